@@ -1,0 +1,82 @@
+# make            builds build/opar, with the OProfile names as links beside it
+# make demo       records and reports an example program
+# make test       runs the tests; TESTS="tests/cli/report.bats ..." picks some
+# make lint       runs the formatters' checks and the linters; `make format` reformats
+# make bench      measures opar beside its peers
+# SANITIZE=1 builds with ASan and UBSan, in build/sanitize. WERROR=1 makes warnings errors.
+# Folders with rules of their own keep them in a rules.mk.
+
+PREFIX ?= /usr/local
+BUILD ?= build$(if $(SANITIZE),/sanitize)
+CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+
+FOLDERS := base archive capture analyze formats cli
+LIBRARIES := glib-2.0 libarchive libdw libelf libxml-2.0 jansson libzstd nettle capstone \
+	libprotobuf-c zlib liblzma libseccomp
+OPROFILE_NAMES := operf ocount ophelp opreport opannotate oparchive opimport opgprof
+
+# Asked once, on first use, which is after the packages have been installed.
+LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES))))$(LIBRARY_CFLAGS)
+LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(shell pkg-config --libs $(LIBRARIES)))$(LIBRARY_LIBS)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+ifdef SANITIZE
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote . -iquote $(BUILD)/generated \
+	$(LIBRARY_CFLAGS) $(CPPFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -pthread -MMD -MP
+LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $^ \
+	$(LIBRARY_LIBS) -lpfm -liberty -lm $(LDLIBS)
+
+SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
+OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_OBJECTS)
+LIBRARY_OBJECTS = $(filter-out $(BUILD)/cli/%,$(OBJECTS))
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
+UNIT_SUPPORT := $(filter-out %_test.o,$(UNIT_OBJECTS))
+UNIT_TESTS := $(patsubst %.o,%,$(filter %_test.o,$(UNIT_OBJECTS)))
+
+.PHONY: all test test-programs clean FORCE
+.DELETE_ON_ERROR:
+all: $(BUILD)/opar $(OPROFILE_NAMES:%=$(BUILD)/%)
+
+# A rules.mk may add to GENERATED_HEADERS, GENERATED_OBJECTS and TEST_PROGRAMS.
+include $(sort $(shell find $(FOLDERS) tests scripts -name rules.mk -not -path '*/node_modules/*'))
+
+$(BUILD)/packages-installed: packages/build.txt
+	@scripts/need-packages $<
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages-installed $(GENERATED_HEADERS)
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(COMPILE) -c -o $@ $<
+
+$(BUILD)/opar: $(OBJECTS)
+	@echo "  LINK  $@"
+	@$(LINK)
+
+$(OPROFILE_NAMES:%=$(BUILD)/%): | $(BUILD)/opar
+	@ln -sf opar $@
+
+$(BUILD)/libopar.a: $(LIBRARY_OBJECTS)
+	@rm -f $@ && $(AR) rcsT $@ $^
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libopar.a
+	@echo "  LINK  $@"
+	@$(LINK)
+
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+
+test: $(BUILD)/packages-installed
+	@scripts/need-packages $(wildcard packages/test*.txt)
+	@$(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc)) test-programs
+	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run $(TESTS)
+
+clean:
+	rm -rf build
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)

@@ -1,0 +1,53 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+void fd_clear(int *fd)
+{
+	int cause = errno;
+	if (*fd >= 0)
+		close(fd_steal(fd));
+	errno = cause;
+}
+
+bool fd_write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+		if (got < 0)
+			return false;
+		done += got;
+	}
+	return true;
+}
+
+ssize_t fd_read_at(int fd, void *data, size_t size, uint64_t offset)
+{
+	size_t done = 0;
+	while (done < size) {
+		ssize_t got = TEMP_FAILURE_RETRY(
+			pread(fd, (char *)data + done, size - done, offset + done));
+		if (got < 0)
+			return -1;
+		if (got == 0)
+			break;
+		done += got;
+	}
+	return done;
+}
+
+int fd_open_scratch(GError **error)
+{
+	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "opar-XXXXXX", NULL);
+	int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+	if (fd < 0)
+		fail_errno(error, "cannot make a scratch file in %s (set TMPDIR to another folder)",
+			   g_get_tmp_dir());
+	else
+		unlink(path);
+	return fd;
+}

@@ -1,0 +1,30 @@
+// File descriptors: closing at scope exit, whole reads and writes, and nameless scratch files.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/** Closes *@fd unless it is negative, and sets it to -1. Keeps errno. */
+void fd_clear(int *fd);
+
+/** `AUTO_CLOSE int fd = open(...);` */
+#define AUTO_CLOSE __attribute__((cleanup(fd_clear)))
+
+static inline int fd_steal(int *fd)
+{
+	int stolen = *fd;
+	*fd = -1;
+	return stolen;
+}
+
+/** Returns false with errno set. */
+bool fd_write_all(int fd, const void *data, size_t size);
+
+/** Reads at @offset until @size bytes or the file's end. Returns the count, or -1 with errno set.
+ */
+ssize_t fd_read_at(int fd, void *data, size_t size, uint64_t offset);
+
+/** Returns an empty file under TMPDIR that has no name, or -1 with @error set. */
+int fd_open_scratch(GError **error);

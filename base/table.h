@@ -1,0 +1,34 @@
+// The interning table: rows of one size, numbered from 1 in order of arrival. Row 0 is all zero
+// and stands for "none". Rows are compared as bytes, so their type must have no padding.
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+struct table {
+	uint8_t *rows;
+	uint32_t len; // row 0 included
+	uint32_t capacity, row_size, slot_mask;
+	struct table_slot *slots;
+};
+
+/** @row_size is a multiple of 4. */
+void table_init(struct table *table, size_t row_size);
+void table_clear(struct table *table);
+typedef struct table Table;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
+
+/** Returns the id of the row equal to @row, adding it if there is none. */
+uint32_t table_intern(struct table *table, const void *row);
+
+/** Returns the id of the interned row equal to @row, or 0. */
+uint32_t table_find(const struct table *table, const void *row);
+
+/** Adds @row although an equal one may exist. Such a row is never found by its content. */
+uint32_t table_append(struct table *table, const void *row);
+
+/** The pointer holds until the next row is added. */
+static inline const void *table_row(const struct table *table, uint32_t id)
+{
+	return table->rows + (size_t)id * table->row_size;
+}

@@ -1,0 +1,21 @@
+// Names come from targets and strangers as arbitrary bytes. They become text here.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/**
+ * Returns @bytes as clean text, which the caller frees: valid UTF-8 that is legal in XML and safe
+ * on a terminal. Every other byte, newlines and tabs included, is spelt `\xNN`.
+ */
+char *text_clean(const char *bytes);
+
+/** Whether text_clean() would change nothing. */
+bool text_is_clean(const char *bytes);
+
+/** Returns @bytes as lower-case hex digits, which the caller frees. */
+char *text_hex(const void *bytes, size_t size);
+
+/** The part of @path after its last slash. */
+const char *text_base_name(const char *path);

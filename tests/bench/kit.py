@@ -1,0 +1,105 @@
+"""What the benchmarks share. Each is a file bench_*.py beside this one, with a function run()."""
+import os
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("BUILD", "build")
+OPAR = BUILD / "opar"
+SHARED = ROOT.parent / "shared"
+WORK = BUILD / "bench"
+PYTHON = "/usr/bin/python3.11"
+
+
+class Skip(Exception):
+    """Something that this benchmark needs is not here."""
+
+
+@dataclass
+class Usage:
+    seconds: float
+    cpu: float
+    megabytes: float
+
+
+def workload(rounds=20):
+    script = SHARED / "workloads/interpreter.py"
+    if not script.exists():
+        raise Skip("no ../shared folder")
+    return [PYTHON, script, rounds]
+
+
+def need(program):
+    if not shutil.which(program):
+        raise Skip(f"needs {program}")
+
+
+def measure(*command, runs=3, cached=False, stdout=os.devnull, timeout=None):
+    """The fastest of some runs in WORK. Memory is the peak of the largest process."""
+    environment = {**os.environ, "XDG_CACHE_HOME": str(WORK / "cache"), "DEBUGINFOD_URLS": ""}
+    limit = ["timeout", timeout] if timeout else []
+    usages = []
+    for _ in range(runs):
+        if not cached:
+            shutil.rmtree(WORK / "cache", ignore_errors=True)
+        start = time.monotonic()
+        with open(WORK / stdout, "wb") as out:
+            # A child of this interpreter would inherit its peak memory.
+            words = ["/usr/bin/time", "-qo", WORK / "usage", "-f", "%U %S %M", *limit, *command]
+            done = subprocess.run([str(word) for word in words], cwd=WORK, env=environment,
+                                  stdout=out, stderr=subprocess.PIPE)
+        if done.returncode and not (timeout and done.returncode == 124):
+            raise RuntimeError(f"{command} exited {done.returncode}: {done.stderr[-400:]!r}")
+        user, system, kilobytes = map(float, (WORK / "usage").read_text().split())
+        usages.append(Usage(time.monotonic() - start, user + system, kilobytes / 1024))
+    return min(usages, key=lambda usage: usage.seconds)
+
+
+def output(*command):
+    return subprocess.run([str(word) for word in command], cwd=WORK, check=True, text=True,
+                          errors="replace", capture_output=True).stdout
+
+
+def recording(name, *arguments):
+    """An archive made by `opar record ARGUMENTS`, once for each run of the benchmarks."""
+    if not (WORK / name).exists():
+        measure(OPAR, "record", "-o", name, *arguments, runs=1)
+    return WORK / name
+
+
+def perf_recording(name, *arguments):
+    need("perf")
+    if not (WORK / name).exists():
+        measure("perf", "--buildid-dir", WORK / "perf-cache", "record", "-o", name, *arguments,
+                runs=1)
+    return WORK / name
+
+
+def large_recording():
+    """About 100,000 samples of the workload."""
+    return recording("large.opar", "-F", 9999, "--", *workload(50))
+
+
+def large_perf_recording():
+    return perf_recording("large.data", "-F", 9999, "--call-graph", "dwarf,16384", "--",
+                          *workload(50))
+
+
+def show(what, value, unit, at_most=None, at_least=None):
+    """Prints a figure, and whether it meets its target."""
+    target = ""
+    if at_most is not None:
+        target = f"at most {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
+    if at_least is not None:
+        target = f"at least {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
+    print(f"  {what:<62} {value:>10.4g} {unit:<8} {target}", flush=True)
+
+
+def compare(what, ours, peer, theirs, unit, times=None):
+    """Prints a cost of ours beside a peer's, and how many times smaller it is."""
+    show(f"{what}: opar", ours, unit)
+    show(f"{what}: {peer}", theirs, unit)
+    show(f"{what}: ratio", theirs / ours, "times", at_least=times)
