@@ -1,0 +1,155 @@
+// A profile made ready for reports: its frames named, its series turned into events, and a
+// selection applied. Every `const char *` here is clean text (base/text.h) that lasts as long as
+// the analysis; a writer adds only its own format's quoting.
+#pragma once
+
+#include "analyze/selection.h"
+#include "analyze/symbolize.h"
+#include "archive/object_facts.h"
+#include "archive/profile.h"
+
+/** An amount of one event: how many samples, and their sum in the event's unit. */
+struct cost {
+	int64_t samples, weight;
+};
+
+/** Wraps rather than overflows, because a stranger's archive can hold any numbers. */
+static inline void cost_add(struct cost *sum, struct cost more)
+{
+	sum->samples = (uint64_t)sum->samples + more.samples;
+	sum->weight = (uint64_t)sum->weight + more.weight;
+}
+
+/** The values of all series that have one name and unit. */
+struct event {
+	const char *name, *unit;
+	uint32_t series;	 // the first of them, for the period and flags
+	enum series_shape shape; // SHAPE_STACKS only if it is so for all
+	bool timed;		 // there are selected samples, and each has a time
+	struct cost total;	 // of the selected samples
+};
+
+/** A function as reports know it: all the copies and clones of one name, file and object path. */
+struct routine {
+	const char *name;	  // for code without one, such as "[unnamed in libz.so.1]"
+	const char *linkage_name; // "" if unknown
+	const char *object_path;  // "" if none
+	const char *file;	  // of the definition; "" if unknown
+	uint32_t line;
+	uint32_t object; // the first one with that path
+	bool named;	 // false for unnamed code and for markers such as "[truncated]"
+};
+
+/** One step of a stack as users see it. A frame has one, and another for each inlined call. */
+struct site {
+	uint32_t routine; // index in analysis->routines
+	uint32_t frame;
+	uint32_t file; // string id: see analysis_text()
+	uint32_t line;
+	bool inlined; // into the site before it
+};
+
+/** How far the selected samples can be trusted. Numbers are samples, over all series. */
+struct quality {
+	bool complete; // no input was cut or damaged
+	int64_t samples;
+	int64_t with_stacks;   // in series that have stacks
+	int64_t truncated;     // the stack is marked as cut short
+	int64_t unwind_failed; // the stack is marked as not followed to its end
+	int64_t unnamed;       // the sampled address has no function name
+	int64_t lost;	       // by the kernel or the recorder, whatever the selection
+	int64_t throttled;     // times that the kernel paused an event
+	int64_t unselected;    // left out by the selection
+};
+
+struct analysis_options {
+	struct selection selection;
+	struct symbolize_options symbolize;
+	bool no_inlines; // one site a frame: the outermost function, at the line of its call
+};
+
+struct analysis {
+	struct profile *profile;
+	const struct analysis_options *options;
+	struct feedback *feedback;
+
+	struct event *events; // the selected ones, in the profile's order
+	uint32_t nr_events;
+	struct routine *routines;
+	uint32_t nr_routines;
+	struct site *sites;
+	uint32_t nr_sites;
+	uint32_t *first_site;	  // by frame id, and one more: a frame's sites, outermost first
+	struct frame_name *names; // by frame id. Frames added to the profile later are in neither.
+	GArray *objects;	  // see object_facts_at()
+	struct quality quality;
+	int64_t start_time; // of the earliest source, in nanoseconds since 1970; 0 if unknown
+	int64_t duration;   // from then to the end of the last
+
+	struct analysis_private *private;
+};
+
+/**
+ * The arguments must outlive the analysis. Fails with ERROR_NOT_FOUND, listing what there is, if an
+ * event filter matches no event. If other filters leave no sample, there is a note and no error.
+ */
+struct analysis *analysis_new(struct profile *profile, const struct analysis_options *options,
+			      struct feedback *feedback, GError **error);
+void analysis_free(struct analysis *analysis);
+typedef struct analysis Analysis;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
+
+/** A string of the profile as clean text. */
+const char *analysis_text(const struct analysis *analysis, uint32_t string);
+
+/** The site in which a sample with @stack fell. The empty stack has the site "[unknown]". */
+uint32_t analysis_leaf_site(const struct analysis *analysis, uint32_t stack);
+
+/** Sets @sites (of uint32_t) to those of @stack, outermost first. There is always at least one. */
+void analysis_stack_sites(const struct analysis *analysis, uint32_t stack, GArray *sites);
+
+static inline const struct routine *analysis_site_routine(const struct analysis *analysis,
+							  uint32_t site)
+{
+	return &analysis->routines[analysis->sites[site].routine];
+}
+
+/** A frame's link-time address, or its offset if the object's load segments are not known. */
+uint64_t analysis_frame_address(const struct analysis *analysis, uint32_t frame);
+
+/** The name of a thread, or else of its process; "" if neither is known. */
+const char *analysis_command(const struct analysis *analysis, uint32_t thread);
+
+/**
+ * Returns the indexes (uint32_t) of the routines that @pattern names: exactly, without parameters,
+ * or as a glob. If there is none, fails with ERROR_NOT_FOUND and suggests near names.
+ */
+GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern,
+			       GError **error);
+
+/** One selected sample's part in one event. */
+struct hit {
+	uint32_t event; // index in analysis->events
+	struct cost cost;
+	uint32_t stack, thread, labels, source; // ids in the profile
+	int32_t cpu;				// or NUMBER_UNKNOWN
+	bool has_time;
+	int64_t time; // since analysis->start_time
+	int64_t duration;
+};
+
+/** Streams the hits in the profile's order, which within one thread and series is time order. */
+struct hit_reader {
+	struct hit hit; // the current one
+
+	// Private.
+	const struct analysis *analysis;
+	struct sample_reader samples;
+	uint32_t next_value;
+};
+
+void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis);
+bool hit_reader_next(struct hit_reader *reader);
+
+/** The index of the event to which a row of the arc table adds, or -1 if it is not selected. */
+int analysis_arc_event(const struct analysis *analysis, const struct arc *arc);

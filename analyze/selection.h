@@ -1,0 +1,32 @@
+// Which samples the user wants to see.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/** A sample must pass every kind of filter that is given, by any one of its values. */
+enum filter {
+	FILTER_EVENT,	 // a name or glob
+	FILTER_PROCESS,	 // a pid, name or glob
+	FILTER_THREAD,	 // a tid, name or glob
+	FILTER_CPU,	 // a list such as 0,2-3
+	FILTER_HOST,	 // a name or glob
+	FILTER_LABEL,	 // KEY=GLOB, of the sample or its source; each key given must match
+	FILTER_TIME,	 // FROM-TO, in seconds since the earliest source began; either may be empty
+	FILTER_OBJECT,	 // a path, base name or glob, for the object in which the sample fell
+	FILTER_FUNCTION, // a name or glob, for a function anywhere in the stack
+	FILTER_FOCUS,	 // a regular expression, likewise
+	FILTER_IGNORE,	 // a regular expression that no function in the stack may match
+	NR_FILTERS
+};
+
+/** A zeroed selection takes everything. */
+struct selection {
+	GPtrArray *filters[NR_FILTERS]; // of strings; NULL if not given
+};
+
+/** Checks @value's syntax (ERROR_USAGE) and adds a copy of it. */
+bool selection_add(struct selection *selection, enum filter filter, const char *value,
+		   GError **error);
+void selection_clear(struct selection *selection);

@@ -1,0 +1,25 @@
+// Gives frames their names, from the profile's stored files and symbol rows and from nothing else.
+#pragma once
+
+#include "archive/profile.h"
+#include "base/feedback.h"
+
+struct symbolize_options {
+	unsigned jobs; // worker processes; 0 for one per CPU
+	bool no_cache;
+};
+
+/** Either id is 0 where it is not known. */
+struct frame_name {
+	uint32_t location; // the innermost. Each function along its chain has a name.
+	uint32_t symbol;   // the symbol-table entry that holds the address
+};
+
+/**
+ * Fills names[i] for each of the @nr_frames frame ids in @frames, adding the functions, locations,
+ * symbols and checksums that it needs to @profile. A frame with a symbol and no debuginfo gets a
+ * location too, without file and line. It cannot fail: a bad file costs its own names and a note.
+ */
+void symbolize(struct profile *profile, const uint32_t *frames, size_t nr_frames,
+	       const struct symbolize_options *options, struct feedback *feedback,
+	       struct frame_name *names);

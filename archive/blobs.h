@@ -1,0 +1,41 @@
+// The bytes behind a profile's blob rows. They stay where they are, in an archive or in a local
+// file, until someone asks for them. Reading is safe from several threads and after fork().
+#pragma once
+
+#include "archive/profile.h"
+
+#define BLOB_PART_SIZE (8 * MIB)
+#define SHA256_HEX_SIZE 65 // with the NUL
+
+/**
+ * Hashes the regular file @fd and returns its blob, or 0 with @error set. The profile keeps a
+ * descriptor of its own. If the file changes afterwards, saving the profile fails.
+ */
+uint32_t blob_add_file(struct profile *profile, int fd, GError **error);
+
+/** Returns the blob for @bytes, to which the profile keeps a reference. */
+uint32_t blob_add_bytes(struct profile *profile, GBytes *bytes);
+
+/** Whether the bytes are at hand. A cut archive can have the row without them. */
+bool blob_is_present(const struct profile *profile, uint32_t blob);
+
+typedef bool (*blob_part_fn)(const void *data, size_t size, void *user, GError **error);
+
+/**
+ * Passes the bytes to @consume in order, at most BLOB_PART_SIZE at a time. Damage is caught by
+ * zstd's checksums and the size, but the SHA-256 is taken on trust: see blob_verify().
+ */
+bool blob_stream(const struct profile *profile, uint32_t blob, blob_part_fn consume, void *user,
+		 GError **error);
+
+/** Returns a private copy in memory as a descriptor, which the caller closes, or -1. */
+int blob_open(const struct profile *profile, uint32_t blob, GError **error);
+
+/** Returns all the bytes, or NULL. */
+GBytes *blob_read(const struct profile *profile, uint32_t blob, GError **error);
+
+/** Checks that the bytes have the SHA-256 that the row claims. */
+bool blob_verify(const struct profile *profile, uint32_t blob, GError **error);
+
+/** Writes the SHA-256 of @data as hex. */
+void sha256_hex(const void *data, size_t size, char hex[SHA256_HEX_SIZE]);

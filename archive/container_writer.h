@@ -1,0 +1,71 @@
+// Writes an archive, member by member, so that it opens up to its last whole member at any moment.
+// docs/format.md is the specification. A writer may be used from several threads at once.
+#pragma once
+
+#include "archive/blobs.h"
+#include "archive/profile.h"
+#include "base/feedback.h"
+
+struct container_writer;
+
+/** Starts an archive on @fd, a file or a pipe, and takes the descriptor. @name is for messages. */
+struct container_writer *container_writer_new(int fd, const char *name, GError **error);
+
+/** Closes the descriptor. Without container_writer_finish() the archive reads as incomplete. */
+void container_writer_free(struct container_writer *writer);
+typedef struct container_writer ContainerWriter;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContainerWriter, container_writer_free)
+
+/** Writes the manifest. This and every other call fail once any write has failed. */
+bool container_writer_finish(struct container_writer *writer, GError **error);
+
+/** Whether a write has failed, as opposed to the reading of a file that was to be stored. */
+bool container_writer_failed(struct container_writer *writer);
+
+/** The bytes written so far. */
+uint64_t container_writer_size(struct container_writer *writer);
+
+/**
+ * Copies the regular file @fd into the archive, unless equal bytes are there, and returns its blob
+ * in @profile, or 0. Fails if the file changes meanwhile. Other threads' members go between its
+ * parts. The file counts as stored once a link to the blob has been flushed.
+ */
+uint32_t container_writer_add_file(struct container_writer *writer, struct profile *profile, int fd,
+				   GError **error);
+
+/**
+ * A segment is one profile written bit by bit as it grows. Several may be open at once, each used
+ * by one thread. Equal rows of different segments are one row to a reader, so a small profile that
+ * repeats an object's row can add links, a verdict or symbols to it at any time.
+ */
+struct segment_writer;
+
+/** @writer and @profile must outlive the segment's last flush. */
+struct segment_writer *segment_writer_new(struct container_writer *writer, struct profile *profile);
+void segment_writer_free(struct segment_writer *segment);
+typedef struct segment_writer SegmentWriter;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentWriter, segment_writer_free)
+
+/**
+ * Writes what was added since the last flush: first the bytes of new blobs that the profile has
+ * at hand, then rows and samples. The profile keeps its rows and forgets its samples.
+ */
+bool segment_writer_flush(struct segment_writer *segment, GError **error);
+
+/**
+ * Creates the archive file @path with mode 0600, keeping an existing one as PATH.old. "-" is
+ * standard output, refused if it is a terminal. Returns a descriptor, or -1.
+ */
+int container_create(const char *path, GError **error);
+
+enum container_save_mode {
+	CONTAINER_KEEP_OLD, // an existing file becomes PATH.old
+	CONTAINER_REPLACE,  // an existing file is replaced, keeping its mode and owner
+};
+
+/**
+ * Writes the whole of @profile to @path ("-" is standard output). A file appears complete or not at
+ * all, so @path may be one of the archives that the profile was loaded from.
+ */
+bool container_save(const struct profile *profile, const char *path, enum container_save_mode mode,
+		    struct feedback *feedback, GError **error);

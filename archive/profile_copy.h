@@ -1,0 +1,18 @@
+// Copies one profile into another, for commands that rewrite an archive.
+#pragma once
+
+#include "archive/profile.h"
+
+/**
+ * Called once for each row that is about to be copied, with a scratch copy whose ids are still
+ * those of the original. It may change the row, and add rows and strings to the original to refer
+ * to. Returning false leaves the row out, and references to it become 0.
+ */
+typedef bool (*profile_edit_fn)(struct profile *from, enum table_id table, uint32_t id, void *row,
+				void *user);
+
+/**
+ * Adds @from to @to. Strings, labels, blobs, functions and locations are copied only if a copied
+ * row or sample refers to them, so what @edit removes leaves no trace. @edit may be NULL.
+ */
+void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit, void *user);

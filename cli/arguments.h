@@ -1,0 +1,24 @@
+// Values of options, as users type them. A bad one ends the program through argp_error().
+#pragma once
+
+#include <argp.h>
+#include <glib.h>
+#include <stdint.h>
+
+uint64_t argument_number(struct argp_state *state, const char *text, uint64_t least, uint64_t most);
+
+/** "1.5" (seconds), "250ms", "10s", "5m", "2h" or "1d", in nanoseconds. More than 0. */
+int64_t argument_duration(struct argp_state *state, const char *text);
+
+/** "4096", "32K", "1.5M" or "2GiB", in bytes. Multiples are of 1024. */
+uint64_t argument_size(struct argp_state *state, const char *text);
+
+/** "0.5" or "0.5%", from 0 to 100. */
+double argument_percent(struct argp_state *state, const char *text);
+
+/** The index of @text among @nr_choices names. */
+unsigned argument_choice(struct argp_state *state, const char *text, const char *const *choices,
+			 unsigned nr_choices);
+
+/** Adds a copy of @text to a NULL-terminated list, which may be NULL. g_strfreev() frees it. */
+void argument_append(char ***list, const char *text);

@@ -1,0 +1,28 @@
+// The commands. Each is one file, and one entry in the tables of main.c.
+#pragma once
+
+enum {
+	EXIT_USAGE = 2, // beside EXIT_SUCCESS and EXIT_FAILURE
+};
+
+struct command {
+	const char *name;
+	const char *summary; // for `opar --help`
+
+	/** argv[0] is what to call the command in messages. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+#define OPAR_COMMANDS(X)                                                                           \
+	X(record)                                                                                  \
+	X(report) X(annotate) X(diff) X(export) X(import) X(info) X(verify) X(enrich) X(slim)      \
+		X(merge) X(extract) X(count) X(events)
+
+// Run under their own names, through links to opar.
+#define OPROFILE_COMMANDS(X)                                                                       \
+	X(operf) X(ocount) X(ophelp) X(opreport) X(opannotate) X(oparchive) X(opimport) X(opgprof)
+
+#define X(name) extern const struct command command_##name __attribute__((weak));
+OPAR_COMMANDS(X)
+OPROFILE_COMMANDS(X)
+#undef X

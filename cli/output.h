@@ -1,0 +1,27 @@
+// Where a command's result goes.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/** A zeroed output is closed. */
+struct output {
+	FILE *file;
+	unsigned width; // of the terminal; 0 if the output is not one
+	bool colour;
+
+	// Private.
+	char *path, *scratch_path;
+};
+
+/** NULL or "-" is standard output. A regular file is replaced only by output_finish(). */
+bool output_open(struct output *output, const char *path, GError **error);
+
+/** Flushes and closes, and fails if any write has. */
+bool output_finish(struct output *output, GError **error);
+
+/** Discards what was not finished. */
+void output_clear(struct output *output);
+typedef struct output Output;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)

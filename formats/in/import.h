@@ -1,0 +1,52 @@
+// The files that opar reads: its own archives, and what other profilers write. Each format is one
+// file, and one entry in the table of import.c.
+#pragma once
+
+#include "archive/input.h"
+#include "archive/profile.h"
+#include "base/feedback.h"
+
+/** The lists are NULL-terminated, or NULL. */
+struct import_options {
+	char **debug_dirs;   // folders or tarballs in which to look for binaries and debuginfo
+	const char *program; // the program of a format that does not name it, such as gmon.out
+	const char *symbols; // an `nm` or kallsyms listing, where the program itself is not at hand
+	bool no_local_files; // do not look on this machine for the files that the input names
+};
+
+struct import_format {
+	const char *name;
+	const char *summary; // for --help
+
+	/** Judges by content: input->head, or what a folder holds. */
+	bool (*recognize)(const struct input *input);
+
+	/**
+	 * Adds the input to @profile, which is empty. A cut input gives what is whole, a note and
+	 * profile->incomplete. An error names the place and the cause; the caller adds the file
+	 * and the format. @input is gone by the time that blobs are read.
+	 */
+	bool (*read)(struct profile *profile, const struct input *input,
+		     const struct import_options *options, struct feedback *feedback,
+		     GError **error);
+};
+
+// Tried in this order, so the formats with the weakest signatures are last.
+#define IMPORT_FORMATS(X)                                                                          \
+	X(perf)                                                                                    \
+	X(gmon) X(sysprof) X(oprofile) X(valgrind_xml) X(gcov) X(massif) X(callgrind) X(pprof)     \
+		X(systemtap) X(folded)
+
+#define X(name) extern const struct import_format import_##name __attribute__((weak));
+IMPORT_FORMATS(X)
+#undef X
+
+/** NULL-terminated. */
+const struct import_format *const *import_formats(void);
+
+/**
+ * Adds whatever is at @path to @profile: an archive, or a file of any format above. A foreign file
+ * that fails adds nothing. @options may be NULL.
+ */
+bool import_path(struct profile *profile, const char *path, const struct import_options *options,
+		 struct feedback *feedback, GError **error);

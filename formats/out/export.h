@@ -1,0 +1,48 @@
+// The formats of `opar export`. Each is one file, and one entry in the table of export.c.
+#pragma once
+
+#include <stdio.h>
+
+#include "analyze/analysis.h"
+
+struct export_options {
+	bool weight;   // where a format has one number a row: the event's unit, not samples
+	bool inverted; // flame graphs: sampled functions first
+	const struct analysis *baseline; // the "before" of a differential view, or NULL
+	const char *title;		 // clean text, or NULL
+	uint32_t top;	     // formats of bounded size: how many functions; 0 for their default
+	int64_t bucket_size; // formats of rows: nanoseconds; 0 for their default
+	char **source_dirs;  // where the user says that sources are; NULL-terminated, or NULL
+	char **source_maps;  // FROM=TO prefixes of source paths; likewise
+};
+
+enum export_flag {
+	EXPORT_BINARY = 1 << 0,	      // not for a terminal
+	EXPORT_ONE_EVENT = 1 << 1,    // holds the first selected event only
+	EXPORT_DIFFERENTIAL = 1 << 2, // takes a baseline
+};
+
+struct export_format {
+	const char *name;
+	const char *summary; // for --help
+	unsigned flags;	     // enum export_flag
+
+	/** Need not check its writes: the caller looks at @out's error state. */
+	bool (*write)(const struct analysis *analysis, const struct export_options *options,
+		      FILE *out, GError **error);
+};
+
+#define EXPORT_FORMATS(X)                                                                          \
+	X(xml)                                                                                     \
+	X(json) X(folded) X(svg) X(html) X(gmon) X(pprof) X(speedscope) X(firefox) X(callgrind)    \
+		X(cachegrind) X(grafana) X(openmetrics) X(csv) X(ndjson)
+
+#define X(name) extern const struct export_format export_##name __attribute__((weak));
+EXPORT_FORMATS(X)
+#undef X
+
+/** NULL-terminated. */
+const struct export_format *const *export_formats(void);
+
+/** The format called @name, or NULL. */
+const struct export_format *export_find(const char *name);
