@@ -1,0 +1,76 @@
+// Events as users name them, turned into what perf_event_open takes. docs/events.md has the syntax.
+#pragma once
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/** An event on one PMU. A hybrid CPU has a PMU for each kind of core. */
+struct event_part {
+	// Only what selects the event is set: size, type, config*, exclude_* and precise_ip.
+	struct perf_event_attr attr;
+	char *pmu;    // its name in sysfs, or NULL where the type says it all
+	GArray *cpus; // of int: the only CPUs to open it on. NULL for all.
+	bool shared;  // it counts for a whole package or device: never for a task, never sampled
+};
+
+struct event {
+	char *name;	 // as the user gave it
+	char *unit;	 // of the count times scale: "nanoseconds", "count", "Joules"
+	double scale;	 // 1 but for some events of sysfs
+	char *config;	 // what the kernel is asked for, as text
+	uint64_t period; // asked for in the event's own text (period=N); else 0
+	bool by_period;	 // sample each occurrence unless told otherwise, as for a tracepoint
+
+	bool wants_kernel;  // kernel mode was asked for by name, so leaving it out is an error
+	bool kernel_only;   // it happens only in the kernel: without kernel mode it stays at 0
+	bool kernel_denied; // event_settle() had to leave kernel mode out
+
+	struct event_part *parts;
+	unsigned nr_parts; // at least 1
+};
+
+void event_free(struct event *event);
+typedef struct event Event;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Event, event_free)
+
+/** Returns an empty array that owns its events. */
+GPtrArray *event_list_new(void);
+
+/**
+ * Returns the one event that @text names, or NULL with @error set, naming events that are near.
+ * Nothing is opened.
+ */
+struct event *event_parse(const char *text, GError **error);
+
+/** Adds the events of a comma-separated list to @events. One that is there already is an error. */
+bool event_parse_list(GPtrArray *events, const char *text, GError **error);
+
+/** Returns cycles where they can be sampled and else cpu-clock. It still has to be settled. */
+struct event *event_default(void);
+
+enum event_use {
+	EVENT_FOR_COUNTING,
+	EVENT_FOR_SAMPLING,
+};
+
+/**
+ * Tries @event on the calling thread, so that it can be refused before a target is started. Where
+ * the kernel permits only user mode and that makes sense for the event, it is narrowed to user
+ * mode and kernel_denied is set. Call this once, before copying the parts' attributes.
+ */
+bool event_settle(struct event *event, enum event_use use, GError **error);
+
+/** Whether @part can be opened on @cpu. -1, which is any CPU, always can. */
+bool event_part_covers(const struct event_part *part, int cpu);
+
+/**
+ * perf_event_open with close-on-exec. @attr is a part's, with the caller's additions. With
+ * PERF_FLAG_PID_CGROUP, @pid is a cgroup's descriptor. Returns the descriptor, or -1 with errno
+ * kept (ESRCH: the thread has gone) and @error naming the cause and the remedy. At the soft limit
+ * on descriptors it raises that limit to the hard one.
+ */
+int event_open(const struct event *event, const struct perf_event_attr *attr, pid_t pid, int cpu,
+	       unsigned long flags, GError **error);
