@@ -1,0 +1,30 @@
+// Finds the files that hold a binary's debuginfo: the separate debug file, the dwz file, and split
+// DWARF in .dwo or .dwp files. Each is checked by ID or CRC, and a mismatch costs a note. Only
+// headers are read, so memory stays small and time short however much DWARF there is.
+#pragma once
+
+#include "archive/objects/file_index.h"
+#include "archive/objects/file_opener.h"
+
+/** Takes one verified file. @fd is closed afterwards. Returning false ends the search. */
+typedef bool (*companion_fn)(enum link_role role, int fd, const char *name, void *user);
+
+struct companion_search {
+	const struct file_opener *opener; // for the usual places and the names in files; or NULL
+	const struct file_index *index;	  // of --debug-dir; or NULL
+	struct feedback *feedback;
+
+	/** Optional, and asked last: a descriptor of the debug or dwz file with @id, or -1. */
+	int (*fetch)(const char *id, void *user);
+
+	companion_fn found;
+	void *user;
+};
+
+/**
+ * Passes each companion of the binary @fd to search->found; never the binary itself, even if it
+ * holds its own DWARF. @path is the binary's, as the opener would spell it. @fd may also be a debug
+ * file, whose own companions are then found.
+ */
+void companions_find(const struct companion_search *search, int fd,
+		     const struct elf_identity *identity, const char *path);

@@ -1,0 +1,59 @@
+// Gives the objects of an imported or enriched profile their files, from the places that the user
+// named and from this machine's own paths. A path in a profile brings in a local file only if its
+// build ID or, failing that, its modification time is the one that the profile gives.
+#pragma once
+
+#include "archive/objects/companions.h"
+
+struct object_finder;
+
+/** @places are as for file_index_new(). Without @use_local_files nothing else is looked at. */
+struct object_finder *object_finder_new(char *const *places, bool use_local_files,
+					struct feedback *feedback, GError **error);
+void object_finder_free(struct object_finder *finder);
+typedef struct object_finder ObjectFinder;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectFinder, object_finder_free)
+
+/** What a profile knows about a binary. */
+struct object_query {
+	const char *path;
+	const char *build_id; // or NULL
+	int64_t mtime;	      // seconds since 1970, or 0. Counts only without a build ID.
+};
+
+struct found_binary {
+	int fd;
+	char *name; // where it was found
+	struct elf_identity *identity;
+	enum verdict_kind verdict;
+};
+
+void found_binary_free(struct found_binary *binary);
+typedef struct found_binary FoundBinary;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FoundBinary, found_binary_free)
+
+/**
+ * Returns the richest verified binary, or NULL with the reason in @error. With neither ID nor time,
+ * only a file that the user named, or that has the whole path below a named place, is taken.
+ */
+struct found_binary *object_finder_find(struct object_finder *finder,
+					const struct object_query *query, GError **error);
+
+/** Takes the file at @path on the user's word, as for --program. */
+struct found_binary *found_binary_open(const char *path, GError **error);
+
+/** Adds @binary and its companions to @object: blobs, links, load segments and a verdict. */
+bool object_finder_attach_binary(struct object_finder *finder, struct profile *profile,
+				 uint32_t object, const struct found_binary *binary,
+				 GError **error);
+
+/**
+ * Finds the binary of @object by its row and @mtime, and attaches it. Otherwise adds a missing
+ * verdict with the reason, and any debuginfo with its build ID, and returns false.
+ */
+bool object_finder_attach(struct object_finder *finder, struct profile *profile, uint32_t object,
+			  int64_t mtime);
+
+/** Links the regular file @fd to @object. Unlike blob_add_file(), it suits thousands of files. */
+bool object_link_file(struct profile *profile, uint32_t object, enum link_role role, int fd,
+		      const char *name, GError **error);
