@@ -1,0 +1,121 @@
+// Turns the kernel's perf records into a profile: puts them in order of time, follows processes
+// and their address spaces, unwinds stacks, and names kernel and JIT code. It never touches the
+// running system: files come from a provider. Not safe to share between threads.
+//
+//   converter_new, converter_add_event..., converter_use_profile
+//   repeat: converter_add_records..., converter_advance
+//           at times: converter_settle, save the profile, perhaps converter_use_profile
+//   converter_finish, save the profile, converter_free
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "capture/convert/provider.h"
+
+struct converter_options {
+	const char *architecture; // of the kernel, as uname gives it
+	bool big_endian;	  // of the records
+	uint64_t start_time;	  // the source's start on the records' clock; 0: the first sample
+	bool jit_clock_differs;	  // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
+	struct provider provider;
+};
+
+enum event_role {
+	EVENT_SAMPLED, // a sample's one value is its period; a dummy event has none
+
+	/**
+	 * Samples every context switch, and has attr.context_switch set. Each wait becomes one
+	 * sample with a duration, whose one value is nanoseconds. Preemption is not waiting.
+	 */
+	EVENT_OFF_CPU,
+};
+
+struct converter;
+
+struct converter *converter_new(const struct converter_options *options);
+void converter_free(struct converter *converter);
+typedef struct converter Converter;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
+
+/**
+ * Returns the event's index, counting from 0. Several events need PERF_SAMPLE_IDENTIFIER, or
+ * PERF_SAMPLE_ID in the same place. Order needs PERF_SAMPLE_TIME and sample_id_all. Unwinding needs
+ * PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER; with a PERF_SAMPLE_CALLCHAIN that includes user
+ * frames, a stack that outgrows its copy goes on by frame pointers. Exactly one event of a target
+ * should ask for mmap2, comm (with comm_exec), task and ksymbol records.
+ */
+uint32_t converter_add_event(struct converter *converter, const struct perf_event_attr *attr,
+			     enum event_role role);
+
+/** Says that records with @id (PERF_EVENT_IOC_ID) are of @event. Allowed at any time. */
+void converter_add_event_id(struct converter *converter, uint32_t event, uint64_t id);
+
+/** The sample_regs_user that unwinding wants on @architecture, or 0 if it cannot unwind there. */
+uint64_t converter_register_mask(const char *architecture);
+
+/**
+ * Sends all that follows to @profile, which the caller owns. @series has one id for each event so
+ * far, or 0 to leave it out. Call converter_settle() before leaving an earlier profile.
+ */
+void converter_use_profile(struct converter *converter, struct profile *profile, uint32_t source,
+			   const uint32_t *series);
+
+// What was there before the first record. These take effect at once, ahead of any queued record.
+
+/** Add a process's main thread first: its name is the process's. */
+void converter_add_thread(struct converter *converter, int32_t pid, int32_t tid, int32_t parent_pid,
+			  const char *name);
+
+/**
+ * Add a process's executable first. For OBJECT_KERNEL, a size of 0 leaves the range to kallsyms.
+ * For OBJECT_MODULE, start is the address of its .text. A mapping replaces those that it overlaps.
+ */
+void converter_add_mapping(struct converter *converter, const struct mapping *mapping);
+
+/** Takes the text of /proc/kallsyms in place of any earlier one, and keeps a reference. */
+void converter_set_kallsyms(struct converter *converter, GBytes *text);
+
+/**
+ * Says that a thread has been blocked since the start, for the EVENT_OFF_CPU. @stack is its memory
+ * from @sp upwards. What is unknown may be 0.
+ */
+void converter_add_waiting_thread(struct converter *converter, int32_t pid, int32_t tid,
+				  uint64_t pc, uint64_t sp, const void *stack, size_t stack_size);
+
+// The records.
+
+/**
+ * Queues whole records that lie end to end in @records, in any order of time, and keeps a
+ * reference until they are converted. Unknown and malformed records are counted and skipped.
+ */
+void converter_add_records(struct converter *converter, GBytes *records);
+
+/** Converts the queued records up to @time, before which no more are expected. */
+void converter_advance(struct converter *converter, uint64_t time);
+
+/**
+ * Adds to the profile what is still open at @time: the waits and throttling so far, and JIT names
+ * that came after their samples. Costs one sample for each waiting thread.
+ */
+void converter_settle(struct converter *converter, uint64_t time);
+
+/** Converts all that is queued and settles at @time or, if that is 0, at the last record. */
+void converter_finish(struct converter *converter, uint64_t time);
+
+struct converter_counts {
+	uint64_t samples, lost;	     // so far, in all profiles
+	uint64_t unknown, malformed; // records skipped
+	uint64_t queued_bytes;	     // of records that await their turn
+	uint64_t start_time;	     // as given, or as found
+	uint64_t newest_time;	     // of any record added
+};
+
+const struct converter_counts *converter_counts(const struct converter *converter);
+
+/**
+ * Copies the PERF_RECORD_SAMPLE @record, of this machine and of an event with @attr, to @out
+ * without the unused part of its stack copy, and with at most @max_stack bytes of the rest. Returns
+ * the new size. @out may be @record. It needs no converter, so any thread may call it.
+ */
+size_t sample_record_shrink(const struct perf_event_attr *attr, const void *record, void *out,
+			    size_t max_stack);

@@ -1,0 +1,87 @@
+// What the converter needs from the world outside its records: files, and facts about processes.
+// The recorder answers from the running system, the perf.data reader from what the user gave it.
+// Every call comes from the thread that is calling the converter.
+#pragma once
+
+#include "archive/profile.h"
+
+#define MAPPING_BUILD_ID_SIZE 20
+
+/** A stretch of executable memory, as the kernel announced it. */
+struct mapping {
+	enum object_kind kind; // FILE, VDSO, ANONYMOUS, KERNEL or MODULE: see mapping_kind()
+	int32_t pid, tid;
+	uint64_t start, size, offset;
+	uint64_t time; // on the records' clock
+	const char *path;
+
+	// A record has a build ID, or a device and an inode, or neither.
+	uint8_t build_id[MAPPING_BUILD_ID_SIZE];
+	uint8_t build_id_size;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+};
+
+/** The kind of a user's mapping that the kernel calls @path. "" is anonymous. */
+enum object_kind mapping_kind(const char *path);
+
+struct provider {
+	void *user; // the first argument of every call
+
+	/**
+	 * Returns a reference to the file behind @mapping, never NULL even if the file is missing.
+	 * Mappings of the same bytes should give the same pointer, since unwinding rules are cached
+	 * by it. Called as soon as a record is added, ahead of its turn, for every kind of mapping
+	 * but OBJECT_ANONYMOUS. The files of jitdump are not pinned: see open_jit_file.
+	 */
+	void *(*pin_file)(void *user, const struct mapping *mapping);
+
+	/** Undoes one pin_file. A few recently used files stay pinned after their last mapping. */
+	void (*unpin_file)(void *user, void *file);
+
+	/**
+	 * Adds the object row of @file to @profile and returns its id. Called once for each
+	 * profile, when a frame first refers to the file: the moment to store it. It may be called
+	 * again if the file has been unpinned and pinned in between.
+	 */
+	uint32_t (*add_object)(void *user, void *file, struct profile *profile);
+
+	/**
+	 * Returns a descriptor, which the converter closes, of the verified ROLE_BINARY or
+	 * ROLE_DEBUGINFO of @file, or -1. Debuginfo is asked for only if the binary's rules leave
+	 * out an address. It is read with pread().
+	 */
+	int (*open_file)(void *user, void *file, enum link_role role);
+
+	// The rest may be NULL.
+
+	/**
+	 * Returns a reference to whatever is kept about a process, or NULL. Called as soon as its
+	 * fork or exec is added, ahead of its turn, or else when it is first met.
+	 */
+	void *(*pin_process)(void *user, int32_t pid);
+	void (*unpin_process)(void *user, void *process);
+
+	/**
+	 * Fills in what records do not tell: start_time, namespace_pid, cgroup, arguments. Called
+	 * for each profile in which the process has a sample, unless pin_process gave NULL.
+	 */
+	void (*describe_process)(void *user, void *process, struct profile *profile,
+				 struct process *row);
+
+	/**
+	 * Opens the jitdump that a process mapped as @path or, if that is NULL, its perf map
+	 * (/tmp/perf-PID.map as the process sees it). Returns a regular file that the converter
+	 * closes, or -1. Only processes with samples in anonymous code are asked about. A perf map
+	 * is asked for repeatedly, and once more after the exit, when a JVM has written its own.
+	 * @process is what pin_process gave.
+	 */
+	int (*open_jit_file)(void *user, void *process, int32_t pid, const char *path);
+
+	/**
+	 * A kernel address lies in nothing known: the first one does, and so does one in a module
+	 * that has just been loaded. The answer is to call converter_set_kallsyms(), and
+	 * converter_add_mapping() for the kernel and each module. Called ever more rarely.
+	 */
+	void (*refresh_kernel)(void *user);
+};
