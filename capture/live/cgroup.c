@@ -1,0 +1,69 @@
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "capture/live/target.h"
+
+static int open_if_cgroup(const char *mount, const char *path)
+{
+	g_autofree char *full = g_build_filename(mount, path, NULL);
+	AUTO_CLOSE int fd = open(full, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs info;
+	if (fd < 0 || fstatfs(fd, &info) ||
+	    (info.f_type != CGROUP2_SUPER_MAGIC && info.f_type != CGROUP_SUPER_MAGIC))
+		return -1;
+	return fd_steal(&fd);
+}
+
+int cgroup_open(const char *path, GError **error)
+{
+	static const char *const mounts[] = { "", "/sys/fs/cgroup/perf_event", "/sys/fs/cgroup",
+					      "/sys/fs/cgroup/unified" };
+	for (unsigned i = 0; *path && i < G_N_ELEMENTS(mounts); i++) {
+		int fd = open_if_cgroup(mounts[i], path);
+		if (fd >= 0)
+			return fd;
+	}
+	fail(error, ERROR_NOT_FOUND,
+	     "there is no cgroup '%s'; give its folder, or its path as /proc/PID/cgroup has it",
+	     path);
+	return -1;
+}
+
+static void add_members(GArray *pids, const char *folder)
+{
+	g_autofree char *path = g_build_filename(folder, "cgroup.procs", NULL);
+	g_autofree char *text = NULL;
+	if (!g_file_get_contents(path, &text, NULL, NULL))
+		return;
+	for (char *at = text; g_ascii_isdigit(*at); at += strspn(at, "\n")) {
+		pid_t pid = (pid_t)g_ascii_strtoll(at, &at, 10);
+		if (pid) // 0 is a process of another PID namespace
+			g_array_append_val(pids, pid);
+	}
+}
+
+GArray *cgroup_list_processes(int fd)
+{
+	GArray *pids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(folders, g_strdup_printf("/proc/self/fd/%d", fd));
+	for (unsigned i = 0; i < folders->len; i++) {
+		const char *folder = folders->pdata[i];
+		add_members(pids, folder);
+		DIR *entries = opendir(folder);
+		if (!entries)
+			continue;
+		for (const struct dirent *entry; (entry = readdir(entries));)
+			if (entry->d_type == DT_DIR && !g_str_equal(entry->d_name, ".") &&
+			    !g_str_equal(entry->d_name, ".."))
+				g_ptr_array_add(folders,
+						g_build_filename(folder, entry->d_name, NULL));
+		closedir(entries);
+	}
+	return pids;
+}

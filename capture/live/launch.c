@@ -1,0 +1,74 @@
+#include "capture/live/launch.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+// One byte through the gate means go. What comes back is exec's errno, or else the end of the file.
+G_NORETURN static void run_child(int gate, char *const *argv, bool output_to_stderr)
+{
+	char go;
+	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+		if (output_to_stderr)
+			dup2(STDERR_FILENO, STDOUT_FILENO);
+		execvp(argv[0], argv);
+		int cause = errno;
+		send(gate, &cause, sizeof(cause), MSG_NOSIGNAL);
+	}
+	_exit(127);
+}
+
+bool launch_hold(struct launch *launch, char *const *argv, bool output_to_stderr, GError **error)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return fail_errno(error, "cannot start %s", argv[0]);
+	AUTO_CLOSE int ours = ends[0];
+	AUTO_CLOSE int theirs = ends[1];
+	pid_t pid = fork();
+	if (pid < 0)
+		return fail_errno(error, "cannot start %s", argv[0]);
+	if (!pid) {
+		close(ours);
+		run_child(theirs, argv, output_to_stderr);
+	}
+	*launch = (struct launch){ .pid = pid, .gate = fd_steal(&ours), .name = argv[0] };
+	return true;
+}
+
+bool launch_release(struct launch *launch, GError **error)
+{
+	int cause = 0;
+	send(launch->gate, "", 1, MSG_NOSIGNAL);
+	if (TEMP_FAILURE_RETRY(read(launch->gate, &cause, sizeof(cause))) <= 0) {
+		fd_clear(&launch->gate);
+		return true;
+	}
+	launch_clear(launch);
+	if (cause == ENOENT)
+		return fail(error, ERROR_NOT_FOUND,
+			    "cannot run %s: command not found; check its name, PATH and any #! line",
+			    launch->name);
+	errno = cause;
+	return fail_errno(error, "cannot run %s", launch->name);
+}
+
+void launch_clear(struct launch *launch)
+{
+	if (!launch->pid || launch->gate < 0)
+		return;
+	// Another child may have inherited the gate, so closing it would not be enough.
+	shutdown(launch->gate, SHUT_RDWR);
+	fd_clear(&launch->gate);
+	TEMP_FAILURE_RETRY(waitpid(launch->pid, NULL, 0));
+	launch->pid = 0;
+}
+
+int launch_exit_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -1,0 +1,67 @@
+// Records a target into an archive. This is all that `opar record` and operf do besides parsing
+// options and printing.
+#pragma once
+
+#include "base/feedback.h"
+#include "base/limits.h"
+#include "capture/live/target.h"
+
+#define DEFAULT_STACK_SIZE (32 * KIB)
+#define LIMIT_STACK_SIZE 65528 // the most that the kernel copies
+
+enum call_graph {
+	CALL_GRAPH_DWARF,
+	CALL_GRAPH_FRAME_POINTERS,
+	CALL_GRAPH_NONE,
+};
+
+/** Zero means the default in every field but target and output. Lists end with NULL. */
+struct record_options {
+	struct target_options target;
+	const char *output; // "-" is standard output
+
+	GPtrArray *events; // of struct event, not yet settled; NULL or empty for the default one
+	uint32_t frequency;
+	uint64_t period; // instead of a frequency
+	enum call_graph call_graph;
+	uint32_t stack_size; // bytes to copy with each sample
+	bool off_cpu;
+	uint64_t buffer_size; // of each CPU's ring
+	int64_t duration;     // nanoseconds
+
+	int64_t rotate_time; // nanoseconds
+	uint64_t rotate_size;
+	uint32_t keep;	   // rotated files
+	uint64_t max_size; // of all that is written
+
+	char **labels;	   // KEY=VALUE
+	char **attributes; // KEY=VALUE, for the source's attributes
+	char **debug_dirs; // searched before the system's
+	const char *vmlinux;
+	bool ids_only;	// store the objects' identities, and not their files
+	bool sources;	// store source files
+	bool arguments; // store command lines
+};
+
+enum record_end {
+	RECORD_END_TARGET, // the target exited
+	RECORD_END_DURATION,
+	RECORD_END_SIGNAL,
+	RECORD_END_SIZE,
+};
+
+struct record_result {
+	enum record_end end;
+	int wait_status; // of a command, as waitpid() gives it; -1 if it has none
+	uint64_t nr_samples, nr_lost, bytes;
+	uint32_t nr_archives;
+	uint32_t nr_files, nr_missing; // objects with and without their file
+};
+
+/**
+ * Returns once the archive is finished and a command has exited. SIGINT, SIGTERM and SIGHUP are
+ * handled meanwhile. It forks, so call it before any thread is started. On failure, what was
+ * written stays readable and @result is still filled in.
+ */
+bool record(const struct record_options *options, struct feedback *feedback,
+	    struct record_result *result, GError **error);

@@ -1,0 +1,132 @@
+#include "capture/live/tasks.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+
+// Positions in /proc/PID/stat, counted from the field after the name.
+enum { STAT_STATE = 0, STAT_PARENT = 1, STAT_START_TIME = 19 };
+
+char *task_read(pid_t tid, const char *name, size_t *size)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+	char *text = NULL;
+	return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
+}
+
+bool task_read_stat(pid_t tid, struct task_stat *stat)
+{
+	// The process's own file adds up all of its threads, which is slow when they are many.
+	g_autofree char *name = g_strdup_printf("task/%d/stat", tid);
+	g_autofree char *text = task_read(tid, name, NULL);
+	if (!text)
+		return false;
+	const char *open = strchr(text, '(');
+	char *close = strrchr(text, ')');
+	if (!open || !close)
+		return false;
+	*close = '\0';
+	g_auto(GStrv) fields = g_strsplit(close + 2, " ", STAT_START_TIME + 2);
+	if (g_strv_length(fields) <= STAT_START_TIME)
+		return false;
+	g_strlcpy(stat->name, open + 1, sizeof(stat->name));
+	stat->state = fields[STAT_STATE][0];
+	stat->parent = (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10);
+	stat->start_time = g_ascii_strtoll(fields[STAT_START_TIME], NULL, 10) *
+			   (1000000000 / sysconf(_SC_CLK_TCK));
+	return true;
+}
+
+GArray *task_status_numbers(const char *status, const char *key)
+{
+	GArray *numbers = g_array_new(true, true, sizeof(uint32_t));
+	g_autofree char *start = g_strdup_printf("\n%s:", key);
+	const char *at = status ? strstr(status, start) : NULL;
+	if (!at)
+		return numbers;
+	for (at += strlen(start); at += strspn(at, " \t"), g_ascii_isdigit(*at);) {
+		char *end;
+		uint32_t number = g_ascii_strtoull(at, &end, 10);
+		g_array_append_val(numbers, number);
+		at = end;
+	}
+	return numbers;
+}
+
+pid_t task_find_process(pid_t tid, GError **error)
+{
+	g_autofree char *status = task_read(tid, "status", NULL);
+	g_autoptr(GArray) group = task_status_numbers(status, "Tgid");
+	if (!group->len) {
+		fail(error, ERROR_NOT_FOUND, "there is no process with pid %d; see `ps -e`", tid);
+		return 0;
+	}
+	return (pid_t)g_array_index(group, uint32_t, 0);
+}
+
+static GArray *list_numbered(const char *path)
+{
+	GArray *ids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		pid_t id = (pid_t)g_ascii_strtoll(name, NULL, 10);
+		if (id > 0)
+			g_array_append_val(ids, id);
+	}
+	return ids;
+}
+
+GArray *tasks_list_processes(void)
+{
+	return list_numbered("/proc");
+}
+
+GArray *tasks_list_threads(pid_t pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	return list_numbered(path);
+}
+
+/** Maps each parent's pid to an array of its children's. */
+static GHashTable *list_children(void)
+{
+	GHashTable *children =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	g_autoptr(GArray) all = tasks_list_processes();
+	for (unsigned i = 0; i < all->len; i++) {
+		pid_t pid = g_array_index(all, pid_t, i);
+		struct task_stat stat;
+		if (!task_read_stat(pid, &stat))
+			continue;
+		GArray *siblings = g_hash_table_lookup(children, GINT_TO_POINTER(stat.parent));
+		if (!siblings) {
+			siblings = g_array_new(false, false, sizeof(pid_t));
+			g_hash_table_insert(children, GINT_TO_POINTER(stat.parent), siblings);
+		}
+		g_array_append_val(siblings, pid);
+	}
+	return children;
+}
+
+static void add_unseen(GArray *family, GHashTable *seen, const pid_t *pids, unsigned nr_pids)
+{
+	for (unsigned i = 0; i < nr_pids; i++)
+		if (g_hash_table_add(seen, GINT_TO_POINTER(pids[i])))
+			g_array_append_val(family, pids[i]);
+}
+
+GArray *tasks_list_family(const pid_t *pids, unsigned nr_pids)
+{
+	g_autoptr(GHashTable) children = list_children();
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	g_hash_table_add(seen, GINT_TO_POINTER(getpid()));
+	GArray *family = g_array_new(false, false, sizeof(pid_t));
+	add_unseen(family, seen, pids, nr_pids);
+	for (unsigned i = 0; i < family->len; i++) {
+		const GArray *next = g_hash_table_lookup(
+			children, GINT_TO_POINTER(g_array_index(family, pid_t, i)));
+		if (next)
+			add_unseen(family, seen, (const pid_t *)next->data, next->len);
+	}
+	return family;
+}

@@ -1,0 +1,34 @@
+// Which processes and threads exist, according to /proc. Lists are arrays of pid_t.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct task_stat {
+	char name[64];
+	char state; // 'R', 'S', 'Z'...
+	pid_t parent;
+	int64_t start_time; // nanoseconds since boot
+};
+
+/** Returns the file /proc/@tid/@name, which the caller frees, or NULL. @size may be NULL. */
+char *task_read(pid_t tid, const char *name, size_t *size);
+
+/** The numbers, as uint32_t, on the line @key of a "status" file, which may be NULL. */
+GArray *task_status_numbers(const char *status, const char *key);
+
+/** Returns false if the thread or process @tid has gone. */
+bool task_read_stat(pid_t tid, struct task_stat *stat);
+
+/** The process to which @tid belongs, or 0 with an error saying that there is none. */
+pid_t task_find_process(pid_t tid, GError **error);
+
+GArray *tasks_list_processes(void);
+
+/** Empty if the process has gone. It may hold a main thread that has exited. */
+GArray *tasks_list_threads(pid_t pid);
+
+/** The processes @pids and their descendants, parents first, without the calling process. */
+GArray *tasks_list_family(const pid_t *pids, unsigned nr_pids);
