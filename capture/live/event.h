@@ -16,14 +16,18 @@ struct event_part {
 	bool shared;  // it counts for a whole package or device: never for a task, never sampled
 };
 
-struct event {
-	char *name;	 // as the user gave it
-	char *unit;	 // of the count times scale: "nanoseconds", "count", "Joules"
-	double scale;	 // 1 but for some events of sysfs
-	char *config;	 // what the kernel is asked for, as text
-	uint64_t period; // asked for in the event's own text (period=N); else 0
-	bool by_period;	 // sample each occurrence unless told otherwise, as for a tracepoint
+#define LIMIT_EVENT_TEXT 1024 // bytes that name one event
 
+struct event {
+	char *name;	   // as the user gave it
+	char *unit;	   // of the count times scale: "nanoseconds", "count", "Joules"
+	double scale;	   // 1 but for some events of sysfs
+	char *config;	   // what the kernel is asked for, as text
+	uint64_t period;   // asked for in the event's own text (period=N); else 0
+	bool by_period;	   // sample each occurrence unless told otherwise, as for a tracepoint
+	char **attributes; // KEY=VALUE, for the series; may be NULL
+
+	bool most_precise;  // event_settle() lowers precise_ip until the event opens
 	bool wants_kernel;  // kernel mode was asked for by name, so leaving it out is an error
 	bool kernel_only;   // it happens only in the kernel: without kernel mode it stays at 0
 	bool kernel_denied; // event_settle() had to leave kernel mode out
@@ -50,6 +54,12 @@ bool event_parse_list(GPtrArray *events, const char *text, GError **error);
 
 /** Returns cycles where they can be sampled and else cpu-clock. It still has to be settled. */
 struct event *event_default(void);
+
+/** Whether it measures CPU time. Counted rather than sampled, a clock cannot tell modes apart. */
+bool event_is_clock(const struct event *event);
+
+/** Whether it needs a counter in hardware, for which it may have to take turns with others. */
+bool event_is_hardware(const struct event *event);
 
 enum event_use {
 	EVENT_FOR_COUNTING,

@@ -1,0 +1,54 @@
+// Reading the small files in which sysfs and tracefs describe events.
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "capture/live/events/sources.h"
+
+int sysfs_open(const char *path)
+{
+	const char *root = secure_getenv("OPAR_SYSFS");
+	g_autofree char *whole = g_build_filename(root && *root ? root : "/sys", path, NULL);
+	return open(whole, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+char *sysfs_read(int dir, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *path = g_strdup_vprintf(format, args);
+	va_end(args);
+
+	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	char text[4096];
+	ssize_t size = fd < 0 ? -1 : fd_read_at(fd, text, sizeof(text), 0);
+	return size < 0 ? NULL : g_strstrip(g_strndup(text, size));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *sysfs_list(int dir, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *path = g_strdup_vprintf(format, args);
+	va_end(args);
+
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder)
+		return names;
+	fd_steal(&fd);
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			g_ptr_array_add(names, g_strdup(entry->d_name));
+	closedir(folder);
+	g_ptr_array_sort(names, compare_names);
+	return names;
+}
