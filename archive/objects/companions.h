@@ -9,10 +9,19 @@
 /** Takes one verified file. @fd is closed afterwards. Returning false ends the search. */
 typedef bool (*companion_fn)(enum link_role role, int fd, const char *name, void *user);
 
+/** The companions that a binary has already. Only what adds to them is searched for. */
+struct held_companions {
+	int debug_fd;
+	struct elf_identity *debug; // NULL if there is no debug file
+	GHashTable *dwz_ids;	    // a set of strings
+	GHashTable *dwo_ids;	    // a set of uint64_t
+};
+
 struct companion_search {
 	const struct file_opener *opener; // for the usual places and the names in files; or NULL
 	const struct file_index *index;	  // of --debug-dir; or NULL
 	struct feedback *feedback;
+	const struct held_companions *held; // or NULL
 
 	/** Optional, and asked last: a descriptor of the debug or dwz file with @id, or -1. */
 	int (*fetch)(const char *id, void *user);

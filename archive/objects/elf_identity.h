@@ -23,8 +23,9 @@ struct elf_identity {
 	GArray *segments;  // of struct load_segment, without an object: each PT_LOAD with bytes
 	char *debug_link;  // or NULL
 	uint32_t debug_link_crc;
-	char *alt_link, *alt_id; // the dwz file's path and its ID in hex; both NULL if there is none
-	char *supplement_id;	 // in hex, if this is a dwz file in DWARF 5's form
+	char *alt_link,
+		*alt_id;     // the dwz file's path and its ID in hex; both NULL if there is none
+	char *supplement_id; // in hex, if this is a dwz file in DWARF 5's form
 	uint64_t size;
 	int64_t mtime; // seconds since 1970
 };
@@ -47,5 +48,12 @@ void elf_identity_describe(const struct elf_identity *identity, struct profile *
 void object_mark_absent(struct profile *profile, uint32_t object, enum verdict_kind kind,
 			const char *reason);
 
-/** Compares IDs in hex, allowing for perf's cutting or padding them to 20 bytes. NULL is unequal. */
+/** Compares IDs in hex, allowing for perf's cutting or padding them to 20 bytes. NULL is unequal.
+ */
 bool build_id_equal(const char *a, const char *b);
+
+/** Returns a string, which the caller frees, that is the same for all equal IDs. */
+char *build_id_key(const char *id);
+
+/** Returns FOLDER/.build-id/ab/cdefSUFFIX, or NULL if @id is NULL or is no ID in hex. */
+char *build_id_path(const char *folder, const char *id, const char *suffix);

@@ -2,6 +2,9 @@
 // an opener that resolves them inside the target's root, with the target's credentials.
 #pragma once
 
+#include <glib.h>
+#include <stdint.h>
+
 struct file_opener {
 	/** Returns a descriptor for reading, or -1 with errno set. Must not block on a FIFO. */
 	int (*open)(const char *path, void *user);
@@ -13,3 +16,6 @@ extern const struct file_opener local_opener;
 
 /** Returns a descriptor of a regular file, or -1 with errno set. A NULL @opener opens nothing. */
 int file_opener_open(const struct file_opener *opener, const char *path);
+
+/** Returns the bytes of the regular file @fd, or NULL if it has more than @limit. */
+GBytes *file_read_all(int fd, uint64_t limit, GError **error);

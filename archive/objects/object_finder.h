@@ -4,6 +4,7 @@
 #pragma once
 
 #include "archive/objects/companions.h"
+#include "archive/objects/debuginfod.h"
 
 struct object_finder;
 
@@ -14,11 +15,15 @@ void object_finder_free(struct object_finder *finder);
 typedef struct object_finder ObjectFinder;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectFinder, object_finder_free)
 
+/** Makes the finder ask @client, which must outlive it, for what it finds nowhere else. */
+void object_finder_use_debuginfod(struct object_finder *finder, struct debuginfod *client);
+
 /** What a profile knows about a binary. */
 struct object_query {
 	const char *path;
 	const char *build_id; // or NULL
 	int64_t mtime;	      // seconds since 1970, or 0. Counts only without a build ID.
+	bool is_offline;      // it is not worth a download
 };
 
 struct found_binary {
@@ -41,6 +46,15 @@ struct found_binary *object_finder_find(struct object_finder *finder,
 
 /** Takes the file at @path on the user's word, as for --program. */
 struct found_binary *found_binary_open(const char *path, GError **error);
+
+/** Links the companions of the binary or debug file @fd to @object, but for those in @held. */
+void object_finder_attach_companions(struct object_finder *finder, struct profile *profile,
+				     uint32_t object, int fd, const struct elf_identity *identity,
+				     const struct held_companions *held);
+
+/** Likewise for an object that has a build ID and no binary. */
+void object_finder_attach_debuginfo(struct object_finder *finder, struct profile *profile,
+				    uint32_t object, const struct held_companions *held);
 
 /** Adds @binary and its companions to @object: blobs, links, load segments and a verdict. */
 bool object_finder_attach_binary(struct object_finder *finder, struct profile *profile,

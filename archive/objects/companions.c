@@ -1,0 +1,322 @@
+#include "archive/objects/companions.h"
+
+#include <errno.h>
+#include <zlib.h>
+
+#include "archive/objects/split_dwarf.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+#define CRC_PIECE_SIZE (256 * KIB)
+
+/** An open ELF file that may be a companion. */
+struct candidate {
+	int fd;
+	char *name;
+	struct elf_identity *identity;
+};
+
+static void candidate_free(struct candidate *candidate)
+{
+	fd_clear(&candidate->fd);
+	g_free(candidate->name);
+	elf_identity_free(candidate->identity);
+	g_free(candidate);
+}
+
+typedef struct candidate Candidate;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Candidate, candidate_free)
+
+/** The search for one binary. */
+struct hunt {
+	const struct companion_search *search;
+	const struct elf_identity *binary;
+	const char *path;
+	char *folder;
+	struct candidate *debug; // the best so far
+	unsigned richness;	 // what a debug file has to beat
+	bool stopped;
+};
+
+/** Takes @fd, which may be -1. */
+static struct candidate *candidate_new(const struct hunt *hunt, int fd, const char *name)
+{
+	if (fd < 0)
+		return NULL;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Candidate) candidate = g_new(struct candidate, 1);
+	*candidate = (struct candidate){ fd, g_strdup(name), elf_identity_read(fd, &error) };
+	if (candidate->identity)
+		return g_steal_pointer(&candidate);
+	feedback_note(hunt->search->feedback, "%s is not used: %s", name, error->message);
+	return NULL;
+}
+
+static struct candidate *open_path(const struct hunt *hunt, const char *path)
+{
+	int fd = file_opener_open(hunt->search->opener, path);
+	if (fd < 0 && errno != ENOENT && errno != ENOTDIR)
+		feedback_note(hunt->search->feedback, "%s is not used: %s", path,
+			      errno == EINVAL ? "it is not a regular file" : g_strerror(errno));
+	return candidate_new(hunt, fd, path);
+}
+
+static struct candidate *open_indexed(const struct hunt *hunt, const struct indexed_file *file)
+{
+	g_autoptr(GError) error = NULL;
+	int fd = file->identity ? indexed_file_open(file, &error) : -1;
+	if (error)
+		feedback_note(hunt->search->feedback, "%s", error->message);
+	return candidate_new(hunt, fd, file->name);
+}
+
+static struct candidate *fetch(const struct hunt *hunt, const char *id)
+{
+	const struct companion_search *search = hunt->search;
+	g_autofree char *name = build_id_path(SYSTEM_DEBUG_DIR, id, ".debug");
+	return search->fetch && name ? candidate_new(hunt, search->fetch(id, search->user), name)
+				     : NULL;
+}
+
+static bool refuse(const struct hunt *hunt, const struct candidate *candidate, const char *check)
+{
+	feedback_note(hunt->search->feedback, "%s is not used for %s: its %s does not match",
+		      candidate->name, hunt->path, check);
+	return false;
+}
+
+static void deliver(struct hunt *hunt, enum link_role role, const struct candidate *candidate)
+{
+	hunt->stopped = hunt->stopped || !hunt->search->found(role, candidate->fd, candidate->name,
+							      hunt->search->user);
+}
+
+static bool has_crc(int fd, uint32_t wanted)
+{
+	g_autofree uint8_t *piece = g_malloc(CRC_PIECE_SIZE);
+	uLong crc = 0;
+	ssize_t got;
+	for (uint64_t at = 0; (got = fd_read_at(fd, piece, CRC_PIECE_SIZE, at)) > 0; at += got)
+		crc = crc32(crc, piece, got);
+	return !got && crc == wanted;
+}
+
+enum evidence {
+	BY_BUILD_ID,
+	BY_LINK,     // it has the name in the debug link, so a wrong CRC is worth a note
+	BY_CRC_ONLY, // it is just some file without a build ID
+};
+
+static bool is_debug_file(const struct hunt *hunt, const struct candidate *candidate,
+			  enum evidence evidence)
+{
+	const char *wanted = hunt->binary->build_id, *id = candidate->identity->build_id;
+	if ((evidence == BY_BUILD_ID || (wanted && id)) && !build_id_equal(wanted, id))
+		return refuse(hunt, candidate, "build ID");
+	if (evidence != BY_BUILD_ID && !has_crc(candidate->fd, hunt->binary->debug_link_crc))
+		return evidence == BY_LINK && refuse(hunt, candidate, "CRC");
+	return !hunt->binary->machine || candidate->identity->machine == hunt->binary->machine ||
+	       refuse(hunt, candidate, "architecture");
+}
+
+// A debug file has no use for the exported symbols, which are the binary's.
+static unsigned debug_richness(const struct elf_identity *identity)
+{
+	return identity->contents & (ELF_HAS_SYMTAB | ELF_HAS_DWARF);
+}
+
+/** Takes @offer, which may be NULL. */
+static void offer_debug_file(struct hunt *hunt, struct candidate *offer, enum evidence evidence)
+{
+	g_autoptr(Candidate) candidate = offer;
+	if (!candidate || debug_richness(candidate->identity) <= hunt->richness ||
+	    candidate->identity->size > LIMIT_FILE_SIZE ||
+	    !is_debug_file(hunt, candidate, evidence))
+		return;
+	hunt->richness = debug_richness(candidate->identity);
+	g_clear_pointer(&hunt->debug, candidate_free);
+	hunt->debug = g_steal_pointer(&candidate);
+}
+
+static void offer_indexed(struct hunt *hunt, const GPtrArray *files, enum evidence evidence)
+{
+	for (unsigned i = 0; i < files->len; i++) {
+		const struct indexed_file *file = files->pdata[i];
+		if (file->identity && debug_richness(file->identity) > hunt->richness &&
+		    (evidence == BY_BUILD_ID || file->identity->type == hunt->binary->type))
+			offer_debug_file(hunt, open_indexed(hunt, file), evidence);
+	}
+}
+
+static bool lacks_dwarf(const struct hunt *hunt)
+{
+	return !(hunt->richness & ELF_HAS_DWARF);
+}
+
+static void follow_debug_link(struct hunt *hunt)
+{
+	const char *link = hunt->binary->debug_link, *folder = hunt->folder;
+	// Packages made for /lib are run from /usr/lib.
+	const char *unmerged = g_str_has_prefix(folder, "/usr/") ? folder + strlen("/usr") : NULL;
+	g_auto(GStrv) paths = g_new0(char *, 5);
+	paths[0] = g_build_filename(folder, link, NULL);
+	paths[1] = g_build_filename(folder, ".debug", link, NULL);
+	paths[2] = g_build_filename(SYSTEM_DEBUG_DIR, folder, link, NULL);
+	paths[3] = unmerged ? g_build_filename(SYSTEM_DEBUG_DIR, unmerged, link, NULL) : NULL;
+	for (char **path = paths; *path && lacks_dwarf(hunt); path++)
+		offer_debug_file(hunt, open_path(hunt, *path), BY_LINK);
+	offer_indexed(hunt, file_index_by_name(hunt->search->index, link), BY_LINK);
+	if (!hunt->binary->build_id)
+		offer_indexed(hunt, file_index_without_id(hunt->search->index), BY_CRC_ONLY);
+}
+
+static void find_debug_file(struct hunt *hunt)
+{
+	const char *id = hunt->binary->build_id;
+	offer_indexed(hunt, file_index_by_id(hunt->search->index, id), BY_BUILD_ID);
+	g_autofree char *path = build_id_path(SYSTEM_DEBUG_DIR, id, ".debug");
+	if (lacks_dwarf(hunt))
+		offer_debug_file(hunt, open_path(hunt, path), BY_BUILD_ID);
+	if (lacks_dwarf(hunt) && hunt->binary->debug_link)
+		follow_debug_link(hunt);
+	if (lacks_dwarf(hunt))
+		offer_debug_file(hunt, fetch(hunt, id), BY_BUILD_ID);
+}
+
+/** Takes @offer, which may be NULL. */
+static bool offer_dwz(struct hunt *hunt, struct candidate *offer, const char *id)
+{
+	g_autoptr(Candidate) candidate = offer;
+	if (!candidate)
+		return false;
+	if (!build_id_equal(candidate->identity->build_id, id) &&
+	    !build_id_equal(candidate->identity->supplement_id, id))
+		return refuse(hunt, candidate, "ID");
+	deliver(hunt, ROLE_DWZ, candidate);
+	return true;
+}
+
+static void find_dwz(struct hunt *hunt, const struct elf_identity *dwarf, const char *dwarf_path)
+{
+	const struct companion_search *search = hunt->search;
+	const char *id = dwarf->alt_id, *link = dwarf->alt_link;
+	if (!id || (search->held && g_hash_table_contains(search->held->dwz_ids, id)))
+		return;
+	const GPtrArray *files = file_index_by_id(search->index, id);
+	for (unsigned i = 0; i < files->len; i++)
+		if (offer_dwz(hunt, open_indexed(hunt, files->pdata[i]), id))
+			return;
+
+	// A relative link starts at the debug file's real folder. If we reached that file through a
+	// symbolic link, its folder is most likely the one that mirrors the binary's.
+	g_autofree char *folder = g_path_get_dirname(dwarf_path);
+	bool is_absolute = g_path_is_absolute(link);
+	g_auto(GStrv) paths = g_new0(char *, 4);
+	paths[0] = is_absolute ? g_strdup(link) : g_build_filename(folder, link, NULL);
+	paths[1] = is_absolute ? g_build_filename(folder, text_base_name(link), NULL)
+			       : g_build_filename(SYSTEM_DEBUG_DIR, hunt->folder, link, NULL);
+	paths[2] = build_id_path(SYSTEM_DEBUG_DIR, id, ".debug");
+	for (char **path = paths; *path; path++)
+		if (offer_dwz(hunt, open_path(hunt, *path), id))
+			return;
+	if (!offer_dwz(hunt, fetch(hunt, id), id))
+		feedback_note(search->feedback, "the dwz file %s of %s was not found", link,
+			      hunt->path);
+}
+
+/** Takes @offer, which may be NULL, if it has any of the @wanted IDs, and crosses those off. */
+static void offer_split(struct hunt *hunt, struct candidate *offer, GHashTable *wanted)
+{
+	g_autoptr(Candidate) candidate = offer;
+	if (!candidate)
+		return;
+	g_autoptr(GArray) ids = split_dwarf_ids(candidate->fd);
+	bool is_wanted = false;
+	for (unsigned i = 0; i < ids->len; i++)
+		is_wanted |= g_hash_table_remove(wanted, &g_array_index(ids, uint64_t, i));
+	if (is_wanted)
+		deliver(hunt, candidate->identity->contents & ELF_IS_DWP ? ROLE_DWP : ROLE_DWO,
+			candidate);
+	else
+		refuse(hunt, candidate, "ID");
+}
+
+static void find_dwo(struct hunt *hunt, const struct skeleton *skeleton, GHashTable *wanted)
+{
+	const GPtrArray *files = file_index_by_dwo_id(hunt->search->index, skeleton->id);
+	for (unsigned i = 0; i < files->len && g_hash_table_contains(wanted, &skeleton->id); i++)
+		offer_split(hunt, open_indexed(hunt, files->pdata[i]), wanted);
+
+	// Where it was built, or else beside the binary, as when the build tree has moved.
+	g_autofree char *built = skeleton_path(skeleton);
+	g_auto(GStrv) paths = g_new0(char *, 4);
+	paths[0] = g_build_filename(g_path_is_absolute(built) ? "" : hunt->folder, built, NULL);
+	paths[1] = g_build_filename(hunt->folder, skeleton->name, NULL);
+	paths[2] = g_build_filename(hunt->folder, text_base_name(skeleton->name), NULL);
+	for (char **path = paths; *path && g_hash_table_contains(wanted, &skeleton->id); path++)
+		if (*skeleton->name)
+			offer_split(hunt, open_path(hunt, *path), wanted);
+}
+
+static void find_dwp(struct hunt *hunt, const char *dwarf_path, GHashTable *wanted)
+{
+	g_auto(GStrv) paths = g_new0(char *, 4);
+	paths[0] = g_strconcat(hunt->path, ".dwp", NULL);
+	paths[1] = g_strconcat(SYSTEM_DEBUG_DIR, hunt->path, ".dwp", NULL);
+	if (!g_str_equal(dwarf_path, hunt->path))
+		paths[2] = g_strconcat(dwarf_path, ".dwp", NULL);
+	for (char **path = paths; *path && g_hash_table_size(wanted); path++)
+		offer_split(hunt, open_path(hunt, *path), wanted);
+}
+
+static void find_split_dwarf(struct hunt *hunt, int dwarf_fd, const char *dwarf_path)
+{
+	const struct held_companions *held = hunt->search->held;
+	g_autoptr(GArray) skeletons = split_dwarf_skeletons(dwarf_fd);
+	g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
+	for (unsigned i = 0; i < skeletons->len; i++) {
+		struct skeleton *skeleton = &g_array_index(skeletons, struct skeleton, i);
+		if (!held || !g_hash_table_contains(held->dwo_ids, &skeleton->id))
+			g_hash_table_add(wanted, &skeleton->id);
+	}
+	find_dwp(hunt, dwarf_path, wanted);
+
+	const char *example = NULL;
+	for (unsigned i = 0; i < skeletons->len && !hunt->stopped; i++) {
+		const struct skeleton *skeleton = &g_array_index(skeletons, struct skeleton, i);
+		find_dwo(hunt, skeleton, wanted);
+		if (!example && g_hash_table_contains(wanted, &skeleton->id))
+			example = skeleton->name;
+	}
+	if (example)
+		feedback_note(hunt->search->feedback,
+			      "%u of the %u .dwo files of %s were not found, such as %s",
+			      g_hash_table_size(wanted), skeletons->len, hunt->path, example);
+}
+
+void companions_find(const struct companion_search *search, int fd,
+		     const struct elf_identity *identity, const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	struct hunt hunt = { search, identity, path, folder, .richness = debug_richness(identity) };
+	// From here on, these describe the best file with DWARF.
+	if (search->held && search->held->debug &&
+	    debug_richness(search->held->debug) > hunt.richness) {
+		fd = search->held->debug_fd;
+		identity = search->held->debug;
+		hunt.richness = debug_richness(identity);
+	}
+	find_debug_file(&hunt);
+	g_autoptr(Candidate) debug = hunt.debug;
+	if (debug) {
+		deliver(&hunt, ROLE_DEBUGINFO, debug);
+		fd = debug->fd;
+		identity = debug->identity;
+		path = debug->name;
+	}
+	if (hunt.stopped || lacks_dwarf(&hunt))
+		return;
+	find_dwz(&hunt, identity, path);
+	find_split_dwarf(&hunt, fd, path);
+}

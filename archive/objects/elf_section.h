@@ -1,0 +1,45 @@
+// Reads the sections of an ELF file through a small window, so that their size does not matter.
+#pragma once
+
+#include <gelf.h>
+
+#include "base/cursor.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+
+/** Opens @fd for reading by pread(). Returns NULL if it is not ELF. */
+Elf *elf_open(int fd);
+
+/** Fills @header and returns the section's name, which is "" if it has none. */
+const char *elf_section_describe(Elf *elf, Elf_Scn *scn, GElf_Shdr *header);
+
+/** Whether @name is @wanted, such as ".debug_info", or its older compressed form. */
+bool elf_section_is(const char *name, const char *wanted);
+
+/** The next section after @after (NULL for the first) that is called @name and has bytes. */
+Elf_Scn *elf_section_find(Elf *elf, const char *name, Elf_Scn *after);
+
+#define SECTION_VIEW_SIZE 8192
+
+struct section {
+	uint64_t size; // expanded
+
+	// Private.
+	int fd, scratch;
+	uint64_t start, window_start;
+	size_t window_size;
+	bool big_endian;
+	uint8_t window[2 * SECTION_VIEW_SIZE];
+};
+
+/**
+ * Opens @scn of the file @fd. A compressed section is expanded into a scratch file. One that is
+ * NULL, damaged or past the limits reads as empty.
+ */
+struct section *section_open(Elf *elf, int fd, Elf_Scn *scn);
+void section_free(struct section *section);
+typedef struct section Section;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Section, section_free)
+
+/** At least SECTION_VIEW_SIZE bytes from @offset, or all that are left. Valid until the next. */
+struct cursor section_view(struct section *section, uint64_t offset);

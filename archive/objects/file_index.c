@@ -1,0 +1,280 @@
+#include "archive/objects/file_index.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fts.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "archive/objects/file_opener.h"
+#include "archive/objects/package.h"
+#include "archive/objects/split_dwarf.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+struct file_index {
+	GPtrArray *files, *without_id;
+	GHashTable *by_id, *by_dwo_id, *by_name; // strings to arrays of files
+	bool with_sources;
+	struct feedback *feedback;
+	const char *package; // the one being read
+	int spool;	     // the members of all packages, end to end
+	uint64_t spool_size;
+};
+
+static const GPtrArray no_files;
+
+static void indexed_file_free(void *data)
+{
+	struct indexed_file *file = data;
+	g_free(file->name);
+	g_free(file->path);
+	elf_identity_free(file->identity);
+	g_free(file);
+}
+
+static GHashTable *lookup_new(void)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+				     (GDestroyNotify)g_ptr_array_unref);
+}
+
+/** Takes @key. */
+static void lookup_add(GHashTable *lookup, char *key, struct indexed_file *file)
+{
+	GPtrArray *files = g_hash_table_lookup(lookup, key);
+	if (files)
+		g_free(key);
+	else
+		g_hash_table_insert(lookup, key, files = g_ptr_array_new());
+	g_ptr_array_add(files, file);
+}
+
+static char *dwo_key(uint64_t id)
+{
+	return text_hex(&id, sizeof(id));
+}
+
+static bool starts_as_elf(int fd)
+{
+	char magic[SELFMAG];
+	return fd_read_at(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+static void add_identity(struct file_index *index, struct indexed_file *file, int fd)
+{
+	g_autoptr(GError) error = NULL;
+	struct elf_identity *identity = file->identity = elf_identity_read(fd, &error);
+	if (!identity) {
+		feedback_note(index->feedback, "%s is not used: %s", file->name, error->message);
+		return;
+	}
+	identity->mtime = file->mtime;
+	const char *id = identity->supplement_id ?: identity->build_id;
+	if (id)
+		lookup_add(index->by_id, build_id_key(id), file);
+	else
+		g_ptr_array_add(index->without_id, file);
+	if (identity->contents & (ELF_IS_DWO | ELF_IS_DWP)) {
+		g_autoptr(GArray) ids = split_dwarf_ids(fd);
+		for (unsigned i = 0; i < ids->len; i++)
+			lookup_add(index->by_dwo_id, dwo_key(g_array_index(ids, uint64_t, i)),
+				   file);
+	}
+}
+
+/** Takes the strings of @fields. */
+static void add_file(struct file_index *index, int fd, const struct indexed_file *fields)
+{
+	struct indexed_file *file = g_memdup2(fields, sizeof(*fields));
+	g_ptr_array_add(index->files, file);
+	lookup_add(index->by_name, g_strdup(text_base_name(file->path)), file);
+	if (starts_as_elf(fd))
+		add_identity(index, file, fd);
+}
+
+static bool append_range(int to, int from, off_t offset, uint64_t size, GError **error)
+{
+	for (ssize_t got; size; size -= got)
+		if ((got = TEMP_FAILURE_RETRY(sendfile(to, from, &offset, size))) <= 0)
+			return fail_errno(error, "cannot unpack a package into %s",
+					  g_get_tmp_dir());
+	return true;
+}
+
+static bool add_member(const struct package_member *member, void *user, GError **error)
+{
+	struct file_index *index = user;
+	if (index->spool_size + member->size > LIMIT_SPOOL_SIZE)
+		return fail(error, ERROR_LIMIT, "the packages expand to more than %u GiB in all",
+			    (unsigned)(LIMIT_SPOOL_SIZE / GIB));
+	if (index->spool < 0 && (index->spool = fd_open_scratch(error)) < 0)
+		return false;
+	lseek(index->spool, index->spool_size, SEEK_SET);
+	if (!append_range(index->spool, member->fd, 0, member->size, error))
+		return false;
+	add_file(index, member->fd,
+		 &(struct indexed_file){ .name = g_strconcat(index->package, member->path, NULL),
+					 .path = g_strdup(member->path),
+					 .mtime = member->mtime,
+					 .spool = index->spool,
+					 .offset = index->spool_size,
+					 .size = member->size });
+	index->spool_size += member->size;
+	return true;
+}
+
+static bool add_package(struct file_index *index, int fd, const char *name, GError **error)
+{
+	index->package = name;
+	return package_read(fd, name, index->with_sources ? LIMIT_SOURCE_SIZE : 0, add_member,
+			    index, error);
+}
+
+/** @path is the part of @name below its folder, or NULL if the user named the file itself. */
+static bool add_local(struct file_index *index, const char *name, const char *path, GError **error)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = file_opener_open(&local_opener, name);
+	if (fd < 0 && errno == EINVAL)
+		return fail(error, ERROR_INVALID, "it is neither a folder nor a regular file");
+	if (fd < 0 || fstat(fd, &status))
+		return fail_errno(error, "cannot open it");
+	bool is_elf = starts_as_elf(fd);
+	if (!is_elf && (!path || package_is_named_so(name))) {
+		g_autoptr(GError) cause = NULL;
+		if (add_package(index, fd, name, &cause))
+			return true;
+		if (cause->code != ERROR_UNSUPPORTED || !(path || index->with_sources))
+			return fail(error, cause->code, "%s", cause->message);
+	}
+	if (is_elf || index->with_sources)
+		add_file(index, fd,
+			 &(struct indexed_file){
+				 .name = g_strdup(name),
+				 .path = g_build_filename("/", path ?: text_base_name(name), NULL),
+				 .mtime = status.st_mtime,
+				 .is_place = !path,
+				 .spool = -1 });
+	return true;
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+// Links to files are followed. Links to folders are not: one of them may lead to the whole disk.
+static bool add_folder(struct file_index *index, char *folder, GError **error)
+{
+	FTS *walk = access(folder, R_OK | X_OK)
+			    ? NULL
+			    : fts_open((char *[]){ folder, NULL },
+				       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
+	if (!walk)
+		return fail_errno(error, "cannot open it");
+	for (const FTSENT *entry; (entry = fts_read(walk));) {
+		const char *name = entry->fts_path;
+		g_autoptr(GError) cause = NULL;
+		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
+			fail(&cause, ERROR_SYSTEM, "%s", g_strerror(entry->fts_errno));
+		else if (entry->fts_info == FTS_F ||
+			 (entry->fts_info == FTS_SL && g_file_test(name, G_FILE_TEST_IS_REGULAR)))
+			add_local(index, name, name + strlen(folder), &cause);
+		if (cause)
+			feedback_note(index->feedback, "%s: %s", name, cause->message);
+	}
+	fts_close(walk);
+	return true;
+}
+
+static bool add_place(struct file_index *index, const char *place, GError **error)
+{
+	g_autofree char *here = g_get_current_dir();
+	g_autofree char *name =
+		g_build_filename(g_path_is_absolute(place) ? "" : here, place, NULL);
+	if (!*place)
+		return fail(error, ERROR_USAGE, "the name of a folder or package is empty");
+	return g_file_test(name, G_FILE_TEST_IS_DIR) ? add_folder(index, name, error)
+						     : add_local(index, name, NULL, error);
+}
+
+struct file_index *file_index_new(char *const *places, bool with_sources, struct feedback *feedback,
+				  GError **error)
+{
+	g_autoptr(FileIndex) index = g_new(struct file_index, 1);
+	*index = (struct file_index){
+		.files = g_ptr_array_new_with_free_func(indexed_file_free),
+		.without_id = g_ptr_array_new(),
+		.by_id = lookup_new(),
+		.by_dwo_id = lookup_new(),
+		.by_name = lookup_new(),
+		.with_sources = with_sources,
+		.feedback = feedback,
+		.spool = -1,
+	};
+	for (; places && *places; places++) {
+		if (!add_place(index, *places, error)) {
+			g_prefix_error(error, "%s: ", *places);
+			return NULL;
+		}
+	}
+	return g_steal_pointer(&index);
+}
+
+void file_index_free(struct file_index *index)
+{
+	if (!index)
+		return;
+	g_hash_table_unref(index->by_id);
+	g_hash_table_unref(index->by_dwo_id);
+	g_hash_table_unref(index->by_name);
+	g_ptr_array_unref(index->without_id);
+	g_ptr_array_unref(index->files);
+	fd_clear(&index->spool);
+	g_free(index);
+}
+
+const GPtrArray *file_index_by_id(const struct file_index *index, const char *id)
+{
+	if (!index || !id)
+		return &no_files;
+	g_autofree char *key = build_id_key(id);
+	return (const GPtrArray *)g_hash_table_lookup(index->by_id, key) ?: &no_files;
+}
+
+const GPtrArray *file_index_by_dwo_id(const struct file_index *index, uint64_t id)
+{
+	g_autofree char *key = dwo_key(id);
+	const GPtrArray *files = index ? g_hash_table_lookup(index->by_dwo_id, key) : NULL;
+	return files ?: &no_files;
+}
+
+const GPtrArray *file_index_by_name(const struct file_index *index, const char *path)
+{
+	const GPtrArray *files =
+		index ? g_hash_table_lookup(index->by_name, text_base_name(path)) : NULL;
+	return files ?: &no_files;
+}
+
+const GPtrArray *file_index_without_id(const struct file_index *index)
+{
+	return index ? index->without_id : &no_files;
+}
+
+int indexed_file_open(const struct indexed_file *file, GError **error)
+{
+	if (file->spool < 0) {
+		int fd = file_opener_open(&local_opener, file->name);
+		if (fd < 0)
+			fail_errno(error, "cannot open %s", file->name);
+		return fd;
+	}
+	AUTO_CLOSE int fd = fd_open_scratch(error);
+	if (fd < 0 || !append_range(fd, file->spool, file->offset, file->size, error))
+		return -1;
+	futimens(fd, (struct timespec[]){ { file->mtime }, { file->mtime } });
+	return fd_steal(&fd);
+}
