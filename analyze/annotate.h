@@ -40,7 +40,7 @@ struct line_costs {
 
 struct annotated_line {
 	const struct source_file *file;
-	uint32_t number;
+	uint32_t number;      // 0 for code that the debuginfo gives to no line
 	const char *function; // whose line it is
 	struct line_costs costs;
 };
@@ -92,6 +92,7 @@ struct annotation {
 	struct annotated_function *functions; // in the order asked for
 	uint32_t nr_functions;
 	GPtrArray *files; // of struct source_file
+	const struct analysis *analysis;
 
 	struct annotation_private *private;
 };
@@ -118,6 +119,13 @@ static inline const char *source_file_text(const struct source_file *file, uint3
 {
 	return file && number && number <= file->text->len ? file->text->pdata[number - 1] : NULL;
 }
+
+/**
+ * Returns a function's lines (struct annotated_line) with others around them, without costs: the
+ * whole of a short function, and otherwise @context lines on either side of each.
+ */
+GArray *annotation_excerpt(const struct annotation *annotation,
+			   const struct annotated_function *function, uint32_t context);
 
 /** Whether samples of @event may fall some instructions after the one that caused them. */
 bool annotation_event_skids(const struct analysis *analysis, uint32_t event);

@@ -1,0 +1,213 @@
+#include "analyze/annotate/private.h"
+#include "analyze/tally.h"
+
+#define WHOLE_FUNCTION_LINES 80
+
+struct cost *annotation_new_costs(struct annotation *annotation, size_t count)
+{
+	struct cost *costs = g_new0(struct cost, count * annotation->analysis->nr_events + 1);
+	g_ptr_array_add(annotation->private->blocks, costs);
+	return costs;
+}
+
+static struct line_costs no_line_costs(const struct annotation *annotation)
+{
+	struct cost *none = annotation->private->no_costs;
+	return (struct line_costs){ none, none, none };
+}
+
+static int compare_lines(const void *left, const void *right, void *own_file)
+{
+	const struct annotated_line *a = left, *b = right;
+	if (a->file == b->file)
+		return (a->number > b->number) - (a->number < b->number);
+	if (a->file == own_file || b->file == own_file)
+		return a->file == own_file ? -1 : 1;
+	return strcmp(a->file->path, b->file->path) ?: a->file->index < b->file->index ? -1 : 1;
+}
+
+static void find_definition(struct annotation *annotation, struct annotated_function *function)
+{
+	const struct routine *routine = &annotation->analysis->routines[function->routine];
+	for (guint i = 0; i < function->lines->len && !function->file; i++) {
+		const struct source_file *file =
+			g_array_index(function->lines, struct annotated_line, i).file;
+		if (g_str_equal(file->path, routine->file)) {
+			function->file = file;
+			source_file_expect_function(annotation->files->pdata[file->index],
+						    routine->name, routine->line);
+		}
+	}
+}
+
+struct annotation *annotation_build(const struct analysis *analysis, const GArray *routines,
+				    const struct annotation_options *options)
+{
+	struct annotation *annotation = g_new(struct annotation, 1);
+	*annotation = (struct annotation){
+		.functions = g_new(struct annotated_function, routines->len),
+		.nr_functions = routines->len,
+		.files = g_ptr_array_new(),
+		.analysis = analysis,
+		.private = g_new(struct annotation_private, 1),
+	};
+	*annotation->private = (struct annotation_private){
+		.sources = source_files_new(analysis, options, annotation->files),
+		.strings = g_string_chunk_new(64 * KIB),
+		.blocks = g_ptr_array_new_with_free_func(g_free),
+		.sampled_frames = g_array_new(false, false, sizeof(struct sampled_frame)),
+	};
+	annotation->private->no_costs = annotation_new_costs(annotation, 1);
+	for (guint i = 0; i < routines->len; i++)
+		annotation->functions[i] = (struct annotated_function){
+			.routine = g_array_index(routines, uint32_t, i),
+			.costs = no_line_costs(annotation),
+			.lines = g_array_new(false, false, sizeof(struct annotated_line)),
+			.instructions =
+				g_array_new(false, false, sizeof(struct annotated_instruction)),
+			.assembly_problem = "",
+		};
+
+	annotation_add_costs(annotation);
+	for (guint i = 0; i < routines->len; i++) {
+		struct annotated_function *function = &annotation->functions[i];
+		find_definition(annotation, function);
+		g_array_sort_with_data(function->lines, compare_lines, (void *)function->file);
+	}
+	if (options->assembly)
+		annotation_add_instructions(annotation, options->syntax);
+	for (guint i = 0; i < annotation->files->len; i++) {
+		struct source_file *file = annotation->files->pdata[i];
+		g_array_sort_with_data(file->lines, compare_lines, NULL);
+		if (file->state == SOURCE_MISMATCH)
+			feedback_note(analysis->feedback,
+				      "source mismatch: %s is not the file that was compiled",
+				      *file->found_at ? file->found_at : file->path);
+	}
+	return annotation;
+}
+
+void annotation_free(struct annotation *annotation)
+{
+	for (uint32_t i = 0; i < annotation->nr_functions; i++) {
+		g_array_unref(annotation->functions[i].lines);
+		g_array_unref(annotation->functions[i].instructions);
+	}
+	source_files_free(annotation->private->sources);
+	g_string_chunk_free(annotation->private->strings);
+	g_ptr_array_unref(annotation->private->blocks);
+	g_array_unref(annotation->private->sampled_frames);
+	g_free(annotation->private);
+	g_ptr_array_unref(annotation->files);
+	g_free(annotation->functions);
+	g_free(annotation);
+}
+
+/** The line of the brace that ends the function at @first, or 0 if that is not plain or not near.
+ */
+static uint32_t short_function_end(const struct source_file *file, uint32_t first)
+{
+	const char *text = source_file_text(file, first);
+	if (!text || g_str_has_suffix(text, "}"))
+		return text ? first : 0;
+	size_t indent = strspn(text, " \t");
+	for (uint32_t number = first + 1; number - first < WHOLE_FUNCTION_LINES; number++) {
+		text = source_file_text(file, number);
+		if (text && strspn(text, " \t") == indent && text[indent] == '}')
+			return number;
+	}
+	return 0;
+}
+
+static bool is_near(const struct annotated_line *line, uint32_t number, uint32_t context)
+{
+	return line && line->number && llabs((int64_t)line->number - number) <= context;
+}
+
+/** Adds the wanted lines between two that have costs, in one file. Either may be NULL. */
+static void add_context(const struct annotation *annotation,
+			const struct annotated_function *function,
+			const struct annotated_line *above, const struct annotated_line *below,
+			uint32_t context, GArray *excerpt)
+{
+	const struct source_file *file = (above ?: below)->file;
+	uint32_t first = 0, last = 0;
+	if (file == function->file) {
+		first = annotation->analysis->routines[function->routine].line;
+		last = short_function_end(file, first);
+	}
+	for (uint64_t number = above ? above->number + 1ULL : 1;
+	     number <= file->text->len && (!below || number < below->number); number++) {
+		// Context is for lines of a long function and of those inlined, not for its edges.
+		bool near_above = is_near(above, number, context) &&
+				  (above->number < first || above->number > last);
+		bool near_below = is_near(below, number, context) &&
+				  (below->number < first || below->number > last);
+		if (near_above || near_below || (number >= first && number <= MAX(first, last))) {
+			struct annotated_line line = { file, number, "",
+						       no_line_costs(annotation) };
+			g_array_append_val(excerpt, line);
+		}
+	}
+}
+
+GArray *annotation_excerpt(const struct annotation *annotation,
+			   const struct annotated_function *function, uint32_t context)
+{
+	GArray *excerpt = g_array_new(false, false, sizeof(struct annotated_line));
+	const struct annotated_line *lines = (const void *)function->lines->data;
+	for (guint i = 0, count = function->lines->len; i < count; i++) {
+		const struct annotated_line *line = &lines[i];
+		bool follows = i && line[-1].file == line->file;
+		add_context(annotation, function, follows ? line - 1 : NULL, line, context,
+			    excerpt);
+		g_array_append_vals(excerpt, line, 1);
+		if (i + 1 == count || line[1].file != line->file)
+			add_context(annotation, function, line, NULL, context, excerpt);
+	}
+	return excerpt;
+}
+
+bool annotation_event_skids(const struct analysis *analysis, uint32_t event)
+{
+	uint32_t flags = profile_series(analysis->profile, analysis->events[event].series)->flags;
+	return !(flags & (SERIES_EXACT | SERIES_UNCOUNTED | SERIES_INTERVAL));
+}
+
+static int compare_heat(const void *left, const void *right, void *heats)
+{
+	double a = ((double *)heats)[*(const uint32_t *)left];
+	double b = ((double *)heats)[*(const uint32_t *)right];
+	return (a < b) - (a > b);
+}
+
+GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, double threshold)
+{
+	size_t nr_events = analysis->nr_events;
+	g_autofree struct cost *costs = g_new0(struct cost, analysis->nr_routines * nr_events + 1);
+	g_autoptr(Tally) tally = tally_build(analysis, TALLY_LEAF_ONLY, 0);
+	for (uint32_t row = 0; row < tally->nr_rows; row++) {
+		uint32_t site = analysis_leaf_site(analysis, tally->keys[row].stack);
+		while (analysis->sites[site].inlined)
+			site--;
+		for (size_t event = 0; event < nr_events; event++)
+			cost_add(&costs[analysis->sites[site].routine * nr_events + event],
+				 tally_costs(tally, row)[event]);
+	}
+
+	// A routine's heat is its greatest share of any event, so that each event has its say.
+	g_autofree double *heats = g_new0(double, analysis->nr_routines + 1);
+	GArray *hottest = g_array_new(false, false, sizeof(uint32_t));
+	for (uint32_t routine = 0; routine < analysis->nr_routines; routine++) {
+		for (size_t event = 0; event < nr_events; event++) {
+			double weight = costs[routine * nr_events + event].weight;
+			double all = analysis->events[event].total.weight;
+			heats[routine] = MAX(heats[routine], all ? 100 * weight / all : 0);
+		}
+		if (analysis->routines[routine].named && heats[routine] > 0 &&
+		    heats[routine] >= threshold)
+			g_array_append_val(hottest, routine);
+	}
+	g_array_sort_with_data(hottest, compare_heat, heats);
+	return g_array_set_size(hottest, limit ? MIN(limit, hottest->len) : hottest->len);
+}

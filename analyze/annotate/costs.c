@@ -1,0 +1,183 @@
+// Adds up the samples by function, line and frame. Each of those is a cell. The cells that a frame
+// adds to are listed once, so that walking the stacks takes no look-ups.
+#include "analyze/annotate/private.h"
+#include "analyze/tally.h"
+
+/** A whole function has only `function`, and a line over all functions lacks it. */
+struct cell_key {
+	uint32_t function;   // index plus one
+	uint32_t file, line; // index plus one
+	uint32_t frame;
+};
+
+struct cell {
+	uint32_t routine;	      // whose line it is
+	uint32_t last_self, last_row; // the tally row that was last counted, plus one
+};
+
+struct mark {
+	uint32_t cell;
+	bool innermost;
+};
+
+struct cells {
+	struct annotation *annotation;
+	const struct analysis *analysis;
+	uint32_t *function_of; // by routine: index plus one, or 0
+	struct table keys;
+	GArray *cells;	      // of struct cell, by key
+	GArray *marks;	      // of struct mark
+	uint32_t *first_mark; // by frame, and one more
+	struct cost *costs;
+};
+
+static struct line_costs cell_costs(const struct cells *cells, uint32_t cell)
+{
+	size_t nr_events = cells->analysis->nr_events;
+	struct cost *first = cells->costs + 3 * nr_events * cell;
+	return (struct line_costs){ first, first + nr_events, first + 2 * nr_events };
+}
+
+static void add_mark(struct cells *cells, struct cell_key key, uint32_t routine, bool innermost)
+{
+	struct mark mark = { table_intern(&cells->keys, &key), innermost };
+	if (mark.cell == cells->cells->len)
+		g_array_append_val(cells->cells, (struct cell){ routine });
+	g_array_append_val(cells->marks, mark);
+}
+
+/** Marks the lines from @first, a site of @function, down to the innermost site. */
+static void mark_lines(struct cells *cells, uint32_t function, uint32_t first, uint32_t end)
+{
+	const struct analysis *analysis = cells->analysis;
+	for (uint32_t i = first; i < end; i++) {
+		const struct site *site = &analysis->sites[i];
+		uint32_t object = profile_frame(analysis->profile, site->frame)->object;
+		const struct source_file *file =
+			source_files_get(cells->annotation->private->sources, object, site->file);
+		if (file)
+			add_mark(cells, (struct cell_key){ function, file->index + 1, site->line },
+				 site->routine, i + 1 == end);
+	}
+}
+
+static void mark_frame(struct cells *cells, uint32_t frame)
+{
+	const struct analysis *analysis = cells->analysis;
+	uint32_t end = analysis->first_site[frame + 1];
+	bool outermost = true;
+	for (uint32_t i = analysis->first_site[frame]; i < end; i++) {
+		uint32_t routine = analysis->sites[i].routine;
+		uint32_t function = cells->function_of[routine];
+		if (!function)
+			continue;
+		add_mark(cells, (struct cell_key){ function }, routine, i + 1 == end);
+		add_mark(cells, (struct cell_key){ function, .frame = frame }, routine, true);
+		mark_lines(cells, function, i, end);
+		if (outermost)
+			mark_lines(cells, 0, i, end);
+		outermost = false;
+	}
+}
+
+/** Marks the frames of the selected stacks. No others need have been named. */
+static void mark_frames(struct cells *cells, const struct tally *tally)
+{
+	const struct profile *profile = cells->analysis->profile;
+	uint32_t nr_frames = profile_len(profile, TABLE_FRAME);
+	g_autofree bool *stack_seen = g_new0(bool, profile_len(profile, TABLE_STACK));
+	g_autofree bool *frame_seen = g_new0(bool, nr_frames);
+	for (uint32_t row = 0; row < tally->nr_rows; row++)
+		for (uint32_t stack = tally->keys[row].stack; stack && !stack_seen[stack];
+		     stack = profile_stack(profile, stack)->parent)
+			stack_seen[stack] = frame_seen[profile_stack(profile, stack)->frame] = true;
+
+	cells->first_mark = g_new0(uint32_t, nr_frames + 1);
+	for (uint32_t frame = 0; frame < nr_frames; frame++) {
+		if (frame_seen[frame])
+			mark_frame(cells, frame);
+		cells->first_mark[frame + 1] = cells->marks->len;
+	}
+}
+
+static void add_costs(struct cost *sums, const struct tally *tally, uint32_t row)
+{
+	for (uint32_t event = 0; event < tally->nr_events; event++)
+		cost_add(&sums[event], tally_costs(tally, row)[event]);
+}
+
+static void count_frame(struct cells *cells, uint32_t frame, bool leaf, const struct tally *tally,
+			uint32_t row)
+{
+	for (uint32_t i = cells->first_mark[frame]; i < cells->first_mark[frame + 1]; i++) {
+		const struct mark *mark = &g_array_index(cells->marks, struct mark, i);
+		struct cell *cell = &g_array_index(cells->cells, struct cell, mark->cell);
+		struct line_costs costs = cell_costs(cells, mark->cell);
+		if (leaf && mark->innermost && cell->last_self != row + 1) {
+			cell->last_self = row + 1;
+			add_costs(costs.self, tally, row);
+		}
+		if (cell->last_row == row + 1)
+			continue;
+		cell->last_row = row + 1;
+		add_costs(costs.total, tally, row);
+		if (leaf)
+			add_costs(costs.with_inlined, tally, row);
+	}
+}
+
+static void count_stacks(struct cells *cells, const struct tally *tally)
+{
+	const struct profile *profile = cells->analysis->profile;
+	for (uint32_t row = 0; row < tally->nr_rows; row++) {
+		uint32_t leaf = tally->keys[row].stack;
+		for (uint32_t stack = leaf; stack; stack = profile_stack(profile, stack)->parent)
+			count_frame(cells, profile_stack(profile, stack)->frame, stack == leaf,
+				    tally, row);
+	}
+}
+
+static void publish_cell(const struct cells *cells, uint32_t id)
+{
+	struct annotation *annotation = cells->annotation;
+	const struct cell_key *key = table_row(&cells->keys, id);
+	struct line_costs costs = cell_costs(cells, id);
+	if (key->frame) {
+		struct sampled_frame sampled = { key->function - 1, key->frame, costs };
+		g_array_append_val(annotation->private->sampled_frames, sampled);
+	} else if (key->file) {
+		struct source_file *file = annotation->files->pdata[key->file - 1];
+		uint32_t routine = g_array_index(cells->cells, struct cell, id).routine;
+		struct annotated_line line = { file, key->line,
+					       cells->analysis->routines[routine].name, costs };
+		GArray *lines = key->function ? annotation->functions[key->function - 1].lines
+					      : file->lines;
+		g_array_append_val(lines, line);
+		source_file_expect_line(file, key->line);
+	} else {
+		annotation->functions[key->function - 1].costs = costs;
+	}
+}
+
+void annotation_add_costs(struct annotation *annotation)
+{
+	const struct analysis *analysis = annotation->analysis;
+	g_autofree uint32_t *function_of = g_new0(uint32_t, analysis->nr_routines);
+	for (uint32_t i = 0; i < annotation->nr_functions; i++)
+		function_of[annotation->functions[i].routine] = i + 1;
+	g_autoptr(GArray) all = g_array_new(false, true, sizeof(struct cell));
+	g_autoptr(GArray) marks = g_array_new(false, false, sizeof(struct mark));
+	struct cells cells = { annotation, analysis, function_of, .cells = g_array_set_size(all, 1),
+			       .marks = marks };
+	table_init(&cells.keys, sizeof(struct cell_key));
+
+	g_autoptr(Tally) tally = tally_build(analysis, 0, 0);
+	mark_frames(&cells, tally);
+	cells.costs = annotation_new_costs(annotation, 3 * (size_t)cells.keys.len);
+	count_stacks(&cells, tally);
+	for (uint32_t id = 1; id < cells.keys.len; id++)
+		publish_cell(&cells, id);
+
+	table_clear(&cells.keys);
+	g_free(cells.first_mark);
+}

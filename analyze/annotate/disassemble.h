@@ -1,0 +1,31 @@
+// Decodes machine code with capstone, in the sandbox.
+#pragma once
+
+#include "analyze/annotate.h"
+#include "analyze/symbols/object_contents.h"
+
+#define LONGEST_INSTRUCTION 15
+#define UNDECODABLE "(undecodable)"
+
+struct code_range {
+	uint64_t offset, size; // in the object
+	uint64_t address;      // of the first byte
+	bool first_only;       // decode one instruction
+};
+
+struct instruction {
+	uint64_t offset, address;
+	uint32_t size;
+	bool has_target;
+	uint64_t target;	  // the address of a direct jump or call
+	const char *bytes, *text; // clean
+};
+
+/**
+ * Appends the instructions of @ranges to @instructions, with their texts kept in @strings. Ranges
+ * are cut to the code that there is. Every byte of one is in an instruction, if only an UNDECODABLE
+ * one.
+ */
+bool disassemble(const struct object_code *code, const GArray *ranges, enum assembly_syntax syntax,
+		 GArray *instructions, GStringChunk *strings, struct feedback *feedback,
+		 GError **error);

@@ -1,0 +1,106 @@
+#include "analyze/annotate/listing.h"
+
+#include "base/text.h"
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct code_range *a = left, *b = right;
+	if (a->offset != b->offset)
+		return a->offset < b->offset ? -1 : 1;
+	return (a->first_only - b->first_only) ?: (a->size < b->size) - (a->size > b->size);
+}
+
+/** Sorts the ranges, cuts them so that none overlap, and gives them their addresses. */
+static void prepare_ranges(GArray *ranges, const struct object_facts *facts)
+{
+	g_array_sort(ranges, compare_ranges);
+	struct code_range *all = (struct code_range *)(void *)ranges->data;
+	uint64_t covered = 0;
+	guint kept = 0;
+	for (guint i = 0; i < ranges->len; i++) {
+		struct code_range range = all[i];
+		uint64_t end = range.offset + (range.first_only ? 1 : range.size);
+		if (end <= covered || end <= range.offset)
+			continue;
+		if (range.offset < covered) {
+			range.size = end - covered;
+			range.offset = covered;
+		}
+		covered = end;
+		if (!object_facts_address(facts, range.offset, &range.address))
+			range.address = range.offset;
+		if (kept)
+			all[kept - 1].size =
+				MIN(all[kept - 1].size, range.offset - all[kept - 1].offset);
+		all[kept++] = range;
+	}
+	g_array_set_size(ranges, kept);
+}
+
+static void name_instructions(struct listing *listing, const struct analysis *analysis,
+			      uint32_t object)
+{
+	const struct object_facts *facts = object_facts_at(analysis->objects, object);
+	size_t count = listing->instructions->len;
+	g_autofree uint32_t *frames = g_new(uint32_t, 2 * count + 1);
+	listing->target_offsets = g_new0(uint64_t, count + 1);
+	for (size_t i = 0; i < count; i++) {
+		const struct instruction *instruction = listing_at(listing, i);
+		struct frame frame = { instruction->offset, object, FRAME_EXACT };
+		frames[i] = profile_add_frame(analysis->profile, &frame);
+		if (instruction->has_target &&
+		    !object_facts_offset(facts, instruction->target, &frame.offset))
+			frame.offset =
+				instruction->target - instruction->address + instruction->offset;
+		listing->target_offsets[i] = frame.offset;
+		frames[count + i] = instruction->has_target
+					    ? profile_add_frame(analysis->profile, &frame)
+					    : frames[i];
+	}
+	listing->names = g_new0(struct frame_name, 2 * count + 1);
+	listing->target_names = listing->names + count;
+	symbolize(analysis->profile, frames, 2 * count, &analysis->options->symbolize,
+		  analysis->feedback, listing->names);
+}
+
+void listing_init(struct listing *listing, const struct analysis *analysis, uint32_t object,
+		  GArray *ranges, enum assembly_syntax syntax, GStringChunk *strings)
+{
+	*listing = (struct listing){ g_array_new(false, false, sizeof(struct instruction)),
+				     .problem = "" };
+	prepare_ranges(ranges, object_facts_at(analysis->objects, object));
+
+	g_autoptr(GError) error = NULL;
+	struct object_code code = { 0 };
+	if (object_read_code(analysis->profile, object, analysis->feedback, &code, &error) &&
+	    disassemble(&code, ranges, syntax, listing->instructions, strings, analysis->feedback,
+			&error)) {
+		name_instructions(listing, analysis, object);
+	} else {
+		g_autofree char *problem = text_clean(error->message);
+		listing->problem = g_string_chunk_insert(strings, problem);
+		g_array_set_size(listing->instructions, 0);
+	}
+	g_bytes_unref(code.bytes);
+}
+
+void listing_clear(struct listing *listing)
+{
+	g_array_unref(listing->instructions);
+	g_free(listing->names);
+	g_free(listing->target_offsets);
+}
+
+uint32_t listing_search(const struct listing *listing, uint64_t offset)
+{
+	uint32_t low = 0, high = listing->instructions->len;
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+		const struct instruction *instruction = listing_at(listing, middle);
+		if (instruction->offset + instruction->size <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

@@ -1,0 +1,31 @@
+// The decoded and named instructions of some ranges of one object.
+#pragma once
+
+#include "analyze/annotate/disassemble.h"
+
+struct listing {
+	GArray *instructions; // of struct instruction, by offset
+	// For each instruction, its own names and those of its target.
+	struct frame_name *names, *target_names;
+	uint64_t *target_offsets;
+	const char *problem; // why there are none, or ""
+};
+
+/**
+ * @ranges (of struct code_range, without addresses) are sorted and may overlap. Adds frames to the
+ * analysis's profile, and keeps its texts in @strings.
+ */
+void listing_init(struct listing *listing, const struct analysis *analysis, uint32_t object,
+		  GArray *ranges, enum assembly_syntax syntax, GStringChunk *strings);
+void listing_clear(struct listing *listing);
+typedef struct listing Listing;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
+
+static inline const struct instruction *listing_at(const struct listing *listing, uint32_t index)
+{
+	return &g_array_index(listing->instructions, struct instruction, index);
+}
+
+/** The index of the instruction that holds @offset, or else of the next one, or else their number.
+ */
+uint32_t listing_search(const struct listing *listing, uint64_t offset);

@@ -1,0 +1,281 @@
+#include "analyze/annotate/source_files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "archive/blobs.h"
+#include "base/file.h"
+#include "base/text.h"
+
+const char *const source_state_names[NR_SOURCE_STATES] = {
+	[SOURCE_MISSING] = "missing",	[SOURCE_ARCHIVED] = "archived",
+	[SOURCE_VERIFIED] = "verified", [SOURCE_UNVERIFIED] = "unverified",
+	[SOURCE_MISMATCH] = "mismatch",
+};
+
+struct file_key {
+	uint32_t object, path;
+};
+
+// Objects that agree on this share one file.
+struct identity {
+	uint32_t path, blob, md5;
+};
+
+struct source_files {
+	const struct analysis *analysis;
+	const struct annotation_options *options;
+	GPtrArray *files;
+	struct table keys;	 // of struct file_key
+	GArray *key_identities;	 // of struct identity, by key
+	struct table identities; // in the order of files
+};
+
+struct found_file {
+	struct source_file file;
+	bool certain; // its checksum is the debuginfo's
+};
+
+static void source_file_free(void *pointer)
+{
+	struct source_file *file = pointer;
+	g_free((char *)file->found_at);
+	g_ptr_array_unref(file->text);
+	g_array_unref(file->lines);
+	g_free(file);
+}
+
+/** The pointer holds until the next call. */
+static struct identity *identity_of(struct source_files *sources, uint32_t object, uint32_t path)
+{
+	uint32_t key = table_intern(&sources->keys, &(struct file_key){ object, path });
+	g_array_set_size(sources->key_identities, sources->keys.len);
+	struct identity *identity = &g_array_index(sources->key_identities, struct identity, key);
+	identity->path = path;
+	return identity;
+}
+
+struct source_files *source_files_new(const struct analysis *analysis,
+				      const struct annotation_options *options, GPtrArray *files)
+{
+	struct source_files *sources = g_new(struct source_files, 1);
+	*sources = (struct source_files){ analysis, options, files };
+	g_ptr_array_set_free_func(files, source_file_free);
+	table_init(&sources->keys, sizeof(struct file_key));
+	table_init(&sources->identities, sizeof(struct identity));
+	sources->key_identities = g_array_new(false, true, sizeof(struct identity));
+
+	const struct profile *profile = analysis->profile;
+	profile_for_each(profile, TABLE_LINK, id) {
+		const struct link *link = profile_link(profile, id);
+		if (link->role == ROLE_SOURCE && blob_is_present(profile, link->blob))
+			identity_of(sources, link->object, link->name)->blob = link->blob;
+	}
+	profile_for_each(profile, TABLE_CHECKSUM, id) {
+		const struct checksum *checksum = profile_checksum(profile, id);
+		identity_of(sources, checksum->object, checksum->file)->md5 = checksum->md5;
+	}
+	return sources;
+}
+
+void source_files_free(struct source_files *sources)
+{
+	table_clear(&sources->keys);
+	table_clear(&sources->identities);
+	g_array_unref(sources->key_identities);
+	g_free(sources);
+}
+
+/** Returns one line as clean text, but for its tabs. */
+static char *clean_line(const char *start, size_t size)
+{
+	g_autofree char *raw = g_strndup(start, size);
+	g_auto(GStrv) pieces = g_strsplit(raw, "\t", -1);
+	for (char **piece = pieces; *piece; piece++) {
+		g_autofree char *unclean = *piece;
+		*piece = text_clean(unclean);
+	}
+	return g_strjoinv("\t", pieces);
+}
+
+/** Sets @file's text. Returns whether @md5 is that of @bytes, as they are or with Unix line ends.
+ */
+static bool take_text(struct source_file *file, GBytes *bytes, const char *md5)
+{
+	struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	if (cursor_left(&in) >= 3 && !memcmp(in.at, "\xef\xbb\xbf", 3))
+		cursor_bytes(&in, 3);
+	g_autoptr(GChecksum) plain = g_checksum_new(G_CHECKSUM_MD5);
+	g_ptr_array_set_size(file->text, 0);
+	while (!cursor_at_end(&in)) {
+		const uint8_t *end = memchr(in.at, '\n', cursor_left(&in));
+		size_t size = (end ?: in.end) - in.at;
+		const uint8_t *line = cursor_bytes(&in, size + !!end);
+		size -= size && line[size - 1] == '\r';
+		g_ptr_array_add(file->text, clean_line((const char *)line, size));
+		g_checksum_update(plain, line, size);
+		g_checksum_update(plain, (const uint8_t *)"\n", !!end);
+	}
+	if (!*md5)
+		return false;
+	g_autofree char *exact = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, bytes);
+	return g_str_equal(md5, exact) || g_str_equal(md5, g_checksum_get_string(plain));
+}
+
+static GBytes *read_archived(const struct analysis *analysis, const struct identity *identity)
+{
+	g_autoptr(GError) error = NULL;
+	GBytes *bytes = NULL;
+	if (profile_blob(analysis->profile, identity->blob)->size <= LIMIT_SOURCE_SIZE)
+		bytes = blob_read(analysis->profile, identity->blob, &error);
+	if (!bytes)
+		feedback_note(analysis->feedback, "cannot show the archived %s: %s",
+			      profile_string(analysis->profile, identity->path),
+			      error ? error->message : "it is too large");
+	return bytes;
+}
+
+static GBytes *read_local(const char *path, struct feedback *feedback)
+{
+	struct stat status;
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	if ((uint64_t)status.st_size > LIMIT_SOURCE_SIZE) {
+		feedback_note(feedback, "cannot show %s: it is too large", path);
+		return NULL;
+	}
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	g_autofree char *data = g_malloc(status.st_size + 1);
+	ssize_t size = fd < 0 ? -1 : fd_read_at(fd, data, status.st_size, 0);
+	if (size < 0) {
+		feedback_note(feedback, "cannot read %s: %s", path, g_strerror(errno));
+		return NULL;
+	}
+	return g_bytes_new_take(g_steal_pointer(&data), size);
+}
+
+// The path comes from a stranger's archive. With its ".." resolved against the root first, no part
+// of it can lead out of the user's folder.
+static GPtrArray *local_candidates(const struct annotation_options *options, const char *raw_path)
+{
+	GPtrArray *candidates = g_ptr_array_new_with_free_func(g_free);
+	g_autofree char *path = g_canonicalize_filename(raw_path, "/");
+	for (char **map = options->source_maps; map && *map; map++) {
+		g_auto(GStrv) sides = g_strsplit(*map, "=", 2);
+		if (g_strv_length(sides) != 2)
+			continue;
+		g_autofree char *from = g_canonicalize_filename(sides[0], "/");
+		size_t length = g_str_equal(from, "/") ? 0 : strlen(from);
+		if (!strncmp(path, from, length) && (path[length] == '/' || !path[length]))
+			g_ptr_array_add(candidates, g_build_filename(*sides[1] ? sides[1] : ".",
+								     path + length, NULL));
+	}
+	const char *longest = path + strlen(path) - MIN(strlen(path), PATH_MAX);
+	for (const char *tail = strchr(longest, '/'); tail; tail = strchr(tail + 1, '/'))
+		for (char **dir = options->source_dirs; dir && *dir; dir++)
+			g_ptr_array_add(candidates,
+					g_build_filename(**dir ? *dir : ".", tail, NULL));
+	return candidates;
+}
+
+/** Takes the first local file, or one with the right checksum if there is any. */
+static void find_local(const struct source_files *sources, struct found_file *found,
+		       const char *path, const char *md5)
+{
+	struct source_file *file = &found->file;
+	g_autoptr(GPtrArray) candidates = local_candidates(sources->options, path);
+	for (guint i = 0; i < candidates->len; i++) {
+		g_autoptr(GBytes) bytes =
+			read_local(candidates->pdata[i], sources->analysis->feedback);
+		if (!bytes)
+			continue;
+		g_autoptr(GPtrArray) text = g_ptr_array_new_with_free_func(g_free);
+		found->certain = take_text(&(struct source_file){ .text = text }, bytes, md5);
+		if (!found->certain && file->state != SOURCE_MISSING)
+			continue;
+		g_ptr_array_unref(file->text);
+		file->text = g_steal_pointer(&text);
+		g_free((char *)file->found_at);
+		file->found_at = text_clean(candidates->pdata[i]);
+		file->state = found->certain ? SOURCE_VERIFIED
+			      : *md5	     ? SOURCE_MISMATCH
+					     : SOURCE_UNVERIFIED;
+		if (file->state != SOURCE_MISMATCH)
+			return;
+	}
+}
+
+static void find_text(const struct source_files *sources, struct found_file *found,
+		      const struct identity *identity)
+{
+	const struct profile *profile = sources->analysis->profile;
+	const char *md5 = profile_string(profile, identity->md5);
+	g_autoptr(GBytes) bytes =
+		identity->blob ? read_archived(sources->analysis, identity) : NULL;
+	if (bytes) {
+		found->certain = take_text(&found->file, bytes, md5);
+		found->file.state = found->certain || !*md5 ? SOURCE_ARCHIVED : SOURCE_MISMATCH;
+	}
+	if (found->file.state != SOURCE_ARCHIVED)
+		find_local(sources, found, profile_string(profile, identity->path), md5);
+}
+
+struct source_file *source_files_get(struct source_files *sources, uint32_t object, uint32_t path)
+{
+	if (!path)
+		return NULL;
+	struct identity identity = *identity_of(sources, object, path);
+	uint32_t index = table_intern(&sources->identities, &identity) - 1;
+	if (index < sources->files->len)
+		return sources->files->pdata[index];
+
+	struct found_file *found = g_new0(struct found_file, 1);
+	found->file = (struct source_file){
+		.index = index,
+		.path = analysis_text(sources->analysis, path),
+		.found_at = g_strdup(""),
+		.text = g_ptr_array_new_with_free_func(g_free),
+		.lines = g_array_new(false, false, sizeof(struct annotated_line)),
+	};
+	if (sources->options->source)
+		find_text(sources, found, &identity);
+	g_ptr_array_add(sources->files, found);
+	return &found->file;
+}
+
+// gcc gives no checksums, so most files can only be tested against what the debuginfo says of them.
+static bool is_in_doubt(const struct source_file *file)
+{
+	return file->state != SOURCE_MISSING && !((const struct found_file *)file)->certain;
+}
+
+void source_file_expect_line(struct source_file *file, uint32_t number)
+{
+	if (is_in_doubt(file) && number > file->text->len)
+		file->state = SOURCE_MISMATCH;
+}
+
+/** Whether @line starts at the margin, has the word @name before a "(", and is no declaration. */
+static bool looks_like_definition(const char *line, const char *name)
+{
+	const char *found = g_ascii_isalpha(*line) || *line == '_' ? strstr(line, name) : NULL;
+	if (!found || (found > line && (g_ascii_isalnum(found[-1]) || found[-1] == '_')))
+		return false;
+	const char *after = found + strlen(name);
+	return after[strspn(after, " ")] == '(' && strchr(after, ')') &&
+	       (strchr(after, '{') || !strchr(after, ';'));
+}
+
+void source_file_expect_function(struct source_file *file, const char *name, uint32_t number)
+{
+	g_autofree char *qualified = g_strndup(name, strcspn(name, "(<"));
+	const char *colon = strrchr(qualified, ':');
+	const char *word = colon ? colon + 1 : qualified;
+	const char *expected = source_file_text(file, number);
+	// The name's absence alone proves nothing, since a macro may have made it.
+	if (!is_in_doubt(file) || !number || !*word || (expected && strstr(expected, word)))
+		return;
+	for (guint i = 0; i < file->text->len; i++)
+		if (looks_like_definition(file->text->pdata[i], word))
+			file->state = SOURCE_MISMATCH;
+}
