@@ -1,0 +1,325 @@
+#include "analyze/diff.h"
+
+#include <math.h>
+
+#include "analyze/diff/interval.h"
+#include "base/error.h"
+
+// Percentage points by which the unnamed shares may differ before the user is warned.
+#define UNNAMED_GAP 10
+
+enum side {
+	BEFORE,
+	AFTER,
+	NR_SIDES
+};
+
+struct amount {
+	struct cost cost;
+	double squares;
+};
+
+/** One side of one event. */
+struct sums {
+	struct amount all;
+	struct amount *self, *total; // by name
+	bool exact;
+};
+
+/** The functions of both sides, numbered by name. */
+struct names {
+	GArray *rows; // of struct diff_row, with only a name and objects
+	uint32_t *of_routine[NR_SIDES];
+};
+
+static void amount_add(struct amount *sum, struct amount more)
+{
+	cost_add(&sum->cost, more.cost);
+	sum->squares += more.squares;
+}
+
+static struct moments moments_of(struct amount amount)
+{
+	return (struct moments){ amount.cost.weight, amount.squares };
+}
+
+static void number_names(struct names *names, const struct analysis *const *sides)
+{
+	g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+	names->rows = g_array_new(false, true, sizeof(struct diff_row));
+	for (int side = AFTER; side >= BEFORE; side--) {
+		names->of_routine[side] = g_new(uint32_t, sides[side]->nr_routines);
+		for (uint32_t i = 0; i < sides[side]->nr_routines; i++) {
+			const struct routine *routine = &sides[side]->routines[i];
+			guint number =
+				GPOINTER_TO_UINT(g_hash_table_lookup(numbers, routine->name));
+			if (!number) {
+				struct diff_row row = { routine->name, g_ptr_array_new() };
+				number = g_array_append_val(names->rows, row)->len;
+				g_hash_table_insert(numbers, (char *)row.name,
+						    GUINT_TO_POINTER(number));
+			}
+			names->of_routine[side][i] = number - 1;
+			GPtrArray *objects =
+				g_array_index(names->rows, struct diff_row, number - 1).objects;
+			if (*routine->object_path &&
+			    !g_ptr_array_find_with_equal_func(objects, routine->object_path,
+							      g_str_equal, NULL))
+				g_ptr_array_add(objects, (char *)routine->object_path);
+		}
+	}
+}
+
+static void names_clear(struct names *names)
+{
+	for (guint i = 0; i < names->rows->len; i++)
+		g_ptr_array_unref(g_array_index(names->rows, struct diff_row, i).objects);
+	g_array_unref(names->rows);
+	g_free(names->of_routine[BEFORE]);
+	g_free(names->of_routine[AFTER]);
+}
+
+/** Returns the amount of each stack. A tally would lose the squares. */
+static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event, struct sums *sums)
+{
+	struct amount *by_stack =
+		g_new0(struct amount, profile_len(analysis->profile, TABLE_STACK));
+	uint32_t series = analysis->events[event].series;
+	sums->exact = profile_series(analysis->profile, series)->flags & SERIES_UNCOUNTED;
+	struct hit_reader reader;
+	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
+		struct cost cost = reader.hit.cost;
+		if (reader.hit.event != event)
+			continue;
+		struct amount amount = { cost,
+					 (double)cost.weight * cost.weight / MAX(cost.samples, 1) };
+		amount_add(&by_stack[reader.hit.stack], amount);
+		amount_add(&sums->all, amount);
+		// Negative values are already differences, and no model of sampling fits them.
+		sums->exact |= cost.weight < 0;
+	}
+	return by_stack;
+}
+
+static struct sums sum_names(const struct analysis *analysis, uint32_t event,
+			     const uint32_t *of_routine, uint32_t nr_names)
+{
+	struct sums sums = { .self = g_new0(struct amount, nr_names),
+			     .total = g_new0(struct amount, nr_names) };
+	g_autofree struct amount *by_stack = sum_stacks(analysis, event, &sums);
+	g_autofree uint32_t *last_stack = g_new0(uint32_t, nr_names);
+	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint32_t));
+	for (uint32_t stack = 0; stack < profile_len(analysis->profile, TABLE_STACK); stack++) {
+		if (!by_stack[stack].cost.samples && !by_stack[stack].cost.weight)
+			continue;
+		analysis_stack_sites(analysis, stack, sites);
+		for (guint i = 0; i < sites->len; i++) {
+			uint32_t name =
+				of_routine[analysis->sites[g_array_index(sites, uint32_t, i)]
+						   .routine];
+			if (last_stack[name] != stack + 1)
+				amount_add(&sums.total[name], by_stack[stack]);
+			last_stack[name] = stack + 1;
+			if (i + 1 == sites->len)
+				amount_add(&sums.self[name], by_stack[stack]);
+		}
+	}
+	return sums;
+}
+
+static struct estimate estimate_side(const struct sums *sums, enum side side, struct amount part,
+				     bool absolute, double deviations)
+{
+	// An empty side can only guess from the other what a sample would have weighed.
+	struct moments whole = moments_of(sums[sums[side].all.cost.weight ? side : !side].all);
+	if (sums[side].exact) {
+		double value = absolute ? part.cost.weight : 100.0 * part.cost.weight / whole.sum;
+		return (struct estimate){ value, value, value };
+	}
+	if (absolute)
+		return estimate_sum(moments_of(part), whole.squares / whole.sum, deviations);
+	struct estimate share = estimate_share(moments_of(part), whole, deviations);
+	return (struct estimate){ 100 * share.value, 100 * share.low, 100 * share.high };
+}
+
+static struct change compare(const struct sums *sums, struct amount before, struct amount after,
+			     bool absolute, double deviations)
+{
+	struct estimate old = estimate_side(sums, BEFORE, before, absolute, deviations);
+	struct estimate new = estimate_side(sums, AFTER, after, absolute, deviations);
+	struct estimate change = estimate_difference(old, new);
+	return (struct change){ before.cost,  after.cost,
+				old.value,    new.value,
+				change.value, change.low,
+				change.high,  change.low > 0 || change.high < 0 };
+}
+
+static int row_class(const struct diff_row *row)
+{
+	if (row->self.significant)
+		return row->self.change > 0 ? 0 : 1;
+	return row->total.significant ? 2 : 3;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct diff_row *a = left, *b = right;
+	int class = row_class(a);
+	if (class != row_class(b))
+		return class - row_class(b);
+	double gap = class == 2 ? 0 : fabs(b->self.change) - fabs(a->self.change);
+	gap = gap ?: fabs(b->total.change) - fabs(a->total.change);
+	return gap ? (gap > 0) - (gap < 0) : strcmp(a->name, b->name);
+}
+
+static bool is_present(const struct sums *sums, uint32_t name)
+{
+	struct cost before = sums[BEFORE].total[name].cost, after = sums[AFTER].total[name].cost;
+	return before.samples || before.weight || after.samples || after.weight;
+}
+
+static void fill_event(const struct diff *diff, struct diff_event *event, const struct names *names)
+{
+	uint32_t nr_names = names->rows->len;
+	struct sums sums[NR_SIDES] = {
+		sum_names(diff->before, event->before, names->of_routine[BEFORE], nr_names),
+		sum_names(diff->after, event->after, names->of_routine[AFTER], nr_names),
+	};
+	double nr_intervals = 1;
+	for (uint32_t name = 0; name < nr_names; name++)
+		nr_intervals += is_present(sums, name) * (1 + event->has_total);
+	// The chance of a false alarm is shared out among the events, and among each one's
+	// intervals.
+	double deviations = normal_deviations((1 - diff->options.confidence / 100) /
+					      diff->nr_events / nr_intervals);
+
+	bool absolute = diff->options.absolute;
+	event->sampled = !sums[BEFORE].exact || !sums[AFTER].exact;
+	event->overall = compare(sums, sums[BEFORE].all, sums[AFTER].all, true, deviations);
+	event->rows = g_new(struct diff_row, nr_names + 1);
+	for (uint32_t name = 0; name < nr_names; name++) {
+		if (!is_present(sums, name))
+			continue;
+		struct diff_row *row = &event->rows[event->nr_rows++];
+		*row = g_array_index(names->rows, struct diff_row, name);
+		g_ptr_array_ref(row->objects);
+		row->total = row->self = compare(sums, sums[BEFORE].self[name],
+						 sums[AFTER].self[name], absolute, deviations);
+		if (event->has_total)
+			row->total = compare(sums, sums[BEFORE].total[name],
+					     sums[AFTER].total[name], absolute, deviations);
+		event->nr_significant += diff_row_is_significant(row);
+	}
+	qsort(event->rows, event->nr_rows, sizeof(*event->rows), compare_rows);
+	for (int side = BEFORE; side < NR_SIDES; side++) {
+		g_free(sums[side].self);
+		g_free(sums[side].total);
+	}
+}
+
+static int find_event(const struct analysis *analysis, const struct event *wanted)
+{
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		if (g_str_equal(analysis->events[i].name, wanted->name) &&
+		    g_str_equal(analysis->events[i].unit, wanted->unit))
+			return i;
+	return -1;
+}
+
+static char *list_events(const struct analysis *analysis)
+{
+	GString *list = g_string_new(analysis->nr_events ? "" : "none");
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		g_string_append_printf(list, "%s%s (%s)", i ? ", " : "", analysis->events[i].name,
+				       analysis->events[i].unit);
+	return g_string_free(list, false);
+}
+
+static bool match_events(struct diff *diff, GError **error)
+{
+	const struct analysis *before = diff->before, *after = diff->after;
+	g_autofree char *empty = NULL;
+	for (uint32_t i = 0; i < after->nr_events; i++) {
+		const struct event *new = &after->events[i];
+		int match = find_event(before, new);
+		if (match < 0)
+			continue;
+		const struct event *old = &before->events[match];
+		if (diff->options.absolute ? !old->total.weight && !new->total.weight
+					   : !old->total.weight || !new->total.weight) {
+			g_free(empty);
+			empty = g_strdup_printf("there are no samples of %s %s", new->name,
+						old->total.weight ? "after" : "before");
+			continue;
+		}
+		diff->events[diff->nr_events++] =
+			(struct diff_event){ match, i, new->name, new->unit,
+					     .has_total = old->shape == SHAPE_STACKS &&new->shape ==
+							  SHAPE_STACKS };
+	}
+	g_autofree char *old_list = list_events(before), *new_list = list_events(after);
+	if (!diff->nr_events && empty)
+		return fail(error, ERROR_NOT_FOUND, "nothing to compare: %s", empty);
+	if (!diff->nr_events)
+		return fail(error, ERROR_NOT_FOUND,
+			    "the profiles have different events: %s before, and %s after. Record "
+			    "both with the same -e",
+			    old_list, new_list);
+	if (diff->nr_events < MAX(before->nr_events, after->nr_events))
+		feedback_note(after->feedback,
+			      "only events with samples on both sides are compared: there is %s "
+			      "before, and %s after",
+			      old_list, new_list);
+	return true;
+}
+
+static void note_unnamed_gap(const struct diff *diff)
+{
+	const struct quality *old = &diff->before->quality, *new = &diff->after->quality;
+	double before = 100.0 * old->unnamed / MAX(old->samples, 1);
+	double after = 100.0 * new->unnamed / MAX(new->samples, 1);
+	if (fabs(after - before) > UNNAMED_GAP)
+		feedback_note(
+			diff->after->feedback,
+			"%.0f%% of the samples have no function name before and %.0f%% after, "
+			"so functions may seem to come or go",
+			before, after);
+}
+
+struct diff *diff_build(const struct analysis *before, const struct analysis *after,
+			const struct diff_options *options, GError **error)
+{
+	g_autoptr(Diff) diff = g_new(struct diff, 1);
+	*diff = (struct diff){ before, after, *options,
+			       g_new(struct diff_event, after->nr_events) };
+	if (!match_events(diff, error))
+		return NULL;
+	note_unnamed_gap(diff);
+
+	struct names names;
+	number_names(&names, (const struct analysis *[NR_SIDES]){ before, after });
+	for (uint32_t i = 0; i < diff->nr_events; i++)
+		fill_event(diff, &diff->events[i], &names);
+	names_clear(&names);
+	return g_steal_pointer(&diff);
+}
+
+void diff_free(struct diff *diff)
+{
+	for (uint32_t i = 0; i < diff->nr_events; i++) {
+		for (uint32_t row = 0; row < diff->events[i].nr_rows; row++)
+			g_ptr_array_unref(diff->events[i].rows[row].objects);
+		g_free(diff->events[i].rows);
+	}
+	g_free(diff->events);
+	g_free(diff);
+}
+
+double diff_row_growth(const struct diff *diff, const struct diff_event *event,
+		       const struct diff_row *row)
+{
+	double growth = fmax(0, fmax(row->self.significant ? row->self.change : 0,
+				     row->total.significant ? row->total.change : 0));
+	return diff->options.absolute && growth ? 100 * growth / fabs(event->overall.before)
+						: growth;
+}
