@@ -49,6 +49,9 @@ GPtrArray *event_list_new(void);
  */
 struct event *event_parse(const char *text, GError **error);
 
+/** Cuts a list at its commas, but for those between slashes. g_strfreev() frees the result. */
+char **event_split_list(const char *list);
+
 /** Adds the events of a comma-separated list to @events. One that is there already is an error. */
 bool event_parse_list(GPtrArray *events, const char *text, GError **error);
 

@@ -239,24 +239,26 @@ static bool add_matching_tracepoints(GPtrArray *events, const char *text, GError
 	return events->len > before || add_one(events, text, error);
 }
 
-/** A comma between slashes separates terms, not events. */
-static size_t first_event_length(const char *list)
+char **event_split_list(const char *list)
 {
-	size_t length = 0;
-	for (bool in_terms = false; list[length] && (in_terms || list[length] != ','); length++)
-		in_terms ^= list[length] == '/';
-	return length;
+	g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
+	do {
+		const char *start = list;
+		for (bool in_terms = false; *list && (in_terms || *list != ','); list++)
+			in_terms ^= *list == '/';
+		g_autofree char *text = g_strndup(start, list - start);
+		g_strv_builder_add(texts, text);
+	} while (*list++);
+	return g_strv_builder_end(texts);
 }
 
 bool event_parse_list(GPtrArray *events, const char *text, GError **error)
 {
-	do {
-		size_t length = first_event_length(text);
-		g_autofree char *one = g_strndup(text, length);
-		bool is_pattern = length <= LIMIT_EVENT_TEXT && strchr(one, '*');
-		if (!(is_pattern ? add_matching_tracepoints : add_one)(events, one, error))
+	g_auto(GStrv) texts = event_split_list(text);
+	for (char **one = texts; *one; one++) {
+		bool is_pattern = strlen(*one) <= LIMIT_EVENT_TEXT && strchr(*one, '*');
+		if (!(is_pattern ? add_matching_tracepoints : add_one)(events, *one, error))
 			return false;
-		text += length;
-	} while (*text++);
+	}
 	return true;
 }

@@ -1,0 +1,24 @@
+// The open counters of one run, and the rows that they add up to.
+#pragma once
+
+#include "capture/live/counting.h"
+
+struct counters;
+
+/** Opens them disabled. With a @command's pid, its exec enables them. */
+struct counters *counters_open(const struct counting_options *options, pid_t command,
+			       struct feedback *feedback, GError **error);
+void counters_free(struct counters *counters);
+typedef struct counters Counters;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
+
+void counters_enable(struct counters *counters, bool enable);
+
+/** Takes the kernel's present values. */
+bool counters_read(struct counters *counters, GError **error);
+
+/**
+ * Fills in the counts of @reading: those between the last two reads or, if it is_total, those up
+ * to the last. They hold until the next call.
+ */
+void counters_sum(struct counters *counters, struct count_reading *reading);

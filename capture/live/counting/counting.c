@@ -1,0 +1,230 @@
+// A counting run in time: its start, its intervals and what ends it.
+#include "capture/live/counting.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "capture/live/counting/counters.h"
+#include "capture/live/launch.h"
+#include "capture/live/tasks.h"
+
+#define SECOND ((int64_t)1000 * 1000 * 1000)
+#define LIVENESS_INTERVAL (SECOND / 20)
+
+struct run {
+	const struct counting_options *options;
+	count_reading_fn on_reading;
+	void *data;
+
+	struct counters *counters;
+	struct launch *launch;
+	int wait_status;
+	sigset_t signals;
+	int64_t start;	   // on the monotonic clock
+	int64_t last_read; // since the start
+};
+
+double count_percent_running(const struct count *count)
+{
+	return count->enabled ? 100 * ((double)count->running / (double)count->enabled) : 100;
+}
+
+GPtrArray *counting_default_events(bool whole_cpus, struct feedback *feedback, GError **error)
+{
+	const char *const names[] = {
+		whole_cpus ? "cpu-clock" : "task-clock",
+		"context-switches",
+		"cpu-migrations",
+		"page-faults",
+		"cycles",
+		"instructions",
+		"branches",
+		"branch-misses",
+	};
+	g_autoptr(GPtrArray) events = event_list_new();
+	for (unsigned i = 0; i < G_N_ELEMENTS(names); i++) {
+		g_autoptr(GError) cause = NULL;
+		g_autoptr(Event) event = event_parse(names[i], &cause);
+		if (event && event_settle(event, EVENT_FOR_COUNTING, &cause)) {
+			g_ptr_array_add(events, g_steal_pointer(&event));
+		} else if (i == 0) {
+			g_propagate_error(error, g_steal_pointer(&cause));
+			return NULL;
+		} else if (cause->code == ERROR_DENIED) {
+			feedback_note(feedback, "%s is left out: it needs more privilege", names[i]);
+		}
+	}
+	return g_steal_pointer(&events);
+}
+
+static void note_caveats(const GPtrArray *events, struct feedback *feedback)
+{
+	for (unsigned i = 0; i < events->len; i++) {
+		const struct event *event = events->pdata[i];
+		const struct perf_event_attr *attr = &event->parts[0].attr;
+		if (event->kernel_denied && !event_is_clock(event))
+			feedback_note(feedback, "only user mode is counted; for the kernel too, run "
+						"as root or set kernel.perf_event_paranoid to 1");
+		if (!event->kernel_denied && event_is_clock(event) &&
+		    (attr->exclude_kernel || attr->exclude_user))
+			feedback_note(feedback, "%s counts both modes: a clock tells them apart "
+						"only when it is sampled",
+				      event->name);
+	}
+}
+
+static int64_t monotonic_time(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static void block_signals(sigset_t *signals, sigset_t *before)
+{
+	sigemptyset(signals);
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGTERM);
+	sigaddset(signals, SIGCHLD);
+	// A blocked signal is delivered even if ignored, which would undo nohup.
+	struct sigaction hangup;
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(signals, SIGHUP);
+	// Ignored, it would discard the command's status.
+	signal(SIGCHLD, SIG_DFL);
+	sigprocmask(SIG_BLOCK, signals, before);
+}
+
+/** Sleeps for @time, or without end if it is negative. Returns whether a signal said to stop. */
+static bool sleep_until_signal(struct run *run, int64_t time)
+{
+	siginfo_t info;
+	struct timespec timeout = { time / SECOND, time % SECOND };
+	int number = sigtimedwait(&run->signals, &info, time < 0 ? NULL : &timeout);
+	pid_t command = run->launch->pid;
+	if (command && waitpid(command, &run->wait_status, WNOHANG) == command)
+		run->launch->pid = 0;
+	if (number < 0 || number == SIGCHLD)
+		return false;
+	// What the terminal sends has reached the command already.
+	if (run->launch->pid && info.si_code != SI_KERNEL)
+		kill(command, number);
+	return true;
+}
+
+static bool thread_is_alive(pid_t tid)
+{
+	struct task_stat stat;
+	return task_read_stat(tid, &stat) && stat.state != 'Z' && stat.state != 'X';
+}
+
+static bool process_is_alive(pid_t pid)
+{
+	if (thread_is_alive(pid))
+		return true;
+	g_autoptr(GArray) threads = tasks_list_threads(pid);
+	return threads->len > 1;
+}
+
+static bool target_is_alive(const struct run *run)
+{
+	const struct counting_options *options = run->options;
+	for (unsigned i = 0; i < options->target.nr_pids; i++)
+		if (process_is_alive(options->target.pids[i]))
+			return true;
+	for (unsigned i = 0; i < options->nr_tids; i++)
+		if (thread_is_alive(options->tids[i]))
+			return true;
+	return run->launch->pid || options->target.all || options->target.cgroup;
+}
+
+/** Reads the counters, and reports them if there are intervals. */
+static bool end_interval(struct run *run, GError **error)
+{
+	struct count_reading reading = { .start = run->last_read };
+	run->last_read = monotonic_time() - run->start;
+	reading.duration = run->last_read - reading.start;
+	if (!counters_read(run->counters, error))
+		return false;
+	if (!run->options->interval)
+		return true;
+	counters_sum(run->counters, &reading);
+	return run->on_reading(&reading, run->data, error);
+}
+
+static bool count_until_end(struct run *run, GError **error)
+{
+	const struct counting_options *options = run->options;
+	int64_t end = options->duration ? options->duration : INT64_MAX;
+	int64_t next = options->interval ? options->interval : INT64_MAX;
+	int64_t longest_sleep =
+		options->target.nr_pids || options->nr_tids ? LIVENESS_INTERVAL : INT32_MAX;
+
+	for (bool stop = false; !stop && target_is_alive(run);) {
+		int64_t now = monotonic_time() - run->start;
+		if (now >= end)
+			break;
+		if (now < next) {
+			int64_t wanted = MIN(next, end) - now;
+			stop = sleep_until_signal(run, MIN(wanted, longest_sleep));
+			continue;
+		}
+		if (!end_interval(run, error))
+			return false;
+		// After a delay, intervals go on from the next multiple instead of catching up.
+		next = (now / options->interval + 1) * options->interval;
+		stop = sleep_until_signal(run, 0);
+	}
+
+	counters_enable(run->counters, false);
+	if (!end_interval(run, error))
+		return false;
+	struct count_reading total = { .duration = run->last_read, .is_total = true };
+	counters_sum(run->counters, &total);
+	return run->on_reading(&total, run->data, error);
+}
+
+static bool start_and_count(struct run *run, GError **error)
+{
+	run->start = monotonic_time();
+	if (!run->launch->pid)
+		counters_enable(run->counters, true);
+	else if (!launch_release(run->launch, error))
+		return false;
+
+	bool counted = count_until_end(run, error);
+	while (run->launch->pid)
+		sleep_until_signal(run, -1);
+	return counted;
+}
+
+bool counting_run(const struct counting_options *options, count_reading_fn on_reading, void *data,
+		  struct feedback *feedback, int *wait_status, GError **error)
+{
+	char **command = options->target.command;
+	g_auto(Launch) launch = { 0 };
+	if (command && !launch_hold(&launch, command, options->output_to_stderr, error))
+		return false;
+
+	struct run run = { options, on_reading, data, .launch = &launch };
+	sigset_t before;
+	block_signals(&run.signals, &before);
+	// A reader that has gone is an error to report, after which the command is waited for.
+	signal(SIGPIPE, SIG_IGN);
+
+	g_autoptr(Counters) counters = counters_open(options, launch.pid, feedback, error);
+	run.counters = counters;
+	if (counters)
+		note_caveats(options->events, feedback);
+	bool counted = counters && start_and_count(&run, error);
+	*wait_status = run.wait_status;
+
+	// A second Ctrl-C that is still pending must not cost the result.
+	while (sigtimedwait(&run.signals, NULL, &(struct timespec){ 0 }) > 0)
+		continue;
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return counted;
+}

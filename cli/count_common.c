@@ -1,0 +1,81 @@
+#include "cli/count_common.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+
+void count_parse_ids(struct argp_state *state, const char *list, GArray *ids)
+{
+	// Spaces and newlines too, as pidof and pgrep print them.
+	g_auto(GStrv) words = g_strsplit_set(list, ", \n", 0);
+	unsigned before = ids->len;
+	for (char **word = words; *word; word++) {
+		pid_t id = **word ? (pid_t)argument_number(state, *word, 1, INT32_MAX) : 0;
+		if (id)
+			g_array_append_val(ids, id);
+	}
+	if (ids->len == before)
+		argp_error(state, "the list of processes or threads is empty");
+}
+
+void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids)
+{
+	options->target.pids = (const pid_t *)pids->data;
+	options->target.nr_pids = pids->len;
+	options->tids = (const pid_t *)tids->data;
+	options->nr_tids = tids->len;
+}
+
+unsigned count_nr_targets(const struct counting_options *options)
+{
+	const struct target_options *target = &options->target;
+	return !!target->command + !!target->nr_pids + !!options->nr_tids + !!target->cgroup +
+	       target->all;
+}
+
+char *count_describe_target(const struct counting_options *options)
+{
+	const struct target_options *target = &options->target;
+	g_autoptr(GString) text = g_string_new(target->command ? target->command[0] : NULL);
+	for (unsigned i = 0; i < target->nr_pids; i++)
+		g_string_append_printf(text, "%s%d", i ? "," : "pid ", target->pids[i]);
+	for (unsigned i = 0; i < options->nr_tids; i++)
+		g_string_append_printf(text, "%s%d", i ? "," : "thread ", options->tids[i]);
+	if (target->cgroup)
+		g_string_append_printf(text, "cgroup %s", target->cgroup);
+	if (target->cpus)
+		g_string_append_printf(text, "%sCPUs %s", target->all ? "" : " on ", target->cpus);
+	else if (target->all)
+		g_string_append(text, "the whole system");
+	return text_clean(text->str);
+}
+
+char *count_group_digits(double value, int decimals)
+{
+	GString *text = g_string_new(NULL);
+	g_string_printf(text, "%.*f", decimals, value);
+	for (ssize_t at = (ssize_t)strspn(text->str, "0123456789") - 3; at > 0; at -= 3)
+		g_string_insert_c(text, at, ',');
+	return g_string_free(text, false);
+}
+
+FILE *count_output_open(const char *path, GError **error)
+{
+	FILE *out = !path || g_str_equal(path, "-") ? stdout : fopen(path, "we");
+	if (!out)
+		fail_errno(error, "cannot write %s", path);
+	return out;
+}
+
+bool count_output_flush(FILE *out, GError **error)
+{
+	return (fflush(out) == 0 && !ferror(out)) || fail_errno(error, "cannot write the counts");
+}
+
+void count_output_close(FILE *out)
+{
+	if (out != stdout)
+		fclose(out);
+}

@@ -1,0 +1,26 @@
+// What `opar count` and ocount share.
+#pragma once
+
+#include <argp.h>
+#include <stdio.h>
+
+#include "capture/live/counting.h"
+
+/** Adds a comma-separated list of process or thread ids to @ids, an array of pid_t. */
+void count_parse_ids(struct argp_state *state, const char *list, GArray *ids);
+
+void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids);
+
+/** How many kinds of target were given. A list of CPUs is none. */
+unsigned count_nr_targets(const struct counting_options *options);
+
+/** Clean text such as "make", "pid 12" or "CPUs 0-3". */
+char *count_describe_target(const struct counting_options *options);
+
+/** "1,234,567.89" */
+char *count_group_digits(double value, int decimals);
+
+/** NULL or "-" is standard output. A file is written in place, so that it can be followed. */
+FILE *count_output_open(const char *path, GError **error);
+bool count_output_flush(FILE *out, GError **error);
+void count_output_close(FILE *out);
