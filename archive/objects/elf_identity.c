@@ -166,20 +166,13 @@ static bool has_too_many_sections(int fd)
 	       cursor_word(&in, word_size) > SECTIONS_LIMIT;
 }
 
-struct elf_identity *elf_identity_read(int fd, GError **error)
+static struct elf_identity *identify(Elf *elf, int fd, uint64_t size, int64_t mtime, GError **error)
 {
-	if (has_too_many_sections(fd)) {
-		fail(error, ERROR_LIMIT, "it has more than %d sections", SECTIONS_LIMIT);
-		return NULL;
-	}
-	struct stat status;
-	g_autoptr(Elf) elf = !fstat(fd, &status) && S_ISREG(status.st_mode) ? elf_open(fd) : NULL;
-	if (!elf) {
+	GElf_Ehdr header;
+	if (!gelf_getehdr(elf, &header)) {
 		fail(error, ERROR_INVALID, "it is not an ELF file");
 		return NULL;
 	}
-	GElf_Ehdr header;
-	gelf_getehdr(elf, &header);
 	g_autoptr(ElfIdentity) identity = g_new(struct elf_identity, 1);
 	*identity = (struct elf_identity){
 		.machine = header.e_machine,
@@ -187,8 +180,8 @@ struct elf_identity *elf_identity_read(int fd, GError **error)
 		.is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64,
 		.big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB,
 		.segments = g_array_new(false, false, sizeof(struct load_segment)),
-		.size = status.st_size,
-		.mtime = status.st_mtime,
+		.size = size,
+		.mtime = mtime,
 	};
 	bool has_sections = elf_nextscn(elf, NULL);
 	read_sections(identity, elf, fd);
@@ -198,6 +191,22 @@ struct elf_identity *elf_identity_read(int fd, GError **error)
 		return NULL;
 	}
 	return g_steal_pointer(&identity);
+}
+
+struct elf_identity *elf_identity_read(int fd, GError **error)
+{
+	if (has_too_many_sections(fd)) {
+		fail(error, ERROR_LIMIT, "it has more than %d sections", SECTIONS_LIMIT);
+		return NULL;
+	}
+	struct stat status = { 0 };
+	g_autoptr(Elf) elf = !fstat(fd, &status) && S_ISREG(status.st_mode) ? elf_open(fd) : NULL;
+	return identify(elf, fd, status.st_size, status.st_mtime, error);
+}
+
+struct elf_identity *elf_identity_of(Elf *elf, uint64_t size, GError **error)
+{
+	return identify(elf, -1, size, 0, error);
 }
 
 void elf_identity_free(struct elf_identity *identity)
@@ -223,7 +232,9 @@ unsigned elf_identity_richness(const struct elf_identity *identity)
 void elf_identity_describe(const struct elf_identity *identity, struct profile *profile,
 			   uint32_t object, enum verdict_kind kind)
 {
-	for (unsigned i = 0; i < identity->segments->len; i++) {
+	enum object_kind object_kind = profile_object(profile, object)->kind;
+	bool has_file_offsets = object_kind == OBJECT_FILE || object_kind == OBJECT_VDSO;
+	for (unsigned i = 0; has_file_offsets && i < identity->segments->len; i++) {
 		struct load_segment row = g_array_index(identity->segments, struct load_segment, i);
 		row.object = object;
 		profile_add_load_segment(profile, &row);

@@ -2,6 +2,8 @@
 // so one that is cut short meanwhile cannot fault the reader. Safe to use from several threads.
 #pragma once
 
+#include <libelf.h>
+
 #include "archive/profile.h"
 
 enum elf_content {
@@ -33,6 +35,9 @@ struct elf_identity {
 /** Reads the regular file @fd. Returns NULL with @error set if it is not ELF or is cut short. */
 struct elf_identity *elf_identity_read(int fd, GError **error);
 
+/** Likewise for the @size bytes that were given to elf_memory(). Makes no system call. */
+struct elf_identity *elf_identity_of(Elf *elf, uint64_t size, GError **error);
+
 void elf_identity_free(struct elf_identity *identity);
 typedef struct elf_identity ElfIdentity;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfIdentity, elf_identity_free)
@@ -40,7 +45,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfIdentity, elf_identity_free)
 /** Orders the files of one build by how well they name code: more is better, and 0 is no names. */
 unsigned elf_identity_richness(const struct elf_identity *identity);
 
-/** Adds the load segments of @object, and a verdict of @kind with the file's machine and time. */
+/**
+ * Adds a verdict of @kind with the file's machine and time, and load segments if the offsets of
+ * @object are those of a file, as the kernel's and its modules' are not.
+ */
 void elf_identity_describe(const struct elf_identity *identity, struct profile *profile,
 			   uint32_t object, enum verdict_kind kind);
 

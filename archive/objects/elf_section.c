@@ -133,6 +133,14 @@ struct section *section_open(Elf *elf, int fd, Elf_Scn *scn)
 	GElf_Shdr header;
 	bool is_old_form = g_str_has_prefix(elf_section_describe(elf, scn, &header), ".zdebug");
 	section->big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
+	if (fd < 0) {
+		Elf_Data *data = is_old_form || header.sh_flags & SHF_COMPRESSED
+					 ? NULL
+					 : elf_rawdata(scn, NULL);
+		section->memory = data ? data->d_buf : NULL;
+		section->size = section->memory ? data->d_size : 0;
+		return section;
+	}
 	section->start = header.sh_offset;
 	section->size = header.sh_size;
 	if (section->size > LIMIT_FILE_SIZE ||
@@ -148,10 +156,8 @@ void section_free(struct section *section)
 	g_free(section);
 }
 
-struct cursor section_view(struct section *section, uint64_t offset)
+static struct cursor view_file(struct section *section, uint64_t offset)
 {
-	if (offset >= section->size)
-		return cursor_over(NULL, 0);
 	uint64_t left = section->size - offset;
 	if (offset < section->window_start ||
 	    offset + MIN(left, SECTION_VIEW_SIZE) > section->window_start + section->window_size) {
@@ -162,7 +168,16 @@ struct cursor section_view(struct section *section, uint64_t offset)
 		section->window_size = MAX(got, 0);
 	}
 	size_t skip = offset - section->window_start;
-	struct cursor view = cursor_over(section->window + skip, section->window_size - skip);
+	return cursor_over(section->window + skip, section->window_size - skip);
+}
+
+struct cursor section_view(struct section *section, uint64_t offset)
+{
+	if (offset >= section->size)
+		return cursor_over(NULL, 0);
+	struct cursor view = section->memory
+				     ? cursor_over(section->memory + offset, section->size - offset)
+				     : view_file(section, offset);
 	view.big_endian = section->big_endian;
 	return view;
 }

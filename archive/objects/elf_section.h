@@ -26,6 +26,7 @@ struct section {
 
 	// Private.
 	int fd, scratch;
+	const char *memory;
 	uint64_t start, window_start;
 	size_t window_size;
 	bool big_endian;
@@ -34,7 +35,8 @@ struct section {
 
 /**
  * Opens @scn of the file @fd. A compressed section is expanded into a scratch file. One that is
- * NULL, damaged or past the limits reads as empty.
+ * NULL, damaged or past the limits reads as empty. If @fd is -1, @elf is in memory, and
+ * nothing is expanded.
  */
 struct section *section_open(Elf *elf, int fd, Elf_Scn *scn);
 void section_free(struct section *section);

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/objects/file_opener.h"
 #include "archive/objects/package.h"
 #include "archive/objects/split_dwarf.h"
 #include "base/error.h"
@@ -18,6 +17,7 @@ struct file_index {
 	GPtrArray *files, *without_id;
 	GHashTable *by_id, *by_dwo_id, *by_name; // strings to arrays of files
 	bool with_sources;
+	struct file_opener opener;
 	struct feedback *feedback;
 	const char *package; // the one being read
 	int spool;	     // the members of all packages, end to end
@@ -89,6 +89,7 @@ static void add_identity(struct file_index *index, struct indexed_file *file, in
 static void add_file(struct file_index *index, int fd, const struct indexed_file *fields)
 {
 	struct indexed_file *file = g_memdup2(fields, sizeof(*fields));
+	file->index = index;
 	g_ptr_array_add(index->files, file);
 	lookup_add(index->by_name, g_strdup(text_base_name(file->path)), file);
 	if (starts_as_elf(fd))
@@ -212,6 +213,7 @@ struct file_index *file_index_new(char *const *places, bool with_sources, struct
 		.by_dwo_id = lookup_new(),
 		.by_name = lookup_new(),
 		.with_sources = with_sources,
+		.opener = local_opener,
 		.feedback = feedback,
 		.spool = -1,
 	};
@@ -235,6 +237,11 @@ void file_index_free(struct file_index *index)
 	g_ptr_array_unref(index->files);
 	fd_clear(&index->spool);
 	g_free(index);
+}
+
+void file_index_use_opener(struct file_index *index, const struct file_opener *opener)
+{
+	index->opener = *opener;
 }
 
 const GPtrArray *file_index_by_id(const struct file_index *index, const char *id)
@@ -267,7 +274,7 @@ const GPtrArray *file_index_without_id(const struct file_index *index)
 int indexed_file_open(const struct indexed_file *file, GError **error)
 {
 	if (file->spool < 0) {
-		int fd = file_opener_open(&local_opener, file->name);
+		int fd = file_opener_open(&file->index->opener, file->name);
 		if (fd < 0)
 			fail_errno(error, "cannot open %s", file->name);
 		return fd;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "archive/objects/elf_identity.h"
+#include "archive/objects/file_opener.h"
 #include "base/feedback.h"
 
 #define LIMIT_SOURCE_SIZE (64 * MIB) // one source file
@@ -16,6 +17,7 @@ struct indexed_file {
 	bool is_place; // the user named this very file
 
 	// Private.
+	const struct file_index *index;
 	int spool;
 	uint64_t offset, size;
 };
@@ -31,6 +33,9 @@ struct file_index *file_index_new(char *const *places, bool with_sources, struct
 void file_index_free(struct file_index *index);
 typedef struct file_index FileIndex;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileIndex, file_index_free)
+
+/** From now on, files outside packages are opened through @opener, by their absolute names. */
+void file_index_use_opener(struct file_index *index, const struct file_opener *opener);
 
 // Each look-up returns an array of struct indexed_file, maybe empty. @index may be NULL.
 
