@@ -1,0 +1,231 @@
+#include "formats/in/importer.h"
+
+#include <inttypes.h>
+
+#include "archive/object_facts.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/in/line_reader.h"
+
+bool importer_init(struct importer *importer, struct profile *profile, const struct input *input,
+		   const struct import_options *options, struct feedback *feedback, GError **error)
+{
+	static const struct import_options defaults;
+	options = options ?: &defaults;
+	*importer = (struct importer){
+		.profile = profile,
+		.feedback = feedback,
+		.input = input,
+		.options = options,
+		.finder = object_finder_new(options->debug_dirs, !options->no_local_files, feedback,
+					    error),
+		.segments = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+	};
+	return importer->finder;
+}
+
+void importer_clear(struct importer *importer)
+{
+	g_clear_pointer(&importer->finder, object_finder_free);
+	g_clear_pointer(&importer->segments, g_hash_table_unref);
+}
+
+/** Arguments can hold secrets, so only the program's name is kept. */
+static uint32_t add_program_name(struct profile *profile, const char *command)
+{
+	if (!command)
+		return 0;
+	command += strspn(command, " \t");
+	g_autofree char *program = g_strndup(command, strcspn(command, " \t"));
+	return profile_add_string(
+		profile, *program == '/' || *program == '.' ? text_base_name(program) : program);
+}
+
+void importer_add_source(struct importer *importer, struct source source, const char *tool,
+			 const char *command)
+{
+	source.tool = profile_add_string(importer->profile, tool);
+	source.target = add_program_name(importer->profile, command);
+	importer->source = profile_add_source(importer->profile, &source);
+}
+
+void importer_remark(struct importer *importer, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	feedback_note(importer->feedback, "%s", text);
+	struct remark remark = { importer->source, profile_add_string(importer->profile, text) };
+	profile_add_remark(importer->profile, &remark);
+}
+
+void importer_mark_cut(struct importer *importer, const char *unit, uint64_t place)
+{
+	importer->profile->incomplete = true;
+	feedback_note(importer->feedback,
+		      "%s is cut short at %s %" PRIu64 "; what is whole was read",
+		      importer->input->name, unit, place);
+}
+
+void importer_check_ending(struct importer *importer, const struct line_reader *lines)
+{
+	if (lines->cut)
+		importer_mark_cut(importer, "line", lines->number);
+	else if (lines->unterminated)
+		feedback_note(importer->feedback,
+			      "%s has no line end after line %" PRIu64
+			      "; if the file was cut there, its last number is too small",
+			      importer->input->name, lines->number);
+}
+
+void importer_add_value(struct importer *importer, struct series *series, const char *name,
+			const char *unit)
+{
+	series->values[series->nr_values].name = profile_add_string(importer->profile, name);
+	series->values[series->nr_values++].unit = profile_add_string(importer->profile, unit);
+}
+
+uint32_t importer_add_series(struct importer *importer, struct series series)
+{
+	series.source = importer->source;
+	series.name = series.name ?: series.values[0].name;
+	return profile_add_series(importer->profile, &series);
+}
+
+uint32_t importer_add_event(struct importer *importer, const char *name, const char *unit,
+			    enum series_shape shape, unsigned flags)
+{
+	struct series series = { .shape = shape, .flags = flags };
+	importer_add_value(importer, &series, name, unit);
+	return importer_add_series(importer, series);
+}
+
+void importer_add_count(struct importer *importer, uint32_t series, uint32_t stack, int64_t value)
+{
+	struct sample sample = {
+		.series = series, .stack = stack, .count = value, .values = &value
+	};
+	profile_add_sample(importer->profile, &sample);
+}
+
+uint32_t importer_add_thread(struct importer *importer, int32_t pid, int32_t tid,
+			     const char *command)
+{
+	struct profile *profile = importer->profile;
+	struct process process = { .source = importer->source,
+				   .pid = MAX(pid, NUMBER_UNKNOWN),
+				   .name = add_program_name(profile, command) };
+	struct thread thread = { .process = profile_add_process(profile, &process),
+				 .tid = MAX(tid, NUMBER_UNKNOWN),
+				 .name = process.name };
+	return profile_add_thread(profile, &thread);
+}
+
+static enum object_kind kind_of_path(const char *path)
+{
+	if (g_str_has_prefix(path, "[kernel"))
+		return OBJECT_KERNEL;
+	if (g_str_equal(path, "[vdso]"))
+		return OBJECT_VDSO;
+	return *path == '[' || g_str_has_prefix(path, "//anon") ? OBJECT_ANONYMOUS : OBJECT_FILE;
+}
+
+/** Keeps the load segments from row @first on, which attaching @object's binary has added. */
+static void remember_segments(struct importer *importer, uint32_t object, uint32_t first)
+{
+	GArray *segments = g_array_new(false, false, sizeof(struct load_segment));
+	for (uint32_t id = first; id < profile_len(importer->profile, TABLE_LOAD_SEGMENT); id++)
+		g_array_append_vals(segments, profile_load_segment(importer->profile, id), 1);
+	g_hash_table_insert(importer->segments, GUINT_TO_POINTER(object), segments);
+}
+
+uint32_t importer_add_object(struct importer *importer, const char *path, const char *build_id)
+{
+	struct profile *profile = importer->profile;
+	if (!path || !*path || g_str_equal(path, "???"))
+		return 0;
+	struct object row = { .kind = kind_of_path(path),
+			      .path = profile_add_string(profile, path) };
+	g_autofree char *id = g_ascii_strdown(build_id ?: "", -1);
+	if (id[strspn(id, "0123456789abcdef")])
+		row.instance = profile_add_string(profile, build_id);
+	else
+		row.build_id = profile_add_string(profile, id);
+
+	uint32_t object = profile_add_object(profile, &row);
+	if (row.kind == OBJECT_FILE &&
+	    !g_hash_table_contains(importer->segments, GUINT_TO_POINTER(object))) {
+		uint32_t first = profile_len(profile, TABLE_LOAD_SEGMENT);
+		object_finder_attach(importer->finder, profile, object, 0);
+		remember_segments(importer, object, first);
+	}
+	return object;
+}
+
+uint32_t importer_add_binary(struct importer *importer, const struct object *row,
+			     const struct found_binary *binary, GError **error)
+{
+	uint32_t object = profile_add_object(importer->profile, row);
+	if (g_hash_table_contains(importer->segments, GUINT_TO_POINTER(object)))
+		return object;
+	uint32_t first = profile_len(importer->profile, TABLE_LOAD_SEGMENT);
+	if (!object_finder_attach_binary(importer->finder, importer->profile, object, binary,
+					 error))
+		return 0;
+	remember_segments(importer, object, first);
+	return object;
+}
+
+bool importer_has_binary(const struct importer *importer, uint32_t object)
+{
+	const GArray *segments = g_hash_table_lookup(importer->segments, GUINT_TO_POINTER(object));
+	return segments && segments->len;
+}
+
+bool importer_offset(const struct importer *importer, uint32_t object, uint64_t address,
+		     uint64_t *offset)
+{
+	struct object_facts facts = {
+		.segments = g_hash_table_lookup(importer->segments, GUINT_TO_POINTER(object)),
+	};
+	*offset = address;
+	return !facts.segments || !facts.segments->len ||
+	       object_facts_offset(&facts, address, offset);
+}
+
+uint32_t importer_named_frame(struct importer *importer, uint32_t object, const char *name,
+			      const char *file, uint32_t line)
+{
+	struct profile *profile = importer->profile;
+	struct frame frame = { .kind = FRAME_UNKNOWN, .object = object };
+	if (name && *name) {
+		struct function function = { .file = profile_add_string(profile, file) };
+		if (g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R"))
+			function.linkage_name = profile_add_string(profile, name);
+		else
+			function.name = profile_add_string(profile, name);
+		struct location location = { .function = profile_add_function(profile, &function),
+					     .file = function.file,
+					     .line = line };
+		frame.kind = FRAME_NAMED;
+		frame.location = profile_add_location(profile, &location);
+	}
+	return profile_add_frame(profile, &frame);
+}
+
+bool importer_add_stack(struct importer *importer, const GArray *frames, uint32_t *stack,
+			GError **error)
+{
+	if (frames->len > LIMIT_STACK_DEPTH)
+		return fail(error, ERROR_LIMIT, "a stack is deeper than the limit of %d frames",
+			    LIMIT_STACK_DEPTH);
+	if (profile_len(importer->profile, TABLE_STACK) + frames->len > LIMIT_ROWS)
+		return fail(error, ERROR_LIMIT,
+			    "the stacks are past the limit of %d distinct frames", LIMIT_ROWS);
+	*stack = 0;
+	for (unsigned i = frames->len; i--;)
+		*stack = profile_push_frame(importer->profile, *stack,
+					    g_array_index(frames, uint32_t, i));
+	return true;
+}

@@ -1,0 +1,170 @@
+#include "formats/in/line_reader.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/error.h"
+
+/** Takes @bytes. */
+static GBytes *without_utf16(GBytes *bytes)
+{
+	size_t size, read, written;
+	const char *data = g_bytes_get_data(bytes, &size);
+	if (size < 2 || (memcmp(data, "\xff\xfe", 2) != 0 && memcmp(data, "\xfe\xff", 2) != 0))
+		return bytes;
+	char *text = g_convert(data, size, "UTF-8", "UTF-16", &read, &written, NULL);
+	if (!text)
+		return bytes;
+	g_bytes_unref(bytes);
+	return g_bytes_new_take(text, written);
+}
+
+static void start_reading(struct line_reader *lines, GBytes *bytes)
+{
+	size_t size;
+	lines->bytes = without_utf16(bytes);
+	lines->start = g_bytes_get_data(lines->bytes, &size) ?: "";
+	lines->end = lines->start + size;
+	lines->line_end = memchr(lines->start, '\n', size) ? '\n' : '\r';
+	lines->copy = g_string_new(NULL);
+	// A crash can leave a file whose last blocks were never written.
+	while (lines->end > lines->start && !lines->end[-1]) {
+		lines->end--;
+		lines->cut = true;
+	}
+	line_reader_rewind(lines);
+}
+
+bool line_reader_open(struct line_reader *lines, const struct input *input, GError **error)
+{
+	GBytes *bytes = input_map(input, error);
+	if (!bytes)
+		return false;
+	lines->cut = input->cut;
+	start_reading(lines, bytes);
+	return true;
+}
+
+void line_reader_open_head(struct line_reader *lines, const struct input *input)
+{
+	start_reading(lines, g_bytes_new_static(input->head, input->head_size));
+}
+
+void line_reader_clear(struct line_reader *lines)
+{
+	g_clear_pointer(&lines->bytes, g_bytes_unref);
+	if (lines->copy)
+		g_string_free(g_steal_pointer(&lines->copy), true);
+}
+
+void line_reader_rewind(struct line_reader *lines)
+{
+	lines->at = lines->start;
+	lines->number = 0;
+	lines->fault = NULL;
+}
+
+bool line_reader_next(struct line_reader *lines)
+{
+	lines->after_blank = false;
+	while (lines->at < lines->end) {
+		const char *text = lines->at;
+		const char *stop = memchr(text, lines->line_end, lines->end - text);
+		size_t size = (stop ?: lines->end) - text;
+		lines->at = stop ? stop + 1 : lines->end;
+		lines->number++;
+		if (!stop && lines->cut)
+			return false;
+		// Files that were joined have a mark in the middle too.
+		if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0) {
+			text += 3;
+			size -= 3;
+		}
+		while (size && g_ascii_isspace(text[size - 1]))
+			size--;
+		if (!size) {
+			lines->after_blank = true;
+			continue;
+		}
+		if (size > LIMIT_LINE_LENGTH)
+			lines->fault = "it is longer than the limit of 64 MiB";
+		else if (memchr(text, 0, size))
+			lines->fault = "it holds a NUL byte, so it is not text";
+		if (lines->fault)
+			return false;
+		lines->line =
+			g_string_append_len(g_string_truncate(lines->copy, 0), text, size)->str;
+		lines->unterminated = !stop;
+		return true;
+	}
+	return false;
+}
+
+bool line_reader_each(struct line_reader *lines, line_fn take, void *user, GError **error)
+{
+	g_autoptr(GError) cause = NULL;
+	while (line_reader_next(lines) && take(user, lines->line, &cause))
+		continue;
+	if (lines->fault)
+		fail(&cause, ERROR_INVALID, "%s", lines->fault);
+	else if (!cause)
+		return true;
+	else if (lines->unterminated && cause->code == ERROR_INVALID)
+		return lines->cut = true;
+	g_propagate_prefixed_error(error, g_steal_pointer(&cause), "line %" PRIu64 ": ",
+				   lines->number);
+	return false;
+}
+
+bool scan_prefix(char **at, const char *prefix)
+{
+	size_t size = strlen(prefix);
+	if (strncmp(*at, prefix, size) != 0)
+		return false;
+	*at += size;
+	return true;
+}
+
+bool scan_digits(char **at, unsigned base, uint64_t *number)
+{
+	char *end = *at;
+	uint64_t value = 0;
+	for (; base == 16 ? g_ascii_isxdigit(*end) : g_ascii_isdigit(*end); end++) {
+		unsigned digit = *end <= '9' ? *end - '0' : (*end | 0x20) - 'a' + 10;
+		if (__builtin_mul_overflow(value, base, &value) ||
+		    __builtin_add_overflow(value, digit, &value))
+			return false;
+	}
+	if (end == *at)
+		return false;
+	*at = end;
+	*number = value;
+	return true;
+}
+
+bool scan_count(char **at, int64_t *count)
+{
+	char *end = *at;
+	uint64_t value;
+	if (!scan_digits(&end, 10, &value) || value > INT64_MAX)
+		return false;
+	*at = end;
+	*count = value;
+	return true;
+}
+
+bool parse_count(char *text, int64_t *count)
+{
+	text = skip_spaces(text);
+	return scan_count(&text, count) && !*skip_spaces(text);
+}
+
+uint32_t split_line_number(char *place)
+{
+	char *colon = strrchr(place, ':');
+	int64_t line;
+	if (!colon || !parse_count(colon + 1, &line) || line > UINT32_MAX)
+		return 0;
+	*colon = '\0';
+	return line;
+}
