@@ -18,8 +18,8 @@ bool container_recognize(const struct input *input);
 
 /**
  * Adds the archive to @profile. What is whole in a cut or damaged archive is loaded, with notes and
- * profile->incomplete set. It fails, leaving the profile as it was, only if @input is no archive
- * or is of a newer version; or, having added a part, with ERROR_LIMIT. Stored files are not read
+ * profile->incomplete set. It fails only if @input is no archive, needs a newer opar or is past a
+ * limit, and then adds no sample. Stored files are not read
  * until they are needed, and then by the archive's path. @summary may be NULL.
  */
 bool container_load(struct profile *profile, const struct input *input,

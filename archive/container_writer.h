@@ -33,6 +33,10 @@ uint64_t container_writer_size(struct container_writer *writer);
 uint32_t container_writer_add_file(struct container_writer *writer, struct profile *profile, int fd,
 				   GError **error);
 
+/** Writes all of @profile as one segment, with the bytes of its blobs. */
+bool container_writer_add_profile(struct container_writer *writer, const struct profile *profile,
+				  struct feedback *feedback, GError **error);
+
 /**
  * A segment is one profile written bit by bit as it grows. Several may be open at once, each used
  * by one thread. Equal rows of different segments are one row to a reader, so a small profile that

@@ -25,3 +25,6 @@ bool object_facts_address(const struct object_facts *facts, uint64_t offset, uin
 
 /** Turns a link-time address into an offset. Returns false if no load segment holds it. */
 bool object_facts_offset(const struct object_facts *facts, uint64_t address, uint64_t *offset);
+
+/** "binary", "debuginfo" and so on. */
+const char *link_role_name(enum link_role role);

@@ -48,6 +48,13 @@ void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_
 	log->len++;
 }
 
+void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier)
+{
+	log->len = earlier->len;
+	log->size = earlier->size;
+	log->last_time = earlier->last_time;
+}
+
 void sample_reader_init(struct sample_reader *reader, const struct sample_log *log)
 {
 	*reader = (struct sample_reader){ .in = cursor_over(log->bytes, log->size) };

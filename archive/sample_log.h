@@ -20,6 +20,9 @@ struct sample_log {
 void sample_log_clear(struct sample_log *log);
 void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_t nr_values);
 
+/** Forgets the samples added since @earlier was copied from @log. */
+void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier);
+
 /** Reads a log from its start. The log must not grow meanwhile. */
 struct sample_reader {
 	struct sample sample; // the current one; fields that it does not have are 0

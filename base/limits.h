@@ -21,3 +21,9 @@
 #define LIMIT_NAME_LENGTH (1 * MIB)   // a name or path
 #define LIMIT_SERIES_VALUES 32	      // values in one sample
 #define LIMIT_EVENTS 256	      // distinct events in one analysis
+
+/** How large @compressed bytes may become. */
+static inline uint64_t expansion_limit(uint64_t compressed)
+{
+	return 256 * MIB + compressed * LIMIT_EXPANSION;
+}

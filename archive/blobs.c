@@ -1,0 +1,106 @@
+#include "archive/blobs.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "archive/content.h"
+#include "base/error.h"
+#include "base/file.h"
+
+static uint32_t add_content(struct profile *profile, struct content *content)
+{
+	uint32_t blob = content_add_row(content, profile);
+	content_attach(content, profile, blob);
+	return blob;
+}
+
+uint32_t blob_add_file(struct profile *profile, int fd, GError **error)
+{
+	g_autoptr(Content) content = content_of_file(fd, error);
+	return content ? add_content(profile, content) : 0;
+}
+
+uint32_t blob_add_bytes(struct profile *profile, GBytes *bytes)
+{
+	g_autoptr(Content) content = content_of_bytes(bytes);
+	return add_content(profile, content);
+}
+
+bool blob_is_present(const struct profile *profile, uint32_t blob)
+{
+	return content_find(profile, blob) != NULL;
+}
+
+bool blob_stream(const struct profile *profile, uint32_t blob, blob_part_fn consume, void *user,
+		 GError **error)
+{
+	const struct content *content = content_find(profile, blob);
+	if (!content)
+		return fail(error, ERROR_NOT_FOUND, "its copy is not in the archive");
+	for (uint32_t i = 0; i < content_nr_parts(content->size); i++) {
+		g_autoptr(GBytes) part = content_read_part(content, i, error);
+		if (!part ||
+		    !consume(g_bytes_get_data(part, NULL), g_bytes_get_size(part), user, error))
+			return false;
+	}
+	return true;
+}
+
+static bool write_part(const void *data, size_t size, void *fd, GError **error)
+{
+	return fd_write_all(*(int *)fd, data, size) || fail_errno(error, "cannot unpack it");
+}
+
+int blob_open(const struct profile *profile, uint32_t blob, GError **error)
+{
+	AUTO_CLOSE int fd = memfd_create("opar", MFD_CLOEXEC);
+	if (fd < 0) {
+		fail_errno(error, "cannot unpack it");
+		return -1;
+	}
+	if (!blob_stream(profile, blob, write_part, &fd, error))
+		return -1;
+	lseek(fd, 0, SEEK_SET);
+	return fd_steal(&fd);
+}
+
+static bool append_part(const void *data, size_t size, void *all, GError **error)
+{
+	g_string_append_len(all, data, size);
+	return true;
+}
+
+GBytes *blob_read(const struct profile *profile, uint32_t blob, GError **error)
+{
+	g_autoptr(GString) all = g_string_new(NULL);
+	if (!blob_stream(profile, blob, append_part, all, error))
+		return NULL;
+	return g_string_free_to_bytes(g_steal_pointer(&all));
+}
+
+static bool hash_part(const void *data, size_t size, void *hash, GError **error)
+{
+	if (size)
+		sha256_update(hash, size, data);
+	return true;
+}
+
+bool blob_verify(const struct profile *profile, uint32_t blob, GError **error)
+{
+	struct sha256_ctx hash;
+	sha256_init(&hash);
+	if (!blob_stream(profile, blob, hash_part, &hash, error))
+		return false;
+	char hex[SHA256_HEX_SIZE];
+	sha256_finish_hex(&hash, hex);
+	return g_str_equal(hex, content_find(profile, blob)->sha256) ||
+	       fail(error, ERROR_INVALID, "its copy does not have the SHA-256 that is recorded");
+}
+
+void sha256_hex(const void *data, size_t size, char hex[SHA256_HEX_SIZE])
+{
+	struct sha256_ctx hash;
+	sha256_init(&hash);
+	hash_part(data, size, &hash, NULL);
+	sha256_finish_hex(&hash, hex);
+}

@@ -1,0 +1,32 @@
+// The two JSON members: the header, which says what the file is, and the manifest, which lists
+// what was written and so marks the archive as finished.
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "archive/profile.h"
+
+GBytes *header_encode(void);
+
+/** Fails with ERROR_UNSUPPORTED for a newer version, and otherwise ERROR_INVALID. */
+bool header_decode(GBytes *text, unsigned *version, GError **error);
+
+struct manifest {
+	char *header_sha256; // the header is the one member without a checksum of its own
+	GArray *nr_chunks;   // of uint32_t, for each segment
+	bool inputs_incomplete;
+	GHashTable *files; // only for writing: an index for people with tar and zstd
+};
+
+void manifest_init(struct manifest *manifest);
+void manifest_clear(struct manifest *manifest);
+typedef struct manifest Manifest;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Manifest, manifest_clear)
+
+char *manifest_hash_header(GBytes *header);
+void manifest_add_link(struct manifest *manifest, const struct profile *profile,
+		       const struct link *link);
+GBytes *manifest_encode(const struct manifest *manifest);
+bool manifest_decode(struct manifest *manifest, GBytes *text, GError **error);

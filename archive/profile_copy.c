@@ -1,0 +1,95 @@
+#include "archive/profile_copy.h"
+
+#include <string.h>
+
+#include "archive/columns.h"
+#include "archive/content.h"
+
+struct copier {
+	struct profile *to, *from;
+	profile_edit_fn edit;
+	void *user;
+	GArray *ids[NR_TABLES]; // one more than the copy's id; 0 until the row has been visited
+};
+
+static uint32_t copy_row(struct copier *copier, enum table_id table, uint32_t id);
+
+static uint32_t add_copy(struct copier *copier, enum table_id table, uint32_t id)
+{
+	union any_row row;
+	const struct table *rows = &copier->from->tables[table];
+	memcpy(&row, table_row(rows, id), rows->row_size);
+	if (copier->edit && !copier->edit(copier->from, table, id, &row, copier->user))
+		return 0;
+
+	const struct table_layout *layout = table_layout(table);
+	for (uint32_t i = 0; i < layout->nr_columns; i++) {
+		const struct column *column = &layout->columns[i];
+		uint64_t value = column_get(column, &row);
+		if (column->refers_to == REFERS_TO_STRING)
+			value = profile_add_string(copier->to, profile_string(copier->from, value));
+		else if (column->refers_to != REFERS_TO_NOTHING)
+			value = copy_row(copier, column->refers_to, value);
+		column_set(column, &row, value);
+	}
+	uint32_t copy = profile_add_row(copier->to, table, &row);
+	struct content *content = table == TABLE_BLOB ? content_find(copier->from, id) : NULL;
+	if (content)
+		content_attach(content, copier->to, copy);
+	return copy;
+}
+
+// Stacks are visited parents first, so this recurses only along labels and inlined calls, whose
+// depths are limited.
+static uint32_t copy_row(struct copier *copier, enum table_id table, uint32_t id)
+{
+	if (!id)
+		return 0;
+	GArray *ids = copier->ids[table];
+	if (id >= ids->len)
+		g_array_set_size(ids, profile_len(copier->from, table));
+	if (!g_array_index(ids, uint32_t, id)) {
+		uint32_t copy = add_copy(copier, table, id);
+		g_array_index(ids, uint32_t, id) = copy + 1;
+	}
+	return g_array_index(ids, uint32_t, id) - 1;
+}
+
+static bool is_copied_on_demand(enum table_id table)
+{
+	return table == TABLE_LABEL || table == TABLE_BLOB || table == TABLE_FUNCTION ||
+	       table == TABLE_LOCATION;
+}
+
+static void copy_samples(struct copier *copier)
+{
+	struct sample_reader reader;
+	sample_reader_init(&reader, &copier->from->samples);
+	while (sample_reader_next(&reader)) {
+		struct sample sample = reader.sample;
+		sample.series = copy_row(copier, TABLE_SERIES, sample.series);
+		if (!sample.series)
+			continue;
+		sample.stack = copy_row(copier, TABLE_STACK, sample.stack);
+		sample.thread = copy_row(copier, TABLE_THREAD, sample.thread);
+		sample.labels = copy_row(copier, TABLE_LABEL, sample.labels);
+		profile_add_sample(copier->to, &sample);
+	}
+}
+
+void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit, void *user)
+{
+	struct copier copier = { to, from, edit, user };
+	uint32_t lens[NR_TABLES];
+	for (enum table_id table = 0; table < NR_TABLES; table++) {
+		copier.ids[table] = g_array_new(false, true, sizeof(uint32_t));
+		lens[table] = is_copied_on_demand(table) ? 0 : profile_len(from, table);
+	}
+	for (enum table_id table = 0; table < NR_TABLES; table++)
+		for (uint32_t id = 1; id < lens[table]; id++)
+			copy_row(&copier, table, id);
+	copy_samples(&copier);
+	to->incomplete |= from->incomplete;
+	for (enum table_id table = 0; table < NR_TABLES; table++)
+		g_array_unref(copier.ids[table]);
+}

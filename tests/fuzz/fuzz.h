@@ -1,0 +1,19 @@
+// What the libFuzzer targets share. Each is a file NAME_fuzz.c, with its seeds in seeds/NAME/.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/** Returns the input as a file in memory, which the caller closes. */
+static inline int fuzz_file(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("fuzz", MFD_CLOEXEC);
+	if (fd < 0 || !fd_write_all(fd, data, size))
+		g_error("cannot make a file in memory");
+	return fd;
+}
