@@ -10,7 +10,7 @@ PREFIX ?= /usr/local
 BUILD ?= build$(if $(SANITIZE),/sanitize)
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 
-FOLDERS := base archive capture analyze formats cli
+FOLDERS := $(wildcard base archive capture analyze formats cli)
 LIBRARIES := glib-2.0 libarchive libdw libelf libxml-2.0 jansson libzstd nettle capstone \
 	libprotobuf-c zlib liblzma libseccomp
 OPROFILE_NAMES := operf ocount ophelp opreport opannotate oparchive opimport opgprof

@@ -99,6 +99,9 @@ void analysis_free(struct analysis *analysis);
 typedef struct analysis Analysis;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 
+/** Whether the selected samples have no cost at all. */
+bool analysis_is_empty(const struct analysis *analysis);
+
 /** A string of the profile as clean text. */
 const char *analysis_text(const struct analysis *analysis, uint32_t string);
 
@@ -131,8 +134,8 @@ GArray *analysis_find_routines(const struct analysis *analysis, const char *patt
 struct hit {
 	uint32_t event; // index in analysis->events
 	struct cost cost;
-	uint32_t stack, thread, labels, source; // ids in the profile
-	int32_t cpu;				// or NUMBER_UNKNOWN
+	uint32_t series, stack, thread, labels, source; // ids in the profile
+	int32_t cpu;					// or NUMBER_UNKNOWN
 	bool has_time;
 	int64_t time; // since analysis->start_time
 	int64_t duration;
@@ -140,16 +143,44 @@ struct hit {
 
 /** Streams the hits in the profile's order, which within one thread and series is time order. */
 struct hit_reader {
-	struct hit hit; // the current one
+	struct hit hit;	       // the current one
+	int64_t nr_unselected; // samples passed over so far
 
 	// Private.
 	const struct analysis *analysis;
 	struct sample_reader samples;
 	uint32_t next_value;
+	bool all_snapshots;
 };
 
+/** Of a SERIES_LEVEL series it gives the largest selected snapshot alone, as totals count it. */
 void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis);
+
+/** Gives every snapshot of a SERIES_LEVEL series, for showing how it changes. */
+void hit_reader_init_timeline(struct hit_reader *reader, const struct analysis *analysis);
+
 bool hit_reader_next(struct hit_reader *reader);
 
 /** The index of the event to which a row of the arc table adds, or -1 if it is not selected. */
 int analysis_arc_event(const struct analysis *analysis, const struct arc *arc);
+
+/** Adds one cost for each event. */
+static inline void costs_add(const struct analysis *analysis, struct cost *sums,
+			     const struct cost *more)
+{
+	for (uint32_t event = 0; event < analysis->nr_events; event++)
+		cost_add(&sums[event], more[event]);
+}
+
+/** Orders the heavier first: by the first event's weight, then by the next's. */
+static inline int costs_compare(const struct analysis *analysis, const struct cost *a,
+				const struct cost *b)
+{
+	for (uint32_t event = 0; event < analysis->nr_events; event++)
+		if (a[event].weight != b[event].weight)
+			return a[event].weight > b[event].weight ? -1 : 1;
+	return 0;
+}
+
+/** Whether, for some event, @costs are at least @percent of all. */
+bool costs_reach(const struct analysis *analysis, const struct cost *costs, double percent);

@@ -34,6 +34,14 @@ struct breakdown_options {
 	uint32_t limit;	  // keep at most so many, unless 0
 };
 
+static inline bool breakdown_has_key(const struct breakdown_options *options, enum key key)
+{
+	for (unsigned i = 0; i < options->nr_keys; i++)
+		if (options->keys[i] == key)
+			return true;
+	return false;
+}
+
 struct breakdown_row {
 	// One of the places and contexts that the row stands for, from which its keys can be read.
 	uint32_t site, thread, source;

@@ -21,12 +21,27 @@ enum filter {
 	NR_FILTERS
 };
 
+/** Both ends belong to it. */
+struct range {
+	int64_t first, last;
+};
+
 /** A zeroed selection takes everything. */
 struct selection {
 	GPtrArray *filters[NR_FILTERS]; // of strings; NULL if not given
+	GArray *cpus, *times;		// of struct range: those filters, parsed
 };
 
 /** Checks @value's syntax (ERROR_USAGE) and adds a copy of it. */
 bool selection_add(struct selection *selection, enum filter filter, const char *value,
 		   GError **error);
 void selection_clear(struct selection *selection);
+
+/** Returns the selection spelt as options, or "". The caller frees it. */
+char *selection_describe(const struct selection *selection);
+
+/** Whether @name is @pattern or, if that has a * or ?, matches it as a glob. */
+bool name_matches(const char *pattern, const char *name);
+
+/** Likewise, and @pattern may leave out the function's parameters. */
+bool function_matches(const char *pattern, const char *name);

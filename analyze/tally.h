@@ -10,6 +10,8 @@ enum tally_split {
 	TALLY_LABELS = 1 << 3,
 	TALLY_LEAF_ONLY =
 		1 << 4, // stacks that end in one frame are one; `stack` is the first of them
+	TALLY_NO_STACK = 1 << 5, // all stacks are one
+	TALLY_COMMAND = 1 << 6,	 // threads of one name are one; `thread` is the first of them
 };
 
 /** What was not asked for is 0, or NUMBER_UNKNOWN for the CPU. */

@@ -14,7 +14,8 @@ struct reading {
 
 	struct profile *profile;
 	struct analysis *analysis;
-	unsigned nr_unreadable; // inputs that were named in a message and passed over
+	struct container_summary summary; // summed over the archives
+	unsigned nr_unreadable;		  // inputs that were named in a message and passed over
 };
 
 void reading_clear(struct reading *reading);

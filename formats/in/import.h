@@ -2,6 +2,7 @@
 // file, and one entry in the table of import.c.
 #pragma once
 
+#include "archive/container_reader.h"
 #include "archive/input.h"
 #include "archive/profile.h"
 #include "base/feedback.h"
@@ -34,7 +35,8 @@ struct import_format {
 // Tried in this order, so the formats with the weakest signatures are last.
 #define IMPORT_FORMATS(X)                                                                          \
 	X(perf)                                                                                    \
-	X(gmon) X(sysprof) X(oprofile) X(valgrind_xml) X(gcov) X(massif) X(callgrind) X(pprof)     \
+	X(gmon)                                                                                    \
+	X(sysprof) X(oprofile) X(valgrind_xml) X(gcov) X(massif) X(callgrind) X(pprof)             \
 		X(systemtap) X(folded)
 
 #define X(name) extern const struct import_format import_##name __attribute__((weak));
@@ -50,3 +52,8 @@ const struct import_format *const *import_formats(void);
  */
 bool import_path(struct profile *profile, const char *path, const struct import_options *options,
 		 struct feedback *feedback, GError **error);
+
+/** The same for an open input. @summary, unless NULL, is filled if the input is an archive. */
+bool import_input(struct profile *profile, const struct input *input,
+		  const struct import_options *options, struct container_summary *summary,
+		  struct feedback *feedback, GError **error);

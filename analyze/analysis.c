@@ -1,0 +1,294 @@
+#include <math.h>
+#include <string.h>
+
+#include "analyze/analysis_private.h"
+#include "base/error.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+const char *analysis_text(const struct analysis *analysis, uint32_t string)
+{
+	GPtrArray *texts = analysis->private->texts;
+	if (string >= texts->len)
+		g_ptr_array_set_size(texts, analysis->profile->strings->len);
+	if (!texts->pdata[string]) {
+		const char *bytes = profile_string(analysis->profile, string);
+		g_autofree char *cleaned = text_is_clean(bytes) ? NULL : text_clean(bytes);
+		texts->pdata[string] =
+			cleaned ? g_string_chunk_insert(analysis->private->text_bytes, cleaned)
+				: (char *)bytes;
+	}
+	return texts->pdata[string];
+}
+
+// "cycles" also selects "cycles:u", which is what an unprivileged recording of it is called.
+static bool event_passes(const struct selection *selection, const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	g_autofree char *stem = colon ? g_strndup(name, colon - name) : NULL;
+	return filter_passes(selection, FILTER_EVENT, name) ||
+	       (stem && filter_passes(selection, FILTER_EVENT, stem));
+}
+
+static int find_event(GArray *events, const struct event *wanted)
+{
+	for (guint i = 0; i < events->len; i++) {
+		struct event *event = &g_array_index(events, struct event, i);
+		if (g_str_equal(event->name, wanted->name) &&
+		    g_str_equal(event->unit, wanted->unit)) {
+			if (wanted->shape != SHAPE_STACKS && event->shape != SHAPE_ARCS)
+				event->shape = wanted->shape;
+			return i;
+		}
+	}
+	g_array_append_vals(events, wanted, 1);
+	return events->len - 1;
+}
+
+static struct event event_of(const struct analysis *analysis, uint32_t id, uint32_t value)
+{
+	const struct series *series = profile_series(analysis->profile, id);
+	uint32_t name = series->values[value].name ?: series->name;
+	uint32_t unit = series->values[value].unit;
+	return (struct event){
+		.name = name ? analysis_text(analysis, name) : "samples",
+		.unit = unit ? analysis_text(analysis, unit) : "count",
+		.series = id,
+		.shape = series->shape,
+	};
+}
+
+static bool refuse_event(const GArray *others, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	for (guint i = 0; i < others->len; i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "",
+				       g_array_index(others, struct event, i).name);
+	return fail(error, ERROR_NOT_FOUND, "--event matches none of the profile's events: %s",
+		    others->len ? names->str : "it has none");
+}
+
+static bool gather_events(struct analysis *analysis, GError **error)
+{
+	const struct selection *selection = &analysis->options->selection;
+	g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
+	g_autoptr(GArray) others = g_array_new(false, false, sizeof(struct event));
+	profile_for_each(analysis->profile, TABLE_SERIES, id) {
+		struct series_view *view = &analysis->private->series[id];
+		for (uint32_t i = 0; i < profile_series(analysis->profile, id)->nr_values; i++) {
+			struct event event = event_of(analysis, id, i);
+			bool passes = event_passes(selection, event.name);
+			int index = find_event(passes ? events : others, &event);
+			if (index == LIMIT_EVENTS)
+				return fail(error, ERROR_LIMIT,
+					    "there are more events than the limit of %d",
+					    LIMIT_EVENTS);
+			view->events[i] = passes ? index : -1;
+			view->selected |= passes;
+		}
+	}
+	if (!events->len && selection->filters[FILTER_EVENT])
+		return refuse_event(others, error);
+	// Even an archive that was cut before its first series gets a valid, empty report.
+	if (!events->len)
+		find_event(events, &(struct event){ "samples", "count", .shape = SHAPE_FLAT });
+	analysis->nr_events = events->len;
+	analysis->events = (struct event *)g_array_free(g_steal_pointer(&events), false);
+	return true;
+}
+
+static int64_t source_shift(const struct analysis *analysis, uint32_t source)
+{
+	int64_t start = profile_source(analysis->profile, source)->start_time;
+	return start ? (uint64_t)start - analysis->start_time : 0;
+}
+
+static void extend_duration(struct analysis *analysis, uint64_t start, uint64_t duration)
+{
+	analysis->duration = MAX(analysis->duration, (int64_t)(start + duration));
+}
+
+static void align_clocks(struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	profile_for_each(profile, TABLE_SOURCE, id) {
+		int64_t start = profile_source(profile, id)->start_time;
+		if (start && (!analysis->start_time || start < analysis->start_time))
+			analysis->start_time = start;
+	}
+	profile_for_each(profile, TABLE_SERIES, id)
+		analysis->private->series[id].time_shift =
+			source_shift(analysis, profile_series(profile, id)->source);
+	profile_for_each(profile, TABLE_SPAN, id) {
+		const struct span *span = profile_span(profile, id);
+		extend_duration(analysis,
+				(uint64_t)span->start + source_shift(analysis, span->source),
+				span->duration);
+	}
+}
+
+enum stack_trait {
+	TRAIT_TRUNCATED = 1 << 0,
+	TRAIT_UNWIND_FAILED = 1 << 1,
+	TRAIT_UNNAMED = 1 << 2,
+};
+
+static uint8_t *find_stack_traits(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	uint8_t *traits = g_new0(uint8_t, profile_len(profile, TABLE_STACK));
+	for (uint32_t id = 0; id < profile_len(profile, TABLE_STACK); id++) {
+		const struct stack *node = profile_stack(profile, id);
+		uint32_t kind = profile_frame(profile, node->frame)->kind;
+		bool named =
+			analysis_site_routine(analysis, analysis_leaf_site(analysis, id))->named;
+		traits[id] = (traits[node->parent] & ~TRAIT_UNNAMED) | (named ? 0 : TRAIT_UNNAMED) |
+			     (kind == FRAME_TRUNCATED ? TRAIT_TRUNCATED : 0) |
+			     (kind == FRAME_UNWIND_FAILED ? TRAIT_UNWIND_FAILED : 0);
+	}
+	return traits;
+}
+
+static void add_if(bool holds, int64_t *sum, int64_t amount)
+{
+	*sum = (uint64_t)*sum + (holds ? amount : 0);
+}
+
+static void add_up_samples(struct analysis *analysis)
+{
+	struct quality *quality = &analysis->quality;
+	g_autofree uint8_t *traits = find_stack_traits(analysis);
+	bool has_timed[LIMIT_EVENTS] = { 0 }, has_untimed[LIMIT_EVENTS] = { 0 };
+	const void *last_sample = NULL;
+	struct hit_reader reader;
+	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
+		const struct hit *hit = &reader.hit;
+		cost_add(&analysis->events[hit->event].total, hit->cost);
+		(hit->has_time ? has_timed : has_untimed)[hit->event] = true;
+		// A sample with several values has a hit for each, and counts once here.
+		if (reader.samples.in.at == last_sample)
+			continue;
+		last_sample = reader.samples.in.at;
+		const struct series *series = profile_series(analysis->profile, hit->series);
+		int64_t count = hit->cost.samples;
+		if (series->flags & SERIES_UNCOUNTED)
+			count = hit->event == 0 ? count : 0;
+		add_if(true, &quality->samples, count);
+		add_if(series->shape == SHAPE_STACKS, &quality->with_stacks, count);
+		add_if(traits[hit->stack] & TRAIT_TRUNCATED, &quality->truncated, count);
+		add_if(traits[hit->stack] & TRAIT_UNWIND_FAILED, &quality->unwind_failed, count);
+		add_if(traits[hit->stack] & TRAIT_UNNAMED, &quality->unnamed, count);
+		extend_duration(analysis, hit->time, hit->duration);
+	}
+	quality->unselected = reader.nr_unselected;
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		analysis->events[i].timed = has_timed[i] && !has_untimed[i];
+}
+
+// Totals see one snapshot of a level, but its timeline runs to the last.
+static void extend_to_last_snapshot(struct analysis *analysis)
+{
+	bool has_levels = false;
+	profile_for_each(analysis->profile, TABLE_SERIES, id)
+		has_levels |= (profile_series(analysis->profile, id)->flags & SERIES_LEVEL) != 0;
+	struct hit_reader reader;
+	for (hit_reader_init_timeline(&reader, analysis); has_levels && hit_reader_next(&reader);)
+		extend_duration(analysis, reader.hit.time, reader.hit.duration);
+}
+
+static void add_up_gaps(struct analysis *analysis)
+{
+	struct quality *quality = &analysis->quality;
+	profile_for_each(analysis->profile, TABLE_GAP, id) {
+		const struct gap *gap = profile_gap(analysis->profile, id);
+		add_if(gap->cause == GAP_LOST || gap->cause == GAP_DROPPED, &quality->lost,
+		       gap->amount);
+		add_if(gap->cause == GAP_THROTTLED, &quality->throttled, gap->amount);
+	}
+}
+
+bool analysis_is_empty(const struct analysis *analysis)
+{
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		if (analysis->events[i].total.samples || analysis->events[i].total.weight)
+			return false;
+	return true;
+}
+
+static void note_empty_selection(const struct analysis *analysis)
+{
+	if (!analysis->quality.unselected || !analysis_is_empty(analysis))
+		return;
+	g_autofree char *selection = selection_describe(&analysis->options->selection);
+	feedback_note(analysis->feedback, "no sample matches %s", selection);
+}
+
+struct analysis *analysis_new(struct profile *profile, const struct analysis_options *options,
+			      struct feedback *feedback, GError **error)
+{
+	g_autoptr(Analysis) analysis = g_new0(struct analysis, 1);
+	analysis->profile = profile;
+	analysis->options = options;
+	analysis->feedback = feedback;
+	analysis->quality.complete = !profile->incomplete;
+	analysis->private = g_new0(struct analysis_private, 1);
+	analysis->private->texts = g_ptr_array_new();
+	analysis->private->text_bytes = g_string_chunk_new(KIB);
+	analysis->private->series = g_new0(struct series_view, profile_len(profile, TABLE_SERIES));
+	if (!gather_events(analysis, error))
+		return NULL;
+	analysis_make_sites(analysis);
+	analysis->objects = object_facts_gather(profile);
+	align_clocks(analysis);
+	analysis_apply_selection(analysis);
+	add_up_samples(analysis);
+	extend_to_last_snapshot(analysis);
+	add_up_gaps(analysis);
+	note_empty_selection(analysis);
+	return g_steal_pointer(&analysis);
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	struct analysis_private *private = analysis->private;
+	g_ptr_array_unref(private->texts);
+	g_string_chunk_free(private->text_bytes);
+	g_free(private->series);
+	g_free(private->threads_selected);
+	g_free(private->stacks_selected);
+	g_free(private->routine_marks);
+	g_free(private);
+	g_free(analysis->events);
+	g_free(analysis->routines);
+	g_free(analysis->sites);
+	g_free(analysis->first_site);
+	g_free(analysis->names);
+	g_clear_pointer(&analysis->objects, g_array_unref);
+	g_free(analysis);
+}
+
+uint64_t analysis_frame_address(const struct analysis *analysis, uint32_t frame)
+{
+	const struct frame *row = profile_frame(analysis->profile, frame);
+	uint64_t address = row->offset;
+	object_facts_address(object_facts_at(analysis->objects, row->object), row->offset,
+			     &address);
+	return address;
+}
+
+const char *analysis_command(const struct analysis *analysis, uint32_t thread)
+{
+	const struct thread *row = profile_thread(analysis->profile, thread);
+	return analysis_text(analysis,
+			     row->name ?: profile_process(analysis->profile, row->process)->name);
+}
+
+bool costs_reach(const struct analysis *analysis, const struct cost *costs, double percent)
+{
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		if (fabs(percent_of(costs[i].weight, analysis->events[i].total.weight)) >= percent)
+			return true;
+	return false;
+}

@@ -1,0 +1,322 @@
+#include "analyze/breakdown.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/tally.h"
+#include "base/text.h"
+
+const char *const key_names[NR_KEYS] = {
+	"function", "line", "file", "object", "address", "thread", "process", "cpu", "host",
+};
+
+// A row is a place in the code and a context. Each has only the fields that the keys ask for.
+struct place {
+	uint64_t offset;
+	uint32_t routine, file, line, path, build_id, frame;
+};
+
+struct context {
+	uint32_t source, pid, process_name, tid, thread_name, cpu, host;
+};
+
+struct row_key {
+	uint32_t place, context;
+};
+
+struct builder {
+	const struct analysis *analysis;
+	unsigned keys; // a bit for each enum key
+	uint32_t *site_places;
+	struct table contexts, row_keys;
+	GArray *rows, *costs; // by row key id, less one; self and then total for each
+	GArray *last_seen;    // likewise: the last tally row that was added to its total
+	uint32_t *place_rows; // by place: its row in the current context, which saves hashing
+};
+
+static bool has_key(const struct builder *builder, enum key key)
+{
+	return builder->keys & 1U << key;
+}
+
+static struct place place_of(const struct builder *builder, const struct site *site)
+{
+	const struct frame *frame = profile_frame(builder->analysis->profile, site->frame);
+	const struct object *object = profile_object(builder->analysis->profile, frame->object);
+	struct place place = { 0 };
+	// Code without lines is told apart by function, rather than heaped into one row.
+	if (has_key(builder, KEY_FUNCTION) || (has_key(builder, KEY_LINE) && !site->file))
+		place.routine = site->routine;
+	if (has_key(builder, KEY_LINE))
+		place.line = site->line;
+	if (has_key(builder, KEY_LINE) || has_key(builder, KEY_FILE))
+		place.file = site->file;
+	if (has_key(builder, KEY_OBJECT) || has_key(builder, KEY_ADDRESS)) {
+		place.path = object->path;
+		place.build_id = object->build_id;
+	}
+	if (has_key(builder, KEY_ADDRESS)) {
+		bool has_offset = frame->kind == FRAME_EXACT || frame->kind == FRAME_RETURN;
+		place.offset = frame->offset;
+		place.frame = has_offset ? 0 : site->frame;
+		place.build_id = object->build_id ?: object->instance;
+	}
+	return place;
+}
+
+static uint32_t find_places(struct builder *builder)
+{
+	const struct analysis *analysis = builder->analysis;
+	g_auto(Table) places;
+	table_init(&places, sizeof(struct place));
+	builder->site_places = g_new(uint32_t, analysis->nr_sites);
+	for (uint32_t i = 0; i < analysis->nr_sites; i++) {
+		struct place place = place_of(builder, &analysis->sites[i]);
+		builder->site_places[i] = table_intern(&places, &place);
+	}
+	return places.len;
+}
+
+static uint32_t find_context(struct builder *builder, const struct tally_key *key)
+{
+	const struct profile *profile = builder->analysis->profile;
+	const struct thread *thread = profile_thread(profile, key->thread);
+	const struct process *process = profile_process(profile, thread->process);
+	struct context context = {
+		.source = process->source,
+		.pid = process->pid,
+		.cpu = key->cpu,
+		.host = profile_source(profile, key->source)->host,
+	};
+	if (has_key(builder, KEY_PROCESS))
+		context.process_name = process->name;
+	if (has_key(builder, KEY_THREAD)) {
+		context.tid = thread->tid;
+		context.thread_name = thread->name;
+	}
+	return table_intern(&builder->contexts, &context);
+}
+
+static uint32_t find_row(struct builder *builder, uint32_t site, uint32_t context,
+			 const struct tally_key *sample)
+{
+	struct row_key key = { builder->site_places[site], context };
+	uint32_t *id = &builder->place_rows[key.place];
+	if (((const struct row_key *)table_row(&builder->row_keys, *id))->context == context)
+		return *id - 1;
+	*id = table_intern(&builder->row_keys, &key);
+	if (*id > builder->rows->len) {
+		struct breakdown_row row = { site, sample->thread, sample->source, sample->cpu };
+		g_array_append_val(builder->rows, row);
+		g_array_set_size(builder->costs, *id);
+		g_array_set_size(builder->last_seen, *id);
+	}
+	return *id - 1;
+}
+
+static struct cost *row_costs(const struct builder *builder, uint32_t row)
+{
+	return (struct cost *)builder->costs->data + (size_t)row * 2 * builder->analysis->nr_events;
+}
+
+// From the leaf outwards, so that a new row is represented by its innermost site.
+static void add_stack(struct builder *builder, const struct tally *tally, uint32_t index)
+{
+	const struct analysis *analysis = builder->analysis;
+	const struct tally_key *key = &tally->keys[index];
+	const struct cost *costs = tally_costs(tally, index);
+	uint32_t context = find_context(builder, key), stack = key->stack;
+	uint32_t leaf = find_row(builder, analysis_leaf_site(analysis, stack), context, key);
+	costs_add(analysis, row_costs(builder, leaf), costs);
+	do {
+		const struct stack *node = profile_stack(analysis->profile, stack);
+		const uint32_t *sites = &analysis->first_site[node->frame];
+		for (uint32_t site = sites[1]; site-- > sites[0];) {
+			uint32_t row = find_row(builder, site, context, key);
+			uint32_t *seen = &g_array_index(builder->last_seen, uint32_t, row);
+			if (*seen != index + 1)
+				costs_add(analysis, row_costs(builder, row) + analysis->nr_events,
+					  costs);
+			*seen = index + 1;
+		}
+		stack = node->parent;
+	} while (stack);
+}
+
+static unsigned tally_split_for(const struct builder *builder)
+{
+	bool has_places = builder->keys & ((1U << KEY_THREAD) - 1);
+	bool has_tasks = has_key(builder, KEY_THREAD) || has_key(builder, KEY_PROCESS);
+	return (has_places ? 0 : TALLY_NO_STACK) | (has_tasks ? TALLY_THREAD : 0) |
+	       (has_key(builder, KEY_CPU) ? TALLY_CPU : 0) |
+	       (has_key(builder, KEY_HOST) ? TALLY_SOURCE : 0);
+}
+
+static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
+{
+	struct builder builder = {
+		.analysis = analysis,
+		.rows = g_array_new(false, false, sizeof(struct breakdown_row)),
+		.costs = g_array_new(false, true, 2 * sizeof(struct cost) * analysis->nr_events),
+		.last_seen = g_array_new(false, true, sizeof(uint32_t)),
+	};
+	for (unsigned i = 0; i < breakdown->options.nr_keys; i++)
+		builder.keys |= 1U << breakdown->options.keys[i];
+	table_init(&builder.contexts, sizeof(struct context));
+	table_init(&builder.row_keys, sizeof(struct row_key));
+	uint32_t nr_places = find_places(&builder);
+	builder.place_rows = g_new0(uint32_t, nr_places);
+
+	g_autoptr(Tally) tally = tally_build(analysis, tally_split_for(&builder), 0);
+	for (uint32_t i = 0; i < tally->nr_rows; i++)
+		add_stack(&builder, tally, i);
+
+	breakdown->nr_rows = builder.rows->len;
+	breakdown->rows = (struct breakdown_row *)g_array_free(builder.rows, false);
+	for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
+		breakdown->rows[i].self = row_costs(&builder, i);
+		breakdown->rows[i].total = breakdown->rows[i].self + analysis->nr_events;
+	}
+	breakdown->costs = (struct cost *)g_array_free(builder.costs, false);
+	g_array_unref(builder.last_seen);
+	table_clear(&builder.contexts);
+	table_clear(&builder.row_keys);
+	g_free(builder.site_places);
+	g_free(builder.place_rows);
+}
+
+struct ranked_row {
+	struct breakdown_row row;
+	char *name; // of all its keys
+};
+
+struct ranking {
+	const struct analysis *analysis;
+	const struct breakdown_options *options;
+};
+
+static int compare_rows(const void *left, const void *right, void *user)
+{
+	const struct ranked_row *a = left, *b = right;
+	const struct ranking *ranking = user;
+	int self = costs_compare(ranking->analysis, a->row.self, b->row.self);
+	int total = costs_compare(ranking->analysis, a->row.total, b->row.total);
+	enum breakdown_order order = ranking->options->order;
+	int result = order == ORDER_SELF ? self ?: total : order == ORDER_TOTAL ? total ?: self : 0;
+	result = result ?: strcmp(a->name, b->name) ?: self;
+	return ranking->options->reverse ? -result : result;
+}
+
+static char *row_name(const struct analysis *analysis, const struct breakdown_options *options,
+		      const struct breakdown_row *row)
+{
+	GString *name = g_string_new(NULL);
+	for (unsigned i = 0; i < options->nr_keys; i++) {
+		g_autofree char *label = breakdown_label(analysis, row, options->keys[i]);
+		g_string_append_c(g_string_append(name, label), '\t');
+	}
+	return g_string_free(name, false);
+}
+
+static void rank(const struct analysis *analysis, struct breakdown *breakdown)
+{
+	const struct breakdown_options *options = &breakdown->options;
+	g_autofree struct ranked_row *ranked = g_new(struct ranked_row, breakdown->nr_rows + 1);
+	uint32_t count = 0;
+	for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
+		const struct breakdown_row *row = &breakdown->rows[i];
+		const struct cost *costs = options->order == ORDER_TOTAL ? row->total : row->self;
+		if (costs_reach(analysis, costs, options->threshold))
+			ranked[count++] =
+				(struct ranked_row){ *row, row_name(analysis, options, row) };
+	}
+	g_qsort_with_data(ranked, count, sizeof(*ranked), compare_rows,
+			  &(struct ranking){ analysis, options });
+	for (uint32_t i = 0; i < count; i++) {
+		breakdown->rows[i] = ranked[i].row;
+		g_free(ranked[i].name);
+	}
+	count = MIN(count, options->limit ?: count);
+	breakdown->nr_hidden = breakdown->nr_rows - count;
+	breakdown->nr_rows = count;
+}
+
+struct breakdown *breakdown_build(const struct analysis *analysis,
+				  const struct breakdown_options *options)
+{
+	struct breakdown *breakdown = g_new0(struct breakdown, 1);
+	breakdown->options = *options;
+	add_up(analysis, breakdown);
+	rank(analysis, breakdown);
+	return breakdown;
+}
+
+struct breakdown *breakdown_by(const struct analysis *analysis, enum key key)
+{
+	return breakdown_build(analysis,
+			       &(struct breakdown_options){ .keys = { key }, .nr_keys = 1 });
+}
+
+void breakdown_free(struct breakdown *breakdown)
+{
+	g_free(breakdown->rows);
+	g_free(breakdown->costs);
+	g_free(breakdown);
+}
+
+static char *known_or_not(const char *text)
+{
+	return g_strdup(*text ? text : "[unknown]");
+}
+
+static char *task_label(const char *name, int32_t id, bool exists)
+{
+	if (!exists || id == NUMBER_UNKNOWN)
+		return known_or_not(name);
+	return g_strdup_printf("%s%s(%d)", name, *name ? " " : "", id);
+}
+
+static char *address_label(const struct analysis *analysis, const struct site *site)
+{
+	const struct routine *routine = &analysis->routines[site->routine];
+	uint32_t kind = profile_frame(analysis->profile, site->frame)->kind;
+	if (kind != FRAME_EXACT && kind != FRAME_RETURN)
+		return g_strdup(routine->named ? "[no address]" : routine->name);
+	return g_strdup_printf("%s+0x%" PRIx64, text_base_name(routine->object_path),
+			       analysis_frame_address(analysis, site->frame));
+}
+
+char *breakdown_label(const struct analysis *analysis, const struct breakdown_row *row,
+		      enum key key)
+{
+	const struct site *site = &analysis->sites[row->site];
+	const struct routine *routine = &analysis->routines[site->routine];
+	const struct thread *thread = profile_thread(analysis->profile, row->thread);
+	const struct process *process = profile_process(analysis->profile, thread->process);
+	const char *file = analysis_text(analysis, site->file);
+	switch (key) {
+	case KEY_FUNCTION:
+		return g_strdup(routine->name);
+	case KEY_LINE:
+		return *file ? g_strdup_printf("%s:%u", file, site->line) : g_strdup("[no line]");
+	case KEY_FILE:
+		return known_or_not(file);
+	case KEY_OBJECT:
+		return known_or_not(routine->object_path);
+	case KEY_ADDRESS:
+		return address_label(analysis, site);
+	case KEY_THREAD:
+		return task_label(analysis_command(analysis, row->thread), thread->tid,
+				  row->thread);
+	case KEY_PROCESS:
+		return task_label(analysis_text(analysis, process->name), process->pid,
+				  thread->process);
+	case KEY_CPU:
+		return row->cpu == NUMBER_UNKNOWN ? known_or_not("")
+						  : g_strdup_printf("%d", row->cpu);
+	default:
+		return known_or_not(analysis_text(
+			analysis, profile_source(analysis->profile, row->source)->host));
+	}
+}

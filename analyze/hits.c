@@ -1,0 +1,335 @@
+// Applies the selection. Filters are settled once for each series, thread and stack, so that a
+// sample costs a few look-ups.
+#include <string.h>
+
+#include "analyze/analysis_private.h"
+#include "base/text.h"
+
+enum mark {
+	MARK_FUNCTION = 1 << 0,
+	MARK_FOCUS = 1 << 1,
+	MARK_IGNORE = 1 << 2,
+};
+
+bool filter_passes(const struct selection *selection, enum filter filter, const char *name)
+{
+	const GPtrArray *patterns = selection->filters[filter];
+	for (guint i = 0; patterns && i < patterns->len; i++)
+		if (name_matches(g_ptr_array_index(patterns, i), name))
+			return true;
+	return !patterns;
+}
+
+static bool task_passes(const struct analysis *analysis, enum filter filter, int32_t id,
+			uint32_t name)
+{
+	const struct selection *selection = &analysis->options->selection;
+	char number[16];
+	g_snprintf(number, sizeof(number), "%d", id);
+	return filter_passes(selection, filter, analysis_text(analysis, name)) ||
+	       (id != NUMBER_UNKNOWN && filter_passes(selection, filter, number));
+}
+
+static bool *select_threads(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	bool *selected = g_new0(bool, profile_len(profile, TABLE_THREAD));
+	profile_for_each(profile, TABLE_THREAD, id) {
+		const struct thread *thread = profile_thread(profile, id);
+		const struct process *process = profile_process(profile, thread->process);
+		selected[id] = task_passes(analysis, FILTER_THREAD, thread->tid, thread->name) &&
+			       task_passes(analysis, FILTER_PROCESS, process->pid, process->name);
+	}
+	return selected;
+}
+
+static void mark_by_regex(const struct analysis *analysis, enum filter filter, enum mark mark,
+			  uint8_t *marks)
+{
+	const GPtrArray *patterns = analysis->options->selection.filters[filter];
+	for (guint i = 0; patterns && i < patterns->len; i++) {
+		g_autoptr(GRegex) regex = g_regex_new(g_ptr_array_index(patterns, i), 0, 0, NULL);
+		for (uint32_t routine = 0; routine < analysis->nr_routines; routine++)
+			if (g_regex_match(regex, analysis->routines[routine].name, 0, NULL))
+				marks[routine] |= mark;
+	}
+}
+
+static uint8_t *mark_routines(const struct analysis *analysis)
+{
+	uint8_t *marks = g_new0(uint8_t, analysis->nr_routines);
+	const GPtrArray *names = analysis->options->selection.filters[FILTER_FUNCTION];
+	for (guint i = 0; names && i < names->len; i++) {
+		g_autoptr(GError) fault = NULL;
+		g_autoptr(GArray) found =
+			analysis_find_routines(analysis, g_ptr_array_index(names, i), &fault);
+		if (!found)
+			feedback_note(analysis->feedback, "%s", fault->message);
+		for (guint j = 0; found && j < found->len; j++)
+			marks[g_array_index(found, uint32_t, j)] |= MARK_FUNCTION;
+	}
+	mark_by_regex(analysis, FILTER_FOCUS, MARK_FOCUS, marks);
+	mark_by_regex(analysis, FILTER_IGNORE, MARK_IGNORE, marks);
+	return marks;
+}
+
+static uint8_t frame_marks(const struct analysis *analysis, const uint8_t *marks, uint32_t frame)
+{
+	uint8_t all = 0;
+	for (uint32_t i = analysis->first_site[frame]; i < analysis->first_site[frame + 1]; i++)
+		all |= marks[analysis->sites[i].routine];
+	return all;
+}
+
+static bool marks_pass(const struct selection *selection, uint8_t marks)
+{
+	return (!selection->filters[FILTER_FUNCTION] || marks & MARK_FUNCTION) &&
+	       (!selection->filters[FILTER_FOCUS] || marks & MARK_FOCUS) && !(marks & MARK_IGNORE);
+}
+
+static bool object_passes(const struct analysis *analysis, uint32_t object)
+{
+	const struct selection *selection = &analysis->options->selection;
+	const char *path = analysis_text(analysis, profile_object(analysis->profile, object)->path);
+	return filter_passes(selection, FILTER_OBJECT, path) ||
+	       filter_passes(selection, FILTER_OBJECT, text_base_name(path));
+}
+
+static bool *select_stacks(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	g_autofree bool *objects = g_new(bool, profile_len(profile, TABLE_OBJECT));
+	for (uint32_t id = 0; id < profile_len(profile, TABLE_OBJECT); id++)
+		objects[id] = object_passes(analysis, id);
+
+	uint32_t nr_stacks = profile_len(profile, TABLE_STACK);
+	g_autofree uint8_t *marks = g_new0(uint8_t, nr_stacks);
+	bool *selected = g_new(bool, nr_stacks);
+	for (uint32_t id = 0; id < nr_stacks; id++) {
+		const struct stack *node = profile_stack(profile, id);
+		uint8_t all = marks[node->parent] |
+			      frame_marks(analysis, analysis->private->routine_marks, node->frame);
+		marks[id] = id ? all : 0;
+		selected[id] = marks_pass(&analysis->options->selection, all) &&
+			       objects[profile_frame(profile, node->frame)->object];
+	}
+	return selected;
+}
+
+static bool label_matches(const struct profile *profile, const char *filter, uint32_t own,
+			  uint32_t source)
+{
+	const char *equals = strchr(filter, '=');
+	g_autofree char *key = g_strndup(filter, equals - filter);
+	const char *value =
+		profile_find_label(profile, own, key)
+			?: profile_find_label(profile, profile_source(profile, source)->labels,
+					      key);
+	return value && name_matches(equals + 1, value);
+}
+
+static bool labels_pass(const struct analysis *analysis, uint32_t own, uint32_t series)
+{
+	const GPtrArray *filters = analysis->options->selection.filters[FILTER_LABEL];
+	uint32_t source = profile_series(analysis->profile, series)->source;
+	for (guint i = 0; i < filters->len; i++) {
+		const char *filter = g_ptr_array_index(filters, i);
+		bool key_matches = false;
+		for (guint j = 0; j < filters->len && !key_matches; j++) {
+			const char *other = g_ptr_array_index(filters, j);
+			key_matches = strncmp(filter, other, strcspn(filter, "=") + 1) == 0 &&
+				      label_matches(analysis->profile, other, own, source);
+		}
+		if (!key_matches)
+			return false;
+	}
+	return true;
+}
+
+static bool ranges_hold(const GArray *ranges, int64_t value)
+{
+	for (guint i = 0; i < ranges->len; i++) {
+		const struct range *range = &g_array_index(ranges, struct range, i);
+		if (value >= range->first && value <= range->last)
+			return true;
+	}
+	return false;
+}
+
+static int64_t shifted_time(const struct series_view *view, const struct sample *sample)
+{
+	return (uint64_t)sample->time + view->time_shift;
+}
+
+// The filters other than those on the stack.
+static bool context_passes(const struct analysis *analysis, const struct sample *sample)
+{
+	const struct analysis_private *private = analysis->private;
+	const struct selection *selection = &analysis->options->selection;
+	const struct series_view *view = &private->series[sample->series];
+	if (!view->selected ||
+	    (private->threads_selected && !private->threads_selected[sample->thread]))
+		return false;
+	if (selection->cpus &&
+	    !(sample->has & SAMPLE_HAS_CPU && ranges_hold(selection->cpus, sample->cpu)))
+		return false;
+	if (selection->times && !(sample->has & SAMPLE_HAS_TIME &&
+				  ranges_hold(selection->times, shifted_time(view, sample))))
+		return false;
+	if (!selection->filters[FILTER_LABEL])
+		return true;
+	return sample->labels ? labels_pass(analysis, sample->labels, sample->series)
+			      : view->source_labels_pass;
+}
+
+bool analysis_selects_sample(const struct analysis *analysis, const struct sample *sample)
+{
+	const struct analysis_private *private = analysis->private;
+	if (!private->is_filtered)
+		return true;
+	return context_passes(analysis, sample) &&
+	       (!private->stacks_selected || private->stacks_selected[sample->stack]);
+}
+
+// The samples of one snapshot stand together in their series.
+static void find_peaks(struct analysis *analysis)
+{
+	struct snapshot {
+		int64_t time;
+		struct cost size, peak;
+	};
+	const struct profile *profile = analysis->profile;
+	g_autofree struct snapshot *all =
+		g_new0(struct snapshot, profile_len(profile, TABLE_SERIES));
+	struct sample_reader reader;
+	sample_reader_init(&reader, &profile->samples);
+	while (sample_reader_next(&reader)) {
+		const struct sample *sample = &reader.sample;
+		struct snapshot *snapshot = &all[sample->series];
+		if (!context_passes(analysis, sample))
+			continue;
+		if (sample->time != snapshot->time)
+			*snapshot = (struct snapshot){ sample->time, .peak = snapshot->peak };
+		cost_add(&snapshot->size, (struct cost){ 1, sample->values[0] });
+		if (!snapshot->peak.samples || snapshot->size.weight > snapshot->peak.weight) {
+			snapshot->peak = snapshot->size;
+			analysis->private->series[sample->series].peak_time = sample->time;
+		}
+	}
+}
+
+void analysis_apply_selection(struct analysis *analysis)
+{
+	struct analysis_private *private = analysis->private;
+	const struct profile *profile = analysis->profile;
+	const struct selection *selection = &analysis->options->selection;
+	GPtrArray *const *filters = selection->filters;
+	for (int i = 0; i < NR_FILTERS; i++)
+	private->is_filtered |= filters[i] != NULL;
+	if (filters[FILTER_PROCESS] || filters[FILTER_THREAD])
+	private->threads_selected = select_threads(analysis);
+	if (filters[FILTER_OBJECT] || filters[FILTER_FUNCTION] || filters[FILTER_FOCUS] ||
+	    filters[FILTER_IGNORE]) {
+		private->routine_marks = mark_routines(analysis);
+		private->stacks_selected = select_stacks(analysis);
+	}
+
+	bool has_levels = false;
+	profile_for_each(profile, TABLE_SERIES, id) {
+		const struct series *series = profile_series(profile, id);
+		uint32_t host = profile_source(profile, series->source)->host;
+		struct series_view *view = &private->series[id];
+		view->selected &=
+			filter_passes(selection, FILTER_HOST, analysis_text(analysis, host));
+		view->source_labels_pass = !filters[FILTER_LABEL] || labels_pass(analysis, 0, id);
+		has_levels |= (series->flags & SERIES_LEVEL) != 0;
+	}
+	if (has_levels)
+		find_peaks(analysis);
+}
+
+void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis)
+{
+	*reader = (struct hit_reader){ .analysis = analysis };
+	sample_reader_init(&reader->samples, &analysis->profile->samples);
+}
+
+void hit_reader_init_timeline(struct hit_reader *reader, const struct analysis *analysis)
+{
+	hit_reader_init(reader, analysis);
+	reader->all_snapshots = true;
+}
+
+static bool next_sample(struct hit_reader *reader)
+{
+	const struct analysis *analysis = reader->analysis;
+	const struct sample *sample = &reader->samples.sample;
+	while (sample_reader_next(&reader->samples)) {
+		const struct series *series = profile_series(analysis->profile, sample->series);
+		const struct series_view *view = &analysis->private->series[sample->series];
+		if (series->flags & SERIES_LEVEL && !reader->all_snapshots &&
+		    sample->time != view->peak_time)
+			continue;
+		if (!analysis_selects_sample(analysis, sample)) {
+			reader->nr_unselected = (uint64_t)reader->nr_unselected + sample->count;
+			continue;
+		}
+		bool has_time = sample->has & SAMPLE_HAS_TIME;
+		reader->hit = (struct hit){
+			.series = sample->series,
+			.stack = sample->stack,
+			.thread = sample->thread,
+			.labels = sample->labels,
+			.source = series->source,
+			.cpu = sample->has & SAMPLE_HAS_CPU ? (int32_t)sample->cpu : NUMBER_UNKNOWN,
+			.has_time = has_time,
+			.time = has_time ? shifted_time(view, sample) : 0,
+			.duration = sample->duration,
+		};
+		reader->next_value = 0;
+		return true;
+	}
+	reader->next_value = reader->samples.nr_values;
+	return false;
+}
+
+bool hit_reader_next(struct hit_reader *reader)
+{
+	const struct analysis *analysis = reader->analysis;
+	const struct sample *sample = &reader->samples.sample;
+	while (reader->next_value < reader->samples.nr_values || next_sample(reader)) {
+		uint32_t index = reader->next_value++;
+		int event = analysis->private->series[sample->series].events[index];
+		int64_t value = sample->values[index];
+		bool is_counted = !(profile_series(analysis->profile, sample->series)->flags &
+				    SERIES_UNCOUNTED);
+		if (event < 0 || (!is_counted && !value))
+			continue;
+		reader->hit.event = event;
+		reader->hit.cost = (struct cost){ is_counted ? sample->count : value, value };
+		return true;
+	}
+	return false;
+}
+
+int analysis_arc_event(const struct analysis *analysis, const struct arc *arc)
+{
+	struct sample context = {
+		.series = arc->series,
+		.thread = arc->thread,
+		.labels = arc->labels,
+		.has = arc->cpu == NUMBER_UNKNOWN ? 0 : SAMPLE_HAS_CPU,
+		.cpu = arc->cpu,
+	};
+	if (!context_passes(analysis, &context))
+		return -1;
+	// An arc is all that is known of its stacks, so the filters on those see its two ends.
+	const uint8_t *marks = analysis->private->routine_marks;
+	if (marks &&
+	    !(marks_pass(&analysis->options->selection,
+			 frame_marks(analysis, marks, arc->caller) |
+				 frame_marks(analysis, marks, arc->callee)) &&
+	      object_passes(analysis, profile_frame(analysis->profile, arc->callee)->object)))
+		return -1;
+	return analysis->private->series[arc->series].events[arc->value_index];
+}

@@ -1,0 +1,121 @@
+#include "analyze/selection.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/quantity.h"
+
+static bool parse_cpu(const char *text, int64_t *cpu)
+{
+	return g_ascii_string_to_signed(text, 10, 0, INT32_MAX, cpu, NULL);
+}
+
+static bool parse_cpus(const char *text, GArray *ranges)
+{
+	g_auto(GStrv) items = g_strsplit(text, ",", -1);
+	for (char **item = items; *item; item++) {
+		char *dash = strchr(*item, '-');
+		if (dash)
+			*dash = '\0';
+		struct range range;
+		if (!parse_cpu(g_strstrip(*item), &range.first) ||
+		    !parse_cpu(dash ? g_strstrip(dash + 1) : *item, &range.last) ||
+		    range.first > range.last)
+			return false;
+		g_array_append_val(ranges, range);
+	}
+	return *text;
+}
+
+static bool parse_times(const char *text, GArray *ranges)
+{
+	// perf spells a range with a comma.
+	g_auto(GStrv) ends = g_strsplit_set(text, "-,", -1);
+	struct range range = { INT64_MIN, INT64_MAX };
+	if (g_strv_length(ends) != 2 ||
+	    (*g_strstrip(ends[0]) && !quantity_parse_duration(ends[0], &range.first)) ||
+	    (*g_strstrip(ends[1]) && !quantity_parse_duration(ends[1], &range.last)) ||
+	    range.first >= range.last)
+		return false;
+	// The end is left out, so that ranges which meet count no sample twice.
+	range.last--;
+	g_array_append_val(ranges, range);
+	return true;
+}
+
+static bool parse_value(struct selection *selection, enum filter filter, const char *value,
+			GError **error)
+{
+	switch (filter) {
+	case FILTER_CPU:
+		selection->cpus =
+			selection->cpus ?: g_array_new(false, false, sizeof(struct range));
+		return parse_cpus(value, selection->cpus) ||
+		       fail(error, ERROR_USAGE, "'%s' is not a list of CPUs, such as 0,2-3", value);
+	case FILTER_TIME:
+		selection->times =
+			selection->times ?: g_array_new(false, false, sizeof(struct range));
+		return parse_times(value, selection->times) ||
+		       fail(error, ERROR_USAGE,
+			    "'%s' is not a range of time, such as 1.5-3, 500ms- or -2m", value);
+	case FILTER_LABEL:
+		return strchr(value, '=') ||
+		       fail(error, ERROR_USAGE, "'%s' is not KEY=VALUE", value);
+	case FILTER_FOCUS:
+	case FILTER_IGNORE: {
+		g_autoptr(GError) fault = NULL;
+		g_autoptr(GRegex) regex = g_regex_new(value, 0, 0, &fault);
+		return regex || fail(error, ERROR_USAGE, "%s", fault->message);
+	}
+	default:
+		return true;
+	}
+}
+
+bool selection_add(struct selection *selection, enum filter filter, const char *value,
+		   GError **error)
+{
+	if (!parse_value(selection, filter, value, error))
+		return false;
+	if (!selection->filters[filter])
+		selection->filters[filter] = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(selection->filters[filter], g_strdup(value));
+	return true;
+}
+
+void selection_clear(struct selection *selection)
+{
+	for (int i = 0; i < NR_FILTERS; i++)
+		g_clear_pointer(&selection->filters[i], g_ptr_array_unref);
+	g_clear_pointer(&selection->cpus, g_array_unref);
+	g_clear_pointer(&selection->times, g_array_unref);
+}
+
+char *selection_describe(const struct selection *selection)
+{
+	static const char *const names[NR_FILTERS] = {
+		"event", "process", "thread",	"cpu",	 "host",   "label",
+		"time",	 "object",  "function", "focus", "ignore",
+	};
+	GString *text = g_string_new(NULL);
+	for (int i = 0; i < NR_FILTERS; i++)
+		for (guint j = 0; selection->filters[i] && j < selection->filters[i]->len; j++)
+			g_string_append_printf(text, "%s--%s %s", text->len ? " " : "", names[i],
+					       (char *)g_ptr_array_index(selection->filters[i], j));
+	return g_string_free(text, false);
+}
+
+bool name_matches(const char *pattern, const char *name)
+{
+	// Names such as "[kernel]" and "operator*" must match themselves.
+	return g_str_equal(pattern, name) ||
+	       (strpbrk(pattern, "*?") && fnmatch(pattern, name, FNM_NOESCAPE) == 0);
+}
+
+bool function_matches(const char *pattern, const char *name)
+{
+	size_t length = strlen(pattern);
+	return name_matches(pattern, name) ||
+	       (length && strncmp(pattern, name, length) == 0 && name[length] == '(');
+}

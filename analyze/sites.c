@@ -1,0 +1,161 @@
+// Turns frames into what users see: a site for each function at an address, and their routines.
+#include <string.h>
+
+#include "analyze/analysis_private.h"
+#include "base/error.h"
+#include "base/nearest.h"
+#include "base/text.h"
+
+struct routine_key {
+	uint32_t object_path, name, file, named;
+};
+
+struct site_maker {
+	struct analysis *analysis;
+	struct table routine_keys; // a routine's index is one less than its key's id
+	GArray *routines, *sites;
+};
+
+static uint32_t find_routine(struct site_maker *maker, uint32_t object,
+			     const struct function *function, bool named)
+{
+	const struct analysis *analysis = maker->analysis;
+	struct routine_key key = { profile_object(analysis->profile, object)->path,
+				   function->name ?: function->linkage_name, function->file,
+				   named };
+	uint32_t index = table_intern(&maker->routine_keys, &key) - 1;
+	if (index == maker->routines->len) {
+		struct routine routine = {
+			.name = analysis_text(analysis, key.name),
+			.linkage_name = analysis_text(analysis, function->linkage_name),
+			.object_path = analysis_text(analysis, key.object_path),
+			.file = analysis_text(analysis, function->file),
+			.line = function->line,
+			.object = object,
+			.named = named,
+		};
+		g_array_append_val(maker->routines, routine);
+	}
+	return index;
+}
+
+static uint32_t find_unnamed_routine(struct site_maker *maker, const struct frame *frame)
+{
+	struct profile *profile = maker->analysis->profile;
+	const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
+	g_autofree char *name = NULL;
+	if (frame->kind == FRAME_TRUNCATED)
+		name = g_strdup("[truncated]");
+	else if (frame->kind == FRAME_UNWIND_FAILED)
+		name = g_strdup("[unwind failed]");
+	else if (*path == '[' && g_str_has_suffix(path, "]"))
+		name = g_strconcat("[unnamed in ", path + 1, NULL);
+	else if (*path)
+		name = g_strconcat("[unnamed in ", text_base_name(path), "]", NULL);
+	struct function function = { profile_add_string(profile, name ?: "[unknown]") };
+	return find_routine(maker, frame->object, &function, false);
+}
+
+static void add_site(struct site_maker *maker, uint32_t frame_id, const struct location *location)
+{
+	const struct profile *profile = maker->analysis->profile;
+	const struct frame *frame = profile_frame(profile, frame_id);
+	const struct function *function = profile_function(profile, location->function);
+	struct site site = {
+		.routine = function->name || function->linkage_name
+				   ? find_routine(maker, frame->object, function, true)
+				   : find_unnamed_routine(maker, frame),
+		.frame = frame_id,
+		.file = location->file,
+		.line = location->line,
+		.inlined = location->inlined_into != 0,
+	};
+	g_array_append_val(maker->sites, site);
+}
+
+static void add_frame_sites(struct site_maker *maker, uint32_t frame)
+{
+	const struct analysis *analysis = maker->analysis;
+	const struct location *chain[LIMIT_INLINE_DEPTH];
+	unsigned depth = 0;
+	// Location 0 is all zero, and so gives an unnamed frame its one site.
+	uint32_t id = analysis->names[frame].location;
+	do {
+		depth -= depth == LIMIT_INLINE_DEPTH;
+		chain[depth] = profile_location(analysis->profile, id);
+		id = chain[depth++]->inlined_into;
+	} while (id);
+	do
+		add_site(maker, frame, chain[--depth]);
+	while (depth && !analysis->options->no_inlines);
+}
+
+void analysis_make_sites(struct analysis *analysis)
+{
+	uint32_t nr_frames = profile_len(analysis->profile, TABLE_FRAME);
+	g_autofree uint32_t *frames = g_new(uint32_t, nr_frames);
+	for (uint32_t id = 0; id < nr_frames; id++)
+		frames[id] = id;
+	analysis->names = g_new0(struct frame_name, nr_frames);
+	symbolize(analysis->profile, frames + 1, nr_frames - 1, &analysis->options->symbolize,
+		  analysis->feedback, analysis->names + 1);
+
+	struct site_maker maker = {
+		.analysis = analysis,
+		.routines = g_array_new(false, false, sizeof(struct routine)),
+		.sites = g_array_sized_new(false, false, sizeof(struct site), nr_frames),
+	};
+	table_init(&maker.routine_keys, sizeof(struct routine_key));
+	analysis->first_site = g_new(uint32_t, nr_frames + 1);
+	for (uint32_t id = 0; id < nr_frames; id++) {
+		analysis->first_site[id] = maker.sites->len;
+		add_frame_sites(&maker, id);
+	}
+	analysis->nr_sites = analysis->first_site[nr_frames] = maker.sites->len;
+	analysis->sites = (struct site *)g_array_free(maker.sites, false);
+	analysis->nr_routines = maker.routines->len;
+	analysis->routines = (struct routine *)g_array_free(maker.routines, false);
+	table_clear(&maker.routine_keys);
+}
+
+uint32_t analysis_leaf_site(const struct analysis *analysis, uint32_t stack)
+{
+	return analysis->first_site[profile_stack(analysis->profile, stack)->frame + 1] - 1;
+}
+
+void analysis_stack_sites(const struct analysis *analysis, uint32_t stack, GArray *sites)
+{
+	const uint32_t *first_site = analysis->first_site;
+	uint32_t count = 0, at = stack;
+	do {
+		const struct stack *node = profile_stack(analysis->profile, at);
+		count += first_site[node->frame + 1] - first_site[node->frame];
+		at = node->parent;
+	} while (at);
+
+	g_array_set_size(sites, count);
+	for (at = stack; count;) {
+		const struct stack *node = profile_stack(analysis->profile, at);
+		for (uint32_t site = first_site[node->frame + 1]; site > first_site[node->frame];)
+			g_array_index(sites, uint32_t, --count) = --site;
+		at = node->parent;
+	}
+}
+
+GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern, GError **error)
+{
+	g_autoptr(GArray) found = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		const struct routine *routine = &analysis->routines[i];
+		if (function_matches(pattern, routine->name) ||
+		    (*pattern && g_str_equal(pattern, routine->linkage_name)))
+			g_array_append_val(found, i);
+		g_ptr_array_add(names, (char *)routine->name);
+	}
+	if (found->len)
+		return g_steal_pointer(&found);
+	g_autofree char *hint = nearest_hint(pattern, names);
+	fail(error, ERROR_NOT_FOUND, "no function '%s' is in the profile%s", pattern, hint);
+	return NULL;
+}

@@ -1,0 +1,61 @@
+#include "cli/arguments.h"
+
+#include <inttypes.h>
+
+#include "base/quantity.h"
+
+uint64_t argument_number(struct argp_state *state, const char *text, uint64_t least, uint64_t most)
+{
+	guint64 number = least;
+	if (!g_ascii_string_to_unsigned(text, 10, least, most, &number, NULL))
+		argp_error(state, "'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text,
+			   least, most);
+	return number;
+}
+
+int64_t argument_duration(struct argp_state *state, const char *text)
+{
+	int64_t nanoseconds = 0;
+	if (!quantity_parse_duration(text, &nanoseconds) || !nanoseconds)
+		argp_error(state, "'%s' is not a length of time, such as 1.5, 250ms, 10s or 5m",
+			   text);
+	return nanoseconds;
+}
+
+uint64_t argument_size(struct argp_state *state, const char *text)
+{
+	uint64_t bytes = 0;
+	if (!quantity_parse_size(text, &bytes))
+		argp_error(state, "'%s' is not a size, such as 4096, 32K or 1.5M", text);
+	return bytes;
+}
+
+double argument_percent(struct argp_state *state, const char *text)
+{
+	char *end;
+	double percent = g_ascii_strtod(text, &end);
+	if (end == text || (*end && !g_str_equal(end, "%")) || !(percent >= 0 && percent <= 100))
+		argp_error(state, "'%s' is not a percentage from 0 to 100", text);
+	return percent;
+}
+
+unsigned argument_choice(struct argp_state *state, const char *text, const char *const *choices,
+			 unsigned nr_choices)
+{
+	g_autoptr(GString) all = g_string_new(NULL);
+	for (unsigned i = 0; i < nr_choices; i++) {
+		if (g_str_equal(text, choices[i]))
+			return i;
+		g_string_append_printf(all, "%s%s", i ? ", " : "", choices[i]);
+	}
+	argp_error(state, "'%s' is not one of %s", text, all->str);
+	return 0;
+}
+
+void argument_append(char ***list, const char *text)
+{
+	guint length = *list ? g_strv_length(*list) : 0;
+	*list = g_renew(char *, *list, length + 2);
+	(*list)[length] = g_strdup(text);
+	(*list)[length + 1] = NULL;
+}

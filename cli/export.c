@@ -1,0 +1,186 @@
+// opar export: a profile in another program's format.
+#include "formats/out/export.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+
+struct export_request {
+	struct reading reading, baseline;
+	const struct export_format *format;
+	struct export_options options;
+	const char *output;
+	char *title;
+};
+
+enum {
+	OPTION_WEIGHT = 256,
+	OPTION_INVERTED,
+	OPTION_BASELINE,
+	OPTION_TITLE,
+	OPTION_TOP,
+	OPTION_BUCKET,
+	OPTION_SOURCE_DIR,
+	OPTION_SOURCE_MAP,
+};
+
+static const struct argp_option options[] = {
+	{ "format", 'f', "FORMAT", 0, "One of those listed below" },
+	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
+	{ "weight", OPTION_WEIGHT, NULL, 0, "Count in the event's unit, not in samples" },
+	{ "inverted", OPTION_INVERTED, NULL, 0, "svg, folded: start from the sampled functions" },
+	{ "baseline", OPTION_BASELINE, "ARCHIVE", 0, "svg, html: show what changed since ARCHIVE" },
+	{ "title", OPTION_TITLE, "TEXT", 0, "svg, html: the heading" },
+	{ "top", OPTION_TOP, "N", 0, "openmetrics, html: how many functions to give in detail" },
+	{ "bucket", OPTION_BUCKET, "TIME", 0, "csv, ndjson: the length of a time bucket" },
+	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "html: look for source files in DIR" },
+	{ "source-map", OPTION_SOURCE_MAP, "FROM=TO", 0,
+	  "html: look under TO for source files that were built under FROM" },
+	{ 0 },
+};
+
+static const struct export_format *parse_format(struct argp_state *state, const char *text)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (const struct export_format *const *format = export_formats(); *format; format++)
+		g_ptr_array_add(names, (char *)(*format)->name);
+	return export_formats()[argument_choice(state, text, (const char **)names->pdata,
+						names->len)];
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct export_request *request = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
+		return 0;
+	case 'f':
+		request->format = parse_format(state, text);
+		return 0;
+	case 'o':
+		request->output = text;
+		return 0;
+	case OPTION_WEIGHT:
+		request->options.weight = true;
+		return 0;
+	case OPTION_INVERTED:
+		request->options.inverted = true;
+		return 0;
+	case OPTION_BASELINE:
+		argument_append(&request->baseline.paths, text);
+		return 0;
+	case OPTION_TITLE:
+		g_free(request->title);
+		request->options.title = request->title = text_clean(text);
+		return 0;
+	case OPTION_TOP:
+		request->options.top = argument_number(state, text, 1, UINT32_MAX);
+		return 0;
+	case OPTION_BUCKET:
+		request->options.bucket_size = argument_duration(state, text);
+		return 0;
+	case OPTION_SOURCE_DIR:
+		argument_append(&request->options.source_dirs, text);
+		return 0;
+	case OPTION_SOURCE_MAP:
+		if (!strchr(text, '='))
+			argp_error(state, "'%s' is not FROM=TO", text);
+		argument_append(&request->options.source_maps, text);
+		return 0;
+	case ARGP_KEY_END:
+		if (!request->format)
+			argp_error(state, "which format? Give --format, such as --format json");
+		else if (request->baseline.paths && !(request->format->flags & EXPORT_DIFFERENTIAL))
+			argp_error(state, "%s cannot show a difference; see `opar diff`",
+				   request->format->name);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static char *list_formats(int key, const char *text, void *input)
+{
+	if (key != ARGP_KEY_HELP_POST_DOC)
+		return (char *)text;
+	GString *list = g_string_new("Formats:\n");
+	for (const struct export_format *const *format = export_formats(); *format; format++)
+		g_string_append_printf(list, "  %-12s  %s\n", (*format)->name, (*format)->summary);
+	return g_string_free(list, false);
+}
+
+static const struct argp_child children[] = {
+	{ &reading_inputs_argp },
+	{ &reading_analysis_argp },
+	{ 0 },
+};
+
+static const struct argp parser = {
+	options,
+	parse_option,
+	"--format FORMAT [ARCHIVE...]",
+	"Write a profile for a viewer, a dashboard or a script.",
+	children,
+	list_formats,
+};
+
+// The baseline is seen through the same selection.
+static bool analyze_baseline(struct export_request *request, GError **error)
+{
+	struct reading *baseline = &request->baseline;
+	baseline->import = request->reading.import;
+	bool loaded = reading_load(baseline, error);
+	baseline->import = (struct import_options){ 0 };
+	if (loaded)
+		baseline->analysis = analysis_new(baseline->profile, &request->reading.options,
+						  cli_feedback(), error);
+	request->options.baseline = baseline->analysis;
+	return baseline->analysis != NULL;
+}
+
+static bool export(struct export_request *request, GError **error)
+{
+	const struct export_format *format = request->format;
+	g_auto(Output) output = { 0 };
+	if (!output_open(&output, request->output, error))
+		return false;
+	if (format->flags & EXPORT_BINARY && output.width)
+		return fail(error, ERROR_USAGE,
+			    "%s is not for a terminal; redirect it, or name a file with -o",
+			    format->name);
+	if (!reading_analyze(&request->reading, error) ||
+	    (request->baseline.paths && !analyze_baseline(request, error)))
+		return false;
+	const struct analysis *analysis = request->reading.analysis;
+	if (format->flags & EXPORT_ONE_EVENT && analysis->nr_events > 1)
+		feedback_note(cli_feedback(),
+			      "%s holds one event, so this is %s alone; --event picks another, "
+			      "such as %s",
+			      format->name, analysis->events[0].name, analysis->events[1].name);
+	return format->write(analysis, &request->options, output.file, error) &&
+	       output_finish(&output, error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct export_request request = { 0 };
+	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	g_autoptr(GError) error = NULL;
+	int status = export(&request, &error)
+			     ? reading_status(&request.reading) | reading_status(&request.baseline)
+			     : cli_fail(error);
+	reading_clear(&request.baseline);
+	reading_clear(&request.reading);
+	g_strfreev(request.options.source_dirs);
+	g_strfreev(request.options.source_maps);
+	g_free(request.title);
+	return status;
+}
+
+const struct command command_export = { "export", "Write XML, JSON, flame graphs and other formats",
+					run };

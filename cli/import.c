@@ -1,0 +1,72 @@
+// opar import: another profiler's files as one portable archive.
+#include "archive/container_writer.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+
+struct import_request {
+	struct reading reading;
+	const char *output;
+};
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "ARCHIVE", 0, "Where to write (default: profile.opar)" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct import_request *request = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->reading;
+		return 0;
+	case 'o':
+		request->output = text;
+		return 0;
+	case ARGP_KEY_NO_ARGS:
+		if (!request->reading.paths)
+			argp_error(state, "which file is to be imported?");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static char *list_formats(int key, const char *text, void *input)
+{
+	if (key != ARGP_KEY_HELP_POST_DOC)
+		return (char *)text;
+	GString *list = g_string_new("Formats, which are recognized by their content:\n");
+	for (const struct import_format *const *format = import_formats(); *format; format++)
+		g_string_append_printf(list, "  %-12s  %s\n", (*format)->name, (*format)->summary);
+	return g_string_free(list, false);
+}
+
+static const struct argp_child children[] = { { &reading_inputs_argp }, { 0 } };
+
+static const struct argp parser = {
+	options,
+	parse_option,
+	"FILE...",
+	"Turn what another profiler wrote into an archive, with those of its binaries and "
+	"debuginfo that can be found and verified.",
+	children,
+	list_formats,
+};
+
+static int run(int argc, char **argv)
+{
+	struct import_request request = { .output = "profile.opar" };
+	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	g_autoptr(GError) error = NULL;
+	bool imported = reading_load(&request.reading, &error) &&
+			container_save(request.reading.profile, request.output, CONTAINER_KEEP_OLD,
+				       cli_feedback(), &error);
+	int status = imported ? reading_status(&request.reading) : cli_fail(error);
+	reading_clear(&request.reading);
+	return status;
+}
+
+const struct command command_import = { "import", "Make an archive of another profiler's file",
+					run };

@@ -1,0 +1,194 @@
+#include "cli/reading.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "cli/arguments.h"
+#include "cli/messages.h"
+
+#define DEFAULT_ARCHIVE "profile.opar"
+#define MAX_JOBS 256
+
+enum {
+	OPTION_DEBUG_DIR = 0x1000, // above the keys of the commands' own options
+	OPTION_PROGRAM,
+	OPTION_SYMBOLS,
+	OPTION_NO_LOCAL_FILES,
+	OPTION_NO_INLINES,
+	OPTION_JOBS,
+	OPTION_NO_CACHE,
+	OPTION_FILTER, // plus an enum filter
+};
+
+static const struct argp_option import_options[] = {
+	{ .doc = "Files of other profilers:", .group = 12 },
+	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0,
+	  "Look in this folder or tarball for the binaries and debuginfo that they name" },
+	{ "program", OPTION_PROGRAM, "FILE", 0, "The program that wrote a gmon.out" },
+	{ "symbols", OPTION_SYMBOLS, "FILE", 0, "An nm or kallsyms listing to take names from" },
+	{ "no-local-files", OPTION_NO_LOCAL_FILES, NULL, 0,
+	  "Do not look on this machine for the files that they name" },
+	{ 0 },
+};
+
+static error_t parse_import_option(int key, char *text, struct argp_state *state)
+{
+	struct import_options *options = &((struct reading *)state->input)->import;
+	switch (key) {
+	case OPTION_DEBUG_DIR:
+		argument_append(&options->debug_dirs, text);
+		return 0;
+	case OPTION_PROGRAM:
+		options->program = text;
+		return 0;
+	case OPTION_SYMBOLS:
+		options->symbols = text;
+		return 0;
+	case OPTION_NO_LOCAL_FILES:
+		options->no_local_files = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp reading_import_argp = { import_options, parse_import_option };
+
+static error_t parse_input(int key, char *text, struct argp_state *state)
+{
+	struct reading *reading = state->input;
+	switch (key) {
+	case ARGP_KEY_ARG:
+		argument_append(&reading->paths, text);
+		return 0;
+	case ARGP_KEY_END:
+		if (!reading->paths)
+			argument_append(&reading->paths, DEFAULT_ARCHIVE);
+		return 0;
+	default:
+		return parse_import_option(key, text, state);
+	}
+}
+
+const struct argp reading_inputs_argp = { import_options, parse_input };
+
+static const struct argp_option analysis_options[] = {
+	{ .doc = "Selection (names may be globs; repeat an option for 'or'):", .group = 10 },
+	{ "event", OPTION_FILTER + FILTER_EVENT, "NAME", 0, "Only this event" },
+	{ "process", OPTION_FILTER + FILTER_PROCESS, "PID|NAME", 0, "Only this process" },
+	{ "thread", OPTION_FILTER + FILTER_THREAD, "TID|NAME", 0, "Only this thread" },
+	{ "cpu", OPTION_FILTER + FILTER_CPU, "LIST", 0, "Only these CPUs, such as 0,2-3" },
+	{ "host", OPTION_FILTER + FILTER_HOST, "NAME", 0, "Only this host" },
+	{ "label", OPTION_FILTER + FILTER_LABEL, "KEY=VALUE", 0, "Only samples with this label" },
+	{ "time", OPTION_FILTER + FILTER_TIME, "FROM-TO", 0,
+	  "Only this part of the recording, in seconds from its start; either end may be left "
+	  "out" },
+	{ "object", OPTION_FILTER + FILTER_OBJECT, "NAME", 0,
+	  "Only samples that fell in this program or library" },
+	{ "function", OPTION_FILTER + FILTER_FUNCTION, "NAME", 0,
+	  "Only samples with this function in their stack" },
+	{ "focus", OPTION_FILTER + FILTER_FOCUS, "REGEX", 0,
+	  "Only samples with a matching function in their stack" },
+	{ "ignore", OPTION_FILTER + FILTER_IGNORE, "REGEX", 0,
+	  "No samples with a matching function in their stack" },
+	{ .doc = "Naming:", .group = 11 },
+	{ "no-inlines", OPTION_NO_INLINES, NULL, 0,
+	  "Count inlined code as part of the function that it was inlined into" },
+	{ "jobs", OPTION_JOBS, "N", 0, "Resolve names in N processes (default: one for each CPU)" },
+	{ "no-cache", OPTION_NO_CACHE, NULL, 0, "Neither read nor write the cache of names" },
+	{ 0 },
+};
+
+static error_t parse_analysis_option(int key, char *text, struct argp_state *state)
+{
+	struct analysis_options *options = &((struct reading *)state->input)->options;
+	g_autoptr(GError) error = NULL;
+	switch (key) {
+	case OPTION_FILTER ... OPTION_FILTER + NR_FILTERS - 1:
+		if (!selection_add(&options->selection, key - OPTION_FILTER, text, &error))
+			argp_error(state, "%s", error->message);
+		return 0;
+	case OPTION_NO_INLINES:
+		options->no_inlines = true;
+		return 0;
+	case OPTION_JOBS:
+		options->symbolize.jobs = argument_number(state, text, 1, MAX_JOBS);
+		return 0;
+	case OPTION_NO_CACHE:
+		options->symbolize.no_cache = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp reading_analysis_argp = { analysis_options, parse_analysis_option };
+
+void reading_clear(struct reading *reading)
+{
+	g_clear_pointer(&reading->analysis, analysis_free);
+	g_clear_pointer(&reading->profile, profile_free);
+	g_clear_pointer(&reading->paths, g_strfreev);
+	g_clear_pointer(&reading->import.debug_dirs, g_strfreev);
+	selection_clear(&reading->options.selection);
+}
+
+// An import holds each of its binaries open until it has been stored.
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static bool load_path(struct reading *reading, const char *path, GError **error)
+{
+	g_autoptr(Input) input = input_open(path, error);
+	struct container_summary summary = { 0 };
+	if (!input || !import_input(reading->profile, input, &reading->import, &summary,
+				    cli_feedback(), error))
+		return false;
+	reading->summary.version = MAX(reading->summary.version, summary.version);
+	reading->summary.nr_faults += summary.nr_faults;
+	reading->summary.tables_size += summary.tables_size;
+	reading->summary.files_size += summary.files_size;
+	return true;
+}
+
+bool reading_load(struct reading *reading, GError **error)
+{
+	allow_many_descriptors();
+	reading->profile = profile_new();
+	guint nr_paths = g_strv_length(reading->paths);
+	if (nr_paths == 1)
+		return load_path(reading, reading->paths[0], error);
+
+	for (guint i = 0; i < nr_paths; i++) {
+		g_autoptr(GError) fault = NULL;
+		if (!load_path(reading, reading->paths[i], &fault)) {
+			cli_say("%s", fault->message);
+			reading->nr_unreadable++;
+		}
+		feedback_progress(cli_feedback(), "reading archives", i + 1, nr_paths);
+	}
+	reading->profile->incomplete |= reading->nr_unreadable > 0;
+	return reading->nr_unreadable < nr_paths ||
+	       fail(error, ERROR_INVALID, "none of the %u inputs could be read", nr_paths);
+}
+
+bool reading_analyze(struct reading *reading, GError **error)
+{
+	if (!reading_load(reading, error))
+		return false;
+	reading->analysis =
+		analysis_new(reading->profile, &reading->options, cli_feedback(), error);
+	return reading->analysis != NULL;
+}
+
+int reading_status(const struct reading *reading)
+{
+	return reading->nr_unreadable ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,251 @@
+// opar report: where the time went, as text.
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "formats/out/text_facts.h"
+#include "formats/out/text_report.h"
+
+#define TERMINAL_ROWS 40
+#define GRAPH_THRESHOLD 0.5
+
+enum view {
+	VIEW_TABLE,
+	VIEW_TOP_DOWN,
+	VIEW_BOTTOM_UP,
+	VIEW_CALLS,
+};
+
+struct report_request {
+	struct reading reading;
+	const char *output;
+	enum view view;
+	struct breakdown_options table;
+	bool has_threshold, has_limit;
+	char **functions; // whose calls to show; NULL for all
+	bool callers, callees;
+};
+
+enum {
+	OPTION_CALLERS = 256,
+	OPTION_CALLEES,
+	OPTION_CALL_GRAPH,
+	OPTION_TREE,
+};
+
+static const struct argp_option options[] = {
+	{ "by", 'b', "KEYS", 0,
+	  "A row for each function (the default), line, file, object, address, thread, process, "
+	  "cpu or host; several keys are joined with commas" },
+	{ "sort", 's', "ORDER", 0, "Order rows by self (the default), total or name" },
+	{ "reverse", 'r', NULL, 0, "Reverse the order" },
+	{ "threshold", 't', "PERCENT", 0,
+	  "Leave out what is below this share (default: 0, or 0.5 for trees and --call-graph)" },
+	{ "limit", 'n', "ROWS", 0,
+	  "At most so many; 0 for all (default: 40 on a terminal, else all)" },
+	{ "callers", OPTION_CALLERS, "FUNCTION", 0, "Show who calls a function" },
+	{ "callees", OPTION_CALLEES, "FUNCTION", 0, "Show what a function calls" },
+	{ "call-graph", OPTION_CALL_GRAPH, NULL, 0, "Show both, for every function" },
+	{ "tree", OPTION_TREE, "DIRECTION", 0, "Show the stacks as a tree: top-down or bottom-up" },
+	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
+	{ 0 },
+};
+
+static void parse_keys(struct argp_state *state, const char *text, struct breakdown_options *table)
+{
+	g_auto(GStrv) names = g_strsplit(text, ",", -1);
+	for (char **name = names; *name; name++) {
+		enum key key = argument_choice(state, g_strstrip(*name), key_names, NR_KEYS);
+		if (!breakdown_has_key(table, key))
+			table->keys[table->nr_keys++] = key;
+	}
+}
+
+static void choose_view(struct argp_state *state, enum view view)
+{
+	struct report_request *request = state->input;
+	if (request->view && request->view != view)
+		argp_error(state, "--tree does not go with another tree or with a call graph");
+	request->view = view;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	static const char *const orders[] = { "self", "total", "name" };
+	static const char *const directions[] = { "top-down", "bottom-up" };
+	struct report_request *request = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
+		return 0;
+	case 'b':
+		parse_keys(state, text, &request->table);
+		return 0;
+	case 's':
+		request->table.order = argument_choice(state, text, orders, G_N_ELEMENTS(orders));
+		return 0;
+	case 'r':
+		request->table.reverse = true;
+		return 0;
+	case 't':
+		request->table.threshold = argument_percent(state, text);
+		request->has_threshold = true;
+		return 0;
+	case 'n':
+		request->table.limit = argument_number(state, text, 0, UINT32_MAX);
+		request->has_limit = true;
+		return 0;
+	case OPTION_CALLERS:
+	case OPTION_CALLEES:
+	case OPTION_CALL_GRAPH:
+		choose_view(state, VIEW_CALLS);
+		request->callers |= key != OPTION_CALLEES;
+		request->callees |= key != OPTION_CALLERS;
+		if (text)
+			argument_append(&request->functions, text);
+		return 0;
+	case OPTION_TREE:
+		choose_view(state, VIEW_TOP_DOWN + argument_choice(state, text, directions,
+								   G_N_ELEMENTS(directions)));
+		return 0;
+	case 'o':
+		request->output = text;
+		return 0;
+	case ARGP_KEY_END:
+		if (request->view && request->table.nr_keys)
+			argp_error(state,
+				   "trees and call graphs are by function, and take no --by");
+		if (request->view && !request->has_threshold && !request->functions)
+			request->table.threshold = GRAPH_THRESHOLD;
+		if (!request->table.nr_keys)
+			request->table.keys[request->table.nr_keys++] = KEY_FUNCTION;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child children[] = {
+	{ &reading_inputs_argp },
+	{ &reading_analysis_argp },
+	{ 0 },
+};
+
+static const struct argp parser = {
+	options,
+	parse_option,
+	"[ARCHIVE...]",
+	"Show where the time went. Self is what fell in a row's own code; total adds what it "
+	"called."
+	"\vARCHIVE is profile.opar unless given, and may be a file of another profiler.",
+	children,
+};
+
+static bool check_view(const struct analysis *analysis, enum view view, GError **error)
+{
+	bool has_stacks = false, has_arcs = false;
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		has_stacks |= analysis->events[i].shape == SHAPE_STACKS;
+		has_arcs |= analysis->events[i].shape == SHAPE_ARCS;
+	}
+	if (view == VIEW_TABLE || has_stacks || (view == VIEW_CALLS && has_arcs))
+		return true;
+	if (has_arcs)
+		return fail(error, ERROR_UNSUPPORTED,
+			    "this profile holds call arcs, not stacks, so it has no tree; use "
+			    "--call-graph");
+	return fail(error, ERROR_UNSUPPORTED,
+		    "this profile holds no callers; record one with --call-graph dwarf");
+}
+
+static bool find_functions(const struct analysis *analysis, char **names, GArray *routines,
+			   GError **error)
+{
+	for (; names && *names; names++) {
+		g_autoptr(GArray) found = analysis_find_routines(analysis, *names, error);
+		if (!found)
+			return false;
+		g_array_append_vals(routines, found->data, found->len);
+	}
+	return true;
+}
+
+static void write_calls(const struct report_request *request, const struct text_report *report,
+			const GArray *routines)
+{
+	struct breakdown_options order = { { KEY_FUNCTION }, 1, ORDER_TOTAL };
+	g_autoptr(Breakdown) functions = breakdown_build(report->analysis, &order);
+	g_autoptr(CallGraph) graph = call_graph_build(report->analysis, false);
+	struct neighbourhood_options wanted = {
+		.routines = request->functions ? routines : NULL,
+		.callers = request->callers,
+		.callees = request->callees,
+		.threshold = request->table.threshold,
+		.limit = request->table.limit,
+	};
+	g_autoptr(GArray) neighbourhoods =
+		call_graph_neighbourhoods(report->analysis, graph, functions, &wanted);
+	text_write_neighbourhoods(report, neighbourhoods);
+}
+
+static void write_view(const struct report_request *request, const struct text_report *report,
+		       const GArray *routines)
+{
+	const struct analysis *analysis = report->analysis;
+	if (analysis_is_empty(analysis) && profile_len(analysis->profile, TABLE_ARC) == 1) {
+		text_write_wrapped(
+			analysis->quality.unselected
+				? "No sample matches the selection."
+				: "There are no samples: the target ran for less than one sampling "
+				  "period, or was idle. Record for longer, or with a higher -F.",
+			report->style, report->out);
+	} else if (request->view == VIEW_TABLE) {
+		g_autoptr(Breakdown) breakdown = breakdown_build(analysis, &request->table);
+		text_write_breakdown(report, breakdown);
+	} else if (request->view == VIEW_CALLS) {
+		write_calls(request, report, routines);
+	} else {
+		struct call_tree_options shape = { .inverted = request->view == VIEW_BOTTOM_UP,
+						   .by_weight = true };
+		g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
+		text_write_tree(report, tree, shape.inverted, request->table.threshold);
+	}
+}
+
+static bool report(struct report_request *request, GError **error)
+{
+	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
+	g_auto(Output) output = { 0 };
+	if (!reading_analyze(&request->reading, error))
+		return false;
+	const struct analysis *analysis = request->reading.analysis;
+	if (!check_view(analysis, request->view, error) ||
+	    !find_functions(analysis, request->functions, routines, error) ||
+	    !output_open(&output, request->output, error))
+		return false;
+	if (output.width && !request->has_limit)
+		request->table.limit = TERMINAL_ROWS;
+
+	struct text_report text = { analysis, { output.width, output.colour }, output.file };
+	text_write_facts(analysis, text.style, text.out);
+	fputc('\n', text.out);
+	write_view(request, &text, routines);
+	return output_finish(&output, error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct report_request request = { 0 };
+	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	g_autoptr(GError) error = NULL;
+	int status = report(&request, &error) ? reading_status(&request.reading) : cli_fail(error);
+	reading_clear(&request.reading);
+	g_strfreev(request.functions);
+	return status;
+}
+
+const struct command command_report = { "report", "Show where the time went", run };

@@ -1,0 +1,71 @@
+#include "formats/in/import.h"
+
+#include "archive/profile_copy.h"
+#include "base/error.h"
+
+const struct import_format *const *import_formats(void)
+{
+#define X(name) &import_##name,
+	const struct import_format *all[] = { IMPORT_FORMATS(X) };
+#undef X
+	static const struct import_format *formats[G_N_ELEMENTS(all) + 1];
+	for (size_t i = 0, count = 0; i < G_N_ELEMENTS(all); i++)
+		if (all[i])
+			formats[count++] = all[i];
+	return formats;
+}
+
+static bool is_empty(const struct profile *profile)
+{
+	return profile->strings->len == 1 && !profile->samples.len && !profile->incomplete;
+}
+
+static bool read_foreign(struct profile *profile, const struct import_format *format,
+			 const struct input *input, const struct import_options *options,
+			 struct feedback *feedback, GError **error)
+{
+	g_autoptr(Profile) own = profile_new();
+	if (!format->read(own, input, options ?: &(struct import_options){ 0 }, feedback, error)) {
+		g_prefix_error(error, "cannot read %s as %s: ", input->name, format->name);
+		return false;
+	}
+	if (input->cut && !own->incomplete) {
+		feedback_note(feedback, "%s is cut; what came before is used", input->name);
+		own->incomplete = true;
+	}
+	if (is_empty(profile)) {
+		struct profile empty = *profile;
+		*profile = *own;
+		*own = empty;
+	} else {
+		profile_copy(profile, own, NULL, NULL);
+	}
+	return true;
+}
+
+bool import_input(struct profile *profile, const struct input *input,
+		  const struct import_options *options, struct container_summary *summary,
+		  struct feedback *feedback, GError **error)
+{
+	if (container_recognize(input))
+		return container_load(profile, input, summary, feedback, error);
+	for (const struct import_format *const *format = import_formats(); *format; format++)
+		if ((*format)->recognize(input))
+			return read_foreign(profile, *format, input, options, feedback, error);
+	if (input->is_folder)
+		return fail(
+			error, ERROR_INVALID,
+			"%s is a folder, but not an unpacked opar archive or an OProfile session; "
+			"name the archives in it",
+			input->name);
+	return fail(error, ERROR_INVALID,
+		    "%s is not an opar archive, nor in a format that `opar import --help` lists%s",
+		    input->name, input->cut ? "; it is cut, so copy it again" : "");
+}
+
+bool import_path(struct profile *profile, const char *path, const struct import_options *options,
+		 struct feedback *feedback, GError **error)
+{
+	g_autoptr(Input) input = input_open(path, error);
+	return input && import_input(profile, input, options, NULL, feedback, error);
+}

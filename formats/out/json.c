@@ -1,0 +1,151 @@
+// The report as JSON: schemas/report.schema.json.
+#include "analyze/breakdown.h"
+#include "analyze/call_graph.h"
+#include "formats/out/export.h"
+#include "formats/out/json_facts.h"
+
+struct json_report {
+	struct json_stream stream;
+	const struct analysis *analysis;
+	uint32_t *function_rows; // by routine: one more than its index in "functions"
+};
+
+typedef json_t *(*describe_fn)(struct json_report *report, const struct breakdown_row *row,
+			       uint32_t index);
+
+static json_t *describe_object(struct json_report *report, const struct breakdown_row *row,
+			       uint32_t index)
+{
+	const struct analysis *analysis = report->analysis;
+	const struct frame *frame =
+		profile_frame(analysis->profile, analysis->sites[row->site].frame);
+	g_autofree char *name = breakdown_label(analysis, row, KEY_OBJECT);
+	uint32_t build_id = profile_object(analysis->profile, frame->object)->build_id;
+	return json_pack("{ss ss}", "name", name, "build_id", analysis_text(analysis, build_id));
+}
+
+static json_t *routine_json(const struct routine *routine)
+{
+	return json_pack("{ss ss ss sI}", "name", routine->name, "object",
+			 *routine->object_path ? routine->object_path : "[unknown]", "file",
+			 routine->file, "line", (json_int_t)routine->line);
+}
+
+static json_t *describe_function(struct json_report *report, const struct breakdown_row *row,
+				 uint32_t index)
+{
+	uint32_t routine = report->analysis->sites[row->site].routine;
+	report->function_rows[routine] = index + 1;
+	return routine_json(&report->analysis->routines[routine]);
+}
+
+static json_t *describe_line(struct json_report *report, const struct breakdown_row *row,
+			     uint32_t index)
+{
+	const struct site *site = &report->analysis->sites[row->site];
+	return json_pack("{sI ss sI}", "function",
+			 (json_int_t)report->function_rows[site->routine] - 1, "file",
+			 analysis_text(report->analysis, site->file), "line",
+			 (json_int_t)site->line);
+}
+
+static json_t *describe_thread(struct json_report *report, const struct breakdown_row *row,
+			       uint32_t index)
+{
+	const struct analysis *analysis = report->analysis;
+	const struct thread *thread = profile_thread(analysis->profile, row->thread);
+	const struct process *process = profile_process(analysis->profile, thread->process);
+	json_t *object = json_pack("{ss ss}", "name", analysis_command(analysis, row->thread),
+				   "process", analysis_text(analysis, process->name));
+	if (thread->process && process->pid != NUMBER_UNKNOWN)
+		json_object_set_new(object, "pid", json_integer(process->pid));
+	if (row->thread && thread->tid != NUMBER_UNKNOWN)
+		json_object_set_new(object, "tid", json_integer(thread->tid));
+	return object;
+}
+
+// Leaves the array open.
+static uint32_t write_rows(struct json_report *report, const char *name,
+			   const struct breakdown_options *options, describe_fn describe)
+{
+	g_autoptr(Breakdown) breakdown = breakdown_build(report->analysis, options);
+	json_stream_open_array(&report->stream, name);
+	for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
+		json_t *row = describe(report, &breakdown->rows[i], i);
+		json_set_costs(row, "self", report->analysis, breakdown->rows[i].self);
+		json_set_costs(row, "total", report->analysis, breakdown->rows[i].total);
+		json_stream_put(&report->stream, NULL, row);
+	}
+	return breakdown->nr_rows;
+}
+
+// A profile of arcs knows functions in which no sample fell.
+static void write_unsampled(struct json_report *report, uint32_t routine, uint32_t *nr_rows)
+{
+	static const struct cost nothing[LIMIT_EVENTS];
+	if (report->function_rows[routine])
+		return;
+	report->function_rows[routine] = ++*nr_rows;
+	json_t *row = routine_json(&report->analysis->routines[routine]);
+	json_set_costs(row, "self", report->analysis, nothing);
+	json_set_costs(row, "total", report->analysis, nothing);
+	json_stream_put(&report->stream, NULL, row);
+}
+
+static void write_functions_and_calls(struct json_report *report)
+{
+	g_autoptr(CallGraph) graph = call_graph_build(report->analysis, false);
+	const struct call_edge *edges = graph->edges;
+	struct breakdown_options options = { { KEY_FUNCTION }, 1 };
+	uint32_t nr_rows = write_rows(report, "functions", &options, describe_function);
+	for (uint32_t i = 0; i < graph->nr_edges; i++) {
+		write_unsampled(report, edges[i].caller, &nr_rows);
+		write_unsampled(report, edges[i].callee, &nr_rows);
+	}
+	json_stream_close(&report->stream);
+
+	json_stream_open_array(&report->stream, "calls");
+	for (uint32_t i = 0; i < graph->nr_edges; i++) {
+		json_t *row = json_pack(
+			"{sI sI}", "caller", (json_int_t)report->function_rows[edges[i].caller] - 1,
+			"callee", (json_int_t)report->function_rows[edges[i].callee] - 1);
+		if (edges[i].calls != NUMBER_UNKNOWN)
+			json_object_set_new(row, "calls", json_integer(edges[i].calls));
+		if (edges[i].has_cost)
+			json_set_costs(row, "total", report->analysis, edges[i].costs);
+		json_stream_put(&report->stream, NULL, row);
+	}
+	json_stream_close(&report->stream);
+}
+
+static void write_table(struct json_report *report, const char *name,
+			struct breakdown_options options, describe_fn describe)
+{
+	write_rows(report, name, &options, describe);
+	json_stream_close(&report->stream);
+}
+
+static bool write_json(const struct analysis *analysis, const struct export_options *options,
+		       FILE *out, GError **error)
+{
+	g_autofree uint32_t *function_rows = g_new0(uint32_t, analysis->nr_routines);
+	struct json_report report = { { out }, analysis, function_rows };
+	json_stream_open_object(&report.stream, NULL);
+	json_stream_put(&report.stream, "schema", json_string("opar.report/1"));
+	json_write_facts(&report.stream, analysis);
+	write_table(&report, "objects", (struct breakdown_options){ { KEY_OBJECT }, 1 },
+		    describe_object);
+	write_functions_and_calls(&report);
+	write_table(&report, "lines", (struct breakdown_options){ { KEY_LINE, KEY_FUNCTION }, 2 },
+		    describe_line);
+	write_table(&report, "threads",
+		    (struct breakdown_options){ { KEY_THREAD, KEY_PROCESS }, 2 }, describe_thread);
+	json_stream_close(&report.stream);
+	return true;
+}
+
+const struct export_format export_json = {
+	.name = "json",
+	.summary = "objects, functions, calls, lines and threads, for scripts",
+	.write = write_json,
+};

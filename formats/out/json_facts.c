@@ -1,0 +1,102 @@
+#include "formats/out/json_facts.h"
+
+#include "base/quantity.h"
+
+void json_set_known(json_t *object, const char *key, const char *text)
+{
+	if (*text)
+		json_object_set_new(object, key, json_string(text));
+}
+
+void json_set_costs(json_t *object, const char *key, const struct analysis *analysis,
+		    const struct cost *costs)
+{
+	json_t *samples = json_array(), *weights = json_array();
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		json_array_append_new(samples, json_integer(costs[i].samples));
+		json_array_append_new(weights, json_integer(costs[i].weight));
+	}
+	g_autofree char *weight_key = g_strconcat(key, "_weight", NULL);
+	json_object_set_new(object, key, samples);
+	json_object_set_new(object, weight_key, weights);
+}
+
+json_t *json_labels(const struct analysis *analysis, uint32_t labels)
+{
+	json_t *object = json_object();
+	while (labels) {
+		const struct label *label = profile_label(analysis->profile, labels);
+		const char *key = analysis_text(analysis, label->key);
+		if (!json_object_get(object, key))
+			json_object_set_new(object, key,
+					    json_string(analysis_text(analysis, label->value)));
+		labels = label->rest;
+	}
+	return object;
+}
+
+static json_t *source_json(const struct analysis *analysis, const struct source *source)
+{
+	json_t *object = json_object();
+	json_set_known(object, "target", analysis_text(analysis, source->target));
+	json_set_known(object, "host", analysis_text(analysis, source->host));
+	json_set_known(object, "architecture", analysis_text(analysis, source->architecture));
+	json_set_known(object, "kernel", analysis_text(analysis, source->kernel));
+	json_set_known(object, "cpu_model", analysis_text(analysis, source->cpu_model));
+	json_set_known(object, "tool", analysis_text(analysis, source->tool));
+	quantity_text date;
+	json_set_known(object, "start",
+		       source->start_time ? quantity_date(date, source->start_time) : "");
+	json_object_set_new(object, "labels", json_labels(analysis, source->labels));
+	return object;
+}
+
+static json_t *event_json(const struct analysis *analysis, const struct event *event)
+{
+	static const char *const shapes[] = {
+		[SHAPE_FLAT] = "flat", [SHAPE_STACKS] = "stacks", [SHAPE_ARCS] = "arcs"
+	};
+	const struct series *series = profile_series(analysis->profile, event->series);
+	json_t *object = json_pack("{ss ss sI sI ss}", "name", event->name, "unit", event->unit,
+				   "samples", (json_int_t)event->total.samples, "weight",
+				   (json_int_t)event->total.weight, "shape", shapes[event->shape]);
+	if (series->frequency)
+		json_object_set_new(object, "frequency", json_integer(series->frequency));
+	else if (series->period && series->period <= INT64_MAX)
+		json_object_set_new(object, "period", json_integer(series->period));
+	return object;
+}
+
+static json_t *quality_json(const struct analysis *analysis)
+{
+	const struct quality *quality = &analysis->quality;
+	json_auto_t *distinct = json_object();
+	json_t *remarks = json_array();
+	profile_for_each(analysis->profile, TABLE_REMARK, id) {
+		const char *text =
+			analysis_text(analysis, profile_remark(analysis->profile, id)->text);
+		if (!json_object_get(distinct, text))
+			json_array_append_new(remarks, json_string(text));
+		json_object_set_new(distinct, text, json_true());
+	}
+	return json_pack("{sb sI sI sI sI sI so}", "complete", quality->complete, "lost",
+			 (json_int_t)quality->lost, "throttled", (json_int_t)quality->throttled,
+			 "truncated", (json_int_t)quality->truncated, "unwind_failed",
+			 (json_int_t)quality->unwind_failed, "unnamed",
+			 (json_int_t)quality->unnamed, "remarks", remarks);
+}
+
+void json_write_facts(struct json_stream *stream, const struct analysis *analysis)
+{
+	json_stream_open_array(stream, "sources");
+	profile_for_each(analysis->profile, TABLE_SOURCE, id)
+		json_stream_put(stream, NULL,
+				source_json(analysis, profile_source(analysis->profile, id)));
+	json_stream_close(stream);
+	json_stream_put(stream, "duration", json_integer(analysis->duration));
+	json_stream_open_array(stream, "events");
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		json_stream_put(stream, NULL, event_json(analysis, &analysis->events[i]));
+	json_stream_close(stream);
+	json_stream_put(stream, "quality", quality_json(analysis));
+}

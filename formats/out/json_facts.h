@@ -1,0 +1,18 @@
+// The parts of JSON documents that say what a profile is. schemas/report.schema.json defines them.
+#pragma once
+
+#include "analyze/analysis.h"
+#include "formats/out/json_stream.h"
+
+/** Writes the members "sources", "duration", "events" and "quality". */
+void json_write_facts(struct json_stream *stream, const struct analysis *analysis);
+
+/** A set of labels as an object. */
+json_t *json_labels(const struct analysis *analysis, uint32_t labels);
+
+/** Sets @key to the samples of @costs, one for each event, and KEY_weight to their weights. */
+void json_set_costs(json_t *object, const char *key, const struct analysis *analysis,
+		    const struct cost *costs);
+
+/** Sets @key unless @text is empty: what is unknown is absent. */
+void json_set_known(json_t *object, const char *key, const char *text);

@@ -1,0 +1,147 @@
+#include "formats/out/text_facts.h"
+
+#include <stddef.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+#define MAX_NAMED 3
+#define MAX_REMARKS 8
+
+void text_write_fact(struct text_style style, FILE *out, const char *label, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autoptr(GString) line = g_string_new(NULL);
+	g_string_printf(line, "%-10s", label);
+	g_string_append_vprintf(line, format, args);
+	va_end(args);
+	text_write_wrapped(line->str, style, out);
+}
+
+// Appends the distinct values of the sources' string field at @offset: "a, b and 7 more".
+static void append_distinct(GString *line, const struct analysis *analysis, const char *before,
+			    size_t offset)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
+		uint32_t text =
+			G_STRUCT_MEMBER(uint32_t, profile_source(analysis->profile, id), offset);
+		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)) &&
+		    g_hash_table_size(seen) <= MAX_NAMED)
+			g_string_append_printf(line, "%s%s",
+					       g_hash_table_size(seen) > 1 ? ", " : before,
+					       analysis_text(analysis, text));
+	}
+	if (g_hash_table_size(seen) > MAX_NAMED)
+		g_string_append_printf(line, " and %u more", g_hash_table_size(seen) - MAX_NAMED);
+}
+
+static void write_recording(const struct analysis *analysis, struct text_style style, FILE *out)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	quantity_text text;
+	append_distinct(line, analysis, " ", offsetof(struct source, target));
+	append_distinct(line, analysis, " on ", offsetof(struct source, host));
+	if (analysis->start_time)
+		g_string_append_printf(line, " at %s", quantity_date(text, analysis->start_time));
+	if (analysis->duration)
+		g_string_append_printf(line, " for %s",
+				       quantity_duration(text, analysis->duration));
+	append_distinct(line, analysis, " by ", offsetof(struct source, tool));
+	if (line->len)
+		text_write_fact(style, out, "Recorded:", "%s", line->str + 1);
+}
+
+static void write_event(const struct analysis *analysis, const struct event *event,
+			struct text_style style, FILE *out)
+{
+	const struct series *series = profile_series(analysis->profile, event->series);
+	g_autoptr(GString) line = g_string_new(event->name);
+	quantity_text text;
+	if (!(series->flags & SERIES_UNCOUNTED))
+		g_string_append_printf(line, ", %s samples",
+				       quantity_count(text, event->total.samples));
+	if (series->frequency)
+		g_string_append_printf(line, " at %u Hz", series->frequency);
+	if (series->flags & SERIES_UNCOUNTED || event->total.weight != event->total.samples)
+		g_string_append_printf(line, ", %s %s",
+				       quantity_of(text, event->total.weight, event->unit),
+				       series->flags & SERIES_LEVEL ? "at the peak" : "in all");
+	if (series->flags & (SERIES_NO_KERNEL | SERIES_NO_USER))
+		g_string_append(line, series->flags & SERIES_NO_USER ? ", kernel code only"
+								     : ", user code only");
+	if (event->shape != SHAPE_STACKS)
+		g_string_append(line, event->shape == SHAPE_ARCS ? ", call arcs but no stacks"
+								 : ", no stacks");
+	text_write_fact(style, out, "Event:", "%s", line->str);
+}
+
+static void append_share(GString *line, int64_t part, int64_t whole, const char *what)
+{
+	quantity_text text;
+	if (part)
+		g_string_append_printf(line, "; %s %s (%.1f%%)", quantity_count(text, part), what,
+				       percent_of(part, whole));
+}
+
+static void write_quality(const struct analysis *analysis, struct text_style style, FILE *out)
+{
+	const struct quality *quality = &analysis->quality;
+	quantity_text text;
+	g_autoptr(GString) line = g_string_new(quality->complete ? "complete" : "INCOMPLETE input");
+	g_string_append_printf(line, "; %s lost",
+			       quality->lost ? quantity_count(text, quality->lost) : "none");
+	if (quality->throttled)
+		g_string_append_printf(line, "; throttled %s times",
+				       quantity_count(text, quality->throttled));
+	append_share(line, quality->truncated, quality->with_stacks, "stacks truncated");
+	append_share(line, quality->unwind_failed, quality->with_stacks,
+		     "stacks not fully unwound");
+	if (quality->with_stacks && !quality->truncated && !quality->unwind_failed)
+		g_string_append(line, "; no stack cut short");
+	append_share(line, quality->unnamed, quality->samples, "samples unnamed");
+	text_write_fact(style, out, "Quality:", "%s", line->str);
+}
+
+static void write_remarks(const struct analysis *analysis, struct text_style style, FILE *out)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	profile_for_each(analysis->profile, TABLE_REMARK, id) {
+		uint32_t text = profile_remark(analysis->profile, id)->text;
+		if (g_hash_table_add(seen, GUINT_TO_POINTER(text)) &&
+		    g_hash_table_size(seen) <= MAX_REMARKS)
+			text_write_fact(style, out, "Note:", "%s", analysis_text(analysis, text));
+	}
+	if (g_hash_table_size(seen) > MAX_REMARKS)
+		text_write_fact(style, out, "Note:", "`opar info --json` gives %u more",
+				g_hash_table_size(seen) - MAX_REMARKS);
+}
+
+static void write_missing(const struct analysis *analysis, struct text_style style, FILE *out)
+{
+	uint32_t count = 0;
+	for (uint32_t id = 1; id < analysis->objects->len; id++) {
+		const struct object_facts *facts = object_facts_at(analysis->objects, id);
+		count += facts->verdict.kind == VERDICT_MISSING && !facts->links->len;
+	}
+	if (count)
+		text_write_fact(style, out, "Missing:", "%u %s; `opar info` says which and why",
+				count, count == 1 ? "binary" : "binaries");
+}
+
+void text_write_facts(const struct analysis *analysis, struct text_style style, FILE *out)
+{
+	write_recording(analysis, style, out);
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		write_event(analysis, &analysis->events[i], style, out);
+	g_autofree char *options = selection_describe(&analysis->options->selection);
+	g_autofree char *selection = text_clean(options);
+	quantity_text count;
+	if (*selection)
+		text_write_fact(style, out, "Selected:", "%s, leaving out %s samples", selection,
+				quantity_count(count, analysis->quality.unselected));
+	write_quality(analysis, style, out);
+	write_missing(analysis, style, out);
+	write_remarks(analysis, style, out);
+}

@@ -1,0 +1,260 @@
+#include "formats/out/text_report.h"
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+#define MAX_INDENT 40
+
+// The amount that users expect beside a share: time waited or bytes, but otherwise samples.
+static bool shows_weight(const struct analysis *analysis, const struct event *event)
+{
+	uint32_t flags = profile_series(analysis->profile, event->series)->flags;
+	return flags & (SERIES_INTERVAL | SERIES_UNCOUNTED | SERIES_LEVEL) ||
+	       g_str_equal(event->unit, "bytes");
+}
+
+static const char *group_of(const struct analysis *analysis, const struct event *event)
+{
+	return analysis->nr_events > 1 ? event->name : NULL;
+}
+
+static void add_amount_column(struct text_table *table, const struct analysis *analysis,
+			      const struct event *event)
+{
+	const char *title = !shows_weight(analysis, event)	      ? "Samples"
+			    : g_str_equal(event->unit, "nanoseconds") ? "Time"
+								      : "Amount";
+	text_table_add_column(table, COLUMN_NUMBER, NULL, title);
+}
+
+static void add_amount(struct text_table *table, const struct analysis *analysis,
+		       const struct event *event, struct cost cost)
+{
+	quantity_text text;
+	text_table_add_cell(table, "%s",
+			    shows_weight(analysis, event)
+				    ? quantity_of(text, cost.weight, event->unit)
+				    : quantity_count(text, cost.samples));
+}
+
+static void add_share(struct text_table *table, const struct event *event, struct cost cost)
+{
+	text_table_add_cell(table, "%.2f%%", percent_of(cost.weight, event->total.weight));
+}
+
+// Without stacks, or without a key that varies along them, total would only repeat self.
+static bool shows_total(const struct event *event, const struct breakdown_options *options)
+{
+	bool has_places = false;
+	for (unsigned i = 0; i < options->nr_keys; i++)
+		has_places |= options->keys[i] < KEY_THREAD;
+	return has_places && event->shape == SHAPE_STACKS;
+}
+
+// A column that the keys do not ask for, and that helps to recognize a row; or NR_KEYS.
+static enum key companion_key(const struct breakdown_options *options)
+{
+	if (breakdown_has_key(options, KEY_FUNCTION))
+		return breakdown_has_key(options, KEY_OBJECT) ||
+				       breakdown_has_key(options, KEY_ADDRESS)
+			       ? NR_KEYS
+			       : KEY_OBJECT;
+	return breakdown_has_key(options, KEY_LINE) || breakdown_has_key(options, KEY_ADDRESS)
+		       ? KEY_FUNCTION
+		       : NR_KEYS;
+}
+
+static void add_key_column(struct text_table *table, enum key key)
+{
+	g_autofree char *title = g_strdup(key == KEY_CPU ? "CPU" : key_names[key]);
+	*title = g_ascii_toupper(*title);
+	bool is_path =
+		key == KEY_LINE || key == KEY_FILE || key == KEY_OBJECT || key == KEY_ADDRESS;
+	text_table_add_column(table, is_path ? COLUMN_PATH : COLUMN_NAME, NULL, title);
+}
+
+static void add_breakdown_row(struct text_table *table, const struct analysis *analysis,
+			      const struct breakdown_options *options,
+			      const struct breakdown_row *row)
+{
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		add_share(table, event, row->self[i]);
+		if (shows_total(event, options))
+			add_share(table, event, row->total[i]);
+		add_amount(table, analysis, event, row->self[i]);
+	}
+	for (unsigned i = 0; i < options->nr_keys; i++) {
+		g_autofree char *label = breakdown_label(analysis, row, options->keys[i]);
+		text_table_add_cell(table, "%s", label);
+	}
+	const struct routine *routine = analysis_site_routine(analysis, row->site);
+	if (companion_key(options) != NR_KEYS)
+		text_table_add_cell(table, "%s",
+				    companion_key(options) == KEY_FUNCTION
+					    ? routine->name
+					    : text_base_name(routine->object_path));
+}
+
+void text_write_breakdown(const struct text_report *report, const struct breakdown *breakdown)
+{
+	const struct analysis *analysis = report->analysis;
+	const struct breakdown_options *options = &breakdown->options;
+	g_autoptr(TextTable) table = text_table_new();
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		text_table_add_column(table, COLUMN_NUMBER, group_of(analysis, event), "Self");
+		if (shows_total(event, options))
+			text_table_add_column(table, COLUMN_NUMBER, NULL, "Total");
+		add_amount_column(table, analysis, event);
+	}
+	for (unsigned i = 0; i < options->nr_keys; i++)
+		add_key_column(table, options->keys[i]);
+	if (companion_key(options) != NR_KEYS)
+		add_key_column(table, companion_key(options));
+	for (uint32_t i = 0; i < breakdown->nr_rows; i++)
+		add_breakdown_row(table, analysis, options, &breakdown->rows[i]);
+	text_table_write(table, report->style, report->out);
+	if (breakdown->nr_hidden)
+		fprintf(report->out, "(%u more rows; see --limit and --threshold)\n",
+			breakdown->nr_hidden);
+}
+
+// Returns, by node, how far to indent it. A lone callee stays under its caller, so that deep
+// stacks do not run off the terminal; one that is marked has siblings.
+static uint32_t *indent_nodes(const struct call_tree *tree, const bool *shown, bool *marked)
+{
+	g_autofree uint32_t *nr_children = g_new0(uint32_t, tree->nr_nodes);
+	for (uint32_t i = 1; i < tree->nr_nodes; i++)
+		nr_children[tree->nodes[i].parent] += shown[i];
+	uint32_t *indents = g_new0(uint32_t, tree->nr_nodes);
+	for (uint32_t i = 1; i < tree->nr_nodes; i++) {
+		uint32_t parent = tree->nodes[i].parent;
+		marked[i] = nr_children[parent] > 1 || !parent;
+		indents[i] = indents[parent] + marked[i];
+	}
+	return indents;
+}
+
+void text_write_tree(const struct text_report *report, const struct call_tree *tree, bool inverted,
+		     double threshold)
+{
+	const struct analysis *analysis = report->analysis;
+	g_autoptr(TextTable) table = text_table_new();
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		text_table_add_column(table, COLUMN_NUMBER, group_of(analysis, event),
+				      inverted ? "Share" : "Total");
+		if (!inverted)
+			text_table_add_column(table, COLUMN_NUMBER, NULL, "Self");
+		add_amount_column(table, analysis, event);
+	}
+	text_table_add_column(table, COLUMN_NAME, NULL,
+			      inverted ? "Function, then its callers"
+				       : "Function, then its callees");
+
+	g_autofree bool *shown = g_new0(bool, tree->nr_nodes),
+			*marked = g_new0(bool, tree->nr_nodes);
+	shown[0] = true;
+	for (size_t i = 1; i < tree->nr_nodes; i++)
+		shown[i] = shown[tree->nodes[i].parent] &&
+			   costs_reach(analysis, tree->total + i * tree->nr_events, threshold);
+	g_autofree uint32_t *indents = indent_nodes(tree, shown, marked);
+	for (uint32_t node = 1; node < tree->nr_nodes; node++) {
+		if (!shown[node])
+			continue;
+		for (uint32_t i = 0; i < analysis->nr_events; i++) {
+			add_share(table, &analysis->events[i], call_tree_total(tree, node, i));
+			if (!inverted)
+				add_share(table, &analysis->events[i],
+					  call_tree_self(tree, node, i));
+			add_amount(table, analysis, &analysis->events[i],
+				   call_tree_total(tree, node, i));
+		}
+		uint32_t indent = indents[node];
+		g_autofree char *level =
+			indent > MAX_INDENT ? g_strdup_printf("[%u] ", indent) : NULL;
+		text_table_add_cell(table, "%*s%s%s", 2 * MIN(indent, MAX_INDENT),
+				    marked[node] ? "+ " : "", level ?: "", tree->nodes[node].name);
+	}
+	text_table_write(table, report->style, report->out);
+	if (threshold > 0)
+		fprintf(report->out, "(branches below %g%% are left out; see --threshold)\n",
+			threshold);
+}
+
+static void add_routine_cells(struct text_table *table, const char *before,
+			      const struct routine *routine)
+{
+	text_table_add_cell(table, "%s%s", before, routine->name);
+	text_table_add_cell(table, "%s", text_base_name(routine->object_path));
+}
+
+static void add_edge_rows(struct text_table *table, const struct analysis *analysis,
+			  const GPtrArray *edges, bool are_callers, bool has_calls)
+{
+	for (guint row = 0; edges && row < edges->len; row++) {
+		const struct call_edge *edge = g_ptr_array_index(edges, row);
+		for (uint32_t i = 0; i < analysis->nr_events; i++) {
+			text_table_skip_cells(table, edge->has_cost ? 1 : 3);
+			if (edge->has_cost) {
+				add_share(table, &analysis->events[i], edge->costs[i]);
+				add_amount(table, analysis, &analysis->events[i], edge->costs[i]);
+			}
+		}
+		quantity_text calls;
+		if (has_calls)
+			text_table_add_cell(table, "%s",
+					    edge->calls == NUMBER_UNKNOWN
+						    ? ""
+						    : quantity_count(calls, edge->calls));
+		add_routine_cells(table, are_callers ? "  called by " : "  calls ",
+				  &analysis->routines[are_callers ? edge->caller : edge->callee]);
+	}
+}
+
+static bool counts_calls(const struct profile *profile)
+{
+	profile_for_each(profile, TABLE_ARC, id)
+		if (profile_arc(profile, id)->has & ARC_HAS_CALLS)
+			return true;
+	return false;
+}
+
+void text_write_neighbourhoods(const struct text_report *report, const GArray *neighbourhoods)
+{
+	const struct analysis *analysis = report->analysis;
+	bool has_calls = counts_calls(analysis->profile);
+	g_autoptr(TextTable) table = text_table_new();
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		text_table_add_column(table, COLUMN_NUMBER, group_of(analysis, event), "Self");
+		text_table_add_column(table, COLUMN_NUMBER, NULL, "Total");
+		add_amount_column(table, analysis, event);
+	}
+	if (has_calls)
+		text_table_add_column(table, COLUMN_NUMBER, NULL, "Calls");
+	add_key_column(table, KEY_FUNCTION);
+	add_key_column(table, KEY_OBJECT);
+
+	for (guint n = 0; n < neighbourhoods->len; n++) {
+		const struct neighbourhood *own =
+			&g_array_index(neighbourhoods, struct neighbourhood, n);
+		text_table_skip_cells(table, n ? 3 * analysis->nr_events + has_calls + 2 : 0);
+		for (uint32_t i = 0; i < analysis->nr_events; i++) {
+			const struct event *event = &analysis->events[i];
+			add_share(table, event, own->self[i]);
+			// Arcs do not add up to a total where functions recurse.
+			if (event->shape == SHAPE_STACKS)
+				add_share(table, event, own->total[i]);
+			else
+				text_table_skip_cells(table, 1);
+			add_amount(table, analysis, event, own->total[i]);
+		}
+		text_table_skip_cells(table, has_calls);
+		add_routine_cells(table, "", &analysis->routines[own->routine]);
+		add_edge_rows(table, analysis, own->callers, true, has_calls);
+		add_edge_rows(table, analysis, own->callees, false, has_calls);
+	}
+	text_table_write(table, report->style, report->out);
+}

@@ -1,0 +1,22 @@
+// The tables of `opar report`.
+#pragma once
+
+#include "analyze/breakdown.h"
+#include "analyze/call_graph.h"
+#include "analyze/call_tree.h"
+#include "formats/out/text_table.h"
+
+struct text_report {
+	const struct analysis *analysis;
+	struct text_style style;
+	FILE *out;
+};
+
+void text_write_breakdown(const struct text_report *report, const struct breakdown *breakdown);
+
+/** Leaves out the branches below @threshold percent. */
+void text_write_tree(const struct text_report *report, const struct call_tree *tree, bool inverted,
+		     double threshold);
+
+/** A block for each of @neighbourhoods (struct neighbourhood). */
+void text_write_neighbourhoods(const struct text_report *report, const GArray *neighbourhoods);

@@ -1,0 +1,187 @@
+#include "formats/out/text_table.h"
+
+#include <string.h>
+
+#define GAP 2
+#define MIN_WIDTH 12
+#define MAX_PADDING 60 // one long name must not push every row's other columns out of sight
+#define ELLIPSIS ".."
+
+struct text_column {
+	enum text_column_kind kind;
+	const char *group, *title;
+	unsigned width;
+};
+
+struct text_table {
+	GArray *columns;
+	GPtrArray *cells;
+	GStringChunk *texts;
+};
+
+static unsigned character_width(const char *at)
+{
+	if (g_ascii_isprint(*at))
+		return 1;
+	gunichar c = g_utf8_get_char(at);
+	return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+}
+
+static unsigned text_width(const char *text)
+{
+	unsigned width = 0;
+	for (; *text; text = g_utf8_next_char(text))
+		width += character_width(text);
+	return width;
+}
+
+struct text_table *text_table_new(void)
+{
+	struct text_table *table = g_new(struct text_table, 1);
+	table->columns = g_array_new(false, false, sizeof(struct text_column));
+	table->cells = g_ptr_array_new();
+	table->texts = g_string_chunk_new(4096);
+	return table;
+}
+
+void text_table_free(struct text_table *table)
+{
+	g_array_unref(table->columns);
+	g_ptr_array_unref(table->cells);
+	g_string_chunk_free(table->texts);
+	g_free(table);
+}
+
+void text_table_add_column(struct text_table *table, enum text_column_kind kind, const char *group,
+			   const char *title)
+{
+	struct text_column column = {
+		.kind = kind,
+		.group = group ? g_string_chunk_insert(table->texts, group) : NULL,
+		.title = g_string_chunk_insert(table->texts, title),
+		.width = MAX(text_width(title), text_width(group ?: "")),
+	};
+	g_array_append_val(table->columns, column);
+}
+
+void text_table_add_cell(struct text_table *table, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *text = g_strdup_vprintf(format, args);
+	va_end(args);
+	struct text_column *column = &g_array_index(table->columns, struct text_column,
+						    table->cells->len % table->columns->len);
+	column->width = MAX(column->width, text_width(text));
+	g_ptr_array_add(table->cells, g_string_chunk_insert(table->texts, text));
+}
+
+void text_table_skip_cells(struct text_table *table, unsigned count)
+{
+	while (count--)
+		g_ptr_array_add(table->cells, "");
+}
+
+// Takes from the widest column of text until the row fits.
+static void fit_columns(struct text_column *columns, unsigned count, unsigned terminal_width)
+{
+	unsigned total = GAP * (count - 1);
+	for (unsigned i = 0; i < count; i++) {
+		if (columns[i].kind != COLUMN_NUMBER)
+			columns[i].width = MIN(columns[i].width, terminal_width ?: MAX_PADDING);
+		total += columns[i].width;
+	}
+	for (; terminal_width && total > terminal_width; total--) {
+		struct text_column *widest = NULL;
+		for (struct text_column *column = columns; column < columns + count; column++)
+			if (column->kind != COLUMN_NUMBER &&
+			    column->width > (widest ? widest->width : MIN_WIDTH))
+				widest = column;
+		if (!widest)
+			return;
+		widest->width--;
+	}
+}
+
+// Returns the width of what it appended.
+static unsigned append_shortened(GString *line, const char *text, const struct text_column *column)
+{
+	const char *start = text, *end = text + strlen(text);
+	unsigned width = text_width(text) + strlen(ELLIPSIS);
+	while (width > column->width && start < end) {
+		if (column->kind == COLUMN_PATH) {
+			width -= character_width(start);
+			start = g_utf8_next_char(start);
+		} else {
+			end = g_utf8_prev_char(end);
+			width -= character_width(end);
+		}
+	}
+	g_string_append(line, column->kind == COLUMN_PATH ? ELLIPSIS : "");
+	g_string_append_len(line, start, end - start);
+	g_string_append(line, column->kind == COLUMN_PATH ? "" : ELLIPSIS);
+	return width;
+}
+
+static void append_spaces(GString *line, int count)
+{
+	while (count-- > 0)
+		g_string_append_c(line, ' ');
+}
+
+static void write_row(const struct text_column *columns, unsigned count, const char *const *cells,
+		      struct text_style style, bool is_heading, FILE *out)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	for (unsigned i = 0; i < count; i++) {
+		unsigned width = text_width(cells[i]);
+		bool is_number = columns[i].kind == COLUMN_NUMBER;
+		append_spaces(line, is_number ? columns[i].width - width : 0);
+		if (style.width && width > columns[i].width)
+			width = append_shortened(line, cells[i], &columns[i]);
+		else
+			g_string_append(line, cells[i]);
+		append_spaces(line, GAP + (is_number ? 0 : MAX(columns[i].width, width) - width));
+	}
+	bool is_bold = is_heading && style.colour;
+	fprintf(out, is_bold ? "\033[1m%s\033[0m\n" : "%s\n", g_strchomp(line->str));
+}
+
+void text_table_write(const struct text_table *table, struct text_style style, FILE *out)
+{
+	unsigned count = table->columns->len;
+	g_autofree struct text_column *columns =
+		g_memdup2(table->columns->data, count * sizeof(*columns));
+	fit_columns(columns, count, style.width);
+
+	g_autofree const char **headings = g_new(const char *, count);
+	bool has_groups = false;
+	for (unsigned i = 0; i < count; i++) {
+		headings[i] = columns[i].group ?: "";
+		has_groups |= columns[i].group != NULL;
+	}
+	if (has_groups)
+		write_row(columns, count, headings, style, true, out);
+	for (unsigned i = 0; i < count; i++)
+		headings[i] = columns[i].title;
+	write_row(columns, count, headings, style, true, out);
+	for (unsigned i = 0; i + count <= table->cells->len; i += count)
+		write_row(columns, count, (const char **)table->cells->pdata + i, style, false,
+			  out);
+}
+
+void text_write_wrapped(const char *text, struct text_style style, FILE *out)
+{
+	g_auto(GStrv) words = g_strsplit(text, " ", -1);
+	unsigned used = 0;
+	for (char **word = words; *word; word++) {
+		unsigned width = text_width(*word);
+		if (word != words && style.width && used + 1 + width > style.width) {
+			fputs("\n   ", out);
+			used = 3;
+		}
+		fprintf(out, "%s%s", word == words ? "" : " ", *word);
+		used += width + (word != words);
+	}
+	fputc('\n', out);
+}
