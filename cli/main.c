@@ -1,18 +1,18 @@
 // Picks the command: by the name that the program was run under, or else by its first argument.
+#include <argp.h>
 #include <errno.h>
 #include <glib.h>
 #include <locale.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#include <argp.h>
 
 #include "base/nearest.h"
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 
-const char *argp_program_version =
+static const char version[] =
 	"opar " OPAR_VERSION " (archive format " G_STRINGIFY(OPAR_FORMAT_VERSION) ")";
 
 #define X(name) &command_##name,
@@ -71,7 +71,7 @@ static int run_subcommand(int argc, char **argv)
 		print_usage(stdout);
 		return EXIT_SUCCESS;
 	} else if (g_str_equal(name, "--version") || g_str_equal(name, "-V")) {
-		puts(argp_program_version);
+		puts(version);
 		return EXIT_SUCCESS;
 	}
 	const struct command *command =
@@ -87,12 +87,13 @@ int main(int argc, char **argv)
 {
 	// For libarchive's file names. Numbers and messages stay the same in every locale.
 	setlocale(LC_CTYPE, "C.UTF-8");
-	argp_err_exit_status = EXIT_USAGE;
 	const struct command *command = find_command(
 		oprofile_commands, G_N_ELEMENTS(oprofile_commands), program_invocation_short_name);
 	g_set_prgname(command ? command->name : "opar");
 	if (command)
 		return command->run(argc, argv);
+	argp_err_exit_status = EXIT_USAGE;
+	argp_program_version = version;
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;
