@@ -1,0 +1,20 @@
+#include "formats/out/csv_field.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+void csv_write_text(FILE *out, const char *text)
+{
+	// Some spreadsheets drop leading spaces, and some split at semicolons.
+	bool formula = strspn(text + strspn(text, " "), "=+-@") > 0;
+	bool quoted = formula || strpbrk(text, "\",;");
+	if (quoted)
+		fputs(formula ? "\"'" : "\"", out);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', out);
+		fputc(*text, out);
+	}
+	if (quoted)
+		fputc('"', out);
+}
