@@ -1,0 +1,421 @@
+// One pass over the samples and arcs, which gives each to its class and its row.
+#include <string.h>
+
+#include "analyze/oprofile/stages.h"
+#include "base/text.h"
+
+#define FIRST_COMPACTION 1024 // details of one row
+
+/** What samples share while nothing but their address changes. */
+struct context_key {
+	uint32_t event, series, thread;
+	int32_t cpu;
+};
+
+struct context {
+	bool selected;
+	struct op_class class;
+	uint32_t class_index; // one more than it; 0 until a sample has been taken
+	const char *app;      // NULL if each image is its own
+	int32_t tgid, tid;    // of the owner
+	bool is_target;
+	GHashTable *rows; // a symbol's id to its row's, shifted left over a bit for "selected"
+};
+
+struct setup_key {
+	uint64_t count, mask;
+	uint32_t event, unused;
+};
+
+/** Texts are kept once each, so their addresses tell them apart. */
+struct owner_key {
+	uint64_t app;
+	int32_t tgid, tid;
+};
+
+struct module_key {
+	uint64_t owner, image;
+};
+
+struct row_key {
+	uint64_t module, symbol;
+};
+
+struct call_key {
+	uint32_t caller, callee, site, class;
+};
+
+struct stack_key {
+	uint32_t context, stack;
+};
+
+struct gather {
+	struct op_report *report;
+	const struct profile *profile;
+	struct op_symbols symbols;
+	// A key's id is one more than the index of what it stands for.
+	struct table context_keys, setup_keys, class_keys, owner_keys, module_keys, row_keys;
+	struct table call_keys, stack_keys;
+	GArray *contexts;      // of struct context
+	GArray *stack_samples; // of int64_t
+	GArray *compacted;     // of unsigned, by row: how many details the last compaction left
+};
+
+static const struct op_spec everything;
+
+static const struct op_spec *spec_of(const struct gather *gather)
+{
+	return gather->report->options.spec ?: &everything;
+}
+
+/** Finds the setup of an event of a series. Returns false if the specification rejects it. */
+static bool find_setup(struct gather *gather, uint32_t event_index, uint32_t series_id,
+		       uint32_t *index)
+{
+	struct op_report *report = gather->report;
+	const struct op_spec *spec = spec_of(gather);
+	const struct event *event = &report->analysis->events[event_index];
+	const struct series *series = profile_series(gather->profile, series_id);
+	const char *mask = profile_find_label(gather->profile, series->attributes, "unit_mask");
+	const char *about = profile_find_label(gather->profile, series->attributes, "description");
+	g_autofree char *token = op_token(event->name);
+	g_autofree char *description = text_clean(about ?: "");
+
+	struct op_setup setup = {
+		.name = event->name,
+		.description = op_report_keep(report, description),
+		.token = op_report_keep(report, token),
+		.count = series->period,
+		.mask = mask ? g_ascii_strtoull(mask, NULL, 10) : 0,
+		.event = event_index,
+	};
+	if (!setup.count && event->total.samples > 0 && event->total.weight > 0)
+		setup.count = event->total.weight / event->total.samples;
+	if (spec->values[TAG_EVENT] && !op_spec_lists(spec, TAG_EVENT, setup.name) &&
+	    !op_spec_lists(spec, TAG_EVENT, token))
+		return false;
+	if (!op_spec_takes_number(spec, TAG_COUNT, setup.count) ||
+	    !op_spec_takes_number(spec, TAG_UNIT_MASK, setup.mask))
+		return false;
+
+	struct setup_key key = {
+		.count = report->options.merge & MERGE_PERIOD ? 0 : setup.count,
+		.mask = report->options.merge & MERGE_UNIT_MASK ? 0 : setup.mask,
+		.event = event_index + 1,
+	};
+	*index = table_intern(&gather->setup_keys, &key) - 1;
+	if (*index == report->setups->len)
+		g_array_append_val(report->setups, setup);
+	return true;
+}
+
+/** An event is listed although it was never sampled. */
+static void add_setups(struct gather *gather)
+{
+	const struct analysis *analysis = gather->report->analysis;
+	for (uint32_t event = 0, index; event < analysis->nr_events; event++)
+		find_setup(gather, event, analysis->events[event].series, &index);
+}
+
+static bool is_target(const struct profile *profile, const struct process *process)
+{
+	const char *target =
+		profile_string(profile, profile_source(profile, process->source)->target);
+	const char *path =
+		profile_string(profile, profile_object(profile, process->executable)->path);
+	const char *name = profile_string(profile, process->name);
+	const size_t longest_name = 15; // that the kernel keeps
+	target = text_base_name(target);
+	return *target && (strcmp(target, text_base_name(path)) == 0 ||
+			   strncmp(target, name, longest_name) == 0);
+}
+
+static struct context context_new(struct gather *gather, const struct context_key *key)
+{
+	const struct profile *profile = gather->profile;
+	const struct op_options *options = &gather->report->options;
+	const struct op_spec *spec = spec_of(gather);
+	const struct thread *thread = profile_thread(profile, key->thread);
+	const struct process *process = profile_process(profile, thread->process);
+	int32_t tid = key->thread ? thread->tid : NUMBER_UNKNOWN;
+	int32_t tgid = thread->process ? process->pid : NUMBER_UNKNOWN;
+
+	struct context context = { .tgid = NUMBER_UNKNOWN, .tid = NUMBER_UNKNOWN };
+	context.selected = find_setup(gather, key->event, key->series, &context.class.setup) &&
+			   op_spec_takes_number(spec, TAG_TGID, tgid) &&
+			   op_spec_takes_number(spec, TAG_TID, tid) &&
+			   op_spec_takes_number(spec, TAG_CPU, key->cpu);
+
+	uint32_t asked =
+		profile_source(profile, profile_series(profile, key->series)->source)->attributes;
+	if (!profile_find_label(profile, asked, "separate_thread") || options->merge & MERGE_TGID)
+		tgid = tid = NUMBER_UNKNOWN;
+	if (options->merge & MERGE_TID)
+		tid = NUMBER_UNKNOWN;
+	bool by_cpu =
+		profile_find_label(profile, asked, "separate_cpu") && !(options->merge & MERGE_CPU);
+	context.class.cpu = by_cpu ? key->cpu : NUMBER_UNKNOWN;
+	context.class.tgid = options->threads_own ? NUMBER_UNKNOWN : tgid;
+	context.class.tid = options->threads_own ? NUMBER_UNKNOWN : tid;
+	if (options->threads_own) {
+		context.tgid = tgid;
+		context.tid = tid;
+	}
+
+	uint32_t app = profile_object(profile, process->executable)->path ?: process->name;
+	if (app)
+		context.app = op_report_keep(gather->report,
+					     analysis_text(gather->report->analysis, app));
+	context.is_target = is_target(profile, process);
+	context.rows = g_hash_table_new(NULL, NULL);
+	return context;
+}
+
+static void context_clear(void *context)
+{
+	g_hash_table_unref(((struct context *)context)->rows);
+}
+
+static struct context *context_at(const struct gather *gather, uint32_t id)
+{
+	return &g_array_index(gather->contexts, struct context, id - 1);
+}
+
+static uint32_t find_context(struct gather *gather, const struct context_key *key)
+{
+	uint32_t id = table_intern(&gather->context_keys, key);
+	if (id > gather->contexts->len) {
+		struct context context = context_new(gather, key);
+		g_array_append_val(gather->contexts, context);
+	}
+	return id;
+}
+
+static uint32_t class_of(struct gather *gather, struct context *context)
+{
+	if (!context->class_index) {
+		struct op_class key = context->class;
+		key.setup++; // a row of zeros would be the table's "none"
+		context->class_index = table_intern(&gather->class_keys, &key);
+		if (context->class_index > gather->report->classes->len)
+			g_array_append_val(gather->report->classes, context->class);
+	}
+	return context->class_index - 1;
+}
+
+/** Returns what @key stands for in @all, adding @size zeroed bytes for a key that is new. */
+static void *find_or_add(struct table *keys, const void *key, GPtrArray *all, size_t size)
+{
+	uint32_t id = table_intern(keys, key);
+	if (id > all->len)
+		g_ptr_array_add(all, g_malloc0(size));
+	return all->pdata[id - 1];
+}
+
+static struct op_module *find_module(struct gather *gather, const struct context *context,
+				     const char *image, bool *selected)
+{
+	struct op_report *report = gather->report;
+	const char *app = context->app ?: image;
+	*selected = op_spec_takes_image(spec_of(gather), app, image) &&
+		    !(report->options.exclude_dependent && app != image);
+
+	const char *owner_app = report->options.merge & MERGE_LIB ? image : app;
+	struct owner_key owner_key = { (uintptr_t)owner_app, context->tgid, context->tid };
+	struct op_owner *owner =
+		find_or_add(&gather->owner_keys, &owner_key, report->all_owners, sizeof(*owner));
+	owner->app = owner_app;
+	owner->tgid = context->tgid;
+	owner->tid = context->tid;
+	owner->is_target |= context->is_target && owner_app == app;
+
+	struct module_key key = { (uintptr_t)owner, (uintptr_t)image };
+	struct op_module *module =
+		find_or_add(&gather->module_keys, &key, report->all_modules, sizeof(*module));
+	module->image = image;
+	module->owner = owner;
+	return module;
+}
+
+/** Returns a row's index. Whether it is selected depends on the context's application too. */
+static uint32_t find_row(struct gather *gather, const struct context *context, uint32_t frame,
+			 bool *selected)
+{
+	struct op_report *report = gather->report;
+	uint32_t symbol_index = op_symbols_find(&gather->symbols, frame);
+	void *slot = GUINT_TO_POINTER(symbol_index + 1);
+	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(context->rows, slot));
+	if (!known) {
+		const struct op_symbol *symbol = report->all_symbols->pdata[symbol_index];
+		struct op_module *module = find_module(gather, context, symbol->image, selected);
+		*selected = *selected && op_symbol_is_wanted(symbol, &report->options);
+
+		struct row_key key = { (uintptr_t)module, (uintptr_t)symbol };
+		struct op_row *row =
+			find_or_add(&gather->row_keys, &key, report->all_rows, sizeof(*row));
+		row->symbol = symbol;
+		row->module = module;
+		row->selected |= *selected;
+		module->selected |= *selected;
+		known = table_find(&gather->row_keys, &key) << 1 | *selected;
+		g_hash_table_insert(context->rows, slot, GUINT_TO_POINTER(known));
+	}
+	*selected = known & 1;
+	return (known >> 1) - 1;
+}
+
+static void add_detail(struct gather *gather, uint32_t row_index, struct op_detail detail)
+{
+	struct op_row *row = gather->report->all_rows->pdata[row_index];
+	if (!row->details)
+		row->details = g_array_new(false, false, sizeof(struct op_detail));
+	g_array_append_val(row->details, detail);
+
+	// Compacting at each doubling keeps memory in step with addresses rather than samples.
+	if (row_index >= gather->compacted->len)
+		g_array_set_size(gather->compacted, row_index + 1);
+	unsigned *compacted = &g_array_index(gather->compacted, unsigned, row_index);
+	if (row->details->len >= MAX(FIRST_COMPACTION, 2 * *compacted)) {
+		op_details_compact(row->details, gather->report->analysis);
+		*compacted = row->details->len;
+	}
+}
+
+static void add_call(struct gather *gather, struct context *context, uint32_t caller,
+		     uint32_t callee, int64_t samples)
+{
+	struct op_report *report = gather->report;
+	bool caller_selected, callee_selected;
+	uint32_t from = find_row(gather, context, caller, &caller_selected);
+	uint32_t to = find_row(gather, context, callee, &callee_selected);
+	if (!caller_selected && !callee_selected)
+		return;
+
+	struct call_key key = { from + 1, to + 1, report->options.call_sites ? caller : 0,
+				class_of(gather, context) };
+	uint32_t id = table_intern(&gather->call_keys, &key);
+	if (id > report->calls->len) {
+		struct op_call call = { report->all_rows->pdata[from], report->all_rows->pdata[to],
+					key.site, key.class };
+		g_array_append_val(report->calls, call);
+	}
+	struct op_call *call = &g_array_index(report->calls, struct op_call, id - 1);
+	call->samples = (uint64_t)call->samples + samples;
+}
+
+static void add_hit(struct gather *gather, uint32_t context_id, const struct hit *hit)
+{
+	const struct op_options *options = &gather->report->options;
+	struct context *context = context_at(gather, context_id);
+	int64_t samples = options->weight ? hit->cost.weight : hit->cost.samples;
+	if (!context->selected || !samples)
+		return;
+
+	const struct stack *stack = profile_stack(gather->profile, hit->stack);
+	if (stack->parent && (options->call_graph || options->call_sites)) {
+		uint32_t id = table_intern(&gather->stack_keys,
+					   &(struct stack_key){ context_id, hit->stack });
+		g_array_set_size(gather->stack_samples, gather->stack_keys.len);
+		g_array_index(gather->stack_samples, uint64_t, id) += samples;
+	}
+
+	bool selected;
+	uint32_t index = find_row(gather, context, stack->frame, &selected);
+	if (!selected)
+		return;
+	struct op_row *row = gather->report->all_rows->pdata[index];
+	uint32_t class = class_of(gather, context);
+	op_counts_add(&row->counts, class, samples);
+	if (options->details)
+		add_detail(gather, index, (struct op_detail){ stack->frame, class, samples });
+}
+
+static void add_hits(struct gather *gather)
+{
+	struct context_key last = { 0 };
+	uint32_t context = 0;
+	struct hit_reader reader;
+	hit_reader_init(&reader, gather->report->analysis);
+	while (hit_reader_next(&reader)) {
+		const struct hit *hit = &reader.hit;
+		struct context_key key = { hit->event, reader.samples.sample.series, hit->thread,
+					   hit->cpu };
+		if (!context || memcmp(&key, &last, sizeof(key)) != 0)
+			context = find_context(gather, &key);
+		last = key;
+		add_hit(gather, context, hit);
+	}
+}
+
+/** As in OProfile, each adjacent pair of frames counts, so recursion counts repeatedly. */
+static void add_stacks(struct gather *gather)
+{
+	const struct profile *profile = gather->profile;
+	for (uint32_t id = 1; id < gather->stack_keys.len; id++) {
+		const struct stack_key *key = table_row(&gather->stack_keys, id);
+		const struct stack *callee = profile_stack(profile, key->stack);
+		for (; callee->parent; callee = profile_stack(profile, callee->parent))
+			add_call(gather, context_at(gather, key->context),
+				 profile_stack(profile, callee->parent)->frame, callee->frame,
+				 g_array_index(gather->stack_samples, int64_t, id));
+	}
+}
+
+static void add_arcs(struct gather *gather)
+{
+	const struct op_report *report = gather->report;
+	profile_for_each(gather->profile, TABLE_ARC, id) {
+		const struct arc *arc = profile_arc(gather->profile, id);
+		int event = analysis_arc_event(report->analysis, arc);
+		if (event < 0)
+			continue;
+		struct context_key key = { event, arc->series, arc->thread, arc->cpu };
+		struct context *context = context_at(gather, find_context(gather, &key));
+		bool as_calls = !(arc->has & ARC_HAS_COST) ||
+				(report->options.call_sites && arc->has & ARC_HAS_CALLS);
+		if (context->selected)
+			add_call(gather, context, arc->caller, arc->callee,
+				 as_calls ? arc->calls : arc->count);
+	}
+}
+
+void op_report_gather(struct op_report *report)
+{
+	g_autoptr(GArray) contexts = g_array_new(false, false, sizeof(struct context));
+	g_autoptr(GArray) stack_samples = g_array_new(false, true, sizeof(int64_t));
+	g_autoptr(GArray) compacted = g_array_new(false, true, sizeof(unsigned));
+	g_array_set_clear_func(contexts, context_clear);
+	struct gather gather = {
+		.report = report,
+		.profile = report->analysis->profile,
+		.contexts = contexts,
+		.stack_samples = stack_samples,
+		.compacted = compacted,
+	};
+	const struct {
+		struct table *table;
+		size_t row_size;
+	} tables[] = {
+		{ &gather.context_keys, sizeof(struct context_key) },
+		{ &gather.setup_keys, sizeof(struct setup_key) },
+		{ &gather.class_keys, sizeof(struct op_class) },
+		{ &gather.owner_keys, sizeof(struct owner_key) },
+		{ &gather.module_keys, sizeof(struct module_key) },
+		{ &gather.row_keys, sizeof(struct row_key) },
+		{ &gather.call_keys, sizeof(struct call_key) },
+		{ &gather.stack_keys, sizeof(struct stack_key) },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		table_init(tables[i].table, tables[i].row_size);
+	op_symbols_init(&gather.symbols, report);
+
+	add_setups(&gather);
+	add_hits(&gather);
+	add_stacks(&gather);
+	if (report->options.call_graph || report->options.call_sites)
+		add_arcs(&gather);
+
+	op_symbols_clear(&gather.symbols);
+	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+		table_clear(tables[i].table);
+}

@@ -1,0 +1,67 @@
+#include "analyze/oprofile/stages.h"
+
+static void owner_free(void *data)
+{
+	struct op_owner *owner = data;
+	g_clear_pointer(&owner->counts, g_array_unref);
+	g_clear_pointer(&owner->modules, g_ptr_array_unref);
+	g_free(owner);
+}
+
+static void module_free(void *data)
+{
+	struct op_module *module = data;
+	g_clear_pointer(&module->counts, g_array_unref);
+	g_clear_pointer(&module->rows, g_ptr_array_unref);
+	g_free(module);
+}
+
+static void row_free(void *data)
+{
+	struct op_row *row = data;
+	GArray **arrays[] = { &row->counts,  &row->details,	  &row->callers,
+			      &row->callees, &row->caller_counts, &row->callee_counts };
+	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+		g_clear_pointer(arrays[i], g_array_unref);
+	g_free(row);
+}
+
+struct op_report *op_report_build(const struct analysis *analysis, const struct op_options *options)
+{
+	struct op_report *report = g_new(struct op_report, 1);
+	*report = (struct op_report){
+		.analysis = analysis,
+		.options = *options,
+		.setups = g_array_new(false, false, sizeof(struct op_setup)),
+		.classes = g_array_new(false, false, sizeof(struct op_class)),
+		.calls = g_array_new(false, false, sizeof(struct op_call)),
+		.owners = g_ptr_array_new(),
+		.rows = g_ptr_array_new(),
+		.all_owners = g_ptr_array_new_with_free_func(owner_free),
+		.all_modules = g_ptr_array_new_with_free_func(module_free),
+		.all_rows = g_ptr_array_new_with_free_func(row_free),
+		.all_symbols = g_ptr_array_new_with_free_func(g_free),
+		.texts = g_string_chunk_new(4096),
+	};
+	op_report_gather(report);
+	if (options->entry_lines)
+		op_symbols_locate_entries(report);
+	op_report_arrange(report);
+	return report;
+}
+
+void op_report_free(struct op_report *report)
+{
+	g_array_unref(report->setups);
+	g_array_unref(report->classes);
+	g_array_unref(report->calls);
+	g_clear_pointer(&report->counts, g_array_unref);
+	g_ptr_array_unref(report->owners);
+	g_ptr_array_unref(report->rows);
+	g_ptr_array_unref(report->all_owners);
+	g_ptr_array_unref(report->all_modules);
+	g_ptr_array_unref(report->all_rows);
+	g_ptr_array_unref(report->all_symbols);
+	g_string_chunk_free(report->texts);
+	g_free(report);
+}

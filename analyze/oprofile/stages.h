@@ -1,0 +1,35 @@
+// The stages of op_report_build().
+#pragma once
+
+#include "analyze/oprofile/report.h"
+
+/** Finds the symbol of each frame, on first use. */
+struct op_symbols {
+	struct op_report *report;
+	struct table keys; // a key's id is one more than its index in report->all_symbols
+	uint32_t *by_frame;
+};
+
+void op_symbols_init(struct op_symbols *symbols, struct op_report *report);
+void op_symbols_clear(struct op_symbols *symbols);
+
+/** Returns an index in report->all_symbols. */
+uint32_t op_symbols_find(struct op_symbols *symbols, uint32_t frame);
+
+/** Whether the options' lists of symbols admit this one. */
+bool op_symbol_is_wanted(const struct op_symbol *symbol, const struct op_options *options);
+
+/** Moves each symbol's file and line to those of its first instruction. */
+void op_symbols_locate_entries(struct op_report *report);
+
+/** Returns a copy of @text that lasts as long as the report. Equal texts have one address. */
+const char *op_report_keep(struct op_report *report, const char *text);
+
+/** Adds up the samples and arcs. Setups and classes are left in order of appearance. */
+void op_report_gather(struct op_report *report);
+
+/** Sorts a row's details, and joins those of one frame and class. */
+void op_details_compact(GArray *details, const struct analysis *analysis);
+
+/** Puts everything in order, and fills in the sums, the lists and the arcs. */
+void op_report_arrange(struct op_report *report);

@@ -1,0 +1,189 @@
+// Which symbol a frame belongs to, and what that symbol is called.
+#include <libiberty/demangle.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyze/oprofile/stages.h"
+#include "base/text.h"
+
+struct symbol_key {
+	uint64_t offset;
+	uint32_t object;
+	uint32_t name;	  // str, of a symbol
+	uint32_t routine; // one more than its index, for code that has a name and no symbol
+	uint32_t unused;
+};
+
+const char *op_report_keep(struct op_report *report, const char *text)
+{
+	return g_string_chunk_insert_const(report->texts, text);
+}
+
+const char *op_shown_path(const struct op_options *options, const char *path)
+{
+	return options->long_names || !*text_base_name(path) ? path : text_base_name(path);
+}
+
+char *op_token(const char *text)
+{
+	char *token = g_strconcat(g_ascii_isalpha(*text) || *text == '_' ? "" : "_", text, NULL);
+	return g_strcanon(token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-", '_');
+}
+
+/** Replaces *@name with its shorter form. Each rule is applied until it changes nothing. */
+static void simplify(char **name)
+{
+	static const char *const rules[][2] = {
+		{ ", std::(?:allocator|char_traits|less|hash|equal_to|default_delete)"
+		  "(<(?:[^<>]++|(?1))*>) ?(?=>)",
+		  "" },
+		{ "\\(anonymous namespace\\)::|\\bstd::(?:__cxx11::|__1::)?", "" },
+		{ "\\bbasic_(string|string_view|[io]?f?stream|iostream|[io]?stringstream)<char>",
+		  "\\1" },
+	};
+	static GRegex *compiled[G_N_ELEMENTS(rules)];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+		if (!compiled[i])
+			compiled[i] = g_regex_new(rules[i][0], G_REGEX_RAW, 0, NULL);
+		for (;;) {
+			g_autofree char *next =
+				g_regex_replace(compiled[i], *name, -1, 0, rules[i][1], 0, NULL);
+			if (!next || strlen(next) >= strlen(*name))
+				break;
+			g_free(*name);
+			*name = g_steal_pointer(&next);
+		}
+	}
+}
+
+static const char *shown_name(struct op_report *report, const char *linkage_name)
+{
+	if (report->options.demangling == OP_DEMANGLE_NONE)
+		return linkage_name;
+	g_autofree char *name = cplus_demangle(linkage_name, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
+	if (!name)
+		return linkage_name;
+	if (report->options.demangling == OP_DEMANGLE_SMART)
+		simplify(&name);
+	g_autofree char *clean = text_clean(name);
+	return op_report_keep(report, clean);
+}
+
+static struct op_symbol *symbol_new(struct op_report *report, uint32_t frame,
+				    uint32_t routine_index)
+{
+	const struct analysis *analysis = report->analysis;
+	const struct profile *profile = analysis->profile;
+	const struct routine *routine = &analysis->routines[routine_index];
+	uint32_t object = profile_frame(profile, frame)->object;
+	const char *path = analysis_text(analysis, profile_object(profile, object)->path);
+
+	struct op_symbol *symbol = g_new(struct op_symbol, 1);
+	*symbol = (struct op_symbol){
+		.image = op_report_keep(report, *path ? path : "[unknown]"),
+		.file = routine->file,
+		.line = routine->line,
+		.object = object,
+		.routine = routine_index,
+		.named = routine->named,
+	};
+	if (frame && analysis->names[frame].symbol) {
+		const struct symbol *row = profile_symbol(profile, analysis->names[frame].symbol);
+		symbol->linkage_name = analysis_text(analysis, row->name);
+		symbol->name = shown_name(report, symbol->linkage_name);
+		symbol->address = symbol->offset = row->offset;
+		symbol->size = row->size;
+		object_facts_address(object_facts_at(analysis->objects, object), row->offset,
+				     &symbol->address);
+	} else if (routine->named || !object) {
+		symbol->linkage_name =
+			*routine->linkage_name ? routine->linkage_name : routine->name;
+		bool mangled = report->options.demangling == OP_DEMANGLE_NONE;
+		symbol->name = mangled ? symbol->linkage_name : routine->name;
+	} else {
+		symbol->name = symbol->linkage_name = symbol->image;
+	}
+	return symbol;
+}
+
+void op_symbols_init(struct op_symbols *symbols, struct op_report *report)
+{
+	symbols->report = report;
+	symbols->by_frame = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
+	table_init(&symbols->keys, sizeof(struct symbol_key));
+}
+
+void op_symbols_clear(struct op_symbols *symbols)
+{
+	g_free(symbols->by_frame);
+	table_clear(&symbols->keys);
+}
+
+uint32_t op_symbols_find(struct op_symbols *symbols, uint32_t frame)
+{
+	if (symbols->by_frame[frame])
+		return symbols->by_frame[frame] - 1;
+
+	struct op_report *report = symbols->report;
+	const struct analysis *analysis = report->analysis;
+	uint32_t outermost = frame ? analysis->first_site[frame] : analysis_leaf_site(analysis, 0);
+	uint32_t routine = analysis->sites[outermost].routine;
+	struct symbol_key key = { .object = profile_frame(analysis->profile, frame)->object };
+	if (frame && analysis->names[frame].symbol) {
+		const struct symbol *row =
+			profile_symbol(analysis->profile, analysis->names[frame].symbol);
+		key.offset = row->offset;
+		key.name = row->name;
+	} else {
+		key.routine = routine + 1;
+	}
+
+	uint32_t id = table_intern(&symbols->keys, &key);
+	if (id > report->all_symbols->len)
+		g_ptr_array_add(report->all_symbols, symbol_new(report, frame, routine));
+	symbols->by_frame[frame] = id;
+	return id - 1;
+}
+
+static bool lists(GPtrArray *names, const struct op_symbol *symbol)
+{
+	return g_ptr_array_find_with_equal_func(names, symbol->linkage_name, g_str_equal, NULL) ||
+	       g_ptr_array_find_with_equal_func(names, symbol->name, g_str_equal, NULL);
+}
+
+bool op_symbol_is_wanted(const struct op_symbol *symbol, const struct op_options *options)
+{
+	return (!options->include_symbols || lists(options->include_symbols, symbol)) &&
+	       !(options->exclude_symbols && lists(options->exclude_symbols, symbol));
+}
+
+void op_symbols_locate_entries(struct op_report *report)
+{
+	const struct analysis *analysis = report->analysis;
+	struct profile *profile = analysis->profile;
+	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+	for (unsigned i = 0; i < report->all_symbols->len; i++) {
+		struct op_symbol *symbol = report->all_symbols->pdata[i];
+		if (!symbol->size || !*symbol->file)
+			continue;
+		struct frame entry = { symbol->offset, symbol->object, FRAME_EXACT };
+		uint32_t frame = profile_add_frame(profile, &entry);
+		g_array_append_val(frames, frame);
+		g_ptr_array_add(symbols, symbol);
+	}
+
+	g_autofree struct frame_name *names = g_new0(struct frame_name, frames->len);
+	symbolize(profile, (const uint32_t *)frames->data, frames->len,
+		  &analysis->options->symbolize, analysis->feedback, names);
+	for (unsigned i = 0; i < symbols->len; i++) {
+		const struct location *location = profile_location(profile, names[i].location);
+		struct op_symbol *symbol = symbols->pdata[i];
+		if (!location->file)
+			continue;
+		g_autofree char *file = text_clean(profile_string(profile, location->file));
+		symbol->file = op_report_keep(report, file);
+		symbol->line = location->line;
+	}
+}

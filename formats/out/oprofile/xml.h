@@ -1,0 +1,18 @@
+// The XML of `opreport -X`, schema 3.1. It is always valid against schemas/report.xsd.
+#pragma once
+
+#include <stdio.h>
+
+#include "analyze/oprofile/report.h"
+
+struct op_xml_options {
+	const char *title;
+	const char *const *echo; // attributes of `options`: name, value, ..., NULL. Any bytes.
+	bool lines;		 // give files and lines
+	bool bytes;		 // give the code of each symbol that has details
+	const GPtrArray *notes;	 // clean texts to put in comments, or NULL
+};
+
+/** The report must have been built with threads_own. */
+bool op_xml_write(const struct op_report *report, const struct op_xml_options *options, FILE *out,
+		  GError **error);
