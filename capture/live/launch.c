@@ -22,8 +22,25 @@ G_NORETURN static void run_child(int gate, char *const *argv, bool output_to_std
 	_exit(127);
 }
 
+static bool fail_to_run(const char *name, int cause, GError **error)
+{
+	if (cause == ENOENT)
+		return fail(
+			error, ERROR_NOT_FOUND,
+			"cannot run %s: command not found; check its name, PATH and any #! line",
+			name);
+	errno = cause;
+	return fail_errno(error, "cannot run %s", name);
+}
+
 bool launch_hold(struct launch *launch, char *const *argv, bool output_to_stderr, GError **error)
 {
+	// A mistyped name is caught here, before the caller has replaced any output file.
+	g_autofree char *program = g_find_program_in_path(argv[0]);
+	if (!program)
+		return fail_to_run(argv[0],
+				   strchr(argv[0], '/') && !access(argv[0], F_OK) ? EACCES : ENOENT,
+				   error);
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return fail_errno(error, "cannot start %s", argv[0]);
@@ -49,12 +66,7 @@ bool launch_release(struct launch *launch, GError **error)
 		return true;
 	}
 	launch_clear(launch);
-	if (cause == ENOENT)
-		return fail(error, ERROR_NOT_FOUND,
-			    "cannot run %s: command not found; check its name, PATH and any #! line",
-			    launch->name);
-	errno = cause;
-	return fail_errno(error, "cannot run %s", launch->name);
+	return fail_to_run(launch->name, cause, error);
 }
 
 void launch_clear(struct launch *launch)

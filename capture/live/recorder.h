@@ -2,6 +2,7 @@
 // options and printing.
 #pragma once
 
+#include "archive/model.h"
 #include "base/feedback.h"
 #include "base/limits.h"
 #include "capture/live/target.h"
@@ -13,6 +14,21 @@ enum call_graph {
 	CALL_GRAPH_DWARF,
 	CALL_GRAPH_FRAME_POINTERS,
 	CALL_GRAPH_NONE,
+};
+
+struct container_writer;
+struct file_opener;
+struct profile;
+
+/** How source files get into an archive. The calls are those of analyze/source_collector.h. */
+struct source_hooks {
+	void *(*begin)(struct feedback *feedback);
+	void (*add_file)(void *sources, const struct profile *profile, uint32_t object,
+			 enum link_role role, int fd, const char *name,
+			 const struct file_opener *opener);
+	void (*add_frames)(void *sources, const struct profile *profile);
+	bool (*write)(void *sources, struct container_writer *writer, GError **error);
+	void (*free)(void *sources);
 };
 
 /** Zero means the default in every field but target and output. Lists end with NULL. */
@@ -38,9 +54,9 @@ struct record_options {
 	char **attributes; // KEY=VALUE, for the source's attributes
 	char **debug_dirs; // searched before the system's
 	const char *vmlinux;
-	bool ids_only;	// store the objects' identities, and not their files
-	bool sources;	// store source files
-	bool arguments; // store command lines
+	bool ids_only;			    // store the objects' identities, and not their files
+	bool arguments;			    // store command lines
+	const struct source_hooks *sources; // NULL to store none
 };
 
 enum record_end {

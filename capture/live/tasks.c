@@ -1,11 +1,16 @@
 #include "capture/live/tasks.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
 // Positions in /proc/PID/stat, counted from the field after the name.
-enum { STAT_STATE = 0, STAT_PARENT = 1, STAT_START_TIME = 19 };
+enum {
+	STAT_STATE = 0,
+	STAT_PARENT = 1,
+	STAT_START_TIME = 19
+};
 
 char *task_read(pid_t tid, const char *name, size_t *size)
 {
@@ -85,6 +90,25 @@ GArray *tasks_list_threads(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
 	return list_numbered(path);
+}
+
+static bool is_alive(pid_t tid)
+{
+	// A thread that has exited has no root. One that is hidden from us is given the benefit.
+	g_autofree char *path = g_strdup_printf("/proc/%d/root", tid);
+	char first;
+	return readlink(path, &first, 1) >= 0 || errno != ENOENT;
+}
+
+pid_t task_find_live_thread(pid_t pid)
+{
+	if (is_alive(pid))
+		return pid;
+	g_autoptr(GArray) threads = tasks_list_threads(pid);
+	for (unsigned i = 0; i < threads->len; i++)
+		if (is_alive(g_array_index(threads, pid_t, i)))
+			return g_array_index(threads, pid_t, i);
+	return 0;
 }
 
 /** Maps each parent's pid to an array of its children's. */

@@ -25,6 +25,9 @@ bool task_read_stat(pid_t tid, struct task_stat *stat);
 /** The process to which @tid belongs, or 0 with an error saying that there is none. */
 pid_t task_find_process(pid_t tid, GError **error);
 
+/** A thread of @pid that has not exited, the main one if possible, or 0. */
+pid_t task_find_live_thread(pid_t pid);
+
 GArray *tasks_list_processes(void);
 
 /** Empty if the process has gone. It may hold a main thread that has exited. */

@@ -1,0 +1,32 @@
+// The clocks of a recording, in nanoseconds. Records carry CLOCK_MONOTONIC.
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND ((int64_t)1000 * 1000)
+#define SECOND (1000 * MILLISECOND)
+
+static inline int64_t clock_nanoseconds(struct timespec time)
+{
+	return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+static inline int64_t clock_read(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return clock_nanoseconds(time);
+}
+
+static inline int64_t clock_now(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
+}
+
+/** Turns @time on @clock into time since 1970. */
+static inline int64_t clock_to_wall(clockid_t clock, int64_t time)
+{
+	int64_t age = clock_read(clock) - time;
+	return clock_read(CLOCK_REALTIME) - age;
+}

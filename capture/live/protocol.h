@@ -1,0 +1,102 @@
+// What the two processes of a recording say to each other.
+//
+// The supervisor keeps the user's privileges. It opens events and files and copies the kernel's
+// records, and reads no byte of a file that a target could have written. The worker gives up all
+// privileges, and then unwinds, parses and writes the archive. The supervisor does not trust it:
+// through requests it gets only what the targets themselves could read, and the kernel's files.
+//
+// Notices flow to the worker on one socket, and the numbers of blocks that it is done with flow
+// back. Requests and their replies use another. A message may carry one descriptor.
+#pragma once
+
+#include <limits.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "capture/live/recorder.h"
+
+#define BLOCK_SIZE (256 * KIB) // records travel in blocks of shared memory
+#define NO_BLOCK UINT32_MAX
+
+enum notice_kind {
+	NOTICE_RECORDS, // a block, if there is one, and how far the records are complete
+	NOTICE_FILE,	// what may be the file of a mapping whose record is to follow
+	NOTICE_ADOPT,	// records will not tell all of this process's past: read it from /proc
+	NOTICE_END,
+};
+
+struct notice {
+	enum notice_kind kind;
+	int64_t time; // RECORDS: no earlier one is to come. FILE: the mapping's. END: the end.
+
+	uint32_t block, size;
+	uint32_t nr_dropped, nr_stacks_dropped; // samples, since the last notice
+	bool lost_track;			// records of mappings or processes were lost
+
+	pid_t pid;
+	uint64_t start; // of the mapping
+	uint32_t view;	// see supervisor/view.h
+	bool view_is_guess;
+};
+
+/** The ways to a mapped file, best first. None is sure to give the right one. */
+enum route {
+	ROUTE_MAP_FILES,
+	ROUTE_EXE,
+	ROUTE_TARGET_PATH,
+	ROUTE_OUR_PATH,
+	NR_ROUTES
+};
+
+enum request_kind {
+	REQUEST_START,		// start sampling
+	REQUEST_CREATE_ARCHIVE, // gives a descriptor, and its name as text
+	REQUEST_RETIRE_ARCHIVE, // the oldest open one is finished
+	REQUEST_OPEN_MAPPED,	// pid, start, size, route, path
+	REQUEST_OPEN_NAMED,	// view, path: a name that a target chose
+	REQUEST_OPEN_JIT,	// pid; path, or "" for the perf map
+	REQUEST_OPEN_MAPS,	// pid
+	REQUEST_OPEN_SYSTEM,	// path: a file of the kernel's, or one that the user named
+	REQUEST_DESCRIBE,	// pid: gives name, cgroup and arguments as text, each with a NUL
+	REQUEST_WAITING_STACK,	// pid, tid: gives the stack as text
+	REQUEST_HOLD_VIEW,	// view
+	REQUEST_RELEASE_VIEW,	// view
+};
+
+struct request {
+	enum request_kind kind;
+	pid_t pid, tid;
+	uint32_t view;
+	enum route route;
+	uint64_t start, size;
+	char path[PATH_MAX];
+};
+
+struct reply {
+	int error; // an errno, or 0. After START and CREATE_ARCHIVE the text is the message.
+	uint32_t view;
+	bool view_is_guess;
+	uint32_t namespace_pid;
+	int64_t start_time; // of the process, since boot
+	uint64_t pc, sp;
+	uint32_t size; // of the text
+	char text[LIMIT_STACK_SIZE];
+};
+
+#define REPLY_HEADER_SIZE offsetof(struct reply, text)
+
+/** What the worker leaves in shared memory when it exits. */
+struct outcome {
+	struct record_result result;
+	atomic_bool is_full; // set earlier: the archive has reached its size limit
+	bool is_set;
+	char error[2048]; // empty on success
+};
+
+bool channel_create(int *supervisor_end, int *worker_end, GError **error);
+
+/** Sends one message, with @fd unless that is negative. Returns false if the other end has gone. */
+bool channel_send(int channel, const void *message, size_t size, int fd);
+
+/** Waits for one message and returns its size, or 0 at the end. *@fd is -1 if none came along. */
+size_t channel_receive(int channel, void *message, size_t capacity, int *fd);

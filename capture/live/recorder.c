@@ -1,0 +1,305 @@
+// The supervisor's main thread: it sets a recording up, drains the rings, and decides when to stop.
+// protocol.h says how the work is divided.
+#include "capture/live/recorder.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "capture/live/clock.h"
+#include "capture/live/supervisor/broker.h"
+#include "capture/live/supervisor/drain.h"
+#include "capture/live/worker/worker.h"
+
+#define TICK (50 * MILLISECOND) // the longest that records wait for the worker to hear of them
+#define URGENT_NICENESS (-15)
+
+struct recorder {
+	const struct record_options *options;
+	struct feedback *feedback;
+	struct plan plan;
+	struct launch launch;
+	struct sampler sampler;
+	struct broker broker;
+	struct pinner *pinner;
+	struct drain *drain;
+
+	uint8_t *blocks; // shared with the worker, like the outcome
+	size_t blocks_size;
+	struct outcome *outcome;
+	int notices, signals;
+	sigset_t old_mask;
+
+	pid_t worker, command; // 0 once they have been waited for
+	int worker_status, command_status;
+	bool was_signalled;
+};
+
+static void *share_memory(size_t size, GError **error)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (memory != MAP_FAILED)
+		return memory;
+	fail_errno(error, "cannot allocate the recorder's buffers");
+	return NULL;
+}
+
+/** Only after the command has been forked, so that it inherits none of this. */
+static bool take_over_process(struct recorder *recorder, GError **error)
+{
+	struct rlimit files;
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	(void)signal(SIGCHLD, SIG_DFL);
+	sigset_t handled;
+	sigemptyset(&handled);
+	sigaddset(&handled, SIGINT);
+	sigaddset(&handled, SIGTERM);
+	sigaddset(&handled, SIGCHLD);
+	struct sigaction on_hangup;
+	sigaction(SIGHUP, NULL, &on_hangup);
+	if (on_hangup.sa_handler != SIG_IGN) // as it is under nohup
+		sigaddset(&handled, SIGHUP);
+	sigprocmask(SIG_BLOCK, &handled, NULL);
+	recorder->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+	return recorder->signals >= 0 || fail_errno(error, "cannot handle signals");
+}
+
+static bool start_worker(struct recorder *recorder, GError **error)
+{
+	recorder->blocks_size = drain_nr_blocks(&recorder->sampler) * BLOCK_SIZE;
+	recorder->blocks = share_memory(recorder->blocks_size, error);
+	recorder->outcome = recorder->blocks ? share_memory(sizeof(struct outcome), error) : NULL;
+	struct worker_setup setup = { .sampler = &recorder->sampler,
+				      .feedback = recorder->feedback,
+				      .blocks = recorder->blocks,
+				      .outcome = recorder->outcome,
+				      .supervisor = getpid(),
+				      .notices = -1,
+				      .requests = -1 };
+	bool connected = recorder->outcome &&
+			 channel_create(&recorder->notices, &setup.notices, error) &&
+			 channel_create(&recorder->broker.channel, &setup.requests, error);
+	pid_t worker = connected ? fork() : -1;
+	if (worker == 0) {
+		fd_clear(&recorder->notices);
+		fd_clear(&recorder->broker.channel);
+		fd_clear(&recorder->signals);
+		if (recorder->launch.pid)
+			fd_clear(&recorder->launch.gate);
+		sampler_disown(&recorder->sampler);
+		worker_run(&setup);
+	}
+	fd_clear(&setup.notices);
+	fd_clear(&setup.requests);
+	recorder->worker = MAX(worker, 0);
+	return connected && (worker > 0 || fail_errno(error, "cannot start the recorder's worker"));
+}
+
+static void start_threads(struct recorder *recorder)
+{
+	struct roster *roster = roster_new(recorder->options->arguments);
+	const GArray *processes = recorder->sampler.processes;
+	for (unsigned i = 0; i < processes->len; i++)
+		roster_add(roster, g_array_index(processes, pid_t, i));
+	recorder->broker.roster = roster;
+	recorder->broker.sampler = &recorder->sampler;
+	recorder->broker.launch = &recorder->launch;
+	broker_start(&recorder->broker);
+
+	// Where it is allowed. Draining and pinning are brief, and cannot wait for a busy machine.
+	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
+	recorder->pinner = pinner_new(roster, recorder->notices);
+	recorder->drain = drain_new(&recorder->sampler, recorder->blocks, recorder->pinner,
+				    recorder->notices);
+}
+
+static void reap(pid_t *pid, int *status)
+{
+	if (*pid && waitpid(*pid, status, WNOHANG) == *pid)
+		*pid = 0;
+}
+
+static void handle_signals(struct recorder *recorder)
+{
+	struct signalfd_siginfo info;
+	while (read(recorder->signals, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		recorder->was_signalled = true;
+		// What the terminal sends reaches the command by itself.
+		if (recorder->command && recorder->broker.started && info.ssi_code != SI_KERNEL)
+			kill(recorder->command, (int)info.ssi_signo);
+	}
+	reap(&recorder->worker, &recorder->worker_status);
+	if (recorder->broker.started)
+		reap(&recorder->command, &recorder->command_status);
+}
+
+static bool should_stop(struct recorder *recorder, enum record_end *end)
+{
+	const struct record_options *options = recorder->options;
+	int64_t started = recorder->broker.started;
+	if (!recorder->worker || recorder->outcome->is_full)
+		*end = RECORD_END_SIZE;
+	else if (!started)
+		return false;
+	else if (recorder->was_signalled)
+		*end = RECORD_END_SIGNAL;
+	else if (options->duration && clock_now() - started >= options->duration)
+		*end = RECORD_END_DURATION;
+	else if (options->target.command
+			 ? !recorder->command
+			 : options->target.nr_pids && sampler_target_ended(&recorder->sampler))
+		*end = RECORD_END_TARGET;
+	else
+		return false;
+	return true;
+}
+
+static void watch_rings(GArray *watched, const GArray *rings)
+{
+	for (unsigned i = 0; i < rings->len; i++) {
+		struct pollfd ring = { g_array_index(rings, struct ring, i).fd, POLLIN };
+		g_array_append_val(watched, ring);
+	}
+}
+
+static int milliseconds_until(const struct recorder *recorder, int64_t time)
+{
+	if (recorder->options->duration && recorder->broker.started)
+		time = MIN(time, recorder->broker.started + recorder->options->duration);
+	int64_t left = time - clock_now();
+	return left > 0 ? (int)((left + MILLISECOND - 1) / MILLISECOND) : 0;
+}
+
+static enum record_end drain_until_end(struct recorder *recorder)
+{
+	g_autoptr(GArray) watched = g_array_new(false, false, sizeof(struct pollfd));
+	g_array_append_vals(watched, &(struct pollfd){ recorder->signals, POLLIN }, 1);
+	watch_rings(watched, recorder->sampler.tracking_rings);
+	watch_rings(watched, recorder->sampler.sample_rings);
+	struct pollfd *states = (struct pollfd *)watched->data;
+
+	enum record_end end;
+	for (int64_t next_tick = clock_now() + TICK; !should_stop(recorder, &end);) {
+		// Asking whether the target has ended can swallow a ring's wake-up, so drain after
+		// it.
+		drain_pass(recorder->drain);
+		bool is_tick = clock_now() >= next_tick;
+		if (is_tick) {
+			drain_flush(recorder->drain);
+			next_tick = clock_now() + TICK;
+		}
+		poll(states, watched->len, milliseconds_until(recorder, next_tick));
+		if (is_tick || states[0].revents)
+			handle_signals(recorder);
+	}
+	return end;
+}
+
+static void wait_for(struct recorder *recorder, const pid_t *child)
+{
+	for (handle_signals(recorder); *child; handle_signals(recorder))
+		poll(&(struct pollfd){ recorder->signals, POLLIN }, 1, -1);
+}
+
+static void finish(struct recorder *recorder)
+{
+	sampler_stop(&recorder->sampler);
+	struct notice end = { .kind = NOTICE_END, .time = clock_now() };
+	drain_pass(recorder->drain);
+	drain_flush(recorder->drain);
+	pinner_forward(recorder->pinner, &end);
+	wait_for(recorder, &recorder->worker);
+
+	shutdown(recorder->notices, SHUT_RDWR);
+	drain_free(recorder->drain);
+	pinner_free(recorder->pinner);
+	broker_stop(&recorder->broker);
+	roster_free(recorder->broker.roster);
+	sampler_close(&recorder->sampler);
+}
+
+static bool take_outcome(const struct recorder *recorder, struct record_result *result,
+			 GError **error)
+{
+	const struct outcome *outcome = recorder->outcome;
+	*result = outcome->result;
+	if (*outcome->error)
+		return fail(error, ERROR_SYSTEM, "%.*s", (int)sizeof(outcome->error),
+			    outcome->error);
+	if (!outcome->is_set || recorder->worker_status)
+		return fail(error, ERROR_SYSTEM,
+			    "the recorder's worker died with status %d; what it had written is "
+			    "readable",
+			    launch_exit_status(recorder->worker_status));
+	return true;
+}
+
+static bool run(struct recorder *recorder, struct record_result *result, GError **error)
+{
+	const struct record_options *options = recorder->options;
+	if (options->target.command && !launch_hold(&recorder->launch, options->target.command,
+						    g_str_equal(options->output, "-"), error))
+		return false;
+	recorder->command = recorder->launch.pid;
+	if (!take_over_process(recorder, error) || !plan_init(&recorder->plan, options, error) ||
+	    !sampler_open(&recorder->sampler, &recorder->plan, recorder->command,
+			  recorder->feedback, error) ||
+	    !start_worker(recorder, error))
+		return false;
+	start_threads(recorder);
+	enum record_end end = drain_until_end(recorder);
+	finish(recorder);
+	bool recorded = take_outcome(recorder, result, error);
+
+	if (recorder->command && recorder->broker.started) {
+		if (end != RECORD_END_SIGNAL)
+			feedback_note(recorder->feedback,
+				      "recording has %s; waiting for %s to exit (Ctrl-C ends it)",
+				      recorded ? "finished" : "failed", options->target.command[0]);
+		wait_for(recorder, &recorder->command);
+	}
+	result->end = end;
+	result->wait_status = recorder->command_status;
+	return recorded;
+}
+
+bool record(const struct record_options *options, struct feedback *feedback,
+	    struct record_result *result, GError **error)
+{
+	struct recorder recorder = { .options = options,
+				     .feedback = feedback,
+				     .broker.channel = -1,
+				     .notices = -1,
+				     .signals = -1,
+				     .command_status = -1 };
+	*result = (struct record_result){ .wait_status = -1 };
+	sigprocmask(SIG_BLOCK, NULL, &recorder.old_mask);
+	bool recorded = run(&recorder, result, error);
+
+	launch_clear(&recorder.launch);
+	sampler_close(&recorder.sampler);
+	plan_clear(&recorder.plan);
+	if (recorder.blocks)
+		munmap(recorder.blocks, recorder.blocks_size);
+	if (recorder.outcome)
+		munmap(recorder.outcome, sizeof(struct outcome));
+	fd_clear(&recorder.notices);
+	fd_clear(&recorder.broker.channel);
+	fd_clear(&recorder.signals);
+	sigprocmask(SIG_SETMASK, &recorder.old_mask, NULL);
+	return recorded;
+}

@@ -1,0 +1,27 @@
+// The thread that answers the worker's requests, and decides what the worker may have.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "capture/live/launch.h"
+#include "capture/live/supervisor/roster.h"
+#include "capture/live/supervisor/sampler.h"
+#include "capture/live/supervisor/shelf.h"
+
+struct broker {
+	int channel;
+	struct roster *roster;
+	const struct sampler *sampler;
+	struct launch *launch; // the broker's alone until started is set
+
+	_Atomic int64_t started; // when sampling began, or 0
+
+	// Private.
+	struct shelf shelf;
+	GThread *thread;
+};
+
+void broker_start(struct broker *broker);
+
+/** Call it once the worker has exited. */
+void broker_stop(struct broker *broker);

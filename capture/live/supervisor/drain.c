@@ -1,0 +1,210 @@
+#include "capture/live/supervisor/drain.h"
+
+#include <sys/socket.h>
+
+#include "capture/live/clock.h"
+
+#define LEAST_BLOCKS 96
+#define MOST_BLOCKS 192
+#define RESERVED_BLOCKS 4	       // for the tracker alone
+#define WRITE_DELAY (10 * MILLISECOND) // from a record's time until it is surely in its ring
+#define MEMO_SIZE 1024
+#define MEMO_LIFE (2 * SECOND)
+
+/** How every sample of ours begins. */
+struct sample_start {
+	struct perf_event_header header;
+	uint64_t id, ip;
+	int32_t pid, tid;
+	uint64_t time;
+	uint32_t cpu;
+};
+
+/** One thread's samples of one event on one CPU. */
+struct stream {
+	uint32_t tid, event, cpu;
+};
+
+struct drain {
+	struct sampler *sampler;
+	struct pinner *pinner;
+	int channel;
+	uint8_t *blocks;
+	unsigned nr_blocks, nr_free;
+	uint32_t free[MOST_BLOCKS]; // the last is used first, so few pages are ever touched
+	bool is_out[MOST_BLOCKS];
+	struct notice next;
+
+	// Forgotten every MEMO_LIFE, so that they do not grow.
+	int64_t memo_time;
+	pid_t announced[MEMO_SIZE];
+	struct table streams;
+	GArray *stream_ids; // of uint64_t, by stream: the open event whose samples count
+
+	uint64_t spare[8192];
+};
+
+unsigned drain_nr_blocks(const struct sampler *sampler)
+{
+	return CLAMP(sampler->sample_rings->len * 4, LEAST_BLOCKS, MOST_BLOCKS);
+}
+
+struct drain *drain_new(struct sampler *sampler, uint8_t *blocks, struct pinner *pinner,
+			int channel)
+{
+	struct drain *drain = g_new0(struct drain, 1);
+	drain->sampler = sampler;
+	drain->pinner = pinner;
+	drain->channel = channel;
+	drain->blocks = blocks;
+	drain->nr_blocks = drain_nr_blocks(sampler);
+	for (; drain->nr_free < drain->nr_blocks; drain->nr_free++)
+		drain->free[drain->nr_free] = drain->nr_free;
+	drain->next = (struct notice){ .kind = NOTICE_RECORDS, .block = NO_BLOCK };
+	table_init(&drain->streams, sizeof(struct stream));
+	drain->stream_ids = g_array_new(false, true, sizeof(uint64_t));
+	return drain;
+}
+
+void drain_free(struct drain *drain)
+{
+	table_clear(&drain->streams);
+	g_array_unref(drain->stream_ids);
+	g_free(drain);
+}
+
+static void take_back_blocks(struct drain *drain)
+{
+	uint32_t block;
+	while (recv(drain->channel, &block, sizeof(block), MSG_DONTWAIT) == sizeof(block)) {
+		if (block < drain->nr_blocks && drain->is_out[block]) {
+			drain->is_out[block] = false;
+			drain->free[drain->nr_free++] = block;
+		}
+	}
+}
+
+static void send_next(struct drain *drain)
+{
+	if (drain->next.block != NO_BLOCK)
+		drain->is_out[drain->next.block] = true;
+	pinner_forward(drain->pinner, &drain->next);
+	drain->next = (struct notice){ .kind = NOTICE_RECORDS,
+				       .time = drain->next.time,
+				       .block = NO_BLOCK };
+}
+
+void drain_flush(struct drain *drain)
+{
+	if (drain->next.block != NO_BLOCK || !pinner_is_behind(drain->pinner))
+		send_next(drain);
+}
+
+/** Returns room for @size bytes, or NULL if there is none without the last @reserve blocks. */
+static void *find_room(struct drain *drain, size_t size, unsigned reserve)
+{
+	struct notice *next = &drain->next;
+	if (next->block != NO_BLOCK && next->size + size > BLOCK_SIZE) {
+		send_next(drain);
+		take_back_blocks(drain);
+	}
+	if (drain->nr_free < reserve + (next->block == NO_BLOCK))
+		return NULL;
+	if (next->block == NO_BLOCK)
+		next->block = drain->free[--drain->nr_free];
+	return drain->blocks + next->block * BLOCK_SIZE + next->size;
+}
+
+static bool copy_record(struct drain *drain, const struct perf_event_header *record,
+			unsigned reserve)
+{
+	void *room = find_room(drain, record->size, reserve);
+	if (!room)
+		return false;
+	memcpy(room, record, record->size);
+	drain->next.size += record->size;
+	return true;
+}
+
+/** Where a thread is covered twice, the event that is heard from first counts. */
+static bool is_duplicate(struct drain *drain, const struct sample_start *sample, uint32_t event)
+{
+	uint32_t stream =
+		table_intern(&drain->streams, &(struct stream){ sample->tid, event, sample->cpu });
+	if (stream >= drain->stream_ids->len) {
+		g_array_set_size(drain->stream_ids, stream + 1);
+		g_array_index(drain->stream_ids, uint64_t, stream) = sample->id;
+	}
+	return g_array_index(drain->stream_ids, uint64_t, stream) != sample->id;
+}
+
+static void take_sample(struct drain *drain, const struct sample_start *sample)
+{
+	const struct open_event *opened = sampler_find(drain->sampler, sample->id);
+	if (!opened || (drain->sampler->may_overlap && is_duplicate(drain, sample, opened->event)))
+		return;
+	if (sample->pid > 0 && drain->announced[sample->pid % MEMO_SIZE] != sample->pid) {
+		drain->announced[sample->pid % MEMO_SIZE] = sample->pid;
+		pinner_announce(drain->pinner, sample->pid);
+	}
+	void *room = find_room(drain, sample->header.size, RESERVED_BLOCKS);
+	if (!room) {
+		drain->next.nr_dropped++;
+		return;
+	}
+	const struct perf_event_attr *attr = &plan_event(drain->sampler->plan, opened->event)->attr;
+	bool keep_stack = drain->nr_free > drain->nr_blocks / 4 || !attr->sample_stack_user;
+	drain->next.nr_stacks_dropped += !keep_stack;
+	drain->next.size += sample_record_shrink(attr, sample, room, keep_stack ? SIZE_MAX : 0);
+}
+
+/** Without room, records stay in the ring, and the kernel counts those that it then loses. */
+static void drain_tracking(struct drain *drain, struct ring *ring)
+{
+	ring_begin(ring);
+	for (const struct perf_event_header *record; (record = ring_peek(ring, drain->spare));) {
+		if (!copy_record(drain, record, 0))
+			return;
+		drain->next.lost_track |= record->type == PERF_RECORD_LOST;
+		pinner_examine(drain->pinner, record);
+		ring_consume(ring, record);
+	}
+}
+
+static void drain_samples(struct drain *drain, struct ring *ring)
+{
+	for (const struct perf_event_header *record; (record = ring_peek(ring, drain->spare));) {
+		if (record->type == PERF_RECORD_SAMPLE)
+			take_sample(drain, (const void *)record);
+		else if (!copy_record(drain, record, RESERVED_BLOCKS / 2))
+			return;
+		ring_consume(ring, record);
+	}
+}
+
+static void forget_memos(struct drain *drain, int64_t now)
+{
+	drain->memo_time = now;
+	memset(drain->announced, 0, sizeof(drain->announced));
+	table_clear(&drain->streams);
+	table_init(&drain->streams, sizeof(struct stream));
+	g_array_set_size(drain->stream_ids, 0);
+}
+
+void drain_pass(struct drain *drain)
+{
+	const struct sampler *sampler = drain->sampler;
+	int64_t now = clock_now();
+	if (now - drain->memo_time > MEMO_LIFE)
+		forget_memos(drain, now);
+	take_back_blocks(drain);
+	// In this order no sample is seen before the record of its process's birth.
+	for (unsigned i = 0; i < sampler->sample_rings->len; i++)
+		ring_begin(&g_array_index(sampler->sample_rings, struct ring, i));
+	for (unsigned i = 0; i < sampler->tracking_rings->len; i++)
+		drain_tracking(drain, &g_array_index(sampler->tracking_rings, struct ring, i));
+	pinner_commit(drain->pinner);
+	for (unsigned i = 0; i < sampler->sample_rings->len; i++)
+		drain_samples(drain, &g_array_index(sampler->sample_rings, struct ring, i));
+	drain->next.time = now - WRITE_DELAY;
+}

@@ -1,0 +1,22 @@
+// Empties the rings into blocks of shared memory, and never waits for anything. When the worker
+// falls behind and blocks run short, stack copies are dropped first and then samples.
+#pragma once
+
+#include "capture/live/supervisor/pinner.h"
+#include "capture/live/supervisor/sampler.h"
+
+struct drain;
+
+/** The number of blocks that suits @sampler. */
+unsigned drain_nr_blocks(const struct sampler *sampler);
+
+/** Notices go out through @pinner, and the numbers of free blocks come back on @channel. */
+struct drain *drain_new(struct sampler *sampler, uint8_t *blocks, struct pinner *pinner,
+			int channel);
+void drain_free(struct drain *drain);
+
+/** Takes what is in the rings now. Full blocks are sent on. */
+void drain_pass(struct drain *drain);
+
+/** Sends on a block that is not yet full too, and tells the worker that time has passed. */
+void drain_flush(struct drain *drain);

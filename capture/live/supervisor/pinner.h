@@ -1,0 +1,29 @@
+// The thread between the drain and the worker. It opens each mapped file the moment its record is
+// seen, before the process can exit or the file be replaced, and keeps the roster. Opening may
+// block, which is why the drain does not do it. No call here but pinner_free() waits.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "capture/live/supervisor/roster.h"
+
+struct pinner;
+
+/** Notices are sent on @channel. */
+struct pinner *pinner_new(struct roster *roster, int channel);
+
+/** Waits until all that is queued has been sent, or the worker has gone. */
+void pinner_free(struct pinner *pinner);
+
+/** Takes one of the tracker's records. They are acted on, in order of time, after the commit. */
+void pinner_examine(struct pinner *pinner, const struct perf_event_header *record);
+void pinner_commit(struct pinner *pinner);
+
+/** Says that @pid has a sample, and so belongs to the target. */
+void pinner_announce(struct pinner *pinner, pid_t pid);
+
+/** Sends @notice once all that was queued before it has been acted on. */
+void pinner_forward(struct pinner *pinner, const struct notice *notice);
+
+/** Whether the queue is at its bound, past which only pinner_forward() adds to it. */
+bool pinner_is_behind(struct pinner *pinner);

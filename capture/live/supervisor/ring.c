@@ -1,0 +1,65 @@
+#include "capture/live/supervisor/ring.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+bool ring_open(struct ring *ring, const struct plan *plan, int cpu, uint64_t size,
+	       uint32_t wake_size, GError **error)
+{
+	// The ring belongs to an idle event on ourselves, as a target's would hang up at its exit.
+	const struct event *tracker = plan_event(plan, TRACKER)->event;
+	struct perf_event_attr attr = tracker->parts[0].attr;
+	attr.disabled = attr.watermark = attr.use_clockid = 1;
+	attr.clockid = plan_event(plan, TRACKER)->attr.clockid;
+	attr.wakeup_watermark = wake_size;
+	AUTO_CLOSE int fd = event_open(tracker, &attr, 0, cpu, 0, error);
+	if (fd < 0)
+		return false;
+	size_t page = getpagesize();
+	uint8_t *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (memory == MAP_FAILED)
+		return fail_errno(error,
+				  "cannot lock %" G_GUINT64_FORMAT
+				  " KiB for the samples of CPU %d; "
+				  "raise `ulimit -l` or kernel.perf_event_mlock_kb, end other "
+				  "recordings, or lower --stack-size",
+				  size / KIB, cpu);
+	*ring = (struct ring){
+		.fd = fd_steal(&fd), .control = (void *)memory, .data = memory + page, .size = size
+	};
+	return true;
+}
+
+void ring_close(struct ring *ring)
+{
+	munmap(ring->control, getpagesize() + ring->size);
+	fd_clear(&ring->fd);
+}
+
+void ring_begin(struct ring *ring)
+{
+	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+const struct perf_event_header *ring_peek(const struct ring *ring, uint64_t spare[8192])
+{
+	if (ring->tail == ring->head)
+		return NULL;
+	uint64_t offset = ring->tail & (ring->size - 1);
+	const struct perf_event_header *record = (const void *)(ring->data + offset);
+	uint64_t before_end = ring->size - offset;
+	if (record->size <= before_end)
+		return record;
+	memcpy(spare, record, before_end);
+	memcpy((uint8_t *)spare + before_end, ring->data, record->size - before_end);
+	return (const void *)spare;
+}
+
+void ring_consume(struct ring *ring, const struct perf_event_header *record)
+{
+	ring->tail += record->size;
+	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,30 @@
+// One of the kernel's ring buffers, into which any number of events of one CPU write.
+#pragma once
+
+#include "capture/live/plan.h"
+
+struct ring {
+	int fd; // polls as readable when there is enough to drain
+
+	// Private.
+	struct perf_event_mmap_page *control;
+	const uint8_t *data;
+	uint64_t size, head, tail;
+};
+
+/**
+ * @size is a power of two. The ring wakes its reader after each @wake_size bytes. On failure errno
+ * is EPERM or ENOMEM if a smaller ring might do.
+ */
+bool ring_open(struct ring *ring, const struct plan *plan, int cpu, uint64_t size,
+	       uint32_t wake_size, GError **error);
+void ring_close(struct ring *ring);
+
+/** Starts a pass over the records that are there now. */
+void ring_begin(struct ring *ring);
+
+/** The oldest record, or NULL. One that wraps around is put together in @spare. */
+const struct perf_event_header *ring_peek(const struct ring *ring, uint64_t spare[8192]);
+
+/** Gives the space of the oldest record back to the kernel. */
+void ring_consume(struct ring *ring, const struct perf_event_header *record);

@@ -1,0 +1,194 @@
+#include "capture/live/worker/catalog.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "capture/live/worker/verify.h"
+
+#define DELETED " (deleted)"
+
+struct offer {
+	struct notice notice;
+	int fd;
+};
+
+struct catalog {
+	struct requests *requests;
+	GHashTable *files;  // by key; those that are pinned
+	GHashTable *offers; // a set
+};
+
+static unsigned hash_offer(const void *offer)
+{
+	return g_int64_hash(&((const struct offer *)offer)->notice.time);
+}
+
+static gboolean offers_equal(const void *a, const void *b)
+{
+	const struct notice *first = &((const struct offer *)a)->notice;
+	const struct notice *second = &((const struct offer *)b)->notice;
+	return first->time == second->time && first->pid == second->pid &&
+	       first->start == second->start;
+}
+
+static void offer_free(struct offer *offer)
+{
+	fd_clear(&offer->fd);
+	g_free(offer);
+}
+
+struct catalog *catalog_new(struct requests *requests)
+{
+	struct catalog *catalog = g_new(struct catalog, 1);
+	catalog->requests = requests;
+	catalog->files = g_hash_table_new(g_str_hash, g_str_equal);
+	catalog->offers =
+		g_hash_table_new_full(hash_offer, offers_equal, (GDestroyNotify)offer_free, NULL);
+	return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	g_hash_table_unref(catalog->files);
+	g_hash_table_unref(catalog->offers);
+	g_free(catalog);
+}
+
+void catalog_offer(struct catalog *catalog, const struct notice *notice, int fd)
+{
+	g_hash_table_add(catalog->offers,
+			 g_memdup2(&(struct offer){ *notice, fd }, sizeof(struct offer)));
+}
+
+static gboolean is_before(void *offer, void *value, void *time)
+{
+	return ((const struct offer *)offer)->notice.time < *(const int64_t *)time;
+}
+
+void catalog_expire_offers(struct catalog *catalog, int64_t time)
+{
+	g_hash_table_foreach_remove(catalog->offers, is_before, &time);
+}
+
+/** Prefers a view that was seen to one that was guessed, as it may open more. */
+static void consider_view(struct catalog *catalog, struct code_file *file, uint32_t id,
+			  bool is_guess)
+{
+	if (!id || (file->view && (is_guess || !file->view->is_guess)))
+		return;
+	held_view_unref(file->view);
+	file->view = held_view_new(catalog->requests, id, is_guess);
+}
+
+/** Keeps the first reason for refusing a file, as it came by the best route. */
+static bool try_candidate(struct code_file *file, const struct mapping *mapping, int fd)
+{
+	g_autoptr(GError) error = NULL;
+	if (verify_mapped_file(file, mapping, fd, &error))
+		return true;
+	if (!file->reason)
+		file->reason = g_strdup(error->message);
+	return false;
+}
+
+static char *explain_absence(const struct mapping *mapping, int cause)
+{
+	if (cause == EMFILE)
+		return g_strdup("the recorder had too few file descriptors; raise `ulimit -n`");
+	if (cause == ENOENT || g_str_has_suffix(mapping->path, DELETED))
+		return g_strdup(
+			"it was deleted, and its process had gone or only root can reach it");
+	return g_strdup_printf("it cannot be opened: %s", g_strerror(cause));
+}
+
+static void find_file(struct catalog *catalog, struct code_file *file,
+		      const struct mapping *mapping, struct offer *offer)
+{
+	if (offer && offer->fd >= 0 && try_candidate(file, mapping, fd_steal(&offer->fd)))
+		return;
+	int cause = 0;
+	for (enum route route = 0; route < NR_ROUTES; route++) {
+		struct request request = { REQUEST_OPEN_MAPPED, .pid = mapping->pid, .route = route,
+					   .start = mapping->start, .size = mapping->size };
+		g_autofree struct reply *reply = NULL;
+		int fd = requests_ask(catalog->requests, &request, file->path, &reply);
+		if (fd < 0 && (route == ROUTE_TARGET_PATH || errno == EMFILE) && cause != EMFILE)
+			cause = errno;
+		if (fd >= 0 && try_candidate(file, mapping, fd)) {
+			consider_view(catalog, file, reply->view, reply->view_is_guess);
+			return;
+		}
+	}
+	if (!file->reason)
+		file->reason = explain_absence(mapping, cause);
+}
+
+static struct code_file *make_file(struct catalog *catalog, const struct mapping *mapping,
+				   const char *build_id, struct offer *offer)
+{
+	size_t length = strlen(mapping->path);
+	if (g_str_has_suffix(mapping->path, DELETED))
+		length -= strlen(DELETED);
+	g_autofree char *path = g_strndup(mapping->path, length);
+	struct code_file *file = code_file_new(mapping->kind, path, build_id);
+	g_autoptr(GError) error = NULL;
+	if (mapping->kind == OBJECT_FILE)
+		find_file(catalog, file, mapping, offer);
+	else if (mapping->kind == OBJECT_VDSO && !verify_vdso(file, mapping, &error))
+		file->reason = g_strdup(error->message);
+	if (file->reason && !file->build_id && !file->instance)
+		file->instance = g_strdup_printf("missing %x:%x %" PRIu64, mapping->major,
+						 mapping->minor, mapping->inode);
+	return file;
+}
+
+static char *make_key(const struct mapping *mapping, const char *build_id)
+{
+	if (mapping->kind == OBJECT_VDSO)
+		return g_strdup(mapping->start > UINT32_MAX ? "vdso 64" : "vdso 32");
+	if (build_id)
+		return g_strconcat(build_id, " ", mapping->path, NULL);
+	return g_strdup_printf("%x:%x %" PRIu64 " %" PRIu64 " %s", mapping->major, mapping->minor,
+			       mapping->inode, mapping->inode_generation, mapping->path);
+}
+
+/** A file that is missing, or has been overwritten, is looked for afresh with each mapping. */
+static bool still_serves(const struct code_file *file)
+{
+	return file->kind != OBJECT_FILE || code_file_is_intact(file);
+}
+
+struct code_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping)
+{
+	struct offer wanted = { .notice = { .time = (int64_t)mapping->time,
+					    .pid = mapping->pid,
+					    .start = mapping->start } };
+	struct offer *offer = g_hash_table_lookup(catalog->offers, &wanted);
+	g_autofree char *build_id =
+		mapping->build_id_size ? text_hex(mapping->build_id, mapping->build_id_size) : NULL;
+	g_autofree char *key = make_key(mapping, build_id);
+	struct code_file *file = g_hash_table_lookup(catalog->files, key);
+	if (!file || !still_serves(file)) {
+		file = make_file(catalog, mapping, build_id, offer);
+		file->key = g_steal_pointer(&key);
+		g_hash_table_replace(catalog->files, file->key, file);
+	}
+	if (offer) {
+		consider_view(catalog, file, offer->notice.view, offer->notice.view_is_guess);
+		g_hash_table_remove(catalog->offers, offer);
+	}
+	file->nr_pins++;
+	return file;
+}
+
+void catalog_unpin(struct catalog *catalog, struct code_file *file)
+{
+	if (--file->nr_pins)
+		return;
+	if (g_hash_table_lookup(catalog->files, file->key) == file)
+		g_hash_table_remove(catalog->files, file->key);
+	code_file_unref(file);
+}

@@ -1,0 +1,20 @@
+// The files that are mapped now, each verified once however many processes map it.
+#pragma once
+
+#include "capture/convert/provider.h"
+#include "capture/live/worker/code_file.h"
+
+struct catalog;
+
+struct catalog *catalog_new(struct requests *requests);
+void catalog_free(struct catalog *catalog);
+
+/** Keeps a NOTICE_FILE, and takes its @fd, until its mapping is pinned. */
+void catalog_offer(struct catalog *catalog, const struct notice *notice, int fd);
+
+/** Closes what was offered before @time, and so will not be asked for. */
+void catalog_expire_offers(struct catalog *catalog, int64_t time);
+
+/** Returns the file of @mapping, which may be a missing one. */
+struct code_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping);
+void catalog_unpin(struct catalog *catalog, struct code_file *file);

@@ -1,0 +1,100 @@
+#include "capture/live/worker/code_file.h"
+
+#include "base/file.h"
+#include "capture/live/clock.h"
+
+#define INSTANCE_LENGTH 20
+
+struct code_file *code_file_new(enum object_kind kind, const char *path, const char *build_id)
+{
+	struct code_file *file = g_atomic_rc_box_new0(struct code_file);
+	*file = (struct code_file){ .kind = kind,
+				    .path = g_strdup(path),
+				    .build_id = g_strdup(build_id),
+				    .fd = -1,
+				    .verdict = VERDICT_MISSING };
+	return file;
+}
+
+struct code_file *code_file_ref(struct code_file *file)
+{
+	return g_atomic_rc_box_acquire(file);
+}
+
+static void clear(void *data)
+{
+	struct code_file *file = data;
+	fd_clear(&file->fd);
+	g_clear_pointer(&file->identity, elf_identity_free);
+	held_view_unref(file->view);
+	g_free(file->path);
+	g_free(file->build_id);
+	g_free(file->instance);
+	g_free(file->reason);
+	g_free(file->name);
+	g_free(file->key);
+}
+
+void code_file_unref(struct code_file *file)
+{
+	g_atomic_rc_box_release_full(file, clear);
+}
+
+char *fd_path(int fd)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+	return g_file_read_link(link, NULL);
+}
+
+static char *make_instance(const struct stat *info)
+{
+	g_autofree char *facts = g_strdup_printf(
+		"%s %ju %ju %jd %" G_GINT64_FORMAT, g_get_host_name(), (uintmax_t)info->st_dev,
+		(uintmax_t)info->st_ino, (intmax_t)info->st_size, clock_nanoseconds(info->st_mtim));
+	char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
+	digest[INSTANCE_LENGTH] = '\0';
+	return digest;
+}
+
+void code_file_set(struct code_file *file, int fd, const struct stat *info,
+		   struct elf_identity *identity, enum verdict_kind verdict)
+{
+	file->fd = fd;
+	file->info = *info;
+	file->name = fd_path(fd);
+	file->identity = identity;
+	file->verdict = verdict;
+	if (!file->build_id)
+		file->build_id = g_strdup(identity->build_id);
+	if (!file->build_id)
+		file->instance = make_instance(info);
+}
+
+bool code_file_is_intact(const struct code_file *file)
+{
+	struct stat now;
+	if (file->fd < 0 || fstat(file->fd, &now))
+		return false;
+	if (clock_nanoseconds(now.st_ctim) == clock_nanoseconds(file->info.st_ctim))
+		return now.st_size == file->info.st_size;
+	if (file->build_id) {
+		g_autoptr(ElfIdentity) identity = elf_identity_read(file->fd, NULL);
+		return identity && build_id_equal(identity->build_id, file->build_id) &&
+		       now.st_size == file->info.st_size;
+	}
+	// A writer can put the modification time back, so the change must have another explanation.
+	g_autofree char *name = fd_path(file->fd);
+	return now.st_size == file->info.st_size &&
+	       clock_nanoseconds(now.st_mtim) == clock_nanoseconds(file->info.st_mtim) &&
+	       (now.st_nlink != file->info.st_nlink || now.st_mode != file->info.st_mode ||
+		g_strcmp0(name, file->name) != 0);
+}
+
+uint32_t code_file_add_object(const struct code_file *file, struct profile *profile)
+{
+	struct object row = { .kind = file->kind };
+	row.path = profile_add_string(profile, file->path);
+	row.build_id = profile_add_string(profile, file->build_id);
+	row.instance = profile_add_string(profile, file->instance);
+	return profile_add_object(profile, &row);
+}

@@ -1,0 +1,44 @@
+// One version of something that holds code, as the worker knows it: either a verified open file,
+// or the reason why there is none. Counted by reference, and constant once it has been made but
+// for its view and pins, which belong to the converter's thread.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "archive/objects/elf_identity.h"
+#include "capture/live/worker/requests.h"
+
+struct code_file {
+	enum object_kind kind;
+	char *path, *build_id, *instance; // as in its object row
+
+	int fd; // or -1. The kernel's files are looked for only when they are to be stored.
+	struct elf_identity *identity;
+	enum verdict_kind verdict;
+	char *reason;		// if it is missing
+	struct held_view *view; // or NULL
+
+	// How it was when it was verified.
+	struct stat info;
+	char *name;
+
+	char *key; // in the catalog
+	unsigned nr_pins;
+};
+
+/** It starts as missing. */
+struct code_file *code_file_new(enum object_kind kind, const char *path, const char *build_id);
+struct code_file *code_file_ref(struct code_file *file);
+void code_file_unref(struct code_file *file);
+
+/** Takes @fd and @identity. @info must have been read before them. */
+void code_file_set(struct code_file *file, int fd, const struct stat *info,
+		   struct elf_identity *identity, enum verdict_kind verdict);
+
+/** An open descriptor does not keep a file from being overwritten in place. */
+bool code_file_is_intact(const struct code_file *file);
+
+uint32_t code_file_add_object(const struct code_file *file, struct profile *profile);
+
+/** The path that @fd has now, which the caller frees, or NULL. */
+char *fd_path(int fd);

@@ -1,0 +1,127 @@
+#include "capture/live/worker/describe.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/version.h"
+
+static char *find_cpu_fact(const char *cpuinfo, const char *key)
+{
+	const char *line = cpuinfo ? strstr(cpuinfo, key) : NULL;
+	const char *colon = line ? strchr(line, ':') : NULL;
+	return colon ? g_strstrip(g_strndup(colon + 1, strcspn(colon + 1, "\n"))) : NULL;
+}
+
+static char *name_target(const struct record_options *options)
+{
+	const struct target_options *target = &options->target;
+	GString *name = g_string_new(NULL);
+	if (target->command) {
+		g_string_append(name, target->command[0]);
+		for (char **word = target->command + 1; options->arguments && *word; word++)
+			g_string_append_printf(name, " %s", *word);
+	} else if (target->cgroup) {
+		g_string_printf(name, "cgroup %s", target->cgroup);
+	} else if (target->all) {
+		g_string_append(name, target->cpus ? "all processes" : "all CPUs");
+	}
+	for (unsigned i = 0; i < target->nr_pids; i++)
+		g_string_append_printf(name, i ? ",%d" : "pid %d", target->pids[i]);
+	if (target->cpus)
+		g_string_append_printf(name, " on CPU %s", target->cpus);
+	return g_string_free(name, false);
+}
+
+void description_init(struct description *description, const struct plan *plan, int64_t start_time)
+{
+	g_autofree char *cpuinfo = NULL;
+	g_file_get_contents("/proc/cpuinfo", &cpuinfo, NULL, NULL);
+	g_autofree char *mhz = find_cpu_fact(cpuinfo, "\ncpu MHz");
+	*description = (struct description){
+		.plan = plan,
+		.start_time = start_time,
+		.cpu_model = find_cpu_fact(cpuinfo, "\nmodel name"),
+		.target = name_target(plan->options),
+		.nr_cpus = sysconf(_SC_NPROCESSORS_ONLN),
+		.cpu_mhz = mhz ? g_ascii_strtoull(mhz, NULL, 10) : 0,
+	};
+}
+
+void description_clear(struct description *description)
+{
+	g_clear_pointer(&description->cpu_model, g_free);
+	g_clear_pointer(&description->target, g_free);
+}
+
+static uint32_t add_labels(struct profile *profile, char *const *pairs)
+{
+	uint32_t labels = 0;
+	for (; pairs && *pairs; pairs++) {
+		g_auto(GStrv) pair = g_strsplit(*pairs, "=", 2);
+		labels = profile_push_label(profile, labels, pair[0], pair[1]);
+	}
+	return labels;
+}
+
+static uint32_t add_source(const struct description *description, struct profile *profile)
+{
+	struct utsname host;
+	uname(&host);
+	struct source row = { .start_time = description->start_time,
+			      .nr_cpus = description->nr_cpus,
+			      .cpu_mhz = description->cpu_mhz };
+	row.host = profile_add_string(profile, host.nodename);
+	row.architecture = profile_add_string(profile, host.machine);
+	row.kernel = profile_add_string(profile, host.release);
+	row.cpu_model = profile_add_string(profile, description->cpu_model);
+	row.tool = profile_add_string(profile, "opar " OPAR_VERSION);
+	row.target = profile_add_string(profile, description->target);
+	row.labels = add_labels(profile, description->plan->options->labels);
+	row.attributes = add_labels(profile, description->plan->options->attributes);
+	return profile_add_source(profile, &row);
+}
+
+static uint32_t add_series(const struct planned_event *planned, struct profile *profile,
+			   uint32_t source)
+{
+	const struct perf_event_attr *attr = &planned->attr;
+	const struct event *event = planned->event;
+	bool is_wait = planned->role == EVENT_OFF_CPU;
+	struct series row = {
+		.source = source,
+		.shape = attr->sample_type & PERF_SAMPLE_CALLCHAIN ? SHAPE_STACKS : SHAPE_FLAT,
+		.flags = (is_wait ? SERIES_INTERVAL : 0) |
+			 (attr->precise_ip >= 2 ? SERIES_EXACT : 0) |
+			 (attr->exclude_kernel ? SERIES_NO_KERNEL : 0) |
+			 (attr->exclude_user ? SERIES_NO_USER : 0),
+		.nr_values = 1,
+	};
+	if (attr->freq)
+		row.frequency = attr->sample_freq;
+	else if (!is_wait)
+		row.period = attr->sample_period;
+	row.name = profile_add_string(profile, is_wait ? "off-cpu" : event->name);
+	row.config = profile_add_string(profile, event->config);
+	row.attributes = add_labels(profile, event->attributes);
+	// Values are never scaled, so a unit that needs a scale does not apply to them.
+	const char *unit = event->scale == 1 ? event->unit : "count";
+	row.values[0].unit = profile_add_string(profile, is_wait ? "nanoseconds" : unit);
+	return profile_add_series(profile, &row);
+}
+
+void profile_remark_on(struct profile *profile, uint32_t source, const char *text)
+{
+	profile_add_remark(profile, &(struct remark){ source, profile_add_string(profile, text) });
+}
+
+uint32_t description_add(const struct description *description, struct profile *profile,
+			 uint32_t *series)
+{
+	const struct plan *plan = description->plan;
+	uint32_t source = add_source(description, profile);
+	for (unsigned i = 0; i < plan->events->len; i++)
+		series[i] = i == TRACKER ? 0 : add_series(plan_event(plan, i), profile, source);
+	for (unsigned i = 0; i < plan->remarks->len; i++)
+		profile_remark_on(profile, source, plan->remarks->pdata[i]);
+	return source;
+}

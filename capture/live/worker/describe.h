@@ -1,0 +1,21 @@
+// The rows with which every segment of a recording begins.
+#pragma once
+
+#include "capture/live/plan.h"
+
+/** The facts of a recording, read once so that every segment has equal rows. */
+struct description {
+	const struct plan *plan;
+	int64_t start_time; // since 1970
+	char *cpu_model, *target;
+	uint32_t nr_cpus, cpu_mhz;
+};
+
+void description_init(struct description *description, const struct plan *plan, int64_t start_time);
+void description_clear(struct description *description);
+
+/** Adds the source, and returns its id. @series gets one id for each of the plan's events. */
+uint32_t description_add(const struct description *description, struct profile *profile,
+			 uint32_t *series);
+
+void profile_remark_on(struct profile *profile, uint32_t source, const char *text);

@@ -1,0 +1,169 @@
+#include "capture/live/worker/journal.h"
+
+#include "capture/live/clock.h"
+
+#define FLUSH_INTERVAL SECOND
+#define SEGMENT_LIFE (60 * SECOND)
+#define SEGMENT_MEMORY (16 * MIB)
+#define MEMBER_OVERHEAD (2 * KIB)
+#define CLOSING_ROOM (32 * KIB)
+#define MOST_OPEN_VOLUMES 2
+
+static const struct record_options *options_of(const struct journal *journal)
+{
+	return journal->description.plan->options;
+}
+
+static void begin_segment(struct journal *journal, int64_t time)
+{
+	g_autofree uint32_t *series = g_new(uint32_t, journal->description.plan->events->len);
+	journal->profile = profile_new();
+	journal->segment = segment_writer_new(journal->answers->volume->writer, journal->profile);
+	journal->source = description_add(&journal->description, journal->profile, series);
+	journal->segment_began = time;
+	journal->flushed_memory = profile_memory(journal->profile);
+	converter_use_profile(journal->answers->converter, journal->profile, journal->source,
+			      series);
+}
+
+/** Goes on in a fresh segment of @volume, or ends if that is NULL. Call it after a flush. */
+static void turn_page(struct journal *journal, struct volume *volume, int64_t time)
+{
+	struct answers *answers = journal->answers;
+	struct volume *old_volume = answers->volume;
+	struct profile *old_profile = journal->profile;
+	g_clear_pointer(&journal->segment, segment_writer_free);
+	answers->volume = volume;
+	if (volume)
+		begin_segment(journal, time);
+	store_add_profile(answers->store, old_volume, old_profile);
+	if (volume == old_volume)
+		return;
+	store_close_volume(answers->store, old_volume);
+	journal->volume_began = time;
+	journal->sample_bytes = 0;
+}
+
+bool journal_open(struct journal *journal, const struct plan *plan, struct answers *answers,
+		  int64_t origin, GError **error)
+{
+	answers->volume = store_open_volume(answers->store, error);
+	if (!answers->volume)
+		return false;
+	*journal = (struct journal){ .answers = answers, .origin = origin };
+	description_init(&journal->description, plan, clock_to_wall(CLOCK_MONOTONIC, origin));
+	begin_segment(journal, origin);
+	journal_start(journal, origin);
+	return true;
+}
+
+void journal_start(struct journal *journal, int64_t time)
+{
+	journal->volume_began = journal->flushed = time;
+}
+
+static void add_gap(struct journal *journal, enum gap_cause cause, uint32_t amount, int64_t since,
+		    int64_t until)
+{
+	if (amount)
+		profile_add_gap(journal->profile, &(struct gap){ .start = since - journal->origin,
+								 .duration = MAX(until - since, 0),
+								 .amount = amount,
+								 .source = journal->source,
+								 .cause = cause });
+}
+
+void journal_note_losses(struct journal *journal, const struct notice *notice, int64_t since)
+{
+	journal->nr_dropped += notice->nr_dropped;
+	add_gap(journal, GAP_DROPPED, notice->nr_dropped, since, notice->time);
+	add_gap(journal, GAP_STACK_DROPPED, notice->nr_stacks_dropped, since, notice->time);
+	if (notice->lost_track)
+		profile_remark_on(journal->profile, journal->source,
+				  "records of processes and their mappings were lost, so samples "
+				  "near that gap may be misplaced");
+}
+
+/** What the next flush will write, at most: rows take more room in memory than in an archive. */
+static uint64_t unflushed_size(const struct journal *journal)
+{
+	size_t memory = profile_memory(journal->profile);
+	return MEMBER_OVERHEAD + memory - MIN(memory, journal->flushed_memory) +
+	       journal->profile->samples.size;
+}
+
+static bool flush(struct journal *journal, int64_t time, GError **error)
+{
+	struct container_writer *writer = journal->answers->volume->writer;
+	if (time > journal->flushed)
+		profile_add_span(journal->profile,
+				 &(struct span){ .start = journal->flushed - journal->origin,
+						 .duration = time - journal->flushed,
+						 .source = journal->source });
+	journal->flushed = time;
+	uint64_t most = unflushed_size(journal);
+	uint64_t before = container_writer_size(writer);
+	bool written = segment_writer_flush(journal->segment, error);
+	// Part of a file may have been written meanwhile.
+	uint64_t growth = container_writer_size(writer) - before;
+	journal->sample_bytes += MIN(growth, most);
+	journal->flushed_memory = profile_memory(journal->profile);
+	return written;
+}
+
+static bool is_near_limit(const struct journal *journal, uint64_t unflushed)
+{
+	uint64_t budget = options_archive_budget(options_of(journal));
+	// The manifest grows with the archive.
+	return options_of(journal)->max_size &&
+	       volume_size(journal->answers->volume) + unflushed + CLOSING_ROOM >
+		       budget - budget / 16;
+}
+
+static bool is_rotation_due(const struct journal *journal, int64_t time)
+{
+	const struct record_options *options = options_of(journal);
+	if (options->rotate_time && time - journal->volume_began >= options->rotate_time)
+		return true;
+	// Every archive repeats the binaries. If they alone filled it, it would hold no samples.
+	return options->rotate_size && journal->sample_bytes >= options->rotate_size / 4 &&
+	       container_writer_size(journal->answers->volume->writer) >= options->rotate_size;
+}
+
+bool journal_advance(struct journal *journal, int64_t time, GError **error)
+{
+	struct answers *answers = journal->answers;
+	bool is_large = profile_memory(journal->profile) >= SEGMENT_MEMORY;
+	bool may_rotate = options_rotate(options_of(journal)) &&
+			  store_nr_open_volumes(answers->store) < MOST_OPEN_VOLUMES;
+	bool rotates = may_rotate && is_rotation_due(journal, time);
+	if (time <= journal->flushed ||
+	    (time - journal->flushed < FLUSH_INTERVAL && !is_large && !rotates &&
+	     (journal->is_full || !is_near_limit(journal, unflushed_size(journal)))))
+		return true;
+	converter_settle(answers->converter, time);
+	if (!flush(journal, time, error))
+		return false;
+
+	bool is_full = is_near_limit(journal, CLOSING_ROOM);
+	journal->is_full |= is_full && !options_rotate(options_of(journal));
+	if (rotates || (is_full && may_rotate)) {
+		struct volume *next = store_open_volume(answers->store, error);
+		if (!next)
+			return false;
+		turn_page(journal, next, time);
+	} else if (is_large || time - journal->segment_began >= SEGMENT_LIFE) {
+		turn_page(journal, answers->volume, time);
+	}
+	return true;
+}
+
+void journal_close(struct journal *journal, int64_t time)
+{
+	if (journal->is_full)
+		profile_remark_on(journal->profile, journal->source,
+				  "recording stopped at the limit of --max-size");
+	flush(journal, time, NULL);
+	turn_page(journal, NULL, time);
+	description_clear(&journal->description);
+}

@@ -1,0 +1,38 @@
+// Decides where the converter's output goes and when: flushes, fresh segments, rotation and the
+// limit on size. Times are on the records' clock.
+#pragma once
+
+#include "capture/live/worker/answers.h"
+#include "capture/live/worker/describe.h"
+
+struct journal {
+	uint64_t nr_dropped; // samples, by the drain
+	bool is_full;	     // nothing more should be recorded
+
+	// Private.
+	struct answers *answers;
+	struct description description;
+	int64_t origin; // the source's start
+	struct profile *profile;
+	struct segment_writer *segment;
+	uint32_t source;
+	int64_t volume_began, segment_began, flushed;
+	uint64_t sample_bytes; // in this volume, about
+	size_t flushed_memory;
+};
+
+/** Creates the first archive, and gives the converter its first profile. */
+bool journal_open(struct journal *journal, const struct plan *plan, struct answers *answers,
+		  int64_t origin, GError **error);
+
+/** Says when sampling began. */
+void journal_start(struct journal *journal, int64_t time);
+
+/** Records what a NOTICE_RECORDS says was lost since @since. */
+void journal_note_losses(struct journal *journal, const struct notice *notice, int64_t since);
+
+/** Says that the converter has reached @time. */
+bool journal_advance(struct journal *journal, int64_t time, GError **error);
+
+/** Writes the rest, and leaves the archive to the store. Any failure shows in store_free(). */
+void journal_close(struct journal *journal, int64_t time);

@@ -1,0 +1,11 @@
+// The text of /proc/PID/maps.
+#pragma once
+
+#include "capture/convert/provider.h"
+
+/**
+ * Calls @take for each executable mapping, in order of address. It has no time, and its path lies
+ * in @text, which is changed. Lines that make no sense are skipped.
+ */
+void maps_for_each(char *text, int32_t pid, void (*take)(const struct mapping *, void *user),
+		   void *user);

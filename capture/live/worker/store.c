@@ -1,0 +1,354 @@
+#include "capture/live/worker/store.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "archive/objects/companions.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "capture/live/plan.h"
+#include "capture/live/worker/kernel.h"
+
+#define STORE_NICENESS 5
+
+/** Every job passes through the thread for binaries and then the one for the rest, in order. */
+struct job {
+	struct store *store;
+	struct volume *volume;
+	struct code_file *file; // with neither file nor profile, the job is to finish the volume
+	struct held_view *view;
+	struct profile *profile;
+};
+
+struct store {
+	const struct record_options *options;
+	struct requests *requests;
+	struct feedback *feedback;
+	struct record_result *result;
+	GThreadPool *binaries, *companions;
+	int niceness;
+	atomic_uint nr_open_volumes;
+	GError *error; // of the thread for companions
+
+	const struct file_index *index;
+	GMutex index_lock;
+};
+
+uint64_t volume_size(struct volume *volume)
+{
+	return container_writer_size(volume->writer) + volume->promised;
+}
+
+/** Copies @fd and links it to @object. A quarter of a limited archive is left for samples. */
+static bool add_link(const struct job *job, struct profile *profile, struct link *link, int fd,
+		     GError **error)
+{
+	struct volume *volume = job->volume;
+	struct stat info;
+	if (fstat(fd, &info))
+		return fail_errno(error, "it cannot be examined");
+	volume->promised += info.st_size;
+	if (volume_size(volume) > options_archive_budget(job->store->options) / 4 * 3)
+		fail(error, ERROR_LIMIT, "it does not fit in --max-size");
+	else
+		link->blob = container_writer_add_file(volume->writer, profile, fd, error);
+	volume->promised -= info.st_size;
+	return link->blob;
+}
+
+/** A failure to write shows in every later call on the writer. */
+static void write_rows(const struct job *job, struct profile *profile)
+{
+	g_autoptr(SegmentWriter) segment = segment_writer_new(job->volume->writer, profile);
+	segment_writer_flush(segment, NULL);
+}
+
+static bool copy_binary(const struct job *job, struct profile *profile, uint32_t object,
+			GError **error)
+{
+	static const char overwritten[] = "it was overwritten before it could be copied";
+	const struct code_file *file = job->file;
+	if (file->fd < 0)
+		return fail(error, ERROR_NOT_FOUND, "%s", file->reason);
+	if (!code_file_is_intact(file))
+		return fail(error, ERROR_INVALID, overwritten);
+	bool has_code = file->kind == OBJECT_FILE || file->identity->contents & ELF_HAS_CODE;
+	struct link link = { object, has_code ? ROLE_BINARY : ROLE_DEBUGINFO,
+			     .name = profile_add_string(profile, file->path) };
+	if (!add_link(job, profile, &link, file->fd, error))
+		return false;
+	if (!code_file_is_intact(file))
+		return fail(error, ERROR_INVALID, overwritten);
+	profile_add_link(profile, &link);
+	elf_identity_describe(file->identity, profile, object, file->verdict);
+	return true;
+}
+
+static bool is_of_kernel(const struct code_file *file)
+{
+	return file->kind == OBJECT_KERNEL || file->kind == OBJECT_MODULE;
+}
+
+static void find_kernel_file(struct job *job)
+{
+	struct store *store = job->store;
+	struct code_file *wanted = job->file;
+	g_mutex_lock(&store->index_lock);
+	job->file = kernel_find_file(wanted, requests_system_opener(store->requests),
+				     store->options->vmlinux, store->index);
+	g_mutex_unlock(&store->index_lock);
+	if (wanted->kind == OBJECT_KERNEL && store->options->vmlinux && job->file->fd < 0)
+		feedback_note(store->feedback,
+			      "%s is left out: it is not the running kernel's build",
+			      store->options->vmlinux);
+	code_file_unref(wanted);
+}
+
+static void store_binary(struct job *job)
+{
+	struct store *store = job->store;
+	if (is_of_kernel(job->file))
+		find_kernel_file(job);
+	const struct code_file *file = job->file;
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t object = code_file_add_object(file, profile);
+	g_autoptr(GError) error = NULL;
+	if (store->options->ids_only && file->identity) {
+		elf_identity_describe(file->identity, profile, object, VERDICT_OMITTED);
+	} else if (copy_binary(job, profile, object, &error)) {
+		store->result->nr_files++;
+	} else if (!container_writer_failed(job->volume->writer)) {
+		bool is_omitted = error->code == ERROR_LIMIT;
+		object_mark_absent(profile, object, is_omitted ? VERDICT_OMITTED : VERDICT_MISSING,
+				   error->message);
+		if (!is_of_kernel(file) || is_omitted) {
+			store->result->nr_missing++;
+			feedback_note(store->feedback, "%s is not in the archive: %s", file->path,
+				      error->message);
+		}
+	}
+	write_rows(job, profile);
+}
+
+static const struct file_opener *opener_for(struct store *store, const struct held_view *view,
+					    const struct code_file *file)
+{
+	if (file->kind != OBJECT_FILE)
+		return requests_system_opener(store->requests);
+	return view ? &view->opener : NULL;
+}
+
+static void find_companions(struct store *store, const struct code_file *file,
+			    const struct held_view *view, companion_fn found, void *user)
+{
+	struct companion_search search = { .opener = opener_for(store, view, file),
+					   .index = store->index,
+					   .feedback = store->feedback,
+					   .found = found,
+					   .user = user };
+	if (store->index)
+		g_mutex_lock(&store->index_lock);
+	companions_find(&search, file->fd, file->identity, file->path);
+	if (store->index)
+		g_mutex_unlock(&store->index_lock);
+}
+
+static void offer_for_sources(const struct job *job, uint32_t object, enum link_role role, int fd,
+			      const char *name)
+{
+	struct volume *volume = job->volume;
+	if (!volume->sources)
+		return;
+	if (job->view && !g_hash_table_contains(volume->views, job->view))
+		g_hash_table_add(volume->views, held_view_ref(job->view));
+	job->store->options->sources->add_file(volume->sources, job->profile, object, role, fd,
+					       name, opener_for(job->store, job->view, job->file));
+}
+
+static bool store_companion(enum link_role role, int fd, const char *name, void *user)
+{
+	const struct job *job = user;
+	struct store *store = job->store;
+	// Copying takes long, and the converter may need the index meanwhile.
+	if (store->index)
+		g_mutex_unlock(&store->index_lock);
+	struct link link = { code_file_add_object(job->file, job->profile), role };
+	link.name = profile_add_string(job->profile, name);
+	g_autoptr(GError) error = NULL;
+	if (add_link(job, job->profile, &link, fd, &error)) {
+		profile_add_link(job->profile, &link);
+		offer_for_sources(job, link.object, role, fd, name);
+	} else if (!container_writer_failed(job->volume->writer)) {
+		feedback_note(store->feedback, "%s is not in the archive: %s", name,
+			      error->message);
+	}
+	if (store->index)
+		g_mutex_lock(&store->index_lock);
+	return !container_writer_failed(job->volume->writer);
+}
+
+static void store_companions(struct job *job)
+{
+	const struct code_file *file = job->file;
+	if (job->store->options->ids_only || !code_file_is_intact(file))
+		return;
+	job->profile = profile_new();
+	offer_for_sources(job, code_file_add_object(file, job->profile), ROLE_BINARY, file->fd,
+			  file->path);
+	find_companions(job->store, file, job->view, store_companion, job);
+	if (profile_len(job->profile, TABLE_LINK) > 1)
+		write_rows(job, job->profile);
+}
+
+static void finish_volume(struct store *store, struct volume *volume)
+{
+	g_autoptr(GError) error = NULL;
+	const struct source_hooks *hooks = store->options->sources;
+	if (hooks && !hooks->write(volume->sources, volume->writer, &error) &&
+	    !container_writer_failed(volume->writer))
+		feedback_note(store->feedback, "sources are not in the archive: %s",
+			      error->message);
+	if (hooks)
+		hooks->free(volume->sources);
+	bool finished =
+		container_writer_finish(volume->writer, store->error ? NULL : &store->error);
+	store->result->bytes += container_writer_size(volume->writer);
+	store->result->nr_archives++;
+	container_writer_free(volume->writer);
+	// An archive that is cut short must not push out a whole one.
+	if (finished)
+		requests_ask(store->requests, &(struct request){ REQUEST_RETIRE_ARCHIVE }, NULL,
+			     NULL);
+	g_hash_table_unref(volume->queued);
+	g_hash_table_unref(volume->views);
+	g_free(volume);
+	store->nr_open_volumes--;
+}
+
+static void run_first_half(void *data, void *user)
+{
+	struct job *job = data;
+	setpriority(PRIO_PROCESS, 0, job->store->niceness); // of this thread alone
+	if (job->file)
+		store_binary(job);
+	g_thread_pool_push(job->store->companions, job, NULL);
+}
+
+static void run_second_half(void *data, void *user)
+{
+	g_autofree struct job *job = data;
+	setpriority(PRIO_PROCESS, 0, job->store->niceness);
+	if (job->file)
+		store_companions(job);
+	else if (job->profile)
+		job->store->options->sources->add_frames(job->volume->sources, job->profile);
+	else
+		finish_volume(job->store, job->volume);
+	g_clear_pointer(&job->file, code_file_unref);
+	g_clear_pointer(&job->profile, profile_free);
+	held_view_unref(job->view);
+}
+
+struct store *store_new(const struct record_options *options, struct requests *requests,
+			const struct file_index *index, struct feedback *feedback,
+			struct record_result *result)
+{
+	struct store *store = g_new0(struct store, 1);
+	store->options = options;
+	store->requests = requests;
+	store->index = index;
+	store->feedback = feedback;
+	store->result = result;
+	store->niceness = getpriority(PRIO_PROCESS, 0) + STORE_NICENESS;
+	g_mutex_init(&store->index_lock);
+	store->binaries = g_thread_pool_new(run_first_half, NULL, 1, true, NULL);
+	store->companions = g_thread_pool_new(run_second_half, NULL, 1, true, NULL);
+	return store;
+}
+
+bool store_free(struct store *store, GError **error)
+{
+	g_thread_pool_free(store->binaries, false, true);
+	g_thread_pool_free(store->companions, false, true);
+	g_mutex_clear(&store->index_lock);
+	GError *failure = store->error;
+	g_free(store);
+	if (failure)
+		g_propagate_error(error, failure);
+	return !failure;
+}
+
+struct volume *store_open_volume(struct store *store, GError **error)
+{
+	g_autofree struct reply *reply = NULL;
+	int fd = requests_ask(store->requests, &(struct request){ REQUEST_CREATE_ARCHIVE }, NULL,
+			      &reply);
+	if (fd < 0) {
+		if (reply->error && *reply->text)
+			fail(error, ERROR_SYSTEM, "%s", reply->text);
+		else
+			fail_errno(error, "cannot create the archive");
+		return NULL;
+	}
+	const char *name = g_str_equal(reply->text, "-") ? "standard output" : reply->text;
+	struct container_writer *writer = container_writer_new(fd, name, error);
+	if (!writer)
+		return NULL;
+	struct volume *volume = g_new0(struct volume, 1);
+	volume->writer = writer;
+	volume->queued = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	volume->views = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)held_view_unref, NULL);
+	if (store->options->sources)
+		volume->sources = store->options->sources->begin(store->feedback);
+	store->nr_open_volumes++;
+	return volume;
+}
+
+static void queue(struct job job)
+{
+	g_thread_pool_push(job.store->binaries, g_memdup2(&job, sizeof(job)), NULL);
+}
+
+void store_close_volume(struct store *store, struct volume *volume)
+{
+	queue((struct job){ store, volume });
+}
+
+unsigned store_nr_open_volumes(const struct store *store)
+{
+	return store->nr_open_volumes;
+}
+
+void store_add_file(struct store *store, struct volume *volume, struct code_file *file)
+{
+	// A file that was missing, or seen only through a guess, may be had on a second occasion.
+	char *key = g_strdup_printf("%s %s %d %d %s", file->build_id ? file->build_id : "",
+				    file->instance ? file->instance : "", code_file_is_intact(file),
+				    file->view && file->view->is_guess, file->path);
+	if (g_hash_table_add(volume->queued, key))
+		queue((struct job){ store, volume, code_file_ref(file),
+				    held_view_ref(file->view) });
+}
+
+void store_add_profile(struct store *store, struct volume *volume, struct profile *profile)
+{
+	if (volume->sources)
+		queue((struct job){ store, volume, .profile = profile });
+	else
+		profile_free(profile);
+}
+
+static bool keep_debuginfo(enum link_role role, int fd, const char *name, void *kept)
+{
+	if (role == ROLE_DEBUGINFO)
+		*(int *)kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return false;
+}
+
+int store_open_debuginfo(struct store *store, const struct code_file *file)
+{
+	int fd = -1;
+	if (code_file_is_intact(file))
+		find_companions(store, file, file->view, keep_debuginfo, &fd);
+	return fd;
+}

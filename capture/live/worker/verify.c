@@ -1,0 +1,101 @@
+#include "capture/live/worker/verify.h"
+
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "capture/live/clock.h"
+#include "capture/live/worker/maps.h"
+
+static bool has_inode(int fd, const struct stat *info, const struct mapping *mapping)
+{
+	if (info->st_ino != mapping->inode)
+		return false;
+	long generation = 0; // of which file systems fill in 32 bits
+	if (mapping->inode_generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
+	    (uint32_t)(generation | generation >> 16 >> 16) != mapping->inode_generation)
+		return false;
+	if (info->st_dev == makedev(mapping->major, mapping->minor))
+		return true;
+	// These give stat() a device of their own making.
+	struct statfs system;
+	return !fstatfs(fd, &system) &&
+	       (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+}
+
+static bool is_as_mapped(int fd, const struct stat *info, const struct mapping *mapping,
+			 const char *path)
+{
+	int64_t mapped = clock_to_wall(CLOCK_MONOTONIC, (int64_t)mapping->time);
+	if (clock_nanoseconds(info->st_ctim) <= mapped)
+		return true;
+	// Deleting and renaming move the change time too, and leave the contents alone.
+	g_autofree char *name = fd_path(fd);
+	return clock_nanoseconds(info->st_mtim) <= mapped && name && !g_str_has_suffix(name, path);
+}
+
+static bool check_inode(const struct code_file *file, const struct mapping *mapping, int fd,
+			const struct stat *info, GError **error)
+{
+	if (!has_inode(fd, info, mapping))
+		return fail(error, ERROR_INVALID, "another file has taken its place");
+	if (!is_as_mapped(fd, info, mapping, file->path))
+		return fail(error, ERROR_INVALID, "it was changed after it had been mapped");
+	return true;
+}
+
+bool verify_mapped_file(struct code_file *file, const struct mapping *mapping, int fd,
+			GError **error)
+{
+	AUTO_CLOSE int candidate = fd;
+	struct stat info;
+	if (fstat(candidate, &info))
+		return fail_errno(error, "it cannot be examined");
+	if (!file->build_id && !check_inode(file, mapping, candidate, &info, error))
+		return false;
+	g_autoptr(ElfIdentity) identity = elf_identity_read(candidate, error);
+	if (!identity)
+		return false;
+	if (file->build_id && !build_id_equal(file->build_id, identity->build_id))
+		return fail(error, ERROR_INVALID, "another build has taken its place");
+	if (!(identity->contents & ELF_HAS_CODE) && identity->contents & ELF_HAS_DWARF)
+		return fail(error, ERROR_INVALID, "its debug file has taken its place");
+	code_file_set(file, fd_steal(&candidate), &info, g_steal_pointer(&identity),
+		      file->build_id ? VERDICT_BUILD_ID : VERDICT_INODE);
+	return true;
+}
+
+static void find_vdso(const struct mapping *mapping, void *found)
+{
+	if (mapping->kind == OBJECT_VDSO)
+		*(struct mapping *)found = *mapping;
+}
+
+bool verify_vdso(struct code_file *file, const struct mapping *mapping, GError **error)
+{
+	g_autofree char *maps = NULL;
+	struct mapping ours = { 0 };
+	if (g_file_get_contents("/proc/self/maps", &maps, NULL, NULL))
+		maps_for_each(maps, 0, find_vdso, &ours);
+	if (!ours.size || (ours.start > UINT32_MAX) != (mapping->start > UINT32_MAX))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "it belongs to a process of another word size");
+
+	AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
+	struct stat info;
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number
+	if (fd < 0 || !fd_write_all(fd, (const void *)(uintptr_t)ours.start, ours.size) ||
+	    fstat(fd, &info))
+		return fail_errno(error, "it cannot be copied");
+	struct elf_identity *identity = elf_identity_read(fd, error);
+	if (!identity)
+		return false;
+	identity->mtime = 0;
+	code_file_set(file, fd_steal(&fd), &info, identity, VERDICT_MEMORY);
+	return true;
+}

@@ -1,0 +1,184 @@
+#include "capture/live/worker/worker.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "capture/live/clock.h"
+#include "capture/live/privileges.h"
+#include "capture/live/worker/adopt.h"
+#include "capture/live/worker/journal.h"
+
+#define OFFER_LIFE SECOND
+
+struct worker {
+	const struct worker_setup *setup;
+	const struct plan *plan;
+	struct answers answers;
+	struct journal journal;
+	int64_t time; // up to which records are complete
+};
+
+struct lent_block {
+	int channel;
+	uint32_t number;
+};
+
+static void give_back_block(void *data)
+{
+	g_autofree struct lent_block *block = data;
+	channel_send(block->channel, &block->number, sizeof(block->number), -1);
+}
+
+static void create_converter(struct worker *worker)
+{
+	struct utsname host;
+	uname(&host);
+	struct converter *converter = converter_new(
+		&(struct converter_options){ .architecture = host.machine,
+					     .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+					     .start_time = worker->time,
+					     .provider = answers_provider(&worker->answers) });
+	for (unsigned i = 0; i < worker->plan->events->len; i++)
+		converter_add_event(converter, &plan_event(worker->plan, i)->attr,
+				    plan_event(worker->plan, i)->role);
+	const GArray *opened = worker->setup->sampler->events;
+	for (unsigned i = 0; i < opened->len; i++)
+		converter_add_event_id(converter, g_array_index(opened, struct open_event, i).event,
+				       g_array_index(opened, struct open_event, i).id);
+	worker->answers.converter = converter;
+}
+
+/** The tracker runs already, so what changes after a process is read is not missed. */
+static bool start_sampling(struct worker *worker, GError **error)
+{
+	const struct answers *answers = &worker->answers;
+	const GArray *processes = worker->setup->sampler->processes;
+	for (unsigned i = 0; i < processes->len; i++)
+		adopt_process(answers->converter, answers->requests,
+			      g_array_index(processes, pid_t, i));
+
+	journal_start(&worker->journal, clock_now());
+	g_autofree struct reply *reply = NULL;
+	requests_ask(answers->requests, &(struct request){ REQUEST_START }, NULL, &reply);
+	if (reply->error)
+		return fail(error, ERROR_SYSTEM, "%s", reply->text);
+	for (unsigned i = 0; worker->plan->options->off_cpu && i < processes->len; i++)
+		adopt_waiting_threads(answers->converter, answers->requests,
+				      g_array_index(processes, pid_t, i));
+	return true;
+}
+
+static bool take_records(struct worker *worker, const struct notice *notice, GError **error)
+{
+	struct converter *converter = worker->answers.converter;
+	if (notice->block != NO_BLOCK) {
+		struct lent_block *block = g_new(struct lent_block, 1);
+		*block = (struct lent_block){ worker->setup->notices, notice->block };
+		g_autoptr(GBytes) records = g_bytes_new_with_free_func(
+			worker->setup->blocks + notice->block * BLOCK_SIZE, notice->size,
+			give_back_block, block);
+		converter_add_records(converter, records);
+	}
+	journal_note_losses(&worker->journal, notice, worker->time);
+	if (notice->time <= worker->time)
+		return true;
+	worker->time = notice->time;
+	converter_advance(converter, worker->time);
+	catalog_expire_offers(worker->answers.catalog, worker->time - OFFER_LIFE);
+	return journal_advance(&worker->journal, worker->time, error);
+}
+
+static bool follow_notices(struct worker *worker, GError **error)
+{
+	const struct answers *answers = &worker->answers;
+	struct notice notice;
+	int fd;
+	while (channel_receive(worker->setup->notices, &notice, sizeof(notice), &fd)) {
+		switch (notice.kind) {
+		case NOTICE_RECORDS:
+			if (!take_records(worker, &notice, error))
+				return false;
+			worker->setup->outcome->is_full = worker->journal.is_full;
+			if (worker->journal.is_full)
+				return true;
+			break;
+		case NOTICE_FILE:
+			catalog_offer(answers->catalog, &notice, fd);
+			break;
+		case NOTICE_ADOPT:
+			adopt_process(answers->converter, answers->requests, notice.pid);
+			break;
+		case NOTICE_END:
+			worker->time = MAX(worker->time, notice.time);
+			converter_finish(answers->converter, worker->time);
+			return true;
+		}
+	}
+	// The supervisor was killed, and an archive that looked whole would hide that.
+	_exit(EXIT_FAILURE);
+}
+
+static bool convert(struct worker *worker, GError **error)
+{
+	worker->time = clock_now();
+	create_converter(worker);
+	bool converted =
+		journal_open(&worker->journal, worker->plan, &worker->answers, worker->time, error);
+	if (converted) {
+		converted = start_sampling(worker, error) && follow_notices(worker, error);
+		const struct converter_counts *counts = converter_counts(worker->answers.converter);
+		worker->setup->outcome->result.nr_samples = counts->samples;
+		worker->setup->outcome->result.nr_lost = counts->lost + worker->journal.nr_dropped;
+		journal_close(&worker->journal, worker->time);
+	}
+	converter_free(worker->answers.converter);
+	return converted;
+}
+
+static bool work(const struct worker_setup *setup, struct requests *requests, GError **error)
+{
+	const struct plan *plan = setup->sampler->plan;
+	const struct record_options *options = plan->options;
+	// The user named these places, and they may be closed to others.
+	g_autoptr(FileIndex) index = NULL;
+	if (options->debug_dirs) {
+		index = file_index_new(options->debug_dirs, false, setup->feedback, error);
+		if (!index)
+			return false;
+		file_index_use_opener(index, requests_system_opener(requests));
+	}
+	if (!privileges_drop(error))
+		return false;
+	prctl(PR_SET_PDEATHSIG, SIGKILL); // which a change of user clears
+	if (getppid() != setup->supervisor)
+		_exit(EXIT_FAILURE);
+
+	struct worker worker = { setup, plan, .answers.requests = requests };
+	worker.answers.catalog = catalog_new(requests);
+	worker.answers.store =
+		store_new(options, requests, index, setup->feedback, &setup->outcome->result);
+	bool converted = convert(&worker, error);
+	bool stored = store_free(worker.answers.store, converted ? error : NULL);
+	catalog_free(worker.answers.catalog);
+	return converted && stored;
+}
+
+void worker_run(const struct worker_setup *setup)
+{
+	prctl(PR_SET_NAME, "opar-worker");
+	// The archive comes as a descriptor of its own.
+	dup2(STDERR_FILENO, STDIN_FILENO);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	struct requests *requests = requests_new(setup->requests);
+	GError *error = NULL;
+	if (!work(setup, requests, &error)) {
+		g_strlcpy(setup->outcome->error, error->message, sizeof(setup->outcome->error));
+		g_error_free(error);
+	}
+	requests_free(requests);
+	setup->outcome->is_set = true;
+	_exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,17 @@
+// The unprivileged process of a recording, which turns records into archives. See protocol.h.
+#pragma once
+
+#include "capture/live/protocol.h"
+#include "capture/live/supervisor/sampler.h"
+
+struct worker_setup {
+	const struct sampler *sampler; // for its plan, IDs and processes
+	struct feedback *feedback;
+	const uint8_t *blocks;
+	struct outcome *outcome;
+	pid_t supervisor;
+	int notices, requests;
+};
+
+/** Call it in a newly forked process. */
+G_NORETURN void worker_run(const struct worker_setup *setup);

@@ -1,0 +1,318 @@
+// opar record: samples a target into an archive.
+#include "cli/record.h"
+
+#include <inttypes.h>
+
+#include "analyze/source_collector.h"
+#include "capture/live/event.h"
+#include "capture/live/launch.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+#define LEAST_STACK_SIZE 64
+#define LEAST_MAX_SIZE (512 * KIB)
+#define LEAST_ROTATE_SIZE (4 * KIB)
+#define LEAST_ROTATE_TIME 100000000 // nanoseconds
+
+enum {
+	OPTION_CGROUP = 256,
+	OPTION_CALL_GRAPH,
+	OPTION_STACK_SIZE,
+	OPTION_OFF_CPU,
+	OPTION_BUFFER_SIZE,
+	OPTION_ROTATE,
+	OPTION_KEEP,
+	OPTION_MAX_SIZE,
+	OPTION_LABEL,
+	OPTION_DEBUG_DIR,
+	OPTION_VMLINUX,
+	OPTION_OBJECTS,
+	OPTION_SOURCES,
+	OPTION_ARGUMENTS,
+};
+
+static const struct argp_option option_table[] = {
+	{ .doc = "What to record, instead of a command:", .group = 1 },
+	{ "pid", 'p', "PID[,PID...]", 0, "Running processes, with their threads and descendants" },
+	{ "all", 'a', NULL, 0, "The whole machine" },
+	{ "cgroup", OPTION_CGROUP, "PATH", 0, "A cgroup and those below it" },
+	{ .doc = "Sampling:", .group = 2 },
+	{ "event", 'e', "EVENT", 0,
+	  "An event of `opar events`; may be repeated (default: cycles, or else cpu-clock)" },
+	{ "frequency", 'F', "HZ", 0, "Samples a second (default: 999, and 99 with -a)" },
+	{ "period", 'c', "PERIOD", 0, "Take a sample every PERIOD events" },
+	{ "duration", 'd', "SECONDS", 0,
+	  "Stop recording after this time, such as 30, 500ms or 2h" },
+	{ "cpu", 'C', "LIST", 0, "Sample only on these CPUs, such as 0,2-5" },
+	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp|none", 0,
+	  "How to find callers (default: dwarf)" },
+	{ "stack-size", OPTION_STACK_SIZE, "SIZE", 0,
+	  "How much stack to unwind with dwarf, up to 64K (default: 32K)" },
+	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Also record where threads wait, and for how long" },
+	{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE", 0, "The kernel's buffer for each CPU" },
+	{ .doc = "The archive:", .group = 3 },
+	{ "output", 'o', "FILE", 0,
+	  "Where to write; - is standard output (default: profile.opar)" },
+	{ "label", OPTION_LABEL, "KEY=VALUE", 0, "Label the recording; may be repeated" },
+	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0, "Look for debuginfo here too; may be repeated" },
+	{ "vmlinux", OPTION_VMLINUX, "FILE", 0, "The running kernel's ELF file" },
+	{ "objects", OPTION_OBJECTS, "files|ids", 0,
+	  "Store binaries and debuginfo (the default), or only what identifies them" },
+	{ "sources", OPTION_SOURCES, NULL, 0, "Store the source files of sampled code" },
+	{ "arguments", OPTION_ARGUMENTS, NULL, 0, "Store command lines, which may hold secrets" },
+	{ "rotate", OPTION_ROTATE, "TIME|SIZE", 0,
+	  "Start a new archive after a time (30s, 10m, 1h) or at a size (100M, 1G)" },
+	{ "keep", OPTION_KEEP, "N", 0, "Keep only the last N rotated archives" },
+	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0,
+	  "Stop at this size or, with --rotate, remove the oldest archives to stay within it" },
+	{ 0 },
+};
+
+static void *begin_sources(struct feedback *feedback)
+{
+	return source_collector_new(feedback);
+}
+
+static void add_source_file(void *sources, const struct profile *profile, uint32_t object,
+			    enum link_role role, int fd, const char *name,
+			    const struct file_opener *opener)
+{
+	source_collector_add_file(sources, profile, object, role, fd, name, opener);
+}
+
+static void add_source_frames(void *sources, const struct profile *profile)
+{
+	source_collector_add_frames(sources, profile);
+}
+
+static bool write_sources(void *sources, struct container_writer *writer, GError **error)
+{
+	return source_collector_write(sources, writer, error);
+}
+
+static void free_sources(void *sources)
+{
+	source_collector_free(sources);
+}
+
+static const struct source_hooks source_hooks = { begin_sources, add_source_file, add_source_frames,
+						  write_sources, free_sources };
+
+struct record_arguments {
+	struct record_options options;
+	GArray *pids;
+	char **events;
+};
+
+static uint64_t parse_size(struct argp_state *state, const char *option, const char *text,
+			   uint64_t least, uint64_t most)
+{
+	uint64_t size = argument_size(state, text);
+	if (size < least || size > most)
+		argp_error(state, "%s must be at %s %" PRIu64 " bytes", option,
+			   size < least ? "least" : "most", size < least ? least : most);
+	return size;
+}
+
+static void parse_pids(struct argp_state *state, const char *text, GArray *pids)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, ", \n", -1);
+	unsigned known = pids->len;
+	for (char **word = words; *word; word++) {
+		pid_t pid = **word ? (pid_t)argument_number(state, *word, 1, INT32_MAX) : 0;
+		if (pid)
+			g_array_append_val(pids, pid);
+	}
+	if (pids->len == known)
+		argp_error(state, "-p needs a pid");
+}
+
+/** Lower-case units are of time, so 10m is minutes and 10M megabytes. */
+static void parse_rotation(struct argp_state *state, const char *text,
+			   struct record_options *options)
+{
+	if (strpbrk(text, "kKMgGTbB")) {
+		options->rotate_size =
+			parse_size(state, "--rotate", text, LEAST_ROTATE_SIZE, INT64_MAX);
+		return;
+	}
+	options->rotate_time = argument_duration(state, text);
+	if (options->rotate_time < LEAST_ROTATE_TIME)
+		argp_error(state, "--rotate must be at least 100ms");
+}
+
+static error_t parse_archive_option(int key, char *text, struct argp_state *state,
+				    struct record_options *options)
+{
+	static const char *const objects[] = { "files", "ids" };
+	switch (key) {
+	case 'o':
+		options->output = text;
+		break;
+	case OPTION_LABEL:
+		if (*text == '=' || !strchr(text, '='))
+			argp_error(state, "a label is KEY=VALUE, not '%s'", text);
+		argument_append(&options->labels, text);
+		if (g_strv_length(options->labels) > LIMIT_LABELS)
+			argp_error(state, "there may be at most %d labels", LIMIT_LABELS);
+		break;
+	case OPTION_DEBUG_DIR:
+		argument_append(&options->debug_dirs, text);
+		break;
+	case OPTION_VMLINUX:
+		options->vmlinux = text;
+		break;
+	case OPTION_OBJECTS:
+		options->ids_only = argument_choice(state, text, objects, G_N_ELEMENTS(objects));
+		break;
+	case OPTION_SOURCES:
+		options->sources = &source_hooks;
+		break;
+	case OPTION_ARGUMENTS:
+		options->arguments = true;
+		break;
+	case OPTION_ROTATE:
+		parse_rotation(state, text, options);
+		break;
+	case OPTION_KEEP:
+		options->keep = argument_number(state, text, 1, INT32_MAX);
+		break;
+	case OPTION_MAX_SIZE:
+		options->max_size =
+			parse_size(state, "--max-size", text, LEAST_MAX_SIZE, INT64_MAX);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static error_t parse_sampling_option(int key, char *text, struct argp_state *state,
+				     struct record_options *options)
+{
+	static const char *const call_graphs[] = { [CALL_GRAPH_DWARF] = "dwarf",
+						   [CALL_GRAPH_FRAME_POINTERS] = "fp",
+						   [CALL_GRAPH_NONE] = "none" };
+	switch (key) {
+	case 'F':
+		options->frequency = argument_number(state, text, 1, INT32_MAX);
+		break;
+	case 'c':
+		options->period = argument_number(state, text, 1, INT64_MAX);
+		break;
+	case 'd':
+		options->duration = argument_duration(state, text);
+		break;
+	case 'C':
+		options->target.cpus = text;
+		break;
+	case OPTION_CALL_GRAPH:
+		options->call_graph =
+			argument_choice(state, text, call_graphs, G_N_ELEMENTS(call_graphs));
+		break;
+	case OPTION_STACK_SIZE:
+		options->stack_size =
+			parse_size(state, "--stack-size", text, LEAST_STACK_SIZE, 64 * KIB);
+		break;
+	case OPTION_OFF_CPU:
+		options->off_cpu = true;
+		break;
+	case OPTION_BUFFER_SIZE:
+		options->buffer_size = parse_size(state, "--buffer-size", text, 4 * KIB, GIB);
+		break;
+	default:
+		return parse_archive_option(key, text, state, options);
+	}
+	return 0;
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct record_arguments *arguments = state->input;
+	struct target_options *target = &arguments->options.target;
+	switch (key) {
+	case 'p':
+		parse_pids(state, text, arguments->pids);
+		break;
+	case 'a':
+		target->all = true;
+		break;
+	case OPTION_CGROUP:
+		target->cgroup = text;
+		break;
+	case 'e':
+		argument_append(&arguments->events, text);
+		break;
+	case ARGP_KEY_ARG:
+		// All that follows is the command's.
+		target->command = &state->argv[state->next - 1];
+		state->next = state->argc;
+		break;
+	default:
+		return parse_sampling_option(key, text, state, &arguments->options);
+	}
+	return 0;
+}
+
+static void summarize(const struct record_options *options, const struct record_result *result)
+{
+	if (result->end == RECORD_END_SIZE)
+		cli_say("stopped at the limit of --max-size");
+	if (result->end == RECORD_END_TARGET && options->target.nr_pids)
+		cli_say("the target has exited");
+	if (result->nr_lost)
+		cli_say("%" PRIu64
+			" records were lost; lower -F or --stack-size, or raise --buffer-size",
+			result->nr_lost);
+	if (!result->nr_samples)
+		cli_say("no samples were taken: the target ran too briefly or was idle; try a "
+			"higher -F");
+
+	g_autofree char *size = g_format_size(result->bytes);
+	g_autofree char *archives =
+		g_strdup_printf("%u archives named after %s", result->nr_archives, options->output);
+	const char *place = g_str_equal(options->output, "-") ? "standard output" : options->output;
+	cli_say("wrote %" PRIu64 " samples and %u binaries to %s (%s)", result->nr_samples,
+		result->nr_files, options->rotate_time || options->rotate_size ? archives : place,
+		size);
+}
+
+int cli_record(const struct record_options *options)
+{
+	struct record_result result;
+	g_autoptr(GError) error = NULL;
+	if (!record(options, cli_feedback(), &result, &error))
+		return cli_fail(error);
+	summarize(options, &result);
+	return result.wait_status < 0 ? EXIT_SUCCESS : launch_exit_status(result.wait_status);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct argp parser = { option_table, parse_option,
+					    "-- COMMAND [ARGUMENT...]\n-p PID\n-a\n--cgroup PATH",
+					    "Sample a program, and store the samples with its "
+					    "binaries and debuginfo in one archive."
+					    "\vCtrl-C finishes the archive. The exit status is the "
+					    "command's, unless recording fails." };
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+	struct record_arguments arguments = { .options.output = "profile.opar", .pids = pids };
+	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+	struct record_options *options = &arguments.options;
+	G_GNUC_UNUSED g_auto(GStrv) labels = options->labels;
+	G_GNUC_UNUSED g_auto(GStrv) debug_dirs = options->debug_dirs;
+	g_auto(GStrv) event_texts = arguments.events;
+
+	g_autoptr(GPtrArray) events = event_list_new();
+	g_autoptr(GError) error = NULL;
+	for (char **text = event_texts; text && *text; text++)
+		if (!event_parse_list(events, *text, &error))
+			return cli_fail(error);
+	options->events = events;
+	options->target.pids = (const pid_t *)pids->data;
+	options->target.nr_pids = pids->len;
+	return cli_record(options);
+}
+
+const struct command command_record = { "record", "Sample a program into a portable archive", run };
