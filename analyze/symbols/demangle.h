@@ -1,0 +1,19 @@
+// From the names in symbol tables to the names in source code.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define DEMANGLED_MAX_LENGTH 65536
+
+/** The length of @symbol without the suffixes of compiler clones, such as ".part.0.cold". */
+size_t symbol_stem_length(const char *symbol);
+
+/** Whether @symbol begins like a mangled C++ or Rust name. */
+bool symbol_is_mangled(const char *symbol);
+
+/**
+ * Returns the qualified name, without parameters, return type or Rust's hash, which the caller
+ * frees; or NULL if @symbol is not mangled. It belongs in the sandbox.
+ */
+char *symbol_demangle(const char *symbol);

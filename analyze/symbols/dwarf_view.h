@@ -1,0 +1,55 @@
+// Shows libdw a chosen set of sections instead of a file. So it expands nothing, learns of no other
+// file to open, and can read a split unit; and the bytes are shared by threads, each with a view.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "analyze/symbols/elf_image.h"
+
+/** The sections that names and lines need. */
+enum debug_section {
+	DEBUG_INFO,
+	DEBUG_LINE,
+	DEBUG_STR,
+	DEBUG_ABBREV,
+	DEBUG_RNGLISTS,
+	DEBUG_RANGES,
+	DEBUG_ADDR,
+	DEBUG_STR_OFFSETS,
+	DEBUG_LINE_STR,
+	DEBUG_ARANGES,
+	NR_DEBUG_SECTIONS
+};
+
+struct debug_sections {
+	struct cursor of[NR_DEBUG_SECTIONS]; // all zero if absent
+	bool big_endian;
+};
+
+/** The section of @image that holds @which, or NULL. @suffix is "" or ".dwo". */
+struct elf_section *debug_section_find(const struct elf_image *image, enum debug_section which,
+				       const char *suffix);
+
+/** Gathers, expands and relocates the sections of @image. Returns false if one is damaged. */
+bool debug_sections_read(struct debug_sections *sections, const struct elf_image *image,
+			 const char *suffix);
+
+struct dwarf_view {
+	Dwarf *dwarf; // NULL if libdw refuses the sections
+	struct debug_sections sections;
+
+	// Private.
+	Elf *elf;
+	struct view_file *file;
+};
+
+void dwarf_view_open(struct dwarf_view *view, const struct debug_sections *sections);
+void dwarf_view_close(struct dwarf_view *view);
+typedef struct dwarf_view DwarfView;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DwarfView, dwarf_view_close)
+
+/** An attribute of @die itself as a number, or @otherwise. */
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
+
+/** An attribute of @die itself as a string, or NULL. */
+const char *die_string(Dwarf_Die *die, unsigned attribute);

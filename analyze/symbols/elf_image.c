@@ -1,0 +1,211 @@
+#include "analyze/symbols/elf_image.h"
+
+#include <lzma.h>
+#include <sys/mman.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "analyze/symbols/sorted.h"
+#include "archive/blobs.h"
+#include "base/error.h"
+
+#define COMPRESSION_ZSTD 2 // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks
+#define MINI_DEBUGINFO_MAX_SIZE (512 * MIB)
+#define HUGE_PAGE_SIZE (2 * MIB)
+
+/** Ends the buffer with a NUL, because libdw trusts the last string of a section to have one. */
+static uint8_t *buffer_new(size_t size)
+{
+	uint8_t *buffer;
+	if (size < HUGE_PAGE_SIZE) {
+		buffer = g_malloc(size + 1);
+	} else {
+		// Faulting in small pages takes about as long as filling them.
+		buffer = g_aligned_alloc(1, size + 1, HUGE_PAGE_SIZE);
+		madvise(buffer, size, MADV_HUGEPAGE);
+	}
+	buffer[size] = 0;
+	return buffer;
+}
+
+static void index_section(struct elf_image *image, size_t index, size_t names)
+{
+	struct elf_section *section = &image->sections[index];
+	GElf_Shdr *header = &section->header;
+	section->scn = elf_getscn(image->elf, index);
+	gelf_getshdr(section->scn, header);
+	section->name = elf_strptr(image->elf, names, header->sh_name) ?: "";
+	if (image->identity->type == ET_REL) {
+		bool is_text = strcmp(section->name, ".text") == 0;
+		header->sh_addr = is_text ? RELOCATABLE_TEXT_ADDRESS : 0;
+		if (!is_text)
+			header->sh_flags &= ~(uint64_t)SHF_EXECINSTR;
+	}
+	struct code_range range = { header->sh_addr, header->sh_addr + header->sh_size };
+	if (header->sh_flags & SHF_EXECINSTR && range.start < range.end)
+		g_array_append_val(image->code, range);
+}
+
+struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error)
+{
+	g_autoptr(ElfImage) image = g_new0(struct elf_image, 1);
+	image->bytes = bytes;
+	image->size = size;
+	image->code = g_array_new(false, false, sizeof(struct code_range));
+	elf_version(EV_CURRENT);
+	image->elf = elf_memory((char *)bytes, size);
+	if (elf_kind(image->elf) != ELF_K_ELF) {
+		fail(error, ERROR_INVALID, "it is not an ELF file");
+		return NULL;
+	}
+	image->identity = elf_identity_of(image->elf, size, error);
+	if (!image->identity)
+		return NULL;
+
+	size_t names = 0;
+	elf_getshdrnum(image->elf, &image->nr_sections);
+	elf_getshdrstrndx(image->elf, &names);
+	image->sections = g_new0(struct elf_section, image->nr_sections);
+	for (size_t i = 0; i < image->nr_sections; i++)
+		index_section(image, i, names);
+	g_array_sort(image->code, sorted_compare);
+	return g_steal_pointer(&image);
+}
+
+struct filling {
+	uint8_t *at, *end;
+};
+
+static bool fill(const void *data, size_t size, void *user, GError **error)
+{
+	struct filling *filling = user;
+	if (size > (size_t)(filling->end - filling->at))
+		return fail(error, ERROR_INVALID, "it is longer than the archive says");
+	filling->at = mempcpy(filling->at, data, size);
+	return true;
+}
+
+struct elf_image *elf_image_load(const struct profile *profile, uint32_t blob, GError **error)
+{
+	size_t size = profile_blob(profile, blob)->size;
+	g_autofree uint8_t *bytes = buffer_new(size);
+	if (!blob_stream(profile, blob, fill, &(struct filling){ bytes, bytes + size }, error))
+		return NULL;
+	struct elf_image *image = elf_image_new(g_steal_pointer(&bytes), size, error);
+	if (image)
+		image->blob = blob;
+	return image;
+}
+
+void elf_image_free(struct elf_image *image)
+{
+	if (!image)
+		return;
+	for (size_t i = 0; i < image->nr_sections; i++)
+		g_free(image->sections[i].expanded);
+	g_free(image->sections);
+	g_array_unref(image->code);
+	g_clear_pointer(&image->identity, elf_identity_free);
+	elf_end(image->elf);
+	g_free(image->bytes);
+	g_free(image);
+}
+
+struct elf_section *elf_image_section(const struct elf_image *image, const char *name)
+{
+	for (size_t i = image ? image->nr_sections : 0; i-- > 0;)
+		if (strcmp(image->sections[i].name, name) == 0)
+			return &image->sections[i];
+	return NULL;
+}
+
+struct cursor elf_image_raw(const struct elf_image *image, const struct elf_section *section)
+{
+	if (!section || section->header.sh_type == SHT_NOBITS)
+		return cursor_over(NULL, 0);
+	struct cursor file = cursor_over(image->bytes, image->size);
+	file.big_endian = image->identity->big_endian;
+	return cursor_slice(&file, section->header.sh_offset, section->header.sh_size);
+}
+
+/** Reads the header of a compressed section, and returns the method. */
+static uint32_t read_compression(const struct elf_image *image, const struct elf_section *section,
+				 struct cursor *in, uint64_t *size)
+{
+	if (!(section->header.sh_flags & SHF_COMPRESSED)) {
+		// GNU's older form: "ZLIB" and a big-endian size.
+		in->big_endian = true;
+		cursor_u32(in);
+		*size = cursor_u64(in);
+		return ELFCOMPRESS_ZLIB;
+	}
+	unsigned word = image->identity->is_64_bit ? 8 : 4;
+	uint32_t method = cursor_u32(in);
+	cursor_bytes(in, word - 4);
+	*size = cursor_word(in, word);
+	cursor_word(in, word);
+	return method;
+}
+
+// libelf would do this, but it knows no zstd and cannot work on two sections at once.
+static bool expand(const struct elf_image *image, struct elf_section *section, struct cursor in)
+{
+	uint64_t size;
+	uint32_t method = read_compression(image, section, &in, &size);
+	if (cursor_failed(&in) || size > LIMIT_FILE_SIZE ||
+	    size > 256 * MIB + LIMIT_EXPANSION * cursor_left(&in))
+		return false;
+	g_autofree uint8_t *out = buffer_new(size);
+	uLongf got = size;
+	bool whole = false;
+	if (method == ELFCOMPRESS_ZLIB)
+		whole = uncompress(out, &got, in.at, cursor_left(&in)) == Z_OK && got == size;
+	else if (method == COMPRESSION_ZSTD)
+		whole = ZSTD_decompress(out, size, in.at, cursor_left(&in)) == size;
+	if (whole) {
+		section->expanded = g_steal_pointer(&out);
+		section->expanded_size = size;
+	}
+	return whole;
+}
+
+struct cursor elf_image_contents(const struct elf_image *image, struct elf_section *section)
+{
+	struct cursor contents = elf_image_raw(image, section);
+	if (cursor_at_end(&contents) || !(section->header.sh_flags & SHF_COMPRESSED ||
+					  g_str_has_prefix(section->name, ".zdebug")))
+		return contents;
+	bool whole = section->expanded || expand(image, section, contents);
+	contents = cursor_over(section->expanded, section->expanded_size);
+	contents.big_endian = image->identity->big_endian;
+	contents.failed = !whole;
+	return contents;
+}
+
+const struct code_range *elf_image_code_at(const struct elf_image *image, uint64_t address)
+{
+	const struct code_range *ranges = (const void *)image->code->data;
+	size_t after = sorted_find(ranges, image->code->len, address + 1);
+	return after && address < ranges[after - 1].end ? &ranges[after - 1] : NULL;
+}
+
+struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError **error)
+{
+	struct cursor in = elf_image_raw(image, elf_image_section(image, ".gnu_debugdata"));
+	if (cursor_at_end(&in))
+		return NULL;
+	lzma_ret status = LZMA_BUF_ERROR;
+	// The expanded size is not stated up front.
+	for (size_t room = 16 * cursor_left(&in);
+	     status == LZMA_BUF_ERROR && room <= MINI_DEBUGINFO_MAX_SIZE; room *= 2) {
+		g_autofree uint8_t *out = g_malloc0(room + 1);
+		uint64_t memory = MINI_DEBUGINFO_MAX_SIZE;
+		size_t used = 0, size = 0;
+		status = lzma_stream_buffer_decode(&memory, 0, NULL, in.at, &used, cursor_left(&in),
+						   out, &size, room);
+		if (status == LZMA_OK)
+			return elf_image_new(g_steal_pointer(&out), size, error);
+	}
+	fail(error, ERROR_INVALID, "it is damaged or too large");
+	return NULL;
+}

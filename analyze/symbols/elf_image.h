@@ -1,0 +1,61 @@
+// A stored ELF file, read whole into a worker's memory.
+#pragma once
+
+#include <gelf.h>
+
+#include "archive/objects/elf_identity.h"
+#include "base/cursor.h"
+
+/** Where a module's .text is taken to be. Its other sections, at 0, then match no address. */
+#define RELOCATABLE_TEXT_ADDRESS 0x40000000
+
+struct elf_section {
+	const char *name;
+	GElf_Shdr header;
+	Elf_Scn *scn;
+	uint8_t *expanded; // private
+	size_t expanded_size;
+};
+
+struct elf_image {
+	uint32_t blob; // or 0
+	uint8_t *bytes;
+	size_t size;
+	Elf *elf;
+	struct elf_identity *identity;
+	struct elf_section *sections; // by index
+	size_t nr_sections;
+	GArray *code; // of struct code_range, ascending
+};
+
+struct code_range {
+	uint64_t start, end;
+};
+
+/** Returns NULL with @error set if the blob is unreadable or is no ELF file. */
+struct elf_image *elf_image_load(const struct profile *profile, uint32_t blob, GError **error);
+
+/** Likewise for @bytes, which it takes. */
+struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error);
+
+void elf_image_free(struct elf_image *image);
+typedef struct elf_image ElfImage;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfImage, elf_image_free)
+
+/** The last section called @name, or NULL. @image may be NULL. */
+struct elf_section *elf_image_section(const struct elf_image *image, const char *name);
+
+/** The bytes of @section as the file has them: none if it is NULL, or is not in the file. */
+struct cursor elf_image_raw(const struct elf_image *image, const struct elf_section *section);
+
+/**
+ * The bytes of @section, expanded if they are compressed; a failed cursor if they are damaged.
+ * Threads may ask for different sections at once.
+ */
+struct cursor elf_image_contents(const struct elf_image *image, struct elf_section *section);
+
+/** The executable section that holds @address, or NULL. */
+const struct code_range *elf_image_code_at(const struct elf_image *image, uint64_t address);
+
+/** The file that .gnu_debugdata holds. NULL if there is none, or with @error set. */
+struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError **error);

@@ -1,0 +1,303 @@
+#include "analyze/symbols/file_names.h"
+
+#include "analyze/symbols/cache.h"
+#include "analyze/symbols/name_batch.h"
+#include "analyze/symbols/object_files.h"
+#include "analyze/symbols/parallel.h"
+#include "analyze/symbols/resolve.h"
+#include "analyze/symbols/sorted.h"
+#include "archive/blobs.h"
+#include "base/error.h"
+
+#define INPUT_PER_THREAD (1 * MIB)
+#define INPUT_PER_CHECK (64 * MIB) // of files hashed by one worker
+
+/** The objects that have the same files. */
+struct group {
+	char *key;
+	uint64_t input_size;
+	GArray *offsets; // of uint64_t: asked, and then those that are still unanswered
+	struct resolve_request request;
+	struct name_set *set;
+	GBytes *cached, *fresh; // what the cache has, and what may be added to it
+	GError *error;
+	bool verified;
+};
+
+struct file_names {
+	struct profile *profile;
+	const struct symbolize_options *options;
+	struct feedback *feedback;
+	GArray *facts;
+	struct group **group_of; // by object; NULL until it is asked about
+	GHashTable *by_key;
+	GPtrArray *groups;
+};
+
+static void group_free(void *data)
+{
+	struct group *group = data;
+	g_free(group->key);
+	g_array_unref(group->offsets);
+	name_set_free(group->set);
+	g_bytes_unref(group->cached);
+	g_bytes_unref(group->fresh);
+	g_clear_error(&group->error);
+	g_free(group);
+}
+
+struct file_names *file_names_new(struct profile *profile, const struct symbolize_options *options,
+				  struct feedback *feedback)
+{
+	struct file_names *names = g_new0(struct file_names, 1);
+	*names = (struct file_names){ profile, options, feedback, object_facts_gather(profile) };
+	names->group_of = g_new0(struct group *, names->facts->len);
+	names->by_key = g_hash_table_new(g_str_hash, g_str_equal);
+	names->groups = g_ptr_array_new_with_free_func(group_free);
+	return names;
+}
+
+void file_names_free(struct file_names *names)
+{
+	g_ptr_array_unref(names->groups);
+	g_hash_table_unref(names->by_key);
+	g_free(names->group_of);
+	g_array_unref(names->facts);
+	g_free(names);
+}
+
+/** Hashes everything that a worker's answers depend on. */
+static char *key_of(const struct profile *profile, uint32_t id, const struct object_facts *facts)
+{
+	const struct object *object = profile_object(profile, id);
+	const char *build_id = profile_string(profile, object->build_id);
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_string_printf(text, "%u %zu:%s", object->kind, strlen(build_id), build_id);
+	for (size_t i = 0; i < facts->links->len; i++) {
+		const struct link *link = &g_array_index(facts->links, struct link, i);
+		const char *hash =
+			profile_string(profile, profile_blob(profile, link->blob)->sha256);
+		if (link->role != ROLE_SOURCE)
+			g_string_append_printf(text, " %u %zu:%s", link->role, strlen(hash), hash);
+	}
+	for (size_t i = 0; i < facts->segments->len; i++) {
+		const struct load_segment *row =
+			&g_array_index(facts->segments, struct load_segment, i);
+		g_string_append_printf(text, " %jx+%jx=%jx", (uintmax_t)row->offset,
+				       (uintmax_t)row->size, (uintmax_t)row->address);
+	}
+	char key[SHA256_HEX_SIZE];
+	sha256_hex(text->str, text->len, key);
+	return g_strdup(key);
+}
+
+static struct group *find_group(struct file_names *names, uint32_t object)
+{
+	const struct object_facts *facts = object_facts_at(names->facts, object);
+	if (!object_has_files(facts))
+		return NULL;
+	g_autofree char *key = key_of(names->profile, object, facts);
+	struct group *group = g_hash_table_lookup(names->by_key, key);
+	if (group)
+		return group;
+	group = g_new0(struct group, 1);
+	group->key = g_steal_pointer(&key);
+	group->input_size = resolve_input_size(names->profile, facts);
+	group->offsets = g_array_new(false, false, sizeof(uint64_t));
+	group->request = (struct resolve_request){ names->profile, object, facts };
+	group->set = name_set_new();
+	g_hash_table_insert(names->by_key, group->key, group);
+	g_ptr_array_add(names->groups, group);
+	return group;
+}
+
+void file_names_ask(struct file_names *names, uint32_t object, uint64_t offset)
+{
+	if (!names->group_of[object])
+		names->group_of[object] = find_group(names, object);
+	if (names->group_of[object])
+		g_array_append_val(names->group_of[object]->offsets, offset);
+}
+
+/** Takes what the cache knows, and leaves the other offsets in the request. */
+static void consult_cache(const struct file_names *names, struct group *group)
+{
+	sorted_make_distinct(group->offsets);
+	group->cached = names->options->no_cache ? NULL : cache_read(group->key);
+	if (group->cached && !name_set_add(group->set, group->cached))
+		g_clear_pointer(&group->cached, g_bytes_unref);
+	uint64_t *offsets = (uint64_t *)group->offsets->data;
+	group->request.offsets = offsets;
+	for (size_t i = 0; i < group->offsets->len; i++)
+		if (!name_set_has(group->set, offsets[i]))
+			offsets[group->request.nr_offsets++] = offsets[i];
+}
+
+static const char *path_of(const struct group *group)
+{
+	const struct profile *profile = group->request.profile;
+	return profile_string(profile, profile_object(profile, group->request.object)->path);
+}
+
+/** Some groups whose files are to be hashed. */
+struct check {
+	struct group **groups;
+	size_t count;
+};
+
+static bool has_true_hashes(const struct resolve_request *request)
+{
+	for (size_t i = 0; i < request->facts->links->len; i++) {
+		const struct link *link = &g_array_index(request->facts->links, struct link, i);
+		if (link->role != ROLE_SOURCE && !blob_verify(request->profile, link->blob, NULL))
+			return false;
+	}
+	return true;
+}
+
+// A file that merely claims the hash of another must not write that one's entry in the cache. This
+// is a job of its own, since a worker that parses the file could be made to lie.
+static bool run_check(void *user, GByteArray *reply, GError **error)
+{
+	const struct check *check = user;
+	for (size_t i = 0; i < check->count; i++)
+		g_byte_array_append(reply,
+				    &(uint8_t){ has_true_hashes(&check->groups[i]->request) }, 1);
+	return true;
+}
+
+/** One job for each of some groups, and then the checks. */
+struct round {
+	struct file_names *names;
+	const GPtrArray *groups;
+	GArray *jobs;
+	size_t nr_done;
+};
+
+static void take_names(struct group *group, GBytes *reply, GError *error)
+{
+	if (reply && !name_set_add(group->set, reply))
+		fail(&error, ERROR_INVALID, "the worker's result is malformed");
+	if (!error && !group->request.without_dwarf)
+		group->fresh = g_bytes_ref(reply);
+	g_clear_error(&group->error);
+	group->error = error;
+}
+
+static void take_outcome(size_t index, GBytes *reply, GError *error, void *user)
+{
+	struct round *round = user;
+	if (index < round->groups->len) {
+		take_names(round->groups->pdata[index], reply, error);
+	} else {
+		const struct check *check =
+			g_array_index(round->jobs, struct sandbox_job, index).user;
+		const uint8_t *verdicts = reply ? g_bytes_get_data(reply, NULL) : NULL;
+		for (size_t i = 0; verdicts && i < check->count; i++)
+			check->groups[i]->verified = verdicts[i];
+		g_clear_error(&error);
+	}
+	g_bytes_unref(reply);
+	feedback_progress(round->names->feedback, "Naming addresses", ++round->nr_done,
+			  round->jobs->len);
+}
+
+static void add_checks(struct round *round, struct check *checks)
+{
+	struct group **groups = (struct group **)round->groups->pdata;
+	for (size_t i = 0; i < round->groups->len; checks++) {
+		uint64_t size = 0;
+		for (checks->groups = groups + i; i < round->groups->len && size < INPUT_PER_CHECK;
+		     checks->count++)
+			size += groups[i++]->input_size;
+		struct sandbox_job job = { run_check, checks,
+					   SANDBOX_DEFAULT_SECONDS + size / (16 * MIB) };
+		g_array_append_val(round->jobs, job);
+	}
+}
+
+static void run_round(struct file_names *names, const GPtrArray *groups, bool with_checks)
+{
+	g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(struct sandbox_job));
+	unsigned nr_cpus = names->options->jobs ?: sandbox_nr_cpus();
+	for (size_t i = 0; i < groups->len; i++) {
+		struct group *group = groups->pdata[i];
+		group->request.nr_threads = MIN(MIN(nr_cpus, PARALLEL_MAX_THREADS),
+						1 + group->input_size / INPUT_PER_THREAD);
+		struct sandbox_job job = resolve_offsets_job(&group->request);
+		g_array_append_val(jobs, job);
+	}
+	struct round round = { names, groups, jobs };
+	g_autofree struct check *checks = g_new0(struct check, groups->len);
+	if (with_checks)
+		add_checks(&round, checks);
+	sandbox_run_all((const void *)jobs->data, jobs->len, nr_cpus, take_outcome, &round,
+			names->feedback);
+}
+
+/** After a worker has failed, the symbol tables may still be readable. */
+static void retry_without_dwarf(struct file_names *names, const GPtrArray *groups)
+{
+	g_autoptr(GPtrArray) failed = g_ptr_array_new();
+	for (size_t i = 0; i < groups->len; i++) {
+		struct group *group = groups->pdata[i];
+		if (!group->error)
+			continue;
+		feedback_note(names->feedback, "%s: lines and inlined functions are missing: %s",
+			      path_of(group), group->error->message);
+		group->request.without_dwarf = true;
+		g_ptr_array_add(failed, group);
+	}
+	run_round(names, failed, false);
+	for (size_t i = 0; i < failed->len; i++) {
+		const struct group *group = failed->pdata[i];
+		if (group->error)
+			feedback_note(names->feedback, "%s: its symbols cannot be read: %s",
+				      path_of(group), group->error->message);
+	}
+}
+
+static void fill_cache(const GPtrArray *groups)
+{
+	for (size_t i = 0; i < groups->len; i++) {
+		const struct group *group = groups->pdata[i];
+		if (group->fresh && group->verified)
+			cache_write(group->key, group->cached, group->fresh);
+	}
+	cache_trim(CACHE_MAX_SIZE);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+	return COMPARE((*(struct group *const *)b)->input_size,
+		       (*(struct group *const *)a)->input_size);
+}
+
+void file_names_resolve(struct file_names *names)
+{
+	g_autoptr(GPtrArray) open = g_ptr_array_new();
+	for (size_t i = 0; i < names->groups->len; i++) {
+		struct group *group = names->groups->pdata[i];
+		consult_cache(names, group);
+		if (group->request.nr_offsets)
+			g_ptr_array_add(open, group);
+	}
+	g_ptr_array_sort(open, largest_first);
+	run_round(names, open, !names->options->no_cache);
+	retry_without_dwarf(names, open);
+	if (open->len && !names->options->no_cache)
+		fill_cache(open);
+
+	for (uint32_t object = 1; object < names->facts->len; object++)
+		if (names->group_of[object])
+			name_set_describe(names->group_of[object]->set, names->profile, object,
+					  !object_facts_at(names->facts, object)->segments->len,
+					  names->feedback);
+}
+
+struct frame_name file_names_answer(struct file_names *names, uint32_t object, uint64_t offset)
+{
+	struct group *group = names->group_of[object];
+	return group ? name_set_import(group->set, offset, names->profile, object)
+		     : (struct frame_name){ 0 };
+}

@@ -1,0 +1,39 @@
+// Chooses among the files that a profile links to one object, and maps offsets to their addresses.
+#pragma once
+
+#include "analyze/symbols/elf_image.h"
+#include "archive/object_facts.h"
+#include "base/feedback.h"
+
+struct object_files {
+	const struct profile *profile;
+	const struct object *object;
+	const struct object_facts *facts;
+	struct feedback *notes; // their texts continue "PATH: "
+	unsigned nr_threads;
+
+	// Each may be NULL, and they may be the same file.
+	struct elf_image *code;	 // has the instructions
+	struct elf_image *names; // is the richest in names
+
+	GPtrArray *loaded; // private
+};
+
+/** Whether the profile has any file that could name the object's code. */
+bool object_has_files(const struct object_facts *facts);
+
+/** Sets the second part of @files. A file that is damaged or of another build costs a note. */
+void object_files_open(struct object_files *files);
+void object_files_close(struct object_files *files);
+
+/** Loads the readable files of one role. The array belongs to the caller, the images to @files. */
+GPtrArray *object_files_load(struct object_files *files, enum link_role role);
+
+/** The dwz file that files->names refers to, or NULL. */
+struct elf_image *object_files_load_dwz(struct object_files *files);
+
+/**
+ * Returns the struct load_segment rows that map the object's offsets to addresses, modulo 2^64.
+ * @kernel_start is the address of _stext, or 0.
+ */
+GArray *object_files_segments(const struct object_files *files, uint64_t kernel_start);

@@ -1,0 +1,270 @@
+#include "analyze/symbols/unit_names.h"
+
+#include <dwarf.h>
+
+#include "analyze/symbols/demangle.h"
+#include "analyze/symbols/die_names.h"
+#include "analyze/symbols/line_table.h"
+#include "analyze/symbols/scopes.h"
+#include "base/text.h"
+
+#define MAX_REMEMBERED_PARENTS 64
+
+/** A unit's line table, and the strings that its files have become. */
+struct unit_files {
+	struct line_table *table; // or NULL
+	GHashTable *paths;
+};
+
+struct unit_namer {
+	const struct debuginfo *debuginfo;
+	struct profile *names;
+	struct dwarf_view program, dwz;
+	GHashTable *files; // by Dwarf_CU, of the two views above
+	GHashTable *family;
+	GHashTable *functions; // by the address of their DIE
+
+	// Of the present unit.
+	struct dwarf_view split;
+	Dwarf_Addr split_base;
+	struct unit_files *own_files;
+};
+
+static void unit_files_free(void *data)
+{
+	struct unit_files *files = data;
+	line_table_free(files->table);
+	g_hash_table_unref(files->paths);
+	g_free(files);
+}
+
+struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, struct profile *names)
+{
+	struct unit_namer *namer = g_new0(struct unit_namer, 1);
+	namer->debuginfo = debuginfo;
+	namer->names = names;
+	dwarf_view_open(&namer->program, &debuginfo->sections);
+	dwarf_view_open(&namer->dwz, &debuginfo->dwz_sections);
+	if (namer->program.dwarf)
+		dwarf_setalt(namer->program.dwarf, namer->dwz.dwarf);
+	namer->files = g_hash_table_new_full(NULL, NULL, NULL, unit_files_free);
+	namer->family = die_family_new();
+	namer->functions = g_hash_table_new(NULL, NULL);
+	return namer;
+}
+
+void unit_namer_free(struct unit_namer *namer)
+{
+	g_hash_table_unref(namer->functions);
+	g_hash_table_unref(namer->family);
+	g_hash_table_unref(namer->files);
+	dwarf_view_close(&namer->program);
+	dwarf_view_close(&namer->dwz);
+	g_free(namer);
+}
+
+Dwarf *unit_namer_dwarf(const struct unit_namer *namer)
+{
+	return namer->program.dwarf;
+}
+
+static struct unit_files *files_of(struct unit_namer *namer, Dwarf_CU *cu)
+{
+	Dwarf *dwarf = dwarf_cu_getdwarf(cu);
+	if (dwarf == namer->split.dwarf)
+		return namer->own_files;
+	struct unit_files *files = g_hash_table_lookup(namer->files, cu);
+	if (files)
+		return files;
+	files = g_new0(struct unit_files, 1);
+	files->paths = g_hash_table_new(NULL, NULL);
+	const struct dwarf_view *view = dwarf == namer->dwz.dwarf ? &namer->dwz : &namer->program;
+	Dwarf_Die unit;
+	if (dwarf_cu_die(cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
+		files->table = line_table_open(&view->sections,
+					       die_number(&unit, DW_AT_stmt_list, UINT64_MAX),
+					       die_string(&unit, DW_AT_comp_dir));
+	g_hash_table_insert(namer->files, cu, files);
+	return files;
+}
+
+static uint32_t add_path(struct unit_namer *namer, struct unit_files *files, uint32_t file)
+{
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(files->paths, GUINT_TO_POINTER(file)));
+	if (id || !files->table)
+		return id;
+	g_autofree char *path = line_table_path(files->table, file);
+	id = profile_add_string(namer->names, path);
+	g_hash_table_insert(files->paths, GUINT_TO_POINTER(file), GUINT_TO_POINTER(id));
+
+	// An assembler writes zeros for the files that it was given no checksum for.
+	static const uint8_t unknown[MD5_SIZE];
+	const uint8_t *md5 = line_table_md5(files->table, file);
+	if (id && md5 && memcmp(md5, unknown, MD5_SIZE) != 0) {
+		g_autofree char *hex = text_hex(md5, MD5_SIZE);
+		struct checksum checksum = { .file = id,
+					     .md5 = profile_add_string(namer->names, hex) };
+		profile_add_checksum(namer->names, &checksum);
+	}
+	return id;
+}
+
+/** The path that an attribute gives by number, in the table of the unit where it stands. */
+static uint32_t add_path_of(struct unit_namer *namer, Dwarf_Attribute *attribute)
+{
+	Dwarf_Word file;
+	if (dwarf_formudata(attribute, &file) != 0)
+		return 0;
+	return add_path(namer, files_of(namer, attribute->cu), file);
+}
+
+static uint32_t add_name(struct unit_namer *namer, Dwarf_Die *die)
+{
+	g_autofree char *name = die_function_name(namer->family, die);
+	if (!name)
+		return 0;
+	const struct elf_symbol *alias = elf_symbols_public_alias(namer->debuginfo->symbols, name);
+	if (alias && dwarf_hasattr_integrate(die, DW_AT_external))
+		return profile_add_string_len(namer->names, alias->name,
+					      elf_symbol_name_length(alias));
+	return profile_add_string_len(namer->names, name,
+				      namer->debuginfo->symbols->is_go ? strlen(name)
+								       : symbol_stem_length(name));
+}
+
+/** The function of which @die is a copy, or 0 if it has no name. */
+static uint32_t add_function(struct unit_namer *namer, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die origin;
+	if (dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+		die = &origin;
+	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(namer->functions, die->addr));
+	if (id)
+		return id;
+	struct function function = { add_name(namer, die) };
+	if (!function.name)
+		return 0;
+	function.linkage_name = profile_add_string(namer->names, die_linkage_name(die));
+	function.file = add_path_of(namer, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
+	int line;
+	if (dwarf_decl_line(die, &line) == 0)
+		function.line = line;
+	id = profile_add_function(namer->names, &function);
+	g_hash_table_insert(namer->functions, die->addr, GUINT_TO_POINTER(id));
+	return id;
+}
+
+static uint32_t add_outermost_function(struct unit_namer *namer, Dwarf_Die *die)
+{
+	const struct elf_symbols *symbols = namer->debuginfo->symbols;
+	struct range_reader ranges = { die, namer->debuginfo->image, namer->split_base };
+	const struct elf_symbol *symbol =
+		range_reader_next(&ranges) ? elf_symbols_find(symbols, ranges.start) : NULL;
+	// An assembler describes each alias of a function alike, and with -gline-tables-only clang
+	// leaves names unqualified. The symbol table then knows better.
+	bool symbol_is_better =
+		symbol && (die_language(die) == DW_LANG_Mips_Assembler ||
+			   (symbol_is_mangled(symbol->name) && !die_linkage_name(die) &&
+			    !dwarf_hasattr_integrate(die, DW_AT_decl_line) &&
+			    !dwarf_hasattr_integrate(die, DW_AT_artificial)));
+	uint32_t function = symbol_is_better ? 0 : add_function(namer, die);
+	return function || !symbol ? function
+				   : elf_symbol_add_function(symbols, symbol, namer->names);
+}
+
+/** A scope as a location, but for the file and line, which depend on the address. */
+struct named_scope {
+	struct location location;
+	bool fixed; // the scope has no name, so this is its call in the nearest one that has
+};
+
+static struct named_scope name_scope(struct unit_namer *namer, struct scope *scope,
+				     const struct named_scope *earlier)
+{
+	if (!scope->parent)
+		return (struct named_scope){ { add_outermost_function(namer, &scope->die) } };
+	struct named_scope call = earlier[scope->parent];
+	if (call.fixed || !call.location.function)
+		return call;
+	Dwarf_Attribute file;
+	call.location.file = add_path_of(namer, dwarf_attr(&scope->die, DW_AT_call_file, &file));
+	call.location.line = die_number(&scope->die, DW_AT_call_line, 0);
+	call.fixed = true;
+	struct location inlined = { add_function(namer, &scope->die) };
+	if (!inlined.function)
+		return call;
+	inlined.inlined_into = profile_add_location(namer->names, &call.location);
+	return (struct named_scope){ inlined };
+}
+
+static void find_lines(struct unit_namer *namer, const uint64_t *addresses, size_t count,
+		       struct source_place *places)
+{
+	g_autofree struct line_place *lines = g_new0(struct line_place, count);
+	if (namer->own_files->table)
+		line_table_look_up(namer->own_files->table, namer->debuginfo->image, addresses,
+				   count, lines);
+	for (size_t i = 0; i < count; i++) {
+		if (lines[i].found)
+			places[i].file = add_path(namer, namer->own_files, lines[i].file);
+		places[i].line = lines[i].line;
+	}
+}
+
+static void find_functions(struct unit_namer *namer, Dwarf_Die *unit, const uint64_t *addresses,
+			   size_t count, struct source_place *places)
+{
+	g_autofree uint32_t *innermost = g_new0(uint32_t, count);
+	g_autoptr(GArray) scopes = scopes_find(unit, namer->debuginfo->image, namer->split_base,
+					       addresses, count, innermost);
+	g_autofree struct named_scope *named = g_new0(struct named_scope, scopes->len);
+	for (size_t i = 1; i < scopes->len; i++)
+		named[i] = name_scope(namer, &g_array_index(scopes, struct scope, i), named);
+	for (size_t i = 0; i < count; i++) {
+		struct named_scope scope = named[innermost[i]];
+		if (!scope.location.function)
+			continue;
+		if (!scope.fixed) {
+			scope.location.file = places[i].file;
+			scope.location.line = places[i].line;
+		}
+		places[i].location = profile_add_location(namer->names, &scope.location);
+	}
+}
+
+/** Moves @unit from a skeleton to its other half, if that is stored. */
+static void enter_split_unit(struct unit_namer *namer, Dwarf_Die *unit)
+{
+	const struct debuginfo *debuginfo = namer->debuginfo;
+	Dwarf_Die split;
+	if (!split_unit_open(debuginfo->split, &debuginfo->sections, unit, &namer->split, &split)) {
+		feedback_note(debuginfo->notes,
+			      "a .dwo file is not stored or is of another build, "
+			      "so inlined functions may be missing (see opar enrich)");
+		return;
+	}
+	dwarf_lowpc(unit, &namer->split_base);
+	*unit = split;
+}
+
+void unit_namer_run(struct unit_namer *namer, Dwarf_Off offset, const uint64_t *addresses,
+		    size_t count, struct source_place *places)
+{
+	Dwarf_Die unit;
+	if (!dwarf_offdie(namer->program.dwarf, offset, &unit))
+		return;
+	namer->own_files = files_of(namer, unit.cu);
+	namer->split_base = 0;
+	find_lines(namer, addresses, count, places);
+	if (unit_is_skeleton(&unit))
+		enter_split_unit(namer, &unit);
+	find_functions(namer, &unit, addresses, count, places);
+
+	// With LTO or dwz, units refer to each other, so what was learnt is kept for a while.
+	if (namer->split.dwarf || g_hash_table_size(namer->family) > MAX_REMEMBERED_PARENTS) {
+		g_hash_table_remove_all(namer->family);
+		g_hash_table_remove_all(namer->functions);
+	}
+	dwarf_view_close(&namer->split);
+}
