@@ -39,7 +39,9 @@ UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
 UNIT_SUPPORT := $(filter-out %_test.o,$(UNIT_OBJECTS))
 UNIT_TESTS := $(patsubst %.o,%,$(filter %_test.o,$(UNIT_OBJECTS)))
 
-.PHONY: all test test-programs clean FORCE
+PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
+
+.PHONY: all test test-programs clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/opar $(OPROFILE_NAMES:%=$(BUILD)/%)
 
@@ -65,7 +67,7 @@ $(OPROFILE_NAMES:%=$(BUILD)/%): | $(BUILD)/opar
 $(BUILD)/libopar.a: $(LIBRARY_OBJECTS)
 	@rm -f $@ && $(AR) rcsT $@ $^
 
-$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(BUILD)/libopar.a
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(LIBRARY_OBJECTS)
 	@echo "  LINK  $@"
 	@$(LINK)
 
@@ -73,7 +75,7 @@ test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 
 test: $(BUILD)/packages-installed
 	@scripts/need-packages $(wildcard packages/test*.txt)
-	@$(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc)) test-programs
+	@$(MAKE) --no-print-directory $(PARALLEL) test-programs
 	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run $(TESTS)
 
 clean:

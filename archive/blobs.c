@@ -104,3 +104,11 @@ void sha256_hex(const void *data, size_t size, char hex[SHA256_HEX_SIZE])
 	hash_part(data, size, &hash, NULL);
 	sha256_finish_hex(&hash, hex);
 }
+
+const char *blob_name(const struct profile *profile, uint32_t blob)
+{
+	profile_for_each(profile, TABLE_LINK, id)
+		if (profile_link(profile, id)->blob == blob)
+			return profile_string(profile, profile_link(profile, id)->name);
+	return "a file";
+}

@@ -19,6 +19,9 @@ uint32_t blob_add_bytes(struct profile *profile, GBytes *bytes);
 /** Whether the bytes are at hand. A cut archive can have the row without them. */
 bool blob_is_present(const struct profile *profile, uint32_t blob);
 
+/** What to call the blob in a message: the name in its first link. */
+const char *blob_name(const struct profile *profile, uint32_t blob);
+
 typedef bool (*blob_part_fn)(const void *data, size_t size, void *user, GError **error);
 
 /**

@@ -236,14 +236,6 @@ static bool write_tables(struct segment_writer *segment, const struct profile *p
 	}
 }
 
-static const char *blob_name(const struct profile *profile, uint32_t blob)
-{
-	profile_for_each(profile, TABLE_LINK, id)
-		if (profile_link(profile, id)->blob == blob)
-			return profile_string(profile, profile_link(profile, id)->name);
-	return "a file";
-}
-
 static bool store_blobs(struct container_writer *writer, const struct profile *profile,
 			uint32_t first, struct feedback *feedback, GError **error)
 {

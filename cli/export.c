@@ -114,18 +114,12 @@ static char *list_formats(int key, const char *text, void *input)
 	return g_string_free(list, false);
 }
 
-static const struct argp_child children[] = {
-	{ &reading_inputs_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
-
 static const struct argp parser = {
 	options,
 	parse_option,
 	"--format FORMAT [ARCHIVE...]",
 	"Write a profile for a viewer, a dashboard or a script.",
-	children,
+	reading_children,
 	list_formats,
 };
 

@@ -57,7 +57,7 @@ static const struct argp parser = {
 
 static int run(int argc, char **argv)
 {
-	struct import_request request = { .output = "profile.opar" };
+	struct import_request request = { .output = DEFAULT_ARCHIVE };
 	argp_parse(&parser, argc, argv, 0, NULL, &request);
 	g_autoptr(GError) error = NULL;
 	bool imported = reading_load(&request.reading, &error) &&

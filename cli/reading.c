@@ -7,7 +7,6 @@
 #include "cli/arguments.h"
 #include "cli/messages.h"
 
-#define DEFAULT_ARCHIVE "profile.opar"
 #define MAX_JOBS 256
 
 enum {
@@ -124,6 +123,12 @@ static error_t parse_analysis_option(int key, char *text, struct argp_state *sta
 }
 
 const struct argp reading_analysis_argp = { analysis_options, parse_analysis_option };
+
+const struct argp_child reading_children[] = {
+	{ &reading_inputs_argp },
+	{ &reading_analysis_argp },
+	{ 0 },
+};
 
 void reading_clear(struct reading *reading)
 {

@@ -6,6 +6,8 @@
 #include "analyze/analysis.h"
 #include "formats/in/import.h"
 
+#define DEFAULT_ARCHIVE "profile.opar"
+
 /** Starts zeroed. */
 struct reading {
 	char **paths; // NULL-terminated
@@ -30,6 +32,8 @@ extern const struct argp reading_inputs_argp;
 extern const struct argp reading_import_argp;
 /** The selection, inlines, workers and the cache. */
 extern const struct argp reading_analysis_argp;
+/** The first and the last of those, as most commands take them. */
+extern const struct argp_child reading_children[];
 
 /** Loads the paths into one profile. Of several, a bad one is passed over and counted. */
 bool reading_load(struct reading *reading, GError **error);

@@ -129,12 +129,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
-static const struct argp_child children[] = {
-	{ &reading_inputs_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
-
 static const struct argp parser = {
 	options,
 	parse_option,
@@ -142,7 +136,7 @@ static const struct argp parser = {
 	"Show where the time went. Self is what fell in a row's own code; total adds what it "
 	"called."
 	"\vARCHIVE is profile.opar unless given, and may be a file of another profiler.",
-	children,
+	reading_children,
 };
 
 static bool check_view(const struct analysis *analysis, enum view view, GError **error)

@@ -1,0 +1,15 @@
+// Reads every byte of an archive, to find the damage that a report would meet only in passing.
+#pragma once
+
+#include "archive/input.h"
+#include "base/feedback.h"
+
+struct verification {
+	unsigned nr_faults; // the first few have a note each
+	uint64_t nr_samples;
+	uint32_t nr_files;
+};
+
+/** Fails only if @input cannot be read at all. */
+bool container_verify(const struct input *input, struct verification *result,
+		      struct feedback *feedback, GError **error);

@@ -1,0 +1,69 @@
+// opar info: what an archive holds.
+#include "formats/out/info.h"
+
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+
+struct info_request {
+	struct reading reading;
+	bool json;
+};
+
+enum {
+	OPTION_JSON = 256,
+};
+
+static const struct argp_option options[] = {
+	{ "json", OPTION_JSON, NULL, 0, "Write JSON" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct info_request *request = state->input;
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
+	else if (key == OPTION_JSON)
+		request->json = true;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static const struct argp parser = {
+	options,
+	parse_option,
+	"[ARCHIVE...]",
+	"Say what was recorded, where and when, how good its stacks are, and which binaries and "
+	"debug files are present or missing and why.",
+	reading_children,
+};
+
+static bool show_info(struct info_request *request, GError **error)
+{
+	const struct reading *reading = &request->reading;
+	g_auto(Output) output = { 0 };
+	if (!reading_analyze(&request->reading, error) || !output_open(&output, NULL, error))
+		return false;
+	if (request->json)
+		info_write_json(reading->analysis, &reading->summary, output.file);
+	else
+		info_write_text(reading->analysis, &reading->summary,
+				(struct text_style){ output.width, output.colour }, output.file);
+	return output_finish(&output, error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct info_request request = { 0 };
+	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	g_autoptr(GError) error = NULL;
+	int status =
+		show_info(&request, &error) ? reading_status(&request.reading) : cli_fail(error);
+	reading_clear(&request.reading);
+	return status;
+}
+
+const struct command command_info = { "info", "Say what an archive holds", run };

@@ -1,0 +1,55 @@
+// opar verify: whether archives are complete and undamaged.
+#include "archive/verify.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+
+static const struct argp parser = {
+	.args_doc = "[ARCHIVE...]",
+	.doc = "Check that archives are complete, and that every member and stored file has its "
+	       "checksum.\vThe exit status is 0 if all are sound, and otherwise 1.",
+};
+
+static bool is_sound(const char *path, FILE *out)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Input) input = input_open(path, &error);
+	struct verification result;
+	if (!input || !container_verify(input, &result, cli_feedback(), &error)) {
+		cli_fail(error);
+		return false;
+	}
+	g_autofree char *name = text_clean(input->name);
+	if (result.nr_faults)
+		fprintf(out, "%s: DAMAGED or incomplete; `opar report` shows what is whole\n",
+			name);
+	else
+		fprintf(out, "%s: ok, %" PRIu64 " samples and %u files\n", name, result.nr_samples,
+			result.nr_files);
+	return !result.nr_faults;
+}
+
+static int run(int argc, char **argv)
+{
+	int first;
+	argp_parse(&parser, argc, argv, 0, &first, NULL);
+	g_autoptr(GError) error = NULL;
+	g_auto(Output) output = { 0 };
+	if (!output_open(&output, NULL, &error))
+		return cli_fail(error);
+	bool all_sound = first < argc || is_sound(DEFAULT_ARCHIVE, output.file);
+	for (int i = first; i < argc; i++)
+		all_sound &= is_sound(argv[i], output.file);
+	if (!output_finish(&output, &error))
+		return cli_fail(error);
+	return all_sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const struct command command_verify = { "verify", "Check that an archive is complete and undamaged",
+					run };

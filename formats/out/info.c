@@ -1,0 +1,160 @@
+#include "formats/out/info.h"
+
+#include "analyze/inventory.h"
+#include "base/quantity.h"
+#include "formats/out/json_facts.h"
+#include "formats/out/text_facts.h"
+
+#define MAX_LISTED 20 // of sources, and of command lines
+
+static void append_known(GString *line, const char *before, const char *text)
+{
+	if (*text)
+		g_string_append_printf(line, "%s%s", line->len ? before : "", text);
+}
+
+static void write_machine(const struct analysis *analysis, const struct source *source,
+			  struct text_style style, FILE *out)
+{
+	g_autoptr(GString) line = g_string_new(analysis_text(analysis, source->host));
+	append_known(line, ", ", analysis_text(analysis, source->architecture));
+	append_known(line, ", Linux ", analysis_text(analysis, source->kernel));
+	append_known(line, ", ", analysis_text(analysis, source->cpu_model));
+	if (source->nr_cpus)
+		g_string_append_printf(line, "%s%u CPUs", line->len ? ", " : "", source->nr_cpus);
+	if (line->len)
+		text_write_fact(style, out, "Machine:", "%s", line->str);
+
+	g_string_truncate(line, 0);
+	json_auto_t *labels = json_labels(analysis, source->labels);
+	for (void *at = json_object_iter(labels); at; at = json_object_iter_next(labels, at))
+		g_string_append_printf(line, " %s=%s", json_object_iter_key(at),
+				       json_string_value(json_object_iter_value(at)));
+	if (line->len)
+		text_write_fact(style, out, "Labels:", "%s", line->str + 1);
+}
+
+// The distinct command lines, which are stored only on request.
+static json_t *list_arguments(const struct analysis *analysis)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	json_t *list = json_array();
+	profile_for_each(analysis->profile, TABLE_PROCESS, id) {
+		uint32_t text = profile_process(analysis->profile, id)->arguments;
+		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)))
+			json_array_append_new(list, json_string(analysis_text(analysis, text)));
+	}
+	return list;
+}
+
+static void write_context(const struct analysis *analysis, const struct container_summary *summary,
+			  struct text_style style, FILE *out)
+{
+	uint32_t nr_sources = profile_len(analysis->profile, TABLE_SOURCE) - 1;
+	for (uint32_t id = 1; id <= MIN(nr_sources, MAX_LISTED); id++)
+		write_machine(analysis, profile_source(analysis->profile, id), style, out);
+	if (nr_sources > MAX_LISTED)
+		text_write_fact(style, out, "Machine:", "%u more; --json lists all",
+				nr_sources - MAX_LISTED);
+	json_auto_t *arguments = list_arguments(analysis);
+	for (size_t i = 0; i < MIN(json_array_size(arguments), MAX_LISTED); i++)
+		text_write_fact(style, out, "Command:", "%s",
+				json_string_value(json_array_get(arguments, i)));
+
+	const struct quality *quality = &analysis->quality;
+	quantity_text first, second;
+	uint64_t whole =
+		(uint64_t)quality->with_stacks - quality->truncated - quality->unwind_failed;
+	if (quality->with_stacks)
+		text_write_fact(style, out, "Stacks:", "%s of %s are whole (%.1f%%)",
+				quantity_count(first, whole),
+				quantity_count(second, quality->with_stacks),
+				percent_of(whole, quality->with_stacks));
+	if (summary->version)
+		text_write_fact(style, out,
+				"Archive:", "format version %u, %s of samples, %s of files",
+				summary->version, quantity_size(first, summary->tables_size),
+				quantity_size(second, summary->files_size));
+}
+
+static void write_item(const struct analysis *analysis, const struct inventory_item *item,
+		       struct text_style style, FILE *out)
+{
+	static const char *const states[] = { "stored", "names only", "left out", "MISSING" };
+	quantity_text text;
+	g_autofree char *heading =
+		g_strdup_printf("%s: %s samples", item->path, quantity_count(text, item->samples));
+	fputc('\n', out);
+	text_write_wrapped(heading, style, out);
+	if (*item->build_id)
+		text_write_fact(style, out, "  build ID ", " %s", item->build_id);
+	text_write_fact(style, out, "  binary   ", " %s%s%s%s", states[item->holding],
+			*item->reason ? ": " : "", item->reason,
+			item->holding == HOLDING_STORED && !item->has_lines
+				? "; no debuginfo with lines (`opar enrich` can add it)"
+				: "");
+	unsigned nr_sources = 0;
+	for (guint i = 0; i < item->links->len; i++) {
+		const struct link *link = &g_array_index(item->links, struct link, i);
+		nr_sources += link->role == ROLE_SOURCE;
+		if (link->role == ROLE_SOURCE || link->role == ROLE_BINARY)
+			continue;
+		g_autofree char *label = g_strdup_printf("  %-9s", link_role_name(link->role));
+		text_write_fact(
+			style, out, label, " %s (%s)", analysis_text(analysis, link->name),
+			quantity_size(text, profile_blob(analysis->profile, link->blob)->size));
+	}
+	if (nr_sources)
+		text_write_fact(style, out, "  sources  ", " %u files", nr_sources);
+}
+
+void info_write_text(const struct analysis *analysis, const struct container_summary *summary,
+		     struct text_style style, FILE *out)
+{
+	text_write_facts(analysis, style, out);
+	write_context(analysis, summary, style, out);
+	g_autoptr(GArray) items = inventory_build(analysis);
+	for (guint i = 0; i < items->len; i++)
+		write_item(analysis, &g_array_index(items, struct inventory_item, i), style, out);
+}
+
+static json_t *item_json(const struct analysis *analysis, const struct inventory_item *item)
+{
+	json_t *files = json_array();
+	for (guint i = 0; i < item->links->len; i++) {
+		const struct link *link = &g_array_index(item->links, struct link, i);
+		const struct blob *blob = profile_blob(analysis->profile, link->blob);
+		json_array_append_new(files,
+				      json_pack("{ss ss ss sI}", "role", link_role_name(link->role),
+						"name", analysis_text(analysis, link->name),
+						"sha256", analysis_text(analysis, blob->sha256),
+						"size", (json_int_t)blob->size));
+	}
+	return json_pack("{ss ss ss ss ss sb sI so}", "name", item->path, "kind", item->kind,
+			 "build_id", item->build_id, "status", holding_names[item->holding],
+			 "reason", item->reason, "lines", item->has_lines, "samples",
+			 (json_int_t)item->samples, "files", files);
+}
+
+void info_write_json(const struct analysis *analysis, const struct container_summary *summary,
+		     FILE *out)
+{
+	struct json_stream stream = { out };
+	json_stream_open_object(&stream, NULL);
+	json_stream_put(&stream, "schema", json_string("opar.info/1"));
+	if (summary->version)
+		json_stream_put(&stream, "archive",
+				json_pack("{si sI sI}", "version", summary->version, "sample_bytes",
+					  (json_int_t)summary->tables_size, "file_bytes",
+					  (json_int_t)summary->files_size));
+	json_write_facts(&stream, analysis);
+	json_stream_put(&stream, "command_lines", list_arguments(analysis));
+	json_stream_open_array(&stream, "objects");
+	g_autoptr(GArray) items = inventory_build(analysis);
+	for (guint i = 0; i < items->len; i++)
+		json_stream_put(
+			&stream, NULL,
+			item_json(analysis, &g_array_index(items, struct inventory_item, i)));
+	json_stream_close(&stream);
+	json_stream_close(&stream);
+}

@@ -1,0 +1,47 @@
+// What a fuzz target does with a profile that a parser accepted: all that trusts the profile.
+#pragma once
+
+#include "analyze/breakdown.h"
+#include "analyze/call_graph.h"
+#include "analyze/call_tree.h"
+#include "archive/chunk.h"
+
+/** Whatever a reader lets through must be storable, and must load again. */
+static inline void exercise_codec(const struct profile *profile)
+{
+	g_autoptr(Profile) copy = profile_new();
+	g_autoptr(ChunkDecoder) decoder = chunk_decoder_new(copy);
+	struct chunk_encoder encoder = { 0 };
+	struct sample_reader samples;
+	sample_reader_init(&samples, &profile->samples);
+	for (;;) {
+		g_autoptr(GError) error = NULL;
+		g_autoptr(GByteArray) chunk = g_byte_array_new();
+		if (!chunk_encode(&encoder, profile, &samples, chunk, &error) ||
+		    !chunk_decode(decoder, chunk->data, chunk->len, &error))
+			g_error("%s", error->message);
+		if (!chunk->len)
+			break;
+	}
+	g_assert(copy->samples.len == profile->samples.len);
+}
+
+static inline void exercise_profile(struct profile *profile)
+{
+	exercise_codec(profile);
+	// Stored files and mangled names go to worker processes, which are too slow to fuzz.
+	if (profile_len(profile, TABLE_LINK) > 1 || profile_len(profile, TABLE_SYMBOL) > 1)
+		return;
+	profile_for_each(profile, TABLE_FUNCTION, id)
+		if (!profile_function(profile, id)->name)
+			return;
+	struct analysis_options options = { .symbolize.no_cache = true };
+	g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
+	if (!analysis)
+		return;
+	breakdown_free(breakdown_build(
+		analysis, &(struct breakdown_options){ { KEY_LINE, KEY_ADDRESS, KEY_THREAD }, 3 }));
+	call_tree_free(
+		call_tree_build(analysis, &(struct call_tree_options){ .by_command = true }));
+	call_graph_free(call_graph_build(analysis, true));
+}
