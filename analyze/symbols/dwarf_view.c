@@ -80,8 +80,8 @@ void dwarf_view_open(struct dwarf_view *view, const struct debug_sections *secti
 	view->file = view_file_new(sections->big_endian);
 	view->elf = elf_memory((char *)view->file, sizeof(*view->file));
 	for (int which = 0; which < NR_DEBUG_SECTIONS; which++) {
-		// libdw reads no lines here, but refuses a dwz file of strings alone without them.
-		if (which == DEBUG_LINE)
+		// Without the one byte, libdw would refuse a dwz file that holds only strings.
+		if (which == DEBUG_LINE && cursor_at_end(&sections->of[which]))
 			continue;
 		Elf_Data *data = elf_getdata(elf_getscn(view->elf, which + 1), NULL);
 		data->d_buf = (void *)sections->of[which].at;
