@@ -11,8 +11,8 @@
 #define FUNCTIONS(X)                                                                               \
 	X(begin)                                                                                   \
 	X(end)                                                                                     \
-	X(find_executable) X(find_debuginfo) X(find_source) X(set_progressfn) X(set_user_data)     \
-		X(get_user_data)
+	X(find_executable)                                                                         \
+	X(find_debuginfo) X(find_source) X(set_progressfn) X(set_user_data) X(get_user_data)
 
 struct debuginfod {
 	debuginfod_client *session;

@@ -120,6 +120,7 @@ static bool add_member(const struct package_member *member, void *user, GError *
 		 &(struct indexed_file){ .name = g_strconcat(index->package, member->path, NULL),
 					 .path = g_strdup(member->path),
 					 .mtime = member->mtime,
+					 .is_in_package = true,
 					 .spool = index->spool,
 					 .offset = index->spool_size,
 					 .size = member->size });

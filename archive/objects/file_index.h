@@ -15,6 +15,7 @@ struct indexed_file {
 	struct elf_identity *identity; // NULL if it is not ELF
 	int64_t mtime;
 	bool is_place; // the user named this very file
+	bool is_in_package;
 
 	// Private.
 	const struct file_index *index;

@@ -1,0 +1,28 @@
+// Adds to a profile the source files that its frames fall in.
+#pragma once
+
+#include "analyze/symbolize.h"
+#include "archive/objects/debuginfod.h"
+#include "archive/objects/file_index.h"
+
+/** Where to look. Every pointer may be NULL. */
+struct source_search {
+	/** Returns the opener for the paths in an object's debuginfo, or NULL. */
+	const struct file_opener *(*opener_of)(uint32_t object, void *user);
+	void *user;
+	bool paths_need_checksum; // the paths are a stranger's, so only a checksum vouches for them
+
+	const struct file_index *index;
+	struct debuginfod *debuginfod;
+};
+
+/**
+ * Links each source that is found and that has the checksum, if the debuginfo gives one. What is
+ * refused or absent is noted. The rows that symbolize() adds stay in @profile too. Returns the
+ * number of files added.
+ */
+unsigned sources_attach(struct profile *profile, const struct source_search *search,
+			struct feedback *feedback);
+
+/** Names every frame of @profile. Returns an array by frame id, which the caller frees. */
+struct frame_name *symbolize_all_frames(struct profile *profile, struct feedback *feedback);

@@ -1,0 +1,196 @@
+#include "archive/objects/enrich.h"
+
+#include "archive/blobs.h"
+#include "archive/object_facts.h"
+#include "archive/objects/split_dwarf.h"
+#include "archive/profile_copy.h"
+#include "base/file.h"
+
+struct enrichment {
+	struct profile *profile;
+	struct object_finder *finder;
+	struct feedback *feedback;
+	uint32_t nr_old_links;
+	unsigned *gained; // by object: a bit for each role
+};
+
+/** What the archive has for one object. */
+struct stored_files {
+	int binary_fd;
+	struct elf_identity *binary;
+	struct held_companions held;
+};
+
+static void stored_files_clear(struct stored_files *stored)
+{
+	fd_clear(&stored->binary_fd);
+	elf_identity_free(stored->binary);
+	fd_clear(&stored->held.debug_fd);
+	elf_identity_free(stored->held.debug);
+	g_hash_table_unref(stored->held.dwz_ids);
+	g_hash_table_unref(stored->held.dwo_ids);
+}
+
+static void keep_richer(int *best_fd, struct elf_identity **best, int *fd,
+			struct elf_identity **identity)
+{
+	if (*best && elf_identity_richness(*best) >= elf_identity_richness(*identity))
+		return;
+	fd_clear(best_fd);
+	elf_identity_free(*best);
+	*best_fd = fd_steal(fd);
+	*best = g_steal_pointer(identity);
+}
+
+// A file that cannot be read counts as absent.
+static void add_stored(const struct profile *profile, const struct link *link,
+		       struct stored_files *stored)
+{
+	AUTO_CLOSE int fd = link->role == ROLE_SOURCE ? -1 : blob_open(profile, link->blob, NULL);
+	g_autoptr(ElfIdentity) identity = fd < 0 ? NULL : elf_identity_read(fd, NULL);
+	if (!identity)
+		return;
+	if (link->role == ROLE_BINARY) {
+		keep_richer(&stored->binary_fd, &stored->binary, &fd, &identity);
+	} else if (link->role == ROLE_DEBUGINFO) {
+		keep_richer(&stored->held.debug_fd, &stored->held.debug, &fd, &identity);
+	} else if (link->role == ROLE_DWZ) {
+		const char *id = identity->supplement_id ?: identity->build_id;
+		g_hash_table_add(stored->held.dwz_ids, g_strdup(id ?: ""));
+	} else {
+		g_autoptr(GArray) ids = split_dwarf_ids(fd);
+		for (unsigned i = 0; i < ids->len; i++)
+			g_hash_table_add(
+				stored->held.dwo_ids,
+				g_memdup2(&g_array_index(ids, uint64_t, i), sizeof(uint64_t)));
+	}
+}
+
+/** Whether the offsets that were recorded mean the same in @identity's file. */
+static bool has_recorded_layout(const struct object_facts *facts,
+				const struct elf_identity *identity)
+{
+	for (unsigned i = 0; i < facts->segments->len; i++) {
+		const struct load_segment *recorded =
+			&g_array_index(facts->segments, struct load_segment, i);
+		bool is_there = false;
+		for (unsigned j = 0; j < identity->segments->len && !is_there; j++) {
+			const struct load_segment *segment =
+				&g_array_index(identity->segments, struct load_segment, j);
+			is_there = segment->offset == recorded->offset &&
+				   segment->size == recorded->size &&
+				   segment->address == recorded->address;
+		}
+		if (!is_there)
+			return false;
+	}
+	return true;
+}
+
+static struct found_binary *find_better_binary(const struct enrichment *enrichment, uint32_t object,
+					       const struct object_facts *facts,
+					       const struct elf_identity *stored)
+{
+	const struct profile *profile = enrichment->profile;
+	const struct object *row = profile_object(profile, object);
+	struct object_query query = { profile_string(profile, row->path),
+				      profile_string(profile, row->build_id), facts->verdict.mtime,
+				      .is_offline = stored };
+	// Only an ID can show that a different file is of the same build.
+	if (stored && !row->build_id)
+		return NULL;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(FoundBinary) binary = object_finder_find(enrichment->finder, &query, &error);
+	if (stored)
+		return binary && has_recorded_layout(facts, binary->identity) &&
+				       elf_identity_richness(binary->identity) >
+					       elf_identity_richness(stored)
+			       ? g_steal_pointer(&binary)
+			       : NULL;
+	if (binary && has_recorded_layout(facts, binary->identity))
+		return g_steal_pointer(&binary);
+	if (row->kind == OBJECT_FILE)
+		feedback_note(enrichment->feedback, "%s is still missing: %s", query.path,
+			      binary ? "the file that was found is laid out differently"
+				     : error->message);
+	return NULL;
+}
+
+static void enrich_object(const struct enrichment *enrichment, uint32_t object,
+			  const struct object_facts *facts)
+{
+	struct profile *profile = enrichment->profile;
+	__attribute__((cleanup(stored_files_clear))) struct stored_files stored = {
+		.binary_fd = -1,
+		.held.debug_fd = -1,
+		.held.dwz_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.held.dwo_ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+	};
+	for (unsigned i = 0; i < facts->links->len; i++)
+		add_stored(profile, &g_array_index(facts->links, struct link, i), &stored);
+
+	g_autoptr(GError) error = NULL;
+	g_autoptr(FoundBinary) better =
+		find_better_binary(enrichment, object, facts, stored.binary);
+	if (better &&
+	    object_link_file(profile, object, ROLE_BINARY, better->fd, better->name, &error)) {
+		if (!stored.binary)
+			elf_identity_describe(better->identity, profile, object, better->verdict);
+		keep_richer(&stored.binary_fd, &stored.binary, &better->fd, &better->identity);
+	} else if (better) {
+		feedback_note(enrichment->feedback, "%s is not used: %s", better->name,
+			      error->message);
+	}
+	if (stored.binary)
+		object_finder_attach_companions(enrichment->finder, profile, object,
+						stored.binary_fd, stored.binary, &stored.held);
+	else
+		object_finder_attach_debuginfo(enrichment->finder, profile, object, &stored.held);
+}
+
+static bool has_gained(const struct enrichment *enrichment, uint32_t object, enum link_role role)
+{
+	return role < 32 && enrichment->gained[object] & 1U << role;
+}
+
+static bool drop_replaced(struct profile *from, enum table_id table, uint32_t id, void *row,
+			  void *user)
+{
+	const struct enrichment *enrichment = user;
+	if (table == TABLE_LINK) {
+		const struct link *link = row;
+		bool is_single = link->role == ROLE_BINARY || link->role == ROLE_DEBUGINFO ||
+				 link->role == ROLE_DWZ;
+		return id >= enrichment->nr_old_links || !is_single ||
+		       !has_gained(enrichment, link->object, link->role);
+	}
+	if (table == TABLE_VERDICT) {
+		const struct verdict *verdict = row;
+		return (verdict->kind != VERDICT_MISSING && verdict->kind != VERDICT_OMITTED) ||
+		       !has_gained(enrichment, verdict->object, ROLE_BINARY);
+	}
+	return true;
+}
+
+struct profile *profile_enrich(struct profile *profile, struct object_finder *finder,
+			       struct feedback *feedback)
+{
+	uint32_t nr_objects = profile_len(profile, TABLE_OBJECT);
+	g_autofree unsigned *gained = g_new0(unsigned, nr_objects);
+	struct enrichment enrichment = { profile, finder, feedback,
+					 profile_len(profile, TABLE_LINK), gained };
+	g_autoptr(GArray) facts = object_facts_gather(profile);
+	profile_for_each(profile, TABLE_OBJECT, id) {
+		enum object_kind kind = profile_object(profile, id)->kind;
+		if (kind == OBJECT_FILE || kind == OBJECT_VDSO || kind == OBJECT_KERNEL ||
+		    kind == OBJECT_MODULE)
+			enrich_object(&enrichment, id, object_facts_at(facts, id));
+		feedback_progress(feedback, "looking for files", id, nr_objects - 1);
+	}
+	for (uint32_t id = enrichment.nr_old_links; id < profile_len(profile, TABLE_LINK); id++)
+		gained[profile_link(profile, id)->object] |= 1U << profile_link(profile, id)->role;
+
+	struct profile *enriched = profile_new();
+	profile_copy(enriched, profile, drop_replaced, &enrichment);
+	return enriched;
+}

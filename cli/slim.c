@@ -1,0 +1,76 @@
+// opar slim: names instead of files.
+#include "analyze/slim.h"
+#include "analyze/anonymize.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/rewriting.h"
+
+enum {
+	OPTION_ANONYMIZE = 0x100
+};
+
+struct slim_request {
+	struct rewriting rewriting;
+	bool anonymize;
+};
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "ARCHIVE", 0, "Where to write (default: in place, keeping ARCHIVE.old)" },
+	{ "anonymize", OPTION_ANONYMIZE, NULL, 0,
+	  "Also drop the names of hosts, folders and cgroups, command lines and label values" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct slim_request *request = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->rewriting.reading;
+		return 0;
+	case 'o':
+		request->rewriting.output = text;
+		return 0;
+	case OPTION_ANONYMIZE:
+		request->anonymize = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child children[] = { { &reading_inputs_argp }, { 0 } };
+
+static const struct argp parser = {
+	options,
+	parse_option,
+	"[ARCHIVE...]",
+	"Resolve names, lines and inlined calls once, and drop the binaries, debuginfo and "
+	"sources. "
+	"The result gives the same reports, annotation aside.",
+	children,
+};
+
+static bool slim(struct slim_request *request, GError **error)
+{
+	struct rewriting *rewriting = &request->rewriting;
+	if (!rewriting_load(rewriting, error))
+		return false;
+	rewriting_advance(rewriting, profile_slim(rewriting->reading.profile, cli_feedback()));
+	if (request->anonymize)
+		rewriting_advance(rewriting, profile_anonymize(rewriting->reading.profile));
+	return rewriting_save(rewriting, CONTAINER_KEEP_OLD, error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct slim_request request = { 0 };
+	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	g_autoptr(GError) error = NULL;
+	struct reading *reading = &request.rewriting.reading;
+	int status = slim(&request, &error) ? reading_status(reading) : cli_fail(error);
+	reading_clear(reading);
+	return status;
+}
+
+const struct command command_slim = { "slim", "Keep an archive's names and drop its files", run };

@@ -1,0 +1,69 @@
+# What the tests of the commands that rewrite archives share.
+load common
+
+setup() {
+	common_setup
+	need_profiling
+	mkdir src
+	cp "$ROOT"/tests/programs/inlined_loop.[ch] src
+}
+
+# Usage: build [COMPILER [FLAG...]]
+build() {
+	"${1:-gcc}" -O2 -g "${@:2}" -o prog "$PWD/src/inlined_loop.c"
+}
+
+# Moves the debuginfo of prog to the given file.
+split_off() {
+	mkdir -p "$(dirname "$1")"
+	objcopy --only-keep-debug prog "$1"
+	strip prog
+}
+
+# Usage: record [OPTION...]
+record() {
+	opar record -o a.opar -e cpu-clock "$@" -- ./prog
+}
+
+# Only DWARF knows of the inlined function.
+has_dwarf() {
+	between "$(stack_share "${1:-a.opar}" 'main;outer;churn')" 50 100
+}
+
+lacks_dwarf() {
+	between "$(stack_share "${1:-a.opar}" 'churn')" 0 0
+}
+
+# Usage: holds ARCHIVE FILE. Whether the archive stores these very bytes.
+holds() {
+	tar tf "$1" | grep -q "$(sha256sum <"$2" | cut -c1-64)"
+}
+
+holds_not() {
+	! holds "$@"
+}
+
+build_id() {
+	readelf -n "$1" | awk '/Build ID/ { print $3 }'
+}
+
+# Usage: serving FOLDER COMMAND...
+# Runs the command with a debuginfod for the folder, in a network namespace of their own.
+serving() {
+	need_command debuginfod
+	need_command curl
+	unshare -rn true || skip "needs a network namespace"
+	# shellcheck disable=SC2016 # for the inner shell
+	DEBUGINFOD_CACHE_PATH=$PWD/downloads no_proxy=127.0.0.1 unshare -rn bash -ec '
+		ip link set lo up
+		debuginfod -d "$PWD/index.sqlite" -p 8002 -c 1 -F "$1" &>debuginfod.log &
+		trap "kill -KILL $!" EXIT
+		for _ in {1..300}; do
+			metrics=$(curl -s 127.0.0.1:8002/metrics) || true
+			[[ $metrics == *"thread_work_total{role=\"traverse\"} "[1-9]* &&
+				$metrics == *"thread_work_pending{role=\"scan\"} 0"* &&
+				$metrics == *"thread_busy{role=\"scan\"} 0"* ]] && break
+			sleep 0.1
+		done
+		DEBUGINFOD_URLS=http://127.0.0.1:8002 "${@:2}"' - "$@"
+}
