@@ -1,0 +1,55 @@
+#include "formats/out/xml_stream.h"
+
+#include "base/error.h"
+
+static void check(struct xml_stream *stream, int result)
+{
+	stream->failed |= result < 0;
+}
+
+// A failed write is left in the file's error state, so that libxml2 prints no message of its own.
+static int write_piece(void *out, const char *piece, int size)
+{
+	fwrite(piece, 1, size, out);
+	return size;
+}
+
+struct xml_stream xml_stream_start(FILE *out)
+{
+	struct xml_stream stream = { xmlNewTextWriter(
+		xmlOutputBufferCreateIO(write_piece, NULL, out, NULL)) };
+	check(&stream, xmlTextWriterSetIndent(stream.writer, 1));
+	check(&stream, xmlTextWriterStartDocument(stream.writer, NULL, "UTF-8", NULL));
+	return stream;
+}
+
+bool xml_stream_finish(struct xml_stream *stream, GError **error)
+{
+	check(stream, xmlTextWriterEndDocument(stream->writer));
+	g_clear_pointer(&stream->writer, xmlFreeTextWriter);
+	return !stream->failed || fail(error, ERROR_SYSTEM, "libxml2 could not write the document");
+}
+
+void xml_open(struct xml_stream *stream, const char *name)
+{
+	check(stream, xmlTextWriterStartElement(stream->writer, BAD_CAST name));
+}
+
+void xml_close(struct xml_stream *stream)
+{
+	check(stream, xmlTextWriterEndElement(stream->writer));
+}
+
+void xml_set(struct xml_stream *stream, const char *name, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	g_autofree char *value = g_strdup_vprintf(format, args);
+	va_end(args);
+	check(stream, xmlTextWriterWriteAttribute(stream->writer, BAD_CAST name, BAD_CAST value));
+}
+
+void xml_text(struct xml_stream *stream, const char *text)
+{
+	check(stream, xmlTextWriterWriteString(stream->writer, BAD_CAST text));
+}
