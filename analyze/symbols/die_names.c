@@ -5,7 +5,6 @@
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/sorted.h"
 
-#define MAX_REFERENCES 16 // from a copy of a function to its declaration
 #define MAX_QUALIFIERS 64
 
 GHashTable *die_family_new(void)
@@ -53,24 +52,17 @@ static bool move_to_parent(GHashTable *family, Dwarf_Die *die)
 	}
 }
 
-/** Follows a copy to its original, and a definition to its declaration. */
 static Dwarf_Die declaration_of(Dwarf_Die die)
 {
-	Dwarf_Attribute reference;
-	Dwarf_Die next;
-	for (int i = 0; i < MAX_REFERENCES &&
-			(dwarf_attr(&die, DW_AT_abstract_origin, &reference) ||
-			 dwarf_attr(&die, DW_AT_specification, &reference)) &&
-			dwarf_formref_die(&reference, &next);
-	     i++)
-		die = next;
+	for (int left = MAX_ORIGINS; left && die_move_to_origin(&die);)
+		left--;
 	return die;
 }
 
 static const char *inherited_string(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute storage;
-	return dwarf_formstring(dwarf_attr_integrate(die, attribute, &storage));
+	return dwarf_formstring(die_inherited(die, attribute, &storage));
 }
 
 const char *die_linkage_name(Dwarf_Die *function)

@@ -1,5 +1,7 @@
 #include "analyze/symbols/dwarf_view.h"
 
+#include <dwarf.h>
+
 #include "analyze/symbols/relocations.h"
 
 static const char *const section_names[NR_DEBUG_SECTIONS] = {
@@ -109,4 +111,34 @@ const char *die_string(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute storage;
 	return dwarf_formstring(dwarf_attr(die, attribute, &storage));
+}
+
+bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
+{
+	Dwarf_Attribute reference;
+	if (!dwarf_attr(die, attribute, &reference))
+		return false;
+	// libdw 0.188 looks for the target of DWARF 5's forms in the wrong file.
+	if (reference.form == DW_FORM_ref_sup4 || reference.form == DW_FORM_ref_sup8)
+		reference.form = DW_FORM_GNU_ref_alt;
+	Dwarf_Die found;
+	if (!dwarf_formref_die(&reference, &found))
+		return false;
+	*target = found;
+	return true;
+}
+
+bool die_move_to_origin(Dwarf_Die *die)
+{
+	return die_follow(die, DW_AT_abstract_origin, die) ||
+	       die_follow(die, DW_AT_specification, die);
+}
+
+Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *storage)
+{
+	Dwarf_Die origin = *die;
+	for (int i = 0; !dwarf_attr(&origin, attribute, storage); i++)
+		if (i == MAX_ORIGINS || !die_move_to_origin(&origin))
+			return NULL;
+	return storage;
 }

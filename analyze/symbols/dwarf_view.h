@@ -6,6 +6,8 @@
 
 #include "analyze/symbols/elf_image.h"
 
+#define MAX_ORIGINS 16 // references from a copy of a function to its declaration
+
 /** The sections that names and lines need. */
 enum debug_section {
 	DEBUG_INFO,
@@ -53,3 +55,12 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 
 /** An attribute of @die itself as a string, or NULL. */
 const char *die_string(Dwarf_Die *die, unsigned attribute);
+
+/** Sets @target to the DIE that an attribute of @die refers to. They may be the same. */
+bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+
+/** Moves @die from a copy to its original, or from a definition to its declaration. */
+bool die_move_to_origin(Dwarf_Die *die);
+
+/** An attribute of @die or of its origins, placed in @storage; or NULL. */
+Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *storage);

@@ -118,13 +118,19 @@ static uint32_t add_path_of(struct unit_namer *namer, Dwarf_Attribute *attribute
 	return add_path(namer, files_of(namer, attribute->cu), file);
 }
 
+static bool has_inherited(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute storage;
+	return die_inherited(die, attribute, &storage);
+}
+
 static uint32_t add_name(struct unit_namer *namer, Dwarf_Die *die)
 {
 	g_autofree char *name = die_function_name(namer->family, die);
 	if (!name)
 		return 0;
 	const struct elf_symbol *alias = elf_symbols_public_alias(namer->debuginfo->symbols, name);
-	if (alias && dwarf_hasattr_integrate(die, DW_AT_external))
+	if (alias && has_inherited(die, DW_AT_external))
 		return profile_add_string_len(namer->names, alias->name,
 					      elf_symbol_name_length(alias));
 	return profile_add_string_len(namer->names, name,
@@ -137,7 +143,7 @@ static uint32_t add_function(struct unit_namer *namer, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die origin;
-	if (dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+	if (die_follow(die, DW_AT_abstract_origin, &origin))
 		die = &origin;
 	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(namer->functions, die->addr));
 	if (id)
@@ -146,9 +152,9 @@ static uint32_t add_function(struct unit_namer *namer, Dwarf_Die *die)
 	if (!function.name)
 		return 0;
 	function.linkage_name = profile_add_string(namer->names, die_linkage_name(die));
-	function.file = add_path_of(namer, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
-	int line;
-	if (dwarf_decl_line(die, &line) == 0)
+	function.file = add_path_of(namer, die_inherited(die, DW_AT_decl_file, &attribute));
+	Dwarf_Word line;
+	if (dwarf_formudata(die_inherited(die, DW_AT_decl_line, &attribute), &line) == 0)
 		function.line = line;
 	id = profile_add_function(namer->names, &function);
 	g_hash_table_insert(namer->functions, die->addr, GUINT_TO_POINTER(id));
@@ -164,10 +170,10 @@ static uint32_t add_outermost_function(struct unit_namer *namer, Dwarf_Die *die)
 	// An assembler describes each alias of a function alike, and with -gline-tables-only clang
 	// leaves names unqualified. The symbol table then knows better.
 	bool symbol_is_better =
-		symbol && (die_language(die) == DW_LANG_Mips_Assembler ||
-			   (symbol_is_mangled(symbol->name) && !die_linkage_name(die) &&
-			    !dwarf_hasattr_integrate(die, DW_AT_decl_line) &&
-			    !dwarf_hasattr_integrate(die, DW_AT_artificial)));
+		symbol &&
+		(die_language(die) == DW_LANG_Mips_Assembler ||
+		 (symbol_is_mangled(symbol->name) && !die_linkage_name(die) &&
+		  !has_inherited(die, DW_AT_decl_line) && !has_inherited(die, DW_AT_artificial)));
 	uint32_t function = symbol_is_better ? 0 : add_function(namer, die);
 	return function || !symbol ? function
 				   : elf_symbol_add_function(symbols, symbol, namer->names);

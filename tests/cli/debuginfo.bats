@@ -1,0 +1,305 @@
+#!/usr/bin/env bats
+# Every layout of debuginfo, checked address by address against llvm-symbolizer.
+load common
+
+SOURCES=$ROOT/tests/programs/layouts
+
+oracle() {
+	"$ROOT/tests/symbols/oracle.py" "$@"
+}
+
+setup() {
+	common_setup
+	need_command llvm-symbolizer
+}
+
+# Usage: build COMPILER [FLAG...]
+build() {
+	"$1" -O2 -g -o prog "${@:2}" "$SOURCES/main.c" "$SOURCES/churn.c"
+}
+
+# Usage: build_for TARGET [FLAG...]. Makes a library, which needs none of the target's files.
+build_for() {
+	build clang --target="$1" -shared -fPIC -nostdlib -fuse-ld=lld "${@:2}"
+}
+
+# Usage: has_chain CHAIN. Looks for a whole line in the output of `oracle names`.
+has_chain() {
+	contains $'\n'"$output"$'\n' $'\n'"$1"$'\n'
+}
+
+split_off_debug_file() {
+	cp prog whole
+	objcopy --only-keep-debug prog prog.debug
+	objcopy --strip-all --add-gnu-debuglink=prog.debug prog
+}
+
+@test "DWARF 2 to 5, and its 64-bit form" {
+	for flags in -gdwarf-{2,3,4,5} -gdwarf64; do
+		build gcc "$flags"
+		oracle agree prog
+	done
+	build clang -gdwarf-4
+	oracle agree prog
+	build gcc -gdwarf-2 -gstrict-dwarf
+	run oracle names prog
+	has_chain grind
+	contains "$(oracle answers prog)" churn.c
+}
+
+@test "bfd, gold and lld; static and not position-independent" {
+	for flags in -fuse-ld=gold -no-pie -static; do
+		build gcc "$flags"
+		COUNT=4000 oracle agree prog
+	done
+	build clang -fuse-ld=lld -fPIE -pie
+	oracle agree prog
+}
+
+@test "link-time optimization" {
+	build gcc -flto
+	run oracle names prog
+	has_chain "grind;mix;scramble"
+	oracle agree prog
+	build clang -flto -fuse-ld=lld
+	oracle agree prog
+}
+
+@test "discarded functions lend their names and lines to no other code" {
+	for linker in bfd gold lld; do
+		build gcc -DLONG_DISCARDED -ffunction-sections -Wl,--gc-sections -fuse-ld=$linker
+		run oracle answers prog
+		lacks "$output" discarded
+		lacks "$(grep ^_start <<<"$output")" churn.c
+		contains "$(grep ^main <<<"$output")" main.c
+		lacks "$(grep ^main <<<"$output")" churn.c
+	done
+}
+
+@test "clones and cold parts go under their function, with or without DWARF" {
+	build gcc -O3
+	contains "$(nm prog)" grind.constprop.0.cold
+	for _ in with without; do
+		run oracle names prog
+		has_chain grind
+		lacks "$output" .
+		strip --strip-debug prog
+	done
+}
+
+@test "compressed sections" {
+	build gcc
+	for method in zlib zlib-gnu zstd; do
+		objcopy --compress-debug-sections=$method prog packed
+		run ! cmp -s prog packed
+		oracle agree prog binary=packed
+	done
+}
+
+@test "split DWARF in .dwo and .dwp files" {
+	for compiler in gcc clang; do
+		for flags in -gdwarf-4 "-gdwarf-5" "-gdwarf-5 -ffunction-sections"; do
+			# shellcheck disable=SC2086 # several flags
+			build $compiler $flags
+			oracle answers prog >wanted
+			rm -f ./*.dwo
+			# shellcheck disable=SC2086
+			$compiler -O2 -g $flags -gsplit-dwarf -c "$SOURCES"/{main,churn}.c
+			$compiler -o prog main.o churn.o
+			oracle answers prog binary=prog dwo=churn.dwo dwo=main.dwo | cmp - wanted
+			if [[ $flags == -gdwarf-4 ]]; then
+				dwp -o prog.dwp ./*.dwo
+			elif [[ $compiler == clang ]]; then
+				llvm-dwp -o prog.dwp ./*.dwo
+			else
+				continue # neither packer reads gcc's DWARF 5
+			fi
+			oracle answers prog binary=prog dwp=prog.dwp | cmp - wanted
+		done
+	done
+}
+
+@test "dwz, in GNU's form and in DWARF 5's" {
+	need_command dwz
+	for form in "" --dwarf-5; do
+		build gcc
+		cp prog whole
+		cp prog twin
+		dwz $form -m common prog twin
+		oracle agree whole binary=prog dwz=common
+	done
+}
+
+@test "a dwz or .dwo file is never taken from the local disk, nor from another build" {
+	need_command dwz
+	need_command strace
+	build gcc -O1
+	cp prog twin
+	dwz -m other prog twin
+	build gcc
+	cp prog twin
+	dwz -m common -M "$PWD/common" prog twin
+	run oracle names prog binary=prog dwz=other
+	contains "$output" "its ID does not match"
+	has_chain grind
+	lacks "$output" scramble
+
+	mv prog shrunk
+	build gcc -gsplit-dwarf
+	for file in shrunk prog; do
+		ASAN_OPTIONS=detect_leaks=0 run strace -f -o calls -e trace=%file \
+			"$ROOT/tests/symbols/oracle.py" names $file
+		contains "$output" "is not stored"
+		has_chain grind
+		lacks "$(<calls)" .dwo
+		lacks "$(<calls)" "$PWD/common"
+		lacks "$(<calls)" /usr/lib/debug
+	done
+}
+
+@test "a debug file must match by build ID, or else by CRC" {
+	for id in sha1 none; do
+		build gcc -O1 -Wl,--build-id=$id
+		objcopy --only-keep-debug prog other.debug
+		build gcc -Wl,--build-id=$id
+		split_off_debug_file
+		oracle agree whole binary=prog debuginfo=prog.debug debuginfo=other.debug
+		run oracle names whole binary=prog debuginfo=other.debug
+		contains "$output" "does not match"
+		lacks "$output" grind
+	done
+}
+
+@test "the richest file wins, in any order, and a debug file serves alone" {
+	build gcc
+	split_off_debug_file
+	objcopy --strip-debug prog.debug poor.debug
+	oracle agree whole binary=prog debuginfo=prog.debug debuginfo=poor.debug
+	oracle agree whole binary=prog debuginfo=poor.debug debuginfo=prog.debug
+	oracle agree whole binary=whole binary=prog
+	run oracle agree whole debuginfo=prog.debug
+	((status == 0))
+	contains "$output" "only its debug file"
+}
+
+@test "MiniDebugInfo" {
+	build gcc
+	split_off_debug_file
+	strip --strip-debug prog.debug
+	xz prog.debug
+	objcopy --add-section .gnu_debugdata=prog.debug.xz prog
+	run oracle names whole binary=prog
+	has_chain grind
+}
+
+@test "a stripped function does not get its neighbour's name" {
+	build gcc -rdynamic
+	strip -o stripped prog
+	strip --strip-all -K frame_dummy -K churn -o partly prog
+	oracle answers prog | cut -f1 >wanted
+	for file in stripped partly; do
+		oracle answers prog binary=$file | cut -f1 | paste - wanted >both
+		grep -q $'^churn\tchurn' both
+		grep -q $'^\tgrind' both
+		awk -F'\t' '$1 != "" && $1 != $2 { print; exit 1 }' both
+	done
+}
+
+@test "PLT stubs" {
+	for flags in -fuse-ld={bfd,gold,lld} -Wl,-z,ibtplt -no-pie; do
+		build gcc "$flags"
+		oracle stubs prog
+	done
+	for target in i686-linux-gnu aarch64-linux-gnu; do
+		build_for $target
+		OBJDUMP=llvm-objdump oracle stubs prog
+	done
+}
+
+@test "32-bit, arm64 and big-endian files" {
+	for target in i686-linux-gnu aarch64-linux-gnu aarch64_be-linux-gnu powerpc-linux-gnu \
+		armv7-linux-gnueabihf; do
+		build_for $target -gz -Wl,--compress-debug-sections=zlib
+		oracle agree prog
+	done
+}
+
+@test "a kernel's offsets count from _stext, and a module's from its .text" {
+	gcc -O2 -g -fno-pie -mcmodel=kernel -fno-reorder-functions -fno-reorder-blocks-and-partition \
+		-c "$SOURCES"/{main,churn}.c
+	ld -o vmlinux -e main -Ttext=0xffffffff81000000 --defsym=_stext=churn \
+		--unresolved-symbols=ignore-all main.o churn.o
+	oracle agree vmlinux kind=kernel debuginfo=vmlinux
+	ld -r -o module.ko main.o churn.o
+	oracle agree vmlinux kind=module binary=module.ko
+}
+
+@test "C++ names are qualified, and the same inlined or not" {
+	for compiler in g++ clang++; do
+		$compiler -O2 -g -o prog "$SOURCES/shapes.cpp"
+		oracle agree prog
+		run oracle names prog
+		has_chain "geometry::Box<unsigned int>::volume;geometry::Box<unsigned int>::area"
+		has_chain "geometry::(anonymous namespace)::Hidden::both_ways"
+		has_chain "geometry::internal;geometry::(anonymous namespace)::Hidden::both_ways"
+		grep -q '^geometry::internal.*::operator()$' <<<"$output"
+	done
+	clang++ -O2 -gline-tables-only -o prog "$SOURCES/shapes.cpp"
+	contains "$(oracle names prog)" "geometry::internal;both_ways"
+}
+
+@test "Rust, in both manglings" {
+	need_command rustc
+	rustc -O -g -C prefer-dynamic -o prog "$SOURCES/shapes.rs"
+	oracle agree prog
+	run oracle names prog
+	grep -Eq '^<?shapes::geometry::Square>?::volume;<?shapes::geometry::Square>?::area(;|$)' <<<"$output"
+	rustc -O -C prefer-dynamic -C symbol-mangling-version=v0 -o prog "$SOURCES/shapes.rs"
+	run oracle names prog
+	has_chain "<shapes::geometry::Square>::volume"
+}
+
+@test "Go" {
+	need_command go
+	GOCACHE=$PWD/go-cache go build -o prog "$SOURCES/shapes.go"
+	oracle agree prog
+	COUNT=20000 run oracle names prog
+	has_chain "main.cold;main.(*square).area"
+}
+
+@test "Fortran" {
+	need_command gfortran
+	gfortran -O2 -g -o prog "$SOURCES/shapes.f90"
+	oracle agree prog
+	run oracle names prog
+	has_chain "geometry::volume;geometry::volume::area"
+}
+
+# Usage: debug_file_of BINARY
+debug_file_of() {
+	readelf -n "$1" | sed -En 's|.*Build ID: (..)(.*)|/usr/lib/debug/.build-id/\1/\2.debug|p'
+}
+
+@test "Debian's libc and python, with any number of workers" {
+	for binary in "$(gcc -print-file-name=libc.so.6)" /usr/bin/python3.11; do
+		debug=$(debug_file_of "$binary")
+		[[ -f $debug ]] || skip "needs the debug file of $binary"
+		files=("$debug" "binary=$binary" "debuginfo=$debug")
+		COUNT=5000 oracle agree "${files[@]}"
+		cmp <(oracle answers "${files[@]}" jobs=1) <(oracle answers "${files[@]}" jobs=5)
+	done
+}
+
+@test "of a function's aliases, the public one is shown" {
+	binary=$(gcc -print-file-name=libc.so.6)
+	debug=$(debug_file_of "$binary")
+	[[ -f $debug ]] || skip "needs libc6-dbg"
+	for files in "" "debuginfo=$debug"; do
+		# shellcheck disable=SC2086 # no word, or one
+		COUNT=20000 run oracle names "$debug" "binary=$binary" $files
+		has_chain malloc
+		has_chain free
+		lacks "$output" __libc_malloc
+		lacks "$output" @GLIBC
+	done
+}
