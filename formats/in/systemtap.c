@@ -22,6 +22,7 @@ struct systemtap {
 	uint32_t series;
 	GArray *frames;	 // of the backtrace being read
 	int64_t pending; // its count, or NUMBER_UNKNOWN
+	GHashTable *probes; // the lines, at a function's entry, with which backtraces have begun
 	uint64_t nr_skipped, first_skipped;
 	bool inexact;
 };
@@ -143,6 +144,16 @@ static bool end_hit(struct systemtap *stap, GError **error)
 	return stap->layout != NO_COUNTS || !stap->frames->len || end_backtrace(stap, 1, error);
 }
 
+/** A function probe can print one backtrace right after another. Its own line parts them. */
+static bool part_at_probe(struct systemtap *stap, const char *line, GError **error)
+{
+	if (stap->layout != NO_COUNTS || !strstr(line, "+0x0/"))
+		return true;
+	if (!stap->frames->len)
+		g_hash_table_add(stap->probes, g_strdup(line));
+	return !g_hash_table_contains(stap->probes, line) || end_hit(stap, error);
+}
+
 static bool take_line(void *user, char *line, GError **error)
 {
 	struct systemtap *stap = user;
@@ -158,6 +169,8 @@ static bool take_line(void *user, char *line, GError **error)
 	if (!line[strspn(line, "-.0123456789")] && strpbrk(line, "0123456789"))
 		return fail(error, ERROR_INVALID, "the count is not a whole number from 0 to 2^63");
 
+	if (!part_at_probe(stap, line, error))
+		return false;
 	bool has_address = g_str_has_prefix(line, "0x");
 	struct printed_frame frame;
 	if (parse_frame(line, &frame)) {
@@ -180,7 +193,7 @@ static void explain(const struct systemtap *stap)
 {
 	if (stap->layout == NO_COUNTS)
 		importer_remark(stap->importer,
-				"there are no counts, so each backtrace counts once");
+				"there are no counts, so each backtrace counts once; those with no line " "between them may have been joined");
 	if (stap->layout == COUNT_BEFORE)
 		importer_remark(stap->importer, "each count was taken for the backtrace after it");
 	if (stap->inexact)
@@ -204,12 +217,14 @@ static bool read_systemtap(struct profile *profile, const struct input *input,
 		return false;
 	importer_add_source(&importer, (struct source){ 0 }, "systemtap", NULL);
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GHashTable) probes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct systemtap stap = {
 		.importer = &importer,
 		.lines = &lines,
 		.layout = find_layout(&lines),
 		.series = importer_add_event(&importer, "samples", "count", SHAPE_STACKS, 0),
 		.frames = frames,
+		.probes = probes,
 		.pending = NUMBER_UNKNOWN,
 	};
 	if (!line_reader_each(&lines, take_line, &stap, error))

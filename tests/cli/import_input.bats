@@ -1,0 +1,143 @@
+#!/usr/bin/env bats
+# The readers on files as users save them, on cut and damaged ones, and on each format's corners.
+load common
+load ../import/common
+
+SEEDS=$BATS_TEST_DIRNAME/../fuzz/seeds
+FOLDED=$SEEDS/import_folded/plain
+STAP=$SEEDS/import_systemtap/counted
+CALLGRIND=$SEEDS/import_callgrind/calls
+MASSIF=$SEEDS/import_massif/peak
+XML=$SEEDS/import_valgrind_xml/leak
+GCOV=$SEEDS/import_gcov/lines
+
+@test "text reads the same with CRLF, a byte-order mark, blank lines or as UTF-16" {
+	for file in "$FOLDED" "$STAP" "$CALLGRIND" "$MASSIF" "$XML" "$GCOV"; do
+		wanted=$(stacks "$file")
+		{ printf '\xef\xbb\xbf\r\n' && sed 's/$/\r\n \r/' "$file"; } >windows
+		same "$(stacks windows)" "$wanted"
+		iconv -t UTF-16 "$file" >wide
+		same "$(stacks wide)" "$wanted"
+		head -c -1 "$file" >unterminated
+		same "$(stacks unterminated)" "$wanted"
+	done
+}
+
+@test "folded: names stay as they are" {
+	same "$(stacks "$FOLDED")" "$(LC_ALL=C sort "$FOLDED")"
+	printf '_Z3foov;bar.part.0;worker 1 4\n' >in
+	same "$(stacks in)" "$(<in)"
+}
+
+@test "folded: fractions and two columns are read with a warning" {
+	printf 'a;b 1.5\na 0.25\n' >in
+	same "$(total in samples)" 1750
+	contains "$(opar import -o out.opar in 2>&1)" thousandths
+	printf 'a;b 1 10\na;c 2 20\na 3 30\n' >in
+	same "$(total in samples) $(total in baseline)" "60 6"
+}
+
+@test "folded: a first stack may be longer than what is read to recognize the format" {
+	{ seq -f 'function_%g' -s ';' 3000 | tr -d '\n' && echo ' 4'; } >in
+	same "$(total in samples)" 4
+	{ seq -s ';' 17000 | tr -d '\n' && echo ' 4'; } >deep
+	refused deep folded "line 1" "limit of 16384"
+}
+
+@test "systemtap: every form of frame is read" {
+	same "$(stacks "$STAP")" "main;[unnamed in libz.so.1] 2
+main;app::load();fs_read;do_read 7"
+	run -0 opar import -o out.opar "$STAP"
+	contains "$output" "skipped 1 lines"
+}
+
+@test "systemtap: counts may come first, or not at all" {
+	leaf=' 0x10 : leaf+0x0/0x20 [kernel]' root=' 0x44 : root+0x4/0x20 [kernel]'
+	printf '%s\n' 3 "$leaf" "$root" 4 "$root" >in
+	same "$(stacks in)" $'root 4\nroot;leaf 3'
+	printf '%s\n' "$leaf" "$root" "$leaf" "$root" '' "$root" >in
+	same "$(stacks in)" $'root 1\nroot;leaf 2'
+}
+
+@test "callgrind: inlined lines stay with their function, and arcs give totals" {
+	same "$(cost "$CALLGRIND" Ir main) $(cost "$CALLGRIND" Ir main total)" "7 37"
+	same "$(cost "$CALLGRIND" Dr '(anonymous namespace)::work(int, char)')" 4
+	contains "$(opar report --by line "$CALLGRIND")" "inline.h:30"
+	sed 's/^totals: 37/totals: 38/' "$CALLGRIND" >in
+	contains "$(opar import -o out.opar in 2>&1)" "add up to 37"
+}
+
+@test "massif: snapshots of one millisecond stay apart, and a time range has its own peak" {
+	same "$(total "$MASSIF" heap-total)" 100
+	same "$(stacks "$MASSIF" --event heap)" $'app;[below threshold] 10\napp;main;grow(int, char) 90'
+	same "$(stacks "$MASSIF" --event heap --time 1-)" "app;main 40"
+}
+
+@test "valgrind XML: a repeated leak search counts once" {
+	{ head -8 "$XML" && tail -n +4 "$XML"; } >in
+	same "$(total in leaked-bytes) $(total in errors)" "1016 4"
+}
+
+@test "valgrind XML: no entity is loaded" {
+	echo classified >secret.txt
+	sed -e "1a <!DOCTYPE valgrindoutput [<!ENTITY name SYSTEM \"file://$PWD/secret.txt\">]>" \
+		-e 's/>main</>\&name;</' "$XML" >in
+	refused in valgrind-xml "line 9" "never loaded"
+	echo '<!ENTITY name "classified">' >outside.dtd
+	sed -e "1a <!DOCTYPE valgrindoutput SYSTEM \"$PWD/outside.dtd\">" \
+		-e 's/>main</>\&name;</' "$XML" >in
+	refused in valgrind-xml "never loaded"
+}
+
+@test "pprof: inlining, labels and the frames that a profile asks to drop" {
+	same "$(stacks "$SEEDS/import_pprof/pruned")" "main;inlined 72"
+	same "$(total "$SEEDS/import_pprof/pruned" space --label tenant=blue)" 64
+}
+
+@test "gmon: a 32-bit big-endian file, with a bin that two functions share" {
+	printf '00001000 T first\n         U puts\n00001006 t second\n' >syms
+	opar import -o out.opar --symbols syms "$SEEDS/import_gmon/big_endian"
+	same "$(stacks out.opar --event ticks)" $'first 5\nsecond 7'
+	same "$(cost out.opar calls second) $(cost out.opar executions second)" "9 6"
+}
+
+@test "sysprof: a map's build ID is kept" {
+	same "$(opar export --format json "$SEEDS/import_sysprof/small" |
+		jq -r '.objects[] | select(.name == "/srv/app") | .build_id')" c561f3
+}
+
+@test "a cut file gives what is whole and a warning" {
+	import_cut "$FOLDED" -6
+	same "$(total cut.opar samples)" 15
+	import_cut "$STAP" -3
+	same "$(total cut.opar samples)" 7
+	import_cut "$MASSIF" -12
+	same "$(total cut.opar heap)" 100
+	import_cut "$GCOV" -30
+	same "$(total cut.opar executions)" 3
+	import_cut "$SEEDS/import_pprof/pruned" -2
+	same "$(total cut.opar space)" 64
+	run -1 opar verify cut.opar
+}
+
+# Usage: damaged FILE SED_SCRIPT MESSAGE...
+damaged() {
+	LC_ALL=C sed "$2" "$1" >in
+	refused in "${@:3}"
+}
+
+@test "damage is refused with the format, the place and the cause" {
+	damaged "$FOLDED" '2s/3$/-3/' folded "line 2" count
+	damaged "$FOLDED" '2s/3$/99999999999999999999/' folded "line 2" count
+	damaged "$FOLDED" '2s/parse/\x00/' folded "line 2" NUL
+	damaged "$STAP" '3s/+0x20/+zz/' systemtap "line 3" "expected a frame"
+	damaged "$CALLGRIND" 's/^fn=(2)/fn=(9)/' callgrind "line 19" "never defined"
+	damaged "$CALLGRIND" 's/ 5 1$/ 5 1 1/' callgrind "line 9" "more costs"
+	damaged "$MASSIF" 's/n1: 90/n1: 900/' massif "line 21" "more bytes"
+	damaged "$XML" 's|</kind>|</kin>|' valgrind-xml "line 4" mismatch
+	damaged "$GCOV" 's/"count": 30/"count": "x"/' gcov "files[0].lines[1]" count
+	damaged "$GCOV" 's/"count": 30/"count" 30/' gcov "byte " "':' expected"
+	damaged "$SEEDS/import_pprof/pruned" 's/\x03\x03\x02\x01/\x03\x09\x02\x01/' pprof "sample 1" "location 9"
+	{ cat "$SEEDS/import_gmon/big_endian" && echo 'junk'; } >in
+	refused in gmon "byte 87" tag
+}
