@@ -201,7 +201,10 @@ uint32_t importer_named_frame(struct importer *importer, uint32_t object, const 
 	struct frame frame = { .kind = FRAME_UNKNOWN, .object = object };
 	if (name && *name) {
 		struct function function = { .file = profile_add_string(profile, file) };
-		if (g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R"))
+		// Analysis demangles a symbol, and files a clone such as "f.cold" under its
+		// function.
+		bool is_clone = strchr(name, '.') && !strchr(name, ' ');
+		if (is_clone || g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R"))
 			function.linkage_name = profile_add_string(profile, name);
 		else
 			function.name = profile_add_string(profile, name);

@@ -20,8 +20,8 @@ struct systemtap {
 	const struct line_reader *lines;
 	enum layout layout;
 	uint32_t series;
-	GArray *frames;	 // of the backtrace being read
-	int64_t pending; // its count, or NUMBER_UNKNOWN
+	GArray *frames;	    // of the backtrace being read
+	int64_t pending;    // its count, or NUMBER_UNKNOWN
 	GHashTable *probes; // the lines, at a function's entry, with which backtraces have begun
 	uint64_t nr_skipped, first_skipped;
 	bool inexact;
@@ -192,8 +192,10 @@ static bool take_line(void *user, char *line, GError **error)
 static void explain(const struct systemtap *stap)
 {
 	if (stap->layout == NO_COUNTS)
-		importer_remark(stap->importer,
-				"there are no counts, so each backtrace counts once; those with no line " "between them may have been joined");
+		importer_remark(
+			stap->importer,
+			"there are no counts, so each backtrace counts once; those with no line "
+			"between them may have been joined");
 	if (stap->layout == COUNT_BEFORE)
 		importer_remark(stap->importer, "each count was taken for the backtrace after it");
 	if (stap->inexact)

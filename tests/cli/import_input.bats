@@ -46,7 +46,7 @@ GCOV=$SEEDS/import_gcov/lines
 
 @test "systemtap: every form of frame is read" {
 	same "$(stacks "$STAP")" "main;[unnamed in libz.so.1] 2
-main;app::load();fs_read;do_read 7"
+main;app::load;fs_read;do_read 7"
 	run -0 opar import -o out.opar "$STAP"
 	contains "$output" "skipped 1 lines"
 }
@@ -137,7 +137,7 @@ damaged() {
 	damaged "$XML" 's|</kind>|</kin>|' valgrind-xml "line 4" mismatch
 	damaged "$GCOV" 's/"count": 30/"count": "x"/' gcov "files[0].lines[1]" count
 	damaged "$GCOV" 's/"count": 30/"count" 30/' gcov "byte " "':' expected"
-	damaged "$SEEDS/import_pprof/pruned" 's/\x03\x03\x02\x01/\x03\x09\x02\x01/' pprof "sample 1" "location 9"
+	damaged "$SEEDS/import_pprof/pruned" 's/\x03\x03\x02\x01/\x03\x03\x02\x09/' pprof "sample 1" "location 9"
 	{ cat "$SEEDS/import_gmon/big_endian" && echo 'junk'; } >in
 	refused in gmon "byte 87" tag
 }
