@@ -62,8 +62,9 @@ uint32_t importer_add_thread(struct importer *importer, int32_t pid, int32_t tid
  */
 uint32_t importer_add_object(struct importer *importer, const char *path, const char *build_id);
 
-/** Adds @object, and attaches @binary, which the caller has verified. Returns 0 on failure. */
-uint32_t importer_add_binary(struct importer *importer, const struct object *object,
+/** Adds the object @row, and attaches @binary, which the caller has verified. Returns 0 on failure.
+ */
+uint32_t importer_add_binary(struct importer *importer, const struct object *row,
 			     const struct found_binary *binary, GError **error);
 
 bool importer_has_binary(const struct importer *importer, uint32_t object);

@@ -59,8 +59,9 @@ main;app::load;fs_read;do_read 7"
 	same "$(stacks in)" $'root 1\nroot;leaf 2'
 }
 
-@test "callgrind: inlined lines stay with their function, and arcs give totals" {
-	same "$(cost "$CALLGRIND" Ir main) $(cost "$CALLGRIND" Ir main total)" "7 37"
+@test "callgrind: inlined lines stay with their function, and arcs keep calls and costs" {
+	same "$(cost "$CALLGRIND" Ir main)" 7
+	same "$(arc "$CALLGRIND" main '(anonymous namespace)::work(int, char)')" "3 30"
 	same "$(cost "$CALLGRIND" Dr '(anonymous namespace)::work(int, char)')" 4
 	contains "$(opar report --by line "$CALLGRIND")" "inline.h:30"
 	sed 's/^totals: 37/totals: 38/' "$CALLGRIND" >in

@@ -24,7 +24,7 @@ gprof_column() {
 		done
 	done
 	rm subject
-	same "$(cost gmon.opar calls mix)" 40000
+	same "$(arc gmon.opar heavy mix), $(arc gmon.opar descend descend)" "20000, 4"
 	import_cut gmon.out $(($(stat -c %s gmon.out) - 3))
 	same "$(total cut.opar ticks)" "$(total gmon.opar ticks)"
 }
@@ -60,8 +60,8 @@ all_totals() {
 	for name in mix heavy; do
 		same "$(cost out.opar Ir $name)" "$(annotated callgrind_annotate out ":$name " --show=Ir)"
 	done
-	same "$(cost out.opar Ir heavy total)" \
-		"$(annotated callgrind_annotate out ":heavy " --show=Ir --inclusive=yes)"
+	same "$(arc out.opar main heavy)" \
+		"10 $(annotated callgrind_annotate out ":heavy " --show=Ir --inclusive=yes)"
 	# The path of the program is in the file, but nothing verifies what is there now.
 	lacks "$(opar export --format json out.opar | jq -r '.objects[].build_id')" \
 		"$(readelf -n subject | awk '/Build ID/ { print $3 }')"

@@ -12,10 +12,10 @@ total() {
 		jq --arg event "$2" '.events[] | select(.name == $event) | .weight'
 }
 
-# Usage: cost FILE EVENT FUNCTION [self|total]
+# Usage: cost FILE EVENT FUNCTION
 cost() {
-	opar export --format json --event "$2" "$1" | jq --arg name "$3" --arg key "${4:-self}_weight" \
-		'[.functions[] | select(.name == $name) | .[$key][0]] | add // 0'
+	opar export --format json --event "$2" "$1" | jq --arg name "$3" \
+		'[.functions[] | select(.name == $name) | .self_weight[0]] | add // 0'
 }
 
 # Usage: stacks FILE [OPTION...]
@@ -53,4 +53,11 @@ import_cut() {
 		return 1
 	}
 	contains "$message" "cut short"
+}
+
+# Usage: arc FILE CALLER CALLEE. Prints its calls and its inclusive cost in the first event.
+arc() {
+	opar export --format json "$1" | jq -r --arg caller "$2" --arg callee "$3" '.functions as $all
+		| .calls[] | select($all[.caller].name == $caller and $all[.callee].name == $callee)
+		| [.calls, .total_weight[0] // empty] | join(" ")'
 }

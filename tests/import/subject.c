@@ -43,7 +43,7 @@ static void leak(void)
 	*(void **)kept = allocate(1000);
 	kept = allocate(8);
 	for (int i = 0; i < 5; i++)
-		sink = ((volatile char *)kept)[8];
+		sink = ((volatile unsigned char *)kept)[8];
 }
 
 static void *race(void *unused)

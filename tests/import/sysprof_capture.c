@@ -9,7 +9,11 @@
 #if __has_include(<sysprof-capture.h>) // it is unpacked only for the tests
 #include <sysprof-capture.h>
 
-enum { PARENT = 100, CHILD = 101, ELSEWHERE = 200 };
+enum {
+	PARENT = 100,
+	CHILD = 101,
+	ELSEWHERE = 200
+};
 
 __attribute__((noinline)) static int leaf(int x)
 {
@@ -27,7 +31,8 @@ static void add_own_maps(SysprofCaptureWriter *writer, int64_t time, uint64_t fa
 	char line[4400], path[4096];
 	uint64_t start, end, offset, inode;
 	while (fgets(line, sizeof(line), maps))
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " r-xp %" SCNx64 " %*s %" SCNu64 " %4095[^\n]",
+		if (sscanf(line,
+			   "%" SCNx64 "-%" SCNx64 " r-xp %" SCNx64 " %*s %" SCNu64 " %4095[^\n]",
 			   &start, &end, &offset, &inode, path) == 5)
 			sysprof_capture_writer_add_map(writer, time, -1, PARENT, start, end, offset,
 						       false_inode ?: inode, path);
@@ -67,10 +72,10 @@ static void write_capture(const char *path, long rounds, uint64_t false_inode)
 		sysprof_capture_writer_add_sample(writer, now, 1, CHILD, CHILD, kernel, 4);
 		sysprof_capture_writer_add_sample(writer, now, 0, PARENT, PARENT, &jit, 1);
 		sysprof_capture_writer_add_sample(writer, now, 0, ELSEWHERE, ELSEWHERE, &saved, 1);
-		sysprof_capture_writer_add_allocation_copy(writer, now, 0, PARENT, PARENT, 0x1000, 48,
-							   &user[2], 1);
-		sysprof_capture_writer_add_allocation_copy(writer, now, 0, PARENT, PARENT, 0x1000, 0,
-							   &user[2], 0);
+		sysprof_capture_writer_add_allocation_copy(writer, now, 0, PARENT, PARENT, 0x1000,
+							   48, &user[2], 1);
+		sysprof_capture_writer_add_allocation_copy(writer, now, 0, PARENT, PARENT, 0x1000,
+							   0, &user[2], 0);
 	}
 	// As in real captures, records are not in time order.
 	sysprof_capture_writer_add_fork(writer, time + 1, 0, PARENT, CHILD);
@@ -103,7 +108,8 @@ int main(int argc, char **argv)
 {
 	if (argc < 3)
 		return caller(argc);
-	write_capture(argv[1], strtol(argv[2], NULL, 10), argc > 3 ? strtoull(argv[3], NULL, 10) : 0);
+	write_capture(argv[1], strtol(argv[2], NULL, 10),
+		      argc > 3 ? strtoull(argv[3], NULL, 10) : 0);
 	print_totals(argv[1]);
 	return 0;
 }
