@@ -29,16 +29,16 @@ static uint32_t add_object(void *user, void *file, struct profile *profile)
 {
 	const struct answers *answers = user;
 	store_add_file(answers->store, answers->volume, file);
-	return code_file_add_object(file, profile);
+	return mapped_file_add_object(file, profile);
 }
 
 static int open_file(void *user, void *pinned, enum link_role role)
 {
 	const struct answers *answers = user;
-	const struct code_file *file = pinned;
+	const struct mapped_file *file = pinned;
 	if (role == ROLE_DEBUGINFO)
 		return store_open_debuginfo(answers->store, file);
-	return code_file_is_intact(file) ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
+	return mapped_file_is_intact(file) ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
 }
 
 static void *pin_process(void *user, int32_t pid)

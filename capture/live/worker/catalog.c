@@ -74,7 +74,7 @@ void catalog_expire_offers(struct catalog *catalog, int64_t time)
 }
 
 /** Prefers a view that was seen to one that was guessed, as it may open more. */
-static void consider_view(struct catalog *catalog, struct code_file *file, uint32_t id,
+static void consider_view(struct catalog *catalog, struct mapped_file *file, uint32_t id,
 			  bool is_guess)
 {
 	if (!id || (file->view && (is_guess || !file->view->is_guess)))
@@ -84,7 +84,7 @@ static void consider_view(struct catalog *catalog, struct code_file *file, uint3
 }
 
 /** Keeps the first reason for refusing a file, as it came by the best route. */
-static bool try_candidate(struct code_file *file, const struct mapping *mapping, int fd)
+static bool try_candidate(struct mapped_file *file, const struct mapping *mapping, int fd)
 {
 	g_autoptr(GError) error = NULL;
 	if (verify_mapped_file(file, mapping, fd, &error))
@@ -104,7 +104,7 @@ static char *explain_absence(const struct mapping *mapping, int cause)
 	return g_strdup_printf("it cannot be opened: %s", g_strerror(cause));
 }
 
-static void find_file(struct catalog *catalog, struct code_file *file,
+static void find_file(struct catalog *catalog, struct mapped_file *file,
 		      const struct mapping *mapping, struct offer *offer)
 {
 	if (offer && offer->fd >= 0 && try_candidate(file, mapping, fd_steal(&offer->fd)))
@@ -126,14 +126,14 @@ static void find_file(struct catalog *catalog, struct code_file *file,
 		file->reason = explain_absence(mapping, cause);
 }
 
-static struct code_file *make_file(struct catalog *catalog, const struct mapping *mapping,
-				   const char *build_id, struct offer *offer)
+static struct mapped_file *make_file(struct catalog *catalog, const struct mapping *mapping,
+				     const char *build_id, struct offer *offer)
 {
 	size_t length = strlen(mapping->path);
 	if (g_str_has_suffix(mapping->path, DELETED))
 		length -= strlen(DELETED);
 	g_autofree char *path = g_strndup(mapping->path, length);
-	struct code_file *file = code_file_new(mapping->kind, path, build_id);
+	struct mapped_file *file = mapped_file_new(mapping->kind, path, build_id);
 	g_autoptr(GError) error = NULL;
 	if (mapping->kind == OBJECT_FILE)
 		find_file(catalog, file, mapping, offer);
@@ -156,12 +156,12 @@ static char *make_key(const struct mapping *mapping, const char *build_id)
 }
 
 /** A file that is missing, or has been overwritten, is looked for afresh with each mapping. */
-static bool still_serves(const struct code_file *file)
+static bool still_serves(const struct mapped_file *file)
 {
-	return file->kind != OBJECT_FILE || code_file_is_intact(file);
+	return file->kind != OBJECT_FILE || mapped_file_is_intact(file);
 }
 
-struct code_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping)
+struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping)
 {
 	struct offer wanted = { .notice = { .time = (int64_t)mapping->time,
 					    .pid = mapping->pid,
@@ -170,7 +170,7 @@ struct code_file *catalog_pin(struct catalog *catalog, const struct mapping *map
 	g_autofree char *build_id =
 		mapping->build_id_size ? text_hex(mapping->build_id, mapping->build_id_size) : NULL;
 	g_autofree char *key = make_key(mapping, build_id);
-	struct code_file *file = g_hash_table_lookup(catalog->files, key);
+	struct mapped_file *file = g_hash_table_lookup(catalog->files, key);
 	if (!file || !still_serves(file)) {
 		file = make_file(catalog, mapping, build_id, offer);
 		file->key = g_steal_pointer(&key);
@@ -184,11 +184,11 @@ struct code_file *catalog_pin(struct catalog *catalog, const struct mapping *map
 	return file;
 }
 
-void catalog_unpin(struct catalog *catalog, struct code_file *file)
+void catalog_unpin(struct catalog *catalog, struct mapped_file *file)
 {
 	if (--file->nr_pins)
 		return;
 	if (g_hash_table_lookup(catalog->files, file->key) == file)
 		g_hash_table_remove(catalog->files, file->key);
-	code_file_unref(file);
+	mapped_file_unref(file);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/convert/provider.h"
-#include "capture/live/worker/code_file.h"
+#include "capture/live/worker/mapped_file.h"
 
 struct catalog;
 
@@ -16,5 +16,5 @@ void catalog_offer(struct catalog *catalog, const struct notice *notice, int fd)
 void catalog_expire_offers(struct catalog *catalog, int64_t time);
 
 /** Returns the file of @mapping, which may be a missing one. */
-struct code_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping);
-void catalog_unpin(struct catalog *catalog, struct code_file *file);
+struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping);
+void catalog_unpin(struct catalog *catalog, struct mapped_file *file);

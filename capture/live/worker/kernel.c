@@ -100,7 +100,7 @@ static void list_module_places(GPtrArray *places, const struct file_opener *syst
 	}
 }
 
-static GPtrArray *list_places(const struct code_file *wanted, const struct file_opener *system,
+static GPtrArray *list_places(const struct mapped_file *wanted, const struct file_opener *system,
 			      const char *given)
 {
 	struct utsname host;
@@ -144,7 +144,7 @@ static int unpack(int packed)
 }
 
 /** Takes @fd. */
-static bool try_file(struct code_file *file, int fd)
+static bool try_file(struct mapped_file *file, int fd)
 {
 	AUTO_CLOSE int candidate = fd;
 	struct stat info;
@@ -153,15 +153,16 @@ static bool try_file(struct code_file *file, int fd)
 	g_autoptr(ElfIdentity) identity = elf_identity_read(candidate, NULL);
 	if (!identity || !build_id_equal(identity->build_id, file->build_id))
 		return false;
-	code_file_set(file, fd_steal(&candidate), &info, g_steal_pointer(&identity),
-		      VERDICT_BUILD_ID);
+	mapped_file_set(file, fd_steal(&candidate), &info, g_steal_pointer(&identity),
+			VERDICT_BUILD_ID);
 	return true;
 }
 
-struct code_file *kernel_find_file(const struct code_file *wanted, const struct file_opener *system,
-				   const char *given, const struct file_index *index)
+struct mapped_file *kernel_find_file(const struct mapped_file *wanted,
+				     const struct file_opener *system, const char *given,
+				     const struct file_index *index)
 {
-	struct code_file *file = code_file_new(wanted->kind, wanted->path, wanted->build_id);
+	struct mapped_file *file = mapped_file_new(wanted->kind, wanted->path, wanted->build_id);
 	g_autoptr(GPtrArray) places = list_places(wanted, system, given);
 	for (unsigned i = 0; i < places->len; i++) {
 		int fd = file_opener_open(system, places->pdata[i]);

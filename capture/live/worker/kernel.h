@@ -3,7 +3,7 @@
 
 #include "archive/objects/file_index.h"
 #include "capture/convert/converter.h"
-#include "capture/live/worker/code_file.h"
+#include "capture/live/worker/mapped_file.h"
 
 /** Tells @converter the kernel's present symbols and modules. */
 void kernel_refresh(struct converter *converter, const struct file_opener *system);
@@ -12,5 +12,6 @@ void kernel_refresh(struct converter *converter, const struct file_opener *syste
  * Returns a copy of @wanted, the kernel or a module, with the file that has its build ID or with
  * the reason why there is none. @given, the user's vmlinux, and @index may be NULL.
  */
-struct code_file *kernel_find_file(const struct code_file *wanted, const struct file_opener *system,
-				   const char *given, const struct file_index *index);
+struct mapped_file *kernel_find_file(const struct mapped_file *wanted,
+				     const struct file_opener *system, const char *given,
+				     const struct file_index *index);

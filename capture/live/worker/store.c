@@ -15,7 +15,7 @@
 struct job {
 	struct store *store;
 	struct volume *volume;
-	struct code_file *file; // with neither file nor profile, the job is to finish the volume
+	struct mapped_file *file; // with neither file nor profile, the job is to finish the volume
 	struct held_view *view;
 	struct profile *profile;
 };
@@ -67,24 +67,24 @@ static bool copy_binary(const struct job *job, struct profile *profile, uint32_t
 			GError **error)
 {
 	static const char overwritten[] = "it was overwritten before it could be copied";
-	const struct code_file *file = job->file;
+	const struct mapped_file *file = job->file;
 	if (file->fd < 0)
 		return fail(error, ERROR_NOT_FOUND, "%s", file->reason);
-	if (!code_file_is_intact(file))
+	if (!mapped_file_is_intact(file))
 		return fail(error, ERROR_INVALID, overwritten);
 	bool has_code = file->kind == OBJECT_FILE || file->identity->contents & ELF_HAS_CODE;
 	struct link link = { object, has_code ? ROLE_BINARY : ROLE_DEBUGINFO,
 			     .name = profile_add_string(profile, file->path) };
 	if (!add_link(job, profile, &link, file->fd, error))
 		return false;
-	if (!code_file_is_intact(file))
+	if (!mapped_file_is_intact(file))
 		return fail(error, ERROR_INVALID, overwritten);
 	profile_add_link(profile, &link);
 	elf_identity_describe(file->identity, profile, object, file->verdict);
 	return true;
 }
 
-static bool is_of_kernel(const struct code_file *file)
+static bool is_of_kernel(const struct mapped_file *file)
 {
 	return file->kind == OBJECT_KERNEL || file->kind == OBJECT_MODULE;
 }
@@ -92,7 +92,7 @@ static bool is_of_kernel(const struct code_file *file)
 static void find_kernel_file(struct job *job)
 {
 	struct store *store = job->store;
-	struct code_file *wanted = job->file;
+	struct mapped_file *wanted = job->file;
 	g_mutex_lock(&store->index_lock);
 	job->file = kernel_find_file(wanted, requests_system_opener(store->requests),
 				     store->options->vmlinux, store->index);
@@ -101,7 +101,7 @@ static void find_kernel_file(struct job *job)
 		feedback_note(store->feedback,
 			      "%s is left out: it is not the running kernel's build",
 			      store->options->vmlinux);
-	code_file_unref(wanted);
+	mapped_file_unref(wanted);
 }
 
 static void store_binary(struct job *job)
@@ -109,9 +109,9 @@ static void store_binary(struct job *job)
 	struct store *store = job->store;
 	if (is_of_kernel(job->file))
 		find_kernel_file(job);
-	const struct code_file *file = job->file;
+	const struct mapped_file *file = job->file;
 	g_autoptr(Profile) profile = profile_new();
-	uint32_t object = code_file_add_object(file, profile);
+	uint32_t object = mapped_file_add_object(file, profile);
 	g_autoptr(GError) error = NULL;
 	if (store->options->ids_only && file->identity) {
 		elf_identity_describe(file->identity, profile, object, VERDICT_OMITTED);
@@ -131,14 +131,14 @@ static void store_binary(struct job *job)
 }
 
 static const struct file_opener *opener_for(struct store *store, const struct held_view *view,
-					    const struct code_file *file)
+					    const struct mapped_file *file)
 {
 	if (file->kind != OBJECT_FILE)
 		return requests_system_opener(store->requests);
 	return view ? &view->opener : NULL;
 }
 
-static void find_companions(struct store *store, const struct code_file *file,
+static void find_companions(struct store *store, const struct mapped_file *file,
 			    const struct held_view *view, companion_fn found, void *user)
 {
 	struct companion_search search = { .opener = opener_for(store, view, file),
@@ -172,7 +172,7 @@ static bool store_companion(enum link_role role, int fd, const char *name, void 
 	// Copying takes long, and the converter may need the index meanwhile.
 	if (store->index)
 		g_mutex_unlock(&store->index_lock);
-	struct link link = { code_file_add_object(job->file, job->profile), role };
+	struct link link = { mapped_file_add_object(job->file, job->profile), role };
 	link.name = profile_add_string(job->profile, name);
 	g_autoptr(GError) error = NULL;
 	if (add_link(job, job->profile, &link, fd, &error)) {
@@ -189,11 +189,11 @@ static bool store_companion(enum link_role role, int fd, const char *name, void 
 
 static void store_companions(struct job *job)
 {
-	const struct code_file *file = job->file;
-	if (job->store->options->ids_only || !code_file_is_intact(file))
+	const struct mapped_file *file = job->file;
+	if (job->store->options->ids_only || !mapped_file_is_intact(file))
 		return;
 	job->profile = profile_new();
-	offer_for_sources(job, code_file_add_object(file, job->profile), ROLE_BINARY, file->fd,
+	offer_for_sources(job, mapped_file_add_object(file, job->profile), ROLE_BINARY, file->fd,
 			  file->path);
 	find_companions(job->store, file, job->view, store_companion, job);
 	if (profile_len(job->profile, TABLE_LINK) > 1)
@@ -244,7 +244,7 @@ static void run_second_half(void *data, void *user)
 		job->store->options->sources->add_frames(job->volume->sources, job->profile);
 	else
 		finish_volume(job->store, job->volume);
-	g_clear_pointer(&job->file, code_file_unref);
+	g_clear_pointer(&job->file, mapped_file_unref);
 	g_clear_pointer(&job->profile, profile_free);
 	held_view_unref(job->view);
 }
@@ -319,14 +319,15 @@ unsigned store_nr_open_volumes(const struct store *store)
 	return store->nr_open_volumes;
 }
 
-void store_add_file(struct store *store, struct volume *volume, struct code_file *file)
+void store_add_file(struct store *store, struct volume *volume, struct mapped_file *file)
 {
 	// A file that was missing, or seen only through a guess, may be had on a second occasion.
-	char *key = g_strdup_printf("%s %s %d %d %s", file->build_id ? file->build_id : "",
-				    file->instance ? file->instance : "", code_file_is_intact(file),
-				    file->view && file->view->is_guess, file->path);
+	char *key =
+		g_strdup_printf("%s %s %d %d %s", file->build_id ? file->build_id : "",
+				file->instance ? file->instance : "", mapped_file_is_intact(file),
+				file->view && file->view->is_guess, file->path);
 	if (g_hash_table_add(volume->queued, key))
-		queue((struct job){ store, volume, code_file_ref(file),
+		queue((struct job){ store, volume, mapped_file_ref(file),
 				    held_view_ref(file->view) });
 }
 
@@ -345,10 +346,10 @@ static bool keep_debuginfo(enum link_role role, int fd, const char *name, void *
 	return false;
 }
 
-int store_open_debuginfo(struct store *store, const struct code_file *file)
+int store_open_debuginfo(struct store *store, const struct mapped_file *file)
 {
 	int fd = -1;
-	if (code_file_is_intact(file))
+	if (mapped_file_is_intact(file))
 		find_companions(store, file, file->view, keep_debuginfo, &fd);
 	return fd;
 }

@@ -7,7 +7,7 @@
 
 #include "archive/container_writer.h"
 #include "archive/objects/file_index.h"
-#include "capture/live/worker/code_file.h"
+#include "capture/live/worker/mapped_file.h"
 
 /** One archive file that is being written. */
 struct volume {
@@ -37,13 +37,13 @@ void store_close_volume(struct store *store, struct volume *volume);
 unsigned store_nr_open_volumes(const struct store *store);
 
 /** Stores @file and its debuginfo, or why they are missing, unless @volume has them. */
-void store_add_file(struct store *store, struct volume *volume, struct code_file *file);
+void store_add_file(struct store *store, struct volume *volume, struct mapped_file *file);
 
 /** Takes a segment's profile that has been written in full. */
 void store_add_profile(struct store *store, struct volume *volume, struct profile *profile);
 
 /** Returns a descriptor of the separate debug file of @file, or -1. */
-int store_open_debuginfo(struct store *store, const struct code_file *file);
+int store_open_debuginfo(struct store *store, const struct mapped_file *file);
 
 /** The size of @volume once the files that are being copied are in, at most. */
 uint64_t volume_size(struct volume *volume);

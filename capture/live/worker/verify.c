@@ -39,7 +39,7 @@ static bool is_as_mapped(int fd, const struct stat *info, const struct mapping *
 	return clock_nanoseconds(info->st_mtim) <= mapped && name && !g_str_has_suffix(name, path);
 }
 
-static bool check_inode(const struct code_file *file, const struct mapping *mapping, int fd,
+static bool check_inode(const struct mapped_file *file, const struct mapping *mapping, int fd,
 			const struct stat *info, GError **error)
 {
 	if (!has_inode(fd, info, mapping))
@@ -49,7 +49,7 @@ static bool check_inode(const struct code_file *file, const struct mapping *mapp
 	return true;
 }
 
-bool verify_mapped_file(struct code_file *file, const struct mapping *mapping, int fd,
+bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping, int fd,
 			GError **error)
 {
 	AUTO_CLOSE int candidate = fd;
@@ -65,8 +65,8 @@ bool verify_mapped_file(struct code_file *file, const struct mapping *mapping, i
 		return fail(error, ERROR_INVALID, "another build has taken its place");
 	if (!(identity->contents & ELF_HAS_CODE) && identity->contents & ELF_HAS_DWARF)
 		return fail(error, ERROR_INVALID, "its debug file has taken its place");
-	code_file_set(file, fd_steal(&candidate), &info, g_steal_pointer(&identity),
-		      file->build_id ? VERDICT_BUILD_ID : VERDICT_INODE);
+	mapped_file_set(file, fd_steal(&candidate), &info, g_steal_pointer(&identity),
+			file->build_id ? VERDICT_BUILD_ID : VERDICT_INODE);
 	return true;
 }
 
@@ -76,7 +76,7 @@ static void find_vdso(const struct mapping *mapping, void *found)
 		*(struct mapping *)found = *mapping;
 }
 
-bool verify_vdso(struct code_file *file, const struct mapping *mapping, GError **error)
+bool verify_vdso(struct mapped_file *file, const struct mapping *mapping, GError **error)
 {
 	g_autofree char *maps = NULL;
 	struct mapping ours = { 0 };
@@ -96,6 +96,6 @@ bool verify_vdso(struct code_file *file, const struct mapping *mapping, GError *
 	if (!identity)
 		return false;
 	identity->mtime = 0;
-	code_file_set(file, fd_steal(&fd), &info, identity, VERDICT_MEMORY);
+	mapped_file_set(file, fd_steal(&fd), &info, identity, VERDICT_MEMORY);
 	return true;
 }

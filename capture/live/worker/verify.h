@@ -2,11 +2,11 @@
 #pragma once
 
 #include "capture/convert/provider.h"
-#include "capture/live/worker/code_file.h"
+#include "capture/live/worker/mapped_file.h"
 
 /** Takes @fd, and makes it @file's if it is the file of @mapping. Otherwise @error says why not. */
-bool verify_mapped_file(struct code_file *file, const struct mapping *mapping, int fd,
+bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping, int fd,
 			GError **error);
 
 /** Gives @file a copy of the vdso that the process of @mapping has, if ours is the same. */
-bool verify_vdso(struct code_file *file, const struct mapping *mapping, GError **error);
+bool verify_vdso(struct mapped_file *file, const struct mapping *mapping, GError **error);

@@ -1,29 +1,29 @@
-#include "capture/live/worker/code_file.h"
+#include "capture/live/worker/mapped_file.h"
 
 #include "base/file.h"
 #include "capture/live/clock.h"
 
 #define INSTANCE_LENGTH 20
 
-struct code_file *code_file_new(enum object_kind kind, const char *path, const char *build_id)
+struct mapped_file *mapped_file_new(enum object_kind kind, const char *path, const char *build_id)
 {
-	struct code_file *file = g_atomic_rc_box_new0(struct code_file);
-	*file = (struct code_file){ .kind = kind,
-				    .path = g_strdup(path),
-				    .build_id = g_strdup(build_id),
-				    .fd = -1,
-				    .verdict = VERDICT_MISSING };
+	struct mapped_file *file = g_atomic_rc_box_new0(struct mapped_file);
+	*file = (struct mapped_file){ .kind = kind,
+				      .path = g_strdup(path),
+				      .build_id = g_strdup(build_id),
+				      .fd = -1,
+				      .verdict = VERDICT_MISSING };
 	return file;
 }
 
-struct code_file *code_file_ref(struct code_file *file)
+struct mapped_file *mapped_file_ref(struct mapped_file *file)
 {
 	return g_atomic_rc_box_acquire(file);
 }
 
 static void clear(void *data)
 {
-	struct code_file *file = data;
+	struct mapped_file *file = data;
 	fd_clear(&file->fd);
 	g_clear_pointer(&file->identity, elf_identity_free);
 	held_view_unref(file->view);
@@ -35,7 +35,7 @@ static void clear(void *data)
 	g_free(file->key);
 }
 
-void code_file_unref(struct code_file *file)
+void mapped_file_unref(struct mapped_file *file)
 {
 	g_atomic_rc_box_release_full(file, clear);
 }
@@ -56,8 +56,8 @@ static char *make_instance(const struct stat *info)
 	return digest;
 }
 
-void code_file_set(struct code_file *file, int fd, const struct stat *info,
-		   struct elf_identity *identity, enum verdict_kind verdict)
+void mapped_file_set(struct mapped_file *file, int fd, const struct stat *info,
+		     struct elf_identity *identity, enum verdict_kind verdict)
 {
 	file->fd = fd;
 	file->info = *info;
@@ -70,7 +70,7 @@ void code_file_set(struct code_file *file, int fd, const struct stat *info,
 		file->instance = make_instance(info);
 }
 
-bool code_file_is_intact(const struct code_file *file)
+bool mapped_file_is_intact(const struct mapped_file *file)
 {
 	struct stat now;
 	if (file->fd < 0 || fstat(file->fd, &now))
@@ -90,7 +90,7 @@ bool code_file_is_intact(const struct code_file *file)
 		g_strcmp0(name, file->name) != 0);
 }
 
-uint32_t code_file_add_object(const struct code_file *file, struct profile *profile)
+uint32_t mapped_file_add_object(const struct mapped_file *file, struct profile *profile)
 {
 	struct object row = { .kind = file->kind };
 	row.path = profile_add_string(profile, file->path);

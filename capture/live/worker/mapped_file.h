@@ -8,7 +8,7 @@
 #include "archive/objects/elf_identity.h"
 #include "capture/live/worker/requests.h"
 
-struct code_file {
+struct mapped_file {
 	enum object_kind kind;
 	char *path, *build_id, *instance; // as in its object row
 
@@ -27,18 +27,18 @@ struct code_file {
 };
 
 /** It starts as missing. */
-struct code_file *code_file_new(enum object_kind kind, const char *path, const char *build_id);
-struct code_file *code_file_ref(struct code_file *file);
-void code_file_unref(struct code_file *file);
+struct mapped_file *mapped_file_new(enum object_kind kind, const char *path, const char *build_id);
+struct mapped_file *mapped_file_ref(struct mapped_file *file);
+void mapped_file_unref(struct mapped_file *file);
 
 /** Takes @fd and @identity. @info must have been read before them. */
-void code_file_set(struct code_file *file, int fd, const struct stat *info,
-		   struct elf_identity *identity, enum verdict_kind verdict);
+void mapped_file_set(struct mapped_file *file, int fd, const struct stat *info,
+		     struct elf_identity *identity, enum verdict_kind verdict);
 
 /** An open descriptor does not keep a file from being overwritten in place. */
-bool code_file_is_intact(const struct code_file *file);
+bool mapped_file_is_intact(const struct mapped_file *file);
 
-uint32_t code_file_add_object(const struct code_file *file, struct profile *profile);
+uint32_t mapped_file_add_object(const struct mapped_file *file, struct profile *profile);
 
 /** The path that @fd has now, which the caller frees, or NULL. */
 char *fd_path(int fd);
