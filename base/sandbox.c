@@ -52,6 +52,8 @@ unsigned sandbox_nr_cpus(void)
 static G_NORETURN void worker_main(const struct sandbox_job *job, pid_t parent, int fd)
 {
 	sandbox_limit(job, parent);
+	if (job->prepare)
+		job->prepare(job->user);
 	struct envelope envelope = { .unconfined = sandbox_confine(job, fd) };
 	GByteArray *reply = g_byte_array_new();
 	GError *error = NULL;

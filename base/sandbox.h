@@ -28,6 +28,9 @@ struct sandbox_job {
 	unsigned seconds; // of CPU time; 0 for the default
 	uint64_t memory;  // bytes on top of what the caller uses; 0 for the default
 	bool threads;	  // it may start threads. The caller must then have no other busy thread.
+
+	/** Optional: runs in the worker before it is confined, to read what @run will parse. */
+	void (*prepare)(void *user);
 };
 
 /**

@@ -6,15 +6,14 @@
 #include <zstd.h>
 
 #include "analyze/symbols/sorted.h"
-#include "archive/blobs.h"
 #include "base/error.h"
 
 #define COMPRESSION_ZSTD 2 // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks
 #define MINI_DEBUGINFO_MAX_SIZE (512 * MIB)
 #define HUGE_PAGE_SIZE (2 * MIB)
 
-/** Ends the buffer with a NUL, because libdw trusts the last string of a section to have one. */
-static uint8_t *buffer_new(size_t size)
+// A NUL follows the buffer, because libdw trusts the last string of a section to have one.
+uint8_t *elf_buffer_new(size_t size)
 {
 	uint8_t *buffer;
 	if (size < HUGE_PAGE_SIZE) {
@@ -70,31 +69,6 @@ struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error)
 		index_section(image, i, names);
 	g_array_sort(image->code, sorted_compare);
 	return g_steal_pointer(&image);
-}
-
-struct filling {
-	uint8_t *at, *end;
-};
-
-static bool fill(const void *data, size_t size, void *user, GError **error)
-{
-	struct filling *filling = user;
-	if (size > (size_t)(filling->end - filling->at))
-		return fail(error, ERROR_INVALID, "it is longer than the archive says");
-	filling->at = mempcpy(filling->at, data, size);
-	return true;
-}
-
-struct elf_image *elf_image_load(const struct profile *profile, uint32_t blob, GError **error)
-{
-	size_t size = profile_blob(profile, blob)->size;
-	g_autofree uint8_t *bytes = buffer_new(size);
-	if (!blob_stream(profile, blob, fill, &(struct filling){ bytes, bytes + size }, error))
-		return NULL;
-	struct elf_image *image = elf_image_new(g_steal_pointer(&bytes), size, error);
-	if (image)
-		image->blob = blob;
-	return image;
 }
 
 void elf_image_free(struct elf_image *image)
@@ -155,7 +129,7 @@ static bool expand(const struct elf_image *image, struct elf_section *section, s
 	if (cursor_failed(&in) || size > LIMIT_FILE_SIZE ||
 	    size > 256 * MIB + LIMIT_EXPANSION * cursor_left(&in))
 		return false;
-	g_autofree uint8_t *out = buffer_new(size);
+	g_autofree uint8_t *out = elf_buffer_new(size);
 	uLongf got = size;
 	bool whole = false;
 	if (method == ELFCOMPRESS_ZLIB)

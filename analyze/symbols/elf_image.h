@@ -32,10 +32,10 @@ struct code_range {
 	uint64_t start, end;
 };
 
-/** Returns NULL with @error set if the blob is unreadable or is no ELF file. */
-struct elf_image *elf_image_load(const struct profile *profile, uint32_t blob, GError **error);
+/** Returns room for a file or section of @size bytes, to be freed with g_free(). */
+uint8_t *elf_buffer_new(size_t size);
 
-/** Likewise for @bytes, which it takes. */
+/** Takes @bytes, from elf_buffer_new(). Returns NULL with @error set if they are no ELF file. */
 struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error);
 
 void elf_image_free(struct elf_image *image);

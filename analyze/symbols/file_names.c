@@ -157,12 +157,18 @@ static bool has_true_hashes(const struct resolve_request *request)
 
 // A file that merely claims the hash of another must not write that one's entry in the cache. This
 // is a job of its own, since a worker that parses the file could be made to lie.
-static bool run_check(void *user, GByteArray *reply, GError **error)
+static void hash_files(void *user)
 {
 	const struct check *check = user;
 	for (size_t i = 0; i < check->count; i++)
-		g_byte_array_append(reply,
-				    &(uint8_t){ has_true_hashes(&check->groups[i]->request) }, 1);
+		check->groups[i]->verified = has_true_hashes(&check->groups[i]->request);
+}
+
+static bool tell_verdicts(void *user, GByteArray *reply, GError **error)
+{
+	const struct check *check = user;
+	for (size_t i = 0; i < check->count; i++)
+		g_byte_array_append(reply, &(uint8_t){ check->groups[i]->verified }, 1);
 	return true;
 }
 
@@ -210,8 +216,9 @@ static void add_checks(struct round *round, struct check *checks)
 		for (checks->groups = groups + i; i < round->groups->len && size < INPUT_PER_CHECK;
 		     checks->count++)
 			size += groups[i++]->input_size;
-		struct sandbox_job job = { run_check, checks,
-					   SANDBOX_DEFAULT_SECONDS + size / (16 * MIB) };
+		struct sandbox_job job = { tell_verdicts, checks,
+					   SANDBOX_DEFAULT_SECONDS + size / (16 * MIB),
+					   .prepare = hash_files };
 		g_array_append_val(round->jobs, job);
 	}
 }

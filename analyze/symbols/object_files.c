@@ -3,16 +3,15 @@
 #include <zlib.h>
 
 #include "analyze/symbols/parallel.h"
+#include "archive/blobs.h"
 
+/** A linked file: first its bytes, then its image, or else an error. */
 struct candidate {
 	struct link link;
+	uint8_t *bytes;
+	size_t size;
 	struct elf_image *image;
 	GError *error;
-};
-
-struct loading {
-	const struct profile *profile;
-	struct candidate *candidates;
 };
 
 static const char *const role_names[] = {
@@ -25,49 +24,64 @@ bool object_has_files(const struct object_facts *facts)
 	return object_facts_link(facts, ROLE_BINARY) || object_facts_link(facts, ROLE_DEBUGINFO);
 }
 
-static void load_candidate(size_t task, unsigned thread, void *user)
+static struct candidate *candidate_at(const struct object_files *files, size_t index)
 {
-	struct loading *loading = user;
-	struct candidate *candidate = &loading->candidates[task];
-	candidate->image =
-		elf_image_load(loading->profile, candidate->link.blob, &candidate->error);
+	return &g_array_index(files->candidates, struct candidate, index);
 }
 
-/** Returns a struct candidate for each readable file that has one of two roles, oldest first. */
-static GArray *load_candidates(struct object_files *files, enum link_role one, enum link_role other)
+static bool append_part(const void *data, size_t size, void *user, GError **error)
 {
-	GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
+	struct candidate *candidate = user;
+	memcpy(candidate->bytes + candidate->size, data, size);
+	candidate->size += size;
+	return true;
+}
+
+static void read_candidate(size_t task, unsigned thread, void *user)
+{
+	const struct object_files *files = user;
+	struct candidate *candidate = candidate_at(files, task);
+	uint32_t blob = candidate->link.blob;
+	candidate->bytes = elf_buffer_new(profile_blob(files->profile, blob)->size);
+	blob_stream(files->profile, blob, append_part, candidate, &candidate->error);
+}
+
+void object_files_read(struct object_files *files)
+{
+	files->candidates = g_array_new(false, false, sizeof(struct candidate));
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < files->facts->links->len; i++) {
 		struct candidate candidate = { g_array_index(files->facts->links, struct link, i) };
-		if ((candidate.link.role == one || candidate.link.role == other) &&
+		if (candidate.link.role < ROLE_SOURCE &&
 		    g_hash_table_add(seen, GUINT_TO_POINTER(candidate.link.blob)))
-			g_array_append_val(candidates, candidate);
+			g_array_append_val(files->candidates, candidate);
 	}
-	struct loading loading = { files->profile, (struct candidate *)candidates->data };
-	parallel_for(candidates->len, files->nr_threads, load_candidate, &loading);
+	parallel_for(files->candidates->len, files->nr_threads, read_candidate, files);
+}
 
-	size_t kept = 0;
-	for (size_t i = 0; i < candidates->len; i++) {
-		struct candidate *candidate = &loading.candidates[i];
-		if (candidate->image) {
-			g_ptr_array_add(files->loaded, candidate->image);
-			loading.candidates[kept++] = *candidate;
-			continue;
-		}
-		feedback_note(files->notes, "its stored %s cannot be used: %s",
-			      role_names[candidate->link.role], candidate->error->message);
-		g_clear_error(&candidate->error);
-	}
-	return g_array_set_size(candidates, kept);
+/** Returns whether @candidate has @role and is an ELF file. */
+static bool parse(const struct object_files *files, struct candidate *candidate,
+		  enum link_role role)
+{
+	if (candidate->link.role != role)
+		return false;
+	if (!candidate->error && !candidate->image)
+		candidate->image = elf_image_new(g_steal_pointer(&candidate->bytes),
+						 candidate->size, &candidate->error);
+	if (candidate->image)
+		candidate->image->blob = candidate->link.blob;
+	else
+		feedback_note(files->notes, "its stored %s cannot be used: %s", role_names[role],
+			      candidate->error->message);
+	return candidate->image;
 }
 
 GPtrArray *object_files_load(struct object_files *files, enum link_role role)
 {
-	g_autoptr(GArray) candidates = load_candidates(files, role, role);
 	GPtrArray *images = g_ptr_array_new();
-	for (size_t i = 0; i < candidates->len; i++)
-		g_ptr_array_add(images, g_array_index(candidates, struct candidate, i).image);
+	for (size_t i = 0; i < files->candidates->len; i++)
+		if (parse(files, candidate_at(files, i), role))
+			g_ptr_array_add(images, candidate_at(files, i)->image);
 	return images;
 }
 
@@ -109,20 +123,24 @@ static void consider(struct object_files *files, const struct candidate *candida
 		files->names = candidate->image;
 }
 
-void object_files_open(struct object_files *files)
+void object_files_choose(struct object_files *files)
 {
-	files->loaded = g_ptr_array_new_with_free_func((GDestroyNotify)elf_image_free);
-	g_autoptr(GArray) candidates = load_candidates(files, ROLE_BINARY, ROLE_DEBUGINFO);
 	// Binaries first: debug files are checked against them.
 	for (uint32_t role = ROLE_BINARY; role <= ROLE_DEBUGINFO; role++)
-		for (size_t i = 0; i < candidates->len; i++)
-			if (g_array_index(candidates, struct candidate, i).link.role == role)
-				consider(files, &g_array_index(candidates, struct candidate, i));
+		for (size_t i = 0; i < files->candidates->len; i++)
+			if (parse(files, candidate_at(files, i), role))
+				consider(files, candidate_at(files, i));
 }
 
-void object_files_close(struct object_files *files)
+void object_files_clear(struct object_files *files)
 {
-	g_clear_pointer(&files->loaded, g_ptr_array_unref);
+	for (size_t i = 0; i < files->candidates->len; i++) {
+		struct candidate *candidate = candidate_at(files, i);
+		g_free(candidate->bytes);
+		elf_image_free(candidate->image);
+		g_clear_error(&candidate->error);
+	}
+	g_array_unref(files->candidates);
 }
 
 struct elf_image *object_files_load_dwz(struct object_files *files)

@@ -16,17 +16,20 @@ struct object_files {
 	struct elf_image *code;	 // has the instructions
 	struct elf_image *names; // is the richest in names
 
-	GPtrArray *loaded; // private
+	GArray *candidates; // private
 };
 
 /** Whether the profile has any file that could name the object's code. */
 bool object_has_files(const struct object_facts *facts);
 
-/** Sets the second part of @files. A file that is damaged or of another build costs a note. */
-void object_files_open(struct object_files *files);
-void object_files_close(struct object_files *files);
+/** Reads the files into memory, without parsing them. It may have to open the archive. */
+void object_files_read(struct object_files *files);
 
-/** Loads the readable files of one role. The array belongs to the caller, the images to @files. */
+/** Sets the second part of @files. A file that is damaged or of another build costs a note. */
+void object_files_choose(struct object_files *files);
+void object_files_clear(struct object_files *files);
+
+/** Parses the files of one role. The array belongs to the caller, the images to @files. */
 GPtrArray *object_files_load(struct object_files *files, enum link_role role);
 
 /** The dwz file that files->names refers to, or NULL. */

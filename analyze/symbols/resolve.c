@@ -32,15 +32,23 @@ struct resolver {
 	} threads[PARALLEL_MAX_THREADS];
 };
 
-static struct resolver *resolver_new(const struct resolve_request *request)
+static void read_files(void *user)
 {
+	struct resolve_request *request = user;
 	struct resolver *resolver = g_new0(struct resolver, 1);
 	resolver->request = request;
 	resolver->files = (struct object_files){ request->profile,
 						 profile_object(request->profile, request->object),
 						 request->facts, feedback_new(NULL, NULL),
 						 request->nr_threads };
-	object_files_open(&resolver->files);
+	object_files_read(&resolver->files);
+	request->resolver = resolver;
+}
+
+static struct resolver *resolver_start(const struct resolve_request *request)
+{
+	struct resolver *resolver = request->resolver;
+	object_files_choose(&resolver->files);
 	resolver->debuginfo.image = resolver->files.names;
 	resolver->debuginfo.notes = resolver->files.notes;
 	resolver->threads[0].names = profile_new();
@@ -74,7 +82,7 @@ static void read_symbols(struct resolver *resolver)
 }
 
 /** Task 0 is the largest section, task 1 the symbols, and then come the other sections. */
-static void prepare(size_t task, unsigned thread, void *user)
+static void unpack(size_t task, unsigned thread, void *user)
 {
 	struct resolver *resolver = user;
 	if (task == 1) {
@@ -97,7 +105,7 @@ static bool read_debuginfo(struct resolver *resolver)
 		return false;
 	}
 	resolver->dwz = object_files_load_dwz(files);
-	parallel_for(1 + 2 * NR_DEBUG_SECTIONS, files->nr_threads, prepare, resolver);
+	parallel_for(1 + 2 * NR_DEBUG_SECTIONS, files->nr_threads, unpack, resolver);
 	if (debug_sections_read(&debuginfo->sections, files->names, "") &&
 	    (!resolver->dwz || debug_sections_read(&debuginfo->dwz_sections, resolver->dwz, "")))
 		return true;
@@ -197,7 +205,7 @@ static void answer_from_dwarf(struct resolver *resolver)
 
 static bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 {
-	struct resolver *resolver = resolver_new(request);
+	struct resolver *resolver = resolver_start(request);
 	bool has_dwarf = resolver->files.names && read_debuginfo(resolver);
 	pose_questions(resolver);
 	if (has_dwarf)
@@ -212,7 +220,7 @@ static bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 
 static bool resolve_symbols(void *request, GByteArray *reply, GError **error)
 {
-	struct resolver *resolver = resolver_new(request);
+	struct resolver *resolver = resolver_start(request);
 	if (!resolver->files.names)
 		return resolver_reply(resolver, reply);
 	read_symbols(resolver);
@@ -232,7 +240,7 @@ static bool resolve_symbols(void *request, GByteArray *reply, GError **error)
 
 static bool resolve_code(void *request, GByteArray *reply, GError **error)
 {
-	struct resolver *resolver = resolver_new(request);
+	struct resolver *resolver = resolver_start(request);
 	const struct elf_image *image = resolver->files.code;
 	if (!image)
 		return fail(error, ERROR_NOT_FOUND, "no usable file with its code is stored");
@@ -272,9 +280,12 @@ uint64_t resolve_input_size(const struct profile *profile, const struct object_f
 static struct sandbox_job job_for(sandbox_fn run, struct resolve_request *request)
 {
 	uint64_t size = resolve_input_size(request->profile, request->facts);
-	return (struct sandbox_job){ run, request, BASE_SECONDS + size / INPUT_PER_SECOND,
+	return (struct sandbox_job){ run,
+				     request,
+				     BASE_SECONDS + size / INPUT_PER_SECOND,
 				     SANDBOX_DEFAULT_MEMORY + MEMORY_PER_INPUT * size,
-				     .threads = request->nr_threads > 1 };
+				     .threads = request->nr_threads > 1,
+				     .prepare = read_files };
 }
 
 struct sandbox_job resolve_offsets_job(struct resolve_request *request)

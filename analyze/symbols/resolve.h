@@ -12,6 +12,7 @@ struct resolve_request {
 	size_t nr_offsets;
 	unsigned nr_threads;
 	bool without_dwarf;
+	struct resolver *resolver; // private
 };
 
 /** The sizes of the object's files, sources aside. */
