@@ -1,0 +1,125 @@
+// Writes made-up archives, for tests and benchmarks.
+//   generate random SEED SAMPLES ARCHIVE     every table, with hostile names
+//   generate service SAMPLES THREADS OBJECTS ARCHIVE     a large, busy program
+//   generate dump ARCHIVE                    prints every row
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "archive/container_writer.h"
+#include "formats/in/import.h"
+#include "tests/unit/random_profile.h"
+
+#define FUNCTIONS_PER_OBJECT 100
+#define SAMPLES_PER_STACK 20
+#define NEW_FRAMES_PER_STACK 3
+#define MAX_DEPTH 60
+#define PERIOD 1001001
+
+static uint32_t add_text(struct profile *profile, const char *stem, unsigned number)
+{
+	g_autofree char *text = g_strdup_printf("%s%u", stem, number);
+	return profile_add_string(profile, text);
+}
+
+static void add_code(struct profile *profile, unsigned nr_objects)
+{
+	for (unsigned i = 0; i < nr_objects * FUNCTIONS_PER_OBJECT; i++) {
+		unsigned number = i / FUNCTIONS_PER_OBJECT;
+		struct object object = { OBJECT_FILE,
+					 add_text(profile, "/usr/lib/library", number) };
+		struct function function = { add_text(profile, "function", i), .line = 1 };
+		function.file = add_text(profile, "src/file", i / 10);
+		struct location location = { profile_add_function(profile, &function),
+					     function.file, 2 + i % 10 * 20 };
+		profile_add_frame(profile,
+				  &(struct frame){ 64ULL * i, profile_add_object(profile, &object),
+						   FRAME_EXACT,
+						   profile_add_location(profile, &location) });
+	}
+}
+
+// A few ids are chosen often, and most seldom, as in real profiles.
+static uint32_t skewed(GRand *random, uint32_t bound)
+{
+	double fraction = g_rand_double(random);
+	return fraction * fraction * fraction * bound;
+}
+
+static GArray *add_stacks(struct profile *profile, GRand *random, unsigned count)
+{
+	GArray *leaves = g_array_new(false, false, sizeof(uint32_t));
+	g_autofree uint8_t *depths = g_new0(uint8_t, count * NEW_FRAMES_PER_STACK + 1);
+	while (leaves->len < count) {
+		uint32_t stack = g_rand_int_range(random, 0, profile_len(profile, TABLE_STACK));
+		for (int i = 0; i < NEW_FRAMES_PER_STACK && depths[stack] < MAX_DEPTH; i++) {
+			uint32_t frame = 1 + skewed(random, profile_len(profile, TABLE_FRAME) - 1);
+			uint32_t child = profile_push_frame(profile, stack, frame);
+			depths[child] = depths[stack] + 1;
+			stack = child;
+		}
+		g_array_append_val(leaves, stack);
+	}
+	return leaves;
+}
+
+static struct profile *service_profile(unsigned nr_samples, unsigned nr_threads,
+				       unsigned nr_objects)
+{
+	struct profile *profile = profile_new();
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct source source = { 1700000000LL * 1000000000,
+				 profile_add_string(profile, "generated") };
+	struct series series = { .frequency = 999,
+				 .source = profile_add_source(profile, &source),
+				 .name = profile_add_string(profile, "cpu-clock"),
+				 .shape = SHAPE_STACKS,
+				 .nr_values = 1 };
+	series.values[0].unit = profile_add_string(profile, "nanoseconds");
+	profile_add_series(profile, &series);
+	add_code(profile, nr_objects);
+	for (unsigned i = 0; i < nr_threads; i++) {
+		struct process process = { .source = 1,
+					   .pid = 1 + i / 100,
+					   .name = add_text(profile, "service", i / 1000),
+					   .executable = 1 };
+		profile_add_thread(profile,
+				   &(struct thread){ 0, profile_add_process(profile, &process),
+						     1000 + i, 0, process.name });
+	}
+	g_autoptr(GArray) leaves = add_stacks(profile, random, nr_samples / SAMPLES_PER_STACK + 1);
+	for (unsigned i = 0; i < nr_samples; i++) {
+		struct sample sample = { 1,
+					 g_array_index(leaves, uint32_t,
+						       skewed(random, leaves->len)),
+					 .has = SAMPLE_HAS_TIME | SAMPLE_HAS_CPU,
+					 .cpu = i % 64,
+					 .time = i * 16000LL,
+					 .count = 1,
+					 .values = &(int64_t){ PERIOD } };
+		sample.thread = 1 + g_rand_int_range(random, 0, nr_threads);
+		profile_add_sample(profile, &sample);
+	}
+	return profile;
+}
+
+int main(int argc, char **argv)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Profile) profile = NULL;
+	if (argc == 3 && g_str_equal(argv[1], "dump")) {
+		profile = profile_new();
+		if (!import_path(profile, argv[2], NULL, NULL, &error))
+			g_error("%s", error->message);
+		g_autofree char *dump = profile_dump(profile);
+		return fputs(dump, stdout) < 0;
+	}
+	if (argc == 5 && g_str_equal(argv[1], "random"))
+		profile = random_profile(atoi(argv[2]), atoi(argv[3]));
+	else if (argc == 6 && g_str_equal(argv[1], "service"))
+		profile = service_profile(atoi(argv[2]), atoi(argv[3]), atoi(argv[4]));
+	else
+		g_error("bad usage; see the top of " __FILE__);
+	if (!container_save(profile, argv[argc - 1], CONTAINER_REPLACE, NULL, &error))
+		g_error("%s", error->message);
+	return 0;
+}

@@ -1,0 +1,184 @@
+// Every view of a seeded profile agrees with a plain count of its samples.
+#include "analyze/breakdown.h"
+#include "analyze/call_graph.h"
+#include "analyze/call_tree.h"
+#include "analyze/tally.h"
+#include "base/text.h"
+#include "tests/unit/random_profile.h"
+
+#define NR_SEEDS 12
+#define NR_SAMPLES 400
+
+static const struct analysis_options everything = { .symbolize.no_cache = true };
+
+static void assert_totals(const struct analysis *analysis, const struct cost *sums)
+{
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		g_assert_cmpint(sums[i].samples, ==, analysis->events[i].total.samples);
+		g_assert_cmpint(sums[i].weight, ==, analysis->events[i].total.weight);
+	}
+}
+
+// The first event's weight in stacks where @caller (unless NO_ROUTINE) directly calls @routine.
+static int64_t weight_through(const struct analysis *analysis, uint32_t caller, uint32_t routine)
+{
+	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint32_t));
+	int64_t weight = 0;
+	struct hit_reader reader;
+	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
+		analysis_stack_sites(analysis, reader.hit.stack, sites);
+		bool found = false;
+		for (uint32_t i = 0, before = NO_ROUTINE; i < sites->len; i++) {
+			uint32_t own = analysis->sites[g_array_index(sites, uint32_t, i)].routine;
+			found |= own == routine && (caller == NO_ROUTINE || caller == before);
+			before = own;
+		}
+		weight += found && reader.hit.event == 0 ? reader.hit.cost.weight : 0;
+	}
+	return weight;
+}
+
+static void check_breakdowns(const struct analysis *analysis)
+{
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		struct breakdown_options options = { { key, (key * 4 + 1) % NR_KEYS }, 2 };
+		g_autoptr(Breakdown) breakdown = breakdown_build(analysis, &options);
+		struct cost sums[LIMIT_EVENTS] = { 0 };
+		for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
+			const struct breakdown_row *row = &breakdown->rows[i];
+			costs_add(analysis, sums, row->self);
+			g_assert_true(!i || row[-1].self[0].weight >= row->self[0].weight);
+			g_autofree char *label = breakdown_label(analysis, row, key);
+			g_assert_true(*label && text_is_clean(label));
+		}
+		assert_totals(analysis, sums);
+	}
+	g_autoptr(Breakdown) functions = breakdown_by(analysis, KEY_FUNCTION);
+	for (uint32_t i = 0; i < functions->nr_rows; i++)
+		g_assert_cmpint(functions->rows[i].total[0].weight, ==,
+				weight_through(analysis, NO_ROUTINE,
+					       analysis->sites[functions->rows[i].site].routine));
+}
+
+static void check_trees(const struct analysis *analysis)
+{
+	for (unsigned bits = 0; bits < 16; bits++) {
+		struct call_tree_options options = { bits & 1, bits & 2, bits & 4, bits & 8 };
+		g_autoptr(CallTree) tree = call_tree_build(analysis, &options);
+		struct cost sums[LIMIT_EVENTS] = { 0 };
+		for (size_t i = 1; i < tree->nr_nodes; i++) {
+			costs_add(analysis, sums, tree->self + i * tree->nr_events);
+			// Depth first: a node's parent is the nearest earlier node of lesser depth.
+			size_t parent = i - 1;
+			while (tree->nodes[parent].depth >= tree->nodes[i].depth)
+				parent--;
+			g_assert_cmpuint(parent, ==, tree->nodes[i].parent);
+		}
+		assert_totals(analysis, sums);
+		assert_totals(analysis, tree->total);
+	}
+}
+
+static void test_views_agree(void)
+{
+	for (uint32_t seed = 0; seed < NR_SEEDS; seed++) {
+		g_autoptr(Profile) profile = random_profile(seed, NR_SAMPLES);
+		struct analysis_options options = everything;
+		options.no_inlines = seed % 2;
+		g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
+		struct cost sums[3] = { 0 };
+		struct sample_reader reader;
+		for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);)
+			for (uint32_t i = 0; i < reader.nr_values; i++)
+				cost_add(&sums[reader.nr_values - 1 + i],
+					 (struct cost){ reader.sample.count,
+							reader.sample.values[i] });
+		g_assert_cmpuint(analysis->nr_events, ==, 3);
+		assert_totals(analysis, sums);
+		g_assert_cmpint(analysis->quality.samples, ==, sums[0].samples + sums[1].samples);
+		g_assert_cmpint(analysis->quality.lost, ==, 6);
+		check_breakdowns(analysis);
+		check_trees(analysis);
+
+		g_autoptr(CallGraph) graph = call_graph_build(analysis, false);
+		for (const struct call_edge *edge = graph->edges;
+		     edge < graph->edges + graph->nr_edges; edge++)
+			g_assert_cmpint(edge->costs[0].weight, ==,
+					weight_through(analysis, edge->caller, edge->callee));
+	}
+}
+
+static int64_t selected_weight(struct profile *profile, enum filter filter, const char *value)
+{
+	struct analysis_options options = everything;
+	g_assert_true(!value || selection_add(&options.selection, filter, value, NULL));
+	struct analysis *analysis = analysis_new(profile, &options, NULL, NULL);
+	int64_t weight = analysis->events[0].total.weight;
+	analysis_free(analysis);
+	selection_clear(&options.selection);
+	return weight;
+}
+
+static void test_opposite_filters_share_out_everything(void)
+{
+	static const struct {
+		enum filter filter;
+		const char *value;
+	} pairs[][2] = {
+		{ { FILTER_CPU, "0,2-3" }, { FILTER_CPU, "1" } },
+		{ { FILTER_TIME, "-0.3" }, { FILTER_TIME, "300ms-" } },
+		{ { FILTER_LABEL, "release=1" }, { FILTER_LABEL, "release=2*" } },
+		{ { FILTER_FOCUS, "^function1" }, { FILTER_IGNORE, "^function1" } },
+		{ { FILTER_FUNCTION, "function1*" }, { FILTER_IGNORE, "^function1" } },
+	};
+	g_autoptr(Profile) profile = random_profile(1, NR_SAMPLES);
+	for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+		int64_t some = selected_weight(profile, pairs[i][0].filter, pairs[i][0].value);
+		int64_t rest = selected_weight(profile, pairs[i][1].filter, pairs[i][1].value);
+		g_assert_true(some > 0 && rest > 0);
+		g_assert_cmpint(some + rest, ==, selected_weight(profile, 0, NULL));
+	}
+}
+
+static void test_a_level_counts_its_peak(void)
+{
+	g_autoptr(Profile) profile = profile_new();
+	profile_add_series(
+		profile,
+		&(struct series){ .shape = SHAPE_FLAT, .flags = SERIES_LEVEL, .nr_values = 1 });
+	static const int64_t snapshots[][2] = {
+		{ 0, 10 }, { 1, 30 }, { 1, 25 }, { 2, 40 }, { 3, 5 }
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(snapshots); i++)
+		profile_add_sample(profile,
+				   &(struct sample){ 1, .has = SAMPLE_HAS_TIME,
+						     .time = snapshots[i][0] * 1000000000,
+						     .count = 1, .values = &snapshots[i][1] });
+	g_assert_cmpint(selected_weight(profile, 0, NULL), ==, 55);
+	g_assert_cmpint(selected_weight(profile, FILTER_TIME, "1.5-"), ==, 40);
+}
+
+static void test_names_become_clean_text(void)
+{
+	static const char *const cases[][2] = {
+		{ "plain <é> 日本", "plain <é> 日本" }, { "a\033[0m\n", "a\\x1b[0m\\x0a" },
+		{ "\xff\xc3", "\\xff\\xc3" },		{ "\xed\xa0\x80", "\\xed\\xa0\\x80" },
+		{ "\xef\xbf\xbe", "\\xef\\xbf\\xbe" },	{ "\xc2\x9b", "\\xc2\\x9b" },
+		{ "\xe2\x80\xa8", "\\xe2\\x80\\xa8" },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autofree char *clean = text_clean(cases[i][0]);
+		g_assert_cmpstr(clean, ==, cases[i][1]);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/analysis/views_agree", test_views_agree);
+	g_test_add_func("/analysis/opposite_filters_share_out_everything",
+			test_opposite_filters_share_out_everything);
+	g_test_add_func("/analysis/a_level_counts_its_peak", test_a_level_counts_its_peak);
+	g_test_add_func("/analysis/names_become_clean_text", test_names_become_clean_text);
+	return g_test_run();
+}
