@@ -64,6 +64,9 @@ $(BUILD)/opar: $(OBJECTS)
 $(OPROFILE_NAMES:%=$(BUILD)/%): | $(BUILD)/opar
 	@ln -sf opar $@
 
+$(BUILD)/libopar.a: $(LIBRARY_OBJECTS)
+	@rm -f $@ && $(AR) rcsT $@ $^
+
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(LIBRARY_OBJECTS)
 	@echo "  LINK  $@"
 	@$(LINK)

@@ -24,10 +24,11 @@ static uint32_t *choose_stand_ins(const struct analysis *analysis, bool by_name)
 	uint32_t *stand_ins = g_new(uint32_t, analysis->nr_routines);
 	g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
-		void *name = (void *)analysis->routines[i].name, *first = GUINT_TO_POINTER(i);
-		if (by_name && !g_hash_table_lookup_extended(firsts, name, NULL, &first))
-			g_hash_table_insert(firsts, name, first);
-		stand_ins[i] = GPOINTER_TO_UINT(first);
+		void *name = (void *)analysis->routines[i].name;
+		const uint32_t *first = by_name ? g_hash_table_lookup(firsts, name) : NULL;
+		stand_ins[i] = first ? *first : i;
+		if (by_name && !first)
+			g_hash_table_insert(firsts, name, &stand_ins[i]);
 	}
 	return stand_ins;
 }

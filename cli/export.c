@@ -123,20 +123,6 @@ static const struct argp parser = {
 	list_formats,
 };
 
-// The baseline is seen through the same selection.
-static bool analyze_baseline(struct export_request *request, GError **error)
-{
-	struct reading *baseline = &request->baseline;
-	baseline->import = request->reading.import;
-	bool loaded = reading_load(baseline, error);
-	baseline->import = (struct import_options){ 0 };
-	if (loaded)
-		baseline->analysis = analysis_new(baseline->profile, &request->reading.options,
-						  cli_feedback(), error);
-	request->options.baseline = baseline->analysis;
-	return baseline->analysis != NULL;
-}
-
 static bool export(struct export_request *request, GError **error)
 {
 	const struct export_format *format = request->format;
@@ -148,8 +134,10 @@ static bool export(struct export_request *request, GError **error)
 			    "%s is not for a terminal; redirect it, or name a file with -o",
 			    format->name);
 	if (!reading_analyze(&request->reading, error) ||
-	    (request->baseline.paths && !analyze_baseline(request, error)))
+	    (request->baseline.paths &&
+	     !reading_analyze_like(&request->baseline, &request->reading, error)))
 		return false;
+	request->options.baseline = request->baseline.analysis;
 	const struct analysis *analysis = request->reading.analysis;
 	if (format->flags & EXPORT_ONE_EVENT && analysis->nr_events > 1)
 		feedback_note(cli_feedback(),

@@ -149,12 +149,13 @@ static void allow_many_descriptors(void)
 	}
 }
 
-static bool load_path(struct reading *reading, const char *path, GError **error)
+static bool load_path(struct reading *reading, const struct import_options *options,
+		      const char *path, GError **error)
 {
 	g_autoptr(Input) input = input_open(path, error);
 	struct container_summary summary = { 0 };
-	if (!input || !import_input(reading->profile, input, &reading->import, &summary,
-				    cli_feedback(), error))
+	if (!input ||
+	    !import_input(reading->profile, input, options, &summary, cli_feedback(), error))
 		return false;
 	reading->summary.version = MAX(reading->summary.version, summary.version);
 	reading->summary.nr_faults += summary.nr_faults;
@@ -163,17 +164,18 @@ static bool load_path(struct reading *reading, const char *path, GError **error)
 	return true;
 }
 
-bool reading_load(struct reading *reading, GError **error)
+static bool load_paths(struct reading *reading, const struct import_options *options,
+		       GError **error)
 {
 	allow_many_descriptors();
 	reading->profile = profile_new();
 	guint nr_paths = g_strv_length(reading->paths);
 	if (nr_paths == 1)
-		return load_path(reading, reading->paths[0], error);
+		return load_path(reading, options, reading->paths[0], error);
 
 	for (guint i = 0; i < nr_paths; i++) {
 		g_autoptr(GError) fault = NULL;
-		if (!load_path(reading, reading->paths[i], &fault)) {
+		if (!load_path(reading, options, reading->paths[i], &fault)) {
 			cli_say("%s", fault->message);
 			reading->nr_unreadable++;
 		}
@@ -184,13 +186,22 @@ bool reading_load(struct reading *reading, GError **error)
 	       fail(error, ERROR_INVALID, "none of the %u inputs could be read", nr_paths);
 }
 
+bool reading_load(struct reading *reading, GError **error)
+{
+	return load_paths(reading, &reading->import, error);
+}
+
+bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error)
+{
+	if (!load_paths(reading, &model->import, error))
+		return false;
+	reading->analysis = analysis_new(reading->profile, &model->options, cli_feedback(), error);
+	return reading->analysis != NULL;
+}
+
 bool reading_analyze(struct reading *reading, GError **error)
 {
-	if (!reading_load(reading, error))
-		return false;
-	reading->analysis =
-		analysis_new(reading->profile, &reading->options, cli_feedback(), error);
-	return reading->analysis != NULL;
+	return reading_analyze_like(reading, reading, error);
 }
 
 int reading_status(const struct reading *reading)

@@ -41,5 +41,8 @@ bool reading_load(struct reading *reading, GError **error);
 /** Loads, and makes the analysis. */
 bool reading_analyze(struct reading *reading, GError **error);
 
+/** The same with the options of @model, for the other side of a comparison. */
+bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error);
+
 /** The exit status of a command that otherwise succeeded. */
 int reading_status(const struct reading *reading);

@@ -24,19 +24,12 @@ static json_t *describe_object(struct json_report *report, const struct breakdow
 	return json_pack("{ss ss}", "name", name, "build_id", analysis_text(analysis, build_id));
 }
 
-static json_t *routine_json(const struct routine *routine)
-{
-	return json_pack("{ss ss ss sI}", "name", routine->name, "object",
-			 *routine->object_path ? routine->object_path : "[unknown]", "file",
-			 routine->file, "line", (json_int_t)routine->line);
-}
-
 static json_t *describe_function(struct json_report *report, const struct breakdown_row *row,
 				 uint32_t index)
 {
 	uint32_t routine = report->analysis->sites[row->site].routine;
 	report->function_rows[routine] = index + 1;
-	return routine_json(&report->analysis->routines[routine]);
+	return json_routine(&report->analysis->routines[routine]);
 }
 
 static json_t *describe_line(struct json_report *report, const struct breakdown_row *row,
@@ -86,7 +79,7 @@ static void write_unsampled(struct json_report *report, uint32_t routine, uint32
 	if (report->function_rows[routine])
 		return;
 	report->function_rows[routine] = ++*nr_rows;
-	json_t *row = routine_json(&report->analysis->routines[routine]);
+	json_t *row = json_routine(&report->analysis->routines[routine]);
 	json_set_costs(row, "self", report->analysis, nothing);
 	json_set_costs(row, "total", report->analysis, nothing);
 	json_stream_put(&report->stream, NULL, row);

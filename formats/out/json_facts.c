@@ -21,6 +21,13 @@ void json_set_costs(json_t *object, const char *key, const struct analysis *anal
 	json_object_set_new(object, weight_key, weights);
 }
 
+json_t *json_routine(const struct routine *routine)
+{
+	return json_pack("{ss ss ss sI}", "name", routine->name, "object",
+			 *routine->object_path ? routine->object_path : "[unknown]", "file",
+			 routine->file, "line", (json_int_t)routine->line);
+}
+
 json_t *json_labels(const struct analysis *analysis, uint32_t labels)
 {
 	json_t *object = json_object();

@@ -7,6 +7,9 @@
 /** Writes the members "sources", "duration", "events" and "quality". */
 void json_write_facts(struct json_stream *stream, const struct analysis *analysis);
 
+/** An object with a function's name, object, file and line. */
+json_t *json_routine(const struct routine *routine);
+
 /** A set of labels as an object. */
 json_t *json_labels(const struct analysis *analysis, uint32_t labels);
 

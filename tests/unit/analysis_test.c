@@ -60,6 +60,11 @@ static void check_breakdowns(const struct analysis *analysis)
 					       analysis->sites[functions->rows[i].site].routine));
 }
 
+static const char *leaf_name(const struct analysis *analysis, const struct hit *hit)
+{
+	return analysis_site_routine(analysis, analysis_leaf_site(analysis, hit->stack))->name;
+}
+
 static void check_trees(const struct analysis *analysis)
 {
 	for (unsigned bits = 0; bits < 16; bits++) {
@@ -76,6 +81,27 @@ static void check_trees(const struct analysis *analysis)
 		}
 		assert_totals(analysis, sums);
 		assert_totals(analysis, tree->total);
+
+		// Each name has, at the sampled end of its paths, the cost that fell in it.
+		struct hit_reader reader;
+		hit_reader_init(&reader, analysis);
+		g_assert_true(hit_reader_next(&reader));
+		const char *name = leaf_name(analysis, &reader.hit);
+		int64_t samples = 0;
+		for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);)
+			if (reader.hit.event == 0 &&
+			    g_str_equal(leaf_name(analysis, &reader.hit), name))
+				samples += reader.hit.cost.samples;
+		for (uint32_t i = 1; i < tree->nr_nodes; i++) {
+			const struct call_node *node = &tree->nodes[i];
+			if (!g_str_equal(node->name, name))
+				continue;
+			if (!options.inverted)
+				samples -= call_tree_self(tree, i, 0).samples;
+			else if (tree->nodes[node->parent].routine == NO_ROUTINE)
+				samples -= call_tree_total(tree, i, 0).samples;
+		}
+		g_assert_cmpint(samples, ==, 0);
 	}
 }
 
