@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
-#define CRC_PIECE_SIZE (256 * KIB)
+#define PIECE_SIZE (256 * KIB)
 
 /** An open ELF file that may be a companion. */
 struct candidate {
@@ -31,6 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Candidate, candidate_free)
 /** The search for one binary. */
 struct hunt {
 	const struct companion_search *search;
+	int binary_fd;
 	const struct elf_identity *binary;
 	const char *path;
 	char *folder;
@@ -94,23 +95,57 @@ static void deliver(struct hunt *hunt, enum link_role role, const struct candida
 
 static bool has_crc(int fd, uint32_t wanted)
 {
-	g_autofree uint8_t *piece = g_malloc(CRC_PIECE_SIZE);
+	g_autofree uint8_t *piece = g_malloc(PIECE_SIZE);
 	uLong crc = 0;
 	ssize_t got;
-	for (uint64_t at = 0; (got = fd_read_at(fd, piece, CRC_PIECE_SIZE, at)) > 0; at += got)
+	for (uint64_t at = 0; (got = fd_read_at(fd, piece, PIECE_SIZE, at)) > 0; at += got)
 		crc = crc32(crc, piece, got);
 	return !got && crc == wanted;
+}
+
+static bool have_same_bytes(int a, int b, uint64_t offset, uint64_t end)
+{
+	g_autofree uint8_t *pieces = g_malloc(2 * PIECE_SIZE);
+	for (ssize_t size; offset < end; offset += size) {
+		size = MIN(end - offset, PIECE_SIZE);
+		if (fd_read_at(a, pieces, size, offset) != size ||
+		    fd_read_at(b, pieces + size, size, offset) != size ||
+		    memcmp(pieces, pieces + size, size) != 0)
+			return false;
+	}
+	return true;
+}
+
+// Stripping changes nothing that is loaded, but for the ELF header.
+static bool is_unstripped_copy(const struct hunt *hunt, const struct candidate *candidate)
+{
+	const GArray *segments = hunt->binary->segments, *others = candidate->identity->segments;
+	if (!segments->len || segments->len != others->len ||
+	    memcmp(segments->data, others->data, segments->len * sizeof(struct load_segment)) != 0)
+		return false;
+	for (unsigned i = 0; i < segments->len; i++) {
+		const struct load_segment *segment =
+			&g_array_index(segments, struct load_segment, i);
+		if (!have_same_bytes(hunt->binary_fd, candidate->fd,
+				     MAX(segment->offset, sizeof(Elf64_Ehdr)),
+				     segment->offset + segment->size))
+			return false;
+	}
+	return true;
 }
 
 enum evidence {
 	BY_BUILD_ID,
 	BY_LINK,     // it has the name in the debug link, so a wrong CRC is worth a note
 	BY_CRC_ONLY, // it is just some file without a build ID
+	BY_CONTENT,  // likewise, and the binary has no debug link either
 };
 
 static bool is_debug_file(const struct hunt *hunt, const struct candidate *candidate,
 			  enum evidence evidence)
 {
+	if (evidence == BY_CONTENT)
+		return is_unstripped_copy(hunt, candidate);
 	const char *wanted = hunt->binary->build_id, *id = candidate->identity->build_id;
 	if ((evidence == BY_BUILD_ID || (wanted && id)) && !build_id_equal(wanted, id))
 		return refuse(hunt, candidate, "build ID");
@@ -180,6 +215,8 @@ static void find_debug_file(struct hunt *hunt)
 		offer_debug_file(hunt, open_path(hunt, path), BY_BUILD_ID);
 	if (lacks_dwarf(hunt) && hunt->binary->debug_link)
 		follow_debug_link(hunt);
+	else if (!id && !hunt->binary->debug_link)
+		offer_indexed(hunt, file_index_without_id(hunt->search->index), BY_CONTENT);
 	if (lacks_dwarf(hunt))
 		offer_debug_file(hunt, fetch(hunt, id), BY_BUILD_ID);
 }
@@ -299,7 +336,8 @@ void companions_find(const struct companion_search *search, int fd,
 		     const struct elf_identity *identity, const char *path)
 {
 	g_autofree char *folder = g_path_get_dirname(path);
-	struct hunt hunt = { search, identity, path, folder, .richness = debug_richness(identity) };
+	struct hunt hunt = { search, fd,     identity,
+			     path,   folder, .richness = debug_richness(identity) };
 	// From here on, these describe the best file with DWARF.
 	if (search->held && search->held->debug &&
 	    debug_richness(search->held->debug) > hunt.richness) {

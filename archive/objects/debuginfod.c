@@ -21,7 +21,7 @@ struct debuginfod {
 };
 
 static struct {
-#define X(name) typeof(debuginfod_##name) *name;
+#define X(name) typeof(debuginfod_##name) *(name);
 	FUNCTIONS(X)
 #undef X
 } library;

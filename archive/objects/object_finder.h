@@ -42,7 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FoundBinary, found_binary_free)
  * only a file that the user named, or that has the whole path below a named place, is taken.
  */
 struct found_binary *object_finder_find(struct object_finder *finder,
-					const struct object_query *query, GError **error);
+					const struct object_query *asked, GError **error);
 
 /** Takes the file at @path on the user's word, as for --program. */
 struct found_binary *found_binary_open(const char *path, GError **error);

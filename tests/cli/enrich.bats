@@ -81,6 +81,19 @@ record_stripped() {
 	has_dwarf
 }
 
+@test "with neither build ID nor debug link, only an unstripped copy is taken" {
+	mkdir copies
+	build gcc -Wl,--build-id=none
+	cp prog copies/same
+	sed -i 's/33/65/' src/inlined_loop.h
+	gcc -O2 -g -Wl,--build-id=none -o copies/other src/inlined_loop.c
+	strip prog
+	record
+	opar enrich --debug-dir copies a.opar
+	holds_not a.opar copies/other
+	has_dwarf
+}
+
 @test "better files replace poorer ones, and never the other way" {
 	build
 	mkdir poor rich

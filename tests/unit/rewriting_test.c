@@ -186,7 +186,7 @@ static void test_anonymize_finds_folders_in_names(void)
 	static const char *const cases[][2] = {
 		{ "LazyCompile:*f /home/me/My app/x.js:12", "LazyCompile:*f x.js:12" },
 		{ "py::f:/home/me/x.py", "py::f:x.py" },
-		{ "f file:///home/me/x.mjs:1", "f file:x.mjs:1" },
+		{ "f file:///home/me/x.mjs:1", "f x.mjs:1" },
 		{ "g<(lambda at ../me/b.cc:1:2)>", "g<(lambda at b.cc:1:2)>" },
 		{ "run (me/x.py:3)", "run (x.py:3)" },
 		{ "\xff /home/me/x", "\xff x" },
