@@ -63,9 +63,9 @@ char *event_menu_title(const char *cpu_type, GError **error)
 	}
 	g_autoptr(Event) usual = event_default();
 	const char *description = model_description(NULL);
-	return g_strdup(event_is_clock(usual) ? "CPU with timer interrupt" :
-			description	      ? description :
-						"CPU with generic counters");
+	return g_strdup(event_is_clock(usual) ? "CPU with timer interrupt"
+			: description	      ? description
+					      : "CPU with generic counters");
 }
 
 static void item_free(void *data)
@@ -126,8 +126,8 @@ static void add_model_events(struct event_menu *menu, const char *table)
 		g_autofree char *spelling =
 			g_strjoin(":", event->name, mask ? mask->name : NULL, NULL);
 		struct menu_item *item =
-			table ? add_item(menu, event->name, event->description) :
-				add_if_it_opens(menu, event->name, spelling, event->description);
+			table ? add_item(menu, event->name, event->description)
+			      : add_if_it_opens(menu, event->name, spelling, event->description);
 		if (item) {
 			item->code = event->code;
 			item->model = g_memdup2(event, sizeof(*event));
@@ -145,8 +145,9 @@ static void add_local_events(struct event_menu *menu)
 		const struct catalog_entry *entry = catalog->pdata[i];
 		if (add_if_it_opens(menu, entry->name, entry->name, entry->description) &&
 		    g_str_equal(entry->name, usual->name))
-			g_ptr_array_insert(menu->items, 0,
-					   g_ptr_array_steal_index(menu->items, menu->items->len - 1));
+			g_ptr_array_insert(
+				menu->items, 0,
+				g_ptr_array_steal_index(menu->items, menu->items->len - 1));
 	}
 	add_model_events(menu, NULL);
 	for (const struct common_event *common = common_events; common->name; common++) {

@@ -104,9 +104,10 @@ static const struct unit_mask *find_mask(const struct model_event *event, const 
 	bool numeric = !text || event_parse_number(text, &code);
 	for (unsigned i = 0; text && i < event->masks->len; i++) {
 		const struct unit_mask *mask = mask_at(event, i);
-		// An alias's low byte need not be what it programs, but its higher bits are its own.
-		if (numeric ? mask->code == code && (!mask->is_alias || code > UINT8_MAX) :
-			      g_ascii_strcasecmp(mask->name, text) == 0)
+		// An alias's low byte need not be what it programs, but its higher bits are its
+		// own.
+		if (numeric ? mask->code == code && (!mask->is_alias || code > UINT8_MAX)
+			    : g_ascii_strcasecmp(mask->name, text) == 0)
 			return mask;
 	}
 	return numeric && !code ? event_spec_default_mask(event) : NULL;
@@ -125,8 +126,8 @@ static char *spell_model_event(const struct model_event *event, const char *mask
 	for (unsigned i = 0; i < event->masks->len; i++)
 		known_bits |= mask_at(event, i)->code & UINT8_MAX;
 	if ((!mask_text || event_parse_number(mask_text, code)) && !(*code & ~known_bits))
-		return *code ? g_strdup_printf("%s:0x%" PRIx64, event->name, *code) :
-			       g_strdup(event->name);
+		return *code ? g_strdup_printf("%s:0x%" PRIx64, event->name, *code)
+			     : g_strdup(event->name);
 	fail(error, ERROR_USAGE, "%s has no unit mask '%s'; ophelp lists those that it has",
 	     event->name, mask_text);
 	return NULL;
@@ -202,10 +203,11 @@ static bool open_event(struct event_spec *spec, const char *name, const char *gi
 		g_autoptr(Event) usual = event_default();
 		if (event_is_clock(usual)) {
 			name = "cpu-clock";
-			feedback_note(feedback,
-				      "cycles cannot be counted here, so %s stands for cpu-clock, in "
-				      "nanoseconds",
-				      given);
+			feedback_note(
+				feedback,
+				"cycles cannot be counted here, so %s stands for cpu-clock, in "
+				"nanoseconds",
+				given);
 		}
 	}
 	spec->event = open_with_modes(name, spec, use, error);
@@ -229,8 +231,8 @@ static bool parse_spec(struct event_spec *spec, const char *text, enum event_use
 	uint64_t count = 0, mask;
 	if (!cut_fields(words, use, &fields) || !parse_switch(fields.kernel, &spec->kernel) ||
 	    !parse_switch(fields.user, &spec->user) ||
-	    (fields.count ? !event_parse_number(fields.count, &count) || count > INT64_MAX :
-			    use == EVENT_FOR_SAMPLING))
+	    (fields.count ? !event_parse_number(fields.count, &count) || count > INT64_MAX
+			  : use == EVENT_FOR_SAMPLING))
 		return fail(error, ERROR_USAGE,
 			    "'%s' is not NAME%s[:MASK[:KERNEL[:USER]]], with 0 or 1 for KERNEL and "
 			    "USER",
@@ -256,8 +258,8 @@ static bool parse_spec(struct event_spec *spec, const char *text, enum event_use
 static bool are_alike(const struct event_spec *a, const struct event_spec *b, enum event_use use)
 {
 	return g_str_equal(a->event->name, b->event->name) && a->mask == b->mask &&
-	       (use == EVENT_FOR_SAMPLING ? a->event->period == b->event->period :
-					    a->kernel == b->kernel && a->user == b->user);
+	       (use == EVENT_FOR_SAMPLING ? a->event->period == b->event->period
+					  : a->kernel == b->kernel && a->user == b->user);
 }
 
 bool event_specs_parse(GArray *specs, const char *list, enum event_use use,
@@ -266,7 +268,8 @@ bool event_specs_parse(GArray *specs, const char *list, enum event_use use,
 	g_auto(GStrv) texts = event_split_list(list);
 	for (char **text = texts; *text; text++) {
 		if (specs->len == LIMIT_SPECIFICATIONS)
-			return fail(error, ERROR_LIMIT, "more than %d events", LIMIT_SPECIFICATIONS);
+			return fail(error, ERROR_LIMIT, "more than %d events",
+				    LIMIT_SPECIFICATIONS);
 		g_array_append_val(specs, (struct event_spec){ 0 });
 		struct event_spec *spec = &g_array_index(specs, struct event_spec, specs->len - 1);
 		if (!parse_spec(spec, *text, use, feedback, error))

@@ -74,9 +74,9 @@ static void finish_options(struct argp_state *state, struct ocount *ocount)
 		argp_error(state, "--separate-thread needs --process-list or --thread-list");
 	if (ocount->by_cpu && !target->all)
 		argp_error(state, "--separate-cpu needs --system-wide or --cpu-list");
-	counting->split = ocount->by_thread ? SPLIT_BY_THREAD :
-			  ocount->by_cpu    ? SPLIT_BY_CPU :
-					      SPLIT_NONE;
+	counting->split = ocount->by_thread ? SPLIT_BY_THREAD
+			  : ocount->by_cpu  ? SPLIT_BY_CPU
+					    : SPLIT_NONE;
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -128,8 +128,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 static const struct argp_child children[] = { { &tool_version_argp }, { &tool_help_argp }, { 0 } };
 static const struct argp argp = {
-	options,  parse_option, "COMMAND [ARGUMENT...]\n-p PIDS | -r TIDS | -s | -C CPUS",
-	"Counts events, without sampling them.", children,
+	options,
+	parse_option,
+	"COMMAND [ARGUMENT...]\n-p PIDS | -r TIDS | -s | -C CPUS",
+	"Counts events, without sampling them.",
+	children,
 };
 
 static char *label_of(const struct ocount *ocount, const struct event *event)
@@ -138,9 +141,9 @@ static char *label_of(const struct ocount *ocount, const struct event *event)
 	while (spec->event != event)
 		spec++;
 	g_autofree char *name = text_clean(event->name);
-	return spec->qualified ?
-		       g_strdup_printf("%s:%u:%d:%d", name, spec->mask, spec->kernel, spec->user) :
-		       g_steal_pointer(&name);
+	return spec->qualified
+		       ? g_strdup_printf("%s:%u:%d:%d", name, spec->mask, spec->kernel, spec->user)
+		       : g_steal_pointer(&name);
 }
 
 // OProfile's layouts have no blank: what was never counted is 0, for 0.00% of the time.

@@ -10,7 +10,9 @@
 #include "cli/oprofile/tool.h"
 #include "cli/output.h"
 
-enum { KEY_CALLGRAPH = 256 };
+enum {
+	KEY_CALLGRAPH = 256
+};
 
 struct ophelp {
 	int mode; // the key of the option that chose it, or 0
@@ -94,7 +96,8 @@ static bool check_events(const struct ophelp *ophelp, FILE *out, GError **error)
 	g_autoptr(GArray) specs = event_specs_new();
 	// Only -E's word can be either form.
 	g_auto(GStrv) fields = g_strsplit(ophelp->words[0], ":", 0);
-	bool has_count = !ophelp->ignore_count && (ophelp->mode == 'e' || g_strv_length(fields) > 1);
+	bool has_count =
+		!ophelp->ignore_count && (ophelp->mode == 'e' || g_strv_length(fields) > 1);
 	if (!event_specs_parse_all(specs, ophelp->words,
 				   has_count ? EVENT_FOR_SAMPLING : EVENT_FOR_COUNTING, false,
 				   cli_feedback(), error))
@@ -130,9 +133,9 @@ static bool answer(const struct ophelp *ophelp, FILE *out, GError **error)
 	if (ophelp->mode == 'e' || ophelp->mode == 'E')
 		return check_events(ophelp, out, error);
 	if (ophelp->mode == 'r' || ophelp->mode == 'd') {
-		g_autofree char *line = ophelp->mode == 'd' ?
-						event_spec_default(ophelp->callgraph) :
-						event_menu_title(ophelp->cpu_type, error);
+		g_autofree char *line = ophelp->mode == 'd'
+						? event_spec_default(ophelp->callgraph)
+						: event_menu_title(ophelp->cpu_type, error);
 		if (line)
 			fprintf(out, "%s\n", line);
 		return line;

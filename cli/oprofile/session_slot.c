@@ -11,7 +11,9 @@
 #include "base/error.h"
 #include "base/file.h"
 
-enum { OPEN_FOLDERS = 32 };
+enum {
+	OPEN_FOLDERS = 32
+};
 
 void session_slot_free(struct session_slot *slot)
 {
@@ -100,8 +102,8 @@ struct session_slot *session_slot_take(const char *session, bool append, GError 
 	if (!make_folder(samples, error) || !lock(slot, samples, error) ||
 	    !(append || rotate(slot, error)) || !make_folder(slot->current, error))
 		return NULL;
-	slot->path =
-		g_strdup_printf("%s/%04" PRIu64 ".opar", slot->current, last_number(slot->current) + 1);
+	slot->path = g_strdup_printf("%s/%04" PRIu64 ".opar", slot->current,
+				     last_number(slot->current) + 1);
 	return g_steal_pointer(&slot);
 }
 

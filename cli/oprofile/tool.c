@@ -20,7 +20,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		tool_print_version(state);
 	if (key == 'h' || key == 'u')
 		argp_state_help(state, stdout,
-				key == 'h' ? ARGP_HELP_STD_HELP : ARGP_HELP_USAGE | ARGP_HELP_EXIT_OK);
+				key == 'h' ? ARGP_HELP_STD_HELP
+					   : ARGP_HELP_USAGE | ARGP_HELP_EXIT_OK);
 	return ARGP_ERR_UNKNOWN;
 }
 

@@ -332,7 +332,8 @@ void counters_sum(struct counters *counters, struct count_reading *reading)
 			continue;
 		struct counter_value value = value_of(counters, i, reading->is_total);
 		while (i + 1 < counters->open->len && open[i + 1].joins_previous)
-			value = counter_value_join(value, value_of(counters, ++i, reading->is_total));
+			value = counter_value_join(value,
+						   value_of(counters, ++i, reading->is_total));
 		if (counter->reference != NONE)
 			value.enabled =
 				value_of(counters, counter->reference, reading->is_total).running;

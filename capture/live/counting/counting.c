@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/quantity.h"
 #include "capture/live/counting/counters.h"
 #include "capture/live/launch.h"
 #include "capture/live/tasks.h"
 
-#define SECOND ((int64_t)1000 * 1000 * 1000)
-#define LIVENESS_INTERVAL (SECOND / 20)
+#define LIVENESS_INTERVAL (NS_PER_SECOND / 20)
 
 struct run {
 	const struct counting_options *options;
@@ -54,7 +54,8 @@ GPtrArray *counting_default_events(bool whole_cpus, struct feedback *feedback, G
 			g_propagate_error(error, g_steal_pointer(&cause));
 			return NULL;
 		} else if (cause->code == ERROR_DENIED) {
-			feedback_note(feedback, "%s is left out: it needs more privilege", names[i]);
+			feedback_note(feedback, "%s is left out: it needs more privilege",
+				      names[i]);
 		}
 	}
 	return g_steal_pointer(&events);
@@ -66,12 +67,14 @@ static void note_caveats(const GPtrArray *events, struct feedback *feedback)
 		const struct event *event = events->pdata[i];
 		const struct perf_event_attr *attr = &event->parts[0].attr;
 		if (event->kernel_denied && !event_is_clock(event))
-			feedback_note(feedback, "only user mode is counted; for the kernel too, run "
-						"as root or set kernel.perf_event_paranoid to 1");
+			feedback_note(feedback,
+				      "only user mode is counted; for the kernel too, run "
+				      "as root or set kernel.perf_event_paranoid to 1");
 		if (!event->kernel_denied && event_is_clock(event) &&
 		    (attr->exclude_kernel || attr->exclude_user))
-			feedback_note(feedback, "%s counts both modes: a clock tells them apart "
-						"only when it is sampled",
+			feedback_note(feedback,
+				      "%s counts both modes: a clock tells them apart "
+				      "only when it is sampled",
 				      event->name);
 	}
 }
@@ -80,7 +83,7 @@ static int64_t monotonic_time(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 static void block_signals(sigset_t *signals, sigset_t *before)
@@ -102,7 +105,7 @@ static void block_signals(sigset_t *signals, sigset_t *before)
 static bool sleep_until_signal(struct run *run, int64_t time)
 {
 	siginfo_t info;
-	struct timespec timeout = { time / SECOND, time % SECOND };
+	struct timespec timeout = { time / NS_PER_SECOND, time % NS_PER_SECOND };
 	int number = sigtimedwait(&run->signals, &info, time < 0 ? NULL : &timeout);
 	pid_t command = run->launch->pid;
 	if (command && waitpid(command, &run->wait_status, WNOHANG) == command)

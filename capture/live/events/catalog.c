@@ -1,13 +1,11 @@
 #include "capture/live/events/catalog.h"
 
-#include <string.h>
-
+#include "base/nearest.h"
 #include "capture/live/events/model.h"
 #include "capture/live/events/pmu.h"
 
 enum {
-	TRACEPOINTS_PROBED = 4,
-	SUGGESTIONS = 3,
+	TRACEPOINTS_PROBED = 4
 };
 
 const char *const event_kind_names[NR_EVENT_KINDS] = {
@@ -84,63 +82,11 @@ void catalog_probe(GPtrArray *catalog)
 	}
 }
 
-static char *fold(const char *name)
+char *catalog_hint(const char *name)
 {
-	return g_strdelimit(g_ascii_strdown(name, -1), "-.", '_');
-}
-
-static size_t edit_distance(const char *a, const char *b)
-{
-	size_t length = strlen(b);
-	g_autofree size_t *row = g_new(size_t, length + 1);
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-		for (size_t j = 1; j <= length; j++) {
-			size_t replaced = diagonal + (*a != b[j - 1]);
-			diagonal = row[j];
-			row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
-struct suggestion {
-	size_t distance;
-	const char *name;
-};
-
-static int compare_suggestions(const void *a, const void *b)
-{
-	const struct suggestion *x = a, *y = b;
-	return (x->distance > y->distance) - (x->distance < y->distance);
-}
-
-char *catalog_suggest(const GPtrArray *catalog, const char *name)
-{
-	g_autofree char *wanted = fold(name);
-	size_t length = strlen(wanted), tolerance = MIN(1 + length / 4, 4);
-	g_autoptr(GArray) near = g_array_new(false, false, sizeof(struct suggestion));
-	for (unsigned i = 0; i < catalog->len; i++) {
-		const struct catalog_entry *entry = catalog->pdata[i];
-		g_autofree char *candidate = fold(entry->name);
-		if (length > strlen(candidate) + tolerance)
-			continue;
-		struct suggestion suggestion = { edit_distance(wanted, candidate), entry->name };
-		if (suggestion.distance <= tolerance || (length > 3 && strstr(candidate, wanted)))
-			g_array_append_val(near, suggestion);
-	}
-	if (!near->len)
-		return NULL;
-
-	g_array_sort(near, compare_suggestions);
-	GString *text = g_string_new(NULL);
-	unsigned shown = MIN(near->len, SUGGESTIONS);
-	for (unsigned i = 0; i < shown; i++) {
-		if (i)
-			g_string_append(text, i + 1 < shown ? ", " : " or ");
-		g_string_append(text, g_array_index(near, struct suggestion, i).name);
-	}
-	return g_string_free(text, false);
+	g_autoptr(GPtrArray) catalog = catalog_read(ALL_EVENT_KINDS);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	for (unsigned i = 0; i < catalog->len; i++)
+		g_ptr_array_add(names, ((struct catalog_entry *)catalog->pdata[i])->name);
+	return nearest_hint(name, names);
 }

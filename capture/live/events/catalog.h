@@ -38,5 +38,5 @@ GPtrArray *catalog_read(unsigned kinds);
  */
 void catalog_probe(GPtrArray *catalog);
 
-/** Returns a few names that are like @name, joined for a message, or NULL. */
-char *catalog_suggest(const GPtrArray *catalog, const char *name);
+/** nearest_hint() among all the events that have names here. */
+char *catalog_hint(const char *name);

@@ -78,7 +78,8 @@ static void describe_part(GString *text, const struct event_part *part)
 	};
 	for (unsigned i = 0; i < G_N_ELEMENTS(fields); i++)
 		if (fields[i].value)
-			g_string_append_printf(text, fields[i].value > 9 ? ",%s=0x%llx" : ",%s=%llu",
+			g_string_append_printf(text,
+					       fields[i].value > 9 ? ",%s=0x%llx" : ",%s=%llu",
 					       fields[i].name, fields[i].value);
 }
 

@@ -25,8 +25,8 @@ static bool table_info(int id, pfm_pmu_info_t *info)
 
 static bool is_wanted(const pfm_pmu_info_t *info, const char *table)
 {
-	return table ? g_ascii_strcasecmp(info->name, table) == 0 :
-		       info->is_present && info->type == PFM_PMU_TYPE_CORE;
+	return table ? g_ascii_strcasecmp(info->name, table) == 0
+		     : info->is_present && info->type == PFM_PMU_TYPE_CORE;
 }
 
 void model_event_free(struct model_event *event)

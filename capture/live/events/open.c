@@ -10,7 +10,9 @@
 #include "base/file.h"
 #include "capture/live/events/pmu.h"
 
-enum { TRIAL_PERIOD = 1000 * 1000 };
+enum {
+	TRIAL_PERIOD = 1000 * 1000
+};
 
 struct request {
 	const struct event *event;
@@ -44,8 +46,8 @@ static char *explain_denial(const struct request *request)
 		what = "watching whole CPUs or a cgroup";
 		needed = 0;
 	} else if (!request->attr->exclude_kernel) {
-		what = request->event->kernel_only ? "an event that happens in the kernel" :
-						     "kernel mode";
+		what = request->event->kernel_only ? "an event that happens in the kernel"
+						   : "kernel mode";
 		needed = 1;
 	}
 	long paranoid = read_setting("perf_event_paranoid", needed);
@@ -159,9 +161,9 @@ int event_open(const struct event *event, const struct perf_event_attr *attr, pi
 	if (fd < 0 && error) {
 		g_autofree char *why =
 			explain(&(struct request){ event, attr, pid, cpu, flags }, cause);
-		enum error_code code = is_denial(cause)			  ? ERROR_DENIED :
-				       cause == ENOENT || cause == ESRCH ? ERROR_NOT_FOUND :
-									   ERROR_SYSTEM;
+		enum error_code code = is_denial(cause)			   ? ERROR_DENIED
+				       : cause == ENOENT || cause == ESRCH ? ERROR_NOT_FOUND
+									   : ERROR_SYSTEM;
 		fail(error, code, "cannot open %s: %s", event->name, why);
 	}
 	errno = cause;

@@ -133,8 +133,8 @@ static enum lookup lookup(struct event *event, const char *text, GError **error)
 	g_auto(GStrv) terms = take_common_terms(event, pieces[1], error);
 	if (!terms)
 		return LOOKUP_FAILED;
-	return *terms ? pmus_lookup_terms(pmus, event, pieces[0], terms, error) :
-			lookup_name(pmus, event, pieces[0], error);
+	return *terms ? pmus_lookup_terms(pmus, event, pieces[0], terms, error)
+		      : lookup_name(pmus, event, pieces[0], error);
 }
 
 /** Makes the error for a name that is not known, or adds to one that says so. */
@@ -145,12 +145,8 @@ static void suggest(const char *text, GError **error)
 	g_autofree char *cause =
 		*error ? g_strdup((*error)->message) : g_strdup_printf("unknown event '%s'", text);
 	g_clear_error(error);
-	g_autoptr(GPtrArray) catalog = catalog_read(ALL_EVENT_KINDS);
-	g_autofree char *near = catalog_suggest(catalog, text);
-	if (near)
-		fail(error, ERROR_USAGE, "%s. Did you mean %s?", cause, near);
-	else
-		fail(error, ERROR_USAGE, "%s. `opar events` lists this machine's", cause);
+	g_autofree char *hint = catalog_hint(text);
+	fail(error, ERROR_USAGE, "%s%s. `opar events` lists this machine's", cause, hint);
 }
 
 // Whichever way the event was named.
@@ -186,8 +182,8 @@ struct event *event_parse(const char *text, GError **error)
 	event->scale = 1;
 	if (!*event->name || strpbrk(text, "{}")) {
 		fail(error, ERROR_USAGE,
-		     *event->name ? "groups in braces are not supported: list the events without" :
-				    "an event's name is empty");
+		     *event->name ? "groups in braces are not supported: list the events without"
+				  : "an event's name is empty");
 		return NULL;
 	}
 

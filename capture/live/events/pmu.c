@@ -103,16 +103,16 @@ static bool fail_unknown_term(const struct pmu *pmu, const char *key, GError **e
 	g_ptr_array_add(fields, g_strdup("config"));
 	g_ptr_array_add(fields, NULL);
 	g_autofree char *list = g_strjoinv(", ", (char **)fields->pdata);
-	return fail(error, ERROR_NOT_FOUND, "the PMU %s has no event or field '%s' (its fields: %s)",
-		    pmu->name, key, list);
+	return fail(error, ERROR_NOT_FOUND,
+		    "the PMU %s has no event or field '%s' (its fields: %s)", pmu->name, key, list);
 }
 
 // A format such as "config:0-7,32-35" spreads a value's bits, lowest first, over one word.
 static bool set_field(const struct pmu *pmu, struct perf_event_attr *attr, const char *key,
 		      uint64_t value, GError **error)
 {
-	g_autofree char *format = config_word(attr, key) ? g_strconcat(key, ":0-63", NULL) :
-							   sysfs_read(pmu->dir, "format/%s", key);
+	g_autofree char *format = config_word(attr, key) ? g_strconcat(key, ":0-63", NULL)
+							 : sysfs_read(pmu->dir, "format/%s", key);
 	if (!format)
 		return fail_unknown_term(pmu, key, error);
 
@@ -120,8 +120,8 @@ static bool set_field(const struct pmu *pmu, struct perf_event_attr *attr, const
 	__u64 *word = halves[0] && halves[1] ? config_word(attr, halves[0]) : NULL;
 	g_autoptr(GArray) bits = word ? cpus_parse(halves[1], NULL) : NULL;
 	if (!bits || g_array_index(bits, int, bits->len - 1) > 63)
-		return fail(error, ERROR_UNSUPPORTED, "cannot set the field %s of %s, which is '%s'",
-			    key, pmu->name, format);
+		return fail(error, ERROR_UNSUPPORTED,
+			    "cannot set the field %s of %s, which is '%s'", key, pmu->name, format);
 
 	for (unsigned i = 0; i < bits->len; i++, value >>= 1) {
 		uint64_t bit = (uint64_t)1 << g_array_index(bits, int, i);
@@ -181,9 +181,9 @@ static bool apply_named_event(const struct pmu *pmu, struct event *event, const 
 // always named these two.
 static bool add_arm_equivalent(const struct pmu *pmu, struct event *event, uint64_t config)
 {
-	const char *name = config == PERF_COUNT_HW_CPU_CYCLES	? "cpu_cycles" :
-			   config == PERF_COUNT_HW_INSTRUCTIONS ? "inst_retired" :
-								  NULL;
+	const char *name = config == PERF_COUNT_HW_CPU_CYCLES	  ? "cpu_cycles"
+			   : config == PERF_COUNT_HW_INSTRUCTIONS ? "inst_retired"
+								  : NULL;
 	g_autofree char *term = name ? sysfs_read(pmu->dir, "events/%s", name) : NULL;
 	struct perf_event_attr attr = { 0 };
 	if (!term || !apply_term(pmu, &attr, term, NULL))

@@ -1,0 +1,159 @@
+// opar count
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "capture/live/launch.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/count_common.h"
+#include "cli/count_report.h"
+#include "cli/messages.h"
+
+#define SHORTEST_INTERVAL ((int64_t)1000 * 1000)
+
+enum {
+	KEY_CGROUP = 256,
+	KEY_BY,
+	KEY_FORMAT
+};
+
+struct arguments {
+	struct counting_options counting;
+	GArray *pids, *tids;
+	char **events;
+	const char *path;
+	enum count_format format;
+};
+
+static const struct argp_option options[] = {
+	{ NULL, 0, NULL, 0, "What to count, instead of a command:" },
+	{ "pid", 'p', "PIDS", 0, "Processes, with their threads and descendants" },
+	{ "tid", 't', "TIDS", 0, "These threads alone" },
+	{ "cgroup", KEY_CGROUP, "PATH", 0, "A cgroup and those below it" },
+	{ "all", 'a', NULL, 0, "The whole machine" },
+	{ "cpu", 'C', "LIST", 0, "Only on these CPUs, such as 0,2-5; alone, all that runs there" },
+	{ NULL, 0, NULL, 0, "How:" },
+	{ "event", 'e', "EVENTS", 0, "Events to count; `opar events` lists them" },
+	{ "duration", 'd', "TIME", 0, "Stop after TIME, such as 10 or 500ms" },
+	{ "interval", 'I', "TIME", 0, "Also give the counts of each stretch of TIME" },
+	{ "by", KEY_BY, "KEY", 0, "A count for each cpu or thread" },
+	{ "format", KEY_FORMAT, "FORMAT", 0, "text (default), csv or json" },
+	{ "output", 'o', "FILE", 0, "Write to FILE instead of standard output" },
+	{ 0 },
+};
+
+static void finish_options(struct argp_state *state, struct arguments *arguments)
+{
+	struct counting_options *counting = &arguments->counting;
+	count_set_tasks(counting, arguments->pids, arguments->tids);
+	if (!count_nr_targets(counting) && counting->target.cpus)
+		counting->target.all = true;
+	if (count_nr_targets(counting) != 1)
+		argp_error(state, "give exactly one of a command, -p, -t, --cgroup and -a; "
+				  "-d sets a time");
+	if (counting->split == SPLIT_BY_THREAD && !counting->target.nr_pids && !counting->nr_tids)
+		argp_error(state, "--by thread needs -p or -t");
+	bool to_stdout = !arguments->path || g_str_equal(arguments->path, "-");
+	counting->output_to_stderr = to_stdout && arguments->format != COUNT_TEXT;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	static const char *const splits[] = { "cpu", "thread" };
+	static const char *const formats[] = { "text", "csv", "json" };
+	struct arguments *arguments = state->input;
+	struct counting_options *counting = &arguments->counting;
+	switch (key) {
+	case 'p':
+	case 't':
+		count_parse_ids(state, arg, key == 'p' ? arguments->pids : arguments->tids);
+		break;
+	case KEY_CGROUP:
+		counting->target.cgroup = arg;
+		break;
+	case 'a':
+		counting->target.all = true;
+		break;
+	case 'C':
+		counting->target.cpus = arg;
+		break;
+	case 'e':
+		argument_append(&arguments->events, arg);
+		break;
+	case 'd':
+		counting->duration = argument_duration(state, arg);
+		break;
+	case 'I':
+		counting->interval = argument_duration(state, arg);
+		if (counting->interval < SHORTEST_INTERVAL)
+			argp_error(state, "the shortest interval is 1ms");
+		break;
+	case KEY_BY:
+		counting->split =
+			SPLIT_BY_CPU + argument_choice(state, arg, splits, G_N_ELEMENTS(splits));
+		break;
+	case KEY_FORMAT:
+		arguments->format = argument_choice(state, arg, formats, G_N_ELEMENTS(formats));
+		break;
+	case 'o':
+		arguments->path = arg;
+		break;
+	case ARGP_KEY_ARGS:
+		counting->target.command = state->argv + state->next;
+		break;
+	case ARGP_KEY_END:
+		finish_options(state, arguments);
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp argp = {
+	options,
+	parse_option,
+	"-- COMMAND [ARGUMENT...]\n-p PIDS | -t TIDS | --cgroup PATH | -a | -C LIST",
+	"Counts events, until the target exits, the duration is over or Ctrl-C. Events that had to "
+	"share a hardware counter are scaled to the whole time.",
+};
+
+static GPtrArray *choose_events(const struct arguments *arguments, GError **error)
+{
+	if (!arguments->events)
+		return counting_default_events(arguments->counting.target.all, cli_feedback(),
+					       error);
+	g_autoptr(GPtrArray) events = event_list_new();
+	for (char **list = arguments->events; *list; list++)
+		if (!event_parse_list(events, *list, error))
+			return NULL;
+	for (unsigned i = 0; i < events->len; i++)
+		if (!event_settle(events->pdata[i], EVENT_FOR_COUNTING, error))
+			return NULL;
+	return g_steal_pointer(&events);
+}
+
+static int run(int argc, char **argv)
+{
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
+	struct arguments arguments = { .pids = pids, .tids = tids };
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) events = choose_events(&arguments, &error);
+	g_strfreev(arguments.events);
+	FILE *out = events ? count_output_open(arguments.path, &error) : NULL;
+	if (!out)
+		return cli_fail(error);
+
+	arguments.counting.events = events;
+	struct count_report report = { arguments.format, &arguments.counting, out };
+	int status;
+	bool counted = counting_run(&arguments.counting, count_report_write, &report,
+				    cli_feedback(), &status, &error);
+	count_output_close(out);
+	return counted ? launch_exit_status(status) : cli_fail(error);
+}
+
+const struct command command_count = { "count", "Count events, without sampling", run };

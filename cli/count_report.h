@@ -1,0 +1,24 @@
+// The three layouts of `opar count`.
+#pragma once
+
+#include "capture/live/counting.h"
+#include "formats/out/json_stream.h"
+
+enum count_format {
+	COUNT_TEXT,
+	COUNT_CSV,
+	COUNT_JSON,
+};
+
+struct count_report {
+	enum count_format format;
+	const struct counting_options *options;
+	FILE *out;
+
+	// Private.
+	bool begun;
+	struct json_stream json;
+};
+
+/** A count_reading_fn, whose data is a struct count_report. Each reading is flushed. */
+bool count_report_write(const struct count_reading *reading, void *report, GError **error);
