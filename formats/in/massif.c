@@ -75,6 +75,14 @@ static bool take_time_unit(struct massif *massif, const char *unit, GError **err
 	};
 	importer_add_source(importer, source, "massif", massif->command);
 	massif->time_scale = g_str_equal(unit, "ms") ? 1000000 : 1;
+	if (massif->time_scale == 1) {
+		const char *text = *unit == 'i'
+					   ? "each nanosecond stands for an instruction"
+					   : "each nanosecond stands for a byte allocated or freed";
+		struct remark remark = { importer->source,
+					 profile_add_string(importer->profile, text) };
+		profile_add_remark(importer->profile, &remark);
+	}
 	massif->thread =
 		importer_add_thread(importer, NUMBER_UNKNOWN, NUMBER_UNKNOWN, massif->command);
 	unsigned flags = SERIES_LEVEL | SERIES_UNCOUNTED;

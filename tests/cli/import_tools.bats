@@ -69,6 +69,14 @@ all_totals() {
 	between "$(total cut.opar Ir)" 1 $(($(total out.opar Ir) - 1))
 }
 
+@test "callgrind: the parts and threads of one file add up" {
+	need_command valgrind
+	build_subject
+	valgrind -q --tool=callgrind --callgrind-out-file=out --separate-threads=yes --combine-dumps=yes \
+		--dump-every-bb=20000 --separate-callers=2 ./subject 3 race
+	same "$(total out Ir)" "$(awk '/^totals:/ { sum += $2 } END { print sum }' out)"
+}
+
 @test "cachegrind: every event is cg_annotate's" {
 	need_command valgrind
 	build_subject
