@@ -437,9 +437,12 @@ static bool take_line(void *user, char *line, GError **error)
 static bool read_lines(struct callgrind *reader, GError **error)
 {
 	struct line_reader *lines = reader->lines;
-	if (!line_reader_each(lines, take_line, reader, error) ||
-	    (!reader->series && !start_part(reader, error)))
+	if (!line_reader_each(lines, take_line, reader, error))
 		return false;
+	if (!reader->series && !start_part(reader, error)) {
+		g_prefix_error(error, "line %" PRIu64 ", the last: ", lines->number);
+		return false;
+	}
 	if (reader->in_call || (expects_totals(reader) && !reader->has_totals))
 		lines->cut = true;
 	if (lines->cut || !reader->has_totals)
