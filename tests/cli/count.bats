@@ -1,3 +1,4 @@
+# shellcheck disable=SC2154 # run and start_target set variables
 load common
 load counting
 
@@ -34,7 +35,6 @@ as_nobody() {
 	[ "${lines[0]}" = start,duration,cpu,tid,thread,event,modes,unit,value,raw,enabled,running ]
 	contains "${lines[1]}" ",,,,\"'=1+\"\"2\"\"\",user,count,"
 	[ "${#lines[@]}" = 2 ]
-	# shellcheck disable=SC2154 # set by run
 	[ "$stderr" = hello ]
 }
 
@@ -95,7 +95,7 @@ as_nobody() {
 	# Both are really the software PMU, whose event 2 is page faults.
 	for cpu in 0 1; do
 		mkdir -p "sys/bus/event_source/devices/cpu_$cpu/events"
-		(cd "sys/bus/event_source/devices/cpu_$cpu" && echo 1 >type && echo $cpu >cpus &&
+		(cd "sys/bus/event_source/devices/cpu_$cpu" && echo 1 >./type && echo $cpu >cpus &&
 			echo config=2 >events/misses)
 	done
 	both='taskset -c 0 ./touch_pages 1000; taskset -c 1 ./touch_pages 3000'

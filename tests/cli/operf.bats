@@ -1,3 +1,4 @@
+# shellcheck disable=SC2154 # run and start_target set variables
 load common
 load counting
 
@@ -116,7 +117,6 @@ samples() {
 
 @test "ophelp lists what opens, the default event first" {
 	run -0 --separate-stderr ophelp -X
-	# shellcheck disable=SC2154 # set by run
 	[ -z "$stderr" ]
 	echo "$output" >events.xml
 	xmllint --noout --schema "$ROOT/schemas/ophelp.xsd" events.xml
