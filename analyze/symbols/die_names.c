@@ -108,8 +108,10 @@ static char *qualifier_of(Dwarf_Die *scope, const char *inner, bool *complete)
 	case DW_TAG_union_type:
 		if (name)
 			return g_strdup(name);
-		return g_strdup(g_str_has_prefix(inner, "operator()") ? "{lambda}"
-								      : "{unnamed type}");
+		if (!g_str_has_prefix(inner, "operator()"))
+			return g_strdup("{unnamed type}");
+		return g_strdup_printf("{lambda:%u}",
+				       (unsigned)die_number(scope, DW_AT_decl_line, 0));
 	default:
 		return NULL;
 	}
@@ -135,4 +137,15 @@ char *die_function_name(GHashTable *family, Dwarf_Die *function)
 		scope = declaration_of(scope);
 	}
 	return g_string_free(name, false);
+}
+
+Dwarf_Die die_definition_place(GHashTable *family, Dwarf_Die *function)
+{
+	Dwarf_Attribute storage;
+	Dwarf_Die owner = declaration_of(*function);
+	return !die_inherited(function, DW_AT_decl_file, &storage) &&
+			       dwarf_hasattr(&owner, DW_AT_artificial) &&
+			       move_to_parent(family, &owner)
+		       ? owner
+		       : *function;
 }

@@ -12,5 +12,8 @@ const char *die_linkage_name(Dwarf_Die *function);
 /** Returns the qualified name, which the caller frees, or NULL if the DWARF at hand has none. */
 char *die_function_name(GHashTable *family, Dwarf_Die *function);
 
+/** The DIE that says where @function is defined: itself, or the type of a lambda. */
+Dwarf_Die die_definition_place(GHashTable *family, Dwarf_Die *function);
+
 /** The DW_LANG_* of the unit that holds @die, or 0. */
 unsigned die_language(Dwarf_Die *die);

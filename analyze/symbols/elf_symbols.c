@@ -3,8 +3,11 @@
 #include <dwarf.h>
 
 #include "analyze/symbols/demangle.h"
+#include "analyze/symbols/go_table.h"
 #include "analyze/symbols/plt.h"
 #include "analyze/symbols/sorted.h"
+
+#define VERSION_HIDDEN 0x8000
 
 size_t elf_symbol_name_length(const struct elf_symbol *symbol)
 {
@@ -29,11 +32,22 @@ static bool names_code(const struct elf_image *image, const GElf_Sym *row, const
 	       (type == STT_NOTYPE && name[0] != '$' && name[0] != '.');
 }
 
+static bool is_outdated(const char *name, Elf_Data *versions, int index)
+{
+	GElf_Versym version;
+	const char *at = strchr(name, '@');
+	return at ? at[1] != '@'
+		  : gelf_getversym(versions, index, &version) && version & VERSION_HIDDEN;
+}
+
 static void read_table(struct elf_symbols *table, const struct elf_image *image,
 		       const struct elf_section *section)
 {
 	Elf_Data *rows = elf_getdata(section->scn, NULL);
 	bool dynamic = section->header.sh_type == SHT_DYNSYM;
+	const struct elf_section *listed =
+		dynamic ? elf_image_section(image, ".gnu.version") : NULL;
+	Elf_Data *versions = listed ? elf_getdata(listed->scn, NULL) : NULL;
 	GElf_Sym row;
 	for (int i = 1; gelf_getsym(rows, i, &row); i++) {
 		const char *name = elf_strptr(image->elf, section->header.sh_link, row.st_name);
@@ -46,7 +60,8 @@ static void read_table(struct elf_symbols *table, const struct elf_image *image,
 					     name,
 					     .binding = GELF_ST_BIND(row.st_info),
 					     .type = GELF_ST_TYPE(row.st_info),
-					     .dynamic = dynamic };
+					     .dynamic = dynamic,
+					     .outdated = is_outdated(name, versions, i) };
 		if (image->identity->type == ET_REL)
 			symbol.address += RELOCATABLE_TEXT_ADDRESS;
 		if (image->identity->machine == EM_ARM)
@@ -62,24 +77,22 @@ static void read_tables(struct elf_symbols *table, const struct elf_image *image
 			read_table(table, image, &image->sections[i]);
 }
 
-static bool is_old_version(const struct elf_symbol *symbol)
-{
-	const char *at = strchr(symbol->name, '@');
-	return at && at[1] != '@';
-}
-
 /** Orders the aliases of one function, the one that its callers most likely wrote first. */
 static int compare_aliases(const struct elf_symbol *a, const struct elf_symbol *b)
 {
-	size_t a_length = elf_symbol_name_length(a), b_length = elf_symbol_name_length(b);
-	return COMPARE(a->type != STT_FUNC, b->type != STT_FUNC)
-	    ?: COMPARE(a->binding == STB_LOCAL, b->binding == STB_LOCAL)
-	    ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))
-	    ?: COMPARE(is_old_version(a), is_old_version(b))
-	    ?: COMPARE(a_length, b_length)
-	    ?: COMPARE(a->binding == STB_WEAK, b->binding == STB_WEAK)
-	    ?: strcmp(a->name, b->name)
-	    ?: COMPARE(a->dynamic, b->dynamic);
+	const long ranks[][2] = {
+		{ a->type != STT_FUNC, b->type != STT_FUNC },
+		{ a->binding == STB_LOCAL, b->binding == STB_LOCAL },
+		{ strspn(a->name, "_"), strspn(b->name, "_") },
+		{ a->outdated, b->outdated },
+		{ a->binding == STB_WEAK, b->binding == STB_WEAK },
+		{ elf_symbol_name_length(a), elf_symbol_name_length(b) },
+		{ a->dynamic, b->dynamic },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(ranks); i++)
+		if (ranks[i][0] != ranks[i][1])
+			return COMPARE(ranks[i][0], ranks[i][1]);
+	return strcmp(a->name, b->name);
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -174,8 +187,10 @@ static uint32_t find_enclosing(const struct elf_symbol *symbols, uint32_t link, 
 static void remember_alias(struct elf_symbols *table, const struct elf_symbol *alias, uint32_t best)
 {
 	const struct elf_symbol *chosen = &g_array_index(table->symbols, struct elf_symbol, best);
-	if (alias->name[0] == '_' && !symbol_is_mangled(alias->name) &&
-	    !symbol_is_mangled(chosen->name) && chosen->binding != STB_LOCAL)
+	if (alias->name[0] != '_' || symbol_is_mangled(alias->name) || chosen->binding == STB_LOCAL)
+		return;
+	// Unrelated names may be different functions that the linker folded into one.
+	if (memmem(alias->name, strlen(alias->name), chosen->name, elf_symbol_name_length(chosen)))
 		g_hash_table_insert(table->public_names, (char *)alias->name,
 				    GUINT_TO_POINTER(best + 1));
 }
@@ -220,6 +235,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 			feedback_note(files->notes, "its MiniDebugInfo cannot be used: %s",
 				      error->message);
 		read_tables(table, table->mini_debuginfo, SHT_SYMTAB);
+		go_table_add_symbols(binary, table->symbols);
 	}
 	read_tables(table, binary, SHT_DYNSYM);
 	if (files->code)

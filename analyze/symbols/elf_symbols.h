@@ -8,7 +8,8 @@ struct elf_symbol {
 	const char *name;   // may end in a version, such as "@@GLIBC_2.34"
 	uint32_t enclosing; // the index, plus 1, of an earlier symbol that holds this one's start
 	uint8_t binding, type;
-	bool dynamic; // it is from .dynsym
+	bool dynamic;  // it is from .dynsym
+	bool outdated; // it is an old version, kept for programs that were linked long ago
 };
 
 struct elf_symbols {

@@ -184,7 +184,7 @@ static void take_names(struct group *group, GBytes *reply, GError *error)
 {
 	if (reply && !name_set_add(group->set, reply))
 		fail(&error, ERROR_INVALID, "the worker's result is malformed");
-	if (!error && !group->request.without_dwarf)
+	if (!error && !group->request.without_dwarf && !name_set_has_passing_fault(group->set))
 		group->fresh = g_bytes_ref(reply);
 	g_clear_error(&group->error);
 	group->error = error;

@@ -33,6 +33,7 @@ struct answer {
 struct name_set {
 	GPtrArray *batches;
 	GArray *answers; // ascending
+	bool has_passing_fault;
 };
 
 static void write_part(GByteArray *out, const void *data, uint64_t size)
@@ -167,6 +168,8 @@ static void index_batch(struct name_set *set, struct batch *batch)
 	batch->location_ids = g_new0(uint32_t, batch->nr_locations);
 	for (size_t id = 1; id < batch->nr_checksums; id++)
 		batch->md5_of_file[batch->checksums[id].file] = batch->checksums[id].md5;
+	for (size_t id = 1; id < batch->nr_notes; id++)
+		set->has_passing_fault |= batch->notes[id].source == REMARK_PASSING_FAULT;
 	for (size_t id = 1; id < batch->nr_answers; id++) {
 		const struct frame *row = &batch->answers[id];
 		struct answer answer = { row->offset, batch, row->location, row->symbol };
@@ -208,6 +211,11 @@ static const struct answer *find_answer(const struct name_set *set, uint64_t off
 	const struct answer *answers = (const void *)set->answers->data;
 	size_t at = sorted_find(answers, set->answers->len, offset);
 	return at < set->answers->len && answers[at].offset == offset ? &answers[at] : NULL;
+}
+
+bool name_set_has_passing_fault(const struct name_set *set)
+{
+	return set->has_passing_fault;
 }
 
 bool name_set_has(const struct name_set *set, uint64_t offset)

@@ -7,6 +7,9 @@
 
 #include "analyze/symbolize.h"
 
+/** As the source of a remark, says that the batch is not to be cached. */
+#define REMARK_PASSING_FAULT 1
+
 /** Appends the rows of @names to @out as one batch. */
 void name_batch_write(const struct profile *names, GByteArray *out);
 
@@ -23,6 +26,8 @@ bool name_set_add(struct name_set *set, GBytes *batches);
 
 /** Returns the answered offsets (uint64_t), ascending. */
 GArray *name_set_offsets(const struct name_set *set);
+
+bool name_set_has_passing_fault(const struct name_set *set);
 
 bool name_set_has(const struct name_set *set, uint64_t offset);
 

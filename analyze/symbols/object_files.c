@@ -4,12 +4,13 @@
 
 #include "analyze/symbols/parallel.h"
 #include "archive/blobs.h"
+#include "base/error.h"
 
 /** A linked file: first its bytes, then its image, or else an error. */
 struct candidate {
 	struct link link;
 	uint8_t *bytes;
-	size_t size;
+	size_t size, filled;
 	struct elf_image *image;
 	GError *error;
 };
@@ -32,8 +33,10 @@ static struct candidate *candidate_at(const struct object_files *files, size_t i
 static bool append_part(const void *data, size_t size, void *user, GError **error)
 {
 	struct candidate *candidate = user;
-	memcpy(candidate->bytes + candidate->size, data, size);
-	candidate->size += size;
+	if (size > candidate->size - candidate->filled)
+		return fail(error, ERROR_INVALID, "it is longer than the archive says");
+	memcpy(candidate->bytes + candidate->filled, data, size);
+	candidate->filled += size;
 	return true;
 }
 
@@ -42,7 +45,8 @@ static void read_candidate(size_t task, unsigned thread, void *user)
 	const struct object_files *files = user;
 	struct candidate *candidate = candidate_at(files, task);
 	uint32_t blob = candidate->link.blob;
-	candidate->bytes = elf_buffer_new(profile_blob(files->profile, blob)->size);
+	candidate->size = profile_blob(files->profile, blob)->size;
+	candidate->bytes = elf_buffer_new(candidate->size);
 	blob_stream(files->profile, blob, append_part, candidate, &candidate->error);
 }
 
@@ -57,6 +61,8 @@ void object_files_read(struct object_files *files)
 			g_array_append_val(files->candidates, candidate);
 	}
 	parallel_for(files->candidates->len, files->nr_threads, read_candidate, files);
+	for (size_t i = 0; i < files->candidates->len; i++)
+		files->some_unread |= candidate_at(files, i)->error != NULL;
 }
 
 /** Returns whether @candidate has @role and is an ELF file. */

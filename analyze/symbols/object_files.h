@@ -15,6 +15,7 @@ struct object_files {
 	// Each may be NULL, and they may be the same file.
 	struct elf_image *code;	 // has the instructions
 	struct elf_image *names; // is the richest in names
+	bool some_unread;	 // which may be a passing fault
 
 	GArray *candidates; // private
 };

@@ -59,10 +59,12 @@ static bool resolver_reply(const struct resolver *resolver, GByteArray *reply)
 {
 	struct profile *names = resolver->threads[0].names;
 	const GPtrArray *notes = feedback_notes(resolver->files.notes);
-	for (size_t i = 0; i < notes->len; i++)
-		profile_add_remark(names, &(struct remark){ .text = profile_add_string(
-								    names, notes->pdata[i]) });
 	const struct object_files *files = &resolver->files;
+	for (size_t i = 0; i < notes->len; i++) {
+		struct remark remark = { files->some_unread ? REMARK_PASSING_FAULT : 0,
+					 profile_add_string(names, notes->pdata[i]) };
+		profile_add_remark(names, &remark);
+	}
 	if (files->code && files->object->kind != OBJECT_KERNEL)
 		for (size_t i = 0; i < files->code->identity->segments->len; i++)
 			profile_add_load_segment(names,

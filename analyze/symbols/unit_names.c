@@ -152,9 +152,10 @@ static uint32_t add_function(struct unit_namer *namer, Dwarf_Die *die)
 	if (!function.name)
 		return 0;
 	function.linkage_name = profile_add_string(namer->names, die_linkage_name(die));
-	function.file = add_path_of(namer, die_inherited(die, DW_AT_decl_file, &attribute));
+	Dwarf_Die place = die_definition_place(namer->family, die);
+	function.file = add_path_of(namer, die_inherited(&place, DW_AT_decl_file, &attribute));
 	Dwarf_Word line;
-	if (dwarf_formudata(die_inherited(die, DW_AT_decl_line, &attribute), &line) == 0)
+	if (dwarf_formudata(die_inherited(&place, DW_AT_decl_line, &attribute), &line) == 0)
 		function.line = line;
 	id = profile_add_function(namer->names, &function);
 	g_hash_table_insert(namer->functions, die->addr, GUINT_TO_POINTER(id));

@@ -242,7 +242,7 @@ split_off_debug_file() {
 		has_chain "geometry::Box<unsigned int>::volume;geometry::Box<unsigned int>::area"
 		has_chain "geometry::(anonymous namespace)::Hidden::both_ways"
 		has_chain "geometry::internal;geometry::(anonymous namespace)::Hidden::both_ways"
-		grep -q '^geometry::internal.*::operator()$' <<<"$output"
+		[[ $(grep -c '^geometry::internal.*::operator()$' <<<"$output") == 2 ]]
 	done
 	clang++ -O2 -gline-tables-only -o prog "$SOURCES/shapes.cpp"
 	contains "$(oracle names prog)" "geometry::internal;both_ways"
@@ -265,6 +265,9 @@ split_off_debug_file() {
 	oracle agree prog
 	COUNT=20000 run oracle names prog
 	has_chain "main.cold;main.(*square).area"
+	strip -o stripped prog
+	COUNT=20000 run oracle names prog binary=stripped
+	has_chain main.cold
 }
 
 @test "Fortran" {
@@ -301,5 +304,23 @@ debug_file_of() {
 		has_chain free
 		lacks "$output" __libc_malloc
 		lacks "$output" @GLIBC
+	done
+}
+
+@test "recorded programs are named from the archive alone" {
+	need_profiling
+	need_command dwz
+	for layout in link dwz dwo dwp; do
+		mkdir box && cd box
+		case $layout in
+		link) build gcc -Wl,--build-id=none && split_off_debug_file ;;
+		dwz) build gcc && cp prog twin && dwz -m common -M "$PWD/common" prog twin ;;
+		dwo) build gcc -gsplit-dwarf ;;
+		dwp) build clang -gsplit-dwarf && llvm-dwp -e prog -o prog.dwp && rm ./*.dwo ;;
+		esac
+		opar record -o ../$layout.opar -- ./prog
+		cd .. && rm -r box
+		between "$(stack_share $layout.opar ';main;churn;grind;mix')" 80 100
+		contains "$(opar report --by line $layout.opar)" mix.h:
 	done
 }

@@ -1,4 +1,4 @@
-// Usage: name_offsets [jobs=N] [cache=1] [kind=kernel|module] [id=HEX] ROLE=FILE... <OFFSETS
+// Usage: name_offsets [jobs=N] [cache=1] [checksums=1] [kind=kernel|module] ROLE=FILE... <OFFSETS
 //
 // Runs symbolize() on an object made of the given files, checked or not. For each hex offset it
 // prints a line of tab-separated fields: the symbol, and then for each function, innermost first,
@@ -11,6 +11,8 @@
 #include "archive/blobs.h"
 #include "archive/object_facts.h"
 #include "base/file.h"
+
+static bool with_checksums;
 
 static void print_note(const char *text)
 {
@@ -42,8 +44,8 @@ static void read_arguments(char **arguments, struct profile *profile,
 		else if (g_str_equal(pair[0], "kind"))
 			object.kind =
 				g_str_equal(pair[1], "kernel") ? OBJECT_KERNEL : OBJECT_MODULE;
-		else if (g_str_equal(pair[0], "id"))
-			object.build_id = profile_add_string(profile, pair[1]);
+		else if (g_str_equal(pair[0], "checksums"))
+			with_checksums = true;
 		else
 			add_file(profile, pair[0], pair[1]);
 	}
@@ -79,5 +81,8 @@ int main(int argc, char **argv)
 	symbolize(profile, (uint32_t *)frames->data, frames->len, &options, feedback, names);
 	for (size_t i = 0; i < frames->len; i++)
 		print_name(profile, names[i]);
+	for (uint32_t id = 1; with_checksums && id < profile_len(profile, TABLE_CHECKSUM); id++)
+		printf("%s  %s\n", profile_string(profile, profile_checksum(profile, id)->md5),
+		       profile_string(profile, profile_checksum(profile, id)->file));
 	return 0;
 }

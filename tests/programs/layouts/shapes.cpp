@@ -32,7 +32,8 @@ struct Hidden {
 static OUT_OF_LINE unsigned internal(unsigned value)
 {
 	auto twice = [](unsigned x) OUT_OF_LINE { return sink = x * sink; };
-	return twice(value) + Hidden::both_ways(value);
+	auto thrice = [](unsigned x) OUT_OF_LINE { return sink = x * sink * sink; };
+	return twice(value) + thrice(value) + Hidden::both_ways(value);
 }
 } // namespace geometry
 

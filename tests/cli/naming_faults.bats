@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Naming addresses when the cache, a worker or a file goes wrong.
+load common
+
+SOURCES=$ROOT/tests/programs/layouts
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	gcc -O2 -g -o prog "$SOURCES/main.c" "$SOURCES/churn.c"
+	printf '%x\n' {4096..4900} >offsets
+}
+
+setup() {
+	common_setup
+	cp "$BATS_FILE_TMPDIR"/{prog,offsets} .
+	name binary=prog >wanted
+	grep -q scramble wanted
+}
+
+name() {
+	"$BUILD/tests/symbols/name_offsets" "$@" <"${OFFSETS:-offsets}"
+}
+
+# Usage: traced STRACE_OPTION... -- ARGUMENT...
+traced() {
+	local options=()
+	while [[ $1 != -- ]]; do
+		options+=("$1") && shift
+	done
+	ASAN_OPTIONS=detect_leaks=0 strace -f -o calls "${options[@]}" \
+		"$BUILD/tests/symbols/name_offsets" "${@:2}" <offsets
+}
+
+@test "the cache gives the same answers without a worker, and grows with new questions" {
+	need_command strace
+	head -400 offsets >some
+	OFFSETS=some name cache=1 binary=prog | cmp - <(head -400 wanted)
+	name cache=1 binary=prog | cmp - wanted
+	traced -e trace=process -- cache=1 binary=prog | cmp - wanted
+	lacks "$(<calls)" clone
+	[[ $(stat -c %a cache/opar) == 700 ]]
+}
+
+@test "a damaged cache is replaced" {
+	name cache=1 binary=prog >/dev/null
+	entry=$(echo cache/opar/*)
+	cp "$entry" sound
+	for damage in "sed -i s/scramble/scrumble/" "truncate -s 1000" "truncate -s 0" "truncate -s 1G"; do
+		$damage "$entry"
+		name cache=1 binary=prog 2>&1 | cmp - wanted
+		cmp "$entry" sound
+	done
+	rm -r cache && touch cache
+	name cache=1 binary=prog 2>&1 | cmp - wanted
+}
+
+@test "commands share a cache" {
+	pids=()
+	for first in 1 100 200 300 400 500; do
+		tail -n +$first offsets >offsets.$first
+		OFFSETS=offsets.$first name cache=1 binary=prog | cmp - <(tail -n +$first wanted) &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do
+		wait "$pid"
+	done
+	name cache=1 binary=prog | cmp - wanted
+	[[ $(find cache -type f | wc -l) == 1 ]]
+}
+
+@test "a file that only claims its hash writes nothing to the cache" {
+	need_profiling
+	opar record -o real.opar -- ./prog
+	mkdir unpacked && tar -xf real.opar -C unpacked
+	for member in $(find unpacked -path "*$(sha256sum <prog | cut -c-64)*" -type f); do
+		sed s/scramble/scrumble/ prog | zstd -qf -o "$member"
+	done
+	contains "$(opar export --format folded unpacked)" scrumble
+	run opar export --format folded real.opar
+	contains "$output" scramble
+	lacks "$output" scrumble
+}
+
+@test "a killed worker costs a note, and its failure is not cached" {
+	need_command strace
+	run --separate-stderr traced -e inject=prctl:signal=KILL -- cache=1 binary=prog
+	((status == 0))
+	# shellcheck disable=SC2154 # run sets it
+	contains "$stderr" "object: its symbols cannot be read: the worker was killed"
+	lacks "$output" grind
+	name cache=1 binary=prog 2>&1 | cmp - wanted
+}
+
+@test "damaged DWARF leaves the symbols, and a note" {
+	head -c 500 /dev/zero | tr '\0' '\377' >noise
+	objcopy --update-section .debug_info=noise prog noisy
+	objcopy --compress-debug-sections prog packed
+	at=$(readelf -SW packed | sed -En 's/.*\.debug_info +PROGBITS +\w+ (\w+).*/\1/p')
+	dd if=noise of=packed bs=1 seek=$((0x$at + 40)) count=20 conv=notrunc status=none
+	for file in noisy packed; do
+		run name binary=$file
+		contains "$output" "DWARF is damaged"
+		contains "$output" $'\tgrind\t'
+		lacks "$output" scramble
+	done
+}
+
+@test "source files bring their checksums and full paths" {
+	mkdir -p out/deep && cp "$SOURCES"/{main.c,churn.c,mix.h} .
+	(cd out/deep && clang -O2 -gdwarf-5 -o ../../prog ./../..//{main,churn}.c)
+	contains "$(name checksums=1 binary=prog)" "$(md5sum "$PWD/mix.h")"
+}

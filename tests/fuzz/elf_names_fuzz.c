@@ -1,0 +1,33 @@
+// The parsers of our own that a worker runs on a stored file: sections, symbols, stubs and indexes.
+#include "analyze/symbols/elf_symbols.h"
+#include "analyze/symbols/split_dwarf.h"
+#include "archive/blobs.h"
+#include "tests/fuzz/fuzz.h"
+
+static void read_as(const uint8_t *data, size_t size, enum link_role role)
+{
+	g_autoptr(Profile) profile = profile_new();
+	g_autoptr(GBytes) bytes = g_bytes_new_static(data, size);
+	uint32_t object = profile_add_object(profile, &(struct object){ OBJECT_FILE });
+	profile_add_link(profile, &(struct link){ object, role, blob_add_bytes(profile, bytes) });
+	g_autoptr(GArray) facts = object_facts_gather(profile);
+	struct object_files files = { profile, profile_object(profile, object),
+				      object_facts_at(facts, object), .nr_threads = 1 };
+	object_files_read(&files);
+	object_files_choose(&files);
+	if (files.names) {
+		struct debug_sections sections;
+		debug_sections_read(&sections, files.names, "");
+		elf_symbols_free(elf_symbols_read(&files));
+		g_array_unref(object_files_segments(&files, 0));
+	}
+	split_index_free(split_index_new(&files));
+	object_files_clear(&files);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	read_as(data, size, ROLE_BINARY);
+	read_as(data, size, ROLE_DWP);
+	return 0;
+}
