@@ -217,7 +217,7 @@ static void fill_event(const struct diff *diff, struct diff_event *event, const 
 	}
 }
 
-static int find_event(const struct analysis *analysis, const struct event *wanted)
+int diff_find_event(const struct analysis *analysis, const struct event *wanted)
 {
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		if (g_str_equal(analysis->events[i].name, wanted->name) &&
@@ -241,7 +241,7 @@ static bool match_events(struct diff *diff, GError **error)
 	g_autofree char *empty = NULL;
 	for (uint32_t i = 0; i < after->nr_events; i++) {
 		const struct event *new = &after->events[i];
-		int match = find_event(before, new);
+		int match = diff_find_event(before, new);
 		if (match < 0)
 			continue;
 		const struct event *old = &before->events[match];

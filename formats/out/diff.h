@@ -1,0 +1,14 @@
+// The layouts of `opar diff`.
+#pragma once
+
+#include "analyze/diff.h"
+#include "formats/out/text_table.h"
+
+/** Shows at most @limit rows of each event, unless that is 0. */
+void diff_write_text(const struct diff *diff, uint32_t limit, struct text_style style, FILE *out);
+
+/** As schemas/diff.schema.json says. */
+void diff_write_json(const struct diff *diff, FILE *out);
+
+/** As schemas/diff.xsd says. */
+bool diff_write_xml(const struct diff *diff, FILE *out, GError **error);

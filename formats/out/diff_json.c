@@ -1,0 +1,59 @@
+#include "formats/out/diff.h"
+#include "formats/out/json_facts.h"
+
+static json_t *change_json(const struct change *change)
+{
+	return json_pack("{sf sf sf sf sf sb sI sI sI sI}", "before", change->before, "after",
+			 change->after, "change", change->change, "low", change->low, "high",
+			 change->high, "significant", change->significant, "before_samples",
+			 (json_int_t)change->before_cost.samples, "after_samples",
+			 (json_int_t)change->after_cost.samples, "before_weight",
+			 (json_int_t)change->before_cost.weight, "after_weight",
+			 (json_int_t)change->after_cost.weight);
+}
+
+static json_t *row_json(const struct diff_event *event, const struct diff_row *row)
+{
+	json_t *objects = json_array();
+	for (guint i = 0; i < row->objects->len; i++)
+		json_array_append_new(objects, json_string(row->objects->pdata[i]));
+	return json_pack("{ss so so so*}", "name", row->name, "objects", objects, "self",
+			 change_json(&row->self), "total",
+			 event->has_total ? change_json(&row->total) : NULL);
+}
+
+static void write_side(struct json_stream *stream, const char *key, const struct analysis *analysis)
+{
+	json_stream_open_object(stream, key);
+	json_write_facts(stream, analysis);
+	json_stream_close(stream);
+}
+
+void diff_write_json(const struct diff *diff, FILE *out)
+{
+	struct json_stream stream = { out };
+	json_stream_open_object(&stream, NULL);
+	json_stream_put(&stream, "schema", json_string("opar.diff/1"));
+	json_stream_put(&stream, "scale",
+			json_string(diff->options.absolute ? "absolute" : "share"));
+	json_stream_put(&stream, "confidence", json_real(diff->options.confidence));
+	write_side(&stream, "before", diff->before);
+	write_side(&stream, "after", diff->after);
+
+	json_stream_open_array(&stream, "events");
+	for (const struct diff_event *event = diff->events; event < diff->events + diff->nr_events;
+	     event++) {
+		json_stream_open_object(&stream, NULL);
+		json_stream_put(&stream, "name", json_string(event->name));
+		json_stream_put(&stream, "unit", json_string(event->unit));
+		json_stream_put(&stream, "sampled", json_boolean(event->sampled));
+		json_stream_put(&stream, "overall", change_json(&event->overall));
+		json_stream_open_array(&stream, "functions");
+		for (uint32_t i = 0; i < event->nr_rows; i++)
+			json_stream_put(&stream, NULL, row_json(event, &event->rows[i]));
+		json_stream_close(&stream);
+		json_stream_close(&stream);
+	}
+	json_stream_close(&stream);
+	json_stream_close(&stream);
+}
