@@ -1,0 +1,213 @@
+// opar annotate: costs beside source lines and instructions.
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "formats/out/annotation.h"
+
+#define DEFAULT_FUNCTIONS 5
+
+struct annotate_request {
+	struct reading reading;
+	char **functions;
+	struct annotation_options options;
+	bool json;
+	uint32_t limit, context;
+	double threshold;
+	const char *output;
+};
+
+enum {
+	OPTION_SYNTAX = 256,
+	OPTION_FULL,
+	OPTION_SOURCE_DIR,
+	OPTION_SOURCE_MAP,
+};
+
+static const struct argp_option options[] = {
+	{ "source", 's', NULL, 0, "Show source lines (the default, where there is source)" },
+	{ "assembly", 'a', NULL, 0, "Show instructions; with --source, both interleaved" },
+	{ "syntax", OPTION_SYNTAX, "SYNTAX", 0, "For x86: att (the default) or intel" },
+	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "Look for source files in DIR" },
+	{ "source-map", OPTION_SOURCE_MAP, "FROM=TO", 0,
+	  "Look under TO for source files that were built under FROM" },
+	{ "limit", 'n', "N", 0, "With no function named, the N hottest; 0 for all (default: 5)" },
+	{ "threshold", 't', "PERCENT", 0, "With no function named, none below this share" },
+	{ "context", 'C', "LINES", 0, "Show so many lines around those with a cost (default: 3)" },
+	{ "full", OPTION_FULL, NULL, 0, "Show every instruction, and the whole of each file" },
+	{ "format", 'f', "FORMAT", 0, "text (the default) or json" },
+	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	static const char *const syntaxes[] = { [SYNTAX_ATT] = "att", [SYNTAX_INTEL] = "intel" };
+	static const char *const formats[] = { "text", "json" };
+	struct annotate_request *request = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
+		return 0;
+	case 's':
+		request->options.source = true;
+		return 0;
+	case 'a':
+		request->options.assembly = true;
+		return 0;
+	case OPTION_SYNTAX:
+		request->options.syntax =
+			argument_choice(state, text, syntaxes, G_N_ELEMENTS(syntaxes));
+		return 0;
+	case OPTION_SOURCE_DIR:
+		if (!g_file_test(text, G_FILE_TEST_IS_DIR))
+			argp_error(state, "'%s' is not a folder", text);
+		argument_append(&request->options.source_dirs, text);
+		return 0;
+	case OPTION_SOURCE_MAP:
+		if (!strchr(text, '='))
+			argp_error(state, "'%s' is not FROM=TO", text);
+		argument_append(&request->options.source_maps, text);
+		return 0;
+	case 'n':
+		request->limit = argument_number(state, text, 0, UINT32_MAX);
+		return 0;
+	case 't':
+		request->threshold = argument_percent(state, text);
+		return 0;
+	case 'C':
+		request->context = argument_number(state, text, 0, UINT32_MAX);
+		return 0;
+	case OPTION_FULL:
+		request->context = UINT32_MAX;
+		return 0;
+	case 'f':
+		request->json = argument_choice(state, text, formats, G_N_ELEMENTS(formats));
+		return 0;
+	case 'o':
+		request->output = text;
+		return 0;
+	case ARGP_KEY_ARG:
+		argument_append(state->arg_num ? &request->functions : &request->reading.paths,
+				text);
+		return 0;
+	case ARGP_KEY_NO_ARGS:
+		argument_append(&request->reading.paths, "profile.opar");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_child children[] = {
+	{ &reading_import_argp },
+	{ &reading_analysis_argp },
+	{ 0 },
+};
+
+static const struct argp parser = {
+	options,
+	parse_option,
+	"[ARCHIVE [FUNCTION...]]",
+	"Show the costs of functions beside their source lines or instructions."
+	"\vARCHIVE is profile.opar unless given. FUNCTION is a name or a glob; with none, the "
+	"hottest "
+	"are shown. Source comes from the archive (see `opar record --sources`) or from the "
+	"folders "
+	"that you name.",
+	children,
+};
+
+// Whoever selects the samples of a function, and names no other, wants to see that one.
+static GArray *choose_routines(struct annotate_request *request, GError **error)
+{
+	const struct analysis *analysis = request->reading.analysis;
+	const GPtrArray *selected = request->reading.options.selection.filters[FILTER_FUNCTION];
+	if (!request->functions)
+		for (guint i = 0; selected && i < selected->len; i++)
+			argument_append(&request->functions, selected->pdata[i]);
+	if (!request->functions)
+		return annotation_hottest(analysis, request->limit, request->threshold);
+
+	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
+	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
+	for (char **name = request->functions; *name; name++) {
+		g_autoptr(GArray) found = analysis_find_routines(analysis, *name, error);
+		if (!found)
+			return NULL;
+		for (guint i = 0; i < found->len; i++) {
+			uint32_t routine = g_array_index(found, uint32_t, i);
+			if (!chosen[routine])
+				g_array_append_val(routines, routine);
+			chosen[routine] = true;
+		}
+	}
+	return g_steal_pointer(&routines);
+}
+
+static void note_missing_sources(const struct annotation *annotation)
+{
+	const struct source_file *example = NULL;
+	unsigned count = 0;
+	for (guint i = 0; i < annotation->files->len; i++) {
+		const struct source_file *file = annotation->files->pdata[i];
+		if (file->state == SOURCE_MISSING && file->lines->len && !count++)
+			example = file;
+	}
+	g_autofree char *others = count > 1 ? g_strdup_printf(" and %u more", count - 1) : NULL;
+	if (example)
+		feedback_note(cli_feedback(),
+			      "no source for %s%s; record with --sources, or give --source-dir or "
+			      "--source-map",
+			      example->path, others ?: "");
+}
+
+static bool annotate(struct annotate_request *request, GError **error)
+{
+	if (!reading_analyze(&request->reading, error))
+		return false;
+	g_autoptr(GArray) routines = choose_routines(request, error);
+	g_auto(Output) output = { 0 };
+	if (!routines || !output_open(&output, request->output, error))
+		return false;
+
+	struct annotation_options wanted = request->options;
+	enum annotation_view view = wanted.assembly
+					    ? (wanted.source ? VIEW_INTERLEAVED : VIEW_ASSEMBLY)
+					    : (wanted.source ? VIEW_SOURCE : VIEW_AUTOMATIC);
+	if (view == VIEW_AUTOMATIC)
+		wanted.source = wanted.assembly = true;
+	g_autoptr(Annotation) annotation =
+		annotation_build(request->reading.analysis, routines, &wanted);
+	if (wanted.source)
+		note_missing_sources(annotation);
+	if (request->json)
+		annotation_write_json(annotation, request->context, output.file);
+	else
+		annotation_write_text(annotation, view, request->context,
+				      (struct text_style){ output.width, output.colour },
+				      output.file);
+	return output_finish(&output, error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct annotate_request request = { .limit = DEFAULT_FUNCTIONS,
+					    .context = ANNOTATION_DEFAULT_CONTEXT };
+	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	g_autoptr(GError) error = NULL;
+	int status = annotate(&request, &error) ? EXIT_SUCCESS : cli_fail(error);
+	reading_clear(&request.reading);
+	g_strfreev(request.functions);
+	g_strfreev(request.options.source_dirs);
+	g_strfreev(request.options.source_maps);
+	return status;
+}
+
+const struct command command_annotate = { "annotate", "Show costs beside source and assembly",
+					  run };

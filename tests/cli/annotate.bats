@@ -1,0 +1,238 @@
+load common
+load phases
+
+setup_file() {
+	need_profiling
+	cd "$BATS_FILE_TMPDIR" || return
+	# clang gives checksums of the sources, and gcc does not. Both trees move after the recording.
+	build_phases clang clang -gdwarf-5
+	build_phases gcc gcc
+	record_phases stored.opar gcc "120 60 20" --sources
+	record_phases clang.opar clang "40 10 0"
+	record_phases gcc.opar gcc "40 10 0"
+	mv clang moved
+	rm -r gcc
+}
+
+setup() {
+	common_setup
+	HERE=$BATS_FILE_TMPDIR
+}
+
+# Usage: line_of FILE TEXT
+line_of() {
+	grep -n "$2" "$HERE/moved/src/$1" | cut -d: -f1
+}
+
+# Usage: state_of FILE ARGUMENT...
+state_of() {
+	opar annotate -s -f json "${@:2}" 2>/dev/null |
+		jq -r --arg name "/$1" '.files[] | select(.path | endswith($name)) | .state'
+}
+
+# Usage: assemble TARGET, with the assembly on standard input
+# Makes code.opar, with a sample on the first instruction of the function `entry`.
+assemble() {
+	clang --target="$1" -nostdlib -static -fuse-ld=lld -Wl,-e,entry -x assembler -o code -
+	"$BUILD/tests/annotate/sample_offsets" code.opar code \
+		"$(readelf -SW code | sed -n 's/.* \.text *PROGBITS *[0-9a-f]* \([0-9a-f]*\) .*/\1/p')"
+}
+
+@test "with no function named, the hottest come first, with one line on skid" {
+	run -0 --separate-stderr opar annotate "$HERE/stored.opar"
+	[[ $(grep ' in phases, ' <<<"$output" | head -3 | cut -d' ' -f1 | xargs) == "parse render store" ]]
+	[[ $(grep -c '^Skid:' <<<"$output") == 1 ]]
+	contains "$output" "mix.h (from the archive)"
+	grep -E '^ +[0-9.]+% .* // the hot line$' <<<"$output"
+}
+
+@test "inlined cost shows at the header's lines and at the call, from the archive alone" {
+	opar annotate -f json "$HERE/stored.opar" parse >parse.json
+	valid_json annotation.schema.json parse.json
+	share() {
+		jq ".events[0].samples as \$all | [.functions[0].lines[] | select($1) | .$2[0]] | 100 * add / \$all" parse.json
+	}
+	between "$(share '.file | endswith("mix.h")' self)" 50 68
+	between "$(share '.text | contains("s call")' with_inlined)" 50 68
+	between "$(share '.text | contains("s call")' self)" 0 3
+}
+
+@test "lines, instructions and the report agree on every function" {
+	opar annotate -f json --limit 0 "$HERE/stored.opar" >all.json
+	opar annotate -f json "$HERE/stored.opar" mix repeat >more.json
+	opar export -f json "$HERE/stored.opar" >report.json
+	jq -se '.[2].functions as $rows | [.[0, 1].functions[] | . as $f |
+		($rows[] | select(.name == $f.name and .object == $f.object and .file == $f.file)) as $row |
+		.self == $row.self and .total_weight == $row.total_weight and
+		([.instructions[].self[0]] | add // 0) == .with_inlined[0] and
+		(.file == "" or ([.lines[].self[0]] | add) == .with_inlined[0])] |
+		length >= 5 and all' all.json more.json report.json
+}
+
+@test "a function that is only ever inlined shows its copies, and nothing of their hosts" {
+	opar annotate -f json "$HERE/stored.opar" mix >mix.json
+	[[ $(jq -c '[.functions[0].instructions[].symbol] | unique' mix.json) == '["parse","store"]' ]]
+	[[ $(jq -c '[.functions[0].instructions[].function] | unique' mix.json) == '["mix"]' ]]
+}
+
+@test "a call carries its callee's cost" {
+	opar annotate -f json "$HERE/stored.opar" repeat >repeat.json
+	between "$(jq '.events[0].samples as $all | [.functions[0].instructions[] |
+		select(.text | test("^(call|blr)")) | .total[0]] | 100 * add / $all' repeat.json)" 90 100
+	jq -e '.functions[0].lines | max_by(.total[0]).text | contains("the indirect call")' repeat.json
+}
+
+@test "interleaving names the header and the call" {
+	run -0 opar annotate -s -a "$HERE/stored.opar" parse
+	contains "$output" "mix.h:$(line_of mix.h 'hot line') (mix, inlined at phases.c:$(line_of phases.c 's call'))  *state ="
+	contains "$output" "<parse+0x"
+}
+
+@test "without inlines, the cost stays at the call" {
+	opar annotate -f json --no-inlines "$HERE/stored.opar" parse >parse.json
+	jq -e '.functions[0] | .self == .with_inlined and
+		([.lines[], .instructions[] | .file | endswith("phases.c")] | all)' parse.json
+}
+
+@test "missing source gets a message, and the assembly instead" {
+	run -0 --separate-stderr opar annotate "$HERE/gcc.opar" parse
+	# shellcheck disable=SC2154 # set by run
+	contains "$stderr" "no source for"
+	contains "$stderr" "--source-dir"
+	contains "$output" "<parse+0x"
+	run -0 --separate-stderr opar annotate -s "$HERE/gcc.opar" parse
+	contains "$output" "mix.h (source not found)"
+}
+
+@test "a moved tree is found by folder or by prefix" {
+	[[ $(state_of mix.h "$HERE/clang.opar" --source-dir "$HERE/moved") == verified ]]
+	[[ $(state_of mix.h "$HERE/clang.opar" --source-map "$HERE/clang/=$HERE/moved") == verified ]]
+	[[ $(state_of mix.h "$HERE/clang.opar" --source-map "$HERE/cla=$HERE/moved") == missing ]]
+	[[ $(state_of phases.c "$HERE/gcc.opar" --source-dir "$HERE/moved/src") == unverified ]]
+	run -0 opar annotate "$HERE/gcc.opar" parse --source-map "$HERE/gcc=$HERE/moved"
+	grep -E '^ +[0-9.]+% .* // the hot line$' <<<"$output"
+}
+
+@test "nothing is read from this machine unasked" {
+	build_phases gcc here
+	record_phases here.opar here "20 0 0"
+	[[ $(state_of mix.h here.opar) == missing ]]
+	[[ $(state_of mix.h here.opar --source-dir /) == unverified ]]
+}
+
+@test "a path in a profile cannot lead out of the named folder" {
+	mkdir sources
+	echo "outside" >private.c
+	printf 'events: Ir\nfl=../private.c\nfn=f\n1 10\n' >callgrind.out
+	run -0 opar annotate callgrind.out --source-dir sources --source-map /=sources
+	lacks "$output" outside
+	cp private.c sources
+	run -0 opar annotate callgrind.out --source-dir sources
+	contains "$output" outside
+}
+
+@test "an edited source is flagged, with a checksum or without" {
+	cp -r "$HERE/moved/src" edited
+	sed -i 's/33/35/' edited/mix.h
+	sed -i '1i // one more line' edited/phases.c
+	run -0 --separate-stderr opar annotate "$HERE/clang.opar" parse --source-dir edited
+	contains "$output" "edited/mix.h (MISMATCH"
+	contains "$stderr" "source mismatch: edited/mix.h"
+	[[ $(state_of phases.c "$HERE/gcc.opar" --source-dir edited) == mismatch ]]
+	echo >edited/mix.h
+	[[ $(state_of mix.h "$HERE/gcc.opar" --source-dir edited) == mismatch ]]
+	[[ $(state_of mix.h "$HERE/clang.opar" --source-dir edited --source-dir "$HERE/moved") == verified ]]
+}
+
+@test "a checkout with a byte-order mark and CRLF reads like the original" {
+	mkdir windows
+	{ printf '\xef\xbb\xbf' && sed 's/$/\r/' "$HERE/moved/src/mix.h"; } >windows/mix.h
+	[[ $(state_of mix.h "$HERE/clang.opar" --source-dir windows) == verified ]]
+	run -0 opar annotate --full "$HERE/clang.opar" mix --source-dir windows
+	contains "$output" "1  // The hot loop"
+	lacks "$output" '\x0d'
+}
+
+@test "escapes in a source do not reach the terminal" {
+	printf 'events: Ir\nfl=a.c\nfn=f\033[2J\n1 10\n' >callgrind.out
+	printf 'puts("\033]0;title\a \xff");\n' >a.c
+	run -0 opar annotate callgrind.out --source-dir .
+	contains "$output" 'puts("\x1b]0;title\x07 \xff");'
+	lacks "$output" $'\033'
+	lacks "$output" "Skid:"
+}
+
+@test "an unknown function and an empty selection get plain messages" {
+	run -1 opar annotate "$HERE/stored.opar" rendr
+	contains "$output" "render"
+	run -0 opar annotate "$HERE/stored.opar" --thread nobody
+	contains "$output" "No sample matches the selection."
+	run -2 opar annotate "$HERE/stored.opar" --source-map nonsense
+}
+
+@test "x86-64 in both syntaxes, with named targets, stepping over what cannot be decoded" {
+	assemble x86_64-linux-gnu <<-'END'
+		.type entry, @function; .type helper, @function; .globl entry
+		entry:	mov $1, %eax
+		again:	call helper
+			.byte 0x06
+			vpcmpeqb 32(%rdi,%rax), %ymm16, %k1
+			kmovd %k1, %eax
+			vpternlogd $0xfe, %ymm17, %ymm18, %ymm19
+			jne again
+			ret
+		.size entry, . - entry
+		helper:	ret
+		.size helper, 1
+	END
+	run -0 opar annotate -a code.opar
+	grep -E '100.00% .* movl +\$1, %eax' <<<"$output"
+	grep -E 'callq .* <helper>' <<<"$output"
+	grep -E 'jne .* <entry\+0x5>' <<<"$output"
+	contains "$output" "(undecodable) 06"
+	lacks "$output" "Skid:"
+	# Whether or not capstone knows the vector instructions, each takes exactly its own bytes.
+	[[ $(opar annotate -f json code.opar | jq -c '[.functions[0].instructions[].bytes | length / 2]') == "[5,5,1,8,4,7,2,1]" ]]
+	opar annotate -a --syntax intel code.opar | grep -E 'mov +eax, 1'
+}
+
+@test "i386 on any host" {
+	assemble i386-linux-gnu <<-'END'
+		.type entry, @function; .globl entry
+		entry:	inc %eax
+			les (%ebx), %eax
+			jmp entry
+		.size entry, . - entry
+	END
+	run -0 opar annotate -a code.opar
+	grep -E 'incl +%eax' <<<"$output"
+	grep -E 'jmp .* <entry>' <<<"$output"
+	lacks "$output" undecodable
+}
+
+@test "arm64 on any host" {
+	assemble aarch64-linux-gnu <<-'END'
+		.type entry, %function; .type helper, %function; .globl entry
+		entry:	add x0, x0, #1
+		.Lagain: bl helper
+			.inst 0xffffffff
+			tbz w0, #3, .Lagain
+			b.ne entry
+		.size entry, . - entry
+		helper:	ret
+		.size helper, 4
+	END
+	run -0 opar annotate -a code.opar
+	grep -E '100.00% .* add +x0, x0, #1' <<<"$output"
+	grep -E 'bl .* <helper>' <<<"$output"
+	grep -E 'tbz .* <entry\+0x4>' <<<"$output"
+	grep -E 'b.ne .* <entry>' <<<"$output"
+	contains "$output" "(undecodable) ffffffff"
+}
+
+@test "another machine's code keeps its sampled addresses, and says why it has no text" {
+	assemble riscv64-linux-gnu <<<'.option norelax; .type entry, %function; .globl entry; entry: ret; .size entry, 2'
+	run -0 opar annotate -a code.opar
+	contains "$output" "No assembly: ELF machine 243"
+	grep -E '^ +100.00% +100.00% +[0-9a-f]+$' <<<"$output"
+}
