@@ -1,0 +1,321 @@
+// A flame graph as a picture. It has no script: the page of html.c is the one that zooms.
+#include <math.h>
+
+#include "analyze/call_tree.h"
+#include "analyze/diff.h"
+#include "base/error.h"
+#include "base/quantity.h"
+#include "formats/out/export.h"
+#include "formats/out/xml_stream.h"
+
+#define WIDTH 1200
+#define MARGIN 10
+#define HEADING_HEIGHT 70
+#define ROW_HEIGHT 17
+#define CHARACTER_WIDTH 6.7 // of an 11px monospace font
+#define NARROWEST_BOX 0.1
+#define LONGEST_TOOLTIP_NAME 1000
+#define NEUTRAL_COLOUR 0xe2e5ea
+
+struct box {
+	double x, width; // 0 wide if it is not drawn
+	double before;	 // the baseline's share of the same path
+	double change;	 // 0 unless the function changed beyond noise
+};
+
+struct flame {
+	const struct analysis *analysis;
+	const struct export_options *options;
+	bool by_weight;
+	const struct call_tree *tree;
+	struct box *boxes; // by node
+	uint32_t depth;	   // of the deepest box
+	double greatest_change;
+	double vanished; // the baseline's share in stacks that are gone
+	struct xml_stream xml;
+};
+
+static double node_share(const struct flame *flame, const struct call_tree *tree, uint32_t node,
+			 uint32_t event)
+{
+	struct cost part = call_tree_total(tree, node, event),
+		    all = call_tree_total(tree, 0, event);
+	return flame->by_weight ? percent_of(part.weight, all.weight)
+				: percent_of(part.samples, all.samples);
+}
+
+static void lay_out(struct flame *flame)
+{
+	const struct call_tree *tree = flame->tree;
+	g_autofree double *next_x = g_new0(double, tree->nr_nodes);
+	next_x[0] = MARGIN;
+	for (uint32_t node = 0; node < tree->nr_nodes; node++) {
+		uint32_t parent = tree->nodes[node].parent;
+		double width = CLAMP(node_share(flame, tree, node, 0), 0, 100) / 100 *
+			       (WIDTH - 2 * MARGIN);
+		double x = next_x[parent];
+		next_x[parent] += width;
+		next_x[node] = x;
+		if (width >= NARROWEST_BOX && (!node || flame->boxes[parent].width)) {
+			flame->boxes[node] = (struct box){ x, width };
+			flame->depth = MAX(flame->depth, tree->nodes[node].depth);
+		}
+	}
+}
+
+/** Returns, for each node of @before, the node of @after with the same path, or else 0. */
+static uint32_t *match_paths(const struct call_tree *before, const struct call_tree *after)
+{
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	g_auto(Table) paths;
+	table_init(&paths, 2 * sizeof(uint32_t));
+	// Each node is a new row, so a row's id is its node.
+	for (uint32_t node = 1; node < after->nr_nodes; node++) {
+		char *name = (char *)after->nodes[node].name;
+		if (!g_hash_table_contains(names, name))
+			g_hash_table_insert(names, name, GUINT_TO_POINTER(node));
+		uint32_t key[] = { after->nodes[node].parent,
+				   GPOINTER_TO_UINT(g_hash_table_lookup(names, name)) };
+		table_intern(&paths, key);
+	}
+	uint32_t *matches = g_new0(uint32_t, before->nr_nodes);
+	for (uint32_t node = 1; node < before->nr_nodes; node++) {
+		uint32_t parent = before->nodes[node].parent;
+		uint32_t key[] = { matches[parent], GPOINTER_TO_UINT(g_hash_table_lookup(
+							    names, before->nodes[node].name)) };
+		if (!parent || matches[parent])
+			matches[node] = table_find(&paths, key);
+	}
+	return matches;
+}
+
+static void take_baseline(struct flame *flame, const struct call_tree *before, uint32_t event)
+{
+	g_autofree uint32_t *matches = match_paths(before, flame->tree);
+	for (uint32_t node = 0; node < before->nr_nodes; node++) {
+		uint32_t parent = before->nodes[node].parent;
+		if (!node || matches[node])
+			flame->boxes[matches[node]].before = node_share(flame, before, node, event);
+		else if (!parent || matches[parent])
+			flame->vanished += node_share(flame, before, node, event);
+	}
+}
+
+static bool compare(struct flame *flame, const struct call_tree_options *shape, GError **error)
+{
+	const struct analysis *baseline = flame->options->baseline;
+	struct diff_options shares = { .confidence = DIFF_DEFAULT_CONFIDENCE };
+	g_autoptr(Diff) diff = diff_build(baseline, flame->analysis, &shares, error);
+	if (!diff)
+		return false;
+	const struct diff_event *event = &diff->events[0];
+	if (event->after)
+		return fail(error, ERROR_NOT_FOUND,
+			    "%s cannot be compared with the baseline; try --event %s",
+			    flame->analysis->events[0].name, event->name);
+	g_autoptr(CallTree) before = call_tree_build(baseline, shape);
+	take_baseline(flame, before, event->before);
+
+	g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
+	for (uint32_t i = 0; i < event->nr_significant; i++)
+		g_hash_table_add(changed, (char *)event->rows[i].name);
+	for (uint32_t node = 1; node < flame->tree->nr_nodes; node++) {
+		struct box *box = &flame->boxes[node];
+		if (box->width && g_hash_table_contains(changed, flame->tree->nodes[node].name))
+			box->change = node_share(flame, flame->tree, node, 0) - box->before;
+		flame->greatest_change = fmax(flame->greatest_change, fabs(box->change));
+	}
+	return true;
+}
+
+static unsigned rgb(unsigned red, unsigned green, unsigned blue)
+{
+	return red << 16 | green << 8 | blue;
+}
+
+static unsigned box_colour(const struct flame *flame, uint32_t node)
+{
+	const struct call_node *at = &flame->tree->nodes[node];
+	double change = flame->boxes[node].change;
+	if (change) {
+		unsigned fade = 225 - 115 * sqrt(fabs(change) / flame->greatest_change);
+		return change > 0 ? rgb(250, fade, fade) : rgb(fade, (fade + 245) / 2 - 10, 250);
+	}
+	if (flame->options->baseline || at->routine == NO_ROUTINE)
+		return NEUTRAL_COLOUR;
+	unsigned shade = g_str_hash(at->name) % 61;
+	const struct routine *routine = &flame->analysis->routines[at->routine];
+	uint32_t kind = profile_object(flame->analysis->profile, routine->object)->kind;
+	if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF)
+		return rgb(180 + shade / 2, 155 + shade / 2, 235);
+	if (kind == OBJECT_JIT)
+		return rgb(130 + shade, 220, 160);
+	return rgb(250, 150 + shade, 100 + shade / 3);
+}
+
+/** Returns as much of @name as fits so many columns. */
+static char *fit_name(const char *name, unsigned columns)
+{
+	const char *cut = name;
+	unsigned used = 0;
+	for (const char *at = name; *at; at = g_utf8_next_char(at)) {
+		if (used < columns)
+			cut = at;
+		used += 1 + g_unichar_iswide(g_utf8_get_char(at));
+		if (used > columns)
+			return g_strdup_printf("%.*s…", (int)(cut - name), name);
+	}
+	return g_strdup(name);
+}
+
+static char *describe_cost(const struct flame *flame, uint32_t node)
+{
+	struct cost cost = call_tree_total(flame->tree, node, 0);
+	quantity_text text;
+	if (flame->by_weight)
+		return g_strdup(quantity_of(text, cost.weight, flame->analysis->events[0].unit));
+	return g_strdup_printf("%s sample%s", quantity_count(text, cost.samples),
+			       cost.samples == 1 ? "" : "s");
+}
+
+static void write_text(struct xml_stream *xml, const char *class, double x, unsigned y,
+		       const char *text)
+{
+	xml_open(xml, "text");
+	if (class)
+		xml_set(xml, "class", "%s", class);
+	xml_set(xml, "x", "%.1f", x);
+	xml_set(xml, "y", "%u", y);
+	xml_text(xml, text);
+	xml_close(xml);
+}
+
+static void write_tooltip(struct flame *flame, uint32_t node)
+{
+	g_autofree char *name = fit_name(flame->tree->nodes[node].name, LONGEST_TOOLTIP_NAME);
+	g_autofree char *cost = describe_cost(flame, node);
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_string_printf(text, "%s (%s, %.2f%%", name, cost,
+			node_share(flame, flame->tree, node, 0));
+	if (flame->options->baseline)
+		g_string_append_printf(text, "; %.2f%% before", flame->boxes[node].before);
+	xml_open(&flame->xml, "title");
+	xml_text(&flame->xml, g_string_append_c(text, ')')->str);
+	xml_close(&flame->xml);
+}
+
+static void write_box(struct flame *flame, uint32_t node)
+{
+	struct xml_stream *xml = &flame->xml;
+	const struct box *box = &flame->boxes[node];
+	const struct call_node *at = &flame->tree->nodes[node];
+	unsigned row = flame->options->inverted ? at->depth : flame->depth - at->depth;
+	unsigned y = HEADING_HEIGHT + row * ROW_HEIGHT;
+	xml_open(xml, "g");
+	write_tooltip(flame, node);
+	xml_open(xml, "rect");
+	xml_set(xml, "x", "%.2f", box->x);
+	xml_set(xml, "y", "%u", y);
+	xml_set(xml, "width", "%.2f", box->width);
+	xml_set(xml, "height", "%u", ROW_HEIGHT);
+	xml_set(xml, "fill", "#%06x", box_colour(flame, node));
+	xml_close(xml);
+	if (box->width > 4 * CHARACTER_WIDTH) {
+		g_autofree char *label = fit_name(at->name, (box->width - 6) / CHARACTER_WIDTH);
+		write_text(xml, NULL, box->x + 3, y + 12, label);
+	}
+	xml_close(xml);
+}
+
+static void write_heading(struct flame *flame)
+{
+	const struct export_options *options = flame->options;
+	const char *kind = options->baseline ? "Differential flame graph" : "Flame graph";
+	write_text(&flame->xml, "title", MARGIN, 24, options->title ?: kind);
+
+	const struct quality *quality = &flame->analysis->quality;
+	g_autoptr(GString) line = g_string_new("There are no samples.");
+	if (flame->boxes[0].width) {
+		const struct event *event = &flame->analysis->events[0];
+		g_autofree char *cost = describe_cost(flame, 0);
+		g_string_printf(line, "%s of %s.", cost, event->name);
+		if (event->shape != SHAPE_STACKS)
+			g_string_append(line, " There are no call stacks.");
+		else if (options->inverted)
+			g_string_append(line,
+					" Inverted: callers are below the sampled functions.");
+	}
+	quantity_text lost;
+	if (!quality->complete)
+		g_string_append(line, " The input is incomplete.");
+	if (quality->lost)
+		g_string_append_printf(line, " %s samples were lost.",
+				       quantity_count(lost, quality->lost));
+	write_text(&flame->xml, "note", MARGIN, 43, line->str);
+	if (!options->baseline)
+		return;
+	g_string_printf(
+		line,
+		"Red shares grew, blue shrank, and grey functions are within noise. %.1f%% of "
+		"the baseline was in stacks that are gone.",
+		flame->vanished);
+	write_text(&flame->xml, "note", MARGIN, 59, line->str);
+}
+
+static void write_frame(struct flame *flame)
+{
+	struct xml_stream *xml = &flame->xml;
+	unsigned height = HEADING_HEIGHT + (flame->depth + 1) * ROW_HEIGHT + MARGIN;
+	xml_open(xml, "svg");
+	xml_set(xml, "xmlns", "http://www.w3.org/2000/svg");
+	xml_set(xml, "width", "%u", WIDTH);
+	xml_set(xml, "height", "%u", height);
+	xml_set(xml, "viewBox", "0 0 %u %u", WIDTH, height);
+	xml_open(xml, "style");
+	xml_text(xml, "text { font-family: monospace; font-size: 11px; fill: #1b1f27 } "
+		      ".title { font-family: sans-serif; font-size: 17px; font-weight: bold } "
+		      ".note { font-family: sans-serif; font-size: 12px; fill: #5d6675 } "
+		      "g rect { stroke: white; stroke-width: 0.4 } g:hover rect { stroke: black }");
+	xml_close(xml);
+	xml_open(xml, "rect");
+	xml_set(xml, "width", "%u", WIDTH);
+	xml_set(xml, "height", "%u", height);
+	xml_set(xml, "fill", "white");
+	xml_close(xml);
+}
+
+static bool write_svg(const struct analysis *analysis, const struct export_options *options,
+		      FILE *out, GError **error)
+{
+	// Two builds may run under different names, and inverted stacks are best left whole.
+	struct call_tree_options shape = { .inverted = options->inverted,
+					   .by_command = !options->baseline && !options->inverted,
+					   .by_name = true };
+	g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
+	g_autofree struct box *boxes = g_new0(struct box, tree->nr_nodes);
+	struct flame flame = { analysis, options, options->weight, tree, boxes };
+	if (analysis->nr_events) {
+		// The number of waits says nothing of how long they took.
+		uint32_t flags =
+			profile_series(analysis->profile, analysis->events[0].series)->flags;
+		flame.by_weight |= flags & (SERIES_INTERVAL | SERIES_UNCOUNTED);
+		lay_out(&flame);
+	}
+	if (options->baseline && !compare(&flame, &shape, error))
+		return false;
+
+	flame.xml = xml_stream_start(out);
+	write_frame(&flame);
+	write_heading(&flame);
+	for (uint32_t node = 0; node < tree->nr_nodes; node++)
+		if (boxes[node].width)
+			write_box(&flame, node);
+	return xml_stream_finish(&flame.xml, error);
+}
+
+const struct export_format export_svg = {
+	.name = "svg",
+	.summary = "a flame graph, also inverted or differential",
+	.flags = EXPORT_ONE_EVENT | EXPORT_DIFFERENTIAL,
+	.write = write_svg,
+};

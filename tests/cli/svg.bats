@@ -1,0 +1,51 @@
+load common
+load phases
+
+setup() {
+	common_setup
+	printf 'main;parse;read 3000\nmain;parse 1000\nmain;render;read 1000\nmain;render;draw 5000\n' >a.folded
+}
+
+# Usage: box FILE TOOLTIP ATTRIBUTE, for the first box whose tooltip starts so
+box() {
+	xmllint --xpath "string(//*[local-name()='g'][starts-with(*[1], '$2')]/*[2]/@$3)" "$1"
+}
+
+@test "widths are shares, and callees stand on their callers" {
+	opar export -f svg --title "A & B" a.folded >flame.svg
+	[[ $(box flame.svg "all (10,000 samples, 100.00%)" width) == 1180.00 ]]
+	[[ $(box flame.svg "parse (4,000 samples, 40.00%)" width) == 472.00 ]]
+	[[ $(box flame.svg "render (" x) == 482.00 && $(box flame.svg "draw (" x) == 482.00 ]]
+	(($(box flame.svg "draw (" y) < $(box flame.svg "render (" y)))
+	grep -F ">A &amp; B<" flame.svg
+}
+
+@test "inverted, a function's samples come together above its callers" {
+	opar export -f svg --inverted a.folded >flame.svg
+	[[ $(box flame.svg "read (4,000 samples" width) == 472.00 ]]
+	(($(box flame.svg "read (" y) < $(box flame.svg "parse (3,000" y)))
+}
+
+@test "differential: red grew, blue shrank, grey is noise, and what is gone is said" {
+	printf 'main;parse;read 3010\nmain;parse 990\nmain;render;read 1000\nmain;render;draw 2000\nmain;old 3000\n' >old.folded
+	opar export -f svg --baseline old.folded a.folded >grew.svg
+	[[ $(box grew.svg "draw (5,000 samples, 50.00%; 20.00% before)" fill) == "#fa6e6e" ]]
+	[[ $(box grew.svg "parse (" fill) == "#e2e5ea" ]]
+	grep -F "30.0% of the baseline was in stacks that are gone" grew.svg
+	opar export -f svg --baseline a.folded old.folded >shrank.svg
+	[[ $(box shrank.svg "draw (" fill) == "#6e"??"fa" ]]
+}
+
+@test "hostile names stay text" {
+	hostile_profile >hostile.folded
+	opar export -f svg --title $'<b>\033' hostile.folded >flame.svg
+	[[ $(xmllint --xpath "count(//*[local-name()='script' or local-name()='img' or @onload])" flame.svg) == 0 ]]
+	[[ $(box flame.svg "</script><script>window.hacked=1</script> (40" width) ]]
+	[[ $(box flame.svg '\x1b[2J' width) ]]
+}
+
+@test "an empty selection gives a picture that says so" {
+	opar export -f svg --focus nothing a.folded >flame.svg
+	xmllint --noout flame.svg
+	grep -F "There are no samples." flame.svg
+}
