@@ -1,0 +1,52 @@
+// Samples added up by event, thread, time and stack, at a resolution that bounds their number: what
+// a viewer needs to select a part of a recording by itself.
+#pragma once
+
+#include "analyze/analysis.h"
+
+#define GRID_LANES 64		     // the last takes all the other threads
+#define GRID_BUCKETS 1000	     // at most
+#define GRID_CELLS (1000 * 1000)     // past this, buckets are made longer
+#define GRID_NODES (4 * 1000 * 1000) // past this, there is no grid
+
+/** A node of the call tree. They are in depth-first order, and node 0 is the root. */
+struct grid_node {
+	uint32_t depth;
+	uint32_t function; // index in grid->functions
+};
+
+struct grid_key {
+	uint32_t event, lane;
+	int32_t bucket; // -1 for samples without a time
+	uint32_t node;
+};
+
+struct grid_cell {
+	struct grid_key key;
+	struct cost cost; // a wait's weight is spread over its buckets; its count is in the first
+};
+
+struct sample_grid {
+	GPtrArray *functions; // of const struct routine. The first is the root's.
+	GArray *nodes;
+	GPtrArray *lanes;	    // their names, busiest first
+	int64_t start, bucket_size; // in nanoseconds
+	uint32_t nr_buckets;
+	GArray *cells;
+	GArray *baseline_cells; // without lanes or times, and with the analysis's events
+
+	struct grid_private *private;
+};
+
+/**
+ * With a @baseline, which may be NULL, the tree holds the stacks of both and functions of one name
+ * are one. Fails with ERROR_LIMIT past GRID_NODES.
+ */
+struct sample_grid *sample_grid_build(const struct analysis *analysis,
+				      const struct analysis *baseline, GError **error);
+void sample_grid_free(struct sample_grid *grid);
+typedef struct sample_grid SampleGrid;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleGrid, sample_grid_free)
+
+/** The function that a routine of the analysis is, which is added if no stack has it. */
+uint32_t sample_grid_function(struct sample_grid *grid, uint32_t routine);

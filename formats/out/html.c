@@ -1,0 +1,288 @@
+// The page: formats/out/page/ with a profile put into it. page/data.js describes the parts.
+#include <stddef.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "analyze/breakdown.h"
+#include "analyze/call_graph.h"
+#include "analyze/sample_grid.h"
+#include "base/text.h"
+#include "formats/out/annotation.h"
+#include "formats/out/diff.h"
+#include "formats/out/export.h"
+#include "formats/out/json_facts.h"
+
+#define DATA_MARK "<!-- data -->"
+#define DEFAULT_LISTINGS 40
+
+static const unsigned char template[] = {
+#include "page.inc"
+	0
+};
+
+struct page {
+	const struct analysis *analysis;
+	const struct export_options *options;
+	struct sample_grid *grid;
+	struct annotation *annotation;
+	struct diff *shares, *absolute;
+};
+
+static void page_clear(struct page *page)
+{
+	g_clear_pointer(&page->grid, sample_grid_free);
+	g_clear_pointer(&page->annotation, annotation_free);
+	g_clear_pointer(&page->shares, diff_free);
+	g_clear_pointer(&page->absolute, diff_free);
+}
+
+static json_t *timed_json(const struct analysis *analysis)
+{
+	json_t *timed = json_array();
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		json_array_append_new(timed, json_boolean(analysis->events[i].timed));
+	return timed;
+}
+
+static void write_objects(struct json_stream *stream, const struct analysis *analysis)
+{
+	json_stream_open_array(stream, "objects");
+	for (uint32_t id = 1; id < analysis->objects->len; id++) {
+		const struct object *object = profile_object(analysis->profile, id);
+		const struct object_facts *facts = object_facts_at(analysis->objects, id);
+		json_stream_put(
+			stream, NULL,
+			json_pack("{ss ss sb sb sb ss}", "name",
+				  analysis_text(analysis, object->path), "build_id",
+				  analysis_text(analysis, object->build_id), "binary",
+				  !!object_facts_link(facts, ROLE_BINARY), "debuginfo",
+				  !!object_facts_link(facts, ROLE_DEBUGINFO), "missing",
+				  facts->verdict.kind == VERDICT_MISSING && !facts->links->len,
+				  "reason", analysis_text(analysis, facts->verdict.reason)));
+	}
+	json_stream_close(stream);
+}
+
+// Where there are stacks, the page finds callers itself, for whatever is selected.
+static void write_arcs(struct json_stream *stream, const struct page *page)
+{
+	const struct analysis *analysis = page->analysis;
+	g_autoptr(CallGraph) graph = NULL;
+	json_stream_open_array(stream, "arcs");
+	for (uint32_t event = 0; event < analysis->nr_events; event++) {
+		if (analysis->events[event].shape != SHAPE_ARCS)
+			continue;
+		graph = graph ?: call_graph_build(analysis, false);
+		for (const struct call_edge *edge = graph->edges;
+		     edge < graph->edges + graph->nr_edges; edge++)
+			json_stream_put(stream, NULL,
+					json_pack("{si si si sI sI}", "event", event, "caller",
+						  sample_grid_function(page->grid, edge->caller),
+						  "callee",
+						  sample_grid_function(page->grid, edge->callee),
+						  "calls", (json_int_t)edge->calls, "weight",
+						  (json_int_t)edge->costs[event].weight));
+	}
+	json_stream_close(stream);
+}
+
+static json_t *strings_json(const GPtrArray *strings)
+{
+	json_t *array = json_array();
+	for (guint i = 0; i < strings->len; i++)
+		json_array_append_new(array, json_string(strings->pdata[i]));
+	return array;
+}
+
+static void write_summary(const struct page *page, FILE *out)
+{
+	const struct analysis *analysis = page->analysis;
+	const struct sample_grid *grid = page->grid;
+	struct json_stream stream = { out };
+	g_autofree char *options = selection_describe(&analysis->options->selection);
+	g_autofree char *selection = text_clean(options);
+	json_stream_open_object(&stream, NULL);
+	json_stream_put(&stream, "title", json_string(page->options->title ?: ""));
+	json_stream_put(&stream, "inverted", json_boolean(page->options->inverted));
+	json_stream_put(&stream, "differential", json_boolean(page->options->baseline));
+	json_stream_put(&stream, "selection", json_string(selection));
+	json_write_facts(&stream, analysis);
+	json_stream_put(&stream, "timed", timed_json(analysis));
+	json_stream_put(&stream, "lanes", strings_json(grid->lanes));
+	json_stream_put(&stream, "buckets",
+			json_pack("{sI sI si}", "start", (json_int_t)grid->start, "size",
+				  (json_int_t)grid->bucket_size, "count", grid->nr_buckets));
+	write_objects(&stream, analysis);
+	write_arcs(&stream, page);
+
+	json_stream_open_array(&stream, "listed");
+	for (uint32_t i = 0; i < page->annotation->nr_functions; i++)
+		json_stream_put(&stream, NULL,
+				json_integer(sample_grid_function(
+					page->grid, page->annotation->functions[i].routine)));
+	json_stream_close(&stream);
+	json_stream_open_array(&stream, "functions");
+	for (guint i = 0; i < grid->functions->len; i++)
+		json_stream_put(&stream, NULL, json_routine(grid->functions->pdata[i]));
+	json_stream_close(&stream);
+	json_stream_close(&stream);
+}
+
+/** Writes one field of each row of @array, a signed number of 4 or 8 bytes. */
+static void write_column(struct json_stream *stream, const char *key, GArray *array, size_t offset,
+			 size_t size)
+{
+	json_t *column = json_array();
+	for (guint i = 0; i < array->len; i++) {
+		const void *field =
+			array->data + (size_t)i * g_array_get_element_size(array) + offset;
+		json_array_append_new(column, json_integer(size == 4 ? *(const int32_t *)field
+								     : *(const int64_t *)field));
+	}
+	json_stream_put(stream, key, column);
+}
+
+#define FIELD(type, field) offsetof(type, field), G_SIZEOF_MEMBER(type, field)
+
+static void write_cells(struct json_stream *stream, const char *key, GArray *cells)
+{
+	json_stream_open_object(stream, key);
+	write_column(stream, "event", cells, FIELD(struct grid_cell, key.event));
+	write_column(stream, "lane", cells, FIELD(struct grid_cell, key.lane));
+	write_column(stream, "bucket", cells, FIELD(struct grid_cell, key.bucket));
+	write_column(stream, "node", cells, FIELD(struct grid_cell, key.node));
+	write_column(stream, "samples", cells, FIELD(struct grid_cell, cost.samples));
+	write_column(stream, "weight", cells, FIELD(struct grid_cell, cost.weight));
+	json_stream_close(stream);
+}
+
+static void write_stacks(const struct page *page, FILE *out)
+{
+	struct json_stream stream = { out };
+	json_stream_open_object(&stream, NULL);
+	write_column(&stream, "depth", page->grid->nodes, FIELD(struct grid_node, depth));
+	write_column(&stream, "function", page->grid->nodes, FIELD(struct grid_node, function));
+	write_cells(&stream, "rows", page->grid->cells);
+	write_cells(&stream, "baseline_rows", page->grid->baseline_cells);
+	json_stream_close(&stream);
+}
+
+static void write_annotation(const struct page *page, FILE *out)
+{
+	annotation_write_json(page->annotation, ANNOTATION_DEFAULT_CONTEXT, out);
+}
+
+static void write_share_diff(const struct page *page, FILE *out)
+{
+	diff_write_json(page->shares, out);
+}
+
+static void write_absolute_diff(const struct page *page, FILE *out)
+{
+	diff_write_json(page->absolute, out);
+}
+
+// In JSON a "<" can only be in a string, where it may be spelt so that no tag can start.
+static void put_plain(const char *json, size_t size, FILE *out)
+{
+	for (size_t i = 0; i < size; i++)
+		if (json[i] == '<')
+			fputs("\\u003c", out);
+		else
+			fputc_unlocked(json[i], out);
+}
+
+static void put_packed(const char *json, size_t size, FILE *out)
+{
+	uLongf packed_size = compressBound(size);
+	g_autofree uint8_t *packed = g_malloc(packed_size);
+	if (compress2(packed, &packed_size, (const uint8_t *)json, size, 4) != Z_OK)
+		g_error("out of memory");
+	g_autofree char *text = g_base64_encode(packed, packed_size);
+	fputs(text, out);
+}
+
+static void embed(const struct page *page, const char *id,
+		  void (*write)(const struct page *, FILE *), bool packed, FILE *out)
+{
+	char *json;
+	size_t size;
+	FILE *memory = open_memstream(&json, &size);
+	if (memory)
+		write(page, memory);
+	if (!memory || fclose(memory))
+		g_error("out of memory");
+	fprintf(out, "<script type=\"%s\" id=\"%s\">", packed ? "text/plain" : "application/json",
+		id);
+	(packed ? put_packed : put_plain)(json, size, out);
+	fputs("</script>\n", out);
+	free(json);
+}
+
+/** The hottest functions as the machine ran them, and the inlined ones at the top of the table. */
+static GArray *choose_listings(const struct analysis *analysis, uint32_t top)
+{
+	GArray *routines = annotation_hottest(analysis, top, 0);
+	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
+	for (guint i = 0; i < routines->len; i++)
+		chosen[g_array_index(routines, uint32_t, i)] = true;
+	g_autoptr(Breakdown) table = breakdown_by(analysis, KEY_FUNCTION);
+	for (uint32_t row = 0; row < MIN(table->nr_rows, top); row++) {
+		uint32_t routine = analysis->sites[table->rows[row].site].routine;
+		if (!chosen[routine] && analysis->routines[routine].named)
+			g_array_append_val(routines, routine);
+	}
+	return routines;
+}
+
+static bool gather(struct page *page, GError **error)
+{
+	const struct analysis *analysis = page->analysis, *baseline = page->options->baseline;
+	struct diff_options shares = { false, DIFF_DEFAULT_CONFIDENCE };
+	struct diff_options absolute = { true, DIFF_DEFAULT_CONFIDENCE };
+	if (baseline) {
+		page->shares = diff_build(baseline, analysis, &shares, error);
+		page->absolute =
+			page->shares ? diff_build(baseline, analysis, &absolute, error) : NULL;
+		if (!page->absolute)
+			return false;
+	}
+	page->grid = sample_grid_build(analysis, baseline, error);
+	if (!page->grid)
+		return false;
+
+	g_autoptr(GArray) routines =
+		choose_listings(analysis, page->options->top ?: DEFAULT_LISTINGS);
+	struct annotation_options wanted = { .source = true,
+					     .assembly = true,
+					     .source_dirs = page->options->source_dirs,
+					     .source_maps = page->options->source_maps };
+	page->annotation = annotation_build(analysis, routines, &wanted);
+	return true;
+}
+
+static bool write_html(const struct analysis *analysis, const struct export_options *options,
+		       FILE *out, GError **error)
+{
+	__attribute__((cleanup(page_clear))) struct page page = { analysis, options };
+	if (!gather(&page, error))
+		return false;
+	const char *start = (const char *)template, *mark = strstr(start, DATA_MARK);
+	fwrite(start, 1, mark - start, out);
+	embed(&page, "summary-data", write_summary, false, out);
+	embed(&page, "stack-data", write_stacks, true, out);
+	embed(&page, "annotation-data", write_annotation, true, out);
+	if (options->baseline) {
+		embed(&page, "share-data", write_share_diff, true, out);
+		embed(&page, "absolute-data", write_absolute_diff, true, out);
+	}
+	fputs(mark + strlen(DATA_MARK), out);
+	return true;
+}
+
+const struct export_format export_html = {
+	.name = "html",
+	.summary = "one page with flame graph, timeline, tables and code, for any browser",
+	.flags = EXPORT_DIFFERENTIAL,
+	.write = write_html,
+};

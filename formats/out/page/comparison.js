@@ -1,0 +1,39 @@
+// The baseline of a differential page. The statistics are those of `opar diff`, worked out there.
+import { profile } from "./data.js";
+
+/**
+ * As in schemas/diff.schema.json.
+ * @typedef {Record<"before"|"after"|"change"|"low"|"high", number> & {significant: boolean}} Change
+ * @typedef {{name: string, self: Change, total?: Change}} ChangedFunction
+ * @typedef {object} ChangedEvent
+ * @property {string} name
+ * @property {string} unit
+ * @property {Change} overall
+ * @property {ChangedFunction[]} functions
+ * @typedef {Pick<import("./data.js").Summary, "sources" | "duration" | "events" | "quality">} Facts
+ * @typedef {{confidence: number, before: Facts, events: ChangedEvent[]}} Diff
+ * @typedef {Record<"share" | "absolute", Diff>} Diffs
+ */
+
+export class Comparison {
+  /**
+   * @param {Diff} diff
+   * @param {ChangedEvent} event
+   * @param {import("./tree.js").Costs} costs The baseline's.
+   */
+  constructor(diff, event, costs) {
+    this.confidence = diff.confidence;
+    this.event = event;
+    this.costs = costs;
+    // On a differential page, functions have one name each.
+    const numbers = new Map(profile.functions.map(({ name }, i) => [name, i]));
+    /** @type {Map<number, ChangedFunction>} In the order of `opar diff`. */
+    this.changes = new Map(event.functions.map((row) => [numbers.get(row.name) ?? 0, row]));
+  }
+
+  /** @param {number} number Of a function. */
+  isSignificant(number) {
+    const row = this.changes.get(number);
+    return Boolean(row?.self.significant || row?.total?.significant);
+  }
+}

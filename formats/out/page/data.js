@@ -1,0 +1,73 @@
+// What formats/out/html.c puts into the page, and reading it back.
+import { byId } from "./dom.js";
+
+/**
+ * Sources, events and quality are as in schemas/report.schema.json.
+ * @typedef {"target" | "host" | "architecture" | "kernel" | "cpu_model" | "tool" | "start"} Fact
+ * @typedef {Partial<Record<Fact, string>> & {labels: Record<string, string>}} Source
+ *
+ * @typedef {object} ProfileEvent
+ * @property {string} name
+ * @property {string} unit
+ * @property {number} samples
+ * @property {number} weight
+ * @property {"flat" | "stacks" | "arcs"} shape
+ * @property {number} [frequency]
+ * @property {number} [period]
+ *
+ * @typedef {"lost" | "throttled" | "truncated" | "unwind_failed" | "unnamed"} Flaw
+ * @typedef {Record<Flaw, number> & {complete: boolean, remarks: string[]}} Quality
+ *
+ * @typedef {Record<"name" | "build_id" | "reason", string>} ObjectTexts
+ * @typedef {ObjectTexts & Record<"binary" | "debuginfo" | "missing", boolean>} ProfileObject
+ *
+ * @typedef {{name: string, object: string, file: string, line: number}} ProfileFunction
+ *
+ * @typedef {{event: number, caller: number, callee: number, calls: number, weight: number}} Arc
+ * Calls are -1 if they were not counted.
+ *
+ * @typedef {object} Summary
+ * @property {string} title The user's, or "".
+ * @property {string} selection The options that chose the samples, or "".
+ * @property {boolean} inverted
+ * @property {boolean} differential
+ * @property {Source[]} sources
+ * @property {number} duration
+ * @property {ProfileEvent[]} events
+ * @property {boolean[]} timed For each event, whether its samples have times.
+ * @property {Quality} quality
+ * @property {ProfileObject[]} objects
+ * @property {ProfileFunction[]} functions The first is the root of all stacks.
+ * @property {string[]} lanes
+ * @property {{start: number, size: number, count: number}} buckets In nanoseconds.
+ * @property {Arc[]} arcs
+ * @property {number[]} listed The function that each one of the annotation is.
+ *
+ * @typedef {Record<"event"|"lane"|"bucket"|"node"|"samples"|"weight", number[]>} Rows
+ * Columns of equal length. The bucket is -1 for samples without a time.
+ *
+ * @typedef {object} Stacks
+ * @property {number[]} depth Of each node of the call tree, in depth-first order.
+ * @property {number[]} function
+ * @property {Rows} rows
+ * @property {Rows} baseline_rows
+ */
+
+/** @type {Summary} */
+export const profile = JSON.parse(byId("summary-data").textContent ?? "");
+if (!profile.events.length)
+  profile.events.push({ name: "no event", unit: "count", samples: 0, weight: 0, shape: "flat" });
+for (const about of profile.functions) if (about.object === "[unknown]") about.object = "";
+
+/**
+ * Expands one of the compressed parts of the page.
+ * @param {string} id
+ * @returns {Promise<any>}
+ */
+export function unpack(id) {
+  const text = atob(byId(id).textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  const packed = new Response(bytes).body;
+  return new Response(packed?.pipeThrough(new DecompressionStream("deflate"))).json();
+}

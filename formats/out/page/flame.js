@@ -1,0 +1,303 @@
+// The flame graph. The canvas holds only the rows that are scrolled into view.
+import { changeColour, matchColour, neutralColour } from "./colours.js";
+import { profile } from "./data.js";
+import { byId, choice, element, fill, freshContext, hideTooltip, say } from "./dom.js";
+import { showTooltip, swatch, themed, typedById } from "./dom.js";
+import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
+import { Frame, visibleRows } from "./frames.js";
+
+const ROW_HEIGHT = 19;
+const NARROWEST_BOX = 0.5;
+const NARROWEST_LABEL = 26;
+const LEGEND_OBJECTS = 5;
+
+/**
+ * Cuts a name to a width.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} name
+ * @param {number} width
+ */
+function fitLabel(context, name, width) {
+  let label = name.slice(0, Math.ceil(width / 3));
+  let length = label.length;
+  for (let need; length > 0 && (need = context.measureText(label).width) > width;) {
+    length = Math.min(length - 1, Math.floor((length * width) / need));
+    label = `${name.slice(0, length)}…`;
+  }
+  return length > 1 || label === name ? label : "";
+}
+
+export class FlameView {
+  /**
+   * @param {import("./store.js").Store} store
+   * @param {import("./colours.js").Palette} palette
+   */
+  constructor(store, palette) {
+    this.store = store;
+    this.palette = palette;
+    this.canvas = typedById("flame-plot", HTMLCanvasElement);
+    this.scroller = byId("flame-scroller");
+    this.root = Frame.root(this.graph());
+    this.zoomed = this.root;
+    /** Where the keyboard is. */
+    this.cursor = this.root;
+    /** @type {Frame[][]} */
+    this.rows = [];
+    this.greatestChange = 0;
+
+    this.showDirection = choice(
+      "direction",
+      [
+        ["Top down", false],
+        ["Inverted", true],
+      ],
+      (inverted) => store.update({ inverted, zoom: [] }),
+    );
+    this.showWidths = choice(
+      "widths",
+      [
+        ["Before", true],
+        ["After", false],
+      ],
+      (showBefore) => store.update({ showBefore }),
+    );
+    this.listen();
+  }
+
+  listen() {
+    const { canvas, scroller, store } = this;
+    byId("reset-zoom").addEventListener("click", () => store.update({ zoom: [] }));
+    scroller.addEventListener("scroll", () => this.draw());
+    canvas.addEventListener("focus", () => this.draw());
+    canvas.addEventListener("blur", () => this.draw());
+    canvas.addEventListener("keydown", (key) => this.press(key));
+    canvas.addEventListener("mouseleave", hideTooltip);
+    canvas.addEventListener("mousemove", (pointer) => this.hover(pointer));
+    canvas.addEventListener("click", (pointer) => {
+      const frame = this.frameAt(pointer);
+      if (frame) this.zoomTo(frame);
+    });
+  }
+
+  /** @returns {import("./frames.js").Graph} */
+  graph() {
+    const { tree, costs, comparison, state } = this.store;
+    const before = comparison?.costs ?? null;
+    return before && state.showBefore
+      ? { tree, costs: before, other: costs, inverted: state.inverted }
+      : { tree, costs, other: before, inverted: state.inverted };
+  }
+
+  render() {
+    const { state, comparison } = this.store;
+    const graph = this.graph();
+    const { costs, other, inverted } = this.root.graph;
+    if (costs !== graph.costs || other !== graph.other || inverted !== graph.inverted) {
+      this.root = Frame.root(graph);
+      this.cursor = this.root.follow(inverted === graph.inverted ? this.cursor.path : []);
+    }
+    const zoomed = this.root.follow(state.zoom);
+    const moved = zoomed.depth !== this.zoomed.depth || inverted !== graph.inverted;
+    this.zoomed = zoomed;
+
+    this.showDirection(state.inverted);
+    this.showWidths(state.showBefore);
+    byId("widths").hidden = !comparison;
+    byId("reset-zoom").hidden = zoomed === this.root;
+    say("flame-notice", this.notice());
+    fill(byId("legend"), this.legend());
+
+    const least = (zoomed.weight * NARROWEST_BOX) / Math.max(1, this.canvas.clientWidth);
+    this.rows = zoomed.weight > 0 ? visibleRows(zoomed, least) : [];
+    if (!this.rows[this.cursor.depth]?.includes(this.cursor)) this.cursor = zoomed;
+    this.greatestChange = this.rows
+      .flat()
+      .reduce((most, frame) => Math.max(most, Math.abs(this.change(frame))), 0);
+    byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    byId("flame-status").textContent =
+      `${profile.functions[this.cursor.function].name}: ${this.describe(this.cursor).join("; ")}`;
+    if (moved) this.bringIntoView(zoomed);
+    this.draw();
+  }
+
+  notice() {
+    const { event, comparison } = this.store;
+    if (this.root.weight <= 0) return "There are no samples to draw.";
+    if (profile.differential && !comparison) return `The baseline has no ${event.name} to compare.`;
+    return this.store.hasStacks
+      ? ""
+      : "This event has no call stacks, so each function stands alone.";
+  }
+
+  legend() {
+    const { dark } = this.store.state;
+    const entries = this.store.comparison
+      ? [
+          ["grew", changeColour(1, dark)],
+          ["shrank", changeColour(-1, dark)],
+          ["function within noise", neutralColour(dark)],
+        ]
+      : [...this.palette.hues.keys()]
+          .slice(0, LEGEND_OBJECTS)
+          .map((object) => [baseName(object), this.palette.ofObject(object, dark)]);
+    return entries.map(([label, colour]) => element("li", "", swatch(colour), label));
+  }
+
+  /**
+   * A frame's amounts before and after, as shares unless the reader chose otherwise.
+   * @param {Frame} frame
+   */
+  beforeAndAfter(frame) {
+    const { absolute, showBefore } = this.store.state;
+    const shown = frame.weight / (absolute ? 1 : this.root.weight);
+    const other = frame.otherWeight / (absolute ? 1 : this.root.otherWeight) || 0;
+    return showBefore ? [shown, other] : [other, shown];
+  }
+
+  /**
+   * 0 unless the frame's function changed beyond noise.
+   * @param {Frame} frame
+   */
+  change(frame) {
+    if (!this.store.comparison?.isSignificant(frame.function)) return 0;
+    const [before, after] = this.beforeAndAfter(frame);
+    return after - before;
+  }
+
+  /** @param {Frame} frame */
+  colour(frame) {
+    const { matches, comparison, state } = this.store;
+    if (matches) return (matches[frame.function] ? matchColour : neutralColour)(state.dark);
+    if (!comparison) return this.palette.ofFunction(frame.function, state.dark);
+    const change = this.change(frame);
+    return change
+      ? changeColour(change / this.greatestChange, state.dark)
+      : neutralColour(state.dark);
+  }
+
+  /**
+   * A frame's left edge and width. The callers of the zoomed frame fill the view too.
+   * @param {Frame} frame
+   * @param {number} width Of the view.
+   */
+  extent(frame, width) {
+    if (frame.depth <= this.zoomed.depth) return [0, width];
+    const scale = width / this.zoomed.weight;
+    return [(frame.start - this.zoomed.start) * scale, frame.weight * scale];
+  }
+
+  draw() {
+    const { clientHeight, scrollTop } = this.scroller;
+    const context = freshContext(this.canvas, clientHeight);
+    const viewWidth = this.canvas.clientWidth;
+    const ink = themed("--text");
+    const cursor = this.canvas.matches(":focus-visible") ? this.cursor : null;
+    context.font = `12px ${getComputedStyle(this.canvas).fontFamily}`;
+    context.strokeStyle = ink;
+    context.translate(0, -Math.round(scrollTop));
+
+    const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT));
+    const rows = this.rows.slice(first, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT));
+    for (const frame of rows.flat()) {
+      const [x, span] = this.extent(frame, viewWidth);
+      const width = span > 2 ? span - 1 : span * 0.75;
+      const y = frame.depth * ROW_HEIGHT;
+      context.globalAlpha = frame.depth < this.zoomed.depth ? 0.45 : 1;
+      context.fillStyle = this.colour(frame);
+      context.fillRect(x, y, width, ROW_HEIGHT - 1);
+      context.globalAlpha = 1;
+      if (cursor ? frame === cursor : width > 6 && this.isSelected(frame)) {
+        context.lineWidth = cursor ? 2 : 1;
+        context.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
+      }
+      if (width < NARROWEST_LABEL) continue;
+      context.fillStyle = ink;
+      const label = fitLabel(context, profile.functions[frame.function].name, width - 7);
+      context.fillText(label, x + 4, y + 13);
+    }
+  }
+
+  /** @param {Frame} frame */
+  isSelected(frame) {
+    return frame.function > 0 && frame.function === this.store.state.selected;
+  }
+
+  /** @param {MouseEvent} pointer */
+  frameAt(pointer) {
+    const row = this.rows[Math.floor((pointer.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
+    const viewWidth = this.canvas.clientWidth;
+    return row?.find((frame) => {
+      const [x, width] = this.extent(frame, viewWidth);
+      return pointer.offsetX >= x && pointer.offsetX < x + width;
+    });
+  }
+
+  /** @param {Frame} frame */
+  describe(frame) {
+    const { event, comparison, state } = this.store;
+    const share = percent(frame.weight / this.root.weight);
+    const lines = [
+      `${share}, ${amount(frame.weight, event.unit)}, ${counted(frame.samples, "sample")}`,
+    ];
+    if (comparison) {
+      const [before, after] = this.beforeAndAfter(frame).map((value) =>
+        state.absolute ? amount(value, event.unit) : percent(value),
+      );
+      lines.push(`${before} before, ${after} after`);
+    }
+    return lines;
+  }
+
+  /** @param {MouseEvent} pointer */
+  hover(pointer) {
+    const frame = this.frameAt(pointer);
+    this.canvas.style.cursor = frame ? "pointer" : "";
+    if (!frame) return hideTooltip();
+    const about = profile.functions[frame.function];
+    const place = [baseName(about.object), fileAndLine(about)].filter(Boolean).join(" · ");
+    showTooltip(pointer, [
+      element("b", "", about.name.slice(0, 600)),
+      ...this.describe(frame).map((line) => element("p", "", line)),
+      element("p", "quiet", place),
+    ]);
+  }
+
+  /** @param {Frame} frame */
+  zoomTo(frame) {
+    this.cursor = frame;
+    hideTooltip();
+    this.store.update({ zoom: frame.path, selected: frame.function || this.store.state.selected });
+  }
+
+  /**
+   * Scrolls, if need be, so that the frame and a few of its children are seen.
+   * @param {Frame} frame
+   */
+  bringIntoView(frame) {
+    const { scroller } = this;
+    const top = frame.depth * ROW_HEIGHT;
+    const least = top + Math.min(6 * ROW_HEIGHT, scroller.clientHeight) - scroller.clientHeight;
+    scroller.scrollTop = Math.max(least, Math.min(scroller.scrollTop, top));
+  }
+
+  /** @param {KeyboardEvent} key */
+  press(key) {
+    const { cursor, rows } = this;
+    if (key.altKey || key.ctrlKey || key.metaKey || !rows.length) return;
+    const row = rows[cursor.depth];
+    /** @type {Map<string, Frame | null | undefined>} */
+    const targets = new Map([
+      ["ArrowUp", cursor.parent],
+      ["ArrowDown", rows[cursor.depth + 1]?.find((frame) => frame.parent === cursor)],
+      ["ArrowLeft", row[row.indexOf(cursor) - 1]],
+      ["ArrowRight", row[row.indexOf(cursor) + 1]],
+      ["Enter", cursor],
+    ]);
+    if (!targets.has(key.key)) return;
+    key.preventDefault();
+    if (key.key === "Enter") return this.zoomTo(cursor);
+    this.cursor = targets.get(key.key) ?? cursor;
+    this.bringIntoView(this.cursor);
+    this.store.update({ selected: this.cursor.function || this.store.state.selected });
+  }
+}

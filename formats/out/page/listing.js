@@ -1,0 +1,176 @@
+// The rows of one function's annotated source or assembly.
+import { button, element } from "./dom.js";
+import { baseName, counted, fileAndLine, percent } from "./format.js";
+
+const CONTEXT_INSTRUCTIONS = 5;
+const SHORTEST_FOLD = 8;
+const WHOLE_FUNCTION = 150;
+const UNDECODABLE = "(undecodable)";
+
+/**
+ * As in schemas/annotation.schema.json.
+ * @typedef {{file: string, line: number, function?: string}} Place
+ * @typedef {Record<"self_weight" | "total_weight", number[]>} Weights
+ * @typedef {Place & Weights & {text: string | null, with_inlined_weight: number[]}} Line
+ * @typedef {object} InstructionText
+ * @property {string} address
+ * @property {string} bytes
+ * @property {string} text
+ * @property {string} [symbol]
+ * @property {boolean} starts_run
+ * @property {string} [source]
+ * @property {string} [target_name]
+ * @property {{file: string, line: number}} [inlined_at]
+ * @typedef {Place & Weights & InstructionText} Instruction
+ * @typedef {object} AnnotatedFunction
+ * @property {string} name
+ * @property {number[]} with_inlined_weight
+ * @property {Line[]} lines
+ * @property {Instruction[]} instructions
+ * @property {string} [assembly_problem]
+ * @typedef {object} Annotation
+ * @property {{weight: number}[]} events
+ * @property {boolean[]} skid
+ * @property {{path: string, state: string}[]} files
+ * @property {AnnotatedFunction[]} functions
+ */
+
+/**
+ * @param {string} className
+ * @param {import("./dom.js").Child} content
+ */
+function wideRow(className, content) {
+  const cell = element("td", "", content);
+  cell.colSpan = 5;
+  return element("tr", className, cell);
+}
+
+export class Listing {
+  /**
+   * @param {AnnotatedFunction} annotated
+   * @param {number} event
+   * @param {number} all The event's weight in the whole recording.
+   */
+  constructor(annotated, event, all) {
+    this.annotated = annotated;
+    this.event = event;
+    this.all = all;
+    /** @type {HTMLElement | null} */
+    this.hottest = null;
+    this.hottestWeight = 0;
+  }
+
+  /** @param {number[]} weights */
+  share(weights) {
+    const weight = weights[this.event];
+    return element("td", "number", weight ? percent(weight / this.all) : "");
+  }
+
+  /**
+   * @param {number[]} weights What the row glows with.
+   * @param {...HTMLElement} cells
+   */
+  heated(weights, ...cells) {
+    const weight = weights[this.event];
+    const row = element("tr", weight > 0 ? "hot" : "", ...cells);
+    const share = Math.min(1, weight / this.annotated.with_inlined_weight[this.event]);
+    if (weight > 0) row.style.setProperty("--glow", `${4 + 50 * Math.sqrt(share)}%`);
+    if (weight > this.hottestWeight) [this.hottest, this.hottestWeight] = [row, weight];
+    return row;
+  }
+
+  /** @param {Map<string, string>} states Of the source files, by path. */
+  sourceRows(states) {
+    return this.annotated.lines.flatMap((line, i, lines) => {
+      const row = this.heated(
+        line.with_inlined_weight,
+        this.share(line.self_weight),
+        this.share(line.with_inlined_weight),
+        this.share(line.total_weight),
+        element("td", "number quiet", `${line.line}`),
+        line.text === null
+          ? element("td", "quiet", `in ${line.function}`)
+          : element("td", "", line.text),
+      );
+      if (line.file !== lines[i - 1]?.file) {
+        const state =
+          states.get(line.file) === "mismatch" ? " (not the file that was compiled)" : "";
+        return [wideRow("file", line.file + state), row];
+      }
+      const skipped = line.text !== null && line.line > lines[i - 1].line + 1;
+      return skipped ? [wideRow("fold", "⋯"), row] : [row];
+    });
+  }
+
+  /**
+   * Long stretches without samples are folded, each behind a button.
+   * @param {boolean} withSource
+   */
+  assemblyRows(withSource) {
+    const { instructions } = this.annotated;
+    const shown = instructions.map(() => instructions.length <= WHOLE_FUNCTION);
+    instructions.forEach(({ total_weight }, i) => {
+      if (total_weight[this.event])
+        shown.fill(true, Math.max(0, i - CONTEXT_INSTRUCTIONS), i + CONTEXT_INSTRUCTIONS + 1);
+    });
+    const rows = [];
+    for (let first = 0, end = 0; first < shown.length; first = end) {
+      while (shown[end] === shown[first]) end++;
+      const [from, to] = [first, end];
+      const make = () => this.instructionRows(from, to, withSource);
+      if (shown[first] || end - first < SHORTEST_FOLD) {
+        rows.push(make());
+        continue;
+      }
+      const label = `⋯ ${counted(end - first, "instruction")} without samples`;
+      const fold = wideRow(
+        "fold",
+        button("plain", () => fold.replaceWith(make()), label),
+      );
+      rows.push(fold);
+    }
+    return rows;
+  }
+
+  /**
+   * @param {number} first
+   * @param {number} end
+   * @param {boolean} withSource
+   */
+  instructionRows(first, end, withSource) {
+    const rows = document.createDocumentFragment();
+    const { instructions } = this.annotated;
+    for (let i = first; i < end; i++) {
+      const now = instructions[i];
+      const last = instructions[i - 1];
+      if (now.symbol && now.symbol !== last?.symbol) rows.append(wideRow("file", now.symbol));
+      else if (now.starts_run && last && now.text) rows.append(wideRow("fold", "⋯"));
+      const newLine = i === first || now.line !== last.line || now.file !== last.file;
+      if (withSource && now.line && newLine) rows.append(this.originRow(now));
+      const target = now.target_name ? element("span", "target", `  <${now.target_name}>`) : null;
+      rows.append(
+        this.heated(
+          now.self_weight,
+          this.share(now.self_weight),
+          this.share(now.total_weight),
+          element("td", "number quiet", now.address.slice(2)),
+          element("td", "", now.text, now.text === UNDECODABLE && ` ${now.bytes}`, target),
+        ),
+      );
+    }
+    return rows;
+  }
+
+  /** @param {Instruction} instruction */
+  originRow(instruction) {
+    const { inlined_at: call, source } = instruction;
+    const inlined = call
+      ? `, ${instruction.function} inlined at ${baseName(call.file)}:${call.line}`
+      : "";
+    const place = element("span", "quiet", fileAndLine(instruction) + inlined);
+    const text = element("td", "", source ? `${source.trim()}   ` : "", place);
+    const blank = element("td", "");
+    blank.colSpan = 3;
+    return element("tr", "origin", blank, text);
+  }
+}

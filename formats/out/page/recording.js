@@ -1,0 +1,189 @@
+// The facts of the recording, and how far it can be trusted.
+import { profile } from "./data.js";
+import { byId, element, fill } from "./dom.js";
+import { amount, counted, grouped, percent } from "./format.js";
+
+/** The share of samples with one flaw above which the reader is warned. */
+const NOTABLE_SHARE = 0.01;
+
+/** @typedef {import("./comparison.js").Facts} Facts */
+
+/** @type {[import("./data.js").Flaw, string][]} */
+const SAMPLE_FLAWS = [
+  ["truncated", "Stacks truncated"],
+  ["unwind_failed", "Stacks not fully unwound"],
+  ["unnamed", "Samples without a function name"],
+];
+
+/**
+ * The distinct values of something among the sources: "a, b and 7 more".
+ * @param {Facts} facts
+ * @param {(source: import("./data.js").Source) => string | undefined} pick
+ */
+function distinct({ sources }, pick) {
+  const values = [...new Set(sources.map(pick).filter(Boolean))];
+  return (
+    values.slice(0, 3).join(", ") + (values.length > 3 ? ` and ${values.length - 3} more` : "")
+  );
+}
+
+/** @param {Facts} facts */
+function whenAndHowLong({ sources, duration }) {
+  const [first] = sources.flatMap(({ start }) => start ?? []).sort();
+  return [
+    first?.replace("T", " ").replace("Z", " UTC"),
+    duration ? amount(duration, "nanoseconds") : "",
+  ];
+}
+
+export function headings() {
+  const target = distinct(profile, (source) => source.target);
+  const parts = [
+    profile.title && target,
+    distinct(profile, (source) => source.host),
+    ...whenAndHowLong(profile),
+    profile.selection,
+    profile.differential && "compared with a baseline",
+  ];
+  return {
+    title: profile.title || target || "Profile",
+    subtitle: parts.filter(Boolean).join(" · "),
+  };
+}
+
+/**
+ * @param {Facts} facts
+ * @param {import("./data.js").Flaw} flaw
+ */
+function flawShare({ quality, events }, flaw) {
+  return Math.min(1, quality[flaw] / events.reduce((sum, { samples }) => sum + samples, 0));
+}
+
+/** @param {Facts} facts */
+function qualityCaveats(facts) {
+  const { complete, lost, throttled, remarks } = facts.quality;
+  return [
+    complete ? "" : "The archive was cut or damaged, so samples or names may be absent.",
+    lost ? `Samples were lost while recording: ${grouped(lost)}.` : "",
+    throttled ? `The kernel throttled the sampling ${counted(throttled, "time")}.` : "",
+    ...SAMPLE_FLAWS.filter(([flaw]) => flawShare(facts, flaw) > NOTABLE_SHARE).map(
+      ([flaw, label]) => `${label}: ${percent(flawShare(facts, flaw))}.`,
+    ),
+    ...remarks,
+  ].filter(Boolean);
+}
+
+/** @param {import("./store.js").Store} store */
+export function caveats({ diffs }) {
+  const missing = profile.objects.filter((object) => object.missing).length;
+  return [
+    ...qualityCaveats(profile),
+    ...(missing ? [`The archive lacks the files of ${counted(missing, "object")}.`] : []),
+    ...(diffs ? qualityCaveats(diffs.share.before).map((text) => `Baseline: ${text}`) : []),
+  ];
+}
+
+/**
+ * @param {string} title
+ * @param {(string | undefined)[][]} rows Terms and values. One without a value is left out.
+ */
+function listCard(title, rows) {
+  const list = element("dl", "");
+  for (const [term, value] of rows)
+    if (value) list.append(element("dt", "", `${term}`), element("dd", "", value));
+  return list.hasChildNodes() && element("section", "card", element("h2", "", title), list);
+}
+
+/**
+ * @param {string} title
+ * @param {string[]} columns
+ * @param {string[][]} rows
+ */
+function tableCard(title, columns, rows) {
+  /**
+   * @param {"th" | "td"} tag
+   * @param {string[]} cells
+   */
+  const row = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+  const body = element("tbody", "");
+  for (const cells of rows) body.append(row("td", cells));
+  const table = element("table", "", element("thead", "", row("th", columns)), body);
+  return rows.length > 0 && element("section", "card whole", element("h2", "", title), table);
+}
+
+/**
+ * @param {string} title
+ * @param {Facts} facts
+ */
+function sourceCard(title, facts) {
+  const [start, duration] = whenAndHowLong(facts);
+  const keys = new Set(facts.sources.flatMap(({ labels }) => Object.keys(labels)));
+  return listCard(title, [
+    ["Target", distinct(facts, (source) => source.target)],
+    ["Started", start],
+    ["Duration", duration],
+    ["Host", distinct(facts, (source) => source.host)],
+    ["CPU", distinct(facts, (source) => source.cpu_model)],
+    ["Architecture", distinct(facts, (source) => source.architecture)],
+    ["Kernel", distinct(facts, (source) => source.kernel)],
+    ["Recorded by", distinct(facts, (source) => source.tool)],
+    ["Recordings", facts.sources.length > 1 ? grouped(facts.sources.length) : ""],
+    ["Selection", profile.selection],
+    ...[...keys].map((key) => [key, distinct(facts, ({ labels }) => labels[key])]),
+  ]);
+}
+
+function qualityCard() {
+  const { quality } = profile;
+  return listCard("Quality", [
+    ["Archive", quality.complete ? "complete" : "incomplete"],
+    ["Samples lost", grouped(quality.lost)],
+    ["Times throttled", grouped(quality.throttled)],
+    ...SAMPLE_FLAWS.map(([flaw, label]) => [
+      label,
+      `${grouped(quality[flaw])} (${percent(flawShare(profile, flaw))})`,
+    ]),
+  ]);
+}
+
+function eventsCard() {
+  const shapes = { flat: "none", stacks: "stacks", arcs: "arcs, not stacks" };
+  const rows = profile.events.map(({ name, samples, weight, unit, frequency, period, shape }) => [
+    name,
+    grouped(samples),
+    amount(weight, unit),
+    frequency ? `${frequency} Hz` : period ? `every ${amount(period, unit)}` : "",
+    shapes[shape],
+  ]);
+  return tableCard("Events", ["Name", "Samples", "In all", "Sampled", "Callers"], rows);
+}
+
+function objectsCard() {
+  const rows = profile.objects.map(({ name, build_id, binary, debuginfo, missing, reason }) => {
+    const stored = [binary && "binary", debuginfo && "debuginfo"].filter(Boolean).join(" and ");
+    return [name, build_id, stored || (missing ? `missing: ${reason}` : reason || "no file")];
+  });
+  return tableCard("Objects", ["Name", "Build ID", "In the archive"], rows);
+}
+
+export class RecordingView {
+  /** @param {import("./store.js").Store} store */
+  constructor(store) {
+    this.store = store;
+  }
+
+  render() {
+    if (byId("facts").hasChildNodes()) return;
+    const { diffs } = this.store;
+    const warnings = caveats(this.store).map((text) => element("p", "notice warning", text));
+    fill(byId("facts"), [
+      warnings.length > 0 &&
+        element("section", "card whole", element("h2", "", "Caveats"), ...warnings),
+      sourceCard("Recording", profile),
+      diffs && sourceCard("Baseline", diffs.share.before),
+      qualityCard(),
+      eventsCard(),
+      objectsCard(),
+    ]);
+  }
+}

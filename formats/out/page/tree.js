@@ -1,0 +1,112 @@
+// The call tree of the whole page, and the costs that a selection of samples puts on it.
+import { profile } from "./data.js";
+
+/**
+ * Nodes are numbered depth first, so the descendants of a node are those between it and its end.
+ * Node 0 is the root.
+ */
+export class Tree {
+  /** @param {import("./data.js").Stacks} stacks */
+  constructor(stacks) {
+    this.size = stacks.depth.length;
+    this.function = Int32Array.from(stacks.function);
+    this.parent = new Int32Array(this.size);
+    this.end = new Int32Array(this.size);
+
+    const path = [0];
+    for (let node = 1; node < this.size; node++) {
+      path[stacks.depth[node]] = node;
+      this.parent[node] = path[stacks.depth[node] - 1];
+    }
+    for (let node = this.size - 1; node >= 0; node--) {
+      this.end[node] ||= node + 1;
+      this.end[this.parent[node]] ||= this.end[node];
+    }
+  }
+}
+
+/** One quantity, such as the number of samples, for each node and each function. */
+export class Measure {
+  /**
+   * @param {Tree} tree
+   * @param {Float64Array} self By node.
+   */
+  constructor(tree, self) {
+    this.tree = tree;
+    this.self = self;
+    this.total = self.slice();
+    this.functionSelf = new Float64Array(profile.functions.length);
+    for (let node = tree.size - 1; node > 0; node--) {
+      this.total[tree.parent[node]] += this.total[node];
+      this.functionSelf[tree.function[node]] += self[node];
+    }
+    this.all = this.total[0];
+    this.functionTotal = this.sumOnce((node) => tree.function[node]);
+  }
+
+  /**
+   * Adds up the totals of nodes by key. A stack counts once for a key, however it recurses.
+   * @param {(node: number) => number} keyOf A function's number, or -1 to pass the node over.
+   */
+  sumOnce(keyOf) {
+    const sums = new Float64Array(profile.functions.length);
+    const countedUntil = new Int32Array(sums.length);
+    for (let node = 1; node < this.tree.size; node++) {
+      const key = this.total[node] ? keyOf(node) : -1;
+      if (key < 0 || node < countedUntil[key]) continue;
+      sums[key] += this.total[node];
+      countedUntil[key] = this.tree.end[node];
+    }
+    return sums;
+  }
+
+  /**
+   * What came to a function through each of its callers. The root stands for none.
+   * @param {number} callee
+   */
+  callers(callee) {
+    const { function: at, parent } = this.tree;
+    return this.sumOnce((node) => (at[node] === callee ? at[parent[node]] : -1));
+  }
+
+  /** @param {number} caller */
+  callees(caller) {
+    const { function: at, parent } = this.tree;
+    return this.sumOnce((node) => (at[parent[node]] === caller ? at[node] : -1));
+  }
+
+  /**
+   * The amount in stacks that hold any of some functions.
+   * @param {Uint8Array} chosen By function.
+   */
+  within(chosen) {
+    return this.sumOnce((node) => (chosen[this.tree.function[node]] ? 0 : -1))[0];
+  }
+}
+
+/**
+ * @typedef {object} Selection
+ * @property {number} event
+ * @property {[number, number] | null} range The first bucket, and the one after the last.
+ * @property {number | null} lane
+ *
+ * @typedef {{weight: Measure, samples: Measure}} Costs
+ */
+
+/**
+ * @param {Tree} tree
+ * @param {import("./data.js").Rows} rows
+ * @param {Selection} selection
+ * @returns {Costs}
+ */
+export function selectCosts(tree, rows, { event, range, lane }) {
+  const weight = new Float64Array(tree.size);
+  const samples = new Float64Array(tree.size);
+  for (let i = 0; i < rows.node.length; i++) {
+    if (rows.event[i] !== event || (lane !== null && rows.lane[i] !== lane)) continue;
+    if (range && (rows.bucket[i] < range[0] || rows.bucket[i] >= range[1])) continue;
+    weight[rows.node[i]] += rows.weight[i];
+    samples[rows.node[i]] += rows.samples[i];
+  }
+  return { weight: new Measure(tree, weight), samples: new Measure(tree, samples) };
+}

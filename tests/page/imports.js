@@ -1,0 +1,70 @@
+// Checks the pages that tests/cli/page.bats makes of small made-up profiles.
+import assert from "node:assert/strict";
+import { after, afterEach, test } from "node:test";
+import { cells, clickFrame, colourAt, launch, load, newTab, pressKeys } from "./browser.js";
+
+const browser = await launch();
+const page = await newTab(browser);
+
+afterEach(async () => {
+  assert.deepEqual(page.faults, []);
+  assert.equal(await page.evaluate(() => window.hacked ?? document.images.length), 0);
+});
+after(() => browser.close());
+
+test("a differential flame graph colours only what changed beyond noise", async () => {
+  await load(page, "differential.html");
+  assert(await page.isHidden("#timeline"));
+  const tint = async (fraction) => {
+    const [red, , blue] = await colourAt(page, fraction, 2);
+    return red - blue > 50 ? "red" : blue - red > 50 ? "blue" : "grey";
+  };
+  assert.deepEqual([await tint(0.3), await tint(0.9)], ["red", "grey"]);
+  await clickFrame(page, 0.3, 2);
+  assert.match(await page.textContent("#flame-status"), /^draw: .* 20.0% before, 59.8% after$/);
+
+  await pressKeys(page, "Escape");
+  await page.click("#widths >> text=Before");
+  assert.deepEqual([await tint(0.3), await tint(0.7), await tint(0.9)], ["grey", "blue", "red"]);
+});
+
+test("the changes are those of opar diff", async () => {
+  await load(page, "differential.html");
+  await pressKeys(page, "5");
+  const [draw, old] = await cells(page, "#change-table tbody tr");
+  assert.deepEqual([draw.at(-1), ...draw.slice(0, 3)], ["draw", "20.0%", "59.8%", "+39.80"]);
+  assert.deepEqual([old.at(-1), old[2]], ["old", "−40.00"]);
+  assert.match(await page.textContent("#verdict"), /2 of 5 functions/);
+  await page.click("text='Absolute'");
+  assert.equal((await cells(page, "#change-table tbody tr"))[0][2], "+3.98 k");
+});
+
+test("arcs give callers, and are not passed off as stacks", async () => {
+  await load(page, "arcs.html");
+  assert.match(await page.textContent("#flame-notice"), /no call stacks/);
+  assert.equal((await colourAt(page, 0.5, 2))[3], 0);
+  assert.deepEqual(await cells(page, ".callers > button"), [["main", "7 calls", "90.0%"]]);
+  await pressKeys(page, "3");
+  await page.waitForSelector("#listing tr.hot");
+  assert.match(await page.textContent("#listing"), /<\/td><\/script><img src=x/);
+});
+
+test("hostile names stay text in every view", async () => {
+  await load(page, "hostile.html");
+  assert.equal(await page.title(), "</title><b>");
+  assert.equal(await page.textContent("#details h2"), "</script><script>window.hacked=1</script>");
+  const { x, y, width } = await page.locator("#flame-plot").boundingBox();
+  await page.mouse.move(x + width / 2, y + 66);
+  assert.match(await page.textContent("#tooltip"), /^<img src=x/);
+  await pressKeys(page, "2", "3", "4", "5");
+  const names = (await cells(page, "#change-table tbody tr")).map((row) => row.at(-1));
+  for (const name of ["<!--<script>", "\\x1b[2J\\x1b]0:title\\x07\\xff", "__proto__"])
+    assert(names.includes(name), name);
+});
+
+test("a page without samples says so", async () => {
+  await load(page, "empty.html");
+  assert.match(await page.textContent("#flame-notice"), /no samples/);
+  assert.match(await page.textContent("#subtitle"), /--focus/);
+  await pressKeys(page, "i", "2", "3", "4");
+});
