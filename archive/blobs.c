@@ -31,18 +31,6 @@ bool blob_is_present(const struct profile *profile, uint32_t blob)
 	return content_find(profile, blob) != NULL;
 }
 
-void blob_pin(const struct profile *profile, uint32_t blob)
-{
-	if (blob_is_present(profile, blob))
-		content_pin(content_find(profile, blob));
-}
-
-void blob_unpin(const struct profile *profile, uint32_t blob)
-{
-	if (blob_is_present(profile, blob))
-		content_unpin(content_find(profile, blob));
-}
-
 bool blob_stream(const struct profile *profile, uint32_t blob, blob_part_fn consume, void *user,
 		 GError **error)
 {

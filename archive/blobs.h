@@ -22,13 +22,6 @@ bool blob_is_present(const struct profile *profile, uint32_t blob);
 /** What to call the blob in a message: the name in its first link. */
 const char *blob_name(const struct profile *profile, uint32_t blob);
 
-/**
- * Between these two the blob's archive is held open, so that a sandboxed worker, which may open
- * nothing, can stream it. They nest, ignore a blob that is absent, and are for one thread.
- */
-void blob_pin(const struct profile *profile, uint32_t blob);
-void blob_unpin(const struct profile *profile, uint32_t blob);
-
 typedef bool (*blob_part_fn)(const void *data, size_t size, void *user, GError **error);
 
 /**

@@ -27,7 +27,6 @@ static void content_clear(void *data)
 	g_clear_pointer(&content->part_crcs, g_array_unref);
 	g_clear_pointer(&content->home, member_home_unref);
 	g_clear_pointer(&content->places, g_array_unref);
-	g_clear_pointer(&content->pinned, g_array_unref);
 }
 
 struct content *content_ref(struct content *content)
@@ -131,43 +130,12 @@ static GBytes *read_file_part(const struct content *content, uint32_t part, size
 	return g_bytes_new_take(g_steal_pointer(&data), size);
 }
 
-static int open_part(const struct content *content, uint32_t part, GError **error)
-{
-	g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, content->sha256, part);
-	return member_open(content->home, name, error);
-}
-
-void content_pin(struct content *content)
-{
-	if (!content->home || content->nr_pins++)
-		return;
-	content->pinned = g_array_new(false, false, sizeof(int));
-	g_array_set_clear_func(content->pinned, (GDestroyNotify)fd_clear);
-	uint32_t count = member_home_is_folder(content->home) ? content->places->len : 1;
-	for (uint32_t part = 0; part < count; part++) {
-		// One that does not open is tried again when it is read, which gives the error.
-		int fd = open_part(content, part, NULL);
-		g_array_append_val(content->pinned, fd);
-	}
-}
-
-void content_unpin(struct content *content)
-{
-	if (content->nr_pins && !--content->nr_pins)
-		g_clear_pointer(&content->pinned, g_array_unref);
-}
-
 static GBytes *read_member_part(const struct content *content, uint32_t part, size_t size,
 				GError **error)
 {
-	const GArray *pinned = content->pinned;
-	int fd = pinned ? g_array_index(pinned, int, MIN(part, pinned->len - 1)) : -1;
-	AUTO_CLOSE int opened = -1;
-	if (fd < 0 && (fd = opened = open_part(content, part, error)) < 0)
-		return NULL;
+	g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, content->sha256, part);
 	struct member_place place = g_array_index(content->places, struct member_place, part);
-	g_autoptr(GBytes) compressed = member_read_from(fd, place, error);
-	g_autoptr(GBytes) bytes = compressed ? member_expand(compressed, size, error) : NULL;
+	g_autoptr(GBytes) bytes = member_load(content->home, name, place, size, error);
 	if (bytes && g_bytes_get_size(bytes) == size)
 		return g_steal_pointer(&bytes);
 	if (bytes)

@@ -18,8 +18,6 @@ struct content {
 
 	struct member_home *home;
 	GArray *places; // of struct member_place
-	GArray *pinned; // of int: the archive's descriptor, or in a folder each part's
-	unsigned nr_pins;
 };
 
 /** An empty file has one part too. */
@@ -39,9 +37,6 @@ typedef struct content Content;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Content, content_unref)
 
 GBytes *content_read_part(const struct content *content, uint32_t part, GError **error);
-
-void content_pin(struct content *content);
-void content_unpin(struct content *content);
 
 /** Adds the blob row alone. */
 uint32_t content_add_row(const struct content *content, struct profile *profile);

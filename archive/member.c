@@ -123,12 +123,7 @@ const char *member_home_name(const struct member_home *home)
 	return home->name;
 }
 
-bool member_home_is_folder(const struct member_home *home)
-{
-	return home->is_folder;
-}
-
-int member_open(const struct member_home *home, const char *name, GError **error)
+static int open_member(const struct member_home *home, const char *name, GError **error)
 {
 	const int flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
 	AUTO_CLOSE int fd =
@@ -151,12 +146,16 @@ int member_open(const struct member_home *home, const char *name, GError **error
 	return member;
 }
 
-GBytes *member_read_from(int fd, struct member_place place, GError **error)
+GBytes *member_read(const struct member_home *home, const char *name, struct member_place place,
+		    GError **error)
 {
 	if (place.size > ZSTD_COMPRESSBOUND(LIMIT_MEMBER_SIZE)) {
 		fail(error, ERROR_LIMIT, "it is larger than the limit of 64 MiB");
 		return NULL;
 	}
+	AUTO_CLOSE int fd = open_member(home, name, error);
+	if (fd < 0)
+		return NULL;
 	g_autofree void *data = g_malloc(place.size + 1);
 	ssize_t got = fd_read_at(fd, data, place.size, place.offset);
 	if (got < 0)
@@ -166,13 +165,6 @@ GBytes *member_read_from(int fd, struct member_place place, GError **error)
 	else
 		return g_bytes_new_take(g_steal_pointer(&data), place.size);
 	return NULL;
-}
-
-GBytes *member_read(const struct member_home *home, const char *name, struct member_place place,
-		    GError **error)
-{
-	AUTO_CLOSE int fd = member_open(home, name, error);
-	return fd < 0 ? NULL : member_read_from(fd, place, error);
 }
 
 GBytes *member_load(const struct member_home *home, const char *name, struct member_place place,

@@ -35,16 +35,7 @@ struct member_place {
 	uint64_t size;
 };
 
-/** Returns a descriptor of the file that holds the member, or -1. */
-int member_open(const struct member_home *home, const char *name, GError **error);
-
-/** Whether each member is a file of its own. */
-bool member_home_is_folder(const struct member_home *home);
-
-/** Returns the member's bytes as they are stored, given its file. */
-GBytes *member_read_from(int fd, struct member_place place, GError **error);
-
-/** Opens and reads. */
+/** Returns the member's bytes as they are stored. */
 GBytes *member_read(const struct member_home *home, const char *name, struct member_place place,
 		    GError **error);
 
