@@ -6,6 +6,8 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
+const struct cost no_costs[LIMIT_EVENTS];
+
 const char *analysis_text(const struct analysis *analysis, uint32_t string)
 {
 	GPtrArray *texts = analysis->private->texts;

@@ -164,6 +164,24 @@ bool hit_reader_next(struct hit_reader *reader);
 /** The index of the event to which a row of the arc table adds, or -1 if it is not selected. */
 int analysis_arc_event(const struct analysis *analysis, const struct arc *arc);
 
+/** The site that an arc leaves: the innermost of its caller's frame. */
+static inline uint32_t analysis_arc_caller(const struct analysis *analysis, const struct arc *arc)
+{
+	return analysis->first_site[arc->caller + 1] - 1;
+}
+
+/** The site that an arc enters: the outermost of its callee's frame. */
+static inline uint32_t analysis_arc_callee(const struct analysis *analysis, const struct arc *arc)
+{
+	return analysis->first_site[arc->callee];
+}
+
+/** Nothing, if the arc has no cost. */
+struct cost analysis_arc_cost(const struct analysis *analysis, const struct arc *arc);
+
+/** A zero for each event. */
+extern const struct cost no_costs[LIMIT_EVENTS];
+
 /** Adds one cost for each event. */
 static inline void costs_add(const struct analysis *analysis, struct cost *sums,
 			     const struct cost *more)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/arc_totals.h"
 #include "analyze/tally.h"
 #include "base/text.h"
 
@@ -144,6 +145,25 @@ static void add_stack(struct builder *builder, const struct tally *tally, uint32
 	} while (stack);
 }
 
+// Arcs join functions, so they give totals to rows of functions and to no others.
+static void add_arcs(struct builder *builder)
+{
+	const struct analysis *analysis = builder->analysis;
+	g_autofree struct cost *totals = arc_totals_build(analysis);
+	g_autofree bool *added = g_new0(bool, analysis->nr_routines);
+	struct tally_key nowhere = { .cpu = NUMBER_UNKNOWN };
+	uint32_t context = find_context(builder, &nowhere);
+	for (uint32_t site = 0; site < analysis->nr_sites; site++) {
+		size_t routine = analysis->sites[site].routine;
+		const struct cost *costs = totals + routine * analysis->nr_events;
+		if (added[routine] || !costs_compare(analysis, costs, no_costs))
+			continue;
+		added[routine] = true;
+		uint32_t row = find_row(builder, site, context, &nowhere);
+		costs_add(analysis, row_costs(builder, row) + analysis->nr_events, costs);
+	}
+}
+
 static unsigned tally_split_for(const struct builder *builder)
 {
 	bool has_places = builder->keys & ((1U << KEY_THREAD) - 1);
@@ -171,6 +191,8 @@ static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
 	g_autoptr(Tally) tally = tally_build(analysis, tally_split_for(&builder), 0);
 	for (uint32_t i = 0; i < tally->nr_rows; i++)
 		add_stack(&builder, tally, i);
+	if (builder.keys == 1U << KEY_FUNCTION && profile_len(analysis->profile, TABLE_ARC) > 1)
+		add_arcs(&builder);
 
 	breakdown->nr_rows = builder.rows->len;
 	breakdown->rows = (struct breakdown_row *)g_array_free(builder.rows, false);

@@ -84,20 +84,13 @@ static void add_arc(struct builder *builder, const struct arc *arc)
 	int event = analysis_arc_event(analysis, arc);
 	if (event < 0)
 		return;
-	// A call leaves the innermost function of its caller and enters the outermost of its
-	// callee.
-	uint32_t index = find_edge(builder, analysis->first_site[arc->caller + 1] - 1,
-				   analysis->first_site[arc->callee]);
+	uint32_t index = find_edge(builder, analysis_arc_caller(analysis, arc),
+				   analysis_arc_callee(analysis, arc));
 	struct call_edge *edge = &g_array_index(builder->edges, struct call_edge, index);
 	if (counts_calls(analysis, *arc))
 		edge->calls = (uint64_t)MAX(edge->calls, 0) + arc->calls;
-	if (arc->has & ARC_HAS_COST) {
-		bool is_uncounted =
-			profile_series(analysis->profile, arc->series)->flags & SERIES_UNCOUNTED;
-		cost_add(edge_costs(builder, index) + event,
-			 (struct cost){ is_uncounted ? arc->value : arc->count, arc->value });
-		edge->has_cost = true;
-	}
+	cost_add(edge_costs(builder, index) + event, analysis_arc_cost(analysis, arc));
+	edge->has_cost |= (arc->has & ARC_HAS_COST) != 0;
 }
 
 static int compare_edges(const void *left, const void *right, void *user)
@@ -190,7 +183,6 @@ GArray *call_graph_neighbourhoods(const struct analysis *analysis, const struct 
 				  const struct breakdown *functions,
 				  const struct neighbourhood_options *options)
 {
-	static const struct cost nothing[LIMIT_EVENTS];
 	g_autofree bool *wanted = g_new(bool, analysis->nr_routines);
 	g_autofree uint32_t *places = g_new0(uint32_t, analysis->nr_routines);
 	memset(wanted, !options->routines, analysis->nr_routines);
@@ -217,8 +209,8 @@ GArray *call_graph_neighbourhoods(const struct analysis *analysis, const struct 
 			continue;
 		for (int end = 0; end < 2; end++) {
 			uint32_t routine = end ? edge->callee : edge->caller;
-			gather(&gathering, routine, rows[routine] ? rows[routine]->self : nothing,
-			       rows[routine] ? rows[routine]->total : nothing);
+			gather(&gathering, routine, rows[routine] ? rows[routine]->self : no_costs,
+			       rows[routine] ? rows[routine]->total : no_costs);
 		}
 		gather_edge(&gathering, edge);
 	}

@@ -333,3 +333,12 @@ int analysis_arc_event(const struct analysis *analysis, const struct arc *arc)
 		return -1;
 	return analysis->private->series[arc->series].events[arc->value_index];
 }
+
+struct cost analysis_arc_cost(const struct analysis *analysis, const struct arc *arc)
+{
+	bool is_uncounted =
+		profile_series(analysis->profile, arc->series)->flags & SERIES_UNCOUNTED;
+	if (!(arc->has & ARC_HAS_COST))
+		return (struct cost){ 0 };
+	return (struct cost){ is_uncounted ? arc->value : arc->count, arc->value };
+}

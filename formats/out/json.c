@@ -75,13 +75,12 @@ static uint32_t write_rows(struct json_report *report, const char *name,
 // A profile of arcs knows functions in which no sample fell.
 static void write_unsampled(struct json_report *report, uint32_t routine, uint32_t *nr_rows)
 {
-	static const struct cost nothing[LIMIT_EVENTS];
 	if (report->function_rows[routine])
 		return;
 	report->function_rows[routine] = ++*nr_rows;
 	json_t *row = json_routine(&report->analysis->routines[routine]);
-	json_set_costs(row, "self", report->analysis, nothing);
-	json_set_costs(row, "total", report->analysis, nothing);
+	json_set_costs(row, "self", report->analysis, no_costs);
+	json_set_costs(row, "total", report->analysis, no_costs);
 	json_stream_put(&report->stream, NULL, row);
 }
 

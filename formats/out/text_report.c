@@ -42,9 +42,21 @@ static void add_share(struct text_table *table, const struct event *event, struc
 	text_table_add_cell(table, "%.2f%%", percent_of(cost.weight, event->total.weight));
 }
 
-// Without stacks, or without a key that varies along them, total would only repeat self.
-static bool shows_total(const struct event *event, const struct breakdown_options *options)
+static bool arcs_have(const struct profile *profile, enum arc_field field)
 {
+	profile_for_each(profile, TABLE_ARC, id)
+		if (profile_arc(profile, id)->has & field)
+			return true;
+	return false;
+}
+
+// Without callers, or without a key that varies along them, total would only repeat self.
+static bool shows_total(const struct analysis *analysis, const struct event *event,
+			const struct breakdown_options *options)
+{
+	if (event->shape == SHAPE_ARCS)
+		return options->nr_keys == 1 && options->keys[0] == KEY_FUNCTION &&
+		       arcs_have(analysis->profile, ARC_HAS_COST);
 	bool has_places = false;
 	for (unsigned i = 0; i < options->nr_keys; i++)
 		has_places |= options->keys[i] < KEY_THREAD;
@@ -74,13 +86,13 @@ static void add_key_column(struct text_table *table, enum key key)
 }
 
 static void add_breakdown_row(struct text_table *table, const struct analysis *analysis,
-			      const struct breakdown_options *options,
+			      const struct breakdown_options *options, const bool *has_total,
 			      const struct breakdown_row *row)
 {
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
 		add_share(table, event, row->self[i]);
-		if (shows_total(event, options))
+		if (has_total[i])
 			add_share(table, event, row->total[i]);
 		add_amount(table, analysis, event, row->self[i]);
 	}
@@ -100,11 +112,13 @@ void text_write_breakdown(const struct text_report *report, const struct breakdo
 {
 	const struct analysis *analysis = report->analysis;
 	const struct breakdown_options *options = &breakdown->options;
+	bool has_total[LIMIT_EVENTS];
 	g_autoptr(TextTable) table = text_table_new();
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
 		text_table_add_column(table, COLUMN_NUMBER, group_of(analysis, event), "Self");
-		if (shows_total(event, options))
+		has_total[i] = shows_total(analysis, event, options);
+		if (has_total[i])
 			text_table_add_column(table, COLUMN_NUMBER, NULL, "Total");
 		add_amount_column(table, analysis, event);
 	}
@@ -113,7 +127,7 @@ void text_write_breakdown(const struct text_report *report, const struct breakdo
 	if (companion_key(options) != NR_KEYS)
 		add_key_column(table, companion_key(options));
 	for (uint32_t i = 0; i < breakdown->nr_rows; i++)
-		add_breakdown_row(table, analysis, options, &breakdown->rows[i]);
+		add_breakdown_row(table, analysis, options, has_total, &breakdown->rows[i]);
 	text_table_write(table, report->style, report->out);
 	if (breakdown->nr_hidden)
 		fprintf(report->out, "(%u more rows; see --limit and --threshold)\n",
@@ -213,18 +227,11 @@ static void add_edge_rows(struct text_table *table, const struct analysis *analy
 	}
 }
 
-static bool counts_calls(const struct profile *profile)
-{
-	profile_for_each(profile, TABLE_ARC, id)
-		if (profile_arc(profile, id)->has & ARC_HAS_CALLS)
-			return true;
-	return false;
-}
-
 void text_write_neighbourhoods(const struct text_report *report, const GArray *neighbourhoods)
 {
 	const struct analysis *analysis = report->analysis;
-	bool has_calls = counts_calls(analysis->profile);
+	bool has_calls = arcs_have(analysis->profile, ARC_HAS_CALLS);
+	bool has_costs = arcs_have(analysis->profile, ARC_HAS_COST);
 	g_autoptr(TextTable) table = text_table_new();
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
@@ -244,8 +251,7 @@ void text_write_neighbourhoods(const struct text_report *report, const GArray *n
 		for (uint32_t i = 0; i < analysis->nr_events; i++) {
 			const struct event *event = &analysis->events[i];
 			add_share(table, event, own->self[i]);
-			// Arcs do not add up to a total where functions recurse.
-			if (event->shape == SHAPE_STACKS)
+			if (event->shape == SHAPE_STACKS || has_costs)
 				add_share(table, event, own->total[i]);
 			else
 				text_table_skip_cells(table, 1);

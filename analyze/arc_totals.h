@@ -1,0 +1,11 @@
+// Inclusive costs for profiles that have arcs and no stacks.
+#pragma once
+
+#include "analyze/analysis.h"
+
+/**
+ * Returns, for each routine and event, the cost of the arcs that leave it. As in gprof, arcs within
+ * a cycle of functions are left out, because they count the same work again at each turn.
+ * The caller frees the array.
+ */
+struct cost *arc_totals_build(const struct analysis *analysis);
