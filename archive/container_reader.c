@@ -1,6 +1,7 @@
 #include "archive/container_reader.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -38,8 +39,8 @@ static bool is_member_name(const char *name)
 	if (g_str_has_prefix(name, "./"))
 		name += 2;
 	return g_str_equal(name, MEMBER_HEADER) || g_str_equal(name, MEMBER_MANIFEST) ||
-	       g_pattern_match_simple("segments/??????*/??????*.zst", name) ||
-	       g_pattern_match_simple("files/*/??????.zst", name);
+	       fnmatch("segments/??????*/??????*.zst", name, 0) == 0 ||
+	       fnmatch("files/*/??????.zst", name, 0) == 0;
 }
 
 bool container_recognize(const struct input *input)

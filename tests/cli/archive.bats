@@ -41,7 +41,7 @@ repack() {
 
 @test "a file that is absent, empty or no archive is named as such" {
 	: >empty.opar
-	head -c 3000 /dev/zero | tr '\0' '\377' >junk.opar
+	printf 'files/\377\200\200\200\0%0999d' 0 >junk.opar
 	for command in report info verify "export --format json"; do
 		# shellcheck disable=SC2086 # a command and its options
 		{
