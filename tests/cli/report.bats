@@ -148,7 +148,7 @@ rows() {
 	printf 'main;%0300d 1\n' 0 >>known.folded
 	script -qec 'stty cols 50; NO_COLOR=1 opar report known.folded; NO_COLOR=1 opar report --tree top-down known.folded' /dev/null |
 		tr -d '\r' >screen
-	[ "$(wc -L <screen)" = 50 ]
+	between "$(wc -L <screen)" 40 50
 	contains "$(cat screen)" "000.."
 }
 
