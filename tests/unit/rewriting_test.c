@@ -8,6 +8,7 @@
 #include "archive/container_writer.h"
 #include "archive/objects/extract.h"
 #include "archive/objects/object_finder.h"
+#include "tests/unit/random_profile.h"
 
 #define NR_SEEDS 8
 
@@ -48,7 +49,7 @@ static void add_random_frames(struct profile *profile, GRand *random)
 	}
 }
 
-static struct profile *random_profile(GRand *random)
+static struct profile *random_recording(GRand *random)
 {
 	struct profile *profile = profile_new();
 	// Few hosts and events, so that recordings have some in common.
@@ -143,7 +144,7 @@ static void test_merge_adds_totals(void)
 		g_autoptr(GHashTable) sum = report_new();
 		g_autoptr(Profile) all = profile_new(), merged = profile_new();
 		for (int i = 0; i < 2 + seed % 2; i++) {
-			g_autoptr(Profile) part = random_profile(random);
+			g_autoptr(Profile) part = random_recording(random);
 			g_autofree char *name = g_strdup_printf("part%d.opar", i);
 			save_and_load(part, name, all);
 			add_to_report(sum, part);
@@ -158,7 +159,9 @@ static void test_slim_keeps_reports(void)
 {
 	for (int seed = 0; seed < NR_SEEDS; seed++) {
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-		g_autoptr(Profile) profile = random_profile(random), loaded = profile_new();
+		g_autoptr(Profile) profile =
+			seed % 2 ? random_profile(seed, 200) : random_recording(random);
+		g_autoptr(Profile) loaded = profile_new();
 		g_autoptr(Profile) slim = profile_slim(profile, NULL);
 		save_and_load(slim, "slim.opar", loaded);
 		g_assert_cmpuint(profile_len(loaded, TABLE_BLOB) - 1, ==, 0);
@@ -171,7 +174,7 @@ static void test_slim_keeps_reports(void)
 static void test_anonymize_keeps_names_apart(void)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(Profile) profile = random_profile(random);
+	g_autoptr(Profile) profile = random_recording(random);
 	g_autoptr(Profile) slim = profile_slim(profile, NULL);
 	g_autoptr(Profile) anonymous = profile_anonymize(slim);
 	for (enum table_id table = 0; table < NR_TABLES; table++)
