@@ -1,0 +1,73 @@
+#include "capture/convert/architecture.h"
+
+#include <elf.h>
+
+#include "capture/convert/converter.h"
+
+#define NONE NO_REGISTER
+
+// The kernel's order is ax, bx, cx, dx, si, di, bp, sp, ip, flags, six segments, and r8 to r15.
+static const struct architecture x86_64 = {
+	.machine = EM_X86_64,
+	.word_size = 8,
+	.nr_registers = 17,
+	.pc = 16,
+	.sp = 7,
+	.fp = 6,
+	.link = NONE,
+	.nr_sampled = 24,
+	.sampled = { 0,	   3,	 2,    1,    4, 5, 6,  7,  16, NONE, NONE, NONE,
+		     NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15 },
+};
+
+static const struct architecture x86_32 = {
+	.machine = EM_386,
+	.word_size = 4,
+	.nr_registers = 9,
+	.pc = 8,
+	.sp = 4,
+	.fp = 5,
+	.link = NONE,
+	.nr_sampled = 9,
+	.sampled = { 0, 3, 1, 2, 6, 7, 5, 4, 8 },
+};
+
+static const struct architecture arm64 = {
+	.machine = EM_AARCH64,
+	.word_size = 8,
+	.nr_registers = 33,
+	.pc = 32,
+	.sp = 31,
+	.fp = 29,
+	.link = 30,
+	.signs_return_addresses = true,
+	.nr_sampled = 33,
+	.sampled = { 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10, 11, 12, 13, 14, 15, 16,
+		     17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
+	.sigreturn_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
+	// A siginfo_t, a ucontext_t up to its uc_mcontext, and the fault address.
+	.sigreturn_registers = 128 + 176 + 8,
+};
+
+const struct architecture *architecture_find(const char *uname, bool is_32_bit)
+{
+	if (!uname)
+		return NULL;
+	if (g_str_equal(uname, "x86_64"))
+		return is_32_bit ? &x86_32 : &x86_64;
+	if (g_pattern_match_simple("i?86", uname))
+		return &x86_32;
+	if (g_str_equal(uname, "aarch64") || g_str_equal(uname, "arm64"))
+		return is_32_bit ? NULL : &arm64;
+	return NULL;
+}
+
+uint64_t converter_register_mask(const char *uname)
+{
+	const struct architecture *architecture = architecture_find(uname, false);
+	uint64_t mask = 0;
+	for (unsigned bit = 0; architecture && bit < architecture->nr_sampled; bit++)
+		if (architecture->sampled[bit] != NONE)
+			mask |= (uint64_t)1 << bit;
+	return mask;
+}

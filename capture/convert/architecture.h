@@ -1,0 +1,28 @@
+// What unwinding needs to know about a processor, as data. Registers have their DWARF numbers.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_REGISTERS 33
+#define NO_REGISTER 0xff
+
+struct architecture {
+	uint16_t machine; // ELF e_machine
+	uint8_t word_size;
+	uint8_t nr_registers;
+	uint8_t pc, sp, fp;
+	uint8_t link; // where a call leaves its return address; NO_REGISTER: the stack
+	bool signs_return_addresses; // in their upper bits
+	uint8_t nr_sampled;
+	uint8_t sampled[MAX_REGISTERS]; // by bit of sample_regs_user
+
+	// For a vdso whose return from signal handlers has no unwinding rules.
+	const char *sigreturn_code;   // SIGRETURN_CODE_SIZE bytes, or NULL
+	uint16_t sigreturn_registers; // how far above the stack pointer they were saved, in order
+};
+
+#define SIGRETURN_CODE_SIZE 8
+
+/** The architecture of a 64- or 32-bit process under a kernel of @uname, or NULL. */
+const struct architecture *architecture_find(const char *uname, bool is_32_bit);

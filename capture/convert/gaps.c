@@ -1,0 +1,72 @@
+#include "capture/convert/gaps.h"
+
+// No real loss comes near this, and sums of such amounts stay in range.
+#define MAX_AMOUNT ((uint64_t)1 << 36)
+
+struct pause {
+	uint64_t stream; // first, as its key
+	uint64_t since;
+	uint32_t series;
+};
+
+void gaps_init(struct gaps *gaps, const struct output *output)
+{
+	*gaps = (struct gaps){
+		.output = output,
+		.throttled = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+	};
+}
+
+void gaps_clear(struct gaps *gaps)
+{
+	g_hash_table_unref(gaps->throttled);
+}
+
+static void add_gap(const struct gaps *gaps, struct gap gap, uint64_t from, uint64_t to)
+{
+	gap.source = gaps->output->source;
+	gap.start = output_time(gaps->output, MIN(from, to));
+	gap.duration = output_time(gaps->output, to) - gap.start;
+	profile_add_gap(gaps->output->profile, &gap);
+}
+
+void gaps_lose(struct gaps *gaps, uint64_t amount, uint32_t series, int32_t cpu, uint64_t time)
+{
+	if (!amount)
+		return;
+	struct gap gap = { .amount = MIN(amount, MAX_AMOUNT), .series = series, .cause = GAP_LOST };
+	gaps->lost += gap.amount;
+	add_gap(gaps, gap, (cpu >= 0 ? gaps->last_time[cpu % GAPS_CPUS] : 0) ?: time, time);
+}
+
+static void add_pause(const struct gaps *gaps, const struct pause *pause, uint64_t time)
+{
+	struct gap gap = { .amount = 1, .series = pause->series, .cause = GAP_THROTTLED };
+	add_gap(gaps, gap, pause->since, time);
+}
+
+void gaps_throttle(struct gaps *gaps, uint64_t stream, uint32_t series, uint64_t time)
+{
+	gaps_unthrottle(gaps, stream, time);
+	struct pause pause = { stream, time, series };
+	g_hash_table_add(gaps->throttled, g_memdup2(&pause, sizeof(pause)));
+}
+
+void gaps_unthrottle(struct gaps *gaps, uint64_t stream, uint64_t time)
+{
+	const struct pause *pause = g_hash_table_lookup(gaps->throttled, &stream);
+	if (pause) {
+		add_pause(gaps, pause, time);
+		g_hash_table_remove(gaps->throttled, &stream);
+	}
+}
+
+void gaps_settle(struct gaps *gaps, uint64_t time)
+{
+	GHashTableIter iterator;
+	g_hash_table_iter_init(&iterator, gaps->throttled);
+	for (void *pause; g_hash_table_iter_next(&iterator, &pause, NULL);) {
+		add_pause(gaps, pause, time);
+		g_hash_table_iter_remove(&iterator);
+	}
+}

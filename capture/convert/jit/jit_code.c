@@ -1,0 +1,252 @@
+#include "capture/convert/jit/jit_code.h"
+
+#include "base/file.h"
+#include "capture/convert/jit/jitdump.h"
+#include "capture/convert/jit/perf_map.h"
+
+#define MAP_RETRY_NS 250000000
+
+/** An address that was sampled before anything was known about it. */
+struct unnamed {
+	uint64_t address; // first, as its key
+	uint64_t offset;
+	uint64_t first_time, last_time;
+};
+
+struct jit_code {
+	const struct jit_context *context;
+	void *process;
+	int32_t pid;
+	uint64_t birth;
+	char *instance; // of its object, which must be the same row in every profile
+	struct cached_id object;
+
+	struct jit_functions functions;
+	uint64_t round;
+	char *dump_path; // until it has been opened
+	struct jitdump *dump;
+	struct perf_map map;
+	int map_fd;
+	uint64_t next_map_try;
+	GHashTable *unnamed; // a set of struct unnamed
+};
+
+struct jit_code *jit_code_new(const struct jit_context *context, void *process, int32_t pid,
+			      uint64_t birth)
+{
+	struct jit_code *jit = g_new(struct jit_code, 1);
+	*jit = (struct jit_code){
+		.context = context,
+		.process = process,
+		.pid = pid,
+		.birth = birth,
+		.round = context->round - 1,
+		.map_fd = -1,
+		.unnamed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+	};
+	jit_functions_init(&jit->functions);
+	return jit;
+}
+
+void jit_code_free(struct jit_code *jit)
+{
+	if (!jit)
+		return;
+	jitdump_free(jit->dump);
+	jit_functions_clear(&jit->functions);
+	fd_clear(&jit->map_fd);
+	g_hash_table_unref(jit->unnamed);
+	g_free(jit->dump_path);
+	g_free(jit->instance);
+	g_free(jit);
+}
+
+void jit_code_use_dump(struct jit_code *jit, const char *path)
+{
+	if (!jit->dump && !jit->dump_path)
+		jit->dump_path = g_strdup(path);
+	jit->round = jit->context->round - 1;
+}
+
+bool jit_code_has_dump(const struct jit_code *jit)
+{
+	return jit->dump || jit->dump_path;
+}
+
+static int open_file(const struct jit_code *jit, const char *path)
+{
+	const struct provider *provider = jit->context->provider;
+	return provider->open_jit_file
+		       ? provider->open_jit_file(provider->user, jit->process, jit->pid, path)
+		       : -1;
+}
+
+static uint32_t get_object(struct jit_code *jit)
+{
+	const struct output *output = jit->context->output;
+	if (output_recall(output, jit->object))
+		return jit->object.id;
+	struct profile *profile = output->profile;
+	if (!jit->instance)
+		jit->instance = g_strdup_printf(
+			"%d %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT, jit->pid, jit->birth,
+			profile_source(profile, output->source)->start_time);
+	struct object object = { OBJECT_JIT, profile_add_string(profile, "[jit]"),
+				 .instance = profile_add_string(profile, jit->instance) };
+	return output_remember(output, &jit->object, profile_add_object(profile, &object));
+}
+
+static uint32_t add_symbol(struct jit_code *jit, uint64_t offset, uint64_t size, const char *name)
+{
+	struct profile *profile = jit->context->output->profile;
+	struct symbol symbol = { offset, size, get_object(jit), profile_add_string(profile, name) };
+	return profile_add_symbol(profile, &symbol);
+}
+
+/** Names @unnamed by what is there now, unless that is younger than its first sample. */
+static bool name_late(struct jit_code *jit, const struct unnamed *unnamed)
+{
+	const struct range *range = range_map_find(jit->functions.by_address, unnamed->address);
+	if (!range)
+		return false;
+	const struct jit_function *function = range->item;
+	if (function->time > unnamed->first_time)
+		return true;
+	if (unnamed->offset == unnamed->address && !jit->dump)
+		add_symbol(jit, range->start, range->end - range->start, function->name);
+	else
+		add_symbol(jit, unnamed->offset, 1, function->name);
+	return true;
+}
+
+/** Deals with the addresses that were last sampled before @time. The nameless stay if @keep. */
+static void name_unnamed(struct jit_code *jit, uint64_t time, bool keep)
+{
+	GHashTableIter iterator;
+	g_hash_table_iter_init(&iterator, jit->unnamed);
+	for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+		const struct unnamed *unnamed = key;
+		if (unnamed->last_time < time && (name_late(jit, unnamed) || !keep))
+			g_hash_table_iter_remove(&iterator);
+	}
+}
+
+static void read_map(struct jit_code *jit, uint64_t time, bool is_final)
+{
+	if (jit->map_fd < 0 && time >= jit->next_map_try) {
+		jit->map_fd = open_file(jit, NULL);
+		jit->next_map_try = time + MAP_RETRY_NS;
+	}
+	if (jit->map_fd >= 0)
+		perf_map_read(&jit->map, jit->map_fd, is_final, &jit->functions);
+}
+
+static void poll_files(struct jit_code *jit, uint64_t time, bool is_final)
+{
+	jit->round = jit->context->round;
+	g_autofree char *dump_path = g_steal_pointer(&jit->dump_path);
+	int fd = dump_path ? open_file(jit, dump_path) : -1;
+	if (fd >= 0)
+		jit->dump = jitdump_new(fd, jit->context->is_timed);
+	if (jit->dump)
+		jitdump_poll(jit->dump);
+	else
+		read_map(jit, time, is_final);
+}
+
+/** Brings the functions to their state at @time. Returns whether the jitdump goes on past it. */
+static bool catch_up(struct jit_code *jit, uint64_t time)
+{
+	if (jit->round != jit->context->round)
+		poll_files(jit, time, false);
+	uint64_t next;
+	while (jit->dump && jitdump_peek(jit->dump, &next)) {
+		if (next > time)
+			return true;
+		// Each address is judged by the code that was there when it was last sampled.
+		if (next && g_hash_table_size(jit->unnamed))
+			name_unnamed(jit, next, false);
+		jitdump_apply(jit->dump, &jit->functions);
+	}
+	return false;
+}
+
+bool jit_code_is_ready(struct jit_code *jit, uint64_t time)
+{
+	return catch_up(jit, time) || !jit->dump || !jitdump_is_behind(jit->dump);
+}
+
+/** Returns the offset under which @address awaits its name. */
+static uint64_t await_name(struct jit_code *jit, uint64_t address, uint64_t time)
+{
+	struct unnamed *unnamed = g_hash_table_lookup(jit->unnamed, &address);
+	if (!unnamed) {
+		if (g_hash_table_size(jit->unnamed) == LIMIT_JIT_UNNAMED)
+			return address;
+		unnamed = g_new(struct unnamed, 1);
+		*unnamed = (struct unnamed){ address, address, time };
+		// A jitdump may give one address different names in turn, each needing an offset.
+		if (jit->dump)
+			unnamed->offset = jit_functions_reserve(&jit->functions, 1);
+		g_hash_table_add(jit->unnamed, unnamed);
+	}
+	unnamed->last_time = time;
+	return unnamed->offset;
+}
+
+static uint32_t add_location(struct profile *profile, const struct jit_function *function,
+			     uint64_t offset)
+{
+	const struct jit_line *first = function->lines && function->lines->len
+					       ? &g_array_index(function->lines, struct jit_line, 0)
+					       : NULL;
+	if (!first)
+		return 0;
+	struct function row = { .linkage_name = profile_add_string(profile, function->name),
+				.file = profile_add_string(profile, first->file),
+				.line = first->line };
+	const struct jit_line *line = jit_function_line(function, offset) ?: first;
+	struct location location = { profile_add_function(profile, &row),
+				     profile_add_string(profile, line->file), line->line };
+	return profile_add_location(profile, &location);
+}
+
+uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, uint64_t time)
+{
+	struct profile *profile = jit->context->output->profile;
+	struct frame frame = { .object = get_object(jit),
+			       .kind = is_return ? FRAME_RETURN : FRAME_EXACT };
+	uint64_t inside = address - is_return;
+	bool is_certain = catch_up(jit, time);
+	const struct range *range = range_map_find(jit->functions.by_address, inside);
+	if (range) {
+		const struct jit_function *function = range->item;
+		uint64_t offset = range_offset(range, inside);
+		frame.offset = function->offset + offset;
+		frame.symbol = add_symbol(jit, function->offset, function->size, function->name);
+		frame.location = add_location(profile, function, offset);
+	} else {
+		frame.offset = is_certain ? inside : await_name(jit, inside, time);
+	}
+	frame.offset += is_return;
+	return profile_add_frame(profile, &frame);
+}
+
+void jit_code_settle(struct jit_code *jit, uint64_t time, bool is_final)
+{
+	if (!g_hash_table_size(jit->unnamed))
+		return;
+	if (!jit->dump) {
+		// The map may be a new file by now. If it has gone, the old one will do.
+		int fd = open_file(jit, NULL);
+		if (fd >= 0) {
+			fd_clear(&jit->map_fd);
+			jit->map_fd = fd;
+		}
+		jit->next_map_try = time + 1;
+	}
+	poll_files(jit, time, is_final);
+	bool is_certain = catch_up(jit, time);
+	if (is_final || is_certain || !jit->dump || !jitdump_is_behind(jit->dump))
+		name_unnamed(jit, UINT64_MAX, !is_final && !is_certain);
+}

@@ -1,0 +1,38 @@
+// Gives frames to the anonymous code of one process, named by its jitdump or else by its perf map.
+//
+// Either file may tell of code only after it has been sampled: a JVM writes its map at exit, and
+// node buffers its jitdump. Such a frame is added without a name, and a symbol row follows.
+#pragma once
+
+#include "capture/convert/output.h"
+#include "capture/convert/provider.h"
+
+#define LIMIT_JIT_UNNAMED 250000 // addresses of one process that await their names
+
+struct jit_context {
+	const struct provider *provider;
+	const struct output *output;
+	bool is_timed;	// a jitdump's clock is that of the records
+	uint64_t round; // changes whenever the files may have grown
+};
+
+struct jit_code;
+
+/** @process is the provider's. @birth is a time that tells it from others with its pid. */
+struct jit_code *jit_code_new(const struct jit_context *context, void *process, int32_t pid,
+			      uint64_t birth);
+void jit_code_free(struct jit_code *jit);
+
+/** The process has mapped @path. */
+void jit_code_use_dump(struct jit_code *jit, const char *path);
+bool jit_code_has_dump(const struct jit_code *jit);
+
+// Times must not go back from one call to the next.
+
+/** Whether the jitdump seems to have been written as far as @time. */
+bool jit_code_is_ready(struct jit_code *jit, uint64_t time);
+
+uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, uint64_t time);
+
+/** Adds symbols for earlier frames. With @is_final the files are complete, or must do as such. */
+void jit_code_settle(struct jit_code *jit, uint64_t time, bool is_final);

@@ -1,0 +1,183 @@
+#include "capture/convert/jit/jitdump.h"
+
+#include <elf.h>
+#include <sys/stat.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+
+#define MAGIC 0x4a695444
+#define FILE_HEADER_SIZE 40
+#define RECORD_HEADER_SIZE 16
+#define LOAD_FIELDS_SIZE 40
+#define FLAG_PROCESSOR_CLOCK 1
+
+// V8, known by the filling of its header, shifts the address of each line by the size of the ELF
+// header that `perf inject` puts in front of the code.
+#define V8_FILLING 0xdeadbeef
+
+enum {
+	RECORD_LOAD,
+	RECORD_MOVE,
+	RECORD_LINES,
+};
+
+struct jitdump {
+	int fd;
+	uint64_t size, position; // the position is 0 until the header has been read
+	bool is_timed, big_endian, is_invalid;
+	uint64_t line_shift;
+
+	struct {
+		uint32_t type, size; // the size is 0 until it has been peeked at
+		uint64_t time;
+	} next;
+
+	// Lines come before their code.
+	GArray *lines;
+	uint64_t lines_address;
+};
+
+struct jitdump *jitdump_new(int fd, bool is_timed)
+{
+	struct jitdump *dump = g_new(struct jitdump, 1);
+	*dump = (struct jitdump){ .fd = fd, .is_timed = is_timed };
+	return dump;
+}
+
+void jitdump_free(struct jitdump *dump)
+{
+	if (!dump)
+		return;
+	fd_clear(&dump->fd);
+	g_clear_pointer(&dump->lines, g_array_unref);
+	g_free(dump);
+}
+
+static struct cursor read_at(const struct jitdump *dump, void *buffer, size_t size, uint64_t offset)
+{
+	ssize_t got = fd_read_at(dump->fd, buffer, size, offset);
+	struct cursor in = cursor_over(buffer, MAX(got, 0));
+	in.big_endian = dump->big_endian;
+	return in;
+}
+
+static void read_header(struct jitdump *dump)
+{
+	uint8_t bytes[FILE_HEADER_SIZE];
+	struct cursor in = read_at(dump, bytes, sizeof(bytes), 0);
+	uint32_t magic = cursor_u32(&in);
+	in.big_endian = dump->big_endian = magic == GUINT32_SWAP_LE_BE(MAGIC);
+	cursor_u32(&in); // version
+	uint32_t size = cursor_u32(&in), machine = cursor_u32(&in);
+	if (cursor_u32(&in) == V8_FILLING)
+		dump->line_shift = machine == EM_386 || machine == EM_ARM ? sizeof(Elf32_Ehdr)
+									  : sizeof(Elf64_Ehdr);
+	cursor_bytes(&in, 4 + 8); // pid and time
+	dump->is_timed &= !(cursor_u64(&in) & FLAG_PROCESSOR_CLOCK);
+	dump->is_invalid = (magic != MAGIC && !dump->big_endian) || size < FILE_HEADER_SIZE;
+	dump->position = size;
+}
+
+void jitdump_poll(struct jitdump *dump)
+{
+	struct stat status;
+	if (dump->is_invalid || fstat(dump->fd, &status))
+		return;
+	dump->size = status.st_size;
+	if (!dump->position && dump->size >= FILE_HEADER_SIZE)
+		read_header(dump);
+}
+
+bool jitdump_peek(struct jitdump *dump, uint64_t *time)
+{
+	if (dump->is_invalid || !dump->position || dump->position + RECORD_HEADER_SIZE > dump->size)
+		return false;
+	if (dump->next.size < RECORD_HEADER_SIZE) {
+		uint8_t bytes[RECORD_HEADER_SIZE];
+		struct cursor in = read_at(dump, bytes, sizeof(bytes), dump->position);
+		dump->next.type = cursor_u32(&in);
+		dump->next.size = cursor_u32(&in);
+		dump->next.time = dump->is_timed ? cursor_u64(&in) : 0;
+	}
+	*time = dump->next.time;
+	return dump->next.size >= RECORD_HEADER_SIZE &&
+	       dump->position + dump->next.size <= dump->size;
+}
+
+bool jitdump_is_behind(const struct jitdump *dump)
+{
+	return !dump->is_invalid && (!dump->position || dump->position < dump->size);
+}
+
+static void apply_load(struct jitdump *dump, struct cursor in, struct jit_functions *functions)
+{
+	cursor_bytes(&in, 4 + 4 + 8); // pid, tid, and the address once more
+	uint64_t address = cursor_u64(&in);
+	struct jit_function function = { .size = cursor_u64(&in), .time = dump->next.time };
+	cursor_u64(&in); // serial number
+	if (cursor_failed(&in))
+		return;
+	g_autofree char *name =
+		g_strndup((const char *)in.at, strnlen((const char *)in.at, cursor_left(&in)));
+	function.name = name;
+	if (address == dump->lines_address)
+		function.lines = g_steal_pointer(&dump->lines);
+	jit_functions_add(functions, address, function);
+}
+
+static void apply_move(struct cursor in, struct jit_functions *functions)
+{
+	cursor_bytes(&in, 4 + 4 + 8);
+	uint64_t from = cursor_u64(&in), to = cursor_u64(&in);
+	if (!cursor_failed(&in))
+		jit_functions_move(functions, from, to);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	const struct jit_line *left = a, *right = b;
+	return (left->offset > right->offset) - (left->offset < right->offset);
+}
+
+static void apply_lines(struct jitdump *dump, struct cursor in, struct jit_functions *functions)
+{
+	g_clear_pointer(&dump->lines, g_array_unref);
+	dump->lines = g_array_new(false, false, sizeof(struct jit_line));
+	dump->lines_address = cursor_u64(&in);
+	const char *file = NULL;
+	for (uint64_t count = cursor_u64(&in); count; count--) {
+		uint64_t offset = cursor_u64(&in) - dump->lines_address - dump->line_shift;
+		uint32_t number = cursor_u32(&in);
+		cursor_u32(&in); // discriminator or column
+		const char *name = cursor_string(&in);
+		if (!name)
+			break;
+		if (!g_str_equal(name, "\xff")) // which stands for the one before
+			file = jit_functions_keep_file(functions, name);
+		struct jit_line line = { offset, number, file };
+		if (offset <= UINT32_MAX)
+			g_array_append_val(dump->lines, line);
+	}
+	g_array_sort(dump->lines, compare_lines);
+}
+
+void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
+{
+	uint32_t type = dump->next.type;
+	if (type <= RECORD_LINES) {
+		uint64_t most = type == RECORD_LINES ? LIMIT_JITDUMP_LINES_SIZE
+						     : LOAD_FIELDS_SIZE + LIMIT_JIT_NAME;
+		size_t size = MIN(dump->next.size - RECORD_HEADER_SIZE, most);
+		g_autofree void *body = g_malloc(size);
+		struct cursor in = read_at(dump, body, size, dump->position + RECORD_HEADER_SIZE);
+		if (type == RECORD_LOAD)
+			apply_load(dump, in, functions);
+		else if (type == RECORD_MOVE)
+			apply_move(in, functions);
+		else
+			apply_lines(dump, in, functions);
+	}
+	dump->position += dump->next.size;
+	dump->next.size = 0;
+}

@@ -1,0 +1,301 @@
+#include "capture/convert/kernel_code.h"
+
+#include "base/text.h"
+#include "capture/convert/kallsyms.h"
+#include "capture/convert/record.h"
+
+// kallsyms has no sizes. A symbol reaches to the next one, but never farther than this.
+#define MAX_SYMBOL_SIZE MIB
+
+/** A module, or generated code, which has no file. */
+struct part {
+	struct code_file *file;
+	char *name;
+	uint64_t start, size;
+};
+
+struct address_key {
+	uint64_t address, is_return;
+};
+
+struct kernel_code {
+	const struct provider *provider;
+	const struct output *output;
+	struct kallsyms *kallsyms;
+	struct range_map *parts;
+
+	struct code_file *image;
+	uint64_t start, size; // a size of 0 leaves the range to kallsyms
+	char *anchor;	      // a symbol whose address the mapping gave, or NULL
+	uint64_t anchor_address;
+
+	// What follows from the above.
+	bool is_located;
+	bool kallsyms_fit; // they can be laid over the addresses that were sampled
+	uint64_t slide;	   // from an address in kallsyms, which may be of another boot, to ours
+	uint64_t text, text_end;
+
+	uint64_t misses, next_refresh;
+	uint32_t epoch;	     // of the cache
+	struct table cached; // of struct address_key
+	GArray *frames;	     // of struct kernel_frame, by id in that table
+};
+
+static void part_clear(void *data)
+{
+	struct part *part = data;
+	code_file_unref(part->file);
+	g_free(part->name);
+}
+
+static void part_unref(void *part)
+{
+	g_rc_box_release_full(part, part_clear);
+}
+
+static const struct range_item_type part_items = { g_rc_box_acquire, part_unref };
+
+struct kernel_code *kernel_code_new(const struct provider *provider, const struct output *output)
+{
+	struct kernel_code *kernel = g_new0(struct kernel_code, 1);
+	kernel->provider = provider;
+	kernel->output = output;
+	kernel->parts = range_map_new(&part_items);
+	kernel->frames = g_array_new(false, true, sizeof(struct kernel_frame));
+	table_init(&kernel->cached, sizeof(struct address_key));
+	return kernel;
+}
+
+void kernel_code_free(struct kernel_code *kernel)
+{
+	kallsyms_free(kernel->kallsyms);
+	range_map_unref(kernel->parts);
+	code_file_unref(kernel->image);
+	g_free(kernel->anchor);
+	table_clear(&kernel->cached);
+	g_array_unref(kernel->frames);
+	g_free(kernel);
+}
+
+void kernel_code_set_kallsyms(struct kernel_code *kernel, GBytes *text)
+{
+	kallsyms_free(kernel->kallsyms);
+	kernel->kallsyms = kallsyms_parse(text);
+	kernel->is_located = false;
+	kernel->epoch = 0;
+}
+
+/** Takes over @file and @name. */
+static void add_part(struct kernel_code *kernel, struct part contents)
+{
+	struct part *part = g_rc_box_dup(sizeof(contents), &contents);
+	range_map_add(&kernel->parts, part->start, part->size, 0, part);
+	part_unref(part);
+	kernel->epoch = 0;
+}
+
+/** "/lib/modules/6.1/snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm to kallsyms. */
+static char *module_name(const char *path)
+{
+	const char *name = text_base_name(path);
+	name += *name == '[';
+	return g_strdelimit(g_strndup(name, strcspn(name, ".]")), "-", '_');
+}
+
+void kernel_code_map(struct kernel_code *kernel, const struct mapping *mapping,
+		     struct code_file *file)
+{
+	code_file_ref(file);
+	if (mapping->kind == OBJECT_MODULE) {
+		add_part(kernel, (struct part){ file, module_name(mapping->path), mapping->start,
+						mapping->size });
+		return;
+	}
+	code_file_unref(kernel->image);
+	kernel->image = file;
+	kernel->start = mapping->start;
+	kernel->size = mapping->size;
+	g_clear_pointer(&kernel->anchor, g_free);
+	if (g_str_has_prefix(mapping->path, KERNEL_MAPPING_PREFIX "_")) {
+		kernel->anchor = g_strdup(mapping->path + strlen(KERNEL_MAPPING_PREFIX));
+		kernel->anchor_address = mapping->offset;
+	}
+	kernel->is_located = false;
+	kernel->epoch = 0;
+}
+
+void kernel_code_announce(struct kernel_code *kernel, uint64_t address, uint64_t size,
+			  const char *name)
+{
+	// Code that has gone stays as a nameless part, to hide what kallsyms once said about it.
+	add_part(kernel, (struct part){ NULL, g_strdup(name), address, size });
+}
+
+static void locate(struct kernel_code *kernel)
+{
+	uint64_t text = kallsyms_address(kernel->kallsyms, "_stext");
+	uint64_t anchor = kernel->anchor ? kallsyms_address(kernel->kallsyms, kernel->anchor) : 0;
+	kernel->kallsyms_fit = text && (!kernel->anchor || (anchor && kernel->anchor_address));
+	kernel->slide = kernel->kallsyms_fit && anchor ? kernel->anchor_address - anchor : 0;
+	if (kernel->kallsyms_fit) {
+		kernel->text = text + kernel->slide;
+		kernel->text_end = kallsyms_address(kernel->kallsyms, "_etext") + kernel->slide;
+	} else {
+		kernel->text = kernel->anchor ? kernel->anchor_address : kernel->start;
+		kernel->text_end = kernel->text;
+	}
+	kernel->is_located = true;
+}
+
+static bool is_in_module(const struct kernel_symbol *symbol, const char *name)
+{
+	return symbol->module_size == strlen(name) &&
+	       !memcmp(symbol->module, name, symbol->module_size);
+}
+
+static bool find_symbol(const struct kernel_code *kernel, uint64_t address,
+			struct kernel_symbol *symbol)
+{
+	if (!kernel->kallsyms_fit ||
+	    !kallsyms_find(kernel->kallsyms, address - kernel->slide, symbol))
+		return false;
+	symbol->address += kernel->slide;
+	symbol->size = MIN(symbol->size, MAX_SYMBOL_SIZE);
+	// Modules and generated code do not move with the kernel from one boot to the next.
+	return address - symbol->address < symbol->size && !(symbol->module_size && kernel->slide);
+}
+
+/** Where an address is. */
+struct place {
+	uint32_t object;
+	uint64_t base; // the address of offset 0
+	bool is_named;
+	struct kernel_symbol symbol;
+};
+
+static void place_in_generated_code(const struct kernel_code *kernel, struct place *place)
+{
+	struct profile *profile = kernel->output->profile;
+	uint32_t name =
+		profile_add_string_len(profile, place->symbol.name, place->symbol.name_size);
+	place->object = profile_add_object(profile, &(struct object){ OBJECT_BPF, name });
+	place->base = place->symbol.address;
+	place->is_named = true;
+}
+
+static bool place_in_part(const struct kernel_code *kernel, const struct part *part,
+			  struct place *place)
+{
+	if (part->file) {
+		place->object = code_file_object(part->file, kernel->output);
+		place->base = part->start;
+		place->is_named = place->is_named && place->symbol.address >= part->start &&
+				  is_in_module(&place->symbol, part->name);
+		if (place->is_named)
+			place->symbol.size =
+				MIN(place->symbol.size,
+				    part->size - (place->symbol.address - part->start));
+	} else if (part->name) {
+		place->symbol = (struct kernel_symbol){ part->start, part->size, part->name,
+							.name_size = strlen(part->name) };
+		place_in_generated_code(kernel, place);
+	}
+	return part->name;
+}
+
+static bool find_place(struct kernel_code *kernel, uint64_t address, struct place *place)
+{
+	if (!kernel->is_located)
+		locate(kernel);
+	place->is_named = find_symbol(kernel, address, &place->symbol);
+	const struct range *range = range_map_find(kernel->parts, address);
+	if (range)
+		return place_in_part(kernel, range->item, place);
+
+	if (place->is_named && place->symbol.module_size) {
+		if (!is_in_module(&place->symbol, "bpf") &&
+		    !is_in_module(&place->symbol, "__builtin__ftrace") &&
+		    !is_in_module(&place->symbol, "__builtin__kprobes"))
+			return false;
+		place_in_generated_code(kernel, place);
+		return true;
+	}
+	bool is_mapped = address >= kernel->start && address - kernel->start < kernel->size;
+	bool is_text = address >= kernel->text && address < kernel->text_end;
+	if (!kernel->image || !(place->is_named || is_mapped || is_text))
+		return false;
+	place->object = code_file_object(kernel->image, kernel->output);
+	place->base = kernel->text;
+	return true;
+}
+
+/** Reading kallsyms is slow, so addresses that stay unknown ask for it ever more rarely. */
+static bool refresh(struct kernel_code *kernel)
+{
+	const struct provider *provider = kernel->provider;
+	if (!provider->refresh_kernel || kernel->misses++ < kernel->next_refresh)
+		return false;
+	kernel->next_refresh = 4 * kernel->misses - 3;
+	provider->refresh_kernel(provider->user);
+	return true;
+}
+
+static bool is_interrupt_entry(const char *name)
+{
+	static const char *const prefixes[] = { "asm_sysvec_", "asm_exc_", "asm_common_interrupt" };
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(name, prefixes[i]))
+			return true;
+	return g_str_equal(name, "el1h_64_irq") || g_str_equal(name, "el1h_64_sync");
+}
+
+static bool make_frame(struct kernel_code *kernel, uint64_t address, bool is_return,
+		       struct kernel_frame *result)
+{
+	struct place place;
+	if (!find_place(kernel, address - is_return, &place)) {
+		if (!refresh(kernel) || !find_place(kernel, address - is_return, &place))
+			return false;
+		kernel->misses = kernel->next_refresh = 0;
+	}
+
+	struct profile *profile = kernel->output->profile;
+	struct frame frame = { address - place.base, place.object,
+			       is_return ? FRAME_RETURN : FRAME_EXACT };
+	if (place.is_named) {
+		struct symbol symbol = {
+			place.symbol.address - place.base, place.symbol.size, place.object,
+			profile_add_string_len(profile, place.symbol.name, place.symbol.name_size)
+		};
+		frame.symbol = profile_add_symbol(profile, &symbol);
+		result->is_interrupt_entry =
+			is_interrupt_entry(profile_string(profile, symbol.name));
+	}
+	result->frame = profile_add_frame(profile, &frame);
+	return true;
+}
+
+struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t address, bool is_return)
+{
+	const struct output *output = kernel->output;
+	struct address_key key = { address, is_return };
+	uint32_t id = kernel->epoch == output->epoch ? table_find(&kernel->cached, &key) : 0;
+	if (id)
+		return g_array_index(kernel->frames, struct kernel_frame, id);
+
+	struct kernel_frame result = { 0 };
+	if (!make_frame(kernel, address, is_return, &result)) {
+		result.frame = profile_add_frame(output->profile,
+						 &(struct frame){ .kind = FRAME_UNKNOWN });
+		return result;
+	}
+	if (kernel->epoch != output->epoch) {
+		kernel->epoch = output->epoch;
+		table_clear(&kernel->cached);
+		table_init(&kernel->cached, sizeof(key));
+	}
+	id = table_intern(&kernel->cached, &key);
+	g_array_set_size(kernel->frames, kernel->cached.len);
+	g_array_index(kernel->frames, struct kernel_frame, id) = result;
+	return result;
+}

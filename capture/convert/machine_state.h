@@ -1,0 +1,55 @@
+// A thread at one of its frames: the registers known so far, and the copy of its stack.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/cursor.h"
+#include "capture/convert/architecture.h"
+
+struct machine_state {
+	const struct architecture *architecture;
+	uint64_t registers[MAX_REGISTERS];
+	uint64_t known; // a bit for each register
+	struct cursor stack;
+	uint64_t stack_address;
+	bool read_past_copy; // memory was wanted that is not in the copy
+};
+
+static inline bool machine_get(const struct machine_state *state, uint64_t number, uint64_t *value)
+{
+	if (number >= MAX_REGISTERS || !(state->known >> number & 1))
+		return false;
+	*value = state->registers[number];
+	return true;
+}
+
+static inline void machine_set(struct machine_state *state, unsigned number, uint64_t value)
+{
+	state->registers[number] = state->architecture->word_size == 8 ? value : (uint32_t)value;
+	state->known |= (uint64_t)1 << number;
+}
+
+static inline void machine_forget(struct machine_state *state, unsigned number)
+{
+	state->known &= ~((uint64_t)1 << number);
+}
+
+/** Reads the word at @address from the copy. */
+static inline bool machine_read(struct machine_state *state, uint64_t address, uint64_t *value)
+{
+	struct cursor in = state->stack;
+	cursor_bytes(&in, address - state->stack_address);
+	*value = cursor_word(&in, state->architecture->word_size);
+	state->read_past_copy |= cursor_failed(&in);
+	return !cursor_failed(&in);
+}
+
+/** Sets the registers from a sample's, which has one for each bit of @mask. */
+void machine_load_sampled(struct machine_state *state, struct cursor registers, uint64_t mask);
+
+#define LIMIT_EXPRESSION_STEPS 1000
+#define LIMIT_EXPRESSION_DEPTH 64
+
+/** Runs a DWARF expression of call frame information, as libdw gives it. */
+bool machine_evaluate(struct machine_state *state, const Dwarf_Op *ops, size_t nr_ops, uint64_t cfa,
+		      uint64_t *result);

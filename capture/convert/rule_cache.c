@@ -1,0 +1,185 @@
+#include "capture/convert/rule_cache.h"
+
+#include <gelf.h>
+
+#include "archive/objects/elf_identity.h"
+#include "base/file.h"
+#include "capture/convert/debug_frame.h"
+
+// The entry code of ld.so, and of some C libraries, has no rules. Its calls lie this near its
+// start.
+#define ENTRY_CODE_SIZE 64
+#define MAX_VDSO_SIZE (256 * KIB)
+
+struct extent {
+	uint64_t start, size;
+};
+
+struct rule_cache {
+	const struct provider *provider;
+	void *file;
+	GHashTable *rules; // by offset
+
+	struct elf_identity *identity;
+	Elf *elf;
+	Dwarf_CFI *eh_frame;
+	struct debug_frame *debug_frame;
+	bool looked_for_debuginfo;
+	uint64_t entry;
+	GArray *stubs; // of struct extent: the addresses of the PLT
+	GByteArray *vdso;
+};
+
+/** Notes the PLT. Returns false if the rules are too large to read. */
+static bool survey_sections(struct rule_cache *cache)
+{
+	size_t names;
+	if (elf_getshdrstrndx(cache->elf, &names))
+		return true;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(cache->elf, section));) {
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header))
+			continue;
+		const char *name = elf_strptr(cache->elf, names, header.sh_name) ?: "";
+		if (g_str_has_prefix(name, ".eh_frame") && header.sh_size > LIMIT_CFI_SIZE)
+			return false;
+		struct extent stub = { header.sh_addr, header.sh_size };
+		if (g_str_has_prefix(name, ".plt") || g_str_equal(name, ".iplt"))
+			g_array_append_val(cache->stubs, stub);
+	}
+	return true;
+}
+
+static GByteArray *read_vdso(int fd, uint64_t size)
+{
+	GByteArray *image = g_byte_array_set_size(g_byte_array_new(), MIN(size, MAX_VDSO_SIZE));
+	ssize_t got = fd_read_at(fd, image->data, image->len, 0);
+	return g_byte_array_set_size(image, MAX(got, 0));
+}
+
+struct rule_cache *rule_cache_new(const struct provider *provider, void *file, bool is_vdso)
+{
+	AUTO_CLOSE int fd = provider->open_file(provider->user, file, ROLE_BINARY);
+	struct elf_identity *identity = fd < 0 ? NULL : elf_identity_read(fd, NULL);
+	if (!identity)
+		return NULL;
+
+	struct rule_cache *cache = g_new0(struct rule_cache, 1);
+	cache->provider = provider;
+	cache->file = file;
+	cache->rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	cache->identity = identity;
+	cache->stubs = g_array_new(false, false, sizeof(struct extent));
+	cache->vdso = is_vdso ? read_vdso(fd, identity->size) : NULL;
+
+	elf_version(EV_CURRENT);
+	cache->elf = elf_begin(fd, ELF_C_READ, NULL);
+	GElf_Ehdr header;
+	if (gelf_getehdr(cache->elf, &header) && survey_sections(cache)) {
+		cache->entry = header.e_entry;
+		cache->eh_frame = dwarf_getcfi_elf(cache->elf);
+		cache->debug_frame = debug_frame_read(cache->elf);
+	}
+	// All that is needed has been read, so the file may change or go from here on.
+	elf_cntl(cache->elf, ELF_C_FDDONE);
+	return cache;
+}
+
+void rule_cache_free(struct rule_cache *cache)
+{
+	if (!cache)
+		return;
+	g_hash_table_unref(cache->rules);
+	elf_identity_free(cache->identity);
+	if (cache->eh_frame)
+		dwarf_cfi_end(cache->eh_frame);
+	debug_frame_free(cache->debug_frame);
+	elf_end(cache->elf);
+	g_array_unref(cache->stubs);
+	g_clear_pointer(&cache->vdso, g_byte_array_unref);
+	g_free(cache);
+}
+
+static Dwarf_CFI *get_debug_frame(struct rule_cache *cache)
+{
+	if (!cache->debug_frame && !cache->looked_for_debuginfo) {
+		const struct provider *provider = cache->provider;
+		AUTO_CLOSE int fd =
+			provider->open_file(provider->user, cache->file, ROLE_DEBUGINFO);
+		Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+		cache->debug_frame = elf ? debug_frame_read(elf) : NULL;
+		cache->looked_for_debuginfo = true;
+		elf_end(elf);
+	}
+	return debug_frame_cfi(cache->debug_frame);
+}
+
+static bool find_address(const struct rule_cache *cache, uint64_t offset, uint64_t *address)
+{
+	const GArray *segments = cache->identity->segments;
+	for (unsigned i = 0; i < segments->len; i++) {
+		const struct load_segment *segment =
+			&g_array_index(segments, struct load_segment, i);
+		*address = offset - segment->offset + segment->address;
+		if (offset - segment->offset < segment->size)
+			return true;
+	}
+	return false;
+}
+
+static bool is_stub(const struct rule_cache *cache, uint64_t address)
+{
+	for (unsigned i = 0; i < cache->stubs->len; i++) {
+		const struct extent *stub = &g_array_index(cache->stubs, struct extent, i);
+		if (address - stub->start < stub->size)
+			return true;
+	}
+	return false;
+}
+
+/** The byte before the code counts too, since a return address is looked up one byte back. */
+static bool is_sigreturn(const struct rule_cache *cache, uint64_t offset,
+			 const struct architecture *architecture)
+{
+	if (!cache->vdso || !architecture->sigreturn_code)
+		return false;
+	const uint8_t *code = memmem(cache->vdso->data, cache->vdso->len,
+				     architecture->sigreturn_code, SIGRETURN_CODE_SIZE);
+	return code && offset + 1 - (code - cache->vdso->data) <= SIGRETURN_CODE_SIZE;
+}
+
+static struct unwind_rule *work_out(struct rule_cache *cache, uint64_t offset,
+				    const struct architecture *architecture)
+{
+	uint64_t address;
+	if (!find_address(cache, offset, &address))
+		return unwind_rule_bare(RULE_NONE);
+	if (is_sigreturn(cache, offset, architecture))
+		return unwind_rule_for_sigreturn(architecture);
+
+	struct unwind_rule *rule = unwind_rule_from_cfi(cache->eh_frame, address, architecture);
+	if (rule)
+		return rule;
+	if (is_stub(cache, address))
+		return unwind_rule_for_stub(architecture);
+	rule = unwind_rule_from_cfi(get_debug_frame(cache), address, architecture);
+	if (rule)
+		return rule;
+	bool is_entry = cache->entry && !cache->vdso && address - cache->entry < ENTRY_CODE_SIZE;
+	return unwind_rule_bare(is_entry ? RULE_OUTERMOST : RULE_NONE);
+}
+
+const struct unwind_rule *rule_cache_find(struct rule_cache *cache, uint64_t offset,
+					  const struct architecture *architecture)
+{
+	if (cache->identity->machine != architecture->machine || offset > SIZE_MAX)
+		return NULL;
+	struct unwind_rule *rule = g_hash_table_lookup(cache->rules, GSIZE_TO_POINTER(offset));
+	if (G_UNLIKELY(!rule)) {
+		if (g_hash_table_size(cache->rules) == LIMIT_CACHED_RULES)
+			g_hash_table_remove_all(cache->rules);
+		rule = work_out(cache, offset, architecture);
+		g_hash_table_insert(cache->rules, GSIZE_TO_POINTER(offset), rule);
+	}
+	return rule->kind == RULE_NONE ? NULL : rule;
+}

@@ -1,0 +1,150 @@
+#include "capture/convert/sample_writer.h"
+
+/** A frame or, while its id is 0, an address in JIT code. */
+struct slot {
+	uint64_t address;
+	uint32_t frame;
+	bool is_return;
+};
+
+struct held_sample {
+	struct sample sample;
+	int64_t value;
+	uint64_t time;
+	struct jit_code *jit;
+	uint32_t nr_slots;
+	struct slot slots[];
+};
+
+struct sample_writer {
+	const struct tasks *tasks;
+	const struct output *output;
+	struct kernel_code *kernel;
+	GQueue held; // in order of time
+	size_t held_size;
+	struct slot slots[LIMIT_STACK_DEPTH]; // innermost first
+};
+
+struct sample_writer *sample_writer_new(const struct tasks *tasks, struct kernel_code *kernel)
+{
+	struct sample_writer *writer = g_new0(struct sample_writer, 1);
+	writer->tasks = tasks;
+	writer->output = tasks->output;
+	writer->kernel = kernel;
+	return writer;
+}
+
+void sample_writer_free(struct sample_writer *writer)
+{
+	g_queue_clear_full(&writer->held, g_free);
+	g_free(writer);
+}
+
+static uint32_t add_mark(const struct sample_writer *writer, enum frame_kind kind)
+{
+	return profile_add_frame(writer->output->profile, &(struct frame){ .kind = kind });
+}
+
+/** Returns 0 for JIT code. */
+static uint32_t add_user_frame(const struct sample_writer *writer, struct range_map *space,
+			       uint64_t address, bool is_return)
+{
+	const struct range *range = range_map_find(space, address - is_return);
+	if (!range)
+		return add_mark(writer, FRAME_UNKNOWN);
+	// Some runtimes map their code twice, to write and to run, by way of a memfd.
+	struct code_file *file = range->item;
+	if (!file || (file->is_memfd && !code_file_rules(file)))
+		return 0;
+	struct frame frame = { range_offset(range, address), code_file_object(file, writer->output),
+			       is_return ? FRAME_RETURN : FRAME_EXACT };
+	return profile_add_frame(writer->output->profile, &frame);
+}
+
+/** Returns how many slots it filled. */
+static uint32_t fill_slots(struct sample_writer *writer, struct range_map *space,
+			   const struct trace *trace, bool *has_jit)
+{
+	struct slot *slot = writer->slots;
+	struct kernel_frame callee = { 0 };
+	for (uint32_t i = 0; i < trace->len; i++, slot++) {
+		const struct trace_entry *entry = &trace->entries[i];
+		*slot = (struct slot){ entry->address, 0, entry->is_return };
+		if (entry->realm == REALM_USER) {
+			slot->frame =
+				add_user_frame(writer, space, entry->address, entry->is_return);
+			*has_jit |= !slot->frame;
+		} else if (entry->realm == REALM_KERNEL) {
+			callee = kernel_code_frame(writer->kernel, entry->address,
+						   entry->is_return && !callee.is_interrupt_entry);
+			slot->frame = callee.frame;
+		} else {
+			slot->frame = add_mark(writer, FRAME_UNKNOWN);
+		}
+	}
+	if (!trace->len || trace->root)
+		slot++->frame = add_mark(writer, trace->len ? trace->root : FRAME_UNKNOWN);
+	return slot - writer->slots;
+}
+
+static void write_sample(const struct sample_writer *writer, struct sample *sample,
+			 const struct slot *slots, uint32_t nr_slots, struct jit_code *jit,
+			 uint64_t time)
+{
+	struct profile *profile = writer->output->profile;
+	for (const struct slot *slot = slots + nr_slots; slot-- > slots;) {
+		uint32_t frame =
+			slot->frame ?: jit_code_frame(jit, slot->address, slot->is_return, time);
+		sample->stack = profile_push_frame(profile, sample->stack, frame);
+	}
+	profile_add_sample(profile, sample);
+}
+
+static size_t held_size(uint32_t nr_slots)
+{
+	return sizeof(struct held_sample) + nr_slots * sizeof(struct slot);
+}
+
+static void hold(struct sample_writer *writer, const struct sample *sample, uint32_t nr_slots,
+		 struct jit_code *jit, uint64_t time)
+{
+	struct held_sample *held = g_malloc(held_size(nr_slots));
+	*held = (struct held_sample){ *sample, sample->values[0], time, jit, nr_slots };
+	held->sample.values = &held->value;
+	memcpy(held->slots, writer->slots, nr_slots * sizeof(struct slot));
+	g_queue_push_tail(&writer->held, held);
+	writer->held_size += held_size(nr_slots);
+}
+
+void sample_writer_release(struct sample_writer *writer, uint64_t time)
+{
+	struct held_sample *held;
+	while ((held = g_queue_peek_head(&writer->held)) &&
+	       (time == UINT64_MAX || time > held->time + LIMIT_HELD_NS ||
+		writer->held_size > LIMIT_HELD_SIZE || jit_code_is_ready(held->jit, held->time))) {
+		write_sample(writer, &held->sample, held->slots, held->nr_slots, held->jit,
+			     held->time);
+		writer->held_size -= held_size(held->nr_slots);
+		g_free(g_queue_pop_head(&writer->held));
+	}
+}
+
+void sample_writer_add(struct sample_writer *writer, struct sample sample,
+		       struct live_thread *thread, const struct trace *trace, uint64_t time)
+{
+	struct trace leaf;
+	if (profile_series(writer->output->profile, sample.series)->shape == SHAPE_FLAT) {
+		leaf = (struct trace){ trace->entries, MIN(trace->len, 1) };
+		trace = &leaf;
+	}
+	bool has_jit = false;
+	uint32_t nr_slots = fill_slots(writer, thread->process->space, trace, &has_jit);
+	struct jit_code *jit = has_jit ? tasks_jit(writer->tasks, thread->process) : NULL;
+	sample.thread = tasks_thread_row(writer->tasks, thread);
+	if (jit && jit_code_has_dump(jit)) {
+		hold(writer, &sample, nr_slots, jit, time);
+		sample_writer_release(writer, time);
+	} else {
+		write_sample(writer, &sample, writer->slots, nr_slots, jit, time);
+	}
+}

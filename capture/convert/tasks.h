@@ -1,0 +1,116 @@
+// The processes and threads that exist at the time of the record being converted.
+#pragma once
+
+#include "capture/convert/code_file.h"
+#include "capture/convert/jit/jit_code.h"
+#include "capture/convert/trace.h"
+
+/** What is learnt of a process when its fork or exec arrives, ahead of that record's turn. */
+struct birth {
+	int32_t pid;
+	uint64_t time;
+	void *handle; // the provider's, or NULL
+
+	// Samples come before the program is mapped, and their process should already know it.
+	struct code_file *executable;
+	uint64_t executable_time;
+};
+
+/** A process from one exec to the next. */
+struct live_process {
+	int32_t pid, parent_pid;
+	uint32_t generation;
+	uint64_t birth_time;
+	char *name;
+	void *handle;
+	struct range_map *space; // of code files
+	struct code_file *executable;
+	bool maps_its_program_next;
+	struct jit_code *jit; // NULL until it is needed
+	GQueue threads;
+	struct cached_id row;
+};
+
+/** A thread that is off its CPU. */
+struct wait {
+	bool is_open;
+	bool has_left;	 // the switch itself has been seen, and not only its sample
+	bool is_counted; // a part of it is in this profile already
+	int32_t cpu;
+	uint64_t since;
+	struct trace trace; // owns its entries
+};
+
+struct live_thread {
+	int32_t tid;
+	struct live_process *process;
+	char *name;
+	uint64_t named_at, exit_time;
+	bool has_exited;
+	struct wait wait;
+	struct cached_id row;
+	GList process_link, exited_link;
+};
+
+struct tasks {
+	const struct provider *provider;
+	const struct output *output;
+	const struct jit_context *jit_context;
+
+	/** Called before a process is forgotten, but not by tasks_clear(). */
+	void (*on_end)(struct live_process *process, void *user);
+	void *user;
+
+	// Private.
+	GHashTable *threads, *processes; // by id
+	GHashTable *births;		 // by pid: the newest exec that awaits its turn
+	GQueue exited;			 // threads, the oldest first
+};
+
+/** The public fields must be set. */
+void tasks_init(struct tasks *tasks);
+void tasks_clear(struct tasks *tasks);
+
+// On a record's arrival.
+
+/** Returns a birth for tasks_fork(), tasks_exec() or tasks_drop_birth() to take over. */
+struct birth *tasks_expect(struct tasks *tasks, int32_t pid, uint64_t time, bool is_exec);
+void tasks_expect_file(struct tasks *tasks, const struct mapping *mapping, struct code_file *file);
+void tasks_drop_birth(struct tasks *tasks, struct birth *birth);
+
+// In order of time.
+
+/** Returns the thread, which is made up if it is not known. */
+struct live_thread *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
+
+/** Returns NULL if it is not known. */
+struct live_thread *tasks_find(const struct tasks *tasks, int32_t tid);
+
+struct fork {
+	int32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time;
+	bool inherits; // false if the record only describes a process that was there before
+};
+
+/** @birth is NULL for a new thread of an old process. */
+void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birth);
+void tasks_exec(struct tasks *tasks, struct birth *birth, const char *name);
+void tasks_rename(struct live_thread *thread, const char *name, uint64_t time, bool process_too);
+void tasks_exit(struct tasks *tasks, struct live_thread *thread, uint64_t time);
+
+/** Forgets the threads that exited well before @time. Until then they may still be sampled. */
+void tasks_reap(struct tasks *tasks, uint64_t time);
+
+/** @file is NULL for anonymous code. */
+void tasks_map(struct tasks *tasks, const struct mapping *mapping, struct code_file *file);
+
+struct jit_code *tasks_jit(const struct tasks *tasks, struct live_process *process);
+
+/** The thread's id in the present profile. */
+uint32_t tasks_thread_row(const struct tasks *tasks, struct live_thread *thread);
+
+typedef void (*thread_fn)(struct live_thread *thread, void *user);
+void tasks_for_each_thread(const struct tasks *tasks, thread_fn visit, void *user);
+
+/** Calls jit_code_settle() for every process. */
+void tasks_settle_jit(const struct tasks *tasks, uint64_t time, bool is_final);

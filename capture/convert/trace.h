@@ -1,0 +1,38 @@
+// The addresses of one call stack, innermost first, before they are given their objects.
+#pragma once
+
+#include <stdbool.h>
+
+#include "archive/model.h"
+
+#define TRACE_CAPACITY (LIMIT_STACK_DEPTH - 1) // leaves room for the mark at the root
+
+enum address_realm {
+	REALM_USER,
+	REALM_KERNEL,
+	REALM_FOREIGN, // a guest or a hypervisor
+};
+
+struct trace_entry {
+	uint64_t address;
+	uint8_t realm; // enum address_realm
+	bool is_return;
+};
+
+struct trace {
+	struct trace_entry *entries;
+	uint32_t len;
+	enum frame_kind root; // FRAME_TRUNCATED, FRAME_UNWIND_FAILED, or 0 if the stack is whole
+};
+
+/** The entries must have room for TRACE_CAPACITY. Past that, marks the trace and returns false. */
+static inline bool trace_add(struct trace *trace, uint64_t address, enum address_realm realm,
+			     bool is_return)
+{
+	if (trace->len == TRACE_CAPACITY) {
+		trace->root = FRAME_TRUNCATED;
+		return false;
+	}
+	trace->entries[trace->len++] = (struct trace_entry){ address, realm, is_return };
+	return true;
+}

@@ -1,0 +1,15 @@
+// Finds a thread's callers from its registers and a copy of its stack: by each file's rules, and
+// by the frame pointer wherever there are none.
+#pragma once
+
+#include "capture/convert/machine_state.h"
+#include "capture/convert/range_map.h"
+#include "capture/convert/trace.h"
+
+/**
+ * Appends the user's frames to @trace, and marks its root unless they reach the outermost. @state,
+ * whose pc and sp must be known, is used up. @space is a map of code files. @chain is the kernel's
+ * own walk along the frame pointers, starting with the pc, or is empty.
+ */
+void unwind(struct machine_state *state, struct range_map *space, struct cursor chain,
+	    struct trace *trace);

@@ -1,0 +1,57 @@
+// How to get from one address to its caller, boiled down from libdw's call frame information.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "capture/convert/architecture.h"
+
+#define BASE_CFA 0xfe	     // the canonical frame address: the caller's stack pointer
+#define BASE_EXPRESSION 0xfd // the result of ops
+
+/** A value: base plus offset, or the word that is stored there. */
+struct recipe {
+	uint8_t target; // the caller's register that it gives
+	uint8_t base;	// a register or one of the above
+	bool in_memory;
+	uint16_t nr_ops;
+	union {
+		int64_t offset;
+		const Dwarf_Op *ops; // libdw's: they last as long as its Dwarf_CFI
+	};
+};
+
+enum rule_kind {
+	RULE_NONE,	// nothing is known about the address
+	RULE_CALL,	// an ordinary frame
+	RULE_SIGNAL,	// a signal's: the next address is where the thread was interrupted
+	RULE_OUTERMOST, // there is no caller
+};
+
+struct unwind_rule {
+	uint8_t kind;		 // enum rule_kind
+	uint8_t return_register; // holds the return address, once the recipes have been followed
+	uint8_t nr_recipes;
+
+	/**
+	 * How far below the CFA the caller's frame pointer is saved, with the return address above
+	 * it, in a function that points its own frame pointer there. Otherwise 0.
+	 */
+	uint32_t frame_record;
+	struct recipe cfa;
+	struct recipe recipes[]; // for the registers that differ in the caller
+};
+
+// Each returns a rule that the caller frees with g_free().
+
+/** Returns NULL if @cfi, which may be NULL, does not cover the link-time @address. */
+struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, uint64_t address,
+					 const struct architecture *architecture);
+
+/** For code that has not touched the stack since it was called, such as a PLT entry. */
+struct unwind_rule *unwind_rule_for_stub(const struct architecture *architecture);
+
+/** For the architecture's sigreturn_code. */
+struct unwind_rule *unwind_rule_for_sigreturn(const struct architecture *architecture);
+
+/** For RULE_NONE and RULE_OUTERMOST. */
+struct unwind_rule *unwind_rule_bare(enum rule_kind kind);
