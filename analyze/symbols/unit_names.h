@@ -28,6 +28,7 @@ void unit_namer_free(struct unit_namer *namer);
 /** The namer's own view of the program's DWARF, or NULL. */
 Dwarf *unit_namer_dwarf(const struct unit_namer *namer);
 
-/** Fills in the @places, which start as zero, of the ascending @addresses of one unit. */
-void unit_namer_run(struct unit_namer *namer, Dwarf_Off unit, const uint64_t *addresses,
+/** Fills in the @places, which start as zero, of the ascending @addresses of the unit at @offset.
+ */
+void unit_namer_run(struct unit_namer *namer, Dwarf_Off offset, const uint64_t *addresses,
 		    size_t count, struct source_place *places);

@@ -72,9 +72,9 @@ traced() {
 	need_profiling
 	opar record -o real.opar -- ./prog
 	mkdir unpacked && tar -xf real.opar -C unpacked
-	for member in $(find unpacked -path "*$(sha256sum <prog | cut -c-64)*" -type f); do
-		sed s/scramble/scrumble/ prog | zstd -qf -o "$member"
-	done
+	member=$(find unpacked -path "*$(sha256sum <prog | cut -c-64)*" -type f)
+	sed s/scramble/scrumble/ prog >forged
+	zstd -qf forged -o "$member"
 	contains "$(opar export --format folded unpacked)" scrumble
 	run opar export --format folded real.opar
 	contains "$output" scramble

@@ -198,7 +198,8 @@ static void test_bad_file(void)
 	uint32_t frame = profile_add_frame(profile, &(struct frame){ 4, object, FRAME_EXACT });
 	g_autoptr(Feedback) feedback = feedback_new(NULL, NULL);
 	struct frame_name name;
-	symbolize(profile, &frame, 1, &(struct symbolize_options){ 0 }, feedback, &name);
+	symbolize(profile, &frame, 1, &(struct symbolize_options){ .no_cache = true }, feedback,
+		  &name);
 	g_assert_cmpuint(name.location, ==, 0);
 	g_assert_cmpstr(feedback_notes(feedback)->pdata[0], ==,
 			"/bad: its stored binary cannot be used: it is not an ELF file");
@@ -225,7 +226,10 @@ static void test_cache_is_bounded(void)
 
 int main(int argc, char **argv)
 {
-	g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+	g_autofree char *scratch = g_dir_make_tmp("opar-test-XXXXXX", NULL);
+	g_autofree char *cache = g_build_filename(scratch, "opar", NULL);
+	g_setenv("XDG_CACHE_HOME", scratch, true);
+	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/symbolize/symbol-rows", test_symbol_rows);
 	g_test_add_func("/symbolize/overlapping-rows", test_overlapping_rows);
 	g_test_add_func("/symbolize/stored-locations", test_stored_locations);
@@ -234,5 +238,9 @@ int main(int argc, char **argv)
 	g_test_add_func("/symbolize/own-program", test_own_program);
 	g_test_add_func("/symbolize/bad-file", test_bad_file);
 	g_test_add_func("/symbolize/cache-is-bounded", test_cache_is_bounded);
-	return g_test_run();
+	int status = g_test_run();
+	cache_trim(0);
+	rmdir(cache);
+	rmdir(scratch);
+	return status;
 }

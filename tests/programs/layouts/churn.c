@@ -1,6 +1,6 @@
 #include "mix.h"
 
-// Collected by --gc-sections, which leaves its DWARF at address 0: long enough to overlap real code.
+// --gc-sections leaves the DWARF of this at address 0, from where it may overlap real code.
 unsigned discarded(unsigned value);
 unsigned discarded(unsigned value)
 {
