@@ -54,8 +54,8 @@ static void visit(struct adjacency *adjacency, uint32_t start, uint32_t *marks, 
 	}
 }
 
-// Kosaraju's algorithm. Returns, by routine, a number that those in one cycle share.
-static uint32_t *find_cycles(const struct analysis *analysis)
+// Kosaraju's algorithm.
+uint32_t *arc_cycles_find(const struct analysis *analysis)
 {
 	struct adjacency forward, backward;
 	adjacency_init(&forward, analysis, true);
@@ -74,7 +74,7 @@ static uint32_t *find_cycles(const struct analysis *analysis)
 
 struct cost *arc_totals_build(const struct analysis *analysis)
 {
-	g_autofree uint32_t *cycles = find_cycles(analysis);
+	g_autofree uint32_t *cycles = arc_cycles_find(analysis);
 	struct cost *totals =
 		g_new0(struct cost, (size_t)analysis->nr_routines * analysis->nr_events);
 	profile_for_each(analysis->profile, TABLE_ARC, id) {

@@ -9,3 +9,6 @@
  * The caller frees the array.
  */
 struct cost *arc_totals_build(const struct analysis *analysis);
+
+/** Returns, by routine, a number that those in one cycle of arcs share. The caller frees it. */
+uint32_t *arc_cycles_find(const struct analysis *analysis);

@@ -26,14 +26,19 @@ struct row_key {
 	uint32_t place, context;
 };
 
+// What a place met last. A walk touches nothing else until it finds a row to add to.
+struct recent {
+	uint32_t context, row;
+	uint32_t tally_row; // one more than the last that was added to the row's total
+};
+
 struct builder {
 	const struct analysis *analysis;
 	unsigned keys; // a bit for each enum key
 	uint32_t *site_places;
 	struct table contexts, row_keys;
-	GArray *rows, *costs; // by row key id, less one; self and then total for each
-	GArray *last_seen;    // likewise: the last tally row that was added to its total
-	uint32_t *place_rows; // by place: its row in the current context, which saves hashing
+	GArray *rows, *costs;	// by row key id, less one; self and then total for each
+	struct recent *recents; // by place
 };
 
 static bool has_key(const struct builder *builder, enum key key)
@@ -99,21 +104,21 @@ static uint32_t find_context(struct builder *builder, const struct tally_key *ke
 	return table_intern(&builder->contexts, &context);
 }
 
-static uint32_t find_row(struct builder *builder, uint32_t site, uint32_t context,
-			 const struct tally_key *sample)
+static inline struct recent *find_row(struct builder *builder, uint32_t site, uint32_t context,
+				      const struct tally_key *sample)
 {
 	struct row_key key = { builder->site_places[site], context };
-	uint32_t *id = &builder->place_rows[key.place];
-	if (((const struct row_key *)table_row(&builder->row_keys, *id))->context == context)
-		return *id - 1;
-	*id = table_intern(&builder->row_keys, &key);
-	if (*id > builder->rows->len) {
+	struct recent *recent = &builder->recents[key.place];
+	if (recent->context == context)
+		return recent;
+	uint32_t id = table_intern(&builder->row_keys, &key);
+	if (id > builder->rows->len) {
 		struct breakdown_row row = { site, sample->thread, sample->source, sample->cpu };
 		g_array_append_val(builder->rows, row);
-		g_array_set_size(builder->costs, *id);
-		g_array_set_size(builder->last_seen, *id);
+		g_array_set_size(builder->costs, id);
 	}
-	return *id - 1;
+	*recent = (struct recent){ context, id - 1 };
+	return recent;
 }
 
 static struct cost *row_costs(const struct builder *builder, uint32_t row)
@@ -128,18 +133,18 @@ static void add_stack(struct builder *builder, const struct tally *tally, uint32
 	const struct tally_key *key = &tally->keys[index];
 	const struct cost *costs = tally_costs(tally, index);
 	uint32_t context = find_context(builder, key), stack = key->stack;
-	uint32_t leaf = find_row(builder, analysis_leaf_site(analysis, stack), context, key);
+	uint32_t leaf = find_row(builder, analysis_leaf_site(analysis, stack), context, key)->row;
 	costs_add(analysis, row_costs(builder, leaf), costs);
 	do {
 		const struct stack *node = profile_stack(analysis->profile, stack);
 		const uint32_t *sites = &analysis->first_site[node->frame];
 		for (uint32_t site = sites[1]; site-- > sites[0];) {
-			uint32_t row = find_row(builder, site, context, key);
-			uint32_t *seen = &g_array_index(builder->last_seen, uint32_t, row);
-			if (*seen != index + 1)
-				costs_add(analysis, row_costs(builder, row) + analysis->nr_events,
+			struct recent *recent = find_row(builder, site, context, key);
+			if (recent->tally_row != index + 1)
+				costs_add(analysis,
+					  row_costs(builder, recent->row) + analysis->nr_events,
 					  costs);
-			*seen = index + 1;
+			recent->tally_row = index + 1;
 		}
 		stack = node->parent;
 	} while (stack);
@@ -159,7 +164,7 @@ static void add_arcs(struct builder *builder)
 		if (added[routine] || !costs_compare(analysis, costs, no_costs))
 			continue;
 		added[routine] = true;
-		uint32_t row = find_row(builder, site, context, &nowhere);
+		uint32_t row = find_row(builder, site, context, &nowhere)->row;
 		costs_add(analysis, row_costs(builder, row) + analysis->nr_events, costs);
 	}
 }
@@ -179,14 +184,13 @@ static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
 		.analysis = analysis,
 		.rows = g_array_new(false, false, sizeof(struct breakdown_row)),
 		.costs = g_array_new(false, true, 2 * sizeof(struct cost) * analysis->nr_events),
-		.last_seen = g_array_new(false, true, sizeof(uint32_t)),
 	};
 	for (unsigned i = 0; i < breakdown->options.nr_keys; i++)
 		builder.keys |= 1U << breakdown->options.keys[i];
 	table_init(&builder.contexts, sizeof(struct context));
 	table_init(&builder.row_keys, sizeof(struct row_key));
 	uint32_t nr_places = find_places(&builder);
-	builder.place_rows = g_new0(uint32_t, nr_places);
+	builder.recents = g_new0(struct recent, nr_places);
 
 	g_autoptr(Tally) tally = tally_build(analysis, tally_split_for(&builder), 0);
 	for (uint32_t i = 0; i < tally->nr_rows; i++)
@@ -201,11 +205,10 @@ static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
 		breakdown->rows[i].total = breakdown->rows[i].self + analysis->nr_events;
 	}
 	breakdown->costs = (struct cost *)g_array_free(builder.costs, false);
-	g_array_unref(builder.last_seen);
 	table_clear(&builder.contexts);
 	table_clear(&builder.row_keys);
 	g_free(builder.site_places);
-	g_free(builder.place_rows);
+	g_free(builder.recents);
 }
 
 struct ranked_row {

@@ -25,7 +25,8 @@ struct tally_key {
 #define TALLY_UNTIMED INT64_MIN
 
 struct tally {
-	uint32_t nr_rows; // in order of first appearance
+	uint32_t nr_rows; // in the order of their stacks' ids or, if split further, of first
+			  // appearance
 	uint32_t nr_events;
 	struct tally_key *keys;
 	struct cost *costs; // see tally_costs()

@@ -9,7 +9,8 @@
 struct chunk_decoder {
 	struct profile *profile;
 	GArray *ids[NR_TABLES + 1]; // for each table and the strings: from the segment's id to ours
-	GArray *depths[NR_TABLES];  // of uint16_t, by the segment's id, for tables with chains
+	uint32_t nr_same[NR_TABLES + 1]; // how many of the first ids are ours too
+	GArray *depths[NR_TABLES];	 // of uint16_t, by the segment's id, for tables with chains
 };
 
 struct column_in {
@@ -71,7 +72,9 @@ static inline bool translate(const struct chunk_decoder *decoder, unsigned table
 {
 	if (id >= decoder->ids[table]->len)
 		return false;
-	*ours = g_array_index(decoder->ids[table], uint32_t, id);
+	// The first segment needs no look-up, which in a large one would miss the cache each time.
+	*ours = id <= decoder->nr_same[table] ? id
+					      : g_array_index(decoder->ids[table], uint32_t, id);
 	return true;
 }
 
@@ -188,6 +191,8 @@ static bool decode_rows(struct chunk_decoder *decoder, enum table_id table_id,
 		if (!decode_row(decoder, table_id, table, &row, error))
 			return false;
 		uint32_t ours = profile_add_row(decoder->profile, table_id, &row);
+		if (ours == decoder->ids[table_id]->len && ours == decoder->nr_same[table_id] + 1)
+			decoder->nr_same[table_id]++;
 		g_array_append_val(decoder->ids[table_id], ours);
 	}
 	return true;
