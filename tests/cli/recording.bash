@@ -1,0 +1,107 @@
+# What the recorder's tests share. Their programs are built from tests/programs/subject.c.
+# shellcheck disable=SC2034 # the variables are for the files that load this one
+load common
+
+AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" && build prog hot
+}
+
+setup() {
+	common_setup
+	need_profiling
+	cp "$BATS_FILE_TMPDIR/prog" .
+	STARTED=()
+}
+
+teardown() {
+	((${#STARTED[@]} == 0)) || kill -KILL "${STARTED[@]}" 2>/dev/null || true
+	[[ -z ${OPEN_FOLDER-} ]] || rm -rf "$OPEN_FOLDER"
+}
+
+# Usage: build OUTPUT HOT_FUNCTION [FLAG...]
+build() {
+	gcc -O1 -g -fomit-frame-pointer -pthread "-DHOT=$2" -o "$1" \
+		"$ROOT/tests/programs/subject.c" "${@:3}"
+}
+
+# Usage: split_debuginfo PROGRAM DEBUG_FILE
+split_debuginfo() {
+	objcopy --only-keep-debug "$1" "$2"
+	objcopy --strip-all "--add-gnu-debuglink=$2" "$1"
+}
+
+# Moves to a folder that every user can reach, with copies of opar and prog.
+enter_open_folder() {
+	OPEN_FOLDER=$(mktemp -d -p /tmp)
+	chmod 777 "$OPEN_FOLDER"
+	cp "$OPAR" prog "$OPEN_FOLDER"
+	cd "$OPEN_FOLDER" || return
+}
+
+# Runs a command in the background until the test's end, and sets PID.
+start() {
+	"$@" 3>&- &
+	PID=$!
+	STARTED+=("$PID")
+}
+
+# Waits until a command succeeds.
+eventually() {
+	local try
+	for ((try = 0; try < 3000; try++)); do
+		"$@" && return
+		sleep 0.02
+	done
+	echo "never held: $*" >&2
+	return 1
+}
+
+# User mode only, which spares the time for the kernel's symbols.
+record() {
+	"$OPAR" record -o a.opar -e cpu-clock:u "$@"
+}
+
+has_spans() {
+	(($(tar -tf "$1" 2>/dev/null | wc -l) > 1))
+}
+
+# Starts a recorder in the background, sets RECORDER, and returns once it is sampling.
+start_recording() {
+	start "$OPAR" record -o a.opar -e cpu-clock:u "$@"
+	RECORDER=$PID
+	eventually has_spans a.opar
+}
+
+worker_of() {
+	pgrep -P "$1" -x opar-worker
+}
+
+# Usage: share REGEX LEAST [MOST], of the samples of a.opar
+share() {
+	between "$(stack_share a.opar "$1")" "$2" "${3-100}"
+}
+
+# Usage: samples [ARCHIVE]
+samples() {
+	"$OPAR" export --format json "${1-a.opar}" | jq '.events[0].samples // 0'
+}
+
+# Usage: holds_copy FILE [ARCHIVE]
+holds_copy() {
+	unpack "${2-a.opar}"
+	find unpacked -type f -exec cmp -s "$1" {} \; -print | grep -q .
+}
+
+# Usage: holds_text TEXT
+holds_text() {
+	unpack a.opar
+	grep -rqaF "$1" unpacked
+}
+
+unpack() {
+	rm -rf unpacked && mkdir unpacked
+	tar -xf "$1" -C unpacked 2>/dev/null || true
+	find unpacked -name '*.zst' -exec zstd -qd --rm {} + 2>/dev/null || true
+}
