@@ -147,24 +147,31 @@ static void handle_signals(struct recorder *recorder)
 		reap(&recorder->command, &recorder->command_status);
 }
 
+static bool has_target_ended(struct recorder *recorder)
+{
+	const struct target_options *target = &recorder->options->target;
+	if (target->command)
+		return !recorder->command;
+	return target->nr_pids && sampler_target_ended(&recorder->sampler);
+}
+
+/** A worker that has failed leaves *@end as it is. */
 static bool should_stop(struct recorder *recorder, enum record_end *end)
 {
-	const struct record_options *options = recorder->options;
+	int64_t duration = recorder->options->duration;
 	int64_t started = recorder->broker.started;
-	if (!recorder->worker || recorder->outcome->is_full)
+	if (!started)
+		return !recorder->worker;
+	if (recorder->outcome->is_full)
 		*end = RECORD_END_SIZE;
-	else if (!started)
-		return false;
 	else if (recorder->was_signalled)
 		*end = RECORD_END_SIGNAL;
-	else if (options->duration && clock_now() - started >= options->duration)
+	else if (duration && clock_now() - started >= duration)
 		*end = RECORD_END_DURATION;
-	else if (options->target.command
-			 ? !recorder->command
-			 : options->target.nr_pids && sampler_target_ended(&recorder->sampler))
+	else if (has_target_ended(recorder))
 		*end = RECORD_END_TARGET;
 	else
-		return false;
+		return !recorder->worker;
 	return true;
 }
 
@@ -192,7 +199,7 @@ static enum record_end drain_until_end(struct recorder *recorder)
 	watch_rings(watched, recorder->sampler.sample_rings);
 	struct pollfd *states = (struct pollfd *)watched->data;
 
-	enum record_end end;
+	enum record_end end = RECORD_END_TARGET;
 	for (int64_t next_tick = clock_now() + TICK; !should_stop(recorder, &end);) {
 		// Asking whether the target has ended can swallow a ring's wake-up, so drain after
 		// it.
@@ -263,15 +270,19 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 	start_threads(recorder);
 	enum record_end end = drain_until_end(recorder);
 	finish(recorder);
-	bool recorded = take_outcome(recorder, result, error);
+	g_autoptr(GError) failure = NULL;
+	bool recorded = take_outcome(recorder, result, &failure);
 
 	if (recorder->command && recorder->broker.started) {
 		if (end != RECORD_END_SIGNAL)
 			feedback_note(recorder->feedback,
-				      "recording has %s; waiting for %s to exit (Ctrl-C ends it)",
-				      recorded ? "finished" : "failed", options->target.command[0]);
+				      "%s; waiting for %s to exit (Ctrl-C ends it)",
+				      recorded ? "the archive is finished" : failure->message,
+				      options->target.command[0]);
 		wait_for(recorder, &recorder->command);
 	}
+	if (!recorded)
+		g_propagate_error(error, g_steal_pointer(&failure));
 	result->end = end;
 	result->wait_status = recorder->command_status;
 	return recorded;

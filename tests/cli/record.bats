@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # opar record: commands, options and bad input.
+# shellcheck disable=SC2016 # the quoted scripts are for another shell
 load recording
 
 @test "a command is recorded with its callers, binaries and labels" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # opar record: rotation, limits, pressure, and recorders that are killed or cannot write.
+# shellcheck disable=SC2016 # the quoted scripts are for another shell
 load recording
 
 @test "rotated archives are each complete, and only the last are kept" {

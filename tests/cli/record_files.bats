@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # opar record: the file in the archive is the one that ran, or is marked missing.
+# shellcheck disable=SC2016 # the quoted scripts are for another shell
 load recording
 
 need_namespaces() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # opar record: what it can do without root, and what a target cannot make it do with root.
+# shellcheck disable=SC2016 # the quoted scripts are for another shell
 load recording
 
 @test "an unprivileged user gets call graphs" {

@@ -152,6 +152,9 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 	}
 	if (!privileges_drop(error))
 		return false;
+	const char *scratch = g_getenv("TMPDIR");
+	if (scratch && access(scratch, W_OK | X_OK)) // it may be root's own
+		g_unsetenv("TMPDIR");
 	prctl(PR_SET_PDEATHSIG, SIGKILL); // which a change of user clears
 	if (getppid() != setup->supervisor)
 		_exit(EXIT_FAILURE);
@@ -169,9 +172,6 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 void worker_run(const struct worker_setup *setup)
 {
 	prctl(PR_SET_NAME, "opar-worker");
-	// The archive comes as a descriptor of its own.
-	dup2(STDERR_FILENO, STDIN_FILENO);
-	dup2(STDERR_FILENO, STDOUT_FILENO);
 	struct requests *requests = requests_new(setup->requests);
 	GError *error = NULL;
 	if (!work(setup, requests, &error)) {
