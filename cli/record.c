@@ -2,6 +2,7 @@
 #include "cli/record.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "analyze/source_collector.h"
 #include "capture/live/event.h"
@@ -282,6 +283,8 @@ int cli_record(const struct record_options *options)
 {
 	struct record_result result;
 	g_autoptr(GError) error = NULL;
+	if (!options->target.command && !options->duration && isatty(STDERR_FILENO))
+		cli_say("recording; Ctrl-C finishes the archive");
 	if (!record(options, cli_feedback(), &result, &error))
 		return cli_fail(error);
 	summarize(options, &result);

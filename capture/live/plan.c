@@ -68,6 +68,8 @@ static struct perf_event_attr *add_event(struct plan *plan, struct event *event,
 	planned.attr.use_clockid = 1;
 	planned.attr.clockid = CLOCK_MONOTONIC;
 	planned.attr.disabled = 1;
+	if (plan->events->len)
+		planned.attr.read_format = plan_event(plan, TRACKER)->attr.read_format;
 	planned.attr.inherit = target->command || target->nr_pids;
 	planned.attr.enable_on_exec = target->command != NULL;
 	g_array_append_val(plan->events, planned);
@@ -83,6 +85,12 @@ static struct event *settle_own(struct plan *plan, const char *text, enum event_
 		return NULL;
 	g_ptr_array_add(plan->own_events, event);
 	return event_settle(event, use, error) ? event : NULL;
+}
+
+static bool is_accepted(const struct event *event, const struct perf_event_attr *attr)
+{
+	AUTO_CLOSE int fd = event_open(event, attr, 0, -1, 0, NULL);
+	return fd >= 0;
 }
 
 static void add_tracker(struct plan *plan)
@@ -102,8 +110,10 @@ static void add_tracker(struct plan *plan)
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->ksymbol = attr->build_id = 1;
 	// Before Linux 5.12 records have no build IDs, and files are verified by their inodes.
-	AUTO_CLOSE int probe = event_open(event, attr, 0, -1, 0, NULL);
-	attr->build_id = probe >= 0;
+	attr->build_id = is_accepted(event, attr);
+	attr->read_format = PERF_FORMAT_LOST; // since 6.0
+	if (!is_accepted(event, attr))
+		attr->read_format = 0;
 	attr->disabled = attr->enable_on_exec;
 }
 

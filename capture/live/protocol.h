@@ -33,9 +33,12 @@ struct notice {
 	uint32_t nr_dropped, nr_stacks_dropped; // samples, since the last notice
 	bool lost_track;			// records of mappings or processes were lost
 
+	uint64_t nr_lost; // END: by the kernel, in all. Its records tell only once there is room.
+
 	pid_t pid;
-	uint64_t start; // of the mapping
-	uint32_t view;	// see supervisor/view.h
+	uint64_t start;		       // of the mapping
+	int64_t file_size, file_mtime; // when it was opened
+	uint32_t view;		       // see supervisor/view.h
 	bool view_is_guess;
 };
 

@@ -19,6 +19,7 @@
 #include "capture/live/worker/worker.h"
 
 #define TICK (50 * MILLISECOND) // the longest that records wait for the worker to hear of them
+#define PATIENCE (2 * SECOND)	// after a signal, until another abandons the archive as it is
 #define URGENT_NICENESS (-15)
 
 struct recorder {
@@ -39,7 +40,7 @@ struct recorder {
 
 	pid_t worker, command; // 0 once they have been waited for
 	int worker_status, command_status;
-	bool was_signalled;
+	int64_t signalled; // when we were first asked to stop, or 0
 };
 
 static void *share_memory(size_t size, GError **error)
@@ -137,7 +138,10 @@ static void handle_signals(struct recorder *recorder)
 	while (read(recorder->signals, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGCHLD)
 			continue;
-		recorder->was_signalled = true;
+		if (!recorder->signalled)
+			recorder->signalled = clock_now();
+		else if (recorder->worker && clock_now() - recorder->signalled > PATIENCE)
+			(void)raise(SIGKILL); // a file system may be stuck, and our threads in it
 		// What the terminal sends reaches the command by itself.
 		if (recorder->command && recorder->broker.started && info.ssi_code != SI_KERNEL)
 			kill(recorder->command, (int)info.ssi_signo);
@@ -164,7 +168,7 @@ static bool should_stop(struct recorder *recorder, enum record_end *end)
 		return !recorder->worker;
 	if (recorder->outcome->is_full)
 		*end = RECORD_END_SIZE;
-	else if (recorder->was_signalled)
+	else if (recorder->signalled)
 		*end = RECORD_END_SIGNAL;
 	else if (duration && clock_now() - started >= duration)
 		*end = RECORD_END_DURATION;
@@ -216,17 +220,28 @@ static enum record_end drain_until_end(struct recorder *recorder)
 	return end;
 }
 
+static void await_signals(struct recorder *recorder, int milliseconds)
+{
+	poll(&(struct pollfd){ recorder->signals, POLLIN }, 1, milliseconds);
+	handle_signals(recorder);
+}
+
 static void wait_for(struct recorder *recorder, const pid_t *child)
 {
-	for (handle_signals(recorder); *child; handle_signals(recorder))
-		poll(&(struct pollfd){ recorder->signals, POLLIN }, 1, -1);
+	handle_signals(recorder);
+	while (*child)
+		await_signals(recorder, -1);
 }
 
 static void finish(struct recorder *recorder)
 {
 	sampler_stop(&recorder->sampler);
 	struct notice end = { .kind = NOTICE_END, .time = clock_now() };
-	drain_pass(recorder->drain);
+	while (!drain_pass(recorder->drain) && recorder->worker) {
+		drain_flush(recorder->drain);
+		await_signals(recorder, TICK / MILLISECOND);
+	}
+	end.nr_lost = sampler_count_lost(&recorder->sampler);
 	drain_flush(recorder->drain);
 	pinner_forward(recorder->pinner, &end);
 	wait_for(recorder, &recorder->worker);

@@ -159,3 +159,17 @@ load recording
 	done
 	((nr_refused > 0))
 }
+
+@test "samples that the kernel lost just before the end are counted" {
+	printf '6.0\n%s\n' "$(uname -r)" | sort -CV || skip "needs Linux 6.0"
+	start "$OPAR" record -o a.opar -e cpu-clock:u --buffer-size 128K -- \
+		./prog touch ready await go spin 100 touch spun 2>messages
+	eventually test -e ready
+	kill -STOP "$PID"
+	touch go
+	eventually test -e spun
+	kill -CONT "$PID"
+	wait "$PID"
+	grep -q "records were lost" messages
+	between "$("$OPAR" export --format json a.opar | jq .quality.lost)" 60 300
+}

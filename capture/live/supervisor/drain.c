@@ -159,27 +159,29 @@ static void take_sample(struct drain *drain, const struct sample_start *sample)
 }
 
 /** Without room, records stay in the ring, and the kernel counts those that it then loses. */
-static void drain_tracking(struct drain *drain, struct ring *ring)
+static bool drain_tracking(struct drain *drain, struct ring *ring)
 {
 	ring_begin(ring);
 	for (const struct perf_event_header *record; (record = ring_peek(ring, drain->spare));) {
 		if (!copy_record(drain, record, 0))
-			return;
+			return false;
 		drain->next.lost_track |= record->type == PERF_RECORD_LOST;
 		pinner_examine(drain->pinner, record);
 		ring_consume(ring, record);
 	}
+	return true;
 }
 
-static void drain_samples(struct drain *drain, struct ring *ring)
+static bool drain_samples(struct drain *drain, struct ring *ring)
 {
 	for (const struct perf_event_header *record; (record = ring_peek(ring, drain->spare));) {
 		if (record->type == PERF_RECORD_SAMPLE)
 			take_sample(drain, (const void *)record);
 		else if (!copy_record(drain, record, RESERVED_BLOCKS / 2))
-			return;
+			return false;
 		ring_consume(ring, record);
 	}
+	return true;
 }
 
 static void forget_memos(struct drain *drain, int64_t now)
@@ -191,20 +193,24 @@ static void forget_memos(struct drain *drain, int64_t now)
 	g_array_set_size(drain->stream_ids, 0);
 }
 
-void drain_pass(struct drain *drain)
+bool drain_pass(struct drain *drain)
 {
 	const struct sampler *sampler = drain->sampler;
 	int64_t now = clock_now();
 	if (now - drain->memo_time > MEMO_LIFE)
 		forget_memos(drain, now);
 	take_back_blocks(drain);
+	bool emptied = true;
 	// In this order no sample is seen before the record of its process's birth.
 	for (unsigned i = 0; i < sampler->sample_rings->len; i++)
 		ring_begin(&g_array_index(sampler->sample_rings, struct ring, i));
 	for (unsigned i = 0; i < sampler->tracking_rings->len; i++)
-		drain_tracking(drain, &g_array_index(sampler->tracking_rings, struct ring, i));
+		emptied &= drain_tracking(drain,
+					  &g_array_index(sampler->tracking_rings, struct ring, i));
 	pinner_commit(drain->pinner);
 	for (unsigned i = 0; i < sampler->sample_rings->len; i++)
-		drain_samples(drain, &g_array_index(sampler->sample_rings, struct ring, i));
+		emptied &=
+			drain_samples(drain, &g_array_index(sampler->sample_rings, struct ring, i));
 	drain->next.time = now - WRITE_DELAY;
+	return emptied;
 }

@@ -15,8 +15,8 @@ struct drain *drain_new(struct sampler *sampler, uint8_t *blocks, struct pinner 
 			int channel);
 void drain_free(struct drain *drain);
 
-/** Takes what is in the rings now. Full blocks are sent on. */
-void drain_pass(struct drain *drain);
+/** Takes what is in the rings now, and sends on full blocks. False if some had to be left. */
+bool drain_pass(struct drain *drain);
 
 /** Sends on a block that is not yet full too, and tells the worker that time has passed. */
 void drain_flush(struct drain *drain);

@@ -1,9 +1,11 @@
 #include "capture/live/supervisor/pinner.h"
 
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "capture/convert/provider.h"
+#include "capture/live/clock.h"
 #include "capture/live/supervisor/routes.h"
 
 #define QUEUE_SIZE (4 * MIB)
@@ -85,6 +87,11 @@ static void pin_mapping(struct pinner *pinner, const struct mmap2_record *record
 				 .start = record->start,
 				 .view = view->id,
 				 .view_is_guess = view->is_guess };
+	struct stat info;
+	if (fd >= 0 && !fstat(fd, &info)) {
+		notice.file_size = info.st_size;
+		notice.file_mtime = clock_nanoseconds(info.st_mtim);
+	}
 	channel_send(pinner->channel, &notice, sizeof(notice), fd);
 	roster_put_view(pinner->roster, view);
 }

@@ -276,6 +276,20 @@ void sampler_stop(const struct sampler *sampler)
 	control_all(sampler, PERF_EVENT_IOC_DISABLE);
 }
 
+uint64_t sampler_count_lost(const struct sampler *sampler)
+{
+	uint64_t lost = 0;
+	for (unsigned i = 0; i < sampler->events->len; i++) {
+		struct {
+			uint64_t value, lost;
+		} counts;
+		int fd = g_array_index(sampler->events, struct open_event, i).fd;
+		if (read(fd, &counts, sizeof(counts)) == sizeof(counts))
+			lost += counts.lost;
+	}
+	return lost;
+}
+
 const struct open_event *sampler_find(const struct sampler *sampler, uint64_t id)
 {
 	return bsearch(&(struct open_event){ .id = id }, sampler->events->data,

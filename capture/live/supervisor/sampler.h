@@ -35,6 +35,9 @@ void sampler_disown(struct sampler *sampler);
 void sampler_start(const struct sampler *sampler);
 void sampler_stop(const struct sampler *sampler);
 
+/** All the records that found no room in a ring, or 0 if the kernel does not say. */
+uint64_t sampler_count_lost(const struct sampler *sampler);
+
 /** Returns NULL for an unknown @id. */
 const struct open_event *sampler_find(const struct sampler *sampler, uint64_t id);
 

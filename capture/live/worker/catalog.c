@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/live/clock.h"
 #include "capture/live/worker/verify.h"
 
 #define DELETED " (deleted)"
@@ -104,9 +105,23 @@ static char *explain_absence(const struct mapping *mapping, int cause)
 	return g_strdup_printf("it cannot be opened: %s", g_strerror(cause));
 }
 
+/** The supervisor saw the file far sooner after its mapping than we do. */
+static bool was_rewritten(const struct offer *offer, const struct mapping *mapping)
+{
+	struct stat info;
+	return !mapping->build_id_size && !fstat(offer->fd, &info) &&
+	       info.st_ino == mapping->inode &&
+	       (info.st_size != offer->notice.file_size ||
+		clock_nanoseconds(info.st_mtim) != offer->notice.file_mtime);
+}
+
 static void find_file(struct catalog *catalog, struct mapped_file *file,
 		      const struct mapping *mapping, struct offer *offer)
 {
+	if (offer && was_rewritten(offer, mapping)) {
+		file->reason = g_strdup("it was overwritten after it had been mapped");
+		return;
+	}
 	if (offer && offer->fd >= 0 && try_candidate(file, mapping, fd_steal(&offer->fd)))
 		return;
 	int cause = 0;
@@ -156,9 +171,15 @@ static char *make_key(const struct mapping *mapping, const char *build_id)
 }
 
 /** A file that is missing, or has been overwritten, is looked for afresh with each mapping. */
-static bool still_serves(const struct mapped_file *file)
+static bool still_serves(const struct mapped_file *file, const struct mapping *mapping)
 {
-	return file->kind != OBJECT_FILE || mapped_file_is_intact(file);
+	if (file->kind != OBJECT_FILE)
+		return true;
+	// Mappings come in any order, so this one may be from before the version that we have.
+	return mapped_file_is_intact(file) &&
+	       (mapping->build_id_size ||
+		clock_nanoseconds(file->info.st_ctim) <=
+			clock_to_wall(CLOCK_MONOTONIC, (int64_t)mapping->time));
 }
 
 struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping)
@@ -171,7 +192,7 @@ struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *m
 		mapping->build_id_size ? text_hex(mapping->build_id, mapping->build_id_size) : NULL;
 	g_autofree char *key = make_key(mapping, build_id);
 	struct mapped_file *file = g_hash_table_lookup(catalog->files, key);
-	if (!file || !still_serves(file)) {
+	if (!file || !still_serves(file, mapping)) {
 		file = make_file(catalog, mapping, build_id, offer);
 		file->key = g_steal_pointer(&key);
 		g_hash_table_replace(catalog->files, file->key, file);

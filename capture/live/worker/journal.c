@@ -62,20 +62,23 @@ void journal_start(struct journal *journal, int64_t time)
 	journal->volume_began = journal->flushed = time;
 }
 
-static void add_gap(struct journal *journal, enum gap_cause cause, uint32_t amount, int64_t since,
+static void add_gap(struct journal *journal, enum gap_cause cause, uint64_t amount, int64_t since,
 		    int64_t until)
 {
 	if (amount)
 		profile_add_gap(journal->profile, &(struct gap){ .start = since - journal->origin,
 								 .duration = MAX(until - since, 0),
-								 .amount = amount,
+								 .amount = (int64_t)amount,
 								 .source = journal->source,
 								 .cause = cause });
 }
 
 void journal_note_losses(struct journal *journal, const struct notice *notice, int64_t since)
 {
-	journal->nr_dropped += notice->nr_dropped;
+	uint64_t told = converter_counts(journal->answers->converter)->lost;
+	uint64_t untold = notice->nr_lost - MIN(notice->nr_lost, told);
+	journal->nr_dropped += notice->nr_dropped + untold;
+	add_gap(journal, GAP_LOST, untold, since, notice->time);
 	add_gap(journal, GAP_DROPPED, notice->nr_dropped, since, notice->time);
 	add_gap(journal, GAP_STACK_DROPPED, notice->nr_stacks_dropped, since, notice->time);
 	if (notice->lost_track)

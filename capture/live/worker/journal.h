@@ -6,7 +6,7 @@
 #include "capture/live/worker/describe.h"
 
 struct journal {
-	uint64_t nr_dropped; // samples, by the drain
+	uint64_t nr_dropped; // samples and records whose loss the converter has not heard of
 	bool is_full;	     // nothing more should be recorded
 
 	// Private.
@@ -28,7 +28,7 @@ bool journal_open(struct journal *journal, const struct plan *plan, struct answe
 /** Says when sampling began. */
 void journal_start(struct journal *journal, int64_t time);
 
-/** Records what a NOTICE_RECORDS says was lost since @since. */
+/** Records what @notice says was lost since @since. */
 void journal_note_losses(struct journal *journal, const struct notice *notice, int64_t since);
 
 /** Says that the converter has reached @time. */

@@ -112,8 +112,9 @@ static bool follow_notices(struct worker *worker, GError **error)
 			adopt_process(answers->converter, answers->requests, notice.pid);
 			break;
 		case NOTICE_END:
-			worker->time = MAX(worker->time, notice.time);
-			converter_finish(answers->converter, worker->time);
+			converter_finish(answers->converter, notice.time);
+			journal_note_losses(&worker->journal, &notice, worker->time);
+			worker->time = notice.time;
 			return true;
 		}
 	}
