@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 
+#include "analyze/arc_totals.h"
 #include "analyze/breakdown.h"
 #include "analyze/call_graph.h"
 #include "analyze/sample_grid.h"
@@ -86,12 +87,57 @@ static void write_arcs(struct json_stream *stream, const struct page *page)
 	json_stream_close(stream);
 }
 
+static void write_arc_totals(struct json_stream *stream, const struct page *page)
+{
+	const struct analysis *analysis = page->analysis;
+	g_autofree struct cost *totals = arc_totals_build(analysis);
+	json_stream_open_array(stream, "arc_totals");
+	for (size_t i = 0; i < (size_t)analysis->nr_routines * analysis->nr_events; i++) {
+		if (!totals[i].samples && !totals[i].weight)
+			continue;
+		uint32_t caller = sample_grid_function(page->grid, i / analysis->nr_events);
+		json_stream_put(stream, NULL,
+				json_pack("{si si sI sI}", "event", (int)(i % analysis->nr_events),
+					  "caller", caller, "samples",
+					  (json_int_t)totals[i].samples, "weight",
+					  (json_int_t)totals[i].weight));
+	}
+	json_stream_close(stream);
+}
+
 static json_t *strings_json(const GPtrArray *strings)
 {
 	json_t *array = json_array();
 	for (guint i = 0; i < strings->len; i++)
 		json_array_append_new(array, json_string(strings->pdata[i]));
 	return array;
+}
+
+/** The index of @path among the keys of @paths, to which it is added if new. */
+static json_int_t path_index(json_t *paths, const char *path)
+{
+	if (!json_object_get(paths, path))
+		json_object_set_new(paths, path, json_integer(json_object_size(paths)));
+	return json_integer_value(json_object_get(paths, path));
+}
+
+static void write_functions(struct json_stream *stream, const GPtrArray *functions)
+{
+	json_auto_t *paths = json_object();
+	json_stream_open_array(stream, "function_rows");
+	for (guint i = 0; i < functions->len; i++) {
+		const struct routine *routine = functions->pdata[i];
+		json_int_t object = path_index(paths, routine->object_path);
+		json_stream_put(stream, NULL,
+				json_pack("[sIII]", routine->name, object,
+					  path_index(paths, routine->file),
+					  (json_int_t)routine->line));
+	}
+	json_stream_close(stream);
+	json_stream_open_array(stream, "paths");
+	for (void *at = json_object_iter(paths); at; at = json_object_iter_next(paths, at))
+		json_stream_put(stream, NULL, json_string(json_object_iter_key(at)));
+	json_stream_close(stream);
 }
 
 static void write_summary(const struct page *page, FILE *out)
@@ -114,6 +160,7 @@ static void write_summary(const struct page *page, FILE *out)
 				  (json_int_t)grid->bucket_size, "count", grid->nr_buckets));
 	write_objects(&stream, analysis);
 	write_arcs(&stream, page);
+	write_arc_totals(&stream, page);
 
 	json_stream_open_array(&stream, "listed");
 	for (uint32_t i = 0; i < page->annotation->nr_functions; i++)
@@ -121,10 +168,7 @@ static void write_summary(const struct page *page, FILE *out)
 				json_integer(sample_grid_function(
 					page->grid, page->annotation->functions[i].routine)));
 	json_stream_close(&stream);
-	json_stream_open_array(&stream, "functions");
-	for (guint i = 0; i < grid->functions->len; i++)
-		json_stream_put(&stream, NULL, json_routine(grid->functions->pdata[i]));
-	json_stream_close(&stream);
+	write_functions(&stream, grid->functions);
 	json_stream_close(&stream);
 }
 

@@ -105,3 +105,12 @@ setup() {
 	opar diff -f xml hostile.folded hostile.folded | xmllint --noout --schema "$ROOT/schemas/diff.xsd" -
 	opar diff -f json hostile.folded hostile.folded | jq -e '.events[0].functions | length == 8'
 }
+
+@test "the commands of the manual run" {
+	cp "$BEFORE" "$AFTER" .
+	cp "$AFTER" profile.opar
+	awk '/^```/ { inside = /sh$/; next } inside' "$ROOT"/docs/{annotate,diff,page}.md >manual.sh
+	[[ $(grep -c '^opar ' manual.sh) == 11 ]]
+	bash -e manual.sh >/dev/null
+	xmllint --noout flame.svg inverted.svg changes.svg
+}

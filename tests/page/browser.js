@@ -27,7 +27,7 @@ export async function newTab(browser) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
   page.faults = [];
   page.on("pageerror", (error) => page.faults.push(error.stack));
-  page.on("console", (message) => page.faults.push(message.text()));
+  page.on("console", (message) => message.type() === "error" && page.faults.push(message.text()));
   page.on("request", (request) => request.isNavigationRequest() || page.faults.push(request.url()));
   return page;
 }

@@ -44,6 +44,9 @@ test("arcs give callers, and are not passed off as stacks", async () => {
   assert.match(await page.textContent("#flame-notice"), /no call stacks/);
   assert.equal((await colourAt(page, 0.5, 2))[3], 0);
   assert.deepEqual(await cells(page, ".callers > button"), [["main", "7 calls", "90.0%"]]);
+  await pressKeys(page, "2");
+  const main = (await cells(page, "#function-table tbody tr"))[1];
+  assert.deepEqual([main[0], main[2], main[5]], ["10.0%", "100%", "main"]);
   await pressKeys(page, "3");
   await page.waitForSelector("#listing tr.hot");
   assert.match(await page.textContent("#listing"), /<\/td><\/script><img src=x/);

@@ -37,10 +37,14 @@ import { byId } from "./dom.js";
  * @property {boolean[]} timed For each event, whether its samples have times.
  * @property {Quality} quality
  * @property {ProfileObject[]} objects
- * @property {ProfileFunction[]} functions The first is the root of all stacks.
+ * @property {string[]} paths
+ * @property {[string, number, number, number][]} function_rows Name, object, file and line.
+ * @property {ProfileFunction[]} functions Made of those two. The first is the root of all stacks.
  * @property {string[]} lanes
  * @property {{start: number, size: number, count: number}} buckets In nanoseconds.
  * @property {Arc[]} arcs
+ * @property {Record<"event" | "caller" | "samples" | "weight", number>[]} arc_totals
+ * What the arcs that leave a function add to its total.
  * @property {number[]} listed The function that each one of the annotation is.
  *
  * @typedef {Record<"event"|"lane"|"bucket"|"node"|"samples"|"weight", number[]>} Rows
@@ -57,7 +61,9 @@ import { byId } from "./dom.js";
 export const profile = JSON.parse(byId("summary-data").textContent ?? "");
 if (!profile.events.length)
   profile.events.push({ name: "no event", unit: "count", samples: 0, weight: 0, shape: "flat" });
-for (const about of profile.functions) if (about.object === "[unknown]") about.object = "";
+profile.functions = profile.function_rows.map(([name, object, file, line]) => {
+  return { name, object: profile.paths[object], file: profile.paths[file], line };
+});
 
 /**
  * Expands one of the compressed parts of the page.

@@ -20,7 +20,7 @@ export class Details {
   }
 
   render() {
-    const { state, costs, comparison, hasStacks } = this.store;
+    const { state, costs, comparison, hasTotals } = this.store;
     const inputs = [state.selected, state.view, costs, comparison, this.unfolded];
     if (inputs.every((input, i) => input === this.shown[i])) return;
     this.shown = inputs;
@@ -36,7 +36,7 @@ export class Details {
     fill(this.panel, [
       name,
       origin,
-      element("div", "figures", this.figure("self"), hasStacks && this.figure("total")),
+      element("div", "figures", this.figure("self"), hasTotals && this.figure("total")),
       canAnnotate && button("", () => this.store.update({ view: "code" }), "Show code"),
       ...this.list("Callers", this.neighbours("caller")),
       ...this.list("Callees", this.neighbours("callee")),

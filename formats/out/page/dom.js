@@ -98,7 +98,7 @@ export function swatch(colour) {
   return made;
 }
 
-/** @param {string} name Of a custom property in page.css. */
+/** @param {string} name Of a custom property in controls.css. */
 export function themed(name) {
   return getComputedStyle(document.documentElement).getPropertyValue(name);
 }

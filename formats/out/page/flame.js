@@ -126,7 +126,7 @@ export class FlameView {
     if (profile.differential && !comparison) return `The baseline has no ${event.name} to compare.`;
     return this.store.hasStacks
       ? ""
-      : "This event has no call stacks, so each function stands alone.";
+      : "This event has no call stacks, so only inlined functions have callers here.";
   }
 
   legend() {

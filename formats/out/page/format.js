@@ -38,6 +38,7 @@ export function amount(value, unit) {
 /** @param {number} share From 0 to 1. */
 export function percent(share) {
   if (!share || !Number.isFinite(share)) return "0%";
+  if (share === 1) return "100%";
   if (share > 0 && share < 0.00005) return "<0.01%";
   return `${(100 * share).toFixed(Math.abs(share) < 0.1 ? 2 : 1)}%`;
 }

@@ -42,13 +42,13 @@ export class FunctionsView {
   }
 
   render() {
-    const { costs, hasStacks } = this.store;
+    const { costs, hasTotals } = this.store;
     const { weight, samples } = costs;
     const { functions } = profile;
     /** @type {import("./table.js").Column[]} */
     const columns = [
       ...this.costColumns("Self", weight.functionSelf),
-      ...(hasStacks ? this.costColumns("Total", weight.functionTotal) : []),
+      ...(hasTotals ? this.costColumns("Total", weight.functionTotal) : []),
       {
         title: "Samples",
         className: "number quiet optional",

@@ -1,18 +1,23 @@
-# The page is one file at run time: its style sheet and its modules are put in line, and the whole
+# The page is one file at run time: its style sheets and its modules are put in line, and the whole
 # becomes an array in formats/out/html.c. None of that needs node; only checking the page does.
 PAGE := formats/out/page
 # The modules share one scope there, so each comes after those that it needs while loading.
 PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data tree comparison store frames \
 	colours flame timeline table functions changes details listing code recording main))
+PAGE_STYLES := $(addprefix $(PAGE)/,$(addsuffix .css,controls layout tables narrow))
 GENERATED_HEADERS += $(BUILD)/generated/page.inc
 
 $(BUILD)/generated/page.js: $(PAGE_MODULES)
 	@mkdir -p $(@D)
 	@sed -e '/^import .*;$$/d' -e 's/^export //' $^ >$@
 
-$(BUILD)/generated/page.html: $(PAGE)/page.html $(PAGE)/page.css $(BUILD)/generated/page.js
+$(BUILD)/generated/page.css: $(PAGE_STYLES)
+	@mkdir -p $(@D)
+	@cat $^ >$@
+
+$(BUILD)/generated/page.html: $(PAGE)/page.html $(BUILD)/generated/page.css $(BUILD)/generated/page.js
 	@sed -e '/href="page.css"/{ s/<.*/<style>/; r $(word 2,$^)' -e 'a </style>' -e '}' \
-		-e '/src="main.js"/{ s/ src=.*/>/; r $(word 3,$^)' -e 'a </script>' -e '}' $< >$@
+		-e '/src="page.js"/{ s/ src=.*/>/; r $(word 3,$^)' -e 'a </script>' -e '}' $< >$@
 
 $(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
@@ -30,7 +35,7 @@ lint-page: page-tools
 	@npx prettier --log-level warn --check $(PAGE_SCRIPTS)
 	@npx tsc -p $(PAGE)
 	@npx eslint --max-warnings 0 $(PAGE_SCRIPTS)
-	@npx stylelint $(PAGE)/page.css
+	@npx stylelint $(PAGE_STYLES)
 	@npx html-validate $(PAGE)/page.html
 
 format-page: page-tools

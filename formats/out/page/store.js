@@ -1,7 +1,7 @@
 // What the reader has chosen, and what follows from it. Views read it and change it by update().
 import { profile } from "./data.js";
 import { Comparison } from "./comparison.js";
-import { selectCosts, Tree } from "./tree.js";
+import { addArcTotals, selectCosts, Tree } from "./tree.js";
 
 /**
  * @typedef {object} Choices
@@ -60,7 +60,7 @@ export class Store {
     this.stacks = stacks;
     this.diffs = diffs;
     this.tree = new Tree(stacks);
-    this.costs = selectCosts(this.tree, stacks.rows, this.state);
+    this.costs = this.select();
     this.comparison = this.compare();
     /** @type {Uint8Array | null} */
     this.matches = null;
@@ -76,6 +76,10 @@ export class Store {
     return this.event.shape === "stacks";
   }
 
+  get hasTotals() {
+    return this.hasStacks || (this.event.shape === "arcs" && !this.narrowed);
+  }
+
   /** Whether the costs are those of only a part of the recording. */
   get narrowed() {
     return this.state.range !== null || this.state.lane !== null;
@@ -84,11 +88,16 @@ export class Store {
   /** @param {Partial<Choices>} changes */
   update(changes) {
     Object.assign(this.state, changes);
-    if ("event" in changes || "range" in changes || "lane" in changes)
-      this.costs = selectCosts(this.tree, this.stacks.rows, this.state);
+    if ("event" in changes || "range" in changes || "lane" in changes) this.costs = this.select();
     if ("event" in changes || "absolute" in changes) this.comparison = this.compare();
     if ("search" in changes) this.matches = findMatches(this.state.search);
     this.onChange();
+  }
+
+  select() {
+    const costs = selectCosts(this.tree, this.stacks.rows, this.state);
+    if (!this.narrowed) addArcTotals(costs, this.state.event);
+    return costs;
   }
 
   /** Null if there is no baseline, or it has nothing of this event. */

@@ -110,3 +110,16 @@ export function selectCosts(tree, rows, { event, range, lane }) {
   }
   return { weight: new Measure(tree, weight), samples: new Measure(tree, samples) };
 }
+
+/**
+ * Completes the totals of an event that has arcs instead of stacks.
+ * @param {Costs} costs
+ * @param {number} event
+ */
+export function addArcTotals(costs, event) {
+  for (const row of profile.arc_totals) {
+    if (row.event !== event) continue;
+    costs.weight.functionTotal[row.caller] += row.weight;
+    costs.samples.functionTotal[row.caller] += row.samples;
+  }
+}
