@@ -123,7 +123,9 @@ static void write_missing(const struct analysis *analysis, struct text_style sty
 	uint32_t count = 0;
 	for (uint32_t id = 1; id < analysis->objects->len; id++) {
 		const struct object_facts *facts = object_facts_at(analysis->objects, id);
-		count += facts->verdict.kind == VERDICT_MISSING && !facts->links->len;
+		// The kernel and its modules are named without their files.
+		count += profile_object(analysis->profile, id)->kind == OBJECT_FILE &&
+			 facts->verdict.kind == VERDICT_MISSING && !facts->links->len;
 	}
 	if (count)
 		text_write_fact(style, out, "Missing:", "%u %s; `opar info` says which and why",
