@@ -61,6 +61,8 @@ main;app::load;fs_read;do_read 7"
 
 @test "callgrind: inlined lines stay with their function, and arcs keep calls and costs" {
 	same "$(cost "$CALLGRIND" Ir main)" 7
+	same "$(opar export --format json "$CALLGRIND" |
+		jq '.functions[] | select(.name == "main") | .total_weight[0]')" 37
 	same "$(arc "$CALLGRIND" main '(anonymous namespace)::work(int, char)')" "3 30"
 	same "$(cost "$CALLGRIND" Dr '(anonymous namespace)::work(int, char)')" 4
 	contains "$(opar report --by line "$CALLGRIND")" "inline.h:30"
