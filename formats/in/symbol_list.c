@@ -15,7 +15,7 @@ enum rank {
 	RANK_GLOBAL
 };
 
-static struct symbol_list *symbol_list_new(void)
+struct symbol_list *symbol_list_new(void)
 {
 	struct symbol_list *list = g_new0(struct symbol_list, 1);
 	list->symbols = g_array_new(false, false, sizeof(struct listed_symbol));
@@ -36,6 +36,8 @@ static void add_symbol(struct symbol_list *list, uint64_t address, const char *n
 		list->text_end = address;
 		rank = RANK_NOT_CODE;
 	}
+	if (g_str_equal(name, "_stext"))
+		list->kernel_start = address;
 	// ARM marks code and data with symbols such as "$x". A hidden kallsyms has only zeros.
 	if (*name == '$' || !address)
 		return;

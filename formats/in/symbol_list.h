@@ -11,12 +11,16 @@ struct listed_symbol {
 };
 
 struct symbol_list {
-	GArray *symbols;   // of struct listed_symbol, by address
-	uint64_t text_end; // the linker's `etext`, or 0
+	GArray *symbols;       // of struct listed_symbol, by address
+	uint64_t text_end;     // the linker's `etext`, or 0
+	uint64_t kernel_start; // the kernel's `_stext`, or 0
 
 	// Private.
 	GStringChunk *names;
 };
+
+/** Returns an empty list, for a reader that fills it itself. */
+struct symbol_list *symbol_list_new(void);
 
 /** Reads lines of "ADDRESS TYPE NAME" or "ADDRESS SIZE TYPE NAME". The list may be empty. */
 struct symbol_list *symbol_list_read(const struct input *listing, GError **error);
