@@ -108,7 +108,8 @@ static int open_placed(const struct extraction *extraction, const char *path)
 	return openat(extraction->tree, path + 1, O_RDONLY | O_CLOEXEC);
 }
 
-// gdb looks for a .dwo file where it was built, and for that path below its debug folder.
+// gdb looks for a .dwo file where it was built, and then below the folder of the file that names
+// it.
 static void link_split_dwarf(struct extraction *extraction, const GArray *files,
 			     const struct placed_file *dwarf, const char *binary_path)
 {
@@ -129,13 +130,14 @@ static void link_split_dwarf(struct extraction *extraction, const GArray *files,
 	if (!g_hash_table_size(by_id))
 		return;
 	AUTO_CLOSE int fd = open_placed(extraction, dwarf->path);
+	g_autofree char *folder = g_path_get_dirname(dwarf->path);
 	g_autoptr(GArray) skeletons = split_dwarf_skeletons(fd);
 	for (unsigned i = 0; i < skeletons->len; i++) {
 		const struct skeleton *skeleton = &g_array_index(skeletons, struct skeleton, i);
 		const char *target = g_hash_table_lookup(by_id, &skeleton->id);
-		g_autofree char *built = skeleton_path(skeleton);
 		if (target)
-			plan_link(extraction, g_build_filename(DEBUG_DIR, built, NULL), target);
+			plan_link(extraction, g_build_filename(folder, skeleton->name, NULL),
+				  target);
 	}
 }
 

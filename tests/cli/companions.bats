@@ -21,7 +21,7 @@ load rewriting
 	dwz -m common.debug -r prog twin
 	record
 	holds a.opar common.debug
-	cp twin common.debug
+	objcopy --only-keep-debug twin common.debug
 	run -0 record
 	contains "$output" "its ID does not match"
 	holds_not a.opar common.debug
@@ -31,7 +31,7 @@ load rewriting
 	for flags in "gcc -gdwarf-4 -gz" "gcc -gdwarf-5" "clang -gdwarf-4" "clang -gdwarf-5 -gz"; do
 		# shellcheck disable=SC2086 # several words
 		$flags -O2 -gsplit-dwarf -c src/inlined_loop.c
-		gcc -gz -o prog inlined_loop.o
+		gcc -static -gz -o prog inlined_loop.o
 		record
 		holds a.opar inlined_loop.dwo
 	done
@@ -39,7 +39,7 @@ load rewriting
 
 @test "a stale .dwo file is refused" {
 	gcc -O2 -g -gsplit-dwarf -c src/inlined_loop.c
-	gcc -o prog inlined_loop.o
+	gcc -static -o prog inlined_loop.o
 	gcc -O0 -g -gsplit-dwarf -Dstate=other -c src/inlined_loop.c
 	run -0 record
 	contains "$output" "its ID does not match"
@@ -48,7 +48,7 @@ load rewriting
 
 @test "a .dwp file is stored instead of the .dwo files" {
 	gcc -O2 -gdwarf-4 -gsplit-dwarf -c src/inlined_loop.c
-	gcc -o prog inlined_loop.o
+	gcc -static -o prog inlined_loop.o
 	dwp -e prog
 	record
 	holds a.opar prog.dwp

@@ -86,7 +86,7 @@ record_stripped() {
 	build gcc -Wl,--build-id=none
 	cp prog copies/same
 	sed -i 's/33/65/' src/inlined_loop.h
-	gcc -O2 -g -Wl,--build-id=none -o copies/other src/inlined_loop.c
+	gcc -O2 -g -static -Wl,--build-id=none -o copies/other src/inlined_loop.c
 	strip prog
 	record
 	opar enrich --debug-dir copies a.opar

@@ -31,7 +31,7 @@ in_gdb() {
 
 @test "gdb finds a debug file without a build ID, and split DWARF" {
 	gcc -O2 -g -gsplit-dwarf -c src/inlined_loop.c
-	gcc -Wl,--build-id=none -o prog inlined_loop.o
+	gcc -static -Wl,--build-id=none -o prog inlined_loop.o
 	split_off .debug/prog.debug
 	objcopy --add-gnu-debuglink=.debug/prog.debug prog
 	record
@@ -41,7 +41,7 @@ in_gdb() {
 
 @test "perf --symfs names a stripped program" {
 	need_command perf
-	build
+	LINKING=-pie build
 	split_off elsewhere/any-name
 	record --debug-dir elsewhere
 	perf record -N -e cpu-clock -o perf.data ./prog
@@ -51,7 +51,7 @@ in_gdb() {
 }
 
 @test "debuginfod serves the tree" {
-	build gcc -static
+	build
 	split_off elsewhere/any-name
 	record --debug-dir elsewhere
 	opar extract -o out a.opar

@@ -9,8 +9,9 @@ setup() {
 }
 
 # Usage: build [COMPILER [FLAG...]]
+# Static unless LINKING says otherwise, because the C library's debuginfo is slow to store and read.
 build() {
-	"${1:-gcc}" -O2 -g "${@:2}" -o prog "$PWD/src/inlined_loop.c"
+	"${1:-gcc}" -O2 -g "${LINKING:--static}" "${@:2}" -o prog "$PWD/src/inlined_loop.c"
 }
 
 # Moves the debuginfo of prog to the given file.

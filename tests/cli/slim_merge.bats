@@ -44,7 +44,7 @@ samples() {
 	mkdir secret-folder
 	mv src secret-folder
 	cd secret-folder
-	build
+	LINKING=-pie build
 	opar record -o a.opar --label user=secret-user -- "$PWD/prog"
 	opar slim -o plain.opar a.opar
 	opar slim --anonymize -o b.opar a.opar
@@ -78,7 +78,7 @@ samples() {
 }
 
 @test "an archive reads the same from a pipe, compressed again, and unpacked" {
-	build gcc -static
+	build
 	record
 	rm prog
 	opar export --format folded a.opar >wanted
