@@ -1,0 +1,257 @@
+#include "formats/in/oprofile/tree.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "archive/objects/file_opener.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/limits.h"
+
+#define TAR_MAGIC_OFFSET 257
+#define TAR_BLOCK_SIZE 512
+
+struct member {
+	uint64_t offset, size; // in the tarball
+	int64_t mtime;
+};
+
+struct tree {
+	char *name;
+	char *folder; // NULL for a tarball
+	int fd;
+	bool cut;
+	GHashTable *members;  // path to struct member
+	GHashTable *children; // a folder's path to a set of names, as tree_list() gives them
+};
+
+typedef struct archive Tarball;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tarball, archive_read_free)
+
+bool tree_is_tarball(const struct input *input)
+{
+	return !input->is_folder && input->head_size >= TAR_BLOCK_SIZE &&
+	       memcmp(input->head + TAR_MAGIC_OFFSET, "ustar", strlen("ustar")) == 0;
+}
+
+char *tree_join(const char *folder, const char *name)
+{
+	g_autofree char *whole = g_strconcat(folder, "/", name, NULL);
+	GString *path = g_string_new(NULL);
+	char *state;
+	for (char *part = strtok_r(whole, "/", &state); part; part = strtok_r(NULL, "/", &state)) {
+		if (strcmp(part, ".") == 0)
+			continue;
+		if (path->len)
+			g_string_append_c(path, '/');
+		g_string_append(path, part);
+	}
+	return g_string_free(path, false);
+}
+
+/** Lists @path in its folder, and each folder above it in its own. */
+static void add_names(struct tree *tree, const char *path)
+{
+	g_autofree char *rest = g_strdup(path);
+	for (const char *mark = "";; mark = "/") {
+		char *slash = strrchr(rest, '/');
+		char *name = g_strconcat(slash ? slash + 1 : rest, mark, NULL);
+		*(slash ?: rest) = '\0';
+		GHashTable *names = g_hash_table_lookup(tree->children, rest);
+		if (names) {
+			g_hash_table_add(names, name);
+			return;
+		}
+		names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		g_hash_table_add(names, name);
+		g_hash_table_insert(tree->children, g_strdup(rest), names);
+		if (!slash)
+			return;
+	}
+}
+
+static void add_member(struct tree *tree, struct archive_entry *entry, uint64_t offset,
+		       uint64_t tarball_size)
+{
+	const char *name = archive_entry_pathname(entry), *link = archive_entry_hardlink(entry);
+	struct member member = { offset, archive_entry_size(entry), archive_entry_mtime(entry) };
+	if (!name || strlen(name) > PATH_MAX)
+		return;
+	if (link) {
+		g_autofree char *first = tree_join("", link);
+		const struct member *original = g_hash_table_lookup(tree->members, first);
+		if (!original)
+			return;
+		member = *original;
+	} else if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_sparse_count(entry)) {
+		return;
+	} else if (offset > tarball_size || member.size > tarball_size - offset) {
+		tree->cut = true;
+		return;
+	}
+	char *path = tree_join("", name);
+	add_names(tree, path);
+	g_hash_table_insert(tree->members, path, g_memdup2(&member, sizeof(member)));
+}
+
+static bool index_tarball(struct tree *tree, uint64_t size, GError **error)
+{
+	g_autoptr(Tarball) tarball = archive_read_new();
+	archive_read_support_format_tar(tarball);
+	if (lseek(tree->fd, 0, SEEK_SET) < 0 ||
+	    archive_read_open_fd(tarball, tree->fd, 64 * KIB) != ARCHIVE_OK)
+		return fail(error, ERROR_INVALID, "%s is a damaged tarball", tree->name);
+
+	for (unsigned count = 0; count < LIMIT_SESSION_FILES; count++) {
+		struct archive_entry *entry;
+		int status = archive_read_next_header(tarball, &entry);
+		if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
+			tree->cut |= status != ARCHIVE_EOF;
+			return true;
+		}
+		add_member(tree, entry, archive_filter_bytes(tarball, 0), size);
+	}
+	return fail(error, ERROR_LIMIT, "%s has more than %d members", tree->name, LIMIT_SESSION_FILES);
+}
+
+struct tree *tree_new(const struct input *input, struct feedback *feedback, GError **error)
+{
+	g_autoptr(Tree) tree = g_new(struct tree, 1);
+	*tree = (struct tree){ .name = g_strdup(input->name), .fd = -1 };
+	if (input->is_folder) {
+		tree->folder = g_strdup(input->path);
+		return g_steal_pointer(&tree);
+	}
+	if (!tree_is_tarball(input)) {
+		fail(error, ERROR_INVALID, "%s is not a folder, a tarball or an opar archive", input->name);
+		return NULL;
+	}
+
+	tree->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
+	tree->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	tree->children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+	tree->cut = input->cut;
+	if (!index_tarball(tree, input->size, error))
+		return NULL;
+	if (tree->cut)
+		feedback_note(feedback, "%s is cut or damaged; the files before that place are used", tree->name);
+	return g_steal_pointer(&tree);
+}
+
+void tree_free(struct tree *tree)
+{
+	fd_clear(&tree->fd);
+	g_clear_pointer(&tree->members, g_hash_table_unref);
+	g_clear_pointer(&tree->children, g_hash_table_unref);
+	g_free(tree->folder);
+	g_free(tree->name);
+	g_free(tree);
+}
+
+bool tree_is_cut(const struct tree *tree)
+{
+	return tree->cut;
+}
+
+char *tree_name(const struct tree *tree, const char *path)
+{
+	return g_build_filename(tree->name, path, NULL);
+}
+
+static void list_folder(const char *path, GPtrArray *names)
+{
+	DIR *folder = opendir(path);
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+			continue;
+		// A link to a folder is not followed, so that no walk can loop.
+		struct stat status;
+		bool is_folder = entry->d_type == DT_DIR ||
+				 (entry->d_type == DT_UNKNOWN &&
+				  fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+				  S_ISDIR(status.st_mode));
+		g_ptr_array_add(names, g_strconcat(entry->d_name, is_folder ? "/" : "", NULL));
+	}
+	closedir(folder);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+GPtrArray *tree_list(const struct tree *tree, const char *folder)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	if (tree->folder) {
+		g_autofree char *path = g_build_filename(tree->folder, folder, NULL);
+		list_folder(path, names);
+	} else if (g_hash_table_contains(tree->children, folder)) {
+		GHashTableIter each;
+		g_hash_table_iter_init(&each, g_hash_table_lookup(tree->children, folder));
+		for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
+			g_ptr_array_add(names, g_strdup(name));
+	}
+	g_ptr_array_sort(names, compare_names);
+	return names;
+}
+
+int tree_open(const struct tree *tree, const char *path)
+{
+	if (tree->folder) {
+		g_autofree char *whole = g_build_filename(tree->folder, path, NULL);
+		return file_opener_open(&local_opener, whole);
+	}
+	const struct member *member = g_hash_table_lookup(tree->members, path);
+	if (!member) {
+		errno = ENOENT;
+		return -1;
+	}
+	AUTO_CLOSE int copy = fd_open_scratch(NULL);
+	off_t at = member->offset, end = member->offset + member->size;
+	while (copy >= 0 && at < end)
+		if (sendfile(copy, tree->fd, &at, end - at) <= 0)
+			return -1;
+	struct timespec times[] = { { member->mtime }, { member->mtime } };
+	if (copy < 0 || futimens(copy, times) < 0 || lseek(copy, 0, SEEK_SET) < 0)
+		return -1;
+	return fd_steal(&copy);
+}
+
+struct input *tree_open_input(const struct tree *tree, const char *path, GError **error)
+{
+	g_autofree char *name = tree_name(tree, path);
+	AUTO_CLOSE int fd = tree_open(tree, path);
+	if (fd < 0) {
+		fail_errno(error, "cannot open %s", name);
+		return NULL;
+	}
+	// By its path, a stored file is opened only while it is read.
+	return tree->folder ? input_open(name, error) : input_open_fd(fd, name, error);
+}
+
+GBytes *tree_read(const struct tree *tree, const char *path, uint64_t limit, GError **error)
+{
+	const struct member *member = tree->folder ? NULL : g_hash_table_lookup(tree->members, path);
+	if (member && member->size <= limit) {
+		g_autofree char *bytes = g_malloc(member->size);
+		ssize_t size = fd_read_at(tree->fd, bytes, member->size, member->offset);
+		if (size >= 0)
+			return g_bytes_new_take(g_steal_pointer(&bytes), size);
+	}
+	AUTO_CLOSE int fd = tree_open(tree, path);
+	if (fd < 0) {
+		fail_errno(error, "cannot open it");
+		return NULL;
+	}
+	return file_read_all(fd, limit, error);
+}
