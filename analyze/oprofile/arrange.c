@@ -115,13 +115,6 @@ static void order_classes(struct op_report *report)
 	}
 }
 
-/** OProfile ranks by the first pair of columns alone. */
-static int heaviest_first(const GArray *a, const GArray *b)
-{
-	int64_t left = op_counts_get(a, 0), right = op_counts_get(b, 0);
-	return ORDER(right, left);
-}
-
 static int compare_paths(const char *a, const char *b, const struct op_options *options)
 {
 	return a == b ? 0 : strcmp(op_shown_path(options, a), op_shown_path(options, b));
@@ -132,7 +125,7 @@ static int compare_by(enum op_sort_key key, const struct op_row *a, const struct
 {
 	switch (key) {
 	case SORT_SAMPLE:
-		return heaviest_first(a->counts, b->counts);
+		return op_counts_compare(a->counts, b->counts);
 	case SORT_IMAGE:
 		return compare_paths(a->symbol->image, b->symbol->image, options);
 	case SORT_APP:
@@ -166,7 +159,7 @@ static int compare_modules(const void *left, const void *right, void *options)
 {
 	const struct op_module *a = *(struct op_module *const *)left,
 			       *b = *(struct op_module *const *)right;
-	int order = heaviest_first(a->counts, b->counts) ?: strcmp(a->image, b->image);
+	int order = op_counts_compare(a->counts, b->counts) ?: strcmp(a->image, b->image);
 	return ((const struct op_options *)options)->reverse ? -order : order;
 }
 
@@ -174,7 +167,7 @@ static int compare_owners(const void *left, const void *right, void *options)
 {
 	const struct op_owner *a = *(struct op_owner *const *)left,
 			      *b = *(struct op_owner *const *)right;
-	int order = heaviest_first(a->counts, b->counts) ?: strcmp(a->app, b->app);
+	int order = op_counts_compare(a->counts, b->counts) ?: strcmp(a->app, b->app);
 	return ((const struct op_options *)options)->reverse ? -order : order;
 }
 
@@ -246,12 +239,6 @@ static void list_rows(struct op_report *report)
 		g_ptr_array_add(row->module->rows, row);
 		report->dependents |= row->module->image != row->module->owner->app;
 		report->wide |= row->symbol->address > UINT32_MAX;
-		if (row->details) {
-			uint32_t last =
-				g_array_index(row->details, struct op_detail, row->details->len - 1)
-					.frame;
-			report->wide |= analysis_frame_address(report->analysis, last) > UINT32_MAX;
-		}
 	}
 }
 
@@ -283,7 +270,7 @@ static int compare_calls(const void *left, const void *right)
 static int compare_callees(const void *left, const void *right)
 {
 	const struct op_arc *a = left, *b = right;
-	return heaviest_first(a->counts, b->counts) ?: ORDER(a->self, b->self) ?: op_row_compare(a->row, b->row, &(struct op_options){ 0 });
+	return op_counts_compare(a->counts, b->counts) ?: ORDER(a->self, b->self) ?: op_row_compare(a->row, b->row, &(struct op_options){ 0 });
 }
 
 static int compare_callers(const void *a, const void *b)

@@ -57,3 +57,24 @@ bool op_counts_reach(const GArray *counts, const GArray *whole, double threshold
 	}
 	return threshold <= 0;
 }
+
+double op_counts_percent(const GArray *counts, const GArray *whole, uint32_t class)
+{
+	int64_t all = op_counts_get(whole, class);
+	return all ? 100 * ((double)op_counts_get(counts, class) / all) : 0;
+}
+
+int op_counts_compare(const GArray *a, const GArray *b)
+{
+	int64_t left = op_counts_get(a, 0), right = op_counts_get(b, 0);
+	return (left < right) - (left > right);
+}
+
+uint32_t op_details_next(const GArray *details, unsigned *next, GArray **counts)
+{
+	const struct op_detail *all = (const struct op_detail *)details->data;
+	uint32_t frame = all[*next].frame;
+	for (; *next < details->len && all[*next].frame == frame; ++*next)
+		op_counts_add(counts, all[*next].class, all[*next].samples);
+	return frame;
+}

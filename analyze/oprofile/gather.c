@@ -76,7 +76,7 @@ static bool find_setup(struct gather *gather, uint32_t event_index, uint32_t ser
 	const struct op_spec *spec = spec_of(gather);
 	const struct event *event = &report->analysis->events[event_index];
 	const struct series *series = profile_series(gather->profile, series_id);
-	const char *mask = profile_find_label(gather->profile, series->attributes, "unit_mask");
+
 	const char *about = profile_find_label(gather->profile, series->attributes, "description");
 	g_autofree char *token = op_token(event->name);
 	g_autofree char *description = text_clean(about ?: "");
@@ -86,16 +86,12 @@ static bool find_setup(struct gather *gather, uint32_t event_index, uint32_t ser
 		.description = op_report_keep(report, description),
 		.token = op_report_keep(report, token),
 		.count = series->period,
-		.mask = mask ? g_ascii_strtoull(mask, NULL, 10) : 0,
+		.mask = op_series_mask(gather->profile, series),
 		.event = event_index,
 	};
 	if (!setup.count && event->total.samples > 0 && event->total.weight > 0)
 		setup.count = event->total.weight / event->total.samples;
-	if (spec->values[TAG_EVENT] && !op_spec_lists(spec, TAG_EVENT, setup.name) &&
-	    !op_spec_lists(spec, TAG_EVENT, token))
-		return false;
-	if (!op_spec_takes_number(spec, TAG_COUNT, setup.count) ||
-	    !op_spec_takes_number(spec, TAG_UNIT_MASK, setup.mask))
+	if (!op_spec_takes_event(spec, setup.name, setup.count, setup.mask))
 		return false;
 
 	struct setup_key key = {
@@ -162,7 +158,7 @@ static struct context context_new(struct gather *gather, const struct context_ke
 		context.tid = tid;
 	}
 
-	uint32_t app = profile_object(profile, process->executable)->path ?: process->name;
+	uint32_t app = op_process_app(profile, process);
 	if (app)
 		context.app = op_report_keep(gather->report,
 					     analysis_text(gather->report->analysis, app));
@@ -338,8 +334,7 @@ static void add_hits(struct gather *gather)
 	hit_reader_init(&reader, gather->report->analysis);
 	while (hit_reader_next(&reader)) {
 		const struct hit *hit = &reader.hit;
-		struct context_key key = { hit->event, reader.samples.sample.series, hit->thread,
-					   hit->cpu };
+		struct context_key key = { hit->event, hit->series, hit->thread, hit->cpu };
 		if (!context || memcmp(&key, &last, sizeof(key)) != 0)
 			context = find_context(gather, &key);
 		last = key;

@@ -65,3 +65,12 @@ void op_report_free(struct op_report *report)
 	g_string_chunk_free(report->texts);
 	g_free(report);
 }
+
+char *op_source_mhz(const struct profile *profile, const struct source *source)
+{
+	const char *exact = profile_find_label(profile, source->attributes, "cpu_mhz");
+	if (exact &&
+	    g_regex_match_simple("\\A[0-9]{1,9}(\\.[0-9]{1,9})?\\z", exact, G_REGEX_RAW, 0))
+		return g_strdup(exact);
+	return g_strdup_printf("%u", source->cpu_mhz);
+}

@@ -154,7 +154,7 @@ struct op_report {
 
 	bool many_apps;	 // owners differ in their application
 	bool dependents; // some row's image is not its application
-	bool wide;	 // some address needs more than 32 bits
+	bool wide;	 // some symbol's address needs more than 32 bits
 
 	// Private: all that was made, listed or not.
 	GPtrArray *all_owners, *all_modules, *all_rows, *all_symbols;
@@ -178,6 +178,16 @@ int64_t op_counts_get(const GArray *counts, uint32_t class);
 void op_counts_add(GArray **counts, uint32_t class, int64_t samples);
 void op_counts_add_all(GArray **counts, const GArray *more);
 
+/** The percentage that @counts has of @whole in @class; 0 if there is no whole. */
+double op_counts_percent(const GArray *counts, const GArray *whole, uint32_t class);
+
+/** Heaviest first. OProfile ranks by the first class alone. */
+int op_counts_compare(const GArray *a, const GArray *b);
+
+/** Adds the details of one frame, from *@next on, to *@counts. Steps past them; returns the frame.
+ */
+uint32_t op_details_next(const GArray *details, unsigned *next, GArray **counts);
+
 /** Whether @counts reaches @threshold percent of @whole in some class. */
 bool op_counts_reach(const GArray *counts, const GArray *whole, double threshold);
 
@@ -192,6 +202,20 @@ static inline const struct site *op_frame_site(const struct analysis *analysis, 
 				      : analysis_leaf_site(analysis, 0)];
 }
 
+static inline uint64_t op_frame_address(const struct analysis *analysis, uint32_t frame)
+{
+	return frame ? analysis_frame_address(analysis, frame) : 0;
+}
+
+/** The source whose CPU a report names. */
+static inline const struct source *op_first_source(const struct profile *profile)
+{
+	return profile_source(profile, profile_len(profile, TABLE_SOURCE) > 1);
+}
+
+/** Returns a source's clock speed as a decimal number, "0" if unknown. The caller frees it. */
+char *op_source_mhz(const struct profile *profile, const struct source *source);
+
 static inline const struct op_class *op_report_class(const struct op_report *report, uint32_t index)
 {
 	return &g_array_index(report->classes, struct op_class, index);
@@ -204,6 +228,3 @@ static inline const struct op_setup *op_report_setup(const struct op_report *rep
 
 /** A path as the report shows it. */
 const char *op_shown_path(const struct op_options *options, const char *path);
-
-/** Returns @text with what may not stand in an XML name replaced. The caller frees it. */
-char *op_token(const char *text);

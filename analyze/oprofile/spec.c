@@ -201,3 +201,32 @@ bool op_spec_takes_image(const struct op_spec *spec, const char *app, const char
 	return (!values[TAG_IMAGE] || matches(values[TAG_IMAGE], app)) &&
 	       (!values[TAG_LIB_IMAGE] || matches(values[TAG_LIB_IMAGE], image));
 }
+
+char *op_token(const char *text)
+{
+	char *token = g_strconcat(g_ascii_isalpha(*text) || *text == '_' ? "" : "_", text, NULL);
+	return g_strcanon(token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-", '_');
+}
+
+bool op_spec_takes_event(const struct op_spec *spec, const char *name, uint64_t count,
+			 uint64_t mask)
+{
+	if (spec->values[TAG_EVENT] && !op_spec_lists(spec, TAG_EVENT, name)) {
+		g_autofree char *token = op_token(name);
+		if (!op_spec_lists(spec, TAG_EVENT, token))
+			return false;
+	}
+	return op_spec_takes_number(spec, TAG_COUNT, count) &&
+	       op_spec_takes_number(spec, TAG_UNIT_MASK, mask);
+}
+
+uint64_t op_series_mask(const struct profile *profile, const struct series *series)
+{
+	const char *mask = profile_find_label(profile, series->attributes, "unit_mask");
+	return mask ? g_ascii_strtoull(mask, NULL, 10) : 0;
+}
+
+uint32_t op_process_app(const struct profile *profile, const struct process *process)
+{
+	return profile_object(profile, process->executable)->path ?: process->name;
+}

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "archive/profile.h"
+
 enum op_tag {
 	TAG_ARCHIVE,
 	TAG_SESSION,
@@ -45,8 +47,20 @@ bool op_spec_lists(const struct op_spec *spec, enum op_tag tag, const char *text
 /** Whether a numeric @tag admits @number. Only `all` admits a negative, that is unknown, one. */
 bool op_spec_takes_number(const struct op_spec *spec, enum op_tag tag, int64_t number);
 
+/** Whether an event is wanted. It may be asked for by its name or by its token. */
+bool op_spec_takes_event(const struct op_spec *spec, const char *name, uint64_t count,
+			 uint64_t mask);
+
 /** Whether samples in @image are wanted when the application @app ran it. Both are paths. */
 bool op_spec_takes_image(const struct op_spec *spec, const char *app, const char *image);
 
 /** Splits at commas, except those after a backslash, and adds the parts that are not empty. */
 void op_list_split(GPtrArray **list, const char *text);
+
+/** Returns @text with what may not stand in an XML name replaced. The caller frees it. */
+char *op_token(const char *text);
+
+uint64_t op_series_mask(const struct profile *profile, const struct series *series);
+
+/** The string that names a process's application, or 0. */
+uint32_t op_process_app(const struct profile *profile, const struct process *process);

@@ -1,9 +1,9 @@
 // Which symbol a frame belongs to, and what that symbol is called.
 #include <libiberty/demangle.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyze/oprofile/stages.h"
+
 #include "base/text.h"
 
 struct symbol_key {
@@ -22,12 +22,6 @@ const char *op_report_keep(struct op_report *report, const char *text)
 const char *op_shown_path(const struct op_options *options, const char *path)
 {
 	return options->long_names || !*text_base_name(path) ? path : text_base_name(path);
-}
-
-char *op_token(const char *text)
-{
-	char *token = g_strconcat(g_ascii_isalpha(*text) || *text == '_' ? "" : "_", text, NULL);
-	return g_strcanon(token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-", '_');
 }
 
 /** Replaces *@name with its shorter form. Each rule is applied until it changes nothing. */

@@ -45,18 +45,24 @@ static struct found_binary *identify(int fd, char *name, char **reason)
 	return binary->identity ? g_steal_pointer(&binary) : NULL;
 }
 
-static struct found_binary *find_local(struct legacy *session, const char *path, uint64_t mtime, char **reason)
+static struct found_binary *find_local(struct legacy *session, const char *path, uint64_t mtime,
+				       char **reason)
 {
-	g_autoptr(FoundBinary) binary = identify(file_opener_open(&local_opener, path), g_strdup(path), reason);
+	g_autoptr(FoundBinary) binary =
+		identify(file_opener_open(&local_opener, path), g_strdup(path), reason);
 	if (!binary || (uint64_t)binary->identity->mtime == mtime)
 		return g_steal_pointer(&binary);
 	g_free(*reason);
-	*reason = g_strdup(mtime ? "the file here has changed: its modification time does not match the samples" :
-				   "the samples give no modification time to check the file here against");
+	*reason = g_strdup(
+		mtime ? "the file here has changed: its modification time does not match the "
+			"samples"
+		      : "the samples give no modification time to check the file here against");
 	if (mtime)
 		legacy_remark(session,
-			      "%s has changed since it was profiled (its modification time differs), so it is not used; "
-			      "if it is the same build, name it with --image-path or --debug-dir", path);
+			      "%s has changed since it was profiled (its modification time "
+			      "differs), so it is not used; "
+			      "if it is the same build, name it with --image-path or --debug-dir",
+			      path);
 	return NULL;
 }
 
@@ -70,7 +76,8 @@ static void add_namesakes(const struct file_index *index, const char *path, GPtr
 		g_ptr_array_extend(files, (GPtrArray *)file_index_by_name(index, name), NULL, NULL);
 }
 
-static struct found_binary *find_named(struct legacy *session, const char *path, uint64_t mtime, char **reason)
+static struct found_binary *find_named(struct legacy *session, const char *path, uint64_t mtime,
+				       char **reason)
 {
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
 	add_namesakes(session->index, path, files);
@@ -81,10 +88,12 @@ static struct found_binary *find_named(struct legacy *session, const char *path,
 		const struct indexed_file *file = files->pdata[i];
 		if (!file->identity)
 			continue;
-		int score = 4 * ((uint64_t)file->mtime == mtime) + 2 * g_str_has_suffix(file->path, path) +
+		int score = 4 * ((uint64_t)file->mtime == mtime) +
+			    2 * g_str_has_suffix(file->path, path) +
 			    !!(file->identity->contents & ELF_HAS_CODE);
 		if (score == best_score)
-			ambiguous |= !build_id_equal(file->identity->build_id, best->identity->build_id);
+			ambiguous |=
+				!build_id_equal(file->identity->build_id, best->identity->build_id);
 		if (score > best_score) {
 			best = file;
 			best_score = score;
@@ -92,13 +101,16 @@ static struct found_binary *find_named(struct legacy *session, const char *path,
 		}
 	}
 	if (ambiguous)
-		legacy_remark(session, "several different files could be %s, such as %s, so none is used", path, best->name);
+		legacy_remark(session,
+			      "several different files could be %s, such as %s, so none is used",
+			      path, best->name);
 	if (!best || ambiguous)
 		return NULL;
 	return identify(indexed_file_open(best, NULL), g_strdup(best->name), reason);
 }
 
-static struct found_binary *find(struct legacy *session, const struct object *object, uint64_t mtime, char **reason)
+static struct found_binary *find(struct legacy *session, const struct object *object,
+				 uint64_t mtime, char **reason)
 {
 	const char *path = profile_string(session->profile, object->path);
 	bool is_module = object->kind == OBJECT_MODULE && !g_str_has_suffix(path, ".ko");
@@ -137,9 +149,11 @@ bool binaries_attach(struct legacy *session, uint32_t object, uint64_t mtime)
 	struct profile *profile = session->profile;
 	const char *path = profile_string(profile, profile_object(profile, object)->path);
 	g_autofree char *reason = NULL;
-	g_autoptr(FoundBinary) binary = find(session, profile_object(profile, object), mtime, &reason);
+	g_autoptr(FoundBinary) binary =
+		find(session, profile_object(profile, object), mtime, &reason);
 	if (!binary) {
-		object_mark_absent(profile, object, VERDICT_MISSING, reason ?: "it could not be found");
+		object_mark_absent(profile, object, VERDICT_MISSING,
+				   reason ?: "it could not be found");
 		return false;
 	}
 
@@ -147,8 +161,10 @@ bool binaries_attach(struct legacy *session, uint32_t object, uint64_t mtime)
 	if (mtime && !verified)
 		legacy_remark(session,
 			      "the modification time of %s does not match that of its samples; "
-			      "if the binary has changed, its names are wrong", binary->name);
-	elf_identity_describe(binary->identity, profile, object, verified ? VERDICT_MTIME : VERDICT_USER);
+			      "if the binary has changed, its names are wrong",
+			      binary->name);
+	elf_identity_describe(binary->identity, profile, object,
+			      verified ? VERDICT_MTIME : VERDICT_USER);
 	if (session->options->depth == DEPTH_IMAGES)
 		return true;
 

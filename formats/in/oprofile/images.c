@@ -25,7 +25,8 @@ GHashTable *images_new(void)
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, image_free);
 }
 
-static uint32_t add_object(struct legacy *session, enum object_kind kind, const char *path, uint64_t mtime)
+static uint32_t add_object(struct legacy *session, enum object_kind kind, const char *path,
+			   uint64_t mtime)
 {
 	g_autofree char *instance = mtime ? g_strdup_printf("mtime %" PRIu64, mtime) : NULL;
 	struct object object = {
@@ -68,9 +69,11 @@ static void describe_kallsyms(struct legacy *session, struct image *image)
 	image->has_names = load_kallsyms(session, image, &error);
 	if (image->has_names)
 		return;
-	const char *reason = error	    ? error->message :
-			     image->symbols ? "the archived kallsyms gives no address for _stext" :
-					      "no copy of it came with the session, and this machine's is never used";
+	const char *reason =
+		error ? error->message
+		: image->symbols
+			? "the archived kallsyms gives no address for _stext"
+			: "no copy of it came with the session, and this machine's is never used";
 	object_mark_absent(session->profile, image->object, VERDICT_MISSING, reason);
 	g_clear_pointer(&image->symbols, symbol_list_free);
 }
@@ -90,7 +93,8 @@ static void add_jit_table(struct symbol_list *list, Elf *elf, Elf_Scn *table, si
 			.address = entry.st_value + (relative ? home.sh_addr : 0),
 			.name = g_string_chunk_insert_const(list->names, name),
 		};
-		symbol.end = entry.st_size ? symbol.address + entry.st_size : home.sh_addr + home.sh_size;
+		symbol.end = entry.st_size ? symbol.address + entry.st_size
+					   : home.sh_addr + home.sh_size;
 		g_array_append_val(list->symbols, symbol);
 	}
 }
@@ -120,8 +124,10 @@ static struct symbol_list *read_jit_symbols(int fd)
 	return list;
 }
 
-/** Returns the image that holds a process's JIT symbols, which all of its regions share; or NULL. */
-static const struct image *find_jit(struct legacy *session, const struct sample_path *path, int32_t tgid)
+/** Returns the image that holds a process's JIT symbols, which all of its regions share; or NULL.
+ */
+static const struct image *find_jit(struct legacy *session, const struct sample_path *path,
+				    int32_t tgid)
 {
 	g_autofree char *name = g_strdup_printf("%d.jo", tgid);
 	g_autofree char *below = tree_join(path->anonymous_folder, name);
@@ -146,12 +152,15 @@ static const struct image *find_jit(struct legacy *session, const struct sample_
 static void describe_anonymous(struct legacy *session, struct image *image,
 			       const struct sample_path *path, const struct image_name *name)
 {
-	const struct image *jit = strcmp(name->name, "anon") == 0 ? find_jit(session, path, name->tgid) : NULL;
+	const struct image *jit =
+		strcmp(name->name, "anon") == 0 ? find_jit(session, path, name->tgid) : NULL;
 	if (jit) {
-		*image = (struct image){ jit->object, .has_names = true, .key_base = name->first, .namer = jit };
+		*image = (struct image){ jit->object, .has_names = true, .key_base = name->first,
+					 .namer = jit };
 		return;
 	}
-	g_autofree char *shown = g_strdup_printf("%s (tgid:%d range:%#" PRIx64 "-%#" PRIx64 ")", name->name, name->tgid, name->first, name->last);
+	g_autofree char *shown = g_strdup_printf("%s (tgid:%d range:%#" PRIx64 "-%#" PRIx64 ")",
+						 name->name, name->tgid, name->first, name->last);
 	image->object = add_object(session, OBJECT_ANONYMOUS, shown, 0);
 }
 
@@ -170,7 +179,8 @@ static enum object_kind kind_of(const struct image_name *name, const struct samp
 static char *image_key(const struct image_name *name)
 {
 	if (name->form == IMAGE_ANONYMOUS)
-		return g_strdup_printf("%d.%" PRIx64 ".%" PRIx64, name->tgid, name->first, name->last);
+		return g_strdup_printf("%d.%" PRIx64 ".%" PRIx64, name->tgid, name->first,
+				       name->last);
 	return g_strdup(strcmp(name->name, "/kallsyms") == 0 ? KALLSYMS : name->name);
 }
 
@@ -181,7 +191,10 @@ struct image *images_find(struct legacy *session, const struct sample_path *path
 	struct image *image = g_hash_table_lookup(session->images, key);
 	uint64_t mtime = header ? header->mtime : 0;
 	if (image && mtime && image->mtime && mtime != image->mtime)
-		legacy_remark(session, "%s changed between the runs of this session, so some of its names may be wrong", name->name);
+		legacy_remark(session,
+			      "%s changed between the runs of this session, so some of its names "
+			      "may be wrong",
+			      name->name);
 	if (image)
 		return image;
 
@@ -206,7 +219,8 @@ uint32_t images_application(struct legacy *session, const struct sample_path *pa
 {
 	g_autofree char *key = image_key(&path->app);
 	const struct image *image = g_hash_table_lookup(session->images, key);
-	return image ? image->object : add_object(session, kind_of(&path->app, NULL), path->app.name, 0);
+	return image ? image->object
+		     : add_object(session, kind_of(&path->app, NULL), path->app.name, 0);
 }
 
 bool image_keeps_addresses(const struct legacy *session, const struct image *image)
@@ -215,20 +229,23 @@ bool image_keeps_addresses(const struct legacy *session, const struct image *ima
 	return depth == DEPTH_ADDRESSES || (depth == DEPTH_SYMBOLS && image->has_names);
 }
 
-static struct frame frame_of(const struct legacy *session, const struct image *image, uint64_t key, enum frame_kind kind)
+static struct frame frame_of(const struct legacy *session, const struct image *image, uint64_t key,
+			     enum frame_kind kind)
 {
 	if (!image_keeps_addresses(session, image))
 		return (struct frame){ .object = image->object, .kind = FRAME_NAMED };
 	return (struct frame){ key + image->key_base, image->object, kind };
 }
 
-bool image_has_frame(const struct legacy *session, const struct image *image, uint64_t key, enum frame_kind kind)
+bool image_has_frame(const struct legacy *session, const struct image *image, uint64_t key,
+		     enum frame_kind kind)
 {
 	struct frame frame = frame_of(session, image, key, kind);
 	return table_find(&session->profile->tables[TABLE_FRAME], &frame) != 0;
 }
 
-uint32_t image_frame(struct legacy *session, const struct image *image, uint64_t key, enum frame_kind kind)
+uint32_t image_frame(struct legacy *session, const struct image *image, uint64_t key,
+		     enum frame_kind kind)
 {
 	struct profile *profile = session->profile;
 	struct frame frame = frame_of(session, image, key, kind);
@@ -238,8 +255,13 @@ uint32_t image_frame(struct legacy *session, const struct image *image, uint64_t
 		return id;
 
 	uint64_t base = image->namer->symbol_base;
-	const struct listed_symbol *listed = symbol_list_find(image->namer->symbols, base + frame.offset - (kind == FRAME_RETURN));
-	if (listed && !g_str_has_suffix(listed->name, "_etext") && strcmp(listed->name, "_einittext") != 0)
-		profile_add_symbol(profile, &(struct symbol){ listed->address - base, listed->end - listed->address, image->object, profile_add_string(profile, listed->name) });
+	const struct listed_symbol *listed = symbol_list_find(
+		image->namer->symbols, base + frame.offset - (kind == FRAME_RETURN));
+	if (listed && !g_str_has_suffix(listed->name, "_etext") &&
+	    strcmp(listed->name, "_einittext") != 0)
+		profile_add_symbol(profile,
+				   &(struct symbol){ listed->address - base,
+						     listed->end - listed->address, image->object,
+						     profile_add_string(profile, listed->name) });
 	return id;
 }

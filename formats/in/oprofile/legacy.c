@@ -34,7 +34,8 @@ static void skip_file(struct legacy *session, const char *below, const char *rea
 }
 
 /** Returns the bytes that @file points into, or NULL after a warning. */
-static GBytes *open_file(struct legacy *session, const struct sample_path *path, struct sample_file *file)
+static GBytes *open_file(struct legacy *session, const struct sample_path *path,
+			 struct sample_file *file)
 {
 	g_autoptr(GError) error = NULL;
 	g_autofree char *whole = tree_join(session->folder, path->path);
@@ -53,7 +54,9 @@ static void add_entry(struct legacy *session, const char *below, GArray *entries
 	g_autoptr(SamplePath) path = sample_path_parse(below);
 	if (!path) {
 		g_autofree char *name = tree_name(session->tree, session->folder);
-		feedback_note(session->feedback, "%s/%s is skipped: its name is not that of a sample file", name, below);
+		feedback_note(session->feedback,
+			      "%s/%s is skipped: its name is not that of a sample file", name,
+			      below);
 		return;
 	}
 	struct entry entry = { 0 };
@@ -77,7 +80,8 @@ static bool list_entries(struct legacy *session, GArray *entries, GError **error
 		g_autofree char *whole = tree_join(session->folder, folders->pdata[i]);
 		g_autoptr(GPtrArray) names = tree_list(session->tree, whole);
 		if ((count += names->len) > LIMIT_SESSION_FILES)
-			return fail(error, ERROR_LIMIT, "the session has more than %d files", LIMIT_SESSION_FILES);
+			return fail(error, ERROR_LIMIT, "the session has more than %d files",
+				    LIMIT_SESSION_FILES);
 		for (unsigned j = 0; j < names->len; j++) {
 			g_autofree char *below = tree_join(folders->pdata[i], names->pdata[j]);
 			if (g_str_has_suffix(names->pdata[j], "/"))
@@ -107,7 +111,8 @@ static bool add_source(struct legacy *session, const GArray *entries)
 	char mhz[G_ASCII_DTOSTR_BUF_SIZE];
 	const char *const facts[][2] = {
 		{ "cpu_type", type },
-		{ "cpu_mhz", header->mhz ? g_ascii_formatd(mhz, sizeof(mhz), "%g", header->mhz) : NULL },
+		{ "cpu_mhz",
+		  header->mhz ? g_ascii_formatd(mhz, sizeof(mhz), "%g", header->mhz) : NULL },
 		{ "separate_thread", by_thread ? "1" : NULL },
 		{ "separate_cpu", by_cpu ? "1" : NULL },
 		{ "callgraph", has_arcs ? "1" : NULL },
@@ -119,12 +124,14 @@ static bool add_source(struct legacy *session, const GArray *entries)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
 		if (facts[i][1])
-			source.attributes = profile_push_label(profile, source.attributes, facts[i][0], facts[i][1]);
+			source.attributes = profile_push_label(profile, source.attributes,
+							       facts[i][0], facts[i][1]);
 	session->source = profile_add_source(profile, &source);
 	return has_arcs;
 }
 
-static struct sample add_context(struct legacy *session, const struct sample_path *path, bool has_arcs)
+static struct sample add_context(struct legacy *session, const struct sample_path *path,
+				 bool has_arcs)
 {
 	struct profile *profile = session->profile;
 	g_autofree char *mask = g_strdup_printf("%u", path->mask);
@@ -143,7 +150,8 @@ static struct sample add_context(struct legacy *session, const struct sample_pat
 		.name = profile_add_string(profile, text_base_name(path->app.name)),
 		.executable = images_application(session, path),
 	};
-	struct thread thread = { .process = profile_add_process(profile, &process), .tid = path->tid };
+	struct thread thread = { .process = profile_add_process(profile, &process),
+				 .tid = path->tid };
 	return (struct sample){
 		.series = profile_add_series(profile, &series),
 		.thread = profile_add_thread(profile, &thread),
@@ -157,7 +165,8 @@ static int64_t weight_of(const struct entry *entry, int64_t samples)
 	return (uint64_t)samples * MAX(entry->path->count, 1);
 }
 
-static void add_sample(struct legacy *session, const struct entry *entry, uint32_t frame, int64_t count)
+static void add_sample(struct legacy *session, const struct entry *entry, uint32_t frame,
+		       int64_t count)
 {
 	struct sample sample = entry->context;
 	int64_t weight = weight_of(entry, count);
@@ -176,13 +185,15 @@ static void add_samples(struct legacy *session, const struct entry *entry, struc
 		if (!by_address)
 			rest += count;
 		else if (count)
-			add_sample(session, entry, image_frame(session, image, key, FRAME_EXACT), count);
+			add_sample(session, entry, image_frame(session, image, key, FRAME_EXACT),
+				   count);
 	}
 	if (rest)
 		add_sample(session, entry, image_frame(session, image, 0, FRAME_EXACT), rest);
 }
 
-static void add_call_sites(struct legacy *session, const struct entry *entry, struct sample_file *file)
+static void add_call_sites(struct legacy *session, const struct entry *entry,
+			   struct sample_file *file)
 {
 	const struct image *caller = images_find(session, entry->path, &entry->path->image, NULL);
 	uint64_t key;
@@ -206,7 +217,8 @@ static void add_arcs(struct legacy *session, const struct entry *entry, struct s
 			.value = weight_of(entry, count),
 			.series = entry->context.series,
 			.caller = image_frame(session, caller, key >> 32, FRAME_RETURN),
-			.callee = image_frame(session, callee, place, returns ? FRAME_RETURN : FRAME_EXACT),
+			.callee = image_frame(session, callee, place,
+					      returns ? FRAME_RETURN : FRAME_EXACT),
 			.thread = entry->context.thread,
 			.cpu = entry->path->cpu,
 			.has = ARC_HAS_COST,
@@ -215,10 +227,12 @@ static void add_arcs(struct legacy *session, const struct entry *entry, struct s
 	}
 }
 
-typedef void (*file_fn)(struct legacy *session, const struct entry *entry, struct sample_file *file);
+typedef void (*file_fn)(struct legacy *session, const struct entry *entry,
+			struct sample_file *file);
 
 /** Files are read again for each pass, so that only one is ever in memory. */
-static bool each_file(struct legacy *session, const GArray *entries, bool of_arcs, file_fn take, GError **error)
+static bool each_file(struct legacy *session, const GArray *entries, bool of_arcs, file_fn take,
+		      GError **error)
 {
 	for (unsigned i = 0; i < entries->len; i++) {
 		const struct entry *entry = &g_array_index(entries, struct entry, i);
@@ -228,9 +242,11 @@ static bool each_file(struct legacy *session, const GArray *entries, bool of_arc
 		g_autoptr(GBytes) bytes = open_file(session, entry->path, &file);
 		if (!bytes)
 			continue;
-		uint64_t rows = MAX(profile_len(session->profile, TABLE_FRAME), profile_len(session->profile, TABLE_ARC));
+		uint64_t rows = MAX(profile_len(session->profile, TABLE_FRAME),
+				    profile_len(session->profile, TABLE_ARC));
 		if (rows + cursor_left(&file.nodes) / sizeof(uint64_t) > LIMIT_ROWS)
-			return fail(error, ERROR_LIMIT, "the session has more than %d addresses or arcs", LIMIT_ROWS);
+			return fail(error, ERROR_LIMIT,
+				    "the session has more than %d addresses or arcs", LIMIT_ROWS);
 		take(session, entry, &file);
 	}
 	return true;
@@ -247,8 +263,11 @@ static void add_losses(struct legacy *session)
 		g_autoptr(GBytes) bytes = tree_read(session->tree, path, STATISTIC_SIZE, NULL);
 		if (!bytes || !g_bytes_get_size(bytes))
 			continue;
-		g_autofree char *text = g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-		struct gap gap = { .amount = g_ascii_strtoll(text, NULL, 10), .source = session->source, .cause = GAP_LOST };
+		g_autofree char *text =
+			g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+		struct gap gap = { .amount = g_ascii_strtoll(text, NULL, 10),
+				   .source = session->source,
+				   .cause = GAP_LOST };
 		if (gap.amount > 0)
 			profile_add_gap(session->profile, &gap);
 	}
@@ -258,7 +277,8 @@ static void list_file(struct legacy *session, const struct entry *entry)
 {
 	const struct image *image = images_find(session, entry->path, &entry->path->image, NULL);
 	g_autofree char *path = tree_join(session->folder, entry->path->path);
-	struct session_file file = { tree_name(session->tree, path), entry->context, image->object };
+	struct session_file file = { tree_name(session->tree, path), entry->context,
+				     image->object };
 	g_array_append_val(session->options->files, file);
 }
 
@@ -290,6 +310,9 @@ bool legacy_read(struct legacy *session, GError **error)
 	if (!list_entries(session, entries, error) || !read_entries(session, entries, error))
 		return false;
 	for (unsigned i = 0; i < remarks->len; i++)
-		profile_add_remark(session->profile, &(struct remark){ session->source, profile_add_string(session->profile, remarks->pdata[i]) });
+		profile_add_remark(
+			session->profile,
+			&(struct remark){ session->source, profile_add_string(session->profile,
+									      remarks->pdata[i]) });
 	return true;
 }

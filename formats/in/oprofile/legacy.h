@@ -1,11 +1,11 @@
 // Reads one session of OProfile's own making.
 #pragma once
 
+#include "archive/objects/file_index.h"
 #include "formats/in/oprofile/sample_file.h"
 #include "formats/in/oprofile/sample_path.h"
 #include "formats/in/oprofile/session.h"
 #include "formats/in/oprofile/tree.h"
-#include "archive/objects/file_index.h"
 
 struct legacy {
 	struct profile *profile;

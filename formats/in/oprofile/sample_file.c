@@ -32,9 +32,9 @@ enum {
 /** Version 0x12 numbers the models otherwise, so only the event's code can show the maker. */
 static uint32_t old_cpu_type(uint32_t event_code)
 {
-	return event_code == AMD_CYCLES	  ? CPU_AMD64_GENERIC :
-	       event_code == INTEL_CYCLES ? CPU_ARCH_PERFMON :
-					    CPU_TYPE_UNKNOWN;
+	return event_code == AMD_CYCLES	    ? CPU_AMD64_GENERIC
+	       : event_code == INTEL_CYCLES ? CPU_ARCH_PERFMON
+					    : CPU_TYPE_UNKNOWN;
 }
 
 static struct cursor cursor_from(const struct cursor *whole, unsigned offset)
@@ -48,10 +48,12 @@ static bool fits(const struct layout *layout, const struct cursor *whole)
 	struct cursor descriptor = cursor_slice(whole, layout->size, DESCRIPTOR_SIZE);
 	uint64_t size = cursor_u32(&descriptor), used = cursor_u32(&descriptor);
 	return size && !(size & (size - 1)) && used <= size &&
-	       layout->size + DESCRIPTOR_SIZE + size * (NODE_SIZE + BUCKET_SIZE) == (uint64_t)(whole->end - whole->start);
+	       layout->size + DESCRIPTOR_SIZE + size * (NODE_SIZE + BUCKET_SIZE) ==
+		       (uint64_t)(whole->end - whole->start);
 }
 
-static void read_layout(struct sample_file *file, const struct layout *layout, const struct cursor *whole)
+static void read_layout(struct sample_file *file, const struct layout *layout,
+			const struct cursor *whole)
 {
 	struct cursor in = cursor_from(whole, layout->speed);
 	uint64_t bits = cursor_u64(&in);
@@ -73,7 +75,8 @@ static void read_layout(struct sample_file *file, const struct layout *layout, c
 	in = cursor_from(whole, layout->size + sizeof(uint32_t));
 	uint64_t used = cursor_u32(&in); // counts node 0, which holds nothing
 	file->header_size = layout->size;
-	file->nodes = cursor_slice(whole, layout->size + DESCRIPTOR_SIZE + NODE_SIZE, (used ? used - 1 : 0) * NODE_SIZE);
+	file->nodes = cursor_slice(whole, layout->size + DESCRIPTOR_SIZE + NODE_SIZE,
+				   (used ? used - 1 : 0) * NODE_SIZE);
 }
 
 bool sample_file_parse(struct sample_file *file, GBytes *bytes, GError **error)
@@ -91,7 +94,9 @@ bool sample_file_parse(struct sample_file *file, GBytes *bytes, GError **error)
 	if (in.big_endian)
 		file->version = GUINT32_SWAP_LE_BE(file->version);
 	if (!cursor_failed(&in) && file->version != VERSION && file->version != OLD_VERSION)
-		return fail(error, ERROR_UNSUPPORTED, "it has version %#x, and only %#x and %#x are read", file->version, OLD_VERSION, VERSION);
+		return fail(error, ERROR_UNSUPPORTED,
+			    "it has version %#x, and only %#x and %#x are read", file->version,
+			    OLD_VERSION, VERSION);
 
 	file->cpu_type = cursor_u32(&in);
 	file->event_code = cursor_u32(&in);
@@ -106,7 +111,8 @@ bool sample_file_parse(struct sample_file *file, GBytes *bytes, GError **error)
 			return true;
 		}
 	}
-	return fail(error, ERROR_INVALID, "it is cut or damaged: no table fits its %zu bytes", size);
+	return fail(error, ERROR_INVALID, "it is cut or damaged: no table fits its %zu bytes",
+		    size);
 }
 
 /** The compiler's layout is the point here: it is what OProfile on this machine would read. */
@@ -124,7 +130,8 @@ GBytes *sample_file_to_native(struct sample_file *file)
 	uint32_t used = cursor_left(&file->nodes) / NODE_SIZE + 1, size = LEAST_NODES;
 	while (size < used)
 		size *= 2;
-	size_t length = sizeof(struct native_header) + DESCRIPTOR_SIZE + (size_t)size * (NODE_SIZE + BUCKET_SIZE);
+	size_t length = sizeof(struct native_header) + DESCRIPTOR_SIZE +
+			(size_t)size * (NODE_SIZE + BUCKET_SIZE);
 	struct native_header *header = g_malloc0(length);
 	memcpy(header->magic, MAGIC, sizeof(header->magic));
 	header->version = VERSION;
@@ -147,7 +154,8 @@ GBytes *sample_file_to_native(struct sample_file *file)
 		uint32_t count, next;
 	} *nodes = (struct node *)((char *)descriptor + DESCRIPTOR_SIZE);
 	uint32_t *buckets = (uint32_t *)(nodes + size);
-	for (uint32_t i = 1; i < used && sample_file_next(file, &nodes[i].key, &nodes[i].count); i++) {
+	for (uint32_t i = 1; i < used && sample_file_next(file, &nodes[i].key, &nodes[i].count);
+	     i++) {
 		uint32_t folded = nodes[i].key ^ nodes[i].key >> 32;
 		uint32_t *bucket = &buckets[(folded ^ folded >> 8) & (size - 1)];
 		nodes[i].next = *bucket;
@@ -163,12 +171,16 @@ char *cpu_type_name(uint32_t cpu_type, char **title)
 	} families[] = {
 		{ "i386", "Intel",
 		  "0=ppro 1=pii 2=piii 5=p4 7=p4-ht 9=p6_mobile 30=core 32=core_2 41=arch_perfmon "
-		  "44=core_i7 45=atom 47=nehalem 54=westmere 57=sandybridge 63=ivybridge 67=haswell "
-		  "74=silvermont 77=broadwell 80=skylake 81=goldmont 82=goldmontplus 86=knightslanding" },
+		  "44=core_i7 45=atom 47=nehalem 54=westmere 57=sandybridge 63=ivybridge "
+		  "67=haswell "
+		  "74=silvermont 77=broadwell 80=skylake 81=goldmont 82=goldmontplus "
+		  "86=knightslanding" },
 		{ "i386", "AMD", "3=athlon" },
 		{ "x86-64", "AMD64",
-		  "6=hammer 35=family10 42=family11h 51=family12h 52=family14h 53=family15h 69=generic" },
-		{ "arm", "ARM", "10 11 36 37 40 48 55 56 64 65 66 75 84 76=armv8 78=armv8 79=armv8 87=armv8" },
+		  "6=hammer 35=family10 42=family11h 51=family12h 52=family14h 53=family15h "
+		  "69=generic" },
+		{ "arm", "ARM",
+		  "10 11 36 37 40 48 55 56 64 65 66 75 84 76=armv8 78=armv8 79=armv8 87=armv8" },
 		{ "ppc64", "ppc64", "12 13 14 15 33 34 38 43 70 71 85" },
 		{ "ppc", "PowerPC", "28 29 31 39 72 73" },
 		{ "mips", "MIPS", "16 17 18 19 20 21 22 23 24 25 26 27 46 49 50" },
@@ -182,7 +194,8 @@ char *cpu_type_name(uint32_t cpu_type, char **title)
 		for (char **entry = models, *end; *entry; entry++) {
 			if (g_ascii_strtoull(*entry, &end, 10) != cpu_type)
 				continue;
-			g_autofree char *model = *end ? g_strdup(end + 1) : g_strdup_printf("type%u", cpu_type);
+			g_autofree char *model =
+				*end ? g_strdup(end + 1) : g_strdup_printf("type%u", cpu_type);
 			*title = g_strdup_printf("%s %s", families[i].maker, model);
 			return g_strdup_printf("%s/%s", families[i].family, model);
 		}

@@ -28,7 +28,8 @@ static bool parse_number(const char *text, uint64_t most, uint64_t *number)
 {
 	bool hex = text && g_str_has_prefix(text, "0x");
 	guint64 value = 0;
-	bool valid = text && g_ascii_string_to_unsigned(text + (hex ? 2 : 0), hex ? 16 : 10, 0, most, &value, NULL);
+	bool valid = text && g_ascii_string_to_unsigned(text + (hex ? 2 : 0), hex ? 16 : 10, 0,
+							most, &value, NULL);
 	*number = value;
 	return valid;
 }
@@ -93,7 +94,8 @@ struct sample_path *sample_path_parse(const char *path)
 	parsed->path = g_strdup(path);
 	parsed->anonymous_folder = g_strconcat(app, "/{dep}/{anon:anon}", NULL);
 	if (!parse_leaf(leaf, parsed) || !parse_image(app, &parsed->app) ||
-	    !parse_image(image, &parsed->image) || (callee && !parse_image(callee, &parsed->callee)))
+	    !parse_image(image, &parsed->image) ||
+	    (callee && !parse_image(callee, &parsed->callee)))
 		return NULL;
 	return g_steal_pointer(&parsed);
 }

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "formats/in/oprofile/legacy.h"
 
-#define ARCHIVED_SAMPLES "var/lib/oprofile/samples"
 #define LIMIT_SEARCHED_FOLDERS 20000
 
 /** Whether @name is that of one run of operf: NNNN.opar. */
@@ -48,8 +47,10 @@ static void search(const struct tree *tree, const char *top, unsigned depth, GPt
 			continue;
 		}
 		for (unsigned j = 0; depth && j < names->len; j++)
-			if (g_str_has_suffix(names->pdata[j], "/") && *(char *)names->pdata[j] != '.')
-				g_ptr_array_add(folders, tree_join(folders->pdata[i], names->pdata[j]));
+			if (g_str_has_suffix(names->pdata[j], "/") &&
+			    *(char *)names->pdata[j] != '.')
+				g_ptr_array_add(folders,
+						tree_join(folders->pdata[i], names->pdata[j]));
 	}
 }
 
@@ -57,7 +58,7 @@ static void search(const struct tree *tree, const char *top, unsigned depth, GPt
 static GPtrArray *find_sessions(const struct tree *tree, const char *session_dir)
 {
 	g_autofree char *given = tree_join(session_dir ?: "", "samples");
-	const char *const usual[] = { given, ARCHIVED_SAMPLES, "oprofile_data/samples" };
+	const char *const usual[] = { given, SESSION_ARCHIVED_SAMPLES, "oprofile_data/samples" };
 	GPtrArray *sessions = g_ptr_array_new_with_free_func(g_free);
 	for (size_t i = 0; i < G_N_ELEMENTS(usual) && !sessions->len; i++)
 		search(tree, usual[i], 1, sessions);
@@ -70,12 +71,15 @@ static char *join_names(const GPtrArray *sessions, bool whole)
 {
 	GString *text = g_string_new(NULL);
 	for (unsigned i = 0; i < sessions->len; i++)
-		g_string_append_printf(text, "%s%s", i ? ", " : "", whole ? (char *)sessions->pdata[i] : text_base_name(sessions->pdata[i]));
+		g_string_append_printf(text, "%s%s", i ? ", " : "",
+				       whole ? (char *)sessions->pdata[i]
+					     : text_base_name(sessions->pdata[i]));
 	return g_string_free(text, false);
 }
 
 /** Returns the one of @sessions that is called @name; NULL stands for the default. */
-static const char *choose(const GPtrArray *sessions, const char *name, const char *place, GError **error)
+static const char *choose(const GPtrArray *sessions, const char *name, const char *place,
+			  GError **error)
 {
 	g_autoptr(GPtrArray) namesakes = g_ptr_array_new();
 	for (unsigned i = 0; i < sessions->len; i++)
@@ -85,16 +89,22 @@ static const char *choose(const GPtrArray *sessions, const char *name, const cha
 		return namesakes->pdata[0];
 	// A session may be named by its own folder, or be packed alone. Yet an empty `current` must
 	// not pass the run before it off as the latest.
-	if (!name && sessions->len == 1 && strcmp(text_base_name(sessions->pdata[0]), "previous") != 0)
+	if (!name && sessions->len == 1 &&
+	    strcmp(text_base_name(sessions->pdata[0]), "previous") != 0)
 		return sessions->pdata[0];
 
 	g_autofree char *known = join_names(namesakes->len ? namesakes : sessions, namesakes->len);
 	if (namesakes->len)
-		fail(error, ERROR_INVALID, "%s holds several sessions (%s); name the folder of one", place, known);
+		fail(error, ERROR_INVALID, "%s holds several sessions (%s); name the folder of one",
+		     place, known);
 	else if (sessions->len)
-		fail(error, ERROR_NOT_FOUND, "%s has no samples in the session '%s'; it holds: %s", place, name ?: "current", known);
+		fail(error, ERROR_NOT_FOUND, "%s has no samples in the session '%s'; it holds: %s",
+		     place, name ?: "current", known);
 	else
-		fail(error, ERROR_NOT_FOUND, "%s holds no samples; record some with operf, or name another place with --session-dir or archive:", place);
+		fail(error, ERROR_NOT_FOUND,
+		     "%s holds no samples; record some with operf, or name another place with "
+		     "--session-dir or archive:",
+		     place);
 	return NULL;
 }
 
@@ -106,7 +116,8 @@ static bool read_run(const struct legacy *session, const char *file, GError **er
 	if (!input || !container_load(session->profile, input, NULL, session->feedback, error))
 		return false;
 	if (session->options->files)
-		g_array_append_vals(session->options->files, &(struct session_file){ g_steal_pointer(&name) }, 1);
+		g_array_append_vals(session->options->files,
+				    &(struct session_file){ g_steal_pointer(&name) }, 1);
 	return true;
 }
 
@@ -124,7 +135,8 @@ static bool read_session(struct legacy *session, GError **error)
 			any = true;
 			continue;
 		}
-		feedback_note(session->feedback, "the run %s is skipped: %s", (char *)names->pdata[i], fault->message);
+		feedback_note(session->feedback, "the run %s is skipped: %s",
+			      (char *)names->pdata[i], fault->message);
 		session->profile->incomplete = true;
 	}
 	return any || fail(error, ERROR_INVALID, "none of the session's runs can be read");
@@ -145,31 +157,41 @@ bool session_load(struct profile *profile, const struct input *input,
 	g_autoptr(Tree) root = options->root ? open_root(options->root, feedback, error) : NULL;
 	if (options->root && !root)
 		return false;
-	g_autoptr(FileIndex) index = file_index_new(options->import.debug_dirs, false, feedback, error);
+	g_autoptr(FileIndex) index =
+		file_index_new(options->import.debug_dirs, false, feedback, error);
 	if (!index)
 		return false;
 
 	profile->incomplete |= tree_is_cut(tree);
 	g_autoptr(GPtrArray) sessions = find_sessions(tree, options->session_dir);
-	for (unsigned i = 0; i < (options->names ? options->names->len : 1); i++) {
-		const char *folder = choose(sessions, options->names ? options->names->pdata[i] : NULL, input->name, error);
-		if (!folder)
-			return false;
-		bool self_contained = options->is_archive || root || strstr(folder, ARCHIVED_SAMPLES);
-		struct legacy session = {
-			.profile = profile,
-			.options = options,
-			.feedback = feedback,
-			.tree = tree,
-			.folder = folder,
-			.root = root,
-			.index = index,
-			.use_local_files = !self_contained && !options->import.no_local_files,
-		};
-		if (!read_session(&session, error))
-			return false;
-	}
-	return true;
+	const char *folder = choose(sessions, options->name, input->name, error);
+	if (!folder)
+		return false;
+	bool self_contained =
+		options->is_archive || root || strstr(folder, SESSION_ARCHIVED_SAMPLES);
+	struct legacy session = {
+		.profile = profile,
+		.options = options,
+		.feedback = feedback,
+		.tree = tree,
+		.folder = folder,
+		.root = root,
+		.index = index,
+		.use_local_files = !self_contained && !options->import.no_local_files,
+	};
+	return read_session(&session, error);
+}
+
+static void file_clear(void *file)
+{
+	g_free(((struct session_file *)file)->name);
+}
+
+GArray *session_files_new(void)
+{
+	GArray *files = g_array_new(false, false, sizeof(struct session_file));
+	g_array_set_clear_func(files, file_clear);
+	return files;
 }
 
 static bool recognize(const struct input *input)
@@ -182,9 +204,11 @@ static bool recognize(const struct input *input)
 }
 
 static bool read_input(struct profile *profile, const struct input *input,
-		       const struct import_options *options, struct feedback *feedback, GError **error)
+		       const struct import_options *options, struct feedback *feedback,
+		       GError **error)
 {
-	return session_load(profile, input, &(struct session_options){ .import = *options }, feedback, error);
+	return session_load(profile, input, &(struct session_options){ .import = *options },
+			    feedback, error);
 }
 
 const struct import_format import_oprofile = {

@@ -4,6 +4,8 @@
 
 #include "formats/in/import.h"
 
+#define SESSION_ARCHIVED_SAMPLES "var/lib/oprofile/samples" // in an oparchive
+
 /** How much of OProfile's own samples is needed. Less loads faster, in less memory. */
 enum session_depth {
 	DEPTH_ADDRESSES,
@@ -18,18 +20,21 @@ struct session_file {
 	uint32_t object;
 };
 
+/** Returns an empty array of struct session_file that owns their names. */
+GArray *session_files_new(void);
+
 struct session_options {
 	struct import_options import;
 	const char *session_dir; // below the input, where it could hold several; or NULL
-	const GPtrArray *names;	 // of sessions; NULL for "current"
+	const char *name;	 // of the session; NULL for the default
 	const char *root;	 // a folder to put before the paths of binaries, or NULL
 	bool is_archive;	 // the input has the binaries, so this machine's are not looked at
 	enum session_depth depth;
-	GArray *files; // if not NULL, gets each struct session_file; the caller frees the names
+	GArray *files; // if not NULL, gets each struct session_file
 };
 
 /**
- * Adds the sessions in @input to @profile. @input is an oparchive folder, a session directory, a
+ * Adds a session in @input to @profile. @input is an oparchive folder, a session directory, a
  * folder below that, or a tarball of one of them. A bad file costs a note.
  */
 bool session_load(struct profile *profile, const struct input *input,

@@ -118,7 +118,8 @@ static bool index_tarball(struct tree *tree, uint64_t size, GError **error)
 		}
 		add_member(tree, entry, archive_filter_bytes(tarball, 0), size);
 	}
-	return fail(error, ERROR_LIMIT, "%s has more than %d members", tree->name, LIMIT_SESSION_FILES);
+	return fail(error, ERROR_LIMIT, "%s has more than %d members", tree->name,
+		    LIMIT_SESSION_FILES);
 }
 
 struct tree *tree_new(const struct input *input, struct feedback *feedback, GError **error)
@@ -130,18 +131,22 @@ struct tree *tree_new(const struct input *input, struct feedback *feedback, GErr
 		return g_steal_pointer(&tree);
 	}
 	if (!tree_is_tarball(input)) {
-		fail(error, ERROR_INVALID, "%s is not a folder, a tarball or an opar archive", input->name);
+		fail(error, ERROR_INVALID, "%s is not a folder, a tarball or an opar archive",
+		     input->name);
 		return NULL;
 	}
 
 	tree->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
 	tree->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	tree->children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+	tree->children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+					       (GDestroyNotify)g_hash_table_unref);
 	tree->cut = input->cut;
 	if (!index_tarball(tree, input->size, error))
 		return NULL;
 	if (tree->cut)
-		feedback_note(feedback, "%s is cut or damaged; the files before that place are used", tree->name);
+		feedback_note(feedback,
+			      "%s is cut or damaged; the files before that place are used",
+			      tree->name);
 	return g_steal_pointer(&tree);
 }
 
@@ -175,10 +180,11 @@ static void list_folder(const char *path, GPtrArray *names)
 			continue;
 		// A link to a folder is not followed, so that no walk can loop.
 		struct stat status;
-		bool is_folder = entry->d_type == DT_DIR ||
-				 (entry->d_type == DT_UNKNOWN &&
-				  fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-				  S_ISDIR(status.st_mode));
+		bool is_folder =
+			entry->d_type == DT_DIR ||
+			(entry->d_type == DT_UNKNOWN &&
+			 fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+			 S_ISDIR(status.st_mode));
 		g_ptr_array_add(names, g_strconcat(entry->d_name, is_folder ? "/" : "", NULL));
 	}
 	closedir(folder);
@@ -241,7 +247,8 @@ struct input *tree_open_input(const struct tree *tree, const char *path, GError 
 
 GBytes *tree_read(const struct tree *tree, const char *path, uint64_t limit, GError **error)
 {
-	const struct member *member = tree->folder ? NULL : g_hash_table_lookup(tree->members, path);
+	const struct member *member =
+		tree->folder ? NULL : g_hash_table_lookup(tree->members, path);
 	if (member && member->size <= limit) {
 		g_autofree char *bytes = g_malloc(member->size);
 		ssize_t size = fd_read_at(tree->fd, bytes, member->size, member->offset);

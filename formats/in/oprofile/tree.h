@@ -13,8 +13,7 @@ struct tree;
 bool tree_is_tarball(const struct input *input);
 
 /** A cut tarball gives its whole members and a note. */
-struct tree *tree_new(const struct input *input, struct feedback *feedback,
-		      GError **error);
+struct tree *tree_new(const struct input *input, struct feedback *feedback, GError **error);
 void tree_free(struct tree *tree);
 typedef struct tree Tree;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)

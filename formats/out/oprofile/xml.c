@@ -1,13 +1,12 @@
 #include "formats/out/oprofile/xml.h"
 
 #include <inttypes.h>
-#include <libxml/xmlwriter.h>
 #include <string.h>
 
 #include "archive/blobs.h"
-#include "base/error.h"
 #include "base/text.h"
 #include "formats/out/export.h"
+#include "formats/out/xml_stream.h"
 
 // The schema wants at least one of most things, so an empty report lists this.
 #define NOTHING "[no samples]"
@@ -22,75 +21,43 @@ struct entry {
 struct document {
 	const struct op_report *report;
 	const struct op_xml_options *options;
-	xmlTextWriter *writer;
-	bool failed;
+	struct xml_stream xml;
 	bool by_thread, has_classes;
 	struct table entry_keys; // a key's id is one more than its entry's
 	GArray *entries;
 };
 
-static void check(struct document *doc, int result)
-{
-	doc->failed |= result < 0;
-}
-
-static void begin(struct document *doc, const char *name)
-{
-	check(doc, xmlTextWriterStartElement(doc->writer, BAD_CAST name));
-}
-
-static void end(struct document *doc)
-{
-	check(doc, xmlTextWriterEndElement(doc->writer));
-}
-
-static void put_text(struct document *doc, const char *name, const char *text)
-{
-	check(doc, xmlTextWriterWriteAttribute(doc->writer, BAD_CAST name, BAD_CAST text));
-}
-
 static void put_bytes(struct document *doc, const char *name, const char *bytes)
 {
 	g_autofree char *text = text_clean(bytes);
-	put_text(doc, name, text);
+	xml_set(&doc->xml, name, "%s", text);
 }
 
 static void put_token(struct document *doc, const char *name, const char *text)
 {
 	g_autofree char *token = op_token(text && *text ? text : "unknown");
-	put_text(doc, name, token);
+	xml_set(&doc->xml, name, "%s", token);
 }
 
 static void put_number(struct document *doc, const char *name, uint64_t number)
 {
-	char text[24];
-	snprintf(text, sizeof(text), "%" PRIu64, number);
-	put_text(doc, name, text);
+	xml_set(&doc->xml, name, "%" PRIu64, number);
 }
 
 static void put_address(struct document *doc, const char *name, uint64_t address)
 {
-	char text[24];
-	snprintf(text, sizeof(text), "%0*" PRIx64, address > UINT32_MAX ? 16 : 8, address);
-	put_text(doc, name, text);
-}
-
-static void put_class(struct document *doc, const char *name, uint32_t class)
-{
-	char text[16];
-	snprintf(text, sizeof(text), "c%u", class);
-	put_text(doc, name, text);
+	xml_set(&doc->xml, name, "%0*" PRIx64, address > UINT32_MAX ? 16 : 8, address);
 }
 
 static void write_count(struct document *doc, uint32_t class, int64_t samples)
 {
 	char text[24];
 	snprintf(text, sizeof(text), "%" PRId64, MAX(samples, 0));
-	begin(doc, "count");
+	xml_open(&doc->xml, "count");
 	if (doc->has_classes)
-		put_class(doc, "class", class);
-	check(doc, xmlTextWriterWriteString(doc->writer, BAD_CAST text));
-	end(doc);
+		xml_set(&doc->xml, "class", "c%u", class);
+	xml_text(&doc->xml, text);
+	xml_close(&doc->xml);
 }
 
 static void write_counts(struct document *doc, const GArray *counts)
@@ -118,7 +85,8 @@ static void write_notes(struct document *doc)
 		// A comment may not hold two hyphens in a row.
 		while (strstr(text->str, "--"))
 			g_string_replace(text, "--", "- -", 0);
-		check(doc, xmlTextWriterWriteComment(doc->writer, BAD_CAST text->str));
+		doc->xml.failed |=
+			xmlTextWriterWriteComment(doc->xml.writer, BAD_CAST text->str) < 0;
 	}
 }
 
@@ -126,14 +94,13 @@ static void begin_profile(struct document *doc)
 {
 	const struct op_report *report = doc->report;
 	const struct profile *profile = report->analysis->profile;
-	const struct source *source =
-		profile_source(profile, profile_len(profile, TABLE_SOURCE) > 1);
+	const struct source *source = op_first_source(profile);
 	const char *type = profile_find_label(profile, source->attributes, "cpu_type");
-	const char *mhz = profile_find_label(profile, source->attributes, "cpu_mhz");
+	g_autofree char *mhz = op_source_mhz(profile, source);
 	g_auto(GStrv) halves = g_strsplit(type ?: "", "/", 2);
 
-	begin(doc, "profile");
-	put_text(doc, "schemaversion", "3.1");
+	xml_open(&doc->xml, "profile");
+	xml_set(&doc->xml, "schemaversion", "3.1");
 	put_token(doc, "cputype", type ? halves[0] : profile_string(profile, source->architecture));
 	put_token(doc, "processor",
 		  halves[0] ? halves[1] : profile_string(profile, source->cpu_model));
@@ -142,17 +109,14 @@ static void begin_profile(struct document *doc)
 		last_cpu = MAX(last_cpu, op_report_class(report, i)->cpu);
 	if (report->varies[AXIS_CPU])
 		put_number(doc, "separatedcpus", (uint64_t)last_cpu + 1);
-	if (mhz && g_regex_match_simple("\\A[0-9]{1,9}(\\.[0-9]{1,9})?\\z", mhz, G_REGEX_RAW, 0))
-		put_text(doc, "mhz", mhz);
-	else
-		put_number(doc, "mhz", source->cpu_mhz);
+	xml_set(&doc->xml, "mhz", "%s", mhz);
 	put_bytes(doc, "title", doc->options->title);
 
-	begin(doc, "options");
-	for (const char *const *pair = doc->options->echo; *pair; pair += 2)
-		if (pair[1])
-			put_bytes(doc, pair[0], pair[1]);
-	end(doc);
+	xml_open(&doc->xml, "options");
+	for (const char *const(*pair)[2] = doc->options->echo; **pair; pair++)
+		if ((*pair)[1])
+			put_bytes(doc, (*pair)[0], (*pair)[1]);
+	xml_close(&doc->xml);
 }
 
 static void write_setups(struct document *doc)
@@ -160,39 +124,39 @@ static void write_setups(struct document *doc)
 	const struct op_report *report = doc->report;
 	const struct op_setup none = { .token = "none" };
 	bool masked = false;
-	begin(doc, "setup");
+	xml_open(&doc->xml, "setup");
 	for (unsigned i = 0; i < MAX(report->setups->len, 1); i++) {
 		const struct op_setup *setup =
 			report->setups->len ? op_report_setup(report, i) : &none;
 		masked |= setup->mask != 0;
-		begin(doc, "eventsetup");
+		xml_open(&doc->xml, "eventsetup");
 		put_number(doc, "id", i);
-		put_text(doc, "eventname", setup->token);
+		xml_set(&doc->xml, "eventname", "%s", setup->token);
 		put_number(doc, "unitmask", setup->mask);
 		put_number(doc, "setupcount", setup->count);
-		end(doc);
+		xml_close(&doc->xml);
 	}
-	end(doc);
+	xml_close(&doc->xml);
 
 	bool many_events = report->setups->len > 1;
 	doc->has_classes =
 		report->classes->len && (report->classes->len > 1 || many_events || masked);
 	if (!doc->has_classes)
 		return;
-	begin(doc, "classes");
+	xml_open(&doc->xml, "classes");
 	for (unsigned i = 0; i < report->classes->len; i++) {
 		const struct op_class *class = op_report_class(report, i);
-		begin(doc, "class");
-		put_class(doc, "name", i);
+		xml_open(&doc->xml, "class");
+		xml_set(&doc->xml, "name", "c%u", i);
 		if (report->varies[AXIS_CPU] && class->cpu >= 0)
 			put_number(doc, "cpu", class->cpu);
 		if (many_events)
 			put_number(doc, "event", class->setup);
 		if (masked)
 			put_number(doc, "mask", op_report_setup(report, class->setup)->mask);
-		end(doc);
+		xml_close(&doc->xml);
 	}
-	end(doc);
+	xml_close(&doc->xml);
 }
 
 static struct entry *entry_at(const struct document *doc, uint32_t id)
@@ -217,7 +181,7 @@ static uint32_t begin_symbol(struct document *doc, const struct op_row *row)
 	if (id == doc->entries->len)
 		g_array_append_vals(doc->entries, &(struct entry){ row->symbol, g_ptr_array_new() },
 				    1);
-	begin(doc, "symbol");
+	xml_open(&doc->xml, "symbol");
 	put_number(doc, "idref", id);
 	return id;
 }
@@ -235,22 +199,22 @@ static void write_arcs(struct document *doc, const char *name, const struct op_r
 	for (unsigned i = 0; arcs && i < arcs->len; i++)
 		wrapped |= g_array_index(arcs, struct op_arc, i).row->module != row->module;
 
-	begin(doc, name);
+	xml_open(&doc->xml, name);
 	for (unsigned i = 0; arcs && i < arcs->len; i++) {
 		const struct op_arc *arc = &g_array_index(arcs, struct op_arc, i);
 		if (wrapped) {
-			begin(doc, "module");
-			put_text(doc, "name", arc->row->module->image);
+			xml_open(&doc->xml, "module");
+			xml_set(&doc->xml, "name", "%s", arc->row->module->image);
 		}
 		begin_symbol(doc, arc->row);
 		if (arc->self)
-			put_text(doc, "self", "true");
+			xml_set(&doc->xml, "self", "true");
 		write_counts(doc, arc->counts);
-		end(doc);
+		xml_close(&doc->xml);
 		if (wrapped)
-			end(doc);
+			xml_close(&doc->xml);
 	}
-	end(doc);
+	xml_close(&doc->xml);
 }
 
 static void write_rows(struct document *doc, const struct op_module *module)
@@ -269,7 +233,7 @@ static void write_rows(struct document *doc, const struct op_module *module)
 			write_arcs(doc, "callees", row, row->callees);
 		}
 		write_counts(doc, row->counts);
-		end(doc);
+		xml_close(&doc->xml);
 	}
 }
 
@@ -279,11 +243,11 @@ static void write_modules(struct document *doc, const struct op_owner *owner)
 		const struct op_module *module = owner->modules->pdata[i];
 		if (is_in_binary(doc, module) || !module->rows->len)
 			continue;
-		begin(doc, "module");
-		put_text(doc, "name", module->image);
+		xml_open(&doc->xml, "module");
+		xml_set(&doc->xml, "name", "%s", module->image);
 		write_counts_or_zero(doc, module->counts);
 		write_rows(doc, module);
-		end(doc);
+		xml_close(&doc->xml);
 	}
 }
 
@@ -294,36 +258,36 @@ static void write_binary(struct document *doc, const struct op_owner *owner)
 		if (is_in_binary(doc, owner->modules->pdata[i]))
 			own = owner->modules->pdata[i];
 
-	begin(doc, "binary");
-	put_text(doc, "name", owner->app);
+	xml_open(&doc->xml, "binary");
+	xml_set(&doc->xml, "name", "%s", owner->app);
 	// Without a count of its own, Eclipse would give the binary its first module's.
 	write_counts_or_zero(doc, own ? own->counts : NULL);
 	if (own)
 		write_rows(doc, own);
 	write_modules(doc, owner);
-	end(doc);
+	xml_close(&doc->xml);
 }
 
 /** Writes the process of threads[0], and returns how many threads it has. */
 static unsigned write_process(struct document *doc, struct op_owner **threads, unsigned most)
 {
 	unsigned len = 0;
-	begin(doc, "process");
+	xml_open(&doc->xml, "process");
 	put_number(doc, "pid", MAX(threads[0]->tgid, 0));
-	put_text(doc, "name", threads[0]->app);
+	xml_set(&doc->xml, "name", "%s", threads[0]->app);
 	for (; len < most && threads[len]->tgid == threads[0]->tgid &&
 	       threads[len]->app == threads[0]->app;
 	     len++)
 		write_counts_or_zero(doc, threads[len]->counts);
 	for (unsigned i = 0; i < len; i++) {
-		begin(doc, "thread");
+		xml_open(&doc->xml, "thread");
 		put_number(doc, "tid",
 			   threads[i]->tid >= 0 ? threads[i]->tid : MAX(threads[i]->tgid, 0));
 		write_counts_or_zero(doc, threads[i]->counts);
 		write_modules(doc, threads[i]);
-		end(doc);
+		xml_close(&doc->xml);
 	}
-	end(doc);
+	xml_close(&doc->xml);
 	return len;
 }
 
@@ -331,11 +295,11 @@ static void write_empty_binary(struct document *doc)
 {
 	const struct analysis *analysis = doc->report->analysis;
 	const struct profile *profile = analysis->profile;
-	uint32_t target = profile_source(profile, profile_len(profile, TABLE_SOURCE) > 1)->target;
-	begin(doc, "binary");
-	put_text(doc, "name", target ? analysis_text(analysis, target) : NOTHING);
+	uint32_t target = op_first_source(profile)->target;
+	xml_open(&doc->xml, "binary");
+	xml_set(&doc->xml, "name", "%s", target ? analysis_text(analysis, target) : NOTHING);
 	write_count(doc, 0, 0);
-	end(doc);
+	xml_close(&doc->xml);
 }
 
 static void write_owners(struct document *doc)
@@ -357,52 +321,51 @@ static void write_owners(struct document *doc)
 static void write_symbol_table(struct document *doc)
 {
 	const struct op_symbol nothing = { .name = NOTHING, .file = "" };
-	begin(doc, "symboltable");
+	xml_open(&doc->xml, "symboltable");
 	for (unsigned id = 0; id < MAX(doc->entries->len, 1); id++) {
 		const struct op_symbol *symbol =
 			doc->entries->len ? entry_at(doc, id)->symbol : &nothing;
-		begin(doc, "symboldata");
+		xml_open(&doc->xml, "symboldata");
 		put_number(doc, "id", id);
-		put_text(doc, "name", symbol->name);
+		xml_set(&doc->xml, "name", "%s", symbol->name);
 		if (doc->options->lines && *symbol->file) {
-			put_text(doc, "file", symbol->file);
+			xml_set(&doc->xml, "file", "%s", symbol->file);
 			put_number(doc, "line", MIN(symbol->line, INT32_MAX));
 		}
 		put_address(doc, "startingaddr", symbol->address);
-		end(doc);
+		xml_close(&doc->xml);
 	}
-	end(doc);
+	xml_close(&doc->xml);
 }
 
 static void write_detail(struct document *doc, uint32_t id, const struct op_detail *detail,
 			 const char *symbol_file)
 {
 	const struct analysis *analysis = doc->report->analysis;
-	begin(doc, "detaildata");
+	xml_open(&doc->xml, "detaildata");
 	put_number(doc, "id", id);
-	put_address(doc, "vmaoffset",
-		    detail->frame ? analysis_frame_address(analysis, detail->frame) : 0);
+	put_address(doc, "vmaoffset", op_frame_address(analysis, detail->frame));
 	const struct site *site = op_frame_site(analysis, detail->frame);
 	if (doc->options->lines && site->file) {
 		const char *file = analysis_text(analysis, site->file);
 		if (strcmp(file, symbol_file) != 0)
-			put_text(doc, "file", file);
+			xml_set(&doc->xml, "file", "%s", file);
 		put_number(doc, "line", MIN(site->line, INT32_MAX));
 	}
 	write_count(doc, detail->class, detail->samples);
-	end(doc);
+	xml_close(&doc->xml);
 }
 
 static void write_detail_table(struct document *doc)
 {
 	bool any = false;
-	begin(doc, "detailtable");
+	xml_open(&doc->xml, "detailtable");
 	for (unsigned id = 0; id < doc->entries->len; id++) {
 		const struct entry *entry = entry_at(doc, id);
 		if (!entry->nr_details)
 			continue;
 		any = true;
-		begin(doc, "symboldetails");
+		xml_open(&doc->xml, "symboldetails");
 		put_number(doc, "id", id);
 		for (unsigned i = 0, next = 0; i < entry->rows->len; i++) {
 			const GArray *details = ((struct op_row *)entry->rows->pdata[i])->details;
@@ -411,15 +374,15 @@ static void write_detail_table(struct document *doc)
 					     &g_array_index(details, struct op_detail, j),
 					     entry->symbol->file);
 		}
-		end(doc);
+		xml_close(&doc->xml);
 	}
 	if (!any) {
-		begin(doc, "symboldetails");
+		xml_open(&doc->xml, "symboldetails");
 		put_number(doc, "id", 0);
 		write_detail(doc, 0, &(struct op_detail){ 0 }, "");
-		end(doc);
+		xml_close(&doc->xml);
 	}
-	end(doc);
+	xml_close(&doc->xml);
 }
 
 /** The stored binary of a symbol's object, if its offsets are those of that file; else 0. */
@@ -454,22 +417,16 @@ static void write_bytes_table(struct document *doc)
 		if (!code || symbol->size > INT_MAX)
 			continue;
 		if (!any)
-			begin(doc, "bytestable");
+			xml_open(&doc->xml, "bytestable");
 		any = true;
-		begin(doc, "bytes");
+		xml_open(&doc->xml, "bytes");
 		put_number(doc, "id", id);
-		check(doc, xmlTextWriterWriteBinHex(doc->writer, code, 0, symbol->size));
-		end(doc);
+		doc->xml.failed |=
+			xmlTextWriterWriteBinHex(doc->xml.writer, code, 0, symbol->size) < 0;
+		xml_close(&doc->xml);
 	}
 	if (any)
-		end(doc);
-}
-
-/** A failed write is left for the owner of @out to report: libxml2 would print it. */
-static int write_to_file(void *out, const char *bytes, int size)
-{
-	fwrite(bytes, 1, size, out);
-	return size;
+		xml_close(&doc->xml);
 }
 
 bool op_xml_write(const struct op_report *report, const struct op_xml_options *options, FILE *out,
@@ -480,12 +437,10 @@ bool op_xml_write(const struct op_report *report, const struct op_xml_options *o
 	struct document doc = {
 		.report = report,
 		.options = options,
-		.writer = xmlNewTextWriter(xmlOutputBufferCreateIO(write_to_file, NULL, out, NULL)),
+		.xml = xml_stream_start(out),
 		.entries = entries,
 	};
 	table_init(&doc.entry_keys, 2 * sizeof(uint64_t));
-	check(&doc, xmlTextWriterSetIndent(doc.writer, 1));
-	check(&doc, xmlTextWriterStartDocument(doc.writer, NULL, "UTF-8", NULL));
 
 	write_notes(&doc);
 	begin_profile(&doc);
@@ -497,10 +452,8 @@ bool op_xml_write(const struct op_report *report, const struct op_xml_options *o
 	if (options->bytes)
 		write_bytes_table(&doc);
 
-	check(&doc, xmlTextWriterEndDocument(doc.writer));
-	xmlFreeTextWriter(doc.writer);
 	table_clear(&doc.entry_keys);
-	return !doc.failed || fail(error, ERROR_SYSTEM, "libxml2 could not write the document");
+	return xml_stream_finish(&doc.xml, error);
 }
 
 static bool write_export(const struct analysis *analysis, const struct export_options *options,
@@ -514,7 +467,9 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 	};
 	struct op_xml_options layout = {
 		.title = options->title ?: "opar export --format xml",
-		.echo = (const char *const[]){ "debuginfo", "true", "details", "true", NULL },
+		.echo = (const char *const[][2]){ { "debuginfo", "true" },
+						  { "details", "true" },
+						  { NULL } },
 		.lines = true,
 	};
 	g_autoptr(OpReport) report = op_report_build(analysis, &arrangement);

@@ -7,10 +7,10 @@
 
 struct op_xml_options {
 	const char *title;
-	const char *const *echo; // attributes of `options`: name, value, ..., NULL. Any bytes.
-	bool lines;		 // give files and lines
-	bool bytes;		 // give the code of each symbol that has details
-	const GPtrArray *notes;	 // clean texts to put in comments, or NULL
+	const char *const (*echo)[2]; // names and values (or NULL) for `options`; ends in { NULL }
+	bool lines;		      // give files and lines
+	bool bytes;		      // give the code of each symbol that has details
+	const GPtrArray *notes;	      // clean texts to put in comments, or NULL
 };
 
 /** The report must have been built with threads_own. */

@@ -1,0 +1,74 @@
+#include "analyze/oprofile/difference.h"
+
+#include <string.h>
+
+#include "base/error.h"
+
+static int compare_names(const struct op_row *a, const struct op_row *b)
+{
+	return strcmp(a->module->owner->app, b->module->owner->app) ?: strcmp(a->symbol->image, b->symbol->image) ?: strcmp(a->symbol->linkage_name, b->symbol->linkage_name);
+}
+
+/** Static functions of one name pair up in the order of their addresses. */
+static int compare_rows(const void *left, const void *right)
+{
+	const struct op_row *a = *(struct op_row *const *)left, *b = *(struct op_row *const *)right;
+	return compare_names(a, b)
+		       ?: (a->symbol->address > b->symbol->address) -
+				  (a->symbol->address < b->symbol->address);
+}
+
+static GPtrArray *rows_by_name(const struct op_report *report)
+{
+	GPtrArray *rows = g_ptr_array_copy(report->rows, NULL, NULL);
+	g_ptr_array_sort(rows, compare_rows);
+	return rows;
+}
+
+static int compare_changes(const void *left, const void *right, void *options)
+{
+	const struct op_change *a = left, *b = right;
+	return op_row_compare(a->after ?: a->before, b->after ?: b->before, options);
+}
+
+static bool reaches(const struct op_row *row, const struct op_report *report, double threshold)
+{
+	return row && op_counts_reach(row->counts, report->counts, threshold);
+}
+
+GArray *op_difference(const struct op_report *before, const struct op_report *after,
+		      double threshold, GError **error)
+{
+	if (before->classes->len != after->classes->len ||
+	    memcmp(before->varies, after->varies, sizeof(before->varies)) != 0) {
+		fail(error, ERROR_USAGE,
+		     "the two profiles have different columns (%u and %u); select one event with "
+		     "event:, or use --merge",
+		     before->classes->len, after->classes->len);
+		return NULL;
+	}
+
+	GArray *changes = g_array_new(false, false, sizeof(struct op_change));
+	g_autoptr(GPtrArray) old = rows_by_name(before);
+	g_autoptr(GPtrArray) new = rows_by_name(after);
+	for (unsigned i = 0, j = 0; i < old->len || j < new->len;) {
+		int order = i == old->len   ? 1
+			    : j == new->len ? -1
+					    : compare_names(old->pdata[i], new->pdata[j]);
+		struct op_change change = { order <= 0 ? old->pdata[i++] : NULL,
+					    order >= 0 ? new->pdata[j++] : NULL };
+		if (reaches(change.before, before, threshold) ||
+		    reaches(change.after, after, threshold))
+			g_array_append_val(changes, change);
+	}
+	g_array_sort_with_data(changes, compare_changes, (void *)&after->options);
+	return changes;
+}
+
+double op_change_percent(const struct op_change *change, const struct op_report *before,
+			 const struct op_report *after, uint32_t class)
+{
+	double old = op_counts_percent(change->before->counts, before->counts, class);
+	double new = op_counts_percent(change->after->counts, after->counts, class);
+	return old ? 100 * (new - old) / old : 0;
+}

@@ -1,0 +1,273 @@
+// opannotate: source files and disassembly with their samples in the margin.
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/oprofile/query.h"
+#include "cli/oprofile/tool.h"
+#include "cli/output.h"
+#include "formats/out/oprofile/listing.h"
+
+enum {
+	OPTION_INCLUDE_FILE = 0x100,
+	OPTION_EXCLUDE_FILE,
+	OPTION_OBJDUMP_PARAMS
+};
+
+typedef struct request {
+	struct query query;
+	struct annotation_options annotation;
+	GPtrArray *search_dirs, *base_dirs, *included, *excluded;
+	const char *output_dir;
+	bool has_objdump_params;
+} Request;
+
+static void request_clear(struct request *request)
+{
+	query_clear(&request->query);
+	g_strfreev(request->annotation.source_dirs);
+	g_strfreev(request->annotation.source_maps);
+	GPtrArray **lists[] = { &request->search_dirs, &request->base_dirs, &request->included,
+				&request->excluded };
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		g_clear_pointer(lists[i], g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+
+static const char *find_conflict(const struct request *request)
+{
+	const struct annotation_options *wanted = &request->annotation;
+	if (!wanted->source && !wanted->assembly)
+		return "give --source, --assembly or both";
+	if (request->query.nr_specs == 2)
+		return "a differential cannot be annotated; use opreport --symbols";
+	if (wanted->assembly && (request->output_dir || request->included || request->excluded))
+		return "--assembly takes none of --output-dir, --include-file and --exclude-file";
+	if (request->has_objdump_params && !wanted->assembly)
+		return "--objdump-params needs --assembly";
+	if (request->base_dirs && !request->search_dirs)
+		return "--base-dirs needs --search-dirs";
+	return NULL;
+}
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct request *request = state->input;
+	switch (key) {
+	case 's':
+		request->annotation.source = true;
+		return 0;
+	case 'a':
+		request->annotation.assembly = true;
+		return 0;
+	case 'o':
+		request->output_dir = arg;
+		return 0;
+	case 'd':
+		op_list_split(&request->search_dirs, arg);
+		return 0;
+	case 'b':
+		op_list_split(&request->base_dirs, arg);
+		return 0;
+	case OPTION_INCLUDE_FILE:
+		op_list_split(&request->included, arg);
+		return 0;
+	case OPTION_EXCLUDE_FILE:
+		op_list_split(&request->excluded, arg);
+		return 0;
+	case OPTION_OBJDUMP_PARAMS:
+		request->has_objdump_params = true;
+		if (strstr(arg, "intel"))
+			request->annotation.syntax = SYNTAX_INTEL;
+		return 0;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = state->child_inputs[1] = &request->query;
+		return 0;
+	case ARGP_KEY_SUCCESS:
+		if (find_conflict(request))
+			argp_error(state, "%s", find_conflict(request));
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option option_table[] = {
+	{ "source", 's', NULL, 0, "Show the source" },
+	{ "assembly", 'a', NULL, 0, "Show the instructions" },
+	{ "output-dir", 'o', "DIR", 0, "Write each source file below DIR" },
+	{ "search-dirs", 'd', "DIRS", 0, "Look there for sources" },
+	{ "base-dirs", 'b', "PREFIXES", 0, "Take these off the paths that are looked for" },
+	{ "include-file", OPTION_INCLUDE_FILE, "GLOBS", 0, "Only these source files" },
+	{ "exclude-file", OPTION_EXCLUDE_FILE, "GLOBS", 0, "Not these source files" },
+	{ "objdump-params", OPTION_OBJDUMP_PARAMS, "WORDS", 0, "Only '-M intel' has an effect" },
+	{ 0 },
+};
+
+static const struct argp argp = {
+	option_table,
+	parse_option,
+	NULL,
+	"Shows source or disassembly with the samples of a session.\vSPECIFICATION is as for "
+	"opreport.",
+	(const struct argp_child[]){ { &query_place_argp }, { &query_filter_argp }, { 0 } },
+};
+
+static void add_map(struct annotation_options *options, const char *from, const char *to)
+{
+	g_autofree char *map = g_strdup_printf("%s=%s", from, to);
+	argument_append(&options->source_maps, map);
+}
+
+static void add_source_places(struct request *request)
+{
+	struct annotation_options *options = &request->annotation;
+	for (unsigned i = 0; request->search_dirs && i < request->search_dirs->len; i++) {
+		argument_append(&options->source_dirs, request->search_dirs->pdata[i]);
+		for (unsigned j = 0; request->base_dirs && j < request->base_dirs->len; j++)
+			add_map(options, request->base_dirs->pdata[j],
+				request->search_dirs->pdata[i]);
+	}
+	const char *top =
+		request->query.root ?: op_spec_value(&request->query.specs[0], TAG_ARCHIVE);
+	if (top && g_file_test(top, G_FILE_TEST_IS_DIR))
+		add_map(options, "/", top);
+	add_map(options, "/", "/");
+}
+
+/** A glob may match the whole path, or any one of its parts. */
+static bool matches(const GPtrArray *globs, const char *path)
+{
+	for (unsigned i = 0; globs && i < globs->len; i++)
+		for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += !!tail)
+			if (fnmatch(globs->pdata[i], tail, FNM_LEADING_DIR) == 0)
+				return true;
+	return false;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat left, right;
+	return stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
+	       left.st_ino == right.st_ino;
+}
+
+static bool write_copy(const struct request *request, const struct op_listing *listing,
+		       const struct op_file *file, const struct source_file *text, GError **error)
+{
+	// The path comes from a binary, and must not climb out of the folder.
+	g_autofree char *inside = g_canonicalize_filename(file->path, "/");
+	g_autofree char *path = g_build_filename(request->output_dir, inside, NULL);
+	g_autofree char *folder = g_path_get_dirname(path);
+	if (is_same_file(path, text->found_at) || is_same_file(path, file->path))
+		return fail(error, ERROR_USAGE,
+			    "%s is the source itself; choose another --output-dir", path);
+	if (g_mkdir_with_parents(folder, 0777) < 0)
+		return fail_errno(error, "cannot create %s", folder);
+
+	g_auto(Output) output = { 0 };
+	if (!output_open(&output, path, error))
+		return false;
+	// The comments come last, so that each line keeps its number.
+	op_listing_source(listing, file, text, output.file);
+	op_listing_file_total(listing, file, output.file);
+	op_listing_preamble(listing, output.file);
+	return output_finish(&output, error);
+}
+
+static bool write_sources(const struct request *request, const struct op_listing *listing,
+			  FILE *out, GError **error)
+{
+	g_autoptr(GPtrArray) files = op_files_gather(listing->report);
+	if (!files->len)
+		return fail(
+			error, ERROR_NOT_FOUND,
+			"no selected sample has a source line; build with -g, or use --assembly");
+	if (!request->output_dir)
+		op_listing_preamble(listing, out);
+	for (unsigned i = 0; i < files->len; i++) {
+		const struct op_file *file = files->pdata[i];
+		if (matches(request->excluded, file->path) ||
+		    (request->included && !matches(request->included, file->path)))
+			continue;
+		const struct source_file *text = op_listing_find_text(listing, file->path);
+		if (!text)
+			feedback_note(request->query.feedback,
+				      "the source %s could not be found; see --search-dirs and "
+				      "--base-dirs",
+				      file->path);
+		if (!request->output_dir)
+			op_listing_file_total(listing, file, out);
+		if (text && !request->output_dir)
+			op_listing_source(listing, file, text, out);
+		else if (text && !write_copy(request, listing, file, text, error))
+			return false;
+	}
+	return true;
+}
+
+static bool write_assembly(const struct request *request, const struct op_listing *listing,
+			   FILE *out, GError **error)
+{
+	const struct annotation *annotation = listing->annotation;
+	if (!annotation->nr_functions)
+		return fail(
+			error, ERROR_NOT_FOUND,
+			"no selected sample lies in a symbol, so there is nothing to disassemble");
+	for (uint32_t i = 0; i < annotation->nr_functions; i++) {
+		const struct annotated_function *function = &annotation->functions[i];
+		if (*function->assembly_problem)
+			feedback_note(
+				request->query.feedback, "%s has no instructions: %s",
+				listing->report->analysis->routines[function->routine].object_path,
+				function->assembly_problem);
+	}
+	op_listing_preamble(listing, out);
+	op_listing_assembly(listing, request->annotation.source, out);
+	return true;
+}
+
+static bool annotate(struct request *request, GError **error)
+{
+	const struct op_report *report = request->query.sides[0].report;
+	g_autoptr(GArray) routines = op_report_routines(report);
+	g_autoptr(Annotation) annotation =
+		annotation_build(report->analysis, routines, &request->annotation);
+	bool assembly = request->annotation.assembly;
+	bool some = request->included || request->excluded || report->options.threshold;
+	struct op_listing listing = {
+		report,
+		annotation,
+		request->query.command_line,
+		assembly ? "Output annotated assembly listing with samples\n"
+		: some	 ? "Output annotated source file with samples\nOutput the selected files\n"
+			 : "Output annotated source file with samples\nOutput all files\n",
+	};
+	g_auto(Output) output = { 0 };
+	return output_open(&output, NULL, error) &&
+	       (assembly ? write_assembly : write_sources)(request, &listing, output.file, error) &&
+	       output_finish(&output, error);
+}
+
+static int run(int argc, char **argv)
+{
+	g_auto(Request) request = { .query.options = { .merge = MERGE_LIB, .details = true } };
+	query_parse(&request.query, &argp, argc, argv, &request);
+	request.query.options.entry_lines = !request.annotation.assembly;
+	add_source_places(&request);
+
+	g_autoptr(GError) error = NULL;
+	if (!query_run(&request.query, &error) ||
+	    !query_check_axes(request.query.sides[0].report, &error) || !annotate(&request, &error))
+		return tool_fail(error);
+	return EXIT_SUCCESS;
+}
+
+const struct command command_opannotate = { "opannotate",
+					    "annotate source or disassembly as OProfile does",
+					    run };

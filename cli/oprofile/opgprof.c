@@ -1,0 +1,69 @@
+// opgprof: one image of a session as a gmon.out.
+#include <stdlib.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/oprofile/query.h"
+#include "cli/oprofile/tool.h"
+#include "cli/output.h"
+#include "formats/out/gmon.h"
+
+struct request {
+	struct query *query;
+	const char *output;
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct request *request = state->input;
+	switch (key) {
+	case 'o':
+		request->output = arg;
+		return 0;
+	case 't':
+		request->query->options.threshold = argument_percent(state, arg);
+		return 0;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = request->query;
+		return 0;
+	case ARGP_KEY_SUCCESS:
+		if (request->query->nr_specs == 2)
+			argp_error(state, "a gmon file cannot hold a differential");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option option_table[] = {
+	{ "output-filename", 'o', "FILE", 0, "Write to FILE (default: gmon.out)" },
+	{ "threshold", 't', "PERCENT", 0, "Leave out symbols that have a smaller share" },
+	{ 0 },
+};
+
+static const struct argp argp = {
+	option_table,
+	parse_option,
+	NULL,
+	"Writes the samples of one binary for gprof or Eclipse.\vSPECIFICATION is as for opreport. "
+	"Name a binary there to get it rather than the profiled program.",
+	(const struct argp_child[]){ { &query_place_argp }, { 0 } },
+};
+
+static int run(int argc, char **argv)
+{
+	g_auto(Query) query = { .options = { GMON_ARRANGEMENT } };
+	struct request request = { &query, "gmon.out" };
+	query_parse(&query, &argp, argc, argv, &request);
+
+	g_autoptr(GError) error = NULL;
+	g_auto(Output) output = { 0 };
+	if (!query_run(&query, &error) || !query_check_axes(query.sides[0].report, &error) ||
+	    !output_open(&output, request.output, &error) ||
+	    !gmon_write(query.sides[0].report, false, output.file, &error) ||
+	    !output_finish(&output, &error))
+		return tool_fail(error);
+	return EXIT_SUCCESS;
+}
+
+const struct command command_opgprof = { "opgprof", "write a session's gmon.out", run };

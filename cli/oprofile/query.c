@@ -1,0 +1,244 @@
+#include "cli/oprofile/query.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "archive/container_reader.h"
+#include "base/error.h"
+#include "cli/messages.h"
+#include "formats/in/oprofile/tree.h"
+
+#define LOCAL_SESSION_DIR "oprofile_data"
+#define SYSTEM_SESSION_DIR "/var/lib/oprofile"
+#define MOST_LISTED 12
+
+static const struct analysis_options whole_profile;
+
+GPtrArray *query_sessions(const struct op_spec *spec, GError **error)
+{
+	const GPtrArray *given = spec->values[TAG_SESSION];
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	if (!given && !op_spec_lists(spec, TAG_SESSION_EXCLUDE, "current"))
+		g_ptr_array_add(names, NULL);
+	for (unsigned i = 0; given && i < given->len; i++)
+		if (!op_spec_lists(spec, TAG_SESSION_EXCLUDE, given->pdata[i]) &&
+		    !g_ptr_array_find_with_equal_func(names, given->pdata[i], g_str_equal, NULL))
+			g_ptr_array_add(names, given->pdata[i]);
+	if (names->len)
+		return g_steal_pointer(&names);
+	fail(error, ERROR_USAGE, "session-exclude: leaves no session");
+	return NULL;
+}
+
+static bool load_place(struct profile *profile, const char *path,
+		       const struct session_options *options, struct feedback *feedback,
+		       GError **error)
+{
+	g_autoptr(Input) input = input_open(path, error);
+	if (!input)
+		return false;
+	if (!container_recognize(input) && (input->is_folder || tree_is_tarball(input)))
+		return session_load(profile, input, options, feedback, error);
+	if (options->name && strcmp(options->name, "current") != 0)
+		return fail(error, ERROR_NOT_FOUND, "%s is one profile, and has no session '%s'",
+			    path, options->name);
+	if (options->files)
+		g_array_append_vals(options->files, &(struct session_file){ g_strdup(path) }, 1);
+	return import_input(profile, input, &options->import, NULL, feedback, error);
+}
+
+bool query_load(const struct query *query, const struct op_spec *spec, const char *name,
+		struct profile *profile, GArray *files, GError **error)
+{
+	const char *archive = op_spec_value(spec, TAG_ARCHIVE);
+	bool is_path = name && (*name == '/' || *name == '.');
+	struct session_options options = {
+		.import.debug_dirs = query->image_paths,
+		.session_dir = archive && !is_path ? query->session_dir : NULL,
+		.name = is_path ? NULL : name,
+		.root = is_path ? query->root ?: archive : query->root,
+		.is_archive = archive,
+		.depth = query->depth,
+		.files = files,
+	};
+	const char *place = is_path ? name : archive ?: query->session_dir;
+	if (!place)
+		place = g_file_test(LOCAL_SESSION_DIR, G_FILE_TEST_EXISTS) ? LOCAL_SESSION_DIR
+									   : SYSTEM_SESSION_DIR;
+	if (strcmp(place, SYSTEM_SESSION_DIR) == 0 && !g_file_test(place, G_FILE_TEST_EXISTS))
+		return fail(
+			error, ERROR_NOT_FOUND,
+			"there is no ./" LOCAL_SESSION_DIR " and no " SYSTEM_SESSION_DIR
+			"; record with operf, or name the samples with --session-dir or archive:");
+	return load_place(profile, place, &options, query->feedback, error);
+}
+
+static bool load_side(const struct query *query, const struct op_spec *spec,
+		      struct profile *profile, GError **error)
+{
+	g_autoptr(GPtrArray) names = query_sessions(spec, error);
+	g_autoptr(GArray) files = query->verbose ? session_files_new() : NULL;
+	for (unsigned i = 0; names && i < names->len; i++)
+		if (!query_load(query, spec, names->pdata[i], profile, files, error))
+			return false;
+	for (unsigned i = 0; files && i < files->len; i++)
+		cli_say("read %s", g_array_index(files, struct session_file, i).name);
+	return names != NULL;
+}
+
+/** Adds a value unless it is there. The list takes it. */
+static void list_add(GPtrArray *list, char *value)
+{
+	if (list->len > MOST_LISTED ||
+	    g_ptr_array_find_with_equal_func(list, value, g_str_equal, NULL))
+		g_free(value);
+	else
+		g_ptr_array_add(list, value);
+}
+
+static void describe_list(GString *text, const char *title, const GPtrArray *list)
+{
+	for (unsigned i = 0; i < list->len; i++)
+		g_string_append_printf(text, "%s%s", i ? ", " : title,
+				       i < MOST_LISTED ? (char *)list->pdata[i] : "...");
+}
+
+static GPtrArray *list_axis(const struct op_report *report, enum op_axis axis)
+{
+	GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
+	for (unsigned i = 0; i < report->classes->len; i++) {
+		const struct op_class *class = op_report_class(report, i);
+		const struct op_setup *setup = op_report_setup(report, class->setup);
+		int32_t id = axis == AXIS_CPU	? class->cpu
+			     : axis == AXIS_TID ? class->tid
+						: class->tgid;
+		if (axis == AXIS_EVENT)
+			list_add(list,
+				 g_strdup_printf("%s (count %" PRIu64 ", unit mask %" PRIu64 ")",
+						 setup->name, setup->count, setup->mask));
+		else if (id >= 0)
+			list_add(list, g_strdup_printf("%d", id));
+	}
+	return list;
+}
+
+static const char *const axis_tags[NR_AXES] = { "event", "tgid", "tid", "cpu" };
+
+static void describe_axis(GString *text, const struct op_report *report, enum op_axis axis)
+{
+	g_autoptr(GPtrArray) values = list_axis(report, axis);
+	g_autofree char *title = g_strdup_printf("%s%s: ", text->len ? "; " : "", axis_tags[axis]);
+	describe_list(text, title, values);
+	if (!values->len)
+		g_string_append_printf(text, "%snot separated", title);
+}
+
+bool query_fail_no_match(struct profile *profile, GError **error)
+{
+	g_autoptr(Analysis) analysis = analysis_new(profile, &whole_profile, NULL, error);
+	if (!analysis)
+		return false;
+	g_autoptr(OpReport) all = op_report_build(analysis, &(struct op_options){ 0 });
+	if (!all->classes->len)
+		return fail(error, ERROR_NOT_FOUND,
+			    "the session holds no samples; the run may have been too short for its "
+			    "event's count");
+
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_autoptr(GPtrArray) apps = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(g_free);
+	for (int axis = 0; axis < NR_AXES; axis++)
+		describe_axis(text, all, axis);
+	for (unsigned i = 0; i < all->rows->len; i++) {
+		const struct op_module *module = ((struct op_row *)all->rows->pdata[i])->module;
+		list_add(apps, g_strdup(module->owner->app));
+		list_add(images, g_strdup(module->image));
+	}
+	describe_list(text, "; image: ", apps);
+	describe_list(text, "; lib-image: ", images);
+	return fail(error, ERROR_NOT_FOUND,
+		    "no sample matches the specification and the options. The session holds %s",
+		    text->str);
+}
+
+bool query_check_axes(const struct op_report *report, GError **error)
+{
+	const bool *varies = report->varies;
+	// A thread has one process, so those two are one axis.
+	if (varies[AXIS_EVENT] + varies[AXIS_CPU] + (varies[AXIS_TID] || varies[AXIS_TGID]) <= 1)
+		return true;
+	g_autoptr(GString) text = g_string_new(NULL);
+	for (int axis = 0; axis < NR_AXES; axis++)
+		if (varies[axis])
+			describe_axis(text, report, axis);
+	return fail(
+		error, ERROR_USAGE,
+		"columns can show only one of these at a time: %s. Select with event:, cpu:, tid: "
+		"or tgid:, or add up with --merge",
+		text->str);
+}
+
+void query_note_missing(const struct query *query, const struct profile *profile,
+			const GArray *facts, uint32_t object)
+{
+	const struct verdict *verdict = &object_facts_at(facts, object)->verdict;
+	if (verdict->kind == VERDICT_MISSING)
+		feedback_note(query->feedback, "no binary for %s: %s",
+			      profile_string(profile, profile_object(profile, object)->path),
+			      profile_string(profile, verdict->reason));
+}
+
+static void note_faults(const struct query *query, const struct op_report *report)
+{
+	const struct analysis *analysis = report->analysis;
+	for (unsigned i = 0; i < report->rows->len; i++) {
+		const struct op_symbol *symbol = ((struct op_row *)report->rows->pdata[i])->symbol;
+		if (!symbol->named)
+			query_note_missing(query, analysis->profile, analysis->objects,
+					   symbol->object);
+	}
+	if (analysis->quality.lost)
+		feedback_note(query->feedback, "%" PRId64 " samples were lost while recording",
+			      analysis->quality.lost);
+	if (analysis->quality.throttled)
+		feedback_note(query->feedback,
+			      "the kernel throttled the sampling; use a larger count");
+}
+
+static bool selects_by_event_alone(const struct op_spec *spec)
+{
+	for (int tag = TAG_IMAGE; tag < NR_TAGS; tag++)
+		if (tag != TAG_EVENT && spec->values[tag])
+			return false;
+	return true;
+}
+
+static bool run_side(struct query *query, const struct op_spec *spec, struct query_side *side,
+		     GError **error)
+{
+	side->profile = profile_new();
+	if (!load_side(query, spec, side->profile, error))
+		return false;
+	side->analysis = analysis_new(side->profile, &whole_profile, query->feedback, error);
+	if (!side->analysis)
+		return false;
+
+	struct op_options options = query->options;
+	options.spec = spec;
+	side->report = op_report_build(side->analysis, &options);
+	note_faults(query, side->report);
+	if (side->report->classes->len)
+		return true;
+	if (!query->allow_empty || !side->report->setups->len || !selects_by_event_alone(spec))
+		return query_fail_no_match(side->profile, error);
+	feedback_note(query->feedback, "there is no sample to report");
+	return true;
+}
+
+bool query_run(struct query *query, GError **error)
+{
+	for (unsigned i = 0; i < query->nr_specs; i++)
+		if (!run_side(query, &query->specs[i], &query->sides[i], error))
+			return false;
+	return true;
+}
