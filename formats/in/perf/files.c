@@ -1,0 +1,253 @@
+#include "formats/in/perf/files.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "archive/objects/object_finder.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "formats/in/perf/this_machine.h"
+
+struct file {
+	struct mapping mapping; // the first; its path is ours
+	char *build_id;		// or NULL
+	const char *obstacle;	// why no file can stand for it, or NULL
+};
+
+struct perf_files {
+	const struct perf_header *header;
+	const struct import_options *options;
+	struct feedback *feedback;
+	struct converter *converter;
+	struct object_finder *finder;
+	struct this_machine machine;
+	GHashTable *by_identity;
+	GBytes *symbols;	   // the user's listing of the kernel, or NULL
+	struct file_index *others; // all that is in the named places; made on first use
+};
+
+static void file_free(void *data)
+{
+	struct file *file = data;
+	g_free((char *)file->mapping.path);
+	g_free(file->build_id);
+	g_free(file);
+}
+
+struct perf_files *perf_files_new(const struct perf_header *header, int fd,
+				  const struct import_options *options, struct feedback *feedback,
+				  GError **error)
+{
+	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
+	*files = (struct perf_files){ header, options, feedback };
+	files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free);
+	if (!options->no_local_files)
+		files->machine = this_machine_compare(header, fd);
+	if (options->symbols) {
+		g_autoptr(Input) listing = input_open(options->symbols, error);
+		if (!listing || !(files->symbols = input_map(listing, error)))
+			return NULL;
+	}
+	files->finder =
+		object_finder_new(options->debug_dirs, !options->no_local_files, feedback, error);
+	return files->finder ? g_steal_pointer(&files) : NULL;
+}
+
+void perf_files_free(struct perf_files *files)
+{
+	g_clear_pointer(&files->finder, object_finder_free);
+	g_clear_pointer(&files->others, file_index_free);
+	g_clear_pointer(&files->symbols, g_bytes_unref);
+	g_hash_table_unref(files->by_identity);
+	g_free(files);
+}
+
+static const struct file_index *get_index(struct perf_files *files)
+{
+	if (!files->others && files->options->debug_dirs)
+		files->others = file_index_new(files->options->debug_dirs, true, NULL, NULL);
+	return files->others;
+}
+
+/** Opens the file in the named places that is called @name, with @part in its path. Or -1. */
+static int open_other(struct perf_files *files, const char *name, const char *part)
+{
+	const GPtrArray *namesakes = file_index_by_name(get_index(files), name);
+	for (unsigned i = 0; i < namesakes->len; i++) {
+		const struct indexed_file *file = namesakes->pdata[i];
+		if (strstr(file->path, part))
+			return indexed_file_open(file, NULL);
+	}
+	return -1;
+}
+
+static GBytes *find_kallsyms(struct perf_files *files, const char *build_id)
+{
+	if (files->symbols)
+		return g_bytes_ref(files->symbols);
+	if (!build_id)
+		return NULL;
+	AUTO_CLOSE int fd = open_other(files, "kallsyms", build_id);
+	g_autoptr(Input) listing = fd < 0 ? NULL : input_open_fd(fd, "kallsyms", NULL);
+	if (listing)
+		return input_map(listing, NULL);
+	return files->options->no_local_files ? NULL : this_machine_kallsyms(build_id);
+}
+
+/** Offsets count from _stext, which only on x86 is known to be where the mapping's _text is. */
+static void prepare_kernel(struct perf_files *files, struct file *file)
+{
+	g_autoptr(GBytes) kallsyms = find_kallsyms(files, file->build_id);
+	if (kallsyms)
+		converter_set_kallsyms(files->converter, kallsyms);
+	const char *architecture = files->header->architecture ?: "";
+	bool is_x86 =
+		g_str_equal(architecture, "x86_64") || g_pattern_match_simple("i?86", architecture);
+	if (!file->mapping.offset)
+		file->obstacle = "perf was not allowed to see where the kernel was";
+	else if (!kallsyms && !is_x86 && !g_str_has_suffix(file->mapping.path, "]_stext"))
+		file->obstacle = "its start is not known; import with --symbols and its kallsyms";
+}
+
+static char *find_build_id(const struct perf_files *files, const struct mapping *mapping)
+{
+	if (mapping->build_id_size)
+		return text_hex(mapping->build_id, mapping->build_id_size);
+	const char *path = mapping->kind == OBJECT_KERNEL ? KERNEL_MAPPING_PREFIX : mapping->path;
+	// A 32-bit process has a vdso of its own under the same name.
+	if (mapping->kind == OBJECT_VDSO && mapping->start <= UINT32_MAX &&
+	    g_str_has_suffix(files->header->architecture ?: "", "64"))
+		path = "[vdso32]";
+	const char *id = g_hash_table_lookup(files->header->build_ids, path);
+	return id && *id ? g_strdup(id) : NULL;
+}
+
+static char *describe_inode(const struct mapping *mapping)
+{
+	return g_strdup_printf("%x:%x %" PRIu64, mapping->major, mapping->minor, mapping->inode);
+}
+
+static void *pin_file(void *user, const struct mapping *mapping)
+{
+	struct perf_files *files = user;
+	g_autofree char *build_id = find_build_id(files, mapping);
+	g_autofree char *inode = describe_inode(mapping);
+	g_autofree char *key =
+		g_strdup_printf("%d %s %" PRIu64 " %s %s", mapping->kind, build_id ?: "",
+				mapping->inode_generation, inode, mapping->path);
+	struct file *file = g_hash_table_lookup(files->by_identity, key);
+	if (file)
+		return file;
+	file = g_new(struct file, 1);
+	*file = (struct file){ *mapping, g_steal_pointer(&build_id) };
+	file->mapping.path = g_strdup(mapping->path);
+	g_hash_table_insert(files->by_identity, g_steal_pointer(&key), file);
+	if (mapping->kind == OBJECT_KERNEL)
+		prepare_kernel(files, file);
+	return file;
+}
+
+static void unpin_file(void *user, void *file)
+{
+}
+
+static const char *path_of(const struct file *file)
+{
+	return file->mapping.kind == OBJECT_KERNEL ? "[kernel]" : file->mapping.path;
+}
+
+static struct found_binary *find_by_inode(const struct perf_files *files, const struct file *file)
+{
+	struct mapping mapping = file->mapping;
+	if (file->build_id || !mapping.inode || !files->machine.may_be_origin)
+		return NULL;
+	mapping.time = mapping.time ?: converter_counts(files->converter)->start_time;
+	g_autoptr(FoundBinary) binary = found_binary_open(mapping.path, NULL);
+	if (!binary || !this_machine_has_mapped(&files->machine, &mapping, binary->fd))
+		return NULL;
+	binary->verdict = VERDICT_INODE;
+	return g_steal_pointer(&binary);
+}
+
+static uint32_t add_object(void *user, void *handle, struct profile *profile)
+{
+	struct perf_files *files = user;
+	const struct file *file = handle;
+	g_autoptr(FoundBinary) binary = find_by_inode(files, file);
+	// Under an obstacle the ID is left out, lest a file that is added later give wrong names.
+	const char *build_id = binary		? binary->identity->build_id
+			       : file->obstacle ? NULL
+						: file->build_id;
+	g_autofree char *inode = describe_inode(&file->mapping);
+	g_autofree char *instance = g_strjoin(" ", files->header->host ?: "", inode, NULL);
+	struct object row = {
+		.kind = file->mapping.kind,
+		.path = profile_add_string(profile, path_of(file)),
+		.build_id = profile_add_string(profile, build_id),
+		.instance = build_id ? 0 : profile_add_string(profile, instance),
+	};
+	uint32_t known = profile_len(profile, TABLE_OBJECT),
+		 object = profile_add_object(profile, &row);
+	if (object < known)
+		return object;
+
+	g_autoptr(GError) error = NULL;
+	if (file->obstacle)
+		object_mark_absent(profile, object, VERDICT_MISSING, file->obstacle);
+	else if (!binary)
+		object_finder_attach(files->finder, profile, object, 0);
+	else if (!object_finder_attach_binary(files->finder, profile, object, binary, &error))
+		object_mark_absent(profile, object, VERDICT_MISSING, error->message);
+	return object;
+}
+
+static bool keep_debuginfo(enum link_role role, int fd, const char *name, void *user)
+{
+	if (role == ROLE_DEBUGINFO)
+		*(int *)user = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return false;
+}
+
+static int open_file(void *user, void *handle, enum link_role role)
+{
+	struct perf_files *files = user;
+	const struct file *file = handle;
+	struct object_query query = { path_of(file), file->build_id };
+	g_autoptr(FoundBinary) binary =
+		find_by_inode(files, file) ?: object_finder_find(files->finder, &query, NULL);
+	if (!binary || role == ROLE_BINARY)
+		return binary ? fd_steal(&binary->fd) : -1;
+
+	int fd = -1;
+	struct companion_search search = {
+		.opener = files->options->no_local_files ? NULL : &local_opener,
+		.index = get_index(files),
+		.found = keep_debuginfo,
+		.user = &fd,
+	};
+	companions_find(&search, binary->fd, binary->identity, query.path);
+	return fd;
+}
+
+static int open_jit_file(void *user, void *process, int32_t pid, const char *path)
+{
+	struct perf_files *files = user;
+	g_autofree char *map = g_strdup_printf("/tmp/perf-%d.map", pid);
+	int fd = open_other(files, path ?: map, "");
+	return fd >= 0 ? fd : this_machine_open_jit_file(&files->machine, path ?: map);
+}
+
+struct converter *perf_files_make_converter(struct perf_files *files,
+					    struct converter_options options)
+{
+	options.provider = (struct provider){
+		.user = files,
+		.pin_file = pin_file,
+		.unpin_file = unpin_file,
+		.add_object = add_object,
+		.open_file = open_file,
+		.open_jit_file = open_jit_file,
+	};
+	files->converter = converter_new(&options);
+	return files->converter;
+}

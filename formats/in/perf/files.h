@@ -1,0 +1,20 @@
+// The converter's provider for a perf.data: finds and verifies the files that its records name.
+#pragma once
+
+#include "capture/convert/converter.h"
+#include "formats/in/import.h"
+#include "formats/in/perf/header.h"
+
+struct perf_files;
+
+/** @fd is the perf.data. The arguments must outlast the result. */
+struct perf_files *perf_files_new(const struct perf_header *header, int fd,
+				  const struct import_options *options, struct feedback *feedback,
+				  GError **error);
+void perf_files_free(struct perf_files *files);
+typedef struct perf_files PerfFiles;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfFiles, perf_files_free)
+
+/** Returns a converter that gets its files from @files, and must be freed before them. */
+struct converter *perf_files_make_converter(struct perf_files *files,
+					    struct converter_options options);

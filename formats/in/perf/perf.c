@@ -1,0 +1,204 @@
+// perf.data, as a file, a pipe's stream, or the folder that `perf record --threads` writes.
+#include <inttypes.h>
+#include <time.h>
+
+#include "archive/objects/file_opener.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "formats/in/perf/files.h"
+#include "formats/in/perf/series.h"
+#include "formats/in/perf/stream.h"
+
+/** Opens a file of a folder's recording, or returns -1. */
+static int open_part(const struct input *folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder->path, name, NULL);
+	return file_opener_open(&local_opener, path);
+}
+
+static bool recognize(const struct input *input)
+{
+	if (!input->is_folder)
+		return perf_has_magic(input->head, input->head_size);
+	char magic[8];
+	AUTO_CLOSE int fd = open_part(input, "data");
+	return fd >= 0 && perf_has_magic(magic, MAX(fd_read_at(fd, magic, sizeof(magic), 0), 0));
+}
+
+/** An unfinished file does not say where it is from, but its set of registers does. */
+static const char *guess_architecture(const struct perf_header *header)
+{
+	static const char *const candidates[] = { "aarch64", "x86_64" };
+	for (unsigned i = 0; i < header->events->len; i++) {
+		const struct perf_event *event = header->events->pdata[i];
+		uint64_t sampled = event->attr.sample_regs_user;
+		for (size_t j = 0; j < G_N_ELEMENTS(candidates); j++)
+			if (!(converter_register_mask(candidates[j]) & ~sampled))
+				return candidates[j];
+	}
+	return NULL;
+}
+
+static uint32_t add_source(struct profile *profile, const struct perf_header *header)
+{
+	g_autofree char *tool = g_strjoin(" ", "perf", header->version, NULL);
+	uint64_t start = header->wall_offset + header->first_sample_time;
+	struct source source = {
+		.start_time =
+			header->wall_offset && header->first_sample_time && start < INT64_MAX / 2
+				? start
+				: 0,
+		.host = profile_add_string(profile, header->host),
+		.architecture = profile_add_string(profile, header->architecture),
+		.kernel = profile_add_string(profile, header->release),
+		.cpu_model = profile_add_string(profile, header->cpu_model),
+		.nr_cpus = header->nr_cpus,
+		.tool = profile_add_string(profile, tool),
+		.target = profile_add_string(profile, header->command),
+	};
+	return profile_add_source(profile, &source);
+}
+
+static struct converter *make_converter(struct perf_files *files, const struct perf_header *header)
+{
+	const struct perf_event *first = header->events->pdata[0];
+	struct converter_options options = {
+		.architecture = header->architecture ?: guess_architecture(header),
+		.big_endian = header->data.big_endian,
+		.start_time = header->first_sample_time,
+		.jit_clock_differs =
+			!first->attr.use_clockid || first->attr.clockid != CLOCK_MONOTONIC,
+	};
+	struct converter *converter = perf_files_make_converter(files, options);
+	for (unsigned i = 0; i < header->events->len; i++) {
+		const struct perf_event *event = header->events->pdata[i];
+		converter_add_event(converter, &event->attr, EVENT_SAMPLED);
+		for (unsigned j = 0; j < event->ids->len; j++)
+			converter_add_event_id(converter, i,
+					       g_array_index(event->ids, uint64_t, j));
+	}
+	return converter;
+}
+
+/** Feeds the folder's data.0, data.1 and so on. */
+static bool feed_parts(struct perf_stream *stream, const struct input *folder, bool big_endian,
+		       bool *is_broken, GError **error)
+{
+	for (unsigned number = 0;; number++) {
+		g_autofree char *name = g_strdup_printf("data.%u", number);
+		AUTO_CLOSE int fd = open_part(folder, name);
+		if (fd < 0)
+			return true;
+		g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(fd, false, error);
+		if (!mapped)
+			return false;
+		if (!g_mapped_file_get_length(mapped))
+			continue;
+		g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(mapped);
+		struct cursor data =
+			cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+		data.big_endian = big_endian;
+		if (!perf_stream_feed(stream, bytes, data, error))
+			return false;
+		*is_broken |= stream->is_broken;
+	}
+}
+
+struct remarks {
+	struct profile *profile;
+	uint32_t source;
+	struct feedback *feedback;
+};
+
+/** Tells the user now, and whoever reads the archive later. */
+G_GNUC_PRINTF(2, 3) static void remark(const struct remarks *to, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	feedback_note(to->feedback, "%s", text);
+	profile_add_remark(to->profile,
+			   &(struct remark){ to->source, profile_add_string(to->profile, text) });
+}
+
+static void report_omissions(const struct remarks *to, const struct perf_header *header,
+			     const struct perf_stream *stream)
+{
+	const struct converter_counts *counts = converter_counts(stream->converter);
+	if (header->is_unfinished)
+		remark(to,
+		       "perf did not finish this file, so it lists no build IDs or event names");
+	if (header->is_cut)
+		remark(to, "the perf.data is cut short, so samples or build IDs may be missing");
+	if (counts->unknown + stream->unknown)
+		remark(to, "records of unknown types were skipped: %" PRIu64,
+		       counts->unknown + stream->unknown);
+	if (counts->malformed)
+		remark(to, "malformed records were skipped: %" PRIu64, counts->malformed);
+	if (stream->has_hardware_trace)
+		remark(to, "hardware traces are not decoded; `perf inject --itrace` makes samples "
+			   "of them");
+	to->profile->incomplete |= header->is_unfinished || header->is_cut || counts->malformed;
+}
+
+static void add_span(struct profile *profile, uint32_t source,
+		     const struct converter_counts *counts)
+{
+	if (counts->start_time && counts->newest_time > counts->start_time)
+		profile_add_span(
+			profile,
+			&(struct span){ .duration = MIN(counts->newest_time - counts->start_time,
+							INT64_MAX / 2),
+					.source = source });
+}
+
+static bool read_file(struct profile *profile, const struct input *file, const struct input *folder,
+		      const struct import_options *options, struct feedback *feedback,
+		      GError **error)
+{
+	g_autoptr(GBytes) bytes = input_map(file, error);
+	g_autoptr(PerfHeader) header = bytes ? perf_header_read(bytes, error) : NULL;
+	g_autoptr(PerfFiles) files =
+		header ? perf_files_new(header, file->fd, options, feedback, error) : NULL;
+	if (!files)
+		return false;
+	if (header->has_parts && !folder)
+		return fail(error, ERROR_INVALID,
+			    "its samples are in the files beside it: name their folder instead");
+
+	g_autoptr(Converter) converter = make_converter(files, header);
+	uint32_t source = add_source(profile, header);
+	g_autofree uint32_t *series = perf_add_series(profile, source, header);
+	converter_use_profile(converter, profile, source, series);
+
+	struct perf_stream stream = { converter, feedback, .ignores_rounds = folder };
+	if (!perf_stream_feed(&stream, bytes, header->data, error))
+		return false;
+	profile->incomplete |= stream.is_broken || file->cut;
+	if (folder &&
+	    !feed_parts(&stream, folder, header->data.big_endian, &profile->incomplete, error))
+		return false;
+	converter_finish(converter, 0);
+	add_span(profile, source, converter_counts(converter));
+	report_omissions(&(struct remarks){ profile, source, feedback }, header, &stream);
+	return true;
+}
+
+static bool read_perf(struct profile *profile, const struct input *input,
+		      const struct import_options *options, struct feedback *feedback,
+		      GError **error)
+{
+	if (!input->is_folder)
+		return read_file(profile, input, NULL, options, feedback, error);
+	g_autofree char *path = g_build_filename(input->path, "data", NULL);
+	g_autoptr(Input) file = input_open(path, error);
+	return file && read_file(profile, file, input, options, feedback, error);
+}
+
+const struct import_format import_perf = {
+	.name = "perf",
+	.summary = "perf.data of `perf record`: a file, a pipe's stream or a folder",
+	.recognize = recognize,
+	.read = read_perf,
+};

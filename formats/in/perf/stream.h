@@ -1,0 +1,27 @@
+// Feeds a perf.data's records to the converter, inflating those that are compressed.
+#pragma once
+
+#include "base/feedback.h"
+#include "capture/convert/converter.h"
+#include "formats/in/perf/header.h"
+
+// Records wait for the marks that perf sets between its rounds over the CPUs. Where these are
+// missing, no more than this of inflated records waits, and the order may then be imperfect.
+#define LIMIT_PERF_INFLATED_QUEUE GIB
+
+struct perf_stream {
+	struct converter *converter;
+	struct feedback *feedback;
+	bool ignores_rounds; // other files have records of the same time
+
+	// Results.
+	uint64_t unknown; // records of perf's own
+	bool has_hardware_trace;
+	bool is_broken; // a note has said where
+
+	// Private.
+	uint64_t round_time;
+};
+
+/** Feeds @data, a part of @file. Damage ends the stream early; only a limit is an error. */
+bool perf_stream_feed(struct perf_stream *stream, GBytes *file, struct cursor data, GError **error);

@@ -1,0 +1,25 @@
+// What this machine can add to a perf.data that may have been recorded on it. perf lists build IDs
+// only for the files with samples of their own, and none at all in a pipe or when it is killed.
+#pragma once
+
+#include "formats/in/perf/header.h"
+
+struct this_machine {
+	bool may_be_origin; // nothing in the file speaks of another machine
+	int64_t boot_time;  // nanoseconds since 1970
+	int64_t recording_end;
+	uint32_t recording_owner;
+};
+
+/** @fd is the perf.data. */
+struct this_machine this_machine_compare(const struct perf_header *header, int fd);
+
+/** Whether @fd is the very inode that was mapped, and has not changed since @mapping's time. */
+bool this_machine_has_mapped(const struct this_machine *machine, const struct mapping *mapping,
+			     int fd);
+
+/** Opens a perf map or jitdump, if it can stem from the recording. Otherwise returns -1. */
+int this_machine_open_jit_file(const struct this_machine *machine, const char *path);
+
+/** The kernel's symbols from perf's build-ID cache or from the running kernel, or NULL. */
+GBytes *this_machine_kallsyms(const char *build_id);
