@@ -58,7 +58,7 @@ static void append_piece(const char *piece, size_t size, void *user)
 	g_string_append_len(output->text, piece, size);
 }
 
-static bool demangle_into(const char *symbol, struct output *output)
+static bool demangle_into(const char *symbol, int detail, struct output *output)
 {
 	if (setjmp(output->too_long))
 		return false;
@@ -67,20 +67,31 @@ static bool demangle_into(const char *symbol, struct output *output)
 		return true;
 	g_string_truncate(output->text, 0);
 	// The limit would refuse any symbol over 1024 bytes, which templates often pass.
-	int options = DMGL_ANSI | (strlen(symbol) <= 8192 ? DMGL_NO_RECURSE_LIMIT : 0);
+	int options = DMGL_ANSI | detail | (strlen(symbol) <= 8192 ? DMGL_NO_RECURSE_LIMIT : 0);
 	return cplus_demangle_v3_callback(symbol, options, append_piece, output);
 }
 
-char *symbol_demangle(const char *symbol)
+static char *demangle(const char *symbol, bool whole)
 {
 	if (!symbol_is_mangled(symbol))
 		return NULL;
 	const char *tag = strchrnul(symbol, '@'); // a version, or "@plt"
 	g_autofree char *bare = g_strndup(symbol, tag - symbol);
-	bare[symbol_stem_length(bare)] = '\0';
+	if (!whole)
+		bare[symbol_stem_length(bare)] = '\0';
 	struct output output = { g_string_new(NULL) };
-	bool understood = demangle_into(bare, &output) && output.text->len;
+	bool understood = demangle_into(bare, whole ? DMGL_PARAMS : 0, &output) && output.text->len;
 	if (g_str_has_suffix(tag, "@plt"))
 		g_string_append(output.text, "@plt");
 	return g_string_free(output.text, !understood);
+}
+
+char *symbol_demangle(const char *symbol)
+{
+	return demangle(symbol, false);
+}
+
+char *symbol_demangle_whole(const char *symbol)
+{
+	return demangle(symbol, true);
 }

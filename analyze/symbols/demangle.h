@@ -17,3 +17,6 @@ bool symbol_is_mangled(const char *symbol);
  * frees; or NULL if @symbol is not mangled. It belongs in the sandbox.
  */
 char *symbol_demangle(const char *symbol);
+
+/** Likewise, but whole: with parameters, return type and clone suffixes, as c++filt gives it. */
+char *symbol_demangle_whole(const char *symbol);
