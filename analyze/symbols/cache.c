@@ -1,10 +1,10 @@
 #include "analyze/symbols/cache.h"
 
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "analyze/symbols/sorted.h"
 #include "base/file.h"
@@ -30,7 +30,8 @@ static struct seal seal_of(const char *key, const void *content, size_t size)
 	g_autofree char *build =
 		g_strdup_printf("%s %jd %jd.%ld", OPAR_VERSION, (intmax_t)program.st_size,
 				(intmax_t)program.st_mtim.tv_sec, program.st_mtim.tv_nsec);
-	return (struct seal){ crc32_z(crc32_z(0, (const void *)key, strlen(key)), content, size),
+	return (struct seal){ libdeflate_crc32(libdeflate_crc32(0, (const void *)key, strlen(key)),
+					       content, size),
 			      g_str_hash(build) };
 }
 

@@ -1,8 +1,8 @@
 #include "analyze/symbols/elf_image.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
 #include <sys/mman.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include "analyze/symbols/sorted.h"
@@ -121,7 +121,16 @@ static uint32_t read_compression(const struct elf_image *image, const struct elf
 	return method;
 }
 
-// libelf would do this, but it knows no zstd and cannot work on two sections at once.
+static bool inflate_whole(struct cursor in, uint8_t *out, size_t size)
+{
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool whole = inflater && libdeflate_zlib_decompress(inflater, in.at, cursor_left(&in), out,
+							    size, NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(inflater);
+	return whole;
+}
+
+// libelf would do this, but at half the speed, one section at a time, and not for zstd.
 static bool expand(const struct elf_image *image, struct elf_section *section, struct cursor in)
 {
 	uint64_t size;
@@ -130,10 +139,9 @@ static bool expand(const struct elf_image *image, struct elf_section *section, s
 	    size > 256 * MIB + LIMIT_EXPANSION * cursor_left(&in))
 		return false;
 	g_autofree uint8_t *out = elf_buffer_new(size);
-	uLongf got = size;
 	bool whole = false;
 	if (method == ELFCOMPRESS_ZLIB)
-		whole = uncompress(out, &got, in.at, cursor_left(&in)) == Z_OK && got == size;
+		whole = inflate_whole(in, out, size);
 	else if (method == COMPRESSION_ZSTD)
 		whole = ZSTD_decompress(out, size, in.at, cursor_left(&in)) == size;
 	if (whole) {

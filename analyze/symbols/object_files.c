@@ -1,6 +1,6 @@
 #include "analyze/symbols/object_files.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "analyze/symbols/parallel.h"
 #include "archive/blobs.h"
@@ -104,8 +104,9 @@ static const char *find_mismatch(const struct object_files *files,
 	if (wanted && id)
 		return build_id_equal(wanted, id) ? NULL : "build ID";
 	if (candidate->link.role == ROLE_DEBUGINFO && binary && binary->debug_link)
-		return crc32_z(0, image->bytes, image->size) == binary->debug_link_crc ? NULL
-										       : "CRC";
+		return libdeflate_crc32(0, image->bytes, image->size) == binary->debug_link_crc
+			       ? NULL
+			       : "CRC";
 	// Some formats give a file without a build ID another identifier in its place.
 	bool is_expected =
 		wanted && (binary ? binary->build_id != NULL : candidate->link.role != ROLE_BINARY);

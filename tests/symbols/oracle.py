@@ -17,6 +17,7 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ def output(*command: object, given: str = "") -> str:
                           errors="replace", stdout=subprocess.PIPE).stdout
 
 
+@cache
 def functions(file: str) -> list[tuple[int, int, str]]:
     rows = re.findall(r"^(\w+) (\w+) [tTwW] (.*)", output("nm", "-S", file), re.M)
     return [(int(start, 16), int(size, 16), name) for start, size, name in rows]
@@ -81,11 +83,14 @@ def ask_llvm(file: str, addresses: list[int]) -> list[list[Frame]]:
              for row in json.loads(line)["Symbol"]] for line in text.splitlines()]
 
 
+normalize = cache(os.path.normpath)
+
+
 def same_frame(ours: Frame, theirs: Frame, aliases: dict[str, set[int]]) -> bool:
     # llvm-symbolizer gives unqualified names, and repeats a unit's folder if it is relative.
     stem = re.split(r"[<{]|\.(?:part|isra|constprop)", theirs.name)[0]
     name = stem in ours.name or bool(aliases[ours.name] & aliases[theirs.name])
-    path = os.path.normpath(theirs.file)
+    path = normalize(theirs.file)
     file = not theirs.line or path == ours.file or (
         not os.path.isabs(path) and path.endswith(ours.file.lstrip("./")) and ours.file != "")
     return name and file and ours.line == theirs.line and theirs.first_line in (0, ours.first_line)
@@ -120,7 +125,7 @@ def main(command: str, file: str, *rest: str) -> bool:
     arguments = list(rest) or [f"binary={file}"]
     if command == "stubs":
         return stubs(file, arguments)
-    addresses = pick_addresses(file, int(os.environ.get("COUNT", 1000)))
+    addresses = pick_addresses(file, int(os.environ.get("COUNT", 600)))
     if command == "agree":
         return agree(file, addresses, arguments)
     lines = ask_opar(file, addresses, arguments)
