@@ -120,6 +120,9 @@ static inline const char *source_file_text(const struct source_file *file, uint3
 	return file && number && number <= file->text->len ? file->text->pdata[number - 1] : NULL;
 }
 
+#define ANNOTATION_DEFAULT_CONTEXT 3
+#define ANNOTATION_WHOLE UINT32_MAX // as a context: all of the function, however long
+
 /**
  * Returns a function's lines (struct annotated_line) with others around them, without costs: the
  * whole of a short function, and otherwise @context lines on either side of each.

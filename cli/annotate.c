@@ -1,8 +1,6 @@
 // opar annotate: costs beside source lines and instructions.
 #include <stdlib.h>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -39,7 +37,7 @@ static const struct argp_option options[] = {
 	{ "limit", 'n', "N", 0, "With no function named, the N hottest; 0 for all (default: 5)" },
 	{ "threshold", 't', "PERCENT", 0, "With no function named, none below this share" },
 	{ "context", 'C', "LINES", 0, "Show so many lines around those with a cost (default: 3)" },
-	{ "full", OPTION_FULL, NULL, 0, "Show every instruction, and the whole of each file" },
+	{ "full", OPTION_FULL, NULL, 0, "Show all of each function, however long" },
 	{ "format", 'f', "FORMAT", 0, "text (the default) or json" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
 	{ 0 },
@@ -84,7 +82,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->context = argument_number(state, text, 0, UINT32_MAX);
 		return 0;
 	case OPTION_FULL:
-		request->context = UINT32_MAX;
+		request->context = ANNOTATION_WHOLE;
 		return 0;
 	case 'f':
 		request->json = argument_choice(state, text, formats, G_N_ELEMENTS(formats));

@@ -103,17 +103,17 @@ void annotation_free(struct annotation *annotation)
 	g_free(annotation);
 }
 
-/** The line of the brace that ends the function at @first, or 0 if that is not plain or not near.
- */
-static uint32_t short_function_end(const struct source_file *file, uint32_t first)
+/** The line of the brace that ends the function at @first, or 0 if there is none within @reach. */
+static uint32_t function_end(const struct source_file *file, uint32_t first, uint32_t reach)
 {
 	const char *text = source_file_text(file, first);
 	if (!text || g_str_has_suffix(text, "}"))
 		return text ? first : 0;
 	size_t indent = strspn(text, " \t");
-	for (uint32_t number = first + 1; number - first < WHOLE_FUNCTION_LINES; number++) {
+	for (uint32_t number = first + 1; number - first < reach && number <= file->text->len;
+	     number++) {
 		text = source_file_text(file, number);
-		if (text && strspn(text, " \t") == indent && text[indent] == '}')
+		if (strspn(text, " \t") == indent && text[indent] == '}')
 			return number;
 	}
 	return 0;
@@ -131,11 +131,14 @@ static void add_context(const struct annotation *annotation,
 			uint32_t context, GArray *excerpt)
 {
 	const struct source_file *file = (above ?: below)->file;
+	bool whole = context == ANNOTATION_WHOLE;
 	uint32_t first = 0, last = 0;
 	if (file == function->file) {
 		first = annotation->analysis->routines[function->routine].line;
-		last = short_function_end(file, first);
+		last = function_end(file, first, whole ? context : WHOLE_FUNCTION_LINES);
 	}
+	if (whole)
+		context = ANNOTATION_DEFAULT_CONTEXT;
 	for (uint64_t number = above ? above->number + 1ULL : 1;
 	     number <= file->text->len && (!below || number < below->number); number++) {
 		// Context is for lines of a long function and of those inlined, not for its edges.

@@ -1,6 +1,7 @@
 // Adds up the samples by function, line and frame. Each of those is a cell. The cells that a frame
 // adds to are listed once, so that walking the stacks takes no look-ups.
 #include "analyze/annotate/private.h"
+#include "analyze/arc_totals.h"
 #include "analyze/tally.h"
 
 /** A whole function has only `function`, and a line over all functions lacks it. */
@@ -80,7 +81,7 @@ static void mark_frame(struct cells *cells, uint32_t frame)
 	}
 }
 
-/** Marks the frames of the selected stacks. No others need have been named. */
+/** Marks the frames of the selected stacks and arcs. No others need have been named. */
 static void mark_frames(struct cells *cells, const struct tally *tally)
 {
 	const struct profile *profile = cells->analysis->profile;
@@ -91,6 +92,9 @@ static void mark_frames(struct cells *cells, const struct tally *tally)
 		for (uint32_t stack = tally->keys[row].stack; stack && !stack_seen[stack];
 		     stack = profile_stack(profile, stack)->parent)
 			stack_seen[stack] = frame_seen[profile_stack(profile, stack)->frame] = true;
+	profile_for_each(profile, TABLE_ARC, id)
+		frame_seen[profile_arc(profile, id)->caller] |=
+			analysis_arc_event(cells->analysis, profile_arc(profile, id)) >= 0;
 
 	cells->first_mark = g_new0(uint32_t, nr_frames + 1);
 	for (uint32_t frame = 0; frame < nr_frames; frame++) {
@@ -137,6 +141,30 @@ static void count_stacks(struct cells *cells, const struct tally *tally)
 	}
 }
 
+/** Adds what passed along each arc to the total of its call, by the rule of arc_totals_build(). */
+static void count_arcs(struct cells *cells)
+{
+	const struct analysis *analysis = cells->analysis;
+	g_autofree uint32_t *cycles = arc_cycles_find(analysis);
+	g_autofree uint32_t *last_arc = g_new0(uint32_t, cells->keys.len);
+	profile_for_each(analysis->profile, TABLE_ARC, id) {
+		const struct arc *arc = profile_arc(analysis->profile, id);
+		int event = analysis_arc_event(analysis, arc);
+		uint32_t caller = analysis->sites[analysis_arc_caller(analysis, arc)].routine;
+		uint32_t callee = analysis->sites[analysis_arc_callee(analysis, arc)].routine;
+		if (event < 0 || cycles[caller] == cycles[callee])
+			continue;
+		for (uint32_t i = cells->first_mark[arc->caller];
+		     i < cells->first_mark[arc->caller + 1]; i++) {
+			uint32_t cell = g_array_index(cells->marks, struct mark, i).cell;
+			if (last_arc[cell] != id)
+				cost_add(&cell_costs(cells, cell).total[event],
+					 analysis_arc_cost(analysis, arc));
+			last_arc[cell] = id;
+		}
+	}
+}
+
 static void publish_cell(const struct cells *cells, uint32_t id)
 {
 	struct annotation *annotation = cells->annotation;
@@ -175,6 +203,7 @@ void annotation_add_costs(struct annotation *annotation)
 	mark_frames(&cells, tally);
 	cells.costs = annotation_new_costs(annotation, 3 * (size_t)cells.keys.len);
 	count_stacks(&cells, tally);
+	count_arcs(&cells);
 	for (uint32_t id = 1; id < cells.keys.len; id++)
 		publish_cell(&cells, id);
 

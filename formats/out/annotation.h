@@ -4,8 +4,6 @@
 #include "analyze/annotate.h"
 #include "formats/out/text_table.h"
 
-#define ANNOTATION_DEFAULT_CONTEXT 3
-
 enum annotation_view {
 	VIEW_AUTOMATIC, // for each function its source, or both if that is missing
 	VIEW_SOURCE,
@@ -13,7 +11,7 @@ enum annotation_view {
 	VIEW_INTERLEAVED,
 };
 
-/** @context is how many lines to show around those with a cost; UINT32_MAX leaves nothing out. */
+/** @context is how many lines to show around those with a cost, or ANNOTATION_WHOLE. */
 void annotation_write_text(const struct annotation *annotation, enum annotation_view view,
 			   uint32_t context, struct text_style style, FILE *out);
 

@@ -16,6 +16,7 @@ setup_file() {
 
 setup() {
 	common_setup
+	XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
 	HERE=$BATS_FILE_TMPDIR
 }
 
@@ -129,8 +130,8 @@ state_of() {
 	mkdir windows
 	{ printf '\xef\xbb\xbf' && sed 's/$/\r/' "$HERE/moved/src/mix.h"; } >windows/mix.h
 	[[ $(state_of mix.h "$HERE/clang.opar" --source-dir windows) == verified ]]
-	run -0 opar annotate --full "$HERE/clang.opar" mix --source-dir windows
-	contains "$output" "1  // The hot loop"
+	run -0 opar annotate "$HERE/clang.opar" mix --source-dir windows
+	contains "$output" "// the hot line"
 	lacks "$output" '\x0d'
 }
 

@@ -95,3 +95,20 @@ assemble() {
 	contains "$output" "No assembly: ELF machine 243"
 	grep -E '^ +100.00% +100.00% +[0-9a-f]+$' <<<"$output"
 }
+
+@test "a profile of arcs has the cost of each call at its line, but not again for recursion" {
+	printf '%s\n' 'events: Ir' fl=a.c fn=main '1 10' cfn=work 'calls=7 5' '2 90' \
+		fn=work '5 90' cfn=work 'calls=3 5' '6 60' >callgrind.out
+	[[ $(opar annotate -f json callgrind.out main work |
+		jq -c '[.functions[] | [.total[0], (.lines[] | select(.total[0] > 0) | [.line, .total[0]])]]') == \
+		"[[100,[1,10],[2,90]],[90,[5,90]]]" ]]
+}
+
+@test "a long function is cut to the lines around its costs" {
+	{ echo 'void f(void) {' && seq -f '	step(%g);' 2 199 && echo "}"; } >a.c
+	printf 'events: Ir\nfl=a.c\nfn=f\n100 10\n' >callgrind.out
+	lines() {
+		opar annotate -f json --source-dir . "$@" callgrind.out | jq -c '[.functions[0].lines[].line]'
+	}
+	[[ $(lines) == "[97,98,99,100,101,102,103]" && $(lines -C 0) == "[100]" ]]
+}

@@ -26,6 +26,8 @@ setup() {
 	printf 'events: Ir\nfl=a.c\nfn=main\n1 10\ncfn=work\ncalls=7 2\n1 90\nfn=work\n2 90\n' >callgrind.out
 	printf 'main\n</td></script><img src=x onerror="window.hacked=1">\n' >a.c
 	opar export -f html --source-dir . -o arcs.html callgrind.out
+	echo "$(seq -f 'outer%g' -s ';' 30);"{left,right}" 50" | sed 's/50 /50\n/' >deep.folded
+	opar export -f html -o deep.html deep.folded
 	hostile_profile >hostile.folded
 	opar export -f html --title '</title><b>' --baseline hostile.folded -o hostile.html hostile.folded
 	node "$ROOT/tests/page/imports.js"

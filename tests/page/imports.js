@@ -65,6 +65,17 @@ test("hostile names stay text in every view", async () => {
     assert(names.includes(name), name);
 });
 
+test("a long trunk is folded until the reader unfolds it", async () => {
+  await load(page, "deep.html");
+  await page.click("text='Unfold 28 outer callers'");
+  await clickFrame(page, 0.2, 6);
+  assert.match(await page.textContent("#flame-status"), /^outer6: 100%/);
+  await pressKeys(page, "Escape");
+  await page.click("text='Fold 28 outer callers'");
+  await clickFrame(page, 0.2, 6);
+  assert.match(await page.textContent("#flame-status"), /^left: 50.0%/);
+});
+
 test("a page without samples says so", async () => {
   await load(page, "empty.html");
   assert.match(await page.textContent("#flame-notice"), /no samples/);

@@ -30,7 +30,7 @@ async function measure(rowHeight) {
   const drawn = performance.getEntriesByName("drawn")[0].startTime + (await slowest([() => {}]));
   return {
     drawn,
-    zoom: await slowest([22, 18, 2, 0].map(zoomTo)),
+    zoom: await slowest([8, 6, 3, 0].map(zoomTo)),
     search: await slowest(["p", "alloc", "/^_?Py.*_New$/", ""].map(searchFor)),
     invert: await slowest([invert, invert]),
   };

@@ -87,7 +87,7 @@ export class ChangesView {
     const interval = ({ low, high }) => `${step(low)} to ${step(high)}`;
     const totals = [
       column("Total Δ", "number", "total", "change", label),
-      column("Total interval", "interval quiet optional", "total", "low", interval),
+      column("Total interval", "interval quiet spare", "total", "low", interval),
     ];
     return [
       column("Before", "number optional", "self", "before", ({ before }) => size(before)),

@@ -7,7 +7,7 @@ import { Listing } from "./listing.js";
 /** @typedef {"source" | "assembly" | "both"} Mode */
 
 const SOURCE_HEADINGS = ["Self", "+ inlined", "+ calls", "Line", ""];
-const ASSEMBLY_HEADINGS = ["Self", "+ calls", "Address", ""];
+const ASSEMBLY_HEADINGS = ["Self", "+ calls", "Address", "", ""];
 
 export class CodeView {
   /** @param {import("./store.js").Store} store */
@@ -53,7 +53,7 @@ export class CodeView {
       return fill(byId("listing"), []);
     }
     const hasSource = annotated.lines.some((line) => line.text !== null);
-    const mode = this.mode ?? (hasSource || !annotated.instructions.length ? "source" : "both");
+    const mode = this.mode ?? (hasSource || !annotated.instructions.length ? "source" : "assembly");
     this.showMode(mode);
     say("code-notice", this.notices(annotation, annotated, mode).filter(Boolean).join(" "));
     this.fillListing(annotation, annotated, mode);

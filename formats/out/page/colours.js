@@ -6,14 +6,13 @@ const OBJECT_HUES = [26, 205, 150, 48, 340, 180, 92];
 const KERNEL_HUE = 265;
 const KERNEL_OBJECT = /^\[kernel/;
 
+// All colours but the neutral one are light in both themes.
+export const INK_ON_COLOUR = "#1b1f27";
+export const MATCH_COLOUR = "#f08ee2";
+
 /** @param {boolean} dark */
 export function neutralColour(dark) {
   return dark ? "#333944" : "#e2e5ea";
-}
-
-/** @param {boolean} dark */
-export function matchColour(dark) {
-  return dark ? "#a23b9a" : "#f29ae6";
 }
 
 /**
@@ -24,7 +23,7 @@ export function changeColour(change, dark) {
   const strength = Math.sqrt(Math.min(1, Math.abs(change)));
   const hue = change > 0 ? 2 : 214;
   return dark
-    ? `hsl(${hue} ${20 + 45 * strength}% ${27 + 17 * strength}%)`
+    ? `hsl(${hue} ${25 + 60 * strength}% ${62 + 4 * strength}%)`
     : `hsl(${hue} 85% ${92 - 24 * strength}%)`;
 }
 
@@ -52,9 +51,9 @@ export class Palette {
    */
   ofObject(object, dark, shade = 0) {
     const hue = this.hues.get(object) ?? (this.hues.size ? undefined : OBJECT_HUES[0]);
-    if (hue === undefined) return `hsl(220 10% ${(dark ? 33 : 80) + 3 * shade}%)`;
+    if (hue === undefined) return `hsl(220 10% ${(dark ? 62 : 80) + 3 * shade}%)`;
     return dark
-      ? `hsl(${hue + 7 * shade} 52% ${33 + 3 * shade}%)`
+      ? `hsl(${hue + 7 * shade} ${hue < 60 ? 74 : 46}% ${61 + 3 * shade}%)`
       : `hsl(${hue + 7 * shade} ${hue < 60 ? 92 : 62}% ${75 + 3 * shade}%)`;
   }
 

@@ -1,13 +1,12 @@
 // The flame graph. The canvas holds only the rows that are scrolled into view.
-import { changeColour, matchColour, neutralColour } from "./colours.js";
+import { changeColour, INK_ON_COLOUR, MATCH_COLOUR, neutralColour } from "./colours.js";
 import { profile } from "./data.js";
 import { byId, choice, element, fill, freshContext, hideTooltip, say } from "./dom.js";
 import { showTooltip, swatch, themed, typedById } from "./dom.js";
 import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
-import { Frame, visibleRows } from "./frames.js";
+import { Frame } from "./frames.js";
+import { ROW_HEIGHT, Rows } from "./rows.js";
 
-const ROW_HEIGHT = 19;
-const NARROWEST_BOX = 0.5;
 const NARROWEST_LABEL = 26;
 const LEGEND_OBJECTS = 5;
 
@@ -41,8 +40,7 @@ export class FlameView {
     this.zoomed = this.root;
     /** Where the keyboard is. */
     this.cursor = this.root;
-    /** @type {Frame[][]} */
-    this.rows = [];
+    this.rows = new Rows(this.root, 0, false);
     this.greatestChange = 0;
 
     this.showDirection = choice(
@@ -67,6 +65,7 @@ export class FlameView {
   listen() {
     const { canvas, scroller, store } = this;
     byId("reset-zoom").addEventListener("click", () => store.update({ zoom: [] }));
+    byId("fold").addEventListener("click", () => store.update({ fold: !store.state.fold }));
     scroller.addEventListener("scroll", () => this.draw());
     canvas.addEventListener("focus", () => this.draw());
     canvas.addEventListener("blur", () => this.draw());
@@ -107,13 +106,14 @@ export class FlameView {
     say("flame-notice", this.notice());
     fill(byId("legend"), this.legend());
 
-    const least = (zoomed.weight * NARROWEST_BOX) / Math.max(1, this.canvas.clientWidth);
-    this.rows = zoomed.weight > 0 ? visibleRows(zoomed, least) : [];
-    if (!this.rows[this.cursor.depth]?.includes(this.cursor)) this.cursor = zoomed;
-    this.greatestChange = this.rows
+    const rows = (this.rows = new Rows(zoomed, this.canvas.clientWidth, state.fold));
+    const foldLabel = `${state.fold ? "Unfold" : "Fold"} ${rows.foldable} outer callers`;
+    say("fold", rows.foldable ? foldLabel : "");
+    if (!rows.frames[this.cursor.depth]?.includes(this.cursor)) this.cursor = zoomed;
+    this.greatestChange = rows.frames
       .flat()
       .reduce((most, frame) => Math.max(most, Math.abs(this.change(frame))), 0);
-    byId("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
+    byId("flame-extent").style.height = `${rows.top(rows.frames.length)}px`;
     byId("flame-status").textContent =
       `${profile.functions[this.cursor.function].name}: ${this.describe(this.cursor).join("; ")}`;
     if (moved) this.bringIntoView(zoomed);
@@ -135,12 +135,16 @@ export class FlameView {
       ? [
           ["grew", changeColour(1, dark)],
           ["shrank", changeColour(-1, dark)],
-          ["function within noise", neutralColour(dark)],
+          ["within noise", neutralColour(dark)],
         ]
       : [...this.palette.hues.keys()]
           .slice(0, LEGEND_OBJECTS)
           .map((object) => [baseName(object), this.palette.ofObject(object, dark)]);
-    return entries.map(([label, colour]) => element("li", "", swatch(colour), label));
+    return entries.map(([label, colour]) => {
+      const entry = element("li", "", swatch(colour), label);
+      entry.title = label;
+      return entry;
+    });
   }
 
   /**
@@ -167,7 +171,7 @@ export class FlameView {
   /** @param {Frame} frame */
   colour(frame) {
     const { matches, comparison, state } = this.store;
-    if (matches) return (matches[frame.function] ? matchColour : neutralColour)(state.dark);
+    if (matches) return matches[frame.function] ? MATCH_COLOUR : neutralColour(state.dark);
     if (!comparison) return this.palette.ofFunction(frame.function, state.dark);
     const change = this.change(frame);
     return change
@@ -191,27 +195,30 @@ export class FlameView {
     const context = freshContext(this.canvas, clientHeight);
     const viewWidth = this.canvas.clientWidth;
     const ink = themed("--text");
+    const neutral = neutralColour(this.store.state.dark);
     const cursor = this.canvas.matches(":focus-visible") ? this.cursor : null;
     context.font = `12px ${getComputedStyle(this.canvas).fontFamily}`;
     context.strokeStyle = ink;
     context.translate(0, -Math.round(scrollTop));
 
-    const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT));
-    const rows = this.rows.slice(first, Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT));
-    for (const frame of rows.flat()) {
+    for (const frame of this.rows.between(scrollTop, scrollTop + clientHeight)) {
       const [x, span] = this.extent(frame, viewWidth);
       const width = span > 2 ? span - 1 : span * 0.75;
-      const y = frame.depth * ROW_HEIGHT;
-      context.globalAlpha = frame.depth < this.zoomed.depth ? 0.45 : 1;
-      context.fillStyle = this.colour(frame);
-      context.fillRect(x, y, width, ROW_HEIGHT - 1);
+      const y = this.rows.top(frame.depth);
+      const height = this.rows.height(frame.depth) - 1;
+      const colour = this.colour(frame);
+      const faded = frame.depth < this.zoomed.depth;
+      const legible = height === ROW_HEIGHT - 1;
+      context.globalAlpha = faded ? 0.35 : 1;
+      context.fillStyle = colour;
+      context.fillRect(x, y, width, height);
       context.globalAlpha = 1;
-      if (cursor ? frame === cursor : width > 6 && this.isSelected(frame)) {
+      if (cursor ? frame === cursor : legible && width > 6 && this.isSelected(frame)) {
         context.lineWidth = cursor ? 2 : 1;
-        context.strokeRect(x + 0.5, y + 0.5, width - 1, ROW_HEIGHT - 2);
+        context.strokeRect(x + 0.5, y + 0.5, width - 1, height - 1);
       }
-      if (width < NARROWEST_LABEL) continue;
-      context.fillStyle = ink;
+      if (width < NARROWEST_LABEL || !legible) continue;
+      context.fillStyle = faded || colour === neutral ? ink : INK_ON_COLOUR;
       const label = fitLabel(context, profile.functions[frame.function].name, width - 7);
       context.fillText(label, x + 4, y + 13);
     }
@@ -224,9 +231,9 @@ export class FlameView {
 
   /** @param {MouseEvent} pointer */
   frameAt(pointer) {
-    const row = this.rows[Math.floor((pointer.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
+    const y = pointer.offsetY + this.scroller.scrollTop;
     const viewWidth = this.canvas.clientWidth;
-    return row?.find((frame) => {
+    return this.rows.between(y, y).find((frame) => {
       const [x, width] = this.extent(frame, viewWidth);
       return pointer.offsetX >= x && pointer.offsetX < x + width;
     });
@@ -275,14 +282,15 @@ export class FlameView {
    */
   bringIntoView(frame) {
     const { scroller } = this;
-    const top = frame.depth * ROW_HEIGHT;
+    const top = this.rows.top(frame.depth);
     const least = top + Math.min(6 * ROW_HEIGHT, scroller.clientHeight) - scroller.clientHeight;
     scroller.scrollTop = Math.max(least, Math.min(scroller.scrollTop, top));
   }
 
   /** @param {KeyboardEvent} key */
   press(key) {
-    const { cursor, rows } = this;
+    const { cursor } = this;
+    const rows = this.rows.frames;
     if (key.altKey || key.ctrlKey || key.metaKey || !rows.length) return;
     const row = rows[cursor.depth];
     /** @type {Map<string, Frame | null | undefined>} */

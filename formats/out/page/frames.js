@@ -120,19 +120,3 @@ export class Frame {
     return at;
   }
 }
-
-/**
- * Returns the frames to draw when one fills the width: for each depth, from left to right.
- * @param {Frame} zoomed
- * @param {number} least The weight below which a frame is too narrow to see.
- */
-export function visibleRows(zoomed, least) {
-  /** @type {Frame[][]} */
-  const rows = [];
-  for (let at = zoomed.parent; at; at = at.parent) rows[at.depth] = [at];
-  for (let row = [zoomed]; row.length;) {
-    rows.push(row);
-    row = row.flatMap((frame) => frame.children.filter((child) => child.weight >= least));
-  }
-  return rows;
-}

@@ -23,9 +23,11 @@ export class FunctionsView {
   costColumns(title, weights) {
     const { costs, event } = this.store;
     const value = (/** @type {number} */ number) => weights[number];
-    const bar = (/** @type {number} */ number) => weights[number] / costs.weight.all;
+    const most = weights.reduce((a, b) => Math.max(a, b));
+    const bar = (/** @type {number} */ number) => weights[number] / most;
+    const show = (/** @type {number} */ number) => percent(weights[number] / costs.weight.all);
     return [
-      { title, className: "number", value, bar, show: (number) => percent(bar(number)) },
+      { title, className: "number", value, bar, show },
       {
         title: `${title} ${event.unit === "nanoseconds" ? "time" : "sum"}`,
         className: "number quiet optional",
@@ -64,7 +66,7 @@ export class FunctionsView {
       },
       {
         title: "Source",
-        className: "place optional",
+        className: "place spare",
         value: (number) => fileAndLine(functions[number]),
       },
     ];

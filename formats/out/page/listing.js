@@ -155,6 +155,7 @@ export class Listing {
           this.share(now.total_weight),
           element("td", "number quiet", now.address.slice(2)),
           element("td", "", now.text, now.text === UNDECODABLE && ` ${now.bytes}`, target),
+          element("td", "quiet optional", !withSource && newLine && fileAndLine(now)),
         ),
       );
     }
@@ -171,6 +172,7 @@ export class Listing {
     const text = element("td", "", source ? `${source.trim()}   ` : "", place);
     const blank = element("td", "");
     blank.colSpan = 3;
+    text.colSpan = 2;
     return element("tr", "origin", blank, text);
   }
 }

@@ -3,7 +3,7 @@
 PAGE := formats/out/page
 # The modules share one scope there, so each comes after those that it needs while loading.
 PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data tree comparison store frames \
-	colours flame timeline table functions changes details listing code recording main))
+	rows colours flame timeline table functions changes details listing code recording main))
 PAGE_STYLES := $(addprefix $(PAGE)/,$(addsuffix .css,controls layout tables narrow))
 GENERATED_HEADERS += $(BUILD)/generated/page.inc
 

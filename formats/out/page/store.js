@@ -13,6 +13,7 @@ import { addArcTotals, selectCosts, Tree } from "./tree.js";
  * @property {number} selected A function, or 0 for none.
  * @property {boolean} inverted
  * @property {number[]} zoom The functions on the way from the root to the frame that fills the view.
+ * @property {boolean} fold Whether a long trunk of the flame graph is folded.
  * @property {boolean} showBefore Whether the flame graph has the baseline's widths.
  * @property {boolean} absolute Whether changes are amounts rather than shares.
  * @property {boolean} dark
@@ -53,6 +54,7 @@ export class Store {
       selected: 0,
       inverted: profile.inverted,
       zoom: [],
+      fold: true,
       showBefore: false,
       absolute: false,
       dark: matchMedia("(prefers-color-scheme: dark)").matches,

@@ -137,7 +137,7 @@ export class Timeline {
     fill(byId("selection"), [
       element("b", "", counted(costs.samples.all, "sample")),
       `, ${amount(costs.weight.all, event.unit)} of ${event.name}`,
-      element("span", "quiet", ` · ${rest}`),
+      element("span", narrowed ? "quiet" : "quiet hint", ` · ${rest}`),
     ]);
     this.draw();
     this.drawRuler();

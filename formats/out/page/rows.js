@@ -1,0 +1,62 @@
+// Which frames of a flame graph are drawn, and at what height.
+
+export const ROW_HEIGHT = 19;
+const FOLDED_HEIGHT = 2;
+const NARROWEST_BOX = 0.5;
+
+// The trunk is the rows at the top in which one frame has nearly everything. In real programs it
+// can fill the screen, so a long one is folded to thin strips, all but its last rows.
+const TRUNK_SHARE = 0.9;
+const TRUNK_ROWS_KEPT = 2;
+const SHORTEST_TRUNK = 6;
+
+/** @typedef {import("./frames.js").Frame} Frame */
+
+export class Rows {
+  /**
+   * @param {Frame} zoomed The frame that fills the view.
+   * @param {number} width Of the view.
+   * @param {boolean} fold
+   */
+  constructor(zoomed, width, fold) {
+    const least = (zoomed.weight * NARROWEST_BOX) / Math.max(1, width);
+    /** @type {Frame[][]} For each depth, from left to right. */
+    this.frames = [];
+    for (let at = zoomed.parent; at; at = at.parent) this.frames[at.depth] = [at];
+    for (let row = zoomed.weight > 0 ? [zoomed] : []; row.length;) {
+      this.frames.push(row);
+      row = row.flatMap((frame) => frame.children.filter((child) => child.weight >= least));
+    }
+
+    // The frame that the reader chose stays legible, and so does all below it.
+    let last = zoomed;
+    while (!zoomed.parent && last.children[0]?.weight >= TRUNK_SHARE * zoomed.weight)
+      last = last.children[0];
+    const trunk = zoomed.graph.inverted ? 0 : last.depth - TRUNK_ROWS_KEPT;
+    /** How many rows, after the root's, can be folded. */
+    this.foldable = trunk >= SHORTEST_TRUNK ? trunk : 0;
+    this.folded = fold ? this.foldable : 0;
+  }
+
+  /** @param {number} depth */
+  top(depth) {
+    const folded = Math.max(0, Math.min(depth - 1, this.folded));
+    return (depth - folded) * ROW_HEIGHT + folded * FOLDED_HEIGHT;
+  }
+
+  /** @param {number} depth */
+  height(depth) {
+    return this.top(depth + 1) - this.top(depth);
+  }
+
+  /**
+   * The frames of the rows that reach into a stretch of the graph's height.
+   * @param {number} from
+   * @param {number} to
+   */
+  between(from, to) {
+    return this.frames
+      .filter((_, depth) => this.top(depth + 1) > from && this.top(depth) <= to)
+      .flat();
+  }
+}
