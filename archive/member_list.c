@@ -23,7 +23,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 static bool add_member(struct member_list *list, const char *name, struct member_place place,
 		       GError **error)
 {
-	if (g_hash_table_size(list->places) == LIMIT_MEMBERS)
+	if (list->nr_members++ == LIMIT_MEMBERS)
 		return fail(error, ERROR_LIMIT, "it has more members than the limit of %d",
 			    LIMIT_MEMBERS);
 	if (g_str_has_prefix(name, "./"))

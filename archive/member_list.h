@@ -4,9 +4,10 @@
 #include "archive/member.h"
 
 struct member_list {
-	GHashTable *places; // from name to struct member_place; only whole regular files
-	bool cut;	    // the tar breaks off
-	bool damaged;	    // a tar header cannot be read, so a member may have been passed over
+	GHashTable *places;  // from name to struct member_place; only whole regular files
+	uint32_t nr_members; // namesakes included
+	bool cut;	     // the tar breaks off
+	bool damaged;	     // a tar header cannot be read, so a member may have been passed over
 	bool untidy; // a byte of padding or of the end mark is wrong; nothing is lost by that
 };
 

@@ -100,7 +100,9 @@ static void write_quality(const struct analysis *analysis, struct text_style sty
 		     "stacks not fully unwound");
 	if (quality->with_stacks && !quality->truncated && !quality->unwind_failed)
 		g_string_append(line, "; no stack cut short");
-	append_share(line, quality->unnamed, quality->samples, "samples unnamed");
+	if (quality->unnamed)
+		g_string_append_printf(line, "; %.1f%% in unnamed code",
+				       percent_of(quality->unnamed, quality->samples));
 	text_write_fact(style, out, "Quality:", "%s", line->str);
 }
 

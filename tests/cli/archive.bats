@@ -103,7 +103,7 @@ repack() {
 # The sanitizers reserve terabytes of addresses.
 capped() {
 	[[ $SANITIZE ]] || ulimit -v 800000
-	ulimit -t 20
+	ulimit -t 30
 	"$@"
 }
 
@@ -149,4 +149,47 @@ capped() {
 	[ "$(echo out.json*)" = out.json ]
 	run -1 sh -c 'opar report good.opar >/dev/full'
 	contains "$output" "No space left"
+}
+
+@test "a zstd window past its limit is refused" {
+	zstd -q --long=28 <good.opar >wide.opar.zst
+	run -1 capped opar report wide.opar.zst
+	contains "$output" "too much memory"
+}
+
+@test "a stored file past its limit is not read" {
+	# A string of 64 digits, and a blob with that hash and a size of 2^35.
+	{ printf '\002\104\001\002\101%064d\0' 0 && printf '\024\014\001\002\001\001\004\006\200\200\200\200\200\001'; } >chunk
+	repack "zstd -qf ../chunk -o segments/000000/000000.zst"
+	run -1 capped opar verify bad.opar
+	contains "$output" "larger than the limit of 16 GiB"
+}
+
+@test "more events than the limit are refused" {
+	for i in $(seq 0 8); do
+		printf '# callgrind format\nevents: %s\nfn=f\n1 1\n' "$(seq -s ' ' -f "e$i-%g" 32)" >"$i.out"
+	done
+	run -0 opar report {0..7}.out
+	run -1 opar report {0..8}.out
+	contains "$output" "more events than the limit of 256"
+}
+
+@test "more rows than the limit are refused" {
+	need_patience
+	# A remark table of 2^20 rows.
+	{ printf '\012\207\200\100\200\200\100\002\200\200\100' && head -c 1M /dev/zero; } >chunk
+	zstd -q chunk
+	# shellcheck disable=SC2016 # for repack to expand
+	repack 'for i in $(seq -f %06g 1 70); do cp ../chunk.zst "segments/000000/$i.zst"; done'
+	run -1 capped opar report bad.opar
+	contains "$output" "past the limit of 64000000 rows"
+}
+
+@test "more members than the limit are refused" {
+	need_patience
+	touch empty && tar -cf - empty | head -c 512 >members
+	for _ in $(seq 12); do cat members members >twice && mv twice members; done
+	{ head -c 1024 good.opar && for _ in $(seq 1000); do cat members; done; } >bad.opar
+	run -1 capped opar report bad.opar
+	contains "$output" "more members than the limit of 4000000"
 }

@@ -30,6 +30,10 @@ need_command() {
 	command -v "$1" >/dev/null || skip "needs $1"
 }
 
+need_patience() {
+	[[ $SLOW ]] || skip "slow; set SLOW=1"
+}
+
 need_profiling() {
 	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
 		skip "the kernel does not allow profiling"
