@@ -77,13 +77,19 @@ static void read_tables(struct elf_symbols *table, const struct elf_image *image
 			read_table(table, image, &image->sections[i]);
 }
 
+static size_t obscurity(const struct elf_symbol *symbol)
+{
+	// The vdso's plain names would pass for those of their callers in libc.
+	return g_str_has_prefix(symbol->name, "__vdso_") ? 0 : strspn(symbol->name, "_");
+}
+
 /** Orders the aliases of one function, the one that its callers most likely wrote first. */
 static int compare_aliases(const struct elf_symbol *a, const struct elf_symbol *b)
 {
 	const long ranks[][2] = {
 		{ a->type != STT_FUNC, b->type != STT_FUNC },
 		{ a->binding == STB_LOCAL, b->binding == STB_LOCAL },
-		{ strspn(a->name, "_"), strspn(b->name, "_") },
+		{ obscurity(a), obscurity(b) },
 		{ a->outdated, b->outdated },
 		{ a->binding == STB_WEAK, b->binding == STB_WEAK },
 		{ elf_symbol_name_length(a), elf_symbol_name_length(b) },

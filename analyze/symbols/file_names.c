@@ -10,14 +10,14 @@
 #include "base/error.h"
 
 #define INPUT_PER_THREAD (1 * MIB)
-#define INPUT_PER_CHECK (64 * MIB) // of files hashed by one worker
+#define INPUT_PER_CHECK (4 * MIB) // of files that make it worth forking to hash them
 
 /** The objects that have the same files. */
 struct group {
+	struct resolve_request request; // first, since a job knows only this
 	char *key;
 	uint64_t input_size;
 	GArray *offsets; // of uint64_t: asked, and then those that are still unanswered
-	struct resolve_request request;
 	struct name_set *set;
 	GBytes *cached, *fresh; // what the cache has, and what may be added to it
 	GError *error;
@@ -172,10 +172,9 @@ static bool tell_verdicts(void *user, GByteArray *reply, GError **error)
 	return true;
 }
 
-/** One job for each of some groups, and then the checks. */
+/** The jobs that name some groups, and the checks among them. */
 struct round {
-	struct file_names *names;
-	const GPtrArray *groups;
+	struct feedback *feedback;
 	GArray *jobs;
 	size_t nr_done;
 };
@@ -193,53 +192,49 @@ static void take_names(struct group *group, GBytes *reply, GError *error)
 static void take_outcome(size_t index, GBytes *reply, GError *error, void *user)
 {
 	struct round *round = user;
-	if (index < round->groups->len) {
-		take_names(round->groups->pdata[index], reply, error);
-	} else {
-		const struct check *check =
-			g_array_index(round->jobs, struct sandbox_job, index).user;
+	const struct sandbox_job *job = &g_array_index(round->jobs, struct sandbox_job, index);
+	if (job->run == tell_verdicts) {
+		const struct check *check = job->user;
 		const uint8_t *verdicts = reply ? g_bytes_get_data(reply, NULL) : NULL;
 		for (size_t i = 0; verdicts && i < check->count; i++)
 			check->groups[i]->verified = verdicts[i];
 		g_clear_error(&error);
+	} else {
+		take_names(job->user, reply, error);
 	}
 	g_bytes_unref(reply);
-	feedback_progress(round->names->feedback, "Naming addresses", ++round->nr_done,
-			  round->jobs->len);
+	feedback_progress(round->feedback, "Naming addresses", ++round->nr_done, round->jobs->len);
 }
 
-static void add_checks(struct round *round, struct check *checks)
-{
-	struct group **groups = (struct group **)round->groups->pdata;
-	for (size_t i = 0; i < round->groups->len; checks++) {
-		uint64_t size = 0;
-		for (checks->groups = groups + i; i < round->groups->len && size < INPUT_PER_CHECK;
-		     checks->count++)
-			size += groups[i++]->input_size;
-		struct sandbox_job job = { tell_verdicts, checks,
-					   SANDBOX_DEFAULT_SECONDS + size / (16 * MIB),
-					   .prepare = hash_files };
-		g_array_append_val(round->jobs, job);
-	}
-}
-
+// Hashing a file can take as long as naming its addresses, so each check follows its groups at
+// once, and a further worker is allowed for it.
 static void run_round(struct file_names *names, const GPtrArray *groups, bool with_checks)
 {
 	g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(struct sandbox_job));
+	g_autofree struct check *checks = g_new0(struct check, groups->len);
 	unsigned nr_cpus = names->options->jobs ?: sandbox_nr_cpus();
-	for (size_t i = 0; i < groups->len; i++) {
+	uint64_t unchecked_size = 0;
+	for (size_t i = 0, first = 0; i < groups->len; i++) {
 		struct group *group = groups->pdata[i];
 		group->request.nr_threads = MIN(MIN(nr_cpus, PARALLEL_MAX_THREADS),
 						1 + group->input_size / INPUT_PER_THREAD);
 		struct sandbox_job job = resolve_offsets_job(&group->request);
 		g_array_append_val(jobs, job);
+
+		unchecked_size += group->input_size;
+		if (!with_checks || (unchecked_size < INPUT_PER_CHECK && i + 1 < groups->len))
+			continue;
+		checks[i] = (struct check){ (struct group **)groups->pdata + first, i + 1 - first };
+		job = (struct sandbox_job){ tell_verdicts, &checks[i],
+					    SANDBOX_DEFAULT_SECONDS +
+						    unchecked_size / INPUT_PER_CHECK,
+					    .prepare = hash_files };
+		g_array_append_val(jobs, job);
+		first = i + 1;
+		unchecked_size = 0;
 	}
-	struct round round = { names, groups, jobs };
-	g_autofree struct check *checks = g_new0(struct check, groups->len);
-	if (with_checks)
-		add_checks(&round, checks);
-	sandbox_run_all((const void *)jobs->data, jobs->len, nr_cpus, take_outcome, &round,
-			names->feedback);
+	sandbox_run_all((const void *)jobs->data, jobs->len, nr_cpus + with_checks, take_outcome,
+			&(struct round){ names->feedback, jobs }, names->feedback);
 }
 
 /** After a worker has failed, the symbol tables may still be readable. */

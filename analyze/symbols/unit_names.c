@@ -162,22 +162,34 @@ static uint32_t add_function(struct unit_namer *namer, Dwarf_Die *die)
 	return id;
 }
 
+// With -g1 or -gline-tables-only, some names are left unqualified, and only the symbol has more.
+static uint32_t qualify(struct unit_namer *namer, uint32_t id, const struct elf_symbol *symbol)
+{
+	struct function function = *profile_function(namer->names, id);
+	const char *name = profile_string(namer->names, function.name);
+	if (function.linkage_name || strstr(name, "::"))
+		return id;
+	g_autofree char *whole = symbol_demangle(symbol->name);
+	g_autofree char *ending = g_strconcat("::", name, NULL);
+	if (!whole || !strstr(whole, ending))
+		return id;
+	function.name = profile_add_string(namer->names, whole);
+	return profile_add_function(namer->names, &function);
+}
+
 static uint32_t add_outermost_function(struct unit_namer *namer, Dwarf_Die *die)
 {
 	const struct elf_symbols *symbols = namer->debuginfo->symbols;
 	struct range_reader ranges = { die, namer->debuginfo->image, namer->split_base };
 	const struct elf_symbol *symbol =
 		range_reader_next(&ranges) ? elf_symbols_find(symbols, ranges.start) : NULL;
-	// An assembler describes each alias of a function alike, and with -gline-tables-only clang
-	// leaves names unqualified. The symbol table then knows better.
-	bool symbol_is_better =
-		symbol &&
-		(die_language(die) == DW_LANG_Mips_Assembler ||
-		 (symbol_is_mangled(symbol->name) && !die_linkage_name(die) &&
-		  !has_inherited(die, DW_AT_decl_line) && !has_inherited(die, DW_AT_artificial)));
-	uint32_t function = symbol_is_better ? 0 : add_function(namer, die);
-	return function || !symbol ? function
-				   : elf_symbol_add_function(symbols, symbol, namer->names);
+	if (!symbol)
+		return add_function(namer, die);
+	// An assembler describes each alias of a function alike, so the symbol table knows better.
+	uint32_t function =
+		die_language(die) == DW_LANG_Mips_Assembler ? 0 : add_function(namer, die);
+	return function ? qualify(namer, function, symbol)
+			: elf_symbol_add_function(symbols, symbol, namer->names);
 }
 
 /** A scope as a location, but for the file and line, which depend on the address. */

@@ -244,8 +244,10 @@ split_off_debug_file() {
 		has_chain "geometry::internal;geometry::(anonymous namespace)::Hidden::both_ways"
 		[[ $(grep -c '^geometry::internal.*::operator()$' <<<"$output") == 2 ]]
 	done
-	clang++ -O2 -gline-tables-only -o prog "$SOURCES/shapes.cpp"
-	contains "$(oracle names prog)" "geometry::internal;both_ways"
+	for compiler in g++ clang++; do
+		$compiler -O2 -g1 -o prog "$SOURCES/shapes.cpp"
+		contains "$(oracle names prog)" "geometry::internal;both_ways"
+	done
 }
 
 @test "Rust, in both manglings" {

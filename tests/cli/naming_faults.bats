@@ -21,6 +21,12 @@ name() {
 	"$BUILD/tests/symbols/name_offsets" "$@" <"${OFFSETS:-offsets}"
 }
 
+# Usage: overwrite_debug_info FILE OFFSET <BYTES
+overwrite_debug_info() {
+	at=$(readelf -SW "$1" | sed -En 's/.*\.debug_info +PROGBITS +\w+ (\w+).*/\1/p')
+	dd of="$1" bs=1 seek=$((0x$at + $2)) conv=notrunc status=none
+}
+
 # Usage: traced STRACE_OPTION... -- ARGUMENT...
 traced() {
 	local options=()
@@ -91,12 +97,21 @@ traced() {
 	name cache=1 binary=prog 2>&1 | cmp - wanted
 }
 
+@test "a worker that runs out of memory is tried again for the symbols" {
+	[[ -z ${SANITIZE-} ]] || skip "ASan needs more address space"
+	objcopy --compress-debug-sections prog packed
+	printf '\0\0\0\17' | overwrite_debug_info packed 8 # claims 240 MiB
+	ulimit -d 100000
+	run name binary=packed
+	contains "$output" "lines and inlined functions are missing: the worker crashed or ran out"
+	contains "$output" $'\tgrind\t'
+}
+
 @test "damaged DWARF leaves the symbols, and a note" {
 	head -c 500 /dev/zero | tr '\0' '\377' >noise
 	objcopy --update-section .debug_info=noise prog noisy
 	objcopy --compress-debug-sections prog packed
-	at=$(readelf -SW packed | sed -En 's/.*\.debug_info +PROGBITS +\w+ (\w+).*/\1/p')
-	dd if=noise of=packed bs=1 seek=$((0x$at + 40)) count=20 conv=notrunc status=none
+	head -c 20 noise | overwrite_debug_info packed 40
 	for file in noisy packed; do
 		run name binary=$file
 		contains "$output" "DWARF is damaged"
