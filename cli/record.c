@@ -143,6 +143,13 @@ static void parse_rotation(struct argp_state *state, const char *text,
 		argp_error(state, "--rotate must be at least 100ms");
 }
 
+/** The supervisor lets the worker have what is below these paths, so they need one spelling. */
+static void add_debug_dir(const char *text, struct record_options *options)
+{
+	g_autofree char *resolved = realpath(text, NULL);
+	argument_append(&options->debug_dirs, resolved ? resolved : text);
+}
+
 static error_t parse_archive_option(int key, char *text, struct argp_state *state,
 				    struct record_options *options)
 {
@@ -159,7 +166,7 @@ static error_t parse_archive_option(int key, char *text, struct argp_state *stat
 			argp_error(state, "there may be at most %d labels", LIMIT_LABELS);
 		break;
 	case OPTION_DEBUG_DIR:
-		argument_append(&options->debug_dirs, text);
+		add_debug_dir(text, options);
 		break;
 	case OPTION_VMLINUX:
 		options->vmlinux = text;

@@ -52,7 +52,7 @@ struct record_options {
 
 	char **labels;	   // KEY=VALUE
 	char **attributes; // KEY=VALUE, for the source's attributes
-	char **debug_dirs; // searched before the system's
+	char **debug_dirs; // as realpath() gives them
 	const char *vmlinux;
 	bool ids_only;			    // store the objects' identities, and not their files
 	bool arguments;			    // store command lines

@@ -5,7 +5,7 @@ load recording
 
 @test "rotated archives are each complete, and only the last are kept" {
 	echo other >a-older.opar
-	record --rotate 200ms --keep 3 -- sh -c 'until ls a-*-000[5-9].opar; do ./prog spin 100; done 2>&-
+	record --rotate 200ms --keep 3 -- sh -c 'until ls a-*-000[5-9].opar; do ./prog spin 100; done 2>/dev/null
 		./prog spin 100'
 	archives=(a-2*Z-00*.opar)
 	((${#archives[@]} == 3))
@@ -19,7 +19,7 @@ load recording
 }
 
 @test "rotation by size loses no sample" {
-	run -0 record --objects=ids --rotate 4K -- sh -c 'until ls a-*-0002.opar; do ./prog spin 100; done >&- 2>&-'
+	run -0 record --objects=ids --rotate 4K -- sh -c 'until ls a-*-0002.opar; do ./prog spin 100; done >/dev/null 2>&1'
 	total=0
 	for archive in a-*.opar; do
 		((total += $(samples "$archive"))) || true

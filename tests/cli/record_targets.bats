@@ -47,8 +47,8 @@ load recording
 
 @test "--cgroup covers its members, and a process that joins it later" {
 	need_root
-	mount=$(findmnt -nt cgroup -O perf_event -o TARGET || findmnt -nt cgroup2 -o TARGET) ||
-		skip "needs cgroups"
+	mount=$(findmnt -nlt cgroup -O perf_event -o TARGET; findmnt -nlt cgroup2 -o TARGET) || true
+	[[ -n $mount ]] || skip "needs cgroups"
 	group=$(head -1 <<<"$mount")/opar-test-$$
 	mkdir "$group" || skip "cannot make a cgroup"
 	build late latecomer

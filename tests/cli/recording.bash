@@ -49,8 +49,8 @@ start() {
 
 # Waits until a command succeeds.
 eventually() {
-	local try
-	for ((try = 0; try < 3000; try++)); do
+	local deadline=$((SECONDS + 40))
+	while ((SECONDS < deadline)); do
 		"$@" && return
 		sleep 0.02
 	done
