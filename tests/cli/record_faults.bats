@@ -38,11 +38,13 @@ load recording
 }
 
 @test "--max-size ends a recording that reaches it" {
+	head -c 330K /dev/urandom >ballast # so that few samples are needed
+	objcopy --add-section .ballast=ballast prog
 	start ./prog faults 0
 	run -0 timeout 100 "$OPAR" record -o a.opar -e page-faults:u -c 1 --call-graph none \
-		--objects=ids --max-size 512K -p "$PID"
+		--max-size 512K -p "$PID"
 	contains "$output" "stopped at the limit of --max-size"
-	between "$(stat -c %s a.opar)" 250000 524288
+	between "$(stat -c %s a.opar)" 400000 524288
 	"$OPAR" verify a.opar
 }
 

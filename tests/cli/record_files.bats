@@ -26,9 +26,8 @@ need_namespaces() {
 
 @test "a library is named after the process that first mapped it has gone" {
 	build plugin.so in_plugin -shared -fPIC
-	record -- sh -c './prog load ./plugin.so await loaded &
-		./prog spin 20 load ./plugin.so touch loaded await go plugin 150 &
-		sleep 0.3; rm plugin.so; touch go; wait'
+	record -- sh -c './prog await first load ./plugin.so touch second await go plugin 150 &
+		./prog load ./plugin.so touch first await second unlink plugin.so; touch go; wait'
 	share 'work;in_plugin' 60
 }
 
