@@ -6,6 +6,7 @@
 #include "analyze/arc_totals.h"
 #include "analyze/breakdown.h"
 #include "analyze/call_graph.h"
+#include "analyze/inventory.h"
 #include "analyze/sample_grid.h"
 #include "base/text.h"
 #include "formats/out/annotation.h"
@@ -47,19 +48,14 @@ static json_t *timed_json(const struct analysis *analysis)
 
 static void write_objects(struct json_stream *stream, const struct analysis *analysis)
 {
+	g_autoptr(GArray) items = inventory_build(analysis);
 	json_stream_open_array(stream, "objects");
-	for (uint32_t id = 1; id < analysis->objects->len; id++) {
-		const struct object *object = profile_object(analysis->profile, id);
-		const struct object_facts *facts = object_facts_at(analysis->objects, id);
-		json_stream_put(
-			stream, NULL,
-			json_pack("{ss ss sb sb sb ss}", "name",
-				  analysis_text(analysis, object->path), "build_id",
-				  analysis_text(analysis, object->build_id), "binary",
-				  !!object_facts_link(facts, ROLE_BINARY), "debuginfo",
-				  !!object_facts_link(facts, ROLE_DEBUGINFO), "missing",
-				  facts->verdict.kind == VERDICT_MISSING && !facts->links->len,
-				  "reason", analysis_text(analysis, facts->verdict.reason)));
+	for (guint i = 0; i < items->len; i++) {
+		const struct inventory_item *item = &g_array_index(items, struct inventory_item, i);
+		json_stream_put(stream, NULL,
+				json_pack("{ss ss ss ss sb}", "name", item->path, "build_id",
+					  item->build_id, "holding", holding_names[item->holding],
+					  "reason", item->reason, "has_lines", item->has_lines));
 	}
 	json_stream_close(stream);
 }

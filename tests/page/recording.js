@@ -112,7 +112,8 @@ test("dragging on the timeline selects a range, and a name selects a thread", as
 test("the event switches", async () => {
   await page.selectOption("#event", faults.name);
   assert.equal(number(await text("#selection b")), faults.samples);
-  await pressKeys(page, "Tab", "e");
+  await page.focus("#theme");
+  await pressKeys(page, "e");
   assert.equal(number(await text("#selection b")), clock.samples);
 });
 

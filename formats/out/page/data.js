@@ -18,8 +18,9 @@ import { byId } from "./dom.js";
  * @typedef {"lost" | "throttled" | "truncated" | "unwind_failed" | "unnamed"} Flaw
  * @typedef {Record<Flaw, number> & {complete: boolean, remarks: string[]}} Quality
  *
+ * @typedef {"stored" | "names" | "omitted" | "missing"} Holding
  * @typedef {Record<"name" | "build_id" | "reason", string>} ObjectTexts
- * @typedef {ObjectTexts & Record<"binary" | "debuginfo" | "missing", boolean>} ProfileObject
+ * @typedef {ObjectTexts & {holding: Holding, has_lines: boolean}} ProfileObject
  *
  * @typedef {{name: string, object: string, file: string, line: number}} ProfileFunction
  *

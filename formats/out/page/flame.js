@@ -181,7 +181,7 @@ export class FlameView {
 
   /**
    * A frame's left edge and width. The callers of the zoomed frame fill the view too.
-   * @param {Frame} frame
+   * @param {import("./rows.js").Stretch} frame
    * @param {number} width Of the view.
    */
   extent(frame, width) {
@@ -201,15 +201,20 @@ export class FlameView {
     context.strokeStyle = ink;
     context.translate(0, -Math.round(scrollTop));
 
+    context.fillStyle = neutral;
+    for (const crumb of this.rows.crumbs) {
+      const [x, width] = this.extent(crumb, viewWidth);
+      context.fillRect(x, this.rows.top(crumb.depth), width, this.rows.height(crumb.depth) - 1);
+    }
     for (const frame of this.rows.between(scrollTop, scrollTop + clientHeight)) {
       const [x, span] = this.extent(frame, viewWidth);
       const width = span > 2 ? span - 1 : span * 0.75;
       const y = this.rows.top(frame.depth);
-      const height = this.rows.height(frame.depth) - 1;
+      const legible = this.rows.height(frame.depth) === ROW_HEIGHT;
+      const height = this.rows.height(frame.depth) - Number(legible);
       const colour = this.colour(frame);
       const faded = frame.depth < this.zoomed.depth;
-      const legible = height === ROW_HEIGHT - 1;
-      context.globalAlpha = faded ? 0.35 : 1;
+      context.globalAlpha = faded ? 0.35 : legible ? 1 : 0.7;
       context.fillStyle = colour;
       context.fillRect(x, y, width, height);
       context.globalAlpha = 1;

@@ -75,7 +75,7 @@ function qualityCaveats(facts) {
 
 /** @param {import("./store.js").Store} store */
 export function caveats({ diffs }) {
-  const missing = profile.objects.filter((object) => object.missing).length;
+  const missing = profile.objects.filter(({ holding }) => holding === "missing").length;
   return [
     ...qualityCaveats(profile),
     ...(missing ? [`The archive lacks the files of ${counted(missing, "object")}.`] : []),
@@ -159,11 +159,13 @@ function eventsCard() {
 }
 
 function objectsCard() {
-  const rows = profile.objects.map(({ name, build_id, binary, debuginfo, missing, reason }) => {
-    const stored = [binary && "binary", debuginfo && "debuginfo"].filter(Boolean).join(" and ");
-    return [name, build_id, stored || (missing ? `missing: ${reason}` : reason || "no file")];
-  });
-  return tableCard("Objects", ["Name", "Build ID", "In the archive"], rows);
+  const rows = profile.objects.map(({ name, build_id, holding, reason, has_lines }) => [
+    name,
+    build_id,
+    (holding === "names" ? "names only" : holding) + (reason && `: ${reason}`),
+    has_lines ? "yes" : "no",
+  ]);
+  return tableCard("Objects", ["Name", "Build ID", "Binary", "Line numbers"], rows);
 }
 
 export class RecordingView {

@@ -11,6 +11,7 @@ const TRUNK_ROWS_KEPT = 2;
 const SHORTEST_TRUNK = 6;
 
 /** @typedef {import("./frames.js").Frame} Frame */
+/** @typedef {Pick<Frame, "depth" | "start" | "weight">} Stretch */
 
 export class Rows {
   /**
@@ -22,9 +23,12 @@ export class Rows {
     const least = (zoomed.weight * NARROWEST_BOX) / Math.max(1, width);
     /** @type {Frame[][]} For each depth, from left to right. */
     this.frames = [];
+    /** @type {Stretch[]} Where frames are too narrow to draw. A gap would look like self cost. */
+    this.crumbs = [];
     for (let at = zoomed.parent; at; at = at.parent) this.frames[at.depth] = [at];
     for (let row = zoomed.weight > 0 ? [zoomed] : []; row.length;) {
       this.frames.push(row);
+      for (const frame of row) this.sweep(frame, least);
       row = row.flatMap((frame) => frame.children.filter((child) => child.weight >= least));
     }
 
@@ -36,6 +40,18 @@ export class Rows {
     /** How many rows, after the root's, can be folded. */
     this.foldable = trunk >= SHORTEST_TRUNK ? trunk : 0;
     this.folded = fold ? this.foldable : 0;
+  }
+
+  /**
+   * @param {Frame} parent
+   * @param {number} least
+   */
+  sweep({ children }, least) {
+    const first = children.find((child) => child.weight < least);
+    const last = children.at(-1);
+    if (!first || !last) return;
+    const weight = last.start + last.weight - first.start;
+    if (weight >= least) this.crumbs.push({ depth: first.depth, start: first.start, weight });
   }
 
   /** @param {number} depth */
