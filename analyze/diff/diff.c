@@ -95,8 +95,8 @@ static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event
 					 (double)cost.weight * cost.weight / MAX(cost.samples, 1) };
 		amount_add(&by_stack[reader.hit.stack], amount);
 		amount_add(&sums->all, amount);
-		// Negative values are already differences, and no model of sampling fits them.
-		sums->exact |= cost.weight < 0;
+		// No model of sampling fits negative values, or a sum that has wrapped around.
+		sums->exact |= cost.weight < 0 || sums->all.cost.weight < 0;
 	}
 	return by_stack;
 }

@@ -15,7 +15,7 @@
 #include "formats/out/json_facts.h"
 
 #define DATA_MARK "<!-- data -->"
-#define DEFAULT_LISTINGS 40
+#define DEFAULT_LISTINGS 30
 
 static const unsigned char template[] = {
 #include "page.inc"
@@ -259,19 +259,28 @@ static void embed(const struct page *page, const char *id,
 	free(json);
 }
 
-/** The hottest functions as the machine ran them, and the inlined ones at the top of the table. */
+static void add_top_rows(const struct analysis *analysis, enum breakdown_order order, uint32_t top,
+			 bool *chosen, GArray *routines)
+{
+	struct breakdown_options options = { { KEY_FUNCTION }, 1, order, .limit = top };
+	g_autoptr(Breakdown) table = breakdown_build(analysis, &options);
+	for (uint32_t row = 0; row < table->nr_rows; row++) {
+		uint32_t routine = analysis->sites[table->rows[row].site].routine;
+		if (!chosen[routine] && analysis->routines[routine].named)
+			g_array_append_val(routines, routine);
+		chosen[routine] = true;
+	}
+}
+
+/** The hottest functions as the machine ran them, and those at the top of the page's table. */
 static GArray *choose_listings(const struct analysis *analysis, uint32_t top)
 {
 	GArray *routines = annotation_hottest(analysis, top, 0);
 	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
 	for (guint i = 0; i < routines->len; i++)
 		chosen[g_array_index(routines, uint32_t, i)] = true;
-	g_autoptr(Breakdown) table = breakdown_by(analysis, KEY_FUNCTION);
-	for (uint32_t row = 0; row < MIN(table->nr_rows, top); row++) {
-		uint32_t routine = analysis->sites[table->rows[row].site].routine;
-		if (!chosen[routine] && analysis->routines[routine].named)
-			g_array_append_val(routines, routine);
-	}
+	add_top_rows(analysis, ORDER_SELF, top, chosen, routines);
+	add_top_rows(analysis, ORDER_TOTAL, top, chosen, routines);
 	return routines;
 }
 

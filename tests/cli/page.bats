@@ -18,7 +18,7 @@ setup() {
 	node "$ROOT/tests/page/recording.js"
 }
 
-@test "the pages of two profiles, of arcs, of hostile names and of nothing" {
+@test "the pages of two profiles, of arcs, of hostile names, of many threads and of nothing" {
 	printf 'main;parse;read 4000\nmain;draw 2000\nmain;old 4000\n' >before.folded
 	printf 'main;parse;read 4020\nmain;draw 5980\n' >after.folded
 	opar export -f html --baseline before.folded -o differential.html after.folded
@@ -30,5 +30,9 @@ setup() {
 	opar export -f html -o deep.html deep.folded
 	hostile_profile >hostile.folded
 	opar export -f html --title '</title><b>' --baseline hostile.folded -o hostile.html hostile.folded
+	"$BUILD/tests/tools/generate" random 1 300 random.opar
+	opar export -f html --baseline random.opar -o random.html random.opar
+	"$BUILD/tests/tools/generate" service 3000 200 3 threads.opar
+	opar export -f html -o threads.html threads.opar
 	node "$ROOT/tests/page/imports.js"
 }

@@ -76,6 +76,21 @@ test("a long trunk is folded until the reader unfolds it", async () => {
   assert.match(await page.textContent("#flame-status"), /^left: 50.0%/);
 });
 
+test("every view of every event of a random archive is drawn", async () => {
+  await load(page, "random.html");
+  const nrEvents = await page.locator("#event option").count();
+  assert(nrEvents > 1);
+  for (let event = 0; event < nrEvents; event++) await pressKeys(page, ..."i2345e");
+});
+
+test("the quietest of many threads share a lane, and none of their samples is lost", async () => {
+  await load(page, "threads.html");
+  const lanes = await page.locator("#lane-names > button").allTextContents();
+  assert.equal(lanes.length, 64);
+  assert(lanes.includes("137 other threads"));
+  assert.equal(await page.textContent("#selection b"), "3,000 samples");
+});
+
 test("a page without samples says so", async () => {
   await load(page, "empty.html");
   assert.match(await page.textContent("#flame-notice"), /no samples/);

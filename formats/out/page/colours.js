@@ -53,7 +53,7 @@ export class Palette {
     const hue = this.hues.get(object) ?? (this.hues.size ? undefined : OBJECT_HUES[0]);
     if (hue === undefined) return `hsl(220 10% ${(dark ? 62 : 80) + 3 * shade}%)`;
     return dark
-      ? `hsl(${hue + 7 * shade} ${hue < 60 ? 74 : 46}% ${61 + 3 * shade}%)`
+      ? `hsl(${hue + 7 * shade} ${hue < 60 ? 74 : 46}% ${(hue > 200 ? 69 : 61) + 3 * shade}%)`
       : `hsl(${hue + 7 * shade} ${hue < 60 ? 92 : 62}% ${75 + 3 * shade}%)`;
   }
 

@@ -124,6 +124,8 @@ export class FlameView {
     const { event, comparison } = this.store;
     if (this.root.weight <= 0) return "There are no samples to draw.";
     if (profile.differential && !comparison) return `The baseline has no ${event.name} to compare.`;
+    if (comparison && this.store.narrowed)
+      return "The selection is compared with all of the baseline. Noise is judged on the whole.";
     return this.store.hasStacks
       ? ""
       : "This event has no call stacks, so only inlined functions have callers here.";

@@ -5,6 +5,7 @@ import { baseName, counted, fileAndLine, percent } from "./format.js";
 const CONTEXT_INSTRUCTIONS = 5;
 const SHORTEST_FOLD = 8;
 const WHOLE_FUNCTION = 150;
+const ONLY_CALLS_SHARE = 0.02;
 const UNDECODABLE = "(undecodable)";
 
 /**
@@ -25,6 +26,7 @@ const UNDECODABLE = "(undecodable)";
  * @typedef {object} AnnotatedFunction
  * @property {string} name
  * @property {number[]} with_inlined_weight
+ * @property {number[]} total_weight
  * @property {Line[]} lines
  * @property {Instruction[]} instructions
  * @property {string} [assembly_problem]
@@ -55,6 +57,9 @@ export class Listing {
     this.annotated = annotated;
     this.event = event;
     this.all = all;
+    /** A function that only calls others glows where it calls them. */
+    this.onlyCalls =
+      annotated.with_inlined_weight[event] < ONLY_CALLS_SHARE * annotated.total_weight[event];
     /** @type {HTMLElement | null} */
     this.hottest = null;
     this.hottestWeight = 0;
@@ -67,13 +72,15 @@ export class Listing {
   }
 
   /**
-   * @param {number[]} weights What the row glows with.
+   * @param {number[]} own The row's weights without what it calls.
+   * @param {number[]} total
    * @param {...HTMLElement} cells
    */
-  heated(weights, ...cells) {
-    const weight = weights[this.event];
+  heated(own, total, ...cells) {
+    const weight = (this.onlyCalls ? total : own)[this.event];
+    const whole = this.annotated[this.onlyCalls ? "total_weight" : "with_inlined_weight"];
     const row = element("tr", weight > 0 ? "hot" : "", ...cells);
-    const share = Math.min(1, weight / this.annotated.with_inlined_weight[this.event]);
+    const share = Math.min(1, weight / whole[this.event]);
     if (weight > 0) row.style.setProperty("--glow", `${4 + 50 * Math.sqrt(share)}%`);
     if (weight > this.hottestWeight) [this.hottest, this.hottestWeight] = [row, weight];
     return row;
@@ -84,6 +91,7 @@ export class Listing {
     return this.annotated.lines.flatMap((line, i, lines) => {
       const row = this.heated(
         line.with_inlined_weight,
+        line.total_weight,
         this.share(line.self_weight),
         this.share(line.with_inlined_weight),
         this.share(line.total_weight),
@@ -151,6 +159,7 @@ export class Listing {
       rows.append(
         this.heated(
           now.self_weight,
+          now.total_weight,
           this.share(now.self_weight),
           this.share(now.total_weight),
           element("td", "number quiet", now.address.slice(2)),

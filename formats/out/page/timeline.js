@@ -40,7 +40,16 @@ function gatherLanes(rows, event) {
 }
 
 /**
- * The means of each few weights. Columns with too few samples would show only chance.
+ * Columns with too few samples would show only chance. Waits fill many buckets each, and are exact.
+ * @param {Lane | undefined} busiest
+ */
+function mostColumns(busiest) {
+  if (!busiest || busiest.weights.filter(Boolean).length > busiest.samples) return Infinity;
+  return Math.max(FEWEST_COLUMNS, busiest.samples / SAMPLES_PER_COLUMN);
+}
+
+/**
+ * The means of each few weights.
  * @param {Float64Array} weights
  * @param {number} step
  */
@@ -167,8 +176,7 @@ export class Timeline {
     const width = this.canvas.clientWidth;
     const edge = (/** @type {number} */ bucket) => Math.round((bucket * width) / count);
 
-    const enough = Math.max(FEWEST_COLUMNS, (lanes[0]?.samples ?? 0) / SAMPLES_PER_COLUMN);
-    const step = Math.ceil(count / Math.max(1, Math.min(enough, width / 4)));
+    const step = Math.ceil(count / Math.max(1, Math.min(mostColumns(lanes[0]), width / 4)));
     const columns = lanes.map((lane) => columnMeans(lane.weights, step));
     const peak = columns.reduce((most, means) => Math.max(most, ...means), 0);
     const heat = themed("--heat");
