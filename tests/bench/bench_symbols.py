@@ -39,14 +39,13 @@ def beside_llvm() -> None:
     debug = f"/usr/lib/debug/.build-id/{folder}/{rest}.debug"
     if not Path(debug).exists():
         raise kit.Skip("needs python3.11-dbg")
-    files = [f"binary={kit.PYTHON}", f"debuginfo={debug}"]
     addresses = oracle.pick_addresses(debug, 5000)
-    for name, numbers in ("addresses", addresses), ("offsets",
-                                                    oracle.to_offsets(debug, addresses, files)):
+    offsets = oracle.to_offsets(kit.PYTHON, addresses, [])
+    for name, numbers in ("addresses", addresses), ("offsets", offsets):
         (kit.WORK / name).write_text("".join(f"{number:#x}\n" for number in numbers))
-    # The tool hashes the files before it starts, which a report does not have to.
+    # Both get the debug file alone. Our time includes hashing it, as storing it would.
     ours = kit.measure("sh", "-c", '"$@" <offsets', "sh",
-                       kit.BUILD / "tests/symbols/name_offsets", *files)
+                       kit.BUILD / "tests/symbols/name_offsets", f"debuginfo={debug}")
     theirs = kit.measure("sh", "-c", f"llvm-symbolizer --obj {debug} <addresses")
     kit.compare("5,000 addresses with inlines", ours.seconds, "llvm-symbolizer", theirs.seconds,
                 "s", times=1.5)

@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -S
 """Usage: oracle.py COMMAND FILE [ARGUMENT OF name_offsets]...
 
 Puts random addresses in the functions of FILE, which has symbols, to name_offsets.
