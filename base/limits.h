@@ -13,6 +13,7 @@
 #define LIMIT_FILE_SIZE (16 * GIB)    // one stored binary, debug file or source
 #define LIMIT_SPOOL_SIZE (64 * GIB)   // a compressed or piped input, expanded
 #define LIMIT_EXPANSION 1000	      // expanded to compressed size, past the first 256 MiB
+#define LIMIT_ZSTD_WINDOW_LOG 27      // 128 MiB, which is also what libarchive allows
 #define LIMIT_ROWS (64 * 1000 * 1000) // in one table, samples aside
 #define LIMIT_STACK_DEPTH 16384	      // frames in one stack
 #define LIMIT_INLINE_DEPTH 1024	      // functions at one address
