@@ -1,5 +1,7 @@
 #include "capture/convert/jit/jit_code.h"
 
+#include <string.h>
+
 #include "base/file.h"
 #include "capture/convert/jit/jitdump.h"
 #include "capture/convert/jit/perf_map.h"
@@ -8,7 +10,7 @@
 
 /** An address that was sampled before anything was known about it. */
 struct unnamed {
-	uint64_t address; // first, as its key
+	uint64_t address, period; // its key
 	uint64_t offset;
 	uint64_t first_time, last_time;
 };
@@ -29,7 +31,19 @@ struct jit_code {
 	int map_fd;
 	uint64_t next_map_try;
 	GHashTable *unnamed; // a set of struct unnamed
+	uint64_t period; // of a jitdump: one address may have other code in each
 };
+
+static gboolean unnamed_equal(const void *a, const void *b)
+{
+	return !memcmp(a, b, offsetof(struct unnamed, offset));
+}
+
+static unsigned unnamed_hash(const void *key)
+{
+	const struct unnamed *unnamed = key;
+	return unnamed->address + 1000003 * unnamed->period;
+}
 
 struct jit_code *jit_code_new(const struct jit_context *context, void *process, int32_t pid,
 			      uint64_t birth)
@@ -42,7 +56,7 @@ struct jit_code *jit_code_new(const struct jit_context *context, void *process, 
 		.birth = birth,
 		.round = context->round - 1,
 		.map_fd = -1,
-		.unnamed = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.unnamed = g_hash_table_new_full(unnamed_hash, unnamed_equal, g_free, NULL),
 	};
 	jit_functions_init(&jit->functions);
 	return jit;
@@ -179,12 +193,12 @@ bool jit_code_is_ready(struct jit_code *jit, uint64_t time)
 /** Returns the offset under which @address awaits its name. */
 static uint64_t await_name(struct jit_code *jit, uint64_t address, uint64_t time)
 {
-	struct unnamed *unnamed = g_hash_table_lookup(jit->unnamed, &address);
+	struct unnamed *unnamed = g_hash_table_lookup(jit->unnamed, &(struct unnamed){ address, jit->period });
 	if (!unnamed) {
 		if (g_hash_table_size(jit->unnamed) == LIMIT_JIT_UNNAMED)
 			return address;
 		unnamed = g_new(struct unnamed, 1);
-		*unnamed = (struct unnamed){ address, address, time };
+		*unnamed = (struct unnamed){ address, jit->period, address, time };
 		// A jitdump may give one address different names in turn, each needing an offset.
 		if (jit->dump)
 			unnamed->offset = jit_functions_reserve(&jit->functions, 1);
@@ -236,7 +250,9 @@ void jit_code_settle(struct jit_code *jit, uint64_t time, bool is_final)
 {
 	if (!g_hash_table_size(jit->unnamed))
 		return;
-	if (!jit->dump) {
+	if (jit->dump) {
+		jit->period++;
+	} else {
 		// The map may be a new file by now. If it has gone, the old one will do.
 		int fd = open_file(jit, NULL);
 		if (fd >= 0) {

@@ -1,0 +1,105 @@
+// Spends its time under frames that are hard to unwind. The argument picks the kind.
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline, noclone))
+
+void sample_self(void) __attribute__((weak));
+
+static volatile long sink;
+
+static int is_busy(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < 300;
+}
+
+FRAME static int compare(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+FRAME static void sort_words(void)
+{
+	char words[64][8] = { 0 };
+	for (int i = 0; i < 64; i++)
+		words[i][0] = 'a' + i * 7 % 26;
+	qsort(words, 64, sizeof(words[0]), compare);
+	sink += words[0][0];
+}
+
+FRAME static void ask_the_time(void)
+{
+	struct timespec now;
+	for (int i = 0; i < 20; i++)
+		clock_gettime(CLOCK_MONOTONIC, &now);
+	sink += now.tv_nsec;
+}
+
+// A realigned frame of variable size is described by DWARF expressions.
+FRAME static void realigned(int size)
+{
+	volatile char aligned[64] __attribute__((aligned(64)));
+	volatile char *more = alloca(size);
+	aligned[0] = more[0] = 1;
+	for (int i = 0; i < 200; i++) {
+		sort_words();
+		if (!sample_self && sizeof(long) == 8) // only this vdso is at hand for the tests
+			ask_the_time();
+	}
+	sink += aligned[0] + more[0];
+}
+
+FRAME static void on_signal(int number)
+{
+	realigned(100 + number);
+	sink++;
+}
+
+FRAME static void descend(int depth)
+{
+	volatile char pad[1000];
+	pad[0] = 1;
+	if (depth)
+		descend(depth - 1);
+	else
+		for (int i = 0; i < 1000000; i++)
+			sink++;
+	sink += pad[0];
+}
+
+FRAME static void *in_thread(void *unused)
+{
+	while (is_busy())
+		realigned(200);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	static char other_stack[1 << 16];
+	sigaltstack(&(stack_t){ .ss_sp = other_stack, .ss_size = sizeof(other_stack) }, NULL);
+	int flags = strcmp(argv[1], "other-stack") ? 0 : SA_ONSTACK;
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = flags }, NULL);
+	if (sample_self)
+		sample_self();
+
+	pthread_t thread;
+	if (!strcmp(argv[1], "thread") && !pthread_create(&thread, NULL, in_thread, NULL))
+		pthread_join(thread, NULL);
+	while (is_busy()) {
+		if (!strcmp(argv[1], "deep"))
+			descend(80);
+		else if (!strcmp(argv[1], "plain"))
+			realigned(200);
+		else
+			raise(SIGUSR1);
+	}
+	return 0;
+}

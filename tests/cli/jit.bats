@@ -1,0 +1,74 @@
+load common
+
+setup() {
+	common_setup
+	need_profiling
+	PROGRAMS=$ROOT/tests/capture
+}
+
+teardown() {
+	[[ ! -s pid ]] || rm -f "/tmp/perf-$(<pid).map"
+}
+
+# Notes the pid, for removing the perf map.
+record() {
+	opar record -o a.opar -e cpu-clock:u -- sh -c 'echo $$ >pid; exec "$@"' - "$@"
+}
+
+# Usage: share REGEX LEAST [MOST]
+share() {
+	between "$(stack_share a.opar "$1")" "$2" "${3-100}"
+}
+
+build_reused_code() {
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	gcc -O1 -g -o prog "$PROGRAMS/reused_code.c"
+}
+
+@test "two functions at one address in turn have their own samples and lines" {
+	build_reused_code
+	record ./prog
+	share ';main;run_until;earlier$' 15 35
+	share ';main;run_until;later$' 65 85
+	run -0 opar report --by line a.opar
+	contains "$output" app.js:10
+	contains "$output" app.js:20
+}
+
+@test "a jitdump that is written late never gives a function's samples to another" {
+	build_reused_code
+	record ./prog buffered
+	share ';earlier$' 0 35
+	share ';later$' 0 85
+	share ';(earlier|later)$' 10
+}
+
+@test "node's functions are named by its perf map, with their callers" {
+	need_command node
+	record node --perf-basic-prof --interpreted-frames-native-stack "$PROGRAMS/busy.js"
+	share ';_start;.*outerLoop .*;[^;]*innerLoop [^;]*busy.js' 50
+}
+
+@test "node's functions are named by its jitdump, with their lines" {
+	need_command node
+	record node --perf-prof --interpreted-frames-native-stack "$PROGRAMS/busy.js"
+	share ';_start;.*outerLoop .*;[^;]*innerLoop [^;]*busy.js' 50
+	run -0 opar report --by line a.opar
+	contains "$output" busy.js:4
+}
+
+@test "node in a container with its own pids and /tmp is named" {
+	need_root
+	need_command node
+	unshare --mount --pid --fork true || skip "needs namespaces"
+	opar record -o a.opar -e cpu-clock:u -- unshare --mount --pid --fork sh -c \
+		'mount -t tmpfs none /tmp && cd /tmp && exec node --perf-basic-prof -' <"$PROGRAMS/busy.js"
+	share ';_start;.*;[^;]*innerLoop ' 50
+}
+
+@test "a JVM's methods are named by the map that it writes at exit" {
+	need_command javac
+	javac -J-XX:TieredStopAtLevel=1 -d . "$PROGRAMS/Busy.java"
+	record java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer Busy
+	share ';JavaMain;.*Busy\.innerLoop' 40
+}

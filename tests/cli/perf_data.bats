@@ -1,0 +1,130 @@
+load common
+
+setup_file() {
+	gcc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/prog" "$ROOT/tests/capture/awkward_stacks.c"
+}
+
+setup() {
+	common_setup
+	export HOME=$BATS_TEST_TMPDIR
+	cp "$BATS_FILE_TMPDIR/prog" .
+}
+
+WHOLE=';_start;.*;main;realigned;'
+
+perf_record() {
+	need_profiling
+	need_command perf
+	perf record -q --no-bpf-event -F 999 -m 512K "$@"
+}
+
+# Prints "SAMPLES WEIGHT" for each event of a file that has any.
+our_totals() {
+	opar export --format json "$1" |
+		jq -r '.events[] | select(.samples > 0) | "\(.samples) \(.weight)"' | sort
+}
+
+perf_totals() {
+	perf script -G -F event,period -i "$1" |
+		awk '{ n[$2]++; sum[$2] += $1 } END { for (e in n) printf "%d %.0f\n", n[e], sum[e] }' | sort
+}
+
+has_totals_of_perf() {
+	local ours
+	ours=$(our_totals "$1")
+	[[ -n $ours && $ours == "$(perf_totals "$1")" ]]
+}
+
+@test "files of other machines and versions have the totals that perf gives" {
+	need_shared
+	local file wanted
+	for file in "$SHARED"/foreign/perf/*; do
+		wanted=$(jq -r --arg name "perf/${file##*/}" \
+			'.[$name].events[] | "\(.samples) \(.weight)"' "$SHARED/foreign/expected.json" | sort)
+		[[ $(our_totals "$file") == "$wanted" ]]
+	done
+}
+
+@test "DWARF call graphs are unwound, and the archive needs nothing else" {
+	perf_record -e cpu-clock:u --call-graph dwarf ./prog plain
+	has_totals_of_perf perf.data
+	opar import -o a.opar perf.data
+	rm -r prog .debug
+	between "$(stack_share a.opar "$WHOLE")" 95 100
+}
+
+@test "compressed files, pipes and folders are read" {
+	perf_record -N -e cpu-clock:u --call-graph dwarf -z -o packed.data ./prog plain
+	perf_record -e cpu-clock:u --call-graph dwarf -o - ./prog plain >piped.data
+	perf_record -N -e cpu-clock:u --call-graph dwarf --threads -o folder.data ./prog plain
+	for file in packed.data piped.data folder.data; do
+		has_totals_of_perf "$file"
+		between "$(stack_share "$file" "$WHOLE")" 95 100
+	done
+}
+
+@test "each event of a group that is sampled by its leader has perf's totals" {
+	perf_record -N -e '{cpu-clock,task-clock,page-faults}:Su' ./prog plain
+	has_totals_of_perf perf.data
+}
+
+@test "frame-pointer call graphs and the kernel's names are read" {
+	need_root
+	perf_record -N -e cpu-clock -g dd if=/dev/urandom of=/dev/null bs=64k count=600 status=none
+	between "$(stack_share perf.data ';vfs_read;')" 50 100
+}
+
+@test "a program that has been rebuilt comes from perf's cache or a tarball, or is missing" {
+	perf_record -e cpu-clock:u --call-graph dwarf ./prog plain
+	gcc -O0 -g -pthread -Drealigned=impostor -o prog "$ROOT/tests/capture/awkward_stacks.c"
+	between "$(stack_share perf.data "$WHOLE")" 95 100
+	tar -cf files.tar -C .debug . && rm -r .debug
+	opar import -o a.opar --debug-dir files.tar perf.data
+	between "$(stack_share a.opar "$WHOLE")" 95 100
+	between "$(stack_share perf.data 'impostor|realigned')" 0 0
+}
+
+@test "without a build ID a file is taken only while it is the inode that ran, unchanged" {
+	perf_record -NB -e cpu-clock:u ./prog deep
+	between "$(stack_share perf.data descend)" 90 100
+	gcc -O2 -g -pthread -Ddescend=impostor -o other "$ROOT/tests/capture/awkward_stacks.c"
+	cat other >prog
+	between "$(stack_share perf.data 'descend|impostor')" 0 0
+}
+
+@test "a file whose recorder was killed gives its samples and a warning" {
+	run perf_record -N -e cpu-clock:u --call-graph dwarf sh -c './prog plain; kill -KILL $PPID'
+	[[ -s perf.data ]] || skip "needs perf and leave to profile"
+	run -0 opar import -o a.opar perf.data
+	contains "$output" "perf did not finish this file"
+	between "$(stack_share a.opar "$WHOLE")" 90 100
+}
+
+@test "a cut file gives what is whole, or says what is wrong" {
+	perf_record -N -e cpu-clock:u --call-graph dwarf ./prog plain
+	head -c "$(($(stat -c %s perf.data) / 2))" perf.data >half.data
+	run -0 opar import -o a.opar half.data
+	contains "$output" "cut short"
+	between "$(our_totals a.opar | cut -d' ' -f1)" 10 "$(our_totals perf.data | cut -d' ' -f1)"
+	head -c 60 perf.data >stub.data
+	run -1 opar import -o b.opar stub.data
+	contains "$output" "header is cut off"
+}
+
+@test "unknown records are skipped and counted" {
+	perf_record -e cpu-clock:u -o - ./prog deep >piped.data
+	cp piped.data more.data
+	printf '\x3c\0\0\0\0\0\x08\0\xc8\0\0\0\0\0\x08\0' >>more.data
+	run -0 opar import -o a.opar more.data
+	contains "$output" "records of unknown types were skipped: 2"
+	[[ $(our_totals a.opar) == "$(perf_totals piped.data)" ]]
+}
+
+@test "a big-endian file reads like its little-endian twin" {
+	/usr/bin/python3 "$ROOT/tests/capture/make_perf_data.py" '<' >little.data
+	/usr/bin/python3 "$ROOT/tests/capture/make_perf_data.py" '>' >big.data
+	[[ $(our_totals big.data) == "3 600" ]]
+	[[ $(opar export --format folded big.data) == "$(opar export --format folded little.data)" ]]
+	contains "$(opar export --format folded big.data)" "server;"
+	contains "$(opar info big.data)" s390x
+}

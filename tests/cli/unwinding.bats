@@ -1,0 +1,109 @@
+load common
+
+setup() {
+	common_setup
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	COMPARE=$BUILD/tests/capture/compare_unwinders
+	PROGRAM=$ROOT/tests/capture/awkward_stacks.c
+}
+
+# Usage: build FLAG...
+build() {
+	gcc -O2 -g -fomit-frame-pointer -pthread -o prog "$PROGRAM" "$@"
+}
+
+# Usage: agrees_with_libdw COMMAND...
+agrees_with_libdw() {
+	need_profiling
+	need_command perf
+	# On one CPU the records are in order as they lie.
+	taskset -c "$(awk '{ print $39 }' /proc/self/stat)" perf record -qNB --no-bpf-event -m 512K \
+		-e cpu-clock:u -F 999 --call-graph dwarf,16384 -o perf.data -- "$@" >/dev/null
+	read -r same whole total < <("$COMPARE" x86_64 perf.data)
+	echo "same $same, whole $whole, of $total"
+	between "$total" 40 100000
+	between "$same" 95 100
+	between "$whole" 98 100
+}
+
+# Usage: record_share KIND REGEX LEAST [RECORD OPTION...]
+record_share() {
+	need_profiling
+	opar record -o a.opar -e cpu-clock:u "${@:4}" -- ./prog "$1"
+	between "$(stack_share a.opar "$2")" "$3" 100
+}
+
+# Usage: run_on_arm64 FLAG...
+run_on_arm64() {
+	need_command aarch64-linux-gnu-gcc
+	need_command qemu-aarch64
+	aarch64-linux-gnu-gcc -O2 -g -static -D_GNU_SOURCE -o prog "$@" "$PROGRAM" \
+		"$ROOT/tests/capture/sample_self.c"
+	qemu-aarch64 -cpu max,pauth-impdef=on ./prog plain >perf.data
+	read -r same whole total < <("$COMPARE" aarch64 perf.data)
+	echo "same $same, whole $whole, of $total"
+	between "$total" 10 100000
+	between "$whole" 100 100
+}
+
+@test "stacks through a signal, the PLT, the vdso and a realigned frame are libdw's" {
+	build
+	agrees_with_libdw ./prog signal
+}
+
+@test "the stacks of an interpreter are libdw's" {
+	agrees_with_libdw /usr/bin/python3 -c 'import json
+for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
+}
+
+@test "a 32-bit program's stacks are libdw's" {
+	build -m32 -idirafter /usr/include/x86_64-linux-gnu || skip "needs libc6-dev-i386"
+	./prog plain || skip "the kernel runs no 32-bit programs"
+	record_share plain ';_start;.*;main;realigned' 90
+	agrees_with_libdw ./prog plain
+}
+
+@test "arm64 stacks are libdw's" {
+	run_on_arm64
+	between "$same" 80 100
+}
+
+@test "arm64 stacks with signed return addresses reach main" {
+	run_on_arm64 -mbranch-protection=standard
+	between "$(stack_share perf.data ';_start;.*;main;' --debug-dir prog)" 95 100
+}
+
+@test "a thread's stack is whole" {
+	build
+	record_share thread '^prog;_*clone3?;start_thread;in_thread;realigned' 95
+}
+
+@test "rules are read from .debug_frame, also compressed and in a debug file" {
+	build -fno-asynchronous-unwind-tables -gz
+	record_share plain ';_start;.*;main;realigned;' 90
+	objcopy --only-keep-debug prog prog.debug
+	objcopy --strip-all --add-gnu-debuglink=prog.debug prog
+	record_share plain ';_start;.*;main;realigned;' 90
+}
+
+@test "code without rules is passed by its frame pointers" {
+	build -g0 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer
+	record_share plain ';_start;.*;main;realigned;' 90
+}
+
+@test "code with neither is marked" {
+	build -g0 -fno-asynchronous-unwind-tables
+	record_share deep '^prog;\[unwind failed\];descend$' 90
+}
+
+@test "past the copy a stack goes on by frame pointers, or is marked" {
+	build -fno-omit-frame-pointer
+	record_share deep ";main$(printf ';descend%.0s' {0..80})\$" 90 --stack-size 8192
+	build
+	record_share deep '^prog;\[truncated\](;descend)+$' 90 --stack-size 8192
+}
+
+@test "a handler on another stack ends in a mark" {
+	build
+	record_share other-stack '^prog;\[truncated\];.*;on_signal;realigned' 90
+}

@@ -1,0 +1,60 @@
+// The input as an ELF file with unwinding rules, and also as the stack to which they are applied.
+#include "capture/convert/unwind.h"
+
+#include <unistd.h>
+
+#include "capture/convert/code_file.h"
+#include "tests/fuzz/fuzz.h"
+
+#define CODE_SIZE 4096
+#define STACK 0x100000
+
+static void *pin_file(void *user, const struct mapping *mapping)
+{
+	return user;
+}
+
+static void unpin_file(void *user, void *file)
+{
+}
+
+static int open_file(void *user, void *file, enum link_role role)
+{
+	return dup(*(int *)user);
+}
+
+static void unwind_from(const struct architecture *architecture, uint64_t pc, struct cursor stack,
+			struct range_map *space)
+{
+	static struct trace_entry entries[TRACE_CAPACITY];
+	struct machine_state state = { architecture, .stack = stack };
+	for (unsigned i = 0; i < architecture->nr_registers; i++)
+		machine_set(&state, i, STACK);
+	machine_set(&state, architecture->pc, pc);
+	struct trace trace = { entries };
+	unwind(&state, space, stack, &trace);
+	g_assert(trace.len);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_CLOSE int fd = fuzz_file(data, size);
+	struct provider provider = { &fd, pin_file, unpin_file, .open_file = open_file };
+	struct code_files files;
+	code_files_init(&files, &provider);
+	struct code_file *file = code_file_pin(&files, &(struct mapping){ OBJECT_VDSO, .path = "" });
+	struct range_map *space = range_map_new(&code_file_items);
+	range_map_add(&space, 0, CODE_SIZE, 0, file);
+
+	const struct architecture *architectures[] = { architecture_find("x86_64", false),
+						       architecture_find("x86_64", true),
+						       architecture_find("aarch64", false) };
+	for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++)
+		for (uint64_t pc = 0; pc < MIN(size, CODE_SIZE); pc += 7)
+			unwind_from(architectures[i], pc, cursor_over(data, size), space);
+
+	range_map_unref(space);
+	code_file_unref(file);
+	code_files_clear(&files);
+	return 0;
+}

@@ -1,0 +1,499 @@
+// Feeds the converter made-up records, and compares the samples that come out as text.
+#include "capture/convert/converter.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "capture/convert/code_file.h"
+#include "capture/convert/record.h"
+
+#define US 1000
+#define START (1000 * US)
+#define USER PERF_RECORD_MISC_USER
+#define KERNEL PERF_RECORD_MISC_KERNEL
+#define TEXT 0xffffffff81000000
+#define MODULE 0xffffffffc0000000
+
+enum { CPU_EVENT, WAIT_EVENT };
+
+struct bench {
+	struct converter *converter;
+	struct profile *profile;
+	GByteArray *body;
+	int pinned_files, pinned_processes, objects_added;
+	int jit_fd; // or -1
+};
+
+static void *pin_file(void *user, const struct mapping *mapping)
+{
+	((struct bench *)user)->pinned_files++;
+	return (void *)g_intern_string(mapping->path);
+}
+
+static void unpin_file(void *user, void *file)
+{
+	((struct bench *)user)->pinned_files--;
+}
+
+static uint32_t add_object(void *user, void *path, struct profile *profile)
+{
+	((struct bench *)user)->objects_added++;
+	return profile_add_object(profile,
+				  &(struct object){ OBJECT_FILE, profile_add_string(profile, path) });
+}
+
+static int open_file(void *user, void *file, enum link_role role)
+{
+	return -1;
+}
+
+static void *pin_process(void *user, int32_t pid)
+{
+	((struct bench *)user)->pinned_processes++;
+	return user;
+}
+
+static void unpin_process(void *user, void *process)
+{
+	((struct bench *)user)->pinned_processes--;
+}
+
+static int open_jit_file(void *user, void *process, int32_t pid, const char *path)
+{
+	return dup(((struct bench *)user)->jit_fd);
+}
+
+static void turn_page(struct bench *bench)
+{
+	struct profile *profile = profile_new();
+	uint32_t source = profile_add_source(profile, &(struct source){ .nr_cpus = 1 }), series[2];
+	for (unsigned i = 0; i < 2; i++)
+		series[i] = profile_add_series(profile, &(struct series){ i + 1, .source = source,
+				.shape = SHAPE_STACKS, .nr_values = 1 });
+	converter_use_profile(bench->converter, profile, source, series);
+	g_clear_pointer(&bench->profile, profile_free);
+	bench->profile = profile;
+}
+
+static void set_up(struct bench *bench, const void *unused)
+{
+	struct converter_options options = {
+		.architecture = "x86_64",
+		.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+		.start_time = START,
+		.provider = { bench, pin_file, unpin_file, add_object, open_file, pin_process,
+			      unpin_process, .open_jit_file = open_jit_file },
+	};
+	*bench = (struct bench){ converter_new(&options), .body = g_byte_array_new(),
+				 .jit_fd = memfd_create("jit", 0) };
+	struct perf_event_attr attr = {
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_CALLCHAIN,
+		.sample_id_all = true,
+		.comm_exec = true,
+	};
+	converter_add_event(bench->converter, &attr, EVENT_SAMPLED);
+	converter_add_event(bench->converter, &attr, EVENT_OFF_CPU);
+	converter_add_event_id(bench->converter, CPU_EVENT, 100 + CPU_EVENT);
+	converter_add_event_id(bench->converter, WAIT_EVENT, 100 + WAIT_EVENT);
+	turn_page(bench);
+	converter_add_thread(bench->converter, 1, 1, 0, "init");
+	converter_add_mapping(bench->converter, &(struct mapping){ OBJECT_FILE, 1, 1, 0x1000, 0x3000,
+								   .path = "/init" });
+}
+
+static void tear_down(struct bench *bench, const void *unused)
+{
+	converter_free(bench->converter);
+	g_assert_cmpint(bench->pinned_files, ==, 0);
+	g_assert_cmpint(bench->pinned_processes, ==, 0);
+	profile_free(bench->profile);
+	g_byte_array_unref(bench->body);
+	fd_clear(&bench->jit_fd);
+}
+
+#define PUT(bench, type, ...)                                                                      \
+	g_byte_array_append((bench)->body, (const uint8_t *)(type[]){ __VA_ARGS__ },               \
+			    sizeof((type[]){ __VA_ARGS__ }))
+
+static void put_name(struct bench *bench, const char *name)
+{
+	char padded[32] = "";
+	g_strlcpy(padded, name, sizeof(padded));
+	g_byte_array_append(bench->body, (const uint8_t *)padded, sizeof(padded));
+}
+
+static void send_body(struct bench *bench, uint32_t type, uint16_t misc)
+{
+	struct perf_event_header header = { type, misc, sizeof(header) + bench->body->len };
+	g_byte_array_prepend(bench->body, (const uint8_t *)&header, sizeof(header));
+	g_autoptr(GBytes) bytes = g_bytes_new(bench->body->data, bench->body->len);
+	converter_add_records(bench->converter, bytes);
+	g_byte_array_set_size(bench->body, 0);
+}
+
+/** Ends a record other than a sample. Times are microseconds since the start. */
+static void send_record(struct bench *bench, uint32_t type, uint16_t misc, int pid, uint64_t time)
+{
+	PUT(bench, uint32_t, pid, pid);
+	PUT(bench, uint64_t, START + time * US, 100);
+	send_body(bench, type, misc);
+}
+
+static void send_chain(struct bench *bench, int event, int pid, uint64_t time, uint16_t mode,
+		       uint64_t leaf, uint64_t caller)
+{
+	PUT(bench, uint64_t, 100 + event);
+	PUT(bench, uint32_t, pid, pid);
+	PUT(bench, uint64_t, START + time * US + 1, 2, leaf, caller);
+	send_body(bench, PERF_RECORD_SAMPLE, mode);
+}
+
+static void send_sample(struct bench *bench, int pid, uint64_t time, uint64_t address)
+{
+	send_chain(bench, CPU_EVENT, pid, time, address >> 63 ? KERNEL : USER, address, 0);
+}
+
+static void send_mapping(struct bench *bench, int pid, uint64_t time, struct range where,
+			 const char *path)
+{
+	PUT(bench, uint32_t, pid, pid);
+	PUT(bench, uint64_t, where.start, where.end - where.start, where.offset);
+	put_name(bench, path);
+	send_record(bench, PERF_RECORD_MMAP, pid < 0 ? KERNEL : USER, pid, time);
+}
+
+static void send_task(struct bench *bench, uint32_t type, int pid, int tid, uint64_t time)
+{
+	PUT(bench, uint32_t, pid, 1, tid, 1);
+	PUT(bench, uint64_t, START + time * US);
+	send_record(bench, type, 0, pid, time);
+}
+
+static void send_name(struct bench *bench, int pid, uint64_t time, const char *name, uint16_t misc)
+{
+	PUT(bench, uint32_t, pid, pid);
+	put_name(bench, name);
+	send_record(bench, PERF_RECORD_COMM, misc, pid, time);
+}
+
+static uint32_t symbol_of(const struct profile *profile, const struct frame *frame)
+{
+	profile_for_each(profile, TABLE_SYMBOL, id) {
+		const struct symbol *symbol = profile_symbol(profile, id);
+		if (!frame->symbol && symbol->object == frame->object &&
+		    frame->offset - symbol->offset < symbol->size)
+			return id;
+	}
+	return frame->symbol;
+}
+
+static void describe_stack(GString *text, const struct profile *profile, uint32_t stack)
+{
+	for (; stack; stack = profile_stack(profile, stack)->parent) {
+		const struct frame *frame = profile_frame(profile, profile_stack(profile, stack)->frame);
+		const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
+		uint32_t name = profile_symbol(profile, symbol_of(profile, frame))->name;
+		if (!frame->object)
+			g_string_append(text, frame->kind == FRAME_UNKNOWN ? " ?" : " failed");
+		else if (g_str_equal(path, "[jit]"))
+			g_string_append_printf(text, " jit");
+		else
+			g_string_append_printf(text, " %s+%" PRIx64, path, frame->offset);
+		if (name)
+			g_string_append_printf(text, ":%s", profile_string(profile, name));
+	}
+}
+
+/** Each sample is "TIME[+DURATION*COUNT] THREAD FRAME...|", innermost first. */
+static void expect(struct bench *bench, const char *wanted)
+{
+	const struct profile *profile = bench->profile;
+	g_autoptr(GString) text = g_string_new(NULL);
+	struct sample_reader reader;
+	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
+		const struct sample *sample = &reader.sample;
+		g_assert_cmpint(sample->time % US, ==, 0);
+		g_string_append_printf(text, "%" PRId64, sample->time / US);
+		if (sample->has & SAMPLE_HAS_DURATION)
+			g_string_append_printf(text, "+%" PRId64 "*%" PRId64, sample->values[0] / US,
+					       sample->count);
+		g_string_append_printf(text, " %s",
+			profile_string(profile, profile_thread(profile, sample->thread)->name));
+		describe_stack(text, profile, sample->stack);
+		g_string_append_c(text, '|');
+	}
+	g_assert_cmpstr(text->str, ==, wanted);
+}
+
+static void finish(struct bench *bench, const char *wanted)
+{
+	converter_finish(bench->converter, 0);
+	expect(bench, wanted);
+}
+
+static void test_order(struct bench *bench, const void *unused)
+{
+	send_sample(bench, 1, 30, 0x2010);
+	send_sample(bench, 1, 31, 0x3010);
+	send_sample(bench, 1, 10, 0x2010);
+	send_mapping(bench, 1, 20, (struct range){ 0x2000, 0x3000, 0x500 }, "/lib");
+	g_assert_cmpint(bench->pinned_files, ==, 2);
+	converter_advance(bench->converter, START + 15 * US);
+	expect(bench, "10 init /init+1010|");
+	finish(bench, "10 init /init+1010|30 init /lib+510|31 init /init+2010|");
+}
+
+static void test_fork_and_exec(struct bench *bench, const void *unused)
+{
+	send_task(bench, PERF_RECORD_FORK, 2, 2, 1);
+	send_mapping(bench, 1, 2, (struct range){ 0x1000, 0x2000 }, "/later");
+	send_sample(bench, 2, 3, 0x1010);
+	send_name(bench, 2, 4, "cc", PERF_RECORD_MISC_COMM_EXEC);
+	send_sample(bench, 2, 5, 0x1010);
+	send_mapping(bench, 2, 6, (struct range){ 0x1000, 0x2000 }, "/cc");
+	send_name(bench, 2, 7, "worker", 0);
+	send_task(bench, PERF_RECORD_EXIT, 2, 2, 8);
+	send_sample(bench, 2, 9, 0x1010);
+	send_task(bench, PERF_RECORD_FORK, 2, 2, 10);
+	send_sample(bench, 2, 11, 0x1010);
+	finish(bench, "3 init /init+10|5 cc ?|9 worker /cc+10|11 init /later+10|");
+	g_assert_cmpuint(profile_len(bench->profile, TABLE_PROCESS), ==, 1 + 3);
+	const struct process *compiler = profile_process(bench->profile, 2);
+	g_assert_cmpuint(compiler->generation, ==, 1);
+	g_assert_cmpuint(compiler->executable, !=, 0);
+}
+
+static void test_process_outlives_main_thread(struct bench *bench, const void *unused)
+{
+	send_task(bench, PERF_RECORD_FORK, 1, 5, 1);
+	send_task(bench, PERF_RECORD_EXIT, 1, 1, 2);
+	converter_advance(bench->converter, START + 9000000 * (uint64_t)US);
+	send_sample(bench, 1, 9000001, 0x1010);
+	finish(bench, "9000001 init /init+10|");
+}
+
+static void test_stray_return_address(struct bench *bench, const void *unused)
+{
+	send_chain(bench, CPU_EVENT, 1, 1, USER, 0x1010, 0x5ec2e7);
+	finish(bench, "1 init /init+10 failed|");
+}
+
+static void test_churn(struct bench *bench, const void *unused)
+{
+	for (int pid = 2; pid < 5000; pid++) {
+		g_autofree char *path = g_strdup_printf("/program%d", pid);
+		send_task(bench, PERF_RECORD_FORK, pid, pid, pid);
+		send_name(bench, pid, pid, "brief", PERF_RECORD_MISC_COMM_EXEC);
+		send_mapping(bench, pid, pid, (struct range){ 0x1000, 0x2000 }, path);
+		send_task(bench, PERF_RECORD_EXIT, pid, pid, pid);
+		converter_advance(bench->converter, START + pid * US);
+		g_assert_cmpint(bench->pinned_processes, <, 200);
+		g_assert_cmpint(bench->pinned_files, <, 200 + LIMIT_IDLE_FILES);
+	}
+	g_assert_cmpint(bench->objects_added, ==, 0);
+	send_task(bench, PERF_RECORD_FORK, 9999, 9999, 9999);
+	send_mapping(bench, 9999, 9999, (struct range){ 0x1000, 0x2000 }, "/still-queued");
+}
+
+static void test_fresh_profile(struct bench *bench, const void *unused)
+{
+	for (int page = 1; page <= 2; page++) {
+		send_sample(bench, 1, 5, 0x1010);
+		send_sample(bench, 1, 5, 0x1020);
+		finish(bench, "5 init /init+10|5 init /init+20|");
+		g_assert_cmpint(bench->objects_added, ==, page);
+		turn_page(bench);
+	}
+}
+
+static void set_kallsyms(struct bench *bench)
+{
+	static const char text[] = "ffffffff81000000 T _text\n"
+				   "ffffffff81000000 T _stext\n"
+				   "ffffffff81000100 T schedule\n"
+				   "ffffffff81000200 t never_sampled\n"
+				   "ffffffff81000300 T _etext\n"
+				   "ffffffffc0000040 t ram_write\t[ram_disk]\n"
+				   "ffffffffc0002000 t bpf_prog_old\t[bpf]\n";
+	g_autoptr(GBytes) bytes = g_bytes_new_static(text, sizeof(text) - 1);
+	converter_set_kallsyms(bench->converter, bytes);
+}
+
+static void send_kernel_symbol(struct bench *bench, uint64_t time, uint16_t flags)
+{
+	PUT(bench, uint64_t, MODULE + 0x2000);
+	PUT(bench, uint32_t, 0x100);
+	PUT(bench, uint16_t, PERF_RECORD_KSYMBOL_TYPE_BPF, flags);
+	put_name(bench, "bpf_prog_new");
+	send_record(bench, PERF_RECORD_KSYMBOL, 0, 1, time);
+}
+
+static void test_kernel(struct bench *bench, const void *unused)
+{
+	set_kallsyms(bench);
+	converter_add_mapping(bench->converter, &(struct mapping){ OBJECT_KERNEL, .path = "k" });
+	send_mapping(bench, -1, 0, (struct range){ MODULE, MODULE + 0x1000 }, "/ram-disk.ko");
+	send_chain(bench, CPU_EVENT, 1, 1, KERNEL, MODULE + 0x48, TEXT + 0x200);
+	send_sample(bench, 1, 2, MODULE + 0x2008);
+	send_kernel_symbol(bench, 3, 0);
+	send_sample(bench, 1, 4, MODULE + 0x2008);
+	send_kernel_symbol(bench, 5, PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
+	send_sample(bench, 1, 6, MODULE + 0x2008);
+	send_sample(bench, 1, 7, TEXT + 0x400);
+	send_mapping(bench, -1, 8, (struct range){ MODULE, MODULE + 0x1000 }, "/other.ko");
+	send_sample(bench, 1, 9, MODULE + 0x48);
+	finish(bench, "1 init /ram-disk.ko+48:ram_write k+200:schedule|"
+		      "2 init bpf_prog_old+8:bpf_prog_old|4 init bpf_prog_new+8:bpf_prog_new|"
+		      "6 init ?|7 init ?|9 init /other.ko+48|");
+	g_assert_cmpuint(profile_len(bench->profile, TABLE_SYMBOL), ==, 1 + 4);
+}
+
+static void test_kernel_of_another_boot(struct bench *bench, const void *unused)
+{
+	uint64_t text = TEXT + 0x600000;
+	set_kallsyms(bench);
+	send_mapping(bench, -1, 0, (struct range){ text, text + 0x300, text },
+		     KERNEL_MAPPING_PREFIX "_text");
+	send_mapping(bench, -1, 0, (struct range){ MODULE, MODULE + 0x800000 }, "[ram_disk]");
+	send_sample(bench, 1, 1, text + 0x108);
+	send_sample(bench, 1, 2, MODULE + 0x600048);
+	finish(bench, "1 init [kernel.kallsyms]_text+108:schedule|2 init [ram_disk]+600048|");
+}
+
+static void send_switch_out(struct bench *bench, uint64_t time, uint64_t address, uint16_t misc)
+{
+	if (address)
+		send_chain(bench, WAIT_EVENT, 1, time, USER, address, 0);
+	send_record(bench, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT | misc, 1, time + 1);
+}
+
+static void test_waits(struct bench *bench, const void *unused)
+{
+	send_switch_out(bench, 10, 0x1010, 0);
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 20);
+	send_switch_out(bench, 30, 0x1020, PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 40);
+	send_switch_out(bench, 49, 0, 0); // its sample was lost
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 60);
+	send_switch_out(bench, 70, 0x1030, 0); // its end was lost
+	send_sample(bench, 1, 80, 0x1040);
+	finish(bench, "10+10*1 init /init+10|50+10*1 init ?|80 init /init+40|");
+}
+
+static void test_endless_wait(struct bench *bench, const void *unused)
+{
+	send_switch_out(bench, 10, 0x1010, 0);
+	converter_advance(bench->converter, START + 100 * US);
+	converter_settle(bench->converter, START + 100 * US);
+	converter_settle(bench->converter, START + 200 * US);
+	expect(bench, "10+90*1 init /init+10|100+100*0 init /init+10|");
+	turn_page(bench);
+	converter_finish(bench->converter, START + 250 * US);
+	expect(bench, "200+50*1 init /init+10|");
+}
+
+static void test_gaps(struct bench *bench, const void *unused)
+{
+	PUT(bench, uint64_t, 100, 7);
+	send_record(bench, PERF_RECORD_LOST, 0, 1, 5);
+	PUT(bench, uint64_t, START + 10 * US, 100, 100);
+	send_record(bench, PERF_RECORD_THROTTLE, 0, 1, 10);
+	PUT(bench, uint64_t, START + 14 * US, 100, 100);
+	send_record(bench, PERF_RECORD_UNTHROTTLE, 0, 1, 14);
+	send_record(bench, 60, 0, 1, 15);
+	send_body(bench, PERF_RECORD_SAMPLE, 0);
+	finish(bench, "");
+	const struct gap *lost = profile_gap(bench->profile, 1), *pause = lost + 1;
+	g_assert_true(lost->cause == GAP_LOST && lost->amount == 7);
+	g_assert_true(pause->cause == GAP_THROTTLED && pause->duration == 4 * US);
+	const struct converter_counts *counts = converter_counts(bench->converter);
+	g_assert_true(counts->lost == 7 && counts->unknown == 1 && counts->malformed == 1);
+}
+
+static void write_text(const struct bench *bench, const char *text)
+{
+	g_assert_true(fd_write_all(bench->jit_fd, text, strlen(text)));
+}
+
+static void test_perf_map(struct bench *bench, const void *unused)
+{
+	send_mapping(bench, 1, 0, (struct range){ 0x8000, 0x9000 }, "//anon");
+	write_text(bench, "junk\n0x8000 0x20 first one\r\n8100 10 unfini");
+	send_sample(bench, 1, 1, 0x8010);
+	send_sample(bench, 1, 2, 0x8100);
+	send_sample(bench, 1, 3, 0x8200);
+	converter_advance(bench->converter, START + 4 * US);
+	write_text(bench, "shed\n8008 10 second\n");
+	send_sample(bench, 1, 5, 0x8010);
+	finish(bench, "1 init jit:first one|2 init jit:unfinished|3 init jit|5 init jit:second|");
+}
+
+static void write_jit_load(struct bench *bench, uint64_t time, const char *name)
+{
+	PUT(bench, uint32_t, 0, 16 + 40 + 32);
+	PUT(bench, uint64_t, START + time * US, 0, 0x8000, 0x8000, 0x20, 0);
+	put_name(bench, name);
+}
+
+static void test_late_jitdump(struct bench *bench, const void *unused)
+{
+	send_mapping(bench, 1, 0, (struct range){ 0x7000, 0x8000 }, "/jit-1.dump");
+	send_mapping(bench, 1, 0, (struct range){ 0x8000, 0x9000 }, "//anon");
+	// The second period has samples of two functions, which can no longer be told apart.
+	for (uint64_t time = 10; time <= 40; time += 10) {
+		send_sample(bench, 1, time, 0x8010);
+		converter_advance(bench->converter, START + (time + 1) * US);
+		if (time != 20)
+			converter_settle(bench->converter, START + (time + 1) * US);
+	}
+	send_sample(bench, 1, 50, 0x8010);
+	send_sample(bench, 1, 51, 0x8810);
+
+	PUT(bench, uint32_t, 0x4a695444, 1, 40, 0, 0, 0, 0, 0, 0, 0);
+	write_jit_load(bench, 5, "first");
+	write_jit_load(bench, 25, "second");
+	PUT(bench, uint32_t, 1, 16 + 48);
+	PUT(bench, uint64_t, START + 45 * US, 0, 0x8800, 0x8000, 0x8800, 0x20, 0);
+	g_assert_true(fd_write_all(bench->jit_fd, bench->body->data, bench->body->len));
+	finish(bench, "10 init jit:first|20 init jit|30 init jit|40 init jit:second|50 init jit|"
+		      "51 init jit:second|");
+}
+
+static void test_shrink(void)
+{
+	struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_STACK_USER |
+						       PERF_SAMPLE_WEIGHT };
+	struct {
+		struct perf_event_header header;
+		uint64_t words[8];
+	} record = { { PERF_RECORD_SAMPLE, 0, sizeof(record) }, { 1, 32, 11, 12, 0, 0, 16, 99 } };
+	g_assert_cmpuint(sample_record_shrink(&attr, &record, &record, SIZE_MAX), ==, 56);
+	g_assert_cmpmem(record.words, 48, ((uint64_t[]){ 1, 16, 11, 12, 16, 99 }), 48);
+	g_assert_cmpuint(sample_record_shrink(&attr, &record, &record, 0), ==, 32);
+	g_assert_cmpmem(record.words, 24, ((uint64_t[]){ 1, 0, 99 }), 24);
+}
+
+#define ADD(name) g_test_add("/converter/" #name, struct bench, NULL, set_up, test_##name, tear_down)
+
+int main(int argc, char **argv)
+{
+	g_test_init(&argc, &argv, NULL);
+	ADD(order);
+	ADD(fork_and_exec);
+	ADD(process_outlives_main_thread);
+	ADD(stray_return_address);
+	ADD(churn);
+	ADD(fresh_profile);
+	ADD(kernel);
+	ADD(kernel_of_another_boot);
+	ADD(waits);
+	ADD(endless_wait);
+	ADD(gaps);
+	ADD(perf_map);
+	ADD(late_jitdump);
+	g_test_add_func("/converter/shrink", test_shrink);
+	return g_test_run();
+}
