@@ -1,0 +1,173 @@
+# Judges what tests/guest/init did in the arm64 guest. `make test-guest` runs both.
+# Everything here is read by the host's build, which has none of the guest's files.
+load ../cli/common
+
+setup() {
+	common_setup
+	cd "$ROOT/build/guest/results" || return
+}
+
+# Usage: ran CASE [STATUS]
+ran() {
+	[[ -e $1.status || -z ${GUEST_CASES:-} ]] || skip "$1 was not among GUEST_CASES"
+	cat "$1.err"
+	[ "$(<"$1.status")" = "${2:-0}" ]
+}
+
+# Usage: ratio CASE EVENT BASE
+ratio() {
+	jq "[.counts[] | {(.event): .value}] | add | .[\"$2\"] / .[\"$3\"]" "$1.out"
+}
+
+# Usage: share_of ARCHIVE WHOLE PART [EXPORT OPTION...]
+# Of the samples whose stack matches WHOLE, the percentage that match PART. Under emulation much of
+# the time goes into starting a program, so shares of all samples say little.
+share_of() {
+	jq -n "100 * $(stack_share "$1" "$3" "${@:4}") / $(stack_share "$1" "$2" "${@:4}")"
+}
+
+# Usage: has_stack ARCHIVE REGEX [EXPORT OPTION...]
+has_stack() {
+	between "$(stack_share "$@")" 0.01 100
+}
+
+# Usage: check_stacks ARCHIVE, of the "stacks" workload
+check_stacks() {
+	local start='^[^;]*;_start;__libc_start_main;[^;]*;main;stacks'
+	local sorting='through_libc;qsort.*;compare;leaf' handling='through_signal;.*;handler;leaf'
+	has_stack "$1" "$start;$sorting"
+	has_stack "$1" "$start;$handling"
+	has_stack "$1" "$start;into_vdso;clock_gettime;__kernel_clock_gettime"
+	between "$(share_of "$1" ';leaf' "$start;($sorting|$handling)")" 98 100.01
+}
+
+@test "the PMU's events are listed, and cycles are the default" {
+	ran events
+	jq -e '.events[] | select(.name == "cycles").samples' events.out
+	jq -e '.events[] | select(.name | test("^armv8.*/cpu_cycles/$")).samples' events.out
+	jq -e '[.events[] | select(.name == "cache-misses")] == []' events.out
+	ran ophelp
+	xmllint --noout --schema "$ROOT/schemas/ophelp.xsd" ophelp.out
+	[ "$(xmllint --xpath 'string(//event/@event_name)' ophelp.out)" = cycles ]
+}
+
+@test "cycles are unwound through a leaf, libc, a signal and the vdso" {
+	ran cycles
+	opar verify cycles.opar
+	opar export --format json cycles.opar |
+		jq -e '.events[0].name == "cycles" and .sources[0].architecture == "aarch64"'
+	check_stacks cycles.opar
+}
+
+@test "signed return addresses are unwound" {
+	ran signed
+	check_stacks signed.opar
+}
+
+@test "arm64 code is disassembled on the host" {
+	ran cycles
+	[[ $(opar annotate --assembly cycles.opar) =~ ldr\ +w[0-9]+ ]]
+}
+
+@test "a module's frames are named, below the kernel's and the program's" {
+	ran module
+	has_stack module.opar ';main;disk;.*;vfs_write;.*;brd_submit_bio;'
+	# The module's calls into the kernel go through stubs that lie just after its exit code.
+	between "$(stack_share module.opar 'cleanup_module|brd_exit')" 0 0
+	opar export --format json module.opar |
+		jq -e '.functions[] | select(.name == "brd_submit_bio").object | test("brd")'
+}
+
+@test "a BPF program is named" {
+	ran bpf
+	has_stack bpf.opar ';main;bpf;.*;bpf_test_run;bpf_prog_[0-9a-f]+_count_down'
+}
+
+@test "tracepoints have stacks, into an interrupt handler too" {
+	ran tracepoints
+	between "$(stack_share tracepoints.opar ';main;calls;syscall' \
+		--event syscalls:sys_enter_getppid)" 95 100
+	has_stack tracepoints.opar ';main;calls;leaf;.*;gic_handle_irq;' --event irq:irq_handler_entry
+}
+
+@test "-a names a process that was already running, and its soft interrupts" {
+	ran all
+	opar verify all.opar
+	between "$(share_of all.opar '^workload;' '^workload;_start;.*;main;')" 80 100.01
+	has_stack all.opar '^workload;.*;main;network;.*softirq.*;net_rx_action;'
+}
+
+@test "a CPU list keeps to its CPUs" {
+	ran cpu1
+	has_stack cpu1.opar '^workload;.*;main;stacks;' --cpu 1
+	[ -z "$(opar export --format folded --cpu 0 cpu1.opar)" ]
+}
+
+@test "more events than counters are scaled to the whole time" {
+	ran multiplexed
+	valid_json count.schema.json multiplexed.out
+	# The emulated CPU does one cycle a nanosecond.
+	for event in c{1..12}; do
+		between "$(ratio multiplexed "$event" task-clock)" 0.85 1.15
+		jq -e ".counts[] | select(.event == \"$event\") | .running < 0.9 * .enabled" \
+			multiplexed.out
+	done
+}
+
+@test "time on another CPU is not taken for multiplexing" {
+	ran one_cpu
+	between "$(ratio one_cpu cycles task-clock)" 0.85 1.15
+}
+
+@test "modes add up, and raw and sysfs names give the same event" {
+	ran modes
+	between "$(ratio modes cycles:u cycles)" 0.3 0.999
+	between "$(jq -n "$(ratio modes cycles:u cycles) + $(ratio modes cycles:k cycles)")" 0.9 1.1
+	between "$(ratio modes r11 cycles)" 0.9 1.1
+	between "$(ratio modes CPU_CYCLES cycles)" 0.9 1.1
+}
+
+@test "count -a gives each CPU and interval" {
+	ran count_all
+	valid_json count.schema.json count_all.out
+	between "$(jq '.intervals | length' count_all.out)" 2 3
+	jq -e '[.counts[] | select(.event | test("getppid")).value] | .[0] < 10 and .[1] > 20' \
+		count_all.out
+	between "$(jq '([.counts[] | select(.event == "cpu-clock").value] | add) / .duration' \
+		count_all.out)" 1.8 2.2
+}
+
+@test "operf samples real cycles under OProfile's name" {
+	ran operf_cycles
+	lacks "$(<operf_cycles.err)" "stands for"
+	[[ $(opreport --session-dir=cycles -l event:CPU_CLK_UNHALTED) =~ [[:space:]]leaf ]]
+}
+
+@test "operf --system-wide runs until SIGINT" {
+	ran operf_all
+	[[ $(opreport --session-dir=all -l event:TIMER cpu:1) =~ workload\ +leaf ]]
+}
+
+@test "ocount counts the system and a CPU list" {
+	ran ocount_all
+	[ "$(cut -d, -f1,2 ocount_all.out | sort | xargs)" = \
+		"0,CPU_CLK_UNHALTED 0,context-switches 1,CPU_CLK_UNHALTED 1,context-switches" ]
+	between "$(sed -n 's/^1,CPU_CLK_UNHALTED,\([0-9]*\),100.00$/\1/p' ocount_all.out)" 1e9 1e11
+	ran ocount_cpus
+	between "$(grep -c '^cycles,[0-9]*,100.00$' ocount_cpus.out)" 1 2
+}
+
+@test "at perf_event_paranoid 3 the setting is named" {
+	for name in paranoid_record paranoid_count paranoid_ophelp; do
+		ran $name 1
+		contains "$(<$name.err)" "sysctl kernel.perf_event_paranoid=2"
+	done
+	[ ! -e paranoid.opar ]
+}
+
+@test "at perf_event_paranoid 2 a user gets their own stacks, but not the machine" {
+	ran user
+	check_stacks user.opar
+	ran user_all 1
+	contains "$(<user_all.err)" "sysctl kernel.perf_event_paranoid=0"
+}

@@ -1,0 +1,33 @@
+# make test-guest: builds opar for arm64 and runs it in qemu, where it has a PMU, modules and a
+# whole machine to itself. The host's build then checks what it wrote.
+GUEST := build/guest
+GUEST_ROOT := $(abspath $(GUEST)/debian)
+GUEST_LIBRARIES := $(GUEST_ROOT)/usr/lib/aarch64-linux-gnu $(GUEST_ROOT)/lib/aarch64-linux-gnu
+GUEST_CC := aarch64-linux-gnu-gcc
+GUEST_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
+
+.PHONY: test-guest guest-opar
+
+$(GUEST)/unpacked: tests/guest/fetch packages/build.txt
+	@tests/guest/fetch $(GUEST)
+	@touch $@
+
+guest-opar: $(GUEST)/unpacked
+	@PKG_CONFIG_SYSROOT_DIR=$(GUEST_ROOT) \
+	PKG_CONFIG_LIBDIR=$(firstword $(GUEST_LIBRARIES))/pkgconfig:$(GUEST_ROOT)/usr/share/pkgconfig \
+	$(MAKE) --no-print-directory BUILD=$(GUEST)/arm64 SANITIZE= CC=$(GUEST_CC) CFLAGS=-O1 \
+		CPPFLAGS='-isystem $(GUEST_ROOT)/usr/include' \
+		LDFLAGS='$(foreach folder,$(GUEST_LIBRARIES),-L$(folder) -Wl,-rpath-link,$(folder))' all
+
+$(GUEST)/workload-signed: PROTECTION := -mbranch-protection=standard
+$(GUEST)/workload $(GUEST)/workload-signed: tests/guest/workload.c
+	@mkdir -p $(@D)
+	@$(GUEST_CC) -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-cp -fno-ipa-icf $(PROTECTION) \
+		-D_GNU_SOURCE $(WARNINGS) -o $@ $<
+
+test-guest: $(BUILD)/packages-installed
+	@scripts/need-packages packages/test.txt packages/guest.txt
+	@$(MAKE) --no-print-directory $(GUEST_JOBS) guest-opar all $(GUEST)/workload \
+		$(GUEST)/workload-signed
+	@tests/guest/boot $(GUEST)
+	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run tests/guest/guest.bats
