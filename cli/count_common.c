@@ -1,8 +1,12 @@
 #include "cli/count_common.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 
@@ -63,15 +67,24 @@ char *count_group_digits(double value, int decimals)
 
 FILE *count_output_open(const char *path, GError **error)
 {
-	FILE *out = !path || g_str_equal(path, "-") ? stdout : fopen(path, "we");
-	if (!out)
+	if (!path || g_str_equal(path, "-"))
+		return stdout;
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+	if (out)
+		fd_steal(&fd);
+	else
 		fail_errno(error, "cannot write %s", path);
 	return out;
 }
 
 bool count_output_flush(FILE *out, GError **error)
 {
-	return (fflush(out) == 0 && !ferror(out)) || fail_errno(error, "cannot write the counts");
+	if (fflush(out) != 0 || ferror(out))
+		return fail_errno(error, "cannot write the counts");
+	// EINVAL: it is a pipe or a device.
+	return out == stdout || ftruncate(fileno(out), ftello(out)) == 0 || errno == EINVAL ||
+	       fail_errno(error, "cannot write the counts");
 }
 
 void count_output_close(FILE *out)

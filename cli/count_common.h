@@ -20,7 +20,10 @@ char *count_describe_target(const struct counting_options *options);
 /** "1,234,567.89" */
 char *count_group_digits(double value, int decimals);
 
-/** NULL or "-" is standard output. A file is written in place, so that it can be followed. */
+/**
+ * NULL or "-" is standard output. A file is written in place, so that it can be followed, and
+ * keeps its old content until the first flush.
+ */
 FILE *count_output_open(const char *path, GError **error);
 bool count_output_flush(FILE *out, GError **error);
 void count_output_close(FILE *out);

@@ -152,8 +152,12 @@ as_nobody() {
 @test "count explains bad input, and starts nothing" {
 	run -2 opar count -e page-falts -- touch started
 	contains "$output" "did you mean page-faults"
-	run -1 opar count -p 2147483647
+	seq 1000 >earlier
+	run -1 opar count -p 2147483647 -o earlier
 	contains "$output" "no process"
+	seq 1000 | cmp - earlier
+	opar count -e faults --format json -o earlier -- true
+	valid_json count.schema.json earlier
 	run -1 opar count -t 2147483647
 	contains "$output" "does not exist"
 	run -1 opar count -- ./absent
