@@ -164,3 +164,9 @@ samples() {
 	while_target_works ocount -b -t -p "$target" -e page-faults -f counts
 	between "$(grep "^$greater,page-faults," counts | cut -d, -f3)" 2000 2050
 }
+
+@test "the examples in the manuals of events and of these commands run" {
+	awk '/^```/ { inside = /sh$/; next } inside' "$ROOT"/docs/{events,oprofile-recording}.md >manual.sh
+	run -0 sh -e manual.sh
+	contains "$output" "Event counts"
+}
