@@ -40,7 +40,7 @@ load recording
 @test "--max-size ends a recording that reaches it" {
 	head -c 330K /dev/urandom >ballast # so that few samples are needed
 	objcopy --add-section .ballast=ballast prog
-	start ./prog faults 0
+	start ./prog faults 2000000000
 	run -0 timeout 100 "$OPAR" record -o a.opar -e page-faults:u -c 1 --call-graph none \
 		--max-size 512K -p "$PID"
 	contains "$output" "stopped at the limit of --max-size"
@@ -174,4 +174,19 @@ load recording
 	wait "$PID"
 	grep -q "records were lost" messages
 	between "$("$OPAR" export --format json a.opar | jq .quality.lost)" 60 300
+}
+
+@test "when the queue is full, samples are dropped and counted" {
+	start "$OPAR" record -o a.opar -e page-faults:u -c 1 --call-graph fp -- \
+		./prog touch ready await go faults 300000 touch faulted 2>messages
+	eventually test -e ready
+	worker=$(worker_of "$PID")
+	kill -STOP "$worker"
+	touch go
+	eventually test -e faulted
+	kill -CONT "$worker"
+	wait "$PID"
+	"$OPAR" export --format json a.opar >report.json
+	between "$(jq '.events[0].samples + .quality.lost' report.json)" 300000 301000
+	between "$(jq .quality.lost report.json)" 1 290000
 }

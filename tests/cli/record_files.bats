@@ -68,7 +68,7 @@ need_namespaces() {
 	need_root
 	mkdir empty
 	start ./prog chroot empty touch ready spin 100000
-	eventually test -e empty/ready
+	eventually test -e ready
 	record -p "$PID" -d 200ms
 	share '_start;.*main;.*hot' 85
 }

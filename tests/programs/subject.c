@@ -111,12 +111,12 @@ static void run_anonymous(long milliseconds)
 		((void (*)(long))code)(1000000);
 }
 
-/** Takes page faults for ever, as a cheap source of many samples. */
-static void fault(void)
+/** Page faults are a cheap source of many samples. */
+static void fault(long count)
 {
 	char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	need(page != MAP_FAILED, "mmap");
-	for (;;) {
+	for (long i = 0; i < count; i++) {
 		*(volatile char *)page = 1;
 		madvise(page, 4096, MADV_DONTNEED);
 	}
@@ -159,7 +159,7 @@ static void take_step(const char *step, char *text)
 	else if (!strcmp(step, "anonymous"))
 		run_anonymous(number);
 	else if (!strcmp(step, "faults"))
-		fault();
+		fault(number);
 	else if (!strcmp(step, "plugin"))
 		((void (*)(long))find("work"))(number);
 	else if (!strcmp(step, "relay"))
