@@ -38,7 +38,8 @@ struct notice {
 	pid_t pid;
 	uint64_t start;		       // of the mapping
 	int64_t file_size, file_mtime; // when it was opened
-	uint32_t view;		       // see supervisor/view.h
+	uint64_t file_device, file_inode;
+	uint32_t view; // see supervisor/view.h
 	bool view_is_guess;
 };
 

@@ -95,6 +95,21 @@ need_namespaces() {
 	share 'main;.*layered' 70
 }
 
+@test "a process that has gone before it is looked at has its file and debuginfo" {
+	split_debuginfo prog prog.debug
+	cp "$BATS_FILE_TMPDIR/prog" waiter
+	start "$OPAR" record -o a.opar -e cpu-clock:u -- sh -c \
+		'./waiter touch ready await go; ./prog spin 10; touch spun'
+	eventually test -e ready
+	kill -STOP "$PID"
+	touch go
+	eventually test -e spun
+	kill -CONT "$PID"
+	wait "$PID"
+	holds_copy prog
+	holds_copy prog.debug
+}
+
 @test "processes that live a millisecond have their files" {
 	record -F 4000 -- sh -c 'for i in $(seq 60); do ./prog spin 1; done' 2>messages
 	share 'main;.*hot' 15

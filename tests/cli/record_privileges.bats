@@ -66,6 +66,25 @@ load recording
 	run ! holds_copy closed/prog.debug
 }
 
+@test "a target that exits before its user is seen does not get its parent's rights" {
+	need_root
+	enter_open_folder
+	split_debuginfo prog prog.debug
+	chown 65534 prog
+	chmod 600 prog.debug
+	cp "$BATS_FILE_TMPDIR/prog" waiter
+	start "$OPAR" record -o a.opar -e cpu-clock:u -- sh -c \
+		"./waiter touch ready await go; ${AS_NOBODY[*]} ./prog spin 10; touch spun"
+	eventually test -e ready
+	kill -STOP "$PID"
+	touch go
+	eventually test -e spun
+	kill -CONT "$PID"
+	wait "$PID"
+	holds_copy prog
+	run ! holds_copy prog.debug
+}
+
 @test "a source file that only root can read stays out" {
 	need_root
 	enter_open_folder

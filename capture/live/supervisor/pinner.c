@@ -81,14 +81,17 @@ static void pin_mapping(struct pinner *pinner, const struct mmap2_record *record
 	AUTO_CLOSE int fd = -1;
 	for (enum route route = 0; fd < 0 && route < NR_ROUTES; route++)
 		fd = route_open(route, &place);
+	const struct view *granted = view_for_file(view, fd);
 	struct notice notice = { .kind = NOTICE_FILE,
 				 .time = time,
 				 .pid = record->pid,
 				 .start = record->start,
-				 .view = view->id,
-				 .view_is_guess = view->is_guess };
+				 .view = granted->id,
+				 .view_is_guess = granted->is_guess };
 	struct stat info;
 	if (fd >= 0 && !fstat(fd, &info)) {
+		notice.file_device = info.st_dev;
+		notice.file_inode = info.st_ino;
 		notice.file_size = info.st_size;
 		notice.file_mtime = clock_nanoseconds(info.st_mtim);
 	}

@@ -49,6 +49,8 @@ static struct view *intern_view(struct roster *roster, struct view *view)
 	} else {
 		known = view;
 		known->id = ++roster->last_view_id;
+		if (known->basis)
+			known->basis->nr_users++;
 		g_hash_table_insert(roster->views_by_key, known->key, known);
 		g_hash_table_insert(roster->views_by_id, GUINT_TO_POINTER(known->id), known);
 	}
@@ -143,8 +145,11 @@ static gboolean has_long_gone(void *pid, void *value, void *user)
 static gboolean is_unused(void *key, void *value, void *views_by_id)
 {
 	const struct view *view = value;
-	return !view->nr_users && !view->nr_holds &&
-	       g_hash_table_remove(views_by_id, GUINT_TO_POINTER(view->id));
+	if (view->nr_users || view->nr_holds)
+		return false;
+	if (view->basis)
+		view->basis->nr_users--;
+	return g_hash_table_remove(views_by_id, GUINT_TO_POINTER(view->id));
 }
 
 void roster_sweep(struct roster *roster)
@@ -246,9 +251,11 @@ static void update_view(struct roster *roster, pid_t pid)
 	}
 	if (namespace_pid)
 		member->namespace_pid = namespace_pid;
-	const struct view *earlier = member->view ? member->view : roster->own_view;
-	if (!view && earlier && (earlier != member->view || !earlier->is_guess))
+	struct view *earlier = member->view ? member->view : roster->own_view;
+	if (!view && earlier && !earlier->is_guess) {
 		view = view_guess(earlier);
+		view->basis = earlier;
+	}
 	member->viewed = now;
 	if (!view)
 		return;

@@ -89,6 +89,14 @@ struct view *view_guess(const struct view *view)
 	return guess;
 }
 
+const struct view *view_for_file(const struct view *view, int fd)
+{
+	struct stat info;
+	bool is_own = view->basis && !fstat(fd, &info) && info.st_uid == view->credentials.uid &&
+		      !(info.st_mode & (S_IWGRP | S_IWOTH));
+	return is_own ? view->basis : view;
+}
+
 void view_free(struct view *view)
 {
 	fd_clear(&view->root);

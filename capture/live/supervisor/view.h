@@ -17,6 +17,7 @@ struct view {
 	// For the roster.
 	uint32_t id;
 	unsigned nr_users, nr_holds;
+	struct view *basis; // of a guess: the view that it copies, and is a user of
 };
 
 /** The view of thread @tid, whose "status" file is given. NULL if it has gone or is hidden. */
@@ -40,6 +41,9 @@ int view_open(const struct view *view, const char *path, enum name_origin origin
 
 /** Likewise, but inside our own root. */
 int view_open_here(const struct view *view, const char *path, enum name_origin origin);
+
+/** The view for the names in @fd. A guess gives way to its basis if that user alone wrote them. */
+const struct view *view_for_file(const struct view *view, int fd);
 
 /** Opens a path that no target chose, with our own credentials. */
 int trusted_open(const char *path);

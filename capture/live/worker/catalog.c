@@ -198,7 +198,12 @@ struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *m
 		g_hash_table_replace(catalog->files, file->key, file);
 	}
 	if (offer) {
-		consider_view(catalog, file, offer->notice.view, offer->notice.view_is_guess);
+		// Anyone can forge a build ID, so one file's names never get the rights of
+		// another's user.
+		if (offer->notice.file_device == file->info.st_dev &&
+		    offer->notice.file_inode == file->info.st_ino)
+			consider_view(catalog, file, offer->notice.view,
+				      offer->notice.view_is_guess);
 		g_hash_table_remove(catalog->offers, offer);
 	}
 	file->nr_pins++;
