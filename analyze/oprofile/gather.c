@@ -58,6 +58,7 @@ struct gather {
 	struct table call_keys, stack_keys;
 	GArray *contexts;      // of struct context
 	GArray *stack_samples; // of int64_t
+	uint32_t *last_detail; // by frame: a guess at its index among its row's details
 	GArray *compacted;     // of unsigned, by row: how many details the last compaction left
 };
 
@@ -265,6 +266,14 @@ static void add_detail(struct gather *gather, uint32_t row_index, struct op_deta
 	struct op_row *row = gather->report->all_rows->pdata[row_index];
 	if (!row->details)
 		row->details = g_array_new(false, false, sizeof(struct op_detail));
+	// Most often a frame's samples go where its last ones went.
+	uint32_t *last = &gather->last_detail[detail.frame];
+	struct op_detail *details = (struct op_detail *)row->details->data;
+	if (*last < row->details->len && details[*last].frame == detail.frame && details[*last].class == detail.class) {
+		details[*last].samples = (uint64_t)details[*last].samples + detail.samples;
+		return;
+	}
+	*last = row->details->len;
 	g_array_append_val(row->details, detail);
 
 	// Compacting at each doubling keeps memory in step with addresses rather than samples.
@@ -379,12 +388,14 @@ void op_report_gather(struct op_report *report)
 	g_autoptr(GArray) contexts = g_array_new(false, false, sizeof(struct context));
 	g_autoptr(GArray) stack_samples = g_array_new(false, true, sizeof(int64_t));
 	g_autoptr(GArray) compacted = g_array_new(false, true, sizeof(unsigned));
+	g_autofree uint32_t *last_detail = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
 	g_array_set_clear_func(contexts, context_clear);
 	struct gather gather = {
 		.report = report,
 		.profile = report->analysis->profile,
 		.contexts = contexts,
 		.stack_samples = stack_samples,
+		.last_detail = last_detail,
 		.compacted = compacted,
 	};
 	const struct {

@@ -1,9 +1,9 @@
 // Which symbol a frame belongs to, and what that symbol is called.
-#include <libiberty/demangle.h>
 #include <string.h>
 
 #include "analyze/oprofile/stages.h"
 
+#include "analyze/symbols/demangle.h"
 #include "base/text.h"
 
 struct symbol_key {
@@ -55,7 +55,7 @@ static const char *shown_name(struct op_report *report, const char *linkage_name
 {
 	if (report->options.demangling == OP_DEMANGLE_NONE)
 		return linkage_name;
-	g_autofree char *name = cplus_demangle(linkage_name, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
+	g_autofree char *name = symbol_demangle_whole(linkage_name);
 	if (!name)
 		return linkage_name;
 	if (report->options.demangling == OP_DEMANGLE_SMART)

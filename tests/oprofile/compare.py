@@ -73,7 +73,8 @@ def xml_rows(text):
     rows = {(symbols[symbol.get("idref")], counts(symbol))
             for holder in [*root.iter("binary"), *root.findall("binary/module"), *root.findall(".//thread/module")]
             for symbol in holder.findall("symbol")}
-    rows |= {(symbols[code.get("id")], code.text.strip()) for code in root.iter("bytes")}
+    # OProfile's code runs on through the padding after a function.
+    rows |= {(symbols[code.get("id")], code.text.strip()[:40]) for code in root.iter("bytes")}
     rows |= {tuple(sorted(event.attrib.items())) for event in root.iter("eventsetup")}
     return rows | {(symbols[details.get("id")], int(at.get("vmaoffset"), 16), at.get("file"), at.get("line"), counts(at))
                    for details in root.iter("symboldetails") for at in details}

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "archive/objects/elf_section.h"
 #include "archive/objects/object_finder.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -129,6 +130,15 @@ static struct found_binary *find(struct legacy *session, const struct object *ob
 	return find_local(session, file, mtime, reason);
 }
 
+/** Lets reports show a vmlinux's addresses, where other kernels have only offsets. */
+static void add_kernel_segment(struct profile *profile, uint32_t object, int fd)
+{
+	g_autoptr(Elf) elf = elf_open(fd);
+	GElf_Shdr text;
+	if (elf && gelf_getshdr(elf_section_find(elf, ".text", NULL), &text))
+		profile_add_load_segment(profile, &(struct load_segment){ 0, text.sh_size, text.sh_addr, object });
+}
+
 struct attachment {
 	struct legacy *session;
 	uint32_t object;
@@ -165,6 +175,8 @@ bool binaries_attach(struct legacy *session, uint32_t object, uint64_t mtime)
 			      binary->name);
 	elf_identity_describe(binary->identity, profile, object,
 			      verified ? VERDICT_MTIME : VERDICT_USER);
+	if (profile_object(profile, object)->kind == OBJECT_KERNEL)
+		add_kernel_segment(profile, object, binary->fd);
 	if (session->options->depth == DEPTH_IMAGES)
 		return true;
 

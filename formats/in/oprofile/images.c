@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/vfs.h>
 
+#include "archive/objects/elf_section.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/in/oprofile/legacy.h"
@@ -109,13 +110,11 @@ static int compare_addresses(const void *left, const void *right)
 static struct symbol_list *read_jit_symbols(int fd)
 {
 	struct symbol_list *list = symbol_list_new();
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	g_autoptr(Elf) elf = elf_open(fd);
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
 			add_jit_table(list, elf, section, header.sh_link);
-	elf_end(elf);
 
 	g_array_sort(list->symbols, compare_addresses);
 	struct listed_symbol *symbols = (struct listed_symbol *)list->symbols->data;
