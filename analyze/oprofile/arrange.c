@@ -8,9 +8,11 @@
 static int compare_details(const void *left, const void *right, void *profile)
 {
 	const struct op_detail *a = left, *b = right;
+	if (a->frame == b->frame)
+		return ORDER(a->class, b->class);
 	uint64_t a_offset = profile_frame(profile, a->frame)->offset;
 	uint64_t b_offset = profile_frame(profile, b->frame)->offset;
-	return ORDER(a_offset, b_offset) ?: ORDER(a->frame, b->frame) ?: ORDER(a->class, b->class);
+	return ORDER(a_offset, b_offset) ?: ORDER(a->frame, b->frame);
 }
 
 void op_details_compact(GArray *details, const struct analysis *analysis)

@@ -269,7 +269,8 @@ static void add_detail(struct gather *gather, uint32_t row_index, struct op_deta
 	// Most often a frame's samples go where its last ones went.
 	uint32_t *last = &gather->last_detail[detail.frame];
 	struct op_detail *details = (struct op_detail *)row->details->data;
-	if (*last < row->details->len && details[*last].frame == detail.frame && details[*last].class == detail.class) {
+	if (*last < row->details->len && details[*last].frame == detail.frame &&
+	    details[*last].class == detail.class) {
 		details[*last].samples = (uint64_t)details[*last].samples + detail.samples;
 		return;
 	}
@@ -388,7 +389,8 @@ void op_report_gather(struct op_report *report)
 	g_autoptr(GArray) contexts = g_array_new(false, false, sizeof(struct context));
 	g_autoptr(GArray) stack_samples = g_array_new(false, true, sizeof(int64_t));
 	g_autoptr(GArray) compacted = g_array_new(false, true, sizeof(unsigned));
-	g_autofree uint32_t *last_detail = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
+	g_autofree uint32_t *last_detail =
+		g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
 	g_array_set_clear_func(contexts, context_clear);
 	struct gather gather = {
 		.report = report,

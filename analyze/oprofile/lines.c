@@ -45,6 +45,7 @@ static void add_details(const struct op_report *report, const GArray *details, G
 			g_hash_table_insert(by_path, (void *)path, file);
 			g_ptr_array_add(files, file);
 		}
+		file->samples += detail->samples;
 		op_counts_add(&file->counts, detail->class, detail->samples);
 		op_counts_add(&line_of(file, site->line)->counts, detail->class, detail->samples);
 	}
@@ -54,7 +55,7 @@ static int compare_files(const void *left, const void *right)
 {
 	const struct op_file *a = *(struct op_file *const *)left,
 			     *b = *(struct op_file *const *)right;
-	return op_counts_compare(a->counts, b->counts) ?: strcmp(a->path, b->path);
+	return (a->samples < b->samples) - (a->samples > b->samples) ?: strcmp(a->path, b->path);
 }
 
 GPtrArray *op_files_gather(const struct op_report *report)

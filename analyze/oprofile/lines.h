@@ -11,6 +11,7 @@ struct op_line {
 struct op_file {
 	const char *path;
 	GArray *counts;
+	uint64_t samples;  // in all classes
 	GHashTable *lines; // a number to its struct op_line; 0 has the samples without a line
 };
 

@@ -136,7 +136,8 @@ static void add_kernel_segment(struct profile *profile, uint32_t object, int fd)
 	g_autoptr(Elf) elf = elf_open(fd);
 	GElf_Shdr text;
 	if (elf && gelf_getshdr(elf_section_find(elf, ".text", NULL), &text))
-		profile_add_load_segment(profile, &(struct load_segment){ 0, text.sh_size, text.sh_addr, object });
+		profile_add_load_segment(
+			profile, &(struct load_segment){ 0, text.sh_size, text.sh_addr, object });
 }
 
 struct attachment {

@@ -7,6 +7,12 @@
 #include "base/text.h"
 
 #define STATISTIC_SIZE 64
+#define RECENT_KEY_BITS 17
+
+struct recent_key {
+	uint64_t offset;
+	uint32_t object, stack;
+};
 
 /** One sample file that is sound. */
 struct entry {
@@ -165,15 +171,31 @@ static int64_t weight_of(const struct entry *entry, int64_t samples)
 	return (uint64_t)samples * MAX(entry->path->count, 1);
 }
 
-static void add_sample(struct legacy *session, const struct entry *entry, uint32_t frame,
+static void add_sample(struct legacy *session, const struct entry *entry, uint32_t stack,
 		       int64_t count)
 {
 	struct sample sample = entry->context;
 	int64_t weight = weight_of(entry, count);
-	sample.stack = profile_push_frame(session->profile, 0, frame);
+	sample.stack = stack;
 	sample.count = count;
 	sample.values = &weight;
 	profile_add_sample(session->profile, &sample);
+}
+
+/**
+ * The files of one image's threads and CPUs come in a row and share most keys. Those fit the
+ * processor's cache, as the profile's own tables do not.
+ */
+static uint32_t stack_of(struct legacy *session, const struct image *image, uint64_t key)
+{
+	struct recent_key *slot =
+		&session->recent_keys[(key * 0x9e3779b97f4a7c15u) >> (64 - RECENT_KEY_BITS)];
+	if (slot->object != image->object || slot->offset != key + image->key_base) {
+		uint32_t frame = image_frame(session, image, key, FRAME_EXACT);
+		*slot = (struct recent_key){ key + image->key_base, image->object,
+					     profile_push_frame(session->profile, 0, frame) };
+	}
+	return slot->stack;
 }
 
 static void add_samples(struct legacy *session, const struct entry *entry, struct sample_file *file)
@@ -185,11 +207,10 @@ static void add_samples(struct legacy *session, const struct entry *entry, struc
 		if (!by_address)
 			rest += count;
 		else if (count)
-			add_sample(session, entry, image_frame(session, image, key, FRAME_EXACT),
-				   count);
+			add_sample(session, entry, stack_of(session, image, key), count);
 	}
 	if (rest)
-		add_sample(session, entry, image_frame(session, image, 0, FRAME_EXACT), rest);
+		add_sample(session, entry, stack_of(session, image, 0), rest);
 }
 
 static void add_call_sites(struct legacy *session, const struct entry *entry,
@@ -305,6 +326,8 @@ bool legacy_read(struct legacy *session, GError **error)
 {
 	g_autoptr(GHashTable) images = session->images = images_new();
 	g_autoptr(GPtrArray) remarks = session->remarks = g_ptr_array_new_with_free_func(g_free);
+	g_autofree struct recent_key *recent_keys = session->recent_keys =
+		g_new0(struct recent_key, 1 << RECENT_KEY_BITS);
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
 	g_array_set_clear_func(entries, entry_clear);
 	if (!list_entries(session, entries, error) || !read_entries(session, entries, error))

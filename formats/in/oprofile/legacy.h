@@ -20,6 +20,7 @@ struct legacy {
 	uint32_t source;
 	GHashTable *images; // see images_find()
 	GPtrArray *remarks;
+	struct recent_key *recent_keys;
 };
 
 bool legacy_read(struct legacy *session, GError **error);
@@ -31,10 +32,10 @@ void legacy_remark(struct legacy *session, const char *format, ...) G_GNUC_PRINT
 struct image {
 	uint32_t object;
 	uint64_t mtime;
+	uint64_t key_base; // is added to a key to give an offset
 	bool has_names;
 
 	// Private.
-	uint64_t key_base;	     // is added to a key to give an offset
 	const struct image *namer;   // whose symbols name it: itself, or its process's JIT
 	struct symbol_list *symbols; // of the kernel or a JIT; only those in use become rows
 	uint64_t symbol_base;	     // is added to an offset to give an address among those
