@@ -5,19 +5,22 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int compare_details(const void *left, const void *right, void *profile)
+static int compare_detail_frames(const void *left, const void *right)
 {
 	const struct op_detail *a = left, *b = right;
-	if (a->frame == b->frame)
-		return ORDER(a->class, b->class);
-	uint64_t a_offset = profile_frame(profile, a->frame)->offset;
-	uint64_t b_offset = profile_frame(profile, b->frame)->offset;
-	return ORDER(a_offset, b_offset) ?: ORDER(a->frame, b->frame);
+	return ORDER(a->frame, b->frame) ?: ORDER(a->class, b->class);
 }
 
-void op_details_compact(GArray *details, const struct analysis *analysis)
+static int compare_detail_offsets(const void *left, const void *right, void *profile)
 {
-	g_array_sort_with_data(details, compare_details, analysis->profile);
+	const struct op_detail *a = left, *b = right;
+	return ORDER(profile_frame(profile, a->frame)->offset,
+		     profile_frame(profile, b->frame)->offset);
+}
+
+void op_details_compact(GArray *details)
+{
+	g_array_sort(details, compare_detail_frames);
 	struct op_detail *all = (struct op_detail *)details->data;
 	unsigned kept = 0;
 	for (unsigned i = 0; i < details->len; i++) {
@@ -90,7 +93,9 @@ static void renumber_row(struct op_row *row, const uint32_t *map, const struct a
 		struct op_detail *detail = &g_array_index(row->details, struct op_detail, i);
 		detail->class = map[detail->class];
 	}
-	op_details_compact(row->details, analysis);
+	op_details_compact(row->details);
+	// The sort is stable, so the classes of a frame stay together.
+	g_array_sort_with_data(row->details, compare_detail_offsets, analysis->profile);
 }
 
 static void order_classes(struct op_report *report)

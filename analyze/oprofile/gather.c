@@ -282,8 +282,11 @@ static void add_detail(struct gather *gather, uint32_t row_index, struct op_deta
 		g_array_set_size(gather->compacted, row_index + 1);
 	unsigned *compacted = &g_array_index(gather->compacted, unsigned, row_index);
 	if (row->details->len >= MAX(FIRST_COMPACTION, 2 * *compacted)) {
-		op_details_compact(row->details, gather->report->analysis);
+		op_details_compact(row->details);
 		*compacted = row->details->len;
+		for (unsigned i = 0; i < row->details->len; i++)
+			gather->last_detail[g_array_index(row->details, struct op_detail, i)
+						    .frame] = i;
 	}
 }
 

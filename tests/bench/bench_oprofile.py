@@ -21,7 +21,8 @@ def golden_commands():
     for tarball in sorted((SHARED / "oprofile/cases").glob("*.tar.zst")):
         subprocess.run(["tar", "--zstd", "-xf", tarball], cwd=WORK, check=True)
         case = WORK / tarball.name.split(".")[0]
-        for command in re.findall(r"^(op.*?)(?: > \S+)? +# exit 0$", (case / "commands.txt").read_text(), re.M):
+        commands = (case / "commands.txt").read_text()
+        for command in re.findall(r"^(op.*?)(?: > \S+)? +# exit 0$", commands, re.M):
             name, *words = shlex.split(command)
             times.append(measure("env", "-C", case, BUILD / name, *words).seconds * 1000)
     show("golden commands, nothing cached: median", sorted(times)[len(times) // 2], "ms")
@@ -39,7 +40,8 @@ def make_session():
         hot = [offset + chance.randrange(size) for _ in range(20 * ENTRIES)]
         for thread in range(THREADS):
             entries = [(key, 1 + key % 7) for key in chance.sample(hot, ENTRIES)]
-            write(f"{WORK}/session/samples/current/{{root}}{PYTHON}/{{dep}}/{{root}}{image}/CYCLES.1000.0.1.{thread + 1}.all",
+            folder = f"samples/current/{{root}}{PYTHON}/{{dep}}/{{root}}{image}"
+            write(WORK / "session" / folder / f"CYCLES.1000.0.1.{thread + 1}.all",
                   sample_file(entries, mtime=os.stat(PYTHON).st_mtime))
 
 

@@ -145,3 +145,14 @@ setup() {
 	run -1 opreport --session-dir=nowhere
 	contains "$output" nowhere
 }
+
+@test "the commands of the pages on OProfile and Eclipse run" {
+	need_profiling
+	need_command gprof
+	echo 'int main(void) { for (volatile int i = 0; i < 50000000; i++); }' >app.c
+	cc -g -o app app.c
+	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT"/docs/{oprofile,eclipse}.md >commands
+	run -0 bash -eux commands
+	contains "$output" "/* main total:"
+	contains "$output" "Flat profile"
+}

@@ -11,7 +11,6 @@ import xml.etree.ElementTree as xml
 from pathlib import Path
 
 PERCENTAGE = re.compile(r"[-+]?\d+\.\d+")
-SYMBOLLESS = re.compile(r"@plt|/usr/lib/|no-vmlinux|\b_init\b")
 
 
 def text_rows(text):
@@ -25,7 +24,8 @@ def assembly_rows(text):
     """The margins and addresses. The instructions' spelling is the disassembler's own."""
     rows = re.findall(r"^([ 0-9.]*[0-9][ 0-9.]*):\s*([0-9a-f]+):\t", text, re.M)
     headings = re.findall(r"^[0-9a-f]{16} <.*", text, re.M)
-    return sorted({*(f"{at} {counts}" for counts, at in rows), *headings})
+    lines = {*(f"{at} {counts}" for counts, at in rows), *headings}
+    return [line.split() for line in sorted(lines)]
 
 
 def same(wanted, got, slack):
@@ -34,7 +34,7 @@ def same(wanted, got, slack):
                    abs(float(a) - float(b)) <= slack) for a, b in zip(wanted, got))
 
 
-def compare_rows(wanted, got, slack, may_add):
+def compare_rows(wanted, got, slack):
     rest, added = iter(got), []
     for row in wanted:
         for candidate in rest:
@@ -43,11 +43,10 @@ def compare_rows(wanted, got, slack, may_add):
             added.append(candidate)
         else:
             sys.exit(f"absent or out of order: {' '.join(row)}")
-    after_stub = False
-    for row in [*added, *rest]:
-        after_stub = "@plt" in row[-1] or (after_stub and may_add == "details")
-        if not (after_stub or may_add == "anything" or SYMBOLLESS.search(" ".join(row))):
-            sys.exit(f"not in OProfile's: {' '.join(row)}")
+    added += rest
+    # A stub has a row, and in some reports one more for its address.
+    if len(added) > 2 * sum("@plt" in " ".join(row) for row in added):
+        sys.exit(f"not in OProfile's: {added[:3]}")
 
 
 def arc_rows(text):
@@ -56,28 +55,46 @@ def arc_rows(text):
     for block in re.split(r"^-{20,}\n", text, flags=re.M)[1:-1]:
         lines = block.splitlines()
         middle = next(i for i, line in enumerate(lines) if not line.startswith(" "))
-        plain = [re.sub(r"\s+", " ", re.sub(r"(\d+) +(\d+\.\d+|0) ", r"\1 ", line)) for line in lines]
+        plain = [" ".join(re.sub(r"(\d+) +(\d+\.\d+|0) ", r"\1 ", line).split()) for line in lines]
         rows |= {(plain[middle], i < middle, line) for i, line in enumerate(plain)}
     return rows
 
 
 def xml_rows(text):
     root = xml.fromstring(text)
-    symbols = {data.get("id"): tuple(data.get(key) for key in ("name", "file", "line", "startingaddr"))
-               for data in root.iter("symboldata")}
-    classes = {each.get("name"): (each.get("cpu"), each.get("event")) for each in root.iter("class")}
+    keys = ("name", "file", "line", "startingaddr")
+    symbols = {data.get("id"): tuple(map(data.get, keys)) for data in root.iter("symboldata")}
+    classes = {one.get("name"): (one.get("cpu"), one.get("event")) for one in root.iter("class")}
 
     def counts(element):
-        return tuple((classes.get(count.get("class")), int(count.text)) for count in element.findall("count"))
+        return tuple((classes.get(count.get("class")), int(count.text))
+                     for count in element.findall("count"))
 
-    rows = {(symbols[symbol.get("idref")], counts(symbol))
-            for holder in [*root.iter("binary"), *root.findall("binary/module"), *root.findall(".//thread/module")]
-            for symbol in holder.findall("symbol")}
+    rows = {tuple(sorted(event.attrib.items())) for event in root.iter("eventsetup")}
+    for path in ("binary/symbol", "binary/module/symbol", "process/thread/module/symbol"):
+        rows |= {(symbols[symbol.get("idref")], counts(symbol))
+                 for symbol in root.findall(path) if counts(symbol)}
     # OProfile's code runs on through the padding after a function.
     rows |= {(symbols[code.get("id")], code.text.strip()[:40]) for code in root.iter("bytes")}
-    rows |= {tuple(sorted(event.attrib.items())) for event in root.iter("eventsetup")}
-    return rows | {(symbols[details.get("id")], int(at.get("vmaoffset"), 16), at.get("file"), at.get("line"), counts(at))
-                   for details in root.iter("symboldetails") for at in details}
+    for details in root.iter("symboldetails"):
+        rows |= {(symbols[details.get("id")], int(at.get("vmaoffset"), 16), at.get("file"),
+                  at.get("line"), counts(at)) for at in details}
+    return rows
+
+
+def gprof_rows(text):
+    """Each function's own samples, and the count of each arc."""
+    rows = re.findall(r"^ *[\d.]+ +[\d.]+ +([\d.]+) .* (\S+)$", text, re.M)
+    rows += re.findall(r" (\d+/\d+) +(\S+) \[", text)
+    return {row for row in rows if row[1] != "_init" and "[" not in row[1]}  # _init has the stubs
+
+
+def listed_files(text):
+    return set(re.findall(r"/a/(srv/.*|.*{dep}.*)", text))
+
+
+def rows_outside_kernel(text):
+    return [[row[0], row[2], row[-1]] for row in text_rows(text)[3:] if "kallsyms" not in row]
 
 
 def require_all(wanted, got):
@@ -87,23 +104,18 @@ def require_all(wanted, got):
 
 def compare(golden, ours):
     name, wanted, got = golden.name, golden.read_text(), ours.read_text()
-    slack = 1.0 if "threads" in str(golden.resolve()) else 0
-    if name.endswith(".xml"):
-        require_all(xml_rows(wanted), xml_rows(got))
-    elif name.endswith("-c.txt"):
-        require_all(arc_rows(wanted), arc_rows(got))
-    elif "annotate-a" in name:
-        compare_rows(*([row.split() for row in assembly_rows(text)] for text in (wanted, got)), slack, "anything")
-    elif name.startswith("gprof"):
-        require_all(*({(row[2], row[-1]) if name == "gprof.txt" else (row[-3], row[-2])
-                       for row in text_rows(text) if len(row) > 3 and not SYMBOLLESS.search(" ".join(row))
-                       and (name == "gprof.txt" and PERCENTAGE.fullmatch(row[0]) or "/" in row[-3])}
-                      for text in (wanted, got)))
-    elif name == "archive-l.txt":
-        require_all(*({line.split("/a/", 1)[1] for line in text.splitlines() if re.search("/a/srv/|{dep}", line)}
-                      for text in (wanted, got)))
-    else:
-        compare_rows(text_rows(wanted), text_rows(got), slack, "details" if " vma " in f" {wanted} ".replace("\n", " ") else "rows")
+    # Only this case has a sample in a PLT stub.
+    slack = 1.0 if "threads" in golden.resolve().parts[-3] else 0
+    for suffix, rows in {".xml": xml_rows, "-c.txt": arc_rows, "gprof.txt": gprof_rows,
+                         "gprof-graph.txt": gprof_rows, "archive-l.txt": listed_files}.items():
+        if name.endswith(suffix):
+            return require_all(rows(wanted), rows(got))
+    if "annotate-a" in name:
+        return compare_rows(assembly_rows(wanted), assembly_rows(got), slack)
+    if "include" in name and "kallsyms" in wanted:
+        # OProfile lets every kernel symbol through the filter.
+        return compare_rows(rows_outside_kernel(wanted), rows_outside_kernel(got), 0)
+    compare_rows(text_rows(wanted), text_rows(got), slack)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ def sample_file(entries, layout="lp64", order="<", mtime=0, kernel=0, cpu_type=8
                          int(kernel), 2000.5, int(mtime))
     node = struct.Struct(order + "QI4x")
     nodes = b"".join(node.pack(*entry) for entry in [(0, 0), *entries])
-    return header + struct.pack(order + "II24x", size, len(entries) + 1) + nodes.ljust(20 * size, b"\0")
+    descriptor = struct.pack(order + "II24x", size, len(entries) + 1)
+    return header + descriptor + nodes.ljust(20 * size, b"\0")
 
 
 def write(path, data):

@@ -63,6 +63,13 @@ static void put_address(struct sheet *sheet, uint64_t address)
 	put(sheet, sheet->wide ? WIDTH_WIDE_ADDRESS : WIDTH_ADDRESS, text);
 }
 
+/** A symbol of one side only is marked so up to the last class in which it has samples. */
+static bool is_marked(const GArray *counts, uint32_t class)
+{
+	return counts && counts->len &&
+	       class <= g_array_index(counts, struct op_count, counts->len - 1).class;
+}
+
 static const char *change_text(const struct sheet *sheet, const struct figures *figures,
 			       uint32_t class, char text[OP_PERCENT_SIZE])
 {
@@ -70,7 +77,7 @@ static const char *change_text(const struct sheet *sheet, const struct figures *
 	if (change->before && change->after)
 		return op_format_percent(
 			text, op_change_percent(change, sheet->before, sheet->report, class), true);
-	if (!op_counts_get(figures->counts, class) && change->after)
+	if (!is_marked(figures->counts, class))
 		return op_format_percent(text, 0, true);
 	return change->after ? "+++" : "---";
 }
@@ -87,10 +94,11 @@ static void put_figures(struct sheet *sheet, const struct figures *figures)
 		if (accumulated)
 			put_samples(sheet, WIDTH_SUM, *figures->sum, i);
 		put(sheet, WIDTH_PERCENT,
-		    gone ? "---"
-			 : op_format_percent(text,
-					     op_counts_percent(figures->counts, figures->whole, i),
-					     false));
+		    gone && is_marked(figures->counts, i)
+			    ? "---"
+			    : op_format_percent(
+				      text, op_counts_percent(figures->counts, figures->whole, i),
+				      false));
 		if (accumulated)
 			put(sheet, WIDTH_SUM_PERCENT,
 			    op_format_percent(text,
