@@ -4,6 +4,8 @@
 #include "formats/out/diff.h"
 #include "formats/out/text_facts.h"
 
+#define WIDE_TERMINAL 130
+
 typedef char value_text[sizeof(quantity_text) + 8];
 
 /** @unit is NULL for a percentage. A step has a sign, and is in points. */
@@ -17,26 +19,41 @@ static const char *format_value(value_text text, double value, const char *unit,
 					   : "",
 			   quantity_of(amount, llround(fmin(fabs(value), 0x1p62)), unit));
 	else
-		g_snprintf(text, sizeof(value_text), step ? "%+.2f" : "%.2f%%", value);
+		g_snprintf(text, sizeof(value_text),
+			   !step   ? "%.2f%%"
+			   : value ? "%+.2f"
+				   : "%.2f",
+			   value);
 	return text;
 }
 
-static void add_columns(struct text_table *table, const char *group, bool with_interval)
+/** The columns that one of a row's changes has besides the change itself. */
+struct extras {
+	bool sides, interval;
+};
+
+static void add_columns(struct text_table *table, const char *group, struct extras extras)
 {
-	static const char *const titles[] = { "Before", "After", "Change", "Interval" };
-	for (int i = 0; i < 3 + with_interval; i++)
-		text_table_add_column(table, COLUMN_NUMBER, group, titles[i]);
+	if (extras.sides) {
+		text_table_add_column(table, COLUMN_NUMBER, group, "Before");
+		text_table_add_column(table, COLUMN_NUMBER, group, "After");
+	}
+	text_table_add_column(table, COLUMN_NUMBER, group, "Change");
+	if (extras.interval)
+		text_table_add_column(table, COLUMN_NUMBER, group, "Interval");
 }
 
 static void add_cells(struct text_table *table, const struct change *change, const char *unit,
-		      bool with_interval)
+		      struct extras extras)
 {
 	value_text one, other;
-	text_table_add_cell(table, "%s", format_value(one, change->before, unit, false));
-	text_table_add_cell(table, "%s", format_value(one, change->after, unit, false));
+	if (extras.sides) {
+		text_table_add_cell(table, "%s", format_value(one, change->before, unit, false));
+		text_table_add_cell(table, "%s", format_value(one, change->after, unit, false));
+	}
 	text_table_add_cell(table, "%s%s", format_value(one, change->change, unit, true),
 			    change->significant ? " *" : "  ");
-	if (with_interval)
+	if (extras.interval)
 		text_table_add_cell(table, "%s to %s", format_value(one, change->low, unit, true),
 				    format_value(other, change->high, unit, true));
 }
@@ -69,19 +86,20 @@ static void write_rows(const struct diff *diff, const struct diff_event *event, 
 		       struct text_style style, FILE *out)
 {
 	const char *unit = diff->options.absolute ? event->unit : NULL;
-	// On a terminal of ordinary width, a second interval would leave no room for the name.
-	bool total_interval = event->sampled && (!style.width || style.width >= 140);
+	// On a terminal of ordinary width, all of them twice would leave no room for the name.
+	bool wide = !style.width || style.width >= WIDE_TERMINAL;
+	struct extras self = { true, event->sampled }, total = { wide, wide && event->sampled };
 	g_autoptr(TextTable) table = text_table_new();
-	add_columns(table, "Self", event->sampled);
+	add_columns(table, "Self", self);
 	if (event->has_total)
-		add_columns(table, "Total", total_interval);
+		add_columns(table, "Total", total);
 	text_table_add_column(table, COLUMN_NAME, NULL, "Function");
 
 	uint32_t shown = limit ? MIN(limit, event->nr_rows) : event->nr_rows;
 	for (const struct diff_row *row = event->rows; row < event->rows + shown; row++) {
-		add_cells(table, &row->self, unit, event->sampled);
+		add_cells(table, &row->self, unit, self);
 		if (event->has_total)
-			add_cells(table, &row->total, unit, total_interval);
+			add_cells(table, &row->total, unit, total);
 		text_table_add_cell(table, "%s", row->name);
 	}
 	text_table_write(table, style, out);

@@ -9,10 +9,11 @@ def run():
     archive = kit.large_recording()
     report = json.loads(kit.output(kit.OPAR, "export", "--format", "json", archive))
     kit.show("samples", report["events"][0]["samples"] / 1000, "thousand")
-    for what, words in [("annotate", ["annotate", archive]),
-                        ("diff", ["diff", archive, archive]),
-                        ("export as svg", ["export", "--format", "svg", archive]),
-                        ("export as html", ["export", "--format", "html", "-o", "page.html", archive])]:
+    commands = {"annotate": ["annotate", archive],
+                "diff": ["diff", archive, archive],
+                "export as svg": ["export", "-f", "svg", archive],
+                "export as html": ["export", "-f", "html", "-o", "page.html", archive]}
+    for what, words in commands.items():
         usage = kit.measure(kit.OPAR, *words)
         kit.show(f"{what}: time", usage.seconds, "s")
         kit.show(f"{what}: memory", usage.megabytes, "MB")

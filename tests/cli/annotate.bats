@@ -16,7 +16,7 @@ setup_file() {
 
 setup() {
 	common_setup
-	XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
+	export XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
 	HERE=$BATS_FILE_TMPDIR
 }
 

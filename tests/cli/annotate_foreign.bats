@@ -45,7 +45,7 @@ assemble() {
 		.size helper, 1
 	END
 	run -0 opar annotate -a code.opar
-	grep -E '100.00% .* movl +\$1, %eax' <<<"$output"
+	grep -E '100.00% .* movl +[$]1, %eax' <<<"$output"
 	grep -E 'callq .* <helper>' <<<"$output"
 	grep -E 'jne .* <entry\+0x5>' <<<"$output"
 	contains "$output" "(undecodable) 06"

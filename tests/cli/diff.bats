@@ -13,7 +13,7 @@ setup_file() {
 
 setup() {
 	common_setup
-	XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
+	export XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
 	BEFORE=$BATS_FILE_TMPDIR/before.opar AFTER=$BATS_FILE_TMPDIR/after.opar
 }
 

@@ -5,7 +5,7 @@
 build_phases() {
 	mkdir -p "$2/out"
 	cp -r "$ROOT/tests/programs/phases" "$2/src"
-	(cd "$2/out" && "$1" -O2 -g -pthread "${@:3}" -o phases ../src/phases.c)
+	(cd "$2/out" && "$1" -O2 -g -pthread -D_GNU_SOURCE "${@:3}" -o phases ../src/phases.c)
 }
 
 # Usage: record_phases ARCHIVE FOLDER "PARSE RENDER STORE" [OPTION...]

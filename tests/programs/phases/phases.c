@@ -1,7 +1,6 @@
 // Usage: phases PARSE RENDER STORE
 // Spends so many milliseconds of CPU time in parse(), then in render(), then in store() on a thread
 // called "writer". parse() and store() have the loop of mix.h inlined; render() has its own.
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
