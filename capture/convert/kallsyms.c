@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define RANK_NAMELESS 5 // beats every name
+
 struct entry {
 	uint64_t address;
 	uint32_t name; // its offset in the text
@@ -108,6 +110,10 @@ static int rank(const struct kallsyms *kallsyms, const struct entry *entry)
 	g_autofree char *name = g_strndup(kallsyms->text + entry->name, entry->name_size);
 	if (g_pattern_match_simple("_e*text", name))
 		return 0;
+	// It runs only on unloading. What is sampled after it is the module's PLT, which has no
+	// name.
+	if (g_str_equal(name, "cleanup_module"))
+		return RANK_NAMELESS;
 	if (g_pattern_match_simple("_*text", name) || g_pattern_match_simple("__*_text_*", name))
 		return 1;
 	return entry->type == 'T' ? 4 : entry->type == 't' ? 3 : 2;
@@ -135,6 +141,8 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 			*symbol = symbol_of(kallsyms, &entries[i]);
 		}
 	}
+	if (best == RANK_NAMELESS)
+		return false;
 	if (best)
 		symbol->size = after < kallsyms->entries->len
 				       ? entries[after].address - symbol->address

@@ -37,11 +37,16 @@ static inline void machine_forget(struct machine_state *state, unsigned number)
 /** Reads the word at @address from the copy. */
 static inline bool machine_read(struct machine_state *state, uint64_t address, uint64_t *value)
 {
-	struct cursor in = state->stack;
-	cursor_bytes(&in, address - state->stack_address);
-	*value = cursor_word(&in, state->architecture->word_size);
-	state->read_past_copy |= cursor_failed(&in);
-	return !cursor_failed(&in);
+	unsigned word_size = state->architecture->word_size;
+	uint64_t offset = address - state->stack_address, size = cursor_left(&state->stack);
+	if (G_UNLIKELY(offset > size || size - offset < word_size)) {
+		state->read_past_copy = true;
+		return false;
+	}
+	struct cursor in = cursor_over(state->stack.at + offset, word_size);
+	in.big_endian = state->stack.big_endian;
+	*value = cursor_word(&in, word_size);
+	return true;
 }
 
 /** Sets the registers from a sample's, which has one for each bit of @mask. */

@@ -38,10 +38,17 @@ static gboolean insert_into(void *key, void *value, void *map)
 	return false;
 }
 
+static uint64_t new_version(void)
+{
+	static _Atomic uint64_t last;
+	return ++last;
+}
+
 struct range_map *range_map_new(const struct range_item_type *type)
 {
 	struct range_map *map = g_new0(struct range_map, 1);
 	map->ranges = g_tree_new_full(compare_ends, NULL, g_free, NULL);
+	map->version = new_version();
 	map->type = type;
 	map->references = 1;
 	return map;
@@ -70,6 +77,7 @@ static struct range_map *prepare_change(struct range_map **map)
 		range_map_unref(*map);
 		*map = copy;
 	}
+	(*map)->version = new_version();
 	memset((*map)->recent, 0, sizeof((*map)->recent));
 	return *map;
 }

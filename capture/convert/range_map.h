@@ -20,6 +20,8 @@ struct range_item_type {
 #define RANGE_MAP_RECENT 32
 
 struct range_map {
+	uint64_t version; // equal only between maps with the same contents; never 0
+
 	// Private.
 	GTree *ranges;
 	const struct range_item_type *type;

@@ -9,16 +9,27 @@
 // The entry code of ld.so, and of some C libraries, has no rules. Its calls lie this near its
 // start.
 #define ENTRY_CODE_SIZE 64
+#define FIRST_SLOTS 256
 #define MAX_VDSO_SIZE (256 * KIB)
 
 struct extent {
 	uint64_t start, size;
 };
 
+/** The rule is an index, and 0 in a free slot. */
+struct slot {
+	uint32_t offset, rule;
+};
+
 struct rule_cache {
 	const struct provider *provider;
 	void *file;
-	GHashTable *rules; // by offset
+
+	// A file has a few hundred different rules, which stay in the processor's cache if shared.
+	GPtrArray *rules;	  // from index 1
+	GHashTable *rule_indexes; // by the rule's bytes
+	struct slot *slots;	  // open addressing by offset, at most half full
+	uint32_t nr_slots, nr_used;
 
 	struct elf_identity *identity;
 	Elf *elf;
@@ -67,7 +78,12 @@ struct rule_cache *rule_cache_new(const struct provider *provider, void *file, b
 	struct rule_cache *cache = g_new0(struct rule_cache, 1);
 	cache->provider = provider;
 	cache->file = file;
-	cache->rules = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	cache->rules = g_ptr_array_new();
+	g_ptr_array_add(cache->rules, NULL);
+	cache->rule_indexes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						    (GDestroyNotify)g_bytes_unref, NULL);
+	cache->nr_slots = FIRST_SLOTS;
+	cache->slots = g_new0(struct slot, cache->nr_slots);
 	cache->identity = identity;
 	cache->stubs = g_array_new(false, false, sizeof(struct extent));
 	cache->vdso = is_vdso ? read_vdso(fd, identity->size) : NULL;
@@ -89,7 +105,9 @@ void rule_cache_free(struct rule_cache *cache)
 {
 	if (!cache)
 		return;
-	g_hash_table_unref(cache->rules);
+	g_ptr_array_unref(cache->rules);
+	g_hash_table_unref(cache->rule_indexes);
+	g_free(cache->slots);
 	elf_identity_free(cache->identity);
 	if (cache->eh_frame)
 		dwarf_cfi_end(cache->eh_frame);
@@ -169,17 +187,60 @@ static struct unwind_rule *work_out(struct rule_cache *cache, uint64_t offset,
 	return unwind_rule_bare(is_entry ? RULE_OUTERMOST : RULE_NONE);
 }
 
+/** The slot that has @offset, or the free one where it belongs. */
+static struct slot *slot_for(const struct rule_cache *cache, uint32_t offset)
+{
+	uint32_t index = offset * 0x9e3779b97f4a7c15 >> 32;
+	for (;; index++) {
+		struct slot *slot = &cache->slots[index & (cache->nr_slots - 1)];
+		if (slot->offset == offset || !slot->rule)
+			return slot;
+	}
+}
+
+static void make_room(struct rule_cache *cache)
+{
+	if (cache->nr_used == LIMIT_CACHED_RULES) {
+		cache->nr_used = 0;
+		memset(cache->slots, 0, cache->nr_slots * sizeof(struct slot));
+		g_ptr_array_set_size(cache->rules, 1);
+		g_hash_table_remove_all(cache->rule_indexes);
+	} else if (cache->nr_used == cache->nr_slots / 2) {
+		g_autofree struct slot *old = cache->slots;
+		cache->nr_slots *= 2;
+		cache->slots = g_new0(struct slot, cache->nr_slots);
+		for (uint32_t i = 0; i < cache->nr_slots / 2; i++)
+			if (old[i].rule)
+				*slot_for(cache, old[i].offset) = old[i];
+	}
+}
+
+/** Takes over @rule, and returns the index of its equal. */
+static uint32_t share_rule(struct rule_cache *cache, struct unwind_rule *rule)
+{
+	g_autoptr(GBytes) bytes = g_bytes_new_take(rule, unwind_rule_size(rule));
+	uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(cache->rule_indexes, bytes));
+	if (!index) {
+		index = cache->rules->len;
+		g_ptr_array_add(cache->rules, rule->kind == RULE_NONE ? NULL : rule);
+		g_hash_table_insert(cache->rule_indexes, g_steal_pointer(&bytes),
+				    GUINT_TO_POINTER(index));
+	}
+	return index;
+}
+
 const struct unwind_rule *rule_cache_find(struct rule_cache *cache, uint64_t offset,
 					  const struct architecture *architecture)
 {
-	if (cache->identity->machine != architecture->machine || offset > SIZE_MAX)
+	if (cache->identity->machine != architecture->machine || offset > UINT32_MAX)
 		return NULL;
-	struct unwind_rule *rule = g_hash_table_lookup(cache->rules, GSIZE_TO_POINTER(offset));
-	if (G_UNLIKELY(!rule)) {
-		if (g_hash_table_size(cache->rules) == LIMIT_CACHED_RULES)
-			g_hash_table_remove_all(cache->rules);
-		rule = work_out(cache, offset, architecture);
-		g_hash_table_insert(cache->rules, GSIZE_TO_POINTER(offset), rule);
+	struct slot *slot = slot_for(cache, offset);
+	if (G_UNLIKELY(!slot->rule)) {
+		make_room(cache);
+		slot = slot_for(cache, offset);
+		*slot = (struct slot){ offset,
+				       share_rule(cache, work_out(cache, offset, architecture)) };
+		cache->nr_used++;
 	}
-	return rule->kind == RULE_NONE ? NULL : rule;
+	return cache->rules->pdata[slot->rule];
 }

@@ -4,7 +4,7 @@
 #include "capture/convert/provider.h"
 #include "capture/convert/unwind_rule.h"
 
-#define LIMIT_CACHED_RULES 200000 // of one file; then its cache starts afresh
+#define LIMIT_CACHED_RULES 200000 // addresses of one file; then its cache starts afresh
 
 struct rule_cache;
 
@@ -12,6 +12,6 @@ struct rule_cache;
 struct rule_cache *rule_cache_new(const struct provider *provider, void *file, bool is_vdso);
 void rule_cache_free(struct rule_cache *cache);
 
-/** The rule at a file offset, or NULL. It lasts until the next call. */
+/** The rule at a file offset below 4 GiB, or NULL. It lasts until the next call. */
 const struct unwind_rule *rule_cache_find(struct rule_cache *cache, uint64_t offset,
 					  const struct architecture *architecture);

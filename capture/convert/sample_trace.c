@@ -68,8 +68,11 @@ static bool add_unwound(const struct sample_record *sample, const struct perf_ev
 	if (!machine_get(&state, architecture->pc, &pc) ||
 	    !machine_get(&state, architecture->sp, &sp))
 		return false;
-	// The kernel's own workers for a process, such as io_uring's, have no user frames.
-	if (pc || !trace->len)
+	// There are no user frames in the midst of an exec, nor in workers such as io_uring's.
+	bool is_kernel_only =
+		trace->len &&
+		(!pc || (cursor_at_end(&sample->stack) && !range_map_find(space, pc)));
+	if (!is_kernel_only)
 		unwind(&state, space, chain, trace);
 	return true;
 }

@@ -5,7 +5,19 @@ struct slot {
 	uint64_t address;
 	uint32_t frame;
 	bool is_return;
+	uint64_t context; // of its shortcut, or 0 if it can have none
 };
+
+/**
+ * Where a call to a file's address leads in the tree of stacks. Most of a stack has been seen
+ * before, and one look here spares the search for the mapping, the frame and the node.
+ */
+struct shortcut {
+	uint64_t address, context;
+	uint32_t parent, stack;
+};
+
+#define SHORTCUT_BITS 14
 
 struct held_sample {
 	struct sample sample;
@@ -23,6 +35,8 @@ struct sample_writer {
 	GQueue held; // in order of time
 	size_t held_size;
 	struct slot slots[LIMIT_STACK_DEPTH]; // innermost first
+	uint32_t shortcuts_epoch;
+	struct shortcut shortcuts[1 << SHORTCUT_BITS];
 };
 
 struct sample_writer *sample_writer_new(const struct tasks *tasks, struct kernel_code *kernel)
@@ -45,6 +59,40 @@ static uint32_t add_mark(const struct sample_writer *writer, enum frame_kind kin
 	return profile_add_frame(writer->output->profile, &(struct frame){ .kind = kind });
 }
 
+static uint64_t context_of(const struct range_map *space, const struct trace_entry *entry)
+{
+	return entry->realm == REALM_USER ? space->version << 1 | entry->is_return : 0;
+}
+
+static struct shortcut *shortcut_for(struct sample_writer *writer, uint32_t parent,
+				     uint64_t address)
+{
+	uint64_t hash = (address ^ (uint64_t)parent << 32) * 0x9e3779b97f4a7c15;
+	return &writer->shortcuts[hash >> (64 - SHORTCUT_BITS)];
+}
+
+/** Takes as much as is known off the outer end of @trace, and returns it as a stack. */
+static uint32_t take_shortcuts(struct sample_writer *writer, const struct range_map *space,
+			       struct trace *trace)
+{
+	if (writer->shortcuts_epoch != writer->output->epoch) {
+		writer->shortcuts_epoch = writer->output->epoch;
+		memset(writer->shortcuts, 0, sizeof(writer->shortcuts));
+	}
+	enum frame_kind mark = trace->len ? trace->root : FRAME_UNKNOWN;
+	uint32_t stack =
+		mark ? profile_push_frame(writer->output->profile, 0, add_mark(writer, mark)) : 0;
+	for (; trace->len; trace->len--) {
+		const struct trace_entry *entry = &trace->entries[trace->len - 1];
+		const struct shortcut *shortcut = shortcut_for(writer, stack, entry->address);
+		if (!shortcut->context || shortcut->context != context_of(space, entry) ||
+		    shortcut->address != entry->address || shortcut->parent != stack)
+			break;
+		stack = shortcut->stack;
+	}
+	return stack;
+}
+
 /** Returns 0 for JIT code. */
 static uint32_t add_user_frame(const struct sample_writer *writer, struct range_map *space,
 			       uint64_t address, bool is_return)
@@ -61,10 +109,11 @@ static uint32_t add_user_frame(const struct sample_writer *writer, struct range_
 	return profile_add_frame(writer->output->profile, &frame);
 }
 
-/** Returns how many slots it filled. */
-static uint32_t fill_slots(struct sample_writer *writer, struct range_map *space,
-			   const struct trace *trace, bool *has_jit)
+/** Returns whether any slot is in JIT code. */
+static bool fill_slots(struct sample_writer *writer, struct range_map *space,
+		       const struct trace *trace)
 {
+	bool has_jit = false;
 	struct slot *slot = writer->slots;
 	struct kernel_frame callee = { 0 };
 	for (uint32_t i = 0; i < trace->len; i++, slot++) {
@@ -73,7 +122,8 @@ static uint32_t fill_slots(struct sample_writer *writer, struct range_map *space
 		if (entry->realm == REALM_USER) {
 			slot->frame =
 				add_user_frame(writer, space, entry->address, entry->is_return);
-			*has_jit |= !slot->frame;
+			slot->context = slot->frame ? context_of(space, entry) : 0;
+			has_jit |= !slot->frame;
 		} else if (entry->realm == REALM_KERNEL) {
 			callee = kernel_code_frame(writer->kernel, entry->address,
 						   entry->is_return && !callee.is_interrupt_entry);
@@ -82,12 +132,10 @@ static uint32_t fill_slots(struct sample_writer *writer, struct range_map *space
 			slot->frame = add_mark(writer, FRAME_UNKNOWN);
 		}
 	}
-	if (!trace->len || trace->root)
-		slot++->frame = add_mark(writer, trace->len ? trace->root : FRAME_UNKNOWN);
-	return slot - writer->slots;
+	return has_jit;
 }
 
-static void write_sample(const struct sample_writer *writer, struct sample *sample,
+static void write_sample(struct sample_writer *writer, struct sample *sample,
 			 const struct slot *slots, uint32_t nr_slots, struct jit_code *jit,
 			 uint64_t time)
 {
@@ -95,7 +143,12 @@ static void write_sample(const struct sample_writer *writer, struct sample *samp
 	for (const struct slot *slot = slots + nr_slots; slot-- > slots;) {
 		uint32_t frame =
 			slot->frame ?: jit_code_frame(jit, slot->address, slot->is_return, time);
-		sample->stack = profile_push_frame(profile, sample->stack, frame);
+		uint32_t parent = sample->stack;
+		sample->stack = profile_push_frame(profile, parent, frame);
+		if (slot->context)
+			*shortcut_for(writer, parent, slot->address) =
+				(struct shortcut){ slot->address, slot->context, parent,
+						   sample->stack };
 	}
 	profile_add_sample(profile, sample);
 }
@@ -132,19 +185,19 @@ void sample_writer_release(struct sample_writer *writer, uint64_t time)
 void sample_writer_add(struct sample_writer *writer, struct sample sample,
 		       struct live_thread *thread, const struct trace *trace, uint64_t time)
 {
-	struct trace leaf;
-	if (profile_series(writer->output->profile, sample.series)->shape == SHAPE_FLAT) {
-		leaf = (struct trace){ trace->entries, MIN(trace->len, 1) };
-		trace = &leaf;
-	}
-	bool has_jit = false;
-	uint32_t nr_slots = fill_slots(writer, thread->process->space, trace, &has_jit);
-	struct jit_code *jit = has_jit ? tasks_jit(writer->tasks, thread->process) : NULL;
+	struct trace rest = *trace;
+	if (profile_series(writer->output->profile, sample.series)->shape == SHAPE_FLAT)
+		rest = (struct trace){ trace->entries, MIN(trace->len, 1) };
+	struct live_process *process = thread->process;
+	sample.stack = take_shortcuts(writer, process->space, &rest);
+	struct jit_code *jit = fill_slots(writer, process->space, &rest)
+				       ? tasks_jit(writer->tasks, process)
+				       : NULL;
 	sample.thread = tasks_thread_row(writer->tasks, thread);
 	if (jit && jit_code_has_dump(jit)) {
-		hold(writer, &sample, nr_slots, jit, time);
+		hold(writer, &sample, rest.len, jit, time);
 		sample_writer_release(writer, time);
 	} else {
-		write_sample(writer, &sample, writer->slots, nr_slots, jit, time);
+		write_sample(writer, &sample, writer->slots, rest.len, jit, time);
 	}
 }

@@ -5,6 +5,9 @@
 // A frame pointer farther than this above the stack pointer is some other value.
 #define MAX_FRAME_SIZE (64 * MIB)
 
+#define PREFETCH_SIZE (2 * KIB)
+#define CACHE_LINE_SIZE 64
+
 enum step {
 	STEP_TAKEN,
 	STEP_PAST_COPY,
@@ -242,6 +245,9 @@ void unwind(struct machine_state *state, struct range_map *space, struct cursor 
 	    struct trace *trace)
 {
 	struct walk walk = { state, state->architecture, space, .interrupted = true };
+	// Each frame's place depends on the one before, so the copy would be fetched line by line.
+	for (size_t i = 0; i < MIN(cursor_left(&state->stack), PREFETCH_SIZE); i += CACHE_LINE_SIZE)
+		__builtin_prefetch(state->stack.at + i);
 	state->stack_address = state->registers[state->architecture->sp];
 	trace->root = walk_stack(&walk, chain, trace);
 }

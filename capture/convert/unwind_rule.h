@@ -12,8 +12,8 @@
 struct recipe {
 	uint8_t target; // the caller's register that it gives
 	uint8_t base;	// a register or one of the above
-	bool in_memory;
-	uint16_t nr_ops;
+	uint16_t in_memory;
+	uint32_t nr_ops;
 	union {
 		int64_t offset;
 		const Dwarf_Op *ops; // libdw's: they last as long as its Dwarf_CFI
@@ -27,10 +27,11 @@ enum rule_kind {
 	RULE_OUTERMOST, // there is no caller
 };
 
+/** Has no padding, so that rules can be compared as bytes. */
 struct unwind_rule {
 	uint8_t kind;		 // enum rule_kind
 	uint8_t return_register; // holds the return address, once the recipes have been followed
-	uint8_t nr_recipes;
+	uint16_t nr_recipes;
 
 	/**
 	 * How far below the CFA the caller's frame pointer is saved, with the return address above
@@ -40,6 +41,11 @@ struct unwind_rule {
 	struct recipe cfa;
 	struct recipe recipes[]; // for the registers that differ in the caller
 };
+
+static inline size_t unwind_rule_size(const struct unwind_rule *rule)
+{
+	return sizeof(*rule) + rule->nr_recipes * sizeof(struct recipe);
+}
 
 // Each returns a rule that the caller frees with g_free().
 

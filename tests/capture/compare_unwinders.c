@@ -48,7 +48,8 @@ static void report_to_libdw(Dwfl *dwfl, const struct mapping *mapping)
 		const struct load_segment *segment =
 			&g_array_index(identity->segments, struct load_segment, i);
 		if (segment->offset >= mapping->offset)
-			bias = mapping->start - mapping->offset + segment->offset - segment->address;
+			bias = mapping->start - mapping->offset + segment->offset -
+			       segment->address;
 	}
 	dwfl_report_begin_add(dwfl);
 	if (dwfl_addrmodule(dwfl, mapping->start) ||
@@ -93,7 +94,8 @@ static bool libdw_agrees(Dwfl *dwfl, const struct sample_record *sample, uint64_
 							 .memory_read = read_memory,
 							 .set_initial_registers = set_registers };
 	state = (struct machine_state){
-		architectures[sample->register_abi == PERF_SAMPLE_REGS_ABI_32], .stack = sample->stack
+		architectures[sample->register_abi == PERF_SAMPLE_REGS_ABI_32],
+		.stack = sample->stack
 	};
 	machine_load_sampled(&state, sample->registers, mask);
 	state.stack_address = state.registers[state.architecture->sp];
@@ -146,7 +148,8 @@ int main(int argc, char **argv)
 			same += libdw_agrees(dwfl, &sample, event->attr.sample_regs_user, &trace);
 		}
 	}
-	printf("%.2f %.2f %u\n", 100.0 * same / MAX(total, 1), 100.0 * whole / MAX(total, 1), total);
+	printf("%.2f %.2f %u\n", 100.0 * same / MAX(total, 1), 100.0 * whole / MAX(total, 1),
+	       total);
 	dwfl_end(dwfl);
 	range_map_unref(space);
 	code_files_clear(&files);

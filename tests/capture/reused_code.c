@@ -24,8 +24,10 @@ static void emit(FILE *dump, void *code, const char name[8], uint32_t line)
 		uint64_t time, code, count, address;
 		uint32_t line, column;
 		char file[8];
-	} lines = { 2, sizeof(lines), now(CLOCK_MONOTONIC), (uintptr_t)code, 1, (uintptr_t)code,
-		    line, 0, "app.js" };
+	} lines = {
+		2, sizeof(lines), now(CLOCK_MONOTONIC), (uintptr_t)code, 1, (uintptr_t)code, line,
+		0, "app.js"
+	};
 	struct {
 		uint32_t type, size;
 		uint64_t time, pids, address, code, code_size, serial;
@@ -51,8 +53,8 @@ int main(int argc, char **argv)
 	FILE *dump = fopen(path, "w+");
 	if (argc == 1)
 		setvbuf(dump, NULL, _IONBF, 0);
-	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
-			  -1, 0);
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
 		return 1;
 	const uint32_t header[10] = { 0x4a695444, 1, sizeof(header), 62 };

@@ -71,8 +71,8 @@ void sample_self(void)
 	put_header(RECORD_ATTR, sizeof(attr));
 	put(&attr, sizeof(attr));
 	dl_iterate_phdr(put_mappings, NULL);
-	sigaction(SIGPROF, &(struct sigaction){ .sa_sigaction = put_sample, .sa_flags = SA_SIGINFO },
-		  NULL);
+	sigaction(SIGPROF,
+		  &(struct sigaction){ .sa_sigaction = put_sample, .sa_flags = SA_SIGINFO }, NULL);
 	setitimer(ITIMER_PROF, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
 }
 #endif

@@ -93,7 +93,8 @@ has_totals_of_perf() {
 }
 
 @test "a file whose recorder was killed gives its samples and a warning" {
-	run perf_record -N -e cpu-clock:u --call-graph dwarf sh -c './prog plain; kill -KILL $PPID'
+	run perf_record -N -o perf.data -e cpu-clock:u --call-graph dwarf \
+		sh -c './prog plain; kill -KILL $PPID'
 	[[ -s perf.data ]] || skip "needs perf and leave to profile"
 	run -0 opar import -o a.opar perf.data
 	contains "$output" "perf did not finish this file"

@@ -42,7 +42,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct provider provider = { &fd, pin_file, unpin_file, .open_file = open_file };
 	struct code_files files;
 	code_files_init(&files, &provider);
-	struct code_file *file = code_file_pin(&files, &(struct mapping){ OBJECT_VDSO, .path = "" });
+	struct code_file *file =
+		code_file_pin(&files, &(struct mapping){ OBJECT_VDSO, .path = "" });
 	struct range_map *space = range_map_new(&code_file_items);
 	range_map_add(&space, 0, CODE_SIZE, 0, file);
 

@@ -15,7 +15,10 @@
 #define TEXT 0xffffffff81000000
 #define MODULE 0xffffffffc0000000
 
-enum { CPU_EVENT, WAIT_EVENT };
+enum {
+	CPU_EVENT,
+	WAIT_EVENT
+};
 
 struct bench {
 	struct converter *converter;
@@ -39,8 +42,8 @@ static void unpin_file(void *user, void *file)
 static uint32_t add_object(void *user, void *path, struct profile *profile)
 {
 	((struct bench *)user)->objects_added++;
-	return profile_add_object(profile,
-				  &(struct object){ OBJECT_FILE, profile_add_string(profile, path) });
+	return profile_add_object(
+		profile, &(struct object){ OBJECT_FILE, profile_add_string(profile, path) });
 }
 
 static int open_file(void *user, void *file, enum link_role role)
@@ -70,7 +73,8 @@ static void turn_page(struct bench *bench)
 	uint32_t source = profile_add_source(profile, &(struct source){ .nr_cpus = 1 }), series[2];
 	for (unsigned i = 0; i < 2; i++)
 		series[i] = profile_add_series(profile, &(struct series){ i + 1, .source = source,
-				.shape = SHAPE_STACKS, .nr_values = 1 });
+									  .shape = SHAPE_STACKS,
+									  .nr_values = 1 });
 	converter_use_profile(bench->converter, profile, source, series);
 	g_clear_pointer(&bench->profile, profile_free);
 	bench->profile = profile;
@@ -100,8 +104,8 @@ static void set_up(struct bench *bench, const void *unused)
 	converter_add_event_id(bench->converter, WAIT_EVENT, 100 + WAIT_EVENT);
 	turn_page(bench);
 	converter_add_thread(bench->converter, 1, 1, 0, "init");
-	converter_add_mapping(bench->converter, &(struct mapping){ OBJECT_FILE, 1, 1, 0x1000, 0x3000,
-								   .path = "/init" });
+	converter_add_mapping(bench->converter, &(struct mapping){ OBJECT_FILE, 1, 1, 0x1000,
+								   0x3000, .path = "/init" });
 }
 
 static void tear_down(struct bench *bench, const void *unused)
@@ -193,8 +197,10 @@ static uint32_t symbol_of(const struct profile *profile, const struct frame *fra
 static void describe_stack(GString *text, const struct profile *profile, uint32_t stack)
 {
 	for (; stack; stack = profile_stack(profile, stack)->parent) {
-		const struct frame *frame = profile_frame(profile, profile_stack(profile, stack)->frame);
-		const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
+		const struct frame *frame =
+			profile_frame(profile, profile_stack(profile, stack)->frame);
+		const char *path =
+			profile_string(profile, profile_object(profile, frame->object)->path);
 		uint32_t name = profile_symbol(profile, symbol_of(profile, frame))->name;
 		if (!frame->object)
 			g_string_append(text, frame->kind == FRAME_UNKNOWN ? " ?" : " failed");
@@ -218,9 +224,10 @@ static void expect(struct bench *bench, const char *wanted)
 		g_assert_cmpint(sample->time % US, ==, 0);
 		g_string_append_printf(text, "%" PRId64, sample->time / US);
 		if (sample->has & SAMPLE_HAS_DURATION)
-			g_string_append_printf(text, "+%" PRId64 "*%" PRId64, sample->values[0] / US,
-					       sample->count);
-		g_string_append_printf(text, " %s",
+			g_string_append_printf(text, "+%" PRId64 "*%" PRId64,
+					       sample->values[0] / US, sample->count);
+		g_string_append_printf(
+			text, " %s",
 			profile_string(profile, profile_thread(profile, sample->thread)->name));
 		describe_stack(text, profile, sample->stack);
 		g_string_append_c(text, '|');
@@ -317,6 +324,8 @@ static void set_kallsyms(struct bench *bench)
 				   "ffffffff81000200 t never_sampled\n"
 				   "ffffffff81000300 T _etext\n"
 				   "ffffffffc0000040 t ram_write\t[ram_disk]\n"
+				   "ffffffffc0000080 t ram_exit\t[ram_disk]\n"
+				   "ffffffffc0000080 t cleanup_module\t[ram_disk]\n"
 				   "ffffffffc0002000 t bpf_prog_old\t[bpf]\n";
 	g_autoptr(GBytes) bytes = g_bytes_new_static(text, sizeof(text) - 1);
 	converter_set_kallsyms(bench->converter, bytes);
@@ -343,11 +352,12 @@ static void test_kernel(struct bench *bench, const void *unused)
 	send_kernel_symbol(bench, 5, PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 	send_sample(bench, 1, 6, MODULE + 0x2008);
 	send_sample(bench, 1, 7, TEXT + 0x400);
+	send_sample(bench, 1, 7, MODULE + 0x100);
 	send_mapping(bench, -1, 8, (struct range){ MODULE, MODULE + 0x1000 }, "/other.ko");
 	send_sample(bench, 1, 9, MODULE + 0x48);
 	finish(bench, "1 init /ram-disk.ko+48:ram_write k+200:schedule|"
 		      "2 init bpf_prog_old+8:bpf_prog_old|4 init bpf_prog_new+8:bpf_prog_new|"
-		      "6 init ?|7 init ?|9 init /other.ko+48|");
+		      "6 init ?|7 init ?|7 init /ram-disk.ko+100|9 init /other.ko+48|");
 	g_assert_cmpuint(profile_len(bench->profile, TABLE_SYMBOL), ==, 1 + 4);
 }
 
@@ -476,7 +486,8 @@ static void test_shrink(void)
 	g_assert_cmpmem(record.words, 24, ((uint64_t[]){ 1, 0, 99 }), 24);
 }
 
-#define ADD(name) g_test_add("/converter/" #name, struct bench, NULL, set_up, test_##name, tear_down)
+#define ADD(name)                                                                                  \
+	g_test_add("/converter/" #name, struct bench, NULL, set_up, test_##name, tear_down)
 
 int main(int argc, char **argv)
 {

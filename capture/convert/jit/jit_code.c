@@ -31,7 +31,7 @@ struct jit_code {
 	int map_fd;
 	uint64_t next_map_try;
 	GHashTable *unnamed; // a set of struct unnamed
-	uint64_t period; // of a jitdump: one address may have other code in each
+	uint64_t period;     // of a jitdump: one address may have other code in each
 };
 
 static gboolean unnamed_equal(const void *a, const void *b)
@@ -193,7 +193,8 @@ bool jit_code_is_ready(struct jit_code *jit, uint64_t time)
 /** Returns the offset under which @address awaits its name. */
 static uint64_t await_name(struct jit_code *jit, uint64_t address, uint64_t time)
 {
-	struct unnamed *unnamed = g_hash_table_lookup(jit->unnamed, &(struct unnamed){ address, jit->period });
+	struct unnamed *unnamed =
+		g_hash_table_lookup(jit->unnamed, &(struct unnamed){ address, jit->period });
 	if (!unnamed) {
 		if (g_hash_table_size(jit->unnamed) == LIMIT_JIT_UNNAMED)
 			return address;
