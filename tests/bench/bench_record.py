@@ -141,7 +141,7 @@ def busy_cores() -> None:
 
 
 def busy_cgroup() -> None:
-    seconds = 20
+    seconds = 60
     mounts = output("findmnt", "-nt", "cgroup2", "-o", "TARGET").split()
     group = Path(mounts[0]) / f"opar-bench-{os.getpid()}"
     group.mkdir()
@@ -156,8 +156,8 @@ def busy_cgroup() -> None:
         while "populated 1" in (group / "cgroup.events").read_text():
             time.sleep(0.05)
         group.rmdir()
-    show("busy cgroup at 99 Hz: share of the machine", 100 * cpu / seconds / os.cpu_count(), "%",
-         at_most=1)
+    show(f"busy cgroup at 99 Hz for {seconds} s: share of the machine",
+         100 * cpu / seconds / os.cpu_count(), "%", at_most=1)
     show("busy cgroup at 99 Hz: memory", peak, "MB", at_most=100)
 
 

@@ -2,7 +2,7 @@
 
 #include "capture/live/clock.h"
 
-#define FLUSH_INTERVAL SECOND
+#define FLUSH_INTERVAL (1500 * MILLISECOND) // each costs most of a KiB; the promise is 2 s
 #define SEGMENT_LIFE (60 * SECOND)
 #define SEGMENT_MEMORY (16 * MIB)
 #define MEMBER_OVERHEAD (2 * KIB)
