@@ -8,7 +8,11 @@ struct op_symbols {
 	struct op_report *report;
 	struct table keys; // a key's id is one more than its index in report->all_symbols
 	uint32_t *by_frame;
+	GHashTable *demangled;
 };
+
+/** Returns a table from the string id of each sampled symbol's mangled name to its shown name. */
+GHashTable *op_demangle_all(struct op_report *report);
 
 void op_symbols_init(struct op_symbols *symbols, struct op_report *report);
 void op_symbols_clear(struct op_symbols *symbols);

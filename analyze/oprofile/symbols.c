@@ -3,7 +3,6 @@
 
 #include "analyze/oprofile/stages.h"
 
-#include "analyze/symbols/demangle.h"
 #include "base/text.h"
 
 struct symbol_key {
@@ -24,49 +23,10 @@ const char *op_shown_path(const struct op_options *options, const char *path)
 	return options->long_names || !*text_base_name(path) ? path : text_base_name(path);
 }
 
-/** Replaces *@name with its shorter form. Each rule is applied until it changes nothing. */
-static void simplify(char **name)
-{
-	static const char *const rules[][2] = {
-		{ ", std::(?:allocator|char_traits|less|hash|equal_to|default_delete)"
-		  "(<(?:[^<>]++|(?1))*>) ?(?=>)",
-		  "" },
-		{ "\\(anonymous namespace\\)::|\\bstd::(?:__cxx11::|__1::)?", "" },
-		{ "\\bbasic_(string|string_view|[io]?f?stream|iostream|[io]?stringstream)<char>",
-		  "\\1" },
-	};
-	static GRegex *compiled[G_N_ELEMENTS(rules)];
-
-	for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
-		if (!compiled[i])
-			compiled[i] = g_regex_new(rules[i][0], G_REGEX_RAW, 0, NULL);
-		for (;;) {
-			g_autofree char *next =
-				g_regex_replace(compiled[i], *name, -1, 0, rules[i][1], 0, NULL);
-			if (!next || strlen(next) >= strlen(*name))
-				break;
-			g_free(*name);
-			*name = g_steal_pointer(&next);
-		}
-	}
-}
-
-static const char *shown_name(struct op_report *report, const char *linkage_name)
-{
-	if (report->options.demangling == OP_DEMANGLE_NONE)
-		return linkage_name;
-	g_autofree char *name = symbol_demangle_whole(linkage_name);
-	if (!name)
-		return linkage_name;
-	if (report->options.demangling == OP_DEMANGLE_SMART)
-		simplify(&name);
-	g_autofree char *clean = text_clean(name);
-	return op_report_keep(report, clean);
-}
-
-static struct op_symbol *symbol_new(struct op_report *report, uint32_t frame,
+static struct op_symbol *symbol_new(const struct op_symbols *symbols, uint32_t frame,
 				    uint32_t routine_index)
 {
+	struct op_report *report = symbols->report;
 	const struct analysis *analysis = report->analysis;
 	const struct profile *profile = analysis->profile;
 	const struct routine *routine = &analysis->routines[routine_index];
@@ -85,7 +45,8 @@ static struct op_symbol *symbol_new(struct op_report *report, uint32_t frame,
 	if (frame && analysis->names[frame].symbol) {
 		const struct symbol *row = profile_symbol(profile, analysis->names[frame].symbol);
 		symbol->linkage_name = analysis_text(analysis, row->name);
-		symbol->name = shown_name(report, symbol->linkage_name);
+		symbol->name = g_hash_table_lookup(symbols->demangled, GUINT_TO_POINTER(row->name))
+				       ?: symbol->linkage_name;
 		symbol->address = symbol->offset = row->offset;
 		symbol->size = row->size;
 		object_facts_address(object_facts_at(analysis->objects, object), row->offset,
@@ -104,6 +65,7 @@ static struct op_symbol *symbol_new(struct op_report *report, uint32_t frame,
 void op_symbols_init(struct op_symbols *symbols, struct op_report *report)
 {
 	symbols->report = report;
+	symbols->demangled = op_demangle_all(report);
 	symbols->by_frame = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
 	table_init(&symbols->keys, sizeof(struct symbol_key));
 }
@@ -111,6 +73,7 @@ void op_symbols_init(struct op_symbols *symbols, struct op_report *report)
 void op_symbols_clear(struct op_symbols *symbols)
 {
 	g_free(symbols->by_frame);
+	g_hash_table_unref(symbols->demangled);
 	table_clear(&symbols->keys);
 }
 
@@ -135,7 +98,7 @@ uint32_t op_symbols_find(struct op_symbols *symbols, uint32_t frame)
 
 	uint32_t id = table_intern(&symbols->keys, &key);
 	if (id > report->all_symbols->len)
-		g_ptr_array_add(report->all_symbols, symbol_new(report, frame, routine));
+		g_ptr_array_add(report->all_symbols, symbol_new(symbols, frame, routine));
 	symbols->by_frame[frame] = id;
 	return id - 1;
 }

@@ -58,13 +58,13 @@ replay() {
 	tar czf a.tgz a
 	"$OPAR" import -o a.opar a.tgz
 	oparchive -o carried archive:./a
-	"$OPAR" export --format folded a >folded
+	"$OPAR" export --format folded a >stacks
 	rm -r a
 	for place in a.tgz a.opar carried; do
 		"${report[@]}" "archive:$place" | diff wanted -
-		"$OPAR" export --format folded "$place" | diff folded -
+		"$OPAR" export --format folded "$place" | diff stacks -
 	done
-	grep -q 'chacha_permute 99$' folded
+	grep -q 'chacha_permute 99$' stacks
 
 	run -1 opreport "archive:$SHARED/oprofile/cases/c-plain.tar.zst"
 	contains "$output" "several sessions"

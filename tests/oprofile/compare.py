@@ -22,8 +22,8 @@ def text_rows(text):
 
 def assembly_rows(text):
     """The margins and addresses. The instructions' spelling is the disassembler's own."""
-    rows = re.findall(r"^([ 0-9.]*[0-9][ 0-9.]*):\s*([0-9a-f]+):\t", text, re.M)
-    headings = re.findall(r"^[0-9a-f]{16} <.*", text, re.M)
+    rows = re.findall(r"^([ 0-9.]*[0-9][ 0-9.]*):\s*([0-9a-f]+):\t\S", text, re.M)
+    headings = re.findall(r"^[0-9a-f]{16} <.*(?=\n.*:\t\S)", text, re.M)
     lines = {*(f"{at} {counts}" for counts, at in rows), *headings}
     return [line.split() for line in sorted(lines)]
 

@@ -324,11 +324,13 @@ static bool read_entries(struct legacy *session, GArray *entries, GError **error
 
 bool legacy_read(struct legacy *session, GError **error)
 {
-	g_autoptr(GHashTable) images = session->images = images_new();
-	g_autoptr(GPtrArray) remarks = session->remarks = g_ptr_array_new_with_free_func(g_free);
-	g_autofree struct recent_key *recent_keys = session->recent_keys =
-		g_new0(struct recent_key, 1 << RECENT_KEY_BITS);
+	g_autoptr(GHashTable) images = images_new();
+	g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
+	g_autofree struct recent_key *recent_keys = g_new0(struct recent_key, 1 << RECENT_KEY_BITS);
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
+	session->images = images;
+	session->remarks = remarks;
+	session->recent_keys = recent_keys;
 	g_array_set_clear_func(entries, entry_clear);
 	if (!list_entries(session, entries, error) || !read_entries(session, entries, error))
 		return false;
