@@ -11,6 +11,7 @@
 #include "base/version.h"
 
 #define KEY_LENGTH 64
+#define CACHE_VERSION 2 // raised when the same files come to give other answers
 
 /** Begins an entry. */
 struct seal {
@@ -27,9 +28,9 @@ static struct seal seal_of(const char *key, const void *content, size_t size)
 {
 	struct stat program = { 0 };
 	stat("/proc/self/exe", &program);
-	g_autofree char *build =
-		g_strdup_printf("%s %jd %jd.%ld", OPAR_VERSION, (intmax_t)program.st_size,
-				(intmax_t)program.st_mtim.tv_sec, program.st_mtim.tv_nsec);
+	g_autofree char *build = g_strdup_printf(
+		"%d %s %jd %jd.%ld", CACHE_VERSION, OPAR_VERSION, (intmax_t)program.st_size,
+		(intmax_t)program.st_mtim.tv_sec, program.st_mtim.tv_nsec);
 	return (struct seal){ libdeflate_crc32(libdeflate_crc32(0, (const void *)key, strlen(key)),
 					       content, size),
 			      g_str_hash(build) };

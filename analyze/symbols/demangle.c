@@ -67,7 +67,8 @@ static bool demangle_into(const char *symbol, int detail, struct output *output)
 		return true;
 	g_string_truncate(output->text, 0);
 	// The limit would refuse any symbol over 1024 bytes, which templates often pass.
-	int options = DMGL_ANSI | detail | (strlen(symbol) <= 8192 ? DMGL_NO_RECURSE_LIMIT : 0);
+	int options = DMGL_ANSI | DMGL_PARAMS | detail |
+		      (strlen(symbol) <= 8192 ? DMGL_NO_RECURSE_LIMIT : 0);
 	return cplus_demangle_v3_callback(symbol, options, append_piece, output);
 }
 
@@ -80,7 +81,8 @@ static char *demangle(const char *symbol, bool whole)
 	if (!whole)
 		bare[symbol_stem_length(bare)] = '\0';
 	struct output output = { g_string_new(NULL) };
-	bool understood = demangle_into(bare, whole ? DMGL_PARAMS : 0, &output) && output.text->len;
+	bool understood = demangle_into(bare, whole ? 0 : DMGL_VERBOSE | DMGL_RET_DROP, &output) &&
+			  output.text->len;
 	if (g_str_has_suffix(tag, "@plt"))
 		g_string_append(output.text, "@plt");
 	return g_string_free(output.text, !understood);

@@ -13,10 +13,10 @@ size_t symbol_stem_length(const char *symbol);
 bool symbol_is_mangled(const char *symbol);
 
 /**
- * Returns the qualified name, without parameters, return type or Rust's hash, which the caller
- * frees; or NULL if @symbol is not mangled. It belongs in the sandbox.
+ * Returns the name as c++filt spells it, but without return type, clone suffixes or Rust's hash,
+ * which the caller frees; or NULL if @symbol is not mangled. It belongs in the sandbox.
  */
 char *symbol_demangle(const char *symbol);
 
-/** Likewise, but whole: with parameters, return type and clone suffixes, as c++filt gives it. */
+/** Likewise, but with return type and clone suffixes. */
 char *symbol_demangle_whole(const char *symbol);

@@ -1,16 +1,19 @@
 // Names the function that a DIE stands for, the same for each of its inlined and emitted copies.
 #pragma once
 
-#include "analyze/symbols/dwarf_view.h"
-
-/** Remembers where DIEs lie in their trees, which libdw does not. */
-GHashTable *die_family_new(void);
+#include "analyze/symbols/die_family.h"
 
 /** The name of a function's symbol, or NULL. */
 const char *die_linkage_name(Dwarf_Die *function);
 
-/** Returns the qualified name, which the caller frees, or NULL if the DWARF at hand has none. */
-char *die_function_name(GHashTable *family, Dwarf_Die *function);
+/**
+ * Returns the qualified name, with parameters in C++, which the caller frees; or NULL if the DWARF
+ * at hand has none. @language is that of the unit with the code, since dwz's units state none.
+ */
+char *die_function_name(GHashTable *family, Dwarf_Die *function, unsigned language);
+
+/** Whether the DWARF says enough of @function to piece its whole name together. */
+bool die_is_described(GHashTable *family, Dwarf_Die *function);
 
 /** The DIE that says where @function is defined: itself, or the type of a lambda. */
 Dwarf_Die die_definition_place(GHashTable *family, Dwarf_Die *function);

@@ -27,6 +27,7 @@ struct unit_namer {
 	// Of the present unit.
 	struct dwarf_view split;
 	Dwarf_Addr split_base;
+	unsigned language;
 	struct unit_files *own_files;
 };
 
@@ -126,7 +127,7 @@ static bool has_inherited(Dwarf_Die *die, unsigned attribute)
 
 static uint32_t add_name(struct unit_namer *namer, Dwarf_Die *die)
 {
-	g_autofree char *name = die_function_name(namer->family, die);
+	g_autofree char *name = die_function_name(namer->family, die, namer->language);
 	if (!name)
 		return 0;
 	const struct elf_symbol *alias = elf_symbols_public_alias(namer->debuginfo->symbols, name);
@@ -162,16 +163,26 @@ static uint32_t add_function(struct unit_namer *namer, Dwarf_Die *die)
 	return id;
 }
 
-// With -g1 or -gline-tables-only, some names are left unqualified, and only the symbol has more.
-static uint32_t qualify(struct unit_namer *namer, uint32_t id, const struct elf_symbol *symbol)
+/** Whether the demangled name @whole may be that of a function which DWARF calls @name. */
+static bool is_longer_name(const char *whole, const char *name)
+{
+	size_t length = strcspn(name, "<");
+	for (const char *at = whole; length && (at = memmem(at, strlen(at), name, length)); at++)
+		if ((at == whole || at[-1] == ':') && strchr("(<[", at[length]))
+			return true;
+	return false;
+}
+
+// With -g1 or -gline-tables-only, some names lack scopes and parameters, which only the symbol has.
+static uint32_t qualify(struct unit_namer *namer, uint32_t id, Dwarf_Die *die,
+			const struct elf_symbol *symbol)
 {
 	struct function function = *profile_function(namer->names, id);
-	const char *name = profile_string(namer->names, function.name);
-	if (function.linkage_name || strstr(name, "::"))
+	if (function.linkage_name || !symbol_is_mangled(symbol->name) ||
+	    die_is_described(namer->family, die))
 		return id;
 	g_autofree char *whole = symbol_demangle(symbol->name);
-	g_autofree char *ending = g_strconcat("::", name, NULL);
-	if (!whole || !strstr(whole, ending))
+	if (!whole || !is_longer_name(whole, profile_string(namer->names, function.name)))
 		return id;
 	function.name = profile_add_string(namer->names, whole);
 	return profile_add_function(namer->names, &function);
@@ -188,7 +199,7 @@ static uint32_t add_outermost_function(struct unit_namer *namer, Dwarf_Die *die)
 	// An assembler describes each alias of a function alike, so the symbol table knows better.
 	uint32_t function =
 		die_language(die) == DW_LANG_Mips_Assembler ? 0 : add_function(namer, die);
-	return function ? qualify(namer, function, symbol)
+	return function ? qualify(namer, function, die, symbol)
 			: elf_symbol_add_function(symbols, symbol, namer->names);
 }
 
@@ -278,6 +289,7 @@ void unit_namer_run(struct unit_namer *namer, Dwarf_Off offset, const uint64_t *
 	find_lines(namer, addresses, count, places);
 	if (unit_is_skeleton(&unit))
 		enter_split_unit(namer, &unit);
+	namer->language = die_language(&unit);
 	find_functions(namer, &unit, addresses, count, places);
 
 	// With LTO or dwz, units refer to each other, so what was learnt is kept for a while.

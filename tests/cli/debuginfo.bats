@@ -235,18 +235,31 @@ split_off_debug_file() {
 }
 
 @test "C++ names are qualified, and the same inlined or not" {
+	box="geometry::Box<unsigned int>"
+	hidden="geometry::(anonymous namespace)::Hidden::both_ways(unsigned int)"
 	for compiler in g++ clang++; do
 		$compiler -O2 -g -o prog "$SOURCES/shapes.cpp"
 		oracle agree prog
 		run oracle names prog
-		has_chain "geometry::Box<unsigned int>::volume;geometry::Box<unsigned int>::area"
-		has_chain "geometry::(anonymous namespace)::Hidden::both_ways"
-		has_chain "geometry::internal;geometry::(anonymous namespace)::Hidden::both_ways"
-		[[ $(grep -c '^geometry::internal.*::operator()$' <<<"$output") == 2 ]]
+		has_chain "$box::volume() const;$box::area() const"
+		has_chain "$hidden"
+		has_chain "geometry::internal(unsigned int);$hidden"
+		[[ $(grep -c '^geometry::internal(.*::operator()(unsigned int) const$' <<<"$output") == 2 ]]
 	done
 	for compiler in g++ clang++; do
 		$compiler -O2 -g1 -o prog "$SOURCES/shapes.cpp"
-		contains "$(oracle names prog)" "geometry::internal;both_ways"
+		contains "$(oracle names prog)" "geometry::internal(unsigned int);both_ways"
+	done
+}
+
+@test "C++ overloads are spelt as c++filt spells them, from DWARF or symbols" {
+	for command in g++ "g++ -flto" clang++; do
+		$command -g -o prog "$SOURCES/overloads.cpp"
+		nm prog | sed -En 's/.* [tTW] (_Z.*|main|plain)$/\1/p' | c++filt | sed 's/^void //' | sort -u >wanted
+		strip --strip-debug -o bare prog
+		for file in prog bare; do
+			COUNT=2000 oracle names prog binary=$file | grep -v ^_ | sort | diff wanted -
+		done
 	done
 }
 

@@ -46,7 +46,7 @@ GCOV=$SEEDS/import_gcov/lines
 
 @test "systemtap: every form of frame is read" {
 	same "$(stacks "$STAP")" "main;[unnamed in libz.so.1] 2
-main;app::load;fs_read;do_read 7"
+main;app::load();fs_read;do_read 7"
 	run -0 opar import -o out.opar "$STAP"
 	contains "$output" "skipped 1 lines"
 }

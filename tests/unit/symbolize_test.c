@@ -102,17 +102,18 @@ static void test_stored_locations(void)
 	location = add_call(profile, "as given", "_Z1fv", location);
 	location = add_call(profile, NULL, "_Zbroken", location);
 	expect(profile, (struct frame){ .kind = FRAME_NAMED, .location = location },
-	       "_Zbroken as given ns::outer");
+	       "_Zbroken as given ns::outer(int)");
 }
 
 static void test_demangling(void)
 {
 	static const char *const pairs[][2] = {
 		{ "_ZNSt6vectorIiSaIiEE9push_backERKi",
-		  "std::vector<int, std::allocator<int> >::push_back" },
-		{ "_Z3maxIiET_S0_S0_.constprop.0.isra.0", "max<int>" },
-		{ "_ZN2ns1fEv@plt", "ns::f@plt" },
-		{ "_ZN2ns1fEv@@LIB_1", "ns::f" },
+		  "std::vector<int, std::allocator<int> >::push_back(int const&)" },
+		{ "_Z3maxIiET_S0_S0_.constprop.0.isra.0", "max<int>(int, int)" },
+		{ "_ZN2ns1fEv@plt", "ns::f()@plt" },
+		{ "_ZN2ns1fEv@@LIB_1", "ns::f()" },
+		{ "_ZNK1A1fIPFivEEEvT_.cold", "A::f<int (*)()>(int (*)()) const" },
 		{ "_ZN3std2rt10lang_start17h0123456789abcdefE.llvm.123", "std::rt::lang_start" },
 		{ "_RNvCs1234_5crate4main", "crate::main" },
 		{ "main", NULL },
