@@ -36,6 +36,7 @@ bool record_queue_pop(struct record_queue *queue, uint64_t time, struct queued_r
 		hole = child;
 	}
 	heap[hole] = last;
+	__builtin_prefetch(heap[0].bytes);
 	return true;
 }
 

@@ -5,7 +5,7 @@
 // A frame pointer farther than this above the stack pointer is some other value.
 #define MAX_FRAME_SIZE (64 * MIB)
 
-#define PREFETCH_SIZE (2 * KIB)
+#define PREFETCH_SIZE (4 * KIB)
 #define CACHE_LINE_SIZE 64
 
 enum step {
@@ -31,7 +31,7 @@ static const struct unwind_rule *rule_at(const struct walk *walk, const struct r
 }
 
 /** The signature fills the bits above the address, of which kernels have 48 or fewer. */
-static uint64_t strip_signature(const struct walk *walk, uint64_t address)
+static inline uint64_t strip_signature(const struct walk *walk, uint64_t address)
 {
 	static const uint8_t address_bits[] = { 48, 47, 42, 39 };
 	if (!walk->architecture->signs_return_addresses)
@@ -121,6 +121,37 @@ static enum step step_by_rule(struct walk *walk, const struct unwind_rule *rule)
 	return STEP_TAKEN;
 }
 
+/** Does what step_by_rule() would for the usual 64-bit frame, with one check of the bounds. */
+static bool step_quickly(struct walk *walk, const struct unwind_rule *rule)
+{
+	struct machine_state *state = walk->state;
+	const struct architecture *architecture = walk->architecture;
+	uint64_t cfa, *registers = state->registers;
+	if (!rule->nr_saved_words || architecture->word_size != sizeof(uint64_t) ||
+	    state->stack.big_endian || walk->sp_is_guessed ||
+	    !machine_get(state, rule->cfa.base, &cfa))
+		return false;
+	cfa += rule->cfa.offset;
+	uint64_t top = cfa - state->stack_address;
+	if (cfa <= registers[architecture->sp] || top > cursor_left(&state->stack) ||
+	    top < rule->nr_saved_words * sizeof(uint64_t))
+		return false;
+
+	const uint8_t *above = state->stack.at + top;
+	uint64_t known = state->known;
+	registers[architecture->sp] = cfa;
+	for (const struct recipe *recipe = rule->recipes, *end = recipe + rule->nr_recipes;
+	     recipe < end; recipe++) {
+		uint64_t value;
+		memcpy(&value, above + recipe->offset, sizeof(value));
+		registers[recipe->target] = le64toh(value);
+		known |= (uint64_t)1 << recipe->target;
+	}
+	state->known = known;
+	registers[architecture->pc] = strip_signature(walk, registers[rule->return_register]);
+	return true;
+}
+
 static enum step step_by_frame_pointer(struct walk *walk)
 {
 	struct machine_state *state = walk->state;
@@ -168,7 +199,7 @@ static bool step_by_link_register(struct walk *walk)
 static enum step step(struct walk *walk, const struct unwind_rule *rule)
 {
 	if (rule) {
-		enum step result = step_by_rule(walk, rule);
+		enum step result = step_quickly(walk, rule) ? STEP_TAKEN : step_by_rule(walk, rule);
 		if (result != STEP_FAILED || !rule->frame_record)
 			return result;
 	} else if (step_by_link_register(walk)) {

@@ -64,6 +64,22 @@ static uint32_t find_frame_record(const struct unwind_rule *rule,
 	return points_there ? depth : 0;
 }
 
+static uint8_t count_saved_words(const struct unwind_rule *rule,
+				 const struct architecture *architecture)
+{
+	if (rule->kind != RULE_CALL || rule->cfa.base >= MAX_REGISTERS || rule->cfa.in_memory ||
+	    !saved_depth(rule, rule->return_register))
+		return 0;
+	uint32_t deepest = 0;
+	for (unsigned i = 0; i < rule->nr_recipes; i++) {
+		uint32_t depth = saved_depth(rule, rule->recipes[i].target);
+		if (!depth || depth % architecture->word_size)
+			return 0;
+		deepest = MAX(deepest, depth / architecture->word_size);
+	}
+	return deepest <= UINT8_MAX ? deepest : 0;
+}
+
 static struct unwind_rule *from_frame(Dwarf_Frame *frame, const struct architecture *architecture)
 {
 	bool is_signal;
@@ -98,6 +114,7 @@ static struct unwind_rule *from_frame(Dwarf_Frame *frame, const struct architect
 	}
 	struct unwind_rule *rule = assemble(&head, recipes);
 	rule->frame_record = find_frame_record(rule, architecture);
+	rule->nr_saved_words = count_saved_words(rule, architecture);
 	return rule;
 }
 

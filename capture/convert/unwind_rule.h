@@ -31,7 +31,13 @@ enum rule_kind {
 struct unwind_rule {
 	uint8_t kind;		 // enum rule_kind
 	uint8_t return_register; // holds the return address, once the recipes have been followed
-	uint16_t nr_recipes;
+	uint8_t nr_recipes;
+
+	/**
+	 * In the usual rule, the return address and every other register are in so many words
+	 * below the CFA, which is a register plus an offset. Otherwise 0.
+	 */
+	uint8_t nr_saved_words;
 
 	/**
 	 * How far below the CFA the caller's frame pointer is saved, with the return address above

@@ -92,6 +92,12 @@ has_totals_of_perf() {
 	between "$(stack_share perf.data 'descend|impostor')" 0 0
 }
 
+@test "a program that is replaced while it is recorded lends no names to the one before" {
+	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/capture/awkward_stacks.c"
+	perf_record -N -e cpu-clock:u sh -c './prog deep; mv next prog; ./prog deep'
+	between "$(stack_share perf.data successor)" 30 70
+}
+
 @test "a file whose recorder was killed gives its samples and a warning" {
 	run perf_record -N -o perf.data -e cpu-clock:u --call-graph dwarf \
 		sh -c './prog plain; kill -KILL $PPID'

@@ -14,6 +14,10 @@ struct file {
 	const char *obstacle;	// why no file can stand for it, or NULL
 };
 
+struct inode {
+	uint64_t number, generation;
+};
+
 struct perf_files {
 	const struct perf_header *header;
 	const struct import_options *options;
@@ -22,7 +26,8 @@ struct perf_files {
 	struct object_finder *finder;
 	struct this_machine machine;
 	GHashTable *by_identity;
-	GBytes *symbols;	   // the user's listing of the kernel, or NULL
+	GHashTable *last_inodes; // by describe_place(): the last struct inode that was mapped there
+	GBytes *symbols;	 // the user's listing of the kernel, or NULL
 	struct file_index *others; // all that is in the named places; made on first use
 };
 
@@ -34,6 +39,37 @@ static void file_free(void *data)
 	g_free(file);
 }
 
+static char *describe_place(const struct mapping *mapping)
+{
+	return g_strdup_printf("%x:%x %s", mapping->major, mapping->minor, mapping->path);
+}
+
+static GHashTable *find_last_inodes(struct cursor in)
+{
+	GHashTable *last = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	struct record record;
+	struct mapping mapping;
+	while (perf_record_next(&in, &record)) {
+		if (record.type != PERF_RECORD_MMAP2 || !mapping_record_decode(&record, &mapping) ||
+		    !mapping.inode)
+			continue;
+		struct inode inode = { mapping.inode, mapping.inode_generation };
+		g_hash_table_insert(last, describe_place(&mapping),
+				    g_memdup2(&inode, sizeof(inode)));
+	}
+	return last;
+}
+
+/** perf reads build IDs when it ends, so its list says nothing of a file that was replaced. */
+static bool was_replaced(const struct perf_files *files, const struct mapping *mapping)
+{
+	g_autofree char *place = describe_place(mapping);
+	const struct inode *last = g_hash_table_lookup(files->last_inodes, place);
+	return last &&
+	       (last->number != mapping->inode || (last->generation && mapping->inode_generation &&
+						   last->generation != mapping->inode_generation));
+}
+
 struct perf_files *perf_files_new(const struct perf_header *header, int fd,
 				  const struct import_options *options, struct feedback *feedback,
 				  GError **error)
@@ -41,6 +77,7 @@ struct perf_files *perf_files_new(const struct perf_header *header, int fd,
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
 	*files = (struct perf_files){ header, options, feedback };
 	files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free);
+	files->last_inodes = find_last_inodes(header->data);
 	if (!options->no_local_files)
 		files->machine = this_machine_compare(header, fd);
 	if (options->symbols) {
@@ -59,6 +96,7 @@ void perf_files_free(struct perf_files *files)
 	g_clear_pointer(&files->others, file_index_free);
 	g_clear_pointer(&files->symbols, g_bytes_unref);
 	g_hash_table_unref(files->by_identity);
+	g_hash_table_unref(files->last_inodes);
 	g_free(files);
 }
 
@@ -119,7 +157,7 @@ static char *find_build_id(const struct perf_files *files, const struct mapping 
 	    g_str_has_suffix(files->header->architecture ?: "", "64"))
 		path = "[vdso32]";
 	const char *id = g_hash_table_lookup(files->header->build_ids, path);
-	return id && *id ? g_strdup(id) : NULL;
+	return id && *id && !was_replaced(files, mapping) ? g_strdup(id) : NULL;
 }
 
 static char *describe_inode(const struct mapping *mapping)
