@@ -3,12 +3,12 @@
 # make test       runs the tests; TESTS="tests/cli/report.bats ..." picks some
 # make lint       runs the formatters' checks and the linters; `make format` reformats
 # make bench      measures opar beside its peers
-# SANITIZE=1 builds with ASan and UBSan, in build/sanitize. WERROR=1 makes warnings errors.
+# SANITIZE=1 builds with clang's ASan and UBSan, in build/sanitize. WERROR=1 makes warnings errors.
 # Folders with rules of their own keep them in a rules.mk.
 
 PREFIX ?= /usr/local
 BUILD ?= build$(if $(SANITIZE),/sanitize)
-CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
+CFLAGS ?= $(if $(SANITIZE),-O0,-O2) -g
 
 FOLDERS := $(wildcard base archive capture analyze formats cli)
 LIBRARIES := glib-2.0 libarchive libdw libelf libxml-2.0 jansson libzstd nettle capstone \
@@ -23,7 +23,9 @@ LIBRARY_LIBS = $(eval LIBRARY_LIBS := $(shell pkg-config --libs $(LIBRARIES)))$(
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 ifdef SANITIZE
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# With coverage counters, so that the fuzz targets link against the same objects.
+CC = clang
+SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 endif
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote . -iquote $(BUILD)/generated \
 	$(LIBRARY_CFLAGS) $(CPPFLAGS)
@@ -74,7 +76,7 @@ $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(LIBRARY_OBJECTS)
 test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 
 test: $(BUILD)/packages-installed
-	@scripts/need-packages $(wildcard packages/test*.txt)
+	@scripts/need-packages $(wildcard packages/test*.txt) $(if $(SANITIZE),packages/lint.txt)
 	@$(MAKE) --no-print-directory $(PARALLEL) test-programs
 	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run $(TESTS)
 

@@ -4,14 +4,14 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*_fuzz.c)
 FUZZ_PROGRAMS := $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
 # FUZZ="NAME ..." picks targets. Each runs a fixed number of inputs from a fixed seed, or else for
-# FUZZ_SECONDS with a corpus that is kept in build/fuzz.
+# FUZZ_SECONDS, optimized, with a corpus that is kept.
+FUZZ_BUILD = build/$(if $(FUZZ_SECONDS),fuzz,sanitize)
 fuzz: | $(BUILD)/packages-installed
 	@scripts/need-packages packages/lint.txt
-	@$(MAKE) --no-print-directory $(PARALLEL) fuzz-programs BUILD=build/fuzz CC='$(FUZZ_CC)' \
-		SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link'
-	@FUZZ_SECONDS=$(FUZZ_SECONDS) tests/fuzz/run build/fuzz $(FUZZ)
+	@$(MAKE) --no-print-directory $(PARALLEL) fuzz-programs BUILD=$(FUZZ_BUILD) SANITIZE=1 \
+		$(if $(FUZZ_SECONDS),CFLAGS='-O1 -g')
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) tests/fuzz/run $(FUZZ_BUILD) $(FUZZ)
 
-FUZZ_CC ?= clang
 fuzz-programs: $(FUZZ_PROGRAMS)
 
 $(FUZZ_PROGRAMS): %: %.o $(LIBRARY_OBJECTS)
