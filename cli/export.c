@@ -32,11 +32,11 @@ static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0, "One of those listed below" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
 	{ "weight", OPTION_WEIGHT, NULL, 0, "Count in the event's unit, not in samples" },
-	{ "inverted", OPTION_INVERTED, NULL, 0, "svg, folded: start from the sampled functions" },
+	{ "inverted", OPTION_INVERTED, NULL, 0, "svg, folded, grafana: start from the leaves" },
 	{ "baseline", OPTION_BASELINE, "ARCHIVE", 0, "svg, html: show what changed since ARCHIVE" },
-	{ "title", OPTION_TITLE, "TEXT", 0, "svg, html: the heading" },
+	{ "title", OPTION_TITLE, "TEXT", 0, "svg, html, speedscope, firefox: the heading" },
 	{ "top", OPTION_TOP, "N", 0, "openmetrics, html: how many functions to give in detail" },
-	{ "bucket", OPTION_BUCKET, "TIME", 0, "csv, ndjson: the length of a time bucket" },
+	{ "bucket", OPTION_BUCKET, "TIME", 0, "csv, ndjson: the length of a time bucket (10s)" },
 	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "html: look for source files in DIR" },
 	{ "source-map", OPTION_SOURCE_MAP, "FROM=TO", 0,
 	  "html: look under TO for source files that were built under FROM" },
@@ -123,6 +123,22 @@ static const struct argp parser = {
 	list_formats,
 };
 
+static void note_omissions(const struct export_format *format, const struct analysis *analysis)
+{
+	if (format->flags & EXPORT_ONE_EVENT && analysis->nr_events > 1)
+		feedback_note(cli_feedback(),
+			      "%s holds one event, so this is %s alone; --event picks another, "
+			      "such as %s",
+			      format->name, analysis->events[0].name, analysis->events[1].name);
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		if (format->flags & EXPORT_NO_ARCS && analysis->events[i].shape == SHAPE_ARCS &&
+		    !(i && format->flags & EXPORT_ONE_EVENT))
+			feedback_note(cli_feedback(),
+				      "this profile has arcs, which are not stacks, so %s gets their "
+				      "functions without callers; callgrind and json keep arcs",
+				      format->name);
+}
+
 static bool export(struct export_request *request, GError **error)
 {
 	const struct export_format *format = request->format;
@@ -139,11 +155,7 @@ static bool export(struct export_request *request, GError **error)
 		return false;
 	request->options.baseline = request->baseline.analysis;
 	const struct analysis *analysis = request->reading.analysis;
-	if (format->flags & EXPORT_ONE_EVENT && analysis->nr_events > 1)
-		feedback_note(cli_feedback(),
-			      "%s holds one event, so this is %s alone; --event picks another, "
-			      "such as %s",
-			      format->name, analysis->events[0].name, analysis->events[1].name);
+	note_omissions(format, analysis);
 	return format->write(analysis, &request->options, output.file, error) &&
 	       output_finish(&output, error);
 }

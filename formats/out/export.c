@@ -1,14 +1,12 @@
 #include "formats/out/export.h"
 
+#include "base/error.h"
+
 const struct export_format *const *export_formats(void)
 {
 #define X(name) &export_##name,
-	const struct export_format *all[] = { EXPORT_FORMATS(X) };
+	static const struct export_format *const formats[] = { EXPORT_FORMATS(X) NULL };
 #undef X
-	static const struct export_format *formats[G_N_ELEMENTS(all) + 1];
-	for (size_t i = 0, count = 0; i < G_N_ELEMENTS(all); i++)
-		if (all[i])
-			formats[count++] = all[i];
 	return formats;
 }
 
@@ -18,4 +16,19 @@ const struct export_format *export_find(const char *name)
 		if (g_str_equal((*format)->name, name))
 			return *format;
 	return NULL;
+}
+
+int64_t export_period(const struct analysis *analysis, const struct event *event)
+{
+	const struct series *series = profile_series(analysis->profile, event->series);
+	if (series->period && series->nr_values == 1)
+		return (int64_t)MIN(series->period, INT64_MAX);
+	return event->total.samples > 0 ? MAX(event->total.weight / event->total.samples, 1) : 1;
+}
+
+bool export_refuse_negative(const char *format, GError **error)
+{
+	return fail(error, ERROR_UNSUPPORTED,
+		    "this profile has negative amounts, which %s cannot hold; pprof and csv can",
+		    format);
 }

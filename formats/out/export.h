@@ -20,6 +20,7 @@ enum export_flag {
 	EXPORT_BINARY = 1 << 0,	      // not for a terminal
 	EXPORT_ONE_EVENT = 1 << 1,    // holds the first selected event only
 	EXPORT_DIFFERENTIAL = 1 << 2, // takes a baseline
+	EXPORT_NO_ARCS = 1 << 3,      // is made of stacks, so of a profile of arcs it has self costs only
 };
 
 struct export_format {
@@ -37,7 +38,7 @@ struct export_format {
 	X(json) X(folded) X(svg) X(html) X(gmon) X(pprof) X(speedscope) X(firefox) X(callgrind)    \
 		X(cachegrind) X(grafana) X(openmetrics) X(csv) X(ndjson)
 
-#define X(name) extern const struct export_format export_##name __attribute__((weak));
+#define X(name) extern const struct export_format export_##name;
 EXPORT_FORMATS(X)
 #undef X
 
@@ -46,3 +47,15 @@ const struct export_format *const *export_formats(void);
 
 /** The format called @name, or NULL. */
 const struct export_format *export_find(const char *name);
+
+/** The one number that stands for @cost where a format has room for no more. */
+static inline int64_t export_amount(const struct export_options *options, struct cost cost)
+{
+	return options->weight ? cost.weight : cost.samples;
+}
+
+/** How much of @event's unit a sample stands for: as it was asked for, or else on average. */
+int64_t export_period(const struct analysis *analysis, const struct event *event);
+
+/** Fails with ERROR_UNSUPPORTED, for a @format that has no negative amounts. */
+bool export_refuse_negative(const char *format, GError **error);

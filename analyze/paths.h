@@ -1,0 +1,55 @@
+// Stacks as users see them: with inlined calls as steps, and equal if they differ only by address.
+#pragma once
+
+#include "analyze/analysis.h"
+
+/** A path is the id of its last node. Parents come first, and 0 is the parent of the outermost. */
+struct path_node {
+	uint32_t parent;
+	uint32_t step; // a routine or, by site, a site
+};
+
+struct paths {
+	struct table nodes; // of the stacks that were asked for
+
+	// Private.
+	const struct analysis *analysis;
+	bool by_site;
+	uint32_t *of_stack;
+	GArray *pending;
+};
+
+/** With @by_site, stacks that differ by address stay apart. */
+void paths_init(struct paths *paths, const struct analysis *analysis, bool by_site);
+void paths_clear(struct paths *paths);
+typedef struct paths Paths;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Paths, paths_clear)
+
+/** The path of @stack, which is never 0. */
+uint32_t paths_add(struct paths *paths, uint32_t stack);
+
+static inline const struct path_node *paths_node(const struct paths *paths, uint32_t path)
+{
+	return (const struct path_node *)paths->nodes.rows + path;
+}
+
+/** Each routine's text, from which a path's is put together many times over. */
+struct path_speller {
+	const struct paths *paths; // by routine
+	char separator;
+
+	// Private.
+	struct path_word *words;
+	GStringChunk *bytes;
+	GString *text;
+};
+
+/** Routines are spelt by name, with a colon for any @separator in it, or else by their index. */
+void path_speller_init(struct path_speller *speller, const struct paths *paths, char separator,
+		       bool by_name);
+void path_speller_clear(struct path_speller *speller);
+typedef struct path_speller PathSpeller;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PathSpeller, path_speller_clear)
+
+/** The steps of @path, outermost first. The text holds until the next call. */
+const char *path_spell(struct path_speller *speller, uint32_t path);

@@ -1,0 +1,31 @@
+// Rows for spreadsheets and databases, as CSV with a header.
+#include "formats/out/csv_field.h"
+#include "formats/out/records.h"
+#include "formats/out/scalars.h"
+
+static void write_record(FILE *out, const struct field fields[NR_RECORD_FIELDS])
+{
+	for (int i = 0; i < NR_RECORD_FIELDS; i++) {
+		if (fields[i].kind == FIELD_NUMBER)
+			write_integer(out, fields[i].number);
+		else if (fields[i].kind != FIELD_NULL)
+			csv_write_text(out, fields[i].text);
+		fputc_unlocked(i + 1 < NR_RECORD_FIELDS ? ',' : '\n', out);
+	}
+}
+
+static bool write_csv(const struct analysis *analysis, const struct export_options *options,
+		      FILE *out, GError **error)
+{
+	for (int i = 0; i < NR_RECORD_FIELDS; i++)
+		fprintf(out, "%s%c", record_field_names[i], i + 1 < NR_RECORD_FIELDS ? ',' : '\n');
+	records_write(analysis, options, write_record, out);
+	return true;
+}
+
+const struct export_format export_csv = {
+	.name = "csv",
+	.summary = "rows by time, host, process and stack, for databases",
+	.flags = EXPORT_NO_ARCS,
+	.write = write_csv,
+};

@@ -1,0 +1,33 @@
+// Rows for databases, as one JSON object a line: schemas/row.schema.json.
+#include "formats/out/records.h"
+#include "formats/out/scalars.h"
+
+static void write_record(FILE *out, const struct field fields[NR_RECORD_FIELDS])
+{
+	for (int i = 0; i < NR_RECORD_FIELDS; i++) {
+		fputc_unlocked(i ? ',' : '{', out);
+		write_quoted(out, record_field_names[i]);
+		fputc_unlocked(':', out);
+		if (fields[i].kind == FIELD_NUMBER)
+			write_integer(out, fields[i].number);
+		else if (fields[i].kind == FIELD_TEXT)
+			write_quoted(out, fields[i].text);
+		else
+			fputs_unlocked(fields[i].kind == FIELD_JSON ? fields[i].text : "null", out);
+	}
+	fputs_unlocked("}\n", out);
+}
+
+static bool write_ndjson(const struct analysis *analysis, const struct export_options *options,
+			 FILE *out, GError **error)
+{
+	records_write(analysis, options, write_record, out);
+	return true;
+}
+
+const struct export_format export_ndjson = {
+	.name = "ndjson",
+	.summary = "the same rows, as one JSON object a line",
+	.flags = EXPORT_NO_ARCS,
+	.write = write_ndjson,
+};

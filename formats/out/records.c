@@ -1,0 +1,129 @@
+#include "formats/out/records.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "analyze/flat_rows.h"
+#include "analyze/labels.h"
+
+#define SECOND 1000000000LL
+#define DEFAULT_BUCKET_SIZE (10 * SECOND)
+#define RECORDING_ID_LENGTH 16
+
+const char *const record_field_names[NR_RECORD_FIELDS] = {
+	"time",	 "host",     "labels", "process", "pid",  "thread",  "event",  "unit",
+	"stack", "function", "object", "file",	  "line", "samples", "weight", "recording",
+};
+
+// Neighbouring rows mostly share their time and labels, so the last of each is kept.
+struct recent {
+	int64_t bucket;
+	char time[64];
+	uint32_t source, labels;
+	char *json;
+};
+
+static struct field text_field(const char *text)
+{
+	return (struct field){ FIELD_TEXT, text };
+}
+
+static struct field number_field(int64_t number, bool known)
+{
+	return (struct field){ known ? FIELD_NUMBER : FIELD_NULL, .number = number };
+}
+
+static struct field time_field(struct recent *recent, int64_t bucket, bool with_fraction)
+{
+	if (bucket == TALLY_UNTIMED)
+		return (struct field){ FIELD_NULL };
+	if (bucket != recent->bucket) {
+		struct tm parts;
+		gmtime_r(&(time_t){ bucket / SECOND }, &parts);
+		size_t length = strftime(recent->time, sizeof(recent->time), "%FT%TZ", &parts) - 1;
+		if (with_fraction)
+			g_snprintf(recent->time + length, sizeof(recent->time) - length, ".%09dZ",
+				   (int)(bucket % SECOND));
+		recent->bucket = bucket;
+	}
+	return text_field(recent->time);
+}
+
+static struct field labels_field(const struct analysis *analysis, struct recent *recent,
+				 const struct flat_row *row)
+{
+	if (!recent->json || row->source != recent->source || row->labels != recent->labels) {
+		g_autoptr(GArray) labels = labels_gather(analysis, row->source, row->labels);
+		json_auto_t *object = json_object();
+		for (guint i = 0; i < labels->len; i++) {
+			const struct label_text *label = &g_array_index(labels, struct label_text, i);
+			json_object_set_new(object, label->key, json_string(label->value));
+		}
+		free(recent->json);
+		recent->json = json_dumps(object, JSON_COMPACT);
+		recent->source = row->source;
+		recent->labels = row->labels;
+	}
+	return (struct field){ FIELD_JSON, recent->json };
+}
+
+// By source: a name that it keeps when its archive is enriched, slimmed, merged or still growing.
+static GPtrArray *name_recordings(const struct profile *profile)
+{
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	for (uint32_t id = 0; id < profile_len(profile, TABLE_SOURCE); id++) {
+		const struct source *source = profile_source(profile, id);
+		g_autoptr(GString) facts = g_string_new(NULL);
+		g_string_printf(facts, "%" PRId64 "\n%s\n%s", source->start_time,
+				profile_string(profile, source->host),
+				profile_string(profile, source->target));
+		g_autofree char *digest =
+			g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts->str, -1);
+		g_ptr_array_add(names, g_strndup(digest, source->start_time ? RECORDING_ID_LENGTH : 0));
+	}
+	return names;
+}
+
+void records_write(const struct analysis *analysis, const struct export_options *options,
+		   record_write_fn write, FILE *out)
+{
+	const struct profile *profile = analysis->profile;
+	int64_t bucket_size = options->bucket_size ?: DEFAULT_BUCKET_SIZE;
+	g_auto(FlatRows) rows;
+	flat_rows_init(&rows, analysis, bucket_size);
+	g_auto(PathSpeller) speller;
+	path_speller_init(&speller, &rows.paths, ';', true);
+	g_autoptr(GPtrArray) recordings = name_recordings(profile);
+	struct recent recent = { TALLY_UNTIMED };
+	for (uint32_t id = 1; id < rows.rows.len; id++) {
+		const struct flat_row *row = table_row(&rows.rows, id);
+		struct cost cost = g_array_index(rows.costs, struct cost, id);
+		uint32_t process_id = profile_thread(profile, row->thread)->process;
+		const struct process *process = profile_process(profile, process_id);
+		const struct routine *leaf =
+			&analysis->routines[paths_node(&rows.paths, row->path)->step];
+		struct field fields[NR_RECORD_FIELDS] = {
+			time_field(&recent, row->bucket, bucket_size % SECOND),
+			text_field(analysis_text(analysis,
+						 profile_source(profile, row->source)->host)),
+			labels_field(analysis, &recent, row),
+			text_field(analysis_text(analysis, process->name)),
+			number_field(process->pid, process_id && process->pid != NUMBER_UNKNOWN),
+			text_field(analysis_command(analysis, row->thread)),
+			text_field(analysis->events[row->event].name),
+			text_field(analysis->events[row->event].unit),
+			text_field(path_spell(&speller, row->path)),
+			text_field(leaf->name),
+			text_field(leaf->object_path),
+			text_field(analysis_text(analysis, row->file)),
+			number_field(row->line, row->line),
+			number_field(cost.samples, true),
+			number_field(cost.weight, true),
+			text_field(g_ptr_array_index(recordings, row->source)),
+		};
+		write(out, fields);
+	}
+	free(recent.json);
+}

@@ -1,0 +1,31 @@
+#include "formats/out/scalars.h"
+
+#include <string.h>
+
+void write_quoted(FILE *out, const char *text)
+{
+	fputc_unlocked('"', out);
+	for (;;) {
+		// Clean text has no control characters.
+		size_t plain = strcspn(text, "\"\\");
+		fwrite_unlocked(text, 1, plain, out);
+		if (!text[plain])
+			break;
+		fputc_unlocked('\\', out);
+		fputc_unlocked(text[plain], out);
+		text += plain + 1;
+	}
+	fputc_unlocked('"', out);
+}
+
+void write_integer(FILE *out, int64_t number)
+{
+	char digits[sizeof("-9223372036854775808")], *end = digits + sizeof(digits), *at = end;
+	uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+	do
+		*--at = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (number < 0)
+		*--at = '-';
+	fwrite_unlocked(at, 1, end - at, out);
+}
