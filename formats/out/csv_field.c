@@ -10,11 +10,11 @@ void csv_write_text(FILE *out, const char *text)
 	bool quoted = formula || strpbrk(text, "\",;");
 	if (quoted)
 		fputs(formula ? "\"'" : "\"", out);
-	for (; *text; text++) {
-		if (*text == '"')
-			fputc('"', out);
-		fputc(*text, out);
+	for (const char *quote; (quote = strchr(text, '"')); text = quote + 1) {
+		fwrite_unlocked(text, 1, quote + 1 - text, out);
+		fputc_unlocked('"', out);
 	}
+	fputs_unlocked(text, out);
 	if (quoted)
 		fputc('"', out);
 }

@@ -70,6 +70,7 @@ static struct field labels_field(const struct analysis *analysis, struct recent 
 }
 
 // By source: a name that it keeps when its archive is enriched, slimmed, merged or still growing.
+// Other tools' files have none, since two of them can have the same host and time, or neither.
 static GPtrArray *name_recordings(const struct profile *profile)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -81,7 +82,8 @@ static GPtrArray *name_recordings(const struct profile *profile)
 				profile_string(profile, source->target));
 		g_autofree char *digest =
 			g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts->str, -1);
-		g_ptr_array_add(names, g_strndup(digest, source->start_time ? RECORDING_ID_LENGTH : 0));
+		bool is_ours = g_str_has_prefix(profile_string(profile, source->tool), "opar ");
+		g_ptr_array_add(names, g_strndup(digest, is_ours ? RECORDING_ID_LENGTH : 0));
 	}
 	return names;
 }
