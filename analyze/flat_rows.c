@@ -32,7 +32,8 @@ void flat_rows_init(struct flat_rows *rows, const struct analysis *analysis, int
 	struct hit_reader reader;
 	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
 		const struct hit *hit = &reader.hit;
-		const struct site *leaf = &analysis->sites[analysis_leaf_site(analysis, hit->stack)];
+		const struct site *leaf =
+			&analysis->sites[analysis_leaf_site(analysis, hit->stack)];
 		struct flat_row row = {
 			.bucket = wall_clock_bucket(analysis, hit, bucket_size),
 			.event = hit->event,

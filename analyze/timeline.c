@@ -12,10 +12,7 @@ static uint32_t find_track(const struct analysis *analysis, struct timeline *tim
 			   struct table *keys, const struct hit *hit)
 {
 	const struct thread *thread = profile_thread(analysis->profile, hit->thread);
-	struct track_key key = { hit->event,
-				 hit->source,
-				 thread->process,
-				 thread->tid,
+	struct track_key key = { hit->event, hit->source, thread->process, thread->tid,
 				 thread->tid == NUMBER_UNKNOWN ? hit->thread : 0 };
 	uint32_t index = table_intern(keys, &key) - 1;
 	if (index == timeline->tracks->len)
@@ -62,7 +59,8 @@ static void group_points(struct timeline *timeline)
 {
 	g_autoptr(GArray) mixed = timeline->points;
 	timeline->points = g_array_new(false, false, sizeof(struct timeline_point));
-	struct timeline_point *points = (void *)g_array_set_size(timeline->points, mixed->len)->data;
+	struct timeline_point *points =
+		(void *)g_array_set_size(timeline->points, mixed->len)->data;
 	struct track *tracks = (struct track *)timeline->tracks->data;
 	g_autofree size_t *next = g_new(size_t, timeline->tracks->len);
 	for (size_t i = 0, start = 0; i < timeline->tracks->len; start += tracks[i++].nr_points) {
@@ -70,7 +68,8 @@ static void group_points(struct timeline *timeline)
 		tracks[i].points = points + start;
 	}
 	for (guint i = 0; i < mixed->len; i++) {
-		const struct timeline_point *point = &g_array_index(mixed, struct timeline_point, i);
+		const struct timeline_point *point =
+			&g_array_index(mixed, struct timeline_point, i);
 		points[next[point->track]++] = *point;
 	}
 	// One event may have several series, and archives may be given in any order.

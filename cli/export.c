@@ -133,10 +133,11 @@ static void note_omissions(const struct export_format *format, const struct anal
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		if (format->flags & EXPORT_NO_ARCS && analysis->events[i].shape == SHAPE_ARCS &&
 		    !(i && format->flags & EXPORT_ONE_EVENT))
-			feedback_note(cli_feedback(),
-				      "this profile has arcs, which are not stacks, so %s gets their "
-				      "functions without callers; callgrind and json keep arcs",
-				      format->name);
+			feedback_note(
+				cli_feedback(),
+				"this profile has arcs, which are not stacks, so %s gets their "
+				"functions without callers; callgrind and json keep arcs",
+				format->name);
 }
 
 static bool export(struct export_request *request, GError **error)

@@ -20,7 +20,8 @@ enum export_flag {
 	EXPORT_BINARY = 1 << 0,	      // not for a terminal
 	EXPORT_ONE_EVENT = 1 << 1,    // holds the first selected event only
 	EXPORT_DIFFERENTIAL = 1 << 2, // takes a baseline
-	EXPORT_NO_ARCS = 1 << 3,      // is made of stacks, so of a profile of arcs it has self costs only
+	EXPORT_NO_ARCS =
+		1 << 3, // is made of stacks, so of a profile of arcs it has self costs only
 };
 
 struct export_format {
@@ -35,7 +36,8 @@ struct export_format {
 
 #define EXPORT_FORMATS(X)                                                                          \
 	X(xml)                                                                                     \
-	X(json) X(folded) X(svg) X(html) X(gmon) X(pprof) X(speedscope) X(firefox) X(callgrind)    \
+	X(json)                                                                                    \
+	X(folded) X(svg) X(html) X(gmon) X(pprof) X(speedscope) X(firefox) X(callgrind)            \
 		X(cachegrind) X(grafana) X(openmetrics) X(csv) X(ndjson)
 
 #define X(name) extern const struct export_format export_##name;

@@ -16,7 +16,12 @@
 #define MILLISECOND 1e6
 #define NONE INT64_MIN // written as null
 
-enum category { CATEGORY_OTHER, CATEGORY_USER, CATEGORY_KERNEL, CATEGORY_JIT };
+enum category {
+	CATEGORY_OTHER,
+	CATEGORY_USER,
+	CATEGORY_KERNEL,
+	CATEGORY_JIT
+};
 
 struct firefox {
 	const struct analysis *analysis;
@@ -95,7 +100,8 @@ static void write_functions(const struct analysis *analysis, FILE *out)
 	for (size_t i = 0; i < nr_routines; i++) {
 		char *file = (char *)routines[i].file;
 		if (*file && !g_hash_table_contains(files, file)) {
-			g_hash_table_insert(files, file, GUINT_TO_POINTER(g_hash_table_size(files)));
+			g_hash_table_insert(files, file,
+					    GUINT_TO_POINTER(g_hash_table_size(files)));
 			fputs(",\n", out);
 			write_quoted(out, file);
 		}
@@ -287,8 +293,8 @@ static void write_libraries(const struct analysis *analysis, FILE *out)
 		uint32_t build_id = profile_object(analysis->profile, id)->build_id;
 		fputs(id ? ",\n" : "\n", out);
 		json_write_compact(out, json_pack("{ss ss ss ss ss ss ss}", "name", name, "path",
-						  path, "debugName", name, "debugPath", path, "arch",
-						  "", "breakpadId", "", "codeId",
+						  path, "debugName", name, "debugPath", path,
+						  "arch", "", "breakpadId", "", "codeId",
 						  analysis_text(analysis, build_id)));
 	}
 	fputc(']', out);

@@ -78,12 +78,12 @@ static void add_top(GArray *gauges, const struct analysis *analysis,
 static void write_functions(FILE *out, const GArray *gauges, bool inclusive, bool weight)
 {
 	static const struct routine others = { "[other]", "", "", "" };
-	g_autofree char *name = g_strdup_printf("opar_function_%s_%s",
-						inclusive ? "inclusive" : "self",
-						weight ? "weight" : "samples");
-	g_autofree char *help = g_strdup_printf(
-		"%s in the function%s.", weight ? "Cost, in the event's unit," : "Samples",
-		inclusive ? " and in what it calls" : " itself");
+	g_autofree char *name =
+		g_strdup_printf("opar_function_%s_%s", inclusive ? "inclusive" : "self",
+				weight ? "weight" : "samples");
+	g_autofree char *help = g_strdup_printf("%s in the function%s.",
+						weight ? "Cost, in the event's unit," : "Samples",
+						inclusive ? " and in what it calls" : " itself");
 	write_family(out, name, help);
 	for (guint i = 0; i < gauges->len; i++) {
 		const struct gauge *gauge = &g_array_index(gauges, struct gauge, i);
@@ -113,7 +113,8 @@ static void write_totals(FILE *out, const struct analysis *analysis)
 		  analysis->quality.truncated },
 		{ "opar_unnamed_samples", "Samples in code without a name.",
 		  analysis->quality.unnamed },
-		{ "opar_complete", "1 if no input was cut or damaged.", analysis->quality.complete },
+		{ "opar_complete", "1 if no input was cut or damaged.",
+		  analysis->quality.complete },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
 		write_family(out, facts[i].name, facts[i].help);

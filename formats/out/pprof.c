@@ -49,7 +49,10 @@ static void emit(struct pprof_writer *writer, const Pprof__Profile *part)
 		flush(writer);
 }
 
-#define MESSAGE(type, ...) { PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__ }
+#define MESSAGE(type, ...)                                                                         \
+	{                                                                                          \
+		PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__                 \
+	}
 
 /** Writes one element of the profile's repeated @field. */
 #define EMIT(writer, field, element)                                                               \
@@ -73,7 +76,8 @@ static struct load_segment segment_of(const struct analysis *analysis, const str
 {
 	const GArray *segments = object_facts_at(analysis->objects, frame->object)->segments;
 	for (guint i = 0; segments && frame->kind != FRAME_NAMED && i < segments->len; i++) {
-		const struct load_segment *segment = &g_array_index(segments, struct load_segment, i);
+		const struct load_segment *segment =
+			&g_array_index(segments, struct load_segment, i);
 		if (frame->offset - segment->offset < segment->size)
 			return *segment;
 	}
@@ -88,12 +92,11 @@ static uint64_t mapping_id(struct pprof_writer *writer, const struct load_segmen
 		return id;
 	const struct object *object = profile_object(analysis->profile, segment->object);
 	// The flags keep pprof from naming addresses again, from whatever file has that path.
-	Pprof__Mapping mapping =
-		MESSAGE(mapping, .id = table_intern(&writer->mappings, segment),
-			.memory_start = segment->address,
-			.memory_limit = segment->address + segment->size,
-			.file_offset = segment->offset, .has_functions = true, .has_filenames = true,
-			.has_line_numbers = true, .has_inline_frames = true);
+	Pprof__Mapping mapping = MESSAGE(
+		mapping, .id = table_intern(&writer->mappings, segment),
+		.memory_start = segment->address, .memory_limit = segment->address + segment->size,
+		.file_offset = segment->offset, .has_functions = true, .has_filenames = true,
+		.has_line_numbers = true, .has_inline_frames = true);
 	mapping.filename = string_index(writer, analysis_text(analysis, object->path));
 	mapping.build_id = string_index(writer, analysis_text(analysis, object->build_id));
 	EMIT(writer, mapping, &mapping);
@@ -126,7 +129,8 @@ static void write_location(struct pprof_writer *writer, uint32_t id)
 	g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, count);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct site *site = &analysis->sites[end - 1 - i];
-		lines[i] = (Pprof__Line)MESSAGE(line, function_id(writer, site->routine), site->line);
+		lines[i] =
+			(Pprof__Line)MESSAGE(line, function_id(writer, site->routine), site->line);
 		pointers[i] = &lines[i];
 	}
 	Pprof__Location location =
@@ -230,11 +234,13 @@ static void write_samples(struct pprof_writer *writer, const struct tally *tally
 					       .value = (int64_t *)tally_costs(tally, order[i]));
 		append_message(g_byte_array_set_size(sample, stack_size), &values.base);
 		GBytes *labels = labels_of(writer, key);
-		g_byte_array_append(sample, g_bytes_get_data(labels, NULL), g_bytes_get_size(labels));
+		g_byte_array_append(sample, g_bytes_get_data(labels, NULL),
+				    g_bytes_get_size(labels));
 
 		varint_append(writer->pending, SAMPLE_TAG);
 		varint_append(writer->pending, sample->len);
-		if (g_byte_array_append(writer->pending, sample->data, sample->len)->len >= FLUSH_SIZE)
+		if (g_byte_array_append(writer->pending, sample->data, sample->len)->len >=
+		    FLUSH_SIZE)
 			flush(writer);
 	}
 }
@@ -255,9 +261,10 @@ static void write_header(struct pprof_writer *writer)
 	Pprof__ValueType first;
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
-		g_autofree char *name = analysis->nr_events > 1 || g_str_equal(event->name, "samples")
-						? g_strconcat(event->name, "_samples", NULL)
-						: g_strdup("samples");
+		g_autofree char *name =
+			analysis->nr_events > 1 || g_str_equal(event->name, "samples")
+				? g_strconcat(event->name, "_samples", NULL)
+				: g_strdup("samples");
 		Pprof__ValueType samples = value_type(writer, name, "count");
 		Pprof__ValueType weight = value_type(writer, event->name, event->unit);
 		EMIT(writer, sample_type, &samples);
@@ -294,7 +301,8 @@ static bool write_pprof(const struct analysis *analysis, const struct export_opt
 	g_autoptr(Tally) tally =
 		tally_build(analysis, TALLY_THREAD | TALLY_SOURCE | TALLY_LABELS, 0);
 	g_autoptr(GByteArray) pending = g_byte_array_new();
-	g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) strings =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 	g_autofree bool *has_location = g_new0(bool, profile_len(analysis->profile, TABLE_FRAME));
 	g_autofree bool *has_function = g_new0(bool, analysis->nr_routines);

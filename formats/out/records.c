@@ -58,7 +58,8 @@ static struct field labels_field(const struct analysis *analysis, struct recent 
 		g_autoptr(GArray) labels = labels_gather(analysis, row->source, row->labels);
 		json_auto_t *object = json_object();
 		for (guint i = 0; i < labels->len; i++) {
-			const struct label_text *label = &g_array_index(labels, struct label_text, i);
+			const struct label_text *label =
+				&g_array_index(labels, struct label_text, i);
 			json_object_set_new(object, label->key, json_string(label->value));
 		}
 		free(recent->json);
