@@ -13,6 +13,7 @@
 
 #define KALLSYMS "/proc/kallsyms"
 #define NO_VMLINUX "/no-vmlinux"
+#define FNV_PRIME 0x100000001b3
 
 static void image_free(void *data)
 {
@@ -27,15 +28,27 @@ GHashTable *images_new(void)
 }
 
 static uint32_t add_object(struct legacy *session, enum object_kind kind, const char *path,
-			   uint64_t mtime)
+			   const char *instance)
 {
-	g_autofree char *instance = mtime ? g_strdup_printf("mtime %" PRIu64, mtime) : NULL;
 	struct object object = {
 		.kind = kind,
 		.path = profile_add_string(session->profile, path),
 		.instance = profile_add_string(session->profile, instance),
 	};
 	return profile_add_object(session->profile, &object);
+}
+
+/** Sessions may share an object only if the same symbols lie at the same offsets in it. */
+static char *fingerprint(const struct image *image)
+{
+	uint64_t hash = 0;
+	for (unsigned i = 0; i < image->symbols->symbols->len; i++) {
+		const struct listed_symbol *symbol =
+			&g_array_index(image->symbols->symbols, struct listed_symbol, i);
+		hash = (hash ^ (symbol->address - image->symbol_base) ^ g_str_hash(symbol->name)) *
+		       FNV_PRIME;
+	}
+	return g_strdup_printf("symbols %" PRIx64, hash);
 }
 
 static struct input *open_kallsyms(const struct legacy *session, GError **error)
@@ -62,12 +75,13 @@ static bool load_kallsyms(struct legacy *session, struct image *image, GError **
 static void describe_kallsyms(struct legacy *session, struct image *image)
 {
 	g_autoptr(GError) error = NULL;
-	// Kernels differ, so two sessions' symbols must not meet in one object.
-	g_autofree char *instance = tree_name(session->tree, session->folder);
-	image->object = add_object(session, OBJECT_KERNEL, KALLSYMS, g_str_hash(instance));
-	if (session->options->depth == DEPTH_IMAGES)
+	if (session->options->depth == DEPTH_IMAGES) {
+		image->object = add_object(session, OBJECT_KERNEL, KALLSYMS, NULL);
 		return;
+	}
 	image->has_names = load_kallsyms(session, image, &error);
+	g_autofree char *instance = image->has_names ? fingerprint(image) : NULL;
+	image->object = add_object(session, OBJECT_KERNEL, KALLSYMS, instance);
 	if (image->has_names)
 		return;
 	const char *reason =
@@ -140,8 +154,9 @@ static const struct image *find_jit(struct legacy *session, const struct sample_
 		jit = g_new0(struct image, 1);
 		jit->symbols = read_jit_symbols(fd);
 		g_hash_table_insert(session->images, g_steal_pointer(&below), jit);
+		g_autofree char *instance = fingerprint(jit);
 		if (jit->symbols->symbols->len)
-			jit->object = add_object(session, OBJECT_JIT, name, g_str_hash(shown));
+			jit->object = add_object(session, OBJECT_JIT, name, instance);
 		else
 			legacy_remark(session, "%s is skipped: it holds no JIT symbols", shown);
 	}
@@ -160,7 +175,7 @@ static void describe_anonymous(struct legacy *session, struct image *image,
 	}
 	g_autofree char *shown = g_strdup_printf("%s (tgid:%d range:%#" PRIx64 "-%#" PRIx64 ")",
 						 name->name, name->tgid, name->first, name->last);
-	image->object = add_object(session, OBJECT_ANONYMOUS, shown, 0);
+	image->object = add_object(session, OBJECT_ANONYMOUS, shown, NULL);
 }
 
 static enum object_kind kind_of(const struct image_name *name, const struct sample_file *header)
@@ -204,10 +219,13 @@ struct image *images_find(struct legacy *session, const struct sample_path *path
 	} else if (strcmp(key, KALLSYMS) == 0) {
 		describe_kallsyms(session, image);
 	} else if (strcmp(key, NO_VMLINUX) == 0) {
-		image->object = add_object(session, OBJECT_KERNEL, NO_VMLINUX, 0);
+		image->object = add_object(session, OBJECT_KERNEL, NO_VMLINUX, NULL);
+		object_mark_absent(session->profile, image->object, VERDICT_OMITTED,
+				   "OProfile was given no vmlinux");
 	} else {
+		g_autofree char *instance = g_strdup_printf("mtime %" PRIu64, mtime);
 		image->mtime = mtime;
-		image->object = add_object(session, kind_of(name, header), name->name, mtime);
+		image->object = add_object(session, kind_of(name, header), name->name, instance);
 		image->has_names = binaries_attach(session, image->object, mtime);
 	}
 	g_hash_table_insert(session->images, g_steal_pointer(&key), image);
@@ -219,7 +237,7 @@ uint32_t images_application(struct legacy *session, const struct sample_path *pa
 	g_autofree char *key = image_key(&path->app);
 	const struct image *image = g_hash_table_lookup(session->images, key);
 	return image ? image->object
-		     : add_object(session, kind_of(&path->app, NULL), path->app.name, 0);
+		     : add_object(session, kind_of(&path->app, NULL), path->app.name, NULL);
 }
 
 bool image_keeps_addresses(const struct legacy *session, const struct image *image)
