@@ -45,8 +45,10 @@ static char *fingerprint(const struct image *image)
 	for (unsigned i = 0; i < image->symbols->symbols->len; i++) {
 		const struct listed_symbol *symbol =
 			&g_array_index(image->symbols->symbols, struct listed_symbol, i);
-		hash = (hash ^ (symbol->address - image->symbol_base) ^ g_str_hash(symbol->name)) *
-		       FNV_PRIME;
+		hash = (hash ^ (symbol->address - image->symbol_base)) * FNV_PRIME;
+		// A kernel's many offsets identify it, and hashing its names too would be slow.
+		if (!image->symbol_base)
+			hash ^= g_str_hash(symbol->name);
 	}
 	return g_strdup_printf("symbols %" PRIx64, hash);
 }
