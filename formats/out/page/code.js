@@ -3,6 +3,7 @@ import { profile, unpack } from "./data.js";
 import { byId, choice, element, fill, say, typedById } from "./dom.js";
 import { baseName, percent } from "./format.js";
 import { Listing } from "./listing.js";
+import { Inputs } from "./store.js";
 
 /** @typedef {"source" | "assembly" | "both"} Mode */
 
@@ -20,7 +21,7 @@ export class CodeView {
     this.mode = null;
     /** @type {Listing | null} */
     this.listing = null;
-    this.shown = "";
+    this.inputs = new Inputs();
 
     /** @type {[string, Mode][]} */
     const modes = [
@@ -40,9 +41,7 @@ export class CodeView {
     this.annotation ??= unpack("annotation-data");
     const annotation = await this.annotation;
     const { state, narrowed } = this.store;
-    const wanted = `${state.selected} ${state.event} ${this.mode} ${narrowed}`;
-    if (wanted === this.shown) return;
-    this.shown = wanted;
+    if (!this.inputs.changed(state.selected, state.event, this.mode, narrowed)) return;
     this.fillMenu(annotation);
 
     const annotated = annotation.functions[profile.listed.indexOf(state.selected)];

@@ -3,6 +3,7 @@ import { changeLabel } from "./changes.js";
 import { profile } from "./data.js";
 import { button, byId, element, fill, withBar } from "./dom.js";
 import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
+import { Inputs } from "./store.js";
 
 const FIRST_NEIGHBOURS = 8;
 
@@ -15,15 +16,12 @@ export class Details {
     this.panel = byId("details");
     /** The function whose lists are shown in full. */
     this.unfolded = 0;
-    /** @type {unknown[]} What the panel was last made from. */
-    this.shown = [];
+    this.inputs = new Inputs();
   }
 
   render() {
     const { state, costs, comparison, hasTotals } = this.store;
-    const inputs = [state.selected, state.view, costs, comparison, this.unfolded];
-    if (inputs.every((input, i) => input === this.shown[i])) return;
-    this.shown = inputs;
+    if (!this.inputs.changed(state.selected, state.view, costs, comparison, this.unfolded)) return;
     this.panel.hidden = state.view === "recording" || !state.selected;
 
     const about = profile.functions[state.selected];

@@ -6,6 +6,7 @@ import { showTooltip, swatch, themed, typedById } from "./dom.js";
 import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
 import { Frame } from "./frames.js";
 import { ROW_HEIGHT, Rows } from "./rows.js";
+import { Inputs } from "./store.js";
 
 const NARROWEST_LABEL = 26;
 const LEGEND_OBJECTS = 5;
@@ -42,6 +43,7 @@ export class FlameView {
     this.cursor = this.root;
     this.rows = new Rows(this.root, 0, false);
     this.greatestChange = 0;
+    this.rowInputs = new Inputs();
 
     this.showDirection = choice(
       "direction",
@@ -106,18 +108,25 @@ export class FlameView {
     say("flame-notice", this.notice());
     fill(byId("legend"), this.legend());
 
-    const rows = (this.rows = new Rows(zoomed, this.canvas.clientWidth, state.fold));
-    const foldLabel = `${state.fold ? "Unfold" : "Fold"} ${rows.foldable} outer callers`;
-    say("fold", rows.foldable ? foldLabel : "");
-    if (!rows.frames[this.cursor.depth]?.includes(this.cursor)) this.cursor = zoomed;
-    this.greatestChange = rows.frames
-      .flat()
-      .reduce((most, frame) => Math.max(most, Math.abs(this.change(frame))), 0);
-    byId("flame-extent").style.height = `${rows.top(rows.frames.length)}px`;
+    const width = this.canvas.clientWidth;
+    if (this.rowInputs.changed(zoomed, width, state.fold)) this.layOut(width);
     byId("flame-status").textContent =
       `${profile.functions[this.cursor.function].name}: ${this.describe(this.cursor).join("; ")}`;
     if (moved) this.bringIntoView(zoomed);
     this.draw();
+  }
+
+  /** @param {number} width */
+  layOut(width) {
+    const { state, comparison } = this.store;
+    this.rows = new Rows(this.zoomed, width, state.fold);
+    const { frames, foldable } = this.rows;
+    say("fold", foldable ? `${state.fold ? "Unfold" : "Fold"} ${foldable} outer callers` : "");
+    byId("flame-extent").style.height = `${this.rows.top(frames.length)}px`;
+    if (!frames[this.cursor.depth]?.includes(this.cursor)) this.cursor = this.zoomed;
+    this.greatestChange = 0;
+    for (const frame of comparison ? frames.flat() : [])
+      this.greatestChange = Math.max(this.greatestChange, Math.abs(this.change(frame)));
   }
 
   notice() {

@@ -41,7 +41,8 @@ lint-page: page-tools
 format-page: page-tools
 	@npx prettier --log-level warn --write $(PAGE_SCRIPTS)
 
-test bench: page-tools
+# Without npm, the tests of the page skip.
+test bench: $(if $(shell command -v npm),page-tools)
 ifndef FILES
 lint: lint-page
 format: format-page

@@ -38,6 +38,19 @@ function findMatches(search) {
   return Uint8Array.from(profile.functions, ({ name }, i) => Number(i > 0 && matches(name)));
 }
 
+/** What something was last made from, so that it is made again only when that changes. */
+export class Inputs {
+  /** @type {unknown[]} */
+  last = [];
+
+  /** @param {...unknown} inputs */
+  changed(...inputs) {
+    const same = inputs.every((input, i) => input === this.last[i]);
+    this.last = inputs;
+    return !same;
+  }
+}
+
 export class Store {
   /**
    * @param {import("./data.js").Stacks} stacks

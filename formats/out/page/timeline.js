@@ -2,6 +2,7 @@
 import { profile } from "./data.js";
 import { button, byId, element, fill, freshContext, themed, typedById } from "./dom.js";
 import { amount, counted, percent } from "./format.js";
+import { Inputs } from "./store.js";
 
 const SAMPLES_PER_COLUMN = 8;
 const FEWEST_COLUMNS = 60;
@@ -73,6 +74,7 @@ export class Timeline {
     this.laneHeight = 0;
     /** @type {[number, number] | null} Where a drag began, and where it is. */
     this.drag = null;
+    this.inputs = new Inputs();
     this.listen();
   }
 
@@ -129,6 +131,7 @@ export class Timeline {
 
   render() {
     const { state, event, costs, narrowed } = this.store;
+    if (!this.inputs.changed(costs, state.dark, innerWidth, devicePixelRatio)) return;
     byId("timeline").hidden = !profile.timed[state.event];
     if (!profile.timed[state.event]) return;
     if (this.event !== state.event) this.nameLanes();
