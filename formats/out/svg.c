@@ -14,6 +14,9 @@
 #define ROW_HEIGHT 17
 #define CHARACTER_WIDTH 6.7 // of an 11px monospace font
 #define NARROWEST_BOX 0.1
+// Deep down, hair-thin towers would only push the rest of the picture off the screen.
+#define DEEP_ROWS 50
+#define NARROWEST_DEEP_BOX 3
 #define LONGEST_TOOLTIP_NAME 1000
 #define NEUTRAL_COLOUR 0xe2e5ea
 
@@ -56,7 +59,9 @@ static void lay_out(struct flame *flame)
 		double x = next_x[parent];
 		next_x[parent] += width;
 		next_x[node] = x;
-		if (width >= NARROWEST_BOX && (!node || flame->boxes[parent].width)) {
+		double least =
+			tree->nodes[node].depth > DEEP_ROWS ? NARROWEST_DEEP_BOX : NARROWEST_BOX;
+		if (width >= least && (!node || flame->boxes[parent].width)) {
 			flame->boxes[node] = (struct box){ x, width };
 			flame->depth = MAX(flame->depth, tree->nodes[node].depth);
 		}

@@ -49,3 +49,13 @@ box() {
 	xmllint --noout flame.svg
 	grep -F "There are no samples." flame.svg
 }
+
+@test "a hair-thin tower is cut off, and a wide one is not" {
+	tower=$(seq -f 'f%g' -s ';' 200)
+	printf 'main;%s 1\nmain 999\n' "$tower" >thin.folded
+	printf 'main;%s 100\nmain 900\n' "$tower" >wide.folded
+	opar export -f svg thin.folded >thin.svg
+	opar export -f svg wide.folded >wide.svg
+	[[ $(box thin.svg "f40 (" width) && ! $(box thin.svg "f60 (" width) ]]
+	[[ $(box wide.svg "f200 (" width) == 118.00 ]]
+}
