@@ -266,11 +266,20 @@ static bool looks_like_definition(const char *line, const char *name)
 	       (strchr(after, '{') || !strchr(after, ';'));
 }
 
-void source_file_expect_function(struct source_file *file, const char *name, uint32_t number)
+/** The word that a function's own line must have, or "" for lambdas, templates and operators. */
+static char *defining_word(const char *name)
 {
-	g_autofree char *qualified = g_strndup(name, strcspn(name, "(<"));
+	g_autofree char *qualified = g_strndup(name, strcspn(name, "("));
 	const char *colon = strrchr(qualified, ':');
 	const char *word = colon ? colon + 1 : qualified;
+	bool plain = !strstr(name, ")::") && !g_str_equal(word, "operator") &&
+		     !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")];
+	return g_strdup(plain ? word : "");
+}
+
+void source_file_expect_function(struct source_file *file, const char *name, uint32_t number)
+{
+	g_autofree char *word = defining_word(name);
 	const char *expected = source_file_text(file, number);
 	// The name's absence alone proves nothing, since a macro may have made it.
 	if (!is_in_doubt(file) || !number || !*word || (expected && strstr(expected, word)))

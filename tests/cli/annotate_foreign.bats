@@ -112,3 +112,27 @@ assemble() {
 	}
 	[[ $(lines) == "[97,98,99,100,101,102,103]" && $(lines -C 0) == "[100]" ]]
 }
+
+@test "C++ that was not edited is no mismatch, and its targets are demangled" {
+	cat >a.cc <<-'END'
+		template <class T> struct Box {
+		Box(T value) : value(value) {}
+		T get() { return value; }
+		T value;
+		};
+		int outer(int x) {
+		auto twice = [](int y) { return 2 * y; };
+		struct Local { static int run() { return 1; } };
+		return twice(Box<int>(x).get()) + Local::run();
+		}
+		int main() { return outer(0); }
+	END
+	g++ -g -fPIE -pie -o program a.cc
+	mapfile -t offsets < <(nm program | awk '/ [tTW] _Z/ { print $1 }')
+	"$BUILD/tests/annotate/sample_offsets" code.opar program "${offsets[@]}"
+	opar annotate -f json --limit 0 --source-dir . code.opar >all.json
+	jq -e '(.functions | length) == 5 and [.files[].state] == ["unverified"]' all.json
+	jq -e '[.functions[].instructions[].target_name // empty | startswith("Box<int>::get")] | any' all.json
+	sed -i '1i // moved' a.cc
+	opar annotate -f json --limit 0 --source-dir . code.opar | jq -e '.files[0].state == "mismatch"'
+}
