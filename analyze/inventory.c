@@ -34,7 +34,11 @@ static void judge(const struct analysis *analysis, struct inventory_item *item, 
 		item->holding = HOLDING_OMITTED;
 	} else {
 		item->holding = HOLDING_MISSING;
-		if (!*item->reason && !analysis->quality.complete)
+		if (!*item->reason &&
+		    profile_object(analysis->profile, item->object)->kind == OBJECT_ANONYMOUS)
+			item->reason =
+				"this is executable memory that no file or JIT map describes";
+		else if (!*item->reason && !analysis->quality.complete)
 			item->reason = "the archive ends before its copy";
 	}
 }

@@ -15,14 +15,15 @@ struct command {
 
 #define OPAR_COMMANDS(X)                                                                           \
 	X(record)                                                                                  \
-	X(report) X(annotate) X(diff) X(export) X(import) X(info) X(verify) X(enrich) X(slim)      \
-		X(merge) X(extract) X(count) X(events)
+	X(report)                                                                                  \
+	X(annotate) X(diff) X(export) X(import) X(info) X(verify) X(enrich) X(slim) X(merge)       \
+		X(extract) X(count) X(events)
 
 // Run under their own names, through links to opar.
 #define OPROFILE_COMMANDS(X)                                                                       \
 	X(operf) X(ocount) X(ophelp) X(opreport) X(opannotate) X(oparchive) X(opimport) X(opgprof)
 
-#define X(name) extern const struct command command_##name __attribute__((weak));
+#define X(name) extern const struct command command_##name;
 OPAR_COMMANDS(X)
 OPROFILE_COMMANDS(X)
 #undef X

@@ -24,7 +24,7 @@ static const struct command *find_command(const struct command *const *commands,
 					  const char *name)
 {
 	for (size_t i = 0; i < count; i++)
-		if (commands[i] && g_str_equal(commands[i]->name, name))
+		if (g_str_equal(commands[i]->name, name))
 			return commands[i];
 	return NULL;
 }
@@ -36,9 +36,7 @@ static void print_usage(FILE *out)
 	      "Commands:\n",
 	      out);
 	for (size_t i = 0; i < G_N_ELEMENTS(opar_commands); i++)
-		if (opar_commands[i])
-			fprintf(out, "  %-10s  %s\n", opar_commands[i]->name,
-				opar_commands[i]->summary);
+		fprintf(out, "  %-10s  %s\n", opar_commands[i]->name, opar_commands[i]->summary);
 	fputs("\nOptions:\n"
 	      "  -h, --help     Give this help; `opar COMMAND --help` gives a command's\n"
 	      "  -V, --version  Give the versions of the program and of the archive format\n\n"
@@ -52,8 +50,7 @@ static int refuse_command(const char *name)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for (size_t i = 0; i < G_N_ELEMENTS(opar_commands); i++)
-		if (opar_commands[i])
-			g_ptr_array_add(names, (char *)opar_commands[i]->name);
+		g_ptr_array_add(names, (char *)opar_commands[i]->name);
 	g_autofree char *hint = nearest_hint(name, names);
 	cli_say("there is no command '%s'%s. `opar --help` lists them", name, hint);
 	return EXIT_USAGE;

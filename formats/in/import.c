@@ -6,12 +6,8 @@
 const struct import_format *const *import_formats(void)
 {
 #define X(name) &import_##name,
-	const struct import_format *all[] = { IMPORT_FORMATS(X) };
+	static const struct import_format *const formats[] = { IMPORT_FORMATS(X) NULL };
 #undef X
-	static const struct import_format *formats[G_N_ELEMENTS(all) + 1];
-	for (size_t i = 0, count = 0; i < G_N_ELEMENTS(all); i++)
-		if (all[i])
-			formats[count++] = all[i];
 	return formats;
 }
 

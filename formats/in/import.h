@@ -36,10 +36,10 @@ struct import_format {
 #define IMPORT_FORMATS(X)                                                                          \
 	X(perf)                                                                                    \
 	X(gmon)                                                                                    \
-	X(sysprof) X(oprofile) X(valgrind_xml) X(gcov) X(massif) X(callgrind) X(pprof)             \
-		X(systemtap) X(folded)
+	X(sysprof)                                                                                 \
+	X(oprofile) X(valgrind_xml) X(gcov) X(massif) X(callgrind) X(pprof) X(systemtap) X(folded)
 
-#define X(name) extern const struct import_format import_##name __attribute__((weak));
+#define X(name) extern const struct import_format import_##name;
 IMPORT_FORMATS(X)
 #undef X
 

@@ -32,11 +32,11 @@ void symbol_list_free(struct symbol_list *list)
 
 static void add_symbol(struct symbol_list *list, uint64_t address, const char *name, enum rank rank)
 {
-	if (g_str_equal(name, "etext")) {
+	if (*name == 'e' && g_str_equal(name, "etext")) {
 		list->text_end = address;
 		rank = RANK_NOT_CODE;
 	}
-	if (g_str_equal(name, "_stext"))
+	if (!list->kernel_start && g_str_equal(name, "_stext"))
 		list->kernel_start = address;
 	// ARM marks code and data with symbols such as "$x". A hidden kallsyms has only zeros.
 	if (*name == '$' || !address)
@@ -50,20 +50,35 @@ static void add_symbol(struct symbol_list *list, uint64_t address, const char *n
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct listed_symbol *a = left, *b = right;
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return b->rank - a->rank ?: (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+static bool is_better_name(const struct listed_symbol *a, const struct listed_symbol *b)
+{
+	return (a->rank - b->rank ?: (int)strspn(b->name, "_") - (int)strspn(a->name, "_")) > 0;
+}
+
+/** A kallsyms is long, and without modules it comes in order. */
+static bool is_sorted(const GArray *symbols)
+{
+	const struct listed_symbol *all = (void *)symbols->data;
+	for (unsigned i = 1; i < symbols->len; i++)
+		if (all[i].address < all[i - 1].address)
+			return false;
+	return true;
 }
 
 /** Keeps one name for each address of code. Other symbols only end the function before them. */
 static struct symbol_list *finish(struct symbol_list *list)
 {
-	g_array_sort(list->symbols, compare_symbols);
+	if (!is_sorted(list->symbols))
+		g_array_sort(list->symbols, compare_symbols);
 	struct listed_symbol *symbols = (void *)list->symbols->data;
 	unsigned kept = 0, len = list->symbols->len;
 	for (unsigned i = 0, next; i < len; i = next) {
-		for (next = i; next < len && symbols[next].address == symbols[i].address;)
-			next++;
+		for (next = i; next < len && symbols[next].address == symbols[i].address; next++)
+			if (is_better_name(&symbols[next], &symbols[i]))
+				symbols[i] = symbols[next];
 		uint64_t room = MIN(LAST_SYMBOL_SIZE, UINT64_MAX - symbols[i].address);
 		symbols[i].end = next < len ? symbols[next].address : symbols[i].address + room;
 		if (symbols[i].rank != RANK_NOT_CODE)
