@@ -136,7 +136,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc == 3 && i < sizeof(kinds) / sizeof(*kinds); i++) {
 		if (strcmp(argv[1], kinds[i].name) != 0)
 			continue;
-		while ((double)clock() < strtod(argv[2], NULL) * CLOCKS_PER_SEC)
+		double end = (double)clock() + strtod(argv[2], NULL) * CLOCKS_PER_SEC;
+		while ((double)clock() < end)
 			kinds[i].step();
 		return 0;
 	}
