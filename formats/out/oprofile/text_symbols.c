@@ -37,7 +37,9 @@ struct figures {
 
 static void put(struct sheet *sheet, int width, const char *text)
 {
-	fprintf(sheet->out, "%*s%s", sheet->padding, "", text);
+	for (; sheet->padding > 0; sheet->padding--)
+		putc_unlocked(' ', sheet->out);
+	fputs_unlocked(text, sheet->out);
 	sheet->padding = MAX(width - (int)strlen(text), 1);
 }
 
@@ -164,8 +166,9 @@ static void write_details(struct sheet *sheet, const struct op_row *row)
 	const struct analysis *analysis = sheet->report->analysis;
 	const GArray *whole = sheet->options->global_percent ? sheet->report->counts : row->counts;
 	g_autoptr(GArray) sum = NULL;
+	g_autoptr(GArray) counts = g_array_new(false, false, sizeof(struct op_count));
 	for (unsigned next = 0; row->details && next < row->details->len;) {
-		g_autoptr(GArray) counts = NULL;
+		g_array_set_size(counts, 0);
 		uint32_t frame = op_details_next(row->details, &next, &counts);
 		const struct site *site = op_frame_site(analysis, frame);
 		fputs("  ", sheet->out);
