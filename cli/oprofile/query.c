@@ -216,9 +216,6 @@ static bool selects_by_event_alone(const struct op_spec *spec)
 static bool run_side(struct query *query, const struct op_spec *spec, struct query_side *side,
 		     GError **error)
 {
-	side->profile = profile_new();
-	if (!load_side(query, spec, side->profile, error))
-		return false;
 	side->analysis = analysis_new(side->profile, &whole_profile, query->feedback, error);
 	if (!side->analysis)
 		return false;
@@ -235,8 +232,34 @@ static bool run_side(struct query *query, const struct op_spec *spec, struct que
 	return true;
 }
 
+/** Returns an error, or NULL. */
+static void *load_second_side(void *user)
+{
+	struct query *query = user;
+	GError *error = NULL;
+	load_side(query, &query->specs[1], query->sides[1].profile, &error);
+	return error;
+}
+
+/** The sides of a differential share nothing but the feedback, so they load at once. */
+static bool load_sides(struct query *query, GError **error)
+{
+	for (unsigned i = 0; i < query->nr_specs; i++)
+		query->sides[i].profile = profile_new();
+	GThread *second =
+		query->nr_specs == 2 ? g_thread_new("load", load_second_side, query) : NULL;
+	bool loaded = load_side(query, &query->specs[0], query->sides[0].profile, error);
+	g_autoptr(GError) fault = second ? g_thread_join(second) : NULL;
+	if (!loaded || !fault)
+		return loaded;
+	g_propagate_error(error, g_steal_pointer(&fault));
+	return false;
+}
+
 bool query_run(struct query *query, GError **error)
 {
+	if (!load_sides(query, error))
+		return false;
 	for (unsigned i = 0; i < query->nr_specs; i++)
 		if (!run_side(query, &query->specs[i], &query->sides[i], error))
 			return false;

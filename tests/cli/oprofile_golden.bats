@@ -79,7 +79,7 @@ replay() {
 		run -1 opreport archive:./a "$word"
 		contains "$output" "event: CPU_CLK_UNHALTED (count 750000, unit mask 0); tgid: 20717; tid: 20717, 20720, 20721; cpu: not separated; image: /srv/demo/mill; lib-image: "
 	done
-	run -1 opreport archive:./a session:old
+	run -1 opreport -l archive:./a '{' '}' '{' session:old '}'
 	contains "$output" "it holds: current"
 
 	oparchive -o part -x archive:./a tid:20720
