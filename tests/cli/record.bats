@@ -147,3 +147,10 @@ load recording
 	done
 	[[ ! -e a.opar ]]
 }
+
+@test "the manual's commands work" {
+	sed -n '/^```sh$/,/^```$/{/^```/!p}' "$ROOT/docs/record.md" >commands
+	sh -e commands
+	"$OPAR" verify run.opar
+	"$OPAR" verify run-*-0001.opar
+}

@@ -38,6 +38,7 @@ load recording
 }
 
 @test "--max-size ends a recording that reaches it" {
+	build prog hot
 	head -c 330K /dev/urandom >ballast # so that few samples are needed
 	objcopy --add-section .ballast=ballast prog
 	start ./prog faults 2000000000
@@ -91,7 +92,6 @@ load recording
 }
 
 @test "a recorder killed at 100 random moments leaves nothing wrong" {
-	build prog hot -static 2>/dev/null
 	before=${EPOCHREALTIME/./}
 	record -- ./prog spin 10
 	whole_run=$((${EPOCHREALTIME/./} - before))
@@ -112,7 +112,6 @@ load recording
 }
 
 @test "a write that fails at any stage gives a message and keeps what was written" {
-	build prog hot -static 2>/dev/null
 	record -- ./prog spin 20
 	# Every member's header, and a place in its data.
 	limits=$(tar -tRf a.opar | awk -F '[ :]' '!/\*\*/ { print $2 * 512 + 100, $2 * 512 + 520 }')

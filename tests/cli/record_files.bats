@@ -3,6 +3,10 @@
 # shellcheck disable=SC2016 # the quoted scripts are for another shell
 load recording
 
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" && build prog hot
+}
+
 need_namespaces() {
 	need_root
 	unshare -mp true || skip "needs namespaces"

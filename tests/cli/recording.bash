@@ -4,8 +4,9 @@ load common
 
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 
+# Static, so that each test does not store and read the C library's debuginfo.
 setup_file() {
-	cd "$BATS_FILE_TMPDIR" && build prog hot
+	cd "$BATS_FILE_TMPDIR" && build prog hot -static 2>/dev/null
 }
 
 setup() {
