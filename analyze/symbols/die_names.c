@@ -155,9 +155,10 @@ static void append_signature(struct speller *speller, GString *out, Dwarf_Die *f
 		}
 		break;
 	}
-	if (dwarf_hasattr(function, DW_AT_reference))
+	Dwarf_Attribute storage;
+	if (die_inherited(function, DW_AT_reference, &storage))
 		g_string_append(out, " &");
-	if (dwarf_hasattr(function, DW_AT_rvalue_reference))
+	if (die_inherited(function, DW_AT_rvalue_reference, &storage))
 		g_string_append(out, " &&");
 }
 
@@ -204,6 +205,8 @@ static void append_qualified(struct speller *speller, GString *out, Dwarf_Die *d
 		g_string_append(out, name);
 	else if (dwarf_tag(die) == DW_TAG_namespace)
 		g_string_append(out, "(anonymous namespace)");
+	else if (dwarf_hasattr(&whole, DW_AT_signature)) // in a type unit that is not at hand
+		g_string_append_c(out, '?');
 	else
 		append_unnamed_type(out, &whole);
 }
@@ -265,6 +268,20 @@ static void append_type(struct speller *speller, GString *out, struct bare_type 
 	g_string_append(out, rest->str);
 }
 
+/** The earliest DIE of @function with parameters. Beside a type unit, a declaration has none. */
+static Dwarf_Die find_signature(Dwarf_Die function)
+{
+	Dwarf_Die found = die_declaration(function), child;
+	for (int left = MAX_ORIGINS; left; left--) {
+		if (!dwarf_hasattr(&function, DW_AT_abstract_origin) &&
+		    dwarf_child(&function, &child) == 0)
+			found = function;
+		if (!die_move_to_origin(&function))
+			break;
+	}
+	return found;
+}
+
 /** Whether @function, which has no mangled name, is main() or was declared extern "C". */
 static bool has_c_linkage(GHashTable *family, Dwarf_Die *function)
 {
@@ -285,9 +302,9 @@ static void append_function(struct speller *speller, GString *out, Dwarf_Die *fu
 		g_string_append(out, own);
 	} else {
 		append_qualified(speller, out, function);
-		Dwarf_Die declaration = die_declaration(*function);
+		Dwarf_Die signature = find_signature(*function);
 		if (speller->is_cxx && die_is_described(speller->family, function))
-			append_signature(speller, out, &declaration);
+			append_signature(speller, out, &signature);
 	}
 }
 // NOLINTEND(misc-no-recursion)

@@ -45,6 +45,16 @@ static void index_section(struct elf_image *image, size_t index, size_t names)
 		g_array_append_val(image->code, range);
 }
 
+static void take_code_from_segments(struct elf_image *image)
+{
+	GElf_Phdr header;
+	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+		struct code_range range = { header.p_vaddr, header.p_vaddr + header.p_filesz };
+		if (header.p_type == PT_LOAD && header.p_flags & PF_X && range.start < range.end)
+			g_array_append_val(image->code, range);
+	}
+}
+
 struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error)
 {
 	g_autoptr(ElfImage) image = g_new0(struct elf_image, 1);
@@ -67,6 +77,8 @@ struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error)
 	image->sections = g_new0(struct elf_section, image->nr_sections);
 	for (size_t i = 0; i < image->nr_sections; i++)
 		index_section(image, i, names);
+	if (!image->nr_sections)
+		take_code_from_segments(image);
 	g_array_sort(image->code, sorted_compare);
 	return g_steal_pointer(&image);
 }

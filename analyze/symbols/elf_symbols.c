@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "analyze/symbols/demangle.h"
+#include "analyze/symbols/dynamic_table.h"
 #include "analyze/symbols/go_table.h"
 #include "analyze/symbols/plt.h"
 #include "analyze/symbols/sorted.h"
@@ -40,17 +41,29 @@ static bool is_outdated(const char *name, Elf_Data *versions, int index)
 		  : gelf_getversym(versions, index, &version) && version & VERSION_HIDDEN;
 }
 
-static void read_table(struct elf_symbols *table, const struct elf_image *image,
-		       const struct elf_section *section)
+static struct symbol_rows rows_of(const struct elf_image *image, const struct elf_section *section)
 {
-	Elf_Data *rows = elf_getdata(section->scn, NULL);
-	bool dynamic = section->header.sh_type == SHT_DYNSYM;
-	const struct elf_section *listed =
-		dynamic ? elf_image_section(image, ".gnu.version") : NULL;
-	Elf_Data *versions = listed ? elf_getdata(listed->scn, NULL) : NULL;
+	struct symbol_rows found = { elf_getdata(section->scn, NULL),
+				     .dynamic = section->header.sh_type == SHT_DYNSYM };
+	const struct elf_section *versions = elf_image_section(image, ".gnu.version");
+	if (found.dynamic && versions)
+		found.versions = elf_getdata(versions->scn, NULL);
+	if (section->header.sh_link < image->nr_sections)
+		found.names = elf_image_contents(image, &image->sections[section->header.sh_link]);
+	return found;
+}
+
+static void read_table(struct elf_symbols *table, const struct elf_image *image,
+		       struct symbol_rows from)
+{
+	const char *file = NULL;
 	GElf_Sym row;
-	for (int i = 1; gelf_getsym(rows, i, &row); i++) {
-		const char *name = elf_strptr(image->elf, section->header.sh_link, row.st_name);
+	for (int i = 1; gelf_getsym(from.rows, i, &row); i++) {
+		struct cursor names = from.names;
+		cursor_bytes(&names, row.st_name);
+		const char *name = cursor_string(&names);
+		if (GELF_ST_TYPE(row.st_info) == STT_FILE)
+			file = name && *name ? name : NULL;
 		if (name && name[0] == '_' && strcmp(name, "_stext") == 0)
 			table->kernel_start = row.st_value;
 		if (!names_code(image, &row, name))
@@ -60,8 +73,11 @@ static void read_table(struct elf_symbols *table, const struct elf_image *image,
 					     name,
 					     .binding = GELF_ST_BIND(row.st_info),
 					     .type = GELF_ST_TYPE(row.st_info),
-					     .dynamic = dynamic,
-					     .outdated = is_outdated(name, versions, i) };
+					     .dynamic = from.dynamic,
+					     .outdated = is_outdated(name, from.versions, i) };
+		// Hidden symbols were made local by the linker, and follow no file of their own.
+		if (symbol.binding == STB_LOCAL && GELF_ST_VISIBILITY(row.st_other) == STV_DEFAULT)
+			symbol.file = file;
 		if (image->identity->type == ET_REL)
 			symbol.address += RELOCATABLE_TEXT_ADDRESS;
 		if (image->identity->machine == EM_ARM)
@@ -74,7 +90,7 @@ static void read_tables(struct elf_symbols *table, const struct elf_image *image
 {
 	for (size_t i = 0; image && i < image->nr_sections; i++)
 		if (image->sections[i].header.sh_type == type)
-			read_table(table, image, &image->sections[i]);
+			read_table(table, image, rows_of(image, &image->sections[i]));
 }
 
 static size_t obscurity(const struct elf_symbol *symbol)
@@ -222,11 +238,43 @@ static void settle(struct elf_symbols *table, const struct object_files *files)
 	g_array_set_size(table->symbols, kept);
 }
 
+static unsigned hash_stem(const void *name)
+{
+	unsigned hash = 0;
+	for (const char *at = name; *at && *at != '.'; at++)
+		hash = hash * 33 + *at;
+	return hash;
+}
+
+static gboolean have_same_stem(const void *a, const void *b)
+{
+	size_t length = symbol_stem_length(a);
+	return length == symbol_stem_length(b) && memcmp(a, b, length) == 0;
+}
+
+/** Finds the names that static functions in different files share. */
+static void find_namesakes(struct elf_symbols *table)
+{
+	g_autoptr(GHashTable) files = g_hash_table_new(hash_stem, have_same_stem);
+	for (size_t i = 0; i < table->symbols->len; i++) {
+		const struct elf_symbol *symbol =
+			&g_array_index(table->symbols, struct elf_symbol, i);
+		if (!symbol->file)
+			continue;
+		const char *other = g_hash_table_lookup(files, symbol->name);
+		if (!other)
+			g_hash_table_insert(files, (char *)symbol->name, (char *)symbol->file);
+		else if (strcmp(other, symbol->file) != 0)
+			g_hash_table_add(table->namesakes, (char *)symbol->name);
+	}
+}
+
 struct elf_symbols *elf_symbols_read(const struct object_files *files)
 {
 	struct elf_symbols *table = g_new0(struct elf_symbols, 1);
 	table->symbols = g_array_new(false, false, sizeof(struct elf_symbol));
 	table->public_names = g_hash_table_new(g_str_hash, g_str_equal);
+	table->namesakes = g_hash_table_new(hash_stem, have_same_stem);
 	table->strings = g_string_chunk_new(4096);
 	table->is_go = elf_image_section(files->names, ".go.buildinfo");
 
@@ -244,10 +292,13 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 		go_table_add_symbols(binary, table->symbols);
 	}
 	read_tables(table, binary, SHT_DYNSYM);
+	if (!binary->nr_sections)
+		read_table(table, binary, dynamic_table_find(binary));
 	if (files->code)
 		add_stubs(table, files->code);
 	g_array_sort(table->symbols, compare_symbols);
 	settle(table, files);
+	find_namesakes(table);
 	return table;
 }
 
@@ -255,6 +306,7 @@ void elf_symbols_free(struct elf_symbols *table)
 {
 	g_array_unref(table->symbols);
 	g_hash_table_unref(table->public_names);
+	g_hash_table_unref(table->namesakes);
 	g_string_chunk_free(table->strings);
 	elf_image_free(table->mini_debuginfo);
 	g_free(table);
@@ -283,5 +335,8 @@ uint32_t elf_symbol_add_function(const struct elf_symbols *table, const struct e
 	g_autofree char *demangled = symbol_demangle(stem);
 	struct function function = { profile_add_string(names, demangled ?: stem) };
 	function.linkage_name = demangled ? profile_add_string(names, stem) : 0;
+	// The file has no folder, so it is given only where it keeps two functions apart.
+	if (symbol->file && g_hash_table_contains(table->namesakes, symbol->name))
+		function.file = profile_add_string(names, symbol->file);
 	return profile_add_function(names, &function);
 }

@@ -6,6 +6,7 @@
 struct elf_symbol {
 	uint64_t address, size;
 	const char *name;   // may end in a version, such as "@@GLIBC_2.34"
+	const char *file;   // the source of a static function, or NULL
 	uint32_t enclosing; // the index, plus 1, of an earlier symbol that holds this one's start
 	uint8_t binding, type;
 	bool dynamic;  // it is from .dynsym
@@ -18,7 +19,7 @@ struct elf_symbols {
 	bool is_go;	       // so ".cold" and the like are parts of names
 
 	// Private.
-	GHashTable *public_names;
+	GHashTable *public_names, *namesakes;
 	GStringChunk *strings;
 	struct elf_image *mini_debuginfo;
 };

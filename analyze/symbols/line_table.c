@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "analyze/symbols/sorted.h"
+#include "base/text.h"
 
 struct entry {
 	const char *name; // or NULL
@@ -200,6 +201,34 @@ char *line_table_path(const struct line_table *table, uint64_t file)
 		path_follow(path, entry_at(table->folders, entry.folder).name);
 	path_follow(path, entry.name);
 	return g_string_free(path, false);
+}
+
+static bool has_path(const struct line_table *table, const char *path)
+{
+	const char *name = text_base_name(path);
+	for (size_t file = 0; file < table->files->len; file++) {
+		if (!g_str_has_suffix(entry_at(table->files, file).name ?: "", name))
+			continue;
+		g_autofree char *listed = line_table_path(table, file);
+		if (g_strcmp0(listed, path) == 0)
+			return true;
+	}
+	return false;
+}
+
+char *line_table_complete_path(const struct line_table *table, const char *relative)
+{
+	const char *folder = table->unit_folder;
+	if (!folder || *folder != '/')
+		return NULL;
+	for (const char *end = folder; *end;) {
+		end = strchrnul(end + 1, '/');
+		g_autoptr(GString) path = g_string_new_len(folder, end - folder);
+		path_follow(path, relative);
+		if (has_path(table, path->str))
+			return g_strdup(path->str);
+	}
+	return NULL;
 }
 
 const uint8_t *line_table_md5(const struct line_table *table, uint64_t file)

@@ -22,6 +22,12 @@ void line_table_free(struct line_table *table);
 /** Returns the full, normalized path of a file, which the caller frees, or NULL. */
 char *line_table_path(const struct line_table *table, uint64_t file);
 
+/**
+ * Returns the absolute path, which the caller frees, under which the table lists a file that is
+ * @relative to the unit's folder or to one above it; or NULL.
+ */
+char *line_table_complete_path(const struct line_table *table, const char *relative);
+
 /** The MD5_SIZE bytes of a file's checksum, or NULL. */
 const uint8_t *line_table_md5(const struct line_table *table, uint64_t file);
 

@@ -28,6 +28,7 @@ struct unit_namer {
 	struct dwarf_view split;
 	Dwarf_Addr split_base;
 	unsigned language;
+	GHashTable *completed_paths; // string id to string id
 	struct unit_files *own_files;
 };
 
@@ -51,11 +52,13 @@ struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, struct prof
 	namer->files = g_hash_table_new_full(NULL, NULL, NULL, unit_files_free);
 	namer->family = die_family_new();
 	namer->functions = g_hash_table_new(NULL, NULL);
+	namer->completed_paths = g_hash_table_new(NULL, NULL);
 	return namer;
 }
 
 void unit_namer_free(struct unit_namer *namer)
 {
+	g_hash_table_unref(namer->completed_paths);
 	g_hash_table_unref(namer->functions);
 	g_hash_table_unref(namer->family);
 	g_hash_table_unref(namer->files);
@@ -119,6 +122,23 @@ static uint32_t add_path_of(struct unit_namer *namer, Dwarf_Attribute *attribute
 	return add_path(namer, files_of(namer, attribute->cu), file);
 }
 
+// With LTO, a function is declared in the compiler's unit and has its lines in the linker's. A
+// build that maps its folder to "." often does so for the compiler alone.
+static uint32_t match_lines_path(struct unit_namer *namer, uint32_t id)
+{
+	const char *path = profile_string(namer->names, id);
+	if (!id || *path == '/' || !namer->own_files->table)
+		return id;
+	void *known = g_hash_table_lookup(namer->completed_paths, GUINT_TO_POINTER(id));
+	if (known)
+		return GPOINTER_TO_UINT(known);
+	g_autofree char *whole = line_table_complete_path(namer->own_files->table, path);
+	uint32_t completed = whole ? profile_add_string(namer->names, whole) : id;
+	g_hash_table_insert(namer->completed_paths, GUINT_TO_POINTER(id),
+			    GUINT_TO_POINTER(completed));
+	return completed;
+}
+
 static bool has_inherited(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute storage;
@@ -155,6 +175,7 @@ static uint32_t add_function(struct unit_namer *namer, Dwarf_Die *die)
 	function.linkage_name = profile_add_string(namer->names, die_linkage_name(die));
 	Dwarf_Die place = die_definition_place(namer->family, die);
 	function.file = add_path_of(namer, die_inherited(&place, DW_AT_decl_file, &attribute));
+	function.file = match_lines_path(namer, function.file);
 	Dwarf_Word line;
 	if (dwarf_formudata(die_inherited(&place, DW_AT_decl_line, &attribute), &line) == 0)
 		function.line = line;
@@ -286,6 +307,9 @@ void unit_namer_run(struct unit_namer *namer, Dwarf_Off offset, const uint64_t *
 		return;
 	namer->own_files = files_of(namer, unit.cu);
 	namer->split_base = 0;
+	if (g_hash_table_size(namer->completed_paths)) // another unit may complete them otherwise
+		g_hash_table_remove_all(namer->functions);
+	g_hash_table_remove_all(namer->completed_paths);
 	find_lines(namer, addresses, count, places);
 	if (unit_is_skeleton(&unit))
 		enter_split_unit(namer, &unit);

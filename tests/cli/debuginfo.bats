@@ -65,6 +65,14 @@ split_off_debug_file() {
 	oracle agree prog
 }
 
+@test "a function and its lines have one path, though only the compiler mapped its folder" {
+	mkdir src objects && cp "$SOURCES"/*.[ch] src && cd objects
+	gcc -O2 -g -flto -ffile-prefix-map="$BATS_TEST_TMPDIR"=. -c ../src/{main,churn}.c
+	gcc -O2 -g -flto -o prog main.o churn.o
+	oracle answers prog | awk -F'\t' '$2 == "grind" { print $3; print $5 }' | sort -u >paths
+	[[ $(<paths) == "$BATS_TEST_TMPDIR/src/churn.c" ]]
+}
+
 @test "discarded functions lend their names and lines to no other code" {
 	for linker in bfd gold lld; do
 		build gcc -DLONG_DISCARDED -ffunction-sections -Wl,--gc-sections -fuse-ld=$linker
@@ -205,6 +213,24 @@ split_off_debug_file() {
 	done
 }
 
+@test "without section headers, exported functions keep their names" {
+	for flags in -Wl,--hash-style={gnu,sysv} -fuse-ld=lld; do
+		build gcc -rdynamic "$flags"
+		strip -o stripped prog
+		llvm-objcopy --strip-sections prog headless
+		oracle answers prog binary=headless >got
+		grep -q ^churn got
+		oracle answers prog binary=stripped | cmp - got
+	done
+}
+
+@test "static functions of one name are told apart by their files, even without DWARF" {
+	echo 'static void same(void) {} void other(void) { same(); }' >one.c
+	echo 'static void same(void) {} int main(void) { same(); }' >two.c
+	gcc -o prog one.c two.c
+	[[ $(oracle answers prog | grep ^same | cut -f5 | sort -u | xargs) == "one.c two.c" ]]
+}
+
 @test "PLT stubs" {
 	for flags in -fuse-ld={bfd,gold,lld} -Wl,-z,ibtplt -no-pie; do
 		build gcc "$flags"
@@ -253,7 +279,7 @@ split_off_debug_file() {
 }
 
 @test "C++ overloads are spelt as c++filt spells them, from DWARF or symbols" {
-	for command in g++ "g++ -flto" clang++; do
+	for command in g++ "g++ -flto" "g++ -fdebug-types-section" clang++; do
 		$command -g -o prog "$SOURCES/overloads.cpp"
 		nm prog | sed -En 's/.* [tTW] (_Z.*|main|plain)$/\1/p' | c++filt | sed 's/^void //' | sort -u >wanted
 		strip --strip-debug -o bare prog

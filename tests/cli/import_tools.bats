@@ -199,12 +199,11 @@ other;saved_name 25"
 		[[ $name != gmon/* ]] || options+=(--symbols "$foreign/$(jq -r .symbols wanted.json)")
 		opar import -o out.opar "${options[@]}" "$foreign/$name"
 		opar export --format json out.opar >got.json
-		# gprof prints the parameters that opar's demangling leaves out.
 		jq -e --slurpfile wanted wanted.json '$wanted[0] as $want | . as $got
 			| all($want.events[]; . as $event | any($got.events[]; .name == $event.name
 				and .weight == $event.weight and ($event.samples // .samples) == .samples))
 			and all(($want.top_functions // [])[]; . as [$name, $cost]
-				| [$got.functions[] | select(.name | IN($name, ($name | rtrimstr("(int)"))))
+				| [$got.functions[] | select(.name == $name)
 					| .self_weight[0]] | add == $cost)
 			and ($want.calls == null or $want.calls == $got.events[1].weight)' got.json
 	done
