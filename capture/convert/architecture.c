@@ -55,7 +55,7 @@ const struct architecture *architecture_find(const char *uname, bool is_32_bit)
 		return NULL;
 	if (g_str_equal(uname, "x86_64"))
 		return is_32_bit ? &x86_32 : &x86_64;
-	if (g_pattern_match_simple("i?86", uname))
+	if (uname[0] == 'i' && g_str_has_suffix(uname, "86"))
 		return &x86_32;
 	if (g_str_equal(uname, "aarch64") || g_str_equal(uname, "arm64"))
 		return is_32_bit ? NULL : &arm64;

@@ -50,8 +50,9 @@ uint32_t converter_add_event(struct converter *converter, const struct perf_even
 /** Says that records with @id (PERF_EVENT_IOC_ID) are of @event. Allowed at any time. */
 void converter_add_event_id(struct converter *converter, uint32_t event, uint64_t id);
 
-/** The sample_regs_user that unwinding wants on @architecture, or 0 if it cannot unwind there. */
-uint64_t converter_register_mask(const char *architecture);
+/** The sample_regs_user that unwinding wants under a kernel of @uname, or 0 if it cannot unwind
+ * there. */
+uint64_t converter_register_mask(const char *uname);
 
 /**
  * Sends all that follows to @profile, which the caller owns. @series has one id for each event so

@@ -1,11 +1,8 @@
 #include "capture/convert/debug_frame.h"
 
 #include <elfutils/libdwelf.h>
-#include <gelf.h>
-#include <glib.h>
-#include <stdbool.h>
-#include <string.h>
 
+#include "archive/objects/elf_section.h"
 #include "base/limits.h"
 
 struct debug_frame {
@@ -30,21 +27,14 @@ static bool inflate(Elf_Scn *section, const GElf_Shdr *header, bool is_gnu_style
 
 static Elf_Data *find_section(Elf *elf)
 {
-	size_t names;
-	if (elf_getshdrstrndx(elf, &names))
+	Elf_Scn *section = elf_section_find(elf, ".debug_frame", NULL);
+	if (!section)
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
-		    header.sh_size > LIMIT_CFI_SIZE)
-			continue;
-		const char *name = elf_strptr(elf, names, header.sh_name);
-		bool is_gnu_style = !g_strcmp0(name, ".zdebug_frame");
-		if (is_gnu_style || !g_strcmp0(name, ".debug_frame"))
-			return inflate(section, &header, is_gnu_style) ? elf_getdata(section, NULL)
-								       : NULL;
-	}
-	return NULL;
+	GElf_Shdr header;
+	bool is_gnu_style = g_str_has_prefix(elf_section_describe(elf, section, &header), ".z");
+	if (header.sh_size > LIMIT_CFI_SIZE || !inflate(section, &header, is_gnu_style))
+		return NULL;
+	return elf_getdata(section, NULL);
 }
 
 // The headers of the image differ between the classes only in their types.

@@ -108,13 +108,15 @@ static int rank(const struct kallsyms *kallsyms, const struct entry *entry)
 	if (!strchr("tTwW", entry->type) || !entry->type)
 		return 0;
 	g_autofree char *name = g_strndup(kallsyms->text + entry->name, entry->name_size);
-	if (g_pattern_match_simple("_e*text", name))
+	if (g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))
 		return 0;
 	// It runs only on unloading. What is sampled after it is the module's PLT, which has no
 	// name.
 	if (g_str_equal(name, "cleanup_module"))
 		return RANK_NAMELESS;
-	if (g_pattern_match_simple("_*text", name) || g_pattern_match_simple("__*_text_*", name))
+	if (name[0] == '_' &&
+	    (g_str_has_suffix(name, "text") || g_str_has_suffix(name, "_text_start") ||
+	     g_str_has_suffix(name, "_text_end")))
 		return 1;
 	return entry->type == 'T' ? 4 : entry->type == 't' ? 3 : 2;
 }

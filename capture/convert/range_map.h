@@ -38,7 +38,7 @@ void range_map_unref(struct range_map *map);
 /** Adds @size addresses, with a reference of the map's own to @item. May replace *@map. */
 void range_map_add(struct range_map **map, uint64_t start, uint64_t size, uint64_t offset,
 		   void *item);
-void range_map_remove(struct range_map **map, uint64_t start, uint64_t size);
+void range_map_remove(struct range_map **shared, uint64_t start, uint64_t size);
 
 const struct range *range_map_search(struct range_map *map, uint64_t address);
 

@@ -222,7 +222,7 @@ enum object_kind mapping_kind(const char *path)
 
 bool mapping_is_jitdump(const char *path)
 {
-	return g_pattern_match_simple("jit-*.dump", text_base_name(path));
+	return g_str_has_prefix(text_base_name(path), "jit-") && g_str_has_suffix(path, ".dump");
 }
 
 static void read_file_identity(struct cursor *in, uint16_t misc, struct mapping *mapping)

@@ -1,8 +1,7 @@
 #include "capture/convert/rule_cache.h"
 
-#include <gelf.h>
-
 #include "archive/objects/elf_identity.h"
+#include "archive/objects/elf_section.h"
 #include "base/file.h"
 #include "capture/convert/debug_frame.h"
 
@@ -41,18 +40,17 @@ struct rule_cache {
 	GByteArray *vdso;
 };
 
-/** Notes the PLT. Returns false if the rules are too large to read. */
+/** Notes the PLT. Returns false if the rules cannot be read safely. */
 static bool survey_sections(struct rule_cache *cache)
 {
-	size_t names;
-	if (elf_getshdrstrndx(cache->elf, &names))
-		return true;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(cache->elf, section));) {
 		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header))
-			continue;
-		const char *name = elf_strptr(cache->elf, names, header.sh_name) ?: "";
-		if (g_str_has_prefix(name, ".eh_frame") && header.sh_size > LIMIT_CFI_SIZE)
+		const char *name = elf_section_describe(cache->elf, section, &header);
+		// A name is missing if the names are too large or compressed, and libdw would load
+		// them.
+		bool is_nameless = !*name && header.sh_name;
+		if (is_nameless ||
+		    (g_str_has_prefix(name, ".eh_frame") && header.sh_size > LIMIT_CFI_SIZE))
 			return false;
 		struct extent stub = { header.sh_addr, header.sh_size };
 		if (g_str_has_prefix(name, ".plt") || g_str_equal(name, ".iplt"))
@@ -88,8 +86,7 @@ struct rule_cache *rule_cache_new(const struct provider *provider, void *file, b
 	cache->stubs = g_array_new(false, false, sizeof(struct extent));
 	cache->vdso = is_vdso ? read_vdso(fd, identity->size) : NULL;
 
-	elf_version(EV_CURRENT);
-	cache->elf = elf_begin(fd, ELF_C_READ, NULL);
+	cache->elf = elf_open(fd);
 	GElf_Ehdr header;
 	if (gelf_getehdr(cache->elf, &header) && survey_sections(cache)) {
 		cache->entry = header.e_entry;
@@ -124,10 +121,9 @@ static Dwarf_CFI *get_debug_frame(struct rule_cache *cache)
 		const struct provider *provider = cache->provider;
 		AUTO_CLOSE int fd =
 			provider->open_file(provider->user, cache->file, ROLE_DEBUGINFO);
-		Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+		g_autoptr(Elf) elf = fd < 0 ? NULL : elf_open(fd);
 		cache->debug_frame = elf ? debug_frame_read(elf) : NULL;
 		cache->looked_for_debuginfo = true;
-		elf_end(elf);
 	}
 	return debug_frame_cfi(cache->debug_frame);
 }

@@ -104,7 +104,7 @@ void sample_trace(const struct sample_record *sample, const struct perf_event_at
 		add_user_chain(chain, space, trace);
 		if (has_copy && cursor_at_end(&chain))
 			trace->root = FRAME_UNWIND_FAILED;
-		else if (trace->len >= (attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
+		else if (trace->len >= (uint32_t)(attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
 			trace->root = FRAME_TRUNCATED;
 	}
 	if (sample->has_ip)

@@ -1,13 +1,14 @@
 // Spends its time under frames that are hard to unwind. The argument picks the kind.
 #include <alloca.h>
 #include <pthread.h>
+#include <search.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noinline, noclone))
+#define FRAME __attribute__((noinline, used))
 
 void sample_self(void) __attribute__((weak));
 
@@ -25,13 +26,13 @@ FRAME static int compare(const void *a, const void *b)
 	return strcmp(a, b);
 }
 
-FRAME static void sort_words(void)
+// A search and not a sort, because the rules of the 32-bit C library's memcpy are wrong.
+FRAME static void search_words(void)
 {
-	char words[64][8] = { 0 };
-	for (int i = 0; i < 64; i++)
-		words[i][0] = 'a' + i * 7 % 26;
-	qsort(words, 64, sizeof(words[0]), compare);
-	sink += words[0][0];
+	char words[64][8] = { [0 ... 62] = "other", "wanted" };
+	size_t count = 64;
+	for (int i = 0; i < 20; i++)
+		sink += lfind("wanted", words, &count, sizeof(words[0]), compare) != NULL;
 }
 
 FRAME static void ask_the_time(void)
@@ -49,7 +50,7 @@ FRAME static void realigned(int size)
 	volatile char *more = alloca(size);
 	aligned[0] = more[0] = 1;
 	for (int i = 0; i < 200; i++) {
-		sort_words();
+		search_words();
 		if (!sample_self && sizeof(long) == 8) // only this vdso is at hand for the tests
 			ask_the_time();
 	}

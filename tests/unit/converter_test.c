@@ -24,6 +24,7 @@ struct bench {
 	struct converter *converter;
 	struct profile *profile;
 	GByteArray *body;
+	GStringChunk *paths;
 	int pinned_files, pinned_processes, objects_added;
 	int jit_fd; // or -1
 };
@@ -31,7 +32,7 @@ struct bench {
 static void *pin_file(void *user, const struct mapping *mapping)
 {
 	((struct bench *)user)->pinned_files++;
-	return (void *)g_intern_string(mapping->path);
+	return g_string_chunk_insert_const(((struct bench *)user)->paths, mapping->path);
 }
 
 static void unpin_file(void *user, void *file)
@@ -89,8 +90,9 @@ static void set_up(struct bench *bench, const void *unused)
 		.provider = { bench, pin_file, unpin_file, add_object, open_file, pin_process,
 			      unpin_process, .open_jit_file = open_jit_file },
 	};
-	*bench = (struct bench){ converter_new(&options), .body = g_byte_array_new(),
-				 .jit_fd = memfd_create("jit", 0) };
+	*bench =
+		(struct bench){ converter_new(&options), .body = g_byte_array_new(),
+				.paths = g_string_chunk_new(64), .jit_fd = memfd_create("jit", 0) };
 	struct perf_event_attr attr = {
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
@@ -115,6 +117,7 @@ static void tear_down(struct bench *bench, const void *unused)
 	g_assert_cmpint(bench->pinned_processes, ==, 0);
 	profile_free(bench->profile);
 	g_byte_array_unref(bench->body);
+	g_string_chunk_free(bench->paths);
 	fd_clear(&bench->jit_fd);
 }
 
@@ -286,6 +289,13 @@ static void test_stray_return_address(struct bench *bench, const void *unused)
 {
 	send_chain(bench, CPU_EVENT, 1, 1, USER, 0x1010, 0x5ec2e7);
 	finish(bench, "1 init /init+10 failed|");
+}
+
+static void test_path_of_any_bytes(struct bench *bench, const void *unused)
+{
+	send_mapping(bench, 1, 1, (struct range){ 0x1000, 0x2000 }, "/jit-\xf0");
+	send_sample(bench, 1, 2, 0x1010);
+	finish(bench, "2 init /jit-\xf0+10|");
 }
 
 static void test_churn(struct bench *bench, const void *unused)
@@ -496,6 +506,7 @@ int main(int argc, char **argv)
 	ADD(fork_and_exec);
 	ADD(process_outlives_main_thread);
 	ADD(stray_return_address);
+	ADD(path_of_any_bytes);
 	ADD(churn);
 	ADD(fresh_profile);
 	ADD(kernel);

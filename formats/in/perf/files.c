@@ -16,6 +16,7 @@ struct file {
 
 struct inode {
 	uint64_t number, generation;
+	uint64_t time; // of its mapping
 };
 
 struct perf_files {
@@ -44,8 +45,19 @@ static char *describe_place(const struct mapping *mapping)
 	return g_strdup_printf("%x:%x %s", mapping->major, mapping->minor, mapping->path);
 }
 
-static GHashTable *find_last_inodes(struct cursor in)
+/** The event that asked for the records of mappings, and so laid them out. */
+static const struct perf_event_attr *tracking_attr(const struct perf_header *header)
 {
+	const struct perf_event *event = NULL;
+	for (unsigned i = 0; i < header->events->len && !(event && event->attr.mmap); i++)
+		event = header->events->pdata[i];
+	return &event->attr;
+}
+
+static GHashTable *find_last_inodes(const struct perf_header *header)
+{
+	const struct perf_event_attr *attr = tracking_attr(header);
+	struct cursor in = header->data;
 	GHashTable *last = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	struct record record;
 	struct mapping mapping;
@@ -53,9 +65,14 @@ static GHashTable *find_last_inodes(struct cursor in)
 		if (record.type != PERF_RECORD_MMAP2 || !mapping_record_decode(&record, &mapping) ||
 		    !mapping.inode)
 			continue;
-		struct inode inode = { mapping.inode, mapping.inode_generation };
-		g_hash_table_insert(last, describe_place(&mapping),
-				    g_memdup2(&inode, sizeof(inode)));
+		struct record_origin origin;
+		record_origin(&record, attr, &origin);
+		struct inode inode = { mapping.inode, mapping.inode_generation, origin.time };
+		g_autofree char *place = describe_place(&mapping);
+		const struct inode *known = g_hash_table_lookup(last, place);
+		if (!known || known->time <= inode.time)
+			g_hash_table_insert(last, g_steal_pointer(&place),
+					    g_memdup2(&inode, sizeof(inode)));
 	}
 	return last;
 }
@@ -77,7 +94,7 @@ struct perf_files *perf_files_new(const struct perf_header *header, int fd,
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
 	*files = (struct perf_files){ header, options, feedback };
 	files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free);
-	files->last_inodes = find_last_inodes(header->data);
+	files->last_inodes = find_last_inodes(header);
 	if (!options->no_local_files)
 		files->machine = this_machine_compare(header, fd);
 	if (options->symbols) {
@@ -139,8 +156,7 @@ static void prepare_kernel(struct perf_files *files, struct file *file)
 	if (kallsyms)
 		converter_set_kallsyms(files->converter, kallsyms);
 	const char *architecture = files->header->architecture ?: "";
-	bool is_x86 =
-		g_str_equal(architecture, "x86_64") || g_pattern_match_simple("i?86", architecture);
+	bool is_x86 = g_str_equal(architecture, "x86_64") || g_str_has_suffix(architecture, "86");
 	if (!file->mapping.offset)
 		file->obstacle = "perf was not allowed to see where the kernel was";
 	else if (!kallsyms && !is_x86 && !g_str_has_suffix(file->mapping.path, "]_stext"))

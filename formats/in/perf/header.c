@@ -62,6 +62,7 @@ static struct perf_event_attr decode_attr(struct cursor in)
 	attr.inherit = FLAGS(1, 1);
 	attr.exclude_user = FLAGS(4, 1);
 	attr.exclude_kernel = FLAGS(5, 1);
+	attr.mmap = FLAGS(8, 1);
 	attr.freq = FLAGS(10, 1);
 	attr.precise_ip = FLAGS(15, 2);
 	attr.sample_id_all = FLAGS(18, 1);

@@ -44,8 +44,8 @@ struct perf_header {
 
 bool perf_has_magic(const char *head, size_t size);
 
-/** @file must outlast the header. */
-struct perf_header *perf_header_read(GBytes *file, GError **error);
+/** @bytes, the whole file, must outlast the header. */
+struct perf_header *perf_header_read(GBytes *bytes, GError **error);
 void perf_header_free(struct perf_header *header);
 typedef struct perf_header PerfHeader;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfHeader, perf_header_free)
