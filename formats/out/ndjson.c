@@ -5,9 +5,11 @@
 static void write_record(FILE *out, const struct field fields[NR_RECORD_FIELDS])
 {
 	for (int i = 0; i < NR_RECORD_FIELDS; i++) {
-		fputc_unlocked(i ? ',' : '{', out);
-		write_quoted(out, record_field_names[i]);
-		fputc_unlocked(':', out);
+		putc_unlocked(i ? ',' : '{', out);
+		putc_unlocked('"', out);
+		fputs_unlocked(record_field_names[i], out);
+		putc_unlocked('"', out);
+		putc_unlocked(':', out);
 		if (fields[i].kind == FIELD_NUMBER)
 			write_integer(out, fields[i].number);
 		else if (fields[i].kind == FIELD_TEXT)

@@ -10,6 +10,7 @@
 #include "pprof.pb-c.h"
 
 #define FLUSH_SIZE (64 * KIB)
+#define LOOK_AHEAD 8 // rows that are fetched from memory before their turn
 #define SAMPLE_TAG (2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
 
 struct pprof_writer {
@@ -205,24 +206,31 @@ static GBytes *labels_of(struct pprof_writer *writer, const struct tally_key *ke
 	return g_ptr_array_index(writer->labels, id - 1);
 }
 
-static int compare_stacks(const void *a, const void *b, void *keys)
+// A counting sort: there are many more rows than stacks.
+static uint32_t *order_by_stack(const struct profile *profile, const struct tally *tally)
 {
-	uint32_t left = ((const struct tally_key *)keys)[*(const uint32_t *)a].stack;
-	uint32_t right = ((const struct tally_key *)keys)[*(const uint32_t *)b].stack;
-	return (left > right) - (left < right);
+	uint32_t nr_stacks = profile_len(profile, TABLE_STACK);
+	g_autofree uint32_t *next = g_new0(uint32_t, nr_stacks + 1);
+	for (uint32_t row = 0; row < tally->nr_rows; row++)
+		next[tally->keys[row].stack + 1]++;
+	for (uint32_t stack = 0; stack < nr_stacks; stack++)
+		next[stack + 1] += next[stack];
+	uint32_t *order = g_new0(uint32_t, (size_t)tally->nr_rows + LOOK_AHEAD);
+	for (uint32_t row = 0; row < tally->nr_rows; row++)
+		order[next[tally->keys[row].stack]++] = row;
+	return order;
 }
 
 // Going by stack, each is encoded once for all its threads, and compresses quickly and well.
 static void write_samples(struct pprof_writer *writer, const struct tally *tally)
 {
-	g_autofree uint32_t *order = g_new(uint32_t, tally->nr_rows);
-	for (uint32_t i = 0; i < tally->nr_rows; i++)
-		order[i] = i;
-	g_qsort_with_data(order, tally->nr_rows, sizeof(*order), compare_stacks, tally->keys);
+	g_autofree uint32_t *order = order_by_stack(writer->analysis->profile, tally);
 	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
 	g_autoptr(GByteArray) sample = g_byte_array_new();
 	guint stack_size = 0;
 	for (uint32_t i = 0; i < tally->nr_rows; i++) {
+		__builtin_prefetch(&tally->keys[order[i + LOOK_AHEAD]]);
+		__builtin_prefetch(tally_costs(tally, order[i + LOOK_AHEAD]));
 		const struct tally_key *key = &tally->keys[order[i]];
 		if (!i || key->stack != tally->keys[order[i - 1]].stack) {
 			list_locations(writer, key->stack, ids);

@@ -1,0 +1,150 @@
+#!/usr/bin/env bats
+# docs/fleet.md, on three nodes. The tests share the cluster, which always holds the folder "archives".
+# shellcheck source=tests/consumers/common.bash
+source "$BATS_TEST_DIRNAME/common.bash"
+
+setup_file() {
+	make_archives
+	mkdir -p archives/deeper
+	cp profile.opar archives
+	record_phases archives/deeper/next.opar program "10 30 60" --label release=1.1
+	for seed in {1..12}; do "$BUILD/tests/tools/generate" random "$seed" 100 "archives/$seed.opar"; done
+	cluster start nodes
+	while read -r port; do
+		export OPAR_CLICKHOUSE="clickhouse-client --host 127.0.0.1 --port $port"
+		opar-fleet create
+	done <nodes/ports
+	opar-fleet load archives
+}
+
+teardown_file() {
+	cluster stop "$BATS_FILE_TMPDIR/nodes"
+}
+
+setup() {
+	common_setup
+	ln -s "$BATS_FILE_TMPDIR"/{archives,nodes} .
+	ALL=(archives/*.opar archives/deeper/next.opar)
+}
+
+ask() {
+	$OPAR_CLICKHOUSE -q "$1"
+}
+
+# Usage: columns NAME_COLUMN AMOUNT_COLUMN
+columns() {
+	tail -n +2 | cut -f "$1,$2" | sed -E 's/\\(.)/\1/g'
+}
+
+cluster_agrees() {
+	local all=(archives/*.opar archives/deeper/next.opar)
+	opar-fleet top --event cpu-clock --limit 100000 >answer
+	columns 1 3 <answer | agrees self "${all[@]}"
+	columns 1 4 <answer | agrees self_weight "${all[@]}"
+}
+
+@test "the top functions are those of opar report, from rows on several nodes" {
+	cluster_agrees
+	[[ $(while read -r port; do
+		clickhouse-client --host 127.0.0.1 --port "$port" -q 'SELECT 1 FROM opar.rows_shard LIMIT 1' </dev/null
+	done <nodes/ports | wc -l) -ge 2 ]]
+}
+
+@test "the flame graph is opar's own, and comes back into opar" {
+	opar-fleet flame --event cpu-clock --weight >fleet.folded
+	diff <(sort fleet.folded) <(opar export -f folded --weight --event cpu-clock "${ALL[@]}" | sort)
+	diff <(sort fleet.folded) <(opar export -f folded fleet.folded | sort)
+}
+
+@test "a function's history and a comparison of releases have opar's numbers" {
+	opar export -f json --event cpu-clock "${ALL[@]}" >report.json
+	for function in parse "$(jq -r '[.functions[].name | select(contains("=1,"))][0]' report.json)"; do
+		opar-fleet history --event cpu-clock --step 60 "$function" >rows
+		[[ $(awk -F '\t' '{ sum += $2 } END { print sum }' rows) == "$(jq --arg name "$function" \
+			'[.functions[] | select(.name == $name) | .self[0]] | add' report.json)" ]]
+		[[ $(awk -F '\t' '{ sum += $3 } END { print sum }' rows) == "$(opar export -f json \
+			--event cpu-clock --function "$function" "${ALL[@]}" | jq '.events[0].samples')" ]]
+	done
+	opar-fleet releases --event cpu-clock --limit 1000 1.0 1.1 >rows
+	columns 1 2 <rows | agrees self archives/profile.opar
+	columns 1 3 <rows | agrees self archives/deeper/next.opar
+	between "$(awk -F '\t' 'NR > 1 { sum += $5 } END { print sum }' rows)" 99 101
+	opar-fleet top --event cpu-clock --limit 1000 --since 2024-01-01 | columns 1 3 |
+		agrees self archives/profile.opar archives/deeper/next.opar
+}
+
+@test "names stay text in SQL, and a query that has no answer says so" {
+	run -0 --separate-stderr opar-fleet history --event cpu-clock $'x\\\'); DROP TABLE opar.loads; -- {step:UInt32}'
+	[[ $(columns 2 3 <<<"$output" | sort -u) == $'0\t0' ]]
+	contains "$(opar-fleet top --event "' OR 1 = 1 OR ''='" 2>&1)" 'no such samples'
+	contains "$(opar-fleet history --event cpu-clock absent 2>&1)" "no stack has the function"
+	contains "$(opar-fleet releases --event cpu-clock 1.0 9.9 2>&1)" "no samples have release=9.9"
+	run -1 opar-fleet top
+	contains "$output" 'allocated, allocations, cpu-clock'
+}
+
+@test "loading again, twice at once, slimmed, merged or cut short counts nothing twice" {
+	contains "$(opar-fleet load archives 2>&1)" '0 loaded, 14 already there'
+	opar-fleet load --again archives 3>&- &
+	opar-fleet load --again archives
+	wait $!
+	opar slim -o slim.opar archives/profile.opar
+	opar merge -o merged.opar archives/profile.opar archives/deeper/next.opar
+	head -c -3000 archives/profile.opar >cut.opar
+	contains "$(opar-fleet load slim.opar merged.opar cut.opar 2>&1)" '3 loaded'
+	cluster_agrees
+}
+
+@test "an interrupted load counts for nothing, and the next one counts once" {
+	"$BUILD/tests/tools/generate" random 99 100 late.opar
+	# shellcheck disable=SC2016 # the script's own variables
+	printf '#!/bin/bash\n[[ $* == *"INTO opar.loads"* ]] && kill -KILL $PPID || exec %s "$@"\n' \
+		"$OPAR_CLICKHOUSE" >dying-client
+	rows=$(ask 'SELECT count() FROM opar.rows')
+	run -137 opar-fleet load --client 'bash dying-client' archives late.opar
+	(($(ask 'SELECT count() FROM opar.rows') > rows))
+	cluster_agrees
+	mv late.opar archives
+	opar-fleet load archives
+	cluster_agrees
+}
+
+@test "a bad archive is named, and the rest go in" {
+	"$BUILD/tests/tools/generate" random 98 100 archives/good.opar
+	head -c 300 /dev/zero >bad.opar
+	run -1 opar-fleet load bad.opar absent.opar archives/good.opar
+	contains "$output" 'bad.opar: not loaded'
+	contains "$output" '1 loaded, 0 already there, 2 failed'
+	cluster_agrees
+}
+
+@test "the commands of the manual run" {
+	run_manual fleet.md
+	[[ -s fleet.svg ]]
+}
+
+@test "the systemd unit is valid, and its command leaves an archive when stopped" {
+	need_command systemd-analyze
+	unit=$ROOT/scripts/fleet/opar-record.service
+	sed "s|/usr/bin/opar |$OPAR |" "$unit" >opar-record.service
+	run -0 systemd-analyze verify ./opar-record.service
+	lacks "$output" opar-record
+	read -ra command <<<"$(sed -n 's/^ExecStart=//p' opar-record.service | sed 's/%H/host/' |
+		sed 's/[$]{STATE_DIRECTORY}/./; s/[$]OPAR_OPTIONS//; s/[$]OPAR_TARGET//')"
+	# shellcheck disable=SC2016 # the inner shell's
+	run "${command[@]}" -- sh -c '"$0" 50 0 0; kill -TERM $PPID' "$BATS_FILE_TMPDIR/program/out/phases"
+	opar verify host-*.opar
+}
+
+@test "a node that is down gives an error and no answer, until it is back" {
+	cluster stop nodes 0
+	for command in 'top --event cpu-clock' 'flame --event cpu-clock' 'load --again archives'; do
+		# shellcheck disable=SC2086 # several words
+		run -1 --separate-stderr opar-fleet $command
+		# shellcheck disable=SC2154 # set by run
+		contains "$stderr" "127.0.0.1:$(head -1 nodes/ports)"
+		[[ -z $output ]]
+	done
+	cluster resume nodes 0
+	cluster_agrees
+}
