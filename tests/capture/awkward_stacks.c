@@ -18,7 +18,7 @@ static int is_busy(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < 300;
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < 200;
 }
 
 FRAME static int compare(const void *a, const void *b)

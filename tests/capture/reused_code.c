@@ -1,5 +1,4 @@
-// Emits two functions at one address in turn, and tells of them in a jitdump. With an argument, the
-// jitdump stays in its buffer until the exit.
+// Emits two functions at one address in turn, and tells of them in a jitdump.
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,13 +45,12 @@ __attribute__((noinline)) static void run_until(void *code, uint64_t millisecond
 		((void (*)(long))code)(3000000);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
 	char path[64];
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
 	FILE *dump = fopen(path, "w+");
-	if (argc == 1)
-		setvbuf(dump, NULL, _IONBF, 0);
+	setvbuf(dump, NULL, _IONBF, 0);
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)

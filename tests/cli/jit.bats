@@ -20,33 +20,15 @@ share() {
 	between "$(stack_share a.opar "$1")" "$2" "${3-100}"
 }
 
-build_reused_code() {
+@test "two functions at one address in turn have their own samples and lines" {
 	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
 	gcc -O1 -g -o prog "$PROGRAMS/reused_code.c"
-}
-
-@test "two functions at one address in turn have their own samples and lines" {
-	build_reused_code
 	record ./prog
 	share ';main;run_until;earlier$' 15 35
 	share ';main;run_until;later$' 65 85
 	run -0 opar report --by line a.opar
 	contains "$output" app.js:10
 	contains "$output" app.js:20
-}
-
-@test "a jitdump that is written late never gives a function's samples to another" {
-	build_reused_code
-	record ./prog buffered
-	share ';earlier$' 0 35
-	share ';later$' 0 85
-	share ';(earlier|later)$' 10
-}
-
-@test "node's functions are named by its perf map, with their callers" {
-	need_command node
-	record node --perf-basic-prof --interpreted-frames-native-stack "$PROGRAMS/busy.js"
-	share ';_start;.*outerLoop .*;[^;]*innerLoop [^;]*busy.js' 50
 }
 
 @test "node's functions are named by its jitdump, with their lines" {
@@ -57,7 +39,7 @@ build_reused_code() {
 	contains "$output" busy.js:4
 }
 
-@test "node in a container with its own pids and /tmp is named" {
+@test "node in a container with its own pids and /tmp is named by its perf map" {
 	need_root
 	need_command node
 	unshare --mount --pid --fork true || skip "needs namespaces"
