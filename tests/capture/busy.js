@@ -1,4 +1,4 @@
-// Spends most of a second of CPU time in one compiled function, under another.
+// Spends half a second of CPU time in one compiled function, under another.
 function innerLoop(n) {
   let sum = 0;
   for (let i = 0; i < n; i++) sum = (sum * 31 + i) % 1000003;
@@ -6,7 +6,8 @@ function innerLoop(n) {
 }
 
 function outerLoop() {
-  while (process.cpuUsage().user < 700000) innerLoop(200000);
+  const start = process.cpuUsage();
+  while (process.cpuUsage(start).user < 500000) innerLoop(200000);
 }
 
 outerLoop();

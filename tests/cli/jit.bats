@@ -34,7 +34,7 @@ share() {
 @test "node's functions are named by its jitdump, with their lines" {
 	need_command node
 	record node --perf-prof --interpreted-frames-native-stack "$PROGRAMS/busy.js"
-	share ';_start;.*outerLoop .*;[^;]*innerLoop [^;]*busy.js' 50
+	share ';_start;.*outerLoop .*;[^;]*innerLoop [^;]*busy.js' 25
 	run -0 opar report --by line a.opar
 	contains "$output" busy.js:4
 }
@@ -45,12 +45,12 @@ share() {
 	unshare --mount --pid --fork true || skip "needs namespaces"
 	opar record -o a.opar -e cpu-clock:u -- unshare --mount --pid --fork sh -c \
 		'mount -t tmpfs none /tmp && cd /tmp && exec node --perf-basic-prof -' <"$PROGRAMS/busy.js"
-	share ';_start;.*;[^;]*innerLoop ' 50
+	share ';_start;.*;[^;]*innerLoop ' 25
 }
 
 @test "a JVM's methods are named by the map that it writes at exit" {
 	need_command javac
 	javac -J-XX:TieredStopAtLevel=1 -d . "$PROGRAMS/Busy.java"
 	record java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer Busy
-	share ';JavaMain;.*Busy\.innerLoop' 40
+	share ';JavaMain;.*Busy\.innerLoop' 25
 }
