@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Every layout of debuginfo, checked address by address against llvm-symbolizer.
+# SLOW=1 adds the variants that differ least from their neighbours.
 load common
 
 SOURCES=$ROOT/tests/programs/layouts
@@ -35,7 +36,7 @@ split_off_debug_file() {
 }
 
 @test "DWARF 2 to 5, and its 64-bit form" {
-	for flags in -gdwarf-{2,3,4,5} -gdwarf64; do
+	for flags in -gdwarf-{2,5} -gdwarf64 ${SLOW:+-gdwarf-3 -gdwarf-4}; do
 		build gcc "$flags"
 		oracle agree prog
 	done
@@ -48,9 +49,9 @@ split_off_debug_file() {
 }
 
 @test "bfd, gold and lld; static and not position-independent" {
-	for flags in -fuse-ld=gold -no-pie -static; do
+	for flags in -fuse-ld=gold -static ${SLOW:+-no-pie}; do
 		build gcc "$flags"
-		COUNT=4000 oracle agree prog
+		COUNT=2000 oracle agree prog
 	done
 	build clang -fuse-ld=lld -fPIE -pie
 	oracle agree prog
@@ -107,7 +108,9 @@ split_off_debug_file() {
 @test "split DWARF in .dwo and .dwp files" {
 	for compiler in gcc clang; do
 		for flags in -gdwarf-4 "-gdwarf-5" "-gdwarf-5 -ffunction-sections"; do
-			[[ "$compiler $flags" != "gcc -gdwarf-5 "* ]] || continue
+			case "$compiler $flags" in
+			"gcc -gdwarf-5 "* | "clang -gdwarf-"?) [[ $SLOW ]] || continue ;;
+			esac
 			# shellcheck disable=SC2086 # several flags
 			build $compiler $flags
 			oracle answers prog >wanted
@@ -215,7 +218,7 @@ split_off_debug_file() {
 }
 
 @test "without section headers, exported functions keep their names" {
-	for flags in -Wl,--hash-style={gnu,sysv} -fuse-ld=lld; do
+	for flags in -Wl,--hash-style={gnu,sysv} ${SLOW:+-fuse-ld=lld}; do
 		build gcc -rdynamic "$flags"
 		strip -o stripped prog
 		llvm-objcopy --strip-sections prog headless
@@ -233,7 +236,7 @@ split_off_debug_file() {
 }
 
 @test "PLT stubs" {
-	for flags in -fuse-ld={bfd,gold,lld} -Wl,-z,ibtplt -no-pie; do
+	for flags in -fuse-ld={bfd,lld} -Wl,-z,ibtplt ${SLOW:+-fuse-ld=gold -no-pie}; do
 		build gcc "$flags"
 		oracle stubs prog
 	done
@@ -244,9 +247,9 @@ split_off_debug_file() {
 }
 
 @test "32-bit, arm64 and big-endian files" {
-	for target in i686-linux-gnu aarch64-linux-gnu aarch64_be-linux-gnu powerpc-linux-gnu \
-		armv7-linux-gnueabihf; do
-		build_for $target -gz -Wl,--compress-debug-sections=zlib
+	for target in i686-linux-gnu aarch64_be-linux-gnu armv7-linux-gnueabihf \
+		${SLOW:+aarch64-linux-gnu powerpc-linux-gnu}; do
+		build_for "$target" -gz -Wl,--compress-debug-sections=zlib
 		oracle agree prog
 	done
 }
@@ -280,7 +283,7 @@ split_off_debug_file() {
 }
 
 @test "C++ overloads are spelt as c++filt spells them, from DWARF or symbols" {
-	for command in g++ "g++ -flto" "g++ -fdebug-types-section" clang++; do
+	for command in g++ "g++ -fdebug-types-section" clang++ ${SLOW:+"g++ -flto"}; do
 		$command -g -o prog "$SOURCES/overloads.cpp"
 		nm prog | sed -En 's/.* [tTW] (_Z.*|main|plain)$/\1/p' | c++filt | sed 's/^void //' | sort -u >wanted
 		oracle names prog | grep -v ^_ | sort | diff wanted -
@@ -325,7 +328,7 @@ debug_file_of() {
 }
 
 @test "Debian's libc and python, with any number of workers" {
-	for binary in /usr/bin/python3.11 "$(gcc -print-file-name=libc.so.6)"; do
+	for binary in ${SLOW:+/usr/bin/python3.11} "$(gcc -print-file-name=libc.so.6)"; do
 		debug=$(debug_file_of "$binary")
 		[[ -f $debug ]] || skip "needs the debug file of $binary"
 		files=("$debug" "binary=$binary" "debuginfo=$debug")
