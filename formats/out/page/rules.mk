@@ -25,7 +25,7 @@ $(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
 PAGE_SCRIPTS := $(PAGE) tests/page eslint.config.js
 
 node_modules/.package-lock.json: package-lock.json
-	@scripts/need-packages packages/test-page.txt
+	@command -v npm >/dev/null || scripts/need-packages packages/npm.txt
 	@npm ci --no-audit --no-fund --ignore-scripts --silent
 
 .PHONY: page-tools lint-page format-page
