@@ -163,14 +163,12 @@ def busy_cgroup() -> None:
 
 def parallel_build() -> None:
     shutil.rmtree(WORK / "rebuilt", ignore_errors=True)
-    done = subprocess.run([OPAR, "record", "-o", "build.opar", "-e", "cpu-clock:u", "--", "make",
-                           "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={WORK / 'rebuilt'}"],
-                          cwd=WORK, capture_output=True, text=True, check=True)
-    objects = report("build.opar")["objects"]
-    verified = [row for row in objects if row["name"].startswith(("/", "[vdso]"))
-                and f"{row['name']} is not in the archive" not in done.stderr]
+    output(OPAR, "record", "-o", "build.opar", "-e", "cpu-clock:u", "--", "make", "-C", ROOT,
+           f"-j{os.cpu_count()}", f"BUILD={WORK / 'rebuilt'}", "CFLAGS=-O0")
+    objects = json.loads(output(OPAR, "info", "--json", "build.opar"))["objects"]
+    verified = [row for row in objects if row["status"] == "stored"]
     show("samples of a parallel build in a verified file",
-         100 * sum(row["self"][0] for row in verified) / nr_samples("build.opar"), "%", at_least=99)
+         100 * sum(row["samples"] for row in verified) / nr_samples("build.opar"), "%", at_least=99)
 
 
 def run() -> None:
