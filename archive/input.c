@@ -1,18 +1,15 @@
 #include "archive/input.h"
 
-#include <archive.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/libarchive.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
 
 #define BLOCK_SIZE (64 * KIB)
-
-typedef struct archive ArchiveReader;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArchiveReader, archive_read_free)
 
 void input_free(struct input *input)
 {

@@ -1,13 +1,12 @@
 #include "archive/member_list.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/libarchive.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -16,8 +15,6 @@
 #define MAX_NAME_LENGTH 100 // ours are shorter
 #define MAX_FOLDER_DEPTH 2
 
-typedef struct archive ArchiveReader;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ArchiveReader, archive_read_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 static bool add_member(struct member_list *list, const char *name, struct member_place place,

@@ -11,6 +11,7 @@
 #define LIMIT_MEMBERS 4000000	      // in one archive
 #define LIMIT_TABLES_SIZE (4 * GIB)   // all the chunks of one archive, expanded
 #define LIMIT_FILE_SIZE (16 * GIB)    // one stored binary, debug file or source
+#define LIMIT_SOURCE_SIZE (64 * MIB)  // one source file
 #define LIMIT_SPOOL_SIZE (64 * GIB)   // a compressed or piped input, expanded
 #define LIMIT_EXPANSION 1000	      // expanded to compressed size, past the first 256 MiB
 #define LIMIT_ZSTD_WINDOW_LOG 27      // 128 MiB, which is also what libarchive allows

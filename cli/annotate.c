@@ -95,18 +95,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 				text);
 		return 0;
 	case ARGP_KEY_NO_ARGS:
-		argument_append(&request->reading.paths, "profile.opar");
+		argument_append(&request->reading.paths, DEFAULT_ARCHIVE);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
-
-static const struct argp_child children[] = {
-	{ &reading_import_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
 
 static const struct argp parser = {
 	options,
@@ -118,7 +112,7 @@ static const struct argp parser = {
 	"are shown. Source comes from the archive (see `opar record --sources`) or from the "
 	"folders "
 	"that you name.",
-	children,
+	reading_option_children,
 };
 
 // Whoever selects the samples of a function, and names no other, wants to see that one.

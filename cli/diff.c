@@ -88,12 +88,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
-static const struct argp_child children[] = {
-	{ &reading_import_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
-
 static const struct argp parser = {
 	options,
 	parse_option,
@@ -102,7 +96,7 @@ static const struct argp parser = {
 	"\vFunctions are matched by name, so the two may be different builds. The selection "
 	"applies "
 	"to both. For a picture, see `opar export --baseline`.",
-	children,
+	reading_option_children,
 };
 
 static int judge(const struct diff *diff, double fail_above)

@@ -36,8 +36,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
-static const struct argp_child children[] = { { &reading_inputs_argp }, { 0 } };
-
 static const struct argp parser = {
 	options,
 	parse_option,
@@ -48,7 +46,7 @@ static const struct argp parser = {
 	"  gdb -iex 'set sysroot DIR' -iex 'set debug-file-directory DIR/usr/lib/debug'\n"
 	"  perf report --symfs DIR\n"
 	"  debuginfod -F DIR",
-	children,
+	reading_load_children,
 };
 
 static int extract(struct extract_request *request)

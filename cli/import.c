@@ -43,15 +43,13 @@ static char *list_formats(int key, const char *text, void *input)
 	return g_string_free(list, false);
 }
 
-static const struct argp_child children[] = { { &reading_inputs_argp }, { 0 } };
-
 static const struct argp parser = {
 	options,
 	parse_option,
 	"FILE...",
 	"Turn what another profiler wrote into an archive, with those of its binaries and "
 	"debuginfo that can be found and verified.",
-	children,
+	reading_load_children,
 	list_formats,
 };
 

@@ -31,15 +31,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
-static const struct argp_child children[] = { { &reading_inputs_argp }, { 0 } };
-
 static const struct argp parser = {
 	options,
 	parse_option,
 	"-o ARCHIVE ARCHIVE...",
 	"Put the samples of many archives into one. Each file is stored once, and each recording "
 	"keeps its host, time and labels.",
-	children,
+	reading_load_children,
 };
 
 static int run(int argc, char **argv)

@@ -52,7 +52,7 @@ static error_t parse_import_option(int key, char *text, struct argp_state *state
 	}
 }
 
-const struct argp reading_import_argp = { import_options, parse_import_option };
+static const struct argp reading_import_argp = { import_options, parse_import_option };
 
 static error_t parse_input(int key, char *text, struct argp_state *state)
 {
@@ -70,7 +70,7 @@ static error_t parse_input(int key, char *text, struct argp_state *state)
 	}
 }
 
-const struct argp reading_inputs_argp = { import_options, parse_input };
+static const struct argp reading_inputs_argp = { import_options, parse_input };
 
 static const struct argp_option analysis_options[] = {
 	{ .doc = "Selection (names may be globs; repeat an option for 'or'):", .group = 10 },
@@ -122,10 +122,18 @@ static error_t parse_analysis_option(int key, char *text, struct argp_state *sta
 	}
 }
 
-const struct argp reading_analysis_argp = { analysis_options, parse_analysis_option };
+static const struct argp reading_analysis_argp = { analysis_options, parse_analysis_option };
 
 const struct argp_child reading_children[] = {
 	{ &reading_inputs_argp },
+	{ &reading_analysis_argp },
+	{ 0 },
+};
+
+const struct argp_child reading_load_children[] = { { &reading_inputs_argp }, { 0 } };
+
+const struct argp_child reading_option_children[] = {
+	{ &reading_import_argp },
 	{ &reading_analysis_argp },
 	{ 0 },
 };

@@ -24,16 +24,14 @@ void reading_clear(struct reading *reading);
 typedef struct reading Reading;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
-// Children for a command's argp. The input of each is the struct reading.
+// Children for a command's argp. The input of each child is the struct reading.
 
-/** The arguments that are not options (by default profile.opar), and how to read foreign files. */
-extern const struct argp reading_inputs_argp;
-/** How to read foreign files, for a command that takes its other arguments itself. */
-extern const struct argp reading_import_argp;
-/** The selection, inlines, workers and the cache. */
-extern const struct argp reading_analysis_argp;
-/** The first and the last of those, as most commands take them. */
+/** Two: the inputs (by default profile.opar) with how to read them, and how to analyse them. */
 extern const struct argp_child reading_children[];
+/** The first of those alone, for a command that loads profiles and does not analyse them. */
+extern const struct argp_child reading_load_children[];
+/** Both, for a command that takes the arguments that are not options itself. */
+extern const struct argp_child reading_option_children[];
 
 /** Loads the paths into one profile. Of several, a bad one is passed over and counted. */
 bool reading_load(struct reading *reading, GError **error);

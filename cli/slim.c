@@ -39,8 +39,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	}
 }
 
-static const struct argp_child children[] = { { &reading_inputs_argp }, { 0 } };
-
 static const struct argp parser = {
 	options,
 	parse_option,
@@ -48,7 +46,7 @@ static const struct argp parser = {
 	"Resolve names, lines and inlined calls once, and drop the binaries, debuginfo and "
 	"sources. "
 	"The result gives the same reports, annotation aside.",
-	children,
+	reading_load_children,
 };
 
 static bool slim(struct slim_request *request, GError **error)

@@ -3,8 +3,6 @@
 
 #include "analyze/annotate.h"
 
-#define LIMIT_SOURCE_SIZE (64 * MIB)
-
 struct source_files;
 
 /** Adds what it finds to @files, which it makes free its elements. */

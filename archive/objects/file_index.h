@@ -7,8 +7,6 @@
 #include "archive/objects/file_opener.h"
 #include "base/feedback.h"
 
-#define LIMIT_SOURCE_SIZE (64 * MIB) // one source file
-
 struct indexed_file {
 	char *name;		       // for messages and links
 	char *path;		       // below its folder or in its package, with a leading slash

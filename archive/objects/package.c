@@ -1,21 +1,17 @@
 #include "archive/objects/package.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <elf.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/libarchive.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
 
 #define PIECE_SIZE (64 * KIB)
-
-typedef struct archive PackageReader;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PackageReader, archive_read_free)
 
 struct walk {
 	const char *name;
@@ -132,7 +128,7 @@ static bool read_members(struct walk *walk, struct archive *reader, GError **err
 			return fail(error, ERROR_LIMIT, "the package has more than %d members",
 				    LIMIT_MEMBERS);
 		if (!walk->outer && is_deb_payload(reader, entry)) {
-			g_autoptr(PackageReader) inner = reader_new();
+			g_autoptr(ArchiveReader) inner = reader_new();
 			walk->outer = reader;
 			if (archive_read_open(inner, walk, NULL, read_outer, NULL) != ARCHIVE_OK)
 				return fail_reading(inner, error);
@@ -158,7 +154,7 @@ bool package_read(int fd, const char *name, uint64_t others_limit, package_membe
 		CLAMP((uint64_t)status.st_size * LIMIT_EXPANSION, 256 * MIB, LIMIT_SPOOL_SIZE);
 	g_autofree struct walk *walk = g_new(struct walk, 1);
 	*walk = (struct walk){ name, others_limit, limit, visit, user, scratch };
-	g_autoptr(PackageReader) reader = reader_new();
+	g_autoptr(ArchiveReader) reader = reader_new();
 	if (archive_read_open_fd(reader, fd, PIECE_SIZE) != ARCHIVE_OK)
 		return fail_reading(reader, error);
 	return read_members(walk, reader, error);

@@ -1,7 +1,5 @@
 #include "formats/in/oprofile/tree.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/libarchive.h"
 #include "archive/objects/file_opener.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -31,9 +30,6 @@ struct tree {
 	GHashTable *members;  // path to struct member
 	GHashTable *children; // a folder's path to a set of names, as tree_list() gives them
 };
-
-typedef struct archive Tarball;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tarball, archive_read_free)
 
 bool tree_is_tarball(const struct input *input)
 {
@@ -103,7 +99,7 @@ static void add_member(struct tree *tree, struct archive_entry *entry, uint64_t 
 
 static bool index_tarball(struct tree *tree, uint64_t size, GError **error)
 {
-	g_autoptr(Tarball) tarball = archive_read_new();
+	g_autoptr(ArchiveReader) tarball = archive_read_new();
 	archive_read_support_format_tar(tarball);
 	if (lseek(tree->fd, 0, SEEK_SET) < 0 ||
 	    archive_read_open_fd(tarball, tree->fd, 64 * KIB) != ARCHIVE_OK)
