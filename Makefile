@@ -25,7 +25,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 ifdef SANITIZE
 # With coverage counters, so that the fuzz targets link against the same objects.
 CC = clang
-SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
+	$(if $(FUZZ_SECONDS),,-fno-sanitize-coverage=trace-cmp -fno-sanitize-coverage=stack-depth)
 endif
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote . -iquote $(BUILD)/generated \
 	$(LIBRARY_CFLAGS) $(CPPFLAGS)

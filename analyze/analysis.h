@@ -36,8 +36,9 @@ struct routine {
 	const char *object_path;  // "" if none
 	const char *file;	  // of the definition; "" if unknown
 	uint32_t line;
-	uint32_t object; // the first one with that path
-	bool named;	 // false for unnamed code and for markers such as "[truncated]"
+	uint32_t object;   // the first one with that path
+	bool named;	   // false for unnamed code and for markers such as "[truncated]"
+	bool has_namesake; // in another file of the same object
 };
 
 /** One step of a stack as users see it. A frame has one, and another for each inlined call. */

@@ -113,9 +113,22 @@ bool name_matches(const char *pattern, const char *name)
 	       (strpbrk(pattern, "*?") && fnmatch(pattern, name, FNM_NOESCAPE) == 0);
 }
 
+// Not so for "(int)::{lambda()#1}::operator()()", which goes on to name a function within.
+static bool is_parameter_list(const char *rest)
+{
+	if (*rest != '(')
+		return false;
+	for (int depth = 0; *rest; rest++) {
+		depth += (*rest == '(') - (*rest == ')');
+		if (!depth && g_str_has_prefix(rest, "::"))
+			return false;
+	}
+	return true;
+}
+
 bool function_matches(const char *pattern, const char *name)
 {
 	size_t length = strlen(pattern);
 	return name_matches(pattern, name) ||
-	       (length && strncmp(pattern, name, length) == 0 && name[length] == '(');
+	       (length && strncmp(pattern, name, length) == 0 && is_parameter_list(name + length));
 }

@@ -90,6 +90,24 @@ static void add_frame_sites(struct site_maker *maker, uint32_t frame)
 	while (depth && !analysis->options->no_inlines);
 }
 
+static void mark_namesakes(struct site_maker *maker)
+{
+	struct routine *routines = (struct routine *)maker->routines->data;
+	g_auto(Table) names;
+	table_init(&names, sizeof(struct routine_key));
+	g_autofree uint32_t *firsts = g_new(uint32_t, maker->routines->len + 1); // by id in names
+	for (uint32_t i = 0; i < maker->routines->len; i++) {
+		struct routine_key key =
+			*(const struct routine_key *)table_row(&maker->routine_keys, i + 1);
+		key.file = 0;
+		uint32_t known = names.len, id = table_intern(&names, &key);
+		if (id == known)
+			firsts[id] = i;
+		else
+			routines[i].has_namesake = routines[firsts[id]].has_namesake = true;
+	}
+}
+
 void analysis_make_sites(struct analysis *analysis)
 {
 	uint32_t nr_frames = profile_len(analysis->profile, TABLE_FRAME);
@@ -111,6 +129,7 @@ void analysis_make_sites(struct analysis *analysis)
 		analysis->first_site[id] = maker.sites->len;
 		add_frame_sites(&maker, id);
 	}
+	mark_namesakes(&maker);
 	analysis->nr_sites = analysis->first_site[nr_frames] = maker.sites->len;
 	analysis->sites = (struct site *)g_array_free(maker.sites, false);
 	analysis->nr_routines = maker.routines->len;

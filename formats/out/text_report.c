@@ -85,6 +85,14 @@ static void add_key_column(struct text_table *table, enum key key)
 	text_table_add_column(table, is_path ? COLUMN_PATH : COLUMN_NAME, NULL, title);
 }
 
+// Static functions of one name would otherwise give rows that look the same.
+static char *function_label(const struct routine *routine)
+{
+	if (!routine->has_namesake || !*routine->file)
+		return g_strdup(routine->name);
+	return g_strdup_printf("%s (%s)", routine->name, text_base_name(routine->file));
+}
+
 static void add_breakdown_row(struct text_table *table, const struct analysis *analysis,
 			      const struct breakdown_options *options, const bool *has_total,
 			      const struct breakdown_row *row)
@@ -96,11 +104,13 @@ static void add_breakdown_row(struct text_table *table, const struct analysis *a
 			add_share(table, event, row->total[i]);
 		add_amount(table, analysis, event, row->self[i]);
 	}
+	const struct routine *routine = analysis_site_routine(analysis, row->site);
 	for (unsigned i = 0; i < options->nr_keys; i++) {
-		g_autofree char *label = breakdown_label(analysis, row, options->keys[i]);
+		g_autofree char *label = options->keys[i] == KEY_FUNCTION
+						 ? function_label(routine)
+						 : breakdown_label(analysis, row, options->keys[i]);
 		text_table_add_cell(table, "%s", label);
 	}
-	const struct routine *routine = analysis_site_routine(analysis, row->site);
 	if (companion_key(options) != NR_KEYS)
 		text_table_add_cell(table, "%s",
 				    companion_key(options) == KEY_FUNCTION
@@ -200,7 +210,8 @@ void text_write_tree(const struct text_report *report, const struct call_tree *t
 static void add_routine_cells(struct text_table *table, const char *before,
 			      const struct routine *routine)
 {
-	text_table_add_cell(table, "%s%s", before, routine->name);
+	g_autofree char *label = function_label(routine);
+	text_table_add_cell(table, "%s%s", before, label);
 	text_table_add_cell(table, "%s", text_base_name(routine->object_path));
 }
 

@@ -66,6 +66,18 @@ rows() {
 	[ "$(opar export -f folded known.folded --function read --function 'dr*' | wc -l)" = 3 ]
 }
 
+@test "a name without parameters selects the overloads, and not the lambdas in them" {
+	printf '%s\n' 'f(std::string) const 1' 'f(int) 2' 'f(int)::{lambda()#1}::operator()() 4' 'fg() 8' >c.folded
+	[ "$(opar export -f json --function f c.folded | jq '.events[0].samples')" = 3 ]
+}
+
+@test "functions of one name in one object are told apart by their files" {
+	printf '%s\n' '# callgrind format' 'events: Ir' fl=a.c fn=init '1 3' fl=b.c fn=init '1 2' fn=main '1 1' >c.out
+	[ "$(rows c.out | cut -d ' ' -f 3-)" = "init (a.c)
+init (b.c)
+main" ]
+}
+
 @test "arcs give a call graph and totals, and no tree" {
 	cat >callgrind.out <<-'END'
 		# callgrind format
