@@ -46,9 +46,9 @@ def many_archives():
 
 def make_distinct(paths):
     """The cluster counts a recording once, so the links give way to generated archives."""
-    for seed in range(NR_RECORDINGS, NR_ARCHIVES):
-        (kit.WORK / paths[seed]).unlink()
-        kit.output(kit.BUILD / "tests/tools/generate", "random", seed, 100, paths[seed])
+    for index in range(NR_RECORDINGS, NR_ARCHIVES):
+        (kit.WORK / paths[index]).unlink()
+        kit.output(kit.BUILD / "tests/tools/generate", "service", index, 4, 4, paths[index])
 
 
 def ask(query):
