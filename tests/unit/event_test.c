@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "capture/live/counting/estimate.h"
+#include "tests/unit/scratch.h"
 
 #define DEVICES "bus/event_source/devices/"
 
@@ -69,10 +70,10 @@ static const char *const big_little[] = {
 /** @files are each a path, a space and the content. GLib removes the folder after each test. */
 static void make_sysfs(const char *const *files)
 {
-	g_setenv("OPAR_SYSFS", g_get_user_data_dir(), true);
+	g_setenv("OPAR_SYSFS", scratch_folder(), true);
 	for (; *files; files++) {
 		g_auto(GStrv) file = g_strsplit(*files, " ", 2);
-		g_autofree char *path = g_build_filename(g_get_user_data_dir(), file[0], NULL);
+		g_autofree char *path = g_build_filename(scratch_folder(), file[0], NULL);
 		g_autofree char *folder = g_path_get_dirname(path);
 		g_autofree char *line = g_strconcat(file[1], "\n", NULL);
 		g_mkdir_with_parents(folder, 0700);
@@ -266,7 +267,7 @@ static void test_scaling(void)
 int main(int argc, char **argv)
 {
 	g_setenv("LIBPFM_FORCE_PMU", "skl", true);
-	g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/event/generic-and-raw", test_generic_and_raw);
 	g_test_add_func("/event/modifiers", test_modifiers);
 	g_test_add_func("/event/fields", test_fields);

@@ -7,6 +7,7 @@
 #include "archive/objects/object_finder.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "tests/unit/scratch.h"
 
 #define ID "0123456789abcdef"
 #define TEXT_ADDRESS 0x8000
@@ -31,8 +32,7 @@ static char *write_elf(const char *name, int class, int byte_order)
 	const char *link =
 		byte_order == ELFDATA2MSB ? "x.dbg\0\0\0\1\2\3\4" : "x.dbg\0\0\0\4\3\2\1";
 
-	g_mkdir_with_parents(g_get_user_data_dir(), 0700);
-	char *path = g_build_filename(g_get_user_data_dir(), name, NULL);
+	char *path = g_build_filename(scratch_folder(), name, NULL);
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
 	elf_version(EV_CURRENT);
 	g_autoptr(Elf) elf = elf_begin(fd, ELF_C_WRITE, NULL);
@@ -102,7 +102,7 @@ static void test_finder_verifies(void)
 {
 	g_autofree char *path = write_elf("program", ELFCLASS64, ELFDATA2LSB);
 	g_assert_no_errno(utime(path, &(struct utimbuf){ 1000, 1000 }));
-	const char *folder = g_get_user_data_dir();
+	const char *folder = scratch_folder();
 	const struct {
 		const char *place;
 		bool use_local_files;
@@ -129,7 +129,7 @@ static void test_finder_verifies(void)
 
 int main(int argc, char **argv)
 {
-	g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/objects/identity", test_identity);
 	g_test_add_func("/objects/build-ids", test_build_ids);
 	g_test_add_func("/objects/finder-verifies", test_finder_verifies);

@@ -9,13 +9,13 @@
 #include "archive/objects/extract.h"
 #include "archive/objects/object_finder.h"
 #include "tests/unit/random_profile.h"
+#include "tests/unit/scratch.h"
 
 #define NR_SEEDS 8
 
 static char *in_scratch(const char *name)
 {
-	g_mkdir_with_parents(g_get_user_data_dir(), 0700);
-	return g_build_filename(g_get_user_data_dir(), name, NULL);
+	return g_build_filename(scratch_folder(), name, NULL);
 }
 
 static uint32_t add_object(struct profile *profile, enum object_kind kind, const char *path)
@@ -251,7 +251,7 @@ static void test_extract_stays_in_its_folder(void)
 
 int main(int argc, char **argv)
 {
-	g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/merge/adds-totals", test_merge_adds_totals);
 	g_test_add_func("/slim/keeps-reports", test_slim_keeps_reports);
 	g_test_add_func("/anonymize/keeps-names-apart", test_anonymize_keeps_names_apart);
