@@ -10,14 +10,14 @@ const struct cost no_costs[LIMIT_EVENTS];
 
 const char *analysis_text(const struct analysis *analysis, uint32_t string)
 {
-	GPtrArray *texts = analysis->private->texts;
+	GPtrArray *texts = analysis->internal->texts;
 	if (string >= texts->len)
 		g_ptr_array_set_size(texts, analysis->profile->strings->len);
 	if (!texts->pdata[string]) {
 		const char *bytes = profile_string(analysis->profile, string);
 		g_autofree char *cleaned = text_is_clean(bytes) ? NULL : text_clean(bytes);
 		texts->pdata[string] =
-			cleaned ? g_string_chunk_insert(analysis->private->text_bytes, cleaned)
+			cleaned ? g_string_chunk_insert(analysis->internal->text_bytes, cleaned)
 				: (char *)bytes;
 	}
 	return texts->pdata[string];
@@ -76,7 +76,7 @@ static bool gather_events(struct analysis *analysis, GError **error)
 	g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
 	g_autoptr(GArray) others = g_array_new(false, false, sizeof(struct event));
 	profile_for_each(analysis->profile, TABLE_SERIES, id) {
-		struct series_view *view = &analysis->private->series[id];
+		struct series_view *view = &analysis->internal->series[id];
 		for (uint32_t i = 0; i < profile_series(analysis->profile, id)->nr_values; i++) {
 			struct event event = event_of(analysis, id, i);
 			bool passes = event_passes(selection, event.name);
@@ -119,7 +119,7 @@ static void align_clocks(struct analysis *analysis)
 			analysis->start_time = start;
 	}
 	profile_for_each(profile, TABLE_SERIES, id)
-		analysis->private->series[id].time_shift =
+		analysis->internal->series[id].time_shift =
 			source_shift(analysis, profile_series(profile, id)->source);
 	profile_for_each(profile, TABLE_SPAN, id) {
 		const struct span *span = profile_span(profile, id);
@@ -233,10 +233,10 @@ struct analysis *analysis_new(struct profile *profile, const struct analysis_opt
 	analysis->options = options;
 	analysis->feedback = feedback;
 	analysis->quality.complete = !profile->incomplete;
-	analysis->private = g_new0(struct analysis_private, 1);
-	analysis->private->texts = g_ptr_array_new();
-	analysis->private->text_bytes = g_string_chunk_new(KIB);
-	analysis->private->series = g_new0(struct series_view, profile_len(profile, TABLE_SERIES));
+	analysis->internal = g_new0(struct analysis_private, 1);
+	analysis->internal->texts = g_ptr_array_new();
+	analysis->internal->text_bytes = g_string_chunk_new(KIB);
+	analysis->internal->series = g_new0(struct series_view, profile_len(profile, TABLE_SERIES));
 	if (!gather_events(analysis, error))
 		return NULL;
 	analysis_make_sites(analysis);
@@ -254,14 +254,14 @@ void analysis_free(struct analysis *analysis)
 {
 	if (!analysis)
 		return;
-	struct analysis_private *private = analysis->private;
-	g_ptr_array_unref(private->texts);
-	g_string_chunk_free(private->text_bytes);
-	g_free(private->series);
-	g_free(private->threads_selected);
-	g_free(private->stacks_selected);
-	g_free(private->routine_marks);
-	g_free(private);
+	struct analysis_private *internal = analysis->internal;
+	g_ptr_array_unref(internal->texts);
+	g_string_chunk_free(internal->text_bytes);
+	g_free(internal->series);
+	g_free(internal->threads_selected);
+	g_free(internal->stacks_selected);
+	g_free(internal->routine_marks);
+	g_free(internal);
 	g_free(analysis->events);
 	g_free(analysis->routines);
 	g_free(analysis->sites);

@@ -87,7 +87,7 @@ struct analysis {
 	int64_t start_time; // of the earliest source, in nanoseconds since 1970; 0 if unknown
 	int64_t duration;   // from then to the end of the last
 
-	struct analysis_private *private;
+	struct analysis_private *internal;
 };
 
 /**

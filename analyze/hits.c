@@ -108,7 +108,7 @@ static bool *select_stacks(const struct analysis *analysis)
 	for (uint32_t id = 0; id < nr_stacks; id++) {
 		const struct stack *node = profile_stack(profile, id);
 		uint8_t all = marks[node->parent] |
-			      frame_marks(analysis, analysis->private->routine_marks, node->frame);
+			      frame_marks(analysis, analysis->internal->routine_marks, node->frame);
 		marks[id] = id ? all : 0;
 		selected[id] = marks_pass(&analysis->options->selection, all) &&
 			       objects[profile_frame(profile, node->frame)->object];
@@ -164,11 +164,11 @@ static int64_t shifted_time(const struct series_view *view, const struct sample 
 // The filters other than those on the stack.
 static bool context_passes(const struct analysis *analysis, const struct sample *sample)
 {
-	const struct analysis_private *private = analysis->private;
+	const struct analysis_private *internal = analysis->internal;
 	const struct selection *selection = &analysis->options->selection;
-	const struct series_view *view = &private->series[sample->series];
+	const struct series_view *view = &internal->series[sample->series];
 	if (!view->selected ||
-	    (private->threads_selected && !private->threads_selected[sample->thread]))
+	    (internal->threads_selected && !internal->threads_selected[sample->thread]))
 		return false;
 	if (selection->cpus &&
 	    !(sample->has & SAMPLE_HAS_CPU && ranges_hold(selection->cpus, sample->cpu)))
@@ -184,11 +184,11 @@ static bool context_passes(const struct analysis *analysis, const struct sample 
 
 bool analysis_selects_sample(const struct analysis *analysis, const struct sample *sample)
 {
-	const struct analysis_private *private = analysis->private;
-	if (!private->is_filtered)
+	const struct analysis_private *internal = analysis->internal;
+	if (!internal->is_filtered)
 		return true;
 	return context_passes(analysis, sample) &&
-	       (!private->stacks_selected || private->stacks_selected[sample->stack]);
+	       (!internal->stacks_selected || internal->stacks_selected[sample->stack]);
 }
 
 // The samples of one snapshot stand together in their series.
@@ -213,32 +213,32 @@ static void find_peaks(struct analysis *analysis)
 		cost_add(&snapshot->size, (struct cost){ 1, sample->values[0] });
 		if (!snapshot->peak.samples || snapshot->size.weight > snapshot->peak.weight) {
 			snapshot->peak = snapshot->size;
-			analysis->private->series[sample->series].peak_time = sample->time;
+			analysis->internal->series[sample->series].peak_time = sample->time;
 		}
 	}
 }
 
 void analysis_apply_selection(struct analysis *analysis)
 {
-	struct analysis_private *private = analysis->private;
+	struct analysis_private *internal = analysis->internal;
 	const struct profile *profile = analysis->profile;
 	const struct selection *selection = &analysis->options->selection;
 	GPtrArray *const *filters = selection->filters;
 	for (int i = 0; i < NR_FILTERS; i++)
-	private->is_filtered |= filters[i] != NULL;
+		internal->is_filtered |= filters[i] != NULL;
 	if (filters[FILTER_PROCESS] || filters[FILTER_THREAD])
-	private->threads_selected = select_threads(analysis);
+		internal->threads_selected = select_threads(analysis);
 	if (filters[FILTER_OBJECT] || filters[FILTER_FUNCTION] || filters[FILTER_FOCUS] ||
 	    filters[FILTER_IGNORE]) {
-		private->routine_marks = mark_routines(analysis);
-		private->stacks_selected = select_stacks(analysis);
+		internal->routine_marks = mark_routines(analysis);
+		internal->stacks_selected = select_stacks(analysis);
 	}
 
 	bool has_levels = false;
 	profile_for_each(profile, TABLE_SERIES, id) {
 		const struct series *series = profile_series(profile, id);
 		uint32_t host = profile_source(profile, series->source)->host;
-		struct series_view *view = &private->series[id];
+		struct series_view *view = &internal->series[id];
 		view->selected &=
 			filter_passes(selection, FILTER_HOST, analysis_text(analysis, host));
 		view->source_labels_pass = !filters[FILTER_LABEL] || labels_pass(analysis, 0, id);
@@ -266,7 +266,7 @@ static bool next_sample(struct hit_reader *reader)
 	const struct sample *sample = &reader->samples.sample;
 	while (sample_reader_next(&reader->samples)) {
 		const struct series *series = profile_series(analysis->profile, sample->series);
-		const struct series_view *view = &analysis->private->series[sample->series];
+		const struct series_view *view = &analysis->internal->series[sample->series];
 		if (series->flags & SERIES_LEVEL && !reader->all_snapshots &&
 		    sample->time != view->peak_time)
 			continue;
@@ -299,7 +299,7 @@ bool hit_reader_next(struct hit_reader *reader)
 	const struct sample *sample = &reader->samples.sample;
 	while (reader->next_value < reader->samples.nr_values || next_sample(reader)) {
 		uint32_t index = reader->next_value++;
-		int event = analysis->private->series[sample->series].events[index];
+		int event = analysis->internal->series[sample->series].events[index];
 		int64_t value = sample->values[index];
 		bool is_counted = !(profile_series(analysis->profile, sample->series)->flags &
 				    SERIES_UNCOUNTED);
@@ -324,14 +324,14 @@ int analysis_arc_event(const struct analysis *analysis, const struct arc *arc)
 	if (!context_passes(analysis, &context))
 		return -1;
 	// An arc is all that is known of its stacks, so the filters on those see its two ends.
-	const uint8_t *marks = analysis->private->routine_marks;
+	const uint8_t *marks = analysis->internal->routine_marks;
 	if (marks &&
 	    !(marks_pass(&analysis->options->selection,
 			 frame_marks(analysis, marks, arc->caller) |
 				 frame_marks(analysis, marks, arc->callee)) &&
 	      object_passes(analysis, profile_frame(analysis->profile, arc->callee)->object)))
 		return -1;
-	return analysis->private->series[arc->series].events[arc->value_index];
+	return analysis->internal->series[arc->series].events[arc->value_index];
 }
 
 struct cost analysis_arc_cost(const struct analysis *analysis, const struct arc *arc)

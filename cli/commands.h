@@ -13,15 +13,18 @@ struct command {
 	int (*run)(int argc, char **argv);
 };
 
-#define OPAR_COMMANDS(X)                                                                           \
-	X(record)                                                                                  \
-	X(report)                                                                                  \
-	X(annotate) X(diff) X(export) X(import) X(info) X(verify) X(enrich) X(slim) X(merge)       \
-		X(extract) X(count) X(events)
+// clang-format off
+#define OPAR_COMMANDS(X) \
+	X(record) X(report) X(annotate) X(diff) X(export) X(import) X(info) \
+	X(verify) X(enrich) X(slim) X(merge) X(extract) X(count) X(events)
+// clang-format on
 
 // Run under their own names, through links to opar.
-#define OPROFILE_COMMANDS(X)                                                                       \
-	X(operf) X(ocount) X(ophelp) X(opreport) X(opannotate) X(oparchive) X(opimport) X(opgprof)
+// clang-format off
+#define OPROFILE_COMMANDS(X) \
+	X(operf) X(ocount) X(ophelp) X(opreport) X(opannotate) X(oparchive) X(opimport) \
+	X(opgprof)
+// clang-format on
 
 #define X(name) extern const struct command command_##name;
 OPAR_COMMANDS(X)

@@ -33,11 +33,11 @@ struct import_format {
 };
 
 // Tried in this order, so the formats with the weakest signatures are last.
-#define IMPORT_FORMATS(X)                                                                          \
-	X(perf)                                                                                    \
-	X(gmon)                                                                                    \
-	X(sysprof)                                                                                 \
-	X(oprofile) X(valgrind_xml) X(gcov) X(massif) X(callgrind) X(pprof) X(systemtap) X(folded)
+// clang-format off
+#define IMPORT_FORMATS(X) \
+	X(perf) X(gmon) X(sysprof) X(oprofile) X(valgrind_xml) X(gcov) X(massif) \
+	X(callgrind) X(pprof) X(systemtap) X(folded)
+// clang-format on
 
 #define X(name) extern const struct import_format import_##name;
 IMPORT_FORMATS(X)

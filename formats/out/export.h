@@ -34,11 +34,12 @@ struct export_format {
 		      FILE *out, GError **error);
 };
 
-#define EXPORT_FORMATS(X)                                                                          \
-	X(xml)                                                                                     \
-	X(json)                                                                                    \
-	X(folded) X(svg) X(html) X(gmon) X(pprof) X(speedscope) X(firefox) X(callgrind)            \
-		X(cachegrind) X(grafana) X(openmetrics) X(csv) X(ndjson)
+// clang-format off
+#define EXPORT_FORMATS(X) \
+	X(xml) X(json) X(folded) X(svg) X(html) X(gmon) X(pprof) \
+	X(speedscope) X(firefox) X(callgrind) X(cachegrind) X(grafana) X(openmetrics) X(csv) \
+	X(ndjson)
+// clang-format on
 
 #define X(name) extern const struct export_format export_##name;
 EXPORT_FORMATS(X)

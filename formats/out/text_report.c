@@ -140,7 +140,7 @@ void text_write_breakdown(const struct text_report *report, const struct breakdo
 		add_breakdown_row(table, analysis, options, has_total, &breakdown->rows[i]);
 	text_table_write(table, report->style, report->out);
 	if (breakdown->nr_hidden)
-		fprintf(report->out, "(%u more rows; see --limit and --threshold)\n",
+		fprintf(report->out, "(%u more rows; see --limit, --threshold)\n",
 			breakdown->nr_hidden);
 }
 
@@ -203,8 +203,7 @@ void text_write_tree(const struct text_report *report, const struct call_tree *t
 	}
 	text_table_write(table, report->style, report->out);
 	if (threshold > 0)
-		fprintf(report->out, "(branches below %g%% are left out; see --threshold)\n",
-			threshold);
+		fprintf(report->out, "(cut below %g%%; see --threshold)\n", threshold);
 }
 
 static void add_routine_cells(struct text_table *table, const char *before,

@@ -38,7 +38,7 @@ make_() {
 	contains "$(zcat share/man/man1/opar-record.1.gz)" '\-\-off\-cpu'
 	contains "$(zcat share/man/man1/operf.1.gz)" '\-\-session\-dir'
 	ls share/opar/schemas/report.schema.json share/doc/opar/{LICENSE,NOTICE,docs/format.md}
-	cd -
+	cd "$BATS_TEST_TMPDIR"
 	make_ uninstall DESTDIR="$PWD/root" PREFIX=/opt/p
 	[ -z "$(find root -not -type d)" ]
 }
