@@ -59,6 +59,29 @@ static bool survey_sections(struct rule_cache *cache)
 	return true;
 }
 
+static bool has_eh_frame_segment(Elf *elf)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			return true;
+	return false;
+}
+
+static void read_eh_frame(struct rule_cache *cache, int fd)
+{
+	if (!elf_section_find(cache->elf, ".eh_frame", NULL)) {
+		// To go by the segment, libdw reads the whole file, and libelf then loses track of
+		// the sections that it had read. So the file is read first, through a fresh handle.
+		if (!has_eh_frame_segment(cache->elf) || cache->identity->size > LIMIT_CFI_SIZE)
+			return;
+		elf_end(cache->elf);
+		cache->elf = elf_open(fd);
+		elf_rawfile(cache->elf, NULL);
+	}
+	cache->eh_frame = dwarf_getcfi_elf(cache->elf);
+}
+
 static GByteArray *read_vdso(int fd, uint64_t size)
 {
 	GByteArray *image = g_byte_array_set_size(g_byte_array_new(), MIN(size, MAX_VDSO_SIZE));
@@ -90,8 +113,8 @@ struct rule_cache *rule_cache_new(const struct provider *provider, void *file, b
 	GElf_Ehdr header;
 	if (gelf_getehdr(cache->elf, &header) && survey_sections(cache)) {
 		cache->entry = header.e_entry;
-		cache->eh_frame = dwarf_getcfi_elf(cache->elf);
 		cache->debug_frame = debug_frame_read(cache->elf);
+		read_eh_frame(cache, fd);
 	}
 	// All that is needed has been read, so the file may change or go from here on.
 	elf_cntl(cache->elf, ELF_C_FDDONE);

@@ -144,8 +144,9 @@ static void add_source_places(struct request *request)
 static bool matches(const GPtrArray *globs, const char *path)
 {
 	for (unsigned i = 0; globs && i < globs->len; i++)
-		for (const char *tail = path; tail; tail = strchr(tail, '/'), tail += !!tail)
-			if (fnmatch(globs->pdata[i], tail, FNM_LEADING_DIR) == 0)
+		for (const char *tail = path; *tail; tail++)
+			if ((tail == path || tail[-1] == '/') &&
+			    fnmatch(globs->pdata[i], tail, FNM_LEADING_DIR) == 0)
 				return true;
 	return false;
 }
