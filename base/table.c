@@ -9,17 +9,13 @@ struct table_slot {
 	uint32_t hash, id;
 };
 
-// Differs from run to run, so that no file can be made to collide. Ids do not depend on it.
-static uint64_t hash_seed;
-
-__attribute__((constructor)) static void choose_hash_seed(void)
-{
-	hash_seed = (uintptr_t)&hash_seed ^ (uint64_t)g_get_monotonic_time() << 20;
-}
+// Its address seeds the hash. That differs from run to run, so no file can be made to collide.
+// Ids do not depend on it.
+static char hash_seed;
 
 static uint32_t hash_row(const uint8_t *row, size_t size)
 {
-	uint64_t hash = hash_seed;
+	uint64_t hash = (uintptr_t)&hash_seed;
 	for (size_t i = 0; i < size; i += sizeof(uint32_t)) {
 		uint32_t word;
 		memcpy(&word, row + i, sizeof(word));
