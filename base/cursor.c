@@ -19,7 +19,8 @@ uint64_t cursor_long_varint(struct cursor *in)
 
 const char *cursor_string(struct cursor *in)
 {
-	return cursor_bytes(in, strnlen((const char *)in->at, cursor_left(in)) + 1);
+	size_t length = cursor_at_end(in) ? 0 : strnlen((const char *)in->at, cursor_left(in));
+	return cursor_bytes(in, length + 1);
 }
 
 struct cursor cursor_take(struct cursor *in, uint64_t size)
