@@ -64,6 +64,9 @@ static bool parse_value(struct selection *selection, enum filter filter, const c
 		       fail(error, ERROR_USAGE, "'%s' is not KEY=VALUE", value);
 	case FILTER_FOCUS:
 	case FILTER_IGNORE: {
+		// GRegex takes valid UTF-8 on trust.
+		if (!g_utf8_validate(value, -1, NULL))
+			return fail(error, ERROR_USAGE, "the regular expression is not UTF-8");
 		g_autoptr(GError) fault = NULL;
 		g_autoptr(GRegex) regex = g_regex_new(value, 0, 0, &fault);
 		return regex || fail(error, ERROR_USAGE, "%s", fault->message);

@@ -43,7 +43,7 @@ static bool is_outdated(const char *name, Elf_Data *versions, int index)
 
 static struct symbol_rows rows_of(const struct elf_image *image, const struct elf_section *section)
 {
-	struct symbol_rows found = { elf_getdata(section->scn, NULL),
+	struct symbol_rows found = { elf_getdata(section->scn, NULL), .names = cursor_over(NULL, 0),
 				     .dynamic = section->header.sh_type == SHT_DYNSYM };
 	const struct elf_section *versions = elf_image_section(image, ".gnu.version");
 	if (found.dynamic && versions)

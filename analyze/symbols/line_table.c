@@ -29,7 +29,10 @@ struct header_reader {
 static const char *read_string_in(struct header_reader *reader, enum debug_section which)
 {
 	struct cursor strings = reader->sections->of[which];
-	cursor_bytes(&strings, cursor_word(&reader->in, reader->offset_size));
+	uint64_t offset = cursor_word(&reader->in, reader->offset_size);
+	if (cursor_at_end(&strings))
+		return NULL;
+	cursor_bytes(&strings, offset);
 	return cursor_string(&strings);
 }
 

@@ -181,6 +181,8 @@ main" ]
 		# shellcheck disable=SC2086 # several words
 		run -2 opar $words
 	done
+	run -2 opar report --focus $'\377'
+	contains "$output" "not UTF-8"
 	run -2 opar reprt
 	contains "$output" "did you mean report"
 }
