@@ -1,9 +1,9 @@
 #include "archive/content.h"
 
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <nettle/sha2.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -74,7 +74,7 @@ static bool hash_file(struct content *content, GError **error)
 		sha256_update(&hash, size, block);
 		uint32_t *crc =
 			&g_array_index(content->part_crcs, uint32_t, offset / BLOB_PART_SIZE);
-		*crc = crc32(*crc, block, size);
+		*crc = libdeflate_crc32(*crc, block, size);
 	}
 	sha256_finish_hex(&hash, content->sha256);
 	return true;
@@ -123,7 +123,7 @@ static GBytes *read_file_part(const struct content *content, uint32_t part, size
 	g_autofree uint8_t *data = g_malloc(size + 1);
 	if (!read_exactly(content->fd, data, size, part * BLOB_PART_SIZE, error))
 		return NULL;
-	if (crc32(0, data, size) != g_array_index(content->part_crcs, uint32_t, part)) {
+	if (libdeflate_crc32(0, data, size) != g_array_index(content->part_crcs, uint32_t, part)) {
 		fail_changed(error);
 		return NULL;
 	}

@@ -1,8 +1,7 @@
 #include "capture/convert/architecture.h"
 
 #include <elf.h>
-
-#include "capture/convert/converter.h"
+#include <glib.h>
 
 #define NONE NO_REGISTER
 
@@ -18,6 +17,7 @@ static const struct architecture x86_64 = {
 	.nr_sampled = 24,
 	.sampled = { 0,	   3,	 2,    1,    4, 5, 6,  7,  16, NONE, NONE, NONE,
 		     NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15 },
+	.sp_bit = 7,
 };
 
 static const struct architecture x86_32 = {
@@ -30,6 +30,7 @@ static const struct architecture x86_32 = {
 	.link = NONE,
 	.nr_sampled = 9,
 	.sampled = { 0, 3, 1, 2, 6, 7, 5, 4, 8 },
+	.sp_bit = 7,
 };
 
 static const struct architecture arm64 = {
@@ -44,6 +45,7 @@ static const struct architecture arm64 = {
 	.nr_sampled = 33,
 	.sampled = { 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10, 11, 12, 13, 14, 15, 16,
 		     17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
+	.sp_bit = 31,
 	.sigreturn_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
 	// A siginfo_t, a ucontext_t up to its uc_mcontext, and the fault address.
 	.sigreturn_registers = 128 + 176 + 8,
@@ -62,11 +64,10 @@ const struct architecture *architecture_find(const char *uname, bool is_32_bit)
 	return NULL;
 }
 
-uint64_t converter_register_mask(const char *uname)
+uint64_t architecture_register_mask(const struct architecture *architecture)
 {
-	const struct architecture *architecture = architecture_find(uname, false);
 	uint64_t mask = 0;
-	for (unsigned bit = 0; architecture && bit < architecture->nr_sampled; bit++)
+	for (unsigned bit = 0; bit < architecture->nr_sampled; bit++)
 		if (architecture->sampled[bit] != NONE)
 			mask |= (uint64_t)1 << bit;
 	return mask;

@@ -16,6 +16,7 @@ struct architecture {
 	bool signs_return_addresses; // in their upper bits
 	uint8_t nr_sampled;
 	uint8_t sampled[MAX_REGISTERS]; // by bit of sample_regs_user
+	uint8_t sp_bit;
 
 	// For a vdso whose return from signal handlers has no unwinding rules.
 	const char *sigreturn_code;   // SIGRETURN_CODE_SIZE bytes, or NULL
@@ -26,3 +27,6 @@ struct architecture {
 
 /** The architecture of a 64- or 32-bit process under a kernel of @uname, or NULL. */
 const struct architecture *architecture_find(const char *uname, bool is_32_bit);
+
+/** The sample_regs_user that unwinding wants. */
+uint64_t architecture_register_mask(const struct architecture *architecture);

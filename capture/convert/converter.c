@@ -34,6 +34,8 @@ struct converter *converter_new(const struct converter_options *options)
 					   on_process_end, converter };
 	tasks_init(&converter->tasks);
 	converter->kernel = kernel_code_new(provider, output);
+	converter->unwinder = unwinder_new();
+	converter->stack_tops = options->stack_tops;
 	converter->writer = sample_writer_new(&converter->tasks, converter->kernel);
 	converter->waits = (struct waits){ output, converter->writer };
 	gaps_init(&converter->gaps, output);
@@ -60,6 +62,7 @@ void converter_free(struct converter *converter)
 	g_free(converter->trace.entries);
 	gaps_clear(&converter->gaps);
 	sample_writer_free(converter->writer);
+	unwinder_free(converter->unwinder);
 	kernel_code_free(converter->kernel);
 	tasks_clear(&converter->tasks);
 	code_files_clear(&converter->files);
@@ -82,8 +85,7 @@ void converter_add_event_id(struct converter *converter, uint32_t event, uint64_
 			    GUINT_TO_POINTER(event));
 }
 
-/** A profile may be read without those before it, so each counts the waits that it has a part of.
- */
+/** A profile may be read without those before it, so each counts the waits that it touches. */
 static void uncount_wait(struct live_thread *thread, void *user)
 {
 	thread->wait.is_counted = false;
@@ -138,7 +140,8 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 		state.stack.big_endian = converter->big_endian;
 		machine_set(&state, architecture->pc, pc);
 		machine_set(&state, architecture->sp, sp);
-		unwind(&state, thread->process->space, cursor_over(NULL, 0), trace);
+		unwind(converter->unwinder, &state, thread->process->space, cursor_over(NULL, 0),
+		       trace);
 	}
 	waits_begin(thread, trace, converter->output.start_time, NUMBER_UNKNOWN);
 	thread->wait.has_left = true;

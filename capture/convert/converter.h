@@ -12,12 +12,15 @@
 
 #include "capture/convert/provider.h"
 
+struct stack_tops;
+
 struct converter_options {
 	const char *architecture; // of the kernel, as uname gives it
 	bool big_endian;	  // of the records
 	uint64_t start_time;	  // the source's start on the records' clock; 0: the first sample
 	bool jit_clock_differs;	  // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
 	struct provider provider;
+	struct stack_tops *stack_tops; // to fill in, or NULL
 };
 
 enum event_role {
@@ -49,10 +52,6 @@ uint32_t converter_add_event(struct converter *converter, const struct perf_even
 
 /** Says that records with @id (PERF_EVENT_IOC_ID) are of @event. Allowed at any time. */
 void converter_add_event_id(struct converter *converter, uint32_t event, uint64_t id);
-
-/** The sample_regs_user that unwinding wants under a kernel of @uname, or 0 if it cannot unwind
- * there. */
-uint64_t converter_register_mask(const char *uname);
 
 /**
  * Sends all that follows to @profile, which the caller owns. @series has one id for each event so
@@ -112,11 +111,3 @@ struct converter_counts {
 };
 
 const struct converter_counts *converter_counts(const struct converter *converter);
-
-/**
- * Copies the PERF_RECORD_SAMPLE @record, of this machine and of an event with @attr, to @out
- * without the unused part of its stack copy, and with at most @max_stack bytes of the rest. Returns
- * the new size. @out may be @record. It needs no converter, so any thread may call it.
- */
-size_t sample_record_shrink(const struct perf_event_attr *attr, const void *record, void *out,
-			    size_t max_stack);

@@ -1,5 +1,6 @@
 // What each type of record means.
 #include "capture/convert/sample_trace.h"
+#include "capture/convert/stack_tops.h"
 #include "capture/convert/state.h"
 
 #define LOST_SAMPLES_FILTERED (1 << 15) // perf's mark for samples that a BPF filter turned away
@@ -171,8 +172,10 @@ static bool on_sample(struct converter *converter, const struct converter_event 
 		converter->output.start_time = converter->counts.start_time = origin->time;
 
 	struct live_thread *thread = tasks_get(&converter->tasks, origin->pid, origin->tid);
-	sample_trace(&sample, &event->attr, converter->architectures, thread->process->space,
-		     &converter->trace);
+	sample_trace(converter->unwinder, &sample, &event->attr, converter->architectures,
+		     thread->process->space, &converter->trace);
+	if (converter->stack_tops && !cursor_at_end(&sample.stack))
+		stack_tops_learn(converter->stack_tops, origin->tid, &converter->trace.top);
 	waits_note_running(thread);
 	if (event->role == EVENT_OFF_CPU)
 		waits_begin(thread, &converter->trace, origin->time, origin->cpu);

@@ -1,7 +1,6 @@
 #include "capture/convert/record.h"
 
 #include "base/text.h"
-#include "capture/convert/converter.h"
 
 #define WORD sizeof(uint64_t)
 #define BRANCH_ENTRY_SIZE (3 * WORD)
@@ -170,35 +169,6 @@ bool sample_record_decode(const struct record *record, const struct perf_event_a
 	if (fields & PERF_SAMPLE_STACK_USER)
 		read_stack(&in, sample);
 	return !cursor_failed(&in);
-}
-
-size_t sample_record_shrink(const struct perf_event_attr *attr, const void *record, void *out,
-			    size_t max_stack)
-{
-	struct perf_event_header header;
-	memcpy(&header, record, sizeof(header));
-	struct cursor in = cursor_over(record, header.size);
-	in.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
-	struct record whole;
-	struct sample_record sample;
-	if (!record_next(&in, &whole) || !sample_record_decode(&whole, attr, &sample) ||
-	    cursor_left(&sample.stack_field) <= WORD) {
-		memmove(out, record, header.size);
-		return header.size;
-	}
-
-	uint64_t kept = MIN(cursor_left(&sample.stack), max_stack) / WORD * WORD;
-	size_t before = sample.stack_field.at - in.start;
-	size_t after = in.end - sample.stack_field.end;
-	uint8_t *at = out;
-	memmove(at, record, before + WORD + kept);
-	at = (uint8_t *)mempcpy(at + before, &kept, WORD) + kept;
-	if (kept)
-		at = mempcpy(at, &kept, WORD);
-	memmove(at, sample.stack_field.end, after);
-	header.size = at + after - (uint8_t *)out;
-	memcpy(out, &header, sizeof(header));
-	return header.size;
 }
 
 enum object_kind mapping_kind(const char *path)

@@ -1,5 +1,7 @@
 #include "capture/convert/record_queue.h"
 
+#include "capture/convert/prefetch.h"
+
 static bool precedes(const struct queued_record *a, const struct queued_record *b)
 {
 	return a->time != b->time ? a->time < b->time : a->arrival < b->arrival;
@@ -36,7 +38,7 @@ bool record_queue_pop(struct record_queue *queue, uint64_t time, struct queued_r
 		hole = child;
 	}
 	heap[hole] = last;
-	__builtin_prefetch(heap[0].bytes);
+	prefetch(heap[0].bytes, MIN(heap[0].size, SAMPLE_HEAD_SIZE));
 	return true;
 }
 

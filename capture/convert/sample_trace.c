@@ -1,7 +1,5 @@
 #include "capture/convert/sample_trace.h"
 
-#include "capture/convert/unwind.h"
-
 static enum address_realm realm_of_mode(unsigned cpu_mode)
 {
 	if (cpu_mode == PERF_RECORD_MISC_KERNEL)
@@ -56,9 +54,9 @@ static void add_user_chain(struct cursor chain, struct range_map *space, struct 
 	}
 }
 
-static bool add_unwound(const struct sample_record *sample, const struct perf_event_attr *attr,
-			const struct architecture *architecture, struct range_map *space,
-			struct cursor chain, struct trace *trace)
+static bool add_unwound(struct unwinder *unwinder, const struct sample_record *sample,
+			const struct perf_event_attr *attr, const struct architecture *architecture,
+			struct range_map *space, struct cursor chain, struct trace *trace)
 {
 	if (!architecture)
 		return false;
@@ -73,7 +71,7 @@ static bool add_unwound(const struct sample_record *sample, const struct perf_ev
 		trace->len &&
 		(!pc || (cursor_at_end(&sample->stack) && !range_map_find(space, pc)));
 	if (!is_kernel_only)
-		unwind(&state, space, chain, trace);
+		unwind(unwinder, &state, space, chain, trace);
 	return true;
 }
 
@@ -88,19 +86,19 @@ static void put_ip_first(const struct sample_record *sample, struct trace *trace
 	trace->entries[0] = leaf;
 }
 
-void sample_trace(const struct sample_record *sample, const struct perf_event_attr *attr,
+void sample_trace(struct unwinder *unwinder, const struct sample_record *sample,
+		  const struct perf_event_attr *attr,
 		  const struct architecture *const architectures[2], struct range_map *space,
 		  struct trace *trace)
 {
-	trace->len = 0;
-	trace->root = 0;
+	*trace = (struct trace){ trace->entries };
 	struct cursor chain = sample->chain;
 	add_system_part(&chain, realm_of_mode(sample->cpu_mode), trace);
 
 	bool has_copy = attr->sample_type & PERF_SAMPLE_STACK_USER && sample->register_abi;
 	bool is_32_bit = sample->register_abi == PERF_SAMPLE_REGS_ABI_32;
 	if (!has_copy ||
-	    !add_unwound(sample, attr, architectures[is_32_bit], space, chain, trace)) {
+	    !add_unwound(unwinder, sample, attr, architectures[is_32_bit], space, chain, trace)) {
 		add_user_chain(chain, space, trace);
 		if (has_copy && cursor_at_end(&chain))
 			trace->root = FRAME_UNWIND_FAILED;

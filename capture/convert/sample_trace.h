@@ -1,15 +1,14 @@
 // Gathers a sample's addresses from its three sources: its ip, its call chain and its stack copy.
 #pragma once
 
-#include "capture/convert/architecture.h"
-#include "capture/convert/range_map.h"
 #include "capture/convert/record.h"
-#include "capture/convert/trace.h"
+#include "capture/convert/unwind.h"
 
 /**
  * Fills @trace. @architectures are those of 64- and of 32-bit processes, NULL where stacks cannot
  * be unwound. @space is the process's map of code files.
  */
-void sample_trace(const struct sample_record *sample, const struct perf_event_attr *attr,
+void sample_trace(struct unwinder *unwinder, const struct sample_record *sample,
+		  const struct perf_event_attr *attr,
 		  const struct architecture *const architectures[2], struct range_map *space,
 		  struct trace *trace);

@@ -31,6 +31,8 @@ struct converter {
 	struct jit_context jit_context;
 	struct tasks tasks;
 	struct kernel_code *kernel;
+	struct unwinder *unwinder;
+	struct stack_tops *stack_tops;
 	struct sample_writer *writer;
 	struct waits waits;
 	struct gaps gaps;

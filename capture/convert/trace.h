@@ -19,10 +19,18 @@ struct trace_entry {
 	bool is_return;
 };
 
+/** Where the outermost frame of a stack begins, and a mark by which to know that stack again. */
+struct stack_top {
+	uint64_t end;	     // 0 if it is not known
+	uint32_t mark;	     // the low half of the return address into that frame
+	uint32_t mark_depth; // how far below the end it is stored
+};
+
 struct trace {
 	struct trace_entry *entries;
 	uint32_t len;
 	enum frame_kind root; // FRAME_TRUNCATED, FRAME_UNWIND_FAILED, or 0 if the stack is whole
+	struct stack_top top;
 };
 
 /** The entries must have room for TRACE_CAPACITY. Past that, marks the trace and returns false. */

@@ -1,12 +1,15 @@
 #include "capture/convert/unwind.h"
 
 #include "capture/convert/code_file.h"
+#include "capture/convert/prefetch.h"
 
 // A frame pointer farther than this above the stack pointer is some other value.
 #define MAX_FRAME_SIZE (64 * MIB)
 
+#define WORD sizeof(uint64_t)
+#define KNOWN_STEP_BITS 13
+#define MAX_MARK_DEPTH 512
 #define PREFETCH_SIZE (4 * KIB)
-#define CACHE_LINE_SIZE 64
 
 enum step {
 	STEP_TAKEN,
@@ -14,13 +17,38 @@ enum step {
 	STEP_FAILED,
 };
 
+/** The plain rule at a return address, in a form that needs no search and no other register. */
+struct known_step {
+	uint64_t pc, space_version;
+	int32_t cfa_offset;
+	uint8_t pc_depth, fp_depth; // in words below the CFA; 0 if the frame pointer is unchanged
+	bool counts_from_fp;
+};
+
+struct unwinder {
+	struct known_step steps[1 << KNOWN_STEP_BITS];
+};
+
 struct walk {
+	struct unwinder *unwinder; // NULL to follow every rule in full
 	struct machine_state *state;
 	const struct architecture *architecture;
 	struct range_map *space;
 	bool interrupted;   // the pc is not a return address, so the frame may be half made
 	bool sp_is_guessed; // a frame pointer does not tell where an arm64 frame ends
+	bool has_hurried;   // known steps were taken, which lose the other registers
+	bool must_restart;  // and then a rule came that may need those
 };
+
+struct unwinder *unwinder_new(void)
+{
+	return g_new0(struct unwinder, 1);
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	g_free(unwinder);
+}
 
 static const struct unwind_rule *rule_at(const struct walk *walk, const struct range *range,
 					 uint64_t address)
@@ -121,37 +149,6 @@ static enum step step_by_rule(struct walk *walk, const struct unwind_rule *rule)
 	return STEP_TAKEN;
 }
 
-/** Does what step_by_rule() would for the usual 64-bit frame, with one check of the bounds. */
-static bool step_quickly(struct walk *walk, const struct unwind_rule *rule)
-{
-	struct machine_state *state = walk->state;
-	const struct architecture *architecture = walk->architecture;
-	uint64_t cfa, *registers = state->registers;
-	if (!rule->nr_saved_words || architecture->word_size != sizeof(uint64_t) ||
-	    state->stack.big_endian || walk->sp_is_guessed ||
-	    !machine_get(state, rule->cfa.base, &cfa))
-		return false;
-	cfa += rule->cfa.offset;
-	uint64_t top = cfa - state->stack_address;
-	if (cfa <= registers[architecture->sp] || top > cursor_left(&state->stack) ||
-	    top < rule->nr_saved_words * sizeof(uint64_t))
-		return false;
-
-	const uint8_t *above = state->stack.at + top;
-	uint64_t known = state->known;
-	registers[architecture->sp] = cfa;
-	for (const struct recipe *recipe = rule->recipes, *end = recipe + rule->nr_recipes;
-	     recipe < end; recipe++) {
-		uint64_t value;
-		memcpy(&value, above + recipe->offset, sizeof(value));
-		registers[recipe->target] = le64toh(value);
-		known |= (uint64_t)1 << recipe->target;
-	}
-	state->known = known;
-	registers[architecture->pc] = strip_signature(walk, registers[rule->return_register]);
-	return true;
-}
-
 static enum step step_by_frame_pointer(struct walk *walk)
 {
 	struct machine_state *state = walk->state;
@@ -199,7 +196,7 @@ static bool step_by_link_register(struct walk *walk)
 static enum step step(struct walk *walk, const struct unwind_rule *rule)
 {
 	if (rule) {
-		enum step result = step_quickly(walk, rule) ? STEP_TAKEN : step_by_rule(walk, rule);
+		enum step result = step_by_rule(walk, rule);
 		if (result != STEP_FAILED || !rule->frame_record)
 			return result;
 	} else if (step_by_link_register(walk)) {
@@ -239,11 +236,78 @@ static enum frame_kind follow_chain(const struct walk *walk, const struct unwind
 	return rule && rule->kind == RULE_OUTERMOST ? 0 : FRAME_TRUNCATED;
 }
 
+static struct known_step *known_step_at(const struct walk *walk, uint64_t pc)
+{
+	return &walk->unwinder->steps[pc * 0x9e3779b97f4a7c15 >> (64 - KNOWN_STEP_BITS)];
+}
+
+static void remember_step(const struct walk *walk, uint64_t pc, const struct unwind_rule *rule)
+{
+	uint32_t pc_depth = unwind_rule_saved_depth(rule, rule->return_register);
+	uint32_t fp_depth = unwind_rule_saved_depth(rule, walk->architecture->fp);
+	struct known_step step = { pc,
+				   walk->space->version,
+				   (int32_t)rule->cfa.offset,
+				   pc_depth / WORD,
+				   fp_depth / WORD,
+				   rule->cfa.base == walk->architecture->fp };
+	if (step.cfa_offset == rule->cfa.offset && step.pc_depth * WORD == pc_depth &&
+	    step.fp_depth * WORD == fp_depth)
+		*known_step_at(walk, pc) = step;
+}
+
+static inline uint64_t word_below(const uint8_t *above, unsigned depth)
+{
+	uint64_t word;
+	memcpy(&word, above - depth * WORD, WORD);
+	return le64toh(word);
+}
+
+/** Adds frames for as long as their steps are known and nothing is unusual. */
+static void take_known_steps(struct walk *walk, struct trace *trace)
+{
+	struct machine_state *state = walk->state;
+	const struct architecture *architecture = walk->architecture;
+	uint64_t pc = state->registers[architecture->pc], sp = state->registers[architecture->sp];
+	uint64_t fp, version = walk->space->version, size = cursor_left(&state->stack);
+	if (walk->interrupted || walk->sp_is_guessed || !machine_get(state, architecture->fp, &fp))
+		return;
+
+	uint32_t len = trace->len;
+	for (; len < TRACE_CAPACITY; len++) {
+		const struct known_step *step = known_step_at(walk, pc);
+		uint64_t cfa = (step->counts_from_fp ? fp : sp) + step->cfa_offset;
+		uint64_t top = cfa - state->stack_address;
+		if (step->pc != pc || step->space_version != version || cfa <= sp || top > size ||
+		    top < MAX(step->pc_depth, step->fp_depth) * WORD)
+			break;
+		const uint8_t *above = state->stack.at + top;
+		uint64_t caller = strip_signature(walk, word_below(above, step->pc_depth));
+		if (!caller)
+			break;
+		trace->entries[len] = (struct trace_entry){ pc, REALM_USER, true };
+		uint64_t saved_fp = word_below(above, step->fp_depth ?: 1);
+		fp = step->fp_depth ? saved_fp : fp;
+		pc = caller;
+		sp = cfa;
+	}
+	if (len == trace->len)
+		return;
+	trace->len = len;
+	walk->has_hurried = true;
+	state->known = 0;
+	machine_set(state, architecture->pc, pc);
+	machine_set(state, architecture->sp, sp);
+	machine_set(state, architecture->fp, fp);
+}
+
 static enum frame_kind walk_stack(struct walk *walk, struct cursor chain, struct trace *trace)
 {
 	const uint64_t *registers = walk->state->registers;
 	uint64_t first_fp = registers[walk->architecture->fp];
 	for (bool is_leaf = true;; is_leaf = false) {
+		if (walk->unwinder)
+			take_known_steps(walk, trace);
 		uint64_t pc = registers[walk->architecture->pc];
 		uint64_t inside = pc - !walk->interrupted;
 		const struct range *range = range_map_find(walk->space, inside);
@@ -257,6 +321,11 @@ static enum frame_kind walk_stack(struct walk *walk, struct cursor chain, struct
 			return FRAME_TRUNCATED;
 		if (rule && rule->kind == RULE_OUTERMOST)
 			return 0;
+		walk->must_restart = rule && !rule->is_plain && walk->has_hurried;
+		if (walk->must_restart)
+			return FRAME_UNWIND_FAILED;
+		if (rule && rule->is_plain && walk->unwinder && !walk->interrupted)
+			remember_step(walk, pc, rule);
 
 		enum step result = step(walk, rule);
 		if (result == STEP_FAILED)
@@ -272,13 +341,40 @@ static enum frame_kind walk_stack(struct walk *walk, struct cursor chain, struct
 	}
 }
 
-void unwind(struct machine_state *state, struct range_map *space, struct cursor chain,
-	    struct trace *trace)
+/** @state is at the outermost frame. */
+static struct stack_top find_top(struct machine_state *state)
 {
-	struct walk walk = { state, state->architecture, space, .interrupted = true };
+	const struct architecture *architecture = state->architecture;
+	struct stack_top top = { state->registers[architecture->sp],
+				 (uint32_t)state->registers[architecture->pc] };
+	uint64_t word;
+	while (top.mark && (top.mark_depth += architecture->word_size) <= MAX_MARK_DEPTH &&
+	       machine_read(state, top.end - top.mark_depth, &word))
+		if ((uint32_t)word == top.mark)
+			return top;
+	return (struct stack_top){ 0 };
+}
+
+void unwind(struct unwinder *unwinder, struct machine_state *state, struct range_map *space,
+	    struct cursor chain, struct trace *trace)
+{
 	// Each frame's place depends on the one before, so the copy would be fetched line by line.
-	for (size_t i = 0; i < MIN(cursor_left(&state->stack), PREFETCH_SIZE); i += CACHE_LINE_SIZE)
-		__builtin_prefetch(state->stack.at + i);
+	prefetch(state->stack.at, MIN(cursor_left(&state->stack), PREFETCH_SIZE));
 	state->stack_address = state->registers[state->architecture->sp];
+	const struct machine_state leaf = *state;
+	uint32_t len = trace->len;
+
+	bool may_hurry = state->architecture->word_size == WORD && !state->stack.big_endian;
+	struct walk walk = { may_hurry ? unwinder : NULL, state, state->architecture, space,
+			     .interrupted = true };
 	trace->root = walk_stack(&walk, chain, trace);
+	if (walk.must_restart) {
+		*state = leaf;
+		trace->len = len;
+		walk = (struct walk){ NULL, state, state->architecture, space,
+				      .interrupted = true };
+		trace->root = walk_stack(&walk, chain, trace);
+	}
+	if (!trace->root && !state->read_past_copy)
+		trace->top = find_top(state);
 }

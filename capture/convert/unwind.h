@@ -6,10 +6,16 @@
 #include "capture/convert/range_map.h"
 #include "capture/convert/trace.h"
 
+/** Remembers the steps of earlier stacks, in any address space. */
+struct unwinder;
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
+
 /**
- * Appends the user's frames to @trace, and marks its root unless they reach the outermost. @state,
+ * Appends the user's frames to @trace, and sets its top or else marks its root. @state,
  * whose pc and sp must be known, is used up. @space is a map of code files. @chain is the kernel's
- * own walk along the frame pointers, starting with the pc, or is empty.
+ * own walk along the frame pointers, starting with the pc, or is empty. @unwinder may be NULL,
+ * which is only slower.
  */
-void unwind(struct machine_state *state, struct range_map *space, struct cursor chain,
-	    struct trace *trace);
+void unwind(struct unwinder *unwinder, struct machine_state *state, struct range_map *space,
+	    struct cursor chain, struct trace *trace);

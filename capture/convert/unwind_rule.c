@@ -38,8 +38,7 @@ static struct recipe compile(const Dwarf_Op *ops, size_t nr_ops, bool in_memory)
 	return recipe;
 }
 
-/** How far below the CFA a register is saved, or 0. */
-static uint32_t saved_depth(const struct unwind_rule *rule, unsigned number)
+uint32_t unwind_rule_saved_depth(const struct unwind_rule *rule, unsigned number)
 {
 	for (unsigned i = 0; i < rule->nr_recipes; i++) {
 		const struct recipe *recipe = &rule->recipes[i];
@@ -53,9 +52,9 @@ static uint32_t saved_depth(const struct unwind_rule *rule, unsigned number)
 static uint32_t find_frame_record(const struct unwind_rule *rule,
 				  const struct architecture *architecture)
 {
-	uint32_t depth = saved_depth(rule, architecture->fp);
+	uint32_t depth = unwind_rule_saved_depth(rule, architecture->fp);
 	if (rule->kind != RULE_CALL || depth <= architecture->word_size ||
-	    depth - architecture->word_size != saved_depth(rule, rule->return_register))
+	    depth - architecture->word_size != unwind_rule_saved_depth(rule, rule->return_register))
 		return 0;
 	// On x86 any function may save the register for other uses. On arm64 the pair is the sign,
 	// and the CFA goes on being counted from the stack pointer.
@@ -64,20 +63,17 @@ static uint32_t find_frame_record(const struct unwind_rule *rule,
 	return points_there ? depth : 0;
 }
 
-static uint8_t count_saved_words(const struct unwind_rule *rule,
-				 const struct architecture *architecture)
+static bool is_plain(const struct unwind_rule *rule, const struct architecture *architecture)
 {
-	if (rule->kind != RULE_CALL || rule->cfa.base >= MAX_REGISTERS || rule->cfa.in_memory ||
-	    !saved_depth(rule, rule->return_register))
-		return 0;
-	uint32_t deepest = 0;
 	for (unsigned i = 0; i < rule->nr_recipes; i++) {
-		uint32_t depth = saved_depth(rule, rule->recipes[i].target);
-		if (!depth || depth % architecture->word_size)
-			return 0;
-		deepest = MAX(deepest, depth / architecture->word_size);
+		unsigned target = rule->recipes[i].target;
+		if (target == architecture->sp ||
+		    (target == architecture->fp && !unwind_rule_saved_depth(rule, target)))
+			return false;
 	}
-	return deepest <= UINT8_MAX ? deepest : 0;
+	return rule->kind == RULE_CALL && !rule->cfa.in_memory &&
+	       (rule->cfa.base == architecture->sp || rule->cfa.base == architecture->fp) &&
+	       unwind_rule_saved_depth(rule, rule->return_register);
 }
 
 static struct unwind_rule *from_frame(Dwarf_Frame *frame, const struct architecture *architecture)
@@ -114,7 +110,7 @@ static struct unwind_rule *from_frame(Dwarf_Frame *frame, const struct architect
 	}
 	struct unwind_rule *rule = assemble(&head, recipes);
 	rule->frame_record = find_frame_record(rule, architecture);
-	rule->nr_saved_words = count_saved_words(rule, architecture);
+	rule->is_plain = is_plain(rule, architecture);
 	return rule;
 }
 

@@ -34,10 +34,10 @@ struct unwind_rule {
 	uint8_t nr_recipes;
 
 	/**
-	 * In the usual rule, the return address and every other register are in so many words
-	 * below the CFA, which is a register plus an offset. Otherwise 0.
+	 * Whether it takes only the stack and frame pointers to find the caller's, and the return
+	 * address: the CFA is one of them plus an offset, and the rest is saved below it.
 	 */
-	uint8_t nr_saved_words;
+	bool is_plain;
 
 	/**
 	 * How far below the CFA the caller's frame pointer is saved, with the return address above
@@ -52,6 +52,9 @@ static inline size_t unwind_rule_size(const struct unwind_rule *rule)
 {
 	return sizeof(*rule) + rule->nr_recipes * sizeof(struct recipe);
 }
+
+/** How far below the CFA a register is saved, or 0. */
+uint32_t unwind_rule_saved_depth(const struct unwind_rule *rule, unsigned number);
 
 // Each returns a rule that the caller frees with g_free().
 

@@ -37,13 +37,6 @@ static void set_rate(struct perf_event_attr *attr, const struct event *event,
 	}
 }
 
-static uint64_t register_mask(void)
-{
-	struct utsname system;
-	uname(&system);
-	return converter_register_mask(system.machine);
-}
-
 static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan)
 {
 	attr->sample_type |= PERF_SAMPLE_IP;
@@ -54,7 +47,7 @@ static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan
 	if (!plan->stack_size)
 		return;
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-	attr->sample_regs_user = register_mask();
+	attr->sample_regs_user = architecture_register_mask(plan->architecture);
 	attr->sample_stack_user = plan->stack_size;
 }
 
@@ -172,7 +165,10 @@ bool plan_init(struct plan *plan, const struct record_options *options, GError *
 			       .own_events = event_list_new() };
 	if (!check_options(options, error))
 		return false;
-	if (options->call_graph == CALL_GRAPH_DWARF && register_mask()) {
+	struct utsname system;
+	uname(&system);
+	plan->architecture = architecture_find(system.machine, false);
+	if (options->call_graph == CALL_GRAPH_DWARF && plan->architecture) {
 		uint32_t size = options->stack_size ? options->stack_size : DEFAULT_STACK_SIZE;
 		plan->stack_size = MIN((size + 7) & ~7U, LIMIT_STACK_SIZE);
 	} else if (options->call_graph == CALL_GRAPH_DWARF) {

@@ -1,6 +1,7 @@
 // The user's options, checked and turned into what the kernel will be asked for.
 #pragma once
 
+#include "capture/convert/architecture.h"
 #include "capture/convert/converter.h"
 #include "capture/live/event.h"
 #include "capture/live/recorder.h"
@@ -17,7 +18,8 @@ struct planned_event {
 
 struct plan {
 	const struct record_options *options;
-	uint32_t stack_size; // 0 if no stacks are copied
+	const struct architecture *architecture; // NULL if stacks cannot be unwound here
+	uint32_t stack_size;			 // 0 if no stacks are copied
 
 	// Of struct planned_event. The first is the tracker, which has no samples. Its records of
 	// mappings and processes have rings of their own, so a flood of samples cannot lose them.

@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "capture/convert/stack_tops.h"
 #include "capture/live/recorder.h"
 
 #define BLOCK_SIZE (256 * KIB) // records travel in blocks of shared memory
@@ -95,6 +96,13 @@ struct outcome {
 	atomic_bool is_full; // set earlier: the archive has reached its size limit
 	bool is_set;
 	char error[2048]; // empty on success
+};
+
+/** The memory that the two share. */
+struct common_memory {
+	struct outcome outcome;
+	struct stack_tops stack_tops;
+	_Alignas(64) uint8_t blocks[][BLOCK_SIZE];
 };
 
 bool channel_create(int *supervisor_end, int *worker_end, GError **error);

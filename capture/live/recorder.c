@@ -18,8 +18,8 @@
 #include "capture/live/supervisor/drain.h"
 #include "capture/live/worker/worker.h"
 
-#define TICK (50 * MILLISECOND) // the longest that records wait for the worker to hear of them
-#define PATIENCE (2 * SECOND)	// after a signal, until another abandons the archive as it is
+#define TICK (100 * MILLISECOND) // the longest that records wait for the worker to hear of them
+#define PATIENCE (2 * SECOND)	 // after a signal, until another abandons the archive as it is
 #define URGENT_NICENESS (-15)
 
 struct recorder {
@@ -32,9 +32,8 @@ struct recorder {
 	struct pinner *pinner;
 	struct drain *drain;
 
-	uint8_t *blocks; // shared with the worker, like the outcome
-	size_t blocks_size;
-	struct outcome *outcome;
+	struct common_memory *common;
+	size_t common_size;
 	int notices, signals;
 	sigset_t old_mask;
 
@@ -79,17 +78,16 @@ static bool take_over_process(struct recorder *recorder, GError **error)
 
 static bool start_worker(struct recorder *recorder, GError **error)
 {
-	recorder->blocks_size = drain_nr_blocks(&recorder->sampler) * BLOCK_SIZE;
-	recorder->blocks = share_memory(recorder->blocks_size, error);
-	recorder->outcome = recorder->blocks ? share_memory(sizeof(struct outcome), error) : NULL;
+	recorder->common_size =
+		sizeof(struct common_memory) + drain_nr_blocks(&recorder->sampler) * BLOCK_SIZE;
+	recorder->common = share_memory(recorder->common_size, error);
 	struct worker_setup setup = { .sampler = &recorder->sampler,
 				      .feedback = recorder->feedback,
-				      .blocks = recorder->blocks,
-				      .outcome = recorder->outcome,
+				      .common = recorder->common,
 				      .supervisor = getpid(),
 				      .notices = -1,
 				      .requests = -1 };
-	bool connected = recorder->outcome &&
+	bool connected = recorder->common &&
 			 channel_create(&recorder->notices, &setup.notices, error) &&
 			 channel_create(&recorder->broker.channel, &setup.requests, error);
 	pid_t worker = connected ? fork() : -1;
@@ -122,7 +120,7 @@ static void start_threads(struct recorder *recorder)
 	// Where it is allowed. Draining and pinning are brief, and cannot wait for a busy machine.
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
 	recorder->pinner = pinner_new(roster, recorder->notices);
-	recorder->drain = drain_new(&recorder->sampler, recorder->blocks, recorder->pinner,
+	recorder->drain = drain_new(&recorder->sampler, recorder->common, recorder->pinner,
 				    recorder->notices);
 }
 
@@ -166,7 +164,7 @@ static bool should_stop(struct recorder *recorder, enum record_end *end)
 	int64_t started = recorder->broker.started;
 	if (!started)
 		return !recorder->worker;
-	if (recorder->outcome->is_full)
+	if (recorder->common->outcome.is_full)
 		*end = RECORD_END_SIZE;
 	else if (recorder->signalled)
 		*end = RECORD_END_SIGNAL;
@@ -257,7 +255,7 @@ static void finish(struct recorder *recorder)
 static bool take_outcome(const struct recorder *recorder, struct record_result *result,
 			 GError **error)
 {
-	const struct outcome *outcome = recorder->outcome;
+	const struct outcome *outcome = &recorder->common->outcome;
 	*result = outcome->result;
 	if (*outcome->error)
 		return fail(error, ERROR_SYSTEM, "%.*s", (int)sizeof(outcome->error),
@@ -319,10 +317,8 @@ bool record(const struct record_options *options, struct feedback *feedback,
 	launch_clear(&recorder.launch);
 	sampler_close(&recorder.sampler);
 	plan_clear(&recorder.plan);
-	if (recorder.blocks)
-		munmap(recorder.blocks, recorder.blocks_size);
-	if (recorder.outcome)
-		munmap(recorder.outcome, sizeof(struct outcome));
+	if (recorder.common)
+		munmap(recorder.common, recorder.common_size);
 	fd_clear(&recorder.notices);
 	fd_clear(&recorder.broker.channel);
 	fd_clear(&recorder.signals);

@@ -57,6 +57,17 @@ FRAME static void realigned(int size)
 	sink += aligned[0] + more[0];
 }
 
+// As in ld.so's resolver, the frame is found through a register that the callees save and reuse.
+#ifdef __x86_64__
+void counts_from_rbx(void (*callee)(void));
+__asm__(".text\n.type counts_from_rbx, @function\ncounts_from_rbx:\n.cfi_startproc\n"
+	"push %rbx\n.cfi_def_cfa_offset 16\n.cfi_offset rbx, -16\n"
+	"mov %rsp, %rbx\n.cfi_def_cfa_register rbx\n"
+	"sub $64, %rsp\ncall *%rdi\nmov %rbx, %rsp\n"
+	"pop %rbx\n.cfi_def_cfa rsp, 8\nret\n"
+	".cfi_endproc\n.size counts_from_rbx, . - counts_from_rbx");
+#endif
+
 FRAME static void on_signal(int number)
 {
 	realigned(100 + number);
@@ -99,6 +110,10 @@ int main(int argc, char **argv)
 			descend(80);
 		else if (!strcmp(argv[1], "plain"))
 			realigned(200);
+#ifdef __x86_64__
+		else if (!strcmp(argv[1], "rbx"))
+			counts_from_rbx(search_words);
+#endif
 		else
 			raise(SIGUSR1);
 	}

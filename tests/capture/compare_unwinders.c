@@ -128,6 +128,7 @@ int main(int argc, char **argv)
 
 	static struct trace_entry entries[TRACE_CAPACITY];
 	struct trace trace = { entries };
+	struct unwinder *unwinder = unwinder_new();
 	unsigned total = 0, same = 0, whole = 0;
 	struct record record;
 	for (struct cursor in = header->data; perf_record_next(&in, &record);) {
@@ -142,7 +143,7 @@ int main(int argc, char **argv)
 			report_to_libdw(dwfl, &mapping);
 		} else if (record.type == PERF_RECORD_SAMPLE &&
 			   sample_record_decode(&record, &event->attr, &sample)) {
-			sample_trace(&sample, &event->attr, architectures, space, &trace);
+			sample_trace(unwinder, &sample, &event->attr, architectures, space, &trace);
 			total++;
 			whole += !trace.root;
 			same += libdw_agrees(dwfl, &sample, event->attr.sample_regs_user, &trace);
@@ -151,6 +152,7 @@ int main(int argc, char **argv)
 	printf("%.2f %.2f %u\n", 100.0 * same / MAX(total, 1), 100.0 * whole / MAX(total, 1),
 	       total);
 	dwfl_end(dwfl);
+	unwinder_free(unwinder);
 	range_map_unref(space);
 	code_files_clear(&files);
 	return 0;

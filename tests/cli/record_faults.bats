@@ -65,6 +65,24 @@ load recording
 	"$OPAR" verify a.opar
 	share 'main;.*descend;hot' 20 80
 	share '\[truncated\]' 20 80
+	contains "$("$OPAR" info a.opar)" "dropped some stack copies"
+}
+
+@test "once the end of a stack is known, what lies above it takes no room in the queue" {
+	# With that environment each copy is full, and the queue would hold a seventh of a second.
+	start env PADDING="$(printf '%40000s' '')" "$OPAR" record -o a.opar -e cpu-clock:u \
+		-F 4000 -- ./prog spin 50 touch ready await go spin 600 touch spun await never
+	recorder=$PID
+	eventually test -e ready
+	eventually has_samples
+	worker=$(worker_of "$recorder")
+	kill -STOP "$worker"
+	touch go
+	eventually test -e spun
+	kill -CONT "$worker"
+	kill -TERM "$recorder"
+	wait "$recorder" || true
+	share '_start;.*;main;.*hot' 97
 }
 
 @test "after SIGKILL the archive opens with its samples and binaries" {

@@ -68,6 +68,10 @@ has_spans() {
 	(($(tar -tf "$1" 2>/dev/null | wc -l) > 1))
 }
 
+has_samples() {
+	(($(samples a.opar 2>/dev/null) > 0))
+}
+
 # Starts a recorder in the background, sets RECORDER, and returns once it is sampling.
 start_recording() {
 	start "$OPAR" record -o a.opar -e cpu-clock:u "$@"

@@ -73,6 +73,11 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 	between "$(stack_share perf.data ';_start;.*;main;' --debug-dir prog)" 95 100
 }
 
+@test "a frame that is found through a register saved further in is passed" {
+	build
+	record_share rbx ';_start;.*;main;counts_from_rbx;search_words' 85
+}
+
 @test "a thread's stack is whole" {
 	build
 	record_share thread '^prog;_*clone3?;start_thread;in_thread;realigned' 95
@@ -92,7 +97,7 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 }
 
 @test "code with neither is marked" {
-	build -g0 -fno-asynchronous-unwind-tables
+	build -g0 -fno-asynchronous-unwind-tables -ffixed-rbp
 	record_share deep '^prog;\[unwind failed\];descend$' 90
 }
 

@@ -26,14 +26,22 @@ static int open_file(void *user, void *file, enum link_role role)
 static void unwind_from(const struct architecture *architecture, uint64_t pc, struct cursor stack,
 			struct range_map *space)
 {
-	static struct trace_entry entries[TRACE_CAPACITY];
+	static struct trace_entry entries[2][TRACE_CAPACITY];
+	static struct unwinder *unwinder;
+	if (!unwinder)
+		unwinder = unwinder_new();
 	struct machine_state state = { architecture, .stack = stack };
 	for (unsigned i = 0; i < architecture->nr_registers; i++)
 		machine_set(&state, i, STACK);
 	machine_set(&state, architecture->pc, pc);
-	struct trace trace = { entries };
-	unwind(&state, space, stack, &trace);
-	g_assert(trace.len);
+	// Remembered steps must give what the rules do.
+	struct trace trace = { entries[0] }, by_rules = { entries[1] };
+	struct machine_state copy = state;
+	unwind(NULL, &copy, space, stack, &by_rules);
+	unwind(unwinder, &state, space, stack, &trace);
+	g_assert(trace.len && trace.len == by_rules.len && trace.root == by_rules.root);
+	for (uint32_t i = 0; i < trace.len; i++)
+		g_assert(trace.entries[i].address == by_rules.entries[i].address);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -482,20 +482,6 @@ static void test_late_jitdump(struct bench *bench, const void *unused)
 		      "51 init jit:second|");
 }
 
-static void test_shrink(void)
-{
-	struct perf_event_attr attr = { .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_STACK_USER |
-						       PERF_SAMPLE_WEIGHT };
-	struct {
-		struct perf_event_header header;
-		uint64_t words[8];
-	} record = { { PERF_RECORD_SAMPLE, 0, sizeof(record) }, { 1, 32, 11, 12, 0, 0, 16, 99 } };
-	g_assert_cmpuint(sample_record_shrink(&attr, &record, &record, SIZE_MAX), ==, 56);
-	g_assert_cmpmem(record.words, 48, ((uint64_t[]){ 1, 16, 11, 12, 16, 99 }), 48);
-	g_assert_cmpuint(sample_record_shrink(&attr, &record, &record, 0), ==, 32);
-	g_assert_cmpmem(record.words, 24, ((uint64_t[]){ 1, 0, 99 }), 24);
-}
-
 #define ADD(name)                                                                                  \
 	g_test_add("/converter/" #name, struct bench, NULL, set_up, test_##name, tear_down)
 
@@ -516,6 +502,5 @@ int main(int argc, char **argv)
 	ADD(gaps);
 	ADD(perf_map);
 	ADD(late_jitdump);
-	g_test_add_func("/converter/shrink", test_shrink);
 	return g_test_run();
 }

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "capture/live/clock.h"
+#include "capture/live/supervisor/shrink.h"
 
 #define LEAST_BLOCKS 96
 #define MOST_BLOCKS 192
@@ -29,7 +30,8 @@ struct drain {
 	struct sampler *sampler;
 	struct pinner *pinner;
 	int channel;
-	uint8_t *blocks;
+	struct common_memory *common;
+	struct shrinker shrinker;
 	unsigned nr_blocks, nr_free;
 	uint32_t free[MOST_BLOCKS]; // the last is used first, so few pages are ever touched
 	bool is_out[MOST_BLOCKS];
@@ -49,14 +51,15 @@ unsigned drain_nr_blocks(const struct sampler *sampler)
 	return CLAMP(sampler->sample_rings->len * 4, LEAST_BLOCKS, MOST_BLOCKS);
 }
 
-struct drain *drain_new(struct sampler *sampler, uint8_t *blocks, struct pinner *pinner,
-			int channel)
+struct drain *drain_new(struct sampler *sampler, struct common_memory *common,
+			struct pinner *pinner, int channel)
 {
 	struct drain *drain = g_new0(struct drain, 1);
 	drain->sampler = sampler;
 	drain->pinner = pinner;
 	drain->channel = channel;
-	drain->blocks = blocks;
+	drain->common = common;
+	drain->shrinker = (struct shrinker){ &common->stack_tops, sampler->plan->architecture };
 	drain->nr_blocks = drain_nr_blocks(sampler);
 	for (; drain->nr_free < drain->nr_blocks; drain->nr_free++)
 		drain->free[drain->nr_free] = drain->nr_free;
@@ -112,7 +115,7 @@ static void *find_room(struct drain *drain, size_t size, unsigned reserve)
 		return NULL;
 	if (next->block == NO_BLOCK)
 		next->block = drain->free[--drain->nr_free];
-	return drain->blocks + next->block * BLOCK_SIZE + next->size;
+	return drain->common->blocks[next->block] + next->size;
 }
 
 static bool copy_record(struct drain *drain, const struct perf_event_header *record,
@@ -155,7 +158,8 @@ static void take_sample(struct drain *drain, const struct sample_start *sample)
 	const struct perf_event_attr *attr = &plan_event(drain->sampler->plan, opened->event)->attr;
 	bool keep_stack = drain->nr_free > drain->nr_blocks / 4 || !attr->sample_stack_user;
 	drain->next.nr_stacks_dropped += !keep_stack;
-	drain->next.size += sample_record_shrink(attr, sample, room, keep_stack ? SIZE_MAX : 0);
+	drain->next.size +=
+		shrink_sample(&drain->shrinker, attr, &sample->header, keep_stack, room);
 }
 
 /** Without room, records stay in the ring, and the kernel counts those that it then loses. */

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/convert/prefetch.h"
 
 bool ring_open(struct ring *ring, const struct plan *plan, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error)
@@ -51,8 +52,11 @@ const struct perf_event_header *ring_peek(const struct ring *ring, uint64_t spar
 	uint64_t offset = ring->tail & (ring->size - 1);
 	const struct perf_event_header *record = (const void *)(ring->data + offset);
 	uint64_t before_end = ring->size - offset;
-	if (record->size <= before_end)
+	if (record->size <= before_end) {
+		prefetch((const uint8_t *)record + record->size,
+			 MIN(ring->head - ring->tail - record->size, SAMPLE_HEAD_SIZE));
 		return record;
+	}
 	memcpy(spare, record, before_end);
 	memcpy((uint8_t *)spare + before_end, ring->data, record->size - before_end);
 	return (const void *)spare;

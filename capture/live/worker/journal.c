@@ -81,6 +81,10 @@ void journal_note_losses(struct journal *journal, const struct notice *notice, i
 	add_gap(journal, GAP_LOST, untold, since, notice->time);
 	add_gap(journal, GAP_DROPPED, notice->nr_dropped, since, notice->time);
 	add_gap(journal, GAP_STACK_DROPPED, notice->nr_stacks_dropped, since, notice->time);
+	if (notice->nr_stacks_dropped)
+		profile_remark_on(journal->profile, journal->source,
+				  "the recorder fell behind and dropped some stack copies, which "
+				  "truncated those stacks; lower -F or --stack-size");
 	if (notice->lost_track)
 		profile_remark_on(journal->profile, journal->source,
 				  "records of processes and their mappings were lost, so samples "

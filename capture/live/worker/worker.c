@@ -10,6 +10,7 @@
 #include "capture/live/privileges.h"
 #include "capture/live/worker/adopt.h"
 #include "capture/live/worker/journal.h"
+#include "capture/live/worker/kernel.h"
 
 #define OFFER_LIFE SECOND
 
@@ -40,7 +41,8 @@ static void create_converter(struct worker *worker)
 		&(struct converter_options){ .architecture = host.machine,
 					     .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
 					     .start_time = worker->time,
-					     .provider = answers_provider(&worker->answers) });
+					     .provider = answers_provider(&worker->answers),
+					     .stack_tops = &worker->setup->common->stack_tops });
 	for (unsigned i = 0; i < worker->plan->events->len; i++)
 		converter_add_event(converter, &plan_event(worker->plan, i)->attr,
 				    plan_event(worker->plan, i)->role);
@@ -51,6 +53,14 @@ static void create_converter(struct worker *worker)
 	worker->answers.converter = converter;
 }
 
+static bool samples_kernel(const struct plan *plan)
+{
+	for (unsigned i = 0; i < plan->events->len; i++)
+		if (!plan_event(plan, i)->attr.exclude_kernel)
+			return true;
+	return false;
+}
+
 /** The tracker runs already, so what changes after a process is read is not missed. */
 static bool start_sampling(struct worker *worker, GError **error)
 {
@@ -59,6 +69,10 @@ static bool start_sampling(struct worker *worker, GError **error)
 	for (unsigned i = 0; i < processes->len; i++)
 		adopt_process(answers->converter, answers->requests,
 			      g_array_index(processes, pid_t, i));
+
+	// Reading kallsyms takes longer than the blocks last at a high rate, so it is done first.
+	if (samples_kernel(worker->plan))
+		kernel_refresh(answers->converter, requests_system_opener(answers->requests));
 
 	journal_start(&worker->journal, clock_now());
 	g_autofree struct reply *reply = NULL;
@@ -77,9 +91,9 @@ static bool take_records(struct worker *worker, const struct notice *notice, GEr
 	if (notice->block != NO_BLOCK) {
 		struct lent_block *block = g_new(struct lent_block, 1);
 		*block = (struct lent_block){ worker->setup->notices, notice->block };
-		g_autoptr(GBytes) records = g_bytes_new_with_free_func(
-			worker->setup->blocks + notice->block * BLOCK_SIZE, notice->size,
-			give_back_block, block);
+		g_autoptr(GBytes) records =
+			g_bytes_new_with_free_func(worker->setup->common->blocks[notice->block],
+						   notice->size, give_back_block, block);
 		converter_add_records(converter, records);
 	}
 	journal_note_losses(&worker->journal, notice, worker->time);
@@ -101,7 +115,7 @@ static bool follow_notices(struct worker *worker, GError **error)
 		case NOTICE_RECORDS:
 			if (!take_records(worker, &notice, error))
 				return false;
-			worker->setup->outcome->is_full = worker->journal.is_full;
+			worker->setup->common->outcome.is_full = worker->journal.is_full;
 			if (worker->journal.is_full)
 				return true;
 			break;
@@ -131,8 +145,9 @@ static bool convert(struct worker *worker, GError **error)
 	if (converted) {
 		converted = start_sampling(worker, error) && follow_notices(worker, error);
 		const struct converter_counts *counts = converter_counts(worker->answers.converter);
-		worker->setup->outcome->result.nr_samples = counts->samples;
-		worker->setup->outcome->result.nr_lost = counts->lost + worker->journal.nr_dropped;
+		worker->setup->common->outcome.result.nr_samples = counts->samples;
+		worker->setup->common->outcome.result.nr_lost =
+			counts->lost + worker->journal.nr_dropped;
 		journal_close(&worker->journal, worker->time);
 	}
 	converter_free(worker->answers.converter);
@@ -162,8 +177,8 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 
 	struct worker worker = { setup, plan, .answers.requests = requests };
 	worker.answers.catalog = catalog_new(requests);
-	worker.answers.store =
-		store_new(options, requests, index, setup->feedback, &setup->outcome->result);
+	worker.answers.store = store_new(options, requests, index, setup->feedback,
+					 &setup->common->outcome.result);
 	bool converted = convert(&worker, error);
 	bool stored = store_free(worker.answers.store, converted ? error : NULL);
 	catalog_free(worker.answers.catalog);
@@ -176,10 +191,11 @@ void worker_run(const struct worker_setup *setup)
 	struct requests *requests = requests_new(setup->requests);
 	GError *error = NULL;
 	if (!work(setup, requests, &error)) {
-		g_strlcpy(setup->outcome->error, error->message, sizeof(setup->outcome->error));
+		g_strlcpy(setup->common->outcome.error, error->message,
+			  sizeof(setup->common->outcome.error));
 		g_error_free(error);
 	}
 	requests_free(requests);
-	setup->outcome->is_set = true;
+	setup->common->outcome.is_set = true;
 	_exit(EXIT_SUCCESS);
 }

@@ -7,8 +7,7 @@
 struct worker_setup {
 	const struct sampler *sampler; // for its plan, IDs and processes
 	struct feedback *feedback;
-	const uint8_t *blocks;
-	struct outcome *outcome;
+	struct common_memory *common;
 	pid_t supervisor;
 	int notices, requests;
 };

@@ -5,6 +5,7 @@
 #include "archive/objects/file_opener.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/convert/architecture.h"
 #include "formats/in/perf/files.h"
 #include "formats/in/perf/series.h"
 #include "formats/in/perf/stream.h"
@@ -33,7 +34,8 @@ static const char *guess_architecture(const struct perf_header *header)
 		const struct perf_event *event = header->events->pdata[i];
 		uint64_t sampled = event->attr.sample_regs_user;
 		for (size_t j = 0; j < G_N_ELEMENTS(candidates); j++)
-			if (!(converter_register_mask(candidates[j]) & ~sampled))
+			if (!(architecture_register_mask(architecture_find(candidates[j], false)) &
+			      ~sampled))
 				return candidates[j];
 	}
 	return NULL;
