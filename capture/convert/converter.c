@@ -33,7 +33,7 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->tasks = (struct tasks){ provider, output, &converter->jit_context,
 					   on_process_end, converter };
 	tasks_init(&converter->tasks);
-	converter->kernel = kernel_code_new(provider, output);
+	converter->kernel = kernel_code_new(provider, output, options->sees_whole_machine);
 	converter->unwinder = unwinder_new();
 	converter->stack_tops = options->stack_tops;
 	converter->writer = sample_writer_new(&converter->tasks, converter->kernel);
@@ -119,6 +119,11 @@ void converter_add_mapping(struct converter *converter, const struct mapping *ma
 	struct code_file *file = dispatch_pin(converter, mapping);
 	dispatch_mapping(converter, mapping, file);
 	code_file_unref(file);
+}
+
+void converter_forget_modules(struct converter *converter)
+{
+	kernel_code_forget_modules(converter->kernel);
 }
 
 void converter_set_kallsyms(struct converter *converter, GBytes *text)

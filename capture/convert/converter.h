@@ -19,6 +19,7 @@ struct converter_options {
 	bool big_endian;	  // of the records
 	uint64_t start_time;	  // the source's start on the records' clock; 0: the first sample
 	bool jit_clock_differs;	  // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
+	bool sees_whole_machine;  // so every BPF program that is loaded is announced
 	struct provider provider;
 	struct stack_tops *stack_tops; // to fill in, or NULL
 };
@@ -71,6 +72,8 @@ void converter_add_thread(struct converter *converter, int32_t pid, int32_t tid,
  * For OBJECT_MODULE, start is the address of its .text. A mapping replaces those that it overlaps.
  */
 void converter_add_mapping(struct converter *converter, const struct mapping *mapping);
+
+void converter_forget_modules(struct converter *converter);
 
 /** Takes the text of /proc/kallsyms in place of any earlier one, and keeps a reference. */
 void converter_set_kallsyms(struct converter *converter, GBytes *text);

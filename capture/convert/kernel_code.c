@@ -23,6 +23,7 @@ struct kernel_code {
 	const struct output *output;
 	struct kallsyms *kallsyms;
 	struct range_map *parts;
+	bool hears_of_all_code;
 
 	struct code_file *image;
 	uint64_t start, size; // a size of 0 leaves the range to kallsyms
@@ -55,11 +56,13 @@ static void part_unref(void *part)
 
 static const struct range_item_type part_items = { g_rc_box_acquire, part_unref };
 
-struct kernel_code *kernel_code_new(const struct provider *provider, const struct output *output)
+struct kernel_code *kernel_code_new(const struct provider *provider, const struct output *output,
+				    bool hears_of_all_code)
 {
 	struct kernel_code *kernel = g_new0(struct kernel_code, 1);
 	kernel->provider = provider;
 	kernel->output = output;
+	kernel->hears_of_all_code = hears_of_all_code;
 	kernel->parts = range_map_new(&part_items);
 	kernel->frames = g_array_new(false, true, sizeof(struct kernel_frame));
 	table_init(&kernel->cached, sizeof(struct address_key));
@@ -121,6 +124,17 @@ void kernel_code_map(struct kernel_code *kernel, const struct mapping *mapping,
 		kernel->anchor_address = mapping->offset;
 	}
 	kernel->is_located = false;
+	kernel->epoch = 0;
+}
+
+void kernel_code_forget_modules(struct kernel_code *kernel)
+{
+	const struct range *found;
+	for (struct range range = { 0 }; (found = range_map_next(kernel->parts, range.end));) {
+		range = *found;
+		if (((const struct part *)range.item)->file)
+			range_map_remove(&kernel->parts, range.start, range.end - range.start);
+	}
 	kernel->epoch = 0;
 }
 
@@ -217,6 +231,10 @@ static bool find_place(struct kernel_code *kernel, uint64_t address, struct plac
 		    !is_in_module(&place->symbol, "__builtin__ftrace") &&
 		    !is_in_module(&place->symbol, "__builtin__kprobes"))
 			return false;
+		if (!kernel->hears_of_all_code)
+			output_remark(kernel->output,
+				      "BPF programs are named as of one moment; one that another "
+				      "process loaded since may have the name of its neighbour");
 		place_in_generated_code(kernel, place);
 		return true;
 	}

@@ -6,7 +6,8 @@
 
 struct kernel_code;
 
-struct kernel_code *kernel_code_new(const struct provider *provider, const struct output *output);
+struct kernel_code *kernel_code_new(const struct provider *provider, const struct output *output,
+				    bool hears_of_all_code);
 void kernel_code_free(struct kernel_code *kernel);
 
 void kernel_code_set_kallsyms(struct kernel_code *kernel, GBytes *text);
@@ -14,6 +15,8 @@ void kernel_code_set_kallsyms(struct kernel_code *kernel, GBytes *text);
 /** For a mapping of OBJECT_KERNEL or OBJECT_MODULE. Takes a reference of its own to @file. */
 void kernel_code_map(struct kernel_code *kernel, const struct mapping *mapping,
 		     struct code_file *file);
+
+void kernel_code_forget_modules(struct kernel_code *kernel);
 
 /** For a PERF_RECORD_KSYMBOL. A NULL @name says that the code has gone. */
 void kernel_code_announce(struct kernel_code *kernel, uint64_t address, uint64_t size,

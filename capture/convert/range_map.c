@@ -10,7 +10,7 @@ static int compare_ends(const void *a, const void *b, void *user)
 	return (left->end > right->end) - (left->end < right->end);
 }
 
-static struct range *first_ending_after(const struct range_map *map, uint64_t address)
+const struct range *range_map_next(const struct range_map *map, uint64_t address)
 {
 	GTreeNode *node = g_tree_upper_bound(map->ranges, &(struct range){ .end = address });
 	return node ? g_tree_node_key(node) : NULL;
@@ -92,7 +92,7 @@ void range_map_remove(struct range_map **shared, uint64_t start, uint64_t size)
 	struct range_map *map = prepare_change(shared);
 	uint64_t end = end_of(start, size);
 	const struct range *found;
-	while (start < end && (found = first_ending_after(map, start)) && found->start < end) {
+	while (start < end && (found = range_map_next(map, start)) && found->start < end) {
 		struct range old = *found;
 		g_tree_remove(map->ranges, &old);
 		if (old.start < start)
@@ -116,7 +116,7 @@ void range_map_add(struct range_map **map, uint64_t start, uint64_t size, uint64
 
 const struct range *range_map_search(struct range_map *map, uint64_t address)
 {
-	const struct range *range = first_ending_after(map, address);
+	const struct range *range = range_map_next(map, address);
 	if (!range || range->start > address)
 		return NULL;
 	map->recent[range_map_slot(address)] = range;

@@ -40,6 +40,9 @@ void range_map_add(struct range_map **map, uint64_t start, uint64_t size, uint64
 		   void *item);
 void range_map_remove(struct range_map **shared, uint64_t start, uint64_t size);
 
+/** The first range that ends after @address, or NULL. */
+const struct range *range_map_next(const struct range_map *map, uint64_t address);
+
 const struct range *range_map_search(struct range_map *map, uint64_t address);
 
 static inline unsigned range_map_slot(uint64_t address)

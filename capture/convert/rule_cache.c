@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "capture/convert/debug_frame.h"
 
-// The entry code of ld.so, and of some C libraries, has no rules. Its calls lie this near its
+// The entry code of ld.so, and of some C libraries, has no rules. Its calls are this near the
 // start.
 #define ENTRY_CODE_SIZE 64
 #define FIRST_SLOTS 256
@@ -46,8 +46,7 @@ static bool survey_sections(struct rule_cache *cache)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(cache->elf, section));) {
 		GElf_Shdr header;
 		const char *name = elf_section_describe(cache->elf, section, &header);
-		// A name is missing if the names are too large or compressed, and libdw would load
-		// them.
+		// Names that we left out as too large or compressed, libdw would load.
 		bool is_nameless = !*name && header.sh_name;
 		if (is_nameless ||
 		    (g_str_has_prefix(name, ".eh_frame") && header.sh_size > LIMIT_CFI_SIZE))

@@ -80,6 +80,29 @@ void launch_clear(struct launch *launch)
 	launch->pid = 0;
 }
 
+void launch_take_signals(sigset_t *taken, sigset_t *old_mask)
+{
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	(void)signal(SIGCHLD, SIG_DFL); // ignored, it would discard the command's status
+	sigemptyset(taken);
+	sigaddset(taken, SIGINT);
+	sigaddset(taken, SIGTERM);
+	sigaddset(taken, SIGCHLD);
+	// A blocked signal is delivered even if ignored, which would undo nohup.
+	struct sigaction hangup;
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(taken, SIGHUP);
+	sigprocmask(SIG_BLOCK, taken, old_mask);
+}
+
+void launch_pass_signal(pid_t command, int number, int origin)
+{
+	// What the terminal sends has reached the command already.
+	if (command && origin != SI_KERNEL)
+		kill(command, number);
+}
+
 int launch_exit_status(int wait_status)
 {
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);

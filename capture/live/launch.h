@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -26,6 +27,15 @@ bool launch_release(struct launch *launch, GError **error);
 void launch_clear(struct launch *launch);
 typedef struct launch Launch;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)
+
+/**
+ * Blocks the signals that end a run, and SIGCHLD, and gives them in @taken. From here on a write
+ * that fails is an error to report, after which the command is still waited for.
+ */
+void launch_take_signals(sigset_t *taken, sigset_t *old_mask);
+
+/** Passes a signal with the si_code @origin on to @command, unless that is 0. */
+void launch_pass_signal(pid_t command, int number, int origin);
 
 /** The exit status that a shell gives for what waitpid() said. */
 int launch_exit_status(int wait_status);

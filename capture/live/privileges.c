@@ -51,8 +51,7 @@ static bool leave_root(void)
 
 bool privileges_drop(GError **error)
 {
-	// A user namespace or a container may offer no other user. Then capabilities are all to
-	// lose.
+	// A user namespace or a container may offer no other user. Then only capabilities go.
 	if (geteuid() == 0 && !leave_root() && errno != EINVAL && errno != EPERM)
 		return fail_errno(error, "cannot give up root");
 	if (!capabilities_call(SYS_capset, &(struct capabilities){ 0 }))

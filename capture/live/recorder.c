@@ -59,19 +59,8 @@ static bool take_over_process(struct recorder *recorder, GError **error)
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
 
-	(void)signal(SIGPIPE, SIG_IGN);
-	(void)signal(SIGXFSZ, SIG_IGN);
-	(void)signal(SIGCHLD, SIG_DFL);
 	sigset_t handled;
-	sigemptyset(&handled);
-	sigaddset(&handled, SIGINT);
-	sigaddset(&handled, SIGTERM);
-	sigaddset(&handled, SIGCHLD);
-	struct sigaction on_hangup;
-	sigaction(SIGHUP, NULL, &on_hangup);
-	if (on_hangup.sa_handler != SIG_IGN) // as it is under nohup
-		sigaddset(&handled, SIGHUP);
-	sigprocmask(SIG_BLOCK, &handled, NULL);
+	launch_take_signals(&handled, NULL);
 	recorder->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	return recorder->signals >= 0 || fail_errno(error, "cannot handle signals");
 }
@@ -140,9 +129,8 @@ static void handle_signals(struct recorder *recorder)
 			recorder->signalled = clock_now();
 		else if (recorder->worker && clock_now() - recorder->signalled > PATIENCE)
 			(void)raise(SIGKILL); // a file system may be stuck, and our threads in it
-		// What the terminal sends reaches the command by itself.
-		if (recorder->command && recorder->broker.started && info.ssi_code != SI_KERNEL)
-			kill(recorder->command, (int)info.ssi_signo);
+		if (recorder->broker.started)
+			launch_pass_signal(recorder->command, (int)info.ssi_signo, info.ssi_code);
 	}
 	reap(&recorder->worker, &recorder->worker_status);
 	if (recorder->broker.started)
@@ -203,8 +191,7 @@ static enum record_end drain_until_end(struct recorder *recorder)
 
 	enum record_end end = RECORD_END_TARGET;
 	for (int64_t next_tick = clock_now() + TICK; !should_stop(recorder, &end);) {
-		// Asking whether the target has ended can swallow a ring's wake-up, so drain after
-		// it.
+		// Asking whether the target has ended can swallow a wake-up, so this comes after.
 		drain_pass(recorder->drain);
 		bool is_tick = clock_now() >= next_tick;
 		if (is_tick) {

@@ -78,6 +78,15 @@ check_stacks() {
 		jq -e '.functions[] | select(.name == "brd_submit_bio").object | test("brd")'
 }
 
+@test "a module that takes the addresses of another has its own names" {
+	ran swapped
+	cat swapped.out
+	[ "$(cut -d' ' -f6 swapped.out | uniq | wc -l)" = 1 ]
+	has_stack swapped.opar '^workload;.*;brd_submit_bio'
+	has_stack swapped.opar '^later;.*;two_submit_bio'
+	between "$(stack_share swapped.opar '^later;.*;brd_|^workload;.*;two_')" 0 0
+}
+
 @test "a BPF program is named" {
 	ran bpf
 	has_stack bpf.opar ';main;bpf;.*;bpf_test_run;bpf_prog_[0-9a-f]+_count_down'

@@ -350,6 +350,15 @@ static void send_kernel_symbol(struct bench *bench, uint64_t time, uint16_t flag
 	send_record(bench, PERF_RECORD_KSYMBOL, 0, 1, time);
 }
 
+static bool has_remark(const struct bench *bench, const char *part)
+{
+	const struct profile *profile = bench->profile;
+	profile_for_each(profile, TABLE_REMARK, id)
+		if (strstr(profile_string(profile, profile_remark(profile, id)->text), part))
+			return true;
+	return false;
+}
+
 static void test_kernel(struct bench *bench, const void *unused)
 {
 	set_kallsyms(bench);
@@ -369,6 +378,22 @@ static void test_kernel(struct bench *bench, const void *unused)
 		      "2 init bpf_prog_old+8:bpf_prog_old|4 init bpf_prog_new+8:bpf_prog_new|"
 		      "6 init ?|7 init ?|7 init /ram-disk.ko+100|9 init /other.ko+48|");
 	g_assert_cmpuint(profile_len(bench->profile, TABLE_SYMBOL), ==, 1 + 4);
+	g_assert_true(has_remark(bench, "BPF programs are named as of one moment"));
+}
+
+static void test_unloaded_module(struct bench *bench, const void *unused)
+{
+	set_kallsyms(bench);
+	send_mapping(bench, -1, 0, (struct range){ MODULE, MODULE + 0x1000 }, "/ram-disk.ko");
+	send_kernel_symbol(bench, 0, 0);
+	send_sample(bench, 1, 1, MODULE + 0x48);
+	converter_advance(bench->converter, START + 2 * US);
+	converter_forget_modules(bench->converter);
+	send_sample(bench, 1, 3, MODULE + 0x48);
+	send_sample(bench, 1, 4, MODULE + 0x2008);
+	finish(bench, "1 init /ram-disk.ko+48:ram_write|3 init ?|"
+		      "4 init bpf_prog_new+8:bpf_prog_new|");
+	g_assert_false(has_remark(bench, "BPF"));
 }
 
 static void test_kernel_of_another_boot(struct bench *bench, const void *unused)
@@ -449,6 +474,7 @@ static void test_perf_map(struct bench *bench, const void *unused)
 	write_text(bench, "shed\n8008 10 second\n");
 	send_sample(bench, 1, 5, 0x8010);
 	finish(bench, "1 init jit:first one|2 init jit:unfinished|3 init jit|5 init jit:second|");
+	g_assert_true(has_remark(bench, "JIT names have no times"));
 }
 
 static void write_jit_load(struct bench *bench, uint64_t time, const char *name)
@@ -456,6 +482,12 @@ static void write_jit_load(struct bench *bench, uint64_t time, const char *name)
 	PUT(bench, uint32_t, 0, 16 + 40 + 32);
 	PUT(bench, uint64_t, START + time * US, 0, 0x8000, 0x8000, 0x20, 0);
 	put_name(bench, name);
+}
+
+static void flush_jitdump(struct bench *bench)
+{
+	g_assert_true(fd_write_all(bench->jit_fd, bench->body->data, bench->body->len));
+	g_byte_array_set_size(bench->body, 0);
 }
 
 static void test_late_jitdump(struct bench *bench, const void *unused)
@@ -477,9 +509,26 @@ static void test_late_jitdump(struct bench *bench, const void *unused)
 	write_jit_load(bench, 25, "second");
 	PUT(bench, uint32_t, 1, 16 + 48);
 	PUT(bench, uint64_t, START + 45 * US, 0, 0x8800, 0x8000, 0x8800, 0x20, 0);
-	g_assert_true(fd_write_all(bench->jit_fd, bench->body->data, bench->body->len));
+	flush_jitdump(bench);
 	finish(bench, "10 init jit:first|20 init jit|30 init jit|40 init jit:second|50 init jit|"
 		      "51 init jit:second|");
+	g_assert_cmpuint(profile_len(bench->profile, TABLE_REMARK), ==, 1);
+}
+
+static void test_replacement_told_late(struct bench *bench, const void *unused)
+{
+	send_mapping(bench, 1, 0, (struct range){ 0x7000, 0x8000 }, "/jit-1.dump");
+	send_mapping(bench, 1, 0, (struct range){ 0x8000, 0x9000 }, "//anon");
+	send_sample(bench, 1, 30, 0x8010);
+	PUT(bench, uint32_t, 0x4a695444, 1, 40, 0, 0, 0, 0, 0, 0, 0);
+	write_jit_load(bench, 5, "first");
+	flush_jitdump(bench);
+	converter_advance(bench->converter, START + 31 * US);
+	g_assert_false(has_remark(bench, "written late"));
+	write_jit_load(bench, 25, "second");
+	flush_jitdump(bench);
+	finish(bench, "30 init jit:first|");
+	g_assert_true(has_remark(bench, "written late"));
 }
 
 #define ADD(name)                                                                                  \
@@ -496,11 +545,13 @@ int main(int argc, char **argv)
 	ADD(churn);
 	ADD(fresh_profile);
 	ADD(kernel);
+	ADD(unloaded_module);
 	ADD(kernel_of_another_boot);
 	ADD(waits);
 	ADD(endless_wait);
 	ADD(gaps);
 	ADD(perf_map);
 	ADD(late_jitdump);
+	ADD(replacement_told_late);
 	return g_test_run();
 }

@@ -58,6 +58,14 @@ const char *jit_functions_keep_file(struct jit_functions *all, const char *file)
 	return kept;
 }
 
+static void check_replaced(struct jit_functions *all, uint64_t start, uint64_t size, uint64_t time)
+{
+	for (const struct range *range = range_map_next(all->by_address, start);
+	     time && range && (range->start <= start || range->start - start < size);
+	     range = range_map_next(all->by_address, range->end))
+		all->has_misnamed |= ((const struct jit_function *)range->item)->last_named > time;
+}
+
 void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_function function)
 {
 	struct jit_function *kept = g_rc_box_dup(sizeof(function), &function);
@@ -66,6 +74,7 @@ void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_f
 	all->memory += memory_of(kept);
 	if (kept->size <= UINT32_MAX) {
 		kept->offset = jit_functions_reserve(all, kept->size);
+		check_replaced(all, address, kept->size, kept->time);
 		// Even code that cannot be kept has replaced what was there.
 		if (all->memory <= LIMIT_JIT_MEMORY)
 			range_map_add(&all->by_address, address, kept->size, 0, kept);
@@ -75,13 +84,14 @@ void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_f
 	function_unref(kept);
 }
 
-void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to)
+void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to, uint64_t time)
 {
 	const struct range *range = range_map_find(all->by_address, from);
 	if (!range || range_offset(range, from))
 		return;
 	struct jit_function *function = g_rc_box_acquire(range->item);
 	range_map_remove(&all->by_address, from, range->end - from);
+	check_replaced(all, to, function->size, time);
 	range_map_add(&all->by_address, to, function->size, 0, function);
 	function_unref(function);
 }

@@ -19,6 +19,7 @@ struct jit_function {
 	struct jit_functions *all;
 	uint64_t offset, size; // in the profile's object, where no two functions share an offset
 	uint64_t time;	       // of its compilation, or 0
+	uint64_t last_named;   // the time of the newest sample that got its name
 	char *name;
 	GArray *lines; // of struct jit_line, by offset; or NULL
 };
@@ -27,6 +28,7 @@ struct jit_functions {
 	struct range_map *by_address;
 	GHashTable *files; // the set of their names
 	uint64_t next_offset, memory;
+	bool has_misnamed; // a function proved to have been replaced before a sample that it named
 };
 
 void jit_functions_init(struct jit_functions *all);
@@ -41,7 +43,7 @@ const char *jit_functions_keep_file(struct jit_functions *all, const char *file)
 /** Copies the name, and takes over the lines, of @function. Its size and time must be set. */
 void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_function function);
 
-void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to);
+void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to, uint64_t time);
 
 /** The line at @offset in @function, or NULL. */
 const struct jit_line *jit_function_line(const struct jit_function *function, uint64_t offset);

@@ -112,6 +112,10 @@ static uint32_t get_object(struct jit_code *jit)
 
 static uint32_t add_symbol(struct jit_code *jit, uint64_t offset, uint64_t size, const char *name)
 {
+	if (!jit->dump || !jitdump_is_timed(jit->dump))
+		output_remark(jit->context->output,
+			      "JIT names have no times, so code that was replaced at the same "
+			      "address may have the name of its successor");
 	struct profile *profile = jit->context->output->profile;
 	struct symbol symbol = { offset, size, get_object(jit), profile_add_string(profile, name) };
 	return profile_add_symbol(profile, &symbol);
@@ -181,6 +185,12 @@ static bool catch_up(struct jit_code *jit, uint64_t time)
 		if (next && g_hash_table_size(jit->unnamed))
 			name_unnamed(jit, next, false);
 		jitdump_apply(jit->dump, &jit->functions);
+		if (jit->functions.has_misnamed)
+			output_remark(
+				jit->context->output,
+				"a jitdump was written late, so some samples have the name of "
+				"the code that was at their address before");
+		jit->functions.has_misnamed = false;
 	}
 	return false;
 }
@@ -235,7 +245,8 @@ uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, 
 	bool is_certain = catch_up(jit, time);
 	const struct range *range = range_map_find(jit->functions.by_address, inside);
 	if (range) {
-		const struct jit_function *function = range->item;
+		struct jit_function *function = range->item;
+		function->last_named = time;
 		uint64_t offset = range_offset(range, inside);
 		frame.offset = function->offset + offset;
 		frame.symbol = add_symbol(jit, function->offset, function->size, function->name);
@@ -249,8 +260,12 @@ uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, 
 
 void jit_code_settle(struct jit_code *jit, uint64_t time, bool is_final)
 {
-	if (!g_hash_table_size(jit->unnamed))
+	if (!g_hash_table_size(jit->unnamed)) {
+		if (jit->dump) // what has come since the last sample may show that its name is
+			       // wrong
+			catch_up(jit, time);
 		return;
+	}
 	if (jit->dump) {
 		jit->period++;
 	} else {

@@ -79,6 +79,11 @@ static void read_header(struct jitdump *dump)
 	dump->position = size;
 }
 
+bool jitdump_is_timed(const struct jitdump *dump)
+{
+	return dump->is_timed;
+}
+
 void jitdump_poll(struct jitdump *dump)
 {
 	struct stat status;
@@ -126,12 +131,13 @@ static void apply_load(struct jitdump *dump, struct cursor in, struct jit_functi
 	jit_functions_add(functions, address, function);
 }
 
-static void apply_move(struct cursor in, struct jit_functions *functions)
+static void apply_move(const struct jitdump *dump, struct cursor in,
+		       struct jit_functions *functions)
 {
 	cursor_bytes(&in, 4 + 4 + 8);
 	uint64_t from = cursor_u64(&in), to = cursor_u64(&in);
 	if (!cursor_failed(&in))
-		jit_functions_move(functions, from, to);
+		jit_functions_move(functions, from, to, dump->next.time);
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -174,7 +180,7 @@ void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 		if (type == RECORD_LOAD)
 			apply_load(dump, in, functions);
 		else if (type == RECORD_MOVE)
-			apply_move(in, functions);
+			apply_move(dump, in, functions);
 		else
 			apply_lines(dump, in, functions);
 	}

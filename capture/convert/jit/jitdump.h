@@ -11,6 +11,8 @@ struct jitdump;
 struct jitdump *jitdump_new(int fd, bool is_timed);
 void jitdump_free(struct jitdump *dump);
 
+bool jitdump_is_timed(const struct jitdump *dump);
+
 /** Notices what has been written since the last call. */
 void jitdump_poll(struct jitdump *dump);
 

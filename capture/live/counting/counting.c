@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/quantity.h"
+#include "capture/live/clock.h"
 #include "capture/live/counting/counters.h"
 #include "capture/live/launch.h"
 #include "capture/live/tasks.h"
 
-#define LIVENESS_INTERVAL (NS_PER_SECOND / 20)
+#define LIVENESS_INTERVAL (SECOND / 20)
 
 struct run {
 	const struct counting_options *options;
@@ -79,42 +79,18 @@ static void note_caveats(const GPtrArray *events, struct feedback *feedback)
 	}
 }
 
-static int64_t monotonic_time(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
-static void block_signals(sigset_t *signals, sigset_t *before)
-{
-	sigemptyset(signals);
-	sigaddset(signals, SIGINT);
-	sigaddset(signals, SIGTERM);
-	sigaddset(signals, SIGCHLD);
-	// A blocked signal is delivered even if ignored, which would undo nohup.
-	struct sigaction hangup;
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(signals, SIGHUP);
-	// Ignored, it would discard the command's status.
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, signals, before);
-}
-
 /** Sleeps for @time, or without end if it is negative. Returns whether a signal said to stop. */
 static bool sleep_until_signal(struct run *run, int64_t time)
 {
 	siginfo_t info;
-	struct timespec timeout = { time / NS_PER_SECOND, time % NS_PER_SECOND };
+	struct timespec timeout = { time / SECOND, time % SECOND };
 	int number = sigtimedwait(&run->signals, &info, time < 0 ? NULL : &timeout);
 	pid_t command = run->launch->pid;
 	if (command && waitpid(command, &run->wait_status, WNOHANG) == command)
 		run->launch->pid = 0;
 	if (number < 0 || number == SIGCHLD)
 		return false;
-	// What the terminal sends has reached the command already.
-	if (run->launch->pid && info.si_code != SI_KERNEL)
-		kill(command, number);
+	launch_pass_signal(run->launch->pid, number, info.si_code);
 	return true;
 }
 
@@ -148,7 +124,7 @@ static bool target_is_alive(const struct run *run)
 static bool end_interval(struct run *run, GError **error)
 {
 	struct count_reading reading = { .start = run->last_read };
-	run->last_read = monotonic_time() - run->start;
+	run->last_read = clock_now() - run->start;
 	reading.duration = run->last_read - reading.start;
 	if (!counters_read(run->counters, error))
 		return false;
@@ -167,7 +143,7 @@ static bool count_until_end(struct run *run, GError **error)
 		options->target.nr_pids || options->nr_tids ? LIVENESS_INTERVAL : INT32_MAX;
 
 	for (bool stop = false; !stop && target_is_alive(run);) {
-		int64_t now = monotonic_time() - run->start;
+		int64_t now = clock_now() - run->start;
 		if (now >= end)
 			break;
 		if (now < next) {
@@ -192,7 +168,7 @@ static bool count_until_end(struct run *run, GError **error)
 
 static bool start_and_count(struct run *run, GError **error)
 {
-	run->start = monotonic_time();
+	run->start = clock_now();
 	if (!run->launch->pid)
 		counters_enable(run->counters, true);
 	else if (!launch_release(run->launch, error))
@@ -214,9 +190,7 @@ bool counting_run(const struct counting_options *options, count_reading_fn on_re
 
 	struct run run = { options, on_reading, data, .launch = &launch };
 	sigset_t before;
-	block_signals(&run.signals, &before);
-	// A reader that has gone is an error to report, after which the command is waited for.
-	signal(SIGPIPE, SIG_IGN);
+	launch_take_signals(&run.signals, &before);
 
 	g_autoptr(Counters) counters = counters_open(options, launch.pid, feedback, error);
 	run.counters = counters;

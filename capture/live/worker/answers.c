@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include "capture/live/worker/kernel.h"
-
 /** Asked for once and only if there are samples, so that every segment gets the same row. */
 struct process_facts {
 	pid_t pid;
@@ -94,8 +92,8 @@ static int open_jit_file(void *user, void *process, int32_t pid, const char *pat
 
 static void refresh_kernel(void *user)
 {
-	const struct answers *answers = user;
-	kernel_refresh(answers->converter, requests_system_opener(answers->requests));
+	struct answers *answers = user;
+	kernel_watch_refresh(&answers->kernel);
 }
 
 struct provider answers_provider(struct answers *answers)

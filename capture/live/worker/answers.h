@@ -3,6 +3,7 @@
 
 #include "capture/convert/converter.h"
 #include "capture/live/worker/catalog.h"
+#include "capture/live/worker/kernel_watch.h"
 #include "capture/live/worker/store.h"
 
 struct answers {
@@ -11,6 +12,7 @@ struct answers {
 	struct store *store;
 	struct volume *volume; // that the converter's present profile goes to
 	struct converter *converter;
+	struct kernel_watch kernel;
 };
 
 struct provider answers_provider(struct answers *answers);

@@ -109,11 +109,6 @@ static uint32_t add_series(const struct planned_event *planned, struct profile *
 	return profile_add_series(profile, &row);
 }
 
-void profile_remark_on(struct profile *profile, uint32_t source, const char *text)
-{
-	profile_add_remark(profile, &(struct remark){ source, profile_add_string(profile, text) });
-}
-
 uint32_t description_add(const struct description *description, struct profile *profile,
 			 uint32_t *series)
 {

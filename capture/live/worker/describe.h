@@ -1,6 +1,7 @@
 // The rows with which every segment of a recording begins.
 #pragma once
 
+#include "capture/convert/output.h"
 #include "capture/live/plan.h"
 
 /** The facts of a recording, read once so that every segment has equal rows. */
@@ -17,5 +18,3 @@ void description_clear(struct description *description);
 /** Adds the source, and returns its id. @series gets one id for each of the plan's events. */
 uint32_t description_add(const struct description *description, struct profile *profile,
 			 uint32_t *series);
-
-void profile_remark_on(struct profile *profile, uint32_t source, const char *text);

@@ -1,92 +1,18 @@
 #include "capture/live/worker/kernel.h"
 
 #include <archive.h>
-#include <elf.h>
+
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
-
-static GBytes *read_system(const struct file_opener *system, const char *path)
-{
-	return read_and_close(file_opener_open(system, path));
-}
-
-static void read_build_id(const struct file_opener *system, const char *path,
-			  struct mapping *mapping)
-{
-	g_autoptr(GBytes) notes = read_system(system, path);
-	if (!notes)
-		return;
-	struct cursor in = cursor_over(g_bytes_get_data(notes, NULL), g_bytes_get_size(notes));
-	in.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
-	while (!cursor_at_end(&in)) {
-		uint64_t name_size = cursor_u32(&in);
-		uint64_t size = cursor_u32(&in);
-		uint32_t type = cursor_u32(&in);
-		const char *name = cursor_bytes(&in, (name_size + 3) & ~3ULL);
-		const void *id = cursor_bytes(&in, (size + 3) & ~3ULL);
-		if (id && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
-		    !memcmp(name, ELF_NOTE_GNU, name_size)) {
-			mapping->build_id_size = MIN(size, MAPPING_BUILD_ID_SIZE);
-			memcpy(mapping->build_id, id, mapping->build_id_size);
-			return;
-		}
-	}
-}
-
-/** @line is "NAME SIZE USERS DEPENDENCIES STATE ADDRESS", of /proc/modules. */
-static void add_module(struct converter *converter, const struct file_opener *system,
-		       const char *line)
-{
-	g_auto(GStrv) fields = g_strsplit(line, " ", 7);
-	if (g_strv_length(fields) < 6)
-		return;
-	g_autofree char *text_path = g_strdup_printf("/sys/module/%s/sections/.text", fields[0]);
-	g_autofree char *notes_path =
-		g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", fields[0]);
-	g_autoptr(GBytes) text = read_system(system, text_path);
-	g_autofree char *name = g_strdup_printf("[%s]", fields[0]);
-	uint64_t base = g_ascii_strtoull(fields[5], NULL, 16);
-	uint64_t end = base + g_ascii_strtoull(fields[1], NULL, 10);
-	struct mapping mapping = { .kind = OBJECT_MODULE, .pid = -1, .tid = -1, .path = name };
-	mapping.start = text ? g_ascii_strtoull(g_bytes_get_data(text, NULL), NULL, 16) : 0;
-	if (!mapping.start || mapping.start < base || mapping.start >= end)
-		return;
-	mapping.size = end - mapping.start;
-	read_build_id(system, notes_path, &mapping);
-	converter_add_mapping(converter, &mapping);
-}
-
-static int compare_addresses(const void *a, const void *b)
-{
-	// The addresses are all of one length.
-	return g_strcmp0(strstr(*(char *const *)a, " 0x"), strstr(*(char *const *)b, " 0x"));
-}
-
-void kernel_refresh(struct converter *converter, const struct file_opener *system)
-{
-	g_autoptr(GBytes) symbols = read_system(system, "/proc/kallsyms");
-	if (symbols)
-		converter_set_kallsyms(converter, symbols);
-	struct mapping kernel = { .kind = OBJECT_KERNEL, .pid = -1, .tid = -1, .path = "[kernel]" };
-	read_build_id(system, "/sys/kernel/notes", &kernel);
-	converter_add_mapping(converter, &kernel);
-
-	g_autoptr(GBytes) modules = read_system(system, "/proc/modules");
-	g_auto(GStrv) lines = g_strsplit(modules ? g_bytes_get_data(modules, NULL) : "", "\n", -1);
-	// A module's size includes data that may lie elsewhere, so it can seem to cover the next.
-	qsort(lines, g_strv_length(lines), sizeof(*lines), compare_addresses);
-	for (char **line = lines; *line; line++)
-		add_module(converter, system, *line);
-}
 
 /** Adds the path that modules.dep gives for the module called "[NAME]". */
 static void list_module_places(GPtrArray *places, const struct file_opener *system,
 			       const char *release, const char *module)
 {
 	g_autofree char *path = g_strdup_printf("/lib/modules/%s/modules.dep", release);
-	g_autoptr(GBytes) text = read_system(system, path);
+	g_autoptr(GBytes) text = read_and_close(file_opener_open(system, path));
 	g_auto(GStrv) lines = g_strsplit(text ? g_bytes_get_data(text, NULL) : "", "\n", -1);
 	g_autofree char *wanted = g_strdup_printf("%.*s.ko", (int)strlen(module) - 2, module + 1);
 	for (char **line = lines; *line; line++) {

@@ -10,7 +10,6 @@
 #include "capture/live/privileges.h"
 #include "capture/live/worker/adopt.h"
 #include "capture/live/worker/journal.h"
-#include "capture/live/worker/kernel.h"
 
 #define OFFER_LIFE SECOND
 
@@ -37,12 +36,13 @@ static void create_converter(struct worker *worker)
 {
 	struct utsname host;
 	uname(&host);
-	struct converter *converter = converter_new(
-		&(struct converter_options){ .architecture = host.machine,
-					     .big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
-					     .start_time = worker->time,
-					     .provider = answers_provider(&worker->answers),
-					     .stack_tops = &worker->setup->common->stack_tops });
+	struct converter *converter = converter_new(&(struct converter_options){
+		.architecture = host.machine,
+		.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+		.start_time = worker->time,
+		.sees_whole_machine = worker->plan->options->target.all,
+		.provider = answers_provider(&worker->answers),
+		.stack_tops = &worker->setup->common->stack_tops });
 	for (unsigned i = 0; i < worker->plan->events->len; i++)
 		converter_add_event(converter, &plan_event(worker->plan, i)->attr,
 				    plan_event(worker->plan, i)->role);
@@ -51,6 +51,9 @@ static void create_converter(struct worker *worker)
 		converter_add_event_id(converter, g_array_index(opened, struct open_event, i).event,
 				       g_array_index(opened, struct open_event, i).id);
 	worker->answers.converter = converter;
+	worker->answers.kernel =
+		(struct kernel_watch){ converter,
+				       requests_system_opener(worker->answers.requests) };
 }
 
 static bool samples_kernel(const struct plan *plan)
@@ -72,7 +75,7 @@ static bool start_sampling(struct worker *worker, GError **error)
 
 	// Reading kallsyms takes longer than the blocks last at a high rate, so it is done first.
 	if (samples_kernel(worker->plan))
-		kernel_refresh(answers->converter, requests_system_opener(answers->requests));
+		kernel_watch_refresh(&worker->answers.kernel);
 
 	journal_start(&worker->journal, clock_now());
 	g_autofree struct reply *reply = NULL;
@@ -100,6 +103,7 @@ static bool take_records(struct worker *worker, const struct notice *notice, GEr
 	if (notice->time <= worker->time)
 		return true;
 	worker->time = notice->time;
+	kernel_watch_advance(&worker->answers.kernel, worker->time);
 	converter_advance(converter, worker->time);
 	catalog_expire_offers(worker->answers.catalog, worker->time - OFFER_LIFE);
 	return journal_advance(&worker->journal, worker->time, error);
@@ -126,6 +130,7 @@ static bool follow_notices(struct worker *worker, GError **error)
 			adopt_process(answers->converter, answers->requests, notice.pid);
 			break;
 		case NOTICE_END:
+			kernel_watch_advance(&worker->answers.kernel, notice.time);
 			converter_finish(answers->converter, notice.time);
 			journal_note_losses(&worker->journal, &notice, worker->time);
 			worker->time = notice.time;
@@ -150,6 +155,7 @@ static bool convert(struct worker *worker, GError **error)
 			counts->lost + worker->journal.nr_dropped;
 		journal_close(&worker->journal, worker->time);
 	}
+	kernel_watch_clear(&worker->answers.kernel);
 	converter_free(worker->answers.converter);
 	return converted;
 }

@@ -1,0 +1,135 @@
+#include "capture/live/worker/kernel_watch.h"
+
+#include <elf.h>
+
+#include "capture/live/clock.h"
+#include "capture/live/worker/requests.h"
+
+static GBytes *read_system(const struct file_opener *system, const char *path)
+{
+	return read_and_close(file_opener_open(system, path));
+}
+
+static void read_build_id(const struct file_opener *system, const char *path,
+			  struct mapping *mapping)
+{
+	g_autoptr(GBytes) notes = read_system(system, path);
+	if (!notes)
+		return;
+	struct cursor in = cursor_over(g_bytes_get_data(notes, NULL), g_bytes_get_size(notes));
+	in.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
+	while (!cursor_at_end(&in)) {
+		uint64_t name_size = cursor_u32(&in);
+		uint64_t size = cursor_u32(&in);
+		uint32_t type = cursor_u32(&in);
+		const char *name = cursor_bytes(&in, (name_size + 3) & ~3ULL);
+		const void *id = cursor_bytes(&in, (size + 3) & ~3ULL);
+		if (id && type == NT_GNU_BUILD_ID && name_size == sizeof(ELF_NOTE_GNU) &&
+		    !memcmp(name, ELF_NOTE_GNU, name_size)) {
+			mapping->build_id_size = MIN(size, MAPPING_BUILD_ID_SIZE);
+			memcpy(mapping->build_id, id, mapping->build_id_size);
+			return;
+		}
+	}
+}
+
+/** @line is one of read_modules(). */
+static void add_module(struct converter *converter, const struct file_opener *system,
+		       const char *line)
+{
+	g_auto(GStrv) fields = g_strsplit(line, " ", 3);
+	if (g_strv_length(fields) < 3)
+		return;
+	g_autofree char *text_path = g_strdup_printf("/sys/module/%s/sections/.text", fields[0]);
+	g_autofree char *notes_path =
+		g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", fields[0]);
+	g_autoptr(GBytes) text = read_system(system, text_path);
+	g_autofree char *name = g_strdup_printf("[%s]", fields[0]);
+	uint64_t base = g_ascii_strtoull(fields[2], NULL, 16);
+	uint64_t end = base + g_ascii_strtoull(fields[1], NULL, 10);
+	struct mapping mapping = { .kind = OBJECT_MODULE, .pid = -1, .tid = -1, .path = name };
+	mapping.start = text ? g_ascii_strtoull(g_bytes_get_data(text, NULL), NULL, 16) : 0;
+	if (!mapping.start || mapping.start < base || mapping.start >= end)
+		return;
+	mapping.size = end - mapping.start;
+	read_build_id(system, notes_path, &mapping);
+	converter_add_mapping(converter, &mapping);
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+	// The addresses are all of one length.
+	return g_strcmp0(strstr(*(char *const *)a, " 0x"), strstr(*(char *const *)b, " 0x"));
+}
+
+/** Returns lines of "NAME SIZE ADDRESS". */
+static char *read_modules(const struct file_opener *system)
+{
+	g_autoptr(GBytes) text = read_system(system, "/proc/modules");
+	g_auto(GStrv) lines = g_strsplit(text ? g_bytes_get_data(text, NULL) : "", "\n", -1);
+	// A module's size includes data that may lie elsewhere, so it can seem to cover the next.
+	qsort(lines, g_strv_length(lines), sizeof(*lines), compare_addresses);
+	GString *modules = g_string_new(NULL);
+	for (char **line = lines; *line; line++) {
+		g_auto(GStrv) fields = g_strsplit(*line, " ", 7); // users and state come between
+		if (g_strv_length(fields) >= 6)
+			g_string_append_printf(modules, "%s %s %s\n", fields[0], fields[1],
+					       fields[5]);
+	}
+	return g_string_free(modules, false);
+}
+
+void kernel_watch_clear(struct kernel_watch *watch)
+{
+	g_clear_pointer(&watch->modules, g_free);
+}
+
+void kernel_watch_refresh(struct kernel_watch *watch)
+{
+	const struct file_opener *system = watch->system;
+	watch->unchanged_at = clock_now();
+	watch->has_changed = false;
+	watch->nr_uevents = 0;
+	g_free(watch->modules);
+	watch->modules = read_modules(system);
+
+	g_autoptr(GBytes) symbols = read_system(system, "/proc/kallsyms");
+	if (symbols)
+		converter_set_kallsyms(watch->converter, symbols);
+	struct mapping kernel = { .kind = OBJECT_KERNEL, .pid = -1, .tid = -1, .path = "[kernel]" };
+	read_build_id(system, "/sys/kernel/notes", &kernel);
+	converter_add_mapping(watch->converter, &kernel);
+
+	converter_forget_modules(watch->converter);
+	g_auto(GStrv) lines = g_strsplit(watch->modules, "\n", -1);
+	for (char **line = lines; *line; line++)
+		add_module(watch->converter, system, *line);
+}
+
+static bool have_modules_changed(struct kernel_watch *watch)
+{
+	// Each module that comes or goes sends a uevent, and their count is far cheaper to read.
+	g_autofree char *count = NULL;
+	g_file_get_contents("/sys/kernel/uevent_seqnum", &count, NULL, NULL);
+	uint64_t nr_uevents = count ? g_ascii_strtoull(count, NULL, 10) : 0;
+	if (nr_uevents && nr_uevents == watch->nr_uevents)
+		return false;
+	watch->nr_uevents = nr_uevents;
+	g_autofree char *modules = read_modules(watch->system);
+	return !g_str_equal(modules, watch->modules);
+}
+
+void kernel_watch_advance(struct kernel_watch *watch, int64_t time)
+{
+	// A first module cannot be taken for another, and its first sample brings a refresh.
+	if (!watch->modules || !*watch->modules)
+		return;
+	int64_t now = clock_now();
+	watch->has_changed = watch->has_changed || have_modules_changed(watch);
+	if (!watch->has_changed) {
+		watch->unchanged_at = now;
+	} else if (time > watch->unchanged_at) {
+		converter_advance(watch->converter, watch->unchanged_at);
+		kernel_watch_refresh(watch);
+	}
+}
