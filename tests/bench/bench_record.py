@@ -6,8 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from kit import (OPAR, ROOT, WORK, Skip, compare, large_recording, measure, need, output, show,
-                 workload)
+from kit import (OPAR, ROOT, WORK, Skip, compare, large_recording, large_workload, measure, need,
+                 output, show, workload)
 
 PERF = ["perf", "--buildid-dir", WORK / "perf-cache"]
 TICKS = os.sysconf("SC_CLK_TCK")
@@ -109,10 +109,14 @@ def main_job() -> None:
     show("stacks that reach _start: perf", rooted_share(stacks), "%")
 
 
+def cpu_per_sample(*options: str) -> float:
+    cpu, _ = watch(OPAR, "record", "-o", "cost.opar", "-F", 9999, *options, "--", *large_workload())
+    return cpu / nr_samples("cost.opar") * 1e6
+
+
 def many_samples() -> None:
-    cpu, _ = watch(OPAR, "record", "-o", "cost.opar", "-F", 9999, "--", *workload(50))
-    show("recorder's CPU at 100,000 samples", cpu / nr_samples("cost.opar") * 1e6, "us/sample",
-         at_most=5)
+    show("recorder's CPU at 100,000 samples", cpu_per_sample(), "us/sample", at_most=5)
+    show("the same without storing files", cpu_per_sample("--objects=ids"), "us/sample")
     archive = large_recording().name
     show("sample data at 100,000 samples", sample_bytes(archive) / nr_samples(archive), "B/sample",
          at_most=8)

@@ -27,6 +27,8 @@ def small():
 def large():
     ours, theirs = kit.large_recording(), kit.large_perf_recording()
     kit.show("samples", samples(ours), "")
+    listed = kit.output(*PERF, "script", "-G", "-F", "tid", "-i", theirs).count("\n")
+    kit.show("samples: perf", listed, "")
     folded = kit.measure(kit.OPAR, "export", "--format", "folded", ours)
     script = kit.measure(*PERF, "script", "--inline", "-i", theirs, runs=1)
     kit.compare("all stacks with inlines", folded.seconds, "perf script", script.seconds, "s", 50)

@@ -13,6 +13,14 @@ SHARED = ROOT.parent / "shared"
 WORK = BUILD / "bench"
 PYTHON = "/usr/bin/python3.11"
 
+UNTIL_TEN_SECONDS = """
+import os, runpy, signal, sys
+signal.signal(signal.SIGPROF, lambda *unused: os._exit(0))
+signal.setitimer(signal.ITIMER_PROF, 10)
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
 
 class Skip(Exception):
     """Something that this benchmark needs is not here."""
@@ -30,6 +38,11 @@ def workload(rounds=20):
     if not script.exists():
         raise Skip("no ../shared folder")
     return [PYTHON, script, rounds]
+
+
+def large_workload():
+    """Ten seconds of CPU, so that every recorder takes 100,000 samples at 9,999 Hz."""
+    return [PYTHON, "-c", UNTIL_TEN_SECONDS, *workload(10_000)[1:]]
 
 
 def need(program):
@@ -79,13 +92,12 @@ def perf_recording(name, *arguments):
 
 
 def large_recording():
-    """About 100,000 samples of the workload."""
-    return recording("large.opar", "-F", 9999, "--", *workload(50))
+    return recording("large.opar", "-F", 9999, "--", *large_workload())
 
 
 def large_perf_recording():
     return perf_recording("large.data", "-F", 9999, "--call-graph", "dwarf,16384", "--",
-                          *workload(50))
+                          *large_workload())
 
 
 def show(what, value, unit, at_most=None, at_least=None):

@@ -18,6 +18,17 @@ load recording
 	between "$(stack_share "${archives[1]}" 'main;.*hot')" 50 100
 }
 
+@test "each rotated archive has its own sources" {
+	"$OPAR" record -o a.opar -e cpu-clock:u --sources --rotate 0.4 -- ./prog spin 1300
+	nr_sampled=0
+	for archive in a-*.opar; do
+		(($(samples "$archive") > 50)) || continue
+		holds_copy "$ROOT/tests/programs/subject.c" "$archive"
+		nr_sampled=$((nr_sampled + 1))
+	done
+	between "$nr_sampled" 2 100
+}
+
 @test "rotation by size loses no sample" {
 	run -0 record --objects=ids --rotate 4K -- sh -c 'until ls a-*-0002.opar; do ./prog spin 100; done >/dev/null 2>&1'
 	total=0
