@@ -5,6 +5,7 @@
 #include "analyze/call_graph.h"
 #include "analyze/call_tree.h"
 #include "archive/chunk.h"
+#include "formats/out/export.h"
 
 /** Whatever a reader lets through must be storable, and must load again. */
 static inline void exercise_codec(const struct profile *profile)
@@ -26,6 +27,17 @@ static inline void exercise_codec(const struct profile *profile)
 	g_assert(copy->samples.len == profile->samples.len);
 }
 
+/** One of the writers, which the input picks. It may refuse the profile. */
+static inline void exercise_export(const struct analysis *analysis)
+{
+	const struct export_format *const *formats = export_formats();
+	size_t choice = analysis->profile->samples.size + analysis->profile->string_size;
+	const struct export_format *format = formats[choice % g_strv_length((char **)formats)];
+	FILE *out = fopen("/dev/null", "we");
+	format->write(analysis, &(struct export_options){ .weight = choice % 2 }, out, NULL);
+	g_assert(!fclose(out));
+}
+
 static inline void exercise_profile(struct profile *profile)
 {
 	exercise_codec(profile);
@@ -44,4 +56,5 @@ static inline void exercise_profile(struct profile *profile)
 	call_tree_free(
 		call_tree_build(analysis, &(struct call_tree_options){ .by_command = true }));
 	call_graph_free(call_graph_build(analysis, true));
+	exercise_export(analysis);
 }
