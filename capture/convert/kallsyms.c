@@ -1,20 +1,38 @@
 #include "capture/convert/kallsyms.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#define RANK_NAMELESS 5 // beats every name
+#include "base/limits.h"
 
+// A listing has no sizes. A symbol reaches to the next one, but never farther than this.
+#define MAX_SYMBOL_SIZE MIB
+#define USUAL_LINE_SIZE 32 // a little below the average
+#define FNV_PRIME 0x100000001b3
+
+/** Among the names of one address, the highest wins. */
+enum rank {
+	RANK_NOT_CODE,
+	RANK_SECTION_BOUND,
+	RANK_WEAK,
+	RANK_LOCAL,
+	RANK_GLOBAL,
+	RANK_NAMELESS,
+};
+
+/** Few of a kernel's 100,000 symbols are ever asked for, so the rest of a line is read only then.
+ */
 struct entry {
 	uint64_t address;
 	uint32_t name; // its offset in the text
-	uint16_t name_size;
 	char type;
 };
 
 struct kallsyms {
 	GBytes *bytes;
 	const char *text, *end;
-	GArray *entries; // by address
+	struct entry *entries; // by address
+	size_t nr_entries;
 };
 
 static bool is_blank(char c)
@@ -29,54 +47,84 @@ static const char *word_end(const char *at, const char *end)
 	return at;
 }
 
-static void parse_line(struct kallsyms *kallsyms, const char *at, const char *end)
+static const char *scan_hex(const char *at, const char *end, uint64_t *number)
 {
-	struct entry entry = { 0 };
+	uint64_t value = 0;
+	// Without a branch on the kind of digit, which could not be predicted.
 	for (; at < end && g_ascii_isxdigit(*at); at++)
-		entry.address =
-			entry.address << 4 | (*at <= '9' ? *at - '0' : (*at | 0x20) - 'a' + 10);
-	if (!entry.address || end - at < 4 || !is_blank(at[0]) || !is_blank(at[2]))
-		return;
-	entry.type = at[1];
-	at += 3;
-	entry.name = at - kallsyms->text;
-	entry.name_size = MIN(word_end(at, end) - at, UINT16_MAX);
+		value = value << 4 | ((*at & 0xf) + 9 * (*at >> 6));
+	*number = value;
+	return at;
+}
+
+/** Reads "ADDRESS TYPE NAME", or with the SIZE that `nm -S` puts after the address. */
+static bool parse_line(const char *text, const char *at, const char *end, struct entry *entry)
+{
+	uint64_t size;
+	at = scan_hex(at, end, &entry->address);
+	if (end - at >= 4 && is_blank(at[0]) && !is_blank(at[2]))
+		at = scan_hex(at + 1, end, &size);
+	if (!entry->address || end - at < 4 || !is_blank(at[0]) || !is_blank(at[2]))
+		return false;
+	entry->type = at[1];
+	entry->name = at + 3 - text;
 	// Arm marks the start of code and of data with "$x" and "$d".
-	if (entry.name_size && *at != '$')
-		g_array_append_val(kallsyms->entries, entry);
+	return !is_blank(at[3]) && at[3] != '$';
 }
 
 static int compare_entries(const void *a, const void *b)
 {
 	const struct entry *left = a, *right = b;
-	return (left->address > right->address) - (left->address < right->address);
+	return (left->address > right->address) - (left->address < right->address)
+		       ?: (left->name > right->name) - (left->name < right->name);
 }
 
-static bool is_sorted(const GArray *entries)
+static size_t count_sorted(const struct kallsyms *kallsyms)
 {
-	const struct entry *entry = (const void *)entries->data;
-	for (unsigned i = 1; i < entries->len; i++)
-		if (entry[i - 1].address > entry[i].address)
-			return false;
-	return true;
+	size_t count = MIN(kallsyms->nr_entries, 1);
+	while (count < kallsyms->nr_entries &&
+	       kallsyms->entries[count - 1].address <= kallsyms->entries[count].address)
+		count++;
+	return count;
 }
 
-struct kallsyms *kallsyms_parse(GBytes *text)
+/** The kernel's own symbols come first and in order, so only the rest is sorted and merged in. */
+static void sort_entries(struct kallsyms *kallsyms)
 {
-	struct kallsyms *kallsyms = g_new(struct kallsyms, 1);
-	size_t size;
-	kallsyms->bytes = g_bytes_ref(text);
-	kallsyms->text = g_bytes_get_data(text, &size) ?: "";
-	kallsyms->end = kallsyms->text + MIN(size, UINT32_MAX);
-	kallsyms->entries = g_array_new(false, false, sizeof(struct entry));
-	for (const char *line = kallsyms->text; line < kallsyms->end;) {
-		const char *newline = memchr(line, '\n', kallsyms->end - line);
-		const char *end = newline ? newline + 1 : kallsyms->end;
-		parse_line(kallsyms, line, end);
-		line = end;
+	struct entry *entries = kallsyms->entries;
+	size_t nr_first = count_sorted(kallsyms), nr_rest = kallsyms->nr_entries - nr_first;
+	if (!nr_rest)
+		return;
+	g_autofree struct entry *rest = g_memdup2(entries + nr_first, nr_rest * sizeof(*rest));
+	qsort(rest, nr_rest, sizeof(*rest), compare_entries);
+	while (nr_rest) {
+		struct entry *last = &entries[nr_first + nr_rest - 1];
+		if (nr_first && entries[nr_first - 1].address > rest[nr_rest - 1].address)
+			*last = entries[--nr_first];
+		else
+			*last = rest[--nr_rest];
 	}
-	if (!is_sorted(kallsyms->entries))
-		g_array_sort(kallsyms->entries, compare_entries);
+}
+
+struct kallsyms *kallsyms_parse(GBytes *bytes)
+{
+	size_t size;
+	const char *text = g_bytes_get_data(bytes, &size) ?: "";
+	size = MIN(size, INT32_MAX);
+	GArray *entries =
+		g_array_sized_new(false, false, sizeof(struct entry), size / USUAL_LINE_SIZE);
+	for (const char *line = text, *end; line < text + size; line = end) {
+		const char *newline = memchr(line, '\n', text + size - line);
+		end = newline ? newline + 1 : text + size;
+		struct entry entry;
+		if (parse_line(text, line, end, &entry))
+			g_array_append_val(entries, entry);
+	}
+	struct kallsyms *kallsyms = g_new(struct kallsyms, 1);
+	*kallsyms = (struct kallsyms){ g_bytes_ref(bytes), text, text + size,
+				       .nr_entries = entries->len };
+	kallsyms->entries = (void *)g_array_free(entries, false);
+	sort_entries(kallsyms);
 	return kallsyms;
 }
 
@@ -85,15 +133,16 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	if (!kallsyms)
 		return;
 	g_bytes_unref(kallsyms->bytes);
-	g_array_unref(kallsyms->entries);
+	g_free(kallsyms->entries);
 	g_free(kallsyms);
 }
 
 static struct kernel_symbol symbol_of(const struct kallsyms *kallsyms, const struct entry *entry)
 {
-	struct kernel_symbol symbol = { entry->address, .name = kallsyms->text + entry->name,
-					.name_size = entry->name_size, .module = "" };
-	const char *after = symbol.name + symbol.name_size;
+	const char *name = kallsyms->text + entry->name;
+	const char *after = word_end(name, name + MIN(kallsyms->end - name, UINT16_MAX));
+	struct kernel_symbol symbol = { entry->address, .name = name, .name_size = after - name,
+					.module = "" };
 	if (kallsyms->end - after > 3 && after[0] != '\n' && after[1] == '[') {
 		symbol.module = after + 2;
 		symbol.module_size =
@@ -102,32 +151,30 @@ static struct kernel_symbol symbol_of(const struct kallsyms *kallsyms, const str
 	return symbol;
 }
 
-/** Among the names of one address, that of a function beats that of a section's bound. */
-static int rank(const struct kallsyms *kallsyms, const struct entry *entry)
+static enum rank rank(const struct kernel_symbol *symbol, char type)
 {
-	if (!strchr("tTwW", entry->type) || !entry->type)
-		return 0;
-	g_autofree char *name = g_strndup(kallsyms->text + entry->name, entry->name_size);
+	if (!type || !strchr("tTwW", type))
+		return RANK_NOT_CODE;
+	g_autofree char *name = g_strndup(symbol->name, symbol->name_size);
 	if (g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))
-		return 0;
-	// It runs only on unloading. What is sampled after it is the module's PLT, which has no
-	// name.
+		return RANK_NOT_CODE;
+	// It runs only on unloading. What is sampled after it is the module's nameless PLT.
 	if (g_str_equal(name, "cleanup_module"))
 		return RANK_NAMELESS;
 	if (name[0] == '_' &&
 	    (g_str_has_suffix(name, "text") || g_str_has_suffix(name, "_text_start") ||
 	     g_str_has_suffix(name, "_text_end")))
-		return 1;
-	return entry->type == 'T' ? 4 : entry->type == 't' ? 3 : 2;
+		return RANK_SECTION_BOUND;
+	return type == 'T' ? RANK_GLOBAL : type == 't' ? RANK_LOCAL : RANK_WEAK;
 }
 
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
 {
 	if (!kallsyms)
 		return false;
-	const struct entry *entries = (const void *)kallsyms->entries->data;
+	const struct entry *entries = kallsyms->entries;
 	size_t after = 0;
-	for (size_t end = kallsyms->entries->len; after < end;) {
+	for (size_t end = kallsyms->nr_entries; after < end;) {
 		size_t middle = (after + end) / 2;
 		if (entries[middle].address <= address)
 			after = middle + 1;
@@ -135,31 +182,40 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 			end = middle;
 	}
 
-	int best = 0;
+	enum rank best = RANK_NOT_CODE;
 	for (size_t i = after; i-- && entries[i].address == entries[after - 1].address;) {
-		int candidate = rank(kallsyms, &entries[i]);
+		struct kernel_symbol alias = symbol_of(kallsyms, &entries[i]);
+		enum rank candidate = rank(&alias, entries[i].type);
 		if (candidate > best) {
 			best = candidate;
-			*symbol = symbol_of(kallsyms, &entries[i]);
+			*symbol = alias;
 		}
 	}
-	if (best == RANK_NAMELESS)
+	if (best == RANK_NOT_CODE || best == RANK_NAMELESS)
 		return false;
-	if (best)
-		symbol->size = after < kallsyms->entries->len
-				       ? entries[after].address - symbol->address
-				       : UINT64_MAX;
-	return best;
+	uint64_t end = after < kallsyms->nr_entries ? entries[after].address : UINT64_MAX;
+	symbol->size = MIN(end - symbol->address, MAX_SYMBOL_SIZE);
+	return address - symbol->address < symbol->size;
 }
 
 uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name)
 {
 	size_t size = strlen(name);
-	for (unsigned i = 0; kallsyms && i < kallsyms->entries->len; i++) {
-		const struct entry *entry = &g_array_index(kallsyms->entries, struct entry, i);
-		if (entry->name_size == size && !memcmp(kallsyms->text + entry->name, name, size) &&
-		    !symbol_of(kallsyms, entry).module_size)
-			return entry->address;
+	for (size_t i = 0; kallsyms && i < kallsyms->nr_entries; i++) {
+		const char *text = kallsyms->text + kallsyms->entries[i].name;
+		if (size > (size_t)(kallsyms->end - text) || memcmp(text, name, size) != 0)
+			continue;
+		struct kernel_symbol symbol = symbol_of(kallsyms, &kallsyms->entries[i]);
+		if (symbol.name_size == size && !symbol.module_size)
+			return symbol.address;
 	}
 	return 0;
+}
+
+uint64_t kallsyms_fingerprint(const struct kallsyms *kallsyms, uint64_t base)
+{
+	uint64_t hash = 0;
+	for (size_t i = 0; kallsyms && i < kallsyms->nr_entries; i++)
+		hash = (hash ^ (kallsyms->entries[i].address - base)) * FNV_PRIME;
+	return hash;
 }

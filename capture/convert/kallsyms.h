@@ -8,21 +8,24 @@
 /** The strings are not terminated, and last as long as the listing. */
 struct kernel_symbol {
 	uint64_t address;
-	uint64_t size; // up to the next symbol; UINT64_MAX for the last
+	uint64_t size; // up to the next symbol, and 1 MiB at most
 	const char *name, *module;
 	size_t name_size, module_size; // the module's is 0 for the kernel itself
 };
 
 struct kallsyms;
 
-/** Keeps a reference to @text. Lines of another form, and hidden addresses, are skipped. */
-struct kallsyms *kallsyms_parse(GBytes *text);
+/** Keeps a reference to @bytes. Lines of another form, and hidden addresses, are skipped. */
+struct kallsyms *kallsyms_parse(GBytes *bytes);
 void kallsyms_free(struct kallsyms *kallsyms);
 
 // @kallsyms may be NULL.
 
-/** Finds the nearest symbol at or before @address, if that is one of code. */
+/** Finds the symbol that holds @address, if that is one of code. */
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol);
 
 /** The address of the kernel's own symbol @name, or 0. */
 uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name);
+
+/** A hash of where the symbols lie from @base, which tells one kernel from another. */
+uint64_t kallsyms_fingerprint(const struct kallsyms *kallsyms, uint64_t base);

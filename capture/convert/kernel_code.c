@@ -4,9 +4,6 @@
 #include "capture/convert/kallsyms.h"
 #include "capture/convert/record.h"
 
-// kallsyms has no sizes. A symbol reaches to the next one, but never farther than this.
-#define MAX_SYMBOL_SIZE MIB
-
 /** A module, or generated code, which has no file. */
 struct part {
 	struct code_file *file;
@@ -174,9 +171,8 @@ static bool find_symbol(const struct kernel_code *kernel, uint64_t address,
 	    !kallsyms_find(kernel->kallsyms, address - kernel->slide, symbol))
 		return false;
 	symbol->address += kernel->slide;
-	symbol->size = MIN(symbol->size, MAX_SYMBOL_SIZE);
 	// Modules and generated code do not move with the kernel from one boot to the next.
-	return address - symbol->address < symbol->size && !(symbol->module_size && kernel->slide);
+	return !(symbol->module_size && kernel->slide);
 }
 
 /** Where an address is. */

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "formats/in/importer.h"
-#include "formats/in/line_reader.h"
 
 #define MAX_POSITIONS 3 // instr, bb, line
 
@@ -446,23 +445,17 @@ static bool read_lines(struct callgrind *reader, GError **error)
 	if (reader->in_call || (expects_totals(reader) && !reader->has_totals))
 		lines->cut = true;
 	if (lines->cut || !reader->has_totals)
-		importer_check_ending(reader->importer, lines);
+		importer_check_ending(reader->importer);
 	return true;
 }
 
-static bool read_callgrind(struct profile *profile, const struct input *input,
-			   const struct import_options *options, struct feedback *feedback,
-			   GError **error)
+static bool read_callgrind(struct importer *importer, GError **error)
 {
-	g_auto(LineReader) lines = { 0 };
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error) ||
-	    !line_reader_open(&lines, input, error))
-		return false;
-	bool has_arcs = memmem(lines.start, lines.end - lines.start, "calls=", strlen("calls="));
+	struct line_reader *lines = importer_open_lines(importer);
+	bool has_arcs = memmem(lines->start, lines->end - lines->start, "calls=", strlen("calls="));
 	struct callgrind reader = {
-		.importer = &importer,
-		.lines = &lines,
+		.importer = importer,
+		.lines = lines,
 		.pid = NUMBER_UNKNOWN,
 		.tid = NUMBER_UNKNOWN,
 		.events = { .shape = has_arcs ? SHAPE_ARCS : SHAPE_FLAT,

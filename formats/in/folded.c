@@ -1,7 +1,6 @@
 // Folded stacks: "outermost;...;leaf COUNT" on each line. Names are kept as they are.
 #include "base/error.h"
 #include "formats/in/importer.h"
-#include "formats/in/line_reader.h"
 
 #define MAX_DECIMALS 6
 
@@ -64,7 +63,7 @@ static bool recognize(const struct input *input)
 /** Finds how many columns of counts there are, and how fine they are. */
 static void survey(struct folded *folded, struct line_reader *lines)
 {
-	size_t nr_stacks = 0, nr_pairs = 0, decimals = 0;
+	size_t nr_stacks = 0, nr_pairs = 0, decimals = 0, first_decimals = 0;
 	bool nested = false;
 	struct number number;
 	while (line_reader_next(lines)) {
@@ -73,10 +72,15 @@ static void survey(struct folded *folded, struct line_reader *lines)
 		nr_stacks++;
 		decimals = MAX(decimals, number.decimals);
 		nested = nested || strchr(lines->line, ';');
-		nr_pairs += split_number(lines->line, &number);
+		if (split_number(lines->line, &number)) {
+			nr_pairs++;
+			first_decimals = MAX(first_decimals, number.decimals);
+		}
 	}
 	// A name may end in a number too, but hardly the leaf of every one of several stacks.
 	folded->nr_columns = nested && nr_stacks > 2 && nr_pairs == nr_stacks ? 2 : 1;
+	if (folded->nr_columns == 2)
+		decimals = MAX(decimals, first_decimals);
 	folded->decimals = decimals > 3 ? MAX_DECIMALS : decimals ? 3 : 0;
 	line_reader_rewind(lines);
 }
@@ -159,24 +163,18 @@ static bool take_line(void *user, char *line, GError **error)
 	return true;
 }
 
-static bool read_folded(struct profile *profile, const struct input *input,
-			const struct import_options *options, struct feedback *feedback,
-			GError **error)
+static bool read_folded(struct importer *importer, GError **error)
 {
-	g_auto(LineReader) lines = { 0 };
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error) ||
-	    !line_reader_open(&lines, input, error))
-		return false;
+	struct line_reader *lines = importer_open_lines(importer);
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GHashTable) frame_of_name = g_hash_table_new(NULL, NULL);
-	struct folded folded = { &importer, .frames = frames, .frame_of_name = frame_of_name };
-	importer_add_source(&importer, (struct source){ 0 }, "folded stacks", NULL);
-	survey(&folded, &lines);
+	struct folded folded = { importer, .frames = frames, .frame_of_name = frame_of_name };
+	importer_add_source(importer, (struct source){ 0 }, "folded stacks", NULL);
+	survey(&folded, lines);
 	add_series(&folded);
-	if (!line_reader_each(&lines, take_line, &folded, error))
+	if (!line_reader_each(lines, take_line, &folded, error))
 		return false;
-	importer_check_ending(&importer, &lines);
+	importer_check_ending(importer);
 	return true;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "formats/in/importer.h"
-#include "formats/in/line_reader.h"
 
 #define LIMIT_GCOV_DOCUMENT GIB
 #define MAX_NESTING 16
@@ -193,26 +192,20 @@ static bool read_document(struct gcov *gcov, const struct line_reader *text, con
 	return add_document(gcov, document, error);
 }
 
-static bool read_gcov(struct profile *profile, const struct input *input,
-		      const struct import_options *options, struct feedback *feedback,
-		      GError **error)
+static bool read_gcov(struct importer *importer, GError **error)
 {
-	g_auto(LineReader) text = { 0 };
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error) ||
-	    !line_reader_open(&text, input, error))
-		return false;
-	struct gcov gcov = { &importer };
-	for (const char *at = text.start; at < text.end;) {
+	const struct line_reader *text = importer_open_lines(importer);
+	struct gcov gcov = { importer };
+	for (const char *at = text->start; at < text->end;) {
 		if (g_ascii_isspace(*at))
 			at++;
-		else if (text.end - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
+		else if (text->end - at >= 3 && memcmp(at, "\xef\xbb\xbf", 3) == 0)
 			at += 3;
-		else if (!read_document(&gcov, &text, &at, error))
+		else if (!read_document(&gcov, text, &at, error))
 			return false;
 	}
-	if (gcov.cut || text.cut)
-		importer_mark_cut(&importer, "byte", input->size);
+	if (gcov.cut || text->cut)
+		importer_mark_cut(importer, "byte", importer->input->size);
 	return true;
 }
 

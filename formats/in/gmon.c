@@ -224,7 +224,6 @@ static bool read_records(struct gmon *gmon, struct cursor in, GError **error)
 
 static bool add_program(struct gmon *gmon, const char *path, bool big_endian, GError **error)
 {
-	struct profile *profile = gmon->importer->profile;
 	g_autoptr(FoundBinary) binary = found_binary_open(path, error);
 	if (!binary)
 		return false;
@@ -236,10 +235,7 @@ static bool add_program(struct gmon *gmon, const char *path, bool big_endian, GE
 			    path);
 	gmon->word_size = word_size;
 	g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-	struct object object = { .kind = OBJECT_FILE,
-				 .path = profile_add_string(profile, absolute),
-				 .build_id = profile_add_string(profile, identity->build_id) };
-	gmon->object = importer_add_binary(gmon->importer, &object, binary, error);
+	gmon->object = importer_add_binary(gmon->importer, absolute, binary, error);
 	if (!gmon->symbols)
 		gmon->symbols = symbol_list_from_elf(binary->fd);
 	return gmon->object;
@@ -270,18 +266,10 @@ static bool add_names(struct gmon *gmon, bool big_endian, GError **error)
 	return true;
 }
 
-static bool read_gmon(struct profile *profile, const struct input *input,
-		      const struct import_options *options, struct feedback *feedback,
-		      GError **error)
+static bool read_gmon(struct importer *importer, GError **error)
 {
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error))
-		return false;
-	g_autoptr(GBytes) bytes = input_map(input, error);
-	if (!bytes)
-		return false;
-	struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-	in.big_endian = !input->head[4];
+	struct cursor in = importer->data;
+	in.big_endian = !importer->input->head[4];
 	cursor_bytes(&in, strlen("gmon"));
 	uint32_t version = cursor_u32(&in);
 	if (version != 1)
@@ -289,11 +277,11 @@ static bool read_gmon(struct profile *profile, const struct input *input,
 	if (!cursor_bytes(&in, HEADER_SIZE - cursor_offset(&in)))
 		return cursor_set_error(&in, error, "it ends within its header");
 
-	const char *program = importer.options->program;
-	importer_add_source(&importer, (struct source){ 0 }, "gprof",
+	const char *program = importer->options->program;
+	importer_add_source(importer, (struct source){ 0 }, "gprof",
 			    program ? text_base_name(program) : NULL);
 	uint64_t narrow = fitness(in, 4), wide = fitness(in, 8);
-	struct gmon gmon = { &importer, .word_size = narrow == wide ? 0 : narrow > wide ? 4 : 8 };
+	struct gmon gmon = { importer, .word_size = narrow == wide ? 0 : narrow > wide ? 4 : 8 };
 	bool ok = add_names(&gmon, in.big_endian, error);
 	gmon.word_size = gmon.word_size ?: 8;
 	ok = ok && read_records(&gmon, in, error);

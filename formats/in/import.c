@@ -2,6 +2,7 @@
 
 #include "archive/profile_copy.h"
 #include "base/error.h"
+#include "formats/in/importer.h"
 
 const struct import_format *const *import_formats(void)
 {
@@ -16,12 +17,14 @@ static bool is_empty(const struct profile *profile)
 	return profile->strings->len == 1 && !profile->samples.len && !profile->incomplete;
 }
 
-static bool read_foreign(struct profile *profile, const struct import_format *format,
-			 const struct input *input, const struct import_options *options,
-			 struct feedback *feedback, GError **error)
+bool import_as(struct profile *profile, const struct import_format *format,
+	       const struct input *input, const struct import_options *options,
+	       struct feedback *feedback, GError **error)
 {
+	static const struct import_options defaults;
 	g_autoptr(Profile) own = profile_new();
-	if (!format->read(own, input, options ?: &(struct import_options){ 0 }, feedback, error)) {
+	g_auto(Importer) importer = { own, feedback, input, options ?: &defaults };
+	if (!importer_start(&importer, format, error) || !format->read(&importer, error)) {
 		g_prefix_error(error, "cannot read %s as %s: ", input->name, format->name);
 		return false;
 	}
@@ -47,7 +50,7 @@ bool import_input(struct profile *profile, const struct input *input,
 		return container_load(profile, input, summary, feedback, error);
 	for (const struct import_format *const *format = import_formats(); *format; format++)
 		if ((*format)->recognize(input))
-			return read_foreign(profile, *format, input, options, feedback, error);
+			return import_as(profile, *format, input, options, feedback, error);
 	if (input->is_folder)
 		return fail(
 			error, ERROR_INVALID,

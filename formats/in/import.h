@@ -1,5 +1,5 @@
 // The files that opar reads: its own archives, and what other profilers write. Each format is one
-// file, and one entry in the table of import.c.
+// file or folder, and one entry in IMPORT_FORMATS.
 #pragma once
 
 #include "archive/container_reader.h"
@@ -15,21 +15,22 @@ struct import_options {
 	bool no_local_files; // do not look on this machine for the files that the input names
 };
 
+struct importer;
+
 struct import_format {
 	const char *name;
-	const char *summary; // for --help
+	const char *summary;	 // for --help
+	bool has_own_file_rules; // it finds binaries itself, so its importer gets no finder
 
 	/** Judges by content: input->head, or what a folder holds. */
 	bool (*recognize)(const struct input *input);
 
 	/**
-	 * Adds the input to @profile, which is empty. A cut input gives what is whole, a note and
-	 * profile->incomplete. An error names the place and the cause; the caller adds the file
-	 * and the format. @input is gone by the time that blobs are read.
+	 * Adds the input to the profile, which is empty. A cut input gives what is whole, a note
+	 * and profile->incomplete. An error names the place and the cause; the caller adds the file
+	 * and the format. The input is gone by the time that blobs are read.
 	 */
-	bool (*read)(struct profile *profile, const struct input *input,
-		     const struct import_options *options, struct feedback *feedback,
-		     GError **error);
+	bool (*read)(struct importer *importer, GError **error);
 };
 
 // Tried in this order, so the formats with the weakest signatures are last.
@@ -57,3 +58,8 @@ bool import_path(struct profile *profile, const char *path, const struct import_
 bool import_input(struct profile *profile, const struct input *input,
 		  const struct import_options *options, struct container_summary *summary,
 		  struct feedback *feedback, GError **error);
+
+/** The same for an input that @format has recognized. */
+bool import_as(struct profile *profile, const struct import_format *format,
+	       const struct input *input, const struct import_options *options,
+	       struct feedback *feedback, GError **error);

@@ -5,29 +5,36 @@
 #include "archive/object_facts.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/in/line_reader.h"
 
-bool importer_init(struct importer *importer, struct profile *profile, const struct input *input,
-		   const struct import_options *options, struct feedback *feedback, GError **error)
+bool importer_start(struct importer *importer, const struct import_format *format, GError **error)
 {
-	static const struct import_options defaults;
-	options = options ?: &defaults;
-	*importer = (struct importer){
-		.profile = profile,
-		.feedback = feedback,
-		.input = input,
-		.options = options,
-		.finder = object_finder_new(options->debug_dirs, !options->no_local_files, feedback,
-					    error),
-		.segments = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-	};
+	importer->segments = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	importer->bytes = importer->input->is_folder ? g_bytes_new(NULL, 0)
+						     : input_map(importer->input, error);
+	if (!importer->bytes)
+		return false;
+	importer->data = cursor_over(g_bytes_get_data(importer->bytes, NULL),
+				     g_bytes_get_size(importer->bytes));
+	if (format->has_own_file_rules)
+		return true;
+	const struct import_options *options = importer->options;
+	importer->finder = object_finder_new(options->debug_dirs, !options->no_local_files,
+					     importer->feedback, error);
 	return importer->finder;
 }
 
 void importer_clear(struct importer *importer)
 {
+	line_reader_clear(&importer->lines);
+	g_clear_pointer(&importer->bytes, g_bytes_unref);
 	g_clear_pointer(&importer->finder, object_finder_free);
 	g_clear_pointer(&importer->segments, g_hash_table_unref);
+}
+
+struct line_reader *importer_open_lines(struct importer *importer)
+{
+	line_reader_open(&importer->lines, importer->bytes, importer->input->cut);
+	return &importer->lines;
 }
 
 /** Arguments can hold secrets, so only the program's name is kept. */
@@ -56,6 +63,11 @@ void importer_remark(struct importer *importer, const char *format, ...)
 	g_autofree char *text = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
 	feedback_note(importer->feedback, "%s", text);
+	importer_add_remark(importer, text);
+}
+
+void importer_add_remark(struct importer *importer, const char *text)
+{
 	struct remark remark = { importer->source, profile_add_string(importer->profile, text) };
 	profile_add_remark(importer->profile, &remark);
 }
@@ -68,8 +80,9 @@ void importer_mark_cut(struct importer *importer, const char *unit, uint64_t pla
 		      importer->input->name, unit, place);
 }
 
-void importer_check_ending(struct importer *importer, const struct line_reader *lines)
+void importer_check_ending(struct importer *importer)
 {
+	const struct line_reader *lines = &importer->lines;
 	if (lines->cut)
 		importer_mark_cut(importer, "line", lines->number);
 	else if (lines->unterminated)
@@ -163,11 +176,22 @@ uint32_t importer_add_object(struct importer *importer, const char *path, const 
 	return object;
 }
 
-uint32_t importer_add_binary(struct importer *importer, const struct object *row,
+uint32_t importer_add_binary(struct importer *importer, const char *path,
 			     const struct found_binary *binary, GError **error)
 {
-	uint32_t object = profile_add_object(importer->profile, row);
-	if (g_hash_table_contains(importer->segments, GUINT_TO_POINTER(object)))
+	// A file of the same path that was not verified must not be taken for this one.
+	const struct elf_identity *identity = binary->identity;
+	g_autofree char *instance =
+		g_strdup_printf("size %" PRIu64 " mtime %" PRId64, identity->size, identity->mtime);
+	struct object row = {
+		.kind = OBJECT_FILE,
+		.path = profile_add_string(importer->profile, path),
+		.build_id = profile_add_string(importer->profile, identity->build_id),
+		.instance =
+			identity->build_id ? 0 : profile_add_string(importer->profile, instance),
+	};
+	uint32_t object = profile_add_object(importer->profile, &row);
+	if (importer_has_binary(importer, object))
 		return object;
 	uint32_t first = profile_len(importer->profile, TABLE_LOAD_SEGMENT);
 	if (!object_finder_attach_binary(importer->finder, importer->profile, object, binary,

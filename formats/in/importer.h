@@ -2,26 +2,33 @@
 #pragma once
 
 #include "archive/objects/object_finder.h"
+#include "base/cursor.h"
 #include "formats/in/import.h"
+#include "formats/in/line_reader.h"
 
 struct importer {
 	struct profile *profile;
 	struct feedback *feedback;
 	const struct input *input;
 	const struct import_options *options;
+
 	struct object_finder *finder;
-	uint32_t source; // set by importer_add_source()
+	struct cursor data;	  // all of the input; empty for a folder
+	struct line_reader lines; // the same as text, once importer_open_lines() is called
+	uint32_t source;	  // set by importer_add_source()
 
 	// Private.
+	GBytes *bytes;
 	GHashTable *segments; // object id to a GArray of struct load_segment, maybe empty
 };
 
-/** @importer is to be cleared even on failure. */
-bool importer_init(struct importer *importer, struct profile *profile, const struct input *input,
-		   const struct import_options *options, struct feedback *feedback, GError **error);
+/** The first four fields must be set. @importer is to be cleared even on failure. */
+bool importer_start(struct importer *importer, const struct import_format *format, GError **error);
 void importer_clear(struct importer *importer);
 typedef struct importer Importer;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Importer, importer_clear)
+
+struct line_reader *importer_open_lines(struct importer *importer);
 
 /** Adds @source, with @tool and with the program of @command, which may be NULL, as its target. */
 void importer_add_source(struct importer *importer, struct source source, const char *tool,
@@ -30,13 +37,14 @@ void importer_add_source(struct importer *importer, struct source source, const 
 /** Warns now, and stores the warning for whoever reads the archive. Needs the source. */
 void importer_remark(struct importer *importer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/** Only stores it. */
+void importer_add_remark(struct importer *importer, const char *text);
+
 /** Marks the profile as incomplete, and warns that it ends at @unit ("line", "byte") @place. */
 void importer_mark_cut(struct importer *importer, const char *unit, uint64_t place);
 
-struct line_reader;
-
-/** Warns if @lines, which has been read to its end, was cut or may have been. */
-void importer_check_ending(struct importer *importer, const struct line_reader *lines);
+/** Warns if the lines, which have been read to their end, were cut or may have been. */
+void importer_check_ending(struct importer *importer);
 
 /** Appends a value to a series that has room for it. */
 void importer_add_value(struct importer *importer, struct series *series, const char *name,
@@ -62,9 +70,8 @@ uint32_t importer_add_thread(struct importer *importer, int32_t pid, int32_t tid
  */
 uint32_t importer_add_object(struct importer *importer, const char *path, const char *build_id);
 
-/** Adds the object @row, and attaches @binary, which the caller has verified. Returns 0 on failure.
- */
-uint32_t importer_add_binary(struct importer *importer, const struct object *row,
+/** Adds the object at @path with @binary, which the caller has verified. Returns 0 on failure. */
+uint32_t importer_add_binary(struct importer *importer, const char *path,
 			     const struct found_binary *binary, GError **error);
 
 bool importer_has_binary(const struct importer *importer, uint32_t object);

@@ -5,24 +5,20 @@
 
 #include "base/error.h"
 
-/** Takes @bytes. */
 static GBytes *without_utf16(GBytes *bytes)
 {
 	size_t size, read, written;
 	const char *data = g_bytes_get_data(bytes, &size);
-	if (size < 2 || (memcmp(data, "\xff\xfe", 2) != 0 && memcmp(data, "\xfe\xff", 2) != 0))
-		return bytes;
-	char *text = g_convert(data, size, "UTF-8", "UTF-16", &read, &written, NULL);
-	if (!text)
-		return bytes;
-	g_bytes_unref(bytes);
-	return g_bytes_new_take(text, written);
+	bool is_utf16 = size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2));
+	char *text =
+		is_utf16 ? g_convert(data, size, "UTF-8", "UTF-16", &read, &written, NULL) : NULL;
+	return text ? g_bytes_new_take(text, written) : g_bytes_ref(bytes);
 }
 
-static void start_reading(struct line_reader *lines, GBytes *bytes)
+void line_reader_open(struct line_reader *lines, GBytes *bytes, bool cut)
 {
 	size_t size;
-	lines->bytes = without_utf16(bytes);
+	*lines = (struct line_reader){ .bytes = without_utf16(bytes), .cut = cut };
 	lines->start = g_bytes_get_data(lines->bytes, &size) ?: "";
 	lines->end = lines->start + size;
 	lines->line_end = memchr(lines->start, '\n', size) ? '\n' : '\r';
@@ -35,19 +31,10 @@ static void start_reading(struct line_reader *lines, GBytes *bytes)
 	line_reader_rewind(lines);
 }
 
-bool line_reader_open(struct line_reader *lines, const struct input *input, GError **error)
-{
-	GBytes *bytes = input_map(input, error);
-	if (!bytes)
-		return false;
-	lines->cut = input->cut;
-	start_reading(lines, bytes);
-	return true;
-}
-
 void line_reader_open_head(struct line_reader *lines, const struct input *input)
 {
-	start_reading(lines, g_bytes_new_static(input->head, input->head_size));
+	g_autoptr(GBytes) head = g_bytes_new_static(input->head, input->head_size);
+	line_reader_open(lines, head, false);
 }
 
 void line_reader_clear(struct line_reader *lines)

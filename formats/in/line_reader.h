@@ -23,8 +23,8 @@ struct line_reader {
 	const char *fault;
 };
 
-/** @lines must be zeroed, and is to be cleared even on failure. */
-bool line_reader_open(struct line_reader *lines, const struct input *input, GError **error);
+/** Keeps a reference to @bytes. @cut says that they are known to break off. */
+void line_reader_open(struct line_reader *lines, GBytes *bytes, bool cut);
 
 /** Reads input->head alone, for recognizing a format. Its last line may be partial. */
 void line_reader_open_head(struct line_reader *lines, const struct input *input);

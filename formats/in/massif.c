@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "formats/in/importer.h"
-#include "formats/in/line_reader.h"
 
 enum field {
 	FIELD_HEAP,
@@ -75,14 +74,11 @@ static bool take_time_unit(struct massif *massif, const char *unit, GError **err
 	};
 	importer_add_source(importer, source, "massif", massif->command);
 	massif->time_scale = g_str_equal(unit, "ms") ? 1000000 : 1;
-	if (massif->time_scale == 1) {
-		const char *text = *unit == 'i'
-					   ? "each nanosecond stands for an instruction"
-					   : "each nanosecond stands for a byte allocated or freed";
-		struct remark remark = { importer->source,
-					 profile_add_string(importer->profile, text) };
-		profile_add_remark(importer->profile, &remark);
-	}
+	if (*unit == 'i')
+		importer_add_remark(importer, "each nanosecond stands for an instruction");
+	if (*unit == 'B')
+		importer_add_remark(importer,
+				    "each nanosecond stands for a byte allocated or freed");
 	massif->thread =
 		importer_add_thread(importer, NUMBER_UNKNOWN, NUMBER_UNKNOWN, massif->command);
 	unsigned flags = SERIES_LEVEL | SERIES_UNCOUNTED;
@@ -258,31 +254,26 @@ static bool take_line(void *user, char *line, GError **error)
 	return true;
 }
 
-static bool read_massif(struct profile *profile, const struct input *input,
-			const struct import_options *options, struct feedback *feedback,
-			GError **error)
+static bool read_massif(struct importer *importer, GError **error)
 {
-	g_auto(LineReader) lines = { 0 };
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error) ||
-	    !line_reader_open(&lines, input, error))
-		return false;
+	struct line_reader *lines = importer_open_lines(importer);
 	g_autoptr(GArray) nodes = g_array_new(false, false, sizeof(struct open_node));
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GArray) allocations = g_array_new(false, false, sizeof(struct allocation));
-	struct massif massif = { &importer,	 &lines,	   .last_time = -1,
-				 .nodes = nodes, .frames = frames, .allocations = allocations };
-	bool ok = line_reader_each(&lines, take_line, &massif, error);
+	struct massif massif = { importer,	   lines,
+				 .last_time = -1,  .nodes = nodes,
+				 .frames = frames, .allocations = allocations };
+	bool ok = line_reader_each(lines, take_line, &massif, error);
 	g_free(massif.command);
 	if (!ok)
 		return false;
-	if (!importer.source)
+	if (!importer->source)
 		return fail(error, ERROR_INVALID, "line %" PRIu64 ": it ends within its header",
-			    lines.number);
-	if (lines.cut || massif.in_snapshot || massif.last_time < 0)
-		importer_mark_cut(&importer, "line", lines.number);
-	struct span span = { .duration = massif.last_time + 1, .source = importer.source };
-	profile_add_span(profile, &span);
+			    lines->number);
+	if (lines->cut || massif.in_snapshot || massif.last_time < 0)
+		importer_mark_cut(importer, "line", lines->number);
+	struct span span = { .duration = massif.last_time + 1, .source = importer->source };
+	profile_add_span(importer->profile, &span);
 	return true;
 }
 

@@ -297,11 +297,9 @@ static void add_source(struct pprof *pprof)
 	struct span span = { .duration = message->duration_nanos, .source = importer->source };
 	if (span.duration > 0)
 		profile_add_span(importer->profile, &span);
-	for (size_t i = 0; i < message->n_comment; i++) {
-		struct remark remark = { importer->source, add_string(pprof, message->comment[i]) };
-		if (remark.text)
-			profile_add_remark(importer->profile, &remark);
-	}
+	for (size_t i = 0; i < message->n_comment; i++)
+		if (*string_at(pprof, message->comment[i]))
+			importer_add_remark(importer, string_at(pprof, message->comment[i]));
 }
 
 static GRegex *compile_pattern(struct pprof *pprof, int64_t index)
@@ -350,7 +348,10 @@ static bool add_message(struct importer *importer, const Pprof__Profile *message
 	}
 	if (!ok)
 		return false;
-	struct pprof pprof = { importer, message, cut, NULL, mappings, functions, places };
+	struct pprof pprof = {
+		importer,	 message, cut, .mappings = mappings, .functions = functions,
+		.places = places
+	};
 	add_source(&pprof);
 	g_autoptr(GRegex) drop = compile_pattern(&pprof, message->drop_frames);
 	g_autoptr(GRegex) keep = compile_pattern(&pprof, message->keep_frames);
@@ -361,30 +362,22 @@ static bool add_message(struct importer *importer, const Pprof__Profile *message
 	return ok;
 }
 
-static bool read_pprof(struct profile *profile, const struct input *input,
-		       const struct import_options *options, struct feedback *feedback,
-		       GError **error)
+static bool read_pprof(struct importer *importer, GError **error)
 {
-	if (input->size > LIMIT_PPROF_SIZE)
+	if (importer->input->size > LIMIT_PPROF_SIZE)
 		return fail(error, ERROR_LIMIT, "it is larger than the limit of 1 GiB");
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error))
-		return false;
-	g_autoptr(GBytes) bytes = input_map(input, error);
-	if (!bytes)
-		return false;
-	struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	struct cursor in = importer->data;
 	if (!skip_whole_fields(&in))
 		return cursor_set_error(&in, error, "a field has an invalid tag");
 	Pprof__Profile *message = pprof__profile__unpack(NULL, cursor_offset(&in), in.start);
 	if (!message)
 		return fail(error, ERROR_INVALID,
 			    "a sample, mapping, location or function is malformed");
-	bool cut = input->cut || !cursor_at_end(&in) || !message->n_string_table;
-	bool ok = add_message(&importer, message, cut, error);
+	bool cut = importer->input->cut || !cursor_at_end(&in) || !message->n_string_table;
+	bool ok = add_message(importer, message, cut, error);
 	pprof__profile__free_unpacked(message, NULL);
 	if (ok && cut)
-		importer_mark_cut(&importer, "byte", cursor_offset(&in));
+		importer_mark_cut(importer, "byte", cursor_offset(&in));
 	return ok;
 }
 

@@ -1,7 +1,6 @@
 #include "formats/in/symbol_list.h"
 
-#include <gelf.h>
-
+#include "archive/objects/elf_section.h"
 #include "base/error.h"
 #include "formats/in/line_reader.h"
 
@@ -15,7 +14,7 @@ enum rank {
 	RANK_GLOBAL
 };
 
-struct symbol_list *symbol_list_new(void)
+static struct symbol_list *symbol_list_new(void)
 {
 	struct symbol_list *list = g_new0(struct symbol_list, 1);
 	list->symbols = g_array_new(false, false, sizeof(struct listed_symbol));
@@ -27,24 +26,21 @@ void symbol_list_free(struct symbol_list *list)
 {
 	g_array_unref(list->symbols);
 	g_string_chunk_free(list->names);
+	elf_end(list->elf);
 	g_free(list);
 }
 
+/** @name must last as long as the list. */
 static void add_symbol(struct symbol_list *list, uint64_t address, const char *name, enum rank rank)
 {
-	if (*name == 'e' && g_str_equal(name, "etext")) {
+	if (g_str_equal(name, "etext")) {
 		list->text_end = address;
 		rank = RANK_NOT_CODE;
 	}
-	if (!list->kernel_start && g_str_equal(name, "_stext"))
-		list->kernel_start = address;
-	// ARM marks code and data with symbols such as "$x". A hidden kallsyms has only zeros.
-	if (*name == '$' || !address)
-		return;
-	struct listed_symbol symbol = { .address = address, .rank = rank };
-	symbol.name =
-		g_string_chunk_insert_len(list->names, name, strnlen(name, LIMIT_NAME_LENGTH));
-	g_array_append_val(list->symbols, symbol);
+	// ARM marks code and data with symbols such as "$x".
+	struct listed_symbol symbol = { address, .name = name, .rank = rank };
+	if (*name != '$' && address)
+		g_array_append_val(list->symbols, symbol);
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -58,21 +54,10 @@ static bool is_better_name(const struct listed_symbol *a, const struct listed_sy
 	return (a->rank - b->rank ?: (int)strspn(b->name, "_") - (int)strspn(a->name, "_")) > 0;
 }
 
-/** A kallsyms is long, and without modules it comes in order. */
-static bool is_sorted(const GArray *symbols)
-{
-	const struct listed_symbol *all = (void *)symbols->data;
-	for (unsigned i = 1; i < symbols->len; i++)
-		if (all[i].address < all[i - 1].address)
-			return false;
-	return true;
-}
-
 /** Keeps one name for each address of code. Other symbols only end the function before them. */
 static struct symbol_list *finish(struct symbol_list *list)
 {
-	if (!is_sorted(list->symbols))
-		g_array_sort(list->symbols, compare_symbols);
+	g_array_sort(list->symbols, compare_symbols);
 	struct listed_symbol *symbols = (void *)list->symbols->data;
 	unsigned kept = 0, len = list->symbols->len;
 	for (unsigned i = 0, next; i < len; i = next) {
@@ -90,6 +75,7 @@ static struct symbol_list *finish(struct symbol_list *list)
 
 static bool take_line(void *user, char *line, GError **error)
 {
+	struct symbol_list *list = user;
 	uint64_t address, size;
 	char *at = skip_spaces(line);
 	// Undefined symbols have no address, and nm heads each file's list with its name.
@@ -106,50 +92,89 @@ static bool take_line(void *user, char *line, GError **error)
 			 : strchr("Wwi", *at) ? RANK_WEAK
 			 : *at == 't'	      ? RANK_LOCAL
 					      : RANK_NOT_CODE;
-	at[strcspn(at, "\t")] = '\0'; // a module's name, or a place in the source
-	add_symbol(user, address, at + 2, rank);
+	at[strcspn(at, "\t")] = '\0'; // a place in the source
+	add_symbol(list, address, g_string_chunk_insert(list->names, at + 2), rank);
 	return true;
 }
 
 struct symbol_list *symbol_list_read(const struct input *listing, GError **error)
 {
+	g_autoptr(GBytes) bytes = input_map(listing, error);
+	if (!bytes)
+		return NULL;
 	g_auto(LineReader) lines = { 0 };
+	line_reader_open(&lines, bytes, listing->cut);
 	g_autoptr(SymbolList) list = symbol_list_new();
-	if (!line_reader_open(&lines, listing, error) ||
-	    !line_reader_each(&lines, take_line, list, error)) {
+	if (!line_reader_each(&lines, take_line, list, error)) {
 		g_prefix_error(error, "%s: ", listing->name);
 		return NULL;
 	}
 	return finish(g_steal_pointer(&list));
 }
 
-static void add_table(struct symbol_list *list, Elf *elf, Elf_Data *table, size_t strings)
+typedef void (*elf_symbol_fn)(struct symbol_list *list, const GElf_Ehdr *file,
+			      const GElf_Sym *symbol, const char *name);
+
+/** The names stay in the file's string table, where any number of symbols can share their bytes. */
+static struct symbol_list *read_elf(int fd, elf_symbol_fn take)
 {
-	GElf_Ehdr header;
+	struct symbol_list *list = symbol_list_new();
+	Elf *elf = list->elf = elf_open(fd);
+	Elf_Scn *table = NULL;
+	GElf_Shdr header, strings;
+	while ((table = elf_nextscn(elf, table)))
+		if (gelf_getshdr(table, &header) && header.sh_type == SHT_SYMTAB)
+			break;
+	// libelf would expand compressed strings, however large.
+	GElf_Ehdr file;
+	if (!table || !gelf_getshdr(elf_getscn(elf, header.sh_link), &strings) ||
+	    strings.sh_flags & SHF_COMPRESSED || !gelf_getehdr(elf, &file))
+		return list;
 	GElf_Sym symbol;
-	// The lowest bit of an ARM function's address tells its instruction set.
-	uint64_t mask = gelf_getehdr(elf, &header) && header.e_machine == EM_ARM ? ~1ull : ~0ull;
-	for (int i = 1; gelf_getsym(table, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, strings, symbol.st_name);
-		if (name && symbol.st_shndx != SHN_UNDEF &&
-		    (GELF_ST_TYPE(symbol.st_info) == STT_FUNC || g_str_equal(name, "etext")))
-			add_symbol(list, symbol.st_value & mask, name,
-				   GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? RANK_LOCAL
-									     : RANK_GLOBAL);
+	for (int i = 1; gelf_getsym(elf_getdata(table, NULL), i, &symbol); i++) {
+		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+		if (name && *name && symbol.st_shndx != SHN_UNDEF)
+			take(list, &file, &symbol, name);
 	}
+	return list;
+}
+
+static void take_function(struct symbol_list *list, const GElf_Ehdr *file, const GElf_Sym *symbol,
+			  const char *name)
+{
+	// The lowest bit of an ARM function's address tells its instruction set.
+	uint64_t mask = file->e_machine == EM_ARM ? ~1ull : ~0ull;
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC || g_str_equal(name, "etext"))
+		add_symbol(list, symbol->st_value & mask, name,
+			   GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? RANK_LOCAL : RANK_GLOBAL);
 }
 
 struct symbol_list *symbol_list_from_elf(int fd)
 {
-	struct symbol_list *list = symbol_list_new();
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-			add_table(list, elf, elf_getdata(section, NULL), header.sh_link);
-	elf_end(elf);
-	return finish(list);
+	return finish(read_elf(fd, take_function));
+}
+
+static void take_jit_symbol(struct symbol_list *list, const GElf_Ehdr *file, const GElf_Sym *entry,
+			    const char *name)
+{
+	GElf_Shdr home;
+	if (GELF_ST_TYPE(entry->st_info) > STT_FUNC ||
+	    !gelf_getshdr(elf_getscn(list->elf, entry->st_shndx), &home) || !home.sh_size)
+		return;
+	uint64_t address = entry->st_value + (file->e_type == ET_REL ? home.sh_addr : 0);
+	uint64_t end = entry->st_size ? address + entry->st_size : home.sh_addr + home.sh_size;
+	struct listed_symbol symbol = { address, end, name };
+	g_array_append_val(list->symbols, symbol);
+}
+
+struct symbol_list *symbol_list_from_jit_object(int fd)
+{
+	struct symbol_list *list = read_elf(fd, take_jit_symbol);
+	g_array_sort(list->symbols, compare_symbols);
+	struct listed_symbol *symbols = (void *)list->symbols->data;
+	for (unsigned i = 1; i < list->symbols->len; i++)
+		symbols[i - 1].end = MIN(symbols[i - 1].end, symbols[i].address);
+	return list;
 }
 
 static int compare_address(const void *key, const void *element)

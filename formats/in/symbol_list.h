@@ -1,5 +1,7 @@
-// Functions by address, from an `nm` or kallsyms listing or from an ELF symbol table.
+// Functions by address, from an `nm` listing or from an ELF symbol table.
 #pragma once
+
+#include <libelf.h>
 
 #include "archive/input.h"
 
@@ -11,22 +13,22 @@ struct listed_symbol {
 };
 
 struct symbol_list {
-	GArray *symbols;       // of struct listed_symbol, by address
-	uint64_t text_end;     // the linker's `etext`, or 0
-	uint64_t kernel_start; // the kernel's `_stext`, or 0
+	GArray *symbols;   // of struct listed_symbol, by address
+	uint64_t text_end; // the linker's `etext`, or 0
 
-	// Private.
+	// Private: what holds the names.
 	GStringChunk *names;
+	Elf *elf;
 };
-
-/** Returns an empty list, for a reader that fills it itself. */
-struct symbol_list *symbol_list_new(void);
 
 /** Reads lines of "ADDRESS TYPE NAME" or "ADDRESS SIZE TYPE NAME". The list may be empty. */
 struct symbol_list *symbol_list_read(const struct input *listing, GError **error);
 
 /** The list is empty if the file is stripped. */
 struct symbol_list *symbol_list_from_elf(int fd);
+
+/** Reads OProfile's .jo: a section for each run of code, and symbols that need have no size. */
+struct symbol_list *symbol_list_from_jit_object(int fd);
 
 void symbol_list_free(struct symbol_list *list);
 typedef struct symbol_list SymbolList;

@@ -339,22 +339,14 @@ static void finish(struct sysprof *sysprof)
 			      importer->input->name, sysprof->nr_skipped);
 }
 
-static bool read_sysprof(struct profile *profile, const struct input *input,
-			 const struct import_options *options, struct feedback *feedback,
-			 GError **error)
+static bool read_sysprof(struct importer *importer, GError **error)
 {
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error))
-		return false;
-	g_autoptr(GBytes) bytes = input_map(input, error);
-	if (!bytes)
-		return false;
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GHashTable) commands = g_hash_table_new(NULL, NULL);
 	struct sysprof sysprof = {
-		.importer = &importer,
-		.file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)),
+		.importer = importer,
+		.file = importer->data,
 		.entries = entries,
 		.commands = commands,
 		.frames = frames,
@@ -362,9 +354,9 @@ static bool read_sysprof(struct profile *profile, const struct input *input,
 	int64_t date = 0;
 	if (!read_header(&sysprof, &date, error))
 		return false;
-	importer_add_source(&importer, (struct source){ .start_time = date * 1000000000 },
-			    "sysprof", NULL);
-	g_autoptr(SysprofNames) names = sysprof_names_new(&importer, date, sysprof.file.big_endian);
+	importer_add_source(importer, (struct source){ .start_time = date * 1000000000 }, "sysprof",
+			    NULL);
+	g_autoptr(SysprofNames) names = sysprof_names_new(importer, date, sysprof.file.big_endian);
 	sysprof.names = names;
 	if (!index_records(&sysprof, error) || !replay(&sysprof, error))
 		return false;

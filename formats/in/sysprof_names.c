@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "formats/in/symbol_list.h"
+#include "capture/convert/kallsyms.h"
+#include "capture/convert/range_map.h"
 
 enum embedded {
 	EMBEDDED_KALLSYMS,
@@ -17,11 +18,7 @@ struct mapping {
 	uint32_t object; // 0 until an address falls in it, so that unused files are not stored
 };
 
-/** Shared between a parent and its children until one of them maps something. */
-struct address_space {
-	GArray *mappings; // of struct mapping, by address, without overlaps
-	unsigned users;
-};
+static const struct range_item_type mapping_items = { g_rc_box_acquire, g_rc_box_release };
 
 struct saved_symbol {
 	uint64_t start, end;
@@ -33,23 +30,15 @@ struct sysprof_names {
 	struct importer *importer;
 	int64_t start_time;
 	bool big_endian;
-	GHashTable *spaces;    // by pid
+	GHashTable *spaces;    // by pid: a struct range_map of struct mapping
 	GHashTable *jit_names; // by address
 	GHashTable *objects;   // by inode, build ID and path
 	GByteArray *chunks[NR_EMBEDDED];
-	struct symbol_list *kernel_symbols;
+	bool is_whole[NR_EMBEDDED]; // a later copy is ignored
+	struct kallsyms *kallsyms;
 	GBytes *saved_bytes;
 	GArray *saved; // of struct saved_symbol, by pid and address
 };
-
-static void release_space(void *data)
-{
-	struct address_space *space = data;
-	if (--space->users)
-		return;
-	g_array_unref(space->mappings);
-	g_free(space);
-}
 
 struct sysprof_names *sysprof_names_new(struct importer *importer, int64_t start_time,
 					bool big_endian)
@@ -59,7 +48,7 @@ struct sysprof_names *sysprof_names_new(struct importer *importer, int64_t start
 		.importer = importer,
 		.start_time = start_time,
 		.big_endian = big_endian,
-		.spaces = g_hash_table_new_full(NULL, NULL, NULL, release_space),
+		.spaces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)range_map_unref),
 		.jit_names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 		.objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.chunks = { g_byte_array_new(), g_byte_array_new() },
@@ -75,7 +64,7 @@ void sysprof_names_free(struct sysprof_names *names)
 	g_hash_table_unref(names->objects);
 	for (int i = 0; i < NR_EMBEDDED; i++)
 		g_byte_array_unref(names->chunks[i]);
-	g_clear_pointer(&names->kernel_symbols, symbol_list_free);
+	kallsyms_free(names->kallsyms);
 	g_bytes_unref(names->saved_bytes);
 	g_array_unref(names->saved);
 	g_free(names);
@@ -133,27 +122,25 @@ static bool read_embedded(struct sysprof_names *names, enum embedded which, cons
 	    lseek(fd, 0, SEEK_SET) < 0)
 		return fail_errno(error, "cannot write a scratch file");
 	g_autoptr(Input) file = input_open_fd(fd, path, error);
-	if (!file)
+	g_autoptr(GBytes) bytes = file ? input_map(file, error) : NULL;
+	if (!bytes)
 		return false;
 	if (which == EMBEDDED_KALLSYMS) {
-		names->kernel_symbols = symbol_list_read(file, error);
-		return names->kernel_symbols;
-	}
-	names->saved_bytes = input_map(file, error);
-	if (names->saved_bytes)
+		names->kallsyms = kallsyms_parse(bytes);
+	} else {
+		names->saved_bytes = g_steal_pointer(&bytes);
 		read_saved_symbols(names);
-	return names->saved_bytes;
+	}
+	return true;
 }
 
 void sysprof_names_add_chunk(struct sysprof_names *names, const char *path, const void *data,
 			     size_t size, bool is_last)
 {
-	enum embedded which;
-	if (g_str_has_prefix(path, "/proc/kallsyms") && !names->kernel_symbols)
-		which = EMBEDDED_KALLSYMS;
-	else if (g_str_has_prefix(path, "__symbols__") && !names->saved_bytes)
-		which = EMBEDDED_SYMBOLS;
-	else
+	enum embedded which = g_str_has_prefix(path, "/proc/kallsyms") ? EMBEDDED_KALLSYMS
+			      : g_str_has_prefix(path, "__symbols__")  ? EMBEDDED_SYMBOLS
+								       : NR_EMBEDDED;
+	if (which == NR_EMBEDDED || names->is_whole[which])
 		return;
 	if (names->chunks[which]->len < GIB)
 		g_byte_array_append(names->chunks[which], data, size);
@@ -163,7 +150,7 @@ void sysprof_names_add_chunk(struct sysprof_names *names, const char *path, cons
 	if (!read_embedded(names, which, path, &error))
 		feedback_note(names->importer->feedback, "cannot use the capture's symbols: %s",
 			      error->message);
-	g_byte_array_set_size(names->chunks[which], 0);
+	names->is_whole[which] = true;
 }
 
 void sysprof_names_add_jit(struct sysprof_names *names, uint64_t address, const char *name)
@@ -171,66 +158,24 @@ void sysprof_names_add_jit(struct sysprof_names *names, uint64_t address, const 
 	g_hash_table_insert(names->jit_names, g_memdup2(&address, sizeof(address)), (void *)name);
 }
 
-/** The index of the first mapping that ends after @address. */
-static unsigned first_after(const GArray *mappings, uint64_t address)
-{
-	unsigned low = 0, high = mappings->len;
-	while (low < high) {
-		unsigned middle = low + (high - low) / 2;
-		if (g_array_index(mappings, struct mapping, middle).map.end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
-static GArray *own_mappings(struct sysprof_names *names, int32_t pid)
-{
-	const struct address_space *old = g_hash_table_lookup(names->spaces, GINT_TO_POINTER(pid));
-	if (old && old->users == 1)
-		return old->mappings;
-	struct address_space *space = g_new(struct address_space, 1);
-	space->users = 1;
-	space->mappings = g_array_new(false, false, sizeof(struct mapping));
-	if (old)
-		g_array_append_vals(space->mappings, old->mappings->data, old->mappings->len);
-	g_hash_table_insert(names->spaces, GINT_TO_POINTER(pid), space);
-	return space->mappings;
-}
-
 void sysprof_names_add_map(struct sysprof_names *names, int32_t pid, const struct sysprof_map *map)
 {
 	if (map->start >= map->end)
 		return;
-	GArray *mappings = own_mappings(names, pid);
-	const struct mapping *old = (void *)mappings->data;
-	unsigned first = first_after(mappings, map->start), end = first, nr_pieces = 0;
-	while (end < mappings->len && old[end].map.start < map->end)
-		end++;
-	struct mapping pieces[3];
-	if (first < end && old[first].map.start < map->start) {
-		pieces[nr_pieces] = old[first];
-		pieces[nr_pieces++].map.end = map->start;
-	}
-	pieces[nr_pieces++] = (struct mapping){ *map };
-	if (first < end && old[end - 1].map.end > map->end) {
-		pieces[nr_pieces] = old[end - 1];
-		pieces[nr_pieces].map.offset += map->end - old[end - 1].map.start;
-		pieces[nr_pieces++].map.start = map->end;
-	}
-	if (first < end)
-		g_array_remove_range(mappings, first, end - first);
-	g_array_insert_vals(mappings, first, pieces, nr_pieces);
+	struct range_map *space = g_hash_table_lookup(names->spaces, GINT_TO_POINTER(pid))
+					  ?: range_map_new(&mapping_items);
+	g_hash_table_steal(names->spaces, GINT_TO_POINTER(pid));
+	struct mapping *mapping = g_rc_box_dup(sizeof(*mapping), &(struct mapping){ *map });
+	range_map_add(&space, map->start, map->end - map->start, 0, mapping);
+	g_rc_box_release(mapping);
+	g_hash_table_insert(names->spaces, GINT_TO_POINTER(pid), space);
 }
 
 void sysprof_names_fork(struct sysprof_names *names, int32_t parent, int32_t child)
 {
-	struct address_space *space = g_hash_table_lookup(names->spaces, GINT_TO_POINTER(parent));
-	if (!space)
-		return;
-	space->users++;
-	g_hash_table_insert(names->spaces, GINT_TO_POINTER(child), space);
+	struct range_map *space = g_hash_table_lookup(names->spaces, GINT_TO_POINTER(parent));
+	if (space)
+		g_hash_table_insert(names->spaces, GINT_TO_POINTER(child), range_map_share(space));
 }
 
 /** Without a build ID, the file at the path counts if it is the same inode and has not changed. */
@@ -247,12 +192,7 @@ static uint32_t add_by_inode(struct sysprof_names *names, const struct sysprof_m
 	    status.st_ctime > names->start_time)
 		return 0;
 	binary->verdict = VERDICT_INODE;
-	struct object object = {
-		.kind = OBJECT_FILE,
-		.path = profile_add_string(importer->profile, map->path),
-		.build_id = profile_add_string(importer->profile, binary->identity->build_id),
-	};
-	return importer_add_binary(importer, &object, binary, NULL);
+	return importer_add_binary(importer, map->path, binary, NULL);
 }
 
 static uint32_t object_of(struct sysprof_names *names, const struct sysprof_map *map)
@@ -282,23 +222,20 @@ static const char *saved_name(const struct sysprof_names *names, int32_t pid, ui
 static struct mapping *find_mapping(const struct sysprof_names *names, int32_t pid,
 				    uint64_t address)
 {
-	const struct address_space *space =
-		g_hash_table_lookup(names->spaces, GINT_TO_POINTER(pid));
-	unsigned index = space ? first_after(space->mappings, address) : 0;
-	if (!space || index == space->mappings->len)
-		return NULL;
-	struct mapping *mapping = &g_array_index(space->mappings, struct mapping, index);
-	return mapping->map.start <= address ? mapping : NULL;
+	struct range_map *space = g_hash_table_lookup(names->spaces, GINT_TO_POINTER(pid));
+	const struct range *range = space ? range_map_find(space, address) : NULL;
+	return range ? range->item : NULL;
 }
 
 /** Only the name is kept, so that the archive does not reveal the kernel's layout. */
 static uint32_t kernel_frame(struct sysprof_names *names, int32_t pid, uint64_t address,
 			     bool is_return)
 {
-	const struct listed_symbol *symbol =
-		symbol_list_find(names->kernel_symbols, address - is_return);
-	const char *name = symbol ? symbol->name :
-				    saved_name(names, pid, address) ?: saved_name(names, 0, address);
+	struct kernel_symbol symbol;
+	g_autofree char *listed = kallsyms_find(names->kallsyms, address - is_return, &symbol)
+					  ? g_strndup(symbol.name, symbol.name_size)
+					  : NULL;
+	const char *name = listed ?: saved_name(names, pid, address) ?: saved_name(names, 0, address);
 	return importer_named_frame(names->importer,
 				    importer_add_object(names->importer, "[kernel]", NULL), name,
 				    NULL, 0);

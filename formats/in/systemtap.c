@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "formats/in/importer.h"
-#include "formats/in/line_reader.h"
 
 enum layout {
 	COUNT_AFTER,
@@ -166,7 +165,7 @@ static bool take_line(void *user, char *line, GError **error)
 	if (stap->lines->after_blank && !end_hit(stap, error))
 		return false;
 	line = skip_spaces(line);
-	if (!line[strspn(line, "-.0123456789")] && strpbrk(line, "0123456789"))
+	if (!line[strspn(line, "-.,0123456789")] && strpbrk(line, "0123456789"))
 		return fail(error, ERROR_INVALID, "the count is not a whole number from 0 to 2^63");
 
 	if (!part_at_probe(stap, line, error))
@@ -208,36 +207,30 @@ static void explain(const struct systemtap *stap)
 			      stap->importer->input->name, stap->nr_skipped, stap->first_skipped);
 }
 
-static bool read_systemtap(struct profile *profile, const struct input *input,
-			   const struct import_options *options, struct feedback *feedback,
-			   GError **error)
+static bool read_systemtap(struct importer *importer, GError **error)
 {
-	g_auto(LineReader) lines = { 0 };
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error) ||
-	    !line_reader_open(&lines, input, error))
-		return false;
-	importer_add_source(&importer, (struct source){ 0 }, "systemtap", NULL);
+	struct line_reader *lines = importer_open_lines(importer);
+	importer_add_source(importer, (struct source){ 0 }, "systemtap", NULL);
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GHashTable) probes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct systemtap stap = {
-		.importer = &importer,
-		.lines = &lines,
-		.layout = find_layout(&lines),
-		.series = importer_add_event(&importer, "samples", "count", SHAPE_STACKS, 0),
+		.importer = importer,
+		.lines = lines,
+		.layout = find_layout(lines),
+		.series = importer_add_event(importer, "samples", "count", SHAPE_STACKS, 0),
 		.frames = frames,
 		.probes = probes,
 		.pending = NUMBER_UNKNOWN,
 	};
-	if (!line_reader_each(&lines, take_line, &stap, error))
+	if (!line_reader_each(lines, take_line, &stap, error))
 		return false;
 	if (stap.layout == COUNT_AFTER && frames->len)
-		lines.cut = true;
-	if (frames->len && !lines.cut &&
+		lines->cut = true;
+	if (frames->len && !lines->cut &&
 	    !end_backtrace(&stap, stap.layout == NO_COUNTS ? 1 : stap.pending, error))
 		return false;
 	explain(&stap);
-	importer_check_ending(&importer, &lines);
+	importer_check_ending(importer);
 	return true;
 }
 

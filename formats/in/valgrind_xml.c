@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "formats/in/importer.h"
-#include "formats/in/line_reader.h"
 
 #define MAX_PATH_LENGTH 1024
 
@@ -344,15 +343,9 @@ static void finish(struct valgrind *reader, const struct line_reader *lines)
 	}
 }
 
-static bool read_valgrind_xml(struct profile *profile, const struct input *input,
-			      const struct import_options *options, struct feedback *feedback,
-			      GError **error)
+static bool read_valgrind_xml(struct importer *importer, GError **error)
 {
-	g_auto(LineReader) lines = { 0 };
-	g_auto(Importer) importer = { 0 };
-	if (!importer_init(&importer, profile, input, options, feedback, error) ||
-	    !line_reader_open(&lines, input, error))
-		return false;
+	struct line_reader *lines = importer_open_lines(importer);
 	g_autoptr(GString) path = g_string_new(NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
@@ -360,7 +353,7 @@ static bool read_valgrind_xml(struct profile *profile, const struct input *input
 	g_autoptr(GArray) leaks = g_array_new(false, false, sizeof(struct finding));
 	g_autoptr(GHashTable) uniques =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct valgrind reader = { .importer = &importer,
+	struct valgrind reader = { .importer = importer,
 				   .path = path,
 				   .text = text,
 				   .frames = frames,
@@ -374,9 +367,9 @@ static bool read_valgrind_xml(struct profile *profile, const struct input *input
 				  .serror = (xmlStructuredErrorFunc)on_error };
 	reader.parser = xmlCreatePushParserCtxt(&handler, &reader, NULL, 0, NULL);
 	xmlCtxtUseOptions(reader.parser, XML_PARSE_NONET | XML_PARSE_IGNORE_ENC);
-	bool ok = line_reader_each(&lines, take_line, &reader, error);
+	bool ok = line_reader_each(lines, take_line, &reader, error);
 	if (ok)
-		finish(&reader, &lines);
+		finish(&reader, lines);
 	// Even without a tree, the parser makes a document to hold what a DOCTYPE declares.
 	xmlFreeDoc(reader.parser->myDoc);
 	xmlFreeParserCtxt(reader.parser);

@@ -35,6 +35,7 @@ GCOV=$SEEDS/import_gcov/lines
 	contains "$(opar import -o out.opar in 2>&1)" thousandths
 	printf 'a;b 1 10\na;c 2 20\na 3 30\n' >in
 	same "$(total in samples) $(total in baseline)" "60 6"
+	same "$(total "$SEEDS/import_folded/difference" baseline)" 6250
 }
 
 @test "folded: a first stack may be longer than what is read to recognize the format" {
@@ -109,6 +110,12 @@ main;app::load();fs_read;do_read 7"
 		jq -r '.objects[] | select(.name == "/srv/app") | .build_id')" c561f3
 }
 
+@test "sysprof: a map keeps what a later one leaves of it, and the kernel's names end with its code" {
+	same "$(stacks "$SEEDS/import_sysprof/named" --event samples)" "app;[unknown];[unnamed in kernel] 1
+app;saved;[unnamed in anon];[unnamed in app];do_read 1
+app;script 1"
+}
+
 @test "a cut file gives what is whole and a warning" {
 	import_cut "$FOLDED" -6
 	same "$(total cut.opar samples)" 15
@@ -134,6 +141,7 @@ damaged() {
 	damaged "$FOLDED" '2s/3$/99999999999999999999/' folded "line 2" count
 	damaged "$FOLDED" '2s/parse/\x00/' folded "line 2" NUL
 	damaged "$STAP" '3s/+0x20/+zz/' systemtap "line 3" "expected a frame"
+	damaged "$STAP" '6s/7/7,000/' systemtap "line 6" "whole number"
 	damaged "$CALLGRIND" 's/^fn=(2)/fn=(9)/' callgrind "line 19" "never defined"
 	damaged "$CALLGRIND" 's/ 5 1$/ 5 1 1/' callgrind "line 9" "more costs"
 	damaged "$MASSIF" 's/n1: 90/n1: 900/' massif "line 21" "more bytes"

@@ -39,6 +39,17 @@ gprof_column() {
 	contains "$output" "another build"
 }
 
+@test "gmon: two builds of one path without build IDs keep their own names" {
+	for name in first other; do
+		build_subject -pg -Wl,--build-id=none "-Dheavy=$name"
+		touch -d "@$((++builds))" subject
+		./subject 3
+		opar import -o "$name.opar" --program subject gmon.out
+	done
+	opar merge -o both.opar first.opar other.opar
+	same "$(cost both.opar calls first) $(cost both.opar calls other)" "3 3"
+}
+
 # Usage: annotated TOOL FILE REGEX. Prints the costs of the first row that matches.
 annotated() {
 	"$1" --auto=no --show-percs=no "${@:4}" "$2" | tr -d , | grep -E -m1 "$3" |

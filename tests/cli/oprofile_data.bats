@@ -59,6 +59,12 @@ setup() {
 	done
 }
 
+@test "a modification time of 0 vouches for no file" {
+	touch -d @0 prog
+	sample_file "$OWN/$LEAF" mtime=0 "$HOT:5"
+	[[ $(rows -l) == "5 $PWD/prog" ]]
+}
+
 @test "an oparchive uses its own binaries and debug links, and none of this machine's" {
 	objcopy --only-keep-debug prog prog.debug
 	objcopy -p --strip-all --add-gnu-debuglink=prog.debug prog
@@ -76,6 +82,9 @@ setup() {
 	mkdir -p root/proc
 	printf 'ffffffff8100%s\n' '0000 T _stext' '0100 t made_up' '0200 T _etext' >root/proc/kallsyms
 	[[ $(rows -l --root=root) == $'7 kallsyms made_up\n2 kallsyms /proc/kallsyms' ]]
+	# As `nm -S` lists it, and out of order.
+	printf 'ffffffff8100%s\n' '0200 T _etext' '0000 T _stext' '0100 00000020 t sized' >root/proc/kallsyms
+	[[ $(rows -l --root=root) == $'7 kallsyms sized\n2 kallsyms /proc/kallsyms' ]]
 }
 
 @test "modules and a vmlinux count from the start of their text" {

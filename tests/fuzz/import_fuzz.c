@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct import_options options = { .no_local_files = true };
 	if (!input || !format->recognize(input))
 		return 0;
-	if (format->read(profile, input, &options, NULL, &error))
+	if (import_as(profile, format, input, &options, NULL, &error))
 		exercise_profile(profile);
 	else
 		g_assert(error);

@@ -46,12 +46,18 @@ static struct found_binary *identify(int fd, char *name, char **reason)
 	return binary->identity ? g_steal_pointer(&binary) : NULL;
 }
 
+/** A time of 0 is none: some systems give it to all their files. */
+static bool has_mtime(const struct found_binary *binary, uint64_t mtime)
+{
+	return mtime && (uint64_t)binary->identity->mtime == mtime;
+}
+
 static struct found_binary *find_local(struct legacy *session, const char *path, uint64_t mtime,
 				       char **reason)
 {
 	g_autoptr(FoundBinary) binary =
 		identify(file_opener_open(&local_opener, path), g_strdup(path), reason);
-	if (!binary || (uint64_t)binary->identity->mtime == mtime)
+	if (!binary || has_mtime(binary, mtime))
 		return g_steal_pointer(&binary);
 	g_free(*reason);
 	*reason = g_strdup(
@@ -119,11 +125,11 @@ static struct found_binary *find(struct legacy *session, const struct object *ob
 	char *name = NULL;
 	int fd = binaries_open_copy(session, file, &name);
 	g_autoptr(FoundBinary) copy = identify(fd, name, reason);
-	if (copy && (uint64_t)copy->identity->mtime == mtime)
+	if (copy && has_mtime(copy, mtime))
 		return g_steal_pointer(&copy);
 
 	g_autoptr(FoundBinary) named = find_named(session, file, mtime, reason);
-	if (named && (!copy || (uint64_t)named->identity->mtime == mtime))
+	if (named && (!copy || has_mtime(named, mtime)))
 		return g_steal_pointer(&named);
 	if (copy || !session->use_local_files)
 		return g_steal_pointer(&copy);
@@ -168,7 +174,7 @@ bool binaries_attach(struct legacy *session, uint32_t object, uint64_t mtime)
 		return false;
 	}
 
-	bool verified = (uint64_t)binary->identity->mtime == mtime;
+	bool verified = has_mtime(binary, mtime);
 	if (mtime && !verified)
 		legacy_remark(session,
 			      "the modification time of %s does not match that of its samples; "

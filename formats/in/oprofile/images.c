@@ -1,24 +1,25 @@
 // Turns the images that sample files name into objects, and their keys into frames.
-#include <gelf.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/vfs.h>
 
-#include "archive/objects/elf_section.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/convert/kallsyms.h"
 #include "formats/in/oprofile/legacy.h"
 #include "formats/in/symbol_list.h"
 
 #define KALLSYMS "/proc/kallsyms"
 #define NO_VMLINUX "/no-vmlinux"
 #define FNV_PRIME 0x100000001b3
+#define HASHED_NAME_SIZE 1024
 
 static void image_free(void *data)
 {
 	struct image *image = data;
-	g_clear_pointer(&image->symbols, symbol_list_free);
+	kallsyms_free(image->kallsyms);
+	g_clear_pointer(&image->own_jit_symbols, symbol_list_free);
 	g_free(image);
 }
 
@@ -39,18 +40,11 @@ static uint32_t add_object(struct legacy *session, enum object_kind kind, const 
 }
 
 /** Sessions may share an object only if the same symbols lie at the same offsets in it. */
-static char *fingerprint(const struct image *image)
+static uint32_t add_listed_object(struct legacy *session, enum object_kind kind, const char *path,
+				  uint64_t fingerprint)
 {
-	uint64_t hash = 0;
-	for (unsigned i = 0; i < image->symbols->symbols->len; i++) {
-		const struct listed_symbol *symbol =
-			&g_array_index(image->symbols->symbols, struct listed_symbol, i);
-		hash = (hash ^ (symbol->address - image->symbol_base)) * FNV_PRIME;
-		// A kernel's many offsets identify it, and hashing its names too would be slow.
-		if (!image->symbol_base)
-			hash ^= g_str_hash(symbol->name);
-	}
-	return g_strdup_printf("symbols %" PRIx64, hash);
+	g_autofree char *instance = g_strdup_printf("symbols %" PRIx64, fingerprint);
+	return add_object(session, kind, path, instance);
 }
 
 static struct input *open_kallsyms(const struct legacy *session, GError **error)
@@ -66,81 +60,46 @@ static struct input *open_kallsyms(const struct legacy *session, GError **error)
 	return input_open_fd(fd, name, error);
 }
 
-static bool load_kallsyms(struct legacy *session, struct image *image, GError **error)
-{
-	g_autoptr(Input) input = open_kallsyms(session, error);
-	image->symbols = input ? symbol_list_read(input, error) : NULL;
-	image->symbol_base = image->symbols ? image->symbols->kernel_start : 0;
-	return image->symbol_base != 0;
-}
-
 static void describe_kallsyms(struct legacy *session, struct image *image)
 {
-	g_autoptr(GError) error = NULL;
 	if (session->options->depth == DEPTH_IMAGES) {
 		image->object = add_object(session, OBJECT_KERNEL, KALLSYMS, NULL);
 		return;
 	}
-	image->has_names = load_kallsyms(session, image, &error);
-	g_autofree char *instance = image->has_names ? fingerprint(image) : NULL;
-	image->object = add_object(session, OBJECT_KERNEL, KALLSYMS, instance);
-	if (image->has_names)
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Input) input = open_kallsyms(session, &error);
+	g_autoptr(GBytes) text = input ? input_map(input, &error) : NULL;
+	image->kallsyms = text ? kallsyms_parse(text) : NULL;
+	image->kernel_start = kallsyms_address(image->kallsyms, "_stext");
+	image->has_names = image->kernel_start;
+	if (image->has_names) {
+		image->object = add_listed_object(
+			session, OBJECT_KERNEL, KALLSYMS,
+			kallsyms_fingerprint(image->kallsyms, image->kernel_start));
 		return;
-	const char *reason =
-		error ? error->message
-		: image->symbols
-			? "the archived kallsyms gives no address for _stext"
-			: "no copy of it came with the session, and this machine's is never used";
-	object_mark_absent(session->profile, image->object, VERDICT_MISSING, reason);
-	g_clear_pointer(&image->symbols, symbol_list_free);
-}
-
-static void add_jit_table(struct symbol_list *list, Elf *elf, Elf_Scn *table, size_t strings)
-{
-	GElf_Ehdr file;
-	GElf_Shdr home;
-	GElf_Sym entry;
-	bool relative = gelf_getehdr(elf, &file) && file.e_type == ET_REL;
-	for (int i = 1; gelf_getsym(elf_getdata(table, NULL), i, &entry); i++) {
-		const char *name = elf_strptr(elf, strings, entry.st_name);
-		if (!name || !*name || GELF_ST_TYPE(entry.st_info) > STT_FUNC ||
-		    !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home) || !home.sh_size)
-			continue;
-		struct listed_symbol symbol = {
-			.address = entry.st_value + (relative ? home.sh_addr : 0),
-			.name = g_string_chunk_insert_const(list->names, name),
-		};
-		symbol.end = entry.st_size ? symbol.address + entry.st_size
-					   : home.sh_addr + home.sh_size;
-		g_array_append_val(list->symbols, symbol);
 	}
+	const char *reason =
+		error  ? error->message
+		: text ? "the archived kallsyms gives no address for _stext"
+		       : "no copy of it came with the session, and this machine's is never used";
+	image->object = add_object(session, OBJECT_KERNEL, KALLSYMS, NULL);
+	object_mark_absent(session->profile, image->object, VERDICT_MISSING, reason);
 }
 
-static int compare_addresses(const void *left, const void *right)
+static uint64_t jit_fingerprint(const GArray *symbols)
 {
-	const struct listed_symbol *a = left, *b = right;
-	return (a->address > b->address) - (a->address < b->address);
+	uint64_t hash = 0;
+	for (unsigned i = 0; i < symbols->len; i++) {
+		const struct listed_symbol *symbol =
+			&g_array_index(symbols, struct listed_symbol, i);
+		hash = (hash ^ symbol->address) * FNV_PRIME;
+		for (size_t j = 0; j < HASHED_NAME_SIZE && symbol->name[j]; j++)
+			hash = (hash ^ (uint8_t)symbol->name[j]) * FNV_PRIME;
+	}
+	return hash;
 }
 
-/** A .jo file has a section for each run of code, and its symbols need have no size. */
-static struct symbol_list *read_jit_symbols(int fd)
-{
-	struct symbol_list *list = symbol_list_new();
-	g_autoptr(Elf) elf = elf_open(fd);
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-			add_jit_table(list, elf, section, header.sh_link);
-
-	g_array_sort(list->symbols, compare_addresses);
-	struct listed_symbol *symbols = (struct listed_symbol *)list->symbols->data;
-	for (unsigned i = 1; i < list->symbols->len; i++)
-		symbols[i - 1].end = MIN(symbols[i - 1].end, symbols[i].address);
-	return list;
-}
-
-/** Returns the image that holds a process's JIT symbols, which all of its regions share; or NULL.
- */
+/** Returns the image with a process's JIT symbols, which all of its regions share; or NULL. */
 static const struct image *find_jit(struct legacy *session, const struct sample_path *path,
 				    int32_t tgid)
 {
@@ -154,11 +113,12 @@ static const struct image *find_jit(struct legacy *session, const struct sample_
 			return NULL;
 		g_autofree char *shown = tree_name(session->tree, file);
 		jit = g_new0(struct image, 1);
-		jit->symbols = read_jit_symbols(fd);
+		jit->own_jit_symbols = symbol_list_from_jit_object(fd);
 		g_hash_table_insert(session->images, g_steal_pointer(&below), jit);
-		g_autofree char *instance = fingerprint(jit);
-		if (jit->symbols->symbols->len)
-			jit->object = add_object(session, OBJECT_JIT, name, instance);
+		const GArray *symbols = jit->own_jit_symbols->symbols;
+		if (symbols->len)
+			jit->object = add_listed_object(session, OBJECT_JIT, name,
+							jit_fingerprint(symbols));
 		else
 			legacy_remark(session, "%s is skipped: it holds no JIT symbols", shown);
 	}
@@ -172,7 +132,7 @@ static void describe_anonymous(struct legacy *session, struct image *image,
 		strcmp(name->name, "anon") == 0 ? find_jit(session, path, name->tgid) : NULL;
 	if (jit) {
 		*image = (struct image){ jit->object, .has_names = true, .key_base = name->first,
-					 .namer = jit };
+					 .jit_symbols = jit->own_jit_symbols };
 		return;
 	}
 	g_autofree char *shown = g_strdup_printf("%s (tgid:%d range:%#" PRIx64 "-%#" PRIx64 ")",
@@ -215,7 +175,6 @@ struct image *images_find(struct legacy *session, const struct sample_path *path
 		return image;
 
 	image = g_new0(struct image, 1);
-	image->namer = image;
 	if (name->form == IMAGE_ANONYMOUS) {
 		describe_anonymous(session, image, path, name);
 	} else if (strcmp(key, KALLSYMS) == 0) {
@@ -263,6 +222,26 @@ bool image_has_frame(const struct legacy *session, const struct image *image, ui
 	return table_find(&session->profile->tables[TABLE_FRAME], &frame) != 0;
 }
 
+/** Adds the symbol that holds @offset, if the session itself lists it. */
+static void add_symbol(struct profile *profile, const struct image *image, uint64_t offset)
+{
+	const struct listed_symbol *jit = symbol_list_find(image->jit_symbols, offset);
+	struct kernel_symbol kernel;
+	struct symbol symbol;
+	if (jit)
+		symbol = (struct symbol){ jit->address, jit->end - jit->address, image->object,
+					  profile_add_string(profile, jit->name) };
+	else if (image->kernel_start &&
+		 kallsyms_find(image->kallsyms, image->kernel_start + offset, &kernel))
+		symbol = (struct symbol){
+			kernel.address - image->kernel_start, kernel.size, image->object,
+			profile_add_string_len(profile, kernel.name, kernel.name_size)
+		};
+	else
+		return;
+	profile_add_symbol(profile, &symbol);
+}
+
 uint32_t image_frame(struct legacy *session, const struct image *image, uint64_t key,
 		     enum frame_kind kind)
 {
@@ -270,17 +249,7 @@ uint32_t image_frame(struct legacy *session, const struct image *image, uint64_t
 	struct frame frame = frame_of(session, image, key, kind);
 	uint32_t first_new = profile_len(profile, TABLE_FRAME);
 	uint32_t id = profile_add_frame(profile, &frame);
-	if (id < first_new || frame.kind == FRAME_NAMED)
-		return id;
-
-	uint64_t base = image->namer->symbol_base;
-	const struct listed_symbol *listed = symbol_list_find(
-		image->namer->symbols, base + frame.offset - (kind == FRAME_RETURN));
-	if (listed && !g_str_has_suffix(listed->name, "_etext") &&
-	    strcmp(listed->name, "_einittext") != 0)
-		profile_add_symbol(profile,
-				   &(struct symbol){ listed->address - base,
-						     listed->end - listed->address, image->object,
-						     profile_add_string(profile, listed->name) });
+	if (id >= first_new && frame.kind != FRAME_NAMED)
+		add_symbol(profile, image, frame.offset - (kind == FRAME_RETURN));
 	return id;
 }

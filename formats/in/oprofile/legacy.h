@@ -36,9 +36,12 @@ struct image {
 	bool has_names;
 
 	// Private.
-	const struct image *namer;   // whose symbols name it: itself, or its process's JIT
-	struct symbol_list *symbols; // of the kernel or a JIT; only those in use become rows
-	uint64_t symbol_base;	     // is added to an offset to give an address among those
+	// Only the symbols in use become rows.
+	struct kallsyms *kallsyms;
+	uint64_t kernel_start;
+	const struct symbol_list *jit_symbols;
+	struct symbol_list
+		*own_jit_symbols; // in the image of the .jo file; its regions borrow them
 };
 
 GHashTable *images_new(void);

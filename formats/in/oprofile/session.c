@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "formats/in/importer.h"
 #include "formats/in/oprofile/legacy.h"
 
 #define LIMIT_SEARCHED_FOLDERS 20000
@@ -203,17 +204,17 @@ static bool recognize(const struct input *input)
 	return sessions && sessions->len;
 }
 
-static bool read_input(struct profile *profile, const struct input *input,
-		       const struct import_options *options, struct feedback *feedback,
-		       GError **error)
+static bool read_oprofile(struct importer *importer, GError **error)
 {
-	return session_load(profile, input, &(struct session_options){ .import = *options },
-			    feedback, error);
+	struct session_options options = { .import = *importer->options };
+	return session_load(importer->profile, importer->input, &options, importer->feedback,
+			    error);
 }
 
 const struct import_format import_oprofile = {
 	.name = "oprofile",
 	.summary = "OProfile session or oparchive: a folder, or a tarball of one",
+	.has_own_file_rules = true,
 	.recognize = recognize,
-	.read = read_input,
+	.read = read_oprofile,
 };

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "archive/objects/object_finder.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/in/perf/this_machine.h"
@@ -20,11 +19,10 @@ struct inode {
 };
 
 struct perf_files {
+	struct importer *importer;
 	const struct perf_header *header;
 	const struct import_options *options;
-	struct feedback *feedback;
 	struct converter *converter;
-	struct object_finder *finder;
 	struct this_machine machine;
 	GHashTable *by_identity;
 	GHashTable *last_inodes; // by describe_place(): the last struct inode that was mapped there
@@ -87,12 +85,12 @@ static bool was_replaced(const struct perf_files *files, const struct mapping *m
 						   last->generation != mapping->inode_generation));
 }
 
-struct perf_files *perf_files_new(const struct perf_header *header, int fd,
-				  const struct import_options *options, struct feedback *feedback,
-				  GError **error)
+struct perf_files *perf_files_new(struct importer *importer, const struct perf_header *header,
+				  int fd, GError **error)
 {
+	const struct import_options *options = importer->options;
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
-	*files = (struct perf_files){ header, options, feedback };
+	*files = (struct perf_files){ importer, header, options };
 	files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free);
 	files->last_inodes = find_last_inodes(header);
 	if (!options->no_local_files)
@@ -102,14 +100,11 @@ struct perf_files *perf_files_new(const struct perf_header *header, int fd,
 		if (!listing || !(files->symbols = input_map(listing, error)))
 			return NULL;
 	}
-	files->finder =
-		object_finder_new(options->debug_dirs, !options->no_local_files, feedback, error);
-	return files->finder ? g_steal_pointer(&files) : NULL;
+	return g_steal_pointer(&files);
 }
 
 void perf_files_free(struct perf_files *files)
 {
-	g_clear_pointer(&files->finder, object_finder_free);
 	g_clear_pointer(&files->others, file_index_free);
 	g_clear_pointer(&files->symbols, g_bytes_unref);
 	g_hash_table_unref(files->by_identity);
@@ -249,8 +244,9 @@ static uint32_t add_object(void *user, void *handle, struct profile *profile)
 	if (file->obstacle)
 		object_mark_absent(profile, object, VERDICT_MISSING, file->obstacle);
 	else if (!binary)
-		object_finder_attach(files->finder, profile, object, 0);
-	else if (!object_finder_attach_binary(files->finder, profile, object, binary, &error))
+		object_finder_attach(files->importer->finder, profile, object, 0);
+	else if (!object_finder_attach_binary(files->importer->finder, profile, object, binary,
+					      &error))
 		object_mark_absent(profile, object, VERDICT_MISSING, error->message);
 	return object;
 }
@@ -268,7 +264,8 @@ static int open_file(void *user, void *handle, enum link_role role)
 	const struct file *file = handle;
 	struct object_query query = { path_of(file), file->build_id };
 	g_autoptr(FoundBinary) binary =
-		find_by_inode(files, file) ?: object_finder_find(files->finder, &query, NULL);
+		find_by_inode(files, file)
+			?: object_finder_find(files->importer->finder, &query, NULL);
 	if (!binary || role == ROLE_BINARY)
 		return binary ? fd_steal(&binary->fd) : -1;
 

@@ -2,15 +2,14 @@
 #pragma once
 
 #include "capture/convert/converter.h"
-#include "formats/in/import.h"
+#include "formats/in/importer.h"
 #include "formats/in/perf/header.h"
 
 struct perf_files;
 
 /** @fd is the perf.data. The arguments must outlast the result. */
-struct perf_files *perf_files_new(const struct perf_header *header, int fd,
-				  const struct import_options *options, struct feedback *feedback,
-				  GError **error);
+struct perf_files *perf_files_new(struct importer *importer, const struct perf_header *header,
+				  int fd, GError **error);
 void perf_files_free(struct perf_files *files);
 typedef struct perf_files PerfFiles;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfFiles, perf_files_free)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/convert/architecture.h"
+#include "formats/in/importer.h"
 #include "formats/in/perf/files.h"
 #include "formats/in/perf/series.h"
 #include "formats/in/perf/stream.h"
@@ -41,8 +42,9 @@ static const char *guess_architecture(const struct perf_header *header)
 	return NULL;
 }
 
-static uint32_t add_source(struct profile *profile, const struct perf_header *header)
+static void add_source(struct importer *importer, const struct perf_header *header)
 {
+	struct profile *profile = importer->profile;
 	g_autofree char *tool = g_strjoin(" ", "perf", header->version, NULL);
 	uint64_t start = header->wall_offset + header->first_sample_time;
 	struct source source = {
@@ -58,7 +60,7 @@ static uint32_t add_source(struct profile *profile, const struct perf_header *he
 		.tool = profile_add_string(profile, tool),
 		.target = profile_add_string(profile, header->command),
 	};
-	return profile_add_source(profile, &source);
+	importer->source = profile_add_source(profile, &source);
 }
 
 static struct converter *make_converter(struct perf_files *files, const struct perf_header *header)
@@ -106,63 +108,51 @@ static bool feed_parts(struct perf_stream *stream, const struct input *folder, b
 	}
 }
 
-struct remarks {
-	struct profile *profile;
-	uint32_t source;
-	struct feedback *feedback;
-};
-
-/** Tells the user now, and whoever reads the archive later. */
-G_GNUC_PRINTF(2, 3) static void remark(const struct remarks *to, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	feedback_note(to->feedback, "%s", text);
-	profile_add_remark(to->profile,
-			   &(struct remark){ to->source, profile_add_string(to->profile, text) });
-}
-
-static void report_omissions(const struct remarks *to, const struct perf_header *header,
+static void report_omissions(struct importer *importer, const struct perf_header *header,
 			     const struct perf_stream *stream)
 {
 	const struct converter_counts *counts = converter_counts(stream->converter);
 	if (header->is_unfinished)
-		remark(to,
-		       "perf did not finish this file, so it lists no build IDs or event names");
+		importer_remark(
+			importer,
+			"perf did not finish this file, so it lists no build IDs or event names");
 	if (header->is_cut)
-		remark(to, "the perf.data is cut short, so samples or build IDs may be missing");
+		importer_remark(
+			importer,
+			"the perf.data is cut short, so samples or build IDs may be missing");
 	if (counts->unknown + stream->unknown)
-		remark(to, "records of unknown types were skipped: %" PRIu64,
-		       counts->unknown + stream->unknown);
+		importer_remark(importer, "records of unknown types were skipped: %" PRIu64,
+				counts->unknown + stream->unknown);
 	if (counts->malformed)
-		remark(to, "malformed records were skipped: %" PRIu64, counts->malformed);
+		importer_remark(importer, "malformed records were skipped: %" PRIu64,
+				counts->malformed);
 	if (stream->has_hardware_trace)
-		remark(to, "hardware traces are not decoded; `perf inject --itrace` makes samples "
-			   "of them");
-	to->profile->incomplete |= header->is_unfinished || header->is_cut || counts->malformed;
+		importer_remark(
+			importer,
+			"hardware traces are not decoded; `perf inject --itrace` makes samples "
+			"of them");
+	importer->profile->incomplete |=
+		header->is_unfinished || header->is_cut || counts->malformed;
 }
 
-static void add_span(struct profile *profile, uint32_t source,
-		     const struct converter_counts *counts)
+static void add_span(struct importer *importer, const struct converter_counts *counts)
 {
+	struct span span = { .duration =
+				     MIN(counts->newest_time - counts->start_time, INT64_MAX / 2),
+			     .source = importer->source };
 	if (counts->start_time && counts->newest_time > counts->start_time)
-		profile_add_span(
-			profile,
-			&(struct span){ .duration = MIN(counts->newest_time - counts->start_time,
-							INT64_MAX / 2),
-					.source = source });
+		profile_add_span(importer->profile, &span);
 }
 
-static bool read_file(struct profile *profile, const struct input *file, const struct input *folder,
-		      const struct import_options *options, struct feedback *feedback,
-		      GError **error)
+/** @file is the input itself, or else the `data` in it. */
+static bool read_file(struct importer *importer, const struct input *file, GError **error)
 {
+	struct profile *profile = importer->profile;
+	const struct input *folder = importer->input->is_folder ? importer->input : NULL;
 	g_autoptr(GBytes) bytes = input_map(file, error);
 	g_autoptr(PerfHeader) header = bytes ? perf_header_read(bytes, error) : NULL;
 	g_autoptr(PerfFiles) files =
-		header ? perf_files_new(header, file->fd, options, feedback, error) : NULL;
+		header ? perf_files_new(importer, header, file->fd, error) : NULL;
 	if (!files)
 		return false;
 	if (header->has_parts && !folder)
@@ -170,11 +160,11 @@ static bool read_file(struct profile *profile, const struct input *file, const s
 			    "its samples are in the files beside it: name their folder instead");
 
 	g_autoptr(Converter) converter = make_converter(files, header);
-	uint32_t source = add_source(profile, header);
-	g_autofree uint32_t *series = perf_add_series(profile, source, header);
-	converter_use_profile(converter, profile, source, series);
+	add_source(importer, header);
+	g_autofree uint32_t *series = perf_add_series(profile, importer->source, header);
+	converter_use_profile(converter, profile, importer->source, series);
 
-	struct perf_stream stream = { converter, feedback, .ignores_rounds = folder };
+	struct perf_stream stream = { converter, importer->feedback, .ignores_rounds = folder };
 	if (!perf_stream_feed(&stream, bytes, header->data, error))
 		return false;
 	profile->incomplete |= stream.is_broken || file->cut;
@@ -182,20 +172,18 @@ static bool read_file(struct profile *profile, const struct input *file, const s
 	    !feed_parts(&stream, folder, header->data.big_endian, &profile->incomplete, error))
 		return false;
 	converter_finish(converter, 0);
-	add_span(profile, source, converter_counts(converter));
-	report_omissions(&(struct remarks){ profile, source, feedback }, header, &stream);
+	add_span(importer, converter_counts(converter));
+	report_omissions(importer, header, &stream);
 	return true;
 }
 
-static bool read_perf(struct profile *profile, const struct input *input,
-		      const struct import_options *options, struct feedback *feedback,
-		      GError **error)
+static bool read_perf(struct importer *importer, GError **error)
 {
-	if (!input->is_folder)
-		return read_file(profile, input, NULL, options, feedback, error);
-	g_autofree char *path = g_build_filename(input->path, "data", NULL);
+	if (!importer->input->is_folder)
+		return read_file(importer, importer->input, error);
+	g_autofree char *path = g_build_filename(importer->input->path, "data", NULL);
 	g_autoptr(Input) file = input_open(path, error);
-	return file && read_file(profile, file, input, options, feedback, error);
+	return file && read_file(importer, file, error);
 }
 
 const struct import_format import_perf = {

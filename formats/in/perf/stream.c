@@ -5,7 +5,6 @@
 #include "base/error.h"
 
 #define INFLATE_STEP MIB
-#define FREE_EXPANSION (256 * MIB)
 #define PROGRESS_TASK "reading samples"
 
 /** All of a file's compressed records are one zstd stream, cut with no regard for its contents. */
@@ -96,7 +95,7 @@ static bool inflate(struct perf_stream *stream, struct inflater *inflater,
 		g_byte_array_set_size(inflater->pending, kept + out.pos);
 		is_full = out.pos == out.size;
 		inflater->size_out += out.pos;
-		if (inflater->size_out > FREE_EXPANSION + LIMIT_EXPANSION * inflater->size_in)
+		if (inflater->size_out > expansion_limit(inflater->size_in))
 			return fail(error, ERROR_LIMIT, "its records expand more than %d times",
 				    LIMIT_EXPANSION);
 		stream->is_broken = !feed_pending(stream, inflater, body.big_endian) || is_bad ||

@@ -12,9 +12,8 @@
 #include "archive/objects/elf_identity.h"
 #include "archive/objects/file_opener.h"
 #include "base/file.h"
+#include "base/quantity.h"
 #include "base/text.h"
-
-#define NS_PER_SECOND 1000000000
 
 static int64_t nanoseconds(struct timespec time)
 {
