@@ -268,7 +268,8 @@ static inline void add_row(struct search *search, uint64_t address, struct line_
 	search->row = row;
 }
 
-static int64_t read_signed(struct cursor *in)
+/** Reads a signed LEB128 number, modulo 2^64. */
+static uint64_t read_signed(struct cursor *in)
 {
 	const uint8_t *start = in->at;
 	uint64_t value = cursor_varint(in);
