@@ -6,9 +6,9 @@
 #include <zstd.h>
 
 #include "analyze/symbols/sorted.h"
+#include "archive/objects/elf_section.h"
 #include "base/error.h"
 
-#define COMPRESSION_ZSTD 2 // ELFCOMPRESS_ZSTD, which glibc 2.36 lacks
 #define MINI_DEBUGINFO_MAX_SIZE (512 * MIB)
 #define HUGE_PAGE_SIZE (2 * MIB)
 
@@ -114,25 +114,6 @@ struct cursor elf_image_raw(const struct elf_image *image, const struct elf_sect
 	return cursor_slice(&file, section->header.sh_offset, section->header.sh_size);
 }
 
-/** Reads the header of a compressed section, and returns the method. */
-static uint32_t read_compression(const struct elf_image *image, const struct elf_section *section,
-				 struct cursor *in, uint64_t *size)
-{
-	if (!(section->header.sh_flags & SHF_COMPRESSED)) {
-		// GNU's older form: "ZLIB" and a big-endian size.
-		in->big_endian = true;
-		cursor_u32(in);
-		*size = cursor_u64(in);
-		return ELFCOMPRESS_ZLIB;
-	}
-	unsigned word = image->identity->is_64_bit ? 8 : 4;
-	uint32_t method = cursor_u32(in);
-	cursor_bytes(in, word - 4);
-	*size = cursor_word(in, word);
-	cursor_word(in, word);
-	return method;
-}
-
 static bool inflate_whole(struct cursor in, uint8_t *out, size_t size)
 {
 	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
@@ -146,16 +127,13 @@ static bool inflate_whole(struct cursor in, uint8_t *out, size_t size)
 static bool expand(const struct elf_image *image, struct elf_section *section, struct cursor in)
 {
 	uint64_t size;
-	uint32_t method = read_compression(image, section, &in, &size);
-	if (cursor_failed(&in) || size > LIMIT_FILE_SIZE ||
-	    size > 256 * MIB + LIMIT_EXPANSION * cursor_left(&in))
+	uint32_t method = elf_section_read_compression(image->elf, &section->header, &in, &size);
+	if (!method)
 		return false;
 	g_autofree uint8_t *out = elf_buffer_new(size);
-	bool whole = false;
-	if (method == ELFCOMPRESS_ZLIB)
-		whole = inflate_whole(in, out, size);
-	else if (method == COMPRESSION_ZSTD)
-		whole = ZSTD_decompress(out, size, in.at, cursor_left(&in)) == size;
+	bool whole = method == ELFCOMPRESS_ZLIB
+			     ? inflate_whole(in, out, size)
+			     : ZSTD_decompress(out, size, in.at, cursor_left(&in)) == size;
 	if (whole) {
 		section->expanded = g_steal_pointer(&out);
 		section->expanded_size = size;
@@ -166,8 +144,7 @@ static bool expand(const struct elf_image *image, struct elf_section *section, s
 struct cursor elf_image_contents(const struct elf_image *image, struct elf_section *section)
 {
 	struct cursor contents = elf_image_raw(image, section);
-	if (cursor_at_end(&contents) || !(section->header.sh_flags & SHF_COMPRESSED ||
-					  g_str_has_prefix(section->name, ".zdebug")))
+	if (cursor_at_end(&contents) || !elf_section_is_compressed(section->name, &section->header))
 		return contents;
 	bool whole = section->expanded || expand(image, section, contents);
 	contents = cursor_over(section->expanded, section->expanded_size);
@@ -190,8 +167,8 @@ struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError
 		return NULL;
 	lzma_ret status = LZMA_BUF_ERROR;
 	// The expanded size is not stated up front.
-	for (size_t room = 16 * cursor_left(&in);
-	     status == LZMA_BUF_ERROR && room <= MINI_DEBUGINFO_MAX_SIZE; room *= 2) {
+	for (size_t room = 0; status == LZMA_BUF_ERROR && room < MINI_DEBUGINFO_MAX_SIZE;) {
+		room = MIN(room ? 2 * room : 16 * cursor_left(&in), MINI_DEBUGINFO_MAX_SIZE);
 		g_autofree uint8_t *out = g_malloc0(room + 1);
 		uint64_t memory = MINI_DEBUGINFO_MAX_SIZE;
 		size_t used = 0, size = 0;

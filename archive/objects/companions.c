@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define PIECE_SIZE (256 * KIB)
 
 /** An open ELF file that may be a companion. */
@@ -307,10 +306,9 @@ static void find_dwp(struct hunt *hunt, const char *dwarf_path, GHashTable *want
 		offer_split(hunt, open_path(hunt, *path), wanted);
 }
 
-static void find_split_dwarf(struct hunt *hunt, int dwarf_fd, const char *dwarf_path)
+static void find_split_dwarf(struct hunt *hunt, const GArray *skeletons, const char *dwarf_path)
 {
 	const struct held_companions *held = hunt->search->held;
-	g_autoptr(GArray) skeletons = split_dwarf_skeletons(dwarf_fd);
 	g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
 	for (unsigned i = 0; i < skeletons->len; i++) {
 		struct skeleton *skeleton = &g_array_index(skeletons, struct skeleton, i);
@@ -339,10 +337,11 @@ void companions_find(const struct companion_search *search, int fd,
 	struct hunt hunt = { search, fd,     identity,
 			     path,   folder, .richness = debug_richness(identity) };
 	// From here on, these describe the best file with DWARF.
-	if (search->held && search->held->debug &&
-	    debug_richness(search->held->debug) > hunt.richness) {
-		fd = search->held->debug_fd;
-		identity = search->held->debug;
+	const struct held_companions *held = search->held;
+	GArray *known_skeletons = held ? held->binary_skeletons : NULL;
+	if (held && held->debug && debug_richness(held->debug) > hunt.richness) {
+		known_skeletons = held->debug_skeletons;
+		identity = held->debug;
 		hunt.richness = debug_richness(identity);
 	}
 	find_debug_file(&hunt);
@@ -350,11 +349,14 @@ void companions_find(const struct companion_search *search, int fd,
 	if (debug) {
 		deliver(&hunt, ROLE_DEBUGINFO, debug);
 		fd = debug->fd;
+		known_skeletons = NULL;
 		identity = debug->identity;
 		path = debug->name;
 	}
 	if (hunt.stopped || lacks_dwarf(&hunt))
 		return;
 	find_dwz(&hunt, identity, path);
-	find_split_dwarf(&hunt, fd, path);
+	g_autoptr(GArray) skeletons =
+		known_skeletons ? g_array_ref(known_skeletons) : split_dwarf_skeletons(fd);
+	find_split_dwarf(&hunt, skeletons, path);
 }

@@ -6,15 +6,18 @@
 #include "archive/objects/file_index.h"
 #include "archive/objects/file_opener.h"
 
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
 /** Takes one verified file. @fd is closed afterwards. Returning false ends the search. */
 typedef bool (*companion_fn)(enum link_role role, int fd, const char *name, void *user);
 
 /** The companions that a binary has already. Only what adds to them is searched for. */
 struct held_companions {
-	int debug_fd;
-	struct elf_identity *debug; // NULL if there is no debug file
-	GHashTable *dwz_ids;	    // a set of strings
-	GHashTable *dwo_ids;	    // a set of uint64_t
+	const struct elf_identity *debug; // NULL if there is no debug file
+	GArray *debug_skeletons;
+	GArray *binary_skeletons; // NULL to have them read from the binary
+	GHashTable *dwz_ids;	  // a set of strings
+	GHashTable *dwo_ids;	  // a set of uint64_t
 };
 
 struct companion_search {

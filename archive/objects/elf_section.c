@@ -6,10 +6,6 @@
 #include "base/file.h"
 #include "base/limits.h"
 
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
-
 #define SECTION_NAMES_LIMIT (64 * MIB)
 #define PIECE_SIZE (32 * KIB)
 
@@ -56,6 +52,41 @@ Elf_Scn *elf_section_find(Elf *elf, const char *name, Elf_Scn *after)
 	return after;
 }
 
+bool elf_section_is_compressed(const char *name, const GElf_Shdr *header)
+{
+	return header->sh_flags & SHF_COMPRESSED || g_str_has_prefix(name, ".zdebug");
+}
+
+uint32_t elf_section_read_compression(Elf *elf, const GElf_Shdr *header, struct cursor *in,
+				      uint64_t *size)
+{
+	uint32_t method = ELFCOMPRESS_ZLIB;
+	if (header->sh_flags & SHF_COMPRESSED) {
+		unsigned word_size = gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
+		method = cursor_u32(in);
+		cursor_bytes(in, word_size - sizeof(method));
+		*size = cursor_word(in, word_size);
+		cursor_word(in, word_size); // alignment
+	} else {
+		cursor_bytes(in, strlen("ZLIB"));
+		in->big_endian = true;
+		*size = cursor_u64(in);
+	}
+	bool is_known = method == ELFCOMPRESS_ZLIB || method == ELFCOMPRESS_ZSTD;
+	return is_known && !cursor_failed(in) &&
+			       *size <= MIN(expansion_limit(header->sh_size), LIMIT_FILE_SIZE)
+		       ? method
+		       : 0;
+}
+
+static bool keep_piece(struct section *section, const uint8_t *piece, size_t size)
+{
+	if (!section->expanded)
+		return fd_write_all(section->scratch, piece, size);
+	g_string_append_len(section->expanded, (const char *)piece, size);
+	return true;
+}
+
 static bool expand_zlib(struct section *section, uint64_t offset, uint64_t size)
 {
 	z_stream stream = { 0 };
@@ -68,11 +99,11 @@ static bool expand_zlib(struct section *section, uint64_t offset, uint64_t size)
 		stream.next_out = out;
 		stream.avail_out = sizeof(out);
 		status = inflate(&stream, Z_NO_FLUSH);
-		if (!fd_write_all(section->scratch, out, sizeof(out) - stream.avail_out))
+		if (!keep_piece(section, out, sizeof(out) - stream.avail_out))
 			status = Z_ERRNO;
 	}
 	inflateEnd(&stream);
-	return status == Z_STREAM_END;
+	return status == Z_STREAM_END && stream.total_out == size;
 }
 
 static bool expand_zstd(struct section *section, uint64_t offset, uint64_t size)
@@ -85,7 +116,7 @@ static bool expand_zstd(struct section *section, uint64_t offset, uint64_t size)
 		ZSTD_inBuffer in = { view.at, cursor_left(&view) };
 		ZSTD_outBuffer out = { piece, sizeof(piece) };
 		if (ZSTD_isError(ZSTD_decompressStream(stream, &out, &in)) || !(in.pos + out.pos) ||
-		    !fd_write_all(section->scratch, piece, out.pos))
+		    !keep_piece(section, piece, out.pos))
 			break;
 		offset += in.pos;
 		done += out.pos;
@@ -94,28 +125,21 @@ static bool expand_zstd(struct section *section, uint64_t offset, uint64_t size)
 	return done == size;
 }
 
-static bool expand(struct section *section, unsigned word_size, bool is_old_form)
+static bool expand(struct section *section, Elf *elf, const GElf_Shdr *header)
 {
 	struct cursor in = section_view(section, 0);
-	uint32_t method = ELFCOMPRESS_ZLIB;
 	uint64_t size;
-	if (is_old_form) {
-		cursor_bytes(&in, strlen("ZLIB"));
-		in.big_endian = true;
-		size = cursor_u64(&in);
-	} else {
-		method = cursor_u32(&in);
-		cursor_bytes(&in, word_size - sizeof(method));
-		size = cursor_word(&in, word_size);
-		cursor_word(&in, word_size); // alignment
-	}
-	if (cursor_failed(&in) || size > LIMIT_FILE_SIZE ||
-	    (size > 256 * MIB && size / LIMIT_EXPANSION > section->size))
+	uint32_t method = elf_section_read_compression(elf, header, &in, &size);
+	if (!method)
 		return false;
-	section->scratch = fd_open_scratch(NULL);
-	if (section->scratch < 0 || !(method == ELFCOMPRESS_ZSTD ? expand_zstd : expand_zlib)(
-					    section, cursor_offset(&in), size))
+	if (section->memory)
+		section->expanded = g_string_new(NULL);
+	else if ((section->scratch = fd_open_scratch(NULL)) < 0)
 		return false;
+	if (!(method == ELFCOMPRESS_ZSTD ? expand_zstd : expand_zlib)(section, cursor_offset(&in),
+								      size))
+		return false;
+	section->memory = section->expanded ? section->expanded->str : NULL;
 	section->fd = section->scratch;
 	section->size = size;
 	section->start = section->window_start = section->window_size = 0;
@@ -131,21 +155,18 @@ struct section *section_open(Elf *elf, int fd, Elf_Scn *scn)
 		return section;
 
 	GElf_Shdr header;
-	bool is_old_form = g_str_has_prefix(elf_section_describe(elf, scn, &header), ".zdebug");
+	const char *name = elf_section_describe(elf, scn, &header);
 	section->big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
 	if (fd < 0) {
-		Elf_Data *data = is_old_form || header.sh_flags & SHF_COMPRESSED
-					 ? NULL
-					 : elf_rawdata(scn, NULL);
+		Elf_Data *data = elf_rawdata(scn, NULL);
 		section->memory = data ? data->d_buf : NULL;
 		section->size = section->memory ? data->d_size : 0;
-		return section;
+	} else {
+		section->start = header.sh_offset;
+		section->size = header.sh_size;
 	}
-	section->start = header.sh_offset;
-	section->size = header.sh_size;
 	if (section->size > LIMIT_FILE_SIZE ||
-	    ((is_old_form || header.sh_flags & SHF_COMPRESSED) &&
-	     !expand(section, gelf_getclass(elf) == ELFCLASS64 ? 8 : 4, is_old_form)))
+	    (elf_section_is_compressed(name, &header) && !expand(section, elf, &header)))
 		section->size = 0;
 	return section;
 }
@@ -153,6 +174,8 @@ struct section *section_open(Elf *elf, int fd, Elf_Scn *scn)
 void section_free(struct section *section)
 {
 	fd_clear(&section->scratch);
+	if (section->expanded)
+		g_string_free(section->expanded, true);
 	g_free(section);
 }
 

@@ -5,6 +5,10 @@
 
 #include "base/cursor.h"
 
+#ifndef ELFCOMPRESS_ZSTD // as in glibc 2.36
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 /** Opens @fd for reading by pread(). Returns NULL if it is not ELF. */
@@ -19,6 +23,16 @@ bool elf_section_is(const char *name, const char *wanted);
 /** The next section after @after (NULL for the first) that is called @name and has bytes. */
 Elf_Scn *elf_section_find(Elf *elf, const char *name, Elf_Scn *after);
 
+/** Whether a section is compressed, in the standard's form or in GNU's older one. */
+bool elf_section_is_compressed(const char *name, const GElf_Shdr *header);
+
+/**
+ * Steps @in over the start of a compressed section and sets its expanded @size. Returns
+ * ELFCOMPRESS_ZLIB or ELFCOMPRESS_ZSTD, or 0 if it is damaged or past the limits.
+ */
+uint32_t elf_section_read_compression(Elf *elf, const GElf_Shdr *header, struct cursor *in,
+				      uint64_t *size);
+
 #define SECTION_VIEW_SIZE 8192
 
 struct section {
@@ -27,6 +41,7 @@ struct section {
 	// Private.
 	int fd, scratch;
 	const char *memory;
+	GString *expanded;
 	uint64_t start, window_start;
 	size_t window_size;
 	bool big_endian;
@@ -35,8 +50,8 @@ struct section {
 
 /**
  * Opens @scn of the file @fd. A compressed section is expanded into a scratch file. One that is
- * NULL, damaged or past the limits reads as empty. If @fd is -1, @elf is in memory, and
- * nothing is expanded.
+ * NULL, damaged or past the limits reads as empty. If @fd is -1, @elf is in memory, and so is what
+ * is expanded.
  */
 struct section *section_open(Elf *elf, int fd, Elf_Scn *scn);
 void section_free(struct section *section);

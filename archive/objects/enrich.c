@@ -2,7 +2,7 @@
 
 #include "archive/blobs.h"
 #include "archive/object_facts.h"
-#include "archive/objects/split_dwarf.h"
+#include "archive/objects/elf_survey.h"
 #include "archive/profile_copy.h"
 #include "base/file.h"
 
@@ -17,52 +17,58 @@ struct enrichment {
 /** What the archive has for one object. */
 struct stored_files {
 	int binary_fd;
-	struct elf_identity *binary;
-	struct held_companions held;
+	struct elf_survey *binary, *debug; // the richest, or NULL
+	GHashTable *dwz_ids, *dwo_ids;
 };
 
 static void stored_files_clear(struct stored_files *stored)
 {
 	fd_clear(&stored->binary_fd);
-	elf_identity_free(stored->binary);
-	fd_clear(&stored->held.debug_fd);
-	elf_identity_free(stored->held.debug);
-	g_hash_table_unref(stored->held.dwz_ids);
-	g_hash_table_unref(stored->held.dwo_ids);
+	elf_survey_free(stored->binary);
+	elf_survey_free(stored->debug);
+	g_hash_table_unref(stored->dwz_ids);
+	g_hash_table_unref(stored->dwo_ids);
 }
 
-static void keep_richer(int *best_fd, struct elf_identity **best, int *fd,
-			struct elf_identity **identity)
+/** Moves *@offer to *@best, and returns true, if it is richer. */
+static bool keep_richer(struct elf_survey **best, struct elf_survey **offer)
 {
-	if (*best && elf_identity_richness(*best) >= elf_identity_richness(*identity))
-		return;
-	fd_clear(best_fd);
-	elf_identity_free(*best);
-	*best_fd = fd_steal(fd);
-	*best = g_steal_pointer(identity);
+	if (*best &&
+	    elf_identity_richness((*best)->identity) >= elf_identity_richness((*offer)->identity))
+		return false;
+	elf_survey_free(*best);
+	*best = g_steal_pointer(offer);
+	return true;
 }
 
-// A file that cannot be read counts as absent.
-static void add_stored(const struct profile *profile, const struct link *link,
+static void add_stored(const struct enrichment *enrichment, const struct link *link,
 		       struct stored_files *stored)
 {
-	AUTO_CLOSE int fd = link->role == ROLE_SOURCE ? -1 : blob_open(profile, link->blob, NULL);
-	g_autoptr(ElfIdentity) identity = fd < 0 ? NULL : elf_identity_read(fd, NULL);
-	if (!identity)
+	const struct profile *profile = enrichment->profile;
+	if (link->role == ROLE_SOURCE)
 		return;
-	if (link->role == ROLE_BINARY) {
-		keep_richer(&stored->binary_fd, &stored->binary, &fd, &identity);
+	g_autoptr(GError) error = NULL;
+	AUTO_CLOSE int fd = blob_open(profile, link->blob, &error);
+	g_autoptr(ElfSurvey) file =
+		fd < 0 ? NULL : elf_survey_read(fd, enrichment->feedback, &error);
+	if (!file) {
+		feedback_note(enrichment->feedback, "the stored %s counts as absent: %s",
+			      profile_string(profile, link->name), error->message);
+	} else if (link->role == ROLE_BINARY) {
+		if (keep_richer(&stored->binary, &file)) {
+			fd_clear(&stored->binary_fd);
+			stored->binary_fd = fd_steal(&fd);
+		}
 	} else if (link->role == ROLE_DEBUGINFO) {
-		keep_richer(&stored->held.debug_fd, &stored->held.debug, &fd, &identity);
+		keep_richer(&stored->debug, &file);
 	} else if (link->role == ROLE_DWZ) {
-		const char *id = identity->supplement_id ?: identity->build_id;
-		g_hash_table_add(stored->held.dwz_ids, g_strdup(id ?: ""));
+		const char *id = file->identity->supplement_id ?: file->identity->build_id;
+		g_hash_table_add(stored->dwz_ids, g_strdup(id ?: ""));
 	} else {
-		g_autoptr(GArray) ids = split_dwarf_ids(fd);
-		for (unsigned i = 0; i < ids->len; i++)
-			g_hash_table_add(
-				stored->held.dwo_ids,
-				g_memdup2(&g_array_index(ids, uint64_t, i), sizeof(uint64_t)));
+		for (unsigned i = 0; i < file->dwo_ids->len; i++)
+			g_hash_table_add(stored->dwo_ids,
+					 g_memdup2(&g_array_index(file->dwo_ids, uint64_t, i),
+						   sizeof(uint64_t)));
 	}
 }
 
@@ -116,36 +122,55 @@ static struct found_binary *find_better_binary(const struct enrichment *enrichme
 	return NULL;
 }
 
+/** Links a better binary than @stored, which may be NULL, to @object and returns it; or NULL. */
+static struct found_binary *add_better_binary(const struct enrichment *enrichment, uint32_t object,
+					      const struct object_facts *facts,
+					      const struct elf_identity *stored)
+{
+	struct profile *profile = enrichment->profile;
+	g_autoptr(FoundBinary) better = find_better_binary(enrichment, object, facts, stored);
+	g_autoptr(GError) error = NULL;
+	if (!better)
+		return NULL;
+	if (!object_link_file(profile, object, ROLE_BINARY, better->fd, better->name, &error)) {
+		feedback_note(enrichment->feedback, "%s is not used: %s", better->name,
+			      error->message);
+		return NULL;
+	}
+	if (!stored)
+		elf_identity_describe(better->identity, profile, object, better->verdict);
+	return g_steal_pointer(&better);
+}
+
 static void enrich_object(const struct enrichment *enrichment, uint32_t object,
 			  const struct object_facts *facts)
 {
 	struct profile *profile = enrichment->profile;
 	__attribute__((cleanup(stored_files_clear))) struct stored_files stored = {
 		.binary_fd = -1,
-		.held.debug_fd = -1,
-		.held.dwz_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.held.dwo_ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.dwz_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.dwo_ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 	};
 	for (unsigned i = 0; i < facts->links->len; i++)
-		add_stored(profile, &g_array_index(facts->links, struct link, i), &stored);
-
-	g_autoptr(GError) error = NULL;
-	g_autoptr(FoundBinary) better =
-		find_better_binary(enrichment, object, facts, stored.binary);
-	if (better &&
-	    object_link_file(profile, object, ROLE_BINARY, better->fd, better->name, &error)) {
-		if (!stored.binary)
-			elf_identity_describe(better->identity, profile, object, better->verdict);
-		keep_richer(&stored.binary_fd, &stored.binary, &better->fd, &better->identity);
-	} else if (better) {
-		feedback_note(enrichment->feedback, "%s is not used: %s", better->name,
-			      error->message);
+		add_stored(enrichment, &g_array_index(facts->links, struct link, i), &stored);
+	struct held_companions held = { .dwz_ids = stored.dwz_ids, .dwo_ids = stored.dwo_ids };
+	if (stored.debug) {
+		held.debug = stored.debug->identity;
+		held.debug_skeletons = stored.debug->skeletons;
 	}
-	if (stored.binary)
+
+	g_autoptr(FoundBinary) better = add_better_binary(
+		enrichment, object, facts, stored.binary ? stored.binary->identity : NULL);
+	if (better) {
+		object_finder_attach_companions(enrichment->finder, profile, object, better->fd,
+						better->identity, &held);
+	} else if (stored.binary) {
+		held.binary_skeletons = stored.binary->skeletons;
 		object_finder_attach_companions(enrichment->finder, profile, object,
-						stored.binary_fd, stored.binary, &stored.held);
-	else
-		object_finder_attach_debuginfo(enrichment->finder, profile, object, &stored.held);
+						stored.binary_fd, stored.binary->identity, &held);
+	} else {
+		object_finder_attach_debuginfo(enrichment->finder, profile, object, &held);
+	}
 }
 
 static bool has_gained(const struct enrichment *enrichment, uint32_t object, enum link_role role)

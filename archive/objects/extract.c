@@ -5,14 +5,13 @@
 
 #include "archive/blobs.h"
 #include "archive/object_facts.h"
-#include "archive/objects/elf_identity.h"
-#include "archive/objects/split_dwarf.h"
+#include "archive/objects/companions.h"
+#include "archive/objects/elf_survey.h"
 #include "archive/objects/tree.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 
-#define DEBUG_DIR "/usr/lib/debug"
 #define PERF_CACHE "/.debug"
 #define VERSIONS_DIR "/.versions"
 
@@ -31,7 +30,7 @@ struct extraction {
 struct placed_file {
 	enum link_role role;
 	const char *path;
-	struct elf_identity *identity;
+	struct elf_survey *survey;
 };
 
 /** Takes @name, which may be NULL. */
@@ -103,9 +102,14 @@ static bool write_file(struct extraction *extraction, const struct link *link, c
 	return true;
 }
 
-static int open_placed(const struct extraction *extraction, const char *path)
+static struct elf_survey *survey(const struct extraction *extraction, const char *path)
 {
-	return openat(extraction->tree, path + 1, O_RDONLY | O_CLOEXEC);
+	g_autoptr(GError) error = NULL;
+	AUTO_CLOSE int fd = openat(extraction->tree, path + 1, O_RDONLY | O_CLOEXEC);
+	struct elf_survey *found = elf_survey_read(fd, extraction->feedback, &error);
+	if (!found)
+		feedback_note(extraction->feedback, "%s gets no links: %s", path, error->message);
+	return found;
 }
 
 // gdb looks for a .dwo file where it was built, and then below the folder of the file that names
@@ -113,25 +117,16 @@ static int open_placed(const struct extraction *extraction, const char *path)
 static void link_split_dwarf(struct extraction *extraction, const GArray *files,
 			     const struct placed_file *dwarf, const char *binary_path)
 {
-	g_autoptr(GHashTable) by_id =
-		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
 	for (unsigned i = 0; i < files->len; i++) {
 		const struct placed_file *file = &g_array_index(files, struct placed_file, i);
 		if (file->role == ROLE_DWP)
 			plan_link(extraction, g_strconcat(binary_path, ".dwp", NULL), file->path);
-		if (file->role != ROLE_DWO)
-			continue;
-		AUTO_CLOSE int fd = open_placed(extraction, file->path);
-		g_autoptr(GArray) ids = split_dwarf_ids(fd);
-		if (ids->len)
-			g_hash_table_insert(by_id, g_memdup2(ids->data, sizeof(uint64_t)),
-					    (void *)file->path);
+		if (file->role == ROLE_DWO && file->survey->dwo_ids->len)
+			g_hash_table_insert(by_id, file->survey->dwo_ids->data, (void *)file->path);
 	}
-	if (!g_hash_table_size(by_id))
-		return;
-	AUTO_CLOSE int fd = open_placed(extraction, dwarf->path);
 	g_autofree char *folder = g_path_get_dirname(dwarf->path);
-	g_autoptr(GArray) skeletons = split_dwarf_skeletons(fd);
+	const GArray *skeletons = dwarf->survey->skeletons;
 	for (unsigned i = 0; i < skeletons->len; i++) {
 		const struct skeleton *skeleton = &g_array_index(skeletons, struct skeleton, i);
 		const char *target = g_hash_table_lookup(by_id, &skeleton->id);
@@ -146,8 +141,9 @@ static const struct placed_file *richest(const GArray *files, enum link_role rol
 	const struct placed_file *best = NULL;
 	for (unsigned i = 0; i < files->len; i++) {
 		const struct placed_file *file = &g_array_index(files, struct placed_file, i);
-		if (file->role == role && (!best || elf_identity_richness(file->identity) >=
-							    elf_identity_richness(best->identity)))
+		if (file->role == role &&
+		    (!best || elf_identity_richness(file->survey->identity) >=
+				      elf_identity_richness(best->survey->identity)))
 			best = file;
 	}
 	return best;
@@ -156,11 +152,12 @@ static const struct placed_file *richest(const GArray *files, enum link_role rol
 static void link_dwz(struct extraction *extraction, const struct placed_file *dwz,
 		     const struct placed_file *dwarf)
 {
-	const char *link = dwarf->identity->alt_link;
+	const char *link = dwarf->survey->identity->alt_link;
 	if (!dwz || !link)
 		return;
 	g_autofree char *folder = g_path_get_dirname(dwarf->path);
-	plan_link(extraction, build_id_path(DEBUG_DIR, dwarf->identity->alt_id, ".debug"),
+	plan_link(extraction,
+		  build_id_path(SYSTEM_DEBUG_DIR, dwarf->survey->identity->alt_id, ".debug"),
 		  dwz->path);
 	plan_link(extraction, g_build_filename(*link == '/' ? "" : folder, link, NULL), dwz->path);
 }
@@ -173,26 +170,27 @@ static void link_object(struct extraction *extraction, const struct object *obje
 	const struct placed_file *dwarf = debug ?: binary;
 	if (!dwarf)
 		return;
-	if (binary && elf_identity_richness(binary->identity) & ELF_HAS_DWARF &&
-	    !(dwarf->identity->contents & ELF_HAS_DWARF))
+	if (binary && elf_identity_richness(binary->survey->identity) & ELF_HAS_DWARF &&
+	    !(dwarf->survey->identity->contents & ELF_HAS_DWARF))
 		dwarf = binary;
 
-	const char *id = (binary ?: dwarf)->identity->build_id;
-	if (dwarf == debug || dwarf->identity->contents & ELF_HAS_DWARF) {
-		plan_link(extraction, build_id_path(DEBUG_DIR, id, ".debug"), dwarf->path);
+	const char *id = (binary ?: dwarf)->survey->identity->build_id;
+	if (dwarf == debug || dwarf->survey->identity->contents & ELF_HAS_DWARF) {
+		plan_link(extraction, build_id_path(SYSTEM_DEBUG_DIR, id, ".debug"), dwarf->path);
 		plan_link(extraction, build_id_path(PERF_CACHE, id, "/debug"), dwarf->path);
 	}
 	link_dwz(extraction, richest(files, ROLE_DWZ), dwarf);
 	if (!binary)
 		return;
-	plan_link(extraction, build_id_path(DEBUG_DIR, id, ""), binary->path);
+	plan_link(extraction, build_id_path(SYSTEM_DEBUG_DIR, id, ""), binary->path);
 	plan_link(extraction,
 		  build_id_path(PERF_CACHE, id, object->kind == OBJECT_VDSO ? "/vdso" : "/elf"),
 		  binary->path);
-	if (debug && binary->identity->debug_link) {
+	if (debug && binary->survey->identity->debug_link) {
 		g_autofree char *folder = g_path_get_dirname(binary->path);
 		plan_link(extraction,
-			  g_build_filename(folder, ".debug", binary->identity->debug_link, NULL),
+			  g_build_filename(folder, ".debug", binary->survey->identity->debug_link,
+					   NULL),
 			  debug->path);
 	}
 	link_split_dwarf(extraction, files, dwarf, binary->path);
@@ -200,7 +198,7 @@ static void link_object(struct extraction *extraction, const struct object *obje
 
 static void placed_file_clear(void *file)
 {
-	elf_identity_free(((struct placed_file *)file)->identity);
+	elf_survey_free(((struct placed_file *)file)->survey);
 }
 
 static bool extract_object(struct extraction *extraction, const struct object *object,
@@ -214,8 +212,8 @@ static bool extract_object(struct extraction *extraction, const struct object *o
 		if (!write_file(extraction, link, profile_string(extraction->profile, name), error))
 			return false;
 		struct placed_file file = { link->role, extraction->written[link->blob] };
-		AUTO_CLOSE int fd = file.path ? open_placed(extraction, file.path) : -1;
-		if (fd >= 0 && (file.identity = elf_identity_read(fd, NULL)))
+		if (file.path && link->role != ROLE_SOURCE &&
+		    (file.survey = survey(extraction, file.path)))
 			g_array_append_val(files, file);
 	}
 	link_object(extraction, object, files);
@@ -233,7 +231,7 @@ static bool extract_all(struct extraction *extraction, GError **error)
 		feedback_progress(extraction->feedback, "extracting", id, facts->len - 1);
 	}
 	if (extraction->links->len)
-		plan_link(extraction, g_strdup("/.build-id"), DEBUG_DIR "/.build-id");
+		plan_link(extraction, g_strdup("/.build-id"), SYSTEM_DEBUG_DIR "/.build-id");
 	char **links = (char **)extraction->links->pdata;
 	for (unsigned i = 0; i < extraction->links->len; i += 2)
 		if (!tree_link(extraction->tree, links[i], links[i + 1]) &&

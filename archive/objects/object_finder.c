@@ -151,7 +151,7 @@ static void enter_local(const struct object_finder *finder, struct contest *cont
 	const char *const by_id[][2] = {
 		{ finder->perf_cache, "/elf" }, { finder->perf_cache, "/vdso" },
 		{ finder->perf_cache, "" },	{ "/usr/lib", "" },
-		{ "/usr/lib/debug", "" },
+		{ SYSTEM_DEBUG_DIR, "" },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(by_id) && !contest->best; i++) {
 		g_autofree char *path = build_id_path(by_id[i][0], query->build_id, by_id[i][1]);

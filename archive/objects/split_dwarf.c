@@ -41,7 +41,6 @@ static void dwarf_file_clear(struct dwarf_file *file)
 	g_clear_pointer(&file->strings, section_free);
 	g_clear_pointer(&file->line_strings, section_free);
 	g_clear_pointer(&file->string_offsets, section_free);
-	elf_end(file->elf);
 }
 
 static void skip_signed(struct cursor *in)
@@ -247,11 +246,17 @@ static void skeleton_clear(void *data)
 	g_free(skeleton->folder);
 }
 
-GArray *split_dwarf_skeletons(int fd)
+GArray *skeleton_array_new(void)
 {
 	GArray *skeletons = g_array_new(false, false, sizeof(struct skeleton));
 	g_array_set_clear_func(skeletons, skeleton_clear);
-	__attribute__((cleanup(dwarf_file_clear))) struct dwarf_file file = { elf_open(fd), fd };
+	return skeletons;
+}
+
+static GArray *read_skeletons(Elf *elf, int fd)
+{
+	GArray *skeletons = skeleton_array_new();
+	__attribute__((cleanup(dwarf_file_clear))) struct dwarf_file file = { elf, fd };
 	// Split units keep their addresses in the program.
 	if (!file.elf || !elf_section_find(file.elf, ".debug_addr", NULL))
 		return skeletons;
@@ -301,10 +306,10 @@ static void add_unit_ids(struct dwarf_file *file, GArray *ids)
 	}
 }
 
-GArray *split_dwarf_ids(int fd)
+static GArray *read_ids(Elf *elf, int fd)
 {
 	GArray *ids = g_array_new(false, false, sizeof(uint64_t));
-	__attribute__((cleanup(dwarf_file_clear))) struct dwarf_file file = { elf_open(fd), fd };
+	__attribute__((cleanup(dwarf_file_clear))) struct dwarf_file file = { elf, fd };
 	if (!file.elf)
 		return ids;
 	g_autoptr(Section) index = open_named(&file, ".debug_cu_index");
@@ -313,6 +318,28 @@ GArray *split_dwarf_ids(int fd)
 	else
 		add_unit_ids(&file, ids);
 	return ids;
+}
+
+GArray *split_dwarf_skeletons(int fd)
+{
+	g_autoptr(Elf) elf = elf_open(fd);
+	return read_skeletons(elf, fd);
+}
+
+GArray *split_dwarf_ids(int fd)
+{
+	g_autoptr(Elf) elf = elf_open(fd);
+	return read_ids(elf, fd);
+}
+
+GArray *split_dwarf_skeletons_of(Elf *elf)
+{
+	return read_skeletons(elf, -1);
+}
+
+GArray *split_dwarf_ids_of(Elf *elf)
+{
+	return read_ids(elf, -1);
 }
 
 char *skeleton_path(const struct skeleton *skeleton)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <glib.h>
+#include <libelf.h>
 #include <stdint.h>
 
 struct skeleton {
@@ -17,6 +18,13 @@ GArray *split_dwarf_skeletons(int fd);
 
 /** Returns the IDs of the units in the .dwo or .dwp file @fd: an array of uint64_t. */
 GArray *split_dwarf_ids(int fd);
+
+/** The same two for a file that was given to elf_memory(). They make no system call. */
+GArray *split_dwarf_skeletons_of(Elf *elf);
+GArray *split_dwarf_ids_of(Elf *elf);
+
+/** Returns an empty array of struct skeleton, which owns their strings. */
+GArray *skeleton_array_new(void);
 
 /** Returns where the compiler wrote the .dwo file. The caller frees it. */
 char *skeleton_path(const struct skeleton *skeleton);

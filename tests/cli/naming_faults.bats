@@ -97,6 +97,21 @@ traced() {
 	name cache=1 binary=prog 2>&1 | cmp - wanted
 }
 
+@test "enrich and extract parse stored files in workers alone" {
+	need_command strace
+	need_profiling
+	[[ ! $SANITIZE ]] || skip "LeakSanitizer does not run under strace"
+	gcc -O2 -g -static -o prog "$SOURCES/main.c" "$SOURCES/churn.c"
+	opar record -o a.opar -- ./prog
+	killing_workers() { strace -f -o /dev/null -e trace=prctl -e inject=prctl:signal=KILL "$@"; }
+	run -0 killing_workers opar extract -o out a.opar
+	contains "$output" "prog gets no links: the worker was killed"
+	cmp prog "out$PWD/prog"
+	run -0 killing_workers opar enrich --no-local-files -o b.opar a.opar
+	contains "$output" "prog counts as absent: the worker was killed"
+	contains "$(opar report b.opar)" scramble
+}
+
 @test "a worker that runs out of memory is tried again for the symbols" {
 	[[ -z ${SANITIZE-} ]] || skip "ASan needs more address space"
 	objcopy --compress-debug-sections prog packed

@@ -1,0 +1,151 @@
+#include "archive/objects/elf_survey.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/sandbox.h"
+#include "base/varint.h"
+
+struct surveyed_file {
+	int fd;
+	uint64_t size;
+};
+
+static void put_text(GByteArray *out, const char *text)
+{
+	varint_append(out, text != NULL);
+	if (text)
+		g_byte_array_append(out, (const void *)text, strlen(text) + 1);
+}
+
+static char *take_text(struct cursor *in)
+{
+	return cursor_varint(in) ? g_strdup(cursor_string(in)) : NULL;
+}
+
+static void put_rows(GByteArray *out, GArray *rows)
+{
+	varint_append(out, rows->len);
+	g_byte_array_append(out, (const void *)rows->data,
+			    rows->len * g_array_get_element_size(rows));
+}
+
+static GArray *take_rows(struct cursor *in, size_t row_size)
+{
+	uint64_t count = cursor_varint32(in);
+	const void *rows = cursor_bytes(in, count * row_size);
+	return g_array_append_vals(g_array_new(false, false, row_size), rows, rows ? count : 0);
+}
+
+static void put_identity(GByteArray *out, const struct elf_identity *identity)
+{
+	const uint64_t numbers[] = { identity->machine,	  identity->type,
+				     identity->is_64_bit, identity->big_endian,
+				     identity->contents,  identity->debug_link_crc };
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		varint_append(out, numbers[i]);
+	put_rows(out, identity->segments);
+	put_text(out, identity->build_id);
+	put_text(out, identity->debug_link);
+	put_text(out, identity->supplement_id);
+	put_text(out, identity->alt_link);
+	put_text(out, identity->alt_id);
+}
+
+static struct elf_identity *take_identity(struct cursor *in)
+{
+	struct elf_identity *identity = g_new0(struct elf_identity, 1);
+	identity->machine = cursor_varint(in);
+	identity->type = cursor_varint(in);
+	identity->is_64_bit = cursor_varint(in);
+	identity->big_endian = cursor_varint(in);
+	identity->contents = cursor_varint(in);
+	identity->debug_link_crc = cursor_varint(in);
+	identity->segments = take_rows(in, sizeof(struct load_segment));
+	identity->build_id = take_text(in);
+	identity->debug_link = take_text(in);
+	identity->supplement_id = take_text(in);
+	identity->alt_link = take_text(in);
+	identity->alt_id = take_text(in);
+	if (!identity->alt_link != !identity->alt_id)
+		cursor_fail(in);
+	return identity;
+}
+
+static void put_skeletons(GByteArray *out, const GArray *skeletons)
+{
+	for (unsigned i = 0; i < skeletons->len; i++) {
+		const struct skeleton *skeleton = &g_array_index(skeletons, struct skeleton, i);
+		varint_append(out, skeleton->id);
+		put_text(out, skeleton->name);
+		put_text(out, skeleton->folder);
+	}
+}
+
+static GArray *take_skeletons(struct cursor *in)
+{
+	GArray *skeletons = skeleton_array_new();
+	while (!cursor_at_end(in)) {
+		struct skeleton skeleton = { cursor_varint(in) };
+		skeleton.name = take_text(in);
+		skeleton.folder = take_text(in);
+		g_array_append_val(skeletons, skeleton);
+		if (!skeleton.name || !skeleton.folder)
+			cursor_fail(in);
+	}
+	return skeletons;
+}
+
+/** Nothing here is freed, since the worker ends with its reply. */
+static bool survey_file(void *user, GByteArray *reply, GError **error)
+{
+	const struct surveyed_file *file = user;
+	// libelf may write to its image.
+	char *bytes =
+		mmap(NULL, MAX(file->size, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE, file->fd, 0);
+	if (bytes == MAP_FAILED)
+		return fail_errno(error, "cannot read it");
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_memory(bytes, file->size);
+	const struct elf_identity *identity = elf_identity_of(elf, file->size, error);
+	if (!identity)
+		return false;
+	put_identity(reply, identity);
+	put_rows(reply, split_dwarf_ids_of(elf));
+	put_skeletons(reply, split_dwarf_skeletons_of(elf));
+	return true;
+}
+
+struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **error)
+{
+	struct stat status = { 0 };
+	fstat(fd, &status);
+	struct surveyed_file file = { fd, status.st_size };
+	struct sandbox_job job = { survey_file, &file,
+				   .memory = SANDBOX_DEFAULT_MEMORY + file.size };
+	g_autoptr(GBytes) reply = sandbox_run(&job, feedback, error);
+	if (!reply)
+		return NULL;
+	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	g_autoptr(ElfSurvey) survey = g_new(struct elf_survey, 1);
+	survey->identity = take_identity(&in);
+	survey->identity->size = file.size;
+	survey->dwo_ids = take_rows(&in, sizeof(uint64_t));
+	survey->skeletons = take_skeletons(&in);
+	if (!cursor_failed(&in))
+		return g_steal_pointer(&survey);
+	fail(error, ERROR_INVALID, "the worker's result is malformed");
+	return NULL;
+}
+
+void elf_survey_free(struct elf_survey *survey)
+{
+	if (!survey)
+		return;
+	elf_identity_free(survey->identity);
+	g_array_unref(survey->skeletons);
+	g_array_unref(survey->dwo_ids);
+	g_free(survey);
+}

@@ -1,0 +1,18 @@
+// Reads, in the sandbox, all that enrich and extract need to know of a stored ELF file.
+#pragma once
+
+#include "archive/objects/elf_identity.h"
+#include "archive/objects/split_dwarf.h"
+#include "base/feedback.h"
+
+struct elf_survey {
+	struct elf_identity *identity; // without a time
+	GArray *skeletons;	       // of struct skeleton
+	GArray *dwo_ids;	       // of uint64_t
+};
+
+/** Returns NULL with @error set if the regular file @fd is not ELF, or ends the worker. */
+struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **error);
+void elf_survey_free(struct elf_survey *survey);
+typedef struct elf_survey ElfSurvey;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfSurvey, elf_survey_free)
