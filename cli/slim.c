@@ -49,12 +49,25 @@ static const struct argp parser = {
 	reading_load_children,
 };
 
+// Once the files are gone, nothing else would say why some names are doubtful or missing.
+static void keep_as_remarks(struct profile *profile, const GPtrArray *notes, unsigned first)
+{
+	uint32_t source = profile_len(profile, TABLE_SOURCE) > 1;
+	for (unsigned i = first; i < notes->len; i++)
+		profile_add_remark(
+			profile,
+			&(struct remark){ source, profile_add_string(profile, notes->pdata[i]) });
+}
+
 static bool slim(struct slim_request *request, GError **error)
 {
 	struct rewriting *rewriting = &request->rewriting;
 	if (!rewriting_load(rewriting, error))
 		return false;
+	const GPtrArray *notes = feedback_notes(cli_feedback());
+	unsigned first_note = notes->len;
 	rewriting_advance(rewriting, profile_slim(rewriting->reading.profile, cli_feedback()));
+	keep_as_remarks(rewriting->reading.profile, notes, first_note);
 	if (request->anonymize)
 		rewriting_advance(rewriting, profile_anonymize(rewriting->reading.profile));
 	return rewriting_save(rewriting, CONTAINER_KEEP_OLD, error);

@@ -11,7 +11,7 @@
 #include "base/version.h"
 
 #define KEY_LENGTH 64
-#define CACHE_VERSION 2 // raised when the same files come to give other answers
+#define CACHE_VERSION 3 // raised when the same files come to give other answers
 
 /** Begins an entry. */
 struct seal {
@@ -65,7 +65,7 @@ static bool make_folder(const char *folder)
 	g_autofree char *parent = g_path_get_dirname(folder);
 	g_autofree char *home = g_path_get_dirname(parent);
 	struct stat status;
-	bool is_foreign = stat(parent, &status) < 0 && stat(home, &status) == 0 &&
+	bool is_foreign = (stat(parent, &status) == 0 || stat(home, &status) == 0) &&
 			  status.st_uid != geteuid() && status.st_uid != 0;
 	return !is_foreign && g_mkdir_with_parents(folder, 0700) == 0;
 }

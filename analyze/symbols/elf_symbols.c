@@ -209,6 +209,7 @@ static uint32_t find_enclosing(const struct elf_symbol *symbols, uint32_t link, 
 static void remember_alias(struct elf_symbols *table, const struct elf_symbol *alias, uint32_t best)
 {
 	const struct elf_symbol *chosen = &g_array_index(table->symbols, struct elf_symbol, best);
+	g_array_append_val(table->aliases, *alias);
 	if (alias->name[0] != '_' || symbol_is_mangled(alias->name) || chosen->binding == STB_LOCAL)
 		return;
 	// Unrelated names may be different functions that the linker folded into one.
@@ -273,6 +274,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 {
 	struct elf_symbols *table = g_new0(struct elf_symbols, 1);
 	table->symbols = g_array_new(false, false, sizeof(struct elf_symbol));
+	table->aliases = g_array_new(false, false, sizeof(struct elf_symbol));
 	table->public_names = g_hash_table_new(g_str_hash, g_str_equal);
 	table->namesakes = g_hash_table_new(hash_stem, have_same_stem);
 	table->strings = g_string_chunk_new(4096);
@@ -305,6 +307,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 void elf_symbols_free(struct elf_symbols *table)
 {
 	g_array_unref(table->symbols);
+	g_array_unref(table->aliases);
 	g_hash_table_unref(table->public_names);
 	g_hash_table_unref(table->namesakes);
 	g_string_chunk_free(table->strings);
@@ -318,6 +321,19 @@ const struct elf_symbol *elf_symbols_find(const struct elf_symbols *table, uint6
 	uint32_t after = sorted_find(symbols, table->symbols->len, address + 1);
 	uint32_t link = find_enclosing(symbols, after, address);
 	return link ? &symbols[link - 1] : NULL;
+}
+
+const struct elf_symbol *elf_symbols_aliases(const struct elf_symbols *table,
+					     const struct elf_symbol *symbol, size_t *count)
+{
+	const struct elf_symbol *aliases = (const void *)table->aliases->data;
+	size_t first = sorted_find(aliases, table->aliases->len, symbol->address);
+	size_t end = sorted_find(aliases, table->aliases->len, symbol->address + 1);
+	while (first < end && aliases[first].size != symbol->size)
+		first++;
+	for (*count = 0; first + *count < end && aliases[first + *count].size == symbol->size;)
+		++*count;
+	return *count ? &aliases[first] : NULL;
 }
 
 const struct elf_symbol *elf_symbols_public_alias(const struct elf_symbols *table, const char *name)

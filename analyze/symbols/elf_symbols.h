@@ -19,6 +19,7 @@ struct elf_symbols {
 	bool is_go;	       // so ".cold" and the like are parts of names
 
 	// Private.
+	GArray *aliases; // the rest of those sets, ascending
 	GHashTable *public_names, *namesakes;
 	GStringChunk *strings;
 	struct elf_image *mini_debuginfo;
@@ -30,6 +31,10 @@ void elf_symbols_free(struct elf_symbols *table);
 
 /** The innermost symbol that holds @address, or NULL. */
 const struct elf_symbol *elf_symbols_find(const struct elf_symbols *table, uint64_t address);
+
+/** The other symbols with the address and size of @symbol: @count of them. */
+const struct elf_symbol *elf_symbols_aliases(const struct elf_symbols *table,
+					     const struct elf_symbol *symbol, size_t *count);
 
 /** The length of @symbol's name without its version. */
 size_t elf_symbol_name_length(const struct elf_symbol *symbol);

@@ -1,5 +1,6 @@
 #include "analyze/symbols/resolve.h"
 
+#include "analyze/symbols/folds.h"
 #include "analyze/symbols/name_batch.h"
 #include "analyze/symbols/parallel.h"
 #include "analyze/symbols/sorted.h"
@@ -26,6 +27,7 @@ struct resolver {
 	struct question *questions; // by ascending address
 	size_t nr_questions;
 	GArray *shares;
+	struct folds *folds;
 	struct {
 		struct profile *names;
 		struct unit_namer *namer;
@@ -143,28 +145,39 @@ static uint32_t add_symbol(struct profile *names, const struct elf_symbol *symbo
 /** Spares the questions that follow one another in a symbol from naming it again. */
 struct last_symbol {
 	const struct elf_symbol *symbol;
-	uint32_t id, function;
+	uint32_t id, function, fold;
 };
+
+static uint32_t add_fold(const struct resolver *resolver, const struct elf_symbol *symbol,
+			 uint32_t location, struct profile *names)
+{
+	while (profile_location(names, location)->inlined_into)
+		location = profile_location(names, location)->inlined_into;
+	uint32_t shown = profile_function(names, profile_location(names, location)->function)->name;
+	g_autofree char *text =
+		folds_describe(resolver->folds, symbol, profile_string(names, shown));
+	return profile_add_string(names, text);
+}
 
 static void answer(const struct resolver *resolver, struct question *question,
 		   struct source_place place, struct last_symbol *last, struct profile *names)
 {
 	const struct elf_symbols *symbols = resolver->debuginfo.symbols;
 	const struct elf_symbol *symbol = elf_symbols_find(symbols, question->address);
-	if (symbol != last->symbol) {
+	if (symbol != last->symbol)
 		*last = (struct last_symbol){ symbol };
-		if (symbol)
-			last->id = add_symbol(names, symbol,
-					      question->offset -
-						      (question->address - symbol->address));
-	}
 	if (symbol && !place.location) {
 		last->function = last->function ?: elf_symbol_add_function(symbols, symbol, names);
 		place.location = profile_add_location(
 			names, &(struct location){ last->function, place.file, place.line });
 	}
-	profile_add_frame(names, &(struct frame){ question->offset, 0, FRAME_EXACT, place.location,
-						  last->id });
+	if (symbol && !last->id) {
+		last->id = add_symbol(names, symbol,
+				      question->offset - (question->address - symbol->address));
+		last->fold = add_fold(resolver, symbol, place.location, names);
+	}
+	profile_add_frame(names, &(struct frame){ question->offset, last->fold, FRAME_EXACT,
+						  place.location, last->id });
 	question->answered = true;
 }
 
@@ -189,20 +202,18 @@ static void answer_unit(size_t task, unsigned thread, void *user)
 		answer(resolver, &resolver->questions[members[i]], places[i], &last, names);
 }
 
-static void answer_from_dwarf(struct resolver *resolver)
+/** Sorts the questions, which have @addresses, into units. Returns the program's DWARF or NULL. */
+static Dwarf *share_out(struct resolver *resolver, const uint64_t *addresses)
 {
 	struct debuginfo *debuginfo = &resolver->debuginfo;
 	resolver->threads[0].namer = unit_namer_new(debuginfo, resolver->threads[0].names);
-	g_autofree uint64_t *addresses = g_new(uint64_t, resolver->nr_questions);
-	for (size_t i = 0; i < resolver->nr_questions; i++)
-		addresses[i] = resolver->questions[i].address;
-	resolver->shares =
-		units_share_out(unit_namer_dwarf(resolver->threads[0].namer), debuginfo->image,
-				addresses, resolver->nr_questions, debuginfo->notes);
+	Dwarf *dwarf = unit_namer_dwarf(resolver->threads[0].namer);
+	resolver->shares = units_share_out(dwarf, debuginfo->image, addresses,
+					   resolver->nr_questions, debuginfo->notes);
 	for (size_t i = 0; i < resolver->shares->len && !debuginfo->split; i++)
 		if (g_array_index(resolver->shares, struct unit_share, i).is_skeleton)
 			debuginfo->split = split_index_new(&resolver->files);
-	parallel_for(resolver->shares->len, resolver->files.nr_threads, answer_unit, resolver);
+	return dwarf;
 }
 
 static bool resolve_offsets(void *request, GByteArray *reply, GError **error)
@@ -210,8 +221,15 @@ static bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 	struct resolver *resolver = resolver_start(request);
 	bool has_dwarf = resolver->files.names && read_debuginfo(resolver);
 	pose_questions(resolver);
+	g_autofree uint64_t *addresses = g_new(uint64_t, resolver->nr_questions);
+	for (size_t i = 0; i < resolver->nr_questions; i++)
+		addresses[i] = resolver->questions[i].address;
+	Dwarf *dwarf = has_dwarf ? share_out(resolver, addresses) : NULL;
+	resolver->folds =
+		folds_find(&resolver->debuginfo, dwarf, addresses, resolver->nr_questions);
 	if (has_dwarf)
-		answer_from_dwarf(resolver);
+		parallel_for(resolver->shares->len, resolver->files.nr_threads, answer_unit,
+			     resolver);
 	struct last_symbol last = { 0 };
 	for (size_t i = 0; i < resolver->nr_questions; i++)
 		if (!resolver->questions[i].answered)

@@ -22,5 +22,6 @@ void symbolize(struct profile *profile, const uint32_t *frames, size_t nr_frames
 								       frame_instruction(frame))
 						   : (struct frame_name){ 0 };
 	}
+	file_names_tell_folds(files);
 	stored_names_complete(profile, frames, nr_frames, feedback, names);
 }

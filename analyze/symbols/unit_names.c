@@ -32,14 +32,6 @@ struct unit_namer {
 	struct unit_files *own_files;
 };
 
-static void unit_files_free(void *data)
-{
-	struct unit_files *files = data;
-	line_table_free(files->table);
-	g_hash_table_unref(files->paths);
-	g_free(files);
-}
-
 struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, struct profile *names)
 {
 	struct unit_namer *namer = g_new0(struct unit_namer, 1);
@@ -49,22 +41,11 @@ struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, struct prof
 	dwarf_view_open(&namer->dwz, &debuginfo->dwz_sections);
 	if (namer->program.dwarf)
 		dwarf_setalt(namer->program.dwarf, namer->dwz.dwarf);
-	namer->files = g_hash_table_new_full(NULL, NULL, NULL, unit_files_free);
+	namer->files = g_hash_table_new(NULL, NULL);
 	namer->family = die_family_new();
 	namer->functions = g_hash_table_new(NULL, NULL);
 	namer->completed_paths = g_hash_table_new(NULL, NULL);
 	return namer;
-}
-
-void unit_namer_free(struct unit_namer *namer)
-{
-	g_hash_table_unref(namer->completed_paths);
-	g_hash_table_unref(namer->functions);
-	g_hash_table_unref(namer->family);
-	g_hash_table_unref(namer->files);
-	dwarf_view_close(&namer->program);
-	dwarf_view_close(&namer->dwz);
-	g_free(namer);
 }
 
 Dwarf *unit_namer_dwarf(const struct unit_namer *namer)

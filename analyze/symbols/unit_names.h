@@ -19,11 +19,10 @@ struct source_place {
 	uint32_t file, line; // where they are known even so
 };
 
-/** One thread's reader. */
+/** One thread's reader. It lasts until the worker ends. */
 struct unit_namer;
 
 struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, struct profile *names);
-void unit_namer_free(struct unit_namer *namer);
 
 /** The namer's own view of the program's DWARF, or NULL. */
 Dwarf *unit_namer_dwarf(const struct unit_namer *namer);

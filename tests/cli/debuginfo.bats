@@ -235,6 +235,51 @@ split_off_debug_file() {
 	[[ $(oracle answers prog | grep ^same | cut -f5 | sort -u | xargs) == "one.c two.c" ]]
 }
 
+# Usage: folds FILE [ARGUMENT...]. Prints the sets of functions in the note, each sorted.
+folds() {
+	oracle names "$@" 2>&1 >/dev/null | sed -n 's/.*share their code.*of all: //p' | tr ';' '\n' |
+		while read -r set; do grep -oE '\w{3,}' <<<"$set" | sort | xargs; done | sort | paste -sd ,
+}
+
+@test "functions that were folded into one get a note, and aliases none" {
+	twins() { "$1" -O2 -g -ffunction-sections -o prog "${@:2}" "$SOURCES/twins.c"; }
+	twins gcc -fno-ipa-icf
+	[[ $(folds prog) == "" ]]
+	twins gcc
+	[[ $(folds prog) == "decode encode" ]]
+	for command in "gcc -flto" "clang -fuse-ld=lld -Wl,--icf=all" \
+		"gcc -fno-ipa-icf -fuse-ld=gold -Wl,--icf=all"; do
+		# shellcheck disable=SC2086 # a compiler and its flags
+		twins $command
+		[[ $(folds prog) == "decode encode,pack unpack" ]]
+	done
+	twins gcc -fno-ipa-icf -fuse-ld=gold -Wl,--icf=all -gsplit-dwarf
+	[[ $(folds prog binary=prog dwo=prog-twins.dwo) == "decode encode,pack unpack" ]]
+	# Without DWARF, nothing tells an alias from a folded function.
+	strip --strip-debug prog
+	[[ $(folds prog) == "nickname original,pack unpack" ]]
+}
+
+@test "C++ functions that were folded get a note without DWARF, and constructors none" {
+	echo 'struct Box { Box(); int size; }; Box::Box() : size(3) {}
+		int width(int n) { return n * 7; } int height(int n) { return n * 7; }
+		int main() {}' >twins.cpp
+	g++ -ffunction-sections -fuse-ld=gold -Wl,--icf=all -o prog twins.cpp
+	run oracle names prog
+	[[ ${lines[0]} == *"of all: width(int) (or height(int))" ]]
+}
+
+@test "the note on folded functions comes from the cache too, and a slim archive keeps it" {
+	need_profiling
+	gcc -O2 -g -o prog "$SOURCES/twins.c"
+	opar record -o a.opar -- ./prog
+	for _ in parsed cached; do
+		contains "$(opar export --format folded a.opar 2>&1)" "encode (or decode)"
+	done
+	opar slim a.opar
+	contains "$(opar report a.opar)" "encode (or decode)"
+}
+
 @test "PLT stubs" {
 	for flags in -fuse-ld={bfd,lld} -Wl,-z,ibtplt ${SLOW:+-fuse-ld=gold -no-pie}; do
 		build gcc "$flags"
@@ -348,6 +393,7 @@ debug_file_of() {
 		has_chain free
 		lacks "$output" __libc_malloc
 		lacks "$output" @GLIBC
+		lacks "$output" "share their code"
 	done
 }
 
