@@ -98,6 +98,26 @@ has_totals_of_perf() {
 	between "$(stack_share perf.data successor)" 30 70
 }
 
+@test "a program that is overwritten or replaced after its last run gets a warning, and no wrong name" {
+	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/capture/awkward_stacks.c"
+	mkdir earlier && cp prog earlier
+	for change in 'sleep 3; cat next >prog' 'mv next prog'; do
+		cp earlier/prog .
+		perf_record -N -e cpu-clock:u sh -c "./prog deep; $change"
+		run -0 opar import -o a.opar perf.data
+		contains "$output" "$PWD/prog changed while perf was recording"
+		between "$(stack_share a.opar 'descend|successor')" 0 0
+	done
+	opar import -o a.opar --debug-dir earlier/prog perf.data
+	between "$(stack_share a.opar descend)" 80 100
+}
+
+@test "a program that is built while perf records keeps its names" {
+	mv prog built
+	perf_record -e cpu-clock:u sh -c 'cp built prog; ./prog deep'
+	between "$(stack_share perf.data descend)" 80 100
+}
+
 @test "a file whose recorder was killed gives its samples and a warning" {
 	# shellcheck disable=SC2016 # for the inner shell
 	run perf_record -N -o perf.data -e cpu-clock:u --call-graph dwarf \

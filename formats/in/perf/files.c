@@ -10,6 +10,7 @@
 struct file {
 	struct mapping mapping; // the first; its path is ours
 	char *build_id;		// or NULL
+	bool has_changed;	// while perf recorded, so the ID that it lists is a successor's
 	const char *obstacle;	// why no file can stand for it, or NULL
 };
 
@@ -52,30 +53,34 @@ static const struct perf_event_attr *tracking_attr(const struct perf_header *hea
 	return &event->attr;
 }
 
-static GHashTable *find_last_inodes(const struct perf_header *header)
+/** Fills last_inodes, and returns the time of one of the last records, or 0. */
+static uint64_t survey_records(struct perf_files *files)
 {
-	const struct perf_event_attr *attr = tracking_attr(header);
-	struct cursor in = header->data;
-	GHashTable *last = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	const struct perf_event_attr *attr = tracking_attr(files->header);
+	struct cursor in = files->header->data;
+	uint64_t last_time = files->header->last_sample_time;
 	struct record record;
 	struct mapping mapping;
 	while (perf_record_next(&in, &record)) {
-		if (record.type != PERF_RECORD_MMAP2 || !mapping_record_decode(&record, &mapping) ||
-		    !mapping.inode)
+		if (record.type != PERF_RECORD_MMAP2 && record.type != PERF_RECORD_EXIT)
 			continue;
 		struct record_origin origin;
 		record_origin(&record, attr, &origin);
+		last_time = MAX(last_time, origin.time);
+		if (record.type != PERF_RECORD_MMAP2 || !mapping_record_decode(&record, &mapping) ||
+		    !mapping.inode)
+			continue;
 		struct inode inode = { mapping.inode, mapping.inode_generation, origin.time };
 		g_autofree char *place = describe_place(&mapping);
-		const struct inode *known = g_hash_table_lookup(last, place);
+		const struct inode *known = g_hash_table_lookup(files->last_inodes, place);
 		if (!known || known->time <= inode.time)
-			g_hash_table_insert(last, g_steal_pointer(&place),
+			g_hash_table_insert(files->last_inodes, g_steal_pointer(&place),
 					    g_memdup2(&inode, sizeof(inode)));
 	}
-	return last;
+	return last_time;
 }
 
-/** perf reads build IDs when it ends, so its list says nothing of a file that was replaced. */
+/** Whether another file was mapped from the same path later on. */
 static bool was_replaced(const struct perf_files *files, const struct mapping *mapping)
 {
 	g_autofree char *place = describe_place(mapping);
@@ -92,9 +97,10 @@ struct perf_files *perf_files_new(struct importer *importer, const struct perf_h
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
 	*files = (struct perf_files){ importer, header, options };
 	files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free);
-	files->last_inodes = find_last_inodes(header);
+	files->last_inodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	uint64_t last_time = survey_records(files);
 	if (!options->no_local_files)
-		files->machine = this_machine_compare(header, fd);
+		files->machine = this_machine_compare(header, fd, last_time);
 	if (options->symbols) {
 		g_autoptr(Input) listing = input_open(options->symbols, error);
 		if (!listing || !(files->symbols = input_map(listing, error)))
@@ -158,17 +164,34 @@ static void prepare_kernel(struct perf_files *files, struct file *file)
 		file->obstacle = "its start is not known; import with --symbols and its kallsyms";
 }
 
-static char *find_build_id(const struct perf_files *files, const struct mapping *mapping)
+/** Returns the ID that perf read from @mapping's path when it ended, or NULL. */
+static const char *listed_build_id(const struct perf_files *files, const struct mapping *mapping)
 {
-	if (mapping->build_id_size)
-		return text_hex(mapping->build_id, mapping->build_id_size);
 	const char *path = mapping->kind == OBJECT_KERNEL ? KERNEL_MAPPING_PREFIX : mapping->path;
 	// A 32-bit process has a vdso of its own under the same name.
 	if (mapping->kind == OBJECT_VDSO && mapping->start <= UINT32_MAX &&
 	    g_str_has_suffix(files->header->architecture ?: "", "64"))
 		path = "[vdso32]";
 	const char *id = g_hash_table_lookup(files->header->build_ids, path);
-	return id && *id && !was_replaced(files, mapping) ? g_strdup(id) : NULL;
+	return id && *id ? id : NULL;
+}
+
+/** The path of the result is still that of @mapping. */
+static struct file identify(const struct perf_files *files, const struct mapping *mapping)
+{
+	struct file file = { *mapping };
+	// What was mapped before the recording began has no time.
+	file.mapping.time = mapping->time ?: converter_counts(files->converter)->start_time;
+	if (mapping->build_id_size) {
+		file.build_id = text_hex(mapping->build_id, mapping->build_id_size);
+		return file;
+	}
+	const char *listed = listed_build_id(files, mapping);
+	file.has_changed =
+		listed && (was_replaced(files, mapping) ||
+			   this_machine_saw_change(&files->machine, &file.mapping, listed));
+	file.build_id = file.has_changed ? NULL : g_strdup(listed);
+	return file;
 }
 
 static char *describe_inode(const struct mapping *mapping)
@@ -179,16 +202,17 @@ static char *describe_inode(const struct mapping *mapping)
 static void *pin_file(void *user, const struct mapping *mapping)
 {
 	struct perf_files *files = user;
-	g_autofree char *build_id = find_build_id(files, mapping);
+	struct file found = identify(files, mapping);
 	g_autofree char *inode = describe_inode(mapping);
 	g_autofree char *key =
-		g_strdup_printf("%d %s %" PRIu64 " %s %s", mapping->kind, build_id ?: "",
+		g_strdup_printf("%d %s %" PRIu64 " %s %s", mapping->kind, found.build_id ?: "",
 				mapping->inode_generation, inode, mapping->path);
 	struct file *file = g_hash_table_lookup(files->by_identity, key);
-	if (file)
+	if (file) {
+		g_free(found.build_id);
 		return file;
-	file = g_new(struct file, 1);
-	*file = (struct file){ *mapping, g_steal_pointer(&build_id) };
+	}
+	file = g_memdup2(&found, sizeof(found));
 	file->mapping.path = g_strdup(mapping->path);
 	g_hash_table_insert(files->by_identity, g_steal_pointer(&key), file);
 	if (mapping->kind == OBJECT_KERNEL)
@@ -208,7 +232,7 @@ static const char *path_of(const struct file *file)
 static struct found_binary *find_by_inode(const struct perf_files *files, const struct file *file)
 {
 	struct mapping mapping = file->mapping;
-	if (file->build_id || !mapping.inode || !files->machine.may_be_origin)
+	if (file->build_id || file->has_changed || !mapping.inode || !files->machine.may_be_origin)
 		return NULL;
 	mapping.time = mapping.time ?: converter_counts(files->converter)->start_time;
 	g_autoptr(FoundBinary) binary = found_binary_open(mapping.path, NULL);
@@ -240,6 +264,12 @@ static uint32_t add_object(void *user, void *handle, struct profile *profile)
 	if (object < known)
 		return object;
 
+	if (file->has_changed)
+		importer_remark(files->importer,
+				"%s changed while perf was recording, so the build ID that perf "
+				"lists is not used for what ran before; name the earlier file with "
+				"--debug-dir, or record with --buildid-mmap",
+				path_of(file));
 	g_autoptr(GError) error = NULL;
 	if (file->obstacle)
 		object_mark_absent(profile, object, VERDICT_MISSING, file->obstacle);

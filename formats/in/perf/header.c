@@ -230,6 +230,7 @@ static void read_feature(struct perf_header *header, uint64_t feature, struct cu
 		break;
 	case FEATURE_SAMPLE_TIMES:
 		header->first_sample_time = cursor_u64(&in);
+		header->last_sample_time = cursor_u64(&in);
 		break;
 	case FEATURE_PARTS:
 		header->has_parts = true;

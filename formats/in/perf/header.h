@@ -38,7 +38,7 @@ struct perf_header {
 	// NULL or 0 where unknown.
 	char *host, *release, *version, *architecture, *cpu_model, *command;
 	uint32_t nr_cpus;
-	uint64_t first_sample_time;
+	uint64_t first_sample_time, last_sample_time;
 	uint64_t wall_offset; // from the records' clock to nanoseconds since 1970
 };
 

@@ -5,7 +5,6 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -15,40 +14,105 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-static int64_t nanoseconds(struct timespec time)
+#define FILE_CLOCK_SLACK (NS_PER_SECOND / 50) // files get their times from a coarse clock
+#define LATEST_TIME (INT64_MAX / 4)	      // so that sums of times cannot overflow
+
+static int64_t nanoseconds(struct statx_timestamp time)
 {
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+	return CLAMP(time.tv_sec, 0, LATEST_TIME / NS_PER_SECOND) * NS_PER_SECOND + time.tv_nsec;
 }
 
-struct this_machine this_machine_compare(const struct perf_header *header, int fd)
+static bool stat_fd(int fd, struct statx *status)
+{
+	return fd >= 0 && !statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, status);
+}
+
+/** Unless perf has noted its clock, the file cannot have been written before its last record. */
+static int64_t find_clock_start(const struct perf_header *header, struct statx_timestamp written,
+				uint64_t last_time)
+{
+	if (header->wall_offset)
+		return MIN(header->wall_offset, LATEST_TIME);
+	int64_t lost_fraction = written.tv_nsec ? 0 : NS_PER_SECOND; // as in a tarball
+	return nanoseconds(written) + lost_fraction - (int64_t)MIN(last_time, LATEST_TIME);
+}
+
+struct this_machine this_machine_compare(const struct perf_header *header, int fd,
+					 uint64_t last_time)
 {
 	struct utsname system;
-	struct stat status;
-	if (uname(&system) || fstat(fd, &status))
+	struct statx status;
+	if (uname(&system) || !stat_fd(fd, &status))
 		return (struct this_machine){ 0 };
 	return (struct this_machine){
 		.may_be_origin = (!header->host || g_str_equal(header->host, system.nodename)) &&
 				 (!header->release || g_str_equal(header->release, system.release)),
 		.boot_time = (g_get_real_time() - g_get_monotonic_time()) * 1000,
-		.recording_end = nanoseconds(status.st_mtim),
-		.recording_owner = status.st_uid,
+		.recording_start =
+			status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : INT64_MAX,
+		.recording_end = nanoseconds(status.stx_mtime),
+		.latest_clock_start = find_clock_start(header, status.stx_mtime, last_time),
+		.recording_owner = status.stx_uid,
 	};
+}
+
+static int64_t latest_time_of(const struct this_machine *machine, const struct mapping *mapping)
+{
+	return machine->latest_clock_start + (int64_t)MIN(mapping->time, LATEST_TIME) +
+	       FILE_CLOCK_SLACK;
+}
+
+static bool is_same_device(const struct mapping *mapping, const struct statx *status)
+{
+	return status->stx_dev_major == mapping->major && status->stx_dev_minor == mapping->minor;
+}
+
+static bool is_same_inode(const struct mapping *mapping, int fd, const struct statx *status)
+{
+	long generation = 0;
+	return status->stx_ino == mapping->inode &&
+	       (!mapping->inode_generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
+		(uint32_t)generation == (uint32_t)mapping->inode_generation);
+}
+
+/** The status also changes when perf links the file into its cache. */
+static int64_t last_write(const struct statx *status)
+{
+	int64_t changed = nanoseconds(status->stx_ctime), written = nanoseconds(status->stx_mtime);
+	return status->stx_nlink == 1 ? changed : written <= changed ? written : 0;
+}
+
+bool this_machine_saw_change(const struct this_machine *machine, const struct mapping *mapping,
+			     const char *build_id)
+{
+	if (!machine->may_be_origin || mapping->kind != OBJECT_FILE)
+		return false;
+	AUTO_CLOSE int fd = file_opener_open(&local_opener, mapping->path);
+	struct statx status;
+	if (!stat_fd(fd, &status) || nanoseconds(status.stx_ctime) > machine->recording_end)
+		return false;
+	// Another inode shows the change even where the times are too close to tell.
+	bool is_successor = is_same_device(mapping, &status) &&
+			    !is_same_inode(mapping, fd, &status) &&
+			    nanoseconds(status.stx_ctime) >= machine->recording_start;
+	if (!is_successor && last_write(&status) <= latest_time_of(machine, mapping))
+		return false;
+	// Copying the perf.data makes the recording seem later, so this may not be what perf read.
+	g_autoptr(ElfIdentity) identity = elf_identity_read(fd, NULL);
+	return identity && build_id_equal(identity->build_id, build_id);
 }
 
 bool this_machine_has_mapped(const struct this_machine *machine, const struct mapping *mapping,
 			     int fd)
 {
-	struct stat status;
-	if (!machine->may_be_origin || fstat(fd, &status) || status.st_ino != mapping->inode ||
-	    status.st_dev != makedev(mapping->major, mapping->minor))
-		return false;
-	long generation = 0;
-	if (mapping->inode_generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
-	    (uint32_t)generation != (uint32_t)mapping->inode_generation)
+	struct statx status;
+	if (!machine->may_be_origin || !stat_fd(fd, &status) || !is_same_device(mapping, &status) ||
+	    !is_same_inode(mapping, fd, &status))
 		return false;
 	// perf's clock counts from boot, though it strays a little from the system's.
-	int64_t mapped_at = machine->boot_time + MIN(mapping->time, INT64_MAX / 2) + NS_PER_SECOND;
-	return nanoseconds(status.st_ctim) <= MIN(mapped_at, machine->recording_end);
+	int64_t since_boot = machine->boot_time + MIN(mapping->time, LATEST_TIME) + NS_PER_SECOND;
+	int64_t mapped_at = MIN(since_boot, latest_time_of(machine, mapping));
+	return nanoseconds(status.stx_ctime) <= MIN(mapped_at, machine->recording_end);
 }
 
 int this_machine_open_jit_file(const struct this_machine *machine, const char *path)
@@ -57,7 +121,7 @@ int this_machine_open_jit_file(const struct this_machine *machine, const char *p
 		return -1;
 	AUTO_CLOSE int fd = file_opener_open(&local_opener, path);
 	struct statx status;
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_UID | STATX_MTIME | STATX_BTIME, &status))
+	if (!stat_fd(fd, &status))
 		return -1;
 	// Pids are used again, so the file must be of this boot and no younger than the recording.
 	int64_t born =

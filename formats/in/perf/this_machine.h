@@ -4,15 +4,25 @@
 
 #include "formats/in/perf/header.h"
 
+/** Times are nanoseconds since 1970. */
 struct this_machine {
 	bool may_be_origin; // nothing in the file speaks of another machine
-	int64_t boot_time;  // nanoseconds since 1970
-	int64_t recording_end;
+	int64_t boot_time;
+	int64_t recording_start, recording_end; // the start is INT64_MAX if unknown
+	int64_t latest_clock_start;		// when the records' clock was 0, at the latest
 	uint32_t recording_owner;
 };
 
-/** @fd is the perf.data. */
-struct this_machine this_machine_compare(const struct perf_header *header, int fd);
+/** @fd is the perf.data, and @last_time that of one of its last records, or 0. */
+struct this_machine this_machine_compare(const struct perf_header *header, int fd,
+					 uint64_t last_time);
+
+/**
+ * Whether the file at @mapping's path got there, or was changed, after it was mapped and before
+ * perf ended and read its @build_id. That ID is then not the mapping's.
+ */
+bool this_machine_saw_change(const struct this_machine *machine, const struct mapping *mapping,
+			     const char *build_id);
 
 /** Whether @fd is the very inode that was mapped, and has not changed since @mapping's time. */
 bool this_machine_has_mapped(const struct this_machine *machine, const struct mapping *mapping,
