@@ -32,19 +32,29 @@ static bool event_passes(const struct selection *selection, const char *name)
 	       (stem && filter_passes(selection, FILTER_EVENT, stem));
 }
 
-static int find_event(GArray *events, const struct event *wanted)
+static int find_event(const struct event *events, uint32_t count, const struct event *wanted)
 {
-	for (guint i = 0; i < events->len; i++) {
-		struct event *event = &g_array_index(events, struct event, i);
-		if (g_str_equal(event->name, wanted->name) &&
-		    g_str_equal(event->unit, wanted->unit)) {
-			if (wanted->shape != SHAPE_STACKS && event->shape != SHAPE_ARCS)
-				event->shape = wanted->shape;
+	for (uint32_t i = 0; i < count; i++)
+		if (g_str_equal(events[i].name, wanted->name) &&
+		    g_str_equal(events[i].unit, wanted->unit))
 			return i;
-		}
-	}
-	g_array_append_vals(events, wanted, 1);
-	return events->len - 1;
+	return -1;
+}
+
+int analysis_find_event(const struct analysis *analysis, const struct event *wanted)
+{
+	return find_event(analysis->events, analysis->nr_events, wanted);
+}
+
+static int add_event(GArray *events, const struct event *added)
+{
+	int index = find_event((struct event *)events->data, events->len, added);
+	if (index < 0)
+		return g_array_append_vals(events, added, 1)->len - 1;
+	struct event *event = &g_array_index(events, struct event, index);
+	if (added->shape != SHAPE_STACKS && event->shape != SHAPE_ARCS)
+		event->shape = added->shape;
+	return index;
 }
 
 static struct event event_of(const struct analysis *analysis, uint32_t id, uint32_t value)
@@ -80,7 +90,7 @@ static bool gather_events(struct analysis *analysis, GError **error)
 		for (uint32_t i = 0; i < profile_series(analysis->profile, id)->nr_values; i++) {
 			struct event event = event_of(analysis, id, i);
 			bool passes = event_passes(selection, event.name);
-			int index = find_event(passes ? events : others, &event);
+			int index = add_event(passes ? events : others, &event);
 			if (index == LIMIT_EVENTS)
 				return fail(error, ERROR_LIMIT,
 					    "there are more events than the limit of %d",
@@ -93,21 +103,16 @@ static bool gather_events(struct analysis *analysis, GError **error)
 		return refuse_event(others, error);
 	// Even an archive that was cut before its first series gets a valid, empty report.
 	if (!events->len)
-		find_event(events, &(struct event){ "samples", "count", .shape = SHAPE_FLAT });
+		add_event(events, &(struct event){ "samples", "count", .shape = SHAPE_FLAT });
 	analysis->nr_events = events->len;
 	analysis->events = (struct event *)g_array_free(g_steal_pointer(&events), false);
 	return true;
 }
 
-static int64_t source_shift(const struct analysis *analysis, uint32_t source)
+int64_t analysis_source_shift(const struct analysis *analysis, uint32_t source)
 {
 	int64_t start = profile_source(analysis->profile, source)->start_time;
 	return start ? (uint64_t)start - analysis->start_time : 0;
-}
-
-static void extend_duration(struct analysis *analysis, uint64_t start, uint64_t duration)
-{
-	analysis->duration = MAX(analysis->duration, (int64_t)(start + duration));
 }
 
 static void align_clocks(struct analysis *analysis)
@@ -120,93 +125,7 @@ static void align_clocks(struct analysis *analysis)
 	}
 	profile_for_each(profile, TABLE_SERIES, id)
 		analysis->internal->series[id].time_shift =
-			source_shift(analysis, profile_series(profile, id)->source);
-	profile_for_each(profile, TABLE_SPAN, id) {
-		const struct span *span = profile_span(profile, id);
-		extend_duration(analysis,
-				(uint64_t)span->start + source_shift(analysis, span->source),
-				span->duration);
-	}
-}
-
-enum stack_trait {
-	TRAIT_TRUNCATED = 1 << 0,
-	TRAIT_UNWIND_FAILED = 1 << 1,
-	TRAIT_UNNAMED = 1 << 2,
-};
-
-static uint8_t *find_stack_traits(const struct analysis *analysis)
-{
-	const struct profile *profile = analysis->profile;
-	uint8_t *traits = g_new0(uint8_t, profile_len(profile, TABLE_STACK));
-	for (uint32_t id = 0; id < profile_len(profile, TABLE_STACK); id++) {
-		const struct stack *node = profile_stack(profile, id);
-		uint32_t kind = profile_frame(profile, node->frame)->kind;
-		bool named =
-			analysis_site_routine(analysis, analysis_leaf_site(analysis, id))->named;
-		traits[id] = (traits[node->parent] & ~TRAIT_UNNAMED) | (named ? 0 : TRAIT_UNNAMED) |
-			     (kind == FRAME_TRUNCATED ? TRAIT_TRUNCATED : 0) |
-			     (kind == FRAME_UNWIND_FAILED ? TRAIT_UNWIND_FAILED : 0);
-	}
-	return traits;
-}
-
-static void add_if(bool holds, int64_t *sum, int64_t amount)
-{
-	*sum = (uint64_t)*sum + (holds ? amount : 0);
-}
-
-static void add_up_samples(struct analysis *analysis)
-{
-	struct quality *quality = &analysis->quality;
-	g_autofree uint8_t *traits = find_stack_traits(analysis);
-	bool has_timed[LIMIT_EVENTS] = { 0 }, has_untimed[LIMIT_EVENTS] = { 0 };
-	const void *last_sample = NULL;
-	struct hit_reader reader;
-	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
-		const struct hit *hit = &reader.hit;
-		cost_add(&analysis->events[hit->event].total, hit->cost);
-		(hit->has_time ? has_timed : has_untimed)[hit->event] = true;
-		// A sample with several values has a hit for each, and counts once here.
-		if (reader.samples.in.at == last_sample)
-			continue;
-		last_sample = reader.samples.in.at;
-		const struct series *series = profile_series(analysis->profile, hit->series);
-		int64_t count = hit->cost.samples;
-		if (series->flags & SERIES_UNCOUNTED)
-			count = hit->event == 0 ? count : 0;
-		add_if(true, &quality->samples, count);
-		add_if(series->shape == SHAPE_STACKS, &quality->with_stacks, count);
-		add_if(traits[hit->stack] & TRAIT_TRUNCATED, &quality->truncated, count);
-		add_if(traits[hit->stack] & TRAIT_UNWIND_FAILED, &quality->unwind_failed, count);
-		add_if(traits[hit->stack] & TRAIT_UNNAMED, &quality->unnamed, count);
-		extend_duration(analysis, hit->time, hit->duration);
-	}
-	quality->unselected = reader.nr_unselected;
-	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		analysis->events[i].timed = has_timed[i] && !has_untimed[i];
-}
-
-// Totals see one snapshot of a level, but its timeline runs to the last.
-static void extend_to_last_snapshot(struct analysis *analysis)
-{
-	bool has_levels = false;
-	profile_for_each(analysis->profile, TABLE_SERIES, id)
-		has_levels |= (profile_series(analysis->profile, id)->flags & SERIES_LEVEL) != 0;
-	struct hit_reader reader;
-	for (hit_reader_init_timeline(&reader, analysis); has_levels && hit_reader_next(&reader);)
-		extend_duration(analysis, reader.hit.time, reader.hit.duration);
-}
-
-static void add_up_gaps(struct analysis *analysis)
-{
-	struct quality *quality = &analysis->quality;
-	profile_for_each(analysis->profile, TABLE_GAP, id) {
-		const struct gap *gap = profile_gap(analysis->profile, id);
-		add_if(gap->cause == GAP_LOST || gap->cause == GAP_DROPPED, &quality->lost,
-		       gap->amount);
-		add_if(gap->cause == GAP_THROTTLED, &quality->throttled, gap->amount);
-	}
+			analysis_source_shift(analysis, profile_series(profile, id)->source);
 }
 
 bool analysis_is_empty(const struct analysis *analysis)
@@ -243,9 +162,7 @@ struct analysis *analysis_new(struct profile *profile, const struct analysis_opt
 	analysis->objects = object_facts_gather(profile);
 	align_clocks(analysis);
 	analysis_apply_selection(analysis);
-	add_up_samples(analysis);
-	extend_to_last_snapshot(analysis);
-	add_up_gaps(analysis);
+	analysis_add_up(analysis);
 	note_empty_selection(analysis);
 	return g_steal_pointer(&analysis);
 }
@@ -263,6 +180,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(internal->routine_marks);
 	g_free(internal);
 	g_free(analysis->events);
+	g_free(analysis->stack_costs);
 	g_free(analysis->routines);
 	g_free(analysis->sites);
 	g_free(analysis->first_site);

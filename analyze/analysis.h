@@ -74,7 +74,7 @@ struct analysis {
 	const struct analysis_options *options;
 	struct feedback *feedback;
 
-	struct event *events; // the selected ones, in the profile's order
+	struct event *events; // the selected ones, in the profile's order; there is at least one
 	uint32_t nr_events;
 	struct routine *routines;
 	uint32_t nr_routines;
@@ -84,8 +84,9 @@ struct analysis {
 	struct frame_name *names; // by frame id. Frames added to the profile later are in neither.
 	GArray *objects;	  // see object_facts_at()
 	struct quality quality;
-	int64_t start_time; // of the earliest source, in nanoseconds since 1970; 0 if unknown
-	int64_t duration;   // from then to the end of the last
+	struct cost *stack_costs; // see analysis_stack_costs()
+	int64_t start_time;	  // of the earliest source, in nanoseconds since 1970; 0 if unknown
+	int64_t duration;	  // from then to the end of the last
 
 	struct analysis_private *internal;
 };
@@ -102,6 +103,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 
 /** Whether the selected samples have no cost at all. */
 bool analysis_is_empty(const struct analysis *analysis);
+
+/** The costs, one for each event, of the selected samples that have just this stack. */
+static inline const struct cost *analysis_stack_costs(const struct analysis *analysis,
+						      uint32_t stack)
+{
+	return analysis->stack_costs + (size_t)stack * analysis->nr_events;
+}
+
+/** The index of the event that has the name and unit of @wanted, or -1. */
+int analysis_find_event(const struct analysis *analysis, const struct event *wanted);
 
 /** A string of the profile as clean text. */
 const char *analysis_text(const struct analysis *analysis, uint32_t string);
@@ -137,6 +148,7 @@ struct hit {
 	struct cost cost;
 	uint32_t series, stack, thread, labels, source; // ids in the profile
 	int32_t cpu;					// or NUMBER_UNKNOWN
+	bool is_first;					// of its sample's hits
 	bool has_time;
 	int64_t time; // since analysis->start_time
 	int64_t duration;
@@ -149,9 +161,9 @@ struct hit_reader {
 
 	// Private.
 	const struct analysis *analysis;
-	struct sample_reader samples;
 	uint32_t next_value;
 	bool all_snapshots;
+	struct sample_reader samples;
 };
 
 /** Of a SERIES_LEVEL series it gives the largest selected snapshot alone, as totals count it. */
@@ -189,6 +201,14 @@ static inline void costs_add(const struct analysis *analysis, struct cost *sums,
 {
 	for (uint32_t event = 0; event < analysis->nr_events; event++)
 		cost_add(&sums[event], more[event]);
+}
+
+static inline bool costs_are_zero(const struct analysis *analysis, const struct cost *costs)
+{
+	for (uint32_t event = 0; event < analysis->nr_events; event++)
+		if (costs[event].samples || costs[event].weight)
+			return false;
+	return true;
 }
 
 /** Orders the heavier first: by the first event's weight, then by the next's. */

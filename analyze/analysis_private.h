@@ -1,4 +1,4 @@
-// What the files that make up an analysis share: analysis.c, sites.c and hits.c.
+// What the files that make up an analysis share: analysis.c, sites.c, hits.c and sums.c.
 #pragma once
 
 #include "analyze/analysis.h"
@@ -7,6 +7,7 @@ struct series_view {
 	int events[LIMIT_SERIES_VALUES]; // by value; -1 if not selected
 	int64_t time_shift;		 // from the source's start to the analysis's
 	int64_t peak_time;		 // of a SERIES_LEVEL series
+	uint32_t source, flags;		 // the series' own
 	bool selected;			 // it has a selected event, and its host passes
 	bool source_labels_pass;
 };
@@ -20,6 +21,7 @@ struct analysis_private {
 	bool *threads_selected, *stacks_selected;
 	uint8_t *routine_marks; // by routine: which filters on functions name it
 	bool is_filtered;
+	bool has_levels; // some series is a SERIES_LEVEL
 };
 
 /** Fills the names, routines and sites. */
@@ -28,7 +30,11 @@ void analysis_make_sites(struct analysis *analysis);
 /** Works out what the filters let through. The events and sites must be there. */
 void analysis_apply_selection(struct analysis *analysis);
 
-bool analysis_selects_sample(const struct analysis *analysis, const struct sample *sample);
+/** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
+void analysis_add_up(struct analysis *analysis);
+
+/** How much later than the analysis @source starts. */
+int64_t analysis_source_shift(const struct analysis *analysis, uint32_t source);
 
 /** Whether any of the filter's values matches @name; true if the filter is not given. */
 bool filter_passes(const struct selection *selection, enum filter filter, const char *name);

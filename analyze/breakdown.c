@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyze/arc_totals.h"
+#include "analyze/stack_totals.h"
 #include "analyze/tally.h"
 #include "base/text.h"
 
@@ -40,6 +41,8 @@ struct builder {
 	GArray *rows, *costs;	// by row key id, less one; self and then total for each
 	struct recent *recents; // by place
 };
+
+static const struct tally_key nowhere = { .cpu = NUMBER_UNKNOWN };
 
 static bool has_key(const struct builder *builder, enum key key)
 {
@@ -127,7 +130,7 @@ static struct cost *row_costs(const struct builder *builder, uint32_t row)
 }
 
 // From the leaf outwards, so that a new row is represented by its innermost site.
-static void add_stack(struct builder *builder, const struct tally *tally, uint32_t index)
+static void add_tally_row(struct builder *builder, const struct tally *tally, uint32_t index)
 {
 	const struct analysis *analysis = builder->analysis;
 	const struct tally_key *key = &tally->keys[index];
@@ -150,13 +153,57 @@ static void add_stack(struct builder *builder, const struct tally *tally, uint32
 	} while (stack);
 }
 
+// Returns the row of the frame's innermost site.
+static uint32_t find_frame_rows(struct builder *builder, uint32_t frame, uint32_t context)
+{
+	const uint32_t *sites = &builder->analysis->first_site[frame];
+	uint32_t innermost = find_row(builder, sites[1] - 1, context, &nowhere)->row;
+	for (uint32_t site = sites[1] - 1; site-- > sites[0];)
+		find_row(builder, site, context, &nowhere);
+	return innermost;
+}
+
+// Without contexts a row is a place, so no stack node need be visited twice.
+static void add_stacks(struct builder *builder, uint32_t nr_places)
+{
+	const struct analysis *analysis = builder->analysis;
+	uint32_t nr_stacks = profile_len(analysis->profile, TABLE_STACK);
+	uint32_t context = find_context(builder, &nowhere);
+	g_autofree bool *visited = g_new0(bool, nr_stacks);
+	// By frame: one more than the row of its innermost site, once all its sites have rows.
+	g_autofree uint32_t *rows = g_new0(uint32_t, profile_len(analysis->profile, TABLE_FRAME));
+	for (uint32_t leaf = 0; leaf < nr_stacks; leaf++) {
+		const struct cost *costs = analysis_stack_costs(analysis, leaf);
+		if (costs_are_zero(analysis, costs))
+			continue;
+		uint32_t stack = leaf;
+		do {
+			const struct stack *node = profile_stack(analysis->profile, stack);
+			if (!rows[node->frame])
+				rows[node->frame] =
+					find_frame_rows(builder, node->frame, context) + 1;
+			visited[stack] = true;
+			stack = node->parent;
+		} while (stack && !visited[stack]);
+		uint32_t row = rows[profile_stack(analysis->profile, leaf)->frame] - 1;
+		costs_add(analysis, row_costs(builder, row), costs);
+	}
+	g_autofree struct cost *totals =
+		stack_totals_build(analysis, builder->site_places, nr_places);
+	for (size_t place = 0; place < nr_places; place++)
+		if (builder->recents[place].context)
+			costs_add(analysis,
+				  row_costs(builder, builder->recents[place].row) +
+					  analysis->nr_events,
+				  totals + place * analysis->nr_events);
+}
+
 // Arcs join functions, so they give totals to rows of functions and to no others.
 static void add_arcs(struct builder *builder)
 {
 	const struct analysis *analysis = builder->analysis;
 	g_autofree struct cost *totals = arc_totals_build(analysis);
 	g_autofree bool *added = g_new0(bool, analysis->nr_routines);
-	struct tally_key nowhere = { .cpu = NUMBER_UNKNOWN };
 	uint32_t context = find_context(builder, &nowhere);
 	for (uint32_t site = 0; site < analysis->nr_sites; site++) {
 		size_t routine = analysis->sites[site].routine;
@@ -192,9 +239,14 @@ static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
 	uint32_t nr_places = find_places(&builder);
 	builder.recents = g_new0(struct recent, nr_places);
 
-	g_autoptr(Tally) tally = tally_build(analysis, tally_split_for(&builder), 0);
-	for (uint32_t i = 0; i < tally->nr_rows; i++)
-		add_stack(&builder, tally, i);
+	unsigned split = tally_split_for(&builder);
+	if (split) {
+		g_autoptr(Tally) tally = tally_build(analysis, split);
+		for (uint32_t i = 0; i < tally->nr_rows; i++)
+			add_tally_row(&builder, tally, i);
+	} else {
+		add_stacks(&builder, nr_places);
+	}
 	if (builder.keys == 1U << KEY_FUNCTION && profile_len(analysis->profile, TABLE_ARC) > 1)
 		add_arcs(&builder);
 
@@ -213,7 +265,8 @@ static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
 
 struct ranked_row {
 	struct breakdown_row row;
-	char *name; // of all its keys
+	int64_t weight; // the first that the order looks at, which settles most comparisons
+	char *name;	// of all its keys
 };
 
 struct ranking {
@@ -225,6 +278,8 @@ static int compare_rows(const void *left, const void *right, void *user)
 {
 	const struct ranked_row *a = left, *b = right;
 	const struct ranking *ranking = user;
+	if (a->weight != b->weight)
+		return (a->weight > b->weight) != ranking->options->reverse ? -1 : 1;
 	int self = costs_compare(ranking->analysis, a->row.self, b->row.self);
 	int total = costs_compare(ranking->analysis, a->row.total, b->row.total);
 	enum breakdown_order order = ranking->options->order;
@@ -253,8 +308,10 @@ static void rank(const struct analysis *analysis, struct breakdown *breakdown)
 		const struct breakdown_row *row = &breakdown->rows[i];
 		const struct cost *costs = options->order == ORDER_TOTAL ? row->total : row->self;
 		if (costs_reach(analysis, costs, options->threshold))
-			ranked[count++] =
-				(struct ranked_row){ *row, row_name(analysis, options, row) };
+			ranked[count++] = (struct ranked_row){
+				*row, options->order == ORDER_NAME ? 0 : costs->weight,
+				row_name(analysis, options, row)
+			};
 	}
 	g_qsort_with_data(ranked, count, sizeof(*ranked), compare_rows,
 			  &(struct ranking){ analysis, options });

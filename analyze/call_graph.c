@@ -42,7 +42,7 @@ static struct cost *edge_costs(const struct builder *builder, uint32_t edge)
 static void add_stacks(struct builder *builder)
 {
 	const struct analysis *analysis = builder->analysis;
-	g_autoptr(Tally) tally = tally_build(analysis, 0, 0);
+	g_autoptr(Tally) tally = tally_build(analysis, 0);
 	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint32_t));
 	// By calling site: the callee that it had last and their edge. Most sites have one callee.
 	struct recent {

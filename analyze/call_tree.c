@@ -2,113 +2,147 @@
 
 #include <string.h>
 
+#include "analyze/paths.h"
 #include "analyze/tally.h"
+#include "base/order.h"
 
-// The tree grows in a table, in order of arrival, and is then laid out depth first.
+// The tree grows in a table, parents first, and is then laid out depth first.
 struct branch {
 	uint32_t parent;
-	uint32_t routine; // or, under the root of a tree by command, the id of the command's name
+	uint32_t routine; // or, under the root of a tree by command, a thread of that name
 	uint32_t is_command;
 };
 
 struct builder {
 	const struct analysis *analysis;
 	const struct call_tree_options *options;
-	uint32_t *stand_ins; // by routine: the one that its node is filed under
+	const struct tally *tally;
+	struct paths paths;
 	struct table branches;
+	uint32_t *ends; // by tally row: the branch where its path ends
 	struct cost *self, *total;
 };
 
-static uint32_t *choose_stand_ins(const struct analysis *analysis, bool by_name)
-{
-	uint32_t *stand_ins = g_new(uint32_t, analysis->nr_routines);
-	g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
-	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
-		void *name = (void *)analysis->routines[i].name;
-		const uint32_t *first = by_name ? g_hash_table_lookup(firsts, name) : NULL;
-		stand_ins[i] = first ? *first : i;
-		if (by_name && !first)
-			g_hash_table_insert(firsts, name, &stand_ins[i]);
-	}
-	return stand_ins;
-}
-
-static uint32_t descend(struct builder *builder, uint32_t node, uint32_t site)
-{
-	uint32_t routine = builder->stand_ins[builder->analysis->sites[site].routine];
-	return table_intern(&builder->branches, &(struct branch){ node, routine });
-}
-
-static uint32_t command_node(struct builder *builder, uint32_t thread_id)
-{
-	const struct profile *profile = builder->analysis->profile;
-	const struct thread *thread = profile_thread(profile, thread_id);
-	uint32_t name = thread->name ?: profile_process(profile, thread->process)->name;
-	return name ? table_intern(&builder->branches, &(struct branch){ 0, name, true }) : 0;
-}
-
-// Where a stack ended when it was last followed. Most of a new stack's path is then known.
-struct shortcut {
-	uint32_t root, node;
+/** The branch that a path last became, and under which command. */
+struct graft {
+	uint32_t root, branch;
 };
-
-static uint32_t follow_down(struct builder *builder, struct shortcut *shortcuts, uint32_t root,
-			    uint32_t stack, GArray *pending)
-{
-	const struct analysis *analysis = builder->analysis;
-	if (!stack)
-		return descend(builder, root, 0);
-	g_array_set_size(pending, 0);
-	for (; stack && !(shortcuts[stack].node && shortcuts[stack].root == root);
-	     stack = profile_stack(analysis->profile, stack)->parent)
-		g_array_append_val(pending, stack);
-
-	uint32_t node = stack ? shortcuts[stack].node : root;
-	for (uint32_t i = pending->len; i-- > 0;) {
-		stack = g_array_index(pending, uint32_t, i);
-		uint32_t frame = profile_stack(analysis->profile, stack)->frame;
-		for (uint32_t site = analysis->first_site[frame];
-		     site < analysis->first_site[frame + 1]; site++)
-			node = descend(builder, node, site);
-		shortcuts[stack] = (struct shortcut){ root, node };
-	}
-	return node;
-}
-
-static uint32_t follow_up(struct builder *builder, uint32_t node, uint32_t stack, GArray *sites)
-{
-	analysis_stack_sites(builder->analysis, stack, sites);
-	for (uint32_t i = sites->len; i-- > 0;)
-		node = descend(builder, node, g_array_index(sites, uint32_t, i));
-	return node;
-}
 
 static const struct branch *branch_at(const struct builder *builder, uint32_t id)
 {
 	return table_row(&builder->branches, id);
 }
 
+static bool reaches_threshold(const struct builder *builder, const struct cost *costs)
+{
+	double threshold = builder->options->threshold;
+	return !threshold || costs_reach(builder->analysis, costs, threshold);
+}
+
+static uint32_t graft_path(struct builder *builder, struct graft *grafts, uint32_t root,
+			   uint32_t path)
+{
+	uint32_t count = 0, known = path;
+	for (; known && !(grafts[known].branch && grafts[known].root == root); count++)
+		known = paths_node(&builder->paths, known)->parent;
+
+	// The new branches are filled in from the innermost, which is the way that a path leads.
+	uint32_t first = builder->branches.len, above = known ? grafts[known].branch : root;
+	for (uint32_t i = 0; i < count; i++)
+		table_append(&builder->branches, &(struct branch){ i ? first + i - 1 : above });
+	for (uint32_t at = path; count--; at = paths_node(&builder->paths, at)->parent) {
+		((struct branch *)builder->branches.rows)[first + count].routine =
+			paths_node(&builder->paths, at)->step;
+		grafts[at] = (struct graft){ root, first + count };
+	}
+	return grafts[path].branch;
+}
+
+// Each command's tree is a part of the tree of paths. Taking one command at a time, no branch need
+// be looked for.
+static void grow_down(struct builder *builder, const uint32_t *row_paths)
+{
+	const struct tally *tally = builder->tally;
+	g_autofree uint32_t *order =
+		order_by_id(&tally->keys->thread, sizeof(*tally->keys), tally->nr_rows,
+			    profile_len(builder->analysis->profile, TABLE_THREAD));
+	g_autofree struct graft *grafts = g_new0(struct graft, builder->paths.nodes.len);
+	for (uint32_t i = 0, thread = 0, root = 0; i < tally->nr_rows; i++) {
+		uint32_t row = order[i];
+		if (tally->keys[row].thread != thread) {
+			thread = tally->keys[row].thread;
+			root = table_append(&builder->branches,
+					    &(struct branch){ 0, thread, true });
+		}
+		builder->ends[row] = graft_path(builder, grafts, root, row_paths[row]);
+	}
+}
+
+// An inverted tree shares little, and so is huge. It grows a level at a time, so that a branch's
+// total is known before its children are made, and those of a light one never are.
+static void grow_up(struct builder *builder, uint32_t *row_paths)
+{
+	const struct analysis *analysis = builder->analysis;
+	const struct tally *tally = builder->tally;
+	uint32_t nr_growing = tally->nr_rows, *ends = builder->ends;
+	g_autofree uint32_t *growing = g_new(uint32_t, nr_growing);
+	for (uint32_t row = 0; row < nr_growing; row++) {
+		uint32_t thread = tally->keys[row].thread;
+		ends[row] = thread ? table_intern(&builder->branches,
+						  &(struct branch){ 0, thread, true })
+				   : 0;
+		growing[row] = row;
+	}
+	size_t nr_events = analysis->nr_events;
+	while (nr_growing) {
+		// A level has a table of its own, which stays in the cache.
+		g_auto(Table) level;
+		table_init(&level, sizeof(struct branch));
+		g_autofree struct cost *totals = g_new0(struct cost, (nr_growing + 1) * nr_events);
+		for (uint32_t i = 0; i < nr_growing; i++) {
+			uint32_t row = growing[i];
+			const struct path_node *node = paths_node(&builder->paths, row_paths[row]);
+			ends[row] = table_intern(&level, &(struct branch){ ends[row], node->step });
+			row_paths[row] = node->parent;
+			costs_add(analysis, totals + ends[row] * nr_events,
+				  tally_costs(tally, row));
+		}
+		uint32_t nr_left = 0, last = builder->branches.len - 1;
+		for (uint32_t id = 1; id < level.len; id++)
+			table_append(&builder->branches, table_row(&level, id));
+		for (uint32_t i = 0; i < nr_growing; i++) {
+			uint32_t row = growing[i];
+			if (row_paths[row] &&
+			    reaches_threshold(builder, totals + ends[row] * nr_events))
+				growing[nr_left++] = row;
+			ends[row] += last;
+		}
+		nr_growing = nr_left;
+	}
+}
+
 static void grow(struct builder *builder)
 {
 	const struct analysis *analysis = builder->analysis;
-	g_autoptr(Tally) tally =
-		tally_build(analysis, builder->options->by_command ? TALLY_COMMAND : 0, 0);
-	g_autofree struct shortcut *shortcuts =
-		g_new0(struct shortcut, profile_len(analysis->profile, TABLE_STACK));
+	const struct call_tree_options *options = builder->options;
+	g_autoptr(Tally) tally = tally_build(analysis, options->by_command ? TALLY_COMMAND : 0);
+	g_autofree uint32_t *row_paths = g_new(uint32_t, tally->nr_rows);
 	g_autofree uint32_t *ends = g_new(uint32_t, tally->nr_rows);
-	g_autoptr(GArray) scratch = g_array_new(false, false, sizeof(uint32_t));
-	for (uint32_t i = 0; i < tally->nr_rows; i++) {
-		uint32_t root = command_node(builder, tally->keys[i].thread);
-		uint32_t stack = tally->keys[i].stack;
-		ends[i] = builder->options->inverted
-				  ? follow_up(builder, root, stack, scratch)
-				  : follow_down(builder, shortcuts, root, stack, scratch);
-	}
+	builder->tally = tally;
+	builder->ends = ends;
+	paths_init(&builder->paths, analysis, options->by_name ? STEP_NAME : STEP_ROUTINE);
+	for (uint32_t row = 0; row < tally->nr_rows; row++)
+		row_paths[row] = paths_add(&builder->paths, tally->keys[row].stack);
+	if (options->inverted)
+		grow_up(builder, row_paths);
+	else
+		grow_down(builder, row_paths);
+	paths_clear(&builder->paths);
 
 	size_t nr_events = analysis->nr_events, nr_costs = builder->branches.len * nr_events;
 	builder->self = g_new0(struct cost, nr_costs);
-	for (uint32_t i = 0; i < tally->nr_rows; i++)
-		costs_add(analysis, builder->self + ends[i] * nr_events, tally_costs(tally, i));
+	for (uint32_t row = 0; row < tally->nr_rows; row++)
+		costs_add(analysis, builder->self + ends[row] * nr_events, tally_costs(tally, row));
 	builder->total = g_memdup2(builder->self, nr_costs * sizeof(struct cost));
 	for (uint32_t id = builder->branches.len - 1; id; id--)
 		costs_add(analysis, builder->total + branch_at(builder, id)->parent * nr_events,
@@ -118,7 +152,7 @@ static void grow(struct builder *builder)
 static const char *branch_name(const struct builder *builder, uint32_t id)
 {
 	const struct branch *branch = branch_at(builder, id);
-	return branch->is_command ? analysis_text(builder->analysis, branch->routine)
+	return branch->is_command ? analysis_command(builder->analysis, branch->routine)
 				  : builder->analysis->routines[branch->routine].name;
 }
 
@@ -134,45 +168,54 @@ static int compare_siblings(const void *left, const void *right, void *user)
 	return strcmp(branch_name(builder, a), branch_name(builder, b)) ?: by_weight;
 }
 
-// Returns, by branch, its place in depth-first order.
-static uint32_t *order_depth_first(struct builder *builder)
+// Returns, by branch, how many nodes its subtree has; 0 if it is left out.
+static uint32_t *measure_subtrees(const struct builder *builder)
 {
-	uint32_t count = builder->branches.len;
-	g_autofree uint32_t *sizes = g_new0(uint32_t, count);	   // of each subtree, less its root
-	g_autofree uint32_t *firsts = g_new0(uint32_t, count + 1); // of each one's children
-	for (uint32_t id = count - 1; id; id--) {
-		sizes[branch_at(builder, id)->parent] += sizes[id] + 1;
-		firsts[branch_at(builder, id)->parent]++;
-	}
-	for (uint32_t id = 1; id <= count; id++)
-		firsts[id] += firsts[id - 1];
-	g_autofree uint32_t *children = g_new(uint32_t, count);
+	uint32_t count = builder->branches.len, *sizes = g_new(uint32_t, count);
+	sizes[0] = 1;
+	for (size_t id = 1; id < count; id++)
+		sizes[id] = sizes[branch_at(builder, id)->parent] &&
+			    reaches_threshold(builder,
+					      builder->total + id * builder->analysis->nr_events);
 	for (uint32_t id = count - 1; id; id--)
-		children[--firsts[branch_at(builder, id)->parent]] = id;
+		sizes[branch_at(builder, id)->parent] += sizes[id];
+	return sizes;
+}
 
+// Returns, by branch, its place in depth-first order; 0 if it is left out.
+static uint32_t *order_depth_first(struct builder *builder, const uint32_t *sizes)
+{
+	// The root comes first as its own child, and is passed over.
+	uint32_t count = builder->branches.len;
+	g_autofree uint32_t *by_parent =
+		order_by_id(&branch_at(builder, 0)->parent, sizeof(struct branch), count, count);
 	uint32_t *places = g_new0(uint32_t, count);
-	for (uint32_t id = 0; id < count; id++) {
-		uint32_t nr_children = firsts[id + 1] - firsts[id], next = places[id] + 1;
-		uint32_t *own = children + firsts[id];
-		if (nr_children > 1)
-			g_qsort_with_data(own, nr_children, sizeof(*own), compare_siblings,
-					  builder);
-		for (uint32_t i = 0; i < nr_children; i++) {
-			places[own[i]] = next;
-			next += sizes[own[i]] + 1;
+	for (uint32_t at = 1; at < count;) {
+		uint32_t *siblings = by_parent + at, nr_siblings = 0;
+		uint32_t parent = branch_at(builder, *siblings)->parent;
+		for (; at < count && branch_at(builder, by_parent[at])->parent == parent; at++)
+			if (sizes[by_parent[at]])
+				siblings[nr_siblings++] = by_parent[at];
+		if (nr_siblings > 1)
+			g_qsort_with_data(siblings, nr_siblings, sizeof(*siblings),
+					  compare_siblings, builder);
+		for (uint32_t i = 0, next = places[parent] + 1; i < nr_siblings; i++) {
+			places[siblings[i]] = next;
+			next += sizes[siblings[i]];
 		}
 	}
 	return places;
 }
 
-static struct cost *reorder_costs(struct cost *costs, const uint32_t *places,
-				  const struct call_tree *tree)
+static struct cost *reorder_costs(const struct builder *builder, struct cost *costs,
+				  const uint32_t *places, const struct call_tree *tree)
 {
 	size_t nr_events = tree->nr_events;
 	struct cost *ordered = g_new(struct cost, tree->nr_nodes * nr_events);
-	for (uint32_t id = 0; id < tree->nr_nodes; id++)
-		memcpy(ordered + places[id] * nr_events, costs + id * nr_events,
-		       nr_events * sizeof(*costs));
+	for (uint32_t id = 0; id < builder->branches.len; id++)
+		if (places[id] || !id)
+			memcpy(ordered + places[id] * nr_events, costs + id * nr_events,
+			       nr_events * sizeof(*costs));
 	g_free(costs);
 	return ordered;
 }
@@ -180,27 +223,28 @@ static struct cost *reorder_costs(struct cost *costs, const uint32_t *places,
 struct call_tree *call_tree_build(const struct analysis *analysis,
 				  const struct call_tree_options *options)
 {
-	g_autofree uint32_t *stand_ins = choose_stand_ins(analysis, options->by_name);
-	struct builder builder = { analysis, options, stand_ins };
+	struct builder builder = { analysis, options };
 	table_init(&builder.branches, sizeof(struct branch));
 	grow(&builder);
-	g_autofree uint32_t *places = order_depth_first(&builder);
+	g_autofree uint32_t *sizes = measure_subtrees(&builder);
+	g_autofree uint32_t *places = order_depth_first(&builder, sizes);
 
 	struct call_tree *tree = g_new(struct call_tree, 1);
-	tree->nr_nodes = builder.branches.len;
+	tree->nr_nodes = sizes[0];
 	tree->nr_events = analysis->nr_events;
-	tree->self = reorder_costs(builder.self, places, tree);
-	tree->total = reorder_costs(builder.total, places, tree);
+	tree->self = reorder_costs(&builder, builder.self, places, tree);
+	tree->total = reorder_costs(&builder, builder.total, places, tree);
 	tree->nodes = g_new(struct call_node, tree->nr_nodes);
 	tree->nodes[0] = (struct call_node){ "all", NO_ROUTINE };
-	for (uint32_t id = 1; id < tree->nr_nodes; id++) {
+	for (uint32_t id = 1; id < builder.branches.len; id++) {
 		const struct branch *branch = branch_at(&builder, id);
-		tree->nodes[places[id]] = (struct call_node){
-			.name = branch_name(&builder, id),
-			.routine = branch->is_command ? NO_ROUTINE : branch->routine,
-			.parent = places[branch->parent],
-			.depth = tree->nodes[places[branch->parent]].depth + 1,
-		};
+		if (sizes[id])
+			tree->nodes[places[id]] = (struct call_node){
+				.name = branch_name(&builder, id),
+				.routine = branch->is_command ? NO_ROUTINE : branch->routine,
+				.parent = places[branch->parent],
+				.depth = tree->nodes[places[branch->parent]].depth + 1,
+			};
 	}
 	table_clear(&builder.branches);
 	return tree;

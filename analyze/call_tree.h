@@ -1,5 +1,4 @@
-// Stacks merged into a tree of functions: the shape of flame graphs, folded stacks and tree
-// reports.
+// Stacks merged into a tree of functions: the shape of flame graphs, folded stacks and --tree.
 #pragma once
 
 #include "analyze/analysis.h"
@@ -7,10 +6,11 @@
 #define NO_ROUTINE UINT32_MAX
 
 struct call_tree_options {
-	bool inverted;	 // sampled functions next to the root, their callers further out
-	bool by_command; // a first level of thread names, for samples that have one
-	bool by_name;	 // functions of one name are one, whatever their file and object
-	bool by_weight;	 // siblings heaviest first; otherwise by name
+	bool inverted;	  // sampled functions next to the root, their callers further out
+	bool by_command;  // a first level of thread names, for samples that have one
+	bool by_name;	  // functions of one name are one, whatever their file and object
+	bool by_weight;	  // siblings heaviest first; otherwise by name
+	double threshold; // leave out the branches that reach this percentage of no event
 };
 
 struct call_node {

@@ -53,9 +53,6 @@ void diff_free(struct diff *diff);
 typedef struct diff Diff;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
-/** The index of the event of @analysis that has the name and unit of @wanted, or -1. */
-int diff_find_event(const struct analysis *analysis, const struct event *wanted);
-
 static inline bool diff_row_is_significant(const struct diff_row *row)
 {
 	return row->self.significant || row->total.significant;

@@ -1,5 +1,7 @@
 #include "analyze/flat_rows.h"
 
+#define BATCH_SIZE 64
+
 // By thread: the first of its process that has its name.
 static uint32_t *find_namesakes(const struct profile *profile)
 {
@@ -20,34 +22,55 @@ static int64_t wall_clock_bucket(const struct analysis *analysis, const struct h
 {
 	int64_t time = (uint64_t)analysis->start_time + hit->time;
 	bool is_dated = profile_source(analysis->profile, hit->source)->start_time;
-	return hit->has_time && is_dated && time >= 0 ? time - time % size : TALLY_UNTIMED;
+	return hit->has_time && is_dated && time >= 0 ? time - time % size : BUCKET_UNTIMED;
+}
+
+// Step by step over many hits, so that their waits for memory overlap.
+static void add_batch(struct flat_rows *rows, const struct analysis *analysis,
+		      struct flat_row *batch, const uint32_t *stacks, const struct cost *costs,
+		      unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		const struct site *leaf = &analysis->sites[analysis_leaf_site(analysis, stacks[i])];
+		batch[i].file = leaf->file;
+		batch[i].line = leaf->line;
+	}
+	for (unsigned i = 0; i < count; i++)
+		batch[i].path = paths_add(&rows->paths, stacks[i]);
+	for (unsigned i = 0; i < count; i++) {
+		uint32_t id = table_intern(&rows->rows, &batch[i]);
+		if (id == rows->costs->len)
+			g_array_append_val(rows->costs, costs[i]);
+		else
+			cost_add(&g_array_index(rows->costs, struct cost, id), costs[i]);
+	}
 }
 
 void flat_rows_init(struct flat_rows *rows, const struct analysis *analysis, int64_t bucket_size)
 {
-	paths_init(&rows->paths, analysis, false);
+	paths_init(&rows->paths, analysis, STEP_ROUTINE);
 	table_init(&rows->rows, sizeof(struct flat_row));
-	rows->costs = g_array_new(false, true, sizeof(struct cost));
+	rows->costs = g_array_set_size(g_array_new(false, true, sizeof(struct cost)), 1);
 	g_autofree uint32_t *namesakes = find_namesakes(analysis->profile);
 	struct hit_reader reader;
-	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
-		const struct hit *hit = &reader.hit;
-		const struct site *leaf =
-			&analysis->sites[analysis_leaf_site(analysis, hit->stack)];
-		struct flat_row row = {
-			.bucket = wall_clock_bucket(analysis, hit, bucket_size),
-			.event = hit->event,
-			.source = hit->source,
-			.labels = hit->labels,
-			.thread = namesakes[hit->thread],
-			.path = paths_add(&rows->paths, hit->stack),
-			.file = leaf->file,
-			.line = leaf->line,
-		};
-		uint32_t id = table_intern(&rows->rows, &row);
-		if (id >= rows->costs->len)
-			g_array_set_size(rows->costs, id + 1);
-		cost_add(&g_array_index(rows->costs, struct cost, id), hit->cost);
+	hit_reader_init(&reader, analysis);
+	for (unsigned count = BATCH_SIZE; count == BATCH_SIZE;) {
+		struct flat_row batch[BATCH_SIZE];
+		uint32_t stacks[BATCH_SIZE];
+		struct cost costs[BATCH_SIZE];
+		for (count = 0; count < BATCH_SIZE && hit_reader_next(&reader); count++) {
+			const struct hit *hit = &reader.hit;
+			batch[count] = (struct flat_row){
+				.bucket = wall_clock_bucket(analysis, hit, bucket_size),
+				.event = hit->event,
+				.source = hit->source,
+				.labels = hit->labels,
+				.thread = namesakes[hit->thread],
+			};
+			stacks[count] = hit->stack;
+			costs[count] = hit->cost;
+		}
+		add_batch(rows, analysis, batch, stacks, costs, count);
 	}
 }
 

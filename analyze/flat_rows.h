@@ -3,10 +3,11 @@
 #pragma once
 
 #include "analyze/paths.h"
-#include "analyze/tally.h"
+
+#define BUCKET_UNTIMED INT64_MIN
 
 struct flat_row {
-	int64_t bucket; // its start in nanoseconds since 1970, or TALLY_UNTIMED
+	int64_t bucket; // its start in nanoseconds since 1970, or BUCKET_UNTIMED
 	uint32_t event, source, labels;
 	uint32_t thread;     // the first of its process that has its name
 	uint32_t path;	     // by routine

@@ -182,7 +182,7 @@ static bool context_passes(const struct analysis *analysis, const struct sample 
 			      : view->source_labels_pass;
 }
 
-bool analysis_selects_sample(const struct analysis *analysis, const struct sample *sample)
+static bool selects_sample(const struct analysis *analysis, const struct sample *sample)
 {
 	const struct analysis_private *internal = analysis->internal;
 	if (!internal->is_filtered)
@@ -234,7 +234,6 @@ void analysis_apply_selection(struct analysis *analysis)
 		internal->stacks_selected = select_stacks(analysis);
 	}
 
-	bool has_levels = false;
 	profile_for_each(profile, TABLE_SERIES, id) {
 		const struct series *series = profile_series(profile, id);
 		uint32_t host = profile_source(profile, series->source)->host;
@@ -242,9 +241,11 @@ void analysis_apply_selection(struct analysis *analysis)
 		view->selected &=
 			filter_passes(selection, FILTER_HOST, analysis_text(analysis, host));
 		view->source_labels_pass = !filters[FILTER_LABEL] || labels_pass(analysis, 0, id);
-		has_levels |= (series->flags & SERIES_LEVEL) != 0;
+		view->source = series->source;
+		view->flags = series->flags;
+		internal->has_levels |= (series->flags & SERIES_LEVEL) != 0;
 	}
-	if (has_levels)
+	if (internal->has_levels)
 		find_peaks(analysis);
 }
 
@@ -260,49 +261,48 @@ void hit_reader_init_timeline(struct hit_reader *reader, const struct analysis *
 	reader->all_snapshots = true;
 }
 
-static bool next_sample(struct hit_reader *reader)
+// Returns the view of its series, or NULL after the last.
+static inline const struct series_view *next_sample(struct hit_reader *reader)
 {
 	const struct analysis *analysis = reader->analysis;
 	const struct sample *sample = &reader->samples.sample;
 	while (sample_reader_next(&reader->samples)) {
-		const struct series *series = profile_series(analysis->profile, sample->series);
 		const struct series_view *view = &analysis->internal->series[sample->series];
-		if (series->flags & SERIES_LEVEL && !reader->all_snapshots &&
+		if (view->flags & SERIES_LEVEL && !reader->all_snapshots &&
 		    sample->time != view->peak_time)
 			continue;
-		if (!analysis_selects_sample(analysis, sample)) {
+		if (!selects_sample(analysis, sample)) {
 			reader->nr_unselected = (uint64_t)reader->nr_unselected + sample->count;
 			continue;
 		}
-		bool has_time = sample->has & SAMPLE_HAS_TIME;
-		reader->hit = (struct hit){
-			.series = sample->series,
-			.stack = sample->stack,
-			.thread = sample->thread,
-			.labels = sample->labels,
-			.source = series->source,
-			.cpu = sample->has & SAMPLE_HAS_CPU ? (int32_t)sample->cpu : NUMBER_UNKNOWN,
-			.has_time = has_time,
-			.time = has_time ? shifted_time(view, sample) : 0,
-			.duration = sample->duration,
-		};
+		struct hit *hit = &reader->hit;
+		hit->series = sample->series;
+		hit->stack = sample->stack;
+		hit->thread = sample->thread;
+		hit->labels = sample->labels;
+		hit->source = view->source;
+		hit->cpu = sample->has & SAMPLE_HAS_CPU ? (int32_t)sample->cpu : NUMBER_UNKNOWN;
+		hit->is_first = true;
+		hit->has_time = sample->has & SAMPLE_HAS_TIME;
+		hit->time = hit->has_time ? shifted_time(view, sample) : 0;
+		hit->duration = sample->duration;
 		reader->next_value = 0;
-		return true;
+		return view;
 	}
 	reader->next_value = reader->samples.nr_values;
-	return false;
+	return NULL;
 }
 
 bool hit_reader_next(struct hit_reader *reader)
 {
-	const struct analysis *analysis = reader->analysis;
 	const struct sample *sample = &reader->samples.sample;
-	while (reader->next_value < reader->samples.nr_values || next_sample(reader)) {
+	const struct series_view *view = &reader->analysis->internal->series[sample->series];
+	reader->hit.is_first = false;
+	while (reader->next_value < reader->samples.nr_values || (view = next_sample(reader))) {
 		uint32_t index = reader->next_value++;
-		int event = analysis->internal->series[sample->series].events[index];
+		int event = view->events[index];
 		int64_t value = sample->values[index];
-		bool is_counted = !(profile_series(analysis->profile, sample->series)->flags &
-				    SERIES_UNCOUNTED);
+		bool is_counted = !(view->flags & SERIES_UNCOUNTED);
 		if (event < 0 || (!is_counted && !value))
 			continue;
 		reader->hit.event = event;

@@ -64,7 +64,7 @@ GArray *inventory_build(const struct analysis *analysis)
 		has_names[object] |= analysis_site_routine(analysis, i)->named;
 		items[object].has_lines |= analysis->sites[i].line != 0;
 	}
-	g_autoptr(Tally) tally = tally_build(analysis, TALLY_LEAF_ONLY, 0);
+	g_autoptr(Tally) tally = tally_build(analysis, TALLY_LEAF_ONLY);
 	for (uint32_t row = 0; row < tally->nr_rows; row++) {
 		uint32_t frame = profile_stack(profile, tally->keys[row].stack)->frame;
 		int64_t *samples = &items[profile_frame(profile, frame)->object].samples;

@@ -2,16 +2,46 @@
 
 #include <string.h>
 
+#define SPELT_BUDGET (32 * MIB)
+#define TYPICAL_SPELT_SIZE 384
+#define CACHE_LINE 64
+
 struct path_word {
 	const char *text;
 	size_t length;
 };
 
-void paths_init(struct paths *paths, const struct analysis *analysis, bool by_site)
+// By routine: the first that has its name.
+static uint32_t *find_namesakes(const struct analysis *analysis)
+{
+	uint32_t *namesakes = g_new(uint32_t, analysis->nr_routines);
+	g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		void *name = (void *)analysis->routines[i].name;
+		const uint32_t *first = g_hash_table_lookup(firsts, name);
+		namesakes[i] = first ? *first : i;
+		if (!first)
+			g_hash_table_insert(firsts, name, &namesakes[i]);
+	}
+	return namesakes;
+}
+
+static uint32_t *find_steps(const struct analysis *analysis, enum path_step step)
+{
+	g_autofree uint32_t *namesakes = step == STEP_NAME ? find_namesakes(analysis) : NULL;
+	uint32_t *steps = g_new(uint32_t, analysis->nr_sites);
+	for (uint32_t site = 0; site < analysis->nr_sites; site++) {
+		uint32_t routine = analysis->sites[site].routine;
+		steps[site] = step == STEP_SITE ? site : namesakes ? namesakes[routine] : routine;
+	}
+	return steps;
+}
+
+void paths_init(struct paths *paths, const struct analysis *analysis, enum path_step step)
 {
 	*paths = (struct paths){
 		.analysis = analysis,
-		.by_site = by_site,
+		.steps = find_steps(analysis, step),
 		.of_stack = g_new0(uint32_t, profile_len(analysis->profile, TABLE_STACK)),
 		.pending = g_array_new(false, false, sizeof(uint32_t)),
 	};
@@ -21,14 +51,14 @@ void paths_init(struct paths *paths, const struct analysis *analysis, bool by_si
 void paths_clear(struct paths *paths)
 {
 	table_clear(&paths->nodes);
+	g_clear_pointer(&paths->steps, g_free);
 	g_clear_pointer(&paths->of_stack, g_free);
 	g_clear_pointer(&paths->pending, g_array_unref);
 }
 
 static uint32_t extend(struct paths *paths, uint32_t path, uint32_t site)
 {
-	uint32_t step = paths->by_site ? site : paths->analysis->sites[site].routine;
-	return table_intern(&paths->nodes, &(struct path_node){ path, step });
+	return table_intern(&paths->nodes, &(struct path_node){ path, paths->steps[site] });
 }
 
 uint32_t paths_add(struct paths *paths, uint32_t stack)
@@ -56,9 +86,15 @@ void path_speller_init(struct path_speller *speller, const struct paths *paths, 
 		       bool by_name)
 {
 	const struct analysis *analysis = paths->analysis;
-	*speller = (struct path_speller){ paths, separator,
-					  g_new(struct path_word, analysis->nr_routines),
-					  g_string_chunk_new(64 * KIB), g_string_new(NULL) };
+	*speller = (struct path_speller){
+		.paths = paths,
+		.separator = separator,
+		.words = g_new(struct path_word, analysis->nr_routines),
+		.bytes = g_string_chunk_new(64 * KIB),
+		.text = g_string_new(NULL),
+		.spelt = g_ptr_array_new(),
+		.room = SPELT_BUDGET,
+	};
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		char number[16];
 		g_snprintf(number, sizeof(number), "%u", i);
@@ -74,10 +110,16 @@ void path_speller_clear(struct path_speller *speller)
 	g_free(speller->words);
 	g_string_chunk_free(speller->bytes);
 	g_string_free(speller->text, true);
+	g_ptr_array_unref(speller->spelt);
 }
 
 const char *path_spell(struct path_speller *speller, uint32_t path)
 {
+	if (path >= speller->spelt->len)
+		g_ptr_array_set_size(speller->spelt, speller->paths->nodes.len);
+	if (speller->spelt->pdata[path])
+		return speller->spelt->pdata[path];
+
 	const struct path_node *nodes = paths_node(speller->paths, 0);
 	size_t size = 0;
 	for (uint32_t id = path; id; id = nodes[id].parent)
@@ -89,5 +131,17 @@ const char *path_spell(struct path_speller *speller, uint32_t path)
 		memcpy(at, word->text, word->length);
 		*--at = speller->separator;
 	}
+	if (size <= speller->room) {
+		speller->room -= size;
+		speller->spelt->pdata[path] =
+			g_string_chunk_insert_len(speller->bytes, at + 1, size - 1);
+	}
 	return at + 1;
+}
+
+void path_speller_prefetch(const struct path_speller *speller, uint32_t path)
+{
+	const char *text = path < speller->spelt->len ? speller->spelt->pdata[path] : NULL;
+	for (uintptr_t offset = 0; text && offset < TYPICAL_SPELT_SIZE; offset += CACHE_LINE)
+		__builtin_prefetch(text + offset);
 }

@@ -6,7 +6,13 @@
 /** A path is the id of its last node. Parents come first, and 0 is the parent of the outermost. */
 struct path_node {
 	uint32_t parent;
-	uint32_t step; // a routine or, by site, a site
+	uint32_t step; // a routine or a site
+};
+
+enum path_step {
+	STEP_SITE, // stacks that differ by address stay apart
+	STEP_ROUTINE,
+	STEP_NAME, // the first routine that has the name
 };
 
 struct paths {
@@ -14,13 +20,12 @@ struct paths {
 
 	// Private.
 	const struct analysis *analysis;
-	bool by_site;
+	uint32_t *steps; // by site
 	uint32_t *of_stack;
 	GArray *pending;
 };
 
-/** With @by_site, stacks that differ by address stay apart. */
-void paths_init(struct paths *paths, const struct analysis *analysis, bool by_site);
+void paths_init(struct paths *paths, const struct analysis *analysis, enum path_step step);
 void paths_clear(struct paths *paths);
 typedef struct paths Paths;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Paths, paths_clear)
@@ -33,7 +38,7 @@ static inline const struct path_node *paths_node(const struct paths *paths, uint
 	return (const struct path_node *)paths->nodes.rows + path;
 }
 
-/** Each routine's text, from which a path's is put together many times over. */
+/** Gives the text of paths, which are asked for many times over. */
 struct path_speller {
 	const struct paths *paths; // by routine
 	char separator;
@@ -42,6 +47,8 @@ struct path_speller {
 	struct path_word *words;
 	GStringChunk *bytes;
 	GString *text;
+	GPtrArray *spelt; // by path: its text in `bytes`, or NULL
+	size_t room;	  // for more of those
 };
 
 /** Routines are spelt by name, with a colon for any @separator in it, or else by their index. */
@@ -53,3 +60,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PathSpeller, path_speller_clear)
 
 /** The steps of @path, outermost first. The text holds until the next call. */
 const char *path_spell(struct path_speller *speller, uint32_t path);
+
+/** Starts to fetch the text of @path from memory, if it has been spelt before. */
+void path_speller_prefetch(const struct path_speller *speller, uint32_t path);

@@ -1,10 +1,9 @@
 #include "analyze/sample_grid.h"
 
-#include "analyze/diff.h"
 #include "base/error.h"
 
 #define SHORTEST_BUCKET 100000
-#define LONGEST_TIME (INT64_MAX / 8) // whatever an archive claims, sums of times cannot overflow
+#define LONGEST_TIME (INT64_MAX / 16) // whatever an archive claims, sums of times cannot overflow
 
 /** The analysis or the baseline. */
 struct side {
@@ -232,8 +231,8 @@ static void fill_baseline_cells(struct sample_grid *grid)
 	struct side *side = &grid->private->baseline;
 	int events[LIMIT_EVENTS];
 	for (uint32_t i = 0; i < side->analysis->nr_events; i++)
-		events[i] =
-			diff_find_event(grid->private->own.analysis, &side->analysis->events[i]);
+		events[i] = analysis_find_event(grid->private->own.analysis,
+						&side->analysis->events[i]);
 	g_auto(Table) keys;
 	table_init(&keys, sizeof(struct grid_key));
 	struct hit_reader reader;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyze/analysis_private.h"
+#include "analyze/frame_names.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/text.h"
@@ -111,12 +112,8 @@ static void mark_namesakes(struct site_maker *maker)
 void analysis_make_sites(struct analysis *analysis)
 {
 	uint32_t nr_frames = profile_len(analysis->profile, TABLE_FRAME);
-	g_autofree uint32_t *frames = g_new(uint32_t, nr_frames);
-	for (uint32_t id = 0; id < nr_frames; id++)
-		frames[id] = id;
-	analysis->names = g_new0(struct frame_name, nr_frames);
-	symbolize(analysis->profile, frames + 1, nr_frames - 1, &analysis->options->symbolize,
-		  analysis->feedback, analysis->names + 1);
+	analysis->names = name_all_frames(analysis->profile, &analysis->options->symbolize,
+					  analysis->feedback);
 
 	struct site_maker maker = {
 		.analysis = analysis,

@@ -1,6 +1,6 @@
 #include "analyze/slim.h"
 
-#include "analyze/sources.h"
+#include "analyze/frame_names.h"
 #include "archive/object_facts.h"
 #include "archive/profile_copy.h"
 
@@ -36,7 +36,7 @@ static bool edit_slim(struct profile *from, enum table_id table, uint32_t id, vo
 
 struct profile *profile_slim(struct profile *profile, struct feedback *feedback)
 {
-	g_autofree struct frame_name *names = symbolize_all_frames(profile, feedback);
+	g_autofree struct frame_name *names = name_all_frames(profile, NULL, feedback);
 	g_autofree bool *is_symbol_used = g_new0(bool, profile_len(profile, TABLE_SYMBOL));
 	profile_for_each(profile, TABLE_FRAME, id)
 		is_symbol_used[names[id].symbol] = true;

@@ -4,8 +4,7 @@
 #include "archive/profile.h"
 #include "base/feedback.h"
 
-/** Returns a copy whose frames carry their names, lines and inlined calls, and that has no files.
- */
+/** Returns a copy without files, whose frames carry their names, lines and inlined calls. */
 struct profile *profile_slim(struct profile *profile, struct feedback *feedback);
 
 /**

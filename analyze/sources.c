@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analyze/frame_names.h"
 #include "archive/blobs.h"
 #include "archive/object_facts.h"
 #include "base/file.h"
@@ -23,21 +24,9 @@ struct wanted_source {
 	struct feedback *feedback;
 };
 
-struct frame_name *symbolize_all_frames(struct profile *profile, struct feedback *feedback)
-{
-	uint32_t len = profile_len(profile, TABLE_FRAME);
-	g_autofree uint32_t *frames = g_new(uint32_t, len);
-	for (uint32_t id = 0; id < len; id++)
-		frames[id] = id;
-	struct frame_name *names = g_new0(struct frame_name, len);
-	symbolize(profile, frames + 1, len - 1, &(struct symbolize_options){ 0 }, feedback,
-		  names + 1);
-	return names;
-}
-
 static void list_sources(struct profile *profile, struct table *keys, struct feedback *feedback)
 {
-	g_autofree struct frame_name *names = symbolize_all_frames(profile, feedback);
+	g_autofree struct frame_name *names = name_all_frames(profile, NULL, feedback);
 	profile_for_each(profile, TABLE_FRAME, frame) {
 		uint32_t object = profile_frame(profile, frame)->object;
 		for (uint32_t id = object ? names[frame].location : 0; id;) {

@@ -23,6 +23,3 @@ struct source_search {
  */
 unsigned sources_attach(struct profile *profile, const struct source_search *search,
 			struct feedback *feedback);
-
-/** Names every frame of @profile. Returns an array by frame id, which the caller frees. */
-struct frame_name *symbolize_all_frames(struct profile *profile, struct feedback *feedback);

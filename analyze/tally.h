@@ -8,35 +8,27 @@ enum tally_split {
 	TALLY_CPU = 1 << 1,
 	TALLY_SOURCE = 1 << 2,
 	TALLY_LABELS = 1 << 3,
-	TALLY_LEAF_ONLY =
-		1 << 4, // stacks that end in one frame are one; `stack` is the first of them
-	TALLY_NO_STACK = 1 << 5, // all stacks are one
-	TALLY_COMMAND = 1 << 6,	 // threads of one name are one; `thread` is the first of them
+	TALLY_LEAF_ONLY = 1 << 4, // stacks that end in one frame are one, under the first of them
+	TALLY_NO_STACK = 1 << 5,  // all stacks are one
+	TALLY_COMMAND = 1 << 6,	  // threads of one name are one, under the first of them
 };
 
 /** What was not asked for is 0, or NUMBER_UNKNOWN for the CPU. */
 struct tally_key {
-	int64_t bucket; // its start, since analysis->start_time; TALLY_UNTIMED for no time
 	uint32_t stack, thread, source, labels;
 	int32_t cpu;
-	uint32_t unused;
 };
 
-#define TALLY_UNTIMED INT64_MIN
-
+/** Rows are in order of first appearance: among the samples or, without a context, the stacks. */
 struct tally {
-	uint32_t nr_rows; // in the order of their stacks' ids or, if split further, of first
-			  // appearance
+	uint32_t nr_rows;
 	uint32_t nr_events;
 	struct tally_key *keys;
 	struct cost *costs; // see tally_costs()
 };
 
-/**
- * @split is of enum tally_split. If @bucket_size is not 0, samples are also split by time, into
- * buckets of that many nanoseconds that begin at multiples of it on the wall clock.
- */
-struct tally *tally_build(const struct analysis *analysis, unsigned split, int64_t bucket_size);
+/** @split is of enum tally_split. */
+struct tally *tally_build(const struct analysis *analysis, unsigned split);
 void tally_free(struct tally *tally);
 typedef struct tally Tally;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)

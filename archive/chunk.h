@@ -52,6 +52,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkDecoder, chunk_decoder_free)
 /** Adds the segment's next chunk to the profile. After a failure the decoder is of no use. */
 bool chunk_decode(struct chunk_decoder *decoder, const void *data, size_t size, GError **error);
 
+/** About how many bytes the decoder holds, besides the profile. */
+size_t chunk_decoder_memory(const struct chunk_decoder *decoder);
+
 /** Appends the profile's ids (uint32_t) of the segment's blobs to @blobs. */
 void chunk_decoder_list_blobs(const struct chunk_decoder *decoder, GArray *blobs);
 

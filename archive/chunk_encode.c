@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "archive/chunk.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/varint.h"
 

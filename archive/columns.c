@@ -164,7 +164,7 @@ static const char *unless_known(uint32_t value, uint32_t last)
 static const char *series_fault(const struct series *series)
 {
 	if (series->nr_values < 1 || series->nr_values > LIMIT_SERIES_VALUES)
-		return "has no values or too many";
+		return "has no values, or more than the limit of 32";
 	return unless_known(series->shape, SHAPE_ARCS);
 }
 

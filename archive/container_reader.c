@@ -12,7 +12,6 @@
 #include "base/error.h"
 #include "base/version.h"
 
-#define TAR_BLOCK 512
 #define MAX_HEADER_SIZE (64 * KIB)
 #define MAX_MANIFEST_SIZE (16 * MIB)
 #define MAX_FAULT_NOTES 10
@@ -26,7 +25,6 @@ struct loader {
 	struct manifest manifest;
 	struct container_summary summary;
 	GArray *blobs; // the ids of those that this archive has rows for
-	uint64_t expanded_size;
 	size_t memory_before;
 };
 
@@ -158,6 +156,29 @@ static GArray *list_chunks(struct loader *loader)
 	return chunks;
 }
 
+static bool check_expansion(const struct loader *loader, uint64_t size, GError **error)
+{
+	if (size > expansion_limit(loader->summary.tables_size))
+		return fail(error, ERROR_LIMIT,
+			    "the tables expand past the limit of %d times their size",
+			    LIMIT_EXPANSION);
+	return size <= LIMIT_TABLES_SIZE ||
+	       fail(error, ERROR_LIMIT, "the tables expand past the limit of 4 GiB");
+}
+
+// By the sizes that the chunks announce, so that a refusal comes before any of them is expanded.
+static bool check_chunk_sizes(const struct loader *loader, const GArray *chunks, GError **error)
+{
+	uint64_t size = 0;
+	for (uint32_t i = 0; i < chunks->len; i++) {
+		struct chunk_id id = g_array_index(chunks, struct chunk_id, i);
+		g_autofree char *name = g_strdup_printf(MEMBER_CHUNK_FORMAT, id.segment, id.index);
+		uint64_t own = member_expanded_size(loader->home, name, *find_member(loader, name));
+		size += MIN(own, LIMIT_MEMBER_SIZE);
+	}
+	return check_expansion(loader, size, error);
+}
+
 static bool load_chunk(struct loader *loader, struct chunk_decoder *decoder, const char *name,
 		       GError **error)
 {
@@ -165,16 +186,12 @@ static bool load_chunk(struct loader *loader, struct chunk_decoder *decoder, con
 	if (!place)
 		return fail(error, ERROR_INVALID, "it is absent");
 	g_autoptr(GBytes) chunk = member_load(loader->home, name, *place, LIMIT_MEMBER_SIZE, error);
-	if (!chunk)
+	if (!chunk ||
+	    !chunk_decode(decoder, g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk), error))
 		return false;
-	loader->expanded_size += g_bytes_get_size(chunk);
-	size_t memory = profile_memory(loader->profile) - loader->memory_before;
-	if (loader->expanded_size > LIMIT_TABLES_SIZE ||
-	    MAX(loader->expanded_size, memory) > expansion_limit(loader->summary.tables_size))
-		return fail(error, ERROR_LIMIT,
-			    "the tables expand past the limit of %d times their size or 4 GiB",
-			    LIMIT_EXPANSION);
-	return chunk_decode(decoder, g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk), error);
+	// A byte of a chunk can become a row of hundreds.
+	size_t memory = profile_memory(loader->profile) + chunk_decoder_memory(decoder);
+	return check_expansion(loader, memory - MIN(memory, loader->memory_before), error);
 }
 
 // Later chunks use the ids of earlier ones, so a segment ends at its first bad chunk.
@@ -202,6 +219,8 @@ static bool load_segment(struct loader *loader, uint32_t segment, uint64_t nr_ch
 static bool load_segments(struct loader *loader, GError **error)
 {
 	g_autoptr(GArray) chunks = list_chunks(loader);
+	if (!check_chunk_sizes(loader, chunks, error))
+		return false;
 	const GArray *listed = loader->manifest.nr_chunks;
 	uint32_t nr_listed_found = 0;
 	for (uint32_t i = 0; i < chunks->len; i++) {
@@ -274,10 +293,10 @@ bool container_load(struct profile *profile, const struct input *input,
 	struct loader loader = { profile, input->name, feedback, home, .blobs = blobs };
 	loader.memory_before = profile_memory(profile);
 	manifest_init(&loader.manifest);
-	struct sample_log samples_before = profile->samples;
+	struct profile_mark before = profile_mark(profile);
 	bool loaded = load(&loader, input, error);
 	if (!loaded) {
-		sample_log_rewind(&profile->samples, &samples_before);
+		profile_rewind(profile, &before);
 		g_prefix_error(error, "cannot read %s: ", input->name);
 	}
 	if (summary)

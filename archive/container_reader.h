@@ -19,8 +19,8 @@ bool container_recognize(const struct input *input);
 /**
  * Adds the archive to @profile. What is whole in a cut or damaged archive is loaded, with notes and
  * profile->incomplete set. It fails only if @input is no archive, needs a newer opar or is past a
- * limit, and then adds no sample. Stored files are not read
- * until they are needed, and then by the archive's path. @summary may be NULL.
+ * limit, and then adds no cost. Stored files are not read until they are needed, and then by the
+ * archive's path. @summary may be NULL.
  */
 bool container_load(struct profile *profile, const struct input *input,
 		    struct container_summary *summary, struct feedback *feedback, GError **error);

@@ -1,6 +1,7 @@
 #include "archive/input.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,6 +22,20 @@ void input_free(struct input *input)
 	g_free(input);
 }
 
+// Zeros become holes, which cost neither time nor space.
+static bool append_block(int fd, const char *block, size_t size)
+{
+	if (size && !block[0] && memcmp(block, block + 1, size - 1) == 0)
+		return lseek(fd, size, SEEK_CUR) >= 0;
+	return fd_write_all(fd, block, size);
+}
+
+static bool fail_to_spool(const struct input *input, GError **error)
+{
+	return fail_errno(error, "cannot copy %s to %s (set TMPDIR to another folder)", input->name,
+			  g_get_tmp_dir());
+}
+
 static bool spool(struct input *input, struct archive *reader, GError **error)
 {
 	AUTO_CLOSE int copy = fd_open_scratch(error);
@@ -33,17 +48,22 @@ static bool spool(struct input *input, struct archive *reader, GError **error)
 	input->size = 0;
 	while ((status = archive_read_data_block(reader, &block, &size, &offset)) == ARCHIVE_OK) {
 		input->size += size;
-		if (input->size > LIMIT_SPOOL_SIZE ||
-		    input->size > expansion_limit(archive_filter_bytes(reader, -1)))
+		if (input->size > LIMIT_SPOOL_SIZE)
 			return fail(error, ERROR_LIMIT,
-				    "%s expands past the limit of %d times its size or 64 GiB; "
+				    "%s expands past the limit of 64 GiB; if you trust it, make a "
+				    "plain "
+				    "file of it first",
+				    input->name);
+		if (input->size > expansion_limit(archive_filter_bytes(reader, -1)))
+			return fail(error, ERROR_LIMIT,
+				    "%s expands past the limit of %d times its size; "
 				    "if you trust it, decompress it first",
 				    input->name, LIMIT_EXPANSION);
-		if (!fd_write_all(copy, block, size))
-			return fail_errno(error,
-					  "cannot copy %s to %s (set TMPDIR to another folder)",
-					  input->name, g_get_tmp_dir());
+		if (!append_block(copy, block, size))
+			return fail_to_spool(input, error);
 	}
+	if (ftruncate(copy, input->size) != 0)
+		return fail_to_spool(input, error);
 	input->cut = status != ARCHIVE_EOF;
 	fd_clear(&input->fd);
 	input->fd = fd_steal(&copy);

@@ -12,6 +12,9 @@
 // Keeps a recording that runs for days within its memory. The link table still has them all.
 #define MAX_LISTED_FILES 20000
 
+// jansson takes hundreds of bytes for a value that is spelt in three.
+#define MAX_VALUES 1000000
+
 static GBytes *json_to_text(const json_t *json)
 {
 	char *text = json_dumps(json, JSON_INDENT(1));
@@ -106,8 +109,21 @@ GBytes *manifest_encode(const struct manifest *manifest)
 	return json_to_text(json);
 }
 
+// An upper bound: each value but the first follows one of these.
+static size_t count_values(GBytes *text)
+{
+	size_t size, count = 0;
+	const char *bytes = g_bytes_get_data(text, &size);
+	for (size_t i = 0; i < size; i++)
+		count += bytes[i] == ',' || bytes[i] == '[' || bytes[i] == '{';
+	return count;
+}
+
 bool manifest_decode(struct manifest *manifest, GBytes *text, GError **error)
 {
+	if (count_values(text) > MAX_VALUES)
+		return fail(error, ERROR_LIMIT, "it has more values than the limit of %d",
+			    MAX_VALUES);
 	json_auto_t *json = text_to_json(text);
 	const char *header_sha256;
 	int inputs_incomplete;

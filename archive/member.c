@@ -12,6 +12,7 @@
 
 // A shorter block does not repay its own code tables.
 #define MIN_BLOCK_SIZE 256
+#define MAX_FRAME_HEADER_SIZE 18 // RFC 8878, 3.1.1, with the magic number
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ZSTD_CCtx, ZSTD_freeCCtx)
 
@@ -165,6 +166,16 @@ GBytes *member_read(const struct member_home *home, const char *name, struct mem
 	else
 		return g_bytes_new_take(g_steal_pointer(&data), place.size);
 	return NULL;
+}
+
+uint64_t member_expanded_size(const struct member_home *home, const char *name,
+			      struct member_place place)
+{
+	place.size = MIN(place.size, MAX_FRAME_HEADER_SIZE);
+	g_autoptr(GBytes) head = member_read(home, name, place, NULL);
+	uint64_t size =
+		head ? ZSTD_getFrameContentSize(g_bytes_get_data(head, NULL), place.size) : 0;
+	return size < ZSTD_CONTENTSIZE_ERROR ? size : 0;
 }
 
 GBytes *member_load(const struct member_home *home, const char *name, struct member_place place,

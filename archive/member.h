@@ -39,6 +39,10 @@ struct member_place {
 GBytes *member_read(const struct member_home *home, const char *name, struct member_place place,
 		    GError **error);
 
+/** The size to which the member says that it expands, or 0 if it is damaged. */
+uint64_t member_expanded_size(const struct member_home *home, const char *name,
+			      struct member_place place);
+
 /** Reads and expands. */
 GBytes *member_load(const struct member_home *home, const char *name, struct member_place place,
 		    size_t max_size, GError **error);

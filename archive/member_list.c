@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "base/limits.h"
 
-#define TAR_BLOCK 512
 #define MAX_NAME_LENGTH 100 // ours are shorter
 #define MAX_FOLDER_DEPTH 2
 

@@ -3,6 +3,8 @@
 
 #include "archive/member.h"
 
+#define TAR_BLOCK 512
+
 struct member_list {
 	GHashTable *places;  // from name to struct member_place; only whole regular files
 	uint32_t nr_members; // namesakes included

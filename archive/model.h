@@ -279,6 +279,7 @@ enum sample_field {
 	SAMPLE_HAS_TIME = 1 << 0,
 	SAMPLE_HAS_DURATION = 1 << 1,
 	SAMPLE_HAS_CPU = 1 << 2,
+	SAMPLE_FIELDS = SAMPLE_HAS_TIME | SAMPLE_HAS_DURATION | SAMPLE_HAS_CPU,
 };
 
 /** Samples are not rows: they have no ids, and are read back as a stream. */

@@ -55,16 +55,23 @@ const struct link *object_facts_link(const struct object_facts *facts, enum link
 	return NULL;
 }
 
+const struct load_segment *load_segment_find(const GArray *segments, uint64_t offset)
+{
+	for (uint32_t i = 0; i < segments->len; i++) {
+		const struct load_segment *segment =
+			&g_array_index(segments, struct load_segment, i);
+		if (offset - segment->offset < segment->size)
+			return segment;
+	}
+	return NULL;
+}
+
 bool object_facts_address(const struct object_facts *facts, uint64_t offset, uint64_t *address)
 {
-	const struct load_segment *segments = (struct load_segment *)facts->segments->data;
-	for (uint32_t i = 0; i < facts->segments->len; i++) {
-		if (offset - segments[i].offset < segments[i].size) {
-			*address = offset - segments[i].offset + segments[i].address;
-			return true;
-		}
-	}
-	return false;
+	const struct load_segment *segment = load_segment_find(facts->segments, offset);
+	if (segment)
+		*address = offset - segment->offset + segment->address;
+	return segment != NULL;
 }
 
 bool object_facts_offset(const struct object_facts *facts, uint64_t address, uint64_t *offset)

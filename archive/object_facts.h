@@ -20,6 +20,9 @@ static inline const struct object_facts *object_facts_at(const GArray *all, uint
 /** The newest link with @role, or NULL. */
 const struct link *object_facts_link(const struct object_facts *facts, enum link_role role);
 
+/** The one of @segments (of struct load_segment) that holds @offset, or NULL. */
+const struct load_segment *load_segment_find(const GArray *segments, uint64_t offset);
+
 /** Turns an offset into a link-time address. Returns false if no load segment holds it. */
 bool object_facts_address(const struct object_facts *facts, uint64_t offset, uint64_t *address);
 

@@ -102,6 +102,22 @@ void profile_add_sample(struct profile *profile, const struct sample *sample)
 		       profile_series(profile, sample->series)->nr_values);
 }
 
+struct profile_mark profile_mark(const struct profile *profile)
+{
+	struct profile_mark mark = { profile->samples };
+	for (int i = 0; i < NR_TABLES; i++)
+		mark.lens[i] = profile->tables[i].len;
+	return mark;
+}
+
+void profile_rewind(struct profile *profile, const struct profile_mark *mark)
+{
+	sample_log_rewind(&profile->samples, &mark->samples);
+	for (int i = 0; i < NR_TABLES; i++)
+		if (!table_kinds[i].interned)
+			profile->tables[i].len = mark->lens[i];
+}
+
 size_t profile_memory(const struct profile *profile)
 {
 	// Besides its bytes, a row has about two hash slots, and a string a few pointers.

@@ -115,5 +115,16 @@ const char *profile_find_label(const struct profile *profile, uint32_t labels, c
 
 void profile_add_sample(struct profile *profile, const struct sample *sample);
 
+/** How many samples, arcs, counters and gaps a profile had: all that adds up. */
+struct profile_mark {
+	struct sample_log samples;
+	uint32_t lens[NR_TABLES];
+};
+
+struct profile_mark profile_mark(const struct profile *profile);
+
+/** Forgets what adds up and came after @mark, so that a faulty input leaves no costs behind. */
+void profile_rewind(struct profile *profile, const struct profile_mark *mark);
+
 /** About how many bytes the profile holds, for deciding when to start a fresh one. */
 size_t profile_memory(const struct profile *profile);

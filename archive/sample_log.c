@@ -1,99 +1,163 @@
+// A packed block is its length and number of values, a byte each, and then its columns. A column is
+// a width, its first number and, for each number, that many low bytes of how it differs (by XOR)
+// from the first. Numbers are read and written as whole words, which overlap.
 #include "archive/sample_log.h"
 
-#include "base/varint.h"
+#include <endian.h>
 
-// A record is varints: one of flags and the number of values, then the fields that the flags
-// announce, then the values. The low flags are those of enum sample_field.
-enum {
-	SAMPLE_FIELDS = SAMPLE_HAS_TIME | SAMPLE_HAS_DURATION | SAMPLE_HAS_CPU,
-	HAS_LABELS = 1 << 3,
-	HAS_COUNT = 1 << 4, // other than 1
-	NR_VALUES_SHIFT = 5,
-	MAX_RECORD_SIZE = (9 + LIMIT_SERIES_VALUES) * VARINT_MAX_SIZE,
-};
+#define WORD sizeof(uint64_t)
+#define MAX_PACKED_SIZE (2 * sizeof(struct sample_block))
+#define TYPICAL_SAMPLE_SIZE 16
+
+G_STATIC_ASSERT(SAMPLE_BLOCK_LEN <= UINT8_MAX);
+
+static void put_word(uint8_t *out, uint64_t word)
+{
+	word = htole64(word);
+	memcpy(out, &word, WORD);
+}
+
+static uint64_t get_word(const uint8_t *in)
+{
+	uint64_t word;
+	memcpy(&word, in, WORD);
+	return le64toh(word);
+}
+
+static uint8_t *pack_column(uint8_t *out, const uint64_t *column, uint32_t len)
+{
+	uint64_t first = column[0], varying = 0;
+	if (!block_column_is_uniform(column, len))
+		for (uint32_t i = 0; i < len; i++)
+			varying |= column[i] ^ first;
+	unsigned width = varying ? WORD - __builtin_clzll(varying) / 8 : 0;
+	*out++ = width;
+	put_word(out, first);
+	out += WORD;
+	for (uint32_t i = 0; width && i < len; i++, out += width)
+		put_word(out, column[i] ^ first);
+	return out;
+}
+
+static const uint8_t *unpack_column(const uint8_t *in, uint64_t *column, uint32_t len)
+{
+	unsigned width = *in++;
+	uint64_t first = get_word(in);
+	in += WORD;
+	if (!width) {
+		// All of it, because a fixed length lets the compiler use vectors.
+		for (uint32_t i = 0; i < SAMPLE_BLOCK_LEN; i++)
+			column[i] = first;
+		return in;
+	}
+	uint64_t mask = UINT64_MAX >> 8 * (WORD - width);
+	for (uint32_t i = 0; i < len; i++, in += width)
+		column[i] = first ^ (get_word(in) & mask);
+	return in;
+}
+
+static void pack_block(struct sample_log *log, const struct sample_block *block)
+{
+	if (log->capacity - log->nr_bytes < MAX_PACKED_SIZE) {
+		log->capacity = 2 * MAX(log->capacity, MAX_PACKED_SIZE);
+		log->bytes = g_realloc(log->bytes, log->capacity);
+	}
+	uint8_t *out = log->bytes + log->nr_bytes;
+	*out++ = block->len;
+	*out++ = block->nr_values;
+	for (uint32_t i = 0; i < BLOCK_FIRST_VALUE + block->nr_values; i++)
+		out = pack_column(out, block->columns[i], block->len);
+	log->size = log->nr_bytes = out - log->bytes;
+	log->len = log->nr_packed += block->len;
+}
+
+/** Returns the offset of the next block. */
+static size_t unpack_block(const struct sample_log *log, size_t offset, struct sample_block *block)
+{
+	const uint8_t *in = log->bytes + offset;
+	block->len = *in++;
+	block->nr_values = *in++;
+	for (uint32_t i = 0; i < BLOCK_FIRST_VALUE + block->nr_values; i++)
+		in = unpack_column(in, block->columns[i], block->len);
+	return in - log->bytes;
+}
+
+static void pack_open_block(struct sample_log *log)
+{
+	if (log->len == log->nr_packed)
+		return;
+	pack_block(log, log->open);
+	log->open->len = log->open->nr_values = 0;
+}
 
 void sample_log_clear(struct sample_log *log)
 {
 	g_free(log->bytes);
+	g_free(log->open);
 	*log = (struct sample_log){ 0 };
 }
 
 void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_t nr_values)
 {
-	if (log->capacity - log->size < MAX_RECORD_SIZE) {
-		log->capacity = MAX(2 * log->capacity, 4 * KIB);
-		log->bytes = g_realloc(log->bytes, log->capacity);
-	}
-	unsigned flags = (sample->has & SAMPLE_FIELDS) | (sample->labels ? HAS_LABELS : 0) |
-			 (sample->count != 1 ? HAS_COUNT : 0);
-	uint8_t *out = varint_put(log->bytes + log->size, flags | nr_values << NR_VALUES_SHIFT);
-	out = varint_put(out, sample->series);
-	out = varint_put(out, sample->stack);
-	out = varint_put(out, sample->thread);
-	if (flags & SAMPLE_HAS_TIME) {
-		out = varint_put(out, zigzag_encode((uint64_t)sample->time - log->last_time));
-		log->last_time = sample->time;
-	}
-	if (flags & SAMPLE_HAS_DURATION)
-		out = varint_put(out, sample->duration);
-	if (flags & SAMPLE_HAS_CPU)
-		out = varint_put(out, sample->cpu);
-	if (flags & HAS_LABELS)
-		out = varint_put(out, sample->labels);
-	if (flags & HAS_COUNT)
-		out = varint_put(out, sample->count);
+	struct sample_block *block = log->open = log->open ?: g_new0(struct sample_block, 1);
+	uint64_t(*columns)[SAMPLE_BLOCK_LEN] = block->columns;
+	uint32_t row = block->len++, has = sample->has & SAMPLE_FIELDS;
+	columns[BLOCK_SERIES][row] = sample->series;
+	columns[BLOCK_STACK][row] = sample->stack;
+	columns[BLOCK_THREAD][row] = sample->thread;
+	columns[BLOCK_LABELS][row] = sample->labels;
+	columns[BLOCK_HAS][row] = has;
+	columns[BLOCK_CPU][row] = has & SAMPLE_HAS_CPU ? sample->cpu : 0;
+	columns[BLOCK_TIME][row] = has & SAMPLE_HAS_TIME ? sample->time : 0;
+	columns[BLOCK_DURATION][row] = has & SAMPLE_HAS_DURATION ? sample->duration : 0;
+	columns[BLOCK_COUNT][row] = sample->count;
+	columns[BLOCK_NR_VALUES][row] = nr_values;
+	for (; block->nr_values < nr_values; block->nr_values++)
+		memset(columns[BLOCK_FIRST_VALUE + block->nr_values], 0, sizeof(*columns));
 	for (uint32_t i = 0; i < nr_values; i++)
-		out = varint_put(out, zigzag_encode(sample->values[i]));
-	log->size = out - log->bytes;
+		columns[BLOCK_FIRST_VALUE + i][row] = sample->values[i];
 	log->len++;
+	log->size += TYPICAL_SAMPLE_SIZE;
+	if (block->len == SAMPLE_BLOCK_LEN)
+		pack_open_block(log);
+}
+
+void sample_log_add_block(struct sample_log *log, const struct sample_block *block)
+{
+	pack_open_block(log);
+	pack_block(log, block);
 }
 
 void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier)
 {
+	uint32_t nr_open = earlier->len - earlier->nr_packed;
+	// The samples that were open then begin the block that was packed next.
+	if (nr_open && log->nr_bytes > earlier->nr_bytes)
+		unpack_block(log, earlier->nr_bytes, log->open);
+	if (log->open)
+		log->open->len = nr_open;
 	log->len = earlier->len;
 	log->size = earlier->size;
-	log->last_time = earlier->last_time;
+	log->nr_bytes = earlier->nr_bytes;
+	log->nr_packed = earlier->nr_packed;
 }
 
 void sample_reader_init(struct sample_reader *reader, const struct sample_log *log)
 {
-	*reader = (struct sample_reader){ .in = cursor_over(log->bytes, log->size) };
+	*reader = (struct sample_reader){ .log = log };
 }
 
-// The log is our own, so its numbers need no checks.
-static inline uint64_t next_number(const uint8_t **at)
+bool sample_reader_refill(struct sample_reader *reader)
 {
-	uint64_t value = 0;
-	for (unsigned shift = 0;; shift += 7) {
-		uint8_t byte = *(*at)++;
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
-	}
-}
-
-bool sample_reader_next(struct sample_reader *reader)
-{
-	if (cursor_at_end(&reader->in))
+	const struct sample_log *log = reader->log;
+	if (reader->offset < log->nr_bytes) {
+		reader->offset = unpack_block(log, reader->offset, &reader->block);
+	} else if (reader->offset == log->nr_bytes && log->len > log->nr_packed) {
+		reader->block = *log->open;
+		reader->offset = SIZE_MAX;
+	} else {
 		return false;
-	const uint8_t *at = reader->in.at;
-	struct sample *sample = &reader->sample;
-	unsigned flags = next_number(&at);
-	sample->has = flags & SAMPLE_FIELDS;
-	sample->series = next_number(&at);
-	sample->stack = next_number(&at);
-	sample->thread = next_number(&at);
-	sample->time = 0;
-	if (flags & SAMPLE_HAS_TIME)
-		sample->time = reader->last_time += zigzag_decode(next_number(&at));
-	sample->duration = flags & SAMPLE_HAS_DURATION ? next_number(&at) : 0;
-	sample->cpu = flags & SAMPLE_HAS_CPU ? next_number(&at) : 0;
-	sample->labels = flags & HAS_LABELS ? next_number(&at) : 0;
-	sample->count = flags & HAS_COUNT ? next_number(&at) : 1;
-	reader->nr_values = flags >> NR_VALUES_SHIFT;
-	for (uint32_t i = 0; i < reader->nr_values; i++)
-		reader->values[i] = zigzag_decode(next_number(&at));
-	sample->values = reader->values;
-	reader->in.at = at;
+	}
+	reader->next = 0;
 	return true;
 }

@@ -2,6 +2,26 @@
 
 #include "base/error.h"
 
+#define WORD sizeof(uint64_t)
+#define HIGH_BITS 0x8080808080808080
+
+// Decodes a number of up to eight bytes without a branch on its length, which could not be
+// predicted. A whole word must be readable. Returns the byte after it, or NULL if it is longer.
+static inline const uint8_t *varint_in_word(const uint8_t *at, uint64_t *number)
+{
+	uint64_t word;
+	memcpy(&word, at, WORD);
+	word = le64toh(word);
+	uint64_t ends = ~word & HIGH_BITS;
+	if (!ends)
+		return NULL;
+	word &= (ends - 1) ^ ends;
+	word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+	word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+	*number = (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+	return at + __builtin_ctzll(ends) / 8 + 1;
+}
+
 uint64_t cursor_long_varint(struct cursor *in)
 {
 	uint64_t value = 0;
@@ -15,6 +35,34 @@ uint64_t cursor_long_varint(struct cursor *in)
 	}
 	cursor_fail(in);
 	return 0;
+}
+
+static bool has_high_bit(const uint8_t *bytes, size_t count)
+{
+	uint64_t any = 0, word;
+	for (size_t i = 0; i < count && !(any & HIGH_BITS); i += WORD) {
+		memcpy(&word, bytes + i, WORD);
+		any |= word;
+	}
+	return any & HIGH_BITS;
+}
+
+void cursor_varints(struct cursor *in, uint64_t *numbers, size_t count)
+{
+	size_t done = 0;
+	if (cursor_left(in) / WORD >= count) {
+		const uint8_t *at = in->at, *next;
+		if (!has_high_bit(at, count)) {
+#pragma GCC unroll 8
+			for (; done < count; done++)
+				numbers[done] = *at++;
+		}
+		for (; done < count && (next = varint_in_word(at, &numbers[done])); done++)
+			at = next;
+		in->at = at;
+	}
+	for (; done < count; done++)
+		numbers[done] = cursor_varint(in);
 }
 
 const char *cursor_string(struct cursor *in)

@@ -102,14 +102,16 @@ static inline uint32_t cursor_varint32(struct cursor *in)
 	return 0;
 }
 
+/** Reads @count numbers as cursor_varint() does, but faster. */
+void cursor_varints(struct cursor *in, uint64_t *numbers, size_t count);
+
 /** Steps over a NUL-terminated string and returns it, or NULL. */
 const char *cursor_string(struct cursor *in);
 
 /** Steps over @size bytes and returns a cursor on them. If they are not there, both fail. */
 struct cursor cursor_take(struct cursor *in, uint64_t size);
 
-/** Returns a cursor on @size bytes at @offset from the start of @in, failed if they are not there.
- */
+/** Returns a cursor on @size bytes at @offset from the start of @in; failed if out of range. */
 struct cursor cursor_slice(const struct cursor *in, uint64_t offset, uint64_t size);
 
 /** Sets @error to ERROR_INVALID, with the message and the cursor's offset. Returns false. */

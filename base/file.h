@@ -22,8 +22,7 @@ static inline int fd_steal(int *fd)
 /** Returns false with errno set. */
 bool fd_write_all(int fd, const void *data, size_t size);
 
-/** Reads at @offset until @size bytes or the file's end. Returns the count, or -1 with errno set.
- */
+/** Reads at @offset up to @size bytes or the file's end. Returns the count, or -1 and errno. */
 ssize_t fd_read_at(int fd, void *data, size_t size, uint64_t offset);
 
 /** Returns an empty file under TMPDIR that has no name, or -1 with @error set. */

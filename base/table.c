@@ -1,5 +1,6 @@
 #include "base/table.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 #define FIRST_CAPACITY 16
@@ -13,16 +14,34 @@ struct table_slot {
 // Ids do not depend on it.
 static char hash_seed;
 
-static uint32_t hash_row(const uint8_t *row, size_t size)
+static inline uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+// Rows are read by fields of four bytes: a wider read of fields that were just written would stall.
+static inline uint32_t field_at(const uint8_t *row, size_t offset)
+{
+	uint32_t field;
+	memcpy(&field, row + offset, sizeof(field));
+	return field;
+}
+
+static inline uint32_t hash_row(const uint8_t *row, size_t size)
 {
 	uint64_t hash = (uintptr_t)&hash_seed;
-	for (size_t i = 0; i < size; i += sizeof(uint32_t)) {
-		uint32_t word;
-		memcpy(&word, row + i, sizeof(word));
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 32;
-	}
+	for (size_t i = 0; i < size; i += sizeof(uint32_t))
+		hash = mix(hash, field_at(row, i));
 	return hash;
+}
+
+static inline bool rows_equal(const uint8_t *a, const uint8_t *b, size_t size)
+{
+	for (size_t i = 0; i < size; i += sizeof(uint32_t))
+		if (field_at(a, i) != field_at(b, i))
+			return false;
+	return true;
 }
 
 void table_init(struct table *table, size_t row_size)
@@ -30,6 +49,7 @@ void table_init(struct table *table, size_t row_size)
 	*table = (struct table){
 		.rows = g_malloc0_n(FIRST_CAPACITY, row_size),
 		.len = 1,
+		.nr_hashed = 1,
 		.capacity = FIRST_CAPACITY,
 		.row_size = row_size,
 		.slot_mask = FIRST_CAPACITY - 1,
@@ -44,19 +64,23 @@ void table_clear(struct table *table)
 	*table = (struct table){ 0 };
 }
 
-static struct table_slot *find_slot(const struct table *table, const void *row, uint32_t hash)
+static inline struct table_slot *find_slot(const struct table *table, const void *row,
+					   uint32_t hash)
 {
 	for (uint32_t i = hash;; i++) {
 		struct table_slot *slot = &table->slots[i & table->slot_mask];
 		if (!slot->id || (slot->hash == hash &&
-				  memcmp(table_row(table, slot->id), row, table->row_size) == 0))
+				  rows_equal(table_row(table, slot->id), row, table->row_size)))
 			return slot;
 	}
 }
 
-static void double_slots(struct table *table)
+// Keeps at least a quarter of the slots free, with one more row than there is.
+static void make_room(struct table *table)
 {
-	uint32_t mask = table->slot_mask * 2 + 1;
+	uint32_t mask = table->slot_mask;
+	while (table->len >= mask / 4 * 3)
+		mask = mask * 2 + 1;
 	struct table_slot *slots = g_new0(struct table_slot, (size_t)mask + 1);
 	for (size_t old = 0; old <= table->slot_mask; old++) {
 		if (!table->slots[old].id)
@@ -73,30 +97,43 @@ static void double_slots(struct table *table)
 
 uint32_t table_append(struct table *table, const void *row)
 {
-	// @row may be one of the table's own, so the old rows must outlive the copy.
-	g_autofree uint8_t *old_rows = NULL;
+	size_t used = (size_t)table->len * table->row_size;
 	if (table->len == table->capacity) {
 		g_assert(table->capacity <= INT32_MAX);
+		// @row may be one of the table's own, which are about to move.
+		uintptr_t offset = (uintptr_t)row - (uintptr_t)table->rows;
 		table->capacity *= 2;
-		old_rows = table->rows;
-		table->rows = g_malloc_n(table->capacity, table->row_size);
-		memcpy(table->rows, old_rows, (size_t)table->len * table->row_size);
+		table->rows = g_realloc_n(table->rows, table->capacity, table->row_size);
+		row = offset < used ? table->rows + offset : row;
 	}
-	memcpy(table->rows + (size_t)table->len * table->row_size, row, table->row_size);
+	memcpy(table->rows + used, row, table->row_size);
 	return table->len++;
+}
+
+static void hash_appended_rows(struct table *table)
+{
+	for (; table->nr_hashed < table->len; table->nr_hashed++) {
+		const void *row = table_row(table, table->nr_hashed);
+		uint32_t hash = hash_row(row, table->row_size);
+		struct table_slot *slot = find_slot(table, row, hash);
+		if (!slot->id)
+			*slot = (struct table_slot){ hash, table->nr_hashed };
+	}
 }
 
 uint32_t table_intern(struct table *table, const void *row)
 {
+	if (G_UNLIKELY(table->len >= table->slot_mask / 4 * 3))
+		make_room(table);
+	if (G_UNLIKELY(table->nr_hashed < table->len))
+		hash_appended_rows(table);
 	uint32_t hash = hash_row(row, table->row_size);
 	struct table_slot *slot = find_slot(table, row, hash);
-	if (slot->id)
-		return slot->id;
-	uint32_t id = table_append(table, row);
-	*slot = (struct table_slot){ hash, id };
-	if (table->len > table->slot_mask / 4 * 3)
-		double_slots(table);
-	return id;
+	if (!slot->id) {
+		*slot = (struct table_slot){ hash, table_append(table, row) };
+		table->nr_hashed++;
+	}
+	return slot->id;
 }
 
 uint32_t table_find(const struct table *table, const void *row)

@@ -8,7 +8,11 @@
 struct table {
 	uint8_t *rows;
 	uint32_t len; // row 0 included
-	uint32_t capacity, row_size, slot_mask;
+	uint32_t row_size;
+
+	// Private.
+	uint32_t capacity, slot_mask;
+	uint32_t nr_hashed; // the rows after these were appended, and have no slots yet
 	struct table_slot *slots;
 };
 
@@ -21,10 +25,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)
 /** Returns the id of the row equal to @row, adding it if there is none. */
 uint32_t table_intern(struct table *table, const void *row);
 
-/** Returns the id of the interned row equal to @row, or 0. */
+/** Returns the id of the row equal to @row, or 0. Rows appended since the last interning are
+ * missed. */
 uint32_t table_find(const struct table *table, const void *row);
 
-/** Adds @row although an equal one may exist. Such a row is never found by its content. */
+/** Adds @row without looking for an equal one, and so without the cost of hashing. */
 uint32_t table_append(struct table *table, const void *row);
 
 /** The pointer holds until the next row is added. */

@@ -204,9 +204,10 @@ static void write_view(const struct report_request *request, const struct text_r
 		write_calls(request, report, routines);
 	} else {
 		struct call_tree_options shape = { .inverted = request->view == VIEW_BOTTOM_UP,
-						   .by_weight = true };
+						   .by_weight = true,
+						   .threshold = request->table.threshold };
 		g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
-		text_write_tree(report, tree, shape.inverted, request->table.threshold);
+		text_write_tree(report, tree, &shape);
 	}
 }
 

@@ -188,7 +188,7 @@ GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, doub
 {
 	size_t nr_events = analysis->nr_events;
 	g_autofree struct cost *costs = g_new0(struct cost, analysis->nr_routines * nr_events + 1);
-	g_autoptr(Tally) tally = tally_build(analysis, TALLY_LEAF_ONLY, 0);
+	g_autoptr(Tally) tally = tally_build(analysis, TALLY_LEAF_ONLY);
 	for (uint32_t row = 0; row < tally->nr_rows; row++) {
 		uint32_t site = analysis_leaf_site(analysis, tally->keys[row].stack);
 		while (analysis->sites[site].inlined)

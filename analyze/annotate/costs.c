@@ -199,7 +199,7 @@ void annotation_add_costs(struct annotation *annotation)
 			       .marks = marks };
 	table_init(&cells.keys, sizeof(struct cell_key));
 
-	g_autoptr(Tally) tally = tally_build(analysis, 0, 0);
+	g_autoptr(Tally) tally = tally_build(analysis, 0);
 	mark_frames(&cells, tally);
 	cells.costs = annotation_new_costs(annotation, 3 * (size_t)cells.keys.len);
 	count_stacks(&cells, tally);

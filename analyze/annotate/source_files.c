@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "archive/blobs.h"
+#include "base/cursor.h"
 #include "base/file.h"
 #include "base/text.h"
 

@@ -217,18 +217,9 @@ static void fill_event(const struct diff *diff, struct diff_event *event, const 
 	}
 }
 
-int diff_find_event(const struct analysis *analysis, const struct event *wanted)
-{
-	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		if (g_str_equal(analysis->events[i].name, wanted->name) &&
-		    g_str_equal(analysis->events[i].unit, wanted->unit))
-			return i;
-	return -1;
-}
-
 static char *list_events(const struct analysis *analysis)
 {
-	GString *list = g_string_new(analysis->nr_events ? "" : "none");
+	GString *list = g_string_new(NULL);
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		g_string_append_printf(list, "%s%s (%s)", i ? ", " : "", analysis->events[i].name,
 				       analysis->events[i].unit);
@@ -241,7 +232,7 @@ static bool match_events(struct diff *diff, GError **error)
 	g_autofree char *empty = NULL;
 	for (uint32_t i = 0; i < after->nr_events; i++) {
 		const struct event *new = &after->events[i];
-		int match = diff_find_event(before, new);
+		int match = analysis_find_event(before, new);
 		if (match < 0)
 			continue;
 		const struct event *old = &before->events[match];
@@ -252,10 +243,9 @@ static bool match_events(struct diff *diff, GError **error)
 						old->total.weight ? "after" : "before");
 			continue;
 		}
+		bool has_total = SHAPE_STACKS == old->shape && SHAPE_STACKS == new->shape;
 		diff->events[diff->nr_events++] =
-			(struct diff_event){ match, i, new->name, new->unit,
-					     .has_total = old->shape == SHAPE_STACKS &&new->shape ==
-							  SHAPE_STACKS };
+			(struct diff_event){ match, i, new->name, new->unit, has_total };
 	}
 	g_autofree char *old_list = list_events(before), *new_list = list_events(after);
 	if (!diff->nr_events && empty)

@@ -2,6 +2,7 @@
 // link-time addresses in the target's word size and byte order, and does not name its program.
 #include <inttypes.h>
 
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "formats/in/importer.h"

@@ -1,6 +1,7 @@
 // pprof's protocol buffer. A cut one loses whatever its samples refer to in the missing part.
 #include <inttypes.h>
 
+#include "base/cursor.h"
 #include "base/error.h"
 #include "formats/in/importer.h"
 #include "pprof.pb-c.h"

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 
+#include "base/cursor.h"
 #include "base/error.h"
 #include "formats/in/sysprof_names.h"
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/convert/kallsyms.h"

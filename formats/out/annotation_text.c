@@ -161,14 +161,6 @@ static void write_instruction(const struct printer *printer, const struct annota
 	fputc('\n', printer->out);
 }
 
-static bool has_cost(const struct analysis *analysis, const struct cost *costs)
-{
-	for (uint32_t event = 0; event < analysis->nr_events; event++)
-		if (costs[event].samples || costs[event].weight)
-			return true;
-	return false;
-}
-
 /** How many instructions from @first on are far enough from any cost to be left out. */
 static guint foldable(const struct printer *printer, guint first)
 {
@@ -178,7 +170,7 @@ static guint foldable(const struct printer *printer, guint first)
 	if (all->len <= MAX(WHOLE_FUNCTION_INSTRUCTIONS, reach))
 		return 0;
 	guint next = first - MIN(first, reach);
-	while (next < all->len && !has_cost(printer->analysis, instructions[next].total))
+	while (next < all->len && costs_are_zero(printer->analysis, instructions[next].total))
 		next++;
 	guint end = next == all->len ? next : next - MIN(next, reach);
 	return end >= first + SHORTEST_FOLD ? end - first : 0;

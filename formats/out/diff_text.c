@@ -48,8 +48,8 @@ static void add_cells(struct text_table *table, const struct change *change, con
 {
 	value_text one, other;
 	if (extras.sides) {
-		text_table_add_cell(table, "%s", format_value(one, change->before, unit, false));
-		text_table_add_cell(table, "%s", format_value(one, change->after, unit, false));
+		text_table_add_text(table, format_value(one, change->before, unit, false));
+		text_table_add_text(table, format_value(one, change->after, unit, false));
 	}
 	text_table_add_cell(table, "%s%s", format_value(one, change->change, unit, true),
 			    change->significant ? " *" : "  ");
@@ -100,7 +100,7 @@ static void write_rows(const struct diff *diff, const struct diff_event *event, 
 		add_cells(table, &row->self, unit, self);
 		if (event->has_total)
 			add_cells(table, &row->total, unit, total);
-		text_table_add_cell(table, "%s", row->name);
+		text_table_add_text(table, row->name);
 	}
 	text_table_write(table, style, out);
 	if (shown < event->nr_rows)

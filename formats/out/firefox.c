@@ -199,7 +199,7 @@ static void write_samples(struct firefox *writer, const struct track *track)
 	}
 	fputs("],\n\"time\":[", out);
 	for (size_t i = 0; i < track->nr_points; i++) {
-		write_cell(out, i, event->timed ? points[i].time : (int64_t)i);
+		write_cell(out, i, event->timed ? MAX(points[i].time, NONE + 1) : (int64_t)i);
 		fputs_unlocked(event->timed ? "e-6" : "", out);
 	}
 	fputs("]}", out);
@@ -265,9 +265,9 @@ static json_t *category(const char *name, const char *colour)
 
 static json_t *describe(const struct analysis *analysis, const char *title)
 {
-	const struct event *event = analysis->nr_events ? &analysis->events[0] : NULL;
+	const struct event *event = &analysis->events[0];
 	double interval = 1;
-	if (event && event->timed) {
+	if (event->timed) {
 		uint32_t frequency = profile_series(analysis->profile, event->series)->frequency;
 		if (frequency)
 			interval = 1000.0 / frequency;
@@ -307,7 +307,7 @@ static bool write_firefox(const struct analysis *analysis, const struct export_o
 	if (!timeline)
 		return false;
 	struct firefox writer = { analysis, options->weight, out };
-	paths_init(&writer.paths, analysis, true);
+	paths_init(&writer.paths, analysis, STEP_SITE);
 	fputs("{\"meta\":", out);
 	json_write_compact(out, describe(analysis, options->title ?: "opar"));
 	write_libraries(analysis, out);

@@ -21,8 +21,7 @@ static bool write_folded(const struct analysis *analysis, const struct export_op
 		g_strdelimit(g_string_append(path, node->name)->str + start, ";", ':');
 		lengths[i] = path->len;
 
-		struct cost self = call_tree_self(tree, i, 0);
-		int64_t amount = options->weight ? self.weight : self.samples;
+		int64_t amount = export_amount(options, call_tree_self(tree, i, 0));
 		if (amount) {
 			fwrite(path->str, 1, path->len, out);
 			fprintf(out, " %" PRId64 "\n", amount);

@@ -182,7 +182,7 @@ static struct scale choose_scale(const struct gmon *gmon, bool in_seconds)
 	if (in_seconds && strcmp(event->unit, "nanoseconds") == 0 && event->total.weight > 0 &&
 	    event->total.samples > 0) {
 		double period = 1e-9 * event->total.weight / event->total.samples;
-		double rate = fmin(fmax(round(1 / period), 1), floor(room / period));
+		double rate = fmin(CLAMP(round(1 / period), 1, INT32_MAX), floor(room / period));
 		if (rate >= 1)
 			return (struct scale){ rate * period, rate, "seconds", 's' };
 	}

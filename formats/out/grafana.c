@@ -1,9 +1,8 @@
 // The rows of Grafana's flame graph panel, as CSV: a tree in depth-first order.
-#include <inttypes.h>
-
 #include "analyze/call_tree.h"
 #include "formats/out/csv_field.h"
 #include "formats/out/export.h"
+#include "formats/out/scalars.h"
 
 static bool write_grafana(const struct analysis *analysis, const struct export_options *options,
 			  FILE *out, GError **error)
@@ -12,20 +11,23 @@ static bool write_grafana(const struct analysis *analysis, const struct export_o
 					   .by_command = true,
 					   .by_name = true };
 	g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
-	uint32_t nr_nodes = analysis->nr_events ? tree->nr_nodes : 0;
-	for (uint32_t i = 0; i < nr_nodes; i++)
+	for (uint32_t i = 0; i < tree->nr_nodes; i++)
 		if (export_amount(options, call_tree_self(tree, i, 0)) < 0)
 			return export_refuse_negative("grafana", error);
 
 	fputs("level,value,self,label\n", out);
-	for (uint32_t i = 0; i < nr_nodes; i++) {
+	for (uint32_t i = 0; i < tree->nr_nodes; i++) {
 		int64_t total = export_amount(options, call_tree_total(tree, i, 0));
 		if (i && !total)
 			continue;
-		fprintf(out, "%u,%" PRId64 ",%" PRId64 ",", tree->nodes[i].depth, total,
-			export_amount(options, call_tree_self(tree, i, 0)));
+		int64_t numbers[] = { tree->nodes[i].depth, total,
+				      export_amount(options, call_tree_self(tree, i, 0)) };
+		for (size_t column = 0; column < G_N_ELEMENTS(numbers); column++) {
+			write_integer(out, numbers[column]);
+			fputc_unlocked(',', out);
+		}
 		csv_write_text(out, tree->nodes[i].name);
-		fputc('\n', out);
+		fputc_unlocked('\n', out);
 	}
 	return true;
 }

@@ -2,16 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/error.h"
-
 struct breakdown *grind_lines(const struct analysis *analysis, const struct export_options *options,
 			      const char *format, GError **error)
 {
-	if (!analysis->nr_events) {
-		fail(error, ERROR_UNSUPPORTED, "%s needs an event, and this profile has none",
-		     format);
-		return NULL;
-	}
 	struct breakdown_options keys = { { KEY_FILE, KEY_FUNCTION, KEY_LINE }, 3, ORDER_NAME };
 	g_autoptr(Breakdown) lines = breakdown_build(analysis, &keys);
 	for (uint32_t i = 0; i < lines->nr_rows; i++)

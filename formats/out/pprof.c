@@ -2,27 +2,32 @@
 //
 // Messages written one after another read as one, with their repeated fields joined. So each
 // string, function, location and sample goes out by itself, when it is first needed.
+#include <libdeflate.h>
+
 #include "analyze/labels.h"
 #include "analyze/tally.h"
+#include "base/order.h"
 #include "base/varint.h"
 #include "formats/out/export.h"
-#include "formats/out/gzip_stream.h"
 #include "pprof.pb-c.h"
 
-#define FLUSH_SIZE (64 * KIB)
+// libdeflate takes its input whole, so a profile that is larger than this has several gzip members.
+#define MEMBER_SIZE (32 * MIB)
 #define LOOK_AHEAD 8 // rows that are fetched from memory before their turn
-#define SAMPLE_TAG (2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
+#define FIELD_TAG(number) ((number) << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
+#define PROFILE_SAMPLE_TAG FIELD_TAG(2)
+#define SAMPLE_VALUE_TAG FIELD_TAG(2)
 
 struct pprof_writer {
 	const struct analysis *analysis;
-	struct gzip_stream gzip;
+	FILE *out;
 	GByteArray *pending;
 	GHashTable *strings;   // to their indexes
 	struct table mappings; // of struct load_segment
 	bool *has_location;    // by frame; a location's id is one more than its frame's
 	bool *has_function;    // by routine; likewise
 	struct table contexts; // of struct context
-	GPtrArray *labels;     // by context id, less one: GBytes, part of a Sample
+	GPtrArray *labels;     // by context id, less one: GByteArray, part of a Sample
 };
 
 struct context {
@@ -31,7 +36,15 @@ struct context {
 
 static void flush(struct pprof_writer *writer)
 {
-	gzip_stream_write(&writer->gzip, writer->pending->data, writer->pending->len);
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+	if (!compressor)
+		g_error("out of memory");
+	size_t room = libdeflate_gzip_compress_bound(compressor, writer->pending->len);
+	g_autofree uint8_t *member = g_malloc(room);
+	size_t size = libdeflate_gzip_compress(compressor, writer->pending->data,
+					       writer->pending->len, member, room);
+	libdeflate_free_compressor(compressor);
+	fwrite(member, 1, size, writer->out);
 	g_byte_array_set_size(writer->pending, 0);
 }
 
@@ -45,9 +58,9 @@ static void append_message(GByteArray *bytes, const ProtobufCMessage *message)
 
 static void emit(struct pprof_writer *writer, const Pprof__Profile *part)
 {
-	append_message(writer->pending, &part->base);
-	if (writer->pending->len >= FLUSH_SIZE)
+	if (writer->pending->len >= MEMBER_SIZE)
 		flush(writer);
+	append_message(writer->pending, &part->base);
 }
 
 #define MESSAGE(type, ...)                                                                         \
@@ -76,12 +89,9 @@ static int64_t string_index(struct pprof_writer *writer, const char *text)
 static struct load_segment segment_of(const struct analysis *analysis, const struct frame *frame)
 {
 	const GArray *segments = object_facts_at(analysis->objects, frame->object)->segments;
-	for (guint i = 0; segments && frame->kind != FRAME_NAMED && i < segments->len; i++) {
-		const struct load_segment *segment =
-			&g_array_index(segments, struct load_segment, i);
-		if (frame->offset - segment->offset < segment->size)
-			return *segment;
-	}
+	const struct load_segment *segment = load_segment_find(segments, frame->offset);
+	if (segment && frame->kind != FRAME_NAMED)
+		return *segment;
 	return (struct load_segment){ .size = UINT64_MAX, .object = frame->object };
 }
 
@@ -168,7 +178,7 @@ static void append_label(struct pprof_writer *writer, GByteArray *bytes, const c
 	append_message(bytes, &part.base);
 }
 
-static GBytes *encode_labels(struct pprof_writer *writer, struct context context)
+static GByteArray *encode_labels(struct pprof_writer *writer, struct context context)
 {
 	const struct analysis *analysis = writer->analysis;
 	const struct thread *thread = profile_thread(analysis->profile, context.thread);
@@ -194,10 +204,10 @@ static GBytes *encode_labels(struct pprof_writer *writer, struct context context
 		if ((facts[i].text || facts[i].number) && !labels_find(labels, facts[i].key))
 			append_label(writer, bytes, facts[i].key,
 				     analysis_text(analysis, facts[i].text), facts[i].number);
-	return g_byte_array_free_to_bytes(bytes);
+	return bytes;
 }
 
-static GBytes *labels_of(struct pprof_writer *writer, const struct tally_key *key)
+static const GByteArray *labels_of(struct pprof_writer *writer, const struct tally_key *key)
 {
 	struct context context = { key->thread, key->source, key->labels };
 	uint32_t id = table_intern(&writer->contexts, &context);
@@ -206,50 +216,51 @@ static GBytes *labels_of(struct pprof_writer *writer, const struct tally_key *ke
 	return g_ptr_array_index(writer->labels, id - 1);
 }
 
-// A counting sort: there are many more rows than stacks.
-static uint32_t *order_by_stack(const struct profile *profile, const struct tally *tally)
+// There can be millions of samples, and protobuf-c would take most of the time over their values.
+static void write_sample(struct pprof_writer *writer, const GByteArray *stack,
+			 const struct cost *costs, const GByteArray *labels)
 {
-	uint32_t nr_stacks = profile_len(profile, TABLE_STACK);
-	g_autofree uint32_t *next = g_new0(uint32_t, nr_stacks + 1);
-	for (uint32_t row = 0; row < tally->nr_rows; row++)
-		next[tally->keys[row].stack + 1]++;
-	for (uint32_t stack = 0; stack < nr_stacks; stack++)
-		next[stack + 1] += next[stack];
-	uint32_t *order = g_new0(uint32_t, (size_t)tally->nr_rows + LOOK_AHEAD);
-	for (uint32_t row = 0; row < tally->nr_rows; row++)
-		order[next[tally->keys[row].stack]++] = row;
-	return order;
+	uint8_t values[2 * LIMIT_EVENTS * VARINT_MAX_SIZE], *end = values;
+	for (uint32_t event = 0; event < writer->analysis->nr_events; event++)
+		end = varint_put(varint_put(end, costs[event].samples), costs[event].weight);
+	uint8_t values_head[1 + VARINT_MAX_SIZE] = { SAMPLE_VALUE_TAG };
+	size_t head_size = varint_put(values_head + 1, end - values) - values_head;
+	size_t size = stack->len + head_size + (end - values) + labels->len;
+
+	GByteArray *pending = writer->pending;
+	if (pending->len >= MEMBER_SIZE)
+		flush(writer);
+	guint start = pending->len;
+	uint8_t *out =
+		g_byte_array_set_size(pending, start + 1 + VARINT_MAX_SIZE + size)->data + start;
+	out = varint_put(varint_put(out, PROFILE_SAMPLE_TAG), size);
+	out = mempcpy(out, stack->data, stack->len);
+	out = mempcpy(out, values_head, head_size);
+	out = mempcpy(out, values, end - values);
+	if (labels->len)
+		out = mempcpy(out, labels->data, labels->len);
+	pending->len = out - pending->data;
 }
 
 // Going by stack, each is encoded once for all its threads, and compresses quickly and well.
 static void write_samples(struct pprof_writer *writer, const struct tally *tally)
 {
-	g_autofree uint32_t *order = order_by_stack(writer->analysis->profile, tally);
+	g_autofree uint32_t *order =
+		order_by_id(&tally->keys->stack, sizeof(*tally->keys), tally->nr_rows,
+			    profile_len(writer->analysis->profile, TABLE_STACK));
 	g_autoptr(GArray) ids = g_array_new(false, false, sizeof(uint64_t));
-	g_autoptr(GByteArray) sample = g_byte_array_new();
-	guint stack_size = 0;
+	g_autoptr(GByteArray) stack = g_byte_array_new();
 	for (uint32_t i = 0; i < tally->nr_rows; i++) {
-		__builtin_prefetch(&tally->keys[order[i + LOOK_AHEAD]]);
-		__builtin_prefetch(tally_costs(tally, order[i + LOOK_AHEAD]));
+		uint32_t ahead = order[MIN(i + LOOK_AHEAD, tally->nr_rows - 1)];
+		__builtin_prefetch(&tally->keys[ahead]);
+		__builtin_prefetch(tally_costs(tally, ahead));
 		const struct tally_key *key = &tally->keys[order[i]];
 		if (!i || key->stack != tally->keys[order[i - 1]].stack) {
 			list_locations(writer, key->stack, ids);
 			Pprof__Sample part = MESSAGE(sample, ids->len, (uint64_t *)ids->data);
-			append_message(g_byte_array_set_size(sample, 0), &part.base);
-			stack_size = sample->len;
+			append_message(g_byte_array_set_size(stack, 0), &part.base);
 		}
-		Pprof__Sample values = MESSAGE(sample, .n_value = 2 * (size_t)tally->nr_events,
-					       .value = (int64_t *)tally_costs(tally, order[i]));
-		append_message(g_byte_array_set_size(sample, stack_size), &values.base);
-		GBytes *labels = labels_of(writer, key);
-		g_byte_array_append(sample, g_bytes_get_data(labels, NULL),
-				    g_bytes_get_size(labels));
-
-		varint_append(writer->pending, SAMPLE_TAG);
-		varint_append(writer->pending, sample->len);
-		if (g_byte_array_append(writer->pending, sample->data, sample->len)->len >=
-		    FLUSH_SIZE)
-			flush(writer);
+		write_sample(writer, stack, tally_costs(tally, order[i]), labels_of(writer, key));
 	}
 }
 
@@ -306,15 +317,16 @@ static void write_main_mapping(struct pprof_writer *writer, const struct tally *
 static bool write_pprof(const struct analysis *analysis, const struct export_options *options,
 			FILE *out, GError **error)
 {
-	g_autoptr(Tally) tally =
-		tally_build(analysis, TALLY_THREAD | TALLY_SOURCE | TALLY_LABELS, 0);
+	g_autoptr(Tally) tally = tally_build(analysis, TALLY_THREAD | TALLY_SOURCE | TALLY_LABELS);
 	g_autoptr(GByteArray) pending = g_byte_array_new();
 	g_autoptr(GHashTable) strings =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+	g_autoptr(GPtrArray) labels =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
 	g_autofree bool *has_location = g_new0(bool, profile_len(analysis->profile, TABLE_FRAME));
 	g_autofree bool *has_function = g_new0(bool, analysis->nr_routines);
 	struct pprof_writer writer = { analysis,
+				       out,
 				       .pending = pending,
 				       .strings = strings,
 				       .has_location = has_location,
@@ -322,7 +334,6 @@ static bool write_pprof(const struct analysis *analysis, const struct export_opt
 				       .labels = labels };
 	table_init(&writer.mappings, sizeof(struct load_segment));
 	table_init(&writer.contexts, sizeof(struct context));
-	gzip_stream_open(&writer.gzip, out);
 
 	string_index(&writer, "");
 	write_header(&writer);
@@ -330,7 +341,6 @@ static bool write_pprof(const struct analysis *analysis, const struct export_opt
 	write_samples(&writer, tally);
 
 	flush(&writer);
-	gzip_stream_close(&writer.gzip);
 	table_clear(&writer.contexts);
 	table_clear(&writer.mappings);
 	return true;

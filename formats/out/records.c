@@ -7,10 +7,11 @@
 
 #include "analyze/flat_rows.h"
 #include "analyze/labels.h"
+#include "base/quantity.h"
 
-#define SECOND 1000000000LL
-#define DEFAULT_BUCKET_SIZE (10 * SECOND)
+#define DEFAULT_BUCKET_SIZE (10 * NS_PER_SECOND)
 #define RECORDING_ID_LENGTH 16
+#define BATCH_SIZE 32
 
 const char *const record_field_names[NR_RECORD_FIELDS] = {
 	"time",	 "host",     "labels", "process", "pid",  "thread",  "event",  "unit",
@@ -37,15 +38,15 @@ static struct field number_field(int64_t number, bool known)
 
 static struct field time_field(struct recent *recent, int64_t bucket, bool with_fraction)
 {
-	if (bucket == TALLY_UNTIMED)
+	if (bucket == BUCKET_UNTIMED)
 		return (struct field){ FIELD_NULL };
 	if (bucket != recent->bucket) {
 		struct tm parts;
-		gmtime_r(&(time_t){ bucket / SECOND }, &parts);
+		gmtime_r(&(time_t){ bucket / NS_PER_SECOND }, &parts);
 		size_t length = strftime(recent->time, sizeof(recent->time), "%FT%TZ", &parts) - 1;
 		if (with_fraction)
 			g_snprintf(recent->time + length, sizeof(recent->time) - length, ".%09dZ",
-				   (int)(bucket % SECOND));
+				   (int)(bucket % NS_PER_SECOND));
 		recent->bucket = bucket;
 	}
 	return text_field(recent->time);
@@ -89,6 +90,20 @@ static GPtrArray *name_recordings(const struct profile *profile)
 	return names;
 }
 
+// A row's texts lie all over memory. In so short a loop, the waits for them overlap.
+static void prefetch_batch(const struct analysis *analysis, const struct flat_rows *rows,
+			   const struct path_speller *speller, uint32_t first)
+{
+	for (uint32_t id = first; id < MIN(first + BATCH_SIZE, rows->rows.len); id++) {
+		const struct flat_row *row = table_row(&rows->rows, id);
+		__builtin_prefetch(
+			analysis->routines[paths_node(&rows->paths, row->path)->step].name);
+	}
+	for (uint32_t id = first; id < MIN(first + BATCH_SIZE, rows->rows.len); id++)
+		path_speller_prefetch(speller,
+				      ((const struct flat_row *)table_row(&rows->rows, id))->path);
+}
+
 void records_write(const struct analysis *analysis, const struct export_options *options,
 		   record_write_fn write, FILE *out)
 {
@@ -99,8 +114,10 @@ void records_write(const struct analysis *analysis, const struct export_options 
 	g_auto(PathSpeller) speller;
 	path_speller_init(&speller, &rows.paths, ';', true);
 	g_autoptr(GPtrArray) recordings = name_recordings(profile);
-	struct recent recent = { TALLY_UNTIMED };
+	struct recent recent = { BUCKET_UNTIMED };
 	for (uint32_t id = 1; id < rows.rows.len; id++) {
+		if (id % BATCH_SIZE == 0)
+			prefetch_batch(analysis, &rows, &speller, id);
 		const struct flat_row *row = table_row(&rows.rows, id);
 		struct cost cost = g_array_index(rows.costs, struct cost, id);
 		uint32_t process_id = profile_thread(profile, row->thread)->process;
@@ -108,7 +125,7 @@ void records_write(const struct analysis *analysis, const struct export_options 
 		const struct routine *leaf =
 			&analysis->routines[paths_node(&rows.paths, row->path)->step];
 		struct field fields[NR_RECORD_FIELDS] = {
-			time_field(&recent, row->bucket, bucket_size % SECOND),
+			time_field(&recent, row->bucket, bucket_size % NS_PER_SECOND),
 			text_field(analysis_text(analysis,
 						 profile_source(profile, row->source)->host)),
 			labels_field(analysis, &recent, row),

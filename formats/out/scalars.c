@@ -5,16 +5,15 @@
 void write_quoted(FILE *out, const char *text)
 {
 	fputc_unlocked('"', out);
-	for (;;) {
-		// Clean text has no control characters.
-		size_t plain = strcspn(text, "\"\\");
-		fwrite_unlocked(text, 1, plain, out);
-		if (!text[plain])
-			break;
-		fputc_unlocked('\\', out);
-		fputc_unlocked(text[plain], out);
-		text += plain + 1;
-	}
+	// Clean text has no control characters. Two searches for a byte are faster than one for
+	// either.
+	const char *end = strchrnul(text, '"');
+	if (!*end && !memchr(text, '\\', end - text))
+		fwrite_unlocked(text, 1, end - text, out);
+	else
+		for (; *text; fputc_unlocked(*text++, out))
+			if (*text == '"' || *text == '\\')
+				fputc_unlocked('\\', out);
 	fputc_unlocked('"', out);
 }
 

@@ -58,7 +58,7 @@ static bool write_speedscope(const struct analysis *analysis, const struct expor
 	if (!timeline)
 		return false;
 	g_auto(Paths) paths;
-	paths_init(&paths, analysis, false);
+	paths_init(&paths, analysis, STEP_ROUTINE);
 	g_auto(PathSpeller) speller;
 	path_speller_init(&speller, &paths, ',', false);
 

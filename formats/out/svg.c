@@ -299,13 +299,10 @@ static bool write_svg(const struct analysis *analysis, const struct export_optio
 	g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
 	g_autofree struct box *boxes = g_new0(struct box, tree->nr_nodes);
 	struct flame flame = { analysis, options, options->weight, tree, boxes };
-	if (analysis->nr_events) {
-		// The number of waits says nothing of how long they took.
-		uint32_t flags =
-			profile_series(analysis->profile, analysis->events[0].series)->flags;
-		flame.by_weight |= flags & (SERIES_INTERVAL | SERIES_UNCOUNTED);
-		lay_out(&flame);
-	}
+	// The number of waits says nothing of how long they took.
+	uint32_t flags = profile_series(analysis->profile, analysis->events[0].series)->flags;
+	flame.by_weight |= flags & (SERIES_INTERVAL | SERIES_UNCOUNTED);
+	lay_out(&flame);
 	if (options->baseline && !compare(&flame, &shape, error))
 		return false;
 

@@ -31,10 +31,9 @@ static void add_amount(struct text_table *table, const struct analysis *analysis
 		       const struct event *event, struct cost cost)
 {
 	quantity_text text;
-	text_table_add_cell(table, "%s",
-			    shows_weight(analysis, event)
-				    ? quantity_of(text, cost.weight, event->unit)
-				    : quantity_count(text, cost.samples));
+	text_table_add_text(table, shows_weight(analysis, event)
+					   ? quantity_of(text, cost.weight, event->unit)
+					   : quantity_count(text, cost.samples));
 }
 
 static void add_share(struct text_table *table, const struct event *event, struct cost cost)
@@ -109,13 +108,12 @@ static void add_breakdown_row(struct text_table *table, const struct analysis *a
 		g_autofree char *label = options->keys[i] == KEY_FUNCTION
 						 ? function_label(routine)
 						 : breakdown_label(analysis, row, options->keys[i]);
-		text_table_add_cell(table, "%s", label);
+		text_table_add_text(table, label);
 	}
 	if (companion_key(options) != NR_KEYS)
-		text_table_add_cell(table, "%s",
-				    companion_key(options) == KEY_FUNCTION
-					    ? routine->name
-					    : text_base_name(routine->object_path));
+		text_table_add_text(table, companion_key(options) == KEY_FUNCTION
+						   ? routine->name
+						   : text_base_name(routine->object_path));
 }
 
 void text_write_breakdown(const struct text_report *report, const struct breakdown *breakdown)
@@ -146,11 +144,11 @@ void text_write_breakdown(const struct text_report *report, const struct breakdo
 
 // Returns, by node, how far to indent it. A lone callee stays under its caller, so that deep
 // stacks do not run off the terminal; one that is marked has siblings.
-static uint32_t *indent_nodes(const struct call_tree *tree, const bool *shown, bool *marked)
+static uint32_t *indent_nodes(const struct call_tree *tree, bool *marked)
 {
 	g_autofree uint32_t *nr_children = g_new0(uint32_t, tree->nr_nodes);
 	for (uint32_t i = 1; i < tree->nr_nodes; i++)
-		nr_children[tree->nodes[i].parent] += shown[i];
+		nr_children[tree->nodes[i].parent]++;
 	uint32_t *indents = g_new0(uint32_t, tree->nr_nodes);
 	for (uint32_t i = 1; i < tree->nr_nodes; i++) {
 		uint32_t parent = tree->nodes[i].parent;
@@ -160,9 +158,10 @@ static uint32_t *indent_nodes(const struct call_tree *tree, const bool *shown, b
 	return indents;
 }
 
-void text_write_tree(const struct text_report *report, const struct call_tree *tree, bool inverted,
-		     double threshold)
+void text_write_tree(const struct text_report *report, const struct call_tree *tree,
+		     const struct call_tree_options *shape)
 {
+	bool inverted = shape->inverted;
 	const struct analysis *analysis = report->analysis;
 	g_autoptr(TextTable) table = text_table_new();
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
@@ -177,16 +176,9 @@ void text_write_tree(const struct text_report *report, const struct call_tree *t
 			      inverted ? "Function, then its callers"
 				       : "Function, then its callees");
 
-	g_autofree bool *shown = g_new0(bool, tree->nr_nodes),
-			*marked = g_new0(bool, tree->nr_nodes);
-	shown[0] = true;
-	for (size_t i = 1; i < tree->nr_nodes; i++)
-		shown[i] = shown[tree->nodes[i].parent] &&
-			   costs_reach(analysis, tree->total + i * tree->nr_events, threshold);
-	g_autofree uint32_t *indents = indent_nodes(tree, shown, marked);
+	g_autofree bool *marked = g_new0(bool, tree->nr_nodes);
+	g_autofree uint32_t *indents = indent_nodes(tree, marked);
 	for (uint32_t node = 1; node < tree->nr_nodes; node++) {
-		if (!shown[node])
-			continue;
 		for (uint32_t i = 0; i < analysis->nr_events; i++) {
 			add_share(table, &analysis->events[i], call_tree_total(tree, node, i));
 			if (!inverted)
@@ -202,8 +194,8 @@ void text_write_tree(const struct text_report *report, const struct call_tree *t
 				    marked[node] ? "+ " : "", level ?: "", tree->nodes[node].name);
 	}
 	text_table_write(table, report->style, report->out);
-	if (threshold > 0)
-		fprintf(report->out, "(cut below %g%%; see --threshold)\n", threshold);
+	if (shape->threshold > 0)
+		fprintf(report->out, "(cut below %g%%; see --threshold)\n", shape->threshold);
 }
 
 static void add_routine_cells(struct text_table *table, const char *before,
@@ -211,7 +203,7 @@ static void add_routine_cells(struct text_table *table, const char *before,
 {
 	g_autofree char *label = function_label(routine);
 	text_table_add_cell(table, "%s%s", before, label);
-	text_table_add_cell(table, "%s", text_base_name(routine->object_path));
+	text_table_add_text(table, text_base_name(routine->object_path));
 }
 
 static void add_edge_rows(struct text_table *table, const struct analysis *analysis,
@@ -228,10 +220,9 @@ static void add_edge_rows(struct text_table *table, const struct analysis *analy
 		}
 		quantity_text calls;
 		if (has_calls)
-			text_table_add_cell(table, "%s",
-					    edge->calls == NUMBER_UNKNOWN
-						    ? ""
-						    : quantity_count(calls, edge->calls));
+			text_table_add_text(table, edge->calls == NUMBER_UNKNOWN
+							   ? ""
+							   : quantity_count(calls, edge->calls));
 		add_routine_cells(table, are_callers ? "  called by " : "  calls ",
 				  &analysis->routines[are_callers ? edge->caller : edge->callee]);
 	}

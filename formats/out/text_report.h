@@ -14,9 +14,9 @@ struct text_report {
 
 void text_write_breakdown(const struct text_report *report, const struct breakdown *breakdown);
 
-/** Leaves out the branches below @threshold percent. */
-void text_write_tree(const struct text_report *report, const struct call_tree *tree, bool inverted,
-		     double threshold);
+/** @shape is what @tree was built with. */
+void text_write_tree(const struct text_report *report, const struct call_tree *tree,
+		     const struct call_tree_options *shape);
 
 /** A block for each of @neighbourhoods (struct neighbourhood). */
 void text_write_neighbourhoods(const struct text_report *report, const GArray *neighbourhoods);

@@ -6,6 +6,7 @@
 #define MIN_WIDTH 12
 #define MAX_PADDING 60 // one long name must not push every row's other columns out of sight
 #define ELLIPSIS ".."
+#define TYPICAL_LINE_SIZE 250
 
 struct text_column {
 	enum text_column_kind kind;
@@ -29,9 +30,12 @@ static unsigned character_width(const char *at)
 
 static unsigned text_width(const char *text)
 {
-	unsigned width = 0;
-	for (; *text; text = g_utf8_next_char(text))
-		width += character_width(text);
+	const char *at = text;
+	while (*at >= ' ' && *at <= '~')
+		at++;
+	unsigned width = at - text;
+	for (; *at; at = g_utf8_next_char(at))
+		width += character_width(at);
 	return width;
 }
 
@@ -64,16 +68,25 @@ void text_table_add_column(struct text_table *table, enum text_column_kind kind,
 	g_array_append_val(table->columns, column);
 }
 
-void text_table_add_cell(struct text_table *table, const char *format, ...)
+void text_table_add_text(struct text_table *table, const char *text)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
 	struct text_column *column = &g_array_index(table->columns, struct text_column,
 						    table->cells->len % table->columns->len);
 	column->width = MAX(column->width, text_width(text));
 	g_ptr_array_add(table->cells, g_string_chunk_insert(table->texts, text));
+}
+
+void text_table_add_cell(struct text_table *table, const char *format, ...)
+{
+	va_list args, again;
+	va_start(args, format);
+	va_copy(again, args);
+	char brief[64];
+	bool fits = (size_t)vsnprintf(brief, sizeof(brief), format, args) < sizeof(brief);
+	g_autofree char *lengthy = fits ? NULL : g_strdup_vprintf(format, again);
+	va_end(again);
+	va_end(args);
+	text_table_add_text(table, lengthy ?: brief);
 }
 
 void text_table_skip_cells(struct text_table *table, unsigned count)
@@ -125,14 +138,16 @@ static unsigned append_shortened(GString *line, const char *text, const struct t
 
 static void append_spaces(GString *line, int count)
 {
-	while (count-- > 0)
-		g_string_append_c(line, ' ');
+	if (count <= 0)
+		return;
+	size_t start = line->len;
+	memset(g_string_set_size(line, start + count)->str + start, ' ', count);
 }
 
 static void write_row(const struct text_column *columns, unsigned count, const char *const *cells,
 		      struct text_style style, bool is_heading, FILE *out)
 {
-	g_autoptr(GString) line = g_string_new(NULL);
+	g_autoptr(GString) line = g_string_sized_new(TYPICAL_LINE_SIZE);
 	for (unsigned i = 0; i < count; i++) {
 		unsigned width = text_width(cells[i]);
 		bool is_number = columns[i].kind == COLUMN_NUMBER;

@@ -30,6 +30,9 @@ void text_table_add_column(struct text_table *table, enum text_column_kind kind,
 /** Cells fill the rows from left to right. */
 void text_table_add_cell(struct text_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/** Likewise, without the cost of formatting. */
+void text_table_add_text(struct text_table *table, const char *text);
+
 /** Leaves the next @count cells empty. */
 void text_table_skip_cells(struct text_table *table, unsigned count);
 

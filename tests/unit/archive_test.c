@@ -85,8 +85,14 @@ static void test_more_than_a_chunk_survives(void)
 	g_assert_cmpuint(profile_len(loaded, TABLE_STACK), ==, stacks->len);
 	g_assert_cmpmem(loaded->tables[TABLE_STACK].rows, stacks->len * 8UL, stacks->rows,
 			stacks->len * 8UL);
-	g_assert_cmpmem(loaded->samples.bytes, loaded->samples.size, profile->samples.bytes,
-			profile->samples.size);
+	struct sample_reader reader;
+	int64_t count = 0;
+	for (sample_reader_init(&reader, &loaded->samples); sample_reader_next(&reader); count++) {
+		g_assert_cmpint(reader.sample.values[0], ==, count);
+		const struct stack *node = profile_stack(loaded, reader.sample.stack);
+		g_assert_true(node->parent == count / 16 && node->frame == 1 + count % 16);
+	}
+	g_assert_cmpint(count, ==, LIMIT_CHUNK_ROWS + 10);
 }
 
 // An archive as the recorder writes one: ten flushes of ten samples, with a file in the fourth.

@@ -60,8 +60,6 @@ import { byId } from "./dom.js";
 
 /** @type {Summary} */
 export const profile = JSON.parse(byId("summary-data").textContent ?? "");
-if (!profile.events.length)
-  profile.events.push({ name: "no event", unit: "count", samples: 0, weight: 0, shape: "flat" });
 profile.functions = profile.function_rows.map(([name, object, file, line]) => {
   return { name, object: profile.paths[object], file: profile.paths[file], line };
 });

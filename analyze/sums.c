@@ -1,0 +1,150 @@
+// The one pass over the samples that every analysis makes. Most reports need no other.
+#include "analyze/analysis_private.h"
+
+// With millions of stacks each addition would wait for memory, so this many are put off while
+// their sums are fetched.
+#define NR_DEFERRED 16
+
+enum trait {
+	TRAIT_TRUNCATED = 1 << 0,
+	TRAIT_UNWIND_FAILED = 1 << 1,
+	TRAIT_UNNAMED = 1 << 2,
+	TRAIT_HAS_STACKS = 1 << 3, // of the series; the others are of the stack
+	NR_TRAIT_SETS = 1 << 4,
+};
+
+struct addition {
+	struct cost cost;
+	struct cost *sum;
+	int64_t nr_samples; // for the quality
+	uint32_t stack;
+	uint8_t series_traits;
+};
+
+struct adder {
+	const uint8_t *traits; // by stack
+	uint64_t nr_samples[NR_TRAIT_SETS];
+	struct addition deferred[NR_DEFERRED];
+};
+
+static uint8_t *find_stack_traits(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	g_autofree uint8_t *of_frame = g_new(uint8_t, profile_len(profile, TABLE_FRAME));
+	for (uint32_t id = 0; id < profile_len(profile, TABLE_FRAME); id++) {
+		uint32_t kind = profile_frame(profile, id)->kind;
+		bool named =
+			analysis_site_routine(analysis, analysis->first_site[id + 1] - 1)->named;
+		of_frame[id] = (named ? 0 : TRAIT_UNNAMED) |
+			       (kind == FRAME_TRUNCATED ? TRAIT_TRUNCATED : 0) |
+			       (kind == FRAME_UNWIND_FAILED ? TRAIT_UNWIND_FAILED : 0);
+	}
+	uint8_t *traits = g_new0(uint8_t, profile_len(profile, TABLE_STACK));
+	for (uint32_t id = 0; id < profile_len(profile, TABLE_STACK); id++) {
+		const struct stack *node = profile_stack(profile, id);
+		traits[id] = (traits[node->parent] & ~TRAIT_UNNAMED) | of_frame[node->frame];
+	}
+	return traits;
+}
+
+static void extend_duration(struct analysis *analysis, uint64_t start, uint64_t duration)
+{
+	analysis->duration = MAX(analysis->duration, (int64_t)(start + duration));
+}
+
+static inline void settle(struct adder *adder, const struct addition *addition)
+{
+	if (!addition->sum)
+		return;
+	cost_add(addition->sum, addition->cost);
+	adder->nr_samples[adder->traits[addition->stack] | addition->series_traits] +=
+		addition->nr_samples;
+}
+
+static int64_t samples_with(const struct adder *adder, unsigned traits)
+{
+	uint64_t sum = 0;
+	for (unsigned set = 0; set < NR_TRAIT_SETS; set++)
+		sum += (set & traits) == traits ? adder->nr_samples[set] : 0;
+	return sum;
+}
+
+static void add_up_samples(struct analysis *analysis)
+{
+	size_t nr_stacks = profile_len(analysis->profile, TABLE_STACK);
+	size_t nr_events = analysis->nr_events, turn = 0;
+	struct cost *sums = analysis->stack_costs = g_new0(struct cost, nr_stacks * nr_events);
+	g_autofree uint8_t *traits = find_stack_traits(analysis);
+	struct adder adder = { traits };
+	bool has_timed[LIMIT_EVENTS] = { 0 }, has_untimed[LIMIT_EVENTS] = { 0 };
+	struct hit_reader reader;
+	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
+		const struct hit *hit = &reader.hit;
+		const struct series *series = profile_series(analysis->profile, hit->series);
+		// A sample with several values counts once. Costs without samples count by the
+		// first event.
+		bool counts =
+			hit->is_first && (!(series->flags & SERIES_UNCOUNTED) || hit->event == 0);
+		struct addition *addition = &adder.deferred[turn++ % NR_DEFERRED];
+		settle(&adder, addition);
+		*addition = (struct addition){
+			.cost = hit->cost,
+			.sum = &sums[hit->stack * nr_events + hit->event],
+			.nr_samples = counts ? hit->cost.samples : 0,
+			.stack = hit->stack,
+			.series_traits = series->shape == SHAPE_STACKS ? TRAIT_HAS_STACKS : 0,
+		};
+		__builtin_prefetch(addition->sum, true);
+		__builtin_prefetch(&traits[hit->stack]);
+		cost_add(&analysis->events[hit->event].total, hit->cost);
+		(hit->has_time ? has_timed : has_untimed)[hit->event] = true;
+		extend_duration(analysis, hit->time, hit->duration);
+	}
+	for (int i = 0; i < NR_DEFERRED; i++)
+		settle(&adder, &adder.deferred[i]);
+
+	for (uint32_t i = 0; i < nr_events; i++)
+		analysis->events[i].timed = has_timed[i] && !has_untimed[i];
+	struct quality *quality = &analysis->quality;
+	quality->samples = samples_with(&adder, 0);
+	quality->with_stacks = samples_with(&adder, TRAIT_HAS_STACKS);
+	quality->truncated = samples_with(&adder, TRAIT_TRUNCATED);
+	quality->unwind_failed = samples_with(&adder, TRAIT_UNWIND_FAILED);
+	quality->unnamed = samples_with(&adder, TRAIT_UNNAMED);
+	quality->unselected = reader.nr_unselected;
+}
+
+// Totals see one snapshot of a level, but its timeline runs to the last.
+static void extend_to_last_snapshot(struct analysis *analysis)
+{
+	struct hit_reader reader;
+	for (hit_reader_init_timeline(&reader, analysis); hit_reader_next(&reader);)
+		extend_duration(analysis, reader.hit.time, reader.hit.duration);
+}
+
+static void add_up_gaps(struct analysis *analysis)
+{
+	struct quality *quality = &analysis->quality;
+	profile_for_each(analysis->profile, TABLE_GAP, id) {
+		const struct gap *gap = profile_gap(analysis->profile, id);
+		if (gap->cause == GAP_LOST || gap->cause == GAP_DROPPED)
+			quality->lost = (uint64_t)quality->lost + gap->amount;
+		if (gap->cause == GAP_THROTTLED)
+			quality->throttled = (uint64_t)quality->throttled + gap->amount;
+	}
+}
+
+void analysis_add_up(struct analysis *analysis)
+{
+	profile_for_each(analysis->profile, TABLE_SPAN, id) {
+		const struct span *span = profile_span(analysis->profile, id);
+		extend_duration(analysis,
+				(uint64_t)span->start +
+					analysis_source_shift(analysis, span->source),
+				span->duration);
+	}
+	add_up_samples(analysis);
+	if (analysis->internal->has_levels)
+		extend_to_last_snapshot(analysis);
+	add_up_gaps(analysis);
+}
