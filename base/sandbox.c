@@ -1,9 +1,9 @@
 #include "base/sandbox.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -49,49 +49,79 @@ unsigned sandbox_nr_cpus(void)
 	return g_get_num_processors();
 }
 
-static G_NORETURN void worker_main(const struct sandbox_job *job, pid_t parent, int fd)
+static bool respond(const struct sandbox_job *job, int unconfined, int fd)
 {
-	sandbox_limit(job, parent);
-	if (job->prepare)
-		job->prepare(job->user);
-	struct envelope envelope = { .unconfined = sandbox_confine(job, fd) };
-	GByteArray *reply = g_byte_array_new();
-	GError *error = NULL;
+	struct envelope envelope = { .unconfined = unconfined };
+	g_autoptr(GByteArray) reply = g_byte_array_new();
+	g_autoptr(GError) error = NULL;
 	if (job->run(job->user, reply, &error) && reply->len > SANDBOX_MAX_REPLY)
 		fail(&error, ERROR_LIMIT, "the worker's result is too large");
 	const void *bytes = error ? (void *)error->message : reply->data;
 	envelope.size = error ? strlen(error->message) : reply->len;
 	envelope.failed = error != NULL;
 	envelope.error_code = error && error->domain == OPAR_ERROR ? error->code : ERROR_INVALID;
-	_exit(!fd_write_all(fd, &envelope, sizeof(envelope)) ||
-	      !fd_write_all(fd, bytes, envelope.size));
+	// A short reply goes in one write, so that the caller is woken only once.
+	if (!error && reply->len < READ_SIZE) {
+		g_byte_array_prepend(reply, (const void *)&envelope, sizeof(envelope));
+		return fd_write_all(fd, reply->data, reply->len);
+	}
+	return fd_write_all(fd, &envelope, sizeof(envelope)) &&
+	       fd_write_all(fd, bytes, envelope.size);
+}
+
+static G_NORETURN void worker_main(const struct sandbox_job *job, pid_t parent, int fd)
+{
+	sandbox_limit(job, parent);
+	if (job->prepare)
+		job->prepare(job->user);
+	int unconfined = sandbox_confine(job, fd);
+	while (respond(job, unconfined, fd) && job->request &&
+	       read(fd, job->request, job->request_size) == (ssize_t)job->request_size)
+		continue;
+	_exit(0);
 }
 
 static bool worker_fork(struct worker *worker, GError **error)
 {
 	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return fail_errno(error, "cannot start a worker");
-	AUTO_CLOSE int reading = ends[0];
-	AUTO_CLOSE int writing = ends[1];
+	AUTO_CLOSE int ours = ends[0];
+	AUTO_CLOSE int theirs = ends[1];
 	pid_t parent = getpid(), pid = fork();
 	if (pid < 0)
 		return fail_errno(error, "cannot start a worker");
 	if (pid == 0)
-		worker_main(&worker->job, parent, writing);
+		worker_main(&worker->job, parent, theirs);
 	worker->pid = pid;
-	worker->fd = fd_steal(&reading);
-	worker->received = g_byte_array_new();
-	worker->silent_seconds = 0;
+	worker->fd = fd_steal(&ours);
 	worker->attempts++;
 	return true;
+}
+
+static void worker_await(struct pool *pool, struct worker *worker)
+{
+	worker->received = g_byte_array_new();
+	worker->silent_seconds = 0;
+	pool->busy++;
+}
+
+/** Returns how it ended. */
+static int worker_stop(struct worker *worker)
+{
+	int status = 0;
+	kill(worker->pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0));
+	worker->pid = 0;
+	fd_clear(&worker->fd);
+	return status;
 }
 
 static void worker_start(struct pool *pool, struct worker *worker)
 {
 	GError *error = NULL;
 	if (worker_fork(worker, &error))
-		pool->busy++;
+		worker_await(pool, worker);
 	else
 		pool->done(worker->index, NULL, error, pool->user);
 }
@@ -137,17 +167,13 @@ static void deliver(struct pool *pool, size_t index, const struct envelope *enve
 
 static void worker_end(struct pool *pool, struct worker *worker)
 {
-	int status = 0;
-	kill(worker->pid, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0));
-	worker->pid = 0;
-	fd_clear(&worker->fd);
-	pool->busy--;
-
 	g_autoptr(GBytes) all = g_byte_array_free_to_bytes(worker->received);
 	size_t size = g_bytes_get_size(all);
 	const struct envelope *envelope = g_bytes_get_data(all, NULL);
-	if (size >= sizeof(*envelope) && size - sizeof(*envelope) == envelope->size)
+	bool is_whole = size >= sizeof(*envelope) && size - sizeof(*envelope) == envelope->size;
+	int status = is_whole && worker->job.request ? 0 : worker_stop(worker);
+	pool->busy--;
+	if (is_whole)
 		deliver(pool, worker->index, envelope, all);
 	else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS &&
 		 worker->attempts < MAX_ATTEMPTS)
@@ -163,7 +189,7 @@ static void worker_receive(struct pool *pool, struct worker *worker)
 	g_byte_array_set_size(received, before + READ_SIZE);
 	ssize_t got = TEMP_FAILURE_RETRY(read(worker->fd, received->data + before, READ_SIZE));
 	g_byte_array_set_size(received, before + MAX(got, 0));
-	// The end of the pipe is not waited for: another thread's fork may hold it open.
+	// The end of the stream is not waited for: another thread's fork may hold it open.
 	const struct envelope *envelope = (const void *)received->data;
 	if (got <= 0 ||
 	    (received->len >= sizeof(*envelope) &&
@@ -189,6 +215,13 @@ static void pool_wait(struct pool *pool)
 	}
 }
 
+static struct worker worker_for(struct sandbox_job job, size_t index)
+{
+	job.seconds = job.seconds ?: SANDBOX_DEFAULT_SECONDS;
+	job.memory = job.memory ?: SANDBOX_DEFAULT_MEMORY;
+	return (struct worker){ job, index };
+}
+
 void sandbox_run_all(const struct sandbox_job *jobs, size_t nr_jobs, unsigned at_once,
 		     sandbox_done_fn done, void *user, struct feedback *feedback)
 {
@@ -199,9 +232,7 @@ void sandbox_run_all(const struct sandbox_job *jobs, size_t nr_jobs, unsigned at
 		for (unsigned i = 0; i < size && next < nr_jobs; i++) {
 			if (workers[i].pid)
 				continue;
-			workers[i] = (struct worker){ .job = jobs[next], .index = next };
-			workers[i].job.seconds = jobs[next].seconds ?: SANDBOX_DEFAULT_SECONDS;
-			workers[i].job.memory = jobs[next].memory ?: SANDBOX_DEFAULT_MEMORY;
+			workers[i] = worker_for(jobs[next], next);
 			worker_start(&pool, &workers[i]);
 			next++;
 		}
@@ -227,5 +258,44 @@ GBytes *sandbox_run(const struct sandbox_job *job, struct feedback *feedback, GE
 {
 	struct outcome outcome = { .error = error };
 	sandbox_run_all(job, 1, 1, keep_outcome, &outcome, feedback);
+	return outcome.reply;
+}
+
+struct sandbox_server {
+	struct worker worker;
+	struct feedback *feedback;
+};
+
+struct sandbox_server *sandbox_server_new(const struct sandbox_job *job, struct feedback *feedback)
+{
+	struct sandbox_server server = { worker_for(*job, 0), feedback };
+	return g_memdup2(&server, sizeof(server));
+}
+
+void sandbox_server_free(struct sandbox_server *server)
+{
+	if (server->worker.pid)
+		worker_stop(&server->worker);
+	g_free(server);
+}
+
+GBytes *sandbox_server_ask(struct sandbox_server *server, GError **error)
+{
+	struct worker *worker = &server->worker;
+	struct outcome outcome = { .error = error };
+	struct pool pool = { worker, 1, 0, keep_outcome, &outcome, server->feedback };
+	if (worker->pid) {
+		// If this fails, the worker has died or will not answer, and waiting finds out
+		// which.
+		send(worker->fd, worker->job.request, worker->job.request_size,
+		     MSG_NOSIGNAL | MSG_DONTWAIT);
+		worker_await(&pool, worker);
+	} else {
+		// The fork takes the request along.
+		worker->attempts = 0;
+		worker_start(&pool, worker);
+	}
+	while (pool.busy)
+		pool_wait(&pool);
 	return outcome.reply;
 }

@@ -31,6 +31,11 @@ struct sandbox_job {
 
 	/** Optional: runs in the worker before it is confined, to read what @run will parse. */
 	void (*prepare)(void *user);
+
+	// For a server only: memory that @run reads, and that is copied to the worker for each
+	// call.
+	void *request;
+	size_t request_size;
 };
 
 /**
@@ -48,6 +53,18 @@ void sandbox_run_all(const struct sandbox_job *jobs, size_t nr_jobs, unsigned at
 
 /** Runs one job. Returns its reply, or NULL with @error set. */
 GBytes *sandbox_run(const struct sandbox_job *job, struct feedback *feedback, GError **error);
+
+/** A worker that stays between calls of its job. The job's limits hold for all calls together. */
+struct sandbox_server;
+
+struct sandbox_server *sandbox_server_new(const struct sandbox_job *job, struct feedback *feedback);
+void sandbox_server_free(struct sandbox_server *server);
+
+/**
+ * Runs the job on what its request now holds, like sandbox_run(). The first call starts the worker,
+ * and so does one after it has died. All calls must come from one thread.
+ */
+GBytes *sandbox_server_ask(struct sandbox_server *server, GError **error);
 
 /** The number of CPUs that this process may run on. */
 unsigned sandbox_nr_cpus(void);

@@ -76,6 +76,7 @@ static int allow_basics(scmp_filter_ctx filter, int reply_fd)
 		struct scmp_arg_cmp condition;
 	} guarded[] = {
 		{ SCMP_SYS(write), SCMP_A0(SCMP_CMP_EQ, reply_fd) },
+		{ SCMP_SYS(read), SCMP_A0(SCMP_CMP_EQ, reply_fd) },
 		// A shared mapping would be a way to write to a file.
 		{ SCMP_SYS(mmap), SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_TYPE, MAP_PRIVATE) },
 		// This is how glibc spells fstat().

@@ -25,6 +25,9 @@ struct mapping {
 /** The kind of a user's mapping that the kernel calls @path. "" is anonymous. */
 enum object_kind mapping_kind(const char *path);
 
+struct rule_query;
+struct unwind_rule;
+
 struct provider {
 	void *user; // the first argument of every call
 
@@ -84,4 +87,11 @@ struct provider {
 	 * converter_add_mapping() for the kernel and each module. Called ever more rarely.
 	 */
 	void (*refresh_kernel)(void *user);
+
+	/**
+	 * Does what cfi_rule() would for the ROLE_BINARY or ROLE_DEBUGINFO of @file, where libdw
+	 * must not read them in this process.
+	 */
+	struct unwind_rule *(*find_rule)(void *user, void *file, enum link_role role,
+					 struct rule_query *query);
 };

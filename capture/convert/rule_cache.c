@@ -1,9 +1,11 @@
 #include "capture/convert/rule_cache.h"
 
+#include "archive/object_facts.h"
 #include "archive/objects/elf_identity.h"
 #include "archive/objects/elf_section.h"
 #include "base/file.h"
-#include "capture/convert/debug_frame.h"
+#include "capture/convert/cfi.h"
+#include "capture/convert/range_map.h"
 
 // The entry code of ld.so, and of some C libraries, has no rules. Its calls are this near the
 // start.
@@ -29,56 +31,40 @@ struct rule_cache {
 	GHashTable *rule_indexes; // by the rule's bytes
 	struct slot *slots;	  // open addressing by offset, at most half full
 	uint32_t nr_slots, nr_used;
+	struct range_map *stretches; // of link-time addresses; the items are indexes of rules
 
 	struct elf_identity *identity;
-	Elf *elf;
-	Dwarf_CFI *eh_frame;
-	struct debug_frame *debug_frame;
+	struct cfi *binary, *debuginfo; // unless the provider finds the rules
 	bool looked_for_debuginfo;
 	uint64_t entry;
 	GArray *stubs; // of struct extent: the addresses of the PLT
 	GByteArray *vdso;
 };
 
-/** Notes the PLT. Returns false if the rules cannot be read safely. */
-static bool survey_sections(struct rule_cache *cache)
+static void *keep_index(void *index)
 {
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(cache->elf, section));) {
+	return index;
+}
+
+static void drop_index(void *index)
+{
+}
+
+static const struct range_item_type index_items = { keep_index, drop_index };
+
+/** Notes the entry point and the PLT. */
+static void survey(struct rule_cache *cache, int fd)
+{
+	g_autoptr(Elf) elf = elf_open(fd);
+	GElf_Ehdr file;
+	cache->entry = gelf_getehdr(elf, &file) ? file.e_entry : 0;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
-		const char *name = elf_section_describe(cache->elf, section, &header);
-		// Names that we left out as too large or compressed, libdw would load.
-		bool is_nameless = !*name && header.sh_name;
-		if (is_nameless ||
-		    (g_str_has_prefix(name, ".eh_frame") && header.sh_size > LIMIT_CFI_SIZE))
-			return false;
+		const char *name = elf_section_describe(elf, section, &header);
 		struct extent stub = { header.sh_addr, header.sh_size };
 		if (g_str_has_prefix(name, ".plt") || g_str_equal(name, ".iplt"))
 			g_array_append_val(cache->stubs, stub);
 	}
-	return true;
-}
-
-static bool has_eh_frame_segment(Elf *elf)
-{
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			return true;
-	return false;
-}
-
-static void read_eh_frame(struct rule_cache *cache, int fd)
-{
-	if (!elf_section_find(cache->elf, ".eh_frame", NULL)) {
-		// To go by the segment, libdw reads the whole file, and libelf then loses track of
-		// the sections that it had read. So the file is read first, through a fresh handle.
-		if (!has_eh_frame_segment(cache->elf) || cache->identity->size > LIMIT_CFI_SIZE)
-			return;
-		elf_end(cache->elf);
-		cache->elf = elf_open(fd);
-		elf_rawfile(cache->elf, NULL);
-	}
-	cache->eh_frame = dwarf_getcfi_elf(cache->elf);
 }
 
 static GByteArray *read_vdso(int fd, uint64_t size)
@@ -104,19 +90,12 @@ struct rule_cache *rule_cache_new(const struct provider *provider, void *file, b
 						    (GDestroyNotify)g_bytes_unref, NULL);
 	cache->nr_slots = FIRST_SLOTS;
 	cache->slots = g_new0(struct slot, cache->nr_slots);
+	cache->stretches = range_map_new(&index_items);
 	cache->identity = identity;
 	cache->stubs = g_array_new(false, false, sizeof(struct extent));
 	cache->vdso = is_vdso ? read_vdso(fd, identity->size) : NULL;
-
-	cache->elf = elf_open(fd);
-	GElf_Ehdr header;
-	if (gelf_getehdr(cache->elf, &header) && survey_sections(cache)) {
-		cache->entry = header.e_entry;
-		cache->debug_frame = debug_frame_read(cache->elf);
-		read_eh_frame(cache, fd);
-	}
-	// All that is needed has been read, so the file may change or go from here on.
-	elf_cntl(cache->elf, ELF_C_FDDONE);
+	cache->binary = provider->find_rule ? NULL : cfi_read(fd, ROLE_BINARY);
+	survey(cache, fd);
 	return cache;
 }
 
@@ -127,40 +106,27 @@ void rule_cache_free(struct rule_cache *cache)
 	g_ptr_array_unref(cache->rules);
 	g_hash_table_unref(cache->rule_indexes);
 	g_free(cache->slots);
+	range_map_unref(cache->stretches);
 	elf_identity_free(cache->identity);
-	if (cache->eh_frame)
-		dwarf_cfi_end(cache->eh_frame);
-	debug_frame_free(cache->debug_frame);
-	elf_end(cache->elf);
+	cfi_free(cache->binary);
+	cfi_free(cache->debuginfo);
 	g_array_unref(cache->stubs);
 	g_clear_pointer(&cache->vdso, g_byte_array_unref);
 	g_free(cache);
 }
 
-static Dwarf_CFI *get_debug_frame(struct rule_cache *cache)
+static struct unwind_rule *ask_file(struct rule_cache *cache, enum link_role role,
+				    struct rule_query *query)
 {
-	if (!cache->debug_frame && !cache->looked_for_debuginfo) {
-		const struct provider *provider = cache->provider;
-		AUTO_CLOSE int fd =
-			provider->open_file(provider->user, cache->file, ROLE_DEBUGINFO);
-		g_autoptr(Elf) elf = fd < 0 ? NULL : elf_open(fd);
-		cache->debug_frame = elf ? debug_frame_read(elf) : NULL;
+	const struct provider *provider = cache->provider;
+	if (provider->find_rule)
+		return provider->find_rule(provider->user, cache->file, role, query);
+	if (role == ROLE_DEBUGINFO && !cache->looked_for_debuginfo) {
+		AUTO_CLOSE int fd = provider->open_file(provider->user, cache->file, role);
+		cache->debuginfo = fd < 0 ? NULL : cfi_read(fd, role);
 		cache->looked_for_debuginfo = true;
 	}
-	return debug_frame_cfi(cache->debug_frame);
-}
-
-static bool find_address(const struct rule_cache *cache, uint64_t offset, uint64_t *address)
-{
-	const GArray *segments = cache->identity->segments;
-	for (unsigned i = 0; i < segments->len; i++) {
-		const struct load_segment *segment =
-			&g_array_index(segments, struct load_segment, i);
-		*address = offset - segment->offset + segment->address;
-		if (offset - segment->offset < segment->size)
-			return true;
-	}
-	return false;
+	return cfi_rule(role == ROLE_BINARY ? cache->binary : cache->debuginfo, query);
 }
 
 static bool is_stub(const struct rule_cache *cache, uint64_t address)
@@ -184,24 +150,19 @@ static bool is_sigreturn(const struct rule_cache *cache, uint64_t offset,
 	return code && offset + 1 - (code - cache->vdso->data) <= SIGRETURN_CODE_SIZE;
 }
 
-static struct unwind_rule *work_out(struct rule_cache *cache, uint64_t offset,
-				    const struct architecture *architecture)
+static struct unwind_rule *work_out(struct rule_cache *cache, struct rule_query *query)
 {
-	uint64_t address;
-	if (!find_address(cache, offset, &address))
-		return unwind_rule_bare(RULE_NONE);
-	if (is_sigreturn(cache, offset, architecture))
-		return unwind_rule_for_sigreturn(architecture);
-
-	struct unwind_rule *rule = unwind_rule_from_cfi(cache->eh_frame, address, architecture);
+	struct unwind_rule *rule = ask_file(cache, ROLE_BINARY, query);
+	bool is_in_stub = !rule && is_stub(cache, query->address);
+	if (!rule && !is_in_stub)
+		rule = ask_file(cache, ROLE_DEBUGINFO, query);
 	if (rule)
 		return rule;
-	if (is_stub(cache, address))
-		return unwind_rule_for_stub(architecture);
-	rule = unwind_rule_from_cfi(get_debug_frame(cache), address, architecture);
-	if (rule)
-		return rule;
-	bool is_entry = cache->entry && !cache->vdso && address - cache->entry < ENTRY_CODE_SIZE;
+	query->end = query->address;
+	if (is_in_stub)
+		return unwind_rule_for_stub(query->architecture);
+	bool is_entry =
+		cache->entry && !cache->vdso && query->address - cache->entry < ENTRY_CODE_SIZE;
 	return unwind_rule_bare(is_entry ? RULE_OUTERMOST : RULE_NONE);
 }
 
@@ -223,6 +184,7 @@ static void make_room(struct rule_cache *cache)
 		memset(cache->slots, 0, cache->nr_slots * sizeof(struct slot));
 		g_ptr_array_set_size(cache->rules, 1);
 		g_hash_table_remove_all(cache->rule_indexes);
+		range_map_remove(&cache->stretches, 0, UINT64_MAX);
 	} else if (cache->nr_used == cache->nr_slots / 2) {
 		g_autofree struct slot *old = cache->slots;
 		cache->nr_slots *= 2;
@@ -247,6 +209,26 @@ static uint32_t share_rule(struct rule_cache *cache, struct unwind_rule *rule)
 	return index;
 }
 
+/** Returns the rule's index. Most of a function shares one rule, so it is often known already. */
+static uint32_t find_rule(struct rule_cache *cache, uint64_t offset,
+			  const struct architecture *architecture)
+{
+	struct rule_query query = { .architecture = architecture };
+	struct object_facts layout = { .segments = cache->identity->segments };
+	if (!object_facts_address(&layout, offset, &query.address))
+		return share_rule(cache, unwind_rule_bare(RULE_NONE));
+	if (is_sigreturn(cache, offset, architecture))
+		return share_rule(cache, unwind_rule_for_sigreturn(architecture));
+	const struct range *known = range_map_find(cache->stretches, query.address);
+	if (known)
+		return GPOINTER_TO_UINT(known->item);
+	uint32_t index = share_rule(cache, work_out(cache, &query));
+	if (query.end > query.address)
+		range_map_add(&cache->stretches, query.address, query.end - query.address, 0,
+			      GUINT_TO_POINTER(index));
+	return index;
+}
+
 const struct unwind_rule *rule_cache_find(struct rule_cache *cache, uint64_t offset,
 					  const struct architecture *architecture)
 {
@@ -256,8 +238,7 @@ const struct unwind_rule *rule_cache_find(struct rule_cache *cache, uint64_t off
 	if (G_UNLIKELY(!slot->rule)) {
 		make_room(cache);
 		slot = slot_for(cache, offset);
-		*slot = (struct slot){ offset,
-				       share_rule(cache, work_out(cache, offset, architecture)) };
+		*slot = (struct slot){ offset, find_rule(cache, offset, architecture) };
 		cache->nr_used++;
 	}
 	return cache->rules->pdata[slot->rule];

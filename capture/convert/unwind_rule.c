@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/varint.h"
+
 static struct unwind_rule *assemble(const struct unwind_rule *head, const struct recipe *recipes)
 {
 	size_t size = head->nr_recipes * sizeof(*recipes);
@@ -76,6 +78,14 @@ static bool is_plain(const struct unwind_rule *rule, const struct architecture *
 	       unwind_rule_saved_depth(rule, rule->return_register);
 }
 
+static struct unwind_rule *classify(struct unwind_rule *rule,
+				    const struct architecture *architecture)
+{
+	rule->frame_record = find_frame_record(rule, architecture);
+	rule->is_plain = is_plain(rule, architecture);
+	return rule;
+}
+
 static struct unwind_rule *from_frame(Dwarf_Frame *frame, const struct architecture *architecture)
 {
 	bool is_signal;
@@ -108,21 +118,104 @@ static struct unwind_rule *from_frame(Dwarf_Frame *frame, const struct architect
 		if (!is_implied)
 			recipes[head.nr_recipes++] = recipe;
 	}
-	struct unwind_rule *rule = assemble(&head, recipes);
-	rule->frame_record = find_frame_record(rule, architecture);
-	rule->is_plain = is_plain(rule, architecture);
+	return classify(assemble(&head, recipes), architecture);
+}
+
+struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, struct rule_query *query)
+{
+	Dwarf_Frame *frame;
+	if (!cfi || dwarf_cfi_addrframe(cfi, query->address, &frame))
+		return NULL;
+	// The start that libdw gives is too early after a DW_CFA_restore_state.
+	dwarf_frame_info(frame, NULL, &query->end, NULL);
+	struct unwind_rule *rule = from_frame(frame, query->architecture);
+	free(frame);
 	return rule;
 }
 
-struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, uint64_t address,
-					 const struct architecture *architecture)
+static void encode_recipe(const struct recipe *recipe, GByteArray *out)
 {
-	Dwarf_Frame *frame;
-	if (!cfi || dwarf_cfi_addrframe(cfi, address, &frame))
+	g_byte_array_append(out, (uint8_t[]){ recipe->target, recipe->base, recipe->in_memory }, 3);
+	if (recipe->base != BASE_EXPRESSION) {
+		varint_append(out, recipe->offset);
+		return;
+	}
+	varint_append(out, recipe->nr_ops);
+	for (uint32_t i = 0; i < recipe->nr_ops; i++) {
+		const Dwarf_Op *op = &recipe->ops[i];
+		g_byte_array_append(out, &op->atom, 1);
+		varint_append(out, op->number);
+		varint_append(out, op->number2);
+		varint_append(out, op->offset);
+	}
+}
+
+void unwind_rule_encode(const struct unwind_rule *rule, GByteArray *out)
+{
+	g_byte_array_append(out, (uint8_t[]){ rule->kind, rule->return_register, rule->nr_recipes },
+			    3);
+	encode_recipe(&rule->cfa, out);
+	for (unsigned i = 0; i < rule->nr_recipes; i++)
+		encode_recipe(&rule->recipes[i], out);
+}
+
+GHashTable *unwind_expressions_new(void)
+{
+	return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+				     NULL);
+}
+
+static const Dwarf_Op *decode_ops(struct cursor *in, uint32_t count, GHashTable *expressions)
+{
+	Dwarf_Op *ops = g_new0(Dwarf_Op, count);
+	for (uint32_t i = 0; i < count; i++) {
+		ops[i].atom = cursor_u8(in);
+		ops[i].number = cursor_varint(in);
+		ops[i].number2 = cursor_varint(in);
+		ops[i].offset = cursor_varint(in);
+	}
+	g_autoptr(GBytes) bytes = g_bytes_new_take(ops, count * sizeof(*ops));
+	if (!g_hash_table_contains(expressions, bytes))
+		g_hash_table_add(expressions, g_bytes_ref(bytes));
+	return g_bytes_get_data(g_hash_table_lookup(expressions, bytes), NULL);
+}
+
+static struct recipe decode_recipe(struct cursor *in, GHashTable *expressions)
+{
+	struct recipe recipe = { .target = cursor_u8(in) };
+	recipe.base = cursor_u8(in);
+	recipe.in_memory = cursor_u8(in) != 0;
+	uint64_t number = cursor_varint(in);
+	if (recipe.base != BASE_EXPRESSION) {
+		recipe.offset = number;
+	} else if (number <= MIN(cursor_left(in), UINT16_MAX)) {
+		recipe.nr_ops = number;
+		recipe.ops = decode_ops(in, number, expressions);
+	} else {
+		cursor_fail(in);
+	}
+	return recipe;
+}
+
+struct unwind_rule *unwind_rule_decode(struct cursor *in, const struct architecture *architecture,
+				       GHashTable *expressions)
+{
+	struct unwind_rule head = { .kind = cursor_u8(in) };
+	head.return_register = cursor_u8(in);
+	head.nr_recipes = cursor_u8(in);
+	if (head.kind < RULE_CALL || head.kind > RULE_OUTERMOST ||
+	    head.return_register >= architecture->nr_registers ||
+	    head.nr_recipes > architecture->nr_registers)
 		return NULL;
-	struct unwind_rule *rule = from_frame(frame, architecture);
-	free(frame);
-	return rule;
+	head.cfa = decode_recipe(in, expressions);
+	struct recipe recipes[MAX_REGISTERS];
+	for (unsigned i = 0; i < head.nr_recipes; i++) {
+		recipes[i] = decode_recipe(in, expressions);
+		if (recipes[i].target >= architecture->nr_registers ||
+		    (i && recipes[i].target <= recipes[i - 1].target))
+			return NULL;
+	}
+	return cursor_failed(in) ? NULL : classify(assemble(&head, recipes), architecture);
 }
 
 struct unwind_rule *unwind_rule_for_stub(const struct architecture *architecture)

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/cursor.h"
 #include "capture/convert/architecture.h"
 
 #define BASE_CFA 0xfe	     // the canonical frame address: the caller's stack pointer
@@ -16,7 +17,7 @@ struct recipe {
 	uint32_t nr_ops;
 	union {
 		int64_t offset;
-		const Dwarf_Op *ops; // libdw's: they last as long as its Dwarf_CFI
+		const Dwarf_Op *ops; // of the Dwarf_CFI or the set that the rule came from
 	};
 };
 
@@ -48,6 +49,12 @@ struct unwind_rule {
 	struct recipe recipes[]; // for the registers that differ in the caller
 };
 
+struct rule_query {
+	uint64_t address; // link-time
+	const struct architecture *architecture;
+	uint64_t end; // is set with the answer, which holds up to there
+};
+
 static inline size_t unwind_rule_size(const struct unwind_rule *rule)
 {
 	return sizeof(*rule) + rule->nr_recipes * sizeof(struct recipe);
@@ -56,11 +63,20 @@ static inline size_t unwind_rule_size(const struct unwind_rule *rule)
 /** How far below the CFA a register is saved, or 0. */
 uint32_t unwind_rule_saved_depth(const struct unwind_rule *rule, unsigned number);
 
+/** Appends a rule that unwind_rule_from_cfi() gave, for another process. */
+void unwind_rule_encode(const struct unwind_rule *rule, GByteArray *out);
+
+/** Returns an empty set, which keeps the expressions of decoded rules. */
+GHashTable *unwind_expressions_new(void);
+
 // Each returns a rule that the caller frees with g_free().
 
-/** Returns NULL if @cfi, which may be NULL, does not cover the link-time @address. */
-struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, uint64_t address,
-					 const struct architecture *architecture);
+/** Returns NULL if @cfi, which may be NULL, does not cover the address. */
+struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, struct rule_query *query);
+
+/** Returns NULL unless @in, which is not trusted, holds a rule that is safe to follow. */
+struct unwind_rule *unwind_rule_decode(struct cursor *in, const struct architecture *architecture,
+				       GHashTable *expressions);
 
 /** For code that has not touched the stack since it was called, such as a PLT entry. */
 struct unwind_rule *unwind_rule_for_stub(const struct architecture *architecture);

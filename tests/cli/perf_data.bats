@@ -53,6 +53,31 @@ has_totals_of_perf() {
 	between "$(stack_share a.opar "$WHOLE")" 95 100
 }
 
+@test "unwinding rules are read in workers, whose death costs callers but no sample" {
+	need_command strace
+	[[ ! ${SANITIZE-} ]] || skip "LeakSanitizer does not run under strace"
+	perf_record -N -e cpu-clock:u --call-graph dwarf ./prog plain
+	run -0 strace -f -o /dev/null -e trace=prctl -e inject=prctl:signal=KILL opar import -o a.opar perf.data
+	contains "$output" "$PWD/prog, whose unwinding rules cannot be read: the worker was killed"
+	between "$(stack_share a.opar "$WHOLE")" 0 0
+	[[ $(our_totals a.opar) == "$(perf_totals perf.data)" ]]
+}
+
+@test "stacks pass through more files than have a worker at a time" {
+	echo 'int INNER(int); int OUTER(int n) { return INNER(n) + 1; }' >link.c
+	for i in {1..20}; do
+		gcc -O2 -shared -fPIC "-DOUTER=f$i" "-DINNER=f$((i + 1))" -o "lib$i.so" link.c
+	done
+	cat >chain.c <<-'END'
+		int f1(int);
+		int f21(int n) { for (volatile int i = 0; i < n; i++); return n; }
+		int main(void) { return !f1(100000000); }
+	END
+	gcc -O2 -rdynamic -o chain chain.c -Wl,--no-as-needed "$PWD"/lib*.so
+	perf_record -N -e cpu-clock:u --call-graph dwarf ./chain
+	between "$(stack_share perf.data ";_start;.*;main;$(seq -f f%g -s ';' 21)")" 80 100
+}
+
 @test "compressed files, pipes and folders are read" {
 	perf_record -N -e cpu-clock:u --call-graph dwarf -z -o packed.data ./prog plain
 	perf_record -e cpu-clock:u --call-graph dwarf -o - ./prog plain >piped.data

@@ -44,6 +44,20 @@ static void unwind_from(const struct architecture *architecture, uint64_t pc, st
 		g_assert(trace.entries[i].address == by_rules.entries[i].address);
 }
 
+/** The input as what a subverted worker sends. A rule that is accepted must read back the same. */
+static void decode_rule(const struct architecture *architecture, struct cursor in)
+{
+	g_autoptr(GHashTable) expressions = unwind_expressions_new();
+	g_autofree struct unwind_rule *rule = unwind_rule_decode(&in, architecture, expressions);
+	if (!rule)
+		return;
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	unwind_rule_encode(rule, bytes);
+	in = cursor_over(bytes->data, bytes->len);
+	g_autofree struct unwind_rule *copy = unwind_rule_decode(&in, architecture, expressions);
+	g_assert(copy && !memcmp(copy, rule, unwind_rule_size(rule)));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = fuzz_file(data, size);
@@ -58,6 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct architecture *architectures[] = { architecture_find("x86_64", false),
 						       architecture_find("x86_64", true),
 						       architecture_find("aarch64", false) };
+	decode_rule(architectures[0], cursor_over(data, size));
 	for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++)
 		for (uint64_t pc = 0; pc < MIN(size, CODE_SIZE); pc += 7)
 			unwind_from(architectures[i], pc, cursor_over(data, size), space);

@@ -150,6 +150,40 @@ static void test_inherited_lock(void)
 	g_mutex_unlock(&lock);
 }
 
+struct adding {
+	uint8_t request, sum;
+};
+
+static bool add_up(void *user, GByteArray *reply, GError **error)
+{
+	struct adding *adding = user;
+	if (!adding->request)
+		__builtin_trap();
+	adding->sum += adding->request;
+	g_byte_array_append(reply, &adding->sum, 1);
+	return true;
+}
+
+static void test_server(void)
+{
+	struct adding adding = { 0 };
+	struct sandbox_job job = { add_up, &adding, .request = &adding.request, .request_size = 1 };
+	struct sandbox_server *server = sandbox_server_new(&job, NULL);
+	// The worker keeps its sum until a request crashes it, and the next one starts afresh.
+	const uint8_t requests[] = { 1, 2, 4, 0, 8, 16 }, sums[] = { 1, 3, 7, 0, 8, 24 };
+	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+		g_autoptr(GError) error = NULL;
+		adding.request = requests[i];
+		g_autoptr(GBytes) reply = sandbox_server_ask(server, &error);
+		if (requests[i])
+			g_assert_cmpmem(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply),
+					&sums[i], 1);
+		else
+			g_assert_nonnull(strstr(error->message, "crashed"));
+	}
+	sandbox_server_free(server);
+}
+
 static void test_without_seccomp(void)
 {
 	if (!g_test_subprocess()) {
@@ -180,6 +214,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/sandbox/confinement", test_confinement);
 	g_test_add_func("/sandbox/threads", test_threads);
 	g_test_add_func("/sandbox/inherited-lock", test_inherited_lock);
+	g_test_add_func("/sandbox/server", test_server);
 	g_test_add_func("/sandbox/without-seccomp", test_without_seccomp);
 	return g_test_run();
 }

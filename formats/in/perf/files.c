@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "formats/in/perf/rule_workers.h"
 #include "formats/in/perf/this_machine.h"
 
 struct file {
@@ -24,6 +25,7 @@ struct perf_files {
 	const struct perf_header *header;
 	const struct import_options *options;
 	struct converter *converter;
+	struct rule_workers *rule_workers;
 	struct this_machine machine;
 	GHashTable *by_identity;
 	GHashTable *last_inodes; // by describe_place(): the last struct inode that was mapped there
@@ -111,6 +113,7 @@ struct perf_files *perf_files_new(struct importer *importer, const struct perf_h
 
 void perf_files_free(struct perf_files *files)
 {
+	g_clear_pointer(&files->rule_workers, rule_workers_free);
 	g_clear_pointer(&files->others, file_index_free);
 	g_clear_pointer(&files->symbols, g_bytes_unref);
 	g_hash_table_unref(files->by_identity);
@@ -310,6 +313,20 @@ static int open_file(void *user, void *handle, enum link_role role)
 	return fd;
 }
 
+static struct unwind_rule *find_rule(void *user, void *file, enum link_role role,
+				     struct rule_query *query)
+{
+	struct perf_files *files = user;
+	g_autoptr(GError) error = NULL;
+	struct unwind_rule *rule = rule_workers_ask(files->rule_workers, file, role, query, &error);
+	if (error)
+		importer_remark(
+			files->importer,
+			"stacks may end early in %s, whose unwinding rules cannot be read: %s",
+			path_of(file), error->message);
+	return rule;
+}
+
 static int open_jit_file(void *user, void *process, int32_t pid, const char *path)
 {
 	struct perf_files *files = user;
@@ -327,8 +344,10 @@ struct converter *perf_files_make_converter(struct perf_files *files,
 		.unpin_file = unpin_file,
 		.add_object = add_object,
 		.open_file = open_file,
+		.find_rule = find_rule,
 		.open_jit_file = open_jit_file,
 	};
+	files->rule_workers = rule_workers_new(&options.provider, files->importer->feedback);
 	files->converter = converter_new(&options);
 	return files->converter;
 }

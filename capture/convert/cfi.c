@@ -1,0 +1,85 @@
+#include "capture/convert/cfi.h"
+
+#include <sys/stat.h>
+
+#include "archive/objects/elf_section.h"
+#include "capture/convert/debug_frame.h"
+
+struct cfi {
+	Elf *elf; // that eh_frame lies in
+	Dwarf_CFI *eh_frame;
+	struct debug_frame *debug_frame;
+};
+
+static bool is_within_limits(Elf *elf)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = elf_section_describe(elf, section, &header);
+		// Names that we left out as too large or compressed, libdw would load.
+		bool is_nameless = !*name && header.sh_name;
+		if (is_nameless ||
+		    (g_str_has_prefix(name, ".eh_frame") && header.sh_size > LIMIT_CFI_SIZE))
+			return false;
+	}
+	return true;
+}
+
+static bool has_eh_frame_segment(Elf *elf)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			return true;
+	return false;
+}
+
+static void read_eh_frame(struct cfi *cfi, int fd)
+{
+	cfi->elf = elf_open(fd);
+	if (!elf_section_find(cfi->elf, ".eh_frame", NULL)) {
+		// To go by the segment, libdw reads the whole file, and libelf then loses track of
+		// the sections that it had read. So the file is read first, through a fresh handle.
+		struct stat status;
+		if (!has_eh_frame_segment(cfi->elf) || fstat(fd, &status) ||
+		    (uint64_t)status.st_size > LIMIT_CFI_SIZE)
+			return;
+		elf_end(cfi->elf);
+		cfi->elf = elf_open(fd);
+		elf_rawfile(cfi->elf, NULL);
+	}
+	cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
+}
+
+struct cfi *cfi_read(int fd, enum link_role role)
+{
+	g_autoptr(Elf) elf = elf_open(fd);
+	if (!elf || !is_within_limits(elf))
+		return NULL;
+	struct cfi *cfi = g_new0(struct cfi, 1);
+	cfi->debug_frame = debug_frame_read(elf);
+	if (role == ROLE_BINARY) {
+		read_eh_frame(cfi, fd);
+		elf_cntl(cfi->elf, ELF_C_FDDONE);
+	}
+	return cfi;
+}
+
+void cfi_free(struct cfi *cfi)
+{
+	if (!cfi)
+		return;
+	if (cfi->eh_frame)
+		dwarf_cfi_end(cfi->eh_frame);
+	debug_frame_free(cfi->debug_frame);
+	elf_end(cfi->elf);
+	g_free(cfi);
+}
+
+struct unwind_rule *cfi_rule(const struct cfi *cfi, struct rule_query *query)
+{
+	if (!cfi)
+		return NULL;
+	return unwind_rule_from_cfi(cfi->eh_frame, query)
+		       ?: unwind_rule_from_cfi(debug_frame_cfi(cfi->debug_frame), query);
+}
