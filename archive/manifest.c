@@ -9,8 +9,10 @@
 #include "base/text.h"
 #include "base/version.h"
 
-// Keeps a recording that runs for days within its memory. The link table still has them all.
+// These keep a recording that runs for days within its memory, and the manifest within what a
+// reader accepts. The link table still has every file.
 #define MAX_LISTED_FILES 20000
+#define MAX_LISTED_NAMES_SIZE (4 * MIB)
 
 // jansson takes hundreds of bytes for a value that is spelt in three.
 #define MAX_VALUES 1000000
@@ -87,10 +89,13 @@ void manifest_add_link(struct manifest *manifest, const struct profile *profile,
 	const struct blob *blob = profile_blob(profile, link->blob);
 	const char *sha256 = profile_string(profile, blob->sha256);
 	g_autofree char *name = text_clean(profile_string(profile, link->name));
-	g_hash_table_replace(manifest->files, g_strconcat(name, " ", sha256, NULL),
-			     json_pack("{ss ss ss sI}", "name", name, "role",
-				       link_role_name(link->role), "sha256", sha256, "size",
-				       (json_int_t)blob->size));
+	if (manifest->names_size + strlen(name) > MAX_LISTED_NAMES_SIZE)
+		return;
+	bool is_new = g_hash_table_replace(manifest->files, g_strconcat(name, " ", sha256, NULL),
+					   json_pack("{ss ss ss sI}", "name", name, "role",
+						     link_role_name(link->role), "sha256", sha256,
+						     "size", (json_int_t)blob->size));
+	manifest->names_size += is_new ? strlen(name) : 0;
 }
 
 GBytes *manifest_encode(const struct manifest *manifest)

@@ -18,6 +18,7 @@ struct manifest {
 	GArray *nr_chunks;   // of uint32_t, for each segment
 	bool inputs_incomplete;
 	GHashTable *files; // only for writing: an index for people with tar and zstd
+	size_t names_size; // of those files
 };
 
 void manifest_init(struct manifest *manifest);
