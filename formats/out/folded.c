@@ -33,6 +33,6 @@ static bool write_folded(const struct analysis *analysis, const struct export_op
 const struct export_format export_folded = {
 	.name = "folded",
 	.summary = "a line for each stack, for flame graph tools",
-	.flags = EXPORT_ONE_EVENT,
+	.flags = EXPORT_ONE_EVENT | EXPORT_NO_ARCS,
 	.write = write_folded,
 };
