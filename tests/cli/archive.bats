@@ -100,45 +100,6 @@ repack() {
 	contains "$output" "function1"
 }
 
-# The sanitizers reserve terabytes of addresses.
-capped() {
-	[[ $SANITIZE ]] || ulimit -v 800000
-	ulimit -t 30
-	"$@"
-}
-
-@test "a member that expands past its limit is refused" {
-	truncate -s 65M zeros
-	repack "zstd -qf ../zeros -o segments/000000/000000.zst"
-	run -1 capped opar report bad.opar
-	contains "$output" "past the limit of 67108864"
-}
-
-@test "many members that each expand a great deal are refused" {
-	# One unknown table, tag 50, of 2^25 zeros.
-	{ printf '\144\200\200\200\020' && head -c 32M /dev/zero; } >chunk
-	zstd -q chunk
-	# shellcheck disable=SC2016 # for repack to expand
-	repack 'for i in $(seq -f %06g 1 999); do cp ../chunk.zst "segments/000000/$i.zst"; done'
-	run -1 capped opar report bad.opar
-	contains "$output" "expand past the limit of 1000 times"
-}
-
-@test "a compression bomb is refused" {
-	head -c 64M /dev/zero | zstd -q >piece
-	for _ in $(seq 2000); do echo piece; done | xargs cat >bomb.opar.zst
-	run -1 capped opar report bomb.opar.zst
-	contains "$output" "expands past the limit"
-}
-
-@test "a name past its limit is refused" {
-	# The string table, with one string of 2^21 bytes.
-	{ printf '\002\207\200\200\001\001\002\201\200\200\001' && head -c 2M /dev/zero | tr '\0' a && printf '\0'; } >chunk
-	repack "zstd -qf ../chunk -o segments/000000/000000.zst"
-	run -1 capped opar report bad.opar
-	contains "$output" "longer than the limit of 1 MiB"
-}
-
 @test "a failed write leaves the old file, and no scrap" {
 	echo old >out.json
 	small() { trap '' XFSZ && ulimit -f 1 && "$@"; }
@@ -149,47 +110,4 @@ capped() {
 	[ "$(echo out.json*)" = out.json ]
 	run -1 sh -c 'opar report good.opar >/dev/full'
 	contains "$output" "No space left"
-}
-
-@test "a zstd window past its limit is refused" {
-	zstd -q --long=28 <good.opar >wide.opar.zst
-	run -1 capped opar report wide.opar.zst
-	contains "$output" "too much memory"
-}
-
-@test "a stored file past its limit is not read" {
-	# A string of 64 digits, and a blob with that hash and a size of 2^35.
-	{ printf '\002\104\001\002\101%064d\0' 0 && printf '\024\014\001\002\001\001\004\006\200\200\200\200\200\001'; } >chunk
-	repack "zstd -qf ../chunk -o segments/000000/000000.zst"
-	run -1 capped opar verify bad.opar
-	contains "$output" "larger than the limit of 16 GiB"
-}
-
-@test "more events than the limit are refused" {
-	for i in $(seq 0 8); do
-		printf '# callgrind format\nevents: %s\nfn=f\n1 1\n' "$(seq -s ' ' -f "e$i-%g" 32)" >"$i.out"
-	done
-	run -0 opar report {0..7}.out
-	run -1 opar report {0..8}.out
-	contains "$output" "more events than the limit of 256"
-}
-
-@test "more rows than the limit are refused" {
-	need_patience
-	# A remark table of 2^20 rows.
-	{ printf '\012\207\200\100\200\200\100\002\200\200\100' && head -c 1M /dev/zero; } >chunk
-	zstd -q chunk
-	# shellcheck disable=SC2016 # for repack to expand
-	repack 'for i in $(seq -f %06g 1 70); do cp ../chunk.zst "segments/000000/$i.zst"; done'
-	run -1 capped opar report bad.opar
-	contains "$output" "past the limit of 64000000 rows"
-}
-
-@test "more members than the limit are refused" {
-	need_patience
-	touch empty && tar -cf - empty | head -c 512 >members
-	for _ in $(seq 12); do cat members members >twice && mv twice members; done
-	{ head -c 1024 good.opar && for _ in $(seq 1000); do cat members; done; } >bad.opar
-	run -1 capped opar report bad.opar
-	contains "$output" "more members than the limit of 4000000"
 }

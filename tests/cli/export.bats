@@ -17,6 +17,18 @@ generate() {
 		# shellcheck disable=SC2086 # a list of options
 		python3 "$BATS_TEST_DIRNAME/export_totals.py" "$seed.opar" $options
 	done
+	# With one object, gmon can hold everything too.
+	"$BUILD/tests/tools/generate" service 3000 10 1 service.opar
+	python3 "$BATS_TEST_DIRNAME/export_totals.py" service.opar
+}
+
+@test "more text than a writer holds at once is all written" {
+	# 40 MB of names: past one gzip member of pprof, and past the stacks that are kept spelt.
+	local name
+	name=$(head -c 1000000 /dev/zero | tr '\0' x)
+	{ echo 'main 1' && for i in $(seq 10 49); do echo "main;$name$i $i"; done; } >long.folded
+	opar export -f pprof long.folded | opar export -f folded - | cmp - long.folded
+	opar export -f csv long.folded | cut -d, -f9,14 | tr -d '"' | tr , ' ' | tail -n +2 | cmp - long.folded
 }
 
 @test "NDJSON follows its schema, in buckets of the wall clock" {
@@ -68,6 +80,8 @@ for line in sys.stdin: judge.validate(json.loads(line))' "$ROOT/schemas/row.sche
 	run -0 --separate-stderr opar export -f ndjson arcs.callgrind
 	contains "$stderr" 'not stacks'
 	[[ $(jq -sc 'map([.stack, .weight]) | sort' <<<"$output") == '[["main",10],["work",90]]' ]]
+	run -0 --separate-stderr opar export -f folded arcs.callgrind
+	contains "$stderr" 'not stacks'
 	opar export -f callgrind arcs.callgrind >again.callgrind
 	[[ $(opar export -f json again.callgrind | jq -c '.calls | map([.calls, .total])') == '[[7,[90]]]' ]]
 }

@@ -8,6 +8,7 @@ import gzip
 import io
 import json
 import re
+import struct
 import subprocess
 import sys
 from collections import Counter
@@ -133,6 +134,13 @@ def openmetrics(data):
         yield [json.loads(name)], int(amount)
 
 
+def gmon_seconds(data):
+    """The sum of the histogram, which follows the header in a 64-bit little-endian file."""
+    tag, _, _, count, rate, unit = struct.unpack_from("<BQQII15sx", data, 20)
+    assert (tag, unit.rstrip(b"\0")) == (0, b"seconds")
+    return sum(struct.unpack_from(f"<{count}H", data, 61)) / rate
+
+
 def add_up(pairs, part):
     sums = Counter()
     for stack, amount in pairs:
@@ -172,6 +180,8 @@ def main():
     if not WEIGHT:
         title = re.search(r"<title>all \(([\d,]+) ", export("svg").decode())
         same("svg", int(title[1].replace(",", "")), event["samples"])
+    if len(report["objects"]) == 1:
+        same("gmon", round(gmon_seconds(export("gmon")), 4), round(event["weight"] / 1e9, 4))
     summary = re.search(r'id="summary-data">(.*?)</script>', export("html").decode(), re.S)
     same("html", json.loads(summary[1])["events"][0][AMOUNT], event[AMOUNT])
 

@@ -105,6 +105,28 @@ static void check_trees(const struct analysis *analysis)
 	}
 }
 
+static void check_thresholds(const struct analysis *analysis)
+{
+	for (int inverted = 0; inverted < 2; inverted++) {
+		struct call_tree_options options = { inverted, .by_weight = true };
+		g_autoptr(CallTree) whole = call_tree_build(analysis, &options);
+		options.threshold = 2;
+		g_autoptr(CallTree) cut = call_tree_build(analysis, &options);
+		size_t kept = 0, size = whole->nr_events * sizeof(struct cost);
+		for (size_t i = 0; i < whole->nr_nodes; i++) {
+			const struct cost *total = whole->total + i * whole->nr_events;
+			if (!costs_reach(analysis, total, options.threshold))
+				continue;
+			g_assert_cmpuint(kept, <, cut->nr_nodes);
+			g_assert_cmpuint(cut->nodes[kept].routine, ==, whole->nodes[i].routine);
+			g_assert_cmpuint(cut->nodes[kept].depth, ==, whole->nodes[i].depth);
+			g_assert_cmpmem(cut->total + kept * cut->nr_events, size, total, size);
+			kept++;
+		}
+		g_assert_true(kept == cut->nr_nodes && kept > 1 && kept < whole->nr_nodes);
+	}
+}
+
 static void test_views_agree(void)
 {
 	for (uint32_t seed = 0; seed < NR_SEEDS; seed++) {
@@ -125,6 +147,7 @@ static void test_views_agree(void)
 		g_assert_cmpint(analysis->quality.lost, ==, 6);
 		check_breakdowns(analysis);
 		check_trees(analysis);
+		check_thresholds(analysis);
 
 		g_autoptr(CallGraph) graph = call_graph_build(analysis, false);
 		for (const struct call_edge *edge = graph->edges;

@@ -9,8 +9,10 @@
 #include "archive/container_writer.h"
 #include "archive/profile_copy.h"
 #include "archive/verify.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/varint.h"
 #include "tests/unit/random_profile.h"
 
 static struct profile *reload(const struct profile *profile, GError **error)
@@ -70,6 +72,19 @@ static void test_extreme_numbers_and_large_files_survive(void)
 		blob_add_bytes(profile, bytes);
 	}
 	assert_survives(profile);
+}
+
+static void test_long_file_names_do_not_spoil_the_manifest(void)
+{
+	g_autoptr(Profile) profile = random_profile(1, 0);
+	for (int letter = 'a'; letter < 'a' + 17; letter++) {
+		g_autofree char *name = g_strnfill(LIMIT_NAME_LENGTH, letter);
+		profile_add_link(profile, &(struct link){ 1, ROLE_SOURCE, 1,
+							  profile_add_string(profile, name) });
+	}
+	g_autoptr(Profile) loaded = reload(profile, NULL);
+	g_assert_false(loaded->incomplete);
+	g_assert_cmpuint(profile_len(loaded, TABLE_LINK), ==, profile_len(profile, TABLE_LINK));
 }
 
 static void test_more_than_a_chunk_survives(void)
@@ -273,6 +288,54 @@ static void test_chains_are_limited(void)
 	assert_past_limit(labels, "a label is deeper");
 }
 
+static void test_a_refused_archive_leaves_no_cost(void)
+{
+	g_autoptr(Profile) bad = random_profile(7, 300), deep = profile_new();
+	for (uint32_t i = 0; i <= LIMIT_LABELS; i++)
+		profile_push_label(deep, i, "key", "value");
+	AUTO_CLOSE int fd = memfd_create("archive", 0);
+	g_autoptr(ContainerWriter) writer = container_writer_new(dup(fd), "archive", NULL);
+	g_assert_true(container_writer_add_profile(writer, bad, NULL, NULL) &&
+		      container_writer_add_profile(writer, deep, NULL, NULL) &&
+		      container_writer_finish(writer, NULL));
+
+	// With no samples, with some that are not yet packed, and with both kinds.
+	for (unsigned nr_samples = 0; nr_samples <= 200; nr_samples += 100) {
+		g_autoptr(Profile) profile = random_profile(8, nr_samples);
+		g_autofree char *before = profile_dump(profile);
+		struct profile_mark mark = profile_mark(profile);
+		g_autoptr(Input) input = input_open_fd(fd, "archive", NULL);
+		g_assert_false(container_load(profile, input, NULL, NULL, NULL));
+		g_autofree char *after = profile_dump(profile);
+		g_assert_cmpstr(strstr(after, "\nsample:"), ==, strstr(before, "\nsample:"));
+		for (enum table_id table = TABLE_ARC; table <= TABLE_GAP; table++)
+			g_assert_cmpuint(profile_len(profile, table), ==, mark.lens[table]);
+	}
+}
+
+static void test_varints_read_alike_one_by_one_and_together(void)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(9);
+	for (int round = 0; round < 500; round++) {
+		uint64_t written[40], read[G_N_ELEMENTS(written)];
+		g_autoptr(GByteArray) bytes = g_byte_array_new();
+		for (size_t i = 0; i < G_N_ELEMENTS(written); i++) {
+			uint64_t number = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
+			written[i] = number >> g_rand_int_range(random, round % 64, 64);
+			varint_append(bytes, written[i]);
+		}
+		size_t count = round % G_N_ELEMENTS(written);
+		struct cursor in = cursor_over(bytes->data, bytes->len);
+		cursor_varints(&in, read, count);
+		for (size_t i = count; i < G_N_ELEMENTS(written); i++)
+			read[i] = cursor_varint(&in);
+		g_assert_cmpmem(read, sizeof(read), written, sizeof(written));
+		g_assert_true(cursor_at_end(&in) && !cursor_failed(&in));
+		cursor_varints(&in, read, 1);
+		g_assert_true(cursor_failed(&in));
+	}
+}
+
 static bool drop_links(struct profile *from, enum table_id table, uint32_t id, void *row,
 		       void *user)
 {
@@ -313,6 +376,7 @@ int main(int argc, char **argv)
 	ADD(write_then_read_is_the_identity);
 	ADD(every_field_has_a_column);
 	ADD(extreme_numbers_and_large_files_survive);
+	ADD(long_file_names_do_not_spoil_the_manifest);
 	ADD(more_than_a_chunk_survives);
 	ADD(any_prefix_opens_or_is_refused);
 	ADD(a_flipped_bit_is_noticed_or_harmless);
@@ -320,6 +384,8 @@ int main(int argc, char **argv)
 	ADD(a_file_that_changes_is_not_stored);
 	ADD(unknown_tags_are_skipped_unless_required);
 	ADD(chains_are_limited);
+	ADD(a_refused_archive_leaves_no_cost);
+	ADD(varints_read_alike_one_by_one_and_together);
 	ADD(a_copy_keeps_only_what_is_referred_to);
 	ADD(the_frozen_archive_of_version_1_opens_whole);
 	return g_test_run();

@@ -94,7 +94,8 @@ static GHashTable *report_new(void)
 	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
-/** Adds to @report the cost of each event and stack, spelt with all that is known of its sites. */
+/** Adds to @report the cost of each event, context and stack, with all that is known of its sites.
+ */
 static void add_to_report(GHashTable *report, struct profile *profile)
 {
 	struct analysis_options options = { .symbolize = { .jobs = 1, .no_cache = true } };
@@ -104,6 +105,11 @@ static void add_to_report(GHashTable *report, struct profile *profile)
 	hit_reader_init(&reader, analysis);
 	while (hit_reader_next(&reader)) {
 		g_autoptr(GString) key = g_string_new(analysis->events[reader.hit.event].name);
+		g_string_append_printf(
+			key, " %s %s %s %d", analysis_command(analysis, reader.hit.thread),
+			analysis_text(analysis, profile_source(profile, reader.hit.source)->host),
+			profile_find_label(profile, reader.hit.labels, "kind") ?: "",
+			reader.hit.cpu);
 		analysis_stack_sites(analysis, reader.hit.stack, sites);
 		for (unsigned i = 0; i < sites->len; i++) {
 			const struct site *site =
@@ -143,15 +149,18 @@ static void test_merge_adds_totals(void)
 		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
 		g_autoptr(GHashTable) sum = report_new();
 		g_autoptr(Profile) all = profile_new(), merged = profile_new();
+		bool has_program = seed % 4 < 2;
 		for (int i = 0; i < 2 + seed % 2; i++) {
-			g_autoptr(Profile) part = random_recording(random);
+			g_autoptr(Profile) part = has_program ? random_recording(random)
+							      : random_profile(seed * 3 + i, 200);
 			g_autofree char *name = g_strdup_printf("part%d.opar", i);
 			save_and_load(part, name, all);
 			add_to_report(sum, part);
 		}
 		save_and_load(all, "merged.opar", merged);
 		assert_reports(merged, sum);
-		g_assert_cmpuint(profile_len(merged, TABLE_BLOB) - 1, ==, 1);
+		if (has_program)
+			g_assert_cmpuint(profile_len(merged, TABLE_BLOB) - 1, ==, 1);
 	}
 }
 
