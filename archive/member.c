@@ -65,14 +65,16 @@ GBytes *member_expand(GBytes *compressed, size_t max_size, GError **error)
 		fail(error, ERROR_INVALID, "it is not a zstd frame with a size and a checksum");
 		return NULL;
 	}
-	if (expanded_size > max_size) {
+	// In one pass zstd keeps no window of its own, however large a one the frame asks for.
+	size_t capacity = MIN(expanded_size, max_size);
+	g_autofree void *data = g_malloc(capacity + 1);
+	size_t got = ZSTD_decompress(data, capacity, frame, size);
+	// The announced size alone may be a flipped bit, which should cost only this member.
+	if (expanded_size > max_size && ZSTD_getErrorCode(got) == ZSTD_error_dstSize_tooSmall) {
 		fail(error, ERROR_LIMIT, "it expands to %llu bytes, past the limit of %zu",
 		     expanded_size, max_size);
 		return NULL;
 	}
-	// In one pass zstd keeps no window of its own, however large a one the frame asks for.
-	g_autofree void *data = g_malloc(expanded_size + 1);
-	size_t got = ZSTD_decompress(data, expanded_size, frame, size);
 	if (got != expanded_size) {
 		fail(error, ERROR_INVALID, "zstd: %s", ZSTD_getErrorName(got));
 		return NULL;

@@ -70,8 +70,8 @@ static void write_arcs(struct json_stream *stream, const struct page *page)
 		if (analysis->events[event].shape != SHAPE_ARCS)
 			continue;
 		graph = graph ?: call_graph_build(analysis, false);
-		for (const struct call_edge *edge = graph->edges;
-		     edge < graph->edges + graph->nr_edges; edge++)
+		for (uint32_t i = 0; i < graph->nr_edges; i++) {
+			const struct call_edge *edge = &graph->edges[i];
 			json_stream_put(stream, NULL,
 					json_pack("{si si si sI sI}", "event", event, "caller",
 						  sample_grid_function(page->grid, edge->caller),
@@ -79,6 +79,7 @@ static void write_arcs(struct json_stream *stream, const struct page *page)
 						  sample_grid_function(page->grid, edge->callee),
 						  "calls", (json_int_t)edge->calls, "weight",
 						  (json_int_t)edge->costs[event].weight));
+		}
 	}
 	json_stream_close(stream);
 }

@@ -73,6 +73,17 @@ repeated() {
 	refused "larger than the limit of 64 MiB"
 }
 
+@test "a member that only claims to be past its limit is damage, and the rest is read" {
+	tar -xf good.opar -C tree
+	bytes 100K | members segments/000099 1
+	# The last byte of the size in the frame's header.
+	printf '\100' | dd of=tree/segments/000099/000000.zst bs=1 seek=8 conv=notrunc
+	zstd -lv tree/segments/000099/000000.zst | grep '^Decompressed Size: 1.00 GiB'
+	run -0 capped opar report tree
+	contains "$output" "segments/000099/000000.zst is damaged"
+	contains "$output" function1
+}
+
 @test "many members that each expand a great deal are refused" {
 	bytes 32M | field 50 | chunks 500
 	refused "expand past the limit of 1000 times"
