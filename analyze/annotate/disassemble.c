@@ -33,7 +33,7 @@ struct reply_head {
 	uint32_t size, has_target;
 };
 
-static struct cursor range_bytes(const struct object_code *code, const struct code_range *range)
+static struct cursor range_bytes(const struct object_code *code, const struct decode_range *range)
 {
 	size_t size;
 	const void *data = g_bytes_get_data(code->bytes, &size);
@@ -118,7 +118,7 @@ static size_t decode_one(csh handle, const struct machine *machine, cs_insn *ins
 	return head.size;
 }
 
-static bool decode_ranges(void *user, GByteArray *reply, GError **error)
+static bool dedecode_ranges(void *user, GByteArray *reply, GError **error)
 {
 	const struct request *request = user;
 	const struct machine *machine = request->machine;
@@ -132,8 +132,8 @@ static bool decode_ranges(void *user, GByteArray *reply, GError **error)
 
 	cs_insn *insn = cs_malloc(handle);
 	for (guint i = 0; i < request->ranges->len; i++) {
-		const struct code_range *range =
-			&g_array_index(request->ranges, struct code_range, i);
+		const struct decode_range *range =
+			&g_array_index(request->ranges, struct decode_range, i);
 		struct cursor in = range_bytes(request->code, range);
 		while (!cursor_at_end(&in) && !(range->first_only && cursor_offset(&in))) {
 			uint64_t address = range->address + cursor_offset(&in);
@@ -148,7 +148,8 @@ static bool decode_ranges(void *user, GByteArray *reply, GError **error)
 }
 
 static bool read_range(struct cursor *reply, const struct object_code *code,
-		       const struct code_range *range, GArray *instructions, GStringChunk *strings)
+		       const struct decode_range *range, GArray *instructions,
+		       GStringChunk *strings)
 {
 	struct cursor in = range_bytes(code, range);
 	for (;;) {
@@ -193,12 +194,12 @@ bool disassemble(const struct object_code *code, const GArray *ranges, enum asse
 			    "ELF machine %u is none of x86-64, i386 and arm64", code->machine);
 
 	g_autoptr(GBytes) reply =
-		sandbox_run(&(struct sandbox_job){ decode_ranges, &request }, feedback, error);
+		sandbox_run(&(struct sandbox_job){ dedecode_ranges, &request }, feedback, error);
 	if (!reply)
 		return false;
 	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
 	for (guint i = 0; i < ranges->len; i++)
-		if (!read_range(&in, code, &g_array_index(ranges, struct code_range, i),
+		if (!read_range(&in, code, &g_array_index(ranges, struct decode_range, i),
 				instructions, strings))
 			return fail(error, ERROR_INVALID, "the disassembler's reply is damaged");
 	return true;

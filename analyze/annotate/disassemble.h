@@ -7,7 +7,7 @@
 #define LONGEST_INSTRUCTION 15
 #define UNDECODABLE "(undecodable)"
 
-struct code_range {
+struct decode_range {
 	uint64_t offset, size; // in the object
 	uint64_t address;      // of the first byte
 	bool first_only;       // decode one instruction

@@ -108,7 +108,7 @@ static GArray *choose_ranges(const struct annotation *annotation, struct spot *f
 	}
 	g_array_sort(copies, compare_copy_heat);
 
-	GArray *ranges = g_array_new(false, false, sizeof(struct code_range));
+	GArray *ranges = g_array_new(false, false, sizeof(struct decode_range));
 	g_autofree unsigned *nr_inlined = g_new0(unsigned, annotation->nr_functions);
 	uint64_t room = LIMIT_OBJECT_CODE;
 	for (guint i = 0; i < copies->len; i++) {
@@ -121,11 +121,11 @@ static GArray *choose_ranges(const struct annotation *annotation, struct spot *f
 		if (whole) {
 			room -= symbol->size;
 			g_array_append_val(ranges,
-					   ((struct code_range){ symbol->offset, symbol->size }));
+					   ((struct decode_range){ symbol->offset, symbol->size }));
 		}
 		for (struct spot *spot = copy->first; spot < copy->end; spot++) {
-			struct code_range one = { spot->offset, LONGEST_INSTRUCTION,
-						  .first_only = true };
+			struct decode_range one = { spot->offset, LONGEST_INSTRUCTION,
+						    .first_only = true };
 			spot->whole = whole;
 			if (spot->exact)
 				g_array_append_val(ranges, one);

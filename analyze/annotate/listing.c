@@ -4,7 +4,7 @@
 
 static int compare_ranges(const void *left, const void *right)
 {
-	const struct code_range *a = left, *b = right;
+	const struct decode_range *a = left, *b = right;
 	if (a->offset != b->offset)
 		return a->offset < b->offset ? -1 : 1;
 	return (a->first_only - b->first_only) ?: (a->size < b->size) - (a->size > b->size);
@@ -14,11 +14,11 @@ static int compare_ranges(const void *left, const void *right)
 static void prepare_ranges(GArray *ranges, const struct object_facts *facts)
 {
 	g_array_sort(ranges, compare_ranges);
-	struct code_range *all = (struct code_range *)(void *)ranges->data;
+	struct decode_range *all = (struct decode_range *)(void *)ranges->data;
 	uint64_t covered = 0;
 	guint kept = 0;
 	for (guint i = 0; i < ranges->len; i++) {
-		struct code_range range = all[i];
+		struct decode_range range = all[i];
 		uint64_t end = range.offset + (range.first_only ? 1 : range.size);
 		if (end <= covered || end <= range.offset)
 			continue;
@@ -35,6 +35,17 @@ static void prepare_ranges(GArray *ranges, const struct object_facts *facts)
 		all[kept++] = range;
 	}
 	g_array_set_size(ranges, kept);
+}
+
+// In a module's file, a jump to another section leads to itself or to the next instruction, until
+// the kernel relocates it.
+static void drop_unrelocated_targets(GArray *instructions)
+{
+	for (guint i = 0; i < instructions->len; i++) {
+		struct instruction *jump = &g_array_index(instructions, struct instruction, i);
+		if (jump->target == jump->address || jump->target == jump->address + jump->size)
+			jump->has_target = false;
+	}
 }
 
 static void name_instructions(struct listing *listing, const struct analysis *analysis,
@@ -75,6 +86,8 @@ void listing_init(struct listing *listing, const struct analysis *analysis, uint
 	if (object_read_code(analysis->profile, object, analysis->feedback, &code, &error) &&
 	    disassemble(&code, ranges, syntax, listing->instructions, strings, analysis->feedback,
 			&error)) {
+		if (profile_object(analysis->profile, object)->kind == OBJECT_MODULE)
+			drop_unrelocated_targets(listing->instructions);
 		name_instructions(listing, analysis, object);
 	} else {
 		g_autofree char *problem = text_clean(error->message);

@@ -12,8 +12,8 @@ struct listing {
 };
 
 /**
- * @ranges (of struct code_range, without addresses) are sorted and may overlap. Adds frames to the
- * analysis's profile, and keeps its texts in @strings.
+ * @ranges (of struct decode_range, without addresses) are sorted and may overlap. Adds frames to
+ * the analysis's profile, and keeps its texts in @strings.
  */
 void listing_init(struct listing *listing, const struct analysis *analysis, uint32_t object,
 		  GArray *ranges, enum assembly_syntax syntax, GStringChunk *strings);

@@ -1,10 +1,11 @@
 #include "analyze/annotate/source_files.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <errno.h>
 
 #include "archive/blobs.h"
+#include "archive/objects/file_opener.h"
 #include "base/cursor.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -138,21 +139,14 @@ static GBytes *read_archived(const struct analysis *analysis, const struct ident
 
 static GBytes *read_local(const char *path, struct feedback *feedback)
 {
-	struct stat status;
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return NULL;
-	if ((uint64_t)status.st_size > LIMIT_SOURCE_SIZE) {
-		feedback_note(feedback, "cannot show %s: it is too large", path);
-		return NULL;
-	}
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	g_autofree char *data = g_malloc(status.st_size + 1);
-	ssize_t size = fd < 0 ? -1 : fd_read_at(fd, data, status.st_size, 0);
-	if (size < 0) {
-		feedback_note(feedback, "cannot read %s: %s", path, g_strerror(errno));
-		return NULL;
-	}
-	return g_bytes_new_take(g_steal_pointer(&data), size);
+	g_autoptr(GError) error = NULL;
+	AUTO_CLOSE int fd = file_opener_open(&local_opener, path);
+	if (fd < 0 && errno == EACCES)
+		fail_errno(&error, "cannot open it");
+	GBytes *bytes = fd < 0 ? NULL : file_read_all(fd, LIMIT_SOURCE_SIZE, &error);
+	if (error)
+		feedback_note(feedback, "cannot show %s: %s", path, error->message);
+	return bytes;
 }
 
 // The path comes from a stranger's archive. With its ".." resolved against the root first, no part

@@ -179,3 +179,23 @@ record_stripped() {
 	opar enrich --debug-dir tree - <a.opar.gz >b.opar
 	has_dwarf b.opar
 }
+
+@test "a kernel and a module gain lines, inlined calls and code from a vmlinux and a .ko.xz" {
+	sources=$ROOT/tests/programs/layouts
+	gcc -O2 -g -fno-pie -mcmodel=kernel -fno-reorder-functions -c "$sources"/{main,churn}.c
+	mkdir files
+	ld -o files/vmlinux --build-id -e main -Ttext=0xffffffff81000000 --defsym=_stext=main \
+		--unresolved-symbols=ignore-all main.o churn.o
+	ld -r -o files/module.ko --build-id main.o
+	"$ROOT/tests/symbols/kernel_perf_data.py" files/vmlinux discarded files/module.ko main >perf.data
+	xz files/module.ko
+	opar import -o a.opar perf.data
+	between "$(stack_share a.opar unnamed)" 100 100
+	opar enrich --debug-dir files a.opar
+	between "$(stack_share a.opar unnamed)" 0 0
+	between "$(stack_share a.opar 'discarded;mix;scramble' --object '*kernel*')" 10 100
+	contains "$(opar report --by line --object module.ko a.opar)" main.c:
+	# The module's calls are yet to be relocated, so they must not be said to lead into main.
+	opar annotate --assembly a.opar main | grep callq >calls
+	lacks "$(<calls)" "<main"
+}
