@@ -124,7 +124,8 @@ split_off_debug_file() {
 			elif [[ $compiler == clang ]]; then
 				llvm-dwp -o prog.dwp ./*.dwo
 			else
-				continue # neither packer reads gcc's DWARF 5
+				"$ROOT/tests/symbols/pack_dwp.py" prog.dwp ./*.dwo
+				contains "$(llvm-dwarfdump prog.dwp)" '("scramble")'
 			fi
 			oracle answers prog binary=prog dwp=prog.dwp | cmp - wanted
 		done
