@@ -1,6 +1,7 @@
 // opar annotate: costs beside source lines and instructions.
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -63,14 +64,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 			argument_choice(state, text, syntaxes, G_N_ELEMENTS(syntaxes));
 		return 0;
 	case OPTION_SOURCE_DIR:
-		if (!g_file_test(text, G_FILE_TEST_IS_DIR))
-			argp_error(state, "'%s' is not a folder", text);
-		argument_append(&request->options.source_dirs, text);
+		argument_source_dir(state, text, &request->options.source_dirs);
 		return 0;
 	case OPTION_SOURCE_MAP:
-		if (!strchr(text, '='))
-			argp_error(state, "'%s' is not FROM=TO", text);
-		argument_append(&request->options.source_maps, text);
+		argument_source_map(state, text, &request->options.source_maps);
 		return 0;
 	case 'n':
 		request->limit = argument_number(state, text, 0, UINT32_MAX);
@@ -108,10 +105,8 @@ static const struct argp parser = {
 	"[ARCHIVE [FUNCTION...]]",
 	"Show the costs of functions beside their source lines or instructions."
 	"\vARCHIVE is profile.opar unless given. FUNCTION is a name or a glob; with none, the "
-	"hottest "
-	"are shown. Source comes from the archive (see `opar record --sources`) or from the "
-	"folders "
-	"that you name.",
+	"hottest are shown. Source comes from the archive (see `opar record --sources`) or from "
+	"the folders that you name.",
 	reading_option_children,
 };
 
@@ -161,6 +156,12 @@ static void note_missing_sources(const struct annotation *annotation)
 
 static bool annotate(struct annotate_request *request, GError **error)
 {
+	const char *path = request->reading.paths[0];
+	if (!strpbrk(path, "./-") && !g_file_test(path, G_FILE_TEST_EXISTS))
+		return fail(error, ERROR_NOT_FOUND,
+			    "there is no file %s; a function follows its archive, as in `opar "
+			    "annotate " DEFAULT_ARCHIVE " %s`",
+			    path, path);
 	if (!reading_analyze(&request->reading, error))
 		return false;
 	g_autoptr(GArray) routines = choose_routines(request, error);

@@ -59,3 +59,31 @@ void argument_append(char ***list, const char *text)
 	(*list)[length] = g_strdup(text);
 	(*list)[length + 1] = NULL;
 }
+
+void argument_ids(struct argp_state *state, const char *list, GArray *ids)
+{
+	// Spaces and newlines too, as pidof and pgrep print them.
+	g_auto(GStrv) words = g_strsplit_set(list, ", \n", 0);
+	unsigned before = ids->len;
+	for (char **word = words; *word; word++) {
+		pid_t id = **word ? (pid_t)argument_number(state, *word, 1, INT32_MAX) : 0;
+		if (id)
+			g_array_append_val(ids, id);
+	}
+	if (ids->len == before)
+		argp_error(state, "the list of processes or threads is empty");
+}
+
+void argument_source_dir(struct argp_state *state, const char *text, char ***list)
+{
+	if (!g_file_test(text, G_FILE_TEST_IS_DIR))
+		argp_error(state, "'%s' is not a folder", text);
+	argument_append(list, text);
+}
+
+void argument_source_map(struct argp_state *state, const char *text, char ***list)
+{
+	if (!strchr(text, '='))
+		argp_error(state, "'%s' is not FROM=TO", text);
+	argument_append(list, text);
+}

@@ -22,3 +22,12 @@ unsigned argument_choice(struct argp_state *state, const char *text, const char 
 
 /** Adds a copy of @text to a NULL-terminated list, which may be NULL. g_strfreev() frees it. */
 void argument_append(char ***list, const char *text);
+
+/** Adds process or thread ids, with commas or white space between, to @ids (of pid_t). */
+void argument_ids(struct argp_state *state, const char *list, GArray *ids);
+
+/** Adds the value of --source-dir, which must be a folder, to a list. */
+void argument_source_dir(struct argp_state *state, const char *text, char ***list);
+
+/** Adds the FROM=TO of --source-map to a list. */
+void argument_source_map(struct argp_state *state, const char *text, char ***list);

@@ -14,7 +14,6 @@
 enum {
 	KEY_CGROUP = 256,
 	KEY_BY,
-	KEY_FORMAT
 };
 
 struct arguments {
@@ -37,7 +36,7 @@ static const struct argp_option options[] = {
 	{ "duration", 'd', "TIME", 0, "Stop after TIME, such as 10 or 500ms" },
 	{ "interval", 'I', "TIME", 0, "Also give the counts of each stretch of TIME" },
 	{ "by", KEY_BY, "KEY", 0, "A count for each cpu or thread" },
-	{ "format", KEY_FORMAT, "FORMAT", 0, "text (default), csv or json" },
+	{ "format", 'f', "FORMAT", 0, "text (default), csv or json" },
 	{ "output", 'o', "FILE", 0, "Write to FILE instead of standard output" },
 	{ 0 },
 };
@@ -66,7 +65,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case 'p':
 	case 't':
-		count_parse_ids(state, arg, key == 'p' ? arguments->pids : arguments->tids);
+		argument_ids(state, arg, key == 'p' ? arguments->pids : arguments->tids);
 		break;
 	case KEY_CGROUP:
 		counting->target.cgroup = arg;
@@ -92,7 +91,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		counting->split =
 			SPLIT_BY_CPU + argument_choice(state, arg, splits, G_N_ELEMENTS(splits));
 		break;
-	case KEY_FORMAT:
+	case 'f':
 		arguments->format = argument_choice(state, arg, formats, G_N_ELEMENTS(formats));
 		break;
 	case 'o':

@@ -8,21 +8,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/arguments.h"
-
-void count_parse_ids(struct argp_state *state, const char *list, GArray *ids)
-{
-	// Spaces and newlines too, as pidof and pgrep print them.
-	g_auto(GStrv) words = g_strsplit_set(list, ", \n", 0);
-	unsigned before = ids->len;
-	for (char **word = words; *word; word++) {
-		pid_t id = **word ? (pid_t)argument_number(state, *word, 1, INT32_MAX) : 0;
-		if (id)
-			g_array_append_val(ids, id);
-	}
-	if (ids->len == before)
-		argp_error(state, "the list of processes or threads is empty");
-}
 
 void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids)
 {

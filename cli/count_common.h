@@ -1,13 +1,9 @@
 // What `opar count` and ocount share.
 #pragma once
 
-#include <argp.h>
 #include <stdio.h>
 
 #include "capture/live/counting.h"
-
-/** Adds a comma-separated list of process or thread ids to @ids, an array of pid_t. */
-void count_parse_ids(struct argp_state *state, const char *list, GArray *ids);
 
 void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids);
 

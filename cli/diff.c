@@ -94,8 +94,7 @@ static const struct argp parser = {
 	"BEFORE AFTER",
 	"Show which functions changed, and tell changes from sampling noise."
 	"\vFunctions are matched by name, so the two may be different builds. The selection "
-	"applies "
-	"to both. For a picture, see `opar export --baseline`.",
+	"applies to both. For a picture, see `opar export --baseline`.",
 	reading_option_children,
 };
 

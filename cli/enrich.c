@@ -9,6 +9,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
 #include "cli/rewriting.h"
 
 enum {
@@ -89,8 +90,7 @@ static const struct argp parser = {
 	parse_option,
 	"ARCHIVE...",
 	"Add the binaries and debuginfo that an archive lacks, or better ones. Files are matched "
-	"by "
-	"their IDs, whatever they are called. The archive is rewritten whole or not at all.",
+	"by their IDs, whatever they are called. The archive is rewritten whole or not at all.",
 };
 
 static void tell_additions(struct enrich_request *request, uint32_t first_link)
@@ -109,6 +109,7 @@ static bool add_objects(struct enrich_request *request, GError **error)
 {
 	struct rewriting *rewriting = &request->rewriting;
 	struct reading *reading = &rewriting->reading;
+	progress_set_activity("looking for files");
 	g_autoptr(ObjectFinder) finder = object_finder_new(
 		reading->import.debug_dirs, !reading->import.no_local_files, cli_feedback(), error);
 	if (!finder)
@@ -131,6 +132,7 @@ static const struct file_opener *open_locally(uint32_t object, void *user)
 static bool add_sources(struct enrich_request *request, GError **error)
 {
 	struct reading *reading = &request->rewriting.reading;
+	progress_set_activity("looking for sources");
 	// Debuginfo packages often bring their sources.
 	g_autoptr(FileIndex) index = file_index_new(
 		request->source_dirs ?: reading->import.debug_dirs, true, cli_feedback(), error);

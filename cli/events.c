@@ -15,7 +15,6 @@
 
 enum {
 	KEY_KIND = 256,
-	KEY_FORMAT,
 	KEY_UNAVAILABLE
 };
 enum {
@@ -32,7 +31,7 @@ static const struct argp_option options[] = {
 	{ "kind", KEY_KIND, "KIND", 0,
 	  "Only hardware, software, cache, pmu, model or tracepoint events; may be repeated" },
 	{ "unavailable", KEY_UNAVAILABLE, NULL, 0, "Also those that do not open, with the reason" },
-	{ "format", KEY_FORMAT, "FORMAT", 0, "text (default) or json" },
+	{ "format", 'f', "FORMAT", 0, "text (default) or json" },
 	{ 0 },
 };
 
@@ -48,7 +47,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case KEY_UNAVAILABLE:
 		arguments->unavailable = true;
 		break;
-	case KEY_FORMAT:
+	case 'f':
 		arguments->json = argument_choice(state, arg, formats, G_N_ELEMENTS(formats));
 		break;
 	case ARGP_KEY_ARGS:

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/reading.h"
 
 struct export_request {
@@ -85,12 +86,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->options.bucket_size = argument_duration(state, text);
 		return 0;
 	case OPTION_SOURCE_DIR:
-		argument_append(&request->options.source_dirs, text);
+		argument_source_dir(state, text, &request->options.source_dirs);
 		return 0;
 	case OPTION_SOURCE_MAP:
-		if (!strchr(text, '='))
-			argp_error(state, "'%s' is not FROM=TO", text);
-		argument_append(&request->options.source_maps, text);
+		argument_source_map(state, text, &request->options.source_maps);
 		return 0;
 	case ARGP_KEY_END:
 		if (!request->format)
@@ -157,6 +156,7 @@ static bool export(struct export_request *request, GError **error)
 	request->options.baseline = request->baseline.analysis;
 	const struct analysis *analysis = request->reading.analysis;
 	note_omissions(format, analysis);
+	progress_set_activity("writing");
 	return format->write(analysis, &request->options, output.file, error) &&
 	       output_finish(&output, error);
 }

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
 #include "cli/reading.h"
 
 struct extract_request {
@@ -53,8 +54,10 @@ static int extract(struct extract_request *request)
 {
 	g_autoptr(GError) error = NULL;
 	struct extraction_summary summary;
-	if (!reading_load(&request->reading, &error) ||
-	    !profile_extract(request->reading.profile, request->folder, &summary, cli_feedback(),
+	if (!reading_load(&request->reading, &error))
+		return cli_fail(error);
+	progress_set_activity("extracting");
+	if (!profile_extract(request->reading.profile, request->folder, &summary, cli_feedback(),
 			     &error))
 		return cli_fail(error);
 	if (summary.nr_files || summary.nr_damaged)

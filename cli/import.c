@@ -1,13 +1,7 @@
 // opar import: another profiler's files as one portable archive.
-#include "archive/container_writer.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/reading.h"
-
-struct import_request {
-	struct reading reading;
-	const char *output;
-};
+#include "cli/rewriting.h"
 
 static const struct argp_option options[] = {
 	{ "output", 'o', "ARCHIVE", 0, "Where to write (default: profile.opar)" },
@@ -16,7 +10,7 @@ static const struct argp_option options[] = {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct import_request *request = state->input;
+	struct rewriting *request = state->input;
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->reading;
@@ -55,12 +49,11 @@ static const struct argp parser = {
 
 static int run(int argc, char **argv)
 {
-	struct import_request request = { .output = DEFAULT_ARCHIVE };
+	struct rewriting request = { .output = DEFAULT_ARCHIVE };
 	argp_parse(&parser, argc, argv, 0, NULL, &request);
 	g_autoptr(GError) error = NULL;
-	bool imported = reading_load(&request.reading, &error) &&
-			container_save(request.reading.profile, request.output, CONTAINER_KEEP_OLD,
-				       cli_feedback(), &error);
+	bool imported = rewriting_load(&request, &error) &&
+			rewriting_save(&request, CONTAINER_KEEP_OLD, &error);
 	int status = imported ? reading_status(&request.reading) : cli_fail(error);
 	reading_clear(&request.reading);
 	return status;

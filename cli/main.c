@@ -52,7 +52,16 @@ static int refuse_command(const char *name)
 	for (size_t i = 0; i < G_N_ELEMENTS(opar_commands); i++)
 		g_ptr_array_add(names, (char *)opar_commands[i]->name);
 	g_autofree char *hint = nearest_hint(name, names);
-	cli_say("there is no command '%s'%s. `opar --help` lists them", name, hint);
+	if (*name == '-')
+		cli_say("there is no command '%s': options follow the command. `opar --help` lists "
+			"the commands",
+			name);
+	else if (!*hint && g_file_test(name, G_FILE_TEST_IS_REGULAR))
+		cli_say("there is no command '%s'. To run or to read that file, put `record --` or "
+			"`report` before it",
+			name);
+	else
+		cli_say("there is no command '%s'%s. `opar --help` lists them", name, hint);
 	return EXIT_USAGE;
 }
 
@@ -61,7 +70,7 @@ static int run_subcommand(int argc, char **argv)
 	const char *name = argv[0];
 	bool wants_help = g_str_equal(name, "help") || g_str_equal(name, "--help") ||
 			  g_str_equal(name, "-h") || g_str_equal(name, "-?");
-	if (wants_help && argc > 1) {
+	if (wants_help && argc > 1 && !g_str_equal(argv[1], "help")) {
 		name = argv[1];
 		argv[1] = "--help";
 	} else if (wants_help) {

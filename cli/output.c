@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -8,12 +9,36 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "cli/progress.h"
 
 #define DEFAULT_WIDTH 80
 
-static void measure_terminal(struct output *output)
+static const char *volatile unfinished_path;
+
+static void remove_unfinished(int number)
 {
-	int fd = fileno(output->file);
+	if (unfinished_path)
+		unlink(unfinished_path);
+	(void)raise(number);
+}
+
+static void remove_on_signal(const char *path)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGXFSZ };
+	unfinished_path = path;
+	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
+		struct sigaction old;
+		struct sigaction new = { .sa_handler = remove_unfinished,
+					 .sa_flags = SA_RESETHAND };
+		if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+			sigaction(signals[i], &new, NULL);
+	}
+}
+
+static void measure_terminal(struct output *output, int fd)
+{
 	if (!isatty(fd))
 		return;
 	struct winsize size;
@@ -22,12 +47,37 @@ static void measure_terminal(struct output *output)
 	output->colour = !g_getenv("NO_COLOR") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
-bool output_open(struct output *output, const char *path, GError **error)
+static ssize_t write_after_progress(void *unused, const char *data, size_t size)
+{
+	progress_set_activity(NULL);
+	return fd_write_all(STDOUT_FILENO, data, size) ? (ssize_t)size : 0;
+}
+
+// What goes to a terminal, or through a pipe to a pager, ends the progress with its first byte.
+static FILE *open_standard_output(void)
 {
 	struct stat status;
+	bool may_be_shown =
+		isatty(STDOUT_FILENO) || (fstat(STDOUT_FILENO, &status) == 0 &&
+					  (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)));
+	return may_be_shown && isatty(STDERR_FILENO)
+		       ? fopencookie(NULL, "w",
+				     (cookie_io_functions_t){ .write = write_after_progress })
+		       : stdout;
+}
+
+bool output_open(struct output *output, const char *path, GError **error)
+{
+	if (path && !*path)
+		return fail(error, ERROR_INVALID, "the name after -o is empty");
+	struct stat status;
 	bool exists = path && lstat(path, &status) == 0;
+	if (exists && status.st_size && g_str_has_suffix(path, ".opar"))
+		return fail(error, ERROR_USAGE,
+			    "-o would overwrite the archive %s; to read it, name it without -o",
+			    path);
 	if (!path || g_str_equal(path, "-")) {
-		output->file = stdout;
+		output->file = open_standard_output();
 	} else if (exists && !S_ISREG(status.st_mode)) {
 		output->path = g_strdup(path);
 		output->file = fopen(path, "we");
@@ -40,10 +90,22 @@ bool output_open(struct output *output, const char *path, GError **error)
 	}
 	if (!output->file)
 		return fail_errno(error, "cannot create %s", path);
+	if (output->scratch_path)
+		remove_on_signal(output->scratch_path);
 	// Writers make millions of small writes, from one thread.
+	static char buffers[2][64 * KIB];
+	setvbuf(output->file, buffers[output->file == stdout], _IOFBF, sizeof(*buffers));
 	__fsetlocking(output->file, FSETLOCKING_BYCALLER);
-	measure_terminal(output);
+	measure_terminal(output, output->path ? fileno(output->file) : STDOUT_FILENO);
+	if (output->path && output->width)
+		progress_set_activity(NULL);
 	return true;
+}
+
+static void forget_scratch(struct output *output)
+{
+	unfinished_path = NULL;
+	g_clear_pointer(&output->scratch_path, g_free);
 }
 
 bool output_finish(struct output *output, GError **error)
@@ -54,7 +116,7 @@ bool output_finish(struct output *output, GError **error)
 		written = false;
 	if (!written || (output->scratch_path && rename(output->scratch_path, output->path) != 0))
 		return fail_errno(error, "cannot write %s", output->path ?: "to standard output");
-	g_clear_pointer(&output->scratch_path, g_free);
+	forget_scratch(output);
 	return true;
 }
 
@@ -64,7 +126,7 @@ void output_clear(struct output *output)
 		fclose(output->file);
 	if (output->scratch_path)
 		unlink(output->scratch_path);
-	g_free(output->scratch_path);
+	forget_scratch(output);
 	g_free(output->path);
 	*output = (struct output){ 0 };
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/** A zeroed output is closed. */
+/** A zeroed output is closed. Only one may be open at a time. */
 struct output {
 	FILE *file;
 	unsigned width; // of the terminal; 0 if the output is not one

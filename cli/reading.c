@@ -1,11 +1,14 @@
 #include "cli/reading.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
 
 #define MAX_JOBS 256
 
@@ -160,6 +163,10 @@ static void allow_many_descriptors(void)
 static bool load_path(struct reading *reading, const struct import_options *options,
 		      const char *path, GError **error)
 {
+	if (g_str_equal(path, DEFAULT_ARCHIVE) && access(path, F_OK) && errno == ENOENT)
+		return fail(error, ERROR_NOT_FOUND,
+			    "cannot open %s: %s; name an archive, or make one with `opar record`",
+			    path, g_strerror(ENOENT));
 	g_autoptr(Input) input = input_open(path, error);
 	struct container_summary summary = { 0 };
 	if (!input ||
@@ -175,6 +182,7 @@ static bool load_path(struct reading *reading, const struct import_options *opti
 static bool load_paths(struct reading *reading, const struct import_options *options,
 		       GError **error)
 {
+	progress_set_activity("reading");
 	allow_many_descriptors();
 	reading->profile = profile_new();
 	guint nr_paths = g_strv_length(reading->paths);
@@ -203,7 +211,13 @@ bool reading_analyze_like(struct reading *reading, const struct reading *model, 
 {
 	if (!load_paths(reading, &model->import, error))
 		return false;
+	if (model->import.debug_dirs && reading->summary.version)
+		feedback_note(cli_feedback(),
+			      "--debug-dir serves only the files of other profilers; "
+			      "`opar enrich` adds debuginfo to an archive");
+	progress_set_activity("naming addresses");
 	reading->analysis = analysis_new(reading->profile, &model->options, cli_feedback(), error);
+	progress_set_activity("adding up");
 	return reading->analysis != NULL;
 }
 

@@ -116,19 +116,6 @@ static uint64_t parse_size(struct argp_state *state, const char *option, const c
 	return size;
 }
 
-static void parse_pids(struct argp_state *state, const char *text, GArray *pids)
-{
-	g_auto(GStrv) words = g_strsplit_set(text, ", \n", -1);
-	unsigned known = pids->len;
-	for (char **word = words; *word; word++) {
-		pid_t pid = **word ? (pid_t)argument_number(state, *word, 1, INT32_MAX) : 0;
-		if (pid)
-			g_array_append_val(pids, pid);
-	}
-	if (pids->len == known)
-		argp_error(state, "-p needs a pid");
-}
-
 /** Lower-case units are of time, so 10m is minutes and 10M megabytes. */
 static void parse_rotation(struct argp_state *state, const char *text,
 			   struct record_options *options)
@@ -241,7 +228,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	struct target_options *target = &arguments->options.target;
 	switch (key) {
 	case 'p':
-		parse_pids(state, text, arguments->pids);
+		argument_ids(state, text, arguments->pids);
 		break;
 	case 'a':
 		target->all = true;

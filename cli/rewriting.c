@@ -3,6 +3,7 @@
 #include "archive/container_reader.h"
 #include "base/error.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
 
 static bool check_in_place(char **paths, GError **error)
 {
@@ -37,6 +38,7 @@ bool rewriting_save(const struct rewriting *rewriting, enum container_save_mode 
 {
 	const struct reading *reading = &rewriting->reading;
 	bool keep_old = rewriting->output || reading->profile->incomplete;
+	progress_set_activity("writing");
 	return container_save(reading->profile, rewriting->output ?: reading->paths[0],
 			      keep_old ? CONTAINER_KEEP_OLD : in_place, cli_feedback(), error);
 }

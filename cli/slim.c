@@ -3,6 +3,7 @@
 #include "analyze/anonymize.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
 #include "cli/rewriting.h"
 
 enum {
@@ -44,8 +45,7 @@ static const struct argp parser = {
 	parse_option,
 	"[ARCHIVE...]",
 	"Resolve names, lines and inlined calls once, and drop the binaries, debuginfo and "
-	"sources. "
-	"The result gives the same reports, annotation aside.",
+	"sources. The result gives the same reports, annotation aside.",
 	reading_load_children,
 };
 
@@ -66,6 +66,7 @@ static bool slim(struct slim_request *request, GError **error)
 		return false;
 	const GPtrArray *notes = feedback_notes(cli_feedback());
 	unsigned first_note = notes->len;
+	progress_set_activity("naming addresses");
 	rewriting_advance(rewriting, profile_slim(rewriting->reading.profile, cli_feedback()));
 	keep_as_remarks(rewriting->reading.profile, notes, first_note);
 	if (request->anonymize)

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/reading.h"
 
 static const struct argp parser = {
@@ -19,6 +20,7 @@ static const struct argp parser = {
 static bool is_sound(const char *path, FILE *out)
 {
 	g_autoptr(GError) error = NULL;
+	progress_set_activity("checking");
 	g_autoptr(Input) input = input_open(path, &error);
 	struct verification result;
 	if (!input || !container_verify(input, &result, cli_feedback(), &error)) {
@@ -32,6 +34,7 @@ static bool is_sound(const char *path, FILE *out)
 	else
 		fprintf(out, "%s: ok, %" PRIu64 " samples and %u files\n", name, result.nr_samples,
 			result.nr_files);
+	fflush(out);
 	return !result.nr_faults;
 }
 

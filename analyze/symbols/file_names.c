@@ -207,7 +207,7 @@ static void take_outcome(size_t index, GBytes *reply, GError *error, void *user)
 		take_names(job->user, reply, error);
 	}
 	g_bytes_unref(reply);
-	feedback_progress(round->feedback, "Naming addresses", ++round->nr_done, round->jobs->len);
+	feedback_progress(round->feedback, "naming addresses", ++round->nr_done, round->jobs->len);
 }
 
 // Hashing a file can take as long as naming its addresses, so each check follows its groups at

@@ -218,6 +218,16 @@ static void wait_for(struct recorder *recorder, const pid_t *child)
 		await_signals(recorder, -1);
 }
 
+// Storing a large debug file may go on long after the target has ended.
+static void wait_for_archive(struct recorder *recorder)
+{
+	for (handle_signals(recorder); recorder->worker;) {
+		feedback_progress(recorder->feedback, "finishing the archive", 0, 1);
+		await_signals(recorder, TICK / MILLISECOND);
+	}
+	feedback_progress(recorder->feedback, "finishing the archive", 1, 1);
+}
+
 static void finish(struct recorder *recorder)
 {
 	sampler_stop(&recorder->sampler);
@@ -229,7 +239,7 @@ static void finish(struct recorder *recorder)
 	end.nr_lost = sampler_count_lost(&recorder->sampler);
 	drain_flush(recorder->drain);
 	pinner_forward(recorder->pinner, &end);
-	wait_for(recorder, &recorder->worker);
+	wait_for_archive(recorder);
 
 	shutdown(recorder->notices, SHUT_RDWR);
 	drain_free(recorder->drain);

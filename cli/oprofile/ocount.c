@@ -85,7 +85,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case 'p':
 	case 'r':
-		count_parse_ids(state, arg, key == 'p' ? ocount->pids : ocount->tids);
+		argument_ids(state, arg, key == 'p' ? ocount->pids : ocount->tids);
 		break;
 	case 's':
 		ocount->counting.target.all = true;

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Every command that writes, when a write fails. The recorder's are in record_faults.bats.
+load common
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	gcc -O2 -g -static -o prog "$ROOT/tests/programs/inlined_loop.c"
+	opar record -o a.opar -e cpu-clock -- ./prog || true
+}
+
+setup() {
+	common_setup
+	need_profiling
+	cp "$BATS_FILE_TMPDIR/a.opar" .
+	mkdir out
+}
+
+# Usage: with_room BYTES COMMAND...
+with_room() {
+	trap '' XFSZ
+	prlimit --fsize="$1" "${@:2}"
+}
+
+# Usage: survives_faults COMMAND.... It writes out/result, which starts as a copy of a.opar.
+survives_faults() {
+	echo "$*"
+	rm -f out/* && cp a.opar out/result
+	"$@"
+	size=$(stat -c %s out/result)
+	rm -f out/* && cp a.opar out/result
+	for room in 0 $((size / 2)) $((size - 64)); do
+		run -1 with_room "$room" "$@"
+		contains "$output" "File too large"
+		[[ $(ls -A out) == result ]]
+		cmp a.opar out/result
+	done
+}
+
+@test "a report or export that fails at its start, middle or end leaves the old file" {
+	for command in report annotate "diff a.opar"; do
+		# shellcheck disable=SC2086 # a command and its argument
+		survives_faults opar $command -o out/result a.opar
+	done
+	for format in $(opar export --help | sed -n '/^Formats:/,$s/^  \([a-z]\+\) .*/\1/p'); do
+		survives_faults opar export -f "$format" -o out/result a.opar
+	done
+	[[ $format ]]
+}
+
+@test "an archive that fails at its start, middle or end leaves the old one" {
+	survives_faults opar import -o out/result a.opar
+	survives_faults opar merge -o out/result a.opar out/result
+	survives_faults opar slim out/result
+	survives_faults opar enrich -o out/result out/result
+}
+
+@test "a failure to flush or rename leaves the archive that was to be replaced" {
+	need_command strace
+	opar slim a.opar
+	for calls in fsync /rename; do
+		cp a.opar out/result
+		ASAN_OPTIONS=detect_leaks=0 run -1 strace -o /dev/null -e inject=$calls:error=EIO \
+			opar enrich out/result
+		contains "$output" "Input/output error"
+		[[ $(ls -A out) == result ]]
+		cmp a.opar out/result
+	done
+}
+
+@test "extract leaves no file that is cut short" {
+	run -1 with_room 100000 opar extract -o out a.opar
+	contains "$output" "File too large"
+	[[ -z $(find out -name prog) ]]
+}
+
+@test "a full standard output is an error" {
+	for command in report annotate "diff a.opar" info verify "export -f "{json,pprof,xml,html} \
+		{import,merge,slim,enrich}" -o -"; do
+		run -1 sh -c "opar $command a.opar >/dev/full"
+		contains "$output" "No space left"
+	done
+}
+
+@test "an export that is interrupted leaves no scrap" {
+	mkfifo input
+	opar export -f json -o out/result input 3>&- &
+	exec 4>input # returns once the export reads, with its output open
+	[[ $(ls out) == result.* ]]
+	kill $!
+	wait $! || (($? == 143))
+	[[ -z $(ls -A out) ]]
+}
+
+@test "a report does not overwrite an archive that was meant as its input" {
+	cp a.opar profile.opar
+	run -2 opar report -o a.opar
+	contains "$output" "would overwrite the archive a.opar"
+	cmp a.opar profile.opar
+}
