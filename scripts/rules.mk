@@ -22,7 +22,8 @@ BIN_DIR = $(DESTDIR)$(PREFIX)/bin
 SHARE_DIR = $(DESTDIR)$(PREFIX)/share
 
 install: all
-	@command -v help2man >/dev/null || scripts/need-packages packages/test-install.txt
+	@{ command -v help2man && command -v python3; } >/dev/null || \
+		scripts/need-packages packages/test-install.txt
 	install -D $(BUILD)/opar '$(BIN_DIR)/opar'
 	for name in $(OPROFILE_NAMES); do ln -sf opar '$(BIN_DIR)'/$$name; done
 	umask 022 && scripts/make-manual $(BUILD) '$(SHARE_DIR)/man/man1'

@@ -37,25 +37,58 @@ make_() {
 	contains "$(zcat share/man/man1/opar-report.1.gz)" 'opar-report \- Show where the time went'
 	contains "$(zcat share/man/man1/opar-record.1.gz)" '\-\-off\-cpu'
 	contains "$(zcat share/man/man1/operf.1.gz)" '\-\-session\-dir'
+	contains "$(zcat share/man/man1/opar-fleet.1.gz)" 'opar-fleet-load(1)'
+	contains "$(zcat share/man/man1/opar-fleet-load.1.gz)" '\-\-bucket'
+	[[ $(PATH=$PWD/bin:/usr/bin opar-fleet --version) == "$(bin/opar --version)" ]]
 	ls share/opar/schemas/report.schema.json share/doc/opar/{LICENSE,NOTICE,docs/format.md}
 	cd "$BATS_TEST_TMPDIR"
 	make_ uninstall DESTDIR="$PWD/root" PREFIX=/opt/p
 	[ -z "$(find root -not -type d)" ]
 }
 
-@test "the package runs the main job outside the checkout" {
+# Usage: dpkg_here ARGUMENT.... Works on a root of its own, where the libraries are not listed.
+dpkg_here() {
+	mkdir -p root/var/lib/dpkg
+	PATH=$PATH:/usr/sbin:/sbin dpkg --root="$PWD/root" --log=/dev/null --force-not-root \
+		--force-depends "$@"
+}
+
+@test "the package installs, runs the main job outside the checkout, and is removed" {
 	need_profiling
 	need_command dpkg-deb
 	make_ deb DEB_DIR="$PWD"
 	contains "$(dpkg-deb -f opar_*.deb Depends)" libdw1
-	dpkg-deb -x opar_*.deb root
+	dpkg_here -i opar_*.deb
 	gcc -O2 -g -o primes "$ROOT/examples/primes.c"
 	root/usr/bin/opar record -d 0.3 -- ./primes || [ $? -gt 128 ]
 	rm primes
 	contains "$(root/usr/bin/opar report)" is_prime
+	dpkg_here -r opar
+	[ ! -e root/usr ]
+
+	# It has the same commands as OProfile's package, and does not take them from that.
+	mkdir -m 755 oprofile oprofile/DEBIAN
+	printf '%s\n' 'Package: oprofile' 'Version: 1' 'Architecture: all' 'Maintainer: x' \
+		'Description: x' >oprofile/DEBIAN/control
+	dpkg-deb -b oprofile
+	dpkg_here -i oprofile.deb
+	run -1 dpkg_here -i opar_*.deb
+	contains "$output" "opar conflicts with oprofile"
 }
 
-@test "completion offers commands, options and formats" {
+@test "NOTICE names every library that the program is linked with" {
+	[[ ! $SANITIZE ]] || skip "the sanitizers bring libraries of their own"
+	for library in $(readelf -d "$OPAR" | sed -n 's/.*NEEDED.*\[lib\([a-z]*\).*/\1/p'); do
+		case $library in
+		c | m) library=glibc ;;
+		z) library=zlib ;;
+		esac
+		grep -qiE "^ +(.* )?(lib)?$library" "$ROOT/NOTICE"
+	done
+	[[ $library ]]
+}
+
+@test "completion offers commands, options and their values" {
 	# shellcheck source=scripts/completion.bash
 	source "$ROOT/scripts/completion.bash"
 	offers() {
@@ -64,6 +97,23 @@ make_() {
 		echo "${COMPREPLY[*]}"
 	}
 	[ "$(offers re)" = "record report" ]
+	[ "$(offers help ver)" = verify ]
 	[ "$(offers report --calle)" = "--callees --callers" ]
 	[ "$(offers export --format j)" = json ]
+	[ "$(offers diff -f '')" = "text json xml" ]
+	[ "$(offers count --by =)" = "cpu thread" ]
+	[ "$(offers record --call-graph = d)" = dwarf ]
+	[ "$(offers record -- ls --o)" = "" ]
+	[ "$(offers record -o '')" = "" ]
+	[ ! -e '?' ]
+}
+
+@test "the Tab key completes in a real shell" {
+	touch only.opar
+	printf '%s\n' "source $ROOT/scripts/completion.bash" \
+		$'opar exp\t--form\tfold\t--weig\t--ev\tx onl\t\001echo \005>typed' \
+		$'opar report --tree=bot\t\001echo \005>>typed' exit |
+		HISTFILE=/dev/null INPUTRC=/dev/null script -qec 'bash --norc -i' /dev/null
+	[[ $(<typed) == "opar export --format folded --weight --event x only.opar
+opar report --tree=bottom-up" ]]
 }
