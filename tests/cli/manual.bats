@@ -2,17 +2,75 @@
 # The manual is kept true: its commands run, and its links lead somewhere.
 load common
 
-# Usage: run_page PAGE
+# Usage: run_page PAGE. What calls make is left to install.bats.
 run_page() {
-	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT/docs/$1" >commands
+	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT/$1" | grep -Ev '^(sudo )?make ' >commands
 	[ -s commands ]
 	bash -eux -o pipefail commands >/dev/null
 }
 
+# Usage: build PROGRAM [FLAG...]. Static, because the C library's debuginfo is slow to store.
+build() {
+	gcc -O2 -g -static -o "$1" "${@:2}" "$ROOT/tests/programs/inlined_loop.c"
+}
+
+@test "the commands of the README" {
+	need_profiling
+	build program
+	opar record -o before.opar -- ./program
+	run_page README.md
+	grep -q churn run.html
+}
+
 @test "the commands of the pages on reports and on the format" {
 	cp "$ROOT/examples/primes.opar" profile.opar
-	run_page report.md
-	run_page format.md
+	run_page docs/report.md
+	run_page docs/format.md
+}
+
+@test "the commands of the page on archives" {
+	need_profiling
+	mkdir tree
+	build tree/program
+	strip -o program tree/program
+	opar record -o a.opar -- ./program
+	cp a.opar web.opar
+	cp a.opar db.opar
+	run_page docs/archives.md
+	contains "$(opar report b.opar)" churn
+	opar verify all.opar
+	cmp tree/program "out$PWD/program"
+}
+
+@test "the commands of the page on imports" {
+	build subject -pg --coverage
+	./subject
+	gcov --json-format ./*.gcda
+	mv ./*.gcov.json.gz subject.gcov.json.gz
+	run_page docs/import.md
+	contains "$(opar report --call-graph --threshold 0 gmon.opar)" outer
+	contains "$(opar report out.opar)" outer
+}
+
+@test "the commands of the page on perf.data" {
+	need_profiling
+	need_command perf
+	export HOME=$PWD
+	build app
+	perf record -q -e cpu-clock:u ./app
+	tar -cjf perf.data.tar.bz2 -C .debug .
+	run_page docs/perf-data.md
+	between "$(stack_share app.opar 'main;outer')" 50 100
+}
+
+@test "every page with commands is named by a test that runs them" {
+	grep -rhE 'run_page|run_manual|```' "$ROOT/tests" --include='*.bats' >runners
+	for page in "$ROOT"/docs/*.md; do
+		name=$(basename "$page" .md)
+		grep -q '^```sh' "$page" || continue
+		echo "$name"
+		grep -qE "[ /{,]$name(\.md|[,}])" runners
+	done
 }
 
 @test "every link leads to a file, and every page is in the README's table" {
