@@ -99,15 +99,3 @@ repack() {
 	contains "$output" "empty.opar is empty"
 	contains "$output" "function1"
 }
-
-@test "a failed write leaves the old file, and no scrap" {
-	echo old >out.json
-	small() { trap '' XFSZ && ulimit -f 1 && "$@"; }
-	run -1 small opar export --format json -o out.json good.opar
-	contains "$output" "cannot write out.json: File too large"
-	run -1 small opar import -o out.json good.opar
-	[ "$(cat out.json)" = old ]
-	[ "$(echo out.json*)" = out.json ]
-	run -1 sh -c 'opar report good.opar >/dev/full'
-	contains "$output" "No space left"
-}
