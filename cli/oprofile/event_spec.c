@@ -262,7 +262,7 @@ static bool are_alike(const struct event_spec *a, const struct event_spec *b, en
 					  : a->kernel == b->kernel && a->user == b->user);
 }
 
-bool event_specs_parse(GArray *specs, const char *list, enum event_use use,
+static bool parse_list(GArray *specs, const char *list, enum event_use use,
 		       struct feedback *feedback, GError **error)
 {
 	g_auto(GStrv) texts = event_split_list(list);
@@ -282,17 +282,17 @@ bool event_specs_parse(GArray *specs, const char *list, enum event_use use,
 	return true;
 }
 
-bool event_specs_parse_all(GArray *specs, char *const *lists, enum event_use use, bool callgraph,
-			   struct feedback *feedback, GError **error)
+bool event_specs_parse(GArray *specs, char *const *lists, enum event_use use, bool callgraph,
+		       struct feedback *feedback, GError **error)
 {
 	if (!lists) {
 		g_autofree char *usual = event_spec_default(callgraph);
 		if (use == EVENT_FOR_COUNTING)
 			*strchr(usual, ':') = '\0';
-		return event_specs_parse(specs, usual, use, feedback, error);
+		return parse_list(specs, usual, use, feedback, error);
 	}
 	for (; *lists; lists++)
-		if (!event_specs_parse(specs, *lists, use, feedback, error))
+		if (!parse_list(specs, *lists, use, feedback, error))
 			return false;
 	return true;
 }

@@ -18,13 +18,12 @@ struct event_spec {
 /** Returns an empty array of struct event_spec that owns their events. */
 GArray *event_specs_new(void);
 
-/** Adds a comma-separated list, settled for @use. For sampling, COUNT is required. */
-bool event_specs_parse(GArray *specs, const char *list, enum event_use use,
+/**
+ * Adds the events of the comma-separated @lists or, if that is NULL, the default event, settled for
+ * @use. For sampling, COUNT is required.
+ */
+bool event_specs_parse(GArray *specs, char *const *lists, enum event_use use, bool callgraph,
 		       struct feedback *feedback, GError **error);
-
-/** Adds those of each of @lists or, if that is NULL, the default event. */
-bool event_specs_parse_all(GArray *specs, char *const *lists, enum event_use use, bool callgraph,
-			   struct feedback *feedback, GError **error);
 
 /** The events alone, which @specs still owns. */
 GPtrArray *event_specs_events(const GArray *specs);

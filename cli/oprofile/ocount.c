@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -13,7 +13,7 @@
 #include "cli/oprofile/event_spec.h"
 #include "cli/oprofile/tool.h"
 
-#define MILLISECOND ((int64_t)1000 * 1000)
+#define MILLISECOND (NS_PER_SECOND / 1000)
 
 enum {
 	INTERVAL_STEP = 100, // milliseconds
@@ -126,13 +126,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static const struct argp_child children[] = { { &tool_version_argp }, { &tool_help_argp }, { 0 } };
 static const struct argp argp = {
 	options,
 	parse_option,
 	"COMMAND [ARGUMENT...]\n-p PIDS | -r TIDS | -s | -C CPUS",
 	"Counts events, without sampling them.",
-	children,
 };
 
 static char *label_of(const struct ocount *ocount, const struct event *event)
@@ -217,8 +215,8 @@ static bool print_reading(const struct count_reading *reading, void *data, GErro
 
 static bool count_events(struct ocount *ocount, GError **error)
 {
-	if (!event_specs_parse_all(ocount->specs, ocount->events, EVENT_FOR_COUNTING, false,
-				   cli_feedback(), error))
+	if (!event_specs_parse(ocount->specs, ocount->events, EVENT_FOR_COUNTING, false,
+			       cli_feedback(), error))
 		return false;
 	g_autoptr(GPtrArray) events = event_specs_events(ocount->specs);
 	ocount->counting.events = events;
@@ -230,7 +228,7 @@ static bool count_events(struct ocount *ocount, GError **error)
 
 	char **command = ocount->counting.target.command;
 	if (!command && !ocount->counting.duration)
-		cli_say("press Ctrl-C or run `kill -SIGINT %d` to stop counting", getpid());
+		tool_say_how_to_stop("counting");
 	int status;
 	bool counted = counting_run(&ocount->counting, print_reading, ocount, cli_feedback(),
 				    &status, error);
@@ -246,7 +244,7 @@ static int run(int argc, char **argv)
 	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
 	g_autoptr(GArray) specs = event_specs_new();
 	struct ocount ocount = { .pids = pids, .tids = tids, .specs = specs };
-	tool_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, &ocount);
+	tool_parse_before_command(argp, argc, argv, &ocount);
 
 	g_autoptr(GError) error = NULL;
 	bool counted = count_events(&ocount, &error);

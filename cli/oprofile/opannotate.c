@@ -115,7 +115,7 @@ static const struct argp argp = {
 	NULL,
 	"Shows source or disassembly with the samples of a session.\vSPECIFICATION is as for "
 	"opreport.",
-	(const struct argp_child[]){ { &query_place_argp }, { &query_filter_argp }, { 0 } },
+	query_filter_children,
 };
 
 static void add_map(struct annotation_options *options, const char *from, const char *to)

@@ -60,7 +60,7 @@ static const struct argp argp = {
 	NULL,
 	"Makes a folder that `opreport archive:DIR` reads on any machine.\vSPECIFICATION is as for "
 	"opreport.",
-	(const struct argp_child[]){ { &query_place_argp }, { 0 } },
+	query_children,
 };
 
 static void print_name(const char *name, FILE *out)

@@ -1,7 +1,6 @@
 // operf: OProfile's options over the recorder.
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "capture/live/recorder.h"
 #include "cli/arguments.h"
@@ -111,14 +110,12 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static const struct argp_child children[] = { { &tool_version_argp }, { &tool_help_argp }, { 0 } };
 static const struct argp argp = {
 	options,
 	parse_option,
 	"COMMAND [ARGUMENT...]\n--pid PID\n--system-wide",
 	"Records samples into a session, for opreport and opannotate. Each run is one opar "
 	"archive, which holds the binaries too.",
-	children,
 };
 
 static bool record_run(struct operf *operf, GError **error)
@@ -129,7 +126,7 @@ static bool record_run(struct operf *operf, GError **error)
 	operf->record.output = slot->path;
 	char **command = operf->record.target.command;
 	if (!command)
-		cli_say("press Ctrl-C or run `kill -SIGINT %d` to stop profiling", getpid());
+		tool_say_how_to_stop("profiling");
 
 	struct record_result result = { .wait_status = -1 };
 	if (!record(&operf->record, cli_feedback(), &result, error)) {
@@ -147,13 +144,12 @@ static bool record_run(struct operf *operf, GError **error)
 static int run(int argc, char **argv)
 {
 	struct operf operf = { .record.call_graph = CALL_GRAPH_NONE, .session = "oprofile_data" };
-	tool_parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, &operf);
+	tool_parse_before_command(argp, argc, argv, &operf);
 
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) specs = event_specs_new();
-	if (event_specs_parse_all(specs, operf.events, EVENT_FOR_SAMPLING,
-				  operf.record.call_graph != CALL_GRAPH_NONE, cli_feedback(),
-				  &error)) {
+	if (event_specs_parse(specs, operf.events, EVENT_FOR_SAMPLING,
+			      operf.record.call_graph != CALL_GRAPH_NONE, cli_feedback(), &error)) {
 		g_autoptr(GPtrArray) events = event_specs_events(specs);
 		if (operf.verbose)
 			event_specs_describe(specs);

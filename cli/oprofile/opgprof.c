@@ -47,7 +47,7 @@ static const struct argp argp = {
 	NULL,
 	"Writes the samples of one binary for gprof or Eclipse.\vSPECIFICATION is as for opreport. "
 	"Name a binary there to get it rather than the profiled program.",
-	(const struct argp_child[]){ { &query_place_argp }, { 0 } },
+	query_children,
 };
 
 static int run(int argc, char **argv)

@@ -81,14 +81,13 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
-static const struct argp_child children[] = { { &tool_version_argp }, { 0 } };
 static const struct argp argp = {
 	options,
 	parse_option,
 	"[EVENT]\n-e SPECIFICATION...",
 	"Lists the events that operf can sample on this machine, the default one first. Given an "
 	"EVENT, prints its code.",
-	children,
+	tool_children,
 };
 
 static bool check_events(const struct ophelp *ophelp, FILE *out, GError **error)
@@ -98,9 +97,9 @@ static bool check_events(const struct ophelp *ophelp, FILE *out, GError **error)
 	g_auto(GStrv) fields = g_strsplit(ophelp->words[0], ":", 0);
 	bool has_count =
 		!ophelp->ignore_count && (ophelp->mode == 'e' || g_strv_length(fields) > 1);
-	if (!event_specs_parse_all(specs, ophelp->words,
-				   has_count ? EVENT_FOR_SAMPLING : EVENT_FOR_COUNTING, false,
-				   cli_feedback(), error))
+	if (!event_specs_parse(specs, ophelp->words,
+			       has_count ? EVENT_FOR_SAMPLING : EVENT_FOR_COUNTING, false,
+			       cli_feedback(), error))
 		return false;
 
 	if (ophelp->mode == 'E') {
@@ -153,7 +152,7 @@ static bool answer(const struct ophelp *ophelp, FILE *out, GError **error)
 static int run(int argc, char **argv)
 {
 	struct ophelp ophelp = { 0 };
-	tool_parse(&argp, argc, argv, 0, &ophelp);
+	tool_parse(&argp, argc, argv, &ophelp);
 
 	g_autoptr(GError) error = NULL;
 	g_auto(Output) output = { 0 };

@@ -53,11 +53,9 @@ static const struct argp_option option_table[] = {
 };
 
 static const struct argp argp = {
-	option_table,
-	parse_option,
-	"FILE",
-	"Converts an OProfile sample file to version 0x13 in this machine's layout.",
-	(const struct argp_child[]){ { &tool_version_argp }, { 0 } },
+	option_table,  parse_option,
+	"FILE",	       "Converts an OProfile sample file to version 0x13 in this machine's layout.",
+	tool_children,
 };
 
 static bool convert(const struct request *request, GError **error)
@@ -93,7 +91,7 @@ static bool convert(const struct request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct request request = { 0 };
-	tool_parse(&argp, argc, argv, 0, &request);
+	tool_parse(&argp, argc, argv, &request);
 	g_autoptr(GError) error = NULL;
 	return convert(&request, &error) ? EXIT_SUCCESS : tool_fail(error);
 }

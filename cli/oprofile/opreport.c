@@ -128,11 +128,9 @@ static const struct argp argp = {
 	NULL,
 	"Reports the samples of an operf session, an oparchive or an opar archive."
 	"\vA SPECIFICATION is made of archive:PATH, session:, session-exclude:, image:, "
-	"lib-image:, "
-	"image-exclude:, event:, count:, unit-mask:, tgid:, tid:, cpu: and paths or globs of "
-	"images. "
-	"{ BEFORE } { AFTER } compares two.",
-	(const struct argp_child[]){ { &query_place_argp }, { &query_filter_argp }, { 0 } },
+	"lib-image:, image-exclude:, event:, count:, unit-mask:, tgid:, tid:, cpu: and paths or "
+	"globs of images. { BEFORE } { AFTER } compares two.",
+	query_filter_children,
 };
 
 static char *join_list(GPtrArray *list)

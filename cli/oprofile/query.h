@@ -33,12 +33,12 @@ void query_clear(struct query *query);
 typedef struct query Query;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Query, query_clear)
 
-// Children for a command's argp. The input of each is the struct query.
+// The children of a command's argp. The input of each is the struct query.
 
-/** The profile specification, --session-dir, --image-path, --root, --verbose and --version. */
-extern const struct argp query_place_argp;
-/** --merge, --exclude-dependent, the lists of symbols, --threshold and --demangle. */
-extern const struct argp query_filter_argp;
+/** One: the profile specification, --session-dir, --image-path, --root, --verbose and --version. */
+extern const struct argp_child query_children[];
+/** That, and a second: --merge, --exclude-dependent, lists of symbols, --threshold, --demangle. */
+extern const struct argp_child query_filter_children[];
 
 /** Parses a command line with @argp, whose children fill @query. */
 void query_parse(struct query *query, const struct argp *argp, int argc, char **argv, void *input);

@@ -60,9 +60,8 @@ static const struct argp_option place_options[] = {
 	{ "verbose", 'V', "TOPICS", 0, "Name the files that are read, whatever the topics" },
 	{ 0 },
 };
-const struct argp query_place_argp = { place_options, parse_place, "[SPECIFICATION...]",
-				       .children = (const struct argp_child[]){
-					       { &tool_version_argp }, { 0 } } };
+static const struct argp place_argp = { place_options, parse_place, "[SPECIFICATION...]",
+					.children = tool_children };
 
 static void parse_merges(struct query *query, struct argp_state *state, const char *list)
 {
@@ -119,14 +118,17 @@ static const struct argp_option filter_options[] = {
 	{ "demangle", 'D', "HOW", 0, "none, normal (the default) or smart" },
 	{ 0 },
 };
-const struct argp query_filter_argp = { filter_options, parse_filter };
+static const struct argp filter_argp = { filter_options, parse_filter };
+
+const struct argp_child query_children[] = { { &place_argp }, { 0 } };
+const struct argp_child query_filter_children[] = { { &place_argp }, { &filter_argp }, { 0 } };
 
 void query_parse(struct query *query, const struct argp *argp, int argc, char **argv, void *input)
 {
 	// Now, because parsing reorders the words.
 	query->command_line = g_strjoinv(" ", argv);
 	query->feedback = cli_feedback();
-	tool_parse(argp, argc, argv, 0, input);
+	tool_parse(argp, argc, argv, input);
 }
 
 void query_clear(struct query *query)

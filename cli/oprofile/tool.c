@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/version.h"
 #include "cli/messages.h"
 
-void tool_print_version(const struct argp_state *state)
+static G_NORETURN void print_version(const struct argp_state *state)
 {
 	// Scripts take the third word for the version of OProfile's interface.
 	printf("%s: oprofile 1.5.0 compatible, from opar %s\n", state->name, OPAR_VERSION);
@@ -17,7 +18,7 @@ void tool_print_version(const struct argp_state *state)
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	if (key == 'v')
-		tool_print_version(state);
+		print_version(state);
 	if (key == 'h' || key == 'u')
 		argp_state_help(state, stdout,
 				key == 'h' ? ARGP_HELP_STD_HELP
@@ -29,22 +30,39 @@ static const struct argp_option version_options[] = {
 	{ "version", 'v', NULL, 0, "Print the version", -1 },
 	{ 0 },
 };
-const struct argp tool_version_argp = { version_options, parse_option };
+static const struct argp version_argp = { version_options, parse_option };
+const struct argp_child tool_children[] = { { &version_argp }, { 0 } };
 
 static const struct argp_option help_options[] = {
 	{ "help", 'h', NULL, 0, "Give this help list", -1 },
 	{ "usage", 'u', NULL, 0, "Give a short usage message", -1 },
 	{ 0 },
 };
-const struct argp tool_help_argp = { help_options, parse_option };
+static const struct argp help_argp = { help_options, parse_option };
 
-void tool_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
+static void parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
 {
 	argp_err_exit_status = EXIT_FAILURE;
 	// Or argp would add its own -V, which here means verbose.
 	argp_program_version = NULL;
 	argp_program_version_hook = NULL;
 	argp_parse(argp, argc, argv, flags, NULL, input);
+}
+
+void tool_parse(const struct argp *argp, int argc, char **argv, void *input)
+{
+	parse(argp, argc, argv, 0, input);
+}
+
+void tool_parse_before_command(struct argp argp, int argc, char **argv, void *input)
+{
+	argp.children = (const struct argp_child[]){ { &version_argp }, { &help_argp }, { 0 } };
+	parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, input);
+}
+
+void tool_say_how_to_stop(const char *activity)
+{
+	cli_say("press Ctrl-C or run `kill -SIGINT %d` to stop %s", getpid(), activity);
 }
 
 int tool_fail(const GError *error)

@@ -4,20 +4,20 @@
 #include <argp.h>
 #include <glib.h>
 
-/** Prints the line that scripts and Eclipse expect of --version, and exits. */
-G_NORETURN void tool_print_version(const struct argp_state *state);
-
-/** A child for an argp: -v and --version. */
-extern const struct argp tool_version_argp;
-
-/** A child for operf and ocount, which spell help -h and usage -u. Parse with ARGP_NO_HELP. */
-extern const struct argp tool_help_argp;
+/** The children of an argp: -v and --version. */
+extern const struct argp_child tool_children[];
 
 /** argp_parse(), with which bad usage exits with 1, as it does in OProfile. */
-void tool_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input);
+void tool_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/** The same for operf and ocount, whose options end at a command, and include -h, -u and -v. */
+void tool_parse_before_command(struct argp argp, int argc, char **argv, void *input);
 
 /** Prints @error and returns 1, whatever its kind. */
 int tool_fail(const GError *error);
+
+/** Says how to stop the @activity, where no command will end it. */
+void tool_say_how_to_stop(const char *activity);
 
 /** Says how a profiled command ended, unless it succeeded or @wait_status is -1. */
 void tool_report_command(const char *name, int wait_status);
