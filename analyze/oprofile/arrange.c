@@ -5,22 +5,15 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int compare_detail_frames(const void *left, const void *right)
+static int compare_details(const void *left, const void *right)
 {
 	const struct op_detail *a = left, *b = right;
-	return ORDER(a->frame, b->frame) ?: ORDER(a->class, b->class);
-}
-
-static int compare_detail_offsets(const void *left, const void *right, void *profile)
-{
-	const struct op_detail *a = left, *b = right;
-	return ORDER(profile_frame(profile, a->frame)->offset,
-		     profile_frame(profile, b->frame)->offset);
+	return ORDER(a->offset, b->offset) ?: ORDER(a->frame, b->frame) ?: ORDER(a->class, b->class);
 }
 
 void op_details_compact(GArray *details)
 {
-	g_array_sort(details, compare_detail_frames);
+	g_array_sort(details, compare_details);
 	struct op_detail *all = (struct op_detail *)details->data;
 	unsigned kept = 0;
 	for (unsigned i = 0; i < details->len; i++) {
@@ -78,7 +71,7 @@ static int compare_count_classes(const void *a, const void *b)
 	return ORDER(((const struct op_count *)a)->class, ((const struct op_count *)b)->class);
 }
 
-static void renumber_row(struct op_row *row, const uint32_t *map, const struct analysis *analysis)
+static void renumber_row(struct op_row *row, const uint32_t *map)
 {
 	if (!row->counts)
 		return;
@@ -94,8 +87,6 @@ static void renumber_row(struct op_row *row, const uint32_t *map, const struct a
 		detail->class = map[detail->class];
 	}
 	op_details_compact(row->details);
-	// The sort is stable, so the classes of a frame stay together.
-	g_array_sort_with_data(row->details, compare_detail_offsets, analysis->profile);
 }
 
 static void order_classes(struct op_report *report)
@@ -109,7 +100,7 @@ static void order_classes(struct op_report *report)
 
 	g_autofree uint32_t *map = sort_and_map(report->classes, compare_classes);
 	for (unsigned i = 0; i < report->all_rows->len; i++)
-		renumber_row(report->all_rows->pdata[i], map, report->analysis);
+		renumber_row(report->all_rows->pdata[i], map);
 	for (unsigned i = 0; i < report->calls->len; i++) {
 		struct op_call *call = &g_array_index(report->calls, struct op_call, i);
 		call->class = map[call->class];

@@ -20,6 +20,7 @@ struct context {
 	int32_t tgid, tid;    // of the owner
 	bool is_target;
 	GHashTable *rows; // a symbol's id to its row's, shifted left over a bit for "selected"
+	uint32_t last_symbol, last_row; // the latest of those pairs
 };
 
 struct setup_key {
@@ -49,6 +50,13 @@ struct stack_key {
 	uint32_t context, stack;
 };
 
+/** Most often a frame's samples go where its last ones went, so they wait here until that changes.
+ */
+struct pending_detail {
+	uint32_t row, class; // the row is one more than its index, and 0 if nothing waits
+	int64_t samples;
+};
+
 struct gather {
 	struct op_report *report;
 	const struct profile *profile;
@@ -56,10 +64,10 @@ struct gather {
 	// A key's id is one more than the index of what it stands for.
 	struct table context_keys, setup_keys, class_keys, owner_keys, module_keys, row_keys;
 	struct table call_keys, stack_keys;
-	GArray *contexts;      // of struct context
-	GArray *stack_samples; // of int64_t
-	uint32_t *last_detail; // by frame: a guess at its index among its row's details
-	GArray *compacted;     // of unsigned, by row: how many details the last compaction left
+	GArray *contexts;		// of struct context
+	GArray *stack_samples;		// of int64_t
+	struct pending_detail *pending; // by frame
+	GArray *compacted; // of unsigned, by row: how many details the last compaction left
 };
 
 static const struct op_spec everything;
@@ -235,13 +243,15 @@ static struct op_module *find_module(struct gather *gather, const struct context
 }
 
 /** Returns a row's index. Whether it is selected depends on the context's application too. */
-static uint32_t find_row(struct gather *gather, const struct context *context, uint32_t frame,
+static uint32_t find_row(struct gather *gather, struct context *context, uint32_t frame,
 			 bool *selected)
 {
 	struct op_report *report = gather->report;
 	uint32_t symbol_index = op_symbols_find(&gather->symbols, frame);
 	void *slot = GUINT_TO_POINTER(symbol_index + 1);
-	uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(context->rows, slot));
+	uint32_t known = context->last_symbol == symbol_index + 1
+				 ? context->last_row
+				 : GPOINTER_TO_UINT(g_hash_table_lookup(context->rows, slot));
 	if (!known) {
 		const struct op_symbol *symbol = report->all_symbols->pdata[symbol_index];
 		struct op_module *module = find_module(gather, context, symbol->image, selected);
@@ -257,37 +267,44 @@ static uint32_t find_row(struct gather *gather, const struct context *context, u
 		known = table_find(&gather->row_keys, &key) << 1 | *selected;
 		g_hash_table_insert(context->rows, slot, GUINT_TO_POINTER(known));
 	}
+	context->last_symbol = symbol_index + 1;
+	context->last_row = known;
 	*selected = known & 1;
 	return (known >> 1) - 1;
 }
 
-static void add_detail(struct gather *gather, uint32_t row_index, struct op_detail detail)
+/** Returns the details of the row that it went to. */
+static GArray *flush_detail(struct gather *gather, uint32_t frame)
 {
-	struct op_row *row = gather->report->all_rows->pdata[row_index];
+	const struct pending_detail *pending = &gather->pending[frame];
+	struct op_row *row = gather->report->all_rows->pdata[pending->row - 1];
+	struct op_detail detail = { frame, pending->class, pending->samples,
+				    profile_frame(gather->profile, frame)->offset };
 	if (!row->details)
-		row->details = g_array_new(false, false, sizeof(struct op_detail));
-	// Most often a frame's samples go where its last ones went.
-	uint32_t *last = &gather->last_detail[detail.frame];
-	struct op_detail *details = (struct op_detail *)row->details->data;
-	if (*last < row->details->len && details[*last].frame == detail.frame &&
-	    details[*last].class == detail.class) {
-		details[*last].samples = (uint64_t)details[*last].samples + detail.samples;
-		return;
-	}
-	*last = row->details->len;
-	g_array_append_val(row->details, detail);
+		row->details = g_array_new(false, false, sizeof(detail));
+	return g_array_append_val(row->details, detail);
+}
 
-	// Compacting at each doubling keeps memory in step with addresses rather than samples.
-	if (row_index >= gather->compacted->len)
-		g_array_set_size(gather->compacted, row_index + 1);
-	unsigned *compacted = &g_array_index(gather->compacted, unsigned, row_index);
-	if (row->details->len >= MAX(FIRST_COMPACTION, 2 * *compacted)) {
-		op_details_compact(row->details);
-		*compacted = row->details->len;
-		for (unsigned i = 0; i < row->details->len; i++)
-			gather->last_detail[g_array_index(row->details, struct op_detail, i)
-						    .frame] = i;
-	}
+/** Compacting at each doubling keeps memory in step with addresses rather than samples. */
+static void compact_if_due(struct gather *gather, uint32_t row, GArray *details)
+{
+	if (row >= gather->compacted->len)
+		g_array_set_size(gather->compacted, row + 1);
+	unsigned *compacted = &g_array_index(gather->compacted, unsigned, row);
+	if (details->len < MAX(FIRST_COMPACTION, 2 * *compacted))
+		return;
+	op_details_compact(details);
+	*compacted = details->len;
+}
+
+static void add_detail(struct gather *gather, uint32_t frame, struct pending_detail detail)
+{
+	struct pending_detail *pending = &gather->pending[frame];
+	if (pending->row == detail.row && pending->class == detail.class)
+		detail.samples = (uint64_t)detail.samples + pending->samples;
+	else if (pending->row)
+		compact_if_due(gather, pending->row, flush_detail(gather, frame));
+	*pending = detail;
 }
 
 static void add_call(struct gather *gather, struct context *context, uint32_t caller,
@@ -336,7 +353,8 @@ static void add_hit(struct gather *gather, uint32_t context_id, const struct hit
 	uint32_t class = class_of(gather, context);
 	op_counts_add(&row->counts, class, samples);
 	if (options->details)
-		add_detail(gather, index, (struct op_detail){ stack->frame, class, samples });
+		add_detail(gather, stack->frame,
+			   (struct pending_detail){ index + 1, class, samples });
 }
 
 static void add_hits(struct gather *gather)
@@ -353,6 +371,10 @@ static void add_hits(struct gather *gather)
 		last = key;
 		add_hit(gather, context, hit);
 	}
+	for (uint32_t frame = 0;
+	     gather->pending && frame < profile_len(gather->profile, TABLE_FRAME); frame++)
+		if (gather->pending[frame].row)
+			flush_detail(gather, frame);
 }
 
 /** As in OProfile, each adjacent pair of frames counts, so recursion counts repeatedly. */
@@ -392,15 +414,16 @@ void op_report_gather(struct op_report *report)
 	g_autoptr(GArray) contexts = g_array_new(false, false, sizeof(struct context));
 	g_autoptr(GArray) stack_samples = g_array_new(false, true, sizeof(int64_t));
 	g_autoptr(GArray) compacted = g_array_new(false, true, sizeof(unsigned));
-	g_autofree uint32_t *last_detail =
-		g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
+	uint32_t nr_frames = profile_len(report->analysis->profile, TABLE_FRAME);
+	g_autofree struct pending_detail *pending =
+		g_new0(struct pending_detail, report->options.details ? nr_frames : 0);
 	g_array_set_clear_func(contexts, context_clear);
 	struct gather gather = {
 		.report = report,
 		.profile = report->analysis->profile,
 		.contexts = contexts,
 		.stack_samples = stack_samples,
-		.last_detail = last_detail,
+		.pending = pending,
 		.compacted = compacted,
 	};
 	const struct {

@@ -96,6 +96,7 @@ struct op_symbol {
 struct op_detail {
 	uint32_t frame, class;
 	int64_t samples;
+	uint64_t offset; // the frame's, at hand for sorting
 };
 
 struct op_arc {

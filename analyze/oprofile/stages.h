@@ -32,7 +32,7 @@ const char *op_report_keep(struct op_report *report, const char *text);
 /** Adds up the samples and arcs. Setups and classes are left in order of appearance. */
 void op_report_gather(struct op_report *report);
 
-/** Sorts a row's details by frame and class, and joins the equal ones. */
+/** Sorts a row's details by offset, frame and class, and joins the equal ones. */
 void op_details_compact(GArray *details);
 
 /** Puts everything in order, and fills in the sums, the lists and the arcs. */

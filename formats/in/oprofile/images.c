@@ -253,3 +253,16 @@ uint32_t image_frame(struct legacy *session, const struct image *image, uint64_t
 		add_symbol(profile, image, frame.offset - (kind == FRAME_RETURN));
 	return id;
 }
+
+uint32_t image_add_leaf(struct legacy *session, const struct image *image, uint64_t key)
+{
+	struct profile *profile = session->profile;
+	if (image->object < session->first_object)
+		return profile_push_frame(profile, 0,
+					  image_frame(session, image, key, FRAME_EXACT));
+	struct frame frame = frame_of(session, image, key, FRAME_EXACT);
+	if (frame.kind != FRAME_NAMED)
+		add_symbol(profile, image, frame.offset);
+	struct stack stack = { .frame = table_append(&profile->tables[TABLE_FRAME], &frame) };
+	return table_append(&profile->tables[TABLE_STACK], &stack);
+}

@@ -7,11 +7,11 @@
 #include "base/text.h"
 
 #define STATISTIC_SIZE 64
-#define RECENT_KEY_BITS 17
 
-struct recent_key {
-	uint64_t offset;
-	uint32_t object, stack;
+/** The offsets that were sampled in one object. */
+struct places {
+	struct table offsets; // of uint64_t
+	GArray *stacks;	      // by id in that table
 };
 
 /** One sample file that is sound. */
@@ -182,35 +182,56 @@ static void add_sample(struct legacy *session, const struct entry *entry, uint32
 	profile_add_sample(session->profile, &sample);
 }
 
+static void places_free(void *data)
+{
+	struct places *places = data;
+	table_clear(&places->offsets);
+	g_array_unref(places->stacks);
+	g_free(places);
+}
+
+static struct places *places_of(struct legacy *session, uint32_t object)
+{
+	struct places *places = g_hash_table_lookup(session->places, GUINT_TO_POINTER(object));
+	if (!places) {
+		places = g_new(struct places, 1);
+		table_init(&places->offsets, sizeof(uint64_t));
+		places->stacks = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1);
+		g_hash_table_insert(session->places, GUINT_TO_POINTER(object), places);
+	}
+	return places;
+}
+
 /**
  * The files of one image's threads and CPUs come in a row and share most keys. Those fit the
  * processor's cache, as the profile's own tables do not.
  */
-static uint32_t stack_of(struct legacy *session, const struct image *image, uint64_t key)
+static uint32_t stack_of(struct legacy *session, const struct image *image, struct places *places,
+			 uint64_t offset)
 {
-	struct recent_key *slot =
-		&session->recent_keys[(key * 0x9e3779b97f4a7c15u) >> (64 - RECENT_KEY_BITS)];
-	if (slot->object != image->object || slot->offset != key + image->key_base) {
-		uint32_t frame = image_frame(session, image, key, FRAME_EXACT);
-		*slot = (struct recent_key){ key + image->key_base, image->object,
-					     profile_push_frame(session->profile, 0, frame) };
+	uint32_t id = table_intern(&places->offsets, &offset);
+	if (id == places->stacks->len) {
+		uint32_t stack = image_add_leaf(session, image, offset - image->key_base);
+		g_array_append_val(places->stacks, stack);
 	}
-	return slot->stack;
+	return g_array_index(places->stacks, uint32_t, id);
 }
 
 static void add_samples(struct legacy *session, const struct entry *entry, struct sample_file *file)
 {
 	const struct image *image = images_find(session, entry->path, &entry->path->image, NULL);
+	struct places *places = places_of(session, image->object);
 	bool by_address = image_keeps_addresses(session, image);
 	uint64_t key, rest = 0;
 	for (uint32_t count; sample_file_next(file, &key, &count);) {
 		if (!by_address)
 			rest += count;
 		else if (count)
-			add_sample(session, entry, stack_of(session, image, key), count);
+			add_sample(session, entry,
+				   stack_of(session, image, places, key + image->key_base), count);
 	}
 	if (rest)
-		add_sample(session, entry, stack_of(session, image, 0), rest);
+		add_sample(session, entry, stack_of(session, image, places, 0), rest);
 }
 
 static void add_call_sites(struct legacy *session, const struct entry *entry,
@@ -326,11 +347,12 @@ bool legacy_read(struct legacy *session, GError **error)
 {
 	g_autoptr(GHashTable) images = images_new();
 	g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
-	g_autofree struct recent_key *recent_keys = g_new0(struct recent_key, 1 << RECENT_KEY_BITS);
+	g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, places_free);
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
 	session->images = images;
 	session->remarks = remarks;
-	session->recent_keys = recent_keys;
+	session->places = places;
+	session->first_object = profile_len(session->profile, TABLE_OBJECT);
 	g_array_set_clear_func(entries, entry_clear);
 	if (!list_entries(session, entries, error) || !read_entries(session, entries, error))
 		return false;

@@ -20,7 +20,8 @@ struct legacy {
 	uint32_t source;
 	GHashTable *images; // see images_find()
 	GPtrArray *remarks;
-	struct recent_key *recent_keys;
+	GHashTable *places;    // by object
+	uint32_t first_object; // those before it are of other sessions too
 };
 
 bool legacy_read(struct legacy *session, GError **error);
@@ -63,7 +64,13 @@ bool image_keeps_addresses(const struct legacy *session, const struct image *ima
 uint32_t image_frame(struct legacy *session, const struct image *image, uint64_t key,
 		     enum frame_kind kind);
 
-/** Whether image_frame() has made that frame. */
+/**
+ * Returns the stack of a sampled key, faster than through image_frame(). It must be the first call
+ * of either for that offset in the image's object.
+ */
+uint32_t image_add_leaf(struct legacy *session, const struct image *image, uint64_t key);
+
+/** Whether the profile had that frame at the last call of image_frame(). */
 bool image_has_frame(const struct legacy *session, const struct image *image, uint64_t key,
 		     enum frame_kind kind);
 

@@ -1,5 +1,4 @@
 // The reports by symbol: plain, with details, with callers and callees, and differential.
-#include <inttypes.h>
 #include <string.h>
 
 #include "analyze/oprofile/difference.h"
@@ -19,6 +18,14 @@ enum {
 	WIDTH_PATH = 25,
 };
 
+#define KNOWN_PERCENT_BITS 8
+
+/** Most addresses have a few samples, so the same percentages come again and again. */
+struct known_percent {
+	double percent;
+	char text[OP_PERCENT_SIZE]; // empty in a free slot
+};
+
 struct sheet {
 	const struct op_report *report;
 	const struct op_report *before; // of a differential, or NULL
@@ -26,6 +33,7 @@ struct sheet {
 	FILE *out;
 	bool addresses, wide, images, apps;
 	int padding; // that the last cell is owed, if another follows
+	struct known_percent percents[1 << KNOWN_PERCENT_BITS];
 };
 
 /** The numbers of one line. */
@@ -45,24 +53,48 @@ static void put(struct sheet *sheet, int width, const char *text)
 
 static void end_line(struct sheet *sheet)
 {
-	fputc('\n', sheet->out);
+	putc_unlocked('\n', sheet->out);
 	sheet->padding = 0;
 }
 
 static void put_samples(struct sheet *sheet, int width, const GArray *counts, uint32_t class)
 {
-	char text[24];
-	snprintf(text, sizeof(text), "%" PRId64, op_counts_get(counts, class));
-	put(sheet, width, text);
+	char text[24], *at = &text[sizeof(text) - 1];
+	int64_t samples = op_counts_get(counts, class);
+	// A report can have millions of lines, and printf() would take most of its time.
+	uint64_t left = samples < 0 ? -(uint64_t)samples : (uint64_t)samples;
+	*at = '\0';
+	do
+		*--at = (char)('0' + left % 10);
+	while (left /= 10);
+	if (samples < 0)
+		*--at = '-';
+	put(sheet, width, at);
 }
 
 static void put_address(struct sheet *sheet, uint64_t address)
 {
-	char text[24];
 	if (!sheet->addresses)
 		return;
-	snprintf(text, sizeof(text), "%0*" PRIx64, sheet->wide ? 16 : 8, address);
-	put(sheet, sheet->wide ? WIDTH_WIDE_ADDRESS : WIDTH_ADDRESS, text);
+	char text[17], *at = &text[sizeof(text) - 1];
+	*at = '\0';
+	for (int least = sheet->wide ? 16 : 8; least > 0 || address; least--, address >>= 4)
+		*--at = "0123456789abcdef"[address & 0xf];
+	put(sheet, sheet->wide ? WIDTH_WIDE_ADDRESS : WIDTH_ADDRESS, at);
+}
+
+static void put_percent(struct sheet *sheet, int width, const GArray *counts, const GArray *whole,
+			uint32_t class)
+{
+	double percent = op_counts_percent(counts, whole, class);
+	uint64_t bits;
+	memcpy(&bits, &percent, sizeof(bits));
+	struct known_percent *known =
+		&sheet->percents[bits * 0x9e3779b97f4a7c15 >> (64 - KNOWN_PERCENT_BITS)];
+	if (!*known->text || known->percent != percent)
+		op_format_percent(known->text, percent, false);
+	known->percent = percent;
+	put(sheet, width, known->text);
 }
 
 /** A symbol of one side only is marked so up to the last class in which it has samples. */
@@ -95,17 +127,12 @@ static void put_figures(struct sheet *sheet, const struct figures *figures)
 		put_samples(sheet, WIDTH_SAMPLES, figures->counts, i);
 		if (accumulated)
 			put_samples(sheet, WIDTH_SUM, *figures->sum, i);
-		put(sheet, WIDTH_PERCENT,
-		    gone && is_marked(figures->counts, i)
-			    ? "---"
-			    : op_format_percent(
-				      text, op_counts_percent(figures->counts, figures->whole, i),
-				      false));
+		if (gone && is_marked(figures->counts, i))
+			put(sheet, WIDTH_PERCENT, "---");
+		else
+			put_percent(sheet, WIDTH_PERCENT, figures->counts, figures->whole, i);
 		if (accumulated)
-			put(sheet, WIDTH_SUM_PERCENT,
-			    op_format_percent(text,
-					      op_counts_percent(*figures->sum, figures->whole, i),
-					      false));
+			put_percent(sheet, WIDTH_SUM_PERCENT, *figures->sum, figures->whole, i);
 		if (figures->change)
 			put(sheet, WIDTH_CHANGE, change_text(sheet, figures, i, text));
 	}
@@ -170,11 +197,13 @@ static void write_details(struct sheet *sheet, const struct op_row *row)
 	for (unsigned next = 0; row->details && next < row->details->len;) {
 		g_array_set_size(counts, 0);
 		uint32_t frame = op_details_next(row->details, &next, &counts);
-		const struct site *site = op_frame_site(analysis, frame);
-		fputs("  ", sheet->out);
+		fputs_unlocked("  ", sheet->out);
 		put_address(sheet, op_frame_address(analysis, frame));
 		put_figures(sheet, &(struct figures){ counts, whole, &sum });
-		put_place(sheet, analysis_text(analysis, site->file), site->line);
+		if (sheet->options->lines) {
+			const struct site *site = op_frame_site(analysis, frame);
+			put_place(sheet, analysis_text(analysis, site->file), site->line);
+		}
 		end_line(sheet);
 	}
 }
