@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "archive/container_writer.h"
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/file.h"
 
@@ -68,7 +69,7 @@ static bool write_archive(int fd, const char *name, const struct profile *profil
 	       container_writer_finish(writer, error);
 }
 
-static bool take_place(int fd, const char *scratch, const char *path, enum container_save_mode mode,
+static bool take_place(int fd, struct draft *draft, const char *path, enum container_save_mode mode,
 		       GError **error)
 {
 	struct stat old;
@@ -82,7 +83,7 @@ static bool take_place(int fd, const char *scratch, const char *path, enum conta
 	} else if (!keep_old(path, error)) {
 		return false;
 	}
-	return rename(scratch, path) == 0 || fail_errno(error, "cannot create %s", path);
+	return draft_rename(draft, path) || fail_errno(error, "cannot create %s", path);
 }
 
 bool container_save(const struct profile *profile, const char *path, enum container_save_mode mode,
@@ -97,15 +98,12 @@ bool container_save(const struct profile *profile, const char *path, enum contai
 	g_autofree char *resolved = mode == CONTAINER_REPLACE ? realpath(path, NULL) : NULL;
 	if (resolved)
 		path = resolved;
-	g_autofree char *scratch = g_strconcat(path, ".part-XXXXXX", NULL);
-	AUTO_CLOSE int fd = g_mkstemp_full(scratch, O_WRONLY | O_CLOEXEC, 0600);
+	g_auto(Draft) draft = { 0 };
+	AUTO_CLOSE int fd = draft_open(&draft, path, 0600);
 	if (fd < 0) {
 		fail_to_create(path, error);
 		return false;
 	}
-	if (write_archive(fd, path, profile, feedback, error) &&
-	    take_place(fd, scratch, path, mode, error))
-		return true;
-	unlink(scratch);
-	return false;
+	return write_archive(fd, path, profile, feedback, error) &&
+	       take_place(fd, &draft, path, mode, error);
 }

@@ -106,6 +106,12 @@ static inline uint32_t profile_push_frame(struct profile *profile, uint32_t pare
 	return table_intern(&profile->tables[TABLE_STACK], &(struct stack){ parent, frame });
 }
 
+/** Adds a caveat about @source, unless it has that one. */
+static inline void profile_remark_on(struct profile *profile, uint32_t source, const char *text)
+{
+	profile_add_remark(profile, &(struct remark){ source, profile_add_string(profile, text) });
+}
+
 /** Returns the set that is @labels with one more. It hides an earlier label of the same key. */
 uint32_t profile_push_label(struct profile *profile, uint32_t labels, const char *key,
 			    const char *value);

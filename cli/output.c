@@ -1,7 +1,5 @@
 #include "cli/output.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -14,28 +12,6 @@
 #include "cli/progress.h"
 
 #define DEFAULT_WIDTH 80
-
-static const char *volatile unfinished_path;
-
-static void remove_unfinished(int number)
-{
-	if (unfinished_path)
-		unlink(unfinished_path);
-	(void)raise(number);
-}
-
-static void remove_on_signal(const char *path)
-{
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGXFSZ };
-	unfinished_path = path;
-	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-		struct sigaction old;
-		struct sigaction new = { .sa_handler = remove_unfinished,
-					 .sa_flags = SA_RESETHAND };
-		if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-			sigaction(signals[i], &new, NULL);
-	}
-}
 
 static void measure_terminal(struct output *output, int fd)
 {
@@ -83,15 +59,11 @@ bool output_open(struct output *output, const char *path, GError **error)
 		output->file = fopen(path, "we");
 	} else {
 		output->path = g_strdup(path);
-		output->scratch_path = g_strconcat(path, ".part-XXXXXX", NULL);
-		int fd = g_mkstemp_full(output->scratch_path, O_WRONLY | O_CLOEXEC,
-					exists ? status.st_mode & 0777 : 0666);
+		int fd = draft_open(&output->draft, path, exists ? status.st_mode & 0777 : 0666);
 		output->file = fd < 0 ? NULL : fdopen(fd, "w");
 	}
 	if (!output->file)
 		return fail_errno(error, "cannot create %s", path);
-	if (output->scratch_path)
-		remove_on_signal(output->scratch_path);
 	// Writers make millions of small writes, from one thread.
 	static char buffers[2][64 * KIB];
 	setvbuf(output->file, buffers[output->file == stdout], _IOFBF, sizeof(*buffers));
@@ -102,21 +74,14 @@ bool output_open(struct output *output, const char *path, GError **error)
 	return true;
 }
 
-static void forget_scratch(struct output *output)
-{
-	unfinished_path = NULL;
-	g_clear_pointer(&output->scratch_path, g_free);
-}
-
 bool output_finish(struct output *output, GError **error)
 {
 	FILE *file = g_steal_pointer(&output->file);
 	bool written = fflush(file) == 0 && !ferror(file);
 	if (file != stdout && fclose(file) != 0)
 		written = false;
-	if (!written || (output->scratch_path && rename(output->scratch_path, output->path) != 0))
+	if (!written || (output->draft.path && !draft_rename(&output->draft, output->path)))
 		return fail_errno(error, "cannot write %s", output->path ?: "to standard output");
-	forget_scratch(output);
 	return true;
 }
 
@@ -124,9 +89,7 @@ void output_clear(struct output *output)
 {
 	if (output->file && output->file != stdout)
 		fclose(output->file);
-	if (output->scratch_path)
-		unlink(output->scratch_path);
-	forget_scratch(output);
+	draft_clear(&output->draft);
 	g_free(output->path);
 	*output = (struct output){ 0 };
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "base/draft.h"
+
 /** A zeroed output is closed. Only one may be open at a time. */
 struct output {
 	FILE *file;
@@ -12,7 +14,8 @@ struct output {
 	bool colour;
 
 	// Private.
-	char *path, *scratch_path;
+	char *path;
+	struct draft draft;
 };
 
 /** NULL or "-" is standard output. A regular file is replaced only by output_finish(). */

@@ -54,9 +54,7 @@ static void keep_as_remarks(struct profile *profile, const GPtrArray *notes, uns
 {
 	uint32_t source = profile_len(profile, TABLE_SOURCE) > 1;
 	for (unsigned i = first; i < notes->len; i++)
-		profile_add_remark(
-			profile,
-			&(struct remark){ source, profile_add_string(profile, notes->pdata[i]) });
+		profile_remark_on(profile, source, notes->pdata[i]);
 }
 
 static bool slim(struct slim_request *request, GError **error)

@@ -35,12 +35,6 @@ static inline int64_t output_time(const struct output *output, uint64_t time)
 	return (MIN(since, (uint64_t)INT64_MAX / 2) + 500) / 1000 * 1000;
 }
 
-static inline void profile_remark_on(struct profile *profile, uint32_t source, const char *text)
-{
-	profile_add_remark(profile, &(struct remark){ source, profile_add_string(profile, text) });
-}
-
-/** Adds a caveat, unless the profile has it. */
 static inline void output_remark(const struct output *output, const char *text)
 {
 	profile_remark_on(output->profile, output->source, text);

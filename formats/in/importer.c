@@ -68,8 +68,7 @@ void importer_remark(struct importer *importer, const char *format, ...)
 
 void importer_add_remark(struct importer *importer, const char *text)
 {
-	struct remark remark = { importer->source, profile_add_string(importer->profile, text) };
-	profile_add_remark(importer->profile, &remark);
+	profile_remark_on(importer->profile, importer->source, text);
 }
 
 void importer_mark_cut(struct importer *importer, const char *unit, uint64_t place)

@@ -91,6 +91,15 @@ survives_faults() {
 	[[ -z $(ls -A out) ]]
 }
 
+@test "an archive that is interrupted leaves no scrap" {
+	need_command strace
+	cp a.opar out/result
+	run strace -o /dev/null -e inject=write:signal=TERM:when=3 opar merge -o out/result a.opar
+	((status == 143))
+	[[ $(ls -A out) == result ]]
+	cmp a.opar out/result
+}
+
 @test "a report does not overwrite an archive that was meant as its input" {
 	cp a.opar profile.opar
 	run -2 opar report -o a.opar

@@ -1,7 +1,6 @@
 // The rows with which every segment of a recording begins.
 #pragma once
 
-#include "capture/convert/output.h"
 #include "capture/live/plan.h"
 
 /** The facts of a recording, read once so that every segment has equal rows. */

@@ -357,9 +357,6 @@ bool legacy_read(struct legacy *session, GError **error)
 	if (!list_entries(session, entries, error) || !read_entries(session, entries, error))
 		return false;
 	for (unsigned i = 0; i < remarks->len; i++)
-		profile_add_remark(
-			session->profile,
-			&(struct remark){ session->source, profile_add_string(session->profile,
-									      remarks->pdata[i]) });
+		profile_remark_on(session->profile, session->source, remarks->pdata[i]);
 	return true;
 }
