@@ -50,9 +50,8 @@ static bool spool(struct input *input, struct archive *reader, GError **error)
 		input->size += size;
 		if (input->size > LIMIT_SPOOL_SIZE)
 			return fail(error, ERROR_LIMIT,
-				    "%s expands past the limit of 64 GiB; if you trust it, make a "
-				    "plain "
-				    "file of it first",
+				    "%s expands past the limit of 64 GiB; "
+				    "if you trust it, make a plain file of it first",
 				    input->name);
 		if (input->size > expansion_limit(archive_filter_bytes(reader, -1)))
 			return fail(error, ERROR_LIMIT,
@@ -64,6 +63,7 @@ static bool spool(struct input *input, struct archive *reader, GError **error)
 	}
 	if (ftruncate(copy, input->size) != 0)
 		return fail_to_spool(input, error);
+	input->packed_size = archive_filter_bytes(reader, -1);
 	input->cut = status != ARCHIVE_EOF;
 	fd_clear(&input->fd);
 	input->fd = fd_steal(&copy);
@@ -107,7 +107,7 @@ static struct input *input_take(int fd, const char *name, const char *path, GErr
 	}
 	input->name = g_strdup(name);
 	input->path = g_strdup(path);
-	input->size = status.st_size;
+	input->size = input->packed_size = status.st_size;
 	input->is_folder = S_ISDIR(status.st_mode);
 	if (input->is_folder)
 		return g_steal_pointer(&input);
@@ -147,4 +147,17 @@ GBytes *input_map(const struct input *input, GError **error)
 {
 	g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(input->fd, false, error);
 	return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+}
+
+uint64_t input_memory_limit(const struct input *input)
+{
+	return MIN(expansion_limit(input->packed_size), LIMIT_TABLES_SIZE);
+}
+
+bool input_refuse_memory(const struct input *input, GError **error)
+{
+	if (input_memory_limit(input) == LIMIT_TABLES_SIZE)
+		return fail(error, ERROR_LIMIT, "it needs more memory than the limit of 4 GiB");
+	return fail(error, ERROR_LIMIT, "it needs more memory than the limit of %d times its size",
+		    LIMIT_EXPANSION);
 }

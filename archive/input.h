@@ -15,6 +15,7 @@ struct input {
 	bool is_folder;
 	bool cut; // the compressed stream broke off, and this is what came before
 	uint64_t size;
+	uint64_t packed_size; // as it came
 	size_t head_size;
 	char head[INPUT_HEAD_SIZE + 1]; // the first bytes and a NUL, for recognizing the format
 };
@@ -31,3 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
 
 /** Maps the whole file read-only. */
 GBytes *input_map(const struct input *input, GError **error);
+
+/** How much memory a library that parses the whole input at once may take for it. */
+uint64_t input_memory_limit(const struct input *input);
+
+/** Fails with ERROR_LIMIT, for an input that needs more. */
+bool input_refuse_memory(const struct input *input, GError **error);

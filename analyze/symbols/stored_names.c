@@ -43,12 +43,15 @@ static void find_symbol_rows(const struct profile *profile, const uint32_t *fram
 {
 	uint32_t nr_objects = profile_len(profile, TABLE_OBJECT);
 	g_autofree GArray **asked = g_new0(GArray *, nr_objects);
+	profile_for_each(profile, TABLE_SYMBOL, id) {
+		uint32_t object = profile_symbol(profile, id)->object;
+		if (!asked[object])
+			asked[object] = g_array_new(false, false, sizeof(struct question));
+	}
 	for (size_t i = 0; i < nr_frames; i++) {
 		const struct frame *frame = profile_frame(profile, frames[i]);
-		if (names[i].symbol || !frame_has_offset(frame))
+		if (names[i].symbol || !frame_has_offset(frame) || !asked[frame->object])
 			continue;
-		if (!asked[frame->object])
-			asked[frame->object] = g_array_new(false, false, sizeof(struct question));
 		struct question question = { frame_instruction(frame), &names[i].symbol };
 		g_array_append_val(asked[frame->object], question);
 	}
@@ -57,7 +60,7 @@ static void find_symbol_rows(const struct profile *profile, const uint32_t *fram
 			g_array_sort(asked[object], sorted_compare);
 	for (uint32_t id = profile_len(profile, TABLE_SYMBOL) - 1; id > 0; id--) {
 		const struct symbol *symbol = profile_symbol(profile, id);
-		if (asked[symbol->object] && symbol->name)
+		if (symbol->name)
 			answer_with(asked[symbol->object], symbol, id);
 	}
 	for (uint32_t object = 0; object < nr_objects; object++)

@@ -9,6 +9,10 @@
 #define LIMIT_GCOV_DOCUMENT GIB
 #define MAX_NESTING 16
 
+// About what jansson takes for each.
+#define OBJECT_MEMORY 256
+#define VALUE_MEMORY 96
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 struct gcov {
@@ -166,17 +170,40 @@ static bool add_document(struct gcov *gcov, const json_t *document, GError **err
 	return true;
 }
 
+struct feed {
+	struct cursor text;
+	int64_t memory_left; // negative once the text has been cut off for it
+};
+
+static size_t feed_parser(void *buffer, size_t capacity, void *user)
+{
+	struct feed *feed = user;
+	size_t size = MIN(capacity, cursor_left(&feed->text));
+	const char *bytes = cursor_bytes(&feed->text, size);
+	for (size_t i = 0; i < size; i++)
+		feed->memory_left -= bytes[i] == '{'			  ? OBJECT_MEMORY
+				     : bytes[i] == ',' || bytes[i] == '[' ? VALUE_MEMORY
+									  : 1;
+	memcpy(buffer, bytes, size);
+	return feed->memory_left < 0 ? 0 : size;
+}
+
 /** Reads the document at *@at, and steps over it. */
 static bool read_document(struct gcov *gcov, const struct line_reader *text, const char **at,
 			  GError **error)
 {
 	size_t left = text->end - *at, size = MIN(left, LIMIT_GCOV_DOCUMENT);
 	json_error_t problem;
-	g_autoptr(json_t) document = json_loadb(*at, size, JSON_DISABLE_EOF_CHECK, &problem);
+	struct feed feed = { cursor_over(*at, size),
+			     (int64_t)input_memory_limit(gcov->importer->input) };
+	g_autoptr(json_t) document =
+		json_load_callback(feed_parser, &feed, JSON_DISABLE_EOF_CHECK, &problem);
 	if (document) {
 		*at += problem.position;
 		return add_document(gcov, document, error);
 	}
+	if (feed.memory_left < 0)
+		return input_refuse_memory(gcov->importer->input, error);
 	// A cut can fall inside a character of up to four bytes.
 	size_t position = MAX(problem.position, 0);
 	bool at_end =

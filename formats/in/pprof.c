@@ -7,6 +7,7 @@
 #include "pprof.pb-c.h"
 
 #define LIMIT_PPROF_SIZE GIB
+#define ALLOCATION_OVERHEAD 16
 
 enum wire_type {
 	WIRE_VARINT = 0,
@@ -363,6 +364,18 @@ static bool add_message(struct importer *importer, const Pprof__Profile *message
 	return ok;
 }
 
+/** Two bytes of a message can become a hundred in memory. @left turns negative at the limit. */
+static void *allocate_within(void *left, size_t size)
+{
+	*(int64_t *)left -= (int64_t)size + ALLOCATION_OVERHEAD;
+	return *(int64_t *)left < 0 ? NULL : g_malloc(size ?: 1);
+}
+
+static void release(void *left, void *memory)
+{
+	g_free(memory);
+}
+
 static bool read_pprof(struct importer *importer, GError **error)
 {
 	if (importer->input->size > LIMIT_PPROF_SIZE)
@@ -370,13 +383,17 @@ static bool read_pprof(struct importer *importer, GError **error)
 	struct cursor in = importer->data;
 	if (!skip_whole_fields(&in))
 		return cursor_set_error(&in, error, "a field has an invalid tag");
-	Pprof__Profile *message = pprof__profile__unpack(NULL, cursor_offset(&in), in.start);
+	int64_t left = (int64_t)input_memory_limit(importer->input);
+	ProtobufCAllocator allocator = { allocate_within, release, &left };
+	Pprof__Profile *message = pprof__profile__unpack(&allocator, cursor_offset(&in), in.start);
+	if (!message && left < 0)
+		return input_refuse_memory(importer->input, error);
 	if (!message)
 		return fail(error, ERROR_INVALID,
 			    "a sample, mapping, location or function is malformed");
 	bool cut = importer->input->cut || !cursor_at_end(&in) || !message->n_string_table;
 	bool ok = add_message(importer, message, cut, error);
-	pprof__profile__free_unpacked(message, NULL);
+	pprof__profile__free_unpacked(message, &allocator);
 	if (ok && cut)
 		importer_mark_cut(importer, "byte", cursor_offset(&in));
 	return ok;

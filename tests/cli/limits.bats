@@ -242,3 +242,10 @@ series() {
 	run -1 capped opar report {0..8}.out
 	contains "$output" "more events than the limit of 256"
 }
+
+@test "a small pprof or gcov file that would fill the memory is refused" {
+	{ printf '\012\004\010\001\020\002' && yes $'\022' | tr '\n' '\0' | head -c 60M; } | gzip -1 | gzip >bomb
+	refused "more memory than the limit of 1000 times" bomb
+	{ echo '{"gcc_version": "12", "files": [' && yes '{},' | head -c 60M; } | zstd -q >bomb
+	refused "more memory than the limit of 1000 times" bomb
+}

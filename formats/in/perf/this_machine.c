@@ -1,6 +1,5 @@
 #include "formats/in/perf/this_machine.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
@@ -13,6 +12,7 @@
 #include "base/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "capture/convert/kernel_notes.h"
 
 #define FILE_CLOCK_SLACK (NS_PER_SECOND / 50) // files get their times from a coarse clock
 #define LATEST_TIME (INT64_MAX / 4)	      // so that sums of times cannot overflow
@@ -142,21 +142,10 @@ static GBytes *read_file(const char *path)
 static bool is_running_kernel(const char *build_id)
 {
 	g_autoptr(GBytes) notes = read_file("/sys/kernel/notes");
-	if (!notes)
-		return false;
-	struct cursor in = cursor_over(g_bytes_get_data(notes, NULL), g_bytes_get_size(notes));
-	in.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
-	while (!cursor_at_end(&in)) {
-		uint64_t name_size = cursor_u32(&in), size = cursor_u32(&in),
-			 type = cursor_u32(&in);
-		const char *name = cursor_bytes(&in, (name_size + 3) / 4 * 4);
-		const void *id = cursor_bytes(&in, (size + 3) / 4 * 4);
-		if (id && type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4)) {
-			g_autofree char *hex = text_hex(id, size);
-			return build_id_equal(hex, build_id);
-		}
-	}
-	return false;
+	struct mapping kernel = { 0 };
+	kernel_notes_identify(notes, &kernel);
+	g_autofree char *running = text_hex(kernel.build_id, kernel.build_id_size);
+	return kernel.build_id_size && build_id_equal(running, build_id);
 }
 
 GBytes *this_machine_kallsyms(const char *build_id)
