@@ -1,30 +1,12 @@
 #!/usr/bin/env bats
 # Each limit of docs/limits.md, tried under a cap on memory and time.
-load common
+load limits
 
 setup() {
 	common_setup
 	"$BUILD/tests/tools/generate" random 7 200 good.opar
 	mkdir -p tree/segments/000000
 	tar -xf good.opar -C tree opar.json
-}
-
-# The sanitizers reserve terabytes of addresses.
-capped() {
-	[[ $SANITIZE ]] || ulimit -v 800000
-	ulimit -t "${CPU_SECONDS:-30}"
-	"$@"
-}
-
-# Usage: refused MESSAGE [INPUT]
-refused() {
-	run -1 capped opar report "${2:-tree}"
-	contains "$output" "$1"
-}
-
-# Usage: bytes COUNT [BYTE]
-bytes() {
-	head -c "$1" /dev/zero | tr '\0' "${2:-\\0}"
 }
 
 varint() {

@@ -1,0 +1,20 @@
+# What the tests of limits share.
+load common
+
+# The sanitizers reserve terabytes of addresses.
+capped() {
+	[[ $SANITIZE ]] || ulimit -v 800000
+	ulimit -t "${CPU_SECONDS:-30}"
+	"$@"
+}
+
+# Usage: refused MESSAGE [INPUT]
+refused() {
+	run -1 capped opar report "${2:-tree}"
+	contains "$output" "$1"
+}
+
+# Usage: bytes COUNT [BYTE]
+bytes() {
+	head -c "$1" /dev/zero | tr '\0' "${2:-\\0}"
+}
