@@ -1,4 +1,5 @@
 # What the tests of limits share.
+# shellcheck disable=SC2154 # bats sets $output
 load common
 
 # The sanitizers reserve terabytes of addresses.
