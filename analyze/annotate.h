@@ -50,7 +50,8 @@ struct source_file {
 	const char *path; // as the debuginfo spells it
 	enum source_state state;
 	const char *found_at; // the local file, or ""
-	GPtrArray *text;      // of lines without their ends; tabs are kept. Empty if missing.
+	GString *characters;  // its lines as clean text, each ended by a NUL
+	GArray *text;	      // of uint32_t: where each line starts in them
 	GArray *lines; // of struct annotated_line: those with a cost in any function, in order
 };
 
@@ -117,7 +118,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Annotation, annotation_free)
 /** The text of a line, or NULL if the file is missing or shorter. @file may be NULL. */
 static inline const char *source_file_text(const struct source_file *file, uint32_t number)
 {
-	return file && number && number <= file->text->len ? file->text->pdata[number - 1] : NULL;
+	if (!file || !number || number > file->text->len)
+		return NULL;
+	return file->characters->str + g_array_index(file->text, uint32_t, number - 1);
 }
 
 #define ANNOTATION_DEFAULT_CONTEXT 3

@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#define LIMIT_ALL_SOURCES (256 * MIB) // in memory; once past it, no further file is read
+
 const char *const source_state_names[NR_SOURCE_STATES] = {
 	[SOURCE_MISSING] = "missing",	[SOURCE_ARCHIVED] = "archived",
 	[SOURCE_VERIFIED] = "verified", [SOURCE_UNVERIFIED] = "unverified",
@@ -31,6 +33,7 @@ struct source_files {
 	struct table keys;	 // of struct file_key
 	GArray *key_identities;	 // of struct identity, by key
 	struct table identities; // in the order of files
+	uint64_t held;		 // the bytes that their text takes
 };
 
 struct found_file {
@@ -42,7 +45,8 @@ static void source_file_free(void *pointer)
 {
 	struct source_file *file = pointer;
 	g_free((char *)file->found_at);
-	g_ptr_array_unref(file->text);
+	g_string_free(file->characters, true);
+	g_array_unref(file->text);
 	g_array_unref(file->lines);
 	g_free(file);
 }
@@ -88,40 +92,67 @@ void source_files_free(struct source_files *sources)
 	g_free(sources);
 }
 
-/** Returns one line as clean text, but for its tabs. */
-static char *clean_line(const char *start, size_t size)
+/** Steps @in over a line, and returns it without its end. */
+static struct cursor next_line(struct cursor *in)
 {
-	g_autofree char *raw = g_strndup(start, size);
-	g_auto(GStrv) pieces = g_strsplit(raw, "\t", -1);
-	for (char **piece = pieces; *piece; piece++) {
-		g_autofree char *unclean = *piece;
-		*piece = text_clean(unclean);
-	}
-	return g_strjoinv("\t", pieces);
+	const uint8_t *end = memchr(in->at, '\n', cursor_left(in));
+	size_t size = (end ?: in->end) - in->at;
+	const uint8_t *line = cursor_bytes(in, size + !!end);
+	return cursor_over(line, size - (size && line[size - 1] == '\r'));
 }
 
-/** Sets @file's text. Returns whether @md5 is that of @bytes, as they are or with Unix line ends.
- */
-static bool take_text(struct source_file *file, GBytes *bytes, const char *md5)
+static struct cursor without_byte_order_mark(GBytes *bytes)
 {
 	struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 	if (cursor_left(&in) >= 3 && !memcmp(in.at, "\xef\xbb\xbf", 3))
 		cursor_bytes(&in, 3);
-	g_autoptr(GChecksum) plain = g_checksum_new(G_CHECKSUM_MD5);
-	g_ptr_array_set_size(file->text, 0);
-	while (!cursor_at_end(&in)) {
-		const uint8_t *end = memchr(in.at, '\n', cursor_left(&in));
-		size_t size = (end ?: in.end) - in.at;
-		const uint8_t *line = cursor_bytes(&in, size + !!end);
-		size -= size && line[size - 1] == '\r';
-		g_ptr_array_add(file->text, clean_line((const char *)line, size));
-		g_checksum_update(plain, line, size);
-		g_checksum_update(plain, (const uint8_t *)"\n", !!end);
+	return in;
+}
+
+/** Appends @line, up to any NUL, as clean text but for its tabs. */
+static void append_line(GString *characters, struct cursor line)
+{
+	const char *at = (const char *)line.at, *end = at + strnlen(at, cursor_left(&line));
+	while (at < end) {
+		if (*at == '\t' || g_ascii_isprint(*at)) {
+			g_string_append_c(characters, *at);
+			at++;
+			continue;
+		}
+		const char *stop = memchr(at, '\t', end - at) ?: end;
+		g_autofree char *raw = g_strndup(at, stop - at), *clean = text_clean(raw);
+		g_string_append(characters, clean);
+		at = stop;
 	}
+	g_string_append_c(characters, '\0');
+}
+
+static void take_text(struct source_file *file, GBytes *bytes)
+{
+	g_string_truncate(file->characters, 0);
+	g_array_set_size(file->text, 0);
+	for (struct cursor in = without_byte_order_mark(bytes); !cursor_at_end(&in);) {
+		uint32_t start = file->characters->len;
+		g_array_append_val(file->text, start);
+		append_line(file->characters, next_line(&in));
+	}
+}
+
+/** Whether @md5 is that of @bytes, as they are or with Unix line ends. */
+static bool has_md5(GBytes *bytes, const char *md5)
+{
 	if (!*md5)
 		return false;
 	g_autofree char *exact = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, bytes);
-	return g_str_equal(md5, exact) || g_str_equal(md5, g_checksum_get_string(plain));
+	if (g_str_equal(md5, exact))
+		return true;
+	g_autoptr(GChecksum) plain = g_checksum_new(G_CHECKSUM_MD5);
+	for (struct cursor in = without_byte_order_mark(bytes); !cursor_at_end(&in);) {
+		struct cursor line = next_line(&in);
+		g_checksum_update(plain, line.at, cursor_left(&line));
+		g_checksum_update(plain, (const uint8_t *)"\n", in.at[-1] == '\n');
+	}
+	return g_str_equal(md5, g_checksum_get_string(plain));
 }
 
 static GBytes *read_archived(const struct analysis *analysis, const struct identity *identity)
@@ -133,7 +164,7 @@ static GBytes *read_archived(const struct analysis *analysis, const struct ident
 	if (!bytes)
 		feedback_note(analysis->feedback, "cannot show the archived %s: %s",
 			      profile_string(analysis->profile, identity->path),
-			      error ? error->message : "it is too large");
+			      error ? error->message : "it is larger than the limit of 64 MiB");
 	return bytes;
 }
 
@@ -184,12 +215,10 @@ static void find_local(const struct source_files *sources, struct found_file *fo
 			read_local(candidates->pdata[i], sources->analysis->feedback);
 		if (!bytes)
 			continue;
-		g_autoptr(GPtrArray) text = g_ptr_array_new_with_free_func(g_free);
-		found->certain = take_text(&(struct source_file){ .text = text }, bytes, md5);
+		found->certain = has_md5(bytes, md5);
 		if (!found->certain && file->state != SOURCE_MISSING)
 			continue;
-		g_ptr_array_unref(file->text);
-		file->text = g_steal_pointer(&text);
+		take_text(file, bytes);
 		g_free((char *)file->found_at);
 		file->found_at = text_clean(candidates->pdata[i]);
 		file->state = found->certain ? SOURCE_VERIFIED
@@ -208,7 +237,8 @@ static void find_text(const struct source_files *sources, struct found_file *fou
 	g_autoptr(GBytes) bytes =
 		identity->blob ? read_archived(sources->analysis, identity) : NULL;
 	if (bytes) {
-		found->certain = take_text(&found->file, bytes, md5);
+		take_text(&found->file, bytes);
+		found->certain = has_md5(bytes, md5);
 		found->file.state = found->certain || !*md5 ? SOURCE_ARCHIVED : SOURCE_MISMATCH;
 	}
 	if (found->file.state != SOURCE_ARCHIVED)
@@ -229,11 +259,18 @@ struct source_file *source_files_get(struct source_files *sources, uint32_t obje
 		.index = index,
 		.path = analysis_text(sources->analysis, path),
 		.found_at = g_strdup(""),
-		.text = g_ptr_array_new_with_free_func(g_free),
+		.characters = g_string_new(NULL),
+		.text = g_array_new(false, false, sizeof(uint32_t)),
 		.lines = g_array_new(false, false, sizeof(struct annotated_line)),
 	};
-	if (sources->options->source)
+	if (sources->held >= LIMIT_ALL_SOURCES)
+		feedback_note(
+			sources->analysis->feedback,
+			"the source files reach the limit of %u MiB in all, so some are missing",
+			(unsigned)(LIMIT_ALL_SOURCES / MIB));
+	else if (sources->options->source)
 		find_text(sources, found, &identity);
+	sources->held += found->file.characters->len + found->file.text->len * sizeof(uint32_t);
 	g_ptr_array_add(sources->files, found);
 	return &found->file;
 }
@@ -279,7 +316,7 @@ void source_file_expect_function(struct source_file *file, const char *name, uin
 	// The name's absence alone proves nothing, since a macro may have made it.
 	if (!is_in_doubt(file) || !number || !*word || (expected && strstr(expected, word)))
 		return;
-	for (guint i = 0; i < file->text->len; i++)
-		if (looks_like_definition(file->text->pdata[i], word))
+	for (uint32_t other = 1; other <= file->text->len; other++)
+		if (looks_like_definition(source_file_text(file, other), word))
 			file->state = SOURCE_MISMATCH;
 }
