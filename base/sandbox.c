@@ -55,7 +55,8 @@ static bool respond(const struct sandbox_job *job, int unconfined, int fd)
 	g_autoptr(GByteArray) reply = g_byte_array_new();
 	g_autoptr(GError) error = NULL;
 	if (job->run(job->user, reply, &error) && reply->len > SANDBOX_MAX_REPLY)
-		fail(&error, ERROR_LIMIT, "the worker's result is too large");
+		fail(&error, ERROR_LIMIT, "the worker's result is past the limit of %u GiB",
+		     (unsigned)(SANDBOX_MAX_REPLY / GIB));
 	const void *bytes = error ? (void *)error->message : reply->data;
 	envelope.size = error ? strlen(error->message) : reply->len;
 	envelope.failed = error != NULL;

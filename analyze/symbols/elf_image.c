@@ -165,18 +165,30 @@ struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError
 	struct cursor in = elf_image_raw(image, elf_image_section(image, ".gnu_debugdata"));
 	if (cursor_at_end(&in))
 		return NULL;
-	lzma_ret status = LZMA_BUF_ERROR;
+	lzma_stream stream = LZMA_STREAM_INIT;
+	lzma_ret status = lzma_stream_decoder(&stream, MINI_DEBUGINFO_MAX_SIZE, 0);
+	stream.next_in = in.at;
+	stream.avail_in = cursor_left(&in);
+	g_autofree uint8_t *out = NULL;
+	size_t size = 0;
 	// The expanded size is not stated up front.
-	for (size_t room = 0; status == LZMA_BUF_ERROR && room < MINI_DEBUGINFO_MAX_SIZE;) {
-		room = MIN(room ? 2 * room : 16 * cursor_left(&in), MINI_DEBUGINFO_MAX_SIZE);
-		g_autofree uint8_t *out = g_malloc0(room + 1);
-		uint64_t memory = MINI_DEBUGINFO_MAX_SIZE;
-		size_t used = 0, size = 0;
-		status = lzma_stream_buffer_decode(&memory, 0, NULL, in.at, &used, cursor_left(&in),
-						   out, &size, room);
-		if (status == LZMA_OK)
-			return elf_image_new(g_steal_pointer(&out), size, error);
+	for (; status == LZMA_OK && size <= MINI_DEBUGINFO_MAX_SIZE; size = stream.total_out) {
+		size_t room = MIN(2 * size + 64 * KIB, MINI_DEBUGINFO_MAX_SIZE + 1);
+		out = g_realloc(out, room + 1);
+		stream.next_out = out + size;
+		stream.avail_out = room - size;
+		status = lzma_code(&stream, LZMA_FINISH);
 	}
-	fail(error, ERROR_INVALID, "it is damaged or too large");
-	return NULL;
+	lzma_end(&stream);
+	if (size > MINI_DEBUGINFO_MAX_SIZE) {
+		fail(error, ERROR_LIMIT, "it expands past the limit of %u MiB",
+		     (unsigned)(MINI_DEBUGINFO_MAX_SIZE / MIB));
+		return NULL;
+	}
+	if (status != LZMA_STREAM_END) {
+		fail(error, ERROR_INVALID, "it is damaged");
+		return NULL;
+	}
+	out[size] = 0;
+	return elf_image_new(g_steal_pointer(&out), size, error);
 }

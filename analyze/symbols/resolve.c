@@ -1,11 +1,14 @@
 #include "analyze/symbols/resolve.h"
 
+#include <inttypes.h>
+
 #include "analyze/symbols/folds.h"
 #include "analyze/symbols/name_batch.h"
 #include "analyze/symbols/parallel.h"
 #include "analyze/symbols/sorted.h"
 #include "analyze/symbols/unit_names.h"
 #include "analyze/symbols/units.h"
+#include "archive/objects/elf_section.h"
 #include "base/error.h"
 
 #define BASE_SECONDS 20
@@ -99,6 +102,27 @@ static void unpack(size_t task, unsigned thread, void *user)
 	elf_image_contents(image, debug_section_find(image, section % NR_DEBUG_SECTIONS, ""));
 }
 
+/** Returns whether @image, which may be NULL, has a DWARF section that is too large to expand. */
+static bool tell_large_section(const struct elf_image *image, struct feedback *notes)
+{
+	for (int which = 0; which < NR_DEBUG_SECTIONS; which++) {
+		const struct elf_section *section = debug_section_find(image, which, "");
+		if (!section || !elf_section_is_compressed(section->name, &section->header))
+			continue;
+		struct cursor in = elf_image_raw(image, section);
+		uint64_t size, limit = elf_section_limit(&section->header);
+		elf_section_read_compression(image->elf, &section->header, &in, &size);
+		if (size > limit) {
+			feedback_note(notes,
+				      "its %s expands past the limit of %" PRIu64
+				      " MiB, so it has no lines or inlined functions",
+				      section->name, limit / MIB);
+			return true;
+		}
+	}
+	return false;
+}
+
 /** Reads the symbols and the DWARF. Returns whether there is any of the latter. */
 static bool read_debuginfo(struct resolver *resolver)
 {
@@ -113,9 +137,11 @@ static bool read_debuginfo(struct resolver *resolver)
 	if (debug_sections_read(&debuginfo->sections, files->names, "") &&
 	    (!resolver->dwz || debug_sections_read(&debuginfo->dwz_sections, resolver->dwz, "")))
 		return true;
-	feedback_note(files->notes,
-		      "its DWARF is damaged or in an unknown form, so it has no lines "
-		      "or inlined functions");
+	if (!tell_large_section(files->names, files->notes) &&
+	    !tell_large_section(resolver->dwz, files->notes))
+		feedback_note(files->notes,
+			      "its DWARF is damaged or in an unknown form, so it has no lines "
+			      "or inlined functions");
 	return false;
 }
 

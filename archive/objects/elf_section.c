@@ -57,6 +57,11 @@ bool elf_section_is_compressed(const char *name, const GElf_Shdr *header)
 	return header->sh_flags & SHF_COMPRESSED || g_str_has_prefix(name, ".zdebug");
 }
 
+uint64_t elf_section_limit(const GElf_Shdr *header)
+{
+	return MIN(expansion_limit(header->sh_size), LIMIT_FILE_SIZE);
+}
+
 uint32_t elf_section_read_compression(Elf *elf, const GElf_Shdr *header, struct cursor *in,
 				      uint64_t *size)
 {
@@ -73,10 +78,7 @@ uint32_t elf_section_read_compression(Elf *elf, const GElf_Shdr *header, struct 
 		*size = cursor_u64(in);
 	}
 	bool is_known = method == ELFCOMPRESS_ZLIB || method == ELFCOMPRESS_ZSTD;
-	return is_known && !cursor_failed(in) &&
-			       *size <= MIN(expansion_limit(header->sh_size), LIMIT_FILE_SIZE)
-		       ? method
-		       : 0;
+	return is_known && !cursor_failed(in) && *size <= elf_section_limit(header) ? method : 0;
 }
 
 static bool keep_piece(struct section *section, const uint8_t *piece, size_t size)

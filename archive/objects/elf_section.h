@@ -26,6 +26,9 @@ Elf_Scn *elf_section_find(Elf *elf, const char *name, Elf_Scn *after);
 /** Whether a section is compressed, in the standard's form or in GNU's older one. */
 bool elf_section_is_compressed(const char *name, const GElf_Shdr *header);
 
+/** How large a compressed section may become. */
+uint64_t elf_section_limit(const GElf_Shdr *header);
+
 /**
  * Steps @in over the start of a compressed section and sets its expanded @size. Returns
  * ELFCOMPRESS_ZLIB or ELFCOMPRESS_ZSTD, or 0 if it is damaged or past the limits.
