@@ -315,6 +315,11 @@ static void find_split_dwarf(struct hunt *hunt, const GArray *skeletons, const c
 		if (!held || !g_hash_table_contains(held->dwo_ids, &skeleton->id))
 			g_hash_table_add(wanted, &skeleton->id);
 	}
+	if (skeletons->len == SPLIT_UNITS_LIMIT)
+		feedback_note(
+			hunt->search->feedback,
+			"%s reaches the limit of %d split units; later ones are not looked for",
+			hunt->path, SPLIT_UNITS_LIMIT);
 	find_dwp(hunt, dwarf_path, wanted);
 
 	const char *example = NULL;

@@ -105,6 +105,21 @@ static bool append_range(int to, int from, off_t offset, uint64_t size, GError *
 	return true;
 }
 
+/** Puts @member at the end of the spool, and keeps its holes. */
+static bool spool_member(struct file_index *index, const struct package_member *member,
+			 GError **error)
+{
+	if (ftruncate(index->spool, index->spool_size + member->size))
+		return fail_errno(error, "cannot unpack a package into %s", g_get_tmp_dir());
+	for (off_t start, end = 0; (start = lseek(member->fd, end, SEEK_DATA)) >= 0;) {
+		end = lseek(member->fd, start, SEEK_HOLE);
+		lseek(index->spool, index->spool_size + start, SEEK_SET);
+		if (!append_range(index->spool, member->fd, start, end - start, error))
+			return false;
+	}
+	return errno == ENXIO || fail_errno(error, "cannot unpack a package");
+}
+
 static bool add_member(const struct package_member *member, void *user, GError **error)
 {
 	struct file_index *index = user;
@@ -113,8 +128,7 @@ static bool add_member(const struct package_member *member, void *user, GError *
 			    (unsigned)(LIMIT_SPOOL_SIZE / GIB));
 	if (index->spool < 0 && (index->spool = fd_open_scratch(error)) < 0)
 		return false;
-	lseek(index->spool, index->spool_size, SEEK_SET);
-	if (!append_range(index->spool, member->fd, 0, member->size, error))
+	if (!spool_member(index, member, error))
 		return false;
 	add_file(index, member->fd,
 		 &(struct indexed_file){ .name = g_strconcat(index->package, member->path, NULL),

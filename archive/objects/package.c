@@ -76,6 +76,23 @@ static char *member_path(const struct walk *walk, struct archive *reader,
 	return path;
 }
 
+// What lies between the members of a tar file counts too, since a header may take megabytes.
+static bool check_expansion(const struct walk *walk, struct archive *reader, GError **error)
+{
+	return MAX(walk->expanded, (uint64_t)archive_filter_bytes(reader, 0)) <=
+		       walk->expanded_limit ||
+	       fail(error, ERROR_LIMIT, "the package expands to more than %" PRIu64 " MiB",
+		    walk->expanded_limit / MIB);
+}
+
+// Zeros become holes, so that a bomb does not fill the disk before it is refused.
+static bool keep_piece(const struct walk *walk, size_t size)
+{
+	if (!walk->piece[0] && memcmp(walk->piece, walk->piece + 1, size - 1) == 0)
+		return lseek(walk->scratch, size, SEEK_CUR) >= 0;
+	return fd_write_all(walk->scratch, walk->piece, size);
+}
+
 // Unwanted members are read too, not skipped, so that they count towards the limit.
 static bool read_member(struct walk *walk, struct archive *reader, struct archive_entry *entry,
 			GError **error)
@@ -90,16 +107,19 @@ static bool read_member(struct walk *walk, struct archive *reader, struct archiv
 			limit = LIMIT_FILE_SIZE;
 		if (is_raw(reader) && size + got > limit)
 			return true;
-		if ((walk->expanded += got) > walk->expanded_limit)
-			return fail(error, ERROR_LIMIT,
-				    "the package expands to more than %" PRIu64 " MiB",
-				    walk->expanded_limit / MIB);
-		if (size + got <= limit && !fd_write_all(walk->scratch, walk->piece, got))
+		walk->expanded += got;
+		if (!check_expansion(walk, reader, error))
+			return false;
+		if (size + got <= limit && !keep_piece(walk, got))
 			return fail_errno(error, "cannot unpack it into %s", g_get_tmp_dir());
 	}
+	if (!size || size > limit)
+		return true;
+	if (ftruncate(walk->scratch, size))
+		return fail_errno(error, "cannot unpack it into %s", g_get_tmp_dir());
 	g_autofree char *path = member_path(walk, reader, entry);
 	struct package_member member = { path, archive_entry_mtime(entry), walk->scratch, size };
-	return !size || size > limit || walk->visit(&member, walk->user, error);
+	return walk->visit(&member, walk->user, error);
 }
 
 static la_ssize_t read_outer(struct archive *inner, void *data, const void **piece)
@@ -127,6 +147,8 @@ static bool read_members(struct walk *walk, struct archive *reader, GError **err
 		if (++walk->nr_members > LIMIT_MEMBERS)
 			return fail(error, ERROR_LIMIT, "the package has more than %d members",
 				    LIMIT_MEMBERS);
+		if (!check_expansion(walk, reader, error))
+			return false;
 		if (!walk->outer && is_deb_payload(reader, entry)) {
 			g_autoptr(ArchiveReader) inner = reader_new();
 			walk->outer = reader;

@@ -5,7 +5,6 @@
 #include "archive/objects/elf_section.h"
 #include "base/limits.h"
 
-#define UNITS_LIMIT 1000000
 #define ABBREVIATIONS_LIMIT 100000000 // read in one file, repeats included
 
 struct dwarf_file {
@@ -266,8 +265,8 @@ static GArray *read_skeletons(Elf *elf, int fd)
 
 	g_autoptr(Section) info = open_named(&file, ".debug_info");
 	size_t names_size = 0;
-	for (struct unit unit = { 0 }; skeletons->len < UNITS_LIMIT && names_size < 256 * MIB &&
-				       next_unit(&file, info, &unit);) {
+	for (struct unit unit = { 0 }; skeletons->len < SPLIT_UNITS_LIMIT &&
+				       names_size < 256 * MIB && next_unit(&file, info, &unit);) {
 		if (!unit.has_id || !unit.name.form)
 			continue;
 		struct skeleton skeleton = { unit.id, read_string(&file, &unit, unit.name),
@@ -285,7 +284,8 @@ static void add_package_ids(struct section *index, GArray *ids)
 	cursor_bytes(&in, 3 * sizeof(uint32_t)); // version, columns, units
 	uint32_t nr_slots = cursor_u32(&in);
 	uint64_t start = cursor_offset(&in);
-	for (uint64_t i = 0; i < nr_slots && ids->len < UNITS_LIMIT && !cursor_failed(&in); i++) {
+	for (uint64_t i = 0; i < nr_slots && ids->len < SPLIT_UNITS_LIMIT && !cursor_failed(&in);
+	     i++) {
 		in = section_view(index, start + i * sizeof(uint64_t));
 		uint64_t id = cursor_u64(&in);
 		if (id)
@@ -300,7 +300,7 @@ static void add_unit_ids(struct dwarf_file *file, GArray *ids)
 	for (Elf_Scn *scn = NULL; (scn = elf_section_find(file->elf, ".debug_info.dwo", scn));) {
 		g_autoptr(Section) info = section_open(file->elf, file->fd, scn);
 		for (struct unit unit = { 0 };
-		     ids->len < UNITS_LIMIT && next_unit(file, info, &unit);)
+		     ids->len < SPLIT_UNITS_LIMIT && next_unit(file, info, &unit);)
 			if (unit.has_id)
 				g_array_append_val(ids, unit.id);
 	}

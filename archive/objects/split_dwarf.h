@@ -7,6 +7,8 @@
 #include <libelf.h>
 #include <stdint.h>
 
+#define SPLIT_UNITS_LIMIT 1000000 // the arrays below end there
+
 struct skeleton {
 	uint64_t id;
 	char *name;   // of the .dwo file; "" if unknown
