@@ -1,10 +1,22 @@
 // Usage: sample_offsets ARCHIVE BINARY OFFSET...
 // Makes an archive with one sample at each hex file offset of a binary, which need not run here.
+// The environment may give SOURCE, the path of a source file to be stored whatever its size.
 #include <fcntl.h>
 
 #include "archive/blobs.h"
 #include "archive/container_writer.h"
 #include "base/file.h"
+
+static void add_file(struct profile *profile, uint32_t object, enum link_role role,
+		     const char *path)
+{
+	g_autoptr(GError) error = NULL;
+	AUTO_CLOSE int fd = open(path, O_RDONLY);
+	struct link link = { object, role, blob_add_file(profile, fd, &error),
+			     role == ROLE_SOURCE ? profile_add_string(profile, path) : 0 };
+	g_assert_no_error(error);
+	profile_add_link(profile, &link);
+}
 
 int main(int argc, char **argv)
 {
@@ -18,15 +30,13 @@ int main(int argc, char **argv)
 				 .nr_values = 1,
 				 .values[0].unit = profile_add_string(profile, "count") };
 	struct object object = { OBJECT_FILE, profile_add_string(profile, argv[2]) };
-	AUTO_CLOSE int fd = open(argv[2], O_RDONLY);
-	struct link link = { profile_add_object(profile, &object), ROLE_BINARY,
-			     blob_add_file(profile, fd, &error) };
-	g_assert_no_error(error);
-	profile_add_link(profile, &link);
+	uint32_t id = profile_add_object(profile, &object);
+	add_file(profile, id, ROLE_BINARY, argv[2]);
+	if (g_getenv("SOURCE"))
+		add_file(profile, id, ROLE_SOURCE, g_getenv("SOURCE"));
 
 	for (int i = 3; i < argc; i++) {
-		struct frame frame = { g_ascii_strtoull(argv[i], NULL, 16), link.object,
-				       FRAME_EXACT };
+		struct frame frame = { g_ascii_strtoull(argv[i], NULL, 16), id, FRAME_EXACT };
 		struct sample sample = { profile_add_series(profile, &series),
 					 profile_push_frame(profile, 0,
 							    profile_add_frame(profile, &frame)),

@@ -55,6 +55,27 @@ static void test_wait_is_spread(void)
 	}
 }
 
+static void test_steps_are_bounded(void)
+{
+	static const struct {
+		int64_t last, size, count;
+	} cases[] = {
+		{ 1000 * MS - 1, MS, 1000 },
+		{ 1000 * MS, 2 * MS, 501 },
+		{ INT64_MAX, 1000000000 * MS, 577 },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(Profile) profile = waiting_profile();
+		add_wait(profile, 0, 1, 0, 1);
+		add_wait(profile, 0, 1, cases[i].last, 1);
+		struct analysis_options options = { .symbolize.no_cache = true };
+		g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
+		g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL);
+		g_assert_cmpint(grid->bucket_size, ==, cases[i].size);
+		g_assert_cmpint(grid->nr_buckets, ==, cases[i].count);
+	}
+}
+
 // Every thread waits all day, in one of 20 stacks: too many cells at the finest resolution.
 static void test_cells_are_bounded(void)
 {
@@ -87,6 +108,7 @@ int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/sample-grid/wait-is-spread", test_wait_is_spread);
+	g_test_add_func("/sample-grid/steps-are-bounded", test_steps_are_bounded);
 	g_test_add_func("/sample-grid/cells-are-bounded", test_cells_are_bounded);
 	return g_test_run();
 }

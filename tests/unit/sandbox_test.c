@@ -74,8 +74,15 @@ static bool map_a_gigabyte(void *user, GByteArray *reply, GError **error)
 	return memory != MAP_FAILED || fail_errno(error, "no memory");
 }
 
+static bool say_too_much(void *user, GByteArray *reply, GError **error)
+{
+	return g_byte_array_set_size(reply, SANDBOX_MAX_REPLY + 1);
+}
+
 static void test_failures(void)
 {
+	expect_failure((struct sandbox_job){ say_too_much, .memory = 3 * GIB }, ERROR_LIMIT,
+		       "limit of 1 GiB");
 	expect_failure((struct sandbox_job){ refuse }, ERROR_UNSUPPORTED, "not today");
 	expect_failure((struct sandbox_job){ die }, ERROR_INVALID, "crashed");
 	expect_failure((struct sandbox_job){ die, "kill" }, ERROR_SYSTEM, "killed");
