@@ -200,6 +200,13 @@ static struct scale choose_scale(const struct gmon *gmon, bool in_seconds)
 	return scale;
 }
 
+static void put_empty_bins(const struct gmon *gmon, uint64_t count)
+{
+	static const uint16_t zeros[4096];
+	for (size_t part; (part = MIN(count, G_N_ELEMENTS(zeros))); count -= part)
+		fwrite(zeros, sizeof(*zeros), part, gmon->out);
+}
+
 static void write_histogram(const struct gmon *gmon, const struct scale *scale)
 {
 	const struct bin *bins = (struct bin *)gmon->bins->data;
@@ -215,10 +222,9 @@ static void write_histogram(const struct gmon *gmon, const struct scale *scale)
 	// What rounding leaves is carried along a function, so that its sum stays right.
 	double carry = 0;
 	for (unsigned i = 0; i < gmon->bins->len; i++) {
-		for (uint64_t gap = i ? (bins[i].address - bins[i - 1].address) / gmon->bin_size
-				      : 0;
-		     gap > 1; gap--)
-			put(gmon, 0, 2);
+		if (i)
+			put_empty_bins(
+				gmon, (bins[i].address - bins[i - 1].address) / gmon->bin_size - 1);
 		double exact = bins[i].samples * scale->per_sample +
 			       (i && bins[i].symbol == bins[i - 1].symbol ? carry : 0);
 		double count = floor(exact + 0.5);
