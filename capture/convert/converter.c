@@ -48,7 +48,7 @@ static void empty_queue(struct converter *converter, uint64_t time, bool discard
 	struct queued_record queued;
 	while (record_queue_pop(&converter->queue, time, &queued)) {
 		dispatch_turn(converter, &queued, discard);
-		converter->counts.queued_bytes -= queued.size;
+		converter->counts.queued_bytes -= sizeof(queued) + queued.size;
 		g_bytes_unref(queued.owner);
 	}
 }
@@ -163,7 +163,7 @@ void converter_add_records(struct converter *converter, GBytes *records)
 			continue;
 		queued.owner = g_bytes_ref(records);
 		record_queue_push(&converter->queue, queued);
-		converter->counts.queued_bytes += queued.size;
+		converter->counts.queued_bytes += sizeof(queued) + queued.size;
 	}
 	converter->counts.malformed += !cursor_at_end(&in);
 }

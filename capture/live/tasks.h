@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#define LIMIT_ARGUMENTS_SIZE (16 * 1024) // of a command line that is stored
+
 struct task_stat {
 	char name[64];
 	char state; // 'R', 'S', 'Z'...

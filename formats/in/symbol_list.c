@@ -7,6 +7,9 @@
 /** How far the last symbol is taken to reach, since nothing says where it ends. */
 #define LAST_SYMBOL_SIZE (64 * KIB)
 
+/** How many times larger than a file's tables its names may be, by sharing their bytes. */
+#define LIMIT_NAME_SHARING 16
+
 enum rank {
 	RANK_NOT_CODE,
 	RANK_LOCAL,
@@ -115,7 +118,7 @@ struct symbol_list *symbol_list_read(const struct input *listing, GError **error
 typedef void (*elf_symbol_fn)(struct symbol_list *list, const GElf_Ehdr *file,
 			      const GElf_Sym *symbol, const char *name);
 
-/** The names stay in the file's string table, where any number of symbols can share their bytes. */
+/** The names stay in the file's string table. Past a limit the list is empty. */
 static struct symbol_list *read_elf(int fd, elf_symbol_fn take)
 {
 	struct symbol_list *list = symbol_list_new();
@@ -130,12 +133,17 @@ static struct symbol_list *read_elf(int fd, elf_symbol_fn take)
 	if (!table || !gelf_getshdr(elf_getscn(elf, header.sh_link), &strings) ||
 	    strings.sh_flags & SHF_COMPRESSED || !gelf_getehdr(elf, &file))
 		return list;
+	uint64_t room = LIMIT_NAME_SHARING * (header.sh_size + strings.sh_size), used = 0;
 	GElf_Sym symbol;
-	for (int i = 1; gelf_getsym(elf_getdata(table, NULL), i, &symbol); i++) {
+	for (int i = 1; used <= room && gelf_getsym(elf_getdata(table, NULL), i, &symbol); i++) {
 		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-		if (name && *name && symbol.st_shndx != SHN_UNDEF)
-			take(list, &file, &symbol, name);
+		if (!name || !*name || symbol.st_shndx == SHN_UNDEF)
+			continue;
+		used += strlen(name);
+		take(list, &file, &symbol, name);
 	}
+	if (used > room)
+		g_array_set_size(list->symbols, 0);
 	return list;
 }
 

@@ -4,7 +4,7 @@ load common
 
 # The sanitizers reserve terabytes of addresses.
 capped() {
-	[[ $SANITIZE ]] || ulimit -v 800000
+	[[ $SANITIZE ]] || ulimit -v "${MEMORY_KB:-800000}"
 	ulimit -t "${CPU_SECONDS:-30}"
 	"$@"
 }

@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "capture/convert/code_file.h"
+#include "capture/convert/jit/jit_code.h"
 #include "capture/convert/record.h"
 
 #define US 1000
@@ -531,12 +533,47 @@ static void test_replacement_told_late(struct bench *bench, const void *unused)
 	g_assert_true(has_remark(bench, "written late"));
 }
 
+static void test_too_many_awaiting_names(struct bench *bench, const void *unused)
+{
+	const uint64_t start = 0x100000, count = LIMIT_JIT_UNNAMED + 1000;
+	send_mapping(bench, 1, 0, (struct range){ 0x7000, 0x8000 }, "/jit-1.dump");
+	send_mapping(bench, 1, 0, (struct range){ start, start + count }, "//anon");
+	for (uint64_t i = 0; i < count; i++)
+		send_sample(bench, 1, 10, start + i);
+	converter_advance(bench->converter, START + 11 * US);
+	converter_settle(bench->converter, START + 11 * US);
+
+	PUT(bench, uint32_t, 0x4a695444, 1, 40, 0, 0, 0, 0, 0, 0, 0);
+	PUT(bench, uint32_t, 0, 16 + 40 + 32);
+	PUT(bench, uint64_t, START + 5 * US, 0, start, start, count, 0);
+	put_name(bench, "late");
+	flush_jitdump(bench);
+	converter_finish(bench->converter, 0);
+	// Each address that was named late has a symbol of one byte.
+	g_assert_cmpuint(profile_len(bench->profile, TABLE_SYMBOL), ==, 1 + LIMIT_JIT_UNNAMED);
+	g_assert_cmpuint(converter_counts(bench->converter)->samples, ==, count);
+}
+
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
+/** The sanitizers reserve terabytes of addresses. */
+static void cap_memory_and_time(void)
+{
+#if !__has_feature(address_sanitizer)
+	setrlimit(RLIMIT_AS, &(struct rlimit){ 800 * MIB, 800 * MIB });
+#endif
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ 60, 60 });
+}
+
 #define ADD(name)                                                                                  \
 	g_test_add("/converter/" #name, struct bench, NULL, set_up, test_##name, tear_down)
 
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
+	cap_memory_and_time();
 	ADD(order);
 	ADD(fork_and_exec);
 	ADD(process_outlives_main_thread);
@@ -553,5 +590,6 @@ int main(int argc, char **argv)
 	ADD(perf_map);
 	ADD(late_jitdump);
 	ADD(replacement_told_late);
+	ADD(too_many_awaiting_names);
 	return g_test_run();
 }

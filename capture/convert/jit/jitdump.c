@@ -171,7 +171,11 @@ static void apply_lines(struct jitdump *dump, struct cursor in, struct jit_funct
 void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 {
 	uint32_t type = dump->next.type;
-	if (type <= RECORD_LINES) {
+	// With only some of its lines, the rest of a function would seem to be on the last of them.
+	if (type == RECORD_LINES &&
+	    dump->next.size - RECORD_HEADER_SIZE > LIMIT_JITDUMP_LINES_SIZE) {
+		g_clear_pointer(&dump->lines, g_array_unref);
+	} else if (type <= RECORD_LINES) {
 		uint64_t most = type == RECORD_LINES ? LIMIT_JITDUMP_LINES_SIZE
 						     : LOAD_FIELDS_SIZE + LIMIT_JIT_NAME;
 		size_t size = MIN(dump->next.size - RECORD_HEADER_SIZE, most);

@@ -8,8 +8,6 @@
 #include "capture/live/tasks.h"
 
 #define SWEEP_INTERVAL (5 * SECOND)
-#define LIMIT_ARGUMENTS_SIZE (16 * KIB)
-
 struct member {
 	struct view *view;
 	int64_t viewed; // when

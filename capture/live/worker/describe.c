@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/version.h"
+#include "capture/live/tasks.h"
 
 static char *find_cpu_fact(const char *cpuinfo, const char *key)
 {
@@ -20,6 +21,7 @@ static char *name_target(const struct record_options *options)
 		g_string_append(name, target->command[0]);
 		for (char **word = target->command + 1; options->arguments && *word; word++)
 			g_string_append_printf(name, " %s", *word);
+		g_string_truncate(name, LIMIT_ARGUMENTS_SIZE);
 	} else if (target->cgroup) {
 		g_string_printf(name, "cgroup %s", target->cgroup);
 	} else if (target->all) {

@@ -120,7 +120,8 @@ static const struct image *find_jit(struct legacy *session, const struct sample_
 			jit->object = add_listed_object(session, OBJECT_JIT, name,
 							jit_fingerprint(symbols));
 		else
-			legacy_remark(session, "%s is skipped: it holds no JIT symbols", shown);
+			legacy_remark(session, "%s is skipped: it holds no usable JIT symbols",
+				      shown);
 	}
 	return jit->object ? jit : NULL;
 }

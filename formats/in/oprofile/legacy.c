@@ -286,7 +286,7 @@ static bool each_file(struct legacy *session, const GArray *entries, bool of_arc
 			continue;
 		uint64_t rows = MAX(profile_len(session->profile, TABLE_FRAME),
 				    profile_len(session->profile, TABLE_ARC));
-		if (rows + cursor_left(&file.nodes) / sizeof(uint64_t) > LIMIT_ROWS)
+		if (rows + sample_file_nr_entries(&file) > LIMIT_ROWS)
 			return fail(error, ERROR_LIMIT,
 				    "the session has more than %d addresses or arcs", LIMIT_ROWS);
 		take(session, entry, &file);

@@ -115,6 +115,11 @@ bool sample_file_parse(struct sample_file *file, GBytes *bytes, GError **error)
 		    size);
 }
 
+size_t sample_file_nr_entries(const struct sample_file *file)
+{
+	return cursor_left(&file->nodes) / NODE_SIZE;
+}
+
 /** The compiler's layout is the point here: it is what OProfile on this machine would read. */
 struct native_header {
 	char magic[4];
@@ -127,7 +132,7 @@ struct native_header {
 
 GBytes *sample_file_to_native(struct sample_file *file)
 {
-	uint32_t used = cursor_left(&file->nodes) / NODE_SIZE + 1, size = LEAST_NODES;
+	uint32_t used = sample_file_nr_entries(file) + 1, size = LEAST_NODES;
 	while (size < used)
 		size *= 2;
 	size_t length = sizeof(struct native_header) + DESCRIPTOR_SIZE +

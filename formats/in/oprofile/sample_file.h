@@ -23,6 +23,9 @@ struct sample_file {
 /** @bytes must outlive @file. */
 bool sample_file_parse(struct sample_file *file, GBytes *bytes, GError **error);
 
+/** How many entries are still to come. */
+size_t sample_file_nr_entries(const struct sample_file *file);
+
 /** Steps to the next entry. They come in no order, and equal keys add up. */
 static inline bool sample_file_next(struct sample_file *file, uint64_t *key, uint32_t *count)
 {

@@ -199,9 +199,12 @@ static bool recognize(const struct input *input)
 {
 	if (!input->is_folder && !tree_is_tarball(input))
 		return false;
-	g_autoptr(Tree) tree = tree_new(input, NULL, NULL);
-	g_autoptr(GPtrArray) sessions = tree ? find_sessions(tree, NULL) : NULL;
-	return sessions && sessions->len;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(Tree) tree = tree_new(input, NULL, &error);
+	if (!tree)
+		return error->code == ERROR_LIMIT; // so that reading it names the limit
+	g_autoptr(GPtrArray) sessions = find_sessions(tree, NULL);
+	return sessions->len;
 }
 
 static bool read_oprofile(struct importer *importer, GError **error)

@@ -17,6 +17,10 @@
 #define TAR_MAGIC_OFFSET 257
 #define TAR_BLOCK_SIZE 512
 
+// About what the index takes for each, besides its path.
+#define MEMBER_MEMORY 160
+#define FOLDER_MEMORY 320
+
 struct member {
 	uint64_t offset, size; // in the tarball
 	int64_t mtime;
@@ -29,6 +33,8 @@ struct tree {
 	bool cut;
 	GHashTable *members;  // path to struct member
 	GHashTable *children; // a folder's path to a set of names, as tree_list() gives them
+	uint64_t memory;      // of those two
+	uint64_t total_size;  // of the members, with each hard link counted anew
 };
 
 bool tree_is_tarball(const struct input *input)
@@ -68,6 +74,7 @@ static void add_names(struct tree *tree, const char *path)
 		names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 		g_hash_table_add(names, name);
 		g_hash_table_insert(tree->children, g_strdup(rest), names);
+		tree->memory += FOLDER_MEMORY + strlen(rest);
 		if (!slash)
 			return;
 	}
@@ -94,10 +101,12 @@ static void add_member(struct tree *tree, struct archive_entry *entry, uint64_t 
 	}
 	char *path = tree_join("", name);
 	add_names(tree, path);
+	tree->memory += MEMBER_MEMORY + 2 * strlen(path);
+	tree->total_size += member.size;
 	g_hash_table_insert(tree->members, path, g_memdup2(&member, sizeof(member)));
 }
 
-static bool index_tarball(struct tree *tree, uint64_t size, GError **error)
+static bool index_tarball(struct tree *tree, const struct input *input, GError **error)
 {
 	g_autoptr(ArchiveReader) tarball = archive_read_new();
 	archive_read_support_format_tar(tarball);
@@ -105,14 +114,20 @@ static bool index_tarball(struct tree *tree, uint64_t size, GError **error)
 	    archive_read_open_fd(tarball, tree->fd, 64 * KIB) != ARCHIVE_OK)
 		return fail(error, ERROR_INVALID, "%s is a damaged tarball", tree->name);
 
-	for (unsigned count = 0; count < LIMIT_SESSION_FILES; count++) {
+	for (unsigned count = 0; count <= LIMIT_SESSION_FILES; count++) {
 		struct archive_entry *entry;
 		int status = archive_read_next_header(tarball, &entry);
 		if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
 			tree->cut |= status != ARCHIVE_EOF;
 			return true;
 		}
-		add_member(tree, entry, archive_filter_bytes(tarball, 0), size);
+		add_member(tree, entry, archive_filter_bytes(tarball, 0), input->size);
+		if (tree->memory > input_memory_limit(input))
+			return input_refuse_memory(input, error);
+		if (tree->total_size > expansion_limit(input->packed_size))
+			return fail(error, ERROR_LIMIT,
+				    "with its hard links, %s expands past the limit of %d times",
+				    tree->name, LIMIT_EXPANSION);
 	}
 	return fail(error, ERROR_LIMIT, "%s has more than %d members", tree->name,
 		    LIMIT_SESSION_FILES);
@@ -137,7 +152,7 @@ struct tree *tree_new(const struct input *input, struct feedback *feedback, GErr
 	tree->children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
 					       (GDestroyNotify)g_hash_table_unref);
 	tree->cut = input->cut;
-	if (!index_tarball(tree, input->size, error))
+	if (!index_tarball(tree, input, error))
 		return NULL;
 	if (tree->cut)
 		feedback_note(feedback,
@@ -245,7 +260,11 @@ GBytes *tree_read(const struct tree *tree, const char *path, uint64_t limit, GEr
 {
 	const struct member *member =
 		tree->folder ? NULL : g_hash_table_lookup(tree->members, path);
-	if (member && member->size <= limit) {
+	if (member && member->size > limit) {
+		fail(error, ERROR_LIMIT, "it is larger than %u MiB", (unsigned)(limit / MIB));
+		return NULL;
+	}
+	if (member) {
 		g_autofree char *bytes = g_malloc(member->size);
 		ssize_t size = fd_read_at(tree->fd, bytes, member->size, member->offset);
 		if (size >= 0)

@@ -11,7 +11,6 @@
 struct inflater {
 	ZSTD_DCtx *context;
 	GByteArray *pending;
-	uint64_t size_in, size_out;
 };
 
 static void inflater_clear(struct inflater *inflater)
@@ -37,6 +36,7 @@ static void end_round(struct perf_stream *stream)
 		return;
 	converter_advance(stream->converter, stream->round_time);
 	stream->round_time = converter_counts(stream->converter)->newest_time;
+	stream->held = 0;
 }
 
 /** Feeds records up to a compressed one or the end of a round, which it gives, or to the end. */
@@ -73,8 +73,12 @@ static bool feed_pending(struct perf_stream *stream, struct inflater *inflater, 
 	while (feed_plain(stream, bytes, &in, &record))
 		continue;
 	g_byte_array_remove_range(inflater->pending, 0, cursor_offset(&in));
-	if (converter_counts(stream->converter)->queued_bytes > LIMIT_PERF_INFLATED_QUEUE)
+	stream->held += g_bytes_get_size(bytes);
+	if (MAX(stream->held, converter_counts(stream->converter)->queued_bytes) >
+	    MIN(LIMIT_PERF_INFLATED_QUEUE, expansion_limit(stream->size_in))) {
 		converter_advance(stream->converter, UINT64_MAX);
+		stream->held = 0;
+	}
 	return inflater->pending->len <= UINT16_MAX;
 }
 
@@ -86,7 +90,7 @@ static bool inflate(struct perf_stream *stream, struct inflater *inflater,
 	if (record->type == TOOL_RECORD_COMPRESSED_PADDED)
 		body = cursor_take(&body, cursor_u64(&body));
 	ZSTD_inBuffer in = { body.at, cursor_left(&body) };
-	inflater->size_in += in.size;
+	stream->size_in += in.size;
 	for (bool is_full = true; !stream->is_broken && (is_full || in.pos < in.size);) {
 		size_t kept = inflater->pending->len;
 		g_byte_array_set_size(inflater->pending, kept + INFLATE_STEP);
@@ -94,8 +98,8 @@ static bool inflate(struct perf_stream *stream, struct inflater *inflater,
 		bool is_bad = ZSTD_isError(ZSTD_decompressStream(inflater->context, &out, &in));
 		g_byte_array_set_size(inflater->pending, kept + out.pos);
 		is_full = out.pos == out.size;
-		inflater->size_out += out.pos;
-		if (inflater->size_out > expansion_limit(inflater->size_in))
+		stream->size_out += out.pos;
+		if (stream->size_out > expansion_limit(stream->size_in))
 			return fail(error, ERROR_LIMIT, "its records expand more than %d times",
 				    LIMIT_EXPANSION);
 		stream->is_broken = !feed_pending(stream, inflater, body.big_endian) || is_bad ||

@@ -6,7 +6,7 @@
 #include "formats/in/perf/header.h"
 
 // Records wait for the marks that perf sets between its rounds over the CPUs. Where these are
-// missing, no more than this of inflated records waits, and the order may then be imperfect.
+// missing, inflated records take no more memory than this, and the order may then be imperfect.
 #define LIMIT_PERF_INFLATED_QUEUE GIB
 
 struct perf_stream {
@@ -21,6 +21,8 @@ struct perf_stream {
 
 	// Private.
 	uint64_t round_time;
+	uint64_t size_in, size_out; // of the compressed records of all files
+	uint64_t held; // inflated in this round; a single waiting record keeps all of its buffer
 };
 
 /** Feeds @data, a part of @file. Damage ends the stream early; only a limit is an error. */
