@@ -6,7 +6,7 @@
 
 // Past these, only the sampled instructions are shown.
 #define LIMIT_SYMBOL_CODE (1 * MIB)
-#define LIMIT_OBJECT_CODE (16 * MIB)
+#define LIMIT_OBJECT_CODE (4 * MIB)
 #define LIMIT_INLINED_COPIES 8
 
 /** A sampled frame, placed in its object. */

@@ -101,7 +101,9 @@ static void read_saved_symbols(struct sysprof_names *names)
 		uint32_t offset = cursor_u32(&in);
 		if (!cursor_bytes(&in, 8) || !(symbol.start || symbol.end || symbol.pid || offset))
 			break;
-		if (!offset || !last_nul || offset > (size_t)(last_nul - in.start))
+		// Names that overlapped could take far more memory than the table has bytes.
+		if (!offset || !last_nul || offset > (size_t)(last_nul - in.start) ||
+		    in.start[offset - 1])
 			continue;
 		symbol.name = (const char *)in.start + offset;
 		// Where sysprof found no symbol, it saved the file's name instead.

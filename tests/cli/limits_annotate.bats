@@ -72,12 +72,12 @@ long_function() {
 	need_patience
 	{
 		long_function cold $MIB 0x222
-		for i in {1..16}; do long_function "hot$i" $MIB 0x111; done
+		for i in {1..4}; do long_function "hot$i" $MIB 0x111; done
 	} | assemble
-	mapfile -t hot < <(seq $MIB $MIB $((16 * MIB)))
+	mapfile -t hot < <(seq $MIB $MIB $((4 * MIB)))
 	sample 0 "${hot[@]}" "${hot[@]}"
-	run -0 capped opar annotate -a -n 17 a.opar
-	[[ $(grep -c 0x111, <<<"$output") == 16 && $(grep -c '% .* nop$' <<<"$output") == 17 ]]
+	run -0 capped opar annotate -a -n 5 a.opar
+	[[ $(grep -c 0x111, <<<"$output") == 4 && $(grep -c '% .* nop$' <<<"$output") == 5 ]]
 	lacks "$output" 0x222,
 }
 

@@ -116,8 +116,8 @@ cfa_expression() {
 	for trial in $((1 << 20)):by_rule $((4 << 30)):by_pointer; do
 		assemble < <(function_with leaf)
 		large move_code bin/prog "${trial%:*}"
-		# The whole file is stored, holes and all.
-		CPU_SECONDS=300 unwound "${trial%:*}" leaf
+		# The whole file is hashed, and mapped to be named, holes and all.
+		MEMORY_KB=6000000 CPU_SECONDS=300 unwound "${trial%:*}" leaf
 		contains "$output" ";${trial#*:};leaf 1"
 	done
 }
