@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "base/prefetch.h"
+
 #define SPELT_BUDGET (32 * MIB)
 #define TYPICAL_SPELT_SIZE 384
-#define CACHE_LINE 64
 
 struct path_word {
 	const char *text;
@@ -142,6 +143,6 @@ const char *path_spell(struct path_speller *speller, uint32_t path)
 void path_speller_prefetch(const struct path_speller *speller, uint32_t path)
 {
 	const char *text = path < speller->spelt->len ? speller->spelt->pdata[path] : NULL;
-	for (uintptr_t offset = 0; text && offset < TYPICAL_SPELT_SIZE; offset += CACHE_LINE)
-		__builtin_prefetch(text + offset);
+	if (text)
+		prefetch(text, TYPICAL_SPELT_SIZE);
 }

@@ -118,7 +118,7 @@ static size_t decode_one(csh handle, const struct machine *machine, cs_insn *ins
 	return head.size;
 }
 
-static bool dedecode_ranges(void *user, GByteArray *reply, GError **error)
+static bool decode_ranges(void *user, GByteArray *reply, GError **error)
 {
 	const struct request *request = user;
 	const struct machine *machine = request->machine;
@@ -194,7 +194,7 @@ bool disassemble(const struct object_code *code, const GArray *ranges, enum asse
 			    "ELF machine %u is none of x86-64, i386 and arm64", code->machine);
 
 	g_autoptr(GBytes) reply =
-		sandbox_run(&(struct sandbox_job){ dedecode_ranges, &request }, feedback, error);
+		sandbox_run(&(struct sandbox_job){ decode_ranges, &request }, feedback, error);
 	if (!reply)
 		return false;
 	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));

@@ -1,6 +1,6 @@
 #include "capture/convert/record_queue.h"
 
-#include "capture/convert/prefetch.h"
+#include "base/prefetch.h"
 
 static bool precedes(const struct queued_record *a, const struct queued_record *b)
 {

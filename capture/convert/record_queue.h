@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define SAMPLE_HEAD_SIZE 512 // about as far as a sample's registers
+
 struct queued_record {
 	uint64_t time;
 	uint64_t arrival; // set by the queue: keeps records of one time in order

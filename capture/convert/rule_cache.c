@@ -213,10 +213,10 @@ static uint32_t share_rule(struct rule_cache *cache, struct unwind_rule *rule)
 static uint32_t find_rule(struct rule_cache *cache, uint64_t offset,
 			  const struct architecture *architecture)
 {
-	struct rule_query query = { .architecture = architecture };
-	struct object_facts layout = { .segments = cache->identity->segments };
-	if (!object_facts_address(&layout, offset, &query.address))
+	const struct load_segment *segment = load_segment_find(cache->identity->segments, offset);
+	if (!segment)
 		return share_rule(cache, unwind_rule_bare(RULE_NONE));
+	struct rule_query query = { offset - segment->offset + segment->address, architecture };
 	if (is_sigreturn(cache, offset, architecture))
 		return share_rule(cache, unwind_rule_for_sigreturn(architecture));
 	const struct range *known = range_map_find(cache->stretches, query.address);

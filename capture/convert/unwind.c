@@ -1,7 +1,7 @@
 #include "capture/convert/unwind.h"
 
+#include "base/prefetch.h"
 #include "capture/convert/code_file.h"
-#include "capture/convert/prefetch.h"
 
 // A frame pointer farther than this above the stack pointer is some other value.
 #define MAX_FRAME_SIZE (64 * MIB)

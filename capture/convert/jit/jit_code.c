@@ -22,6 +22,7 @@ struct jit_code {
 	uint64_t birth;
 	char *instance; // of its object, which must be the same row in every profile
 	struct cached_id object;
+	uint32_t remarked_epoch; // of the last profile that was told that its names have no times
 
 	struct jit_functions functions;
 	uint64_t round;
@@ -112,11 +113,14 @@ static uint32_t get_object(struct jit_code *jit)
 
 static uint32_t add_symbol(struct jit_code *jit, uint64_t offset, uint64_t size, const char *name)
 {
-	if (!jit->dump || !jitdump_is_timed(jit->dump))
-		output_remark(jit->context->output,
+	const struct output *output = jit->context->output;
+	if (jit->remarked_epoch != output->epoch && (!jit->dump || !jitdump_is_timed(jit->dump))) {
+		jit->remarked_epoch = output->epoch;
+		output_remark(output,
 			      "JIT names have no times, so code that was replaced at the same "
 			      "address may have the name of its successor");
-	struct profile *profile = jit->context->output->profile;
+	}
+	struct profile *profile = output->profile;
 	struct symbol symbol = { offset, size, get_object(jit), profile_add_string(profile, name) };
 	return profile_add_symbol(profile, &symbol);
 }
@@ -261,8 +265,8 @@ uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, 
 void jit_code_settle(struct jit_code *jit, uint64_t time, bool is_final)
 {
 	if (!g_hash_table_size(jit->unnamed)) {
-		if (jit->dump) // what has come since the last sample may show that its name is
-			       // wrong
+		// What has come since the last sample may show that its name is wrong.
+		if (jit->dump)
 			catch_up(jit, time);
 		return;
 	}

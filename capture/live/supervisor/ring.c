@@ -5,7 +5,8 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "capture/convert/prefetch.h"
+#include "base/prefetch.h"
+#include "capture/convert/record_queue.h"
 
 bool ring_open(struct ring *ring, const struct plan *plan, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error)

@@ -8,6 +8,7 @@
 #include "capture/live/tasks.h"
 
 #define SWEEP_INTERVAL (5 * SECOND)
+
 struct member {
 	struct view *view;
 	int64_t viewed; // when

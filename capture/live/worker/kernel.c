@@ -1,7 +1,6 @@
 #include "capture/live/worker/kernel.h"
 
 #include <archive.h>
-
 #include <sys/mman.h>
 #include <sys/utsname.h>
 

@@ -1,10 +1,9 @@
-// Records are written on another CPU, and read in an order that no prefetcher guesses.
+// Starts to fetch memory that will be read in an order that no prefetcher guesses.
 #pragma once
 
 #include <stddef.h>
 
 #define CACHE_LINE_SIZE 64
-#define SAMPLE_HEAD_SIZE 512 // about as far as a sample's registers
 
 /** Any address will do, mapped or not. */
 static inline void prefetch(const void *start, size_t size)
