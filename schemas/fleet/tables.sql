@@ -11,6 +11,7 @@ CREATE TABLE IF NOT EXISTS opar.loads_shard (
     archive String,     -- the SHA-256 of the file
     path String,
     samples Int64,
+    detail Int64,       -- the named frames and known lines of all its samples
     loaded UInt64       -- nanoseconds since 1970
 ) ENGINE = MergeTree ORDER BY recording;
 
@@ -41,10 +42,14 @@ CREATE TABLE IF NOT EXISTS opar.rows_shard (
 CREATE TABLE IF NOT EXISTS opar.rows AS opar.rows_shard
 ENGINE = Distributed(opar, opar, rows_shard, intHash64(load));
 
--- Of a recording's loads, the fullest counts, and of those the latest.
+-- Loading a file again replaces it. Of the files that hold one recording, that with most samples
+-- counts, then the best named, then the latest.
 CREATE VIEW IF NOT EXISTS opar.samples_shard AS
 SELECT * FROM opar.rows_shard
-WHERE load IN (SELECT argMax(load, (samples, loaded, load)) FROM opar.loads GROUP BY recording);
+WHERE load IN (
+    SELECT argMax(load, (samples, detail, loaded, load))
+    FROM (SELECT * FROM opar.loads ORDER BY loaded DESC, load DESC LIMIT 1 BY recording, archive)
+    GROUP BY recording);
 
 -- The table to query.
 CREATE TABLE IF NOT EXISTS opar.samples AS opar.rows_shard

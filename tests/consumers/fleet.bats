@@ -95,6 +95,19 @@ cluster_agrees() {
 	cluster_agrees
 }
 
+@test "a copy with fewer names does not replace one with more, whichever comes first" {
+	for order in 'bare named' 'named bare'; do
+		mkdir "$order"
+		record_phases "$order/bare.opar" "$BATS_FILE_TMPDIR/program" "20 0 0" --objects=ids
+		opar enrich -o "$order/named.opar" "$order/bare.opar"
+		lacks "$(opar export -f folded "$order/bare.opar")" ';parse'
+		contains "$(opar export -f folded "$order/named.opar")" ';parse'
+		for copy in $order; do opar-fleet load "$order/$copy.opar"; done
+		cp "$order/named.opar" "archives/$order.opar"
+		cluster_agrees
+	done
+}
+
 @test "an interrupted load counts for nothing, and the next one counts once" {
 	"$BUILD/tests/tools/generate" random 99 100 late.opar
 	# shellcheck disable=SC2016 # the script's own variables
