@@ -81,7 +81,7 @@ check_stacks() {
 @test "a module that takes the addresses of another has its own names" {
 	ran swapped
 	cat swapped.out
-	[ "$(cut -d' ' -f6 swapped.out | uniq | wc -l)" = 1 ]
+	[ "$(cut -d' ' -f6 swapped.out | uniq | wc -l)" = 1 ] || skip "the kernel chose other addresses"
 	has_stack swapped.opar '^workload;.*;brd_submit_bio'
 	has_stack swapped.opar '^later;.*;two_submit_bio'
 	between "$(stack_share swapped.opar '^later;.*;brd_|^workload;.*;two_')" 0 0
