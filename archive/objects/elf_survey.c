@@ -118,6 +118,19 @@ static bool survey_file(void *user, GByteArray *reply, GError **error)
 	return true;
 }
 
+struct elf_survey *elf_survey_decode(GBytes *reply, GError **error)
+{
+	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	g_autoptr(ElfSurvey) survey = g_new(struct elf_survey, 1);
+	survey->identity = take_identity(&in);
+	survey->dwo_ids = take_rows(&in, sizeof(uint64_t));
+	survey->skeletons = take_skeletons(&in);
+	if (!cursor_failed(&in))
+		return g_steal_pointer(&survey);
+	fail(error, ERROR_INVALID, "the worker's result is malformed");
+	return NULL;
+}
+
 struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **error)
 {
 	struct stat status = { 0 };
@@ -126,18 +139,10 @@ struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **e
 	struct sandbox_job job = { survey_file, &file,
 				   .memory = SANDBOX_DEFAULT_MEMORY + file.size };
 	g_autoptr(GBytes) reply = sandbox_run(&job, feedback, error);
-	if (!reply)
-		return NULL;
-	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
-	g_autoptr(ElfSurvey) survey = g_new(struct elf_survey, 1);
-	survey->identity = take_identity(&in);
-	survey->identity->size = file.size;
-	survey->dwo_ids = take_rows(&in, sizeof(uint64_t));
-	survey->skeletons = take_skeletons(&in);
-	if (!cursor_failed(&in))
-		return g_steal_pointer(&survey);
-	fail(error, ERROR_INVALID, "the worker's result is malformed");
-	return NULL;
+	struct elf_survey *survey = reply ? elf_survey_decode(reply, error) : NULL;
+	if (survey)
+		survey->identity->size = file.size;
+	return survey;
 }
 
 void elf_survey_free(struct elf_survey *survey)

@@ -13,6 +13,10 @@ struct elf_survey {
 
 /** Returns NULL with @error set if the regular file @fd is not ELF, or ends the worker. */
 struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **error);
+
+/** The second half of that: checks the worker's @reply, which does not give the file's size. */
+struct elf_survey *elf_survey_decode(GBytes *reply, GError **error);
+
 void elf_survey_free(struct elf_survey *survey);
 typedef struct elf_survey ElfSurvey;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfSurvey, elf_survey_free)
