@@ -27,6 +27,17 @@ struct saved_symbol {
 	const char *name;
 };
 
+static void *borrow(void *name)
+{
+	return name;
+}
+
+static void give_back(void *name)
+{
+}
+
+static const struct range_item_type name_items = { borrow, give_back };
+
 struct sysprof_names {
 	struct importer *importer;
 	int64_t start_time;
@@ -38,7 +49,7 @@ struct sysprof_names {
 	bool is_whole[NR_EMBEDDED]; // a later copy is ignored
 	struct kallsyms *kallsyms;
 	GBytes *saved_bytes;
-	GArray *saved; // of struct saved_symbol, by pid and address
+	GHashTable *saved; // by pid: a struct range_map of names, which lie in saved_bytes
 };
 
 struct sysprof_names *sysprof_names_new(struct importer *importer, int64_t start_time,
@@ -53,7 +64,7 @@ struct sysprof_names *sysprof_names_new(struct importer *importer, int64_t start
 		.jit_names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
 		.objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 		.chunks = { g_byte_array_new(), g_byte_array_new() },
-		.saved = g_array_new(false, false, sizeof(struct saved_symbol)),
+		.saved = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)range_map_unref),
 	};
 	return names;
 }
@@ -67,24 +78,36 @@ void sysprof_names_free(struct sysprof_names *names)
 		g_byte_array_unref(names->chunks[i]);
 	kallsyms_free(names->kallsyms);
 	g_bytes_unref(names->saved_bytes);
-	g_array_unref(names->saved);
+	g_hash_table_unref(names->saved);
 	g_free(names);
 }
 
+/** @maps has a struct range_map of @type for each pid. The item replaces whatever it overlaps. */
+static void add_range(GHashTable *maps, int32_t pid, const struct range_item_type *type,
+		      uint64_t start, uint64_t end, void *item)
+{
+	if (start >= end)
+		return;
+	struct range_map *map =
+		g_hash_table_lookup(maps, GINT_TO_POINTER(pid)) ?: range_map_new(type);
+	g_hash_table_steal(maps, GINT_TO_POINTER(pid));
+	range_map_add(&map, start, end - start, 0, item);
+	g_hash_table_insert(maps, GINT_TO_POINTER(pid), map);
+}
+
+static void *find_item(GHashTable *maps, int32_t pid, uint64_t address)
+{
+	struct range_map *map = g_hash_table_lookup(maps, GINT_TO_POINTER(pid));
+	const struct range *range = map ? range_map_find(map, address) : NULL;
+	return range ? range->item : NULL;
+}
+
+/** A symbol comes after those that enclose it. */
 static int compare_saved(const void *left, const void *right)
 {
 	const struct saved_symbol *a = left, *b = right;
-	if (a->pid != b->pid)
-		return a->pid < b->pid ? -1 : 1;
-	return (a->start > b->start) - (a->start < b->start);
-}
-
-static int locate_saved(const void *left, const void *right)
-{
-	const struct saved_symbol *key = left, *symbol = right;
-	if (key->pid == symbol->pid && key->start >= symbol->start && key->start < symbol->end)
-		return 0;
-	return compare_saved(key, symbol) ?: 1;
+	return (a->start > b->start) - (a->start < b->start)
+		       ?: (a->end < b->end) - (a->end > b->end);
 }
 
 /** Rows of 32 bytes, one of zeros, and then the names that the rows give offsets of. */
@@ -94,6 +117,10 @@ static void read_saved_symbols(struct sysprof_names *names)
 				       g_bytes_get_size(names->saved_bytes));
 	in.big_endian = names->big_endian;
 	const uint8_t *last_nul = memrchr(in.start, 0, cursor_left(&in));
+	g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct saved_symbol));
+	// Older versions give a function's first and last sampled address, and newer ones its start
+	// and the address past it. Only the former can be equal, as they are for most callers.
+	bool ends_are_inside = false;
 	for (;;) {
 		struct saved_symbol symbol = { .start = cursor_u64(&in) };
 		symbol.end = cursor_u64(&in);
@@ -101,6 +128,7 @@ static void read_saved_symbols(struct sysprof_names *names)
 		uint32_t offset = cursor_u32(&in);
 		if (!cursor_bytes(&in, 8) || !(symbol.start || symbol.end || symbol.pid || offset))
 			break;
+		ends_are_inside |= symbol.start == symbol.end;
 		// Names that overlapped could take far more memory than the table has bytes.
 		if (!offset || !last_nul || offset > (size_t)(last_nul - in.start) ||
 		    in.start[offset - 1])
@@ -109,9 +137,14 @@ static void read_saved_symbols(struct sysprof_names *names)
 		// Where sysprof found no symbol, it saved the file's name instead.
 		if (!g_str_has_prefix(symbol.name, "In file ") &&
 		    !g_str_has_prefix(symbol.name, "In File "))
-			g_array_append_val(names->saved, symbol);
+			g_array_append_val(symbols, symbol);
 	}
-	g_array_sort(names->saved, compare_saved);
+	g_array_sort(symbols, compare_saved);
+	for (unsigned i = 0; i < symbols->len; i++) {
+		const struct saved_symbol *symbol = &g_array_index(symbols, struct saved_symbol, i);
+		add_range(names->saved, symbol->pid, &name_items, symbol->start,
+			  symbol->end + ends_are_inside, (void *)symbol->name);
+	}
 }
 
 /** Goes through a scratch file because newer versions compress what they embed. */
@@ -163,15 +196,9 @@ void sysprof_names_add_jit(struct sysprof_names *names, uint64_t address, const 
 
 void sysprof_names_add_map(struct sysprof_names *names, int32_t pid, const struct sysprof_map *map)
 {
-	if (map->start >= map->end)
-		return;
-	struct range_map *space = g_hash_table_lookup(names->spaces, GINT_TO_POINTER(pid))
-					  ?: range_map_new(&mapping_items);
-	g_hash_table_steal(names->spaces, GINT_TO_POINTER(pid));
 	struct mapping *mapping = g_rc_box_dup(sizeof(*mapping), &(struct mapping){ *map });
-	range_map_add(&space, map->start, map->end - map->start, 0, mapping);
+	add_range(names->spaces, pid, &mapping_items, map->start, map->end, mapping);
 	g_rc_box_release(mapping);
-	g_hash_table_insert(names->spaces, GINT_TO_POINTER(pid), space);
 }
 
 void sysprof_names_fork(struct sysprof_names *names, int32_t parent, int32_t child)
@@ -212,24 +239,6 @@ static uint32_t object_of(struct sysprof_names *names, const struct sysprof_map 
 	return object;
 }
 
-static const char *saved_name(const struct sysprof_names *names, int32_t pid, uint64_t address)
-{
-	struct saved_symbol key = { .start = address, .pid = pid };
-	const struct saved_symbol *symbol =
-		names->saved->len ? bsearch(&key, names->saved->data, names->saved->len,
-					    sizeof(key), locate_saved)
-				  : NULL;
-	return symbol ? symbol->name : NULL;
-}
-
-static struct mapping *find_mapping(const struct sysprof_names *names, int32_t pid,
-				    uint64_t address)
-{
-	struct range_map *space = g_hash_table_lookup(names->spaces, GINT_TO_POINTER(pid));
-	const struct range *range = space ? range_map_find(space, address) : NULL;
-	return range ? range->item : NULL;
-}
-
 /** Only the name is kept, so that the archive does not reveal the kernel's layout. */
 static uint32_t kernel_frame(struct sysprof_names *names, int32_t pid, uint64_t address,
 			     bool is_return)
@@ -238,7 +247,7 @@ static uint32_t kernel_frame(struct sysprof_names *names, int32_t pid, uint64_t 
 	g_autofree char *listed = kallsyms_find(names->kallsyms, address - is_return, &symbol)
 					  ? g_strndup(symbol.name, symbol.name_size)
 					  : NULL;
-	const char *name = listed ?: saved_name(names, pid, address) ?: saved_name(names, 0, address);
+	const char *name = listed ?: find_item(names->saved, pid, address) ?: find_item(names->saved, 0, address);
 	return importer_named_frame(names->importer,
 				    importer_add_object(names->importer, "[kernel]", NULL), name,
 				    NULL, 0);
@@ -253,13 +262,13 @@ uint32_t sysprof_names_frame(struct sysprof_names *names, int32_t pid, uint64_t 
 		return importer_named_frame(importer, 0, name, NULL, 0);
 	if (in_kernel)
 		return kernel_frame(names, pid, address, is_return);
-	struct mapping *mapping = find_mapping(names, pid, address);
+	struct mapping *mapping = find_item(names->spaces, pid, address);
 	if (mapping && !mapping->object)
 		mapping->object = object_of(names, &mapping->map);
 	uint32_t object = mapping ? mapping->object : 0;
 	// The binary gives lines and inlined functions too, so it goes before a saved name.
 	if (!importer_has_binary(importer, object))
-		name = saved_name(names, pid, address);
+		name = find_item(names->saved, pid, address);
 	if (name || !object)
 		return importer_named_frame(importer, object, name, NULL, 0);
 	struct frame frame = { .offset = address - mapping->map.start,

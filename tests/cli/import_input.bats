@@ -152,3 +152,33 @@ damaged() {
 	{ cat "$SEEDS/import_gmon/big_endian" && echo 'junk'; } >in
 	refused in gmon "byte 87" tag
 }
+
+# Usage: sysprof_with_symbols 'NAME:START:END...' 'ADDRESS...'. Prints the functions that are hit.
+sysprof_with_symbols() {
+	python3 - "$@" >in <<'END'
+import struct, sys
+def record(kind, body):
+    body += bytes(-len(body) % 8)
+    return struct.pack('<HhiqB7x', 24 + len(body), 0, 7, 1, kind) + body
+symbols = [word.split(':') for word in sys.argv[1].split()]
+rows, names = b'', bytes(32)
+for name, start, end in symbols:
+    rows += struct.pack('<QQII8x', int(start), int(end), 7, 32 * len(symbols) + len(names))
+    names += name.encode() + b'\0'
+sys.stdout.buffer.write(
+    b'\x5e\x97\xca\xfd\1\1'.ljust(256, b'\0')
+    + record(13, struct.pack('<HH256s', 1, len(rows + names), b'__symbols__') + rows + names)
+    + b''.join(record(2, struct.pack('<HHiQ', 1, 0, 7, int(at))) for at in sys.argv[2].split()))
+END
+	stacks in | xargs
+}
+
+@test "sysprof: of saved symbols that overlap, the innermost names an address" {
+	same "$(sysprof_with_symbols 'outer:100:900 first:100:110 inner:200:300 late:850:950' \
+		'105 110 250 300 800 860 950')" "[unknown] 1 first 1 inner 1 late 1 outer 3"
+}
+
+@test "sysprof: an older version's symbols hold their last address" {
+	same "$(sysprof_with_symbols 'once:100:100 often:200:260' '100 200 260 261')" \
+		"[unknown] 1 often 2 once 1"
+}
