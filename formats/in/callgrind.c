@@ -51,7 +51,7 @@ static bool recognize(const struct input *input)
 	line_reader_open_head(&lines, input);
 	while (line_reader_next(&lines)) {
 		char *line = skip_spaces(lines.line);
-		if (g_str_has_prefix(line, "# callgrind format") || scan_prefix(&line, "events:") ||
+		if (g_str_has_prefix(line, "# callgrind format") || scan_key(&line, "events:") ||
 		    scan_prefix(&line, "creator: callgrind") ||
 		    scan_prefix(&line, "desc: I1 cache"))
 			return true;

@@ -112,6 +112,15 @@ bool scan_prefix(char **at, const char *prefix)
 	return true;
 }
 
+bool scan_key(char **at, const char *key)
+{
+	char *rest = *at;
+	if (!scan_prefix(&rest, key) || *rest == ':' || strchr(rest, ';'))
+		return false;
+	*at = rest;
+	return true;
+}
+
 bool scan_digits(char **at, unsigned base, uint64_t *number)
 {
 	char *end = *at;

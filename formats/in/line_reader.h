@@ -51,6 +51,9 @@ bool line_reader_each(struct line_reader *lines, line_fn take, void *user, GErro
 
 bool scan_prefix(char **at, const char *prefix);
 
+/** A header's @key, which ends in a colon. A folded stack such as "key::f;g 5" has none. */
+bool scan_key(char **at, const char *key);
+
 /** Digits in @base 10 or 16, with no sign or prefix, that fit in 64 bits. */
 bool scan_digits(char **at, unsigned base, uint64_t *number);
 

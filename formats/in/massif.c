@@ -49,7 +49,7 @@ static bool recognize(const struct input *input)
 	bool has_description = false;
 	while (line_reader_next(&lines)) {
 		char *line = lines.line;
-		if (scan_prefix(&line, "time_unit:"))
+		if (scan_key(&line, "time_unit:"))
 			return true;
 		// The command can be longer than the head.
 		if (scan_prefix(&line, "cmd:") && lines.unterminated)

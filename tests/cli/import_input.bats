@@ -182,3 +182,10 @@ END
 	same "$(sysprof_with_symbols 'once:100:100 often:200:260' '100 200 260 261')" \
 		"[unknown] 1 often 2 once 1"
 }
+
+@test "folded: a name may begin like another format's header" {
+	for name in events::poll 'events:1;poll' time_unit::convert; do
+		echo "$name 5" >in
+		same "$(stacks in)" "$name 5"
+	done
+}
