@@ -29,7 +29,7 @@ struct callgrind {
 	// From the header.
 	char *creator, *command;
 	int32_t pid, tid;
-	bool has_version, has_description;
+	bool has_version;
 	struct series events;
 	unsigned nr_positions;
 	int instr_column, line_column; // or -1
@@ -136,10 +136,11 @@ static uint32_t add_frame(struct callgrind *reader, const struct context *contex
 	return profile_add_frame(profile, &frame);
 }
 
+/** It has "desc:" lines only if it simulated the caches, which newer versions do on request. */
 static bool is_cachegrind(const struct callgrind *reader)
 {
-	return !reader->creator && !reader->has_version && reader->has_description &&
-	       reader->command;
+	return !reader->creator && !reader->has_version && reader->command &&
+	       reader->events.shape == SHAPE_FLAT;
 }
 
 static bool start_part(struct callgrind *reader, GError **error)
@@ -402,8 +403,6 @@ static bool take_header(struct callgrind *reader, const char *key, char *value, 
 		reader->pid = parse_id(value);
 	} else if (g_str_equal(key, "thread")) {
 		reader->tid = parse_id(value);
-	} else if (g_str_equal(key, "desc")) {
-		reader->has_description = true;
 	}
 	return true;
 }

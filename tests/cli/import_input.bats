@@ -189,3 +189,11 @@ END
 		same "$(stacks in)" "$name 5"
 	done
 }
+
+@test "cachegrind: a file without a description of caches is checked against its summary" {
+	printf '%s\n' 'cmd: app' 'events: Ir' fl=a.c fn=main '1 5' '2 7' 'summary: 12' >in
+	run -0 opar report in
+	contains "$output" "by cachegrind"
+	lacks "$output" warning
+	import_cut in -16
+}
