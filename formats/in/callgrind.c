@@ -27,7 +27,7 @@ struct callgrind {
 	GHashTable *names[NR_NAME_KINDS]; // the number in "(12)" to a string id
 
 	// From the header.
-	char *creator, *command;
+	char *creator, *program;
 	int32_t pid, tid;
 	bool has_version;
 	struct series events;
@@ -139,7 +139,7 @@ static uint32_t add_frame(struct callgrind *reader, const struct context *contex
 /** It has "desc:" lines only if it simulated the caches, which newer versions do on request. */
 static bool is_cachegrind(const struct callgrind *reader)
 {
-	return !reader->creator && !reader->has_version && reader->command &&
+	return !reader->creator && !reader->has_version && reader->program &&
 	       reader->events.shape == SHAPE_FLAT;
 }
 
@@ -153,11 +153,11 @@ static bool start_part(struct callgrind *reader, GError **error)
 				    reader->creator
 					    ?: is_cachegrind(reader) ? "cachegrind"
 								     : "callgrind",
-				    reader->command);
+				    reader->program);
 	reader->series = importer_add_series(importer, reader->events);
-	if (reader->command || reader->pid != NUMBER_UNKNOWN)
+	if (reader->program || reader->pid != NUMBER_UNKNOWN)
 		reader->thread =
-			importer_add_thread(importer, reader->pid, reader->tid, reader->command);
+			importer_add_thread(importer, reader->pid, reader->tid, reader->program);
 	return true;
 }
 
@@ -397,8 +397,8 @@ static bool take_header(struct callgrind *reader, const char *key, char *value, 
 		g_free(reader->creator);
 		reader->creator = g_strdup(value);
 	} else if (g_str_equal(key, "cmd")) {
-		g_free(reader->command);
-		reader->command = g_strdup(value);
+		g_free(reader->program);
+		reader->program = command_program(value);
 	} else if (g_str_equal(key, "pid")) {
 		reader->pid = parse_id(value);
 	} else if (g_str_equal(key, "thread")) {
@@ -469,7 +469,7 @@ static bool read_callgrind(struct importer *importer, GError **error)
 	for (int i = 0; i < NR_NAME_KINDS; i++)
 		g_hash_table_unref(reader.names[i]);
 	g_free(reader.creator);
-	g_free(reader.command);
+	g_free(reader.program);
 	return ok;
 }
 

@@ -37,22 +37,27 @@ struct line_reader *importer_open_lines(struct importer *importer)
 	return &importer->lines;
 }
 
-/** Arguments can hold secrets, so only the program's name is kept. */
-static uint32_t add_program_name(struct profile *profile, const char *command)
+char *command_program(const char *command)
 {
 	if (!command)
-		return 0;
+		return NULL;
 	command += strspn(command, " \t");
-	g_autofree char *program = g_strndup(command, strcspn(command, " \t"));
+	return g_strndup(command, strcspn(command, " \t"));
+}
+
+static uint32_t add_program_name(struct profile *profile, const char *program)
+{
+	if (!program)
+		return 0;
 	return profile_add_string(
 		profile, *program == '/' || *program == '.' ? text_base_name(program) : program);
 }
 
 void importer_add_source(struct importer *importer, struct source source, const char *tool,
-			 const char *command)
+			 const char *program)
 {
 	source.tool = profile_add_string(importer->profile, tool);
-	source.target = add_program_name(importer->profile, command);
+	source.target = add_program_name(importer->profile, program);
 	importer->source = profile_add_source(importer->profile, &source);
 }
 
@@ -122,12 +127,12 @@ void importer_add_count(struct importer *importer, uint32_t series, uint32_t sta
 }
 
 uint32_t importer_add_thread(struct importer *importer, int32_t pid, int32_t tid,
-			     const char *command)
+			     const char *program)
 {
 	struct profile *profile = importer->profile;
 	struct process process = { .source = importer->source,
 				   .pid = MAX(pid, NUMBER_UNKNOWN),
-				   .name = add_program_name(profile, command) };
+				   .name = add_program_name(profile, program) };
 	struct thread thread = { .process = profile_add_process(profile, &process),
 				 .tid = MAX(tid, NUMBER_UNKNOWN),
 				 .name = process.name };

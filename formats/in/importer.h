@@ -30,9 +30,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Importer, importer_clear)
 
 struct line_reader *importer_open_lines(struct importer *importer);
 
-/** Adds @source, with @tool and with the program of @command, which may be NULL, as its target. */
+/** Returns the first word of @command, which may be NULL. Arguments can hold secrets. */
+char *command_program(const char *command);
+
+/** Adds @source, with @tool and with @program, which may be NULL, as its target. */
 void importer_add_source(struct importer *importer, struct source source, const char *tool,
-			 const char *command);
+			 const char *program);
 
 /** Warns now, and stores the warning for whoever reads the archive. Needs the source. */
 void importer_remark(struct importer *importer, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -60,9 +63,9 @@ uint32_t importer_add_event(struct importer *importer, const char *name, const c
 /** Adds a sample of a one-value series in which each unit of @value counts as a sample. */
 void importer_add_count(struct importer *importer, uint32_t series, uint32_t stack, int64_t value);
 
-/** Adds a thread and its process, both named after the program of @command, which may be NULL. */
+/** Adds a thread and its process, both named after @program, which may be NULL. */
 uint32_t importer_add_thread(struct importer *importer, int32_t pid, int32_t tid,
-			     const char *command);
+			     const char *program);
 
 /**
  * Returns the object at @path, or 0 if that is NULL, empty or "???". The first time, attaches its

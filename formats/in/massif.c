@@ -29,7 +29,7 @@ struct allocation {
 struct massif {
 	struct importer *importer;
 	const struct line_reader *lines;
-	char *command;
+	char *program;
 	int64_t time_scale; // nanoseconds for a unit of the file's time
 	int64_t last_time;
 	uint32_t heap_series, totals_series, thread;
@@ -72,7 +72,7 @@ static bool take_time_unit(struct massif *massif, const char *unit, GError **err
 	struct source source = {
 		.attributes = profile_push_label(importer->profile, 0, "time_unit", unit),
 	};
-	importer_add_source(importer, source, "massif", massif->command);
+	importer_add_source(importer, source, "massif", massif->program);
 	massif->time_scale = g_str_equal(unit, "ms") ? 1000000 : 1;
 	if (*unit == 'i')
 		importer_add_remark(importer, "each nanosecond stands for an instruction");
@@ -80,7 +80,7 @@ static bool take_time_unit(struct massif *massif, const char *unit, GError **err
 		importer_add_remark(importer,
 				    "each nanosecond stands for a byte allocated or freed");
 	massif->thread =
-		importer_add_thread(importer, NUMBER_UNKNOWN, NUMBER_UNKNOWN, massif->command);
+		importer_add_thread(importer, NUMBER_UNKNOWN, NUMBER_UNKNOWN, massif->program);
 	unsigned flags = SERIES_LEVEL | SERIES_UNCOUNTED;
 	massif->heap_series = importer_add_event(importer, "heap", "bytes", SHAPE_STACKS, flags);
 	struct series totals = { .shape = SHAPE_STACKS, .flags = flags };
@@ -239,8 +239,8 @@ static bool take_line(void *user, char *line, GError **error)
 	if (scan_prefix(&line, "desc:"))
 		return true;
 	if (scan_prefix(&line, "cmd:")) {
-		g_free(massif->command);
-		massif->command = g_strdup(line);
+		g_free(massif->program);
+		massif->program = command_program(line);
 		return true;
 	}
 	if (scan_prefix(&line, "time_unit:"))
@@ -264,7 +264,7 @@ static bool read_massif(struct importer *importer, GError **error)
 				 .last_time = -1,  .nodes = nodes,
 				 .frames = frames, .allocations = allocations };
 	bool ok = line_reader_each(lines, take_line, &massif, error);
-	g_free(massif.command);
+	g_free(massif.program);
 	if (!ok)
 		return false;
 	if (!importer->source)

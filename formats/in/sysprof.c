@@ -154,10 +154,11 @@ static void gather_frames(struct sysprof *sysprof, struct record *record, unsign
 static bool add_sample(struct sysprof *sysprof, struct record *record, uint32_t series, int32_t tid,
 		       int64_t value, GError **error)
 {
-	const char *command = g_hash_table_lookup(sysprof->commands, GINT_TO_POINTER(record->pid));
+	g_autofree char *program = command_program(
+		g_hash_table_lookup(sysprof->commands, GINT_TO_POINTER(record->pid)));
 	struct sample sample = {
 		.series = series,
-		.thread = importer_add_thread(sysprof->importer, record->pid, tid, command),
+		.thread = importer_add_thread(sysprof->importer, record->pid, tid, program),
 		.has = SAMPLE_HAS_TIME | (record->cpu >= 0 ? SAMPLE_HAS_CPU : 0),
 		.cpu = MAX(record->cpu, 0),
 		.time = MAX(record->time, sysprof->start_time) - sysprof->start_time,

@@ -197,3 +197,9 @@ END
 	lacks "$output" warning
 	import_cut in -16
 }
+
+@test "a program's path may have spaces where no arguments follow it" {
+	sed 's|<pid>|<args><argv><exe>/opt/My Tools/my app</exe></argv></args>&|' "$XML" >in
+	same "$(opar export --format json in | jq -r '[.sources[].target, .threads[].process] | unique[]')" \
+		"my app"
+}
