@@ -17,6 +17,23 @@ static bool is_empty(const struct profile *profile)
 	return profile->strings->len == 1 && !profile->samples.len && !profile->incomplete;
 }
 
+/** Past 2^63, the totals of every report would wrap around. */
+static bool check_sums(const struct profile *profile, GError **error)
+{
+	g_autofree int64_t(*sums)[LIMIT_SERIES_VALUES] =
+		g_malloc0_n(profile_len(profile, TABLE_SERIES), sizeof(*sums));
+	struct sample_reader reader;
+	sample_reader_init(&reader, &profile->samples);
+	while (sample_reader_next(&reader)) {
+		int64_t *sum = sums[reader.sample.series];
+		for (uint32_t i = 0; i < reader.nr_values; i++)
+			if (__builtin_add_overflow(sum[i], reader.sample.values[i], &sum[i]))
+				return fail(error, ERROR_LIMIT,
+					    "its amounts add up to more than the limit of 2^63");
+	}
+	return true;
+}
+
 bool import_as(struct profile *profile, const struct import_format *format,
 	       const struct input *input, const struct import_options *options,
 	       struct feedback *feedback, GError **error)
@@ -24,7 +41,8 @@ bool import_as(struct profile *profile, const struct import_format *format,
 	static const struct import_options defaults;
 	g_autoptr(Profile) own = profile_new();
 	g_auto(Importer) importer = { own, feedback, input, options ?: &defaults };
-	if (!importer_start(&importer, format, error) || !format->read(&importer, error)) {
+	if (!importer_start(&importer, format, error) || !format->read(&importer, error) ||
+	    !check_sums(own, error)) {
 		g_prefix_error(error, "cannot read %s as %s: ", input->name, format->name);
 		return false;
 	}

@@ -17,7 +17,9 @@ static const char *format_value(value_text text, double value, const char *unit,
 			   value < 0	   ? "-"
 			   : step && value ? "+"
 					   : "",
-			   quantity_of(amount, llround(fmin(fabs(value), 0x1p62)), unit));
+			   quantity_of(amount,
+				       fabs(value) < 0x1p63 ? llround(fabs(value)) : INT64_MAX,
+				       unit));
 	else
 		g_snprintf(text, sizeof(value_text),
 			   !step   ? "%.2f%%"

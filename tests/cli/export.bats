@@ -110,3 +110,18 @@ for line in sys.stdin: judge.validate(json.loads(line))' "$ROOT/schemas/row.sche
 		opar export -f "$format" -o out --host nowhere good.opar
 	done
 }
+
+@test "the greatest total, in a recording of no length, is exact in every format" {
+	local most=9223372036854775807 large=9223372036854775800 format
+	printf '%s\n' "main;large $large" 'main;small 7' >in.folded
+	for format in xml json callgrind cachegrind grafana openmetrics speedscope html; do
+		opar export -f $format -o out in.folded
+		grep -qw $most out
+	done
+	for format in folded csv ndjson firefox; do
+		opar export -f $format in.folded | grep -qw $large
+	done
+	opar export -f pprof in.folded | opar export -f folded --weight - | cmp - in.folded
+	contains "$(opar export -f svg in.folded)" "9,223,372,036,854,775,807 samples, 100.00%"
+	contains "$(opar diff --absolute in.folded in.folded)" "from 9,223,372,036,854,775,807 to"
+}
