@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/output.h"
 
 void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids)
 {
@@ -54,6 +55,8 @@ FILE *count_output_open(const char *path, GError **error)
 {
 	if (!path || g_str_equal(path, "-"))
 		return stdout;
+	if (!output_check_path(path, error))
+		return NULL;
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
 	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
 	if (out)

@@ -1,11 +1,13 @@
 #include "cli/output.h"
 
+#include <fcntl.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/container_reader.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -42,16 +44,36 @@ static FILE *open_standard_output(void)
 		       : stdout;
 }
 
+static bool is_archive(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size)
+		return false;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct input input = { 0 };
+	ssize_t size = fd < 0 ? 0 : fd_read_at(fd, input.head, INPUT_HEAD_SIZE, 0);
+	input.head_size = MAX(size, 0);
+	return g_str_has_suffix(path, ".opar") || container_recognize(&input);
+}
+
+bool output_check_path(const char *path, GError **error)
+{
+	if (!path || g_str_equal(path, "-"))
+		return true;
+	if (!*path)
+		return fail(error, ERROR_INVALID, "the name after -o is empty");
+	return !is_archive(path) ||
+	       fail(error, ERROR_USAGE,
+		    "the output would overwrite the archive %s; to read it, name it without -o",
+		    path);
+}
+
 bool output_open(struct output *output, const char *path, GError **error)
 {
-	if (path && !*path)
-		return fail(error, ERROR_INVALID, "the name after -o is empty");
+	if (!output_check_path(path, error))
+		return false;
 	struct stat status;
 	bool exists = path && lstat(path, &status) == 0;
-	if (exists && status.st_size && g_str_has_suffix(path, ".opar"))
-		return fail(error, ERROR_USAGE,
-			    "-o would overwrite the archive %s; to read it, name it without -o",
-			    path);
 	if (!path || g_str_equal(path, "-")) {
 		output->file = open_standard_output();
 	} else if (exists && !S_ISREG(status.st_mode)) {

@@ -18,6 +18,9 @@ struct output {
 	struct draft draft;
 };
 
+/** Fails if @path is empty, or an archive, which a report must not replace. */
+bool output_check_path(const char *path, GError **error);
+
 /** NULL or "-" is standard output. A regular file is replaced only by output_finish(). */
 bool output_open(struct output *output, const char *path, GError **error);
 

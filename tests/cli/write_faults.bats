@@ -21,22 +21,23 @@ with_room() {
 	prlimit --fsize="$1" "${@:2}"
 }
 
-# Usage: survives_faults COMMAND.... It writes out/result, which starts as a copy of a.opar.
+# Usage: survives_faults COMMAND.... It writes out/result, which starts as a copy of the file old.
 survives_faults() {
 	echo "$*"
-	rm -f out/* && cp a.opar out/result
+	rm -f out/* && cp old out/result
 	"$@"
 	size=$(stat -c %s out/result)
-	rm -f out/* && cp a.opar out/result
+	rm -f out/* && cp old out/result
 	for room in 0 $((size / 2)) $((size - 64)); do
 		run -1 with_room "$room" "$@"
 		contains "$output" "File too large"
 		[[ $(ls -A out) == result ]]
-		cmp a.opar out/result
+		cmp old out/result
 	done
 }
 
 @test "a report or export that fails at its start, middle or end leaves the old file" {
+	echo "an earlier report" >old
 	for command in report annotate "diff a.opar"; do
 		# shellcheck disable=SC2086 # a command and its argument
 		survives_faults opar $command -o out/result a.opar
@@ -48,6 +49,7 @@ survives_faults() {
 }
 
 @test "an archive that fails at its start, middle or end leaves the old one" {
+	cp a.opar old
 	survives_faults opar import -o out/result a.opar
 	survives_faults opar merge -o out/result a.opar out/result
 	survives_faults opar slim out/result
@@ -105,4 +107,16 @@ survives_faults() {
 	run -2 opar report -o a.opar
 	contains "$output" "would overwrite the archive a.opar"
 	cmp a.opar profile.opar
+}
+
+@test "no report or count overwrites an archive, whatever it is called" {
+	cp a.opar a.opar.old
+	ln -s a.opar.old latest
+	for name in a.opar.old latest; do
+		run -2 opar report -o $name a.opar
+		contains "$output" "would overwrite the archive $name"
+	done
+	run -1 opreport -o latest archive:a.opar
+	run ! opar count -o a.opar.old -- true
+	cmp a.opar a.opar.old
 }
