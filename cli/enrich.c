@@ -166,7 +166,7 @@ static bool enrich(struct enrich_request *request, GError **error)
 
 static int run(int argc, char **argv)
 {
-	struct enrich_request request = { 0 };
+	struct enrich_request request = { .rewriting.reading.enriches = true };
 	argp_parse(&parser, argc, argv, 0, NULL, &request);
 	g_autoptr(GError) error = NULL;
 	int status = !enrich(&request, &error) ? cli_fail(error)

@@ -33,9 +33,10 @@ static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0, "One of those listed below" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
 	{ "weight", OPTION_WEIGHT, NULL, 0, "Count in the event's unit, not in samples" },
-	{ "inverted", OPTION_INVERTED, NULL, 0, "svg, folded, grafana: start from the leaves" },
+	{ "inverted", OPTION_INVERTED, NULL, 0,
+	  "svg, html, folded, grafana: start from the leaves" },
 	{ "baseline", OPTION_BASELINE, "ARCHIVE", 0, "svg, html: show what changed since ARCHIVE" },
-	{ "title", OPTION_TITLE, "TEXT", 0, "svg, html, speedscope, firefox: the heading" },
+	{ "title", OPTION_TITLE, "TEXT", 0, "svg, html, xml, speedscope, firefox: the heading" },
 	{ "top", OPTION_TOP, "N", 0, "openmetrics, html: how many functions to give in detail" },
 	{ "bucket", OPTION_BUCKET, "TIME", 0, "csv, ndjson: the length of a time bucket (10s)" },
 	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "html: look for source files in DIR" },
@@ -122,6 +123,27 @@ static const struct argp parser = {
 	list_formats,
 };
 
+static void note_idle_options(const struct export_format *format,
+			      const struct export_options *given)
+{
+	const struct {
+		const char *name;
+		enum export_option option;
+		bool is_given;
+	} all[] = {
+		{ "--inverted", EXPORT_INVERTED, given->inverted },
+		{ "--title", EXPORT_TITLE, given->title },
+		{ "--top", EXPORT_TOP, given->top },
+		{ "--bucket", EXPORT_BUCKET, given->bucket_size },
+		{ "--source-dir", EXPORT_SOURCES, given->source_dirs },
+		{ "--source-map", EXPORT_SOURCES, given->source_maps },
+	};
+	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+		if (all[i].is_given && !(format->heeds & all[i].option))
+			feedback_note(cli_feedback(), "%s has no effect on %s", all[i].name,
+				      format->name);
+}
+
 static void note_omissions(const struct export_format *format, const struct analysis *analysis)
 {
 	if (format->flags & EXPORT_ONE_EVENT && analysis->nr_events > 1)
@@ -155,6 +177,7 @@ static bool export(struct export_request *request, GError **error)
 		return false;
 	request->options.baseline = request->baseline.analysis;
 	const struct analysis *analysis = request->reading.analysis;
+	note_idle_options(format, &request->options);
 	note_omissions(format, analysis);
 	progress_set_activity("writing");
 	return format->write(analysis, &request->options, output.file, error) &&

@@ -202,19 +202,31 @@ static bool load_paths(struct reading *reading, const struct import_options *opt
 	       fail(error, ERROR_INVALID, "none of the %u inputs could be read", nr_paths);
 }
 
+static bool load(struct reading *reading, const struct import_options *options, GError **error)
+{
+	if (!load_paths(reading, options, error))
+		return false;
+	const char *idle = options->debug_dirs && !reading->enriches ? "--debug-dir"
+			   : options->program			     ? "--program"
+			   : options->symbols			     ? "--symbols"
+								     : NULL;
+	if (idle && reading->summary.version)
+		feedback_note(cli_feedback(),
+			      "%s serves only the files of other profilers; "
+			      "`opar enrich` adds debuginfo to an archive",
+			      idle);
+	return true;
+}
+
 bool reading_load(struct reading *reading, GError **error)
 {
-	return load_paths(reading, &reading->import, error);
+	return load(reading, &reading->import, error);
 }
 
 bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error)
 {
-	if (!load_paths(reading, &model->import, error))
+	if (!load(reading, &model->import, error))
 		return false;
-	if (model->import.debug_dirs && reading->summary.version)
-		feedback_note(cli_feedback(),
-			      "--debug-dir serves only the files of other profilers; "
-			      "`opar enrich` adds debuginfo to an archive");
 	progress_set_activity("naming addresses");
 	reading->analysis = analysis_new(reading->profile, &model->options, cli_feedback(), error);
 	progress_set_activity("adding up");

@@ -13,6 +13,7 @@ struct reading {
 	char **paths; // NULL-terminated
 	struct import_options import;
 	struct analysis_options options;
+	bool enriches; // the command itself applies import.debug_dirs to archives
 
 	struct profile *profile;
 	struct analysis *analysis;

@@ -211,6 +211,17 @@ static void write_view(const struct report_request *request, const struct text_r
 	}
 }
 
+static void note_idle_options(const struct report_request *request)
+{
+	if (request->view != VIEW_TABLE && (request->table.order || request->table.reverse))
+		feedback_note(cli_feedback(),
+			      "--sort and --reverse have no effect on trees and call graphs");
+	if ((request->view == VIEW_TOP_DOWN || request->view == VIEW_BOTTOM_UP) &&
+	    request->table.limit)
+		feedback_note(cli_feedback(),
+			      "--limit has no effect on a tree; --threshold shortens it");
+}
+
 static bool report(struct report_request *request, GError **error)
 {
 	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
@@ -222,6 +233,7 @@ static bool report(struct report_request *request, GError **error)
 	    !find_functions(analysis, request->functions, routines, error) ||
 	    !output_open(&output, request->output, error))
 		return false;
+	note_idle_options(request);
 	if (output.width && !request->has_limit)
 		request->table.limit = TERMINAL_ROWS;
 

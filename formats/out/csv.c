@@ -27,5 +27,6 @@ const struct export_format export_csv = {
 	.name = "csv",
 	.summary = "rows by time, host, process and stack, for databases",
 	.flags = EXPORT_NO_ARCS,
+	.heeds = EXPORT_BUCKET,
 	.write = write_csv,
 };

@@ -10,14 +10,6 @@ const struct export_format *const *export_formats(void)
 	return formats;
 }
 
-const struct export_format *export_find(const char *name)
-{
-	for (const struct export_format *const *format = export_formats(); *format; format++)
-		if (g_str_equal((*format)->name, name))
-			return *format;
-	return NULL;
-}
-
 int64_t export_period(const struct analysis *analysis, const struct event *event)
 {
 	const struct series *series = profile_series(analysis->profile, event->series);

@@ -20,14 +20,23 @@ enum export_flag {
 	EXPORT_BINARY = 1 << 0,	      // not for a terminal
 	EXPORT_ONE_EVENT = 1 << 1,    // holds the first selected event only
 	EXPORT_DIFFERENTIAL = 1 << 2, // takes a baseline
-	EXPORT_NO_ARCS =
-		1 << 3, // is made of stacks, so of a profile of arcs it has self costs only
+	EXPORT_NO_ARCS = 1 << 3,      // of a profile of arcs it has self costs only
+};
+
+/** The options that only some formats heed. */
+enum export_option {
+	EXPORT_INVERTED = 1 << 0,
+	EXPORT_TITLE = 1 << 1,
+	EXPORT_TOP = 1 << 2,
+	EXPORT_BUCKET = 1 << 3,
+	EXPORT_SOURCES = 1 << 4,
 };
 
 struct export_format {
 	const char *name;
 	const char *summary; // for --help
 	unsigned flags;	     // enum export_flag
+	unsigned heeds;	     // enum export_option
 
 	/** Need not check its writes: the caller looks at @out's error state. */
 	bool (*write)(const struct analysis *analysis, const struct export_options *options,
@@ -47,9 +56,6 @@ EXPORT_FORMATS(X)
 
 /** NULL-terminated. */
 const struct export_format *const *export_formats(void);
-
-/** The format called @name, or NULL. */
-const struct export_format *export_find(const char *name);
 
 /** The one number that stands for @cost where a format has room for no more. */
 static inline int64_t export_amount(const struct export_options *options, struct cost cost)

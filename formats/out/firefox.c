@@ -326,5 +326,6 @@ const struct export_format export_firefox = {
 	.name = "firefox",
 	.summary = "threads on a timeline, for the Firefox Profiler",
 	.flags = EXPORT_NO_ARCS,
+	.heeds = EXPORT_TITLE,
 	.write = write_firefox,
 };

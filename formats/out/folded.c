@@ -34,5 +34,6 @@ const struct export_format export_folded = {
 	.name = "folded",
 	.summary = "a line for each stack, for flame graph tools",
 	.flags = EXPORT_ONE_EVENT | EXPORT_NO_ARCS,
+	.heeds = EXPORT_INVERTED,
 	.write = write_folded,
 };

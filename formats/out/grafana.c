@@ -36,5 +36,6 @@ const struct export_format export_grafana = {
 	.name = "grafana",
 	.summary = "CSV for Grafana's flame graph panel",
 	.flags = EXPORT_ONE_EVENT | EXPORT_NO_ARCS,
+	.heeds = EXPORT_INVERTED,
 	.write = write_grafana,
 };

@@ -334,5 +334,6 @@ const struct export_format export_html = {
 	.name = "html",
 	.summary = "one page with flame graph, timeline, tables and code, for any browser",
 	.flags = EXPORT_DIFFERENTIAL,
+	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_TOP | EXPORT_SOURCES,
 	.write = write_html,
 };

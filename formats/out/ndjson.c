@@ -31,5 +31,6 @@ const struct export_format export_ndjson = {
 	.name = "ndjson",
 	.summary = "the same rows, as one JSON object a line",
 	.flags = EXPORT_NO_ARCS,
+	.heeds = EXPORT_BUCKET,
 	.write = write_ndjson,
 };

@@ -144,5 +144,6 @@ static bool write_openmetrics(const struct analysis *analysis, const struct expo
 const struct export_format export_openmetrics = {
 	.name = "openmetrics",
 	.summary = "gauges of the top functions, for Prometheus",
+	.heeds = EXPORT_TOP,
 	.write = write_openmetrics,
 };

@@ -87,5 +87,6 @@ const struct export_format export_speedscope = {
 	.name = "speedscope",
 	.summary = "each thread's samples in order of time, for speedscope",
 	.flags = EXPORT_NO_ARCS,
+	.heeds = EXPORT_TITLE,
 	.write = write_speedscope,
 };

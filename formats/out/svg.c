@@ -318,6 +318,7 @@ static bool write_svg(const struct analysis *analysis, const struct export_optio
 const struct export_format export_svg = {
 	.name = "svg",
 	.summary = "a flame graph, also inverted or differential",
-	.flags = EXPORT_ONE_EVENT | EXPORT_DIFFERENTIAL,
+	.flags = EXPORT_ONE_EVENT | EXPORT_DIFFERENTIAL | EXPORT_NO_ARCS,
+	.heeds = EXPORT_INVERTED | EXPORT_TITLE,
 	.write = write_svg,
 };

@@ -30,3 +30,15 @@ load common
 	run -1 opar report -o ''
 	contains "$output" "is empty"
 }
+
+@test "an option that the view, the format or the input cannot use gets a warning" {
+	cp "$ROOT/examples/primes.opar" profile.opar
+	contains "$(opar report --tree top-down --limit 3 2>&1)" "--limit has no effect"
+	contains "$(opar report --call-graph --sort name 2>&1)" "--sort and --reverse have no effect"
+	contains "$(opar export -f pprof --inverted -o out 2>&1)" "--inverted has no effect on pprof"
+	contains "$(opar export -f folded --top 3 -o out 2>&1)" "--top has no effect on folded"
+	contains "$(opar slim --debug-dir . -o slim.opar 2>&1)" "--debug-dir serves only"
+	contains "$(opar report --program "$OPAR" 2>&1)" "--program serves only"
+	lacks "$(opar enrich --no-local-files --debug-dir . profile.opar 2>&1)" "serves only"
+	[[ -z $(opar export -f html --inverted --title x --top 1 --source-dir . -o out 2>&1) ]]
+}

@@ -479,5 +479,6 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 const struct export_format export_xml = {
 	.name = "xml",
 	.summary = "OProfile's opreport XML, with addresses and lines",
+	.heeds = EXPORT_TITLE,
 	.write = write_export,
 };
