@@ -19,12 +19,7 @@ void write_quoted(FILE *out, const char *text)
 
 void write_integer(FILE *out, int64_t number)
 {
-	char digits[sizeof("-9223372036854775808")], *end = digits + sizeof(digits), *at = end;
-	uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-	do
-		*--at = (char)('0' + rest % 10);
-	while (rest /= 10);
-	if (number < 0)
-		*--at = '-';
+	char text[INTEGER_SIZE];
+	const char *at = spell_integer(text, number), *end = &text[INTEGER_SIZE - 1];
 	fwrite_unlocked(at, 1, end - at, out);
 }

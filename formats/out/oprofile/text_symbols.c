@@ -3,6 +3,7 @@
 
 #include "analyze/oprofile/difference.h"
 #include "formats/out/oprofile/text.h"
+#include "formats/out/scalars.h"
 
 #define RULE "-------------------------------------------------------------------------------\n"
 
@@ -59,17 +60,8 @@ static void end_line(struct sheet *sheet)
 
 static void put_samples(struct sheet *sheet, int width, const GArray *counts, uint32_t class)
 {
-	char text[24], *at = &text[sizeof(text) - 1];
-	int64_t samples = op_counts_get(counts, class);
-	// A report can have millions of lines, and printf() would take most of its time.
-	uint64_t left = samples < 0 ? -(uint64_t)samples : (uint64_t)samples;
-	*at = '\0';
-	do
-		*--at = (char)('0' + left % 10);
-	while (left /= 10);
-	if (samples < 0)
-		*--at = '-';
-	put(sheet, width, at);
+	char text[INTEGER_SIZE];
+	put(sheet, width, spell_integer(text, op_counts_get(counts, class)));
 }
 
 static void put_address(struct sheet *sheet, uint64_t address)
