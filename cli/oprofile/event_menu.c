@@ -1,12 +1,12 @@
 #include "cli/oprofile/event_menu.h"
 
 #include <inttypes.h>
-#include <libxml/xmlwriter.h>
 #include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "capture/live/events/catalog.h"
+#include "formats/out/xml_stream.h"
 
 // The kernel places events on counters, so any is as good as another.
 #define ANY_COUNTER "255"
@@ -201,61 +201,59 @@ void event_menu_print(const struct event_menu *menu, FILE *out)
 	}
 }
 
-static void put_text(xmlTextWriter *xml, const char *key, const char *value)
+static void put_text(struct xml_stream *xml, const char *key, const char *value)
 {
 	g_autofree char *clean = text_clean(value);
-	xmlTextWriterWriteAttribute(xml, BAD_CAST key, BAD_CAST clean);
+	xml_set(xml, key, "%s", clean);
 }
 
-static void put_number(xmlTextWriter *xml, const char *key, uint64_t value)
+static void put_number(struct xml_stream *xml, const char *key, uint64_t value)
 {
-	xmlTextWriterWriteFormatAttribute(xml, BAD_CAST key, "%" PRIu64, value);
+	xml_set(xml, key, "%" PRIu64, value);
 }
 
 // Eclipse reads masks as 32-bit integers. Wider ones can still be given by name.
-static void put_masks(xmlTextWriter *xml, const struct model_event *event)
+static void put_masks(struct xml_stream *xml, const struct model_event *event)
 {
 	const struct unit_mask *usual = event_spec_default_mask(event);
 	if (!usual || usual->code > INT32_MAX)
 		return;
-	xmlTextWriterStartElement(xml, BAD_CAST "unit_masks");
+	xml_open(xml, "unit_masks");
 	put_number(xml, "default", usual->code);
 	put_text(xml, "category", event->masks->len == 1 ? "mandatory" : "exclusive");
 	for (unsigned i = 0; i < event->masks->len; i++) {
 		const struct unit_mask *mask = &g_array_index(event->masks, struct unit_mask, i);
 		if (mask->code > INT32_MAX)
 			continue;
-		xmlTextWriterStartElement(xml, BAD_CAST "unit_mask");
+		xml_open(xml, "unit_mask");
 		put_text(xml, "name", mask->name);
 		put_number(xml, "mask", mask->code);
 		put_text(xml, "desc", mask->description);
-		xmlTextWriterEndElement(xml);
+		xml_close(xml);
 	}
-	xmlTextWriterEndElement(xml);
+	xml_close(xml);
 }
 
-void event_menu_print_xml(const struct event_menu *menu, FILE *out)
+bool event_menu_print_xml(const struct event_menu *menu, FILE *out, GError **error)
 {
-	xmlTextWriter *xml = xmlNewTextWriter(xmlOutputBufferCreateFile(out, NULL));
-	xmlTextWriterSetIndent(xml, true);
-	xmlTextWriterStartElement(xml, BAD_CAST "help_events");
+	struct xml_stream stream = xml_stream_start_bare(out), *xml = &stream;
+	xml_open(xml, "help_events");
 	put_text(xml, "schemaversion", "2.0");
-	xmlTextWriterStartElement(xml, BAD_CAST "header");
+	xml_open(xml, "header");
 	put_text(xml, "title", menu->title);
 	put_text(xml, "doc", "opar events lists more: tracepoints and the events of other PMUs");
-	xmlTextWriterEndElement(xml);
+	xml_close(xml);
 
 	for (unsigned i = 0; i < menu->items->len; i++) {
 		const struct menu_item *item = menu->items->pdata[i];
-		xmlTextWriterStartElement(xml, BAD_CAST "event");
+		xml_open(xml, "event");
 		put_text(xml, "event_name", item->name);
 		put_text(xml, "desc", item->description);
 		put_text(xml, "counter_mask", ANY_COUNTER);
 		put_number(xml, "min_count", item->least_count);
 		if (item->model)
 			put_masks(xml, item->model);
-		xmlTextWriterEndElement(xml);
+		xml_close(xml);
 	}
-	xmlTextWriterEndElement(xml);
-	xmlFreeTextWriter(xml);
+	return xml_stream_finish(xml, error);
 }

@@ -34,4 +34,4 @@ const struct menu_item *event_menu_find(const struct event_menu *menu, const cha
 void event_menu_print(const struct event_menu *menu, FILE *out);
 
 /** Valid against schemas/ophelp.xsd. */
-void event_menu_print_xml(const struct event_menu *menu, FILE *out);
+bool event_menu_print_xml(const struct event_menu *menu, FILE *out, GError **error);

@@ -143,9 +143,11 @@ static bool answer(const struct ophelp *ophelp, FILE *out, GError **error)
 	g_autoptr(EventMenu) menu = event_menu_new(ophelp->cpu_type, error);
 	if (!menu)
 		return false;
-	if (ophelp->words && ophelp->mode != 'X')
+	if (ophelp->mode == 'X')
+		return event_menu_print_xml(menu, out, error);
+	if (ophelp->words)
 		return look_up(ophelp, menu, out, error);
-	(ophelp->mode == 'X' ? event_menu_print_xml : event_menu_print)(menu, out);
+	event_menu_print(menu, out);
 	return true;
 }
 

@@ -14,11 +14,17 @@ static int write_piece(void *out, const char *piece, int size)
 	return size;
 }
 
-struct xml_stream xml_stream_start(FILE *out)
+struct xml_stream xml_stream_start_bare(FILE *out)
 {
 	struct xml_stream stream = { xmlNewTextWriter(
 		xmlOutputBufferCreateIO(write_piece, NULL, out, NULL)) };
 	check(&stream, xmlTextWriterSetIndent(stream.writer, 1));
+	return stream;
+}
+
+struct xml_stream xml_stream_start(FILE *out)
+{
+	struct xml_stream stream = xml_stream_start_bare(out);
 	check(&stream, xmlTextWriterStartDocument(stream.writer, NULL, "UTF-8", NULL));
 	return stream;
 }

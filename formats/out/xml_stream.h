@@ -15,6 +15,9 @@ struct xml_stream {
 /** Starts an indented UTF-8 document. xml_stream_finish() must follow. */
 struct xml_stream xml_stream_start(FILE *out);
 
+/** The same without the XML declaration. */
+struct xml_stream xml_stream_start_bare(FILE *out);
+
 /** Closes the elements that are open, and releases the writer. */
 bool xml_stream_finish(struct xml_stream *stream, GError **error);
 
