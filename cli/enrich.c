@@ -1,4 +1,6 @@
 // opar enrich: adds binaries, debuginfo and sources to an archive afterwards.
+#include <unistd.h>
+
 #include "archive/objects/enrich.h"
 
 #include <stdlib.h>
@@ -6,6 +8,7 @@
 #include "analyze/slim.h"
 #include "analyze/sources.h"
 #include "archive/object_facts.h"
+#include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -152,6 +155,10 @@ static bool add_sources(struct enrich_request *request, GError **error)
 
 static bool enrich(struct enrich_request *request, GError **error)
 {
+	// Sources come last, and a mistyped place would then undo all that was announced.
+	for (char **place = request->source_dirs; place && *place; place++)
+		if (access(*place, F_OK) != 0)
+			return fail_errno(error, "cannot open %s", *place);
 	if (request->use_debuginfod &&
 	    !(request->debuginfod = debuginfod_new(request->urls, cli_feedback(), error)))
 		return false;

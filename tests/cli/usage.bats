@@ -42,3 +42,9 @@ load common
 	lacks "$(opar enrich --no-local-files --debug-dir . profile.opar 2>&1)" "serves only"
 	[[ -z $(opar export -f html --inverted --title x --top 1 --source-dir . -o out 2>&1) ]]
 }
+
+@test "enrich refuses a mistyped place of sources before it announces anything" {
+	cp "$ROOT/examples/primes.opar" a.opar
+	run -1 opar enrich --source-dir nowhere a.opar
+	[[ $output == "opar: cannot open nowhere: No such file or directory" ]]
+}
