@@ -5,8 +5,20 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/library.h"
 #include "base/sandbox.h"
 #include "base/text.h"
+
+#define SONAME "libcapstone.so." G_STRINGIFY(CS_API_MAJOR)
+// clang-format off
+#define FUNCTIONS(X) \
+	X(cs_open) X(cs_close) X(cs_option) X(cs_strerror) X(cs_malloc) X(cs_free) \
+	X(cs_disasm_iter) X(cs_insn_group)
+// clang-format on
+
+static struct {
+	FUNCTIONS(LIBRARY_POINTER)
+} capstone;
 
 static const struct machine {
 	uint32_t elf_machine;
@@ -79,9 +91,9 @@ static size_t x86_vector_length(struct cursor in)
 static bool find_target(csh handle, const struct machine *machine, const cs_insn *insn,
 			uint64_t *target)
 {
-	if (!cs_insn_group(handle, insn, CS_GRP_JUMP) &&
-	    !cs_insn_group(handle, insn, CS_GRP_CALL) &&
-	    !cs_insn_group(handle, insn, CS_GRP_BRANCH_RELATIVE))
+	if (!capstone.cs_insn_group(handle, insn, CS_GRP_JUMP) &&
+	    !capstone.cs_insn_group(handle, insn, CS_GRP_CALL) &&
+	    !capstone.cs_insn_group(handle, insn, CS_GRP_BRANCH_RELATIVE))
 		return false;
 	if (machine->arch == CS_ARCH_X86) {
 		const cs_x86 *x86 = &insn->detail->x86;
@@ -106,7 +118,7 @@ static size_t decode_one(csh handle, const struct machine *machine, cs_insn *ins
 	char text[sizeof(insn->mnemonic) + sizeof(insn->op_str) + 8] = UNDECODABLE;
 
 	// In 32-bit code the same first bytes also begin older instructions, which capstone knows.
-	if (cs_disasm_iter(handle, &at, &left, &address, insn) &&
+	if (capstone.cs_disasm_iter(handle, &at, &left, &address, insn) &&
 	    (!known_size || insn->size == known_size || machine->mode == CS_MODE_32)) {
 		head.size = insn->size;
 		head.has_target = find_target(handle, machine, insn, &head.target);
@@ -123,14 +135,14 @@ static bool decode_ranges(void *user, GByteArray *reply, GError **error)
 	const struct request *request = user;
 	const struct machine *machine = request->machine;
 	csh handle;
-	cs_err status = cs_open(machine->arch, machine->mode, &handle);
+	cs_err status = capstone.cs_open(machine->arch, machine->mode, &handle);
 	if (status != CS_ERR_OK)
-		return fail(error, ERROR_UNSUPPORTED, "capstone: %s", cs_strerror(status));
-	cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+		return fail(error, ERROR_UNSUPPORTED, "capstone: %s", capstone.cs_strerror(status));
+	capstone.cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
 	if (machine->arch == CS_ARCH_X86 && request->syntax == SYNTAX_ATT)
-		cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+		capstone.cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
 
-	cs_insn *insn = cs_malloc(handle);
+	cs_insn *insn = capstone.cs_malloc(handle);
 	for (guint i = 0; i < request->ranges->len; i++) {
 		const struct decode_range *range =
 			&g_array_index(request->ranges, struct decode_range, i);
@@ -142,8 +154,8 @@ static bool decode_ranges(void *user, GByteArray *reply, GError **error)
 		struct reply_head end = { 0 };
 		g_byte_array_append(reply, (const uint8_t *)&end, sizeof(end));
 	}
-	cs_free(insn, 1);
-	cs_close(&handle);
+	capstone.cs_free(insn, 1);
+	capstone.cs_close(&handle);
 	return true;
 }
 
@@ -192,6 +204,8 @@ bool disassemble(const struct object_code *code, const GArray *ranges, enum asse
 	if (!request.machine)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "ELF machine %u is none of x86-64, i386 and arm64", code->machine);
+	if (!library_load(SONAME, FUNCTIONS(LIBRARY_NAME), &capstone, error))
+		return false;
 
 	g_autoptr(GBytes) reply =
 		sandbox_run(&(struct sandbox_job){ decode_ranges, &request }, feedback, error);

@@ -57,7 +57,7 @@ dpkg_here() {
 	need_profiling
 	need_command dpkg-deb
 	make_ deb DEB_DIR="$PWD"
-	contains "$(dpkg-deb -f opar_*.deb Depends)" libdw1
+	for library in libdw1 libcapstone libpfm; do contains "$(dpkg-deb -f opar_*.deb Depends)" $library; done
 	dpkg_here -i opar_*.deb
 	gcc -O2 -g -o primes "$ROOT/examples/primes.c"
 	root/usr/bin/opar record -d 0.3 -- ./primes || [ $? -gt 128 ]
@@ -76,9 +76,9 @@ dpkg_here() {
 	contains "$output" "opar conflicts with oprofile"
 }
 
-@test "NOTICE names every library that the program is linked with" {
+@test "NOTICE names every library that the program loads" {
 	[[ ! $SANITIZE ]] || skip "the sanitizers bring libraries of their own"
-	for library in $(readelf -d "$OPAR" | sed -n 's/.*NEEDED.*\[lib\([a-z]*\).*/\1/p'); do
+	for library in $(strings -d "$OPAR" | sed -n 's/^lib\([a-z]*\)[-0-9.a-z]*[.]so[.][0-9]*$/\1/p'); do
 		case $library in
 		c | m) library=glibc ;;
 		z) library=zlib ;;

@@ -4,11 +4,26 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/library.h"
 #include "capture/live/events/pmu.h"
+
+// clang-format off
+#define FUNCTIONS(X) \
+	X(pfm_initialize) X(pfm_strerror) X(pfm_get_pmu_info) X(pfm_find_event) \
+	X(pfm_get_event_next) X(pfm_get_event_info) X(pfm_get_event_attr_info) \
+	X(pfm_get_os_event_encoding)
+// clang-format on
+
+static struct {
+	FUNCTIONS(LIBRARY_POINTER)
+} pfm;
+
+static GError *load_error;
 
 static void *start_library(void *unused)
 {
-	return pfm_initialize() == PFM_SUCCESS ? "started" : NULL;
+	bool loaded = library_load("libpfm.so.4", FUNCTIONS(LIBRARY_NAME), &pfm, &load_error);
+	return loaded && pfm.pfm_initialize() == PFM_SUCCESS ? "started" : NULL;
 }
 
 static bool library_started(void)
@@ -20,7 +35,7 @@ static bool library_started(void)
 static bool table_info(int id, pfm_pmu_info_t *info)
 {
 	*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
-	return library_started() && pfm_get_pmu_info(id, info) == PFM_SUCCESS;
+	return library_started() && pfm.pfm_get_pmu_info(id, info) == PFM_SUCCESS;
 }
 
 static bool is_wanted(const pfm_pmu_info_t *info, const char *table)
@@ -39,7 +54,7 @@ static struct model_event *model_event_at(int index)
 {
 	pfm_event_info_t info = { .size = sizeof(info) };
 	pfm_pmu_info_t table;
-	if (pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS ||
+	if (pfm.pfm_get_event_info(index, PFM_OS_NONE, &info) != PFM_SUCCESS ||
 	    !table_info(info.pmu, &table) || table.type == PFM_PMU_TYPE_OS_GENERIC)
 		return NULL;
 
@@ -48,7 +63,7 @@ static struct model_event *model_event_at(int index)
 				       g_array_new(false, false, sizeof(struct unit_mask)) };
 	for (int i = 0; i < info.nattrs; i++) {
 		pfm_event_attr_info_t attr = { .size = sizeof(attr) };
-		if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &attr) != PFM_SUCCESS ||
+		if (pfm.pfm_get_event_attr_info(index, i, PFM_OS_NONE, &attr) != PFM_SUCCESS ||
 		    attr.type != PFM_ATTR_UMASK)
 			continue;
 		struct unit_mask mask = { attr.name, attr.desc ? attr.desc : "", attr.code,
@@ -60,7 +75,7 @@ static struct model_event *model_event_at(int index)
 
 struct model_event *model_event_find(const char *name)
 {
-	int index = library_started() ? pfm_find_event(name) : -1;
+	int index = library_started() ? pfm.pfm_find_event(name) : -1;
 	return index < 0 ? NULL : model_event_at(index);
 }
 
@@ -71,7 +86,7 @@ GPtrArray *model_events(const char *table)
 	for (int id = 0; id < PFM_PMU_MAX; id++) {
 		if (!table_info(id, &info) || !is_wanted(&info, table))
 			continue;
-		for (int i = info.first_event; i >= 0; i = pfm_get_event_next(i)) {
+		for (int i = info.first_event; i >= 0; i = pfm.pfm_get_event_next(i)) {
 			struct model_event *event = model_event_at(i);
 			if (event)
 				g_ptr_array_add(events, event);
@@ -107,7 +122,7 @@ static enum lookup explain(const char *name, int status, GError **error)
 	for (unsigned i = 0; i < event->masks->len; i++)
 		g_string_append_printf(masks, "%s%s", i ? ", " : ". Its unit masks are ",
 				       g_array_index(event->masks, struct unit_mask, i).name);
-	fail(error, ERROR_USAGE, "%s: %s%s", name, pfm_strerror(status), masks->str);
+	fail(error, ERROR_USAGE, "%s: %s%s", name, pfm.pfm_strerror(status), masks->str);
 	return LOOKUP_FAILED;
 }
 
@@ -132,12 +147,15 @@ static bool claim_part(const GPtrArray *pmus, struct event_part *part, const cha
 enum lookup model_lookup(const GPtrArray *pmus, struct event *event, const char *name,
 			 GError **error)
 {
-	if (!library_started())
-		return LOOKUP_ABSENT;
+	if (!library_started()) {
+		if (load_error)
+			fail(error, ERROR_UNSUPPORTED, "%s: %s", name, load_error->message);
+		return load_error ? LOOKUP_FAILED : LOOKUP_ABSENT;
+	}
 	struct perf_event_attr attr = { .size = sizeof(attr) };
 	pfm_perf_encode_arg_t request = { .attr = &attr, .size = sizeof(request) };
-	int status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
-					       PFM_OS_PERF_EVENT_EXT, &request);
+	int status = pfm.pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
+						   PFM_OS_PERF_EVENT_EXT, &request);
 	if (status != PFM_SUCCESS)
 		return explain(name, status, error);
 	// The library has its own names for the kernel's generic events; ours know hybrid CPUs.

@@ -1,0 +1,16 @@
+// Libraries that are loaded on first use. Most commands need neither the disassembler nor the
+// tables of CPU events, and relocating those two would double the time that each takes to start.
+//
+//	#define FUNCTIONS(X) X(cs_open) X(cs_close)
+//	static struct { FUNCTIONS(LIBRARY_POINTER) } capstone;
+//	library_load("libcapstone.so.4", FUNCTIONS(LIBRARY_NAME), &capstone, error)
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define LIBRARY_POINTER(function) typeof(function) *(function);
+#define LIBRARY_NAME(function) #function " "
+
+/** Sets the pointers at @functions to those of @names, each of which ends with a space. */
+bool library_load(const char *soname, const char *names, void *functions, GError **error);
