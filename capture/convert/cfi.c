@@ -53,6 +53,8 @@ static void read_eh_frame(struct cfi *cfi, int fd)
 
 struct cfi *cfi_read(int fd, enum link_role role)
 {
+	// A handle keeps every section that it has read. .debug_frame is copied, so this one can
+	// go.
 	g_autoptr(Elf) elf = elf_open(fd);
 	if (!elf || !is_within_limits(elf))
 		return NULL;

@@ -171,14 +171,13 @@ static void apply_lines(struct jitdump *dump, struct cursor in, struct jit_funct
 void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 {
 	uint32_t type = dump->next.type;
+	size_t size = dump->next.size - RECORD_HEADER_SIZE;
 	// With only some of its lines, the rest of a function would seem to be on the last of them.
-	if (type == RECORD_LINES &&
-	    dump->next.size - RECORD_HEADER_SIZE > LIMIT_JITDUMP_LINES_SIZE) {
+	if (type == RECORD_LINES && size > LIMIT_JITDUMP_LINES_SIZE) {
 		g_clear_pointer(&dump->lines, g_array_unref);
 	} else if (type <= RECORD_LINES) {
-		uint64_t most = type == RECORD_LINES ? LIMIT_JITDUMP_LINES_SIZE
-						     : LOAD_FIELDS_SIZE + LIMIT_JIT_NAME;
-		size_t size = MIN(dump->next.size - RECORD_HEADER_SIZE, most);
+		if (type != RECORD_LINES) // the code itself follows the name, and is not needed
+			size = MIN(size, LOAD_FIELDS_SIZE + LIMIT_JIT_NAME);
 		g_autofree void *body = g_malloc(size);
 		struct cursor in = read_at(dump, body, size, dump->position + RECORD_HEADER_SIZE);
 		if (type == RECORD_LOAD)
