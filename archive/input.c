@@ -1,7 +1,6 @@
 #include "archive/input.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,14 +19,6 @@ void input_free(struct input *input)
 	g_free(input->path);
 	fd_clear(&input->fd);
 	g_free(input);
-}
-
-// Zeros become holes, which cost neither time nor space.
-static bool append_block(int fd, const char *block, size_t size)
-{
-	if (size && !block[0] && memcmp(block, block + 1, size - 1) == 0)
-		return lseek(fd, size, SEEK_CUR) >= 0;
-	return fd_write_all(fd, block, size);
 }
 
 static bool fail_to_spool(const struct input *input, GError **error)
@@ -58,7 +49,7 @@ static bool spool(struct input *input, struct archive *reader, GError **error)
 				    "%s expands past the limit of %d times its size; "
 				    "if you trust it, decompress it first",
 				    input->name, LIMIT_EXPANSION);
-		if (!append_block(copy, block, size))
+		if (!fd_write_sparse(copy, block, size))
 			return fail_to_spool(input, error);
 	}
 	if (ftruncate(copy, input->size) != 0)

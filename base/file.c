@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -23,6 +24,14 @@ bool fd_write_all(int fd, const void *data, size_t size)
 		done += got;
 	}
 	return true;
+}
+
+bool fd_write_sparse(int fd, const void *data, size_t size)
+{
+	const char *bytes = data;
+	if (size && !bytes[0] && memcmp(bytes, bytes + 1, size - 1) == 0)
+		return lseek(fd, size, SEEK_CUR) >= 0;
+	return fd_write_all(fd, data, size);
 }
 
 ssize_t fd_read_at(int fd, void *data, size_t size, uint64_t offset)

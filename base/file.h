@@ -22,6 +22,12 @@ static inline int fd_steal(int *fd)
 /** Returns false with errno set. */
 bool fd_write_all(int fd, const void *data, size_t size);
 
+/**
+ * Likewise, but if all of @data is zeros, leaves a hole, which costs neither time nor space. A hole
+ * at the end counts only once the caller has set the file's size with ftruncate().
+ */
+bool fd_write_sparse(int fd, const void *data, size_t size);
+
 /** Reads at @offset up to @size bytes or the file's end. Returns the count, or -1 and errno. */
 ssize_t fd_read_at(int fd, void *data, size_t size, uint64_t offset);
 

@@ -85,14 +85,6 @@ static bool check_expansion(const struct walk *walk, struct archive *reader, GEr
 		    walk->expanded_limit / MIB);
 }
 
-// Zeros become holes, so that a bomb does not fill the disk before it is refused.
-static bool keep_piece(const struct walk *walk, size_t size)
-{
-	if (!walk->piece[0] && memcmp(walk->piece, walk->piece + 1, size - 1) == 0)
-		return lseek(walk->scratch, size, SEEK_CUR) >= 0;
-	return fd_write_all(walk->scratch, walk->piece, size);
-}
-
 // Unwanted members are read too, not skipped, so that they count towards the limit.
 static bool read_member(struct walk *walk, struct archive *reader, struct archive_entry *entry,
 			GError **error)
@@ -110,7 +102,8 @@ static bool read_member(struct walk *walk, struct archive *reader, struct archiv
 		walk->expanded += got;
 		if (!check_expansion(walk, reader, error))
 			return false;
-		if (size + got <= limit && !keep_piece(walk, got))
+		// With holes, a bomb does not fill the disk before it is refused.
+		if (size + got <= limit && !fd_write_sparse(walk->scratch, walk->piece, got))
 			return fail_errno(error, "cannot unpack it into %s", g_get_tmp_dir());
 	}
 	if (!size || size > limit)
