@@ -140,3 +140,19 @@ traced() {
 	(cd out/deep && clang -O2 -gdwarf-5 -o ../../prog ./../..//{main,churn}.c)
 	contains "$(name checksums=1 binary=prog)" "$(md5sum "$PWD/mix.h")"
 }
+
+@test "under sudo, the user's cache is neither believed nor written to" {
+	need_root
+	name cache=1 binary=prog >/dev/null
+	entry=$(echo cache/opar/*)
+	chown nobody "$entry"
+	name cache=1 binary=prog | cmp - wanted
+	[[ $(stat -c %U "$entry") == root ]] # so it was made anew
+
+	mkdir -p home used-home/.cache
+	chown -R nobody home used-home
+	for home in home used-home; do
+		XDG_CACHE_HOME=$PWD/$home/.cache name cache=1 binary=prog | cmp - wanted
+	done
+	[[ ! $(find home used-home -user root) ]]
+}
