@@ -3,6 +3,8 @@
 
 #include "analyze/annotate/listing.h"
 #include "analyze/annotate/private.h"
+#include "analyze/symbols/demangle.h"
+#include "analyze/symbols/stored_names.h"
 
 // Past these, only the sampled instructions are shown.
 #define LIMIT_SYMBOL_CODE (1 * MIB)
@@ -56,7 +58,7 @@ static GArray *gather_spots(struct annotation *annotation)
 			&g_array_index(frames, struct sampled_frame, i);
 		const struct frame *frame = profile_frame(analysis->profile, sampled->frame);
 		struct annotated_function *function = &annotation->functions[sampled->function];
-		if (!frame->object || (frame->kind != FRAME_EXACT && frame->kind != FRAME_RETURN)) {
+		if (!frame_has_offset(frame)) {
 			function->assembly_problem = "the profile has no addresses for it";
 			continue;
 		}
@@ -65,7 +67,7 @@ static GArray *gather_spots(struct annotation *annotation)
 		struct spot spot = {
 			.object = frame->object,
 			.function = sampled->function,
-			.offset = frame->offset - (frame->kind == FRAME_RETURN),
+			.offset = frame_instruction(frame),
 			.frame = sampled->frame,
 			.exact = frame->kind == FRAME_EXACT,
 			.inlined = outermost->routine != function->routine,
@@ -189,6 +191,18 @@ static struct annotated_instruction blank_instruction(const struct builder *buil
 	return made;
 }
 
+/** The end of the mangled @symbol that the name of its function, @plain, leaves out. */
+static const char *clone_suffix(const char *symbol, const char *plain)
+{
+	if (strstr(plain, " [clone "))
+		return symbol + symbol_stem_length(symbol);
+	// Dots within a mangled name, as in Rust's, are followed by a capital sooner or later.
+	const char *tail = symbol + strlen(symbol);
+	while (tail > symbol && !g_ascii_isupper(tail[-1]))
+		tail--;
+	return strchrnul(tail, '.');
+}
+
 static const char *name_target(const struct builder *builder, uint32_t index)
 {
 	const struct analysis *analysis = builder->annotation->analysis;
@@ -198,11 +212,9 @@ static const char *name_target(const struct builder *builder, uint32_t index)
 		function_name(analysis, outermost_location(builder->profile, name.location));
 	const char *linkage = analysis_text(analysis, symbol->name);
 	// An offset counts from the symbol, so a clone such as "parse.cold" must keep its suffix.
-	const char *suffix = g_str_has_prefix(linkage, "_Z") ? strchr(linkage, '.') : NULL;
 	g_autoptr(GString) text = g_string_new(linkage);
-	if (*plain &&
-	    (!*linkage || g_str_has_prefix(linkage, "_Z") || g_str_has_prefix(linkage, "_R")))
-		g_string_printf(text, "%s%s", plain, suffix ?: "");
+	if (*plain && (!*linkage || symbol_is_mangled(linkage)))
+		g_string_printf(text, "%s%s", plain, clone_suffix(linkage, plain));
 	uint64_t offset = builder->listing->target_offsets[index] - symbol->offset;
 	if (name.symbol && offset)
 		g_string_append_printf(text, "+0x%" PRIx64, offset);

@@ -136,3 +136,24 @@ assemble() {
 	sed -i '1i // moved' a.cc
 	opar annotate -f json --limit 0 --source-dir . code.opar | jq -e '.files[0].state == "mismatch"'
 }
+
+@test "a target keeps the suffix of a clone, and gains no part of its mangled name" {
+	assemble x86_64-linux-gnu <<-'END'
+		.globl entry
+		entry:	call "_ZN4core22drop$LT$alloc..Vec$GT$17h0123456789abcdefE"
+			call _RNvCs1234_5crate4main.cold
+			call _Z5parsei.part.0
+			call _Z6spreadi._omp_fn.0.cold
+		"_ZN4core22drop$LT$alloc..Vec$GT$17h0123456789abcdefE": ret
+		_RNvCs1234_5crate4main.cold: ret
+		_Z5parsei.part.0: ret
+		_Z6spreadi._omp_fn.0.cold: ret
+	END
+	opar annotate -f json code.opar | jq -r '.functions[0].instructions[].target_name' >targets
+	diff targets - <<-'END'
+		core::drop<alloc::Vec>
+		crate::main.cold
+		parse(int).part.0
+		spread(int) [clone ._omp_fn.0].cold
+	END
+}
