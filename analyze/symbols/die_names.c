@@ -118,6 +118,7 @@ static const char *qualifiers_of(const struct bare_type *type)
 // NOLINTBEGIN(misc-no-recursion): names nest, and take_step() bounds the depth.
 static void append_type(struct speller *speller, GString *out, struct bare_type type);
 static void append_function(struct speller *speller, GString *out, Dwarf_Die *function);
+static void append_qualified(struct speller *speller, GString *out, Dwarf_Die *die);
 
 static void append_parameter_list(struct speller *speller, GString *out, Dwarf_Die *parent,
 				  size_t start)
@@ -182,12 +183,10 @@ static bool is_named_scope(int tag)
 	       tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
 }
 
-/** Appends the name of @die after those of the scopes around it. */
-static void append_qualified(struct speller *speller, GString *out, Dwarf_Die *die)
+/** Appends the name of the scope around @die and "::", if there is one. */
+static void append_scope(struct speller *speller, GString *out, Dwarf_Die *die)
 {
-	Dwarf_Die whole = *die;
-	die_follow(&whole, DW_AT_signature, &whole);
-	Dwarf_Die scope = die_declaration(whole);
+	Dwarf_Die scope = die_declaration(*die);
 	while (take_step(speller, out) && die_move_to_parent(speller->family, &scope)) {
 		if (!is_named_scope(dwarf_tag(&scope)))
 			continue;
@@ -198,7 +197,30 @@ static void append_qualified(struct speller *speller, GString *out, Dwarf_Die *d
 		g_string_append(out, "::");
 		break;
 	}
+}
+
+/** For the type "_Z4stepi.Frame", which holds a coroutine's state, returns "step(int)"; or NULL. */
+static char *coroutine_of(const char *type_name)
+{
+	const char *dot = type_name ? strrchr(type_name, '.') : NULL;
+	if (!dot || g_ascii_strcasecmp(dot, ".Frame") != 0)
+		return NULL;
+	g_autofree char *symbol = g_strndup(type_name, dot - type_name);
+	return symbol_demangle(symbol) ?: g_steal_pointer(&symbol);
+}
+
+/** Appends the name of @die after those of the scopes around it. */
+static void append_qualified(struct speller *speller, GString *out, Dwarf_Die *die)
+{
+	Dwarf_Die whole = *die;
+	die_follow(&whole, DW_AT_signature, &whole);
 	const char *name = inherited_string(&whole, DW_AT_name);
+	// gcc puts that type inside the very function that has it as a parameter.
+	g_autofree char *coroutine = speller->is_cxx ? coroutine_of(name) : NULL;
+	if (coroutine)
+		g_string_append_printf(out, "%s::", coroutine);
+	else
+		append_scope(speller, out, &whole);
 	if (name && speller->is_cxx)
 		append_respelt(out, name);
 	else if (name)
@@ -291,6 +313,13 @@ static bool has_c_linkage(GHashTable *family, Dwarf_Die *function)
 	       (!die_move_to_parent(family, &parent) || dwarf_tag(&parent) == DW_TAG_namespace);
 }
 
+/** Whether @name is one that a compiler made of a symbol, such as "_Z6spreadi._omp_fn.0". */
+static bool is_made_up(const char *name)
+{
+	return strchr(name, '.') &&
+	       !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.")];
+}
+
 static void append_function(struct speller *speller, GString *out, Dwarf_Die *function)
 {
 	const char *linkage_name = die_linkage_name(function);
@@ -298,6 +327,9 @@ static void append_function(struct speller *speller, GString *out, Dwarf_Die *fu
 	const char *own = inherited_string(function, DW_AT_name);
 	if (demangled || !own) {
 		g_string_append(out, demangled ?: linkage_name ?: "");
+	} else if (speller->is_cxx && is_made_up(own)) {
+		demangled = symbol_demangle(own);
+		g_string_append(out, demangled ?: own);
 	} else if (speller->is_cxx && has_c_linkage(speller->family, function)) {
 		g_string_append(out, own);
 	} else {

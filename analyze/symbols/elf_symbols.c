@@ -242,7 +242,7 @@ static void settle(struct elf_symbols *table, const struct object_files *files)
 static unsigned hash_stem(const void *name)
 {
 	unsigned hash = 0;
-	for (const char *at = name; *at && *at != '.'; at++)
+	for (const char *at = name, *end = at + symbol_stem_length(name); at < end; at++)
 		hash = hash * 33 + *at;
 	return hash;
 }
@@ -253,21 +253,61 @@ static gboolean have_same_stem(const void *a, const void *b)
 	return length == symbol_stem_length(b) && memcmp(a, b, length) == 0;
 }
 
-/** Finds the names that static functions in different files share. */
-static void find_namesakes(struct elf_symbols *table)
+static unsigned hash_stem_and_file(const void *data)
 {
-	g_autoptr(GHashTable) files = g_hash_table_new(hash_stem, have_same_stem);
-	for (size_t i = 0; i < table->symbols->len; i++) {
-		const struct elf_symbol *symbol =
-			&g_array_index(table->symbols, struct elf_symbol, i);
-		if (!symbol->file)
-			continue;
-		const char *other = g_hash_table_lookup(files, symbol->name);
-		if (!other)
-			g_hash_table_insert(files, (char *)symbol->name, (char *)symbol->file);
-		else if (strcmp(other, symbol->file) != 0)
-			g_hash_table_add(table->namesakes, (char *)symbol->name);
-	}
+	const struct elf_symbol *symbol = data;
+	return hash_stem(symbol->name) ^ g_str_hash(symbol->file);
+}
+
+static gboolean have_same_stem_and_file(const void *left, const void *right)
+{
+	const struct elf_symbol *a = left, *b = right;
+	return have_same_stem(a->name, b->name) && g_str_equal(a->file, b->file);
+}
+
+/** Sets of stems, from which it follows whether a static function has a namesake. */
+struct namesakes {
+	GHashTable *statics; // each with the first of its files
+	GHashTable *in_several_files, *also_global;
+	GHashTable *originals; // of struct elf_symbol: the static ones that are no clones
+};
+
+static void add_static(struct namesakes *namesakes, struct elf_symbol *symbol)
+{
+	const char *other = g_hash_table_lookup(namesakes->statics, symbol->name);
+	if (!other)
+		g_hash_table_insert(namesakes->statics, (char *)symbol->name, (char *)symbol->file);
+	else if (!g_str_equal(other, symbol->file))
+		g_hash_table_add(namesakes->in_several_files, (char *)symbol->name);
+	if (!symbol->name[symbol_stem_length(symbol->name)])
+		g_hash_table_add(namesakes->originals, symbol);
+}
+
+static bool has_namesake(const struct namesakes *namesakes, const struct elf_symbol *symbol)
+{
+	// The clones of a global function are static too.
+	if (g_hash_table_contains(namesakes->also_global, symbol->name))
+		return g_hash_table_contains(namesakes->originals, symbol);
+	return g_hash_table_contains(namesakes->in_several_files, symbol->name);
+}
+
+static void mark_namesakes(GArray *all)
+{
+	g_autoptr(GHashTable) statics = g_hash_table_new(hash_stem, have_same_stem);
+	g_autoptr(GHashTable) in_several_files = g_hash_table_new(hash_stem, have_same_stem);
+	g_autoptr(GHashTable) also_global = g_hash_table_new(hash_stem, have_same_stem);
+	g_autoptr(GHashTable) originals =
+		g_hash_table_new(hash_stem_and_file, have_same_stem_and_file);
+	struct namesakes namesakes = { statics, in_several_files, also_global, originals };
+	struct elf_symbol *symbols = (struct elf_symbol *)all->data;
+	for (size_t i = 0; i < all->len; i++)
+		if (symbols[i].file)
+			add_static(&namesakes, &symbols[i]);
+	for (size_t i = 0; i < all->len; i++)
+		if (!symbols[i].file && g_hash_table_contains(statics, symbols[i].name))
+			g_hash_table_add(also_global, (char *)symbols[i].name);
+	for (size_t i = 0; i < all->len; i++)
+		symbols[i].has_namesake = symbols[i].file && has_namesake(&namesakes, &symbols[i]);
 }
 
 struct elf_symbols *elf_symbols_read(const struct object_files *files)
@@ -276,7 +316,6 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 	table->symbols = g_array_new(false, false, sizeof(struct elf_symbol));
 	table->aliases = g_array_new(false, false, sizeof(struct elf_symbol));
 	table->public_names = g_hash_table_new(g_str_hash, g_str_equal);
-	table->namesakes = g_hash_table_new(hash_stem, have_same_stem);
 	table->strings = g_string_chunk_new(4096);
 	table->is_go = elf_image_section(files->names, ".go.buildinfo");
 
@@ -300,7 +339,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 		add_stubs(table, files->code);
 	g_array_sort(table->symbols, compare_symbols);
 	settle(table, files);
-	find_namesakes(table);
+	mark_namesakes(table->symbols);
 	return table;
 }
 
@@ -309,7 +348,6 @@ void elf_symbols_free(struct elf_symbols *table)
 	g_array_unref(table->symbols);
 	g_array_unref(table->aliases);
 	g_hash_table_unref(table->public_names);
-	g_hash_table_unref(table->namesakes);
 	g_string_chunk_free(table->strings);
 	elf_image_free(table->mini_debuginfo);
 	g_free(table);
@@ -352,7 +390,7 @@ uint32_t elf_symbol_add_function(const struct elf_symbols *table, const struct e
 	struct function function = { profile_add_string(names, demangled ?: stem) };
 	function.linkage_name = demangled ? profile_add_string(names, stem) : 0;
 	// The file has no folder, so it is given only where it keeps two functions apart.
-	if (symbol->file && g_hash_table_contains(table->namesakes, symbol->name))
+	if (symbol->has_namesake)
 		function.file = profile_add_string(names, symbol->file);
 	return profile_add_function(names, &function);
 }

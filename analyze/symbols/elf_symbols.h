@@ -9,8 +9,9 @@ struct elf_symbol {
 	const char *file;   // the source of a static function, or NULL
 	uint32_t enclosing; // the index, plus 1, of an earlier symbol that holds this one's start
 	uint8_t binding, type;
-	bool dynamic;  // it is from .dynsym
-	bool outdated; // it is an old version, kept for programs that were linked long ago
+	bool dynamic;	   // it is from .dynsym
+	bool outdated;	   // it is an old version, kept for programs that were linked long ago
+	bool has_namesake; // it is static, and a function from another file has its name
 };
 
 struct elf_symbols {
@@ -20,7 +21,7 @@ struct elf_symbols {
 
 	// Private.
 	GArray *aliases; // the rest of those sets, ascending
-	GHashTable *public_names, *namesakes;
+	GHashTable *public_names;
 	GStringChunk *strings;
 	struct elf_image *mini_debuginfo;
 };

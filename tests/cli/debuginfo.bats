@@ -415,3 +415,46 @@ debug_file_of() {
 		contains "$(opar report --by line $layout.opar)" mix.h:
 	done
 }
+
+@test "gcc's coroutines and OpenMP regions are named after their functions" {
+	cat >a.cc <<-'END'
+		#include <coroutine>
+		using Pause = std::suspend_always;
+		struct Task { struct promise_type {
+		Task get_return_object() { return {}; }
+		Pause initial_suspend() { return {}; }
+		Pause final_suspend() noexcept { return {}; }
+		void return_void() {}
+		void unhandled_exception() {}
+		}; };
+		Task step(int) { co_await Pause{}; }
+		Task step(long) { co_await Pause{}; }
+		void spread(int *to) {
+		#pragma omp parallel
+		*to = 1;
+		}
+		int main() {
+		#pragma omp parallel
+		step(0);
+		}
+	END
+	g++ -std=c++20 -fopenmp -g -o prog a.cc
+	run oracle names prog
+	has_chain "spread(int*) [clone ._omp_fn.0]"
+	has_chain "main._omp_fn.0"
+	has_chain "step(step(int)::_Z4stepi.Frame*)"
+	has_chain "step(step(long)::_Z4stepl.Frame*)"
+}
+
+@test "without DWARF, a static function is told apart from a global one of its name" {
+	echo 'static void same(void) {} void other(void) { same(); }' >one.c
+	cat >two.c <<-'END'
+		static void part(void) __asm__("same.cold");
+		static void part(void) {}
+		void same(void) { part(); }
+		int main(void) { same(); }
+	END
+	gcc -o prog one.c two.c
+	[[ $(oracle answers prog | awk -F'\t' '$2 == "same" { print $1 ":" $5 }' | sort -u | xargs) == \
+		"same.cold: same: same:one.c" ]]
+}
