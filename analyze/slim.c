@@ -47,52 +47,36 @@ struct profile *profile_slim(struct profile *profile, struct feedback *feedback)
 	return slim;
 }
 
-struct renaming {
-	const struct frame_name *names;
-	uint32_t nr_frames; // before the twins
-};
-
 static bool edit_names(struct profile *from, enum table_id table, uint32_t id, void *row,
 		       void *user)
 {
-	const struct renaming *renaming = user;
-	if (table != TABLE_FRAME)
-		return true;
-	if (id >= renaming->nr_frames)
-		return false;
-	const struct frame_name *name = &renaming->names[id];
+	const struct frame_name *names = user;
 	struct frame *frame = row;
-	if (profile_location(from, name->location)->line) {
-		frame->location = name->location;
-		frame->symbol = name->symbol;
+	if (table == TABLE_FRAME && profile_location(from, names[id].location)->line) {
+		frame->location = names[id].location;
+		frame->symbol = names[id].symbol;
 	}
 	return true;
 }
 
 struct profile *profile_rename_frames(struct profile *profile, struct feedback *feedback)
 {
-	// A frame's own name would win over the files, so twins without one are named instead.
-	uint32_t len = profile_len(profile, TABLE_FRAME);
-	g_autoptr(GArray) originals = g_array_new(false, false, sizeof(uint32_t));
-	g_autoptr(GArray) twins = g_array_new(false, false, sizeof(uint32_t));
-	for (uint32_t id = 1; id < len; id++) {
-		struct frame frame = *profile_frame(profile, id);
-		if (frame.kind == FRAME_NAMED || !frame.location ||
-		    profile_location(profile, frame.location)->line)
-			continue;
-		uint32_t twin = profile_add_frame(
-			profile, &(struct frame){ frame.offset, frame.object, frame.kind });
-		g_array_append_val(originals, id);
-		g_array_append_val(twins, twin);
+	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
+	profile_for_each(profile, TABLE_FRAME, id) {
+		const struct frame *frame = profile_frame(profile, id);
+		if (frame->kind != FRAME_NAMED && frame->location &&
+		    !profile_location(profile, frame->location)->line)
+			g_array_append_val(frames, id);
 	}
-	g_autofree struct frame_name *found = g_new0(struct frame_name, twins->len + 1);
-	symbolize(profile, (const uint32_t *)twins->data, twins->len,
+	g_autofree struct frame_name *found = g_new0(struct frame_name, frames->len + 1);
+	symbolize(profile, (const uint32_t *)frames->data, frames->len,
 		  &(struct symbolize_options){ 0 }, feedback, found);
-	g_autofree struct frame_name *names = g_new0(struct frame_name, len);
-	for (unsigned i = 0; i < twins->len; i++)
-		names[g_array_index(originals, uint32_t, i)] = found[i];
+	g_autofree struct frame_name *names =
+		g_new0(struct frame_name, profile_len(profile, TABLE_FRAME));
+	for (unsigned i = 0; i < frames->len; i++)
+		names[g_array_index(frames, uint32_t, i)] = found[i];
 
 	struct profile *renamed = profile_new();
-	profile_copy(renamed, profile, edit_names, &(struct renaming){ names, len });
+	profile_copy(renamed, profile, edit_names, names);
 	return renamed;
 }

@@ -14,11 +14,12 @@ static size_t before_dot(const char *symbol, size_t length)
 
 static bool is_clone_word(const char *word, size_t length)
 {
-	static const char *const words[] = { "cold",	   "part",	  "isra",  "constprop",
-					     "lto_priv",   "clone",	  "llvm",  "__uniq",
-					     "localalias", "specialized", "__part" };
+	// Those with a dot count only before a number: a method in Go or Zig may be "List.clone".
+	static const char *const words[] = { "cold",	   "part.",	   "isra",  "constprop",
+					     "lto_priv",   "clone.",	   "llvm.", "__uniq",
+					     "localalias", "specialized.", "__part" };
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-		if (strlen(words[i]) == length && memcmp(words[i], word, length) == 0)
+		if (strcspn(words[i], ".") == length && g_str_has_prefix(word, words[i]))
 			return true;
 	return false;
 }

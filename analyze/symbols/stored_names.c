@@ -182,10 +182,14 @@ static void name_functions(struct profile *profile, size_t nr_frames, struct fee
 		names[i].location = renamed[names[i].location];
 }
 
-static bool has_line(const struct profile *profile, uint32_t location)
+/** How much debuginfo went into a location: inlined calls count most, and then its line. */
+static int detail_of(const struct profile *profile, uint32_t id)
 {
-	return profile_location(profile, location)->line ||
-	       profile_location(profile, location)->inlined_into;
+	const struct location *location = profile_location(profile, id);
+	if (!id)
+		return -1;
+	return 4 * !!location->inlined_into + 2 * !!location->line +
+	       !!function_at(profile, id).line;
 }
 
 void stored_names_complete(struct profile *profile, const uint32_t *frames, size_t nr_frames,
@@ -194,9 +198,8 @@ void stored_names_complete(struct profile *profile, const uint32_t *frames, size
 	for (size_t i = 0; i < nr_frames; i++) {
 		const struct frame *frame = profile_frame(profile, frames[i]);
 		names[i].symbol = names[i].symbol ?: frame->symbol;
-		// A stripped file knows less than the debuginfo that a slim archive was made from.
-		if (!names[i].location ||
-		    (!has_line(profile, names[i].location) && has_line(profile, frame->location)))
+		// The stored files may know less than those that a slim archive was made from.
+		if (detail_of(profile, frame->location) > detail_of(profile, names[i].location))
 			names[i].location = frame->location;
 	}
 	find_symbol_rows(profile, frames, nr_frames, names);

@@ -126,6 +126,9 @@ static void test_demangling(void)
 	g_assert_cmpuint(symbol_stem_length("f.lto_priv.0.cold"), ==, 1);
 	g_assert_cmpuint(symbol_stem_length("init.0"), ==, 6);
 	g_assert_cmpuint(symbol_stem_length(".cold"), ==, 5);
+	g_assert_cmpuint(symbol_stem_length("f.clone.0"), ==, 1);
+	g_assert_cmpuint(symbol_stem_length("mem.List.clone"), ==, 14);
+	g_assert_cmpuint(symbol_stem_length("main.part"), ==, 9);
 }
 
 static void test_demangling_bomb(void)
@@ -191,6 +194,25 @@ static void test_own_program(void)
 			symbol.size, (const void *)test_own_program, symbol.size);
 }
 
+// As when a slim archive meets its binary again, but not the .dwo or dwz file.
+static void test_richer_location_stays(void)
+{
+	g_autoptr(Profile) profile = profile_new();
+	AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY);
+	uint32_t object =
+		add_binary(profile, OBJECT_FILE, "/one", blob_add_file(profile, fd, NULL));
+	struct frame frame = { find_listed(profile, object, "main").offset, object };
+	frame.location = add_call(profile, "inlined", NULL, add_call(profile, "main", NULL, 0));
+	expect(profile, frame, "inlined main");
+
+	// Here the file has only a symbol, and the frame is in code that belongs to no line.
+	struct function defined = { profile_add_string(profile, "defined"), .line = 3 };
+	frame.offset = find_listed(profile, object, "_start").offset;
+	frame.location = profile_add_location(
+		profile, &(struct location){ profile_add_function(profile, &defined) });
+	expect(profile, frame, "defined");
+}
+
 static void test_bad_file(void)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -237,6 +259,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/symbolize/demangling", test_demangling);
 	g_test_add_func("/symbolize/demangling-bomb", test_demangling_bomb);
 	g_test_add_func("/symbolize/own-program", test_own_program);
+	g_test_add_func("/symbolize/richer-location-stays", test_richer_location_stays);
 	g_test_add_func("/symbolize/bad-file", test_bad_file);
 	g_test_add_func("/symbolize/cache-is-bounded", test_cache_is_bounded);
 	int status = g_test_run();
