@@ -118,9 +118,8 @@ static bool have_same_bytes(int a, int b, uint64_t offset, uint64_t end)
 // Stripping changes nothing that is loaded, but for the ELF header.
 static bool is_unstripped_copy(const struct hunt *hunt, const struct candidate *candidate)
 {
-	const GArray *segments = hunt->binary->segments, *others = candidate->identity->segments;
-	if (!segments->len || segments->len != others->len ||
-	    memcmp(segments->data, others->data, segments->len * sizeof(struct load_segment)) != 0)
+	const GArray *segments = hunt->binary->segments;
+	if (!elf_identity_same_layout(hunt->binary, candidate->identity))
 		return false;
 	for (unsigned i = 0; i < segments->len; i++) {
 		const struct load_segment *segment =

@@ -229,6 +229,13 @@ unsigned elf_identity_richness(const struct elf_identity *identity)
 	       (ELF_HAS_DYNSYM | ELF_HAS_MINI_DEBUGINFO | ELF_HAS_SYMTAB | ELF_HAS_DWARF);
 }
 
+bool elf_identity_same_layout(const struct elf_identity *a, const struct elf_identity *b)
+{
+	size_t size = a->segments->len * sizeof(struct load_segment);
+	return size && a->segments->len == b->segments->len &&
+	       memcmp(a->segments->data, b->segments->data, size) == 0;
+}
+
 void elf_identity_describe(const struct elf_identity *identity, struct profile *profile,
 			   uint32_t object, enum verdict_kind kind)
 {

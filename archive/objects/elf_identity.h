@@ -45,6 +45,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfIdentity, elf_identity_free)
 /** Orders the files of one build by how well they name code: more is better, and 0 is no names. */
 unsigned elf_identity_richness(const struct elf_identity *identity);
 
+/** Whether offsets mean the same in both files. Tools such as patchelf keep only the build ID. */
+bool elf_identity_same_layout(const struct elf_identity *a, const struct elf_identity *b);
+
 /**
  * Adds a verdict of @kind with the file's machine and time, and load segments if the offsets of
  * @object are those of a file, as the kernel's and its modules' are not.

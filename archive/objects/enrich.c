@@ -30,11 +30,11 @@ static void stored_files_clear(struct stored_files *stored)
 	g_hash_table_unref(stored->dwo_ids);
 }
 
-/** Moves *@offer to *@best, and returns true, if it is richer. */
+/** Moves *@offer to *@best, and returns true, unless it is poorer: as naming chooses. */
 static bool keep_richer(struct elf_survey **best, struct elf_survey **offer)
 {
 	if (*best &&
-	    elf_identity_richness((*best)->identity) >= elf_identity_richness((*offer)->identity))
+	    elf_identity_richness((*best)->identity) > elf_identity_richness((*offer)->identity))
 		return false;
 	elf_survey_free(*best);
 	*best = g_steal_pointer(offer);

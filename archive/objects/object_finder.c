@@ -113,6 +113,13 @@ static enum verdict_kind judge(struct contest *contest, const struct elf_identit
 	return 0;
 }
 
+static bool beats(const struct elf_identity *offer, const struct elf_identity *best)
+{
+	// A module has no segments.
+	return elf_identity_richness(offer) > elf_identity_richness(best) &&
+	       (!best->segments->len || elf_identity_same_layout(offer, best));
+}
+
 /** Takes @fd, which may be -1. */
 static void enter(struct contest *contest, int fd, const char *name, bool is_vouched)
 {
@@ -125,8 +132,7 @@ static void enter(struct contest *contest, int fd, const char *name, bool is_vou
 	}
 	binary->verdict = judge(contest, binary->identity, name, is_vouched);
 	if (binary->verdict &&
-	    (!contest->best || elf_identity_richness(binary->identity) >
-				       elf_identity_richness(contest->best->identity))) {
+	    (!contest->best || beats(binary->identity, contest->best->identity))) {
 		found_binary_free(contest->best);
 		contest->best = g_steal_pointer(&binary);
 	}
@@ -143,6 +149,11 @@ static void enter_indexed(struct contest *contest, const GPtrArray *files)
 	}
 }
 
+static bool is_decided(const struct contest *contest)
+{
+	return contest->best && contest->best->identity->contents & ELF_HAS_DWARF;
+}
+
 static void enter_local(const struct object_finder *finder, struct contest *contest)
 {
 	const struct object_query *query = contest->query;
@@ -153,7 +164,7 @@ static void enter_local(const struct object_finder *finder, struct contest *cont
 		{ finder->perf_cache, "" },	{ "/usr/lib", "" },
 		{ SYSTEM_DEBUG_DIR, "" },
 	};
-	for (size_t i = 0; i < G_N_ELEMENTS(by_id) && !contest->best; i++) {
+	for (size_t i = 0; i < G_N_ELEMENTS(by_id) && !is_decided(contest); i++) {
 		g_autofree char *path = build_id_path(by_id[i][0], query->build_id, by_id[i][1]);
 		enter(contest, file_opener_open(finder->opener, path), path, false);
 	}
@@ -169,7 +180,8 @@ struct found_binary *object_finder_find(struct object_finder *finder,
 	enter_indexed(&contest, file_index_by_id(finder->index, query.build_id));
 	if (!contest.best)
 		enter_indexed(&contest, file_index_by_name(finder->index, query.path));
-	if (!contest.best)
+	// Only an ID can show that a richer file is of the same build.
+	if (query.build_id ? !is_decided(&contest) : !contest.best)
 		enter_local(finder, &contest);
 	if (!contest.best && !asked->is_offline)
 		enter(&contest, debuginfod_open_binary(finder->debuginfod, query.build_id),

@@ -199,3 +199,31 @@ record_stripped() {
 	opar annotate --assembly a.opar main | grep callq >calls
 	lacks "$(<calls)" "<main"
 }
+
+@test "a stripped copy of a binary does not hide a whole one in a later place" {
+	build
+	record --objects=ids
+	id=$(build_id prog)
+	whole=home/.debug/.build-id/${id:0:2}/${id:2}/elf
+	install -D prog "$whole"
+	strip prog
+	HOME=$PWD/home opar enrich --debug-dir prog a.opar
+	holds a.opar "$whole"
+}
+
+@test "of two debug files in a merged archive, the one that names the code gets its dwz file" {
+	need_command dwz
+	LINKING=-pie build
+	split_off plain
+	cp plain shrunk && cp plain twin
+	dwz -m common shrunk twin
+	mkdir later && mv common later
+	"$BUILD/tests/annotate/sample_offsets" a.opar prog 0
+	for debug in plain shrunk; do
+		opar enrich --no-local-files --debug-dir $debug -o $debug.opar a.opar
+	done
+	opar merge -o all.opar plain.opar shrunk.opar
+	contains "$(opar report all.opar 2>&1)" "its dwz file is not stored"
+	opar enrich --no-local-files --debug-dir later all.opar
+	holds all.opar later/common
+}
