@@ -31,7 +31,13 @@ annotate_rows() {
 		pprof_column 1 samples count | agrees self $archive
 		pprof_column 1 cpu-clock ns | agrees self_weight $archive
 	done
-	pprof_column 2 samples count | agrees total profile.opar
+	# pprof joins functions of one name, and one stack can hold two, as with ld.so's calloc.
+	opar export -f folded profile.opar | awk '{ count = $NF; sub(/ [^ ]*$/, "")
+		for (i = split($0, names, ";"); i > 1; i--)
+			if (seen[names[i]] != NR) { seen[names[i]] = NR; print names[i] "\t" count } }' |
+		add_up >totals
+	[[ -s totals ]]
+	pprof_column 2 samples count | add_up | diff totals -
 }
 
 @test "pprof has mappings, build IDs, inlines, lines, labels and every event" {
