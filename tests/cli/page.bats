@@ -12,7 +12,8 @@ setup() {
 @test "the page of a recording" {
 	need_profiling
 	build_phases gcc .
-	record_phases run.opar . "150 100 50" --sources -e page-faults
+	# A few samples in the kernel would bring more functions than the table shows at first.
+	EVENT=cpu-clock:u record_phases run.opar . "150 100 50" --sources -e page-faults
 	opar export -f json -o report.json run.opar
 	opar export -f html -o page.html run.opar
 	node "$ROOT/tests/page/recording.js"

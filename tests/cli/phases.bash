@@ -8,10 +8,10 @@ build_phases() {
 	(cd "$2/out" && "$1" -O2 -g -pthread -D_GNU_SOURCE "${@:3}" -o phases ../src/phases.c)
 }
 
-# Usage: record_phases ARCHIVE FOLDER "PARSE RENDER STORE" [OPTION...]
+# Usage: [EVENT=NAME] record_phases ARCHIVE FOLDER "PARSE RENDER STORE" [OPTION...]
 record_phases() {
 	# shellcheck disable=SC2086 # three numbers
-	"$OPAR" record -o "$1" -e cpu-clock -F 4000 "${@:4}" -- "$2/out/phases" $3 2>/dev/null
+	"$OPAR" record -o "$1" -e "${EVENT:-cpu-clock}" -F 4000 "${@:4}" -- "$2/out/phases" $3 2>/dev/null
 }
 
 # Writes a folded profile in which names try to become markup and terminal commands.

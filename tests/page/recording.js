@@ -92,12 +92,14 @@ test("dragging on the timeline selects a range, and a name selects a thread", as
     await page.mouse.up();
     return number(await text("#selection b"));
   };
+  const shows = async (wanted) => (await tableRows()).some(({ name }) => name === wanted);
   const late = await drag(0.5, 1.01);
+  const parsesLate = await shows("parse");
   const early = await drag(0.5, -0.01);
   assert(early > 0 && late > 0);
   assert.equal(early + late, clock.samples);
-  const rows = await tableRows();
-  assert(!rows.some(({ name }) => name === "store"));
+  // The machine's load decides which phase the middle falls in.
+  assert(!parsesLate || !(await shows("store")));
   await page.click("#clear-selection");
 
   await page.click("#lane-names >> text=writer");
@@ -145,7 +147,8 @@ test("the keyboard reaches everything", async () => {
   await pressKeys(page, "ArrowUp");
   assert.notEqual(await text("#details h2"), before);
 
-  await page.fill("#from", `${number(await page.inputValue("#to")) / 2}`);
+  const [from, to] = [await page.inputValue("#from"), await page.inputValue("#to")].map(number);
+  await page.fill("#from", `${(from + to) / 2}`);
   await pressKeys(page, "Enter");
   assert(number(await text("#selection b")) < clock.samples);
   await page.focus("#functions-tab");
