@@ -25,20 +25,26 @@ delaying() {
 
 # Usage: shows TEXT SHELL_COMMAND. Leaves what the terminal got in $screen.
 shows() {
-	screen=$(script -qec "$2" /dev/null </dev/null)
+	screen=$(script -qefc "$2" typescript </dev/null)
 	contains "$screen" "${ERASE}opar: $1"
 	# No result or message may follow on the line of the progress, which must be gone in the end.
 	[[ ${screen##*" s)"} == "$ERASE"* ]]
 	! grep -P ' s\)(?!\r\x1b\[K)' <<<"$screen"
 }
 
+# Usage: shows_awaiting_input TEXT COMMAND. The command gets a.opar once the terminal has the text.
+shows_awaiting_input() {
+	local wait="until grep -q 'opar: $1 [(]' typescript; do sleep 0.05; done"
+	shows "$1" "{ timeout 40 sh -c \"$wait\"; cat a.opar; } | opar $2"
+}
+
 @test "every command that reads shows that it does, for as long as its input takes" {
 	for command in "report -" "export -f folded -" "import -o b.opar -" "merge -o b.opar -" \
 		"slim -o b.opar -" "enrich -o b.opar -" "extract -o out -" "annotate -" "info -" \
 		"diff - a.opar"; do
-		shows reading "{ sleep 1; cat a.opar; } | opar $command"
+		shows_awaiting_input reading "$command"
 	done
-	shows checking "{ sleep 1; cat a.opar; } | opar verify -"
+	shows_awaiting_input checking "verify -"
 	contains "$screen" ": ok"
 }
 
