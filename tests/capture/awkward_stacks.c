@@ -112,10 +112,13 @@ int main(int argc, char **argv)
 			realigned(200);
 #ifdef __x86_64__
 		else if (!strcmp(argv[1], "rbx"))
-			counts_from_rbx(search_words);
+			for (int i = 0; i < 200; i++)
+				counts_from_rbx(search_words);
 #endif
 		else
 			raise(SIGUSR1);
 	}
+	if (sample_self)
+		_exit(0); // so that every sample is under main
 	return 0;
 }

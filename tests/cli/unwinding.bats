@@ -57,7 +57,8 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 }
 
 @test "a 32-bit program's stacks are libdw's" {
-	build -m32 -idirafter /usr/include/x86_64-linux-gnu || skip "needs libc6-dev-i386"
+	# Position-independent code would call a helper that has no rules.
+	build -m32 -fno-pie -no-pie -idirafter /usr/include/x86_64-linux-gnu || skip "needs libc6-dev-i386"
 	./prog plain || skip "the kernel runs no 32-bit programs"
 	record_share plain ';_start;.*;main;realigned' 90
 	agrees_with_libdw ./prog plain
