@@ -273,7 +273,7 @@ folds() {
 @test "the note on folded functions comes from the cache too, and a slim archive keeps it" {
 	need_profiling
 	gcc -O2 -g -o prog "$SOURCES/twins.c"
-	opar record -o a.opar -- ./prog
+	opar record -o a.opar -e cpu-clock:u -- ./prog
 	for _ in parsed cached; do
 		contains "$(opar export --format folded a.opar 2>&1)" "encode (or decode)"
 	done
@@ -409,7 +409,7 @@ debug_file_of() {
 		dwo) build gcc -gsplit-dwarf ;;
 		dwp) build clang -gsplit-dwarf && llvm-dwp -e prog -o prog.dwp && rm ./*.dwo ;;
 		esac
-		opar record -o ../$layout.opar -- ./prog
+		opar record -o ../$layout.opar -e cpu-clock:u -- ./prog
 		cd .. && rm -r box
 		between "$(stack_share $layout.opar ';main;churn;grind;mix')" 80 100
 		contains "$(opar report --by line $layout.opar)" mix.h:

@@ -28,7 +28,9 @@ setup() {
 
 @test "in absolute time, only that function's self cost changed" {
 	opar diff --absolute -f json "$BEFORE" "$AFTER" >diff.json
-	[[ $(jq -r '.events[0].functions[] | select(.self.significant).name' diff.json) == render ]]
+	# The kernel may do work for others in either run.
+	[[ $(jq -r '.events[0].functions[] | select(.self.significant and
+		any(.objects[]; endswith("/phases"))).name' diff.json) == render ]]
 	between "$(jq '.events[0].functions[0].self.change / 1e6' diff.json)" 75 125
 	jq -e '.events[0].functions[] | select(.name == "repeat").total.significant' diff.json
 }

@@ -241,14 +241,15 @@ name_in_module() {
 	need_command perf
 	need_command strace
 	[[ ! $SANITIZE ]] || skip "LeakSanitizer does not run under strace"
-	echo 'void f20(void) { for (volatile int i = 0; i < 30000000; i++); }' >20.c
+	echo 'void f20(void) { for (volatile int i = 0; i < 1000000; i++); }' >20.c
 	for i in {1..19}; do
 		echo "void f$((i + 1))(void); void f$i(void) { f$((i + 1))(); }" >"$i.c"
 	done
 	for i in {1..20}; do
 		gcc -fomit-frame-pointer -nostdlib -shared -fPIC -o "$i.so" "$i.c"
 	done
-	gcc -o prog -xc - -xnone -Wl,--no-as-needed "$PWD"/*.so <<<'void f1(void); int main(void) { f1(); }'
+	gcc -o prog -xc - -xnone -Wl,--no-as-needed "$PWD"/*.so <<<'#include <time.h>
+		void f1(void); int main(void) { while (clock() < 100000) f1(); }'
 	HOME=$PWD perf record -q -N -F 500 -e cpu-clock:u --call-graph dwarf -o perf.data ./prog
 	(capped strace -o calls -e trace=clone,wait4 opar import -o a.opar perf.data)
 	between "$(stack_share a.opar "main;$(seq -f f%g -s ';' 20)")" 50 100

@@ -33,7 +33,7 @@ build() {
 	mkdir tree
 	build tree/program
 	strip -o program tree/program
-	opar record -o a.opar -- ./program
+	opar record -o a.opar -e cpu-clock -- ./program
 	cp a.opar web.opar
 	cp a.opar db.opar
 	run_page docs/archives.md
@@ -60,7 +60,7 @@ build() {
 	perf record -q -e cpu-clock:u ./app
 	tar -cjf perf.data.tar.bz2 -C .debug .
 	run_page docs/perf-data.md
-	between "$(stack_share app.opar 'main;outer')" 50 100
+	between "$(stack_share app.opar 'main;outer' --weight)" 50 100
 }
 
 @test "every page with commands is named by a test that runs them" {

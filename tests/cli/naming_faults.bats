@@ -76,7 +76,7 @@ traced() {
 
 @test "a file that only claims its hash writes nothing to the cache" {
 	need_profiling
-	opar record -o real.opar -- ./prog
+	opar record -o real.opar -e cpu-clock:u -- ./prog
 	mkdir unpacked && tar -xf real.opar -C unpacked
 	member=$(find unpacked -path "*$(sha256sum <prog | cut -c-64)*" -type f)
 	sed s/scramble/scrumble/ prog >forged
@@ -102,7 +102,7 @@ traced() {
 	need_profiling
 	[[ ! $SANITIZE ]] || skip "LeakSanitizer does not run under strace"
 	gcc -O2 -g -static -o prog "$SOURCES/main.c" "$SOURCES/churn.c"
-	opar record -o a.opar -- ./prog
+	opar record -o a.opar -e cpu-clock:u -- ./prog
 	killing_workers() { strace -f -o /dev/null -e trace=prctl -e inject=prctl:signal=KILL "$@"; }
 	run -0 killing_workers opar extract -o out a.opar
 	contains "$output" "prog gets no links: the worker was killed"

@@ -161,7 +161,11 @@ setup() {
 @test "the commands of the pages on OProfile and Eclipse run" {
 	need_profiling
 	need_command gprof
-	echo 'int main(void) { for (volatile int i = 0; i < 50000000; i++); }' >app.c
+	echo '#include <time.h>
+		int main(void) {
+			for (clock_t start = clock(); clock() - start < 100000;)
+				for (volatile int i = 0; i < 1000000; i++);
+		}' >app.c
 	cc -g -o app app.c
 	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT"/docs/{oprofile,eclipse}.md >commands
 	run -0 bash -eux commands

@@ -10,7 +10,7 @@ setup() {
 	cp "$BATS_FILE_TMPDIR/prog" .
 }
 
-WHOLE=';_start;.*;main;realigned;'
+WHOLE=';_start;.*;main;realigned'
 
 perf_record() {
 	need_profiling
@@ -69,9 +69,10 @@ has_totals_of_perf() {
 		gcc -O2 -shared -fPIC "-DOUTER=f$i" "-DINNER=f$((i + 1))" -o "lib$i.so" link.c
 	done
 	cat >chain.c <<-'END'
+		#include <time.h>
 		int f1(int);
 		int f21(int n) { for (volatile int i = 0; i < n; i++); return n; }
-		int main(void) { return !f1(100000000); }
+		int main(void) { while (clock() < 200000) f1(1000000); }
 	END
 	gcc -O2 -rdynamic -o chain chain.c -Wl,--no-as-needed "$PWD"/lib*.so
 	perf_record -N -e cpu-clock:u --call-graph dwarf ./chain

@@ -8,7 +8,6 @@ load recording
 	contains "$output" "to profile.opar"
 	mv profile.opar a.opar
 	"$OPAR" verify a.opar
-	between "$(samples)" 120 400
 	share '_start;.*main;.*hot' 85
 	holds_copy prog
 	contains "$("$OPAR" info a.opar)" "a=b c"
@@ -51,7 +50,9 @@ load recording
 	share hot 50
 }
 
-@test "a period gives one sample for each so many events" {
+@test "samples come at 999 Hz, or with a period one for each so many events" {
+	record -- ./prog spin 200
+	between "$(samples)" 120 400
 	record -c 5000000 -- ./prog spin 200
 	between "$(samples)" 25 80
 }

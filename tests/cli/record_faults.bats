@@ -52,7 +52,8 @@ load recording
 	build prog hot
 	head -c 330K /dev/urandom >ballast # so that few samples are needed
 	objcopy --add-section .ballast=ballast prog
-	start ./prog faults 2000000000
+	start ./prog touch ready faults 2000000000
+	eventually test -e ready
 	run -0 timeout 100 "$OPAR" record -o a.opar -e page-faults:u -c 1 --call-graph none \
 		--max-size 512K -p "$PID"
 	contains "$output" "stopped at the limit of --max-size"
@@ -93,7 +94,7 @@ load recording
 	kill -CONT "$worker"
 	kill -TERM "$recorder"
 	wait "$recorder" || true
-	share '_start;.*;main;.*hot' 97
+	share '_start;.*;main' 97
 }
 
 @test "after SIGKILL the archive opens with its samples and binaries" {

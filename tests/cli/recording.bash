@@ -83,9 +83,10 @@ worker_of() {
 	pgrep -P "$1" -x opar-worker
 }
 
-# Usage: share REGEX LEAST [MOST], of the samples of a.opar
+# Usage: share REGEX LEAST [MOST], of a.opar
+# By weight, because a hardware event begins with many samples of short periods.
 share() {
-	between "$(stack_share a.opar "$1")" "$2" "${3-100}"
+	between "$(stack_share a.opar "$1" --weight)" "$2" "${3-100}"
 }
 
 # Usage: samples [ARCHIVE]

@@ -7,10 +7,8 @@ static volatile unsigned state;
 
 __attribute__((noinline)) static void outer(void)
 {
-	for (struct timespec used = { 0 }; !used.tv_sec && used.tv_nsec < 60000000;) {
+	for (clock_t start = clock(); clock() - start < 60000;)
 		churn(&state);
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	}
 }
 
 int main(void)
