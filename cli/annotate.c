@@ -162,7 +162,8 @@ static bool annotate(struct annotate_request *request, GError **error)
 			    "there is no file %s; a function follows its archive, as in `opar "
 			    "annotate " DEFAULT_ARCHIVE " %s`",
 			    path, path);
-	if (!reading_analyze(&request->reading, error))
+	if (!reading_check_output(&request->reading, request->output, error) ||
+	    !reading_analyze(&request->reading, error))
 		return false;
 	g_autoptr(GArray) routines = choose_routines(request, error);
 	g_auto(Output) output = { 0 };

@@ -140,7 +140,9 @@ static bool write_diff(const struct diff_request *request, const struct diff *di
 static int compare(struct diff_request *request)
 {
 	g_autoptr(GError) error = NULL;
-	if (!reading_analyze_like(&request->before, &request->after, &error) ||
+	if (!reading_check_output(&request->before, request->output, &error) ||
+	    !reading_check_output(&request->after, request->output, &error) ||
+	    !reading_analyze_like(&request->before, &request->after, &error) ||
 	    !reading_analyze(&request->after, &error))
 		return cli_fail(error);
 	g_autoptr(Diff) diff = diff_build(request->before.analysis, request->after.analysis,

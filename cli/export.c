@@ -165,7 +165,9 @@ static bool export(struct export_request *request, GError **error)
 {
 	const struct export_format *format = request->format;
 	g_auto(Output) output = { 0 };
-	if (!output_open(&output, request->output, error))
+	if (!reading_check_output(&request->reading, request->output, error) ||
+	    !reading_check_output(&request->baseline, request->output, error) ||
+	    !output_open(&output, request->output, error))
 		return false;
 	if (format->flags & EXPORT_BINARY && output.width)
 		return fail(error, ERROR_USAGE,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -148,6 +149,27 @@ void reading_clear(struct reading *reading)
 	g_clear_pointer(&reading->paths, g_strfreev);
 	g_clear_pointer(&reading->import.debug_dirs, g_strfreev);
 	selection_clear(&reading->options.selection);
+}
+
+static bool is_same_file(const char *path, const struct stat *other)
+{
+	struct stat status;
+	return path && stat(g_str_equal(path, "-") ? "/dev/stdin" : path, &status) == 0 &&
+	       status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+}
+
+bool reading_check_output(const struct reading *reading, const char *output, GError **error)
+{
+	struct stat status;
+	if (!output || g_str_equal(output, "-") || stat(output, &status) ||
+	    !S_ISREG(status.st_mode))
+		return true;
+	bool is_read = is_same_file(reading->import.program, &status) ||
+		       is_same_file(reading->import.symbols, &status);
+	for (char **path = reading->paths; path && *path; path++)
+		is_read |= is_same_file(*path, &status);
+	return !is_read ||
+	       fail(error, ERROR_USAGE, "the output would overwrite the input %s", output);
 }
 
 // An import holds each of its binaries open until it has been stored.

@@ -34,6 +34,9 @@ extern const struct argp_child reading_load_children[];
 /** Both, for a command that takes the arguments that are not options itself. */
 extern const struct argp_child reading_option_children[];
 
+/** Fails if @output, which may be NULL, is one of the files that are to be read. */
+bool reading_check_output(const struct reading *reading, const char *output, GError **error);
+
 /** Loads the paths into one profile. Of several, a bad one is passed over and counted. */
 bool reading_load(struct reading *reading, GError **error);
 

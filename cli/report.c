@@ -226,7 +226,8 @@ static bool report(struct report_request *request, GError **error)
 {
 	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
 	g_auto(Output) output = { 0 };
-	if (!reading_analyze(&request->reading, error))
+	if (!reading_check_output(&request->reading, request->output, error) ||
+	    !reading_analyze(&request->reading, error))
 		return false;
 	const struct analysis *analysis = request->reading.analysis;
 	if (!check_view(analysis, request->view, error) ||

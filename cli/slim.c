@@ -57,11 +57,21 @@ static void keep_as_remarks(struct profile *profile, const GPtrArray *notes, uns
 		profile_remark_on(profile, source, notes->pdata[i]);
 }
 
+// Slimming twice must not cost the only copy of the files, which is the .old of the first time.
+static enum container_save_mode choose_mode(const struct reading *reading)
+{
+	g_autofree char *old = g_strconcat(reading->paths[0], ".old", NULL);
+	bool is_slim = profile_len(reading->profile, TABLE_BLOB) == 1;
+	return is_slim && g_file_test(old, G_FILE_TEST_EXISTS) ? CONTAINER_REPLACE
+							       : CONTAINER_KEEP_OLD;
+}
+
 static bool slim(struct slim_request *request, GError **error)
 {
 	struct rewriting *rewriting = &request->rewriting;
 	if (!rewriting_load(rewriting, error))
 		return false;
+	enum container_save_mode mode = choose_mode(&rewriting->reading);
 	const GPtrArray *notes = feedback_notes(cli_feedback());
 	unsigned first_note = notes->len;
 	progress_set_activity("naming addresses");
@@ -69,7 +79,7 @@ static bool slim(struct slim_request *request, GError **error)
 	keep_as_remarks(rewriting->reading.profile, notes, first_note);
 	if (request->anonymize)
 		rewriting_advance(rewriting, profile_anonymize(rewriting->reading.profile));
-	return rewriting_save(rewriting, CONTAINER_KEEP_OLD, error);
+	return rewriting_save(rewriting, mode, error);
 }
 
 static int run(int argc, char **argv)

@@ -22,6 +22,7 @@ samples() {
 	record --sources
 	reports a.opar >before
 	opar slim a.opar
+	opar slim a.opar # which leaves the first .old alone
 	opar verify a.opar
 	holds a.opar.old prog
 	holds_not a.opar prog

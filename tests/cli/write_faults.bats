@@ -120,3 +120,16 @@ survives_faults() {
 	run ! opar count -o a.opar.old -- true
 	cmp a.opar a.opar.old
 }
+
+@test "no output replaces a file that the command reads" {
+	echo 'main;work 5' | tee in.folded other.folded >copy
+	ln -s in.folded link
+	for command in 'report in.folded' 'export -f json link' 'annotate ./in.folded' \
+		'diff in.folded other.folded' 'diff other.folded in.folded' 'report -' \
+		'export -f html --baseline in.folded other.folded' 'report --symbols link other.folded'; do
+		# shellcheck disable=SC2086,SC2094 # several words, and this is the point
+		run -2 opar $command -o in.folded <in.folded
+		contains "$output" "would overwrite the input in.folded"
+	done
+	cmp in.folded copy
+}
