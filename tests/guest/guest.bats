@@ -115,9 +115,10 @@ check_stacks() {
 @test "more events than counters are scaled to the whole time" {
 	ran multiplexed
 	valid_json count.schema.json multiplexed.out
-	# The emulated CPU does one cycle a nanosecond.
+	# The emulated CPU does one cycle a nanosecond, except while counters are swapped, which takes
+	# long on a slow host. Without scaling the ratio would be under 0.6.
 	for event in c{1..12}; do
-		between "$(ratio multiplexed "$event" task-clock)" 0.85 1.15
+		between "$(ratio multiplexed "$event" task-clock)" 0.7 1.15
 		jq -e ".counts[] | select(.event == \"$event\") | .running < 0.9 * .enabled" \
 			multiplexed.out
 	done
