@@ -46,37 +46,3 @@ struct profile *profile_slim(struct profile *profile, struct feedback *feedback)
 	profile_copy(slim, profile, edit_slim, &(struct slimming){ names, is_symbol_used, facts });
 	return slim;
 }
-
-static bool edit_names(struct profile *from, enum table_id table, uint32_t id, void *row,
-		       void *user)
-{
-	const struct frame_name *names = user;
-	struct frame *frame = row;
-	if (table == TABLE_FRAME && profile_location(from, names[id].location)->line) {
-		frame->location = names[id].location;
-		frame->symbol = names[id].symbol;
-	}
-	return true;
-}
-
-struct profile *profile_rename_frames(struct profile *profile, struct feedback *feedback)
-{
-	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
-	profile_for_each(profile, TABLE_FRAME, id) {
-		const struct frame *frame = profile_frame(profile, id);
-		if (frame->kind != FRAME_NAMED && frame->location &&
-		    !profile_location(profile, frame->location)->line)
-			g_array_append_val(frames, id);
-	}
-	g_autofree struct frame_name *found = g_new0(struct frame_name, frames->len + 1);
-	symbolize(profile, (const uint32_t *)frames->data, frames->len,
-		  &(struct symbolize_options){ 0 }, feedback, found);
-	g_autofree struct frame_name *names =
-		g_new0(struct frame_name, profile_len(profile, TABLE_FRAME));
-	for (unsigned i = 0; i < frames->len; i++)
-		names[g_array_index(frames, uint32_t, i)] = found[i];
-
-	struct profile *renamed = profile_new();
-	profile_copy(renamed, profile, edit_names, names);
-	return renamed;
-}

@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 
-#include "analyze/slim.h"
 #include "analyze/sources.h"
 #include "archive/object_facts.h"
 #include "base/error.h"
@@ -122,8 +121,6 @@ static bool add_objects(struct enrich_request *request, GError **error)
 	struct profile *enriched = profile_enrich(reading->profile, finder, cli_feedback());
 	tell_additions(request, first_link);
 	rewriting_advance(rewriting, enriched);
-	if (request->nr_added)
-		rewriting_advance(rewriting, profile_rename_frames(enriched, cli_feedback()));
 	return true;
 }
 
