@@ -1,5 +1,5 @@
-// Libraries that are loaded on first use. Most commands need neither the disassembler nor the
-// tables of CPU events, and relocating those two would double the time that each takes to start.
+// Libraries that are loaded on first use, as most commands need none of them. Relocating capstone
+// and libpfm4 alone would double the time that a command takes to start.
 //
 //	#define FUNCTIONS(X) X(cs_open) X(cs_close)
 //	static struct { FUNCTIONS(LIBRARY_POINTER) } capstone;

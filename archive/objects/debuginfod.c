@@ -1,18 +1,22 @@
 #include "archive/objects/debuginfod.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 
 #include "archive/objects/elf_identity.h"
 #include "base/error.h"
+#include "base/library.h"
 
-#define LIBRARY "libdebuginfod.so.1"
-#define FUNCTIONS(X)                                                                               \
-	X(begin)                                                                                   \
-	X(end)                                                                                     \
-	X(find_executable)                                                                         \
-	X(find_debuginfo) X(find_source) X(set_progressfn) X(set_user_data) X(get_user_data)
+// clang-format off
+#define FUNCTIONS(X) \
+	X(debuginfod_begin) X(debuginfod_end) X(debuginfod_set_progressfn) \
+	X(debuginfod_set_user_data) X(debuginfod_get_user_data) \
+	X(debuginfod_find_executable) X(debuginfod_find_debuginfo) X(debuginfod_find_source)
+// clang-format on
+
+static struct {
+	FUNCTIONS(LIBRARY_POINTER)
+} library;
 
 struct debuginfod {
 	debuginfod_client *session;
@@ -20,25 +24,9 @@ struct debuginfod {
 	bool failed, unreachable;
 };
 
-static struct {
-#define X(name) typeof(debuginfod_##name) *(name);
-	FUNCTIONS(X)
-#undef X
-} library;
-
-static bool load_library(GError **error)
-{
-	void *handle = dlopen(LIBRARY, RTLD_NOW);
-	bool loaded = handle;
-#define X(name) loaded = loaded && (library.name = dlsym(handle, "debuginfod_" #name));
-	FUNCTIONS(X)
-#undef X
-	return loaded || fail(error, ERROR_UNSUPPORTED, "cannot use debuginfod: %s", dlerror());
-}
-
 static int show_progress(debuginfod_client *session, long done, long total)
 {
-	const struct debuginfod *client = library.get_user_data(session);
+	const struct debuginfod *client = library.debuginfod_get_user_data(session);
 	if (done >= 0 && done < total)
 		feedback_progress(client->feedback, "downloading", done, total);
 	return 0;
@@ -54,23 +42,23 @@ struct debuginfod *debuginfod_new(const char *urls, struct feedback *feedback, G
 		     "no debuginfod server: give --debuginfod=URL or set " DEBUGINFOD_URLS_ENV_VAR);
 		return NULL;
 	}
-	if (!load_library(error))
+	if (!library_load("libdebuginfod.so.1", FUNCTIONS(LIBRARY_NAME), &library, error))
 		return NULL;
-	debuginfod_client *session = library.begin();
+	debuginfod_client *session = library.debuginfod_begin();
 	if (!session) {
 		fail_errno(error, "cannot use debuginfod");
 		return NULL;
 	}
 	struct debuginfod *client = g_new(struct debuginfod, 1);
 	*client = (struct debuginfod){ session, feedback };
-	library.set_user_data(session, client);
-	library.set_progressfn(session, show_progress);
+	library.debuginfod_set_user_data(session, client);
+	library.debuginfod_set_progressfn(session, show_progress);
 	return client;
 }
 
 void debuginfod_free(struct debuginfod *client)
 {
-	library.end(client->session);
+	library.debuginfod_end(client->session);
 	g_free(client);
 }
 
@@ -98,14 +86,16 @@ int debuginfod_open_binary(struct debuginfod *client, const char *id)
 {
 	if (!can_ask(client, id))
 		return -1;
-	return finish(client, library.find_executable(client->session, (const void *)id, 0, NULL));
+	return finish(client, library.debuginfod_find_executable(client->session, (const void *)id,
+								 0, NULL));
 }
 
 int debuginfod_open_debuginfo(struct debuginfod *client, const char *id)
 {
 	if (!can_ask(client, id))
 		return -1;
-	return finish(client, library.find_debuginfo(client->session, (const void *)id, 0, NULL));
+	return finish(client, library.debuginfod_find_debuginfo(client->session, (const void *)id,
+								0, NULL));
 }
 
 int debuginfod_open_source(struct debuginfod *client, const char *id, const char *path)
@@ -114,8 +104,8 @@ int debuginfod_open_source(struct debuginfod *client, const char *id, const char
 	if (!can_ask(client, id) || !g_path_is_absolute(path))
 		return -1;
 	g_autofree char *canonical = g_canonicalize_filename(path, "/");
-	return finish(client,
-		      library.find_source(client->session, (const void *)id, 0, canonical, NULL));
+	return finish(client, library.debuginfod_find_source(client->session, (const void *)id, 0,
+							     canonical, NULL));
 }
 
 gboolean debuginfod_failed(const struct debuginfod *client)
