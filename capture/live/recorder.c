@@ -129,8 +129,8 @@ static void handle_signals(struct recorder *recorder)
 			recorder->signalled = clock_now();
 		else if (recorder->worker && clock_now() - recorder->signalled > PATIENCE)
 			(void)raise(SIGKILL); // a file system may be stuck, and our threads in it
-		if (recorder->broker.started)
-			launch_pass_signal(recorder->command, (int)info.ssi_signo, info.ssi_code);
+		// A command that is still being held back ends before it begins.
+		launch_pass_signal(recorder->command, (int)info.ssi_signo, info.ssi_code);
 	}
 	reap(&recorder->worker, &recorder->worker_status);
 	if (recorder->broker.started)

@@ -50,6 +50,20 @@ load recording
 	share hot 50
 }
 
+@test "SIGTERM before the command has begun keeps it from running" {
+	mkfifo pipe # the recorder gets no further until this has a reader
+	start "$OPAR" record -o pipe -- touch ran
+	eventually pgrep -P "$PID" -x opar-worker
+	kill -TERM "$PID"
+	eventually pgrep -P "$PID" --runstates Z
+	cat pipe >a.opar
+	status=0
+	wait "$PID" || status=$?
+	((status == 143))
+	[[ ! -e ran ]]
+	"$OPAR" verify a.opar
+}
+
 @test "samples come at 999 Hz, or with a period one for each so many events" {
 	record -- ./prog spin 200
 	between "$(samples)" 120 400
