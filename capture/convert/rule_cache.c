@@ -150,6 +150,16 @@ static bool is_sigreturn(const struct rule_cache *cache, uint64_t offset,
 	return code && offset + 1 - (code - cache->vdso->data) <= SIGRETURN_CODE_SIZE;
 }
 
+static bool is_bare_entry_code(struct rule_cache *cache, const struct rule_query *query)
+{
+	if (!cache->entry || cache->vdso || query->address - cache->entry >= ENTRY_CODE_SIZE)
+		return false;
+	// If the entry code has rules, what lies near it without any is another function.
+	struct rule_query at_entry = { cache->entry, query->architecture };
+	g_autofree struct unwind_rule *rule = ask_file(cache, ROLE_BINARY, &at_entry);
+	return !rule;
+}
+
 static struct unwind_rule *work_out(struct rule_cache *cache, struct rule_query *query)
 {
 	struct unwind_rule *rule = ask_file(cache, ROLE_BINARY, query);
@@ -161,9 +171,7 @@ static struct unwind_rule *work_out(struct rule_cache *cache, struct rule_query 
 	query->end = query->address;
 	if (is_in_stub)
 		return unwind_rule_for_stub(query->architecture);
-	bool is_entry =
-		cache->entry && !cache->vdso && query->address - cache->entry < ENTRY_CODE_SIZE;
-	return unwind_rule_bare(is_entry ? RULE_OUTERMOST : RULE_NONE);
+	return unwind_rule_bare(is_bare_entry_code(cache, query) ? RULE_OUTERMOST : RULE_NONE);
 }
 
 /** The slot that has @offset, or the free one where it belongs. */

@@ -113,3 +113,22 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 	build
 	record_share other-stack '^prog;\[truncated\];.*;on_signal;realigned' 90
 }
+
+@test "a function without rules is not taken for the entry code that it follows" {
+	need_profiling
+	cat >prog.s <<-'END'
+		.globl _start
+		_start: .cfi_startproc
+		.cfi_undefined rip
+		xor %ebp, %ebp
+		call bare
+		.cfi_endproc
+		.type bare, @function
+		bare: dec %rcx
+		jmp bare
+		.size bare, . - bare
+	END
+	gcc -nostdlib -static -o prog prog.s
+	run "$OPAR" record -o a.opar -e cpu-clock:u -- timeout 0.3 ./prog
+	between "$(stack_share a.opar '^prog;.unwind failed.;bare$')" 50 100
+}
