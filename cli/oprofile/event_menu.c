@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "capture/live/events/catalog.h"
+#include "capture/live/events/pmu.h"
 #include "formats/out/xml_stream.h"
 
 // The kernel places events on counters, so any is as good as another.
@@ -81,6 +82,7 @@ void event_menu_free(struct event_menu *menu)
 {
 	g_free(menu->title);
 	g_ptr_array_unref(menu->items);
+	g_ptr_array_unref(menu->pmus);
 	g_free(menu);
 }
 
@@ -108,7 +110,8 @@ static struct menu_item *add_item(struct event_menu *menu, const char *name,
 static struct menu_item *add_if_it_opens(struct event_menu *menu, const char *name,
 					 const char *spelling, const char *description)
 {
-	g_autoptr(Event) event = event_menu_find(menu, name) ? NULL : event_parse(spelling, NULL);
+	g_autoptr(Event) event =
+		event_menu_find(menu, name) ? NULL : event_parse_among(menu->pmus, spelling, NULL);
 	if (!event || !event_settle(event, EVENT_FOR_SAMPLING, NULL))
 		return NULL;
 	struct menu_item *item = add_item(menu, name, description);
@@ -162,7 +165,8 @@ struct event_menu *event_menu_new(const char *cpu_type, GError **error)
 	if (!title)
 		return NULL;
 	g_autoptr(EventMenu) menu = g_new(struct event_menu, 1);
-	*menu = (struct event_menu){ title, g_ptr_array_new_with_free_func(item_free) };
+	*menu = (struct event_menu){ title, g_ptr_array_new_with_free_func(item_free),
+				     pmus_read() };
 	if (cpu_type)
 		add_model_events(menu, table_of(cpu_type));
 	else

@@ -14,6 +14,7 @@ struct menu_item {
 struct event_menu {
 	char *title;
 	GPtrArray *items; // of struct menu_item
+	GPtrArray *pmus;  // read once for all of them
 };
 
 /**

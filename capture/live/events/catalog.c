@@ -47,10 +47,10 @@ GPtrArray *catalog_read(unsigned kinds)
 	return catalog;
 }
 
-static void probe(struct catalog_entry *entry)
+static void probe(const GPtrArray *pmus, struct catalog_entry *entry)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Event) event = event_parse(entry->name, &error);
+	g_autoptr(Event) event = event_parse_among(pmus, entry->name, &error);
 	if (!event) {
 		entry->refusal = g_strdup(error->message);
 		return;
@@ -64,6 +64,7 @@ static void probe(struct catalog_entry *entry)
 
 void catalog_probe(GPtrArray *catalog)
 {
+	g_autoptr(GPtrArray) pmus = pmus_read();
 	const struct catalog_entry *last = NULL;
 	for (unsigned i = 0, nr_tracepoints = 0; i < catalog->len; i++) {
 		struct catalog_entry *entry = catalog->pdata[i];
@@ -74,7 +75,7 @@ void catalog_probe(GPtrArray *catalog)
 			entry->samples = last->samples;
 			continue;
 		}
-		probe(entry);
+		probe(pmus, entry);
 		if (tracepoint && entry->counts && !entry->user_only) {
 			last = entry;
 			nr_tracepoints++;

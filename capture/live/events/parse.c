@@ -119,9 +119,9 @@ static enum lookup lookup_name(const GPtrArray *pmus, struct event *event, const
 	return result == LOOKUP_ABSENT ? tracepoint_lookup(event, name, error) : result;
 }
 
-static enum lookup lookup(struct event *event, const char *text, GError **error)
+static enum lookup lookup(const GPtrArray *pmus, struct event *event, const char *text,
+			  GError **error)
 {
-	g_autoptr(GPtrArray) pmus = pmus_read();
 	if (!strchr(text, '/'))
 		return lookup_name(pmus, event, text, error);
 
@@ -170,7 +170,7 @@ static bool classify(struct event *event, GError **error)
 	return true;
 }
 
-struct event *event_parse(const char *text, GError **error)
+struct event *event_parse_among(const GPtrArray *pmus, const char *text, GError **error)
 {
 	if (strlen(text) > LIMIT_EVENT_TEXT) {
 		fail(error, ERROR_LIMIT, "an event's name is longer than %d bytes",
@@ -190,7 +190,7 @@ struct event *event_parse(const char *text, GError **error)
 	g_autofree char *body = g_strdup(event->name);
 	g_autoptr(GString) modifiers = g_string_new(NULL);
 	cut_modifiers(body, modifiers);
-	if (lookup(event, body, error) != LOOKUP_FOUND) {
+	if (lookup(pmus, event, body, error) != LOOKUP_FOUND) {
 		suggest(body, error);
 		return NULL;
 	}
@@ -198,6 +198,12 @@ struct event *event_parse(const char *text, GError **error)
 		return NULL;
 	event_describe(event);
 	return g_steal_pointer(&event);
+}
+
+struct event *event_parse(const char *text, GError **error)
+{
+	g_autoptr(GPtrArray) pmus = pmus_read();
+	return event_parse_among(pmus, text, error);
 }
 
 static bool add_one(GPtrArray *events, const char *text, GError **error)

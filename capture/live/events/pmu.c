@@ -13,6 +13,7 @@ static void pmu_free(void *data)
 	struct pmu *pmu = data;
 	g_free(pmu->name);
 	g_clear_pointer(&pmu->cpus, g_array_unref);
+	g_ptr_array_unref(pmu->event_files);
 	fd_clear(&pmu->dir);
 	g_free(pmu);
 }
@@ -38,6 +39,7 @@ static struct pmu *pmu_read(int devices, const char *name)
 	pmu->core = core_cpus || g_str_equal(name, "cpu") || g_str_equal(name, "cpum_cf");
 	pmu->shared = shared_cpus && !pmu->core;
 	pmu->cpus = cpus ? cpus_parse(cpus, NULL) : NULL;
+	pmu->event_files = sysfs_list(dir, "events");
 	pmu->dir = fd_steal(&dir);
 	return pmu;
 }
@@ -81,7 +83,7 @@ static bool is_event_file(const char *name)
 /** Returns the PMU's own spelling of the event @name, or NULL. */
 static char *find_event(const struct pmu *pmu, const char *name)
 {
-	g_autoptr(GPtrArray) names = sysfs_list(pmu->dir, "events");
+	const GPtrArray *names = pmu->event_files;
 	for (unsigned i = 0; i < names->len; i++)
 		if (g_ascii_strcasecmp(names->pdata[i], name) == 0 && is_event_file(name))
 			return g_strdup(names->pdata[i]);
@@ -310,7 +312,7 @@ void pmus_list(const GPtrArray *pmus, GPtrArray *catalog)
 {
 	for (unsigned i = 0; i < pmus->len; i++) {
 		const struct pmu *pmu = pmus->pdata[i];
-		g_autoptr(GPtrArray) names = sysfs_list(pmu->dir, "events");
+		const GPtrArray *names = pmu->event_files;
 		for (unsigned j = 0; j < names->len; j++) {
 			const char *own = names->pdata[j];
 			g_autofree char *definition = sysfs_read(pmu->dir, "events/%s", own);

@@ -6,14 +6,18 @@
 struct pmu {
 	char *name;
 	uint32_t type;
-	bool core;    // it is part of the CPU's cores
-	bool shared;  // it counts for a whole package or device
-	GArray *cpus; // as in an event's part
+	bool core;		// it is part of the CPU's cores
+	bool shared;		// it counts for a whole package or device
+	GArray *cpus;		// as in an event's part
+	GPtrArray *event_files; // the names in its folder "events"
 	int dir;
 };
 
 /** Returns the machine's struct pmu, sorted by name. */
 GPtrArray *pmus_read(void);
+
+/** event_parse() with the result of pmus_read(), for trying thousands of names. */
+struct event *event_parse_among(const GPtrArray *pmus, const char *text, GError **error);
 
 /** More than one on a hybrid CPU; none in most virtual machines. */
 unsigned pmus_count_cores(const GPtrArray *pmus);
