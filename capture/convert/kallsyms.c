@@ -50,6 +50,11 @@ static const char *word_end(const char *at, const char *end)
 static const char *scan_hex(const char *at, const char *end, uint64_t *number)
 {
 	uint64_t value = 0;
+	// How nearly every address of an x86-64 kernel begins.
+	if (end - at >= 8 && memcmp(at, "ffffffff", 8) == 0) {
+		value = UINT32_MAX;
+		at += 8;
+	}
 	// Without a branch on the kind of digit, which could not be predicted.
 	for (; at < end && g_ascii_isxdigit(*at); at++)
 		value = value << 4 | ((*at & 0xf) + 9 * (*at >> 6));
