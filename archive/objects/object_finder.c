@@ -13,6 +13,7 @@ struct object_finder {
 	const struct file_opener *opener; // NULL if this machine's paths are not to be used
 	char *perf_cache;
 	struct debuginfod *debuginfod;
+	struct link_queue *queue; // or NULL
 	struct feedback *feedback;
 };
 
@@ -44,6 +45,11 @@ void object_finder_free(struct object_finder *finder)
 void object_finder_use_debuginfod(struct object_finder *finder, struct debuginfod *client)
 {
 	finder->debuginfod = client;
+}
+
+void object_finder_use_queue(struct object_finder *finder, struct link_queue *queue)
+{
+	finder->queue = queue;
 }
 
 void found_binary_free(struct found_binary *binary)
@@ -193,6 +199,23 @@ struct found_binary *object_finder_find(struct object_finder *finder,
 	return contest.best;
 }
 
+// A blob of a file holds a descriptor until the profile is saved. Descriptors are given out lowest
+// first, so a high one says that they are running short, and the bytes are then held instead.
+static bool descriptors_are_short(int fd)
+{
+	struct rlimit limit;
+	return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd > limit.rlim_cur / 2;
+}
+
+static bool link_file(const struct object_finder *finder, struct profile *profile, uint32_t object,
+		      enum link_role role, int fd, const char *name, GError **error)
+{
+	if (!finder->queue || descriptors_are_short(fd))
+		return object_link_file(profile, object, role, fd, name, error);
+	struct link link = { object, role, .name = profile_add_string(profile, name) };
+	return link_queue_add(finder->queue, link, fd, error);
+}
+
 struct attachment {
 	const struct object_finder *finder;
 	struct profile *profile;
@@ -211,7 +234,7 @@ static bool attach_companion(enum link_role role, int fd, const char *name, void
 {
 	const struct attachment *to = user;
 	g_autoptr(GError) error = NULL;
-	if (!object_link_file(to->profile, to->object, role, fd, name, &error))
+	if (!link_file(to->finder, to->profile, to->object, role, fd, name, &error))
 		feedback_note(to->finder->feedback, "%s is not used: %s", name, error->message);
 	return true;
 }
@@ -252,7 +275,7 @@ void object_finder_attach_debuginfo(struct object_finder *finder, struct profile
 bool object_finder_attach_binary(struct object_finder *finder, struct profile *profile,
 				 uint32_t object, const struct found_binary *binary, GError **error)
 {
-	if (!object_link_file(profile, object, ROLE_BINARY, binary->fd, binary->name, error))
+	if (!link_file(finder, profile, object, ROLE_BINARY, binary->fd, binary->name, error))
 		return false;
 	elf_identity_describe(binary->identity, profile, object, binary->verdict);
 	// A copy in a cache has no neighbours, but the place where it ran may still have them.
@@ -281,14 +304,6 @@ bool object_finder_attach(struct object_finder *finder, struct profile *profile,
 								profile, error->message) });
 	object_finder_attach_debuginfo(finder, profile, object, NULL);
 	return false;
-}
-
-// A blob of a file holds a descriptor until the profile is saved. Descriptors are given out lowest
-// first, so a high one says that they are running short, and the bytes are then held instead.
-static bool descriptors_are_short(int fd)
-{
-	struct rlimit limit;
-	return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd > limit.rlim_cur / 2;
 }
 
 static uint32_t add_blob(struct profile *profile, int fd, GError **error)

@@ -5,6 +5,7 @@
 
 #include "archive/objects/companions.h"
 #include "archive/objects/debuginfod.h"
+#include "archive/objects/link_queue.h"
 
 struct object_finder;
 
@@ -17,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectFinder, object_finder_free)
 
 /** Makes the finder ask @client, which must outlive it, for what it finds nowhere else. */
 void object_finder_use_debuginfod(struct object_finder *finder, struct debuginfod *client);
+
+/** Makes the finder leave its links to @queue, which the caller finishes. */
+void object_finder_use_queue(struct object_finder *finder, struct link_queue *queue);
 
 /** What a profile knows about a binary. */
 struct object_query {

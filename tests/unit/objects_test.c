@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <utime.h>
 
+#include "archive/blobs.h"
 #include "archive/objects/elf_section.h"
 #include "archive/objects/object_finder.h"
 #include "base/error.h"
@@ -127,11 +128,43 @@ static void test_finder_verifies(void)
 			cases[i].verdict);
 }
 
+/** Queues a file of @size zeros, and returns its descriptor. */
+static int queue_zeros(struct link_queue *queue, struct profile *profile, const char *name,
+		       off_t size)
+{
+	g_autofree char *path = g_build_filename(scratch_folder(), name, NULL);
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	g_assert_no_errno(ftruncate(fd, size));
+	struct link link = { 1, ROLE_BINARY, .name = profile_add_string(profile, name) };
+	g_assert_true(link_queue_add(queue, link, fd, NULL));
+	return fd;
+}
+
+static void test_link_queue(void)
+{
+	g_autoptr(Profile) profile = profile_new();
+	g_autoptr(LinkQueue) queue = link_queue_new(NULL);
+	// Hashing the first nearly always lasts until the second has changed.
+	AUTO_CLOSE int first = queue_zeros(queue, profile, "first", 8 * MIB);
+	AUTO_CLOSE int second = queue_zeros(queue, profile, "second", 100);
+	g_assert_no_errno(ftruncate(second, 200));
+	link_queue_finish(queue, profile, 0, NULL);
+
+	g_assert_true(blob_verify(profile, profile_link(profile, 1)->blob, NULL));
+	if (profile_len(profile, TABLE_LINK) > 2)
+		g_assert_cmpuint(profile_blob(profile, profile_link(profile, 2)->blob)->size, ==,
+				 100);
+	else
+		g_assert_cmpstr(profile_string(profile, profile_remark(profile, 1)->text), ==,
+				"second is not used: it changed while it was being read");
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/objects/identity", test_identity);
 	g_test_add_func("/objects/build-ids", test_build_ids);
 	g_test_add_func("/objects/finder-verifies", test_finder_verifies);
+	g_test_add_func("/objects/link-queue", test_link_queue);
 	return g_test_run();
 }

@@ -159,6 +159,10 @@ static bool read_file(struct importer *importer, const struct input *file, GErro
 		return fail(error, ERROR_INVALID,
 			    "its samples are in the files beside it: name their folder instead");
 
+	g_autoptr(LinkQueue) links = link_queue_new(error);
+	if (!links)
+		return false;
+	object_finder_use_queue(importer->finder, links);
 	g_autoptr(Converter) converter = make_converter(files, header);
 	add_source(importer, header);
 	g_autofree uint32_t *series = perf_add_series(profile, importer->source, header);
@@ -172,6 +176,7 @@ static bool read_file(struct importer *importer, const struct input *file, GErro
 	    !feed_parts(&stream, folder, header->data.big_endian, &profile->incomplete, error))
 		return false;
 	converter_finish(converter, 0);
+	link_queue_finish(links, profile, importer->source, importer->feedback);
 	add_span(importer, converter_counts(converter));
 	report_omissions(importer, header, &stream);
 	return true;
