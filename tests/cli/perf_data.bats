@@ -57,7 +57,7 @@ has_totals_of_perf() {
 	need_command strace
 	[[ ! ${SANITIZE-} ]] || skip "LeakSanitizer does not run under strace"
 	perf_record -N -e cpu-clock:u --call-graph dwarf ./prog plain
-	run -0 strace -f -o /dev/null -e trace=prctl -e inject=prctl:signal=KILL opar import -o a.opar perf.data
+	run -0 strace -f -o /dev/null -e trace=seccomp -e inject=seccomp:signal=KILL opar import -o a.opar perf.data
 	contains "$output" "$PWD/prog, whose unwinding rules cannot be read: the worker was killed"
 	between "$(stack_share a.opar "$WHOLE")" 0 0
 	[[ $(our_totals a.opar) == "$(perf_totals perf.data)" ]]
