@@ -1,9 +1,8 @@
 // opar enrich: adds binaries, debuginfo and sources to an archive afterwards.
-#include <unistd.h>
-
 #include "archive/objects/enrich.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "analyze/sources.h"
 #include "archive/object_facts.h"

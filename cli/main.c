@@ -80,6 +80,8 @@ static int run_subcommand(int argc, char **argv)
 		puts(version);
 		return EXIT_SUCCESS;
 	}
+	if (argc > 1 && g_str_equal(argv[1], "-h")) // argp has only -?
+		argv[1] = "--help";
 	const struct command *command =
 		find_command(opar_commands, G_N_ELEMENTS(opar_commands), name);
 	if (!command)

@@ -9,6 +9,7 @@ load common
 	run -2 opar -o run.opar record
 	contains "$output" "options follow the command"
 	[[ $(opar help help) == "$(opar --help)" ]]
+	[[ $(opar record -h) == "$(opar help record)" ]]
 }
 
 @test "no archive where one is expected" {
