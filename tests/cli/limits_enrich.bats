@@ -130,6 +130,14 @@ sparse_package() {
 	contains "$output" "the package has more than 4000000 members"
 }
 
+@test "one package past 64 GiB is refused, however little it expands" {
+	need_patience
+	sparse_package 11G 6
+	truncate -s 70M package.tar
+	CPU_SECONDS=120 run -1 enrich --debug-dir package.tar
+	contains "$output" "the package expands to more than 65536 MiB"
+}
+
 @test "packages past 64 GiB in all are refused, and their zeros take no room" {
 	need_patience
 	sparse_package 11G 3

@@ -56,3 +56,34 @@ setup() {
 	run -1 capped operf -e cpu-clock:9999 true
 	contains "$output" "at least 10000"
 }
+
+# Usage: largest_ring OPTION.... In KiB, without its control page.
+largest_ring() {
+	# shellcheck disable=SC2016 # the inner shell's
+	(capped opar record -e cpu-clock:u --objects=ids "$@" -- sh -c 'cat /proc/$PPID/smaps') |
+		awk -v page="$(getconf PAGESIZE)" '/perf_event/ { getline; if ($2 > most) most = $2 }
+			END { print most - page / 1024 }'
+}
+
+@test "the kernel's buffers are from 512K to 16M by default" {
+	need_root # to lock so much
+	(($(getconf _NPROCESSORS_ONLN) <= 4)) || skip "more CPUs share the memory"
+	[[ $(largest_ring -F 1) == 512 ]]
+	[[ $(largest_ring -F 999) == 4096 ]]
+	[[ $(largest_ring -F 4000 --stack-size 64K) == 16384 ]]
+}
+
+@test "a chain of frame pointers ends at the kernel's limit, with a mark" {
+	most=$(</proc/sys/kernel/perf_event_max_stack)
+	gcc -fno-omit-frame-pointer -static -o prog -xc - <<-END
+		#include <time.h>
+		void descend(int depth) {
+			if (depth) descend(depth - 1);
+			else for (clock_t start = clock(); clock() - start < 60000;)
+				for (volatile int i = 0; i < 1000000; i++);
+		}
+		int main(void) { descend(2 * $most); }
+	END
+	(capped opar record -o a.opar -e cpu-clock:u --call-graph fp -- ./prog)
+	between "$(stack_share a.opar "^prog;.truncated.;$(yes descend | head -"$most" | paste -sd';')$")" 70 100
+}

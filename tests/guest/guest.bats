@@ -153,6 +153,12 @@ check_stacks() {
 	[[ $(opreport --session-dir=cycles -l event:CPU_CLK_UNHALTED) =~ [[:space:]]leaf ]]
 }
 
+@test "a hardware event's count is at least 500" {
+	ran least_count
+	ran too_low_count 1
+	contains "$(<too_low_count.err)" "at least 500"
+}
+
 @test "operf --system-wide runs until SIGINT" {
 	ran operf_all
 	[[ $(opreport --session-dir=all -l event:TIMER cpu:1) =~ workload\ +leaf ]]

@@ -1,4 +1,5 @@
-// How much of a sample's stack copy is taken out of the ring.
+// How much of a sample's stack copy is taken out of the ring, and how much room there is for it.
+#include "capture/live/supervisor/drain.h"
 #include "capture/live/supervisor/shrink.h"
 
 #define TID 7
@@ -93,6 +94,19 @@ static void test_untrusted_top(void)
 	g_assert_cmpuint(shrink(tops, usual, true), ==, 48);
 }
 
+static uint64_t room_for(unsigned nr_cpus)
+{
+	struct sampler sampler = { .sample_rings = &(GArray){ .len = nr_cpus } };
+	return drain_nr_blocks(&sampler) * BLOCK_SIZE / MIB;
+}
+
+static void test_room(void)
+{
+	g_assert_cmpuint(room_for(1), ==, 24);
+	g_assert_cmpuint(room_for(48), ==, 48);
+	g_assert_cmpuint(room_for(4096), ==, 48);
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
@@ -100,5 +114,6 @@ int main(int argc, char **argv)
 	g_test_add_func("/shrink/top_that_moves", test_top_that_moves);
 	g_test_add_func("/shrink/other_stack", test_other_stack);
 	g_test_add_func("/shrink/untrusted_top", test_untrusted_top);
+	g_test_add_func("/shrink/room", test_room);
 	return g_test_run();
 }
