@@ -54,7 +54,8 @@ def run():
     kit.show("importing perf.data: CPU per sample", usage.cpu / samples * 1e6, "us")
 
     kit.need("samply")
-    theirs = kit.measure("samply", "import", "--save-only", "-o", "samply.json.gz", data)
+    usage, theirs = kit.take_turns(
+        ours, ["samply", "import", "--save-only", "-o", "samply.json.gz", data])
     kit.compare("importing perf.data", usage.seconds, "samply", theirs.seconds, "s", times=2)
     kit.show("importing perf.data: samply's CPU per sample", theirs.cpu / samples * 1e6, "us")
     same = samply_depths(kit.WORK / "samply.json.gz") & our_depths("imported.opar")

@@ -71,6 +71,12 @@ def measure(*command, runs=3, cached=False, stdout=os.devnull, timeout=None):
     return min(usages, key=lambda usage: usage.seconds)
 
 
+def take_turns(*commands, runs=5):
+    """The fastest run of each. A machine whose speed drifts then favours none of them."""
+    rounds = [[measure(*command, runs=1) for command in commands] for _ in range(runs)]
+    return [min(usages, key=lambda usage: usage.seconds) for usages in zip(*rounds)]
+
+
 def output(*command):
     return subprocess.run([str(word) for word in command], cwd=WORK, check=True, text=True,
                           errors="replace", capture_output=True).stdout
@@ -88,6 +94,7 @@ def perf_recording(name, *arguments):
     if not (WORK / name).exists():
         measure("perf", "--buildid-dir", WORK / "perf-cache", "record", "-o", name, *arguments,
                 runs=1)
+        os.sync()  # or its gigabytes would be written during the next measurement
     return WORK / name
 
 
