@@ -145,7 +145,7 @@ static void test_link_queue(void)
 	g_autoptr(Profile) profile = profile_new();
 	g_autoptr(LinkQueue) queue = link_queue_new(NULL);
 	// Hashing the first nearly always lasts until the second has changed.
-	AUTO_CLOSE int first = queue_zeros(queue, profile, "first", 8 * MIB);
+	close(queue_zeros(queue, profile, "first", 8 * MIB));
 	AUTO_CLOSE int second = queue_zeros(queue, profile, "second", 100);
 	g_assert_no_errno(ftruncate(second, 200));
 	link_queue_finish(queue, profile, 0, NULL);
