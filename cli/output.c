@@ -56,6 +56,13 @@ static bool is_archive(const char *path)
 	return g_str_has_suffix(path, ".opar") || container_recognize(&input);
 }
 
+bool output_is_same_file(const char *a, const char *b)
+{
+	struct stat left, right;
+	return stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
+	       left.st_ino == right.st_ino;
+}
+
 bool output_check_path(const char *path, GError **error)
 {
 	if (!path || g_str_equal(path, "-"))

@@ -18,6 +18,9 @@ struct output {
 	struct draft draft;
 };
 
+/** Whether both paths lead to one existing file. */
+bool output_is_same_file(const char *a, const char *b);
+
 /** Fails if @path is empty, or an archive, which a report must not replace. */
 bool output_check_path(const char *path, GError **error);
 

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "cli/arguments.h"
 #include "cli/messages.h"
+#include "cli/output.h"
 #include "cli/progress.h"
 
 #define MAX_JOBS 256
@@ -151,23 +151,19 @@ void reading_clear(struct reading *reading)
 	selection_clear(&reading->options.selection);
 }
 
-static bool is_same_file(const char *path, const struct stat *other)
+static bool is_input(const char *output, const char *path)
 {
-	struct stat status;
-	return path && stat(g_str_equal(path, "-") ? "/dev/stdin" : path, &status) == 0 &&
-	       status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+	return path && output_is_same_file(output, g_str_equal(path, "-") ? "/dev/stdin" : path);
 }
 
 bool reading_check_output(const struct reading *reading, const char *output, GError **error)
 {
-	struct stat status;
-	if (!output || g_str_equal(output, "-") || stat(output, &status) ||
-	    !S_ISREG(status.st_mode))
+	if (!output || g_str_equal(output, "-") || !g_file_test(output, G_FILE_TEST_IS_REGULAR))
 		return true;
-	bool is_read = is_same_file(reading->import.program, &status) ||
-		       is_same_file(reading->import.symbols, &status);
+	bool is_read = is_input(output, reading->import.program) ||
+		       is_input(output, reading->import.symbols);
 	for (char **path = reading->paths; path && *path; path++)
-		is_read |= is_same_file(*path, &status);
+		is_read |= is_input(output, *path);
 	return !is_read ||
 	       fail(error, ERROR_USAGE, "the output would overwrite the input %s", output);
 }

@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -151,13 +150,6 @@ static bool matches(const GPtrArray *globs, const char *path)
 	return false;
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat left, right;
-	return stat(a, &left) == 0 && stat(b, &right) == 0 && left.st_dev == right.st_dev &&
-	       left.st_ino == right.st_ino;
-}
-
 static bool write_copy(const struct request *request, const struct op_listing *listing,
 		       const struct op_file *file, const struct source_file *text, GError **error)
 {
@@ -165,7 +157,7 @@ static bool write_copy(const struct request *request, const struct op_listing *l
 	g_autofree char *inside = g_canonicalize_filename(file->path, "/");
 	g_autofree char *path = g_build_filename(request->output_dir, inside, NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
-	if (is_same_file(path, text->found_at) || is_same_file(path, file->path))
+	if (output_is_same_file(path, text->found_at) || output_is_same_file(path, file->path))
 		return fail(error, ERROR_USAGE,
 			    "%s is the source itself; choose another --output-dir", path);
 	if (g_mkdir_with_parents(folder, 0777) < 0)
