@@ -7,23 +7,16 @@
 #include "base/error.h"
 #include "base/file.h"
 
-static uint32_t add_content(struct profile *profile, struct content *content)
-{
-	uint32_t blob = content_add_row(content, profile);
-	content_attach(content, profile, blob);
-	return blob;
-}
-
 uint32_t blob_add_file(struct profile *profile, int fd, GError **error)
 {
 	g_autoptr(Content) content = content_of_file(fd, error);
-	return content ? add_content(profile, content) : 0;
+	return content ? content_add(content, profile) : 0;
 }
 
 uint32_t blob_add_bytes(struct profile *profile, GBytes *bytes)
 {
 	g_autoptr(Content) content = content_of_bytes(bytes);
-	return add_content(profile, content);
+	return content_add(content, profile);
 }
 
 bool blob_is_present(const struct profile *profile, uint32_t blob)

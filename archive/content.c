@@ -169,6 +169,13 @@ void content_attach(struct content *content, struct profile *profile, uint32_t b
 				    content_ref(content));
 }
 
+uint32_t content_add(struct content *content, struct profile *profile)
+{
+	uint32_t blob = content_add_row(content, profile);
+	content_attach(content, profile, blob);
+	return blob;
+}
+
 struct content *content_find(const struct profile *profile, uint32_t blob)
 {
 	return g_hash_table_lookup(profile->contents, GUINT_TO_POINTER(blob));

@@ -44,6 +44,9 @@ uint32_t content_add_row(const struct content *content, struct profile *profile)
 /** Makes @content the bytes of @blob, unless it has some. */
 void content_attach(struct content *content, struct profile *profile, uint32_t blob);
 
+/** Adds the blob row with its bytes. */
+uint32_t content_add(struct content *content, struct profile *profile);
+
 /** The bytes of @blob, or NULL. */
 struct content *content_find(const struct profile *profile, uint32_t blob);
 

@@ -81,8 +81,7 @@ void link_queue_finish(struct link_queue *queue, struct profile *profile, uint32
 			profile_remark_on(profile, source, remark);
 			continue;
 		}
-		queued->link.blob = content_add_row(queued->content, profile);
-		content_attach(queued->content, profile, queued->link.blob);
+		queued->link.blob = content_add(queued->content, profile);
 		profile_add_link(profile, &queued->link);
 	}
 }
