@@ -1,6 +1,7 @@
 #include "analyze/anonymize.h"
 
 #include "archive/profile_copy.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 // The folders in a text such as "parse /home/me/My app/x.js:12", "(lambda at ../a/b.cc:1:2)" or
@@ -160,8 +161,8 @@ struct profile *profile_anonymize(struct profile *profile)
 	g_autoptr(GRegex) folders =
 		g_regex_new(FOLDERS_PATTERN, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
 	g_autoptr(GHashTable) replacements =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) uses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) uses = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	g_autofree char *salt = g_uuid_string_random();
 	g_autofree bool *describes_series = g_new0(bool, profile_len(profile, TABLE_LABEL));
 	profile_for_each(profile, TABLE_SERIES, id)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/prefetch.h"
 
 #define SPELT_BUDGET (32 * MIB)
@@ -16,7 +17,7 @@ struct path_word {
 static uint32_t *find_namesakes(const struct analysis *analysis)
 {
 	uint32_t *namesakes = g_new(uint32_t, analysis->nr_routines);
-	g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) firsts = g_hash_table_new(hash_string, g_str_equal);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		void *name = (void *)analysis->routines[i].name;
 		const uint32_t *first = g_hash_table_lookup(firsts, name);

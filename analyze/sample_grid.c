@@ -1,6 +1,7 @@
 #include "analyze/sample_grid.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 
 #define SHORTEST_BUCKET 100000
 #define LONGEST_TIME (INT64_MAX / 16) // whatever an archive claims, sums of times cannot overflow
@@ -301,7 +302,7 @@ struct sample_grid *sample_grid_build(const struct analysis *analysis,
 	table_init(&grid->private->branches, sizeof(struct branch));
 	if (baseline) {
 		grid->private->baseline = side_of(baseline);
-		grid->private->by_name = g_hash_table_new(g_str_hash, g_str_equal);
+		grid->private->by_name = g_hash_table_new(hash_string, g_str_equal);
 	}
 
 	int64_t first, end;

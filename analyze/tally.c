@@ -1,5 +1,7 @@
 #include "analyze/tally.h"
 
+#include "base/hash.h"
+
 // By frame: the first stack that ends in it.
 static uint32_t *find_leaf_stacks(const struct profile *profile)
 {
@@ -14,7 +16,7 @@ static uint32_t *find_first_of_commands(const struct analysis *analysis)
 {
 	uint32_t nr_threads = profile_len(analysis->profile, TABLE_THREAD);
 	uint32_t *threads = g_new(uint32_t, nr_threads);
-	g_autoptr(GHashTable) firsts = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) firsts = g_hash_table_new(hash_string, g_str_equal);
 	for (uint32_t id = 0; id < nr_threads; id++) {
 		void *name = (void *)analysis_command(analysis, id);
 		const uint32_t *first = g_hash_table_lookup(firsts, name);

@@ -6,6 +6,7 @@
 #include "archive/blobs.h"
 #include "archive/object_facts.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -63,7 +64,7 @@ void manifest_init(struct manifest *manifest)
 {
 	*manifest = (struct manifest){
 		.nr_chunks = g_array_new(false, true, sizeof(uint32_t)),
-		.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, release_json),
+		.files = g_hash_table_new_full(hash_string, g_str_equal, g_free, release_json),
 	};
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "archive/content.h"
+#include "base/hash.h"
 
 static const struct {
 	size_t row_size;
@@ -21,7 +22,7 @@ struct profile *profile_new(void)
 	profile->strings = g_ptr_array_new();
 	g_ptr_array_add(profile->strings, "");
 	profile->string_bytes = g_string_chunk_new(16 * KIB);
-	profile->string_ids = g_hash_table_new(g_str_hash, g_str_equal);
+	profile->string_ids = g_hash_table_new(hash_string, g_str_equal);
 	profile->contents = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)content_unref);
 	return profile;
 }

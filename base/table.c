@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/hash.h"
+
 #define FIRST_CAPACITY 16
 
 // The hash stands beside the id, so that neither a probe nor growing touches the rows.
@@ -10,30 +12,12 @@ struct table_slot {
 	uint32_t hash, id;
 };
 
-// Its address seeds the hash. That differs from run to run, so no file can be made to collide.
-// Ids do not depend on it.
-static char hash_seed;
-
-static inline uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
-}
-
 // Rows are read by fields of four bytes: a wider read of fields that were just written would stall.
 static inline uint32_t field_at(const uint8_t *row, size_t offset)
 {
 	uint32_t field;
 	memcpy(&field, row + offset, sizeof(field));
 	return field;
-}
-
-static inline uint32_t hash_row(const uint8_t *row, size_t size)
-{
-	uint64_t hash = (uintptr_t)&hash_seed;
-	for (size_t i = 0; i < size; i += sizeof(uint32_t))
-		hash = mix(hash, field_at(row, i));
-	return hash;
 }
 
 static inline bool rows_equal(const uint8_t *a, const uint8_t *b, size_t size)
@@ -114,7 +98,7 @@ static void hash_appended_rows(struct table *table)
 {
 	for (; table->nr_hashed < table->len; table->nr_hashed++) {
 		const void *row = table_row(table, table->nr_hashed);
-		uint32_t hash = hash_row(row, table->row_size);
+		uint32_t hash = hash_memory(row, table->row_size);
 		struct table_slot *slot = find_slot(table, row, hash);
 		if (!slot->id)
 			*slot = (struct table_slot){ hash, table->nr_hashed };
@@ -127,7 +111,7 @@ uint32_t table_intern(struct table *table, const void *row)
 		make_room(table);
 	if (G_UNLIKELY(table->nr_hashed < table->len))
 		hash_appended_rows(table);
-	uint32_t hash = hash_row(row, table->row_size);
+	uint32_t hash = hash_memory(row, table->row_size);
 	struct table_slot *slot = find_slot(table, row, hash);
 	if (!slot->id) {
 		*slot = (struct table_slot){ hash, table_append(table, row) };
@@ -138,5 +122,5 @@ uint32_t table_intern(struct table *table, const void *row)
 
 uint32_t table_find(const struct table *table, const void *row)
 {
-	return find_slot(table, row, hash_row(row, table->row_size))->id;
+	return find_slot(table, row, hash_memory(row, table->row_size))->id;
 }

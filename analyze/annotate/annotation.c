@@ -1,5 +1,6 @@
 #include "analyze/annotate/private.h"
 #include "analyze/tally.h"
+#include "base/hash.h"
 
 #define WHOLE_FUNCTION_LINES 80
 
@@ -54,6 +55,7 @@ struct annotation *annotation_build(const struct analysis *analysis, const GArra
 	*annotation->private = (struct annotation_private){
 		.sources = source_files_new(analysis, options, annotation->files),
 		.strings = g_string_chunk_new(64 * KIB),
+		.targets = string_set_new(),
 		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.sampled_frames = g_array_new(false, false, sizeof(struct sampled_frame)),
 	};
@@ -95,6 +97,7 @@ void annotation_free(struct annotation *annotation)
 	}
 	source_files_free(annotation->private->sources);
 	g_string_chunk_free(annotation->private->strings);
+	g_hash_table_unref(annotation->private->targets);
 	g_ptr_array_unref(annotation->private->blocks);
 	g_array_unref(annotation->private->sampled_frames);
 	g_free(annotation->private);

@@ -5,6 +5,7 @@
 #include "analyze/annotate/private.h"
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/stored_names.h"
+#include "base/hash.h"
 
 // Past these, only the sampled instructions are shown.
 #define LIMIT_SYMBOL_CODE (1 * MIB)
@@ -218,7 +219,7 @@ static const char *name_target(const struct builder *builder, uint32_t index)
 	uint64_t offset = builder->listing->target_offsets[index] - symbol->offset;
 	if (name.symbol && offset)
 		g_string_append_printf(text, "+0x%" PRIx64, offset);
-	return g_string_chunk_insert_const(builder->annotation->private->strings, text->str);
+	return string_set_keep(builder->annotation->private->targets, text->str);
 }
 
 static void add_decoded(struct builder *builder, uint32_t index)

@@ -14,6 +14,7 @@ struct sampled_frame {
 struct annotation_private {
 	struct source_files *sources;
 	GStringChunk *strings;
+	GHashTable *targets;	// a set of strings: the names of what is jumped to
 	GPtrArray *blocks;	// of costs, to be freed
 	struct cost *no_costs;	// shared by all that has none
 	GArray *sampled_frames; // of struct sampled_frame

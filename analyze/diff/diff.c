@@ -4,6 +4,7 @@
 
 #include "analyze/diff/interval.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 // Percentage points by which the unnamed shares may differ before the user is warned.
 #define UNNAMED_GAP 10
@@ -45,7 +46,7 @@ static struct moments moments_of(struct amount amount)
 
 static void number_names(struct names *names, const struct analysis *const *sides)
 {
-	g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) numbers = g_hash_table_new(hash_string, g_str_equal);
 	names->rows = g_array_new(false, true, sizeof(struct diff_row));
 	for (int side = AFTER; side >= BEFORE; side--) {
 		names->of_routine[side] = g_new(uint32_t, sides[side]->nr_routines);

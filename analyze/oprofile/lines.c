@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 static void line_free(void *data)
 {
 	struct op_line *line = data;
@@ -40,8 +42,9 @@ static void add_details(const struct op_report *report, const GArray *details, G
 		struct op_file *file = g_hash_table_lookup(by_path, path);
 		if (!file) {
 			file = g_new(struct op_file, 1);
-			*file = (struct op_file){ path, .lines = g_hash_table_new_full(
-								NULL, NULL, NULL, line_free) };
+			*file = (struct op_file){ path,
+						  .lines = g_hash_table_new_full(hash_direct, NULL,
+										 NULL, line_free) };
 			g_hash_table_insert(by_path, (void *)path, file);
 			g_ptr_array_add(files, file);
 		}
@@ -61,7 +64,7 @@ static int compare_files(const void *left, const void *right)
 GPtrArray *op_files_gather(const struct op_report *report)
 {
 	GPtrArray *files = g_ptr_array_new_with_free_func(file_free);
-	g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_string, g_str_equal);
 	for (unsigned i = 0; i < report->rows->len; i++)
 		add_details(report, ((struct op_row *)report->rows->pdata[i])->details, by_path,
 			    files);

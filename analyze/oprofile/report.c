@@ -1,4 +1,5 @@
 #include "analyze/oprofile/stages.h"
+#include "base/hash.h"
 
 static void owner_free(void *data)
 {
@@ -41,7 +42,7 @@ struct op_report *op_report_build(const struct analysis *analysis, const struct 
 		.all_modules = g_ptr_array_new_with_free_func(module_free),
 		.all_rows = g_ptr_array_new_with_free_func(row_free),
 		.all_symbols = g_ptr_array_new_with_free_func(g_free),
-		.texts = g_string_chunk_new(4096),
+		.texts = string_set_new(),
 	};
 	op_report_gather(report);
 	if (options->entry_lines)
@@ -62,7 +63,7 @@ void op_report_free(struct op_report *report)
 	g_ptr_array_unref(report->all_modules);
 	g_ptr_array_unref(report->all_rows);
 	g_ptr_array_unref(report->all_symbols);
-	g_string_chunk_free(report->texts);
+	g_hash_table_unref(report->texts);
 	g_free(report);
 }
 

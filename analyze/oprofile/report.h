@@ -159,7 +159,7 @@ struct op_report {
 
 	// Private: all that was made, listed or not.
 	GPtrArray *all_owners, *all_modules, *all_rows, *all_symbols;
-	GStringChunk *texts;
+	GHashTable *texts;
 };
 
 /** The analysis, and what @options points to, must outlive the report. */

@@ -3,6 +3,7 @@
 
 #include "analyze/oprofile/stages.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 struct symbol_key {
@@ -15,7 +16,7 @@ struct symbol_key {
 
 const char *op_report_keep(struct op_report *report, const char *text)
 {
-	return g_string_chunk_insert_const(report->texts, text);
+	return string_set_keep(report->texts, text);
 }
 
 const char *op_shown_path(const struct op_options *options, const char *path)

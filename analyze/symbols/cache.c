@@ -33,7 +33,7 @@ static struct seal seal_of(const char *key, const void *content, size_t size)
 		(intmax_t)program.st_mtim.tv_sec, program.st_mtim.tv_nsec);
 	return (struct seal){ libdeflate_crc32(libdeflate_crc32(0, (const void *)key, strlen(key)),
 					       content, size),
-			      g_str_hash(build) };
+			      libdeflate_crc32(0, build, strlen(build)) };
 }
 
 GBytes *cache_read(const char *key)

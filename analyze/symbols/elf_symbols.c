@@ -7,6 +7,7 @@
 #include "analyze/symbols/go_table.h"
 #include "analyze/symbols/plt.h"
 #include "analyze/symbols/sorted.h"
+#include "base/hash.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -241,10 +242,7 @@ static void settle(struct elf_symbols *table, const struct object_files *files)
 
 static unsigned hash_stem(const void *name)
 {
-	unsigned hash = 0;
-	for (const char *at = name, *end = at + symbol_stem_length(name); at < end; at++)
-		hash = hash * 33 + *at;
-	return hash;
+	return hash_memory(name, symbol_stem_length(name));
 }
 
 static gboolean have_same_stem(const void *a, const void *b)
@@ -256,7 +254,7 @@ static gboolean have_same_stem(const void *a, const void *b)
 static unsigned hash_stem_and_file(const void *data)
 {
 	const struct elf_symbol *symbol = data;
-	return hash_stem(symbol->name) ^ g_str_hash(symbol->file);
+	return 31 * hash_stem(symbol->name) + hash_string(symbol->file);
 }
 
 static gboolean have_same_stem_and_file(const void *left, const void *right)
@@ -315,7 +313,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 	struct elf_symbols *table = g_new0(struct elf_symbols, 1);
 	table->symbols = g_array_new(false, false, sizeof(struct elf_symbol));
 	table->aliases = g_array_new(false, false, sizeof(struct elf_symbol));
-	table->public_names = g_hash_table_new(g_str_hash, g_str_equal);
+	table->public_names = g_hash_table_new(hash_string, g_str_equal);
 	table->strings = g_string_chunk_new(4096);
 	table->is_go = elf_image_section(files->names, ".go.buildinfo");
 

@@ -8,6 +8,7 @@
 #include "analyze/symbols/sorted.h"
 #include "archive/blobs.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 #define INPUT_PER_THREAD (1 * MIB)
 #define INPUT_PER_CHECK (4 * MIB) // of files that make it worth forking to hash them
@@ -55,7 +56,7 @@ struct file_names *file_names_new(struct profile *profile, const struct symboliz
 	struct file_names *names = g_new0(struct file_names, 1);
 	*names = (struct file_names){ profile, options, feedback, object_facts_gather(profile) };
 	names->group_of = g_new0(struct group *, names->facts->len);
-	names->by_key = g_hash_table_new(g_str_hash, g_str_equal);
+	names->by_key = g_hash_table_new(hash_string, g_str_equal);
 	names->groups = g_ptr_array_new_with_free_func(group_free);
 	return names;
 }
@@ -109,7 +110,7 @@ static struct group *find_group(struct file_names *names, uint32_t object)
 	group->offsets = g_array_new(false, false, sizeof(uint64_t));
 	group->request = (struct resolve_request){ names->profile, object, facts };
 	group->set = name_set_new();
-	group->folds = g_hash_table_new(g_str_hash, g_str_equal);
+	group->folds = g_hash_table_new(hash_string, g_str_equal);
 	g_hash_table_insert(names->by_key, group->key, group);
 	g_ptr_array_add(names->groups, group);
 	return group;

@@ -9,6 +9,7 @@
 #include "analyze/symbols/die_names.h"
 #include "analyze/symbols/scopes.h"
 #include "analyze/symbols/sorted.h"
+#include "base/hash.h"
 
 #define MAX_SHOWN_NAMES 3
 #define MAX_SHOWN_LENGTH 120
@@ -35,11 +36,6 @@ struct scan {
 	unsigned language;
 	Dwarf_Addr split_base;
 };
-
-static GHashTable *string_set_new(void)
-{
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
 
 // C libraries give most functions such names, and searching their DWARF would slow every report.
 // A compiler keeps exported functions apart.

@@ -6,6 +6,7 @@
 #include "analyze/symbols/die_names.h"
 #include "analyze/symbols/line_table.h"
 #include "analyze/symbols/scopes.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #define MAX_REMEMBERED_PARENTS 64
@@ -62,7 +63,7 @@ static struct unit_files *files_of(struct unit_namer *namer, Dwarf_CU *cu)
 	if (files)
 		return files;
 	files = g_new0(struct unit_files, 1);
-	files->paths = g_hash_table_new(NULL, NULL);
+	files->paths = g_hash_table_new(hash_direct, NULL);
 	const struct dwarf_view *view = dwarf == namer->dwz.dwarf ? &namer->dwz : &namer->program;
 	Dwarf_Die unit;
 	if (dwarf_cu_die(cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))

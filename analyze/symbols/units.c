@@ -5,6 +5,7 @@
 #include "analyze/symbols/scopes.h"
 #include "analyze/symbols/sorted.h"
 #include "analyze/symbols/split_dwarf.h"
+#include "base/hash.h"
 
 struct sharing {
 	Dwarf *dwarf;
@@ -51,7 +52,7 @@ static GArray *group_by_owner(const struct sharing *sharing)
 {
 	GArray *shares = g_array_new(false, false, sizeof(struct unit_share));
 	g_array_set_clear_func(shares, unit_share_clear);
-	g_autoptr(GHashTable) members_of = g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_autoptr(GHashTable) members_of = g_hash_table_new(hash_int64, g_int64_equal);
 	for (uint32_t i = 0; i < sharing->count; i++) {
 		Dwarf_Off *owner = &sharing->owners[i];
 		GArray *members = g_hash_table_lookup(members_of, owner);

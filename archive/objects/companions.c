@@ -5,6 +5,7 @@
 
 #include "archive/objects/split_dwarf.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #define PIECE_SIZE (256 * KIB)
@@ -308,7 +309,7 @@ static void find_dwp(struct hunt *hunt, const char *dwarf_path, GHashTable *want
 static void find_split_dwarf(struct hunt *hunt, const GArray *skeletons, const char *dwarf_path)
 {
 	const struct held_companions *held = hunt->search->held;
-	g_autoptr(GHashTable) wanted = g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_autoptr(GHashTable) wanted = g_hash_table_new(hash_int64, g_int64_equal);
 	for (unsigned i = 0; i < skeletons->len; i++) {
 		struct skeleton *skeleton = &g_array_index(skeletons, struct skeleton, i);
 		if (!held || !g_hash_table_contains(held->dwo_ids, &skeleton->id))

@@ -5,6 +5,7 @@
 #include "archive/objects/elf_survey.h"
 #include "archive/profile_copy.h"
 #include "base/file.h"
+#include "base/hash.h"
 
 struct enrichment {
 	struct profile *profile;
@@ -148,8 +149,8 @@ static void enrich_object(const struct enrichment *enrichment, uint32_t object,
 	struct profile *profile = enrichment->profile;
 	__attribute__((cleanup(stored_files_clear))) struct stored_files stored = {
 		.binary_fd = -1,
-		.dwz_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-		.dwo_ids = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.dwz_ids = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
+		.dwo_ids = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL),
 	};
 	for (unsigned i = 0; i < facts->links->len; i++)
 		add_stored(enrichment, &g_array_index(facts->links, struct link, i), &stored);

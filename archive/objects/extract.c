@@ -10,6 +10,7 @@
 #include "archive/objects/tree.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #define PERF_CACHE "/.debug"
@@ -117,7 +118,7 @@ static struct elf_survey *survey(const struct extraction *extraction, const char
 static void link_split_dwarf(struct extraction *extraction, const GArray *files,
 			     const struct placed_file *dwarf, const char *binary_path)
 {
-	g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_autoptr(GHashTable) by_id = g_hash_table_new(hash_int64, g_int64_equal);
 	for (unsigned i = 0; i < files->len; i++) {
 		const struct placed_file *file = &g_array_index(files, struct placed_file, i);
 		if (file->role == ROLE_DWP)

@@ -11,6 +11,7 @@
 #include "archive/objects/split_dwarf.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 struct file_index {
@@ -37,7 +38,7 @@ static void indexed_file_free(void *data)
 
 static GHashTable *lookup_new(void)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+	return g_hash_table_new_full(hash_string, g_str_equal, g_free,
 				     (GDestroyNotify)g_ptr_array_unref);
 }
 

@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "capture/convert/state.h"
 #include "capture/convert/unwind.h"
 
@@ -25,8 +26,8 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->output.start_time = converter->counts.start_time = options->start_time;
 
 	converter->events = g_array_new(false, false, sizeof(struct converter_event));
-	converter->events_by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-	converter->readings = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+	converter->events_by_id = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL);
+	converter->readings = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL);
 	code_files_init(&converter->files, provider);
 	converter->jit_context =
 		(struct jit_context){ provider, output, !options->jit_clock_differs };

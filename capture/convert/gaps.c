@@ -1,5 +1,7 @@
 #include "capture/convert/gaps.h"
 
+#include "base/hash.h"
+
 // No real loss comes near this, and sums of such amounts stay in range.
 #define MAX_AMOUNT ((uint64_t)1 << 36)
 
@@ -13,7 +15,7 @@ void gaps_init(struct gaps *gaps, const struct output *output)
 {
 	*gaps = (struct gaps){
 		.output = output,
-		.throttled = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+		.throttled = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL),
 	};
 }
 
@@ -61,12 +63,17 @@ void gaps_unthrottle(struct gaps *gaps, uint64_t stream, uint64_t time)
 	}
 }
 
+static int compare_streams(const void *left, const void *right)
+{
+	const struct pause *a = left, *b = right;
+	return (a->stream > b->stream) - (a->stream < b->stream);
+}
+
 void gaps_settle(struct gaps *gaps, uint64_t time)
 {
-	GHashTableIter iterator;
-	g_hash_table_iter_init(&iterator, gaps->throttled);
-	for (void *pause; g_hash_table_iter_next(&iterator, &pause, NULL);) {
-		add_pause(gaps, pause, time);
-		g_hash_table_iter_remove(&iterator);
-	}
+	g_autoptr(GList) pauses =
+		g_list_sort(g_hash_table_get_keys(gaps->throttled), compare_streams);
+	for (GList *link = pauses; link; link = link->next)
+		add_pause(gaps, link->data, time);
+	g_hash_table_remove_all(gaps->throttled);
 }

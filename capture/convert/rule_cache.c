@@ -4,6 +4,7 @@
 #include "archive/objects/elf_identity.h"
 #include "archive/objects/elf_section.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "capture/convert/cfi.h"
 #include "capture/convert/range_map.h"
 
@@ -86,7 +87,7 @@ struct rule_cache *rule_cache_new(const struct provider *provider, void *file, b
 	cache->file = file;
 	cache->rules = g_ptr_array_new();
 	g_ptr_array_add(cache->rules, NULL);
-	cache->rule_indexes = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+	cache->rule_indexes = g_hash_table_new_full(hash_gbytes, g_bytes_equal,
 						    (GDestroyNotify)g_bytes_unref, NULL);
 	cache->nr_slots = FIRST_SLOTS;
 	cache->slots = g_new0(struct slot, cache->nr_slots);
@@ -177,7 +178,7 @@ static struct unwind_rule *work_out(struct rule_cache *cache, struct rule_query 
 /** The slot that has @offset, or the free one where it belongs. */
 static struct slot *slot_for(const struct rule_cache *cache, uint32_t offset)
 {
-	uint32_t index = offset * 0x9e3779b97f4a7c15 >> 32;
+	uint32_t index = hash_direct(GUINT_TO_POINTER(offset));
 	for (;; index++) {
 		struct slot *slot = &cache->slots[index & (cache->nr_slots - 1)];
 		if (slot->offset == offset || !slot->rule)

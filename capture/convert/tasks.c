@@ -1,5 +1,6 @@
 #include "capture/convert/tasks.h"
 
+#include "base/hash.h"
 #include "capture/convert/record.h"
 
 // A thread runs on in the kernel after its exit record, most of all to free its memory.
@@ -22,9 +23,9 @@ static void unpin_process(const struct tasks *tasks, void *handle)
 
 void tasks_init(struct tasks *tasks)
 {
-	tasks->threads = g_hash_table_new(NULL, NULL);
-	tasks->processes = g_hash_table_new(NULL, NULL);
-	tasks->births = g_hash_table_new(NULL, NULL);
+	tasks->threads = g_hash_table_new(hash_direct, NULL);
+	tasks->processes = g_hash_table_new(hash_direct, NULL);
+	tasks->births = g_hash_table_new(hash_direct, NULL);
 	g_queue_init(&tasks->exited);
 }
 
@@ -62,10 +63,23 @@ static void end_thread(struct tasks *tasks, struct live_thread *thread)
 		free_thread(tasks, thread);
 }
 
+static int compare_pids(const void *left, const void *right)
+{
+	const struct live_process *a = left, *b = right;
+	return (a->pid > b->pid) - (a->pid < b->pid);
+}
+
+static int compare_tids(const void *left, const void *right)
+{
+	const struct live_thread *a = left, *b = right;
+	return (a->tid > b->tid) - (a->tid < b->tid);
+}
+
 void tasks_clear(struct tasks *tasks)
 {
 	tasks->on_end = NULL;
-	g_autoptr(GList) processes = g_hash_table_get_values(tasks->processes);
+	g_autoptr(GList) processes =
+		g_list_sort(g_hash_table_get_values(tasks->processes), compare_pids);
 	for (GList *link = processes; link; link = link->next)
 		end_process(tasks, link->data);
 	g_hash_table_unref(tasks->threads);
@@ -317,19 +331,21 @@ uint32_t tasks_thread_row(const struct tasks *tasks, struct live_thread *thread)
 
 void tasks_for_each_thread(const struct tasks *tasks, thread_fn visit, void *user)
 {
-	GHashTableIter iterator;
-	g_hash_table_iter_init(&iterator, tasks->threads);
-	for (void *thread; g_hash_table_iter_next(&iterator, NULL, &thread);)
-		visit(thread, user);
+	g_autoptr(GList) threads =
+		g_list_sort(g_hash_table_get_values(tasks->threads), compare_tids);
+	for (GList *link = threads; link; link = link->next)
+		visit(link->data, user);
 }
 
 void tasks_settle_jit(const struct tasks *tasks, uint64_t time, bool is_final)
 {
+	g_autoptr(GList) with_jit = NULL;
 	GHashTableIter iterator;
 	g_hash_table_iter_init(&iterator, tasks->processes);
-	for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-		const struct live_process *process = value;
-		if (process->jit)
-			jit_code_settle(process->jit, time, is_final);
-	}
+	for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
+		if (((struct live_process *)process)->jit)
+			with_jit = g_list_prepend(with_jit, process);
+	with_jit = g_list_sort(with_jit, compare_pids);
+	for (GList *link = with_jit; link; link = link->next)
+		jit_code_settle(((struct live_process *)link->data)->jit, time, is_final);
 }

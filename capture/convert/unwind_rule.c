@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/varint.h"
 
 static struct unwind_rule *assemble(const struct unwind_rule *head, const struct recipe *recipes)
@@ -161,7 +162,7 @@ void unwind_rule_encode(const struct unwind_rule *rule, GByteArray *out)
 
 GHashTable *unwind_expressions_new(void)
 {
-	return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+	return g_hash_table_new_full(hash_gbytes, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
 				     NULL);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "formats/in/importer.h"
 
 #define MAX_POSITIONS 3 // instr, bb, line
@@ -464,7 +465,7 @@ static bool read_callgrind(struct importer *importer, GError **error)
 		.callee = { .object = INHERITED, .file = INHERITED },
 	};
 	for (int i = 0; i < NR_NAME_KINDS; i++)
-		reader.names[i] = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+		reader.names[i] = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL);
 	bool ok = read_lines(&reader, error);
 	for (int i = 0; i < NR_NAME_KINDS; i++)
 		g_hash_table_unref(reader.names[i]);

@@ -4,6 +4,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "formats/in/importer.h"
 
 #define LIMIT_GCOV_DOCUMENT GIB
@@ -98,7 +99,7 @@ static void add_count(struct gcov *gcov, uint32_t series, struct location locati
 static bool add_file(struct gcov *gcov, const json_t *entry, uint32_t file, GError **error)
 {
 	struct profile *profile = gcov->importer->profile;
-	g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) functions = g_hash_table_new(hash_string, g_str_equal);
 	const json_t *item;
 	size_t i;
 	json_array_foreach(json_object_get(entry, "functions"), i, item)

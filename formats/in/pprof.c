@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "formats/in/importer.h"
 #include "pprof.pb-c.h"
 
@@ -333,9 +334,9 @@ static bool add_message(struct importer *importer, const Pprof__Profile *message
 	if (message->n_sample_type > LIMIT_SERIES_VALUES)
 		return fail(error, ERROR_LIMIT, "there are more sample types than the limit of %d",
 			    LIMIT_SERIES_VALUES);
-	g_autoptr(GHashTable) mappings = g_hash_table_new(g_int64_hash, g_int64_equal);
-	g_autoptr(GHashTable) functions = g_hash_table_new(g_int64_hash, g_int64_equal);
-	g_autoptr(GHashTable) places = g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_autoptr(GHashTable) mappings = g_hash_table_new(hash_int64, g_int64_equal);
+	g_autoptr(GHashTable) functions = g_hash_table_new(hash_int64, g_int64_equal);
+	g_autoptr(GHashTable) places = g_hash_table_new(hash_int64, g_int64_equal);
 	g_autofree struct place *rows = g_new0(struct place, message->n_location);
 	bool ok = true;
 	for (size_t i = 0; ok && i < message->n_mapping; i++)

@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "formats/in/sysprof_names.h"
 
 #define HEADER_SIZE 256
@@ -345,7 +346,7 @@ static bool read_sysprof(struct importer *importer, GError **error)
 {
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
-	g_autoptr(GHashTable) commands = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) commands = g_hash_table_new(hash_direct, NULL);
 	struct sysprof sysprof = {
 		.importer = importer,
 		.file = importer->data,

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "capture/convert/kallsyms.h"
 #include "capture/convert/range_map.h"
 
@@ -60,11 +61,13 @@ struct sysprof_names *sysprof_names_new(struct importer *importer, int64_t start
 		.importer = importer,
 		.start_time = start_time,
 		.big_endian = big_endian,
-		.spaces = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)range_map_unref),
-		.jit_names = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-		.objects = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.spaces = g_hash_table_new_full(hash_direct, NULL, NULL,
+						(GDestroyNotify)range_map_unref),
+		.jit_names = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL),
+		.objects = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
 		.chunks = { g_byte_array_new(), g_byte_array_new() },
-		.saved = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)range_map_unref),
+		.saved = g_hash_table_new_full(hash_direct, NULL, NULL,
+					       (GDestroyNotify)range_map_unref),
 	};
 	return names;
 }

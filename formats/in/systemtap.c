@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "formats/in/importer.h"
 
 enum layout {
@@ -212,7 +213,8 @@ static bool read_systemtap(struct importer *importer, GError **error)
 	struct line_reader *lines = importer_open_lines(importer);
 	importer_add_source(importer, (struct source){ 0 }, "systemtap", NULL);
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
-	g_autoptr(GHashTable) probes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) probes =
+		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	struct systemtap stap = {
 		.importer = importer,
 		.lines = lines,

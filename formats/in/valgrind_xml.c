@@ -4,6 +4,7 @@
 #include <libxml/parser.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "formats/in/importer.h"
 
 #define MAX_PATH_LENGTH 1024
@@ -352,7 +353,7 @@ static bool read_valgrind_xml(struct importer *importer, GError **error)
 	g_autoptr(GArray) errors = g_array_new(false, false, sizeof(struct finding));
 	g_autoptr(GArray) leaks = g_array_new(false, false, sizeof(struct finding));
 	g_autoptr(GHashTable) uniques =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	struct valgrind reader = { .importer = importer,
 				   .path = path,
 				   .text = text,

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/call_graph.h"
+#include "base/hash.h"
 #include "base/version.h"
 #include "formats/out/grind.h"
 
@@ -77,9 +78,9 @@ static bool write_callgrind(const struct analysis *analysis, const struct export
 	grind_write_header(out, analysis);
 	grind_write_totals(out, analysis, options, "summary:");
 
-	g_autoptr(GHashTable) objects = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) functions = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) objects = g_hash_table_new(hash_string, g_str_equal);
+	g_autoptr(GHashTable) files = g_hash_table_new(hash_string, g_str_equal);
+	g_autoptr(GHashTable) functions = g_hash_table_new(hash_string, g_str_equal);
 	struct callgrind writer = { analysis, options, out, objects, files, functions };
 	for (uint32_t i = 0; i < lines->nr_rows; i++) {
 		const struct breakdown_row *row = &lines->rows[i];

@@ -4,6 +4,7 @@
 // Routines are its functions, sites its frames and objects its resources, with the same indexes.
 #include "analyze/paths.h"
 #include "analyze/timeline.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/out/export.h"
@@ -95,7 +96,7 @@ static void write_functions(const struct analysis *analysis, FILE *out)
 					  ? routines[i].name
 					  : text_base_name(object_path(analysis, i - nr_routines)));
 	}
-	g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) files = g_hash_table_new(hash_string, g_str_equal);
 	g_autofree int64_t *sources = g_new(int64_t, nr_routines);
 	for (size_t i = 0; i < nr_routines; i++) {
 		char *file = (char *)routines[i].file;
@@ -242,8 +243,8 @@ static void write_thread(struct firefox *writer, const struct track *track, json
 static void write_threads(struct firefox *writer, const GArray *tracks)
 {
 	const struct profile *profile = writer->analysis->profile;
-	g_autoptr(GHashTable) pid_uses = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) tid_uses = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) pid_uses = g_hash_table_new(hash_direct, NULL);
+	g_autoptr(GHashTable) tid_uses = g_hash_table_new(hash_direct, NULL);
 	g_autoptr(GPtrArray) pids = g_ptr_array_new_with_free_func((GDestroyNotify)json_decref);
 	g_ptr_array_set_size(pids, (int)profile_len(profile, TABLE_PROCESS));
 	fputs(",\n\"threads\":[", writer->out);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
+
 struct breakdown *grind_lines(const struct analysis *analysis, const struct export_options *options,
 			      const char *format, GError **error)
 {
@@ -22,7 +24,7 @@ void grind_write_header(FILE *out, const struct analysis *analysis)
 	uint32_t source = profile_series(profile, analysis->events[0].series)->source;
 	fprintf(out, "cmd: %s\nevents:",
 		grind_name(analysis_text(analysis, profile_source(profile, source)->target)));
-	g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) taken = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	for (uint32_t event = 0; event < analysis->nr_events; event++) {
 		GString *word = g_string_new(analysis->events[event].name);
 		g_strcanon(word->str, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');

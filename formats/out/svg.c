@@ -1,9 +1,12 @@
 // A flame graph as a picture. It has no script: the page of html.c is the one that zooms.
+#include <libdeflate.h>
 #include <math.h>
+#include <string.h>
 
 #include "analyze/call_tree.h"
 #include "analyze/diff.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/quantity.h"
 #include "formats/out/export.h"
 #include "formats/out/xml_stream.h"
@@ -71,7 +74,7 @@ static void lay_out(struct flame *flame)
 /** Returns, for each node of @before, the node of @after with the same path, or else 0. */
 static uint32_t *match_paths(const struct call_tree *before, const struct call_tree *after)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) names = g_hash_table_new(hash_string, g_str_equal);
 	g_auto(Table) paths;
 	table_init(&paths, 2 * sizeof(uint32_t));
 	// Each node is a new row, so a row's id is its node.
@@ -121,7 +124,7 @@ static bool compare(struct flame *flame, const struct call_tree_options *shape, 
 	g_autoptr(CallTree) before = call_tree_build(baseline, shape);
 	take_baseline(flame, before, event->before);
 
-	g_autoptr(GHashTable) changed = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) changed = g_hash_table_new(hash_string, g_str_equal);
 	for (uint32_t i = 0; i < event->nr_significant; i++)
 		g_hash_table_add(changed, (char *)event->rows[i].name);
 	for (uint32_t node = 1; node < flame->tree->nr_nodes; node++) {
@@ -148,7 +151,7 @@ static unsigned box_colour(const struct flame *flame, uint32_t node)
 	}
 	if (flame->options->baseline || at->routine == NO_ROUTINE)
 		return NEUTRAL_COLOUR;
-	unsigned shade = g_str_hash(at->name) % 61;
+	unsigned shade = libdeflate_crc32(0, at->name, strlen(at->name)) % 61;
 	const struct routine *routine = &flame->analysis->routines[at->routine];
 	uint32_t kind = profile_object(flame->analysis->profile, routine->object)->kind;
 	if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF)

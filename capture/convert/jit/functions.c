@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 #define FIRST_OFFSET ((uint64_t)1 << 60)
 #define OVERHEAD 160 // about what the allocator and the map add to each entry
 
@@ -30,7 +32,7 @@ void jit_functions_init(struct jit_functions *all)
 {
 	*all = (struct jit_functions){
 		.by_address = range_map_new(&function_items),
-		.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+		.files = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
 		.next_offset = FIRST_OFFSET,
 	};
 }

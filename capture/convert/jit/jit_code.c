@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "capture/convert/jit/jitdump.h"
 #include "capture/convert/jit/perf_map.h"
 
@@ -42,8 +43,7 @@ static gboolean unnamed_equal(const void *a, const void *b)
 
 static unsigned unnamed_hash(const void *key)
 {
-	const struct unnamed *unnamed = key;
-	return unnamed->address + 1000003 * unnamed->period;
+	return hash_memory(key, offsetof(struct unnamed, offset));
 }
 
 struct jit_code *jit_code_new(const struct jit_context *context, void *process, int32_t pid,
@@ -126,31 +126,42 @@ static uint32_t add_symbol(struct jit_code *jit, uint64_t offset, uint64_t size,
 }
 
 /** Names @unnamed by what is there now, unless that is younger than its first sample. */
-static bool name_late(struct jit_code *jit, const struct unnamed *unnamed)
+static void name_late(struct jit_code *jit, const struct unnamed *unnamed)
 {
 	const struct range *range = range_map_find(jit->functions.by_address, unnamed->address);
-	if (!range)
-		return false;
 	const struct jit_function *function = range->item;
 	if (function->time > unnamed->first_time)
-		return true;
+		return;
 	if (unnamed->offset == unnamed->address && !jit->dump)
 		add_symbol(jit, range->start, range->end - range->start, function->name);
 	else
 		add_symbol(jit, unnamed->offset, 1, function->name);
-	return true;
+}
+
+static int compare_unnamed(const void *left, const void *right)
+{
+	return memcmp(left, right, offsetof(struct unnamed, offset));
 }
 
 /** Deals with the addresses that were last sampled before @time. The nameless stay if @keep. */
 static void name_unnamed(struct jit_code *jit, uint64_t time, bool keep)
 {
+	g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct unnamed));
 	GHashTableIter iterator;
 	g_hash_table_iter_init(&iterator, jit->unnamed);
 	for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
 		const struct unnamed *unnamed = key;
-		if (unnamed->last_time < time && (name_late(jit, unnamed) || !keep))
+		if (unnamed->last_time >= time)
+			continue;
+		bool has_code = range_map_find(jit->functions.by_address, unnamed->address);
+		if (has_code)
+			g_array_append_vals(found, unnamed, 1);
+		if (has_code || !keep)
 			g_hash_table_iter_remove(&iterator);
 	}
+	g_array_sort(found, compare_unnamed);
+	for (unsigned i = 0; i < found->len; i++)
+		name_late(jit, &g_array_index(found, struct unnamed, i));
 }
 
 static void read_map(struct jit_code *jit, uint64_t time, bool is_final)

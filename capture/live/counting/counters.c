@@ -71,7 +71,7 @@ static int find_row(struct counters *counters, const struct event *event, struct
 	}
 	struct task_stat stat;
 	if (row.tid > 0 && task_read_stat(row.tid, &stat))
-		row.thread = g_string_chunk_insert_const(counters->names, stat.name);
+		row.thread = g_string_chunk_insert(counters->names, stat.name);
 	g_array_append_val(counters->rows, row);
 	return (int)counters->rows->len - 1;
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "capture/live/clock.h"
 #include "capture/live/tasks.h"
 
@@ -63,7 +64,7 @@ struct roster *roster_new(bool with_arguments)
 	g_mutex_init(&roster->lock);
 	roster->members = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)member_free);
 	roster->views_by_key =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)view_free);
+		g_hash_table_new_full(hash_string, g_str_equal, NULL, (GDestroyNotify)view_free);
 	roster->views_by_id = g_hash_table_new(NULL, NULL);
 	roster->with_arguments = with_arguments;
 	g_autofree char *status = task_read(getpid(), "status", NULL);

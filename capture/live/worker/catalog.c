@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "capture/live/clock.h"
 #include "capture/live/worker/verify.h"
@@ -24,7 +25,7 @@ struct catalog {
 
 static unsigned hash_offer(const void *offer)
 {
-	return g_int64_hash(&((const struct offer *)offer)->notice.time);
+	return hash_int64(&((const struct offer *)offer)->notice.time);
 }
 
 static gboolean offers_equal(const void *a, const void *b)
@@ -45,7 +46,7 @@ struct catalog *catalog_new(struct requests *requests)
 {
 	struct catalog *catalog = g_new(struct catalog, 1);
 	catalog->requests = requests;
-	catalog->files = g_hash_table_new(g_str_hash, g_str_equal);
+	catalog->files = g_hash_table_new(hash_string, g_str_equal);
 	catalog->offers =
 		g_hash_table_new_full(hash_offer, offers_equal, (GDestroyNotify)offer_free, NULL);
 	return catalog;

@@ -6,6 +6,7 @@
 #include "archive/objects/companions.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "capture/live/plan.h"
 #include "capture/live/worker/kernel.h"
 
@@ -296,7 +297,7 @@ struct volume *store_open_volume(struct store *store, GError **error)
 		return NULL;
 	struct volume *volume = g_new0(struct volume, 1);
 	volume->writer = writer;
-	volume->queued = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	volume->queued = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	volume->views = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)held_view_unref, NULL);
 	if (store->options->sources)
 		volume->sources = store->options->sources->begin(store->feedback);

@@ -5,6 +5,7 @@
 #include <sys/vfs.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "capture/convert/kallsyms.h"
 #include "formats/in/oprofile/legacy.h"
@@ -25,7 +26,7 @@ static void image_free(void *data)
 
 GHashTable *images_new(void)
 {
-	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, image_free);
+	return g_hash_table_new_full(hash_string, g_str_equal, g_free, image_free);
 }
 
 static uint32_t add_object(struct legacy *session, enum object_kind kind, const char *path,

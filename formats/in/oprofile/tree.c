@@ -12,6 +12,7 @@
 #include "archive/objects/file_opener.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/limits.h"
 
 #define TAR_MAGIC_OFFSET 257
@@ -71,7 +72,7 @@ static void add_names(struct tree *tree, const char *path)
 			g_hash_table_add(names, name);
 			return;
 		}
-		names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		names = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 		g_hash_table_add(names, name);
 		g_hash_table_insert(tree->children, g_strdup(rest), names);
 		tree->memory += FOLDER_MEMORY + strlen(rest);
@@ -148,8 +149,8 @@ struct tree *tree_new(const struct input *input, struct feedback *feedback, GErr
 	}
 
 	tree->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
-	tree->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	tree->children = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+	tree->members = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	tree->children = g_hash_table_new_full(hash_string, g_str_equal, g_free,
 					       (GDestroyNotify)g_hash_table_unref);
 	tree->cut = input->cut;
 	if (!index_tarball(tree, input, error))

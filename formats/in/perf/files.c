@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "formats/in/perf/rule_workers.h"
 #include "formats/in/perf/this_machine.h"
@@ -98,8 +99,8 @@ struct perf_files *perf_files_new(struct importer *importer, const struct perf_h
 	const struct import_options *options = importer->options;
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
 	*files = (struct perf_files){ importer, header, options };
-	files->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, file_free);
-	files->last_inodes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	files->by_identity = g_hash_table_new_full(hash_string, g_str_equal, g_free, file_free);
+	files->last_inodes = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
 	uint64_t last_time = survey_records(files);
 	if (!options->no_local_files)
 		files->machine = this_machine_compare(header, fd, last_time);

@@ -1,6 +1,7 @@
 #include "formats/in/perf/header.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #define PIPE_HEADER_SIZE 16
@@ -343,7 +344,7 @@ struct perf_header *perf_header_read(GBytes *bytes, GError **error)
 {
 	g_autoptr(PerfHeader) header = g_new0(struct perf_header, 1);
 	header->events = g_ptr_array_new_with_free_func(event_free);
-	header->build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	header->build_ids = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
 
 	struct cursor file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 	cursor_u64(&file);
