@@ -112,7 +112,7 @@ static bool gather_events(struct analysis *analysis, GError **error)
 int64_t analysis_source_shift(const struct analysis *analysis, uint32_t source)
 {
 	int64_t start = profile_source(analysis->profile, source)->start_time;
-	return start ? (uint64_t)start - analysis->start_time : 0;
+	return start ? (uint64_t)start - analysis->origin : 0;
 }
 
 static void align_clocks(struct analysis *analysis)
@@ -120,8 +120,8 @@ static void align_clocks(struct analysis *analysis)
 	const struct profile *profile = analysis->profile;
 	profile_for_each(profile, TABLE_SOURCE, id) {
 		int64_t start = profile_source(profile, id)->start_time;
-		if (start && (!analysis->start_time || start < analysis->start_time))
-			analysis->start_time = start;
+		if (start && (!analysis->origin || start < analysis->origin))
+			analysis->origin = start;
 	}
 	profile_for_each(profile, TABLE_SERIES, id)
 		analysis->internal->series[id].time_shift =

@@ -35,10 +35,11 @@ struct routine {
 	const char *linkage_name; // "" if unknown
 	const char *object_path;  // "" if none
 	const char *file;	  // of the definition; "" if unknown
+	const char *label;	  // the name, with its file if its object has another of that name
 	uint32_t line;
+	uint32_t first_alike; // the first routine that has this name and label
 	uint32_t object;   // the first one with that path
 	bool named;	   // false for unnamed code and for markers such as "[truncated]"
-	bool has_namesake; // in another file of the same object
 };
 
 /** One step of a stack as users see it. A frame has one, and another for each inlined call. */
@@ -58,7 +59,7 @@ struct quality {
 	int64_t truncated;     // the stack is marked as cut short
 	int64_t unwind_failed; // the stack is marked as not followed to its end
 	int64_t unnamed;       // the sampled address has no function name
-	int64_t lost;	       // by the kernel or the recorder, whatever the selection
+	int64_t lost;	       // by the kernel or the recorder, in the selected time
 	int64_t throttled;     // times that the kernel paused an event
 	int64_t unselected;    // left out by the selection
 };
@@ -85,8 +86,11 @@ struct analysis {
 	GArray *objects;	  // see object_facts_at()
 	struct quality quality;
 	struct cost *stack_costs; // see analysis_stack_costs()
-	int64_t start_time;	  // of the earliest source, in nanoseconds since 1970; 0 if unknown
-	int64_t duration;	  // from then to the end of the last
+
+	// Dates are nanoseconds since 1970, and 0 if unknown.
+	int64_t origin; // the date of the earliest source, from which hits and --time count
+	int64_t start_offset, start_time; // where the selected time begins: since then, and its date
+	int64_t duration; // of the selected time, up to the end of the last source
 
 	struct analysis_private *internal;
 };
@@ -142,7 +146,17 @@ const char *analysis_command(const struct analysis *analysis, uint32_t thread);
 GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern,
 			       GError **error);
 
-/** One selected sample's part in one event. */
+/** The part of @amount, spread evenly over @duration, that lies between two offsets into it. */
+int64_t amount_between(int64_t amount, int64_t duration, int64_t from, int64_t to);
+
+/** The part of @amount, spread evenly over a stretch of @source's time, that --time selects. */
+int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source, int64_t start,
+			       int64_t duration, int64_t amount);
+
+/**
+ * One selected sample's part in one event. A sample that lasts, such as a wait, gives a hit for each
+ * range of --time that it reaches into, clipped to it. Its count is in the one where it begins.
+ */
 struct hit {
 	uint32_t event; // index in analysis->events
 	struct cost cost;
@@ -150,7 +164,7 @@ struct hit {
 	int32_t cpu;					// or NUMBER_UNKNOWN
 	bool is_first;					// of its sample's hits
 	bool has_time;
-	int64_t time; // since analysis->start_time
+	int64_t time; // since analysis->origin
 	int64_t duration;
 };
 
@@ -162,15 +176,13 @@ struct hit_reader {
 	// Private.
 	const struct analysis *analysis;
 	uint32_t next_value;
-	bool all_snapshots;
+	uint32_t next_range; // of time, that the current sample may reach into
+	int64_t from, to;    // the current part of it, if it is clipped; else both 0
 	struct sample_reader samples;
 };
 
 /** Of a SERIES_LEVEL series it gives the largest selected snapshot alone, as totals count it. */
 void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis);
-
-/** Gives every snapshot of a SERIES_LEVEL series, for showing how it changes. */
-void hit_reader_init_timeline(struct hit_reader *reader, const struct analysis *analysis);
 
 bool hit_reader_next(struct hit_reader *reader);
 

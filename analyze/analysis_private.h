@@ -1,4 +1,4 @@
-// What the files that make up an analysis share: analysis.c, sites.c, hits.c and sums.c.
+// What the files that make up an analysis share: analysis.c, sites.c, hits.c, sums.c, window.c.
 #pragma once
 
 #include "analyze/analysis.h"
@@ -32,6 +32,17 @@ void analysis_apply_selection(struct analysis *analysis);
 
 /** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
 void analysis_add_up(struct analysis *analysis);
+
+/** Fills the start and duration. @end_of_hits is when the last of the selected samples ends. */
+void analysis_find_window(struct analysis *analysis, int64_t end_of_hits);
+
+/** Offsets into an interval. They are equal if nothing of it is meant. */
+struct overlap {
+	int64_t from, to;
+};
+
+/** The part of an interval, whose @duration is not negative, that lies in @range. */
+struct overlap range_overlap(const struct range *range, int64_t start, int64_t duration);
 
 /** How much later than the analysis @source starts. */
 int64_t analysis_source_shift(const struct analysis *analysis, uint32_t source);

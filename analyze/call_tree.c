@@ -4,6 +4,7 @@
 
 #include "analyze/paths.h"
 #include "analyze/tally.h"
+#include "base/hash.h"
 #include "base/order.h"
 
 // The tree grows in a table, parents first, and is then laid out depth first.
@@ -121,6 +122,26 @@ static void grow_up(struct builder *builder, uint32_t *row_paths)
 	}
 }
 
+// By routine: the first that is one function with it.
+static uint32_t *find_stand_ins(const struct builder *builder)
+{
+	const struct analysis *analysis = builder->analysis;
+	const struct call_tree_options *options = builder->options;
+	uint32_t *stand_ins = g_new(uint32_t, analysis->nr_routines);
+	g_autoptr(GHashTable) firsts = g_hash_table_new(hash_direct, NULL);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		stand_ins[i] = options->by_name ? analysis->routines[i].first_alike : i;
+		if (!options->functions)
+			continue;
+		void *function = GUINT_TO_POINTER(options->functions[i]);
+		const uint32_t *first = g_hash_table_lookup(firsts, function);
+		stand_ins[i] = first ? *first : i;
+		if (!first)
+			g_hash_table_insert(firsts, function, &stand_ins[i]);
+	}
+	return stand_ins;
+}
+
 static void grow(struct builder *builder)
 {
 	const struct analysis *analysis = builder->analysis;
@@ -130,7 +151,8 @@ static void grow(struct builder *builder)
 	g_autofree uint32_t *ends = g_new(uint32_t, tally->nr_rows);
 	builder->tally = tally;
 	builder->ends = ends;
-	paths_init(&builder->paths, analysis, options->by_name ? STEP_NAME : STEP_ROUTINE);
+	g_autofree uint32_t *stand_ins = find_stand_ins(builder);
+	paths_init_joined(&builder->paths, analysis, stand_ins);
 	for (uint32_t row = 0; row < tally->nr_rows; row++)
 		row_paths[row] = paths_add(&builder->paths, tally->keys[row].stack);
 	if (options->inverted)
@@ -220,6 +242,26 @@ static struct cost *reorder_costs(const struct builder *builder, struct cost *co
 	return ordered;
 }
 
+// Other tools know a function by its bare name, so that is kept wherever it cannot mislead.
+static void label_namesakes(const struct builder *builder, struct call_tree *tree)
+{
+	const struct routine *routines = builder->analysis->routines;
+	g_autofree uint32_t *last_child = g_new0(uint32_t, tree->nr_nodes); // that has a label
+	for (uint32_t i = 1; i < tree->nr_nodes; i++) {
+		struct call_node *node = &tree->nodes[i];
+		if (node->routine == NO_ROUTINE || routines[node->routine].label == node->name)
+			continue;
+		struct call_node *elder = &tree->nodes[last_child[node->parent]];
+		bool is_twin =
+			elder != tree->nodes && g_str_equal(routines[elder->routine].name, node->name);
+		if (is_twin)
+			elder->name = routines[elder->routine].label;
+		if (is_twin || !builder->options->by_name || builder->options->by_weight)
+			node->name = routines[node->routine].label;
+		last_child[node->parent] = i;
+	}
+}
+
 struct call_tree *call_tree_build(const struct analysis *analysis,
 				  const struct call_tree_options *options)
 {
@@ -247,6 +289,7 @@ struct call_tree *call_tree_build(const struct analysis *analysis,
 			};
 	}
 	table_clear(&builder.branches);
+	label_namesakes(&builder, tree);
 	return tree;
 }
 

@@ -8,9 +8,10 @@
 struct call_tree_options {
 	bool inverted;	  // sampled functions next to the root, their callers further out
 	bool by_command;  // a first level of thread names, for samples that have one
-	bool by_name;	  // functions of one name are one, whatever their file and object
+	bool by_name;	  // functions of one label are one; it is shown only between siblings
 	bool by_weight;	  // siblings heaviest first; otherwise by name
 	double threshold; // leave out the branches that reach this percentage of no event
+	const uint32_t *functions; // or NULL: by routine, a number; those that share it are one
 };
 
 struct call_node {

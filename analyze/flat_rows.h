@@ -21,8 +21,13 @@ struct flat_rows {
 	GArray *costs;	   // of struct cost, by row id
 };
 
-/** Buckets last @bucket_size nanoseconds, and begin at multiples of that on the wall clock. */
-void flat_rows_init(struct flat_rows *rows, const struct analysis *analysis, int64_t bucket_size);
+/**
+ * Buckets last @bucket_size nanoseconds, and begin at multiples of that on the wall clock. A wait's
+ * weight is spread over its buckets, and its count is in the first. Fails with ERROR_LIMIT if waits
+ * cross too many; @rows must be cleared either way.
+ */
+bool flat_rows_init(struct flat_rows *rows, const struct analysis *analysis, int64_t bucket_size,
+		    GError **error);
 void flat_rows_clear(struct flat_rows *rows);
 typedef struct flat_rows FlatRows;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlatRows, flat_rows_clear)

@@ -146,11 +146,12 @@ static bool labels_pass(const struct analysis *analysis, uint32_t own, uint32_t 
 	return true;
 }
 
-static bool ranges_hold(const GArray *ranges, int64_t value)
+// Whether some range has one of the @length numbers from @start on.
+static bool ranges_meet(const GArray *ranges, int64_t start, int64_t length)
 {
 	for (guint i = 0; i < ranges->len; i++) {
 		const struct range *range = &g_array_index(ranges, struct range, i);
-		if (value >= range->first && value <= range->last)
+		if (start <= range->last && (__int128)start + length > range->first)
 			return true;
 	}
 	return false;
@@ -171,10 +172,10 @@ static bool context_passes(const struct analysis *analysis, const struct sample 
 	    (internal->threads_selected && !internal->threads_selected[sample->thread]))
 		return false;
 	if (selection->cpus &&
-	    !(sample->has & SAMPLE_HAS_CPU && ranges_hold(selection->cpus, sample->cpu)))
+	    !(sample->has & SAMPLE_HAS_CPU && ranges_meet(selection->cpus, sample->cpu, 1)))
 		return false;
 	if (selection->times && !(sample->has & SAMPLE_HAS_TIME &&
-				  ranges_hold(selection->times, shifted_time(view, sample))))
+				  ranges_meet(selection->times, shifted_time(view, sample), MAX(sample->duration, 1))))
 		return false;
 	if (!selection->filters[FILTER_LABEL])
 		return true;
@@ -255,10 +256,28 @@ void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis)
 	sample_reader_init(&reader->samples, &analysis->profile->samples);
 }
 
-void hit_reader_init_timeline(struct hit_reader *reader, const struct analysis *analysis)
+// Moves to the next part of the current sample that is in a range of time, if there is one.
+static bool next_part(struct hit_reader *reader)
 {
-	hit_reader_init(reader, analysis);
-	reader->all_snapshots = true;
+	const GArray *times = reader->analysis->options->selection.times;
+	const struct sample *sample = &reader->samples.sample;
+	int64_t start = shifted_time(&reader->analysis->internal->series[sample->series], sample);
+	while (reader->next_range < times->len) {
+		struct overlap part =
+			range_overlap(&g_array_index(times, struct range, reader->next_range++),
+				      start, sample->duration);
+		if (part.from == part.to)
+			continue;
+		reader->from = part.from;
+		reader->to = part.to;
+		reader->hit.time = start + part.from;
+		reader->hit.duration = part.to - part.from;
+		reader->hit.is_first = true;
+		reader->next_value = 0;
+		return true;
+	}
+	reader->next_range = reader->from = reader->to = 0;
+	return false;
 }
 
 // Returns the view of its series, or NULL after the last.
@@ -266,10 +285,11 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 {
 	const struct analysis *analysis = reader->analysis;
 	const struct sample *sample = &reader->samples.sample;
+	if (reader->to && next_part(reader))
+		return &analysis->internal->series[sample->series];
 	while (sample_reader_next(&reader->samples)) {
 		const struct series_view *view = &analysis->internal->series[sample->series];
-		if (view->flags & SERIES_LEVEL && !reader->all_snapshots &&
-		    sample->time != view->peak_time)
+		if (view->flags & SERIES_LEVEL && sample->time != view->peak_time)
 			continue;
 		if (!selects_sample(analysis, sample)) {
 			reader->nr_unselected = (uint64_t)reader->nr_unselected + sample->count;
@@ -287,6 +307,8 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		hit->time = hit->has_time ? shifted_time(view, sample) : 0;
 		hit->duration = sample->duration;
 		reader->next_value = 0;
+		if (sample->duration > 0 && analysis->options->selection.times)
+			next_part(reader);
 		return view;
 	}
 	reader->next_value = reader->samples.nr_values;
@@ -301,12 +323,14 @@ bool hit_reader_next(struct hit_reader *reader)
 	while (reader->next_value < reader->samples.nr_values || (view = next_sample(reader))) {
 		uint32_t index = reader->next_value++;
 		int event = view->events[index];
-		int64_t value = sample->values[index];
+		int64_t value = sample->values[index], count = reader->from ? 0 : sample->count;
+		if (reader->to)
+			value = amount_between(value, sample->duration, reader->from, reader->to);
 		bool is_counted = !(view->flags & SERIES_UNCOUNTED);
 		if (event < 0 || (!is_counted && !value))
 			continue;
 		reader->hit.event = event;
-		reader->hit.cost = (struct cost){ is_counted ? sample->count : value, value };
+		reader->hit.cost = (struct cost){ is_counted ? count : value, value };
 		return true;
 	}
 	return false;

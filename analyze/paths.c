@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/prefetch.h"
 
 #define SPELT_BUDGET (32 * MIB)
@@ -13,29 +12,11 @@ struct path_word {
 	size_t length;
 };
 
-// By routine: the first that has its name.
-static uint32_t *find_namesakes(const struct analysis *analysis)
-{
-	uint32_t *namesakes = g_new(uint32_t, analysis->nr_routines);
-	g_autoptr(GHashTable) firsts = g_hash_table_new(hash_string, g_str_equal);
-	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
-		void *name = (void *)analysis->routines[i].name;
-		const uint32_t *first = g_hash_table_lookup(firsts, name);
-		namesakes[i] = first ? *first : i;
-		if (!first)
-			g_hash_table_insert(firsts, name, &namesakes[i]);
-	}
-	return namesakes;
-}
-
 static uint32_t *find_steps(const struct analysis *analysis, enum path_step step)
 {
-	g_autofree uint32_t *namesakes = step == STEP_NAME ? find_namesakes(analysis) : NULL;
 	uint32_t *steps = g_new(uint32_t, analysis->nr_sites);
-	for (uint32_t site = 0; site < analysis->nr_sites; site++) {
-		uint32_t routine = analysis->sites[site].routine;
-		steps[site] = step == STEP_SITE ? site : namesakes ? namesakes[routine] : routine;
-	}
+	for (uint32_t site = 0; site < analysis->nr_sites; site++)
+		steps[site] = step == STEP_SITE ? site : analysis->sites[site].routine;
 	return steps;
 }
 
@@ -48,6 +29,14 @@ void paths_init(struct paths *paths, const struct analysis *analysis, enum path_
 		.pending = g_array_new(false, false, sizeof(uint32_t)),
 	};
 	table_init(&paths->nodes, sizeof(struct path_node));
+}
+
+void paths_init_joined(struct paths *paths, const struct analysis *analysis,
+		       const uint32_t *stand_ins)
+{
+	paths_init(paths, analysis, STEP_ROUTINE);
+	for (uint32_t site = 0; site < analysis->nr_sites; site++)
+		paths->steps[site] = stand_ins[paths->steps[site]];
 }
 
 void paths_clear(struct paths *paths)

@@ -12,7 +12,6 @@ struct path_node {
 enum path_step {
 	STEP_SITE, // stacks that differ by address stay apart
 	STEP_ROUTINE,
-	STEP_NAME, // the first routine that has the name
 };
 
 struct paths {
@@ -26,6 +25,11 @@ struct paths {
 };
 
 void paths_init(struct paths *paths, const struct analysis *analysis, enum path_step step);
+
+/** By routine, where @stand_ins gives for each routine the one that takes its place. */
+void paths_init_joined(struct paths *paths, const struct analysis *analysis,
+		       const uint32_t *stand_ins);
+
 void paths_clear(struct paths *paths);
 typedef struct paths Paths;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Paths, paths_clear)

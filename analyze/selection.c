@@ -28,6 +28,24 @@ static bool parse_cpus(const char *text, GArray *ranges)
 	return *text;
 }
 
+// Ranges that overlap or meet become one, so that no part of a wait is taken twice.
+static void insert_range(GArray *ranges, struct range added)
+{
+	guint at = 0;
+	while (at < ranges->len) {
+		struct range other = g_array_index(ranges, struct range, at);
+		if (added.last + 1 < other.first)
+			break;
+		if (other.last + 1 < added.first) {
+			at++;
+			continue;
+		}
+		added = (struct range){ MIN(added.first, other.first), MAX(added.last, other.last) };
+		g_array_remove_index(ranges, at);
+	}
+	g_array_insert_val(ranges, at, added);
+}
+
 static bool parse_times(const char *text, GArray *ranges)
 {
 	// perf spells a range with a comma.
@@ -40,7 +58,7 @@ static bool parse_times(const char *text, GArray *ranges)
 		return false;
 	// The end is left out, so that ranges which meet count no sample twice.
 	range.last--;
-	g_array_append_val(ranges, range);
+	insert_range(ranges, range);
 	return true;
 }
 

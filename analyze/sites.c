@@ -3,6 +3,7 @@
 
 #include "analyze/analysis_private.h"
 #include "analyze/frame_names.h"
+#include "analyze/namesakes.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/text.h"
@@ -91,21 +92,28 @@ static void add_frame_sites(struct site_maker *maker, uint32_t frame)
 	while (depth && !analysis->options->no_inlines);
 }
 
-static void mark_namesakes(struct site_maker *maker)
+static void label_routines(struct site_maker *maker)
 {
 	struct routine *routines = (struct routine *)maker->routines->data;
-	g_auto(Table) names;
-	table_init(&names, sizeof(struct routine_key));
-	g_autofree uint32_t *firsts = g_new(uint32_t, maker->routines->len + 1); // by id in names
+	const struct routine_key *keys = table_row(&maker->routine_keys, 1);
+	g_autofree uint32_t *uses = g_new0(uint32_t, maker->analysis->profile->strings->len);
+	for (uint32_t i = 0; i < maker->routines->len; i++)
+		uses[keys[i].name]++;
+	g_autoptr(GArray) shared = g_array_new(false, false, sizeof(struct namesake));
 	for (uint32_t i = 0; i < maker->routines->len; i++) {
-		struct routine_key key =
-			*(const struct routine_key *)table_row(&maker->routine_keys, i + 1);
-		key.file = 0;
-		uint32_t known = names.len, id = table_intern(&names, &key);
-		if (id == known)
-			firsts[id] = i;
-		else
-			routines[i].has_namesake = routines[firsts[id]].has_namesake = true;
+		routines[i].label = routines[i].name;
+		routines[i].first_alike = i;
+		if (uses[keys[i].name] > 1)
+			g_array_append_vals(shared, &(struct namesake){ &routines[i], 0, i }, 1);
+	}
+
+	GStringChunk *texts = maker->analysis->internal->text_bytes;
+	namesakes_settle(shared, NAMESAKES_IN_ONE_OBJECT, texts);
+	const struct namesake *all = (struct namesake *)shared->data;
+	for (guint i = 0, first = 0; i < shared->len; i++) {
+		first = all[i].function == all[first].function ? first : i;
+		routines[all[i].index].label = namesake_label(&all[i], texts);
+		routines[all[i].index].first_alike = all[first].index;
 	}
 }
 
@@ -126,7 +134,7 @@ void analysis_make_sites(struct analysis *analysis)
 		analysis->first_site[id] = maker.sites->len;
 		add_frame_sites(&maker, id);
 	}
-	mark_namesakes(&maker);
+	label_routines(&maker);
 	analysis->nr_sites = analysis->first_site[nr_frames] = maker.sites->len;
 	analysis->sites = (struct site *)g_array_free(maker.sites, false);
 	analysis->nr_routines = maker.routines->len;

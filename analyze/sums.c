@@ -47,11 +47,6 @@ static uint8_t *find_stack_traits(const struct analysis *analysis)
 	return traits;
 }
 
-static void extend_duration(struct analysis *analysis, uint64_t start, uint64_t duration)
-{
-	analysis->duration = MAX(analysis->duration, (int64_t)(start + duration));
-}
-
 static inline void settle(struct adder *adder, const struct addition *addition)
 {
 	if (!addition->sum)
@@ -77,6 +72,7 @@ static void add_up_samples(struct analysis *analysis)
 	g_autofree uint8_t *traits = find_stack_traits(analysis);
 	struct adder adder = { traits };
 	bool has_timed[LIMIT_EVENTS] = { 0 }, has_untimed[LIMIT_EVENTS] = { 0 };
+	int64_t end = 0;
 	struct hit_reader reader;
 	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
 		const struct hit *hit = &reader.hit;
@@ -98,7 +94,7 @@ static void add_up_samples(struct analysis *analysis)
 		__builtin_prefetch(&traits[hit->stack]);
 		cost_add(&analysis->events[hit->event].total, hit->cost);
 		(hit->has_time ? has_timed : has_untimed)[hit->event] = true;
-		extend_duration(analysis, hit->time, hit->duration);
+		end = MAX(end, (int64_t)((uint64_t)hit->time + hit->duration));
 	}
 	for (int i = 0; i < NR_DEFERRED; i++)
 		settle(&adder, &adder.deferred[i]);
@@ -112,14 +108,7 @@ static void add_up_samples(struct analysis *analysis)
 	quality->unwind_failed = samples_with(&adder, TRAIT_UNWIND_FAILED);
 	quality->unnamed = samples_with(&adder, TRAIT_UNNAMED);
 	quality->unselected = reader.nr_unselected;
-}
-
-// Totals see one snapshot of a level, but its timeline runs to the last.
-static void extend_to_last_snapshot(struct analysis *analysis)
-{
-	struct hit_reader reader;
-	for (hit_reader_init_timeline(&reader, analysis); hit_reader_next(&reader);)
-		extend_duration(analysis, reader.hit.time, reader.hit.duration);
+	analysis_find_window(analysis, end);
 }
 
 static void add_up_gaps(struct analysis *analysis)
@@ -127,24 +116,17 @@ static void add_up_gaps(struct analysis *analysis)
 	struct quality *quality = &analysis->quality;
 	profile_for_each(analysis->profile, TABLE_GAP, id) {
 		const struct gap *gap = profile_gap(analysis->profile, id);
+		int64_t amount = analysis_selected_part(analysis, gap->source, gap->start,
+							gap->duration, gap->amount);
 		if (gap->cause == GAP_LOST || gap->cause == GAP_DROPPED)
-			quality->lost = (uint64_t)quality->lost + gap->amount;
+			quality->lost = (uint64_t)quality->lost + amount;
 		if (gap->cause == GAP_THROTTLED)
-			quality->throttled = (uint64_t)quality->throttled + gap->amount;
+			quality->throttled = (uint64_t)quality->throttled + amount;
 	}
 }
 
 void analysis_add_up(struct analysis *analysis)
 {
-	profile_for_each(analysis->profile, TABLE_SPAN, id) {
-		const struct span *span = profile_span(analysis->profile, id);
-		extend_duration(analysis,
-				(uint64_t)span->start +
-					analysis_source_shift(analysis, span->source),
-				span->duration);
-	}
 	add_up_samples(analysis);
-	if (analysis->internal->has_levels)
-		extend_to_last_snapshot(analysis);
 	add_up_gaps(analysis);
 }

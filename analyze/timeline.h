@@ -4,7 +4,7 @@
 #include "analyze/analysis.h"
 
 struct timeline_point {
-	int64_t time;	// since analysis->start_time; 0 if the event is not timed
+	int64_t time;	// since analysis->origin; 0 if the event is not timed
 	int64_t amount; // above 0
 	uint32_t stack;
 	uint32_t track;

@@ -19,8 +19,7 @@ static bool write_csv(const struct analysis *analysis, const struct export_optio
 {
 	for (int i = 0; i < NR_RECORD_FIELDS; i++)
 		fprintf(out, "%s%c", record_field_names[i], i + 1 < NR_RECORD_FIELDS ? ',' : '\n');
-	records_write(analysis, options, write_record, out);
-	return true;
+	return records_write(analysis, options, write_record, out, error);
 }
 
 const struct export_format export_csv = {

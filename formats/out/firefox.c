@@ -200,7 +200,8 @@ static void write_samples(struct firefox *writer, const struct track *track)
 	}
 	fputs("],\n\"time\":[", out);
 	for (size_t i = 0; i < track->nr_points; i++) {
-		write_cell(out, i, event->timed ? MAX(points[i].time, NONE + 1) : (int64_t)i);
+		int64_t time = (uint64_t)points[i].time - writer->analysis->start_offset;
+		write_cell(out, i, event->timed ? MAX(time, NONE + 1) : (int64_t)i);
 		fputs_unlocked(event->timed ? "e-6" : "", out);
 	}
 	fputs("]}", out);

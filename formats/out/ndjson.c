@@ -23,8 +23,7 @@ static void write_record(FILE *out, const struct field fields[NR_RECORD_FIELDS])
 static bool write_ndjson(const struct analysis *analysis, const struct export_options *options,
 			 FILE *out, GError **error)
 {
-	records_write(analysis, options, write_record, out);
-	return true;
+	return records_write(analysis, options, write_record, out, error);
 }
 
 const struct export_format export_ndjson = {

@@ -104,13 +104,14 @@ static void prefetch_batch(const struct analysis *analysis, const struct flat_ro
 				      ((const struct flat_row *)table_row(&rows->rows, id))->path);
 }
 
-void records_write(const struct analysis *analysis, const struct export_options *options,
-		   record_write_fn write, FILE *out)
+bool records_write(const struct analysis *analysis, const struct export_options *options,
+		   record_write_fn write, FILE *out, GError **error)
 {
 	const struct profile *profile = analysis->profile;
 	int64_t bucket_size = options->bucket_size ?: DEFAULT_BUCKET_SIZE;
 	g_auto(FlatRows) rows;
-	flat_rows_init(&rows, analysis, bucket_size);
+	if (!flat_rows_init(&rows, analysis, bucket_size, error))
+		return false;
 	g_auto(PathSpeller) speller;
 	path_speller_init(&speller, &rows.paths, ';', true);
 	g_autoptr(GPtrArray) recordings = name_recordings(profile);
@@ -146,4 +147,5 @@ void records_write(const struct analysis *analysis, const struct export_options 
 		write(out, fields);
 	}
 	free(recent.json);
+	return true;
 }

@@ -22,5 +22,5 @@ extern const char *const record_field_names[NR_RECORD_FIELDS];
 
 typedef void (*record_write_fn)(FILE *out, const struct field fields[NR_RECORD_FIELDS]);
 
-void records_write(const struct analysis *analysis, const struct export_options *options,
-		   record_write_fn write, FILE *out);
+bool records_write(const struct analysis *analysis, const struct export_options *options,
+		   record_write_fn write, FILE *out, GError **error);

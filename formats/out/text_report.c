@@ -84,14 +84,6 @@ static void add_key_column(struct text_table *table, enum key key)
 	text_table_add_column(table, is_path ? COLUMN_PATH : COLUMN_NAME, NULL, title);
 }
 
-// Static functions of one name would otherwise give rows that look the same.
-static char *function_label(const struct routine *routine)
-{
-	if (!routine->has_namesake || !*routine->file)
-		return g_strdup(routine->name);
-	return g_strdup_printf("%s (%s)", routine->name, text_base_name(routine->file));
-}
-
 static void add_breakdown_row(struct text_table *table, const struct analysis *analysis,
 			      const struct breakdown_options *options, const bool *has_total,
 			      const struct breakdown_row *row)
@@ -106,13 +98,13 @@ static void add_breakdown_row(struct text_table *table, const struct analysis *a
 	const struct routine *routine = analysis_site_routine(analysis, row->site);
 	for (unsigned i = 0; i < options->nr_keys; i++) {
 		g_autofree char *label = options->keys[i] == KEY_FUNCTION
-						 ? function_label(routine)
+						 ? g_strdup(routine->label)
 						 : breakdown_label(analysis, row, options->keys[i]);
 		text_table_add_text(table, label);
 	}
 	if (companion_key(options) != NR_KEYS)
 		text_table_add_text(table, companion_key(options) == KEY_FUNCTION
-						   ? routine->name
+						   ? routine->label
 						   : text_base_name(routine->object_path));
 }
 
@@ -201,8 +193,7 @@ void text_write_tree(const struct text_report *report, const struct call_tree *t
 static void add_routine_cells(struct text_table *table, const char *before,
 			      const struct routine *routine)
 {
-	g_autofree char *label = function_label(routine);
-	text_table_add_cell(table, "%s%s", before, label);
+	text_table_add_cell(table, "%s%s", before, routine->label);
 	text_table_add_text(table, text_base_name(routine->object_path));
 }
 

@@ -1,0 +1,98 @@
+// The stretch of time that an analysis is of, and the part of an interval that lies within it.
+#include "analyze/analysis_private.h"
+
+int64_t amount_between(int64_t amount, int64_t duration, int64_t from, int64_t to)
+{
+	// Each end is rounded by itself, so that parts which meet add up to the whole.
+	return (__int128)amount * to / duration - (__int128)amount * from / duration;
+}
+
+struct overlap range_overlap(const struct range *range, int64_t start, int64_t duration)
+{
+	__int128 from = (__int128)range->first - start, to = (__int128)range->last + 1 - start;
+	return (struct overlap){ CLAMP(from, 0, duration), CLAMP(to, 0, duration) };
+}
+
+int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source, int64_t start,
+			       int64_t duration, int64_t amount)
+{
+	const GArray *times = analysis->options->selection.times;
+	if (!times)
+		return amount;
+	start = (uint64_t)start + analysis_source_shift(analysis, source);
+	duration = MAX(duration, 1);
+	int64_t part = 0;
+	for (guint i = 0; i < times->len; i++) {
+		struct overlap overlap =
+			range_overlap(&g_array_index(times, struct range, i), start, duration);
+		// Measured from the end, so that what cannot be divided counts where it begins.
+		part += amount_between(amount, duration, duration - overlap.to,
+				       duration - overlap.from);
+	}
+	return part;
+}
+
+// A source without spans was watched from its start.
+static int64_t find_beginning(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	g_autofree bool *has_span = g_new0(bool, profile_len(profile, TABLE_SOURCE));
+	int64_t first = INT64_MAX;
+	profile_for_each(profile, TABLE_SPAN, id) {
+		const struct span *span = profile_span(profile, id);
+		int64_t start =
+			(uint64_t)span->start + analysis_source_shift(analysis, span->source);
+		first = MIN(first, start);
+		has_span[span->source] = true;
+	}
+	profile_for_each(profile, TABLE_SOURCE, id)
+		if (!has_span[id])
+			first = MIN(first, analysis_source_shift(analysis, id));
+	return first == INT64_MAX ? 0 : MAX(first, 0);
+}
+
+static int64_t later_end(int64_t end, uint64_t start, uint64_t duration)
+{
+	return MAX(end, (int64_t)(start + duration));
+}
+
+static int64_t find_end(const struct analysis *analysis, int64_t end)
+{
+	const struct profile *profile = analysis->profile;
+	profile_for_each(profile, TABLE_SPAN, id) {
+		const struct span *span = profile_span(profile, id);
+		end = later_end(end,
+				(uint64_t)span->start + analysis_source_shift(analysis, span->source),
+				span->duration);
+	}
+	if (!analysis->options->selection.times && !analysis->internal->has_levels)
+		return end;
+	// The recording goes on past the last hit: beyond the range, or after a level's peak.
+	struct sample_reader reader;
+	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
+		const struct sample *sample = &reader.sample;
+		if (sample->has & SAMPLE_HAS_TIME)
+			end = later_end(end,
+					(uint64_t)sample->time +
+						analysis->internal->series[sample->series].time_shift,
+					sample->duration);
+	}
+	return end;
+}
+
+void analysis_find_window(struct analysis *analysis, int64_t end_of_hits)
+{
+	int64_t first = find_beginning(analysis), end = find_end(analysis, end_of_hits);
+	int64_t whole = MAX(end, first) - first;
+	const GArray *times = analysis->options->selection.times;
+	analysis->duration = times ? 0 : whole;
+	for (guint i = 0; times && i < times->len; i++) {
+		struct overlap overlap =
+			range_overlap(&g_array_index(times, struct range, i), first, whole);
+		analysis->duration += overlap.to - overlap.from;
+	}
+	if (times)
+		first += range_overlap(&g_array_index(times, struct range, 0), first, whole).from;
+	analysis->start_offset = first;
+	analysis->start_time = analysis->origin ? (uint64_t)analysis->origin + first : 0;
+}
