@@ -1,7 +1,9 @@
 #include "analyze/symbols/cache.h"
 
+#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <libdeflate.h>
+#include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,12 +13,12 @@
 #include "base/version.h"
 
 #define KEY_LENGTH 64
-#define CACHE_VERSION 3 // raised when the same files come to give other answers
+#define CACHE_VERSION 4 // raised when the same files come to give other answers
 
 /** Begins an entry. */
 struct seal {
 	uint32_t crc;	 // of the key and the content
-	uint32_t writer; // tells builds of opar apart, whose names and layouts may differ
+	uint32_t writer; // tells apart builds of opar and of elfutils, whose answers may differ
 };
 
 static char *folder_path(void)
@@ -24,16 +26,31 @@ static char *folder_path(void)
 	return g_build_filename(g_get_user_cache_dir(), "opar", NULL);
 }
 
+static void describe_file(GString *text, const char *path)
+{
+	struct stat status = { 0 };
+	stat(path, &status);
+	g_string_append_printf(text, " %jd %jd.%ld", (intmax_t)status.st_size,
+			       (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+// libelf does not tell its version, and a distribution's mended libdw keeps the old number.
+static int describe_library(struct dl_phdr_info *library, size_t size, void *text)
+{
+	if (strstr(library->dlpi_name, "/libdw") || strstr(library->dlpi_name, "/libelf"))
+		describe_file(text, library->dlpi_name);
+	return 0;
+}
+
 static struct seal seal_of(const char *key, const void *content, size_t size)
 {
-	struct stat program = { 0 };
-	stat("/proc/self/exe", &program);
-	g_autofree char *build = g_strdup_printf(
-		"%d %s %jd %jd.%ld", CACHE_VERSION, OPAR_VERSION, (intmax_t)program.st_size,
-		(intmax_t)program.st_mtim.tv_sec, program.st_mtim.tv_nsec);
+	g_autoptr(GString) build = g_string_new(NULL);
+	g_string_printf(build, "%d %s %s", CACHE_VERSION, OPAR_VERSION, dwfl_version(NULL));
+	describe_file(build, "/proc/self/exe");
+	dl_iterate_phdr(describe_library, build);
 	return (struct seal){ libdeflate_crc32(libdeflate_crc32(0, (const void *)key, strlen(key)),
 					       content, size),
-			      libdeflate_crc32(0, build, strlen(build)) };
+			      libdeflate_crc32(0, build->str, build->len) };
 }
 
 GBytes *cache_read(const char *key)

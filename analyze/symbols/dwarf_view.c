@@ -2,7 +2,9 @@
 
 #include <dwarf.h>
 
+#include "analyze/symbols/parallel.h"
 #include "analyze/symbols/relocations.h"
+#include "archive/objects/elf_section.h"
 
 static const char *const section_names[NR_DEBUG_SECTIONS] = {
 	[DEBUG_INFO] = "info",	       [DEBUG_LINE] = "line",
@@ -23,6 +25,44 @@ struct elf_section *debug_section_find(const struct elf_image *image, enum debug
 	return elf_image_section(image, plain) ?: elf_image_section(image, compressed);
 }
 
+size_t debug_sections_size(const struct elf_image *image, const char *suffix)
+{
+	size_t size = 0;
+	for (int which = 0; which < NR_DEBUG_SECTIONS; which++)
+		size += elf_image_contents_size(image, debug_section_find(image, which, suffix));
+	return size;
+}
+
+uint8_t *debug_sections_place(const struct elf_image *image, const char *suffix, uint8_t *place)
+{
+	for (int which = 0; which < NR_DEBUG_SECTIONS; which++)
+		place = elf_image_place_contents(image, debug_section_find(image, which, suffix),
+						 place);
+	return place;
+}
+
+static bool has_compressed_section(const struct elf_image *image)
+{
+	for (int which = 0; which < NR_DEBUG_SECTIONS; which++) {
+		const struct elf_section *section = debug_section_find(image, which, "");
+		if (section && elf_section_is_compressed(section->name, &section->header))
+			return true;
+	}
+	return false;
+}
+
+uint8_t *debug_sections_prepare(struct debug_sections *sections, const struct elf_image *image)
+{
+	if (image && !has_compressed_section(image)) {
+		*sections = (struct debug_sections){ .buffer = image->bytes, .size = image->size };
+		return NULL;
+	}
+	size_t size = debug_sections_size(image, "");
+	*sections = (struct debug_sections){ .buffer = elf_buffer_new(size), .size = size };
+	debug_sections_place(image, "", sections->buffer);
+	return sections->buffer;
+}
+
 bool debug_sections_read(struct debug_sections *sections, const struct elf_image *image,
 			 const char *suffix)
 {
@@ -38,12 +78,13 @@ bool debug_sections_read(struct debug_sections *sections, const struct elf_image
 	return true;
 }
 
-/** An ELF file of one-byte sections, whose data is replaced once libelf has opened it. */
-struct view_file {
+/** The start of an ELF image. */
+struct view_head {
 	Elf64_Ehdr header;
 	Elf64_Shdr sections[NR_DEBUG_SECTIONS + 2]; // the null section, ours, and their names
 	char names[NR_DEBUG_SECTIONS + 1][NAME_SIZE];
 };
+G_STATIC_ASSERT(PARALLEL_MAX_THREADS * sizeof(struct view_head) <= ELF_BUFFER_HEADROOM);
 
 static void to_file_order(void *data, size_t size, Elf_Type type, unsigned encoding)
 {
@@ -51,44 +92,54 @@ static void to_file_order(void *data, size_t size, Elf_Type type, unsigned encod
 	elf64_xlatetof(&buffer, &buffer, encoding);
 }
 
-static struct view_file *view_file_new(bool big_endian)
+static Elf64_Shdr describe_section(const struct view_head *head, struct cursor contents,
+				   enum debug_section which)
 {
-	struct view_file *file = g_new0(struct view_file, 1);
-	unsigned encoding = big_endian ? ELFDATA2MSB : ELFDATA2LSB;
-	file->header = (Elf64_Ehdr){
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, encoding, EV_CURRENT },
-		.e_version = EV_CURRENT,
-		.e_shoff = offsetof(struct view_file, sections),
-		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = G_N_ELEMENTS(file->sections),
-		.e_shstrndx = NR_DEBUG_SECTIONS + 1,
-	};
-	for (int i = 1; i <= NR_DEBUG_SECTIONS; i++) {
-		g_snprintf(file->names[i], NAME_SIZE, ".debug_%s", section_names[i - 1]);
-		file->sections[i] = (Elf64_Shdr){ i * NAME_SIZE, SHT_PROGBITS, .sh_size = 1 };
+	Elf64_Shdr header = { (which + 1) * NAME_SIZE, SHT_PROGBITS };
+	if (!cursor_at_end(&contents)) {
+		header.sh_offset = contents.at - (const uint8_t *)head;
+		header.sh_size = cursor_left(&contents);
+	} else if (which == DEBUG_LINE) {
+		// Without one byte, libdw would refuse a dwz file that holds only strings.
+		header.sh_offset = offsetof(struct view_head, names);
+		header.sh_size = 1;
 	}
-	file->sections[NR_DEBUG_SECTIONS + 1] =
-		(Elf64_Shdr){ .sh_type = SHT_STRTAB,
-			      .sh_offset = offsetof(struct view_file, names),
-			      .sh_size = sizeof(file->names) };
-	to_file_order(&file->header, sizeof(file->header), ELF_T_EHDR, encoding);
-	to_file_order(file->sections, sizeof(file->sections), ELF_T_SHDR, encoding);
-	return file;
+	return header;
 }
 
-void dwarf_view_open(struct dwarf_view *view, const struct debug_sections *sections)
+static void write_head(struct view_head *head, const struct debug_sections *sections)
 {
-	*view = (struct dwarf_view){ .sections = *sections };
-	view->file = view_file_new(sections->big_endian);
-	view->elf = elf_memory((char *)view->file, sizeof(*view->file));
+	unsigned encoding = sections->big_endian ? ELFDATA2MSB : ELFDATA2LSB;
+	*head = (struct view_head){ 0 };
+	head->header = (Elf64_Ehdr){
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, encoding, EV_CURRENT },
+		.e_type = ET_DYN,
+		.e_version = EV_CURRENT,
+		.e_shoff = offsetof(struct view_head, sections),
+		.e_ehsize = sizeof(Elf64_Ehdr),
+		.e_shentsize = sizeof(Elf64_Shdr),
+		.e_shnum = G_N_ELEMENTS(head->sections),
+		.e_shstrndx = NR_DEBUG_SECTIONS + 1,
+	};
 	for (int which = 0; which < NR_DEBUG_SECTIONS; which++) {
-		// Without the one byte, libdw would refuse a dwz file that holds only strings.
-		if (which == DEBUG_LINE && cursor_at_end(&sections->of[which]))
-			continue;
-		Elf_Data *data = elf_getdata(elf_getscn(view->elf, which + 1), NULL);
-		data->d_buf = (void *)sections->of[which].at;
-		data->d_size = cursor_left(&sections->of[which]);
+		g_snprintf(head->names[which + 1], NAME_SIZE, ".debug_%s", section_names[which]);
+		head->sections[which + 1] = describe_section(head, sections->of[which], which);
 	}
+	head->sections[NR_DEBUG_SECTIONS + 1] =
+		(Elf64_Shdr){ .sh_type = SHT_STRTAB,
+			      .sh_offset = offsetof(struct view_head, names),
+			      .sh_size = sizeof(head->names) };
+	to_file_order(&head->header, sizeof(head->header), ELF_T_EHDR, encoding);
+	to_file_order(head->sections, sizeof(head->sections), ELF_T_SHDR, encoding);
+}
+
+void dwarf_view_open(struct dwarf_view *view, const struct debug_sections *sections,
+		     unsigned thread)
+{
+	struct view_head *head = (struct view_head *)sections->buffer - 1 - thread;
+	write_head(head, sections);
+	*view = (struct dwarf_view){ .sections = *sections };
+	view->elf = elf_memory((char *)head, sections->buffer + sections->size - (uint8_t *)head);
 	view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
 }
 
@@ -96,7 +147,6 @@ void dwarf_view_close(struct dwarf_view *view)
 {
 	dwarf_end(view->dwarf);
 	elf_end(view->elf);
-	g_free(view->file);
 	*view = (struct dwarf_view){ 0 };
 }
 
@@ -113,16 +163,26 @@ const char *die_string(Dwarf_Die *die, unsigned attribute)
 	return dwarf_formstring(dwarf_attr(die, attribute, &storage));
 }
 
+// libdw 0.188 looks for the target of DWARF 5's forms in the wrong file.
+static Dwarf_Die *find_in_supplement(Dwarf_Attribute *reference, Dwarf_Die *storage)
+{
+	Dwarf *dwarf = dwarf_cu_getdwarf(reference->cu);
+	unsigned size = dwarf_whatform(reference) == DW_FORM_ref_sup4 ? 4 : 8;
+	struct cursor in = cursor_over(reference->valp, size);
+	in.big_endian = elf_getident(dwarf_getelf(dwarf), NULL)[EI_DATA] == ELFDATA2MSB;
+	return dwarf_offdie(dwarf_getalt(dwarf), cursor_word(&in, size), storage);
+}
+
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
 {
 	Dwarf_Attribute reference;
 	if (!dwarf_attr(die, attribute, &reference))
 		return false;
-	// libdw 0.188 looks for the target of DWARF 5's forms in the wrong file.
-	if (reference.form == DW_FORM_ref_sup4 || reference.form == DW_FORM_ref_sup8)
-		reference.form = DW_FORM_GNU_ref_alt;
+	unsigned form = dwarf_whatform(&reference);
 	Dwarf_Die found;
-	if (!dwarf_formref_die(&reference, &found))
+	if (form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8
+		    ? !find_in_supplement(&reference, &found)
+		    : !dwarf_formref_die(&reference, &found))
 		return false;
 	*target = found;
 	return true;

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 #include <lzma.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "analyze/symbols/sorted.h"
@@ -11,20 +12,28 @@
 
 #define MINI_DEBUGINFO_MAX_SIZE (512 * MIB)
 #define HUGE_PAGE_SIZE (2 * MIB)
+#define PADDING 8
 
-// A NUL follows the buffer, because libdw trusts the last string of a section to have one.
+// libdw trusts the last string of a section to end, and the last attribute to be whole.
 uint8_t *elf_buffer_new(size_t size)
 {
-	uint8_t *buffer;
+	uint8_t *block;
+	size_t whole = ELF_BUFFER_HEADROOM + size + PADDING;
 	if (size < HUGE_PAGE_SIZE) {
-		buffer = g_malloc(size + 1);
+		block = g_malloc(whole);
 	} else {
 		// Faulting in small pages takes about as long as filling them.
-		buffer = g_aligned_alloc(1, size + 1, HUGE_PAGE_SIZE);
-		madvise(buffer, size, MADV_HUGEPAGE);
+		block = g_aligned_alloc(1, whole, HUGE_PAGE_SIZE);
+		madvise(block, whole, MADV_HUGEPAGE);
 	}
-	buffer[size] = 0;
-	return buffer;
+	memset(block + whole - PADDING, 0, PADDING);
+	return block + ELF_BUFFER_HEADROOM;
+}
+
+void elf_buffer_free(uint8_t *buffer)
+{
+	if (buffer)
+		g_free(buffer - ELF_BUFFER_HEADROOM);
 }
 
 static void index_section(struct elf_image *image, size_t index, size_t names)
@@ -88,12 +97,13 @@ void elf_image_free(struct elf_image *image)
 	if (!image)
 		return;
 	for (size_t i = 0; i < image->nr_sections; i++)
-		g_free(image->sections[i].expanded);
+		if (image->sections[i].owns_place)
+			elf_buffer_free(image->sections[i].place);
 	g_free(image->sections);
 	g_array_unref(image->code);
 	g_clear_pointer(&image->identity, elf_identity_free);
 	elf_end(image->elf);
-	g_free(image->bytes);
+	elf_buffer_free(image->bytes);
 	g_free(image);
 }
 
@@ -128,28 +138,67 @@ static bool expand(const struct elf_image *image, struct elf_section *section, s
 {
 	uint64_t size;
 	uint32_t method = elf_section_read_compression(image->elf, &section->header, &in, &size);
-	if (!method)
+	if (!method || size != section->size)
 		return false;
-	g_autofree uint8_t *out = elf_buffer_new(size);
-	bool whole = method == ELFCOMPRESS_ZLIB
-			     ? inflate_whole(in, out, size)
-			     : ZSTD_decompress(out, size, in.at, cursor_left(&in)) == size;
-	if (whole) {
-		section->expanded = g_steal_pointer(&out);
-		section->expanded_size = size;
+	return method == ELFCOMPRESS_ZLIB
+		       ? inflate_whole(in, section->place, size)
+		       : ZSTD_decompress(section->place, size, in.at, cursor_left(&in)) == size;
+}
+
+/** Copies @in, and frees its whole pages on the way, so that it is never in memory twice. */
+static bool move_bytes(struct cursor in, uint8_t *out)
+{
+	size_t page = getpagesize();
+	while (!cursor_at_end(&in)) {
+		size_t size =
+			MIN(cursor_left(&in), HUGE_PAGE_SIZE - (uintptr_t)in.at % HUGE_PAGE_SIZE);
+		uint8_t *part = (uint8_t *)cursor_bytes(&in, size);
+		out = mempcpy(out, part, size);
+		size_t ragged = -(uintptr_t)part % page;
+		if (size >= ragged + page)
+			madvise(part + ragged, (size - ragged) / page * page, MADV_DONTNEED);
 	}
-	return whole;
+	return true;
+}
+
+size_t elf_image_contents_size(const struct elf_image *image, const struct elf_section *section)
+{
+	struct cursor in = elf_image_raw(image, section);
+	if (cursor_at_end(&in) || !elf_section_is_compressed(section->name, &section->header))
+		return cursor_left(&in);
+	uint64_t size;
+	return elf_section_read_compression(image->elf, &section->header, &in, &size) ? size : 0;
+}
+
+uint8_t *elf_image_place_contents(const struct elf_image *image, struct elf_section *section,
+				  uint8_t *place)
+{
+	if (!section)
+		return place;
+	section->place = place;
+	section->size = elf_image_contents_size(image, section);
+	return place + section->size;
 }
 
 struct cursor elf_image_contents(const struct elf_image *image, struct elf_section *section)
 {
 	struct cursor contents = elf_image_raw(image, section);
-	if (cursor_at_end(&contents) || !elf_section_is_compressed(section->name, &section->header))
+	if (cursor_at_end(&contents))
 		return contents;
-	bool whole = section->expanded || expand(image, section, contents);
-	contents = cursor_over(section->expanded, section->expanded_size);
+	bool is_compressed = elf_section_is_compressed(section->name, &section->header);
+	if (!section->place && !is_compressed)
+		return contents;
+	if (!section->place) {
+		section->size = elf_image_contents_size(image, section);
+		section->place = elf_buffer_new(section->size);
+		section->owns_place = true;
+	}
+	if (!section->is_in_place)
+		section->is_in_place = is_compressed ? expand(image, section, contents)
+						     : move_bytes(contents, section->place);
+	contents = cursor_over(section->place, section->is_in_place ? section->size : 0);
 	contents.big_endian = image->identity->big_endian;
-	contents.failed = !whole;
+	contents.failed = !section->is_in_place;
 	return contents;
 }
 
@@ -174,7 +223,7 @@ struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError
 	// The expanded size is not stated up front.
 	for (; status == LZMA_OK && size <= MINI_DEBUGINFO_MAX_SIZE; size = stream.total_out) {
 		size_t room = MIN(2 * size + 64 * KIB, MINI_DEBUGINFO_MAX_SIZE + 1);
-		out = g_realloc(out, room + 1);
+		out = g_realloc(out, room);
 		stream.next_out = out + size;
 		stream.avail_out = room - size;
 		status = lzma_code(&stream, LZMA_FINISH);
@@ -189,6 +238,7 @@ struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError
 		fail(error, ERROR_INVALID, "it is damaged");
 		return NULL;
 	}
-	out[size] = 0;
-	return elf_image_new(g_steal_pointer(&out), size, error);
+	uint8_t *bytes = elf_buffer_new(size);
+	move_bytes(cursor_over(out, size), bytes);
+	return elf_image_new(bytes, size, error);
 }

@@ -5,16 +5,23 @@
 
 #include "archive/objects/elf_identity.h"
 #include "base/cursor.h"
+#include "base/limits.h"
 
 /** Where a module's .text is taken to be. Its other sections, at 0, then match no address. */
 #define RELOCATABLE_TEXT_ADDRESS 0x40000000
+
+/** The bytes before a buffer, in which dwarf_view.c writes ELF headers. */
+#define ELF_BUFFER_HEADROOM (12 * KIB)
 
 struct elf_section {
 	const char *name;
 	GElf_Shdr header;
 	Elf_Scn *scn;
-	uint8_t *expanded; // private
-	size_t expanded_size;
+
+	// Private: where the contents are kept, if not in the file.
+	uint8_t *place;
+	size_t size;
+	bool is_in_place, owns_place;
 };
 
 struct elf_image {
@@ -32,8 +39,9 @@ struct code_range {
 	uint64_t start, end;
 };
 
-/** Returns room for a file or section of @size bytes, to be freed with g_free(). */
+/** Returns room for a file or section of @size bytes, with headroom before it and NULs after. */
 uint8_t *elf_buffer_new(size_t size);
+void elf_buffer_free(uint8_t *buffer);
 
 /** Takes @bytes, from elf_buffer_new(). Returns NULL with @error set if they are no ELF file. */
 struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error);
@@ -53,6 +61,16 @@ struct cursor elf_image_raw(const struct elf_image *image, const struct elf_sect
  * Threads may ask for different sections at once.
  */
 struct cursor elf_image_contents(const struct elf_image *image, struct elf_section *section);
+
+/** The room that the contents of @section, which may be NULL, will take. */
+size_t elf_image_contents_size(const struct elf_image *image, const struct elf_section *section);
+
+/**
+ * Has elf_image_contents() put the contents of @section at @place, which is the caller's, and give
+ * up the file's copy. Returns the end of the room that they take.
+ */
+uint8_t *elf_image_place_contents(const struct elf_image *image, struct elf_section *section,
+				  uint8_t *place);
 
 /** The executable section that holds @address, or NULL. */
 const struct code_range *elf_image_code_at(const struct elf_image *image, uint64_t address);

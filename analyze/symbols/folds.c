@@ -155,8 +155,8 @@ static void scan_unit(struct scan *scan, Dwarf_Die unit)
 	scan->split_base = 0;
 	if (unit_is_skeleton(&unit)) {
 		Dwarf_Die skeleton = unit;
-		if (!debuginfo->split || !split_unit_open(debuginfo->split, &debuginfo->sections,
-							  &skeleton, &split, &unit))
+		if (!debuginfo->split ||
+		    !split_unit_open(debuginfo->split, &skeleton, 0, &split, &unit))
 			return;
 		dwarf_lowpc(&skeleton, &scan->split_base);
 	}

@@ -143,7 +143,7 @@ void object_files_clear(struct object_files *files)
 {
 	for (size_t i = 0; i < files->candidates->len; i++) {
 		struct candidate *candidate = candidate_at(files, i);
-		g_free(candidate->bytes);
+		elf_buffer_free(candidate->bytes);
 		elf_image_free(candidate->image);
 		g_clear_error(&candidate->error);
 	}

@@ -86,8 +86,12 @@ bool relocations_apply(const struct elf_image *image, struct elf_section *sectio
 	for (size_t i = 0; i < image->nr_sections; i++) {
 		const struct elf_section *table = &image->sections[i];
 		patching.has_addend = table->header.sh_type == SHT_RELA;
-		if (table->header.sh_info == section - image->sections)
-			relocations_visit(image, table, patch, &patching);
+		if (table->header.sh_info != section - image->sections)
+			continue;
+		// libelf gives no entries of a compressed table, as if there were nothing to do.
+		patching.failed |= (patching.has_addend || table->header.sh_type == SHT_REL) &&
+				   table->header.sh_flags & SHF_COMPRESSED;
+		relocations_visit(image, table, patch, &patching);
 	}
 	return !patching.failed;
 }

@@ -133,6 +133,8 @@ static bool read_debuginfo(struct resolver *resolver)
 		return false;
 	}
 	resolver->dwz = object_files_load_dwz(files);
+	debug_sections_prepare(&debuginfo->sections, files->names);
+	debug_sections_prepare(&debuginfo->dwz_sections, resolver->dwz);
 	parallel_for(1 + 2 * NR_DEBUG_SECTIONS, files->nr_threads, unpack, resolver);
 	if (debug_sections_read(&debuginfo->sections, files->names, "") &&
 	    (!resolver->dwz || debug_sections_read(&debuginfo->dwz_sections, resolver->dwz, "")))
@@ -213,7 +215,8 @@ static void answer_unit(size_t task, unsigned thread, void *user)
 	struct profile *names = resolver->threads[thread].names ?: profile_new();
 	resolver->threads[thread].names = names;
 	if (!resolver->threads[thread].namer)
-		resolver->threads[thread].namer = unit_namer_new(&resolver->debuginfo, names);
+		resolver->threads[thread].namer =
+			unit_namer_new(&resolver->debuginfo, thread, names);
 
 	const struct unit_share *share = &g_array_index(resolver->shares, struct unit_share, task);
 	const uint32_t *members = (const uint32_t *)share->members->data;
@@ -232,13 +235,13 @@ static void answer_unit(size_t task, unsigned thread, void *user)
 static Dwarf *share_out(struct resolver *resolver, const uint64_t *addresses)
 {
 	struct debuginfo *debuginfo = &resolver->debuginfo;
-	resolver->threads[0].namer = unit_namer_new(debuginfo, resolver->threads[0].names);
+	resolver->threads[0].namer = unit_namer_new(debuginfo, 0, resolver->threads[0].names);
 	Dwarf *dwarf = unit_namer_dwarf(resolver->threads[0].namer);
 	resolver->shares = units_share_out(dwarf, debuginfo->image, addresses,
 					   resolver->nr_questions, debuginfo->notes);
 	for (size_t i = 0; i < resolver->shares->len && !debuginfo->split; i++)
 		if (g_array_index(resolver->shares, struct unit_share, i).is_skeleton)
-			debuginfo->split = split_index_new(&resolver->files);
+			debuginfo->split = split_index_new(&resolver->files, &debuginfo->sections);
 	return dwarf;
 }
 

@@ -13,6 +13,8 @@ struct split_unit {
 
 struct split_index {
 	GArray *units; // of struct split_unit, ascending
+	// The buffer of all the units, with copies of the program's tables that they refer to.
+	struct debug_sections shared;
 };
 
 bool unit_is_skeleton(Dwarf_Die *unit)
@@ -39,7 +41,7 @@ static bool next_unit(Dwarf *dwarf, Dwarf_CU **cu, Dwarf_Die *unit)
 static void add_dwo(struct split_index *index, const struct debug_sections *sections)
 {
 	g_auto(DwarfView) view;
-	dwarf_view_open(&view, sections);
+	dwarf_view_open(&view, sections, 0);
 	Dwarf_Die die;
 	for (Dwarf_CU *cu = NULL; next_unit(view.dwarf, &cu, &die);) {
 		struct split_unit unit = { unit_id(&die), *sections };
@@ -96,34 +98,55 @@ static void add_package(struct split_index *index, const struct debug_sections *
 	}
 }
 
-static void add_files(struct split_index *index, struct object_files *files, enum link_role role)
+static bool add_file(struct split_index *index, const struct elf_image *image)
 {
-	g_autoptr(GPtrArray) images = object_files_load(files, role);
-	for (size_t i = 0; i < images->len; i++) {
-		const struct elf_image *image = images->pdata[i];
-		struct elf_section *package = elf_image_section(image, ".debug_cu_index");
-		struct debug_sections sections;
-		if (!debug_sections_read(&sections, image, ".dwo"))
-			feedback_note(files->notes, "a stored .dwo or .dwp file is damaged");
-		else if (package)
-			add_package(index, &sections, elf_image_contents(image, package));
-		else
-			add_dwo(index, &sections);
-	}
+	struct elf_section *package = elf_image_section(image, ".debug_cu_index");
+	struct debug_sections sections = index->shared;
+	if (!debug_sections_read(&sections, image, ".dwo"))
+		return false;
+	if (package)
+		add_package(index, &sections, elf_image_contents(image, package));
+	else
+		add_dwo(index, &sections);
+	return true;
 }
 
-struct split_index *split_index_new(struct object_files *files)
+/** Copies a section of @program to @place, and returns the end of the copy. */
+static uint8_t *share_table(struct split_index *index, const struct debug_sections *program,
+			    enum debug_section which, uint8_t *place)
 {
+	size_t size = cursor_left(&program->of[which]);
+	index->shared.of[which] = cursor_over(place, size);
+	return size ? mempcpy(place, program->of[which].at, size) : place;
+}
+
+struct split_index *split_index_new(struct object_files *files,
+				    const struct debug_sections *program)
+{
+	g_autoptr(GPtrArray) images = object_files_load(files, ROLE_DWP);
+	g_ptr_array_extend_and_steal(images, object_files_load(files, ROLE_DWO));
+	size_t size =
+		cursor_left(&program->of[DEBUG_ADDR]) + cursor_left(&program->of[DEBUG_RANGES]);
+	for (size_t i = 0; i < images->len; i++)
+		size += debug_sections_size(images->pdata[i], ".dwo");
+
 	struct split_index *index = g_new0(struct split_index, 1);
 	index->units = g_array_new(false, false, sizeof(struct split_unit));
-	add_files(index, files, ROLE_DWP);
-	add_files(index, files, ROLE_DWO);
+	index->shared = (struct debug_sections){ .buffer = elf_buffer_new(size), .size = size };
+	uint8_t *place = share_table(index, program, DEBUG_ADDR, index->shared.buffer);
+	place = share_table(index, program, DEBUG_RANGES, place);
+	for (size_t i = 0; i < images->len; i++) {
+		place = debug_sections_place(images->pdata[i], ".dwo", place);
+		if (!add_file(index, images->pdata[i]))
+			feedback_note(files->notes, "a stored .dwo or .dwp file is damaged");
+	}
 	g_array_sort(index->units, sorted_compare);
 	return index;
 }
 
 void split_index_free(struct split_index *index)
 {
+	elf_buffer_free(index->shared.buffer);
 	g_array_unref(index->units);
 	g_free(index);
 }
@@ -134,8 +157,8 @@ static struct cursor from_offset(struct cursor section, uint64_t offset)
 	return section;
 }
 
-bool split_unit_open(const struct split_index *index, const struct debug_sections *program,
-		     Dwarf_Die *skeleton, struct dwarf_view *view, Dwarf_Die *unit)
+bool split_unit_open(const struct split_index *index, Dwarf_Die *skeleton, unsigned thread,
+		     struct dwarf_view *view, Dwarf_Die *unit)
 {
 	const struct split_unit *units = (const void *)index->units->data;
 	uint64_t id = unit_id(skeleton);
@@ -147,10 +170,10 @@ bool split_unit_open(const struct split_index *index, const struct debug_section
 	struct debug_sections sections = units[at].sections;
 	uint64_t addresses =
 		die_number(skeleton, DW_AT_addr_base, die_number(skeleton, DW_AT_GNU_addr_base, 0));
-	sections.of[DEBUG_ADDR] = from_offset(program->of[DEBUG_ADDR], addresses);
-	sections.of[DEBUG_RANGES] = from_offset(program->of[DEBUG_RANGES],
+	sections.of[DEBUG_ADDR] = from_offset(index->shared.of[DEBUG_ADDR], addresses);
+	sections.of[DEBUG_RANGES] = from_offset(index->shared.of[DEBUG_RANGES],
 						die_number(skeleton, DW_AT_GNU_ranges_base, 0));
-	dwarf_view_open(view, &sections);
+	dwarf_view_open(view, &sections, thread);
 	for (Dwarf_CU *cu = NULL; next_unit(view->dwarf, &cu, unit);)
 		if (unit_id(unit) == id)
 			return true;

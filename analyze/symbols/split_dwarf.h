@@ -1,5 +1,5 @@
 // Finds the split half of a compilation unit among the stored .dwo and .dwp files, by its ID.
-// libdw would look for it on the local disk, and reads no .dwp.
+// libdw would look for it on the local disk, and reads a .dwp only from 0.191 on.
 #pragma once
 
 #include "analyze/symbols/dwarf_view.h"
@@ -7,12 +7,16 @@
 
 struct split_index;
 
-/** Reads all of the object's .dwo and .dwp files. Threads may share the result. */
-struct split_index *split_index_new(struct object_files *files);
+/**
+ * Reads all of the object's .dwo and .dwp files, whose skeletons are in @program. Threads may share
+ * the result.
+ */
+struct split_index *split_index_new(struct object_files *files,
+				    const struct debug_sections *program);
 void split_index_free(struct split_index *index);
 
 bool unit_is_skeleton(Dwarf_Die *unit);
 
-/** Opens @view on the unit that completes @skeleton, a unit of @program, and sets @unit to it. */
-bool split_unit_open(const struct split_index *index, const struct debug_sections *program,
-		     Dwarf_Die *skeleton, struct dwarf_view *view, Dwarf_Die *unit);
+/** Opens @view, for @thread, on the unit that completes @skeleton, and sets @unit to it. */
+bool split_unit_open(const struct split_index *index, Dwarf_Die *skeleton, unsigned thread,
+		     struct dwarf_view *view, Dwarf_Die *unit);

@@ -19,6 +19,7 @@ struct unit_files {
 
 struct unit_namer {
 	const struct debuginfo *debuginfo;
+	unsigned thread;
 	struct profile *names;
 	struct dwarf_view program, dwz;
 	GHashTable *files; // by Dwarf_CU, of the two views above
@@ -33,13 +34,16 @@ struct unit_namer {
 	struct unit_files *own_files;
 };
 
-struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, struct profile *names)
+struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, unsigned thread,
+				  struct profile *names)
 {
 	struct unit_namer *namer = g_new0(struct unit_namer, 1);
 	namer->debuginfo = debuginfo;
+	namer->thread = thread;
 	namer->names = names;
-	dwarf_view_open(&namer->program, &debuginfo->sections);
-	dwarf_view_open(&namer->dwz, &debuginfo->dwz_sections);
+	dwarf_view_open(&namer->program, &debuginfo->sections, thread);
+	dwarf_view_open(&namer->dwz, &debuginfo->dwz_sections, thread);
+	// Even an empty one keeps libdw from looking for the file itself.
 	if (namer->program.dwarf)
 		dwarf_setalt(namer->program.dwarf, namer->dwz.dwarf);
 	namer->files = g_hash_table_new(NULL, NULL);
@@ -271,7 +275,7 @@ static void enter_split_unit(struct unit_namer *namer, Dwarf_Die *unit)
 {
 	const struct debuginfo *debuginfo = namer->debuginfo;
 	Dwarf_Die split;
-	if (!split_unit_open(debuginfo->split, &debuginfo->sections, unit, &namer->split, &split)) {
+	if (!split_unit_open(debuginfo->split, unit, namer->thread, &namer->split, &split)) {
 		feedback_note(debuginfo->notes,
 			      "a .dwo file is not stored or is of another build, "
 			      "so inlined functions may be missing (see opar enrich)");

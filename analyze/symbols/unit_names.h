@@ -22,7 +22,8 @@ struct source_place {
 /** One thread's reader. It lasts until the worker ends. */
 struct unit_namer;
 
-struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, struct profile *names);
+struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, unsigned thread,
+				  struct profile *names);
 
 /** The namer's own view of the program's DWARF, or NULL. */
 Dwarf *unit_namer_dwarf(const struct unit_namer *namer);

@@ -165,6 +165,8 @@ split_off_debug_file() {
 		contains "$output" "is not stored"
 		has_chain grind
 		lacks "$(<calls)" .dwo
+		lacks "$(<calls)" .dwp
+		lacks "$(<calls)" debuginfod
 		lacks "$(<calls)" "$PWD/common"
 		lacks "$(<calls)" /usr/lib/debug
 	done

@@ -47,6 +47,20 @@ traced() {
 	[[ $(stat -c %a cache/opar) == 700 ]]
 }
 
+@test "the cache does not answer for another libdw or libelf" {
+	need_command strace
+	for library in libdw.so.1 libelf.so.1; do
+		name cache=1 binary=prog >/dev/null
+		mkdir $library.d
+		cp "$(ldd "$OPAR" | awk -v name=$library '$1 == name { print $3 }')" $library.d
+		path=$PWD/$library.d${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+		LD_LIBRARY_PATH=$path traced -e trace=process -- cache=1 binary=prog | cmp - wanted
+		contains "$(<calls)" clone
+		LD_LIBRARY_PATH=$path traced -e trace=process -- cache=1 binary=prog | cmp - wanted
+		lacks "$(<calls)" clone
+	done
+}
+
 @test "a damaged cache is replaced" {
 	name cache=1 binary=prog >/dev/null
 	entry=$(echo cache/opar/*)

@@ -15,13 +15,15 @@ static void read_as(const uint8_t *data, size_t size, enum link_role role)
 				      object_facts_at(facts, object), .nr_threads = 1 };
 	object_files_read(&files);
 	object_files_choose(&files);
+	struct debug_sections sections;
+	uint8_t *buffer = debug_sections_prepare(&sections, files.names);
 	if (files.names) {
-		struct debug_sections sections;
 		debug_sections_read(&sections, files.names, "");
 		elf_symbols_free(elf_symbols_read(&files));
 		g_array_unref(object_files_segments(&files, 0));
 	}
-	split_index_free(split_index_new(&files));
+	split_index_free(split_index_new(&files, &sections));
+	elf_buffer_free(buffer);
 	object_files_clear(&files);
 }
 
