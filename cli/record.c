@@ -21,6 +21,7 @@ enum {
 	OPTION_CALL_GRAPH,
 	OPTION_STACK_SIZE,
 	OPTION_OFF_CPU,
+	OPTION_OWN_CGROUP,
 	OPTION_BUFFER_SIZE,
 	OPTION_ROTATE,
 	OPTION_KEEP,
@@ -51,6 +52,9 @@ static const struct argp_option option_table[] = {
 	{ "stack-size", OPTION_STACK_SIZE, "SIZE", 0,
 	  "How much stack to unwind with dwarf, up to 64K (default: 32K)" },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Also record where threads wait, and for how long" },
+	{ "own-cgroup", OPTION_OWN_CGROUP, "auto|yes|no", 0,
+	  "Move the target to a cgroup of its own meanwhile, so that brief processes are sampled "
+	  "(default: auto, which moves a command where it can)" },
 	{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE", 0, "The kernel's buffer for each CPU" },
 	{ .doc = "The archive:", .group = 3 },
 	{ "output", 'o', "FILE", 0,
@@ -189,6 +193,9 @@ static error_t parse_sampling_option(int key, char *text, struct argp_state *sta
 	static const char *const call_graphs[] = { [CALL_GRAPH_DWARF] = "dwarf",
 						   [CALL_GRAPH_FRAME_POINTERS] = "fp",
 						   [CALL_GRAPH_NONE] = "none" };
+	static const char *const own_cgroups[] = {
+		[OWN_CGROUP_AUTO] = "auto", [OWN_CGROUP_YES] = "yes", [OWN_CGROUP_NO] = "no"
+	};
 	switch (key) {
 	case 'F':
 		options->frequency = argument_number(state, text, 1, INT32_MAX);
@@ -209,6 +216,10 @@ static error_t parse_sampling_option(int key, char *text, struct argp_state *sta
 	case OPTION_STACK_SIZE:
 		options->stack_size =
 			parse_size(state, "--stack-size", text, LEAST_STACK_SIZE, 64 * KIB);
+		break;
+	case OPTION_OWN_CGROUP:
+		options->own_cgroup =
+			argument_choice(state, text, own_cgroups, G_N_ELEMENTS(own_cgroups));
 		break;
 	case OPTION_OFF_CPU:
 		options->off_cpu = true;
@@ -256,11 +267,13 @@ static void summarize(const struct record_options *options, const struct record_
 		cli_say("stopped at the limit of --max-size");
 	if (result->end == RECORD_END_TARGET && options->target.nr_pids)
 		cli_say("the target has exited");
+	if (result->end == RECORD_END_ESCAPE)
+		cli_say("stopped, since no process of the target can be followed any more");
 	if (result->nr_lost)
 		cli_say("%" PRIu64
 			" records were lost; lower -F or --stack-size, or raise --buffer-size",
 			result->nr_lost);
-	if (!result->nr_samples)
+	if (!result->nr_samples && !result->missed_processes)
 		cli_say("no samples were taken: the target ran too briefly or was idle; try a "
 			"higher -F");
 

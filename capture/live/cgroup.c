@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/live/target.h"
+#include "capture/live/tasks.h"
 
 static int open_if_cgroup(const char *mount, const char *path)
 {
@@ -34,6 +35,18 @@ int cgroup_open(const char *path, GError **error)
 	return -1;
 }
 
+char *cgroup_of_process(pid_t pid)
+{
+	// The unified hierarchy serves perf events unless an old one has taken them.
+	g_autofree char *text = task_read(pid, "cgroup", NULL);
+	g_autofree char *lines = g_strconcat("\n", text, NULL);
+	const char *path = strstr(lines, ":perf_event:");
+	if (!path)
+		path = strstr(lines, "\n0::");
+	path = path ? strchr(path, '/') : NULL;
+	return path ? g_strndup(path, MIN(strcspn(path, "\n"), PATH_MAX)) : NULL;
+}
+
 static void add_members(GArray *pids, const char *folder)
 {
 	g_autofree char *path = g_build_filename(folder, "cgroup.procs", NULL);
@@ -45,6 +58,13 @@ static void add_members(GArray *pids, const char *folder)
 		if (pid) // 0 is a process of another PID namespace
 			g_array_append_val(pids, pid);
 	}
+}
+
+GArray *cgroup_list_members(const char *folder)
+{
+	GArray *pids = g_array_new(false, false, sizeof(pid_t));
+	add_members(pids, folder);
+	return pids;
 }
 
 GArray *cgroup_list_processes(int fd)

@@ -25,6 +25,7 @@ struct event {
 	char *config;	   // what the kernel is asked for, as text
 	uint64_t period;   // asked for in the event's own text (period=N); else 0
 	bool by_period;	   // sample each occurrence unless told otherwise, as for a tracepoint
+	char *tracepoint;  // SUBSYSTEM:NAME, or NULL for other kinds
 	char **attributes; // KEY=VALUE, for the series; may be NULL
 
 	bool most_precise;  // event_settle() lowers precise_ip until the event opens
@@ -57,6 +58,12 @@ bool event_parse_list(GPtrArray *events, const char *text, GError **error);
 
 /** Returns cycles where they can be sampled and else cpu-clock. It still has to be settled. */
 struct event *event_default(void);
+
+/** Returns an event that counts nothing, for the kernel's records of processes and mappings. */
+struct event *event_new_tracker(void);
+
+/** Whether it is one of the scheduler's tracepoints, which may fire in one task for another. */
+bool event_is_of_scheduler(const struct event *event);
 
 /** Whether it measures CPU time. Counted rather than sampled, a clock cannot tell modes apart. */
 bool event_is_clock(const struct event *event);

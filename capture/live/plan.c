@@ -6,25 +6,64 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/live/clock.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_SYSTEM_FREQUENCY 99
+#define LEAST_CLOCK_PERIOD 10000 // nanoseconds
+
+/** The kernel lowers its limit by itself when interrupts take long. */
+static uint64_t highest_frequency(void)
+{
+	g_autofree char *text = NULL;
+	if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_sample_rate", &text, NULL, NULL))
+		return UINT32_MAX;
+	uint64_t most = g_ascii_strtoull(text, NULL, 10);
+	return MAX(most, 1);
+}
 
 static uint32_t default_frequency(const struct record_options *options)
 {
 	uint32_t wanted = options->target.all ? DEFAULT_SYSTEM_FREQUENCY : DEFAULT_FREQUENCY;
-	// The kernel lowers its limit by itself when interrupts take long.
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_sample_rate", &text, NULL, NULL))
-		return wanted;
-	uint64_t most = g_ascii_strtoull(text, NULL, 10);
-	return CLAMP(most, 1, wanted);
+	uint64_t most = highest_frequency();
+	return MIN(most, wanted);
 }
 
-static void set_rate(struct perf_event_attr *attr, const struct event *event,
-		     const struct record_options *options)
+static void add_remark(struct plan *plan, const char *text)
 {
-	if (event->period || options->period) {
+	if (!g_ptr_array_find(plan->remarks, text, NULL))
+		g_ptr_array_add(plan->remarks, (char *)text);
+}
+
+/** The kernel would keep to its limits without a word, and give each sample the weight asked for. */
+static void limit_clock_rate(struct plan *plan, struct perf_event_attr *attr)
+{
+	uint64_t most = highest_frequency();
+	uint64_t least_period = MAX(LEAST_CLOCK_PERIOD, SECOND / most);
+	if (attr->freq && attr->sample_freq > SECOND / LEAST_CLOCK_PERIOD && attr->sample_freq <= most)
+		attr->sample_freq = SECOND / LEAST_CLOCK_PERIOD;
+	else if (!attr->freq && attr->sample_period < least_period)
+		attr->sample_period = least_period;
+	else
+		return;
+	add_remark(plan, "the clock was sampled less often than asked: the kernel allows once in 10 "
+			 "microseconds, within kernel.perf_event_max_sample_rate");
+}
+
+/** Each hit of these counts for so many nanoseconds, and would overflow a period many times over. */
+static bool carries_time(const struct event *event)
+{
+	return event->tracepoint && g_str_has_prefix(event->tracepoint, "sched:sched_stat_");
+}
+
+static void set_rate(struct plan *plan, struct perf_event_attr *attr, struct event *event)
+{
+	const struct record_options *options = plan->options;
+	if (carries_time(event)) {
+		attr->sample_period = 1;
+		g_free(event->unit);
+		event->unit = g_strdup("nanoseconds");
+	} else if (event->period || options->period) {
 		attr->sample_period = event->period ? event->period : options->period;
 	} else if (event->by_period && !options->frequency) {
 		attr->sample_period = 1;
@@ -32,9 +71,12 @@ static void set_rate(struct perf_event_attr *attr, const struct event *event,
 		attr->freq = 1;
 		attr->sample_freq =
 			options->frequency ? options->frequency : default_frequency(options);
-		// Not with a fixed period, where it makes software events sample every occurrence.
-		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	}
+	// With a fixed period this makes a software event give one sample a hit, with its count.
+	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (event_is_clock(event))
+		limit_clock_rate(plan, attr);
 }
 
 static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan)
@@ -86,24 +128,25 @@ static bool is_accepted(const struct event *event, const struct perf_event_attr 
 	return fd >= 0;
 }
 
+/**
+ * Linux 5.12 to 7.2 leave the flag that says "build ID" set in the record that the next event gets,
+ * which misleads a perf that runs beside us. Without build IDs, files are verified by their inodes.
+ */
+static bool has_harmless_build_ids(void)
+{
+	struct utsname system;
+	return !uname(&system) && strverscmp(system.release, "7.3") >= 0;
+}
+
 static void add_tracker(struct plan *plan)
 {
-	struct event *event = g_new0(struct event, 1);
-	*event = (struct event){ .name = g_strdup("tracking of processes"),
-				 .parts = g_new0(struct event_part, 1),
-				 .nr_parts = 1 };
-	event->parts[0].attr = (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
-							 .type = PERF_TYPE_SOFTWARE,
-							 .config = PERF_COUNT_SW_DUMMY,
-							 .exclude_kernel = 1,
-							 .exclude_hv = 1 };
+	struct event *event = event_new_tracker();
 	g_ptr_array_add(plan->own_events, event);
 	struct perf_event_attr *attr = add_event(plan, event, EVENT_SAMPLED);
 	attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-	attr->ksymbol = attr->build_id = 1;
-	// Before Linux 5.12 records have no build IDs, and files are verified by their inodes.
-	attr->build_id = is_accepted(event, attr);
+	attr->ksymbol = 1;
+	attr->build_id = has_harmless_build_ids();
 	attr->read_format = PERF_FORMAT_LOST; // since 6.0
 	if (!is_accepted(event, attr))
 		attr->read_format = 0;
@@ -113,12 +156,11 @@ static void add_tracker(struct plan *plan)
 static void add_sampled(struct plan *plan, struct event *event)
 {
 	struct perf_event_attr *attr = add_event(plan, event, EVENT_SAMPLED);
-	set_rate(attr, event, plan->options);
+	set_rate(plan, attr, event);
 	set_call_graph(attr, plan);
-	static const char denied[] = "time in the kernel was not sampled: that needs root, "
-				     "CAP_PERFMON or kernel.perf_event_paranoid below 2";
-	if (event->kernel_denied && !g_ptr_array_find(plan->remarks, denied, NULL))
-		g_ptr_array_add(plan->remarks, (char *)denied);
+	if (event->kernel_denied)
+		add_remark(plan, "time in the kernel was not sampled: that needs root, "
+				 "CAP_PERFMON or kernel.perf_event_paranoid below 2");
 }
 
 static bool add_off_cpu(struct plan *plan, GError **error)
@@ -141,6 +183,8 @@ static bool check_options(const struct record_options *options, GError **error)
 	if (!!target->command + !!target->nr_pids + !!target->cgroup + target->all != 1)
 		return fail(error, ERROR_USAGE,
 			    "give one target: -- COMMAND, -p PID, -a or --cgroup PATH");
+	if (options->own_cgroup == OWN_CGROUP_YES && !target->command && !target->nr_pids)
+		return fail(error, ERROR_USAGE, "--own-cgroup needs a command or -p");
 	if (options->frequency && options->period)
 		return fail(error, ERROR_USAGE, "give a frequency or a period, not both");
 	if (options->keep && !options_rotate(options))
@@ -172,8 +216,7 @@ bool plan_init(struct plan *plan, const struct record_options *options, GError *
 		uint32_t size = options->stack_size ? options->stack_size : DEFAULT_STACK_SIZE;
 		plan->stack_size = MIN((size + 7) & ~7U, LIMIT_STACK_SIZE);
 	} else if (options->call_graph == CALL_GRAPH_DWARF) {
-		g_ptr_array_add(plan->remarks,
-				(char *)"stacks follow frame pointers on this architecture");
+		add_remark(plan, "stacks follow frame pointers on this architecture");
 	}
 
 	add_tracker(plan);

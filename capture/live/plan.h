@@ -4,11 +4,8 @@
 #include "capture/convert/architecture.h"
 #include "capture/convert/converter.h"
 #include "capture/live/event.h"
+#include "capture/live/lookout.h"
 #include "capture/live/recorder.h"
-
-/** Every sample starts with these fields, and every other record ends with them. */
-#define COMMON_SAMPLE_TYPE                                                                         \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
 struct planned_event {
 	struct event *event;

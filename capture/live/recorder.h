@@ -16,6 +16,13 @@ enum call_graph {
 	CALL_GRAPH_NONE,
 };
 
+/** Whether the target is moved to a cgroup of its own. enclosure.h says what for. */
+enum own_cgroup {
+	OWN_CGROUP_AUTO, // a command, where that can be done
+	OWN_CGROUP_YES,
+	OWN_CGROUP_NO,
+};
+
 struct container_writer;
 struct file_opener;
 struct profile;
@@ -42,6 +49,7 @@ struct record_options {
 	enum call_graph call_graph;
 	uint32_t stack_size; // bytes to copy with each sample
 	bool off_cpu;
+	enum own_cgroup own_cgroup;
 	uint64_t buffer_size; // of each CPU's ring
 	int64_t duration;     // nanoseconds
 
@@ -61,6 +69,7 @@ struct record_options {
 
 enum record_end {
 	RECORD_END_TARGET, // the target exited
+	RECORD_END_ESCAPE, // all that is left of it is out of sight
 	RECORD_END_DURATION,
 	RECORD_END_SIGNAL,
 	RECORD_END_SIZE,
@@ -70,6 +79,7 @@ struct record_result {
 	enum record_end end;
 	int wait_status; // of a command, as waitpid() gives it; -1 if it has none
 	uint64_t nr_samples, nr_lost, bytes;
+	bool missed_processes; // some got away from their events, of which a note has told
 	uint32_t nr_archives;
 	uint32_t nr_files, nr_missing; // objects with and without their file
 };

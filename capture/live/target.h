@@ -18,5 +18,11 @@ struct target_options {
 /** Opens a cgroup's folder for PERF_FLAG_PID_CGROUP. Returns a descriptor, or -1. */
 int cgroup_open(const char *path, GError **error);
 
+/** The path of the cgroup that decides which events see @pid, or NULL. The caller frees it. */
+char *cgroup_of_process(pid_t pid);
+
+/** Returns the processes, as pid_t, in the cgroup @folder itself. */
+GArray *cgroup_list_members(const char *folder);
+
 /** Returns the processes, as pid_t, in the cgroup @fd and those below it. */
 GArray *cgroup_list_processes(int fd);

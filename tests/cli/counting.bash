@@ -35,7 +35,7 @@ start_target() {
 
 # Usage: is_counting PID. It waits for signals only once its counters are enabled.
 is_counting() {
-	grep -q sigtimedwait "/proc/$1/wchan"
+	grep -q poll "/proc/$1/wchan"
 }
 
 # Usage: while_target_works COMMAND...

@@ -7,7 +7,9 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "capture/live/counting/estimate.h"
+#include "capture/live/counting/watch.h"
 #include "capture/live/cpus.h"
+#include "capture/live/escape.h"
 #include "capture/live/tasks.h"
 
 enum {
@@ -30,6 +32,9 @@ struct counters {
 	GArray *open;	   // of struct counter
 	GArray *rows;	   // of struct count
 	GStringChunk *names;
+	GArray *threads;     // of pid_t: those that were given counters, until they are watched
+	struct watch *watch; // or NULL
+	bool is_late;	     // counting has begun, so that new counters start at once
 };
 
 /** Where a counter is opened, as perf_event_open takes it. */
@@ -51,6 +56,8 @@ void counters_free(struct counters *counters)
 	g_array_unref(counters->open);
 	g_array_unref(counters->rows);
 	g_string_chunk_free(counters->names);
+	g_array_unref(counters->threads);
+	g_clear_pointer(&counters->watch, watch_free);
 	g_free(counters);
 }
 
@@ -79,10 +86,10 @@ static int find_row(struct counters *counters, const struct event *event, struct
 static int open_at(const struct counters *counters, const struct event *event,
 		   struct perf_event_attr attr, struct place place, GError **error)
 {
-	attr.disabled = true;
+	attr.disabled = !counters->is_late;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.inherit = place.is_task && !counters->options->nr_tids;
-	attr.enable_on_exec = counters->options->target.command != NULL;
+	attr.enable_on_exec = counters->options->target.command && !counters->is_late;
 	return event_open(event, &attr, place.pid, place.cpu, place.flags, error);
 }
 
@@ -143,7 +150,10 @@ static bool open_on_cpus(struct counters *counters, struct place place, GError *
 
 static bool open_thread(struct counters *counters, pid_t tid, GError **error)
 {
-	return open_on_cpus(counters, (struct place){ tid, -1, 0, true }, error);
+	if (!open_on_cpus(counters, (struct place){ tid, -1, 0, true }, error))
+		return false;
+	g_array_append_val(counters->threads, tid);
+	return true;
 }
 
 static bool is_among(pid_t id, const pid_t *ids, unsigned nr_ids)
@@ -203,6 +213,7 @@ static bool open_processes(struct counters *counters, struct feedback *feedback,
 	for (unsigned attempt = 0; attempt < ATTACH_ATTEMPTS; attempt++) {
 		g_array_set_size(counters->open, 0);
 		g_array_set_size(counters->rows, 0);
+		g_array_set_size(counters->threads, 0);
 		g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
 		g_autoptr(GArray) family = tasks_list_family(named, pids->len);
 		for (unsigned i = 0; i < family->len; i++) {
@@ -264,6 +275,23 @@ static bool check_event(struct counters *counters, const struct event *event, GE
 	       fail(error, ERROR_USAGE, "%s cannot be counted on any of these CPUs", event->name);
 }
 
+/** Counting goes on without a watch, which takes descriptors and locked memory. */
+static void watch_threads(struct counters *counters, struct feedback *feedback)
+{
+	g_autoptr(GError) cause = NULL;
+	if (counters->threads->len && !counters->watch)
+		counters->watch = watch_new(&cause);
+	for (unsigned i = 0; !cause && i < counters->threads->len; i++)
+		watch_add_thread(counters->watch, g_array_index(counters->threads, pid_t, i),
+				 !counters->options->nr_tids, &cause);
+	g_array_set_size(counters->threads, 0);
+	if (!cause)
+		return;
+	g_clear_pointer(&counters->watch, watch_free);
+	feedback_note(feedback, "the counts will lack any set-uid program that is run: %s",
+		      cause->message);
+}
+
 struct counters *counters_open(const struct counting_options *options, pid_t command,
 			       struct feedback *feedback, GError **error)
 {
@@ -277,6 +305,7 @@ struct counters *counters_open(const struct counting_options *options, pid_t com
 		.tasks_by_cpu = options->target.cpus || options->split == SPLIT_BY_CPU,
 		.open = g_array_new(false, false, sizeof(struct counter)),
 		.rows = g_array_new(false, false, sizeof(struct count)),
+		.threads = g_array_new(false, false, sizeof(pid_t)),
 		.names = g_string_chunk_new(1024),
 	};
 	g_array_set_clear_func(counters->open, counter_clear);
@@ -284,7 +313,64 @@ struct counters *counters_open(const struct counting_options *options, pid_t com
 	for (unsigned i = 0; i < options->events->len; i++)
 		if (!check_event(counters, options->events->pdata[i], error))
 			return NULL;
-	return open_target(counters, command, feedback, error) ? g_steal_pointer(&counters) : NULL;
+	if (!open_target(counters, command, feedback, error))
+		return NULL;
+	// Descendants that are there already have counters, though no record will tell of them.
+	g_autoptr(GArray) threads = g_array_copy(counters->threads);
+	watch_threads(counters, feedback);
+	for (unsigned i = 0; counters->watch && i < threads->len; i++)
+		lookout_add(&counters->watch->lookout, g_array_index(threads, pid_t, i));
+	return g_steal_pointer(&counters);
+}
+
+void counters_list_fds(const struct counters *counters, GArray *fds)
+{
+	if (counters->watch)
+		watch_list_fds(counters->watch, fds);
+}
+
+static bool follow_process(struct counters *counters, pid_t pid, struct feedback *feedback)
+{
+	g_autoptr(GArray) threads = tasks_list_threads(pid);
+	bool is_followed = false;
+	for (unsigned i = 0; i < threads->len; i++) {
+		pid_t tid = g_array_index(threads, pid_t, i);
+		if (tid == pid || !counters->options->nr_tids)
+			is_followed |= open_thread(counters, tid, NULL);
+	}
+	watch_threads(counters, feedback);
+	if (is_followed && counters->watch)
+		lookout_add(&counters->watch->lookout, pid);
+	return is_followed;
+}
+
+/** Those born after @pid got its counters have inherited them, and must not get a second set. */
+static void follow_descendants(struct counters *counters, pid_t pid, GArray *dropped,
+			       struct feedback *feedback)
+{
+	g_autoptr(GArray) family = lookout_list_unseen_family(&counters->watch->lookout, pid);
+	for (unsigned i = 1; counters->watch && i < family->len; i++) {
+		pid_t child = g_array_index(family, pid_t, i);
+		watch_take_dropped(counters->watch, dropped);
+		if (!lookout_knows(&counters->watch->lookout, child))
+			follow_process(counters, child, feedback);
+	}
+}
+
+void counters_follow(struct counters *counters, struct feedback *feedback)
+{
+	g_autoptr(GArray) dropped = g_array_new(false, false, sizeof(struct sighting));
+	if (counters->watch)
+		watch_take_dropped(counters->watch, dropped);
+	counters->is_late = true;
+	for (unsigned i = 0; i < dropped->len; i++) {
+		struct sighting one = g_array_index(dropped, struct sighting, i);
+		bool is_followed = follow_process(counters, one.pid, feedback);
+		if (is_followed && counters->watch && !counters->options->nr_tids)
+			follow_descendants(counters, one.pid, dropped, feedback);
+		feedback_note(feedback, "%s: %s", one.name,
+			      escape_text(is_followed ? ESCAPE_SET_UID_FOLLOWED : ESCAPE_SET_UID_MISSED));
+	}
 }
 
 void counters_enable(struct counters *counters, bool enable)

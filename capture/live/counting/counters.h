@@ -14,6 +14,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 
 void counters_enable(struct counters *counters, bool enable);
 
+/** Adds to @fds the struct pollfd that are readable when counters_follow() should be called. */
+void counters_list_fds(const struct counters *counters, GArray *fds);
+
+/** Opens counters again for the processes that have lost theirs at an exec, or notes that. */
+void counters_follow(struct counters *counters, struct feedback *feedback);
+
 /** Takes the kernel's present values. */
 bool counters_read(struct counters *counters, GError **error);
 

@@ -1,12 +1,15 @@
 // A counting run in time: its start, its intervals and what ends it.
 #include "capture/live/counting.h"
 
+#include <poll.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "capture/live/clock.h"
 #include "capture/live/counting/counters.h"
 #include "capture/live/launch.h"
@@ -18,11 +21,13 @@ struct run {
 	const struct counting_options *options;
 	count_reading_fn on_reading;
 	void *data;
+	struct feedback *feedback;
 
 	struct counters *counters;
 	struct launch *launch;
 	int wait_status;
 	sigset_t signals;
+	int signal_fd;
 	int64_t start;	   // on the monotonic clock
 	int64_t last_read; // since the start
 };
@@ -94,6 +99,18 @@ static bool sleep_until_signal(struct run *run, int64_t time)
 	return true;
 }
 
+/** Likewise, but follows the target meanwhile, and may return early. */
+static bool sleep_watchfully(struct run *run, int64_t time)
+{
+	g_autoptr(GArray) fds = g_array_new(false, false, sizeof(struct pollfd));
+	g_array_append_vals(fds, &(struct pollfd){ run->signal_fd, POLLIN }, 1);
+	counters_list_fds(run->counters, fds);
+	struct timespec timeout = { time / SECOND, time % SECOND };
+	ppoll((struct pollfd *)fds->data, fds->len, &timeout, NULL);
+	counters_follow(run->counters, run->feedback);
+	return sleep_until_signal(run, 0);
+}
+
 static bool thread_is_alive(pid_t tid)
 {
 	struct task_stat stat;
@@ -148,16 +165,17 @@ static bool count_until_end(struct run *run, GError **error)
 			break;
 		if (now < next) {
 			int64_t wanted = MIN(next, end) - now;
-			stop = sleep_until_signal(run, MIN(wanted, longest_sleep));
+			stop = sleep_watchfully(run, MIN(wanted, longest_sleep));
 			continue;
 		}
 		if (!end_interval(run, error))
 			return false;
 		// After a delay, intervals go on from the next multiple instead of catching up.
 		next = (now / options->interval + 1) * options->interval;
-		stop = sleep_until_signal(run, 0);
+		stop = sleep_watchfully(run, 0);
 	}
 
+	counters_follow(run->counters, run->feedback);
 	counters_enable(run->counters, false);
 	if (!end_interval(run, error))
 		return false;
@@ -188,11 +206,15 @@ bool counting_run(const struct counting_options *options, count_reading_fn on_re
 	if (command && !launch_hold(&launch, command, options->output_to_stderr, error))
 		return false;
 
-	struct run run = { options, on_reading, data, .launch = &launch };
+	struct run run = { options, on_reading, data, feedback, .launch = &launch };
 	sigset_t before;
 	launch_take_signals(&run.signals, &before);
 
-	g_autoptr(Counters) counters = counters_open(options, launch.pid, feedback, error);
+	AUTO_CLOSE int signal_fd = run.signal_fd = signalfd(-1, &run.signals, SFD_CLOEXEC);
+	if (signal_fd < 0)
+		fail_errno(error, "cannot handle signals");
+	g_autoptr(Counters) counters =
+		signal_fd < 0 ? NULL : counters_open(options, launch.pid, feedback, error);
 	run.counters = counters;
 	if (counters)
 		note_caveats(options->events, feedback);

@@ -15,6 +15,7 @@ void event_free(struct event *event)
 	g_free(event->name);
 	g_free(event->unit);
 	g_free(event->config);
+	g_free(event->tracepoint);
 	g_strfreev(event->attributes);
 	g_free(event);
 }
@@ -36,6 +37,20 @@ struct event_part *event_add_part(struct event *event, uint32_t type, uint64_t c
 	part->attr.exclude_guest =
 		type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
 	return part;
+}
+
+struct event *event_new_tracker(void)
+{
+	struct event *event = g_new0(struct event, 1);
+	event->name = g_strdup("tracking of processes");
+	struct event_part *part = event_add_part(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	part->attr.exclude_kernel = part->attr.exclude_hv = 1;
+	return event;
+}
+
+bool event_is_of_scheduler(const struct event *event)
+{
+	return event->tracepoint && g_str_has_prefix(event->tracepoint, "sched:");
 }
 
 bool event_is_clock(const struct event *event)

@@ -50,6 +50,7 @@ enum lookup tracepoint_lookup(struct event *event, const char *name, GError **er
 
 	event_add_part(event, PERF_TYPE_TRACEPOINT, number);
 	event->by_period = true;
+	event->tracepoint = g_strdup(name);
 	// These alone are reported with the registers of user mode.
 	event->kernel_only = !g_str_equal(words[0], "syscalls");
 	return LOOKUP_FOUND;

@@ -4,6 +4,7 @@
 
 #include "capture/live/clock.h"
 #include "capture/live/supervisor/shrink.h"
+#include "capture/live/tasks.h"
 
 #define LEAST_BLOCKS 96
 #define MOST_BLOCKS 192
@@ -36,6 +37,8 @@ struct drain {
 	uint32_t free[MOST_BLOCKS]; // the last is used first, so few pages are ever touched
 	bool is_out[MOST_BLOCKS];
 	struct notice next;
+	int64_t first_exec; // of a command, before which it is ours and not sampled
+	unsigned escapes;   // that the worker has been told of
 
 	// Forgotten every MEMO_LIFE, so that they do not grow.
 	int64_t memo_time;
@@ -56,6 +59,7 @@ struct drain *drain_new(struct sampler *sampler, struct common_memory *common,
 {
 	struct drain *drain = g_new0(struct drain, 1);
 	drain->sampler = sampler;
+	drain->first_exec = sampler->enclosure && sampler->plan->options->target.command ? INT64_MAX : 0;
 	drain->pinner = pinner;
 	drain->channel = channel;
 	drain->common = common;
@@ -126,6 +130,13 @@ static bool copy_record(struct drain *drain, const struct perf_event_header *rec
 		return false;
 	memcpy(room, record, record->size);
 	drain->next.size += record->size;
+
+	struct perf_event_header *copy = room;
+	record_end_fields(copy)->id = sampler_early_id(drain->sampler, record_end_fields(copy)->id);
+	// Where we do not ask for build IDs, the flag is a leftover from another program's event.
+	if (copy->type == PERF_RECORD_MMAP2 &&
+	    !plan_event(drain->sampler->plan, TRACKER)->attr.build_id)
+		copy->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
 	return true;
 }
 
@@ -144,7 +155,7 @@ static bool is_duplicate(struct drain *drain, const struct sample_start *sample,
 static void take_sample(struct drain *drain, const struct sample_start *sample)
 {
 	const struct open_event *opened = sampler_find(drain->sampler, sample->id);
-	if (!opened || (drain->sampler->may_overlap && is_duplicate(drain, sample, opened->event)))
+	if (!opened || (int64_t)sample->time < drain->first_exec || (drain->sampler->may_overlap && is_duplicate(drain, sample, opened->event)))
 		return;
 	if (sample->pid > 0 && drain->announced[sample->pid % MEMO_SIZE] != sample->pid) {
 		drain->announced[sample->pid % MEMO_SIZE] = sample->pid;
@@ -160,6 +171,7 @@ static void take_sample(struct drain *drain, const struct sample_start *sample)
 	drain->next.nr_stacks_dropped += !keep_stack;
 	drain->next.size +=
 		shrink_sample(&drain->shrinker, attr, &sample->header, keep_stack, room);
+	((struct sample_start *)room)->id = sampler_early_id(drain->sampler, sample->id);
 }
 
 /** Without room, records stay in the ring, and the kernel counts those that it then loses. */
@@ -170,6 +182,8 @@ static bool drain_tracking(struct drain *drain, struct ring *ring)
 		if (!copy_record(drain, record, 0))
 			return false;
 		drain->next.lost_track |= record->type == PERF_RECORD_LOST;
+		if (record->type == PERF_RECORD_COMM)
+			drain->first_exec = MIN(drain->first_exec, record_end_fields(record)->time);
 		pinner_examine(drain->pinner, record);
 		ring_consume(ring, record);
 	}

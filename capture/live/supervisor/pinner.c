@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "capture/convert/provider.h"
 #include "capture/live/clock.h"
+#include "capture/live/lookout.h"
 #include "capture/live/supervisor/routes.h"
 
 #define QUEUE_SIZE (4 * MIB)
@@ -22,13 +23,6 @@ struct mmap2_record {
 	uint8_t identity[24];
 	uint32_t protection, flags;
 	char path[];
-};
-
-/** How every record but a sample ends, given COMMON_SAMPLE_TYPE. */
-struct record_end_fields {
-	int32_t pid, tid;
-	int64_t time;
-	uint64_t cpu, id;
 };
 
 enum chore_kind {
@@ -55,8 +49,7 @@ struct pinner {
 
 static int64_t record_time(const struct perf_event_header *record)
 {
-	return ((const struct record_end_fields *)((const uint8_t *)record + record->size))[-1]
-		.time;
+	return record_end_fields(record)->time;
 }
 
 static void meet(struct pinner *pinner, pid_t pid)

@@ -1,21 +1,22 @@
 #include "capture/live/supervisor/ring.h"
 
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/prefetch.h"
 #include "capture/convert/record_queue.h"
 
-bool ring_open(struct ring *ring, const struct plan *plan, int cpu, uint64_t size,
+bool ring_open(struct ring *ring, const struct event *tracker, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error)
 {
 	// The ring belongs to an idle event on ourselves, as a target's would hang up at its exit.
-	const struct event *tracker = plan_event(plan, TRACKER)->event;
 	struct perf_event_attr attr = tracker->parts[0].attr;
 	attr.disabled = attr.watermark = attr.use_clockid = 1;
-	attr.clockid = plan_event(plan, TRACKER)->attr.clockid;
+	attr.clockid = CLOCK_MONOTONIC;
 	attr.wakeup_watermark = wake_size;
 	AUTO_CLOSE int fd = event_open(tracker, &attr, 0, cpu, 0, error);
 	if (fd < 0)

@@ -1,7 +1,7 @@
 // One of the kernel's ring buffers, into which any number of events of one CPU write.
 #pragma once
 
-#include "capture/live/plan.h"
+#include "capture/live/event.h"
 
 struct ring {
 	int fd; // polls as readable when there is enough to drain
@@ -14,9 +14,9 @@ struct ring {
 
 /**
  * @size is a power of two. The ring wakes its reader after each @wake_size bytes. On failure errno
- * is EPERM or ENOMEM if a smaller ring might do.
+ * is EPERM or ENOMEM if a smaller ring might do. Its events must use CLOCK_MONOTONIC.
  */
-bool ring_open(struct ring *ring, const struct plan *plan, int cpu, uint64_t size,
+bool ring_open(struct ring *ring, const struct event *tracker, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error);
 void ring_close(struct ring *ring);
 

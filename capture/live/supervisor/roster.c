@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "capture/live/clock.h"
+#include "capture/live/enclosure.h"
 #include "capture/live/tasks.h"
 
 #define SWEEP_INTERVAL (5 * SECOND)
@@ -162,17 +163,13 @@ void roster_sweep(struct roster *roster)
 	g_hash_table_foreach_remove(roster->members, has_long_gone, NULL);
 }
 
-/** The path in the unified hierarchy or else, with the old ones only, in that of perf events. */
 static void append_cgroup(GString *facts, pid_t pid)
 {
-	g_autofree char *text = task_read(pid, "cgroup", NULL);
-	g_autofree char *lines = g_strconcat("\n", text, NULL);
-	const char *path = strstr(lines, ":perf_event:");
-	if (!path)
-		path = strstr(lines, "\n0::");
-	path = path ? strchr(path, '/') : NULL;
-	if (path)
-		g_string_append_len(facts, path, (gssize)MIN(strcspn(path, "\n"), PATH_MAX));
+	g_autofree char *path = cgroup_of_process(pid);
+	if (path) {
+		enclosure_hide(path);
+		g_string_append(facts, path);
+	}
 	g_string_append_c(facts, '\0');
 }
 

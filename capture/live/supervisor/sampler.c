@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/live/clock.h"
 #include "capture/live/cpus.h"
 #include "capture/live/tasks.h"
 
@@ -26,8 +27,10 @@ static uint64_t wanted_ring_size(const struct sampler *sampler)
 	if (!wanted) {
 		for (unsigned i = TRACKER + 1; i < plan->events->len; i++) {
 			const struct perf_event_attr *attr = &plan_event(plan, i)->attr;
-			wanted += (attr->freq ? attr->sample_freq : RATE_OF_PERIODS) *
-				  (plan->stack_size + SAMPLE_BASE_SIZE) / RING_FILLS_PER_SECOND;
+			uint64_t rate = attr->freq ? attr->sample_freq : RATE_OF_PERIODS;
+			if (!attr->freq && event_is_clock(plan_event(plan, i)->event))
+				rate = MAX(rate, SECOND / attr->sample_period);
+			wanted += rate * (plan->stack_size + SAMPLE_BASE_SIZE) / RING_FILLS_PER_SECOND;
 		}
 		uint64_t share = ALL_RINGS_SIZE / sampler->sampled_cpus->len;
 		wanted = MIN(wanted, MIN(share, LARGEST_RING));
@@ -41,7 +44,7 @@ static bool open_ring_set(struct sampler *sampler, GArray *rings, const GArray *
 {
 	for (unsigned i = 0; i < cpus->len; i++) {
 		struct ring ring;
-		if (!ring_open(&ring, sampler->plan, g_array_index(cpus, int, i), size, wake_size,
+		if (!ring_open(&ring, plan_event(sampler->plan, TRACKER)->event, g_array_index(cpus, int, i), size, wake_size,
 			       error))
 			return false;
 		g_array_append_val(rings, ring);
@@ -82,6 +85,18 @@ static bool open_rings(struct sampler *sampler, struct feedback *feedback, GErro
 	}
 }
 
+static struct perf_event_attr attr_to_open(const struct sampler *sampler, uint32_t index,
+					   const struct event_part *part, unsigned long flags)
+{
+	struct perf_event_attr attr = plan_part_attr(plan_event(sampler->plan, index), part);
+	bool is_of_cgroup = flags & PERF_FLAG_PID_CGROUP;
+	attr.inherit = sampler_has_family(sampler) && !is_of_cgroup;
+	// Only a task's events can wait for its exec, and late ones have nothing to wait for.
+	if (sampler->late_events || (is_of_cgroup && attr.enable_on_exec))
+		attr.disabled = attr.enable_on_exec = 0;
+	return attr;
+}
+
 /** Opens one part on each of its CPUs. A thread that has gone is no failure. */
 static bool open_part(struct sampler *sampler, uint32_t index, const struct event_part *part,
 		      pid_t pid, unsigned long flags, GError **error)
@@ -89,7 +104,7 @@ static bool open_part(struct sampler *sampler, uint32_t index, const struct even
 	const struct planned_event *planned = plan_event(sampler->plan, index);
 	const GArray *cpus = index == TRACKER ? sampler->all_cpus : sampler->sampled_cpus;
 	const GArray *rings = index == TRACKER ? sampler->tracking_rings : sampler->sample_rings;
-	struct perf_event_attr attr = plan_part_attr(planned, part);
+	struct perf_event_attr attr = attr_to_open(sampler, index, part, flags);
 	for (unsigned i = 0; i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);
 		if (!event_part_covers(part, cpu))
@@ -110,7 +125,7 @@ static bool open_part(struct sampler *sampler, uint32_t index, const struct even
 			fd_clear(&opened.fd);
 			return fail_errno(error, "cannot give %s a buffer", planned->event->name);
 		}
-		g_array_append_val(sampler->events, opened);
+		g_array_append_val(sampler->late_events ?: sampler->events, opened);
 	}
 	return true;
 }
@@ -156,22 +171,16 @@ static bool attach_family(struct sampler *sampler, unsigned nr_roots, GHashTable
 	return true;
 }
 
-static bool attach(struct sampler *sampler, const struct target_options *target,
+static bool attach(struct sampler *sampler, const pid_t *roots, unsigned nr_roots,
 		   struct feedback *feedback, GError **error)
 {
-	g_autofree pid_t *roots = g_new(pid_t, target->nr_pids);
-	for (unsigned i = 0; i < target->nr_pids; i++) {
-		roots[i] = task_find_process(target->pids[i], error);
-		if (!roots[i])
-			return false;
-	}
 	// Threads inherit events only from a creator that has them, so look again for newcomers.
 	g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
 	for (unsigned round = 0; round < ATTACH_ROUNDS; round++) {
 		unsigned known = g_hash_table_size(attached);
 		g_clear_pointer(&sampler->processes, g_array_unref);
-		sampler->processes = tasks_list_family(roots, target->nr_pids);
-		if (!attach_family(sampler, target->nr_pids, attached, feedback, error))
+		sampler->processes = tasks_list_family(roots, nr_roots);
+		if (!attach_family(sampler, nr_roots, attached, feedback, error))
 			return false;
 		if (g_hash_table_size(attached) == known)
 			break;
@@ -181,12 +190,76 @@ static bool attach(struct sampler *sampler, const struct target_options *target,
 	       fail(error, ERROR_NOT_FOUND, "process %d has already exited", roots[0]);
 }
 
+static bool can_be_enclosed(const struct plan *plan, GError **error)
+{
+	for (unsigned i = 0; i < plan->events->len; i++)
+		if (event_is_of_scheduler(plan_event(plan, i)->event))
+			return fail(error, ERROR_UNSUPPORTED,
+				    "a cgroup would miss the hits of %s in tasks outside it",
+				    plan_event(plan, i)->event->name);
+	return true;
+}
+
+/** On failure all is as it was. */
+static bool enclose(struct sampler *sampler, const pid_t *roots, unsigned nr_roots, GError **error)
+{
+	bool is_command = sampler->plan->options->target.command;
+	g_autoptr(Enclosure) enclosure =
+		can_be_enclosed(sampler->plan, error) ? enclosure_new(roots[0], error) : NULL;
+	if (!enclosure || !open_events(sampler, enclosure->fd, PERF_FLAG_PID_CGROUP, error) ||
+	    !(is_command ? enclosure_admit(enclosure, roots[0], error)
+			 : enclosure_admit_families(enclosure, roots, nr_roots, error))) {
+		g_array_set_size(sampler->events, 0);
+		return false;
+	}
+	sampler->processes = is_command ? g_array_new(false, false, sizeof(pid_t))
+					: cgroup_list_processes(enclosure->fd);
+	for (unsigned i = 0; i < sampler->plan->events->len; i++)
+		plan_event(sampler->plan, i)->attr.inherit = 0;
+	sampler->enclosure = g_steal_pointer(&enclosure);
+	return true;
+}
+
+static bool open_family(struct sampler *sampler, const pid_t *roots, unsigned nr_roots,
+			struct feedback *feedback, GError **error)
+{
+	const struct record_options *options = sampler->plan->options;
+	if (options->own_cgroup == OWN_CGROUP_YES) {
+		if (enclose(sampler, roots, nr_roots, error))
+			return true;
+		g_prefix_error(error, "cannot record with --own-cgroup=yes: ");
+		return false;
+	}
+	if (!options->target.command)
+		return attach(sampler, roots, nr_roots, feedback, error);
+	g_autoptr(GError) obstacle = NULL;
+	if (options->own_cgroup == OWN_CGROUP_AUTO && enclose(sampler, roots, nr_roots, &obstacle))
+		return true;
+	sampler->why_not_enclosed = obstacle ? g_strdup(obstacle->message) : NULL;
+	sampler->processes = g_array_new(false, false, sizeof(pid_t));
+	return open_events(sampler, roots[0], 0, error);
+}
+
+static bool open_processes(struct sampler *sampler, const struct target_options *target,
+			   struct feedback *feedback, GError **error)
+{
+	g_autofree pid_t *roots = g_new(pid_t, target->nr_pids);
+	for (unsigned i = 0; i < target->nr_pids; i++) {
+		roots[i] = task_find_process(target->pids[i], error);
+		if (!roots[i])
+			return false;
+	}
+	return open_family(sampler, roots, target->nr_pids, feedback, error);
+}
+
 static bool open_target(struct sampler *sampler, pid_t command, struct feedback *feedback,
 			GError **error)
 {
 	const struct target_options *target = &sampler->plan->options->target;
+	if (target->command)
+		return open_family(sampler, &command, 1, feedback, error);
 	if (target->nr_pids)
-		return attach(sampler, target, feedback, error);
+		return open_processes(sampler, target, feedback, error);
 	if (target->cgroup) {
 		AUTO_CLOSE int cgroup = cgroup_open(target->cgroup, error);
 		if (cgroup < 0 || !open_events(sampler, cgroup, PERF_FLAG_PID_CGROUP, error))
@@ -194,10 +267,9 @@ static bool open_target(struct sampler *sampler, pid_t command, struct feedback 
 		sampler->processes = cgroup_list_processes(cgroup);
 		return true;
 	}
-	if (!open_events(sampler, target->all ? -1 : command, 0, error))
+	if (!open_events(sampler, -1, 0, error))
 		return false;
-	sampler->processes =
-		target->all ? tasks_list_processes() : g_array_new(false, false, sizeof(pid_t));
+	sampler->processes = tasks_list_processes();
 	return true;
 }
 
@@ -237,12 +309,16 @@ bool sampler_open(struct sampler *sampler, const struct plan *plan, pid_t comman
 	    !open_target(sampler, command, feedback, error))
 		return false;
 	g_array_sort(sampler->events, compare_ids);
+	sampler->late_events = new_array(sizeof(struct open_event), (GDestroyNotify)close_event);
 	return true;
 }
 
 void sampler_close(struct sampler *sampler)
 {
 	g_clear_pointer(&sampler->events, g_array_unref);
+	g_clear_pointer(&sampler->late_events, g_array_unref);
+	g_clear_pointer(&sampler->enclosure, enclosure_free);
+	g_clear_pointer(&sampler->why_not_enclosed, g_free);
 	g_clear_pointer(&sampler->tracking_rings, g_array_unref);
 	g_clear_pointer(&sampler->sample_rings, g_array_unref);
 	g_clear_pointer(&sampler->processes, g_array_unref);
@@ -252,6 +328,8 @@ void sampler_close(struct sampler *sampler)
 
 void sampler_disown(struct sampler *sampler)
 {
+	if (sampler->enclosure)
+		enclosure_disown(sampler->enclosure);
 	for (unsigned i = 0; i < sampler->events->len; i++)
 		close_event(&g_array_index(sampler->events, struct open_event, i));
 	for (unsigned i = 0; i < sampler->tracking_rings->len; i++)
@@ -260,51 +338,112 @@ void sampler_disown(struct sampler *sampler)
 		fd_clear(&g_array_index(sampler->sample_rings, struct ring, i).fd);
 }
 
-static void control_all(const struct sampler *sampler, unsigned long request)
+static void control_all(const GArray *events, unsigned long request)
 {
-	for (unsigned i = 0; i < sampler->events->len; i++)
-		ioctl(g_array_index(sampler->events, struct open_event, i).fd, request, 0);
+	for (unsigned i = 0; i < events->len; i++)
+		ioctl(g_array_index(events, struct open_event, i).fd, request, 0);
 }
 
 void sampler_start(const struct sampler *sampler)
 {
-	control_all(sampler, PERF_EVENT_IOC_ENABLE);
+	control_all(sampler->events, PERF_EVENT_IOC_ENABLE);
 }
 
 void sampler_stop(const struct sampler *sampler)
 {
-	control_all(sampler, PERF_EVENT_IOC_DISABLE);
+	control_all(sampler->events, PERF_EVENT_IOC_DISABLE);
+	control_all(sampler->late_events, PERF_EVENT_IOC_DISABLE);
+}
+
+static uint64_t count_lost(const struct open_event *event)
+{
+	struct {
+		uint64_t value, lost;
+	} counts;
+	return read(event->fd, &counts, sizeof(counts)) == sizeof(counts) ? counts.lost : 0;
 }
 
 uint64_t sampler_count_lost(const struct sampler *sampler)
 {
-	uint64_t lost = 0;
-	for (unsigned i = 0; i < sampler->events->len; i++) {
-		struct {
-			uint64_t value, lost;
-		} counts;
-		int fd = g_array_index(sampler->events, struct open_event, i).fd;
-		if (read(fd, &counts, sizeof(counts)) == sizeof(counts))
-			lost += counts.lost;
-	}
+	uint64_t lost = sampler->nr_lost;
+	for (unsigned i = 0; i < sampler->events->len; i++)
+		lost += count_lost(&g_array_index(sampler->events, struct open_event, i));
+	for (unsigned i = 0; i < sampler->late_events->len; i++)
+		lost += count_lost(&g_array_index(sampler->late_events, struct open_event, i));
 	return lost;
 }
 
 const struct open_event *sampler_find(const struct sampler *sampler, uint64_t id)
 {
-	return bsearch(&(struct open_event){ .id = id }, sampler->events->data,
-		       sampler->events->len, sizeof(struct open_event), compare_ids);
+	const GArray *events = sampler_is_late(sampler, id) ? sampler->late_events : sampler->events;
+	return bsearch(&(struct open_event){ .id = id }, events->data, events->len,
+		       sizeof(struct open_event), compare_ids);
+}
+
+bool sampler_has_family(const struct sampler *sampler)
+{
+	return sampler->plan->options->target.command || sampler->plan->options->target.nr_pids;
+}
+
+/** An event hangs up once its thread and all that inherited it have exited. */
+static bool has_ended(const struct open_event *event)
+{
+	struct pollfd state = { .fd = event->fd };
+	return event->fd < 0 || (poll(&state, 1, 0) > 0 && state.revents & POLLHUP);
+}
+
+/** Their IDs remain, for the records that are still in the rings. */
+static void close_ended_late_events(struct sampler *sampler)
+{
+	for (unsigned i = 0; i < sampler->late_events->len; i++) {
+		struct open_event *event = &g_array_index(sampler->late_events, struct open_event, i);
+		if (event->fd >= 0 && has_ended(event)) {
+			sampler->nr_lost += count_lost(event);
+			close_event(event);
+		}
+	}
+}
+
+bool sampler_follow(struct sampler *sampler, pid_t pid)
+{
+	// IDs rise with time, so the events stay in order.
+	unsigned before = sampler->late_events->len;
+	g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
+	bool is_whole = attach_process(sampler, pid, attached, NULL);
+	if (sampler->late_events->len == before)
+		return false;
+	sampler->may_overlap = true;
+	close_ended_late_events(sampler);
+	return is_whole;
+}
+
+bool sampler_is_late(const struct sampler *sampler, uint64_t id)
+{
+	return sampler->late_events->len && id >= g_array_index(sampler->late_events, struct open_event, 0).id;
+}
+
+uint64_t sampler_early_id(const struct sampler *sampler, uint64_t id)
+{
+	const struct open_event *late = sampler_is_late(sampler, id) ? sampler_find(sampler, id) : NULL;
+	for (unsigned i = 0; late && i < sampler->events->len; i++)
+		if (g_array_index(sampler->events, struct open_event, i).event == late->event)
+			return g_array_index(sampler->events, struct open_event, i).id;
+	return id;
 }
 
 bool sampler_target_ended(struct sampler *sampler)
 {
-	// An event hangs up once its thread and all that inherited it have exited.
-	for (; sampler->nr_ended < sampler->events->len; sampler->nr_ended++) {
-		struct pollfd state = { .fd = g_array_index(sampler->events, struct open_event,
-							    sampler->nr_ended)
-						      .fd };
-		if (poll(&state, 1, 0) <= 0 || !(state.revents & POLLHUP))
+	if (sampler->enclosure) {
+		g_autoptr(GArray) members = cgroup_list_processes(sampler->enclosure->fd);
+		if (members->len)
 			return false;
+		sampler->nr_ended = sampler->events->len;
 	}
+	for (; sampler->nr_ended < sampler->events->len; sampler->nr_ended++)
+		if (!has_ended(&g_array_index(sampler->events, struct open_event, sampler->nr_ended)))
+			return false;
+	for (unsigned i = 0; i < sampler->late_events->len; i++)
+		if (!has_ended(&g_array_index(sampler->late_events, struct open_event, i)))
+			return false;
 	return true;
 }

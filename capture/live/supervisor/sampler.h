@@ -1,12 +1,16 @@
 // A plan's events, opened on the target, and the rings that they write to.
 #pragma once
 
+#include <stdatomic.h>
+
+#include "capture/live/enclosure.h"
+#include "capture/live/plan.h"
 #include "capture/live/supervisor/ring.h"
 
 struct open_event {
 	uint64_t id;	// what its records, and those of threads that inherit it, carry
 	uint32_t event; // in the plan
-	int fd;
+	int fd;		// -1 once a late one has ended
 };
 
 struct sampler {
@@ -16,15 +20,23 @@ struct sampler {
 	GArray *sample_rings;	// of struct ring
 	GArray *processes;	// of pid_t: those of the target that were there before the tracker
 
+	struct enclosure *enclosure; // if the events are of that, and not inherited; else NULL
+	char *why_not_enclosed;	     // or NULL, if nothing was tried
+
 	// A thread that appeared while attaching may have events of its own and inherited ones.
-	bool may_overlap;
+	atomic_bool may_overlap;
 
 	// Private.
 	GArray *all_cpus, *sampled_cpus;
 	unsigned nr_ended;
+	GArray *late_events; // like events, but opened by sampler_follow(): the worker knows none
+	uint64_t nr_lost;    // by those of them that are closed
 };
 
-/** Tracking starts at once, or at the exec of the held @command if that is not 0. */
+/**
+ * Tracking starts at once, or at the exec of the held @command if that is not 0. In an enclosure a
+ * command may be sampled just before its exec. It forks, so call it before any thread is started.
+ */
 bool sampler_open(struct sampler *sampler, const struct plan *plan, pid_t command,
 		  struct feedback *feedback, GError **error);
 void sampler_close(struct sampler *sampler);
@@ -41,5 +53,16 @@ uint64_t sampler_count_lost(const struct sampler *sampler);
 /** Returns NULL for an unknown @id. */
 const struct open_event *sampler_find(const struct sampler *sampler, uint64_t id);
 
-/** Whether every thread attached to, and every descendant of one, has exited. */
+/** Whether the target is some processes and their descendants. */
+bool sampler_has_family(const struct sampler *sampler);
+
+/** Opens late events, which start at once, on the threads of @pid. False if there were none. */
+bool sampler_follow(struct sampler *sampler, pid_t pid);
+
+bool sampler_is_late(const struct sampler *sampler, uint64_t id);
+
+/** @id or, for a late event, that of an early one of the same planned event. */
+uint64_t sampler_early_id(const struct sampler *sampler, uint64_t id);
+
+/** Whether every thread attached to, and every descendant of one, has exited or got away. */
 bool sampler_target_ended(struct sampler *sampler);
