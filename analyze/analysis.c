@@ -161,6 +161,7 @@ struct analysis *analysis_new(struct profile *profile, const struct analysis_opt
 	analysis_make_sites(analysis);
 	analysis->objects = object_facts_gather(profile);
 	align_clocks(analysis);
+	analysis->internal->first_processes = processes_find_firsts(profile);
 	analysis_apply_selection(analysis);
 	analysis_add_up(analysis);
 	note_empty_selection(analysis);
@@ -176,6 +177,7 @@ void analysis_free(struct analysis *analysis)
 	g_string_chunk_free(internal->text_bytes);
 	g_free(internal->series);
 	g_free(internal->threads_selected);
+	g_free(internal->first_processes);
 	g_free(internal->stacks_selected);
 	g_free(internal->routine_marks);
 	g_free(internal);

@@ -3,6 +3,7 @@
 // the analysis; a writer adds only its own format's quoting.
 #pragma once
 
+#include "analyze/quality.h"
 #include "analyze/selection.h"
 #include "analyze/symbolize.h"
 #include "archive/object_facts.h"
@@ -27,6 +28,7 @@ struct event {
 	enum series_shape shape; // SHAPE_STACKS only if it is so for all
 	bool timed;		 // there are selected samples, and each has a time
 	struct cost total;	 // of the selected samples
+	struct event_quality quality;
 };
 
 /** A function as reports know it: all the copies and clones of one name, file and object path. */
@@ -51,7 +53,7 @@ struct site {
 	bool inlined; // into the site before it
 };
 
-/** How far the selected samples can be trusted. Numbers are samples, over all series. */
+/** The flaws of all events together, in samples. Shares come from struct event_quality. */
 struct quality {
 	bool complete; // no input was cut or damaged
 	int64_t samples;
@@ -135,6 +137,9 @@ static inline const struct routine *analysis_site_routine(const struct analysis 
 
 /** A frame's link-time address, or its offset if the object's load segments are not known. */
 uint64_t analysis_frame_address(const struct analysis *analysis, uint32_t frame);
+
+/** A thread's process: the first of its rows, if it lived through several rotated archives. */
+uint32_t analysis_process(const struct analysis *analysis, uint32_t thread);
 
 /** The name of a thread, or else of its process; "" if neither is known. */
 const char *analysis_command(const struct analysis *analysis, uint32_t thread);

@@ -1,7 +1,15 @@
-// What the files that make up an analysis share: analysis.c, sites.c, hits.c, sums.c, window.c.
+// What the files that make up an analysis share.
 #pragma once
 
 #include "analyze/analysis.h"
+
+enum trait {
+	TRAIT_TRUNCATED = 1 << 0,
+	TRAIT_UNWIND_FAILED = 1 << 1,
+	TRAIT_UNNAMED = 1 << 2,
+	TRAIT_HAS_STACKS = 1 << 3, // of the series; the others are of the stack
+	NR_TRAIT_SETS = 1 << 4,
+};
 
 struct series_view {
 	int events[LIMIT_SERIES_VALUES]; // by value; -1 if not selected
@@ -20,6 +28,7 @@ struct analysis_private {
 	// By id, whether they pass the filters; NULL where all do.
 	bool *threads_selected, *stacks_selected;
 	uint8_t *routine_marks; // by routine: which filters on functions name it
+	uint32_t *first_processes; // by process: see analysis_process()
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL
 };
@@ -27,11 +36,17 @@ struct analysis_private {
 /** Fills the names, routines and sites. */
 void analysis_make_sites(struct analysis *analysis);
 
+/** Returns internal->first_processes. */
+uint32_t *processes_find_firsts(const struct profile *profile);
+
 /** Works out what the filters let through. The events and sites must be there. */
 void analysis_apply_selection(struct analysis *analysis);
 
 /** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
 void analysis_add_up(struct analysis *analysis);
+
+/** Fills each event's quality, from the stack costs and the enum trait bits of each stack. */
+void analysis_assess(struct analysis *analysis, const uint8_t *stack_traits);
 
 /** Fills the start and duration. @end_of_hits is when the last of the selected samples ends. */
 void analysis_find_window(struct analysis *analysis, int64_t end_of_hits);

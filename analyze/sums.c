@@ -5,14 +5,6 @@
 // their sums are fetched.
 #define NR_DEFERRED 16
 
-enum trait {
-	TRAIT_TRUNCATED = 1 << 0,
-	TRAIT_UNWIND_FAILED = 1 << 1,
-	TRAIT_UNNAMED = 1 << 2,
-	TRAIT_HAS_STACKS = 1 << 3, // of the series; the others are of the stack
-	NR_TRAIT_SETS = 1 << 4,
-};
-
 struct addition {
 	struct cost cost;
 	struct cost *sum;
@@ -108,6 +100,7 @@ static void add_up_samples(struct analysis *analysis)
 	quality->unwind_failed = samples_with(&adder, TRAIT_UNWIND_FAILED);
 	quality->unnamed = samples_with(&adder, TRAIT_UNNAMED);
 	quality->unselected = reader.nr_unselected;
+	analysis_assess(analysis, traits);
 	analysis_find_window(analysis, end);
 }
 

@@ -54,8 +54,7 @@ static inline void column_out_add(struct column_out *column, enum column_coding 
 
 static void append_field(GByteArray *out, uint32_t tag, const GByteArray *bytes)
 {
-	// Every reader knows the tags of version 1, so none needs the low bit that means
-	// "required".
+	// No field needs the low bit that means "required": a reader knows it or can do without.
 	varint_append(out, tag << 1);
 	varint_append(out, bytes->len);
 	g_byte_array_append(out, bytes->data, bytes->len);
@@ -195,13 +194,13 @@ bool chunk_encode(struct chunk_encoder *encoder, const struct profile *profile,
 	size_t budget = CHUNK_BUDGET;
 	bool whole = encode_strings(encoder, profile, &budget, out);
 	for (enum table_id table = 0; whole && table < NR_TABLES; table++) {
+		if (table_layout(table)->tag == SAMPLE_TABLE_TAG + 1) // tags must rise
+			encode_samples(samples, budget, out);
 		uint32_t first = encoder->nr_rows[table] + 1;
 		whole = encode_rows(encoder, profile, table, &budget, out);
 		if (!check_rows(profile, table, first, encoder->nr_rows[table], error))
 			return false;
 	}
-	if (whole)
-		encode_samples(samples, budget, out);
 	return true;
 }
 

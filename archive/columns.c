@@ -126,6 +126,14 @@ static struct table_layout layouts[NR_TABLES] = {
 		ID(1, source, SOURCE), ID(2, series, SERIES), NUMBER(3, cause, PLAIN),
 		NUMBER(4, start, DELTA), NUMBER(5, duration, SIGNED), NUMBER(6, amount, SIGNED) } },
 #undef ROW
+#define ROW struct audit
+	[TABLE_AUDIT] = { "audit", 24, .columns = {
+		ID(1, series, SERIES), NUMBER(2, has, PLAIN), NUMBER(3, start, DELTA),
+		NUMBER(4, duration, SIGNED), NUMBER(5, cpu_time, SIGNED),
+		NUMBER(6, kernel_time, SIGNED), NUMBER(7, stolen, SIGNED), NUMBER(8, doubt, SIGNED),
+		NUMBER(9, followed, SIGNED), NUMBER(10, running, SIGNED),
+		NUMBER(11, count, SIGNED) } },
+#undef ROW
 };
 // clang-format on
 

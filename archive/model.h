@@ -273,6 +273,32 @@ struct gap {
 	uint32_t unused;
 };
 
+enum audit_field {
+	AUDIT_HAS_CPU_TIME = 1 << 0,
+	AUDIT_HAS_KERNEL_TIME = 1 << 1,
+	AUDIT_HAS_FOLLOWED = 1 << 2, // followed and running
+	AUDIT_HAS_COUNT = 1 << 3,
+	AUDIT_IS_CLOCK = 1 << 4,    // the series' values are CPU time
+	AUDIT_IS_PER_TASK = 1 << 5, // each task has an event, and a period, of its own
+};
+
+/**
+ * What the kernel counted for a series' target in a stretch of time, to check its samples against.
+ * Only the sum over a series' rows has a meaning: one row may take back what another gave.
+ */
+struct audit {
+	int64_t start, duration;
+	int64_t cpu_time;    // by the scheduler, without the idle task
+	int64_t kernel_time; // the part of it in kernel mode, as estimated from ticks
+	int64_t stolen;	     // by a hypervisor or interrupts, which a clock may or may not sample
+	int64_t doubt;	     // how far cpu_time may be off, by when and how finely it was read
+	int64_t followed;    // CPU time of the tasks that had the event
+	int64_t running;     // the part of that in which it had a counter
+	int64_t count;	     // of the event itself
+	uint32_t series;     // series
+	uint32_t has;	     // enum audit_field
+};
+
 #pragma GCC diagnostic pop
 
 enum sample_field {

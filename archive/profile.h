@@ -32,7 +32,8 @@
 	X(THREAD, thread, true)                                                                    \
 	X(ARC, arc, false)                                                                         \
 	X(COUNTER, counter, false)                                                                 \
-	X(GAP, gap, false)
+	X(GAP, gap, false)                                                                         \
+	X(AUDIT, audit, false)
 
 enum table_id {
 #define X(NAME, type, interned) TABLE_##NAME,
@@ -121,7 +122,7 @@ const char *profile_find_label(const struct profile *profile, uint32_t labels, c
 
 void profile_add_sample(struct profile *profile, const struct sample *sample);
 
-/** How many samples, arcs, counters and gaps a profile had: all that adds up. */
+/** How many samples, arcs, counters, gaps and audits a profile had: all that adds up. */
 struct profile_mark {
 	struct sample_log samples;
 	uint32_t lens[NR_TABLES];

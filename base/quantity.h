@@ -13,10 +13,16 @@ bool quantity_parse_duration(const char *text, int64_t *nanoseconds);
 bool quantity_parse_size(const char *text, uint64_t *bytes);
 
 /** Big enough for what the functions below write. They return @text. */
-typedef char quantity_text[32];
+typedef char quantity_text[48];
 
 /** "1,234,567" */
 const char *quantity_count(quantity_text text, int64_t count);
+
+/** "1 sample", "1,234 samples". @noun is short, and has a regular plural. */
+const char *quantity_counted(quantity_text text, int64_t count, const char *noun);
+
+/** "12.3%", and never "0.0%" for something. */
+const char *quantity_percent(quantity_text text, double percent);
 
 /** "1.50 s", "250 ms" */
 const char *quantity_duration(quantity_text text, int64_t nanoseconds);

@@ -57,7 +57,7 @@ static bool show_info(struct info_request *request, GError **error)
 
 static int run(int argc, char **argv)
 {
-	struct info_request request = { 0 };
+	struct info_request request = { .reading.shows_quality = true };
 	argp_parse(&parser, argc, argv, 0, NULL, &request);
 	g_autoptr(GError) error = NULL;
 	int status =

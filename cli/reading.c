@@ -241,6 +241,15 @@ bool reading_load(struct reading *reading, GError **error)
 	return load(reading, &reading->import, error);
 }
 
+static void warn_of_losses(const struct reading *reading)
+{
+	g_autoptr(GPtrArray) losses = quality_list_losses(reading->analysis);
+	g_autofree char *input =
+		reading->paths[1] ? g_strdup("") : g_strconcat(reading->paths[0], ": ", NULL);
+	for (guint i = 0; i < losses->len; i++)
+		feedback_note(cli_feedback(), "%s%s", input, (char *)losses->pdata[i]);
+}
+
 bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error)
 {
 	if (!load(reading, &model->import, error))
@@ -248,6 +257,8 @@ bool reading_analyze_like(struct reading *reading, const struct reading *model, 
 	progress_set_activity("naming addresses");
 	reading->analysis = analysis_new(reading->profile, &model->options, cli_feedback(), error);
 	progress_set_activity("adding up");
+	if (reading->analysis && !reading->shows_quality)
+		warn_of_losses(reading);
 	return reading->analysis != NULL;
 }
 

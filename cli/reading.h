@@ -14,6 +14,7 @@ struct reading {
 	struct import_options import;
 	struct analysis_options options;
 	bool enriches; // the command itself applies import.debug_dirs to archives
+	bool shows_quality; // the command is for reading it, so losses need no warning besides
 
 	struct profile *profile;
 	struct analysis *analysis;
@@ -40,7 +41,7 @@ bool reading_check_output(const struct reading *reading, const char *output, GEr
 /** Loads the paths into one profile. Of several, a bad one is passed over and counted. */
 bool reading_load(struct reading *reading, GError **error);
 
-/** Loads, and makes the analysis. */
+/** Loads, makes the analysis, and warns of its losses. */
 bool reading_analyze(struct reading *reading, GError **error);
 
 /** The same with the options of @model, for the other side of a comparison. */

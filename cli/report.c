@@ -192,8 +192,9 @@ static void write_view(const struct report_request *request, const struct text_r
 	const struct analysis *analysis = report->analysis;
 	if (analysis_is_empty(analysis) && profile_len(analysis->profile, TABLE_ARC) == 1) {
 		text_write_wrapped(
-			analysis->quality.unselected
-				? "No sample matches the selection."
+			analysis->quality.unselected ? "No sample matches the selection."
+			: quality_verdict(analysis) == AUDIT_DISAGREES
+				? "There are no samples, though the target ran: see the audit above."
 				: "There are no samples: the target ran for less than one sampling "
 				  "period, or was idle. Record for longer, or with a higher -F.",
 			report->style, report->out);
@@ -247,7 +248,7 @@ static bool report(struct report_request *request, GError **error)
 
 static int run(int argc, char **argv)
 {
-	struct report_request request = { 0 };
+	struct report_request request = { .reading.shows_quality = true };
 	argp_parse(&parser, argc, argv, 0, NULL, &request);
 	g_autoptr(GError) error = NULL;
 	int status = report(&request, &error) ? reading_status(&request.reading) : cli_fail(error);

@@ -55,6 +55,7 @@ enum route {
 
 enum request_kind {
 	REQUEST_START,		// start sampling
+	REQUEST_READ_METER,	// gives a struct meter_reading as text
 	REQUEST_CREATE_ARCHIVE, // gives a descriptor, and its name as text
 	REQUEST_RETIRE_ARCHIVE, // the oldest open one is finished
 	REQUEST_OPEN_MAPPED,	// pid, start, size, route, path
@@ -89,6 +90,13 @@ struct reply {
 };
 
 #define REPLY_HEADER_SIZE offsetof(struct reply, text)
+
+/** What the kernel has counted since sampling began. */
+struct meter_reading {
+	int64_t time;
+	int64_t precision;     // of its CPU times
+	struct audit events[]; // by event of the plan; start, duration and series are not set
+};
 
 /** What the worker leaves in shared memory when it exits. */
 struct outcome {

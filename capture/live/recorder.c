@@ -104,6 +104,7 @@ static void start_threads(struct recorder *recorder)
 	recorder->broker.roster = roster;
 	recorder->broker.sampler = &recorder->sampler;
 	recorder->broker.launch = &recorder->launch;
+	recorder->broker.meter = meter_new(&recorder->sampler, recorder->command, recorder->worker);
 	broker_start(&recorder->broker);
 
 	// Where it is allowed. Draining and pinning are brief, and cannot wait for a busy machine.
@@ -111,12 +112,6 @@ static void start_threads(struct recorder *recorder)
 	recorder->pinner = pinner_new(roster, recorder->notices);
 	recorder->drain = drain_new(&recorder->sampler, recorder->common, recorder->pinner,
 				    recorder->notices);
-}
-
-static void reap(pid_t *pid, int *status)
-{
-	if (*pid && waitpid(*pid, status, WNOHANG) == *pid)
-		*pid = 0;
 }
 
 static void handle_signals(struct recorder *recorder)
@@ -132,9 +127,11 @@ static void handle_signals(struct recorder *recorder)
 		// A command that is still being held back ends before it begins.
 		launch_pass_signal(recorder->command, (int)info.ssi_signo, info.ssi_code);
 	}
-	reap(&recorder->worker, &recorder->worker_status);
-	if (recorder->broker.started)
-		reap(&recorder->command, &recorder->command_status);
+	if (recorder->worker && waitpid(recorder->worker, &recorder->worker_status, WNOHANG) > 0)
+		recorder->worker = 0;
+	if (recorder->broker.started && recorder->command &&
+	    meter_reap(recorder->broker.meter, recorder->command, &recorder->command_status))
+		recorder->command = 0;
 }
 
 static bool has_target_ended(struct recorder *recorder)
@@ -232,6 +229,7 @@ static void finish(struct recorder *recorder)
 {
 	sampler_stop(&recorder->sampler);
 	struct notice end = { .kind = NOTICE_END, .time = clock_now() };
+	meter_stop(recorder->broker.meter, end.time);
 	while (!drain_pass(recorder->drain) && recorder->worker) {
 		drain_flush(recorder->drain);
 		await_signals(recorder, TICK / MILLISECOND);
@@ -311,6 +309,7 @@ bool record(const struct record_options *options, struct feedback *feedback,
 	sigprocmask(SIG_BLOCK, NULL, &recorder.old_mask);
 	bool recorded = run(&recorder, result, error);
 
+	g_clear_pointer(&recorder.broker.meter, meter_free);
 	launch_clear(&recorder.launch);
 	sampler_close(&recorder.sampler);
 	plan_clear(&recorder.plan);

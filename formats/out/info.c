@@ -61,15 +61,17 @@ static void write_context(const struct analysis *analysis, const struct containe
 		text_write_fact(style, out, "Command:", "%s",
 				json_string_value(json_array_get(arguments, i)));
 
-	const struct quality *quality = &analysis->quality;
 	quantity_text first, second;
-	uint64_t whole =
-		(uint64_t)quality->with_stacks - quality->truncated - quality->unwind_failed;
-	if (quality->with_stacks)
-		text_write_fact(style, out, "Stacks:", "%s of %s are whole (%.1f%%)",
-				quantity_count(first, whole),
-				quantity_count(second, quality->with_stacks),
-				percent_of(whole, quality->with_stacks));
+	for (const struct event *event = analysis->events;
+	     event < analysis->events + analysis->nr_events; event++) {
+		int64_t all = event->total.weight;
+		uint64_t whole =
+			(uint64_t)all - event->quality.truncated - event->quality.unwind_failed;
+		if (event->shape == SHAPE_STACKS && all)
+			text_write_fact(style, out, "Stacks:", "%s of %s is in whole stacks",
+					quantity_percent(first, percent_of((int64_t)whole, all)),
+					event->name);
+	}
 	if (summary->version)
 		text_write_fact(style, out,
 				"Archive:", "format version %u, %s of samples, %s of files",
@@ -83,7 +85,7 @@ static void write_item(const struct analysis *analysis, const struct inventory_i
 	static const char *const states[] = { "stored", "names only", "left out", "MISSING" };
 	quantity_text text;
 	g_autofree char *heading =
-		g_strdup_printf("%s: %s samples", item->path, quantity_count(text, item->samples));
+		g_strdup_printf("%s: %s", item->path, quantity_counted(text, item->samples, "sample"));
 	fputc('\n', out);
 	text_write_wrapped(heading, style, out);
 	if (*item->build_id)
@@ -105,7 +107,7 @@ static void write_item(const struct analysis *analysis, const struct inventory_i
 			quantity_size(text, profile_blob(analysis->profile, link->blob)->size));
 	}
 	if (nr_sources)
-		text_write_fact(style, out, "  sources  ", " %u files", nr_sources);
+		text_write_fact(style, out, "  sources  ", " %s", quantity_counted(text, nr_sources, "file"));
 }
 
 void info_write_text(const struct analysis *analysis, const struct container_summary *summary,

@@ -58,8 +58,53 @@ static json_t *source_json(const struct analysis *analysis, const struct source 
 	return object;
 }
 
-static json_t *event_json(const struct analysis *analysis, const struct event *event)
+static void set_comparison(json_t *object, const char *key, const struct comparison *comparison)
 {
+	if (comparison->is_made)
+		json_object_set_new(object, key,
+				    json_pack("{sI sI sI}", "counted", (json_int_t)comparison->counted,
+					      "sampled", (json_int_t)comparison->sampled,
+					      "unaccounted", (json_int_t)comparison->unaccounted));
+}
+
+static json_t *audit_json(const struct analysis *analysis, uint32_t index)
+{
+	const struct event_audit *audit = &analysis->events[index].quality.audit;
+	json_t *causes = json_array();
+	for (unsigned cause = 1; cause <= audit->causes; cause <<= 1)
+		if (audit->causes & cause)
+			json_array_append_new(causes, json_string(audit_cause_name(cause)));
+	json_t *object = json_pack("{ss so}", "verdict", audit_verdict_name(audit->verdict),
+				   "causes", causes);
+	set_comparison(object, "cpu_time", &audit->cpu_time);
+	set_comparison(object, "count", &audit->count);
+	if (audit->other_mode)
+		json_object_set_new(object, "other_mode", json_integer(audit->other_mode));
+	g_autofree char *text = quality_describe_audit(analysis, index);
+	json_set_known(object, "text", text ?: "");
+	return object;
+}
+
+static json_t *event_quality_json(const struct analysis *analysis, uint32_t index)
+{
+	const struct event_quality *quality = &analysis->events[index].quality;
+	json_t *object = json_pack(
+		"{ss sI sI sI sI sI sI sf so}", "headline", quality_headline(analysis, index),
+		"truncated_weight", (json_int_t)quality->truncated, "unwind_failed_weight",
+		(json_int_t)quality->unwind_failed, "unnamed_weight", (json_int_t)quality->unnamed,
+		"throttled", (json_int_t)quality->throttled, "lost", (json_int_t)quality->lost,
+		"lost_weight", (json_int_t)quality->lost_weight, "lost_percent",
+		quality_lost_percent(quality), "audit", audit_json(analysis, index));
+	if (quality->margin)
+		json_object_set_new(object, "margin", json_real(quality->margin));
+	g_autofree char *caveat = quality_describe_margin(analysis, index);
+	json_set_known(object, "caveat", caveat ?: "");
+	return object;
+}
+
+static json_t *event_json(const struct analysis *analysis, uint32_t index)
+{
+	const struct event *event = &analysis->events[index];
 	static const char *const shapes[] = {
 		[SHAPE_FLAT] = "flat", [SHAPE_STACKS] = "stacks", [SHAPE_ARCS] = "arcs"
 	};
@@ -71,6 +116,7 @@ static json_t *event_json(const struct analysis *analysis, const struct event *e
 		json_object_set_new(object, "frequency", json_integer(series->frequency));
 	else if (series->period && series->period <= INT64_MAX)
 		json_object_set_new(object, "period", json_integer(series->period));
+	json_object_set_new(object, "quality", event_quality_json(analysis, index));
 	return object;
 }
 
@@ -86,11 +132,16 @@ static json_t *quality_json(const struct analysis *analysis)
 			json_array_append_new(remarks, json_string(text));
 		json_object_set_new(distinct, text, json_true());
 	}
-	return json_pack("{sb sI sI sI sI sI so}", "complete", quality->complete, "lost",
+	g_autoptr(GPtrArray) losses = quality_list_losses(analysis);
+	json_t *warnings = json_array();
+	for (guint i = 0; i < losses->len; i++)
+		json_array_append_new(warnings, json_string(losses->pdata[i]));
+	return json_pack("{sb ss sI sI sI sI sI so so}", "complete", quality->complete, "audit",
+			 audit_verdict_name(quality_verdict(analysis)), "lost",
 			 (json_int_t)quality->lost, "throttled", (json_int_t)quality->throttled,
 			 "truncated", (json_int_t)quality->truncated, "unwind_failed",
 			 (json_int_t)quality->unwind_failed, "unnamed",
-			 (json_int_t)quality->unnamed, "remarks", remarks);
+			 (json_int_t)quality->unnamed, "remarks", remarks, "warnings", warnings);
 }
 
 void json_write_facts(struct json_stream *stream, const struct analysis *analysis)
@@ -103,7 +154,7 @@ void json_write_facts(struct json_stream *stream, const struct analysis *analysi
 	json_stream_put(stream, "duration", json_integer(analysis->duration));
 	json_stream_open_array(stream, "events");
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		json_stream_put(stream, NULL, event_json(analysis, &analysis->events[i]));
+		json_stream_put(stream, NULL, event_json(analysis, i));
 	json_stream_close(stream);
 	json_stream_put(stream, "quality", quality_json(analysis));
 }

@@ -94,6 +94,36 @@ static void write_functions(FILE *out, const GArray *gauges, bool inclusive, boo
 	}
 }
 
+static void write_quality(FILE *out, const struct analysis *analysis)
+{
+	static const struct {
+		const char *name, *help;
+		size_t offset;
+	} flaws[] = {
+		{ "opar_lost_weight", "An estimate of the cost of the samples that were lost.",
+		  offsetof(struct event_quality, lost_weight) },
+		{ "opar_truncated_weight", "The cost in stacks that were cut short.",
+		  offsetof(struct event_quality, truncated) },
+		{ "opar_unwind_failed_weight", "The cost in stacks that were not fully unwound.",
+		  offsetof(struct event_quality, unwind_failed) },
+		{ "opar_unnamed_weight", "The cost in code without a name.",
+		  offsetof(struct event_quality, unnamed) },
+	};
+	const struct event *events = analysis->events, *end = events + analysis->nr_events;
+	for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++) {
+		write_family(out, flaws[i].name, flaws[i].help);
+		for (const struct event *event = events; event < end; event++)
+			write_value(out, flaws[i].name, event, NULL,
+				    G_STRUCT_MEMBER(int64_t, &event->quality, flaws[i].offset));
+	}
+	write_family(out, "opar_audit_agrees",
+		     "1 if the samples agree with the kernel's count, and 0 if they do not.");
+	for (const struct event *event = events; event < end; event++)
+		if (event->quality.audit.verdict != AUDIT_NONE)
+			write_value(out, "opar_audit_agrees", event, NULL,
+				    event->quality.audit.verdict != AUDIT_DISAGREES);
+}
+
 static void write_totals(FILE *out, const struct analysis *analysis)
 {
 	const struct event *events = analysis->events;
@@ -134,6 +164,7 @@ static bool write_openmetrics(const struct analysis *analysis, const struct expo
 	for (uint32_t event = 0; event < analysis->nr_events; event++)
 		add_top(gauges, analysis, functions, event, options->top ?: DEFAULT_TOP);
 	write_totals(out, analysis);
+	write_quality(out, analysis);
 	for (int inclusive = 0; inclusive < 2; inclusive++)
 		for (int weight = 0; weight < 2; weight++)
 			write_functions(out, gauges, inclusive, weight);

@@ -60,8 +60,8 @@ static void write_event(const struct analysis *analysis, const struct event *eve
 	g_autoptr(GString) line = g_string_new(event->name);
 	quantity_text text;
 	if (!(series->flags & SERIES_UNCOUNTED))
-		g_string_append_printf(line, ", %s samples",
-				       quantity_count(text, event->total.samples));
+		g_string_append_printf(line, ", %s",
+				       quantity_counted(text, event->total.samples, "sample"));
 	if (series->frequency)
 		g_string_append_printf(line, " at %u Hz", series->frequency);
 	if (series->flags & SERIES_UNCOUNTED || event->total.weight != event->total.samples)
@@ -81,29 +81,64 @@ static void append_share(GString *line, int64_t part, int64_t whole, const char 
 {
 	quantity_text text;
 	if (part)
-		g_string_append_printf(line, "; %s %s (%.1f%%)", quantity_count(text, part), what,
-				       percent_of(part, whole));
+		g_string_append_printf(line, "; %s %s", quantity_percent(text, percent_of(part, whole)),
+				       what);
+}
+
+static char *describe_quality(const struct analysis *analysis, uint32_t index)
+{
+	const struct event *event = &analysis->events[index];
+	const struct event_quality *quality = &event->quality;
+	quantity_text text, share;
+	GString *line = g_string_new(quality_headline(analysis, index));
+	g_string_append_printf(line, "; %s lost",
+			       quality->lost ? quantity_count(text, quality->lost) : "none");
+	if (quality->lost_weight > 0)
+		g_string_append_printf(line, " (about %s)",
+				       quantity_percent(share, quality_lost_percent(quality)));
+	if (quality->throttled)
+		g_string_append_printf(line, "; throttled %s",
+				       quantity_counted(text, quality->throttled, "time"));
+	append_share(line, quality->truncated, event->total.weight, "in truncated stacks");
+	append_share(line, quality->unwind_failed, event->total.weight,
+		     "in stacks not fully unwound");
+	if (event->shape == SHAPE_STACKS && event->total.samples && !quality->truncated &&
+	    !quality->unwind_failed)
+		g_string_append(line, "; no stack cut short");
+	append_share(line, quality->unnamed, event->total.weight, "in unnamed code");
+	return g_string_free(line, false);
+}
+
+static void write_about_event(const struct analysis *analysis, uint32_t event, const char *label,
+			      const char *text, struct text_style style, FILE *out)
+{
+	bool is_alone = analysis->nr_events == 1;
+	text_write_fact(style, out, label, "%s%s%s", is_alone ? "" : analysis->events[event].name,
+			is_alone ? "" : ": ", text);
 }
 
 static void write_quality(const struct analysis *analysis, struct text_style style, FILE *out)
 {
-	const struct quality *quality = &analysis->quality;
-	quantity_text text;
-	g_autoptr(GString) line = g_string_new(quality->complete ? "complete" : "INCOMPLETE input");
-	g_string_append_printf(line, "; %s lost",
-			       quality->lost ? quantity_count(text, quality->lost) : "none");
-	if (quality->throttled)
-		g_string_append_printf(line, "; throttled %s times",
-				       quantity_count(text, quality->throttled));
-	append_share(line, quality->truncated, quality->with_stacks, "stacks truncated");
-	append_share(line, quality->unwind_failed, quality->with_stacks,
-		     "stacks not fully unwound");
-	if (quality->with_stacks && !quality->truncated && !quality->unwind_failed)
-		g_string_append(line, "; no stack cut short");
-	if (quality->unnamed)
-		g_string_append_printf(line, "; %.1f%% in unnamed code",
-				       percent_of(quality->unnamed, quality->samples));
-	text_write_fact(style, out, "Quality:", "%s", line->str);
+	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+	bool are_alike = true;
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		g_ptr_array_add(lines, describe_quality(analysis, i));
+		are_alike &= g_str_equal(lines->pdata[i], lines->pdata[0]);
+	}
+	if (are_alike)
+		text_write_fact(style, out, "Quality:", "%s", (char *)lines->pdata[0]);
+	for (uint32_t i = 0; !are_alike && i < analysis->nr_events; i++)
+		write_about_event(analysis, i, "Quality:", lines->pdata[i], style, out);
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		g_autofree char *audit = quality_describe_audit(analysis, i);
+		if (audit)
+			write_about_event(analysis, i, "Audit:", audit, style, out);
+	}
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		g_autofree char *margin = quality_describe_margin(analysis, i);
+		if (margin)
+			text_write_fact(style, out, "Note:", "%s", margin);
+	}
 }
 
 static void write_remarks(const struct analysis *analysis, struct text_style style, FILE *out)
@@ -143,8 +178,8 @@ void text_write_facts(const struct analysis *analysis, struct text_style style, 
 	g_autofree char *selection = text_clean(options);
 	quantity_text count;
 	if (*selection)
-		text_write_fact(style, out, "Selected:", "%s, leaving out %s samples", selection,
-				quantity_count(count, analysis->quality.unselected));
+		text_write_fact(style, out, "Selected:", "%s, leaving out %s", selection,
+				quantity_counted(count, analysis->quality.unselected, "sample"));
 	write_quality(analysis, style, out);
 	write_missing(analysis, style, out);
 	write_remarks(analysis, style, out);

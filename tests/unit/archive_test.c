@@ -308,7 +308,7 @@ static void test_a_refused_archive_leaves_no_cost(void)
 		g_assert_false(container_load(profile, input, NULL, NULL, NULL));
 		g_autofree char *after = profile_dump(profile);
 		g_assert_cmpstr(strstr(after, "\nsample:"), ==, strstr(before, "\nsample:"));
-		for (enum table_id table = TABLE_ARC; table <= TABLE_GAP; table++)
+		for (enum table_id table = TABLE_ARC; table < NR_TABLES; table++)
 			g_assert_cmpuint(profile_len(profile, table), ==, mark.lens[table]);
 	}
 }

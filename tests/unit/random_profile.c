@@ -87,6 +87,7 @@ static void add_source(struct maker *maker, int index)
 	series.values[1].unit = text(maker, "bytes");
 	profile_add_series(profile, &series);
 	profile_add_gap(profile, &(struct gap){ 5, 10, 3, id, any(maker, TABLE_SERIES), GAP_LOST });
+	profile_add_audit(profile, &(struct audit){ 5, 10, 9, 8, 7, -6, 4, 3, 2, .series = 1 });
 }
 
 static void add_object(struct maker *maker, enum object_kind kind)

@@ -35,6 +35,7 @@ static void start(struct broker *broker, struct reply *reply)
 	g_autoptr(GError) error = NULL;
 	if (broker->started)
 		return;
+	meter_start(broker->meter);
 	if (!broker->sampler->plan->options->target.command) {
 		sampler_start(broker->sampler);
 	} else if (!broker->launch->pid || !launch_release(broker->launch, &error)) {
@@ -188,6 +189,9 @@ static int answer(struct broker *broker, const struct request *request, struct r
 	switch (request->kind) {
 	case REQUEST_START:
 		start(broker, reply);
+		break;
+	case REQUEST_READ_METER:
+		meter_read(broker->meter, reply);
 		break;
 	case REQUEST_CREATE_ARCHIVE:
 		return create_archive(broker, reply);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "capture/live/launch.h"
+#include "capture/live/meter/meter.h"
 #include "capture/live/supervisor/roster.h"
 #include "capture/live/supervisor/sampler.h"
 #include "capture/live/supervisor/shelf.h"
@@ -12,6 +13,7 @@ struct broker {
 	int channel;
 	struct roster *roster;
 	const struct sampler *sampler;
+	struct meter *meter;
 	struct launch *launch; // the broker's alone until started is set
 
 	_Atomic int64_t started; // when sampling began, or 0

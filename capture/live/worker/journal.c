@@ -16,14 +16,13 @@ static const struct record_options *options_of(const struct journal *journal)
 
 static void begin_segment(struct journal *journal, int64_t time)
 {
-	g_autofree uint32_t *series = g_new(uint32_t, journal->description.plan->events->len);
 	journal->profile = profile_new();
 	journal->segment = segment_writer_new(journal->answers->volume->writer, journal->profile);
-	journal->source = description_add(&journal->description, journal->profile, series);
+	journal->source = description_add(&journal->description, journal->profile, journal->series);
 	journal->segment_began = time;
 	journal->flushed_memory = profile_memory(journal->profile);
 	converter_use_profile(journal->answers->converter, journal->profile, journal->source,
-			      series);
+			      journal->series);
 }
 
 /** Goes on in a fresh segment of @volume, or ends if that is NULL. Call it after a flush. */
@@ -34,6 +33,8 @@ static void turn_page(struct journal *journal, struct volume *volume, int64_t ti
 	struct profile *old_profile = journal->profile;
 	g_clear_pointer(&journal->segment, segment_writer_free);
 	answers->volume = volume;
+	if (volume && volume != old_volume)
+		ledger_turn_page(&journal->ledger);
 	if (volume)
 		begin_segment(journal, time);
 	store_add_profile(answers->store, old_volume, old_profile);
@@ -51,6 +52,8 @@ bool journal_open(struct journal *journal, const struct plan *plan, struct answe
 	if (!answers->volume)
 		return false;
 	*journal = (struct journal){ .answers = answers, .origin = origin };
+	journal->series = g_new(uint32_t, plan->events->len);
+	ledger_init(&journal->ledger, answers->requests, plan->events->len);
 	description_init(&journal->description, plan, clock_to_wall(CLOCK_MONOTONIC, origin));
 	begin_segment(journal, origin);
 	journal_start(journal, origin);
@@ -107,6 +110,8 @@ static bool flush(struct journal *journal, int64_t time, GError **error)
 				 &(struct span){ .start = journal->flushed - journal->origin,
 						 .duration = time - journal->flushed,
 						 .source = journal->source });
+	ledger_write(&journal->ledger, journal->profile, journal->series, journal->origin,
+		     journal->flushed, time);
 	journal->flushed = time;
 	uint64_t most = unflushed_size(journal);
 	uint64_t before = container_writer_size(writer);
@@ -173,4 +178,6 @@ void journal_close(struct journal *journal, int64_t time)
 	flush(journal, time, NULL);
 	turn_page(journal, NULL, time);
 	description_clear(&journal->description);
+	ledger_clear(&journal->ledger);
+	g_free(journal->series);
 }

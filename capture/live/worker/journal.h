@@ -4,6 +4,7 @@
 
 #include "capture/live/worker/answers.h"
 #include "capture/live/worker/describe.h"
+#include "capture/live/worker/ledger.h"
 
 struct journal {
 	uint64_t nr_dropped; // samples and records whose loss the converter has not heard of
@@ -12,10 +13,12 @@ struct journal {
 	// Private.
 	struct answers *answers;
 	struct description description;
-	int64_t origin; // the source's start
+	int64_t origin; // the start of this volume's source
 	struct profile *profile;
 	struct segment_writer *segment;
 	uint32_t source;
+	uint32_t *series; // by event of the plan
+	struct ledger ledger;
 	int64_t volume_began, segment_began, flushed;
 	uint64_t sample_bytes; // in this volume, about
 	size_t flushed_memory;

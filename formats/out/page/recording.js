@@ -3,7 +3,7 @@ import { profile } from "./data.js";
 import { byId, element, fill } from "./dom.js";
 import { amount, counted, grouped, percent } from "./format.js";
 
-/** The share of samples with one flaw above which the reader is warned. */
+/** The share of an event with one flaw above which the reader is warned. */
 const NOTABLE_SHARE = 0.01;
 
 /** @typedef {import("./comparison.js").Facts} Facts */
@@ -12,7 +12,7 @@ const NOTABLE_SHARE = 0.01;
 const SAMPLE_FLAWS = [
   ["truncated", "Stacks truncated"],
   ["unwind_failed", "Stacks not fully unwound"],
-  ["unnamed", "Samples without a function name"],
+  ["unnamed", "Without a function name"],
 ];
 
 /**
@@ -52,24 +52,30 @@ export function headings() {
 }
 
 /**
- * @param {Facts} facts
+ * @param {import("./data.js").ProfileEvent} event
  * @param {import("./data.js").Flaw} flaw
  */
-function flawShare({ quality, events }, flaw) {
-  return Math.min(1, quality[flaw] / events.reduce((sum, { samples }) => sum + samples, 0));
+function flawShare({ quality, weight }, flaw) {
+  return quality[`${flaw}_weight`] / weight;
+}
+
+/** @param {string} text */
+function sentence(text) {
+  return `${text[0].toUpperCase()}${text.slice(1)}.`;
 }
 
 /** @param {Facts} facts */
-function qualityCaveats(facts) {
-  const { complete, lost, throttled, remarks } = facts.quality;
-  return [
-    complete ? "" : "The archive was cut or damaged, so samples or names may be absent.",
-    lost ? `Samples were lost while recording: ${grouped(lost)}.` : "",
-    throttled ? `The kernel throttled the sampling ${counted(throttled, "time")}.` : "",
-    ...SAMPLE_FLAWS.filter(([flaw]) => flawShare(facts, flaw) > NOTABLE_SHARE).map(
-      ([flaw, label]) => `${label}: ${percent(flawShare(facts, flaw))}.`,
+function qualityCaveats({ quality, events }) {
+  const flaws = events.flatMap((event) =>
+    SAMPLE_FLAWS.filter(([flaw]) => flawShare(event, flaw) > NOTABLE_SHARE).map(
+      ([flaw, label]) => `${label}: ${percent(flawShare(event, flaw))} of ${event.name}.`,
     ),
-    ...remarks,
+  );
+  return [
+    quality.complete ? "" : "The archive was cut or damaged, so samples or names may be absent.",
+    ...quality.warnings.map(sentence),
+    ...flaws,
+    ...quality.remarks,
   ].filter(Boolean);
 }
 
@@ -133,16 +139,16 @@ function sourceCard(title, facts) {
   ]);
 }
 
-function qualityCard() {
-  const { quality } = profile;
-  return listCard("Quality", [
-    ["Archive", quality.complete ? "complete" : "incomplete"],
-    ["Samples lost", grouped(quality.lost)],
-    ["Times throttled", grouped(quality.throttled)],
-    ...SAMPLE_FLAWS.map(([flaw, label]) => [
-      label,
-      `${grouped(quality[flaw])} (${percent(flawShare(profile, flaw))})`,
-    ]),
+/** @param {import("./data.js").ProfileEvent} event */
+function qualityCard(event) {
+  const { headline, audit, caveat, lost, lost_percent, throttled } = event.quality;
+  return listCard(`Quality of ${event.name}`, [
+    ["Verdict", headline],
+    ["Audit", audit.text],
+    ["Precision", caveat],
+    ["Samples lost", grouped(lost) + (lost ? ` (about ${percent(lost_percent / 100)})` : "")],
+    ["Times throttled", grouped(throttled)],
+    ...SAMPLE_FLAWS.map(([flaw, label]) => [label, percent(flawShare(event, flaw))]),
   ]);
 }
 
@@ -183,7 +189,7 @@ export class RecordingView {
         element("section", "card whole", element("h2", "", "Caveats"), ...warnings),
       sourceCard("Recording", profile),
       diffs && sourceCard("Baseline", diffs.share.before),
-      qualityCard(),
+      ...profile.events.map(qualityCard),
       eventsCard(),
       objectsCard(),
     ]);

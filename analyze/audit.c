@@ -1,0 +1,237 @@
+#include "analyze/audit.h"
+
+#include <math.h>
+
+#include "base/quantity.h"
+
+#define SIGMAS 3
+#define BIAS 0.03	  // the two sources see switches between tasks, and interrupts, differently
+#define EDGES 5e6	  // what a command does before its events start and after they end
+#define LONGEST_TICK 1e7  // of any kernel
+#define SHORTEST_PERIOD 1e4 // of the kernel's clocks
+#define NOTABLE_PART 0.25 // of a shortfall, for a cause to be named
+
+/** An amount by two sources, and how far they may differ by chance. These add up. */
+struct balance {
+	bool is_made;
+	double counted, sampled;
+	double variance, slack;
+};
+
+void evidence_add_audit(struct evidence *evidence, const struct audit *row)
+{
+	evidence->has = evidence->is_counted ? evidence->has & row->has : row->has;
+	evidence->is_counted = true;
+	evidence->cpu_time += (double)row->cpu_time;
+	evidence->kernel_time += (double)row->kernel_time;
+	evidence->stolen += (double)row->stolen;
+	evidence->doubt += (double)row->doubt;
+	evidence->followed += (double)row->followed;
+	evidence->running += (double)row->running;
+	evidence->count += (double)row->count;
+}
+
+double evidence_period(const struct evidence *evidence)
+{
+	const struct series *series = evidence->series;
+	if (evidence->samples > 0)
+		return fabs(evidence->weight) / evidence->samples;
+	if (!series->frequency)
+		return (double)series->period;
+	double interval = (double)NS_PER_SECOND / series->frequency;
+	return evidence->has & AUDIT_IS_CLOCK
+		       ? interval
+		       : evidence->count * interval / fmax(evidence->running, interval);
+}
+
+static bool has_one_mode(const struct evidence *evidence)
+{
+	return evidence->has & AUDIT_IS_CLOCK &&
+	       evidence->series->flags & (SERIES_NO_KERNEL | SERIES_NO_USER);
+}
+
+/** What the events saw and the scheduler's count lacks: the ends of tasks that nobody waited for. */
+static double uncounted_time(const struct evidence *evidence)
+{
+	return evidence->has & AUDIT_HAS_FOLLOWED
+		       ? fmax(0, evidence->followed - evidence->stolen - evidence->cpu_time)
+		       : 0;
+}
+
+static double all_time(const struct evidence *evidence)
+{
+	return fmax(0, evidence->cpu_time + uncounted_time(evidence));
+}
+
+/** The share of the CPU time that is in the sampled modes. */
+static double sampled_modes(const struct evidence *evidence)
+{
+	if (!has_one_mode(evidence))
+		return 1;
+	double kernel = evidence->cpu_time > 0 ? evidence->kernel_time / evidence->cpu_time : 0;
+	kernel = CLAMP(kernel, 0, 1);
+	return evidence->series->flags & SERIES_NO_KERNEL ? 1 - kernel : kernel;
+}
+
+/** Of the split between the modes, which is itself a sampling by ticks. */
+static double variance_of_modes(const struct evidence *evidence)
+{
+	double share = sampled_modes(evidence);
+	return LONGEST_TICK * (all_time(evidence) * share * (1 - share) + LONGEST_TICK);
+}
+
+static struct balance weigh_cpu_time(const struct evidence *evidence)
+{
+	uint32_t needed = AUDIT_HAS_CPU_TIME | (has_one_mode(evidence) ? AUDIT_HAS_KERNEL_TIME : 0) |
+			  (evidence->has & AUDIT_IS_CLOCK ? 0 : AUDIT_HAS_FOLLOWED);
+	if ((evidence->has & needed) != needed)
+		return (struct balance){ 0 };
+	struct balance balance = { true, all_time(evidence) * sampled_modes(evidence),
+				   evidence->running };
+	balance.slack = BIAS * balance.counted + EDGES + fabs(evidence->doubt) +
+			fabs(evidence->stolen);
+	if (!(evidence->has & AUDIT_IS_CLOCK))
+		return balance;
+	double period = evidence_period(evidence);
+	balance.sampled = evidence->weight - evidence->idle_weight;
+	balance.variance = period * (balance.counted + period);
+	if (has_one_mode(evidence)) {
+		balance.variance += variance_of_modes(evidence);
+		balance.slack += uncounted_time(evidence);
+	}
+	return balance;
+}
+
+static struct balance weigh_count(const struct evidence *evidence)
+{
+	if (!(evidence->has & AUDIT_HAS_COUNT))
+		return (struct balance){ 0 };
+	double count = fmax(evidence->count, 0), period = evidence_period(evidence);
+	double doubted = evidence->doubt ? fabs(evidence->doubt) / fmax(all_time(evidence), 1) : 0;
+	return (struct balance){ true, count, evidence->weight,
+				 fmax(evidence->squares, period * (count + period)),
+				 (BIAS + fmin(doubted, 1)) * fmax(count, evidence->weight) };
+}
+
+/** What is unaccounted for, or 0 if that is within @times the noise. */
+static double find_difference(const struct balance *balance, double times)
+{
+	double difference = balance->counted - balance->sampled;
+	double noise = SIGMAS * sqrt(balance->variance) + balance->slack;
+	return fabs(difference) > times * noise ? difference : 0;
+}
+
+double evidence_lost_weight(const struct evidence *evidence)
+{
+	// Not every record is a sample, and no more can be lost than is missing.
+	double weight = evidence->losses.lost * evidence_period(evidence);
+	struct balance balance =
+		evidence->has & AUDIT_IS_CLOCK ? weigh_cpu_time(evidence) : weigh_count(evidence);
+	if (!balance.is_made)
+		return weight;
+	return fmin(weight, fmax(balance.counted - balance.sampled, sqrt(balance.variance)));
+}
+
+/** Why samples are missing from the time or the count that the event did see. */
+static unsigned explain_unsampled(const struct evidence *evidence, double missing, double notable)
+{
+	const struct series *series = evidence->series;
+	bool is_clock = evidence->has & AUDIT_IS_CLOCK;
+	double lost = evidence_lost_weight(evidence);
+	unsigned causes = lost > notable ? CAUSE_LOST : 0;
+	if (missing - lost <= notable)
+		return causes;
+	if (is_clock && !series->frequency && (double)series->period < SHORTEST_PERIOD)
+		return causes | CAUSE_SHORT_PERIOD;
+	if (evidence->losses.throttled)
+		return causes | CAUSE_THROTTLED;
+	if (!is_clock)
+		return causes | CAUSE_UNFINISHED_PERIODS;
+	return causes | (evidence->has & AUDIT_IS_PER_TASK ? CAUSE_BRIEF_TASKS : CAUSE_MISSED_TIMER);
+}
+
+static unsigned explain_cpu_time(const struct evidence *evidence, const struct balance *balance)
+{
+	double notable = NOTABLE_PART * (balance->counted - balance->sampled);
+	double unfollowed = evidence->has & AUDIT_HAS_FOLLOWED
+				    ? fmax(0, all_time(evidence) - evidence->followed)
+				    : 0;
+	unsigned causes = evidence->followed - evidence->running > notable ? CAUSE_SHARED_COUNTER : 0;
+	if (evidence->has & AUDIT_IS_CLOCK)
+		causes |= explain_unsampled(
+			evidence,
+			balance->counted - balance->sampled - unfollowed * sampled_modes(evidence),
+			notable);
+	// The events miss the end of every task too, which brief ones are enough to explain.
+	if (unfollowed * sampled_modes(evidence) > (causes & CAUSE_BRIEF_TASKS ? 2 : 1) * notable)
+		causes |= evidence->has & AUDIT_IS_PER_TASK ? CAUSE_SET_UID : CAUSE_LEFT_CGROUP;
+	return causes;
+}
+
+static unsigned explain_count(const struct evidence *evidence, const struct balance *balance)
+{
+	double missing = balance->counted - balance->sampled;
+	return explain_unsampled(evidence, missing, NOTABLE_PART * missing);
+}
+
+static struct comparison compare(const struct evidence *all, unsigned count,
+				 struct balance (*weigh)(const struct evidence *),
+				 unsigned (*explain)(const struct evidence *,
+						     const struct balance *),
+				 unsigned *causes)
+{
+	// One input that is far off must not vanish among many good ones, nor cancel another.
+	struct balance sum = { 0 };
+	double short_by = 0, over_by = 0;
+	for (unsigned i = 0; i < count; i++) {
+		struct balance one = weigh(&all[i]);
+		sum = (struct balance){ sum.is_made || one.is_made, sum.counted + one.counted,
+					sum.sampled + one.sampled, sum.variance + one.variance,
+					sum.slack + one.slack };
+		short_by += fmax(find_difference(&one, 2), 0);
+		over_by += fmin(find_difference(&one, 2), 0);
+	}
+	double unaccounted = find_difference(&sum, 1);
+	if (!unaccounted)
+		unaccounted = short_by ? short_by : over_by;
+	for (unsigned i = 0; unaccounted > 0 && i < count; i++) {
+		struct balance one = weigh(&all[i]);
+		if (one.counted - one.sampled >= unaccounted / count / 2)
+			*causes |= explain(&all[i], &one);
+	}
+	*causes |= unaccounted < 0 ? CAUSE_EXCESS : 0;
+	return (struct comparison){ sum.is_made, whole_number(sum.counted),
+				    whole_number(sum.sampled), whole_number(unaccounted) };
+}
+
+static void find_other_mode(struct event_audit *audit, const struct evidence *all, unsigned count)
+{
+	double time = 0;
+	for (unsigned i = 0; i < count; i++) {
+		if (!has_one_mode(&all[i]) || !weigh_cpu_time(&all[i]).is_made)
+			continue;
+		time += all_time(&all[i]) * (1 - sampled_modes(&all[i]));
+		audit->other_mode_is_user = all[i].series->flags & SERIES_NO_USER;
+	}
+	if (time > BIAS * (double)audit->cpu_time.counted + LONGEST_TICK)
+		audit->other_mode = whole_number(time);
+}
+
+struct event_audit audit_judge(const struct evidence *all, unsigned count, bool is_damaged)
+{
+	struct event_audit audit = { 0 };
+	audit.cpu_time = compare(all, count, weigh_cpu_time, explain_cpu_time, &audit.causes);
+	audit.count = compare(all, count, weigh_count, explain_count, &audit.causes);
+	find_other_mode(&audit, all, count);
+	unsigned nr_audited = 0;
+	for (unsigned i = 0; i < count; i++)
+		nr_audited += weigh_cpu_time(&all[i]).is_made || weigh_count(&all[i]).is_made;
+	if (audit.cpu_time.unaccounted || audit.count.unaccounted) {
+		audit.verdict = AUDIT_DISAGREES;
+		audit.causes |= is_damaged ? CAUSE_DAMAGE : 0;
+	} else {
+		audit.verdict = !nr_audited ? AUDIT_NONE : nr_audited < count ? AUDIT_PARTIAL
+									      : AUDIT_AGREES;
+	}
+	return audit;
+}

@@ -1,0 +1,42 @@
+// Compares what was sampled of an event with what the kernel counted. For quality.c.
+#pragma once
+
+#include "analyze/analysis.h"
+
+struct losses {
+	double lost, throttled;
+};
+
+/** All that is known of one value of one series. Numbers of a stranger's cannot overflow here. */
+struct evidence {
+	const struct series *series;
+	double samples, weight;
+	double squares;	    // of the samples' weights
+	double idle_weight; // the part of weight that fell in the idle task
+	struct losses losses;
+
+	// In the selected time.
+	double selected_weight;
+	struct losses selected_losses;
+
+	// The sums of its audit rows.
+	bool is_counted;
+	uint32_t has; // what all of them have
+	double cpu_time, kernel_time, stolen, doubt, followed, running, count;
+};
+
+void evidence_add_audit(struct evidence *evidence, const struct audit *row);
+
+/** The weight that one sample stands for, or 0 if nothing tells. */
+double evidence_period(const struct evidence *evidence);
+
+/** The weight of the lost records, if they were samples like the rest. */
+double evidence_lost_weight(const struct evidence *evidence);
+
+/** Judges the series of one event together. */
+struct event_audit audit_judge(const struct evidence *all, unsigned count, bool is_damaged);
+
+static inline int64_t whole_number(double number)
+{
+	return (int64_t)CLAMP(number, -0x1p62, 0x1p62);
+}

@@ -1,0 +1,169 @@
+#include <math.h>
+
+#include "analyze/analysis_private.h"
+#include "analyze/audit.h"
+
+#define WIDEST_MARGIN 98 // in points: 1.96 deviations of a share of one half, from one sample
+
+static void weigh_flaws(struct analysis *analysis, const uint8_t *traits)
+{
+	for (uint32_t stack = 0; stack < profile_len(analysis->profile, TABLE_STACK); stack++) {
+		for (uint32_t event = 0; traits[stack] && event < analysis->nr_events; event++) {
+			struct event_quality *quality = &analysis->events[event].quality;
+			uint64_t weight = analysis_stack_costs(analysis, stack)[event].weight;
+			if (traits[stack] & TRAIT_TRUNCATED)
+				quality->truncated = (int64_t)(quality->truncated + weight);
+			if (traits[stack] & TRAIT_UNWIND_FAILED)
+				quality->unwind_failed = (int64_t)(quality->unwind_failed + weight);
+			if (traits[stack] & TRAIT_UNNAMED)
+				quality->unnamed = (int64_t)(quality->unnamed + weight);
+		}
+	}
+}
+
+static double find_margin(const struct analysis *analysis, const struct event *event)
+{
+	const struct series *series = profile_series(analysis->profile, event->series);
+	bool is_random = (series->frequency || series->period > 1) &&
+			 !(series->flags & (SERIES_UNCOUNTED | SERIES_INTERVAL | SERIES_LEVEL));
+	return is_random && event->total.samples > 0
+		       ? WIDEST_MARGIN / sqrt((double)event->total.samples)
+		       : 0;
+}
+
+static void gather_samples(const struct analysis *analysis, struct evidence *by_series)
+{
+	const struct profile *profile = analysis->profile;
+	struct sample_reader reader;
+	sample_reader_init(&reader, &profile->samples);
+	while (sample_reader_next(&reader)) {
+		const struct sample *sample = &reader.sample;
+		struct evidence *evidence = &by_series[sample->series];
+		double weight = (double)sample->values[0];
+		evidence->samples += (double)sample->count;
+		evidence->weight += weight;
+		evidence->selected_weight +=
+			analysis->options->selection.times
+				? (double)analysis_selected_part(analysis, evidence->series->source,
+								 sample->time, sample->duration,
+								 sample->values[0])
+				: weight;
+		evidence->squares += weight * weight / (double)MAX(sample->count, 1);
+		if (sample->thread && !profile_thread(profile, sample->thread)->tid)
+			evidence->idle_weight += weight;
+	}
+}
+
+static void add_gap(struct losses *losses, uint32_t cause, int64_t amount)
+{
+	if (cause == GAP_LOST || cause == GAP_DROPPED)
+		losses->lost += (double)amount;
+	if (cause == GAP_THROTTLED)
+		losses->throttled += (double)amount;
+}
+
+static void share_out(struct losses *own, const struct losses *shared, double share)
+{
+	own->lost += shared->lost * share;
+	own->throttled += shared->throttled;
+}
+
+/** Events share their buffers, so a gap often says no more than whose recording it is in. */
+static void gather_gaps(const struct analysis *analysis, struct evidence *by_series)
+{
+	const struct profile *profile = analysis->profile;
+	g_autofree struct evidence *by_source =
+		g_new0(struct evidence, profile_len(profile, TABLE_SOURCE));
+	profile_for_each(profile, TABLE_GAP, id) {
+		const struct gap *gap = profile_gap(profile, id);
+		struct evidence *owner =
+			gap->series ? &by_series[gap->series] : &by_source[gap->source];
+		add_gap(&owner->losses, gap->cause, gap->amount);
+		add_gap(&owner->selected_losses, gap->cause,
+			analysis_selected_part(analysis, gap->source, gap->start, gap->duration,
+					       gap->amount));
+	}
+	// One more each, since an event may have lost all that it had.
+	profile_for_each(profile, TABLE_SERIES, id)
+		by_source[profile_series(profile, id)->source].samples += by_series[id].samples + 1;
+	profile_for_each(profile, TABLE_SERIES, id) {
+		struct evidence *own = &by_series[id];
+		const struct evidence *shared = &by_source[own->series->source];
+		double share = (own->samples + 1) / shared->samples;
+		share_out(&own->losses, &shared->losses, share);
+		share_out(&own->selected_losses, &shared->selected_losses, share);
+	}
+}
+
+/** By series, of its first value, whatever the selection. */
+static struct evidence *gather_evidence(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	struct evidence *by_series = g_new0(struct evidence, profile_len(profile, TABLE_SERIES));
+	profile_for_each(profile, TABLE_SERIES, id)
+		by_series[id].series = profile_series(profile, id);
+	profile_for_each(profile, TABLE_AUDIT, id) {
+		const struct audit *row = profile_audit(profile, id);
+		evidence_add_audit(&by_series[row->series], row);
+	}
+	if (profile_len(profile, TABLE_AUDIT) > 1 || profile_len(profile, TABLE_GAP) > 1) {
+		gather_samples(analysis, by_series);
+		gather_gaps(analysis, by_series);
+	}
+	return by_series;
+}
+
+static void judge_event(struct analysis *analysis, uint32_t event, const struct evidence *by_series)
+{
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct evidence));
+	double weight = 0, lost = 0, lost_weight = 0, throttled = 0;
+	profile_for_each(analysis->profile, TABLE_SERIES, id) {
+		const struct series_view *view = &analysis->internal->series[id];
+		const struct evidence *evidence = &by_series[id];
+		// The samples of other tools may have labels of their own.
+		if (!view->selected || view->events[0] != (int)event ||
+		    (evidence->is_counted && !view->source_labels_pass))
+			continue;
+		g_array_append_vals(all, evidence, 1);
+		weight += evidence->selected_weight;
+		lost += evidence->selected_losses.lost;
+		if (evidence->losses.lost > 0)
+			lost_weight += evidence_lost_weight(evidence) *
+				       evidence->selected_losses.lost / evidence->losses.lost;
+		throttled += evidence->selected_losses.throttled;
+	}
+	struct event_quality *quality = &analysis->events[event].quality;
+	quality->weight = whole_number(weight);
+	quality->lost = whole_number(round(lost));
+	quality->lost_weight = whole_number(lost_weight);
+	quality->throttled = whole_number(throttled);
+	quality->audit = audit_judge((const struct evidence *)all->data, all->len,
+				     analysis->profile->incomplete);
+}
+
+void analysis_assess(struct analysis *analysis, const uint8_t *stack_traits)
+{
+	weigh_flaws(analysis, stack_traits);
+	g_autofree struct evidence *by_series = gather_evidence(analysis);
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		analysis->events[i].quality.margin = find_margin(analysis, &analysis->events[i]);
+		judge_event(analysis, i, by_series);
+	}
+}
+
+double quality_lost_percent(const struct event_quality *quality)
+{
+	double whole = (double)quality->weight + (double)quality->lost_weight;
+	return whole > 0 ? 100 * (double)quality->lost_weight / whole : 0;
+}
+
+enum audit_verdict quality_verdict(const struct analysis *analysis)
+{
+	enum audit_verdict worst = AUDIT_NONE;
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		enum audit_verdict verdict = analysis->events[i].quality.audit.verdict;
+		if (verdict != AUDIT_NONE && (worst == AUDIT_NONE || verdict > worst))
+			worst = verdict;
+	}
+	return worst;
+}

@@ -1,0 +1,70 @@
+#include "capture/live/meter/cpu_time.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/live/clock.h"
+
+// The numbers on a line of /proc/stat. A guest's time is part of the first two.
+enum {
+	STAT_USER,
+	STAT_NICE,
+	STAT_SYSTEM,
+	STAT_IDLE,
+	STAT_IOWAIT,
+	STAT_IRQ,
+	STAT_SOFTIRQ,
+	STAT_STEAL,
+	NR_STATS
+};
+
+int64_t proc_tick(void)
+{
+	return SECOND / sysconf(_SC_CLK_TCK);
+}
+
+bool machine_time_read(const GArray *cpus, struct machine_time *time)
+{
+	g_autofree char *text = NULL;
+	if (!g_file_get_contents("/proc/stat", &text, NULL, NULL))
+		return false;
+	int64_t sums[NR_STATS] = { 0 }, tick = proc_tick();
+	char *at = text;
+	for (unsigned i = 0; i < cpus->len; i++) {
+		g_autofree char *name = g_strdup_printf("\ncpu%d ", g_array_index(cpus, int, i));
+		at = strstr(at, name);
+		if (!at)
+			return false;
+		at += strlen(name);
+		for (int stat = 0; stat < NR_STATS; stat++)
+			sums[stat] += g_ascii_strtoll(at, &at, 10) * tick;
+	}
+	int64_t interrupts = sums[STAT_IRQ] + sums[STAT_SOFTIRQ];
+	int64_t kernel = sums[STAT_SYSTEM] + interrupts;
+	*time = (struct machine_time){
+		.busy = { sums[STAT_USER] + sums[STAT_NICE] + kernel, kernel },
+		.idle = sums[STAT_IDLE] + sums[STAT_IOWAIT],
+		.steal = sums[STAT_STEAL],
+		.interrupts = interrupts,
+		// A tick cannot land in a hard interrupt, so only a kernel that times them has any.
+		.tasks_exclude_interrupts = sums[STAT_IRQ] > 0,
+	};
+	return true;
+}
+
+static bool find_microseconds(const char *text, const char *key, int64_t *nanoseconds)
+{
+	const char *line = strstr(text, key);
+	if (line)
+		*nanoseconds = g_ascii_strtoll(line + strlen(key), NULL, 10) * 1000;
+	return line;
+}
+
+bool cgroup_time_read(int fd, struct cpu_time *time)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/cpu.stat", fd);
+	g_autofree char *text = NULL;
+	return g_file_get_contents(path, &text, NULL, NULL) &&
+	       find_microseconds(text, "usage_usec ", &time->all) &&
+	       find_microseconds(text, "system_usec ", &time->kernel);
+}

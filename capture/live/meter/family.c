@@ -1,0 +1,222 @@
+#include "capture/live/meter/family.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "capture/live/clock.h"
+#include "capture/live/tasks.h"
+
+// Positions in /proc/PID/stat, counted from the field after the name.
+enum {
+	STAT_PARENT = 1,
+	STAT_USER = 11,
+	STAT_KERNEL,
+	STAT_CHILDREN_USER,
+	STAT_CHILDREN_KERNEL,
+	STAT_START_TIME = 19,
+	NR_STATS
+};
+
+struct look {
+	pid_t pid, parent;
+	int64_t start_time;
+	struct cpu_time own;
+	struct cpu_time children; // those that it has waited for, with theirs
+};
+
+struct member {
+	struct look last;
+	// What was counted of dead descendants while they lived. It comes again in last.children
+	// if they are waited for.
+	struct cpu_time prepaid;
+	bool is_dead;
+};
+
+struct family {
+	GPtrArray *members; // parents first
+	GHashTable *by_pid;
+	GHashTable *strangers; // pids that need no second look
+	pid_t outsider;
+	struct cpu_time total;
+};
+
+static bool take_look(pid_t pid, struct look *look)
+{
+	g_autofree char *text = task_read(pid, "stat", NULL);
+	const char *name_end = text ? strrchr(text, ')') : NULL;
+	g_auto(GStrv) fields = name_end ? g_strsplit(name_end + 2, " ", NR_STATS + 1) : NULL;
+	if (!fields || g_strv_length(fields) < NR_STATS)
+		return false;
+	int64_t stats[NR_STATS], tick = proc_tick();
+	for (int i = 0; i < NR_STATS; i++)
+		stats[i] = g_ascii_strtoll(fields[i], NULL, 10);
+	*look = (struct look){
+		.pid = pid,
+		.parent = (pid_t)stats[STAT_PARENT],
+		.start_time = stats[STAT_START_TIME],
+		.own.kernel = stats[STAT_KERNEL] * tick,
+		.children = { (stats[STAT_CHILDREN_USER] + stats[STAT_CHILDREN_KERNEL]) * tick,
+			      stats[STAT_CHILDREN_KERNEL] * tick },
+	};
+	// Anyone may read a process's clock, which is finer than the file.
+	clockid_t clock;
+	struct timespec used;
+	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
+		return false;
+	look->own.all = clock_nanoseconds(used);
+	return true;
+}
+
+/** Returns false if it has gone, though another may have its pid. */
+static bool look_again(const struct member *member, struct look *look)
+{
+	return take_look(member->last.pid, look) && look->start_time == member->last.start_time;
+}
+
+static struct member *find_member(const struct family *family, pid_t pid)
+{
+	return g_hash_table_lookup(family->by_pid, GINT_TO_POINTER(pid));
+}
+
+static void update(struct family *family, struct member *member, const struct look *look)
+{
+	struct cpu_time reaped = cpu_time_minus(look->children, member->last.children);
+	struct cpu_time repeated = { CLAMP(reaped.all, 0, member->prepaid.all),
+				     CLAMP(reaped.kernel, 0, member->prepaid.kernel) };
+	member->prepaid = cpu_time_minus(member->prepaid, repeated);
+	cpu_time_add(&family->total, cpu_time_minus(reaped, repeated));
+	cpu_time_add(&family->total, cpu_time_minus(look->own, member->last.own));
+	member->last = *look;
+}
+
+static void admit(struct family *family, const struct look *look)
+{
+	struct member *member = g_new0(struct member, 1);
+	update(family, member, look);
+	g_ptr_array_add(family->members, member);
+	g_hash_table_insert(family->by_pid, GINT_TO_POINTER(look->pid), member);
+}
+
+struct family *family_new(const pid_t *pids, unsigned nr_pids, pid_t outsider)
+{
+	struct family *family = g_new(struct family, 1);
+	*family = (struct family){ g_ptr_array_new_with_free_func(g_free),
+				   g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
+				   outsider };
+	struct look look;
+	for (unsigned i = 0; i < nr_pids; i++)
+		if (!find_member(family, pids[i]) && take_look(pids[i], &look))
+			admit(family, &look);
+	return family;
+}
+
+void family_free(struct family *family)
+{
+	g_ptr_array_unref(family->members);
+	g_hash_table_unref(family->by_pid);
+	g_hash_table_unref(family->strangers);
+	g_free(family);
+}
+
+/** Children go first, so that what a dead one hands to a dead parent is handed on. */
+static void remove_dead(struct family *family)
+{
+	for (unsigned i = family->members->len; i--;) {
+		const struct member *member = family->members->pdata[i];
+		if (!member->is_dead)
+			continue;
+		g_hash_table_remove(family->by_pid, GINT_TO_POINTER(member->last.pid));
+		struct member *parent = find_member(family, member->last.parent);
+		if (parent) {
+			cpu_time_add(&parent->prepaid, member->last.own);
+			cpu_time_add(&parent->prepaid, member->last.children);
+			cpu_time_add(&parent->prepaid, member->prepaid);
+		}
+		g_ptr_array_remove_index(family->members, i);
+	}
+}
+
+/** Parents are read first, so a child that is waited for meanwhile is not seen in both places. */
+static void look_at_members(struct family *family)
+{
+	g_autoptr(GArray) looks = g_array_new(false, false, sizeof(struct look));
+	for (unsigned i = 0; i < family->members->len; i++) {
+		struct member *member = family->members->pdata[i];
+		struct look look;
+		member->is_dead = !look_again(member, &look);
+		if (!member->is_dead)
+			g_array_append_val(looks, look);
+	}
+	remove_dead(family);
+	for (unsigned i = 0; i < looks->len; i++)
+		update(family, family->members->pdata[i], &g_array_index(looks, struct look, i));
+}
+
+static int compare_births(const void *a, const void *b)
+{
+	const struct look *first = a, *second = b;
+	return (first->start_time > second->start_time) - (first->start_time < second->start_time);
+}
+
+static void look_for_newborn(struct family *family)
+{
+	g_autoptr(GArray) pids = tasks_list_processes();
+	g_autoptr(GArray) looks = g_array_new(false, false, sizeof(struct look));
+	g_autoptr(GHashTable) known = g_steal_pointer(&family->strangers);
+	family->strangers = g_hash_table_new(NULL, NULL);
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		struct look look;
+		if (g_hash_table_contains(known, GINT_TO_POINTER(pid)))
+			g_hash_table_add(family->strangers, GINT_TO_POINTER(pid));
+		else if (!find_member(family, pid) && take_look(pid, &look))
+			g_array_append_val(looks, look);
+	}
+	g_array_sort(looks, compare_births);
+	for (unsigned i = 0; i < looks->len; i++) {
+		const struct look *look = &g_array_index(looks, struct look, i);
+		if (find_member(family, look->parent) && look->pid != getpid() &&
+		    look->pid != family->outsider)
+			admit(family, look);
+		else
+			g_hash_table_add(family->strangers, GINT_TO_POINTER(look->pid));
+	}
+}
+
+struct cpu_time family_read(struct family *family)
+{
+	look_at_members(family);
+	if (!family_is_extinct(family))
+		look_for_newborn(family);
+	return family->total;
+}
+
+static int64_t nanoseconds_of(struct timeval time)
+{
+	return time.tv_sec * SECOND + time.tv_usec * 1000;
+}
+
+void family_bury(struct family *family, pid_t pid, const struct rusage *usage)
+{
+	// The usage holds that of the descendants that were waited for, so all the dead hand on
+	// what was counted of them first.
+	struct member *member = find_member(family, pid);
+	if (!member)
+		return;
+	for (unsigned i = 0; i < family->members->len; i++) {
+		struct member *other = family->members->pdata[i];
+		struct look look;
+		other->is_dead = other != member && !look_again(other, &look);
+	}
+	remove_dead(family);
+	int64_t kernel = nanoseconds_of(usage->ru_stime);
+	struct look end = member->last;
+	end.children = cpu_time_minus(
+		(struct cpu_time){ nanoseconds_of(usage->ru_utime) + kernel, kernel }, end.own);
+	update(family, member, &end);
+}
+
+bool family_is_extinct(const struct family *family)
+{
+	return !family->members->len;
+}

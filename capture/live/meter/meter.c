@@ -1,0 +1,278 @@
+#include "capture/live/meter/meter.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "capture/live/clock.h"
+#include "capture/live/meter/family.h"
+
+#define LEAST_PAUSE (100 * MILLISECOND) // between looks at a family
+#define PAUSE_PER_WORK 500		// which keeps them to 0.2% of a CPU
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU // its inode
+
+/** Sums over all that were opened for one event of the plan. */
+struct event_sums {
+	int64_t count, enabled, running;
+};
+
+/** The kernel's totals at one moment. Only differences have a meaning. */
+struct totals {
+	int64_t time;
+	struct cpu_time used;
+	struct machine_time machine;
+	int64_t followed, followed_here; // by the tracker: on all CPUs, and on the sampled ones
+	struct event_sums *events;
+};
+
+struct meter {
+	const struct sampler *sampler;
+	const struct plan *plan;
+	GArray *events; // the sampler's first ones; another thread may add to its own list
+	struct family *family; // of a command or of processes
+	int cgroup;
+	GThread *watcher;
+
+	GMutex lock;
+	GCond stopping;
+	bool is_started, is_stopped;
+	uint32_t has; // AUDIT_HAS_CPU_TIME and AUDIT_HAS_KERNEL_TIME, while they can be read
+	struct totals last;
+	struct meter_reading *reading;
+};
+
+#define LOCKED(meter)                                                                              \
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(meter)->lock)
+
+static size_t reading_size(const struct meter *meter)
+{
+	return sizeof(struct meter_reading) + meter->plan->events->len * sizeof(struct audit);
+}
+
+// Elsewhere the samples of unseen tasks have the number of the idle task.
+static bool sees_all_tasks(void)
+{
+	struct stat status;
+	return stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
+}
+
+struct meter *meter_new(const struct sampler *sampler, pid_t command, pid_t worker)
+{
+	const struct target_options *target = &sampler->plan->options->target;
+	struct meter *meter = g_new(struct meter, 1);
+	*meter = (struct meter){ sampler, sampler->plan, g_array_copy(sampler->events), .cgroup = -1,
+				 .has = AUDIT_HAS_CPU_TIME | AUDIT_HAS_KERNEL_TIME };
+	g_mutex_init(&meter->lock);
+	g_cond_init(&meter->stopping);
+	meter->reading = g_malloc0(reading_size(meter));
+	if (command)
+		meter->family = family_new(&command, 1, worker);
+	else if (target->nr_pids)
+		meter->family = family_new((const pid_t *)sampler->processes->data,
+					   sampler->processes->len, worker);
+	else if (target->cgroup)
+		meter->cgroup = cgroup_open(target->cgroup, NULL);
+	if (target->all ? !sees_all_tasks() : target->cpus != NULL)
+		meter->has = 0;
+	return meter;
+}
+
+void meter_free(struct meter *meter)
+{
+	g_clear_pointer(&meter->watcher, g_thread_join);
+	g_clear_pointer(&meter->family, family_free);
+	fd_clear(&meter->cgroup);
+	g_array_unref(meter->events);
+	g_mutex_clear(&meter->lock);
+	g_cond_clear(&meter->stopping);
+	g_free(meter->last.events);
+	g_free(meter->reading);
+	g_free(meter);
+}
+
+/** Whether its own count is what its samples should add up to. A clock's is the CPU time. */
+static bool is_counted(const struct planned_event *planned)
+{
+	return planned->role == EVENT_SAMPLED && !event_is_clock(planned->event);
+}
+
+static struct totals read_totals(struct meter *meter)
+{
+	struct totals totals = { .time = clock_now(),
+				 .used = meter->last.used,
+				 .machine = meter->last.machine,
+				 .events = g_new0(struct event_sums, meter->plan->events->len) };
+	if (!machine_time_read(meter->sampler->sampled_cpus, &totals.machine) &&
+	    meter->plan->options->target.all)
+		meter->has = 0;
+	if (meter->family)
+		totals.used = family_read(meter->family);
+	// A cgroup that was removed has used no more.
+	else if (meter->cgroup >= 0 && !cgroup_time_read(meter->cgroup, &totals.used) &&
+		 !meter->is_started)
+		meter->has = 0;
+	return totals;
+}
+
+/** @amount times @part over @whole, or all of it if that is no share. */
+static int64_t share_of(int64_t amount, int64_t part, int64_t whole)
+{
+	return whole > 0 && part < whole ? (int64_t)((double)amount * (double)part / (double)whole)
+					 : amount;
+}
+
+/** What the target used on the sampled CPUs since the last reading. */
+struct growth {
+	struct cpu_time used;
+	int64_t stolen, followed;
+	int64_t doubt_of_modes; // how far used.kernel may be off, besides the noise of ticks
+};
+
+static struct growth find_growth(const struct meter *meter, const struct totals *now)
+{
+	const struct totals *last = &meter->last;
+	struct cpu_time busy = cpu_time_minus(now->machine.busy, last->machine.busy);
+	int64_t steal = now->machine.steal - last->machine.steal;
+	int64_t interrupts = now->machine.interrupts - last->machine.interrupts;
+	if (meter->plan->options->target.all) {
+		int64_t all = (now->time - last->time) * meter->sampler->sampled_cpus->len -
+			      (now->machine.idle - last->machine.idle) - steal;
+		return (struct growth){ { all, busy.all ? share_of(all, busy.kernel, busy.all) : 0 },
+					steal + interrupts };
+	}
+
+	int64_t here = now->followed_here - last->followed_here;
+	int64_t anywhere = now->followed - last->followed;
+	struct cpu_time used = cpu_time_minus(now->used, last->used);
+	if (!(meter->has & AUDIT_HAS_KERNEL_TIME)) // the old hierarchy has only the events' count
+		used = (struct cpu_time){ anywhere };
+	// The scheduler does not say on which CPUs the time was spent, but the tracker does.
+	struct growth growth = { { share_of(used.all, here, anywhere),
+				   share_of(used.kernel, here, anywhere) },
+				 .followed = here };
+	growth.doubt_of_modes = MAX(0, MIN(MIN(here, anywhere - here),
+					   MIN(used.kernel, used.all - used.kernel)));
+	growth.stolen = share_of(steal + (now->machine.tasks_exclude_interrupts ? interrupts : 0),
+				 MAX(growth.used.all, here), busy.all);
+	return growth;
+}
+
+static void add_growth(struct meter *meter, uint32_t event, const struct totals *now,
+		       const struct growth *growth)
+{
+	const struct planned_event *planned = plan_event(meter->plan, event);
+	const struct event_sums *sums = &now->events[event], *last = &meter->last.events[event];
+	struct audit *audit = &meter->reading->events[event];
+	bool is_per_task = planned->attr.inherit;
+	audit->has = meter->has | (is_per_task ? AUDIT_IS_PER_TASK : 0) |
+		     (is_counted(planned) ? 0 : AUDIT_IS_CLOCK);
+	audit->cpu_time += growth->used.all;
+	audit->kernel_time += growth->used.kernel;
+	audit->stolen += growth->stolen;
+	if (!is_counted(planned) && (planned->attr.exclude_kernel || planned->attr.exclude_user))
+		audit->doubt += growth->doubt_of_modes;
+	if (meter->sampler->may_overlap) // so the events count some threads twice
+		return;
+
+	int64_t followed = meter->family ? growth->followed : growth->used.all;
+	int64_t running = sums->running - last->running;
+	audit->followed += followed;
+	audit->running += !event_is_hardware(planned->event) ? followed
+			  : is_per_task			     ? running
+					: share_of(followed, running, sums->enabled - last->enabled);
+	audit->count += sums->count - last->count;
+}
+
+/** /proc rounds down, and the time of a running task is brought up to date only at a tick. */
+static int64_t find_precision(const struct meter *meter)
+{
+	const struct target_options *target = &meter->plan->options->target;
+	if (target->command && family_is_extinct(meter->family))
+		return 0;
+	double nr_parts = target->all ? meter->sampler->sampled_cpus->len : 1;
+	return (int64_t)(2 * (double)proc_tick() * sqrt(nr_parts));
+}
+
+static void take_reading(struct meter *meter)
+{
+	if (!meter->is_started || meter->is_stopped)
+		return;
+	struct totals now = read_totals(meter);
+	struct growth growth = find_growth(meter, &now);
+	for (uint32_t event = TRACKER + 1; event < meter->plan->events->len; event++)
+		if (plan_event(meter->plan, event)->role == EVENT_SAMPLED)
+			add_growth(meter, event, &now, &growth);
+	meter->reading->time = now.time;
+	meter->reading->precision = find_precision(meter);
+	g_free(meter->last.events);
+	meter->last = now;
+}
+
+/** Of a process that no member waits for, only what was seen before its end is known. */
+static void *watch_family(void *data)
+{
+	struct meter *meter = data;
+	LOCKED(meter);
+	for (int64_t pause = LEAST_PAUSE; !meter->is_stopped;) {
+		if (g_cond_wait_until(&meter->stopping, &meter->lock,
+				      g_get_monotonic_time() + pause / 1000))
+			continue;
+		int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+		family_read(meter->family);
+		int64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
+		pause = MAX(LEAST_PAUSE, work * PAUSE_PER_WORK);
+	}
+	return NULL;
+}
+
+void meter_start(struct meter *meter)
+{
+	LOCKED(meter);
+	if (meter->is_started || meter->is_stopped)
+		return;
+	// The first look is slow, since every process is new to it.
+	if (meter->family) {
+		family_read(meter->family);
+		meter->watcher = g_thread_new("opar-meter", watch_family, meter);
+	}
+	meter->last = read_totals(meter);
+	meter->is_started = true;
+}
+
+void meter_stop(struct meter *meter, int64_t time)
+{
+	LOCKED(meter);
+	take_reading(meter);
+	meter->reading->time = time;
+	meter->is_stopped = true;
+	g_cond_signal(&meter->stopping);
+}
+
+void meter_read(struct meter *meter, struct reply *reply)
+{
+	LOCKED(meter);
+	take_reading(meter);
+	if (reading_size(meter) > sizeof(reply->text)) {
+		reply->error = E2BIG;
+		return;
+	}
+	reply->size = reading_size(meter);
+	memcpy(reply->text, meter->reading, reply->size);
+}
+
+bool meter_reap(struct meter *meter, pid_t command, int *status)
+{
+	// The caller has rings to drain, so it waits for the lock only when that is needed.
+	siginfo_t exited = { 0 };
+	if (waitid(P_PID, command, &exited, WEXITED | WNOHANG | WNOWAIT) || !exited.si_pid)
+		return false;
+	LOCKED(meter);
+	struct rusage usage;
+	if (wait4(command, status, WNOHANG, &usage) != command)
+		return false;
+	family_bury(meter->family, command, &usage);
+	return true;
+}
