@@ -3,6 +3,7 @@
 #include "archive/profile_copy.h"
 #include "base/error.h"
 #include "formats/in/importer.h"
+#include "formats/in/unread.h"
 
 const struct import_format *const *import_formats(void)
 {
@@ -66,6 +67,9 @@ bool import_input(struct profile *profile, const struct input *input,
 {
 	if (container_recognize(input))
 		return container_load(profile, input, summary, feedback, error);
+	// Some of those would pass for a format with a weak signature, and be misread.
+	if (!unread_refuse(input, error))
+		return false;
 	for (const struct import_format *const *format = import_formats(); *format; format++)
 		if ((*format)->recognize(input))
 			return import_as(profile, *format, input, options, feedback, error);
