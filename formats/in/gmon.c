@@ -1,15 +1,18 @@
 // gprof's gmon.out: histograms of the program counter, call counts and basic-block counts. It holds
 // link-time addresses in the target's word size and byte order, and does not name its program.
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/in/gmon_check.h"
 #include "formats/in/importer.h"
 #include "formats/in/symbol_list.h"
 
 #define HEADER_SIZE 20
 #define DIMENSION_SIZE 16
+#define LIBC_BIN_SIZE 4
 #define UNIT 2 // gprof reckons addresses in units of this many bytes
 
 enum tag {
@@ -30,6 +33,8 @@ struct gmon {
 	struct importer *importer;
 	unsigned word_size;
 	struct symbol_list *symbols; // or NULL
+	struct found_binary *binary; // or NULL
+	GArray *arcs;		     // of struct gmon_arc
 	bool names_from_listing;
 	uint32_t object;
 	uint32_t tick_series, call_series;
@@ -148,6 +153,7 @@ static void add_arc(struct gmon *gmon, const struct record *record)
 			   .cpu = NUMBER_UNKNOWN,
 			   .has = ARC_HAS_CALLS };
 	profile_add_arc(gmon->importer->profile, &arc);
+	g_array_append_vals(gmon->arcs, &(struct gmon_arc){ record->low, record->high }, 1);
 	// Like gprof's flat profile, this event leaves out a function's calls to itself.
 	const struct listed_symbol *callee = symbol_list_find(gmon->symbols, record->high);
 	if (!callee || callee != symbol_list_find(gmon->symbols, record->low))
@@ -182,22 +188,86 @@ static void add_series(struct gmon *gmon, const struct record *histogram)
 	gmon->tick_series = importer_add_series(importer, ticks);
 	gmon->call_series =
 		importer_add_event(importer, "calls", "count", SHAPE_FLAT, SERIES_UNCOUNTED);
+}
 
-	// The C library profiles up to the end of the program's code, which betrays another build.
-	uint64_t text_end = gmon->symbols ? gmon->symbols->text_end : 0;
-	if (text_end && histogram->high &&
-	    (histogram->high < text_end || histogram->high - text_end > 16))
-		importer_remark(importer,
+/** Other writers, such as opgprof, choose their own range and give a callee by its start. */
+static bool is_from_libc(const struct gmon *gmon, const struct record *histogram)
+{
+	double bin_size = (double)(histogram->high - histogram->low) / MAX(histogram->count, 1);
+	if (bin_size < LIBC_BIN_SIZE - 1 || bin_size > LIBC_BIN_SIZE)
+		return false;
+	for (unsigned i = 0; i < gmon->arcs->len; i++) {
+		uint64_t callee = g_array_index(gmon->arcs, struct gmon_arc, i).callee;
+		const struct listed_symbol *function = symbol_list_find(gmon->symbols, callee);
+		if (!function || function->address != callee)
+			return true;
+	}
+	return !gmon->arcs->len;
+}
+
+static bool check_code(struct gmon *gmon, GError **error)
+{
+	unsigned count = gmon_count_impossible_arcs(gmon->arcs, gmon->binary->fd, gmon->symbols);
+	return !count ||
+	       fail(error, ERROR_INVALID,
+		    "%s is another build than the one that ran: %u of the %u arcs do not fit its "
+		    "calls; name that build, or run this one for a new gmon.out",
+		    gmon->importer->options->program, count, gmon->arcs->len);
+}
+
+static void check_symbols(struct gmon *gmon, const struct record *histogram)
+{
+	// The C library profiles up to the end of the program's code.
+	uint64_t text_end = gmon->symbols->text_end;
+	unsigned count = gmon_count_misplaced_callees(gmon->arcs, gmon->symbols);
+	if (text_end && (histogram->high < text_end || histogram->high - text_end > 16))
+		importer_remark(gmon->importer,
 				"the histogram ends at %#" PRIx64
 				" but the program's code at %#" PRIx64
 				": if it is another build, the names are wrong",
 				histogram->high, text_end);
+	else if (count)
+		importer_remark(gmon->importer,
+				"%u of the %u arcs do not lead to the start of a function: if the "
+				"symbols are incomplete or of another build, the names are wrong",
+				count, gmon->arcs->len);
+}
+
+/** Only this shows a build that has the same calls in the same places. */
+static void check_times(struct gmon *gmon)
+{
+	struct stat run, built;
+	if (stat(gmon->importer->input->name, &run) == 0 && S_ISREG(run.st_mode) &&
+	    fstat(gmon->binary->fd, &built) == 0 &&
+	    (built.st_mtim.tv_sec - run.st_mtim.tv_sec
+		     ?: built.st_mtim.tv_nsec - run.st_mtim.tv_nsec) > 0)
+		importer_remark(gmon->importer,
+				"the program is newer than the gmon.out: if it is another build "
+				"than the one that ran, the names may be wrong");
+}
+
+static bool check_program(struct gmon *gmon, const struct record *histogram, GError **error)
+{
+	if (gmon->nr_outside > gmon->nr_addresses / 2)
+		return fail(error, ERROR_INVALID,
+			    "most addresses lie outside %s; is it the program?",
+			    gmon->importer->options->program);
+	if (is_from_libc(gmon, histogram)) {
+		if (gmon->binary && !check_code(gmon, error))
+			return false;
+		if (gmon->symbols && gmon->symbols->symbols->len)
+			check_symbols(gmon, histogram);
+		importer_add_remark(gmon->importer, "ticks leave out the time in shared libraries");
+	}
+	if (gmon->binary)
+		check_times(gmon);
+	return true;
 }
 
 static bool read_records(struct gmon *gmon, struct cursor in, GError **error)
 {
-	struct record record = find_histogram(in, gmon->word_size);
-	add_series(gmon, &record);
+	struct record histogram = find_histogram(in, gmon->word_size), record;
+	add_series(gmon, &histogram);
 	while (!cursor_at_end(&in)) {
 		size_t start = cursor_offset(&in);
 		if (!read_record(&in, gmon->word_size, &record))
@@ -214,10 +284,8 @@ static bool read_records(struct gmon *gmon, struct cursor in, GError **error)
 		else
 			add_blocks(gmon, &record);
 	}
-	if (gmon->nr_outside > gmon->nr_addresses / 2)
-		return fail(error, ERROR_INVALID,
-			    "most addresses lie outside %s; is it the program?",
-			    gmon->importer->options->program);
+	if (!check_program(gmon, &histogram, error))
+		return false;
 	if (cursor_failed(&in) || gmon->importer->input->cut)
 		importer_mark_cut(gmon->importer, "byte", gmon->importer->input->size);
 	return true;
@@ -225,7 +293,7 @@ static bool read_records(struct gmon *gmon, struct cursor in, GError **error)
 
 static bool add_program(struct gmon *gmon, const char *path, bool big_endian, GError **error)
 {
-	g_autoptr(FoundBinary) binary = found_binary_open(path, error);
+	const struct found_binary *binary = gmon->binary = found_binary_open(path, error);
 	if (!binary)
 		return false;
 	const struct elf_identity *identity = binary->identity;
@@ -282,11 +350,16 @@ static bool read_gmon(struct importer *importer, GError **error)
 	importer_add_source(importer, (struct source){ 0 }, "gprof",
 			    program ? text_base_name(program) : NULL);
 	uint64_t narrow = fitness(in, 4), wide = fitness(in, 8);
-	struct gmon gmon = { importer, .word_size = narrow == wide ? 0 : narrow > wide ? 4 : 8 };
+	g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(struct gmon_arc));
+	struct gmon gmon = { importer, .arcs = arcs,
+			     .word_size = narrow == wide  ? 0
+					  : narrow > wide ? 4
+							  : 8 };
 	bool ok = add_names(&gmon, in.big_endian, error);
 	gmon.word_size = gmon.word_size ?: 8;
 	ok = ok && read_records(&gmon, in, error);
 	g_clear_pointer(&gmon.symbols, symbol_list_free);
+	g_clear_pointer(&gmon.binary, found_binary_free);
 	return ok;
 }
 
