@@ -1,9 +1,13 @@
 // Massif's snapshots of the heap. Each gives totals, and some a tree whose root is the allocator
-// and whose children are callers.
+// and whose children are callers. Analysis finds a series' peak by its first value, so that is all
+// of the memory, by which massif and ms_print find it too.
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "formats/in/importer.h"
+
+// Massif itself takes a peak's tree only if it is this much above the last one.
+#define PEAK_INACCURACY 0.01
 
 enum field {
 	FIELD_HEAP,
@@ -15,6 +19,8 @@ enum field {
 
 static const char *const field_keys[NR_FIELDS] = { "mem_heap_B=", "mem_heap_extra_B=",
 						   "mem_stacks_B=", "time=" };
+
+static const char *const part_names[FIELD_TIME] = { "[heap]", "[heap overhead]", "[stacks]" };
 
 /** A node of the tree whose children are still to come. */
 struct open_node {
@@ -32,7 +38,9 @@ struct massif {
 	char *program;
 	int64_t time_scale; // nanoseconds for a unit of the file's time
 	int64_t last_time;
-	uint32_t heap_series, totals_series, thread;
+	uint32_t tree_series, totals_series, thread;
+	bool has_trees;
+	int64_t peak, peak_with_tree;
 
 	// The snapshot being read, which is added only once it is whole.
 	bool in_snapshot, in_tree;
@@ -82,8 +90,11 @@ static bool take_time_unit(struct massif *massif, const char *unit, GError **err
 	massif->thread =
 		importer_add_thread(importer, NUMBER_UNKNOWN, NUMBER_UNKNOWN, massif->program);
 	unsigned flags = SERIES_LEVEL | SERIES_UNCOUNTED;
-	massif->heap_series = importer_add_event(importer, "heap", "bytes", SHAPE_STACKS, flags);
-	struct series totals = { .shape = SHAPE_STACKS, .flags = flags };
+	struct series trees = { .shape = SHAPE_STACKS, .flags = flags }, totals = trees;
+	importer_add_value(importer, &trees, "memory", "bytes");
+	importer_add_value(importer, &trees, "heap", "bytes");
+	massif->tree_series = importer_add_series(importer, trees);
+	importer_add_value(importer, &totals, "memory-total", "bytes");
 	importer_add_value(importer, &totals, "heap-total", "bytes");
 	importer_add_value(importer, &totals, "heap-extra", "bytes");
 	importer_add_value(importer, &totals, "stacks", "bytes");
@@ -91,10 +102,48 @@ static bool take_time_unit(struct massif *massif, const char *unit, GError **err
 	return true;
 }
 
+static void add_sample(struct massif *massif, uint32_t series, uint32_t stack,
+		       const int64_t *values)
+{
+	struct sample sample = { .series = series,
+				 .stack = stack,
+				 .thread = massif->thread,
+				 .has = SAMPLE_HAS_TIME,
+				 .time = massif->last_time,
+				 .count = values[0],
+				 .values = values };
+	profile_add_sample(massif->importer->profile, &sample);
+}
+
+/** Adds @bytes under the name of the part of memory that they are in. */
+static void add_part(struct massif *massif, uint32_t series, enum field part, int64_t bytes)
+{
+	struct importer *importer = massif->importer;
+	int64_t values[1 + FIELD_TIME] = { bytes };
+	values[1 + part] = bytes;
+	uint32_t frame = importer_named_frame(importer, 0, part_names[part], NULL, 0);
+	add_sample(massif, series, profile_push_frame(importer->profile, 0, frame), values);
+}
+
+static void add_tree(struct massif *massif)
+{
+	int64_t rest[FIELD_TIME];
+	memcpy(rest, massif->fields, sizeof(rest));
+	for (unsigned i = 0; i < massif->allocations->len; i++) {
+		const struct allocation *entry =
+			&g_array_index(massif->allocations, struct allocation, i);
+		add_sample(massif, massif->tree_series, entry->stack,
+			   (int64_t[]){ entry->bytes, entry->bytes });
+		rest[FIELD_HEAP] -= entry->bytes;
+	}
+	for (enum field part = 0; part < FIELD_TIME; part++)
+		if (rest[part] > 0)
+			add_part(massif, massif->tree_series, part, rest[part]);
+}
+
 static bool end_snapshot(struct massif *massif, GError **error)
 {
-	struct profile *profile = massif->importer->profile;
-	int64_t time;
+	int64_t time, total = 0;
 	for (int i = 0; i < NR_FIELDS; i++)
 		if (massif->fields[i] == NUMBER_UNKNOWN)
 			return fail(error, ERROR_INVALID, "the snapshot lacks %s", field_keys[i]);
@@ -103,24 +152,17 @@ static bool end_snapshot(struct massif *massif, GError **error)
 		return fail(error, ERROR_LIMIT, "the snapshot's time is past 2^62");
 	// Samples of one time are one snapshot, so two in the same millisecond must be set apart.
 	massif->last_time = MAX(time, massif->last_time + 1);
-	struct sample sample = { .series = massif->heap_series,
-				 .thread = massif->thread,
-				 .has = SAMPLE_HAS_TIME,
-				 .time = massif->last_time };
-	for (unsigned i = 0; i < massif->allocations->len; i++) {
-		struct allocation *entry =
-			&g_array_index(massif->allocations, struct allocation, i);
-		sample.stack = entry->stack;
-		sample.count = entry->bytes;
-		sample.values = &entry->bytes;
-		profile_add_sample(profile, &sample);
+	for (enum field part = 0; part < FIELD_TIME; part++) {
+		if (__builtin_add_overflow(total, massif->fields[part], &total))
+			return fail(error, ERROR_LIMIT, "the snapshot's size is past 2^63");
+		if (massif->fields[part] || part == FIELD_HEAP)
+			add_part(massif, massif->totals_series, part, massif->fields[part]);
 	}
-	uint32_t whole = importer_named_frame(massif->importer, 0, "[whole program]", NULL, 0);
-	sample.series = massif->totals_series;
-	sample.stack = profile_push_frame(profile, 0, whole);
-	sample.count = massif->fields[FIELD_HEAP];
-	sample.values = massif->fields;
-	profile_add_sample(profile, &sample);
+	massif->peak = MAX(massif->peak, total);
+	if (massif->in_tree || !massif->has_trees) {
+		massif->peak_with_tree = MAX(massif->peak_with_tree, total);
+		add_tree(massif);
+	}
 	g_array_set_size(massif->allocations, 0);
 	massif->in_snapshot = massif->in_tree = false;
 	return true;
@@ -254,6 +296,21 @@ static bool take_line(void *user, char *line, GError **error)
 	return true;
 }
 
+static bool has_text(const struct line_reader *lines, const char *text)
+{
+	return memmem(lines->start, lines->end - lines->start, text, strlen(text));
+}
+
+static void explain_peak(const struct massif *massif)
+{
+	if (massif->peak - massif->peak_with_tree > massif->peak * PEAK_INACCURACY)
+		importer_remark(massif->importer,
+				"massif took no tree at the peak of %" PRId64
+				" bytes, so 'memory' and 'heap' show the largest snapshot that has "
+				"one; --detailed-freq=1 gives each a tree",
+				massif->peak);
+}
+
 static bool read_massif(struct importer *importer, GError **error)
 {
 	struct line_reader *lines = importer_open_lines(importer);
@@ -263,6 +320,8 @@ static bool read_massif(struct importer *importer, GError **error)
 	struct massif massif = { importer,	   lines,
 				 .last_time = -1,  .nodes = nodes,
 				 .frames = frames, .allocations = allocations };
+	massif.has_trees =
+		has_text(lines, "heap_tree=detailed") || has_text(lines, "heap_tree=peak");
 	bool ok = line_reader_each(lines, take_line, &massif, error);
 	g_free(massif.program);
 	if (!ok)
@@ -272,6 +331,7 @@ static bool read_massif(struct importer *importer, GError **error)
 			    lines->number);
 	if (lines->cut || massif.in_snapshot || massif.last_time < 0)
 		importer_mark_cut(importer, "line", lines->number);
+	explain_peak(&massif);
 	struct span span = { .duration = massif.last_time + 1, .source = importer->source };
 	profile_add_span(importer->profile, &span);
 	return true;
