@@ -255,11 +255,18 @@ static bool parse_name(struct callgrind *reader, enum name_kind kind, char *text
 		scan_prefix(&name, "(") && scan_count(&name, &number) && scan_prefix(&name, ")");
 	name = numbered ? skip_spaces(name) : text;
 	void *known;
+	char stand_in[32];
 	if (numbered && !*name) {
-		if (!g_hash_table_lookup_extended(reader->names[kind], &number, NULL, &known))
+		if (g_hash_table_lookup_extended(reader->names[kind], &number, NULL, &known)) {
+			*id = GPOINTER_TO_UINT(known);
+			return true;
+		}
+		if (kind == NAME_FUNCTION)
 			return fail(error, ERROR_INVALID, "the name %s was never defined", text);
-		*id = GPOINTER_TO_UINT(known);
-		return true;
+		// Callgrind defines an empty name in the same way as it uses a known one.
+		g_snprintf(stand_in, sizeof(stand_in), "[%s %" PRId64 "]",
+			   kind == NAME_OBJECT ? "object" : "file", number);
+		name = stand_in;
 	}
 	if (kind == NAME_OBJECT)
 		*id = importer_add_object(reader->importer, name, NULL);

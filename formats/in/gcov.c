@@ -2,6 +2,7 @@
 // With --stdout, the documents of several data files follow one another.
 #include <inttypes.h>
 #include <jansson.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -19,7 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 struct gcov {
 	struct importer *importer;
 	uint32_t line_series, call_series;
-	bool cut;
+	bool cut, has_rounded;
 };
 
 static bool recognize(const struct input *input)
@@ -69,10 +70,16 @@ static const char *string_at(const json_t *object, const char *key)
 }
 
 /** Returns NUMBER_UNKNOWN unless there is a whole number from 0 to @most. */
-static int64_t count_at(const json_t *object, const char *key, int64_t most)
+static int64_t count_at(struct gcov *gcov, const json_t *object, const char *key, int64_t most)
 {
 	const json_t *value = json_object_get(object, key);
 	int64_t count = json_is_integer(value) ? json_integer_value(value) : NUMBER_UNKNOWN;
+	// gcov 9 prints every number as a double of six digits, so a million is 1e+06.
+	double real = json_real_value(value);
+	if (json_is_real(value) && real >= 0 && real < 0x1p63 && real == floor(real)) {
+		count = (int64_t)real;
+		gcov->has_rounded |= count >= 1000000;
+	}
 	return count >= 0 && count <= most ? count : NUMBER_UNKNOWN;
 }
 
@@ -105,8 +112,8 @@ static bool add_file(struct gcov *gcov, const json_t *entry, uint32_t file, GErr
 	json_array_foreach(json_object_get(entry, "functions"), i, item)
 	{
 		const char *name = string_at(item, "name");
-		int64_t line = count_at(item, "start_line", UINT32_MAX);
-		int64_t calls = count_at(item, "execution_count", INT64_MAX);
+		int64_t line = count_at(gcov, item, "start_line", UINT32_MAX);
+		int64_t calls = count_at(gcov, item, "execution_count", INT64_MAX);
 		if (!name || line < 0 || calls < 0)
 			return fail(
 				error, ERROR_INVALID,
@@ -120,8 +127,8 @@ static bool add_file(struct gcov *gcov, const json_t *entry, uint32_t file, GErr
 	json_array_foreach(json_object_get(entry, "lines"), i, item)
 	{
 		const char *name = string_at(item, "function_name") ?: "";
-		int64_t line = count_at(item, "line_number", UINT32_MAX);
-		int64_t count = count_at(item, "count", INT64_MAX);
+		int64_t line = count_at(gcov, item, "line_number", UINT32_MAX);
+		int64_t count = count_at(gcov, item, "count", INT64_MAX);
 		if (line >= 0 && count >= 0) {
 			uint32_t function = GPOINTER_TO_UINT(g_hash_table_lookup(functions, name))
 						    ?: add_function(profile, name, file, 0);
@@ -232,6 +239,9 @@ static bool read_gcov(struct importer *importer, GError **error)
 		else if (!read_document(&gcov, text, &at, error))
 			return false;
 	}
+	if (gcov.has_rounded)
+		importer_remark(importer,
+				"gcov 9 rounds counts of a million or more to six digits");
 	if (gcov.cut || text->cut)
 		importer_mark_cut(importer, "byte", importer->input->size);
 	return true;

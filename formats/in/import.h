@@ -7,12 +7,23 @@
 #include "archive/profile.h"
 #include "base/feedback.h"
 
+/** Where the count of a SystemTap backtrace stands. */
+enum count_place {
+	COUNT_PLACE_UNKNOWN,
+	COUNT_BEFORE,
+	COUNT_AFTER,
+};
+
 /** The lists are NULL-terminated, or NULL. */
 struct import_options {
 	char **debug_dirs;   // folders or tarballs in which to look for binaries and debuginfo
 	const char *program; // the program of a format that does not name it, such as gmon.out
 	const char *symbols; // an `nm` or kallsyms listing, where the program itself is not at hand
 	bool no_local_files; // do not look on this machine for the files that the input names
+
+	// For text that can be read in two ways. With 0, the file must tell.
+	enum count_place count_place;
+	unsigned nr_counts; // at the end of each folded stack: 1 or 2
 };
 
 struct importer;

@@ -10,6 +10,9 @@
 #define LIMIT_PPROF_SIZE GIB
 #define ALLOCATION_OVERHEAD 16
 
+#define FIELD_SAMPLE 2
+#define FIELD_STRING 6
+
 enum wire_type {
 	WIRE_VARINT = 0,
 	WIRE_BYTES = 2
@@ -377,6 +380,25 @@ static void release(void *left, void *memory)
 	g_free(memory);
 }
 
+/**
+ * A cut between two fields shows in what the samples refer to, unless samples follow their strings.
+ * Such a writer puts the profile's other fields last, if it writes any.
+ */
+static bool may_lack_samples(struct cursor in)
+{
+	bool has_string = false, has_late_sample = false;
+	uint64_t number = 0;
+	while (!cursor_at_end(&in)) {
+		uint64_t tag = cursor_varint(&in), value = cursor_varint(&in);
+		if ((tag & 7) == WIRE_BYTES)
+			cursor_bytes(&in, value);
+		number = tag >> 3;
+		has_string |= number == FIELD_STRING;
+		has_late_sample |= has_string && number == FIELD_SAMPLE;
+	}
+	return has_late_sample && number <= FIELD_STRING;
+}
+
 static bool read_pprof(struct importer *importer, GError **error)
 {
 	if (importer->input->size > LIMIT_PPROF_SIZE)
@@ -397,6 +419,13 @@ static bool read_pprof(struct importer *importer, GError **error)
 	pprof__profile__free_unpacked(message, &allocator);
 	if (ok && cut)
 		importer_mark_cut(importer, "byte", cursor_offset(&in));
+	else if (ok && importer->input->size == importer->input->packed_size &&
+		 may_lack_samples(importer->data))
+		feedback_note(
+			importer->feedback,
+			"%s is not compressed and has nothing to mark its end; if it was cut, "
+			"samples are missing",
+			importer->input->name);
 	return ok;
 }
 

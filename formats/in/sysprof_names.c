@@ -48,6 +48,7 @@ struct sysprof_names {
 	GHashTable *objects;   // by inode, build ID and path
 	GByteArray *chunks[NR_EMBEDDED];
 	bool is_whole[NR_EMBEDDED]; // a later copy is ignored
+	bool has_copies;
 	struct kallsyms *kallsyms;
 	GBytes *saved_bytes;
 	GHashTable *saved; // by pid: a struct range_map of names, which lie in saved_bytes
@@ -179,8 +180,17 @@ void sysprof_names_add_chunk(struct sysprof_names *names, const char *path, cons
 	enum embedded which = g_str_has_prefix(path, "/proc/kallsyms") ? EMBEDDED_KALLSYMS
 			      : g_str_has_prefix(path, "__symbols__")  ? EMBEDDED_SYMBOLS
 								       : NR_EMBEDDED;
-	if (which == NR_EMBEDDED || names->is_whole[which])
+	if (which == NR_EMBEDDED)
 		return;
+	if (names->is_whole[which]) {
+		if (size && !names->has_copies)
+			importer_remark(
+				names->importer,
+				"the capture holds its symbols more than once, and only the "
+				"first copy was used");
+		names->has_copies |= size > 0;
+		return;
+	}
 	if (names->chunks[which]->len < GIB)
 		g_byte_array_append(names->chunks[which], data, size);
 	if (!is_last || !names->chunks[which]->len)

@@ -311,6 +311,7 @@ static void add_leaks(struct valgrind *reader)
 	importer_add_value(importer, &row, "leaked-bytes", "bytes");
 	importer_add_value(importer, &row, "leaked-blocks", "count");
 	uint32_t series = importer_add_series(importer, row);
+	bool lacks_blocks = false;
 	for (unsigned i = 0; i < reader->leaks->len; i++) {
 		struct finding leak = g_array_index(reader->leaks, struct finding, i);
 		add_finding(importer->profile, series, &leak);
@@ -321,8 +322,14 @@ static void add_leaks(struct valgrind *reader)
 			leak.values[0] = leak.indirect;
 			leak.values[1] = 0;
 			add_finding(importer->profile, series, &leak);
+			lacks_blocks = true;
 		}
 	}
+	if (lacks_blocks)
+		importer_add_remark(importer,
+				    "indirectly lost bytes are under the stack of what held them, "
+				    "and their blocks are not counted; --show-leak-kinds=all gives "
+				    "them their own");
 }
 
 static void finish(struct valgrind *reader, const struct line_reader *lines)

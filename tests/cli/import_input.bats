@@ -26,7 +26,7 @@ GCOV=$SEEDS/import_gcov/lines
 @test "folded: names stay as they are" {
 	same "$(stacks "$FOLDED")" "$(LC_ALL=C sort "$FOLDED")"
 	printf '_Z3foov;bar.part.0;worker 1 4\n' >in
-	same "$(stacks in)" "$(<in)"
+	same "$(stacks in --counts=one)" "$(<in)"
 }
 
 @test "folded: fractions and two columns are read with a warning" {
@@ -38,6 +38,53 @@ GCOV=$SEEDS/import_gcov/lines
 	same "$(total "$SEEDS/import_folded/difference" baseline)" 6250
 }
 
+@test "folded: two numbers are read by the file's evidence, or by --counts" {
+	printf 'main;a 10 20\nmain;b 5 7\n' >in
+	refused in ambiguous --counts=one --counts=two
+	same "$(stacks in --counts=two) $(total in baseline --counts=two)" $'main;a 20\nmain;b 7 15'
+	same "$(stacks in --counts=one)" "$(<in)"
+	for command in report info "diff in" "import -o out.opar" "merge -o out.opar"; do
+		# shellcheck disable=SC2086 # a command and its arguments
+		opar $command --counts=two in >/dev/null
+	done
+
+	printf 'main;worker %s\n' '1 100' '2 200' '3 300' >in
+	same "$(stacks in)" "$(<in)"
+	printf 'main;job 1 5\nmain;job 1;step 2 7\n' >in
+	same "$(stacks in)" "$(<in)"
+	printf 'main 10 20\nmain;b 5 7\n' >in
+	same "$(stacks in)" $'main 20\nmain;b 7'
+	printf 'main;a 10 20\nmain;b 5 0\n' >in
+	same "$(total in baseline)" 15
+	printf 'main 3;%s\n' 'a 1 10' 'b 2 20' 'c 3 30' >in
+	refused in ambiguous
+
+	printf 'main;worker 1 100\nmain 5\n' >in
+	run -0 opar import -o out.opar in
+	lacks "$output" warning
+	run -1 opar report --counts=two in
+	contains "$output" "line 2: it does not end in two counts"
+}
+
+@test "folded: a difference that is cut in its last line keeps its two columns" {
+	printf 'main;%s\n' 'a 1 10' 'b 2 20' 'c 3 30' 'd 4 40' >in
+	import_cut in -4
+	same "$(stacks cut.opar)" $'main;a 10\nmain;b 20\nmain;c 30'
+}
+
+@test "counts may have an exponent" {
+	printf '%s\n' 'a 2.5e+06' 'b 1E3' 'c 120e-1' 'd 9.007199254740993e15' 'e 0e0' >in
+	same "$(stacks in | head -4 | xargs)" "a 2500000 b 1000 c 12 d 9007199254740993"
+	printf '%s\n' 'a 2.5e-08' 'b 0.29999999999999999' >in
+	same "$(stacks in | xargs)" "a 25 b 300000000"
+	printf '%s\n' 'a 1' 'b 1e19' >in
+	refused in "line 2" "2^63"
+	sed 's/"count": 30/"count": 2.5e+06/' "$GCOV" >in
+	same "$(total in executions)" $(($(total "$GCOV" executions) - 30 + 2500000))
+	contains "$(opar report in 2>&1)" "six digits"
+	damaged "$GCOV" 's/"count": 30/"count": 2.5/' gcov count
+}
+
 @test "folded: a first stack may be longer than what is read to recognize the format" {
 	{ seq -f 'function_%g' -s ';' 3000 | tr -d '\n' && echo ' 4'; } >in
 	same "$(total in samples)" 4
@@ -47,7 +94,7 @@ GCOV=$SEEDS/import_gcov/lines
 
 @test "systemtap: every form of frame is read" {
 	same "$(stacks "$STAP")" "main;[unnamed in libz.so.1] 2
-main;app::load();fs_read;do_read 7"
+main;app::load();fs_read;[inexact callers];do_read 7"
 	run -0 opar import -o out.opar "$STAP"
 	contains "$output" "skipped 1 lines"
 }
@@ -58,6 +105,29 @@ main;app::load();fs_read;do_read 7"
 	same "$(stacks in)" $'root 4\nroot;leaf 3'
 	printf '%s\n' "$leaf" "$root" "$leaf" "$root" '' "$root" >in
 	same "$(stacks in)" $'root 1\nroot;leaf 2'
+}
+
+@test "systemtap: a total is not a count, and counts at both ends need one or --counts" {
+	a='a+0x1 [kernel]' b='b+0x1 [kernel]'
+	for lines in "3,$a,4,$b,7" "$a,3,$b,4,7" "7,$a,3,$b,4" "7,3,$a,4,$b" "$a,3,$b,4,90"; do
+		tr , '\n' <<<"$lines" >in
+		same "$(stacks in | xargs) $(total in samples)" "a 3 b 4 7"
+		contains "$(opar import -o out.opar in 2>&1)" "taken for a total"
+	done
+	printf '%s\n' 3 "$a" 4 "$b" 5 >in
+	refused in ambiguous "line 5" --counts=before --counts=after
+	same "$(stacks in --counts=before | grep '^[ab]' | xargs)" "a 3 b 4"
+	same "$(stacks in --counts=after | grep '^[ab]' | xargs)" "a 4 b 5"
+	same "$(total in samples --counts=before) $(total in samples --counts=after)" "12 12"
+	run -1 opar report --counts=before "$STAP"
+	contains "$output" "no count before it"
+}
+
+@test "callgrind: objects and files may have numbers without names" {
+	printf '%s\n' 'events: Ir' 'ob=(1) ' 'fl=(1) ' 'fn=(1) f' '1 5' 'ob=(2)' 'fn=(1)' '1 7' >in
+	same "$(opar export --format json in | jq -r '[.objects[].name] | sort | join(",")')" \
+		"[object 1],[object 2]"
+	same "$(cost in Ir f)" 12
 }
 
 @test "callgrind: inlined lines stay with their function, and arcs keep calls and costs" {
@@ -75,6 +145,83 @@ main;app::load();fs_read;do_read 7"
 	same "$(total "$MASSIF" heap-total)" 100
 	same "$(stacks "$MASSIF" --event heap)" $'app;[below threshold] 10\napp;main;grow(int, char) 90'
 	same "$(stacks "$MASSIF" --event heap --time 1-)" "app;main 40"
+}
+
+# Usage: snapshot TIME HEAP EXTRA STACKS [FUNCTION]. With a function, it has a tree.
+snapshot() {
+	printf 'snapshot=%s\ntime=%s\nmem_heap_B=%s\nmem_heap_extra_B=%s\nmem_stacks_B=%s\n' "$1" "${@:1:4}"
+	[[ ${5-} ]] || echo heap_tree=empty
+	[[ ! ${5-} ]] || printf 'heap_tree=detailed\nn1: %s etc.\n n0: %s 0x1: %s (a.c:1)\n' "$2" "$2" "$5"
+}
+
+@test "massif: the peak is that of heap, overhead and stacks together" {
+	{ echo 'time_unit: i' && snapshot 1 900 8 10 early && snapshot 2 100 8 5000 deep; } >in
+	snapshot 3 500 400 0 late >>in
+	same "$(stacks in | xargs)" "[heap overhead] 8 [stacks] 5000 deep 100"
+	same "$(opar export --format json in | jq -r '.events[] | .name, .weight' | xargs)" \
+		"memory 5108 heap 100 memory-total 5108 heap-total 100 heap-extra 8 stacks 5000"
+	lacks "$(opar report in 2>&1)" "no tree"
+
+	snapshot 4 7000 0 0 >>in
+	same "$(total in memory) $(total in memory-total)" "5108 7000"
+	contains "$(opar report in 2>&1)" "no tree at the peak of 7000 bytes"
+	{ echo 'time_unit: i' && snapshot 1 900 8 0; } >in
+	same "$(stacks in | xargs)" "[heap overhead] 8 [heap] 900"
+}
+
+@test "a well-known format that is not read is named, with a way out" {
+	while IFS='|' read -r start name way; do
+		printf '%b' "$start" >in
+		refused in "$name" "does not read" "$way"
+	done <<'END'
+\0\0\0\0\0\0\0\0\03\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\020\047|legacy pprof|pprof -proto
+\0\0\0\0\0\0\0\03\0\0\0\0\0\0\047\020|legacy pprof|pprof -proto
+heap profile:   1:   64 [   2:  128] @ heapprofile\n|legacy pprof|pprof -proto
+goroutine profile: total 4\n|legacy pprof|pprof -proto
+--- contention:\ncycles/second=1000\n|legacy pprof|pprof -proto
+heap_v2/524288\n  t*: 1: 8 [0: 0]\n|jemalloc|jeprof
+v 10400 3\nX ./app\n|heaptrack|heaptrack_print
+my app  4711 [002] 123.456789:     250000 cpu-clock: \n\t1139 f+0x4 (/app)\n|perf script|perf.data
+# To display\n#\n# Samples: 4K of event 'cycles'\n|perf report|perf.data
+DTiJ\01\0\0\0|jitdump|perf.data
+Attaching 2 probes...\n\n@[\n  f+1\n]: 3\n|bpftrace|stackcollapse
+FLR\0\0\02\0\01|Flight Recorder|jfrconv
+\0373\0251\03\0372\01~|cProfile|pyprof2calltree
+NYTProf 5 0\n#Perl|NYTProf|nytprofcalls
+go 1.19 trace\0\0\0|Go execution trace|go tool trace
+{"nodes":[{"id":1}]}|V8|opar record
+{"$schema":"https://www.speedscope.app/file-format-schema.json"}|speedscope|folded
+{"meta":{"version":27}}|Firefox|folded
+{"traceEvents":[]}|Chrome|folded
+{"dhatFileVersion":2\n|DHAT|massif
+==12== Memcheck, a memory error detector\n|Valgrind's log|--xml=yes
+Flat profile:\n\nEach|gprof|--program
+adcg*22B\01\02\03\04\0\0\0\0241|gcov|--json-format
+TN:\nSF:/a.c\nDA:1,1\n|lcov|--json-format
+\0201rforpl\0377|LLVM|--coverage
+END
+	refused "$OPAR" "a program" "opar record"
+	for name in 'v 10400' 'heap profile' 'gcda_write;f' 'FLR' 'SF:x' 'app 12;1.234567: f'; do
+		printf '%s 3\nmain 5\n' "$name" >in
+		same "$(total in samples)" 8
+	done
+}
+
+@test "pprof: a cut that could not be seen is pointed out" {
+	type='\012\002\010\001' strings='\062\000\062\001n' sample='\022\002\020\005'
+	printf '%b' "$type$strings$sample" >in
+	contains "$(opar import -o out.opar in 2>&1)" "if it was cut"
+	printf '%b' "$type$sample$strings" >in
+	run -0 opar import -o out.opar in
+	lacks "$output" "cut"
+}
+
+@test "names that collide in a hash without a key take no longer than others" {
+	python3 -c 'for i in range(1 << 16):
+	print("main;" + "".join(("Ez", "FY")[i >> bit & 1] for bit in range(16)), 1)' >in
+	(ulimit -t 8 && opar export --format folded in >out)
+	same "$(wc -l <out)" 65536
+	opar export --format folded in | cmp - out
 }
 
 @test "valgrind XML: a repeated leak search counts once" {

@@ -39,6 +39,71 @@ gprof_column() {
 	contains "$output" "another build"
 }
 
+# Usage: build_pair FIRST SECOND COMPILER... Builds two functions of one size in that order.
+build_pair() {
+	{
+		echo 'volatile int sink;'
+		printf 'void %s(void) { sink++; }\n' "$1" "$2"
+		echo "int main(void) { often(); ${PAD}often(); ${PAD}once(); ${PAD}return 0; }"
+	} >pair.c
+	"${@:3}" -pg -o pair pair.c
+}
+PAD='sink++; sink++; sink++; '
+
+# Usage: only_its_own_build_fits RUNNER COMPILER...
+only_its_own_build_fits() {
+	build_pair often once "${@:2}"
+	"$1" ./pair
+	run -0 opar import -o out.opar --program pair gmon.out
+	lacks "$output" build
+	same "$(cost out.opar calls often)" 2
+	build_pair once often "${@:2}"
+	touch gmon.out
+	run -1 opar import -o other.opar --program pair gmon.out
+	contains "$output" "another build than the one that ran"
+}
+
+@test "gmon: a rebuilt program of equal size is refused" {
+	only_its_own_build_fits env gcc
+	only_its_own_build_fits env gcc -O2 -fno-inline -fno-ipa-icf -fno-toplevel-reorder -static
+	# Another name moves functions, and keeps the size.
+	build_subject -pg -ffunction-sections -Wl,--sort-section=name
+	./subject 1
+	end=$(nm subject | grep -w etext)
+	build_subject -pg -ffunction-sections -Wl,--sort-section=name -Dmix=blend
+	same "$(nm subject | grep -w etext)" "$end"
+	run -1 opar import -o other.opar --program subject gmon.out
+	contains "$output" "another build than the one that ran"
+	nm subject >syms
+	contains "$(opar import -o other.opar --symbols syms gmon.out 2>&1)" "of another build"
+}
+
+@test "gmon: the check of the program knows i386 and AArch64" {
+	need_command aarch64-linux-gnu-gcc
+	need_command qemu-aarch64
+	only_its_own_build_fits qemu-aarch64 aarch64-linux-gnu-gcc -static
+	[[ $(uname -m) != x86_64 ]] || only_its_own_build_fits env gcc -m32
+}
+
+@test "gmon: tail calls and calls through pointers fit, and a newer program is pointed out" {
+	cat >tail.c <<'END'
+volatile int sink;
+void last(void) { sink++; }
+void counted(void) { last(); }
+__attribute__((no_instrument_function)) void uncounted(void) { counted(); }
+void (*volatile pointer)(void) = last;
+int main(void) { counted(); sink++; sink++; uncounted(); sink++; sink++; pointer(); return 0; }
+END
+	gcc -O2 -fno-inline -pg -o tail tail.c
+	./tail
+	run -0 opar import -o out.opar --program tail gmon.out
+	lacks "$output" build
+	same "$(cost out.opar calls last)" 3
+	touch -d '-1 hour' gmon.out
+	run -0 opar import -o out.opar --program tail gmon.out
+	contains "$output" "newer than the gmon.out"
+}
+
 @test "gmon: two builds of one path without build IDs keep their own names" {
 	for name in first other; do
 		build_subject -pg -Wl,--build-id=none "-Dheavy=$name"
@@ -108,6 +173,24 @@ all_totals() {
 	same "$(stacks out.opar --event heap)" "subject;main;grow;allocate 120000"
 }
 
+@test "massif: with stacks, the peak is ms_print's too" {
+	need_command valgrind
+	cat >deep.c <<'END'
+#include <stdlib.h>
+int descend(int depth) { volatile char room[20000]; return depth ? descend(depth - 1) + 1 : 0; }
+int main(void) { free(malloc(200000)); void *kept = malloc(1000); descend(50); free(kept); }
+END
+	gcc -g -o deep deep.c
+	valgrind -q --tool=massif --stacks=yes --peak-inaccuracy=0 --threshold=0.01 --massif-out-file=out ./deep
+	peak=$(ms_print out | grep -o '[0-9]* (peak)' | cut -d' ' -f1)
+	same "$(total out memory) $(total out heap) $(total out heap-extra) $(total out stacks)" \
+		"$(ms_print out | tr -d , | awk -v n="$peak" 'NF == 6 && $1 == n { print $3, $4, $5, $6 }')"
+	same "$(stacks out --event heap)" "deep;main 1000"
+	contains "$(opar report --limit 1 out)" "[stacks]"
+	ms_print out >text
+	refused text ms_print massif.out
+}
+
 # Usage: summary_bytes KIND
 summary_bytes() {
 	tr -d , <log | sed -n "s/.*  $1: \([0-9]*\) bytes.*/\1/p"
@@ -124,6 +207,7 @@ summary_bytes() {
 		same "$(total out leaked-bytes --label kind=Leak_IndirectlyLost)" \
 			"$(summary_bytes 'indirectly lost')"
 	done
+	contains "$(opar report out)" "their blocks are not counted"
 	same "$(total out errors)" "$(sed -n 's/.*ERROR SUMMARY: \([0-9]*\).*/\1/p' log)"
 	same "$(stacks out --event errors --label kind=InvalidRead)" "subject;main;leak 5"
 	import_cut out $(($(grep -b -m1 '</error>' out | cut -d: -f1) + 30))
@@ -218,4 +302,13 @@ other;saved_name 25"
 					| .self_weight[0]] | add == $cost)
 			and ($want.calls == null or $want.calls == $got.events[1].weight)' got.json
 	done
+}
+
+@test "awkward published files have the totals that their tools give" {
+	need_shared
+	local awkward=$SHARED/foreign/awkward
+	same "$(total "$awkward/massif.out.stack" memory)" 6400272
+	same "$(total "$awkward/massif.out.stack" stacks)" 6400272
+	same "$(total "$awkward/selinux.callgrind" Ir)" 95507934985
+	same "$(cost "$awkward/selinux.callgrind" Ir avtab_search_node)" 31931331369
 }
