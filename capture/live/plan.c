@@ -147,9 +147,10 @@ static void add_tracker(struct plan *plan)
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->ksymbol = 1;
 	attr->build_id = has_harmless_build_ids();
-	attr->read_format = PERF_FORMAT_LOST; // since 6.0
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			    PERF_FORMAT_LOST; // since 6.0
 	if (!is_accepted(event, attr))
-		attr->read_format = 0;
+		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
 	attr->disabled = attr->enable_on_exec;
 }
 

@@ -31,7 +31,6 @@ struct totals {
 struct meter {
 	const struct sampler *sampler;
 	const struct plan *plan;
-	GArray *events; // the sampler's first ones; another thread may add to its own list
 	struct family *family; // of a command or of processes
 	int cgroup;
 	GThread *watcher;
@@ -63,7 +62,7 @@ struct meter *meter_new(const struct sampler *sampler, pid_t command, pid_t work
 {
 	const struct target_options *target = &sampler->plan->options->target;
 	struct meter *meter = g_new(struct meter, 1);
-	*meter = (struct meter){ sampler, sampler->plan, g_array_copy(sampler->events), .cgroup = -1,
+	*meter = (struct meter){ sampler, sampler->plan, .cgroup = -1,
 				 .has = AUDIT_HAS_CPU_TIME | AUDIT_HAS_KERNEL_TIME };
 	g_mutex_init(&meter->lock);
 	g_cond_init(&meter->stopping);
@@ -75,7 +74,7 @@ struct meter *meter_new(const struct sampler *sampler, pid_t command, pid_t work
 					   sampler->processes->len, worker);
 	else if (target->cgroup)
 		meter->cgroup = cgroup_open(target->cgroup, NULL);
-	if (target->all ? !sees_all_tasks() : target->cpus != NULL)
+	else if (!sees_all_tasks())
 		meter->has = 0;
 	return meter;
 }
@@ -85,7 +84,6 @@ void meter_free(struct meter *meter)
 	g_clear_pointer(&meter->watcher, g_thread_join);
 	g_clear_pointer(&meter->family, family_free);
 	fd_clear(&meter->cgroup);
-	g_array_unref(meter->events);
 	g_mutex_clear(&meter->lock);
 	g_cond_clear(&meter->stopping);
 	g_free(meter->last.events);
@@ -93,10 +91,38 @@ void meter_free(struct meter *meter)
 	g_free(meter);
 }
 
+static bool is_sampled_cpu(const struct meter *meter, int cpu)
+{
+	const GArray *cpus = meter->sampler->sampled_cpus;
+	for (unsigned i = 0; meter->plan->options->target.cpus && i < cpus->len; i++)
+		if (g_array_index(cpus, int, i) == cpu)
+			return true;
+	return !meter->plan->options->target.cpus;
+}
+
 /** Whether its own count is what its samples should add up to. A clock's is the CPU time. */
 static bool is_counted(const struct planned_event *planned)
 {
 	return planned->role == EVENT_SAMPLED && !event_is_clock(planned->event);
+}
+
+static void read_events(const struct meter *meter, struct totals *totals)
+{
+	const GArray *events = meter->sampler->events;
+	for (unsigned i = 0; i < events->len; i++) {
+		const struct open_event *opened = &g_array_index(events, struct open_event, i);
+		struct event_counts counts;
+		if (!is_counted(plan_event(meter->plan, opened->event)) ||
+		    !sampler_read(opened, &counts))
+			continue;
+		struct event_sums *sums = &totals->events[opened->event];
+		sums->count += (int64_t)counts.value;
+		sums->enabled += (int64_t)counts.enabled;
+		sums->running += (int64_t)counts.running;
+		if (opened->event == TRACKER && is_sampled_cpu(meter, opened->cpu))
+			totals->followed_here += (int64_t)counts.running;
+	}
+	totals->followed = totals->events[TRACKER].running;
 }
 
 static struct totals read_totals(struct meter *meter)
@@ -113,7 +139,8 @@ static struct totals read_totals(struct meter *meter)
 	// A cgroup that was removed has used no more.
 	else if (meter->cgroup >= 0 && !cgroup_time_read(meter->cgroup, &totals.used) &&
 		 !meter->is_started)
-		meter->has = 0;
+		meter->has = AUDIT_HAS_CPU_TIME;
+	read_events(meter, &totals);
 	return totals;
 }
 
@@ -166,7 +193,7 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 	const struct planned_event *planned = plan_event(meter->plan, event);
 	const struct event_sums *sums = &now->events[event], *last = &meter->last.events[event];
 	struct audit *audit = &meter->reading->events[event];
-	bool is_per_task = planned->attr.inherit;
+	bool is_per_task = planned->attr.inherit && !meter->sampler->enclosure;
 	audit->has = meter->has | (is_per_task ? AUDIT_IS_PER_TASK : 0) |
 		     (is_counted(planned) ? 0 : AUDIT_IS_CLOCK);
 	audit->cpu_time += growth->used.all;
@@ -174,9 +201,10 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 	audit->stolen += growth->stolen;
 	if (!is_counted(planned) && (planned->attr.exclude_kernel || planned->attr.exclude_user))
 		audit->doubt += growth->doubt_of_modes;
-	if (meter->sampler->may_overlap) // so the events count some threads twice
+	if (meter->sampler->may_overlap) // so the events count some threads twice, or not at all
 		return;
 
+	audit->has |= AUDIT_HAS_FOLLOWED | (is_counted(planned) ? AUDIT_HAS_COUNT : 0);
 	int64_t followed = meter->family ? growth->followed : growth->used.all;
 	int64_t running = sums->running - last->running;
 	audit->followed += followed;

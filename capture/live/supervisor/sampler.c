@@ -110,6 +110,7 @@ static bool open_part(struct sampler *sampler, uint32_t index, const struct even
 		if (!event_part_covers(part, cpu))
 			continue;
 		struct open_event opened = { .event = index,
+					     .cpu = cpu,
 					     .fd = event_open(planned->event, &attr, pid, cpu,
 							      flags, error) };
 		if (opened.fd < 0 && errno == ESRCH) {
@@ -355,12 +356,16 @@ void sampler_stop(const struct sampler *sampler)
 	control_all(sampler->late_events, PERF_EVENT_IOC_DISABLE);
 }
 
+bool sampler_read(const struct open_event *event, struct event_counts *counts)
+{
+	*counts = (struct event_counts){ 0 };
+	return read(event->fd, counts, sizeof(*counts)) > 0;
+}
+
 static uint64_t count_lost(const struct open_event *event)
 {
-	struct {
-		uint64_t value, lost;
-	} counts;
-	return read(event->fd, &counts, sizeof(counts)) == sizeof(counts) ? counts.lost : 0;
+	struct event_counts counts;
+	return sampler_read(event, &counts) ? counts.lost : 0;
 }
 
 uint64_t sampler_count_lost(const struct sampler *sampler)

@@ -11,6 +11,13 @@ struct open_event {
 	uint64_t id;	// what its records, and those of threads that inherit it, carry
 	uint32_t event; // in the plan
 	int fd;		// -1 once a late one has ended
+	int cpu;
+};
+
+/** Of an open event and all that inherited it. */
+struct event_counts {
+	uint64_t value, enabled, running;
+	uint64_t lost; // 0 if the kernel does not say
 };
 
 struct sampler {
@@ -46,6 +53,8 @@ void sampler_disown(struct sampler *sampler);
 
 void sampler_start(const struct sampler *sampler);
 void sampler_stop(const struct sampler *sampler);
+
+bool sampler_read(const struct open_event *event, struct event_counts *counts);
 
 /** All the records that found no room in a ring, or 0 if the kernel does not say. */
 uint64_t sampler_count_lost(const struct sampler *sampler);
