@@ -6,6 +6,7 @@ enum escape {
 	ESCAPE_SET_UID_FOLLOWED,
 	ESCAPE_CGROUP_MISSED,
 	ESCAPE_CGROUP_FOLLOWED,
+	ESCAPE_TO_NEW_CPU,
 	NR_ESCAPES
 };
 
@@ -24,6 +25,7 @@ static inline const char *escape_text(enum escape escape)
 		"--own-cgroup=no follows such processes",
 		"a process left the recording's cgroup, and up to 0.1 s of its work is missing; "
 		"--own-cgroup=no follows such processes without a gap",
+		"a CPU came online during the recording, and what ran on it is missing",
 	};
 	return texts[escape];
 }

@@ -68,6 +68,7 @@ void lookout_see(struct lookout *lookout, const struct perf_event_header *record
 	const struct task_record *task = (const void *)record;
 	const struct record_end_fields *end = record_end_fields(record);
 	struct sighting *started = NULL;
+	lookout->nr_births += record->type == PERF_RECORD_FORK;
 	if (record->type == PERF_RECORD_LOST) {
 		g_hash_table_remove_all(lookout->processes); // what is missing proves nothing
 	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {

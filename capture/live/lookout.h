@@ -36,7 +36,7 @@ struct sighting {
 
 struct lookout {
 	GHashTable *processes; // of struct sighting, by pid
-	uint64_t nr_exits;     // of threads
+	uint64_t nr_births, nr_exits; // of threads
 	int64_t last_start;    // of a process or a program
 
 	// Private.

@@ -362,6 +362,10 @@ void counters_follow(struct counters *counters, struct feedback *feedback)
 	g_autoptr(GArray) dropped = g_array_new(false, false, sizeof(struct sighting));
 	if (counters->watch)
 		watch_take_dropped(counters->watch, dropped);
+	if (counters->watch && counters->watch->lookout.nr_births &&
+	    counters->options->split == SPLIT_BY_THREAD)
+		feedback_note(feedback, "threads and processes were born meanwhile, and each is "
+					"counted in the row of its creator");
 	counters->is_late = true;
 	for (unsigned i = 0; i < dropped->len; i++) {
 		struct sighting one = g_array_index(dropped, struct sighting, i);

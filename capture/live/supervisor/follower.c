@@ -1,0 +1,184 @@
+#include "capture/live/supervisor/follower.h"
+
+#include "capture/live/clock.h"
+#include "capture/live/cpus.h"
+#include "capture/live/tasks.h"
+
+// Nothing announces that a process has left a cgroup. Most that do are wrappers, and newly started.
+#define CENSUS_INTERVAL (100 * MILLISECOND)
+#define EARLY_CENSUS_INTERVAL (10 * MILLISECOND)
+#define CPU_CHECK_INTERVAL (500 * MILLISECOND)
+#define EARLY_TIME (250 * MILLISECOND)
+
+// Each task that exits takes half a period with it, so this is a loss of about a twentieth.
+#define SAMPLES_PER_EXIT 10
+#define FEW_EXITS 50
+
+void follower_init(struct follower *follower, struct sampler *sampler, struct feedback *feedback)
+{
+	*follower = (struct follower){ .sampler = sampler, .feedback = feedback };
+	follower->online_cpus = g_array_ref(sampler->all_cpus);
+	lookout_init(&follower->lookout);
+	for (unsigned i = 0; sampler_has_family(sampler) && i < sampler->processes->len; i++)
+		lookout_add(&follower->lookout, g_array_index(sampler->processes, pid_t, i))
+			->is_enclosed = sampler->enclosure != NULL;
+}
+
+void follower_clear(struct follower *follower)
+{
+	lookout_clear(&follower->lookout);
+	g_clear_pointer(&follower->online_cpus, g_array_unref);
+}
+
+void follower_see(struct follower *follower, const struct perf_event_header *record)
+{
+	const struct sampler *sampler = follower->sampler;
+	if (sampler_has_family(sampler))
+		lookout_see(&follower->lookout, record,
+			    sampler->enclosure &&
+				    !sampler_is_late(sampler, record_end_fields(record)->id));
+}
+
+static void tell(struct follower *follower, enum escape escape, const char *name)
+{
+	follower->escapes |= ESCAPE_BIT(escape);
+	feedback_note(follower->feedback, "%s%s%s", name, *name ? ": " : "", escape_text(escape));
+}
+
+static bool follow_one(struct follower *follower, pid_t pid, GArray *followed)
+{
+	if (!sampler_follow(follower->sampler, pid))
+		return false;
+	lookout_add(&follower->lookout, pid)->is_enclosed = false;
+	g_array_append_val(followed, pid);
+	return true;
+}
+
+/** The process itself comes first, since finding its descendants takes long. */
+static bool follow(struct follower *follower, pid_t pid, GArray *followed)
+{
+	if (!follow_one(follower, pid, followed))
+		return false;
+	g_autoptr(GArray) family = lookout_list_unseen_family(&follower->lookout, pid);
+	for (unsigned i = 1; i < family->len; i++)
+		follow_one(follower, g_array_index(family, pid_t, i), followed);
+	return true;
+}
+
+/** Returns copies of the sightings of those who should be in the enclosure, and are not listed. */
+static GArray *list_absent(const struct follower *follower)
+{
+	g_autoptr(GArray) members = cgroup_list_processes(follower->sampler->enclosure->fd);
+	g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
+	for (unsigned i = 0; i < members->len; i++)
+		g_hash_table_add(present, GINT_TO_POINTER(g_array_index(members, pid_t, i)));
+	GArray *absent = g_array_new(false, false, sizeof(struct sighting));
+	GHashTableIter sightings;
+	g_hash_table_iter_init(&sightings, follower->lookout.processes);
+	for (void *pid, *value; g_hash_table_iter_next(&sightings, &pid, &value);) {
+		struct sighting *sighting = value;
+		if (!sighting->is_enclosed || sighting->exited > sighting->executed)
+			continue;
+		bool is_present = g_hash_table_contains(present, pid);
+		sighting->nr_absences = is_present ? 0 : sighting->nr_absences + 1;
+		if (!is_present)
+			g_array_append_vals(absent, sighting, 1);
+	}
+	return absent;
+}
+
+static void take_census(struct follower *follower, GArray *followed)
+{
+	g_autoptr(GArray) absent = list_absent(follower);
+	for (unsigned i = 0; i < absent->len; i++) {
+		const struct sighting *one = &g_array_index(absent, struct sighting, i);
+		bool is_alive = task_find_live_thread(one->pid);
+		if (is_alive && !enclosure_lacks(follower->sampler->enclosure, one->pid))
+			continue;
+		if (is_alive && follow(follower, one->pid, followed)) {
+			tell(follower, ESCAPE_CGROUP_FOLLOWED, one->name);
+		} else if (one->nr_absences > 1) {
+			// Had it exited inside, the record of that would have been read by now.
+			g_hash_table_remove(follower->lookout.processes, GINT_TO_POINTER(one->pid));
+			if ((one->born || one->executed) && !sampler_count_lost(follower->sampler))
+				tell(follower, ESCAPE_CGROUP_MISSED, one->name);
+		}
+	}
+}
+
+static int64_t next_census(const struct follower *follower)
+{
+	if (!follower->sampler->enclosure)
+		return INT64_MAX;
+	bool is_early = follower->counted < follower->lookout.last_start + EARLY_TIME;
+	return follower->counted + (is_early ? EARLY_CENSUS_INTERVAL : CENSUS_INTERVAL);
+}
+
+static void check_cpus(struct follower *follower)
+{
+	GArray *online = cpus_select(NULL, NULL);
+	if (!online)
+		return;
+	if (online->len > follower->online_cpus->len)
+		tell(follower, ESCAPE_TO_NEW_CPU, "");
+	g_array_unref(follower->online_cpus);
+	follower->online_cpus = online;
+}
+
+GArray *follower_end_pass(struct follower *follower, int64_t now)
+{
+	GArray *followed = g_array_new(false, false, sizeof(pid_t));
+	if (!follower->has_started)
+		return followed;
+	g_autoptr(GArray) dropped = lookout_end_pass(&follower->lookout);
+	for (unsigned i = 0; i < dropped->len; i++) {
+		const struct sighting *one = &g_array_index(dropped, struct sighting, i);
+		tell(follower,
+		     follow(follower, one->pid, followed) ? ESCAPE_SET_UID_FOLLOWED
+							  : ESCAPE_SET_UID_MISSED,
+		     one->name);
+	}
+	if (now >= next_census(follower)) {
+		follower->counted = now;
+		take_census(follower, followed);
+	}
+	if (now - follower->cpus_checked >= CPU_CHECK_INTERVAL) {
+		follower->cpus_checked = now;
+		check_cpus(follower);
+	}
+	return followed;
+}
+
+int64_t follower_next_pass(const struct follower *follower)
+{
+	if (!follower->has_started)
+		return INT64_MAX;
+	return lookout_has_suspect(&follower->lookout) ? 0 : next_census(follower);
+}
+
+void follower_hurry(struct follower *follower)
+{
+	follower->counted = 0;
+}
+
+static bool has_periods(const struct plan *plan)
+{
+	for (unsigned i = TRACKER + 1; i < plan->events->len; i++)
+		if (plan_event(plan, i)->attr.sample_period > 1)
+			return true;
+	return false;
+}
+
+void follower_advise(const struct follower *follower, uint64_t nr_samples)
+{
+	const struct sampler *sampler = follower->sampler;
+	uint64_t nr_exits = follower->lookout.nr_exits;
+	if (sampler->enclosure || !has_periods(sampler->plan) ||
+	    nr_exits < MAX(FEW_EXITS, nr_samples / SAMPLES_PER_EXIT))
+		return;
+	feedback_note(follower->feedback,
+		      "%" G_GUINT64_FORMAT " threads and processes each ended with part of a period "
+		      "unsampled. As root, --own-cgroup=yes samples those parts%s%s",
+		      nr_exits, sampler->why_not_enclosed ? "; here, " : "",
+		      sampler->why_not_enclosed ? sampler->why_not_enclosed : "");
+}
