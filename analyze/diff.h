@@ -1,8 +1,8 @@
 // What changed between two profiles, function by function, and whether chance could explain it.
-// Functions are matched by name alone, so the profiles may be of different builds.
+// Functions are matched as analyze/namesakes.h says, so the profiles may be of different builds.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/namesakes.h"
 
 #define DIFF_DEFAULT_CONFIDENCE 95
 
@@ -20,8 +20,8 @@ struct change {
 };
 
 struct diff_row {
-	const char *name;
-	GPtrArray *objects; // the paths of those that have a function of this name, on either side
+	const struct matched_function *function; // one of diff->match
+	GPtrArray *objects; // the paths of those that have it, on either side
 	struct change self, total;
 };
 
@@ -42,6 +42,7 @@ struct diff_event {
 struct diff {
 	const struct analysis *before, *after;
 	struct diff_options options;
+	struct function_match *match;
 	struct diff_event *events; // those that the two share, in the order of `after`
 	uint32_t nr_events;
 };

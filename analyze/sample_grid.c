@@ -1,7 +1,6 @@
 #include "analyze/sample_grid.h"
 
 #include "base/error.h"
-#include "base/hash.h"
 
 #define SHORTEST_BUCKET 100000
 #define LONGEST_TIME (INT64_MAX / 16) // whatever an archive claims, sums of times cannot overflow
@@ -9,6 +8,7 @@
 /** The analysis or the baseline. */
 struct side {
 	const struct analysis *analysis;
+	const uint32_t *matched; // by routine: its function in the match; NULL without a baseline
 	uint32_t *function_of; // by routine; 0 if not yet known
 	uint32_t *node_of;     // by stack; likewise
 };
@@ -19,7 +19,8 @@ struct branch {
 
 struct grid_private {
 	struct side own, baseline;
-	GHashTable *by_name;   // to function; NULL without a baseline
+	const struct function_match *match;
+	uint32_t *function_of_matched;
 	struct table branches; // the nodes, in order of arrival
 	GArray *scratch;
 	uint32_t *lane_of; // by thread
@@ -34,17 +35,14 @@ struct lane {
 
 static uint32_t function_of(struct sample_grid *grid, struct side *side, uint32_t routine)
 {
-	GHashTable *by_name = grid->private->by_name;
 	struct routine *about = &side->analysis->routines[routine];
-	uint32_t *function = &side->function_of[routine];
-	if (!*function && by_name)
-		*function = GPOINTER_TO_UINT(g_hash_table_lookup(by_name, about->name));
+	uint32_t *function = side->matched ? &grid->private->function_of_matched[side->matched[routine]]
+					   : &side->function_of[routine];
 	if (!*function) {
+		const char *label = side->matched ? grid->private->match->functions[side->matched[routine]].label : about->label;
 		*function = grid->functions->len;
 		g_ptr_array_add(grid->functions, about);
-		if (by_name)
-			g_hash_table_insert(by_name, (char *)about->name,
-					    GUINT_TO_POINTER(*function));
+		g_ptr_array_add(grid->labels, (char *)label);
 	}
 	return *function;
 }
@@ -279,17 +277,19 @@ static void order_nodes(struct sample_grid *grid)
 
 static struct side side_of(const struct analysis *analysis)
 {
-	return (struct side){ analysis, g_new0(uint32_t, analysis->nr_routines),
+	return (struct side){ analysis, NULL, g_new0(uint32_t, analysis->nr_routines),
 			      g_new0(uint32_t, profile_len(analysis->profile, TABLE_STACK)) };
 }
 
 struct sample_grid *sample_grid_build(const struct analysis *analysis,
-				      const struct analysis *baseline, GError **error)
+				      const struct analysis *baseline,
+ const struct function_match *match, GError **error)
 {
 	static struct routine root = { "all", "", "", "" };
 	g_autoptr(SampleGrid) grid = g_new(struct sample_grid, 1);
 	*grid = (struct sample_grid){
 		.functions = g_ptr_array_new(),
+		.labels = g_ptr_array_new(),
 		.nodes = g_array_new(false, true, sizeof(struct grid_node)),
 		.lanes = g_ptr_array_new_with_free_func(g_free),
 		.cells = g_array_new(false, false, sizeof(struct grid_cell)),
@@ -297,12 +297,16 @@ struct sample_grid *sample_grid_build(const struct analysis *analysis,
 		.private = g_new0(struct grid_private, 1),
 	};
 	g_ptr_array_add(grid->functions, &root);
+	g_ptr_array_add(grid->labels, (char *)root.name);
 	grid->private->own = side_of(analysis);
 	grid->private->scratch = g_array_new(false, false, sizeof(uint32_t));
 	table_init(&grid->private->branches, sizeof(struct branch));
 	if (baseline) {
 		grid->private->baseline = side_of(baseline);
-		grid->private->by_name = g_hash_table_new(hash_string, g_str_equal);
+		grid->private->baseline.matched = match->before;
+		grid->private->own.matched = match->after;
+		grid->private->match = match;
+		grid->private->function_of_matched = g_new0(uint32_t, match->nr_functions);
 	}
 
 	int64_t first, end;
@@ -330,12 +334,13 @@ void sample_grid_free(struct sample_grid *grid)
 	g_free(private->own.node_of);
 	g_free(private->baseline.function_of);
 	g_free(private->baseline.node_of);
-	g_clear_pointer(&private->by_name, g_hash_table_unref);
+	g_free(private->function_of_matched);
 	table_clear(&private->branches);
 	g_array_unref(private->scratch);
 	g_free(private->lane_of);
 	g_free(private);
 	g_ptr_array_unref(grid->functions);
+	g_ptr_array_unref(grid->labels);
 	g_array_unref(grid->nodes);
 	g_ptr_array_unref(grid->lanes);
 	g_array_unref(grid->cells);

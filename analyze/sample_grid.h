@@ -2,7 +2,7 @@
 // a viewer needs to select a part of a recording by itself.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/namesakes.h"
 
 #define GRID_LANES 64		     // the last takes all the other threads
 #define GRID_BUCKETS 1000	     // at most
@@ -28,6 +28,7 @@ struct grid_cell {
 
 struct sample_grid {
 	GPtrArray *functions; // of const struct routine. The first is the root's.
+	GPtrArray *labels; // of each of those
 	GArray *nodes;
 	GPtrArray *lanes;	    // their names, busiest first
 	int64_t start, bucket_size; // in nanoseconds
@@ -39,11 +40,12 @@ struct sample_grid {
 };
 
 /**
- * With a @baseline, which may be NULL, the tree holds the stacks of both and functions of one name
- * are one. Fails with ERROR_LIMIT past GRID_NODES.
+ * With a @baseline, which may be NULL, the tree holds the stacks of both and the functions that
+ * @match joins are one. Fails with ERROR_LIMIT past GRID_NODES.
  */
 struct sample_grid *sample_grid_build(const struct analysis *analysis,
-				      const struct analysis *baseline, GError **error);
+				      const struct analysis *baseline,
+ const struct function_match *match, GError **error);
 void sample_grid_free(struct sample_grid *grid);
 typedef struct sample_grid SampleGrid;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleGrid, sample_grid_free)

@@ -1,5 +1,6 @@
 #include "analyze/timeline.h"
 
+#include "analyze/measure.h"
 #include "base/error.h"
 
 struct track_key {
@@ -21,7 +22,7 @@ static uint32_t find_track(const struct analysis *analysis, struct timeline *tim
 	return index;
 }
 
-static bool add_points(const struct analysis *analysis, struct timeline *timeline, bool weight,
+static bool add_points(const struct analysis *analysis, struct timeline *timeline, const bool *by_weight,
 		       GError **error)
 {
 	g_auto(Table) keys = { 0 };
@@ -30,7 +31,7 @@ static bool add_points(const struct analysis *analysis, struct timeline *timelin
 	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
 		const struct hit *hit = &reader.hit;
 		const struct event *event = &analysis->events[hit->event];
-		int64_t amount = weight ? hit->cost.weight : hit->cost.samples;
+		int64_t amount = cost_amount(hit->cost, by_weight[hit->event]);
 		if (amount < 0)
 			return fail(error, ERROR_UNSUPPORTED,
 				    "%s has negative amounts, which a timeline cannot hold; "
@@ -84,12 +85,12 @@ static int compare_tracks(const void *left, const void *right)
 	return (int)(a->event - b->event) ?: (a->amount < b->amount) - (a->amount > b->amount);
 }
 
-struct timeline *timeline_build(const struct analysis *analysis, bool weight, GError **error)
+struct timeline *timeline_build(const struct analysis *analysis, const bool *by_weight, GError **error)
 {
 	g_autoptr(Timeline) timeline = g_new(struct timeline, 1);
 	timeline->tracks = g_array_new(false, false, sizeof(struct track));
 	timeline->points = g_array_new(false, false, sizeof(struct timeline_point));
-	if (!add_points(analysis, timeline, weight, error))
+	if (!add_points(analysis, timeline, by_weight, error))
 		return NULL;
 	group_points(timeline);
 	g_array_sort(timeline->tracks, compare_tracks);

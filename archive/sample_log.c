@@ -4,6 +4,7 @@
 #include "archive/sample_log.h"
 
 #include <endian.h>
+#include <math.h>
 
 #define WORD sizeof(uint64_t)
 #define MAX_PACKED_SIZE (2 * sizeof(struct sample_block))
@@ -114,18 +115,34 @@ void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_
 	columns[BLOCK_NR_VALUES][row] = nr_values;
 	for (; block->nr_values < nr_values; block->nr_values++)
 		memset(columns[BLOCK_FIRST_VALUE + block->nr_values], 0, sizeof(*columns));
-	for (uint32_t i = 0; i < nr_values; i++)
+	log->magnitude += fabs((double)sample->count);
+	for (uint32_t i = 0; i < nr_values; i++) {
 		columns[BLOCK_FIRST_VALUE + i][row] = sample->values[i];
+		log->magnitude += fabs((double)sample->values[i]);
+	}
 	log->len++;
 	log->size += TYPICAL_SAMPLE_SIZE;
 	if (block->len == SAMPLE_BLOCK_LEN)
 		pack_open_block(log);
 }
 
+static double column_magnitude(const uint64_t *column, uint32_t len)
+{
+	if (block_column_is_uniform(column, len))
+		return len * fabs((double)(int64_t)column[0]);
+	double sum = 0;
+	for (uint32_t i = 0; i < len; i++)
+		sum += fabs((double)(int64_t)column[i]);
+	return sum;
+}
+
 void sample_log_add_block(struct sample_log *log, const struct sample_block *block)
 {
 	pack_open_block(log);
 	pack_block(log, block);
+	log->magnitude += column_magnitude(block->columns[BLOCK_COUNT], block->len);
+	for (uint32_t i = 0; i < block->nr_values; i++)
+		log->magnitude += column_magnitude(block->columns[BLOCK_FIRST_VALUE + i], block->len);
 }
 
 void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier)
@@ -138,6 +155,7 @@ void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier)
 		log->open->len = nr_open;
 	log->len = earlier->len;
 	log->size = earlier->size;
+	log->magnitude = earlier->magnitude;
 	log->nr_bytes = earlier->nr_bytes;
 	log->nr_packed = earlier->nr_packed;
 }

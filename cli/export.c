@@ -14,12 +14,14 @@ struct export_request {
 	struct reading reading, baseline;
 	const struct export_format *format;
 	struct export_options options;
+	enum measure measure;
 	const char *output;
 	char *title;
 };
 
 enum {
 	OPTION_WEIGHT = 256,
+	OPTION_SAMPLES,
 	OPTION_INVERTED,
 	OPTION_BASELINE,
 	OPTION_TITLE,
@@ -32,7 +34,8 @@ enum {
 static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0, "One of those listed below" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
-	{ "weight", OPTION_WEIGHT, NULL, 0, "Count in the event's unit, not in samples" },
+	{ "weight", OPTION_WEIGHT, NULL, 0, "Where a row has one number: the event's unit (the default if samples differ in weight)" },
+	{ "samples", OPTION_SAMPLES, NULL, 0, "Where a row has one number: count samples, whatever they weigh" },
 	{ "inverted", OPTION_INVERTED, NULL, 0,
 	  "svg, html, folded, grafana: start from the leaves" },
 	{ "baseline", OPTION_BASELINE, "ARCHIVE", 0, "svg, html: show what changed since ARCHIVE" },
@@ -69,6 +72,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_WEIGHT:
 		request->options.weight = true;
+		request->measure = MEASURE_WEIGHT;
+		return 0;
+	case OPTION_SAMPLES:
+		request->measure = MEASURE_SAMPLES;
 		return 0;
 	case OPTION_INVERTED:
 		request->options.inverted = true;
@@ -181,6 +188,8 @@ static bool export(struct export_request *request, GError **error)
 	const struct analysis *analysis = request->reading.analysis;
 	note_idle_options(format, &request->options);
 	note_omissions(format, analysis);
+	if (format->heeds & EXPORT_MEASURE)
+		measure_choose(analysis, request->measure, request->options.by_weight);
 	progress_set_activity("writing");
 	return format->write(analysis, &request->options, output.file, error) &&
 	       output_finish(&output, error);

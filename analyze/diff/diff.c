@@ -4,7 +4,6 @@
 
 #include "analyze/diff/interval.h"
 #include "base/error.h"
-#include "base/hash.h"
 
 // Percentage points by which the unnamed shares may differ before the user is warned.
 #define UNNAMED_GAP 10
@@ -23,14 +22,8 @@ struct amount {
 /** One side of one event. */
 struct sums {
 	struct amount all;
-	struct amount *self, *total; // by name
+	struct amount *self, *total; // by function
 	bool exact;
-};
-
-/** The functions of both sides, numbered by name. */
-struct names {
-	GArray *rows; // of struct diff_row, with only a name and objects
-	uint32_t *of_routine[NR_SIDES];
 };
 
 static void amount_add(struct amount *sum, struct amount more)
@@ -44,40 +37,25 @@ static struct moments moments_of(struct amount amount)
 	return (struct moments){ amount.cost.weight, amount.squares };
 }
 
-static void number_names(struct names *names, const struct analysis *const *sides)
+static void add_objects(GPtrArray *lists, const struct analysis *analysis, const uint32_t *functions)
 {
-	g_autoptr(GHashTable) numbers = g_hash_table_new(hash_string, g_str_equal);
-	names->rows = g_array_new(false, true, sizeof(struct diff_row));
-	for (int side = AFTER; side >= BEFORE; side--) {
-		names->of_routine[side] = g_new(uint32_t, sides[side]->nr_routines);
-		for (uint32_t i = 0; i < sides[side]->nr_routines; i++) {
-			const struct routine *routine = &sides[side]->routines[i];
-			guint number =
-				GPOINTER_TO_UINT(g_hash_table_lookup(numbers, routine->name));
-			if (!number) {
-				struct diff_row row = { routine->name, g_ptr_array_new() };
-				number = g_array_append_val(names->rows, row)->len;
-				g_hash_table_insert(numbers, (char *)row.name,
-						    GUINT_TO_POINTER(number));
-			}
-			names->of_routine[side][i] = number - 1;
-			GPtrArray *objects =
-				g_array_index(names->rows, struct diff_row, number - 1).objects;
-			if (*routine->object_path &&
-			    !g_ptr_array_find_with_equal_func(objects, routine->object_path,
-							      g_str_equal, NULL))
-				g_ptr_array_add(objects, (char *)routine->object_path);
-		}
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		const char *path = analysis->routines[i].object_path;
+		GPtrArray *objects = lists->pdata[functions[i]];
+		if (*path && !g_ptr_array_find_with_equal_func(objects, path, g_str_equal, NULL))
+			g_ptr_array_add(objects, (char *)path);
 	}
 }
 
-static void names_clear(struct names *names)
+/** Returns, by function, an array of paths. */
+static GPtrArray *list_objects(const struct diff *diff)
 {
-	for (guint i = 0; i < names->rows->len; i++)
-		g_ptr_array_unref(g_array_index(names->rows, struct diff_row, i).objects);
-	g_array_unref(names->rows);
-	g_free(names->of_routine[BEFORE]);
-	g_free(names->of_routine[AFTER]);
+	GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+	for (uint32_t i = 0; i < diff->match->nr_functions; i++)
+		g_ptr_array_add(lists, g_ptr_array_new());
+	add_objects(lists, diff->after, diff->match->after);
+	add_objects(lists, diff->before, diff->match->before);
+	return lists;
 }
 
 /** Returns the amount of each stack. A tally would lose the squares. */
@@ -102,27 +80,27 @@ static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event
 	return by_stack;
 }
 
-static struct sums sum_names(const struct analysis *analysis, uint32_t event,
-			     const uint32_t *of_routine, uint32_t nr_names)
+static struct sums sum_functions(const struct analysis *analysis, uint32_t event,
+			     const uint32_t *of_routine, uint32_t nr_functions)
 {
-	struct sums sums = { .self = g_new0(struct amount, nr_names),
-			     .total = g_new0(struct amount, nr_names) };
+	struct sums sums = { .self = g_new0(struct amount, nr_functions),
+			     .total = g_new0(struct amount, nr_functions) };
 	g_autofree struct amount *by_stack = sum_stacks(analysis, event, &sums);
-	g_autofree uint32_t *last_stack = g_new0(uint32_t, nr_names);
+	g_autofree uint32_t *last_stack = g_new0(uint32_t, nr_functions);
 	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint32_t));
 	for (uint32_t stack = 0; stack < profile_len(analysis->profile, TABLE_STACK); stack++) {
 		if (!by_stack[stack].cost.samples && !by_stack[stack].cost.weight)
 			continue;
 		analysis_stack_sites(analysis, stack, sites);
 		for (guint i = 0; i < sites->len; i++) {
-			uint32_t name =
+			uint32_t function =
 				of_routine[analysis->sites[g_array_index(sites, uint32_t, i)]
 						   .routine];
-			if (last_stack[name] != stack + 1)
-				amount_add(&sums.total[name], by_stack[stack]);
-			last_stack[name] = stack + 1;
+			if (last_stack[function] != stack + 1)
+				amount_add(&sums.total[function], by_stack[stack]);
+			last_stack[function] = stack + 1;
 			if (i + 1 == sites->len)
-				amount_add(&sums.self[name], by_stack[stack]);
+				amount_add(&sums.self[function], by_stack[stack]);
 		}
 	}
 	return sums;
@@ -170,25 +148,25 @@ static int compare_rows(const void *left, const void *right)
 		return class - row_class(b);
 	double gap = class == 2 ? 0 : fabs(b->self.change) - fabs(a->self.change);
 	gap = gap ?: fabs(b->total.change) - fabs(a->total.change);
-	return gap ? (gap > 0) - (gap < 0) : strcmp(a->name, b->name);
+	return gap ? (gap > 0) - (gap < 0) : strcmp(a->function->label, b->function->label);
 }
 
-static bool is_present(const struct sums *sums, uint32_t name)
+static bool is_present(const struct sums *sums, uint32_t function)
 {
-	struct cost before = sums[BEFORE].total[name].cost, after = sums[AFTER].total[name].cost;
+	struct cost before = sums[BEFORE].total[function].cost, after = sums[AFTER].total[function].cost;
 	return before.samples || before.weight || after.samples || after.weight;
 }
 
-static void fill_event(const struct diff *diff, struct diff_event *event, const struct names *names)
+static void fill_event(const struct diff *diff, struct diff_event *event, const GPtrArray *objects)
 {
-	uint32_t nr_names = names->rows->len;
+	uint32_t nr_functions = diff->match->nr_functions;
 	struct sums sums[NR_SIDES] = {
-		sum_names(diff->before, event->before, names->of_routine[BEFORE], nr_names),
-		sum_names(diff->after, event->after, names->of_routine[AFTER], nr_names),
+		sum_functions(diff->before, event->before, diff->match->before, nr_functions),
+		sum_functions(diff->after, event->after, diff->match->after, nr_functions),
 	};
 	double nr_intervals = 1;
-	for (uint32_t name = 0; name < nr_names; name++)
-		nr_intervals += is_present(sums, name) * (1 + event->has_total);
+	for (uint32_t function = 0; function < nr_functions; function++)
+		nr_intervals += is_present(sums, function) * (1 + event->has_total);
 	// The chance of a false alarm is shared out among the events, and among each one's
 	// intervals.
 	double deviations = normal_deviations((1 - diff->options.confidence / 100) /
@@ -197,18 +175,18 @@ static void fill_event(const struct diff *diff, struct diff_event *event, const 
 	bool absolute = diff->options.absolute;
 	event->sampled = !sums[BEFORE].exact || !sums[AFTER].exact;
 	event->overall = compare(sums, sums[BEFORE].all, sums[AFTER].all, true, deviations);
-	event->rows = g_new(struct diff_row, nr_names + 1);
-	for (uint32_t name = 0; name < nr_names; name++) {
-		if (!is_present(sums, name))
+	event->rows = g_new(struct diff_row, nr_functions + 1);
+	for (uint32_t function = 0; function < nr_functions; function++) {
+		if (!is_present(sums, function))
 			continue;
 		struct diff_row *row = &event->rows[event->nr_rows++];
-		*row = g_array_index(names->rows, struct diff_row, name);
-		g_ptr_array_ref(row->objects);
-		row->total = row->self = compare(sums, sums[BEFORE].self[name],
-						 sums[AFTER].self[name], absolute, deviations);
+		row->function = &diff->match->functions[function];
+		row->objects = g_ptr_array_ref(objects->pdata[function]);
+		row->total = row->self = compare(sums, sums[BEFORE].self[function],
+						 sums[AFTER].self[function], absolute, deviations);
 		if (event->has_total)
-			row->total = compare(sums, sums[BEFORE].total[name],
-					     sums[AFTER].total[name], absolute, deviations);
+			row->total = compare(sums, sums[BEFORE].total[function],
+					     sums[AFTER].total[function], absolute, deviations);
 		event->nr_significant += diff_row_is_significant(row);
 	}
 	qsort(event->rows, event->nr_rows, sizeof(*event->rows), compare_rows);
@@ -281,17 +259,15 @@ struct diff *diff_build(const struct analysis *before, const struct analysis *af
 			const struct diff_options *options, GError **error)
 {
 	g_autoptr(Diff) diff = g_new(struct diff, 1);
-	*diff = (struct diff){ before, after, *options,
+	*diff = (struct diff){ before, after, *options, function_match_build(before, after),
 			       g_new(struct diff_event, after->nr_events) };
 	if (!match_events(diff, error))
 		return NULL;
 	note_unnamed_gap(diff);
 
-	struct names names;
-	number_names(&names, (const struct analysis *[NR_SIDES]){ before, after });
+	g_autoptr(GPtrArray) objects = list_objects(diff);
 	for (uint32_t i = 0; i < diff->nr_events; i++)
-		fill_event(diff, &diff->events[i], &names);
-	names_clear(&names);
+		fill_event(diff, &diff->events[i], objects);
 	return g_steal_pointer(&diff);
 }
 
@@ -303,6 +279,7 @@ void diff_free(struct diff *diff)
 		g_free(diff->events[i].rows);
 	}
 	g_free(diff->events);
+	function_match_free(diff->match);
 	g_free(diff);
 }
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "analyze/annotate/disassemble.h"
+#include "analyze/measure.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/out/annotation.h"
@@ -222,17 +223,18 @@ static void write_title(const struct printer *printer)
 		fprintf(printer->out, ", %s:%u", text_base_name(routine->file), routine->line);
 	fputc('\n', printer->out);
 	for (uint32_t event = 0; event < analysis->nr_events; event++) {
-		int64_t all = analysis->events[event].total.weight;
+		const struct event *about = &analysis->events[event];
+		int64_t all = about->total.weight;
 		quantity_text self, inlined, total;
 		fprintf(printer->out,
 			"%s: %.2f%% (%s) self, %.2f%% (%s) with inlined code, %.2f%% (%s) with "
 			"calls\n",
-			analysis->events[event].name, percent_of(costs.self[event].weight, all),
-			quantity_count(self, costs.self[event].samples),
+			about->name, percent_of(costs.self[event].weight, all),
+			event_amount(self, analysis, about, costs.self[event]),
 			percent_of(costs.with_inlined[event].weight, all),
-			quantity_count(inlined, costs.with_inlined[event].samples),
+			event_amount(inlined, analysis, about, costs.with_inlined[event]),
 			percent_of(costs.total[event].weight, all),
-			quantity_count(total, costs.total[event].samples));
+			event_amount(total, analysis, about, costs.total[event]));
 	}
 }
 

@@ -8,7 +8,7 @@ static bool write_cachegrind(const struct analysis *analysis, const struct expor
 	g_autoptr(Breakdown) lines = grind_lines(analysis, options, "cachegrind", error);
 	if (!lines)
 		return false;
-	grind_write_header(out, analysis);
+	grind_write_header(out, analysis, options);
 	const struct site *last = NULL;
 	for (uint32_t i = 0; i < lines->nr_rows; i++) {
 		const struct breakdown_row *row = &lines->rows[i];
@@ -31,5 +31,6 @@ static bool write_cachegrind(const struct analysis *analysis, const struct expor
 const struct export_format export_cachegrind = {
 	.name = "cachegrind",
 	.summary = "self costs by line, for cg_annotate and Eclipse",
+	.heeds = EXPORT_MEASURE,
 	.write = write_cachegrind,
 };

@@ -75,7 +75,7 @@ static bool write_callgrind(const struct analysis *analysis, const struct export
 	if (!counts_calls)
 		fputs("desc: Calls: not counted; each is given as 1\n", out);
 	fputs("positions: line\n", out);
-	grind_write_header(out, analysis);
+	grind_write_header(out, analysis, options);
 	grind_write_totals(out, analysis, options, "summary:");
 
 	g_autoptr(GHashTable) objects = g_hash_table_new(hash_string, g_str_equal);
@@ -99,5 +99,6 @@ static bool write_callgrind(const struct analysis *analysis, const struct export
 const struct export_format export_callgrind = {
 	.name = "callgrind",
 	.summary = "lines and calls, for KCachegrind",
+	.heeds = EXPORT_MEASURE,
 	.write = write_callgrind,
 };

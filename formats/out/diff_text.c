@@ -102,7 +102,7 @@ static void write_rows(const struct diff *diff, const struct diff_event *event, 
 		add_cells(table, &row->self, unit, self);
 		if (event->has_total)
 			add_cells(table, &row->total, unit, total);
-		text_table_add_text(table, row->name);
+		text_table_add_text(table, row->function->label);
 	}
 	text_table_write(table, style, out);
 	if (shown < event->nr_rows)

@@ -46,7 +46,9 @@ static void write_event(struct xml_stream *xml, const struct diff_event *event)
 	write_change(xml, "overall", &event->overall);
 	for (const struct diff_row *row = event->rows; row < event->rows + event->nr_rows; row++) {
 		xml_open(xml, "function");
-		xml_set(xml, "name", "%s", row->name);
+		xml_set(xml, "name", "%s", row->function->name);
+		if (*row->function->place)
+			xml_set(xml, "place", "%s", row->function->place);
 		for (guint i = 0; i < row->objects->len; i++) {
 			xml_open(xml, "object");
 			xml_text(xml, row->objects->pdata[i]);

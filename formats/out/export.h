@@ -3,10 +3,11 @@
 
 #include <stdio.h>
 
-#include "analyze/analysis.h"
+#include "analyze/measure.h"
 
 struct export_options {
-	bool weight;   // where a format has one number a row: the event's unit, not samples
+	bool weight;
+	bool by_weight[LIMIT_EVENTS]; // where a format has one number a row: see measure_choose()
 	bool inverted; // flame graphs: sampled functions first
 	const struct analysis *baseline; // the "before" of a differential view, or NULL
 	const char *title;		 // clean text, or NULL
@@ -30,6 +31,7 @@ enum export_option {
 	EXPORT_TOP = 1 << 2,
 	EXPORT_BUCKET = 1 << 3,
 	EXPORT_SOURCES = 1 << 4,
+	EXPORT_MEASURE = 1 << 5,
 };
 
 struct export_format {
@@ -56,12 +58,6 @@ EXPORT_FORMATS(X)
 
 /** NULL-terminated. */
 const struct export_format *const *export_formats(void);
-
-/** The one number that stands for @cost where a format has room for no more. */
-static inline int64_t export_amount(const struct export_options *options, struct cost cost)
-{
-	return options->weight ? cost.weight : cost.samples;
-}
 
 /** How much of @event's unit a sample stands for: as it was asked for, or else on average. */
 int64_t export_period(const struct analysis *analysis, const struct event *event);

@@ -26,7 +26,7 @@ enum category {
 
 struct firefox {
 	const struct analysis *analysis;
-	bool weight;
+	const bool *by_weight;
 	FILE *out;
 	struct paths paths;
 };
@@ -177,13 +177,31 @@ static void write_stacks(const struct paths *paths, FILE *out)
 	fputc('}', out);
 }
 
+static bool is_in_unit(const struct firefox *writer, const struct track *track, const char *unit)
+{
+	return writer->by_weight[track->event] &&
+	       g_str_equal(writer->analysis->events[track->event].unit, unit);
+}
+
+// The profiler calls every amount but time and bytes "samples", so the track's name says better.
+static char *name_track(const struct firefox *writer, const struct track *track)
+{
+	const struct event *event = &writer->analysis->events[track->event];
+	g_autofree char *title = track_title(writer->analysis, track, false);
+	const char *unit = is_in_unit(writer, track, "count") ? event->name : event->unit;
+	if (!writer->by_weight[track->event] || is_in_unit(writer, track, "nanoseconds") ||
+	    is_in_unit(writer, track, "bytes") || g_str_equal(unit, "samples"))
+		return g_steal_pointer(&title);
+	return g_strdup_printf("%s [counts are %s]", title, unit);
+}
+
 static void write_samples(struct firefox *writer, const struct track *track)
 {
 	FILE *out = writer->out;
 	const struct event *event = &writer->analysis->events[track->event];
 	const struct timeline_point *points = track->points;
-	bool is_time = writer->weight && g_str_equal(event->unit, "nanoseconds");
-	bool is_size = writer->weight && g_str_equal(event->unit, "bytes");
+	bool is_time = is_in_unit(writer, track, "nanoseconds");
+	bool is_size = is_in_unit(writer, track, "bytes");
 	open_table(out, "samples", track->nr_points);
 	fprintf(out, ",\"weightType\":\"%s\"",
 		is_time	  ? "tracing-ms"
@@ -222,7 +240,7 @@ static void write_thread(struct firefox *writer, const struct track *track, json
 	const struct analysis *analysis = writer->analysis;
 	const struct thread *thread = profile_thread(analysis->profile, track->thread);
 	const struct process *process = profile_process(analysis->profile, thread->process);
-	g_autofree char *title = track_title(analysis, track, false);
+	g_autofree char *title = name_track(writer, track);
 	fputs("{\"processType\":\"default\",\"processStartupTime\":0,\"processShutdownTime\":null,"
 	      "\"registerTime\":0,\"unregisterTime\":null,\"pausedRanges\":[],\"markers\":{"
 	      "\"length\":0,\"data\":[],\"name\":[],\"startTime\":[],\"endTime\":[],\"phase\":[],"
@@ -305,10 +323,10 @@ static void write_libraries(const struct analysis *analysis, FILE *out)
 static bool write_firefox(const struct analysis *analysis, const struct export_options *options,
 			  FILE *out, GError **error)
 {
-	g_autoptr(Timeline) timeline = timeline_build(analysis, options->weight, error);
+	g_autoptr(Timeline) timeline = timeline_build(analysis, options->by_weight, error);
 	if (!timeline)
 		return false;
-	struct firefox writer = { analysis, options->weight, out };
+	struct firefox writer = { analysis, options->by_weight, out };
 	paths_init(&writer.paths, analysis, STEP_SITE);
 	fputs("{\"meta\":", out);
 	json_write_compact(out, describe(analysis, options->title ?: "opar"));
@@ -328,6 +346,6 @@ const struct export_format export_firefox = {
 	.name = "firefox",
 	.summary = "threads on a timeline, for the Firefox Profiler",
 	.flags = EXPORT_NO_ARCS,
-	.heeds = EXPORT_TITLE,
+	.heeds = EXPORT_TITLE | EXPORT_MEASURE,
 	.write = write_firefox,
 };

@@ -21,7 +21,7 @@ static bool write_folded(const struct analysis *analysis, const struct export_op
 		g_strdelimit(g_string_append(path, node->name)->str + start, ";", ':');
 		lengths[i] = path->len;
 
-		int64_t amount = export_amount(options, call_tree_self(tree, i, 0));
+		int64_t amount = cost_amount(call_tree_self(tree, i, 0), options->by_weight[0]);
 		if (amount) {
 			fwrite(path->str, 1, path->len, out);
 			fprintf(out, " %" PRId64 "\n", amount);
@@ -34,6 +34,6 @@ const struct export_format export_folded = {
 	.name = "folded",
 	.summary = "a line for each stack, for flame graph tools",
 	.flags = EXPORT_ONE_EVENT | EXPORT_NO_ARCS,
-	.heeds = EXPORT_INVERTED,
+	.heeds = EXPORT_INVERTED | EXPORT_MEASURE,
 	.write = write_folded,
 };

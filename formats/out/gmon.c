@@ -32,6 +32,8 @@ struct gmon {
 	uint32_t object;
 	unsigned word_size;
 	bool big_endian;
+	const struct event *event;
+	bool by_weight; // what the report calls samples are amounts in the event's unit
 	uint64_t bin_size;
 	GArray *bins; // those with samples, by address
 };
@@ -167,12 +169,16 @@ static void fill_bins(struct gmon *gmon)
 	g_array_set_size(gmon->bins, kept);
 }
 
+static const char *unit_of(const struct gmon *gmon)
+{
+	if (!gmon->by_weight)
+		return "samples";
+	return g_str_equal(gmon->event->unit, "count") ? gmon->event->name : gmon->event->unit;
+}
+
 static struct scale choose_scale(const struct gmon *gmon, bool in_seconds)
 {
-	const struct op_report *report = gmon->report;
-	const struct event *event =
-		&report->analysis->events[op_report_setup(report, op_report_class(report, 0)->setup)
-						  ->event];
+	const struct event *event = gmon->event;
 	double fullest = 0;
 	for (unsigned i = 0; i < gmon->bins->len; i++)
 		fullest = fmax(fullest, g_array_index(gmon->bins, struct bin, i).samples);
@@ -180,22 +186,25 @@ static struct scale choose_scale(const struct gmon *gmon, bool in_seconds)
 	double room = (UINT16_MAX - 1) / fullest;
 
 	if (in_seconds && strcmp(event->unit, "nanoseconds") == 0 && event->total.weight > 0 &&
-	    event->total.samples > 0) {
-		double period = 1e-9 * event->total.weight / event->total.samples;
+	    (gmon->by_weight || event->total.samples > 0)) {
+		double period = gmon->by_weight ? 1e-9 : 1e-9 * event->total.weight / event->total.samples;
 		double rate = fmin(CLAMP(round(1 / period), 1, INT32_MAX), floor(room / period));
 		if (rate >= 1)
 			return (struct scale){ rate * period, rate, "seconds", 's' };
 	}
 	// The rate is a whole number, so only the unit's name can say that a count is several
 	// samples.
-	struct scale scale = { 1, 1, "samples", '1' };
+	struct scale scale = { 1, 1, .abbreviation = '1' };
+	const char *unit = unit_of(gmon);
+	g_autofree char *word = g_strcanon(g_strdup(unit), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-:", '_');
+	g_strlcpy(scale.dimension, word, sizeof(scale.dimension));
 	int power = ceil(-log10(room));
 	if (power > 0) {
 		scale.per_sample = pow(10, -power);
-		snprintf(scale.dimension, sizeof(scale.dimension), "samples*1e%d", power % 100);
-		feedback_note(report->analysis->feedback,
-			      "so that no bin overflows, each count stands for 1e%d samples",
-			      power);
+		snprintf(scale.dimension, sizeof(scale.dimension), "%.10s*1e%d", word, power % 100);
+		feedback_note(gmon->report->analysis->feedback,
+			      "so that no bin overflows, each count stands for 1e%d %s",
+			      power, unit);
 	}
 	return scale;
 }
@@ -220,14 +229,20 @@ static void write_histogram(const struct gmon *gmon, const struct scale *scale)
 	putc(scale->abbreviation, gmon->out);
 
 	// What rounding leaves is carried along a function, so that its sum stays right.
-	double carry = 0;
+	double carry = 0, sum = 0;
 	for (unsigned i = 0; i < gmon->bins->len; i++) {
 		if (i)
 			put_empty_bins(
 				gmon, (bins[i].address - bins[i - 1].address) / gmon->bin_size - 1);
-		double exact = bins[i].samples * scale->per_sample +
-			       (i && bins[i].symbol == bins[i - 1].symbol ? carry : 0);
+		if (i && bins[i].symbol != bins[i - 1].symbol)
+			carry = sum = 0;
+		double exact = bins[i].samples * scale->per_sample + carry;
 		double count = floor(exact + 0.5);
+		bool is_last = i + 1 == gmon->bins->len || bins[i + 1].symbol != bins[i].symbol;
+		// However light, a function that was sampled keeps its row.
+		if (is_last && !sum && !count)
+			count = 1;
+		sum += count;
 		carry = exact - count;
 		put(gmon, count, 2);
 	}
@@ -236,6 +251,12 @@ static void write_histogram(const struct gmon *gmon, const struct scale *scale)
 static void write_arcs(const struct gmon *gmon)
 {
 	const struct analysis *analysis = gmon->report->analysis;
+	// gprof shares out time by the arcs' counts. Weights would overflow them, so those of stacks
+	// are told in samples of the mean weight.
+	struct cost all = gmon->event->total;
+	double mean = gmon->by_weight && gmon->event->shape == SHAPE_STACKS && all.weight > 0
+			      ? (double)all.weight / CLAMP(all.samples, 1, INT32_MAX)
+			      : 1;
 	for (unsigned i = 0; i < gmon->report->calls->len; i++) {
 		const struct op_call *call = &g_array_index(gmon->report->calls, struct op_call, i);
 		const struct op_symbol *caller = call->caller->symbol,
@@ -250,7 +271,7 @@ static void write_arcs(const struct gmon *gmon)
 		put(gmon, TAG_ARC, 1);
 		put(gmon, from, gmon->word_size);
 		put(gmon, callee->address, gmon->word_size);
-		put(gmon, MIN(call->samples, INT32_MAX), 4);
+		put(gmon, CLAMP(round(call->samples / mean), 1, INT32_MAX), 4);
 	}
 }
 
@@ -263,10 +284,10 @@ static void note_other_images(const struct gmon *gmon)
 	if (held < all)
 		feedback_note(analysis->feedback,
 			      "a gmon file holds one image: this one is for %s, with %.0f of the "
-			      "%.0f samples",
+			      "%.0f %s",
 			      analysis_text(analysis,
 					    profile_object(analysis->profile, gmon->object)->path),
-			      held, all);
+			      held, all, unit_of(gmon));
 }
 
 bool gmon_write(const struct op_report *report, bool in_seconds, FILE *out, GError **error)
@@ -279,6 +300,9 @@ bool gmon_write(const struct op_report *report, bool in_seconds, FILE *out, GErr
 		return fail(
 			error, ERROR_UNSUPPORTED,
 			"a gmon file needs samples at addresses in a binary, and none is selected");
+	uint32_t event = op_report_setup(report, op_report_class(report, 0)->setup)->event;
+	gmon.event = &report->analysis->events[event];
+	gmon.by_weight = report->options.weight;
 	find_layout(&gmon);
 	note_other_images(&gmon);
 
@@ -295,7 +319,7 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 			 FILE *out, GError **error)
 {
 	g_autoptr(OpReport) report =
-		op_report_build(analysis, &(struct op_options){ GMON_ARRANGEMENT });
+		op_report_build(analysis, &(struct op_options){ GMON_ARRANGEMENT, .weight = options->by_weight[0] });
 	return gmon_write(report, true, out, error);
 }
 
@@ -303,5 +327,6 @@ const struct export_format export_gmon = {
 	.name = "gmon",
 	.summary = "gmon.out of one binary, for gprof and Eclipse",
 	.flags = EXPORT_BINARY | EXPORT_ONE_EVENT,
+	.heeds = EXPORT_MEASURE,
 	.write = write_export,
 };

@@ -12,6 +12,7 @@
 
 /**
  * Writes the first class of the profiled program or, if the report has no samples of that, of its
- * heaviest image. The unit is seconds if @in_seconds and the event is a time, and else samples.
+ * heaviest image. The unit is seconds if @in_seconds and the event is a time, and else what the
+ * report counts in.
  */
 bool gmon_write(const struct op_report *report, bool in_seconds, FILE *out, GError **error);

@@ -11,17 +11,18 @@ static bool write_grafana(const struct analysis *analysis, const struct export_o
 					   .by_command = true,
 					   .by_name = true };
 	g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
+	bool by_weight = options->by_weight[0];
 	for (uint32_t i = 0; i < tree->nr_nodes; i++)
-		if (export_amount(options, call_tree_self(tree, i, 0)) < 0)
+		if (cost_amount(call_tree_self(tree, i, 0), by_weight) < 0)
 			return export_refuse_negative("grafana", error);
 
 	fputs("level,value,self,label\n", out);
 	for (uint32_t i = 0; i < tree->nr_nodes; i++) {
-		int64_t total = export_amount(options, call_tree_total(tree, i, 0));
+		int64_t total = cost_amount(call_tree_total(tree, i, 0), by_weight);
 		if (i && !total)
 			continue;
 		int64_t numbers[] = { tree->nodes[i].depth, total,
-				      export_amount(options, call_tree_self(tree, i, 0)) };
+				      cost_amount(call_tree_self(tree, i, 0), by_weight) };
 		for (size_t column = 0; column < G_N_ELEMENTS(numbers); column++) {
 			write_integer(out, numbers[column]);
 			fputc_unlocked(',', out);
@@ -36,6 +37,6 @@ const struct export_format export_grafana = {
 	.name = "grafana",
 	.summary = "CSV for Grafana's flame graph panel",
 	.flags = EXPORT_ONE_EVENT | EXPORT_NO_ARCS,
-	.heeds = EXPORT_INVERTED,
+	.heeds = EXPORT_INVERTED | EXPORT_MEASURE,
 	.write = write_grafana,
 };

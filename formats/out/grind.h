@@ -14,8 +14,9 @@ static inline const char *grind_name(const char *name)
 	return *name ? name : "???";
 }
 
-/** The "cmd:" and "events:" lines. An event's name becomes one word, unlike any other. */
-void grind_write_header(FILE *out, const struct analysis *analysis);
+/** The "desc:", "cmd:" and "events:" lines. An event's name becomes one word, unlike any other. */
+void grind_write_header(FILE *out, const struct analysis *analysis,
+			const struct export_options *options);
 
 bool grind_has_cost(const struct analysis *analysis, const struct export_options *options,
 		    const struct cost *costs);

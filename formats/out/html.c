@@ -118,15 +118,16 @@ static json_int_t path_index(json_t *paths, const char *path)
 	return json_integer_value(json_object_get(paths, path));
 }
 
-static void write_functions(struct json_stream *stream, const GPtrArray *functions)
+static void write_functions(struct json_stream *stream, const struct sample_grid *grid)
 {
+	const GPtrArray *functions = grid->functions;
 	json_auto_t *paths = json_object();
 	json_stream_open_array(stream, "function_rows");
 	for (guint i = 0; i < functions->len; i++) {
 		const struct routine *routine = functions->pdata[i];
 		json_int_t object = path_index(paths, routine->object_path);
 		json_stream_put(stream, NULL,
-				json_pack("[sIII]", routine->name, object,
+				json_pack("[sIII]", grid->labels->pdata[i], object,
 					  path_index(paths, routine->file),
 					  (json_int_t)routine->line));
 	}
@@ -165,7 +166,7 @@ static void write_summary(const struct page *page, FILE *out)
 				json_integer(sample_grid_function(
 					page->grid, page->annotation->functions[i].routine)));
 	json_stream_close(&stream);
-	write_functions(&stream, grid->functions);
+	write_functions(&stream, grid);
 	json_stream_close(&stream);
 }
 
@@ -297,7 +298,7 @@ static bool gather(struct page *page, GError **error)
 		if (!page->absolute)
 			return false;
 	}
-	page->grid = sample_grid_build(analysis, baseline, error);
+	page->grid = sample_grid_build(analysis, baseline, baseline ? page->shares->match : NULL, error);
 	if (!page->grid)
 		return false;
 

@@ -7,10 +7,10 @@
 
 #include "analyze/flat_rows.h"
 #include "analyze/labels.h"
+#include "analyze/recording_ids.h"
 #include "base/quantity.h"
 
 #define DEFAULT_BUCKET_SIZE (10 * NS_PER_SECOND)
-#define RECORDING_ID_LENGTH 16
 #define BATCH_SIZE 32
 
 const char *const record_field_names[NR_RECORD_FIELDS] = {
@@ -71,25 +71,6 @@ static struct field labels_field(const struct analysis *analysis, struct recent 
 	return (struct field){ FIELD_JSON, recent->json };
 }
 
-// By source: a name that it keeps when its archive is enriched, slimmed, merged or still growing.
-// Other tools' files have none, since two of them can have the same host and time, or neither.
-static GPtrArray *name_recordings(const struct profile *profile)
-{
-	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	for (uint32_t id = 0; id < profile_len(profile, TABLE_SOURCE); id++) {
-		const struct source *source = profile_source(profile, id);
-		g_autoptr(GString) facts = g_string_new(NULL);
-		g_string_printf(facts, "%" PRId64 "\n%s\n%s", source->start_time,
-				profile_string(profile, source->host),
-				profile_string(profile, source->target));
-		g_autofree char *digest =
-			g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts->str, -1);
-		bool is_ours = g_str_has_prefix(profile_string(profile, source->tool), "opar ");
-		g_ptr_array_add(names, g_strndup(digest, is_ours ? RECORDING_ID_LENGTH : 0));
-	}
-	return names;
-}
-
 // A row's texts lie all over memory. In so short a loop, the waits for them overlap.
 static void prefetch_batch(const struct analysis *analysis, const struct flat_rows *rows,
 			   const struct path_speller *speller, uint32_t first)
@@ -114,7 +95,7 @@ bool records_write(const struct analysis *analysis, const struct export_options 
 		return false;
 	g_auto(PathSpeller) speller;
 	path_speller_init(&speller, &rows.paths, ';', true);
-	g_autoptr(GPtrArray) recordings = name_recordings(profile);
+	g_autoptr(GPtrArray) recordings = recording_ids_make(profile);
 	struct recent recent = { BUCKET_UNTIMED };
 	for (uint32_t id = 1; id < rows.rows.len; id++) {
 		if (id % BATCH_SIZE == 0)

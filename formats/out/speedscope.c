@@ -54,7 +54,7 @@ static void write_track(FILE *out, const struct track *track, struct paths *path
 static bool write_speedscope(const struct analysis *analysis, const struct export_options *options,
 			     FILE *out, GError **error)
 {
-	g_autoptr(Timeline) timeline = timeline_build(analysis, options->weight, error);
+	g_autoptr(Timeline) timeline = timeline_build(analysis, options->by_weight, error);
 	if (!timeline)
 		return false;
 	g_auto(Paths) paths;
@@ -73,7 +73,7 @@ static bool write_speedscope(const struct analysis *analysis, const struct expor
 		const struct track *track = &g_array_index(timeline->tracks, struct track, i);
 		g_autofree char *title = track_title(analysis, track, true);
 		fprintf(out, "%s\n{\"type\":\"sampled\",\"unit\":\"%s\",\"name\":", i ? "," : "",
-			unit_of(&analysis->events[track->event], options->weight));
+			unit_of(&analysis->events[track->event], options->by_weight[track->event]));
 		write_quoted(out, title);
 		fputc(',', out);
 		write_track(out, track, &paths, &speller);
@@ -87,6 +87,6 @@ const struct export_format export_speedscope = {
 	.name = "speedscope",
 	.summary = "each thread's samples in order of time, for speedscope",
 	.flags = EXPORT_NO_ARCS,
-	.heeds = EXPORT_TITLE,
+	.heeds = EXPORT_TITLE | EXPORT_MEASURE,
 	.write = write_speedscope,
 };

@@ -6,7 +6,6 @@
 #include "analyze/call_tree.h"
 #include "analyze/diff.h"
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/quantity.h"
 #include "formats/out/export.h"
 #include "formats/out/xml_stream.h"
@@ -34,6 +33,7 @@ struct flame {
 	const struct export_options *options;
 	bool by_weight;
 	const struct call_tree *tree;
+	const struct diff *diff; // with the baseline, or NULL
 	struct box *boxes; // by node
 	uint32_t depth;	   // of the deepest box
 	double greatest_change;
@@ -48,6 +48,14 @@ static double node_share(const struct flame *flame, const struct call_tree *tree
 		    all = call_tree_total(tree, 0, event);
 	return flame->by_weight ? percent_of(part.weight, all.weight)
 				: percent_of(part.samples, all.samples);
+}
+
+static const char *node_name(const struct flame *flame, uint32_t node)
+{
+	const struct call_node *at = &flame->tree->nodes[node];
+	if (!flame->diff || !node)
+		return at->name;
+	return flame->diff->match->functions[flame->diff->match->after[at->routine]].label;
 }
 
 static void lay_out(struct flame *flame)
@@ -72,25 +80,19 @@ static void lay_out(struct flame *flame)
 }
 
 /** Returns, for each node of @before, the node of @after with the same path, or else 0. */
-static uint32_t *match_paths(const struct call_tree *before, const struct call_tree *after)
+static uint32_t *match_paths(const struct function_match *match, const struct call_tree *before, const struct call_tree *after)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new(hash_string, g_str_equal);
 	g_auto(Table) paths;
 	table_init(&paths, 2 * sizeof(uint32_t));
 	// Each node is a new row, so a row's id is its node.
 	for (uint32_t node = 1; node < after->nr_nodes; node++) {
-		char *name = (char *)after->nodes[node].name;
-		if (!g_hash_table_contains(names, name))
-			g_hash_table_insert(names, name, GUINT_TO_POINTER(node));
-		uint32_t key[] = { after->nodes[node].parent,
-				   GPOINTER_TO_UINT(g_hash_table_lookup(names, name)) };
+		uint32_t key[] = { after->nodes[node].parent, match->after[after->nodes[node].routine] + 1 };
 		table_intern(&paths, key);
 	}
 	uint32_t *matches = g_new0(uint32_t, before->nr_nodes);
 	for (uint32_t node = 1; node < before->nr_nodes; node++) {
 		uint32_t parent = before->nodes[node].parent;
-		uint32_t key[] = { matches[parent], GPOINTER_TO_UINT(g_hash_table_lookup(
-							    names, before->nodes[node].name)) };
+		uint32_t key[] = { matches[parent], match->before[before->nodes[node].routine] + 1 };
 		if (!parent || matches[parent])
 			matches[node] = table_find(&paths, key);
 	}
@@ -99,7 +101,7 @@ static uint32_t *match_paths(const struct call_tree *before, const struct call_t
 
 static void take_baseline(struct flame *flame, const struct call_tree *before, uint32_t event)
 {
-	g_autofree uint32_t *matches = match_paths(before, flame->tree);
+	g_autofree uint32_t *matches = match_paths(flame->diff->match, before, flame->tree);
 	for (uint32_t node = 0; node < before->nr_nodes; node++) {
 		uint32_t parent = before->nodes[node].parent;
 		if (!node || matches[node])
@@ -109,27 +111,24 @@ static void take_baseline(struct flame *flame, const struct call_tree *before, u
 	}
 }
 
-static bool compare(struct flame *flame, const struct call_tree_options *shape, GError **error)
+static bool compare(struct flame *flame, struct call_tree_options shape, GError **error)
 {
-	const struct analysis *baseline = flame->options->baseline;
-	struct diff_options shares = { .confidence = DIFF_DEFAULT_CONFIDENCE };
-	g_autoptr(Diff) diff = diff_build(baseline, flame->analysis, &shares, error);
-	if (!diff)
-		return false;
+	const struct diff *diff = flame->diff;
 	const struct diff_event *event = &diff->events[0];
 	if (event->after)
 		return fail(error, ERROR_NOT_FOUND,
 			    "%s cannot be compared with the baseline; try --event %s",
 			    flame->analysis->events[0].name, event->name);
-	g_autoptr(CallTree) before = call_tree_build(baseline, shape);
+	shape.functions = diff->match->before;
+	g_autoptr(CallTree) before = call_tree_build(diff->before, &shape);
 	take_baseline(flame, before, event->before);
 
-	g_autoptr(GHashTable) changed = g_hash_table_new(hash_string, g_str_equal);
+	g_autofree bool *changed = g_new0(bool, diff->match->nr_functions);
 	for (uint32_t i = 0; i < event->nr_significant; i++)
-		g_hash_table_add(changed, (char *)event->rows[i].name);
+		changed[event->rows[i].function - diff->match->functions] = true;
 	for (uint32_t node = 1; node < flame->tree->nr_nodes; node++) {
 		struct box *box = &flame->boxes[node];
-		if (box->width && g_hash_table_contains(changed, flame->tree->nodes[node].name))
+		if (box->width && changed[diff->match->after[flame->tree->nodes[node].routine]])
 			box->change = node_share(flame, flame->tree, node, 0) - box->before;
 		flame->greatest_change = fmax(flame->greatest_change, fabs(box->change));
 	}
@@ -200,7 +199,7 @@ static void write_text(struct xml_stream *xml, const char *class, double x, unsi
 
 static void write_tooltip(struct flame *flame, uint32_t node)
 {
-	g_autofree char *name = fit_name(flame->tree->nodes[node].name, LONGEST_TOOLTIP_NAME);
+	g_autofree char *name = fit_name(node_name(flame, node), LONGEST_TOOLTIP_NAME);
 	g_autofree char *cost = describe_cost(flame, node);
 	g_autoptr(GString) text = g_string_new(NULL);
 	g_string_printf(text, "%s (%s, %.2f%%", name, cost,
@@ -229,7 +228,7 @@ static void write_box(struct flame *flame, uint32_t node)
 	xml_set(xml, "fill", "#%06x", box_colour(flame, node));
 	xml_close(xml);
 	if (box->width > 4 * CHARACTER_WIDTH) {
-		g_autofree char *label = fit_name(at->name, (box->width - 6) / CHARACTER_WIDTH);
+		g_autofree char *label = fit_name(node_name(flame, node), (box->width - 6) / CHARACTER_WIDTH);
 		write_text(xml, NULL, box->x + 3, y + 12, label);
 	}
 	xml_close(xml);
@@ -295,18 +294,20 @@ static void write_frame(struct flame *flame)
 static bool write_svg(const struct analysis *analysis, const struct export_options *options,
 		      FILE *out, GError **error)
 {
+	struct diff_options shares = { .confidence = DIFF_DEFAULT_CONFIDENCE };
+	g_autoptr(Diff) diff = NULL;
+	if (options->baseline && !(diff = diff_build(options->baseline, analysis, &shares, error)))
+		return false;
 	// Two builds may run under different names, and inverted stacks are best left whole.
 	struct call_tree_options shape = { .inverted = options->inverted,
 					   .by_command = !options->baseline && !options->inverted,
-					   .by_name = true };
+					   .by_name = true,
+.functions = diff ? diff->match->after : NULL };
 	g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
 	g_autofree struct box *boxes = g_new0(struct box, tree->nr_nodes);
-	struct flame flame = { analysis, options, options->weight, tree, boxes };
-	// The number of waits says nothing of how long they took.
-	uint32_t flags = profile_series(analysis->profile, analysis->events[0].series)->flags;
-	flame.by_weight |= flags & (SERIES_INTERVAL | SERIES_UNCOUNTED);
+	struct flame flame = { analysis, options, options->by_weight[0], tree, diff, boxes };
 	lay_out(&flame);
-	if (options->baseline && !compare(&flame, &shape, error))
+	if (diff && !compare(&flame, shape, error))
 		return false;
 
 	flame.xml = xml_stream_start(out);
@@ -322,6 +323,6 @@ const struct export_format export_svg = {
 	.name = "svg",
 	.summary = "a flame graph, also inverted or differential",
 	.flags = EXPORT_ONE_EVENT | EXPORT_DIFFERENTIAL | EXPORT_NO_ARCS,
-	.heeds = EXPORT_INVERTED | EXPORT_TITLE,
+	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_MEASURE,
 	.write = write_svg,
 };

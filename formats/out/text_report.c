@@ -1,17 +1,10 @@
 #include "formats/out/text_report.h"
 
+#include "analyze/measure.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
 #define MAX_INDENT 40
-
-// The amount that users expect beside a share: time waited or bytes, but otherwise samples.
-static bool shows_weight(const struct analysis *analysis, const struct event *event)
-{
-	uint32_t flags = profile_series(analysis->profile, event->series)->flags;
-	return flags & (SERIES_INTERVAL | SERIES_UNCOUNTED | SERIES_LEVEL) ||
-	       g_str_equal(event->unit, "bytes");
-}
 
 static const char *group_of(const struct analysis *analysis, const struct event *event)
 {
@@ -21,7 +14,7 @@ static const char *group_of(const struct analysis *analysis, const struct event 
 static void add_amount_column(struct text_table *table, const struct analysis *analysis,
 			      const struct event *event)
 {
-	const char *title = !shows_weight(analysis, event)	      ? "Samples"
+	const char *title = !event_shows_weight(analysis, event)	      ? "Samples"
 			    : g_str_equal(event->unit, "nanoseconds") ? "Time"
 								      : "Amount";
 	text_table_add_column(table, COLUMN_NUMBER, NULL, title);
@@ -31,9 +24,7 @@ static void add_amount(struct text_table *table, const struct analysis *analysis
 		       const struct event *event, struct cost cost)
 {
 	quantity_text text;
-	text_table_add_text(table, shows_weight(analysis, event)
-					   ? quantity_of(text, cost.weight, event->unit)
-					   : quantity_count(text, cost.samples));
+	text_table_add_text(table, event_amount(text, analysis, event, cost));
 }
 
 static void add_share(struct text_table *table, const struct event *event, struct cost cost)

@@ -7,7 +7,7 @@ CREATE DATABASE IF NOT EXISTS opar;
 
 CREATE TABLE IF NOT EXISTS opar.loads_shard (
     load UInt64,
-    recording String,   -- as in the export; for another tool's file, the same as archive
+    recording String,   -- as in the export; where that has none, the same as archive
     archive String,     -- the SHA-256 of the file
     path String,
     samples Int64,

@@ -8,18 +8,24 @@ generate() {
 	"$BUILD/tests/tools/generate" random "$1" 300 "$2"
 }
 
+totals() {
+	python3 "$BATS_TEST_DIRNAME/export_totals.py" "$@"
+}
+
 @test "every export has equal totals, whatever the archive and the selection" {
 	local seed=0 options
-	for options in '--event cpu-clock' '--event cpu-clock --weight' '--event allocated --weight' \
-		'--event cpu-clock --time 0.1-0.7 --label release=2' \
-		'--event cpu-clock --cpu 1-2 --ignore function1 --no-inlines' '--event allocations'; do
+	for options in 'weight --event cpu-clock' 'samples --event cpu-clock --samples' \
+		'weight --event allocated --weight' 'weight --event cpu-clock --time 0.1-0.7 --label release=2' \
+		'samples --event cpu-clock --samples --cpu 1-2 --ignore function1 --no-inlines' \
+		'weight --event allocations'; do
 		generate $((++seed)) "$seed.opar"
 		# shellcheck disable=SC2086 # a list of options
-		python3 "$BATS_TEST_DIRNAME/export_totals.py" "$seed.opar" $options
+		totals $options "$seed.opar"
 	done
 	# With one object, gmon can hold everything too.
 	"$BUILD/tests/tools/generate" service 3000 10 1 service.opar
-	python3 "$BATS_TEST_DIRNAME/export_totals.py" service.opar
+	totals samples service.opar
+	totals weight --weight service.opar
 }
 
 @test "more text than a writer holds at once is all written" {

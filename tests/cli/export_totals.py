@@ -1,7 +1,7 @@
-"""Usage: export_totals.py ARCHIVE [OPTION...]
+"""Usage: export_totals.py samples|weight ARCHIVE [OPTION...]
 
 Reads every export of one event with parsers of its own, and fails unless each gives the JSON
-report's cost for every function. The options must select one event.
+report's samples, or its weight, for every function. The options must select one event.
 """
 import csv
 import gzip
@@ -15,8 +15,8 @@ from collections import Counter
 from decimal import Decimal
 from xml.etree import ElementTree
 
-WEIGHT = "--weight" in sys.argv
-AMOUNT = "weight" if WEIGHT else "samples"
+AMOUNT = sys.argv.pop(1)
+WEIGHT = {"weight": True, "samples": False}[AMOUNT]
 
 
 def export(name, *options):
@@ -99,19 +99,24 @@ def ndjson(data):
     return ((row["stack"].split(";"), row[AMOUNT]) for row in map(json.loads, lines(data)))
 
 
+def bare(name):
+    """Without the file that tells a generated function from its namesake."""
+    return re.sub(r" \(file\d.*\)$", "", name)
+
+
 def folded(data):
     for stack, amount in (line.rsplit(" ", 1) for line in lines(data)):
-        yield stack.split(";"), int(amount)
+        yield [*map(bare, stack.split(";"))], int(amount)
 
 
 def grafana(data):
     rows = list(table(data))
     assert int(rows[0]["value"]) == sum(int(row["self"]) for row in rows)
-    return (([row["label"]], int(row["self"])) for row in rows)
+    return (([bare(row["label"])], int(row["self"])) for row in rows)
 
 
 def cachegrind(data):
-    strict = r"cmd: .+\nevents: \w+\n(fl=.+\n(fn=.+\n(\d+ \d+\n)+)+)*summary: \d+\n"
+    strict = r"desc: \w+: [\w ]+, [\w ]+, [\w ]+\ncmd: .+\nevents: \w+\n(fl=.+\n(fn=.+\n(\d+ \d+\n)+)+)*summary: \d+\n"
     assert re.fullmatch(strict, data.decode())
     for name, costs in re.findall(r"^fn=(.+)\n((?:\d.*\n)+)", data.decode(), re.M):
         yield [name], sum(map(int, costs.split()[1::2]))

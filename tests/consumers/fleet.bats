@@ -54,6 +54,10 @@ cluster_agrees() {
 	opar-fleet flame --event cpu-clock --weight >fleet.folded
 	diff <(sort fleet.folded) <(opar export -f folded --weight --event cpu-clock "${ALL[@]}" | sort)
 	diff <(sort fleet.folded) <(opar export -f folded fleet.folded | sort)
+	# The generated samples differ in weight.
+	opar-fleet flame --event cpu-clock | diff - fleet.folded
+	diff <(opar-fleet flame --event cpu-clock --samples | sort) \
+		<(opar export -f folded --samples --event cpu-clock "${ALL[@]}" | sort)
 }
 
 @test "a function's history and a comparison of releases have opar's numbers" {

@@ -32,7 +32,7 @@ annotate_rows() {
 		pprof_column 1 cpu-clock ns | agrees self_weight $archive
 	done
 	# pprof joins functions of one name, and one stack can hold two, as with ld.so's calloc.
-	opar export -f folded profile.opar | awk '{ count = $NF; sub(/ [^ ]*$/, "")
+	opar export -f folded --samples profile.opar | awk '{ count = $NF; sub(/ [^ ]*$/, "")
 		for (i = split($0, names, ";"); i > 1; i--)
 			if (seen[names[i]] != NR) { seen[names[i]] = NR; print names[i] "\t" count } }' |
 		add_up >totals
@@ -56,7 +56,7 @@ annotate_rows() {
 
 @test "callgrind_annotate and cg_annotate show each function's cost" {
 	for archive in hostile.opar profile.opar; do
-		opar export -f callgrind --event cpu-clock -o out.callgrind $archive
+		opar export -f callgrind --samples --event cpu-clock -o out.callgrind $archive
 		callgrind_annotate --auto=no --show-percs=no --threshold=100 out.callgrind 2>complaints |
 			annotate_rows | agrees self $archive
 		opar export -f cachegrind --event cpu-clock --weight -o out.cachegrind $archive
@@ -71,7 +71,7 @@ annotate_rows() {
 
 @test "speedscope's schema accepts the export, and its page shows each function's cost" {
 	for archive in hostile.opar profile.opar; do
-		opar export -f speedscope --event cpu-clock -o "$archive.json" $archive
+		opar export -f speedscope --samples --event cpu-clock -o "$archive.json" $archive
 	done
 	node "$BATS_TEST_DIRNAME/speedscope.js" hostile.opar.json profile.opar.json
 	agrees self hostile.opar <hostile.opar.json.tsv
@@ -80,7 +80,7 @@ annotate_rows() {
 
 @test "the Firefox Profiler shows each thread's functions, and asks for no symbols" {
 	[[ -x $TOOLS/conda/bin/node ]] || skip "needs Node 24, through micromamba"
-	opar export -f firefox --event cpu-clock -o out.json hostile.opar profile.opar
+	opar export -f firefox --samples --event cpu-clock -o out.json hostile.opar profile.opar
 	"$TOOLS/conda/bin/node" "$BATS_TEST_DIRNAME/firefox.js" out.json >rows
 	agrees self hostile.opar profile.opar <rows
 }

@@ -94,7 +94,8 @@ static void check_trees(const struct analysis *analysis)
 				samples += reader.hit.cost.samples;
 		for (uint32_t i = 1; i < tree->nr_nodes; i++) {
 			const struct call_node *node = &tree->nodes[i];
-			if (!g_str_equal(node->name, name))
+			if (node->routine == NO_ROUTINE ||
+			    !g_str_equal(analysis->routines[node->routine].name, name))
 				continue;
 			if (!options.inverted)
 				samples -= call_tree_self(tree, i, 0).samples;
@@ -189,6 +190,53 @@ static void test_opposite_filters_share_out_everything(void)
 	}
 }
 
+static struct profile *random_waits(GRand *random)
+{
+	struct profile *profile = profile_new();
+	uint32_t source = profile_add_source(profile, &(struct source){ .start_time = 1000 });
+	profile_add_series(profile, &(struct series){ .source = source, .shape = SHAPE_FLAT, .flags = SERIES_INTERVAL, .nr_values = 1 });
+	for (int i = 0; i < 50; i++) {
+		int64_t weight = g_rand_int_range(random, -100, 100000);
+		struct sample sample = { 1, .has = SAMPLE_HAS_TIME | SAMPLE_HAS_DURATION, .count = 1, .values = &weight };
+		sample.time = g_rand_int_range(random, 0, 1000000000);
+		sample.duration = i % 5 ? g_rand_int_range(random, 0, 1000000000) : 0;
+		profile_add_sample(profile, &sample);
+		profile_add_gap(profile, &(struct gap){ sample.time, sample.duration, i, source, 0, GAP_LOST });
+	}
+	return profile;
+}
+
+static void test_adjacent_ranges_add_up(void)
+{
+	for (uint32_t seed = 0; seed < NR_SEEDS; seed++) {
+		g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+		g_autoptr(Profile) profile = random_waits(random);
+		// The ranges go to each in turn, so that one wait reaches into several of each.
+		struct analysis_options halves[2] = { everything, everything };
+		for (int from = 0, to, turn = 0; from < 2000; from = to, turn++) {
+			to = from + g_rand_int_range(random, 1, 300);
+			g_autofree char *range = g_strdup_printf("%dms-%dms", from, to);
+			for (int twice = 0; twice < 2; twice++)
+				g_assert_true(selection_add(&halves[turn % 2].selection, FILTER_TIME, range, NULL));
+		}
+		g_autoptr(Analysis) whole = analysis_new(profile, &everything, NULL, NULL);
+		struct cost sum = { 0 };
+		int64_t duration = 0, lost = 0;
+		for (int i = 0; i < 2; i++) {
+			struct analysis *half = analysis_new(profile, &halves[i], NULL, NULL);
+			g_assert_cmpint(half->events[0].total.weight, >, 0);
+			cost_add(&sum, half->events[0].total);
+			duration += half->duration;
+			lost += half->quality.lost;
+			analysis_free(half);
+			selection_clear(&halves[i].selection);
+		}
+		assert_totals(whole, &sum);
+		g_assert_cmpint(duration, ==, whole->duration);
+		g_assert_cmpint(lost, ==, 49 * 50 / 2);
+	}
+}
+
 static void test_a_level_counts_its_peak(void)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -227,6 +275,7 @@ int main(int argc, char **argv)
 	g_test_add_func("/analysis/views_agree", test_views_agree);
 	g_test_add_func("/analysis/opposite_filters_share_out_everything",
 			test_opposite_filters_share_out_everything);
+	g_test_add_func("/analysis/adjacent_ranges_add_up", test_adjacent_ranges_add_up);
 	g_test_add_func("/analysis/a_level_counts_its_peak", test_a_level_counts_its_peak);
 	g_test_add_func("/analysis/names_become_clean_text", test_names_become_clean_text);
 	return g_test_run();

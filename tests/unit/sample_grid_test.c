@@ -39,7 +39,7 @@ static void test_wait_is_spread(void)
 	add_wait(profile, 0, 2, 900 * MS, 1);
 	struct analysis_options options = { .symbolize.no_cache = true };
 	g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
-	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL);
+	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL, NULL);
 
 	g_assert_cmpint(grid->bucket_size, ==, MS);
 	g_assert_cmpuint(grid->nr_buckets, ==, 901);
@@ -70,7 +70,7 @@ static void test_steps_are_bounded(void)
 		add_wait(profile, 0, 1, cases[i].last, 1);
 		struct analysis_options options = { .symbolize.no_cache = true };
 		g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
-		g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL);
+		g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL, NULL);
 		g_assert_cmpint(grid->bucket_size, ==, cases[i].size);
 		g_assert_cmpint(grid->nr_buckets, ==, cases[i].count);
 	}
@@ -93,7 +93,7 @@ static void test_cells_are_bounded(void)
 	}
 	struct analysis_options options = { .symbolize.no_cache = true };
 	g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
-	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL);
+	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL, NULL);
 
 	g_assert_cmpuint(grid->cells->len, <=, GRID_CELLS);
 	g_assert_cmpuint(grid->nr_buckets, ==, 200);

@@ -4,7 +4,7 @@ import { profile } from "./data.js";
 /**
  * As in schemas/diff.schema.json.
  * @typedef {Record<"before"|"after"|"change"|"low"|"high", number> & {significant: boolean}} Change
- * @typedef {{name: string, self: Change, total?: Change}} ChangedFunction
+ * @typedef {{name: string, place?: string, self: Change, total?: Change}} ChangedFunction
  * @typedef {object} ChangedEvent
  * @property {string} name
  * @property {string} unit
@@ -25,10 +25,12 @@ export class Comparison {
     this.confidence = diff.confidence;
     this.event = event;
     this.costs = costs;
-    // On a differential page, functions have one name each.
+    // On a differential page, functions have one name each, which includes the place.
     const numbers = new Map(profile.functions.map(({ name }, i) => [name, i]));
+    const numberOf = (/** @type {ChangedFunction} */ { name, place }) =>
+      numbers.get(place ? `${name} (${place})` : name) ?? 0;
     /** @type {Map<number, ChangedFunction>} In the order of `opar diff`. */
-    this.changes = new Map(event.functions.map((row) => [numbers.get(row.name) ?? 0, row]));
+    this.changes = new Map(event.functions.map((row) => [numberOf(row), row]));
   }
 
   /** @param {number} number Of a function. */
