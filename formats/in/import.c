@@ -1,6 +1,7 @@
 #include "formats/in/import.h"
 
 #include "archive/profile_copy.h"
+#include "archive/sum_limit.h"
 #include "base/error.h"
 #include "formats/in/importer.h"
 #include "formats/in/unread.h"
@@ -18,23 +19,6 @@ static bool is_empty(const struct profile *profile)
 	return profile->strings->len == 1 && !profile->samples.len && !profile->incomplete;
 }
 
-/** Past 2^63, the totals of every report would wrap around. */
-static bool check_sums(const struct profile *profile, GError **error)
-{
-	g_autofree int64_t(*sums)[LIMIT_SERIES_VALUES] =
-		g_malloc0_n(profile_len(profile, TABLE_SERIES), sizeof(*sums));
-	struct sample_reader reader;
-	sample_reader_init(&reader, &profile->samples);
-	while (sample_reader_next(&reader)) {
-		int64_t *sum = sums[reader.sample.series];
-		for (uint32_t i = 0; i < reader.nr_values; i++)
-			if (__builtin_add_overflow(sum[i], reader.sample.values[i], &sum[i]))
-				return fail(error, ERROR_LIMIT,
-					    "its amounts add up to more than the limit of 2^63");
-	}
-	return true;
-}
-
 bool import_as(struct profile *profile, const struct import_format *format,
 	       const struct input *input, const struct import_options *options,
 	       struct feedback *feedback, GError **error)
@@ -42,8 +26,7 @@ bool import_as(struct profile *profile, const struct import_format *format,
 	static const struct import_options defaults;
 	g_autoptr(Profile) own = profile_new();
 	g_auto(Importer) importer = { own, feedback, input, options ?: &defaults };
-	if (!importer_start(&importer, format, error) || !format->read(&importer, error) ||
-	    !check_sums(own, error)) {
+	if (!importer_start(&importer, format, error) || !format->read(&importer, error)) {
 		g_prefix_error(error, "cannot read %s as %s: ", input->name, format->name);
 		return false;
 	}
@@ -61,7 +44,7 @@ bool import_as(struct profile *profile, const struct import_format *format,
 	return true;
 }
 
-bool import_input(struct profile *profile, const struct input *input,
+static bool read_input(struct profile *profile, const struct input *input,
 		  const struct import_options *options, struct container_summary *summary,
 		  struct feedback *feedback, GError **error)
 {
@@ -82,6 +65,19 @@ bool import_input(struct profile *profile, const struct input *input,
 	return fail(error, ERROR_INVALID,
 		    "%s is not an opar archive, nor in a format that `opar import --help` lists%s",
 		    input->name, input->cut ? "; it is cut, so copy it again" : "");
+}
+
+bool import_input(struct profile *profile, const struct input *input,
+		  const struct import_options *options, struct container_summary *summary,
+		  struct feedback *feedback, GError **error)
+{
+	struct profile_mark before = profile_mark(profile);
+	if (!read_input(profile, input, options, summary, feedback, error))
+		return false;
+	if (profile_limit_sums(profile, &before, error))
+		return true;
+	g_prefix_error(error, "cannot use %s: ", input->name);
+	return false;
 }
 
 bool import_path(struct profile *profile, const char *path, const struct import_options *options,

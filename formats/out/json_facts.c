@@ -151,6 +151,9 @@ void json_write_facts(struct json_stream *stream, const struct analysis *analysi
 		json_stream_put(stream, NULL,
 				source_json(analysis, profile_source(analysis->profile, id)));
 	json_stream_close(stream);
+	quantity_text date;
+	if (analysis->start_time)
+		json_stream_put(stream, "start", json_string(quantity_date(date, analysis->start_time)));
 	json_stream_put(stream, "duration", json_integer(analysis->duration));
 	json_stream_open_array(stream, "events");
 	for (uint32_t i = 0; i < analysis->nr_events; i++)

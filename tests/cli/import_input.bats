@@ -353,7 +353,7 @@ END
 
 @test "amounts that add up past 2^63 are refused" {
 	printf '%s\n' 'a 9223372036854775807' 'b 1' >in
-	refused in folded "limit of 2^63"
+	refused in "limit of 2^63"
 	sed 's/"count": [0-9]*/"count": 5000000000000000000/g' "$GCOV" >in
-	refused in gcov "limit of 2^63"
+	refused in "limit of 2^63"
 }

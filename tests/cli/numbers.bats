@@ -47,7 +47,7 @@ compared() {
 	run -0 opar export -f openmetrics --time 10-15 waits.opar
 	contains "$output" $'\nopar_start_time_seconds 1700000010.000\n'
 	contains "$output" $'\nopar_duration_seconds 5.000\n'
-	opar export -f json --time 28-99 waits.opar | jq -e '.duration == 2e9'
+	opar export -f json --time 28-99 waits.opar | jq -e '.duration == 2e9 and .start == "2023-11-14T22:13:48Z"'
 	opar export -f json --time 1-2 --time 4-6 waits.opar | jq -e '.duration == 3e9'
 	opar export -f pprof --time 10-15 waits.opar | opar export -f json - |
 		jq -e '.duration == 5e9 and .sources[0].start == "2023-11-14T22:13:30Z"'
@@ -134,6 +134,31 @@ compared() {
 	script b.opar 'clock count app:a.c:a;app:a.c:helper 1 1 0' 'clock count app:b.c:b;app:b.c:helper 2 2 0'
 	[[ $(opar export -f folded b.opar) == $'a;helper 1\nb;helper 2' ]]
 	[[ $(opar export -f folded --inverted b.opar) == $'helper (b.c);b 2\nhelper (a.c);a 1' ]]
+}
+
+@test "sums past 2^63 are refused, within an archive and across inputs" {
+	local half=5000000000000000000 command
+	script one.opar "a count app:a.c:f 1 $half 0"
+	script two.opar "a count app:a.c:g 1 $half 1"
+	script both.opar "a count app:a.c:f 1 $half 0" "a count app:a.c:g 1 $half 1"
+	script signs.opar "a count app:a.c:f 1 $half 0" "a count app:a.c:g 1 -$half 1" "a count app:a.c:f 1 $half 2"
+	script counts.opar "a count app:a.c:f $half 1 0" "a count app:a.c:g $half 1 1"
+	script gaps.opar "lost - - $half 0 0" "lost - - $half 0 1"
+	echo "main $half" >in.folded
+	printf '%s\n' 'events: Ir' 'fn=main' "1 $half" 'cfn=f' 'calls=1 5' "2 $half" >arcs.out
+	for command in report\ {both,signs,counts,gaps}.opar 'report arcs.out' 'report in.folded in.folded' \
+		'info both.opar' 'diff one.opar both.opar' 'merge -o merged.opar one.opar two.opar'; do
+		# shellcheck disable=SC2086 # a command line
+		run -1 opar $command
+		contains "$output" 'limit of 2^63'
+	done
+	run -1 --separate-stderr opar export -f folded --weight one.opar two.opar
+	# shellcheck disable=SC2154 # set by run
+	contains "$stderr" 'two.opar: its amounts and those of the inputs before it'
+	[[ $output == "f $half" ]]
+	# Each event has a sum of its own.
+	script apart.opar "a count app:a.c:f 1 $half 0" "b count app:a.c:f 1 $half 0"
+	contains "$(opar export -f callgrind --weight apart.opar)" "summary: $half $half"
 }
 
 @test "another tool's recording keeps its id when it is rewritten" {
