@@ -71,7 +71,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->output = text;
 		return 0;
 	case OPTION_WEIGHT:
-		request->options.weight = true;
 		request->measure = MEASURE_WEIGHT;
 		return 0;
 	case OPTION_SAMPLES:
@@ -188,8 +187,9 @@ static bool export(struct export_request *request, GError **error)
 	const struct analysis *analysis = request->reading.analysis;
 	note_idle_options(format, &request->options);
 	note_omissions(format, analysis);
-	if (format->heeds & EXPORT_MEASURE)
+	if (format->heeds & EXPORT_MEASURE || format == &export_xml)
 		measure_choose(analysis, request->measure, request->options.by_weight);
+	request->options.weight = request->options.by_weight[0];
 	progress_set_activity("writing");
 	return format->write(analysis, &request->options, output.file, error) &&
 	       output_finish(&output, error);
