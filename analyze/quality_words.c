@@ -95,7 +95,7 @@ char *quality_describe_audit(const struct analysis *analysis, uint32_t index)
 	const char *what = !audit->other_mode	       ? " of CPU time"
 			   : audit->other_mode_is_user ? " of CPU time in kernel mode"
 						       : " of CPU time in user mode";
-	append_comparison(text, &audit->count, event->unit, "", "the samples add up to");
+	append_comparison(text, &audit->count, event->unit, " of the event", "the samples add up to");
 	append_comparison(text, &audit->cpu_time, "nanoseconds", what,
 			  audit->count.is_made ? "the event ran for" : "the samples add up to");
 	if (!is_of_whole_recordings(&analysis->options->selection))
