@@ -71,30 +71,19 @@ GBytes *blob_read(const struct profile *profile, uint32_t blob, GError **error)
 	return g_string_free_to_bytes(g_steal_pointer(&all));
 }
 
-static bool hash_part(const void *data, size_t size, void *hash, GError **error)
-{
-	if (size)
-		sha256_update(hash, size, data);
-	return true;
-}
-
 bool blob_verify(const struct profile *profile, uint32_t blob, GError **error)
 {
-	struct sha256_ctx hash;
-	sha256_init(&hash);
-	if (!blob_stream(profile, blob, hash_part, &hash, error))
-		return false;
-	char hex[SHA256_HEX_SIZE];
-	sha256_finish_hex(&hash, hex);
-	return g_str_equal(hex, content_find(profile, blob)->sha256) ||
-	       fail(error, ERROR_INVALID, "its copy does not have the SHA-256 that is recorded");
+	const struct content *content = content_find(profile, blob);
+	return content ? content_verify(content, error)
+		       : fail(error, ERROR_NOT_FOUND, "its copy is not in the archive");
 }
 
 void sha256_hex(const void *data, size_t size, char hex[SHA256_HEX_SIZE])
 {
 	struct sha256_ctx hash;
 	sha256_init(&hash);
-	hash_part(data, size, &hash, NULL);
+	if (size)
+		sha256_update(&hash, size, data);
 	sha256_finish_hex(&hash, hex);
 }
 

@@ -52,6 +52,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ChunkDecoder, chunk_decoder_free)
 /** Adds the segment's next chunk to the profile. After a failure the decoder is of no use. */
 bool chunk_decode(struct chunk_decoder *decoder, const void *data, size_t size, GError **error);
 
+/** Whether a table or column of a later release was passed over. */
+bool chunk_decoder_has_skipped(const struct chunk_decoder *decoder);
+
 /** About how many bytes the decoder holds, besides the profile. */
 size_t chunk_decoder_memory(const struct chunk_decoder *decoder);
 

@@ -18,6 +18,7 @@ struct id_map {
 struct chunk_decoder {
 	struct profile *profile;
 	struct id_map maps[NR_TABLES + 1]; // the last is for the strings
+	bool has_skipped;
 };
 
 struct column_in {
@@ -29,6 +30,7 @@ struct column_in {
 struct table_in {
 	const char *name;
 	uint32_t nr_rows;
+	bool has_unknown_column;
 	struct column_in columns[MAX_TAG];
 };
 
@@ -48,6 +50,11 @@ void chunk_decoder_free(struct chunk_decoder *decoder)
 		g_free(decoder->maps[i].depths);
 	}
 	g_free(decoder);
+}
+
+bool chunk_decoder_has_skipped(const struct chunk_decoder *decoder)
+{
+	return decoder->has_skipped;
 }
 
 size_t chunk_decoder_memory(const struct chunk_decoder *decoder)
@@ -158,6 +165,8 @@ static bool split_columns(struct cursor in, const struct table_layout *layout, u
 			table->columns[tag] = (struct column_in){ .codes = codes, .present = true };
 		else if (key & 1 && !cursor_failed(&in))
 			return refuse_required(key, error);
+		else
+			table->has_unknown_column = true;
 	}
 	if (cursor_failed(&in) || table->nr_rows > LIMIT_CHUNK_ROWS ||
 	    table->nr_rows > cursor_left(&table->columns[1].codes))
@@ -363,14 +372,17 @@ static bool decode_table(struct chunk_decoder *decoder, uint64_t key, struct cur
 	while (id < NR_TABLES && table_layout(id)->tag != tag)
 		id++;
 	const struct table_layout *layout = id < NR_TABLES ? table_layout(id) : NULL;
-	if (!layout && tag != STRING_TABLE_TAG && tag != SAMPLE_TABLE_TAG)
+	if (!layout && tag != STRING_TABLE_TAG && tag != SAMPLE_TABLE_TAG) {
+		decoder->has_skipped = true;
 		return !(key & 1) || refuse_required(key, error);
+	}
 
 	struct table_in table = { .name = tag == STRING_TABLE_TAG ? "string" : "sample" };
 	if (layout)
 		table.name = layout->name;
 	if (!split_columns(in, layout, tag, &table, error))
 		return false;
+	decoder->has_skipped |= table.has_unknown_column;
 	struct profile_mark before = profile_mark(decoder->profile);
 	bool decoded = layout			 ? decode_rows(decoder, id, &table, error)
 		       : tag == STRING_TABLE_TAG ? decode_strings(decoder, &table, error)

@@ -1,25 +1,33 @@
-// Puts archives under their names, without ever losing the file that had the name before.
+#include "archive/container_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "archive/container_writer.h"
-#include "base/draft.h"
+#include "archive/member.h"
+#include "archive/tar.h"
 #include "base/error.h"
 #include "base/file.h"
 
-static int fail_to_create(const char *path, GError **error)
+enum file_kind {
+	FILE_OTHER,
+	FILE_CUT_ARCHIVE,
+	FILE_WHOLE_ARCHIVE,
+};
+
+static bool fail_to_create(const char *path, GError **error)
 {
-	fail(error, errno == EACCES ? ERROR_DENIED : ERROR_SYSTEM,
-	     "cannot create %s: %s; choose another place with -o", path, g_strerror(errno));
-	return -1;
+	if (errno == EBUSY)
+		return fail(error, ERROR_SYSTEM,
+			    "another opar is writing %s; wait for it, or choose another name with -o",
+			    path);
+	return fail(error, errno == EACCES ? ERROR_DENIED : ERROR_SYSTEM,
+		    "cannot create %s: %s; choose another place with -o", path, g_strerror(errno));
 }
 
-// Standard output, a device or a named pipe: written as it is, and never renamed.
-static bool is_stream(const char *path)
+bool container_path_is_stream(const char *path)
 {
 	struct stat status;
 	return g_str_equal(path, "-") || g_str_has_prefix(path, "/dev/fd/") ||
@@ -27,13 +35,13 @@ static bool is_stream(const char *path)
 	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-static int open_stream(const char *path, GError **error)
+int container_open_stream(const char *path, GError **error)
 {
 	AUTO_CLOSE int fd = g_str_equal(path, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
 						   : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0)
-		return fail_to_create(path, error);
-	if (isatty(fd)) {
+	if (fd < 0) {
+		fail_to_create(path, error);
+	} else if (isatty(fd)) {
 		fail(error, ERROR_USAGE,
 		     "an archive is not for a terminal; redirect it, or name a file with -o");
 		return -1;
@@ -41,69 +49,138 @@ static int open_stream(const char *path, GError **error)
 	return fd_steal(&fd);
 }
 
-static bool keep_old(const char *path, GError **error)
+int container_open_draft(struct draft *draft, const char *path, GError **error)
 {
-	g_autofree char *old = g_strconcat(path, ".old", NULL);
-	return rename(path, old) == 0 || errno == ENOENT ||
-	       fail(error, ERROR_SYSTEM, "cannot keep %s as %s: %s; choose another place with -o",
-		    path, old, g_strerror(errno));
+	errno = ENOENT;
+	int fd = *path ? draft_open(draft, path, 0600) : -1;
+	if (fd < 0)
+		fail_to_create(path, error);
+	return fd;
 }
 
-int container_create(const char *path, GError **error)
+bool container_reserve(struct draft *draft, GError **error)
 {
-	if (is_stream(path))
-		return open_stream(path, error);
+	return draft_reserve(draft) || fail_to_create(draft->place, error);
+}
+
+static enum file_kind kind_of(const char *path)
+{
 	struct stat status;
-	if (lstat(path, &status) == 0 && !keep_old(path, error))
-		return -1;
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	return fd < 0 ? fail_to_create(path, error) : fd;
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return FILE_OTHER;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	char name[sizeof(MEMBER_HEADER)];
+	if (fd_read_at(fd, name, sizeof(name), 0) != sizeof(name) ||
+	    memcmp(name, MEMBER_HEADER, sizeof(name)) != 0)
+		return FILE_OTHER;
+	uint64_t size = status.st_size;
+	return size > TAR_END_SIZE && tar_skip_zeros(fd, size - TAR_END_SIZE, size) == size
+		       ? FILE_WHOLE_ARCHIVE
+		       : FILE_CUT_ARCHIVE;
 }
 
-static bool write_archive(int fd, const char *name, const struct profile *profile,
+bool container_is_cut(const char *path)
+{
+	return kind_of(path) == FILE_CUT_ARCHIVE;
+}
+
+// Only an archive is ever pushed out, and a whole one only by another, so that recordings that fail
+// one after the other leave the last good one.
+static bool may_push_out(const char *path, const char *kept)
+{
+	enum file_kind kind = kind_of(kept);
+	return kind != FILE_OTHER && kind <= kind_of(path) && !draft_is_at(kept);
+}
+
+static char *name_for_keeping(const char *path, enum container_save_mode mode)
+{
+	for (unsigned i = 1;; i++) {
+		g_autofree char *name = i == 1 ? g_strconcat(path, ".old", NULL)
+					       : g_strdup_printf("%s.old.%u", path, i);
+		struct stat status;
+		if (lstat(name, &status) != 0 ||
+		    (mode == CONTAINER_KEEP_OLD && may_push_out(path, name)))
+			return g_steal_pointer(&name);
+	}
+}
+
+bool container_take_place(struct draft *draft, enum container_save_mode mode, char **kept,
+			  GError **error)
+{
+	if (draft_fill(draft))
+		return true;
+	if (errno != EEXIST || !draft_reserve(draft))
+		return fail_to_create(draft->place, error);
+	g_autofree char *name =
+		mode == CONTAINER_REPLACE ? NULL : name_for_keeping(draft->place, mode);
+	if (!draft_replace(draft, name))
+		return fail_to_create(draft->place, error);
+	if (kept)
+		*kept = g_steal_pointer(&name);
+	return true;
+}
+
+bool container_file_open(struct container_file *file, const char *path, GError **error)
+{
+	*file = (struct container_file){ .path = g_strdup(path), .fd = -1 };
+	if (container_path_is_stream(path))
+		return true;
+	file->fd = container_open_draft(&file->draft, path, error);
+	draft_remove_on_signal(&file->draft);
+	return file->fd >= 0 && container_reserve(&file->draft, error);
+}
+
+static bool write_archive(const struct container_file *file, const struct profile *profile,
 			  struct feedback *feedback, GError **error)
 {
+	const char *name = g_str_equal(file->path, "-") ? "standard output" : file->path;
 	g_autoptr(ContainerWriter) writer =
-		container_writer_new(fcntl(fd, F_DUPFD_CLOEXEC, 3), name, error);
+		container_writer_new(fcntl(file->fd, F_DUPFD_CLOEXEC, 3), name, error);
 	return writer && container_writer_add_profile(writer, profile, feedback, error) &&
 	       container_writer_finish(writer, error);
 }
 
-static bool take_place(int fd, struct draft *draft, const char *path, enum container_save_mode mode,
-		       GError **error)
+static bool prepare_to_replace(const struct container_file *file, GError **error)
 {
 	struct stat old;
-	if (mode == CONTAINER_REPLACE && stat(path, &old) == 0) {
+	if (stat(file->path, &old) == 0) {
 		// Only root may give a file away. If it stays ours, so do the permissions.
-		bool is_given = fchown(fd, old.st_uid, old.st_gid) == 0;
-		fchmod(fd, old.st_mode & (is_given ? 0777 : 0700));
-		// There will be no other copy.
-		if (fsync(fd) != 0)
-			return fail_errno(error, "cannot write %s", path);
-	} else if (!keep_old(path, error)) {
-		return false;
+		bool is_given = fchown(file->fd, old.st_uid, old.st_gid) == 0;
+		fchmod(file->fd, old.st_mode & (is_given ? 0777 : 0700));
 	}
-	return draft_rename(draft, path) || fail_errno(error, "cannot create %s", path);
+	// There will be no other copy.
+	return fsync(file->fd) == 0 || fail_errno(error, "cannot write %s", file->path);
+}
+
+bool container_file_save(struct container_file *file, const struct profile *profile,
+			 enum container_save_mode mode, struct feedback *feedback, GError **error)
+{
+	if (!file->draft.place) {
+		file->fd = container_open_stream(file->path, error);
+		return file->fd >= 0 && write_archive(file, profile, feedback, error);
+	}
+	if (!write_archive(file, profile, feedback, error))
+		return false;
+	// Other programs know nothing of our locks, and may have put a file there meanwhile.
+	if (mode == CONTAINER_REPLACE && !draft_is_reserved(&file->draft))
+		mode = CONTAINER_KEEP_ORIGINAL;
+	return (mode != CONTAINER_REPLACE || prepare_to_replace(file, error)) &&
+	       container_take_place(&file->draft, mode, &file->kept, error);
+}
+
+void container_file_clear(struct container_file *file)
+{
+	if (file->path)
+		fd_clear(&file->fd);
+	draft_clear(&file->draft);
+	g_clear_pointer(&file->path, g_free);
+	g_clear_pointer(&file->kept, g_free);
 }
 
 bool container_save(const struct profile *profile, const char *path, enum container_save_mode mode,
 		    struct feedback *feedback, GError **error)
 {
-	if (is_stream(path)) {
-		AUTO_CLOSE int fd = open_stream(path, error);
-		const char *name = g_str_equal(path, "-") ? "standard output" : path;
-		return fd >= 0 && write_archive(fd, name, profile, feedback, error);
-	}
-	// Replacing an archive through a symbolic link leaves the link in place.
-	g_autofree char *resolved = mode == CONTAINER_REPLACE ? realpath(path, NULL) : NULL;
-	if (resolved)
-		path = resolved;
-	g_auto(Draft) draft = { 0 };
-	AUTO_CLOSE int fd = draft_open(&draft, path, 0600);
-	if (fd < 0) {
-		fail_to_create(path, error);
-		return false;
-	}
-	return write_archive(fd, path, profile, feedback, error) &&
-	       take_place(fd, &draft, path, mode, error);
+	g_auto(ContainerFile) file = { 0 };
+	return container_file_open(&file, path, error) &&
+	       container_file_save(&file, profile, mode, feedback, error);
 }

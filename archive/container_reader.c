@@ -1,307 +1,203 @@
 #include "archive/container_reader.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "archive/chunk.h"
-#include "archive/content.h"
-#include "archive/manifest.h"
-#include "archive/member_list.h"
+#include "archive/bundle.h"
+#include "archive/container_loader.h"
 #include "base/error.h"
-#include "base/version.h"
 
-#define MAX_HEADER_SIZE (64 * KIB)
-#define MAX_MANIFEST_SIZE (16 * MIB)
-#define MAX_FAULT_NOTES 10
+#define MAX_NESTING 4
+#define MAX_NAMES_IN_NOTE 5
 
-struct loader {
-	struct profile *profile;
-	const char *name;
-	struct feedback *feedback;
-	struct member_home *home;
-	struct member_list members;
-	struct manifest manifest;
-	struct container_summary summary;
-	GArray *blobs; // the ids of those that this archive has rows for
-	size_t memory_before;
-};
+static bool load_input(struct loading *loading, const struct input *input, unsigned depth,
+		       GError **error);
 
-struct chunk_id {
-	uint32_t segment, index;
-};
-
-static bool is_member_name(const char *name)
-{
-	if (g_str_has_prefix(name, "./"))
-		name += 2;
-	return g_str_equal(name, MEMBER_HEADER) || g_str_equal(name, MEMBER_MANIFEST) ||
-	       fnmatch("segments/??????*/??????*.zst", name, 0) == 0 ||
-	       fnmatch("files/*/??????.zst", name, 0) == 0;
-}
-
+// Any of our names will do: the first header may be damaged, or the tar packed anew. But those
+// within another file's bytes are a bundled archive's.
 bool container_recognize(const struct input *input)
 {
 	if (input->is_folder)
 		return faccessat(input->fd, MEMBER_HEADER, F_OK, 0) == 0;
-	// Any of our names will do: the first header may be damaged, or the tar packed anew.
-	for (size_t at = 0; at < input->head_size; at += TAR_BLOCK)
-		if (is_member_name(input->head + at))
+	for (uint64_t at = 0; at < input->head_size; at += TAR_BLOCK) {
+		const char *block = input->head + at;
+		struct tar_header header;
+		bool is_header = at + TAR_BLOCK <= input->head_size &&
+				 tar_header_decode(block, &header);
+		if (member_is_name(is_header ? header.name : block))
 			return true;
+		if (is_header)
+			at += tar_padded(header.size);
+	}
 	return false;
 }
 
-static G_GNUC_PRINTF(2, 3) void note_loss(struct loader *loader, const char *format, ...)
+static bool fail_no_archive(GError **error)
 {
-	loader->profile->incomplete = true;
-	if (loader->summary.nr_faults++ >= MAX_FAULT_NOTES)
-		return;
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
-	feedback_note(loader->feedback, "%s is incomplete: %s", loader->name, text);
+	return fail(error, ERROR_NOT_FOUND,
+		    "it is not an opar archive; `opar record` and `opar import` make them");
 }
 
-static const struct member_place *find_member(const struct loader *loader, const char *name)
+/** Whether the archive at fault is only noted, so that the others in its input are still read. */
+static bool pass_over(struct loading *loading, const char *name, GError *fault, GError **error)
 {
-	return g_hash_table_lookup(loader->members.places, name);
-}
-
-// Returns whether the manifest was read.
-static bool read_manifest(struct loader *loader, GError **fault)
-{
-	const struct member_place *place = find_member(loader, MEMBER_MANIFEST);
-	g_autoptr(GBytes) text =
-		place ? member_load(loader->home, MEMBER_MANIFEST, *place, MAX_MANIFEST_SIZE, fault)
-		      : NULL;
-	return text && manifest_decode(&loader->manifest, text, fault);
-}
-
-static bool read_header_and_manifest(struct loader *loader, GError **error)
-{
-	const struct member_place *place = find_member(loader, MEMBER_HEADER);
-	g_autoptr(GBytes) header = place && place->size <= MAX_HEADER_SIZE
-					   ? member_read(loader->home, MEMBER_HEADER, *place, NULL)
-					   : NULL;
-	g_autoptr(GError) fault = NULL;
-	bool has_header = header && header_decode(header, &loader->summary.version, &fault);
-	if (g_error_matches(fault, OPAR_ERROR, ERROR_UNSUPPORTED))
-		return fail(error, ERROR_UNSUPPORTED, "%s", fault->message);
-	if (!has_header && g_hash_table_size(loader->members.places) <= (place ? 1 : 0))
-		return fail(error, ERROR_INVALID,
-			    "it is cut or damaged at its very start; copy it again");
-
-	g_clear_error(&fault);
-	bool has_manifest = read_manifest(loader, &fault);
-	g_autofree char *sha256 = has_header ? manifest_hash_header(header) : NULL;
-	if (!has_header || (has_manifest && !g_str_equal(sha256, loader->manifest.header_sha256))) {
-		loader->summary.version = OPAR_FORMAT_VERSION;
-		note_loss(loader, "its header is damaged; copy it again if you can");
-	}
-	if (fault)
-		note_loss(loader, "its manifest is damaged: %s", fault->message);
-	else if (!has_manifest)
-		note_loss(loader, "it ends early, because the recorder is still running or was "
-				  "killed, or the copy is cut. What came before is used; if it is "
-				  "a copy, copy it again");
+	if (fault->code != ERROR_INVALID && fault->code != ERROR_NOT_FOUND)
+		return fail(error, fault->code, "%s", fault->message);
+	loading_note_loss(loading, name, "%s", fault->message);
+	loading->is_damaged = loading->summary.has_unread = true;
 	return true;
 }
 
-static void note_container_faults(struct loader *loader)
+/** Where a compressed archive follows the members of @list, or else the list's end. */
+static uint64_t find_appended(const struct input *input, struct member_list *list)
 {
-	if (loader->members.damaged)
-		note_loss(loader, "a tar header in it is damaged; copy it again if you can");
-	if (!loader->summary.nr_faults && (loader->members.untidy || loader->members.cut)) {
-		loader->summary.nr_faults++;
-		feedback_note(loader->feedback, "%s has damaged padding or a cut end mark",
-			      loader->name);
-	}
-	if (loader->manifest.inputs_incomplete)
-		note_loss(loader, "it was made from an input that was cut or damaged");
+	if (!list->rest_size)
+		return list->end;
+	uint64_t start = input_find_archive(input, list->last_data + 1, list->end);
+	list->rest_size -= MIN(list->rest_size, list->end - start);
+	return start;
 }
 
-static int compare_chunks(const void *left, const void *right)
+static bool load_list(struct loading *loading, const struct input *input, struct member_home *home,
+		      const char *name, struct member_list *list, unsigned depth, GError **error)
 {
-	const struct chunk_id *a = left, *b = right;
-	if (a->segment != b->segment)
-		return a->segment < b->segment ? -1 : 1;
-	return (a->index > b->index) - (a->index < b->index);
-}
-
-static GArray *list_chunks(struct loader *loader)
-{
-	GArray *chunks = g_array_new(false, false, sizeof(struct chunk_id));
-	GHashTableIter iterator;
-	void *name, *place;
-	g_hash_table_iter_init(&iterator, loader->members.places);
-	while (g_hash_table_iter_next(&iterator, &name, &place)) {
-		uint64_t size = ((struct member_place *)place)->size;
-		if (g_str_has_prefix(name, "files/"))
-			loader->summary.files_size += size;
-		if (!g_str_has_prefix(name, "segments/"))
-			continue;
-		char *end;
-		struct chunk_id id = { strtoul((char *)name + strlen("segments/"), &end, 10) };
-		id.index = *end ? strtoul(end + 1, NULL, 10) : 0;
-		g_autofree char *proper =
-			g_strdup_printf(MEMBER_CHUNK_FORMAT, id.segment, id.index);
-		if (g_str_equal(name, proper)) {
-			g_array_append_val(chunks, id);
-			loader->summary.tables_size += size;
-		}
-	}
-	g_array_sort(chunks, compare_chunks);
-	return chunks;
-}
-
-static bool check_expansion(const struct loader *loader, uint64_t size, GError **error)
-{
-	if (size > expansion_limit(loader->summary.tables_size))
-		return fail(error, ERROR_LIMIT,
-			    "the tables expand past the limit of %d times their size",
-			    LIMIT_EXPANSION);
-	return size <= LIMIT_TABLES_SIZE ||
-	       fail(error, ERROR_LIMIT, "the tables expand past the limit of 4 GiB");
-}
-
-// By the sizes that the chunks announce, so that a refusal comes before any of them is expanded.
-static bool check_chunk_sizes(const struct loader *loader, const GArray *chunks, GError **error)
-{
-	uint64_t size = 0;
-	for (uint32_t i = 0; i < chunks->len; i++) {
-		struct chunk_id id = g_array_index(chunks, struct chunk_id, i);
-		g_autofree char *name = g_strdup_printf(MEMBER_CHUNK_FORMAT, id.segment, id.index);
-		uint64_t own = member_expanded_size(loader->home, name, *find_member(loader, name));
-		size += MIN(own, LIMIT_MEMBER_SIZE);
-	}
-	return check_expansion(loader, size, error);
-}
-
-static bool load_chunk(struct loader *loader, struct chunk_decoder *decoder, const char *name,
-		       GError **error)
-{
-	const struct member_place *place = find_member(loader, name);
-	if (!place)
-		return fail(error, ERROR_INVALID, "it is absent");
-	g_autoptr(GBytes) chunk = member_load(loader->home, name, *place, LIMIT_MEMBER_SIZE, error);
-	if (!chunk ||
-	    !chunk_decode(decoder, g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk), error))
+	uint64_t appended = depth < MAX_NESTING ? find_appended(input, list) : list->end;
+	if (!loading_add(loading, name, home, list, error))
 		return false;
-	// A byte of a chunk can become a row of hundreds.
-	size_t memory = profile_memory(loader->profile) + chunk_decoder_memory(decoder);
-	return check_expansion(loader, memory - MIN(memory, loader->memory_before), error);
+	if (appended == list->end)
+		return true;
+	g_autoptr(Input) part = input_open_part(input, appended, list->end, error);
+	return part && load_input(loading, part, depth + 1, error);
 }
 
-// Later chunks use the ids of earlier ones, so a segment ends at its first bad chunk.
-static bool load_segment(struct loader *loader, uint32_t segment, uint64_t nr_chunks,
+static bool load_joined(struct loading *loading, const struct input *input, unsigned depth,
+			GError **error)
+{
+	g_autoptr(MemberHome) home = member_home_new(input, error);
+	g_autoptr(GPtrArray) lists = home ? member_lists_read(input, error) : NULL;
+	if (!lists)
+		return false;
+	struct member_list *first = lists->pdata[0];
+	if (lists->len == 1 && !g_hash_table_size(first->places) && !container_recognize(input))
+		return fail_no_archive(error);
+	if (lists->len == 1)
+		return load_list(loading, input, home, input->name, first, depth, error);
+	for (unsigned i = 0; i < lists->len; i++) {
+		g_autofree char *name =
+			g_strdup_printf("%s (archive %u of %u)", input->name, i + 1, lists->len);
+		g_autoptr(GError) fault = NULL;
+		if (!load_list(loading, input, home, name, lists->pdata[i], depth, &fault) &&
+		    !pass_over(loading, name, fault, error))
+			return false;
+	}
+	return true;
+}
+
+static bool load_bundled(struct loading *loading, struct bundled *archive, unsigned depth,
 			 GError **error)
 {
-	g_autoptr(ChunkDecoder) decoder = chunk_decoder_new(loader->profile);
-	for (uint64_t i = 0; i < nr_chunks; i++) {
-		g_autofree char *name = g_strdup_printf(MEMBER_CHUNK_FORMAT, segment, (unsigned)i);
+	if (!archive->input)
+		return fail(error, archive->error->code, "%s", archive->error->message);
+	if (!archive->members)
+		return load_input(loading, archive->input, depth + 1, error);
+	g_autoptr(MemberHome) home = member_home_new(archive->input, error);
+	return home && loading_add(loading, archive->input->name, home, archive->members, error);
+}
+
+// The sender may not have meant them all, so the reader is told which are added up.
+static void note_several(struct loading *loading, const char *name, const GPtrArray *archives)
+{
+	g_autoptr(GString) paths = g_string_new(NULL);
+	for (unsigned i = 0; i < MIN(archives->len, MAX_NAMES_IN_NOTE); i++)
+		g_string_append_printf(paths, "%s%s", i ? ", " : "",
+				       ((struct bundled *)archives->pdata[i])->path);
+	feedback_note(loading->feedback, "%s holds %u archives, which are read together: %s%s",
+		      name, archives->len, paths->str,
+		      archives->len > MAX_NAMES_IN_NOTE ? " and others" : "");
+}
+
+static bool load_bundle(struct loading *loading, const struct input *input, unsigned depth,
+			GError **error)
+{
+	g_auto(Bundle) bundle = { 0 };
+	if (!bundle_read(&bundle, input, error))
+		return false;
+	const GPtrArray *archives = bundle.archives;
+	if (!archives->len)
+		return bundle.fault ? fail(error, ERROR_INVALID, "it cannot be unpacked: %s",
+					   bundle.fault)
+				    : fail_no_archive(error);
+	loading->summary.has_unread = true;
+	if (bundle.fault)
+		loading_note_loss(loading, input->name, "not all of it can be unpacked: %s",
+				  bundle.fault);
+	if (archives->len > 1)
+		note_several(loading, input->name, archives);
+	for (unsigned i = 0; i < archives->len; i++) {
+		struct bundled *archive = archives->pdata[i];
+		g_autofree char *name = g_build_filename(input->name, archive->path, NULL);
 		g_autoptr(GError) fault = NULL;
-		if (load_chunk(loader, decoder, name, &fault))
-			continue;
-		if (fault->code == ERROR_LIMIT || fault->code == ERROR_UNSUPPORTED)
-			return fail(error, fault->code, "member %s: %s", name, fault->message);
-		note_loss(loader,
-			  "member %s is damaged (%s), and the rest of its segment is lost; "
-			  "copy it again if you can",
-			  name, fault->message);
-		break;
-	}
-	chunk_decoder_list_blobs(decoder, loader->blobs);
-	return true;
-}
-
-static bool load_segments(struct loader *loader, GError **error)
-{
-	g_autoptr(GArray) chunks = list_chunks(loader);
-	if (!check_chunk_sizes(loader, chunks, error))
-		return false;
-	const GArray *listed = loader->manifest.nr_chunks;
-	uint32_t nr_listed_found = 0;
-	for (uint32_t i = 0; i < chunks->len; i++) {
-		struct chunk_id id = g_array_index(chunks, struct chunk_id, i);
-		if (i + 1 < chunks->len &&
-		    g_array_index(chunks, struct chunk_id, i + 1).segment == id.segment)
-			continue;
-		uint64_t nr_chunks = id.index + 1ULL;
-		if (id.segment < listed->len) {
-			nr_chunks = MAX(nr_chunks, g_array_index(listed, uint32_t, id.segment));
-			nr_listed_found++;
-		}
-		if (!load_segment(loader, id.segment, nr_chunks, error))
+		if (!load_bundled(loading, archive, depth, &fault) &&
+		    !pass_over(loading, name, fault, error))
 			return false;
-		feedback_progress(loader->feedback, "reading", i + 1, chunks->len);
 	}
-	if (nr_listed_found < listed->len)
-		note_loss(loader, "%u of its segments are absent", listed->len - nr_listed_found);
 	return true;
 }
 
-static void attach_blob(struct loader *loader, uint32_t id)
+static bool load_input(struct loading *loading, const struct input *input, unsigned depth,
+		       GError **error)
 {
-	const struct blob *blob = profile_blob(loader->profile, id);
-	const char *sha256 = profile_string(loader->profile, blob->sha256);
-	g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct member_place));
-	uint64_t stored_size = 0;
-	for (uint32_t i = 0; i < content_nr_parts(blob->size); i++) {
-		g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, sha256, i);
-		const struct member_place *place = find_member(loader, name);
-		if (!place) {
-			note_loss(loader, "member %s is absent", name);
-			return;
-		}
-		g_array_append_vals(places, place, 1);
-		stored_size += place->size;
-	}
-	if (blob->size > expansion_limit(stored_size)) {
-		note_loss(loader, "file %s expands past the limit of %d times its size", sha256,
-			  LIMIT_EXPANSION);
-		return;
-	}
-	g_autoptr(Content) content = content_of_members(loader->home, sha256, blob->size, places);
-	content_attach(content, loader->profile, id);
+	if (container_recognize(input))
+		return load_joined(loading, input, depth, error);
+	if (input->is_folder)
+		return fail_no_archive(error);
+	// Anything else may be an archive whose whole head is damaged.
+	return bundle_recognize(input) && !depth ? load_bundle(loading, input, depth, error)
+						 : load_joined(loading, input, depth, error);
 }
 
-static bool load(struct loader *loader, const struct input *input, GError **error)
+static bool has_gained_costs(const struct profile *profile, const struct profile_mark *before)
 {
-	if (!container_recognize(input))
-		return fail(error, ERROR_INVALID,
-			    "it is not an opar archive; `opar record` and `opar import` make them");
-	if (!member_list_read(&loader->members, input, error) ||
-	    !read_header_and_manifest(loader, error))
-		return false;
-	note_container_faults(loader);
-	if (!load_segments(loader, error))
-		return false;
-	for (uint32_t i = 0; i < loader->blobs->len; i++)
-		attach_blob(loader, g_array_index(loader->blobs, uint32_t, i));
-	return true;
+	return profile->samples.len > before->samples.len ||
+	       profile_len(profile, TABLE_ARC) > before->lens[TABLE_ARC] ||
+	       profile_len(profile, TABLE_COUNTER) > before->lens[TABLE_COUNTER];
+}
+
+// "No samples" must be the truth about the recording, and not about our reading of it.
+static bool check_understood(const struct loading *loading, const struct profile_mark *before,
+			     GError **error)
+{
+	return has_gained_costs(loading->profile, before) || !loading->is_damaged ||
+	       fail(error, ERROR_INVALID, "no sample in it can be read; copy it again if you can");
+}
+
+static bool load(struct loading *loading, const struct input *input,
+		 struct container_summary *summary, GError **error)
+{
+	loading->memory_before = profile_memory(loading->profile);
+	struct profile_mark before = profile_mark(loading->profile);
+	bool loaded =
+		load_input(loading, input, 0, error) && check_understood(loading, &before, error);
+	if (!loaded) {
+		profile_rewind(loading->profile, &before);
+		g_prefix_error(error, "cannot read %s: ", input->name);
+	}
+	if (summary)
+		*summary = loading->summary;
+	return loaded;
 }
 
 bool container_load(struct profile *profile, const struct input *input,
 		    struct container_summary *summary, struct feedback *feedback, GError **error)
 {
-	g_autoptr(MemberHome) home = member_home_new(input, error);
-	if (!home)
-		return false;
-	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(uint32_t));
-	struct loader loader = { profile, input->name, feedback, home, .blobs = blobs };
-	loader.memory_before = profile_memory(profile);
-	manifest_init(&loader.manifest);
-	struct profile_mark before = profile_mark(profile);
-	bool loaded = load(&loader, input, error);
-	if (!loaded) {
-		profile_rewind(profile, &before);
-		g_prefix_error(error, "cannot read %s: ", input->name);
-	}
-	if (summary)
-		*summary = loader.summary;
-	member_list_clear(&loader.members);
-	manifest_clear(&loader.manifest);
-	return loaded;
+	return load(&(struct loading){ profile, feedback }, input, summary, error);
+}
+
+bool container_load_checking(struct profile *profile, const struct input *input,
+			     struct container_summary *summary, struct feedback *feedback,
+			     GError **error)
+{
+	return load(&(struct loading){ profile, feedback, .checks_files = true }, input, summary,
+		    error);
 }

@@ -1,5 +1,6 @@
-// Loads an archive, or a folder into which tar unpacked one. Every id and size is checked here,
-// once, so that the layers above can trust a profile.
+// Loads the archives in an input: one, several end to end, those in a tarball or zip file, or a
+// folder into which tar unpacked one. Every id and size is checked on the way, once, so that the
+// layers above can trust a profile.
 #pragma once
 
 #include "archive/input.h"
@@ -12,15 +13,22 @@ struct container_summary {
 	unsigned nr_faults;   // members that are cut, damaged or absent; each has a note
 	uint64_t tables_size; // of the chunks, compressed
 	uint64_t files_size;  // of the stored files, compressed
+	bool has_unread;      // a rewrite would drop damage, or unknown members, tables or keys
 };
 
+/** Whether @input is itself an archive, going by its head. Loading finds more than those. */
 bool container_recognize(const struct input *input);
 
 /**
  * Adds the archive to @profile. What is whole in a cut or damaged archive is loaded, with notes and
- * profile->incomplete set. It fails only if @input is no archive, needs a newer opar or is past a
- * limit, and then adds no cost. Stored files are not read until they are needed, and then by the
- * archive's path. @summary may be NULL.
+ * profile->incomplete set. It fails, and then adds no cost, if @input holds no archive (with
+ * ERROR_NOT_FOUND), needs a newer opar, is past a limit or has no cost that can be read. Stored
+ * files are not read until they are needed, and then by the archive's path. @summary may be NULL.
  */
 bool container_load(struct profile *profile, const struct input *input,
 		    struct container_summary *summary, struct feedback *feedback, GError **error);
+
+/** Likewise, but reads each archive's copy of every stored file, and counts the damaged ones. */
+bool container_load_checking(struct profile *profile, const struct input *input,
+			     struct container_summary *summary, struct feedback *feedback,
+			     GError **error);

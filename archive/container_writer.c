@@ -11,6 +11,7 @@
 #include "archive/manifest.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/hash.h"
 
 #define TABLES_LEVEL 9 // they are small, and all that is left of a slim archive
 #define FILES_LEVEL 2
@@ -23,6 +24,7 @@ struct container_writer {
 	struct archive *tar;
 	int failure; // the errno of the first write that failed
 	uint64_t size;
+	bool has_samples;
 	GHashTable *stored; // the SHA-256s of whole files
 	struct manifest manifest;
 };
@@ -95,7 +97,7 @@ struct container_writer *container_writer_new(int fd, const char *name, GError *
 	writer->name = g_strdup(name);
 	writer->fd = fd;
 	g_mutex_init(&writer->lock);
-	writer->stored = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	writer->stored = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	manifest_init(&writer->manifest);
 	writer->tar = archive_write_new();
 	archive_write_set_format_pax_restricted(writer->tar);
@@ -139,6 +141,14 @@ bool container_writer_failed(struct container_writer *writer)
 	bool failed = writer->failure != 0;
 	g_mutex_unlock(&writer->lock);
 	return failed;
+}
+
+bool container_writer_has_samples(struct container_writer *writer)
+{
+	g_mutex_lock(&writer->lock);
+	bool has_samples = writer->has_samples;
+	g_mutex_unlock(&writer->lock);
+	return has_samples;
 }
 
 uint64_t container_writer_size(struct container_writer *writer)
@@ -243,7 +253,12 @@ static bool store_blobs(struct container_writer *writer, const struct profile *p
 	for (uint32_t id = first; id < len; id++) {
 		const struct content *content = content_find(profile, id);
 		g_autoptr(GError) fault = NULL;
-		if (content && !store_content(writer, content, &fault)) {
+		bool is_stored = !content || store_content(writer, content, &fault);
+		if (!is_stored && content->home && fault->code == ERROR_INVALID) {
+			// Its row stays, so that readers find the file absent.
+			feedback_note(feedback, "%s is left out: %s", blob_name(profile, id),
+				      fault->message);
+		} else if (!is_stored) {
 			if (!container_writer_failed(writer))
 				g_prefix_error(&fault, "cannot store %s: ", blob_name(profile, id));
 			g_propagate_error(error, g_steal_pointer(&fault));
@@ -260,6 +275,9 @@ bool segment_writer_flush(struct segment_writer *segment, GError **error)
 	if (!store_blobs(segment->writer, segment->profile, first_blob, NULL, error) ||
 	    !write_tables(segment, segment->profile, error))
 		return false;
+	g_mutex_lock(&segment->writer->lock);
+	segment->writer->has_samples |= segment->profile->samples.len > 0;
+	g_mutex_unlock(&segment->writer->lock);
 	sample_log_clear(&segment->profile->samples);
 	return true;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "archive/blobs.h"
+#include "archive/container_file.h"
 #include "archive/profile.h"
 #include "base/feedback.h"
 
@@ -22,6 +23,9 @@ bool container_writer_finish(struct container_writer *writer, GError **error);
 /** Whether a write has failed, as opposed to the reading of a file that was to be stored. */
 bool container_writer_failed(struct container_writer *writer);
 
+/** Whether any sample has been written. */
+bool container_writer_has_samples(struct container_writer *writer);
+
 /** The bytes written so far. */
 uint64_t container_writer_size(struct container_writer *writer);
 
@@ -33,7 +37,7 @@ uint64_t container_writer_size(struct container_writer *writer);
 uint32_t container_writer_add_file(struct container_writer *writer, struct profile *profile, int fd,
 				   GError **error);
 
-/** Writes all of @profile as one segment, with the bytes of its blobs. */
+/** Writes all of @profile as one segment, with the bytes of those blobs that are undamaged. */
 bool container_writer_add_profile(struct container_writer *writer, const struct profile *profile,
 				  struct feedback *feedback, GError **error);
 
@@ -55,21 +59,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentWriter, segment_writer_free)
  * at hand, then rows and samples. The profile keeps its rows and forgets its samples.
  */
 bool segment_writer_flush(struct segment_writer *segment, GError **error);
-
-/**
- * Creates the archive file @path with mode 0600, keeping an existing one as PATH.old. "-" is
- * standard output, refused if it is a terminal. Returns a descriptor, or -1.
- */
-int container_create(const char *path, GError **error);
-
-enum container_save_mode {
-	CONTAINER_KEEP_OLD, // an existing file becomes PATH.old
-	CONTAINER_REPLACE,  // an existing file is replaced, keeping its mode and owner
-};
-
-/**
- * Writes the whole of @profile to @path ("-" is standard output). A file appears complete or not at
- * all, so @path may be one of the archives that the profile was loaded from.
- */
-bool container_save(const struct profile *profile, const char *path, enum container_save_mode mode,
-		    struct feedback *feedback, GError **error);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #define HASH_BLOCK_SIZE (256 * KIB) // divides BLOB_PART_SIZE
+#define MAX_SPARES 8 // each may keep a scratch copy of its whole archive
 
 static struct content *content_new(uint64_t size)
 {
@@ -27,6 +28,7 @@ static void content_clear(void *data)
 	g_clear_pointer(&content->part_crcs, g_array_unref);
 	g_clear_pointer(&content->home, member_home_unref);
 	g_clear_pointer(&content->places, g_array_unref);
+	g_clear_pointer(&content->spares, g_ptr_array_unref);
 }
 
 struct content *content_ref(struct content *content)
@@ -150,8 +152,30 @@ GBytes *content_read_part(const struct content *content, uint32_t part, GError *
 	size_t size = MIN(BLOB_PART_SIZE, content->size - offset);
 	if (content->bytes)
 		return g_bytes_new_from_bytes(content->bytes, offset, size);
-	return content->home ? read_member_part(content, part, size, error)
-			     : read_file_part(content, part, size, error);
+	if (!content->home)
+		return read_file_part(content, part, size, error);
+	GBytes *bytes = read_member_part(content, part, size, error);
+	for (unsigned i = 0; !bytes && content->spares && i < content->spares->len; i++)
+		if ((bytes = read_member_part(content->spares->pdata[i], part, size, NULL)))
+			g_clear_error(error);
+	return bytes;
+}
+
+bool content_verify(const struct content *content, GError **error)
+{
+	struct sha256_ctx hash;
+	sha256_init(&hash);
+	for (uint32_t i = 0; i < content_nr_parts(content->size); i++) {
+		g_autoptr(GBytes) part = content_read_part(content, i, error);
+		if (!part)
+			return false;
+		if (g_bytes_get_size(part))
+			sha256_update(&hash, g_bytes_get_size(part), g_bytes_get_data(part, NULL));
+	}
+	char hex[SHA256_HEX_SIZE];
+	sha256_finish_hex(&hash, hex);
+	return g_str_equal(hex, content->sha256) ||
+	       fail(error, ERROR_INVALID, "its copy does not have the SHA-256 that is recorded");
 }
 
 uint32_t content_add_row(const struct content *content, struct profile *profile)
@@ -160,13 +184,51 @@ uint32_t content_add_row(const struct content *content, struct profile *profile)
 	return profile_add_blob(profile, &blob);
 }
 
+// Two copies that announce the same checksums are equal wherever both can be expanded.
+static bool announce_the_same(const struct content *a, const struct content *b)
+{
+	for (uint32_t i = 0; i < a->places->len; i++) {
+		g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, a->sha256, i);
+		if (member_checksum(a->home, name, g_array_index(a->places, struct member_place, i)) !=
+		    member_checksum(b->home, name, g_array_index(b->places, struct member_place, i)))
+			return false;
+	}
+	return true;
+}
+
+static bool has_room_for_spare(const struct content *content)
+{
+	return !content->spares || content->spares->len < MAX_SPARES;
+}
+
+static void add_spare(struct content *content, const struct content *spare)
+{
+	if (!content->spares)
+		content->spares = g_ptr_array_new_with_free_func((GDestroyNotify)content_unref);
+	if (has_room_for_spare(content))
+		g_ptr_array_add(content->spares, content_of_members(spare->home, spare->sha256,
+								    spare->size, spare->places));
+}
+
 void content_attach(struct content *content, struct profile *profile, uint32_t blob)
 {
+	struct content *known = content_find(profile, blob);
+	if (known && (known == content || !known->home))
+		return;
 	// Bytes that we hashed ourselves replace an archive's, which may be damaged.
-	const struct content *known = content_find(profile, blob);
-	if (!known || (known->home && !content->home))
-		g_hash_table_insert(profile->contents, GUINT_TO_POINTER(blob),
-				    content_ref(content));
+	if (known && content->home) {
+		if (!has_room_for_spare(known))
+			return;
+		if (announce_the_same(known, content)) {
+			add_spare(known, content);
+			for (unsigned i = 0; content->spares && i < content->spares->len; i++)
+				add_spare(known, content->spares->pdata[i]);
+			return;
+		}
+		if (!content_verify(content, NULL))
+			return;
+	}
+	g_hash_table_insert(profile->contents, GUINT_TO_POINTER(blob), content_ref(content));
 }
 
 uint32_t content_add(struct content *content, struct profile *profile)

@@ -17,7 +17,8 @@ struct content {
 	GArray *part_crcs; // of uint32_t: shows whether the file is still what was hashed
 
 	struct member_home *home;
-	GArray *places; // of struct member_place
+	GArray *places;	   // of struct member_place
+	GPtrArray *spares; // of struct content: other archives' copies, for parts that are damaged
 };
 
 /** An empty file has one part too. */
@@ -38,10 +39,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Content, content_unref)
 
 GBytes *content_read_part(const struct content *content, uint32_t part, GError **error);
 
+/** Checks that the bytes have the SHA-256 that is claimed. */
+bool content_verify(const struct content *content, GError **error);
+
 /** Adds the blob row alone. */
 uint32_t content_add_row(const struct content *content, struct profile *profile);
 
-/** Makes @content the bytes of @blob, unless it has some. */
+/** Makes @content the bytes of @blob, or a spare if it has some. A damaged copy never wins. */
 void content_attach(struct content *content, struct profile *profile, uint32_t blob);
 
 /** Adds the blob row with its bytes. */

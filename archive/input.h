@@ -26,6 +26,19 @@ struct input *input_open(const char *path, GError **error);
 /** The same for an open descriptor, which stays the caller's. */
 struct input *input_open_fd(int fd, const char *name, GError **error);
 
+/** Another input of the bytes of @whole from @from to @to, expanded if they are compressed. */
+struct input *input_open_part(const struct input *whole, uint64_t from, uint64_t to,
+			      GError **error);
+
+/** The file @fd as it is, without a head. The descriptor stays the caller's. */
+struct input *input_of_scratch(int fd, const char *name, GError **error);
+
+/** Whether @bytes are the beginning of an archive, plain or compressed. */
+bool input_bytes_begin_archive(const void *bytes, size_t size);
+
+/** The first place from @from at which one begins, or else @to. */
+uint64_t input_find_archive(const struct input *input, uint64_t from, uint64_t to);
+
 void input_free(struct input *input);
 typedef struct input Input;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)

@@ -38,7 +38,7 @@ GBytes *header_encode(void)
 	return json_to_text(header);
 }
 
-bool header_decode(GBytes *text, unsigned *version, GError **error)
+bool header_decode(GBytes *text, unsigned *version, bool *has_unknown_keys, GError **error)
 {
 	json_auto_t *header = text_to_json(text);
 	const char *format;
@@ -52,6 +52,7 @@ bool header_decode(GBytes *text, unsigned *version, GError **error)
 			    "upgrade to a newer opar",
 			    number, OPAR_FORMAT_VERSION);
 	*version = number;
+	*has_unknown_keys = json_object_size(header) > 2U + !!json_object_get(header, "writer");
 	return true;
 }
 
@@ -140,6 +141,7 @@ bool manifest_decode(struct manifest *manifest, GBytes *text, GError **error)
 		return fail(error, ERROR_INVALID, "it lacks a key or is not JSON");
 	manifest->header_sha256 = g_strdup(header_sha256);
 	manifest->inputs_incomplete = inputs_incomplete;
+	manifest->has_unknown_keys = json_object_size(json) > 3U + !!json_object_get(json, "files");
 	for (size_t i = 0; i < json_array_size(chunks); i++) {
 		uint32_t count = json_integer_value(json_array_get(chunks, i));
 		g_array_append_val(manifest->nr_chunks, count);

@@ -11,12 +11,13 @@
 GBytes *header_encode(void);
 
 /** Fails with ERROR_UNSUPPORTED for a newer version, and otherwise ERROR_INVALID. */
-bool header_decode(GBytes *text, unsigned *version, GError **error);
+bool header_decode(GBytes *text, unsigned *version, bool *has_unknown_keys, GError **error);
 
 struct manifest {
 	char *header_sha256; // the header is the one member without a checksum of its own
 	GArray *nr_chunks;   // of uint32_t, for each segment
 	bool inputs_incomplete;
+	bool has_unknown_keys;
 	GHashTable *files; // only for writing: an index for people with tar and zstd
 	size_t names_size; // of those files
 };

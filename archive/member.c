@@ -1,11 +1,14 @@
 #include "archive/member.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "archive/tar.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
@@ -23,6 +26,14 @@ struct member_home {
 	dev_t device;
 	ino_t inode;
 };
+
+bool member_is_name(const char *name)
+{
+	return g_str_equal(name, MEMBER_HEADER) || g_str_equal(name, MEMBER_MANIFEST) ||
+	       (strnlen(name, TAR_NAME_SIZE) < TAR_NAME_SIZE &&
+		(fnmatch("segments/[0-9]?????*/[0-9]?????*.zst", name, FNM_PATHNAME) == 0 ||
+		 fnmatch("files/*/[0-9]?????.zst", name, FNM_PATHNAME) == 0));
+}
 
 static void compress_to(ZSTD_CCtx *context, ZSTD_outBuffer *out, ZSTD_inBuffer *in, size_t end,
 			ZSTD_EndDirective directive)
@@ -138,7 +149,7 @@ static int open_member(const struct member_home *home, const char *name, GError 
 	}
 	// A new recording takes the old one's name, and has other bytes at the same places.
 	if (status.st_dev != home->device || status.st_ino != home->inode) {
-		fail(error, ERROR_INVALID, "%s was replaced while it was being read", home->name);
+		fail(error, ERROR_SYSTEM, "%s was replaced while it was being read", home->name);
 		return -1;
 	}
 	if (!home->is_folder)
@@ -178,6 +189,17 @@ uint64_t member_expanded_size(const struct member_home *home, const char *name,
 	uint64_t size =
 		head ? ZSTD_getFrameContentSize(g_bytes_get_data(head, NULL), place.size) : 0;
 	return size < ZSTD_CONTENTSIZE_ERROR ? size : 0;
+}
+
+uint32_t member_checksum(const struct member_home *home, const char *name,
+			 struct member_place place)
+{
+	uint32_t checksum = 0;
+	AUTO_CLOSE int fd = place.size < sizeof(checksum) ? -1 : open_member(home, name, NULL);
+	if (fd >= 0)
+		fd_read_at(fd, &checksum, sizeof(checksum),
+			   place.offset + place.size - sizeof(checksum));
+	return checksum;
 }
 
 GBytes *member_load(const struct member_home *home, const char *name, struct member_place place,

@@ -12,6 +12,9 @@
 #define MEMBER_CHUNK_FORMAT "segments/%06u/%06u.zst" // the segment, and the chunk within it
 #define MEMBER_PART_FORMAT "files/%s/%06u.zst"	     // the SHA-256, and the part
 
+/** Whether @name has the form of one of those. */
+bool member_is_name(const char *name);
+
 /** @breaks (of size_t, or NULL) are offsets at which the data changes its nature. */
 GBytes *member_compress(const void *data, size_t size, int level, const GArray *breaks);
 
@@ -42,6 +45,10 @@ GBytes *member_read(const struct member_home *home, const char *name, struct mem
 /** The size to which the member says that it expands, or 0 if it is damaged. */
 uint64_t member_expanded_size(const struct member_home *home, const char *name,
 			      struct member_place place);
+
+/** The checksum that the member announces for its content, or 0 if it cannot be read. */
+uint32_t member_checksum(const struct member_home *home, const char *name,
+			 struct member_place place);
 
 /** Reads and expands. */
 GBytes *member_load(const struct member_home *home, const char *name, struct member_place place,

@@ -1,19 +1,34 @@
-// Finds the members of an archive, in a tar or in a folder, without reading their data.
+// Finds the members of archives, in a tar or in a folder. A tar may hold several archives end to
+// end, any of them cut or damaged.
 #pragma once
 
 #include "archive/member.h"
+#include "archive/tar.h"
 
-#define TAR_BLOCK 512
-
+/** The members of one archive. */
 struct member_list {
-	GHashTable *places;  // from name to struct member_place; only whole regular files
-	uint32_t nr_members; // namesakes included
-	bool cut;	     // the tar breaks off
-	bool damaged;	     // a tar header cannot be read, so a member may have been passed over
-	bool untidy; // a byte of padding or of the end mark is wrong; nothing is lost by that
+	GHashTable *places; // from name to struct member_place; only whole files with our names
+	bool has_others;    // it holds something besides those
+
+	bool cut;	  // the tar breaks off
+	bool untidy;	  // a byte of padding or of the end mark is wrong; nothing is lost by that
+	uint32_t nr_gaps; // stretches between members that cannot be read
+	uint64_t gaps_size;
+	struct member_place nameless; // a member that lost only its header, if that is the one gap
+
+	uint64_t start, end; // in the tar, up to the next archive
+	uint64_t last_data;  // where the data of the last member begins, whole or not
+	uint64_t rest_size;  // of what follows the members and is no end mark
 };
 
-bool member_list_read(struct member_list *list, const struct input *input, GError **error);
-void member_list_clear(struct member_list *list);
-typedef struct member_list MemberList;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MemberList, member_list_clear)
+struct member_list *member_list_new(void);
+void member_list_free(struct member_list *list);
+
+/** Takes a member if @name is one of ours. */
+void member_list_add(struct member_list *list, const char *name, struct member_place place);
+
+/** Fails once *@count, which it raises, is past the limit. */
+bool member_count(uint32_t *count, GError **error);
+
+/** Returns an array of struct member_list, of at least one; or NULL. */
+GPtrArray *member_lists_read(const struct input *input, GError **error);

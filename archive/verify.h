@@ -8,6 +8,7 @@ struct verification {
 	unsigned nr_faults; // the first few have a note each
 	uint64_t nr_samples;
 	uint32_t nr_files;
+	bool has_unread; // it holds bytes that are damaged, or unknown to this release
 };
 
 /** Fails only if @input cannot be read at all. */

@@ -1,9 +1,16 @@
 #include "base/draft.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/file.h"
+
+#define LOOK_FLAGS (O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 static const char *volatile unfinished_path;
 
@@ -14,10 +21,10 @@ static void remove_unfinished(int number)
 	(void)raise(number);
 }
 
-static void remove_on_signal(const char *path)
+void draft_remove_on_signal(const struct draft *draft)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGXFSZ };
-	unfinished_path = path;
+	unfinished_path = draft->path;
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
 		struct sigaction old;
 		struct sigaction new = { .sa_handler = remove_unfinished,
@@ -27,35 +34,110 @@ static void remove_on_signal(const char *path)
 	}
 }
 
+// A file system without locks is no reason not to write. NFS gives a reader only a shared one.
+static bool try_lock(int fd)
+{
+	if (flock(fd, LOCK_EX | LOCK_NB) == 0 ||
+	    (errno == EBADF && flock(fd, LOCK_SH | LOCK_NB) == 0) || errno != EWOULDBLOCK)
+		return true;
+	errno = EBUSY;
+	return false;
+}
+
 int draft_open(struct draft *draft, const char *place, mode_t mode)
 {
 	g_autofree char *path = g_strconcat(place, ".part-XXXXXX", NULL);
-	int fd = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, (int)mode);
-	if (fd >= 0) {
-		draft->path = g_steal_pointer(&path);
-		remove_on_signal(draft->path);
-	}
-	return fd;
+	int lock = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, (int)mode);
+	if (lock < 0)
+		return -1;
+	try_lock(lock);
+	*draft = (struct draft){ g_strdup(place), g_steal_pointer(&path), lock, .reserved = -1 };
+	return fcntl(lock, F_DUPFD_CLOEXEC, 3);
 }
 
-static void forget(struct draft *draft)
+bool draft_is_reserved(const struct draft *draft)
 {
-	unfinished_path = NULL;
+	struct stat held, named;
+	return fstat(draft->reserved, &held) == 0 && stat(draft->place, &named) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+bool draft_reserve(struct draft *draft)
+{
+	if (draft_is_reserved(draft))
+		return true;
+	fd_clear(&draft->reserved);
+	AUTO_CLOSE int fd = open(draft->place, LOOK_FLAGS);
+	if (fd < 0)
+		return errno != EMFILE && errno != ENFILE;
+	if (!try_lock(fd))
+		return false;
+	draft->reserved = fd_steal(&fd);
+	// Another draft may have come and gone between the opening and the locking.
+	errno = EBUSY;
+	return draft_is_reserved(draft);
+}
+
+void draft_leave(struct draft *draft)
+{
+	if (unfinished_path == draft->path)
+		unfinished_path = NULL;
 	g_clear_pointer(&draft->path, g_free);
 }
 
-bool draft_rename(struct draft *draft, const char *place)
+static bool rename_to_free_name(const char *from, const char *to)
 {
-	if (rename(draft->path, place) != 0)
+	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+		return true;
+	if (errno != EINVAL && errno != ENOSYS)
 		return false;
-	forget(draft);
+	// NFS lacks that flag, and some FUSE file systems lack links too.
+	if (link(from, to) == 0)
+		return unlink(from) == 0;
+	return errno != EEXIST && rename(from, to) == 0;
+}
+
+bool draft_fill(struct draft *draft)
+{
+	if (!rename_to_free_name(draft->path, draft->place))
+		return false;
+	draft_leave(draft);
+	return true;
+}
+
+bool draft_replace(struct draft *draft, const char *keep_as)
+{
+	if (draft_fill(draft))
+		return true;
+	if (errno != EEXIST || !draft_reserve(draft))
+		return false;
+	if (keep_as ? rename(draft->place, keep_as) : rename(draft->path, draft->place))
+		return false;
+	if (keep_as && !draft_fill(draft)) {
+		int cause = errno == EEXIST ? EBUSY : errno;
+		rename_to_free_name(keep_as, draft->place);
+		errno = cause;
+		return false;
+	}
+	draft_leave(draft);
+	fd_clear(&draft->reserved);
 	return true;
 }
 
 void draft_clear(struct draft *draft)
 {
-	if (!draft->path)
+	if (!draft->place)
 		return;
-	unlink(draft->path);
-	forget(draft);
+	if (draft->path)
+		unlink(draft->path);
+	draft_leave(draft);
+	fd_clear(&draft->lock);
+	fd_clear(&draft->reserved);
+	g_clear_pointer(&draft->place, g_free);
+}
+
+bool draft_is_at(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, LOOK_FLAGS);
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }

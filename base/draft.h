@@ -1,5 +1,5 @@
-// A file that is written beside its place and takes it only when whole. A signal that ends the
-// program removes it. Only one may be open at a time.
+// A file that is written beside its place and takes it later. It is locked for as long as it is
+// open, under either name, and no draft takes the place of a file that is locked.
 #pragma once
 
 #include <glib.h>
@@ -8,16 +8,40 @@
 
 /** A zeroed one is not open. */
 struct draft {
-	char *path;
+	char *place;
+	char *path; // NULL once it is in its place, or has been left
+
+	// Private.
+	int lock, reserved;
 };
 
-/** Returns a descriptor, which the caller closes, or -1 with errno set. */
+// All of these set errno when they fail: to EBUSY if another process is writing at the place.
+
+/** Returns a descriptor, which the caller closes, or -1. */
 int draft_open(struct draft *draft, const char *place, mode_t mode);
 
-/** Returns false with errno set. */
-bool draft_rename(struct draft *draft, const char *place);
+/** Has a signal that ends the program remove the file. It holds for one draft at a time. */
+void draft_remove_on_signal(const struct draft *draft);
 
-/** Removes the file unless it has been renamed. */
+/** Keeps other drafts from the file that is at the place, if there is one. */
+bool draft_reserve(struct draft *draft);
+
+/** Whether the file at the place is still the one that was reserved. */
+bool draft_is_reserved(const struct draft *draft);
+
+/** Takes the place if nothing is there. Otherwise errno is EEXIST. */
+bool draft_fill(struct draft *draft);
+
+/** Takes the place. What is there is renamed to @keep_as, or is lost if that is NULL. */
+bool draft_replace(struct draft *draft, const char *keep_as);
+
+/** Lets the file stay where it is. */
+void draft_leave(struct draft *draft);
+
+/** Removes the file unless it is in its place or has been left. */
 void draft_clear(struct draft *draft);
 typedef struct draft Draft;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
+
+/** Whether a draft is at @path, or has reserved it. */
+bool draft_is_at(const char *path);

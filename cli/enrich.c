@@ -164,7 +164,7 @@ static bool enrich(struct enrich_request *request, GError **error)
 	if (!request->nr_added)
 		cli_say("found nothing to add");
 	return (!request->nr_added && !request->rewriting.output) ||
-	       rewriting_save(&request->rewriting, CONTAINER_REPLACE, error);
+	       rewriting_save(&request->rewriting, REWRITING_IMPROVES, error);
 }
 
 static int run(int argc, char **argv)
@@ -178,7 +178,7 @@ static int run(int argc, char **argv)
 			     : reading_status(&request.rewriting.reading);
 	g_clear_pointer(&request.debuginfod, debuginfod_free);
 	g_strfreev(request.source_dirs);
-	reading_clear(&request.rewriting.reading);
+	rewriting_clear(&request.rewriting);
 	return status;
 }
 

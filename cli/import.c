@@ -53,9 +53,9 @@ static int run(int argc, char **argv)
 	argp_parse(&parser, argc, argv, 0, NULL, &request);
 	g_autoptr(GError) error = NULL;
 	bool imported = rewriting_load(&request, &error) &&
-			rewriting_save(&request, CONTAINER_KEEP_OLD, &error);
+			rewriting_save(&request, REWRITING_RECASTS, &error);
 	int status = imported ? reading_status(&request.reading) : cli_fail(error);
-	reading_clear(&request.reading);
+	rewriting_clear(&request);
 	return status;
 }
 

@@ -47,9 +47,9 @@ static int run(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	// Loading into one profile is the merge.
 	bool merged = rewriting_load(&rewriting, &error) &&
-		      rewriting_save(&rewriting, CONTAINER_KEEP_OLD, &error);
+		      rewriting_save(&rewriting, REWRITING_RECASTS, &error);
 	int status = merged ? reading_status(&rewriting.reading) : cli_fail(error);
-	reading_clear(&rewriting.reading);
+	rewriting_clear(&rewriting);
 	return status;
 }
 

@@ -53,7 +53,8 @@ static bool is_archive(const char *path)
 	struct input input = { 0 };
 	ssize_t size = fd < 0 ? 0 : fd_read_at(fd, input.head, INPUT_HEAD_SIZE, 0);
 	input.head_size = MAX(size, 0);
-	return g_str_has_suffix(path, ".opar") || container_recognize(&input);
+	return g_str_has_suffix(path, ".opar") || container_recognize(&input) ||
+	       input_bytes_begin_archive(input.head, input.head_size);
 }
 
 bool output_is_same_file(const char *a, const char *b)
@@ -89,6 +90,7 @@ bool output_open(struct output *output, const char *path, GError **error)
 	} else {
 		output->path = g_strdup(path);
 		int fd = draft_open(&output->draft, path, exists ? status.st_mode & 0777 : 0666);
+		draft_remove_on_signal(&output->draft);
 		output->file = fd < 0 ? NULL : fdopen(fd, "w");
 	}
 	if (!output->file)
@@ -109,7 +111,10 @@ bool output_finish(struct output *output, GError **error)
 	bool written = fflush(file) == 0 && !ferror(file);
 	if (file != stdout && fclose(file) != 0)
 		written = false;
-	if (!written || (output->draft.path && !draft_rename(&output->draft, output->path)))
+	// A recorder may have taken the name meanwhile.
+	if (written && output->draft.path && !output_check_path(output->path, error))
+		return false;
+	if (!written || (output->draft.path && !draft_replace(&output->draft, NULL)))
 		return fail_errno(error, "cannot write %s", output->path ?: "to standard output");
 	return true;
 }

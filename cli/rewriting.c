@@ -1,21 +1,34 @@
 #include "cli/rewriting.h"
 
+#include <stdlib.h>
+
 #include "archive/container_reader.h"
+#include "archive/verify.h"
 #include "base/error.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+
+static struct input *open_plain_archive(const char *path, GError **error)
+{
+	g_autoptr(Input) input = input_open(path, error);
+	if (!input || (input->path && !input->is_folder && container_recognize(input)))
+		return g_steal_pointer(&input);
+	fail(error, ERROR_USAGE, "%s is not a plain archive file: name the result with -o", path);
+	return NULL;
+}
 
 static bool check_in_place(char **paths, GError **error)
 {
 	if (paths[1])
 		return fail(error, ERROR_USAGE,
 			    "there are several inputs: name the result with -o");
-	g_autoptr(Input) input = input_open(paths[0], error);
-	if (!input)
-		return false;
-	return (input->path && !input->is_folder && container_recognize(input)) ||
-	       fail(error, ERROR_USAGE, "%s is not a plain archive file: name the result with -o",
-		    paths[0]);
+	g_autoptr(Input) input = open_plain_archive(paths[0], error);
+	return input != NULL;
+}
+
+static bool is_input(const struct rewriting *rewriting, const char *path)
+{
+	return !reading_check_output(&rewriting->reading, path, NULL);
 }
 
 bool rewriting_load(struct rewriting *rewriting, GError **error)
@@ -23,7 +36,14 @@ bool rewriting_load(struct rewriting *rewriting, GError **error)
 	char **paths = rewriting->reading.paths;
 	if (!rewriting->output && !paths[1] && g_str_equal(paths[0], "-"))
 		rewriting->output = "-";
-	return (rewriting->output || check_in_place(paths, error)) &&
+	if (!rewriting->output && !check_in_place(paths, error))
+		return false;
+	const char *name = rewriting->output ?: paths[0];
+	rewriting->is_in_place = !container_path_is_stream(name) && is_input(rewriting, name);
+	// Rewriting an archive through a symbolic link leaves the link in place.
+	bool is_link = rewriting->is_in_place && g_file_test(name, G_FILE_TEST_IS_SYMLINK);
+	rewriting->path = (is_link ? realpath(name, NULL) : NULL) ?: g_strdup(name);
+	return container_file_open(&rewriting->file, rewriting->path, error) &&
 	       reading_load(&rewriting->reading, error);
 }
 
@@ -33,12 +53,46 @@ void rewriting_advance(struct rewriting *rewriting, struct profile *edited)
 	rewriting->reading.profile = edited;
 }
 
-bool rewriting_save(const struct rewriting *rewriting, enum container_save_mode in_place,
-		    GError **error)
+static bool is_understood(const char *path)
 {
-	const struct reading *reading = &rewriting->reading;
-	bool keep_old = rewriting->output || reading->profile->incomplete;
+	g_autoptr(Input) input = open_plain_archive(path, NULL);
+	struct verification result;
+	return input && container_verify(input, &result, NULL, NULL) && !result.has_unread;
+}
+
+static enum container_save_mode choose_mode(const struct rewriting *rewriting,
+					    enum rewriting_effect effect)
+{
+	const struct profile *profile = rewriting->reading.profile;
+	g_autofree char *old = g_strconcat(rewriting->path, ".old", NULL);
+	if (!rewriting->is_in_place) {
+		bool has_costs = profile->samples.len || profile_len(profile, TABLE_ARC) > 1;
+		return has_costs && !is_input(rewriting, old) ? CONTAINER_KEEP_OLD
+							      : CONTAINER_KEEP_ORIGINAL;
+	}
+	bool may_replace = (effect == REWRITING_IMPROVES && !rewriting->output) ||
+			   (effect != REWRITING_DROPS && g_file_test(old, G_FILE_TEST_EXISTS));
+	return may_replace && is_understood(rewriting->path) ? CONTAINER_REPLACE
+							     : CONTAINER_KEEP_ORIGINAL;
+}
+
+bool rewriting_save(struct rewriting *rewriting, enum rewriting_effect effect, GError **error)
+{
 	progress_set_activity("writing");
-	return container_save(reading->profile, rewriting->output ?: reading->paths[0],
-			      keep_old ? CONTAINER_KEEP_OLD : in_place, cli_feedback(), error);
+	if (!container_file_save(&rewriting->file, rewriting->reading.profile,
+				 choose_mode(rewriting, effect), cli_feedback(), error))
+		return false;
+	const char *kept = rewriting->file.kept;
+	if (kept && rewriting->is_in_place)
+		cli_say("the original is kept as %s", kept);
+	else if (kept && !g_str_has_suffix(kept, ".old"))
+		cli_say("the earlier %s is kept as %s", rewriting->path, kept);
+	return true;
+}
+
+void rewriting_clear(struct rewriting *rewriting)
+{
+	reading_clear(&rewriting->reading);
+	container_file_clear(&rewriting->file);
+	g_clear_pointer(&rewriting->path, g_free);
 }

@@ -1,13 +1,25 @@
 // What the commands that rewrite archives share: where the result goes, and saving it.
 #pragma once
 
-#include "archive/container_writer.h"
+#include "archive/container_file.h"
 #include "cli/reading.h"
 
 /** Starts zeroed. */
 struct rewriting {
 	struct reading reading;
 	const char *output; // NULL for the input itself
+
+	// Set by loading.
+	char *path;	  // of the result
+	bool is_in_place; // that is one of the inputs
+	struct container_file file;
+};
+
+/** What a command does to an input, which decides whether rewriting it in place keeps it. */
+enum rewriting_effect {
+	REWRITING_IMPROVES, // no
+	REWRITING_RECASTS,  // unless an earlier original is there
+	REWRITING_DROPS,    // yes
 };
 
 /**
@@ -19,6 +31,7 @@ bool rewriting_load(struct rewriting *rewriting, GError **error);
 /** Replaces the profile with @edited. */
 void rewriting_advance(struct rewriting *rewriting, struct profile *edited);
 
-/** @in_place says what becomes of the input if there is no output. A damaged one is always kept. */
-bool rewriting_save(const struct rewriting *rewriting, enum container_save_mode in_place,
-		    GError **error);
+/** Whatever the @effect, an input is kept if it holds a byte that was not understood. */
+bool rewriting_save(struct rewriting *rewriting, enum rewriting_effect effect, GError **error);
+
+void rewriting_clear(struct rewriting *rewriting);

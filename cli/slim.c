@@ -57,21 +57,12 @@ static void keep_as_remarks(struct profile *profile, const GPtrArray *notes, uns
 		profile_remark_on(profile, source, notes->pdata[i]);
 }
 
-// Slimming twice must not cost the only copy of the files, which is the .old of the first time.
-static enum container_save_mode choose_mode(const struct reading *reading)
-{
-	g_autofree char *old = g_strconcat(reading->paths[0], ".old", NULL);
-	bool is_slim = profile_len(reading->profile, TABLE_BLOB) == 1;
-	return is_slim && g_file_test(old, G_FILE_TEST_EXISTS) ? CONTAINER_REPLACE
-							       : CONTAINER_KEEP_OLD;
-}
-
 static bool slim(struct slim_request *request, GError **error)
 {
 	struct rewriting *rewriting = &request->rewriting;
 	if (!rewriting_load(rewriting, error))
 		return false;
-	enum container_save_mode mode = choose_mode(&rewriting->reading);
+	bool drops = request->anonymize || profile_len(rewriting->reading.profile, TABLE_BLOB) > 1;
 	const GPtrArray *notes = feedback_notes(cli_feedback());
 	unsigned first_note = notes->len;
 	progress_set_activity("naming addresses");
@@ -79,7 +70,12 @@ static bool slim(struct slim_request *request, GError **error)
 	keep_as_remarks(rewriting->reading.profile, notes, first_note);
 	if (request->anonymize)
 		rewriting_advance(rewriting, profile_anonymize(rewriting->reading.profile));
-	return rewriting_save(rewriting, mode, error);
+	if (!rewriting_save(rewriting, drops ? REWRITING_DROPS : REWRITING_RECASTS, error))
+		return false;
+	if (request->anonymize && rewriting->file.kept)
+		cli_say("%s is not anonymized; do not pass it on with the result",
+			rewriting->file.kept);
+	return true;
 }
 
 static int run(int argc, char **argv)
@@ -89,7 +85,7 @@ static int run(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	struct reading *reading = &request.rewriting.reading;
 	int status = slim(&request, &error) ? reading_status(reading) : cli_fail(error);
-	reading_clear(reading);
+	rewriting_clear(&request.rewriting);
 	return status;
 }
 

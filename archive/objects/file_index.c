@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <fts.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -154,7 +153,7 @@ static bool add_package(struct file_index *index, int fd, const char *name, GErr
 static bool add_local(struct file_index *index, const char *name, const char *path, GError **error)
 {
 	struct stat status;
-	AUTO_CLOSE int fd = file_opener_open(&local_opener, name);
+	AUTO_CLOSE int fd = file_opener_open(&index->opener, name);
 	if (fd < 0 && errno == EINVAL)
 		return fail(error, ERROR_INVALID, "it is neither a folder nor a regular file");
 	if (fd < 0 || fstat(fd, &status))
@@ -178,48 +177,20 @@ static bool add_local(struct file_index *index, const char *name, const char *pa
 	return true;
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b)
+// A bad file inside a folder costs only a note.
+static bool add_listed(struct file_index *index, const struct listed_file *file, GError **error)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
-}
-
-// Links to files are followed. Links to folders are not: one of them may lead to the whole disk.
-static bool add_folder(struct file_index *index, char *folder, GError **error)
-{
-	FTS *walk = access(folder, R_OK | X_OK)
-			    ? NULL
-			    : fts_open((char *[]){ folder, NULL },
-				       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
-	if (!walk)
-		return fail_errno(error, "cannot open it");
-	for (const FTSENT *entry; (entry = fts_read(walk));) {
-		const char *name = entry->fts_path;
-		g_autoptr(GError) cause = NULL;
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
-			fail(&cause, ERROR_SYSTEM, "%s", g_strerror(entry->fts_errno));
-		else if (entry->fts_info == FTS_F ||
-			 (entry->fts_info == FTS_SL && g_file_test(name, G_FILE_TEST_IS_REGULAR)))
-			add_local(index, name, name + strlen(folder), &cause);
-		if (cause)
-			feedback_note(index->feedback, "%s: %s", name, cause->message);
-	}
-	fts_close(walk);
+	g_autoptr(GError) cause = NULL;
+	if (add_local(index, file->name, file->path, &cause))
+		return true;
+	if (!file->path)
+		return fail(error, cause->code, "%s: %s", file->place, cause->message);
+	feedback_note(index->feedback, "%s: %s", file->name, cause->message);
 	return true;
 }
 
-static bool add_place(struct file_index *index, const char *place, GError **error)
-{
-	g_autofree char *here = g_get_current_dir();
-	g_autofree char *name =
-		g_build_filename(g_path_is_absolute(place) ? "" : here, place, NULL);
-	if (!*place)
-		return fail(error, ERROR_USAGE, "the name of a folder or package is empty");
-	return g_file_test(name, G_FILE_TEST_IS_DIR) ? add_folder(index, name, error)
-						     : add_local(index, name, NULL, error);
-}
-
-struct file_index *file_index_new(char *const *places, bool with_sources, struct feedback *feedback,
-				  GError **error)
+struct file_index *file_index_of(const GArray *listing, const struct file_opener *opener,
+				 bool with_sources, struct feedback *feedback, GError **error)
 {
 	g_autoptr(FileIndex) index = g_new(struct file_index, 1);
 	*index = (struct file_index){
@@ -229,17 +200,21 @@ struct file_index *file_index_new(char *const *places, bool with_sources, struct
 		.by_dwo_id = lookup_new(),
 		.by_name = lookup_new(),
 		.with_sources = with_sources,
-		.opener = local_opener,
+		.opener = *opener,
 		.feedback = feedback,
 		.spool = -1,
 	};
-	for (; places && *places; places++) {
-		if (!add_place(index, *places, error)) {
-			g_prefix_error(error, "%s: ", *places);
+	for (unsigned i = 0; i < listing->len; i++)
+		if (!add_listed(index, &g_array_index(listing, struct listed_file, i), error))
 			return NULL;
-		}
-	}
 	return g_steal_pointer(&index);
+}
+
+struct file_index *file_index_new(char *const *places, bool with_sources, struct feedback *feedback,
+				  GError **error)
+{
+	g_autoptr(GArray) listing = file_listing_new(places, feedback, error);
+	return listing ? file_index_of(listing, &local_opener, with_sources, feedback, error) : NULL;
 }
 
 void file_index_free(struct file_index *index)
@@ -253,11 +228,6 @@ void file_index_free(struct file_index *index)
 	g_ptr_array_unref(index->files);
 	fd_clear(&index->spool);
 	g_free(index);
-}
-
-void file_index_use_opener(struct file_index *index, const struct file_opener *opener)
-{
-	index->opener = *opener;
 }
 
 const GPtrArray *file_index_by_id(const struct file_index *index, const char *id)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "archive/objects/elf_identity.h"
+#include "archive/objects/file_listing.h"
 #include "archive/objects/file_opener.h"
 #include "base/feedback.h"
 
@@ -33,8 +34,9 @@ void file_index_free(struct file_index *index);
 typedef struct file_index FileIndex;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileIndex, file_index_free)
 
-/** From now on, files outside packages are opened through @opener, by their absolute names. */
-void file_index_use_opener(struct file_index *index, const struct file_opener *opener);
+/** The same for what file_listing_new() has listed. Files are opened through @opener alone. */
+struct file_index *file_index_of(const GArray *listing, const struct file_opener *opener,
+				 bool with_sources, struct feedback *feedback, GError **error);
 
 // Each look-up returns an array of struct indexed_file, maybe empty. @index may be NULL.
 

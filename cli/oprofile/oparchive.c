@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyze/oprofile/narrow.h"
-#include "archive/container_writer.h"
+#include "archive/container_file.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -95,7 +95,7 @@ static bool check_free(const char *folder, GError **error)
 {
 	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
 	for (const char *name; entries && (name = g_dir_read_name(entries));)
-		if (strcmp(name, RUN_NAME) != 0 && strcmp(name, RUN_NAME ".old") != 0)
+		if (strcmp(name, RUN_NAME) != 0 && !g_str_has_prefix(name, RUN_NAME "."))
 			return fail(error, ERROR_USAGE,
 				    "%s holds another session already; choose another "
 				    "--output-directory",
@@ -103,8 +103,17 @@ static bool check_free(const char *folder, GError **error)
 	return true;
 }
 
+/** A narrowed copy that takes its own input's place must not cost that, however often it is made. */
+static enum container_save_mode choose_mode(const char *path, const GArray *files)
+{
+	for (unsigned i = 0; i < files->len; i++)
+		if (output_is_same_file(path, g_array_index(files, struct session_file, i).name))
+			return CONTAINER_KEEP_ORIGINAL;
+	return CONTAINER_KEEP_OLD;
+}
+
 static bool save(const struct request *request, const struct profile *profile, const char *session,
-		 GError **error)
+		 const GArray *files, GError **error)
 {
 	g_autofree char *absolute = g_canonicalize_filename(session ?: "current", NULL);
 	g_autofree char *folder = g_build_filename(request->folder, SESSION_ARCHIVED_SAMPLES,
@@ -113,7 +122,7 @@ static bool save(const struct request *request, const struct profile *profile, c
 	if (g_mkdir_with_parents(folder, 0777) < 0)
 		return fail_errno(error, "cannot create %s", folder);
 	return check_free(folder, error) &&
-	       container_save(profile, path, CONTAINER_KEEP_OLD, request->query->feedback, error);
+	       container_save(profile, path, choose_mode(path, files), request->query->feedback, error);
 }
 
 static bool archive_session(const struct request *request, char *session, GError **error)
@@ -132,7 +141,7 @@ static bool archive_session(const struct request *request, char *session, GError
 	profile_for_each(narrowed, TABLE_OBJECT, id)
 		query_note_missing(query, narrowed, facts, id);
 	return request->list ? list_files(profile, narrowed, files, &narrowing, error)
-			     : save(request, narrowed, session, error);
+			     : save(request, narrowed, session, files, error);
 }
 
 static int run(int argc, char **argv)

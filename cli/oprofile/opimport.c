@@ -62,6 +62,9 @@ static bool convert(const struct request *request, GError **error)
 {
 	if (request->abi && access(request->abi, R_OK) < 0)
 		return fail_errno(error, "cannot read %s", request->abi);
+	if (output_is_same_file(request->input, request->output))
+		return fail(error, ERROR_USAGE, "the output would overwrite the input %s",
+			    request->input);
 	g_autoptr(Input) input = input_open(request->input, error);
 	if (input && (input->is_folder || input->size > LIMIT_SAMPLE_FILE_SIZE))
 		return fail(error, ERROR_INVALID,

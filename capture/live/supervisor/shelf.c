@@ -3,7 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/container_writer.h"
+#include "archive/container_file.h"
+#include "base/file.h"
 #include "capture/live/plan.h"
 
 #define EXTENSION ".opar"
@@ -26,7 +27,11 @@ int shelf_create(struct shelf *shelf, const char **path, GError **error)
 						    : g_strdup(output);
 	g_queue_push_tail(&shelf->open, name);
 	*path = name;
-	return container_create(name, error);
+	if (container_path_is_stream(name))
+		return container_open_stream(name, error);
+	g_auto(Draft) draft = { 0 };
+	AUTO_CLOSE int fd = container_open_draft(&draft, name, error);
+	return fd >= 0 && container_take_place(&draft, CONTAINER_KEEP_OLD, NULL, error) ? fd_steal(&fd) : -1;
 }
 
 static uint64_t finished_size(const struct shelf *shelf)

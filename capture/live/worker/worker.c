@@ -164,15 +164,9 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 {
 	const struct plan *plan = setup->sampler->plan;
 	const struct record_options *options = plan->options;
-	// The user named these places, and they may be closed to others.
-	g_autoptr(FileIndex) index = NULL;
-	if (options->debug_dirs) {
-		index = file_index_new(options->debug_dirs, false, setup->feedback, error);
-		if (!index)
-			return false;
-		file_index_use_opener(index, requests_system_opener(requests));
-	}
-	if (!privileges_drop(error))
+	// The user named these places, and they may be closed to others. Only names are read here.
+	g_autoptr(GArray) listing = file_listing_new(options->debug_dirs, setup->feedback, error);
+	if (!listing || !privileges_drop(error))
 		return false;
 	const char *scratch = g_getenv("TMPDIR");
 	if (scratch && access(scratch, W_OK | X_OK)) // it may be root's own
@@ -181,6 +175,10 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 	if (getppid() != setup->supervisor)
 		_exit(EXIT_FAILURE);
 
+	g_autoptr(FileIndex) index = NULL;
+	if (options->debug_dirs && !(index = file_index_of(listing, requests_system_opener(requests),
+							   false, setup->feedback, error)))
+		return false;
 	struct worker worker = { setup, plan, .answers.requests = requests };
 	worker.answers.catalog = catalog_new(requests);
 	worker.answers.store = store_new(options, requests, index, setup->feedback,

@@ -1,0 +1,28 @@
+// Archives that came inside a tarball or a zip file: plain, compressed or unpacked, in any folder
+// and beside any other files. Nothing is unpacked under its own name.
+#pragma once
+
+#include "archive/member_list.h"
+
+/** One archive in a bundle. */
+struct bundled {
+	char *path;
+	struct input *input;	     // a scratch copy, or NULL if it could not be had
+	struct member_list *members; // their places in that copy, if the archive was unpacked
+	GError *error;		     // why there is no input
+};
+
+struct bundle {
+	GPtrArray *archives; // of struct bundled
+	char *fault;	     // why the bundle could not be read to its end, or NULL
+};
+
+/** Whether @input begins as a tar or a zip file does. */
+bool bundle_recognize(const struct input *input);
+
+/** Earlier archives that opar had set aside, such as NAME.old, count only if there is no other. */
+bool bundle_read(struct bundle *bundle, const struct input *input, GError **error);
+
+void bundle_clear(struct bundle *bundle);
+typedef struct bundle Bundle;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bundle, bundle_clear)

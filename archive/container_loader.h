@@ -1,0 +1,25 @@
+// Adds one archive's members to a profile. For archive/container_reader.c, which finds them.
+#pragma once
+
+#include "archive/container_reader.h"
+#include "archive/member_list.h"
+
+/** The loading of one input. Limits hold for all of its archives together. */
+struct loading {
+	struct profile *profile;
+	struct feedback *feedback;
+	bool checks_files;
+	size_t memory_before; // of the profile
+
+	struct container_summary summary;
+	bool is_damaged;	// samples may have been lost otherwise than by a cut
+	uint64_t expanded_size; // of the chunks
+};
+
+/** @name is for messages. */
+bool loading_add(struct loading *loading, const char *name, struct member_home *home,
+		 struct member_list *members, GError **error);
+
+/** Counts a fault, and says that @name is incomplete. */
+void loading_note_loss(struct loading *loading, const char *name, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
