@@ -5,6 +5,8 @@
 #include <setjmp.h>
 #include <string.h>
 
+#include "analyze/symbols/java_names.h"
+
 /** The length of @symbol before the last dot in its first @length bytes, or 0. */
 static size_t before_dot(const char *symbol, size_t length)
 {
@@ -41,7 +43,8 @@ size_t symbol_stem_length(const char *symbol)
 
 bool symbol_is_mangled(const char *symbol)
 {
-	return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+	return (symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R')) ||
+	       java_is_method(symbol);
 }
 
 struct output {
@@ -77,6 +80,8 @@ static char *demangle(const char *symbol, bool whole)
 {
 	if (!symbol_is_mangled(symbol))
 		return NULL;
+	if (java_is_method(symbol))
+		return java_spell_method(symbol, whole);
 	const char *tag = strchrnul(symbol, '@'); // a version, or "@plt"
 	g_autofree char *bare = g_strndup(symbol, tag - symbol);
 	if (!whole)

@@ -9,7 +9,7 @@
 /** The length of @symbol without the suffixes of compiler clones, such as ".part.0.cold". */
 size_t symbol_stem_length(const char *symbol);
 
-/** Whether @symbol begins like a mangled C++ or Rust name. */
+/** Whether @symbol begins like a mangled C++ or Rust name, or is a Java method's. */
 bool symbol_is_mangled(const char *symbol);
 
 /**

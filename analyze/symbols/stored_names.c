@@ -1,6 +1,7 @@
 #include "analyze/symbols/stored_names.h"
 
 #include "analyze/symbols/demangle.h"
+#include "analyze/symbols/java_names.h"
 #include "analyze/symbols/sorted.h"
 #include "base/cursor.h"
 #include "base/sandbox.h"
@@ -91,7 +92,14 @@ struct renaming {
 
 static struct function function_at(const struct profile *profile, uint32_t location)
 {
-	return *profile_function(profile, profile_location(profile, location)->function);
+	struct function function =
+		*profile_function(profile, profile_location(profile, location)->function);
+	// JIT agents, and the formats that pass their names on, give Java's as if they were plain.
+	if (java_is_method(profile_string(profile, function.name))) {
+		function.linkage_name = function.name;
+		function.name = 0;
+	}
+	return function;
 }
 
 static void mark_chain(struct renaming *renaming, uint32_t id)
