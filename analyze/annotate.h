@@ -3,6 +3,8 @@
 // Every `struct cost *` has one element for each event of the analysis, and is never NULL.
 #pragma once
 
+#include <time.h>
+
 #include "analyze/analysis.h"
 
 enum assembly_syntax {
@@ -17,6 +19,12 @@ struct annotation_options {
 	// Local files are read only under these folders. Both are NULL-terminated, or NULL.
 	char **source_dirs; // tried with ever shorter tails of a file's path
 	char **source_maps; // FROM=TO: a path that begins with FROM is tried under TO
+
+	// Or at the recorded path, if this is set and has a reason of its own to trust that. The
+	// file there comes before those of source_dirs, which may be mere namesakes, unless it
+	// *@is_stale.
+	bool (*vouches)(uint32_t object, const char *path, bool *is_stale, void *user);
+	void *user;
 };
 
 enum source_state {
@@ -49,9 +57,11 @@ struct source_file {
 	uint32_t index;	  // in annotation->files
 	const char *path; // as the debuginfo spells it
 	enum source_state state;
-	const char *found_at; // the local file, or ""
-	GString *characters;  // its lines as clean text, each ended by a NUL
-	GArray *text;	      // of uint32_t: where each line starts in them
+	const char *found_at;			 // the local file, or ""
+	struct timespec modified, inode_changed; // of that
+	bool is_original;    // it is the very file that the recorded path leads to
+	GString *characters; // its lines as clean text, each ended by a NUL
+	GArray *text;	     // of uint32_t: where each line starts in them
 	GArray *lines; // of struct annotated_line: those with a cost in any function, in order
 };
 

@@ -1,12 +1,14 @@
 #include "analyze/annotate/source_files.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "archive/blobs.h"
 #include "archive/objects/file_opener.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define LIMIT_ALL_SOURCES (256 * MIB) // in memory; once past it, no further file is read
@@ -180,10 +182,24 @@ static GBytes *read_local(const char *path, struct feedback *feedback)
 	return bytes;
 }
 
-// The path comes from a stranger's archive. With its ".." resolved against the root first, no part
-// of it can lead out of the user's folder.
-static GPtrArray *local_candidates(const struct annotation_options *options, const char *raw_path)
+static void add_candidate(const struct source_files *sources, GPtrArray *candidates,
+			  const char *folder, const char *tail)
 {
+	folder = *folder ? folder : ".";
+	g_autofree char *path = g_build_filename(folder, tail, NULL);
+	if (path_stays_below(path, folder))
+		g_ptr_array_add(candidates, g_steal_pointer(&path));
+	else if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		feedback_note(sources->analysis->feedback,
+			      "%s is not read: a link leads it out of %s", path, folder);
+}
+
+// The path comes from a stranger's archive. With its ".." resolved against the root first, no part
+// of it can lead out of the user's folder. Nor can a link, which may have come with the archive.
+static GPtrArray *local_candidates(const struct source_files *sources, uint32_t object,
+				   const char *raw_path)
+{
+	const struct annotation_options *options = sources->options;
 	GPtrArray *candidates = g_ptr_array_new_with_free_func(g_free);
 	g_autofree char *path = g_canonicalize_filename(raw_path, "/");
 	for (char **map = options->source_maps; map && *map; map++) {
@@ -193,23 +209,39 @@ static GPtrArray *local_candidates(const struct annotation_options *options, con
 		g_autofree char *from = g_canonicalize_filename(sides[0], "/");
 		size_t length = g_str_equal(from, "/") ? 0 : strlen(from);
 		if (!strncmp(path, from, length) && (path[length] == '/' || !path[length]))
-			g_ptr_array_add(candidates, g_build_filename(*sides[1] ? sides[1] : ".",
-								     path + length, NULL));
+			add_candidate(sources, candidates, sides[1], path + length);
 	}
+	bool is_stale = false;
+	bool is_vouched =
+		options->vouches && options->vouches(object, raw_path, &is_stale, options->user);
+	if (is_vouched && !is_stale)
+		g_ptr_array_add(candidates, g_strdup(raw_path));
 	const char *longest = path + strlen(path) - MIN(strlen(path), PATH_MAX);
 	for (const char *tail = strchr(longest, '/'); tail; tail = strchr(tail + 1, '/'))
 		for (char **dir = options->source_dirs; dir && *dir; dir++)
-			g_ptr_array_add(candidates,
-					g_build_filename(**dir ? *dir : ".", tail, NULL));
+			add_candidate(sources, candidates, *dir, tail);
+	if (is_vouched && is_stale)
+		g_ptr_array_add(candidates, g_strdup(raw_path));
 	return candidates;
+}
+
+static void describe_local(struct source_file *file, const char *found_at, const char *recorded)
+{
+	struct stat found = { 0 }, original;
+	file->is_original = stat(found_at, &found) == 0 && stat(recorded, &original) == 0 &&
+			    found.st_dev == original.st_dev && found.st_ino == original.st_ino;
+	file->modified = found.st_mtim;
+	file->inode_changed = found.st_ctim;
+	g_free((char *)file->found_at);
+	file->found_at = text_clean(found_at);
 }
 
 /** Takes the first local file, or one with the right checksum if there is any. */
 static void find_local(const struct source_files *sources, struct found_file *found,
-		       const char *path, const char *md5)
+		       uint32_t object, const char *path, const char *md5)
 {
 	struct source_file *file = &found->file;
-	g_autoptr(GPtrArray) candidates = local_candidates(sources->options, path);
+	g_autoptr(GPtrArray) candidates = local_candidates(sources, object, path);
 	for (guint i = 0; i < candidates->len; i++) {
 		g_autoptr(GBytes) bytes =
 			read_local(candidates->pdata[i], sources->analysis->feedback);
@@ -219,8 +251,7 @@ static void find_local(const struct source_files *sources, struct found_file *fo
 		if (!found->certain && file->state != SOURCE_MISSING)
 			continue;
 		take_text(file, bytes);
-		g_free((char *)file->found_at);
-		file->found_at = text_clean(candidates->pdata[i]);
+		describe_local(file, candidates->pdata[i], path);
 		file->state = found->certain ? SOURCE_VERIFIED
 			      : *md5	     ? SOURCE_MISMATCH
 					     : SOURCE_UNVERIFIED;
@@ -229,7 +260,7 @@ static void find_local(const struct source_files *sources, struct found_file *fo
 	}
 }
 
-static void find_text(const struct source_files *sources, struct found_file *found,
+static void find_text(const struct source_files *sources, struct found_file *found, uint32_t object,
 		      const struct identity *identity)
 {
 	const struct profile *profile = sources->analysis->profile;
@@ -242,7 +273,7 @@ static void find_text(const struct source_files *sources, struct found_file *fou
 		found->file.state = found->certain || !*md5 ? SOURCE_ARCHIVED : SOURCE_MISMATCH;
 	}
 	if (found->file.state != SOURCE_ARCHIVED)
-		find_local(sources, found, profile_string(profile, identity->path), md5);
+		find_local(sources, found, object, profile_string(profile, identity->path), md5);
 }
 
 struct source_file *source_files_get(struct source_files *sources, uint32_t object, uint32_t path)
@@ -269,7 +300,7 @@ struct source_file *source_files_get(struct source_files *sources, uint32_t obje
 			"the source files reach the limit of %u MiB in all, so some are missing",
 			(unsigned)(LIMIT_ALL_SOURCES / MIB));
 	else if (sources->options->source)
-		find_text(sources, found, &identity);
+		find_text(sources, found, object, &identity);
 	sources->held += found->file.characters->len + found->file.text->len * sizeof(uint32_t);
 	g_ptr_array_add(sources->files, found);
 	return &found->file;

@@ -17,6 +17,7 @@ static void file_free(void *data)
 	struct op_file *file = data;
 	g_clear_pointer(&file->counts, g_array_unref);
 	g_hash_table_unref(file->lines);
+	g_array_unref(file->objects);
 	g_free(file);
 }
 
@@ -28,6 +29,14 @@ static struct op_line *line_of(struct op_file *file, uint32_t number)
 		g_hash_table_insert(file->lines, GUINT_TO_POINTER(number), line);
 	}
 	return line;
+}
+
+static void add_object(struct op_file *file, uint32_t object)
+{
+	for (unsigned i = 0; i < file->objects->len; i++)
+		if (g_array_index(file->objects, uint32_t, i) == object)
+			return;
+	g_array_append_val(file->objects, object);
 }
 
 static void add_details(const struct op_report *report, const GArray *details, GHashTable *by_path,
@@ -45,9 +54,11 @@ static void add_details(const struct op_report *report, const GArray *details, G
 			*file = (struct op_file){ path,
 						  .lines = g_hash_table_new_full(hash_direct, NULL,
 										 NULL, line_free) };
+			file->objects = g_array_new(false, false, sizeof(uint32_t));
 			g_hash_table_insert(by_path, (void *)path, file);
 			g_ptr_array_add(files, file);
 		}
+		add_object(file, profile_frame(report->analysis->profile, detail->frame)->object);
 		file->samples += detail->samples;
 		op_counts_add(&file->counts, detail->class, detail->samples);
 		op_counts_add(&line_of(file, site->line)->counts, detail->class, detail->samples);

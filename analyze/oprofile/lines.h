@@ -10,6 +10,7 @@ struct op_line {
 
 struct op_file {
 	const char *path;
+	GArray *objects; // of uint32_t: those whose samples lie in it
 	GArray *counts;
 	uint64_t samples;  // in all classes
 	GHashTable *lines; // a number to its struct op_line; 0 has the samples without a line

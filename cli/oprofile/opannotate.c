@@ -2,8 +2,10 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -15,7 +17,8 @@
 enum {
 	OPTION_INCLUDE_FILE = 0x100,
 	OPTION_EXCLUDE_FILE,
-	OPTION_OBJDUMP_PARAMS
+	OPTION_OBJDUMP_PARAMS,
+	OPTION_IGNORE_SOURCE_TIMES
 };
 
 typedef struct request {
@@ -23,7 +26,7 @@ typedef struct request {
 	struct annotation_options annotation;
 	GPtrArray *search_dirs, *base_dirs, *included, *excluded;
 	const char *output_dir;
-	bool has_objdump_params;
+	bool has_objdump_params, ignore_times;
 } Request;
 
 static void request_clear(struct request *request)
@@ -84,6 +87,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		if (strstr(arg, "intel"))
 			request->annotation.syntax = SYNTAX_INTEL;
 		return 0;
+	case OPTION_IGNORE_SOURCE_TIMES:
+		request->ignore_times = true;
+		return 0;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = state->child_inputs[1] = &request->query;
 		return 0;
@@ -104,6 +110,8 @@ static const struct argp_option option_table[] = {
 	{ "base-dirs", 'b', "PREFIXES", 0, "Take these off the paths that are looked for" },
 	{ "include-file", OPTION_INCLUDE_FILE, "GLOBS", 0, "Only these source files" },
 	{ "exclude-file", OPTION_EXCLUDE_FILE, "GLOBS", 0, "Not these source files" },
+	{ "ignore-source-times", OPTION_IGNORE_SOURCE_TIMES, NULL, 0,
+	  "Show sources that are newer than their binaries" },
 	{ "objdump-params", OPTION_OBJDUMP_PARAMS, "WORDS", 0, "Only '-M intel' has an effect" },
 	{ 0 },
 };
@@ -136,7 +144,18 @@ static void add_source_places(struct request *request)
 		request->query.root ?: op_spec_value(&request->query.specs[0], TAG_ARCHIVE);
 	if (top && g_file_test(top, G_FILE_TEST_IS_DIR))
 		add_map(options, "/", top);
-	add_map(options, "/", "/");
+}
+
+/** What is given as an archive, or as a file, was made to be carried: it is never taken as ours. */
+static bool is_session_in_place(const struct query *query)
+{
+	const GPtrArray *names = query->specs[0].values[TAG_SESSION];
+	for (unsigned i = 0; names && i < names->len; i++)
+		if (strchr("/.", *(char *)names->pdata[i]) &&
+		    !g_file_test(names->pdata[i], G_FILE_TEST_IS_DIR))
+			return false;
+	return !op_spec_value(&query->specs[0], TAG_ARCHIVE) &&
+	       (!query->session_dir || g_file_test(query->session_dir, G_FILE_TEST_IS_DIR));
 }
 
 /** A glob may match the whole path, or any one of its parts. */
@@ -150,8 +169,22 @@ static bool matches(const GPtrArray *globs, const char *path)
 	return false;
 }
 
+/** Whether a file is in the way that is not a listing from an earlier run. */
+static bool is_taken(const char *path)
+{
+	struct stat status;
+	if (lstat(path, &status) < 0)
+		return false;
+	g_autoptr(GMappedFile) file =
+		S_ISREG(status.st_mode) ? g_mapped_file_new(path, false, NULL) : NULL;
+	const char mark[] = "\n" OP_LISTING_FILE_TOTAL;
+	return !file || !memmem(g_mapped_file_get_contents(file) ?: "",
+				g_mapped_file_get_length(file), mark, strlen(mark));
+}
+
 static bool write_copy(const struct request *request, const struct op_listing *listing,
-		       const struct op_file *file, const struct source_file *text, GError **error)
+		       const struct op_file *file, const struct source_file *text,
+		       enum op_source_fit fit, GError **error)
 {
 	// The path comes from a binary, and must not climb out of the folder.
 	g_autofree char *inside = g_canonicalize_filename(file->path, "/");
@@ -160,17 +193,57 @@ static bool write_copy(const struct request *request, const struct op_listing *l
 	if (output_is_same_file(path, text->found_at) || output_is_same_file(path, file->path))
 		return fail(error, ERROR_USAGE,
 			    "%s is the source itself; choose another --output-dir", path);
+	if (is_taken(path))
+		return fail(error, ERROR_USAGE,
+			    "%s exists, and is not an annotated copy; choose another --output-dir",
+			    path);
 	if (g_mkdir_with_parents(folder, 0777) < 0)
 		return fail_errno(error, "cannot create %s", folder);
+	if (!path_stays_below(folder, request->output_dir))
+		return fail(error, ERROR_USAGE, "a link leads %s out of the --output-dir", folder);
 
 	g_auto(Output) output = { 0 };
 	if (!output_open(&output, path, error))
 		return false;
 	// The comments come last, so that each line keeps its number.
 	op_listing_source(listing, file, text, output.file);
-	op_listing_file_total(listing, file, output.file);
+	op_listing_file_total(listing, file, fit, output.file);
 	op_listing_preamble(listing, output.file);
 	return output_finish(&output, error);
+}
+
+/** Returns the text to show, if any, and warns of what is wrong with it. */
+static const struct source_file *find_text(const struct request *request,
+					   const struct op_listing *listing,
+					   const struct op_file *file, enum op_source_fit *fit)
+{
+	struct feedback *feedback = request->query.feedback;
+	const struct source_file *text = op_listing_find_text(listing, file, fit);
+	if (*fit == FIT_NEWER_COPY)
+		feedback_note(
+			feedback,
+			"%s is newer than its binary, and there is no checksum to verify it by",
+			text->found_at);
+	else if (*fit == FIT_MODIFIED)
+		feedback_note(feedback,
+			      "%s has changed since it was compiled, so it is not shown; if only "
+			      "its times have, give --ignore-source-times",
+			      file->path);
+	else if (*fit == FIT_MISMATCH)
+		feedback_note(feedback,
+			      "%s has changed since it was compiled, so it is not shown; name the "
+			      "folder of the right version with --search-dirs",
+			      file->path);
+	else if (*fit == FIT_MISSING && g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
+		feedback_note(feedback,
+			      "%s is not read unasked, because the samples are in an archive or "
+			      "their binary is no longer here; name its folder with --search-dirs",
+			      file->path);
+	else if (*fit == FIT_MISSING)
+		feedback_note(feedback,
+			      "the source %s could not be found; see --search-dirs and --base-dirs",
+			      file->path);
+	return text;
 }
 
 static bool write_sources(const struct request *request, const struct op_listing *listing,
@@ -188,17 +261,13 @@ static bool write_sources(const struct request *request, const struct op_listing
 		if (matches(request->excluded, file->path) ||
 		    (request->included && !matches(request->included, file->path)))
 			continue;
-		const struct source_file *text = op_listing_find_text(listing, file->path);
-		if (!text)
-			feedback_note(request->query.feedback,
-				      "the source %s could not be found; see --search-dirs and "
-				      "--base-dirs",
-				      file->path);
+		enum op_source_fit fit;
+		const struct source_file *text = find_text(request, listing, file, &fit);
 		if (!request->output_dir)
-			op_listing_file_total(listing, file, out);
+			op_listing_file_total(listing, file, fit, out);
 		if (text && !request->output_dir)
 			op_listing_source(listing, file, text, out);
-		else if (text && !write_copy(request, listing, file, text, error))
+		else if (text && !write_copy(request, listing, file, text, fit, error))
 			return false;
 	}
 	return true;
@@ -220,6 +289,11 @@ static bool write_assembly(const struct request *request, const struct op_listin
 				listing->report->analysis->routines[function->routine].object_path,
 				function->assembly_problem);
 	}
+	g_autoptr(GPtrArray) files =
+		request->annotation.source ? op_files_gather(listing->report) : NULL;
+	enum op_source_fit fit;
+	for (unsigned i = 0; files && i < files->len; i++)
+		find_text(request, listing, files->pdata[i], &fit);
 	op_listing_preamble(listing, out);
 	op_listing_assembly(listing, request->annotation.source, out);
 	return true;
@@ -229,6 +303,11 @@ static bool annotate(struct request *request, GError **error)
 {
 	const struct op_report *report = request->query.sides[0].report;
 	g_autoptr(GArray) routines = op_report_routines(report);
+	g_autoptr(OpLocalSources) local = op_local_sources_new(report->analysis);
+	if (is_session_in_place(&request->query)) {
+		request->annotation.vouches = op_local_sources_vouch;
+		request->annotation.user = local;
+	}
 	g_autoptr(Annotation) annotation =
 		annotation_build(report->analysis, routines, &request->annotation);
 	bool assembly = request->annotation.assembly;
@@ -240,6 +319,7 @@ static bool annotate(struct request *request, GError **error)
 		assembly ? "Output annotated assembly listing with samples\n"
 		: some	 ? "Output annotated source file with samples\nOutput the selected files\n"
 			 : "Output annotated source file with samples\nOutput all files\n",
+		request->ignore_times,
 	};
 	g_auto(Output) output = { 0 };
 	return output_open(&output, NULL, error) &&

@@ -31,8 +31,29 @@ symbol_at() {
 }
 
 # Prints opreport's rows without headings, percentages or padding.
-rows() {
+rows() (
+	set -o pipefail
 	opreport -n "$@" | sed -E 's/ +[0-9]+\.[0-9]+//g; s/[ \t]+/ /g; s/^ //'
+)
+
+# Usage: prints TEXT COMMAND...
+# The command succeeds, and its output is TEXT, apart from padding. TEXT may not be empty.
+prints() {
+	local got
+	got=$("${@:2}") || return
+	got=$(sed -E 's/[ \t]+/ /g; s/^ //; s/ $//' <<<"$got")
+	[[ $1 && $got == "$1" ]] || {
+		printf 'wanted: %s\ngot: %s\n' "$1" "$got" >&2
+		return 1
+	}
+}
+
+# Usage: make_oparchive FOLDER BINARY...
+# Moves the session there, and copies binaries of this folder, as OProfile's oparchive lays them out.
+make_oparchive() {
+	mkdir -p "$1/var/lib" "$1$PWD"
+	mv oprofile_data "$1/var/lib/oprofile"
+	cp -p "${@:2}" "$1$PWD"
 }
 
 # Builds ./prog, whose functions' addresses are their file offsets, and names its session's folders.

@@ -67,10 +67,15 @@ void op_listing_preamble(const struct op_listing *listing, FILE *out)
 	fputs(" */\n", out);
 }
 
-void op_listing_file_total(const struct op_listing *listing, const struct op_file *file, FILE *out)
+void op_listing_file_total(const struct op_listing *listing, const struct op_file *file,
+			   enum op_source_fit fit, FILE *out)
 {
-	fprintf(out, "/* \n * Total samples for file : \"%s\"\n * \n * ", file->path);
+	fprintf(out, "/* \n" OP_LISTING_FILE_TOTAL "\"%s\"\n * \n * ", file->path);
 	write_counts(listing->report, file->counts, out);
+	if (fit == FIT_NEWER_COPY)
+		fputs("\n * \n * Unverified: this copy is newer than the binary.", out);
+	else if (fit > FIT_MISSING)
+		fputs("\n * \n * Not shown: the file has changed since it was compiled.", out);
 	fputs("\n */\n\n\n", out);
 	const struct op_line *nowhere = op_file_line(file, 0);
 	if (nowhere && nowhere->counts) {
@@ -80,15 +85,37 @@ void op_listing_file_total(const struct op_listing *listing, const struct op_fil
 	}
 }
 
-const struct source_file *op_listing_find_text(const struct op_listing *listing, const char *path)
+static enum op_source_fit fit_of(const struct op_listing *listing, const struct source_file *text,
+				 uint32_t object)
 {
-	const GPtrArray *files = listing->annotation->files;
-	for (unsigned i = 0; i < files->len; i++) {
-		const struct source_file *file = files->pdata[i];
-		if (file->text->len && strcmp(file->path, path) == 0)
-			return file;
+	enum op_source_fit fit = op_source_fit(listing->report->analysis, text, object);
+	bool by_time = fit == FIT_NEWER_COPY || fit == FIT_MODIFIED;
+	return by_time && listing->ignore_times ? FIT_GOOD : fit;
+}
+
+// The counts of several builds share one listing, so the text must suit them all.
+const struct source_file *op_listing_find_text(const struct op_listing *listing,
+					       const struct op_file *file, enum op_source_fit *fit)
+{
+	const GPtrArray *texts = listing->annotation->files;
+	const struct source_file *found = NULL;
+	*fit = FIT_GOOD;
+	for (unsigned i = 0; i < texts->len; i++) {
+		const struct source_file *text = texts->pdata[i];
+		if (text->state == SOURCE_MISSING || strcmp(text->path, file->path) != 0)
+			continue;
+		if (found && !g_string_equal(found->characters, text->characters))
+			*fit = FIT_MISMATCH;
+		found = text;
+		for (unsigned j = 0; j < file->objects->len; j++) {
+			enum op_source_fit one =
+				fit_of(listing, text, g_array_index(file->objects, uint32_t, j));
+			*fit = MAX(*fit, one);
+		}
 	}
-	return NULL;
+	if (!found)
+		*fit = FIT_MISSING;
+	return *fit < FIT_MISSING ? found : NULL;
 }
 
 void op_listing_source(const struct op_listing *listing, const struct op_file *file,
@@ -122,9 +149,10 @@ static GArray *take_counts(const struct op_report *report, const GArray *details
 	return counts;
 }
 
-static void write_function(const struct op_report *report, const struct op_row *row,
+static void write_function(const struct op_listing *listing, const struct op_row *row,
 			   const GArray *instructions, bool with_source, FILE *out)
 {
+	const struct op_report *report = listing->report;
 	const struct op_symbol *symbol = row->symbol;
 	g_autofree char *image = g_strdup_printf("%s:", symbol->image);
 	write_plain(report, "", out);
@@ -143,7 +171,8 @@ static void write_function(const struct op_report *report, const struct op_row *
 		if (symbol->size && at->address - symbol->address >= symbol->size)
 			continue;
 		const char *source = with_source ? source_file_text(at->file, at->line) : NULL;
-		if (source && source != last_source)
+		if (source && source != last_source &&
+		    fit_of(listing, at->file, symbol->object) < FIT_MISSING)
 			write_plain(report, source, out);
 		last_source = source;
 
@@ -169,7 +198,7 @@ void op_listing_assembly(const struct op_listing *listing, bool with_source, FIL
 	for (unsigned i = 0; i < report->rows->len; i++) {
 		const struct op_row *row = report->rows->pdata[i];
 		if (by_routine[row->symbol->routine])
-			write_function(report, row, by_routine[row->symbol->routine], with_source,
+			write_function(listing, row, by_routine[row->symbol->routine], with_source,
 				       out);
 	}
 }

@@ -3,24 +3,29 @@
 
 #include <stdio.h>
 
-#include "analyze/annotate.h"
 #include "analyze/oprofile/lines.h"
+#include "analyze/oprofile/local_sources.h"
+
+#define OP_LISTING_FILE_TOTAL " * Total samples for file : "
 
 struct op_listing {
 	const struct op_report *report; // with details
 	const struct annotation *annotation;
 	const char *command_line;
 	const char *interpretation; // clean text, in lines that each end in a newline
+	bool ignore_times;	    // of sources
 };
 
 /** The comment about the command, the CPU and the events. */
 void op_listing_preamble(const struct op_listing *listing, FILE *out);
 
-/** The comment with a file's total. */
-void op_listing_file_total(const struct op_listing *listing, const struct op_file *file, FILE *out);
+/** The comment with a file's total, which says so if the text is in doubt or is left out. */
+void op_listing_file_total(const struct op_listing *listing, const struct op_file *file,
+			   enum op_source_fit fit, FILE *out);
 
-/** The annotation's text of @path, or NULL if it could not be had. */
-const struct source_file *op_listing_find_text(const struct op_listing *listing, const char *path);
+/** The annotation's text of @file, or NULL if counts cannot be put beside any. *@fit says why. */
+const struct source_file *op_listing_find_text(const struct op_listing *listing,
+					       const struct op_file *file, enum op_source_fit *fit);
 
 /** Each line of @text, after its counts. */
 void op_listing_source(const struct op_listing *listing, const struct op_file *file,
