@@ -1,12 +1,15 @@
 // Finds the binaries of an OProfile session. Only a modification time ties one to its samples, and
-// copying often loses that. So a file that came with the session or that the user named is used,
-// and flagged if its time differs; a file that merely has the same path here must have the time.
+// copying often loses that. So a file that the user named is used whatever its time, and one that
+// came with the session if the times were lost; a file that merely has the same path here must have
+// the time.
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "archive/objects/elf_section.h"
 #include "archive/objects/object_finder.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "formats/in/oprofile/legacy.h"
 
@@ -55,6 +58,10 @@ static bool has_mtime(const struct found_binary *binary, uint64_t mtime)
 static struct found_binary *find_local(struct legacy *session, const char *path, uint64_t mtime,
 				       char **reason)
 {
+	// The kernel records real paths. By its aliases, a stranger could try many times on one
+	// file.
+	if (!path_is_real(path))
+		return NULL;
 	g_autoptr(FoundBinary) binary =
 		identify(file_opener_open(&local_opener, path), g_strdup(path), reason);
 	if (!binary || has_mtime(binary, mtime))
@@ -116,8 +123,25 @@ static struct found_binary *find_named(struct legacy *session, const char *path,
 	return identify(indexed_file_open(best, NULL), g_strdup(best->name), reason);
 }
 
+/** Whether some archived binary has its samples' time, so that no copying can have lost them. */
+static bool keeps_times(struct legacy *session)
+{
+	GHashTableIter each;
+	g_hash_table_iter_init(&each, session->mtimes);
+	for (void *path, *mtime; !session->times && g_hash_table_iter_next(&each, &path, &mtime);) {
+		AUTO_CLOSE int fd = binaries_open_copy(session, path, NULL);
+		struct stat status;
+		if (fd >= 0 && !fstat(fd, &status) &&
+		    (uint64_t)status.st_mtime == *(uint64_t *)mtime)
+			session->times = TIMES_KEPT;
+	}
+	session->times = session->times ?: TIMES_LOST;
+	return session->times == TIMES_KEPT;
+}
+
+/** Sets *@is_assumed for a file that neither its time nor the user speaks for. */
 static struct found_binary *find(struct legacy *session, const struct object *object,
-				 uint64_t mtime, char **reason)
+				 uint64_t mtime, char **reason, bool *is_assumed)
 {
 	const char *path = profile_string(session->profile, object->path);
 	bool is_module = object->kind == OBJECT_MODULE && !g_str_has_suffix(path, ".ko");
@@ -129,8 +153,20 @@ static struct found_binary *find(struct legacy *session, const struct object *ob
 		return g_steal_pointer(&copy);
 
 	g_autoptr(FoundBinary) named = find_named(session, file, mtime, reason);
-	if (named && (!copy || has_mtime(named, mtime)))
+	bool in_doubt = copy && mtime && !session->root;
+	if (named && (!copy || in_doubt || has_mtime(named, mtime)))
 		return g_steal_pointer(&named);
+	if (in_doubt && keeps_times(session)) {
+		legacy_remark(
+			session,
+			"%s is not the build that was profiled (its modification time differs), so "
+			"it is not used; if it is, name it with --image-path or --debug-dir",
+			copy->name);
+		g_free(*reason);
+		*reason = g_strdup("the archived copy is of another build");
+		g_clear_pointer(&copy, found_binary_free);
+	}
+	*is_assumed = copy && in_doubt;
 	if (copy || !session->use_local_files)
 		return g_steal_pointer(&copy);
 	return find_local(session, file, mtime, reason);
@@ -166,8 +202,9 @@ bool binaries_attach(struct legacy *session, uint32_t object, uint64_t mtime)
 	struct profile *profile = session->profile;
 	const char *path = profile_string(profile, profile_object(profile, object)->path);
 	g_autofree char *reason = NULL;
+	bool is_assumed = false;
 	g_autoptr(FoundBinary) binary =
-		find(session, profile_object(profile, object), mtime, &reason);
+		find(session, profile_object(profile, object), mtime, &reason, &is_assumed);
 	if (!binary) {
 		object_mark_absent(profile, object, VERDICT_MISSING,
 				   reason ?: "it could not be found");
@@ -182,6 +219,16 @@ bool binaries_attach(struct legacy *session, uint32_t object, uint64_t mtime)
 			      binary->name);
 	elf_identity_describe(binary->identity, profile, object,
 			      verified ? VERDICT_MTIME : VERDICT_USER);
+	if (is_assumed)
+		profile_add_verdict(
+			profile,
+			&(struct verdict){
+				.mtime = binary->identity->mtime,
+				.object = object,
+				.kind = VERDICT_USER,
+				.reason = profile_add_string(
+					profile, "the archive has lost its modification times"),
+				.machine = binary->identity->machine });
 	if (profile_object(profile, object)->kind == OBJECT_KERNEL)
 		add_kernel_segment(profile, object, binary->fd);
 	if (session->options->depth == DEPTH_IMAGES)

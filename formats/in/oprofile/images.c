@@ -168,11 +168,13 @@ struct image *images_find(struct legacy *session, const struct sample_path *path
 	g_autofree char *key = image_key(name);
 	struct image *image = g_hash_table_lookup(session->images, key);
 	uint64_t mtime = header ? header->mtime : 0;
-	if (image && mtime && image->mtime && mtime != image->mtime)
-		legacy_remark(session,
-			      "%s changed between the runs of this session, so some of its names "
-			      "may be wrong",
-			      name->name);
+	if (image && mtime && image->mtime && mtime != image->mtime) {
+		// It was rebuilt between two runs, and a binary can name the samples of only one.
+		image->has_other_builds = true;
+		g_autofree char *first = g_steal_pointer(&key);
+		key = g_strdup_printf("%" PRIu64 ":%s", mtime, first);
+		image = g_hash_table_lookup(session->images, key);
+	}
 	if (image)
 		return image;
 
@@ -193,6 +195,26 @@ struct image *images_find(struct legacy *session, const struct sample_path *path
 	}
 	g_hash_table_insert(session->images, g_steal_pointer(&key), image);
 	return image;
+}
+
+const struct image *images_find_callee(struct legacy *session, const struct sample_path *path,
+				       const struct image *caller)
+{
+	const struct image *first = images_find(session, path, &path->callee, NULL);
+	if (!first->has_other_builds)
+		return first;
+	if (strcmp(path->callee.name, path->image.name) == 0)
+		return caller;
+	// An arc's file has only its caller's time.
+	g_autofree char *key = g_strconcat("any:", path->callee.name, NULL);
+	struct image *any = g_hash_table_lookup(session->images, key);
+	if (!any) {
+		any = g_new0(struct image, 1);
+		any->object = add_object(session, kind_of(&path->callee, NULL), path->callee.name,
+					 "one of several builds");
+		g_hash_table_insert(session->images, g_steal_pointer(&key), any);
+	}
+	return any;
 }
 
 uint32_t images_application(struct legacy *session, const struct sample_path *path)

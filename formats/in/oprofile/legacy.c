@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #define STATISTIC_SIZE 64
@@ -217,9 +218,14 @@ static uint32_t stack_of(struct legacy *session, const struct image *image, stru
 	return g_array_index(places->stacks, uint32_t, id);
 }
 
+static const struct image *image_of(struct legacy *session, const struct entry *entry)
+{
+	return images_find(session, entry->path, &entry->path->image, &entry->header);
+}
+
 static void add_samples(struct legacy *session, const struct entry *entry, struct sample_file *file)
 {
-	const struct image *image = images_find(session, entry->path, &entry->path->image, NULL);
+	const struct image *image = image_of(session, entry);
 	struct places *places = places_of(session, image->object);
 	bool by_address = image_keeps_addresses(session, image);
 	uint64_t key, rest = 0;
@@ -237,7 +243,7 @@ static void add_samples(struct legacy *session, const struct entry *entry, struc
 static void add_call_sites(struct legacy *session, const struct entry *entry,
 			   struct sample_file *file)
 {
-	const struct image *caller = images_find(session, entry->path, &entry->path->image, NULL);
+	const struct image *caller = image_of(session, entry);
 	uint64_t key;
 	for (uint32_t count; sample_file_next(file, &key, &count);)
 		image_frame(session, caller, key >> 32, FRAME_RETURN);
@@ -245,8 +251,8 @@ static void add_call_sites(struct legacy *session, const struct entry *entry,
 
 static void add_arcs(struct legacy *session, const struct entry *entry, struct sample_file *file)
 {
-	const struct image *caller = images_find(session, entry->path, &entry->path->image, NULL);
-	const struct image *callee = images_find(session, entry->path, &entry->path->callee, NULL);
+	const struct image *caller = image_of(session, entry);
+	const struct image *callee = images_find_callee(session, entry->path, caller);
 	uint64_t key;
 	for (uint32_t count; sample_file_next(file, &key, &count);) {
 		// The place in the callee is a sampled address, or else the next call's return
@@ -317,7 +323,7 @@ static void add_losses(struct legacy *session)
 
 static void list_file(struct legacy *session, const struct entry *entry)
 {
-	const struct image *image = images_find(session, entry->path, &entry->path->image, NULL);
+	const struct image *image = image_of(session, entry);
 	g_autofree char *path = tree_join(session->folder, entry->path->path);
 	struct session_file file = { tree_name(session->tree, path), entry->context,
 				     image->object };
@@ -329,8 +335,12 @@ static bool read_entries(struct legacy *session, GArray *entries, GError **error
 	bool has_arcs = add_source(session, entries);
 	// Headers give the times that identify images, which applications and callees then share.
 	struct entry *all = (struct entry *)entries->data;
+	for (unsigned i = entries->len; i-- > 0;)
+		if (all[i].path->image.form == IMAGE_FILE && all[i].header.mtime)
+			g_hash_table_insert(session->mtimes, all[i].path->image.name,
+					    &all[i].header.mtime);
 	for (unsigned i = 0; i < entries->len; i++)
-		images_find(session, all[i].path, &all[i].path->image, &all[i].header);
+		image_of(session, &all[i]);
 	for (unsigned i = 0; i < entries->len; i++) {
 		all[i].context = add_context(session, all[i].path, has_arcs);
 		if (session->options->files)
@@ -349,7 +359,9 @@ bool legacy_read(struct legacy *session, GError **error)
 	g_autoptr(GPtrArray) remarks = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, places_free);
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
+	g_autoptr(GHashTable) mtimes = g_hash_table_new(hash_string, g_str_equal);
 	session->images = images;
+	session->mtimes = mtimes;
 	session->remarks = remarks;
 	session->places = places;
 	session->first_object = profile_len(session->profile, TABLE_OBJECT);

@@ -19,6 +19,12 @@ struct legacy {
 
 	uint32_t source;
 	GHashTable *images; // see images_find()
+	GHashTable *mtimes; // a path to the uint64_t that its first sample file gives
+	enum {
+		TIMES_UNKNOWN,
+		TIMES_KEPT,
+		TIMES_LOST
+	} times; // of the archived binaries
 	GPtrArray *remarks;
 	GHashTable *places;    // by object
 	uint32_t first_object; // those before it are of other sessions too
@@ -35,6 +41,7 @@ struct image {
 	uint64_t mtime;
 	uint64_t key_base; // is added to a key to give an offset
 	bool has_names;
+	bool has_other_builds; // under the same path
 
 	// Private.
 	// Only the symbols in use become rows.
@@ -53,6 +60,10 @@ GHashTable *images_new(void);
  */
 struct image *images_find(struct legacy *session, const struct sample_path *path,
 			  const struct image_name *name, const struct sample_file *header);
+
+/** The image that an arc from @caller enters. It has no names if it could be of several builds. */
+const struct image *images_find_callee(struct legacy *session, const struct sample_path *path,
+				       const struct image *caller);
 
 /** The object of an application, which gets no binary unless it is an image too. */
 uint32_t images_application(struct legacy *session, const struct sample_path *path);

@@ -170,6 +170,9 @@ bool session_load(struct profile *profile, const struct input *input,
 		return false;
 	bool self_contained =
 		options->is_archive || root || strstr(folder, SESSION_ARCHIVED_SAMPLES);
+	// Users keep their own samples on another disk, behind a link.
+	if (!options->is_archive && !strstr(folder, SESSION_ARCHIVED_SAMPLES))
+		tree_admit(tree, folder);
 	struct legacy session = {
 		.profile = profile,
 		.options = options,

@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/path.h"
 
 #define TAR_MAGIC_OFFSET 257
 #define TAR_BLOCK_SIZE 512
@@ -29,7 +30,8 @@ struct member {
 
 struct tree {
 	char *name;
-	char *folder; // NULL for a tarball
+	char *folder;	// NULL for a tarball
+	char *admitted; // see tree_admit(); or NULL
 	int fd;
 	bool cut;
 	GHashTable *members;  // path to struct member
@@ -168,6 +170,7 @@ void tree_free(struct tree *tree)
 	g_clear_pointer(&tree->members, g_hash_table_unref);
 	g_clear_pointer(&tree->children, g_hash_table_unref);
 	g_free(tree->folder);
+	g_free(tree->admitted);
 	g_free(tree->name);
 	g_free(tree);
 }
@@ -223,12 +226,35 @@ GPtrArray *tree_list(const struct tree *tree, const char *folder)
 	return names;
 }
 
+void tree_admit(struct tree *tree, const char *folder)
+{
+	g_free(tree->admitted);
+	tree->admitted = tree->folder ? g_build_filename(tree->folder, folder, NULL) : NULL;
+}
+
+/** tree_list() follows no link to a folder, so what it gave needs a check only if it is a link. */
+static int open_in_folder(const struct tree *tree, const char *path, bool was_listed)
+{
+	g_autofree char *whole = g_build_filename(tree->folder, path, NULL);
+	if ((was_listed && !g_file_test(whole, G_FILE_TEST_IS_SYMLINK)) ||
+	    path_stays_below(whole, tree->folder) ||
+	    (tree->admitted && path_stays_below(whole, tree->admitted)))
+		return file_opener_open(&local_opener, whole);
+	errno = g_file_test(whole, G_FILE_TEST_EXISTS) ? EXDEV : ENOENT;
+	return -1;
+}
+
+static bool fail_to_open(const char *name, GError **error)
+{
+	if (errno == EXDEV)
+		return fail(error, ERROR_INVALID, "a link leads %s out of the session", name);
+	return fail_errno(error, "cannot open %s", name);
+}
+
 int tree_open(const struct tree *tree, const char *path)
 {
-	if (tree->folder) {
-		g_autofree char *whole = g_build_filename(tree->folder, path, NULL);
-		return file_opener_open(&local_opener, whole);
-	}
+	if (tree->folder)
+		return open_in_folder(tree, path, false);
 	const struct member *member = g_hash_table_lookup(tree->members, path);
 	if (!member) {
 		errno = ENOENT;
@@ -250,7 +276,7 @@ struct input *tree_open_input(const struct tree *tree, const char *path, GError 
 	g_autofree char *name = tree_name(tree, path);
 	AUTO_CLOSE int fd = tree_open(tree, path);
 	if (fd < 0) {
-		fail_errno(error, "cannot open %s", name);
+		fail_to_open(name, error);
 		return NULL;
 	}
 	// By its path, a stored file is opened only while it is read.
@@ -271,9 +297,9 @@ GBytes *tree_read(const struct tree *tree, const char *path, uint64_t limit, GEr
 		if (size >= 0)
 			return g_bytes_new_take(g_steal_pointer(&bytes), size);
 	}
-	AUTO_CLOSE int fd = tree_open(tree, path);
+	AUTO_CLOSE int fd = tree->folder ? open_in_folder(tree, path, true) : tree_open(tree, path);
 	if (fd < 0) {
-		fail_errno(error, "cannot open it");
+		fail_to_open("it", error);
 		return NULL;
 	}
 	return file_read_all(fd, limit, error);

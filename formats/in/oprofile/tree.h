@@ -23,13 +23,19 @@ bool tree_is_cut(const struct tree *tree);
 /** Returns the names in @folder, sorted, with a slash after each folder's. It may be empty. */
 GPtrArray *tree_list(const struct tree *tree, const char *folder);
 
-/** Returns a descriptor of a regular file that has the file's mtime, or -1 with errno set. */
+/** Lets files below @folder be opened, wherever links have put that. */
+void tree_admit(struct tree *tree, const char *folder);
+
+/**
+ * Returns a descriptor of a regular file that has the file's mtime, or -1 with errno set. A link
+ * that leads out of the tree is not followed, since it may be a stranger's.
+ */
 int tree_open(const struct tree *tree, const char *path);
 
 /** Opens a file as an input that stays readable after the tree is gone. */
 struct input *tree_open_input(const struct tree *tree, const char *path, GError **error);
 
-/** Returns all of a file, or NULL. */
+/** Returns all of a file that tree_list() gave, or NULL. */
 GBytes *tree_read(const struct tree *tree, const char *path, uint64_t limit, GError **error);
 
 /** Returns what to call @path in messages. */
