@@ -3,19 +3,33 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 static int compare_names(const struct op_row *a, const struct op_row *b)
 {
 	return strcmp(a->module->owner->app, b->module->owner->app) ?: strcmp(a->symbol->image, b->symbol->image) ?: strcmp(a->symbol->linkage_name, b->symbol->linkage_name);
 }
 
-/** Static functions of one name pair up in the order of their addresses. */
+/** Two builds may have been made in different folders. */
+static int compare_files(const struct op_row *a, const struct op_row *b)
+{
+	return strcmp(text_base_name(a->symbol->definition), text_base_name(b->symbol->definition));
+}
+
+/** Static functions of one name pair up by their files, or else in the order of their addresses. */
 static int compare_rows(const void *left, const void *right)
 {
 	const struct op_row *a = *(struct op_row *const *)left, *b = *(struct op_row *const *)right;
-	return compare_names(a, b)
+	int order = compare_names(a, b) ?: compare_files(a, b);
+	return order
 		       ?: (a->symbol->address > b->symbol->address) -
 				  (a->symbol->address < b->symbol->address);
+}
+
+static int compare_sides(const struct op_row *a, const struct op_row *b)
+{
+	bool has_files = *a->symbol->definition && *b->symbol->definition;
+	return compare_names(a, b) ?: has_files ? compare_files(a, b) : 0;
 }
 
 static GPtrArray *rows_by_name(const struct op_report *report)
@@ -54,7 +68,7 @@ GArray *op_difference(const struct op_report *before, const struct op_report *af
 	for (unsigned i = 0, j = 0; i < old->len || j < new->len;) {
 		int order = i == old->len   ? 1
 			    : j == new->len ? -1
-					    : compare_names(old->pdata[i], new->pdata[j]);
+					    : compare_sides(old->pdata[i], new->pdata[j]);
 		struct op_change change = { order <= 0 ? old->pdata[i++] : NULL,
 					    order >= 0 ? new->pdata[j++] : NULL };
 		if (reaches(change.before, before, threshold) ||

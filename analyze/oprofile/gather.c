@@ -1,16 +1,11 @@
 // One pass over the samples and arcs, which gives each to its class and its row.
 #include <string.h>
 
+#include "analyze/oprofile/match.h"
 #include "analyze/oprofile/stages.h"
 #include "base/text.h"
 
 #define FIRST_COMPACTION 1024 // details of one row
-
-/** What samples share while nothing but their address changes. */
-struct context_key {
-	uint32_t event, series, thread;
-	int32_t cpu;
-};
 
 struct context {
 	bool selected;
@@ -82,7 +77,8 @@ static bool find_setup(struct gather *gather, uint32_t event_index, uint32_t ser
 		       uint32_t *index)
 {
 	struct op_report *report = gather->report;
-	const struct op_spec *spec = spec_of(gather);
+	if (!op_match_event(spec_of(gather), report->analysis, event_index, series_id))
+		return false;
 	const struct event *event = &report->analysis->events[event_index];
 	const struct series *series = profile_series(gather->profile, series_id);
 
@@ -94,15 +90,10 @@ static bool find_setup(struct gather *gather, uint32_t event_index, uint32_t ser
 		.name = event->name,
 		.description = op_report_keep(report, description),
 		.token = op_report_keep(report, token),
-		.count = series->period,
+		.count = op_event_count(report->analysis, event_index, series_id),
 		.mask = op_series_mask(gather->profile, series),
 		.event = event_index,
 	};
-	if (!setup.count && event->total.samples > 0 && event->total.weight > 0)
-		setup.count = event->total.weight / event->total.samples;
-	if (!op_spec_takes_event(spec, setup.name, setup.count, setup.mask))
-		return false;
-
 	struct setup_key key = {
 		.count = report->options.merge & MERGE_PERIOD ? 0 : setup.count,
 		.mask = report->options.merge & MERGE_UNIT_MASK ? 0 : setup.mask,
@@ -135,21 +126,19 @@ static bool is_target(const struct profile *profile, const struct process *proce
 			   strncmp(target, name, longest_name) == 0);
 }
 
-static struct context context_new(struct gather *gather, const struct context_key *key)
+static struct context context_new(struct gather *gather, const struct op_context *key)
 {
 	const struct profile *profile = gather->profile;
 	const struct op_options *options = &gather->report->options;
-	const struct op_spec *spec = spec_of(gather);
+	const struct analysis *analysis = gather->report->analysis;
 	const struct thread *thread = profile_thread(profile, key->thread);
 	const struct process *process = profile_process(profile, thread->process);
-	int32_t tid = key->thread ? thread->tid : NUMBER_UNKNOWN;
-	int32_t tgid = thread->process ? process->pid : NUMBER_UNKNOWN;
+	int32_t tid = op_thread_tid(profile, key->thread);
+	int32_t tgid = op_thread_tgid(profile, key->thread);
 
 	struct context context = { .tgid = NUMBER_UNKNOWN, .tid = NUMBER_UNKNOWN };
 	context.selected = find_setup(gather, key->event, key->series, &context.class.setup) &&
-			   op_spec_takes_number(spec, TAG_TGID, tgid) &&
-			   op_spec_takes_number(spec, TAG_TID, tid) &&
-			   op_spec_takes_number(spec, TAG_CPU, key->cpu);
+			   op_match_context(spec_of(gather), analysis, key);
 
 	uint32_t asked =
 		profile_source(profile, profile_series(profile, key->series)->source)->attributes;
@@ -167,10 +156,8 @@ static struct context context_new(struct gather *gather, const struct context_ke
 		context.tid = tid;
 	}
 
-	uint32_t app = op_process_app(profile, process);
-	if (app)
-		context.app = op_report_keep(gather->report,
-					     analysis_text(gather->report->analysis, app));
+	const char *app = op_thread_app(analysis, key->thread);
+	context.app = app ? op_report_keep(gather->report, app) : NULL;
 	context.is_target = is_target(profile, process);
 	context.rows = g_hash_table_new(NULL, NULL);
 	return context;
@@ -186,7 +173,7 @@ static struct context *context_at(const struct gather *gather, uint32_t id)
 	return &g_array_index(gather->contexts, struct context, id - 1);
 }
 
-static uint32_t find_context(struct gather *gather, const struct context_key *key)
+static uint32_t find_context(struct gather *gather, const struct op_context *key)
 {
 	uint32_t id = table_intern(&gather->context_keys, key);
 	if (id > gather->contexts->len) {
@@ -221,10 +208,11 @@ static struct op_module *find_module(struct gather *gather, const struct context
 				     const char *image, bool *selected)
 {
 	struct op_report *report = gather->report;
-	const char *app = context->app ?: image;
-	*selected = op_spec_takes_image(spec_of(gather), app, image) &&
-		    !(report->options.exclude_dependent && app != image);
+	*selected = op_match_image(spec_of(gather), report->options.exclude_dependent, context->app,
+				   image);
 
+	const char *sole_app = report->options.sole_app;
+	const char *app = sole_app ? op_report_keep(report, sole_app) : context->app ?: image;
 	const char *owner_app = report->options.merge & MERGE_LIB ? image : app;
 	struct owner_key owner_key = { (uintptr_t)owner_app, context->tgid, context->tid };
 	struct op_owner *owner =
@@ -359,13 +347,13 @@ static void add_hit(struct gather *gather, uint32_t context_id, const struct hit
 
 static void add_hits(struct gather *gather)
 {
-	struct context_key last = { 0 };
+	struct op_context last = { 0 };
 	uint32_t context = 0;
 	struct hit_reader reader;
 	hit_reader_init(&reader, gather->report->analysis);
 	while (hit_reader_next(&reader)) {
 		const struct hit *hit = &reader.hit;
-		struct context_key key = { hit->event, hit->series, hit->thread, hit->cpu };
+		struct op_context key = { hit->event, hit->series, hit->thread, hit->cpu };
 		if (!context || memcmp(&key, &last, sizeof(key)) != 0)
 			context = find_context(gather, &key);
 		last = key;
@@ -399,7 +387,7 @@ static void add_arcs(struct gather *gather)
 		int event = analysis_arc_event(report->analysis, arc);
 		if (event < 0)
 			continue;
-		struct context_key key = { event, arc->series, arc->thread, arc->cpu };
+		struct op_context key = { event, arc->series, arc->thread, arc->cpu };
 		struct context *context = context_at(gather, find_context(gather, &key));
 		bool as_calls = !(arc->has & ARC_HAS_COST) ||
 				(report->options.call_sites && arc->has & ARC_HAS_CALLS);
@@ -430,7 +418,7 @@ void op_report_gather(struct op_report *report)
 		struct table *table;
 		size_t row_size;
 	} tables[] = {
-		{ &gather.context_keys, sizeof(struct context_key) },
+		{ &gather.context_keys, sizeof(struct op_context) },
 		{ &gather.setup_keys, sizeof(struct setup_key) },
 		{ &gather.class_keys, sizeof(struct op_class) },
 		{ &gather.owner_keys, sizeof(struct owner_key) },

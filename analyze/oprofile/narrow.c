@@ -1,5 +1,6 @@
 #include "analyze/oprofile/narrow.h"
 
+#include "analyze/oprofile/match.h"
 #include "archive/profile_copy.h"
 
 struct usage {
@@ -15,7 +16,7 @@ bool op_narrowing_takes(const struct op_narrowing *narrowing, const struct profi
 	const struct thread *thread = profile_thread(profile, context->thread);
 	const struct process *process = profile_process(profile, thread->process);
 	uint32_t image = profile_object(profile, object)->path;
-	uint32_t app = op_process_app(profile, process) ?: image;
+	uint32_t app = profile_object(profile, process->executable)->path ?: process->name ?: image;
 	return op_spec_takes_event(spec, profile_string(profile, series->name), series->period,
 				   op_series_mask(profile, series)) &&
 	       op_spec_takes_number(spec, TAG_TGID,

@@ -34,6 +34,7 @@ enum op_sort_key {
 struct op_options {
 	const struct op_spec *spec; // or NULL
 	unsigned merge;		    // enum op_merge
+	const char *sole_app;	    // if set, every image counts as this application's
 	bool exclude_dependent;
 	GPtrArray *include_symbols, *exclude_symbols; // of names; or NULL
 	double threshold;			      // percent of some class
@@ -83,7 +84,8 @@ struct op_count {
 struct op_symbol {
 	const char *name, *linkage_name; // the image's path, for code that has no symbol
 	const char *image;
-	const char *file; // "" if unknown
+	const char *file;	// "" if unknown
+	const char *definition; // the file, whatever op_options.entry_lines says
 	uint32_t line;
 	uint32_t object;
 	uint32_t routine;      // index in analysis->routines

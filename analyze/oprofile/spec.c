@@ -220,13 +220,10 @@ bool op_spec_takes_event(const struct op_spec *spec, const char *name, uint64_t 
 	       op_spec_takes_number(spec, TAG_UNIT_MASK, mask);
 }
 
-uint64_t op_series_mask(const struct profile *profile, const struct series *series)
+bool op_spec_selects_only_by(const struct op_spec *spec, enum op_tag allowed)
 {
-	const char *mask = profile_find_label(profile, series->attributes, "unit_mask");
-	return mask ? g_ascii_strtoull(mask, NULL, 10) : 0;
-}
-
-uint32_t op_process_app(const struct profile *profile, const struct process *process)
-{
-	return profile_object(profile, process->executable)->path ?: process->name;
+	for (enum op_tag tag = TAG_IMAGE; tag < NR_TAGS; tag++)
+		if (tag != allowed && spec->values[tag])
+			return false;
+	return true;
 }

@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "archive/profile.h"
-
 enum op_tag {
 	TAG_ARCHIVE,
 	TAG_SESSION,
@@ -60,7 +58,5 @@ void op_list_split(GPtrArray **list, const char *text);
 /** Returns @text with what may not stand in an XML name replaced. The caller frees it. */
 char *op_token(const char *text);
 
-uint64_t op_series_mask(const struct profile *profile, const struct series *series);
-
-/** The string that names a process's application, or 0. */
-uint32_t op_process_app(const struct profile *profile, const struct process *process);
+/** Whether no tag but @allowed, which may be NR_TAGS, chooses among a session's samples. */
+bool op_spec_selects_only_by(const struct op_spec *spec, enum op_tag allowed);

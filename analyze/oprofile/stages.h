@@ -8,6 +8,7 @@ struct op_symbols {
 	struct op_report *report;
 	struct table keys; // a key's id is one more than its index in report->all_symbols
 	uint32_t *by_frame;
+	bool *unverified; // by object: nothing ties its binary to the samples
 	GHashTable *demangled;
 };
 

@@ -1,8 +1,9 @@
 // Which symbol a frame belongs to, and what that symbol is called.
 #include <string.h>
 
+#include "analyze/oprofile/match.h"
 #include "analyze/oprofile/stages.h"
-
+#include "analyze/symbols/java_names.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -32,12 +33,12 @@ static struct op_symbol *symbol_new(const struct op_symbols *symbols, uint32_t f
 	const struct profile *profile = analysis->profile;
 	const struct routine *routine = &analysis->routines[routine_index];
 	uint32_t object = profile_frame(profile, frame)->object;
-	const char *path = analysis_text(analysis, profile_object(profile, object)->path);
 
 	struct op_symbol *symbol = g_new(struct op_symbol, 1);
 	*symbol = (struct op_symbol){
-		.image = op_report_keep(report, *path ? path : "[unknown]"),
+		.image = op_report_keep(report, op_object_image(analysis, object)),
 		.file = routine->file,
+		.definition = routine->file,
 		.line = routine->line,
 		.object = object,
 		.routine = routine_index,
@@ -56,11 +57,27 @@ static struct op_symbol *symbol_new(const struct op_symbols *symbols, uint32_t f
 		symbol->linkage_name =
 			*routine->linkage_name ? routine->linkage_name : routine->name;
 		bool mangled = report->options.demangling == OP_DEMANGLE_NONE;
-		symbol->name = mangled ? symbol->linkage_name : routine->name;
+		g_autofree char *method = java_spell_method(symbol->linkage_name, true);
+		symbol->name = op_report_keep(report, mangled ? symbol->linkage_name : method ?: routine->name);
 	} else {
 		symbol->name = symbol->linkage_name = symbol->image;
 	}
+	if (symbol->named && symbols->unverified[object]) {
+		g_autofree char *marked = g_strconcat(symbol->name, " [unverified]", NULL);
+		symbol->name = op_report_keep(report, marked);
+	}
 	return symbol;
+}
+
+/** A binary that the user named has no reason in its verdict. One that is only assumed has. */
+static bool *find_unverified(const struct profile *profile)
+{
+	bool *unverified = g_new0(bool, profile_len(profile, TABLE_OBJECT));
+	profile_for_each(profile, TABLE_VERDICT, id) {
+		const struct verdict *verdict = profile_verdict(profile, id);
+		unverified[verdict->object] |= verdict->kind == VERDICT_USER && verdict->reason;
+	}
+	return unverified;
 }
 
 void op_symbols_init(struct op_symbols *symbols, struct op_report *report)
@@ -68,12 +85,14 @@ void op_symbols_init(struct op_symbols *symbols, struct op_report *report)
 	symbols->report = report;
 	symbols->demangled = op_demangle_all(report);
 	symbols->by_frame = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
+	symbols->unverified = find_unverified(report->analysis->profile);
 	table_init(&symbols->keys, sizeof(struct symbol_key));
 }
 
 void op_symbols_clear(struct op_symbols *symbols)
 {
 	g_free(symbols->by_frame);
+	g_free(symbols->unverified);
 	g_hash_table_unref(symbols->demangled);
 	table_clear(&symbols->keys);
 }

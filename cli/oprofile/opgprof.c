@@ -50,6 +50,16 @@ static const struct argp argp = {
 	query_children,
 };
 
+static void note_other_events(const struct query *query)
+{
+	const struct op_report *report = query->sides[0].report;
+	if (report->varies[AXIS_EVENT])
+		feedback_note(query->feedback,
+			      "a gmon file holds one event: this one is for %s; choose another "
+			      "with event:",
+			      op_report_setup(report, op_report_class(report, 0)->setup)->name);
+}
+
 static int run(int argc, char **argv)
 {
 	g_auto(Query) query = { .options = { GMON_ARRANGEMENT } };
@@ -58,8 +68,10 @@ static int run(int argc, char **argv)
 
 	g_autoptr(GError) error = NULL;
 	g_auto(Output) output = { 0 };
-	if (!query_run(&query, &error) || !query_check_axes(query.sides[0].report, &error) ||
-	    !output_open(&output, request.output, &error) ||
+	if (!query_run(&query, &error))
+		return tool_fail(error);
+	note_other_events(&query);
+	if (!output_open(&output, request.output, &error) ||
 	    !gmon_write(query.sides[0].report, false, output.file, &error) ||
 	    !output_finish(&output, &error))
 		return tool_fail(error);

@@ -1,5 +1,6 @@
 // opreport: samples by image, symbol or address, callers and callees, differentials, and XML.
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyze/oprofile/difference.h"
@@ -16,6 +17,7 @@ struct request {
 	struct query *query;
 	struct op_text_options text;
 	bool symbols, xml;
+	bool has_other_options; // than Eclipse gives
 	const char *output;
 };
 
@@ -79,6 +81,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		{ 'f', &options->long_names },	     { 'n', &request->text.no_header },
 		{ 'r', &options->reverse },
 	};
+	if (key > 0 && key < 0x80 && !strchr("Xdg", key))
+		request->has_other_options = true;
 	for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
 		if (flags[i].key == key) {
 			*flags[i].flag = true;
@@ -192,6 +196,32 @@ static bool write_report(const struct request *request, double threshold, FILE *
 	return true;
 }
 
+/** Eclipse runs `--session-dir=DIR -X -d`, and then the same with `-g event:NAME`. */
+static bool is_eclipse(const struct request *request)
+{
+	const struct query *query = request->query;
+	const struct op_options *options = &query->options;
+	bool only_events = true;
+	for (char **word = query->words; word && *word; word++)
+		only_events &= g_str_has_prefix(*word, "event:");
+	return request->xml && options->details && query->session_dir && only_events &&
+	       !request->has_other_options && !query->root && !query->image_paths &&
+	       !query->merges && !options->exclude_dependent && !options->include_symbols &&
+	       !options->exclude_symbols && !options->threshold;
+}
+
+/** Eclipse reads the first binary alone, so the other programs become its modules. */
+static void join_applications(struct query_side *side)
+{
+	g_autoptr(GPtrArray) owners = op_report_listed_owners(side->report);
+	if (owners->len < 2)
+		return;
+	g_autoptr(OpReport) apart = side->report;
+	struct op_options options = apart->options;
+	options.sole_app = g_intern_string(((struct op_owner *)owners->pdata[0])->app);
+	side->report = op_report_build(side->analysis, &options);
+}
+
 static int run(int argc, char **argv)
 {
 	g_autoptr(Feedback) silent = feedback_new(NULL, NULL);
@@ -209,6 +239,11 @@ static int run(int argc, char **argv)
 	// the warnings as comments.
 	if (request.xml && options->details && query.session_dir && !isatty(STDERR_FILENO))
 		query.feedback = silent;
+	// It also reads one count of each element, and throws on the form that has threads.
+	bool for_eclipse = is_eclipse(&request);
+	if (for_eclipse)
+		options->merge =
+			MERGE_CPU | MERGE_TID | MERGE_TGID | MERGE_UNIT_MASK | MERGE_PERIOD;
 	// A symbol under the threshold on one side only must not seem to be absent from it.
 	double threshold = options->threshold;
 	if (query.nr_specs == 2)
@@ -216,7 +251,11 @@ static int run(int argc, char **argv)
 
 	g_autoptr(GError) error = NULL;
 	g_auto(Output) output = { 0 };
-	if (!query_run(&query, &error) || !output_open(&output, request.output, &error) ||
+	if (!query_run(&query, &error))
+		return tool_fail(error);
+	if (for_eclipse)
+		join_applications(&query.sides[0]);
+	if (!output_open(&output, request.output, &error) ||
 	    !write_report(&request, threshold, output.file, &error) ||
 	    !output_finish(&output, &error))
 		return tool_fail(error);

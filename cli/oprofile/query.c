@@ -205,14 +205,6 @@ static void note_faults(const struct query *query, const struct op_report *repor
 			      "the kernel throttled the sampling; use a larger count");
 }
 
-static bool selects_by_event_alone(const struct op_spec *spec)
-{
-	for (int tag = TAG_IMAGE; tag < NR_TAGS; tag++)
-		if (tag != TAG_EVENT && spec->values[tag])
-			return false;
-	return true;
-}
-
 static bool run_side(struct query *query, const struct op_spec *spec, struct query_side *side,
 		     GError **error)
 {
@@ -226,7 +218,8 @@ static bool run_side(struct query *query, const struct op_spec *spec, struct que
 	note_faults(query, side->report);
 	if (side->report->classes->len)
 		return true;
-	if (!query->allow_empty || !side->report->setups->len || !selects_by_event_alone(spec))
+	if (!query->allow_empty || !side->report->setups->len ||
+	    !op_spec_selects_only_by(spec, TAG_EVENT))
 		return query_fail_no_match(side->profile, error);
 	feedback_note(query->feedback, "there is no sample to report");
 	return true;

@@ -105,7 +105,7 @@ setup() {
 	[[ $(rows -m lib) == '13 anon (tgid:77 range:0x7f0000000000-0x7f0000001fff)' ]]
 	printf '"LMain;run()V": .zero 32\nnext: .zero 32\n' | as -o jit.o
 	objcopy --change-section-address .text=0x7f0000001000 jit.o "$anon/77.jo"
-	[[ $(rows -l) == $'9 77.jo LMain;run()V\n3 77.jo next\n1 77.jo 77.jo' ]]
+	[[ $(rows -l) == $'9 77.jo void Main.run()\n3 77.jo next\n1 77.jo 77.jo' ]]
 	# A second region of the same code shares its addresses.
 	sample_file "$anon/77.0x7f0000001000.0x7f0000001fff/$LEAF" 0x4:2
 	[[ $(rows -d | head -2 | cut -d' ' -f2 | xargs) == '11 11' ]]

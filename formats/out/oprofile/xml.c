@@ -16,6 +16,7 @@ struct entry {
 	const struct op_symbol *symbol;
 	GPtrArray *rows; // whose details it lists
 	uint32_t nr_details;
+	bool has_negative; // the schema has no such counts
 };
 
 struct document {
@@ -217,11 +218,20 @@ static void write_arcs(struct document *doc, const char *name, const struct op_r
 	xml_close(&doc->xml);
 }
 
+static bool has_negative(const GArray *counts)
+{
+	for (unsigned i = 0; counts && i < counts->len; i++)
+		if (g_array_index(counts, struct op_count, i).samples < 0)
+			return true;
+	return false;
+}
+
 static void write_rows(struct document *doc, const struct op_module *module)
 {
 	for (unsigned i = 0; i < module->rows->len; i++) {
 		struct op_row *row = module->rows->pdata[i];
 		struct entry *entry = entry_at(doc, begin_symbol(doc, row));
+		entry->has_negative |= has_negative(row->counts);
 		if (row->details) {
 			put_number(doc, "detaillo", entry->nr_details);
 			entry->nr_details += row->details->len;
@@ -327,7 +337,8 @@ static void write_symbol_table(struct document *doc)
 			doc->entries->len ? entry_at(doc, id)->symbol : &nothing;
 		xml_open(&doc->xml, "symboldata");
 		put_number(doc, "id", id);
-		xml_set(&doc->xml, "name", "%s", symbol->name);
+		bool negative = doc->entries->len && entry_at(doc, id)->has_negative;
+		xml_set(&doc->xml, "name", "%s%s", symbol->name, negative ? " [negative]" : "");
 		if (doc->options->lines && *symbol->file) {
 			xml_set(&doc->xml, "file", "%s", symbol->file);
 			put_number(doc, "line", MIN(symbol->line, INT32_MAX));
