@@ -117,7 +117,8 @@ static void choose_lanes(struct sample_grid *grid, const double *heats)
 	table_init(&identities, 3 * sizeof(uint32_t));
 	for (uint32_t id = 0; id < nr_threads; id++) {
 		const struct thread *thread = profile_thread(analysis->profile, id);
-		uint32_t identity[] = { profile_process(analysis->profile, thread->process)->source,
+		uint32_t process = analysis_process(analysis, id);
+		uint32_t identity[] = { profile_process(analysis->profile, process)->source,
 					thread->tid, thread->tid > 0 ? 0 : id + 1 };
 		if (!heats[id])
 			continue;

@@ -13,7 +13,8 @@ static uint32_t find_track(const struct analysis *analysis, struct timeline *tim
 			   struct table *keys, const struct hit *hit)
 {
 	const struct thread *thread = profile_thread(analysis->profile, hit->thread);
-	struct track_key key = { hit->event, hit->source, thread->process, thread->tid,
+	uint32_t process = analysis_process(analysis, hit->thread);
+	struct track_key key = { hit->event, process ? 0 : hit->source, process, thread->tid,
 				 thread->tid == NUMBER_UNKNOWN ? hit->thread : 0 };
 	uint32_t index = table_intern(keys, &key) - 1;
 	if (index == timeline->tracks->len)

@@ -4,6 +4,7 @@
 
 #include "analyze/diff/interval.h"
 #include "base/error.h"
+#include "base/quantity.h"
 
 // Percentage points by which the unnamed shares may differ before the user is warned.
 #define UNNAMED_GAP 10
@@ -242,17 +243,23 @@ static bool match_events(struct diff *diff, GError **error)
 	return true;
 }
 
+static double unnamed_percent(const struct event *event)
+{
+	return percent_of(event->quality.unnamed, event->total.weight);
+}
+
 static void note_unnamed_gap(const struct diff *diff)
 {
-	const struct quality *old = &diff->before->quality, *new = &diff->after->quality;
-	double before = 100.0 * old->unnamed / MAX(old->samples, 1);
-	double after = 100.0 * new->unnamed / MAX(new->samples, 1);
-	if (fabs(after - before) > UNNAMED_GAP)
-		feedback_note(
-			diff->after->feedback,
-			"%.0f%% of the samples have no function name before and %.0f%% after, "
-			"so functions may seem to come or go",
-			before, after);
+	for (const struct diff_event *event = diff->events; event < diff->events + diff->nr_events;
+	     event++) {
+		double before = unnamed_percent(&diff->before->events[event->before]);
+		double after = unnamed_percent(&diff->after->events[event->after]);
+		if (fabs(after - before) > UNNAMED_GAP)
+			feedback_note(diff->after->feedback,
+				      "%.0f%% of %s has no function name before and %.0f%% after, "
+				      "so functions may seem to come or go",
+				      before, event->name, after);
+	}
 }
 
 struct diff *diff_build(const struct analysis *before, const struct analysis *after,

@@ -24,6 +24,25 @@ static void write_change(struct xml_stream *xml, const char *name, const struct 
 	xml_close(xml);
 }
 
+static void write_quality(struct xml_stream *xml, const struct event *event)
+{
+	const struct event_quality *quality = &event->quality;
+	const struct comparison *cpu_time = &quality->audit.cpu_time;
+	xml_open(xml, "quality");
+	xml_set(xml, "event", "%s", event->name);
+	xml_set(xml, "weight", "%" PRId64, event->total.weight);
+	xml_set(xml, "lost_weight", "%" PRId64, quality->lost_weight);
+	xml_set(xml, "truncated_weight", "%" PRId64, quality->truncated);
+	xml_set(xml, "unwind_failed_weight", "%" PRId64, quality->unwind_failed);
+	xml_set(xml, "unnamed_weight", "%" PRId64, quality->unnamed);
+	xml_set(xml, "audit", "%s", audit_verdict_name(quality->audit.verdict));
+	if (cpu_time->is_made) {
+		xml_set(xml, "cpu_time_counted", "%" PRId64, cpu_time->counted);
+		xml_set(xml, "cpu_time_unaccounted", "%" PRId64, cpu_time->unaccounted);
+	}
+	xml_close(xml);
+}
+
 static void write_side(struct xml_stream *xml, const char *name, const struct analysis *analysis)
 {
 	const struct quality *quality = &analysis->quality;
@@ -34,6 +53,8 @@ static void write_side(struct xml_stream *xml, const char *name, const struct an
 	xml_set(xml, "truncated", "%" PRId64, quality->truncated);
 	xml_set(xml, "unwind_failed", "%" PRId64, quality->unwind_failed);
 	xml_set(xml, "unnamed", "%" PRId64, quality->unnamed);
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		write_quality(xml, &analysis->events[i]);
 	xml_close(xml);
 }
 

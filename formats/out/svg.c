@@ -181,8 +181,7 @@ static char *describe_cost(const struct flame *flame, uint32_t node)
 	quantity_text text;
 	if (flame->by_weight)
 		return g_strdup(quantity_of(text, cost.weight, flame->analysis->events[0].unit));
-	return g_strdup_printf("%s sample%s", quantity_count(text, cost.samples),
-			       cost.samples == 1 ? "" : "s");
+	return g_strdup(quantity_counted(text, cost.samples, "sample"));
 }
 
 static void write_text(struct xml_stream *xml, const char *class, double x, unsigned y,
@@ -234,13 +233,35 @@ static void write_box(struct flame *flame, uint32_t node)
 	xml_close(xml);
 }
 
+static void append_unaccounted(GString *line, const struct comparison *comparison, const char *what)
+{
+	quantity_text share;
+	quantity_percent(share, percent_of(ABS(comparison->unaccounted), comparison->counted));
+	if (comparison->unaccounted)
+		g_string_append_printf(line, " %s of the %s is %s.", share, what,
+				       comparison->unaccounted > 0 ? "unaccounted for"
+								   : "sampled in excess");
+}
+
+static void append_quality(GString *line, const struct analysis *analysis)
+{
+	const struct event_quality *quality = &analysis->events[0].quality;
+	quantity_text text;
+	if (!analysis->quality.complete)
+		g_string_append(line, " The input is incomplete.");
+	if (quality->lost)
+		g_string_append_printf(line, " About %s was lost.",
+				       quantity_percent(text, quality_lost_percent(quality)));
+	append_unaccounted(line, &quality->audit.cpu_time, "CPU time");
+	append_unaccounted(line, &quality->audit.count, "event's count");
+}
+
 static void write_heading(struct flame *flame)
 {
 	const struct export_options *options = flame->options;
 	const char *kind = options->baseline ? "Differential flame graph" : "Flame graph";
 	write_text(&flame->xml, "title", MARGIN, 24, options->title ?: kind);
 
-	const struct quality *quality = &flame->analysis->quality;
 	g_autoptr(GString) line = g_string_new("There are no samples.");
 	if (flame->boxes[0].width) {
 		const struct event *event = &flame->analysis->events[0];
@@ -252,12 +273,7 @@ static void write_heading(struct flame *flame)
 			g_string_append(line,
 					" Inverted: callers are below the sampled functions.");
 	}
-	quantity_text lost;
-	if (!quality->complete)
-		g_string_append(line, " The input is incomplete.");
-	if (quality->lost)
-		g_string_append_printf(line, " %s samples were lost.",
-				       quantity_count(lost, quality->lost));
+	append_quality(line, flame->analysis);
 	write_text(&flame->xml, "note", MARGIN, 43, line->str);
 	if (!options->baseline)
 		return;

@@ -14,9 +14,12 @@ import { byId } from "./dom.js";
  * @property {"flat" | "stacks" | "arcs"} shape
  * @property {number} [frequency]
  * @property {number} [period]
+ * @property {EventQuality} quality
  *
- * @typedef {"lost" | "throttled" | "truncated" | "unwind_failed" | "unnamed"} Flaw
- * @typedef {Record<Flaw, number> & {complete: boolean, remarks: string[]}} Quality
+ * @typedef {"truncated" | "unwind_failed" | "unnamed"} Flaw
+ * @typedef {Record<`${Flaw}_weight` | "lost" | "lost_percent" | "throttled", number>} Flaws
+ * @typedef {Flaws & {headline: string, caveat?: string, audit: {text?: string}}} EventQuality
+ * @typedef {{complete: boolean, warnings: string[], remarks: string[]}} Quality
  *
  * @typedef {"stored" | "names" | "omitted" | "missing"} Holding
  * @typedef {Record<"name" | "build_id" | "reason", string>} ObjectTexts
