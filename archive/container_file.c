@@ -39,9 +39,13 @@ int container_open_stream(const char *path, GError **error)
 {
 	AUTO_CLOSE int fd = g_str_equal(path, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
 						   : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0) {
+	struct stat status;
+	// The shell may have opened a file for us.
+	if (fd < 0 || (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && !draft_lock(fd))) {
 		fail_to_create(path, error);
-	} else if (isatty(fd)) {
+		return -1;
+	}
+	if (isatty(fd)) {
 		fail(error, ERROR_USAGE,
 		     "an archive is not for a terminal; redirect it, or name a file with -o");
 		return -1;

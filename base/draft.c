@@ -35,7 +35,7 @@ void draft_remove_on_signal(const struct draft *draft)
 }
 
 // A file system without locks is no reason not to write. NFS gives a reader only a shared one.
-static bool try_lock(int fd)
+bool draft_lock(int fd)
 {
 	if (flock(fd, LOCK_EX | LOCK_NB) == 0 ||
 	    (errno == EBADF && flock(fd, LOCK_SH | LOCK_NB) == 0) || errno != EWOULDBLOCK)
@@ -50,7 +50,7 @@ int draft_open(struct draft *draft, const char *place, mode_t mode)
 	int lock = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, (int)mode);
 	if (lock < 0)
 		return -1;
-	try_lock(lock);
+	draft_lock(lock);
 	*draft = (struct draft){ g_strdup(place), g_steal_pointer(&path), lock, .reserved = -1 };
 	return fcntl(lock, F_DUPFD_CLOEXEC, 3);
 }
@@ -70,7 +70,7 @@ bool draft_reserve(struct draft *draft)
 	AUTO_CLOSE int fd = open(draft->place, LOOK_FLAGS);
 	if (fd < 0)
 		return errno != EMFILE && errno != ENFILE;
-	if (!try_lock(fd))
+	if (!draft_lock(fd))
 		return false;
 	draft->reserved = fd_steal(&fd);
 	// Another draft may have come and gone between the opening and the locking.

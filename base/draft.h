@@ -43,5 +43,8 @@ void draft_clear(struct draft *draft);
 typedef struct draft Draft;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
+/** Keeps drafts from the file @fd for as long as that is open. */
+bool draft_lock(int fd);
+
 /** Whether a draft is at @path, or has reserved it. */
 bool draft_is_at(const char *path);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "archive/bundle.h"
 #include "archive/container_reader.h"
 #include "base/error.h"
 #include "cli/messages.h"
@@ -30,6 +31,20 @@ GPtrArray *query_sessions(const struct op_spec *spec, GError **error)
 	return NULL;
 }
 
+static bool holds_archives(const struct input *input)
+{
+	g_auto(Bundle) bundle = { 0 };
+	return bundle_read(&bundle, input, NULL) && bundle.archives->len;
+}
+
+static bool is_for_sessions(const struct input *input)
+{
+	if (container_recognize(input))
+		return false;
+	return input->is_folder || (tree_is_tarball(input) &&
+				    (import_oprofile.recognize(input) || !holds_archives(input)));
+}
+
 static bool load_place(struct profile *profile, const char *path,
 		       const struct session_options *options, struct feedback *feedback,
 		       GError **error)
@@ -37,7 +52,7 @@ static bool load_place(struct profile *profile, const char *path,
 	g_autoptr(Input) input = input_open(path, error);
 	if (!input)
 		return false;
-	if (!container_recognize(input) && (input->is_folder || tree_is_tarball(input)))
+	if (is_for_sessions(input))
 		return session_load(profile, input, options, feedback, error);
 	if (options->name && strcmp(options->name, "current") != 0)
 		return fail(error, ERROR_NOT_FOUND, "%s is one profile, and has no session '%s'",
