@@ -1,6 +1,5 @@
 #include "analyze/oprofile/narrow.h"
 
-#include "analyze/oprofile/match.h"
 #include "archive/profile_copy.h"
 
 struct usage {
@@ -8,40 +7,58 @@ struct usage {
 	bool *objects, *stacks; // by id
 };
 
-bool op_narrowing_takes(const struct op_narrowing *narrowing, const struct profile *profile,
-			const struct sample *context, uint32_t object)
+bool op_narrowing_prepare(struct op_narrowing *narrowing, struct profile *profile, GError **error)
 {
-	const struct op_spec *spec = narrowing->spec;
-	const struct series *series = profile_series(profile, context->series);
-	const struct thread *thread = profile_thread(profile, context->thread);
-	const struct process *process = profile_process(profile, thread->process);
-	uint32_t image = profile_object(profile, object)->path;
-	uint32_t app = profile_object(profile, process->executable)->path ?: process->name ?: image;
-	return op_spec_takes_event(spec, profile_string(profile, series->name), series->period,
-				   op_series_mask(profile, series)) &&
-	       op_spec_takes_number(spec, TAG_TGID,
-				    thread->process ? process->pid : NUMBER_UNKNOWN) &&
-	       op_spec_takes_number(spec, TAG_TID,
-				    context->thread ? thread->tid : NUMBER_UNKNOWN) &&
-	       op_spec_takes_number(spec, TAG_CPU,
-				    context->has & SAMPLE_HAS_CPU ? (int64_t)context->cpu
-								  : NUMBER_UNKNOWN) &&
-	       !(narrowing->exclude_dependent && app != image) &&
-	       op_spec_takes_image(spec, profile_string(profile, app),
-				   profile_string(profile, image));
+	static const struct analysis_options whole_profile;
+	if (!narrowing->exclude_dependent && op_spec_selects_only_by(narrowing->spec, NR_TAGS))
+		return true;
+	narrowing->analysis = analysis_new(profile, &whole_profile, NULL, error);
+	return narrowing->analysis;
+}
+
+void op_narrowing_clear(struct op_narrowing *narrowing)
+{
+	g_clear_pointer(&narrowing->analysis, analysis_free);
+}
+
+static bool takes(const struct op_narrowing *narrowing, const struct op_context *context,
+		  uint32_t object)
+{
+	const struct analysis *analysis = narrowing->analysis;
+	return op_match_context(narrowing->spec, analysis, context) &&
+	       op_match_image(narrowing->spec, narrowing->exclude_dependent,
+			      op_thread_app(analysis, context->thread),
+			      op_object_image(analysis, object));
+}
+
+bool op_narrowing_takes(const struct op_narrowing *narrowing, const struct sample *context,
+			uint32_t object)
+{
+	const struct analysis *analysis = narrowing->analysis;
+	if (!analysis)
+		return true;
+	int32_t cpu = context->has & SAMPLE_HAS_CPU ? (int32_t)context->cpu : NUMBER_UNKNOWN;
+	uint32_t nr_values = profile_series(analysis->profile, context->series)->nr_values;
+	for (uint32_t value = 0; value < nr_values; value++) {
+		// An arc is the analysis's way to name one value of a series.
+		int event = analysis_arc_event(
+			analysis, &(struct arc){ .series = context->series, .value_index = value });
+		struct op_context key = { event, context->series, context->thread, cpu };
+		if (event >= 0 && takes(narrowing, &key, object))
+			return true;
+	}
+	return false;
 }
 
 static bool takes_arc(const struct op_narrowing *narrowing, const struct profile *profile,
 		      const struct arc *arc)
 {
-	struct sample context = { .series = arc->series,
-				  .thread = arc->thread,
-				  .has = arc->cpu >= 0 ? SAMPLE_HAS_CPU : 0,
-				  .cpu = arc->cpu };
-	return op_narrowing_takes(narrowing, profile, &context,
-				  profile_frame(profile, arc->caller)->object) ||
-	       op_narrowing_takes(narrowing, profile, &context,
-				  profile_frame(profile, arc->callee)->object);
+	if (!narrowing->analysis)
+		return true;
+	int event = analysis_arc_event(narrowing->analysis, arc);
+	struct op_context key = { event, arc->series, arc->thread, arc->cpu };
+	return event >= 0 && (takes(narrowing, &key, profile_frame(profile, arc->caller)->object) ||
+			      takes(narrowing, &key, profile_frame(profile, arc->callee)->object));
 }
 
 static struct sample_log narrow_samples(const struct profile *profile, struct usage *usage)
@@ -53,7 +70,7 @@ static struct sample_log narrow_samples(const struct profile *profile, struct us
 		uint32_t stack = reader.sample.stack;
 		uint32_t object =
 			profile_frame(profile, profile_stack(profile, stack)->frame)->object;
-		if (!op_narrowing_takes(usage->narrowing, profile, &reader.sample, object))
+		if (!op_narrowing_takes(usage->narrowing, &reader.sample, object))
 			continue;
 		sample_log_add(&kept, &reader.sample, reader.nr_values);
 		for (; stack && !usage->stacks[stack];

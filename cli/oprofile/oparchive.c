@@ -70,8 +70,8 @@ static void print_name(const char *name, FILE *out)
 	fprintf(out, "%s\n", text);
 }
 
-static bool list_files(const struct profile *profile, const struct profile *narrowed,
-		       const GArray *files, const struct op_narrowing *narrowing, GError **error)
+static bool list_files(const struct profile *narrowed, const GArray *files,
+		       const struct op_narrowing *narrowing, GError **error)
 {
 	g_auto(Output) output = { 0 };
 	if (!output_open(&output, NULL, error))
@@ -84,7 +84,7 @@ static bool list_files(const struct profile *profile, const struct profile *narr
 	for (unsigned i = 0; i < files->len; i++) {
 		const struct session_file *file = &g_array_index(files, struct session_file, i);
 		if (!file->context.series ||
-		    op_narrowing_takes(narrowing, profile, &file->context, file->object))
+		    op_narrowing_takes(narrowing, &file->context, file->object))
 			print_name(file->name, output.file);
 	}
 	return output_finish(&output, error);
@@ -103,7 +103,8 @@ static bool check_free(const char *folder, GError **error)
 	return true;
 }
 
-/** A narrowed copy that takes its own input's place must not cost that, however often it is made. */
+/** A narrowed copy that takes its own input's place must not cost that, however often it is made.
+ */
 static enum container_save_mode choose_mode(const char *path, const GArray *files)
 {
 	for (unsigned i = 0; i < files->len; i++)
@@ -121,17 +122,19 @@ static bool save(const struct request *request, const struct profile *profile, c
 	g_autofree char *path = g_build_filename(folder, RUN_NAME, NULL);
 	if (g_mkdir_with_parents(folder, 0777) < 0)
 		return fail_errno(error, "cannot create %s", folder);
-	return check_free(folder, error) &&
-	       container_save(profile, path, choose_mode(path, files), request->query->feedback, error);
+	return check_free(folder, error) && container_save(profile, path, choose_mode(path, files),
+							   request->query->feedback, error);
 }
 
 static bool archive_session(const struct request *request, char *session, GError **error)
 {
 	const struct query *query = request->query;
-	struct op_narrowing narrowing = { &query->specs[0], query->options.exclude_dependent };
 	g_autoptr(GArray) files = session_files_new();
 	g_autoptr(Profile) profile = profile_new();
 	if (!query_load(query, &query->specs[0], session, profile, files, error))
+		return false;
+	g_auto(OpNarrowing) narrowing = { &query->specs[0], query->options.exclude_dependent };
+	if (!op_narrowing_prepare(&narrowing, profile, error))
 		return false;
 	g_autoptr(Profile) narrowed = op_narrow(profile, &narrowing);
 	if (!narrowed->samples.len && profile->samples.len)
@@ -140,7 +143,7 @@ static bool archive_session(const struct request *request, char *session, GError
 	g_autoptr(GArray) facts = object_facts_gather(narrowed);
 	profile_for_each(narrowed, TABLE_OBJECT, id)
 		query_note_missing(query, narrowed, facts, id);
-	return request->list ? list_files(profile, narrowed, files, &narrowing, error)
+	return request->list ? list_files(narrowed, files, &narrowing, error)
 			     : save(request, narrowed, session, files, error);
 }
 
