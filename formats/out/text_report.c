@@ -11,10 +11,19 @@ static const char *group_of(const struct analysis *analysis, const struct event 
 	return analysis->nr_events > 1 ? event->name : NULL;
 }
 
+// The levels after the first are its parts, as of massif's memory. Their shares would say little.
+static bool shows_shares(const struct analysis *analysis, const struct event *event)
+{
+	const struct profile *profile = analysis->profile;
+	return event == analysis->events ||
+	       !(profile_series(profile, event->series)->flags &
+		 profile_series(profile, analysis->events->series)->flags & SERIES_LEVEL);
+}
+
 static void add_amount_column(struct text_table *table, const struct analysis *analysis,
 			      const struct event *event)
 {
-	const char *title = !event_shows_weight(analysis, event)	      ? "Samples"
+	const char *title = !event_shows_weight(analysis, event)      ? "Samples"
 			    : g_str_equal(event->unit, "nanoseconds") ? "Time"
 								      : "Amount";
 	text_table_add_column(table, COLUMN_NUMBER, NULL, title);
@@ -81,7 +90,8 @@ static void add_breakdown_row(struct text_table *table, const struct analysis *a
 {
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
-		add_share(table, event, row->self[i]);
+		if (shows_shares(analysis, event))
+			add_share(table, event, row->self[i]);
 		if (has_total[i])
 			add_share(table, event, row->total[i]);
 		add_amount(table, analysis, event, row->self[i]);
@@ -108,10 +118,12 @@ void text_write_breakdown(const struct text_report *report, const struct breakdo
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
 		text_table_add_column(table, COLUMN_NUMBER, group_of(analysis, event), "Self");
-		has_total[i] = shows_total(analysis, event, options);
+		has_total[i] =
+			shows_shares(analysis, event) && shows_total(analysis, event, options);
 		if (has_total[i])
 			text_table_add_column(table, COLUMN_NUMBER, NULL, "Total");
-		add_amount_column(table, analysis, event);
+		if (shows_shares(analysis, event))
+			add_amount_column(table, analysis, event);
 	}
 	for (unsigned i = 0; i < options->nr_keys; i++)
 		add_key_column(table, options->keys[i]);
@@ -150,7 +162,10 @@ void text_write_tree(const struct text_report *report, const struct call_tree *t
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
 		text_table_add_column(table, COLUMN_NUMBER, group_of(analysis, event),
-				      inverted ? "Share" : "Total");
+				      inverted && shows_shares(analysis, event) ? "Share"
+										: "Total");
+		if (!shows_shares(analysis, event))
+			continue;
 		if (!inverted)
 			text_table_add_column(table, COLUMN_NUMBER, NULL, "Self");
 		add_amount_column(table, analysis, event);
@@ -163,8 +178,11 @@ void text_write_tree(const struct text_report *report, const struct call_tree *t
 	g_autofree uint32_t *indents = indent_nodes(tree, marked);
 	for (uint32_t node = 1; node < tree->nr_nodes; node++) {
 		for (uint32_t i = 0; i < analysis->nr_events; i++) {
-			add_share(table, &analysis->events[i], call_tree_total(tree, node, i));
-			if (!inverted)
+			bool has_shares = shows_shares(analysis, &analysis->events[i]);
+			if (has_shares)
+				add_share(table, &analysis->events[i],
+					  call_tree_total(tree, node, i));
+			if (has_shares && !inverted)
 				add_share(table, &analysis->events[i],
 					  call_tree_self(tree, node, i));
 			add_amount(table, analysis, &analysis->events[i],

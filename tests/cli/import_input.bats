@@ -161,6 +161,7 @@ snapshot() {
 	same "$(opar export --format json in | jq -r '.events[] | .name, .weight' | xargs)" \
 		"memory 5108 heap 100 memory-total 5108 heap-total 100 heap-extra 8 stacks 5000"
 	lacks "$(opar report in 2>&1)" "no tree"
+	same "$(opar report in | grep ' deep' | xargs)" "1.96% 1.96% 100 B 100 B 0 B 0 B 0 B 0 B deep"
 
 	snapshot 4 7000 0 0 >>in
 	same "$(total in memory) $(total in memory-total)" "5108 7000"
