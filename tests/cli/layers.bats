@@ -28,3 +28,14 @@ includes_only() {
 	run -1 grep -E ' U (exit|printf|puts|putchar|perror|stdout|stderr|g_print|g_printerr|error|errx?|warnx?)$' \
 		"$BATS_TEST_TMPDIR/uses"
 }
+
+@test "no table hashes with a function that lacks a key" {
+	cd "$BUILD"
+	objects=$(cd "$ROOT" && find base archive capture analyze formats cli -name '*.c' | sed 's/\.c$/.o/')
+	# shellcheck disable=SC2086 # a list of files
+	nm -uA $objects >"$BATS_TEST_TMPDIR/uses"
+	grep -q ' U hash_string$' "$BATS_TEST_TMPDIR/uses"
+	# base/hash.h has what takes their place.
+	run -1 grep -E ' U g_((str|string|bytes|int|int64|double)_hash|string_chunk_insert_const|intern_string|quark_from_string)$' \
+		"$BATS_TEST_TMPDIR/uses"
+}
