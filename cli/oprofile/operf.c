@@ -136,8 +136,8 @@ static bool record_run(struct operf *operf, GError **error)
 	if (command)
 		tool_report_command(command[0], result.wait_status);
 	if (result.nr_lost)
-		cli_say("%" PRIu64 " samples were lost; a higher COUNT would help", result.nr_lost);
-	cli_say("Profiling done: %" PRIu64 " samples in %s", result.nr_samples, slot->path);
+		cli_say("%" PRIu64 " %s lost; a higher COUNT would help", result.nr_lost, result.nr_lost == 1 ? "sample was" : "samples were");
+	cli_say("Profiling done: %" PRIu64 " sample%s in %s", result.nr_samples, result.nr_samples == 1 ? "" : "s", slot->path);
 	return session_slot_finish(slot, true, error);
 }
 

@@ -212,12 +212,9 @@ static void note_faults(const struct query *query, const struct op_report *repor
 			query_note_missing(query, analysis->profile, analysis->objects,
 					   symbol->object);
 	}
-	if (analysis->quality.lost)
-		feedback_note(query->feedback, "%" PRId64 " samples were lost while recording",
-			      analysis->quality.lost);
-	if (analysis->quality.throttled)
-		feedback_note(query->feedback,
-			      "the kernel throttled the sampling; use a larger count");
+	g_autoptr(GPtrArray) losses = quality_list_losses(analysis);
+	for (guint i = 0; i < losses->len; i++)
+		feedback_note(query->feedback, "%s", (char *)losses->pdata[i]);
 }
 
 static bool run_side(struct query *query, const struct op_spec *spec, struct query_side *side,

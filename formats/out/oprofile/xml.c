@@ -77,17 +77,28 @@ static void write_counts_or_zero(struct document *doc, const GArray *counts)
 		write_count(doc, 0, 0);
 }
 
+static void write_comment(struct document *doc, const char *topic, const char *words)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	g_string_printf(text, " %s: %s ", topic, words);
+	// A comment may not hold two hyphens in a row.
+	while (strstr(text->str, "--"))
+		g_string_replace(text, "--", "- -", 0);
+	doc->xml.failed |= xmlTextWriterWriteComment(doc->xml.writer, BAD_CAST text->str) < 0;
+}
+
 static void write_notes(struct document *doc)
 {
 	const GPtrArray *notes = doc->options->notes;
-	for (unsigned i = 0; notes && i < notes->len; i++) {
-		g_autoptr(GString) text = g_string_new(NULL);
-		g_string_printf(text, " warning: %s ", (const char *)notes->pdata[i]);
-		// A comment may not hold two hyphens in a row.
-		while (strstr(text->str, "--"))
-			g_string_replace(text, "--", "- -", 0);
-		doc->xml.failed |=
-			xmlTextWriterWriteComment(doc->xml.writer, BAD_CAST text->str) < 0;
+	for (unsigned i = 0; notes && i < notes->len; i++)
+		write_comment(doc, "warning", notes->pdata[i]);
+	// A failed audit is among the warnings.
+	const struct analysis *analysis = doc->report->analysis;
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		g_autofree char *audit = quality_describe_audit(analysis, i);
+		g_autofree char *topic = g_strconcat("audit of ", analysis->events[i].name, NULL);
+		if (audit && analysis->events[i].quality.audit.verdict != AUDIT_DISAGREES)
+			write_comment(doc, topic, audit);
 	}
 }
 
@@ -476,7 +487,9 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 		.weight = options->weight,
 		.details = true,
 	};
+	g_autoptr(GPtrArray) losses = quality_list_losses(analysis);
 	struct op_xml_options layout = {
+		.notes = losses,
 		.title = options->title ?: "opar export --format xml",
 		.echo = (const char *const[][2]){ { "debuginfo", "true" },
 						  { "details", "true" },
