@@ -88,7 +88,7 @@ static struct balance weigh_cpu_time(const struct evidence *evidence)
 		return (struct balance){ 0 };
 	struct balance balance = { true, all_time(evidence) * sampled_modes(evidence),
 				   evidence->running };
-	balance.slack = BIAS * balance.counted + EDGES + fabs(evidence->doubt) +
+	balance.slack = BIAS * all_time(evidence) + EDGES + fabs(evidence->doubt) +
 			fabs(evidence->stolen);
 	if (!(evidence->has & AUDIT_IS_CLOCK))
 		return balance;
