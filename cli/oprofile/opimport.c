@@ -4,6 +4,7 @@
 
 #include "archive/input.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/oprofile/tool.h"
@@ -58,13 +59,30 @@ static const struct argp argp = {
 	tool_children,
 };
 
+/** A session's reader passes over names that begin with a dot. */
+static bool keep_original(const char *path, GError **error)
+{
+	g_autofree char *real = realpath(path, NULL);
+	if (!real)
+		return fail_errno(error, "cannot find %s", path);
+	g_autofree char *folder = g_path_get_dirname(real);
+	g_autofree char *kept = g_strdup_printf("%s/.%s.old", folder, text_base_name(real));
+	g_autofree char *bytes = NULL;
+	size_t size;
+	if (g_file_test(kept, G_FILE_TEST_EXISTS))
+		return fail(error, ERROR_USAGE, "%s is in the way of keeping the original", kept);
+	g_autoptr(GError) fault = NULL;
+	if (!g_file_get_contents(real, &bytes, &size, &fault) ||
+	    !g_file_set_contents(kept, bytes, size, &fault))
+		return fail(error, ERROR_INVALID, "cannot keep the original: %s", fault->message);
+	cli_say("the original is kept as %s", kept);
+	return true;
+}
+
 static bool convert(const struct request *request, GError **error)
 {
 	if (request->abi && access(request->abi, R_OK) < 0)
 		return fail_errno(error, "cannot read %s", request->abi);
-	if (output_is_same_file(request->input, request->output))
-		return fail(error, ERROR_USAGE, "the output would overwrite the input %s",
-			    request->input);
 	g_autoptr(Input) input = input_open(request->input, error);
 	if (input && (input->is_folder || input->size > LIMIT_SAMPLE_FILE_SIZE))
 		return fail(error, ERROR_INVALID,
@@ -82,6 +100,11 @@ static bool convert(const struct request *request, GError **error)
 		cli_say("%s has version %#x, %s-endian numbers and a header of %u bytes",
 			input->name, file.version, file.nodes.big_endian ? "big" : "little",
 			file.header_size);
+
+	// Version 0x13 has no number for an older file's CPU model, so only that loses anything.
+	if (file.version < 0x13 && output_is_same_file(request->input, request->output) &&
+	    !keep_original(request->input, error))
+		return false;
 
 	g_autoptr(GBytes) native = sample_file_to_native(&file);
 	g_auto(Output) output = { 0 };

@@ -100,6 +100,16 @@ agree() {
 	contains "$output" 'version 0x12, big-endian'
 }
 
+@test "opimport converts in place, and keeps an original that has more than the result" {
+	sample_file "$OWN/$LEAF" layout=old-lp64 "$MTIME" "$HOT:3"
+	cp "$OWN/$LEAF" original
+	opimport -o "$OWN/$LEAF" "$OWN/$LEAF"
+	opimport -o "$OWN/$LEAF" "$OWN/$LEAF"
+	cmp original "$OWN/.$LEAF.old"
+	prints 19 od -An -j4 -N4 -tu4 "$OWN/$LEAF"
+	prints '3 hot' rows -l
+}
+
 @test "opimport refuses a cut file and a folder, and leaves the output alone" {
 	sample_file whole "$HOT:3"
 	head -c 100 whole >part
