@@ -4,6 +4,7 @@
 #include "analyze/analysis_private.h"
 #include "analyze/frame_names.h"
 #include "analyze/namesakes.h"
+#include "analyze/symbols/ambiguity.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/text.h"
@@ -166,14 +167,25 @@ void analysis_stack_sites(const struct analysis *analysis, uint32_t stack, GArra
 	}
 }
 
+static bool routine_matches(const char *pattern, const struct routine *routine)
+{
+	bool matches = function_matches(pattern, routine->name) ||
+		       (*pattern && g_str_equal(pattern, routine->linkage_name));
+	if (matches || !name_is_ambiguous(routine->name))
+		return matches;
+	g_auto(GStrv) names = name_alternatives(routine->name);
+	for (char **name = names; *name; name++)
+		matches |= function_matches(pattern, *name);
+	return matches;
+}
+
 GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern, GError **error)
 {
 	g_autoptr(GArray) found = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		const struct routine *routine = &analysis->routines[i];
-		if (function_matches(pattern, routine->name) ||
-		    (*pattern && g_str_equal(pattern, routine->linkage_name)))
+		if (routine_matches(pattern, routine))
 			g_array_append_val(found, i);
 		g_ptr_array_add(names, (char *)routine->name);
 	}

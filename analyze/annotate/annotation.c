@@ -1,4 +1,5 @@
 #include "analyze/annotate/private.h"
+#include "analyze/symbols/ambiguity.h"
 #include "analyze/tally.h"
 #include "base/hash.h"
 
@@ -35,8 +36,9 @@ static void find_definition(struct annotation *annotation, struct annotated_func
 			g_array_index(function->lines, struct annotated_line, i).file;
 		if (g_str_equal(file->path, routine->file)) {
 			function->file = file;
+			g_auto(GStrv) names = name_alternatives(routine->name);
 			source_file_expect_function(annotation->files->pdata[file->index],
-						    routine->name, routine->line);
+						    names[0] ?: "", routine->line);
 		}
 	}
 }

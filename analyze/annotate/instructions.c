@@ -3,6 +3,7 @@
 
 #include "analyze/annotate/listing.h"
 #include "analyze/annotate/private.h"
+#include "analyze/symbols/ambiguity.h"
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/stored_names.h"
 #include "base/hash.h"
@@ -214,7 +215,7 @@ static const char *name_target(const struct builder *builder, uint32_t index)
 	const char *linkage = analysis_text(analysis, symbol->name);
 	// An offset counts from the symbol, so a clone such as "parse.cold" must keep its suffix.
 	g_autoptr(GString) text = g_string_new(linkage);
-	if (*plain && (!*linkage || symbol_is_mangled(linkage)))
+	if (*plain && (!*linkage || symbol_is_mangled(linkage) || name_is_ambiguous(plain)))
 		g_string_printf(text, "%s%s", plain, clone_suffix(linkage, plain));
 	uint64_t offset = builder->listing->target_offsets[index] - symbol->offset;
 	if (name.symbol && offset)

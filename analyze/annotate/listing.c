@@ -1,6 +1,5 @@
 #include "analyze/annotate/listing.h"
 
-#include "analyze/symbols/unsampled.h"
 #include "base/text.h"
 
 static int compare_ranges(const void *left, const void *right)
@@ -71,8 +70,8 @@ static void name_instructions(struct listing *listing, const struct analysis *an
 	}
 	listing->names = g_new0(struct frame_name, 2 * count + 1);
 	listing->target_names = listing->names + count;
-	symbolize_unsampled(analysis->profile, frames, 2 * count, &analysis->options->symbolize,
-			    analysis->feedback, listing->names);
+	symbolize(analysis->profile, frames, 2 * count, &analysis->options->symbolize,
+		  analysis->feedback, listing->names);
 }
 
 void listing_init(struct listing *listing, const struct analysis *analysis, uint32_t object,

@@ -312,9 +312,18 @@ static bool is_in_doubt(const struct source_file *file)
 	return file->state != SOURCE_MISSING && !((const struct found_file *)file)->certain;
 }
 
+static bool holds_no_code(const char *line)
+{
+	line += strspn(line, " \t");
+	return !*line || g_str_has_prefix(line, "// ");
+}
+
 void source_file_expect_line(struct source_file *file, uint32_t number)
 {
-	if (is_in_doubt(file) && number > file->text->len)
+	// Compilers put code that they made up at the first or the last line, whatever is there.
+	bool is_inner = number > 1 && number < file->text->len;
+	if (is_in_doubt(file) && (number > file->text->len ||
+				  (is_inner && holds_no_code(source_file_text(file, number)))))
 		file->state = SOURCE_MISMATCH;
 }
 

@@ -13,7 +13,7 @@ void source_files_free(struct source_files *sources);
 /** The file that @object's debuginfo calls @path (a string id), or NULL if that is 0. */
 struct source_file *source_files_get(struct source_files *sources, uint32_t object, uint32_t path);
 
-/** Flags @file as a mismatch if it has no line @number. */
+/** Flags @file as a mismatch if it has no code at line @number. */
 void source_file_expect_line(struct source_file *file, uint32_t number);
 
 /** Flags @file as a mismatch if it defines the function @name elsewhere than at line @number. */

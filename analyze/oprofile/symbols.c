@@ -3,6 +3,7 @@
 
 #include "analyze/oprofile/match.h"
 #include "analyze/oprofile/stages.h"
+#include "analyze/symbols/ambiguity.h"
 #include "analyze/symbols/java_names.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -49,6 +50,9 @@ static struct op_symbol *symbol_new(const struct op_symbols *symbols, uint32_t f
 		symbol->linkage_name = analysis_text(analysis, row->name);
 		symbol->name = g_hash_table_lookup(symbols->demangled, GUINT_TO_POINTER(row->name))
 				       ?: symbol->linkage_name;
+		// The symbol of folded functions is that of just one of them.
+		if (name_is_ambiguous(routine->name))
+			symbol->name = routine->name;
 		symbol->address = symbol->offset = row->offset;
 		symbol->size = row->size;
 		object_facts_address(object_facts_at(analysis->objects, object), row->offset,
@@ -125,6 +129,10 @@ uint32_t op_symbols_find(struct op_symbols *symbols, uint32_t frame)
 
 static bool lists(GPtrArray *names, const struct op_symbol *symbol)
 {
+	g_auto(GStrv) alternatives = name_alternatives(symbol->name);
+	for (char **name = alternatives; *name; name++)
+		if (g_ptr_array_find_with_equal_func(names, *name, g_str_equal, NULL))
+			return true;
 	return g_ptr_array_find_with_equal_func(names, symbol->linkage_name, g_str_equal, NULL) ||
 	       g_ptr_array_find_with_equal_func(names, symbol->name, g_str_equal, NULL);
 }

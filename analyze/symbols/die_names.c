@@ -20,6 +20,21 @@ static const char *inherited_string(Dwarf_Die *die, unsigned attribute)
 	return dwarf_formstring(die_inherited(die, attribute, &storage));
 }
 
+static bool has_inherited(Dwarf_Die *die, unsigned attribute)
+{
+	Dwarf_Attribute storage;
+	return die_inherited(die, attribute, &storage);
+}
+
+/** Whether the name of @die, or its declaration, is in a dwz file or type unit that is not at hand.
+ */
+static bool is_out_of_reach(Dwarf_Die *die)
+{
+	Dwarf_Die last = die_declaration(*die);
+	return has_inherited(die, DW_AT_name) || dwarf_hasattr(&last, DW_AT_signature) ||
+	       dwarf_hasattr(&last, DW_AT_specification);
+}
+
 const char *die_linkage_name(Dwarf_Die *function)
 {
 	return inherited_string(function, DW_AT_linkage_name)
@@ -167,6 +182,10 @@ static void append_unnamed_type(GString *out, Dwarf_Die *type)
 {
 	for (Dwarf_Die member = { 0 }; die_next_child(type, &member);) {
 		const char *name = die_string(&member, DW_AT_name) ?: "";
+		if (dwarf_hasattr(&member, DW_AT_name) && !die_string(&member, DW_AT_name)) {
+			g_string_append(out, UNKNOWN_NAME_PART);
+			return;
+		}
 		if (g_str_has_prefix(name, "operator()") || strstr(name, "<lambda>")) {
 			g_string_append_printf(out, "{lambda:%u:%u}",
 					       (unsigned)die_number(type, DW_AT_decl_line, 0),
@@ -225,10 +244,10 @@ static void append_qualified(struct speller *speller, GString *out, Dwarf_Die *d
 		append_respelt(out, name);
 	else if (name)
 		g_string_append(out, name);
+	else if (is_out_of_reach(&whole))
+		g_string_append(out, UNKNOWN_NAME_PART);
 	else if (dwarf_tag(die) == DW_TAG_namespace)
 		g_string_append(out, "(anonymous namespace)");
-	else if (dwarf_hasattr(&whole, DW_AT_signature)) // in a type unit that is not at hand
-		g_string_append_c(out, '?');
 	else
 		append_unnamed_type(out, &whole);
 }
@@ -282,7 +301,7 @@ static void append_type(struct speller *speller, GString *out, struct bare_type 
 		type = part;
 	}
 	if (type.tag <= 0)
-		g_string_append(out, type.tag ? "?" : "void");
+		g_string_append(out, type.tag ? UNKNOWN_NAME_PART : "void");
 	else if (type.alias.addr && !inherited_string(&type.die, DW_AT_name))
 		append_qualified(speller, out, &type.alias); // typedef struct { ... } name;
 	else
@@ -307,9 +326,10 @@ static Dwarf_Die find_signature(Dwarf_Die function)
 /** Whether @function, which has no mangled name, is main() or was declared extern "C". */
 static bool has_c_linkage(GHashTable *family, Dwarf_Die *function)
 {
-	Dwarf_Attribute storage;
 	Dwarf_Die parent = die_declaration(*function);
-	return die_inherited(function, DW_AT_external, &storage) &&
+	// A mangled name may be in a dwz file that is not at hand.
+	bool is_unread = has_inherited(function, DW_AT_linkage_name) && !die_linkage_name(function);
+	return has_inherited(function, DW_AT_external) && !is_unread &&
 	       (!die_move_to_parent(family, &parent) || dwarf_tag(&parent) == DW_TAG_namespace);
 }
 

@@ -3,6 +3,9 @@
 
 #include "analyze/symbols/die_family.h"
 
+/** Stands in a name for a scope or type that the DWARF at hand does not name. */
+#define UNKNOWN_NAME_PART "?"
+
 /** The name of a function's symbol, or NULL. */
 const char *die_linkage_name(Dwarf_Die *function);
 

@@ -5,6 +5,7 @@
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/dynamic_table.h"
 #include "analyze/symbols/go_table.h"
+#include "analyze/symbols/homes.h"
 #include "analyze/symbols/plt.h"
 #include "analyze/symbols/sorted.h"
 #include "base/hash.h"
@@ -63,8 +64,11 @@ static void read_table(struct elf_symbols *table, const struct elf_image *image,
 		struct cursor names = from.names;
 		cursor_bytes(&names, row.st_name);
 		const char *name = cursor_string(&names);
-		if (GELF_ST_TYPE(row.st_info) == STT_FILE)
-			file = name && *name ? name : NULL;
+		if (GELF_ST_TYPE(row.st_info) == STT_FILE) {
+			// gcc's link-time optimization makes up its files.
+			file = name && *name && !g_str_equal(name, "<artificial>") ? name : NULL;
+			g_ptr_array_add(table->files, (char *)(file ?: ""));
+		}
 		if (name && name[0] == '_' && strcmp(name, "_stext") == 0)
 			table->kernel_start = row.st_value;
 		if (!names_code(image, &row, name))
@@ -77,8 +81,12 @@ static void read_table(struct elf_symbols *table, const struct elf_image *image,
 					     .dynamic = from.dynamic,
 					     .outdated = is_outdated(name, from.versions, i) };
 		// Hidden symbols were made local by the linker, and follow no file of their own.
-		if (symbol.binding == STB_LOCAL && GELF_ST_VISIBILITY(row.st_other) == STV_DEFAULT)
+		if (symbol.binding == STB_LOCAL &&
+		    GELF_ST_VISIBILITY(row.st_other) == STV_DEFAULT) {
 			symbol.file = file;
+			// Where file symbols were stripped, each may be from another file.
+			symbol.source = table->files->len ?: (unsigned)i;
+		}
 		if (image->identity->type == ET_REL)
 			symbol.address += RELOCATABLE_TEXT_ADDRESS;
 		if (image->identity->machine == EM_ARM)
@@ -240,79 +248,12 @@ static void settle(struct elf_symbols *table, const struct object_files *files)
 	g_array_set_size(table->symbols, kept);
 }
 
-static unsigned hash_stem(const void *name)
-{
-	return hash_memory(name, symbol_stem_length(name));
-}
-
-static gboolean have_same_stem(const void *a, const void *b)
-{
-	size_t length = symbol_stem_length(a);
-	return length == symbol_stem_length(b) && memcmp(a, b, length) == 0;
-}
-
-static unsigned hash_stem_and_file(const void *data)
-{
-	const struct elf_symbol *symbol = data;
-	return 31 * hash_stem(symbol->name) + hash_string(symbol->file);
-}
-
-static gboolean have_same_stem_and_file(const void *left, const void *right)
-{
-	const struct elf_symbol *a = left, *b = right;
-	return have_same_stem(a->name, b->name) && g_str_equal(a->file, b->file);
-}
-
-/** Sets of stems, from which it follows whether a static function has a namesake. */
-struct namesakes {
-	GHashTable *statics; // each with the first of its files
-	GHashTable *in_several_files, *also_global;
-	GHashTable *originals; // of struct elf_symbol: the static ones that are no clones
-};
-
-static void add_static(struct namesakes *namesakes, struct elf_symbol *symbol)
-{
-	const char *other = g_hash_table_lookup(namesakes->statics, symbol->name);
-	if (!other)
-		g_hash_table_insert(namesakes->statics, (char *)symbol->name, (char *)symbol->file);
-	else if (!g_str_equal(other, symbol->file))
-		g_hash_table_add(namesakes->in_several_files, (char *)symbol->name);
-	if (!symbol->name[symbol_stem_length(symbol->name)])
-		g_hash_table_add(namesakes->originals, symbol);
-}
-
-static bool has_namesake(const struct namesakes *namesakes, const struct elf_symbol *symbol)
-{
-	// The clones of a global function are static too.
-	if (g_hash_table_contains(namesakes->also_global, symbol->name))
-		return g_hash_table_contains(namesakes->originals, symbol);
-	return g_hash_table_contains(namesakes->in_several_files, symbol->name);
-}
-
-static void mark_namesakes(GArray *all)
-{
-	g_autoptr(GHashTable) statics = g_hash_table_new(hash_stem, have_same_stem);
-	g_autoptr(GHashTable) in_several_files = g_hash_table_new(hash_stem, have_same_stem);
-	g_autoptr(GHashTable) also_global = g_hash_table_new(hash_stem, have_same_stem);
-	g_autoptr(GHashTable) originals =
-		g_hash_table_new(hash_stem_and_file, have_same_stem_and_file);
-	struct namesakes namesakes = { statics, in_several_files, also_global, originals };
-	struct elf_symbol *symbols = (struct elf_symbol *)all->data;
-	for (size_t i = 0; i < all->len; i++)
-		if (symbols[i].file)
-			add_static(&namesakes, &symbols[i]);
-	for (size_t i = 0; i < all->len; i++)
-		if (!symbols[i].file && g_hash_table_contains(statics, symbols[i].name))
-			g_hash_table_add(also_global, (char *)symbols[i].name);
-	for (size_t i = 0; i < all->len; i++)
-		symbols[i].has_namesake = symbols[i].file && has_namesake(&namesakes, &symbols[i]);
-}
-
 struct elf_symbols *elf_symbols_read(const struct object_files *files)
 {
 	struct elf_symbols *table = g_new0(struct elf_symbols, 1);
 	table->symbols = g_array_new(false, false, sizeof(struct elf_symbol));
 	table->aliases = g_array_new(false, false, sizeof(struct elf_symbol));
+	table->files = g_ptr_array_new();
 	table->public_names = g_hash_table_new(hash_string, g_str_equal);
 	table->strings = g_string_chunk_new(4096);
 	table->is_go = elf_image_section(files->names, ".go.buildinfo");
@@ -337,7 +278,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 		add_stubs(table, files->code);
 	g_array_sort(table->symbols, compare_symbols);
 	settle(table, files);
-	mark_namesakes(table->symbols);
+	homes_assign(table);
 	return table;
 }
 
@@ -345,6 +286,7 @@ void elf_symbols_free(struct elf_symbols *table)
 {
 	g_array_unref(table->symbols);
 	g_array_unref(table->aliases);
+	g_ptr_array_unref(table->files);
 	g_hash_table_unref(table->public_names);
 	g_string_chunk_free(table->strings);
 	elf_image_free(table->mini_debuginfo);
@@ -387,8 +329,6 @@ uint32_t elf_symbol_add_function(const struct elf_symbols *table, const struct e
 	g_autofree char *demangled = symbol_demangle(stem);
 	struct function function = { profile_add_string(names, demangled ?: stem) };
 	function.linkage_name = demangled ? profile_add_string(names, stem) : 0;
-	// The file has no folder, so it is given only where it keeps two functions apart.
-	if (symbol->has_namesake)
-		function.file = profile_add_string(names, symbol->file);
+	function.file = profile_add_string(names, symbol->home);
 	return profile_add_function(names, &function);
 }

@@ -6,16 +6,18 @@
 struct elf_symbol {
 	uint64_t address, size;
 	const char *name;   // may end in a version, such as "@@GLIBC_2.34"
-	const char *file;   // the source of a static function, or NULL
+	const char *file;   // the source of a static function, without its folder; or NULL
+	const char *home;   // what tells it from other functions of its name, or NULL
+	uint32_t source;    // the same for the local symbols of one object file; 0 for others
 	uint32_t enclosing; // the index, plus 1, of an earlier symbol that holds this one's start
 	uint8_t binding, type;
-	bool dynamic;	   // it is from .dynsym
-	bool outdated;	   // it is an old version, kept for programs that were linked long ago
-	bool has_namesake; // it is static, and a function from another file has its name
+	bool dynamic;  // it is from .dynsym
+	bool outdated; // it is an old version, kept for programs that were linked long ago
 };
 
 struct elf_symbols {
 	GArray *symbols;       // of struct elf_symbol: the best of each set of aliases, ascending
+	GPtrArray *files;      // the names of all file symbols
 	uint64_t kernel_start; // the address of _stext, or 0
 	bool is_go;	       // so ".cold" and the like are parts of names
 

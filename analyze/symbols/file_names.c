@@ -12,7 +12,6 @@
 
 #define INPUT_PER_THREAD (1 * MIB)
 #define INPUT_PER_CHECK (4 * MIB) // of files that make it worth forking to hash them
-#define MAX_TOLD_FOLDS 5
 
 /** The objects that have the same files. */
 struct group {
@@ -22,7 +21,6 @@ struct group {
 	GArray *offsets; // of uint64_t: asked, and then those that are still unanswered
 	struct name_set *set;
 	GBytes *cached, *fresh; // what the cache has, and what may be added to it
-	GHashTable *folds;	// from what name_set_fold() gave, to for how many frames
 	GError *error;
 	bool verified;
 };
@@ -42,7 +40,6 @@ static void group_free(void *data)
 	struct group *group = data;
 	g_free(group->key);
 	g_array_unref(group->offsets);
-	g_hash_table_unref(group->folds);
 	name_set_free(group->set);
 	g_bytes_unref(group->cached);
 	g_bytes_unref(group->fresh);
@@ -110,7 +107,6 @@ static struct group *find_group(struct file_names *names, uint32_t object)
 	group->offsets = g_array_new(false, false, sizeof(uint64_t));
 	group->request = (struct resolve_request){ names->profile, object, facts };
 	group->set = name_set_new();
-	group->folds = g_hash_table_new(hash_string, g_str_equal);
 	g_hash_table_insert(names->by_key, group->key, group);
 	g_ptr_array_add(names->groups, group);
 	return group;
@@ -307,41 +303,5 @@ struct frame_name file_names_answer(struct file_names *names, uint32_t object, u
 	struct group *group = names->group_of[object];
 	if (!group)
 		return (struct frame_name){ 0 };
-	const char *fold = name_set_fold(group->set, offset);
-	if (fold) {
-		unsigned nr_frames = GPOINTER_TO_UINT(g_hash_table_lookup(group->folds, fold));
-		g_hash_table_insert(group->folds, (char *)fold, GUINT_TO_POINTER(nr_frames + 1));
-	}
 	return name_set_import(group->set, offset, names->profile, object);
-}
-
-// Costs are not known here, but hot functions are those with many sampled addresses.
-static int most_frames_first(const void *a, const void *b, void *folds)
-{
-	return COMPARE(GPOINTER_TO_UINT(g_hash_table_lookup(folds, b)),
-		       GPOINTER_TO_UINT(g_hash_table_lookup(folds, a)))
-		       ?: strcmp(a, b);
-}
-
-static void tell_folds(const struct group *group, struct feedback *feedback)
-{
-	g_autoptr(GList) folds = g_list_sort_with_data(g_hash_table_get_keys(group->folds),
-						       most_frames_first, group->folds);
-	g_autoptr(GString) text = g_string_new(NULL);
-	const GList *fold = folds;
-	for (unsigned i = 0; fold && i < MAX_TOLD_FOLDS; i++, fold = fold->next)
-		g_string_append_printf(text, "%s%s", i ? "; " : "", (const char *)fold->data);
-	if (fold)
-		g_string_append_printf(text, "; and %u more", g_list_length((GList *)fold));
-	if (folds)
-		feedback_note(feedback,
-			      "%s: some functions share their code, and one name gets the samples "
-			      "of all: %s",
-			      path_of(group), text->str);
-}
-
-void file_names_tell_folds(const struct file_names *names)
-{
-	for (size_t i = 0; i < names->groups->len; i++)
-		tell_folds(names->groups->pdata[i], names->feedback);
 }

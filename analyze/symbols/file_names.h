@@ -19,6 +19,3 @@ void file_names_resolve(struct file_names *names);
 
 /** Adds the rows of an answer to the profile, and returns their ids. */
 struct frame_name file_names_answer(struct file_names *names, uint32_t object, uint64_t offset);
-
-/** Gives a note for each object in which an answer was a function with the code of others. */
-void file_names_tell_folds(const struct file_names *names);

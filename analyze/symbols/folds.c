@@ -1,67 +1,113 @@
 // Folded functions look like aliases in a symbol table. Mangled names that read differently are
 // different functions; a plain name is one if DWARF defines it, or if there is no DWARF to ask.
 // gold drops the symbols of the static functions that it folds, but points their DWARF at the code.
+// gcc leaves of a function that needs its own address a jump to its twin, with no code in DWARF.
 #include "analyze/symbols/folds.h"
 
 #include <dwarf.h>
 
+#include "analyze/symbols/ambiguity.h"
+#include "analyze/symbols/cold_parts.h"
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/die_names.h"
+#include "analyze/symbols/jumps.h"
 #include "analyze/symbols/scopes.h"
 #include "analyze/symbols/sorted.h"
+#include "analyze/symbols/units.h"
 #include "base/hash.h"
+#include "base/text.h"
 
-#define MAX_SHOWN_NAMES 3
-#define MAX_SHOWN_LENGTH 120
+#define MAX_LISTED_NAMES 7
+#define MAX_LISTED_LENGTH 300 // once the list is so long, the rest are counted
 
-/** The code of one symbol. Its sets are of strings. */
+/** What it takes for a symbol to count as a function of its own. */
+enum standing {
+	STANDING_ALIAS,	  // nothing will do
+	STANDING_DOUBTED, // DWARF defines it
+	STANDING_PLAIN,	  // DWARF defines it, or may not have been told of it
+	STANDING_SURE,
+};
+
+/** The code of one symbol. */
 struct fold {
 	uint64_t address;
-	GHashTable *by_symbols, *by_dwarf;
+	const char *symbol;
+	GHashTable *by_symbols; // name to enum standing
+	GHashTable *by_dwarf;	// a set of names
 	bool is_in_dwarf;
 };
 
 struct folds {
+	const struct elf_symbols *symbols;
 	GArray *all;	      // of struct fold, ascending
-	GHashTable *unproven; // the plain names for which no definition has been seen
+	GHashTable *unproven; // like by_symbols: those for which no definition has been seen
+	GHashTable *owners;   // from the symbol of a cold part to that of its function
+	bool may_lack_dwarf;  // the linker may have folded in a function that was built without -g
 };
 
 struct scan {
 	struct folds *folds;
 	const struct debuginfo *debuginfo;
 	bool is_gold, linker_can_fold;
+	bool has_lto;		 // so a function may be defined in another unit than its code
+	bool has_plain_names;	 // two or more at one address
+	GHashTable *undescribed; // the set of C files for which no unit has been seen
 
 	// Of the present unit.
+	struct dwarf_view split;
 	GHashTable *family;
 	unsigned language;
 	Dwarf_Addr split_base;
+	enum standing least_provable;
 };
 
-// C libraries give most functions such names, and searching their DWARF would slow every report.
-// A compiler keeps exported functions apart.
-static bool is_usual_alias(const struct scan *scan, const struct elf_symbol *symbol)
+static enum standing standing_in(GHashTable *names, const char *name)
 {
-	const char *name = symbol->name;
-	bool is_reserved = name[0] == '_' && (name[1] == '_' || g_ascii_isupper(name[1]));
-	if (symbol->type != STT_FUNC || symbol->outdated)
-		return true;
-	return !symbol_is_mangled(name) && (is_reserved || symbol->binding == STB_WEAK ||
-					    (symbol->dynamic && !scan->linker_can_fold));
+	return GPOINTER_TO_UINT(g_hash_table_lookup(names, name));
 }
 
-static void add_symbol(const struct scan *scan, struct fold *fold, const struct elf_symbol *symbol,
-		       GPtrArray *plain_names)
+static void raise_standing(GHashTable *names, const char *name, enum standing standing)
 {
-	if (is_usual_alias(scan, symbol))
-		return;
-	char *stem = g_strndup(symbol->name, elf_symbol_name_length(symbol));
+	if (standing > standing_in(names, name))
+		g_hash_table_insert(names, g_strdup(name), GUINT_TO_POINTER(standing));
+}
+
+static enum standing standing_of(const struct scan *scan, const struct elf_symbol *symbol)
+{
+	const char *name = symbol->name;
+	if (symbol->type != STT_FUNC || symbol->outdated)
+		return STANDING_ALIAS;
+	if (symbol_is_mangled(name))
+		return STANDING_SURE;
+	// A compiler keeps exported functions apart.
+	if (symbol->dynamic && !scan->linker_can_fold)
+		return STANDING_ALIAS;
+	// C libraries give most functions further names of these kinds.
+	bool is_reserved = name[0] == '_' && (name[1] == '_' || g_ascii_isupper(name[1]));
+	return is_reserved || symbol->binding == STB_WEAK ? STANDING_DOUBTED : STANDING_PLAIN;
+}
+
+static void add_symbol(struct fold *fold, const struct elf_symbol *symbol, enum standing standing)
+{
+	g_autofree char *stem = g_strndup(symbol->name, elf_symbol_name_length(symbol));
 	stem[symbol_stem_length(stem)] = '\0';
-	char *demangled = symbol_demangle(stem);
-	g_hash_table_add(fold->by_symbols, demangled ?: g_strdup(stem));
-	if (demangled)
-		g_free(stem);
-	else
-		g_ptr_array_add(plain_names, stem);
+	g_autofree char *demangled = symbol_demangle(stem);
+	raise_standing(fold->by_symbols, demangled ?: stem, standing);
+}
+
+static void ask_for_proofs(struct scan *scan, const struct fold *fold)
+{
+	unsigned nr_plain = 0, nr_sure = 0;
+	GHashTableIter iterator;
+	g_hash_table_iter_init(&iterator, fold->by_symbols);
+	for (void *name, *value; g_hash_table_iter_next(&iterator, &name, &value);) {
+		enum standing standing = GPOINTER_TO_UINT(value);
+		nr_plain += standing == STANDING_PLAIN;
+		nr_sure += standing == STANDING_SURE;
+		if (standing != STANDING_SURE)
+			raise_standing(scan->folds->unproven, name, standing);
+	}
+	scan->has_plain_names |= nr_plain && nr_plain + nr_sure > 1;
 }
 
 static void add_fold(struct scan *scan, const struct elf_symbol *symbol)
@@ -69,15 +115,12 @@ static void add_fold(struct scan *scan, const struct elf_symbol *symbol)
 	size_t nr_aliases;
 	const struct elf_symbol *aliases =
 		elf_symbols_aliases(scan->debuginfo->symbols, symbol, &nr_aliases);
-	if (!nr_aliases && !scan->is_gold)
-		return;
-	struct fold fold = { symbol->address, string_set_new(), string_set_new() };
-	g_autoptr(GPtrArray) plain_names = g_ptr_array_new_with_free_func(g_free);
-	add_symbol(scan, &fold, symbol, plain_names);
+	struct fold fold = { symbol->address, symbol->name, string_set_new(), string_set_new() };
+	add_symbol(&fold, symbol, standing_of(scan, symbol));
 	for (size_t i = 0; i < nr_aliases; i++)
-		add_symbol(scan, &fold, &aliases[i], plain_names);
-	for (size_t i = 0; g_hash_table_size(fold.by_symbols) > 1 && i < plain_names->len; i++)
-		g_hash_table_add(scan->folds->unproven, g_strdup(plain_names->pdata[i]));
+		add_symbol(&fold, &aliases[i], standing_of(scan, &aliases[i]));
+	if (g_hash_table_size(fold.by_symbols) > 1)
+		ask_for_proofs(scan, &fold);
 	g_array_append_val(scan->folds->all, fold);
 }
 
@@ -89,6 +132,11 @@ static struct fold *fold_within(const struct folds *folds, uint64_t start, uint6
 	return at < folds->all->len && sorted[at].address < end ? &sorted[at] : NULL;
 }
 
+static bool is_in_question(const struct scan *scan, const struct fold *fold)
+{
+	return scan->is_gold || g_hash_table_size(fold->by_symbols) > 1;
+}
+
 static void scan_function(struct scan *scan, Dwarf_Die *die)
 {
 	// An assembler describes each alias as a function.
@@ -96,13 +144,16 @@ static void scan_function(struct scan *scan, Dwarf_Die *die)
 	Dwarf_Attribute storage;
 	const char *symbol =
 		die_linkage_name(die) ?: dwarf_formstring(die_inherited(die, DW_AT_name, &storage));
-	if (symbol && is_compiled)
+	// The headers of C libraries define an alias once more, for inlining alone.
+	bool is_inline = die_number(die, DW_AT_inline, 0) >= DW_INL_declared_not_inlined;
+	enum standing least = is_inline ? STANDING_PLAIN : scan->least_provable;
+	if (symbol && is_compiled && standing_in(scan->folds->unproven, symbol) >= least)
 		g_hash_table_remove(scan->folds->unproven, symbol);
 
 	struct range_reader ranges = { die, scan->debuginfo->image, scan->split_base };
 	while (range_reader_next(&ranges)) {
 		struct fold *fold = fold_within(scan->folds, ranges.start, ranges.start + 1);
-		if (!fold)
+		if (!fold || !is_in_question(scan, fold))
 			continue;
 		fold->is_in_dwarf = true;
 		char *name =
@@ -141,36 +192,134 @@ static bool holds_a_fold(const struct scan *scan, Dwarf_Die *unit)
 {
 	struct range_reader ranges = { unit, scan->debuginfo->image };
 	while (range_reader_next(&ranges))
-		if (fold_within(scan->folds, ranges.start, ranges.end))
-			return true;
+		for (const struct fold *fold;
+		     (fold = fold_within(scan->folds, ranges.start, ranges.end));
+		     ranges.start = fold->address + 1)
+			if (is_in_question(scan, fold))
+				return true;
 	return false;
+}
+
+/** Moves @unit from a skeleton to its other half. Returns false if that is not stored. */
+static bool enter_unit(struct scan *scan, Dwarf_Die *unit)
+{
+	dwarf_view_close(&scan->split);
+	scan->split_base = 0;
+	if (!unit_is_skeleton(unit))
+		return true;
+	Dwarf_Die skeleton = *unit;
+	dwarf_lowpc(&skeleton, &scan->split_base);
+	return scan->debuginfo->split &&
+	       split_unit_open(scan->debuginfo->split, &skeleton, 0, &scan->split, unit);
 }
 
 static void scan_unit(struct scan *scan, Dwarf_Die unit)
 {
-	const struct debuginfo *debuginfo = scan->debuginfo;
-	g_auto(DwarfView) split = { 0 };
+	if (!enter_unit(scan, &unit))
+		return;
+	const char *name = die_string(&unit, DW_AT_name) ?: "";
+	scan->has_lto |= g_str_equal(name, "<artificial>");
+	g_hash_table_remove(scan->undescribed, text_base_name(name));
 	g_autoptr(GHashTable) family = die_family_new();
 	scan->family = family;
-	scan->split_base = 0;
-	if (unit_is_skeleton(&unit)) {
-		Dwarf_Die skeleton = unit;
-		if (!debuginfo->split ||
-		    !split_unit_open(debuginfo->split, &skeleton, 0, &split, &unit))
-			return;
-		dwarf_lowpc(&skeleton, &scan->split_base);
-	}
 	scan->language = die_language(&unit);
 	scan_functions(scan, &unit);
 }
 
 static void scan_units(struct scan *scan, Dwarf *dwarf)
 {
+	g_autoptr(GArray) others = g_array_new(false, false, sizeof(Dwarf_Die));
+	scan->least_provable = STANDING_DOUBTED;
 	Dwarf_Die unit;
-	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;)
-		if (unit.addr &&
-		    (g_hash_table_size(scan->folds->unproven) || holds_a_fold(scan, &unit)))
+	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0;) {
+		if (unit.addr && holds_a_fold(scan, &unit))
 			scan_unit(scan, unit);
+		else if (unit.addr)
+			g_array_append_val(others, unit);
+	}
+	// Searching all of a C library for its doubted names would slow every report.
+	if (!scan->linker_can_fold && !scan->has_lto) {
+		if (!scan->has_plain_names)
+			return;
+		scan->least_provable = STANDING_PLAIN;
+	}
+	for (size_t i = 0; i < others->len && g_hash_table_size(scan->folds->unproven); i++)
+		scan_unit(scan, g_array_index(others, Dwarf_Die, i));
+	scan->folds->may_lack_dwarf = scan->linker_can_fold && g_hash_table_size(scan->undescribed);
+}
+
+/** The functions that jump to a sampled one. */
+struct jumps {
+	GArray *addresses; // of uint64_t, ascending
+	GArray *targets;   // of struct fold *
+};
+
+static void add_folded_jumps(struct scan *scan, Dwarf_Die unit, const struct jumps *jumps,
+			     const GArray *members)
+{
+	// Other compilers may leave out of DWARF a function that they did not fold.
+	if (!enter_unit(scan, &unit) || die_language(&unit) == DW_LANG_Mips_Assembler ||
+	    !g_str_has_prefix(die_string(&unit, DW_AT_producer) ?: "", "GNU "))
+		return;
+	const uint32_t *indices = (const uint32_t *)members->data;
+	g_autofree uint64_t *addresses = g_new(uint64_t, members->len);
+	for (size_t i = 0; i < members->len; i++)
+		addresses[i] = g_array_index(jumps->addresses, uint64_t, indices[i]);
+	g_autofree uint32_t *scopes = g_new0(uint32_t, members->len);
+	g_array_unref(scopes_find(&unit, scan->debuginfo->image, scan->split_base, addresses,
+				  members->len, scopes));
+	for (size_t i = 0; i < members->len; i++)
+		if (!scopes[i])
+			add_symbol(g_array_index(jumps->targets, struct fold *, indices[i]),
+				   elf_symbols_find(scan->debuginfo->symbols, addresses[i]),
+				   STANDING_SURE);
+}
+
+/** The fold that a jump to @target leads to, directly or through the PLT; or NULL. */
+static struct fold *fold_reached(const struct folds *folds, GHashTable *by_symbol, uint64_t target)
+{
+	const struct elf_symbol *stub = elf_symbols_find(folds->symbols, target);
+	if (!stub || !g_str_has_suffix(stub->name, "@plt"))
+		return fold_within(folds, target, target + 1);
+	g_autofree char *name = g_strndup(stub->name, strcspn(stub->name, "@"));
+	return g_hash_table_lookup(by_symbol, name);
+}
+
+static void scan_jumps(struct scan *scan, Dwarf *dwarf, const struct elf_image *code)
+{
+	g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
+	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(struct fold *));
+	g_autoptr(GHashTable) by_symbol = g_hash_table_new(hash_string, g_str_equal);
+	for (size_t i = 0; i < scan->folds->all->len; i++) {
+		struct fold *fold = &g_array_index(scan->folds->all, struct fold, i);
+		g_hash_table_insert(by_symbol, (char *)fold->symbol, fold);
+	}
+	const GArray *symbols = scan->debuginfo->symbols->symbols;
+	for (size_t i = 0; i < symbols->len; i++) {
+		const struct elf_symbol *symbol = &g_array_index(symbols, struct elf_symbol, i);
+		uint64_t target;
+		// The thunks of C++ are ways into the function that they jump to.
+		if (!symbol_jump_target(code, symbol, &target) ||
+		    g_str_has_prefix(symbol->name, "_ZT"))
+			continue;
+		struct fold *fold = fold_reached(scan->folds, by_symbol, target);
+		if (fold) {
+			g_array_append_val(addresses, symbol->address);
+			g_array_append_val(targets, fold);
+		}
+	}
+	if (!addresses->len)
+		return;
+	g_autoptr(GArray) shares =
+		units_share_out(dwarf, scan->debuginfo->image, (const uint64_t *)addresses->data,
+				addresses->len, NULL);
+	for (size_t i = 0; i < shares->len; i++) {
+		const struct unit_share *share = &g_array_index(shares, struct unit_share, i);
+		Dwarf_Die unit;
+		if (dwarf_offdie(dwarf, share->offset, &unit))
+			add_folded_jumps(scan, unit, &(struct jumps){ addresses, targets },
+					 share->members);
+	}
 }
 
 static void identify_linker(struct scan *scan)
@@ -183,62 +332,141 @@ static void identify_linker(struct scan *scan)
 			strstr(comment, "LLD") || g_str_has_prefix(comment, "mold");
 }
 
-struct folds *folds_find(const struct debuginfo *debuginfo, Dwarf *dwarf, const uint64_t *addresses,
-			 size_t count)
+/** Returns the set of the program's own C files. */
+static GHashTable *list_c_files(const struct elf_symbols *symbols)
+{
+	static const char *const start_files[] = { "crtstuff.c", "abi-note.c", "static-reloc.c",
+						   "elf-init.c", "init.c",     NULL };
+	GHashTable *files = string_set_new();
+	for (size_t i = 0; symbols && i < symbols->files->len; i++) {
+		const char *name = text_base_name(symbols->files->pdata[i]);
+		if (g_str_has_suffix(name, ".c") && !g_strv_contains(start_files, name))
+			string_set_keep(files, name);
+	}
+	return files;
+}
+
+/** Adds a fold for each of the sampled symbols, and for the functions of those that are cold parts.
+ */
+static void add_folds(struct scan *scan, const uint64_t *addresses, size_t count)
+{
+	const struct elf_symbols *symbols = scan->debuginfo->symbols;
+	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
+	for (size_t i = 0; i < count; i++) {
+		const struct elf_symbol *symbol = elf_symbols_find(symbols, addresses[i]);
+		if (symbol)
+			g_hash_table_add(wanted, (void *)symbol);
+	}
+	scan->folds->owners = cold_parts_find_owners(symbols, wanted);
+	g_autoptr(GList) owners = g_hash_table_get_values(scan->folds->owners);
+	for (const GList *owner = owners; owner; owner = owner->next)
+		g_hash_table_add(wanted, owner->data);
+	for (size_t i = 0; count && i < symbols->symbols->len; i++) {
+		const struct elf_symbol *symbol =
+			&g_array_index(symbols->symbols, struct elf_symbol, i);
+		if (g_hash_table_contains(wanted, symbol))
+			add_fold(scan, symbol);
+	}
+}
+
+struct folds *folds_find(const struct debuginfo *debuginfo, Dwarf *dwarf,
+			 const struct elf_image *code, const uint64_t *addresses, size_t count)
 {
 	struct folds *folds = g_new(struct folds, 1);
-	*folds = (struct folds){ g_array_new(false, false, sizeof(struct fold)), string_set_new() };
-	struct scan scan = { folds, debuginfo };
+	*folds = (struct folds){ debuginfo->symbols, g_array_new(false, false, sizeof(struct fold)),
+				 string_set_new() };
+	g_autoptr(GHashTable) undescribed = list_c_files(debuginfo->symbols);
+	struct scan scan = { folds, debuginfo, .undescribed = undescribed };
 	identify_linker(&scan);
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	for (size_t i = 0; i < count; i++) {
-		const struct elf_symbol *symbol =
-			elf_symbols_find(debuginfo->symbols, addresses[i]);
-		if (symbol && g_hash_table_add(seen, (void *)symbol))
-			add_fold(&scan, symbol);
-	}
-	g_array_sort(folds->all, sorted_compare);
+	add_folds(&scan, addresses, count);
 	if (dwarf && (scan.is_gold || g_hash_table_size(folds->unproven)))
 		scan_units(&scan, dwarf);
+	if (dwarf)
+		scan_jumps(&scan, dwarf, code);
+	dwarf_view_close(&scan.split);
 	return folds;
 }
 
-/** Returns the names of the functions that have the code of @fold, in order. */
-static GList *functions_of(const struct folds *folds, const struct fold *fold)
+static bool counts(const struct folds *folds, const struct fold *fold, const char *name)
 {
-	GList *names = NULL;
+	enum standing standing = standing_in(fold->by_symbols, name);
+	return standing == STANDING_SURE || !g_hash_table_contains(folds->unproven, name) ||
+	       (standing == STANDING_PLAIN && (!fold->is_in_dwarf || folds->may_lack_dwarf));
+}
+
+/** Adds the names of the functions besides @shown that have the code of @fold. */
+static void add_others(const struct folds *folds, const struct fold *fold, const char *shown,
+		       GPtrArray *others)
+{
+	g_autoptr(GList) names = NULL;
 	GHashTableIter iterator;
 	g_hash_table_iter_init(&iterator, fold->by_symbols);
 	for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);)
-		if (!fold->is_in_dwarf || !g_hash_table_contains(folds->unproven, name))
+		if (counts(folds, fold, name))
 			names = g_list_prepend(names, name);
 	// The two may spell one function differently, so they are not joined.
 	if (g_hash_table_size(fold->by_dwarf) > g_list_length(names)) {
 		g_list_free(names);
 		names = g_hash_table_get_keys(fold->by_dwarf);
 	}
-	return g_list_sort(names, (GCompareFunc)strcmp);
-}
-
-static void append_name(GString *text, const char *before, const char *name)
-{
-	g_string_append_printf(text, "%s%.*s%s", before, MAX_SHOWN_LENGTH, name,
-			       strlen(name) > MAX_SHOWN_LENGTH ? "..." : "");
-}
-
-char *folds_describe(const struct folds *folds, const struct elf_symbol *symbol, const char *shown)
-{
-	const struct fold *fold = fold_within(folds, symbol->address, symbol->address + 1);
-	g_autoptr(GList) names = fold ? functions_of(folds, fold) : NULL;
 	if (!names || !names->next)
+		return;
+	names = g_list_sort(names, (GCompareFunc)strcmp);
+	for (const GList *name = names; name; name = name->next) {
+		const struct elf_symbol *public =
+			elf_symbols_public_alias(folds->symbols, name->data);
+		bool is_hidden_name = public && g_str_equal(public->name, shown) &&
+				      !g_list_find_custom(names, shown, (GCompareFunc)strcmp);
+		if (!g_str_equal(name->data, shown) && !is_hidden_name)
+			g_ptr_array_add(others, g_strdup(name->data));
+	}
+}
+
+/** Adds the static functions that have the name and code of @symbol, but not the file @defined_in.
+ */
+static void add_namesakes(const struct folds *folds, const struct elf_symbol *symbol,
+			  const char *defined_in, GPtrArray *others)
+{
+	size_t nr_aliases, first = others->len;
+	const struct elf_symbol *aliases = elf_symbols_aliases(folds->symbols, symbol, &nr_aliases);
+	bool found_own = false;
+	for (size_t i = 0; symbol->file && nr_aliases && i <= nr_aliases; i++) {
+		const struct elf_symbol *other = i ? &aliases[i - 1] : symbol;
+		if (!other->file || !g_str_equal(other->name, symbol->name))
+			continue;
+		const char *file = text_base_name(other->file);
+		if (!found_own && (!defined_in || g_str_equal(file, text_base_name(defined_in))))
+			found_own = true;
+		else
+			g_ptr_array_add(others, g_strconcat("its namesake in ", file, NULL));
+	}
+	// Then a header defines it, and they are copies of one function.
+	if (!found_own)
+		g_ptr_array_set_size(others, first);
+}
+
+char *folds_list_others(const struct folds *folds, const struct elf_symbol *symbol,
+			const struct profile *names, uint32_t shown)
+{
+	g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
+	const struct function *function = profile_function(names, shown);
+	const char *defined_in = function->line ? profile_string(names, function->file) : NULL;
+	const struct elf_symbol *places[] = { symbol, g_hash_table_lookup(folds->owners, symbol) };
+	for (size_t i = 0; i < G_N_ELEMENTS(places) && places[i] && !others->len; i++) {
+		const struct fold *fold =
+			fold_within(folds, places[i]->address, places[i]->address + 1);
+		if (fold)
+			add_others(folds, fold, profile_string(names, function->name), others);
+		add_namesakes(folds, places[i], defined_in, others);
+	}
+	if (!others->len)
 		return NULL;
-	GString *text = g_string_new(NULL);
-	append_name(text, "", shown);
-	unsigned nr_others = 0;
-	for (const GList *name = names; name; name = name->next)
-		if (!g_str_equal(name->data, shown) && nr_others++ < MAX_SHOWN_NAMES)
-			append_name(text, nr_others == 1 ? " (or " : ", ", name->data);
-	if (nr_others > MAX_SHOWN_NAMES)
-		g_string_append_printf(text, " and %u more", nr_others - MAX_SHOWN_NAMES);
-	return g_string_free(g_string_append_c(text, ')'), false);
+	GString *text = g_string_new(others->pdata[0]);
+	unsigned nr_listed = 1;
+	while (nr_listed < MIN(others->len, MAX_LISTED_NAMES) && text->len < MAX_LISTED_LENGTH)
+		g_string_append_printf(text, NAME_SEPARATOR "%s",
+				       (char *)others->pdata[nr_listed++]);
+	if (nr_listed < others->len)
+		g_string_append_printf(text, NAME_SEPARATOR "%u more", others->len - nr_listed);
+	return g_string_free(text, false);
 }

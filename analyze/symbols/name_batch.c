@@ -27,7 +27,7 @@ struct batch {
 struct answer {
 	uint64_t offset;
 	struct batch *batch;
-	uint32_t location, symbol, fold;
+	uint32_t location, symbol;
 };
 
 struct name_set {
@@ -131,8 +131,7 @@ static bool is_valid(const struct batch *batch)
 		valid &= is_string(batch, batch->notes[id].text);
 	for (size_t id = 1; id < batch->nr_answers; id++)
 		valid &= batch->answers[id].location < batch->nr_locations &&
-			 batch->answers[id].symbol < batch->nr_symbols &&
-			 is_string(batch, batch->answers[id].object);
+			 batch->answers[id].symbol < batch->nr_symbols;
 	return valid;
 }
 
@@ -173,8 +172,7 @@ static void index_batch(struct name_set *set, struct batch *batch)
 		set->has_passing_fault |= batch->notes[id].source == REMARK_PASSING_FAULT;
 	for (size_t id = 1; id < batch->nr_answers; id++) {
 		const struct frame *row = &batch->answers[id];
-		struct answer answer = { row->offset, batch, row->location, row->symbol,
-					 row->object };
+		struct answer answer = { row->offset, batch, row->location, row->symbol };
 		g_array_append_val(set->answers, answer);
 	}
 }
@@ -223,12 +221,6 @@ bool name_set_has_passing_fault(const struct name_set *set)
 bool name_set_has(const struct name_set *set, uint64_t offset)
 {
 	return find_answer(set, offset);
-}
-
-const char *name_set_fold(const struct name_set *set, uint64_t offset)
-{
-	const struct answer *answer = find_answer(set, offset);
-	return answer && answer->fold ? answer->batch->strings->pdata[answer->fold] : NULL;
 }
 
 static uint32_t import_string(struct batch *batch, uint32_t id, struct profile *profile)

@@ -2,8 +2,7 @@
 // cache.
 //
 // A worker collects them in a profile of its own. Its frames are the answers, its remarks are notes
-// for the user, and no row has an object: in its place, a frame has the string that folds.h gives
-// for its code. The bytes are in this build's layout.
+// for the user, and no row has an object. The bytes are in this build's layout.
 #pragma once
 
 #include "analyze/symbolize.h"
@@ -31,9 +30,6 @@ GArray *name_set_offsets(const struct name_set *set);
 bool name_set_has_passing_fault(const struct name_set *set);
 
 bool name_set_has(const struct name_set *set, uint64_t offset);
-
-/** The functions that share the code at @offset, as text that lasts as long as @set; or NULL. */
-const char *name_set_fold(const struct name_set *set, uint64_t offset);
 
 /** Adds the rows that name @offset to @profile, as those of @object, and returns their ids. */
 struct frame_name name_set_import(struct name_set *set, uint64_t offset, struct profile *profile,

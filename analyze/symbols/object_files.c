@@ -162,7 +162,8 @@ struct elf_image *object_files_load_dwz(struct object_files *files)
 		    build_id_equal(wanted, image->identity->supplement_id))
 			return image;
 	}
-	feedback_note(files->notes, "%s, so inlined functions may be missing (see opar enrich)",
+	feedback_note(files->notes,
+		      "%s, so inlined functions may lack their names (see opar enrich)",
 		      images->len ? "a stored dwz file is not used, because its ID does not match"
 				  : "its dwz file is not stored");
 	return NULL;
@@ -185,8 +186,14 @@ static void infer_segments(const struct object_files *files, GArray *segments)
 		g_array_append_val(segments, segment);
 		offset += header.p_memsz;
 	}
-	feedback_note(files->notes,
-		      "only its debug file is stored, so names assume the linker's usual layout");
+}
+
+bool object_files_lack_layout(const struct object_files *files)
+{
+	const GArray *known =
+		files->code ? files->code->identity->segments : files->facts->segments;
+	return files->names && !known->len && files->object->kind != OBJECT_KERNEL &&
+	       files->object->kind != OBJECT_MODULE;
 }
 
 GArray *object_files_segments(const struct object_files *files, uint64_t kernel_start)

@@ -36,6 +36,9 @@ GPtrArray *object_files_load(struct object_files *files, enum link_role role);
 /** The dwz file that files->names refers to, or NULL. */
 struct elf_image *object_files_load_dwz(struct object_files *files);
 
+/** Whether object_files_segments() has to guess, for want of the binary and its recorded layout. */
+bool object_files_lack_layout(const struct object_files *files);
+
 /**
  * Returns the struct load_segment rows that map the object's offsets to addresses, modulo 2^64.
  * @kernel_start is the address of _stext, or 0.

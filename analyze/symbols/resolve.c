@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "analyze/symbols/ambiguity.h"
 #include "analyze/symbols/folds.h"
+#include "analyze/symbols/layout_check.h"
 #include "analyze/symbols/name_batch.h"
 #include "analyze/symbols/parallel.h"
 #include "analyze/symbols/sorted.h"
@@ -27,6 +29,7 @@ struct resolver {
 	struct elf_image *dwz;
 	struct debuginfo debuginfo;
 	GArray *segments;
+	enum layout_verdict layout;
 	struct question *questions; // by ascending address
 	size_t nr_questions;
 	GArray *shares;
@@ -65,8 +68,10 @@ static bool resolver_reply(const struct resolver *resolver, GByteArray *reply)
 	struct profile *names = resolver->threads[0].names;
 	const GPtrArray *notes = feedback_notes(resolver->files.notes);
 	const struct object_files *files = &resolver->files;
+	// What is made of a guessed layout depends on which offsets were asked about.
+	bool is_passing = files->some_unread || object_files_lack_layout(files);
 	for (size_t i = 0; i < notes->len; i++) {
-		struct remark remark = { files->some_unread ? REMARK_PASSING_FAULT : 0,
+		struct remark remark = { is_passing ? REMARK_PASSING_FAULT : 0,
 					 profile_add_string(names, notes->pdata[i]) };
 		profile_add_remark(names, &remark);
 	}
@@ -147,6 +152,24 @@ static bool read_debuginfo(struct resolver *resolver)
 	return false;
 }
 
+static void check_layout(struct resolver *resolver)
+{
+	static const char *const consequences[] = {
+		[LAYOUT_HOLDS] = "so names assume the linker's usual layout, which the samples fit",
+		[LAYOUT_UNCERTAIN] = "and the samples fit several layouts, so names are uncertain",
+		[LAYOUT_WRONG] =
+			"and the samples do not fit the linker's usual layout, so they have "
+			"no names",
+	};
+	resolver->layout =
+		layout_check(resolver->files.names, resolver->debuginfo.symbols, resolver->segments,
+			     resolver->request->offsets, resolver->request->nr_offsets);
+	feedback_note(resolver->files.notes, "only its debug file is stored, %s (see opar enrich)",
+		      consequences[resolver->layout]);
+	if (resolver->layout == LAYOUT_WRONG)
+		g_array_set_size(resolver->segments, 0);
+}
+
 static void pose_questions(struct resolver *resolver)
 {
 	const struct resolve_request *request = resolver->request;
@@ -173,18 +196,30 @@ static uint32_t add_symbol(struct profile *names, const struct elf_symbol *symbo
 /** Spares the questions that follow one another in a symbol from naming it again. */
 struct last_symbol {
 	const struct elf_symbol *symbol;
-	uint32_t id, function, fold;
+	uint32_t id, function;
+	uint32_t shown,
+		others; // the function that was last named there, and what else has its code
 };
 
-static uint32_t add_fold(const struct resolver *resolver, const struct elf_symbol *symbol,
-			 uint32_t location, struct profile *names)
+/** Returns @location with any doubt about its functions in their names. */
+static uint32_t show_doubt(const struct resolver *resolver, uint32_t location,
+			   struct last_symbol *last, struct profile *names)
 {
-	while (profile_location(names, location)->inlined_into)
-		location = profile_location(names, location)->inlined_into;
-	uint32_t shown = profile_function(names, profile_location(names, location)->function)->name;
-	g_autofree char *text =
-		folds_describe(resolver->folds, symbol, profile_string(names, shown));
-	return profile_add_string(names, text);
+	uint32_t shown = location_outermost_function(names, location);
+	if (last->symbol && shown != last->shown) {
+		g_autofree char *others =
+			folds_list_others(resolver->folds, last->symbol, names, shown);
+		last->shown = shown;
+		last->others = profile_add_string(names, others);
+	}
+	// DWARF tells what was inlined into one of the functions. The others may have had their
+	// own.
+	if (last->others)
+		location = location_add_alternatives(
+			names, location, profile_string(names, last->others), "its twin");
+	if (resolver->layout == LAYOUT_UNCERTAIN)
+		location = location_add_alternatives(names, location, "another", "another");
+	return location;
 }
 
 static void answer(const struct resolver *resolver, struct question *question,
@@ -199,13 +234,12 @@ static void answer(const struct resolver *resolver, struct question *question,
 		place.location = profile_add_location(
 			names, &(struct location){ last->function, place.file, place.line });
 	}
-	if (symbol && !last->id) {
+	if (symbol && !last->id)
 		last->id = add_symbol(names, symbol,
 				      question->offset - (question->address - symbol->address));
-		last->fold = add_fold(resolver, symbol, place.location, names);
-	}
-	profile_add_frame(names, &(struct frame){ question->offset, last->fold, FRAME_EXACT,
-						  place.location, last->id });
+	uint32_t location = show_doubt(resolver, place.location, last, names);
+	profile_add_frame(names,
+			  &(struct frame){ question->offset, 0, FRAME_EXACT, location, last->id });
 	question->answered = true;
 }
 
@@ -249,13 +283,15 @@ static bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 {
 	struct resolver *resolver = resolver_start(request);
 	bool has_dwarf = resolver->files.names && read_debuginfo(resolver);
+	if (object_files_lack_layout(&resolver->files))
+		check_layout(resolver);
 	pose_questions(resolver);
 	g_autofree uint64_t *addresses = g_new(uint64_t, resolver->nr_questions);
 	for (size_t i = 0; i < resolver->nr_questions; i++)
 		addresses[i] = resolver->questions[i].address;
 	Dwarf *dwarf = has_dwarf ? share_out(resolver, addresses) : NULL;
-	resolver->folds =
-		folds_find(&resolver->debuginfo, dwarf, addresses, resolver->nr_questions);
+	resolver->folds = folds_find(&resolver->debuginfo, dwarf, resolver->files.code, addresses,
+				     resolver->nr_questions);
 	if (has_dwarf)
 		parallel_for(resolver->shares->len, resolver->files.nr_threads, answer_unit,
 			     resolver);
@@ -273,6 +309,10 @@ static bool resolve_symbols(void *request, GByteArray *reply, GError **error)
 	if (!resolver->files.names)
 		return resolver_reply(resolver, reply);
 	read_symbols(resolver);
+	if (object_files_lack_layout(&resolver->files))
+		feedback_note(resolver->files.notes,
+			      "only its debug file is stored, so the offsets of its symbols assume "
+			      "the linker's usual layout");
 	const struct object_facts layout = { .segments = resolver->segments };
 	const GArray *symbols = resolver->debuginfo.symbols->symbols;
 	struct profile *names = resolver->threads[0].names;

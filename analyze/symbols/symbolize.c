@@ -1,12 +1,12 @@
 #include "analyze/symbolize.h"
 
 #include "analyze/symbols/file_names.h"
+#include "analyze/symbols/kernel_homes.h"
 #include "analyze/symbols/stored_names.h"
-#include "analyze/symbols/unsampled.h"
 
-static void name_frames(struct profile *profile, const uint32_t *frames, size_t nr_frames,
-			const struct symbolize_options *options, struct feedback *feedback,
-			bool are_sampled, struct frame_name *names)
+void symbolize(struct profile *profile, const uint32_t *frames, size_t nr_frames,
+	       const struct symbolize_options *options, struct feedback *feedback,
+	       struct frame_name *names)
 {
 	g_autoptr(FileNames) files = file_names_new(profile, options, feedback);
 	for (size_t i = 0; i < nr_frames; i++) {
@@ -23,21 +23,6 @@ static void name_frames(struct profile *profile, const uint32_t *frames, size_t 
 								       frame_instruction(frame))
 						   : (struct frame_name){ 0 };
 	}
-	if (are_sampled)
-		file_names_tell_folds(files);
 	stored_names_complete(profile, frames, nr_frames, feedback, names);
-}
-
-void symbolize(struct profile *profile, const uint32_t *frames, size_t nr_frames,
-	       const struct symbolize_options *options, struct feedback *feedback,
-	       struct frame_name *names)
-{
-	name_frames(profile, frames, nr_frames, options, feedback, true, names);
-}
-
-void symbolize_unsampled(struct profile *profile, const uint32_t *frames, size_t nr_frames,
-			 const struct symbolize_options *options, struct feedback *feedback,
-			 struct frame_name *names)
-{
-	name_frames(profile, frames, nr_frames, options, feedback, false, names);
+	kernel_homes_assign(profile, names, nr_frames);
 }

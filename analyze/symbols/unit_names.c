@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "analyze/symbols/ambiguity.h"
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/die_names.h"
 #include "analyze/symbols/line_table.h"
@@ -181,15 +182,18 @@ static bool is_longer_name(const char *whole, const char *name)
 }
 
 // With -g1 or -gline-tables-only, some names lack scopes and parameters, which only the symbol has.
+// So it is where they are in a type unit or a dwz file that is not at hand.
 static uint32_t qualify(struct unit_namer *namer, uint32_t id, Dwarf_Die *die,
 			const struct elf_symbol *symbol)
 {
 	struct function function = *profile_function(namer->names, id);
+	const char *name = profile_string(namer->names, function.name);
+	bool has_gap = strstr(name, UNKNOWN_NAME_PART);
 	if (function.linkage_name || !symbol_is_mangled(symbol->name) ||
-	    die_is_described(namer->family, die))
+	    (!has_gap && die_is_described(namer->family, die)))
 		return id;
 	g_autofree char *whole = symbol_demangle(symbol->name);
-	if (!whole || !is_longer_name(whole, profile_string(namer->names, function.name)))
+	if (!whole || !(has_gap || is_longer_name(whole, name)))
 		return id;
 	function.name = profile_add_string(namer->names, whole);
 	return profile_add_function(namer->names, &function);
@@ -210,29 +214,33 @@ static uint32_t add_outermost_function(struct unit_namer *namer, Dwarf_Die *die)
 			: elf_symbol_add_function(symbols, symbol, namer->names);
 }
 
-/** A scope as a location, but for the file and line, which depend on the address. */
-struct named_scope {
-	struct location location;
-	bool fixed; // the scope has no name, so this is its call in the nearest one that has
-};
+/** Stands for a function that was inlined at @call, and whose name is in a missing dwz file. */
+static uint32_t add_nameless_function(struct unit_namer *namer, uint32_t call)
+{
+	uint32_t host = location_outermost_function(namer->names, call);
+	g_autofree char *name = g_strdup_printf(
+		"[inlined in %s]",
+		profile_string(namer->names, profile_function(namer->names, host)->name));
+	return profile_add_function(namer->names,
+				    &(struct function){ profile_add_string(namer->names, name) });
+}
 
-static struct named_scope name_scope(struct unit_namer *namer, struct scope *scope,
-				     const struct named_scope *earlier)
+/** A scope as a location, but for the file and line, which depend on the address. */
+static struct location name_scope(struct unit_namer *namer, struct scope *scope,
+				  const struct location *earlier)
 {
 	if (!scope->parent)
-		return (struct named_scope){ { add_outermost_function(namer, &scope->die) } };
-	struct named_scope call = earlier[scope->parent];
-	if (call.fixed || !call.location.function)
+		return (struct location){ add_outermost_function(namer, &scope->die) };
+	struct location call = earlier[scope->parent];
+	if (!call.function)
 		return call;
 	Dwarf_Attribute file;
-	call.location.file = add_path_of(namer, dwarf_attr(&scope->die, DW_AT_call_file, &file));
-	call.location.line = die_number(&scope->die, DW_AT_call_line, 0);
-	call.fixed = true;
-	struct location inlined = { add_function(namer, &scope->die) };
-	if (!inlined.function)
-		return call;
-	inlined.inlined_into = profile_add_location(namer->names, &call.location);
-	return (struct named_scope){ inlined };
+	call.file = add_path_of(namer, dwarf_attr(&scope->die, DW_AT_call_file, &file));
+	call.line = die_number(&scope->die, DW_AT_call_line, 0);
+	uint32_t id = profile_add_location(namer->names, &call);
+	return (struct location){ add_function(namer, &scope->die)
+					  ?: add_nameless_function(namer, id),
+				  .inlined_into = id };
 }
 
 static void find_lines(struct unit_namer *namer, const uint64_t *addresses, size_t count,
@@ -255,18 +263,15 @@ static void find_functions(struct unit_namer *namer, Dwarf_Die *unit, const uint
 	g_autofree uint32_t *innermost = g_new0(uint32_t, count);
 	g_autoptr(GArray) scopes = scopes_find(unit, namer->debuginfo->image, namer->split_base,
 					       addresses, count, innermost);
-	g_autofree struct named_scope *named = g_new0(struct named_scope, scopes->len);
+	g_autofree struct location *named = g_new0(struct location, scopes->len);
 	for (size_t i = 1; i < scopes->len; i++)
 		named[i] = name_scope(namer, &g_array_index(scopes, struct scope, i), named);
 	for (size_t i = 0; i < count; i++) {
-		struct named_scope scope = named[innermost[i]];
-		if (!scope.location.function)
-			continue;
-		if (!scope.fixed) {
-			scope.location.file = places[i].file;
-			scope.location.line = places[i].line;
-		}
-		places[i].location = profile_add_location(namer->names, &scope.location);
+		struct location location = named[innermost[i]];
+		location.file = places[i].file;
+		location.line = places[i].line;
+		if (location.function)
+			places[i].location = profile_add_location(namer->names, &location);
 	}
 }
 

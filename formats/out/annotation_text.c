@@ -124,7 +124,12 @@ static void write_source(const struct printer *printer)
 		struct cost *columns[] = { line->costs.self, line->costs.with_inlined,
 					   line->costs.total };
 		write_shares(printer, columns, 3);
-		fprintf(printer->out, " %6u%s", line->number, text && !*text ? "" : "  ");
+		// A heading is far off in a long listing, and absent from what grep picks out.
+		bool is_in_doubt = text && line->file->state == SOURCE_MISMATCH;
+		fprintf(printer->out, " %6u%s", line->number,
+			is_in_doubt	 ? "? "
+			: text && !*text ? ""
+					 : "  ");
 		if (text)
 			write_expanded(text, printer->out);
 		else

@@ -120,7 +120,11 @@ state_of() {
 	run -0 --separate-stderr opar annotate "$HERE/clang.opar" parse --source-dir edited
 	contains "$output" "edited/mix.h (MISMATCH"
 	contains "$stderr" "source mismatch: edited/mix.h"
+	grep -q '[0-9]? .*35' <<<"$output"
 	[[ $(state_of phases.c "$HERE/gcc.opar" --source-dir edited) == mismatch ]]
+	# With the lines of a body moved down, those that have costs are empty.
+	sed 's/^{$/{\n\n\n/' "$HERE/moved/src/mix.h" >edited/mix.h
+	[[ $(state_of mix.h "$HERE/gcc.opar" --source-dir edited) == mismatch ]]
 	echo >edited/mix.h
 	[[ $(state_of mix.h "$HERE/gcc.opar" --source-dir edited) == mismatch ]]
 	[[ $(state_of mix.h "$HERE/clang.opar" --source-dir edited --source-dir "$HERE/moved") == verified ]]

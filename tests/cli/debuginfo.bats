@@ -155,6 +155,7 @@ split_off_debug_file() {
 	run oracle names prog binary=prog dwz=other
 	contains "$output" "its ID does not match"
 	has_chain grind
+	has_chain "grind;[inlined in grind]"
 	lacks "$output" scramble
 
 	mv prog shrunk
@@ -170,6 +171,22 @@ split_off_debug_file() {
 		lacks "$(<calls)" "$PWD/common"
 		lacks "$(<calls)" /usr/lib/debug
 	done
+}
+
+@test "without its dwz file, no C++ function gets a name that is not its own" {
+	need_command dwz
+	cat >prog.cpp <<-'END'
+		namespace mathematics { struct Rectangle { int w; };
+		static int f(Rectangle *r) { return r->w; } static int f(long n) { return n; }
+		int g(int n) { return n; } int g(char n) { return n; } }
+		int main() { mathematics::Rectangle r = {}; return mathematics::f(&r) + mathematics::f(1); }
+	END
+	g++ -g -o prog prog.cpp
+	oracle names prog >wanted
+	grep -qxF 'mathematics::f(mathematics::Rectangle*)' wanted
+	cp prog twin
+	dwz -m common prog twin
+	oracle names prog | diff wanted -
 }
 
 @test "a debug file must match by build ID, or else by CRC" {
@@ -195,6 +212,28 @@ split_off_debug_file() {
 	run oracle agree whole debuginfo=prog.debug
 	((status == 0))
 	contains "$output" "only its debug file"
+}
+
+@test "a debug file alone gives no names if the samples belie its layout, and says when in doubt" {
+	for i in {1..200}; do
+		echo "int f$i(int n) { return $(printf 'n * n + %.0s' $(seq $((i * 7 % 23)))) $i; }"
+	done >many.c
+	gcc -g -falign-functions=64 -O1 -shared -o many.so many.c
+	objcopy --only-keep-debug many.so many.debug
+	# Usage: name_starts SHIFT PATTERN. Asks as if the code lay SHIFT bytes further on in the file.
+	name_starts() {
+		nm -S many.so | awk -v wanted="$2" '$4 ~ wanted { print $1, $2 }' |
+			while read -r start size; do printf '%x\n' $((0x$start + 0x$size - 1 + $1)); done |
+			"$BUILD/tests/symbols/name_offsets" cache=1 debuginfo=many.debug | cut -f2
+	}
+	name_starts 0 '^f[0-9]' | cmp - <(nm many.so | grep -o 'f[0-9]*$' | grep -x 'f[0-9]\+')
+	run -0 --separate-stderr name_starts 4096 '^f[0-9]'
+	[[ ! $output ]]
+	# shellcheck disable=SC2154 # run sets it
+	contains "$stderr" "do not fit"
+	# A page before any function lies another, but for the first ones and the gaps between them.
+	for i in {190..200}; do name_starts 0 "^f$i\$"; done 2>/dev/null >few
+	grep -qx 'f[0-9]* or another' few
 }
 
 @test "MiniDebugInfo" {
@@ -238,14 +277,40 @@ split_off_debug_file() {
 	[[ $(oracle answers prog | grep ^same | cut -f5 | sort -u | xargs) == "one.c two.c" ]]
 }
 
-# Usage: folds FILE [ARGUMENT...]. Prints the sets of functions in the note, each sorted.
-folds() {
-	oracle names "$@" 2>&1 >/dev/null | sed -n 's/.*share their code.*of all: //p' | tr ';' '\n' |
-		while read -r set; do grep -oE '\w{3,}' <<<"$set" | sort | xargs; done | sort | paste -sd ,
+# Usage: homes_of NAME. Prints the files that the functions of that name in prog are shown with.
+homes_of() {
+	oracle answers prog | awk -F'\t' -v name="$1" '$2 == name { print $5 }' | sort -u | paste -sd ,
 }
 
-@test "functions that were folded into one get a note, and aliases none" {
-	twins() { "$1" -O2 -g -ffunction-sections -o prog "${@:2}" "$SOURCES/twins.c"; }
+@test "and also if those files have one name, were merged by LTO, or lost their symbols" {
+	mkdir a b
+	same='static __attribute__((noipa)) int same(int n) { return n * FACTOR; }'
+	echo "${same/FACTOR/3} int other(int n) { return same(n); }" >a/util.c
+	echo "${same/FACTOR/5} int other(int); int main(int n, char **) { return same(n) + other(n); }" >b/util.c
+	gcc -O2 -o prog {a,b}/util.c
+	[[ $(homes_of same) == "util.c #1,util.c #2" ]]
+	objcopy --strip-symbol=util.c prog
+	[[ $(homes_of same) == *,* ]]
+	for partition in one 1to1; do
+		gcc -O2 -flto -flto-partition=$partition -o prog {a,b}/util.c
+		[[ $(homes_of same) == "#1,#2" ]]
+	done
+	gcc -O2 -g -flto -o prog {a,b}/util.c
+	[[ $(homes_of same) == "$PWD/a/util.c,$PWD/b/util.c" ]]
+}
+
+# Usage: folds FILE [ARGUMENT...]. Prints the sets of functions that share a row, each sorted.
+folds() {
+	oracle names "$@" | cut -d';' -f1 | grep ' or ' | sort -u |
+		while read -r set; do sort <<<"${set// or /$'\n'}" | xargs; done | sort -u | paste -sd ,
+}
+
+# Usage: twins COMPILER [FLAG...]
+twins() {
+	"$1" -O2 -g -ffunction-sections -o prog "${@:2}" "$SOURCES/twins.c"
+}
+
+@test "functions that were folded into one are named together, and aliases are not" {
 	twins gcc -fno-ipa-icf
 	[[ $(folds prog) == "" ]]
 	twins gcc
@@ -263,24 +328,94 @@ folds() {
 	[[ $(folds prog) == "nickname original,pack unpack" ]]
 }
 
-@test "C++ functions that were folded get a note without DWARF, and constructors none" {
+@test "so are folded functions with weak or reserved names" {
+	reserved=(-D{encode=__encode,decode=_Decode,nickname=__nickname})
+	twins gcc "${reserved[@]}"
+	[[ $(folds prog) == "_Decode __encode" ]]
+	echo '#pragma weak unpack' >weak.h
+	twins clang -fuse-ld=lld -Wl,--icf=all -include weak.h "${reserved[@]}"
+	[[ $(folds prog) == "_Decode __encode,pack unpack" ]]
+}
+
+@test "so is a function without DWARF that was folded into one with it, and so are namesakes" {
+	same='static int same(int n) { return n * 7; }'
+	echo "$same int width(int n) { return n * 9; } int main(int n, char **v) { return same(n); }" >one.c
+	echo "$same int height(int n) { return n * 9; } int other(int n) { return same(n) + 1; }" >two.c
+	gcc -g -ffunction-sections -c one.c
+	gcc -ffunction-sections -c two.c
+	clang -fuse-ld=lld -Wl,--icf=all -o prog one.o two.o
+	run oracle names prog
+	has_chain "width or height"
+	has_chain "same or its namesake in two.c"
+}
+
+@test "so is a function of which gcc left a jump to its twin, but not one that calls another" {
+	body="{ for (unsigned i = 0; i < n; i++) { $(printf 'if (n * i == %s) n += puts("");' {1..60}) } return n; }"
+	echo "int puts(const char *); unsigned pack(unsigned n) $body unsigned unpack(unsigned n) $body
+		unsigned wrap(unsigned n) { return pack(n); } int main(void) {}
+		unsigned one(void) { return pack(64); } unsigned same_as_one(void) { return pack(64); }" >jumps.c
+	for command in gcc "gcc -fcf-protection -fno-omit-frame-pointer" "gcc -flto" \
+		"gcc -flto -shared -fPIC -fno-semantic-interposition" aarch64-linux-gnu-gcc; do
+		need_command "${command%% *}"
+		$command -O2 -g -rdynamic -o prog jumps.c
+		[[ $(folds prog) == "pack unpack" ]]
+	done
+}
+
+@test "the cold part of a folded function stays in its row" {
+	body='(int n) { if (n == 5) { rare(n); rare(n * n); } return n * 7; }'
+	echo "__attribute__((cold, noipa)) void rare(int n) {}
+		static __attribute__((noinline)) int encode$body static __attribute__((noinline)) int decode$body
+		int main(int n, char **v) { return encode(n) + decode(n + 1); }" >cold.c
+	for flags in -g -g0; do
+		gcc -O2 -fno-partial-inlining $flags -o prog cold.c
+		oracle answers prog | awk -F'\t' '$1 ~ /code/' | cut -f1,2 | sort -u >rows
+		grep -q '^..code.cold' rows
+		run ! grep -v 'code or ..code$' rows
+	done
+}
+
+@test "what was inlined into a folded function is not taken for its twin's" {
+	echo 'static int rotate(int n) { return n * n >> 3; } static int revolve(int n) { return n * n >> 3; }
+		int left(int n) { return rotate(n) + 1; } int right(int n) { return revolve(n) + 1; }
+		int main(void) {}' >inlined.c
+	clang -O2 -g -ffunction-sections -fuse-ld=lld -Wl,--icf=all -o prog inlined.c
+	run oracle names prog
+	has_chain "left or right;rotate or its twin"
+}
+
+@test "C++ functions that were folded are named together without DWARF, and constructors are not" {
 	echo 'struct Box { Box(); int size; }; Box::Box() : size(3) {}
 		int width(int n) { return n * 7; } int height(int n) { return n * 7; }
 		int main() {}' >twins.cpp
 	g++ -ffunction-sections -fuse-ld=gold -Wl,--icf=all -o prog twins.cpp
-	run oracle names prog
-	[[ ${lines[0]} == *"of all: width(int) (or height(int))" ]]
+	[[ $(folds prog) == "height(int) width(int)" ]]
 }
 
-@test "the note on folded functions comes from the cache too, and a slim archive keeps it" {
+@test "folded functions share a row in every output, and either name finds it" {
 	need_profiling
-	gcc -O2 -g -o prog "$SOURCES/twins.c"
+	twins gcc
 	opar record -o a.opar -e cpu-clock:u -- ./prog
-	for _ in parsed cached; do
-		contains "$(opar export --format folded a.opar 2>&1)" "encode (or decode)"
+	opar slim -o slim.opar a.opar
+	row="encode or decode"
+	for archive in a.opar slim.opar; do
+		for format in folded json xml svg callgrind speedscope; do
+			contains "$(opar export --format $format -o - $archive)" "$row"
+		done
+		contains "$(opar report --by line $archive)" "$row"
+		contains "$(opar diff a.opar $archive)" "$row"
+		contains "$(opreport -l archive:$archive)" "$row"
+		for name in encode decode 'dec*' "$row"; do
+			run -0 opar export --format folded --function "$name" $archive
+			contains "$output" "main;$row "
+			lacks "$output" pack
+		done
 	done
-	opar slim a.opar
-	contains "$(opar report a.opar)" "encode (or decode)"
+	contains "$(opreport -l -i decode archive:a.opar)" "$row"
+	run -0 opar annotate --source-dir / a.opar decode
+	contains "$output" "$row"
+	contains "$output" "SPIN(encode, 33)"
+	lacks "$output" MISMATCH
 }
 
 @test "PLT stubs" {
@@ -396,7 +531,7 @@ debug_file_of() {
 		has_chain free
 		lacks "$output" __libc_malloc
 		lacks "$output" @GLIBC
-		lacks "$output" "share their code"
+		[[ ! $files ]] || lacks "$output" " or "
 	done
 }
 

@@ -189,18 +189,18 @@ name_of() {
 	[[ $(grep -c CLONE_THREAD calls) == 7 ]]
 }
 
-@test "the note on folded functions gives five, and annotate adds none for the targets of calls" {
-	for i in {1..7}; do
-		echo "func one$i; func two$i; call one7; endfunc one$i; endfunc two$i"
-	done | assemble
-	sample 0 5 10 15 20 25 30
+@test "a row names eight folded functions, or as many as fit, and counts the rest" {
+	long=$(printf 'x%.0s' {1..200})
+	{
+		printf 'func f%s\n' {10..29} && echo "call a$long" && printf 'endfunc f%s\n' {10..29}
+		printf 'func %s\n' {a..e}"$long" && echo ret && printf 'endfunc %s\n' {a..e}"$long"
+	} | assemble
+	sample 0 5
 	run -0 capped fold_stacks
-	contains "$output" "one4 (or two4); one5 (or two5); and 2 more"
-	sample 0
-	run -0 capped opar annotate -a a.opar
-	contains "$output" "<one7>"
-	[[ $(grep 'share their code' <<<"$output") == *"of all: one1 (or two1)" ]]
-	lacks "$output" two7
+	contains "$output" "f10 or f11 or f12 or f13 or f14 or f15 or f16 or f17 or 12 more 1"
+	contains "$output" "a$long or b$long or c$long or 2 more 1"
+	run -0 capped opar annotate -a a.opar f13
+	contains "$output" "<a$long or b$long or "
 }
 
 # Usage: name_in_module TARGET. Names the start of a module's .text.
@@ -228,12 +228,12 @@ name_in_module() {
 	[[ ! $output ]]
 }
 
-@test "a class in a type unit is shown as itself or as ? among the parameters of a static function" {
+@test "a class in a type unit is named among the parameters of a static function" {
 	echo 'struct Box { int size; }; static int open(Box *box, int) { return box->size; }
 		int main() { Box box = {}; return open(&box, 1); }' >prog.cpp
 	g++ -gdwarf-4 -fdebug-types-section -o prog prog.cpp
 	run -0 capped "$ROOT/tests/symbols/oracle.py" names prog
-	grep -Ex 'open\((\?|Box)\*, int\)' <<<"$output"
+	grep -Fx 'open(Box*, int)' <<<"$output"
 }
 
 @test "a perf.data is unwound through more files than there may be workers" {

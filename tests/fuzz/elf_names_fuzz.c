@@ -1,5 +1,6 @@
 // The parsers of our own that a worker runs on a stored file: sections, symbols, stubs and indexes.
 #include "analyze/symbols/elf_symbols.h"
+#include "analyze/symbols/jumps.h"
 #include "analyze/symbols/split_dwarf.h"
 #include "archive/blobs.h"
 #include "tests/fuzz/fuzz.h"
@@ -19,7 +20,12 @@ static void read_as(const uint8_t *data, size_t size, enum link_role role)
 	uint8_t *buffer = debug_sections_prepare(&sections, files.names);
 	if (files.names) {
 		debug_sections_read(&sections, files.names, "");
-		elf_symbols_free(elf_symbols_read(&files));
+		struct elf_symbols *table = elf_symbols_read(&files);
+		for (size_t i = 0; i < table->symbols->len; i++)
+			symbol_jump_target(files.code,
+					   &g_array_index(table->symbols, struct elf_symbol, i),
+					   &(uint64_t){ 0 });
+		elf_symbols_free(table);
 		g_array_unref(object_files_segments(&files, 0));
 	}
 	split_index_free(split_index_new(&files, &sections));

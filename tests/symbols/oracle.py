@@ -89,7 +89,8 @@ normalize = cache(os.path.normpath)
 def same_frame(ours: Frame, theirs: Frame, aliases: dict[str, set[int]]) -> bool:
     # llvm-symbolizer gives unqualified names, and repeats a unit's folder if it is relative.
     stem = re.split(r"[<{]|\.(?:part|isra|constprop)", theirs.name)[0]
-    name = stem in ours.name or bool(aliases[ours.name] & aliases[theirs.name])
+    first = ours.name.split(" or ")[0]
+    name = stem in ours.name or bool(aliases[first] & aliases[theirs.name])
     path = normalize(theirs.file)
     file = not theirs.line or path == ours.file or (
         not os.path.isabs(path) and path.endswith(ours.file.lstrip("./")) and ours.file != "")

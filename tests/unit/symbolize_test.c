@@ -62,6 +62,35 @@ static void test_symbol_rows(void)
 	expect(profile, (struct frame){ .kind = FRAME_TRUNCATED }, "");
 }
 
+static void test_kernel_namesakes(void)
+{
+	g_autoptr(Profile) profile = profile_new();
+	uint32_t kernel = add_object(profile, OBJECT_KERNEL, "[kernel]");
+	uint32_t jit = add_object(profile, OBJECT_JIT, "[jit]");
+	const struct {
+		uint32_t object, offset;
+		const char *name, *file;
+	} rows[] = {
+		{ kernel, 0x100, "show", "+0x100" }, { kernel, 0x200, "show", "+0x200" },
+		{ kernel, 0x300, "read", "" },	     { kernel, 0x400, "read.cold", "" },
+		{ jit, 0x100, "show", "" },	     { jit, 0x200, "show", "" },
+	};
+	uint32_t frames[G_N_ELEMENTS(rows)];
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		add_symbol(profile, rows[i].object, rows[i].offset, 0x10, rows[i].name);
+		frames[i] = profile_add_frame(
+			profile, &(struct frame){ rows[i].offset, rows[i].object, FRAME_EXACT });
+	}
+	struct frame_name names[G_N_ELEMENTS(rows)];
+	symbolize(profile, frames, G_N_ELEMENTS(rows),
+		  &(struct symbolize_options){ .no_cache = true }, NULL, names);
+	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+		uint32_t function = profile_location(profile, names[i].location)->function;
+		g_assert_cmpstr(profile_string(profile, profile_function(profile, function)->file),
+				==, rows[i].file);
+	}
+}
+
 static void test_overlapping_rows(void)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -254,6 +283,7 @@ int main(int argc, char **argv)
 	g_setenv("XDG_CACHE_HOME", scratch, true);
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/symbolize/symbol-rows", test_symbol_rows);
+	g_test_add_func("/symbolize/kernel-namesakes", test_kernel_namesakes);
 	g_test_add_func("/symbolize/overlapping-rows", test_overlapping_rows);
 	g_test_add_func("/symbolize/stored-locations", test_stored_locations);
 	g_test_add_func("/symbolize/demangling", test_demangling);
