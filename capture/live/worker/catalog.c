@@ -11,6 +11,7 @@
 #include "capture/live/worker/verify.h"
 
 #define DELETED " (deleted)"
+#define MAX_FIRST_VERSIONS 20000
 
 struct offer {
 	struct notice notice;
@@ -19,8 +20,9 @@ struct offer {
 
 struct catalog {
 	struct requests *requests;
-	GHashTable *files;  // by key; those that are pinned
-	GHashTable *offers; // a set
+	GHashTable *files;	    // by key; those that are pinned
+	GHashTable *offers;	    // a set
+	GHashTable *first_versions; // by build ID and path
 };
 
 static unsigned hash_offer(const void *offer)
@@ -47,6 +49,7 @@ struct catalog *catalog_new(struct requests *requests)
 	struct catalog *catalog = g_new(struct catalog, 1);
 	catalog->requests = requests;
 	catalog->files = g_hash_table_new(hash_string, g_str_equal);
+	catalog->first_versions = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
 	catalog->offers =
 		g_hash_table_new_full(hash_offer, offers_equal, (GDestroyNotify)offer_free, NULL);
 	return catalog;
@@ -56,6 +59,7 @@ void catalog_free(struct catalog *catalog)
 {
 	g_hash_table_unref(catalog->files);
 	g_hash_table_unref(catalog->offers);
+	g_hash_table_unref(catalog->first_versions);
 	g_free(catalog);
 }
 
@@ -142,6 +146,19 @@ static void find_file(struct catalog *catalog, struct mapped_file *file,
 		file->reason = explain_absence(mapping, cause);
 }
 
+/** Files with one path and one build ID may differ, so all but the first get an instance. */
+static void tell_from_namesakes(struct catalog *catalog, struct mapped_file *file)
+{
+	g_autofree char *key = g_strconcat(file->build_id, " ", file->path, NULL);
+	g_autofree char *version = file_version(&file->info);
+	const char *first = g_hash_table_lookup(catalog->first_versions, key);
+	if (!first && g_hash_table_size(catalog->first_versions) < MAX_FIRST_VERSIONS)
+		g_hash_table_insert(catalog->first_versions, g_steal_pointer(&key),
+				    g_steal_pointer(&version));
+	else if (g_strcmp0(first, version))
+		file->instance = g_steal_pointer(&version);
+}
+
 static struct mapped_file *make_file(struct catalog *catalog, const struct mapping *mapping,
 				     const char *build_id, struct offer *offer)
 {
@@ -155,9 +172,12 @@ static struct mapped_file *make_file(struct catalog *catalog, const struct mappi
 		find_file(catalog, file, mapping, offer);
 	else if (mapping->kind == OBJECT_VDSO && !verify_vdso(file, mapping, &error))
 		file->reason = g_strdup(error->message);
+	if (mapping->kind == OBJECT_FILE && file->fd >= 0 && file->build_id)
+		tell_from_namesakes(catalog, file);
 	if (file->reason && !file->build_id && !file->instance)
-		file->instance = g_strdup_printf("missing %x:%x %" PRIu64, mapping->major,
-						 mapping->minor, mapping->inode);
+		file->instance =
+			g_strdup_printf("missing %x:%x %" PRIu64 " %" PRIu64, mapping->major,
+					mapping->minor, mapping->inode, mapping->inode_generation);
 	return file;
 }
 
@@ -183,6 +203,15 @@ static bool still_serves(const struct mapped_file *file, const struct mapping *m
 			clock_to_wall(CLOCK_MONOTONIC, (int64_t)mapping->time));
 }
 
+static bool offers_other_file(const struct offer *offer, const struct mapped_file *file)
+{
+	if (offer->fd < 0 || file->fd < 0 || offer->notice.file_inode == file->info.st_ino)
+		return false;
+	// One with another ID is only a successor, which was opened by its path.
+	g_autoptr(ElfIdentity) identity = elf_identity_read(offer->fd, NULL);
+	return identity && build_id_equal(identity->build_id, file->build_id);
+}
+
 struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping)
 {
 	struct offer wanted = { .notice = { .time = (int64_t)mapping->time,
@@ -193,6 +222,12 @@ struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *m
 		mapping->build_id_size ? text_hex(mapping->build_id, mapping->build_id_size) : NULL;
 	g_autofree char *key = make_key(mapping, build_id);
 	struct mapped_file *file = g_hash_table_lookup(catalog->files, key);
+	if (file && build_id && offer && offers_other_file(offer, file)) {
+		g_free(key);
+		key = g_strdup_printf("%s %" PRIu64 " %s", build_id, offer->notice.file_inode,
+				      mapping->path);
+		file = g_hash_table_lookup(catalog->files, key);
+	}
 	if (!file || !still_serves(file, mapping)) {
 		file = make_file(catalog, mapping, build_id, offer);
 		file->key = g_steal_pointer(&key);

@@ -1,9 +1,12 @@
 #include "capture/live/worker/mapped_file.h"
 
+#include <libdeflate.h>
+
 #include "base/file.h"
 #include "capture/live/clock.h"
 
 #define INSTANCE_LENGTH 20
+#define READ_SIZE (256 * KIB)
 
 struct mapped_file *mapped_file_new(enum object_kind kind, const char *path, const char *build_id)
 {
@@ -46,11 +49,13 @@ char *fd_path(int fd)
 	return g_file_read_link(link, NULL);
 }
 
-static char *make_instance(const struct stat *info)
+char *file_version(const struct stat *info)
 {
-	g_autofree char *facts = g_strdup_printf(
-		"%s %ju %ju %jd %" G_GINT64_FORMAT, g_get_host_name(), (uintmax_t)info->st_dev,
-		(uintmax_t)info->st_ino, (intmax_t)info->st_size, clock_nanoseconds(info->st_mtim));
+	// Each container's overlay gives one file another device. Only the change time cannot be
+	// set.
+	g_autofree char *facts = g_strdup_printf("%s %ju %jd %" G_GINT64_FORMAT, g_get_host_name(),
+						 (uintmax_t)info->st_ino, (intmax_t)info->st_size,
+						 clock_nanoseconds(info->st_ctim));
 	char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, facts, -1);
 	digest[INSTANCE_LENGTH] = '\0';
 	return digest;
@@ -67,7 +72,25 @@ void mapped_file_set(struct mapped_file *file, int fd, const struct stat *info,
 	if (!file->build_id)
 		file->build_id = g_strdup(identity->build_id);
 	if (!file->build_id)
-		file->instance = make_instance(info);
+		file->instance = file_version(info);
+}
+
+/** Never 0. */
+static uint64_t checksum_of(int fd)
+{
+	g_autofree void *part = g_malloc(READ_SIZE);
+	uint32_t crc = 0;
+	ssize_t size;
+	for (uint64_t at = 0; (size = fd_read_at(fd, part, READ_SIZE, at)) > 0; at += size)
+		crc = libdeflate_crc32(crc, part, size);
+	return (uint64_t)1 << 32 | crc;
+}
+
+void mapped_file_note_contents(struct mapped_file *file)
+{
+	uint64_t checksum = file->checksum ?: checksum_of(file->fd);
+	if (mapped_file_is_intact(file))
+		file->checksum = checksum;
 }
 
 bool mapped_file_is_intact(const struct mapped_file *file)
@@ -77,17 +100,16 @@ bool mapped_file_is_intact(const struct mapped_file *file)
 		return false;
 	if (clock_nanoseconds(now.st_ctim) == clock_nanoseconds(file->info.st_ctim))
 		return now.st_size == file->info.st_size;
-	if (file->build_id) {
-		g_autoptr(ElfIdentity) identity = elf_identity_read(file->fd, NULL);
-		return identity && build_id_equal(identity->build_id, file->build_id) &&
-		       now.st_size == file->info.st_size;
-	}
 	// A writer can put the modification time back, so the change must have another explanation.
+	// A build ID shows nothing, as some builds give every program the same one.
 	g_autofree char *name = fd_path(file->fd);
+	bool is_explained =
+		clock_nanoseconds(now.st_mtim) == clock_nanoseconds(file->info.st_mtim) &&
+		(now.st_nlink != file->info.st_nlink || now.st_mode != file->info.st_mode ||
+		 now.st_uid != file->info.st_uid || now.st_gid != file->info.st_gid ||
+		 g_strcmp0(name, file->name) != 0);
 	return now.st_size == file->info.st_size &&
-	       clock_nanoseconds(now.st_mtim) == clock_nanoseconds(file->info.st_mtim) &&
-	       (now.st_nlink != file->info.st_nlink || now.st_mode != file->info.st_mode ||
-		g_strcmp0(name, file->name) != 0);
+	       (is_explained || (file->checksum && file->checksum == checksum_of(file->fd)));
 }
 
 uint32_t mapped_file_add_object(const struct mapped_file *file, struct profile *profile)

@@ -3,6 +3,7 @@
 // for its view and pins, which belong to the converter's thread.
 #pragma once
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "archive/objects/elf_identity.h"
@@ -21,6 +22,7 @@ struct mapped_file {
 	// How it was when it was verified.
 	struct stat info;
 	char *name;
+	_Atomic uint64_t checksum; // 0 until mapped_file_note_contents()
 
 	char *key; // in the catalog
 	unsigned nr_pins;
@@ -34,6 +36,12 @@ void mapped_file_unref(struct mapped_file *file);
 /** Takes @fd and @identity. @info must have been read before them. */
 void mapped_file_set(struct mapped_file *file, int fd, const struct stat *info,
 		     struct elf_identity *identity, enum verdict_kind verdict);
+
+/** Reads the file through, so that it can be told later whether a change was only to its times. */
+void mapped_file_note_contents(struct mapped_file *file);
+
+/** Tells apart the files on this host, and the versions of each. The caller frees it. */
+char *file_version(const struct stat *info);
 
 /** An open descriptor does not keep a file from being overwritten in place. */
 bool mapped_file_is_intact(const struct mapped_file *file);

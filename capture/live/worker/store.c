@@ -110,6 +110,8 @@ static void store_binary(struct job *job)
 	struct store *store = job->store;
 	if (is_of_kernel(job->file))
 		find_kernel_file(job);
+	else if (!store->options->ids_only)
+		mapped_file_note_contents(job->file);
 	const struct mapped_file *file = job->file;
 	g_autoptr(Profile) profile = profile_new();
 	uint32_t object = mapped_file_add_object(file, profile);
