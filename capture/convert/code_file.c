@@ -1,11 +1,17 @@
 #include "capture/convert/code_file.h"
 
+#include "base/file.h"
+
+#define DELETED " (deleted)"
+
 static void code_file_free(void *data)
 {
 	struct code_file *file = data;
 	const struct provider *provider = file->files->provider;
 	rule_cache_free(file->rules);
 	provider->unpin_file(provider->user, file->handle);
+	needs_free(file->needs);
+	g_free(file->path);
 	g_free(file);
 }
 
@@ -38,11 +44,14 @@ struct code_file *code_file_pin(struct code_files *files, const struct mapping *
 	*file = (struct code_file){
 		.files = files,
 		.handle = handle,
+		.path = g_strdup(mapping->path),
 		.references = 1,
 		.idle_link.data = file,
 		.is_vdso = mapping->kind == OBJECT_VDSO,
 		.is_memfd = g_str_has_prefix(mapping->path, "/memfd:"),
 	};
+	if (g_str_has_suffix(file->path, DELETED))
+		file->path[strlen(file->path) - strlen(DELETED)] = '\0';
 	g_hash_table_insert(files->by_handle, handle, file);
 	return file;
 }
@@ -94,4 +103,14 @@ struct rule_cache *code_file_rules(struct code_file *file)
 		file->rules = rule_cache_new(file->files->provider, file->handle, file->is_vdso);
 	}
 	return file->rules;
+}
+
+const struct needs *code_file_needs(struct code_file *file)
+{
+	if (!file->needs) {
+		const struct provider *provider = file->files->provider;
+		AUTO_CLOSE int fd = provider->open_file(provider->user, file->handle, ROLE_BINARY);
+		file->needs = needs_read(fd);
+	}
+	return file->needs;
 }

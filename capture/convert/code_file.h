@@ -1,6 +1,7 @@
 // The files that are mapped anywhere, each with its place in the profile and its unwinding rules.
 #pragma once
 
+#include "capture/convert/needs.h"
 #include "capture/convert/output.h"
 #include "capture/convert/range_map.h"
 #include "capture/convert/rule_cache.h"
@@ -17,10 +18,12 @@ struct code_files {
 struct code_file {
 	struct code_files *files;
 	void *handle; // the provider's, pinned once
+	char *path;
 	unsigned references;
 	GList idle_link;
 	bool is_vdso, is_memfd, tried_rules;
 	struct rule_cache *rules;
+	struct needs *needs; // NULL until they are asked for
 	struct cached_id object;
 };
 
@@ -43,3 +46,5 @@ uint32_t code_file_object(struct code_file *file, const struct output *output);
 
 /** Returns NULL if the file cannot be had or is not ELF. */
 struct rule_cache *code_file_rules(struct code_file *file);
+
+const struct needs *code_file_needs(struct code_file *file);

@@ -21,6 +21,7 @@ struct converter *converter_new(const struct converter_options *options)
 	const struct output *output = &converter->output;
 	converter->provider = options->provider;
 	converter->big_endian = options->big_endian;
+	converter->loses_mappings = options->loses_mappings;
 	converter->architectures[0] = architecture_find(options->architecture, false);
 	converter->architectures[1] = architecture_find(options->architecture, true);
 	converter->output.start_time = converter->counts.start_time = options->start_time;
@@ -39,6 +40,8 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->stack_tops = options->stack_tops;
 	converter->writer = sample_writer_new(&converter->tasks, converter->kernel);
 	converter->waits = (struct waits){ output, converter->writer };
+	converter->recovery = (struct recovery){ &converter->tasks, &converter->files };
+	deferred_init(&converter->deferred, &converter->tasks, converter->writer);
 	gaps_init(&converter->gaps, output);
 	converter->trace.entries = g_new(struct trace_entry, TRACE_CAPACITY);
 	return converter;
@@ -48,6 +51,14 @@ static void empty_queue(struct converter *converter, uint64_t time, bool discard
 {
 	struct queued_record queued;
 	while (record_queue_pop(&converter->queue, time, &queued)) {
+		if (!discard)
+			recovery_advance(&converter->recovery, queued.time);
+		if (!queued.bytes) {
+			g_autofree uint64_t *until = queued.pinned;
+			if (!discard)
+				recovery_begin(&converter->recovery, queued.time, *until);
+			continue;
+		}
 		dispatch_turn(converter, &queued, discard);
 		converter->counts.queued_bytes -= sizeof(queued) + queued.size;
 		g_bytes_unref(queued.owner);
@@ -61,6 +72,8 @@ void converter_free(struct converter *converter)
 	empty_queue(converter, UINT64_MAX, true);
 	record_queue_clear(&converter->queue);
 	g_free(converter->trace.entries);
+	deferred_clear(&converter->deferred);
+	recovery_clear(&converter->recovery);
 	gaps_clear(&converter->gaps);
 	sample_writer_free(converter->writer);
 	unwinder_free(converter->unwinder);
@@ -149,7 +162,10 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 		unwind(converter->unwinder, &state, thread->process->space, cursor_over(NULL, 0),
 		       trace);
 	}
-	waits_begin(thread, trace, converter->output.start_time, NUMBER_UNKNOWN);
+	bool is_counted = thread->wait.is_open && thread->wait.is_counted;
+	waits_begin(thread, trace, MAX(converter->output.start_time, converter->now),
+		    NUMBER_UNKNOWN);
+	thread->wait.is_counted = is_counted;
 	thread->wait.has_left = true;
 }
 
@@ -169,11 +185,19 @@ void converter_add_records(struct converter *converter, GBytes *records)
 	converter->counts.malformed += !cursor_at_end(&in);
 }
 
+void converter_lose_track(struct converter *converter, uint64_t since, uint64_t until)
+{
+	record_queue_push(
+		&converter->queue,
+		(struct queued_record){ since, .pinned = g_memdup2(&until, sizeof(until)) });
+}
+
 void converter_advance(struct converter *converter, uint64_t time)
 {
 	converter->jit_context.round++;
 	empty_queue(converter, time, false);
 	time = time == UINT64_MAX ? converter->now : time;
+	recovery_advance(&converter->recovery, time);
 	sample_writer_release(converter->writer, time);
 	tasks_reap(&converter->tasks, time);
 	converter->counts.lost = converter->gaps.lost;
@@ -183,6 +207,9 @@ static void settle_wait(struct live_thread *thread, void *user)
 {
 	struct converter *converter = user;
 	waits_settle(&converter->waits, thread, converter->now);
+	const struct provider *provider = &converter->provider;
+	if (thread->wait.is_open && thread->wait.lacks_stack && provider->read_waiting_thread)
+		provider->read_waiting_thread(provider->user, thread->process->pid, thread->tid);
 }
 
 static void settle(struct converter *converter, uint64_t time, bool is_final)
@@ -204,6 +231,7 @@ void converter_settle(struct converter *converter, uint64_t time)
 void converter_finish(struct converter *converter, uint64_t time)
 {
 	converter_advance(converter, UINT64_MAX);
+	deferred_give_up_all(&converter->deferred, converter->now);
 	settle(converter, time, true);
 	// What was lost last of all had no later record to report it.
 	if (converter->total_lost > converter->gaps.lost)

@@ -20,6 +20,7 @@ struct converter_options {
 	uint64_t start_time;	  // the source's start on the records' clock; 0: the first sample
 	bool jit_clock_differs;	  // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
 	bool sees_whole_machine;  // so every BPF program that is loaded is announced
+	bool loses_mappings; // a PERF_RECORD_LOST may stand for records of mappings and processes
 	struct provider provider;
 	struct stack_tops *stack_tops; // to fill in, or NULL
 };
@@ -46,7 +47,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
  * PERF_SAMPLE_ID in the same place. Order needs PERF_SAMPLE_TIME and sample_id_all. Unwinding needs
  * PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER; with a PERF_SAMPLE_CALLCHAIN that includes user
  * frames, a stack that outgrows its copy goes on by frame pointers. Exactly one event of a target
- * should ask for mmap2, comm (with comm_exec), task and ksymbol records.
+ * should ask for mmap2, comm (with comm_exec), task and ksymbol records. A chain of
+ * attr.sample_max_stack addresses, or else of 127, counts as cut.
  */
 uint32_t converter_add_event(struct converter *converter, const struct perf_event_attr *attr,
 			     enum event_role role);
@@ -79,8 +81,8 @@ void converter_forget_modules(struct converter *converter);
 void converter_set_kallsyms(struct converter *converter, GBytes *text);
 
 /**
- * Says that a thread has been blocked since the start, for the EVENT_OFF_CPU. @stack is its memory
- * from @sp upwards. What is unknown may be 0.
+ * Says that a thread has been blocked since the start or the last settling, for the EVENT_OFF_CPU.
+ * @stack is its memory from @sp upwards. What is unknown may be 0.
  */
 void converter_add_waiting_thread(struct converter *converter, int32_t pid, int32_t tid,
 				  uint64_t pc, uint64_t sp, const void *stack, size_t stack_size);
@@ -92,6 +94,9 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
  * reference until they are converted. Unknown and malformed records are counted and skipped.
  */
 void converter_add_records(struct converter *converter, GBytes *records);
+
+/** Says that records of mappings and processes may be missing between two times. */
+void converter_lose_track(struct converter *converter, uint64_t since, uint64_t until);
 
 /** Converts the queued records up to @time, before which no more are expected. */
 void converter_advance(struct converter *converter, uint64_t time);

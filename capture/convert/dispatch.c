@@ -4,7 +4,8 @@
 #include "capture/convert/state.h"
 
 #define LOST_SAMPLES_FILTERED (1 << 15) // perf's mark for samples that a BPF filter turned away
-#define LAST_KNOWN_RECORD PERF_RECORD_AUX_OUTPUT_HW_ID
+#define RECORD_CALLCHAIN_DEFERRED 22	// since Linux 6.19
+#define LAST_KNOWN_RECORD RECORD_CALLCHAIN_DEFERRED
 
 static bool find_event(const struct converter *converter, uint64_t id, uint32_t *index)
 {
@@ -82,6 +83,26 @@ static bool pin_ahead(struct converter *converter, const struct record *record, 
 	return true;
 }
 
+/**
+ * The kernel tells of a loss in front of the first record that fits again, whose time is a little
+ * earlier. The loss began after the record before those in the same ring.
+ */
+static void watch_for_loss(struct converter *converter, const struct record *record,
+			   const struct record_origin *origin)
+{
+	uint64_t ring = origin->cpu >= 0 ? (uint64_t)origin->cpu + 1 : origin->id;
+	uint64_t *last = &converter->ring_times[ring % GAPS_CPUS];
+	if (record->type == PERF_RECORD_LOST) {
+		converter->told_loss.since = ring && *last ? *last + 1 : origin->time;
+		converter->told_loss.time = origin->time;
+	} else if (converter->told_loss.time) {
+		uint64_t until = MIN(converter->told_loss.time, origin->time ?: UINT64_MAX) - 1;
+		converter_lose_track(converter, MIN(converter->told_loss.since, until), until);
+		converter->told_loss.time = 0;
+	}
+	*last = origin->time;
+}
+
 bool dispatch_arrival(struct converter *converter, const struct record *record,
 		      struct queued_record *queued)
 {
@@ -104,6 +125,8 @@ bool dispatch_arrival(struct converter *converter, const struct record *record,
 		converter->counts.malformed++;
 		return false;
 	}
+	if (converter->loses_mappings)
+		watch_for_loss(converter, record, &origin);
 	// Where only samples have times, the order of arrival is all there is to go by.
 	queued->time = attr->sample_id_all ? origin.time : 0;
 	converter->counts.newest_time = MAX(converter->counts.newest_time, origin.time);
@@ -126,7 +149,12 @@ static void add_sample(struct converter *converter, const struct converter_event
 		.count = 1,
 		.values = &value,
 	};
-	sample_writer_add(converter->writer, sample, thread, &converter->trace, converter->now);
+	if (converter->trace.cookie && !thread->has_exited)
+		deferred_hold(&converter->deferred, &sample, thread, &converter->trace,
+			      converter->now);
+	else
+		sample_writer_add(converter->writer, sample, thread, &converter->trace,
+				  converter->now);
 	converter->counts.samples++;
 }
 
@@ -172,6 +200,10 @@ static bool on_sample(struct converter *converter, const struct converter_event 
 		converter->output.start_time = converter->counts.start_time = origin->time;
 
 	struct live_thread *thread = tasks_get(&converter->tasks, origin->pid, origin->tid);
+	if (converter->recovery.lost_until) {
+		recovery_before_sample(&converter->recovery, thread->process->pid, converter->now);
+		thread = tasks_get(&converter->tasks, origin->pid, origin->tid);
+	}
 	sample_trace(converter->unwinder, &sample, &event->attr, converter->architectures,
 		     thread->process->space, &converter->trace);
 	if (converter->stack_tops && !cursor_at_end(&sample.stack))
@@ -196,6 +228,7 @@ void dispatch_mapping(struct converter *converter, const struct mapping *mapping
 		// The vdso is mapped whole, but old kernels give its address as the offset.
 		struct mapping user = *mapping;
 		user.offset = mapping->kind == OBJECT_VDSO ? 0 : mapping->offset;
+		recovery_before_change(&converter->recovery, mapping->pid, converter->now);
 		tasks_map(&converter->tasks, &user, file);
 	}
 }
@@ -205,6 +238,8 @@ static void on_comm(struct converter *converter, const struct converter_event *e
 {
 	struct comm comm;
 	decode_comm(record, &comm);
+	if (birth)
+		deferred_give_up(&converter->deferred, comm.tid, converter->now);
 	// Before Linux 3.16 nothing tells an exec from a change of name.
 	if (birth)
 		tasks_exec(&converter->tasks, birth, comm.name);
@@ -218,6 +253,7 @@ static bool on_exit_record(struct converter *converter, const struct record *rec
 	struct fork exit;
 	if (!decode_fork(record, &exit))
 		return false;
+	deferred_give_up(&converter->deferred, exit.tid, converter->now);
 	struct live_thread *thread = tasks_find(&converter->tasks, exit.tid);
 	if (thread && thread->process->pid == exit.pid)
 		tasks_exit(&converter->tasks, thread, converter->now);
@@ -237,6 +273,29 @@ static void on_switch(struct converter *converter, const struct record *record,
 		waits_switch_in(&converter->waits, thread, origin->time);
 }
 
+static bool on_deferred_chain(struct converter *converter, const struct record *record,
+			      const struct record_origin *origin)
+{
+	struct cursor in = record->body;
+	uint64_t cookie = cursor_u64(&in), count = cursor_u64(&in);
+	struct cursor chain = cursor_take(&in, MIN(count, UINT16_MAX) * sizeof(uint64_t));
+	if (cursor_failed(&in))
+		return false;
+	deferred_join(&converter->deferred, origin->tid, cookie, chain, converter->now);
+	return true;
+}
+
+struct lost_switches {
+	struct converter *converter;
+	uint64_t since;
+};
+
+static void lose_switches(struct live_thread *thread, void *user)
+{
+	const struct lost_switches *lost = user;
+	waits_lose(&lost->converter->waits, thread, lost->since, lost->converter->now);
+}
+
 static bool on_loss(struct converter *converter, const struct converter_event *event,
 		    const struct record *record, const struct record_origin *origin)
 {
@@ -247,6 +306,12 @@ static bool on_loss(struct converter *converter, const struct converter_event *e
 	uint64_t amount = cursor_u64(&in);
 	if (is_of_samples && record->misc & LOST_SAMPLES_FILTERED)
 		return true;
+	if (!is_of_samples && converter->waits.series && !event->attr.mmap) {
+		struct lost_switches lost = {
+			converter, gaps_loss_start(&converter->gaps, origin->cpu, converter->now)
+		};
+		tasks_for_each_thread(&converter->tasks, lose_switches, &lost);
+	}
 	if (is_of_samples && !origin->time && event->attr.read_format & PERF_FORMAT_LOST)
 		converter->total_lost += amount;
 	else
@@ -304,6 +369,7 @@ static bool convert(struct converter *converter, const struct converter_event *e
 		break;
 	case PERF_RECORD_FORK:
 		decode_fork(record, &fork);
+		recovery_before_change(&converter->recovery, fork.parent_pid, converter->now);
 		tasks_fork(&converter->tasks, &fork, pinned);
 		break;
 	case PERF_RECORD_EXIT:
@@ -318,6 +384,8 @@ static bool convert(struct converter *converter, const struct converter_event *e
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		return on_throttle(converter, event, record);
+	case RECORD_CALLCHAIN_DEFERRED:
+		return on_deferred_chain(converter, record, origin);
 	case PERF_RECORD_KSYMBOL:
 		return on_kernel_symbol(converter, record);
 	}

@@ -38,7 +38,7 @@ void gaps_lose(struct gaps *gaps, uint64_t amount, uint32_t series, int32_t cpu,
 		return;
 	struct gap gap = { .amount = MIN(amount, MAX_AMOUNT), .series = series, .cause = GAP_LOST };
 	gaps->lost += gap.amount;
-	add_gap(gaps, gap, (cpu >= 0 ? gaps->last_time[cpu % GAPS_CPUS] : 0) ?: time, time);
+	add_gap(gaps, gap, gaps_loss_start(gaps, cpu, time), time);
 }
 
 static void add_pause(const struct gaps *gaps, const struct pause *pause, uint64_t time)

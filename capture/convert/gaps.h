@@ -22,7 +22,13 @@ static inline void gaps_note_record(struct gaps *gaps, int32_t cpu, uint64_t tim
 		gaps->last_time[cpu % GAPS_CPUS] = time;
 }
 
-/** The loss lies between the CPU's previous record and @time. @series may be 0. */
+/** A loss that is told at @time began after the CPU's previous record. */
+static inline uint64_t gaps_loss_start(const struct gaps *gaps, int32_t cpu, uint64_t time)
+{
+	return (cpu >= 0 ? gaps->last_time[cpu % GAPS_CPUS] : 0) ?: time;
+}
+
+/** @series may be 0. */
 void gaps_lose(struct gaps *gaps, uint64_t amount, uint32_t series, int32_t cpu, uint64_t time);
 
 /** @stream identifies the event on one CPU or thread. */

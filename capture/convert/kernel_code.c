@@ -1,14 +1,19 @@
 #include "capture/convert/kernel_code.h"
 
+#include "base/hash.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "capture/convert/kallsyms.h"
 #include "capture/convert/record.h"
+
+#define RELISTING_INTERVAL NS_PER_SECOND
 
 /** A module, or generated code, which has no file. */
 struct part {
 	struct code_file *file;
 	char *name;
 	uint64_t start, size;
+	uint64_t since, stubs; // as in a module's mapping
 };
 
 struct address_key {
@@ -21,6 +26,9 @@ struct kernel_code {
 	struct kallsyms *kallsyms;
 	struct range_map *parts;
 	bool hears_of_all_code;
+	uint64_t listed_at;  // when the running kernel gave kallsyms, or 0
+	GHashTable *extents; // by a generated symbol's name and address: how far it surely reaches
+	uint64_t time;	     // of the sample at hand
 
 	struct code_file *image;
 	uint64_t start, size; // a size of 0 leaves the range to kallsyms
@@ -61,6 +69,7 @@ struct kernel_code *kernel_code_new(const struct provider *provider, const struc
 	kernel->output = output;
 	kernel->hears_of_all_code = hears_of_all_code;
 	kernel->parts = range_map_new(&part_items);
+	kernel->extents = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	kernel->frames = g_array_new(false, true, sizeof(struct kernel_frame));
 	table_init(&kernel->cached, sizeof(struct address_key));
 	return kernel;
@@ -72,6 +81,7 @@ void kernel_code_free(struct kernel_code *kernel)
 	range_map_unref(kernel->parts);
 	code_file_unref(kernel->image);
 	g_free(kernel->anchor);
+	g_hash_table_unref(kernel->extents);
 	table_clear(&kernel->cached);
 	g_array_unref(kernel->frames);
 	g_free(kernel);
@@ -80,6 +90,7 @@ void kernel_code_free(struct kernel_code *kernel)
 void kernel_code_set_kallsyms(struct kernel_code *kernel, GBytes *text)
 {
 	kallsyms_free(kernel->kallsyms);
+	kernel->listed_at = kernel->provider->now ? provider_now(kernel->provider) : 0;
 	kernel->kallsyms = kallsyms_parse(text);
 	kernel->is_located = false;
 	kernel->epoch = 0;
@@ -108,7 +119,7 @@ void kernel_code_map(struct kernel_code *kernel, const struct mapping *mapping,
 	code_file_ref(file);
 	if (mapping->kind == OBJECT_MODULE) {
 		add_part(kernel, (struct part){ file, module_name(mapping->path), mapping->start,
-						mapping->size });
+						mapping->size, mapping->time, mapping->stubs });
 		return;
 	}
 	code_file_unref(kernel->image);
@@ -180,27 +191,56 @@ struct place {
 	uint32_t object;
 	uint64_t base; // the address of offset 0
 	bool is_named;
+	bool is_unsure; // the symbol is only the nearest that an earlier listing has
 	struct kernel_symbol symbol;
 };
+
+static uint32_t add_name(struct profile *profile, const struct place *place)
+{
+	g_autofree char *name =
+		g_strdup_printf("%.*s%s", (int)place->symbol.name_size, place->symbol.name,
+				place->is_unsure ? " or another program" : "");
+	return profile_add_string(profile, name);
+}
+
+/** Nothing else began between @symbol and @address, if a listing after some sample there said so.
+ */
+static bool surely_reaches(struct kernel_code *kernel, const struct kernel_symbol *symbol,
+			   uint64_t address)
+{
+	g_autofree char *key = g_strdup_printf("%" G_GINT64_MODIFIER "x %.*s", symbol->address,
+					       (int)symbol->name_size, symbol->name);
+	size_t offset = address - symbol->address;
+	if (kernel->hears_of_all_code ||
+	    offset < GPOINTER_TO_SIZE(g_hash_table_lookup(kernel->extents, key)))
+		return true;
+	if (kernel->listed_at <= kernel->time)
+		return false;
+	g_hash_table_insert(kernel->extents, g_steal_pointer(&key), GSIZE_TO_POINTER(offset + 1));
+	return true;
+}
 
 static void place_in_generated_code(const struct kernel_code *kernel, struct place *place)
 {
 	struct profile *profile = kernel->output->profile;
-	uint32_t name =
-		profile_add_string_len(profile, place->symbol.name, place->symbol.name_size);
-	place->object = profile_add_object(profile, &(struct object){ OBJECT_BPF, name });
+	place->object = profile_add_object(
+		profile, &(struct object){ OBJECT_BPF, add_name(profile, place) });
 	place->base = place->symbol.address;
 	place->is_named = true;
 }
 
 static bool place_in_part(const struct kernel_code *kernel, const struct part *part,
-			  struct place *place)
+			  uint64_t address, struct place *place)
 {
 	if (part->file) {
 		place->object = code_file_object(part->file, kernel->output);
 		place->base = part->start;
 		place->is_named = place->is_named && place->symbol.address >= part->start &&
-				  is_in_module(&place->symbol, part->name);
+				  is_in_module(&place->symbol, part->name) &&
+				  !(place->symbol.address < part->stubs && address >= part->stubs);
+		if (place->is_named && place->symbol.address < part->stubs)
+			place->symbol.size =
+				MIN(place->symbol.size, part->stubs - place->symbol.address);
 		if (place->is_named)
 			place->symbol.size =
 				MIN(place->symbol.size,
@@ -217,20 +257,18 @@ static bool find_place(struct kernel_code *kernel, uint64_t address, struct plac
 {
 	if (!kernel->is_located)
 		locate(kernel);
+	place->is_unsure = false;
 	place->is_named = find_symbol(kernel, address, &place->symbol);
 	const struct range *range = range_map_find(kernel->parts, address);
 	if (range)
-		return place_in_part(kernel, range->item, place);
+		return place_in_part(kernel, range->item, address, place);
 
 	if (place->is_named && place->symbol.module_size) {
 		if (!is_in_module(&place->symbol, "bpf") &&
 		    !is_in_module(&place->symbol, "__builtin__ftrace") &&
 		    !is_in_module(&place->symbol, "__builtin__kprobes"))
 			return false;
-		if (!kernel->hears_of_all_code)
-			output_remark(kernel->output,
-				      "BPF programs are named as of one moment; one that another "
-				      "process loaded since may have the name of its neighbour");
+		place->is_unsure = !surely_reaches(kernel, &place->symbol, address);
 		place_in_generated_code(kernel, place);
 		return true;
 	}
@@ -263,24 +301,38 @@ static bool is_interrupt_entry(const char *name)
 	return g_str_equal(name, "el1h_64_irq") || g_str_equal(name, "el1h_64_sync");
 }
 
+static bool is_too_early(const struct kernel_code *kernel, uint64_t address)
+{
+	const struct range *range = range_map_find(kernel->parts, address);
+	return range && kernel->time < ((const struct part *)range->item)->since;
+}
+
 static bool make_frame(struct kernel_code *kernel, uint64_t address, bool is_return,
-		       struct kernel_frame *result)
+		       struct kernel_frame *result, bool *is_lasting)
 {
 	struct place place;
+	if (is_too_early(kernel, address - is_return))
+		return false;
 	if (!find_place(kernel, address - is_return, &place)) {
-		if (!refresh(kernel) || !find_place(kernel, address - is_return, &place))
+		if (!refresh(kernel) || is_too_early(kernel, address - is_return) ||
+		    !find_place(kernel, address - is_return, &place))
 			return false;
 		kernel->misses = kernel->next_refresh = 0;
 	}
+	if (place.is_unsure && kernel->listed_at &&
+	    kernel->time - kernel->listed_at > RELISTING_INTERVAL) {
+		kernel->provider->refresh_kernel(kernel->provider->user);
+		if (!find_place(kernel, address - is_return, &place))
+			return false;
+	}
+	*is_lasting = !place.is_unsure;
 
 	struct profile *profile = kernel->output->profile;
 	struct frame frame = { address - place.base, place.object,
 			       is_return ? FRAME_RETURN : FRAME_EXACT };
 	if (place.is_named) {
-		struct symbol symbol = {
-			place.symbol.address - place.base, place.symbol.size, place.object,
-			profile_add_string_len(profile, place.symbol.name, place.symbol.name_size)
-		};
+		struct symbol symbol = { place.symbol.address - place.base, place.symbol.size,
+					 place.object, add_name(profile, &place) };
 		frame.symbol = profile_add_symbol(profile, &symbol);
 		result->is_interrupt_entry =
 			is_interrupt_entry(profile_string(profile, symbol.name));
@@ -289,8 +341,10 @@ static bool make_frame(struct kernel_code *kernel, uint64_t address, bool is_ret
 	return true;
 }
 
-struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t address, bool is_return)
+struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t address, bool is_return,
+				      uint64_t time)
 {
+	kernel->time = time;
 	const struct output *output = kernel->output;
 	struct address_key key = { address, is_return };
 	uint32_t id = kernel->epoch == output->epoch ? table_find(&kernel->cached, &key) : 0;
@@ -298,11 +352,12 @@ struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t addre
 		return g_array_index(kernel->frames, struct kernel_frame, id);
 
 	struct kernel_frame result = { 0 };
-	if (!make_frame(kernel, address, is_return, &result)) {
+	bool is_lasting = false;
+	if (!make_frame(kernel, address, is_return, &result, &is_lasting))
 		result.frame = profile_add_frame(output->profile,
 						 &(struct frame){ .kind = FRAME_UNKNOWN });
+	if (!is_lasting)
 		return result;
-	}
 	if (kernel->epoch != output->epoch) {
 		kernel->epoch = output->epoch;
 		table_clear(&kernel->cached);

@@ -12,7 +12,10 @@ void kernel_code_free(struct kernel_code *kernel);
 
 void kernel_code_set_kallsyms(struct kernel_code *kernel, GBytes *text);
 
-/** For a mapping of OBJECT_KERNEL or OBJECT_MODULE. Takes a reference of its own to @file. */
+/**
+ * For a mapping of OBJECT_KERNEL or OBJECT_MODULE. Takes a reference of its own to @file. Before a
+ * module's time, its addresses are unknown.
+ */
 void kernel_code_map(struct kernel_code *kernel, const struct mapping *mapping,
 		     struct code_file *file);
 
@@ -27,4 +30,5 @@ struct kernel_frame {
 	bool is_interrupt_entry; // so the next address out is not a return address
 };
 
-struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t address, bool is_return);
+struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t address, bool is_return,
+				      uint64_t time);

@@ -20,10 +20,29 @@ struct mapping {
 	uint8_t build_id_size;
 	uint32_t major, minor;
 	uint64_t inode, inode_generation;
+
+	uint64_t stubs; // where a module's nameless PLT begins, or 0
 };
 
 /** The kind of a user's mapping that the kernel calls @path. "" is anonymous. */
 enum object_kind mapping_kind(const char *path);
+
+/** A running process. */
+typedef struct process_state {
+	char *name;	  // NULL if it has gone
+	GArray *tids;	  // of int32_t
+	GArray *mappings; // of struct mapping, its executable first
+	char *text;	  // that holds their paths
+} ProcessState;
+
+static inline void process_state_clear(struct process_state *state)
+{
+	g_free(state->name);
+	g_clear_pointer(&state->tids, g_array_unref);
+	g_clear_pointer(&state->mappings, g_array_unref);
+	g_free(state->text);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProcessState, process_state_clear)
 
 struct rule_query;
 struct unwind_rule;
@@ -94,4 +113,21 @@ struct provider {
 	 */
 	struct unwind_rule *(*find_rule)(void *user, void *file, enum link_role role,
 					 struct rule_query *query);
+
+	// Only a provider that watches the running system has these.
+
+	/** The present time, on the records' clock. */
+	uint64_t (*now)(void *user);
+
+	/** Fills in @state, whose arrays are empty if the process has gone. */
+	void (*read_process)(void *user, int32_t pid, struct process_state *state);
+
+	/** The answer is to call converter_add_waiting_thread(), if the thread is blocked. */
+	void (*read_waiting_thread)(void *user, int32_t pid, int32_t tid);
 };
+
+/** Without a clock, whatever is read now is later than every record. */
+static inline uint64_t provider_now(const struct provider *provider)
+{
+	return provider->now ? provider->now(provider->user) : UINT64_MAX;
+}

@@ -9,10 +9,10 @@
 
 struct queued_record {
 	uint64_t time;
-	uint64_t arrival; // set by the queue: keeps records of one time in order
-	const uint8_t *bytes;
-	GBytes *owner; // a reference that keeps the bytes
-	void *pinned;  // what was pinned for the record on its arrival
+	uint64_t arrival;     // set by the queue: keeps records of one time in order
+	const uint8_t *bytes; // NULL for the start of a loss, whose end is pinned
+	GBytes *owner;	      // a reference that keeps the bytes
+	void *pinned;	      // what was pinned for the record on its arrival
 	uint32_t size, event;
 };
 

@@ -1,5 +1,7 @@
 #include "capture/convert/sample_trace.h"
 
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640) // since Linux 6.19; a cookie follows it
+
 static enum address_realm realm_of_mode(unsigned cpu_mode)
 {
 	if (cpu_mode == PERF_RECORD_MISC_KERNEL)
@@ -26,7 +28,9 @@ static void add_system_part(struct cursor *chain, enum address_realm realm, stru
 	while (!cursor_at_end(chain)) {
 		struct cursor before = *chain;
 		uint64_t entry = cursor_u64(chain);
-		if (is_context(entry)) {
+		if (entry == CONTEXT_USER_DEFERRED) {
+			trace->cookie = cursor_u64(chain);
+		} else if (is_context(entry)) {
 			realm = realm_of_context(entry);
 			is_return = false;
 		} else if (realm == REALM_USER) {
@@ -100,11 +104,20 @@ void sample_trace(struct unwinder *unwinder, const struct sample_record *sample,
 	if (!has_copy ||
 	    !add_unwound(unwinder, sample, attr, architectures[is_32_bit], space, chain, trace)) {
 		add_user_chain(chain, space, trace);
-		if (has_copy && cursor_at_end(&chain))
+		if (has_copy && cursor_at_end(&chain) && !trace->cookie)
 			trace->root = FRAME_UNWIND_FAILED;
 		else if (trace->len >= (uint32_t)(attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH))
 			trace->root = FRAME_TRUNCATED;
+	} else {
+		trace->cookie = 0;
 	}
 	if (sample->has_ip)
 		put_ip_first(sample, trace);
+}
+
+void sample_trace_join(struct cursor chain, struct range_map *space, struct trace *trace)
+{
+	// A sample in user mode has its ip, with which the chain begins too.
+	trace->len -= trace->len && trace->entries[trace->len - 1].realm == REALM_USER;
+	add_user_chain(chain, space, trace);
 }

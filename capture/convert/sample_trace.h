@@ -12,3 +12,6 @@ void sample_trace(struct unwinder *unwinder, const struct sample_record *sample,
 		  const struct perf_event_attr *attr,
 		  const struct architecture *const architectures[2], struct range_map *space,
 		  struct trace *trace);
+
+/** Adds the user frames of a deferred @chain to the @trace of one of its samples. */
+void sample_trace_join(struct cursor chain, struct range_map *space, struct trace *trace);

@@ -111,7 +111,7 @@ static uint32_t add_user_frame(const struct sample_writer *writer, struct range_
 
 /** Returns whether any slot is in JIT code. */
 static bool fill_slots(struct sample_writer *writer, struct range_map *space,
-		       const struct trace *trace)
+		       const struct trace *trace, uint64_t time)
 {
 	bool has_jit = false;
 	struct slot *slot = writer->slots;
@@ -126,7 +126,8 @@ static bool fill_slots(struct sample_writer *writer, struct range_map *space,
 			has_jit |= !slot->frame;
 		} else if (entry->realm == REALM_KERNEL) {
 			callee = kernel_code_frame(writer->kernel, entry->address,
-						   entry->is_return && !callee.is_interrupt_entry);
+						   entry->is_return && !callee.is_interrupt_entry,
+						   time);
 			slot->frame = callee.frame;
 		} else {
 			slot->frame = add_mark(writer, FRAME_UNKNOWN);
@@ -190,7 +191,7 @@ void sample_writer_add(struct sample_writer *writer, struct sample sample,
 		rest = (struct trace){ trace->entries, MIN(trace->len, 1) };
 	struct live_process *process = thread->process;
 	sample.stack = take_shortcuts(writer, process->space, &rest);
-	struct jit_code *jit = fill_slots(writer, process->space, &rest)
+	struct jit_code *jit = fill_slots(writer, process->space, &rest, time)
 				       ? tasks_jit(writer->tasks, process)
 				       : NULL;
 	sample.thread = tasks_thread_row(writer->tasks, thread);

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "capture/convert/converter.h"
+#include "capture/convert/deferred.h"
 #include "capture/convert/gaps.h"
 #include "capture/convert/record.h"
 #include "capture/convert/record_queue.h"
+#include "capture/convert/recovery.h"
 #include "capture/convert/waits.h"
 
 struct converter_event {
@@ -15,7 +17,7 @@ struct converter_event {
 
 struct converter {
 	struct provider provider;
-	bool big_endian;
+	bool big_endian, loses_mappings;
 	const struct architecture *architectures[2]; // of 64- and of 32-bit processes
 	struct output output;
 	struct converter_counts counts;
@@ -24,7 +26,12 @@ struct converter {
 	GHashTable *events_by_id; // to the index
 	GHashTable *readings;	  // each counter's last value, for PERF_SAMPLE_READ
 	struct record_queue queue;
-	uint64_t now;	     // the time of the newest record converted
+	uint64_t now;			// the time of the newest record converted
+	uint64_t ring_times[GAPS_CPUS]; // of the last record to arrive from each of the kernel's
+					// rings
+	struct {
+		uint64_t since, time;
+	} told_loss;	     // by the last record to arrive, or zeros
 	uint64_t total_lost; // according to the summary with which perf ends a recording
 
 	struct code_files files;
@@ -34,6 +41,8 @@ struct converter {
 	struct unwinder *unwinder;
 	struct stack_tops *stack_tops;
 	struct sample_writer *writer;
+	struct recovery recovery;
+	struct deferred deferred;
 	struct waits waits;
 	struct gaps gaps;
 	struct trace trace; // scratch

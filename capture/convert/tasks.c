@@ -125,7 +125,7 @@ void tasks_drop_birth(struct tasks *tasks, struct birth *birth)
 	g_free(birth);
 }
 
-static struct live_process *find_process(const struct tasks *tasks, int32_t pid)
+struct live_process *tasks_find_process(const struct tasks *tasks, int32_t pid)
 {
 	return g_hash_table_lookup(tasks->processes, KEY(pid));
 }
@@ -138,7 +138,7 @@ struct live_thread *tasks_find(const struct tasks *tasks, int32_t tid)
 /** Takes the place of any process with the same pid, and takes over @birth. */
 static struct live_process *add_process(struct tasks *tasks, struct birth *birth)
 {
-	struct live_process *old = find_process(tasks, birth->pid);
+	struct live_process *old = tasks_find_process(tasks, birth->pid);
 	if (old)
 		end_process(tasks, old);
 	struct live_process *process = g_new(struct live_process, 1);
@@ -147,6 +147,7 @@ static struct live_process *add_process(struct tasks *tasks, struct birth *birth
 		.birth_time = birth->time,
 		.handle = g_steal_pointer(&birth->handle),
 		.space = range_map_new(&code_file_items),
+		.doubt.checked_at = birth->time,
 		.executable = g_steal_pointer(&birth->executable),
 		.maps_its_program_next = true,
 	};
@@ -177,7 +178,7 @@ static struct live_thread *add_thread(struct tasks *tasks, struct live_process *
 
 static struct live_process *get_process(struct tasks *tasks, int32_t pid)
 {
-	struct live_process *process = find_process(tasks, pid);
+	struct live_process *process = tasks_find_process(tasks, pid);
 	if (!process) {
 		process = add_process(tasks, tasks_expect(tasks, pid, 0, false));
 		process->name = pid ? NULL : g_strdup("swapper");
@@ -206,10 +207,12 @@ void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birt
 	if (birth) {
 		process->parent_pid = fork->parent_pid;
 		process->name = g_strdup(name);
-		const struct live_process *from = find_process(tasks, fork->parent_pid);
+		const struct live_process *from = tasks_find_process(tasks, fork->parent_pid);
 		if (from && from != process && fork->inherits) {
 			range_map_unref(process->space);
 			process->space = range_map_share(from->space);
+			process->doubt = from->doubt;
+			process->doubt.sighted_at = 0;
 			set_file(&process->executable, from->executable);
 			process->maps_its_program_next = false;
 		}
@@ -219,7 +222,7 @@ void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birt
 
 void tasks_exec(struct tasks *tasks, struct birth *birth, const char *name)
 {
-	const struct live_process *old = find_process(tasks, birth->pid);
+	const struct live_process *old = tasks_find_process(tasks, birth->pid);
 	int32_t parent_pid = old ? old->parent_pid : 0;
 	uint32_t generation = old ? old->generation + 1 : 0;
 
@@ -269,7 +272,7 @@ void tasks_reap(struct tasks *tasks, uint64_t time)
 void tasks_map(struct tasks *tasks, const struct mapping *mapping, struct code_file *file)
 {
 	struct live_process *process =
-		find_process(tasks, mapping->pid)
+		tasks_find_process(tasks, mapping->pid)
 			?: tasks_get(tasks, mapping->pid, mapping->pid)->process;
 	if (mapping_is_jitdump(mapping->path)) {
 		jit_code_use_dump(tasks_jit(tasks, process), mapping->path);

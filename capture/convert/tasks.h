@@ -16,6 +16,14 @@ struct birth {
 	uint64_t executable_time;
 };
 
+/** How far a process's mappings allow for lost records: see recovery.h. */
+struct doubt {
+	uint64_t checked_at;	 // they allow for the losses that ended before this time
+	uint64_t sighted_at;	 // when the running process was last looked at
+	uint64_t sifted_version; // of its space, when that held only what cannot be unloaded
+	bool is_partial;	 // some may be missing
+};
+
 /** A process from one exec to the next. */
 struct live_process {
 	int32_t pid, parent_pid;
@@ -24,6 +32,7 @@ struct live_process {
 	char *name;
 	void *handle;
 	struct range_map *space; // of code files
+	struct doubt doubt;
 	struct code_file *executable;
 	bool maps_its_program_next;
 	struct jit_code *jit; // NULL until it is needed
@@ -34,8 +43,9 @@ struct live_process {
 /** A thread that is off its CPU. */
 struct wait {
 	bool is_open;
-	bool has_left;	 // the switch itself has been seen, and not only its sample
-	bool is_counted; // a part of it is in this profile already
+	bool has_left;	  // the switch itself has been seen, and not only its sample
+	bool is_counted;  // a part of it is in this profile already
+	bool lacks_stack; // records were lost, so it may be another wait than the one that began
 	int32_t cpu;
 	uint64_t since;
 	struct trace trace; // owns its entries
@@ -85,6 +95,7 @@ struct live_thread *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 
 /** Returns NULL if it is not known. */
 struct live_thread *tasks_find(const struct tasks *tasks, int32_t tid);
+struct live_process *tasks_find_process(const struct tasks *tasks, int32_t pid);
 
 struct fork {
 	int32_t pid, parent_pid, tid, parent_tid;

@@ -31,6 +31,7 @@ struct trace {
 	uint32_t len;
 	enum frame_kind root; // FRAME_TRUNCATED, FRAME_UNWIND_FAILED, or 0 if the stack is whole
 	struct stack_top top;
+	uint64_t cookie; // of the deferred chain that has its user frames, or 0
 };
 
 /** The entries must have room for TRACE_CAPACITY. Past that, marks the trace and returns false. */

@@ -59,3 +59,14 @@ void waits_switch_in(struct waits *waits, struct live_thread *thread, uint64_t t
 	waits_settle(waits, thread, time);
 	thread->wait.is_open = false;
 }
+
+void waits_lose(struct waits *waits, struct live_thread *thread, uint64_t since, uint64_t until)
+{
+	struct wait *wait = &thread->wait;
+	if (!wait->is_open)
+		return;
+	waits_settle(waits, thread, since);
+	wait->since = MAX(wait->since, until);
+	wait->trace.len = 0;
+	wait->lacks_stack = true;
+}

@@ -21,3 +21,6 @@ void waits_note_running(struct live_thread *thread);
 
 /** Adds as much of the thread's wait as has passed by @time. */
 void waits_settle(struct waits *waits, struct live_thread *thread, uint64_t time);
+
+/** Switches may be missing from @since until @until, so that stretch is left out of the wait. */
+void waits_lose(struct waits *waits, struct live_thread *thread, uint64_t since, uint64_t until);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "capture/convert/max_stack.h"
 #include "capture/live/clock.h"
 
 #define DEFAULT_FREQUENCY 999
@@ -35,22 +36,26 @@ static void add_remark(struct plan *plan, const char *text)
 		g_ptr_array_add(plan->remarks, (char *)text);
 }
 
-/** The kernel would keep to its limits without a word, and give each sample the weight asked for. */
+/** The kernel would keep to its limits without a word, and give each sample the weight asked for.
+ */
 static void limit_clock_rate(struct plan *plan, struct perf_event_attr *attr)
 {
 	uint64_t most = highest_frequency();
 	uint64_t least_period = MAX(LEAST_CLOCK_PERIOD, SECOND / most);
-	if (attr->freq && attr->sample_freq > SECOND / LEAST_CLOCK_PERIOD && attr->sample_freq <= most)
+	if (attr->freq && attr->sample_freq > SECOND / LEAST_CLOCK_PERIOD &&
+	    attr->sample_freq <= most)
 		attr->sample_freq = SECOND / LEAST_CLOCK_PERIOD;
 	else if (!attr->freq && attr->sample_period < least_period)
 		attr->sample_period = least_period;
 	else
 		return;
-	add_remark(plan, "the clock was sampled less often than asked: the kernel allows once in 10 "
-			 "microseconds, within kernel.perf_event_max_sample_rate");
+	add_remark(plan,
+		   "the clock was sampled less often than asked: the kernel allows once in 10 "
+		   "microseconds, within kernel.perf_event_max_sample_rate");
 }
 
-/** Each hit of these counts for so many nanoseconds, and would overflow a period many times over. */
+/** Each hit of these counts for so many nanoseconds, and would overflow a period many times over.
+ */
 static bool carries_time(const struct event *event)
 {
 	return event->tracepoint && g_str_has_prefix(event->tracepoint, "sched:sched_stat_");
@@ -85,6 +90,7 @@ static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan
 	if (plan->options->call_graph == CALL_GRAPH_NONE)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = max_stack_of_this_kernel(); // so that cut chains can be told
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (!plan->stack_size)
 		return;

@@ -32,7 +32,7 @@ struct notice {
 
 	uint32_t block, size;
 	uint32_t nr_dropped, nr_stacks_dropped; // samples, since the last notice
-	bool lost_track;			// records of mappings or processes were lost
+	int64_t lost_since, lost_until; // records of mappings or processes may be missing; or 0
 
 	uint64_t nr_lost; // END: by the kernel, in all. Its records tell only once there is room.
 

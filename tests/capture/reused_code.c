@@ -1,4 +1,5 @@
 // Emits two functions at one address in turn, and tells of them in a jitdump.
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,12 +32,15 @@ static void emit(FILE *dump, void *code, const char name[8], uint32_t line)
 		uint32_t type, size;
 		uint64_t time, pids, address, code, code_size, serial;
 		char name[8], bytes[16];
-	} load = { 0, sizeof(load), lines.time, 0, lines.code, lines.code, sizeof(loop), line };
+	} load = { 0,	       sizeof(load), lines.time,   getpid() * 0x100000001,
+		   lines.code, lines.code,   sizeof(loop), line };
+	// The code must end the record, for perf inject.
+	load.size = offsetof(typeof(load), bytes) + sizeof(loop);
 	memcpy(load.name, name, sizeof(load.name));
 	memcpy(load.bytes, loop, sizeof(loop));
 	memcpy(code, loop, sizeof(loop));
 	fwrite(&lines, sizeof(lines), 1, dump);
-	fwrite(&load, sizeof(load), 1, dump);
+	fwrite(&load, load.size, 1, dump);
 }
 
 __attribute__((noinline)) static void run_until(void *code, uint64_t milliseconds)

@@ -31,6 +31,31 @@ share() {
 	contains "$output" app.js:20
 }
 
+@test "perf's files name JIT code after perf inject, and by both names without a common clock" {
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	need_command perf
+	export HOME=$PWD
+	gcc -O1 -g -o prog "$PROGRAMS/reused_code.c"
+	perf record -q --no-bpf-event -e cpu-clock:u -k mono ./prog
+	perf inject --jit -i perf.data -o injected.data
+	run -0 opar import -o a.opar injected.data
+	lacks "$output" changed
+	share ';earlier$' 15 35
+	share ';later$' 65 85
+	perf record -q --no-bpf-event -e cpu-clock:u ./prog
+	opar import -o a.opar perf.data
+	share ';earlier or later$' 90
+}
+
+@test "node's lines have their script's name where its jitdump has junk" {
+	need_command node
+	echo 'function f(n) { let s = 0; for (let i = 0; i < n; i++) s = (s * 31 + i) % 1003; return s; }
+		for (let i = 0; i < 300; i++) f(100000);' >plain.js
+	record node --perf-prof plain.js
+	run -0 opar report --by line a.opar
+	contains "$output" plain.js:1
+}
+
 @test "node's functions are named by its jitdump, with their lines" {
 	need_command node
 	record node --perf-prof --interpreted-frames-native-stack "$PROGRAMS/busy.js"

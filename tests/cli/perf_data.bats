@@ -100,6 +100,27 @@ has_totals_of_perf() {
 	between "$(stack_share perf.data ';vfs_read;')" 50 100
 }
 
+@test "deferred call chains are joined to their samples" {
+	need_root
+	gcc -shared -fPIC -o defer.so "$ROOT/tests/capture/defer_chains.c"
+	echo '#include <unistd.h>
+		void ask(void) { for (int i = 0; i < 1000000; i++) getppid(); }
+		void outer(void) { ask(); }
+		int main(void) { outer(); }' | gcc -O0 -xc -o calls -
+	LD_PRELOAD=$PWD/defer.so perf_record -NB -g -e cpu-clock ./calls ||
+		skip "the kernel has no deferred call chains"
+	run -0 opar import -o a.opar perf.data
+	lacks "$output" "unknown types"
+	between "$(stack_share a.opar ';main;outer;')" 85 100
+	between "$(stack_share a.opar ';main;outer;[^;]*getppid;.*kernel')" 5 100
+}
+
+@test "a chain is marked as cut where the kernel was told to end it" {
+	gcc -O0 -pthread -o prog "$ROOT/tests/capture/awkward_stacks.c"
+	perf_record -e cpu-clock/max-stack=20/u -g ./prog deep
+	between "$(stack_share perf.data 'truncated')" 80 100
+}
+
 @test "a program that has been rebuilt comes from perf's cache or a tarball, or is missing" {
 	perf_record -e cpu-clock:u --call-graph dwarf ./prog plain
 	gcc -O0 -g -pthread -Drealigned=impostor -o prog "$ROOT/tests/capture/awkward_stacks.c"

@@ -89,6 +89,7 @@ static void set_up(struct bench *bench, const void *unused)
 		.architecture = "x86_64",
 		.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
 		.start_time = START,
+		.loses_mappings = true,
 		.provider = { bench, pin_file, unpin_file, add_object, open_file, pin_process,
 			      unpin_process, .open_jit_file = open_jit_file },
 	};
@@ -377,10 +378,10 @@ static void test_kernel(struct bench *bench, const void *unused)
 	send_mapping(bench, -1, 8, (struct range){ MODULE, MODULE + 0x1000 }, "/other.ko");
 	send_sample(bench, 1, 9, MODULE + 0x48);
 	finish(bench, "1 init /ram-disk.ko+48:ram_write k+200:schedule|"
-		      "2 init bpf_prog_old+8:bpf_prog_old|4 init bpf_prog_new+8:bpf_prog_new|"
+		      "2 init bpf_prog_old or another program+8:bpf_prog_old or another program|"
+		      "4 init bpf_prog_new+8:bpf_prog_new|"
 		      "6 init ?|7 init ?|7 init /ram-disk.ko+100|9 init /other.ko+48|");
 	g_assert_cmpuint(profile_len(bench->profile, TABLE_SYMBOL), ==, 1 + 4);
-	g_assert_true(has_remark(bench, "BPF programs are named as of one moment"));
 }
 
 static void test_unloaded_module(struct bench *bench, const void *unused)
@@ -395,7 +396,71 @@ static void test_unloaded_module(struct bench *bench, const void *unused)
 	send_sample(bench, 1, 4, MODULE + 0x2008);
 	finish(bench, "1 init /ram-disk.ko+48:ram_write|3 init ?|"
 		      "4 init bpf_prog_new+8:bpf_prog_new|");
-	g_assert_false(has_remark(bench, "BPF"));
+}
+
+static void test_module_of_unknown_age_and_its_stubs(struct bench *bench, const void *unused)
+{
+	set_kallsyms(bench);
+	converter_add_mapping(bench->converter,
+			      &(struct mapping){ OBJECT_MODULE, .start = MODULE, .size = 0x1000,
+						 .time = START + 5 * US, .path = "[ram_disk]",
+						 .stubs = MODULE + 0x60 });
+	send_sample(bench, 1, 4, MODULE + 0x48);
+	send_sample(bench, 1, 6, MODULE + 0x48);
+	send_sample(bench, 1, 7, MODULE + 0x68);
+	finish(bench, "4 init ?|6 init [ram_disk]+48:ram_write|7 init [ram_disk]+68|");
+}
+
+static void send_loss(struct bench *bench, int event, uint64_t time)
+{
+	PUT(bench, uint64_t, 100 + event, 7);
+	send_record(bench, PERF_RECORD_LOST, 0, 1, time);
+}
+
+static void test_lost_mappings(struct bench *bench, const void *unused)
+{
+	struct range place = { 0x8000, 0x9000 };
+	send_mapping(bench, 1, 1, place, "/plugin");
+	send_sample(bench, 1, 2, 0x8010);
+	PUT(bench, uint64_t, 3);
+	send_record(bench, PERF_RECORD_LOST_SAMPLES, 0, 1, 3);
+	send_sample(bench, 1, 4, 0x8010);
+	send_loss(bench, CPU_EVENT, 10);
+	send_task(bench, PERF_RECORD_FORK, 2, 2, 11);
+	send_sample(bench, 2, 12, 0x8010);
+	send_sample(bench, 1, 13, 0x8010);
+	send_sample(bench, 1, 14, 0x1010);
+	send_mapping(bench, 1, 15, place, "/next");
+	send_sample(bench, 1, 16, 0x8010);
+	finish(bench, "2 init /plugin+10|4 init /plugin+10|12 init ?|13 init ?|14 init /init+10|"
+		      "16 init /next+10|");
+	g_assert_true(has_remark(bench, "may have been lost"));
+}
+
+#define KERNEL_MARK ((uint64_t)PERF_CONTEXT_KERNEL)
+
+static void send_deferring_sample(struct bench *bench, uint64_t time, uint64_t cookie)
+{
+	PUT(bench, uint64_t, 100 + CPU_EVENT);
+	PUT(bench, uint32_t, 1, 1);
+	PUT(bench, uint64_t, START + time * US, 4, KERNEL_MARK, TEXT + 0x108, (uint64_t)-640,
+	    cookie);
+	send_body(bench, PERF_RECORD_SAMPLE, KERNEL);
+}
+
+static void test_deferred_chains(struct bench *bench, const void *unused)
+{
+	set_kallsyms(bench);
+	converter_add_mapping(bench->converter, &(struct mapping){ OBJECT_KERNEL, .path = "k" });
+	send_deferring_sample(bench, 1, 70); // its chain never comes
+	send_deferring_sample(bench, 2, 71);
+	send_deferring_sample(bench, 3, 71);
+	PUT(bench, uint64_t, 71, 2, 0x1010, 0x1020);
+	send_record(bench, 22, USER, 1, 4);
+	send_deferring_sample(bench, 5, 72);
+	finish(bench, "1 init k+108:schedule failed|2 init k+108:schedule /init+10 /init+20|"
+		      "3 init k+108:schedule /init+10 /init+20|5 init k+108:schedule failed|");
+	g_assert_cmpuint(converter_counts(bench->converter)->unknown, ==, 0);
 }
 
 static void test_kernel_of_another_boot(struct bench *bench, const void *unused)
@@ -428,6 +493,14 @@ static void test_waits(struct bench *bench, const void *unused)
 	send_switch_out(bench, 70, 0x1030, 0); // its end was lost
 	send_sample(bench, 1, 80, 0x1040);
 	finish(bench, "10+10*1 init /init+10|50+10*1 init ?|80 init /init+40|");
+}
+
+static void test_wait_across_a_loss(struct bench *bench, const void *unused)
+{
+	send_switch_out(bench, 10, 0x1010, 0);
+	send_loss(bench, WAIT_EVENT, 30); // it may have woken, and blocked elsewhere
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 50);
+	finish(bench, "10+20*1 init /init+10|30+20*0 init ?|");
 }
 
 static void test_endless_wait(struct bench *bench, const void *unused)
@@ -475,7 +548,8 @@ static void test_perf_map(struct bench *bench, const void *unused)
 	converter_advance(bench->converter, START + 4 * US);
 	write_text(bench, "shed\n8008 10 second\n");
 	send_sample(bench, 1, 5, 0x8010);
-	finish(bench, "1 init jit:first one|2 init jit:unfinished|3 init jit|5 init jit:second|");
+	finish(bench, "1 init jit:first one|2 init jit:unfinished|3 init jit|"
+		      "5 init jit:first one or second|");
 	g_assert_true(has_remark(bench, "JIT names have no times"));
 }
 
@@ -515,6 +589,28 @@ static void test_late_jitdump(struct bench *bench, const void *unused)
 	finish(bench, "10 init jit:first|20 init jit|30 init jit|40 init jit:second|50 init jit|"
 		      "51 init jit:second|");
 	g_assert_cmpuint(profile_len(bench->profile, TABLE_REMARK), ==, 1);
+}
+
+static void test_junk_for_a_script_name(struct bench *bench, const void *unused)
+{
+	send_mapping(bench, 1, 0, (struct range){ 0x7000, 0x8000 }, "/jit-1.dump");
+	send_mapping(bench, 1, 0, (struct range){ 0x8000, 0x9000 }, "//anon");
+	send_sample(bench, 1, 10, 0x8014);
+	PUT(bench, uint32_t, 0x4a695444, 1, 40, 62, 0xdeadbeef, 0, 0, 0, 0, 0);
+	PUT(bench, uint32_t, 2, 16 + 16 + 2 * (16 + 11) + 2);
+	PUT(bench, uint64_t, START, 0x8000, 2);
+	for (uint32_t i = 0; i < 2; i++) {
+		PUT(bench, uint64_t, 0x8040 + 0x10 * i);
+		PUT(bench, uint32_t, 7 + i, 1);
+		PUT(bench, uint8_t, '7', 0xa2, 2, 0, 0, 0, 0, 0, 0xd2, 0x85, 0);
+	}
+	PUT(bench, uint8_t, 0, 0);
+	write_jit_load(bench, 5, "JS:*get f /my app.js:6:1");
+	flush_jitdump(bench);
+	finish(bench, "10 init jit:JS:*get f /my app.js:6:1|");
+	const struct location *location = profile_location(bench->profile, 1);
+	g_assert_cmpstr(profile_string(bench->profile, location->file), ==, "/my app.js");
+	g_assert_cmpuint(location->line, ==, 8);
 }
 
 static void test_replacement_told_late(struct bench *bench, const void *unused)
@@ -584,6 +680,11 @@ int main(int argc, char **argv)
 	ADD(kernel);
 	ADD(unloaded_module);
 	ADD(kernel_of_another_boot);
+	ADD(module_of_unknown_age_and_its_stubs);
+	ADD(lost_mappings);
+	ADD(deferred_chains);
+	ADD(wait_across_a_loss);
+	ADD(junk_for_a_script_name);
 	ADD(waits);
 	ADD(endless_wait);
 	ADD(gaps);

@@ -5,6 +5,9 @@
 #include "base/hash.h"
 
 #define FIRST_OFFSET ((uint64_t)1 << 60)
+#define MAX_RIVALS 4
+#define OR " or "
+#define OTHERS OR "others"
 #define OVERHEAD 160 // about what the allocator and the map add to each entry
 
 static uint64_t memory_of(const struct jit_function *function)
@@ -32,6 +35,7 @@ void jit_functions_init(struct jit_functions *all)
 {
 	*all = (struct jit_functions){
 		.by_address = range_map_new(&function_items),
+		.contested = range_map_new(&function_items),
 		.files = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
 		.next_offset = FIRST_OFFSET,
 	};
@@ -40,6 +44,7 @@ void jit_functions_init(struct jit_functions *all)
 void jit_functions_clear(struct jit_functions *all)
 {
 	range_map_unref(all->by_address);
+	range_map_unref(all->contested);
 	g_hash_table_unref(all->files);
 }
 
@@ -68,6 +73,56 @@ static void check_replaced(struct jit_functions *all, uint64_t start, uint64_t s
 		all->has_misnamed |= ((const struct jit_function *)range->item)->last_named > time;
 }
 
+const struct range *jit_functions_find(struct jit_functions *all, uint64_t address, uint64_t time)
+{
+	const struct range *range = range_map_find(all->contested, address);
+	return range && time < ((const struct jit_function *)range->item)->time
+		       ? range
+		       : range_map_find(all->by_address, address);
+}
+
+/** Returns NULL if @names, which are joined by OR, cover @name. */
+static char *add_rival(const char *names, const char *name)
+{
+	if (g_str_equal(names, name) || g_str_has_suffix(names, OTHERS))
+		return NULL;
+	g_auto(GStrv) rivals = g_strsplit(names, OR, -1);
+	if (g_strv_contains((const char **)rivals, name))
+		return NULL;
+	return g_strv_length(rivals) < MAX_RIVALS ? g_strconcat(names, OR, name, NULL)
+						  : g_strconcat(names, OTHERS, NULL);
+}
+
+static void contest_piece(struct jit_functions *all, uint64_t start, uint64_t end, const char *name)
+{
+	const struct jit_function *holder = jit_functions_find(all, start, all->sampled_at)->item;
+	char *names = add_rival(holder->name, name);
+	if (!names && g_str_equal(holder->name, name))
+		return;
+	struct jit_function *piece = g_rc_box_new(struct jit_function);
+	*piece = (struct jit_function){ all, jit_functions_reserve(all, end - start), end - start,
+					all->read_at, .name = names ?: g_strdup(holder->name) };
+	all->memory += memory_of(piece);
+	range_map_add(&all->contested, start, end - start, 0, piece);
+	function_unref(piece);
+}
+
+/** Code called @name has come to be at these addresses, and when is not known. */
+static void contest(struct jit_functions *all, uint64_t start, uint64_t size, const char *name)
+{
+	uint64_t end = start + MIN(size, UINT64_MAX - start);
+	const struct range *old;
+	while (start < end && (old = range_map_next(all->by_address, start)) && old->start < end) {
+		start = MAX(start, old->start);
+		uint64_t stop = MIN(end, old->end);
+		const struct range *next = range_map_next(all->contested, start);
+		if (next)
+			stop = MIN(stop, next->start > start ? next->start : next->end);
+		contest_piece(all, start, stop, name);
+		start = stop;
+	}
+}
+
 void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_function function)
 {
 	struct jit_function *kept = g_rc_box_dup(sizeof(function), &function);
@@ -77,6 +132,8 @@ void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_f
 	if (kept->size <= UINT32_MAX) {
 		kept->offset = jit_functions_reserve(all, kept->size);
 		check_replaced(all, address, kept->size, kept->time);
+		if (!kept->time && all->memory <= LIMIT_JIT_MEMORY)
+			contest(all, address, kept->size, kept->name);
 		// Even code that cannot be kept has replaced what was there.
 		if (all->memory <= LIMIT_JIT_MEMORY)
 			range_map_add(&all->by_address, address, kept->size, 0, kept);
@@ -92,7 +149,11 @@ void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to, u
 	if (!range || range_offset(range, from))
 		return;
 	struct jit_function *function = g_rc_box_acquire(range->item);
-	range_map_remove(&all->by_address, from, range->end - from);
+	// Without a time, samples at either address may be the function's.
+	if (time)
+		range_map_remove(&all->by_address, from, range->end - from);
+	else if (all->memory <= LIMIT_JIT_MEMORY)
+		contest(all, to, function->size, function->name);
 	check_replaced(all, to, function->size, time);
 	range_map_add(&all->by_address, to, function->size, 0, function);
 	function_unref(function);

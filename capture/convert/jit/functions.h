@@ -26,7 +26,12 @@ struct jit_function {
 
 struct jit_functions {
 	struct range_map *by_address;
-	GHashTable *files; // the set of their names
+	// Where code without a time replaced other code. Until its time, each of these has the
+	// names of all that may have been there.
+	struct range_map *contested;
+	uint64_t read_at; // by when the code that is being added without a time had been compiled
+	uint64_t sampled_at; // no earlier sample is to come
+	GHashTable *files;   // the set of their names
 	uint64_t next_offset, memory;
 	bool has_misnamed; // a function proved to have been replaced before a sample that it named
 };
@@ -44,6 +49,9 @@ const char *jit_functions_keep_file(struct jit_functions *all, const char *file)
 void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_function function);
 
 void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to, uint64_t time);
+
+/** The range of the function, or of the several, that may have been at @address at @time. */
+const struct range *jit_functions_find(struct jit_functions *all, uint64_t address, uint64_t time);
 
 /** The line at @offset in @function, or NULL. */
 const struct jit_line *jit_function_line(const struct jit_function *function, uint64_t offset);

@@ -114,11 +114,11 @@ static uint32_t get_object(struct jit_code *jit)
 static uint32_t add_symbol(struct jit_code *jit, uint64_t offset, uint64_t size, const char *name)
 {
 	const struct output *output = jit->context->output;
-	if (jit->remarked_epoch != output->epoch && (!jit->dump || !jitdump_is_timed(jit->dump))) {
+	if (jit->remarked_epoch != output->epoch && !jit->dump) {
 		jit->remarked_epoch = output->epoch;
 		output_remark(output,
-			      "JIT names have no times, so code that was replaced at the same "
-			      "address may have the name of its successor");
+			      "JIT names have no times, so code that the perf map leaves out may "
+			      "have the name of its successor");
 	}
 	struct profile *profile = output->profile;
 	struct symbol symbol = { offset, size, get_object(jit), profile_add_string(profile, name) };
@@ -128,11 +128,14 @@ static uint32_t add_symbol(struct jit_code *jit, uint64_t offset, uint64_t size,
 /** Names @unnamed by what is there now, unless that is younger than its first sample. */
 static void name_late(struct jit_code *jit, const struct unnamed *unnamed)
 {
-	const struct range *range = range_map_find(jit->functions.by_address, unnamed->address);
+	const struct range *range =
+		jit_functions_find(&jit->functions, unnamed->address, unnamed->first_time);
 	const struct jit_function *function = range->item;
-	if (function->time > unnamed->first_time)
+	if (jit->dump && jitdump_is_timed(jit->dump) && function->time > unnamed->first_time)
 		return;
-	if (unnamed->offset == unnamed->address && !jit->dump)
+	// The range of a function may hold addresses that others contest.
+	if (unnamed->offset == unnamed->address && !jit->dump &&
+	    !range_map_next(jit->functions.contested, 0))
 		add_symbol(jit, range->start, range->end - range->start, function->name);
 	else
 		add_symbol(jit, unnamed->offset, 1, function->name);
@@ -177,6 +180,7 @@ static void read_map(struct jit_code *jit, uint64_t time, bool is_final)
 static void poll_files(struct jit_code *jit, uint64_t time, bool is_final)
 {
 	jit->round = jit->context->round;
+	jit->functions.read_at = provider_now(jit->context->provider);
 	g_autofree char *dump_path = g_steal_pointer(&jit->dump_path);
 	int fd = dump_path ? open_file(jit, dump_path) : -1;
 	if (fd >= 0)
@@ -258,7 +262,8 @@ uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, 
 			       .kind = is_return ? FRAME_RETURN : FRAME_EXACT };
 	uint64_t inside = address - is_return;
 	bool is_certain = catch_up(jit, time);
-	const struct range *range = range_map_find(jit->functions.by_address, inside);
+	const struct range *range = jit_functions_find(&jit->functions, inside, time);
+	jit->functions.sampled_at = time;
 	if (range) {
 		struct jit_function *function = range->item;
 		function->last_named = time;

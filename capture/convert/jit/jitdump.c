@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "capture/convert/jit/lines.h"
 
 #define MAGIC 0x4a695444
 #define FILE_HEADER_SIZE 40
@@ -34,8 +35,7 @@ struct jitdump {
 	} next;
 
 	// Lines come before their code.
-	GArray *lines;
-	uint64_t lines_address;
+	GBytes *lines; // the body of their record
 };
 
 struct jitdump *jitdump_new(int fd, bool is_timed)
@@ -50,7 +50,7 @@ void jitdump_free(struct jitdump *dump)
 	if (!dump)
 		return;
 	fd_clear(&dump->fd);
-	g_clear_pointer(&dump->lines, g_array_unref);
+	g_clear_pointer(&dump->lines, g_bytes_unref);
 	g_free(dump);
 }
 
@@ -126,8 +126,17 @@ static void apply_load(struct jitdump *dump, struct cursor in, struct jit_functi
 	g_autofree char *name =
 		g_strndup((const char *)in.at, strnlen((const char *)in.at, cursor_left(&in)));
 	function.name = name;
-	if (address == dump->lines_address)
-		function.lines = g_steal_pointer(&dump->lines);
+	if (dump->lines) {
+		struct cursor lines = cursor_over(g_bytes_get_data(dump->lines, NULL),
+						  g_bytes_get_size(dump->lines));
+		lines.big_endian = dump->big_endian;
+		if (cursor_u64(&lines) == address) {
+			function.lines =
+				jit_lines_read(lines, address + dump->line_shift, &function,
+					       dump->line_shift != 0, functions);
+			g_clear_pointer(&dump->lines, g_bytes_unref);
+		}
+	}
 	jit_functions_add(functions, address, function);
 }
 
@@ -140,32 +149,10 @@ static void apply_move(const struct jitdump *dump, struct cursor in,
 		jit_functions_move(functions, from, to, dump->next.time);
 }
 
-static int compare_lines(const void *a, const void *b)
+static void keep_lines(struct jitdump *dump, struct cursor in)
 {
-	const struct jit_line *left = a, *right = b;
-	return (left->offset > right->offset) - (left->offset < right->offset);
-}
-
-static void apply_lines(struct jitdump *dump, struct cursor in, struct jit_functions *functions)
-{
-	g_clear_pointer(&dump->lines, g_array_unref);
-	dump->lines = g_array_new(false, false, sizeof(struct jit_line));
-	dump->lines_address = cursor_u64(&in);
-	const char *file = NULL;
-	for (uint64_t count = cursor_u64(&in); count; count--) {
-		uint64_t offset = cursor_u64(&in) - dump->lines_address - dump->line_shift;
-		uint32_t number = cursor_u32(&in);
-		cursor_u32(&in); // discriminator or column
-		const char *name = cursor_string(&in);
-		if (!name)
-			break;
-		if (!g_str_equal(name, "\xff")) // which stands for the one before
-			file = jit_functions_keep_file(functions, name);
-		struct jit_line line = { offset, number, file };
-		if (offset <= UINT32_MAX)
-			g_array_append_val(dump->lines, line);
-	}
-	g_array_sort(dump->lines, compare_lines);
+	g_clear_pointer(&dump->lines, g_bytes_unref);
+	dump->lines = g_bytes_new(in.at, cursor_left(&in));
 }
 
 void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
@@ -174,7 +161,7 @@ void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 	size_t size = dump->next.size - RECORD_HEADER_SIZE;
 	// With only some of its lines, the rest of a function would seem to be on the last of them.
 	if (type == RECORD_LINES && size > LIMIT_JITDUMP_LINES_SIZE) {
-		g_clear_pointer(&dump->lines, g_array_unref);
+		g_clear_pointer(&dump->lines, g_bytes_unref);
 	} else if (type <= RECORD_LINES) {
 		if (type != RECORD_LINES) // the code itself follows the name, and is not needed
 			size = MIN(size, LOAD_FIELDS_SIZE + LIMIT_JIT_NAME);
@@ -185,7 +172,7 @@ void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 		else if (type == RECORD_MOVE)
 			apply_move(dump, in, functions);
 		else
-			apply_lines(dump, in, functions);
+			keep_lines(dump, in);
 	}
 	dump->position += dump->next.size;
 	dump->next.size = 0;

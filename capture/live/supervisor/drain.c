@@ -59,7 +59,8 @@ struct drain *drain_new(struct sampler *sampler, struct common_memory *common,
 {
 	struct drain *drain = g_new0(struct drain, 1);
 	drain->sampler = sampler;
-	drain->first_exec = sampler->enclosure && sampler->plan->options->target.command ? INT64_MAX : 0;
+	drain->first_exec =
+		sampler->enclosure && sampler->plan->options->target.command ? INT64_MAX : 0;
 	drain->pinner = pinner;
 	drain->channel = channel;
 	drain->common = common;
@@ -155,7 +156,8 @@ static bool is_duplicate(struct drain *drain, const struct sample_start *sample,
 static void take_sample(struct drain *drain, const struct sample_start *sample)
 {
 	const struct open_event *opened = sampler_find(drain->sampler, sample->id);
-	if (!opened || (int64_t)sample->time < drain->first_exec || (drain->sampler->may_overlap && is_duplicate(drain, sample, opened->event)))
+	if (!opened || (int64_t)sample->time < drain->first_exec ||
+	    (drain->sampler->may_overlap && is_duplicate(drain, sample, opened->event)))
 		return;
 	if (sample->pid > 0 && drain->announced[sample->pid % MEMO_SIZE] != sample->pid) {
 		drain->announced[sample->pid % MEMO_SIZE] = sample->pid;
@@ -174,18 +176,43 @@ static void take_sample(struct drain *drain, const struct sample_start *sample)
 	((struct sample_start *)room)->id = sampler_early_id(drain->sampler, sample->id);
 }
 
-/** Without room, records stay in the ring, and the kernel counts those that it then loses. */
+static void lose_track(struct drain *drain, int64_t since)
+{
+	struct notice *next = &drain->next;
+	next->lost_since = next->lost_until ? MIN(next->lost_since, since) : since;
+	next->lost_until = clock_now();
+}
+
+/**
+ * Without room, records stay in the ring, and come too late for the samples that follow them. The
+ * kernel tells of a loss only with its next record, if ever, so a full ring is taken for one.
+ */
 static bool drain_tracking(struct drain *drain, struct ring *ring)
 {
 	ring_begin(ring);
+	uint64_t start = ring->tail;
+	int64_t whole_until = drain->next.time;
+	bool was_stuck = ring->is_stuck;
 	for (const struct perf_event_header *record; (record = ring_peek(ring, drain->spare));) {
-		if (!copy_record(drain, record, 0))
+		int64_t time = record_end_fields(record)->time;
+		ring->is_stuck = !copy_record(drain, record, 0);
+		if (ring->is_stuck || was_stuck)
+			lose_track(drain, time);
+		if (ring->is_stuck)
 			return false;
-		drain->next.lost_track |= record->type == PERF_RECORD_LOST;
+		if (record->type == PERF_RECORD_LOST && !ring->was_full)
+			lose_track(drain, whole_until);
+		ring->was_full &= record->type != PERF_RECORD_LOST;
+		if (!ring_is_full_at(ring, ring->tail - start))
+			whole_until = time;
 		if (record->type == PERF_RECORD_COMM)
 			drain->first_exec = MIN(drain->first_exec, record_end_fields(record)->time);
 		pinner_examine(drain->pinner, record);
 		ring_consume(ring, record);
+	}
+	if (ring_is_full_at(ring, ring_written(ring) - start)) {
+		ring->was_full = true;
+		lose_track(drain, whole_until);
 	}
 	return true;
 }

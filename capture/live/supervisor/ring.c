@@ -1,5 +1,6 @@
 #include "capture/live/supervisor/ring.h"
 
+#include <limits.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -42,9 +43,19 @@ void ring_close(struct ring *ring)
 	fd_clear(&ring->fd);
 }
 
+bool ring_is_full_at(const struct ring *ring, uint64_t used)
+{
+	return used + MIN(PATH_MAX + 256, ring->size / 4) > ring->size;
+}
+
+uint64_t ring_written(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
 void ring_begin(struct ring *ring)
 {
-	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	ring->head = ring_written(ring);
 }
 
 const struct perf_event_header *ring_peek(const struct ring *ring, uint64_t spare[8192])

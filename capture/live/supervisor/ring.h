@@ -10,6 +10,8 @@ struct ring {
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	uint64_t size, head, tail;
+	bool is_stuck; // its next record found no room
+	bool was_full; // and the kernel has not yet told what it lost
 };
 
 /**
@@ -28,3 +30,9 @@ const struct perf_event_header *ring_peek(const struct ring *ring, uint64_t spar
 
 /** Gives the space of the oldest record back to the kernel. */
 void ring_consume(struct ring *ring, const struct perf_event_header *record);
+
+/** Whether a record of a mapping may not fit in @ring while it holds @used bytes. */
+bool ring_is_full_at(const struct ring *ring, uint64_t used);
+
+/** How far the kernel has written by now. */
+uint64_t ring_written(const struct ring *ring);

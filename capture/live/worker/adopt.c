@@ -32,24 +32,33 @@ static unsigned find_executable(struct requests *requests, const GArray *mapping
 	return 0;
 }
 
-static void adopt_mappings(struct converter *converter, struct requests *requests, pid_t pid)
+static void read_mappings(struct requests *requests, pid_t pid, struct process_state *state)
 {
+	state->mappings = g_array_new(false, false, sizeof(struct mapping));
 	int64_t now = clock_now();
 	g_autoptr(GBytes) maps = read_and_close(
 		requests_ask(requests, &(struct request){ REQUEST_OPEN_MAPS, pid }, NULL, NULL));
 	if (!maps)
 		return;
-	g_autofree char *text = g_strdup(g_bytes_get_data(maps, NULL));
+	state->text = g_strdup(g_bytes_get_data(maps, NULL));
 	g_autoptr(GArray) mappings = g_array_new(false, false, sizeof(struct mapping));
-	maps_for_each(text, pid, collect, mappings);
+	maps_for_each(state->text, pid, collect, mappings);
 	unsigned first = find_executable(requests, mappings);
 	for (unsigned i = 0; i < mappings->len; i++) {
 		struct mapping *mapping =
 			&g_array_index(mappings, struct mapping, (first + i) % mappings->len);
 		// Whatever was written to the file before now is what the process runs.
 		mapping->time = now;
-		converter_add_mapping(converter, mapping);
+		g_array_append_vals(state->mappings, mapping, 1);
 	}
+}
+
+void adopt_read_process(struct requests *requests, pid_t pid, struct process_state *state)
+{
+	read_mappings(requests, pid, state);
+	state->tids = tasks_list_threads(pid);
+	struct task_stat stat;
+	state->name = task_read_stat(pid, &stat) ? g_strdup(stat.name) : NULL;
 }
 
 void adopt_process(struct converter *converter, struct requests *requests, pid_t pid)
@@ -59,21 +68,27 @@ void adopt_process(struct converter *converter, struct requests *requests, pid_t
 	for (unsigned i = 0; i < threads->len; i++)
 		if (g_array_index(threads, pid_t, i) != pid)
 			adopt_thread(converter, pid, g_array_index(threads, pid_t, i));
-	adopt_mappings(converter, requests, pid);
+	g_auto(ProcessState) state = { 0 };
+	read_mappings(requests, pid, &state);
+	for (unsigned i = 0; i < state.mappings->len; i++)
+		converter_add_mapping(converter, &g_array_index(state.mappings, struct mapping, i));
+}
+
+void adopt_waiting_thread(struct converter *converter, struct requests *requests, pid_t pid,
+			  pid_t tid)
+{
+	struct task_stat stat;
+	if (!task_read_stat(tid, &stat) || !strchr("SDTt", stat.state))
+		return;
+	g_autofree struct reply *reply = NULL;
+	requests_ask(requests, &(struct request){ REQUEST_WAITING_STACK, pid, tid }, NULL, &reply);
+	converter_add_waiting_thread(converter, pid, tid, reply->pc, reply->sp, reply->text,
+				     reply->size);
 }
 
 void adopt_waiting_threads(struct converter *converter, struct requests *requests, pid_t pid)
 {
 	g_autoptr(GArray) threads = tasks_list_threads(pid);
-	for (unsigned i = 0; i < threads->len; i++) {
-		pid_t tid = g_array_index(threads, pid_t, i);
-		struct task_stat stat;
-		if (!task_read_stat(tid, &stat) || !strchr("SDTt", stat.state))
-			continue;
-		g_autofree struct reply *reply = NULL;
-		requests_ask(requests, &(struct request){ REQUEST_WAITING_STACK, pid, tid }, NULL,
-			     &reply);
-		converter_add_waiting_thread(converter, pid, tid, reply->pc, reply->sp, reply->text,
-					     reply->size);
-	}
+	for (unsigned i = 0; i < threads->len; i++)
+		adopt_waiting_thread(converter, requests, pid, g_array_index(threads, pid_t, i));
 }

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include "capture/live/clock.h"
+#include "capture/live/worker/adopt.h"
+
 /** Asked for once and only if there are samples, so that every segment gets the same row. */
 struct process_facts {
 	pid_t pid;
@@ -96,6 +99,23 @@ static void refresh_kernel(void *user)
 	kernel_watch_refresh(&answers->kernel);
 }
 
+static uint64_t now(void *user)
+{
+	return clock_now();
+}
+
+static void read_process(void *user, int32_t pid, struct process_state *state)
+{
+	const struct answers *answers = user;
+	adopt_read_process(answers->requests, pid, state);
+}
+
+static void read_waiting_thread(void *user, int32_t pid, int32_t tid)
+{
+	const struct answers *answers = user;
+	adopt_waiting_thread(answers->converter, answers->requests, pid, tid);
+}
+
 struct provider answers_provider(struct answers *answers)
 {
 	return (struct provider){ .user = answers,
@@ -107,5 +127,8 @@ struct provider answers_provider(struct answers *answers)
 				  .unpin_process = unpin_process,
 				  .describe_process = describe_process,
 				  .open_jit_file = open_jit_file,
-				  .refresh_kernel = refresh_kernel };
+				  .refresh_kernel = refresh_kernel,
+				  .now = now,
+				  .read_process = read_process,
+				  .read_waiting_thread = read_waiting_thread };
 }

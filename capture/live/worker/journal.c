@@ -88,10 +88,9 @@ void journal_note_losses(struct journal *journal, const struct notice *notice, i
 		profile_remark_on(journal->profile, journal->source,
 				  "the recorder fell behind and dropped some stack copies, which "
 				  "truncated those stacks; lower -F or --stack-size");
-	if (notice->lost_track)
-		profile_remark_on(journal->profile, journal->source,
-				  "records of processes and their mappings were lost, so samples "
-				  "near that gap may be misplaced");
+	if (notice->lost_until)
+		converter_lose_track(journal->answers->converter, notice->lost_since,
+				     notice->lost_until);
 }
 
 /** What the next flush will write, at most: rows take more room in memory than in an archive. */

@@ -18,7 +18,7 @@ static void read_build_id(const struct file_opener *system, const char *path,
 
 /** @line is one of read_modules(). */
 static void add_module(struct converter *converter, const struct file_opener *system,
-		       const char *line)
+		       const char *line, uint64_t since)
 {
 	g_auto(GStrv) fields = g_strsplit(line, " ", 3);
 	if (g_strv_length(fields) < 3)
@@ -35,6 +35,10 @@ static void add_module(struct converter *converter, const struct file_opener *sy
 	if (!mapping.start || mapping.start < base || mapping.start >= end)
 		return;
 	mapping.size = end - mapping.start;
+	mapping.time = since;
+	g_autofree char *stubs_path = g_strdup_printf("/sys/module/%s/sections/.plt", fields[0]);
+	g_autoptr(GBytes) stubs = read_system(system, stubs_path);
+	mapping.stubs = stubs ? g_ascii_strtoull(g_bytes_get_data(stubs, NULL), NULL, 16) : 0;
 	read_build_id(system, notes_path, &mapping);
 	converter_add_mapping(converter, &mapping);
 }
@@ -73,6 +77,7 @@ void kernel_watch_refresh(struct kernel_watch *watch)
 	watch->unchanged_at = clock_now();
 	watch->has_changed = false;
 	watch->nr_uevents = 0;
+	g_auto(GStrv) earlier = g_strsplit(watch->modules ?: "", "\n", -1);
 	g_free(watch->modules);
 	watch->modules = read_modules(system);
 
@@ -85,8 +90,14 @@ void kernel_watch_refresh(struct kernel_watch *watch)
 
 	converter_forget_modules(watch->converter);
 	g_auto(GStrv) lines = g_strsplit(watch->modules, "\n", -1);
-	for (char **line = lines; *line; line++)
-		add_module(watch->converter, system, *line);
+	bool has_any_gone = false;
+	for (char **line = earlier; *line; line++)
+		has_any_gone |= **line && !g_strv_contains((const char **)lines, *line);
+	// When a newcomer took the addresses of one that has gone is not known.
+	for (char **line = lines; *line; line++) {
+		bool is_successor = has_any_gone && !g_strv_contains((const char **)earlier, *line);
+		add_module(watch->converter, system, *line, is_successor ? watch->unchanged_at : 0);
+	}
 }
 
 static bool have_modules_changed(struct kernel_watch *watch)

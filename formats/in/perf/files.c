@@ -30,7 +30,9 @@ struct perf_files {
 	struct this_machine machine;
 	GHashTable *by_identity;
 	GHashTable *last_inodes; // by describe_place(): the last struct inode that was mapped there
-	GBytes *symbols;	 // the user's listing of the kernel, or NULL
+	bool has_loss_totals, has_tracking_losses; // by the counts with which perf ends a file
+	uint16_t longest_chain;
+	GBytes *symbols;	   // the user's listing of the kernel, or NULL
 	struct file_index *others; // all that is in the named places; made on first use
 };
 
@@ -48,23 +50,70 @@ static char *describe_place(const struct mapping *mapping)
 }
 
 /** The event that asked for the records of mappings, and so laid them out. */
-static const struct perf_event_attr *tracking_attr(const struct perf_header *header)
+static const struct perf_event *tracking_event(const struct perf_header *header)
 {
 	const struct perf_event *event = NULL;
 	for (unsigned i = 0; i < header->events->len && !(event && event->attr.mmap); i++)
 		event = header->events->pdata[i];
-	return &event->attr;
+	return event;
+}
+
+static void survey_loss_total(struct perf_files *files, const struct record *record)
+{
+	const struct perf_event *tracker = tracking_event(files->header);
+	struct record_origin origin;
+	if (!(tracker->attr.read_format & PERF_FORMAT_LOST) ||
+	    !record_origin(record, &tracker->attr, &origin) || origin.time)
+		return;
+	uint64_t id = record_event_id(record, &tracker->attr);
+	files->has_loss_totals = true;
+	files->has_tracking_losses |= !id;
+	for (unsigned i = 0; i < tracker->ids->len; i++)
+		files->has_tracking_losses |= g_array_index(tracker->ids, uint64_t, i) == id;
+}
+
+/** Only where the kernel's chain is all there is, and all samples are laid out alike. */
+static bool wants_longest_chain(const struct perf_header *header)
+{
+	const struct perf_event *first = header->events->pdata[0];
+	for (unsigned i = 1; i < header->events->len; i++) {
+		const struct perf_event *event = header->events->pdata[i];
+		if (event->attr.sample_type != first->attr.sample_type &&
+		    !(event->attr.type == PERF_TYPE_SOFTWARE &&
+		      event->attr.config == PERF_COUNT_SW_DUMMY))
+			return false;
+	}
+	return first->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !first->attr.sample_max_stack &&
+	       !(first->attr.sample_type & PERF_SAMPLE_STACK_USER);
+}
+
+static void survey_chain(struct perf_files *files, const struct record *record)
+{
+	const struct perf_event *first = files->header->events->pdata[0];
+	struct sample_record sample;
+	if (cursor_left(&record->body) <= files->longest_chain * sizeof(uint64_t) ||
+	    !sample_record_decode(record, &first->attr, &sample))
+		return;
+	uint16_t length = 0;
+	while (!cursor_at_end(&sample.chain))
+		length += cursor_u64(&sample.chain) < (uint64_t)PERF_CONTEXT_MAX;
+	files->longest_chain = MAX(files->longest_chain, length);
 }
 
 /** Fills last_inodes, and returns the time of one of the last records, or 0. */
 static uint64_t survey_records(struct perf_files *files)
 {
-	const struct perf_event_attr *attr = tracking_attr(files->header);
+	const struct perf_event_attr *attr = &tracking_event(files->header)->attr;
+	bool wants_chains = wants_longest_chain(files->header);
 	struct cursor in = files->header->data;
 	uint64_t last_time = files->header->last_sample_time;
 	struct record record;
 	struct mapping mapping;
 	while (perf_record_next(&in, &record)) {
+		if (record.type == PERF_RECORD_SAMPLE && wants_chains)
+			survey_chain(files, &record);
+		if (record.type == PERF_RECORD_LOST_SAMPLES)
+			survey_loss_total(files, &record);
 		if (record.type != PERF_RECORD_MMAP2 && record.type != PERF_RECORD_EXIT)
 			continue;
 		struct record_origin origin;
@@ -200,7 +249,8 @@ static struct file identify(const struct perf_files *files, const struct mapping
 
 static char *describe_inode(const struct mapping *mapping)
 {
-	return g_strdup_printf("%x:%x %" PRIu64, mapping->major, mapping->minor, mapping->inode);
+	return g_strdup_printf("%x:%x %" PRIu64 " %" PRIu64, mapping->major, mapping->minor,
+			       mapping->inode, mapping->inode_generation);
 }
 
 static void *pin_file(void *user, const struct mapping *mapping)
@@ -208,9 +258,8 @@ static void *pin_file(void *user, const struct mapping *mapping)
 	struct perf_files *files = user;
 	struct file found = identify(files, mapping);
 	g_autofree char *inode = describe_inode(mapping);
-	g_autofree char *key =
-		g_strdup_printf("%d %s %" PRIu64 " %s %s", mapping->kind, found.build_id ?: "",
-				mapping->inode_generation, inode, mapping->path);
+	g_autofree char *key = g_strdup_printf("%d %s %s %s", mapping->kind, found.build_id ?: "",
+					       inode, mapping->path);
 	struct file *file = g_hash_table_lookup(files->by_identity, key);
 	if (file) {
 		g_free(found.build_id);
@@ -348,7 +397,14 @@ struct converter *perf_files_make_converter(struct perf_files *files,
 		.find_rule = find_rule,
 		.open_jit_file = open_jit_file,
 	};
+	options.loses_mappings = !files->has_loss_totals || files->has_tracking_losses;
 	files->rule_workers = rule_workers_new(&options.provider, files->importer->feedback);
 	files->converter = converter_new(&options);
 	return files->converter;
+}
+
+uint16_t perf_files_max_stack(const struct perf_files *files)
+{
+	uint16_t limit = files->machine.max_stack ?: PERF_MAX_STACK_DEPTH;
+	return MAX(limit, files->longest_chain);
 }

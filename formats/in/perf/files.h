@@ -17,3 +17,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfFiles, perf_files_free)
 /** Returns a converter that gets its files from @files, and must be freed before them. */
 struct converter *perf_files_make_converter(struct perf_files *files,
 					    struct converter_options options);
+
+/** Where the kernel ended call chains, which perf notes only if it was given --max-stack. */
+uint16_t perf_files_max_stack(const struct perf_files *files);

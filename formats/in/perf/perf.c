@@ -76,7 +76,9 @@ static struct converter *make_converter(struct perf_files *files, const struct p
 	struct converter *converter = perf_files_make_converter(files, options);
 	for (unsigned i = 0; i < header->events->len; i++) {
 		const struct perf_event *event = header->events->pdata[i];
-		converter_add_event(converter, &event->attr, EVENT_SAMPLED);
+		struct perf_event_attr attr = event->attr;
+		attr.sample_max_stack = attr.sample_max_stack ?: perf_files_max_stack(files);
+		converter_add_event(converter, &attr, EVENT_SAMPLED);
 		for (unsigned j = 0; j < event->ids->len; j++)
 			converter_add_event_id(converter, i,
 					       g_array_index(event->ids, uint64_t, j));

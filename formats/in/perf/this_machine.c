@@ -13,6 +13,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "capture/convert/kernel_notes.h"
+#include "capture/convert/max_stack.h"
 
 #define FILE_CLOCK_SLACK (NS_PER_SECOND / 50) // files get their times from a coarse clock
 #define LATEST_TIME (INT64_MAX / 4)	      // so that sums of times cannot overflow
@@ -44,7 +45,7 @@ struct this_machine this_machine_compare(const struct perf_header *header, int f
 	struct statx status;
 	if (uname(&system) || !stat_fd(fd, &status))
 		return (struct this_machine){ 0 };
-	return (struct this_machine){
+	struct this_machine machine = {
 		.may_be_origin = (!header->host || g_str_equal(header->host, system.nodename)) &&
 				 (!header->release || g_str_equal(header->release, system.release)),
 		.boot_time = (g_get_real_time() - g_get_monotonic_time()) * 1000,
@@ -54,6 +55,9 @@ struct this_machine this_machine_compare(const struct perf_header *header, int f
 		.latest_clock_start = find_clock_start(header, status.stx_mtime, last_time),
 		.recording_owner = status.stx_uid,
 	};
+	if (machine.may_be_origin && machine.recording_end > machine.boot_time)
+		machine.max_stack = max_stack_of_this_kernel();
+	return machine;
 }
 
 static int64_t latest_time_of(const struct this_machine *machine, const struct mapping *mapping)
@@ -82,10 +86,15 @@ static int64_t last_write(const struct statx *status)
 	return status->stx_nlink == 1 ? changed : written <= changed ? written : 0;
 }
 
+bool mapping_is_injected(const struct mapping *mapping)
+{
+	return g_pattern_match_simple("jitted-*-*.so", text_base_name(mapping->path));
+}
+
 bool this_machine_saw_change(const struct this_machine *machine, const struct mapping *mapping,
 			     const char *build_id)
 {
-	if (!machine->may_be_origin || mapping->kind != OBJECT_FILE)
+	if (!machine->may_be_origin || mapping->kind != OBJECT_FILE || mapping_is_injected(mapping))
 		return false;
 	AUTO_CLOSE int fd = file_opener_open(&local_opener, mapping->path);
 	struct statx status;
@@ -106,8 +115,13 @@ bool this_machine_has_mapped(const struct this_machine *machine, const struct ma
 			     int fd)
 {
 	struct statx status;
-	if (!machine->may_be_origin || !stat_fd(fd, &status) || !is_same_device(mapping, &status) ||
-	    !is_same_inode(mapping, fd, &status))
+	if (!machine->may_be_origin || !stat_fd(fd, &status) || !is_same_device(mapping, &status))
+		return false;
+	// Its record has a made-up generation, and the time at which its code was compiled.
+	if (mapping_is_injected(mapping))
+		return status.stx_ino == mapping->inode &&
+		       nanoseconds(status.stx_mtime) <= machine->recording_end;
+	if (!is_same_inode(mapping, fd, &status))
 		return false;
 	// perf's clock counts from boot, though it strays a little from the system's.
 	int64_t since_boot = machine->boot_time + MIN(mapping->time, LATEST_TIME) + NS_PER_SECOND;

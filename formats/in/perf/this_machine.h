@@ -11,6 +11,7 @@ struct this_machine {
 	int64_t recording_start, recording_end; // the start is INT64_MAX if unknown
 	int64_t latest_clock_start;		// when the records' clock was 0, at the latest
 	uint32_t recording_owner;
+	uint16_t max_stack; // the kernel's limit on call chains, or 0 if it may have been another
 };
 
 /** @fd is the perf.data, and @last_time that of one of its last records, or 0. */
@@ -27,6 +28,9 @@ bool this_machine_saw_change(const struct this_machine *machine, const struct ma
 /** Whether @fd is the very inode that was mapped, and has not changed since @mapping's time. */
 bool this_machine_has_mapped(const struct this_machine *machine, const struct mapping *mapping,
 			     int fd);
+
+/** Whether `perf inject --jit` made up @mapping, and wrote its file after the recording. */
+bool mapping_is_injected(const struct mapping *mapping);
 
 /** Opens a perf map or jitdump, if it can stem from the recording. Otherwise returns -1. */
 int this_machine_open_jit_file(const struct this_machine *machine, const char *path);

@@ -1,0 +1,41 @@
+load common
+
+build() {
+	gcc -O1 -g "-DHOT=$2" -o "$1" "$ROOT/tests/capture/swap_plugin.c" "${@:3}"
+}
+
+setup() {
+	common_setup
+	need_profiling
+	export HOME=$PWD
+	build alpha.so alpha -shared -fPIC
+	build omega.so omega -shared -fPIC
+	build prog own -no-pie
+	# Every record must go to the one buffer that overflows.
+	ONE_CPU=(taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)")
+}
+
+@test "a plugin whose mapping was lost has its own name, and its callers" {
+	"${ONE_CPU[@]}" opar record -o a.opar -e cpu-clock:u -- ./prog
+	between "$(stack_share a.opar alpha)" 0 0
+	between "$(stack_share a.opar ';_start;.*;main;plugin;omega')" 25 60
+	between "$(stack_share a.opar ';_start;.*;main;own')" 25 60
+}
+
+@test "a program whose exec was lost has its own name" {
+	build next successor -no-pie
+	"${ONE_CPU[@]}" opar record -o a.opar -e cpu-clock:u -- ./prog exec
+	between "$(stack_share a.opar ';own')" 0 0
+	between "$(stack_share a.opar '^next;_start;.*;successor')" 60 100
+}
+
+@test "after a loss in a perf.data plugins are unknown, and the program and its libraries named" {
+	need_command perf
+	"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 128K -e cpu-clock:u \
+		--call-graph dwarf,2048 ./prog
+	run -0 opar import -o a.opar perf.data
+	contains "$output$(opar report a.opar 2>&1)" "may have been lost"
+	between "$(stack_share a.opar alpha)" 0 0
+	between "$(stack_share a.opar 'unknown')" 25 65
+	between "$(stack_share a.opar ';_start;.*;main;own')" 25 65
+}
