@@ -187,9 +187,8 @@ static bool export(struct export_request *request, GError **error)
 	const struct analysis *analysis = request->reading.analysis;
 	note_idle_options(format, &request->options);
 	note_omissions(format, analysis);
-	if (format->heeds & EXPORT_MEASURE || format == &export_xml)
+	if (format->heeds & EXPORT_MEASURE)
 		measure_choose(analysis, request->measure, request->options.by_weight);
-	request->options.weight = request->options.by_weight[0];
 	progress_set_activity("writing");
 	return format->write(analysis, &request->options, output.file, error) &&
 	       output_finish(&output, error);

@@ -38,9 +38,9 @@ struct op_options {
 	bool exclude_dependent;
 	GPtrArray *include_symbols, *exclude_symbols; // of names; or NULL
 	double threshold;			      // percent of some class
+	const bool *by_weight; // or NULL: for each event, whether to count in its unit, not in samples
 
 	bool threads_own; // separated threads are owners, as XML has them, rather than classes
-	bool weight;	  // count in the event's unit, not in samples
 	bool details;	  // fill op_row.details
 	bool call_graph;  // fill op_row.callers and callees
 	bool call_sites;  // fill op_report.calls, preferring counted calls to samples
@@ -60,6 +60,11 @@ struct op_setup {
 	uint64_t count, mask;		// for an event sampled by frequency, the mean period
 	uint32_t event;			// index in analysis->events
 };
+
+static inline bool op_counts_weight(const struct op_options *options, uint32_t event)
+{
+	return options->by_weight && options->by_weight[event];
+}
 
 /** One pair of columns. A number is NUMBER_UNKNOWN unless samples are separated by it. */
 struct op_class {

@@ -6,7 +6,6 @@
 #include "analyze/measure.h"
 
 struct export_options {
-	bool weight;
 	bool by_weight[LIMIT_EVENTS]; // where a format has one number a row: see measure_choose()
 	bool inverted; // flame graphs: sampled functions first
 	const struct analysis *baseline; // the "before" of a differential view, or NULL

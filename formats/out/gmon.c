@@ -302,7 +302,7 @@ bool gmon_write(const struct op_report *report, bool in_seconds, FILE *out, GErr
 			"a gmon file needs samples at addresses in a binary, and none is selected");
 	uint32_t event = op_report_setup(report, op_report_class(report, 0)->setup)->event;
 	gmon.event = &report->analysis->events[event];
-	gmon.by_weight = report->options.weight;
+	gmon.by_weight = op_counts_weight(&report->options, event);
 	find_layout(&gmon);
 	note_other_images(&gmon);
 
@@ -319,7 +319,7 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 			 FILE *out, GError **error)
 {
 	g_autoptr(OpReport) report =
-		op_report_build(analysis, &(struct op_options){ GMON_ARRANGEMENT, .weight = options->by_weight[0] });
+		op_report_build(analysis, &(struct op_options){ GMON_ARRANGEMENT, .by_weight = options->by_weight });
 	return gmon_write(report, true, out, error);
 }
 

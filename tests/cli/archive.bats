@@ -35,7 +35,7 @@ repack() {
 @test "the frozen archives of every version give the stacks that they always gave" {
 	for archive in "$ROOT"/tests/archives/v*/*.opar; do
 		opar verify "$archive"
-		opar export --format folded "$archive" | diff - "${archive%.opar}.folded"
+		opar export --format folded --samples "$archive" | diff - "${archive%.opar}.folded"
 	done
 }
 

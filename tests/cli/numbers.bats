@@ -81,6 +81,13 @@ compared() {
 		grep '^desc: clock: given in samples,' out
 		opar export -f json out | jq -e '[.events[].weight] == [1000000, 3]'
 	done
+	opar export -f xml -o out.xml a.opar
+	[[ $(xmllint --xpath '//eventsetup/@setupcount' out.xml | xargs) == 'setupcount=1 setupcount=1000' ]]
+	[[ $(xmllint --xpath '//binary/count/text()' out.xml | xargs) == '1000000 3' ]]
+	# The histogram's unit, and its first and last bins. The lighter function keeps a count.
+	opar export -f gmon --event cycles -o gmon.out a.opar
+	[[ $(head -c 60 gmon.out | tail -c 15 | tr -d '\0') == 'cycles*1e2' ]]
+	[[ $(od -An -v -tu2 -j61 gmon.out | xargs) == '1 '*' 10000' ]]
 	opar export -f firefox a.opar | jq -e '[.threads[] | .name, .samples.weight] ==
 		["all (cycles) [counts are cycles]", [1, 9, 999990], "all (clock)", [3]]'
 	waits

@@ -23,6 +23,9 @@ setup() {
 	printf 'main;parse;read 4000\nmain;draw 2000\nmain;old 4000\n' >before.folded
 	printf 'main;parse;read 4020\nmain;draw 5980\n' >after.folded
 	opar export -f html --baseline before.folded -o differential.html after.folded
+	printf 'clock count app:%s:helper %s 0\n' a.c '900 900' b.c '100 100' | "$BUILD/tests/tools/generate" script a.opar
+	printf 'clock count app:%s:helper %s 0\n' a.c '100 100' b.c '900 900' | "$BUILD/tests/tools/generate" script b.opar
+	opar export -f html --baseline a.opar -o namesakes.html b.opar
 	opar export -f html --focus nothing -o empty.html after.folded
 	printf 'events: Ir\nfl=a.c\nfn=main\n1 10\ncfn=work\ncalls=7 2\n1 90\nfn=work\n2 90\n' >callgrind.out
 	printf 'main\n</td></script><img src=x onerror="window.hacked=1">\n' >a.c

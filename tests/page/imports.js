@@ -39,6 +39,16 @@ test("the changes are those of opar diff", async () => {
   assert.equal((await cells(page, "#change-table tbody tr"))[0][2], "+3.98 k");
 });
 
+test("static namesakes change apart", async () => {
+  await load(page, "namesakes.html");
+  await pressKeys(page, "5");
+  const rows = await cells(page, "#change-table tbody tr");
+  assert.deepEqual(
+    rows.map((row) => `${row.at(-1)} ${row[2]}`),
+    ["helper (b.c) +80.00", "helper (a.c) −80.00"],
+  );
+});
+
 test("arcs give callers, and are not passed off as stacks", async () => {
   await load(page, "arcs.html");
   assert.match(await page.textContent("#flame-notice"), /no call stacks/);

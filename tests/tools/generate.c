@@ -115,7 +115,9 @@ static uint32_t add_script_stack(struct profile *profile, const char *text)
 		struct function function = { .file = profile_add_string(profile, parts[1]) };
 		function.name = profile_add_string(profile, parts[2]);
 		struct location location = { profile_add_function(profile, &function), function.file, 1 };
-		struct frame row = { .object = profile_add_object(profile, &object), .kind = FRAME_NAMED };
+		struct frame row = { .object = profile_add_object(profile, &object), .kind = FRAME_EXACT };
+		row.offset = 64ULL * location.function;
+		row.symbol = profile_add_symbol(profile, &(struct symbol){ row.offset, 16, row.object, function.name });
 		row.location = profile_add_location(profile, &location);
 		stack = profile_push_frame(profile, stack, profile_add_frame(profile, &row));
 	}

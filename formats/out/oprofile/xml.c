@@ -145,7 +145,8 @@ static void write_setups(struct document *doc)
 		put_number(doc, "id", i);
 		xml_set(&doc->xml, "eventname", "%s", setup->token);
 		put_number(doc, "unitmask", setup->mask);
-		put_number(doc, "setupcount", setup->count);
+		put_number(doc, "setupcount",
+ op_counts_weight(&report->options, setup->event) ? 1 : setup->count);
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);
@@ -484,7 +485,7 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 	struct op_options arrangement = {
 		.merge = MERGE_CPU | MERGE_TID | MERGE_TGID | MERGE_UNIT_MASK | MERGE_PERIOD,
 		.threads_own = true,
-		.weight = options->weight,
+		.by_weight = options->by_weight,
 		.details = true,
 	};
 	g_autoptr(GPtrArray) losses = quality_list_losses(analysis);
@@ -503,6 +504,6 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 const struct export_format export_xml = {
 	.name = "xml",
 	.summary = "OProfile's opreport XML, with addresses and lines",
-	.heeds = EXPORT_TITLE,
+	.heeds = EXPORT_TITLE | EXPORT_MEASURE,
 	.write = write_export,
 };

@@ -10,7 +10,8 @@ import { profile } from "./data.js";
  * @property {string} unit
  * @property {Change} overall
  * @property {ChangedFunction[]} functions
- * @typedef {Pick<import("./data.js").Summary, "sources" | "duration" | "events" | "quality">} Facts
+ * @typedef {"sources" | "start" | "duration" | "events" | "quality"} Fact
+ * @typedef {Pick<import("./data.js").Summary, Fact>} Facts
  * @typedef {{confidence: number, before: Facts, events: ChangedEvent[]}} Diff
  * @typedef {Record<"share" | "absolute", Diff>} Diffs
  */

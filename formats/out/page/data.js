@@ -36,6 +36,7 @@ import { byId } from "./dom.js";
  * @property {boolean} inverted
  * @property {boolean} differential
  * @property {Source[]} sources
+ * @property {string} [start]
  * @property {number} duration
  * @property {ProfileEvent[]} events
  * @property {boolean[]} timed For each event, whether its samples have times.

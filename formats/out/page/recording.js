@@ -28,10 +28,9 @@ function distinct({ sources }, pick) {
 }
 
 /** @param {Facts} facts */
-function whenAndHowLong({ sources, duration }) {
-  const [first] = sources.flatMap(({ start }) => start ?? []).sort();
+function whenAndHowLong({ start, duration }) {
   return [
-    first?.replace("T", " ").replace("Z", " UTC"),
+    start?.replace("T", " ").replace("Z", " UTC"),
     duration ? amount(duration, "nanoseconds") : "",
   ];
 }
