@@ -33,13 +33,12 @@ static const struct argp_option import_options[] = {
 	{ "symbols", OPTION_SYMBOLS, "FILE", 0, "An nm or kallsyms listing to take names from" },
 	{ "no-local-files", OPTION_NO_LOCAL_FILES, NULL, 0,
 	  "Do not look on this machine for the files that they name" },
-	{ "counts", OPTION_COUNTS, "HOW", 0,
-	  "For text that is ambiguous: folded stacks end in 'one' count or in 'two'; SystemTap's "
-	  "counts stand 'before' or 'after' their backtraces" },
+	{ "counts", OPTION_COUNTS, "HOW", 0, READING_COUNTS_HELP },
 	{ 0 },
 };
 
-static void parse_counts(struct argp_state *state, const char *text, struct import_options *options)
+void reading_parse_counts(struct argp_state *state, const char *text,
+			  struct import_options *options)
 {
 	static const char *const choices[] = { "one", "two", "before", "after" };
 	unsigned choice = argument_choice(state, text, choices, G_N_ELEMENTS(choices));
@@ -63,7 +62,7 @@ static error_t parse_import_option(int key, char *text, struct argp_state *state
 		options->symbols = text;
 		return 0;
 	case OPTION_COUNTS:
-		parse_counts(state, text, options);
+		reading_parse_counts(state, text, options);
 		return 0;
 	case OPTION_NO_LOCAL_FILES:
 		options->no_local_files = true;

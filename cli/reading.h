@@ -13,7 +13,7 @@ struct reading {
 	char **paths; // NULL-terminated
 	struct import_options import;
 	struct analysis_options options;
-	bool enriches; // the command itself applies import.debug_dirs to archives
+	bool enriches;	    // the command itself applies import.debug_dirs to archives
 	bool shows_quality; // the command is for reading it, so losses need no warning besides
 
 	struct profile *profile;
@@ -34,6 +34,13 @@ extern const struct argp_child reading_children[];
 extern const struct argp_child reading_load_children[];
 /** Both, for a command that takes the arguments that are not options itself. */
 extern const struct argp_child reading_option_children[];
+
+// For a command that has --counts without those children.
+#define READING_COUNTS_HELP                                                                        \
+	"For text that is ambiguous: folded stacks end in 'one' count or in 'two'; SystemTap's "   \
+	"counts stand 'before' or 'after' their backtraces"
+void reading_parse_counts(struct argp_state *state, const char *text,
+			  struct import_options *options);
 
 /** Fails if @output, which may be NULL, is one of the files that are to be read. */
 bool reading_check_output(const struct reading *reading, const char *output, GError **error);

@@ -68,7 +68,7 @@ bool query_load(const struct query *query, const struct op_spec *spec, const cha
 	const char *archive = op_spec_value(spec, TAG_ARCHIVE);
 	bool is_path = name && (*name == '/' || *name == '.');
 	struct session_options options = {
-		.import.debug_dirs = query->image_paths,
+		.import = query->import,
 		.session_dir = archive && !is_path ? query->session_dir : NULL,
 		.name = is_path ? NULL : name,
 		.root = is_path ? query->root ?: archive : query->root,
@@ -76,6 +76,7 @@ bool query_load(const struct query *query, const struct op_spec *spec, const cha
 		.depth = query->depth,
 		.files = files,
 	};
+	options.import.debug_dirs = query->image_paths;
 	const char *place = is_path ? name : archive ?: query->session_dir;
 	if (!place)
 		place = g_file_test(LOCAL_SESSION_DIR, G_FILE_TEST_EXISTS) ? LOCAL_SESSION_DIR

@@ -19,6 +19,7 @@ struct query {
 	char *command_line;
 	const char *session_dir, *root;
 	char **image_paths, **words, **merges;
+	struct import_options import; // what --counts says
 	struct op_spec specs[2];
 	unsigned nr_specs;
 	struct op_options options;

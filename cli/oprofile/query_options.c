@@ -4,9 +4,11 @@
 #include "cli/messages.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"
+#include "cli/reading.h"
 
 enum {
-	OPTION_SESSION_DIR = 0x300
+	OPTION_SESSION_DIR = 0x300,
+	OPTION_COUNTS,
 };
 
 static void append_list(char ***list, const char *text)
@@ -31,6 +33,9 @@ static error_t parse_place(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case OPTION_SESSION_DIR:
 		query->session_dir = arg;
+		return 0;
+	case OPTION_COUNTS:
+		reading_parse_counts(state, arg, &query->import);
 		return 0;
 	case 'p':
 		append_list(&query->image_paths, arg);
@@ -57,6 +62,7 @@ static const struct argp_option place_options[] = {
 	  "Read the session there (default: ./oprofile_data, or else /var/lib/oprofile)" },
 	{ "image-path", 'p', "DIRS", 0, "Look there for binaries that are missing" },
 	{ "root", 'R', "DIR", 0, "Put DIR before the path of each binary" },
+	{ "counts", OPTION_COUNTS, "HOW", 0, READING_COUNTS_HELP },
 	{ "verbose", 'V', "TOPICS", 0, "Name the files that are read, whatever the topics" },
 	{ 0 },
 };

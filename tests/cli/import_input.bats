@@ -47,6 +47,7 @@ GCOV=$SEEDS/import_gcov/lines
 		# shellcheck disable=SC2086 # a command and its arguments
 		opar $command --counts=two in >/dev/null
 	done
+	contains "$("$BUILD/opreport" -l --counts=one archive:in)" "a 10"
 
 	printf 'main;worker %s\n' '1 100' '2 200' '3 300' >in
 	same "$(stacks in)" "$(<in)"

@@ -54,13 +54,13 @@ PAD='sink++; sink++; sink++; '
 only_its_own_build_fits() {
 	build_pair often once "${@:2}"
 	"$1" ./pair
-	run -0 opar import -o out.opar --program pair gmon.out
-	lacks "$output" build
+	opar import -o out.opar --program pair gmon.out 2>said
+	lacks "$(<said)" build
 	same "$(cost out.opar calls often)" 2
 	build_pair once often "${@:2}"
 	touch gmon.out
-	run -1 opar import -o other.opar --program pair gmon.out
-	contains "$output" "another build than the one that ran"
+	run ! opar import -o other.opar --program pair gmon.out
+	contains "$(opar report --program pair gmon.out 2>&1)" "is another build than the one that ran"
 }
 
 @test "gmon: a rebuilt program of equal size is refused" {
