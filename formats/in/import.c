@@ -76,6 +76,12 @@ static bool read_input(struct profile *profile, const struct input *input,
 			"%s is a folder, but not an unpacked opar archive or an OProfile session; "
 			"name the archives in it",
 			input->name);
+	// It may hold archives, or be one whose whole head is damaged.
+	g_autoptr(GError) fault = NULL;
+	if (container_load(profile, input, summary, feedback, &fault))
+		return true;
+	if (fault->code != ERROR_NOT_FOUND)
+		return fail(error, fault->code, "%s", fault->message);
 	return fail(error, ERROR_INVALID,
 		    "%s is not an opar archive, nor in a format that `opar import --help` lists%s",
 		    input->name, input->cut ? "; it is cut, so copy it again" : "");
