@@ -40,8 +40,8 @@ struct routine {
 	const char *label;	  // the name, with its file if its object has another of that name
 	uint32_t line;
 	uint32_t first_alike; // the first routine that has this name and label
-	uint32_t object;   // the first one with that path
-	bool named;	   // false for unnamed code and for markers such as "[truncated]"
+	uint32_t object;      // the first one with that path
+	bool named;	      // false for unnamed code and for markers such as "[truncated]"
 };
 
 /** One step of a stack as users see it. A frame has one, and another for each inlined call. */
@@ -91,8 +91,9 @@ struct analysis {
 
 	// Dates are nanoseconds since 1970, and 0 if unknown.
 	int64_t origin; // the date of the earliest source, from which hits and --time count
-	int64_t start_offset, start_time; // where the selected time begins: since then, and its date
-	int64_t duration; // of the selected time, up to the end of the last source
+	int64_t start_offset,
+		start_time; // where the selected time begins: since then, and its date
+	int64_t duration;   // of the selected time, up to the end of the last source
 
 	struct analysis_private *internal;
 };
@@ -159,8 +160,9 @@ int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source,
 			       int64_t duration, int64_t amount);
 
 /**
- * One selected sample's part in one event. A sample that lasts, such as a wait, gives a hit for each
- * range of --time that it reaches into, clipped to it. Its count is in the one where it begins.
+ * One selected sample's part in one event. A sample that lasts, such as a wait, gives a hit for
+ * each range of --time that it reaches into, clipped to it. Its count is in the one where it
+ * begins.
  */
 struct hit {
 	uint32_t event; // index in analysis->events

@@ -27,7 +27,7 @@ struct analysis_private {
 
 	// By id, whether they pass the filters; NULL where all do.
 	bool *threads_selected, *stacks_selected;
-	uint8_t *routine_marks; // by routine: which filters on functions name it
+	uint8_t *routine_marks;	   // by routine: which filters on functions name it
 	uint32_t *first_processes; // by process: see analysis_process()
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL

@@ -252,8 +252,8 @@ static void label_namesakes(const struct builder *builder, struct call_tree *tre
 		if (node->routine == NO_ROUTINE || routines[node->routine].label == node->name)
 			continue;
 		struct call_node *elder = &tree->nodes[last_child[node->parent]];
-		bool is_twin =
-			elder != tree->nodes && g_str_equal(routines[elder->routine].name, node->name);
+		bool is_twin = elder != tree->nodes &&
+			       g_str_equal(routines[elder->routine].name, node->name);
 		if (is_twin)
 			elder->name = routines[elder->routine].label;
 		if (is_twin || !builder->options->by_name || builder->options->by_weight)

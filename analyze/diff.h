@@ -21,7 +21,7 @@ struct change {
 
 struct diff_row {
 	const struct matched_function *function; // one of diff->match
-	GPtrArray *objects; // the paths of those that have it, on either side
+	GPtrArray *objects;			 // the paths of those that have it, on either side
 	struct change self, total;
 };
 

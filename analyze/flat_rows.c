@@ -111,10 +111,11 @@ bool flat_rows_init(struct flat_rows *rows, const struct analysis *analysis, int
 		}
 		crossings_left -= (into + hit->duration - 1) / bucket_size;
 		if (crossings_left < 0)
-			return fail(error, ERROR_LIMIT,
-				    "waits would be cut into more parts than the limit of %d; give a "
-				    "longer --bucket, or select less",
-				    MOST_CROSSINGS);
+			return fail(
+				error, ERROR_LIMIT,
+				"waits would be cut into more parts than the limit of %d; give a "
+				"longer --bucket, or select less",
+				MOST_CROSSINGS);
 		spread_hit(rows, &batch, row, hit, bucket_size - into, bucket_size);
 	}
 	flush_batch(rows, &batch);

@@ -174,8 +174,9 @@ static bool context_passes(const struct analysis *analysis, const struct sample 
 	if (selection->cpus &&
 	    !(sample->has & SAMPLE_HAS_CPU && ranges_meet(selection->cpus, sample->cpu, 1)))
 		return false;
-	if (selection->times && !(sample->has & SAMPLE_HAS_TIME &&
-				  ranges_meet(selection->times, shifted_time(view, sample), MAX(sample->duration, 1))))
+	if (selection->times &&
+	    !(sample->has & SAMPLE_HAS_TIME &&
+	      ranges_meet(selection->times, shifted_time(view, sample), MAX(sample->duration, 1))))
 		return false;
 	if (!selection->filters[FILTER_LABEL])
 		return true;

@@ -11,7 +11,8 @@ static void mark_uneven(const struct analysis *analysis, bool *uneven)
 {
 	struct cost firsts[LIMIT_EVENTS] = { 0 };
 	struct sample_reader reader;
-	for (sample_reader_init(&reader, &analysis->profile->samples); sample_reader_next(&reader);) {
+	for (sample_reader_init(&reader, &analysis->profile->samples);
+	     sample_reader_next(&reader);) {
 		const int *events = analysis->internal->series[reader.sample.series].events;
 		for (uint32_t i = 0; i < reader.nr_values; i++) {
 			struct cost cost = { reader.sample.count, reader.sample.values[i] };
@@ -50,7 +51,9 @@ bool event_shows_weight(const struct analysis *analysis, const struct event *eve
 	       g_str_equal(event->unit, "bytes");
 }
 
-const char *event_amount(quantity_text text, const struct analysis *analysis, const struct event *event, struct cost cost)
+const char *event_amount(quantity_text text, const struct analysis *analysis,
+			 const struct event *event, struct cost cost)
 {
-	return event_shows_weight(analysis, event) ? quantity_of(text, cost.weight, event->unit) : quantity_count(text, cost.samples);
+	return event_shows_weight(analysis, event) ? quantity_of(text, cost.weight, event->unit)
+						   : quantity_count(text, cost.samples);
 }

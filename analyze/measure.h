@@ -20,7 +20,8 @@ void measure_choose(const struct analysis *analysis, enum measure measure, bool 
 bool event_shows_weight(const struct analysis *analysis, const struct event *event);
 
 /** That amount of @cost, for people. Returns @text. */
-const char *event_amount(quantity_text text, const struct analysis *analysis, const struct event *event, struct cost cost);
+const char *event_amount(quantity_text text, const struct analysis *analysis,
+			 const struct event *event, struct cost cost);
 
 static inline int64_t cost_amount(struct cost cost, bool by_weight)
 {

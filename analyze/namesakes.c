@@ -63,7 +63,7 @@ static int compare_objects(const void *left, const void *right)
 {
 	const struct namesake *a = left, *b = right;
 	return compare_numbers(a->side, b->side)
-		?: compare_numbers(a->routine->object, b->routine->object);
+		       ?: compare_numbers(a->routine->object, b->routine->object);
 }
 
 /** Orders paths from their ends, and sets @depth to how many last components tell them apart. */
@@ -124,9 +124,12 @@ static void find_places(struct run same, GStringChunk *texts)
 	}
 	for (struct namesake *at = same.first; at < same.end; at++) {
 		const char *file = path_tail(at->routine->file, depth);
-		g_autofree char *both =
-			*file && by_object ? g_strconcat(file, " in ", object_name(at), NULL) : NULL;
-		at->place = both ? g_string_chunk_insert(texts, both) : *file ? file : object_name(at);
+		g_autofree char *both = *file && by_object
+						? g_strconcat(file, " in ", object_name(at), NULL)
+						: NULL;
+		at->place = both    ? g_string_chunk_insert(texts, both)
+			    : *file ? file
+				    : object_name(at);
 	}
 }
 
@@ -184,7 +187,8 @@ uint32_t namesakes_settle(GArray *all, enum namesake_scope scope, GStringChunk *
 {
 	if (!all->len)
 		return 0;
-	struct run whole = { (struct namesake *)all->data, (struct namesake *)all->data + all->len };
+	struct run whole = { (struct namesake *)all->data,
+			     (struct namesake *)all->data + all->len };
 	uint32_t count = 0;
 	sort_run(whole, compare_names);
 	for (struct run name = { 0 }; next_run(whole, compare_names, &name);) {

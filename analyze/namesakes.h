@@ -6,7 +6,7 @@
 
 struct namesake {
 	const struct routine *routine;
-	uint32_t side; // 0, or 1 for the other profile of a comparison
+	uint32_t side;	// 0, or 1 for the other profile of a comparison
 	uint32_t index; // the caller's
 
 	// Results.

@@ -27,7 +27,8 @@ static struct fingerprint *take_fingerprints(const struct profile *profile)
 	sample_reader_init(&reader, &profile->samples);
 	while (are_needed && sample_reader_next(&reader)) {
 		const struct sample *sample = &reader.sample;
-		struct fingerprint *print = &prints[profile_series(profile, sample->series)->source];
+		struct fingerprint *print =
+			&prints[profile_series(profile, sample->series)->source];
 		print->counts += sample->count;
 		print->times += sample->time;
 		for (uint32_t i = 0; i < reader.nr_values; i++)
@@ -43,8 +44,8 @@ static char *make_id(const struct profile *profile, uint32_t id, const struct fi
 	g_string_printf(facts, "%" PRId64 "\n%s\n%s", source->start_time,
 			profile_string(profile, source->host),
 			profile_string(profile, source->target));
-	// Two files of another tool can have the same host and date. With equal sums as well they are
-	// one recording, provided that something in them is finer than a second.
+	// Two files of another tool can have the same host and date. With equal sums as well they
+	// are one recording, provided that something in them is finer than a second.
 	if (!is_ours(profile, id)) {
 		if (!source->start_time || !(source->start_time % NS_PER_SECOND || print->times))
 			return g_strdup("");

@@ -9,8 +9,8 @@
 struct side {
 	const struct analysis *analysis;
 	const uint32_t *matched; // by routine: its function in the match; NULL without a baseline
-	uint32_t *function_of; // by routine; 0 if not yet known
-	uint32_t *node_of;     // by stack; likewise
+	uint32_t *function_of;	 // by routine; 0 if not yet known
+	uint32_t *node_of;	 // by stack; likewise
 };
 
 struct branch {
@@ -36,10 +36,14 @@ struct lane {
 static uint32_t function_of(struct sample_grid *grid, struct side *side, uint32_t routine)
 {
 	struct routine *about = &side->analysis->routines[routine];
-	uint32_t *function = side->matched ? &grid->private->function_of_matched[side->matched[routine]]
-					   : &side->function_of[routine];
+	uint32_t *function = side->matched
+				     ? &grid->private->function_of_matched[side->matched[routine]]
+				     : &side->function_of[routine];
 	if (!*function) {
-		const char *label = side->matched ? grid->private->match->functions[side->matched[routine]].label : about->label;
+		const char *label =
+			side->matched
+				? grid->private->match->functions[side->matched[routine]].label
+				: about->label;
 		*function = grid->functions->len;
 		g_ptr_array_add(grid->functions, about);
 		g_ptr_array_add(grid->labels, (char *)label);
@@ -284,7 +288,7 @@ static struct side side_of(const struct analysis *analysis)
 
 struct sample_grid *sample_grid_build(const struct analysis *analysis,
 				      const struct analysis *baseline,
- const struct function_match *match, GError **error)
+				      const struct function_match *match, GError **error)
 {
 	static struct routine root = { "all", "", "", "" };
 	g_autoptr(SampleGrid) grid = g_new(struct sample_grid, 1);

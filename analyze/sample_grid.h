@@ -28,7 +28,7 @@ struct grid_cell {
 
 struct sample_grid {
 	GPtrArray *functions; // of const struct routine. The first is the root's.
-	GPtrArray *labels; // of each of those
+	GPtrArray *labels;    // of each of those
 	GArray *nodes;
 	GPtrArray *lanes;	    // their names, busiest first
 	int64_t start, bucket_size; // in nanoseconds
@@ -45,7 +45,7 @@ struct sample_grid {
  */
 struct sample_grid *sample_grid_build(const struct analysis *analysis,
 				      const struct analysis *baseline,
- const struct function_match *match, GError **error);
+				      const struct function_match *match, GError **error);
 void sample_grid_free(struct sample_grid *grid);
 typedef struct sample_grid SampleGrid;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleGrid, sample_grid_free)

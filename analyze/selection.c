@@ -40,7 +40,8 @@ static void insert_range(GArray *ranges, struct range added)
 			at++;
 			continue;
 		}
-		added = (struct range){ MIN(added.first, other.first), MAX(added.last, other.last) };
+		added = (struct range){ MIN(added.first, other.first),
+					MAX(added.last, other.last) };
 		g_array_remove_index(ranges, at);
 	}
 	g_array_insert_val(ranges, at, added);

@@ -29,7 +29,8 @@ struct range {
 /** A zeroed selection takes everything. */
 struct selection {
 	GPtrArray *filters[NR_FILTERS]; // of strings; NULL if not given
-	GArray *cpus, *times;		// of struct range: those filters, parsed. Times are in order, and apart.
+	GArray *cpus,
+		*times; // of struct range: those filters, parsed. Times are in order, and apart.
 };
 
 /** Checks @value's syntax (ERROR_USAGE) and adds a copy of it. */

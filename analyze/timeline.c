@@ -23,8 +23,8 @@ static uint32_t find_track(const struct analysis *analysis, struct timeline *tim
 	return index;
 }
 
-static bool add_points(const struct analysis *analysis, struct timeline *timeline, const bool *by_weight,
-		       GError **error)
+static bool add_points(const struct analysis *analysis, struct timeline *timeline,
+		       const bool *by_weight, GError **error)
 {
 	g_auto(Table) keys = { 0 };
 	table_init(&keys, sizeof(struct track_key));
@@ -86,7 +86,8 @@ static int compare_tracks(const void *left, const void *right)
 	return (int)(a->event - b->event) ?: (a->amount < b->amount) - (a->amount > b->amount);
 }
 
-struct timeline *timeline_build(const struct analysis *analysis, const bool *by_weight, GError **error)
+struct timeline *timeline_build(const struct analysis *analysis, const bool *by_weight,
+				GError **error)
 {
 	g_autoptr(Timeline) timeline = g_new(struct timeline, 1);
 	timeline->tracks = g_array_new(false, false, sizeof(struct track));

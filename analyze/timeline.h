@@ -24,10 +24,11 @@ struct timeline {
 };
 
 /**
- * Amounts are samples or, for an event that is @by_weight, in its unit. Says in a note which events have no
- * times. Fails with ERROR_UNSUPPORTED on a negative amount, which no timeline can show.
+ * Amounts are samples or, for an event that is @by_weight, in its unit. Says in a note which events
+ * have no times. Fails with ERROR_UNSUPPORTED on a negative amount, which no timeline can show.
  */
-struct timeline *timeline_build(const struct analysis *analysis, const bool *by_weight, GError **error);
+struct timeline *timeline_build(const struct analysis *analysis, const bool *by_weight,
+				GError **error);
 void timeline_free(struct timeline *timeline);
 typedef struct timeline Timeline;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)

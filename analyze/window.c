@@ -61,9 +61,9 @@ static int64_t find_end(const struct analysis *analysis, int64_t end)
 	const struct profile *profile = analysis->profile;
 	profile_for_each(profile, TABLE_SPAN, id) {
 		const struct span *span = profile_span(profile, id);
-		end = later_end(end,
-				(uint64_t)span->start + analysis_source_shift(analysis, span->source),
-				span->duration);
+		end = later_end(
+			end, (uint64_t)span->start + analysis_source_shift(analysis, span->source),
+			span->duration);
 	}
 	if (!analysis->options->selection.times && !analysis->internal->has_levels)
 		return end;
@@ -72,10 +72,11 @@ static int64_t find_end(const struct analysis *analysis, int64_t end)
 	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
 		const struct sample *sample = &reader.sample;
 		if (sample->has & SAMPLE_HAS_TIME)
-			end = later_end(end,
-					(uint64_t)sample->time +
-						analysis->internal->series[sample->series].time_shift,
-					sample->duration);
+			end = later_end(
+				end,
+				(uint64_t)sample->time +
+					analysis->internal->series[sample->series].time_shift,
+				sample->duration);
 	}
 	return end;
 }

@@ -52,8 +52,9 @@ struct profile {
 	GStringChunk *string_bytes;
 	GHashTable *string_ids;
 	size_t string_size;
-	double rows_magnitude; // archive/sum_limit.c: at least the sum of the amounts in arcs and gaps
-	GHashTable *contents; // archive/blobs.c: blob id to where its bytes are
+	double rows_magnitude; // archive/sum_limit.c: at least the sum of the amounts in arcs and
+			       // gaps
+	GHashTable *contents;  // archive/blobs.c: blob id to where its bytes are
 };
 
 struct profile *profile_new(void);

@@ -142,7 +142,8 @@ void sample_log_add_block(struct sample_log *log, const struct sample_block *blo
 	pack_block(log, block);
 	log->magnitude += column_magnitude(block->columns[BLOCK_COUNT], block->len);
 	for (uint32_t i = 0; i < block->nr_values; i++)
-		log->magnitude += column_magnitude(block->columns[BLOCK_FIRST_VALUE + i], block->len);
+		log->magnitude +=
+			column_magnitude(block->columns[BLOCK_FIRST_VALUE + i], block->len);
 }
 
 void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier)

@@ -39,7 +39,7 @@ static inline bool block_column_is_uniform(const uint64_t *column, uint32_t len)
 
 struct sample_log {
 	uint64_t len;
-	size_t size; // about how many bytes they take when packed
+	size_t size;	  // about how many bytes they take when packed
 	double magnitude; // about the sum of all their counts and values, signs aside
 
 	// Private.

@@ -25,7 +25,8 @@ static uint32_t *number_events(const struct profile *profile, uint32_t *nr_event
 		const struct series *series = profile_series(profile, id);
 		for (uint32_t i = 0; i < series->nr_values; i++) {
 			// Reports have words of their own for a name or unit that is absent.
-			const char *name = profile_string(profile, series->values[i].name ?: series->name);
+			const char *name =
+				profile_string(profile, series->values[i].name ?: series->name);
 			const char *unit = profile_string(profile, series->values[i].unit);
 			uint32_t key[] = {
 				g_str_equal(name, "samples") ? 0 : series->values[i].name ?: series->name,
@@ -56,10 +57,12 @@ static bool sums_fit(const struct profile *profile)
 	// A function's total is its own cost and that of the arcs that leave it.
 	profile_for_each(profile, TABLE_ARC, id) {
 		const struct arc *arc = profile_arc(profile, id);
-		uint32_t event = events[(size_t)arc->series * LIMIT_SERIES_VALUES + arc->value_index];
+		uint32_t event =
+			events[(size_t)arc->series * LIMIT_SERIES_VALUES + arc->value_index];
 		bool is_counted = !(profile_series(profile, arc->series)->flags & SERIES_UNCOUNTED);
 		fits = fits && add_size(&weights[event], arc->value) &&
-		       add_size(&samples, is_counted ? arc->count : 0) && add_size(&calls, arc->calls);
+		       add_size(&samples, is_counted ? arc->count : 0) &&
+		       add_size(&calls, arc->calls);
 	}
 	profile_for_each(profile, TABLE_GAP, id)
 		fits = fits && add_size(&missed, profile_gap(profile, id)->amount);
@@ -70,13 +73,14 @@ bool profile_limit_sums(struct profile *profile, const struct profile_mark *befo
 {
 	for (uint32_t id = before->lens[TABLE_ARC]; id < profile_len(profile, TABLE_ARC); id++) {
 		const struct arc *arc = profile_arc(profile, id);
-		profile->rows_magnitude +=
-			fabs((double)arc->value) + fabs((double)arc->count) + fabs((double)arc->calls);
+		profile->rows_magnitude += fabs((double)arc->value) + fabs((double)arc->count) +
+					   fabs((double)arc->calls);
 	}
 	for (uint32_t id = before->lens[TABLE_GAP]; id < profile_len(profile, TABLE_GAP); id++)
 		profile->rows_magnitude += fabs((double)profile_gap(profile, id)->amount);
 	// Real profiles are far below the limit, and are spared a pass over their samples.
-	if (profile->samples.magnitude + profile->rows_magnitude < SURELY_WITHIN || sums_fit(profile))
+	if (profile->samples.magnitude + profile->rows_magnitude < SURELY_WITHIN ||
+	    sums_fit(profile))
 		return true;
 	profile_rewind(profile, before);
 	return fail(error, ERROR_LIMIT, "its amounts%s add up to more than the limit of 2^63",

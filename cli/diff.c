@@ -117,8 +117,8 @@ static int judge(const struct diff *diff, double fail_above)
 	}
 	if (!worst)
 		return EXIT_SUCCESS;
-	cli_say("%s grew by %.2f%% of all %s, which is above %g%%", worst->function->label, greatest,
-		worst_event, fail_above);
+	cli_say("%s grew by %.2f%% of all %s, which is above %g%%", worst->function->label,
+		greatest, worst_event, fail_above);
 	return EXIT_REGRESSION;
 }
 

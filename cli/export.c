@@ -34,8 +34,11 @@ enum {
 static const struct argp_option options[] = {
 	{ "format", 'f', "FORMAT", 0, "One of those listed below" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
-	{ "weight", OPTION_WEIGHT, NULL, 0, "Where a row has one number: the event's unit (the default if samples differ in weight)" },
-	{ "samples", OPTION_SAMPLES, NULL, 0, "Where a row has one number: count samples, whatever they weigh" },
+	{ "weight", OPTION_WEIGHT, NULL, 0,
+	  "Where a row has one number: the event's unit (the default if samples differ in "
+	  "weight)" },
+	{ "samples", OPTION_SAMPLES, NULL, 0,
+	  "Where a row has one number: count samples, whatever they weigh" },
 	{ "inverted", OPTION_INVERTED, NULL, 0,
 	  "svg, html, folded, grafana: start from the leaves" },
 	{ "baseline", OPTION_BASELINE, "ARCHIVE", 0, "svg, html: show what changed since ARCHIVE" },

@@ -38,7 +38,8 @@ static struct moments moments_of(struct amount amount)
 	return (struct moments){ amount.cost.weight, amount.squares };
 }
 
-static void add_objects(GPtrArray *lists, const struct analysis *analysis, const uint32_t *functions)
+static void add_objects(GPtrArray *lists, const struct analysis *analysis,
+			const uint32_t *functions)
 {
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		const char *path = analysis->routines[i].object_path;
@@ -82,7 +83,7 @@ static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event
 }
 
 static struct sums sum_functions(const struct analysis *analysis, uint32_t event,
-			     const uint32_t *of_routine, uint32_t nr_functions)
+				 const uint32_t *of_routine, uint32_t nr_functions)
 {
 	struct sums sums = { .self = g_new0(struct amount, nr_functions),
 			     .total = g_new0(struct amount, nr_functions) };
@@ -154,7 +155,8 @@ static int compare_rows(const void *left, const void *right)
 
 static bool is_present(const struct sums *sums, uint32_t function)
 {
-	struct cost before = sums[BEFORE].total[function].cost, after = sums[AFTER].total[function].cost;
+	struct cost before = sums[BEFORE].total[function].cost,
+		    after = sums[AFTER].total[function].cost;
 	return before.samples || before.weight || after.samples || after.weight;
 }
 

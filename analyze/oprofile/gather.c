@@ -321,7 +321,8 @@ static void add_hit(struct gather *gather, uint32_t context_id, const struct hit
 {
 	const struct op_options *options = &gather->report->options;
 	struct context *context = context_at(gather, context_id);
-	int64_t samples = op_counts_weight(options, hit->event) ? hit->cost.weight : hit->cost.samples;
+	int64_t samples =
+		op_counts_weight(options, hit->event) ? hit->cost.weight : hit->cost.samples;
 	if (!context->selected || !samples)
 		return;
 

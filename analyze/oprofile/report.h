@@ -38,7 +38,8 @@ struct op_options {
 	bool exclude_dependent;
 	GPtrArray *include_symbols, *exclude_symbols; // of names; or NULL
 	double threshold;			      // percent of some class
-	const bool *by_weight; // or NULL: for each event, whether to count in its unit, not in samples
+	const bool
+		*by_weight; // or NULL: for each event, whether to count in its unit, not in samples
 
 	bool threads_own; // separated threads are owners, as XML has them, rather than classes
 	bool details;	  // fill op_row.details

@@ -7,7 +7,7 @@
 
 struct export_options {
 	bool by_weight[LIMIT_EVENTS]; // where a format has one number a row: see measure_choose()
-	bool inverted; // flame graphs: sampled functions first
+	bool inverted;		      // flame graphs: sampled functions first
 	const struct analysis *baseline; // the "before" of a differential view, or NULL
 	const char *title;		 // clean text, or NULL
 	uint32_t top;	     // formats of bounded size: how many functions; 0 for their default

@@ -270,7 +270,8 @@ static void write_threads(struct firefox *writer, const GArray *tracks)
 	for (guint i = 0; i < tracks->len; i++) {
 		const struct track *track = &g_array_index(tracks, struct track, i);
 		const struct thread *thread = profile_thread(profile, track->thread);
-		void **pid = &g_ptr_array_index(pids, analysis_process(writer->analysis, track->thread));
+		void **pid =
+			&g_ptr_array_index(pids, analysis_process(writer->analysis, track->thread));
 		*pid = *pid ?: unique_id(pid_uses, profile_process(profile, thread->process)->pid);
 		fputs(i ? ",\n" : "\n", writer->out);
 		write_thread(writer, track, *pid, unique_id(tid_uses, thread->tid));

@@ -187,7 +187,8 @@ static struct scale choose_scale(const struct gmon *gmon, bool in_seconds)
 
 	if (in_seconds && strcmp(event->unit, "nanoseconds") == 0 && event->total.weight > 0 &&
 	    (gmon->by_weight || event->total.samples > 0)) {
-		double period = gmon->by_weight ? 1e-9 : 1e-9 * event->total.weight / event->total.samples;
+		double period =
+			gmon->by_weight ? 1e-9 : 1e-9 * event->total.weight / event->total.samples;
 		double rate = fmin(CLAMP(round(1 / period), 1, INT32_MAX), floor(room / period));
 		if (rate >= 1)
 			return (struct scale){ rate * period, rate, "seconds", 's' };
@@ -196,15 +197,16 @@ static struct scale choose_scale(const struct gmon *gmon, bool in_seconds)
 	// samples.
 	struct scale scale = { 1, 1, .abbreviation = '1' };
 	const char *unit = unit_of(gmon);
-	g_autofree char *word = g_strcanon(g_strdup(unit), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-:", '_');
+	g_autofree char *word =
+		g_strcanon(g_strdup(unit), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-:", '_');
 	g_strlcpy(scale.dimension, word, sizeof(scale.dimension));
 	int power = ceil(-log10(room));
 	if (power > 0) {
 		scale.per_sample = pow(10, -power);
 		snprintf(scale.dimension, sizeof(scale.dimension), "%.10s*1e%d", word, power % 100);
 		feedback_note(gmon->report->analysis->feedback,
-			      "so that no bin overflows, each count stands for 1e%d %s",
-			      power, unit);
+			      "so that no bin overflows, each count stands for 1e%d %s", power,
+			      unit);
 	}
 	return scale;
 }
@@ -251,8 +253,8 @@ static void write_histogram(const struct gmon *gmon, const struct scale *scale)
 static void write_arcs(const struct gmon *gmon)
 {
 	const struct analysis *analysis = gmon->report->analysis;
-	// gprof shares out time by the arcs' counts. Weights would overflow them, so those of stacks
-	// are told in samples of the mean weight.
+	// gprof shares out time by the arcs' counts. Weights would overflow them, so those of
+	// stacks are told in samples of the mean weight.
 	struct cost all = gmon->event->total;
 	double mean = gmon->by_weight && gmon->event->shape == SHAPE_STACKS && all.weight > 0
 			      ? (double)all.weight / CLAMP(all.samples, 1, INT32_MAX)
@@ -319,7 +321,8 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 			 FILE *out, GError **error)
 {
 	g_autoptr(OpReport) report =
-		op_report_build(analysis, &(struct op_options){ GMON_ARRANGEMENT, .by_weight = options->by_weight });
+		op_report_build(analysis, &(struct op_options){ GMON_ARRANGEMENT,
+								.by_weight = options->by_weight });
 	return gmon_write(report, true, out, error);
 }
 

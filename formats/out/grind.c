@@ -11,7 +11,8 @@ struct breakdown *grind_lines(const struct analysis *analysis, const struct expo
 	g_autoptr(Breakdown) lines = breakdown_build(analysis, &keys);
 	for (uint32_t i = 0; i < lines->nr_rows; i++)
 		for (uint32_t event = 0; event < analysis->nr_events; event++)
-			if (cost_amount(lines->rows[i].self[event], options->by_weight[event]) < 0) {
+			if (cost_amount(lines->rows[i].self[event], options->by_weight[event]) <
+			    0) {
 				export_refuse_negative(format, error);
 				return NULL;
 			}

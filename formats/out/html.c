@@ -298,7 +298,8 @@ static bool gather(struct page *page, GError **error)
 		if (!page->absolute)
 			return false;
 	}
-	page->grid = sample_grid_build(analysis, baseline, baseline ? page->shares->match : NULL, error);
+	page->grid =
+		sample_grid_build(analysis, baseline, baseline ? page->shares->match : NULL, error);
 	if (!page->grid)
 		return false;
 

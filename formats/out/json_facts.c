@@ -62,9 +62,10 @@ static void set_comparison(json_t *object, const char *key, const struct compari
 {
 	if (comparison->is_made)
 		json_object_set_new(object, key,
-				    json_pack("{sI sI sI}", "counted", (json_int_t)comparison->counted,
-					      "sampled", (json_int_t)comparison->sampled,
-					      "unaccounted", (json_int_t)comparison->unaccounted));
+				    json_pack("{sI sI sI}", "counted",
+					      (json_int_t)comparison->counted, "sampled",
+					      (json_int_t)comparison->sampled, "unaccounted",
+					      (json_int_t)comparison->unaccounted));
 }
 
 static json_t *audit_json(const struct analysis *analysis, uint32_t index)
@@ -153,7 +154,8 @@ void json_write_facts(struct json_stream *stream, const struct analysis *analysi
 	json_stream_close(stream);
 	quantity_text date;
 	if (analysis->start_time)
-		json_stream_put(stream, "start", json_string(quantity_date(date, analysis->start_time)));
+		json_stream_put(stream, "start",
+				json_string(quantity_date(date, analysis->start_time)));
 	json_stream_put(stream, "duration", json_integer(analysis->duration));
 	json_stream_open_array(stream, "events");
 	for (uint32_t i = 0; i < analysis->nr_events; i++)

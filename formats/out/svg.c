@@ -34,8 +34,8 @@ struct flame {
 	bool by_weight;
 	const struct call_tree *tree;
 	const struct diff *diff; // with the baseline, or NULL
-	struct box *boxes; // by node
-	uint32_t depth;	   // of the deepest box
+	struct box *boxes;	 // by node
+	uint32_t depth;		 // of the deepest box
 	double greatest_change;
 	double vanished; // the baseline's share in stacks that are gone
 	struct xml_stream xml;
@@ -80,19 +80,22 @@ static void lay_out(struct flame *flame)
 }
 
 /** Returns, for each node of @before, the node of @after with the same path, or else 0. */
-static uint32_t *match_paths(const struct function_match *match, const struct call_tree *before, const struct call_tree *after)
+static uint32_t *match_paths(const struct function_match *match, const struct call_tree *before,
+			     const struct call_tree *after)
 {
 	g_auto(Table) paths;
 	table_init(&paths, 2 * sizeof(uint32_t));
 	// Each node is a new row, so a row's id is its node.
 	for (uint32_t node = 1; node < after->nr_nodes; node++) {
-		uint32_t key[] = { after->nodes[node].parent, match->after[after->nodes[node].routine] + 1 };
+		uint32_t key[] = { after->nodes[node].parent,
+				   match->after[after->nodes[node].routine] + 1 };
 		table_intern(&paths, key);
 	}
 	uint32_t *matches = g_new0(uint32_t, before->nr_nodes);
 	for (uint32_t node = 1; node < before->nr_nodes; node++) {
 		uint32_t parent = before->nodes[node].parent;
-		uint32_t key[] = { matches[parent], match->before[before->nodes[node].routine] + 1 };
+		uint32_t key[] = { matches[parent],
+				   match->before[before->nodes[node].routine] + 1 };
 		if (!parent || matches[parent])
 			matches[node] = table_find(&paths, key);
 	}
@@ -227,7 +230,8 @@ static void write_box(struct flame *flame, uint32_t node)
 	xml_set(xml, "fill", "#%06x", box_colour(flame, node));
 	xml_close(xml);
 	if (box->width > 4 * CHARACTER_WIDTH) {
-		g_autofree char *label = fit_name(node_name(flame, node), (box->width - 6) / CHARACTER_WIDTH);
+		g_autofree char *label =
+			fit_name(node_name(flame, node), (box->width - 6) / CHARACTER_WIDTH);
 		write_text(xml, NULL, box->x + 3, y + 12, label);
 	}
 	xml_close(xml);
@@ -318,7 +322,7 @@ static bool write_svg(const struct analysis *analysis, const struct export_optio
 	struct call_tree_options shape = { .inverted = options->inverted,
 					   .by_command = !options->baseline && !options->inverted,
 					   .by_name = true,
-.functions = diff ? diff->match->after : NULL };
+					   .functions = diff ? diff->match->after : NULL };
 	g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
 	g_autofree struct box *boxes = g_new0(struct box, tree->nr_nodes);
 	struct flame flame = { analysis, options, options->by_weight[0], tree, diff, boxes };

@@ -114,39 +114,53 @@ static uint32_t add_script_stack(struct profile *profile, const char *text)
 		struct object object = { OBJECT_FILE, profile_add_string(profile, parts[0]) };
 		struct function function = { .file = profile_add_string(profile, parts[1]) };
 		function.name = profile_add_string(profile, parts[2]);
-		struct location location = { profile_add_function(profile, &function), function.file, 1 };
-		struct frame row = { .object = profile_add_object(profile, &object), .kind = FRAME_EXACT };
+		struct location location = { profile_add_function(profile, &function),
+					     function.file, 1 };
+		struct frame row = { .object = profile_add_object(profile, &object),
+				     .kind = FRAME_EXACT };
 		row.offset = 64ULL * location.function;
-		row.symbol = profile_add_symbol(profile, &(struct symbol){ row.offset, 16, row.object, function.name });
+		row.symbol = profile_add_symbol(
+			profile, &(struct symbol){ row.offset, 16, row.object, function.name });
 		row.location = profile_add_location(profile, &location);
 		stack = profile_push_frame(profile, stack, profile_add_frame(profile, &row));
 	}
 	return stack;
 }
 
-// A line is "EVENT UNIT OBJECT:FILE:FUNCTION;... COUNT WEIGHT MILLISECOND". The recording lasts 30 s.
-// Samples of "off-cpu" last as long as they weigh, and a line of "lost" is a gap of that length.
+// A line is "EVENT UNIT OBJECT:FILE:FUNCTION;... COUNT WEIGHT MILLISECOND". The recording lasts 30
+// s. Samples of "off-cpu" last as long as they weigh, and a line of "lost" is a gap of that length.
 static struct profile *script_profile(void)
 {
 	struct profile *profile = profile_new();
-	uint32_t source = profile_add_source(profile, &(struct source){ 1700000000 * NS_PER_SECOND });
+	uint32_t source =
+		profile_add_source(profile, &(struct source){ 1700000000 * NS_PER_SECOND });
 	profile_add_span(profile, &(struct span){ 0, 30 * NS_PER_SECOND, source });
 	g_autoptr(GIOChannel) input = g_io_channel_unix_new(0);
-	for (char *line; g_io_channel_read_line(input, &line, NULL, NULL, NULL) == G_IO_STATUS_NORMAL; g_free(line)) {
+	for (char *line;
+	     g_io_channel_read_line(input, &line, NULL, NULL, NULL) == G_IO_STATUS_NORMAL;
+	     g_free(line)) {
 		g_auto(GStrv) words = g_strsplit(line, " ", -1);
 		g_assert_cmpuint(g_strv_length(words), ==, 6);
-		int64_t count = atoll(words[3]), weight = atoll(words[4]), time = atoll(words[5]) * 1000000;
+		int64_t count = atoll(words[3]), weight = atoll(words[4]),
+			time = atoll(words[5]) * 1000000;
 		if (g_str_equal(words[0], "lost")) {
-			profile_add_gap(profile, &(struct gap){ time, weight, count, source, 0, GAP_LOST });
+			profile_add_gap(profile,
+					&(struct gap){ time, weight, count, source, 0, GAP_LOST });
 			continue;
 		}
 		bool lasts = g_str_equal(words[0], "off-cpu");
-		struct series series = { .source = source, .shape = SHAPE_STACKS, .flags = lasts ? SERIES_INTERVAL : 0, .nr_values = 1 };
+		struct series series = { .source = source,
+					 .shape = SHAPE_STACKS,
+					 .flags = lasts ? SERIES_INTERVAL : 0,
+					 .nr_values = 1 };
 		series.name = profile_add_string(profile, words[0]);
 		series.values[0].unit = profile_add_string(profile, words[1]);
 		struct sample sample = { profile_add_series(profile, &series),
 					 .has = SAMPLE_HAS_TIME | (lasts ? SAMPLE_HAS_DURATION : 0),
-					 .time = time, .duration = weight, .count = count, .values = &weight };
+					 .time = time,
+					 .duration = weight,
+					 .count = count,
+					 .values = &weight };
 		sample.stack = add_script_stack(profile, words[2]);
 		profile_add_sample(profile, &sample);
 	}

@@ -194,14 +194,19 @@ static struct profile *random_waits(GRand *random)
 {
 	struct profile *profile = profile_new();
 	uint32_t source = profile_add_source(profile, &(struct source){ .start_time = 1000 });
-	profile_add_series(profile, &(struct series){ .source = source, .shape = SHAPE_FLAT, .flags = SERIES_INTERVAL, .nr_values = 1 });
+	profile_add_series(profile, &(struct series){ .source = source,
+						      .shape = SHAPE_FLAT,
+						      .flags = SERIES_INTERVAL,
+						      .nr_values = 1 });
 	for (int i = 0; i < 50; i++) {
 		int64_t weight = g_rand_int_range(random, -100, 100000);
-		struct sample sample = { 1, .has = SAMPLE_HAS_TIME | SAMPLE_HAS_DURATION, .count = 1, .values = &weight };
+		struct sample sample = { 1, .has = SAMPLE_HAS_TIME | SAMPLE_HAS_DURATION,
+					 .count = 1, .values = &weight };
 		sample.time = g_rand_int_range(random, 0, 1000000000);
 		sample.duration = i % 5 ? g_rand_int_range(random, 0, 1000000000) : 0;
 		profile_add_sample(profile, &sample);
-		profile_add_gap(profile, &(struct gap){ sample.time, sample.duration, i, source, 0, GAP_LOST });
+		profile_add_gap(profile, &(struct gap){ sample.time, sample.duration, i, source, 0,
+							GAP_LOST });
 	}
 	return profile;
 }
@@ -217,7 +222,8 @@ static void test_adjacent_ranges_add_up(void)
 			to = from + g_rand_int_range(random, 1, 300);
 			g_autofree char *range = g_strdup_printf("%dms-%dms", from, to);
 			for (int twice = 0; twice < 2; twice++)
-				g_assert_true(selection_add(&halves[turn % 2].selection, FILTER_TIME, range, NULL));
+				g_assert_true(selection_add(&halves[turn % 2].selection,
+							    FILTER_TIME, range, NULL));
 		}
 		g_autoptr(Analysis) whole = analysis_new(profile, &everything, NULL, NULL);
 		struct cost sum = { 0 };

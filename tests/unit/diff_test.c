@@ -87,7 +87,8 @@ static struct outcome run_trials(const struct simulation *simulation)
 		g_autoptr(Analysis) after = analysis_new(new, &plain, NULL, NULL);
 		g_autoptr(Diff) diff = diff_build(before, after, &options, NULL);
 		const struct diff_row *first = &diff->events[0].rows[0];
-		bool found = first->self.significant && g_str_equal(first->function->name, "function5");
+		bool found =
+			first->self.significant && g_str_equal(first->function->name, "function5");
 		outcome.alarms += diff->events[0].nr_significant > 0;
 		outcome.found += found;
 		outcome.covered += found && first->self.low < truth && truth < first->self.high;

@@ -146,7 +146,7 @@ static void write_setups(struct document *doc)
 		xml_set(&doc->xml, "eventname", "%s", setup->token);
 		put_number(doc, "unitmask", setup->mask);
 		put_number(doc, "setupcount",
- op_counts_weight(&report->options, setup->event) ? 1 : setup->count);
+			   op_counts_weight(&report->options, setup->event) ? 1 : setup->count);
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);
