@@ -203,6 +203,7 @@ static bool open_event(struct event_spec *spec, const char *name, const char *gi
 		g_autoptr(Event) usual = event_default();
 		if (event_is_clock(usual)) {
 			name = "cpu-clock";
+			spec->is_stand_in = true;
 			feedback_note(
 				feedback,
 				"cycles cannot be counted here, so %s stands for cpu-clock, in "
@@ -218,8 +219,10 @@ static bool open_event(struct event_spec *spec, const char *name, const char *gi
 	}
 	g_free(spec->event->name);
 	spec->event->name = g_strdup(given);
-	spec->event->attributes = g_new0(char *, 2);
+	spec->event->attributes = g_new0(char *, 3);
 	spec->event->attributes[0] = g_strdup_printf("unit_mask=%u", spec->mask);
+	if (spec->is_stand_in)
+		spec->event->attributes[1] = g_strdup("description=" STAND_IN_NOTE);
 	return true;
 }
 

@@ -6,13 +6,15 @@
 #include "capture/live/events/model.h"
 
 #define LIMIT_SPECIFICATIONS 24
+#define STAND_IN_NOTE "nanoseconds of cpu-clock, not cycles"
 #define LEAST_HARDWARE_COUNT 500
 
 struct event_spec {
 	struct event *event; // under the user's name, with COUNT as its period
 	uint32_t mask;
 	bool kernel, user;
-	bool qualified; // more than the name and the count was given
+	bool qualified;	  // more than the name and the count was given
+	bool is_stand_in; // cpu-clock, under a name for cycles
 };
 
 /** Returns an empty array of struct event_spec that owns their events. */

@@ -133,11 +133,17 @@ static const struct argp argp = {
 	"Counts events, without sampling them.",
 };
 
-static char *label_of(const struct ocount *ocount, const struct event *event)
+static const struct event_spec *spec_of(const struct ocount *ocount, const struct event *event)
 {
 	const struct event_spec *spec = (const struct event_spec *)ocount->specs->data;
 	while (spec->event != event)
 		spec++;
+	return spec;
+}
+
+static char *label_of(const struct ocount *ocount, const struct event *event)
+{
+	const struct event_spec *spec = spec_of(ocount, event);
 	g_autofree char *name = text_clean(event->name);
 	return spec->qualified
 		       ? g_strdup_printf("%s:%u:%d:%d", name, spec->mask, spec->kernel, spec->user)
@@ -200,8 +206,9 @@ static void print_table(const struct ocount *ocount, const struct count_reading 
 		fprintf(ocount->out, "\t%-*s", width, label);
 		if (split)
 			fprintf(ocount->out, "%-12d", MAX(count->cpu, count->tid));
-		fprintf(ocount->out, "%-*s %.2f\n", COLUMN - 1, number,
-			count_percent_running(count));
+		fprintf(ocount->out, "%-*s %.2f%s\n", COLUMN - 1, number,
+			count_percent_running(count),
+			spec_of(ocount, count->event)->is_stand_in ? "  (" STAND_IN_NOTE ")" : "");
 	}
 }
 

@@ -143,3 +143,13 @@ gprof_samples() {
 	opgprof -o lib.out event:CYCLES lib.so
 	prints '7 main' gprof_samples lib.so lib.out
 }
+
+@test "a clock that stands in for cycles says so beside its numbers" {
+	need_profiling
+	[[ $(ophelp -d) == cpu-clock* ]] || skip "cycles can be counted here"
+	echo '#include <time.h>
+		int main(void) { while (clock() < 20000); }' | cc -x c -o spin -
+	operf -e CPU_CLK_UNHALTED:1000000 ./spin
+	contains "$(opreport)" 'Counted CPU_CLK_UNHALTED events (nanoseconds of cpu-clock, not cycles)'
+	[[ $(ocount -e CPU_CLK_UNHALTED ./spin) =~ CPU_CLK_UNHALTED\ .*'(nanoseconds of cpu-clock, not cycles)' ]]
+}
