@@ -11,6 +11,7 @@ enum escape {
 };
 
 #define ESCAPE_BIT(escape) (1U << (escape))
+#define ESCAPES_MISSED (ESCAPE_BIT(ESCAPE_SET_UID_MISSED) | ESCAPE_BIT(ESCAPE_CGROUP_MISSED))
 
 /** What to tell the user. */
 static inline const char *escape_text(enum escape escape)

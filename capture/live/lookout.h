@@ -31,7 +31,7 @@ struct sighting {
 	char name[TASK_NAME_SIZE];
 	int64_t born, executed, mapped, exited; // the latest of each, or 0
 	bool is_enclosed;			// its records come from an enclosure's events
-	unsigned nr_absences;			// for the caller's use
+	bool was_gone;			// for the caller's use
 };
 
 struct lookout {

@@ -16,6 +16,7 @@
 #include "capture/live/clock.h"
 #include "capture/live/supervisor/broker.h"
 #include "capture/live/supervisor/drain.h"
+#include "capture/live/tasks.h"
 #include "capture/live/worker/worker.h"
 
 #define TICK (100 * MILLISECOND) // the longest that records wait for the worker to hear of them
@@ -28,6 +29,7 @@ struct recorder {
 	struct plan plan;
 	struct launch launch;
 	struct sampler sampler;
+	struct follower follower;
 	struct broker broker;
 	struct pinner *pinner;
 	struct drain *drain;
@@ -110,7 +112,8 @@ static void start_threads(struct recorder *recorder)
 	// Where it is allowed. Draining and pinning are brief, and cannot wait for a busy machine.
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
 	recorder->pinner = pinner_new(roster, recorder->notices);
-	recorder->drain = drain_new(&recorder->sampler, recorder->common, recorder->pinner,
+	follower_init(&recorder->follower, &recorder->sampler, recorder->feedback);
+	recorder->drain = drain_new(&recorder->sampler, &recorder->follower, recorder->common, recorder->pinner,
 				    recorder->notices);
 }
 
@@ -134,12 +137,33 @@ static void handle_signals(struct recorder *recorder)
 		recorder->command = 0;
 }
 
+/** What looks like the end of a process may be its escape, which takes two passes to tell. */
+static void look_for_escapes(struct recorder *recorder)
+{
+	for (int pass = 0; pass < 2; pass++) {
+		follower_hurry(&recorder->follower);
+		drain_pass(recorder->drain);
+	}
+}
+
+static bool is_out_of_sight(const struct recorder *recorder)
+{
+	const struct target_options *target = &recorder->options->target;
+	for (unsigned i = 0; recorder->follower.escapes & ESCAPES_MISSED && i < target->nr_pids; i++)
+		if (task_find_live_thread(target->pids[i]))
+			return true;
+	return false;
+}
+
 static bool has_target_ended(struct recorder *recorder)
 {
 	const struct target_options *target = &recorder->options->target;
 	if (target->command)
 		return !recorder->command;
-	return target->nr_pids && sampler_target_ended(&recorder->sampler);
+	if (!target->nr_pids || !sampler_target_ended(&recorder->sampler))
+		return false;
+	look_for_escapes(recorder);
+	return sampler_target_ended(&recorder->sampler);
 }
 
 /** A worker that has failed leaves *@end as it is. */
@@ -149,6 +173,7 @@ static bool should_stop(struct recorder *recorder, enum record_end *end)
 	int64_t started = recorder->broker.started;
 	if (!started)
 		return !recorder->worker;
+	recorder->follower.has_started = true;
 	if (recorder->common->outcome.is_full)
 		*end = RECORD_END_SIZE;
 	else if (recorder->signalled)
@@ -156,7 +181,7 @@ static bool should_stop(struct recorder *recorder, enum record_end *end)
 	else if (duration && clock_now() - started >= duration)
 		*end = RECORD_END_DURATION;
 	else if (has_target_ended(recorder))
-		*end = RECORD_END_TARGET;
+		*end = is_out_of_sight(recorder) ? RECORD_END_ESCAPE : RECORD_END_TARGET;
 	else
 		return !recorder->worker;
 	return true;
@@ -174,7 +199,8 @@ static int milliseconds_until(const struct recorder *recorder, int64_t time)
 {
 	if (recorder->options->duration && recorder->broker.started)
 		time = MIN(time, recorder->broker.started + recorder->options->duration);
-	int64_t left = time - clock_now();
+	int64_t next_pass = follower_next_pass(&recorder->follower);
+	int64_t left = MIN(time, next_pass) - clock_now();
 	return left > 0 ? (int)((left + MILLISECOND - 1) / MILLISECOND) : 0;
 }
 
@@ -227,6 +253,8 @@ static void wait_for_archive(struct recorder *recorder)
 
 static void finish(struct recorder *recorder)
 {
+	look_for_escapes(recorder);
+	recorder->follower.has_started = false;
 	sampler_stop(&recorder->sampler);
 	struct notice end = { .kind = NOTICE_END, .time = clock_now() };
 	meter_stop(recorder->broker.meter, end.time);
@@ -241,6 +269,8 @@ static void finish(struct recorder *recorder)
 
 	shutdown(recorder->notices, SHUT_RDWR);
 	drain_free(recorder->drain);
+	follower_advise(&recorder->follower, recorder->common->outcome.result.nr_samples);
+	follower_clear(&recorder->follower);
 	pinner_free(recorder->pinner);
 	broker_stop(&recorder->broker);
 	roster_free(recorder->broker.roster);
@@ -292,6 +322,7 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 	if (!recorded)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	result->end = end;
+	result->missed_processes = recorder->follower.escapes & ESCAPES_MISSED;
 	result->wait_status = recorder->command_status;
 	return recorded;
 }

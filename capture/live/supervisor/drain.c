@@ -29,6 +29,7 @@ struct stream {
 
 struct drain {
 	struct sampler *sampler;
+	struct follower *follower;
 	struct pinner *pinner;
 	int channel;
 	struct common_memory *common;
@@ -54,13 +55,14 @@ unsigned drain_nr_blocks(const struct sampler *sampler)
 	return CLAMP(sampler->sample_rings->len * 4, LEAST_BLOCKS, MOST_BLOCKS);
 }
 
-struct drain *drain_new(struct sampler *sampler, struct common_memory *common,
+struct drain *drain_new(struct sampler *sampler, struct follower *follower, struct common_memory *common,
 			struct pinner *pinner, int channel)
 {
 	struct drain *drain = g_new0(struct drain, 1);
 	drain->sampler = sampler;
 	drain->first_exec =
 		sampler->enclosure && sampler->plan->options->target.command ? INT64_MAX : 0;
+	drain->follower = follower;
 	drain->pinner = pinner;
 	drain->channel = channel;
 	drain->common = common;
@@ -208,6 +210,7 @@ static bool drain_tracking(struct drain *drain, struct ring *ring)
 		if (record->type == PERF_RECORD_COMM)
 			drain->first_exec = MIN(drain->first_exec, record_end_fields(record)->time);
 		pinner_examine(drain->pinner, record);
+		follower_see(drain->follower, record);
 		ring_consume(ring, record);
 	}
 	if (ring_is_full_at(ring, ring_written(ring) - start)) {
@@ -238,6 +241,44 @@ static void forget_memos(struct drain *drain, int64_t now)
 	g_array_set_size(drain->stream_ids, 0);
 }
 
+/** To the worker, a process that was out of sight until @time starts a program then. */
+static void make_up_exec(struct drain *drain, pid_t pid, int64_t time)
+{
+	struct {
+		struct perf_event_header header;
+		int32_t pid, tid;
+		char name[TASK_NAME_SIZE];
+		struct record_end_fields end;
+	} record = { { PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, sizeof(record) }, pid, pid,
+		     .end = { pid, pid, time, 0,
+			      g_array_index(drain->sampler->events, struct open_event, 0).id } };
+	struct task_stat stat;
+	if (task_read_stat(pid, &stat))
+		g_strlcpy(record.name, stat.name, sizeof(record.name));
+	if (copy_record(drain, &record.header, 0))
+		pinner_examine(drain->pinner, &record.header);
+}
+
+/** Call it when the rings hold nothing from before @time. */
+static void follow(struct drain *drain, int64_t time)
+{
+	g_autoptr(GArray) followed = follower_end_pass(drain->follower, time);
+	unsigned news = drain->follower->escapes & ~drain->escapes;
+	drain->escapes |= news;
+	drain->next.escapes |= news;
+	if (!followed->len && !news)
+		return;
+	for (unsigned i = 0; i < followed->len; i++)
+		make_up_exec(drain, g_array_index(followed, pid_t, i), time - 1);
+	// The worker must be past those records when it reads the processes' present mappings.
+	drain->next.time = time;
+	send_next(drain);
+	for (unsigned i = 0; i < followed->len; i++)
+		pinner_forward(drain->pinner, &(struct notice){ .kind = NOTICE_ADOPT,
+							       .pid = g_array_index(followed, pid_t, i) });
+	forget_memos(drain, time);
+}
+
 bool drain_pass(struct drain *drain)
 {
 	const struct sampler *sampler = drain->sampler;
@@ -257,5 +298,7 @@ bool drain_pass(struct drain *drain)
 		emptied &=
 			drain_samples(drain, &g_array_index(sampler->sample_rings, struct ring, i));
 	drain->next.time = now - WRITE_DELAY;
+	if (emptied)
+		follow(drain, now);
 	return emptied;
 }

@@ -11,7 +11,7 @@ struct drain;
 unsigned drain_nr_blocks(const struct sampler *sampler);
 
 /** Notices go out through @pinner, and the numbers of free blocks come back on @channel. */
-struct drain *drain_new(struct sampler *sampler, struct common_memory *common,
+struct drain *drain_new(struct sampler *sampler, struct follower *follower, struct common_memory *common,
 			struct pinner *pinner, int channel);
 void drain_free(struct drain *drain);
 

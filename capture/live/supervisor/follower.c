@@ -76,33 +76,32 @@ static GArray *list_absent(const struct follower *follower)
 	GHashTableIter sightings;
 	g_hash_table_iter_init(&sightings, follower->lookout.processes);
 	for (void *pid, *value; g_hash_table_iter_next(&sightings, &pid, &value);) {
-		struct sighting *sighting = value;
-		if (!sighting->is_enclosed || sighting->exited > sighting->executed)
-			continue;
-		bool is_present = g_hash_table_contains(present, pid);
-		sighting->nr_absences = is_present ? 0 : sighting->nr_absences + 1;
-		if (!is_present)
+		const struct sighting *sighting = value;
+		if (sighting->is_enclosed && sighting->exited <= sighting->executed &&
+		    !g_hash_table_contains(present, pid))
 			g_array_append_vals(absent, sighting, 1);
 	}
 	return absent;
 }
 
-static void take_census(struct follower *follower, GArray *followed)
+static bool has_exited(pid_t pid)
 {
-	g_autoptr(GArray) absent = list_absent(follower);
-	for (unsigned i = 0; i < absent->len; i++) {
-		const struct sighting *one = &g_array_index(absent, struct sighting, i);
-		bool is_alive = task_find_live_thread(one->pid);
-		if (is_alive && !enclosure_lacks(follower->sampler->enclosure, one->pid))
-			continue;
-		if (is_alive && follow(follower, one->pid, followed)) {
-			tell(follower, ESCAPE_CGROUP_FOLLOWED, one->name);
-		} else if (one->nr_absences > 1) {
-			// Had it exited inside, the record of that would have been read by now.
-			g_hash_table_remove(follower->lookout.processes, GINT_TO_POINTER(one->pid));
-			if ((one->born || one->executed) && !sampler_count_lost(follower->sampler))
-				tell(follower, ESCAPE_CGROUP_MISSED, one->name);
-		}
+	struct task_stat stat;
+	return !task_read_stat(pid, &stat) || stat.state == 'Z' || stat.state == 'X';
+}
+
+static void look_after(struct follower *follower, const struct sighting *absent, GArray *followed)
+{
+	if (absent->was_gone) {
+		// Had it exited inside, the record of that would have been read by now.
+		g_hash_table_remove(follower->lookout.processes, GINT_TO_POINTER(absent->pid));
+		if ((absent->born || absent->executed) && !sampler_count_lost(follower->sampler))
+			tell(follower, ESCAPE_CGROUP_MISSED, absent->name);
+	} else if (has_exited(absent->pid)) {
+		lookout_add(&follower->lookout, absent->pid)->was_gone = true;
+	} else if (enclosure_lacks(follower->sampler->enclosure, absent->pid) &&
+		   follow(follower, absent->pid, followed)) {
+		tell(follower, ESCAPE_CGROUP_FOLLOWED, absent->name);
 	}
 }
 
@@ -140,7 +139,9 @@ GArray *follower_end_pass(struct follower *follower, int64_t now)
 	}
 	if (now >= next_census(follower)) {
 		follower->counted = now;
-		take_census(follower, followed);
+		g_autoptr(GArray) absent = list_absent(follower);
+		for (unsigned i = 0; i < absent->len; i++)
+			look_after(follower, &g_array_index(absent, struct sighting, i), followed);
 	}
 	if (now - follower->cpus_checked >= CPU_CHECK_INTERVAL) {
 		follower->cpus_checked = now;

@@ -8,7 +8,7 @@ struct follower {
 	struct lookout lookout;
 	unsigned escapes; // the ESCAPE_BITs of all that has happened
 
-	// Until it is set, events are not yet enabled and nobody is followed.
+	// Nobody is followed unless it is set, which it is while the events are enabled.
 	bool has_started;
 
 	// Private.

@@ -1,6 +1,7 @@
 #include "capture/live/worker/journal.h"
 
 #include "capture/live/clock.h"
+#include "capture/live/escape.h"
 
 #define FLUSH_INTERVAL (1500 * MILLISECOND) // each costs most of a KiB; the promise is 2 s
 #define SEGMENT_LIFE (60 * SECOND)
@@ -84,6 +85,9 @@ void journal_note_losses(struct journal *journal, const struct notice *notice, i
 	add_gap(journal, GAP_LOST, untold, since, notice->time);
 	add_gap(journal, GAP_DROPPED, notice->nr_dropped, since, notice->time);
 	add_gap(journal, GAP_STACK_DROPPED, notice->nr_stacks_dropped, since, notice->time);
+	for (enum escape escape = 0; escape < NR_ESCAPES; escape++)
+		if (notice->escapes & ESCAPE_BIT(escape))
+			profile_remark_on(journal->profile, journal->source, escape_text(escape));
 	if (notice->nr_stacks_dropped)
 		profile_remark_on(journal->profile, journal->source,
 				  "the recorder fell behind and dropped some stack copies, which "
