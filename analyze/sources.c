@@ -73,13 +73,18 @@ static GBytes *find_by_path(const struct wanted_source *wanted)
 	g_autofree char *folder = g_path_get_dirname(wanted->object_path);
 	g_autofree char *path = g_build_filename(g_path_is_absolute(wanted->path) ? "" : folder,
 						 wanted->path, NULL);
-	int fd = file_opener_open(search->opener_of(wanted->key.object, search->user), path);
+	AUTO_CLOSE int fd =
+		file_opener_open(search->opener_of(wanted->key.object, search->user), path);
 	struct stat status;
 	if (fd >= 0 && !wanted->md5 && wanted->built && !fstat(fd, &status) &&
-	    status.st_mtime > wanted->built + CLOCK_SLACK_SECONDS)
-		feedback_note(wanted->feedback, "%s is newer than %s, so its lines may have moved",
+	    status.st_mtime > wanted->built + CLOCK_SLACK_SECONDS) {
+		feedback_note(wanted->feedback,
+			      "%s is not stored: it is newer than %s, so its lines may have moved; "
+			      "if they have not, add it with `opar enrich --source-dir`",
 			      path, wanted->object_path);
-	return read_source(wanted, fd, path);
+		return NULL;
+	}
+	return read_source(wanted, fd_steal(&fd), path);
 }
 
 /**

@@ -128,3 +128,14 @@ need_namespaces() {
 	record -p "$PID" -d 200ms
 	share 'main;.*hot' 85
 }
+
+@test "a source that was changed after the build is stored only on the user's word" {
+	cp "$ROOT/tests/programs/subject.c" .
+	gcc -O1 -g -static -pthread -o prog subject.c 2>/dev/null
+	touch -d '+1 minute' subject.c
+	run -0 record --sources -- ./prog spin 50
+	contains "$output" "subject.c is not stored: it is newer than"
+	run ! holds_copy subject.c
+	"$OPAR" enrich --source-dir subject.c a.opar
+	holds_copy subject.c
+}
