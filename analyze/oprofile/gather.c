@@ -211,8 +211,7 @@ static struct op_module *find_module(struct gather *gather, const struct context
 	*selected = op_match_image(spec_of(gather), report->options.exclude_dependent, context->app,
 				   image);
 
-	const char *sole_app = report->options.sole_app;
-	const char *app = sole_app ? op_report_keep(report, sole_app) : context->app ?: image;
+	const char *app = report->options.sole_app ?: context->app ?: image;
 	const char *owner_app = report->options.merge & MERGE_LIB ? image : app;
 	struct owner_key owner_key = { (uintptr_t)owner_app, context->tgid, context->tid };
 	struct op_owner *owner =

@@ -44,6 +44,8 @@ struct op_report *op_report_build(const struct analysis *analysis, const struct 
 		.all_symbols = g_ptr_array_new_with_free_func(g_free),
 		.texts = string_set_new(),
 	};
+	if (options->sole_app)
+		report->options.sole_app = op_report_keep(report, options->sole_app);
 	op_report_gather(report);
 	if (options->entry_lines)
 		op_symbols_locate_entries(report);

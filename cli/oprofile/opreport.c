@@ -218,7 +218,7 @@ static void join_applications(struct query_side *side)
 		return;
 	g_autoptr(OpReport) apart = side->report;
 	struct op_options options = apart->options;
-	options.sole_app = g_intern_string(((struct op_owner *)owners->pdata[0])->app);
+	options.sole_app = ((struct op_owner *)owners->pdata[0])->app;
 	side->report = op_report_build(side->analysis, &options);
 }
 
