@@ -1,5 +1,8 @@
 // The stretch of time that an analysis is of, and the part of an interval that lies within it.
 #include "analyze/analysis_private.h"
+#include "base/quantity.h"
+
+#define LONGEST_SETUP NS_PER_SECOND
 
 int64_t amount_between(int64_t amount, int64_t duration, int64_t from, int64_t to)
 {
@@ -32,7 +35,8 @@ int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source,
 	return part;
 }
 
-// A source without spans was watched from its start.
+// A recorder's setup counts as recorded, so that --time 0-1 lasts a second. A longer wait for the
+// first span means that earlier ones are in other archives. A source without spans has no wait.
 static int64_t find_beginning(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -48,7 +52,7 @@ static int64_t find_beginning(const struct analysis *analysis)
 	profile_for_each(profile, TABLE_SOURCE, id)
 		if (!has_span[id])
 			first = MIN(first, analysis_source_shift(analysis, id));
-	return first == INT64_MAX ? 0 : MAX(first, 0);
+	return first == INT64_MAX || first < LONGEST_SETUP ? 0 : first;
 }
 
 static int64_t later_end(int64_t end, uint64_t start, uint64_t duration)

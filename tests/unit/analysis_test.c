@@ -243,6 +243,22 @@ static void test_adjacent_ranges_add_up(void)
 	}
 }
 
+static void test_a_later_part_has_its_own_time(void)
+{
+	const int64_t second = 1000000000;
+	// Where the first span starts, and where the recording is said to.
+	const int64_t cases[][2] = { { second / 10, 0 }, { 4 * second, 4 * second } };
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_autoptr(Profile) profile = profile_new();
+		uint32_t source = profile_add_source(profile, &(struct source){ 100 * second });
+		profile_add_span(profile,
+				 &(struct span){ cases[i][0], 6 * second - cases[i][0], source });
+		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
+		g_assert_cmpint(analysis->start_time, ==, 100 * second + cases[i][1]);
+		g_assert_cmpint(analysis->duration, ==, 6 * second - cases[i][1]);
+	}
+}
+
 static void test_a_level_counts_its_peak(void)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -282,6 +298,8 @@ int main(int argc, char **argv)
 	g_test_add_func("/analysis/opposite_filters_share_out_everything",
 			test_opposite_filters_share_out_everything);
 	g_test_add_func("/analysis/adjacent_ranges_add_up", test_adjacent_ranges_add_up);
+	g_test_add_func("/analysis/a_later_part_has_its_own_time",
+			test_a_later_part_has_its_own_time);
 	g_test_add_func("/analysis/a_level_counts_its_peak", test_a_level_counts_its_peak);
 	g_test_add_func("/analysis/names_become_clean_text", test_names_become_clean_text);
 	return g_test_run();
