@@ -1,7 +1,6 @@
 // Folded functions look like aliases in a symbol table. Mangled names that read differently are
 // different functions; a plain name is one if DWARF defines it, or if there is no DWARF to ask.
 // gold drops the symbols of the static functions that it folds, but points their DWARF at the code.
-// gcc leaves of a function that needs its own address a jump to its twin, with no code in DWARF.
 #include "analyze/symbols/folds.h"
 
 #include <dwarf.h>
@@ -13,7 +12,6 @@
 #include "analyze/symbols/jumps.h"
 #include "analyze/symbols/scopes.h"
 #include "analyze/symbols/sorted.h"
-#include "analyze/symbols/units.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -31,7 +29,6 @@ enum standing {
 /** The code of one symbol. */
 struct fold {
 	uint64_t address;
-	const char *symbol;
 	GHashTable *by_symbols; // name to enum standing
 	GHashTable *by_dwarf;	// a set of names
 	bool is_in_dwarf;
@@ -54,7 +51,6 @@ struct scan {
 	GHashTable *undescribed; // the set of C files for which no unit has been seen
 
 	// Of the present unit.
-	struct dwarf_view split;
 	GHashTable *family;
 	unsigned language;
 	Dwarf_Addr split_base;
@@ -115,7 +111,7 @@ static void add_fold(struct scan *scan, const struct elf_symbol *symbol)
 	size_t nr_aliases;
 	const struct elf_symbol *aliases =
 		elf_symbols_aliases(scan->debuginfo->symbols, symbol, &nr_aliases);
-	struct fold fold = { symbol->address, symbol->name, string_set_new(), string_set_new() };
+	struct fold fold = { symbol->address, string_set_new(), string_set_new() };
 	add_symbol(&fold, symbol, standing_of(scan, symbol));
 	for (size_t i = 0; i < nr_aliases; i++)
 		add_symbol(&fold, &aliases[i], standing_of(scan, &aliases[i]));
@@ -200,22 +196,10 @@ static bool holds_a_fold(const struct scan *scan, Dwarf_Die *unit)
 	return false;
 }
 
-/** Moves @unit from a skeleton to its other half. Returns false if that is not stored. */
-static bool enter_unit(struct scan *scan, Dwarf_Die *unit)
-{
-	dwarf_view_close(&scan->split);
-	scan->split_base = 0;
-	if (!unit_is_skeleton(unit))
-		return true;
-	Dwarf_Die skeleton = *unit;
-	dwarf_lowpc(&skeleton, &scan->split_base);
-	return scan->debuginfo->split &&
-	       split_unit_open(scan->debuginfo->split, &skeleton, 0, &scan->split, unit);
-}
-
 static void scan_unit(struct scan *scan, Dwarf_Die unit)
 {
-	if (!enter_unit(scan, &unit))
+	g_auto(DwarfView) split = { 0 };
+	if (!split_unit_enter(scan->debuginfo->split, &unit, &split, &scan->split_base))
 		return;
 	const char *name = die_string(&unit, DW_AT_name) ?: "";
 	scan->has_lto |= g_str_equal(name, "<artificial>");
@@ -248,77 +232,14 @@ static void scan_units(struct scan *scan, Dwarf *dwarf)
 	scan->folds->may_lack_dwarf = scan->linker_can_fold && g_hash_table_size(scan->undescribed);
 }
 
-/** The functions that jump to a sampled one. */
-struct jumps {
-	GArray *addresses; // of uint64_t, ascending
-	GArray *targets;   // of struct fold *
-};
-
-static void add_folded_jumps(struct scan *scan, Dwarf_Die unit, const struct jumps *jumps,
-			     const GArray *members)
+static void add_jumps(struct scan *scan, Dwarf *dwarf, const struct elf_image *code,
+		      GHashTable *wanted)
 {
-	// Other compilers may leave out of DWARF a function that they did not fold.
-	if (!enter_unit(scan, &unit) || die_language(&unit) == DW_LANG_Mips_Assembler ||
-	    !g_str_has_prefix(die_string(&unit, DW_AT_producer) ?: "", "GNU "))
-		return;
-	const uint32_t *indices = (const uint32_t *)members->data;
-	g_autofree uint64_t *addresses = g_new(uint64_t, members->len);
-	for (size_t i = 0; i < members->len; i++)
-		addresses[i] = g_array_index(jumps->addresses, uint64_t, indices[i]);
-	g_autofree uint32_t *scopes = g_new0(uint32_t, members->len);
-	g_array_unref(scopes_find(&unit, scan->debuginfo->image, scan->split_base, addresses,
-				  members->len, scopes));
-	for (size_t i = 0; i < members->len; i++)
-		if (!scopes[i])
-			add_symbol(g_array_index(jumps->targets, struct fold *, indices[i]),
-				   elf_symbols_find(scan->debuginfo->symbols, addresses[i]),
-				   STANDING_SURE);
-}
-
-/** The fold that a jump to @target leads to, directly or through the PLT; or NULL. */
-static struct fold *fold_reached(const struct folds *folds, GHashTable *by_symbol, uint64_t target)
-{
-	const struct elf_symbol *stub = elf_symbols_find(folds->symbols, target);
-	if (!stub || !g_str_has_suffix(stub->name, "@plt"))
-		return fold_within(folds, target, target + 1);
-	g_autofree char *name = g_strndup(stub->name, strcspn(stub->name, "@"));
-	return g_hash_table_lookup(by_symbol, name);
-}
-
-static void scan_jumps(struct scan *scan, Dwarf *dwarf, const struct elf_image *code)
-{
-	g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
-	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(struct fold *));
-	g_autoptr(GHashTable) by_symbol = g_hash_table_new(hash_string, g_str_equal);
-	for (size_t i = 0; i < scan->folds->all->len; i++) {
-		struct fold *fold = &g_array_index(scan->folds->all, struct fold, i);
-		g_hash_table_insert(by_symbol, (char *)fold->symbol, fold);
-	}
-	const GArray *symbols = scan->debuginfo->symbols->symbols;
-	for (size_t i = 0; i < symbols->len; i++) {
-		const struct elf_symbol *symbol = &g_array_index(symbols, struct elf_symbol, i);
-		uint64_t target;
-		// The thunks of C++ are ways into the function that they jump to.
-		if (!symbol_jump_target(code, symbol, &target) ||
-		    g_str_has_prefix(symbol->name, "_ZT"))
-			continue;
-		struct fold *fold = fold_reached(scan->folds, by_symbol, target);
-		if (fold) {
-			g_array_append_val(addresses, symbol->address);
-			g_array_append_val(targets, fold);
-		}
-	}
-	if (!addresses->len)
-		return;
-	g_autoptr(GArray) shares =
-		units_share_out(dwarf, scan->debuginfo->image, (const uint64_t *)addresses->data,
-				addresses->len, NULL);
-	for (size_t i = 0; i < shares->len; i++) {
-		const struct unit_share *share = &g_array_index(shares, struct unit_share, i);
-		Dwarf_Die unit;
-		if (dwarf_offdie(dwarf, share->offset, &unit))
-			add_folded_jumps(scan, unit, &(struct jumps){ addresses, targets },
-					 share->members);
+	g_autoptr(GArray) jumps = jumps_find_folded(scan->debuginfo, dwarf, code, wanted);
+	for (size_t i = 0; i < jumps->len; i++) {
+		const struct jump *jump = &g_array_index(jumps, struct jump, i);
+		add_symbol(fold_within(scan->folds, jump->to->address, jump->to->address + 1),
+			   jump->from, STANDING_SURE);
 	}
 }
 
@@ -348,10 +269,10 @@ static GHashTable *list_c_files(const struct elf_symbols *symbols)
 
 /** Adds a fold for each of the sampled symbols, and for the functions of those that are cold parts.
  */
-static void add_folds(struct scan *scan, const uint64_t *addresses, size_t count)
+static void add_folds(struct scan *scan, const uint64_t *addresses, size_t count,
+		      GHashTable *wanted)
 {
 	const struct elf_symbols *symbols = scan->debuginfo->symbols;
-	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
 	for (size_t i = 0; i < count; i++) {
 		const struct elf_symbol *symbol = elf_symbols_find(symbols, addresses[i]);
 		if (symbol)
@@ -378,12 +299,12 @@ struct folds *folds_find(const struct debuginfo *debuginfo, Dwarf *dwarf,
 	g_autoptr(GHashTable) undescribed = list_c_files(debuginfo->symbols);
 	struct scan scan = { folds, debuginfo, .undescribed = undescribed };
 	identify_linker(&scan);
-	add_folds(&scan, addresses, count);
+	g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL); // the symbols that have folds
+	add_folds(&scan, addresses, count, wanted);
 	if (dwarf && (scan.is_gold || g_hash_table_size(folds->unproven)))
 		scan_units(&scan, dwarf);
 	if (dwarf)
-		scan_jumps(&scan, dwarf, code);
-	dwarf_view_close(&scan.split);
+		add_jumps(&scan, dwarf, code, wanted);
 	return folds;
 }
 

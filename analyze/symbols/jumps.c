@@ -1,5 +1,12 @@
 #include "analyze/symbols/jumps.h"
 
+#include <dwarf.h>
+
+#include "analyze/symbols/die_names.h"
+#include "analyze/symbols/scopes.h"
+#include "analyze/symbols/units.h"
+#include "base/hash.h"
+
 #define MAX_SIZE 32
 
 /** What compilers put before the jump, which leaves the arguments alone. */
@@ -79,4 +86,87 @@ bool symbol_jump_target(const struct elf_image *code, const struct elf_symbol *s
 	*target = symbol->address + symbol->size + distance;
 	// So reads a jump in a module that the kernel has yet to relocate.
 	return distance || code->identity->type != ET_REL;
+}
+
+/** The function that a jump to @address leads to, directly or through the PLT; or NULL. */
+static const struct elf_symbol *function_reached(const struct elf_symbols *symbols,
+						 GHashTable *by_name, uint64_t address)
+{
+	const struct elf_symbol *symbol = elf_symbols_find(symbols, address);
+	if (!symbol || !g_str_has_suffix(symbol->name, "@plt"))
+		return symbol && symbol->address == address ? symbol : NULL;
+	g_autofree char *name = g_strndup(symbol->name, strcspn(symbol->name, "@"));
+	return g_hash_table_lookup(by_name, name);
+}
+
+/** Returns a struct jump for each function that jumps to one of @targets, ascending. */
+static GArray *find_all(const struct elf_symbols *symbols, const struct elf_image *code,
+			GHashTable *targets)
+{
+	g_autoptr(GHashTable) by_name = g_hash_table_new(hash_string, g_str_equal);
+	GHashTableIter iterator;
+	g_hash_table_iter_init(&iterator, targets);
+	for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+		const struct elf_symbol *target = key;
+		if (target->binding != STB_LOCAL)
+			g_hash_table_insert(by_name, (char *)target->name, key);
+	}
+	GArray *jumps = g_array_new(false, false, sizeof(struct jump));
+	for (size_t i = 0; i < symbols->symbols->len; i++) {
+		struct jump jump = { &g_array_index(symbols->symbols, struct elf_symbol, i) };
+		uint64_t address;
+		// The thunks of C++ are ways into the function that they jump to.
+		if (!symbol_jump_target(code, jump.from, &address) ||
+		    g_str_has_prefix(jump.from->name, "_ZT"))
+			continue;
+		jump.to = function_reached(symbols, by_name, address);
+		if (g_hash_table_contains(targets, jump.to))
+			g_array_append_val(jumps, jump);
+	}
+	return jumps;
+}
+
+/** Adds to @folded those @members of @jumps to which @unit, which holds them, gives no code. */
+static void add_undescribed(const struct debuginfo *debuginfo, Dwarf_Die unit,
+			    const struct jump *jumps, const GArray *members, GArray *folded)
+{
+	g_auto(DwarfView) split = { 0 };
+	Dwarf_Addr split_base;
+	// Other compilers may leave out of DWARF a function that they did not fold.
+	if (!split_unit_enter(debuginfo->split, &unit, &split, &split_base) ||
+	    die_language(&unit) == DW_LANG_Mips_Assembler ||
+	    !g_str_has_prefix(die_string(&unit, DW_AT_producer) ?: "", "GNU "))
+		return;
+	const uint32_t *indices = (const uint32_t *)members->data;
+	g_autofree uint64_t *addresses = g_new(uint64_t, members->len);
+	for (size_t i = 0; i < members->len; i++)
+		addresses[i] = jumps[indices[i]].from->address;
+	g_autofree uint32_t *scopes = g_new0(uint32_t, members->len);
+	g_array_unref(
+		scopes_find(&unit, debuginfo->image, split_base, addresses, members->len, scopes));
+	for (size_t i = 0; i < members->len; i++)
+		if (!scopes[i])
+			g_array_append_vals(folded, &jumps[indices[i]], 1);
+}
+
+GArray *jumps_find_folded(const struct debuginfo *debuginfo, Dwarf *dwarf,
+			  const struct elf_image *code, GHashTable *targets)
+{
+	GArray *folded = g_array_new(false, false, sizeof(struct jump));
+	g_autoptr(GArray) all = find_all(debuginfo->symbols, code, targets);
+	if (!all->len)
+		return folded;
+	const struct jump *jumps = (const void *)all->data;
+	g_autofree uint64_t *addresses = g_new(uint64_t, all->len);
+	for (size_t i = 0; i < all->len; i++)
+		addresses[i] = jumps[i].from->address;
+	g_autoptr(GArray) shares =
+		units_share_out(dwarf, debuginfo->image, addresses, all->len, NULL);
+	for (size_t i = 0; i < shares->len; i++) {
+		const struct unit_share *share = &g_array_index(shares, struct unit_share, i);
+		Dwarf_Die unit;
+		if (dwarf_offdie(dwarf, share->offset, &unit))
+			add_undescribed(debuginfo, unit, jumps, share->members, folded);
+	}
+	return folded;
 }

@@ -179,3 +179,15 @@ bool split_unit_open(const struct split_index *index, Dwarf_Die *skeleton, unsig
 			return true;
 	return false;
 }
+
+bool split_unit_enter(const struct split_index *index, Dwarf_Die *unit, struct dwarf_view *view,
+		      Dwarf_Addr *base)
+{
+	dwarf_view_close(view);
+	*base = 0;
+	if (!unit_is_skeleton(unit))
+		return true;
+	Dwarf_Die skeleton = *unit;
+	dwarf_lowpc(&skeleton, base);
+	return index && split_unit_open(index, &skeleton, 0, view, unit);
+}

@@ -132,6 +132,25 @@ split_off_debug_file() {
 	done
 }
 
+@test "threads share the units of a large .dwp, and a mix of plain and compressed sections" {
+	for i in {1..6}; do
+		printf "enum { a_constant_with_a_name_that_fills_the_string_table_${i}_%s };\n" {1..6000} >$i.c
+		echo "static int inner$i(int n) { return n * n + $i; } int outer$i(int n) { return inner$i(n) * n; }" >>$i.c
+	done
+	flags=(-O2 -gdwarf-4 -fno-eliminate-unused-debug-types -fPIC)
+	gcc "${flags[@]}" -shared -o prog ./?.c
+	oracle answers prog >wanted
+	grep -q inner6 wanted
+	objcopy --compress-debug-sections prog packed
+	objcopy --dump-section .debug_str=strings prog
+	llvm-objcopy --remove-section .debug_str --add-section .debug_str=strings packed mixed
+	oracle answers prog binary=mixed jobs=4 | cmp - wanted
+	gcc "${flags[@]}" -gsplit-dwarf -c ./?.c
+	gcc -shared -o prog ./?.o
+	dwp -o prog.dwp ./*.dwo
+	oracle answers prog binary=prog dwp=prog.dwp jobs=4 | cmp - wanted
+}
+
 @test "dwz, in GNU's form and in DWARF 5's" {
 	need_command dwz
 	for form in "" --dwarf-5; do
