@@ -46,8 +46,7 @@ double evidence_period(const struct evidence *evidence)
 
 static bool has_one_mode(const struct evidence *evidence)
 {
-	return evidence->has & AUDIT_IS_CLOCK &&
-	       evidence->series->flags & (SERIES_NO_KERNEL | SERIES_NO_USER);
+	return evidence->series->flags & (SERIES_NO_KERNEL | SERIES_NO_USER);
 }
 
 /** What the events saw and the scheduler's count lacks: the ends of tasks that nobody waited for. */
@@ -66,7 +65,7 @@ static double all_time(const struct evidence *evidence)
 /** The share of the CPU time that is in the sampled modes. */
 static double sampled_modes(const struct evidence *evidence)
 {
-	if (!has_one_mode(evidence))
+	if (!has_one_mode(evidence) || !(evidence->has & AUDIT_HAS_KERNEL_TIME))
 		return 1;
 	double kernel = evidence->cpu_time > 0 ? evidence->kernel_time / evidence->cpu_time : 0;
 	kernel = CLAMP(kernel, 0, 1);
@@ -80,18 +79,30 @@ static double variance_of_modes(const struct evidence *evidence)
 	return LONGEST_TICK * (all_time(evidence) * share * (1 - share) + LONGEST_TICK);
 }
 
+static double unfollowed_time(const struct evidence *evidence)
+{
+	return evidence->has & AUDIT_HAS_FOLLOWED ? fmax(0, all_time(evidence) - evidence->followed)
+						  : 0;
+}
+
 static struct balance weigh_cpu_time(const struct evidence *evidence)
 {
-	uint32_t needed = AUDIT_HAS_CPU_TIME | (has_one_mode(evidence) ? AUDIT_HAS_KERNEL_TIME : 0) |
-			  (evidence->has & AUDIT_IS_CLOCK ? 0 : AUDIT_HAS_FOLLOWED);
+	bool is_clock = evidence->has & AUDIT_IS_CLOCK;
+	uint32_t needed = AUDIT_HAS_CPU_TIME | (is_clock ? 0 : AUDIT_HAS_FOLLOWED) |
+			  (is_clock && has_one_mode(evidence) ? AUDIT_HAS_KERNEL_TIME : 0);
 	if ((evidence->has & needed) != needed)
 		return (struct balance){ 0 };
-	struct balance balance = { true, all_time(evidence) * sampled_modes(evidence),
-				   evidence->running };
+	double share = sampled_modes(evidence);
+	struct balance balance = { true, all_time(evidence) * share, evidence->running * share };
 	balance.slack = BIAS * all_time(evidence) + EDGES + fabs(evidence->doubt) +
 			fabs(evidence->stolen);
-	if (!(evidence->has & AUDIT_IS_CLOCK))
+	if (!is_clock) {
+		// No event follows a task to its very end, but that is spent in the kernel.
+		if (evidence->series->flags & SERIES_NO_KERNEL)
+			balance.slack +=
+				share * fmin(unfollowed_time(evidence), fabs(evidence->kernel_time));
 		return balance;
+	}
 	double period = evidence_period(evidence);
 	balance.sampled = evidence->weight - evidence->idle_weight;
 	balance.variance = period * (balance.counted + period);
@@ -153,9 +164,7 @@ static unsigned explain_unsampled(const struct evidence *evidence, double missin
 static unsigned explain_cpu_time(const struct evidence *evidence, const struct balance *balance)
 {
 	double notable = NOTABLE_PART * (balance->counted - balance->sampled);
-	double unfollowed = evidence->has & AUDIT_HAS_FOLLOWED
-				    ? fmax(0, all_time(evidence) - evidence->followed)
-				    : 0;
+	double unfollowed = unfollowed_time(evidence);
 	unsigned causes = evidence->followed - evidence->running > notable ? CAUSE_SHARED_COUNTER : 0;
 	if (evidence->has & AUDIT_IS_CLOCK)
 		causes |= explain_unsampled(

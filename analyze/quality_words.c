@@ -16,7 +16,7 @@ static const struct {
 			 "ending and switching of tasks" },
 	{ CAUSE_LEFT_CGROUP, "left_cgroup", "a process left the recording's cgroup" },
 	{ CAUSE_SHARED_COUNTER, "shared_counter", "the event took turns with others on a counter" },
-	{ CAUSE_UNFINISHED_PERIODS, "unfinished_periods", "tasks ended, or the event paused, in the middle of a period" },
+	{ CAUSE_UNFINISHED_PERIODS, "unfinished_periods", "periods were left unfinished, as by brief tasks, or interrupts came late" },
 	{ CAUSE_MISSED_TIMER, "missed_timer", "the timer was held up, or the work kept step with it" },
 	{ CAUSE_EXCESS, "excess", "the work kept step with the sampling, or the kernel's count missed tasks" },
 };

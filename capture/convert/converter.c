@@ -120,6 +120,11 @@ void converter_use_profile(struct converter *converter, struct profile *profile,
 	tasks_for_each_thread(&converter->tasks, uncount_wait, NULL);
 }
 
+void converter_move_start(struct converter *converter, uint64_t time)
+{
+	converter->output.start_time = time;
+}
+
 void converter_add_thread(struct converter *converter, int32_t pid, int32_t tid, int32_t parent_pid,
 			  const char *name)
 {

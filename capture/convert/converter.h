@@ -63,6 +63,9 @@ void converter_add_event_id(struct converter *converter, uint32_t event, uint64_
 void converter_use_profile(struct converter *converter, struct profile *profile, uint32_t source,
 			   const uint32_t *series);
 
+/** Makes @time, which has been settled, the start of the next profile's source. */
+void converter_move_start(struct converter *converter, uint64_t time);
+
 // What was there before the first record. These take effect at once, ahead of any queued record.
 
 /** Add a process's main thread first: its name is the process's. */

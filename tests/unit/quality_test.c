@@ -160,6 +160,12 @@ static void test_another_event_is_checked_by_its_count_and_its_time(void)
 	g_assert_cmpuint(expect(0, 500, cycles, "INCOMPLETE").causes, ==, CAUSE_SHARED_COUNTER);
 	cycles.followed = 500 * MS;
 	g_assert_cmpuint(expect(0, 500, cycles, "INCOMPLETE").causes, ==, CAUSE_SET_UID);
+
+	// What it missed may be the freeing of a large process, of which user code knows nothing.
+	cycles.kernel_time = 500 * MS;
+	expect(SERIES_NO_KERNEL, 500, cycles, "complete for user code only");
+	cycles.kernel_time = 50 * MS;
+	expect(SERIES_NO_KERNEL, 500, cycles, "INCOMPLETE");
 }
 
 static void test_inputs_neither_hide_nor_cancel_one_another(void)
