@@ -26,6 +26,18 @@ static void begin_segment(struct journal *journal, int64_t time)
 			      journal->series);
 }
 
+/** Makes what follows a recording of its own, which starts at @time. */
+static void move_origin(struct journal *journal, int64_t time)
+{
+	// Archives join without a seam, unless the date was set or the machine slept.
+	int64_t seamless = journal->description.start_time + time - journal->origin;
+	int64_t date = clock_to_wall(CLOCK_MONOTONIC, time);
+	journal->description.start_time = ABS(date - seamless) < SECOND ? seamless : date;
+	journal->origin = time;
+	converter_move_start(journal->answers->converter, time);
+	ledger_turn_page(&journal->ledger);
+}
+
 /** Goes on in a fresh segment of @volume, or ends if that is NULL. Call it after a flush. */
 static void turn_page(struct journal *journal, struct volume *volume, int64_t time)
 {
@@ -35,7 +47,7 @@ static void turn_page(struct journal *journal, struct volume *volume, int64_t ti
 	g_clear_pointer(&journal->segment, segment_writer_free);
 	answers->volume = volume;
 	if (volume && volume != old_volume)
-		ledger_turn_page(&journal->ledger);
+		move_origin(journal, time);
 	if (volume)
 		begin_segment(journal, time);
 	store_add_profile(answers->store, old_volume, old_profile);
