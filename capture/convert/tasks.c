@@ -269,6 +269,15 @@ void tasks_reap(struct tasks *tasks, uint64_t time)
 		end_thread(tasks, oldest);
 }
 
+/** At the exec of a set-uid program the kernel writes an exit record, and then the mappings. */
+static void undo_exit(struct tasks *tasks, struct live_thread *thread)
+{
+	if (thread && thread->has_exited) {
+		thread->has_exited = false;
+		g_queue_unlink(&tasks->exited, &thread->exited_link);
+	}
+}
+
 void tasks_map(struct tasks *tasks, const struct mapping *mapping, struct code_file *file)
 {
 	struct live_process *process =
@@ -281,6 +290,8 @@ void tasks_map(struct tasks *tasks, const struct mapping *mapping, struct code_f
 	range_map_add(&process->space, mapping->start, mapping->size, mapping->offset, file);
 	if (process->maps_its_program_next && mapping->kind == OBJECT_FILE) {
 		process->maps_its_program_next = false;
+		if (process->birth_time)
+			undo_exit(tasks, tasks_find(tasks, process->pid));
 		if (process->executable && process->executable != file)
 			process->row.id = 0;
 		set_file(&process->executable, file);

@@ -112,7 +112,7 @@ static void sweep(const char *folder)
 		if (g_str_has_prefix(name, NAME_PREFIX) &&
 		    g_ascii_string_to_unsigned(name + strlen(NAME_PREFIX), 10, 1, INT_MAX, &owner,
 					       NULL) &&
-		    kill((pid_t)owner, 0) && errno == ESRCH) {
+		    ((pid_t)owner == getpid() || (kill((pid_t)owner, 0) && errno == ESRCH))) {
 			g_autofree char *path = g_build_filename(folder, name, NULL);
 			rmdir(path);
 		}

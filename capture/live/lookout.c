@@ -53,16 +53,6 @@ static void keep_latest(int64_t *latest, int64_t time)
 	*latest = MAX(*latest, time);
 }
 
-/** A mapping may be read before the exec that led to it, so it too makes a sighting. */
-static void see_mapping(struct lookout *lookout, const struct record_end_fields *end)
-{
-	// Nothing would end the sighting of a process whose main thread has gone.
-	struct sighting *sighting =
-		end->pid == end->tid ? lookout_add(lookout, end->pid) : find(lookout, end->pid);
-	if (sighting)
-		keep_latest(&sighting->mapped, end->time);
-}
-
 void lookout_see(struct lookout *lookout, const struct perf_event_header *record, bool is_enclosed)
 {
 	const struct task_record *task = (const void *)record;
@@ -72,7 +62,9 @@ void lookout_see(struct lookout *lookout, const struct perf_event_header *record
 	if (record->type == PERF_RECORD_LOST) {
 		g_hash_table_remove_all(lookout->processes); // what is missing proves nothing
 	} else if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
-		see_mapping(lookout, end);
+		// It may be read before the exec that led to it, so it too makes a sighting.
+		if (end->pid == end->tid)
+			keep_latest(&lookout_add(lookout, end->pid)->mapped, end->time);
 	} else if (record->type == PERF_RECORD_FORK && task->pid == task->tid) {
 		started = lookout_add(lookout, task->pid);
 		keep_latest(&started->born, end->time);
@@ -95,16 +87,23 @@ void lookout_see(struct lookout *lookout, const struct perf_event_header *record
 	}
 }
 
-/** Another thread's exec ends the main one, and then takes its number. */
-static bool has_ended(const struct sighting *sighting)
+bool sighting_is_within_exec(const struct sighting *sighting)
 {
-	return sighting && sighting->exited > MAX(sighting->born, sighting->executed);
+	return sighting->executed > MAX(sighting->born, sighting->mapped);
+}
+
+bool sighting_has_ended(const struct sighting *sighting)
+{
+	// An enclosure's events hear of the false exit too, but go on.
+	if (sighting->is_enclosed && sighting_is_within_exec(sighting))
+		return false;
+	// Another thread's exec ends the main one, and then takes its number.
+	return sighting->exited > MAX(MAX(sighting->born, sighting->executed), sighting->mapped);
 }
 
 static bool is_dropped(const struct sighting *sighting)
 {
-	return has_ended(sighting) && !sighting->is_enclosed &&
-	       sighting->executed > MAX(sighting->born, sighting->mapped);
+	return sighting && sighting_has_ended(sighting) && sighting_is_within_exec(sighting);
 }
 
 GArray *lookout_end_pass(struct lookout *lookout)
@@ -116,7 +115,7 @@ GArray *lookout_end_pass(struct lookout *lookout)
 		const struct sighting *sighting = find(lookout, g_array_index(ripe, pid_t, i));
 		if (is_dropped(sighting))
 			g_array_append_vals(dropped, sighting, 1);
-		if (has_ended(sighting))
+		if (sighting && sighting_has_ended(sighting))
 			g_hash_table_remove(lookout->processes, GINT_TO_POINTER(sighting->pid));
 	}
 	lookout->ripe_exits = lookout->fresh_exits;

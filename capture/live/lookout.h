@@ -34,6 +34,12 @@ struct sighting {
 	bool was_gone;			// for the caller's use
 };
 
+/** Whether it has begun an exec, and not yet mapped the new program. */
+bool sighting_is_within_exec(const struct sighting *sighting);
+
+/** Whether no more records of its main thread are to come. */
+bool sighting_has_ended(const struct sighting *sighting);
+
 struct lookout {
 	GHashTable *processes; // of struct sighting, by pid
 	uint64_t nr_births, nr_exits; // of threads

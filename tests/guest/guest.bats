@@ -112,6 +112,31 @@ check_stacks() {
 	[ -z "$(opar export --format folded --cpu 0 cpu1.opar)" ]
 }
 
+@test "another profiler's records of mappings are not corrupted" {
+	ran bystander
+	[ "$(tail -1 bystander.out)" = corrupt ] || skip "this kernel does not leak the flag"
+	[ "$(head -1 bystander.out)" = intact ]
+}
+
+@test "brief processes are sampled" {
+	ran brief
+	grep '^0::/opar-' brief.out
+	sampled=$(opar export --format folded --weight brief.opar | awk '{ sum += $NF } END { print sum }')
+	between "$(jq -n "$sampled / 1000 / $(sed -n 's/^usage_usec //p' brief.out)")" 0.75 1.25
+}
+
+@test "a command is not moved where it would get controllers, or lose sight of a limit" {
+	ran controllers
+	[ "$(<controllers.out)" = 0::/ ]
+	ran limited
+	[ "$(<limited.out)" = 0::/limited ]
+}
+
+@test "a CPU that comes online is told of" {
+	ran new_cpu
+	contains "$(opar report new_cpu.opar 2>&1)" "a CPU came online"
+}
+
 @test "more events than counters are scaled to the whole time" {
 	ran multiplexed
 	valid_json count.schema.json multiplexed.out

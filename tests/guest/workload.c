@@ -1,13 +1,16 @@
-// Usage: workload stacks|calls|disk|network|bpf SECONDS
+// Usage: workload stacks|calls|disk|network|bpf|bystander SECONDS
 // Spends that much CPU time in one kind of place.
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -124,6 +127,41 @@ static KEEP void bpf(void)
 		err(1, "bpf");
 }
 
+static struct perf_event_header *watch_mappings(int with_build_ids)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr),
+					.type = PERF_TYPE_SOFTWARE,
+					.config = PERF_COUNT_SW_DUMMY,
+					.mmap = 1,
+					.mmap2 = 1,
+					.build_id = with_build_ids };
+	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	size_t page = getpagesize();
+	char *ring = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (ring == MAP_FAILED)
+		err(1, "perf_event_open");
+	return (struct perf_event_header *)(ring + page);
+}
+
+static const char *judge_mapping(const struct perf_event_header *record)
+{
+	if (mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, open("/proc/self/exe", O_RDONLY), 0) ==
+		    MAP_FAILED ||
+	    record->type != PERF_RECORD_MMAP2)
+		errx(1, "no record of a mapping");
+	return record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID ? "corrupt" : "intact";
+}
+
+// Stands for a perf that asks for no build IDs: first as things are, then beside an event that does.
+static void bystander(void)
+{
+	puts(judge_mapping(watch_mappings(0)));
+	const struct perf_event_header *record = watch_mappings(0);
+	watch_mappings(1);
+	puts(judge_mapping(record));
+	exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -131,7 +169,7 @@ int main(int argc, char **argv)
 		void (*step)(void);
 	} kinds[] = {
 		{ "stacks", stacks },	{ "calls", calls }, { "disk", disk },
-		{ "network", network }, { "bpf", bpf },
+		{ "network", network }, { "bpf", bpf }, { "bystander", bystander },
 	};
 	for (size_t i = 0; argc == 3 && i < sizeof(kinds) / sizeof(*kinds); i++) {
 		if (strcmp(argv[1], kinds[i].name) != 0)

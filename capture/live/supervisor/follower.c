@@ -77,7 +77,7 @@ static GArray *list_absent(const struct follower *follower)
 	g_hash_table_iter_init(&sightings, follower->lookout.processes);
 	for (void *pid, *value; g_hash_table_iter_next(&sightings, &pid, &value);) {
 		const struct sighting *sighting = value;
-		if (sighting->is_enclosed && sighting->exited <= sighting->executed &&
+		if (sighting->is_enclosed && !sighting_has_ended(sighting) &&
 		    !g_hash_table_contains(present, pid))
 			g_array_append_vals(absent, sighting, 1);
 	}
@@ -95,7 +95,8 @@ static void look_after(struct follower *follower, const struct sighting *absent,
 	if (absent->was_gone) {
 		// Had it exited inside, the record of that would have been read by now.
 		g_hash_table_remove(follower->lookout.processes, GINT_TO_POINTER(absent->pid));
-		if ((absent->born || absent->executed) && !sampler_count_lost(follower->sampler))
+		bool was_killed_in_exec = absent->exited > absent->executed && sighting_is_within_exec(absent);
+		if ((absent->born || absent->executed) && !was_killed_in_exec && !sampler_count_lost(follower->sampler))
 			tell(follower, ESCAPE_CGROUP_MISSED, absent->name);
 	} else if (has_exited(absent->pid)) {
 		lookout_add(&follower->lookout, absent->pid)->was_gone = true;
