@@ -6,6 +6,7 @@
 #include "archive/chunk.h"
 #include "archive/content.h"
 #include "archive/manifest.h"
+#include "archive/objects/builds.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/version.h"
@@ -71,7 +72,7 @@ static bool read_header_and_manifest(struct loader *loader, GError **error)
 	g_autoptr(GError) fault = NULL;
 	bool has_unknown_keys = false;
 	bool has_header = header && header_decode(header, &loader->summary->version,
-		&has_unknown_keys, &fault);
+						  &has_unknown_keys, &fault);
 	if (g_error_matches(fault, OPAR_ERROR, ERROR_UNSUPPORTED))
 		return fail(error, ERROR_UNSUPPORTED, "%s", fault->message);
 	if (!has_header && g_hash_table_size(loader->members->places) <= (place ? 1 : 0))
@@ -233,6 +234,8 @@ static bool load_chunk(struct loader *loader, struct chunk_decoder *decoder, con
 	loader->nr_used++;
 	// A byte of a chunk can become a row of hundreds.
 	size_t memory = profile_memory(loader->profile) + chunk_decoder_memory(decoder);
+	if (loader->profile != loader->loading->profile)
+		memory += profile_memory(loader->loading->profile);
 	return check_expansion(loader, memory - MIN(memory, loader->loading->memory_before), error);
 }
 
@@ -249,8 +252,8 @@ static bool load_segment(struct loader *loader, uint32_t segment, uint64_t nr_ch
 		if (fault->code == ERROR_LIMIT || fault->code == ERROR_UNSUPPORTED)
 			return fail(error, fault->code, "member %s: %s", name, fault->message);
 		note_loss(loader,
-			  "member %s is damaged (%s), which costs %" PRIu64 " of its segment's %" PRIu64
-			  " chunks; copy it again if you can",
+			  "member %s is damaged (%s), which costs %" PRIu64
+			  " of its segment's %" PRIu64 " chunks; copy it again if you can",
 			  name, fault->message, nr_chunks - i, nr_chunks);
 		loader->loading->is_damaged = true;
 		break;
@@ -353,10 +356,15 @@ bool loading_add(struct loading *loading, const char *name, struct member_home *
 		 struct member_list *members, GError **error)
 {
 	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(uint32_t));
-	struct loader loader = { loading, loading->profile, name, home, members,
-				 .summary = &loading->summary, .blobs = blobs };
+	// Only files can tell builds apart, and loading in place spares a copy.
+	g_autoptr(Profile) own =
+		profile_len(loading->profile, TABLE_VERDICT) > 1 ? profile_new() : NULL;
+	struct loader loader = { loading, own ?: loading->profile,	name,	       home,
+				 members, .summary = &loading->summary, .blobs = blobs };
 	manifest_init(&loader.manifest);
 	bool loaded = load(&loader, error);
+	if (loaded && own)
+		profile_add_builds(loading->profile, own);
 	manifest_clear(&loader.manifest);
 	return loaded;
 }

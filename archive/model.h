@@ -99,7 +99,7 @@ struct object {
 	uint32_t kind;	   // enum object_kind
 	uint32_t path;	   // str: as the target saw it, or a name such as "[kernel]"
 	uint32_t build_id; // str: lower-case hex
-	uint32_t instance; // str: opaque. Without a build ID, it tells namesakes apart on any host.
+	uint32_t instance; // str: opaque. It tells apart files with one path and build ID.
 };
 
 /** Maps an object's offsets to the addresses that it was linked for. */

@@ -2,16 +2,15 @@
 
 #include "archive/blobs.h"
 #include "archive/object_facts.h"
-#include "archive/objects/elf_identity.h"
+#include "archive/objects/fingerprint.h"
 #include "archive/profile_copy.h"
 #include "base/file.h"
 #include "base/hash.h"
 
-#define STEP (64 * KIB)
-
 struct side {
 	struct profile *profile;
 	GArray *facts;
+	const char **fingerprints;
 };
 
 struct joining {
@@ -50,6 +49,10 @@ static void index_objects(struct joining *joining)
 			continue;
 		g_hash_table_insert(joining->objects, make_key(to, id, 'i', instance_of(to, id)),
 				    GUINT_TO_POINTER(id));
+		if (joining->to.fingerprints[id])
+			g_hash_table_insert(joining->objects,
+					    make_key(to, id, 'h', joining->to.fingerprints[id]),
+					    GUINT_TO_POINTER(id));
 		const GArray *links = object_facts_at(joining->to.facts, id)->links;
 		for (unsigned i = 0; i < links->len; i++) {
 			const struct link *link = &g_array_index(links, struct link, i);
@@ -67,35 +70,44 @@ static uint32_t find(const struct joining *joining, uint32_t object, char kind, 
 	return GPOINTER_TO_UINT(g_hash_table_lookup(joining->objects, key));
 }
 
-static bool have_same_bytes(int a, int b, const struct load_segment *segment)
+/** What a side knows of an object's contents. */
+typedef struct contents {
+	char *fingerprint;	       // or NULL
+	struct elf_identity *identity; // of its stored binary, or NULL
+} Contents;
+
+static void contents_clear(struct contents *contents)
 {
-	g_autofree char *left = g_malloc(STEP), *right = g_malloc(STEP);
-	uint64_t end = segment->offset + segment->size;
-	// The header says where the sections are, which stripping changes.
-	for (uint64_t at = MAX(segment->offset, sizeof(Elf64_Ehdr)); at < end; at += STEP) {
-		ssize_t size = MIN(end - at, STEP);
-		if (fd_read_at(a, left, size, at) != size ||
-		    fd_read_at(b, right, size, at) != size || memcmp(left, right, size) != 0)
-			return false;
-	}
-	return true;
+	g_free(contents->fingerprint);
+	elf_identity_free(contents->identity);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Contents, contents_clear)
+
+static struct contents read_contents(const struct side *side, uint32_t object)
+{
+	const struct link *link = binary_of(side, object);
+	AUTO_CLOSE int fd = link ? blob_open(side->profile, link->blob, NULL) : -1;
+	struct elf_identity *identity = fd < 0 ? NULL : elf_identity_read(fd, NULL);
+	return (struct contents){ identity ? fingerprint_of(fd, identity)
+					   : g_strdup(side->fingerprints[object]),
+				  identity };
 }
 
-/** Whether one file is the other with fewer names. */
-static bool differ_by_stripping(const struct joining *joining, const struct link *ours,
-				const struct link *theirs)
+/** A hash of the object's file, or NULL. */
+static const char *mark_of(const struct side *side, uint32_t object)
 {
-	AUTO_CLOSE int a = blob_open(joining->to.profile, ours->blob, NULL);
-	AUTO_CLOSE int b = blob_open(joining->from.profile, theirs->blob, NULL);
-	g_autoptr(ElfIdentity) first = elf_identity_read(a, NULL);
-	g_autoptr(ElfIdentity) second = elf_identity_read(b, NULL);
-	if (!first || !second || !first->build_id || !elf_identity_same_layout(first, second) ||
-	    elf_identity_richness(first) == elf_identity_richness(second))
-		return false;
-	for (unsigned i = 0; i < first->segments->len; i++)
-		if (!have_same_bytes(a, b, &g_array_index(first->segments, struct load_segment, i)))
-			return false;
-	return true;
+	const struct link *link = binary_of(side, object);
+	return link ? hash_of(side->profile, link) : side->fingerprints[object];
+}
+
+/** For objects with different marks. Two binaries are one build if one is the other stripped. */
+static bool are_one_build(const struct joining *joining, uint32_t ours, uint32_t theirs)
+{
+	g_auto(Contents) a = read_contents(&joining->to, ours);
+	g_auto(Contents) b = read_contents(&joining->from, theirs);
+	return !g_strcmp0(a.fingerprint, b.fingerprint) &&
+	       (!a.identity || !b.identity ||
+		elf_identity_richness(a.identity) != elf_identity_richness(b.identity));
 }
 
 static bool is_missing(const struct side *side, uint32_t object)
@@ -107,19 +119,19 @@ static bool is_missing(const struct side *side, uint32_t object)
 static char *choose_instance(const struct joining *joining, uint32_t object)
 {
 	const struct profile *from = joining->from.profile;
-	const struct link *theirs = binary_of(&joining->from, object);
-	uint32_t twin = theirs ? find(joining, object, 'h', hash_of(from, theirs)) : 0;
+	const char *theirs = mark_of(&joining->from, object);
+	uint32_t twin = theirs ? find(joining, object, 'h', theirs) : 0;
 	if (twin)
 		return g_strdup(instance_of(joining->to.profile, twin));
 
 	const char *instance = instance_of(from, object);
 	uint32_t namesake = find(joining, object, 'i', instance);
-	const struct link *ours = namesake ? binary_of(&joining->to, namesake) : NULL;
+	const char *ours = namesake ? mark_of(&joining->to, namesake) : NULL;
 	// Without a build ID, a file that could not be verified may be any other.
 	bool has_id = profile_object(from, object)->build_id;
-	if (theirs && (ours ? !differ_by_stripping(joining, ours, theirs)
+	if (theirs && (ours ? !are_one_build(joining, namesake, object)
 			    : namesake && !has_id && is_missing(&joining->to, namesake)))
-		return g_strdup(hash_of(from, theirs));
+		return g_strdup(theirs);
 	if (!theirs && ours && !has_id && is_missing(&joining->from, object))
 		return g_strconcat("missing ", instance, NULL);
 	return g_strdup(instance);
@@ -142,7 +154,11 @@ void profile_add_builds(struct profile *to, struct profile *from)
 	g_autoptr(GArray) theirs = object_facts_gather(from);
 	g_autoptr(GHashTable) objects =
 		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
-	struct joining joining = { { to, ours }, { from, theirs }, objects };
+	g_autofree const char **our_prints = fingerprints_gather(to);
+	g_autofree const char **their_prints = fingerprints_gather(from);
+	struct joining joining = { { to, ours, our_prints },
+				   { from, theirs, their_prints },
+				   objects };
 	index_objects(&joining);
 	profile_copy(to, from, set_instance, &joining);
 }

@@ -3,6 +3,7 @@
 #include "archive/blobs.h"
 #include "archive/object_facts.h"
 #include "archive/objects/elf_survey.h"
+#include "archive/objects/fingerprint.h"
 #include "archive/profile_copy.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -12,7 +13,8 @@ struct enrichment {
 	struct object_finder *finder;
 	struct feedback *feedback;
 	uint32_t nr_old_links;
-	unsigned *gained; // by object: a bit for each role
+	unsigned *gained;	   // by object: a bit for each role
+	const char **fingerprints; // by object
 };
 
 /** What the archive has for one object. */
@@ -94,6 +96,14 @@ static bool has_recorded_layout(const struct object_facts *facts,
 	return true;
 }
 
+static bool has_recorded_contents(const struct enrichment *enrichment, uint32_t object,
+				  const struct found_binary *binary)
+{
+	const char *wanted = enrichment->fingerprints[object];
+	g_autofree char *found = wanted ? fingerprint_of(binary->fd, binary->identity) : NULL;
+	return !g_strcmp0(wanted, found);
+}
+
 static struct found_binary *find_better_binary(const struct enrichment *enrichment, uint32_t object,
 					       const struct object_facts *facts,
 					       const struct elf_identity *stored)
@@ -108,6 +118,12 @@ static struct found_binary *find_better_binary(const struct enrichment *enrichme
 		return NULL;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(FoundBinary) binary = object_finder_find(enrichment->finder, &query, &error);
+	if (binary && has_recorded_layout(facts, binary->identity) &&
+	    !has_recorded_contents(enrichment, object, binary)) {
+		feedback_note(enrichment->feedback, "%s is not used: it is another build of %s",
+			      binary->name, query.path);
+		return NULL;
+	}
 	if (stored)
 		return binary && has_recorded_layout(facts, binary->identity) &&
 				       elf_identity_richness(binary->identity) >
@@ -203,8 +219,10 @@ struct profile *profile_enrich(struct profile *profile, struct object_finder *fi
 {
 	uint32_t nr_objects = profile_len(profile, TABLE_OBJECT);
 	g_autofree unsigned *gained = g_new0(unsigned, nr_objects);
-	struct enrichment enrichment = { profile, finder, feedback,
-					 profile_len(profile, TABLE_LINK), gained };
+	g_autofree const char **fingerprints = fingerprints_gather(profile);
+	struct enrichment enrichment = { profile,  finder,
+					 feedback, profile_len(profile, TABLE_LINK),
+					 gained,   fingerprints };
 	g_autoptr(GArray) facts = object_facts_gather(profile);
 	profile_for_each(profile, TABLE_OBJECT, id) {
 		enum object_kind kind = profile_object(profile, id)->kind;

@@ -44,26 +44,12 @@ bool import_as(struct profile *profile, const struct import_format *format,
 	return true;
 }
 
-static bool load_archive(struct profile *profile, const struct input *input,
-			 struct container_summary *summary, struct feedback *feedback,
-			 GError **error)
-{
-	// Only files can tell builds apart, and loading in place spares a copy.
-	if (profile_len(profile, TABLE_VERDICT) == 1)
-		return container_load(profile, input, summary, feedback, error);
-	g_autoptr(Profile) own = profile_new();
-	if (!container_load(own, input, summary, feedback, error))
-		return false;
-	profile_add_builds(profile, own);
-	return true;
-}
-
 static bool read_input(struct profile *profile, const struct input *input,
 		       const struct import_options *options, struct container_summary *summary,
 		       struct feedback *feedback, GError **error)
 {
 	if (container_recognize(input))
-		return load_archive(profile, input, summary, feedback, error);
+		return container_load(profile, input, summary, feedback, error);
 	// Some of those would pass for a format with a weak signature, and be misread.
 	if (!unread_refuse(input, error))
 		return false;

@@ -10,8 +10,8 @@ build_twins() {
 }
 
 both_have_half() {
-	between "$(stack_share a.opar alpha "$@")" 30 65
-	between "$(stack_share a.opar omega "$@")" 30 65
+	between "$(stack_share a.opar alpha)" 30 65
+	between "$(stack_share a.opar omega)" 30 65
 }
 
 @test "builds that look alike stay apart in one recording" {
@@ -53,4 +53,28 @@ both_have_half() {
 	strip prog
 	record -- ./prog spin 100
 	between "$(stack_share a.opar ';hot' whole.opar)" 85 100
+}
+
+@test "archives joined by cat keep their builds apart" {
+	build_twins "$FIXED_ID"
+	for name in alpha omega; do
+		cp -p "$name" prog
+		record -- ./prog spin 100
+		cat a.opar >>both
+	done
+	mv both a.opar
+	both_have_half
+}
+
+@test "enrich takes no other build for a file that was left out" {
+	build_twins -Wl,--build-id=none
+	touch -d @1000 alpha omega
+	cp -p alpha prog
+	record --objects=ids -- ./prog spin 100
+	cp -p omega prog
+	run opar enrich -o wrong.opar --debug-dir prog a.opar
+	contains "$output" "another build"
+	cp -p alpha prog
+	opar enrich -o right.opar --debug-dir prog a.opar
+	between "$(stack_share right.opar alpha)" 80 100
 }

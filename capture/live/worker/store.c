@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "archive/objects/companions.h"
+#include "archive/objects/fingerprint.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -118,6 +119,8 @@ static void store_binary(struct job *job)
 	g_autoptr(GError) error = NULL;
 	if (store->options->ids_only && file->identity) {
 		elf_identity_describe(file->identity, profile, object, VERDICT_OMITTED);
+		if (file->kind == OBJECT_FILE && mapped_file_is_intact(file))
+			fingerprint_add(profile, object, file->fd, file->identity);
 	} else if (copy_binary(job, profile, object, &error)) {
 		store->result->nr_files++;
 	} else if (!container_writer_failed(job->volume->writer)) {
