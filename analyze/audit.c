@@ -5,11 +5,11 @@
 #include "base/quantity.h"
 
 #define SIGMAS 3
-#define BIAS 0.03	  // the two sources see switches between tasks, and interrupts, differently
-#define EDGES 5e6	  // what a command does before its events start and after they end
-#define LONGEST_TICK 1e7  // of any kernel
+#define BIAS 0.03	 // the two sources see switches between tasks, and interrupts, differently
+#define EDGES 5e6	 // what a command does before its events start and after they end
+#define LONGEST_TICK 1e7 // of any kernel
 #define SHORTEST_PERIOD 1e4 // of the kernel's clocks
-#define NOTABLE_PART 0.25 // of a shortfall, for a cause to be named
+#define NOTABLE_PART 0.25   // of a shortfall, for a cause to be named
 
 /** An amount by two sources, and how far they may differ by chance. These add up. */
 struct balance {
@@ -49,7 +49,8 @@ static bool has_one_mode(const struct evidence *evidence)
 	return evidence->series->flags & (SERIES_NO_KERNEL | SERIES_NO_USER);
 }
 
-/** What the events saw and the scheduler's count lacks: the ends of tasks that nobody waited for. */
+/** What the events saw and the scheduler's count lacks: the ends of tasks that nobody waited for.
+ */
 static double uncounted_time(const struct evidence *evidence)
 {
 	return evidence->has & AUDIT_HAS_FOLLOWED
@@ -94,13 +95,13 @@ static struct balance weigh_cpu_time(const struct evidence *evidence)
 		return (struct balance){ 0 };
 	double share = sampled_modes(evidence);
 	struct balance balance = { true, all_time(evidence) * share, evidence->running * share };
-	balance.slack = BIAS * all_time(evidence) + EDGES + fabs(evidence->doubt) +
-			fabs(evidence->stolen);
+	balance.slack =
+		BIAS * all_time(evidence) + EDGES + fabs(evidence->doubt) + fabs(evidence->stolen);
 	if (!is_clock) {
 		// No event follows a task to its very end, but that is spent in the kernel.
 		if (evidence->series->flags & SERIES_NO_KERNEL)
-			balance.slack +=
-				share * fmin(unfollowed_time(evidence), fabs(evidence->kernel_time));
+			balance.slack += share * fmin(unfollowed_time(evidence),
+						      fabs(evidence->kernel_time));
 		return balance;
 	}
 	double period = evidence_period(evidence);
@@ -158,19 +159,21 @@ static unsigned explain_unsampled(const struct evidence *evidence, double missin
 		return causes | CAUSE_THROTTLED;
 	if (!is_clock)
 		return causes | CAUSE_UNFINISHED_PERIODS;
-	return causes | (evidence->has & AUDIT_IS_PER_TASK ? CAUSE_BRIEF_TASKS : CAUSE_MISSED_TIMER);
+	return causes |
+	       (evidence->has & AUDIT_IS_PER_TASK ? CAUSE_BRIEF_TASKS : CAUSE_MISSED_TIMER);
 }
 
 static unsigned explain_cpu_time(const struct evidence *evidence, const struct balance *balance)
 {
 	double notable = NOTABLE_PART * (balance->counted - balance->sampled);
 	double unfollowed = unfollowed_time(evidence);
-	unsigned causes = evidence->followed - evidence->running > notable ? CAUSE_SHARED_COUNTER : 0;
+	unsigned causes =
+		evidence->followed - evidence->running > notable ? CAUSE_SHARED_COUNTER : 0;
 	if (evidence->has & AUDIT_IS_CLOCK)
-		causes |= explain_unsampled(
-			evidence,
-			balance->counted - balance->sampled - unfollowed * sampled_modes(evidence),
-			notable);
+		causes |= explain_unsampled(evidence,
+					    balance->counted - balance->sampled -
+						    unfollowed * sampled_modes(evidence),
+					    notable);
 	// The events miss the end of every task too, which brief ones are enough to explain.
 	if (unfollowed * sampled_modes(evidence) > (causes & CAUSE_BRIEF_TASKS ? 2 : 1) * notable)
 		causes |= evidence->has & AUDIT_IS_PER_TASK ? CAUSE_SET_UID : CAUSE_LEFT_CGROUP;
@@ -183,11 +186,10 @@ static unsigned explain_count(const struct evidence *evidence, const struct bala
 	return explain_unsampled(evidence, missing, NOTABLE_PART * missing);
 }
 
-static struct comparison compare(const struct evidence *all, unsigned count,
-				 struct balance (*weigh)(const struct evidence *),
-				 unsigned (*explain)(const struct evidence *,
-						     const struct balance *),
-				 unsigned *causes)
+static struct comparison
+compare(const struct evidence *all, unsigned count,
+	struct balance (*weigh)(const struct evidence *),
+	unsigned (*explain)(const struct evidence *, const struct balance *), unsigned *causes)
 {
 	// One input that is far off must not vanish among many good ones, nor cancel another.
 	struct balance sum = { 0 };
@@ -239,8 +241,9 @@ struct event_audit audit_judge(const struct evidence *all, unsigned count, bool 
 		audit.verdict = AUDIT_DISAGREES;
 		audit.causes |= is_damaged ? CAUSE_DAMAGE : 0;
 	} else {
-		audit.verdict = !nr_audited ? AUDIT_NONE : nr_audited < count ? AUDIT_PARTIAL
-									      : AUDIT_AGREES;
+		audit.verdict = !nr_audited	     ? AUDIT_NONE
+				: nr_audited < count ? AUDIT_PARTIAL
+						     : AUDIT_AGREES;
 	}
 	return audit;
 }

@@ -91,7 +91,8 @@ static uint32_t find_context(struct builder *builder, const struct tally_key *ke
 {
 	const struct profile *profile = builder->analysis->profile;
 	const struct thread *thread = profile_thread(profile, key->thread);
-	const struct process *process = profile_process(profile, analysis_process(builder->analysis, key->thread));
+	const struct process *process =
+		profile_process(profile, analysis_process(builder->analysis, key->thread));
 	struct context context = {
 		.source = process->source,
 		.pid = process->pid,

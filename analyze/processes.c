@@ -26,5 +26,6 @@ uint32_t *processes_find_firsts(const struct profile *profile)
 
 uint32_t analysis_process(const struct analysis *analysis, uint32_t thread)
 {
-	return analysis->internal->first_processes[profile_thread(analysis->profile, thread)->process];
+	return analysis->internal
+		->first_processes[profile_thread(analysis->profile, thread)->process];
 }

@@ -10,15 +10,21 @@ static const struct {
 	{ CAUSE_LOST, "lost", "records were lost" },
 	{ CAUSE_THROTTLED, "throttled", "the kernel throttled the sampling" },
 	{ CAUSE_SHORT_PERIOD, "short_period", "the period is below the kernel's least, 10 us" },
-	{ CAUSE_BRIEF_TASKS, "brief_tasks", "brief processes or threads ended before their first sample (record "
-			     "as root, or with a higher -F)" },
-	{ CAUSE_SET_UID, "set_uid", "the kernel did not let the events follow a set-uid program, or the "
-			 "ending and switching of tasks" },
+	{ CAUSE_BRIEF_TASKS, "brief_tasks",
+	  "brief processes or threads ended before their first sample (record "
+	  "as root, or with a higher -F)" },
+	{ CAUSE_SET_UID, "set_uid",
+	  "the kernel did not let the events follow a set-uid program, or the "
+	  "ending and switching of tasks" },
 	{ CAUSE_LEFT_CGROUP, "left_cgroup", "a process left the recording's cgroup" },
 	{ CAUSE_SHARED_COUNTER, "shared_counter", "the event took turns with others on a counter" },
-	{ CAUSE_UNFINISHED_PERIODS, "unfinished_periods", "periods were left unfinished, as by brief tasks, or interrupts came late" },
-	{ CAUSE_MISSED_TIMER, "missed_timer", "the timer was held up, or the work kept step with it" },
-	{ CAUSE_EXCESS, "excess", "the work kept step with the sampling, or the kernel's count missed tasks" },
+	{ CAUSE_UNFINISHED_PERIODS, "unfinished_periods",
+	  "periods were left unfinished, as by brief tasks, or interrupts came late" },
+	{ CAUSE_MISSED_TIMER, "missed_timer",
+	  "the timer was held up, as in a virtual machine on a busy host, or the work kept step "
+	  "with it" },
+	{ CAUSE_EXCESS, "excess",
+	  "the work kept step with the sampling, or the kernel's count missed tasks" },
 };
 
 const char *audit_cause_name(enum audit_cause cause)
@@ -95,7 +101,8 @@ char *quality_describe_audit(const struct analysis *analysis, uint32_t index)
 	const char *what = !audit->other_mode	       ? " of CPU time"
 			   : audit->other_mode_is_user ? " of CPU time in kernel mode"
 						       : " of CPU time in user mode";
-	append_comparison(text, &audit->count, event->unit, " of the event", "the samples add up to");
+	append_comparison(text, &audit->count, event->unit, " of the event",
+			  "the samples add up to");
 	append_comparison(text, &audit->cpu_time, "nanoseconds", what,
 			  audit->count.is_made ? "the event ran for" : "the samples add up to");
 	if (!is_of_whole_recordings(&analysis->options->selection))
@@ -110,11 +117,13 @@ char *quality_describe_audit(const struct analysis *analysis, uint32_t index)
 	quantity_text amount, share;
 	double all = (double)audit->other_mode + (double)audit->cpu_time.counted;
 	if (audit->other_mode)
-		g_string_append_printf(text, "; %s more CPU time (%s of all) was in %s mode, which "
-					     "was not sampled",
-				       quantity_duration(amount, audit->other_mode),
-				       quantity_percent(share, 100 * (double)audit->other_mode / all),
-				       audit->other_mode_is_user ? "user" : "kernel");
+		g_string_append_printf(
+			text,
+			"; %s more CPU time (%s of all) was in %s mode, which "
+			"was not sampled",
+			quantity_duration(amount, audit->other_mode),
+			quantity_percent(share, 100 * (double)audit->other_mode / all),
+			audit->other_mode_is_user ? "user" : "kernel");
 	return g_string_free(text, false);
 }
 
@@ -140,9 +149,9 @@ static char *describe_lost(const struct analysis *analysis)
 		const struct event *event = &analysis->events[i];
 		if (event->quality.lost_weight <= 0)
 			continue;
-		g_string_append_printf(line, "%s%s of %s", lead,
-				       quantity_percent(text, quality_lost_percent(&event->quality)),
-				       event->name);
+		g_string_append_printf(
+			line, "%s%s of %s", lead,
+			quantity_percent(text, quality_lost_percent(&event->quality)), event->name);
 		lead = ", ";
 	}
 	return g_string_free(line, false);
@@ -164,7 +173,8 @@ GPtrArray *quality_list_losses(const struct analysis *analysis)
 		if (analysis->events[i].quality.audit.verdict != AUDIT_DISAGREES)
 			continue;
 		g_autofree char *audit = quality_describe_audit(analysis, i);
-		g_ptr_array_add(losses, g_strdup_printf("for %s, %s", analysis->events[i].name, audit));
+		g_ptr_array_add(losses,
+				g_strdup_printf("for %s, %s", analysis->events[i].name, audit));
 	}
 	return losses;
 }

@@ -79,14 +79,16 @@ const char *quantity_count(quantity_text text, int64_t count)
 const char *quantity_counted(quantity_text text, int64_t count, const char *noun)
 {
 	size_t length = strlen(quantity_count(text, count));
-	snprintf(text + length, sizeof(quantity_text) - length, " %s%s", noun, count == 1 ? "" : "s");
+	snprintf(text + length, sizeof(quantity_text) - length, " %s%s", noun,
+		 count == 1 ? "" : "s");
 	return text;
 }
 
 const char *quantity_percent(quantity_text text, double percent)
 {
 	bool is_tiny = percent > 0 && percent < 0.05;
-	snprintf(text, sizeof(quantity_text), "%s%.1f%%", is_tiny ? "<" : "", is_tiny ? 0.1 : percent);
+	snprintf(text, sizeof(quantity_text), "%s%.1f%%", is_tiny ? "<" : "",
+		 is_tiny ? 0.1 : percent);
 	return text;
 }
 

@@ -194,7 +194,8 @@ static void write_view(const struct report_request *request, const struct text_r
 		text_write_wrapped(
 			analysis->quality.unselected ? "No sample matches the selection."
 			: quality_verdict(analysis) == AUDIT_DISAGREES
-				? "There are no samples, though the target ran: see the audit above."
+				? "There are no samples, though the target ran: see the audit "
+				  "above."
 				: "There are no samples: the target ran for less than one sampling "
 				  "period, or was idle. Record for longer, or with a higher -F.",
 			report->style, report->out);

@@ -32,8 +32,9 @@ static bool is_sound(const char *path, FILE *out)
 		fprintf(out, "%s: DAMAGED or incomplete; `opar report` shows what is whole\n",
 			name);
 	else
-		fprintf(out, "%s: ok, %" PRIu64 " sample%s and %u file%s\n", name, result.nr_samples,
-			result.nr_samples == 1 ? "" : "s", result.nr_files, result.nr_files == 1 ? "" : "s");
+		fprintf(out, "%s: ok, %" PRIu64 " sample%s and %u file%s\n", name,
+			result.nr_samples, result.nr_samples == 1 ? "" : "s", result.nr_files,
+			result.nr_files == 1 ? "" : "s");
 	fflush(out);
 	return !result.nr_faults;
 }

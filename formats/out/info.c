@@ -84,8 +84,8 @@ static void write_item(const struct analysis *analysis, const struct inventory_i
 {
 	static const char *const states[] = { "stored", "names only", "left out", "MISSING" };
 	quantity_text text;
-	g_autofree char *heading =
-		g_strdup_printf("%s: %s", item->path, quantity_counted(text, item->samples, "sample"));
+	g_autofree char *heading = g_strdup_printf("%s: %s", item->path,
+						   quantity_counted(text, item->samples, "sample"));
 	fputc('\n', out);
 	text_write_wrapped(heading, style, out);
 	if (*item->build_id)
@@ -107,7 +107,8 @@ static void write_item(const struct analysis *analysis, const struct inventory_i
 			quantity_size(text, profile_blob(analysis->profile, link->blob)->size));
 	}
 	if (nr_sources)
-		text_write_fact(style, out, "  sources  ", " %s", quantity_counted(text, nr_sources, "file"));
+		text_write_fact(style, out, "  sources  ", " %s",
+				quantity_counted(text, nr_sources, "file"));
 }
 
 void info_write_text(const struct analysis *analysis, const struct container_summary *summary,

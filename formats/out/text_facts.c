@@ -81,8 +81,8 @@ static void append_share(GString *line, int64_t part, int64_t whole, const char 
 {
 	quantity_text text;
 	if (part)
-		g_string_append_printf(line, "; %s %s", quantity_percent(text, percent_of(part, whole)),
-				       what);
+		g_string_append_printf(line, "; %s %s",
+				       quantity_percent(text, percent_of(part, whole)), what);
 }
 
 static char *describe_quality(const struct analysis *analysis, uint32_t index)

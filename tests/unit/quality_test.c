@@ -12,8 +12,9 @@ static const struct analysis_options everything = { .symbolize.no_cache = true }
 static uint32_t add_series(struct profile *profile, const char *host, const char *name,
 			   uint32_t flags)
 {
-	struct series series = { .frequency = 1000, .shape = SHAPE_STACKS, .flags = flags,
-				 .nr_values = 1 };
+	struct series series = {
+		.frequency = 1000, .shape = SHAPE_STACKS, .flags = flags, .nr_values = 1
+	};
 	series.source = profile_add_source(
 		profile, &(struct source){ .host = profile_add_string(profile, host) });
 	series.name = profile_add_string(profile, name);
@@ -59,7 +60,8 @@ static uint32_t add_run(struct profile *profile, const char *host, uint32_t flag
 
 static struct audit used(int64_t milliseconds)
 {
-	return (struct audit){ .cpu_time = milliseconds * MS, .followed = milliseconds * MS,
+	return (struct audit){ .cpu_time = milliseconds * MS,
+			       .followed = milliseconds * MS,
 			       .has = CLOCK };
 }
 
@@ -101,7 +103,8 @@ static void test_a_shortfall_is_measured_and_explained(void)
 	escaped.followed = 300 * MS;
 	g_assert_cmpuint(expect(0, 300, escaped, "INCOMPLETE").causes, ==, CAUSE_SET_UID);
 	expect(0, 9000, used(10000), "INCOMPLETE");
-	g_assert_cmpint(expect(0, 600, used(300), "OVERSTATED").cpu_time.unaccounted, ==, -300 * MS);
+	g_assert_cmpint(expect(0, 600, used(300), "OVERSTATED").cpu_time.unaccounted, ==,
+			-300 * MS);
 	expect(0, 300, (struct audit){ 0 }, "not audited");
 }
 
@@ -111,12 +114,14 @@ static void test_gaps_are_causes_and_are_weighed(void)
 		g_autoptr(Profile) profile = profile_new();
 		add_run(profile, "a", 0, 750, used(1000));
 		// Most of these records were no samples, or more time would be missing.
-		profile_add_gap(profile, &(struct gap){ .amount = 9000, .source = 1, .cause = cause });
+		profile_add_gap(profile,
+				&(struct gap){ .amount = 9000, .source = 1, .cause = cause });
 		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
 		const struct event_quality *quality = &analysis->events[0].quality;
 		bool is_loss = cause != GAP_THROTTLED;
 		g_assert_cmpuint(quality->audit.causes, ==, is_loss ? CAUSE_LOST : CAUSE_THROTTLED);
-		g_assert_cmpfloat_with_epsilon(quality_lost_percent(quality), is_loss ? 25 : 0, 0.01);
+		g_assert_cmpfloat_with_epsilon(quality_lost_percent(quality), is_loss ? 25 : 0,
+					       0.01);
 	}
 }
 
@@ -132,7 +137,8 @@ static void test_what_the_kernel_cannot_count_is_allowed_for(void)
 	expect(0, 100, unwaited, "INCOMPLETE");
 
 	halved.kernel_time = 500 * MS;
-	struct event_audit user = expect(SERIES_NO_KERNEL, 420, halved, "complete for user code only");
+	struct event_audit user =
+		expect(SERIES_NO_KERNEL, 420, halved, "complete for user code only");
 	g_assert_cmpint(user.other_mode, ==, 500 * MS);
 	expect(SERIES_NO_USER, 560, halved, "complete for kernel code only");
 	expect(SERIES_NO_KERNEL, 100, halved, "INCOMPLETE");
@@ -183,7 +189,8 @@ static void test_inputs_neither_hide_nor_cancel_one_another(void)
 	struct analysis_options options = everything;
 	selection_add(&options.selection, FILTER_HOST, "good", NULL);
 	selection_add(&options.selection, FILTER_IGNORE, "f", NULL);
-	g_assert_cmpint(expect_with(profile, &options, "complete").cpu_time.sampled, ==, 50000 * MS);
+	g_assert_cmpint(expect_with(profile, &options, "complete").cpu_time.sampled, ==,
+			50000 * MS);
 	selection_clear(&options.selection);
 }
 
@@ -205,7 +212,8 @@ static void test_flaws_are_of_one_event_and_by_weight(void)
 	g_assert_cmpint(events[1].quality.unwind_failed * 4, ==, events[1].total.weight);
 	g_assert_cmpint(events[1].quality.unnamed, ==, 0);
 	g_autofree char *caveat = quality_describe_margin(analysis, 0);
-	g_assert_cmpstr(caveat, ==, "with only 100 samples of clock, a share may be off by 10 points");
+	g_assert_cmpstr(caveat, ==,
+			"with only 100 samples of clock, a share may be off by 10 points");
 	g_assert_null(quality_describe_margin(analysis, 1));
 }
 
@@ -218,8 +226,8 @@ static void test_any_numbers_can_be_judged(void)
 		g_autoptr(Profile) profile = profile_new();
 		uint32_t series = add_series(profile, "a", "clock", round % 2 * SERIES_NO_KERNEL);
 		add_samples(profile, (struct sample){ series }, 1, ANY);
-		profile_add_audit(profile, &(struct audit){ ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY,
-							    series, g_rand_int(random) });
+		profile_add_audit(profile, &(struct audit){ ANY, ANY, ANY, ANY, ANY, ANY, ANY, ANY,
+							    ANY, series, g_rand_int(random) });
 		profile_add_gap(profile, &(struct gap){ ANY, ANY, ANY, 1, 0, GAP_LOST });
 		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
 		g_assert_true(isfinite(quality_lost_percent(&analysis->events[0].quality)));

@@ -167,7 +167,8 @@ static struct growth find_growth(const struct meter *meter, const struct totals 
 	if (meter->plan->options->target.all) {
 		int64_t all = (now->time - last->time) * meter->sampler->sampled_cpus->len -
 			      (now->machine.idle - last->machine.idle) - steal;
-		return (struct growth){ { all, busy.all ? share_of(all, busy.kernel, busy.all) : 0 },
+		return (struct growth){ { all,
+					  busy.all ? share_of(all, busy.kernel, busy.all) : 0 },
 					steal + interrupts };
 	}
 
@@ -180,8 +181,8 @@ static struct growth find_growth(const struct meter *meter, const struct totals 
 	struct growth growth = { { share_of(used.all, here, anywhere),
 				   share_of(used.kernel, here, anywhere) },
 				 .followed = here };
-	growth.doubt_of_modes = MAX(0, MIN(MIN(here, anywhere - here),
-					   MIN(used.kernel, used.all - used.kernel)));
+	growth.doubt_of_modes =
+		MAX(0, MIN(MIN(here, anywhere - here), MIN(used.kernel, used.all - used.kernel)));
 	growth.stolen = share_of(steal + (now->machine.tasks_exclude_interrupts ? interrupts : 0),
 				 MAX(growth.used.all, here), busy.all);
 	return growth;
@@ -209,8 +210,9 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 	int64_t running = sums->running - last->running;
 	audit->followed += followed;
 	audit->running += !event_is_hardware(planned->event) ? followed
-			  : is_per_task			     ? running
-					: share_of(followed, running, sums->enabled - last->enabled);
+			  : is_per_task
+				  ? running
+				  : share_of(followed, running, sums->enabled - last->enabled);
 	audit->count += sums->count - last->count;
 }
 

@@ -3,7 +3,7 @@
 void ledger_init(struct ledger *ledger, struct requests *requests, unsigned nr_events)
 {
 	*ledger = (struct ledger){ requests, nr_events, g_new0(struct audit, nr_events),
- g_new0(int64_t, nr_events) };
+				   g_new0(int64_t, nr_events) };
 }
 
 void ledger_clear(struct ledger *ledger)
