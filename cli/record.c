@@ -277,6 +277,10 @@ static void summarize(const struct record_options *options, const struct record_
 		cli_say("no samples were taken: the target ran too briefly or was idle; try a "
 			"higher -F");
 
+	if (result->is_discarded) {
+		cli_say("nothing was written: %s is still the earlier file", options->output);
+		return;
+	}
 	g_autofree char *size = g_format_size(result->bytes);
 	g_autofree char *archives =
 		g_strdup_printf("%u %s named after %s", result->nr_archives, result->nr_archives == 1 ? "archive" : "archives", options->output);

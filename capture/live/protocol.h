@@ -58,6 +58,8 @@ enum request_kind {
 	REQUEST_START,		// start sampling
 	REQUEST_READ_METER,	// gives a struct meter_reading as text
 	REQUEST_CREATE_ARCHIVE, // gives a descriptor, and its name as text
+	REQUEST_KEEP_ARCHIVE,	// the newest one holds samples, and is about to be finished
+	REQUEST_NAME_ARCHIVE,	// the newest one holds samples, and goes on
 	REQUEST_RETIRE_ARCHIVE, // the oldest open one is finished
 	REQUEST_OPEN_MAPPED,	// pid, start, size, route, path
 	REQUEST_OPEN_NAMED,	// view, path: a name that a target chose

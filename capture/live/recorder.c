@@ -310,6 +310,11 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 	finish(recorder);
 	g_autoptr(GError) failure = NULL;
 	bool recorded = take_outcome(recorder, result, &failure);
+	struct shelf *shelf = &recorder->broker.shelf;
+	recorded &= shelf_close(shelf, recorder->broker.started, recorder->feedback,
+				recorded ? &failure : NULL);
+	result->holds_samples = shelf->holds_samples;
+	result->is_discarded = shelf->is_discarded;
 
 	if (recorder->command && recorder->broker.started) {
 		if (end != RECORD_END_SIGNAL)

@@ -65,6 +65,10 @@ struct record_options {
 	bool ids_only;			    // store the objects' identities, and not their files
 	bool arguments;			    // store command lines
 	const struct source_hooks *sources; // NULL to store none
+
+	/** Unless NULL, is called once, on another thread, when the output may displace another. */
+	bool (*on_samples)(void *user, GError **error);
+	void *user;
 };
 
 enum record_end {
@@ -81,6 +85,8 @@ struct record_result {
 	uint64_t nr_samples, nr_lost, bytes;
 	bool missed_processes; // some got away from their events, of which a note has told
 	uint32_t nr_archives;
+	bool holds_samples; // some have reached the output, whatever came after
+	bool is_discarded; // there were no samples, so the file of that name was left as it was
 	uint32_t nr_files, nr_missing; // objects with and without their file
 };
 

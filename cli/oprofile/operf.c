@@ -118,27 +118,42 @@ static const struct argp argp = {
 	"archive, which holds the binaries too.",
 };
 
+static bool promote(void *slot, GError **error)
+{
+	return session_slot_promote(slot, error);
+}
+
 static bool record_run(struct operf *operf, GError **error)
 {
 	g_autoptr(SessionSlot) slot = session_slot_take(operf->session, operf->append, error);
 	if (!slot)
 		return false;
-	operf->record.output = slot->path;
+	operf->record.output = slot->output;
+	operf->record.on_samples = promote;
+	operf->record.user = slot;
 	char **command = operf->record.target.command;
 	if (!command)
 		tool_say_how_to_stop("profiling");
 
 	struct record_result result = { .wait_status = -1 };
 	if (!record(&operf->record, cli_feedback(), &result, error)) {
-		session_slot_finish(slot, result.nr_samples > 0, NULL);
+		if (!result.holds_samples)
+			session_slot_discard(slot);
+		else if (slot->is_waiting)
+			cli_say("the session is left as it was; this run is in %s", slot->output);
 		return false;
 	}
 	if (command)
 		tool_report_command(command[0], result.wait_status);
 	if (result.nr_lost)
 		cli_say("%" PRIu64 " %s lost; a higher COUNT would help", result.nr_lost, result.nr_lost == 1 ? "sample was" : "samples were");
+	if (slot->is_waiting) {
+		session_slot_discard(slot);
+		cli_say("Profiling done: no samples, so the session is still the earlier one");
+		return true;
+	}
 	cli_say("Profiling done: %" PRIu64 " sample%s in %s", result.nr_samples, result.nr_samples == 1 ? "" : "s", slot->path);
-	return session_slot_finish(slot, true, error);
+	return true;
 }
 
 static int run(int argc, char **argv)

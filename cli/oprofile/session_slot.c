@@ -8,8 +8,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "archive/container_file.h"
 #include "base/error.h"
 #include "base/file.h"
+
+#define RUN_FORMAT "%s/%04" PRIu64 ".opar"
 
 enum {
 	OPEN_FOLDERS = 32
@@ -19,9 +22,10 @@ void session_slot_free(struct session_slot *slot)
 {
 	fd_clear(&slot->lock);
 	g_free(slot->path);
+	g_free(slot->output);
+	g_free(slot->samples);
 	g_free(slot->current);
-	g_free(slot->previous);
-	g_free(slot->retired);
+	g_free(slot->next);
 	g_free(slot);
 }
 
@@ -46,17 +50,6 @@ static bool is_empty(const char *path)
 {
 	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
 	return folder ? !g_dir_read_name(folder) : access(path, F_OK) != 0;
-}
-
-// The oldest run is only set aside, so that a mistyped command costs nothing.
-static bool rotate(struct session_slot *slot, GError **error)
-{
-	if (is_empty(slot->current))
-		return true;
-	slot->rotated = remove_tree(slot->retired, error) &&
-			move_if_there(slot->previous, slot->retired, error) &&
-			move_if_there(slot->current, slot->previous, error);
-	return slot->rotated;
 }
 
 static uint64_t last_number(const char *path)
@@ -93,25 +86,49 @@ static bool lock(struct session_slot *slot, const char *samples, GError **error)
 
 struct session_slot *session_slot_take(const char *session, bool append, GError **error)
 {
-	g_autofree char *samples = g_build_filename(session, "samples", NULL);
+	char *samples = g_build_filename(session, "samples", NULL);
 	g_autoptr(SessionSlot) slot = g_new(struct session_slot, 1);
-	*slot = (struct session_slot){ .current = g_build_filename(samples, "current", NULL),
-				       .previous = g_build_filename(samples, "previous", NULL),
-				       .retired = g_build_filename(samples, ".retired", NULL),
+	*slot = (struct session_slot){ .samples = samples,
+				       .current = g_build_filename(samples, "current", NULL),
+				       .next = g_build_filename(samples, "unfinished", NULL),
 				       .lock = -1 };
-	if (!make_folder(samples, error) || !lock(slot, samples, error) ||
-	    !(append || rotate(slot, error)) || !make_folder(slot->current, error))
+	if (!make_folder(samples, error) || !lock(slot, samples, error))
 		return NULL;
-	slot->path = g_strdup_printf("%s/%04" PRIu64 ".opar", slot->current,
-				     last_number(slot->current) + 1);
+	slot->is_waiting = !append && !is_empty(slot->current);
+	const char *folder = slot->is_waiting ? slot->next : slot->current;
+	if ((slot->is_waiting && !remove_tree(slot->next, error)) || !make_folder(folder, error))
+		return NULL;
+	uint64_t number = last_number(folder) + 1;
+	slot->output = g_strdup_printf(RUN_FORMAT, folder, number);
+	slot->path = g_strdup_printf(RUN_FORMAT, slot->current, number);
 	return g_steal_pointer(&slot);
 }
 
-bool session_slot_finish(struct session_slot *slot, bool recorded, GError **error)
+static bool is_one_cut_run(const char *folder)
 {
-	if (recorded)
-		return remove_tree(slot->retired, error);
-	unlink(slot->path);
-	return !slot->rotated || (move_if_there(slot->previous, slot->current, error) &&
-				  move_if_there(slot->retired, slot->previous, error));
+	g_autofree char *run = g_strdup_printf(RUN_FORMAT, folder, (uint64_t)1);
+	return last_number(folder) == 1 && container_is_cut(run);
+}
+
+bool session_slot_promote(struct session_slot *slot, GError **error)
+{
+	if (!slot->is_waiting)
+		return true;
+	g_autofree char *previous = g_build_filename(slot->samples, "previous", NULL);
+	g_autofree char *interrupted = g_build_filename(slot->samples, "interrupted", NULL);
+	// Runs that fail one after the other must leave the last good one.
+	bool keeps_previous =
+		is_one_cut_run(slot->current) && !is_empty(previous) && !is_one_cut_run(previous);
+	const char *aside = keeps_previous ? interrupted : previous;
+	slot->is_waiting = !remove_tree(aside, error) ||
+			   !move_if_there(slot->current, aside, error) ||
+			   !move_if_there(slot->next, slot->current, error);
+	return !slot->is_waiting;
+}
+
+void session_slot_discard(struct session_slot *slot)
+{
+	unlink(slot->output);
+	if (slot->is_waiting)
+		rmdir(slot->next);
 }

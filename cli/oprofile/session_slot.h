@@ -1,23 +1,28 @@
-// The place of one operf run in a session folder: SESSION/samples/current/NNNN.opar.
+// The place of one operf run in a session folder: SESSION/samples/current/NNNN.opar. A run that is
+// to replace `current` is written to `unfinished` until it holds samples.
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
 struct session_slot {
-	char *path; // of the archive to write
+	char *output; // the archive to write
+	char *path;   // where it is in the end
+	bool is_waiting; // it is still in `unfinished`
 
 	// Private.
-	char *current, *previous, *retired;
+	char *samples, *current, *next;
 	int lock;
-	bool rotated;
 };
 
-/** Unless @append, `current` becomes `previous`. The session is locked until the slot is freed. */
+/** The session is locked until the slot is freed. */
 struct session_slot *session_slot_take(const char *session, bool append, GError **error);
 
-/** If the run @recorded, drops what was `previous`. If not, puts the session back as it was. */
-bool session_slot_finish(struct session_slot *slot, bool recorded, GError **error);
+/** Makes a waiting run `current`, and that `previous`. */
+bool session_slot_promote(struct session_slot *slot, GError **error);
+
+/** Removes the run, and so leaves the session as it was. */
+void session_slot_discard(struct session_slot *slot);
 
 void session_slot_free(struct session_slot *slot);
 typedef struct session_slot SessionSlot;

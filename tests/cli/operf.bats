@@ -52,7 +52,7 @@ samples() {
 	run -1 operf -e nonsense:100000 true
 	[ "$(find oprofile_data -type f -exec cksum {} + | sort)" = "$before" ]
 
-	operf true
+	operf -e page-faults:100 ./touch_pages 1000
 	between "$(samples $PREVIOUS/0001.opar)" 86 94
 	[ "$(find oprofile_data -type f | wc -l)" = 2 ]
 }

@@ -141,7 +141,7 @@ load recording
 	run -1 record -C 8000 -- true
 	contains "$output" "CPU 8000 is not online"
 	[[ $(<a.opar) == earlier ]]
-	record -- true
+	record -- ./prog spin 20
 	[[ $(<a.opar.old) == earlier ]]
 }
 

@@ -147,7 +147,7 @@ load recording
 	limits=$(tar -tRf a.opar | awk -F '[ :]' '!/\*\*/ { print $2 * 512 + 100, $2 * 512 + 520 }')
 	nr_failed=0
 	for limit in $limits; do
-		rm a.opar
+		rm -f a.opar
 		run prlimit "--fsize=$limit" "$OPAR" record -o a.opar -e cpu-clock:u -- ./prog spin 20
 		((status == 0)) && "$OPAR" verify a.opar && continue
 		((status == 1 && ++nr_failed))

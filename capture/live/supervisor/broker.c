@@ -196,7 +196,12 @@ static int answer(struct broker *broker, const struct request *request, struct r
 	case REQUEST_CREATE_ARCHIVE:
 		return create_archive(broker, reply);
 	case REQUEST_RETIRE_ARCHIVE:
-		shelf_retire(&broker->shelf);
+		if (broker->started)
+			shelf_retire(&broker->shelf);
+		break;
+	case REQUEST_KEEP_ARCHIVE:
+	case REQUEST_NAME_ARCHIVE:
+		shelf_note_samples(&broker->shelf, request->kind == REQUEST_NAME_ARCHIVE);
 		break;
 	case REQUEST_DESCRIBE:
 		reply->error = roster_describe(broker->roster, request->pid, reply) ? 0 : ESRCH;
@@ -240,5 +245,4 @@ void broker_stop(struct broker *broker)
 {
 	shutdown(broker->channel, SHUT_RDWR);
 	g_thread_join(broker->thread);
-	shelf_clear(&broker->shelf);
 }

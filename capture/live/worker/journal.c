@@ -171,6 +171,7 @@ bool journal_advance(struct journal *journal, int64_t time, GError **error)
 	converter_settle(answers->converter, time);
 	if (!flush(journal, time, error))
 		return false;
+	store_publish_volume(answers->store, answers->volume);
 
 	bool is_full = is_near_limit(journal, CLOSING_ROOM);
 	journal->is_full |= is_full && !options_rotate(options_of(journal));

@@ -315,8 +315,22 @@ static void queue(struct job job)
 	g_thread_pool_push(job.store->binaries, g_memdup2(&job, sizeof(job)), NULL);
 }
 
+static void tell_of_samples(struct store *store, struct volume *volume, enum request_kind kind)
+{
+	if (volume->has_told_of_samples || !container_writer_has_samples(volume->writer))
+		return;
+	volume->has_told_of_samples = true;
+	requests_ask(store->requests, &(struct request){ kind }, NULL, NULL);
+}
+
+void store_publish_volume(struct store *store, struct volume *volume)
+{
+	tell_of_samples(store, volume, REQUEST_NAME_ARCHIVE);
+}
+
 void store_close_volume(struct store *store, struct volume *volume)
 {
+	tell_of_samples(store, volume, REQUEST_KEEP_ARCHIVE);
 	queue((struct job){ store, volume });
 }
 

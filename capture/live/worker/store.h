@@ -15,6 +15,7 @@ struct volume {
 
 	// Private.
 	_Atomic uint64_t promised; // the size of the files that are being copied
+	bool has_told_of_samples;
 	GHashTable *queued;	   // a set of what tells files apart
 	void *sources;
 	GHashTable *views; // a set of those in which sources will be opened
@@ -31,6 +32,9 @@ struct store *store_new(const struct record_options *options, struct requests *r
 bool store_free(struct store *store, GError **error);
 
 struct volume *store_open_volume(struct store *store, GError **error);
+
+/** Call it after a flush, if recording goes on: with samples, @volume may displace another. */
+void store_publish_volume(struct store *store, struct volume *volume);
 
 /** Finishes and frees @volume once its files are in. */
 void store_close_volume(struct store *store, struct volume *volume);
