@@ -116,7 +116,8 @@ def grafana(data):
 
 
 def cachegrind(data):
-    strict = r"desc: \w+: [\w ]+, [\w ]+, [\w ]+\ncmd: .+\nevents: \w+\n(fl=.+\n(fn=.+\n(\d+ \d+\n)+)+)*summary: \d+\n"
+    strict = (r"desc: \w+: [\w ]+, [\w ]+, [\w ]+\n"
+              r"cmd: .+\nevents: \w+\n(fl=.+\n(fn=.+\n(\d+ \d+\n)+)+)*summary: \d+\n")
     assert re.fullmatch(strict, data.decode())
     for name, costs in re.findall(r"^fn=(.+)\n((?:\d.*\n)+)", data.decode(), re.M):
         yield [name], sum(map(int, costs.split()[1::2]))
