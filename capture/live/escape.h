@@ -17,10 +17,12 @@ enum escape {
 static inline const char *escape_text(enum escape escape)
 {
 	static const char *const texts[NR_ESCAPES] = {
-		"the work of a set-uid program and its descendants is missing: the kernel drops the "
+		"the work of a set-uid program and its descendants is missing: the kernel drops "
+		"the "
 		"events of a process that runs a set-uid, set-gid, privileged or unreadable file, "
 		"and only root can open them again, if it is still running",
-		"the first moments of a set-uid program are missing: the kernel dropped its events, "
+		"the first moments of a set-uid program are missing: the kernel dropped its "
+		"events, "
 		"which were then opened again",
 		"a process left the recording's cgroup, and its work from there on is missing; "
 		"--own-cgroup=no follows such processes",

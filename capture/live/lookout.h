@@ -31,7 +31,7 @@ struct sighting {
 	char name[TASK_NAME_SIZE];
 	int64_t born, executed, mapped, exited; // the latest of each, or 0
 	bool is_enclosed;			// its records come from an enclosure's events
-	bool was_gone;			// for the caller's use
+	bool was_gone;				// for the caller's use
 };
 
 /** Whether it has begun an exec, and not yet mapped the new program. */
@@ -41,9 +41,9 @@ bool sighting_is_within_exec(const struct sighting *sighting);
 bool sighting_has_ended(const struct sighting *sighting);
 
 struct lookout {
-	GHashTable *processes; // of struct sighting, by pid
+	GHashTable *processes;	      // of struct sighting, by pid
 	uint64_t nr_births, nr_exits; // of threads
-	int64_t last_start;    // of a process or a program
+	int64_t last_start;	      // of a process or a program
 
 	// Private.
 	GArray *fresh_exits, *ripe_exits; // of pid_t

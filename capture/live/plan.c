@@ -135,8 +135,9 @@ static bool is_accepted(const struct event *event, const struct perf_event_attr 
 }
 
 /**
- * Unless patched, Linux 5.12 to 7.2 leave the flag that says "build ID" set in the record that the next event gets,
- * which misleads a perf that runs beside us. Without build IDs, files are verified by their inodes.
+ * Unless patched, Linux 5.12 to 7.2 leave the flag that says "build ID" set in the record that the
+ * next event gets, which misleads a perf that runs beside us. Without build IDs, files are verified
+ * by their inodes.
  */
 static bool has_harmless_build_ids(void)
 {

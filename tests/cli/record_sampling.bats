@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # That the kernel samples all of the work: brief tasks, set-uid programs and extreme periods.
 # shellcheck disable=SC2016 # variables are for the inner shells
+# shellcheck disable=SC2030,SC2031 # teardown runs in the same shell as its test
 load recording
 
 # Sets GROUP to the folder of the cgroup that we are in.
@@ -90,13 +91,13 @@ has_all_time() {
 
 @test "a killed recorder's cgroup is removed, and its command is back where it was" {
 	need_own_cgroup
-	start "$OPAR" record -o a.opar -- sh -c 'echo $$ >command; exec ./prog touch ready await go'
+	start "$OPAR" record -o a.opar -- sh -c 'echo $$ >target; exec ./prog touch ready await go'
 	eventually test -e ready
-	STARTED+=("$(<command)")
+	STARTED+=("$(<target)")
 	[ -d "$GROUP/opar-$PID" ]
 	kill -KILL "$PID"
 	eventually test ! -e "$GROUP/opar-$PID"
-	cmp "/proc/$(<command)/cgroup" /proc/self/cgroup
+	cmp "/proc/$(<target)/cgroup" /proc/self/cgroup
 }
 
 @test "a process that leaves the command's cgroup is followed" {

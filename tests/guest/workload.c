@@ -145,14 +145,15 @@ static struct perf_event_header *watch_mappings(int with_build_ids)
 
 static const char *judge_mapping(const struct perf_event_header *record)
 {
-	if (mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, open("/proc/self/exe", O_RDONLY), 0) ==
-		    MAP_FAILED ||
+	if (mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, open("/proc/self/exe", O_RDONLY),
+		 0) == MAP_FAILED ||
 	    record->type != PERF_RECORD_MMAP2)
 		errx(1, "no record of a mapping");
 	return record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID ? "corrupt" : "intact";
 }
 
-// Stands for a perf that asks for no build IDs: first as things are, then beside an event that does.
+// Stands for a perf that asks for no build IDs: first as things are, then beside an event that
+// does.
 static void bystander(void)
 {
 	puts(judge_mapping(watch_mappings(0)));
@@ -169,7 +170,7 @@ int main(int argc, char **argv)
 		void (*step)(void);
 	} kinds[] = {
 		{ "stacks", stacks },	{ "calls", calls }, { "disk", disk },
-		{ "network", network }, { "bpf", bpf }, { "bystander", bystander },
+		{ "network", network }, { "bpf", bpf },	    { "bystander", bystander },
 	};
 	for (size_t i = 0; argc == 3 && i < sizeof(kinds) / sizeof(*kinds); i++) {
 		if (strcmp(argv[1], kinds[i].name) != 0)

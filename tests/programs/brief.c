@@ -51,6 +51,7 @@ int main(int argc, char **argv)
 			wait(NULL);
 		}
 	}
-	printf("%ld\n", (microseconds(RUSAGE_SELF) + microseconds(RUSAGE_CHILDREN) - before) / 1000);
+	printf("%ld\n",
+	       (microseconds(RUSAGE_SELF) + microseconds(RUSAGE_CHILDREN) - before) / 1000);
 	return 0;
 }

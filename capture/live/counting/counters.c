@@ -372,8 +372,9 @@ void counters_follow(struct counters *counters, struct feedback *feedback)
 		bool is_followed = follow_process(counters, one.pid, feedback);
 		if (is_followed && counters->watch && !counters->options->nr_tids)
 			follow_descendants(counters, one.pid, dropped, feedback);
-		feedback_note(feedback, "%s: %s", one.name,
-			      escape_text(is_followed ? ESCAPE_SET_UID_FOLLOWED : ESCAPE_SET_UID_MISSED));
+		feedback_note(
+			feedback, "%s: %s", one.name,
+			escape_text(is_followed ? ESCAPE_SET_UID_FOLLOWED : ESCAPE_SET_UID_MISSED));
 	}
 }
 

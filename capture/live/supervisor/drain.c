@@ -55,8 +55,8 @@ unsigned drain_nr_blocks(const struct sampler *sampler)
 	return CLAMP(sampler->sample_rings->len * 4, LEAST_BLOCKS, MOST_BLOCKS);
 }
 
-struct drain *drain_new(struct sampler *sampler, struct follower *follower, struct common_memory *common,
-			struct pinner *pinner, int channel)
+struct drain *drain_new(struct sampler *sampler, struct follower *follower,
+			struct common_memory *common, struct pinner *pinner, int channel)
 {
 	struct drain *drain = g_new0(struct drain, 1);
 	drain->sampler = sampler;
@@ -249,7 +249,9 @@ static void make_up_exec(struct drain *drain, pid_t pid, int64_t time)
 		int32_t pid, tid;
 		char name[TASK_NAME_SIZE];
 		struct record_end_fields end;
-	} record = { { PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, sizeof(record) }, pid, pid,
+	} record = { { PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, sizeof(record) },
+		     pid,
+		     pid,
 		     .end = { pid, pid, time, 0,
 			      g_array_index(drain->sampler->events, struct open_event, 0).id } };
 	struct task_stat stat;
@@ -274,8 +276,9 @@ static void follow(struct drain *drain, int64_t time)
 	drain->next.time = time;
 	send_next(drain);
 	for (unsigned i = 0; i < followed->len; i++)
-		pinner_forward(drain->pinner, &(struct notice){ .kind = NOTICE_ADOPT,
-							       .pid = g_array_index(followed, pid_t, i) });
+		pinner_forward(drain->pinner,
+			       &(struct notice){ .kind = NOTICE_ADOPT,
+						 .pid = g_array_index(followed, pid_t, i) });
 	forget_memos(drain, time);
 }
 

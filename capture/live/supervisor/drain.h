@@ -11,8 +11,8 @@ struct drain;
 unsigned drain_nr_blocks(const struct sampler *sampler);
 
 /** Notices go out through @pinner, and the numbers of free blocks come back on @channel. */
-struct drain *drain_new(struct sampler *sampler, struct follower *follower, struct common_memory *common,
-			struct pinner *pinner, int channel);
+struct drain *drain_new(struct sampler *sampler, struct follower *follower,
+			struct common_memory *common, struct pinner *pinner, int channel);
 void drain_free(struct drain *drain);
 
 /** Takes what is in the rings now, and sends on full blocks. False if some had to be left. */

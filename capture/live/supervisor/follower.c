@@ -95,8 +95,10 @@ static void look_after(struct follower *follower, const struct sighting *absent,
 	if (absent->was_gone) {
 		// Had it exited inside, the record of that would have been read by now.
 		g_hash_table_remove(follower->lookout.processes, GINT_TO_POINTER(absent->pid));
-		bool was_killed_in_exec = absent->exited > absent->executed && sighting_is_within_exec(absent);
-		if ((absent->born || absent->executed) && !was_killed_in_exec && !sampler_count_lost(follower->sampler))
+		bool was_killed_in_exec =
+			absent->exited > absent->executed && sighting_is_within_exec(absent);
+		if ((absent->born || absent->executed) && !was_killed_in_exec &&
+		    !sampler_count_lost(follower->sampler))
 			tell(follower, ESCAPE_CGROUP_MISSED, absent->name);
 	} else if (has_exited(absent->pid)) {
 		lookout_add(&follower->lookout, absent->pid)->was_gone = true;
@@ -179,7 +181,8 @@ void follower_advise(const struct follower *follower, uint64_t nr_samples)
 	    nr_exits < MAX(FEW_EXITS, nr_samples / SAMPLES_PER_EXIT))
 		return;
 	feedback_note(follower->feedback,
-		      "%" G_GUINT64_FORMAT " threads and processes each ended with part of a period "
+		      "%" G_GUINT64_FORMAT
+		      " threads and processes each ended with part of a period "
 		      "unsampled. As root, --own-cgroup=yes samples those parts%s%s",
 		      nr_exits, sampler->why_not_enclosed ? "; here, " : "",
 		      sampler->why_not_enclosed ? sampler->why_not_enclosed : "");

@@ -30,7 +30,8 @@ static uint64_t wanted_ring_size(const struct sampler *sampler)
 			uint64_t rate = attr->freq ? attr->sample_freq : RATE_OF_PERIODS;
 			if (!attr->freq && event_is_clock(plan_event(plan, i)->event))
 				rate = MAX(rate, SECOND / attr->sample_period);
-			wanted += rate * (plan->stack_size + SAMPLE_BASE_SIZE) / RING_FILLS_PER_SECOND;
+			wanted += rate * (plan->stack_size + SAMPLE_BASE_SIZE) /
+				  RING_FILLS_PER_SECOND;
 		}
 		uint64_t share = ALL_RINGS_SIZE / sampler->sampled_cpus->len;
 		wanted = MIN(wanted, MIN(share, LARGEST_RING));
@@ -44,8 +45,8 @@ static bool open_ring_set(struct sampler *sampler, GArray *rings, const GArray *
 {
 	for (unsigned i = 0; i < cpus->len; i++) {
 		struct ring ring;
-		if (!ring_open(&ring, plan_event(sampler->plan, TRACKER)->event, g_array_index(cpus, int, i), size, wake_size,
-			       error))
+		if (!ring_open(&ring, plan_event(sampler->plan, TRACKER)->event,
+			       g_array_index(cpus, int, i), size, wake_size, error))
 			return false;
 		g_array_append_val(rings, ring);
 	}
@@ -380,7 +381,8 @@ uint64_t sampler_count_lost(const struct sampler *sampler)
 
 const struct open_event *sampler_find(const struct sampler *sampler, uint64_t id)
 {
-	const GArray *events = sampler_is_late(sampler, id) ? sampler->late_events : sampler->events;
+	const GArray *events =
+		sampler_is_late(sampler, id) ? sampler->late_events : sampler->events;
 	return bsearch(&(struct open_event){ .id = id }, events->data, events->len,
 		       sizeof(struct open_event), compare_ids);
 }
@@ -401,7 +403,8 @@ static bool has_ended(const struct open_event *event)
 static void close_ended_late_events(struct sampler *sampler)
 {
 	for (unsigned i = 0; i < sampler->late_events->len; i++) {
-		struct open_event *event = &g_array_index(sampler->late_events, struct open_event, i);
+		struct open_event *event =
+			&g_array_index(sampler->late_events, struct open_event, i);
 		if (event->fd >= 0 && has_ended(event)) {
 			sampler->nr_lost += count_lost(event);
 			close_event(event);
@@ -424,12 +427,14 @@ bool sampler_follow(struct sampler *sampler, pid_t pid)
 
 bool sampler_is_late(const struct sampler *sampler, uint64_t id)
 {
-	return sampler->late_events->len && id >= g_array_index(sampler->late_events, struct open_event, 0).id;
+	return sampler->late_events->len &&
+	       id >= g_array_index(sampler->late_events, struct open_event, 0).id;
 }
 
 uint64_t sampler_early_id(const struct sampler *sampler, uint64_t id)
 {
-	const struct open_event *late = sampler_is_late(sampler, id) ? sampler_find(sampler, id) : NULL;
+	const struct open_event *late =
+		sampler_is_late(sampler, id) ? sampler_find(sampler, id) : NULL;
 	for (unsigned i = 0; late && i < sampler->events->len; i++)
 		if (g_array_index(sampler->events, struct open_event, i).event == late->event)
 			return g_array_index(sampler->events, struct open_event, i).id;
@@ -445,7 +450,8 @@ bool sampler_target_ended(struct sampler *sampler)
 		sampler->nr_ended = sampler->events->len;
 	}
 	for (; sampler->nr_ended < sampler->events->len; sampler->nr_ended++)
-		if (!has_ended(&g_array_index(sampler->events, struct open_event, sampler->nr_ended)))
+		if (!has_ended(
+			    &g_array_index(sampler->events, struct open_event, sampler->nr_ended)))
 			return false;
 	for (unsigned i = 0; i < sampler->late_events->len; i++)
 		if (!has_ended(&g_array_index(sampler->late_events, struct open_event, i)))
