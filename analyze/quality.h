@@ -82,10 +82,10 @@ const char *audit_cause_name(enum audit_cause cause);
 const char *quality_headline(const struct analysis *analysis, uint32_t event);
 
 /** The figures of an event's audit, with the likely cause of a difference. NULL if it has none. */
-char *quality_describe_audit(const struct analysis *analysis, uint32_t event);
+char *quality_describe_audit(const struct analysis *analysis, uint32_t index);
 
 /** The caveat for an event that has too few samples, or NULL. */
-char *quality_describe_margin(const struct analysis *analysis, uint32_t event);
+char *quality_describe_margin(const struct analysis *analysis, uint32_t index);
 
 /** A sentence for each loss, throttling and failed audit: what no output may pass over. */
 GPtrArray *quality_list_losses(const struct analysis *analysis);
