@@ -145,6 +145,13 @@ has_totals_of_perf() {
 	between "$(stack_share perf.data successor)" 30 70
 }
 
+@test "a replacement shows in a folder of records too, away from the recorded path" {
+	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/capture/awkward_stacks.c"
+	perf_record --threads -e cpu-clock:u sh -c './prog deep; mv next prog; ./prog deep'
+	rm prog
+	between "$(stack_share perf.data successor)" 30 70
+}
+
 @test "a program that is overwritten or replaced after its last run gets a warning, and no wrong name" {
 	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/capture/awkward_stacks.c"
 	mkdir earlier && cp prog earlier

@@ -31,7 +31,9 @@ struct perf_files {
 	GHashTable *by_identity;
 	GHashTable *last_inodes; // by describe_place(): the last struct inode that was mapped there
 	bool has_loss_totals, has_tracking_losses; // by the counts with which perf ends a file
+	bool wants_chains;
 	uint16_t longest_chain;
+	uint64_t last_time;	   // of one of the last records, or 0
 	GBytes *symbols;	   // the user's listing of the kernel, or NULL
 	struct file_index *others; // all that is in the named places; made on first use
 };
@@ -100,36 +102,39 @@ static void survey_chain(struct perf_files *files, const struct record *record)
 	files->longest_chain = MAX(files->longest_chain, length);
 }
 
-/** Fills last_inodes, and returns the time of one of the last records, or 0. */
-static uint64_t survey_records(struct perf_files *files)
+static void survey_mapping(struct perf_files *files, const struct record *record, uint64_t time)
 {
-	const struct perf_event_attr *attr = &tracking_event(files->header)->attr;
-	bool wants_chains = wants_longest_chain(files->header);
-	struct cursor in = files->header->data;
-	uint64_t last_time = files->header->last_sample_time;
-	struct record record;
 	struct mapping mapping;
-	while (perf_record_next(&in, &record)) {
-		if (record.type == PERF_RECORD_SAMPLE && wants_chains)
-			survey_chain(files, &record);
-		if (record.type == PERF_RECORD_LOST_SAMPLES)
-			survey_loss_total(files, &record);
-		if (record.type != PERF_RECORD_MMAP2 && record.type != PERF_RECORD_EXIT)
-			continue;
-		struct record_origin origin;
-		record_origin(&record, attr, &origin);
-		last_time = MAX(last_time, origin.time);
-		if (record.type != PERF_RECORD_MMAP2 || !mapping_record_decode(&record, &mapping) ||
-		    !mapping.inode)
-			continue;
-		struct inode inode = { mapping.inode, mapping.inode_generation, origin.time };
-		g_autofree char *place = describe_place(&mapping);
-		const struct inode *known = g_hash_table_lookup(files->last_inodes, place);
-		if (!known || known->time <= inode.time)
-			g_hash_table_insert(files->last_inodes, g_steal_pointer(&place),
-					    g_memdup2(&inode, sizeof(inode)));
-	}
-	return last_time;
+	if (!mapping_record_decode(record, &mapping) || !mapping.inode)
+		return;
+	struct inode inode = { mapping.inode, mapping.inode_generation, time };
+	g_autofree char *place = describe_place(&mapping);
+	const struct inode *known = g_hash_table_lookup(files->last_inodes, place);
+	if (!known || known->time <= inode.time)
+		g_hash_table_insert(files->last_inodes, g_steal_pointer(&place),
+				    g_memdup2(&inode, sizeof(inode)));
+}
+
+void perf_files_survey(const struct record *record, void *user)
+{
+	struct perf_files *files = user;
+	if (record->type == PERF_RECORD_SAMPLE && files->wants_chains)
+		survey_chain(files, record);
+	if (record->type == PERF_RECORD_LOST_SAMPLES)
+		survey_loss_total(files, record);
+	if (record->type != PERF_RECORD_MMAP2 && record->type != PERF_RECORD_EXIT)
+		return;
+	struct record_origin origin;
+	record_origin(record, &tracking_event(files->header)->attr, &origin);
+	files->last_time = MAX(files->last_time, origin.time);
+	if (record->type == PERF_RECORD_MMAP2)
+		survey_mapping(files, record, origin.time);
+}
+
+void perf_files_end_survey(struct perf_files *files, int fd)
+{
+	if (!files->options->no_local_files)
+		files->machine = this_machine_compare(files->header, fd, files->last_time);
 }
 
 /** Whether another file was mapped from the same path later on. */
@@ -143,16 +148,15 @@ static bool was_replaced(const struct perf_files *files, const struct mapping *m
 }
 
 struct perf_files *perf_files_new(struct importer *importer, const struct perf_header *header,
-				  int fd, GError **error)
+				  GError **error)
 {
 	const struct import_options *options = importer->options;
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
 	*files = (struct perf_files){ importer, header, options };
 	files->by_identity = g_hash_table_new_full(hash_string, g_str_equal, g_free, file_free);
 	files->last_inodes = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
-	uint64_t last_time = survey_records(files);
-	if (!options->no_local_files)
-		files->machine = this_machine_compare(header, fd, last_time);
+	files->last_time = header->last_sample_time;
+	files->wants_chains = wants_longest_chain(header);
 	if (options->symbols) {
 		g_autoptr(Input) listing = input_open(options->symbols, error);
 		if (!listing || !(files->symbols = input_map(listing, error)))

@@ -7,12 +7,18 @@
 
 struct perf_files;
 
-/** @fd is the perf.data. The arguments must outlast the result. */
+/** The arguments must outlast the result. */
 struct perf_files *perf_files_new(struct importer *importer, const struct perf_header *header,
-				  int fd, GError **error);
+				  GError **error);
 void perf_files_free(struct perf_files *files);
 typedef struct perf_files PerfFiles;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfFiles, perf_files_free)
+
+/** Takes every record, for a perf_stream, before any is converted. */
+void perf_files_survey(const struct record *record, void *user);
+
+/** @fd is the perf.data. */
+void perf_files_end_survey(struct perf_files *files, int fd);
 
 /** Returns a converter that gets its files from @files, and must be freed before them. */
 struct converter *perf_files_make_converter(struct perf_files *files,

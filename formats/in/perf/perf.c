@@ -153,13 +153,19 @@ static bool read_file(struct importer *importer, const struct input *file, GErro
 	const struct input *folder = importer->input->is_folder ? importer->input : NULL;
 	g_autoptr(GBytes) bytes = input_map(file, error);
 	g_autoptr(PerfHeader) header = bytes ? perf_header_read(bytes, error) : NULL;
-	g_autoptr(PerfFiles) files =
-		header ? perf_files_new(importer, header, file->fd, error) : NULL;
+	g_autoptr(PerfFiles) files = header ? perf_files_new(importer, header, error) : NULL;
 	if (!files)
 		return false;
 	if (header->has_parts && !folder)
 		return fail(error, ERROR_INVALID,
 			    "its samples are in the files beside it: name their folder instead");
+
+	struct perf_stream survey = { .survey = perf_files_survey, .user = files };
+	bool is_broken = false; // as the conversion will find too
+	if (!perf_stream_feed(&survey, bytes, header->data, error) ||
+	    (folder && !feed_parts(&survey, folder, header->data.big_endian, &is_broken, error)))
+		return false;
+	perf_files_end_survey(files, file->fd);
 
 	g_autoptr(LinkQueue) links = link_queue_new(error);
 	if (!links)

@@ -22,7 +22,7 @@ static void inflater_clear(struct inflater *inflater)
 static void add_run(const struct perf_stream *stream, GBytes *owner, const uint8_t *start,
 		    const uint8_t *end)
 {
-	if (start == end)
+	if (start == end || stream->survey)
 		return;
 	const uint8_t *base = g_bytes_get_data(owner, NULL);
 	g_autoptr(GBytes) run = g_bytes_new_from_bytes(owner, start - base, end - start);
@@ -32,7 +32,7 @@ static void add_run(const struct perf_stream *stream, GBytes *owner, const uint8
 /** When a round ends, nothing is still to come that is older than the end of the one before. */
 static void end_round(struct perf_stream *stream)
 {
-	if (stream->ignores_rounds)
+	if (stream->ignores_rounds || stream->survey)
 		return;
 	converter_advance(stream->converter, stream->round_time);
 	stream->round_time = converter_counts(stream->converter)->newest_time;
@@ -45,8 +45,11 @@ static bool feed_plain(struct perf_stream *stream, GBytes *owner, struct cursor 
 {
 	const uint8_t *run = in->at;
 	for (const uint8_t *start = run; perf_record_next(in, record); start = in->at) {
-		if (record->type < TOOL_RECORD_ATTR)
+		if (record->type < TOOL_RECORD_ATTR) {
+			if (stream->survey)
+				stream->survey(record, stream->user);
 			continue;
+		}
 		add_run(stream, owner, run, start);
 		run = in->at;
 		if (record->type == TOOL_RECORD_COMPRESSED ||
@@ -74,8 +77,9 @@ static bool feed_pending(struct perf_stream *stream, struct inflater *inflater, 
 		continue;
 	g_byte_array_remove_range(inflater->pending, 0, cursor_offset(&in));
 	stream->held += g_bytes_get_size(bytes);
-	if (MAX(stream->held, converter_counts(stream->converter)->queued_bytes) >
-	    MIN(LIMIT_PERF_INFLATED_QUEUE, expansion_limit(stream->size_in))) {
+	if (!stream->survey &&
+	    MAX(stream->held, converter_counts(stream->converter)->queued_bytes) >
+		    MIN(LIMIT_PERF_INFLATED_QUEUE, expansion_limit(stream->size_in))) {
 		converter_advance(stream->converter, UINT64_MAX);
 		stream->held = 0;
 	}

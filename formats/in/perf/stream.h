@@ -14,6 +14,11 @@ struct perf_stream {
 	struct feedback *feedback;
 	bool ignores_rounds; // other files have records of the same time
 
+	// Without a converter, each of the kernel's records is only shown to this, in the file's
+	// order.
+	void (*survey)(const struct record *record, void *user);
+	void *user;
+
 	// Results.
 	uint64_t unknown; // records of perf's own
 	bool has_hardware_trace;
