@@ -134,8 +134,8 @@ split_off_debug_file() {
 
 @test "threads share the units of a large .dwp, and a mix of plain and compressed sections" {
 	for i in {1..6}; do
-		printf "enum { a_constant_with_a_name_that_fills_the_string_table_${i}_%s };\n" {1..6000} >$i.c
-		echo "static int inner$i(int n) { return n * n + $i; } int outer$i(int n) { return inner$i(n) * n; }" >>$i.c
+		printf "enum { a_constant_with_a_name_that_fills_the_string_table_${i}_%s };\n" {1..6000} >"$i.c"
+		echo "static int inner$i(int n) { return n * n + $i; } int outer$i(int n) { return inner$i(n) * n; }" >>"$i.c"
 	done
 	flags=(-O2 -gdwarf-4 -fno-eliminate-unused-debug-types -fPIC)
 	gcc "${flags[@]}" -shared -o prog ./?.c
