@@ -12,7 +12,7 @@ static const struct {
 	{ CAUSE_SHORT_PERIOD, "short_period", "the period is below the kernel's least, 10 us" },
 	{ CAUSE_BRIEF_TASKS, "brief_tasks",
 	  "brief processes or threads ended before their first sample (record "
-	  "as root, or with a higher -F)" },
+	  "as root with --own-cgroup=yes, or with a higher -F)" },
 	{ CAUSE_SET_UID, "set_uid",
 	  "the kernel did not let the events follow a set-uid program, or the "
 	  "ending and switching of tasks" },

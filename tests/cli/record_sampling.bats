@@ -109,6 +109,22 @@ has_all_time() {
 	contains "$("$OPAR" report a.opar)" "left the recording's cgroup"
 }
 
+@test "a process that leaves the cgroup and ends at once is told of" {
+	need_own_cgroup
+	run -0 record -- sh -c 'echo $$ >"$0/cgroup.procs"' "$GROUP"
+	contains "$output" "left the recording's cgroup"
+}
+
+@test "count --by thread says when a row holds threads that were born later" {
+	start ./prog await go thread 10
+	target=$PID
+	start "$OPAR" count -e task-clock --by thread -p "$target" >counts 2>said
+	eventually grep -q poll "/proc/$PID/wchan"
+	touch go
+	wait "$PID"
+	contains "$(<said)" "in the row of its creator"
+}
+
 @test "a set-uid program is sampled whole in the command's cgroup" {
 	need_own_cgroup
 	make_set_uid
