@@ -283,12 +283,13 @@ static void summarize(const struct record_options *options, const struct record_
 	}
 	g_autofree char *size = g_format_size(result->bytes);
 	g_autofree char *archives =
-		g_strdup_printf("%u %s named after %s", result->nr_archives, result->nr_archives == 1 ? "archive" : "archives", options->output);
+		g_strdup_printf("%u %s named after %s", result->nr_archives,
+				result->nr_archives == 1 ? "archive" : "archives", options->output);
 	const char *place = g_str_equal(options->output, "-") ? "standard output" : options->output;
 	cli_say("wrote %" PRIu64 " %s and %u %s to %s (%s)", result->nr_samples,
 		result->nr_samples == 1 ? "sample" : "samples", result->nr_files,
-		result->nr_files == 1 ? "binary" : "binaries", options->rotate_time || options->rotate_size ? archives : place,
-		size);
+		result->nr_files == 1 ? "binary" : "binaries",
+		options->rotate_time || options->rotate_size ? archives : place, size);
 }
 
 int cli_record(const struct record_options *options)

@@ -33,7 +33,7 @@ struct notice {
 	uint32_t block, size;
 	uint32_t nr_dropped, nr_stacks_dropped; // samples, since the last notice
 	int64_t lost_since, lost_until; // records of mappings or processes may be missing; or 0
-	unsigned escapes; // the ESCAPE_BITs of what has happened for the first time
+	unsigned escapes;		// the ESCAPE_BITs of what has happened for the first time
 
 	uint64_t nr_lost; // END: by the kernel, in all. Its records tell only once there is room.
 

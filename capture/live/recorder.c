@@ -113,8 +113,8 @@ static void start_threads(struct recorder *recorder)
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
 	recorder->pinner = pinner_new(roster, recorder->notices);
 	follower_init(&recorder->follower, &recorder->sampler, recorder->feedback);
-	recorder->drain = drain_new(&recorder->sampler, &recorder->follower, recorder->common, recorder->pinner,
-				    recorder->notices);
+	recorder->drain = drain_new(&recorder->sampler, &recorder->follower, recorder->common,
+				    recorder->pinner, recorder->notices);
 }
 
 static void handle_signals(struct recorder *recorder)
@@ -149,7 +149,8 @@ static void look_for_escapes(struct recorder *recorder)
 static bool is_out_of_sight(const struct recorder *recorder)
 {
 	const struct target_options *target = &recorder->options->target;
-	for (unsigned i = 0; recorder->follower.escapes & ESCAPES_MISSED && i < target->nr_pids; i++)
+	for (unsigned i = 0; recorder->follower.escapes & ESCAPES_MISSED && i < target->nr_pids;
+	     i++)
 		if (task_find_live_thread(target->pids[i]))
 			return true;
 	return false;

@@ -146,13 +146,15 @@ static bool record_run(struct operf *operf, GError **error)
 	if (command)
 		tool_report_command(command[0], result.wait_status);
 	if (result.nr_lost)
-		cli_say("%" PRIu64 " %s lost; a higher COUNT would help", result.nr_lost, result.nr_lost == 1 ? "sample was" : "samples were");
+		cli_say("%" PRIu64 " %s lost; a higher COUNT would help", result.nr_lost,
+			result.nr_lost == 1 ? "sample was" : "samples were");
 	if (slot->is_waiting) {
 		session_slot_discard(slot);
 		cli_say("Profiling done: no samples, so the session is still the earlier one");
 		return true;
 	}
-	cli_say("Profiling done: %" PRIu64 " sample%s in %s", result.nr_samples, result.nr_samples == 1 ? "" : "s", slot->path);
+	cli_say("Profiling done: %" PRIu64 " sample%s in %s", result.nr_samples,
+		result.nr_samples == 1 ? "" : "s", slot->path);
 	return true;
 }
 

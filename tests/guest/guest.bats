@@ -212,3 +212,10 @@ check_stacks() {
 	ran user_all 1
 	contains "$(<user_all.err)" "sysctl kernel.perf_event_paranoid=0"
 }
+
+# A busy host holds the guest's interrupts up and tells it nothing, so a verdict may go either way.
+@test "the CPU time of a busy CPU is counted, and no other's" {
+	ran cpu1
+	between "$(opar info --json cpu1.opar |
+		jq '.events[0].quality.audit.cpu_time.counted / .duration')" 0.6 1.05
+}
