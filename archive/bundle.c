@@ -187,8 +187,8 @@ static bool take_entries(struct walk *walk, GError **error)
 		else if (!take_entry(walk, entry, error))
 			return false;
 		if (walk->bundle->archives->len > MAX_ARCHIVES)
-			return fail(error, ERROR_LIMIT, "it holds more archives than the limit of %d",
-				    MAX_ARCHIVES);
+			return fail(error, ERROR_LIMIT,
+				    "it holds more archives than the limit of %d", MAX_ARCHIVES);
 	}
 	note_fault(walk);
 	return true;

@@ -20,9 +20,10 @@ enum file_kind {
 static bool fail_to_create(const char *path, GError **error)
 {
 	if (errno == EBUSY)
-		return fail(error, ERROR_SYSTEM,
-			    "another opar is writing %s; wait for it, or choose another name with -o",
-			    path);
+		return fail(
+			error, ERROR_SYSTEM,
+			"another opar is writing %s; wait for it, or choose another name with -o",
+			path);
 	return fail(error, errno == EACCES ? ERROR_DENIED : ERROR_SYSTEM,
 		    "cannot create %s: %s; choose another place with -o", path, g_strerror(errno));
 }

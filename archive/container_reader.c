@@ -23,8 +23,8 @@ bool container_recognize(const struct input *input)
 	for (uint64_t at = 0; at < input->head_size; at += TAR_BLOCK) {
 		const char *block = input->head + at;
 		struct tar_header header;
-		bool is_header = at + TAR_BLOCK <= input->head_size &&
-				 tar_header_decode(block, &header);
+		bool is_header =
+			at + TAR_BLOCK <= input->head_size && tar_header_decode(block, &header);
 		if (member_is_name(is_header ? header.name : block))
 			return true;
 		if (is_header)

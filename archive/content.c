@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 #define HASH_BLOCK_SIZE (256 * KIB) // divides BLOB_PART_SIZE
-#define MAX_SPARES 8 // each may keep a scratch copy of its whole archive
+#define MAX_SPARES 8		    // each may keep a scratch copy of its whole archive
 
 static struct content *content_new(uint64_t size)
 {
@@ -189,8 +189,10 @@ static bool announce_the_same(const struct content *a, const struct content *b)
 {
 	for (uint32_t i = 0; i < a->places->len; i++) {
 		g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, a->sha256, i);
-		if (member_checksum(a->home, name, g_array_index(a->places, struct member_place, i)) !=
-		    member_checksum(b->home, name, g_array_index(b->places, struct member_place, i)))
+		if (member_checksum(a->home, name,
+				    g_array_index(a->places, struct member_place, i)) !=
+		    member_checksum(b->home, name,
+				    g_array_index(b->places, struct member_place, i)))
 			return false;
 	}
 	return true;

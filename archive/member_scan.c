@@ -91,8 +91,9 @@ static uint64_t find_member_end(const struct scan *scan, struct member_place pla
 	if (place.size > ZSTD_BLOCKSIZE_MAX + CHECKSUM_SIZE && frame_size(scan, from) == place.size)
 		from = data_end - ZSTD_BLOCKSIZE_MAX - CHECKSUM_SIZE;
 	uint64_t next = find_archive(scan, from, end);
-	return next < MIN(data_end, end) && is_sound(scan, place) ? find_archive(scan, data_end, end)
-								  : next;
+	return next < MIN(data_end, end) && is_sound(scan, place)
+		       ? find_archive(scan, data_end, end)
+		       : next;
 }
 
 /** Judges what lies between the list's last entry and @end. */

@@ -214,7 +214,8 @@ struct file_index *file_index_new(char *const *places, bool with_sources, struct
 				  GError **error)
 {
 	g_autoptr(GArray) listing = file_listing_new(places, feedback, error);
-	return listing ? file_index_of(listing, &local_opener, with_sources, feedback, error) : NULL;
+	return listing ? file_index_of(listing, &local_opener, with_sources, feedback, error)
+		       : NULL;
 }
 
 void file_index_free(struct file_index *index)

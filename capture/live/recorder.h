@@ -86,7 +86,7 @@ struct record_result {
 	bool missed_processes; // some got away from their events, of which a note has told
 	uint32_t nr_archives;
 	bool holds_samples; // some have reached the output, whatever came after
-	bool is_discarded; // there were no samples, so the file of that name was left as it was
+	bool is_discarded;  // there were no samples, so the file of that name was left as it was
 	uint32_t nr_files, nr_missing; // objects with and without their file
 };
 

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 struct session_slot {
-	char *output; // the archive to write
-	char *path;   // where it is in the end
+	char *output;	 // the archive to write
+	char *path;	 // where it is in the end
 	bool is_waiting; // it is still in `unfinished`
 
 	// Private.

@@ -18,7 +18,7 @@ struct broker {
 
 	_Atomic int64_t started; // when sampling began, or 0
 
-	struct shelf shelf;      // for the caller to close, after broker_stop()
+	struct shelf shelf; // for the caller to close, after broker_stop()
 
 	// Private.
 	GThread *thread;

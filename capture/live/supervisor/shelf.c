@@ -80,8 +80,8 @@ static void announce(struct shelf *shelf, struct shelved *archive)
 	if (shelf->is_announced)
 		return;
 	shelf->is_announced = true;
-	if ((!archive->draft.path ||
-	     container_take_place(&archive->draft, CONTAINER_KEEP_OLD, &shelf->kept, &shelf->error)) &&
+	if ((!archive->draft.path || container_take_place(&archive->draft, CONTAINER_KEEP_OLD,
+							  &shelf->kept, &shelf->error)) &&
 	    options->on_samples)
 		options->on_samples(options->user, &shelf->error);
 }

@@ -176,8 +176,9 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 		_exit(EXIT_FAILURE);
 
 	g_autoptr(FileIndex) index = NULL;
-	if (options->debug_dirs && !(index = file_index_of(listing, requests_system_opener(requests),
-							   false, setup->feedback, error)))
+	if (options->debug_dirs &&
+	    !(index = file_index_of(listing, requests_system_opener(requests), false,
+				    setup->feedback, error)))
 		return false;
 	struct worker worker = { setup, plan, .answers.requests = requests };
 	worker.answers.catalog = catalog_new(requests);
