@@ -80,6 +80,7 @@ G_NORETURN static void run_keeper(const struct enclosure *enclosure, int lifelin
 {
 	prctl(PR_SET_NAME, "opar-keeper");
 	setsid(); // out of reach of what kills the recorder's process group
+	close(enclosure->lifeline); // first, since listing the others takes a free descriptor
 	close_all_but(lifeline);
 	char nothing;
 	TEMP_FAILURE_RETRY(read(lifeline, &nothing, 1));
