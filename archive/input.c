@@ -140,7 +140,16 @@ struct spool {
 	int fd;
 	uint64_t size, packed_size;
 	bool cut;
+	char fault[200]; // what the decompressor said of that, if anything
 };
+
+static void spool_end_stretch(struct spool *spool, struct archive *reader, int status)
+{
+	if (status == ARCHIVE_EOF)
+		return;
+	spool->cut = true;
+	g_strlcpy(spool->fault, archive_error_string(reader) ?: "", sizeof(spool->fault));
+}
 
 static bool spool_add(struct spool *spool, const struct input *input, struct archive *reader,
 		      GError **error)
@@ -166,7 +175,7 @@ static bool spool_add(struct spool *spool, const struct input *input, struct arc
 			return fail_to_spool(input, error);
 	}
 	spool->packed_size += archive_filter_bytes(reader, -1);
-	spool->cut |= status != ARCHIVE_EOF;
+	spool_end_stretch(spool, reader, status);
 	return ftruncate(spool->fd, spool->size) == 0 || fail_to_spool(input, error);
 }
 
@@ -180,7 +189,7 @@ static bool spool_stretch(struct spool *spool, const struct input *input, uint64
 	int status = reader_start(reader, source);
 	if (status == ARCHIVE_OK)
 		return spool_add(spool, input, reader, error);
-	spool->cut |= status != ARCHIVE_EOF;
+	spool_end_stretch(spool, reader, status);
 	return true;
 }
 
@@ -218,6 +227,9 @@ static bool copy_input(struct input *input, uint64_t from, uint64_t to, GError *
 	if (spool.fd < 0 || !(to == UINT64_MAX ? spool_stretch(&spool, input, from, to, error)
 					       : spool_joined(&spool, input, from, to, error)))
 		return false;
+	if (spool.cut && !spool.size)
+		return fail(error, ERROR_INVALID, "%s is cut or damaged: %s; copy it again",
+			    input->name, *spool.fault ? spool.fault : "it does not decompress");
 	input->size = spool.size;
 	input->packed_size = spool.packed_size;
 	input->cut |= spool.cut;
@@ -253,13 +265,8 @@ static bool make_plain(struct input *input, bool is_seekable, GError **error)
 	    (needs_expanding(input) && !copy_input(input, 0, input->size, error)) ||
 	    !read_head(input, error))
 		return false;
-	if (input->head_size)
-		return true;
-	if (input->cut)
-		return fail(error, ERROR_INVALID,
-			    "%s is cut or damaged: it does not decompress; copy it again",
-			    input->name);
-	return fail(error, ERROR_INVALID,
+	return input->head_size ||
+	       fail(error, ERROR_INVALID,
 		    "%s is empty; check that whatever made or copied it succeeded", input->name);
 }
 

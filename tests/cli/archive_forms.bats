@@ -130,7 +130,9 @@ unpack() {
 	cp a.opar broken.opar
 	damage_file broken.opar
 	unpack a.opar tree
-	for part in tree/files/*/*; do zstd -dc "$part" | tr a-z A-Z >upper && zstd -qf upper -o "$part"; done
+	for part in tree/files/*/*; do
+		zstd -dc "$part" | tr '[:lower:]' '[:upper:]' >upper && zstd -qf upper -o "$part"
+	done
 	pack tree altered.opar
 	for bad in broken.opar altered.opar; do
 		run -1 opar verify $bad
