@@ -1,6 +1,6 @@
 # make            builds build/opar, with the OProfile names as links beside it
 # make demo       records and reports an example program
-# make test       runs the tests; TESTS="tests/cli/report.bats ..." picks some
+# make test       runs the tests; TESTS="tests/views/report.bats ..." picks some
 # make lint       runs the formatters' checks and the linters; `make format` reformats
 # make bench      measures opar beside its peers
 # SANITIZE=1 builds with clang's ASan and UBSan, in build/sanitize. WERROR=1 makes warnings errors.
@@ -37,19 +37,15 @@ LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_OBJECTS)
 LIBRARY_OBJECTS = $(filter-out $(BUILD)/cli/%,$(OBJECTS))
-UNIT_SOURCES := $(wildcard tests/unit/*.c)
-UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
-UNIT_SUPPORT := $(filter-out %_test.o,$(UNIT_OBJECTS))
-UNIT_TESTS := $(patsubst %.o,%,$(filter %_test.o,$(UNIT_OBJECTS)))
 
 PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 
-.PHONY: all test test-programs clean
+.PHONY: all clean
 .DELETE_ON_ERROR:
 all: $(BUILD)/opar $(OPROFILE_NAMES:%=$(BUILD)/%)
 
-# A rules.mk may add to GENERATED_HEADERS, GENERATED_OBJECTS and TEST_PROGRAMS.
-include $(sort $(shell find $(FOLDERS) tests scripts -name rules.mk -not -path '*/node_modules/*'))
+# A rules.mk may add to GENERATED_HEADERS and GENERATED_OBJECTS.
+include $(sort $(shell find $(FOLDERS) viewer tests scripts -name rules.mk -not -path '*/node_modules/*'))
 
 $(BUILD)/packages-installed: packages/build.txt
 	@scripts/need-packages $<
@@ -67,21 +63,7 @@ $(BUILD)/opar: $(OBJECTS)
 $(OPROFILE_NAMES:%=$(BUILD)/%): | $(BUILD)/opar
 	@ln -sf opar $@
 
-$(BUILD)/libopar.a: $(LIBRARY_OBJECTS)
-	@rm -f $@ && $(AR) rcsT $@ $^
-
-$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(LIBRARY_OBJECTS)
-	@echo "  LINK  $@"
-	@$(LINK)
-
-test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
-
-test: $(BUILD)/packages-installed
-	@scripts/need-packages $(wildcard packages/test*.txt) $(if $(SANITIZE),packages/lint.txt)
-	@$(MAKE) --no-print-directory $(PARALLEL) test-programs
-	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run $(TESTS)
-
 clean:
 	rm -rf build
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d)

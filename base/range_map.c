@@ -1,4 +1,4 @@
-#include "capture/convert/range_map.h"
+#include "base/range_map.h"
 
 #include <stdbool.h>
 #include <string.h>

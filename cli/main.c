@@ -9,8 +9,8 @@
 
 #include "base/nearest.h"
 #include "base/version.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
+#include "cli/commands/commands.h"
+#include "cli/common/messages.h"
 
 static const char version[] =
 	"opar " OPAR_VERSION " (archive format " G_STRINGIFY(OPAR_FORMAT_VERSION) ")";

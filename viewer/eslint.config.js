@@ -15,7 +15,7 @@ export default [
     },
   },
   {
-    files: ["formats/out/page/*.js"],
+    files: ["viewer/page/*.js"],
     rules: {
       "no-restricted-properties": [
         "error",

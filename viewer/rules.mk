@@ -1,6 +1,6 @@
 # The page is one file at run time: its style sheets and its modules are put in line, and the whole
-# becomes an array in formats/out/html.c. None of that needs node; only checking the page does.
-PAGE := formats/out/page
+# becomes an array in formats/out/viewers/html.c. Only checking the page needs node.
+PAGE := viewer/page
 # The modules share one scope there, so each comes after those that it needs while loading.
 PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data tree comparison store frames \
 	rows colours flame timeline table functions changes details listing code recording main))
@@ -22,24 +22,26 @@ $(BUILD)/generated/page.html: $(PAGE)/page.html $(BUILD)/generated/page.css $(BU
 $(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-PAGE_SCRIPTS := $(PAGE) tests/page eslint.config.js
+PAGE_SCRIPTS := $(PAGE) tests/page viewer/eslint.config.js
+PAGE_TOOLS := viewer/node_modules/.bin
+PRETTIER := $(PAGE_TOOLS)/prettier --config viewer/package.json --log-level warn
 
-node_modules/.package-lock.json: package-lock.json
+viewer/node_modules/.package-lock.json: viewer/package-lock.json
 	@command -v npm >/dev/null || scripts/need-packages packages/npm.txt
-	@npm ci --no-audit --no-fund --ignore-scripts --silent
+	@cd viewer && npm ci --no-audit --no-fund --ignore-scripts --silent
 
 .PHONY: page-tools lint-page format-page
-page-tools: node_modules/.package-lock.json
+page-tools: viewer/node_modules/.package-lock.json
 
 lint-page: page-tools
-	@npx prettier --log-level warn --check $(PAGE_SCRIPTS)
-	@npx tsc -p $(PAGE)
-	@npx eslint --max-warnings 0 $(PAGE_SCRIPTS)
-	@npx stylelint $(PAGE_STYLES)
-	@npx html-validate $(PAGE)/page.html
+	@$(PRETTIER) --check $(PAGE_SCRIPTS)
+	@$(PAGE_TOOLS)/tsc -p viewer
+	@$(PAGE_TOOLS)/eslint --config viewer/eslint.config.js --max-warnings 0 $(PAGE_SCRIPTS)
+	@$(PAGE_TOOLS)/stylelint $(PAGE_STYLES)
+	@$(PAGE_TOOLS)/html-validate $(PAGE)/page.html
 
 format-page: page-tools
-	@npx prettier --log-level warn --write $(PAGE_SCRIPTS)
+	@$(PRETTIER) --write $(PAGE_SCRIPTS)
 
 # Without npm, the tests of the page skip.
 test bench: $(if $(shell command -v npm),page-tools)

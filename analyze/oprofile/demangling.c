@@ -4,7 +4,7 @@
 #include "analyze/oprofile/stages.h"
 #include "analyze/symbols/demangle.h"
 #include "base/cursor.h"
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 #include "base/text.h"
 
 struct batch {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "analyze/symbols/stored_names.h"
-#include "archive/objects/object_finder.h"
+#include "archive/locate/object_finder.h"
 #include "base/hash.h"
-#include "base/path.h"
+#include "base/os/path.h"
 
 #define SECOND G_GINT64_CONSTANT(1000000000)
 

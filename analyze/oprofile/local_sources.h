@@ -3,7 +3,7 @@
 // place here, and that copy's own debuginfo names the file.
 #pragma once
 
-#include "analyze/annotate.h"
+#include "analyze/views/annotate/annotate.h"
 
 struct op_local_sources;
 

@@ -1,8 +1,8 @@
 // Which samples a profile specification selects. Reports and oparchive both ask here.
 #pragma once
 
-#include "analyze/analysis.h"
 #include "analyze/oprofile/spec.h"
+#include "analyze/sums/analysis.h"
 
 /** What samples share while nothing but their address changes. */
 struct op_context {

@@ -1,6 +1,6 @@
 #include "analyze/oprofile/narrow.h"
 
-#include "archive/profile_copy.h"
+#include "archive/model/profile_copy.h"
 
 struct usage {
 	const struct op_narrowing *narrowing;

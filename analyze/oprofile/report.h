@@ -3,8 +3,8 @@
 // Every `const char *` is clean text that lasts as long as the report and its analysis.
 #pragma once
 
-#include "analyze/analysis.h"
 #include "analyze/oprofile/spec.h"
+#include "analyze/sums/analysis.h"
 
 enum op_merge {
 	MERGE_CPU = 1 << 0,

@@ -1,4 +1,4 @@
-#include "analyze/audit.h"
+#include "analyze/quality/audit.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // Compares what was sampled of an event with what the kernel counted. For quality.c.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 struct losses {
 	double lost, throttled;

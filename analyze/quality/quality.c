@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "analyze/analysis_private.h"
-#include "analyze/audit.h"
+#include "analyze/quality/audit.h"
+#include "analyze/sums/analysis_private.h"
 
 #define WIDEST_MARGIN 98 // in points: 1.96 deviations of a share of one half, from one sample
 

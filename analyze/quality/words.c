@@ -1,5 +1,5 @@
 // The words in which every output says how far a profile can be trusted.
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 #include "base/quantity.h"
 
 static const struct {

@@ -1,6 +1,6 @@
-#include "analyze/anonymize.h"
+#include "analyze/rewrite/anonymize.h"
 
-#include "archive/profile_copy.h"
+#include "archive/model/profile_copy.h"
 #include "base/hash.h"
 #include "base/text.h"
 

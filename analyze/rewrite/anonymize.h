@@ -1,7 +1,7 @@
 // Takes out of a profile what says where it was recorded, and by whom.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 /**
  * Returns a copy of the slim @profile without the names of hosts, folders and cgroups, without

@@ -1,12 +1,12 @@
-#include "archive/objects/enrich.h"
+#include "analyze/rewrite/enrich.h"
 
-#include "archive/blobs.h"
-#include "archive/object_facts.h"
-#include "archive/objects/elf_survey.h"
-#include "archive/objects/fingerprint.h"
-#include "archive/profile_copy.h"
-#include "base/file.h"
+#include "archive/elf/fingerprint.h"
+#include "archive/elf/survey.h"
+#include "archive/model/blobs.h"
+#include "archive/model/object_facts.h"
+#include "archive/model/profile_copy.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 
 struct enrichment {
 	struct profile *profile;

@@ -1,16 +1,16 @@
-#include "archive/objects/extract.h"
+#include "analyze/rewrite/extract.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
-#include "archive/blobs.h"
-#include "archive/object_facts.h"
-#include "archive/objects/companions.h"
-#include "archive/objects/elf_survey.h"
-#include "archive/objects/tree.h"
+#include "analyze/rewrite/tree.h"
+#include "archive/elf/survey.h"
+#include "archive/locate/companions.h"
+#include "archive/model/blobs.h"
+#include "archive/model/object_facts.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define PERF_CACHE "/.debug"

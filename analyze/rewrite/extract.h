@@ -2,7 +2,7 @@
 // by build ID. docs/archives.md shows the layout.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 struct extraction_summary {

@@ -1,8 +1,8 @@
-#include "analyze/slim.h"
+#include "analyze/rewrite/slim.h"
 
-#include "analyze/frame_names.h"
-#include "archive/object_facts.h"
-#include "archive/profile_copy.h"
+#include "analyze/symbols/frame_names.h"
+#include "archive/model/object_facts.h"
+#include "archive/model/profile_copy.h"
 
 struct slimming {
 	const struct frame_name *names; // by frame

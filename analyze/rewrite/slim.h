@@ -1,7 +1,7 @@
 // Trades a profile's files for the names that they give.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 /** Returns a copy without files, whose frames carry their names, lines and inlined calls. */

@@ -1,8 +1,8 @@
-#include "analyze/source_collector.h"
+#include "analyze/rewrite/source_collector.h"
 
-#include "analyze/sources.h"
-#include "archive/objects/object_finder.h"
-#include "archive/profile_copy.h"
+#include "analyze/rewrite/sources.h"
+#include "archive/locate/object_finder.h"
+#include "archive/model/profile_copy.h"
 
 struct source_collector {
 	GMutex lock;

@@ -3,8 +3,8 @@
 // a pipe. Safe to use from several threads.
 #pragma once
 
-#include "archive/container_writer.h"
-#include "archive/objects/file_opener.h"
+#include "archive/container/writer.h"
+#include "archive/locate/file_opener.h"
 
 struct source_collector;
 

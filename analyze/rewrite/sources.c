@@ -1,11 +1,11 @@
-#include "analyze/sources.h"
+#include "analyze/rewrite/sources.h"
 
 #include <sys/stat.h>
 
-#include "analyze/frame_names.h"
-#include "archive/blobs.h"
-#include "archive/object_facts.h"
-#include "base/file.h"
+#include "analyze/symbols/frame_names.h"
+#include "archive/model/blobs.h"
+#include "archive/model/object_facts.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 // Files of one build are seldom further apart than this, on any clock.

@@ -1,9 +1,9 @@
 // Adds to a profile the source files that its frames fall in.
 #pragma once
 
-#include "analyze/symbolize.h"
-#include "archive/objects/debuginfod.h"
-#include "archive/objects/file_index.h"
+#include "analyze/symbols/symbolize.h"
+#include "archive/locate/debuginfod.h"
+#include "archive/locate/file_index.h"
 
 /** Where to look. Every pointer may be NULL. */
 struct source_search {

@@ -1,4 +1,4 @@
-#include "archive/objects/tree.h"
+#include "analyze/rewrite/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 int tree_create(const char *path, GError **error)

@@ -2,7 +2,7 @@
 // the top, links are never followed, and nothing that exists is replaced.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 /** Opens the folder @path, making it if need be, and fails unless it is empty. Returns -1 then. */
 int tree_create(const char *path, GError **error);

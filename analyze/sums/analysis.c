@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/analysis_private.h"
+#include "analyze/sums/analysis_private.h"
 #include "base/error.h"
 #include "base/quantity.h"
 #include "base/text.h"

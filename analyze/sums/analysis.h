@@ -3,11 +3,11 @@
 // the analysis; a writer adds only its own format's quoting.
 #pragma once
 
-#include "analyze/quality.h"
-#include "analyze/selection.h"
-#include "analyze/symbolize.h"
-#include "archive/object_facts.h"
-#include "archive/profile.h"
+#include "analyze/quality/quality.h"
+#include "analyze/sums/selection.h"
+#include "analyze/symbols/symbolize.h"
+#include "archive/model/object_facts.h"
+#include "archive/model/profile.h"
 
 /** An amount of one event: how many samples, and their sum in the event's unit. */
 struct cost {

@@ -1,7 +1,7 @@
 // What the files that make up an analysis share.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 enum trait {
 	TRAIT_TRUNCATED = 1 << 0,

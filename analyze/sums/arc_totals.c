@@ -1,4 +1,4 @@
-#include "analyze/arc_totals.h"
+#include "analyze/sums/arc_totals.h"
 
 // The arcs of each routine in one direction, as linked lists: an arc's id leads to the next.
 struct adjacency {

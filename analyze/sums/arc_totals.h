@@ -1,7 +1,7 @@
 // Inclusive costs for profiles that have arcs and no stacks.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 /**
  * Returns, for each routine and event, the cost of the arcs that leave it. As in gprof, arcs within

@@ -2,7 +2,7 @@
 // sample costs a few look-ups.
 #include <string.h>
 
-#include "analyze/analysis_private.h"
+#include "analyze/sums/analysis_private.h"
 #include "base/text.h"
 
 enum mark {

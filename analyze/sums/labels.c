@@ -1,4 +1,4 @@
-#include "analyze/labels.h"
+#include "analyze/sums/labels.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // The labels that apply to a sample: its own, and those of its source that they do not hide.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 /** Clean text. */
 struct label_text {

@@ -1,6 +1,6 @@
-#include "analyze/measure.h"
+#include "analyze/sums/measure.h"
 
-#include "analyze/analysis_private.h"
+#include "analyze/sums/analysis_private.h"
 
 static bool weigh_the_same(struct cost a, struct cost b)
 {

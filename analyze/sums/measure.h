@@ -1,7 +1,7 @@
 // The one number that stands for a cost, where a format has room for no more.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 #include "base/quantity.h"
 
 enum measure {

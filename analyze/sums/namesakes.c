@@ -1,4 +1,4 @@
-#include "analyze/namesakes.h"
+#include "analyze/sums/namesakes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // differ; only functions that share a name are told apart, by as little of their place as it takes.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 struct namesake {
 	const struct routine *routine;

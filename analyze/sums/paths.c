@@ -1,4 +1,4 @@
-#include "analyze/paths.h"
+#include "analyze/sums/paths.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Each archive of a rotation has a source of its own, and so its own row for a process that lives
 // on. Read together, they are one process again.
-#include "analyze/analysis_private.h"
+#include "analyze/sums/analysis_private.h"
 
 uint32_t *processes_find_firsts(const struct profile *profile)
 {

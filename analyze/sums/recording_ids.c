@@ -1,4 +1,4 @@
-#include "analyze/recording_ids.h"
+#include "analyze/sums/recording_ids.h"
 
 #include <inttypes.h>
 

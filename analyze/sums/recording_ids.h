@@ -1,7 +1,7 @@
 // Names by which a database knows a recording again, in whatever archive it comes.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 /**
  * Returns, by source, a name that it keeps when its archive is enriched, slimmed or merged and, if

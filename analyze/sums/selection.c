@@ -1,4 +1,4 @@
-#include "analyze/selection.h"
+#include "analyze/sums/selection.h"
 
 #include <fnmatch.h>
 #include <string.h>

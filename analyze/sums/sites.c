@@ -1,10 +1,10 @@
 // Turns frames into what users see: a site for each function at an address, and their routines.
 #include <string.h>
 
-#include "analyze/analysis_private.h"
-#include "analyze/frame_names.h"
-#include "analyze/namesakes.h"
+#include "analyze/sums/analysis_private.h"
+#include "analyze/sums/namesakes.h"
 #include "analyze/symbols/ambiguity.h"
+#include "analyze/symbols/frame_names.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/text.h"

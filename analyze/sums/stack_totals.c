@@ -1,6 +1,6 @@
 // A key's total is the sum of the subtrees at whose roots it first appears on a path. Each step is
 // a plain pass over an array: following the tree's links would wait for memory at every node.
-#include "analyze/stack_totals.h"
+#include "analyze/sums/stack_totals.h"
 
 #define LOOK_AHEAD 16
 

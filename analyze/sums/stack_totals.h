@@ -1,7 +1,7 @@
 // Inclusive costs, in time that follows the number of stack nodes and not the depth of stacks.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 /**
  * @site_keys gives each site a key below @nr_keys. Returns, for each key and event, the cost of the

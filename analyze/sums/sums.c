@@ -1,5 +1,5 @@
 // The one pass over the samples that every analysis makes. Most reports need no other.
-#include "analyze/analysis_private.h"
+#include "analyze/sums/analysis_private.h"
 
 // With millions of stacks each addition would wait for memory, so this many are put off while
 // their sums are fetched.

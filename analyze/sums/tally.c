@@ -1,4 +1,4 @@
-#include "analyze/tally.h"
+#include "analyze/sums/tally.h"
 
 #include "base/hash.h"
 

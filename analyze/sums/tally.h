@@ -1,7 +1,7 @@
 // The selected samples, added up by stack and by as much of their context as is asked for.
 #pragma once
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 enum tally_split {
 	TALLY_THREAD = 1 << 0,

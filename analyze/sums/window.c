@@ -1,5 +1,5 @@
 // The stretch of time that an analysis is of, and the part of an interval that lies within it.
-#include "analyze/analysis_private.h"
+#include "analyze/sums/analysis_private.h"
 #include "base/quantity.h"
 
 #define LONGEST_SETUP NS_PER_SECOND

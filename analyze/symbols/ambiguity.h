@@ -2,7 +2,7 @@
 // "encode or decode". Being a name, that reaches every output and slim archives.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 #define NAME_SEPARATOR " or "
 

@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/symbols/sorted.h"
-#include "base/file.h"
+#include "base/os/file.h"
+#include "base/sorted.h"
 #include "base/version.h"
 
 #define KEY_LENGTH 64

@@ -3,12 +3,12 @@
 #include "analyze/symbols/cache.h"
 #include "analyze/symbols/name_batch.h"
 #include "analyze/symbols/object_files.h"
-#include "analyze/symbols/parallel.h"
 #include "analyze/symbols/resolve.h"
-#include "analyze/symbols/sorted.h"
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/os/parallel.h"
+#include "base/sorted.h"
 
 #define INPUT_PER_THREAD (1 * MIB)
 #define INPUT_PER_CHECK (4 * MIB) // of files that make it worth forking to hash them

@@ -1,7 +1,7 @@
 // Names offsets from the stored files: the cache first, and sandboxed workers for the rest.
 #pragma once
 
-#include "analyze/symbolize.h"
+#include "analyze/symbols/symbolize.h"
 
 /** The questions of one call of symbolize(). Objects with the same files are resolved as one. */
 struct file_names;

@@ -1,4 +1,4 @@
-#include "analyze/frame_names.h"
+#include "analyze/symbols/frame_names.h"
 
 struct frame_name *name_all_frames(struct profile *profile, const struct symbolize_options *options,
 				   struct feedback *feedback)

@@ -2,7 +2,7 @@
 // by their offsets.
 #pragma once
 
-#include "analyze/symbolize.h"
+#include "analyze/symbols/symbolize.h"
 
 /** Gives a file such as "+0x1a40" to each function in @names that has such a namesake and no file.
  */

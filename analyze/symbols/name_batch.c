@@ -1,7 +1,7 @@
 #include "analyze/symbols/name_batch.h"
 
-#include "analyze/symbols/sorted.h"
 #include "base/cursor.h"
+#include "base/sorted.h"
 
 /** The strings and then these tables, each as a 64-bit size and its bytes, padded to 8. */
 struct batch {

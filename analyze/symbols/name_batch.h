@@ -5,7 +5,7 @@
 // for the user, and no row has an object. The bytes are in this build's layout.
 #pragma once
 
-#include "analyze/symbolize.h"
+#include "analyze/symbols/symbolize.h"
 
 /** As the source of a remark, says that the batch is not to be cached. */
 #define REMARK_PASSING_FAULT 1

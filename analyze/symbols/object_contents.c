@@ -3,7 +3,7 @@
 #include "analyze/symbols/name_batch.h"
 #include "analyze/symbols/object_files.h"
 #include "analyze/symbols/resolve.h"
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
 
 static GBytes *ask(const struct profile *profile, uint32_t object, const struct object_facts *facts,

@@ -2,7 +2,7 @@
 // The files are parsed in the sandbox, and chosen as symbolize() chooses them.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 /**

@@ -2,9 +2,9 @@
 
 #include <libdeflate.h>
 
-#include "analyze/symbols/parallel.h"
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
+#include "base/os/parallel.h"
 
 /** A linked file: first its bytes, then its image, or else an error. */
 struct candidate {

@@ -1,8 +1,8 @@
 // Chooses among the files that a profile links to one object, and maps offsets to their addresses.
 #pragma once
 
-#include "analyze/symbols/elf_image.h"
-#include "archive/object_facts.h"
+#include "archive/elf/image.h"
+#include "archive/model/object_facts.h"
 #include "base/feedback.h"
 
 struct object_files {

@@ -3,15 +3,15 @@
 #include <inttypes.h>
 
 #include "analyze/symbols/ambiguity.h"
-#include "analyze/symbols/folds.h"
-#include "analyze/symbols/layout_check.h"
+#include "analyze/symbols/dwarf/folds.h"
+#include "analyze/symbols/dwarf/unit_names.h"
+#include "analyze/symbols/dwarf/units.h"
 #include "analyze/symbols/name_batch.h"
-#include "analyze/symbols/parallel.h"
-#include "analyze/symbols/sorted.h"
-#include "analyze/symbols/unit_names.h"
-#include "analyze/symbols/units.h"
-#include "archive/objects/elf_section.h"
+#include "analyze/symbols/tables/layout_check.h"
+#include "archive/elf/section.h"
 #include "base/error.h"
+#include "base/os/parallel.h"
+#include "base/sorted.h"
 
 #define BASE_SECONDS 20
 #define INPUT_PER_SECOND (2 * MIB)

@@ -1,8 +1,8 @@
 // The worker's side of symbolize(): from one object's files to batches of names.
 #pragma once
 
-#include "archive/object_facts.h"
-#include "base/sandbox.h"
+#include "archive/model/object_facts.h"
+#include "base/os/sandbox.h"
 
 struct resolve_request {
 	const struct profile *profile;

@@ -2,9 +2,9 @@
 
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/java_names.h"
-#include "analyze/symbols/sorted.h"
 #include "base/cursor.h"
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
+#include "base/sorted.h"
 
 struct question {
 	uint64_t offset;

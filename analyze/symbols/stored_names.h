@@ -2,7 +2,7 @@
 // the locations and symbols that imports and slim archives put in their frames.
 #pragma once
 
-#include "analyze/symbolize.h"
+#include "analyze/symbols/symbolize.h"
 
 /** The offset of the instruction that @frame stands for. */
 static inline uint64_t frame_instruction(const struct frame *frame)

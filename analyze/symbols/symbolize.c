@@ -1,4 +1,4 @@
-#include "analyze/symbolize.h"
+#include "analyze/symbols/symbolize.h"
 
 #include "analyze/symbols/file_names.h"
 #include "analyze/symbols/kernel_homes.h"

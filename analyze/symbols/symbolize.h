@@ -1,7 +1,7 @@
 // Gives frames their names, from the profile's stored files and symbol rows and from nothing else.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 struct symbolize_options {

@@ -1,12 +1,12 @@
-#include "analyze/breakdown.h"
+#include "analyze/views/breakdown.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/arc_totals.h"
-#include "analyze/stack_totals.h"
-#include "analyze/tally.h"
+#include "analyze/sums/arc_totals.h"
+#include "analyze/sums/stack_totals.h"
+#include "analyze/sums/tally.h"
 #include "base/text.h"
 
 const char *const key_names[NR_KEYS] = {

@@ -1,8 +1,8 @@
-#include "analyze/call_graph.h"
+#include "analyze/views/call_graph.h"
 
 #include <string.h>
 
-#include "analyze/tally.h"
+#include "analyze/sums/tally.h"
 
 struct edge_key {
 	uint32_t caller, callee, file, line;

@@ -1,7 +1,7 @@
 // Who calls whom, from stacks or from a profile's arcs.
 #pragma once
 
-#include "analyze/breakdown.h"
+#include "analyze/views/breakdown.h"
 
 struct call_edge {
 	uint32_t caller, callee; // routines

@@ -1,9 +1,9 @@
-#include "analyze/call_tree.h"
+#include "analyze/views/call_tree.h"
 
 #include <string.h>
 
-#include "analyze/paths.h"
-#include "analyze/tally.h"
+#include "analyze/sums/paths.h"
+#include "analyze/sums/tally.h"
 #include "base/hash.h"
 #include "base/order.h"
 

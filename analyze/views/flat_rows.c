@@ -1,4 +1,4 @@
-#include "analyze/flat_rows.h"
+#include "analyze/views/flat_rows.h"
 
 #include "base/error.h"
 

@@ -2,7 +2,7 @@
 // same there are one row, whatever their addresses and thread ids.
 #pragma once
 
-#include "analyze/paths.h"
+#include "analyze/sums/paths.h"
 
 #define BUCKET_UNTIMED INT64_MIN
 

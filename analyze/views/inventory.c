@@ -1,8 +1,8 @@
-#include "analyze/inventory.h"
+#include "analyze/views/inventory.h"
 
 #include <string.h>
 
-#include "analyze/tally.h"
+#include "analyze/sums/tally.h"
 
 const char *const holding_names[] = { "stored", "names", "omitted", "missing" };
 

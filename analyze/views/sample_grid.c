@@ -1,4 +1,4 @@
-#include "analyze/sample_grid.h"
+#include "analyze/views/sample_grid.h"
 
 #include "base/error.h"
 

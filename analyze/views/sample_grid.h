@@ -2,7 +2,7 @@
 // a viewer needs to select a part of a recording by itself.
 #pragma once
 
-#include "analyze/namesakes.h"
+#include "analyze/sums/namesakes.h"
 
 #define GRID_LANES 64		     // the last takes all the other threads
 #define GRID_BUCKETS 1000	     // at most

@@ -1,6 +1,6 @@
-#include "analyze/timeline.h"
+#include "analyze/views/timeline.h"
 
-#include "analyze/measure.h"
+#include "analyze/sums/measure.h"
 #include "base/error.h"
 
 struct track_key {

@@ -1,11 +1,11 @@
-#include "archive/objects/builds.h"
+#include "archive/container/builds.h"
 
-#include "archive/blobs.h"
-#include "archive/object_facts.h"
-#include "archive/objects/fingerprint.h"
-#include "archive/profile_copy.h"
-#include "base/file.h"
+#include "archive/elf/fingerprint.h"
+#include "archive/model/blobs.h"
+#include "archive/model/object_facts.h"
+#include "archive/model/profile_copy.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 
 struct side {
 	struct profile *profile;

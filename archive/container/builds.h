@@ -2,7 +2,7 @@
 // ID, a size and a time can all be the same for two programs. Their stored files tell.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 /**
  * Adds @from to @to. An object joins one of @to that has its path, build ID and binary, whatever

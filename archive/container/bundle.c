@@ -1,14 +1,14 @@
-#include "archive/bundle.h"
+#include "archive/container/bundle.h"
 
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "archive/libarchive.h"
+#include "archive/container/libarchive.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define PIECE_SIZE (64 * KIB)

@@ -2,7 +2,7 @@
 // and beside any other files. Nothing is unpacked under its own name.
 #pragma once
 
-#include "archive/member_list.h"
+#include "archive/container/member_list.h"
 
 /** One archive in a bundle. */
 struct bundled {

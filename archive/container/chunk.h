@@ -2,11 +2,11 @@
 // chunk before it, as tables of columns of varints. docs/format.md is the specification.
 #pragma once
 
-#include "archive/columns.h"
+#include "archive/model/columns.h"
 
 #define LIMIT_CHUNK_ROWS (1 << 20) // in one table of one chunk
 
-// The tags that archive/columns.c does not give.
+// The tags that archive/model/columns.c does not give.
 enum {
 	STRING_TABLE_TAG = 1,
 	SAMPLE_TABLE_TAG = 23,

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "archive/chunk.h"
+#include "archive/container/chunk.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/varint.h"

@@ -1,4 +1,4 @@
-#include "archive/content.h"
+#include "archive/container/content.h"
 
 #include <fcntl.h>
 #include <libdeflate.h>
@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define HASH_BLOCK_SIZE (256 * KIB) // divides BLOB_PART_SIZE

@@ -1,11 +1,11 @@
 // Where the bytes of one blob are: in memory, in a local file, or in an archive's members.
-// For use within archive/; the other layers have archive/blobs.h.
+// For use within archive/; the other layers have archive/model/blobs.h.
 #pragma once
 
 #include <nettle/sha2.h>
 
-#include "archive/blobs.h"
-#include "archive/member.h"
+#include "archive/container/member.h"
+#include "archive/model/blobs.h"
 
 struct content {
 	char sha256[SHA256_HEX_SIZE];

@@ -1,15 +1,15 @@
-#include "archive/container_file.h"
+#include "archive/container/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/container_writer.h"
-#include "archive/member.h"
-#include "archive/tar.h"
+#include "archive/container/member.h"
+#include "archive/container/tar.h"
+#include "archive/container/writer.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 enum file_kind {
 	FILE_OTHER,

@@ -2,9 +2,9 @@
 // had the name is kept as NAME.old, or as NAME.old.2 and so on where that one must not be lost.
 #pragma once
 
-#include "archive/profile.h"
-#include "base/draft.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
+#include "base/os/draft.h"
 
 /** What becomes of the file that has the name. */
 enum container_save_mode {

@@ -1,4 +1,4 @@
-#include "archive/input.h"
+#include "archive/container/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/libarchive.h"
-#include "archive/member.h"
-#include "archive/tar.h"
+#include "archive/container/libarchive.h"
+#include "archive/container/member.h"
+#include "archive/container/tar.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 
 #define BLOCK_SIZE (64 * KIB)
 #define MAGIC_SIZE 5

@@ -1,12 +1,12 @@
-#include "archive/container_loader.h"
+#include "archive/container/loader.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "archive/chunk.h"
-#include "archive/content.h"
-#include "archive/manifest.h"
-#include "archive/objects/builds.h"
+#include "archive/container/builds.h"
+#include "archive/container/chunk.h"
+#include "archive/container/content.h"
+#include "archive/container/manifest.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/version.h"

@@ -1,8 +1,8 @@
-// Adds one archive's members to a profile. For archive/container_reader.c, which finds them.
+// Adds one archive's members to a profile. For archive/container/reader.c, which finds them.
 #pragma once
 
-#include "archive/container_reader.h"
-#include "archive/member_list.h"
+#include "archive/container/member_list.h"
+#include "archive/container/reader.h"
 
 /** The loading of one input. Limits hold for all of its archives together. */
 struct loading {

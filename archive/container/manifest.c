@@ -1,10 +1,10 @@
-#include "archive/manifest.h"
+#include "archive/container/manifest.h"
 
 #include <jansson.h>
 #include <string.h>
 
-#include "archive/blobs.h"
-#include "archive/object_facts.h"
+#include "archive/model/blobs.h"
+#include "archive/model/object_facts.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 GBytes *header_encode(void);
 

@@ -1,4 +1,4 @@
-#include "archive/member.h"
+#include "archive/container/member.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -8,10 +8,10 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include "archive/tar.h"
+#include "archive/container/tar.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 
 // A shorter block does not repay its own code tables.
 #define MIN_BLOCK_SIZE 256

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "archive/input.h"
+#include "archive/container/input.h"
 
 #define MEMBER_HEADER "opar.json"
 #define MEMBER_MANIFEST "manifest.json.zst"

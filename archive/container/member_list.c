@@ -1,11 +1,11 @@
-#include "archive/member_list.h"
+#include "archive/container/member_list.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "archive/member_scan.h"
+#include "archive/container/member_scan.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/limits.h"

@@ -2,8 +2,8 @@
 // end, any of them cut or damaged.
 #pragma once
 
-#include "archive/member.h"
-#include "archive/tar.h"
+#include "archive/container/member.h"
+#include "archive/container/tar.h"
 
 /** The members of one archive. */
 struct member_list {

@@ -1,11 +1,11 @@
-#include "archive/member_scan.h"
+#include "archive/container/member_scan.h"
 
 #include <string.h>
 #include <zstd.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 
 // RFC 8878, 3.1.1.
 #define FRAME_START_SIZE 5 // the magic number and the descriptor

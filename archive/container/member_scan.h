@@ -2,7 +2,7 @@
 // ends and another begins. Sound members are not expanded.
 #pragma once
 
-#include "archive/member_list.h"
+#include "archive/container/member_list.h"
 
 /** Fills the one empty list in @lists, and adds another for each further archive. */
 bool member_scan(GPtrArray *lists, const struct input *input, GError **error);

@@ -1,11 +1,11 @@
-#include "archive/container_reader.h"
+#include "archive/container/reader.h"
 
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "archive/bundle.h"
-#include "archive/container_loader.h"
+#include "archive/container/bundle.h"
+#include "archive/container/loader.h"
 #include "base/error.h"
 
 #define MAX_NESTING 4

@@ -3,8 +3,8 @@
 // layers above can trust a profile.
 #pragma once
 
-#include "archive/input.h"
-#include "archive/profile.h"
+#include "archive/container/input.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 /** What loading found out about the archive itself. */

@@ -1,9 +1,9 @@
-#include "archive/tar.h"
+#include "archive/container/tar.h"
 
 #include <string.h>
 #include <tar.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define WINDOW_SIZE 16384
 

@@ -1,6 +1,6 @@
-#include "archive/verify.h"
+#include "archive/container/verify.h"
 
-#include "archive/container_reader.h"
+#include "archive/container/reader.h"
 
 bool container_verify(const struct input *input, struct verification *result,
 		      struct feedback *feedback, GError **error)

@@ -1,7 +1,7 @@
 // Reads every byte of an archive, to find the damage that a report would meet only in passing.
 #pragma once
 
-#include "archive/input.h"
+#include "archive/container/input.h"
 #include "base/feedback.h"
 
 struct verification {

@@ -1,4 +1,4 @@
-#include "archive/container_writer.h"
+#include "archive/container/writer.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -6,12 +6,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "archive/chunk.h"
-#include "archive/content.h"
-#include "archive/manifest.h"
+#include "archive/container/chunk.h"
+#include "archive/container/content.h"
+#include "archive/container/manifest.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 
 #define TABLES_LEVEL 9 // they are small, and all that is left of a slim archive
 #define FILES_LEVEL 2

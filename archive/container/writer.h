@@ -2,9 +2,9 @@
 // docs/format.md is the specification. A writer may be used from several threads at once.
 #pragma once
 
-#include "archive/blobs.h"
-#include "archive/container_file.h"
-#include "archive/profile.h"
+#include "archive/container/file.h"
+#include "archive/model/blobs.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 struct container_writer;

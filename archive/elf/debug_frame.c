@@ -1,8 +1,8 @@
-#include "capture/convert/debug_frame.h"
+#include "archive/elf/debug_frame.h"
 
 #include <elfutils/libdwelf.h>
 
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 #include "base/limits.h"
 
 struct debug_frame {

@@ -1,10 +1,10 @@
-#include "analyze/symbols/dwarf_view.h"
+#include "archive/elf/dwarf_view.h"
 
 #include <dwarf.h>
 
-#include "analyze/symbols/parallel.h"
-#include "analyze/symbols/relocations.h"
-#include "archive/objects/elf_section.h"
+#include "archive/elf/relocations.h"
+#include "archive/elf/section.h"
+#include "base/os/parallel.h"
 
 static const char *const section_names[NR_DEBUG_SECTIONS] = {
 	[DEBUG_INFO] = "info",	       [DEBUG_LINE] = "line",

@@ -7,7 +7,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "analyze/symbols/elf_image.h"
+#include "archive/elf/image.h"
 
 #define MAX_ORIGINS 16 // references from a copy of a function to its declaration
 

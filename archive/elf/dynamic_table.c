@@ -1,4 +1,4 @@
-#include "analyze/symbols/dynamic_table.h"
+#include "archive/elf/dynamic_table.h"
 
 static Elf_Data *read_entries(Elf *elf)
 {

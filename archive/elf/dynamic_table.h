@@ -1,7 +1,7 @@
 // Finds the exported symbols of a file without section headers, as the loader does.
 #pragma once
 
-#include "analyze/symbols/elf_image.h"
+#include "archive/elf/image.h"
 
 /** A symbol table, wherever it was found. */
 struct symbol_rows {

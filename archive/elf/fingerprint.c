@@ -1,6 +1,6 @@
-#include "archive/objects/fingerprint.h"
+#include "archive/elf/fingerprint.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define STEP (64 * KIB)
 #define HEADERS_SIZE KIB // those of the file and its segments, which stripping rewrites

@@ -2,7 +2,7 @@
 // table whose file is the object's own path.
 #pragma once
 
-#include "archive/objects/elf_identity.h"
+#include "archive/elf/identity.h"
 
 /**
  * Returns an MD5 in hex, which the caller frees. With a build ID it covers only what is loaded, and

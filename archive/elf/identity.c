@@ -1,10 +1,10 @@
-#include "archive/objects/elf_identity.h"
+#include "archive/elf/identity.h"
 
 #include <sys/stat.h>
 
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define NOTES_LIMIT (1 * MIB) // in one section or segment

@@ -4,7 +4,7 @@
 
 #include <libelf.h>
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 enum elf_content {
 	ELF_HAS_CODE = 1 << 0,		 // its instructions, which a separate debug file lacks

@@ -1,4 +1,4 @@
-#include "analyze/symbols/elf_image.h"
+#include "archive/elf/image.h"
 
 #include <libdeflate.h>
 #include <lzma.h>
@@ -6,9 +6,9 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "analyze/symbols/sorted.h"
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 #include "base/error.h"
+#include "base/sorted.h"
 
 #define MINI_DEBUGINFO_MAX_SIZE (512 * MIB)
 #define HUGE_PAGE_SIZE (2 * MIB)

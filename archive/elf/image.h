@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "archive/objects/elf_identity.h"
+#include "archive/elf/identity.h"
 #include "base/cursor.h"
 #include "base/limits.h"
 

@@ -1,6 +1,6 @@
-#include "capture/convert/needs.h"
+#include "archive/elf/needs.h"
 
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 #include "base/text.h"
 
 #define MAX_ENTRIES 4096

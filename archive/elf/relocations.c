@@ -1,4 +1,4 @@
-#include "analyze/symbols/relocations.h"
+#include "archive/elf/relocations.h"
 
 static bool read_entry(Elf_Data *entries, bool has_addend, int index, GElf_Rela *entry)
 {

@@ -1,7 +1,7 @@
 // Relocations, which say what the PLT calls, and complete the DWARF of a kernel module.
 #pragma once
 
-#include "analyze/symbols/elf_image.h"
+#include "archive/elf/image.h"
 
 struct relocation {
 	uint64_t offset, addend;

@@ -1,10 +1,10 @@
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 
 #include <zlib.h>
 #include <zstd.h>
 
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 
 #define SECTION_NAMES_LIMIT (64 * MIB)
 #define PIECE_SIZE (32 * KIB)

@@ -1,8 +1,8 @@
-#include "archive/objects/split_dwarf.h"
+#include "archive/elf/split_dwarf.h"
 
 #include <dwarf.h>
 
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 #include "base/limits.h"
 
 #define ABBREVIATIONS_LIMIT 100000000 // read in one file, repeats included

@@ -1,11 +1,11 @@
-#include "archive/objects/elf_survey.h"
+#include "archive/elf/survey.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 #include "base/varint.h"
 
 struct surveyed_file {

@@ -1,8 +1,8 @@
 // Reads, in the sandbox, all that enrich and extract need to know of a stored ELF file.
 #pragma once
 
-#include "archive/objects/elf_identity.h"
-#include "archive/objects/split_dwarf.h"
+#include "archive/elf/identity.h"
+#include "archive/elf/split_dwarf.h"
 #include "base/feedback.h"
 
 struct elf_survey {

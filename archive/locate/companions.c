@@ -1,11 +1,11 @@
-#include "archive/objects/companions.h"
+#include "archive/locate/companions.h"
 
 #include <errno.h>
 #include <zlib.h>
 
-#include "archive/objects/split_dwarf.h"
-#include "base/file.h"
+#include "archive/elf/split_dwarf.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define PIECE_SIZE (256 * KIB)

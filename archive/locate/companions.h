@@ -3,8 +3,8 @@
 // headers are read, so memory stays small and time short however much DWARF there is.
 #pragma once
 
-#include "archive/objects/file_index.h"
-#include "archive/objects/file_opener.h"
+#include "archive/locate/file_index.h"
+#include "archive/locate/file_opener.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 

@@ -1,11 +1,11 @@
-#include "archive/objects/debuginfod.h"
+#include "archive/locate/debuginfod.h"
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 
-#include "archive/objects/elf_identity.h"
+#include "archive/elf/identity.h"
 #include "base/error.h"
-#include "base/library.h"
+#include "base/os/library.h"
 
 // clang-format off
 #define FUNCTIONS(X) \

@@ -1,4 +1,4 @@
-#include "archive/objects/file_index.h"
+#include "archive/locate/file_index.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/objects/package.h"
-#include "archive/objects/split_dwarf.h"
+#include "archive/elf/split_dwarf.h"
+#include "archive/locate/package.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 struct file_index {

@@ -3,9 +3,9 @@
 // inside a folder. Nothing is ever unpacked under its own name. Not safe to share between threads.
 #pragma once
 
-#include "archive/objects/elf_identity.h"
-#include "archive/objects/file_listing.h"
-#include "archive/objects/file_opener.h"
+#include "archive/elf/identity.h"
+#include "archive/locate/file_listing.h"
+#include "archive/locate/file_opener.h"
 #include "base/feedback.h"
 
 struct indexed_file {

@@ -1,4 +1,4 @@
-#include "archive/objects/file_listing.h"
+#include "archive/locate/file_listing.h"
 
 #include <fts.h>
 #include <string.h>

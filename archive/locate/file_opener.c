@@ -1,12 +1,12 @@
-#include "archive/objects/file_opener.h"
+#include "archive/locate/file_opener.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 
 // Merely opening a device can act on it, so look first.
 static int open_local(const char *path, void *user)

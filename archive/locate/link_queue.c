@@ -1,11 +1,11 @@
-#include "archive/objects/link_queue.h"
+#include "archive/locate/link_queue.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "archive/content.h"
+#include "archive/container/content.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 struct queued_link {
 	struct link link;

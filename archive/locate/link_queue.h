@@ -2,7 +2,7 @@
 // converting a large perf.data, and the two can overlap.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 struct link_queue;

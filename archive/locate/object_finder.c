@@ -1,11 +1,11 @@
-#include "archive/objects/object_finder.h"
+#include "archive/locate/object_finder.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 struct object_finder {

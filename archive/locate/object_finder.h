@@ -3,9 +3,9 @@
 // build ID or, failing that, its modification time is the one that the profile gives.
 #pragma once
 
-#include "archive/objects/companions.h"
-#include "archive/objects/debuginfod.h"
-#include "archive/objects/link_queue.h"
+#include "archive/locate/companions.h"
+#include "archive/locate/debuginfod.h"
+#include "archive/locate/link_queue.h"
 
 struct object_finder;
 

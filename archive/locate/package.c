@@ -1,14 +1,14 @@
-#include "archive/objects/package.h"
+#include "archive/locate/package.h"
 
 #include <elf.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/libarchive.h"
+#include "archive/container/libarchive.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define PIECE_SIZE (64 * KIB)

@@ -1,11 +1,11 @@
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "archive/content.h"
+#include "archive/container/content.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 uint32_t blob_add_file(struct profile *profile, int fd, GError **error)
 {

@@ -2,7 +2,7 @@
 // file, until someone asks for them. Reading is safe from several threads and after fork().
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 #define BLOB_PART_SIZE (8 * MIB)
 #define SHA256_HEX_SIZE 65 // with the NUL

@@ -1,9 +1,9 @@
-#include "archive/columns.h"
+#include "archive/model/columns.h"
 
 #include <stddef.h>
 #include <string.h>
 
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 
 #define COLUMN(tag, field, coding, refers_to)                                                      \
 	{                                                                                          \

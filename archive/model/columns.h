@@ -2,7 +2,7 @@
 // Encoding, decoding and copying are all driven from here. docs/format.md lists the same tags.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 enum column_coding {
 	CODING_PLAIN,

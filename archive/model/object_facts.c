@@ -1,6 +1,6 @@
-#include "archive/object_facts.h"
+#include "archive/model/object_facts.h"
 
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 
 static void facts_clear(void *data)
 {

@@ -1,7 +1,7 @@
 // What a profile knows about each of its objects, gathered from the tables that mention them.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 struct object_facts {
 	GArray *segments;	// of struct load_segment

@@ -1,8 +1,8 @@
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 #include <string.h>
 
-#include "archive/content.h"
+#include "archive/container/content.h"
 #include "base/hash.h"
 
 static const struct {

@@ -6,8 +6,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "archive/model.h"
-#include "archive/sample_log.h"
+#include "archive/model/rows.h"
+#include "archive/model/sample_log.h"
 #include "base/table.h"
 
 /** Every table: its constant, its row type, and whether equal rows are one. Referents first. */
@@ -52,9 +52,9 @@ struct profile {
 	GStringChunk *string_bytes;
 	GHashTable *string_ids;
 	size_t string_size;
-	double rows_magnitude; // archive/sum_limit.c: at least the sum of the amounts in arcs and
-			       // gaps
-	GHashTable *contents;  // archive/blobs.c: blob id to where its bytes are
+	double rows_magnitude; // archive/model/sum_limit.c: at least the sum of the amounts in arcs
+			       // and gaps
+	GHashTable *contents; // archive/model/blobs.c: blob id to where its bytes are
 };
 
 struct profile *profile_new(void);

@@ -1,9 +1,9 @@
-#include "archive/profile_copy.h"
+#include "archive/model/profile_copy.h"
 
 #include <string.h>
 
-#include "archive/columns.h"
-#include "archive/content.h"
+#include "archive/container/content.h"
+#include "archive/model/columns.h"
 
 struct copier {
 	struct profile *to, *from;

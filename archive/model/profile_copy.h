@@ -1,7 +1,7 @@
 // Copies one profile into another, for commands that rewrite an archive.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 /**
  * Called once for each row that is about to be copied, with a scratch copy whose ids are still

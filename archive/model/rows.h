@@ -128,7 +128,7 @@ struct verdict {
 	uint32_t machine; // ELF e_machine
 };
 
-/** The identity of a stored file. archive/blobs.h gives its bytes. */
+/** The identity of a stored file. archive/model/blobs.h gives its bytes. */
 struct blob {
 	uint64_t size;
 	uint32_t sha256; // str: lower-case hex

@@ -1,7 +1,7 @@
 // A packed block is its length and number of values, a byte each, and then its columns. A column is
 // a width, its first number and, for each number, that many low bytes of how it differs (by XOR)
 // from the first. Numbers are read and written as whole words, which overlap.
-#include "archive/sample_log.h"
+#include "archive/model/sample_log.h"
 
 #include <endian.h>
 #include <math.h>

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "archive/model.h"
+#include "archive/model/rows.h"
 
 #define SAMPLE_BLOCK_LEN 128
 

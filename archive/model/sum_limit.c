@@ -1,4 +1,4 @@
-#include "archive/sum_limit.h"
+#include "archive/model/sum_limit.h"
 
 #include <math.h>
 

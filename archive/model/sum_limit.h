@@ -1,7 +1,7 @@
 // Keeps every total of a profile within 64 bits, so that no report need check its additions.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 /**
  * To be called after each input, which was added since @before. Fails with ERROR_LIMIT, and takes

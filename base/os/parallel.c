@@ -1,4 +1,4 @@
-#include "analyze/symbols/parallel.h"
+#include "base/os/parallel.h"
 
 #include <glib.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/sandbox_confine.h"
+#include "base/os/file.h"
+#include "base/os/sandbox_confine.h"
 
 #define MAX_ATTEMPTS 8 // forks for a job whose worker starts with a lock held
 #define PATIENCE 10    // seconds on the clock for each second of a job's CPU time

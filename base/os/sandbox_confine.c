@@ -1,4 +1,4 @@
-#include "base/sandbox_confine.h"
+#include "base/os/sandbox_confine.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /** The bytes that count against RLIMIT_DATA now, or 0 without /proc. */
 static uint64_t data_size(void)

@@ -1,7 +1,7 @@
-// What a newly forked worker of base/sandbox.h gives up.
+// What a newly forked worker of base/os/sandbox.h gives up.
 #pragma once
 
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 
 /** Sets the limits of @job, whose defaults are filled in, and ties the worker's life to @parent. */
 void sandbox_limit(const struct sandbox_job *job, pid_t parent);

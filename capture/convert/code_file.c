@@ -1,6 +1,6 @@
 #include "capture/convert/code_file.h"
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define DELETED " (deleted)"
 

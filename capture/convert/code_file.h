@@ -1,10 +1,10 @@
 // The files that are mapped anywhere, each with its place in the profile and its unwinding rules.
 #pragma once
 
-#include "capture/convert/needs.h"
+#include "archive/elf/needs.h"
+#include "base/range_map.h"
 #include "capture/convert/output.h"
-#include "capture/convert/range_map.h"
-#include "capture/convert/rule_cache.h"
+#include "capture/unwind/rule_cache.h"
 
 // The next compiler of a build maps what the last one did, so unmapped files are kept for a while.
 #define LIMIT_IDLE_FILES 64

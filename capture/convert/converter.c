@@ -1,6 +1,6 @@
 #include "base/hash.h"
 #include "capture/convert/state.h"
-#include "capture/convert/unwind.h"
+#include "capture/unwind/unwind.h"
 
 /** The samples that wait for a process's jitdump cannot outlive it. */
 static void on_process_end(struct live_process *process, void *user)

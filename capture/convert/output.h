@@ -1,7 +1,7 @@
 // The profile that the converter's parts are filling just now.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 struct output {
 	struct profile *profile;

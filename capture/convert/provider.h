@@ -3,7 +3,7 @@
 // Every call comes from the thread that is calling the converter.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 #define MAPPING_BUILD_ID_SIZE 20
 

@@ -1,7 +1,7 @@
 // Turns a trace's addresses into frames and a stack, and adds the sample to the profile.
 #pragma once
 
-#include "capture/convert/kernel_code.h"
+#include "capture/convert/kernel/kernel_code.h"
 #include "capture/convert/tasks.h"
 
 // A sample in JIT code is held back while its jitdump lags behind it, within these limits.

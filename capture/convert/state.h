@@ -2,10 +2,10 @@
 #pragma once
 
 #include "capture/convert/converter.h"
-#include "capture/convert/deferred.h"
 #include "capture/convert/gaps.h"
-#include "capture/convert/record.h"
-#include "capture/convert/record_queue.h"
+#include "capture/convert/perf/deferred.h"
+#include "capture/convert/perf/record.h"
+#include "capture/convert/perf/record_queue.h"
 #include "capture/convert/recovery.h"
 #include "capture/convert/waits.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "capture/convert/code_file.h"
-#include "capture/convert/jit/jit_code.h"
-#include "capture/convert/trace.h"
+#include "capture/runtimes/jit/jit_code.h"
+#include "capture/unwind/trace.h"
 
 /** What is learnt of a process when its fork or exec arrives, ahead of that record's turn. */
 struct birth {

@@ -1,8 +1,8 @@
-#include "capture/live/events/catalog.h"
+#include "capture/events/catalog.h"
 
 #include "base/nearest.h"
-#include "capture/live/events/model.h"
-#include "capture/live/events/pmu.h"
+#include "capture/events/model.h"
+#include "capture/events/pmu.h"
 
 enum {
 	TRACEPOINTS_PROBED = 4

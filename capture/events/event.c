@@ -1,7 +1,7 @@
 // The event itself: its lifetime, and what follows from its parts.
 #include <string.h>
 
-#include "capture/live/events/sources.h"
+#include "capture/events/sources.h"
 
 void event_free(struct event *event)
 {

@@ -1,5 +1,5 @@
 // The events that the kernel defines for every CPU, under the names that Linux users know.
-#include "capture/live/events/sources.h"
+#include "capture/events/sources.h"
 
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id

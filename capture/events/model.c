@@ -1,11 +1,11 @@
-#include "capture/live/events/model.h"
+#include "capture/events/model.h"
 
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/library.h"
-#include "capture/live/events/pmu.h"
+#include "base/os/library.h"
+#include "capture/events/pmu.h"
 
 // clang-format off
 #define FUNCTIONS(X) \

@@ -1,7 +1,7 @@
 // The events of particular CPU models, and their unit masks, as libpfm4 knows them.
 #pragma once
 
-#include "capture/live/events/sources.h"
+#include "capture/events/sources.h"
 
 struct unit_mask {
 	const char *name, *description;

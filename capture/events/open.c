@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/events/pmu.h"
+#include "base/os/file.h"
+#include "capture/events/pmu.h"
 
 enum {
 	TRIAL_PERIOD = 1000 * 1000

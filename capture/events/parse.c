@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "capture/live/events/model.h"
-#include "capture/live/events/pmu.h"
+#include "capture/events/model.h"
+#include "capture/events/pmu.h"
 
 #define MODIFIERS "ukhpPGH"
 

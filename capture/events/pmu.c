@@ -1,12 +1,12 @@
-#include "capture/live/events/pmu.h"
+#include "capture/events/pmu.h"
 
 #include <fcntl.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/cpus.h"
+#include "base/os/file.h"
+#include "capture/target/cpus.h"
 
 static void pmu_free(void *data)
 {

@@ -1,7 +1,7 @@
 // The performance monitoring units that the kernel describes in sysfs.
 #pragma once
 
-#include "capture/live/events/sources.h"
+#include "capture/events/sources.h"
 
 struct pmu {
 	char *name;

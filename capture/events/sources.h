@@ -1,8 +1,8 @@
 // The places where the names of events come from. Each can look one up and list all of its own.
 #pragma once
 
-#include "capture/live/event.h"
-#include "capture/live/events/catalog.h"
+#include "capture/events/catalog.h"
+#include "capture/events/event.h"
 
 enum lookup {
 	LOOKUP_FOUND,

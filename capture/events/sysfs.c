@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "capture/live/events/sources.h"
+#include "base/os/file.h"
+#include "capture/events/sources.h"
 
 int sysfs_open(const char *path)
 {

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/events/sources.h"
+#include "base/os/file.h"
+#include "capture/events/sources.h"
 
 // The mount is attached nowhere, so no other process sees it and it ends with its descriptors.
 static int open_in_private_mount(void)

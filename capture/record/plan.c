@@ -1,13 +1,13 @@
-#include "capture/live/plan.h"
+#include "capture/record/plan.h"
 
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/convert/max_stack.h"
-#include "capture/live/clock.h"
+#include "base/os/file.h"
+#include "capture/convert/perf/max_stack.h"
+#include "capture/target/clock.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_SYSTEM_FREQUENCY 99

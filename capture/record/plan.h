@@ -1,11 +1,11 @@
 // The user's options, checked and turned into what the kernel will be asked for.
 #pragma once
 
-#include "capture/convert/architecture.h"
 #include "capture/convert/converter.h"
-#include "capture/live/event.h"
-#include "capture/live/lookout.h"
-#include "capture/live/recorder.h"
+#include "capture/events/event.h"
+#include "capture/record/recorder.h"
+#include "capture/target/lookout.h"
+#include "capture/unwind/architecture.h"
 
 struct planned_event {
 	struct event *event;

@@ -1,4 +1,4 @@
-#include "capture/live/privileges.h"
+#include "capture/record/privileges.h"
 
 #include <errno.h>
 #include <grp.h>

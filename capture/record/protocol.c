@@ -1,4 +1,4 @@
-#include "capture/live/protocol.h"
+#include "capture/record/protocol.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -13,8 +13,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "capture/convert/stack_tops.h"
-#include "capture/live/recorder.h"
+#include "capture/record/recorder.h"
+#include "capture/unwind/stack_tops.h"
 
 #define BLOCK_SIZE (256 * KIB) // records travel in blocks of shared memory
 #define NO_BLOCK UINT32_MAX

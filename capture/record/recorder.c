@@ -1,6 +1,6 @@
 // The supervisor's main thread: it sets a recording up, drains the rings, and decides when to stop.
 // protocol.h says how the work is divided.
-#include "capture/live/recorder.h"
+#include "capture/record/recorder.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/clock.h"
-#include "capture/live/supervisor/broker.h"
-#include "capture/live/supervisor/drain.h"
-#include "capture/live/tasks.h"
-#include "capture/live/worker/worker.h"
+#include "base/os/file.h"
+#include "capture/record/supervisor/broker.h"
+#include "capture/record/worker/worker.h"
+#include "capture/samplers/perf/drain.h"
+#include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 #define TICK (100 * MILLISECOND) // the longest that records wait for the worker to hear of them
 #define PATIENCE (2 * SECOND)	 // after a signal, until another abandons the archive as it is

@@ -2,10 +2,10 @@
 // options and printing.
 #pragma once
 
-#include "archive/model.h"
+#include "archive/model/rows.h"
 #include "base/feedback.h"
 #include "base/limits.h"
-#include "capture/live/target.h"
+#include "capture/target/target.h"
 
 #define DEFAULT_STACK_SIZE (32 * KIB)
 #define LIMIT_STACK_SIZE 65528 // the most that the kernel copies
@@ -27,7 +27,8 @@ struct container_writer;
 struct file_opener;
 struct profile;
 
-/** How source files get into an archive. The calls are those of analyze/source_collector.h. */
+/** How source files get into an archive. The calls are those of analyze/rewrite/source_collector.h.
+ */
 struct source_hooks {
 	void *(*begin)(struct feedback *feedback);
 	void (*add_file)(void *sources, const struct profile *profile, uint32_t object,

@@ -5,9 +5,9 @@
 #include <sys/vfs.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/target.h"
-#include "capture/live/tasks.h"
+#include "base/os/file.h"
+#include "capture/target/target.h"
+#include "capture/target/tasks.h"
 
 static int open_if_cgroup(const char *mount, const char *path)
 {

@@ -1,4 +1,4 @@
-#include "capture/live/cpus.h"
+#include "capture/target/cpus.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "capture/live/enclosure.h"
+#include "capture/target/enclosure.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/target.h"
-#include "capture/live/tasks.h"
+#include "base/os/file.h"
+#include "capture/target/target.h"
+#include "capture/target/tasks.h"
 
 #define NAME_PREFIX "opar-"
 #define ADMISSION_ROUNDS 8
@@ -79,7 +79,7 @@ static void close_all_but(int kept)
 G_NORETURN static void run_keeper(const struct enclosure *enclosure, int lifeline)
 {
 	prctl(PR_SET_NAME, "opar-keeper");
-	setsid(); // out of reach of what kills the recorder's process group
+	setsid();		    // out of reach of what kills the recorder's process group
 	close(enclosure->lifeline); // first, since listing the others takes a free descriptor
 	close_all_but(lifeline);
 	char nothing;

@@ -1,4 +1,4 @@
-#include "capture/live/launch.h"
+#include "capture/target/launch.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 // One byte through the gate means go. What comes back is exec's errno, or else the end of the file.
 G_NORETURN static void run_child(int gate, char *const *argv, bool output_to_stderr)

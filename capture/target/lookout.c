@@ -1,6 +1,6 @@
-#include "capture/live/lookout.h"
+#include "capture/target/lookout.h"
 
-#include "capture/live/tasks.h"
+#include "capture/target/tasks.h"
 
 struct task_record {
 	struct perf_event_header header;

@@ -1,4 +1,4 @@
-#include "capture/live/tasks.h"
+#include "capture/target/tasks.h"
 
 #include <errno.h>
 #include <unistd.h>

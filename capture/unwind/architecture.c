@@ -1,4 +1,4 @@
-#include "capture/convert/architecture.h"
+#include "capture/unwind/architecture.h"
 
 #include <elf.h>
 #include <glib.h>

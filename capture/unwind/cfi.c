@@ -1,9 +1,9 @@
-#include "capture/convert/cfi.h"
+#include "capture/unwind/cfi.h"
 
 #include <sys/stat.h>
 
-#include "archive/objects/elf_section.h"
-#include "capture/convert/debug_frame.h"
+#include "archive/elf/debug_frame.h"
+#include "archive/elf/section.h"
 
 struct cfi {
 	Elf *elf; // that eh_frame lies in

@@ -1,8 +1,8 @@
 // The call frame information of one ELF file, as libdw reads it: .eh_frame, and then .debug_frame.
 #pragma once
 
-#include "archive/model.h"
-#include "capture/convert/unwind_rule.h"
+#include "archive/model/rows.h"
+#include "capture/unwind/unwind_rule.h"
 
 struct cfi;
 

@@ -1,4 +1,4 @@
-#include "capture/convert/machine_state.h"
+#include "capture/unwind/machine_state.h"
 
 #include <dwarf.h>
 

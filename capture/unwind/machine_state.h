@@ -4,7 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/cursor.h"
-#include "capture/convert/architecture.h"
+#include "capture/unwind/architecture.h"
 
 struct machine_state {
 	const struct architecture *architecture;

@@ -1,12 +1,12 @@
-#include "capture/convert/rule_cache.h"
+#include "capture/unwind/rule_cache.h"
 
-#include "archive/object_facts.h"
-#include "archive/objects/elf_identity.h"
-#include "archive/objects/elf_section.h"
-#include "base/file.h"
+#include "archive/elf/identity.h"
+#include "archive/elf/section.h"
+#include "archive/model/object_facts.h"
 #include "base/hash.h"
-#include "capture/convert/cfi.h"
-#include "capture/convert/range_map.h"
+#include "base/os/file.h"
+#include "base/range_map.h"
+#include "capture/unwind/cfi.h"
 
 // The entry code of ld.so, and of some C libraries, has no rules. Its calls are this near the
 // start.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/convert/provider.h"
-#include "capture/convert/unwind_rule.h"
+#include "capture/unwind/unwind_rule.h"
 
 #define LIMIT_CACHED_RULES 200000 // addresses of one file; then its cache starts afresh
 

@@ -1,4 +1,4 @@
-#include "capture/convert/stack_tops.h"
+#include "capture/unwind/stack_tops.h"
 
 #define SLOT(tops, tid) (&(tops)->by_tid[(uint32_t)(tid) % NR_STACK_TOPS])
 

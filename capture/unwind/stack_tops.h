@@ -5,9 +5,9 @@
 
 #include <stdatomic.h>
 
-#include "capture/convert/architecture.h"
-#include "capture/convert/record.h"
-#include "capture/convert/trace.h"
+#include "capture/convert/perf/record.h"
+#include "capture/unwind/architecture.h"
+#include "capture/unwind/trace.h"
 
 #define NR_STACK_TOPS 4096
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "archive/model.h"
+#include "archive/model/rows.h"
 
 #define TRACE_CAPACITY (LIMIT_STACK_DEPTH - 1) // leaves room for the mark at the root
 

@@ -1,4 +1,4 @@
-#include "capture/convert/unwind.h"
+#include "capture/unwind/unwind.h"
 
 #include "base/prefetch.h"
 #include "capture/convert/code_file.h"

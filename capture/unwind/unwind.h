@@ -2,9 +2,9 @@
 // by the frame pointer wherever there are none.
 #pragma once
 
-#include "capture/convert/machine_state.h"
-#include "capture/convert/range_map.h"
-#include "capture/convert/trace.h"
+#include "base/range_map.h"
+#include "capture/unwind/machine_state.h"
+#include "capture/unwind/trace.h"
 
 /** Remembers the steps of earlier stacks, in any address space. */
 struct unwinder;

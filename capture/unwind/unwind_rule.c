@@ -1,4 +1,4 @@
-#include "capture/convert/unwind_rule.h"
+#include "capture/unwind/unwind_rule.h"
 
 #include <dwarf.h>
 #include <glib.h>

@@ -4,7 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/cursor.h"
-#include "capture/convert/architecture.h"
+#include "capture/unwind/architecture.h"
 
 #define BASE_CFA 0xfe	     // the canonical frame address: the caller's stack pointer
 #define BASE_EXPRESSION 0xfd // the result of ops

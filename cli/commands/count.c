@@ -2,12 +2,12 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "capture/live/launch.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/count_common.h"
-#include "cli/count_report.h"
-#include "cli/messages.h"
+#include "capture/target/launch.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/count_report.h"
+#include "cli/common/arguments.h"
+#include "cli/common/counting.h"
+#include "cli/common/messages.h"
 
 #define SHORTEST_INTERVAL ((int64_t)1000 * 1000)
 

@@ -1,12 +1,12 @@
-#include "cli/count_report.h"
+#include "cli/commands/count_report.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/count_common.h"
-#include "formats/out/csv_field.h"
+#include "cli/common/counting.h"
+#include "formats/out/encoders/csv_field.h"
 
 static double seconds(int64_t nanoseconds)
 {

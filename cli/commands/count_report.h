@@ -1,8 +1,8 @@
 // The three layouts of `opar count`.
 #pragma once
 
-#include "capture/live/counting.h"
-#include "formats/out/json_stream.h"
+#include "capture/events/counting/counting.h"
+#include "formats/out/encoders/json_stream.h"
 
 enum count_format {
 	COUNT_TEXT,

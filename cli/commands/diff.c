@@ -3,11 +3,11 @@
 
 #include <stdlib.h>
 
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/output.h"
-#include "cli/reading.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "cli/common/reading.h"
 
 #define EXIT_REGRESSION 3
 #define DEFAULT_ROWS 30

@@ -1,17 +1,17 @@
 // opar enrich: adds binaries, debuginfo and sources to an archive afterwards.
-#include "archive/objects/enrich.h"
+#include "analyze/rewrite/enrich.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyze/sources.h"
-#include "archive/object_facts.h"
+#include "analyze/rewrite/sources.h"
+#include "archive/model/object_facts.h"
 #include "base/error.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/progress.h"
-#include "cli/rewriting.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/progress.h"
+#include "cli/common/rewriting.h"
 
 enum {
 	OPTION_DEBUG_DIR = 0x100,

@@ -5,13 +5,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "capture/live/event.h"
-#include "capture/live/events/catalog.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/output.h"
-#include "formats/out/json_stream.h"
+#include "capture/events/catalog.h"
+#include "capture/events/event.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "formats/out/encoders/json_stream.h"
 
 enum {
 	KEY_KIND = 256,

@@ -3,12 +3,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/output.h"
-#include "cli/progress.h"
-#include "cli/reading.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "cli/common/progress.h"
+#include "cli/common/reading.h"
 
 struct export_request {
 	struct reading reading, baseline;

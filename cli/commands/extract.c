@@ -1,12 +1,12 @@
 // opar extract: an archive's files as a tree for other tools.
-#include "archive/objects/extract.h"
+#include "analyze/rewrite/extract.h"
 
 #include <stdlib.h>
 
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/progress.h"
-#include "cli/reading.h"
+#include "cli/commands/commands.h"
+#include "cli/common/messages.h"
+#include "cli/common/progress.h"
+#include "cli/common/reading.h"
 
 struct extract_request {
 	struct reading reading;

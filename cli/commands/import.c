@@ -1,7 +1,7 @@
 // opar import: another profiler's files as one portable archive.
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/rewriting.h"
+#include "cli/commands/commands.h"
+#include "cli/common/messages.h"
+#include "cli/common/rewriting.h"
 
 static const struct argp_option options[] = {
 	{ "output", 'o', "ARCHIVE", 0, "Where to write (default: profile.opar)" },

@@ -1,10 +1,10 @@
 // opar info: what an archive holds.
 #include "formats/out/info.h"
 
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/output.h"
-#include "cli/reading.h"
+#include "cli/commands/commands.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "cli/common/reading.h"
 
 struct info_request {
 	struct reading reading;

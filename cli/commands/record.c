@@ -1,15 +1,15 @@
 // opar record: samples a target into an archive.
-#include "cli/record.h"
+#include "cli/commands/record.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analyze/source_collector.h"
-#include "capture/live/event.h"
-#include "capture/live/launch.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
+#include "analyze/rewrite/source_collector.h"
+#include "capture/events/event.h"
+#include "capture/target/launch.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
 
 #define LEAST_STACK_SIZE 64
 #define LEAST_MAX_SIZE (512 * KIB)

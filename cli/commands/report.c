@@ -2,13 +2,13 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/output.h"
-#include "cli/reading.h"
-#include "formats/out/text_facts.h"
-#include "formats/out/text_report.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "cli/common/reading.h"
+#include "formats/out/text/facts.h"
+#include "formats/out/text/report.h"
 
 #define TERMINAL_ROWS 40
 #define GRAPH_THRESHOLD 0.5

@@ -1,10 +1,10 @@
 // opar slim: names instead of files.
-#include "analyze/slim.h"
-#include "analyze/anonymize.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/progress.h"
-#include "cli/rewriting.h"
+#include "analyze/rewrite/slim.h"
+#include "analyze/rewrite/anonymize.h"
+#include "cli/commands/commands.h"
+#include "cli/common/messages.h"
+#include "cli/common/progress.h"
+#include "cli/common/rewriting.h"
 
 enum {
 	OPTION_ANONYMIZE = 0x100

@@ -1,15 +1,15 @@
 // opar verify: whether archives are complete and undamaged.
-#include "archive/verify.h"
+#include "archive/container/verify.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
-#include "cli/output.h"
-#include "cli/progress.h"
-#include "cli/reading.h"
+#include "cli/commands/commands.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "cli/common/progress.h"
+#include "cli/common/reading.h"
 
 static const struct argp parser = {
 	.args_doc = "[ARCHIVE...]",

@@ -1,4 +1,4 @@
-#include "cli/count_common.h"
+#include "cli/common/counting.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
-#include "cli/output.h"
+#include "cli/common/output.h"
 
 void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids)
 {

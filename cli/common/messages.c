@@ -1,12 +1,12 @@
-#include "cli/messages.h"
+#include "cli/common/messages.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/progress.h"
+#include "cli/commands/commands.h"
+#include "cli/common/progress.h"
 
 void cli_say(const char *format, ...)
 {

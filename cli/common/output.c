@@ -1,4 +1,4 @@
-#include "cli/output.h"
+#include "cli/common/output.h"
 
 #include <fcntl.h>
 #include <stdio_ext.h>
@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/container_reader.h"
+#include "archive/container/reader.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/limits.h"
-#include "cli/progress.h"
+#include "base/os/file.h"
+#include "cli/common/progress.h"
 
 #define DEFAULT_WIDTH 80
 

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "base/draft.h"
+#include "base/os/draft.h"
 
 /** A zeroed output is closed. Only one may be open at a time. */
 struct output {

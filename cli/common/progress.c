@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/common/progress.h"
 
 #include <errno.h>
 #include <glib.h>
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define DELAY (G_USEC_PER_SEC / 2) // work that ends sooner shows none

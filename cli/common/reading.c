@@ -1,4 +1,4 @@
-#include "cli/reading.h"
+#include "cli/common/reading.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "cli/arguments.h"
-#include "cli/messages.h"
-#include "cli/output.h"
-#include "cli/progress.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "cli/common/progress.h"
 
 #define MAX_JOBS 256
 

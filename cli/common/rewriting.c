@@ -1,12 +1,12 @@
-#include "cli/rewriting.h"
+#include "cli/common/rewriting.h"
 
 #include <stdlib.h>
 
-#include "archive/container_reader.h"
-#include "archive/verify.h"
+#include "archive/container/reader.h"
+#include "archive/container/verify.h"
 #include "base/error.h"
-#include "cli/messages.h"
-#include "cli/progress.h"
+#include "cli/common/messages.h"
+#include "cli/common/progress.h"
 
 static struct input *open_plain_archive(const char *path, GError **error)
 {

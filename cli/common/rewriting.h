@@ -1,8 +1,8 @@
 // What the commands that rewrite archives share: where the result goes, and saving it.
 #pragma once
 
-#include "archive/container_file.h"
-#include "cli/reading.h"
+#include "archive/container/file.h"
+#include "cli/common/reading.h"
 
 /** Starts zeroed. */
 struct rewriting {

@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "capture/live/events/catalog.h"
-#include "capture/live/events/pmu.h"
-#include "formats/out/xml_stream.h"
+#include "capture/events/catalog.h"
+#include "capture/events/pmu.h"
+#include "formats/out/encoders/xml_stream.h"
 
 // The kernel places events on counters, so any is as good as another.
 #define ANY_COUNTER "255"

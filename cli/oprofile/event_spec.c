@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "cli/messages.h"
+#include "cli/common/messages.h"
 
 enum {
 	LEAST_CLOCK_COUNT = 10000, // the kernel's timer goes no faster

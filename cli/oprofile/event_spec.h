@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/feedback.h"
-#include "capture/live/event.h"
-#include "capture/live/events/model.h"
+#include "capture/events/event.h"
+#include "capture/events/model.h"
 
 #define LIMIT_SPECIFICATIONS 24
 #define STAND_IN_NOTE "nanoseconds of cpu-clock, not cycles"

@@ -6,10 +6,10 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/count_common.h"
-#include "cli/messages.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/counting.h"
+#include "cli/common/messages.h"
 #include "cli/oprofile/event_spec.h"
 #include "cli/oprofile/tool.h"
 

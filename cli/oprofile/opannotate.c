@@ -5,13 +5,13 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
-#include "base/path.h"
+#include "base/os/path.h"
 #include "base/text.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/output.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"
-#include "cli/output.h"
 #include "formats/out/oprofile/listing.h"
 
 enum {

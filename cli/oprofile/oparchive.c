@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "analyze/oprofile/narrow.h"
-#include "archive/container_file.h"
+#include "archive/container/file.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/common/output.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"
-#include "cli/output.h"
 
 #define RUN_NAME "0001.opar"
 

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "capture/live/recorder.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
+#include "capture/record/recorder.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
 #include "cli/oprofile/event_spec.h"
 #include "cli/oprofile/session_slot.h"
 #include "cli/oprofile/tool.h"

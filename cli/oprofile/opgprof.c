@@ -1,12 +1,12 @@
 // opgprof: one image of a session as a gmon.out.
 #include <stdlib.h>
 
-#include "cli/arguments.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/output.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"
-#include "cli/output.h"
-#include "formats/out/gmon.h"
+#include "formats/out/viewers/gmon.h"
 
 struct request {
 	struct query *query;

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
 #include "cli/oprofile/event_menu.h"
 #include "cli/oprofile/tool.h"
-#include "cli/output.h"
 
 enum {
 	KEY_CALLGRAPH = 256

@@ -2,13 +2,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "archive/input.h"
+#include "archive/container/input.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
+#include "cli/commands/commands.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
 #include "cli/oprofile/tool.h"
-#include "cli/output.h"
 #include "formats/in/oprofile/sample_file.h"
 
 struct request {

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include "analyze/oprofile/difference.h"
-#include "cli/arguments.h"
-#include "cli/commands.h"
-#include "cli/messages.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"
-#include "cli/output.h"
 #include "formats/out/oprofile/text.h"
 #include "formats/out/oprofile/xml.h"
 

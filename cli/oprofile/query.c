@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "archive/bundle.h"
-#include "archive/container_reader.h"
+#include "archive/container/bundle.h"
+#include "archive/container/reader.h"
 #include "base/error.h"
-#include "cli/messages.h"
+#include "cli/common/messages.h"
 #include "formats/in/oprofile/tree.h"
 
 #define LOCAL_SESSION_DIR "oprofile_data"

@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "cli/arguments.h"
-#include "cli/messages.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/reading.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"
-#include "cli/reading.h"
 
 enum {
 	OPTION_SESSION_DIR = 0x300,

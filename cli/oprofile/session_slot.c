@@ -8,9 +8,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "archive/container_file.h"
+#include "archive/container/file.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define RUN_FORMAT "%s/%04" PRIu64 ".opar"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/version.h"
-#include "cli/messages.h"
+#include "cli/common/messages.h"
 
 static G_NORETURN void print_version(const struct argp_state *state)
 {

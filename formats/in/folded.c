@@ -1,8 +1,8 @@
 // Folded stacks: "outermost;...;leaf COUNT" on each line. Names are kept as they are.
 #include "base/error.h"
 #include "base/hash.h"
-#include "formats/in/decimal.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/decimal.h"
+#include "formats/in/common/importer.h"
 
 // With fewer stacks than this, it may well be chance that every leaf's name ends in a number.
 #define MANY_STACKS 3

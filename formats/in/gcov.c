@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 
 #define LIMIT_GCOV_DOCUMENT GIB
 #define MAX_NESTING 16

@@ -1,9 +1,9 @@
 #include "formats/in/import.h"
 
-#include "archive/objects/builds.h"
-#include "archive/sum_limit.h"
+#include "archive/container/builds.h"
+#include "archive/model/sum_limit.h"
 #include "base/error.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 #include "formats/in/unread.h"
 
 const struct import_format *const *import_formats(void)

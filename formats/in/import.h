@@ -2,9 +2,9 @@
 // file or folder, and one entry in IMPORT_FORMATS.
 #pragma once
 
-#include "archive/container_reader.h"
-#include "archive/input.h"
-#include "archive/profile.h"
+#include "archive/container/input.h"
+#include "archive/container/reader.h"
+#include "archive/model/profile.h"
 #include "base/feedback.h"
 
 /** Where the count of a SystemTap backtrace stands. */

@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 #include "pprof.pb-c.h"
 
 #define LIMIT_PPROF_SIZE GIB

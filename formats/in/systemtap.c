@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 
 /** What the file has at its ends and in all, from which the meaning of its counts follows. */
 struct outline {

@@ -1,8 +1,8 @@
 // The layouts of `opar annotate`.
 #pragma once
 
-#include "analyze/annotate.h"
-#include "formats/out/text_table.h"
+#include "analyze/views/annotate/annotate.h"
+#include "formats/out/encoders/text_table.h"
 
 enum annotation_view {
 	VIEW_AUTOMATIC, // for each function its source, or both if that is missing

@@ -1,8 +1,8 @@
 // The layouts of `opar diff`.
 #pragma once
 
-#include "analyze/diff.h"
-#include "formats/out/text_table.h"
+#include "analyze/views/diff/diff.h"
+#include "formats/out/encoders/text_table.h"
 
 /** Shows at most @limit rows of each event, unless that is 0. */
 void diff_write_text(const struct diff *diff, uint32_t limit, struct text_style style, FILE *out);

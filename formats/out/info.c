@@ -1,9 +1,9 @@
 #include "formats/out/info.h"
 
-#include "analyze/inventory.h"
+#include "analyze/views/inventory.h"
 #include "base/quantity.h"
-#include "formats/out/json_facts.h"
-#include "formats/out/text_facts.h"
+#include "formats/out/documents/json_facts.h"
+#include "formats/out/text/facts.h"
 
 #define MAX_LISTED 20 // of sources, and of command lines
 

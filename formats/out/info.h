@@ -1,9 +1,9 @@
 // What `opar info` prints: the facts of a recording, and the files that travel with it.
 #pragma once
 
-#include "analyze/analysis.h"
-#include "archive/container_reader.h"
-#include "formats/out/text_table.h"
+#include "analyze/sums/analysis.h"
+#include "archive/container/reader.h"
+#include "formats/out/encoders/text_table.h"
 
 void info_write_text(const struct analysis *analysis, const struct container_summary *summary,
 		     struct text_style style, FILE *out);

@@ -1,5 +1,5 @@
 # Annotating what was not recorded here: other machines' code, and other tools' profiles.
-load common
+load ../support/common
 
 # Usage: assemble TARGET, with the assembly on standard input
 # Makes code.opar, with a sample on the first instruction of the function `entry`.

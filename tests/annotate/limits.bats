@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each limit of docs/annotate.md, tried under a cap on memory and time.
-load limits_code
+load ../support/limits_code
 
 MIB=$((1 << 20))
 

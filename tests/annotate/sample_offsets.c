@@ -3,9 +3,9 @@
 // The environment may give SOURCE, the path of a source file to be stored whatever its size.
 #include <fcntl.h>
 
-#include "archive/blobs.h"
-#include "archive/container_writer.h"
-#include "base/file.h"
+#include "archive/container/writer.h"
+#include "archive/model/blobs.h"
+#include "base/os/file.h"
 
 static void add_file(struct profile *profile, uint32_t object, enum link_role role,
 		     const char *path)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # Reading archives: sound ones, and each way in which one can be bad.
-load common
+load ../support/common
 
 setup() {
 	common_setup
-	"$BUILD/tests/tools/generate" random 7 200 good.opar
+	"$BUILD/tests/support/generate" random 7 200 good.opar
 }
 
 # Usage: repack COMMAND. Runs it in the unpacked good.opar, and packs the result as bad.opar.
@@ -14,9 +14,9 @@ repack() {
 }
 
 @test "a reader that knows only the specification gets opar's numbers" {
-	"$BUILD/tests/tools/generate" service 5000 10 3 service.opar
+	"$BUILD/tests/support/generate" service 5000 10 3 service.opar
 	mkdir tree && tar -xf service.opar -C tree
-	/usr/bin/python3 "$ROOT/tests/cli/read_by_specification.py" tree >theirs
+	/usr/bin/python3 "$ROOT/tests/archive/read_by_specification.py" tree >theirs
 	opar export --format json service.opar |
 		jq -r '.functions[] | select(.self[0] > 0) | "\(.name) \(.self[0])"' | LC_ALL=C sort >ours
 	between "$(wc -l <ours)" 50 300
@@ -33,7 +33,7 @@ repack() {
 }
 
 @test "the frozen archives of every version give the stacks that they always gave" {
-	for archive in "$ROOT"/tests/archives/v*/*.opar; do
+	for archive in "$ROOT"/tests/archive/frozen/v*/*.opar; do
 		opar verify "$archive"
 		opar export --format folded --samples "$archive" | diff - "${archive%.opar}.folded"
 	done

@@ -4,16 +4,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "archive/chunk.h"
-#include "archive/container_reader.h"
-#include "archive/container_writer.h"
-#include "archive/profile_copy.h"
-#include "archive/verify.h"
+#include "archive/container/chunk.h"
+#include "archive/container/reader.h"
+#include "archive/container/verify.h"
+#include "archive/container/writer.h"
+#include "archive/model/profile_copy.h"
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/varint.h"
-#include "tests/unit/random_profile.h"
+#include "tests/support/random_profile.h"
 
 static struct profile *reload(const struct profile *profile, GError **error)
 {
@@ -358,13 +358,14 @@ static void test_a_copy_keeps_only_what_is_referred_to(void)
 static void test_the_frozen_archive_of_version_1_opens_whole(void)
 {
 	g_autoptr(Input) input = input_open(
-		g_test_get_filename(G_TEST_DIST, "tests/archives/v1/every-table.opar", NULL), NULL);
+		g_test_get_filename(G_TEST_DIST, "tests/archive/frozen/v1/every-table.opar", NULL),
+		NULL);
 	g_autoptr(Profile) profile = profile_new();
 	g_assert_true(input && container_load(profile, input, NULL, NULL, NULL));
 	g_assert_false(profile->incomplete);
 	g_autofree char *dump = profile_dump(profile), *expected = NULL;
 	g_assert_true(g_file_get_contents(
-		g_test_get_filename(G_TEST_DIST, "tests/archives/v1/every-table.txt", NULL),
+		g_test_get_filename(G_TEST_DIST, "tests/archive/frozen/v1/every-table.txt", NULL),
 		&expected, NULL, NULL));
 	g_assert_cmpstr(dump, ==, expected);
 }

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Archives as they arrive: joined, wrapped or damaged. And what rewriting them keeps.
-load common
+load ../support/common
 
 setup() {
 	common_setup
-	"$BUILD/tests/tools/generate" random 7 200 a.opar
-	"$BUILD/tests/tools/generate" random 8 300 b.opar
+	"$BUILD/tests/support/generate" random 7 200 a.opar
+	"$BUILD/tests/support/generate" random 8 300 b.opar
 }
 
 stacks() {

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # Each limit of docs/limits.md, tried under a cap on memory and time.
-load limits
+load ../support/limits
 
 setup() {
 	common_setup
-	"$BUILD/tests/tools/generate" random 7 200 good.opar
+	"$BUILD/tests/support/generate" random 7 200 good.opar
 	mkdir -p tree/segments/000000
 	tar -xf good.opar -C tree opar.json
 }

@@ -3,12 +3,12 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "archive/blobs.h"
-#include "archive/objects/elf_section.h"
-#include "archive/objects/object_finder.h"
+#include "archive/elf/section.h"
+#include "archive/locate/object_finder.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "tests/unit/scratch.h"
+#include "base/os/file.h"
+#include "tests/support/scratch.h"
 
 #define ID "0123456789abcdef"
 #define TEXT_ADDRESS 0x8000

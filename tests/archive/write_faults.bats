@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # Every command that writes, when a write fails. The recorder's are in record_faults.bats.
-load common
+load ../support/common
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	gcc -O2 -g -static -o prog "$ROOT/tests/programs/inlined_loop.c"
+	gcc -O2 -g -static -o prog "$ROOT/tests/support/inlined_loop.c"
 	opar record -o a.opar -e cpu-clock -- ./prog || true
 }
 

@@ -1,4 +1,4 @@
-#include "base/sandbox.h"
+#include "base/os/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 static bool reply_with_bytes(void *user, GByteArray *reply, GError **error)
 {

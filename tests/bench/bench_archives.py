@@ -1,7 +1,7 @@
 """The sizes that merge and slim reach."""
 import kit
 
-PROGRAM = kit.ROOT / "tests/programs/inlined_loop.c"
+PROGRAM = kit.ROOT / "tests/support/inlined_loop.c"
 
 
 def run() -> None:

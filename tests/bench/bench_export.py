@@ -16,7 +16,7 @@ TOOLS = kit.ROOT / "build/consumers/debian/usr"
 
 
 def writers():
-    kit.output(kit.BUILD / "tests/tools/generate", "service", 1_000_000, 10_000, 1000, "made.opar")
+    kit.output(kit.BUILD / "tests/support/generate", "service", 1_000_000, 10_000, 1000, "made.opar")
     for name in FORMATS:
         usage = kit.measure(kit.OPAR, "export", "--format", name, "made.opar", runs=2)
         kit.show(f"{name}, a million samples ({usage.cpu:.2f} s of CPU)", usage.seconds, "s",
@@ -28,7 +28,7 @@ def many_archives():
     """Each has the binaries and debuginfo, so to spare the disk most are links to the others."""
     kit.need("gcc")
     kit.output("gcc", "-O2", "-g", "-pthread", "-o", "phases",
-               kit.ROOT / "tests/programs/phases/phases.c")
+               kit.ROOT / "tests/support/phases/phases.c")
     shutil.rmtree(kit.WORK / "many", ignore_errors=True)
     (kit.WORK / "many").mkdir()
     paths = [f"many/{index}.opar" for index in range(NR_ARCHIVES)]
@@ -48,7 +48,7 @@ def make_distinct(paths):
     """The cluster counts a recording once, so the links give way to generated archives."""
     for index in range(NR_RECORDINGS, NR_ARCHIVES):
         (kit.WORK / paths[index]).unlink()
-        kit.output(kit.BUILD / "tests/tools/generate", "service", index, 4, 4, paths[index])
+        kit.output(kit.BUILD / "tests/support/generate", "service", index, 4, 4, paths[index])
 
 
 def ask(query):

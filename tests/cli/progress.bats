@@ -1,12 +1,12 @@
 #!/usr/bin/env bats
 # Long work shows progress on a terminal, and none elsewhere. strace makes the work long.
-load common
+load ../support/common
 
 ERASE=$'\r\033[K'
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	gcc -O2 -g -static -o prog "$ROOT/tests/programs/inlined_loop.c"
+	gcc -O2 -g -static -o prog "$ROOT/tests/support/inlined_loop.c"
 	opar record -o a.opar -e cpu-clock -- ./prog || true
 }
 

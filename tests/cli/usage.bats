@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # A newcomer's slips get a message that says what to type.
-load common
+load ../support/common
 
 @test "a file or an option in the place of the command" {
 	touch run.opar

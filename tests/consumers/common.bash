@@ -1,8 +1,8 @@
 # What the consumers' tests share. Each file makes its own archives.
-# shellcheck source=tests/cli/common.bash
-source "$BATS_TEST_DIRNAME/../cli/common.bash"
-# shellcheck source=tests/cli/phases.bash
-source "$ROOT/tests/cli/phases.bash"
+# shellcheck source=tests/support/common.bash
+source "$BATS_TEST_DIRNAME/../support/common.bash"
+# shellcheck source=tests/support/phases.bash
+source "$ROOT/tests/support/phases.bash"
 
 TOOLS=$ROOT/build/consumers
 PATH=$PATH:$ROOT/scripts/fleet:$ROOT/tests/consumers:$TOOLS/debian/usr/bin:$TOOLS/debian/usr/sbin
@@ -15,7 +15,7 @@ make_archives() {
 	export XDG_CACHE_HOME=$BATS_FILE_TMPDIR/cache
 	build_phases gcc program
 	record_phases profile.opar program "$PHASES" --label release=1.0
-	"$BUILD/tests/tools/generate" random 1 300 hostile.opar
+	"$BUILD/tests/support/generate" random 1 300 hostile.opar
 }
 PHASES="60 30 10"
 

@@ -8,7 +8,7 @@ setup_file() {
 	mkdir -p archives/deeper
 	cp profile.opar archives
 	record_phases archives/deeper/next.opar program "10 30 60" --label release=1.1
-	for seed in {1..12}; do "$BUILD/tests/tools/generate" random "$seed" 100 "archives/$seed.opar"; done
+	for seed in {1..12}; do "$BUILD/tests/support/generate" random "$seed" 100 "archives/$seed.opar"; done
 	cluster start nodes
 	while read -r port; do
 		export OPAR_CLICKHOUSE="clickhouse-client --host 127.0.0.1 --port $port"
@@ -113,7 +113,7 @@ cluster_agrees() {
 }
 
 @test "an interrupted load counts for nothing, and the next one counts once" {
-	"$BUILD/tests/tools/generate" random 99 100 late.opar
+	"$BUILD/tests/support/generate" random 99 100 late.opar
 	# shellcheck disable=SC2016 # the script's own variables
 	printf '#!/bin/bash\n[[ $* == *"INTO opar.loads"* ]] && kill -KILL $PPID || exec %s "$@"\n' \
 		"$OPAR_CLICKHOUSE" >dying-client
@@ -127,7 +127,7 @@ cluster_agrees() {
 }
 
 @test "a bad archive is named, and the rest go in" {
-	"$BUILD/tests/tools/generate" random 98 100 archives/good.opar
+	"$BUILD/tests/support/generate" random 98 100 archives/good.opar
 	head -c 300 /dev/zero >bad.opar
 	run -1 opar-fleet load bad.opar absent.opar archives/good.opar
 	contains "$output" 'bad.opar: not loaded'

@@ -33,5 +33,5 @@ bench: $(CONSUMERS)/debian/done
 test-consumers: $(BUILD)/packages-installed
 	@scripts/need-packages packages/test.txt packages/test-page.txt packages/consumers.txt
 	@$(MAKE) --no-print-directory -j$$(($$(nproc) + 3)) consumer-tools all \
-		$(BUILD)/tests/tools/generate
+		$(BUILD)/tests/support/generate
 	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run $(CONSUMER_TESTS)

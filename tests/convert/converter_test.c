@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "capture/convert/code_file.h"
-#include "capture/convert/jit/jit_code.h"
-#include "capture/convert/record.h"
+#include "capture/convert/perf/record.h"
+#include "capture/runtimes/jit/jit_code.h"
 
 #define US 1000
 #define START (1000 * US)

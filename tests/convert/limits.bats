@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # The limits of docs/perf-data.md and docs/stacks.md, each tried under a cap on memory and time.
-load limits
+load ../support/limits
 
 large() {
-	/usr/bin/python3 "$ROOT/tests/capture/large_perf_data.py" "$@"
+	/usr/bin/python3 "$ROOT/tests/convert/large_perf_data.py" "$@"
 }
 
 @test "perf.data has 4,096 events and no more" {

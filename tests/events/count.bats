@@ -1,5 +1,5 @@
 # shellcheck disable=SC2154 # run and start_target set variables
-load common
+load ../support/common
 load counting
 
 # Usage: value EVENT [CONDITION], from counts.json

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2034 # the variables are for the files that load this one
 
 setup_file() {
-	gcc -O1 -g -pthread -o "$BATS_FILE_TMPDIR/touch_pages" "$ROOT/tests/programs/touch_pages.c"
+	gcc -O1 -g -pthread -o "$BATS_FILE_TMPDIR/touch_pages" "$ROOT/tests/events/touch_pages.c"
 }
 
 setup() {

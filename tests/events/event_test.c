@@ -1,13 +1,13 @@
 // Events are only parsed here, on made-up sysfs trees, so the tests hold on any machine.
-#include "capture/live/event.h"
+#include "capture/events/event.h"
 
 #include <glib/gstdio.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "capture/live/counting/estimate.h"
-#include "tests/unit/scratch.h"
+#include "capture/events/counting/estimate.h"
+#include "tests/support/scratch.h"
 
 #define DEVICES "bus/event_source/devices/"
 

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # The exports for viewers, dashboards and databases. tests/consumers has their real readers.
-load common
+load ../support/common
 
 FORMATS=(pprof speedscope firefox callgrind cachegrind grafana openmetrics csv ndjson)
 
 generate() {
-	"$BUILD/tests/tools/generate" random "$1" 300 "$2"
+	"$BUILD/tests/support/generate" random "$1" 300 "$2"
 }
 
 totals() {
@@ -23,7 +23,7 @@ totals() {
 		totals $options "$seed.opar"
 	done
 	# With one object, gmon can hold everything too.
-	"$BUILD/tests/tools/generate" service 3000 10 1 service.opar
+	"$BUILD/tests/support/generate" service 3000 10 1 service.opar
 	totals samples service.opar
 	totals weight --weight service.opar
 }

@@ -1,5 +1,5 @@
-load common
-load phases
+load ../support/common
+load ../support/phases
 
 setup() {
 	common_setup

@@ -1,5 +1,5 @@
 # The OProfile-compatible XML: always valid, complete, and of the shape that Eclipse needs.
-load common
+load ../support/common
 load ../oprofile/common
 
 SYMBOL_COUNTS='sum(/profile/binary/symbol/count | /profile/binary/module/symbol/count)'
@@ -13,7 +13,7 @@ suits_eclipse() {
 
 @test "archives with hostile names and many events give valid XML" {
 	for seed in 1 2 3 4; do
-		"$BUILD/tests/tools/generate" random $seed 200 random.opar
+		"$BUILD/tests/support/generate" random $seed 200 random.opar
 		"$OPAR" export --format xml random.opar >$seed-export.xml
 		opreport -Xcg archive:random.opar >$seed-calls.xml
 		opreport -Xdg -m lib archive:random.opar >$seed-details.xml

@@ -1,5 +1,5 @@
 // The container: tar members, their names, the header and the manifest.
-#include "archive/verify.h"
+#include "archive/container/verify.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 // The readers of an ELF file's identity and of its split DWARF.
-#include "archive/objects/elf_identity.h"
-#include "archive/objects/split_dwarf.h"
+#include "archive/elf/identity.h"
+#include "archive/elf/split_dwarf.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,8 +1,8 @@
 // The parsers of our own that a worker runs on a stored file: sections, symbols, stubs and indexes.
-#include "analyze/symbols/elf_symbols.h"
-#include "analyze/symbols/jumps.h"
-#include "analyze/symbols/split_dwarf.h"
-#include "archive/blobs.h"
+#include "analyze/symbols/dwarf/jumps.h"
+#include "analyze/symbols/dwarf/split_units.h"
+#include "analyze/symbols/tables/elf_symbols.h"
+#include "archive/model/blobs.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as(const uint8_t *data, size_t size, enum link_role role)

@@ -1,5 +1,5 @@
 // What a worker that has been taken over might say of a stored file, and what is made of that.
-#include "archive/objects/elf_survey.h"
+#include "archive/elf/survey.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 // Lists of events, as -e takes them. Nothing is opened.
-#include "capture/live/event.h"
+#include "capture/events/event.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,10 +1,10 @@
 // What a fuzz target does with a profile that a parser accepted: all that trusts the profile.
 #pragma once
 
-#include "analyze/breakdown.h"
-#include "analyze/call_graph.h"
-#include "analyze/call_tree.h"
-#include "archive/chunk.h"
+#include "analyze/views/breakdown.h"
+#include "analyze/views/call_graph.h"
+#include "analyze/views/call_tree.h"
+#include "archive/container/chunk.h"
 #include "formats/out/export.h"
 
 /** Whatever a reader lets through must be storable, and must load again. */

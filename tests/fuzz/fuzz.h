@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

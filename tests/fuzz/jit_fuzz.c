@@ -1,8 +1,8 @@
 // The input as a perf map and as a jitdump.
 #include <unistd.h>
 
-#include "capture/convert/jit/jitdump.h"
-#include "capture/convert/jit/perf_map.h"
+#include "capture/runtimes/jit/jitdump.h"
+#include "capture/runtimes/jit/perf_map.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 // The input as a listing of kernel symbols.
-#include "capture/convert/kallsyms.h"
+#include "capture/convert/kernel/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

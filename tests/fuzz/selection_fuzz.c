@@ -1,5 +1,5 @@
 // What users type after the selection's options, and sizes and lengths of time.
-#include "analyze/selection.h"
+#include "analyze/sums/selection.h"
 #include "base/nearest.h"
 #include "base/quantity.h"
 #include "base/text.h"

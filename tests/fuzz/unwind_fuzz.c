@@ -1,5 +1,5 @@
 // The input as an ELF file with unwinding rules, and also as the stack to which they are applied.
-#include "capture/convert/unwind.h"
+#include "capture/unwind/unwind.h"
 
 #include <unistd.h>
 

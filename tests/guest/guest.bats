@@ -1,6 +1,6 @@
 # Judges what tests/guest/init did in the arm64 guest. `make test-guest` runs both.
 # Everything here is read by the host's build, which has none of the guest's files.
-load ../cli/common
+load ../support/common
 
 setup() {
 	common_setup

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The readers on files as users save them, on cut and damaged ones, and on each format's corners.
+load ../support/common
 load common
-load ../import/common
 
 SEEDS=$BATS_TEST_DIRNAME/../fuzz/seeds
 FOLDED=$SEEDS/import_folded/plain

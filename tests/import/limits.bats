@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The limits of docs/import.md and docs/oprofile.md, each tried under a cap on memory and time.
-load limits
+load ../support/limits
 load ../oprofile/common
 
 SESSION='oprofile_data/samples/current'

@@ -1,7 +1,7 @@
-load common
+load ../support/common
 
 setup_file() {
-	gcc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/prog" "$ROOT/tests/capture/awkward_stacks.c"
+	gcc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/prog" "$ROOT/tests/unwind/awkward_stacks.c"
 }
 
 setup() {
@@ -102,7 +102,7 @@ has_totals_of_perf() {
 
 @test "deferred call chains are joined to their samples" {
 	need_root
-	gcc -shared -fPIC -o defer.so "$ROOT/tests/capture/defer_chains.c"
+	gcc -shared -fPIC -o defer.so "$ROOT/tests/import/defer_chains.c"
 	echo '#include <unistd.h>
 		void ask(void) { for (int i = 0; i < 1000000; i++) getppid(); }
 		void outer(void) { ask(); }
@@ -116,14 +116,14 @@ has_totals_of_perf() {
 }
 
 @test "a chain is marked as cut where the kernel was told to end it" {
-	gcc -O0 -pthread -o prog "$ROOT/tests/capture/awkward_stacks.c"
+	gcc -O0 -pthread -o prog "$ROOT/tests/unwind/awkward_stacks.c"
 	perf_record -e cpu-clock/max-stack=20/u -g ./prog deep
 	between "$(stack_share perf.data 'truncated')" 80 100
 }
 
 @test "a program that has been rebuilt comes from perf's cache or a tarball, or is missing" {
 	perf_record -e cpu-clock:u --call-graph dwarf ./prog plain
-	gcc -O0 -g -pthread -Drealigned=impostor -o prog "$ROOT/tests/capture/awkward_stacks.c"
+	gcc -O0 -g -pthread -Drealigned=impostor -o prog "$ROOT/tests/unwind/awkward_stacks.c"
 	between "$(stack_share perf.data "$WHOLE")" 95 100
 	tar -cf files.tar -C .debug . && rm -r .debug
 	opar import -o a.opar --debug-dir files.tar perf.data
@@ -134,26 +134,26 @@ has_totals_of_perf() {
 @test "without a build ID a file is taken only while it is the inode that ran, unchanged" {
 	perf_record -NB -e cpu-clock:u ./prog deep
 	between "$(stack_share perf.data descend)" 90 100
-	gcc -O2 -g -pthread -Ddescend=impostor -o other "$ROOT/tests/capture/awkward_stacks.c"
+	gcc -O2 -g -pthread -Ddescend=impostor -o other "$ROOT/tests/unwind/awkward_stacks.c"
 	cat other >prog
 	between "$(stack_share perf.data 'descend|impostor')" 0 0
 }
 
 @test "a program that is replaced while it is recorded lends no names to the one before" {
-	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/capture/awkward_stacks.c"
+	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/unwind/awkward_stacks.c"
 	perf_record -N -e cpu-clock:u sh -c './prog deep; mv next prog; ./prog deep'
 	between "$(stack_share perf.data successor)" 30 70
 }
 
 @test "a replacement shows in a folder of records too, away from the recorded path" {
-	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/capture/awkward_stacks.c"
+	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/unwind/awkward_stacks.c"
 	perf_record --threads -e cpu-clock:u sh -c './prog deep; mv next prog; ./prog deep'
 	rm prog
 	between "$(stack_share perf.data successor)" 30 70
 }
 
 @test "a program that is overwritten or replaced after its last run gets a warning, and no wrong name" {
-	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/capture/awkward_stacks.c"
+	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/unwind/awkward_stacks.c"
 	mkdir earlier && cp prog earlier
 	for change in 'sleep 3; cat next >prog' 'mv next prog'; do
 		cp earlier/prog .
@@ -203,8 +203,8 @@ has_totals_of_perf() {
 }
 
 @test "a big-endian file reads like its little-endian twin" {
-	/usr/bin/python3 "$ROOT/tests/capture/make_perf_data.py" '<' >little.data
-	/usr/bin/python3 "$ROOT/tests/capture/make_perf_data.py" '>' >big.data
+	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '<' >little.data
+	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '>' >big.data
 	[[ $(our_totals big.data) == "3 600" ]]
 	[[ $(opar export --format folded big.data) == "$(opar export --format folded little.data)" ]]
 	contains "$(opar export --format folded big.data)" "server;"

@@ -1,6 +1,6 @@
 # Sysprof's own library writes the captures that the tests read. Its package would pull in a
 # desktop, so it is only unpacked. Where it cannot be fetched, those tests skip.
-TEST_PROGRAMS += $(BUILD)/tests/sysprof_capture
+test-programs: $(BUILD)/tests/sysprof_capture
 
 SYSPROF := $(BUILD)/sysprof
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Each reader against the totals of the format's own tool, on real runs.
+load ../support/common
 load common
-load ../import/common
 
 PPROF=$(echo /usr/lib/go-1.19/pkg/tool/*/pprof)
 

@@ -1,6 +1,6 @@
 # Made-up OProfile sessions: the kinds of image that the real ones lack, and bad input.
+load ../support/common
 load common
-load ../oprofile/common
 
 setup() {
 	common_setup

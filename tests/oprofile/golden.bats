@@ -1,6 +1,6 @@
 # Our commands beside what OProfile's own printed for real archives.
+load ../support/common
 load common
-load ../oprofile/common
 
 # Usage: replay CASE
 replay() {

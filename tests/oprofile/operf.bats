@@ -1,6 +1,6 @@
 # shellcheck disable=SC2154 # run and start_target set variables
-load common
-load counting
+load ../support/common
+load ../events/counting
 
 CURRENT=oprofile_data/samples/current
 PREVIOUS=oprofile_data/samples/previous

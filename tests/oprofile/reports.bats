@@ -1,6 +1,6 @@
 # opreport on made-up sessions whose counts are known.
+load ../support/common
 load common
-load ../oprofile/common
 
 setup() {
 	common_setup

@@ -1,6 +1,6 @@
 # opannotate: what it shows, and which of this machine's files it reads and writes.
+load ../support/common
 load common
-load ../oprofile/common
 
 HOT_LINE='75 75.0000 :int hot(int x) { return x + 1; } /* hot total: 75 75.0000 */'
 

@@ -1,6 +1,6 @@
 # oparchive, opimport and opgprof on made-up sessions whose counts are known.
+load ../support/common
 load common
-load ../oprofile/common
 
 setup() {
 	common_setup

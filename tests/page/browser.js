@@ -1,9 +1,12 @@
 // Opens pages in headless Chromium, and notices whatever they should never do.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+
+const require = createRequire(new URL("../../viewer/package.json", import.meta.url));
+const { chromium } = require("playwright-core");
 
 export const ROW_HEIGHT = 19;
 

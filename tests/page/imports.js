@@ -1,4 +1,4 @@
-// Checks the pages that tests/cli/page.bats makes of small made-up profiles.
+// Checks the pages that tests/page/page.bats makes of small made-up profiles.
 import assert from "node:assert/strict";
 import { after, afterEach, test } from "node:test";
 import { cells, clickFrame, colourAt, launch, load, newTab, pressKeys } from "./browser.js";

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each limit of docs/page.md, tried under a cap on memory and time.
-load limits
+load ../support/limits
 
 # Usage: summary FILTER ARGUMENT... Exports a page, and asks jq about its summary.
 summary() {
@@ -19,14 +19,14 @@ summary() {
 }
 
 @test "64 threads have a lane each, and more share the last" {
-	"$BUILD/tests/tools/generate" service 3000 64 3 64.opar
+	"$BUILD/tests/support/generate" service 3000 64 3 64.opar
 	[[ $(summary '.lanes | length == 64 and (last | test("other") | not)' 64.opar) == true ]]
-	"$BUILD/tests/tools/generate" service 3000 65 3 65.opar
+	"$BUILD/tests/support/generate" service 3000 65 3 65.opar
 	[[ $(summary '.lanes | length == 64 and last == "2 other threads"' 65.opar) == true ]]
 }
 
 @test "steps of time get longer, so that they and their combinations stay within their limits" {
-	run -0 capped "$BUILD/tests/unit/sample_grid_test" -p /sample-grid/steps-are-bounded \
+	run -0 capped "$BUILD/tests/views/sample_grid_test" -p /sample-grid/steps-are-bounded \
 		-p /sample-grid/cells-are-bounded
 	[[ $(grep -c ^ok <<<"$output") == 2 ]]
 }

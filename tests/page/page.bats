@@ -1,12 +1,12 @@
 # Each test makes pages, and runs the checks of a file in tests/page on them in Chromium.
-load common
-load phases
+load ../support/common
+load ../support/phases
 
 setup() {
 	common_setup
 	need_command node
 	need_command chromium
-	[[ -d $ROOT/node_modules/playwright-core ]] || skip "needs make page-tools"
+	[[ -d $ROOT/viewer/node_modules/playwright-core ]] || skip "needs make page-tools"
 }
 
 @test "the page of a recording" {
@@ -23,8 +23,8 @@ setup() {
 	printf 'main;parse;read 4000\nmain;draw 2000\nmain;old 4000\n' >before.folded
 	printf 'main;parse;read 4020\nmain;draw 5980\n' >after.folded
 	opar export -f html --baseline before.folded -o differential.html after.folded
-	printf 'clock count app:%s:helper %s 0\n' a.c '900 900' b.c '100 100' | "$BUILD/tests/tools/generate" script a.opar
-	printf 'clock count app:%s:helper %s 0\n' a.c '100 100' b.c '900 900' | "$BUILD/tests/tools/generate" script b.opar
+	printf 'clock count app:%s:helper %s 0\n' a.c '900 900' b.c '100 100' | "$BUILD/tests/support/generate" script a.opar
+	printf 'clock count app:%s:helper %s 0\n' a.c '100 100' b.c '900 900' | "$BUILD/tests/support/generate" script b.opar
 	opar export -f html --baseline a.opar -o namesakes.html b.opar
 	opar export -f html --focus nothing -o empty.html after.folded
 	printf 'events: Ir\nfl=a.c\nfn=main\n1 10\ncfn=work\ncalls=7 2\n1 90\nfn=work\n2 90\n' >callgrind.out
@@ -34,9 +34,9 @@ setup() {
 	opar export -f html -o deep.html deep.folded
 	hostile_profile >hostile.folded
 	opar export -f html --title '</title><b>' --baseline hostile.folded -o hostile.html hostile.folded
-	"$BUILD/tests/tools/generate" random 1 300 random.opar
+	"$BUILD/tests/support/generate" random 1 300 random.opar
 	opar export -f html --baseline random.opar -o random.html random.opar
-	"$BUILD/tests/tools/generate" service 3000 200 3 threads.opar
+	"$BUILD/tests/support/generate" service 3000 200 3 threads.opar
 	opar export -f html -o threads.html threads.opar
 	node "$ROOT/tests/page/imports.js"
 }

@@ -153,7 +153,10 @@ test("the keyboard reaches everything", async () => {
   assert(number(await text("#selection b")) < clock.samples);
   await page.focus("#functions-tab");
   await pressKeys(page, "ArrowRight", "ArrowRight");
-  assert.match(await text("#facts"), /Recorded byopar.*Verdictcomplete.*counted .* of CPU time.*phases/s);
+  assert.match(
+    await text("#facts"),
+    /Recorded byopar.*Verdictcomplete.*counted .* of CPU time.*phases/s,
+  );
 });
 
 test("light and dark follow the system, and a narrow window needs no sideways scrolling", async () => {

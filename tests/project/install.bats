@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The demo, `make install` and the Debian package.
-load common
+load ../support/common
 
 make_() {
 	MAKEFLAGS='' make -s -C "$ROOT" -o all BUILD="$BUILD" "$@"

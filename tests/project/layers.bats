@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The rules of docs/architecture.md.
-load common
+load ../support/common
 
 # Usage: includes_only FOLDER ALLOWED
 includes_only() {

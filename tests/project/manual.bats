@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The manual is kept true: its commands run, and its links lead somewhere.
-load common
+load ../support/common
 
 # Usage: run_page PAGE. What calls make is left to install.bats.
 run_page() {
@@ -11,7 +11,7 @@ run_page() {
 
 # Usage: build PROGRAM [FLAG...]. Static, because the C library's debuginfo is slow to store.
 build() {
-	gcc -O2 -g -static -o "$1" "${@:2}" "$ROOT/tests/programs/inlined_loop.c"
+	gcc -O2 -g -static -o "$1" "${@:2}" "$ROOT/tests/support/inlined_loop.c"
 }
 
 @test "the commands of the README" {

@@ -23,7 +23,7 @@ load recording
 	nr_sampled=0
 	for archive in a-*.opar; do
 		(($(samples "$archive") > 50)) || continue
-		holds_copy "$ROOT/tests/programs/subject.c" "$archive"
+		holds_copy "$ROOT/tests/record/subject.c" "$archive"
 		nr_sampled=$((nr_sampled + 1))
 	done
 	between "$nr_sampled" 2 100

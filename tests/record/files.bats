@@ -130,7 +130,7 @@ need_namespaces() {
 }
 
 @test "a source that was changed after the build is stored only on the user's word" {
-	cp "$ROOT/tests/programs/subject.c" .
+	cp "$ROOT/tests/record/subject.c" .
 	gcc -O1 -g -static -pthread -o prog subject.c 2>/dev/null
 	touch -d '+1 minute' subject.c
 	run -0 record --sources -- ./prog spin 50

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The limits of docs/events.md, docs/record.md and docs/oprofile-recording.md, each tried under a
 # cap on memory and time. Those of the recorder's queue and of --max-size are in record_faults.bats.
-load limits
+load ../support/limits
 
 setup() {
 	common_setup

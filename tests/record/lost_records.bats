@@ -1,7 +1,7 @@
-load common
+load ../support/common
 
 build() {
-	gcc -O1 -g "-DHOT=$2" -o "$1" "$ROOT/tests/capture/swap_plugin.c" "${@:3}"
+	gcc -O1 -g "-DHOT=$2" -o "$1" "$ROOT/tests/record/swap_plugin.c" "${@:3}"
 }
 
 setup() {

@@ -88,7 +88,7 @@ load recording
 @test "a source file that only root can read stays out" {
 	need_root
 	enter_open_folder
-	cp "$ROOT/tests/programs/subject.c" .
+	cp "$ROOT/tests/record/subject.c" .
 	gcc -O1 -g -o prog subject.c
 	record --sources -- "${AS_NOBODY[@]}" ./prog spin 100
 	holds_copy subject.c

@@ -123,7 +123,7 @@ load recording
 
 @test "--sources stores the sampled source file" {
 	record --sources -- ./prog spin 50
-	holds_copy "$ROOT/tests/programs/subject.c"
+	holds_copy "$ROOT/tests/record/subject.c"
 }
 
 @test "an earlier archive is kept, and a mistake does not push it out" {

@@ -1,6 +1,6 @@
-# What the recorder's tests share. Their programs are built from tests/programs/subject.c.
+# What the recorder's tests share. Their programs are built from tests/record/subject.c.
 # shellcheck disable=SC2034 # the variables are for the files that load this one
-load common
+load ../support/common
 
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 
@@ -24,7 +24,7 @@ teardown() {
 # Usage: build OUTPUT HOT_FUNCTION [FLAG...]
 build() {
 	gcc -O1 -g -fomit-frame-pointer -pthread "-DHOT=$2" -o "$1" \
-		"$ROOT/tests/programs/subject.c" "${@:3}"
+		"$ROOT/tests/record/subject.c" "${@:3}"
 }
 
 # Usage: split_debuginfo PROGRAM DEBUG_FILE

@@ -30,7 +30,7 @@ make_set_uid() {
 }
 
 build_brief() {
-	gcc -O1 -g -static -pthread -o brief "$ROOT/tests/programs/brief.c"
+	gcc -O1 -g -static -pthread -o brief "$ROOT/tests/record/brief.c"
 }
 
 # Usage: milliseconds [REGEX], in a.opar's stacks that match

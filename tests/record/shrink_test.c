@@ -1,6 +1,6 @@
 // How much of a sample's stack copy is taken out of the ring, and how much room there is for it.
-#include "capture/live/supervisor/drain.h"
-#include "capture/live/supervisor/shrink.h"
+#include "capture/samplers/perf/drain.h"
+#include "capture/samplers/perf/shrink.h"
 
 #define TID 7
 #define SP 0x7000

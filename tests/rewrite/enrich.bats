@@ -181,7 +181,7 @@ record_stripped() {
 }
 
 @test "a kernel and a module gain lines, inlined calls and code from a vmlinux and a .ko.xz" {
-	sources=$ROOT/tests/programs/layouts
+	sources=$ROOT/tests/symbols/layouts
 	gcc -O2 -g -fno-pie -mcmodel=kernel -fno-reorder-functions -c "$sources"/{main,churn}.c
 	mkdir files
 	ld -o files/vmlinux --build-id -e main -Ttext=0xffffffff81000000 --defsym=_stext=main \

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each limit of docs/archives.md, tried under a cap on memory and time.
-load limits_code
+load ../support/limits_code
 
 setup() {
 	common_setup

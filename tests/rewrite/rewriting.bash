@@ -1,11 +1,11 @@
 # What the tests of the commands that rewrite archives share.
-load common
+load ../support/common
 
 setup() {
 	common_setup
 	need_profiling
 	mkdir src
-	cp "$ROOT"/tests/programs/inlined_loop.[ch] src
+	cp "$ROOT"/tests/support/inlined_loop.[ch] src
 }
 
 # Usage: build [COMPILER [FLAG...]]

@@ -1,15 +1,15 @@
 // Seeded properties of merge, slim and anonymize, and extract's treatment of hostile names.
 #include <inttypes.h>
 
-#include "analyze/analysis.h"
-#include "analyze/anonymize.h"
-#include "analyze/slim.h"
-#include "archive/container_reader.h"
-#include "archive/container_writer.h"
-#include "archive/objects/extract.h"
-#include "archive/objects/object_finder.h"
-#include "tests/unit/random_profile.h"
-#include "tests/unit/scratch.h"
+#include "analyze/rewrite/anonymize.h"
+#include "analyze/rewrite/extract.h"
+#include "analyze/rewrite/slim.h"
+#include "analyze/sums/analysis.h"
+#include "archive/container/reader.h"
+#include "archive/container/writer.h"
+#include "archive/locate/object_finder.h"
+#include "tests/support/random_profile.h"
+#include "tests/support/scratch.h"
 
 #define NR_SEEDS 8
 

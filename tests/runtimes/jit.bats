@@ -1,9 +1,9 @@
-load common
+load ../support/common
 
 setup() {
 	common_setup
 	need_profiling
-	PROGRAMS=$ROOT/tests/capture
+	PROGRAMS=$BATS_TEST_DIRNAME
 }
 
 teardown() {

@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "archive/container_writer.h"
+#include "archive/container/writer.h"
 #include "base/quantity.h"
 #include "formats/in/import.h"
-#include "tests/unit/random_profile.h"
+#include "tests/support/random_profile.h"
 
 #define FUNCTIONS_PER_OBJECT 100
 #define SAMPLES_PER_STACK 20

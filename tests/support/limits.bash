@@ -1,6 +1,6 @@
 # What the tests of limits share.
 # shellcheck disable=SC2154 # bats sets $output
-load common
+load ../support/common
 
 # The sanitizers reserve terabytes of addresses.
 capped() {

@@ -1,5 +1,5 @@
 # Programs for the tests of limits, made of x86-64 assembly on any host.
-load limits
+load ../support/limits
 
 # Usage: assemble [FLAG...] <ASSEMBLY. Makes prog. `func NAME` and `endfunc NAME` enclose a function.
 assemble() {

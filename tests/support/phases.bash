@@ -1,10 +1,10 @@
-# For the tests that profile tests/programs/phases, whose split is known by construction.
+# For the tests that profile tests/support/phases, whose split is known by construction.
 
 # Usage: build_phases COMPILER FOLDER [FLAG...]
 # Builds FOLDER/out/phases out of tree, from a copy of the sources in FOLDER/src.
 build_phases() {
 	mkdir -p "$2/out"
-	cp -r "$ROOT/tests/programs/phases" "$2/src"
+	cp -r "$ROOT/tests/support/phases" "$2/src"
 	(cd "$2/out" && "$1" -O2 -g -pthread -D_GNU_SOURCE "${@:3}" -o phases ../src/phases.c)
 }
 

@@ -1,13 +1,13 @@
-#include "tests/unit/random_profile.h"
+#include "tests/support/random_profile.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "archive/columns.h"
-#include "archive/container_reader.h"
-#include "archive/container_writer.h"
-#include "base/file.h"
+#include "archive/container/reader.h"
+#include "archive/container/writer.h"
+#include "archive/model/columns.h"
+#include "base/os/file.h"
 #include "base/text.h"
 
 #define MILLISECOND 1000000

@@ -1,7 +1,7 @@
 // Seeded profiles that use every table, and a way to tell whether two profiles are the same.
 #pragma once
 
-#include "archive/profile.h"
+#include "archive/model/profile.h"
 
 /** Its names hold markup, control characters and bytes that are not UTF-8. */
 struct profile *random_profile(uint32_t seed, unsigned nr_samples);

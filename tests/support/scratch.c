@@ -1,4 +1,4 @@
-#include "tests/unit/scratch.h"
+#include "tests/support/scratch.h"
 
 #include <ftw.h>
 #include <glib.h>

@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # Every layout of debuginfo, checked address by address against llvm-symbolizer.
 # SLOW=1 adds the variants that differ least from their neighbours.
-load common
+load ../support/common
 
-SOURCES=$ROOT/tests/programs/layouts
+SOURCES=$ROOT/tests/symbols/layouts
 
 oracle() {
 	"$ROOT/tests/symbols/oracle.py" "$@"

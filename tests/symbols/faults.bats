@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Naming addresses when the cache, a worker or a file goes wrong.
-load common
+load ../support/common
 
-SOURCES=$ROOT/tests/programs/layouts
+SOURCES=$ROOT/tests/symbols/layouts
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return

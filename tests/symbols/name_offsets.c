@@ -7,10 +7,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analyze/symbolize.h"
-#include "archive/blobs.h"
-#include "archive/object_facts.h"
-#include "base/file.h"
+#include "analyze/symbols/symbolize.h"
+#include "archive/model/blobs.h"
+#include "archive/model/object_facts.h"
+#include "base/os/file.h"
 
 static bool with_checksums;
 

@@ -1,11 +1,3 @@
-TEST_PROGRAMS += $(BUILD)/tests/symbols/name_offsets
-
-$(BUILD)/tests/symbols/name_offsets: %: %.o $(BUILD)/libopar.a
-	@echo "  LINK  $@"
-	@$(LINK)
-
--include $(BUILD)/tests/symbols/name_offsets.d
-
 # `make test-elfutils`: the tests of naming and unwinding, with later releases of libdw and libelf
 # loaded into the same programs. 0.189 was the first to read sections in their raw form.
 ELFUTILS := build/elfutils
@@ -23,5 +15,5 @@ $(ELFUTILS)/%/done:
 
 test-elfutils: $(BUILD)/packages-installed $(ELFUTILS_VERSIONS:%=$(ELFUTILS)/%/done)
 	@scripts/need-packages $(wildcard packages/test*.txt)
-	@$(MAKE) --no-print-directory $(PARALLEL) all $(TEST_PROGRAMS)
+	@$(MAKE) --no-print-directory $(PARALLEL) all $(TEST_TOOLS)
 	@BUILD=$(BUILD) tests/symbols/with_elfutils $(ELFUTILS_VERSIONS:%=$(ELFUTILS)/%)

@@ -1,4 +1,4 @@
-#include "analyze/symbolize.h"
+#include "analyze/symbols/symbolize.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -6,8 +6,8 @@
 #include "analyze/symbols/cache.h"
 #include "analyze/symbols/demangle.h"
 #include "analyze/symbols/object_contents.h"
-#include "archive/blobs.h"
-#include "base/file.h"
+#include "archive/model/blobs.h"
+#include "base/os/file.h"
 
 static uint32_t add_object(struct profile *profile, enum object_kind kind, const char *path)
 {

@@ -6,11 +6,11 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "archive/objects/elf_identity.h"
-#include "base/file.h"
+#include "archive/elf/identity.h"
+#include "base/os/file.h"
 #include "capture/convert/code_file.h"
-#include "capture/convert/machine_state.h"
-#include "capture/convert/sample_trace.h"
+#include "capture/convert/perf/sample_trace.h"
+#include "capture/unwind/machine_state.h"
 #include "formats/in/perf/header.h"
 
 #define MAX_FRAMES 1000

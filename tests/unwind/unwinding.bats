@@ -1,10 +1,10 @@
-load common
+load ../support/common
 
 setup() {
 	common_setup
 	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
-	COMPARE=$BUILD/tests/capture/compare_unwinders
-	PROGRAM=$ROOT/tests/capture/awkward_stacks.c
+	COMPARE=$BUILD/tests/unwind/compare_unwinders
+	PROGRAM=$ROOT/tests/unwind/awkward_stacks.c
 }
 
 # Usage: build FLAG...
@@ -38,7 +38,7 @@ run_on_arm64() {
 	need_command aarch64-linux-gnu-gcc
 	need_command qemu-aarch64
 	aarch64-linux-gnu-gcc -O2 -g -static -D_GNU_SOURCE -o prog "$@" "$PROGRAM" \
-		"$ROOT/tests/capture/sample_self.c"
+		"$ROOT/tests/unwind/sample_self.c"
 	qemu-aarch64 -cpu max,pauth-impdef=on ./prog plain >perf.data
 	read -r same whole total < <("$COMPARE" aarch64 perf.data)
 	echo "same $same, whole $whole, of $total"

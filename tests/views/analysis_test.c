@@ -1,10 +1,10 @@
 // Every view of a seeded profile agrees with a plain count of its samples.
-#include "analyze/breakdown.h"
-#include "analyze/call_graph.h"
-#include "analyze/call_tree.h"
-#include "analyze/tally.h"
+#include "analyze/sums/tally.h"
+#include "analyze/views/breakdown.h"
+#include "analyze/views/call_graph.h"
+#include "analyze/views/call_tree.h"
 #include "base/text.h"
-#include "tests/unit/random_profile.h"
+#include "tests/support/random_profile.h"
 
 #define NR_SEEDS 12
 #define NR_SAMPLES 400

@@ -1,9 +1,9 @@
 // The statistics of `opar diff`, in seeded simulations of the whole path from samples to verdicts.
-#include "analyze/diff.h"
+#include "analyze/views/diff/diff.h"
 
 #include <math.h>
 
-#include "analyze/diff/interval.h"
+#include "analyze/views/diff/interval.h"
 
 #define NR_FUNCTIONS 60
 #define NR_CALLERS 6

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # Ranges of time, weights, namesakes and sums, on archives whose right values are known.
-load common
+load ../support/common
 
-# Usage: script ARCHIVE LINE...     See tests/tools/generate.c for the lines.
+# Usage: script ARCHIVE LINE...     See tests/support/generate.c for the lines.
 script() {
-	printf '%s\n' "${@:2}" | "$BUILD/tests/tools/generate" script "$1"
+	printf '%s\n' "${@:2}" | "$BUILD/tests/support/generate" script "$1"
 }
 
 # A wait from 2 s to 27 s, and one of 1 s at 14.5 s.

@@ -1,9 +1,9 @@
-load common
+load ../support/common
 
 @test "archives with random rows and hostile names give valid annotations, diffs and pictures" {
 	for seed in 1 2 3 4; do
-		"$BUILD/tests/tools/generate" random "$seed" 300 one.opar
-		"$BUILD/tests/tools/generate" random "$seed" 200 other.opar
+		"$BUILD/tests/support/generate" random "$seed" 300 one.opar
+		"$BUILD/tests/support/generate" random "$seed" 200 other.opar
 		opar annotate -f json --limit 0 one.opar >"annotation$seed.json"
 		opar diff --absolute -f xml one.opar other.opar |
 			xmllint --noout --schema "$ROOT/schemas/diff.xsd" -

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # opar report, info and the JSON and folded exports, on profiles whose numbers are known.
-load common
+load ../support/common
 
 setup() {
 	common_setup
@@ -11,7 +11,7 @@ setup() {
 		main;draw 35
 		main 5
 	END
-	"$BUILD/tests/tools/generate" random 7 200 odd.opar
+	"$BUILD/tests/support/generate" random 7 200 odd.opar
 }
 
 # The report's rows, with single spaces.

@@ -1,5 +1,5 @@
 // What the page's timeline is made of.
-#include "analyze/sample_grid.h"
+#include "analyze/views/sample_grid.h"
 
 #define MS 1000000LL
 

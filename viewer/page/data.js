@@ -1,4 +1,4 @@
-// What formats/out/html.c puts into the page, and reading it back.
+// What formats/out/viewers/html.c puts into the page, and reading it back.
 import { byId } from "./dom.js";
 
 /**

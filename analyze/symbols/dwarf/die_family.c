@@ -1,8 +1,8 @@
-#include "analyze/symbols/die_family.h"
+#include "analyze/symbols/dwarf/die_family.h"
 
 #include <dwarf.h>
 
-#include "analyze/symbols/sorted.h"
+#include "base/sorted.h"
 
 GHashTable *die_family_new(void)
 {

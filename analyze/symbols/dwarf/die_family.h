@@ -1,7 +1,7 @@
 // Finds a DIE's relatives. libdw does not remember where DIEs lie in their trees.
 #pragma once
 
-#include "analyze/symbols/dwarf_view.h"
+#include "archive/elf/dwarf_view.h"
 
 /** Moves @child, which starts as zero, to the next child of @parent. False after the last. */
 static inline bool die_next_child(Dwarf_Die *parent, Dwarf_Die *child)

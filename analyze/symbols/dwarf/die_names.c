@@ -1,6 +1,6 @@
 // gcc gives functions with internal linkage no mangled name. Theirs are pieced together here, spelt
 // as the demangler would spell them.
-#include "analyze/symbols/die_names.h"
+#include "analyze/symbols/dwarf/die_names.h"
 
 #include <dwarf.h>
 

@@ -1,18 +1,18 @@
 // Folded functions look like aliases in a symbol table. Mangled names that read differently are
 // different functions; a plain name is one if DWARF defines it, or if there is no DWARF to ask.
 // gold drops the symbols of the static functions that it folds, but points their DWARF at the code.
-#include "analyze/symbols/folds.h"
+#include "analyze/symbols/dwarf/folds.h"
 
 #include <dwarf.h>
 
 #include "analyze/symbols/ambiguity.h"
-#include "analyze/symbols/cold_parts.h"
 #include "analyze/symbols/demangle.h"
-#include "analyze/symbols/die_names.h"
-#include "analyze/symbols/jumps.h"
-#include "analyze/symbols/scopes.h"
-#include "analyze/symbols/sorted.h"
+#include "analyze/symbols/dwarf/die_names.h"
+#include "analyze/symbols/dwarf/jumps.h"
+#include "analyze/symbols/dwarf/scopes.h"
+#include "analyze/symbols/tables/cold_parts.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define MAX_LISTED_NAMES 7

@@ -2,7 +2,7 @@
 // No sample can tell them apart, so each is named. Aliases, which are one function, are left out.
 #pragma once
 
-#include "analyze/symbols/unit_names.h"
+#include "analyze/symbols/dwarf/unit_names.h"
 
 struct folds;
 

@@ -1,10 +1,10 @@
-#include "analyze/symbols/jumps.h"
+#include "analyze/symbols/dwarf/jumps.h"
 
 #include <dwarf.h>
 
-#include "analyze/symbols/die_names.h"
-#include "analyze/symbols/scopes.h"
-#include "analyze/symbols/units.h"
+#include "analyze/symbols/dwarf/die_names.h"
+#include "analyze/symbols/dwarf/scopes.h"
+#include "analyze/symbols/dwarf/units.h"
 #include "base/hash.h"
 
 #define MAX_SIZE 32

@@ -2,7 +2,7 @@
 // that calls another, it has no code in DWARF. Jumps are recognized on x86 and arm64.
 #pragma once
 
-#include "analyze/symbols/unit_names.h"
+#include "analyze/symbols/dwarf/unit_names.h"
 
 struct jump {
 	const struct elf_symbol *from, *to;

@@ -1,8 +1,8 @@
-#include "analyze/symbols/line_table.h"
+#include "analyze/symbols/dwarf/line_table.h"
 
 #include <dwarf.h>
 
-#include "analyze/symbols/sorted.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 struct entry {

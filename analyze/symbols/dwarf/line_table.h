@@ -2,7 +2,7 @@
 // functions that the linker discarded with those of real ones, and keeps every row in memory.
 #pragma once
 
-#include "analyze/symbols/dwarf_view.h"
+#include "archive/elf/dwarf_view.h"
 
 #define MD5_SIZE 16
 

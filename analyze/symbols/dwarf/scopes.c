@@ -1,8 +1,8 @@
-#include "analyze/symbols/scopes.h"
+#include "analyze/symbols/dwarf/scopes.h"
 
 #include <dwarf.h>
 
-#include "analyze/symbols/sorted.h"
+#include "base/sorted.h"
 
 bool range_reader_next(struct range_reader *reader)
 {

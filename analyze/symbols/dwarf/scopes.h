@@ -1,7 +1,7 @@
 // Finds the function and the inlined calls at each of a unit's addresses, in one walk of its DIEs.
 #pragma once
 
-#include "analyze/symbols/dwarf_view.h"
+#include "archive/elf/dwarf_view.h"
 
 /** A function's code, or a call that was inlined into another scope. */
 struct scope {

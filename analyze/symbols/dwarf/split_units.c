@@ -1,8 +1,8 @@
-#include "analyze/symbols/split_dwarf.h"
+#include "analyze/symbols/dwarf/split_units.h"
 
 #include <dwarf.h>
 
-#include "analyze/symbols/sorted.h"
+#include "base/sorted.h"
 
 #define MAX_COLUMNS 16 // in a package's index; the standard defines 8
 

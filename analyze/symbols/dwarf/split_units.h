@@ -2,8 +2,8 @@
 // libdw would look for it on the local disk, and reads a .dwp only from 0.191 on.
 #pragma once
 
-#include "analyze/symbols/dwarf_view.h"
 #include "analyze/symbols/object_files.h"
+#include "archive/elf/dwarf_view.h"
 
 struct split_index;
 

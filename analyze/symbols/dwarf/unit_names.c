@@ -1,12 +1,12 @@
-#include "analyze/symbols/unit_names.h"
+#include "analyze/symbols/dwarf/unit_names.h"
 
 #include <dwarf.h>
 
 #include "analyze/symbols/ambiguity.h"
 #include "analyze/symbols/demangle.h"
-#include "analyze/symbols/die_names.h"
-#include "analyze/symbols/line_table.h"
-#include "analyze/symbols/scopes.h"
+#include "analyze/symbols/dwarf/die_names.h"
+#include "analyze/symbols/dwarf/line_table.h"
+#include "analyze/symbols/dwarf/scopes.h"
 #include "base/hash.h"
 #include "base/text.h"
 

@@ -1,8 +1,8 @@
 // Turns the DWARF of one compilation unit after another into function and location rows.
 #pragma once
 
-#include "analyze/symbols/elf_symbols.h"
-#include "analyze/symbols/split_dwarf.h"
+#include "analyze/symbols/dwarf/split_units.h"
+#include "analyze/symbols/tables/elf_symbols.h"
 
 /** What all the threads read. */
 struct debuginfo {

@@ -1,11 +1,11 @@
-#include "analyze/symbols/units.h"
+#include "analyze/symbols/dwarf/units.h"
 
 #include <dwarf.h>
 
-#include "analyze/symbols/scopes.h"
-#include "analyze/symbols/sorted.h"
-#include "analyze/symbols/split_dwarf.h"
+#include "analyze/symbols/dwarf/scopes.h"
+#include "analyze/symbols/dwarf/split_units.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 
 struct sharing {
 	Dwarf *dwarf;

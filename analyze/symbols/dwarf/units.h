@@ -1,7 +1,7 @@
 // Sorts addresses into the compilation units that hold them.
 #pragma once
 
-#include "analyze/symbols/dwarf_view.h"
+#include "archive/elf/dwarf_view.h"
 #include "base/feedback.h"
 
 struct unit_share {

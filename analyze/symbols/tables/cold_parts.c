@@ -1,4 +1,4 @@
-#include "analyze/symbols/cold_parts.h"
+#include "analyze/symbols/tables/cold_parts.h"
 
 #include "base/hash.h"
 

@@ -1,14 +1,14 @@
-#include "analyze/symbols/elf_symbols.h"
+#include "analyze/symbols/tables/elf_symbols.h"
 
 #include <dwarf.h>
 
 #include "analyze/symbols/demangle.h"
-#include "analyze/symbols/dynamic_table.h"
-#include "analyze/symbols/go_table.h"
-#include "analyze/symbols/homes.h"
-#include "analyze/symbols/plt.h"
-#include "analyze/symbols/sorted.h"
+#include "analyze/symbols/tables/go_table.h"
+#include "analyze/symbols/tables/homes.h"
+#include "analyze/symbols/tables/plt.h"
+#include "archive/elf/dynamic_table.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 
 #define VERSION_HIDDEN 0x8000
 

@@ -1,4 +1,4 @@
-#include "analyze/symbols/go_table.h"
+#include "analyze/symbols/tables/go_table.h"
 
 // The layout is that of pcHeader, functab and _func in Go's runtime package.
 #define MAGIC_GO_1_18 0xfffffff0

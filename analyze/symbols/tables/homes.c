@@ -1,6 +1,6 @@
 // A function is told by the file symbol that it follows, or by the suffix that link-time
 // optimization gave it. Its clones and cold parts are local symbols too, and must stay with it.
-#include "analyze/symbols/homes.h"
+#include "analyze/symbols/tables/homes.h"
 
 #include "analyze/symbols/demangle.h"
 #include "base/hash.h"

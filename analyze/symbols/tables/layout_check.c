@@ -1,4 +1,4 @@
-#include "analyze/symbols/layout_check.h"
+#include "analyze/symbols/tables/layout_check.h"
 
 #define SHIFT_STEP (4 * KIB) // the least size of a page
 #define NR_SHIFTS 16

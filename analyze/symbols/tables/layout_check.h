@@ -2,7 +2,7 @@
 // the right layout they fall inside functions, and under one that is off by some pages they stray.
 #pragma once
 
-#include "analyze/symbols/elf_symbols.h"
+#include "analyze/symbols/tables/elf_symbols.h"
 
 enum layout_verdict {
 	LAYOUT_HOLDS,

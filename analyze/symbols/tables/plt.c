@@ -1,7 +1,7 @@
-#include "analyze/symbols/plt.h"
+#include "analyze/symbols/tables/plt.h"
 
-#include "analyze/symbols/relocations.h"
-#include "analyze/symbols/sorted.h"
+#include "archive/elf/relocations.h"
+#include "base/sorted.h"
 
 struct decoder {
 	struct cursor in; // at a possible stub

@@ -2,7 +2,7 @@
 // orders them in its own way, so each is decoded to see which slot of the GOT it jumps through.
 #pragma once
 
-#include "analyze/symbols/elf_image.h"
+#include "archive/elf/image.h"
 
 struct plt_stub {
 	uint64_t address, size;

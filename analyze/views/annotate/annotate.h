@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-#include "analyze/analysis.h"
+#include "analyze/sums/analysis.h"
 
 enum assembly_syntax {
 	SYNTAX_ATT, // on x86; other machines have one syntax

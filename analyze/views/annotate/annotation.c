@@ -1,6 +1,6 @@
-#include "analyze/annotate/private.h"
+#include "analyze/sums/tally.h"
 #include "analyze/symbols/ambiguity.h"
-#include "analyze/tally.h"
+#include "analyze/views/annotate/private.h"
 #include "base/hash.h"
 
 #define WHOLE_FUNCTION_LINES 80

@@ -1,8 +1,8 @@
 // Adds up the samples by function, line and frame. Each of those is a cell. The cells that a frame
 // adds to are listed once, so that walking the stacks takes no look-ups.
-#include "analyze/annotate/private.h"
-#include "analyze/arc_totals.h"
-#include "analyze/tally.h"
+#include "analyze/sums/arc_totals.h"
+#include "analyze/sums/tally.h"
+#include "analyze/views/annotate/private.h"
 
 /** A whole function has only `function`, and a line over all functions lacks it. */
 struct cell_key {

@@ -1,12 +1,12 @@
-#include "analyze/annotate/disassemble.h"
+#include "analyze/views/annotate/disassemble.h"
 
 #include <capstone/capstone.h>
 #include <elf.h>
 
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/library.h"
-#include "base/sandbox.h"
+#include "base/os/library.h"
+#include "base/os/sandbox.h"
 #include "base/text.h"
 
 #define SONAME "libcapstone.so." G_STRINGIFY(CS_API_MAJOR)

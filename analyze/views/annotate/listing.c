@@ -1,4 +1,4 @@
-#include "analyze/annotate/listing.h"
+#include "analyze/views/annotate/listing.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 // The decoded and named instructions of some ranges of one object.
 #pragma once
 
-#include "analyze/annotate/disassemble.h"
+#include "analyze/views/annotate/disassemble.h"
 
 struct listing {
 	GArray *instructions; // of struct instruction, by offset

@@ -1,8 +1,8 @@
-// What the parts of analyze/annotate/ share.
+// What the parts of analyze/views/annotate/ share.
 #pragma once
 
-#include "analyze/annotate.h"
-#include "analyze/annotate/source_files.h"
+#include "analyze/views/annotate/annotate.h"
+#include "analyze/views/annotate/source_files.h"
 
 /** A frame that has samples in or under an annotated function. */
 struct sampled_frame {

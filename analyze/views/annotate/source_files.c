@@ -1,14 +1,14 @@
-#include "analyze/annotate/source_files.h"
+#include "analyze/views/annotate/source_files.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "archive/blobs.h"
-#include "archive/objects/file_opener.h"
+#include "archive/locate/file_opener.h"
+#include "archive/model/blobs.h"
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "base/path.h"
+#include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/text.h"
 
 #define LIMIT_ALL_SOURCES (256 * MIB) // in memory; once past it, no further file is read

@@ -1,7 +1,7 @@
 // Finds the source files of an annotation, and judges whether each is what was compiled.
 #pragma once
 
-#include "analyze/annotate.h"
+#include "analyze/views/annotate/annotate.h"
 
 struct source_files;
 

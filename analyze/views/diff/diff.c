@@ -1,8 +1,8 @@
-#include "analyze/diff.h"
+#include "analyze/views/diff/diff.h"
 
 #include <math.h>
 
-#include "analyze/diff/interval.h"
+#include "analyze/views/diff/interval.h"
 #include "base/error.h"
 #include "base/quantity.h"
 

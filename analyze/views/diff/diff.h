@@ -1,8 +1,9 @@
 // What changed between two profiles, function by function, and whether chance could explain it.
-// Functions are matched as analyze/namesakes.h says, so the profiles may be of different builds.
+// Functions are matched as analyze/sums/namesakes.h says, so the profiles may be of different
+// builds.
 #pragma once
 
-#include "analyze/namesakes.h"
+#include "analyze/sums/namesakes.h"
 
 #define DIFF_DEFAULT_CONFIDENCE 95
 

@@ -1,4 +1,4 @@
-#include "analyze/diff/interval.h"
+#include "analyze/views/diff/interval.h"
 
 #include <math.h>
 

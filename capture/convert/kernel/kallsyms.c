@@ -1,4 +1,4 @@
-#include "capture/convert/kallsyms.h"
+#include "capture/convert/kernel/kallsyms.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
-#include "capture/convert/kernel_code.h"
+#include "capture/convert/kernel/kernel_code.h"
 
 #include "base/hash.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "capture/convert/kallsyms.h"
-#include "capture/convert/record.h"
+#include "capture/convert/kernel/kallsyms.h"
+#include "capture/convert/perf/record.h"
 
 #define RELISTING_INTERVAL NS_PER_SECOND
 

@@ -1,4 +1,4 @@
-#include "capture/convert/kernel_notes.h"
+#include "capture/convert/kernel/kernel_notes.h"
 
 #include <elf.h>
 

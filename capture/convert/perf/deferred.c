@@ -1,7 +1,7 @@
-#include "capture/convert/deferred.h"
+#include "capture/convert/perf/deferred.h"
 
 #include "base/hash.h"
-#include "capture/convert/sample_trace.h"
+#include "capture/convert/perf/sample_trace.h"
 
 #define MAX_CHAIN 510 // the kernel keeps a deferred chain in one page
 

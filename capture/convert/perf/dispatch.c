@@ -1,7 +1,7 @@
 // What each type of record means.
-#include "capture/convert/sample_trace.h"
-#include "capture/convert/stack_tops.h"
+#include "capture/convert/perf/sample_trace.h"
 #include "capture/convert/state.h"
+#include "capture/unwind/stack_tops.h"
 
 #define LOST_SAMPLES_FILTERED (1 << 15) // perf's mark for samples that a BPF filter turned away
 #define RECORD_CALLCHAIN_DEFERRED 22	// since Linux 6.19

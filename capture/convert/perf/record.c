@@ -1,4 +1,4 @@
-#include "capture/convert/record.h"
+#include "capture/convert/perf/record.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "capture/convert/record_queue.h"
+#include "capture/convert/perf/record_queue.h"
 
 #include "base/prefetch.h"
 

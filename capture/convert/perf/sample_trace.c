@@ -1,4 +1,4 @@
-#include "capture/convert/sample_trace.h"
+#include "capture/convert/perf/sample_trace.h"
 
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640) // since Linux 6.19; a cookie follows it
 

@@ -1,8 +1,8 @@
 // Gathers a sample's addresses from its three sources: its ip, its call chain and its stack copy.
 #pragma once
 
-#include "capture/convert/record.h"
-#include "capture/convert/unwind.h"
+#include "capture/convert/perf/record.h"
+#include "capture/unwind/unwind.h"
 
 /**
  * Fills @trace. @architectures are those of 64- and of 32-bit processes, NULL where stacks cannot

@@ -1,16 +1,16 @@
-#include "capture/live/counting/counters.h"
+#include "capture/events/counting/counters.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/counting/estimate.h"
-#include "capture/live/counting/watch.h"
-#include "capture/live/cpus.h"
-#include "capture/live/escape.h"
-#include "capture/live/tasks.h"
+#include "base/os/file.h"
+#include "capture/events/counting/estimate.h"
+#include "capture/events/counting/watch.h"
+#include "capture/target/cpus.h"
+#include "capture/target/escape.h"
+#include "capture/target/tasks.h"
 
 enum {
 	NONE = -1,

@@ -1,5 +1,5 @@
 // A counting run in time: its start, its intervals and what ends it.
-#include "capture/live/counting.h"
+#include "capture/events/counting/counting.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/clock.h"
-#include "capture/live/counting/counters.h"
-#include "capture/live/launch.h"
-#include "capture/live/tasks.h"
+#include "base/os/file.h"
+#include "capture/events/counting/counters.h"
+#include "capture/target/clock.h"
+#include "capture/target/launch.h"
+#include "capture/target/tasks.h"
 
 #define LIVENESS_INTERVAL (SECOND / 20)
 

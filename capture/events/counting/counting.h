@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/feedback.h"
-#include "capture/live/event.h"
-#include "capture/live/target.h"
+#include "capture/events/event.h"
+#include "capture/target/target.h"
 
 enum count_split {
 	SPLIT_NONE,

@@ -1,4 +1,4 @@
-#include "capture/live/counting/watch.h"
+#include "capture/events/counting/watch.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/cpus.h"
-#include "capture/live/supervisor/ring.h"
+#include "base/os/file.h"
+#include "capture/samplers/perf/ring.h"
+#include "capture/target/cpus.h"
 
 #define RING_PAGES 16
 

@@ -1,7 +1,7 @@
 // Watches counted tasks for the exec at which the kernel drops their counters.
 #pragma once
 
-#include "capture/live/lookout.h"
+#include "capture/target/lookout.h"
 
 struct watch {
 	struct lookout lookout;

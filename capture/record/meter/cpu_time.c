@@ -1,9 +1,9 @@
-#include "capture/live/meter/cpu_time.h"
+#include "capture/record/meter/cpu_time.h"
 
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/live/clock.h"
+#include "capture/target/clock.h"
 
 // The numbers on a line of /proc/stat. A guest's time is part of the first two.
 enum {

@@ -1,10 +1,10 @@
-#include "capture/live/meter/family.h"
+#include "capture/record/meter/family.h"
 
 #include <string.h>
 #include <unistd.h>
 
-#include "capture/live/clock.h"
-#include "capture/live/tasks.h"
+#include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 // Positions in /proc/PID/stat, counted from the field after the name.
 enum {

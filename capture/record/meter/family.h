@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "capture/live/meter/cpu_time.h"
+#include "capture/record/meter/cpu_time.h"
 
 struct family;
 

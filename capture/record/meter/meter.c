@@ -1,4 +1,4 @@
-#include "capture/live/meter/meter.h"
+#include "capture/record/meter/meter.h"
 
 #include <errno.h>
 #include <math.h>
@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "capture/live/clock.h"
-#include "capture/live/meter/family.h"
+#include "base/os/file.h"
+#include "capture/record/meter/family.h"
+#include "capture/target/clock.h"
 
 #define LEAST_PAUSE (100 * MILLISECOND) // between looks at a family
 #define PAUSE_PER_WORK 500		// which keeps them to 0.2% of a CPU

@@ -2,8 +2,8 @@
 // whether or not it is sampled. It runs in the supervisor. Safe to use from several threads.
 #pragma once
 
-#include "capture/live/protocol.h"
-#include "capture/live/supervisor/sampler.h"
+#include "capture/record/protocol.h"
+#include "capture/samplers/perf/sampler.h"
 
 struct meter;
 

@@ -1,14 +1,14 @@
-#include "capture/live/supervisor/broker.h"
+#include "capture/record/supervisor/broker.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
-#include "base/file.h"
-#include "capture/live/clock.h"
-#include "capture/live/supervisor/routes.h"
-#include "capture/live/tasks.h"
+#include "base/os/file.h"
+#include "capture/record/supervisor/routes.h"
+#include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 #define BUILD_ID_FOLDER "/usr/lib/debug/.build-id"
 

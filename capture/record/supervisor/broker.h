@@ -3,11 +3,11 @@
 
 #include <stdatomic.h>
 
-#include "capture/live/launch.h"
-#include "capture/live/meter/meter.h"
-#include "capture/live/supervisor/roster.h"
-#include "capture/live/supervisor/sampler.h"
-#include "capture/live/supervisor/shelf.h"
+#include "capture/record/meter/meter.h"
+#include "capture/record/supervisor/roster.h"
+#include "capture/record/supervisor/shelf.h"
+#include "capture/samplers/perf/sampler.h"
+#include "capture/target/launch.h"
 
 struct broker {
 	int channel;

@@ -1,13 +1,13 @@
-#include "capture/live/supervisor/pinner.h"
+#include "capture/record/supervisor/pinner.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 #include "capture/convert/provider.h"
-#include "capture/live/clock.h"
-#include "capture/live/lookout.h"
-#include "capture/live/supervisor/routes.h"
+#include "capture/record/supervisor/routes.h"
+#include "capture/target/clock.h"
+#include "capture/target/lookout.h"
 
 #define QUEUE_SIZE (4 * MIB)
 

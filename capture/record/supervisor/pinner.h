@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-#include "capture/live/supervisor/roster.h"
+#include "capture/record/supervisor/roster.h"
 
 struct pinner;
 

@@ -1,13 +1,13 @@
-#include "capture/live/supervisor/roster.h"
+#include "capture/record/supervisor/roster.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "capture/live/clock.h"
-#include "capture/live/enclosure.h"
-#include "capture/live/tasks.h"
+#include "capture/target/clock.h"
+#include "capture/target/enclosure.h"
+#include "capture/target/tasks.h"
 
 #define SWEEP_INTERVAL (5 * SECOND)
 

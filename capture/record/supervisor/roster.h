@@ -2,8 +2,8 @@
 // remembered for some seconds after its exit. Safe to use from several threads.
 #pragma once
 
-#include "capture/live/protocol.h"
-#include "capture/live/supervisor/view.h"
+#include "capture/record/protocol.h"
+#include "capture/record/supervisor/view.h"
 
 struct roster;
 

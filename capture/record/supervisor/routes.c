@@ -1,9 +1,9 @@
-#include "capture/live/supervisor/routes.h"
+#include "capture/record/supervisor/routes.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-#include "capture/live/tasks.h"
+#include "capture/target/tasks.h"
 
 static int open_map_file(pid_t tid, const struct mapped_place *place)
 {

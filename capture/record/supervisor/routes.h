@@ -1,8 +1,8 @@
 // The ways to open the file behind a mapping. The worker checks what they give.
 #pragma once
 
-#include "capture/live/protocol.h"
-#include "capture/live/supervisor/view.h"
+#include "capture/record/protocol.h"
+#include "capture/record/supervisor/view.h"
 
 struct mapped_place {
 	pid_t pid;

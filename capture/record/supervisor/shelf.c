@@ -1,13 +1,13 @@
-#include "capture/live/supervisor/shelf.h"
+#include "capture/record/supervisor/shelf.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/container_file.h"
+#include "archive/container/file.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/plan.h"
+#include "base/os/file.h"
+#include "capture/record/plan.h"
 
 #define EXTENSION ".opar"
 

@@ -2,7 +2,7 @@
 // archive whose name is free has it from the start. Otherwise it is a draft until it holds samples.
 #pragma once
 
-#include "capture/live/recorder.h"
+#include "capture/record/recorder.h"
 
 /** Only options has to be set. */
 struct shelf {

@@ -1,4 +1,4 @@
-#include "capture/live/supervisor/view.h"
+#include "capture/record/supervisor/view.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "capture/live/tasks.h"
+#include "base/os/file.h"
+#include "capture/target/tasks.h"
 
 #define RESOLVE_TRIES 8
 

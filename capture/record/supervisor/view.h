@@ -2,7 +2,7 @@
 // It outlives them, so a container's files can be had after it has ended.
 #pragma once
 
-#include "capture/live/privileges.h"
+#include "capture/record/privileges.h"
 
 struct view {
 	char *key; // equal for equal views

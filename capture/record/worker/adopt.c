@@ -1,9 +1,9 @@
-#include "capture/live/worker/adopt.h"
+#include "capture/record/worker/adopt.h"
 
-#include "base/file.h"
-#include "capture/live/clock.h"
-#include "capture/live/tasks.h"
-#include "capture/live/worker/maps.h"
+#include "base/os/file.h"
+#include "capture/record/worker/maps.h"
+#include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 static void adopt_thread(struct converter *converter, pid_t pid, pid_t tid)
 {

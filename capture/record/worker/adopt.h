@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/convert/converter.h"
-#include "capture/live/worker/requests.h"
+#include "capture/record/worker/requests.h"
 
 /** Adds the threads and mappings of @pid, unless it has gone. */
 void adopt_process(struct converter *converter, struct requests *requests, pid_t pid);

@@ -1,9 +1,9 @@
-#include "capture/live/worker/answers.h"
+#include "capture/record/worker/answers.h"
 
 #include <fcntl.h>
 
-#include "capture/live/clock.h"
-#include "capture/live/worker/adopt.h"
+#include "capture/record/worker/adopt.h"
+#include "capture/target/clock.h"
 
 /** Asked for once and only if there are samples, so that every segment gets the same row. */
 struct process_facts {

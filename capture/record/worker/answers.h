@@ -2,9 +2,9 @@
 #pragma once
 
 #include "capture/convert/converter.h"
-#include "capture/live/worker/catalog.h"
-#include "capture/live/worker/kernel_watch.h"
-#include "capture/live/worker/store.h"
+#include "capture/record/worker/catalog.h"
+#include "capture/record/worker/kernel_watch.h"
+#include "capture/record/worker/store.h"
 
 struct answers {
 	struct requests *requests;

@@ -1,14 +1,14 @@
-#include "capture/live/worker/catalog.h"
+#include "capture/record/worker/catalog.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 #include "base/text.h"
-#include "capture/live/clock.h"
-#include "capture/live/worker/verify.h"
+#include "capture/record/worker/verify.h"
+#include "capture/target/clock.h"
 
 #define DELETED " (deleted)"
 #define MAX_FIRST_VERSIONS 20000

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/convert/provider.h"
-#include "capture/live/worker/mapped_file.h"
+#include "capture/record/worker/mapped_file.h"
 
 struct catalog;
 

@@ -1,10 +1,10 @@
-#include "capture/live/worker/describe.h"
+#include "capture/record/worker/describe.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/version.h"
-#include "capture/live/tasks.h"
+#include "capture/target/tasks.h"
 
 static char *find_cpu_fact(const char *cpuinfo, const char *key)
 {

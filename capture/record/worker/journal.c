@@ -1,7 +1,7 @@
-#include "capture/live/worker/journal.h"
+#include "capture/record/worker/journal.h"
 
-#include "capture/live/clock.h"
-#include "capture/live/escape.h"
+#include "capture/target/clock.h"
+#include "capture/target/escape.h"
 
 #define FLUSH_INTERVAL (1500 * MILLISECOND) // each costs most of a KiB; the promise is 2 s
 #define SEGMENT_LIFE (60 * SECOND)

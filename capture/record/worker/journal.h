@@ -2,9 +2,9 @@
 // limit on size. Times are on the records' clock.
 #pragma once
 
-#include "capture/live/worker/answers.h"
-#include "capture/live/worker/describe.h"
-#include "capture/live/worker/ledger.h"
+#include "capture/record/worker/answers.h"
+#include "capture/record/worker/describe.h"
+#include "capture/record/worker/ledger.h"
 
 struct journal {
 	uint64_t nr_dropped; // samples and records whose loss the converter has not heard of

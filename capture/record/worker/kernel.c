@@ -1,10 +1,10 @@
-#include "capture/live/worker/kernel.h"
+#include "capture/record/worker/kernel.h"
 
 #include <archive.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 /** Adds the path that modules.dep gives for the module called "[NAME]". */
 static void list_module_places(GPtrArray *places, const struct file_opener *system,

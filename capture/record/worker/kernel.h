@@ -1,8 +1,8 @@
 // Finds the files of the running kernel and its modules.
 #pragma once
 
-#include "archive/objects/file_index.h"
-#include "capture/live/worker/mapped_file.h"
+#include "archive/locate/file_index.h"
+#include "capture/record/worker/mapped_file.h"
 
 /**
  * Returns a copy of @wanted, the kernel or a module, with the file that has its build ID or with

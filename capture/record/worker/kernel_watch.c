@@ -1,8 +1,8 @@
-#include "capture/live/worker/kernel_watch.h"
+#include "capture/record/worker/kernel_watch.h"
 
-#include "capture/convert/kernel_notes.h"
-#include "capture/live/clock.h"
-#include "capture/live/worker/requests.h"
+#include "capture/convert/kernel/kernel_notes.h"
+#include "capture/record/worker/requests.h"
+#include "capture/target/clock.h"
 
 static GBytes *read_system(const struct file_opener *system, const char *path)
 {

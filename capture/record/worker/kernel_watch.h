@@ -2,7 +2,7 @@
 // that a module has gone, and the next one is likely to get its addresses.
 #pragma once
 
-#include "archive/objects/file_opener.h"
+#include "archive/locate/file_opener.h"
 #include "capture/convert/converter.h"
 
 struct kernel_watch {

@@ -1,4 +1,4 @@
-#include "capture/live/worker/ledger.h"
+#include "capture/record/worker/ledger.h"
 
 void ledger_init(struct ledger *ledger, struct requests *requests, unsigned nr_events)
 {

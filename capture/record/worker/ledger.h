@@ -2,8 +2,8 @@
 // or what a killed recorder leaves, has the kernel's count for just the samples that it holds.
 #pragma once
 
-#include "archive/profile.h"
-#include "capture/live/worker/requests.h"
+#include "archive/model/profile.h"
+#include "capture/record/worker/requests.h"
 
 struct ledger {
 	// Private.

@@ -1,9 +1,9 @@
-#include "capture/live/worker/mapped_file.h"
+#include "capture/record/worker/mapped_file.h"
 
 #include <libdeflate.h>
 
-#include "base/file.h"
-#include "capture/live/clock.h"
+#include "base/os/file.h"
+#include "capture/target/clock.h"
 
 #define INSTANCE_LENGTH 20
 #define READ_SIZE (256 * KIB)

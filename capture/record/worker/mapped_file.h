@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "archive/objects/elf_identity.h"
-#include "capture/live/worker/requests.h"
+#include "archive/elf/identity.h"
+#include "capture/record/worker/requests.h"
 
 struct mapped_file {
 	enum object_kind kind;

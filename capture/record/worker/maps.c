@@ -1,4 +1,4 @@
-#include "capture/live/worker/maps.h"
+#include "capture/record/worker/maps.h"
 
 #define PERMISSIONS_LENGTH 4 // "r-xp"
 

@@ -1,9 +1,9 @@
-#include "capture/live/worker/requests.h"
+#include "capture/record/worker/requests.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define REPLY_PADDING 3
 

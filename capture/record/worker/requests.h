@@ -1,8 +1,8 @@
 // The worker's side of its requests to the supervisor. Safe to use from several threads.
 #pragma once
 
-#include "archive/objects/file_opener.h"
-#include "capture/live/protocol.h"
+#include "archive/locate/file_opener.h"
+#include "capture/record/protocol.h"
 
 struct requests;
 

@@ -1,15 +1,15 @@
-#include "capture/live/worker/store.h"
+#include "capture/record/worker/store.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "archive/objects/companions.h"
-#include "archive/objects/fingerprint.h"
+#include "archive/elf/fingerprint.h"
+#include "archive/locate/companions.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
-#include "capture/live/plan.h"
-#include "capture/live/worker/kernel.h"
+#include "base/os/file.h"
+#include "capture/record/plan.h"
+#include "capture/record/worker/kernel.h"
 
 #define STORE_NICENESS 5
 

@@ -5,9 +5,9 @@
 
 #include <stdatomic.h>
 
-#include "archive/container_writer.h"
-#include "archive/objects/file_index.h"
-#include "capture/live/worker/mapped_file.h"
+#include "archive/container/writer.h"
+#include "archive/locate/file_index.h"
+#include "capture/record/worker/mapped_file.h"
 
 /** One archive file that is being written. */
 struct volume {

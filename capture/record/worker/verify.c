@@ -1,4 +1,4 @@
-#include "capture/live/worker/verify.h"
+#include "capture/record/worker/verify.h"
 
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -8,9 +8,9 @@
 #include <sys/vfs.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/clock.h"
-#include "capture/live/worker/maps.h"
+#include "base/os/file.h"
+#include "capture/record/worker/maps.h"
+#include "capture/target/clock.h"
 
 static bool has_inode(int fd, const struct stat *info, const struct mapping *mapping)
 {

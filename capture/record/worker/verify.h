@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/convert/provider.h"
-#include "capture/live/worker/mapped_file.h"
+#include "capture/record/worker/mapped_file.h"
 
 /** Takes @fd, and makes it @file's if it is the file of @mapping. Otherwise @error says why not. */
 bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping, int fd,

@@ -1,4 +1,4 @@
-#include "capture/live/worker/worker.h"
+#include "capture/record/worker/worker.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "capture/live/clock.h"
-#include "capture/live/privileges.h"
-#include "capture/live/worker/adopt.h"
-#include "capture/live/worker/journal.h"
+#include "capture/record/privileges.h"
+#include "capture/record/worker/adopt.h"
+#include "capture/record/worker/journal.h"
+#include "capture/target/clock.h"
 
 #define OFFER_LIFE SECOND
 

@@ -1,8 +1,8 @@
 // The unprivileged process of a recording, which turns records into archives. See protocol.h.
 #pragma once
 
-#include "capture/live/protocol.h"
-#include "capture/live/supervisor/sampler.h"
+#include "capture/record/protocol.h"
+#include "capture/samplers/perf/sampler.h"
 
 struct worker_setup {
 	const struct sampler *sampler; // for its plan, IDs and processes

@@ -1,4 +1,4 @@
-#include "capture/convert/jit/functions.h"
+#include "capture/runtimes/jit/functions.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/limits.h"
-#include "capture/convert/range_map.h"
+#include "base/range_map.h"
 
 #define LIMIT_JIT_MEMORY (256 * MIB) // of one process's names and lines; further code is unnamed
 #define LIMIT_JIT_NAME (64 * KIB)

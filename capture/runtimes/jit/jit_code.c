@@ -1,11 +1,11 @@
-#include "capture/convert/jit/jit_code.h"
+#include "capture/runtimes/jit/jit_code.h"
 
 #include <string.h>
 
-#include "base/file.h"
 #include "base/hash.h"
-#include "capture/convert/jit/jitdump.h"
-#include "capture/convert/jit/perf_map.h"
+#include "base/os/file.h"
+#include "capture/runtimes/jit/jitdump.h"
+#include "capture/runtimes/jit/perf_map.h"
 
 #define MAP_RETRY_NS 250000000
 

@@ -1,11 +1,11 @@
-#include "capture/convert/jit/jitdump.h"
+#include "capture/runtimes/jit/jitdump.h"
 
 #include <elf.h>
 #include <sys/stat.h>
 
 #include "base/cursor.h"
-#include "base/file.h"
-#include "capture/convert/jit/lines.h"
+#include "base/os/file.h"
+#include "capture/runtimes/jit/lines.h"
 
 #define MAGIC 0x4a695444
 #define FILE_HEADER_SIZE 40

@@ -1,7 +1,7 @@
 // Follows a jitdump as it grows: timed records of compiled code, its moves and its source lines.
 #pragma once
 
-#include "capture/convert/jit/functions.h"
+#include "capture/runtimes/jit/functions.h"
 
 #define LIMIT_JITDUMP_LINES_SIZE (16 * MIB) // the record of one function's lines
 

@@ -1,6 +1,6 @@
 // Some versions of V8, as in Node 20, write freed memory in place of a script's name: as many bytes
 // as the name has, NULs among them. The name is then taken from the end of the function's own.
-#include "capture/convert/jit/lines.h"
+#include "capture/runtimes/jit/lines.h"
 
 #include <string.h>
 

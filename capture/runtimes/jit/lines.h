@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "capture/convert/jit/functions.h"
+#include "capture/runtimes/jit/functions.h"
 
 /**
  * Returns an array of struct jit_line. @in is at the count of entries, whose addresses count from

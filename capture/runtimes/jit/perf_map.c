@@ -1,8 +1,8 @@
-#include "capture/convert/jit/perf_map.h"
+#include "capture/runtimes/jit/perf_map.h"
 
 #include <string.h>
 
-#include "base/file.h"
+#include "base/os/file.h"
 
 #define BUFFER_SIZE (2 * LIMIT_JIT_NAME)
 

@@ -1,7 +1,7 @@
 // Follows a perf map as it grows: lines of "START SIZE NAME", the numbers in hex.
 #pragma once
 
-#include "capture/convert/jit/functions.h"
+#include "capture/runtimes/jit/functions.h"
 
 /** A zeroed one is at the start of the file. */
 struct perf_map {

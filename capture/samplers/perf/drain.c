@@ -1,10 +1,10 @@
-#include "capture/live/supervisor/drain.h"
+#include "capture/samplers/perf/drain.h"
 
 #include <sys/socket.h>
 
-#include "capture/live/clock.h"
-#include "capture/live/supervisor/shrink.h"
-#include "capture/live/tasks.h"
+#include "capture/samplers/perf/shrink.h"
+#include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 #define LEAST_BLOCKS 96
 #define MOST_BLOCKS 192

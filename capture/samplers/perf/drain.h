@@ -2,8 +2,8 @@
 // falls behind and blocks run short, stack copies are dropped first and then samples.
 #pragma once
 
-#include "capture/live/supervisor/follower.h"
-#include "capture/live/supervisor/pinner.h"
+#include "capture/record/supervisor/pinner.h"
+#include "capture/samplers/perf/follower.h"
 
 struct drain;
 

@@ -1,8 +1,8 @@
-#include "capture/live/supervisor/follower.h"
+#include "capture/samplers/perf/follower.h"
 
-#include "capture/live/clock.h"
-#include "capture/live/cpus.h"
-#include "capture/live/tasks.h"
+#include "capture/target/clock.h"
+#include "capture/target/cpus.h"
+#include "capture/target/tasks.h"
 
 // Nothing announces that a process has left a cgroup. Most that do are wrappers, and newly started.
 #define CENSUS_INTERVAL (100 * MILLISECOND)

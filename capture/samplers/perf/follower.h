@@ -1,8 +1,8 @@
 // Goes after the processes that get away from a sampler's events, and gives them new ones.
 #pragma once
 
-#include "capture/live/escape.h"
-#include "capture/live/supervisor/sampler.h"
+#include "capture/samplers/perf/sampler.h"
+#include "capture/target/escape.h"
 
 struct follower {
 	struct lookout lookout;

@@ -1,4 +1,4 @@
-#include "capture/live/supervisor/ring.h"
+#include "capture/samplers/perf/ring.h"
 
 #include <limits.h>
 #include <sys/mman.h>
@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/limits.h"
+#include "base/os/file.h"
 #include "base/prefetch.h"
-#include "capture/convert/record_queue.h"
+#include "capture/convert/perf/record_queue.h"
 
 bool ring_open(struct ring *ring, const struct event *tracker, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error)

@@ -1,7 +1,7 @@
 // One of the kernel's ring buffers, into which any number of events of one CPU write.
 #pragma once
 
-#include "capture/live/event.h"
+#include "capture/events/event.h"
 
 struct ring {
 	int fd; // polls as readable when there is enough to drain

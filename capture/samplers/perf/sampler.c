@@ -1,4 +1,4 @@
-#include "capture/live/supervisor/sampler.h"
+#include "capture/samplers/perf/sampler.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/live/clock.h"
-#include "capture/live/cpus.h"
-#include "capture/live/tasks.h"
+#include "base/os/file.h"
+#include "capture/target/clock.h"
+#include "capture/target/cpus.h"
+#include "capture/target/tasks.h"
 
 #define SMALLEST_RING (512 * KIB) // by default; a limit on locked memory can make it less
 #define LARGEST_RING (16 * MIB)

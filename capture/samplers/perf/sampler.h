@@ -3,9 +3,9 @@
 
 #include <stdatomic.h>
 
-#include "capture/live/enclosure.h"
-#include "capture/live/plan.h"
-#include "capture/live/supervisor/ring.h"
+#include "capture/record/plan.h"
+#include "capture/samplers/perf/ring.h"
+#include "capture/target/enclosure.h"
 
 struct open_event {
 	uint64_t id;	// what its records, and those of threads that inherit it, carry

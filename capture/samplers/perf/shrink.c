@@ -1,4 +1,4 @@
-#include "capture/live/supervisor/shrink.h"
+#include "capture/samplers/perf/shrink.h"
 
 #define WORD sizeof(uint64_t)
 

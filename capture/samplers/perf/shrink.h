@@ -1,7 +1,7 @@
 // Copies a sample out of a ring without the part of its stack copy that is of no use.
 #pragma once
 
-#include "capture/convert/stack_tops.h"
+#include "capture/unwind/stack_tops.h"
 
 struct shrinker {
 	const struct stack_tops *tops;

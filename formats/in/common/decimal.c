@@ -1,6 +1,6 @@
-#include "formats/in/decimal.h"
+#include "formats/in/common/decimal.h"
 
-#include "formats/in/line_reader.h"
+#include "formats/in/common/line_reader.h"
 
 #define MAX_EXPONENT 999
 

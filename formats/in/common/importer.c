@@ -1,8 +1,8 @@
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 
 #include <inttypes.h>
 
-#include "archive/object_facts.h"
+#include "archive/model/object_facts.h"
 #include "base/error.h"
 #include "base/text.h"
 

@@ -1,10 +1,10 @@
 // What the readers of foreign formats share: one source, its series, objects and named frames.
 #pragma once
 
-#include "archive/objects/object_finder.h"
+#include "archive/locate/object_finder.h"
 #include "base/cursor.h"
+#include "formats/in/common/line_reader.h"
 #include "formats/in/import.h"
-#include "formats/in/line_reader.h"
 
 struct importer {
 	struct profile *profile;

@@ -1,4 +1,4 @@
-#include "formats/in/line_reader.h"
+#include "formats/in/common/line_reader.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // as UTF-16. Also the small scanners with which the text formats take a line apart.
 #pragma once
 
-#include "archive/input.h"
+#include "archive/container/input.h"
 #include "base/limits.h"
 
 #define LIMIT_LINE_LENGTH (64 * MIB)

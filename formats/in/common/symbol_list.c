@@ -1,8 +1,8 @@
-#include "formats/in/symbol_list.h"
+#include "formats/in/common/symbol_list.h"
 
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 #include "base/error.h"
-#include "formats/in/line_reader.h"
+#include "formats/in/common/line_reader.h"
 
 /** How far the last symbol is taken to reach, since nothing says where it ends. */
 #define LAST_SYMBOL_SIZE (64 * KIB)

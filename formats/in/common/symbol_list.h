@@ -3,7 +3,7 @@
 
 #include <libelf.h>
 
-#include "archive/input.h"
+#include "archive/container/input.h"
 
 struct listed_symbol {
 	uint64_t address;

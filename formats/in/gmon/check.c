@@ -1,6 +1,6 @@
-#include "formats/in/gmon_check.h"
+#include "formats/in/gmon/check.h"
 
-#include "archive/objects/elf_section.h"
+#include "archive/elf/section.h"
 
 #define LONGEST_CALL 7
 #define LONGEST_PROLOGUE 1024

@@ -2,7 +2,7 @@
 // gives its own return address as the callee, and the callee's, rounded down, as the call site.
 #pragma once
 
-#include "formats/in/symbol_list.h"
+#include "formats/in/common/symbol_list.h"
 
 struct gmon_arc {
 	uint64_t site, callee;

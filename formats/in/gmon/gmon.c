@@ -6,9 +6,9 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/in/gmon_check.h"
-#include "formats/in/importer.h"
-#include "formats/in/symbol_list.h"
+#include "formats/in/common/importer.h"
+#include "formats/in/common/symbol_list.h"
+#include "formats/in/gmon/check.h"
 
 #define HEADER_SIZE 20
 #define DIMENSION_SIZE 16

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "archive/objects/elf_section.h"
-#include "archive/objects/object_finder.h"
-#include "base/file.h"
-#include "base/path.h"
+#include "archive/elf/section.h"
+#include "archive/locate/object_finder.h"
+#include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/text.h"
 #include "formats/in/oprofile/legacy.h"
 

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <sys/vfs.h>
 
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 #include "base/text.h"
-#include "capture/convert/kallsyms.h"
+#include "capture/convert/kernel/kallsyms.h"
+#include "formats/in/common/symbol_list.h"
 #include "formats/in/oprofile/legacy.h"
-#include "formats/in/symbol_list.h"
 
 #define KALLSYMS "/proc/kallsyms"
 #define NO_VMLINUX "/no-vmlinux"

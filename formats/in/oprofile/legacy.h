@@ -1,7 +1,7 @@
 // Reads one session of OProfile's own making.
 #pragma once
 
-#include "archive/objects/file_index.h"
+#include "archive/locate/file_index.h"
 #include "formats/in/oprofile/sample_file.h"
 #include "formats/in/oprofile/sample_path.h"
 #include "formats/in/oprofile/session.h"

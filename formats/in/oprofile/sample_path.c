@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "archive/model.h"
+#include "archive/model/rows.h"
 
 /** Ends @text at the first @mark and returns what followed it, or NULL. */
 static char *cut_at(char *text, const char *mark)

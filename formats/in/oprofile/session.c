@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-#include "archive/container_reader.h"
+#include "archive/container/reader.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/text.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 #include "formats/in/oprofile/legacy.h"
 
 #define LIMIT_SEARCHED_FOLDERS 20000

@@ -8,13 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "archive/libarchive.h"
-#include "archive/objects/file_opener.h"
+#include "archive/container/libarchive.h"
+#include "archive/locate/file_opener.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/limits.h"
-#include "base/path.h"
+#include "base/os/file.h"
+#include "base/os/path.h"
 
 #define TAR_MAGIC_OFFSET 257
 #define TAR_BLOCK_SIZE 512

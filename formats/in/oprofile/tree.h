@@ -2,7 +2,7 @@
 // Paths are relative, with no slash at either end; "" is the top.
 #pragma once
 
-#include "archive/input.h"
+#include "archive/container/input.h"
 #include "base/feedback.h"
 
 #define LIMIT_SESSION_FILES 2000000 // in a tarball, or below one session

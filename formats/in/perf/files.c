@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "base/hash.h"
+#include "base/os/file.h"
 #include "base/text.h"
 #include "formats/in/perf/rule_workers.h"
 #include "formats/in/perf/this_machine.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/convert/converter.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 #include "formats/in/perf/header.h"
 
 struct perf_files;

@@ -2,7 +2,7 @@
 // in sections around its records, and a pipe's stream in records of their own.
 #pragma once
 
-#include "capture/convert/record.h"
+#include "capture/convert/perf/record.h"
 
 // The records that perf itself writes. The kernel's have lower numbers.
 enum tool_record {

@@ -2,11 +2,11 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "archive/objects/file_opener.h"
+#include "archive/locate/file_opener.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "capture/convert/architecture.h"
-#include "formats/in/importer.h"
+#include "base/os/file.h"
+#include "capture/unwind/architecture.h"
+#include "formats/in/common/importer.h"
 #include "formats/in/perf/files.h"
 #include "formats/in/perf/series.h"
 #include "formats/in/perf/stream.h"

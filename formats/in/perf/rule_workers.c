@@ -1,10 +1,10 @@
 #include "formats/in/perf/rule_workers.h"
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/sandbox.h"
+#include "base/os/file.h"
+#include "base/os/sandbox.h"
 #include "base/varint.h"
-#include "capture/convert/cfi.h"
+#include "capture/unwind/cfi.h"
 
 #define MAX_RUNNING 16
 

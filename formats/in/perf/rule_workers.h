@@ -4,7 +4,7 @@
 
 #include "base/feedback.h"
 #include "capture/convert/provider.h"
-#include "capture/convert/unwind_rule.h"
+#include "capture/unwind/unwind_rule.h"
 
 struct rule_workers;
 

@@ -7,13 +7,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "archive/objects/elf_identity.h"
-#include "archive/objects/file_opener.h"
-#include "base/file.h"
+#include "archive/elf/identity.h"
+#include "archive/locate/file_opener.h"
+#include "base/os/file.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "capture/convert/kernel_notes.h"
-#include "capture/convert/max_stack.h"
+#include "capture/convert/kernel/kernel_notes.h"
+#include "capture/convert/perf/max_stack.h"
 
 #define FILE_CLOCK_SLACK (NS_PER_SECOND / 50) // files get their times from a coarse clock
 #define LATEST_TIME (INT64_MAX / 4)	      // so that sums of times cannot overflow

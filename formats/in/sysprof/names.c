@@ -1,13 +1,13 @@
-#include "formats/in/sysprof_names.h"
+#include "formats/in/sysprof/names.h"
 
 #include <sys/stat.h>
 
 #include "base/cursor.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/hash.h"
-#include "capture/convert/kallsyms.h"
-#include "capture/convert/range_map.h"
+#include "base/os/file.h"
+#include "base/range_map.h"
+#include "capture/convert/kernel/kallsyms.h"
 
 enum embedded {
 	EMBEDDED_KALLSYMS,

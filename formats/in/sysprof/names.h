@@ -2,7 +2,7 @@
 // maps, JIT names, the kernel's symbols and the symbols that sysprof resolved when it saved.
 #pragma once
 
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 
 /** The strings lie in the capture, and last as long as it does. */
 struct sysprof_map {

@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "formats/in/sysprof_names.h"
+#include "formats/in/sysprof/names.h"
 
 #define HEADER_SIZE 256
 #define DATE_SIZE 64

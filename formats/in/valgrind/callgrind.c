@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 
 #define MAX_POSITIONS 3 // instr, bb, line
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 
 // Massif itself takes a peak's tree only if it is this much above the last one.
 #define PEAK_INACCURACY 0.01

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "formats/in/importer.h"
+#include "formats/in/common/importer.h"
 
 #define MAX_PATH_LENGTH 1024
 

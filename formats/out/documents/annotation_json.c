@@ -1,5 +1,5 @@
 #include "formats/out/annotation.h"
-#include "formats/out/json_facts.h"
+#include "formats/out/documents/json_facts.h"
 
 static void set_line_costs(json_t *row, const struct analysis *analysis, struct line_costs costs)
 {

@@ -1,5 +1,5 @@
 #include "formats/out/diff.h"
-#include "formats/out/json_facts.h"
+#include "formats/out/documents/json_facts.h"
 
 static json_t *change_json(const struct change *change)
 {

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "formats/out/diff.h"
-#include "formats/out/xml_stream.h"
+#include "formats/out/encoders/xml_stream.h"
 
 static void set_boolean(struct xml_stream *xml, const char *name, bool value)
 {

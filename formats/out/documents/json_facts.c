@@ -1,4 +1,4 @@
-#include "formats/out/json_facts.h"
+#include "formats/out/documents/json_facts.h"
 
 #include "base/quantity.h"
 

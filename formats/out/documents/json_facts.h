@@ -1,8 +1,8 @@
 // The parts of JSON documents that say what a profile is. schemas/report.schema.json defines them.
 #pragma once
 
-#include "analyze/analysis.h"
-#include "formats/out/json_stream.h"
+#include "analyze/sums/analysis.h"
+#include "formats/out/encoders/json_stream.h"
 
 /** Writes the members "sources", "duration", "events" and "quality". */
 void json_write_facts(struct json_stream *stream, const struct analysis *analysis);

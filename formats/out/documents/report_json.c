@@ -1,8 +1,8 @@
 // The report as JSON: schemas/report.schema.json.
-#include "analyze/breakdown.h"
-#include "analyze/call_graph.h"
+#include "analyze/views/breakdown.h"
+#include "analyze/views/call_graph.h"
+#include "formats/out/documents/json_facts.h"
 #include "formats/out/export.h"
-#include "formats/out/json_facts.h"
 
 struct json_report {
 	struct json_stream stream;

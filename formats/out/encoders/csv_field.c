@@ -1,4 +1,4 @@
-#include "formats/out/csv_field.h"
+#include "formats/out/encoders/csv_field.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "formats/out/json_stream.h"
+#include "formats/out/encoders/json_stream.h"
 
 #include <glib.h>
 #include <inttypes.h>

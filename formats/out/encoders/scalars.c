@@ -1,4 +1,4 @@
-#include "formats/out/scalars.h"
+#include "formats/out/encoders/scalars.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "formats/out/text_table.h"
+#include "formats/out/encoders/text_table.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "formats/out/xml_stream.h"
+#include "formats/out/encoders/xml_stream.h"
 
 #include "base/error.h"
 

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "analyze/oprofile/difference.h"
+#include "formats/out/encoders/scalars.h"
 #include "formats/out/oprofile/text.h"
-#include "formats/out/scalars.h"
 
 #define RULE "-------------------------------------------------------------------------------\n"
 

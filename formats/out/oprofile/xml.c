@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 #include "base/text.h"
+#include "formats/out/encoders/xml_stream.h"
 #include "formats/out/export.h"
-#include "formats/out/xml_stream.h"
 
 // The schema wants at least one of most things, so an empty report lists this.
 #define NOTHING "[no samples]"

@@ -1,7 +1,7 @@
 // Rows for spreadsheets and databases, as CSV with a header.
-#include "formats/out/csv_field.h"
-#include "formats/out/records.h"
-#include "formats/out/scalars.h"
+#include "formats/out/encoders/csv_field.h"
+#include "formats/out/encoders/scalars.h"
+#include "formats/out/tables/records.h"
 
 static void write_record(FILE *out, const struct field fields[NR_RECORD_FIELDS])
 {

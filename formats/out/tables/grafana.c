@@ -1,8 +1,8 @@
 // The rows of Grafana's flame graph panel, as CSV: a tree in depth-first order.
-#include "analyze/call_tree.h"
-#include "formats/out/csv_field.h"
+#include "analyze/views/call_tree.h"
+#include "formats/out/encoders/csv_field.h"
+#include "formats/out/encoders/scalars.h"
 #include "formats/out/export.h"
-#include "formats/out/scalars.h"
 
 static bool write_grafana(const struct analysis *analysis, const struct export_options *options,
 			  FILE *out, GError **error)

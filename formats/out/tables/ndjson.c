@@ -1,6 +1,6 @@
 // Rows for databases, as one JSON object a line: schemas/row.schema.json.
-#include "formats/out/records.h"
-#include "formats/out/scalars.h"
+#include "formats/out/encoders/scalars.h"
+#include "formats/out/tables/records.h"
 
 static void write_record(FILE *out, const struct field fields[NR_RECORD_FIELDS])
 {

@@ -2,9 +2,9 @@
 // in Prometheus's older format, and for the node exporter's textfile collector.
 #include <inttypes.h>
 
-#include "analyze/breakdown.h"
+#include "analyze/views/breakdown.h"
+#include "formats/out/encoders/scalars.h"
 #include "formats/out/export.h"
-#include "formats/out/scalars.h"
 
 #define DEFAULT_TOP 20
 #define MAX_LABEL_LENGTH 200 // characters

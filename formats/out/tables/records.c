@@ -1,13 +1,13 @@
-#include "formats/out/records.h"
+#include "formats/out/tables/records.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "analyze/flat_rows.h"
-#include "analyze/labels.h"
-#include "analyze/recording_ids.h"
+#include "analyze/sums/labels.h"
+#include "analyze/sums/recording_ids.h"
+#include "analyze/views/flat_rows.h"
 #include "base/quantity.h"
 
 #define DEFAULT_BUCKET_SIZE (10 * NS_PER_SECOND)

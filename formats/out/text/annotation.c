@@ -1,11 +1,11 @@
 #include <inttypes.h>
 
-#include "analyze/annotate/disassemble.h"
-#include "analyze/measure.h"
+#include "analyze/sums/measure.h"
+#include "analyze/views/annotate/disassemble.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/out/annotation.h"
-#include "formats/out/text_facts.h"
+#include "formats/out/text/facts.h"
 
 #define COLUMN_WIDTH 9
 #define ADDRESS_WIDTH 10

@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 #include "formats/out/diff.h"
-#include "formats/out/text_facts.h"
+#include "formats/out/text/facts.h"
 
 #define WIDE_TERMINAL 130
 

@@ -1,4 +1,4 @@
-#include "formats/out/text_facts.h"
+#include "formats/out/text/facts.h"
 
 #include <stddef.h>
 

@@ -1,8 +1,8 @@
 // What opens a text report: what was recorded, and how complete it is.
 #pragma once
 
-#include "analyze/analysis.h"
-#include "formats/out/text_table.h"
+#include "analyze/sums/analysis.h"
+#include "formats/out/encoders/text_table.h"
 
 /** Writes a few lines, and no blank one after them. */
 void text_write_facts(const struct analysis *analysis, struct text_style style, FILE *out);

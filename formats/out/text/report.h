@@ -1,10 +1,10 @@
 // The tables of `opar report`.
 #pragma once
 
-#include "analyze/breakdown.h"
-#include "analyze/call_graph.h"
-#include "analyze/call_tree.h"
-#include "formats/out/text_table.h"
+#include "analyze/views/breakdown.h"
+#include "analyze/views/call_graph.h"
+#include "analyze/views/call_tree.h"
+#include "formats/out/encoders/text_table.h"
 
 struct text_report {
 	const struct analysis *analysis;

@@ -1,6 +1,6 @@
 // Self costs by line, in the strict form of cachegrind's format that Eclipse reads: single spaces,
 // and no blank lines, comments or abbreviated names.
-#include "formats/out/grind.h"
+#include "formats/out/viewers/grind.h"
 
 static bool write_cachegrind(const struct analysis *analysis, const struct export_options *options,
 			     FILE *out, GError **error)

@@ -1,10 +1,10 @@
 // Callgrind's format, for KCachegrind: self costs by line, and calls with their inclusive costs.
 #include <inttypes.h>
 
-#include "analyze/call_graph.h"
+#include "analyze/views/call_graph.h"
 #include "base/hash.h"
 #include "base/version.h"
-#include "formats/out/grind.h"
+#include "formats/out/viewers/grind.h"
 
 struct callgrind {
 	const struct analysis *analysis;

@@ -2,14 +2,14 @@
 // tables, and the profiler upgrades it when loading. A table is an array for each column.
 //
 // Routines are its functions, sites its frames and objects its resources, with the same indexes.
-#include "analyze/paths.h"
-#include "analyze/timeline.h"
+#include "analyze/sums/paths.h"
+#include "analyze/views/timeline.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "formats/out/encoders/json_stream.h"
+#include "formats/out/encoders/scalars.h"
 #include "formats/out/export.h"
-#include "formats/out/json_stream.h"
-#include "formats/out/scalars.h"
 
 #define FORMAT_VERSION 60
 #define GECKO_VERSION 33

@@ -1,7 +1,7 @@
 // Folded stacks: "command;outermost;...;leaf COUNT".
 #include <inttypes.h>
 
-#include "analyze/call_tree.h"
+#include "analyze/views/call_tree.h"
 #include "formats/out/export.h"
 
 static bool write_folded(const struct analysis *analysis, const struct export_options *options,

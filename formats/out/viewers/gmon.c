@@ -1,11 +1,11 @@
-#include "formats/out/gmon.h"
+#include "formats/out/viewers/gmon.h"
 
 #include <elf.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "archive/blobs.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
 #include "formats/out/export.h"
 

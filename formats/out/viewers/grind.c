@@ -1,4 +1,4 @@
-#include "formats/out/grind.h"
+#include "formats/out/viewers/grind.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 // What the callgrind and cachegrind formats share.
 #pragma once
 
-#include "analyze/breakdown.h"
+#include "analyze/views/breakdown.h"
 #include "formats/out/export.h"
 
 /** The self costs by file, function and line, in that order. NULL if one is negative. */

@@ -1,18 +1,18 @@
-// The page: formats/out/page/ with a profile put into it. page/data.js describes the parts.
+// The page: viewer/page/ with a profile put into it. page/data.js describes the parts.
 #include <stddef.h>
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "analyze/arc_totals.h"
-#include "analyze/breakdown.h"
-#include "analyze/call_graph.h"
-#include "analyze/inventory.h"
-#include "analyze/sample_grid.h"
+#include "analyze/sums/arc_totals.h"
+#include "analyze/views/breakdown.h"
+#include "analyze/views/call_graph.h"
+#include "analyze/views/inventory.h"
+#include "analyze/views/sample_grid.h"
 #include "base/text.h"
 #include "formats/out/annotation.h"
 #include "formats/out/diff.h"
+#include "formats/out/documents/json_facts.h"
 #include "formats/out/export.h"
-#include "formats/out/json_facts.h"
 
 #define DATA_MARK "<!-- data -->"
 #define DEFAULT_LISTINGS 30

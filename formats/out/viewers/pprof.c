@@ -4,8 +4,8 @@
 // string, function, location and sample goes out by itself, when it is first needed.
 #include <libdeflate.h>
 
-#include "analyze/labels.h"
-#include "analyze/tally.h"
+#include "analyze/sums/labels.h"
+#include "analyze/sums/tally.h"
 #include "base/hash.h"
 #include "base/order.h"
 #include "base/varint.h"

@@ -1,12 +1,12 @@
 // speedscope's own format: a "sampled" profile for each event and thread, in order of time.
 #include <inttypes.h>
 
-#include "analyze/paths.h"
-#include "analyze/timeline.h"
+#include "analyze/sums/paths.h"
+#include "analyze/views/timeline.h"
 #include "base/version.h"
+#include "formats/out/encoders/json_stream.h"
+#include "formats/out/encoders/scalars.h"
 #include "formats/out/export.h"
-#include "formats/out/json_stream.h"
-#include "formats/out/scalars.h"
 
 static void write_frames(FILE *out, const struct analysis *analysis)
 {

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/call_tree.h"
-#include "analyze/diff.h"
+#include "analyze/views/call_tree.h"
+#include "analyze/views/diff/diff.h"
 #include "base/error.h"
 #include "base/quantity.h"
+#include "formats/out/encoders/xml_stream.h"
 #include "formats/out/export.h"
-#include "formats/out/xml_stream.h"
 
 #define WIDTH 1200
 #define MARGIN 10
