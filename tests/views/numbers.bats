@@ -33,7 +33,7 @@ compared() {
 	[[ $(opar export -f folded --time 10-15 waits.opar) == $'long 5000000000\nshort 500000000' ]]
 	[[ $(opar export -f folded --time 10-12 --time 11-13 --time 26- waits.opar) == 'long 4000000000' ]]
 	[[ $(opar export -f folded --samples --time 10-15 waits.opar) == 'short 1' ]]
-	python3 "$BATS_TEST_DIRNAME/export_totals.py" weight --time 10-15 --time 20-21 waits.opar
+	python3 "$ROOT/tests/export/export_totals.py" weight --time 10-15 --time 20-21 waits.opar
 	contains "$(opar report --time 10-15 waits.opar)" '90.91%'
 	contains "$(opar annotate --time 10-15 waits.opar)" '90.91% (5.00 s) self'
 	opar diff -f json --time 10-15 waits.opar waits.opar | jq -e '.events[0].overall.after == 5.5e9'
