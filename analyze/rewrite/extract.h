@@ -1,5 +1,5 @@
 // Unpacks a profile's files into the tree that debuggers expect: each file at its path, and links
-// by build ID. docs/archives.md shows the layout.
+// by build ID. docs/reference/archives.md shows the layout.
 #pragma once
 
 #include "archive/model/profile.h"

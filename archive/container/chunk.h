@@ -1,5 +1,5 @@
 // The segment codec. A chunk holds the strings, rows and samples that a segment gained since the
-// chunk before it, as tables of columns of varints. docs/format.md is the specification.
+// chunk before it, as tables of columns of varints. docs/internals/format.md is the specification.
 #pragma once
 
 #include "archive/model/columns.h"

@@ -1,5 +1,5 @@
 // Writes an archive, member by member, so that it opens up to its last whole member at any moment.
-// docs/format.md is the specification. A writer may be used from several threads at once.
+// docs/internals/format.md is the specification. A writer may be used from several threads at once.
 #pragma once
 
 #include "archive/container/file.h"

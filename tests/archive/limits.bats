@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Each limit of docs/limits.md, tried under a cap on memory and time.
+# Each limit of docs/reference/limits.md, tried under a cap on memory and time.
 load ../support/limits
 
 setup() {
@@ -17,7 +17,7 @@ varint() {
 	printf '%b' "\\0$(printf %o "$rest")"
 }
 
-# Usage: field TAG <BYTES. A column, as docs/format.md has it.
+# Usage: field TAG <BYTES. A column, as docs/internals/format.md has it.
 field() {
 	local held
 	held=$(mktemp -p .)

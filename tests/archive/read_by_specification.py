@@ -1,4 +1,4 @@
-"""Adds up an unpacked archive's samples by leaf function, knowing only docs/format.md."""
+"""Adds up an unpacked archive's samples by leaf function, knowing only docs/internals/format.md."""
 import io
 import subprocess
 import sys

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# docs/dashboards.md and docs/ci.md.
+# docs/guide/dashboards.md and docs/guide/before-and-after.md.
 # shellcheck source=tests/consumers/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
@@ -9,7 +9,7 @@ setup_file() {
 
 @test "the commands of the manual run" {
 	need_command duckdb
-	run_manual dashboards.md
+	run_manual guide/dashboards.md
 }
 
 @test "Grafana's flame graph code builds the tree" {
@@ -51,10 +51,10 @@ setup_file() {
 		chmod +x benchmark
 	}
 	benchmark '200 100 100'
-	run_manual ci.md 'On the main branch'
-	run_manual ci.md 'On a change'
+	run_manual guide/before-and-after.md 'On the main branch'
+	run_manual guide/before-and-after.md 'On a change'
 	benchmark '200 100 900'
-	run -3 run_manual ci.md 'On a change'
+	run -3 run_manual guide/before-and-after.md 'On a change'
 	contains "$output" store
 	[[ -s change.html ]]
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# docs/fleet.md, on three nodes. The tests share the cluster, which always holds the folder "archives".
+# docs/reference/fleet.md, on three nodes. The tests share the cluster, which always holds the folder "archives".
 # shellcheck source=tests/consumers/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
@@ -136,7 +136,7 @@ cluster_agrees() {
 }
 
 @test "the commands of the manual run" {
-	run_manual fleet.md
+	run_manual reference/fleet.md
 	[[ -s fleet.svg ]]
 }
 

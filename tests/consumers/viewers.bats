@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# docs/viewers.md: each viewer shows opar's numbers.
+# docs/reference/viewers.md: each viewer shows opar's numbers.
 # shellcheck source=tests/consumers/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
@@ -21,8 +21,8 @@ annotate_rows() {
 }
 
 @test "the commands of the manual run" {
-	run_manual viewers.md
-	run_manual exports.md
+	run_manual reference/viewers.md
+	run_manual reference/exports.md
 }
 
 @test "pprof shows self and total, in samples and in time" {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The limits of docs/import.md and docs/oprofile.md, each tried under a cap on memory and time.
+# This topic's limits in docs/reference/limits.md, each tried under a cap on memory and time.
 load ../support/limits
 load ../oprofile/common
 

@@ -167,7 +167,7 @@ setup() {
 				for (volatile int i = 0; i < 1000000; i++);
 		}' >app.c
 	cc -g -o app app.c
-	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT"/docs/{oprofile,eclipse}.md >commands
+	awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT"/docs/{reference/oprofile,guide/eclipse}.md >commands
 	run -0 bash -eux commands
 	contains "$output" "/* main total:"
 	contains "$output" "Flat profile"

@@ -166,7 +166,7 @@ samples() {
 }
 
 @test "the examples in the manuals of events and of these commands run" {
-	awk '/^```/ { inside = /sh$/; next } inside' "$ROOT"/docs/{events,oprofile-recording}.md >manual.sh
+	awk '/^```/ { inside = /sh$/; next } inside' "$ROOT"/docs/reference/{events,oprofile-recording}.md >manual.sh
 	run -0 sh -e manual.sh
 	contains "$output" "Event counts"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Each limit of docs/page.md, tried under a cap on memory and time.
+# This topic's limits in docs/reference/limits.md, each tried under a cap on memory and time.
 load ../support/limits
 
 # Usage: summary FILTER ARGUMENT... Exports a page, and asks jq about its summary.

@@ -40,7 +40,7 @@ make_() {
 	contains "$(zcat share/man/man1/opar-fleet.1.gz)" 'opar-fleet-load(1)'
 	contains "$(zcat share/man/man1/opar-fleet-load.1.gz)" '\-\-bucket'
 	[[ $(PATH=$PWD/bin:/usr/bin opar-fleet --version) == "$(bin/opar --version)" ]]
-	ls share/opar/schemas/report.schema.json share/doc/opar/{LICENSE,NOTICE,docs/format.md}
+	ls share/opar/schemas/report.schema.json share/doc/opar/{LICENSE,NOTICE,docs/internals/format.md}
 	cd "$BATS_TEST_TMPDIR"
 	make_ uninstall DESTDIR="$PWD/root" PREFIX=/opt/p
 	[ -z "$(find root -not -type d)" ]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The rules of docs/architecture.md.
+# The rules of docs/internals/architecture.md.
 load ../support/common
 
 # Usage: includes_only FOLDER ALLOWED

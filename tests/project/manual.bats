@@ -24,8 +24,8 @@ build() {
 
 @test "the commands of the pages on reports and on the format" {
 	cp "$ROOT/examples/primes.opar" profile.opar
-	run_page docs/report.md
-	run_page docs/format.md
+	run_page docs/reference/report.md
+	run_page docs/internals/format.md
 }
 
 @test "the commands of the page on archives" {
@@ -36,7 +36,7 @@ build() {
 	opar record -o a.opar -e cpu-clock -- ./program
 	cp a.opar web.opar
 	cp a.opar db.opar
-	run_page docs/archives.md
+	run_page docs/reference/archives.md
 	contains "$(opar report b.opar)" churn
 	opar verify all.opar
 	cmp tree/program "out$PWD/program"
@@ -47,7 +47,7 @@ build() {
 	./subject
 	gcov --json-format ./*.gcda
 	mv ./*.gcov.json.gz subject.gcov.json.gz
-	run_page docs/import.md
+	run_page docs/reference/import.md
 	contains "$(opar report --call-graph --threshold 0 gmon.opar)" outer
 	contains "$(opar report out.opar)" outer
 }
@@ -59,13 +59,13 @@ build() {
 	build app
 	perf record -q -e cpu-clock:u ./app
 	tar -cjf perf.data.tar.bz2 -C .debug .
-	run_page docs/perf-data.md
+	run_page docs/reference/perf-data.md
 	between "$(stack_share app.opar 'main;outer' --weight)" 50 100
 }
 
 @test "every page with commands is named by a test that runs them" {
 	grep -rhE 'run_page|run_manual|```' "$ROOT/tests" --include='*.bats' >runners
-	for page in "$ROOT"/docs/*.md; do
+	for page in "$ROOT"/docs/*/*.md; do
 		name=$(basename "$page" .md)
 		grep -q '^```sh' "$page" || continue
 		echo "$name"
@@ -74,11 +74,11 @@ build() {
 }
 
 @test "every link leads to a file, and every page is in the README's table" {
-	for page in "$ROOT/README.md" "$ROOT"/docs/*.md; do
+	for page in "$ROOT/README.md" "$ROOT"/docs/*/*.md; do
 		grep -oP '\]\(\K[^)#]+' "$page" | grep -v '^http' | while read -r target; do
 			ls "${page%/*}/$target" >/dev/null
 		done
-		[[ $page == */README.md ]] || contains "$(<"$ROOT/README.md")" "(docs/${page##*/})"
+		[[ $page == */README.md ]] || contains "$(<"$ROOT/README.md")" "(${page#"$ROOT"/})"
 	done
 }
 
@@ -86,7 +86,7 @@ build() {
 	for command in $(opar --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p'); do
 		opar "$command" --help | grep -oP -- '--[a-z-]+' | sed "s/^/$command /"
 	done | sort -u >known
-	grep -ohP '^opar [a-z]+ [^|#]*' "$ROOT/README.md" "$ROOT"/docs/*.md | sed 's/ -- .*//' |
+	grep -ohP '^opar [a-z]+ [^|#]*' "$ROOT/README.md" "$ROOT"/docs/*/*.md | sed 's/ -- .*//' |
 		awk '{ for (i = 3; i <= NF; i++) if (match($i, /^--[a-z-]+/)) print $2, substr($i, 1, RLENGTH) }' |
 		sort -u >used
 	between "$(wc -l <used)" 20 1000
@@ -95,6 +95,6 @@ build() {
 
 @test "the architecture page names every folder of the source" {
 	for folder in $(cd "$ROOT" && find base archive capture analyze formats cli -type d); do
-		contains "$(<"$ROOT/docs/architecture.md")" "\`$folder/\`"
+		contains "$(<"$ROOT/docs/internals/architecture.md")" "\`$folder/\`"
 	done
 }

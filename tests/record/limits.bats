@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
-# The limits of docs/events.md, docs/record.md and docs/oprofile-recording.md, each tried under a
-# cap on memory and time. Those of the recorder's queue and of --max-size are in record_faults.bats.
+# This topic's limits in docs/reference/limits.md, each tried under a cap on memory and time. Those of the recorder's queue and of --max-size are in record_faults.bats.
 load ../support/limits
 
 setup() {

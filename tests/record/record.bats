@@ -164,7 +164,7 @@ load recording
 }
 
 @test "the manual's commands work" {
-	sed -n '/^```sh$/,/^```$/{/^```/!p}' "$ROOT/docs/record.md" >commands
+	sed -n '/^```sh$/,/^```$/{/^```/!p}' "$ROOT/docs/reference/record.md" >commands
 	sh -e commands
 	"$OPAR" verify run.opar
 	"$OPAR" verify run-*-0001.opar

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Each limit of docs/archives.md, tried under a cap on memory and time.
+# This topic's limits in docs/reference/limits.md, each tried under a cap on memory and time.
 load ../support/limits_code
 
 setup() {

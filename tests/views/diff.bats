@@ -112,7 +112,7 @@ setup() {
 @test "the commands of the manual run" {
 	cp "$BEFORE" "$AFTER" .
 	cp "$AFTER" profile.opar
-	awk '/^```/ { inside = /sh$/; next } inside' "$ROOT"/docs/{annotate,diff,page}.md >manual.sh
+	awk '/^```/ { inside = /sh$/; next } inside' "$ROOT"/docs/reference/{annotate,diff,page}.md >manual.sh
 	[[ $(grep -c '^opar ' manual.sh) == 11 ]]
 	bash -e manual.sh >/dev/null
 	xmllint --noout flame.svg inverted.svg changes.svg
