@@ -50,13 +50,13 @@ GPtrArray *catalog_read(unsigned kinds)
 static void probe(const GPtrArray *pmus, struct catalog_entry *entry)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Event) event = event_parse_among(pmus, entry->name, &error);
+	g_autoptr(KernelEvent) event = kernel_event_parse_among(pmus, entry->name, &error);
 	if (!event) {
 		entry->refusal = g_strdup(error->message);
 		return;
 	}
-	entry->samples = event_settle(event, EVENT_FOR_SAMPLING, NULL);
-	entry->counts = entry->samples || event_settle(event, EVENT_FOR_COUNTING, &error);
+	entry->samples = kernel_event_settle(event, EVENT_FOR_SAMPLING, NULL);
+	entry->counts = entry->samples || kernel_event_settle(event, EVENT_FOR_COUNTING, &error);
 	entry->user_only = event->kernel_denied;
 	entry->shared = event->parts[0].shared;
 	entry->refusal = error ? g_strdup(error->message) : NULL;

@@ -3,7 +3,7 @@
 
 #include "capture/events/sources.h"
 
-void event_free(struct event *event)
+void kernel_event_free(struct kernel_event *event)
 {
 	if (!event)
 		return;
@@ -20,12 +20,12 @@ void event_free(struct event *event)
 	g_free(event);
 }
 
-GPtrArray *event_list_new(void)
+GPtrArray *kernel_event_list_new(void)
 {
-	return g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+	return g_ptr_array_new_with_free_func((GDestroyNotify)kernel_event_free);
 }
 
-struct event_part *event_add_part(struct event *event, uint32_t type, uint64_t config)
+struct event_part *kernel_event_add_part(struct kernel_event *event, uint32_t type, uint64_t config)
 {
 	event->parts = g_renew(struct event_part, event->parts, event->nr_parts + 1);
 	struct event_part *part = &event->parts[event->nr_parts++];
@@ -39,28 +39,29 @@ struct event_part *event_add_part(struct event *event, uint32_t type, uint64_t c
 	return part;
 }
 
-struct event *event_new_tracker(void)
+struct kernel_event *kernel_event_new_tracker(void)
 {
-	struct event *event = g_new0(struct event, 1);
+	struct kernel_event *event = g_new0(struct kernel_event, 1);
 	event->name = g_strdup("tracking of processes");
-	struct event_part *part = event_add_part(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct event_part *part =
+		kernel_event_add_part(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	part->attr.exclude_kernel = part->attr.exclude_hv = 1;
 	return event;
 }
 
-bool event_is_of_scheduler(const struct event *event)
+bool kernel_event_is_of_scheduler(const struct kernel_event *event)
 {
 	return event->tracepoint && g_str_has_prefix(event->tracepoint, "sched:");
 }
 
-bool event_is_clock(const struct event *event)
+bool kernel_event_is_clock(const struct kernel_event *event)
 {
 	const struct perf_event_attr *attr = &event->parts[0].attr;
 	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
-bool event_is_hardware(const struct event *event)
+bool kernel_event_is_hardware(const struct kernel_event *event)
 {
 	uint32_t type = event->parts[0].attr.type;
 	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
@@ -98,7 +99,7 @@ static void describe_part(GString *text, const struct event_part *part)
 					       fields[i].name, fields[i].value);
 }
 
-void event_describe(struct event *event)
+void kernel_event_describe(struct kernel_event *event)
 {
 	GString *text = g_string_new(NULL);
 	for (unsigned i = 0; i < event->nr_parts; i++) {
@@ -110,9 +111,9 @@ void event_describe(struct event *event)
 	event->config = g_string_free(text, false);
 }
 
-struct event *event_default(void)
+struct kernel_event *kernel_event_default(void)
 {
-	g_autoptr(Event) trial = event_parse("cycles", NULL);
-	bool has_cycles = trial && event_settle(trial, EVENT_FOR_SAMPLING, NULL);
-	return event_parse(has_cycles ? "cycles" : "cpu-clock", NULL);
+	g_autoptr(KernelEvent) trial = kernel_event_parse("cycles", NULL);
+	bool has_cycles = trial && kernel_event_settle(trial, EVENT_FOR_SAMPLING, NULL);
+	return kernel_event_parse(has_cycles ? "cycles" : "cpu-clock", NULL);
 }

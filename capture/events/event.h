@@ -18,7 +18,7 @@ struct event_part {
 
 #define LIMIT_EVENT_TEXT 1024 // bytes that name one event
 
-struct event {
+struct kernel_event {
 	char *name;	   // as the user gave it
 	char *unit;	   // of the count times scale: "nanoseconds", "count", "Joules"
 	double scale;	   // 1 but for some events of sysfs
@@ -28,48 +28,48 @@ struct event {
 	char *tracepoint;  // SUBSYSTEM:NAME, or NULL for other kinds
 	char **attributes; // KEY=VALUE, for the series; may be NULL
 
-	bool most_precise;  // event_settle() lowers precise_ip until the event opens
+	bool most_precise;  // kernel_event_settle() lowers precise_ip until the event opens
 	bool wants_kernel;  // kernel mode was asked for by name, so leaving it out is an error
 	bool kernel_only;   // it happens only in the kernel: without kernel mode it stays at 0
-	bool kernel_denied; // event_settle() had to leave kernel mode out
+	bool kernel_denied; // kernel_event_settle() had to leave kernel mode out
 
 	struct event_part *parts;
 	unsigned nr_parts; // at least 1
 };
 
-void event_free(struct event *event);
-typedef struct event Event;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Event, event_free)
+void kernel_event_free(struct kernel_event *event);
+typedef struct kernel_event KernelEvent;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KernelEvent, kernel_event_free)
 
 /** Returns an empty array that owns its events. */
-GPtrArray *event_list_new(void);
+GPtrArray *kernel_event_list_new(void);
 
 /**
  * Returns the one event that @text names, or NULL with @error set, naming events that are near.
  * Nothing is opened.
  */
-struct event *event_parse(const char *text, GError **error);
+struct kernel_event *kernel_event_parse(const char *text, GError **error);
 
 /** Cuts a list at its commas, but for those between slashes. g_strfreev() frees the result. */
 char **event_split_list(const char *list);
 
 /** Adds the events of a comma-separated list to @events. One that is there already is an error. */
-bool event_parse_list(GPtrArray *events, const char *text, GError **error);
+bool kernel_event_parse_list(GPtrArray *events, const char *text, GError **error);
 
 /** Returns cycles where they can be sampled and else cpu-clock. It still has to be settled. */
-struct event *event_default(void);
+struct kernel_event *kernel_event_default(void);
 
 /** Returns an event that counts nothing, for the kernel's records of processes and mappings. */
-struct event *event_new_tracker(void);
+struct kernel_event *kernel_event_new_tracker(void);
 
 /** Whether it is one of the scheduler's tracepoints, which may fire in one task for another. */
-bool event_is_of_scheduler(const struct event *event);
+bool kernel_event_is_of_scheduler(const struct kernel_event *event);
 
 /** Whether it measures CPU time. Counted rather than sampled, a clock cannot tell modes apart. */
-bool event_is_clock(const struct event *event);
+bool kernel_event_is_clock(const struct kernel_event *event);
 
 /** Whether it needs a counter in hardware, for which it may have to take turns with others. */
-bool event_is_hardware(const struct event *event);
+bool kernel_event_is_hardware(const struct kernel_event *event);
 
 enum event_use {
 	EVENT_FOR_COUNTING,
@@ -81,7 +81,7 @@ enum event_use {
  * the kernel permits only user mode and that makes sense for the event, it is narrowed to user
  * mode and kernel_denied is set. Call this once, before copying the parts' attributes.
  */
-bool event_settle(struct event *event, enum event_use use, GError **error);
+bool kernel_event_settle(struct kernel_event *event, enum event_use use, GError **error);
 
 /** Whether @part can be opened on @cpu. -1, which is any CPU, always can. */
 bool event_part_covers(const struct event_part *part, int cpu);
@@ -92,5 +92,5 @@ bool event_part_covers(const struct event_part *part, int cpu);
  * kept (ESRCH: the thread has gone) and @error naming the cause and the remedy. At the soft limit
  * on descriptors it raises that limit to the hard one.
  */
-int event_open(const struct event *event, const struct perf_event_attr *attr, pid_t pid, int cpu,
-	       unsigned long flags, GError **error);
+int kernel_event_open(const struct kernel_event *event, const struct perf_event_attr *attr,
+		      pid_t pid, int cpu, unsigned long flags, GError **error);

@@ -144,7 +144,7 @@ static bool claim_part(const GPtrArray *pmus, struct event_part *part, const cha
 		    name, (unsigned long long)part->attr.config);
 }
 
-enum lookup model_lookup(const GPtrArray *pmus, struct event *event, const char *name,
+enum lookup model_lookup(const GPtrArray *pmus, struct kernel_event *event, const char *name,
 			 GError **error)
 {
 	if (!library_started()) {
@@ -163,7 +163,7 @@ enum lookup model_lookup(const GPtrArray *pmus, struct event *event, const char 
 	if (!known)
 		return LOOKUP_ABSENT;
 
-	struct event_part *part = event_add_part(event, attr.type, attr.config);
+	struct event_part *part = kernel_event_add_part(event, attr.type, attr.config);
 	if (!claim_part(pmus, part, name, error))
 		return LOOKUP_FAILED;
 	part->attr.config1 = attr.config1;

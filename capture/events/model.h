@@ -31,7 +31,7 @@ GPtrArray *model_events(const char *table);
 const char *model_description(const char *table);
 
 /** Looks up [TABLE::]NAME[:MASK]...[:MODIFIER=VALUE]... */
-enum lookup model_lookup(const GPtrArray *pmus, struct event *event, const char *name,
+enum lookup model_lookup(const GPtrArray *pmus, struct kernel_event *event, const char *name,
 			 GError **error);
 
 void model_list(GPtrArray *catalog);

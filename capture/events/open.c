@@ -15,7 +15,7 @@ enum {
 };
 
 struct request {
-	const struct event *event;
+	const struct kernel_event *event;
 	const struct perf_event_attr *attr;
 	pid_t pid;
 	int cpu;
@@ -71,7 +71,7 @@ static char *explain_absence(const struct request *request)
 	g_autoptr(GPtrArray) pmus = pmus_read();
 	if (request->flags & PERF_FLAG_PID_CGROUP)
 		return g_strdup("the cgroup has gone, or lacks the perf_event controller");
-	if (!event_is_hardware(request->event))
+	if (!kernel_event_is_hardware(request->event))
 		return g_strdup("this kernel does not have the event");
 	if (!pmus_count_cores(pmus))
 		return g_strdup("this machine has no hardware counters, as is usual for a virtual "
@@ -92,7 +92,7 @@ static char *explain_rejection(const struct request *request, int cause)
 				       (unsigned long long)attr->sample_freq, most);
 	if (attr->precise_ip)
 		return g_strdup("the CPU cannot give it that precision; try fewer p, or P");
-	if (attr->sample_period && event_is_hardware(request->event))
+	if (attr->sample_period && kernel_event_is_hardware(request->event))
 		return g_strdup_printf("the kernel cannot sample it so (%s); `opar events` shows "
 				       "which events can only be counted",
 				       g_strerror(cause));
@@ -146,8 +146,8 @@ static bool raise_descriptor_limit(void)
 	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-int event_open(const struct event *event, const struct perf_event_attr *attr, pid_t pid, int cpu,
-	       unsigned long flags, GError **error)
+int kernel_event_open(const struct kernel_event *event, const struct perf_event_attr *attr,
+		      pid_t pid, int cpu, unsigned long flags, GError **error)
 {
 	int fd, cause;
 	do {
@@ -171,19 +171,19 @@ int event_open(const struct event *event, const struct perf_event_attr *attr, pi
 }
 
 /** Returns 0, or the error number. */
-static int try_part(const struct event *event, const struct event_part *part, enum event_use use,
-		    GError **error)
+static int try_part(const struct kernel_event *event, const struct event_part *part,
+		    enum event_use use, GError **error)
 {
 	struct perf_event_attr attr = part->attr;
 	attr.disabled = true;
 	attr.sample_period = use == EVENT_FOR_SAMPLING ? TRIAL_PERIOD : 0;
 	int cpu = part->cpus ? g_array_index(part->cpus, int, 0) : -1;
-	AUTO_CLOSE int fd = event_open(event, &attr, part->shared ? -1 : 0, cpu, 0, error);
+	AUTO_CLOSE int fd = kernel_event_open(event, &attr, part->shared ? -1 : 0, cpu, 0, error);
 	return fd < 0 ? errno : 0;
 }
 
-static int try_precisions(const struct event *event, struct event_part *part, enum event_use use,
-			  GError **error)
+static int try_precisions(const struct kernel_event *event, struct event_part *part,
+			  enum event_use use, GError **error)
 {
 	while (event->most_precise && part->attr.precise_ip) {
 		int cause = try_part(event, part, use, NULL);
@@ -194,7 +194,7 @@ static int try_precisions(const struct event *event, struct event_part *part, en
 	return try_part(event, part, use, error);
 }
 
-static bool settle_part(struct event *event, struct event_part *part, enum event_use use,
+static bool settle_part(struct kernel_event *event, struct event_part *part, enum event_use use,
 			GError **error)
 {
 	g_autoptr(GError) refusal = NULL;
@@ -219,7 +219,7 @@ static bool settle_part(struct event *event, struct event_part *part, enum event
 	return !cause;
 }
 
-bool event_settle(struct event *event, enum event_use use, GError **error)
+bool kernel_event_settle(struct kernel_event *event, enum event_use use, GError **error)
 {
 	if (use == EVENT_FOR_SAMPLING && event->parts[0].shared)
 		return fail(error, ERROR_USAGE,
@@ -233,6 +233,6 @@ bool event_settle(struct event *event, enum event_use use, GError **error)
 		if (!settle_part(event, &event->parts[i], use, error))
 			return false;
 	}
-	event_describe(event);
+	kernel_event_describe(event);
 	return true;
 }

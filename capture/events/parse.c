@@ -33,7 +33,7 @@ static void cut_modifiers(char *text, GString *modifiers)
 	}
 }
 
-static bool apply_modifiers(struct event *event, const char *modifiers, GError **error)
+static bool apply_modifiers(struct kernel_event *event, const char *modifiers, GError **error)
 {
 	unsigned precision = 0;
 	for (const char *letter = modifiers; *letter; letter++)
@@ -54,7 +54,7 @@ static bool apply_modifiers(struct event *event, const char *modifiers, GError *
 			attr->exclude_host = !strchr(modifiers, 'H');
 		}
 		// A timer accepts any precision and has none, so a profile would claim too much.
-		if ((precision || event->most_precise) && event_is_hardware(event))
+		if ((precision || event->most_precise) && kernel_event_is_hardware(event))
 			attr->precise_ip = event->most_precise ? 3 : precision;
 	}
 	event->wants_kernel = strchr(modifiers, 'k') || event->parts[0].attr.exclude_user;
@@ -62,7 +62,7 @@ static bool apply_modifiers(struct event *event, const char *modifiers, GError *
 }
 
 /** Takes the terms that any event may have. Returns the others, which are for a PMU. */
-static char **take_common_terms(struct event *event, const char *text, GError **error)
+static char **take_common_terms(struct kernel_event *event, const char *text, GError **error)
 {
 	g_auto(GStrv) terms = g_strsplit(text, ",", 0);
 	g_autoptr(GStrvBuilder) others = g_strv_builder_new();
@@ -93,14 +93,14 @@ static bool parse_raw(const char *name, uint64_t *config)
 	return event_parse_number(hex, config);
 }
 
-static enum lookup lookup_name(const GPtrArray *pmus, struct event *event, const char *name,
+static enum lookup lookup_name(const GPtrArray *pmus, struct kernel_event *event, const char *name,
 			       GError **error)
 {
 	uint32_t type = PERF_TYPE_RAW;
 	uint64_t config;
 	if (generic_find(name, &type, &config) || parse_raw(name, &config)) {
 		if (type == PERF_TYPE_SOFTWARE)
-			event_add_part(event, type, config);
+			kernel_event_add_part(event, type, config);
 		else
 			pmus_add_core_parts(pmus, event, type, config);
 		return LOOKUP_FOUND;
@@ -119,7 +119,7 @@ static enum lookup lookup_name(const GPtrArray *pmus, struct event *event, const
 	return result == LOOKUP_ABSENT ? tracepoint_lookup(event, name, error) : result;
 }
 
-static enum lookup lookup(const GPtrArray *pmus, struct event *event, const char *text,
+static enum lookup lookup(const GPtrArray *pmus, struct kernel_event *event, const char *text,
 			  GError **error)
 {
 	if (!strchr(text, '/'))
@@ -150,11 +150,11 @@ static void suggest(const char *text, GError **error)
 }
 
 // Whichever way the event was named.
-static bool classify(struct event *event, GError **error)
+static bool classify(struct kernel_event *event, GError **error)
 {
 	const struct perf_event_attr *attr = &event->parts[0].attr;
 	if (!event->unit)
-		event->unit = g_strdup(event_is_clock(event) ? "nanoseconds" : "count");
+		event->unit = g_strdup(kernel_event_is_clock(event) ? "nanoseconds" : "count");
 	if (attr->exclude_user && attr->exclude_kernel && attr->exclude_hv)
 		return fail(error, ERROR_USAGE, "%s excludes every mode", event->name);
 	if (attr->type != PERF_TYPE_SOFTWARE)
@@ -170,14 +170,15 @@ static bool classify(struct event *event, GError **error)
 	return true;
 }
 
-struct event *event_parse_among(const GPtrArray *pmus, const char *text, GError **error)
+struct kernel_event *kernel_event_parse_among(const GPtrArray *pmus, const char *text,
+					      GError **error)
 {
 	if (strlen(text) > LIMIT_EVENT_TEXT) {
 		fail(error, ERROR_LIMIT, "an event's name is longer than %d bytes",
 		     LIMIT_EVENT_TEXT);
 		return NULL;
 	}
-	g_autoptr(Event) event = g_new0(struct event, 1);
+	g_autoptr(KernelEvent) event = g_new0(struct kernel_event, 1);
 	event->name = g_strstrip(g_strdup(text));
 	event->scale = 1;
 	if (!*event->name || strpbrk(text, "{}")) {
@@ -196,25 +197,25 @@ struct event *event_parse_among(const GPtrArray *pmus, const char *text, GError 
 	}
 	if (!apply_modifiers(event, modifiers->str, error) || !classify(event, error))
 		return NULL;
-	event_describe(event);
+	kernel_event_describe(event);
 	return g_steal_pointer(&event);
 }
 
-struct event *event_parse(const char *text, GError **error)
+struct kernel_event *kernel_event_parse(const char *text, GError **error)
 {
 	g_autoptr(GPtrArray) pmus = pmus_read();
-	return event_parse_among(pmus, text, error);
+	return kernel_event_parse_among(pmus, text, error);
 }
 
 static bool add_one(GPtrArray *events, const char *text, GError **error)
 {
 	if (events->len >= LIMIT_EVENTS)
 		return fail(error, ERROR_LIMIT, "more than %d events", LIMIT_EVENTS);
-	g_autoptr(Event) event = event_parse(text, error);
+	g_autoptr(KernelEvent) event = kernel_event_parse(text, error);
 	if (!event)
 		return false;
 	for (unsigned i = 0; i < events->len; i++)
-		if (g_str_equal(((struct event *)events->pdata[i])->name, event->name))
+		if (g_str_equal(((struct kernel_event *)events->pdata[i])->name, event->name))
 			return fail(error, ERROR_USAGE, "the event %s is given twice", event->name);
 	g_ptr_array_add(events, g_steal_pointer(&event));
 	return true;
@@ -254,7 +255,7 @@ char **event_split_list(const char *list)
 	return g_strv_builder_end(texts);
 }
 
-bool event_parse_list(GPtrArray *events, const char *text, GError **error)
+bool kernel_event_parse_list(GPtrArray *events, const char *text, GError **error)
 {
 	g_auto(GStrv) texts = event_split_list(text);
 	for (char **one = texts; *one; one++) {

@@ -152,7 +152,7 @@ static bool has_prefixed(char *const *terms, const char *prefix, size_t length)
 	return false;
 }
 
-static bool apply_named_event(const struct pmu *pmu, struct event *event, const char *name,
+static bool apply_named_event(const struct pmu *pmu, struct kernel_event *event, const char *name,
 			      char *const *user_terms, GError **error)
 {
 	struct perf_event_attr *attr = &event->parts[event->nr_parts - 1].attr;
@@ -181,7 +181,7 @@ static bool apply_named_event(const struct pmu *pmu, struct event *event, const 
 
 // Arm's kernels learnt only in 6.6 to address a generic event to one kind of core, but they have
 // always named these two.
-static bool add_arm_equivalent(const struct pmu *pmu, struct event *event, uint64_t config)
+static bool add_arm_equivalent(const struct pmu *pmu, struct kernel_event *event, uint64_t config)
 {
 	const char *name = config == PERF_COUNT_HW_CPU_CYCLES	  ? "cpu_cycles"
 			   : config == PERF_COUNT_HW_INSTRUCTIONS ? "inst_retired"
@@ -190,11 +190,11 @@ static bool add_arm_equivalent(const struct pmu *pmu, struct event *event, uint6
 	struct perf_event_attr attr = { 0 };
 	if (!term || !apply_term(pmu, &attr, term, NULL))
 		return false;
-	pmu_claim_part(pmu, event_add_part(event, pmu->type, attr.config));
+	pmu_claim_part(pmu, kernel_event_add_part(event, pmu->type, attr.config));
 	return true;
 }
 
-static void add_hybrid_part(const struct pmu *pmu, struct event *event, uint32_t type,
+static void add_hybrid_part(const struct pmu *pmu, struct kernel_event *event, uint32_t type,
 			    uint64_t config)
 {
 	if (type == PERF_TYPE_HARDWARE && add_arm_equivalent(pmu, event, config))
@@ -203,13 +203,14 @@ static void add_hybrid_part(const struct pmu *pmu, struct event *event, uint32_t
 		type = pmu->type;
 	else
 		config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
-	pmu_claim_part(pmu, event_add_part(event, type, config));
+	pmu_claim_part(pmu, kernel_event_add_part(event, type, config));
 }
 
-void pmus_add_core_parts(const GPtrArray *pmus, struct event *event, uint32_t type, uint64_t config)
+void pmus_add_core_parts(const GPtrArray *pmus, struct kernel_event *event, uint32_t type,
+			 uint64_t config)
 {
 	if (pmus_count_cores(pmus) < 2) {
-		event_add_part(event, type, config);
+		kernel_event_add_part(event, type, config);
 		return;
 	}
 	for (unsigned i = 0; i < pmus->len; i++) {
@@ -220,8 +221,8 @@ void pmus_add_core_parts(const GPtrArray *pmus, struct event *event, uint32_t ty
 }
 
 /** Takes cpu_core/cache-misses/, where the PMU itself does not name the event. */
-static bool add_generic_part(const GPtrArray *pmus, const struct pmu *pmu, struct event *event,
-			     char *const *terms)
+static bool add_generic_part(const GPtrArray *pmus, const struct pmu *pmu,
+			     struct kernel_event *event, char *const *terms)
 {
 	uint32_t type;
 	uint64_t config;
@@ -231,11 +232,11 @@ static bool add_generic_part(const GPtrArray *pmus, const struct pmu *pmu, struc
 	if (pmus_count_cores(pmus) > 1)
 		add_hybrid_part(pmu, event, type, config);
 	else
-		pmu_claim_part(pmu, event_add_part(event, type, config));
+		pmu_claim_part(pmu, kernel_event_add_part(event, type, config));
 	return true;
 }
 
-static bool add_part(const GPtrArray *pmus, const struct pmu *pmu, struct event *event,
+static bool add_part(const GPtrArray *pmus, const struct pmu *pmu, struct kernel_event *event,
 		     char *const *terms, GError **error)
 {
 	// The named event goes first wherever it stands, so that fields can amend it.
@@ -246,7 +247,7 @@ static bool add_part(const GPtrArray *pmus, const struct pmu *pmu, struct event 
 	if (!name && add_generic_part(pmus, pmu, event, terms))
 		return true;
 
-	struct event_part *part = event_add_part(event, pmu->type, 0);
+	struct event_part *part = kernel_event_add_part(event, pmu->type, 0);
 	pmu_claim_part(pmu, part);
 	if (name && !apply_named_event(pmu, event, name, terms, error))
 		return false;
@@ -275,7 +276,7 @@ static bool answers_to(const struct pmu *pmu, const char *name)
 	       g_str_equal(family, uncore);
 }
 
-enum lookup pmus_lookup_terms(const GPtrArray *pmus, struct event *event, const char *name,
+enum lookup pmus_lookup_terms(const GPtrArray *pmus, struct kernel_event *event, const char *name,
 			      char *const *terms, GError **error)
 {
 	for (unsigned i = 0; i < pmus->len; i++)
@@ -285,7 +286,7 @@ enum lookup pmus_lookup_terms(const GPtrArray *pmus, struct event *event, const 
 	return event->nr_parts ? LOOKUP_FOUND : LOOKUP_ABSENT;
 }
 
-enum lookup pmus_lookup_name(const GPtrArray *pmus, struct event *event, const char *name,
+enum lookup pmus_lookup_name(const GPtrArray *pmus, struct kernel_event *event, const char *name,
 			     GError **error)
 {
 	g_autofree char *first_family = NULL;

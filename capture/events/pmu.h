@@ -16,8 +16,9 @@ struct pmu {
 /** Returns the machine's struct pmu, sorted by name. */
 GPtrArray *pmus_read(void);
 
-/** event_parse() with the result of pmus_read(), for trying thousands of names. */
-struct event *event_parse_among(const GPtrArray *pmus, const char *text, GError **error);
+/** kernel_event_parse() with the result of pmus_read(), for trying thousands of names. */
+struct kernel_event *kernel_event_parse_among(const GPtrArray *pmus, const char *text,
+					      GError **error);
 
 /** More than one on a hybrid CPU; none in most virtual machines. */
 unsigned pmus_count_cores(const GPtrArray *pmus);
@@ -26,15 +27,15 @@ unsigned pmus_count_cores(const GPtrArray *pmus);
 void pmu_claim_part(const struct pmu *pmu, struct event_part *part);
 
 /** Adds a generic or raw hardware event to @event, once for each kind of core. */
-void pmus_add_core_parts(const GPtrArray *pmus, struct event *event, uint32_t type,
+void pmus_add_core_parts(const GPtrArray *pmus, struct kernel_event *event, uint32_t type,
 			 uint64_t config);
 
 /** Looks up NAME/TERMS/. "uncore_imc" and "imc" stand for all of uncore_imc_0, _1 and so on. */
-enum lookup pmus_lookup_terms(const GPtrArray *pmus, struct event *event, const char *name,
+enum lookup pmus_lookup_terms(const GPtrArray *pmus, struct kernel_event *event, const char *name,
 			      char *const *terms, GError **error);
 
 /** Looks up an event that a PMU names, without that PMU's name. */
-enum lookup pmus_lookup_name(const GPtrArray *pmus, struct event *event, const char *name,
+enum lookup pmus_lookup_name(const GPtrArray *pmus, struct kernel_event *event, const char *name,
 			     GError **error);
 
 void pmus_list(const GPtrArray *pmus, GPtrArray *catalog);

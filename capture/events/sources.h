@@ -11,10 +11,11 @@ enum lookup {
 };
 
 /** The pointer holds until the next part is added. */
-struct event_part *event_add_part(struct event *event, uint32_t type, uint64_t config);
+struct event_part *kernel_event_add_part(struct kernel_event *event, uint32_t type,
+					 uint64_t config);
 
 /** Rewrites event->config after a change to the parts. */
-void event_describe(struct event *event);
+void kernel_event_describe(struct kernel_event *event);
 
 /** Parses a decimal number, or a hexadecimal one after "0x". */
 bool event_parse_number(const char *text, uint64_t *number);
@@ -36,5 +37,5 @@ bool generic_find(const char *name, uint32_t *type, uint64_t *config);
 void generic_list(GPtrArray *catalog);
 
 /** Looks up SUBSYSTEM:NAME. */
-enum lookup tracepoint_lookup(struct event *event, const char *name, GError **error);
+enum lookup tracepoint_lookup(struct kernel_event *event, const char *name, GError **error);
 void tracepoint_list(GPtrArray *catalog);

@@ -29,7 +29,7 @@ static int open_tracepoints(void)
 	return fd < 0 ? open_in_private_mount() : fd;
 }
 
-enum lookup tracepoint_lookup(struct event *event, const char *name, GError **error)
+enum lookup tracepoint_lookup(struct kernel_event *event, const char *name, GError **error)
 {
 	g_auto(GStrv) words = g_strsplit(name, ":", 0);
 	if (g_strv_length(words) != 2 || !*words[0] || !*words[1] || strpbrk(name, "/."))
@@ -48,7 +48,7 @@ enum lookup tracepoint_lookup(struct event *event, const char *name, GError **er
 	if (!id || !event_parse_number(id, &number))
 		return LOOKUP_ABSENT;
 
-	event_add_part(event, PERF_TYPE_TRACEPOINT, number);
+	kernel_event_add_part(event, PERF_TYPE_TRACEPOINT, number);
 	event->by_period = true;
 	event->tracepoint = g_strdup(name);
 	// These alone are reported with the registers of user mode.

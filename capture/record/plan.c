@@ -56,12 +56,12 @@ static void limit_clock_rate(struct plan *plan, struct perf_event_attr *attr)
 
 /** Each hit of these counts for so many nanoseconds, and would overflow a period many times over.
  */
-static bool carries_time(const struct event *event)
+static bool carries_time(const struct kernel_event *event)
 {
 	return event->tracepoint && g_str_has_prefix(event->tracepoint, "sched:sched_stat_");
 }
 
-static void set_rate(struct plan *plan, struct perf_event_attr *attr, struct event *event)
+static void set_rate(struct plan *plan, struct perf_event_attr *attr, struct kernel_event *event)
 {
 	const struct record_options *options = plan->options;
 	if (carries_time(event)) {
@@ -80,7 +80,7 @@ static void set_rate(struct plan *plan, struct perf_event_attr *attr, struct eve
 	// With a fixed period this makes a software event give one sample a hit, with its count.
 	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	if (event_is_clock(event))
+	if (kernel_event_is_clock(event))
 		limit_clock_rate(plan, attr);
 }
 
@@ -99,7 +99,7 @@ static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan
 	attr->sample_stack_user = plan->stack_size;
 }
 
-static struct perf_event_attr *add_event(struct plan *plan, struct event *event,
+static struct perf_event_attr *add_event(struct plan *plan, struct kernel_event *event,
 					 enum event_role role)
 {
 	const struct target_options *target = &plan->options->target;
@@ -118,19 +118,20 @@ static struct perf_event_attr *add_event(struct plan *plan, struct event *event,
 }
 
 /** Returns the plan's own event for @text, settled. */
-static struct event *settle_own(struct plan *plan, const char *text, enum event_use use,
-				GError **error)
+static struct kernel_event *settle_own(struct plan *plan, const char *text, enum event_use use,
+				       GError **error)
 {
-	struct event *event = text ? event_parse(text, error) : event_default();
+	struct kernel_event *event =
+		text ? kernel_event_parse(text, error) : kernel_event_default();
 	if (!event)
 		return NULL;
 	g_ptr_array_add(plan->own_events, event);
-	return event_settle(event, use, error) ? event : NULL;
+	return kernel_event_settle(event, use, error) ? event : NULL;
 }
 
-static bool is_accepted(const struct event *event, const struct perf_event_attr *attr)
+static bool is_accepted(const struct kernel_event *event, const struct perf_event_attr *attr)
 {
-	AUTO_CLOSE int fd = event_open(event, attr, 0, -1, 0, NULL);
+	AUTO_CLOSE int fd = kernel_event_open(event, attr, 0, -1, 0, NULL);
 	return fd >= 0;
 }
 
@@ -147,7 +148,7 @@ static bool has_harmless_build_ids(void)
 
 static void add_tracker(struct plan *plan)
 {
-	struct event *event = event_new_tracker();
+	struct kernel_event *event = kernel_event_new_tracker();
 	g_ptr_array_add(plan->own_events, event);
 	struct perf_event_attr *attr = add_event(plan, event, EVENT_SAMPLED);
 	attr->sample_period = 1;
@@ -161,7 +162,7 @@ static void add_tracker(struct plan *plan)
 	attr->disabled = attr->enable_on_exec;
 }
 
-static void add_sampled(struct plan *plan, struct event *event)
+static void add_sampled(struct plan *plan, struct kernel_event *event)
 {
 	struct perf_event_attr *attr = add_event(plan, event, EVENT_SAMPLED);
 	set_rate(plan, attr, event);
@@ -173,7 +174,8 @@ static void add_sampled(struct plan *plan, struct event *event)
 
 static bool add_off_cpu(struct plan *plan, GError **error)
 {
-	struct event *event = settle_own(plan, "context-switches", EVENT_FOR_SAMPLING, error);
+	struct kernel_event *event =
+		settle_own(plan, "context-switches", EVENT_FOR_SAMPLING, error);
 	if (!event) {
 		g_prefix_error(error, "cannot record with --off-cpu: ");
 		return false;
@@ -214,7 +216,7 @@ bool plan_init(struct plan *plan, const struct record_options *options, GError *
 	*plan = (struct plan){ .options = options,
 			       .events = g_array_new(false, false, sizeof(struct planned_event)),
 			       .remarks = g_ptr_array_new(),
-			       .own_events = event_list_new() };
+			       .own_events = kernel_event_list_new() };
 	if (!check_options(options, error))
 		return false;
 	struct utsname system;
@@ -229,12 +231,12 @@ bool plan_init(struct plan *plan, const struct record_options *options, GError *
 
 	add_tracker(plan);
 	for (unsigned i = 0; options->events && i < options->events->len; i++) {
-		if (!event_settle(options->events->pdata[i], EVENT_FOR_SAMPLING, error))
+		if (!kernel_event_settle(options->events->pdata[i], EVENT_FOR_SAMPLING, error))
 			return false;
 		add_sampled(plan, options->events->pdata[i]);
 	}
 	if (plan->events->len == 1) {
-		struct event *event = settle_own(plan, NULL, EVENT_FOR_SAMPLING, error);
+		struct kernel_event *event = settle_own(plan, NULL, EVENT_FOR_SAMPLING, error);
 		if (!event)
 			return false;
 		add_sampled(plan, event);

@@ -8,7 +8,7 @@
 #include "capture/unwind/architecture.h"
 
 struct planned_event {
-	struct event *event;
+	struct kernel_event *event;
 	enum event_role role;
 	struct perf_event_attr attr; // of its first part; the others differ only in what they count
 };

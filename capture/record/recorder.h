@@ -44,7 +44,8 @@ struct record_options {
 	struct target_options target;
 	const char *output; // "-" is standard output
 
-	GPtrArray *events; // of struct event, not yet settled; NULL or empty for the default one
+	GPtrArray *events; // of struct kernel_event, not yet settled; NULL or empty for the default
+			   // one
 	uint32_t frequency;
 	uint64_t period; // instead of a frequency
 	enum call_graph call_graph;

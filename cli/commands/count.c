@@ -122,12 +122,12 @@ static GPtrArray *choose_events(const struct arguments *arguments, GError **erro
 	if (!arguments->events)
 		return counting_default_events(arguments->counting.target.all, cli_feedback(),
 					       error);
-	g_autoptr(GPtrArray) events = event_list_new();
+	g_autoptr(GPtrArray) events = kernel_event_list_new();
 	for (char **list = arguments->events; *list; list++)
-		if (!event_parse_list(events, *list, error))
+		if (!kernel_event_parse_list(events, *list, error))
 			return NULL;
 	for (unsigned i = 0; i < events->len; i++)
-		if (!event_settle(events->pdata[i], EVENT_FOR_COUNTING, error))
+		if (!kernel_event_settle(events->pdata[i], EVENT_FOR_COUNTING, error))
 			return NULL;
 	return g_steal_pointer(&events);
 }

@@ -13,15 +13,15 @@ static double seconds(int64_t nanoseconds)
 	return (double)nanoseconds / 1e9;
 }
 
-static const char *modes_of(const struct event *event)
+static const char *modes_of(const struct kernel_event *event)
 {
 	const struct perf_event_attr *attr = &event->parts[0].attr;
-	if (event_is_clock(event) || attr->exclude_user == attr->exclude_kernel)
-		return attr->exclude_user && !event_is_clock(event) ? "hypervisor" : "all";
+	if (kernel_event_is_clock(event) || attr->exclude_user == attr->exclude_kernel)
+		return attr->exclude_user && !kernel_event_is_clock(event) ? "hypervisor" : "all";
 	return attr->exclude_user ? "kernel" : "user";
 }
 
-static bool is_generic(const struct event *event, const char *name)
+static bool is_generic(const struct kernel_event *event, const char *name)
 {
 	return g_str_has_prefix(event->name, name) && strchr(":", event->name[strlen(name)]);
 }
@@ -62,7 +62,7 @@ static void print_ratio(FILE *out, const struct count_reading *reading, const st
 	}
 	double duration = (double)MAX(reading->duration, 1);
 	g_autofree char *rate = count_group_digits(count->value * 1e9 / duration, 1);
-	if (event_is_clock(count->event))
+	if (kernel_event_is_clock(count->event))
 		fprintf(out, "%.3f CPUs", count->value / duration);
 	else
 		fprintf(out, "%s/s", rate);
@@ -71,14 +71,14 @@ static void print_ratio(FILE *out, const struct count_reading *reading, const st
 static void print_text_row(FILE *out, const struct count_reading *reading,
 			   const struct count *count, int name_width)
 {
-	const struct event *event = count->event;
+	const struct kernel_event *event = count->event;
 	if (count->cpu >= 0)
 		fprintf(out, "CPU %-4d", count->cpu);
 	if (count->tid >= 0) {
 		g_autofree char *thread = text_clean(count->thread ? count->thread : "");
 		fprintf(out, "%7d %-15s", count->tid, thread);
 	}
-	bool clock = event_is_clock(event);
+	bool clock = kernel_event_is_clock(event);
 	g_autofree char *name = text_clean(event->name);
 	g_autofree char *unit = text_clean(clock			       ? "ms"
 					   : g_str_equal(event->unit, "count") ? ""
@@ -199,7 +199,7 @@ static void begin_json(struct count_report *report)
 	json_stream_put(json, "target", json_string(target));
 	json_stream_open_array(json, "events");
 	for (unsigned i = 0; i < report->options->events->len; i++) {
-		const struct event *event = report->options->events->pdata[i];
+		const struct kernel_event *event = report->options->events->pdata[i];
 		json_stream_put(json, NULL,
 				json_pack("{so so ss so}", "name", json_clean(event->name), "unit",
 					  json_clean(event->unit), "modes", modes_of(event),

@@ -320,10 +320,10 @@ static int run(int argc, char **argv)
 	G_GNUC_UNUSED g_auto(GStrv) debug_dirs = options->debug_dirs;
 	g_auto(GStrv) event_texts = arguments.events;
 
-	g_autoptr(GPtrArray) events = event_list_new();
+	g_autoptr(GPtrArray) events = kernel_event_list_new();
 	g_autoptr(GError) error = NULL;
 	for (char **text = event_texts; text && *text; text++)
-		if (!event_parse_list(events, *text, &error))
+		if (!kernel_event_parse_list(events, *text, &error))
 			return cli_fail(error);
 	options->events = events;
 	options->target.pids = (const pid_t *)pids->data;

@@ -62,11 +62,11 @@ char *event_menu_title(const char *cpu_type, GError **error)
 			     cpu_type);
 		return g_strdup(description);
 	}
-	g_autoptr(Event) usual = event_default();
+	g_autoptr(KernelEvent) usual = kernel_event_default();
 	const char *description = model_description(NULL);
-	return g_strdup(event_is_clock(usual) ? "CPU with timer interrupt"
-			: description	      ? description
-					      : "CPU with generic counters");
+	return g_strdup(kernel_event_is_clock(usual) ? "CPU with timer interrupt"
+			: description		     ? description
+						     : "CPU with generic counters");
 }
 
 static void item_free(void *data)
@@ -110,9 +110,10 @@ static struct menu_item *add_item(struct event_menu *menu, const char *name,
 static struct menu_item *add_if_it_opens(struct event_menu *menu, const char *name,
 					 const char *spelling, const char *description)
 {
-	g_autoptr(Event) event =
-		event_menu_find(menu, name) ? NULL : event_parse_among(menu->pmus, spelling, NULL);
-	if (!event || !event_settle(event, EVENT_FOR_SAMPLING, NULL))
+	g_autoptr(KernelEvent) event =
+		event_menu_find(menu, name) ? NULL
+					    : kernel_event_parse_among(menu->pmus, spelling, NULL);
+	if (!event || !kernel_event_settle(event, EVENT_FOR_SAMPLING, NULL))
 		return NULL;
 	struct menu_item *item = add_item(menu, name, description);
 	item->code = event->parts[0].attr.config & UINT32_MAX;
@@ -141,7 +142,7 @@ static void add_model_events(struct event_menu *menu, const char *table)
 
 static void add_local_events(struct event_menu *menu)
 {
-	g_autoptr(Event) usual = event_default();
+	g_autoptr(KernelEvent) usual = kernel_event_default();
 	g_autoptr(GPtrArray) catalog =
 		catalog_read(1U << EVENT_HARDWARE | 1U << EVENT_SOFTWARE | 1U << EVENT_CACHE);
 	for (unsigned i = 0; i < catalog->len; i++) {
@@ -173,8 +174,8 @@ struct event_menu *event_menu_new(const char *cpu_type, GError **error)
 		add_local_events(menu);
 
 	if (!menu->items->len) {
-		g_autoptr(Event) usual = event_default();
-		if (event_settle(usual, EVENT_FOR_SAMPLING, error))
+		g_autoptr(KernelEvent) usual = kernel_event_default();
+		if (kernel_event_settle(usual, EVENT_FOR_SAMPLING, error))
 			fail(error, ERROR_NOT_FOUND, "there are no events for %s", title);
 		return NULL;
 	}

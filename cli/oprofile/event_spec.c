@@ -44,7 +44,7 @@ struct fields {
 
 static void spec_clear(void *spec)
 {
-	event_free(((struct event_spec *)spec)->event);
+	kernel_event_free(((struct event_spec *)spec)->event);
 }
 
 GArray *event_specs_new(void)
@@ -65,24 +65,24 @@ GPtrArray *event_specs_events(const GArray *specs)
 void event_specs_describe(const GArray *specs)
 {
 	for (unsigned i = 0; i < specs->len; i++) {
-		const struct event *event = g_array_index(specs, struct event_spec, i).event;
+		const struct kernel_event *event = g_array_index(specs, struct event_spec, i).event;
 		cli_say("%s is %s", event->name, event->config);
 	}
 }
 
-uint64_t event_spec_least_count(const struct event *event)
+uint64_t event_spec_least_count(const struct kernel_event *event)
 {
-	if (event_is_clock(event))
+	if (kernel_event_is_clock(event))
 		return LEAST_CLOCK_COUNT;
-	return event_is_hardware(event) ? LEAST_HARDWARE_COUNT : 1;
+	return kernel_event_is_hardware(event) ? LEAST_HARDWARE_COUNT : 1;
 }
 
 char *event_spec_default(bool callgraph)
 {
-	g_autoptr(Event) event = event_default();
+	g_autoptr(KernelEvent) event = kernel_event_default();
 	int cycles = DEFAULT_CYCLES_COUNT * (callgraph ? CALLGRAPH_FACTOR : 1);
 	return g_strdup_printf("%s:%d:0:1:1", event->name,
-			       event_is_clock(event) ? DEFAULT_CLOCK_COUNT : cycles);
+			       kernel_event_is_clock(event) ? DEFAULT_CLOCK_COUNT : cycles);
 }
 
 static const struct unit_mask *mask_at(const struct model_event *event, unsigned index)
@@ -152,7 +152,7 @@ static char *spell_event(const struct fields *fields, uint64_t *code, GError **e
 	if (numeric && !*code)
 		return g_strdup(fields->name);
 
-	g_autoptr(Event) exists = event_parse(fields->name, error);
+	g_autoptr(KernelEvent) exists = kernel_event_parse(fields->name, error);
 	if (exists)
 		fail(error, ERROR_USAGE, "%s has no unit masks, so MASK must be 0, not '%s'",
 		     fields->name, fields->mask);
@@ -186,13 +186,13 @@ static bool parse_switch(const char *text, bool *value)
 	return *value || g_str_equal(text, "0");
 }
 
-static struct event *open_with_modes(const char *name, const struct event_spec *spec,
-				     enum event_use use, GError **error)
+static struct kernel_event *open_with_modes(const char *name, const struct event_spec *spec,
+					    enum event_use use, GError **error)
 {
 	const char *modifier = !spec->kernel ? ":u" : !spec->user ? ":k" : "";
 	g_autofree char *text = g_strconcat(name, modifier, NULL);
-	g_autoptr(Event) event = event_parse(text, error);
-	return event && event_settle(event, use, error) ? g_steal_pointer(&event) : NULL;
+	g_autoptr(KernelEvent) event = kernel_event_parse(text, error);
+	return event && kernel_event_settle(event, use, error) ? g_steal_pointer(&event) : NULL;
 }
 
 /** Scripts name the cycle event only to learn where time goes, which a timer tells as well. */
@@ -200,8 +200,8 @@ static bool open_event(struct event_spec *spec, const char *name, const char *gi
 		       enum event_use use, struct feedback *feedback, GError **error)
 {
 	if (g_ascii_strcasecmp(name, "cycles") == 0) {
-		g_autoptr(Event) usual = event_default();
-		if (event_is_clock(usual)) {
+		g_autoptr(KernelEvent) usual = kernel_event_default();
+		if (kernel_event_is_clock(usual)) {
 			name = "cpu-clock";
 			spec->is_stand_in = true;
 			feedback_note(

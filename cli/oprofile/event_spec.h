@@ -10,7 +10,7 @@
 #define LEAST_HARDWARE_COUNT 500
 
 struct event_spec {
-	struct event *event; // under the user's name, with COUNT as its period
+	struct kernel_event *event; // under the user's name, with COUNT as its period
 	uint32_t mask;
 	bool kernel, user;
 	bool qualified;	  // more than the name and the count was given
@@ -37,7 +37,7 @@ void event_specs_describe(const GArray *specs);
 char *event_spec_default(bool callgraph);
 
 /** The least COUNT that is accepted for @event. */
-uint64_t event_spec_least_count(const struct event *event);
+uint64_t event_spec_least_count(const struct kernel_event *event);
 
 /** The mask that stands when none is given, or NULL if the event has none. */
 const struct unit_mask *event_spec_default_mask(const struct model_event *event);

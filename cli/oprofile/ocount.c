@@ -133,7 +133,8 @@ static const struct argp argp = {
 	"Counts events, without sampling them.",
 };
 
-static const struct event_spec *spec_of(const struct ocount *ocount, const struct event *event)
+static const struct event_spec *spec_of(const struct ocount *ocount,
+					const struct kernel_event *event)
 {
 	const struct event_spec *spec = (const struct event_spec *)ocount->specs->data;
 	while (spec->event != event)
@@ -141,7 +142,7 @@ static const struct event_spec *spec_of(const struct ocount *ocount, const struc
 	return spec;
 }
 
-static char *label_of(const struct ocount *ocount, const struct event *event)
+static char *label_of(const struct ocount *ocount, const struct kernel_event *event)
 {
 	const struct event_spec *spec = spec_of(ocount, event);
 	g_autofree char *name = text_clean(event->name);

@@ -81,25 +81,25 @@ static void make_sysfs(const char *const *files)
 	}
 }
 
-static struct event *parse(const char *text)
+static struct kernel_event *parse(const char *text)
 {
 	g_autoptr(GError) error = NULL;
-	struct event *event = event_parse(text, &error);
+	struct kernel_event *event = kernel_event_parse(text, &error);
 	g_assert_no_error(error);
 	return event;
 }
 
 static void check(const char *text, const char *config)
 {
-	g_autoptr(Event) event = parse(text);
+	g_autoptr(KernelEvent) event = parse(text);
 	g_assert_cmpstr(event->config, ==, config);
 }
 
 static void check_refused(const char *text, const char *words)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) events = event_list_new();
-	g_assert_false(event_parse_list(events, text, &error));
+	g_autoptr(GPtrArray) events = kernel_event_list_new();
+	g_assert_false(kernel_event_parse_list(events, text, &error));
 	if (!strstr(error->message, words))
 		g_test_fail_printf("%s: wanted '%s' in '%s'", text, words, error->message);
 }
@@ -133,7 +133,7 @@ static void test_modifiers(void)
 	check_refused("cycles:x", "modifiers");
 	check_refused("context-switches:u", "only in kernel mode");
 
-	g_autoptr(Event) event = parse("cycles/period=0x100,name=mine/k");
+	g_autoptr(KernelEvent) event = parse("cycles/period=0x100,name=mine/k");
 	g_assert_cmpstr(event->name, ==, "mine");
 	g_assert_cmpuint(event->period, ==, 256);
 	g_assert_true(event->wants_kernel);
@@ -158,14 +158,14 @@ static void test_fields(void)
 static void test_shared_units(void)
 {
 	make_sysfs(plain);
-	g_autoptr(Event) energy = parse("power/energy-pkg/");
+	g_autoptr(KernelEvent) energy = parse("power/energy-pkg/");
 	g_assert_cmpstr(energy->unit, ==, "Joules");
 	g_assert_cmpfloat(energy->scale, ==, 0.25);
 	g_assert_true(energy->parts[0].shared);
 	g_assert_true(event_part_covers(&energy->parts[0], 8));
 	g_assert_false(event_part_covers(&energy->parts[0], 1));
 	g_autoptr(GError) error = NULL;
-	g_assert_false(event_settle(energy, EVENT_FOR_SAMPLING, &error));
+	g_assert_false(kernel_event_settle(energy, EVENT_FOR_SAMPLING, &error));
 	g_assert_error(error, OPAR_ERROR, ERROR_USAGE);
 
 	check("imc/ticks/",
@@ -190,7 +190,7 @@ static void test_hybrid(void)
 	check("cpu_atom/cycles/", "pmu=cpu_atom,type=0,config=0xa00000000");
 	check("task-clock", "type=1,config=0x1");
 
-	g_autoptr(Event) cycles = parse("cycles:u");
+	g_autoptr(KernelEvent) cycles = parse("cycles:u");
 	for (int cpu = 0; cpu < 8; cpu++) {
 		g_assert_cmpint(event_part_covers(&cycles->parts[0], cpu), ==, cpu >= 4);
 		g_assert_cmpint(event_part_covers(&cycles->parts[1], cpu), ==, cpu < 4);
@@ -223,11 +223,11 @@ static void test_model(void)
 static void test_tracepoints_and_lists(void)
 {
 	make_sysfs(plain);
-	g_autoptr(GPtrArray) events = event_list_new();
-	g_assert_true(event_parse_list(
+	g_autoptr(GPtrArray) events = kernel_event_list_new();
+	g_assert_true(kernel_event_parse_list(
 		events, "sched:*, cpu/event=1,umask=2/,syscalls:sys_enter_read:u", NULL));
 	g_assert_cmpuint(events->len, ==, 4);
-	const struct event *wakeup = events->pdata[1], *read = events->pdata[3];
+	const struct kernel_event *wakeup = events->pdata[1], *read = events->pdata[3];
 	g_assert_cmpstr(wakeup->name, ==, "sched:sched_wakeup");
 	g_assert_cmpstr(wakeup->config, ==, "type=2,config=0x13e");
 	g_assert_true(wakeup->kernel_only && wakeup->by_period);

@@ -5,8 +5,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	g_autofree char *text = g_strndup((const char *)data, size);
-	g_autoptr(GPtrArray) events = event_list_new();
+	g_autoptr(GPtrArray) events = kernel_event_list_new();
 	// Without an error to fill in, no time goes into suggestions.
-	event_parse_list(events, text, NULL);
+	kernel_event_parse_list(events, text, NULL);
 	return 0;
 }

@@ -62,7 +62,7 @@ void counters_free(struct counters *counters)
 }
 
 /** Rows are made on first use, so that an event has none where it cannot be counted. */
-static int find_row(struct counters *counters, const struct event *event, struct place place)
+static int find_row(struct counters *counters, const struct kernel_event *event, struct place place)
 {
 	enum count_split split = counters->options->split;
 	struct count row = { .event = event,
@@ -83,20 +83,20 @@ static int find_row(struct counters *counters, const struct event *event, struct
 	return (int)counters->rows->len - 1;
 }
 
-static int open_at(const struct counters *counters, const struct event *event,
+static int open_at(const struct counters *counters, const struct kernel_event *event,
 		   struct perf_event_attr attr, struct place place, GError **error)
 {
 	attr.disabled = !counters->is_late;
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.inherit = place.is_task && !counters->options->nr_tids;
 	attr.enable_on_exec = counters->options->target.command && !counters->is_late;
-	return event_open(event, &attr, place.pid, place.cpu, place.flags, error);
+	return kernel_event_open(event, &attr, place.pid, place.cpu, place.flags, error);
 }
 
 // A thread's counter for one CPU is "enabled" also while the thread runs elsewhere. The time to
 // scale to is that spent on this CPU, which is how long an event that needs no hardware runs.
-static int open_reference(struct counters *counters, const struct event *event, struct place place,
-			  GError **error)
+static int open_reference(struct counters *counters, const struct kernel_event *event,
+			  struct place place, GError **error)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr),
 					.type = PERF_TYPE_SOFTWARE,
@@ -114,8 +114,9 @@ static bool open_place(struct counters *counters, struct place place, GError **e
 {
 	int reference = NONE;
 	for (unsigned i = 0; i < counters->options->events->len; i++) {
-		const struct event *event = counters->options->events->pdata[i];
-		bool needs_reference = place.is_task && place.cpu >= 0 && event_is_hardware(event);
+		const struct kernel_event *event = counters->options->events->pdata[i];
+		bool needs_reference =
+			place.is_task && place.cpu >= 0 && kernel_event_is_hardware(event);
 		if (needs_reference && reference == NONE) {
 			reference = open_reference(counters, event, place, error);
 			if (reference == NONE)
@@ -251,7 +252,7 @@ static bool open_target(struct counters *counters, pid_t command, struct feedbac
 	return !command || open_thread(counters, command, error);
 }
 
-static unsigned count_covered_cpus(const struct event *event, const GArray *cpus)
+static unsigned count_covered_cpus(const struct kernel_event *event, const GArray *cpus)
 {
 	unsigned count = 0;
 	for (unsigned i = 0; i < cpus->len; i++) {
@@ -263,7 +264,7 @@ static unsigned count_covered_cpus(const struct event *event, const GArray *cpus
 	return count;
 }
 
-static bool check_event(struct counters *counters, const struct event *event, GError **error)
+static bool check_event(struct counters *counters, const struct kernel_event *event, GError **error)
 {
 	if (event->parts[0].shared && !counters->options->target.all)
 		return fail(error, ERROR_USAGE,
@@ -428,7 +429,7 @@ void counters_sum(struct counters *counters, struct count_reading *reading)
 		if (counter->reference != NONE)
 			value.enabled =
 				value_of(counters, counter->reference, reading->is_total).running;
-		else if (!event_is_hardware(rows[counter->row].event))
+		else if (!kernel_event_is_hardware(rows[counter->row].event))
 			value.enabled = value.running;
 		estimate_add(&estimates[counter->row], value);
 	}

@@ -49,11 +49,11 @@ GPtrArray *counting_default_events(bool whole_cpus, struct feedback *feedback, G
 		"branches",
 		"branch-misses",
 	};
-	g_autoptr(GPtrArray) events = event_list_new();
+	g_autoptr(GPtrArray) events = kernel_event_list_new();
 	for (unsigned i = 0; i < G_N_ELEMENTS(names); i++) {
 		g_autoptr(GError) cause = NULL;
-		g_autoptr(Event) event = event_parse(names[i], &cause);
-		if (event && event_settle(event, EVENT_FOR_COUNTING, &cause)) {
+		g_autoptr(KernelEvent) event = kernel_event_parse(names[i], &cause);
+		if (event && kernel_event_settle(event, EVENT_FOR_COUNTING, &cause)) {
 			g_ptr_array_add(events, g_steal_pointer(&event));
 		} else if (i == 0) {
 			g_propagate_error(error, g_steal_pointer(&cause));
@@ -69,13 +69,13 @@ GPtrArray *counting_default_events(bool whole_cpus, struct feedback *feedback, G
 static void note_caveats(const GPtrArray *events, struct feedback *feedback)
 {
 	for (unsigned i = 0; i < events->len; i++) {
-		const struct event *event = events->pdata[i];
+		const struct kernel_event *event = events->pdata[i];
 		const struct perf_event_attr *attr = &event->parts[0].attr;
-		if (event->kernel_denied && !event_is_clock(event))
+		if (event->kernel_denied && !kernel_event_is_clock(event))
 			feedback_note(feedback,
 				      "only user mode is counted; for the kernel too, run "
 				      "as root or set kernel.perf_event_paranoid to 1");
-		if (!event->kernel_denied && event_is_clock(event) &&
+		if (!event->kernel_denied && kernel_event_is_clock(event) &&
 		    (attr->exclude_kernel || attr->exclude_user))
 			feedback_note(feedback,
 				      "%s counts both modes: a clock tells them apart "

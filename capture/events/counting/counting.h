@@ -18,14 +18,14 @@ struct counting_options {
 	unsigned nr_tids;
 	bool output_to_stderr; // the command's
 
-	const GPtrArray *events; // of struct event, settled for counting
+	const GPtrArray *events; // of struct kernel_event, settled for counting
 	enum count_split split;
 	int64_t interval, duration; // nanoseconds; 0 for none
 };
 
 /** One event for one CPU, one thread or the whole target. */
 struct count {
-	const struct event *event;
+	const struct kernel_event *event;
 	int cpu;	    // or -1
 	pid_t tid;	    // or -1
 	const char *thread; // its name at the start, or NULL

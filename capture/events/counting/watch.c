@@ -19,14 +19,14 @@ void watch_free(struct watch *watch)
 	g_array_unref(watch->fds);
 	g_array_unref(watch->rings);
 	g_clear_pointer(&watch->cpus, g_array_unref);
-	event_free(watch->tracker);
+	kernel_event_free(watch->tracker);
 	g_free(watch);
 }
 
 struct watch *watch_new(GError **error)
 {
 	g_autoptr(Watch) watch = g_new(struct watch, 1);
-	*watch = (struct watch){ .tracker = event_new_tracker(),
+	*watch = (struct watch){ .tracker = kernel_event_new_tracker(),
 				 .cpus = cpus_select(NULL, error),
 				 .rings = g_array_new(false, false, sizeof(struct ring)),
 				 .fds = g_array_new(false, false, sizeof(int)) };
@@ -54,8 +54,8 @@ bool watch_add_thread(struct watch *watch, pid_t tid, bool with_descendants, GEr
 	attr.mmap = attr.comm = attr.comm_exec = attr.task = 1;
 	attr.inherit = with_descendants;
 	for (unsigned i = 0; i < watch->cpus->len; i++) {
-		int fd = event_open(watch->tracker, &attr, tid, g_array_index(watch->cpus, int, i),
-				    0, error);
+		int fd = kernel_event_open(watch->tracker, &attr, tid,
+					   g_array_index(watch->cpus, int, i), 0, error);
 		if (fd < 0 && errno == ESRCH) {
 			g_clear_error(error);
 			return true;

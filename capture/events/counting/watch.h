@@ -7,7 +7,7 @@ struct watch {
 	struct lookout lookout;
 
 	// Private.
-	struct event *tracker;
+	struct kernel_event *tracker;
 	GArray *cpus, *rings, *fds;
 };
 

@@ -103,7 +103,7 @@ static bool is_sampled_cpu(const struct meter *meter, int cpu)
 /** Whether its own count is what its samples should add up to. A clock's is the CPU time. */
 static bool is_counted(const struct planned_event *planned)
 {
-	return planned->role == EVENT_SAMPLED && !event_is_clock(planned->event);
+	return planned->role == EVENT_SAMPLED && !kernel_event_is_clock(planned->event);
 }
 
 static void read_events(const struct meter *meter, struct totals *totals)
@@ -209,7 +209,7 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 	int64_t followed = meter->family ? growth->followed : growth->used.all;
 	int64_t running = sums->running - last->running;
 	audit->followed += followed;
-	audit->running += !event_is_hardware(planned->event) ? followed
+	audit->running += !kernel_event_is_hardware(planned->event) ? followed
 			  : is_per_task
 				  ? running
 				  : share_of(followed, running, sums->enabled - last->enabled);

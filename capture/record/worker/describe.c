@@ -87,7 +87,7 @@ static uint32_t add_series(const struct planned_event *planned, struct profile *
 			   uint32_t source)
 {
 	const struct perf_event_attr *attr = &planned->attr;
-	const struct event *event = planned->event;
+	const struct kernel_event *event = planned->event;
 	bool is_wait = planned->role == EVENT_OFF_CPU;
 	struct series row = {
 		.source = source,

@@ -11,7 +11,7 @@
 #include "base/prefetch.h"
 #include "capture/convert/perf/record_queue.h"
 
-bool ring_open(struct ring *ring, const struct event *tracker, int cpu, uint64_t size,
+bool ring_open(struct ring *ring, const struct kernel_event *tracker, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error)
 {
 	// The ring belongs to an idle event on ourselves, as a target's would hang up at its exit.
@@ -19,7 +19,7 @@ bool ring_open(struct ring *ring, const struct event *tracker, int cpu, uint64_t
 	attr.disabled = attr.watermark = attr.use_clockid = 1;
 	attr.clockid = CLOCK_MONOTONIC;
 	attr.wakeup_watermark = wake_size;
-	AUTO_CLOSE int fd = event_open(tracker, &attr, 0, cpu, 0, error);
+	AUTO_CLOSE int fd = kernel_event_open(tracker, &attr, 0, cpu, 0, error);
 	if (fd < 0)
 		return false;
 	size_t page = getpagesize();

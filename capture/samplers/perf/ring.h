@@ -18,7 +18,7 @@ struct ring {
  * @size is a power of two. The ring wakes its reader after each @wake_size bytes. On failure errno
  * is EPERM or ENOMEM if a smaller ring might do. Its events must use CLOCK_MONOTONIC.
  */
-bool ring_open(struct ring *ring, const struct event *tracker, int cpu, uint64_t size,
+bool ring_open(struct ring *ring, const struct kernel_event *tracker, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error);
 void ring_close(struct ring *ring);
 

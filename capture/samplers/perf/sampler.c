@@ -28,7 +28,7 @@ static uint64_t wanted_ring_size(const struct sampler *sampler)
 		for (unsigned i = TRACKER + 1; i < plan->events->len; i++) {
 			const struct perf_event_attr *attr = &plan_event(plan, i)->attr;
 			uint64_t rate = attr->freq ? attr->sample_freq : RATE_OF_PERIODS;
-			if (!attr->freq && event_is_clock(plan_event(plan, i)->event))
+			if (!attr->freq && kernel_event_is_clock(plan_event(plan, i)->event))
 				rate = MAX(rate, SECOND / attr->sample_period);
 			wanted += rate * (plan->stack_size + SAMPLE_BASE_SIZE) /
 				  RING_FILLS_PER_SECOND;
@@ -112,8 +112,8 @@ static bool open_part(struct sampler *sampler, uint32_t index, const struct even
 			continue;
 		struct open_event opened = { .event = index,
 					     .cpu = cpu,
-					     .fd = event_open(planned->event, &attr, pid, cpu,
-							      flags, error) };
+					     .fd = kernel_event_open(planned->event, &attr, pid,
+								     cpu, flags, error) };
 		if (opened.fd < 0 && errno == ESRCH) {
 			g_clear_error(error);
 			return true;
@@ -135,7 +135,7 @@ static bool open_part(struct sampler *sampler, uint32_t index, const struct even
 static bool open_events(struct sampler *sampler, pid_t pid, unsigned long flags, GError **error)
 {
 	for (unsigned i = 0; i < sampler->plan->events->len; i++) {
-		const struct event *event = plan_event(sampler->plan, i)->event;
+		const struct kernel_event *event = plan_event(sampler->plan, i)->event;
 		for (unsigned part = 0; part < event->nr_parts; part++)
 			if (!open_part(sampler, i, &event->parts[part], pid, flags, error))
 				return false;
@@ -195,7 +195,7 @@ static bool attach(struct sampler *sampler, const pid_t *roots, unsigned nr_root
 static bool can_be_enclosed(const struct plan *plan, GError **error)
 {
 	for (unsigned i = 0; i < plan->events->len; i++)
-		if (event_is_of_scheduler(plan_event(plan, i)->event))
+		if (kernel_event_is_of_scheduler(plan_event(plan, i)->event))
 			return fail(error, ERROR_UNSUPPORTED,
 				    "a cgroup would miss the hits of %s in tasks outside it",
 				    plan_event(plan, i)->event->name);
