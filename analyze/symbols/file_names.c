@@ -67,7 +67,7 @@ void file_names_free(struct file_names *names)
 	g_free(names);
 }
 
-/** Hashes everything that a worker's answers depend on. */
+/** Hashes everything that a sandbox's answers depend on. */
 static char *key_of(const struct profile *profile, uint32_t id, const struct object_facts *facts)
 {
 	const struct object *object = profile_object(profile, id);
@@ -157,7 +157,7 @@ static bool has_true_hashes(const struct resolve_request *request)
 }
 
 // A file that merely claims the hash of another must not write that one's entry in the cache. This
-// is a job of its own, since a worker that parses the file could be made to lie.
+// is a job of its own, since a sandbox that parses the file could be made to lie.
 static void hash_files(void *user)
 {
 	const struct check *check = user;
@@ -183,7 +183,7 @@ struct round {
 static void take_names(struct group *group, GBytes *reply, GError *error)
 {
 	if (reply && !name_set_add(group->set, reply))
-		fail(&error, ERROR_INVALID, "the worker's result is malformed");
+		fail(&error, ERROR_INVALID, "the sandbox's result is malformed");
 	if (!error && !group->request.without_dwarf && !name_set_has_passing_fault(group->set))
 		group->fresh = g_bytes_ref(reply);
 	g_clear_error(&group->error);
@@ -208,7 +208,7 @@ static void take_outcome(size_t index, GBytes *reply, GError *error, void *user)
 }
 
 // Hashing a file can take as long as naming its addresses, so each check follows its groups at
-// once, and a further worker is allowed for it.
+// once, and a further sandbox is allowed for it.
 static void run_round(struct file_names *names, const GPtrArray *groups, bool with_checks)
 {
 	g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(struct sandbox_job));
@@ -238,7 +238,7 @@ static void run_round(struct file_names *names, const GPtrArray *groups, bool wi
 			&(struct round){ names->feedback, jobs }, names->feedback);
 }
 
-/** After a worker has failed, the symbol tables may still be readable. */
+/** After a sandbox has failed, the symbol tables may still be readable. */
 static void retry_without_dwarf(struct file_names *names, const GPtrArray *groups)
 {
 	g_autoptr(GPtrArray) failed = g_ptr_array_new();

@@ -1,4 +1,4 @@
-// Names offsets from the stored files: the cache first, and sandboxed workers for the rest.
+// Names offsets from the stored files: the cache first, and sandboxes for the rest.
 #pragma once
 
 #include "analyze/symbols/symbolize.h"

@@ -1,8 +1,8 @@
-// The names of some offsets of one object, as bytes: a worker's reply, and the content of the
+// The names of some offsets of one object, as bytes: a sandbox's reply, and the content of the
 // cache.
 //
-// A worker collects them in a profile of its own. Its frames are the answers, its remarks are notes
-// for the user, and no row has an object. The bytes are in this build's layout.
+// A sandbox collects them in a profile of its own. Its frames are the answers, its remarks are
+// notes for the user, and no row has an object. The bytes are in this build's layout.
 #pragma once
 
 #include "analyze/symbols/symbolize.h"

@@ -29,7 +29,7 @@ GArray *object_list_symbols(struct profile *profile, uint32_t object, struct fee
 	if (!reply)
 		return NULL;
 	if (!name_set_add(set, reply)) {
-		fail(error, ERROR_INVALID, "the worker's result is malformed");
+		fail(error, ERROR_INVALID, "the sandbox's result is malformed");
 		return NULL;
 	}
 	name_set_describe(set, profile, object, !facts->segments->len, feedback);

@@ -22,7 +22,7 @@ struct question {
 	bool answered;
 };
 
-/** Nothing here is freed, since the worker ends with its reply. */
+/** Nothing here is freed, since the sandbox ends with its reply. */
 struct resolver {
 	const struct resolve_request *request;
 	struct object_files files;

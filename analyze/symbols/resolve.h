@@ -1,4 +1,4 @@
-// The worker's side of symbolize(): from one object's files to batches of names.
+// The sandbox's side of symbolize(): from one object's files to batches of names.
 #pragma once
 
 #include "archive/model/object_facts.h"

@@ -16,7 +16,7 @@ void symbolize(struct profile *profile, const uint32_t *frames, size_t nr_frames
 	}
 	file_names_resolve(files);
 
-	// Rows are added in the order of the frames, whatever the workers and the cache did.
+	// Rows are added in the order of the frames, whatever the sandboxes and the cache did.
 	for (size_t i = 0; i < nr_frames; i++) {
 		const struct frame *frame = profile_frame(profile, frames[i]);
 		names[i] = frame_has_offset(frame) ? file_names_answer(files, frame->object,

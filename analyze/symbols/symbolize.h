@@ -5,7 +5,7 @@
 #include "base/feedback.h"
 
 struct symbolize_options {
-	unsigned jobs; // worker processes; 0 for one per CPU
+	unsigned jobs; // sandboxes; 0 for one per CPU
 	bool no_cache;
 };
 

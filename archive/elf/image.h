@@ -1,4 +1,4 @@
-// A stored ELF file, read whole into a worker's memory.
+// A stored ELF file, read whole into a sandbox's memory.
 #pragma once
 
 #include <gelf.h>

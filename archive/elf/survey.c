@@ -98,7 +98,7 @@ static GArray *take_skeletons(struct cursor *in)
 	return skeletons;
 }
 
-/** Nothing here is freed, since the worker ends with its reply. */
+/** Nothing here is freed, since the sandbox ends with its reply. */
 static bool survey_file(void *user, GByteArray *reply, GError **error)
 {
 	const struct surveyed_file *file = user;
@@ -127,7 +127,7 @@ struct elf_survey *elf_survey_decode(GBytes *reply, GError **error)
 	survey->skeletons = take_skeletons(&in);
 	if (!cursor_failed(&in))
 		return g_steal_pointer(&survey);
-	fail(error, ERROR_INVALID, "the worker's result is malformed");
+	fail(error, ERROR_INVALID, "the sandbox's result is malformed");
 	return NULL;
 }
 

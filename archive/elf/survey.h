@@ -11,10 +11,10 @@ struct elf_survey {
 	GArray *dwo_ids;	       // of uint64_t
 };
 
-/** Returns NULL with @error set if the regular file @fd is not ELF, or ends the worker. */
+/** Returns NULL with @error set if the regular file @fd is not ELF, or ends the sandbox. */
 struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **error);
 
-/** The second half of that: checks the worker's @reply, which does not give the file's size. */
+/** The second half of that: checks the sandbox's @reply, which does not give the file's size. */
 struct elf_survey *elf_survey_decode(GBytes *reply, GError **error);
 
 void elf_survey_free(struct elf_survey *survey);

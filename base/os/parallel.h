@@ -1,4 +1,4 @@
-// Spreads numbered tasks over threads, inside a sandboxed worker.
+// Spreads numbered tasks over threads, inside a sandbox.
 #pragma once
 
 #include <stddef.h>

@@ -11,18 +11,18 @@
 #include "base/os/file.h"
 #include "base/os/sandbox_confine.h"
 
-#define MAX_ATTEMPTS 8 // forks for a job whose worker starts with a lock held
+#define MAX_ATTEMPTS 8 // forks for a job whose sandbox starts with a lock held
 #define PATIENCE 10    // seconds on the clock for each second of a job's CPU time
 #define READ_SIZE (64 * KIB)
 
-/** What a worker writes before its reply, or before the text of its error. */
+/** What a sandbox writes before its reply, or before the text of its error. */
 struct envelope {
 	uint32_t size;
 	uint16_t unconfined; // the errno that prevented confinement
 	uint8_t failed, error_code;
 };
 
-struct worker {
+struct sandbox {
 	struct sandbox_job job;
 	size_t index;
 	pid_t pid; // 0 in a free slot
@@ -34,7 +34,7 @@ struct worker {
 };
 
 struct pool {
-	struct worker *workers;
+	struct sandbox *sandboxes;
 	unsigned size, busy;
 	sandbox_done_fn done;
 	void *user;
@@ -55,7 +55,7 @@ static bool respond(const struct sandbox_job *job, int unconfined, int fd)
 	g_autoptr(GByteArray) reply = g_byte_array_new();
 	g_autoptr(GError) error = NULL;
 	if (job->run(job->user, reply, &error) && reply->len > SANDBOX_MAX_REPLY)
-		fail(&error, ERROR_LIMIT, "the worker's result is past the limit of %u GiB",
+		fail(&error, ERROR_LIMIT, "the sandbox's result is past the limit of %u GiB",
 		     (unsigned)(SANDBOX_MAX_REPLY / GIB));
 	const void *bytes = error ? (void *)error->message : reply->data;
 	envelope.size = error ? strlen(error->message) : reply->len;
@@ -70,7 +70,7 @@ static bool respond(const struct sandbox_job *job, int unconfined, int fd)
 	       fd_write_all(fd, bytes, envelope.size);
 }
 
-static G_NORETURN void worker_main(const struct sandbox_job *job, pid_t parent, int fd)
+static G_NORETURN void sandbox_main(const struct sandbox_job *job, pid_t parent, int fd)
 {
 	sandbox_limit(job, parent);
 	if (job->prepare)
@@ -82,72 +82,72 @@ static G_NORETURN void worker_main(const struct sandbox_job *job, pid_t parent, 
 	_exit(0);
 }
 
-static bool worker_fork(struct worker *worker, GError **error)
+static bool sandbox_fork(struct sandbox *sandbox, GError **error)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return fail_errno(error, "cannot start a worker");
+		return fail_errno(error, "cannot start a sandbox");
 	AUTO_CLOSE int ours = ends[0];
 	AUTO_CLOSE int theirs = ends[1];
 	pid_t parent = getpid(), pid = fork();
 	if (pid < 0)
-		return fail_errno(error, "cannot start a worker");
+		return fail_errno(error, "cannot start a sandbox");
 	if (pid == 0)
-		worker_main(&worker->job, parent, theirs);
-	worker->pid = pid;
-	worker->fd = fd_steal(&ours);
-	worker->attempts++;
+		sandbox_main(&sandbox->job, parent, theirs);
+	sandbox->pid = pid;
+	sandbox->fd = fd_steal(&ours);
+	sandbox->attempts++;
 	return true;
 }
 
-static void worker_await(struct pool *pool, struct worker *worker)
+static void sandbox_await(struct pool *pool, struct sandbox *sandbox)
 {
-	worker->received = g_byte_array_new();
-	worker->silent_seconds = 0;
+	sandbox->received = g_byte_array_new();
+	sandbox->silent_seconds = 0;
 	pool->busy++;
 }
 
 /** Returns how it ended. */
-static int worker_stop(struct worker *worker)
+static int sandbox_stop(struct sandbox *sandbox)
 {
 	int status = 0;
-	kill(worker->pid, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0));
-	worker->pid = 0;
-	fd_clear(&worker->fd);
+	kill(sandbox->pid, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(sandbox->pid, &status, 0));
+	sandbox->pid = 0;
+	fd_clear(&sandbox->fd);
 	return status;
 }
 
-static void worker_start(struct pool *pool, struct worker *worker)
+static void sandbox_start(struct pool *pool, struct sandbox *sandbox)
 {
 	GError *error = NULL;
-	if (worker_fork(worker, &error))
-		worker_await(pool, worker);
+	if (sandbox_fork(sandbox, &error))
+		sandbox_await(pool, sandbox);
 	else
-		pool->done(worker->index, NULL, error, pool->user);
+		pool->done(sandbox->index, NULL, error, pool->user);
 }
 
-static bool worker_is_overdue(const struct worker *worker)
+static bool sandbox_is_overdue(const struct sandbox *sandbox)
 {
-	return worker->silent_seconds / PATIENCE >= worker->job.seconds;
+	return sandbox->silent_seconds / PATIENCE >= sandbox->job.seconds;
 }
 
-static GError *explain_death(const struct worker *worker, int status)
+static GError *explain_death(const struct sandbox *sandbox, int status)
 {
 	GError *error = NULL;
 	int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-	if (signal == SIGXCPU || worker_is_overdue(worker))
-		fail(&error, ERROR_LIMIT, "the worker ran past its limit of %u s",
-		     worker->job.seconds);
+	if (signal == SIGXCPU || sandbox_is_overdue(sandbox))
+		fail(&error, ERROR_LIMIT, "the sandbox ran past its limit of %u s",
+		     sandbox->job.seconds);
 	else if (signal == SIGKILL)
-		fail(&error, ERROR_SYSTEM, "the worker was killed");
+		fail(&error, ERROR_SYSTEM, "the sandbox was killed");
 	else if (signal == SIGABRT || signal == SIGTRAP)
-		fail(&error, ERROR_INVALID, "the worker crashed or ran out of memory (%s)",
+		fail(&error, ERROR_INVALID, "the sandbox crashed or ran out of memory (%s)",
 		     g_strsignal(signal));
 	else if (signal)
-		fail(&error, ERROR_INVALID, "the worker crashed (%s)", g_strsignal(signal));
+		fail(&error, ERROR_INVALID, "the sandbox crashed (%s)", g_strsignal(signal));
 	else
-		fail(&error, ERROR_INVALID, "the worker ended without a result");
+		fail(&error, ERROR_INVALID, "the sandbox ended without a result");
 	return error;
 }
 
@@ -166,75 +166,76 @@ static void deliver(struct pool *pool, size_t index, const struct envelope *enve
 	pool->done(index, error ? NULL : g_steal_pointer(&body), error, pool->user);
 }
 
-static void worker_end(struct pool *pool, struct worker *worker)
+static void sandbox_end(struct pool *pool, struct sandbox *sandbox)
 {
-	g_autoptr(GBytes) all = g_byte_array_free_to_bytes(worker->received);
+	g_autoptr(GBytes) all = g_byte_array_free_to_bytes(sandbox->received);
 	size_t size = g_bytes_get_size(all);
 	const struct envelope *envelope = g_bytes_get_data(all, NULL);
 	bool is_whole = size >= sizeof(*envelope) && size - sizeof(*envelope) == envelope->size;
-	int status = is_whole && worker->job.request ? 0 : worker_stop(worker);
+	int status = is_whole && sandbox->job.request ? 0 : sandbox_stop(sandbox);
 	pool->busy--;
 	if (is_whole)
-		deliver(pool, worker->index, envelope, all);
+		deliver(pool, sandbox->index, envelope, all);
 	else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS &&
-		 worker->attempts < MAX_ATTEMPTS)
-		worker_start(pool, worker);
+		 sandbox->attempts < MAX_ATTEMPTS)
+		sandbox_start(pool, sandbox);
 	else
-		pool->done(worker->index, NULL, explain_death(worker, status), pool->user);
+		pool->done(sandbox->index, NULL, explain_death(sandbox, status), pool->user);
 }
 
-static void worker_receive(struct pool *pool, struct worker *worker)
+static void sandbox_receive(struct pool *pool, struct sandbox *sandbox)
 {
-	GByteArray *received = worker->received;
+	GByteArray *received = sandbox->received;
 	size_t before = received->len;
 	g_byte_array_set_size(received, before + READ_SIZE);
-	ssize_t got = TEMP_FAILURE_RETRY(read(worker->fd, received->data + before, READ_SIZE));
+	ssize_t got = TEMP_FAILURE_RETRY(read(sandbox->fd, received->data + before, READ_SIZE));
 	g_byte_array_set_size(received, before + MAX(got, 0));
 	// The end of the stream is not waited for: another thread's fork may hold it open.
 	const struct envelope *envelope = (const void *)received->data;
 	if (got <= 0 ||
 	    (received->len >= sizeof(*envelope) &&
 	     received->len - sizeof(*envelope) >= MIN(envelope->size, SANDBOX_MAX_REPLY)))
-		worker_end(pool, worker);
+		sandbox_end(pool, sandbox);
 }
 
 static void pool_wait(struct pool *pool)
 {
 	g_autofree struct pollfd *fds = g_new0(struct pollfd, pool->size);
 	for (unsigned i = 0; i < pool->size; i++)
-		fds[i] = (struct pollfd){ pool->workers[i].pid ? pool->workers[i].fd : -1, POLLIN };
+		fds[i] = (struct pollfd){ pool->sandboxes[i].pid ? pool->sandboxes[i].fd : -1,
+					  POLLIN };
 	int ready = poll(fds, pool->size, 1000);
 	for (unsigned i = 0; i < pool->size; i++) {
-		struct worker *worker = &pool->workers[i];
-		if (!worker->pid)
+		struct sandbox *sandbox = &pool->sandboxes[i];
+		if (!sandbox->pid)
 			continue;
-		worker->silent_seconds += ready == 0;
+		sandbox->silent_seconds += ready == 0;
 		if (fds[i].revents)
-			worker_receive(pool, worker);
-		else if (worker_is_overdue(worker))
-			worker_end(pool, worker);
+			sandbox_receive(pool, sandbox);
+		else if (sandbox_is_overdue(sandbox))
+			sandbox_end(pool, sandbox);
 	}
 }
 
-static struct worker worker_for(struct sandbox_job job, size_t index)
+static struct sandbox sandbox_for(struct sandbox_job job, size_t index)
 {
 	job.seconds = job.seconds ?: SANDBOX_DEFAULT_SECONDS;
 	job.memory = job.memory ?: SANDBOX_DEFAULT_MEMORY;
-	return (struct worker){ job, index };
+	return (struct sandbox){ job, index };
 }
 
 void sandbox_run_all(const struct sandbox_job *jobs, size_t nr_jobs, unsigned at_once,
 		     sandbox_done_fn done, void *user, struct feedback *feedback)
 {
 	unsigned size = MIN(at_once ?: sandbox_nr_cpus(), nr_jobs);
-	g_autofree struct worker *workers = g_new0(struct worker, size);
-	struct pool pool = { workers, size, 0, done, user, feedback };
+	g_autofree struct sandbox *sandboxes = g_new0(struct sandbox, size);
+	struct pool pool = { sandboxes, size, 0, done, user, feedback };
 	for (size_t next = 0; next < nr_jobs || pool.busy;) {
 		for (unsigned i = 0; i < size && next < nr_jobs; i++) {
-			if (workers[i].pid)
+			if (sandboxes[i].pid)
 				continue;
-			workers[i] = worker_for(jobs[next], next);
-			worker_start(&pool, &workers[i]);
+			sandboxes[i] = sandbox_for(jobs[next], next);
+			sandbox_start(&pool, &sandboxes[i]);
 			next++;
 		}
 		if (pool.busy)
@@ -263,38 +264,38 @@ GBytes *sandbox_run(const struct sandbox_job *job, struct feedback *feedback, GE
 }
 
 struct sandbox_server {
-	struct worker worker;
+	struct sandbox sandbox;
 	struct feedback *feedback;
 };
 
 struct sandbox_server *sandbox_server_new(const struct sandbox_job *job, struct feedback *feedback)
 {
-	struct sandbox_server server = { worker_for(*job, 0), feedback };
+	struct sandbox_server server = { sandbox_for(*job, 0), feedback };
 	return g_memdup2(&server, sizeof(server));
 }
 
 void sandbox_server_free(struct sandbox_server *server)
 {
-	if (server->worker.pid)
-		worker_stop(&server->worker);
+	if (server->sandbox.pid)
+		sandbox_stop(&server->sandbox);
 	g_free(server);
 }
 
 GBytes *sandbox_server_ask(struct sandbox_server *server, GError **error)
 {
-	struct worker *worker = &server->worker;
+	struct sandbox *sandbox = &server->sandbox;
 	struct outcome outcome = { .error = error };
-	struct pool pool = { worker, 1, 0, keep_outcome, &outcome, server->feedback };
-	if (worker->pid) {
-		// If this fails, the worker has died or will not answer, and waiting finds out
+	struct pool pool = { sandbox, 1, 0, keep_outcome, &outcome, server->feedback };
+	if (sandbox->pid) {
+		// If this fails, the sandbox has died or will not answer, and waiting finds out
 		// which.
-		send(worker->fd, worker->job.request, worker->job.request_size,
+		send(sandbox->fd, sandbox->job.request, sandbox->job.request_size,
 		     MSG_NOSIGNAL | MSG_DONTWAIT);
-		worker_await(&pool, worker);
+		sandbox_await(&pool, sandbox);
 	} else {
 		// The fork takes the request along.
-		worker->attempts = 0;
-		worker_start(&pool, worker);
+		sandbox->attempts = 0;
+		sandbox_start(&pool, sandbox);
 	}
 	while (pool.busy)
 		pool_wait(&pool);

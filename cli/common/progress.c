@@ -23,7 +23,7 @@ static struct {
 	bool is_shown;
 } state;
 
-// Workers are forked at any moment, so drawing takes no lock of stdio or GLib.
+// Sandboxes are forked at any moment, so drawing takes no lock of stdio or GLib.
 static void show(const char *text)
 {
 	fd_write_all(STDERR_FILENO, text, strlen(text));

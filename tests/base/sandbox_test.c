@@ -176,7 +176,7 @@ static void test_server(void)
 	struct adding adding = { 0 };
 	struct sandbox_job job = { add_up, &adding, .request = &adding.request, .request_size = 1 };
 	struct sandbox_server *server = sandbox_server_new(&job, NULL);
-	// The worker keeps its sum until a request crashes it, and the next one starts afresh.
+	// The sandbox keeps its sum until a request crashes it, and the next one starts afresh.
 	const uint8_t requests[] = { 1, 2, 4, 0, 8, 16 }, sums[] = { 1, 3, 7, 0, 8, 24 };
 	for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
 		g_autoptr(GError) error = NULL;

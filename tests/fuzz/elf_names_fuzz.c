@@ -1,4 +1,5 @@
-// The parsers of our own that a worker runs on a stored file: sections, symbols, stubs and indexes.
+// The parsers of our own that a sandbox runs on a stored file: sections, symbols, stubs and
+// indexes.
 #include "analyze/symbols/dwarf/jumps.h"
 #include "analyze/symbols/dwarf/split_units.h"
 #include "analyze/symbols/tables/elf_symbols.h"

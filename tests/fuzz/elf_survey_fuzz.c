@@ -1,4 +1,4 @@
-// What a worker that has been taken over might say of a stored file, and what is made of that.
+// What a sandbox that has been taken over might say of a stored file, and what is made of that.
 #include "archive/elf/survey.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -41,7 +41,7 @@ static inline void exercise_export(const struct analysis *analysis)
 static inline void exercise_profile(struct profile *profile)
 {
 	exercise_codec(profile);
-	// Stored files and mangled names go to worker processes, which are too slow to fuzz.
+	// Stored files and mangled names go to sandboxes, which are too slow to fuzz.
 	if (profile_len(profile, TABLE_LINK) > 1 || profile_len(profile, TABLE_SYMBOL) > 1)
 		return;
 	profile_for_each(profile, TABLE_FUNCTION, id)

@@ -1,4 +1,4 @@
-// What a worker that has been taken over might reply.
+// What a sandbox that has been taken over might reply.
 #include "analyze/symbols/name_batch.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -44,7 +44,7 @@ static void unwind_from(const struct architecture *architecture, uint64_t pc, st
 		g_assert(trace.entries[i].address == by_rules.entries[i].address);
 }
 
-/** The input as what a subverted worker sends. A rule that is accepted must read back the same. */
+/** The input as what a subverted sandbox sends. A rule that is accepted must read back the same. */
 static void decode_rule(const struct architecture *architecture, struct cursor in)
 {
 	g_autoptr(GHashTable) expressions = unwind_expressions_new();

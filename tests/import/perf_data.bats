@@ -53,17 +53,17 @@ has_totals_of_perf() {
 	between "$(stack_share a.opar "$WHOLE")" 95 100
 }
 
-@test "unwinding rules are read in workers, whose death costs callers but no sample" {
+@test "unwinding rules are read in sandboxes, whose death costs callers but no sample" {
 	need_command strace
 	[[ ! ${SANITIZE-} ]] || skip "LeakSanitizer does not run under strace"
 	perf_record -N -e cpu-clock:u --call-graph dwarf ./prog plain
 	run -0 strace -f -o /dev/null -e trace=seccomp -e inject=seccomp:signal=KILL opar import -o a.opar perf.data
-	contains "$output" "$PWD/prog, whose unwinding rules cannot be read: the worker was killed"
+	contains "$output" "$PWD/prog, whose unwinding rules cannot be read: the sandbox was killed"
 	between "$(stack_share a.opar "$WHOLE")" 0 0
 	[[ $(our_totals a.opar) == "$(perf_totals perf.data)" ]]
 }
 
-@test "stacks pass through more files than have a worker at a time" {
+@test "stacks pass through more files than have a sandbox at a time" {
 	echo 'int INNER(int); int OUTER(int n) { return INNER(n) + 1; }' >link.c
 	for i in {1..20}; do
 		gcc -O2 -shared -fPIC "-DOUTER=f$i" "-DINNER=f$((i + 1))" -o "lib$i.so" link.c

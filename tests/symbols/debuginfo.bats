@@ -529,7 +529,7 @@ debug_file_of() {
 	readelf -n "$1" | sed -En 's|.*Build ID: (..)(.*)|/usr/lib/debug/.build-id/\1/\2.debug|p'
 }
 
-@test "Debian's libc and python, with any number of workers" {
+@test "Debian's libc and python, with any number of sandboxes" {
 	for binary in ${SLOW:+/usr/bin/python3.11} "$(gcc -print-file-name=libc.so.6)"; do
 		debug=$(debug_file_of "$binary")
 		[[ -f $debug ]] || skip "needs the debug file of $binary"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Naming addresses when the cache, a worker or a file goes wrong.
+# Naming addresses when the cache, a sandbox or a file goes wrong.
 load ../support/common
 
 SOURCES=$ROOT/tests/symbols/layouts
@@ -37,7 +37,7 @@ traced() {
 		"$BUILD/tests/symbols/name_offsets" "${@:2}" <offsets
 }
 
-@test "the cache gives the same answers without a worker, and grows with new questions" {
+@test "the cache gives the same answers without a sandbox, and grows with new questions" {
 	need_command strace
 	head -400 offsets >some
 	OFFSETS=some name cache=1 binary=prog | cmp - <(head -400 wanted)
@@ -101,38 +101,38 @@ traced() {
 	lacks "$output" scrumble
 }
 
-@test "a killed worker costs a note, and its failure is not cached" {
+@test "a killed sandbox costs a note, and its failure is not cached" {
 	need_command strace
 	run --separate-stderr traced -e inject=prctl:signal=KILL -- cache=1 binary=prog
 	((status == 0))
 	# shellcheck disable=SC2154 # run sets it
-	contains "$stderr" "object: its symbols cannot be read: the worker was killed"
+	contains "$stderr" "object: its symbols cannot be read: the sandbox was killed"
 	lacks "$output" grind
 	name cache=1 binary=prog 2>&1 | cmp - wanted
 }
 
-@test "enrich and extract parse stored files in workers alone" {
+@test "enrich and extract parse stored files in sandboxes alone" {
 	need_command strace
 	need_profiling
 	[[ ! $SANITIZE ]] || skip "LeakSanitizer does not run under strace"
 	gcc -O2 -g -static -o prog "$SOURCES/main.c" "$SOURCES/churn.c"
 	opar record -o a.opar -e cpu-clock:u -- ./prog
-	killing_workers() { strace -f -o /dev/null -e trace=prctl -e inject=prctl:signal=KILL "$@"; }
-	run -0 killing_workers opar extract -o out a.opar
-	contains "$output" "prog gets no links: the worker was killed"
+	killing_sandboxes() { strace -f -o /dev/null -e trace=prctl -e inject=prctl:signal=KILL "$@"; }
+	run -0 killing_sandboxes opar extract -o out a.opar
+	contains "$output" "prog gets no links: the sandbox was killed"
 	cmp prog "out$PWD/prog"
-	run -0 killing_workers opar enrich --no-local-files -o b.opar a.opar
-	contains "$output" "prog counts as absent: the worker was killed"
+	run -0 killing_sandboxes opar enrich --no-local-files -o b.opar a.opar
+	contains "$output" "prog counts as absent: the sandbox was killed"
 	contains "$(opar report b.opar)" scramble
 }
 
-@test "a worker that runs out of memory is tried again for the symbols" {
+@test "a sandbox that runs out of memory is tried again for the symbols" {
 	[[ -z ${SANITIZE-} ]] || skip "ASan needs more address space"
 	objcopy --compress-debug-sections prog packed
 	printf '\0\0\0\17' | overwrite_debug_info packed 8 # claims 240 MiB
 	ulimit -d 100000
 	run name binary=packed
-	contains "$output" "lines and inlined functions are missing: the worker crashed or ran out"
+	contains "$output" "lines and inlined functions are missing: the sandbox crashed or ran out"
 	contains "$output" $'\tgrind\t'
 }
 

@@ -21,7 +21,7 @@ claim_section() {
 	sample 0
 }
 
-# A cap that is above the worker's own limit.
+# A cap that is above the sandbox's own limit.
 roomy() {
 	ulimit -v 8000000 -t 30
 	"$@"
@@ -70,21 +70,21 @@ with_zeros_in_strings() {
 	lacks "$output" prog.s
 }
 
-@test "a worker's memory is 2 GiB, and grows with its files" {
+@test "a sandbox's memory is 2 GiB, and grows with its files" {
 	[[ ! $SANITIZE ]] || skip "ASan needs more address space"
 	claim_section $((2 * MIB)) $((2000 * MIB))
 	run -0 roomy fold_stacks
 	contains "$output" "DWARF is damaged"
 	claim_section $((2 * MIB)) $((2200 * MIB))
 	run -0 roomy fold_stacks
-	contains "$output" "the worker crashed or ran out of memory"
+	contains "$output" "the sandbox crashed or ran out of memory"
 	contains "$output" "work 1"
 	claim_section $((2 * MIB)) $((2200 * MIB)) $((16 * MIB))
 	run -0 roomy fold_stacks
 	contains "$output" "DWARF is damaged"
 }
 
-@test "a worker that passes its CPU time is tried again for the symbols" {
+@test "a sandbox that passes its CPU time is tried again for the symbols" {
 	need_patience
 	# Each of many units has the same long list of ranges.
 	assemble <<-'END'
@@ -96,7 +96,7 @@ with_zeros_in_strings() {
 	END
 	sample 0
 	run -0 capped fold_stacks
-	contains "$output" "the worker ran past its limit of 21 s"
+	contains "$output" "the sandbox ran past its limit of 21 s"
 	contains "$output" "work 1"
 }
 
@@ -180,7 +180,7 @@ name_of() {
 	[[ $(find cache -type f -size +9M | wc -l) == 1 ]]
 }
 
-@test "a worker has 8 threads at most" {
+@test "a sandbox has 8 threads at most" {
 	need_command strace
 	[[ ! $SANITIZE ]] || skip "LeakSanitizer does not run under strace"
 	assemble -g <<<'func work; ret; endfunc work; .section .padding; .zero 20 << 20'
@@ -236,7 +236,7 @@ name_in_module() {
 	grep -Fx 'open(Box*, int)' <<<"$output"
 }
 
-@test "a perf.data is unwound through more files than there may be workers" {
+@test "a perf.data is unwound through more files than there may be sandboxes" {
 	need_profiling
 	need_command perf
 	need_command strace

@@ -19,7 +19,7 @@ struct source_place {
 	uint32_t file, line; // where they are known even so
 };
 
-/** One thread's reader. It lasts until the worker ends. */
+/** One thread's reader. It lasts until the sandbox ends. */
 struct unit_namer;
 
 struct unit_namer *unit_namer_new(const struct debuginfo *debuginfo, unsigned thread,

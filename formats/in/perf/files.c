@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/text.h"
-#include "formats/in/perf/rule_workers.h"
+#include "formats/in/perf/rule_sandboxes.h"
 #include "formats/in/perf/this_machine.h"
 
 struct file {
@@ -26,7 +26,7 @@ struct perf_files {
 	const struct perf_header *header;
 	const struct import_options *options;
 	struct converter *converter;
-	struct rule_workers *rule_workers;
+	struct rule_sandboxes *rule_sandboxes;
 	struct this_machine machine;
 	GHashTable *by_identity;
 	GHashTable *last_inodes; // by describe_place(): the last struct inode that was mapped there
@@ -167,7 +167,7 @@ struct perf_files *perf_files_new(struct importer *importer, const struct perf_h
 
 void perf_files_free(struct perf_files *files)
 {
-	g_clear_pointer(&files->rule_workers, rule_workers_free);
+	g_clear_pointer(&files->rule_sandboxes, rule_sandboxes_free);
 	g_clear_pointer(&files->others, file_index_free);
 	g_clear_pointer(&files->symbols, g_bytes_unref);
 	g_hash_table_unref(files->by_identity);
@@ -372,7 +372,8 @@ static struct unwind_rule *find_rule(void *user, void *file, enum link_role role
 {
 	struct perf_files *files = user;
 	g_autoptr(GError) error = NULL;
-	struct unwind_rule *rule = rule_workers_ask(files->rule_workers, file, role, query, &error);
+	struct unwind_rule *rule =
+		rule_sandboxes_ask(files->rule_sandboxes, file, role, query, &error);
 	if (error)
 		importer_remark(
 			files->importer,
@@ -402,7 +403,7 @@ struct converter *perf_files_make_converter(struct perf_files *files,
 		.open_jit_file = open_jit_file,
 	};
 	options.loses_mappings = !files->has_loss_totals || files->has_tracking_losses;
-	files->rule_workers = rule_workers_new(&options.provider, files->importer->feedback);
+	files->rule_sandboxes = rule_sandboxes_new(&options.provider, files->importer->feedback);
 	files->converter = converter_new(&options);
 	return files->converter;
 }

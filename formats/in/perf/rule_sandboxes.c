@@ -1,0 +1,138 @@
+#include "formats/in/perf/rule_sandboxes.h"
+
+#include "base/error.h"
+#include "base/os/file.h"
+#include "base/os/sandbox.h"
+#include "base/varint.h"
+#include "capture/unwind/cfi.h"
+
+#define MAX_RUNNING 16
+
+struct sandbox {
+	void *file;
+	enum link_role role;
+	int fd;
+	struct sandbox_server *server;
+	struct rule_query
+		query; // architectures are static, so the sandbox has them at the same place
+
+	// Only in the sandbox's own copy.
+	bool has_read;
+	struct cfi *cfi;
+};
+
+struct rule_sandboxes {
+	struct provider provider;
+	struct feedback *feedback;
+	GQueue running; // of struct sandbox, the most recently used first
+	GHashTable
+		*lost[2]; // the files whose binary, or debuginfo, is missing or ended its sandbox
+	GHashTable *expressions;
+};
+
+struct rule_sandboxes *rule_sandboxes_new(const struct provider *provider,
+					  struct feedback *feedback)
+{
+	struct rule_sandboxes *sandboxes = g_new(struct rule_sandboxes, 1);
+	*sandboxes = (struct rule_sandboxes){
+		.provider = *provider,
+		.feedback = feedback,
+		.lost = { g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL) },
+		.expressions = unwind_expressions_new(),
+	};
+	return sandboxes;
+}
+
+static void sandbox_free(void *data)
+{
+	struct sandbox *sandbox = data;
+	sandbox_server_free(sandbox->server);
+	fd_clear(&sandbox->fd);
+	g_free(sandbox);
+}
+
+void rule_sandboxes_free(struct rule_sandboxes *sandboxes)
+{
+	g_queue_clear_full(&sandboxes->running, sandbox_free);
+	for (size_t i = 0; i < G_N_ELEMENTS(sandboxes->lost); i++)
+		g_hash_table_unref(sandboxes->lost[i]);
+	g_hash_table_unref(sandboxes->expressions);
+	g_free(sandboxes);
+}
+
+/** Runs in the sandbox. The reply is empty if there is no rule. */
+static bool answer(void *user, GByteArray *reply, GError **error)
+{
+	struct sandbox *sandbox = user;
+	if (!sandbox->has_read)
+		sandbox->cfi = cfi_read(sandbox->fd, sandbox->role);
+	sandbox->has_read = true;
+	g_autofree struct unwind_rule *rule = cfi_rule(sandbox->cfi, &sandbox->query);
+	if (rule) {
+		varint_append(reply, sandbox->query.end);
+		unwind_rule_encode(rule, reply);
+	}
+	return true;
+}
+
+static struct sandbox *start_sandbox(struct rule_sandboxes *sandboxes, void *file,
+				     enum link_role role)
+{
+	int fd = sandboxes->provider.open_file(sandboxes->provider.user, file, role);
+	if (fd < 0)
+		return NULL;
+	if (sandboxes->running.length == MAX_RUNNING)
+		sandbox_free(g_queue_pop_tail(&sandboxes->running));
+	struct sandbox *sandbox = g_new(struct sandbox, 1);
+	*sandbox = (struct sandbox){ file, role, fd };
+	struct sandbox_job job = { answer, sandbox, .request = &sandbox->query,
+				   .request_size = sizeof(sandbox->query) };
+	sandbox->server = sandbox_server_new(&job, sandboxes->feedback);
+	return sandbox;
+}
+
+/** Takes the file's sandbox out of the queue, or returns NULL. */
+static struct sandbox *take_running(struct rule_sandboxes *sandboxes, void *file,
+				    enum link_role role)
+{
+	for (GList *link = sandboxes->running.head; link; link = link->next) {
+		struct sandbox *sandbox = link->data;
+		if (sandbox->file == file && sandbox->role == role) {
+			g_queue_delete_link(&sandboxes->running, link);
+			return sandbox;
+		}
+	}
+	return NULL;
+}
+
+static bool ask(struct rule_sandboxes *sandboxes, struct sandbox *sandbox, struct rule_query *query,
+		struct unwind_rule **rule, GError **error)
+{
+	sandbox->query = *query;
+	g_autoptr(GBytes) reply = sandbox_server_ask(sandbox->server, error);
+	if (!reply || !g_bytes_get_size(reply))
+		return reply;
+	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	query->end = cursor_varint(&in);
+	*rule = unwind_rule_decode(&in, query->architecture, sandboxes->expressions);
+	return *rule || fail(error, ERROR_INVALID, "the sandbox's result is malformed");
+}
+
+struct unwind_rule *rule_sandboxes_ask(struct rule_sandboxes *sandboxes, void *file,
+				       enum link_role role, struct rule_query *query,
+				       GError **error)
+{
+	GHashTable *lost = sandboxes->lost[role == ROLE_DEBUGINFO];
+	if (g_hash_table_contains(lost, file))
+		return NULL;
+	struct unwind_rule *rule = NULL;
+	struct sandbox *sandbox =
+		take_running(sandboxes, file, role) ?: start_sandbox(sandboxes, file, role);
+	if (sandbox && ask(sandboxes, sandbox, query, &rule, error)) {
+		g_queue_push_head(&sandboxes->running, sandbox);
+	} else {
+		g_hash_table_add(lost, file);
+		g_clear_pointer(&sandbox, sandbox_free);
+	}
+	return rule;
+}
