@@ -10,7 +10,7 @@
 
 #include <linux/perf_event.h>
 
-#include "capture/convert/provider.h"
+#include "capture/shared/provider.h"
 
 struct stack_tops;
 

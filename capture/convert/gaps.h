@@ -1,7 +1,7 @@
 // Accounts for what the kernel did not record: records that it lost, and events that it throttled.
 #pragma once
 
-#include "capture/convert/output.h"
+#include "capture/shared/output.h"
 
 #define GAPS_CPUS 1024 // a greater number shares its slot, which only shortens a gap
 

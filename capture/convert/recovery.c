@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "capture/convert/perf/record.h"
 
 // More processes than this are looked at only when they are sampled, lest that cause further loss.
 #define MAX_PROCESSES_AT_ONCE 64

@@ -1,7 +1,6 @@
 #include "capture/convert/tasks.h"
 
 #include "base/hash.h"
-#include "capture/convert/perf/record.h"
 
 // A thread runs on in the kernel after its exit record, most of all to free its memory.
 #define EXIT_GRACE_NS 250000000

@@ -1,8 +1,8 @@
 // The processes and threads that exist at the time of the record being converted.
 #pragma once
 
-#include "capture/convert/code_file.h"
 #include "capture/runtimes/jit/jit_code.h"
+#include "capture/unwind/code_file.h"
 #include "capture/unwind/trace.h"
 
 /** What is learnt of a process when its fork or exec arrives, ahead of that record's turn. */

@@ -1,7 +1,7 @@
 // The unwinding rules of one file. libdw takes microseconds to work one out, so each is kept.
 #pragma once
 
-#include "capture/convert/provider.h"
+#include "capture/shared/provider.h"
 #include "capture/unwind/unwind_rule.h"
 
 #define LIMIT_CACHED_RULES 200000 // addresses of one file; then its cache starts afresh

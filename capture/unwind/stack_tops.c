@@ -17,26 +17,17 @@ void stack_tops_learn(struct stack_tops *tops, int32_t tid, const struct stack_t
 	}
 }
 
-static uint64_t sampled_sp(const struct sample_record *sample,
-			   const struct architecture *architecture, uint64_t mask)
+size_t stack_tops_needed(const struct stack_tops *tops, int32_t tid, uint64_t sp,
+			 const struct cursor *stack)
 {
-	uint64_t bit = (uint64_t)1 << architecture->sp_bit;
-	struct cursor in = sample->registers;
-	cursor_bytes(&in, sizeof(uint64_t) * __builtin_popcountll(mask & (bit - 1)));
-	return mask & bit ? cursor_u64(&in) : 0;
-}
-
-size_t stack_tops_needed(const struct stack_tops *tops, const struct sample_record *sample,
-			 const struct architecture *architecture, uint64_t mask)
-{
-	__auto_type slot = SLOT(tops, sample->origin.tid);
-	size_t whole = cursor_left(&sample->stack);
-	if (!slot->is_steady || !architecture)
+	__auto_type slot = SLOT(tops, tid);
+	size_t whole = cursor_left(stack);
+	if (!slot->is_steady)
 		return whole;
-	uint64_t needed = slot->end - sampled_sp(sample, architecture, mask);
+	uint64_t needed = slot->end - sp;
 	// What was learnt is a moment old. The mark shows that it is still the same stack, and not
 	// one that an exec, a new thread or a coroutine has laid over it.
-	struct cursor mark = cursor_slice(&sample->stack, needed - slot->mark_depth, 4);
+	struct cursor mark = cursor_slice(stack, needed - slot->mark_depth, 4);
 	bool is_same = cursor_u32(&mark) == slot->mark && !cursor_failed(&mark);
 	return is_same ? MIN(needed, whole) : whole;
 }

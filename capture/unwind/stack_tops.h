@@ -5,8 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "capture/convert/perf/record.h"
-#include "capture/unwind/architecture.h"
+#include "base/cursor.h"
 #include "capture/unwind/trace.h"
 
 #define NR_STACK_TOPS 4096
@@ -22,6 +21,6 @@ struct stack_tops {
 
 void stack_tops_learn(struct stack_tops *tops, int32_t tid, const struct stack_top *top);
 
-/** How much of the stack copy of @sample unwinding can need. @mask is its sample_regs_user. */
-size_t stack_tops_needed(const struct stack_tops *tops, const struct sample_record *sample,
-			 const struct architecture *architecture, uint64_t mask);
+/** How much of @stack, a copy from @sp upwards, unwinding can need. */
+size_t stack_tops_needed(const struct stack_tops *tops, int32_t tid, uint64_t sp,
+			 const struct cursor *stack);

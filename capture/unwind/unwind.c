@@ -1,7 +1,7 @@
 #include "capture/unwind/unwind.h"
 
 #include "base/prefetch.h"
-#include "capture/convert/code_file.h"
+#include "capture/unwind/code_file.h"
 
 // A frame pointer farther than this above the stack pointer is some other value.
 #define MAX_FRAME_SIZE (64 * MIB)

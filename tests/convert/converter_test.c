@@ -6,9 +6,9 @@
 #include <sys/resource.h>
 
 #include "base/os/file.h"
-#include "capture/convert/code_file.h"
 #include "capture/convert/perf/record.h"
 #include "capture/runtimes/jit/jit_code.h"
+#include "capture/unwind/code_file.h"
 
 #define US 1000
 #define START (1000 * US)

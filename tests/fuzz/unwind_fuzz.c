@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "capture/convert/code_file.h"
+#include "capture/unwind/code_file.h"
 #include "tests/fuzz/fuzz.h"
 
 #define CODE_SIZE 4096

@@ -8,8 +8,8 @@
 
 #include "archive/elf/identity.h"
 #include "base/os/file.h"
-#include "capture/convert/code_file.h"
 #include "capture/convert/perf/sample_trace.h"
+#include "capture/unwind/code_file.h"
 #include "capture/unwind/machine_state.h"
 #include "formats/in/perf/header.h"
 

@@ -4,7 +4,6 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "capture/convert/kernel/kallsyms.h"
-#include "capture/convert/perf/record.h"
 
 #define RELISTING_INTERVAL NS_PER_SECOND
 

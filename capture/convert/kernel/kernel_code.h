@@ -2,7 +2,7 @@
 // at run time, such as a BPF program. Only offsets and sampled symbols reach the profile.
 #pragma once
 
-#include "capture/convert/code_file.h"
+#include "capture/unwind/code_file.h"
 
 struct kernel_code;
 

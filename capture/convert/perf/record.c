@@ -1,7 +1,5 @@
 #include "capture/convert/perf/record.h"
 
-#include "base/text.h"
-
 #define WORD sizeof(uint64_t)
 #define BRANCH_ENTRY_SIZE (3 * WORD)
 #define BRANCH_HAS_COUNTERS (1U << 19) // PERF_SAMPLE_BRANCH_COUNTERS, since Linux 6.8
@@ -169,30 +167,6 @@ bool sample_record_decode(const struct record *record, const struct perf_event_a
 	if (fields & PERF_SAMPLE_STACK_USER)
 		read_stack(&in, sample);
 	return !cursor_failed(&in);
-}
-
-enum object_kind mapping_kind(const char *path)
-{
-	static const char *const anonymous[] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV" };
-	if (g_str_has_prefix(path, "[vdso"))
-		return OBJECT_VDSO;
-	if (path[0] != '/')
-		return OBJECT_ANONYMOUS;
-	for (size_t i = 0; i < G_N_ELEMENTS(anonymous); i++) {
-		if (!g_str_has_prefix(path, anonymous[i]))
-			continue;
-		// A System V segment has its key after the name.
-		const char *rest = path + strlen(anonymous[i]);
-		rest += strspn(rest, "0123456789abcdef");
-		if (!*rest || g_str_equal(rest, " (deleted)"))
-			return OBJECT_ANONYMOUS;
-	}
-	return OBJECT_FILE;
-}
-
-bool mapping_is_jitdump(const char *path)
-{
-	return g_str_has_prefix(text_base_name(path), "jit-") && g_str_has_suffix(path, ".dump");
 }
 
 static void read_file_identity(struct cursor *in, uint16_t misc, struct mapping *mapping)

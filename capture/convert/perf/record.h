@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/cursor.h"
-#include "capture/convert/provider.h"
+#include "capture/shared/provider.h"
 
 struct record {
 	uint32_t type;
@@ -54,9 +54,3 @@ bool sample_next_reading(struct cursor *readings, const struct perf_event_attr *
  * 0 for a mapping of data or in a guest.
  */
 bool mapping_record_decode(const struct record *record, struct mapping *mapping);
-
-/** Whether @path is a jitdump, which a runtime maps only to tell profilers about it. */
-bool mapping_is_jitdump(const char *path);
-
-/** perf's name for the kernel. In a mapping, the symbol that is at its offset follows. */
-#define KERNEL_MAPPING_PREFIX "[kernel.kallsyms]"

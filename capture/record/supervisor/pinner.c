@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/os/file.h"
-#include "capture/convert/provider.h"
 #include "capture/record/supervisor/routes.h"
+#include "capture/shared/provider.h"
 #include "capture/target/clock.h"
 #include "capture/target/lookout.h"
 

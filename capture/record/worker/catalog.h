@@ -1,8 +1,8 @@
 // The files that are mapped now, each verified once however many processes map it.
 #pragma once
 
-#include "capture/convert/provider.h"
 #include "capture/record/worker/mapped_file.h"
+#include "capture/shared/provider.h"
 
 struct catalog;
 

@@ -1,8 +1,8 @@
 // Decides whether a file that was opened is the one that a process mapped.
 #pragma once
 
-#include "capture/convert/provider.h"
 #include "capture/record/worker/mapped_file.h"
+#include "capture/shared/provider.h"
 
 /** Takes @fd, and makes it @file's if it is the file of @mapping. Otherwise @error says why not. */
 bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping, int fd,

@@ -4,8 +4,8 @@
 // node buffers its jitdump. Such a frame is added without a name, and a symbol row follows.
 #pragma once
 
-#include "capture/convert/output.h"
-#include "capture/convert/provider.h"
+#include "capture/shared/output.h"
+#include "capture/shared/provider.h"
 
 #define LIMIT_JIT_UNNAMED 250000 // addresses of one process that await their names
 

@@ -1,6 +1,8 @@
 // Copies a sample out of a ring without the part of its stack copy that is of no use.
 #pragma once
 
+#include "capture/convert/perf/record.h"
+#include "capture/unwind/architecture.h"
 #include "capture/unwind/stack_tops.h"
 
 struct shrinker {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/feedback.h"
-#include "capture/convert/provider.h"
+#include "capture/shared/provider.h"
 #include "capture/unwind/unwind_rule.h"
 
 struct rule_sandboxes;

@@ -1,4 +1,4 @@
-#include "capture/convert/code_file.h"
+#include "capture/unwind/code_file.h"
 
 #include "base/os/file.h"
 

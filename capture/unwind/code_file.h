@@ -3,7 +3,7 @@
 
 #include "archive/elf/needs.h"
 #include "base/range_map.h"
-#include "capture/convert/output.h"
+#include "capture/shared/output.h"
 #include "capture/unwind/rule_cache.h"
 
 // The next compiler of a build maps what the last one did, so unmapped files are kept for a while.
