@@ -1,41 +1,113 @@
 #!/usr/bin/env bats
-# The rules of docs/internals/architecture.md.
+# The rules of the architecture page.
 load ../support/common
 
-# Usage: includes_only FOLDER ALLOWED
-includes_only() {
-	[ -d "$ROOT/$1" ]
-	run -1 grep -vE "#include \"(base|$2)" <(grep -rE '^#include "[a-z]+/' "$ROOT/$1" --include='*.[ch]')
+# Each folder, and patterns for the others that it may include. All may include base/ and base/os/.
+arrows() {
+	cat <<-'END'
+		base
+		base/os
+
+		archive/model
+		archive/elf                archive/model
+		archive/container          archive/model archive/elf
+		archive/locate             archive/model archive/elf archive/container
+
+		capture/shared             archive/model archive/elf
+		capture/target
+		capture/events             capture/target
+		capture/events/counting    capture/target capture/events capture/samplers/perf
+		capture/unwind             capture/shared archive/model archive/elf
+		capture/runtimes/jit       capture/shared archive/model capture/convert
+		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
+		capture/convert/kernel     capture/shared archive/model capture/convert capture/unwind
+		capture/convert/perf       capture/shared archive/model capture/unwind capture/convert capture/convert/kernel
+		capture/samplers/perf      capture/shared capture/target capture/events capture/unwind capture/convert*
+		capture/record             archive/* capture/*
+		capture/record/meter       archive/* capture/*
+		capture/record/supervisor  archive/* capture/*
+		capture/record/worker      archive/* capture/*
+
+		analyze/symbols            archive/model archive/elf analyze/symbols/*
+		analyze/symbols/dwarf      archive/elf analyze/symbols analyze/symbols/tables
+		analyze/symbols/tables     archive/elf analyze/symbols
+		analyze/rewrite            archive/* analyze/symbols
+		analyze/sums               archive/model analyze/symbols
+		analyze/quality            archive/model analyze/symbols analyze/sums
+		analyze/views              archive/model analyze/symbols analyze/sums analyze/quality
+		analyze/views/annotate     archive/* analyze/symbols analyze/sums analyze/quality analyze/views
+		analyze/views/diff         archive/model analyze/sums analyze/quality analyze/views
+		analyze/oprofile           archive/* analyze/symbols analyze/sums analyze/quality analyze/views*
+
+		formats/in                 archive/* formats/in/*
+		formats/in/common          archive/* formats/in
+		formats/in/gmon            archive/* formats/in formats/in/common
+		formats/in/valgrind        archive/* formats/in formats/in/common
+		formats/in/oprofile        archive/* formats/in formats/in/common capture/convert/kernel
+		formats/in/sysprof         archive/* formats/in formats/in/common capture/convert/kernel
+		formats/in/perf            archive/* formats/in formats/in/common capture/convert* capture/unwind capture/shared
+
+		formats/out/encoders
+		formats/out                archive/* analyze/sums analyze/quality analyze/views* formats/out/*
+		formats/out/text           archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/tables         archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/documents      archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/viewers        archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
+		formats/out/oprofile       archive/model analyze/* formats/out formats/out/encoders
+
+		cli                        cli/*
+		cli/common                 archive/* capture/* analyze/* formats/*
+		cli/commands               archive/* capture/* analyze/* formats/* cli/common
+		cli/oprofile               archive/* capture/* analyze/* formats/* cli/*
+	END
 }
 
-@test "each folder includes only those below it" {
-	includes_only base base
-	includes_only archive/objects 'archive/objects|archive/[a-z_]+\.h'
-	includes_only archive archive
-	includes_only capture/convert 'archive|capture/convert'
-	includes_only capture/live 'archive|capture'
-	includes_only analyze 'archive|analyze'
-	includes_only formats/in 'archive|capture/convert|formats/in|schemas'
-	includes_only formats/out 'archive|analyze|formats/out|schemas'
+# Leaves lists for the tests: `sources`, and `symbols`, with lines of SOURCE SYMBOL TYPE.
+setup_file() {
+	set -o pipefail
+	(cd "$ROOT" && find base archive capture analyze formats cli -name '*.[ch]') >"$BATS_FILE_TMPDIR/sources"
+	cd "$BUILD" || return
+	sed -n 's/\.c$/.o/p' "$BATS_FILE_TMPDIR/sources" | xargs nm -gAP |
+		sed 's/\.o: /.c /' | cut -d ' ' -f 1-3 >"$BATS_FILE_TMPDIR/symbols"
+}
+
+setup() {
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
+@test "the table of arrows has an entry for each folder, and no other" {
+	diff <(arrows | awk 'NF { print $1 }' | sort) <(xargs dirname <sources | sort -u)
+}
+
+@test "each folder includes only what its arrows allow" {
+	(cd "$ROOT" && xargs grep -oP '^#\s*include "\K[^"]+/[^"]+') <sources >includes
+	arrows | awk '
+		function folder(path) { sub(/\/[^\/]*$/, "", path); return path }
+		FILENAME == "-" {
+			gsub(/\*/, ".*")
+			from = $1
+			gsub(/ +/, "|")
+			allowed[from] = "^(base|base/os|schemas|" $0 ")$"
+		}
+		FILENAME != "-" && folder($2) !~ allowed[folder($1)] { print $1, "includes", $2; faults++ }
+		END { exit faults || FNR < 100 }' - FS=: includes
+}
+
+@test "no source files call each other in a circle" {
+	awk 'NR == FNR { if ($3 != "U") home[$2] = $1; next }
+		$3 == "U" && $2 in home { print $1, home[$2] }' symbols symbols >calls
+	grep -q '^cli/main.c cli/' calls
+	tsort calls >order
 }
 
 @test "only cli/ prints or exits" {
-	cd "$BUILD"
-	objects=$(cd "$ROOT" && find base archive capture analyze formats -name '*.c' | sed 's/\.c$/.o/')
-	# shellcheck disable=SC2086 # a list of files
-	nm -uA $objects >"$BATS_TEST_TMPDIR/uses"
-	grep -q ' U g_free$' "$BATS_TEST_TMPDIR/uses"
-	run -1 grep -E ' U (exit|printf|puts|putchar|perror|stdout|stderr|g_print|g_printerr|error|errx?|warnx?)$' \
-		"$BATS_TEST_TMPDIR/uses"
+	local ways='exit|(__)?v?printf(_chk)?|puts|putchar|perror|stdout|stderr|g_print|g_printerr|error|errx?|warnx?'
+	grep -E " ($ways) U$" symbols >users
+	run -1 grep -v ^cli/ users
 }
 
 @test "no table hashes with a function that lacks a key" {
-	cd "$BUILD"
-	objects=$(cd "$ROOT" && find base archive capture analyze formats cli -name '*.c' | sed 's/\.c$/.o/')
-	# shellcheck disable=SC2086 # a list of files
-	nm -uA $objects >"$BATS_TEST_TMPDIR/uses"
-	grep -q ' U hash_string$' "$BATS_TEST_TMPDIR/uses"
+	grep -q ' hash_string U$' symbols
 	# base/hash.h has what takes their place.
-	run -1 grep -E ' U g_((str|string|bytes|int|int64|double)_hash|string_chunk_insert_const|intern_string|quark_from_string)$' \
-		"$BATS_TEST_TMPDIR/uses"
+	run -1 grep -E ' g_((str|string|bytes|int|int64|double)_hash|string_chunk_insert_const|intern_string|quark_from_string) U$' symbols
 }
