@@ -19,3 +19,6 @@ char *text_hex(const void *bytes, size_t size);
 
 /** The part of @path after its last slash. */
 const char *text_base_name(const char *path);
+
+/** Returns @text with what may not stand in an XML name replaced. The caller frees it. */
+char *text_token(const char *text);

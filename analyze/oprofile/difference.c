@@ -3,15 +3,16 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
-static int compare_names(const struct op_row *a, const struct op_row *b)
+static int compare_names(const struct app_row *a, const struct app_row *b)
 {
 	return strcmp(a->module->owner->app, b->module->owner->app) ?: strcmp(a->symbol->image, b->symbol->image) ?: strcmp(a->symbol->linkage_name, b->symbol->linkage_name);
 }
 
 /** Two builds may have been made in different folders. */
-static int compare_files(const struct op_row *a, const struct op_row *b)
+static int compare_files(const struct app_row *a, const struct app_row *b)
 {
 	return strcmp(text_base_name(a->symbol->definition), text_base_name(b->symbol->definition));
 }
@@ -19,20 +20,18 @@ static int compare_files(const struct op_row *a, const struct op_row *b)
 /** Static functions of one name pair up by their files, or else in the order of their addresses. */
 static int compare_rows(const void *left, const void *right)
 {
-	const struct op_row *a = *(struct op_row *const *)left, *b = *(struct op_row *const *)right;
-	int order = compare_names(a, b) ?: compare_files(a, b);
-	return order
-		       ?: (a->symbol->address > b->symbol->address) -
-				  (a->symbol->address < b->symbol->address);
+	const struct app_row *a = *(struct app_row *const *)left,
+			     *b = *(struct app_row *const *)right;
+	return compare_names(a, b) ?: compare_files(a, b) ?: COMPARE(a->symbol->address, b->symbol->address);
 }
 
-static int compare_sides(const struct op_row *a, const struct op_row *b)
+static int compare_sides(const struct app_row *a, const struct app_row *b)
 {
 	bool has_files = *a->symbol->definition && *b->symbol->definition;
 	return compare_names(a, b) ?: has_files ? compare_files(a, b) : 0;
 }
 
-static GPtrArray *rows_by_name(const struct op_report *report)
+static GPtrArray *rows_by_name(const struct app_report *report)
 {
 	GPtrArray *rows = g_ptr_array_copy(report->rows, NULL, NULL);
 	g_ptr_array_sort(rows, compare_rows);
@@ -42,15 +41,15 @@ static GPtrArray *rows_by_name(const struct op_report *report)
 static int compare_changes(const void *left, const void *right, void *options)
 {
 	const struct op_change *a = left, *b = right;
-	return op_row_compare(a->after ?: a->before, b->after ?: b->before, options);
+	return app_row_compare(a->after ?: a->before, b->after ?: b->before, options);
 }
 
-static bool reaches(const struct op_row *row, const struct op_report *report, double threshold)
+static bool reaches(const struct app_row *row, const struct app_report *report, double threshold)
 {
-	return row && op_counts_reach(row->counts, report->counts, threshold);
+	return row && app_counts_reach(row->counts, report->counts, threshold);
 }
 
-GArray *op_difference(const struct op_report *before, const struct op_report *after,
+GArray *op_difference(const struct app_report *before, const struct app_report *after,
 		      double threshold, GError **error)
 {
 	if (before->classes->len != after->classes->len ||
@@ -79,10 +78,10 @@ GArray *op_difference(const struct op_report *before, const struct op_report *af
 	return changes;
 }
 
-double op_change_percent(const struct op_change *change, const struct op_report *before,
-			 const struct op_report *after, uint32_t class)
+double op_change_percent(const struct op_change *change, const struct app_report *before,
+			 const struct app_report *after, uint32_t class)
 {
-	double old = op_counts_percent(change->before->counts, before->counts, class);
-	double new = op_counts_percent(change->after->counts, after->counts, class);
+	double old = app_counts_percent(change->before->counts, before->counts, class);
+	double new = app_counts_percent(change->after->counts, after->counts, class);
 	return old ? 100 * (new - old) / old : 0;
 }

@@ -39,12 +39,12 @@ static void add_object(struct op_file *file, uint32_t object)
 	g_array_append_val(file->objects, object);
 }
 
-static void add_details(const struct op_report *report, const GArray *details, GHashTable *by_path,
+static void add_details(const struct app_report *report, const GArray *details, GHashTable *by_path,
 			GPtrArray *files)
 {
 	for (unsigned i = 0; details && i < details->len; i++) {
-		const struct op_detail *detail = &g_array_index(details, struct op_detail, i);
-		const struct site *site = op_frame_site(report->analysis, detail->frame);
+		const struct app_detail *detail = &g_array_index(details, struct app_detail, i);
+		const struct site *site = app_frame_site(report->analysis, detail->frame);
 		if (!site->file)
 			continue;
 		const char *path = analysis_text(report->analysis, site->file);
@@ -60,8 +60,8 @@ static void add_details(const struct op_report *report, const GArray *details, G
 		}
 		add_object(file, profile_frame(report->analysis->profile, detail->frame)->object);
 		file->samples += detail->samples;
-		op_counts_add(&file->counts, detail->class, detail->samples);
-		op_counts_add(&line_of(file, site->line)->counts, detail->class, detail->samples);
+		app_counts_add(&file->counts, detail->class, detail->samples);
+		app_counts_add(&line_of(file, site->line)->counts, detail->class, detail->samples);
 	}
 }
 
@@ -72,15 +72,15 @@ static int compare_files(const void *left, const void *right)
 	return (a->samples < b->samples) - (a->samples > b->samples) ?: strcmp(a->path, b->path);
 }
 
-GPtrArray *op_files_gather(const struct op_report *report)
+GPtrArray *op_files_gather(const struct app_report *report)
 {
 	GPtrArray *files = g_ptr_array_new_with_free_func(file_free);
 	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_string, g_str_equal);
 	for (unsigned i = 0; i < report->rows->len; i++)
-		add_details(report, ((struct op_row *)report->rows->pdata[i])->details, by_path,
+		add_details(report, ((struct app_row *)report->rows->pdata[i])->details, by_path,
 			    files);
 	for (unsigned i = 0; i < report->rows->len; i++) {
-		struct op_row *row = report->rows->pdata[i];
+		struct app_row *row = report->rows->pdata[i];
 		struct op_file *file = g_hash_table_lookup(by_path, row->symbol->file);
 		if (!file)
 			continue;
@@ -93,12 +93,13 @@ GPtrArray *op_files_gather(const struct op_report *report)
 	return files;
 }
 
-GArray *op_report_routines(const struct op_report *report)
+GArray *op_routines(const struct app_report *report)
 {
 	GArray *routines = g_array_new(false, false, sizeof(uint32_t));
 	g_autofree bool *seen = g_new0(bool, report->analysis->nr_routines);
 	for (unsigned i = 0; i < report->rows->len; i++) {
-		const struct op_symbol *symbol = ((struct op_row *)report->rows->pdata[i])->symbol;
+		const struct app_symbol *symbol =
+			((struct app_row *)report->rows->pdata[i])->symbol;
 		if (symbol->named && !seen[symbol->routine])
 			g_array_append_val(routines, symbol->routine);
 		seen[symbol->routine] = true;

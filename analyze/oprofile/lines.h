@@ -1,7 +1,7 @@
 // The samples of a report's listed rows, by source file and line. The report must have details.
 #pragma once
 
-#include "analyze/oprofile/report.h"
+#include "analyze/views/apps/report.h"
 
 struct op_line {
 	GArray *counts;
@@ -17,7 +17,7 @@ struct op_file {
 };
 
 /** Returns the files (struct op_file) that have samples, heaviest first. */
-GPtrArray *op_files_gather(const struct op_report *report);
+GPtrArray *op_files_gather(const struct app_report *report);
 
 /** NULL if the line has neither samples nor entries. */
 static inline const struct op_line *op_file_line(const struct op_file *file, uint32_t number)
@@ -26,4 +26,4 @@ static inline const struct op_line *op_file_line(const struct op_file *file, uin
 }
 
 /** Returns the indexes (uint32_t) of the routines of the named rows, each once. */
-GArray *op_report_routines(const struct op_report *report);
+GArray *op_routines(const struct app_report *report);

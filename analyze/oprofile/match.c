@@ -1,67 +1,51 @@
 #include "analyze/oprofile/match.h"
 
-uint64_t op_event_count(const struct analysis *analysis, uint32_t event, uint32_t series)
-{
-	struct cost total = analysis->events[event].total;
-	uint64_t mean = total.samples > 0 && total.weight > 0 ? total.weight / total.samples : 0;
-	return profile_series(analysis->profile, series)->period ?: mean;
-}
+#include "analyze/symbols/ambiguity.h"
 
-uint64_t op_series_mask(const struct profile *profile, const struct series *series)
-{
-	const char *mask = profile_find_label(profile, series->attributes, "unit_mask");
-	return mask ? g_ascii_strtoull(mask, NULL, 10) : 0;
-}
-
-int32_t op_thread_tid(const struct profile *profile, uint32_t thread)
-{
-	return thread ? profile_thread(profile, thread)->tid : NUMBER_UNKNOWN;
-}
-
-int32_t op_thread_tgid(const struct profile *profile, uint32_t thread)
-{
-	uint32_t process = profile_thread(profile, thread)->process;
-	return process ? profile_process(profile, process)->pid : NUMBER_UNKNOWN;
-}
-
-const char *op_thread_app(const struct analysis *analysis, uint32_t thread)
+static bool match_event(const void *filter, const struct analysis *analysis, uint32_t event,
+			uint32_t series)
 {
 	const struct profile *profile = analysis->profile;
-	const struct process *process =
-		profile_process(profile, profile_thread(profile, thread)->process);
-	uint32_t app = profile_object(profile, process->executable)->path ?: process->name;
-	return app ? analysis_text(analysis, app) : NULL;
+	return op_spec_takes_event(((const struct op_filter *)filter)->spec,
+				   analysis->events[event].name,
+				   app_event_count(analysis, event, series),
+				   app_series_mask(profile, profile_series(profile, series)));
 }
 
-const char *op_object_image(const struct analysis *analysis, uint32_t object)
+bool op_match_context(const void *filter, const struct analysis *analysis,
+		      const struct app_context *context)
 {
-	uint32_t path = profile_object(analysis->profile, object)->path;
-	return path ? analysis_text(analysis, path) : "[unknown]";
-}
-
-bool op_match_event(const struct op_spec *spec, const struct analysis *analysis, uint32_t event,
-		    uint32_t series)
-{
+	const struct op_spec *spec = ((const struct op_filter *)filter)->spec;
 	const struct profile *profile = analysis->profile;
-	return op_spec_takes_event(spec, analysis->events[event].name,
-				   op_event_count(analysis, event, series),
-				   op_series_mask(profile, profile_series(profile, series)));
-}
-
-bool op_match_context(const struct op_spec *spec, const struct analysis *analysis,
-		      const struct op_context *context)
-{
-	const struct profile *profile = analysis->profile;
-	return op_match_event(spec, analysis, context->event, context->series) &&
-	       op_spec_takes_number(spec, TAG_TGID, op_thread_tgid(profile, context->thread)) &&
-	       op_spec_takes_number(spec, TAG_TID, op_thread_tid(profile, context->thread)) &&
+	return match_event(filter, analysis, context->event, context->series) &&
+	       op_spec_takes_number(spec, TAG_TGID, app_thread_tgid(profile, context->thread)) &&
+	       op_spec_takes_number(spec, TAG_TID, app_thread_tid(profile, context->thread)) &&
 	       op_spec_takes_number(spec, TAG_CPU, context->cpu);
 }
 
-bool op_match_image(const struct op_spec *spec, bool exclude_dependent, const char *app,
-		    const char *image)
+bool op_match_image(const struct op_filter *filter, const char *app, const char *image)
 {
 	app = app ?: image;
-	return op_spec_takes_image(spec, app, image) &&
-	       (!exclude_dependent || g_str_equal(app, image));
+	return op_spec_takes_image(filter->spec, app, image) &&
+	       (!filter->exclude_dependent || g_str_equal(app, image));
 }
+
+static bool lists(GPtrArray *names, const struct app_symbol *symbol)
+{
+	g_auto(GStrv) alternatives = name_alternatives(symbol->name);
+	for (char **name = alternatives; *name; name++)
+		if (g_ptr_array_find_with_equal_func(names, *name, g_str_equal, NULL))
+			return true;
+	return g_ptr_array_find_with_equal_func(names, symbol->linkage_name, g_str_equal, NULL) ||
+	       g_ptr_array_find_with_equal_func(names, symbol->name, g_str_equal, NULL);
+}
+
+static bool match_symbol(const void *user, const char *app, const struct app_symbol *symbol)
+{
+	const struct op_filter *filter = user;
+	return op_match_image(filter, app, symbol->image) &&
+	       (!filter->include_symbols || lists(filter->include_symbols, symbol)) &&
+	       !(filter->exclude_symbols && lists(filter->exclude_symbols, symbol));
+}
+
+const struct app_filter op_filter_tests = { match_event, op_match_context, match_symbol };

@@ -10,7 +10,8 @@ struct usage {
 bool op_narrowing_prepare(struct op_narrowing *narrowing, struct profile *profile, GError **error)
 {
 	static const struct analysis_options whole_profile;
-	if (!narrowing->exclude_dependent && op_spec_selects_only_by(narrowing->spec, NR_TAGS))
+	if (!narrowing->filter.exclude_dependent &&
+	    op_spec_selects_only_by(narrowing->filter.spec, NR_TAGS))
 		return true;
 	narrowing->analysis = analysis_new(profile, &whole_profile, NULL, error);
 	return narrowing->analysis;
@@ -21,14 +22,13 @@ void op_narrowing_clear(struct op_narrowing *narrowing)
 	g_clear_pointer(&narrowing->analysis, analysis_free);
 }
 
-static bool takes(const struct op_narrowing *narrowing, const struct op_context *context,
+static bool takes(const struct op_narrowing *narrowing, const struct app_context *context,
 		  uint32_t object)
 {
 	const struct analysis *analysis = narrowing->analysis;
-	return op_match_context(narrowing->spec, analysis, context) &&
-	       op_match_image(narrowing->spec, narrowing->exclude_dependent,
-			      op_thread_app(analysis, context->thread),
-			      op_object_image(analysis, object));
+	return op_match_context(&narrowing->filter, analysis, context) &&
+	       op_match_image(&narrowing->filter, app_thread_app(analysis, context->thread),
+			      app_object_image(analysis, object));
 }
 
 bool op_narrowing_takes(const struct op_narrowing *narrowing, const struct sample *context,
@@ -43,7 +43,7 @@ bool op_narrowing_takes(const struct op_narrowing *narrowing, const struct sampl
 		// An arc is the analysis's way to name one value of a series.
 		int event = analysis_arc_event(
 			analysis, &(struct arc){ .series = context->series, .value_index = value });
-		struct op_context key = { event, context->series, context->thread, cpu };
+		struct app_context key = { event, context->series, context->thread, cpu };
 		if (event >= 0 && takes(narrowing, &key, object))
 			return true;
 	}
@@ -56,7 +56,7 @@ static bool takes_arc(const struct op_narrowing *narrowing, const struct profile
 	if (!narrowing->analysis)
 		return true;
 	int event = analysis_arc_event(narrowing->analysis, arc);
-	struct op_context key = { event, arc->series, arc->thread, arc->cpu };
+	struct app_context key = { event, arc->series, arc->thread, arc->cpu };
 	return event >= 0 && (takes(narrowing, &key, profile_frame(profile, arc->caller)->object) ||
 			      takes(narrowing, &key, profile_frame(profile, arc->callee)->object));
 }

@@ -4,12 +4,11 @@
 #include "analyze/oprofile/match.h"
 
 struct op_narrowing {
-	const struct op_spec *spec;
-	bool exclude_dependent;
+	struct op_filter filter;   // its lists of symbols have no effect
 	struct analysis *analysis; // private; NULL if everything is wanted
 };
 
-/** Readies @narrowing, whose first two fields are set, for the samples of @profile. */
+/** Readies @narrowing, whose filter is set, for the samples of @profile. */
 bool op_narrowing_prepare(struct op_narrowing *narrowing, struct profile *profile, GError **error);
 void op_narrowing_clear(struct op_narrowing *narrowing);
 typedef struct op_narrowing OpNarrowing;

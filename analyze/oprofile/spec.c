@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 static const struct {
 	const char *prefix;
@@ -202,17 +203,11 @@ bool op_spec_takes_image(const struct op_spec *spec, const char *app, const char
 	       (!values[TAG_LIB_IMAGE] || matches(values[TAG_LIB_IMAGE], image));
 }
 
-char *op_token(const char *text)
-{
-	char *token = g_strconcat(g_ascii_isalpha(*text) || *text == '_' ? "" : "_", text, NULL);
-	return g_strcanon(token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-", '_');
-}
-
 bool op_spec_takes_event(const struct op_spec *spec, const char *name, uint64_t count,
 			 uint64_t mask)
 {
 	if (spec->values[TAG_EVENT] && !op_spec_lists(spec, TAG_EVENT, name)) {
-		g_autofree char *token = op_token(name);
+		g_autofree char *token = text_token(name);
 		if (!op_spec_lists(spec, TAG_EVENT, token))
 			return false;
 	}

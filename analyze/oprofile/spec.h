@@ -55,8 +55,5 @@ bool op_spec_takes_image(const struct op_spec *spec, const char *app, const char
 /** Splits at commas, except those after a backslash, and adds the parts that are not empty. */
 void op_list_split(GPtrArray **list, const char *text);
 
-/** Returns @text with what may not stand in an XML name replaced. The caller frees it. */
-char *op_token(const char *text);
-
 /** Whether no tag but @allowed, which may be NR_TAGS, chooses among a session's samples. */
 bool op_spec_selects_only_by(const struct op_spec *spec, enum op_tag allowed);

@@ -77,19 +77,33 @@ static void copy_samples(struct copier *copier)
 	}
 }
 
-void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit, void *user)
+/** Copies the tables from @first to @last, and the samples if that is the last of all. */
+static void copy_tables(struct copier *copier, enum table_id first, enum table_id last)
 {
-	struct copier copier = { to, from, edit, user };
 	uint32_t lens[NR_TABLES];
 	for (enum table_id table = 0; table < NR_TABLES; table++) {
-		copier.ids[table] = g_array_new(false, true, sizeof(uint32_t));
-		lens[table] = is_copied_on_demand(table) ? 0 : profile_len(from, table);
+		copier->ids[table] = g_array_new(false, true, sizeof(uint32_t));
+		lens[table] = is_copied_on_demand(table) ? 0 : profile_len(copier->from, table);
 	}
-	for (enum table_id table = 0; table < NR_TABLES; table++)
+	for (enum table_id table = first; table <= last; table++)
 		for (uint32_t id = 1; id < lens[table]; id++)
-			copy_row(&copier, table, id);
-	copy_samples(&copier);
-	to->incomplete |= from->incomplete;
+			copy_row(copier, table, id);
+	if (last == NR_TABLES - 1)
+		copy_samples(copier);
 	for (enum table_id table = 0; table < NR_TABLES; table++)
-		g_array_unref(copier.ids[table]);
+		g_array_unref(copier->ids[table]);
+}
+
+void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit, void *user)
+{
+	copy_tables(&(struct copier){ to, from, edit, user }, 0, NR_TABLES - 1);
+	to->incomplete |= from->incomplete;
+}
+
+struct profile *profile_copy_objects(const struct profile *from)
+{
+	// Only an edit could change the original.
+	struct copier copier = { profile_new(), (struct profile *)from };
+	copy_tables(&copier, TABLE_OBJECT, TABLE_SYMBOL);
+	return copier.to;
 }

@@ -16,3 +16,9 @@ typedef bool (*profile_edit_fn)(struct profile *from, enum table_id table, uint3
  * row or sample refers to them, so what @edit removes leaves no trace. @edit may be NULL.
  */
 void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit, void *user);
+
+/**
+ * Returns a profile with the objects of @from, under the same ids, and their files and symbols.
+ * Further addresses can be named in it while @from stays as it is.
+ */
+struct profile *profile_copy_objects(const struct profile *from);

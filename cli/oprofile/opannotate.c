@@ -301,8 +301,8 @@ static bool write_assembly(const struct request *request, const struct op_listin
 
 static bool annotate(struct request *request, GError **error)
 {
-	const struct op_report *report = request->query.sides[0].report;
-	g_autoptr(GArray) routines = op_report_routines(report);
+	const struct app_report *report = request->query.sides[0].report;
+	g_autoptr(GArray) routines = op_routines(report);
 	g_autoptr(OpLocalSources) local = op_local_sources_new(report->analysis);
 	if (is_session_in_place(&request->query)) {
 		request->annotation.vouches = op_local_sources_vouch;

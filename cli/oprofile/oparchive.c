@@ -27,7 +27,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		request->folder = arg;
 		return 0;
 	case 'x':
-		request->query->options.exclude_dependent = true;
+		request->query->filter.exclude_dependent = true;
 		return 0;
 	case 'l':
 		request->list = true;
@@ -133,7 +133,7 @@ static bool archive_session(const struct request *request, char *session, GError
 	g_autoptr(Profile) profile = profile_new();
 	if (!query_load(query, &query->specs[0], session, profile, files, error))
 		return false;
-	g_auto(OpNarrowing) narrowing = { &query->specs[0], query->options.exclude_dependent };
+	g_auto(OpNarrowing) narrowing = { { &query->specs[0], query->filter.exclude_dependent } };
 	if (!op_narrowing_prepare(&narrowing, profile, error))
 		return false;
 	g_autoptr(Profile) narrowed = op_narrow(profile, &narrowing);

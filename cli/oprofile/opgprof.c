@@ -52,17 +52,17 @@ static const struct argp argp = {
 
 static void note_other_events(const struct query *query)
 {
-	const struct op_report *report = query->sides[0].report;
+	const struct app_report *report = query->sides[0].report;
 	if (report->varies[AXIS_EVENT])
 		feedback_note(query->feedback,
 			      "a gmon file holds one event: this one is for %s; choose another "
 			      "with event:",
-			      op_report_setup(report, op_report_class(report, 0)->setup)->name);
+			      app_report_setup(report, app_report_class(report, 0)->setup)->name);
 }
 
 static int run(int argc, char **argv)
 {
-	g_auto(Query) query = { .options = { GMON_ARRANGEMENT } };
+	g_auto(Query) query = { .options = { HISTOGRAM_ARRANGEMENT } };
 	struct request request = { &query, "gmon.out" };
 	query_parse(&query, &argp, argc, argv, &request);
 

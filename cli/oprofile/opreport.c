@@ -10,8 +10,8 @@
 #include "cli/common/output.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"
+#include "formats/out/documents/report_xml.h"
 #include "formats/out/oprofile/text.h"
-#include "formats/out/oprofile/xml.h"
 
 struct request {
 	struct query *query;
@@ -21,7 +21,7 @@ struct request {
 	const char *output;
 };
 
-static bool sorts_by(const struct op_options *options, enum op_sort_key key)
+static bool sorts_by(const struct app_options *options, enum app_sort_key key)
 {
 	for (unsigned i = 0; i < options->nr_sort_keys; i++)
 		if (options->sort[i] == key)
@@ -29,13 +29,13 @@ static bool sorts_by(const struct op_options *options, enum op_sort_key key)
 	return false;
 }
 
-static void parse_sort(struct op_options *options, struct argp_state *state, const char *list)
+static void parse_sort(struct app_options *options, struct argp_state *state, const char *list)
 {
 	static const char *const names[NR_SORT_KEYS] = { "sample", "image", "app-name",
 							 "symbol", "debug", "vma" };
 	g_auto(GStrv) parts = g_strsplit(list, ",", 0);
 	for (char **part = parts; *part; part++) {
-		enum op_sort_key key = argument_choice(state, *part, names, NR_SORT_KEYS);
+		enum app_sort_key key = argument_choice(state, *part, names, NR_SORT_KEYS);
 		if (!sorts_by(options, key))
 			options->sort[options->nr_sort_keys++] = key;
 	}
@@ -43,7 +43,7 @@ static void parse_sort(struct op_options *options, struct argp_state *state, con
 
 static const char *find_conflict(const struct request *request)
 {
-	const struct op_options *options = &request->query->options;
+	const struct app_options *options = &request->query->options;
 	const struct op_text_options *text = &request->text;
 	bool differential = request->query->nr_specs == 2;
 	if (options->call_graph && options->details)
@@ -56,8 +56,9 @@ static const char *find_conflict(const struct request *request)
 	if (differential && !request->symbols)
 		return "a differential needs --symbols";
 	if (!request->symbols &&
-	    (text->addresses || text->lines || text->accumulated || options->include_symbols ||
-	     options->exclude_symbols || sorts_by(options, SORT_VMA)))
+	    (text->addresses || text->lines || text->accumulated ||
+	     request->query->filter.include_symbols || request->query->filter.exclude_symbols ||
+	     sorts_by(options, SORT_VMA)))
 		return "--show-address, --debug-info, --accumulated, --include-symbols, "
 		       "--exclude-symbols and --sort vma need --symbols";
 	if (text->global_percent && request->symbols && !options->details && !options->call_graph)
@@ -69,7 +70,7 @@ static const char *find_conflict(const struct request *request)
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct request *request = state->input;
-	struct op_options *options = &request->query->options;
+	struct app_options *options = &request->query->options;
 	const struct {
 		int key;
 		bool *flag;
@@ -150,17 +151,17 @@ static char *join_list(GPtrArray *list)
 static bool write_xml(const struct request *request, FILE *out, GError **error)
 {
 	const struct query *query = request->query;
-	const struct op_options *options = &query->options;
+	const struct app_options *options = &query->options;
 	g_autofree char *session = query->words ? g_strjoinv(" ", query->words) : NULL;
 	g_autofree char *paths = query->image_paths ? g_strjoinv(",", query->image_paths) : NULL;
 	g_autofree char *merges = query->merges ? g_strjoinv(",", query->merges) : NULL;
-	g_autofree char *included = join_list(options->include_symbols);
-	g_autofree char *excluded = join_list(options->exclude_symbols);
+	g_autofree char *included = join_list(query->filter.include_symbols);
+	g_autofree char *excluded = join_list(query->filter.exclude_symbols);
 	const char *const echo[][2] = {
 		{ "session", session },
 		{ "debuginfo", request->text.lines ? "true" : NULL },
 		{ "details", options->details ? "true" : NULL },
-		{ "excludedependent", options->exclude_dependent ? "true" : NULL },
+		{ "excludedependent", query->filter.exclude_dependent ? "true" : NULL },
 		{ "excludesymbols", excluded },
 		{ "includesymbols", included },
 		{ "imagepath", paths },
@@ -168,20 +169,20 @@ static bool write_xml(const struct request *request, FILE *out, GError **error)
 		{ "reversesort", options->reverse ? "true" : NULL },
 		{ NULL },
 	};
-	struct op_xml_options layout = {
+	struct report_xml_options layout = {
 		.title = query->command_line,
 		.echo = echo,
 		.lines = request->text.lines,
 		.bytes = options->details,
 		.notes = feedback_notes(query->feedback),
 	};
-	return op_xml_write(query->sides[0].report, &layout, out, error);
+	return report_xml_write(query->sides[0].report, &layout, out, error);
 }
 
 static bool write_report(const struct request *request, double threshold, FILE *out, GError **error)
 {
-	const struct op_report *first = request->query->sides[0].report;
-	const struct op_report *second = request->query->sides[1].report;
+	const struct app_report *first = request->query->sides[0].report;
+	const struct app_report *second = request->query->sides[1].report;
 	if (request->xml)
 		return write_xml(request, out, error);
 	if (!query_check_axes(first, error))
@@ -200,26 +201,27 @@ static bool write_report(const struct request *request, double threshold, FILE *
 static bool is_eclipse(const struct request *request)
 {
 	const struct query *query = request->query;
-	const struct op_options *options = &query->options;
+	const struct app_options *options = &query->options;
 	bool only_events = true;
 	for (char **word = query->words; word && *word; word++)
 		only_events &= g_str_has_prefix(*word, "event:");
 	return request->xml && options->details && query->session_dir && only_events &&
 	       !request->has_other_options && !query->root && !query->image_paths &&
-	       !query->merges && !options->exclude_dependent && !options->include_symbols &&
-	       !options->exclude_symbols && !options->threshold;
+	       !query->merges && !query->filter.exclude_dependent &&
+	       !query->filter.include_symbols && !query->filter.exclude_symbols &&
+	       !options->threshold;
 }
 
 /** Eclipse reads the first binary alone, so the other programs become its modules. */
 static void join_applications(struct query_side *side)
 {
-	g_autoptr(GPtrArray) owners = op_report_listed_owners(side->report);
+	g_autoptr(GPtrArray) owners = app_report_listed_owners(side->report);
 	if (owners->len < 2)
 		return;
-	g_autoptr(OpReport) apart = side->report;
-	struct op_options options = apart->options;
-	options.sole_app = ((struct op_owner *)owners->pdata[0])->app;
-	side->report = op_report_build(side->analysis, &options);
+	g_autoptr(AppReport) apart = side->report;
+	struct app_options options = apart->options;
+	options.sole_app = ((struct app_owner *)owners->pdata[0])->app;
+	side->report = app_report_build(side->analysis, &options);
 }
 
 static int run(int argc, char **argv)
@@ -229,7 +231,7 @@ static int run(int argc, char **argv)
 	struct request request = { &query };
 	query_parse(&query, &argp, argc, argv, &request);
 
-	struct op_options *options = &query.options;
+	struct app_options *options = &query.options;
 	options->threads_own = query.allow_empty = request.xml;
 	options->entry_lines = request.text.lines || sorts_by(options, SORT_DEBUG);
 	query.depth = options->details	? DEPTH_ADDRESSES
@@ -242,8 +244,7 @@ static int run(int argc, char **argv)
 	// It also reads one count of each element, and throws on the form that has threads.
 	bool for_eclipse = is_eclipse(&request);
 	if (for_eclipse)
-		options->merge =
-			MERGE_CPU | MERGE_TID | MERGE_TGID | MERGE_UNIT_MASK | MERGE_PERIOD;
+		options->merge = MERGE_TO_EVENTS;
 	// A symbol under the threshold on one side only must not seem to be absent from it.
 	double threshold = options->threshold;
 	if (query.nr_specs == 2)

@@ -119,12 +119,12 @@ static void describe_list(GString *text, const char *title, const GPtrArray *lis
 				       i < MOST_LISTED ? (char *)list->pdata[i] : "...");
 }
 
-static GPtrArray *list_axis(const struct op_report *report, enum op_axis axis)
+static GPtrArray *list_axis(const struct app_report *report, enum app_axis axis)
 {
 	GPtrArray *list = g_ptr_array_new_with_free_func(g_free);
 	for (unsigned i = 0; i < report->classes->len; i++) {
-		const struct op_class *class = op_report_class(report, i);
-		const struct op_setup *setup = op_report_setup(report, class->setup);
+		const struct app_class *class = app_report_class(report, i);
+		const struct app_setup *setup = app_report_setup(report, class->setup);
 		int32_t id = axis == AXIS_CPU	? class->cpu
 			     : axis == AXIS_TID ? class->tid
 						: class->tgid;
@@ -140,7 +140,7 @@ static GPtrArray *list_axis(const struct op_report *report, enum op_axis axis)
 
 static const char *const axis_tags[NR_AXES] = { "event", "tgid", "tid", "cpu" };
 
-static void describe_axis(GString *text, const struct op_report *report, enum op_axis axis)
+static void describe_axis(GString *text, const struct app_report *report, enum app_axis axis)
 {
 	g_autoptr(GPtrArray) values = list_axis(report, axis);
 	g_autofree char *title = g_strdup_printf("%s%s: ", text->len ? "; " : "", axis_tags[axis]);
@@ -154,7 +154,7 @@ bool query_fail_no_match(struct profile *profile, GError **error)
 	g_autoptr(Analysis) analysis = analysis_new(profile, &whole_profile, NULL, error);
 	if (!analysis)
 		return false;
-	g_autoptr(OpReport) all = op_report_build(analysis, &(struct op_options){ 0 });
+	g_autoptr(AppReport) all = app_report_build(analysis, &(struct app_options){ 0 });
 	if (!all->classes->len)
 		return fail(error, ERROR_NOT_FOUND,
 			    "the session holds no samples; the run may have been too short for its "
@@ -166,7 +166,7 @@ bool query_fail_no_match(struct profile *profile, GError **error)
 	for (int axis = 0; axis < NR_AXES; axis++)
 		describe_axis(text, all, axis);
 	for (unsigned i = 0; i < all->rows->len; i++) {
-		const struct op_module *module = ((struct op_row *)all->rows->pdata[i])->module;
+		const struct app_module *module = ((struct app_row *)all->rows->pdata[i])->module;
 		list_add(apps, g_strdup(module->owner->app));
 		list_add(images, g_strdup(module->image));
 	}
@@ -177,7 +177,7 @@ bool query_fail_no_match(struct profile *profile, GError **error)
 		    text->str);
 }
 
-bool query_check_axes(const struct op_report *report, GError **error)
+bool query_check_axes(const struct app_report *report, GError **error)
 {
 	const bool *varies = report->varies;
 	// A thread has one process, so those two are one axis.
@@ -204,11 +204,12 @@ void query_note_missing(const struct query *query, const struct profile *profile
 			      profile_string(profile, verdict->reason));
 }
 
-static void note_faults(const struct query *query, const struct op_report *report)
+static void note_faults(const struct query *query, const struct app_report *report)
 {
 	const struct analysis *analysis = report->analysis;
 	for (unsigned i = 0; i < report->rows->len; i++) {
-		const struct op_symbol *symbol = ((struct op_row *)report->rows->pdata[i])->symbol;
+		const struct app_symbol *symbol =
+			((struct app_row *)report->rows->pdata[i])->symbol;
 		if (!symbol->named)
 			query_note_missing(query, analysis->profile, analysis->objects,
 					   symbol->object);
@@ -225,9 +226,12 @@ static bool run_side(struct query *query, const struct op_spec *spec, struct que
 	if (!side->analysis)
 		return false;
 
-	struct op_options options = query->options;
-	options.spec = spec;
-	side->report = op_report_build(side->analysis, &options);
+	side->filter = query->filter;
+	side->filter.spec = spec;
+	struct app_options options = query->options;
+	options.filter = &op_filter_tests;
+	options.user = &side->filter;
+	side->report = app_report_build(side->analysis, &options);
 	note_faults(query, side->report);
 	if (side->report->classes->len)
 		return true;

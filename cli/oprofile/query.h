@@ -4,14 +4,15 @@
 
 #include <argp.h>
 
-#include "analyze/oprofile/report.h"
+#include "analyze/oprofile/match.h"
 #include "formats/in/oprofile/session.h"
 
 /** One profile specification and what it gave. A differential has two. */
 struct query_side {
 	struct profile *profile;
 	struct analysis *analysis;
-	struct op_report *report;
+	struct op_filter filter;
+	struct app_report *report;
 };
 
 /** Starts zeroed. */
@@ -22,7 +23,8 @@ struct query {
 	struct import_options import; // what --counts says
 	struct op_spec specs[2];
 	unsigned nr_specs;
-	struct op_options options;
+	struct op_filter filter; // without a specification
+	struct app_options options;
 	enum session_depth depth;
 	bool verbose;
 	bool allow_empty;	   // an event without samples gives an empty report, not an error
@@ -62,4 +64,4 @@ bool query_run(struct query *query, GError **error);
 bool query_fail_no_match(struct profile *profile, GError **error);
 
 /** Text has one row of columns, so it fails if the classes vary in more than one way. */
-bool query_check_axes(const struct op_report *report, GError **error);
+bool query_check_axes(const struct app_report *report, GError **error);

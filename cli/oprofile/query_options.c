@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "analyze/oprofile/spelling.h"
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
 #include "cli/common/reading.h"
@@ -85,30 +86,31 @@ static void parse_merges(struct query *query, struct argp_state *state, const ch
 
 static error_t parse_filter(int key, char *arg, struct argp_state *state)
 {
-	static const char *const demanglings[] = { [OP_DEMANGLE_NORMAL] = "normal",
-						   [OP_DEMANGLE_NONE] = "none",
-						   [OP_DEMANGLE_SMART] = "smart" };
+	static const char *const demanglings[] = { "normal", "none", "smart" };
 	struct query *query = state->input;
 	switch (key) {
 	case 'm':
 		parse_merges(query, state, arg);
 		return 0;
 	case 'x':
-		query->options.exclude_dependent = true;
+		query->filter.exclude_dependent = true;
 		return 0;
 	case 'i':
-		op_list_split(&query->options.include_symbols, arg);
+		op_list_split(&query->filter.include_symbols, arg);
 		return 0;
 	case 'e':
-		op_list_split(&query->options.exclude_symbols, arg);
+		op_list_split(&query->filter.exclude_symbols, arg);
 		return 0;
 	case 't':
 		query->options.threshold = argument_percent(state, arg);
 		return 0;
-	case 'D':
-		query->options.demangling =
-			argument_choice(state, arg, demanglings, G_N_ELEMENTS(demanglings));
+	case 'D': {
+		size_t how = argument_choice(state, arg, demanglings, G_N_ELEMENTS(demanglings));
+		query->options.mangled = g_str_equal(demanglings[how], "none");
+		query->options.respell =
+			g_str_equal(demanglings[how], "smart") ? op_shorten_name : NULL;
 		return 0;
+	}
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -140,13 +142,13 @@ void query_parse(struct query *query, const struct argp *argp, int argc, char **
 void query_clear(struct query *query)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(query->sides); i++) {
-		g_clear_pointer(&query->sides[i].report, op_report_free);
+		g_clear_pointer(&query->sides[i].report, app_report_free);
 		g_clear_pointer(&query->sides[i].analysis, analysis_free);
 		g_clear_pointer(&query->sides[i].profile, profile_free);
 		op_spec_clear(&query->specs[i]);
 	}
-	g_clear_pointer(&query->options.include_symbols, g_ptr_array_unref);
-	g_clear_pointer(&query->options.exclude_symbols, g_ptr_array_unref);
+	g_clear_pointer(&query->filter.include_symbols, g_ptr_array_unref);
+	g_clear_pointer(&query->filter.exclude_symbols, g_ptr_array_unref);
 	g_strfreev(query->image_paths);
 	g_strfreev(query->words);
 	g_strfreev(query->merges);

@@ -9,25 +9,26 @@
 #define CLASS_WIDTH 16
 
 /** Returns how many columns it wrote. */
-static int write_counts(const struct op_report *report, const GArray *counts, FILE *out)
+static int write_counts(const struct app_report *report, const GArray *counts, FILE *out)
 {
 	char percent[OP_PERCENT_SIZE];
 	int width = 0;
 	for (unsigned i = 0; i < report->classes->len; i++)
-		width += fprintf(out, "%6" PRId64 " %s", op_counts_get(counts, i),
+		width += fprintf(out, "%6" PRId64 " %s", app_counts_get(counts, i),
 				 op_format_percent(percent,
-						   op_counts_percent(counts, report->counts, i),
+						   app_counts_percent(counts, report->counts, i),
 						   false));
 	return width;
 }
 
-static void write_margin(const struct op_report *report, const GArray *counts, FILE *out)
+static void write_margin(const struct app_report *report, const GArray *counts, FILE *out)
 {
 	int width = counts ? write_counts(report, counts, out) : 0;
 	fprintf(out, "%*s:", MAX((int)report->classes->len * CLASS_WIDTH - 1 - width, 1), "");
 }
 
-static void write_symbol_total(const struct op_report *report, const struct op_row *row, FILE *out)
+static void write_symbol_total(const struct app_report *report, const struct app_row *row,
+			       FILE *out)
 {
 	fprintf(out, " /* %s total: ", row->symbol->name);
 	write_counts(report, row->counts, out);
@@ -35,7 +36,7 @@ static void write_symbol_total(const struct op_report *report, const struct op_r
 }
 
 /** Several symbols begin on one line if it is a template's. */
-static void write_entries(const struct op_report *report, const GPtrArray *rows, FILE *out)
+static void write_entries(const struct app_report *report, const GPtrArray *rows, FILE *out)
 {
 	if (rows->len == 1) {
 		write_symbol_total(report, rows->pdata[0], out);
@@ -44,8 +45,8 @@ static void write_entries(const struct op_report *report, const GPtrArray *rows,
 	g_autoptr(GArray) sum = NULL;
 	fputs(" /* ", out);
 	for (unsigned i = 0; i < rows->len; i++) {
-		const struct op_row *row = rows->pdata[i];
-		op_counts_add_all(&sum, row->counts);
+		const struct app_row *row = rows->pdata[i];
+		app_counts_add_all(&sum, row->counts);
 		fprintf(out, "%s ", row->symbol->name);
 		write_counts(report, row->counts, out);
 		fputs(", ", out);
@@ -131,29 +132,29 @@ void op_listing_source(const struct op_listing *listing, const struct op_file *f
 	}
 }
 
-static void write_plain(const struct op_report *report, const char *text, FILE *out)
+static void write_plain(const struct app_report *report, const char *text, FILE *out)
 {
 	write_margin(report, NULL, out);
 	fprintf(out, "%s\n", text);
 }
 
 /** Takes the details before @end from *@next on. Returns their counts, or NULL. */
-static GArray *take_counts(const struct op_report *report, const GArray *details, unsigned *next,
+static GArray *take_counts(const struct app_report *report, const GArray *details, unsigned *next,
 			   uint64_t end)
 {
 	GArray *counts = NULL;
 	while (details && *next < details->len &&
-	       op_frame_address(report->analysis,
-				g_array_index(details, struct op_detail, *next).frame) < end)
-		op_details_next(details, next, &counts);
+	       app_frame_address(report->analysis,
+				 g_array_index(details, struct app_detail, *next).frame) < end)
+		app_details_next(details, next, &counts);
 	return counts;
 }
 
-static void write_function(const struct op_listing *listing, const struct op_row *row,
+static void write_function(const struct op_listing *listing, const struct app_row *row,
 			   const GArray *instructions, bool with_source, FILE *out)
 {
-	const struct op_report *report = listing->report;
-	const struct op_symbol *symbol = row->symbol;
+	const struct app_report *report = listing->report;
+	const struct app_symbol *symbol = row->symbol;
 	g_autofree char *image = g_strdup_printf("%s:", symbol->image);
 	write_plain(report, "", out);
 	write_plain(report, image, out);
@@ -188,7 +189,7 @@ static void write_function(const struct op_listing *listing, const struct op_row
 
 void op_listing_assembly(const struct op_listing *listing, bool with_source, FILE *out)
 {
-	const struct op_report *report = listing->report;
+	const struct app_report *report = listing->report;
 	g_autofree const GArray **by_routine =
 		g_new0(const GArray *, report->analysis->nr_routines);
 	for (uint32_t i = 0; i < listing->annotation->nr_functions; i++) {
@@ -196,7 +197,7 @@ void op_listing_assembly(const struct op_listing *listing, bool with_source, FIL
 		by_routine[function->routine] = function->instructions;
 	}
 	for (unsigned i = 0; i < report->rows->len; i++) {
-		const struct op_row *row = report->rows->pdata[i];
+		const struct app_row *row = report->rows->pdata[i];
 		if (by_routine[row->symbol->routine])
 			write_function(listing, row, by_routine[row->symbol->routine], with_source,
 				       out);

@@ -9,7 +9,7 @@
 #define OP_LISTING_FILE_TOTAL " * Total samples for file : "
 
 struct op_listing {
-	const struct op_report *report; // with details
+	const struct app_report *report; // with details
 	const struct annotation *annotation;
 	const char *command_line;
 	const char *interpretation; // clean text, in lines that each end in a newline

@@ -23,9 +23,9 @@ const char *op_format_percent(char text[OP_PERCENT_SIZE], double percent, bool w
 
 static void write_cpu(const struct analysis *analysis, const char *prefix, FILE *out)
 {
-	const struct source *source = op_first_source(analysis->profile);
+	const struct source *source = app_first_source(analysis->profile);
 	uint32_t name = source->cpu_model ?: source->architecture;
-	g_autofree char *mhz = op_source_mhz(analysis->profile, source);
+	g_autofree char *mhz = app_source_mhz(analysis->profile, source);
 	fprintf(out, "%sCPU: %s", prefix, name ? analysis_text(analysis, name) : "unknown");
 	if (strcmp(mhz, "0") != 0)
 		fprintf(out, ", speed %s MHz (estimated)", mhz);
@@ -40,13 +40,13 @@ static void write_id(FILE *out, const char *before, int32_t id, const char *afte
 		fprintf(out, "%s%d%s", before, id, after);
 }
 
-void op_text_preamble(const struct op_report *report, const char *prefix, FILE *out)
+void op_text_preamble(const struct app_report *report, const char *prefix, FILE *out)
 {
 	write_cpu(report->analysis, prefix, out);
 	for (unsigned i = 0; i < report->classes->len; i++) {
-		uint32_t index = op_report_class(report, i)->setup;
-		const struct op_setup *setup = op_report_setup(report, index);
-		if (i && index == op_report_class(report, i - 1)->setup)
+		uint32_t index = app_report_class(report, i)->setup;
+		const struct app_setup *setup = app_report_setup(report, index);
+		if (i && index == app_report_class(report, i - 1)->setup)
 			continue;
 		fprintf(out,
 			"%sCounted %s events (%s) with a unit mask of 0x%02" PRIx64
@@ -58,7 +58,7 @@ void op_text_preamble(const struct op_report *report, const char *prefix, FILE *
 	if (report->classes->len < 2 || report->varies[AXIS_EVENT])
 		return;
 	for (unsigned i = 0; i < report->classes->len; i++) {
-		const struct op_class *class = op_report_class(report, i);
+		const struct app_class *class = app_report_class(report, i);
 		fputs(prefix, out);
 		if (report->varies[AXIS_CPU])
 			write_id(out, "Samples on CPU ", class->cpu, "\n");
@@ -69,12 +69,12 @@ void op_text_preamble(const struct op_report *report, const char *prefix, FILE *
 	}
 }
 
-static char *class_name(const struct op_report *report, uint32_t index)
+static char *class_name(const struct app_report *report, uint32_t index)
 {
-	const struct op_class *class = op_report_class(report, index);
-	const struct op_setup *setup = op_report_setup(report, class->setup);
+	const struct app_class *class = app_report_class(report, index);
+	const struct app_setup *setup = app_report_setup(report, class->setup);
 	const struct {
-		enum op_axis axis;
+		enum app_axis axis;
 		const char *tag;
 		int32_t id;
 	} axes[] = { { AXIS_CPU, "cpu", class->cpu },
@@ -87,7 +87,7 @@ static char *class_name(const struct op_report *report, uint32_t index)
 	return g_strdup_printf("%s:%" PRIu64, setup->name, setup->count);
 }
 
-static void write_heading(const struct op_report *report, const char *indent, FILE *out)
+static void write_heading(const struct app_report *report, const char *indent, FILE *out)
 {
 	fputs(indent, out);
 	for (unsigned i = 0; i < report->classes->len; i++) {
@@ -106,34 +106,34 @@ static void write_heading(const struct op_report *report, const char *indent, FI
 	fputc('\n', out);
 }
 
-static void write_row(const struct op_report *report, const char *indent, const GArray *counts,
+static void write_row(const struct app_report *report, const char *indent, const GArray *counts,
 		      const GArray *whole, const char *path, FILE *out)
 {
 	char percent[OP_PERCENT_SIZE];
 	fputs(indent, out);
 	for (unsigned i = 0; i < report->classes->len; i++)
-		fprintf(out, "%9" PRId64 " %s ", op_counts_get(counts, i),
-			op_format_percent(percent, op_counts_percent(counts, whole, i), false));
-	fprintf(out, "%s\n", op_shown_path(&report->options, path));
+		fprintf(out, "%9" PRId64 " %s ", app_counts_get(counts, i),
+			op_format_percent(percent, app_counts_percent(counts, whole, i), false));
+	fprintf(out, "%s\n", app_shown_path(&report->options, path));
 }
 
-static void write_dependents(const struct op_report *report, const struct op_owner *owner,
+static void write_dependents(const struct app_report *report, const struct app_owner *owner,
 			     const struct op_text_options *options, FILE *out)
 {
-	const struct op_module *first = owner->modules->pdata[0];
+	const struct app_module *first = owner->modules->pdata[0];
 	if (owner->modules->len == 1 && first->image == owner->app)
 		return;
 	if (!options->no_header)
 		write_heading(report, "\t", out);
 	const GArray *whole = options->global_percent ? report->counts : owner->counts;
 	for (unsigned i = 0; i < owner->modules->len; i++) {
-		const struct op_module *module = owner->modules->pdata[i];
-		if (op_counts_reach(module->counts, whole, report->options.threshold))
+		const struct app_module *module = owner->modules->pdata[i];
+		if (app_counts_reach(module->counts, whole, report->options.threshold))
 			write_row(report, "\t", module->counts, whole, module->image, out);
 	}
 }
 
-void op_text_images(const struct op_report *report, const struct op_text_options *options,
+void op_text_images(const struct app_report *report, const struct op_text_options *options,
 		    FILE *out)
 {
 	if (!options->no_header) {
@@ -141,8 +141,8 @@ void op_text_images(const struct op_report *report, const struct op_text_options
 		write_heading(report, "", out);
 	}
 	for (unsigned i = 0; i < report->owners->len; i++) {
-		const struct op_owner *owner = report->owners->pdata[i];
-		if (!op_counts_reach(owner->counts, report->counts, report->options.threshold))
+		const struct app_owner *owner = report->owners->pdata[i];
+		if (!app_counts_reach(owner->counts, report->counts, report->options.threshold))
 			continue;
 		write_row(report, "", owner->counts, report->counts, owner->app, out);
 		write_dependents(report, owner, options, out);

@@ -28,8 +28,8 @@ struct known_percent {
 };
 
 struct sheet {
-	const struct op_report *report;
-	const struct op_report *before; // of a differential, or NULL
+	const struct app_report *report;
+	const struct app_report *before; // of a differential, or NULL
 	const struct op_text_options *options;
 	FILE *out;
 	bool addresses, wide, images, apps;
@@ -61,7 +61,7 @@ static void end_line(struct sheet *sheet)
 static void put_samples(struct sheet *sheet, int width, const GArray *counts, uint32_t class)
 {
 	char text[INTEGER_SIZE];
-	put(sheet, width, spell_integer(text, op_counts_get(counts, class)));
+	put(sheet, width, spell_integer(text, app_counts_get(counts, class)));
 }
 
 static void put_address(struct sheet *sheet, uint64_t address)
@@ -78,7 +78,7 @@ static void put_address(struct sheet *sheet, uint64_t address)
 static void put_percent(struct sheet *sheet, int width, const GArray *counts, const GArray *whole,
 			uint32_t class)
 {
-	double percent = op_counts_percent(counts, whole, class);
+	double percent = app_counts_percent(counts, whole, class);
 	uint64_t bits;
 	memcpy(&bits, &percent, sizeof(bits));
 	struct known_percent *known =
@@ -93,7 +93,7 @@ static void put_percent(struct sheet *sheet, int width, const GArray *counts, co
 static bool is_marked(const GArray *counts, uint32_t class)
 {
 	return counts && counts->len &&
-	       class <= g_array_index(counts, struct op_count, counts->len - 1).class;
+	       class <= g_array_index(counts, struct app_count, counts->len - 1).class;
 }
 
 static const char *change_text(const struct sheet *sheet, const struct figures *figures,
@@ -114,7 +114,7 @@ static void put_figures(struct sheet *sheet, const struct figures *figures)
 	bool accumulated = sheet->options->accumulated;
 	bool gone = figures->change && !figures->change->after;
 	if (accumulated && !gone)
-		op_counts_add_all(figures->sum, figures->counts);
+		app_counts_add_all(figures->sum, figures->counts);
 	for (unsigned i = 0; i < sheet->report->classes->len; i++) {
 		put_samples(sheet, WIDTH_SAMPLES, figures->counts, i);
 		if (accumulated)
@@ -135,21 +135,21 @@ static void put_place(struct sheet *sheet, const char *file, uint32_t line)
 	if (!sheet->options->lines)
 		return;
 	g_autofree char *place =
-		g_strdup_printf("%s:%u", op_shown_path(&sheet->report->options, file), line);
+		g_strdup_printf("%s:%u", app_shown_path(&sheet->report->options, file), line);
 	put(sheet, WIDTH_PLACE, *file ? place : "(no location information)");
 }
 
 /** Writes a line without its end. */
-static void put_row(struct sheet *sheet, const struct op_row *row, const struct figures *figures)
+static void put_row(struct sheet *sheet, const struct app_row *row, const struct figures *figures)
 {
-	const struct op_options *options = &sheet->report->options;
+	const struct app_options *options = &sheet->report->options;
 	put_address(sheet, row->symbol->address);
 	put_figures(sheet, figures);
 	put_place(sheet, row->symbol->file, row->symbol->line);
 	if (sheet->images)
-		put(sheet, WIDTH_PATH, op_shown_path(options, row->symbol->image));
+		put(sheet, WIDTH_PATH, app_shown_path(options, row->symbol->image));
 	if (sheet->apps)
-		put(sheet, WIDTH_PATH, op_shown_path(options, row->module->owner->app));
+		put(sheet, WIDTH_PATH, app_shown_path(options, row->module->owner->app));
 	put(sheet, 0, row->symbol->name);
 }
 
@@ -180,20 +180,20 @@ static void write_heading(struct sheet *sheet)
 	end_line(sheet);
 }
 
-static void write_details(struct sheet *sheet, const struct op_row *row)
+static void write_details(struct sheet *sheet, const struct app_row *row)
 {
 	const struct analysis *analysis = sheet->report->analysis;
 	const GArray *whole = sheet->options->global_percent ? sheet->report->counts : row->counts;
 	g_autoptr(GArray) sum = NULL;
-	g_autoptr(GArray) counts = g_array_new(false, false, sizeof(struct op_count));
+	g_autoptr(GArray) counts = g_array_new(false, false, sizeof(struct app_count));
 	for (unsigned next = 0; row->details && next < row->details->len;) {
 		g_array_set_size(counts, 0);
-		uint32_t frame = op_details_next(row->details, &next, &counts);
+		uint32_t frame = app_details_next(row->details, &next, &counts);
 		fputs_unlocked("  ", sheet->out);
-		put_address(sheet, op_frame_address(analysis, frame));
+		put_address(sheet, app_frame_address(analysis, frame));
 		put_figures(sheet, &(struct figures){ counts, whole, &sum });
 		if (sheet->options->lines) {
-			const struct site *site = op_frame_site(analysis, frame);
+			const struct site *site = app_frame_site(analysis, frame);
 			put_place(sheet, analysis_text(analysis, site->file), site->line);
 		}
 		end_line(sheet);
@@ -206,7 +206,7 @@ static void write_arcs(struct sheet *sheet, const GArray *arcs, const GArray *wh
 	if (sheet->options->global_percent)
 		whole = sheet->report->counts;
 	for (unsigned i = 0; arcs && i < arcs->len; i++) {
-		const struct op_arc *arc = &g_array_index(arcs, struct op_arc, i);
+		const struct app_arc *arc = &g_array_index(arcs, struct app_arc, i);
 		fputs("  ", sheet->out);
 		put_row(sheet, arc->row, &(struct figures){ arc->counts, whole, &sum });
 		fputs(arc->self ? " [self]" : "", sheet->out);
@@ -214,10 +214,10 @@ static void write_arcs(struct sheet *sheet, const GArray *arcs, const GArray *wh
 	}
 }
 
-static struct sheet sheet_begin(const struct op_report *report, const struct op_report *before,
+static struct sheet sheet_begin(const struct app_report *report, const struct app_report *before,
 				const struct op_text_options *options, FILE *out)
 {
-	const struct op_report *other = before ?: report;
+	const struct app_report *other = before ?: report;
 	struct sheet sheet = {
 		.report = report,
 		.before = before,
@@ -232,7 +232,7 @@ static struct sheet sheet_begin(const struct op_report *report, const struct op_
 	return sheet;
 }
 
-void op_text_symbols(const struct op_report *report, const struct op_text_options *options,
+void op_text_symbols(const struct app_report *report, const struct op_text_options *options,
 		     FILE *out)
 {
 	struct sheet sheet = sheet_begin(report, NULL, options, out);
@@ -240,7 +240,7 @@ void op_text_symbols(const struct op_report *report, const struct op_text_option
 	g_autoptr(GArray) sum = NULL;
 	fputs(rule, out);
 	for (unsigned i = 0; i < report->rows->len; i++) {
-		const struct op_row *row = report->rows->pdata[i];
+		const struct app_row *row = report->rows->pdata[i];
 		write_arcs(&sheet, row->callers, row->caller_counts);
 		put_row(&sheet, row, &(struct figures){ row->counts, report->counts, &sum });
 		end_line(&sheet);
@@ -250,14 +250,14 @@ void op_text_symbols(const struct op_report *report, const struct op_text_option
 	}
 }
 
-void op_text_difference(const struct op_report *before, const struct op_report *after,
+void op_text_difference(const struct app_report *before, const struct app_report *after,
 			const GArray *changes, const struct op_text_options *options, FILE *out)
 {
 	struct sheet sheet = sheet_begin(after, before, options, out);
 	g_autoptr(GArray) sum = NULL;
 	for (unsigned i = 0; i < changes->len; i++) {
 		const struct op_change *change = &g_array_index(changes, struct op_change, i);
-		const struct op_row *row = change->after ?: change->before;
+		const struct app_row *row = change->after ?: change->before;
 		put_row(&sheet, row, &(struct figures){ row->counts, after->counts, &sum, change });
 		end_line(&sheet);
 	}

@@ -1,11 +1,10 @@
 // Which symbol a frame belongs to, and what that symbol is called.
 #include <string.h>
 
-#include "analyze/oprofile/match.h"
-#include "analyze/oprofile/stages.h"
 #include "analyze/symbols/ambiguity.h"
 #include "analyze/symbols/java_names.h"
-#include "base/hash.h"
+#include "analyze/views/apps/stages.h"
+#include "archive/model/profile_copy.h"
 #include "base/text.h"
 
 struct symbol_key {
@@ -16,28 +15,23 @@ struct symbol_key {
 	uint32_t unused;
 };
 
-const char *op_report_keep(struct op_report *report, const char *text)
-{
-	return string_set_keep(report->texts, text);
-}
-
-const char *op_shown_path(const struct op_options *options, const char *path)
+const char *app_shown_path(const struct app_options *options, const char *path)
 {
 	return options->long_names || !*text_base_name(path) ? path : text_base_name(path);
 }
 
-static struct op_symbol *symbol_new(const struct op_symbols *symbols, uint32_t frame,
-				    uint32_t routine_index)
+static struct app_symbol *symbol_new(const struct app_symbols *symbols, uint32_t frame,
+				     uint32_t routine_index)
 {
-	struct op_report *report = symbols->report;
+	struct app_report *report = symbols->report;
 	const struct analysis *analysis = report->analysis;
 	const struct profile *profile = analysis->profile;
 	const struct routine *routine = &analysis->routines[routine_index];
 	uint32_t object = profile_frame(profile, frame)->object;
 
-	struct op_symbol *symbol = g_new(struct op_symbol, 1);
-	*symbol = (struct op_symbol){
-		.image = op_report_keep(report, op_object_image(analysis, object)),
+	struct app_symbol *symbol = g_new(struct app_symbol, 1);
+	*symbol = (struct app_symbol){
+		.image = app_report_keep(report, app_object_image(analysis, object)),
 		.file = routine->file,
 		.definition = routine->file,
 		.line = routine->line,
@@ -60,15 +54,14 @@ static struct op_symbol *symbol_new(const struct op_symbols *symbols, uint32_t f
 	} else if (routine->named || !object) {
 		symbol->linkage_name =
 			*routine->linkage_name ? routine->linkage_name : routine->name;
-		bool mangled = report->options.demangling == OP_DEMANGLE_NONE;
 		g_autofree char *method = java_spell_method(symbol->linkage_name, true);
-		symbol->name = op_report_keep(report, mangled ? symbol->linkage_name : method ?: routine->name);
+		symbol->name = app_report_keep(report, report->options.mangled ? symbol->linkage_name : method ?: routine->name);
 	} else {
 		symbol->name = symbol->linkage_name = symbol->image;
 	}
 	if (symbol->named && symbols->unverified[object]) {
 		g_autofree char *marked = g_strconcat(symbol->name, " [unverified]", NULL);
-		symbol->name = op_report_keep(report, marked);
+		symbol->name = app_report_keep(report, marked);
 	}
 	return symbol;
 }
@@ -84,16 +77,16 @@ static bool *find_unverified(const struct profile *profile)
 	return unverified;
 }
 
-void op_symbols_init(struct op_symbols *symbols, struct op_report *report)
+void app_symbols_init(struct app_symbols *symbols, struct app_report *report)
 {
 	symbols->report = report;
-	symbols->demangled = op_demangle_all(report);
+	symbols->demangled = app_demangle_all(report);
 	symbols->by_frame = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
 	symbols->unverified = find_unverified(report->analysis->profile);
 	table_init(&symbols->keys, sizeof(struct symbol_key));
 }
 
-void op_symbols_clear(struct op_symbols *symbols)
+void app_symbols_clear(struct app_symbols *symbols)
 {
 	g_free(symbols->by_frame);
 	g_free(symbols->unverified);
@@ -101,12 +94,12 @@ void op_symbols_clear(struct op_symbols *symbols)
 	table_clear(&symbols->keys);
 }
 
-uint32_t op_symbols_find(struct op_symbols *symbols, uint32_t frame)
+uint32_t app_symbols_find(struct app_symbols *symbols, uint32_t frame)
 {
 	if (symbols->by_frame[frame])
 		return symbols->by_frame[frame] - 1;
 
-	struct op_report *report = symbols->report;
+	struct app_report *report = symbols->report;
 	const struct analysis *analysis = report->analysis;
 	uint32_t outermost = frame ? analysis->first_site[frame] : analysis_leaf_site(analysis, 0);
 	uint32_t routine = analysis->sites[outermost].routine;
@@ -127,30 +120,14 @@ uint32_t op_symbols_find(struct op_symbols *symbols, uint32_t frame)
 	return id - 1;
 }
 
-static bool lists(GPtrArray *names, const struct op_symbol *symbol)
-{
-	g_auto(GStrv) alternatives = name_alternatives(symbol->name);
-	for (char **name = alternatives; *name; name++)
-		if (g_ptr_array_find_with_equal_func(names, *name, g_str_equal, NULL))
-			return true;
-	return g_ptr_array_find_with_equal_func(names, symbol->linkage_name, g_str_equal, NULL) ||
-	       g_ptr_array_find_with_equal_func(names, symbol->name, g_str_equal, NULL);
-}
-
-bool op_symbol_is_wanted(const struct op_symbol *symbol, const struct op_options *options)
-{
-	return (!options->include_symbols || lists(options->include_symbols, symbol)) &&
-	       !(options->exclude_symbols && lists(options->exclude_symbols, symbol));
-}
-
-void op_symbols_locate_entries(struct op_report *report)
+void app_symbols_locate_entries(struct app_report *report)
 {
 	const struct analysis *analysis = report->analysis;
-	struct profile *profile = analysis->profile;
+	g_autoptr(Profile) profile = profile_copy_objects(analysis->profile);
 	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	for (unsigned i = 0; i < report->all_symbols->len; i++) {
-		struct op_symbol *symbol = report->all_symbols->pdata[i];
+		struct app_symbol *symbol = report->all_symbols->pdata[i];
 		if (!symbol->size || !*symbol->file)
 			continue;
 		struct frame entry = { symbol->offset, symbol->object, FRAME_EXACT };
@@ -164,11 +141,11 @@ void op_symbols_locate_entries(struct op_report *report)
 		  &analysis->options->symbolize, analysis->feedback, names);
 	for (unsigned i = 0; i < symbols->len; i++) {
 		const struct location *location = profile_location(profile, names[i].location);
-		struct op_symbol *symbol = symbols->pdata[i];
+		struct app_symbol *symbol = symbols->pdata[i];
 		if (!location->file)
 			continue;
 		g_autofree char *file = text_clean(profile_string(profile, location->file));
-		symbol->file = op_report_keep(report, file);
+		symbol->file = app_report_keep(report, file);
 		symbol->line = location->line;
 	}
 }

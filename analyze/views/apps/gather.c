@@ -1,15 +1,14 @@
 // One pass over the samples and arcs, which gives each to its class and its row.
 #include <string.h>
 
-#include "analyze/oprofile/match.h"
-#include "analyze/oprofile/stages.h"
+#include "analyze/views/apps/stages.h"
 #include "base/text.h"
 
 #define FIRST_COMPACTION 1024 // details of one row
 
 struct context {
 	bool selected;
-	struct op_class class;
+	struct app_class class;
 	uint32_t class_index; // one more than it; 0 until a sample has been taken
 	const char *app;      // NULL if each image is its own
 	int32_t tgid, tid;    // of the owner
@@ -45,17 +44,16 @@ struct stack_key {
 	uint32_t context, stack;
 };
 
-/** Most often a frame's samples go where its last ones went, so they wait here until that changes.
- */
+/** A frame's samples mostly go where its last ones went, so they wait here until that changes. */
 struct pending_detail {
 	uint32_t row, class; // the row is one more than its index, and 0 if nothing waits
 	int64_t samples;
 };
 
 struct gather {
-	struct op_report *report;
+	struct app_report *report;
 	const struct profile *profile;
-	struct op_symbols symbols;
+	struct app_symbols symbols;
 	// A key's id is one more than the index of what it stands for.
 	struct table context_keys, setup_keys, class_keys, owner_keys, module_keys, row_keys;
 	struct table call_keys, stack_keys;
@@ -65,38 +63,31 @@ struct gather {
 	GArray *compacted; // of unsigned, by row: how many details the last compaction left
 };
 
-static const struct op_spec everything;
-
-static const struct op_spec *spec_of(const struct gather *gather)
-{
-	return gather->report->options.spec ?: &everything;
-}
-
-/** Finds the setup of an event of a series. Returns false if the specification rejects it. */
+/** Finds the setup of an event of a series. Returns false if the filter rejects it. */
 static bool find_setup(struct gather *gather, uint32_t event_index, uint32_t series_id,
 		       uint32_t *index)
 {
-	struct op_report *report = gather->report;
-	if (!op_match_event(spec_of(gather), report->analysis, event_index, series_id))
+	struct app_report *report = gather->report;
+	const struct app_options *options = &report->options;
+	if (options->filter &&
+	    !options->filter->takes_event(options->user, report->analysis, event_index, series_id))
 		return false;
 	const struct event *event = &report->analysis->events[event_index];
 	const struct series *series = profile_series(gather->profile, series_id);
 
 	const char *about = profile_find_label(gather->profile, series->attributes, "description");
-	g_autofree char *token = op_token(event->name);
 	g_autofree char *description = text_clean(about ?: "");
 
-	struct op_setup setup = {
+	struct app_setup setup = {
 		.name = event->name,
-		.description = op_report_keep(report, description),
-		.token = op_report_keep(report, token),
-		.count = op_event_count(report->analysis, event_index, series_id),
-		.mask = op_series_mask(gather->profile, series),
+		.description = app_report_keep(report, description),
+		.count = app_event_count(report->analysis, event_index, series_id),
+		.mask = app_series_mask(gather->profile, series),
 		.event = event_index,
 	};
 	struct setup_key key = {
-		.count = report->options.merge & MERGE_PERIOD ? 0 : setup.count,
-		.mask = report->options.merge & MERGE_UNIT_MASK ? 0 : setup.mask,
+		.count = options->merge & MERGE_PERIOD ? 0 : setup.count,
+		.mask = options->merge & MERGE_UNIT_MASK ? 0 : setup.mask,
 		.event = event_index + 1,
 	};
 	*index = table_intern(&gather->setup_keys, &key) - 1;
@@ -126,19 +117,20 @@ static bool is_target(const struct profile *profile, const struct process *proce
 			   strncmp(target, name, longest_name) == 0);
 }
 
-static struct context context_new(struct gather *gather, const struct op_context *key)
+static struct context context_new(struct gather *gather, const struct app_context *key)
 {
 	const struct profile *profile = gather->profile;
-	const struct op_options *options = &gather->report->options;
+	const struct app_options *options = &gather->report->options;
 	const struct analysis *analysis = gather->report->analysis;
 	const struct thread *thread = profile_thread(profile, key->thread);
 	const struct process *process = profile_process(profile, thread->process);
-	int32_t tid = op_thread_tid(profile, key->thread);
-	int32_t tgid = op_thread_tgid(profile, key->thread);
+	int32_t tid = app_thread_tid(profile, key->thread);
+	int32_t tgid = app_thread_tgid(profile, key->thread);
 
 	struct context context = { .tgid = NUMBER_UNKNOWN, .tid = NUMBER_UNKNOWN };
-	context.selected = find_setup(gather, key->event, key->series, &context.class.setup) &&
-			   op_match_context(spec_of(gather), analysis, key);
+	context.selected =
+		find_setup(gather, key->event, key->series, &context.class.setup) &&
+		(!options->filter || options->filter->takes_context(options->user, analysis, key));
 
 	uint32_t asked =
 		profile_source(profile, profile_series(profile, key->series)->source)->attributes;
@@ -156,8 +148,8 @@ static struct context context_new(struct gather *gather, const struct op_context
 		context.tid = tid;
 	}
 
-	const char *app = op_thread_app(analysis, key->thread);
-	context.app = app ? op_report_keep(gather->report, app) : NULL;
+	const char *app = app_thread_app(analysis, key->thread);
+	context.app = app ? app_report_keep(gather->report, app) : NULL;
 	context.is_target = is_target(profile, process);
 	context.rows = g_hash_table_new(NULL, NULL);
 	return context;
@@ -173,7 +165,7 @@ static struct context *context_at(const struct gather *gather, uint32_t id)
 	return &g_array_index(gather->contexts, struct context, id - 1);
 }
 
-static uint32_t find_context(struct gather *gather, const struct op_context *key)
+static uint32_t find_context(struct gather *gather, const struct app_context *key)
 {
 	uint32_t id = table_intern(&gather->context_keys, key);
 	if (id > gather->contexts->len) {
@@ -186,7 +178,7 @@ static uint32_t find_context(struct gather *gather, const struct op_context *key
 static uint32_t class_of(struct gather *gather, struct context *context)
 {
 	if (!context->class_index) {
-		struct op_class key = context->class;
+		struct app_class key = context->class;
 		key.setup++; // a row of zeros would be the table's "none"
 		context->class_index = table_intern(&gather->class_keys, &key);
 		if (context->class_index > gather->report->classes->len)
@@ -204,17 +196,14 @@ static void *find_or_add(struct table *keys, const void *key, GPtrArray *all, si
 	return all->pdata[id - 1];
 }
 
-static struct op_module *find_module(struct gather *gather, const struct context *context,
-				     const char *image, bool *selected)
+static struct app_module *find_module(struct gather *gather, const struct context *context,
+				      const char *image)
 {
-	struct op_report *report = gather->report;
-	*selected = op_match_image(spec_of(gather), report->options.exclude_dependent, context->app,
-				   image);
-
+	struct app_report *report = gather->report;
 	const char *app = report->options.sole_app ?: context->app ?: image;
 	const char *owner_app = report->options.merge & MERGE_LIB ? image : app;
 	struct owner_key owner_key = { (uintptr_t)owner_app, context->tgid, context->tid };
-	struct op_owner *owner =
+	struct app_owner *owner =
 		find_or_add(&gather->owner_keys, &owner_key, report->all_owners, sizeof(*owner));
 	owner->app = owner_app;
 	owner->tgid = context->tgid;
@@ -222,7 +211,7 @@ static struct op_module *find_module(struct gather *gather, const struct context
 	owner->is_target |= context->is_target && owner_app == app;
 
 	struct module_key key = { (uintptr_t)owner, (uintptr_t)image };
-	struct op_module *module =
+	struct app_module *module =
 		find_or_add(&gather->module_keys, &key, report->all_modules, sizeof(*module));
 	module->image = image;
 	module->owner = owner;
@@ -233,19 +222,21 @@ static struct op_module *find_module(struct gather *gather, const struct context
 static uint32_t find_row(struct gather *gather, struct context *context, uint32_t frame,
 			 bool *selected)
 {
-	struct op_report *report = gather->report;
-	uint32_t symbol_index = op_symbols_find(&gather->symbols, frame);
+	struct app_report *report = gather->report;
+	uint32_t symbol_index = app_symbols_find(&gather->symbols, frame);
 	void *slot = GUINT_TO_POINTER(symbol_index + 1);
 	uint32_t known = context->last_symbol == symbol_index + 1
 				 ? context->last_row
 				 : GPOINTER_TO_UINT(g_hash_table_lookup(context->rows, slot));
 	if (!known) {
-		const struct op_symbol *symbol = report->all_symbols->pdata[symbol_index];
-		struct op_module *module = find_module(gather, context, symbol->image, selected);
-		*selected = *selected && op_symbol_is_wanted(symbol, &report->options);
+		const struct app_symbol *symbol = report->all_symbols->pdata[symbol_index];
+		struct app_module *module = find_module(gather, context, symbol->image);
+		const struct app_filter *filter = report->options.filter;
+		*selected =
+			!filter || filter->takes_symbol(report->options.user, context->app, symbol);
 
 		struct row_key key = { (uintptr_t)module, (uintptr_t)symbol };
-		struct op_row *row =
+		struct app_row *row =
 			find_or_add(&gather->row_keys, &key, report->all_rows, sizeof(*row));
 		row->symbol = symbol;
 		row->module = module;
@@ -264,9 +255,9 @@ static uint32_t find_row(struct gather *gather, struct context *context, uint32_
 static GArray *flush_detail(struct gather *gather, uint32_t frame)
 {
 	const struct pending_detail *pending = &gather->pending[frame];
-	struct op_row *row = gather->report->all_rows->pdata[pending->row - 1];
-	struct op_detail detail = { frame, pending->class, pending->samples,
-				    profile_frame(gather->profile, frame)->offset };
+	struct app_row *row = gather->report->all_rows->pdata[pending->row - 1];
+	struct app_detail detail = { frame, pending->class, pending->samples,
+				     profile_frame(gather->profile, frame)->offset };
 	if (!row->details)
 		row->details = g_array_new(false, false, sizeof(detail));
 	return g_array_append_val(row->details, detail);
@@ -280,7 +271,7 @@ static void compact_if_due(struct gather *gather, uint32_t row, GArray *details)
 	unsigned *compacted = &g_array_index(gather->compacted, unsigned, row);
 	if (details->len < MAX(FIRST_COMPACTION, 2 * *compacted))
 		return;
-	op_details_compact(details);
+	app_details_compact(details);
 	*compacted = details->len;
 }
 
@@ -297,7 +288,7 @@ static void add_detail(struct gather *gather, uint32_t frame, struct pending_det
 static void add_call(struct gather *gather, struct context *context, uint32_t caller,
 		     uint32_t callee, int64_t samples)
 {
-	struct op_report *report = gather->report;
+	struct app_report *report = gather->report;
 	bool caller_selected, callee_selected;
 	uint32_t from = find_row(gather, context, caller, &caller_selected);
 	uint32_t to = find_row(gather, context, callee, &callee_selected);
@@ -308,20 +299,20 @@ static void add_call(struct gather *gather, struct context *context, uint32_t ca
 				class_of(gather, context) };
 	uint32_t id = table_intern(&gather->call_keys, &key);
 	if (id > report->calls->len) {
-		struct op_call call = { report->all_rows->pdata[from], report->all_rows->pdata[to],
-					key.site, key.class };
+		struct app_call call = { report->all_rows->pdata[from], report->all_rows->pdata[to],
+					 key.site, key.class };
 		g_array_append_val(report->calls, call);
 	}
-	struct op_call *call = &g_array_index(report->calls, struct op_call, id - 1);
+	struct app_call *call = &g_array_index(report->calls, struct app_call, id - 1);
 	call->samples = (uint64_t)call->samples + samples;
 }
 
 static void add_hit(struct gather *gather, uint32_t context_id, const struct hit *hit)
 {
-	const struct op_options *options = &gather->report->options;
+	const struct app_options *options = &gather->report->options;
 	struct context *context = context_at(gather, context_id);
 	int64_t samples =
-		op_counts_weight(options, hit->event) ? hit->cost.weight : hit->cost.samples;
+		app_counts_weight(options, hit->event) ? hit->cost.weight : hit->cost.samples;
 	if (!context->selected || !samples)
 		return;
 
@@ -337,9 +328,9 @@ static void add_hit(struct gather *gather, uint32_t context_id, const struct hit
 	uint32_t index = find_row(gather, context, stack->frame, &selected);
 	if (!selected)
 		return;
-	struct op_row *row = gather->report->all_rows->pdata[index];
+	struct app_row *row = gather->report->all_rows->pdata[index];
 	uint32_t class = class_of(gather, context);
-	op_counts_add(&row->counts, class, samples);
+	app_counts_add(&row->counts, class, samples);
 	if (options->details)
 		add_detail(gather, stack->frame,
 			   (struct pending_detail){ index + 1, class, samples });
@@ -347,13 +338,13 @@ static void add_hit(struct gather *gather, uint32_t context_id, const struct hit
 
 static void add_hits(struct gather *gather)
 {
-	struct op_context last = { 0 };
+	struct app_context last = { 0 };
 	uint32_t context = 0;
 	struct hit_reader reader;
 	hit_reader_init(&reader, gather->report->analysis);
 	while (hit_reader_next(&reader)) {
 		const struct hit *hit = &reader.hit;
-		struct op_context key = { hit->event, hit->series, hit->thread, hit->cpu };
+		struct app_context key = { hit->event, hit->series, hit->thread, hit->cpu };
 		if (!context || memcmp(&key, &last, sizeof(key)) != 0)
 			context = find_context(gather, &key);
 		last = key;
@@ -365,7 +356,7 @@ static void add_hits(struct gather *gather)
 			flush_detail(gather, frame);
 }
 
-/** As in OProfile, each adjacent pair of frames counts, so recursion counts repeatedly. */
+/** Each adjacent pair of frames counts, so recursion counts repeatedly. */
 static void add_stacks(struct gather *gather)
 {
 	const struct profile *profile = gather->profile;
@@ -381,13 +372,13 @@ static void add_stacks(struct gather *gather)
 
 static void add_arcs(struct gather *gather)
 {
-	const struct op_report *report = gather->report;
+	const struct app_report *report = gather->report;
 	profile_for_each(gather->profile, TABLE_ARC, id) {
 		const struct arc *arc = profile_arc(gather->profile, id);
 		int event = analysis_arc_event(report->analysis, arc);
 		if (event < 0)
 			continue;
-		struct op_context key = { event, arc->series, arc->thread, arc->cpu };
+		struct app_context key = { event, arc->series, arc->thread, arc->cpu };
 		struct context *context = context_at(gather, find_context(gather, &key));
 		bool as_calls = !(arc->has & ARC_HAS_COST) ||
 				(report->options.call_sites && arc->has & ARC_HAS_CALLS);
@@ -397,7 +388,7 @@ static void add_arcs(struct gather *gather)
 	}
 }
 
-void op_report_gather(struct op_report *report)
+void app_report_gather(struct app_report *report)
 {
 	g_autoptr(GArray) contexts = g_array_new(false, false, sizeof(struct context));
 	g_autoptr(GArray) stack_samples = g_array_new(false, true, sizeof(int64_t));
@@ -418,9 +409,9 @@ void op_report_gather(struct op_report *report)
 		struct table *table;
 		size_t row_size;
 	} tables[] = {
-		{ &gather.context_keys, sizeof(struct op_context) },
+		{ &gather.context_keys, sizeof(struct app_context) },
 		{ &gather.setup_keys, sizeof(struct setup_key) },
-		{ &gather.class_keys, sizeof(struct op_class) },
+		{ &gather.class_keys, sizeof(struct app_class) },
 		{ &gather.owner_keys, sizeof(struct owner_key) },
 		{ &gather.module_keys, sizeof(struct module_key) },
 		{ &gather.row_keys, sizeof(struct row_key) },
@@ -429,7 +420,7 @@ void op_report_gather(struct op_report *report)
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		table_init(tables[i].table, tables[i].row_size);
-	op_symbols_init(&gather.symbols, report);
+	app_symbols_init(&gather.symbols, report);
 
 	add_setups(&gather);
 	add_hits(&gather);
@@ -437,7 +428,7 @@ void op_report_gather(struct op_report *report)
 	if (report->options.call_graph || report->options.call_sites)
 		add_arcs(&gather);
 
-	op_symbols_clear(&gather.symbols);
+	app_symbols_clear(&gather.symbols);
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		table_clear(tables[i].table);
 }

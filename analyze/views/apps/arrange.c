@@ -1,20 +1,19 @@
-// Puts a gathered report in OProfile's order, and adds up its levels.
+// Puts a gathered report in order, and adds up its levels.
 #include <string.h>
 
-#include "analyze/oprofile/stages.h"
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#include "analyze/views/apps/stages.h"
+#include "base/sorted.h"
 
 static int compare_details(const void *left, const void *right)
 {
-	const struct op_detail *a = left, *b = right;
-	return ORDER(a->offset, b->offset) ?: ORDER(a->frame, b->frame) ?: ORDER(a->class, b->class);
+	const struct app_detail *a = left, *b = right;
+	return COMPARE(a->offset, b->offset) ?: COMPARE(a->frame, b->frame) ?: COMPARE(a->class, b->class);
 }
 
-void op_details_compact(GArray *details)
+void app_details_compact(GArray *details)
 {
 	g_array_sort(details, compare_details);
-	struct op_detail *all = (struct op_detail *)details->data;
+	struct app_detail *all = (struct app_detail *)details->data;
 	unsigned kept = 0;
 	for (unsigned i = 0; i < details->len; i++) {
 		if (kept && all[kept - 1].frame == all[i].frame &&
@@ -56,42 +55,42 @@ static uint32_t *sort_and_map(GArray *array, GCompareFunc compare)
 
 static int compare_setups(const void *left, const void *right)
 {
-	const struct op_setup *a = left, *b = right;
-	return ORDER(a->mask, b->mask) ?: strcmp(a->name, b->name) ?: ORDER(a->count, b->count);
+	const struct app_setup *a = left, *b = right;
+	return COMPARE(a->mask, b->mask) ?: strcmp(a->name, b->name) ?: COMPARE(a->count, b->count);
 }
 
 static int compare_classes(const void *left, const void *right)
 {
-	const struct op_class *a = left, *b = right;
-	return ORDER(a->setup, b->setup) ?: ORDER(a->cpu, b->cpu) ?: ORDER(a->tgid, b->tgid) ?: ORDER(a->tid, b->tid);
+	const struct app_class *a = left, *b = right;
+	return COMPARE(a->setup, b->setup) ?: COMPARE(a->cpu, b->cpu) ?: COMPARE(a->tgid, b->tgid) ?: COMPARE(a->tid, b->tid);
 }
 
 static int compare_count_classes(const void *a, const void *b)
 {
-	return ORDER(((const struct op_count *)a)->class, ((const struct op_count *)b)->class);
+	return COMPARE(((const struct app_count *)a)->class, ((const struct app_count *)b)->class);
 }
 
-static void renumber_row(struct op_row *row, const uint32_t *map)
+static void renumber_row(struct app_row *row, const uint32_t *map)
 {
 	if (!row->counts)
 		return;
 	for (unsigned i = 0; i < row->counts->len; i++) {
-		struct op_count *count = &g_array_index(row->counts, struct op_count, i);
+		struct app_count *count = &g_array_index(row->counts, struct app_count, i);
 		count->class = map[count->class];
 	}
 	g_array_sort(row->counts, compare_count_classes);
 	if (!row->details)
 		return;
 	for (unsigned i = 0; i < row->details->len; i++) {
-		struct op_detail *detail = &g_array_index(row->details, struct op_detail, i);
+		struct app_detail *detail = &g_array_index(row->details, struct app_detail, i);
 		detail->class = map[detail->class];
 	}
-	op_details_compact(row->details);
+	app_details_compact(row->details);
 }
 
-static void order_classes(struct op_report *report)
+static void order_classes(struct app_report *report)
 {
-	struct op_class *classes = (struct op_class *)report->classes->data;
+	struct app_class *classes = (struct app_class *)report->classes->data;
 	if (!(report->options.merge & MERGE_PERIOD)) {
 		g_autofree uint32_t *setups = sort_and_map(report->setups, compare_setups);
 		for (unsigned i = 0; i < report->classes->len; i++)
@@ -102,7 +101,7 @@ static void order_classes(struct op_report *report)
 	for (unsigned i = 0; i < report->all_rows->len; i++)
 		renumber_row(report->all_rows->pdata[i], map);
 	for (unsigned i = 0; i < report->calls->len; i++) {
-		struct op_call *call = &g_array_index(report->calls, struct op_call, i);
+		struct app_call *call = &g_array_index(report->calls, struct app_call, i);
 		call->class = map[call->class];
 	}
 	for (unsigned i = 1; i < report->classes->len; i++) {
@@ -113,17 +112,17 @@ static void order_classes(struct op_report *report)
 	}
 }
 
-static int compare_paths(const char *a, const char *b, const struct op_options *options)
+static int compare_paths(const char *a, const char *b, const struct app_options *options)
 {
-	return a == b ? 0 : strcmp(op_shown_path(options, a), op_shown_path(options, b));
+	return a == b ? 0 : strcmp(app_shown_path(options, a), app_shown_path(options, b));
 }
 
-static int compare_by(enum op_sort_key key, const struct op_row *a, const struct op_row *b,
-		      const struct op_options *options)
+static int compare_by(enum app_sort_key key, const struct app_row *a, const struct app_row *b,
+		      const struct app_options *options)
 {
 	switch (key) {
 	case SORT_SAMPLE:
-		return op_counts_compare(a->counts, b->counts);
+		return app_counts_compare(a->counts, b->counts);
 	case SORT_IMAGE:
 		return compare_paths(a->symbol->image, b->symbol->image, options);
 	case SORT_APP:
@@ -132,13 +131,14 @@ static int compare_by(enum op_sort_key key, const struct op_row *a, const struct
 		return strcmp(a->symbol->name, b->symbol->name);
 	case SORT_DEBUG:
 		return compare_paths(a->symbol->file, b->symbol->file, options)
-			       ?: ORDER(a->symbol->line, b->symbol->line);
+			       ?: COMPARE(a->symbol->line, b->symbol->line);
 	default:
-		return ORDER(a->symbol->address, b->symbol->address);
+		return COMPARE(a->symbol->address, b->symbol->address);
 	}
 }
 
-int op_row_compare(const struct op_row *a, const struct op_row *b, const struct op_options *options)
+int app_row_compare(const struct app_row *a, const struct app_row *b,
+		    const struct app_options *options)
 {
 	int order = 0;
 	for (unsigned i = 0; !order && i < options->nr_sort_keys; i++)
@@ -150,42 +150,42 @@ int op_row_compare(const struct op_row *a, const struct op_row *b, const struct 
 
 static int compare_rows(const void *a, const void *b, void *options)
 {
-	return op_row_compare(*(struct op_row *const *)a, *(struct op_row *const *)b, options);
+	return app_row_compare(*(struct app_row *const *)a, *(struct app_row *const *)b, options);
 }
 
 static int compare_modules(const void *left, const void *right, void *options)
 {
-	const struct op_module *a = *(struct op_module *const *)left,
-			       *b = *(struct op_module *const *)right;
-	int order = op_counts_compare(a->counts, b->counts) ?: strcmp(a->image, b->image);
-	return ((const struct op_options *)options)->reverse ? -order : order;
+	const struct app_module *a = *(struct app_module *const *)left,
+				*b = *(struct app_module *const *)right;
+	int order = app_counts_compare(a->counts, b->counts) ?: strcmp(a->image, b->image);
+	return ((const struct app_options *)options)->reverse ? -order : order;
 }
 
 static int compare_owners(const void *left, const void *right, void *options)
 {
-	const struct op_owner *a = *(struct op_owner *const *)left,
-			      *b = *(struct op_owner *const *)right;
-	int order = op_counts_compare(a->counts, b->counts) ?: strcmp(a->app, b->app);
-	return ((const struct op_options *)options)->reverse ? -order : order;
+	const struct app_owner *a = *(struct app_owner *const *)left,
+			       *b = *(struct app_owner *const *)right;
+	int order = app_counts_compare(a->counts, b->counts) ?: strcmp(a->app, b->app);
+	return ((const struct app_options *)options)->reverse ? -order : order;
 }
 
 static int compare_threads(const void *left, const void *right)
 {
-	const struct op_owner *a = *(struct op_owner *const *)left,
-			      *b = *(struct op_owner *const *)right;
+	const struct app_owner *a = *(struct app_owner *const *)left,
+			       *b = *(struct app_owner *const *)right;
 	if (a->tgid < 0 && b->tgid < 0)
-		return ORDER(b->is_target, a->is_target);
-	return ORDER(a->tgid, b->tgid) ?: strcmp(a->app, b->app) ?: ORDER(a->tid, b->tid);
+		return COMPARE(b->is_target, a->is_target);
+	return COMPARE(a->tgid, b->tgid) ?: strcmp(a->app, b->app) ?: COMPARE(a->tid, b->tid);
 }
 
-GPtrArray *op_report_listed_owners(const struct op_report *report)
+GPtrArray *app_report_listed_owners(const struct app_report *report)
 {
 	GPtrArray *listed = g_ptr_array_new();
 	for (unsigned i = 0; i < report->owners->len; i++) {
-		struct op_owner *owner = report->owners->pdata[i];
+		struct app_owner *owner = report->owners->pdata[i];
 		bool any = false;
 		for (unsigned j = 0; j < owner->modules->len; j++)
-			any |= ((struct op_module *)owner->modules->pdata[j])->rows->len > 0;
+			any |= ((struct app_module *)owner->modules->pdata[j])->rows->len > 0;
 		if (any)
 			g_ptr_array_add(listed, owner);
 	}
@@ -193,15 +193,15 @@ GPtrArray *op_report_listed_owners(const struct op_report *report)
 	return listed;
 }
 
-static void add_up(struct op_report *report)
+static void add_up(struct app_report *report)
 {
 	for (unsigned i = 0; i < report->all_rows->len; i++) {
-		const struct op_row *row = report->all_rows->pdata[i];
-		op_counts_add_all(&row->module->counts, row->counts);
+		const struct app_row *row = report->all_rows->pdata[i];
+		app_counts_add_all(&row->module->counts, row->counts);
 	}
 	for (unsigned i = 0; i < report->all_modules->len; i++) {
-		struct op_module *module = report->all_modules->pdata[i];
-		struct op_owner *owner = module->owner;
+		struct app_module *module = report->all_modules->pdata[i];
+		struct app_owner *owner = module->owner;
 		if (!module->selected)
 			continue;
 		if (!owner->modules) {
@@ -210,30 +210,30 @@ static void add_up(struct op_report *report)
 		}
 		module->rows = g_ptr_array_new();
 		g_ptr_array_add(owner->modules, module);
-		op_counts_add_all(&owner->counts, module->counts);
+		app_counts_add_all(&owner->counts, module->counts);
 	}
 	for (unsigned i = 0; i < report->owners->len; i++) {
-		struct op_owner *owner = report->owners->pdata[i];
-		op_counts_add_all(&report->counts, owner->counts);
+		struct app_owner *owner = report->owners->pdata[i];
+		app_counts_add_all(&report->counts, owner->counts);
 		g_ptr_array_sort_with_data(owner->modules, compare_modules, &report->options);
 		report->many_apps |=
-			owner->app != ((struct op_owner *)report->owners->pdata[0])->app;
+			owner->app != ((struct app_owner *)report->owners->pdata[0])->app;
 	}
 	g_ptr_array_sort_with_data(report->owners, compare_owners, &report->options);
 }
 
-static void list_rows(struct op_report *report)
+static void list_rows(struct app_report *report)
 {
 	for (unsigned i = 0; i < report->all_rows->len; i++) {
-		struct op_row *row = report->all_rows->pdata[i];
+		struct app_row *row = report->all_rows->pdata[i];
 		if (row->selected &&
-		    op_counts_reach(row->counts, report->counts, report->options.threshold))
+		    app_counts_reach(row->counts, report->counts, report->options.threshold))
 			g_ptr_array_add(report->rows, row);
 	}
 	g_ptr_array_sort_with_data(report->rows, compare_rows, &report->options);
 
 	for (unsigned i = 0; i < report->rows->len; i++) {
-		struct op_row *row = report->rows->pdata[i];
+		struct app_row *row = report->rows->pdata[i];
 		g_ptr_array_add(row->module->rows, row);
 		report->dependents |= row->module->image != row->module->owner->app;
 		report->wide |= row->symbol->address > UINT32_MAX;
@@ -242,33 +242,33 @@ static void list_rows(struct op_report *report)
 
 static void arc_clear(void *arc)
 {
-	g_clear_pointer(&((struct op_arc *)arc)->counts, g_array_unref);
+	g_clear_pointer(&((struct app_arc *)arc)->counts, g_array_unref);
 }
 
 /** The counts of the last arc of *@arcs, which is added unless it is the one wanted. */
-static GArray **arc_counts(GArray **arcs, const struct op_row *row, bool self)
+static GArray **arc_counts(GArray **arcs, const struct app_row *row, bool self)
 {
 	if (!*arcs) {
-		*arcs = g_array_new(false, false, sizeof(struct op_arc));
+		*arcs = g_array_new(false, false, sizeof(struct app_arc));
 		g_array_set_clear_func(*arcs, arc_clear);
 	}
 	unsigned len = (*arcs)->len;
-	if (!len || self || g_array_index(*arcs, struct op_arc, len - 1).row != row)
-		g_array_append_vals(*arcs, &(struct op_arc){ .row = row, .self = self }, 1);
-	return &g_array_index(*arcs, struct op_arc, (*arcs)->len - 1).counts;
+	if (!len || self || g_array_index(*arcs, struct app_arc, len - 1).row != row)
+		g_array_append_vals(*arcs, &(struct app_arc){ .row = row, .self = self }, 1);
+	return &g_array_index(*arcs, struct app_arc, (*arcs)->len - 1).counts;
 }
 
 static int compare_calls(const void *left, const void *right)
 {
-	const struct op_call *a = left, *b = right;
-	return ORDER((uintptr_t)a->caller, (uintptr_t)b->caller)
-		       ?: ORDER((uintptr_t)a->callee, (uintptr_t)b->callee);
+	const struct app_call *a = left, *b = right;
+	return COMPARE((uintptr_t)a->caller, (uintptr_t)b->caller)
+		       ?: COMPARE((uintptr_t)a->callee, (uintptr_t)b->callee);
 }
 
 static int compare_callees(const void *left, const void *right)
 {
-	const struct op_arc *a = left, *b = right;
-	return op_counts_compare(a->counts, b->counts) ?: ORDER(a->self, b->self) ?: op_row_compare(a->row, b->row, &(struct op_options){ 0 });
+	const struct app_arc *a = left, *b = right;
+	return app_counts_compare(a->counts, b->counts) ?: COMPARE(a->self, b->self) ?: app_row_compare(a->row, b->row, &(struct app_options){ 0 });
 }
 
 static int compare_callers(const void *a, const void *b)
@@ -281,29 +281,29 @@ static void order_arcs(GArray *arcs, GArray **sum, GCompareFunc compare, double 
 	if (!arcs)
 		return;
 	for (unsigned i = 0; i < arcs->len; i++)
-		op_counts_add_all(sum, g_array_index(arcs, struct op_arc, i).counts);
+		app_counts_add_all(sum, g_array_index(arcs, struct app_arc, i).counts);
 	for (unsigned i = arcs->len; i-- > 0;) {
-		const struct op_arc *arc = &g_array_index(arcs, struct op_arc, i);
-		if (!arc->self && !op_counts_reach(arc->counts, *sum, threshold))
+		const struct app_arc *arc = &g_array_index(arcs, struct app_arc, i);
+		if (!arc->self && !app_counts_reach(arc->counts, *sum, threshold))
 			g_array_remove_index_fast(arcs, i);
 	}
 	g_array_sort(arcs, compare);
 }
 
-static void link_rows(struct op_report *report)
+static void link_rows(struct app_report *report)
 {
 	// This brings together the classes of each pair of rows.
 	g_array_sort(report->calls, compare_calls);
 	for (unsigned i = 0; i < report->calls->len; i++) {
-		const struct op_call *call = &g_array_index(report->calls, struct op_call, i);
-		op_counts_add(arc_counts(&call->caller->callees, call->callee, false), call->class,
-			      call->samples);
-		op_counts_add(arc_counts(&call->callee->callers, call->caller, false), call->class,
-			      call->samples);
+		const struct app_call *call = &g_array_index(report->calls, struct app_call, i);
+		app_counts_add(arc_counts(&call->caller->callees, call->callee, false), call->class,
+			       call->samples);
+		app_counts_add(arc_counts(&call->callee->callers, call->caller, false), call->class,
+			       call->samples);
 	}
 	for (unsigned i = 0; i < report->rows->len; i++) {
-		struct op_row *row = report->rows->pdata[i];
-		op_counts_add_all(arc_counts(&row->callees, row, true), row->counts);
+		struct app_row *row = report->rows->pdata[i];
+		app_counts_add_all(arc_counts(&row->callees, row, true), row->counts);
 		order_arcs(row->callers, &row->caller_counts, compare_callers,
 			   report->options.threshold);
 		order_arcs(row->callees, &row->callee_counts, compare_callees,
@@ -311,7 +311,7 @@ static void link_rows(struct op_report *report)
 	}
 }
 
-void op_report_arrange(struct op_report *report)
+void app_report_arrange(struct app_report *report)
 {
 	order_classes(report);
 	add_up(report);

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "analyze/oprofile/report.h"
+#include "analyze/views/apps/report.h"
 
-struct op_xml_options {
+struct report_xml_options {
 	const char *title;
 	const char *const (*echo)[2]; // names and values (or NULL) for `options`; ends in { NULL }
 	bool lines;		      // give files and lines
@@ -14,5 +14,5 @@ struct op_xml_options {
 };
 
 /** The report must have been built with threads_own. */
-bool op_xml_write(const struct op_report *report, const struct op_xml_options *options, FILE *out,
-		  GError **error);
+bool report_xml_write(const struct app_report *report, const struct report_xml_options *options,
+		      FILE *out, GError **error);

@@ -1,4 +1,4 @@
-#include "formats/out/oprofile/xml.h"
+#include "formats/out/documents/report_xml.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,15 +13,15 @@
 
 /** What one symbol id stands for. */
 struct entry {
-	const struct op_symbol *symbol;
+	const struct app_symbol *symbol;
 	GPtrArray *rows; // whose details it lists
 	uint32_t nr_details;
 	bool has_negative; // the schema has no such counts
 };
 
 struct document {
-	const struct op_report *report;
-	const struct op_xml_options *options;
+	const struct app_report *report;
+	const struct report_xml_options *options;
 	struct xml_stream xml;
 	bool by_thread, has_classes;
 	struct table entry_keys; // a key's id is one more than its entry's
@@ -36,7 +36,7 @@ static void put_bytes(struct document *doc, const char *name, const char *bytes)
 
 static void put_token(struct document *doc, const char *name, const char *text)
 {
-	g_autofree char *token = op_token(text && *text ? text : "unknown");
+	g_autofree char *token = text_token(text && *text ? text : "unknown");
 	xml_set(&doc->xml, name, "%s", token);
 }
 
@@ -64,7 +64,7 @@ static void write_count(struct document *doc, uint32_t class, int64_t samples)
 static void write_counts(struct document *doc, const GArray *counts)
 {
 	for (unsigned i = 0; counts && i < counts->len; i++) {
-		const struct op_count *count = &g_array_index(counts, struct op_count, i);
+		const struct app_count *count = &g_array_index(counts, struct app_count, i);
 		write_count(doc, count->class, count->samples);
 	}
 }
@@ -104,11 +104,11 @@ static void write_notes(struct document *doc)
 
 static void begin_profile(struct document *doc)
 {
-	const struct op_report *report = doc->report;
+	const struct app_report *report = doc->report;
 	const struct profile *profile = report->analysis->profile;
-	const struct source *source = op_first_source(profile);
+	const struct source *source = app_first_source(profile);
 	const char *type = profile_find_label(profile, source->attributes, "cpu_type");
-	g_autofree char *mhz = op_source_mhz(profile, source);
+	g_autofree char *mhz = app_source_mhz(profile, source);
 	g_auto(GStrv) halves = g_strsplit(type ?: "", "/", 2);
 
 	xml_open(&doc->xml, "profile");
@@ -118,7 +118,7 @@ static void begin_profile(struct document *doc)
 		  halves[0] ? halves[1] : profile_string(profile, source->cpu_model));
 	int32_t last_cpu = 0;
 	for (unsigned i = 0; i < report->classes->len; i++)
-		last_cpu = MAX(last_cpu, op_report_class(report, i)->cpu);
+		last_cpu = MAX(last_cpu, app_report_class(report, i)->cpu);
 	if (report->varies[AXIS_CPU])
 		put_number(doc, "separatedcpus", (uint64_t)last_cpu + 1);
 	xml_set(&doc->xml, "mhz", "%s", mhz);
@@ -133,20 +133,20 @@ static void begin_profile(struct document *doc)
 
 static void write_setups(struct document *doc)
 {
-	const struct op_report *report = doc->report;
-	const struct op_setup none = { .token = "none" };
+	const struct app_report *report = doc->report;
+	const struct app_setup none = { .name = "none" };
 	bool masked = false;
 	xml_open(&doc->xml, "setup");
 	for (unsigned i = 0; i < MAX(report->setups->len, 1); i++) {
-		const struct op_setup *setup =
-			report->setups->len ? op_report_setup(report, i) : &none;
+		const struct app_setup *setup =
+			report->setups->len ? app_report_setup(report, i) : &none;
 		masked |= setup->mask != 0;
 		xml_open(&doc->xml, "eventsetup");
 		put_number(doc, "id", i);
-		xml_set(&doc->xml, "eventname", "%s", setup->token);
+		put_token(doc, "eventname", setup->name);
 		put_number(doc, "unitmask", setup->mask);
 		put_number(doc, "setupcount",
-			   op_counts_weight(&report->options, setup->event) ? 1 : setup->count);
+			   app_counts_weight(&report->options, setup->event) ? 1 : setup->count);
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);
@@ -158,7 +158,7 @@ static void write_setups(struct document *doc)
 		return;
 	xml_open(&doc->xml, "classes");
 	for (unsigned i = 0; i < report->classes->len; i++) {
-		const struct op_class *class = op_report_class(report, i);
+		const struct app_class *class = app_report_class(report, i);
 		xml_open(&doc->xml, "class");
 		xml_set(&doc->xml, "name", "c%u", i);
 		if (report->varies[AXIS_CPU] && class->cpu >= 0)
@@ -166,7 +166,7 @@ static void write_setups(struct document *doc)
 		if (many_events)
 			put_number(doc, "event", class->setup);
 		if (masked)
-			put_number(doc, "mask", op_report_setup(report, class->setup)->mask);
+			put_number(doc, "mask", app_report_setup(report, class->setup)->mask);
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);
@@ -186,7 +186,7 @@ static void entry_clear(void *entry)
  * Eclipse takes all the details of an id to be its first binary's, so binaries share no id.
  * Threads do share them, since it reads no file that has threads.
  */
-static uint32_t begin_symbol(struct document *doc, const struct op_row *row)
+static uint32_t begin_symbol(struct document *doc, const struct app_row *row)
 {
 	uint64_t key[] = { (uintptr_t)row->symbol,
 			   doc->by_thread ? 0 : (uintptr_t)row->module->owner };
@@ -199,22 +199,22 @@ static uint32_t begin_symbol(struct document *doc, const struct op_row *row)
 	return id;
 }
 
-static bool is_in_binary(const struct document *doc, const struct op_module *module)
+static bool is_in_binary(const struct document *doc, const struct app_module *module)
 {
 	return !doc->by_thread && module->image == module->owner->app;
 }
 
-static void write_arcs(struct document *doc, const char *name, const struct op_row *row,
+static void write_arcs(struct document *doc, const char *name, const struct app_row *row,
 		       const GArray *arcs)
 {
 	// The schema allows modules or symbols here, but not both.
 	bool wrapped = !is_in_binary(doc, row->module);
 	for (unsigned i = 0; arcs && i < arcs->len; i++)
-		wrapped |= g_array_index(arcs, struct op_arc, i).row->module != row->module;
+		wrapped |= g_array_index(arcs, struct app_arc, i).row->module != row->module;
 
 	xml_open(&doc->xml, name);
 	for (unsigned i = 0; arcs && i < arcs->len; i++) {
-		const struct op_arc *arc = &g_array_index(arcs, struct op_arc, i);
+		const struct app_arc *arc = &g_array_index(arcs, struct app_arc, i);
 		if (wrapped) {
 			xml_open(&doc->xml, "module");
 			xml_set(&doc->xml, "name", "%s", arc->row->module->image);
@@ -233,15 +233,15 @@ static void write_arcs(struct document *doc, const char *name, const struct op_r
 static bool has_negative(const GArray *counts)
 {
 	for (unsigned i = 0; counts && i < counts->len; i++)
-		if (g_array_index(counts, struct op_count, i).samples < 0)
+		if (g_array_index(counts, struct app_count, i).samples < 0)
 			return true;
 	return false;
 }
 
-static void write_rows(struct document *doc, const struct op_module *module)
+static void write_rows(struct document *doc, const struct app_module *module)
 {
 	for (unsigned i = 0; i < module->rows->len; i++) {
-		struct op_row *row = module->rows->pdata[i];
+		struct app_row *row = module->rows->pdata[i];
 		struct entry *entry = entry_at(doc, begin_symbol(doc, row));
 		entry->has_negative |= has_negative(row->counts);
 		if (row->details) {
@@ -259,10 +259,10 @@ static void write_rows(struct document *doc, const struct op_module *module)
 	}
 }
 
-static void write_modules(struct document *doc, const struct op_owner *owner)
+static void write_modules(struct document *doc, const struct app_owner *owner)
 {
 	for (unsigned i = 0; i < owner->modules->len; i++) {
-		const struct op_module *module = owner->modules->pdata[i];
+		const struct app_module *module = owner->modules->pdata[i];
 		if (is_in_binary(doc, module) || !module->rows->len)
 			continue;
 		xml_open(&doc->xml, "module");
@@ -273,9 +273,9 @@ static void write_modules(struct document *doc, const struct op_owner *owner)
 	}
 }
 
-static void write_binary(struct document *doc, const struct op_owner *owner)
+static void write_binary(struct document *doc, const struct app_owner *owner)
 {
-	const struct op_module *own = NULL;
+	const struct app_module *own = NULL;
 	for (unsigned i = 0; i < owner->modules->len; i++)
 		if (is_in_binary(doc, owner->modules->pdata[i]))
 			own = owner->modules->pdata[i];
@@ -291,7 +291,7 @@ static void write_binary(struct document *doc, const struct op_owner *owner)
 }
 
 /** Writes the process of threads[0], and returns how many threads it has. */
-static unsigned write_process(struct document *doc, struct op_owner **threads, unsigned most)
+static unsigned write_process(struct document *doc, struct app_owner **threads, unsigned most)
 {
 	unsigned len = 0;
 	xml_open(&doc->xml, "process");
@@ -317,7 +317,7 @@ static void write_empty_binary(struct document *doc)
 {
 	const struct analysis *analysis = doc->report->analysis;
 	const struct profile *profile = analysis->profile;
-	uint32_t target = op_first_source(profile)->target;
+	uint32_t target = app_first_source(profile)->target;
 	xml_open(&doc->xml, "binary");
 	xml_set(&doc->xml, "name", "%s", target ? analysis_text(analysis, target) : NOTHING);
 	write_count(doc, 0, 0);
@@ -326,14 +326,14 @@ static void write_empty_binary(struct document *doc)
 
 static void write_owners(struct document *doc)
 {
-	g_autoptr(GPtrArray) owners = op_report_listed_owners(doc->report);
+	g_autoptr(GPtrArray) owners = app_report_listed_owners(doc->report);
 	for (unsigned i = 0; i < owners->len; i++)
-		doc->by_thread |= ((struct op_owner *)owners->pdata[i])->tgid >= 0;
+		doc->by_thread |= ((struct app_owner *)owners->pdata[i])->tgid >= 0;
 	if (!owners->len)
 		write_empty_binary(doc);
 	for (unsigned i = 0; i < owners->len;) {
 		if (doc->by_thread)
-			i += write_process(doc, (struct op_owner **)owners->pdata + i,
+			i += write_process(doc, (struct app_owner **)owners->pdata + i,
 					   owners->len - i);
 		else
 			write_binary(doc, owners->pdata[i++]);
@@ -342,10 +342,10 @@ static void write_owners(struct document *doc)
 
 static void write_symbol_table(struct document *doc)
 {
-	const struct op_symbol nothing = { .name = NOTHING, .file = "" };
+	const struct app_symbol nothing = { .name = NOTHING, .file = "" };
 	xml_open(&doc->xml, "symboltable");
 	for (unsigned id = 0; id < MAX(doc->entries->len, 1); id++) {
-		const struct op_symbol *symbol =
+		const struct app_symbol *symbol =
 			doc->entries->len ? entry_at(doc, id)->symbol : &nothing;
 		xml_open(&doc->xml, "symboldata");
 		put_number(doc, "id", id);
@@ -361,14 +361,14 @@ static void write_symbol_table(struct document *doc)
 	xml_close(&doc->xml);
 }
 
-static void write_detail(struct document *doc, uint32_t id, const struct op_detail *detail,
+static void write_detail(struct document *doc, uint32_t id, const struct app_detail *detail,
 			 const char *symbol_file)
 {
 	const struct analysis *analysis = doc->report->analysis;
 	xml_open(&doc->xml, "detaildata");
 	put_number(doc, "id", id);
-	put_address(doc, "vmaoffset", op_frame_address(analysis, detail->frame));
-	const struct site *site = op_frame_site(analysis, detail->frame);
+	put_address(doc, "vmaoffset", app_frame_address(analysis, detail->frame));
+	const struct site *site = app_frame_site(analysis, detail->frame);
 	if (doc->options->lines && site->file) {
 		const char *file = analysis_text(analysis, site->file);
 		if (strcmp(file, symbol_file) != 0)
@@ -391,10 +391,10 @@ static void write_detail_table(struct document *doc)
 		xml_open(&doc->xml, "symboldetails");
 		put_number(doc, "id", id);
 		for (unsigned i = 0, next = 0; i < entry->rows->len; i++) {
-			const GArray *details = ((struct op_row *)entry->rows->pdata[i])->details;
+			const GArray *details = ((struct app_row *)entry->rows->pdata[i])->details;
 			for (unsigned j = 0; j < details->len; j++)
 				write_detail(doc, next++,
-					     &g_array_index(details, struct op_detail, j),
+					     &g_array_index(details, struct app_detail, j),
 					     entry->symbol->file);
 		}
 		xml_close(&doc->xml);
@@ -402,14 +402,14 @@ static void write_detail_table(struct document *doc)
 	if (!any) {
 		xml_open(&doc->xml, "symboldetails");
 		put_number(doc, "id", 0);
-		write_detail(doc, 0, &(struct op_detail){ 0 }, "");
+		write_detail(doc, 0, &(struct app_detail){ 0 }, "");
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);
 }
 
 /** The stored binary of a symbol's object, if its offsets are those of that file; else 0. */
-static uint32_t code_blob(const struct analysis *analysis, const struct op_symbol *symbol)
+static uint32_t code_blob(const struct analysis *analysis, const struct app_symbol *symbol)
 {
 	uint32_t kind = profile_object(analysis->profile, symbol->object)->kind;
 	if (!symbol->size || (kind != OBJECT_FILE && kind != OBJECT_VDSO))
@@ -426,7 +426,7 @@ static void write_bytes_table(struct document *doc)
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref);
 	bool any = false;
 	for (unsigned id = 0; id < doc->entries->len; id++) {
-		const struct op_symbol *symbol = entry_at(doc, id)->symbol;
+		const struct app_symbol *symbol = entry_at(doc, id)->symbol;
 		uint32_t blob = code_blob(analysis, symbol);
 		if (!blob)
 			continue;
@@ -452,8 +452,8 @@ static void write_bytes_table(struct document *doc)
 		xml_close(&doc->xml);
 }
 
-bool op_xml_write(const struct op_report *report, const struct op_xml_options *options, FILE *out,
-		  GError **error)
+bool report_xml_write(const struct app_report *report, const struct report_xml_options *options,
+		      FILE *out, GError **error)
 {
 	g_autoptr(GArray) entries = g_array_new(false, false, sizeof(struct entry));
 	g_array_set_clear_func(entries, entry_clear);
@@ -482,14 +482,14 @@ bool op_xml_write(const struct op_report *report, const struct op_xml_options *o
 static bool write_export(const struct analysis *analysis, const struct export_options *options,
 			 FILE *out, GError **error)
 {
-	struct op_options arrangement = {
-		.merge = MERGE_CPU | MERGE_TID | MERGE_TGID | MERGE_UNIT_MASK | MERGE_PERIOD,
+	struct app_options arrangement = {
+		.merge = MERGE_TO_EVENTS,
 		.threads_own = true,
 		.by_weight = options->by_weight,
 		.details = true,
 	};
 	g_autoptr(GPtrArray) losses = quality_list_losses(analysis);
-	struct op_xml_options layout = {
+	struct report_xml_options layout = {
 		.notes = losses,
 		.title = options->title ?: "opar export --format xml",
 		.echo = (const char *const[][2]){ { "debuginfo", "true" },
@@ -497,8 +497,8 @@ static bool write_export(const struct analysis *analysis, const struct export_op
 						  { NULL } },
 		.lines = true,
 	};
-	g_autoptr(OpReport) report = op_report_build(analysis, &arrangement);
-	return op_xml_write(report, &layout, out, error);
+	g_autoptr(AppReport) report = app_report_build(analysis, &arrangement);
+	return report_xml_write(report, &layout, out, error);
 }
 
 const struct export_format export_xml = {

@@ -1,9 +1,8 @@
-#include "analyze/oprofile/stages.h"
-#include "base/hash.h"
+#include "analyze/views/apps/stages.h"
 
 static void owner_free(void *data)
 {
-	struct op_owner *owner = data;
+	struct app_owner *owner = data;
 	g_clear_pointer(&owner->counts, g_array_unref);
 	g_clear_pointer(&owner->modules, g_ptr_array_unref);
 	g_free(owner);
@@ -11,7 +10,7 @@ static void owner_free(void *data)
 
 static void module_free(void *data)
 {
-	struct op_module *module = data;
+	struct app_module *module = data;
 	g_clear_pointer(&module->counts, g_array_unref);
 	g_clear_pointer(&module->rows, g_ptr_array_unref);
 	g_free(module);
@@ -19,7 +18,7 @@ static void module_free(void *data)
 
 static void row_free(void *data)
 {
-	struct op_row *row = data;
+	struct app_row *row = data;
 	GArray **arrays[] = { &row->counts,  &row->details,	  &row->callers,
 			      &row->callees, &row->caller_counts, &row->callee_counts };
 	for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
@@ -27,15 +26,16 @@ static void row_free(void *data)
 	g_free(row);
 }
 
-struct op_report *op_report_build(const struct analysis *analysis, const struct op_options *options)
+struct app_report *app_report_build(const struct analysis *analysis,
+				    const struct app_options *options)
 {
-	struct op_report *report = g_new(struct op_report, 1);
-	*report = (struct op_report){
+	struct app_report *report = g_new(struct app_report, 1);
+	*report = (struct app_report){
 		.analysis = analysis,
 		.options = *options,
-		.setups = g_array_new(false, false, sizeof(struct op_setup)),
-		.classes = g_array_new(false, false, sizeof(struct op_class)),
-		.calls = g_array_new(false, false, sizeof(struct op_call)),
+		.setups = g_array_new(false, false, sizeof(struct app_setup)),
+		.classes = g_array_new(false, false, sizeof(struct app_class)),
+		.calls = g_array_new(false, false, sizeof(struct app_call)),
 		.owners = g_ptr_array_new(),
 		.rows = g_ptr_array_new(),
 		.all_owners = g_ptr_array_new_with_free_func(owner_free),
@@ -45,15 +45,15 @@ struct op_report *op_report_build(const struct analysis *analysis, const struct 
 		.texts = string_set_new(),
 	};
 	if (options->sole_app)
-		report->options.sole_app = op_report_keep(report, options->sole_app);
-	op_report_gather(report);
+		report->options.sole_app = app_report_keep(report, options->sole_app);
+	app_report_gather(report);
 	if (options->entry_lines)
-		op_symbols_locate_entries(report);
-	op_report_arrange(report);
+		app_symbols_locate_entries(report);
+	app_report_arrange(report);
 	return report;
 }
 
-void op_report_free(struct op_report *report)
+void app_report_free(struct app_report *report)
 {
 	g_array_unref(report->setups);
 	g_array_unref(report->classes);
@@ -69,7 +69,7 @@ void op_report_free(struct op_report *report)
 	g_free(report);
 }
 
-char *op_source_mhz(const struct profile *profile, const struct source *source)
+char *app_source_mhz(const struct profile *profile, const struct source *source)
 {
 	const char *exact = profile_find_label(profile, source->attributes, "cpu_mhz");
 	if (exact &&

@@ -1,0 +1,81 @@
+// Counts by class. They are sparse, because most threads never run most symbols.
+#include "analyze/views/apps/report.h"
+#include "base/sorted.h"
+
+/** The index of the first entry whose class is not below @class. */
+static unsigned position(const GArray *counts, uint32_t class)
+{
+	unsigned low = 0, high = counts->len;
+	while (low < high) {
+		unsigned middle = (low + high) / 2;
+		if (g_array_index(counts, struct app_count, middle).class < class)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct app_count *entry_at(const GArray *counts, unsigned at, uint32_t class)
+{
+	struct app_count *entries = (struct app_count *)counts->data;
+	return at < counts->len && entries[at].class == class ? &entries[at] : NULL;
+}
+
+int64_t app_counts_get(const GArray *counts, uint32_t class)
+{
+	const struct app_count *entry =
+		counts ? entry_at(counts, position(counts, class), class) : NULL;
+	return entry ? entry->samples : 0;
+}
+
+void app_counts_add(GArray **counts, uint32_t class, int64_t samples)
+{
+	if (!*counts)
+		*counts = g_array_new(false, false, sizeof(struct app_count));
+	unsigned at = position(*counts, class);
+	struct app_count *entry = entry_at(*counts, at, class);
+	if (entry)
+		entry->samples = (uint64_t)entry->samples + samples;
+	else if (samples)
+		g_array_insert_vals(*counts, at, &(struct app_count){ class, samples }, 1);
+}
+
+void app_counts_add_all(GArray **counts, const GArray *more)
+{
+	for (unsigned i = 0; more && i < more->len; i++) {
+		const struct app_count *count = &g_array_index(more, struct app_count, i);
+		app_counts_add(counts, count->class, count->samples);
+	}
+}
+
+bool app_counts_reach(const GArray *counts, const GArray *whole, double threshold)
+{
+	for (unsigned i = 0; counts && i < counts->len; i++) {
+		const struct app_count *count = &g_array_index(counts, struct app_count, i);
+		if (100.0 * count->samples >= threshold * app_counts_get(whole, count->class))
+			return true;
+	}
+	return threshold <= 0;
+}
+
+double app_counts_percent(const GArray *counts, const GArray *whole, uint32_t class)
+{
+	int64_t all = app_counts_get(whole, class);
+	return all ? 100 * ((double)app_counts_get(counts, class) / all) : 0;
+}
+
+int app_counts_compare(const GArray *a, const GArray *b)
+{
+	int64_t left = app_counts_get(a, 0), right = app_counts_get(b, 0);
+	return COMPARE(right, left);
+}
+
+uint32_t app_details_next(const GArray *details, unsigned *next, GArray **counts)
+{
+	const struct app_detail *all = (const struct app_detail *)details->data;
+	uint32_t frame = all[*next].frame;
+	for (; *next < details->len && all[*next].frame == frame; ++*next)
+		app_counts_add(counts, all[*next].class, all[*next].samples);
+	return frame;
+}
