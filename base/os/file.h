@@ -33,3 +33,6 @@ ssize_t fd_read_at(int fd, void *data, size_t size, uint64_t offset);
 
 /** Returns an empty file under TMPDIR that has no name, or -1 with @error set. */
 int fd_open_scratch(GError **error);
+
+/** Raises the soft limit on descriptors to the hard one. Returns whether it has risen. */
+bool fd_raise_limit(void);

@@ -110,10 +110,3 @@ void kernel_event_describe(struct kernel_event *event)
 	g_free(event->config);
 	event->config = g_string_free(text, false);
 }
-
-struct kernel_event *kernel_event_default(void)
-{
-	g_autoptr(KernelEvent) trial = kernel_event_parse("cycles", NULL);
-	bool has_cycles = trial && kernel_event_settle(trial, EVENT_FOR_SAMPLING, NULL);
-	return kernel_event_parse(has_cycles ? "cycles" : "cpu-clock", NULL);
-}

@@ -1,7 +1,5 @@
 // Opening events, and turning the kernel's bare error numbers into causes and remedies.
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +7,7 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "capture/events/pmu.h"
+#include "capture/kernel/features.h"
 
 enum {
 	TRIAL_PERIOD = 1000 * 1000
@@ -21,12 +20,6 @@ struct request {
 	int cpu;
 	unsigned long flags;
 };
-
-static long read_setting(const char *name, long otherwise)
-{
-	g_autofree char *text = sysfs_read(AT_FDCWD, "/proc/sys/kernel/%s", name);
-	return text ? strtol(text, NULL, 10) : otherwise;
-}
 
 static bool is_denial(int cause)
 {
@@ -50,7 +43,9 @@ static char *explain_denial(const struct request *request)
 						   : "kernel mode";
 		needed = 1;
 	}
-	long paranoid = read_setting("perf_event_paranoid", needed);
+	long paranoid = kernel_features()->paranoid;
+	if (paranoid == LONG_MIN)
+		paranoid = needed;
 	if (paranoid > needed && geteuid() != 0)
 		return g_strdup_printf(
 			"kernel.perf_event_paranoid is %ld, which forbids %s. Run as root or with "
@@ -85,10 +80,10 @@ static char *explain_absence(const struct request *request)
 static char *explain_rejection(const struct request *request, int cause)
 {
 	const struct perf_event_attr *attr = request->attr;
-	long most = read_setting("perf_event_max_sample_rate", LONG_MAX);
-	if (attr->freq && attr->sample_freq > (uint64_t)most)
+	unsigned long long most = kernel_features()->max_sample_rate;
+	if (attr->freq && attr->sample_freq > most)
 		return g_strdup_printf("%llu Hz is more than kernel.perf_event_max_sample_rate, "
-				       "which is %ld",
+				       "which is %llu",
 				       (unsigned long long)attr->sample_freq, most);
 	if (attr->precise_ip)
 		return g_strdup("the CPU cannot give it that precision; try fewer p, or P");
@@ -137,15 +132,6 @@ static char *explain(const struct request *request, int cause)
 	}
 }
 
-static bool raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur == limit.rlim_max)
-		return false;
-	limit.rlim_cur = limit.rlim_max;
-	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
-}
-
 int kernel_event_open(const struct kernel_event *event, const struct perf_event_attr *attr,
 		      pid_t pid, int cpu, unsigned long flags, GError **error)
 {
@@ -156,7 +142,7 @@ int kernel_event_open(const struct kernel_event *event, const struct perf_event_
 		fd = (int)syscall(SYS_perf_event_open, &copy, pid, cpu, -1,
 				  flags | PERF_FLAG_FD_CLOEXEC);
 		cause = errno;
-	} while (fd < 0 && cause == EMFILE && raise_descriptor_limit());
+	} while (fd < 0 && cause == EMFILE && fd_raise_limit());
 
 	if (fd < 0 && error) {
 		g_autofree char *why =

@@ -9,13 +9,6 @@
 
 #define MODIFIERS "ukhpPGH"
 
-bool event_parse_number(const char *text, uint64_t *number)
-{
-	bool hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
-	return g_ascii_string_to_unsigned(hex ? text + 2 : text, hex ? 16 : 10, 0, UINT64_MAX,
-					  number, NULL);
-}
-
 static bool are_modifiers(const char *text)
 {
 	return *text && !text[strspn(text, MODIFIERS)];

@@ -13,7 +13,7 @@ static void pmu_free(void *data)
 	struct pmu *pmu = data;
 	g_free(pmu->name);
 	g_clear_pointer(&pmu->cpus, g_array_unref);
-	g_ptr_array_unref(pmu->event_files);
+	g_clear_pointer(&pmu->event_files, g_ptr_array_unref);
 	fd_clear(&pmu->dir);
 	g_free(pmu);
 }
@@ -39,7 +39,6 @@ static struct pmu *pmu_read(int devices, const char *name)
 	pmu->core = core_cpus || g_str_equal(name, "cpu") || g_str_equal(name, "cpum_cf");
 	pmu->shared = shared_cpus && !pmu->core;
 	pmu->cpus = cpus ? cpus_parse(cpus, NULL) : NULL;
-	pmu->event_files = sysfs_list(dir, "events");
 	pmu->dir = fd_steal(&dir);
 	return pmu;
 }
@@ -72,6 +71,11 @@ void pmu_claim_part(const struct pmu *pmu, struct event_part *part)
 	part->shared = pmu->shared;
 }
 
+static const GPtrArray *event_files(struct pmu *pmu)
+{
+	return pmu->event_files ?: (pmu->event_files = sysfs_list(pmu->dir, "events"));
+}
+
 // Beside an event's file lie NAME.unit, NAME.scale and the like.
 static bool is_event_file(const char *name)
 {
@@ -81,12 +85,12 @@ static bool is_event_file(const char *name)
 }
 
 /** Returns the PMU's own spelling of the event @name, or NULL. */
-static char *find_event(const struct pmu *pmu, const char *name)
+static const char *find_event(struct pmu *pmu, const char *name)
 {
-	const GPtrArray *names = pmu->event_files;
+	const GPtrArray *names = event_files(pmu);
 	for (unsigned i = 0; i < names->len; i++)
 		if (g_ascii_strcasecmp(names->pdata[i], name) == 0 && is_event_file(name))
-			return g_strdup(names->pdata[i]);
+			return names->pdata[i];
 	return NULL;
 }
 
@@ -236,11 +240,11 @@ static bool add_generic_part(const GPtrArray *pmus, const struct pmu *pmu,
 	return true;
 }
 
-static bool add_part(const GPtrArray *pmus, const struct pmu *pmu, struct kernel_event *event,
+static bool add_part(const GPtrArray *pmus, struct pmu *pmu, struct kernel_event *event,
 		     char *const *terms, GError **error)
 {
 	// The named event goes first wherever it stands, so that fields can amend it.
-	g_autofree char *name = NULL;
+	const char *name = NULL;
 	char *const *named = terms;
 	while (*named && !(name = find_event(pmu, *named)))
 		named++;
@@ -291,8 +295,8 @@ enum lookup pmus_lookup_name(const GPtrArray *pmus, struct kernel_event *event, 
 {
 	g_autofree char *first_family = NULL;
 	for (unsigned i = 0; i < pmus->len; i++) {
-		const struct pmu *pmu = pmus->pdata[i];
-		g_autofree char *own = find_event(pmu, name);
+		struct pmu *pmu = pmus->pdata[i];
+		const char *own = find_event(pmu, name);
 		if (!own)
 			continue;
 		g_autofree char *family = family_of(pmu);
@@ -303,7 +307,7 @@ enum lookup pmus_lookup_name(const GPtrArray *pmus, struct kernel_event *event, 
 		}
 		if (!first_family)
 			first_family = g_steal_pointer(&family);
-		if (!add_part(pmus, pmu, event, (char *[]){ own, NULL }, error))
+		if (!add_part(pmus, pmu, event, (char *[]){ (char *)own, NULL }, error))
 			return LOOKUP_FAILED;
 	}
 	return event->nr_parts ? LOOKUP_FOUND : LOOKUP_ABSENT;
@@ -312,8 +316,8 @@ enum lookup pmus_lookup_name(const GPtrArray *pmus, struct kernel_event *event, 
 void pmus_list(const GPtrArray *pmus, GPtrArray *catalog)
 {
 	for (unsigned i = 0; i < pmus->len; i++) {
-		const struct pmu *pmu = pmus->pdata[i];
-		const GPtrArray *names = pmu->event_files;
+		struct pmu *pmu = pmus->pdata[i];
+		const GPtrArray *names = event_files(pmu);
 		for (unsigned j = 0; j < names->len; j++) {
 			const char *own = names->pdata[j];
 			g_autofree char *definition = sysfs_read(pmu->dir, "events/%s", own);

@@ -9,7 +9,7 @@ struct pmu {
 	bool core;		// it is part of the CPU's cores
 	bool shared;		// it counts for a whole package or device
 	GArray *cpus;		// as in an event's part
-	GPtrArray *event_files; // the names in its folder "events"
+	GPtrArray *event_files; // the names in its folder "events"; NULL until they are needed
 	int dir;
 };
 

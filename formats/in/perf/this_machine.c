@@ -13,7 +13,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "capture/convert/kernel/kernel_notes.h"
-#include "capture/convert/perf/max_stack.h"
+#include "capture/kernel/features.h"
 
 #define FILE_CLOCK_SLACK (NS_PER_SECOND / 50) // files get their times from a coarse clock
 #define LATEST_TIME (INT64_MAX / 4)	      // so that sums of times cannot overflow
@@ -56,7 +56,7 @@ struct this_machine this_machine_compare(const struct perf_header *header, int f
 		.recording_owner = status.stx_uid,
 	};
 	if (machine.may_be_origin && machine.recording_end > machine.boot_time)
-		machine.max_stack = max_stack_of_this_kernel();
+		machine.max_stack = kernel_max_stack();
 	return machine;
 }
 

@@ -1,11 +1,12 @@
-// Reading the small files in which sysfs and tracefs describe events.
+// What the sources of names share, such as reading the small files of sysfs and tracefs.
+#include "capture/events/sources.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/os/file.h"
-#include "capture/events/sources.h"
 
 int sysfs_open(const char *path)
 {
@@ -51,4 +52,19 @@ GPtrArray *sysfs_list(int dir, const char *format, ...)
 	closedir(folder);
 	g_ptr_array_sort(names, compare_names);
 	return names;
+}
+
+bool event_parse_number(const char *text, uint64_t *number)
+{
+	bool hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
+	return g_ascii_string_to_unsigned(hex ? text + 2 : text, hex ? 16 : 10, 0, UINT64_MAX,
+					  number, NULL);
+}
+
+void catalog_add(GPtrArray *catalog, enum event_kind kind, const char *name,
+		 const char *description)
+{
+	struct catalog_entry *entry = g_new(struct catalog_entry, 1);
+	*entry = (struct catalog_entry){ kind, g_strdup(name), g_strdup(description) };
+	g_ptr_array_add(catalog, entry);
 }

@@ -1,0 +1,56 @@
+#include "capture/kernel/features.h"
+
+#include <glib.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/os/file.h"
+
+static long read_setting(const char *name, long otherwise)
+{
+	g_autofree char *path = g_strconcat("/proc/sys/kernel/", name, NULL);
+	g_autofree char *text = NULL;
+	return g_file_get_contents(path, &text, NULL, NULL) ? strtol(text, NULL, 10) : otherwise;
+}
+
+uint16_t kernel_max_stack(void)
+{
+	return (uint16_t)read_setting("perf_event_max_stack", 0); // as the kernel narrows it
+}
+
+/** Whether the least of events opens with the additions in @attr. */
+static bool accepts(struct perf_event_attr attr)
+{
+	attr.size = sizeof(attr);
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_DUMMY;
+	attr.disabled = attr.exclude_kernel = attr.exclude_hv = 1;
+	AUTO_CLOSE int fd =
+		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd >= 0;
+}
+
+static void *probe(void *table)
+{
+	struct kernel_features *features = table;
+	uname(&features->system);
+	features->paranoid = read_setting("perf_event_paranoid", LONG_MIN);
+	long rate = read_setting("perf_event_max_sample_rate", INT32_MAX);
+	features->max_sample_rate = MAX(rate, 1);
+	features->max_stack = kernel_max_stack();
+	features->counts_lost =
+		accepts((struct perf_event_attr){ .read_format = PERF_FORMAT_LOST });
+	// Unless patched, Linux 5.12 to 7.2 leave the flag that says "build ID" set in the record
+	// that the next event gets, which misleads a perf that runs beside us.
+	features->has_safe_build_ids = strverscmp(features->system.release, "7.3") >= 0;
+	return features;
+}
+
+const struct kernel_features *kernel_features(void)
+{
+	static struct kernel_features features;
+	static GOnce once = G_ONCE_INIT;
+	return g_once(&once, probe, &features);
+}

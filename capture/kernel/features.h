@@ -1,0 +1,22 @@
+// What the running kernel has and allows. It is probed once, and all of capture asks this table.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/utsname.h>
+
+struct kernel_features {
+	struct utsname system;
+	long paranoid;		  // kernel.perf_event_paranoid; LONG_MIN if it is not known
+	uint64_t max_sample_rate; // in Hz, at least 1. The kernel lowers it when interrupts take
+				  // long.
+	uint16_t max_stack;	  // as kernel_max_stack() gives it
+	bool counts_lost;	  // reading an event tells how many of its records were lost
+	bool has_safe_build_ids;  // records of mappings can carry them without misleading others
+};
+
+/** The first call opens an event, so it must come before privileges are dropped. */
+const struct kernel_features *kernel_features(void);
+
+/** Where a call chain ends unless attr.sample_max_stack is set, or 0. This opens no event. */
+uint16_t kernel_max_stack(void);
