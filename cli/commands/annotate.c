@@ -18,7 +18,6 @@ struct annotate_request {
 	bool json;
 	uint32_t limit, context;
 	double threshold;
-	const char *output;
 };
 
 enum {
@@ -50,9 +49,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	static const char *const formats[] = { "text", "json" };
 	struct annotate_request *request = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
-		return 0;
 	case 's':
 		request->options.source = true;
 		return 0;
@@ -83,9 +79,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case 'f':
 		request->json = argument_choice(state, text, formats, G_N_ELEMENTS(formats));
-		return 0;
-	case 'o':
-		request->output = text;
 		return 0;
 	case ARGP_KEY_ARG:
 		argument_append(state->arg_num ? &request->functions : &request->reading.paths,
@@ -162,12 +155,12 @@ static bool annotate(struct annotate_request *request, GError **error)
 			    "there is no file %s; a function follows its archive, as in `opar "
 			    "annotate " DEFAULT_ARCHIVE " %s`",
 			    path, path);
-	if (!reading_check_output(&request->reading, request->output, error) ||
+	if (!reading_check_output(&request->reading, request->reading.output, error) ||
 	    !reading_analyze(&request->reading, error))
 		return false;
 	g_autoptr(GArray) routines = choose_routines(request, error);
 	g_auto(Output) output = { 0 };
-	if (!routines || !output_open(&output, request->output, error))
+	if (!routines || !output_open(&output, request->reading.output, error))
 		return false;
 
 	struct annotation_options wanted = request->options;
@@ -193,14 +186,13 @@ static int run(int argc, char **argv)
 {
 	struct annotate_request request = { .limit = DEFAULT_FUNCTIONS,
 					    .context = ANNOTATION_DEFAULT_CONTEXT };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	g_autoptr(GError) error = NULL;
-	int status = annotate(&request, &error) ? EXIT_SUCCESS : cli_fail(error);
-	reading_clear(&request.reading);
+	reading_parse(&parser, argc, argv, &request.reading, &request);
+	GError *error = NULL;
+	annotate(&request, &error);
 	g_strfreev(request.functions);
 	g_strfreev(request.options.source_dirs);
 	g_strfreev(request.options.source_maps);
-	return status;
+	return reading_finish(&request.reading, error);
 }
 
 const struct command command_annotate = { "annotate", "Show costs beside source and assembly",

@@ -24,7 +24,6 @@ struct diff_request {
 	enum diff_format format;
 	uint32_t limit;
 	double fail_above; // negative if not given
-	const char *output;
 };
 
 enum {
@@ -52,9 +51,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	static const char *const formats[] = { "text", "json", "xml" };
 	struct diff_request *request = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = &request->after;
-		return 0;
 	case OPTION_ABSOLUTE:
 		request->options.absolute = true;
 		return 0;
@@ -71,9 +67,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case 'f':
 		request->format = argument_choice(state, text, formats, G_N_ELEMENTS(formats));
-		return 0;
-	case 'o':
-		request->output = text;
 		return 0;
 	case ARGP_KEY_ARG:
 		argument_append(state->arg_num ? &request->after.paths : &request->before.paths,
@@ -125,7 +118,7 @@ static int judge(const struct diff *diff, double fail_above)
 static bool write_diff(const struct diff_request *request, const struct diff *diff, GError **error)
 {
 	g_auto(Output) output = { 0 };
-	if (!output_open(&output, request->output, error))
+	if (!output_open(&output, request->after.output, error))
 		return false;
 	if (request->format == FORMAT_TEXT)
 		diff_write_text(diff, request->limit,
@@ -140,8 +133,8 @@ static bool write_diff(const struct diff_request *request, const struct diff *di
 static int compare(struct diff_request *request)
 {
 	g_autoptr(GError) error = NULL;
-	if (!reading_check_output(&request->before, request->output, &error) ||
-	    !reading_check_output(&request->after, request->output, &error) ||
+	if (!reading_check_output(&request->before, request->after.output, &error) ||
+	    !reading_check_output(&request->after, request->after.output, &error) ||
 	    !reading_analyze_like(&request->before, &request->after, &error) ||
 	    !reading_analyze(&request->after, &error))
 		return cli_fail(error);
@@ -157,7 +150,7 @@ static int run(int argc, char **argv)
 	struct diff_request request = { .options.confidence = DIFF_DEFAULT_CONFIDENCE,
 					.limit = DEFAULT_ROWS,
 					.fail_above = -1 };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	reading_parse(&parser, argc, argv, &request.after, &request);
 	int status = compare(&request);
 	reading_clear(&request.before);
 	reading_clear(&request.after);

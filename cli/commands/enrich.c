@@ -51,9 +51,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	struct enrich_request *request = state->input;
 	struct reading *reading = &request->rewriting.reading;
 	switch (key) {
-	case 'o':
-		request->rewriting.output = text;
-		return 0;
 	case OPTION_DEBUG_DIR:
 		argument_append(&reading->import.debug_dirs, text);
 		return 0;
@@ -163,22 +160,21 @@ static bool enrich(struct enrich_request *request, GError **error)
 		return false;
 	if (!request->nr_added)
 		cli_say("found nothing to add");
-	return (!request->nr_added && !request->rewriting.output) ||
+	return (!request->nr_added && !request->rewriting.reading.output) ||
 	       rewriting_save(&request->rewriting, REWRITING_IMPROVES, error);
 }
 
 static int run(int argc, char **argv)
 {
 	struct enrich_request request = { .rewriting.reading.enriches = true };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	g_autoptr(GError) error = NULL;
-	int status = !enrich(&request, &error) ? cli_fail(error)
-		     : debuginfod_failed(request.debuginfod)
-			     ? EXIT_FAILURE
-			     : reading_status(&request.rewriting.reading);
+	reading_parse(&parser, argc, argv, &request.rewriting.reading, &request);
+	GError *error = NULL;
+	enrich(&request, &error);
+	int status = rewriting_finish(&request.rewriting, error);
+	if (!status && debuginfod_failed(request.debuginfod))
+		status = EXIT_FAILURE;
 	g_clear_pointer(&request.debuginfod, debuginfod_free);
 	g_strfreev(request.source_dirs);
-	rewriting_clear(&request.rewriting);
 	return status;
 }
 

@@ -15,7 +15,6 @@ struct export_request {
 	const struct export_format *format;
 	struct export_options options;
 	enum measure measure;
-	const char *output;
 	char *title;
 };
 
@@ -64,14 +63,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct export_request *request = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
-		return 0;
 	case 'f':
 		request->format = parse_format(state, text);
-		return 0;
-	case 'o':
-		request->output = text;
 		return 0;
 	case OPTION_WEIGHT:
 		request->measure = MEASURE_WEIGHT;
@@ -174,9 +167,9 @@ static bool export(struct export_request *request, GError **error)
 {
 	const struct export_format *format = request->format;
 	g_auto(Output) output = { 0 };
-	if (!reading_check_output(&request->reading, request->output, error) ||
-	    !reading_check_output(&request->baseline, request->output, error) ||
-	    !output_open(&output, request->output, error))
+	if (!reading_check_output(&request->reading, request->reading.output, error) ||
+	    !reading_check_output(&request->baseline, request->reading.output, error) ||
+	    !output_open(&output, request->reading.output, error))
 		return false;
 	if (format->flags & EXPORT_BINARY && output.width)
 		return fail(error, ERROR_USAGE,
@@ -200,17 +193,15 @@ static bool export(struct export_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct export_request request = { 0 };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	g_autoptr(GError) error = NULL;
-	int status = export(&request, &error)
-			     ? reading_status(&request.reading) | reading_status(&request.baseline)
-			     : cli_fail(error);
+	reading_parse(&parser, argc, argv, &request.reading, &request);
+	GError *error = NULL;
+	export(&request, &error);
+	request.reading.nr_unreadable += request.baseline.nr_unreadable;
 	reading_clear(&request.baseline);
-	reading_clear(&request.reading);
 	g_strfreev(request.options.source_dirs);
 	g_strfreev(request.options.source_maps);
 	g_free(request.title);
-	return status;
+	return reading_finish(&request.reading, error);
 }
 
 const struct command command_export = { "export", "Write XML, JSON, flame graphs and other formats",

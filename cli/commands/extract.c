@@ -8,11 +8,6 @@
 #include "cli/common/progress.h"
 #include "cli/common/reading.h"
 
-struct extract_request {
-	struct reading reading;
-	const char *folder;
-};
-
 static const struct argp_option options[] = {
 	{ "output", 'o', "DIR", 0, "The folder to fill, which must be new or empty" },
 	{ 0 },
@@ -20,21 +15,11 @@ static const struct argp_option options[] = {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct extract_request *request = state->input;
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		return 0;
-	case 'o':
-		request->folder = text;
-		return 0;
-	case ARGP_KEY_END:
-		if (!request->folder || !*request->folder || g_str_equal(request->folder, "-"))
-			argp_error(state, "name a folder with -o");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	const struct reading *reading = state->input;
+	if (key == ARGP_KEY_END &&
+	    (!reading->output || !*reading->output || g_str_equal(reading->output, "-")))
+		argp_error(state, "name a folder with -o");
+	return ARGP_ERR_UNKNOWN;
 }
 
 static const struct argp parser = {
@@ -50,30 +35,22 @@ static const struct argp parser = {
 	reading_load_children,
 };
 
-static int extract(struct extract_request *request)
-{
-	g_autoptr(GError) error = NULL;
-	struct extraction_summary summary;
-	if (!reading_load(&request->reading, &error))
-		return cli_fail(error);
-	progress_set_activity("extracting");
-	if (!profile_extract(request->reading.profile, request->folder, &summary, cli_feedback(),
-			     &error))
-		return cli_fail(error);
-	if (summary.nr_files || summary.nr_damaged)
-		cli_say("files written to %s: %u", request->folder, summary.nr_files);
-	else
-		cli_say("the archive holds no files; `opar enrich` can add them");
-	return summary.nr_damaged ? EXIT_FAILURE : reading_status(&request->reading);
-}
-
 static int run(int argc, char **argv)
 {
-	struct extract_request request = { 0 };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	int status = extract(&request);
-	reading_clear(&request.reading);
-	return status;
+	struct reading reading = { 0 };
+	reading_parse(&parser, argc, argv, &reading, &reading);
+	GError *error = NULL;
+	struct extraction_summary summary;
+	if (!reading_load(&reading, &error))
+		return reading_finish(&reading, error);
+	progress_set_activity("extracting");
+	if (!profile_extract(reading.profile, reading.output, &summary, cli_feedback(), &error))
+		return reading_finish(&reading, error);
+	if (summary.nr_files || summary.nr_damaged)
+		cli_say("files written to %s: %u", reading.output, summary.nr_files);
+	else
+		cli_say("the archive holds no files; `opar enrich` can add them");
+	return reading_finish(&reading, NULL) || summary.nr_damaged ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command command_extract = { "extract", "Unpack an archive's files for gdb and perf",

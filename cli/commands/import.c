@@ -1,6 +1,5 @@
 // opar import: another profiler's files as one portable archive.
 #include "cli/commands/commands.h"
-#include "cli/common/messages.h"
 #include "cli/common/rewriting.h"
 
 static const struct argp_option options[] = {
@@ -10,21 +9,10 @@ static const struct argp_option options[] = {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct rewriting *request = state->input;
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		return 0;
-	case 'o':
-		request->output = text;
-		return 0;
-	case ARGP_KEY_NO_ARGS:
-		if (!request->reading.paths)
-			argp_error(state, "which file is to be imported?");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	const struct reading *reading = state->input;
+	if (key == ARGP_KEY_NO_ARGS && !reading->paths)
+		argp_error(state, "which file is to be imported?");
+	return ARGP_ERR_UNKNOWN;
 }
 
 static char *list_formats(int key, const char *text, void *input)
@@ -49,14 +37,7 @@ static const struct argp parser = {
 
 static int run(int argc, char **argv)
 {
-	struct rewriting request = { .output = DEFAULT_ARCHIVE };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	g_autoptr(GError) error = NULL;
-	bool imported = rewriting_load(&request, &error) &&
-			rewriting_save(&request, REWRITING_RECASTS, &error);
-	int status = imported ? reading_status(&request.reading) : cli_fail(error);
-	rewriting_clear(&request);
-	return status;
+	return rewriting_run(&parser, argc, argv, DEFAULT_ARCHIVE);
 }
 
 const struct command command_import = { "import", "Make an archive of another profiler's file",

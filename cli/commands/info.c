@@ -2,7 +2,6 @@
 #include "formats/out/info.h"
 
 #include "cli/commands/commands.h"
-#include "cli/common/messages.h"
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
 
@@ -23,13 +22,8 @@ static const struct argp_option options[] = {
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct info_request *request = state->input;
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
-	else if (key == OPTION_JSON)
-		request->json = true;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	request->json |= key == OPTION_JSON;
+	return key == OPTION_JSON ? 0 : ARGP_ERR_UNKNOWN;
 }
 
 static const struct argp parser = {
@@ -58,12 +52,10 @@ static bool show_info(struct info_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct info_request request = { .reading.shows_quality = true };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	g_autoptr(GError) error = NULL;
-	int status =
-		show_info(&request, &error) ? reading_status(&request.reading) : cli_fail(error);
-	reading_clear(&request.reading);
-	return status;
+	reading_parse(&parser, argc, argv, &request.reading, &request);
+	GError *error = NULL;
+	show_info(&request, &error);
+	return reading_finish(&request.reading, error);
 }
 
 const struct command command_info = { "info", "Say what an archive holds", run };

@@ -1,6 +1,5 @@
 // opar merge: many archives as one.
 #include "cli/commands/commands.h"
-#include "cli/common/messages.h"
 #include "cli/common/rewriting.h"
 
 static const struct argp_option options[] = {
@@ -10,25 +9,12 @@ static const struct argp_option options[] = {
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	struct rewriting *rewriting = state->input;
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &rewriting->reading;
-		return 0;
-	case 'o':
-		rewriting->output = text;
-		return 0;
-	case ARGP_KEY_NO_ARGS:
-		if (!rewriting->reading.paths)
-			argp_error(state, "which archives are to be merged?");
-		return 0;
-	case ARGP_KEY_END:
-		if (!rewriting->output)
-			argp_error(state, "name the result with -o");
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	const struct reading *reading = state->input;
+	if (key == ARGP_KEY_NO_ARGS && !reading->paths)
+		argp_error(state, "which archives are to be merged?");
+	if (key == ARGP_KEY_END && !reading->output)
+		argp_error(state, "name the result with -o");
+	return ARGP_ERR_UNKNOWN;
 }
 
 static const struct argp parser = {
@@ -42,15 +28,7 @@ static const struct argp parser = {
 
 static int run(int argc, char **argv)
 {
-	struct rewriting rewriting = { 0 };
-	argp_parse(&parser, argc, argv, 0, NULL, &rewriting);
-	g_autoptr(GError) error = NULL;
-	// Loading into one profile is the merge.
-	bool merged = rewriting_load(&rewriting, &error) &&
-		      rewriting_save(&rewriting, REWRITING_RECASTS, &error);
-	int status = merged ? reading_status(&rewriting.reading) : cli_fail(error);
-	rewriting_clear(&rewriting);
-	return status;
+	return rewriting_run(&parser, argc, argv, NULL); // loading into one profile is the merge
 }
 
 const struct command command_merge = { "merge", "Put many archives into one", run };

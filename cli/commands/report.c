@@ -22,7 +22,6 @@ enum view {
 
 struct report_request {
 	struct reading reading;
-	const char *output;
 	enum view view;
 	struct breakdown_options table;
 	bool has_threshold, has_limit;
@@ -79,9 +78,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	static const char *const directions[] = { "top-down", "bottom-up" };
 	struct report_request *request = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = &request->reading;
-		return 0;
 	case 'b':
 		parse_keys(state, text, &request->table);
 		return 0;
@@ -111,9 +107,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_TREE:
 		choose_view(state, VIEW_TOP_DOWN + argument_choice(state, text, directions,
 								   G_N_ELEMENTS(directions)));
-		return 0;
-	case 'o':
-		request->output = text;
 		return 0;
 	case ARGP_KEY_END:
 		if (request->view && request->table.nr_keys)
@@ -228,13 +221,13 @@ static bool report(struct report_request *request, GError **error)
 {
 	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
 	g_auto(Output) output = { 0 };
-	if (!reading_check_output(&request->reading, request->output, error) ||
+	if (!reading_check_output(&request->reading, request->reading.output, error) ||
 	    !reading_analyze(&request->reading, error))
 		return false;
 	const struct analysis *analysis = request->reading.analysis;
 	if (!check_view(analysis, request->view, error) ||
 	    !find_functions(analysis, request->functions, routines, error) ||
-	    !output_open(&output, request->output, error))
+	    !output_open(&output, request->reading.output, error))
 		return false;
 	note_idle_options(request);
 	if (output.width && !request->has_limit)
@@ -250,12 +243,11 @@ static bool report(struct report_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct report_request request = { .reading.shows_quality = true };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	g_autoptr(GError) error = NULL;
-	int status = report(&request, &error) ? reading_status(&request.reading) : cli_fail(error);
-	reading_clear(&request.reading);
+	reading_parse(&parser, argc, argv, &request.reading, &request);
+	GError *error = NULL;
+	report(&request, &error);
 	g_strfreev(request.functions);
-	return status;
+	return reading_finish(&request.reading, error);
 }
 
 const struct command command_report = { "report", "Show where the time went", run };

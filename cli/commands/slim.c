@@ -25,19 +25,8 @@ static const struct argp_option options[] = {
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct slim_request *request = state->input;
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->rewriting.reading;
-		return 0;
-	case 'o':
-		request->rewriting.output = text;
-		return 0;
-	case OPTION_ANONYMIZE:
-		request->anonymize = true;
-		return 0;
-	default:
-		return ARGP_ERR_UNKNOWN;
-	}
+	request->anonymize |= key == OPTION_ANONYMIZE;
+	return key == OPTION_ANONYMIZE ? 0 : ARGP_ERR_UNKNOWN;
 }
 
 static const struct argp parser = {
@@ -81,12 +70,10 @@ static bool slim(struct slim_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct slim_request request = { 0 };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
-	g_autoptr(GError) error = NULL;
-	struct reading *reading = &request.rewriting.reading;
-	int status = slim(&request, &error) ? reading_status(reading) : cli_fail(error);
-	rewriting_clear(&request.rewriting);
-	return status;
+	reading_parse(&parser, argc, argv, &request.rewriting.reading, &request);
+	GError *error = NULL;
+	slim(&request, &error);
+	return rewriting_finish(&request.rewriting, error);
 }
 
 const struct command command_slim = { "slim", "Keep an archive's names and drop its files", run };

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/os/file.h"
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
 #include "cli/common/output.h"
@@ -158,6 +158,34 @@ const struct argp_child reading_option_children[] = {
 	{ 0 },
 };
 
+struct parsing {
+	const struct argp *argp;
+	struct reading *reading;
+	void *request;
+};
+
+static error_t parse_for_command(int key, char *text, struct argp_state *state)
+{
+	const struct parsing *parsing = state->input;
+	const struct argp *argp = parsing->argp;
+	for (int i = 0; key == ARGP_KEY_INIT && argp->children && argp->children[i].argp; i++)
+		state->child_inputs[i] = parsing->reading;
+	if (key == 'o') {
+		parsing->reading->output = text;
+		return 0;
+	}
+	state->input = parsing->request;
+	return argp->parser ? argp->parser(key, text, state) : ARGP_ERR_UNKNOWN;
+}
+
+void reading_parse(const struct argp *argp, int argc, char **argv, struct reading *reading,
+		   void *request)
+{
+	struct argp whole = *argp;
+	whole.parser = parse_for_command;
+	argp_parse(&whole, argc, argv, 0, NULL, &(struct parsing){ argp, reading, request });
+}
+
 void reading_clear(struct reading *reading)
 {
 	g_clear_pointer(&reading->analysis, analysis_free);
@@ -184,16 +212,6 @@ bool reading_check_output(const struct reading *reading, const char *output, GEr
 	       fail(error, ERROR_USAGE, "the output would overwrite the input %s", output);
 }
 
-// An import holds each of its binaries open until it has been stored.
-static void allow_many_descriptors(void)
-{
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static bool load_path(struct reading *reading, const struct import_options *options,
 		      const char *path, GError **error)
 {
@@ -217,7 +235,7 @@ static bool load_paths(struct reading *reading, const struct import_options *opt
 		       GError **error)
 {
 	progress_set_activity("reading");
-	allow_many_descriptors();
+	fd_raise_limit(); // an import holds each of its binaries open until it has been stored
 	reading->profile = profile_new();
 	guint nr_paths = g_strv_length(reading->paths);
 	if (nr_paths == 1)
@@ -283,7 +301,10 @@ bool reading_analyze(struct reading *reading, GError **error)
 	return reading_analyze_like(reading, reading, error);
 }
 
-int reading_status(const struct reading *reading)
+int reading_finish(struct reading *reading, GError *error)
 {
-	return reading->nr_unreadable ? EXIT_FAILURE : EXIT_SUCCESS;
+	int status = error ? cli_fail(error) : reading->nr_unreadable ? EXIT_FAILURE : EXIT_SUCCESS;
+	g_clear_error(&error);
+	reading_clear(reading);
+	return status;
 }

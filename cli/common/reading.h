@@ -10,7 +10,8 @@
 
 /** Starts zeroed. */
 struct reading {
-	char **paths; // NULL-terminated
+	char **paths;	    // NULL-terminated
+	const char *output; // what follows -o, or NULL
 	struct import_options import;
 	struct analysis_options options;
 	bool enriches;	    // the command itself applies import.debug_dirs to archives
@@ -26,7 +27,7 @@ void reading_clear(struct reading *reading);
 typedef struct reading Reading;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
-// Children for a command's argp. The input of each child is the struct reading.
+// Children for a command's argp.
 
 /** Two: the inputs (by default profile.opar) with how to read them, and how to analyse them. */
 extern const struct argp_child reading_children[];
@@ -42,6 +43,13 @@ extern const struct argp_child reading_option_children[];
 void reading_parse_counts(struct argp_state *state, const char *text,
 			  struct import_options *options);
 
+/**
+ * argp_parse() for a command that reads profiles. Its children and its option -o fill @reading, and
+ * its own parser, if it has one, gets the rest with @request as the input.
+ */
+void reading_parse(const struct argp *argp, int argc, char **argv, struct reading *reading,
+		   void *request);
+
 /** Fails if @output, which may be NULL, is one of the files that are to be read. */
 bool reading_check_output(const struct reading *reading, const char *output, GError **error);
 
@@ -54,5 +62,5 @@ bool reading_analyze(struct reading *reading, GError **error);
 /** The same with the options of @model, for the other side of a comparison. */
 bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error);
 
-/** The exit status of a command that otherwise succeeded. */
-int reading_status(const struct reading *reading);
+/** Prints and frees @error, unless it is NULL, clears @reading and returns the exit status. */
+int reading_finish(struct reading *reading, GError *error);

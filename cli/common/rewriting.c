@@ -34,11 +34,11 @@ static bool is_input(const struct rewriting *rewriting, const char *path)
 bool rewriting_load(struct rewriting *rewriting, GError **error)
 {
 	char **paths = rewriting->reading.paths;
-	if (!rewriting->output && !paths[1] && g_str_equal(paths[0], "-"))
-		rewriting->output = "-";
-	if (!rewriting->output && !check_in_place(paths, error))
+	if (!rewriting->reading.output && !paths[1] && g_str_equal(paths[0], "-"))
+		rewriting->reading.output = "-";
+	if (!rewriting->reading.output && !check_in_place(paths, error))
 		return false;
-	const char *name = rewriting->output ?: paths[0];
+	const char *name = rewriting->reading.output ?: paths[0];
 	rewriting->is_in_place = !container_path_is_stream(name) && is_input(rewriting, name);
 	// Rewriting an archive through a symbolic link leaves the link in place.
 	bool is_link = rewriting->is_in_place && g_file_test(name, G_FILE_TEST_IS_SYMLINK);
@@ -70,7 +70,7 @@ static enum container_save_mode choose_mode(const struct rewriting *rewriting,
 		return has_costs && !is_input(rewriting, old) ? CONTAINER_KEEP_OLD
 							      : CONTAINER_KEEP_ORIGINAL;
 	}
-	bool may_replace = (effect == REWRITING_IMPROVES && !rewriting->output) ||
+	bool may_replace = (effect == REWRITING_IMPROVES && !rewriting->reading.output) ||
 			   (effect != REWRITING_DROPS && g_file_test(old, G_FILE_TEST_EXISTS));
 	return may_replace && is_understood(rewriting->path) ? CONTAINER_REPLACE
 							     : CONTAINER_KEEP_ORIGINAL;
@@ -90,9 +90,20 @@ bool rewriting_save(struct rewriting *rewriting, enum rewriting_effect effect, G
 	return true;
 }
 
-void rewriting_clear(struct rewriting *rewriting)
+int rewriting_finish(struct rewriting *rewriting, GError *error)
 {
-	reading_clear(&rewriting->reading);
+	int status = reading_finish(&rewriting->reading, error);
 	container_file_clear(&rewriting->file);
-	g_clear_pointer(&rewriting->path, g_free);
+	g_free(rewriting->path);
+	return status;
+}
+
+int rewriting_run(const struct argp *argp, int argc, char **argv, const char *output)
+{
+	struct rewriting rewriting = { .reading.output = output };
+	reading_parse(argp, argc, argv, &rewriting.reading, &rewriting.reading);
+	GError *error = NULL;
+	if (rewriting_load(&rewriting, &error))
+		rewriting_save(&rewriting, REWRITING_RECASTS, &error);
+	return rewriting_finish(&rewriting, error);
 }

@@ -6,8 +6,7 @@
 
 /** Starts zeroed. */
 struct rewriting {
-	struct reading reading;
-	const char *output; // NULL for the input itself
+	struct reading reading; // without an output, the result replaces the input
 
 	// Set by loading.
 	char *path;	  // of the result
@@ -34,4 +33,8 @@ void rewriting_advance(struct rewriting *rewriting, struct profile *edited);
 /** Whatever the @effect, an input is kept if it holds a byte that was not understood. */
 bool rewriting_save(struct rewriting *rewriting, enum rewriting_effect effect, GError **error);
 
-void rewriting_clear(struct rewriting *rewriting);
+/** All of a command that only loads and saves. @output is the default for -o, or NULL. */
+int rewriting_run(const struct argp *argp, int argc, char **argv, const char *output);
+
+/** As reading_finish(). */
+int rewriting_finish(struct rewriting *rewriting, GError *error);
