@@ -76,14 +76,18 @@ dpkg_here() {
 	contains "$output" "opar conflicts with oprofile"
 }
 
-@test "NOTICE names every library that the program loads" {
+@test "NOTICE names every library, and says whether it is linked or loaded on use" {
 	[[ ! $SANITIZE ]] || skip "the sanitizers bring libraries of their own"
+	linked=$(readelf -d "$OPAR")
 	for library in $(strings -d "$OPAR" | sed -n 's/^lib\([a-z]*\)[-0-9.a-z]*[.]so[.][0-9]*$/\1/p'); do
+		section='Not linked'
+		[[ $linked != *"[lib$library"[-0-9.]* ]] || section='Linked dynamically'
 		case $library in
 		c | m) library=glibc ;;
 		z) library=zlib ;;
 		esac
-		grep -qiE "^ +(.* )?(lib)?$library" "$ROOT/NOTICE"
+		echo "$section: $library"
+		sed -n "/^$section/,/^[A-Z]/p" "$ROOT/NOTICE" | grep -iE "^ +(.* )?(lib)?$library"
 	done
 	[[ $library ]]
 }
