@@ -29,7 +29,8 @@ install: all
 	umask 022 && scripts/make-manual $(BUILD) '$(SHARE_DIR)/man/man1'
 	install -Dm644 scripts/completion.bash '$(SHARE_DIR)/bash-completion/completions/opar'
 	find schemas -type f -exec install -Dm644 {} '$(SHARE_DIR)/opar/{}' ';'
-	find README.md LICENSE NOTICE docs -type f -exec install -Dm644 {} '$(SHARE_DIR)/doc/opar/{}' ';'
+	find README.md CHANGELOG.md LICENSE NOTICE docs -type f \
+		-exec install -Dm644 {} '$(SHARE_DIR)/doc/opar/{}' ';'
 
 uninstall:
 	for name in opar $(OPROFILE_NAMES); do \

@@ -1,4 +1,5 @@
-// Events as users name them, turned into what perf_event_open takes. docs/events.md has the syntax.
+// Events as users name them, turned into what perf_event_open takes. The syntax is in
+// docs/reference/events.md.
 #pragma once
 
 #include <glib.h>
