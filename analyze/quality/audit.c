@@ -9,6 +9,8 @@
 #define EDGES 5e6	 // what a command does before its events start and after they end
 #define LONGEST_TICK 1e7 // of any kernel
 #define SHORTEST_PERIOD 1e4 // of the kernel's clocks
+#define PERIODIC_VARIANCE (1.0 / 36) // of random sampling's: what many unfinished periods come to
+#define TELLING_PART 0.1 // of the whole: with that much missing, noise does not make it complete
 #define NOTABLE_PART 0.25   // of a shortfall, for a cause to be named
 
 /** An amount by two sources, and how far they may differ by chance. These add up. */
@@ -77,13 +79,24 @@ static double sampled_modes(const struct evidence *evidence)
 static double variance_of_modes(const struct evidence *evidence)
 {
 	double share = sampled_modes(evidence);
-	return LONGEST_TICK * (all_time(evidence) * share * (1 - share) + LONGEST_TICK);
+	return LONGEST_TICK * (all_time(evidence) * share * (1 - share) + 2 * LONGEST_TICK);
 }
 
 static double unfollowed_time(const struct evidence *evidence)
 {
 	return evidence->has & AUDIT_HAS_FOLLOWED ? fmax(0, all_time(evidence) - evidence->followed)
 						  : 0;
+}
+
+/**
+ * Samples come at even steps of the target's own time, so their number is hardly a matter of
+ * chance. It is only so far as they also fall on what is left out: idling, or the other mode.
+ */
+static double variance_of_clock(const struct evidence *evidence, double counted)
+{
+	double period = evidence_period(evidence);
+	double chance = evidence->has & AUDIT_IS_OF_MACHINE ? 1 : 1 - sampled_modes(evidence);
+	return period * (counted * fmax(chance, PERIODIC_VARIANCE) + period);
 }
 
 static struct balance weigh_cpu_time(const struct evidence *evidence)
@@ -104,9 +117,8 @@ static struct balance weigh_cpu_time(const struct evidence *evidence)
 						      fabs(evidence->kernel_time));
 		return balance;
 	}
-	double period = evidence_period(evidence);
 	balance.sampled = evidence->weight - evidence->idle_weight;
-	balance.variance = period * (balance.counted + period);
+	balance.variance = variance_of_clock(evidence, balance.counted);
 	if (has_one_mode(evidence)) {
 		balance.variance += variance_of_modes(evidence);
 		balance.slack += uncounted_time(evidence);
@@ -120,8 +132,11 @@ static struct balance weigh_count(const struct evidence *evidence)
 		return (struct balance){ 0 };
 	double count = fmax(evidence->count, 0), period = evidence_period(evidence);
 	double doubted = evidence->doubt ? fabs(evidence->doubt) / fmax(all_time(evidence), 1) : 0;
-	return (struct balance){ true, count, evidence->weight,
-				 fmax(evidence->squares, period * (count + period)),
+	// By frequency, the kernel keeps changing the period, and the last ones may be any size.
+	double variance = evidence->series->frequency
+				  ? fmax(evidence->squares, period * (count + period))
+				  : period * (count * PERIODIC_VARIANCE + period);
+	return (struct balance){ true, count, evidence->weight, variance,
 				 (BIAS + fmin(doubted, 1)) * fmax(count, evidence->weight) };
 }
 
@@ -133,6 +148,24 @@ static double find_difference(const struct balance *balance, double times)
 	return fabs(difference) > times * noise ? difference : 0;
 }
 
+/** What the lost records can weigh at most, by the time that they had to come in. */
+static double most_lost_by_time(const struct evidence *evidence)
+{
+	const struct series *series = evidence->series;
+	if (evidence->duration <= 0 || evidence->losses.outlast_recording)
+		return INFINITY;
+	if (series->flags & SERIES_INTERVAL) {
+		double rest = evidence->duration - evidence->losses.duration;
+		return evidence->losses.duration > 0 && rest > 0
+			       ? fabs(evidence->weight) * evidence->losses.duration / rest
+			       : INFINITY;
+	}
+	if (!series->frequency || !evidence->parallelism)
+		return INFINITY;
+	double room = evidence->duration / NS_PER_SECOND * evidence->parallelism * series->frequency;
+	return fmax(room - evidence->samples, 1) * evidence_period(evidence);
+}
+
 double evidence_lost_weight(const struct evidence *evidence)
 {
 	// Not every record is a sample, and no more can be lost than is missing.
@@ -140,7 +173,7 @@ double evidence_lost_weight(const struct evidence *evidence)
 	struct balance balance =
 		evidence->has & AUDIT_IS_CLOCK ? weigh_cpu_time(evidence) : weigh_count(evidence);
 	if (!balance.is_made)
-		return weight;
+		return fmin(weight, most_lost_by_time(evidence));
 	return fmin(weight, fmax(balance.counted - balance.sampled, sqrt(balance.variance)));
 }
 
@@ -228,6 +261,22 @@ static void find_other_mode(struct event_audit *audit, const struct evidence *al
 		audit->other_mode = whole_number(time);
 }
 
+/** Whether a telling part is missing, apart from stolen time and one unfinished period. */
+static bool falls_short(const struct evidence *all, unsigned count, const struct event_audit *audit)
+{
+	double time = 0, stolen = 0, period = 0;
+	for (unsigned i = 0; i < count; i++) {
+		time += all_time(&all[i]);
+		stolen += fabs(all[i].stolen);
+		period = fmax(period, evidence_period(&all[i]));
+	}
+	const struct comparison *own = audit->count.is_made ? &audit->count : &audit->cpu_time;
+	double missing = (double)own->counted - (double)own->sampled;
+	if (audit->count.is_made)
+		return missing > period && missing >= TELLING_PART * (double)own->counted;
+	return missing - stolen > EDGES + period && missing - stolen >= TELLING_PART * time;
+}
+
 struct event_audit audit_judge(const struct evidence *all, unsigned count, bool is_damaged)
 {
 	struct event_audit audit = { 0 };
@@ -244,6 +293,7 @@ struct event_audit audit_judge(const struct evidence *all, unsigned count, bool 
 		audit.verdict = !nr_audited	     ? AUDIT_NONE
 				: nr_audited < count ? AUDIT_PARTIAL
 						     : AUDIT_AGREES;
+		audit.falls_short = nr_audited && falls_short(all, count, &audit);
 	}
 	return audit;
 }

@@ -5,6 +5,8 @@
 
 struct losses {
 	double lost, throttled;
+	double duration;	// of the stretches in which records were lost
+	bool outlast_recording; // some were lost after the last that was kept, for an unknown time
 };
 
 /** All that is known of one value of one series. Numbers of a stranger's cannot overflow here. */
@@ -14,6 +16,10 @@ struct evidence {
 	double squares;	    // of the samples' weights
 	double idle_weight; // the part of weight that fell in the idle task
 	struct losses losses;
+
+	// Of its source.
+	double duration;
+	double parallelism; // the most threads that can have run at once, or 0 if unknown
 
 	// In the selected time.
 	double selected_weight;
@@ -30,7 +36,7 @@ void evidence_add_audit(struct evidence *evidence, const struct audit *row);
 /** The weight that one sample stands for, or 0 if nothing tells. */
 double evidence_period(const struct evidence *evidence);
 
-/** The weight of the lost records, if they were samples like the rest. */
+/** The weight of the lost records, as far as they can have been samples like the rest. */
 double evidence_lost_weight(const struct evidence *evidence);
 
 /** Judges the series of one event together. */

@@ -66,6 +66,22 @@ static void share_out(struct losses *own, const struct losses *shared, double sh
 {
 	own->lost += shared->lost * share;
 	own->throttled += shared->throttled;
+	own->duration += shared->duration;
+	own->outlast_recording |= shared->outlast_recording;
+}
+
+static void measure_sources(const struct profile *profile, struct evidence *by_source)
+{
+	profile_for_each(profile, TABLE_SPAN, id) {
+		const struct span *span = profile_span(profile, id);
+		by_source[span->source].duration += (double)span->duration;
+	}
+	profile_for_each(profile, TABLE_THREAD, id) {
+		uint32_t source =
+			profile_process(profile, profile_thread(profile, id)->process)->source;
+		uint32_t nr_cpus = profile_source(profile, source)->nr_cpus;
+		by_source[source].parallelism += !nr_cpus || by_source[source].parallelism < nr_cpus;
+	}
 }
 
 /** Events share their buffers, so a gap often says no more than whose recording it is in. */
@@ -74,11 +90,17 @@ static void gather_gaps(const struct analysis *analysis, struct evidence *by_ser
 	const struct profile *profile = analysis->profile;
 	g_autofree struct evidence *by_source =
 		g_new0(struct evidence, profile_len(profile, TABLE_SOURCE));
+	measure_sources(profile, by_source);
 	profile_for_each(profile, TABLE_GAP, id) {
 		const struct gap *gap = profile_gap(profile, id);
 		struct evidence *owner =
 			gap->series ? &by_series[gap->series] : &by_source[gap->source];
 		add_gap(&owner->losses, gap->cause, gap->amount);
+		if (gap->cause == GAP_LOST || gap->cause == GAP_DROPPED) {
+			owner->losses.duration += (double)gap->duration;
+			owner->losses.outlast_recording |=
+				!gap->duration && (double)gap->start >= by_source[gap->source].duration;
+		}
 		add_gap(&owner->selected_losses, gap->cause,
 			analysis_selected_part(analysis, gap->source, gap->start, gap->duration,
 					       gap->amount));
@@ -90,6 +112,8 @@ static void gather_gaps(const struct analysis *analysis, struct evidence *by_ser
 		struct evidence *own = &by_series[id];
 		const struct evidence *shared = &by_source[own->series->source];
 		double share = (own->samples + 1) / shared->samples;
+		own->duration = shared->duration;
+		own->parallelism = shared->parallelism;
 		share_out(&own->losses, &shared->losses, share);
 		share_out(&own->selected_losses, &shared->selected_losses, share);
 	}

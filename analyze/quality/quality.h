@@ -47,6 +47,7 @@ struct event_audit {
 	struct comparison count; // of an event that is no clock
 	int64_t other_mode;	 // CPU time in the mode that was not sampled, if above noise
 	bool other_mode_is_user;
+	bool falls_short; // by a tenth or more, though that is within noise
 	unsigned causes; // enum audit_cause
 };
 

@@ -56,6 +56,8 @@ const char *quality_headline(const struct analysis *analysis, uint32_t event)
 			       : "OVERSTATED";
 	if (audit->verdict != AUDIT_AGREES)
 		return audit->verdict == AUDIT_NONE ? "not audited" : "audited only in part";
+	if (audit->falls_short)
+		return "possibly incomplete";
 	if (quality->lost)
 		return "nearly complete";
 	if (audit->other_mode)
@@ -141,7 +143,7 @@ char *quality_describe_margin(const struct analysis *analysis, uint32_t index)
 static char *describe_lost(const struct analysis *analysis)
 {
 	quantity_text text;
-	GString *line = g_string_new(quantity_counted(text, analysis->quality.lost, "sample"));
+	GString *line = g_string_new(quantity_counted(text, analysis->quality.lost, "record"));
 	g_string_append_printf(line, " %s lost while recording",
 			       analysis->quality.lost == 1 ? "was" : "were");
 	const char *lead = ": about ";

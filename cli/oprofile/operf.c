@@ -147,7 +147,7 @@ static bool record_run(struct operf *operf, GError **error)
 		tool_report_command(command[0], result.wait_status);
 	if (result.nr_lost)
 		cli_say("%" PRIu64 " %s lost; a higher COUNT would help", result.nr_lost,
-			result.nr_lost == 1 ? "sample was" : "samples were");
+			result.nr_lost == 1 ? "record was" : "records were");
 	if (slot->is_waiting) {
 		session_slot_discard(slot);
 		cli_say("Profiling done: no samples, so the session is still the earlier one");

@@ -89,8 +89,50 @@ static void test_noise_is_no_alarm(void)
 		int milliseconds = 1 << g_rand_int_range(random, 0, 11), nr_samples = 0;
 		for (int i = 0; i < milliseconds * 20; i++)
 			nr_samples += g_rand_int_range(random, 0, 20) == 0;
-		expect(0, nr_samples, used(milliseconds), "complete");
+		struct audit machine = used(milliseconds);
+		machine.has = TIMED | AUDIT_IS_CLOCK | AUDIT_IS_OF_MACHINE;
+		g_autoptr(Profile) profile = profile_new();
+		add_run(profile, "a", 0, nr_samples, machine);
+		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
+		g_assert_cmpint(quality_verdict(analysis), ==, AUDIT_AGREES);
+		// A target's own clock is periodic.
+		expect(0, milliseconds * g_rand_int_range(random, 97, 103) / 100, used(milliseconds),
+		       "complete");
 	}
+}
+
+static void test_a_tenth_is_never_noise(void)
+{
+	expect(0, 930, used(1000), "INCOMPLETE");
+	expect(0, 270, used(300), "INCOMPLETE");
+	expect(0, 89, used(100), "possibly incomplete");
+	expect(SERIES_NO_KERNEL, 0, used(70), "INCOMPLETE");
+	struct audit machine = used(500);
+	machine.has |= AUDIT_IS_OF_MACHINE;
+	expect(0, 445, machine, "possibly incomplete");
+}
+
+/** Of 400 samples in one thread's half second, which has no count to be audited against. */
+static double lost_percent(uint32_t flags, struct gap gap)
+{
+	g_autoptr(Profile) profile = profile_new();
+	add_run(profile, "a", flags, 400, (struct audit){ 0 });
+	uint32_t process = profile_add_process(profile, &(struct process){ .source = 1, .pid = 1 });
+	profile_add_thread(profile, &(struct thread){ .process = process, .tid = 1 });
+	profile_add_span(profile, &(struct span){ 0, 500 * MS, 1 });
+	gap.source = 1;
+	gap.cause = GAP_LOST;
+	profile_add_gap(profile, &gap);
+	g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
+	return round(quality_lost_percent(&analysis->events[0].quality));
+}
+
+static void test_no_more_is_lost_than_there_was_time_for(void)
+{
+	g_assert_cmpfloat(lost_percent(0, (struct gap){ .start = MS, .amount = 18000 }), ==, 20);
+	g_assert_cmpfloat(lost_percent(0, (struct gap){ .start = 500 * MS, .amount = 400 }), ==, 50);
+	struct gap brief = { .start = MS, .duration = 50 * MS, .amount = 18000 };
+	g_assert_cmpfloat(lost_percent(SERIES_INTERVAL, brief), ==, 10);
 }
 
 static void test_a_shortfall_is_measured_and_explained(void)
@@ -242,6 +284,8 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 #define ADD(name) g_test_add_func("/quality/" #name, test_##name)
 	ADD(noise_is_no_alarm);
+	ADD(a_tenth_is_never_noise);
+	ADD(no_more_is_lost_than_there_was_time_for);
 	ADD(a_shortfall_is_measured_and_explained);
 	ADD(gaps_are_causes_and_are_weighed);
 	ADD(what_the_kernel_cannot_count_is_allowed_for);

@@ -85,14 +85,20 @@ static void append_share(GString *line, int64_t part, int64_t whole, const char 
 				       quantity_percent(text, percent_of(part, whole)), what);
 }
 
-static char *describe_quality(const struct analysis *analysis, uint32_t index)
+static bool has_whole_stacks(const struct event *event)
+{
+	return event->shape == SHAPE_STACKS && event->total.samples && !event->quality.truncated &&
+	       !event->quality.unwind_failed;
+}
+
+static char *describe_quality(const struct analysis *analysis, uint32_t index, bool is_whole)
 {
 	const struct event *event = &analysis->events[index];
 	const struct event_quality *quality = &event->quality;
 	quantity_text text, share;
 	GString *line = g_string_new(quality_headline(analysis, index));
 	g_string_append_printf(line, "; %s lost",
-			       quality->lost ? quantity_count(text, quality->lost) : "none");
+			       quality->lost ? quantity_counted(text, quality->lost, "record") : "none");
 	if (quality->lost_weight > 0)
 		g_string_append_printf(line, " (about %s)",
 				       quantity_percent(share, quality_lost_percent(quality)));
@@ -102,8 +108,7 @@ static char *describe_quality(const struct analysis *analysis, uint32_t index)
 	append_share(line, quality->truncated, event->total.weight, "in truncated stacks");
 	append_share(line, quality->unwind_failed, event->total.weight,
 		     "in stacks not fully unwound");
-	if (event->shape == SHAPE_STACKS && event->total.samples && !quality->truncated &&
-	    !quality->unwind_failed)
+	if (is_whole)
 		g_string_append(line, "; no stack cut short");
 	append_share(line, quality->unnamed, event->total.weight, "in unnamed code");
 	return g_string_free(line, false);
@@ -117,18 +122,33 @@ static void write_about_event(const struct analysis *analysis, uint32_t event, c
 			is_alone ? "" : ": ", text);
 }
 
+/** An event that has no stacks does not differ by that alone. */
+static bool are_alike_in_quality(const struct analysis *analysis)
+{
+	g_autofree char *first = describe_quality(analysis, 0, false);
+	for (uint32_t i = 1; i < analysis->nr_events; i++) {
+		g_autofree char *line = describe_quality(analysis, i, false);
+		if (!g_str_equal(line, first))
+			return false;
+	}
+	return true;
+}
+
 static void write_quality(const struct analysis *analysis, struct text_style style, FILE *out)
 {
-	g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-	bool are_alike = true;
-	for (uint32_t i = 0; i < analysis->nr_events; i++) {
-		g_ptr_array_add(lines, describe_quality(analysis, i));
-		are_alike &= g_str_equal(lines->pdata[i], lines->pdata[0]);
+	if (are_alike_in_quality(analysis)) {
+		bool is_whole = false;
+		for (uint32_t i = 0; i < analysis->nr_events; i++)
+			is_whole |= has_whole_stacks(&analysis->events[i]);
+		g_autofree char *line = describe_quality(analysis, 0, is_whole);
+		text_write_fact(style, out, "Quality:", "%s", line);
+	} else {
+		for (uint32_t i = 0; i < analysis->nr_events; i++) {
+			g_autofree char *line =
+				describe_quality(analysis, i, has_whole_stacks(&analysis->events[i]));
+			write_about_event(analysis, i, "Quality:", line, style, out);
+		}
 	}
-	if (are_alike)
-		text_write_fact(style, out, "Quality:", "%s", (char *)lines->pdata[0]);
-	for (uint32_t i = 0; !are_alike && i < analysis->nr_events; i++)
-		write_about_event(analysis, i, "Quality:", lines->pdata[i], style, out);
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		g_autofree char *audit = quality_describe_audit(analysis, i);
 		if (audit)
