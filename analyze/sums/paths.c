@@ -12,31 +12,25 @@ struct path_word {
 	size_t length;
 };
 
-static uint32_t *find_steps(const struct analysis *analysis, enum path_step step)
-{
-	uint32_t *steps = g_new(uint32_t, analysis->nr_sites);
-	for (uint32_t site = 0; site < analysis->nr_sites; site++)
-		steps[site] = step == STEP_SITE ? site : analysis->sites[site].routine;
-	return steps;
-}
-
 void paths_init(struct paths *paths, const struct analysis *analysis, enum path_step step)
 {
-	*paths = (struct paths){
-		.analysis = analysis,
-		.steps = find_steps(analysis, step),
-		.of_stack = g_new0(uint32_t, profile_len(analysis->profile, TABLE_STACK)),
-		.pending = g_array_new(false, false, sizeof(uint32_t)),
-	};
+	*paths = (struct paths){ .pending = g_array_new(false, false, sizeof(uint32_t)) };
 	table_init(&paths->nodes, sizeof(struct path_node));
+	paths_take_from(paths, analysis, NULL);
+	for (uint32_t site = 0; step == STEP_SITE && site < analysis->nr_sites; site++)
+		paths->steps[site] = site;
 }
 
-void paths_init_joined(struct paths *paths, const struct analysis *analysis,
-		       const uint32_t *stand_ins)
+void paths_take_from(struct paths *paths, const struct analysis *analysis, const uint32_t *steps)
 {
-	paths_init(paths, analysis, STEP_ROUTINE);
-	for (uint32_t site = 0; site < analysis->nr_sites; site++)
-		paths->steps[site] = stand_ins[paths->steps[site]];
+	paths->analysis = analysis;
+	g_free(paths->of_stack);
+	paths->of_stack = g_new0(uint32_t, profile_len(analysis->profile, TABLE_STACK));
+	paths->steps = g_renew(uint32_t, paths->steps, analysis->nr_sites);
+	for (uint32_t site = 0; site < analysis->nr_sites; site++) {
+		uint32_t routine = analysis->sites[site].routine;
+		paths->steps[site] = steps ? steps[routine] : routine;
+	}
 }
 
 void paths_clear(struct paths *paths)
@@ -49,6 +43,8 @@ void paths_clear(struct paths *paths)
 
 static uint32_t extend(struct paths *paths, uint32_t path, uint32_t site)
 {
+	if (paths->most_nodes && paths->nodes.len > paths->most_nodes)
+		return path;
 	return table_intern(&paths->nodes, &(struct path_node){ path, paths->steps[site] });
 }
 

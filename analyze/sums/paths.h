@@ -15,7 +15,8 @@ enum path_step {
 };
 
 struct paths {
-	struct table nodes; // of the stacks that were asked for
+	struct table nodes;  // of the stacks that were asked for
+	uint32_t most_nodes; // unless 0, paths are cut short once there are more
 
 	// Private.
 	const struct analysis *analysis;
@@ -26,9 +27,8 @@ struct paths {
 
 void paths_init(struct paths *paths, const struct analysis *analysis, enum path_step step);
 
-/** By routine, where @stand_ins gives for each routine the one that takes its place. */
-void paths_init_joined(struct paths *paths, const struct analysis *analysis,
-		       const uint32_t *stand_ins);
+/** Keeps the nodes, and goes on with the stacks of @analysis. Any @steps are by routine. */
+void paths_take_from(struct paths *paths, const struct analysis *analysis, const uint32_t *steps);
 
 void paths_clear(struct paths *paths);
 typedef struct paths Paths;

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#define BATCH_SIZE 64
+
 // By frame: the first stack that ends in it.
 static uint32_t *find_leaf_stacks(const struct profile *profile)
 {
@@ -27,48 +29,159 @@ static uint32_t *find_first_of_commands(const struct analysis *analysis)
 	return threads;
 }
 
+// By thread: the first of its process that has its name.
+static uint32_t *find_first_of_names(const struct profile *profile)
+{
+	uint32_t *threads = g_new0(uint32_t, profile_len(profile, TABLE_THREAD));
+	g_autofree uint32_t *firsts = g_new0(uint32_t, profile_len(profile, TABLE_THREAD));
+	g_auto(Table) keys = { 0 };
+	table_init(&keys, 2 * sizeof(uint32_t));
+	profile_for_each(profile, TABLE_THREAD, id) {
+		const struct thread *thread = profile_thread(profile, id);
+		uint32_t key = table_intern(&keys, (uint32_t[]){ thread->process, thread->name });
+		threads[id] = firsts[key] = firsts[key] ?: id;
+	}
+	return threads;
+}
+
 struct tallier {
 	const struct analysis *analysis;
-	unsigned split;
-	uint32_t *leaf_stacks, *first_of_commands;
-	struct table keys;
-	GArray *costs; // by key id, less one
+	struct cell_options options;
+	const uint32_t *leaf_stacks;
+	struct table keys;  // of whole cells, or of just their keys
+	uint32_t nr_events; // in a row
+	GArray *costs;	    // by key id, less one
+	int64_t nr_crossings;
+
+	struct tally_cell batch[BATCH_SIZE];
+	struct cost batch_costs[BATCH_SIZE];
+	unsigned batch_len;
 };
 
 static inline uint32_t stack_of(const struct tallier *tallier, uint32_t stack)
 {
-	if (tallier->split & TALLY_NO_STACK)
+	if (tallier->options.split & TALLY_NO_STACK)
 		return 0;
 	if (!tallier->leaf_stacks)
 		return stack;
 	return tallier->leaf_stacks[profile_stack(tallier->analysis->profile, stack)->frame];
 }
 
-static inline struct cost *costs_of(struct tallier *tallier, const struct tally_key *key)
+static inline struct cost *costs_of(struct tallier *tallier, const void *key)
 {
 	size_t row = table_intern(&tallier->keys, key) - 1;
 	if (row == tallier->costs->len)
 		g_array_set_size(tallier->costs, row + 1);
-	return (struct cost *)tallier->costs->data + row * tallier->analysis->nr_events;
+	return (struct cost *)tallier->costs->data + row * tallier->nr_events;
+}
+
+// Step by step over many hits, so that their waits for memory overlap.
+static void flush_batch(struct tallier *tallier)
+{
+	const struct analysis *analysis = tallier->analysis;
+	struct paths *paths = tallier->options.paths;
+	struct tally_cell *cells = tallier->batch;
+	unsigned len = tallier->batch_len;
+	for (unsigned i = 0; tallier->options.split & TALLY_LINE && i < len; i++) {
+		const struct site *leaf =
+			&analysis->sites[analysis_leaf_site(analysis, cells[i].key.stack)];
+		cells[i].file = leaf->file;
+		cells[i].line = leaf->line;
+	}
+	for (unsigned i = 0; i < len; i++)
+		cells[i].key.stack = paths ? paths_add(paths, cells[i].key.stack)
+					   : stack_of(tallier, cells[i].key.stack);
+	for (unsigned i = 0; i < len; i++)
+		cost_add(costs_of(tallier, &cells[i]) + (paths ? 0 : cells[i].event),
+			 tallier->batch_costs[i]);
+	tallier->batch_len = 0;
+}
+
+static inline void add_cost(struct tallier *tallier, const struct tally_cell *cell,
+			    struct cost cost)
+{
+	tallier->batch[tallier->batch_len] = *cell;
+	tallier->batch_costs[tallier->batch_len++] = cost;
+	if (tallier->batch_len == BATCH_SIZE)
+		flush_batch(tallier);
+}
+
+/** Negative if the hit has no place on the buckets' clock. */
+static int64_t time_of(const struct tallier *tallier, const struct hit *hit)
+{
+	if (!hit->has_time || !tallier->options.bucket_size)
+		return -1;
+	if (!(tallier->options.split & TALLY_DATED))
+		return CLAMP(hit->time, -LONGEST_TIME, LONGEST_TIME) - tallier->options.start;
+	int64_t date = (uint64_t)tallier->analysis->origin + hit->time;
+	bool is_dated = profile_source(tallier->analysis->profile, hit->source)->start_time;
+	return is_dated && date <= INT64_MAX - MAX(hit->duration, 0) ? date : -1;
+}
+
+static bool is_within_limits(const struct tallier *tallier)
+{
+	return tallier->costs->len <= (tallier->options.most_rows ?: INT64_MAX) &&
+	       tallier->nr_crossings <= (tallier->options.most_crossings ?: INT64_MAX);
+}
+
+static void spread_hit(struct tallier *tallier, struct tally_cell cell, const struct hit *hit,
+		       int64_t time)
+{
+	int64_t size = tallier->options.bucket_size, into = time % size;
+	int64_t duration = MIN(hit->duration, LONGEST_TIME);
+	cell.bucket = time - into;
+	if (duration <= size - into) {
+		add_cost(tallier, &cell, hit->cost);
+		return;
+	}
+	tallier->nr_crossings += (into + duration - 1) / size;
+	bool is_uncounted =
+		profile_series(tallier->analysis->profile, hit->series)->flags & SERIES_UNCOUNTED;
+	for (int64_t from = 0, to = size - into; is_within_limits(tallier); cell.bucket += size) {
+		int64_t weight = amount_between(hit->cost.weight, duration, from, to);
+		int64_t samples = is_uncounted ? weight : from ? 0 : hit->cost.samples;
+		if (samples || weight)
+			add_cost(tallier, &cell, (struct cost){ samples, weight });
+		if (to == duration)
+			return;
+		from = to;
+		to += MIN(size, duration - to);
+	}
 }
 
 static void add_hits(struct tallier *tallier)
 {
-	unsigned split = tallier->split;
+	const struct cell_options *options = &tallier->options;
+	unsigned split = options->split;
+	g_autofree uint32_t *firsts =
+		split & TALLY_COMMAND	    ? find_first_of_commands(tallier->analysis)
+		: split & TALLY_THREAD_NAME ? find_first_of_names(tallier->analysis->profile)
+					    : NULL;
+	const uint32_t *threads = firsts ?: options->threads;
 	struct hit_reader reader;
-	for (hit_reader_init(&reader, tallier->analysis); hit_reader_next(&reader);) {
+	hit_reader_init(&reader, tallier->analysis);
+	while (is_within_limits(tallier) && hit_reader_next(&reader)) {
 		const struct hit *hit = &reader.hit;
+		int event = options->events ? options->events[hit->event] : (int)hit->event;
+		if (event < 0)
+			continue;
 		struct tally_key key = {
-			.stack = stack_of(tallier, hit->stack),
-			.thread = split & TALLY_THREAD ? hit->thread : 0,
+			.stack = hit->stack,
+			.thread = threads		 ? threads[hit->thread]
+				  : split & TALLY_THREAD ? hit->thread
+							 : 0,
 			.source = split & TALLY_SOURCE ? hit->source : 0,
 			.labels = split & TALLY_LABELS ? hit->labels : 0,
 			.cpu = split & TALLY_CPU ? hit->cpu : NUMBER_UNKNOWN,
 		};
-		if (tallier->first_of_commands)
-			key.thread = tallier->first_of_commands[hit->thread];
-		cost_add(costs_of(tallier, &key) + hit->event, hit->cost);
+		struct tally_cell cell = { key, event, BUCKET_UNTIMED };
+		int64_t time = time_of(tallier, hit);
+		if (time < 0)
+			add_cost(tallier, &cell, hit->cost);
+		else
+			spread_hit(tallier, cell, hit, time);
 	}
+	flush_batch(tallier);
 }
 
 // Without a context, the analysis has the sums already.
@@ -80,7 +193,7 @@ static void add_stacks(struct tallier *tallier)
 		if (costs_are_zero(analysis, costs))
 			continue;
 		struct tally_key key = { stack_of(tallier, stack), .cpu = NUMBER_UNKNOWN };
-		if (tallier->split) {
+		if (tallier->options.split) {
 			costs_add(analysis, costs_of(tallier, &key), costs);
 		} else {
 			table_append(&tallier->keys, &key);
@@ -89,32 +202,39 @@ static void add_stacks(struct tallier *tallier)
 	}
 }
 
-struct tally *tally_build(const struct analysis *analysis, unsigned split)
+struct tally *tally_build_cells(const struct analysis *analysis, const struct cell_options *options)
 {
 	g_autofree uint32_t *leaf_stacks =
-		split & TALLY_LEAF_ONLY ? find_leaf_stacks(analysis->profile) : NULL;
-	g_autofree uint32_t *first_of_commands =
-		split & TALLY_COMMAND ? find_first_of_commands(analysis) : NULL;
-	struct tallier tallier = { analysis, split, leaf_stacks, first_of_commands };
-	table_init(&tallier.keys, sizeof(struct tally_key));
-	tallier.costs = g_array_new(false, true, analysis->nr_events * sizeof(struct cost));
-	if (split & ~(TALLY_LEAF_ONLY | TALLY_NO_STACK))
+		options->split & TALLY_LEAF_ONLY ? find_leaf_stacks(analysis->profile) : NULL;
+	struct tallier tallier = { analysis, *options, leaf_stacks };
+	table_init(&tallier.keys,
+		   options->paths ? sizeof(struct tally_cell) : sizeof(struct tally_key));
+	tallier.nr_events = options->paths ? 1 : analysis->nr_events;
+	tallier.costs = g_array_new(false, true, tallier.nr_events * sizeof(struct cost));
+	if (options->paths || options->split & ~(TALLY_LEAF_ONLY | TALLY_NO_STACK))
 		add_hits(&tallier);
 	else
 		add_stacks(&tallier);
 
-	struct tally *tally = g_new(struct tally, 1);
+	bool is_whole = is_within_limits(&tallier);
+	g_autoptr(Tally) tally = g_new(struct tally, 1);
 	tally->nr_rows = tallier.costs->len;
-	tally->nr_events = analysis->nr_events;
-	tally->keys = (struct tally_key *)g_steal_pointer(&tallier.keys.rows) + 1;
+	tally->nr_events = tallier.nr_events;
+	tally->keys = (struct tally_key *)(tallier.keys.rows + tallier.keys.row_size);
+	tally->rows = g_steal_pointer(&tallier.keys.rows);
 	tally->costs = (struct cost *)g_array_free(tallier.costs, false);
 	table_clear(&tallier.keys);
-	return tally;
+	return is_whole ? g_steal_pointer(&tally) : NULL;
+}
+
+struct tally *tally_build(const struct analysis *analysis, unsigned split)
+{
+	return tally_build_cells(analysis, &(struct cell_options){ split });
 }
 
 void tally_free(struct tally *tally)
 {
-	g_free(tally->keys - 1); // the table's row 0
+	g_free(tally->rows);
 	g_free(tally->costs);
 	g_free(tally);
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analyze/sums/paths.h"
 #include "analyze/sums/tally.h"
 #include "base/hash.h"
 #include "base/order.h"
@@ -152,7 +151,8 @@ static void grow(struct builder *builder)
 	builder->tally = tally;
 	builder->ends = ends;
 	g_autofree uint32_t *stand_ins = find_stand_ins(builder);
-	paths_init_joined(&builder->paths, analysis, stand_ins);
+	paths_init(&builder->paths, analysis, STEP_ROUTINE);
+	paths_take_from(&builder->paths, analysis, stand_ins);
 	for (uint32_t row = 0; row < tally->nr_rows; row++)
 		row_paths[row] = paths_add(&builder->paths, tally->keys[row].stack);
 	if (options->inverted)

@@ -1,30 +1,9 @@
 #include "analyze/views/sample_grid.h"
 
+#include "analyze/sums/tally.h"
 #include "base/error.h"
 
 #define SHORTEST_BUCKET 100000
-#define LONGEST_TIME (INT64_MAX / 16) // whatever an archive claims, sums of times cannot overflow
-
-/** The analysis or the baseline. */
-struct side {
-	const struct analysis *analysis;
-	const uint32_t *matched; // by routine: its function in the match; NULL without a baseline
-	uint32_t *function_of;	 // by routine; 0 if not yet known
-	uint32_t *node_of;	 // by stack; likewise
-};
-
-struct branch {
-	uint32_t parent, function;
-};
-
-struct grid_private {
-	struct side own, baseline;
-	const struct function_match *match;
-	uint32_t *function_of_matched;
-	struct table branches; // the nodes, in order of arrival
-	GArray *scratch;
-	uint32_t *lane_of; // by thread
-};
 
 /** One thread under all its names. */
 struct lane {
@@ -33,67 +12,23 @@ struct lane {
 	uint32_t id;
 };
 
-static uint32_t function_of(struct sample_grid *grid, struct side *side, uint32_t routine)
+static uint32_t function_of(struct sample_grid *grid, uint32_t step)
 {
-	struct routine *about = &side->analysis->routines[routine];
-	uint32_t *function = side->matched
-				     ? &grid->private->function_of_matched[side->matched[routine]]
-				     : &side->function_of[routine];
-	if (!*function) {
-		const char *label =
-			side->matched
-				? grid->private->match->functions[side->matched[routine]].label
-				: about->label;
-		*function = grid->functions->len;
-		g_ptr_array_add(grid->functions, about);
-		g_ptr_array_add(grid->labels, (char *)label);
+	if (!grid->function_of[step]) {
+		const struct matched_function *matched =
+			grid->match ? &grid->match->functions[step] : NULL;
+		const struct routine *routine =
+			matched ? matched->routine : &grid->analysis->routines[step];
+		grid->function_of[step] = grid->functions->len;
+		g_ptr_array_add(grid->functions, (void *)routine);
+		g_ptr_array_add(grid->labels, (char *)(matched ? matched->label : routine->label));
 	}
-	return *function;
+	return grid->function_of[step];
 }
 
 uint32_t sample_grid_function(struct sample_grid *grid, uint32_t routine)
 {
-	return function_of(grid, &grid->private->own, routine);
-}
-
-static uint32_t step_to(struct sample_grid *grid, struct side *side, uint32_t node, uint32_t site)
-{
-	struct branch branch = { node,
-				 function_of(grid, side, side->analysis->sites[site].routine) };
-	struct table *branches = &grid->private->branches;
-	return branches->len > GRID_NODES ? node : table_intern(branches, &branch);
-}
-
-static uint32_t node_of(struct sample_grid *grid, struct side *side, uint32_t leaf)
-{
-	const struct analysis *analysis = side->analysis;
-	if (!leaf)
-		return step_to(grid, side, 0, analysis_leaf_site(analysis, 0));
-	GArray *unknown = g_array_set_size(grid->private->scratch, 0);
-	uint32_t stack = leaf;
-	for (; stack && !side->node_of[stack];
-	     stack = profile_stack(analysis->profile, stack)->parent)
-		g_array_append_val(unknown, stack);
-	uint32_t node = side->node_of[stack];
-	for (guint i = unknown->len; i--;) {
-		stack = g_array_index(unknown, uint32_t, i);
-		const uint32_t *sites =
-			&analysis->first_site[profile_stack(analysis->profile, stack)->frame];
-		for (uint32_t site = sites[0]; site < sites[1]; site++)
-			node = step_to(grid, side, node, site);
-		side->node_of[stack] = node;
-	}
-	return node;
-}
-
-static int64_t bounded_time(int64_t time)
-{
-	return CLAMP(time, -LONGEST_TIME, LONGEST_TIME);
-}
-
-static int64_t hit_end(const struct hit *hit)
-{
-	return bounded_time(hit->time) + CLAMP(hit->duration, 1, LONGEST_TIME);
+	return function_of(grid, grid->match ? grid->match->after[routine] : routine);
 }
 
 static int compare_lanes(const void *left, const void *right)
@@ -111,11 +46,12 @@ static char *lane_name(const struct analysis *analysis, uint32_t thread)
 	return g_strdup_printf("%s %d", *command ? command : "thread", tid);
 }
 
-static void choose_lanes(struct sample_grid *grid, const double *heats)
+/** Returns each thread's lane. */
+static uint32_t *choose_lanes(struct sample_grid *grid, const double *heats)
 {
-	const struct analysis *analysis = grid->private->own.analysis;
+	const struct analysis *analysis = grid->analysis;
 	uint32_t nr_threads = profile_len(analysis->profile, TABLE_THREAD);
-	uint32_t *lane_of = grid->private->lane_of = g_new0(uint32_t, nr_threads);
+	uint32_t *lane_of = g_new0(uint32_t, nr_threads);
 	g_autoptr(GArray) lanes = g_array_new(false, true, sizeof(struct lane));
 	g_auto(Table) identities;
 	table_init(&identities, 3 * sizeof(uint32_t));
@@ -145,12 +81,13 @@ static void choose_lanes(struct sample_grid *grid, const double *heats)
 	}
 	for (uint32_t id = 0; id < nr_threads; id++)
 		lane_of[id] = ranks[lane_of[id]];
+	return lane_of;
 }
 
-/** Finds the lanes, and when the samples begin and end. */
-static void survey(struct sample_grid *grid, int64_t *first, int64_t *end)
+/** Finds when the samples begin and end, and returns each thread's lane. */
+static uint32_t *survey(struct sample_grid *grid, int64_t *first, int64_t *end)
 {
-	const struct analysis *analysis = grid->private->own.analysis;
+	const struct analysis *analysis = grid->analysis;
 	g_autofree double *heats = g_new0(double, profile_len(analysis->profile, TABLE_THREAD));
 	*first = LONGEST_TIME;
 	*end = -LONGEST_TIME;
@@ -161,13 +98,14 @@ static void survey(struct sample_grid *grid, int64_t *first, int64_t *end)
 			(double)hit->cost.weight / (analysis->events[hit->event].total.weight ?: 1);
 		heats[hit->thread] += MAX(share, G_MINFLOAT);
 		if (hit->has_time) {
-			*first = MIN(*first, bounded_time(hit->time));
-			*end = MAX(*end, hit_end(hit));
+			int64_t time = CLAMP(hit->time, -LONGEST_TIME, LONGEST_TIME);
+			*first = MIN(*first, time);
+			*end = MAX(*end, time + CLAMP(hit->duration, 1, LONGEST_TIME));
 		}
 	}
 	if (*first > *end)
 		*first = *end = 0;
-	choose_lanes(grid, heats);
+	return choose_lanes(grid, heats);
 }
 
 /** Buckets are 1, 2 or 5 times a power of ten long, and begin at multiples of that. */
@@ -186,104 +124,68 @@ static void choose_buckets(struct sample_grid *grid, int64_t first, int64_t end,
 	}
 }
 
-static void add_cell(struct table *keys, GArray *cells, struct grid_key key, struct cost cost)
+/** Makes the buckets longer while there are too many cells and that might help. */
+static struct tally *tally_own(struct sample_grid *grid, struct paths *paths)
 {
-	uint32_t index = table_intern(keys, &key) - 1;
-	if (index == cells->len)
-		g_array_append_val(cells, (struct grid_cell){ key });
-	cost_add(&g_array_index(cells, struct grid_cell, index).cost, cost);
-}
-
-static void add_hit(struct sample_grid *grid, struct table *keys, const struct hit *hit)
-{
-	struct grid_key key = { hit->event, grid->private->lane_of[hit->thread], -1,
-				node_of(grid, &grid->private->own, hit->stack) };
-	struct cost left = hit->cost;
-	if (hit->has_time) {
-		int64_t at = bounded_time(hit->time) - grid->start,
-			end = hit_end(hit) - grid->start;
-		for (key.bucket = at / grid->bucket_size;
-		     (key.bucket + 1) * grid->bucket_size < end; key.bucket++) {
-			int64_t edge = (key.bucket + 1) * grid->bucket_size;
-			struct cost part = { left.samples,
-					     (__int128)left.weight * (edge - at) / (end - at) };
-			add_cell(keys, grid->cells, key, part);
-			left = (struct cost){ 0, left.weight - part.weight };
-			at = edge;
-		}
+	int64_t first, end;
+	g_autofree uint32_t *lanes = survey(grid, &first, &end);
+	struct tally *tally = NULL;
+	for (uint32_t most = GRID_BUCKETS; !tally; most = grid->nr_buckets / 4) {
+		choose_buckets(grid, first, end, most);
+		struct cell_options options = { .paths = paths,
+						.threads = lanes,
+						.start = grid->start,
+						.bucket_size = grid->bucket_size,
+						.most_rows =
+							grid->nr_buckets > 2 ? GRID_CELLS : 0 };
+		tally = tally_build_cells(grid->analysis, &options);
 	}
-	add_cell(keys, grid->cells, key, left);
+	return tally;
 }
 
-/** Gives up if there are too many cells and longer buckets might help. */
-static bool fill_cells(struct sample_grid *grid)
+static struct tally *tally_baseline(const struct sample_grid *grid, const struct analysis *baseline,
+				    struct paths *paths)
 {
-	g_auto(Table) keys;
-	table_init(&keys, sizeof(struct grid_key));
-	g_array_set_size(grid->cells, 0);
-	struct hit_reader reader;
-	for (hit_reader_init(&reader, grid->private->own.analysis); hit_reader_next(&reader);) {
-		add_hit(grid, &keys, &reader.hit);
-		if (grid->cells->len > GRID_CELLS && grid->nr_buckets > 2)
-			return false;
-	}
-	return true;
-}
-
-static void fill_baseline_cells(struct sample_grid *grid)
-{
-	struct side *side = &grid->private->baseline;
 	int events[LIMIT_EVENTS];
-	for (uint32_t i = 0; i < side->analysis->nr_events; i++)
-		events[i] = analysis_find_event(grid->private->own.analysis,
-						&side->analysis->events[i]);
-	g_auto(Table) keys;
-	table_init(&keys, sizeof(struct grid_key));
-	struct hit_reader reader;
-	for (hit_reader_init(&reader, side->analysis); hit_reader_next(&reader);) {
-		const struct hit *hit = &reader.hit;
-		if (events[hit->event] < 0)
-			continue;
-		struct grid_key key = { events[hit->event], 0, -1,
-					node_of(grid, side, hit->stack) };
-		add_cell(&keys, grid->baseline_cells, key, hit->cost);
-	}
+	for (uint32_t i = 0; i < baseline->nr_events; i++)
+		events[i] = analysis_find_event(grid->analysis, &baseline->events[i]);
+	paths_take_from(paths, baseline, grid->match->before);
+	return tally_build_cells(baseline,
+				 &(struct cell_options){ .paths = paths, .events = events });
 }
 
-static void renumber(GArray *cells, const uint32_t *places)
+/** Returns each path's place among the nodes. */
+static uint32_t *order_nodes(struct sample_grid *grid, const struct paths *paths)
 {
-	for (guint i = 0; i < cells->len; i++) {
-		uint32_t *node = &g_array_index(cells, struct grid_cell, i).key.node;
-		*node = places[*node];
-	}
-}
-
-static void order_nodes(struct sample_grid *grid)
-{
-	uint32_t count = grid->private->branches.len;
-	const struct branch *branches = table_row(&grid->private->branches, 0);
+	uint32_t count = paths->nodes.len;
 	g_autofree uint32_t *descendants = g_new0(uint32_t, count);
 	for (uint32_t id = count - 1; id; id--)
-		descendants[branches[id].parent] += descendants[id] + 1;
+		descendants[paths_node(paths, id)->parent] += descendants[id] + 1;
 
-	g_autofree uint32_t *places = g_new0(uint32_t, count);
+	uint32_t *places = g_new0(uint32_t, count);
 	g_autofree uint32_t *taken = g_new0(uint32_t, count);
 	struct grid_node *nodes = (void *)g_array_set_size(grid->nodes, count)->data;
 	for (uint32_t id = 1; id < count; id++) {
-		uint32_t parent = branches[id].parent;
+		uint32_t parent = paths_node(paths, id)->parent;
 		places[id] = places[parent] + 1 + taken[parent];
 		taken[parent] += descendants[id] + 1;
-		nodes[places[id]] = (struct grid_node){ nodes[places[parent]].depth + 1,
-							branches[id].function };
+		nodes[places[id]] =
+			(struct grid_node){ nodes[places[parent]].depth + 1,
+					    function_of(grid, paths_node(paths, id)->step) };
 	}
-	renumber(grid->cells, places);
-	renumber(grid->baseline_cells, places);
+	return places;
 }
 
-static struct side side_of(const struct analysis *analysis)
+static void add_cells(const struct sample_grid *grid, GArray *cells, const struct tally *tally,
+		      const uint32_t *places)
 {
-	return (struct side){ analysis, NULL, g_new0(uint32_t, analysis->nr_routines),
-			      g_new0(uint32_t, profile_len(analysis->profile, TABLE_STACK)) };
+	for (uint32_t row = 0; tally && row < tally->nr_rows; row++) {
+		const struct tally_cell *cell = &tally->cells[row];
+		int32_t bucket = cell->bucket < 0 ? -1 : cell->bucket / grid->bucket_size;
+		struct grid_key key = { cell->event, cell->key.thread, bucket,
+					places[cell->key.stack] };
+		g_array_append_vals(cells, &(struct grid_cell){ key, tally->costs[row] }, 1);
+	}
 }
 
 struct sample_grid *sample_grid_build(const struct analysis *analysis,
@@ -299,51 +201,38 @@ struct sample_grid *sample_grid_build(const struct analysis *analysis,
 		.lanes = g_ptr_array_new_with_free_func(g_free),
 		.cells = g_array_new(false, false, sizeof(struct grid_cell)),
 		.baseline_cells = g_array_new(false, false, sizeof(struct grid_cell)),
-		.private = g_new0(struct grid_private, 1),
+		.analysis = analysis,
+		.match = match,
+		.function_of =
+			g_new0(uint32_t, baseline ? match->nr_functions : analysis->nr_routines),
 	};
 	g_ptr_array_add(grid->functions, &root);
 	g_ptr_array_add(grid->labels, (char *)root.name);
-	grid->private->own = side_of(analysis);
-	grid->private->scratch = g_array_new(false, false, sizeof(uint32_t));
-	table_init(&grid->private->branches, sizeof(struct branch));
-	if (baseline) {
-		grid->private->baseline = side_of(baseline);
-		grid->private->baseline.matched = match->before;
-		grid->private->own.matched = match->after;
-		grid->private->match = match;
-		grid->private->function_of_matched = g_new0(uint32_t, match->nr_functions);
-	}
 
-	int64_t first, end;
-	survey(grid, &first, &end);
-	choose_buckets(grid, first, end, GRID_BUCKETS);
-	while (!fill_cells(grid))
-		choose_buckets(grid, first, end, grid->nr_buckets / 4);
+	g_auto(Paths) paths;
+	paths_init(&paths, analysis, STEP_ROUTINE);
+	paths.most_nodes = GRID_NODES;
 	if (baseline)
-		fill_baseline_cells(grid);
-	if (grid->private->branches.len > GRID_NODES) {
+		paths_take_from(&paths, analysis, match->after);
+	g_autoptr(Tally) own = tally_own(grid, &paths);
+	g_autoptr(Tally) before = baseline ? tally_baseline(grid, baseline, &paths) : NULL;
+	if (paths.nodes.len > GRID_NODES) {
 		fail(error, ERROR_LIMIT,
 		     "the call tree has more than %d nodes; select less, such as with --process or "
 		     "--time, or give --no-inlines",
 		     GRID_NODES);
 		return NULL;
 	}
-	order_nodes(grid);
+	g_autofree uint32_t *places = order_nodes(grid, &paths);
+	paths_clear(&paths);
+	add_cells(grid, grid->cells, own, places);
+	add_cells(grid, grid->baseline_cells, before, places);
 	return g_steal_pointer(&grid);
 }
 
 void sample_grid_free(struct sample_grid *grid)
 {
-	struct grid_private *private = grid->private;
-	g_free(private->own.function_of);
-	g_free(private->own.node_of);
-	g_free(private->baseline.function_of);
-	g_free(private->baseline.node_of);
-	g_free(private->function_of_matched);
-	table_clear(&private->branches);
-	g_array_unref(private->scratch);
-	g_free(private->lane_of);
-	g_free(private);
+	g_free(grid->function_of);
 	g_ptr_array_unref(grid->functions);
 	g_ptr_array_unref(grid->labels);
 	g_array_unref(grid->nodes);

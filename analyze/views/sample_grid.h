@@ -36,7 +36,10 @@ struct sample_grid {
 	GArray *cells;
 	GArray *baseline_cells; // without lanes or times, and with the analysis's events
 
-	struct grid_private *private;
+	// Private.
+	const struct analysis *analysis;
+	const struct function_match *match; // NULL without a baseline
+	uint32_t *function_of; // by matched function, or else by routine; 0 if not yet known
 };
 
 /**

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/sums/paths.h"
 #include "analyze/views/diff/interval.h"
 #include "base/error.h"
 #include "base/quantity.h"
@@ -21,7 +22,7 @@ struct amount {
 };
 
 /** One side of one event. */
-struct sums {
+struct amounts {
 	struct amount all;
 	struct amount *self, *total; // by function
 	bool exact;
@@ -60,13 +61,17 @@ static GPtrArray *list_objects(const struct diff *diff)
 	return lists;
 }
 
-/** Returns the amount of each stack. A tally would lose the squares. */
-static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event, struct sums *sums)
+/**
+ * Returns the amount of each stack. It takes a pass of its own for the squares, which would make
+ * every report's stack costs half as large again.
+ */
+static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event,
+				 struct amounts *amounts)
 {
 	struct amount *by_stack =
 		g_new0(struct amount, profile_len(analysis->profile, TABLE_STACK));
 	uint32_t series = analysis->events[event].series;
-	sums->exact = profile_series(analysis->profile, series)->flags & SERIES_UNCOUNTED;
+	amounts->exact = profile_series(analysis->profile, series)->flags & SERIES_UNCOUNTED;
 	struct hit_reader reader;
 	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
 		struct cost cost = reader.hit.cost;
@@ -75,19 +80,19 @@ static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event
 		struct amount amount = { cost,
 					 (double)cost.weight * cost.weight / MAX(cost.samples, 1) };
 		amount_add(&by_stack[reader.hit.stack], amount);
-		amount_add(&sums->all, amount);
+		amount_add(&amounts->all, amount);
 		// No model of sampling fits negative values, or a sum that has wrapped around.
-		sums->exact |= cost.weight < 0 || sums->all.cost.weight < 0;
+		amounts->exact |= cost.weight < 0 || amounts->all.cost.weight < 0;
 	}
 	return by_stack;
 }
 
-static struct sums sum_functions(const struct analysis *analysis, uint32_t event,
-				 const uint32_t *of_routine, uint32_t nr_functions)
+static struct amounts sum_functions(const struct analysis *analysis, uint32_t event,
+				    const uint32_t *of_routine, uint32_t nr_functions)
 {
-	struct sums sums = { .self = g_new0(struct amount, nr_functions),
-			     .total = g_new0(struct amount, nr_functions) };
-	g_autofree struct amount *by_stack = sum_stacks(analysis, event, &sums);
+	struct amounts amounts = { .self = g_new0(struct amount, nr_functions),
+				   .total = g_new0(struct amount, nr_functions) };
+	g_autofree struct amount *by_stack = sum_stacks(analysis, event, &amounts);
 	g_autofree uint32_t *last_stack = g_new0(uint32_t, nr_functions);
 	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint32_t));
 	for (uint32_t stack = 0; stack < profile_len(analysis->profile, TABLE_STACK); stack++) {
@@ -99,21 +104,22 @@ static struct sums sum_functions(const struct analysis *analysis, uint32_t event
 				of_routine[analysis->sites[g_array_index(sites, uint32_t, i)]
 						   .routine];
 			if (last_stack[function] != stack + 1)
-				amount_add(&sums.total[function], by_stack[stack]);
+				amount_add(&amounts.total[function], by_stack[stack]);
 			last_stack[function] = stack + 1;
 			if (i + 1 == sites->len)
-				amount_add(&sums.self[function], by_stack[stack]);
+				amount_add(&amounts.self[function], by_stack[stack]);
 		}
 	}
-	return sums;
+	return amounts;
 }
 
-static struct estimate estimate_side(const struct sums *sums, enum side side, struct amount part,
-				     bool absolute, double deviations)
+static struct estimate estimate_side(const struct amounts *amounts, enum side side,
+				     struct amount part, bool absolute, double deviations)
 {
 	// An empty side can only guess from the other what a sample would have weighed.
-	struct moments whole = moments_of(sums[sums[side].all.cost.weight ? side : !side].all);
-	if (sums[side].exact) {
+	struct moments whole =
+		moments_of(amounts[amounts[side].all.cost.weight ? side : !side].all);
+	if (amounts[side].exact) {
 		double value = absolute ? part.cost.weight : 100.0 * part.cost.weight / whole.sum;
 		return (struct estimate){ value, value, value };
 	}
@@ -123,11 +129,11 @@ static struct estimate estimate_side(const struct sums *sums, enum side side, st
 	return (struct estimate){ 100 * share.value, 100 * share.low, 100 * share.high };
 }
 
-static struct change compare(const struct sums *sums, struct amount before, struct amount after,
-			     bool absolute, double deviations)
+static struct change compare(const struct amounts *amounts, struct amount before,
+			     struct amount after, bool absolute, double deviations)
 {
-	struct estimate old = estimate_side(sums, BEFORE, before, absolute, deviations);
-	struct estimate new = estimate_side(sums, AFTER, after, absolute, deviations);
+	struct estimate old = estimate_side(amounts, BEFORE, before, absolute, deviations);
+	struct estimate new = estimate_side(amounts, AFTER, after, absolute, deviations);
 	struct estimate change = estimate_difference(old, new);
 	return (struct change){ before.cost,  after.cost,
 				old.value,    new.value,
@@ -153,49 +159,51 @@ static int compare_rows(const void *left, const void *right)
 	return gap ? (gap > 0) - (gap < 0) : strcmp(a->function->label, b->function->label);
 }
 
-static bool is_present(const struct sums *sums, uint32_t function)
+static bool is_present(const struct amounts *amounts, uint32_t function)
 {
-	struct cost before = sums[BEFORE].total[function].cost,
-		    after = sums[AFTER].total[function].cost;
+	struct cost before = amounts[BEFORE].total[function].cost,
+		    after = amounts[AFTER].total[function].cost;
 	return before.samples || before.weight || after.samples || after.weight;
 }
 
 static void fill_event(const struct diff *diff, struct diff_event *event, const GPtrArray *objects)
 {
 	uint32_t nr_functions = diff->match->nr_functions;
-	struct sums sums[NR_SIDES] = {
+	struct amounts amounts[NR_SIDES] = {
 		sum_functions(diff->before, event->before, diff->match->before, nr_functions),
 		sum_functions(diff->after, event->after, diff->match->after, nr_functions),
 	};
 	double nr_intervals = 1;
 	for (uint32_t function = 0; function < nr_functions; function++)
-		nr_intervals += is_present(sums, function) * (1 + event->has_total);
+		nr_intervals += is_present(amounts, function) * (1 + event->has_total);
 	// The chance of a false alarm is shared out among the events, and among each one's
 	// intervals.
 	double deviations = normal_deviations((1 - diff->options.confidence / 100) /
 					      diff->nr_events / nr_intervals);
 
 	bool absolute = diff->options.absolute;
-	event->sampled = !sums[BEFORE].exact || !sums[AFTER].exact;
-	event->overall = compare(sums, sums[BEFORE].all, sums[AFTER].all, true, deviations);
+	event->sampled = !amounts[BEFORE].exact || !amounts[AFTER].exact;
+	event->overall =
+		compare(amounts, amounts[BEFORE].all, amounts[AFTER].all, true, deviations);
 	event->rows = g_new(struct diff_row, nr_functions + 1);
 	for (uint32_t function = 0; function < nr_functions; function++) {
-		if (!is_present(sums, function))
+		if (!is_present(amounts, function))
 			continue;
 		struct diff_row *row = &event->rows[event->nr_rows++];
 		row->function = &diff->match->functions[function];
 		row->objects = g_ptr_array_ref(objects->pdata[function]);
-		row->total = row->self = compare(sums, sums[BEFORE].self[function],
-						 sums[AFTER].self[function], absolute, deviations);
+		row->total = row->self =
+			compare(amounts, amounts[BEFORE].self[function],
+				amounts[AFTER].self[function], absolute, deviations);
 		if (event->has_total)
-			row->total = compare(sums, sums[BEFORE].total[function],
-					     sums[AFTER].total[function], absolute, deviations);
+			row->total = compare(amounts, amounts[BEFORE].total[function],
+					     amounts[AFTER].total[function], absolute, deviations);
 		event->nr_significant += diff_row_is_significant(row);
 	}
 	qsort(event->rows, event->nr_rows, sizeof(*event->rows), compare_rows);
 	for (int side = BEFORE; side < NR_SIDES; side++) {
-		g_free(sums[side].self);
-		g_free(sums[side].total);
+		g_free(amounts[side].self);
+		g_free(amounts[side].total);
 	}
 }
 
@@ -299,4 +307,39 @@ double diff_row_growth(const struct diff *diff, const struct diff_event *event,
 				     row->total.significant ? row->total.change : 0));
 	return diff->options.absolute && growth ? 100 * growth / fabs(event->overall.before)
 						: growth;
+}
+
+struct node_change *diff_call_tree(const struct diff *diff, const struct diff_event *event,
+				   const struct call_tree *after, struct call_tree_options shape,
+				   struct cost *gone)
+{
+	const struct function_match *match = diff->match;
+	g_autofree bool *changed = g_new0(bool, match->nr_functions);
+	for (uint32_t i = 0; i < event->nr_significant; i++)
+		changed[event->rows[i].function - match->functions] = true;
+	struct node_change *changes = g_new0(struct node_change, after->nr_nodes);
+	g_auto(Table) index; // each node is a new row, so a row's id is its node
+	table_init(&index, sizeof(struct path_node));
+	for (uint32_t node = 1; node < after->nr_nodes; node++) {
+		uint32_t function = match->after[after->nodes[node].routine];
+		table_intern(&index, &(struct path_node){ after->nodes[node].parent, function });
+		changes[node].significant = changed[function];
+	}
+
+	shape.functions = match->before;
+	g_autoptr(CallTree) before = call_tree_build(diff->before, &shape);
+	g_autofree uint32_t *matches = g_new0(uint32_t, before->nr_nodes);
+	changes[0].before = call_tree_total(before, 0, event->before);
+	*gone = (struct cost){ 0 };
+	for (uint32_t node = 1; node < before->nr_nodes; node++) {
+		const struct call_node *at = &before->nodes[node];
+		if (at->parent && !matches[at->parent])
+			continue;
+		matches[node] =
+			table_find(&index, &(struct path_node){ matches[at->parent],
+								match->before[at->routine] });
+		cost_add(matches[node] ? &changes[matches[node]].before : gone,
+			 call_tree_total(before, node, event->before));
+	}
+	return changes;
 }

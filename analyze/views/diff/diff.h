@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analyze/sums/namesakes.h"
+#include "analyze/views/call_tree.h"
 
 #define DIFF_DEFAULT_CONFIDENCE 95
 
@@ -66,3 +67,16 @@ static inline bool diff_row_is_significant(const struct diff_row *row)
  */
 double diff_row_growth(const struct diff *diff, const struct diff_event *event,
 		       const struct diff_row *row);
+
+struct node_change {
+	struct cost before; // the total of the same path
+	bool significant;   // the node's function changed beyond noise
+};
+
+/**
+ * @after has @shape, with the functions of diff->match. Returns an array by its nodes, which the
+ * caller frees, and sets @gone to the cost before of the paths that it lacks.
+ */
+struct node_change *diff_call_tree(const struct diff *diff, const struct diff_event *event,
+				   const struct call_tree *after, struct call_tree_options shape,
+				   struct cost *gone);

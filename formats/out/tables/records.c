@@ -7,11 +7,13 @@
 
 #include "analyze/sums/labels.h"
 #include "analyze/sums/recording_ids.h"
-#include "analyze/views/flat_rows.h"
+#include "analyze/sums/tally.h"
+#include "base/error.h"
 #include "base/quantity.h"
 
 #define DEFAULT_BUCKET_SIZE (10 * NS_PER_SECOND)
 #define BATCH_SIZE 32
+#define MOST_CROSSINGS 20000000
 
 const char *const record_field_names[NR_RECORD_FIELDS] = {
 	"time",	 "host",     "labels", "process", "pid",  "thread",  "event",  "unit",
@@ -53,7 +55,7 @@ static struct field time_field(struct recent *recent, int64_t bucket, bool with_
 }
 
 static struct field labels_field(const struct analysis *analysis, struct recent *recent,
-				 const struct flat_row *row)
+				 const struct tally_key *row)
 {
 	if (!recent->json || row->source != recent->source || row->labels != recent->labels) {
 		g_autoptr(GArray) labels = labels_gather(analysis, row->source, row->labels);
@@ -72,17 +74,18 @@ static struct field labels_field(const struct analysis *analysis, struct recent 
 }
 
 // A row's texts lie all over memory. In so short a loop, the waits for them overlap.
-static void prefetch_batch(const struct analysis *analysis, const struct flat_rows *rows,
-			   const struct path_speller *speller, uint32_t first)
+static void prefetch_batch(const struct tally *tally, const struct path_speller *speller,
+			   uint32_t first)
 {
-	for (uint32_t id = first; id < MIN(first + BATCH_SIZE, rows->rows.len); id++) {
-		const struct flat_row *row = table_row(&rows->rows, id);
+	const struct paths *paths = speller->paths;
+	uint32_t end = MIN(first + BATCH_SIZE, tally->nr_rows);
+	for (uint32_t id = first; id < end; id++)
 		__builtin_prefetch(
-			analysis->routines[paths_node(&rows->paths, row->path)->step].name);
-	}
-	for (uint32_t id = first; id < MIN(first + BATCH_SIZE, rows->rows.len); id++)
-		path_speller_prefetch(speller,
-				      ((const struct flat_row *)table_row(&rows->rows, id))->path);
+			paths->analysis
+				->routines[paths_node(paths, tally->cells[id].key.stack)->step]
+				.name);
+	for (uint32_t id = first; id < end; id++)
+		path_speller_prefetch(speller, tally->cells[id].key.stack);
 }
 
 bool records_write(const struct analysis *analysis, const struct export_options *options,
@@ -90,37 +93,50 @@ bool records_write(const struct analysis *analysis, const struct export_options 
 {
 	const struct profile *profile = analysis->profile;
 	int64_t bucket_size = options->bucket_size ?: DEFAULT_BUCKET_SIZE;
-	g_auto(FlatRows) rows;
-	if (!flat_rows_init(&rows, analysis, bucket_size, error))
-		return false;
+	g_auto(Paths) paths;
+	paths_init(&paths, analysis, STEP_ROUTINE);
+	// Samples that would read the same are one row, whatever their addresses and thread ids.
+	struct cell_options wanted = {
+		.split = TALLY_SOURCE | TALLY_LABELS | TALLY_THREAD_NAME | TALLY_LINE | TALLY_DATED,
+		.paths = &paths,
+		.bucket_size = bucket_size,
+		.most_crossings = MOST_CROSSINGS,
+	};
+	g_autoptr(Tally) tally = tally_build_cells(analysis, &wanted);
+	if (!tally)
+		return fail(error, ERROR_LIMIT,
+			    "waits would be cut into more parts than the limit of %d; give a "
+			    "longer --bucket, or select less",
+			    MOST_CROSSINGS);
 	g_auto(PathSpeller) speller;
-	path_speller_init(&speller, &rows.paths, ';', true);
+	path_speller_init(&speller, &paths, ';', true);
 	g_autoptr(GPtrArray) recordings = recording_ids_make(profile);
 	struct recent recent = { BUCKET_UNTIMED };
-	for (uint32_t id = 1; id < rows.rows.len; id++) {
+	for (uint32_t id = 0; id < tally->nr_rows; id++) {
 		if (id % BATCH_SIZE == 0)
-			prefetch_batch(analysis, &rows, &speller, id);
-		const struct flat_row *row = table_row(&rows.rows, id);
-		struct cost cost = g_array_index(rows.costs, struct cost, id);
+			prefetch_batch(tally, &speller, id);
+		const struct tally_cell *cell = &tally->cells[id];
+		const struct tally_key *row = &cell->key;
+		struct cost cost = tally->costs[id];
 		uint32_t process_id = profile_thread(profile, row->thread)->process;
 		const struct process *process = profile_process(profile, process_id);
 		const struct routine *leaf =
-			&analysis->routines[paths_node(&rows.paths, row->path)->step];
+			&analysis->routines[paths_node(&paths, row->stack)->step];
 		struct field fields[NR_RECORD_FIELDS] = {
-			time_field(&recent, row->bucket, bucket_size % NS_PER_SECOND),
+			time_field(&recent, cell->bucket, bucket_size % NS_PER_SECOND),
 			text_field(analysis_text(analysis,
 						 profile_source(profile, row->source)->host)),
 			labels_field(analysis, &recent, row),
 			text_field(analysis_text(analysis, process->name)),
 			number_field(process->pid, process_id && process->pid != NUMBER_UNKNOWN),
 			text_field(analysis_command(analysis, row->thread)),
-			text_field(analysis->events[row->event].name),
-			text_field(analysis->events[row->event].unit),
-			text_field(path_spell(&speller, row->path)),
+			text_field(analysis->events[cell->event].name),
+			text_field(analysis->events[cell->event].unit),
+			text_field(path_spell(&speller, row->stack)),
 			text_field(leaf->name),
 			text_field(leaf->object_path),
-			text_field(analysis_text(analysis, row->file)),
-			number_field(row->line, row->line),
+			text_field(analysis_text(analysis, cell->file)),
+			number_field(cell->line, cell->line),
 			number_field(cost.samples, true),
 			number_field(cost.weight, true),
 			text_field(g_ptr_array_index(recordings, row->source)),

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/views/call_tree.h"
+#include "analyze/sums/measure.h"
 #include "analyze/views/diff/diff.h"
 #include "base/error.h"
 #include "base/quantity.h"
@@ -41,13 +41,15 @@ struct flame {
 	struct xml_stream xml;
 };
 
-static double node_share(const struct flame *flame, const struct call_tree *tree, uint32_t node,
-			 uint32_t event)
+static double share_of(const struct flame *flame, struct cost part, struct cost all)
 {
-	struct cost part = call_tree_total(tree, node, event),
-		    all = call_tree_total(tree, 0, event);
-	return flame->by_weight ? percent_of(part.weight, all.weight)
-				: percent_of(part.samples, all.samples);
+	return percent_of(cost_amount(part, flame->by_weight), cost_amount(all, flame->by_weight));
+}
+
+static double node_share(const struct flame *flame, uint32_t node)
+{
+	return share_of(flame, call_tree_total(flame->tree, node, 0),
+			call_tree_total(flame->tree, 0, 0));
 }
 
 static const char *node_name(const struct flame *flame, uint32_t node)
@@ -65,8 +67,7 @@ static void lay_out(struct flame *flame)
 	next_x[0] = MARGIN;
 	for (uint32_t node = 0; node < tree->nr_nodes; node++) {
 		uint32_t parent = tree->nodes[node].parent;
-		double width = CLAMP(node_share(flame, tree, node, 0), 0, 100) / 100 *
-			       (WIDTH - 2 * MARGIN);
+		double width = CLAMP(node_share(flame, node), 0, 100) / 100 * (WIDTH - 2 * MARGIN);
 		double x = next_x[parent];
 		next_x[parent] += width;
 		next_x[node] = x;
@@ -79,60 +80,22 @@ static void lay_out(struct flame *flame)
 	}
 }
 
-/** Returns, for each node of @before, the node of @after with the same path, or else 0. */
-static uint32_t *match_paths(const struct function_match *match, const struct call_tree *before,
-			     const struct call_tree *after)
+static bool compare(struct flame *flame, const struct call_tree_options *shape, GError **error)
 {
-	g_auto(Table) paths;
-	table_init(&paths, 2 * sizeof(uint32_t));
-	// Each node is a new row, so a row's id is its node.
-	for (uint32_t node = 1; node < after->nr_nodes; node++) {
-		uint32_t key[] = { after->nodes[node].parent,
-				   match->after[after->nodes[node].routine] + 1 };
-		table_intern(&paths, key);
-	}
-	uint32_t *matches = g_new0(uint32_t, before->nr_nodes);
-	for (uint32_t node = 1; node < before->nr_nodes; node++) {
-		uint32_t parent = before->nodes[node].parent;
-		uint32_t key[] = { matches[parent],
-				   match->before[before->nodes[node].routine] + 1 };
-		if (!parent || matches[parent])
-			matches[node] = table_find(&paths, key);
-	}
-	return matches;
-}
-
-static void take_baseline(struct flame *flame, const struct call_tree *before, uint32_t event)
-{
-	g_autofree uint32_t *matches = match_paths(flame->diff->match, before, flame->tree);
-	for (uint32_t node = 0; node < before->nr_nodes; node++) {
-		uint32_t parent = before->nodes[node].parent;
-		if (!node || matches[node])
-			flame->boxes[matches[node]].before = node_share(flame, before, node, event);
-		else if (!parent || matches[parent])
-			flame->vanished += node_share(flame, before, node, event);
-	}
-}
-
-static bool compare(struct flame *flame, struct call_tree_options shape, GError **error)
-{
-	const struct diff *diff = flame->diff;
-	const struct diff_event *event = &diff->events[0];
+	const struct diff_event *event = &flame->diff->events[0];
 	if (event->after)
 		return fail(error, ERROR_NOT_FOUND,
 			    "%s cannot be compared with the baseline; try --event %s",
 			    flame->analysis->events[0].name, event->name);
-	shape.functions = diff->match->before;
-	g_autoptr(CallTree) before = call_tree_build(diff->before, &shape);
-	take_baseline(flame, before, event->before);
-
-	g_autofree bool *changed = g_new0(bool, diff->match->nr_functions);
-	for (uint32_t i = 0; i < event->nr_significant; i++)
-		changed[event->rows[i].function - diff->match->functions] = true;
-	for (uint32_t node = 1; node < flame->tree->nr_nodes; node++) {
+	struct cost gone;
+	g_autofree struct node_change *changes =
+		diff_call_tree(flame->diff, event, flame->tree, *shape, &gone);
+	flame->vanished = share_of(flame, gone, changes[0].before);
+	for (uint32_t node = 0; node < flame->tree->nr_nodes; node++) {
 		struct box *box = &flame->boxes[node];
-		if (box->width && changed[diff->match->after[flame->tree->nodes[node].routine]])
-			box->change = node_share(flame, flame->tree, node, 0) - box->before;
+		box->before = share_of(flame, changes[node].before, changes[0].before);
+		if (box->width && changes[node].significant)
+			box->change = node_share(flame, node) - box->before;
 		flame->greatest_change = fmax(flame->greatest_change, fabs(box->change));
 	}
 	return true;
@@ -204,8 +167,7 @@ static void write_tooltip(struct flame *flame, uint32_t node)
 	g_autofree char *name = fit_name(node_name(flame, node), LONGEST_TOOLTIP_NAME);
 	g_autofree char *cost = describe_cost(flame, node);
 	g_autoptr(GString) text = g_string_new(NULL);
-	g_string_printf(text, "%s (%s, %.2f%%", name, cost,
-			node_share(flame, flame->tree, node, 0));
+	g_string_printf(text, "%s (%s, %.2f%%", name, cost, node_share(flame, node));
 	if (flame->options->baseline)
 		g_string_append_printf(text, "; %.2f%% before", flame->boxes[node].before);
 	xml_open(&flame->xml, "title");
@@ -327,7 +289,7 @@ static bool write_svg(const struct analysis *analysis, const struct export_optio
 	g_autofree struct box *boxes = g_new0(struct box, tree->nr_nodes);
 	struct flame flame = { analysis, options, options->by_weight[0], tree, diff, boxes };
 	lay_out(&flame);
-	if (diff && !compare(&flame, shape, error))
+	if (diff && !compare(&flame, &shape, error))
 		return false;
 
 	flame.xml = xml_stream_start(out);
