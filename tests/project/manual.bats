@@ -52,10 +52,11 @@ build() {
 @test "the guides from box to laptop and on reading a profile" {
 	need_profiling
 	mkdir box
-	cd box
-	build_primes primes
-	run_page docs/guide/box-to-laptop.md 'On the box'
-	cd ..
+	(
+		cd box
+		build_primes primes
+		run_page docs/guide/box-to-laptop.md 'On the box'
+	)
 	mv box/primes.opar .
 	rm -r box
 	walk_through docs/guide/box-to-laptop.md 'On the laptop|Passing it on'
