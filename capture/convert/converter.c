@@ -1,4 +1,3 @@
-#include "base/hash.h"
 #include "capture/convert/state.h"
 #include "capture/unwind/unwind.h"
 
@@ -20,15 +19,13 @@ struct converter *converter_new(const struct converter_options *options)
 	const struct provider *provider = &converter->provider;
 	const struct output *output = &converter->output;
 	converter->provider = options->provider;
-	converter->big_endian = options->big_endian;
-	converter->loses_mappings = options->loses_mappings;
 	converter->architectures[0] = architecture_find(options->architecture, false);
 	converter->architectures[1] = architecture_find(options->architecture, true);
 	converter->output.start_time = converter->counts.start_time = options->start_time;
 
-	converter->events = g_array_new(false, false, sizeof(struct converter_event));
-	converter->events_by_id = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL);
-	converter->readings = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL);
+	converter->nr_events = options->nr_events;
+	converter->wait_event = options->has_waits ? options->nr_events - 1 : NO_EVENT;
+	converter->series = g_new0(uint32_t, options->nr_events);
 	code_files_init(&converter->files, provider);
 	converter->jit_context =
 		(struct jit_context){ provider, output, !options->jit_clock_differs };
@@ -47,30 +44,41 @@ struct converter *converter_new(const struct converter_options *options)
 	return converter;
 }
 
-static void empty_queue(struct converter *converter, uint64_t time, bool discard)
+static void take_turn(struct converter *converter, const struct queued_record *queued)
 {
-	struct queued_record queued;
-	while (record_queue_pop(&converter->queue, time, &queued)) {
-		if (!discard)
-			recovery_advance(&converter->recovery, queued.time);
-		if (!queued.bytes) {
-			g_autofree uint64_t *until = queued.pinned;
-			if (!discard)
-				recovery_begin(&converter->recovery, queued.time, *until);
-			continue;
-		}
-		dispatch_turn(converter, &queued, discard);
-		converter->counts.queued_bytes -= sizeof(queued) + queued.size;
-		g_bytes_unref(queued.owner);
+	const struct packed_record *packed = &queued->packed;
+	recovery_advance(&converter->recovery, packed->time);
+	if (!packed->decoder) {
+		g_autofree uint64_t *until = queued->pinned;
+		recovery_begin(&converter->recovery, packed->time, *until);
+		return;
 	}
+	struct task_event event;
+	converter->trace = (struct trace){ converter->trace.entries };
+	packed->decoder->decode(packed->decoder, packed, &event, &converter->trace);
+	dispatch_turn(converter, &event, queued->pinned);
+	converter->counts.queued_bytes -= sizeof(*queued) + packed->size;
+	g_bytes_unref(packed->owner);
+}
+
+static void discard(struct converter *converter, const struct queued_record *queued)
+{
+	if (!queued->packed.decoder)
+		g_free(queued->pinned);
+	else if (queued->pins_file)
+		code_file_unref(queued->pinned);
+	else
+		tasks_drop_birth(&converter->tasks, queued->pinned);
+	g_bytes_unref(queued->packed.owner);
 }
 
 void converter_free(struct converter *converter)
 {
 	if (!converter)
 		return;
-	empty_queue(converter, UINT64_MAX, true);
-	record_queue_clear(&converter->queue);
+	for (size_t i = 0; i < converter->queue.len; i++)
+		discard(converter, &converter->queue.heap[i]);
+	g_free(converter->queue.heap);
 	g_free(converter->trace.entries);
 	deferred_clear(&converter->deferred);
 	recovery_clear(&converter->recovery);
@@ -80,29 +88,8 @@ void converter_free(struct converter *converter)
 	kernel_code_free(converter->kernel);
 	tasks_clear(&converter->tasks);
 	code_files_clear(&converter->files);
-	g_hash_table_unref(converter->readings);
-	g_hash_table_unref(converter->events_by_id);
-	g_array_unref(converter->events);
+	g_free(converter->series);
 	g_free(converter);
-}
-
-uint32_t converter_add_event(struct converter *converter, const struct perf_event_attr *attr,
-			     enum event_role role)
-{
-	struct converter_event event = { *attr, role };
-	return g_array_append_val(converter->events, event)->len - 1;
-}
-
-void converter_add_event_id(struct converter *converter, uint32_t event, uint64_t id)
-{
-	g_hash_table_insert(converter->events_by_id, g_memdup2(&id, sizeof(id)),
-			    GUINT_TO_POINTER(event));
-}
-
-/** A profile may be read without those before it, so each counts the waits that it touches. */
-static void uncount_wait(struct live_thread *thread, void *user)
-{
-	thread->wait.is_counted = false;
 }
 
 void converter_use_profile(struct converter *converter, struct profile *profile, uint32_t source,
@@ -111,13 +98,13 @@ void converter_use_profile(struct converter *converter, struct profile *profile,
 	converter->output.profile = profile;
 	converter->output.source = source;
 	converter->output.epoch++;
-	for (unsigned i = 0; i < converter->events->len; i++) {
-		struct converter_event *event = converter_event_at(converter, i);
-		event->series = series[i];
-		if (event->role == EVENT_OFF_CPU)
-			converter->waits.series = series[i];
-	}
-	tasks_for_each_thread(&converter->tasks, uncount_wait, NULL);
+	memcpy(converter->series, series, converter->nr_events * sizeof(*series));
+	converter->waits.series =
+		converter->wait_event == NO_EVENT ? 0 : series[converter->wait_event];
+	// A profile may be read without those before it, so each counts the waits that it touches.
+	g_autoptr(GList) threads = g_hash_table_get_values(converter->tasks.threads);
+	for (const GList *link = threads; link; link = link->next)
+		((struct live_thread *)link->data)->wait.is_counted = false;
 }
 
 void converter_move_start(struct converter *converter, uint64_t time)
@@ -161,7 +148,7 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 	if (pc && architecture) {
 		struct machine_state state = { architecture,
 					       .stack = cursor_over(stack, stack_size) };
-		state.stack.big_endian = converter->big_endian;
+		state.stack.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
 		machine_set(&state, architecture->pc, pc);
 		machine_set(&state, architecture->sp, sp);
 		unwind(converter->unwinder, &state, thread->process->space, cursor_over(NULL, 0),
@@ -174,33 +161,29 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 	thread->wait.has_left = true;
 }
 
-void converter_add_records(struct converter *converter, GBytes *records)
+void converter_add_record(struct converter *converter, const struct packed_record *record,
+			  const struct task_event *event)
 {
-	struct cursor in = cursor_over(g_bytes_get_data(records, NULL), g_bytes_get_size(records));
-	in.big_endian = converter->big_endian;
-	struct record record;
-	for (const uint8_t *start = in.at; record_next(&in, &record); start = in.at) {
-		struct queued_record queued = { .bytes = start, .size = in.at - start };
-		if (!dispatch_arrival(converter, &record, &queued))
-			continue;
-		queued.owner = g_bytes_ref(records);
-		record_queue_push(&converter->queue, queued);
-		converter->counts.queued_bytes += sizeof(queued) + queued.size;
-	}
-	converter->counts.malformed += !cursor_at_end(&in);
+	struct queued_record queued = { *record, .pins_file = event->kind == TASK_MAPPING };
+	queued.pinned = event->kind == TASK_SAMPLE ? NULL : dispatch_arrival(converter, event);
+	g_bytes_ref(record->owner);
+	record_queue_push(&converter->queue, queued);
+	converter->counts.queued_bytes += sizeof(queued) + record->size;
+	converter->counts.newest_time = MAX(converter->counts.newest_time, event->time);
 }
 
 void converter_lose_track(struct converter *converter, uint64_t since, uint64_t until)
 {
-	record_queue_push(
-		&converter->queue,
-		(struct queued_record){ since, .pinned = g_memdup2(&until, sizeof(until)) });
+	record_queue_push(&converter->queue,
+			  (struct queued_record){ .packed.time = since,
+						  .pinned = g_memdup2(&until, sizeof(until)) });
 }
 
 void converter_advance(struct converter *converter, uint64_t time)
 {
 	converter->jit_context.round++;
-	empty_queue(converter, time, false);
+	for (struct queued_record queued; record_queue_pop(&converter->queue, time, &queued);)
+		take_turn(converter, &queued);
 	time = time == UINT64_MAX ? converter->now : time;
 	recovery_advance(&converter->recovery, time);
 	sample_writer_release(converter->writer, time);
@@ -208,9 +191,8 @@ void converter_advance(struct converter *converter, uint64_t time)
 	converter->counts.lost = converter->gaps.lost;
 }
 
-static void settle_wait(struct live_thread *thread, void *user)
+static void settle_wait(struct converter *converter, struct live_thread *thread)
 {
-	struct converter *converter = user;
 	waits_settle(&converter->waits, thread, converter->now);
 	const struct provider *provider = &converter->provider;
 	if (thread->wait.is_open && thread->wait.lacks_stack && provider->read_waiting_thread)
@@ -221,8 +203,10 @@ static void settle(struct converter *converter, uint64_t time, bool is_final)
 {
 	converter->now = MAX(converter->now, time);
 	converter->jit_context.round++;
-	if (converter->waits.series)
-		tasks_for_each_thread(&converter->tasks, settle_wait, converter);
+	g_autoptr(GList) threads =
+		converter->waits.series ? tasks_sorted(converter->tasks.threads) : NULL;
+	for (const GList *link = threads; link; link = link->next)
+		settle_wait(converter, link->data);
 	sample_writer_release(converter->writer, UINT64_MAX);
 	tasks_settle_jit(&converter->tasks, converter->now, is_final);
 	gaps_settle(&converter->gaps, converter->now);

@@ -1,38 +1,30 @@
-// Turns the kernel's perf records into a profile: puts them in order of time, follows processes
-// and their address spaces, unwinds stacks, and names kernel and JIT code. It never touches the
+// Turns task events and samples into a profile: puts them in order of time, follows processes and
+// their address spaces, unwinds stacks, and names kernel and JIT code. It never touches the
 // running system: files come from a provider. Not safe to share between threads.
 //
-//   converter_new, converter_add_event..., converter_use_profile
-//   repeat: converter_add_records..., converter_advance
+//   converter_new, converter_use_profile
+//   repeat: converter_add_record..., converter_advance
 //           at times: converter_settle, save the profile, perhaps converter_use_profile
 //   converter_finish, save the profile, converter_free
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "capture/convert/task_event.h"
 #include "capture/shared/provider.h"
 
 struct stack_tops;
 
 struct converter_options {
 	const char *architecture; // of the kernel, as uname gives it
-	bool big_endian;	  // of the records
-	uint64_t start_time;	  // the source's start on the records' clock; 0: the first sample
-	bool jit_clock_differs;	  // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
-	bool sees_whole_machine;  // so every BPF program that is loaded is announced
-	bool loses_mappings; // a PERF_RECORD_LOST may stand for records of mappings and processes
+	uint32_t nr_events;
+	// The last event samples every thread that leaves its CPU, and switches are told. Each wait
+	// becomes one sample with a duration, whose value is nanoseconds. Preemption is not
+	// waiting.
+	bool has_waits;
+	uint64_t start_time;	 // the source's start on the records' clock; 0: the first sample
+	bool jit_clock_differs;	 // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
+	bool sees_whole_machine; // so every BPF program that is loaded is announced
 	struct provider provider;
 	struct stack_tops *stack_tops; // to fill in, or NULL
-};
-
-enum event_role {
-	EVENT_SAMPLED, // a sample's one value is its period; a dummy event has none
-
-	/**
-	 * Samples every context switch, and has attr.context_switch set. Each wait becomes one
-	 * sample with a duration, whose one value is nanoseconds. Preemption is not waiting.
-	 */
-	EVENT_OFF_CPU,
 };
 
 struct converter;
@@ -43,22 +35,8 @@ typedef struct converter Converter;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
 
 /**
- * Returns the event's index, counting from 0. Several events need PERF_SAMPLE_IDENTIFIER, or
- * PERF_SAMPLE_ID in the same place. Order needs PERF_SAMPLE_TIME and sample_id_all. Unwinding needs
- * PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER; with a PERF_SAMPLE_CALLCHAIN that includes user
- * frames, a stack that outgrows its copy goes on by frame pointers. Exactly one event of a target
- * should ask for mmap2, comm (with comm_exec), task and ksymbol records. A chain of
- * attr.sample_max_stack addresses, or else of 127, counts as cut.
- */
-uint32_t converter_add_event(struct converter *converter, const struct perf_event_attr *attr,
-			     enum event_role role);
-
-/** Says that records with @id (PERF_EVENT_IOC_ID) are of @event. Allowed at any time. */
-void converter_add_event_id(struct converter *converter, uint32_t event, uint64_t id);
-
-/**
- * Sends all that follows to @profile, which the caller owns. @series has one id for each event so
- * far, or 0 to leave it out. Call converter_settle() before leaving an earlier profile.
+ * Sends all that follows to @profile, which the caller owns. @series has one id for each event,
+ * or 0 to leave it out. Call converter_settle() before leaving an earlier profile.
  */
 void converter_use_profile(struct converter *converter, struct profile *profile, uint32_t source,
 			   const uint32_t *series);
@@ -84,7 +62,7 @@ void converter_forget_modules(struct converter *converter);
 void converter_set_kallsyms(struct converter *converter, GBytes *text);
 
 /**
- * Says that a thread has been blocked since the start or the last settling, for the EVENT_OFF_CPU.
+ * Says that a thread has been blocked since the start or the last settling, for the event of waits.
  * @stack is its memory from @sp upwards. What is unknown may be 0.
  */
 void converter_add_waiting_thread(struct converter *converter, int32_t pid, int32_t tid,
@@ -93,10 +71,11 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 // The records.
 
 /**
- * Queues whole records that lie end to end in @records, in any order of time, and keeps a
- * reference until they are converted. Unknown and malformed records are counted and skipped.
+ * Queues @record, in any order of time, and keeps a reference to its owner until its turn. @event
+ * is what it will decode to; of a sample, only the kind and the time are needed.
  */
-void converter_add_records(struct converter *converter, GBytes *records);
+void converter_add_record(struct converter *converter, const struct packed_record *record,
+			  const struct task_event *event);
 
 /** Says that records of mappings and processes may be missing between two times. */
 void converter_lose_track(struct converter *converter, uint64_t since, uint64_t until);
@@ -114,11 +93,10 @@ void converter_settle(struct converter *converter, uint64_t time);
 void converter_finish(struct converter *converter, uint64_t time);
 
 struct converter_counts {
-	uint64_t samples, lost;	     // so far, in all profiles
-	uint64_t unknown, malformed; // records skipped
-	uint64_t queued_bytes;	     // of records that await their turn
-	uint64_t start_time;	     // as given, or as found
-	uint64_t newest_time;	     // of any record added
+	uint64_t samples, lost; // so far, in all profiles
+	uint64_t queued_bytes;	// of records that await their turn
+	uint64_t start_time;	// as given, or as found
+	uint64_t newest_time;	// of any record added
 };
 
 const struct converter_counts *converter_counts(const struct converter *converter);

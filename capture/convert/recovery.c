@@ -191,12 +191,6 @@ void recovery_before_change(struct recovery *recovery, int32_t pid, uint64_t now
 		recovery_before_sample(recovery, pid, now);
 }
 
-static int compare_pids(const void *a, const void *b)
-{
-	return (GPOINTER_TO_INT(a) > GPOINTER_TO_INT(b)) -
-	       (GPOINTER_TO_INT(a) < GPOINTER_TO_INT(b));
-}
-
 void recovery_begin(struct recovery *recovery, uint64_t now, uint64_t until)
 {
 	recovery->lost_until = MAX(recovery->lost_until, MAX(until, now));
@@ -204,7 +198,7 @@ void recovery_begin(struct recovery *recovery, uint64_t now, uint64_t until)
 	if (!recovery->tasks->provider->read_process ||
 	    g_hash_table_size(processes) > MAX_PROCESSES_AT_ONCE)
 		return;
-	g_autoptr(GList) pids = g_list_sort(g_hash_table_get_keys(processes), compare_pids);
+	g_autoptr(GList) pids = g_list_sort(g_hash_table_get_keys(processes), tasks_compare_ids);
 	for (const GList *pid = pids; pid; pid = pid->next)
 		recovery_before_sample(recovery, GPOINTER_TO_INT(pid->data), now);
 }

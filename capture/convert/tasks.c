@@ -62,23 +62,24 @@ static void end_thread(struct tasks *tasks, struct live_thread *thread)
 		free_thread(tasks, thread);
 }
 
-static int compare_pids(const void *left, const void *right)
+int tasks_compare_ids(const void *a, const void *b)
 {
-	const struct live_process *a = left, *b = right;
-	return (a->pid > b->pid) - (a->pid < b->pid);
+	return (GPOINTER_TO_INT(a) > GPOINTER_TO_INT(b)) -
+	       (GPOINTER_TO_INT(a) < GPOINTER_TO_INT(b));
 }
 
-static int compare_tids(const void *left, const void *right)
+GList *tasks_sorted(GHashTable *by_id)
 {
-	const struct live_thread *a = left, *b = right;
-	return (a->tid > b->tid) - (a->tid < b->tid);
+	GList *list = g_list_sort(g_hash_table_get_keys(by_id), tasks_compare_ids);
+	for (GList *link = list; link; link = link->next)
+		link->data = g_hash_table_lookup(by_id, link->data);
+	return list;
 }
 
 void tasks_clear(struct tasks *tasks)
 {
 	tasks->on_end = NULL;
-	g_autoptr(GList) processes =
-		g_list_sort(g_hash_table_get_values(tasks->processes), compare_pids);
+	g_autoptr(GList) processes = tasks_sorted(tasks->processes);
 	for (GList *link = processes; link; link = link->next)
 		end_process(tasks, link->data);
 	g_hash_table_unref(tasks->threads);
@@ -342,23 +343,12 @@ uint32_t tasks_thread_row(const struct tasks *tasks, struct live_thread *thread)
 	return output_remember(output, &thread->row, profile_add_thread(output->profile, &row));
 }
 
-void tasks_for_each_thread(const struct tasks *tasks, thread_fn visit, void *user)
-{
-	g_autoptr(GList) threads =
-		g_list_sort(g_hash_table_get_values(tasks->threads), compare_tids);
-	for (GList *link = threads; link; link = link->next)
-		visit(link->data, user);
-}
-
 void tasks_settle_jit(const struct tasks *tasks, uint64_t time, bool is_final)
 {
-	g_autoptr(GList) with_jit = NULL;
-	GHashTableIter iterator;
-	g_hash_table_iter_init(&iterator, tasks->processes);
-	for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
-		if (((struct live_process *)process)->jit)
-			with_jit = g_list_prepend(with_jit, process);
-	with_jit = g_list_sort(with_jit, compare_pids);
-	for (GList *link = with_jit; link; link = link->next)
-		jit_code_settle(((struct live_process *)link->data)->jit, time, is_final);
+	g_autoptr(GList) processes = tasks_sorted(tasks->processes);
+	for (const GList *link = processes; link; link = link->next) {
+		const struct live_process *process = link->data;
+		if (process->jit)
+			jit_code_settle(process->jit, time, is_final);
+	}
 }

@@ -1,9 +1,9 @@
 // The processes and threads that exist at the time of the record being converted.
 #pragma once
 
+#include "capture/convert/task_event.h"
 #include "capture/runtimes/jit/jit_code.h"
 #include "capture/unwind/code_file.h"
-#include "capture/unwind/trace.h"
 
 /** What is learnt of a process when its fork or exec arrives, ahead of that record's turn. */
 struct birth {
@@ -71,10 +71,11 @@ struct tasks {
 	void (*on_end)(struct live_process *process, void *user);
 	void *user;
 
+	GHashTable *threads, *processes; // by id; only to read
+
 	// Private.
-	GHashTable *threads, *processes; // by id
-	GHashTable *births;		 // by pid: the newest exec that awaits its turn
-	GQueue exited;			 // threads, the oldest first
+	GHashTable *births; // by pid: the newest exec that awaits its turn
+	GQueue exited;	    // threads, the oldest first
 };
 
 /** The public fields must be set. */
@@ -97,12 +98,6 @@ struct live_thread *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 struct live_thread *tasks_find(const struct tasks *tasks, int32_t tid);
 struct live_process *tasks_find_process(const struct tasks *tasks, int32_t pid);
 
-struct fork {
-	int32_t pid, parent_pid, tid, parent_tid;
-	uint64_t time;
-	bool inherits; // false if the record only describes a process that was there before
-};
-
 /** @birth is NULL for a new thread of an old process. */
 void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birth);
 void tasks_exec(struct tasks *tasks, struct birth *birth, const char *name);
@@ -120,8 +115,11 @@ struct jit_code *tasks_jit(const struct tasks *tasks, struct live_process *proce
 /** The thread's id in the present profile. */
 uint32_t tasks_thread_row(const struct tasks *tasks, struct live_thread *thread);
 
-typedef void (*thread_fn)(struct live_thread *thread, void *user);
-void tasks_for_each_thread(const struct tasks *tasks, thread_fn visit, void *user);
+/** Orders the keys of a table by pid or tid. */
+int tasks_compare_ids(const void *a, const void *b);
+
+/** Returns the values of such a table in that order, so that output is the same in every run. */
+GList *tasks_sorted(GHashTable *by_id);
 
 /** Calls jit_code_settle() for every process. */
 void tasks_settle_jit(const struct tasks *tasks, uint64_t time, bool is_final);

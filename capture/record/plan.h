@@ -1,16 +1,15 @@
-// The user's options, checked and turned into what the kernel will be asked for.
+// The user's options, checked, and what a sampler has said that it will do about them.
 #pragma once
 
-#include "capture/convert/converter.h"
 #include "capture/events/event.h"
 #include "capture/record/recorder.h"
-#include "capture/target/lookout.h"
 #include "capture/unwind/architecture.h"
 
 struct planned_event {
 	struct kernel_event *event;
-	enum event_role role;
-	struct perf_event_attr attr; // of its first part; the others differ only in what they count
+	bool is_wait;		    // the last one is, for --off-cpu
+	uint64_t frequency, period; // one of them is 0
+	uint32_t flags;		    // SERIES_EXACT, SERIES_NO_KERNEL and SERIES_NO_USER
 };
 
 struct plan {
@@ -18,17 +17,12 @@ struct plan {
 	const struct architecture *architecture; // NULL if stacks cannot be unwound here
 	uint32_t stack_size;			 // 0 if no stacks are copied
 
-	// Of struct planned_event. The first is the tracker, which has no samples. Its records of
-	// mappings and processes have rings of their own, so a flood of samples cannot lose them.
-	GArray *events;
-	GPtrArray *remarks; // caveats, as text
-
-	// Private.
-	GPtrArray *own_events;
+	GArray *events;	       // of struct planned_event
+	GPtrArray *remarks;    // caveats, as text
+	GPtrArray *own_events; // the kernel_events that are not the options'
 };
 
-#define TRACKER 0
-
+/** Leaves the events to sampler_choose(). */
 bool plan_init(struct plan *plan, const struct record_options *options, GError **error);
 void plan_clear(struct plan *plan);
 typedef struct plan Plan;
@@ -39,9 +33,14 @@ static inline struct planned_event *plan_event(const struct plan *plan, unsigned
 	return &g_array_index(plan->events, struct planned_event, index);
 }
 
-/** The attributes with which to open @part of @planned. */
-struct perf_event_attr plan_part_attr(const struct planned_event *planned,
-				      const struct event_part *part);
+/** Whether its own count is what its samples should add up to. A clock's is the CPU time. */
+static inline bool planned_event_is_counted(const struct planned_event *planned)
+{
+	return !planned->is_wait && !kernel_event_is_clock(planned->event);
+}
+
+/** @text must last. */
+void plan_remark(struct plan *plan, const char *text);
 
 static inline bool options_rotate(const struct record_options *options)
 {

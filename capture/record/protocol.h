@@ -1,6 +1,6 @@
 // What the two processes of a recording say to each other.
 //
-// The supervisor keeps the user's privileges. It opens events and files and copies the kernel's
+// The supervisor keeps the user's privileges. It opens events and files and copies the sampler's
 // records, and reads no byte of a file that a target could have written. The worker gives up all
 // privileges, and then unwinds, parses and writes the archive. The supervisor does not trust it:
 // through requests it gets only what the targets themselves could read, and the kernel's files.
@@ -16,7 +16,6 @@
 #include "capture/record/recorder.h"
 #include "capture/unwind/stack_tops.h"
 
-#define BLOCK_SIZE (256 * KIB) // records travel in blocks of shared memory
 #define NO_BLOCK UINT32_MAX
 
 enum notice_kind {
@@ -113,7 +112,7 @@ struct outcome {
 struct common_memory {
 	struct outcome outcome;
 	struct stack_tops stack_tops;
-	_Alignas(64) uint8_t blocks[][BLOCK_SIZE];
+	_Alignas(64) uint8_t blocks[]; // in which the sampler's records travel
 };
 
 bool channel_create(int *supervisor_end, int *worker_end, GError **error);

@@ -1,5 +1,5 @@
-// The supervisor's main thread: it sets a recording up, drains the rings, and decides when to stop.
-// protocol.h says how the work is divided.
+// The supervisor's main thread: it sets a recording up, drains the sampler, and decides when to
+// stop. protocol.h says how the work is divided.
 #include "capture/record/recorder.h"
 
 #include <poll.h>
@@ -14,9 +14,10 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "capture/record/supervisor/broker.h"
+#include "capture/record/supervisor/outlet.h"
 #include "capture/record/worker/worker.h"
-#include "capture/samplers/perf/drain.h"
 #include "capture/target/clock.h"
+#include "capture/target/escape.h"
 #include "capture/target/tasks.h"
 
 #define TICK (100 * MILLISECOND) // the longest that records wait for the worker to hear of them
@@ -28,11 +29,9 @@ struct recorder {
 	struct feedback *feedback;
 	struct plan plan;
 	struct launch launch;
-	struct sampler sampler;
-	struct follower follower;
+	struct sampler *sampler;
 	struct broker broker;
-	struct pinner *pinner;
-	struct drain *drain;
+	struct outlet outlet;
 
 	struct common_memory *common;
 	size_t common_size;
@@ -70,9 +69,10 @@ static bool take_over_process(struct recorder *recorder, GError **error)
 static bool start_worker(struct recorder *recorder, GError **error)
 {
 	recorder->common_size =
-		sizeof(struct common_memory) + drain_nr_blocks(&recorder->sampler) * BLOCK_SIZE;
+		sizeof(struct common_memory) +
+		(size_t)recorder->sampler->nr_blocks * recorder->sampler->block_size;
 	recorder->common = share_memory(recorder->common_size, error);
-	struct worker_setup setup = { .sampler = &recorder->sampler,
+	struct worker_setup setup = { .sampler = recorder->sampler,
 				      .feedback = recorder->feedback,
 				      .common = recorder->common,
 				      .supervisor = getpid(),
@@ -88,7 +88,7 @@ static bool start_worker(struct recorder *recorder, GError **error)
 		fd_clear(&recorder->signals);
 		if (recorder->launch.pid)
 			fd_clear(&recorder->launch.gate);
-		sampler_disown(&recorder->sampler);
+		recorder->sampler->type->disown(recorder->sampler);
 		worker_run(&setup);
 	}
 	fd_clear(&setup.notices);
@@ -100,21 +100,22 @@ static bool start_worker(struct recorder *recorder, GError **error)
 static void start_threads(struct recorder *recorder)
 {
 	struct roster *roster = roster_new(recorder->options->arguments);
-	const GArray *processes = recorder->sampler.processes;
+	const GArray *processes = recorder->sampler->processes;
 	for (unsigned i = 0; i < processes->len; i++)
 		roster_add(roster, g_array_index(processes, pid_t, i));
 	recorder->broker.roster = roster;
-	recorder->broker.sampler = &recorder->sampler;
+	recorder->broker.sampler = recorder->sampler;
 	recorder->broker.launch = &recorder->launch;
-	recorder->broker.meter = meter_new(&recorder->sampler, recorder->command, recorder->worker);
+	recorder->broker.meter = meter_new(recorder->sampler, recorder->command, recorder->worker);
 	broker_start(&recorder->broker);
 
 	// Where it is allowed. Draining and pinning are brief, and cannot wait for a busy machine.
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
-	recorder->pinner = pinner_new(roster, recorder->notices);
-	follower_init(&recorder->follower, &recorder->sampler, recorder->feedback);
-	recorder->drain = drain_new(&recorder->sampler, &recorder->follower, recorder->common,
-				    recorder->pinner, recorder->notices);
+	recorder->outlet.pinner = pinner_new(roster, recorder->notices);
+	recorder->outlet.common = recorder->common;
+	outlet_init(&recorder->outlet, recorder->notices, recorder->sampler->nr_blocks,
+		    recorder->sampler->block_size);
+	recorder->sampler->outlet = &recorder->outlet;
 }
 
 static void handle_signals(struct recorder *recorder)
@@ -137,20 +138,10 @@ static void handle_signals(struct recorder *recorder)
 		recorder->command = 0;
 }
 
-/** What looks like the end of a process may be its escape, which takes two passes to tell. */
-static void look_for_escapes(struct recorder *recorder)
-{
-	for (int pass = 0; pass < 2; pass++) {
-		follower_hurry(&recorder->follower);
-		drain_pass(recorder->drain);
-	}
-}
-
 static bool is_out_of_sight(const struct recorder *recorder)
 {
 	const struct target_options *target = &recorder->options->target;
-	for (unsigned i = 0; recorder->follower.escapes & ESCAPES_MISSED && i < target->nr_pids;
-	     i++)
+	for (unsigned i = 0; recorder->outlet.escapes & ESCAPES_MISSED && i < target->nr_pids; i++)
 		if (task_find_live_thread(target->pids[i]))
 			return true;
 	return false;
@@ -161,10 +152,7 @@ static bool has_target_ended(struct recorder *recorder)
 	const struct target_options *target = &recorder->options->target;
 	if (target->command)
 		return !recorder->command;
-	if (!target->nr_pids || !sampler_target_ended(&recorder->sampler))
-		return false;
-	look_for_escapes(recorder);
-	return sampler_target_ended(&recorder->sampler);
+	return target->nr_pids && recorder->sampler->type->has_ended(recorder->sampler);
 }
 
 /** A worker that has failed leaves *@end as it is. */
@@ -174,7 +162,7 @@ static bool should_stop(struct recorder *recorder, enum record_end *end)
 	int64_t started = recorder->broker.started;
 	if (!started)
 		return !recorder->worker;
-	recorder->follower.has_started = true;
+	recorder->sampler->has_started = true;
 	if (recorder->common->outcome.is_full)
 		*end = RECORD_END_SIZE;
 	else if (recorder->signalled)
@@ -188,20 +176,11 @@ static bool should_stop(struct recorder *recorder, enum record_end *end)
 	return true;
 }
 
-static void watch_rings(GArray *watched, const GArray *rings)
-{
-	for (unsigned i = 0; i < rings->len; i++) {
-		struct pollfd ring = { g_array_index(rings, struct ring, i).fd, POLLIN };
-		g_array_append_val(watched, ring);
-	}
-}
-
 static int milliseconds_until(const struct recorder *recorder, int64_t time)
 {
 	if (recorder->options->duration && recorder->broker.started)
 		time = MIN(time, recorder->broker.started + recorder->options->duration);
-	int64_t next_pass = follower_next_pass(&recorder->follower);
-	int64_t left = MIN(time, next_pass) - clock_now();
+	int64_t left = MIN(time, recorder->sampler->next_drain) - clock_now();
 	return left > 0 ? (int)((left + MILLISECOND - 1) / MILLISECOND) : 0;
 }
 
@@ -209,17 +188,19 @@ static enum record_end drain_until_end(struct recorder *recorder)
 {
 	g_autoptr(GArray) watched = g_array_new(false, false, sizeof(struct pollfd));
 	g_array_append_vals(watched, &(struct pollfd){ recorder->signals, POLLIN }, 1);
-	watch_rings(watched, recorder->sampler.tracking_rings);
-	watch_rings(watched, recorder->sampler.sample_rings);
+	const GArray *descriptors = recorder->sampler->descriptors;
+	for (unsigned i = 0; i < descriptors->len; i++)
+		g_array_append_vals(
+			watched, &(struct pollfd){ g_array_index(descriptors, int, i), POLLIN }, 1);
 	struct pollfd *states = (struct pollfd *)watched->data;
 
 	enum record_end end = RECORD_END_TARGET;
 	for (int64_t next_tick = clock_now() + TICK; !should_stop(recorder, &end);) {
 		// Asking whether the target has ended can swallow a wake-up, so this comes after.
-		drain_pass(recorder->drain);
+		recorder->sampler->type->drain(recorder->sampler);
 		bool is_tick = clock_now() >= next_tick;
 		if (is_tick) {
-			drain_flush(recorder->drain);
+			outlet_flush(&recorder->outlet);
 			next_tick = clock_now() + TICK;
 		}
 		poll(states, watched->len, milliseconds_until(recorder, next_tick));
@@ -254,28 +235,27 @@ static void wait_for_archive(struct recorder *recorder)
 
 static void finish(struct recorder *recorder)
 {
-	look_for_escapes(recorder);
-	recorder->follower.has_started = false;
-	sampler_stop(&recorder->sampler);
+	struct sampler *sampler = recorder->sampler;
+	sampler->type->stop(sampler);
+	sampler->has_started = false;
 	struct notice end = { .kind = NOTICE_END, .time = clock_now() };
 	meter_stop(recorder->broker.meter, end.time);
-	while (!drain_pass(recorder->drain) && recorder->worker) {
-		drain_flush(recorder->drain);
+	while (!sampler->type->drain(sampler) && recorder->worker) {
+		outlet_flush(&recorder->outlet);
 		await_signals(recorder, TICK / MILLISECOND);
 	}
-	end.nr_lost = sampler_count_lost(&recorder->sampler);
-	drain_flush(recorder->drain);
-	pinner_forward(recorder->pinner, &end);
+	end.nr_lost = sampler->type->count_lost(sampler);
+	outlet_flush(&recorder->outlet);
+	pinner_forward(recorder->outlet.pinner, &end);
 	wait_for_archive(recorder);
 
 	shutdown(recorder->notices, SHUT_RDWR);
-	drain_free(recorder->drain);
-	follower_advise(&recorder->follower, recorder->common->outcome.result.nr_samples);
-	follower_clear(&recorder->follower);
-	pinner_free(recorder->pinner);
+	outlet_clear(&recorder->outlet);
+	pinner_free(recorder->outlet.pinner);
 	broker_stop(&recorder->broker);
 	roster_free(recorder->broker.roster);
-	sampler_close(&recorder->sampler);
+	sampler->type->close(g_steal_pointer(&recorder->sampler),
+			     recorder->common->outcome.result.nr_samples);
 }
 
 static bool take_outcome(const struct recorder *recorder, struct record_result *result,
@@ -301,9 +281,11 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 						    g_str_equal(options->output, "-"), error))
 		return false;
 	recorder->command = recorder->launch.pid;
-	if (!take_over_process(recorder, error) || !plan_init(&recorder->plan, options, error) ||
-	    !sampler_open(&recorder->sampler, &recorder->plan, recorder->command,
-			  recorder->feedback, error) ||
+	if (!take_over_process(recorder, error) || !plan_init(&recorder->plan, options, error))
+		return false;
+	struct sampler *sampler = recorder->sampler = sampler_choose(&recorder->plan, error);
+	if (!sampler ||
+	    !sampler->type->open(sampler, recorder->command, recorder->feedback, error) ||
 	    !start_worker(recorder, error))
 		return false;
 	start_threads(recorder);
@@ -328,7 +310,7 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 	if (!recorded)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	result->end = end;
-	result->missed_processes = recorder->follower.escapes & ESCAPES_MISSED;
+	result->missed_processes = recorder->outlet.escapes & ESCAPES_MISSED;
 	result->wait_status = recorder->command_status;
 	return recorded;
 }
@@ -348,7 +330,8 @@ bool record(const struct record_options *options, struct feedback *feedback,
 
 	g_clear_pointer(&recorder.broker.meter, meter_free);
 	launch_clear(&recorder.launch);
-	sampler_close(&recorder.sampler);
+	if (recorder.sampler)
+		recorder.sampler->type->close(recorder.sampler, 0);
 	plan_clear(&recorder.plan);
 	if (recorder.common)
 		munmap(recorder.common, recorder.common_size);

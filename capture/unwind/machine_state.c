@@ -2,17 +2,6 @@
 
 #include <dwarf.h>
 
-void machine_load_sampled(struct machine_state *state, struct cursor registers, uint64_t mask)
-{
-	const struct architecture *architecture = state->architecture;
-	for (; mask && !cursor_at_end(&registers); mask &= mask - 1) {
-		unsigned bit = __builtin_ctzll(mask);
-		uint64_t value = cursor_u64(&registers);
-		if (bit < architecture->nr_sampled && architecture->sampled[bit] != NO_REGISTER)
-			machine_set(state, architecture->sampled[bit], value);
-	}
-}
-
 struct evaluation {
 	struct machine_state *state;
 	uint64_t cfa;

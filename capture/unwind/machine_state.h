@@ -49,9 +49,6 @@ static inline bool machine_read(struct machine_state *state, uint64_t address, u
 	return true;
 }
 
-/** Sets the registers from a sample's, which has one for each bit of @mask. */
-void machine_load_sampled(struct machine_state *state, struct cursor registers, uint64_t mask);
-
 #define LIMIT_EXPRESSION_STEPS 1000
 #define LIMIT_EXPRESSION_DEPTH 64
 

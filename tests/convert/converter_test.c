@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/os/file.h"
+#include "capture/convert/perf/decoder.h"
 #include "capture/convert/perf/record.h"
 #include "capture/runtimes/jit/jit_code.h"
 #include "capture/unwind/code_file.h"
@@ -24,6 +25,7 @@ enum {
 
 struct bench {
 	struct converter *converter;
+	struct perf_decoder decoder;
 	struct profile *profile;
 	GByteArray *body;
 	GStringChunk *paths;
@@ -87,9 +89,9 @@ static void set_up(struct bench *bench, const void *unused)
 {
 	struct converter_options options = {
 		.architecture = "x86_64",
-		.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+		.nr_events = 2,
 		.start_time = START,
-		.loses_mappings = true,
+		.has_waits = true,
 		.provider = { bench, pin_file, unpin_file, add_object, open_file, pin_process,
 			      unpin_process, .open_jit_file = open_jit_file },
 	};
@@ -103,10 +105,13 @@ static void set_up(struct bench *bench, const void *unused)
 		.sample_id_all = true,
 		.comm_exec = true,
 	};
-	converter_add_event(bench->converter, &attr, EVENT_SAMPLED);
-	converter_add_event(bench->converter, &attr, EVENT_OFF_CPU);
-	converter_add_event_id(bench->converter, CPU_EVENT, 100 + CPU_EVENT);
-	converter_add_event_id(bench->converter, WAIT_EVENT, 100 + WAIT_EVENT);
+	perf_decoder_init(&bench->decoder, bench->converter, "x86_64",
+			  G_BYTE_ORDER == G_BIG_ENDIAN);
+	bench->decoder.loses_mappings = true;
+	for (uint32_t event = CPU_EVENT; event <= WAIT_EVENT; event++) {
+		perf_decoder_add_attr(&bench->decoder, &attr, event);
+		perf_decoder_add_id(&bench->decoder, event, 100 + event);
+	}
 	turn_page(bench);
 	converter_add_thread(bench->converter, 1, 1, 0, "init");
 	converter_add_mapping(bench->converter, &(struct mapping){ OBJECT_FILE, 1, 1, 0x1000,
@@ -116,6 +121,7 @@ static void set_up(struct bench *bench, const void *unused)
 static void tear_down(struct bench *bench, const void *unused)
 {
 	converter_free(bench->converter);
+	perf_decoder_clear(&bench->decoder);
 	g_assert_cmpint(bench->pinned_files, ==, 0);
 	g_assert_cmpint(bench->pinned_processes, ==, 0);
 	profile_free(bench->profile);
@@ -140,7 +146,7 @@ static void send_body(struct bench *bench, uint32_t type, uint16_t misc)
 	struct perf_event_header header = { type, misc, sizeof(header) + bench->body->len };
 	g_byte_array_prepend(bench->body, (const uint8_t *)&header, sizeof(header));
 	g_autoptr(GBytes) bytes = g_bytes_new(bench->body->data, bench->body->len);
-	converter_add_records(bench->converter, bytes);
+	perf_decoder_add_records(&bench->decoder, bytes);
 	g_byte_array_set_size(bench->body, 0);
 }
 
@@ -257,6 +263,31 @@ static void test_order(struct bench *bench, const void *unused)
 	converter_advance(bench->converter, START + 15 * US);
 	expect(bench, "10 init /init+1010|");
 	finish(bench, "10 init /init+1010|30 init /lib+510|31 init /init+2010|");
+}
+
+/** Its records are single addresses. */
+static void decode_address(struct decoder *decoder, const struct packed_record *record,
+			   struct task_event *event, struct trace *trace)
+{
+	static const struct event_value value = { CPU_EVENT, 1 };
+	*event = (struct task_event){
+		TASK_SAMPLE, 1, 1, 0, record->time, .sample = { &value, 1, .cut_length = 10 }
+	};
+	trace_add(trace, *(const uint64_t *)record->bytes, REALM_USER, false);
+}
+
+static void test_second_decoder(struct bench *bench, const void *unused)
+{
+	static const uint64_t address = 0x2010;
+	struct decoder decoder = { decode_address };
+	g_autoptr(GBytes) owner = g_bytes_new_static(&address, sizeof(address));
+	for (uint64_t time = START + 10 * US; time <= START + 30 * US; time += 20 * US)
+		converter_add_record(bench->converter,
+				     &(struct packed_record){ &decoder, (const uint8_t *)&address,
+							      owner, time, sizeof(address) },
+				     &(struct task_event){ TASK_SAMPLE, .time = time });
+	send_mapping(bench, 1, 20, (struct range){ 0x2000, 0x3000, 0x500 }, "/lib");
+	finish(bench, "10 init /init+1010|30 init /lib+510|");
 }
 
 static void test_fork_and_exec(struct bench *bench, const void *unused)
@@ -460,7 +491,7 @@ static void test_deferred_chains(struct bench *bench, const void *unused)
 	send_deferring_sample(bench, 5, 72);
 	finish(bench, "1 init k+108:schedule failed|2 init k+108:schedule /init+10 /init+20|"
 		      "3 init k+108:schedule /init+10 /init+20|5 init k+108:schedule failed|");
-	g_assert_cmpuint(converter_counts(bench->converter)->unknown, ==, 0);
+	g_assert_cmpuint(bench->decoder.unknown, ==, 0);
 }
 
 static void test_kernel_of_another_boot(struct bench *bench, const void *unused)
@@ -530,7 +561,8 @@ static void test_gaps(struct bench *bench, const void *unused)
 	g_assert_true(lost->cause == GAP_LOST && lost->amount == 7);
 	g_assert_true(pause->cause == GAP_THROTTLED && pause->duration == 4 * US);
 	const struct converter_counts *counts = converter_counts(bench->converter);
-	g_assert_true(counts->lost == 7 && counts->unknown == 1 && counts->malformed == 1);
+	g_assert_true(counts->lost == 7 && bench->decoder.unknown == 1 &&
+		      bench->decoder.malformed == 1);
 }
 
 static void write_text(const struct bench *bench, const char *text)
@@ -671,6 +703,7 @@ int main(int argc, char **argv)
 	g_test_init(&argc, &argv, NULL);
 	cap_memory_and_time();
 	ADD(order);
+	ADD(second_decoder);
 	ADD(fork_and_exec);
 	ADD(process_outlives_main_thread);
 	ADD(stray_return_address);

@@ -1,5 +1,4 @@
 // How much of a sample's stack copy is taken out of the ring, and how much room there is for it.
-#include "capture/samplers/perf/drain.h"
 #include "capture/samplers/perf/shrink.h"
 
 #define TID 7
@@ -96,8 +95,7 @@ static void test_untrusted_top(void)
 
 static uint64_t room_for(unsigned nr_cpus)
 {
-	struct sampler sampler = { .sample_rings = &(GArray){ .len = nr_cpus } };
-	return drain_nr_blocks(&sampler) * BLOCK_SIZE / MIB;
+	return shrunk_nr_blocks(nr_cpus) * SHRUNK_BLOCK_SIZE / MIB;
 }
 
 static void test_room(void)

@@ -8,7 +8,8 @@
 
 #include "archive/elf/identity.h"
 #include "base/os/file.h"
-#include "capture/convert/perf/sample_trace.h"
+#include "capture/convert/perf/meaning.h"
+#include "capture/convert/sample_trace.h"
 #include "capture/unwind/code_file.h"
 #include "capture/unwind/machine_state.h"
 #include "formats/in/perf/header.h"
@@ -87,17 +88,11 @@ static int find_no_debuginfo(Dwfl_Module *module, void **user, const char *name,
 	return -1;
 }
 
-static bool libdw_agrees(Dwfl *dwfl, const struct sample_record *sample, uint64_t mask,
-			 const struct trace *trace)
+static bool libdw_agrees(Dwfl *dwfl, const struct trace *trace)
 {
 	static const Dwfl_Thread_Callbacks callbacks = { .next_thread = next_thread,
 							 .memory_read = read_memory,
 							 .set_initial_registers = set_registers };
-	state = (struct machine_state){
-		architectures[sample->register_abi == PERF_SAMPLE_REGS_ABI_32],
-		.stack = sample->stack
-	};
-	machine_load_sampled(&state, sample->registers, mask);
 	state.stack_address = state.registers[state.architecture->sp];
 	if (dwfl_pid(dwfl) < 0)
 		dwfl_attach_state(dwfl, NULL, 1, &callbacks, NULL);
@@ -127,7 +122,6 @@ int main(int argc, char **argv)
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 
 	static struct trace_entry entries[TRACE_CAPACITY];
-	struct trace trace = { entries };
 	struct unwinder *unwinder = unwinder_new();
 	unsigned total = 0, same = 0, whole = 0;
 	struct record record;
@@ -143,10 +137,14 @@ int main(int argc, char **argv)
 			report_to_libdw(dwfl, &mapping);
 		} else if (record.type == PERF_RECORD_SAMPLE &&
 			   sample_record_decode(&record, &event->attr, &sample)) {
-			sample_trace(unwinder, &sample, &event->attr, architectures, space, &trace);
+			struct trace trace = { entries };
+			struct raw_sample raw = { 0 };
+			meaning_of_sample(&sample, &event->attr, architectures, &raw, &trace);
+			state = raw.copy;
+			sample_trace(unwinder, &raw, space, &trace);
 			total++;
 			whole += !trace.root;
-			same += libdw_agrees(dwfl, &sample, event->attr.sample_regs_user, &trace);
+			same += raw.has_copy && libdw_agrees(dwfl, &trace);
 		}
 	}
 	printf("%.2f %.2f %u\n", 100.0 * same / MAX(total, 1), 100.0 * whole / MAX(total, 1),

@@ -21,7 +21,7 @@ void kernel_code_map(struct kernel_code *kernel, const struct mapping *mapping,
 
 void kernel_code_forget_modules(struct kernel_code *kernel);
 
-/** For a PERF_RECORD_KSYMBOL. A NULL @name says that the code has gone. */
+/** For a TASK_KERNEL_SYMBOL. A NULL @name says that the code has gone. */
 void kernel_code_announce(struct kernel_code *kernel, uint64_t address, uint64_t size,
 			  const char *name);
 

@@ -14,18 +14,12 @@
 #define PAUSE_PER_WORK 500		// which keeps them to 0.2% of a CPU
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU // its inode
 
-/** Sums over all that were opened for one event of the plan. */
-struct event_sums {
-	int64_t count, enabled, running;
-};
-
 /** The kernel's totals at one moment. Only differences have a meaning. */
 struct totals {
 	int64_t time;
 	struct cpu_time used;
 	struct machine_time machine;
-	int64_t followed, followed_here; // by the tracker: on all CPUs, and on the sampled ones
-	struct event_sums *events;
+	struct sampler_counts counts;
 };
 
 struct meter {
@@ -86,43 +80,9 @@ void meter_free(struct meter *meter)
 	fd_clear(&meter->cgroup);
 	g_mutex_clear(&meter->lock);
 	g_cond_clear(&meter->stopping);
-	g_free(meter->last.events);
+	g_free(meter->last.counts.events);
 	g_free(meter->reading);
 	g_free(meter);
-}
-
-static bool is_sampled_cpu(const struct meter *meter, int cpu)
-{
-	const GArray *cpus = meter->sampler->sampled_cpus;
-	for (unsigned i = 0; meter->plan->options->target.cpus && i < cpus->len; i++)
-		if (g_array_index(cpus, int, i) == cpu)
-			return true;
-	return !meter->plan->options->target.cpus;
-}
-
-/** Whether its own count is what its samples should add up to. A clock's is the CPU time. */
-static bool is_counted(const struct planned_event *planned)
-{
-	return planned->role == EVENT_SAMPLED && !kernel_event_is_clock(planned->event);
-}
-
-static void read_events(const struct meter *meter, struct totals *totals)
-{
-	const GArray *events = meter->sampler->events;
-	for (unsigned i = 0; i < events->len; i++) {
-		const struct open_event *opened = &g_array_index(events, struct open_event, i);
-		struct event_counts counts;
-		if (!is_counted(plan_event(meter->plan, opened->event)) ||
-		    !sampler_read(opened, &counts))
-			continue;
-		struct event_sums *sums = &totals->events[opened->event];
-		sums->count += (int64_t)counts.value;
-		sums->enabled += (int64_t)counts.enabled;
-		sums->running += (int64_t)counts.running;
-		if (opened->event == TRACKER && is_sampled_cpu(meter, opened->cpu))
-			totals->followed_here += (int64_t)counts.running;
-	}
-	totals->followed = totals->events[TRACKER].running;
 }
 
 static struct totals read_totals(struct meter *meter)
@@ -130,8 +90,9 @@ static struct totals read_totals(struct meter *meter)
 	struct totals totals = { .time = clock_now(),
 				 .used = meter->last.used,
 				 .machine = meter->last.machine,
-				 .events = g_new0(struct event_sums, meter->plan->events->len) };
-	if (!machine_time_read(meter->sampler->sampled_cpus, &totals.machine) &&
+				 .counts.events =
+					 g_new0(struct event_sums, meter->plan->events->len) };
+	if (!machine_time_read(meter->sampler->cpus, &totals.machine) &&
 	    meter->plan->options->target.all)
 		meter->has = 0;
 	if (meter->family)
@@ -140,7 +101,7 @@ static struct totals read_totals(struct meter *meter)
 	else if (meter->cgroup >= 0 && !cgroup_time_read(meter->cgroup, &totals.used) &&
 		 !meter->is_started)
 		meter->has = AUDIT_HAS_CPU_TIME;
-	read_events(meter, &totals);
+	meter->sampler->type->count(meter->sampler, &totals.counts);
 	return totals;
 }
 
@@ -165,19 +126,19 @@ static struct growth find_growth(const struct meter *meter, const struct totals 
 	int64_t steal = now->machine.steal - last->machine.steal;
 	int64_t interrupts = now->machine.interrupts - last->machine.interrupts;
 	if (meter->plan->options->target.all) {
-		int64_t all = (now->time - last->time) * meter->sampler->sampled_cpus->len -
+		int64_t all = (now->time - last->time) * meter->sampler->cpus->len -
 			      (now->machine.idle - last->machine.idle) - steal;
 		return (struct growth){ { all,
 					  busy.all ? share_of(all, busy.kernel, busy.all) : 0 },
 					steal + interrupts };
 	}
 
-	int64_t here = now->followed_here - last->followed_here;
-	int64_t anywhere = now->followed - last->followed;
+	int64_t here = now->counts.followed_here - last->counts.followed_here;
+	int64_t anywhere = now->counts.followed - last->counts.followed;
 	struct cpu_time used = cpu_time_minus(now->used, last->used);
 	if (!(meter->has & AUDIT_HAS_KERNEL_TIME)) // the old hierarchy has only the events' count
 		used = (struct cpu_time){ anywhere };
-	// The scheduler does not say on which CPUs the time was spent, but the tracker does.
+	// The scheduler does not say on which CPUs the time was spent, but the sampler does.
 	struct growth growth = { { share_of(used.all, here, anywhere),
 				   share_of(used.kernel, here, anywhere) },
 				 .followed = here };
@@ -192,20 +153,22 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 		       const struct growth *growth)
 {
 	const struct planned_event *planned = plan_event(meter->plan, event);
-	const struct event_sums *sums = &now->events[event], *last = &meter->last.events[event];
+	const struct event_sums *sums = &now->counts.events[event],
+				*last = &meter->last.counts.events[event];
 	struct audit *audit = &meter->reading->events[event];
-	bool is_per_task = planned->attr.inherit && !meter->sampler->enclosure;
+	bool is_per_task = meter->sampler->is_per_task;
+	bool is_counted = planned_event_is_counted(planned);
 	audit->has = meter->has | (is_per_task ? AUDIT_IS_PER_TASK : 0) |
-		     (is_counted(planned) ? 0 : AUDIT_IS_CLOCK);
+		     (is_counted ? 0 : AUDIT_IS_CLOCK);
 	audit->cpu_time += growth->used.all;
 	audit->kernel_time += growth->used.kernel;
 	audit->stolen += growth->stolen;
-	if (!is_counted(planned) && (planned->attr.exclude_kernel || planned->attr.exclude_user))
+	if (!is_counted && planned->flags & (SERIES_NO_KERNEL | SERIES_NO_USER))
 		audit->doubt += growth->doubt_of_modes;
-	if (meter->sampler->may_overlap) // so the events count some threads twice, or not at all
+	if (!now->counts.are_sound)
 		return;
 
-	audit->has |= AUDIT_HAS_FOLLOWED | (is_counted(planned) ? AUDIT_HAS_COUNT : 0);
+	audit->has |= AUDIT_HAS_FOLLOWED | (is_counted ? AUDIT_HAS_COUNT : 0);
 	int64_t followed = meter->family ? growth->followed : growth->used.all;
 	int64_t running = sums->running - last->running;
 	audit->followed += followed;
@@ -222,7 +185,7 @@ static int64_t find_precision(const struct meter *meter)
 	const struct target_options *target = &meter->plan->options->target;
 	if (target->command && family_is_extinct(meter->family))
 		return 0;
-	double nr_parts = target->all ? meter->sampler->sampled_cpus->len : 1;
+	double nr_parts = target->all ? meter->sampler->cpus->len : 1;
 	return (int64_t)(2 * (double)proc_tick() * sqrt(nr_parts));
 }
 
@@ -232,12 +195,12 @@ static void take_reading(struct meter *meter)
 		return;
 	struct totals now = read_totals(meter);
 	struct growth growth = find_growth(meter, &now);
-	for (uint32_t event = TRACKER + 1; event < meter->plan->events->len; event++)
-		if (plan_event(meter->plan, event)->role == EVENT_SAMPLED)
+	for (uint32_t event = 0; event < meter->plan->events->len; event++)
+		if (!plan_event(meter->plan, event)->is_wait)
 			add_growth(meter, event, &now, &growth);
 	meter->reading->time = now.time;
 	meter->reading->precision = find_precision(meter);
-	g_free(meter->last.events);
+	g_free(meter->last.counts.events);
 	meter->last = now;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/record/protocol.h"
-#include "capture/samplers/perf/sampler.h"
+#include "capture/samplers/sampler.h"
 
 struct meter;
 

@@ -37,7 +37,7 @@ static void start(struct broker *broker, struct reply *reply)
 		return;
 	meter_start(broker->meter);
 	if (!broker->sampler->plan->options->target.command) {
-		sampler_start(broker->sampler);
+		broker->sampler->type->start(broker->sampler);
 	} else if (!broker->launch->pid || !launch_release(broker->launch, &error)) {
 		if (error)
 			set_failure(reply, error);

@@ -6,7 +6,7 @@
 #include "capture/record/meter/meter.h"
 #include "capture/record/supervisor/roster.h"
 #include "capture/record/supervisor/shelf.h"
-#include "capture/samplers/perf/sampler.h"
+#include "capture/samplers/sampler.h"
 #include "capture/target/launch.h"
 
 struct broker {

@@ -5,37 +5,26 @@
 
 #include "base/os/file.h"
 #include "capture/record/supervisor/routes.h"
-#include "capture/shared/provider.h"
 #include "capture/target/clock.h"
-#include "capture/target/lookout.h"
 
 #define QUEUE_SIZE (4 * MIB)
 
-struct task_record {
-	struct perf_event_header header;
-	int32_t pid, parent_pid; // a COMM record has only the first
-};
-
-struct mmap2_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	uint64_t start, size, offset;
-	uint8_t identity[24];
-	uint32_t protection, flags;
-	char path[];
-};
-
 enum chore_kind {
-	CHORE_EXAMINE,
-	CHORE_ANNOUNCE,
+	CHORE_MEET,
+	CHORE_PIN,
+	CHORE_EXEC,
+	CHORE_FORK,
+	CHORE_DOUBT,
 	CHORE_FORWARD,
 	CHORE_QUIT
 };
 
 struct chore {
 	enum chore_kind kind;
-	uint32_t size;
-	uint64_t data[];
+	pid_t parent_pid;
+	struct notice notice; // to send, or only for its time and pid
+	uint64_t size;	      // of a mapping
+	char path[];
 };
 
 struct pinner {
@@ -44,13 +33,8 @@ struct pinner {
 	GAsyncQueue *chores;
 	atomic_size_t queued_size;
 	GThread *thread;
-	GPtrArray *batch; // chores that examine records, not yet queued
+	GPtrArray *batch; // chores of task events, not yet queued
 };
-
-static int64_t record_time(const struct perf_event_header *record)
-{
-	return record_end_fields(record)->time;
-}
 
 static void meet(struct pinner *pinner, pid_t pid)
 {
@@ -60,56 +44,29 @@ static void meet(struct pinner *pinner, pid_t pid)
 	}
 }
 
-static void pin_mapping(struct pinner *pinner, const struct mmap2_record *record)
+static void pin_mapping(struct pinner *pinner, struct chore *chore)
 {
-	int64_t time = record_time(&record->header);
-	meet(pinner, record->pid);
-	if (mapping_kind(record->path) != OBJECT_FILE)
-		return;
-	struct view *view = roster_view_of(pinner->roster, record->pid, time);
+	struct notice *notice = &chore->notice;
+	meet(pinner, notice->pid);
+	struct view *view = roster_view_of(pinner->roster, notice->pid, notice->time);
 	if (!view)
 		return;
-	struct mapped_place place = { record->pid, record->start, record->size, record->path,
-				      view };
+	struct mapped_place place = { notice->pid, notice->start, chore->size, chore->path, view };
 	AUTO_CLOSE int fd = -1;
 	for (enum route route = 0; fd < 0 && route < NR_ROUTES; route++)
 		fd = route_open(route, &place);
 	const struct view *granted = view_for_file(view, fd);
-	struct notice notice = { .kind = NOTICE_FILE,
-				 .time = time,
-				 .pid = record->pid,
-				 .start = record->start,
-				 .view = granted->id,
-				 .view_is_guess = granted->is_guess };
+	notice->view = granted->id;
+	notice->view_is_guess = granted->is_guess;
 	struct stat info;
 	if (fd >= 0 && !fstat(fd, &info)) {
-		notice.file_device = info.st_dev;
-		notice.file_inode = info.st_ino;
-		notice.file_size = info.st_size;
-		notice.file_mtime = clock_nanoseconds(info.st_mtim);
+		notice->file_device = info.st_dev;
+		notice->file_inode = info.st_ino;
+		notice->file_size = info.st_size;
+		notice->file_mtime = clock_nanoseconds(info.st_mtim);
 	}
-	channel_send(pinner->channel, &notice, sizeof(notice), fd);
+	channel_send(pinner->channel, notice, sizeof(*notice), fd);
 	roster_put_view(pinner->roster, view);
-}
-
-static void examine(struct pinner *pinner, const struct perf_event_header *record)
-{
-	const struct task_record *task = (const void *)record;
-	switch (record->type) {
-	case PERF_RECORD_MMAP2:
-		pin_mapping(pinner, (const void *)record);
-		break;
-	case PERF_RECORD_COMM:
-		roster_add(pinner->roster, task->pid);
-		roster_note_exec(pinner->roster, task->pid);
-		break;
-	case PERF_RECORD_FORK:
-		meet(pinner, task->parent_pid);
-		roster_add_child(pinner->roster, task->pid, task->parent_pid);
-		break;
-	default:
-		roster_doubt_all(pinner->roster);
-	}
 }
 
 static void *run(void *data)
@@ -117,16 +74,28 @@ static void *run(void *data)
 	struct pinner *pinner = data;
 	for (;;) {
 		g_autofree struct chore *chore = g_async_queue_pop(pinner->chores);
-		pinner->queued_size -= sizeof(*chore) + chore->size;
+		pinner->queued_size -= sizeof(*chore) + strlen(chore->path);
+		pid_t pid = chore->notice.pid;
 		switch (chore->kind) {
-		case CHORE_EXAMINE:
-			examine(pinner, (const void *)chore->data);
+		case CHORE_MEET:
+			meet(pinner, pid);
 			break;
-		case CHORE_ANNOUNCE:
-			meet(pinner, (pid_t)chore->data[0]);
+		case CHORE_PIN:
+			pin_mapping(pinner, chore);
+			break;
+		case CHORE_EXEC:
+			roster_add(pinner->roster, pid);
+			roster_note_exec(pinner->roster, pid);
+			break;
+		case CHORE_FORK:
+			meet(pinner, chore->parent_pid);
+			roster_add_child(pinner->roster, pid, chore->parent_pid);
+			break;
+		case CHORE_DOUBT:
+			roster_doubt_all(pinner->roster);
 			break;
 		case CHORE_FORWARD:
-			channel_send(pinner->channel, chore->data, chore->size, -1);
+			channel_send(pinner->channel, &chore->notice, sizeof(chore->notice), -1);
 			roster_sweep(pinner->roster);
 			break;
 		case CHORE_QUIT:
@@ -135,20 +104,20 @@ static void *run(void *data)
 	}
 }
 
-static struct chore *new_chore(struct pinner *pinner, enum chore_kind kind, const void *data,
-			       size_t size)
+static struct chore *new_chore(struct pinner *pinner, struct chore head, const char *path)
 {
-	struct chore *chore = g_malloc(sizeof(*chore) + size);
-	*chore = (struct chore){ kind, size };
-	memcpy(chore->data, data, size);
-	pinner->queued_size += sizeof(*chore) + size;
+	size_t length = strlen(path);
+	struct chore *chore = g_malloc(sizeof(head) + length + 1);
+	*chore = head;
+	memcpy(chore->path, path, length + 1);
+	pinner->queued_size += sizeof(head) + length;
 	return chore;
 }
 
 static int compare_times(const void *a, const void *b)
 {
-	int64_t first = record_time((const void *)(*(struct chore *const *)a)->data);
-	int64_t second = record_time((const void *)(*(struct chore *const *)b)->data);
+	int64_t first = (*(struct chore *const *)a)->notice.time;
+	int64_t second = (*(struct chore *const *)b)->notice.time;
 	return (first > second) - (first < second);
 }
 
@@ -161,10 +130,10 @@ void pinner_commit(struct pinner *pinner)
 	g_ptr_array_set_size(pinner->batch, 0);
 }
 
-static void queue(struct pinner *pinner, enum chore_kind kind, const void *data, size_t size)
+static void queue(struct pinner *pinner, struct chore chore)
 {
 	pinner_commit(pinner);
-	g_async_queue_push(pinner->chores, new_chore(pinner, kind, data, size));
+	g_async_queue_push(pinner->chores, new_chore(pinner, chore, ""));
 }
 
 struct pinner *pinner_new(struct roster *roster, int channel)
@@ -180,37 +149,45 @@ struct pinner *pinner_new(struct roster *roster, int channel)
 
 void pinner_free(struct pinner *pinner)
 {
-	queue(pinner, CHORE_QUIT, "", 0);
+	queue(pinner, (struct chore){ CHORE_QUIT });
 	g_thread_join(pinner->thread);
 	g_async_queue_unref(pinner->chores);
 	g_ptr_array_unref(pinner->batch);
 	g_free(pinner);
 }
 
-static bool is_of_interest(const struct perf_event_header *record)
+void pinner_examine(struct pinner *pinner, const struct task_event *event)
 {
-	const struct task_record *task = (const void *)record;
-	return record->type == PERF_RECORD_MMAP2 || record->type == PERF_RECORD_LOST ||
-	       (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) ||
-	       (record->type == PERF_RECORD_FORK && task->pid != task->parent_pid);
-}
-
-void pinner_examine(struct pinner *pinner, const struct perf_event_header *record)
-{
-	if (is_of_interest(record) && !pinner_is_behind(pinner))
-		g_ptr_array_add(pinner->batch,
-				new_chore(pinner, CHORE_EXAMINE, record, record->size));
+	struct chore chore = { CHORE_DOUBT, .notice = { NOTICE_FILE, (int64_t)event->time } };
+	if (event->kind == TASK_MAPPING) {
+		chore.kind = event->mapping.kind == OBJECT_FILE ? CHORE_PIN : CHORE_MEET;
+		chore.notice.pid = event->mapping.pid;
+		chore.notice.start = event->mapping.start;
+		chore.size = event->mapping.size;
+	} else if (event->kind == TASK_EXEC) {
+		chore.kind = CHORE_EXEC;
+		chore.notice.pid = event->name.pid;
+	} else if (event->kind == TASK_FORK && event->fork.pid != event->fork.parent_pid) {
+		chore.kind = CHORE_FORK;
+		chore.notice.pid = event->fork.pid;
+		chore.parent_pid = event->fork.parent_pid;
+	} else if (event->kind != TASK_LOSS) {
+		return;
+	}
+	const char *path = chore.kind == CHORE_PIN ? event->mapping.path : "";
+	if (!pinner_is_behind(pinner))
+		g_ptr_array_add(pinner->batch, new_chore(pinner, chore, path));
 }
 
 void pinner_announce(struct pinner *pinner, pid_t pid)
 {
 	if (!pinner_is_behind(pinner))
-		queue(pinner, CHORE_ANNOUNCE, &(uint64_t){ pid }, sizeof(uint64_t));
+		queue(pinner, (struct chore){ CHORE_MEET, .notice.pid = pid });
 }
 
 void pinner_forward(struct pinner *pinner, const struct notice *notice)
 {
-	queue(pinner, CHORE_FORWARD, notice, sizeof(*notice));
+	queue(pinner, (struct chore){ CHORE_FORWARD, .notice = *notice });
 }
 
 bool pinner_is_behind(struct pinner *pinner)

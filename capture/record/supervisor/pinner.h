@@ -3,8 +3,7 @@
 // block, which is why the drain does not do it. No call here but pinner_free() waits.
 #pragma once
 
-#include <linux/perf_event.h>
-
+#include "capture/convert/task_event.h"
 #include "capture/record/supervisor/roster.h"
 
 struct pinner;
@@ -15,8 +14,8 @@ struct pinner *pinner_new(struct roster *roster, int channel);
 /** Waits until all that is queued has been sent, or the worker has gone. */
 void pinner_free(struct pinner *pinner);
 
-/** Takes one of the tracker's records. They are acted on, in order of time, after the commit. */
-void pinner_examine(struct pinner *pinner, const struct perf_event_header *record);
+/** Takes a task event. They are acted on, in order of time, after the commit. */
+void pinner_examine(struct pinner *pinner, const struct task_event *event);
 void pinner_commit(struct pinner *pinner);
 
 /** Says that @pid has a sample, and so belongs to the target. */

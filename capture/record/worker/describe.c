@@ -83,25 +83,19 @@ static uint32_t add_source(const struct description *description, struct profile
 	return profile_add_source(profile, &row);
 }
 
-static uint32_t add_series(const struct planned_event *planned, struct profile *profile,
-			   uint32_t source)
+static uint32_t add_series(const struct plan *plan, const struct planned_event *planned,
+			   struct profile *profile, uint32_t source)
 {
-	const struct perf_event_attr *attr = &planned->attr;
 	const struct kernel_event *event = planned->event;
-	bool is_wait = planned->role == EVENT_OFF_CPU;
+	bool is_wait = planned->is_wait;
 	struct series row = {
 		.source = source,
-		.shape = attr->sample_type & PERF_SAMPLE_CALLCHAIN ? SHAPE_STACKS : SHAPE_FLAT,
-		.flags = (is_wait ? SERIES_INTERVAL : 0) |
-			 (attr->precise_ip >= 2 ? SERIES_EXACT : 0) |
-			 (attr->exclude_kernel ? SERIES_NO_KERNEL : 0) |
-			 (attr->exclude_user ? SERIES_NO_USER : 0),
+		.shape = plan->options->call_graph == CALL_GRAPH_NONE ? SHAPE_FLAT : SHAPE_STACKS,
+		.flags = planned->flags | (is_wait ? SERIES_INTERVAL : 0),
+		.frequency = planned->frequency,
+		.period = is_wait ? 0 : planned->period,
 		.nr_values = 1,
 	};
-	if (attr->freq)
-		row.frequency = attr->sample_freq;
-	else if (!is_wait)
-		row.period = attr->sample_period;
 	row.name = profile_add_string(profile, is_wait ? "off-cpu" : event->name);
 	row.config = profile_add_string(profile, event->config);
 	row.attributes = add_labels(profile, event->attributes);
@@ -117,7 +111,7 @@ uint32_t description_add(const struct description *description, struct profile *
 	const struct plan *plan = description->plan;
 	uint32_t source = add_source(description, profile);
 	for (unsigned i = 0; i < plan->events->len; i++)
-		series[i] = i == TRACKER ? 0 : add_series(plan_event(plan, i), profile, source);
+		series[i] = add_series(plan, plan_event(plan, i), profile, source);
 	for (unsigned i = 0; i < plan->remarks->len; i++)
 		profile_remark_on(profile, source, plan->remarks->pdata[i]);
 	return source;

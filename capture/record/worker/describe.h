@@ -1,6 +1,7 @@
 // The rows with which every segment of a recording begins.
 #pragma once
 
+#include "archive/model/profile.h"
 #include "capture/record/plan.h"
 
 /** The facts of a recording, read once so that every segment has equal rows. */

@@ -38,18 +38,12 @@ static void create_converter(struct worker *worker)
 	uname(&host);
 	struct converter *converter = converter_new(&(struct converter_options){
 		.architecture = host.machine,
-		.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN,
+		.nr_events = worker->plan->events->len,
+		.has_waits = worker->plan->options->off_cpu,
 		.start_time = worker->time,
 		.sees_whole_machine = worker->plan->options->target.all,
 		.provider = answers_provider(&worker->answers),
 		.stack_tops = &worker->setup->common->stack_tops });
-	for (unsigned i = 0; i < worker->plan->events->len; i++)
-		converter_add_event(converter, &plan_event(worker->plan, i)->attr,
-				    plan_event(worker->plan, i)->role);
-	const GArray *opened = worker->setup->sampler->events;
-	for (unsigned i = 0; i < opened->len; i++)
-		converter_add_event_id(converter, g_array_index(opened, struct open_event, i).event,
-				       g_array_index(opened, struct open_event, i).id);
 	worker->answers.converter = converter;
 	worker->answers.kernel =
 		(struct kernel_watch){ converter,
@@ -59,7 +53,7 @@ static void create_converter(struct worker *worker)
 static bool samples_kernel(const struct plan *plan)
 {
 	for (unsigned i = 0; i < plan->events->len; i++)
-		if (!plan_event(plan, i)->attr.exclude_kernel)
+		if (!(plan_event(plan, i)->flags & SERIES_NO_KERNEL))
 			return true;
 	return false;
 }
@@ -94,10 +88,11 @@ static bool take_records(struct worker *worker, const struct notice *notice, GEr
 	if (notice->block != NO_BLOCK) {
 		struct lent_block *block = g_new(struct lent_block, 1);
 		*block = (struct lent_block){ worker->setup->notices, notice->block };
-		g_autoptr(GBytes) records =
-			g_bytes_new_with_free_func(worker->setup->common->blocks[notice->block],
-						   notice->size, give_back_block, block);
-		converter_add_records(converter, records);
+		struct sampler *sampler = worker->setup->sampler;
+		g_autoptr(GBytes) records = g_bytes_new_with_free_func(
+			worker->setup->common->blocks + (size_t)notice->block * sampler->block_size,
+			notice->size, give_back_block, block);
+		sampler->type->unpack(sampler, records, converter);
 	}
 	journal_note_losses(&worker->journal, notice, worker->time);
 	if (notice->time <= worker->time)

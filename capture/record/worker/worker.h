@@ -2,10 +2,10 @@
 #pragma once
 
 #include "capture/record/protocol.h"
-#include "capture/samplers/perf/sampler.h"
+#include "capture/samplers/sampler.h"
 
 struct worker_setup {
-	const struct sampler *sampler; // for its plan, IDs and processes
+	struct sampler *sampler; // disowned
 	struct feedback *feedback;
 	struct common_memory *common;
 	pid_t supervisor;

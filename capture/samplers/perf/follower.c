@@ -14,14 +14,14 @@
 #define SAMPLES_PER_EXIT 10
 #define FEW_EXITS 50
 
-void follower_init(struct follower *follower, struct sampler *sampler, struct feedback *feedback)
+void follower_init(struct follower *follower, struct event_set *set, struct feedback *feedback)
 {
-	*follower = (struct follower){ .sampler = sampler, .feedback = feedback };
-	follower->online_cpus = g_array_ref(sampler->all_cpus);
+	*follower = (struct follower){ .set = set, .feedback = feedback };
+	follower->online_cpus = g_array_ref(set->all_cpus);
 	lookout_init(&follower->lookout);
-	for (unsigned i = 0; sampler_has_family(sampler) && i < sampler->processes->len; i++)
-		lookout_add(&follower->lookout, g_array_index(sampler->processes, pid_t, i))
-			->is_enclosed = sampler->enclosure != NULL;
+	for (unsigned i = 0; event_set_has_family(set) && i < set->sampler.processes->len; i++)
+		lookout_add(&follower->lookout, g_array_index(set->sampler.processes, pid_t, i))
+			->is_enclosed = set->enclosure != NULL;
 }
 
 void follower_clear(struct follower *follower)
@@ -32,11 +32,11 @@ void follower_clear(struct follower *follower)
 
 void follower_see(struct follower *follower, const struct perf_event_header *record)
 {
-	const struct sampler *sampler = follower->sampler;
-	if (sampler_has_family(sampler))
+	const struct event_set *set = follower->set;
+	if (event_set_has_family(set))
 		lookout_see(&follower->lookout, record,
-			    sampler->enclosure &&
-				    !sampler_is_late(sampler, record_end_fields(record)->id));
+			    set->enclosure &&
+				    !event_set_is_late(set, record_end_fields(record)->id));
 }
 
 static void tell(struct follower *follower, enum escape escape, const char *name)
@@ -47,7 +47,7 @@ static void tell(struct follower *follower, enum escape escape, const char *name
 
 static bool follow_one(struct follower *follower, pid_t pid, GArray *followed)
 {
-	if (!sampler_follow(follower->sampler, pid))
+	if (!event_set_follow(follower->set, pid))
 		return false;
 	lookout_add(&follower->lookout, pid)->is_enclosed = false;
 	g_array_append_val(followed, pid);
@@ -68,7 +68,7 @@ static bool follow(struct follower *follower, pid_t pid, GArray *followed)
 /** Returns copies of the sightings of those who should be in the enclosure, and are not listed. */
 static GArray *list_absent(const struct follower *follower)
 {
-	g_autoptr(GArray) members = cgroup_list_processes(follower->sampler->enclosure->fd);
+	g_autoptr(GArray) members = cgroup_list_processes(follower->set->enclosure->fd);
 	g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
 	for (unsigned i = 0; i < members->len; i++)
 		g_hash_table_add(present, GINT_TO_POINTER(g_array_index(members, pid_t, i)));
@@ -98,11 +98,11 @@ static void look_after(struct follower *follower, const struct sighting *absent,
 		bool was_killed_in_exec =
 			absent->exited > absent->executed && sighting_is_within_exec(absent);
 		if ((absent->born || absent->executed) && !was_killed_in_exec &&
-		    !sampler_count_lost(follower->sampler))
+		    !event_set_count_lost(&follower->set->sampler))
 			tell(follower, ESCAPE_CGROUP_MISSED, absent->name);
 	} else if (has_exited(absent->pid)) {
 		lookout_add(&follower->lookout, absent->pid)->was_gone = true;
-	} else if (enclosure_lacks(follower->sampler->enclosure, absent->pid) &&
+	} else if (enclosure_lacks(follower->set->enclosure, absent->pid) &&
 		   follow(follower, absent->pid, followed)) {
 		tell(follower, ESCAPE_CGROUP_FOLLOWED, absent->name);
 	}
@@ -110,7 +110,7 @@ static void look_after(struct follower *follower, const struct sighting *absent,
 
 static int64_t next_census(const struct follower *follower)
 {
-	if (!follower->sampler->enclosure)
+	if (!follower->set->enclosure)
 		return INT64_MAX;
 	bool is_early = follower->counted < follower->lookout.last_start + EARLY_TIME;
 	return follower->counted + (is_early ? EARLY_CENSUS_INTERVAL : CENSUS_INTERVAL);
@@ -130,7 +130,7 @@ static void check_cpus(struct follower *follower)
 GArray *follower_end_pass(struct follower *follower, int64_t now)
 {
 	GArray *followed = g_array_new(false, false, sizeof(pid_t));
-	if (!follower->has_started)
+	if (!follower->set->sampler.has_started)
 		return followed;
 	g_autoptr(GArray) dropped = lookout_end_pass(&follower->lookout);
 	for (unsigned i = 0; i < dropped->len; i++) {
@@ -155,35 +155,30 @@ GArray *follower_end_pass(struct follower *follower, int64_t now)
 
 int64_t follower_next_pass(const struct follower *follower)
 {
-	if (!follower->has_started)
+	if (!follower->set->sampler.has_started)
 		return INT64_MAX;
 	return lookout_has_suspect(&follower->lookout) ? 0 : next_census(follower);
 }
 
-void follower_hurry(struct follower *follower)
-{
-	follower->counted = 0;
-}
-
 static bool has_periods(const struct plan *plan)
 {
-	for (unsigned i = TRACKER + 1; i < plan->events->len; i++)
-		if (plan_event(plan, i)->attr.sample_period > 1)
+	for (unsigned i = 0; i < plan->events->len; i++)
+		if (plan_event(plan, i)->period > 1 || plan_event(plan, i)->frequency > 1)
 			return true;
 	return false;
 }
 
 void follower_advise(const struct follower *follower, uint64_t nr_samples)
 {
-	const struct sampler *sampler = follower->sampler;
+	const struct event_set *set = follower->set;
 	uint64_t nr_exits = follower->lookout.nr_exits;
-	if (sampler->enclosure || !has_periods(sampler->plan) ||
+	if (set->enclosure || !has_periods(set->sampler.plan) ||
 	    nr_exits < MAX(FEW_EXITS, nr_samples / SAMPLES_PER_EXIT))
 		return;
 	feedback_note(follower->feedback,
 		      "%" G_GUINT64_FORMAT
 		      " threads and processes each ended with part of a period "
 		      "unsampled. As root, --own-cgroup=yes samples those parts%s%s",
-		      nr_exits, sampler->why_not_enclosed ? "; here, " : "",
-		      sampler->why_not_enclosed ? sampler->why_not_enclosed : "");
+		      nr_exits, set->why_not_enclosed ? "; here, " : "",
+		      set->why_not_enclosed ? set->why_not_enclosed : "");
 }

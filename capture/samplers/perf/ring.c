@@ -9,7 +9,7 @@
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "base/prefetch.h"
-#include "capture/convert/perf/record_queue.h"
+#include "capture/convert/record_queue.h"
 
 bool ring_open(struct ring *ring, const struct kernel_event *tracker, int cpu, uint64_t size,
 	       uint32_t wake_size, GError **error)

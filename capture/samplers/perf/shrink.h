@@ -5,6 +5,14 @@
 #include "capture/unwind/architecture.h"
 #include "capture/unwind/stack_tops.h"
 
+#define SHRUNK_BLOCK_SIZE (256 * KIB)
+
+/** How many blocks the samples of @nr_cpus wait in for the worker. */
+static inline unsigned shrunk_nr_blocks(unsigned nr_cpus)
+{
+	return CLAMP(nr_cpus * 4, 96, 192);
+}
+
 struct shrinker {
 	const struct stack_tops *tops;
 	const struct architecture *architecture; // of the kernel, or NULL

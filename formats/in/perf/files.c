@@ -402,10 +402,14 @@ struct converter *perf_files_make_converter(struct perf_files *files,
 		.find_rule = find_rule,
 		.open_jit_file = open_jit_file,
 	};
-	options.loses_mappings = !files->has_loss_totals || files->has_tracking_losses;
 	files->rule_sandboxes = rule_sandboxes_new(&options.provider, files->importer->feedback);
 	files->converter = converter_new(&options);
 	return files->converter;
+}
+
+bool perf_files_may_lack_mappings(const struct perf_files *files)
+{
+	return !files->has_loss_totals || files->has_tracking_losses;
 }
 
 uint16_t perf_files_max_stack(const struct perf_files *files)

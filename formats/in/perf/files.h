@@ -24,5 +24,8 @@ void perf_files_end_survey(struct perf_files *files, int fd);
 struct converter *perf_files_make_converter(struct perf_files *files,
 					    struct converter_options options);
 
+/** Whether any of the lost records may be of mappings or processes. */
+bool perf_files_may_lack_mappings(const struct perf_files *files);
+
 /** Where the kernel ended call chains, which perf notes only if it was given --max-stack. */
 uint16_t perf_files_max_stack(const struct perf_files *files);

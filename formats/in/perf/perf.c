@@ -63,25 +63,27 @@ static void add_source(struct importer *importer, const struct perf_header *head
 	importer->source = profile_add_source(profile, &source);
 }
 
-static struct converter *make_converter(struct perf_files *files, const struct perf_header *header)
+static struct converter *make_converter(struct perf_files *files, const struct perf_header *header,
+					struct perf_decoder *decoder)
 {
 	const struct perf_event *first = header->events->pdata[0];
 	struct converter_options options = {
 		.architecture = header->architecture ?: guess_architecture(header),
-		.big_endian = header->data.big_endian,
+		.nr_events = header->events->len,
 		.start_time = header->first_sample_time,
 		.jit_clock_differs =
 			!first->attr.use_clockid || first->attr.clockid != CLOCK_MONOTONIC,
 	};
 	struct converter *converter = perf_files_make_converter(files, options);
+	perf_decoder_init(decoder, converter, options.architecture, header->data.big_endian);
+	decoder->loses_mappings = perf_files_may_lack_mappings(files);
 	for (unsigned i = 0; i < header->events->len; i++) {
 		const struct perf_event *event = header->events->pdata[i];
 		struct perf_event_attr attr = event->attr;
 		attr.sample_max_stack = attr.sample_max_stack ?: perf_files_max_stack(files);
-		converter_add_event(converter, &attr, EVENT_SAMPLED);
+		perf_decoder_add_attr(decoder, &attr, i);
 		for (unsigned j = 0; j < event->ids->len; j++)
-			converter_add_event_id(converter, i,
-					       g_array_index(event->ids, uint64_t, j));
+			perf_decoder_add_id(decoder, i, g_array_index(event->ids, uint64_t, j));
 	}
 	return converter;
 }
@@ -113,7 +115,7 @@ static bool feed_parts(struct perf_stream *stream, const struct input *folder, b
 static void report_omissions(struct importer *importer, const struct perf_header *header,
 			     const struct perf_stream *stream)
 {
-	const struct converter_counts *counts = converter_counts(stream->converter);
+	const struct perf_decoder *decoder = stream->decoder;
 	if (header->is_unfinished)
 		importer_remark(
 			importer,
@@ -122,19 +124,19 @@ static void report_omissions(struct importer *importer, const struct perf_header
 		importer_remark(
 			importer,
 			"the perf.data is cut short, so samples or build IDs may be missing");
-	if (counts->unknown + stream->unknown)
+	if (decoder->unknown + stream->unknown)
 		importer_remark(importer, "records of unknown types were skipped: %" PRIu64,
-				counts->unknown + stream->unknown);
-	if (counts->malformed)
+				decoder->unknown + stream->unknown);
+	if (decoder->malformed)
 		importer_remark(importer, "malformed records were skipped: %" PRIu64,
-				counts->malformed);
+				decoder->malformed);
 	if (stream->has_hardware_trace)
 		importer_remark(
 			importer,
 			"hardware traces are not decoded; `perf inject --itrace` makes samples "
 			"of them");
 	importer->profile->incomplete |=
-		header->is_unfinished || header->is_cut || counts->malformed;
+		header->is_unfinished || header->is_cut || decoder->malformed;
 }
 
 static void add_span(struct importer *importer, const struct converter_counts *counts)
@@ -171,12 +173,13 @@ static bool read_file(struct importer *importer, const struct input *file, GErro
 	if (!links)
 		return false;
 	object_finder_use_queue(importer->finder, links);
-	g_autoptr(Converter) converter = make_converter(files, header);
+	g_auto(PerfDecoder) decoder = { 0 };
+	g_autoptr(Converter) converter = make_converter(files, header, &decoder);
 	add_source(importer, header);
 	g_autofree uint32_t *series = perf_add_series(profile, importer->source, header);
 	converter_use_profile(converter, profile, importer->source, series);
 
-	struct perf_stream stream = { converter, importer->feedback, .ignores_rounds = folder };
+	struct perf_stream stream = { &decoder, importer->feedback, .ignores_rounds = folder };
 	if (!perf_stream_feed(&stream, bytes, header->data, error))
 		return false;
 	profile->incomplete |= stream.is_broken || file->cut;

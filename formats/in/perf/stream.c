@@ -26,7 +26,7 @@ static void add_run(const struct perf_stream *stream, GBytes *owner, const uint8
 		return;
 	const uint8_t *base = g_bytes_get_data(owner, NULL);
 	g_autoptr(GBytes) run = g_bytes_new_from_bytes(owner, start - base, end - start);
-	converter_add_records(stream->converter, run);
+	perf_decoder_add_records(stream->decoder, run);
 }
 
 /** When a round ends, nothing is still to come that is older than the end of the one before. */
@@ -34,8 +34,8 @@ static void end_round(struct perf_stream *stream)
 {
 	if (stream->ignores_rounds || stream->survey)
 		return;
-	converter_advance(stream->converter, stream->round_time);
-	stream->round_time = converter_counts(stream->converter)->newest_time;
+	converter_advance(stream->decoder->converter, stream->round_time);
+	stream->round_time = converter_counts(stream->decoder->converter)->newest_time;
 	stream->held = 0;
 }
 
@@ -78,9 +78,9 @@ static bool feed_pending(struct perf_stream *stream, struct inflater *inflater, 
 	g_byte_array_remove_range(inflater->pending, 0, cursor_offset(&in));
 	stream->held += g_bytes_get_size(bytes);
 	if (!stream->survey &&
-	    MAX(stream->held, converter_counts(stream->converter)->queued_bytes) >
+	    MAX(stream->held, converter_counts(stream->decoder->converter)->queued_bytes) >
 		    MIN(LIMIT_PERF_INFLATED_QUEUE, expansion_limit(stream->size_in))) {
-		converter_advance(stream->converter, UINT64_MAX);
+		converter_advance(stream->decoder->converter, UINT64_MAX);
 		stream->held = 0;
 	}
 	return inflater->pending->len <= UINT16_MAX;

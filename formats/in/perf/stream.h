@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/feedback.h"
-#include "capture/convert/converter.h"
+#include "capture/convert/perf/decoder.h"
 #include "formats/in/perf/header.h"
 
 // Records wait for the marks that perf sets between its rounds over the CPUs. Where these are
@@ -10,11 +10,11 @@
 #define LIMIT_PERF_INFLATED_QUEUE GIB
 
 struct perf_stream {
-	struct converter *converter;
+	struct perf_decoder *decoder;
 	struct feedback *feedback;
 	bool ignores_rounds; // other files have records of the same time
 
-	// Without a converter, each of the kernel's records is only shown to this, in the file's
+	// Without a decoder, each of the kernel's records is only shown to this, in the file's
 	// order.
 	void (*survey)(const struct record *record, void *user);
 	void *user;

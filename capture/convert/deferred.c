@@ -1,9 +1,7 @@
-#include "capture/convert/perf/deferred.h"
+#include "capture/convert/deferred.h"
 
 #include "base/hash.h"
-#include "capture/convert/perf/sample_trace.h"
-
-#define MAX_CHAIN 510 // the kernel keeps a deferred chain in one page
+#include "capture/convert/sample_trace.h"
 
 struct held {
 	struct sample sample;
@@ -61,7 +59,7 @@ void deferred_hold(struct deferred *deferred, const struct sample *sample,
 }
 
 void deferred_join(struct deferred *deferred, int32_t tid, uint64_t cookie, struct cursor chain,
-		   uint64_t now)
+		   bool is_cut, uint64_t now)
 {
 	const struct kernel_visit *visit =
 		g_hash_table_lookup(deferred->by_tid, GINT_TO_POINTER(tid));
@@ -77,7 +75,7 @@ void deferred_join(struct deferred *deferred, int32_t tid, uint64_t cookie, stru
 			trace->root = FRAME_UNWIND_FAILED;
 		else
 			sample_trace_join(chain, thread->process->space, trace);
-		if (!trace->root && cursor_left(&chain) >= MAX_CHAIN * sizeof(uint64_t))
+		if (!trace->root && is_cut)
 			trace->root = FRAME_TRUNCATED;
 		sample_writer_add(deferred->writer, held->sample, thread, trace, now);
 	}
@@ -86,17 +84,13 @@ void deferred_join(struct deferred *deferred, int32_t tid, uint64_t cookie, stru
 
 void deferred_give_up(struct deferred *deferred, int32_t tid, uint64_t now)
 {
-	deferred_join(deferred, tid, 0, cursor_over(NULL, 0), now);
-}
-
-static int compare_tids(const void *a, const void *b)
-{
-	return (a > b) - (a < b);
+	deferred_join(deferred, tid, 0, cursor_over(NULL, 0), false, now);
 }
 
 void deferred_give_up_all(struct deferred *deferred, uint64_t now)
 {
-	g_autoptr(GList) tids = g_list_sort(g_hash_table_get_keys(deferred->by_tid), compare_tids);
+	g_autoptr(GList) tids =
+		g_list_sort(g_hash_table_get_keys(deferred->by_tid), tasks_compare_ids);
 	for (const GList *tid = tids; tid; tid = tid->next)
 		deferred_give_up(deferred, GPOINTER_TO_INT(tid->data), now);
 }

@@ -1,10 +1,11 @@
-#include "capture/convert/perf/record_queue.h"
+#include "capture/convert/record_queue.h"
 
 #include "base/prefetch.h"
 
 static bool precedes(const struct queued_record *a, const struct queued_record *b)
 {
-	return a->time != b->time ? a->time < b->time : a->arrival < b->arrival;
+	return a->packed.time != b->packed.time ? a->packed.time < b->packed.time
+						: a->arrival < b->arrival;
 }
 
 void record_queue_push(struct record_queue *queue, struct queued_record record)
@@ -23,7 +24,7 @@ void record_queue_push(struct record_queue *queue, struct queued_record record)
 bool record_queue_pop(struct record_queue *queue, uint64_t time, struct queued_record *record)
 {
 	struct queued_record *heap = queue->heap;
-	if (!queue->len || heap[0].time > time)
+	if (!queue->len || heap[0].packed.time > time)
 		return false;
 	*record = heap[0];
 
@@ -38,12 +39,6 @@ bool record_queue_pop(struct record_queue *queue, uint64_t time, struct queued_r
 		hole = child;
 	}
 	heap[hole] = last;
-	prefetch(heap[0].bytes, MIN(heap[0].size, SAMPLE_HEAD_SIZE));
+	prefetch(heap[0].packed.bytes, MIN(heap[0].packed.size, SAMPLE_HEAD_SIZE));
 	return true;
-}
-
-void record_queue_clear(struct record_queue *queue)
-{
-	g_free(queue->heap);
-	*queue = (struct record_queue){ 0 };
 }

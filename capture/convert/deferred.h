@@ -1,4 +1,4 @@
-// Samples whose user frames come later. With attr.defer_callchain the kernel walks a thread's stack
+// Samples whose user frames come later. The kernel can walk a thread's stack
 // once, on its way back to user mode, for all the samples since it entered the kernel.
 #pragma once
 
@@ -23,7 +23,7 @@ void deferred_hold(struct deferred *deferred, const struct sample *sample,
 
 /** Writes the samples of @tid. Those that do not have @cookie are marked, and get no @chain. */
 void deferred_join(struct deferred *deferred, int32_t tid, uint64_t cookie, struct cursor chain,
-		   uint64_t now);
+		   bool is_cut, uint64_t now);
 
 /** Writes the samples of @tid, whose chain will not come. */
 void deferred_give_up(struct deferred *deferred, int32_t tid, uint64_t now);

@@ -1,0 +1,181 @@
+// What each kind of task event does to the converter.
+#include "capture/convert/sample_trace.h"
+#include "capture/convert/state.h"
+#include "capture/unwind/stack_tops.h"
+
+struct code_file *dispatch_pin(struct converter *converter, const struct mapping *mapping)
+{
+	if (!mapping->kind || mapping->kind == OBJECT_ANONYMOUS ||
+	    mapping_is_jitdump(mapping->path))
+		return NULL;
+	return code_file_pin(&converter->files, mapping);
+}
+
+void *dispatch_arrival(struct converter *converter, const struct task_event *event)
+{
+	if (event->kind == TASK_EXEC)
+		return tasks_expect(&converter->tasks, event->name.pid, event->time, true);
+	if (event->kind == TASK_FORK && event->fork.pid == event->fork.tid)
+		return tasks_expect(&converter->tasks, event->fork.pid, event->time, false);
+	struct code_file *file =
+		event->kind == TASK_MAPPING ? dispatch_pin(converter, &event->mapping) : NULL;
+	if (file)
+		tasks_expect_file(&converter->tasks, &event->mapping, file);
+	return file;
+}
+
+static uint32_t series_of(const struct converter *converter, uint32_t event)
+{
+	return event < converter->nr_events ? converter->series[event] : 0;
+}
+
+static void add_sample(struct converter *converter, const struct task_event *event,
+		       struct live_thread *thread, uint32_t series, int64_t value)
+{
+	struct sample sample = {
+		.series = series,
+		.has = (event->time ? SAMPLE_HAS_TIME : 0) | (event->cpu >= 0 ? SAMPLE_HAS_CPU : 0),
+		.cpu = MAX(event->cpu, 0),
+		.time = output_time(&converter->output, event->time),
+		.count = 1,
+		.values = &value,
+	};
+	if (converter->trace.cookie && !thread->has_exited)
+		deferred_hold(&converter->deferred, &sample, thread, &converter->trace,
+			      converter->now);
+	else
+		sample_writer_add(converter->writer, sample, thread, &converter->trace,
+				  converter->now);
+	converter->counts.samples++;
+}
+
+static void on_sample(struct converter *converter, struct task_event *event)
+{
+	struct raw_sample *sample = &event->sample;
+	if (!converter->output.start_time)
+		converter->output.start_time = converter->counts.start_time = event->time;
+
+	struct live_thread *thread = tasks_get(&converter->tasks, event->pid, event->tid);
+	if (converter->recovery.lost_until) {
+		recovery_before_sample(&converter->recovery, thread->process->pid, converter->now);
+		thread = tasks_get(&converter->tasks, event->pid, event->tid);
+	}
+	sample_trace(converter->unwinder, sample, thread->process->space, &converter->trace);
+	if (converter->stack_tops && sample->has_copy && !cursor_at_end(&sample->copy.stack))
+		stack_tops_learn(converter->stack_tops, event->tid, &converter->trace.top);
+	waits_note_running(thread);
+	for (unsigned i = 0; i < sample->nr_values; i++) {
+		uint32_t series = series_of(converter, sample->values[i].event);
+		if (series && sample->values[i].event == converter->wait_event)
+			waits_begin(thread, &converter->trace, event->time, event->cpu);
+		else if (series)
+			add_sample(converter, event, thread, series,
+				   MIN(sample->values[i].value, INT64_MAX));
+	}
+}
+
+void dispatch_mapping(struct converter *converter, const struct mapping *mapping,
+		      struct code_file *file)
+{
+	if (mapping->kind == OBJECT_KERNEL || mapping->kind == OBJECT_MODULE) {
+		if (file)
+			kernel_code_map(converter->kernel, mapping, file);
+	} else if (mapping->kind) {
+		// The vdso is mapped whole, but old kernels give its address as the offset.
+		struct mapping user = *mapping;
+		user.offset = mapping->kind == OBJECT_VDSO ? 0 : mapping->offset;
+		recovery_before_change(&converter->recovery, mapping->pid, converter->now);
+		tasks_map(&converter->tasks, &user, file);
+	}
+}
+
+static void on_thread_exit(struct converter *converter, const struct fork *exit)
+{
+	deferred_give_up(&converter->deferred, exit->tid, converter->now);
+	struct live_thread *thread = tasks_find(&converter->tasks, exit->tid);
+	if (thread && thread->process->pid == exit->pid)
+		tasks_exit(&converter->tasks, thread, converter->now);
+}
+
+static void on_switch(struct converter *converter, const struct task_event *event)
+{
+	if (!converter->waits.series || event->tid <= 0)
+		return;
+	struct live_thread *thread = tasks_get(&converter->tasks, event->pid, event->tid);
+	if (event->kind == TASK_SWITCH_IN)
+		waits_switch_in(&converter->waits, thread, event->time);
+	else
+		waits_switch_out(thread, event->kind == TASK_PREEMPTION, event->time, event->cpu);
+}
+
+static void on_loss(struct converter *converter, const struct task_event *event)
+{
+	if (event->loss.has_switches && converter->waits.series) {
+		uint64_t since = gaps_loss_start(&converter->gaps, event->cpu, converter->now);
+		g_autoptr(GList) threads = tasks_sorted(converter->tasks.threads);
+		for (const GList *link = threads; link; link = link->next)
+			waits_lose(&converter->waits, link->data, since, converter->now);
+	}
+	if (event->loss.is_total)
+		converter->total_lost += event->loss.amount;
+	else
+		gaps_lose(&converter->gaps, event->loss.amount,
+			  series_of(converter, event->loss.event), event->cpu, converter->now);
+}
+
+void dispatch_turn(struct converter *converter, struct task_event *event, void *pinned)
+{
+	struct tasks *tasks = &converter->tasks;
+	uint64_t now = converter->now = MAX(converter->now, event->time);
+	switch (event->kind) {
+	case TASK_NOTHING:
+		break;
+	case TASK_SAMPLE:
+		on_sample(converter, event);
+		break;
+	case TASK_USER_FRAMES:
+		deferred_join(&converter->deferred, event->tid, event->user_frames.cookie,
+			      event->user_frames.chain, event->user_frames.is_cut, now);
+		break;
+	case TASK_FORK:
+		recovery_before_change(&converter->recovery, event->fork.parent_pid, now);
+		tasks_fork(tasks, &event->fork, pinned);
+		break;
+	case TASK_EXEC:
+		deferred_give_up(&converter->deferred, event->name.tid, now);
+		tasks_exec(tasks, pinned, event->name.text);
+		break;
+	case TASK_NAME:
+		tasks_rename(tasks_get(tasks, event->name.pid, event->name.tid), event->name.text,
+			     event->time, event->name.is_of_process);
+		break;
+	case TASK_MAPPING:
+		// Only a module that was found loaded is unknown before some time.
+		event->mapping.time = 0;
+		dispatch_mapping(converter, &event->mapping, pinned);
+		code_file_unref(pinned);
+		break;
+	case TASK_EXIT:
+		on_thread_exit(converter, &event->fork);
+		break;
+	case TASK_SWITCH_IN:
+	case TASK_SWITCH_OUT:
+	case TASK_PREEMPTION:
+		on_switch(converter, event);
+		break;
+	case TASK_KERNEL_SYMBOL:
+		kernel_code_announce(converter->kernel, event->symbol.address, event->symbol.size,
+				     event->symbol.name);
+		break;
+	case TASK_LOSS:
+		on_loss(converter, event);
+		break;
+	case TASK_THROTTLE:
+		gaps_throttle(&converter->gaps, event->throttle.stream,
+			      series_of(converter, event->throttle.event), event->throttle.time);
+		break;
+	case TASK_UNTHROTTLE:
+		gaps_unthrottle(&converter->gaps, event->throttle.stream, event->throttle.time);
+	}
+	gaps_note_record(&converter->gaps, event->cpu, event->time);
+}

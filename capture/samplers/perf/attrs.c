@@ -1,0 +1,213 @@
+#include "capture/samplers/perf/attrs.h"
+
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "base/os/file.h"
+#include "capture/convert/perf/max_stack.h"
+#include "capture/target/clock.h"
+#include "capture/target/lookout.h"
+
+#define DEFAULT_FREQUENCY 999
+#define DEFAULT_SYSTEM_FREQUENCY 99
+#define LEAST_CLOCK_PERIOD 10000 // nanoseconds
+
+/** The kernel lowers its limit by itself when interrupts take long. */
+static uint64_t highest_frequency(void)
+{
+	g_autofree char *text = NULL;
+	if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_sample_rate", &text, NULL, NULL))
+		return UINT32_MAX;
+	uint64_t most = g_ascii_strtoull(text, NULL, 10);
+	return MAX(most, 1);
+}
+
+static uint32_t default_frequency(const struct record_options *options)
+{
+	uint32_t wanted = options->target.all ? DEFAULT_SYSTEM_FREQUENCY : DEFAULT_FREQUENCY;
+	uint64_t most = highest_frequency();
+	return MIN(most, wanted);
+}
+
+/** The kernel would keep to its limits without a word, and give each sample the weight asked for.
+ */
+static void limit_clock_rate(struct plan *plan, struct perf_event_attr *attr)
+{
+	uint64_t most = highest_frequency();
+	uint64_t least_period = MAX(LEAST_CLOCK_PERIOD, SECOND / most);
+	if (attr->freq && attr->sample_freq > SECOND / LEAST_CLOCK_PERIOD &&
+	    attr->sample_freq <= most)
+		attr->sample_freq = SECOND / LEAST_CLOCK_PERIOD;
+	else if (!attr->freq && attr->sample_period < least_period)
+		attr->sample_period = least_period;
+	else
+		return;
+	plan_remark(plan,
+		    "the clock was sampled less often than asked: the kernel allows once in 10 "
+		    "microseconds, within kernel.perf_event_max_sample_rate");
+}
+
+/** Each hit of these counts for so many nanoseconds, and would overflow a period many times over.
+ */
+static bool carries_time(const struct kernel_event *event)
+{
+	return event->tracepoint && g_str_has_prefix(event->tracepoint, "sched:sched_stat_");
+}
+
+static void set_rate(struct plan *plan, struct perf_event_attr *attr, struct kernel_event *event)
+{
+	const struct record_options *options = plan->options;
+	if (carries_time(event)) {
+		attr->sample_period = 1;
+		g_free(event->unit);
+		event->unit = g_strdup("nanoseconds");
+	} else if (event->period || options->period) {
+		attr->sample_period = event->period ? event->period : options->period;
+	} else if (event->by_period && !options->frequency) {
+		attr->sample_period = 1;
+	} else {
+		attr->freq = 1;
+		attr->sample_freq =
+			options->frequency ? options->frequency : default_frequency(options);
+	}
+	// With a fixed period this makes a software event give one sample a hit, with its count.
+	if (attr->freq || (attr->type == PERF_TYPE_TRACEPOINT && attr->sample_period == 1))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (kernel_event_is_clock(event))
+		limit_clock_rate(plan, attr);
+}
+
+static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan)
+{
+	attr->sample_type |= PERF_SAMPLE_IP;
+	if (plan->options->call_graph == CALL_GRAPH_NONE)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = max_stack_of_this_kernel(); // so that cut chains can be told
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	if (!plan->stack_size)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = architecture_register_mask(plan->architecture);
+	attr->sample_stack_user = plan->stack_size;
+}
+
+static struct perf_event_attr *add_event(GArray *attrs, const struct plan *plan,
+					 struct kernel_event *event)
+{
+	g_array_append_vals(attrs, &(struct event_attr){ event, event->parts[0].attr }, 1);
+	struct perf_event_attr *attr = &attrs_at(attrs, attrs->len - 1)->attr;
+	attr->sample_type = COMMON_SAMPLE_TYPE;
+	attr->sample_id_all = attr->use_clockid = attr->disabled = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+	attr->read_format = attrs_at(attrs, TRACKER)->attr.read_format;
+	attr->enable_on_exec = plan->options->target.command != NULL;
+	return attr;
+}
+
+/** Returns the plan's own event for @text, settled. */
+static struct kernel_event *settle_own(struct plan *plan, const char *text, GError **error)
+{
+	struct kernel_event *event =
+		text ? kernel_event_parse(text, error) : kernel_event_default();
+	if (!event)
+		return NULL;
+	g_ptr_array_add(plan->own_events, event);
+	return kernel_event_settle(event, EVENT_FOR_SAMPLING, error) ? event : NULL;
+}
+
+static bool is_accepted(const struct kernel_event *event, const struct perf_event_attr *attr)
+{
+	AUTO_CLOSE int fd = kernel_event_open(event, attr, 0, -1, 0, NULL);
+	return fd >= 0;
+}
+
+/**
+ * Unless patched, Linux 5.12 to 7.2 leave the flag that says "build ID" set in the record that the
+ * next event gets, which misleads a perf that runs beside us. Without build IDs, files are verified
+ * by their inodes.
+ */
+static bool has_harmless_build_ids(void)
+{
+	struct utsname system;
+	return !uname(&system) && strverscmp(system.release, "7.3") >= 0;
+}
+
+static void add_tracker(GArray *attrs, struct plan *plan)
+{
+	struct kernel_event *event = kernel_event_new_tracker();
+	g_ptr_array_add(plan->own_events, event);
+	struct perf_event_attr *attr = add_event(attrs, plan, event);
+	attr->sample_period = 1;
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
+	attr->ksymbol = 1;
+	attr->build_id = has_harmless_build_ids();
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			    PERF_FORMAT_LOST; // since 6.0
+	if (!is_accepted(event, attr))
+		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+	attr->disabled = attr->enable_on_exec;
+}
+
+static void add_sampled(GArray *attrs, struct plan *plan, struct kernel_event *event)
+{
+	struct perf_event_attr *attr = add_event(attrs, plan, event);
+	set_rate(plan, attr, event);
+	set_call_graph(attr, plan);
+	if (event->kernel_denied)
+		plan_remark(plan, "time in the kernel was not sampled: that needs root, "
+				  "CAP_PERFMON or kernel.perf_event_paranoid below 2");
+}
+
+static bool add_off_cpu(GArray *attrs, struct plan *plan, GError **error)
+{
+	struct kernel_event *event = settle_own(plan, "context-switches", error);
+	if (!event) {
+		g_prefix_error(error, "cannot record with --off-cpu: ");
+		return false;
+	}
+	struct perf_event_attr *attr = add_event(attrs, plan, event);
+	attr->sample_period = 1;
+	attr->context_switch = 1;
+	set_call_graph(attr, plan);
+	return true;
+}
+
+static bool add_all(GArray *attrs, struct plan *plan, GError **error)
+{
+	const GPtrArray *events = plan->options->events;
+	add_tracker(attrs, plan);
+	for (unsigned i = 0; events && i < events->len; i++) {
+		if (!kernel_event_settle(events->pdata[i], EVENT_FOR_SAMPLING, error))
+			return false;
+		add_sampled(attrs, plan, events->pdata[i]);
+	}
+	if (attrs->len == 1) {
+		struct kernel_event *event = settle_own(plan, NULL, error);
+		if (!event)
+			return false;
+		add_sampled(attrs, plan, event);
+	}
+	return !plan->options->off_cpu || add_off_cpu(attrs, plan, error);
+}
+
+GArray *attrs_plan(struct plan *plan, GError **error)
+{
+	g_autoptr(GArray) attrs = g_array_new(false, false, sizeof(struct event_attr));
+	if (!add_all(attrs, plan, error))
+		return NULL;
+	for (unsigned i = TRACKER + 1; i < attrs->len; i++) {
+		const struct perf_event_attr *attr = &attrs_at(attrs, i)->attr;
+		struct planned_event planned = {
+			.event = attrs_at(attrs, i)->event,
+			.is_wait = attr->context_switch,
+			.frequency = attr->freq ? attr->sample_freq : 0,
+			.period = attr->freq ? 0 : attr->sample_period,
+			.flags = (attr->precise_ip >= 2 ? SERIES_EXACT : 0) |
+				 (attr->exclude_kernel ? SERIES_NO_KERNEL : 0) |
+				 (attr->exclude_user ? SERIES_NO_USER : 0),
+		};
+		g_array_append_val(plan->events, planned);
+	}
+	return g_steal_pointer(&attrs);
+}

@@ -1,0 +1,21 @@
+// What the kernel is asked for, to carry out a plan.
+#pragma once
+
+#include "capture/record/plan.h"
+
+// The first is the tracker, which has no samples and is not in the plan. Its records of mappings
+// and processes have rings of their own, so a flood of samples cannot lose them.
+#define TRACKER 0
+
+struct event_attr {
+	struct kernel_event *event;
+	struct perf_event_attr attr; // of its first part; the others differ only in what they count
+};
+
+/** Adds the events to @plan. Returns the struct event_attr of the tracker and of each of them. */
+GArray *attrs_plan(struct plan *plan, GError **error);
+
+static inline struct event_attr *attrs_at(const GArray *attrs, unsigned index)
+{
+	return &g_array_index(attrs, struct event_attr, index);
+}

@@ -1,0 +1,307 @@
+// Samples with perf events, whose records go from the kernel's rings to the worker as they are.
+#include <sys/utsname.h>
+
+#include "capture/convert/perf/decoder.h"
+#include "capture/convert/perf/meaning.h"
+#include "capture/record/supervisor/outlet.h"
+#include "capture/samplers/perf/follower.h"
+#include "capture/samplers/perf/shrink.h"
+#include "capture/target/clock.h"
+#include "capture/target/tasks.h"
+
+#define WRITE_DELAY (10 * MILLISECOND) // from a record's time until it is surely in its ring
+#define MEMO_LIFE (2 * SECOND)
+
+/** How every sample of ours begins. */
+struct sample_start {
+	struct perf_event_header header;
+	uint64_t id, ip;
+	int32_t pid, tid;
+	uint64_t time;
+	uint32_t cpu;
+};
+
+/** One thread's samples of one event on one CPU. */
+struct stream {
+	uint32_t tid, event, cpu;
+};
+
+struct perf_sampler {
+	struct event_set set;
+	struct follower follower;
+	int64_t first_exec; // of a command, before which it is ours and not sampled
+
+	// Forgotten every MEMO_LIFE, so that they do not grow.
+	int64_t memo_time;
+	struct table streams;
+	GArray *stream_ids; // of uint64_t, by stream: the open event whose samples count
+
+	uint64_t spare[8192];
+	struct perf_decoder decoder; // in the worker
+};
+
+static struct sampler *plan_events(struct plan *plan, GError **error)
+{
+	GArray *attrs = attrs_plan(plan, error);
+	if (!attrs)
+		return NULL;
+	struct perf_sampler *perf = g_new0(struct perf_sampler, 1);
+	perf->set.attrs = attrs;
+	table_init(&perf->streams, sizeof(struct stream));
+	perf->stream_ids = g_array_new(false, true, sizeof(uint64_t));
+	return &perf->set.sampler;
+}
+
+static bool open_events(struct sampler *sampler, pid_t command, struct feedback *feedback,
+			GError **error)
+{
+	struct perf_sampler *perf = (struct perf_sampler *)sampler;
+	if (!event_set_open(&perf->set, command, feedback, error))
+		return false;
+	sampler->block_size = SHRUNK_BLOCK_SIZE;
+	sampler->nr_blocks = shrunk_nr_blocks(sampler->cpus->len);
+	perf->first_exec = perf->set.enclosure && command ? INT64_MAX : 0;
+	follower_init(&perf->follower, &perf->set, feedback);
+	return true;
+}
+
+static void close_events(struct sampler *sampler, uint64_t nr_samples)
+{
+	struct perf_sampler *perf = (struct perf_sampler *)sampler;
+	if (perf->follower.set) {
+		follower_advise(&perf->follower, nr_samples);
+		follower_clear(&perf->follower);
+	}
+	event_set_close(&perf->set);
+	table_clear(&perf->streams);
+	g_array_unref(perf->stream_ids);
+	g_free(perf);
+}
+
+static void show_to_pinner(struct perf_sampler *perf, const struct perf_event_header *header)
+{
+	struct cursor in = cursor_over(header, header->size);
+	in.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
+	struct record record;
+	struct task_event event = { .time = record_end_fields(header)->time };
+	if (record_next(&in, &record) &&
+	    meaning_of_record(&record, &attrs_at(perf->set.attrs, TRACKER)->attr, NO_EVENT, &event))
+		pinner_examine(perf->set.sampler.outlet->pinner, &event);
+}
+
+static bool copy_record(struct perf_sampler *perf, const struct perf_event_header *record,
+			unsigned reserve)
+{
+	void *room = outlet_room(perf->set.sampler.outlet, record->size, reserve);
+	if (!room)
+		return false;
+	memcpy(room, record, record->size);
+	perf->set.sampler.outlet->next.size += record->size;
+
+	struct perf_event_header *copy = room;
+	record_end_fields(copy)->id = event_set_early_id(&perf->set, record_end_fields(copy)->id);
+	// Where we do not ask for build IDs, the flag is a leftover from another program's event.
+	if (copy->type == PERF_RECORD_MMAP2 && !attrs_at(perf->set.attrs, TRACKER)->attr.build_id)
+		copy->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
+	return true;
+}
+
+/** Where a thread is covered twice, the event that is heard from first counts. */
+static bool is_duplicate(struct perf_sampler *perf, const struct sample_start *sample,
+			 uint32_t event)
+{
+	uint32_t stream =
+		table_intern(&perf->streams, &(struct stream){ sample->tid, event, sample->cpu });
+	if (stream >= perf->stream_ids->len) {
+		g_array_set_size(perf->stream_ids, stream + 1);
+		g_array_index(perf->stream_ids, uint64_t, stream) = sample->id;
+	}
+	return g_array_index(perf->stream_ids, uint64_t, stream) != sample->id;
+}
+
+static void take_sample(struct perf_sampler *perf, const struct sample_start *sample)
+{
+	const struct open_event *opened = event_set_find(&perf->set, sample->id);
+	if (!opened || (int64_t)sample->time < perf->first_exec ||
+	    (perf->set.may_overlap && is_duplicate(perf, sample, opened->event)))
+		return;
+	struct outlet *outlet = perf->set.sampler.outlet;
+	const struct perf_event_attr *attr = &attrs_at(perf->set.attrs, opened->event)->attr;
+	bool keep_stack = attr->sample_stack_user;
+	void *room = outlet_room_for_sample(outlet, sample->pid, sample->header.size, &keep_stack);
+	if (!room)
+		return;
+	struct shrinker shrinker = { &outlet->common->stack_tops,
+				     perf->set.sampler.plan->architecture };
+	outlet->next.size += shrink_sample(&shrinker, attr, &sample->header, keep_stack, room);
+	((struct sample_start *)room)->id = event_set_early_id(&perf->set, sample->id);
+}
+
+/**
+ * Without room, records stay in the ring, and come too late for the samples that follow them. The
+ * kernel tells of a loss only with its next record, if ever, so a full ring is taken for one.
+ */
+static bool drain_tracking(struct perf_sampler *perf, struct ring *ring)
+{
+	ring_begin(ring);
+	uint64_t start = ring->tail;
+	int64_t whole_until = perf->set.sampler.outlet->next.time;
+	bool was_stuck = ring->is_stuck;
+	for (const struct perf_event_header *record; (record = ring_peek(ring, perf->spare));) {
+		int64_t time = record_end_fields(record)->time;
+		ring->is_stuck = !copy_record(perf, record, 0);
+		if (ring->is_stuck || was_stuck)
+			outlet_lose_track(perf->set.sampler.outlet, time);
+		if (ring->is_stuck)
+			return false;
+		if (record->type == PERF_RECORD_LOST && !ring->was_full)
+			outlet_lose_track(perf->set.sampler.outlet, whole_until);
+		ring->was_full &= record->type != PERF_RECORD_LOST;
+		if (!ring_is_full_at(ring, ring->tail - start))
+			whole_until = time;
+		if (record->type == PERF_RECORD_COMM)
+			perf->first_exec = MIN(perf->first_exec, record_end_fields(record)->time);
+		show_to_pinner(perf, record);
+		follower_see(&perf->follower, record);
+		ring_consume(ring, record);
+	}
+	if (ring_is_full_at(ring, ring_written(ring) - start)) {
+		ring->was_full = true;
+		outlet_lose_track(perf->set.sampler.outlet, whole_until);
+	}
+	return true;
+}
+
+static bool drain_samples(struct perf_sampler *perf, struct ring *ring)
+{
+	for (const struct perf_event_header *record; (record = ring_peek(ring, perf->spare));) {
+		if (record->type == PERF_RECORD_SAMPLE)
+			take_sample(perf, (const void *)record);
+		else if (!copy_record(perf, record, OUTLET_RESERVE / 2))
+			return false;
+		ring_consume(ring, record);
+	}
+	return true;
+}
+
+static void forget_memos(struct perf_sampler *perf, int64_t now)
+{
+	perf->memo_time = now;
+	table_clear(&perf->streams);
+	table_init(&perf->streams, sizeof(struct stream));
+	g_array_set_size(perf->stream_ids, 0);
+}
+
+/** To the worker, a process that was out of sight until @time starts a program then. */
+static void make_up_exec(struct perf_sampler *perf, pid_t pid, int64_t time)
+{
+	struct {
+		struct perf_event_header header;
+		int32_t pid, tid;
+		char name[TASK_NAME_SIZE];
+		struct record_end_fields end;
+	} record = { { PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, sizeof(record) },
+		     pid,
+		     pid,
+		     .end = { pid, pid, time, 0,
+			      g_array_index(perf->set.events, struct open_event, 0).id } };
+	struct task_stat stat;
+	if (task_read_stat(pid, &stat))
+		g_strlcpy(record.name, stat.name, sizeof(record.name));
+	if (copy_record(perf, &record.header, 0))
+		show_to_pinner(perf, &record.header);
+}
+
+/** Call it when the rings hold nothing from before @time. */
+static void follow(struct perf_sampler *perf, int64_t time)
+{
+	g_autoptr(GArray) followed = follower_end_pass(&perf->follower, time);
+	if (!followed->len && perf->follower.escapes == perf->set.sampler.outlet->escapes)
+		return;
+	for (unsigned i = 0; i < followed->len; i++)
+		make_up_exec(perf, g_array_index(followed, pid_t, i), time - 1);
+	outlet_adopt(perf->set.sampler.outlet, followed, perf->follower.escapes, time);
+	forget_memos(perf, time);
+}
+
+static bool drain_pass(struct sampler *sampler)
+{
+	struct perf_sampler *perf = (struct perf_sampler *)sampler;
+	const struct event_set *set = &perf->set;
+	int64_t now = clock_now();
+	if (now - perf->memo_time > MEMO_LIFE)
+		forget_memos(perf, now);
+	outlet_begin_pass(sampler->outlet, now);
+	bool emptied = true;
+	// In this order no sample is seen before the record of its process's birth.
+	for (unsigned i = 0; i < set->sample_rings->len; i++)
+		ring_begin(&g_array_index(set->sample_rings, struct ring, i));
+	for (unsigned i = 0; i < set->tracking_rings->len; i++)
+		emptied &=
+			drain_tracking(perf, &g_array_index(set->tracking_rings, struct ring, i));
+	pinner_commit(perf->set.sampler.outlet->pinner);
+	for (unsigned i = 0; i < set->sample_rings->len; i++)
+		emptied &= drain_samples(perf, &g_array_index(set->sample_rings, struct ring, i));
+	perf->set.sampler.outlet->next.time = now - WRITE_DELAY;
+	if (emptied)
+		follow(perf, now);
+	sampler->next_drain = follower_next_pass(&perf->follower);
+	return emptied;
+}
+
+/** What looks like the end of a process may be its escape, which takes two passes to tell. */
+static void look_for_escapes(struct perf_sampler *perf)
+{
+	for (int pass = 0; pass < 2; pass++) {
+		perf->follower.counted = 0;
+		drain_pass(&perf->set.sampler);
+	}
+}
+
+static bool has_ended(struct sampler *sampler)
+{
+	struct perf_sampler *perf = (struct perf_sampler *)sampler;
+	if (!event_set_target_ended(&perf->set))
+		return false;
+	look_for_escapes(perf);
+	return event_set_target_ended(&perf->set);
+}
+
+static void stop(struct sampler *sampler)
+{
+	struct perf_sampler *perf = (struct perf_sampler *)sampler;
+	look_for_escapes(perf);
+	event_set_stop(&perf->set);
+}
+
+static void unpack(struct sampler *sampler, GBytes *block, struct converter *converter)
+{
+	const struct event_set *set = (struct event_set *)sampler;
+	struct perf_decoder *decoder = &((struct perf_sampler *)sampler)->decoder;
+	if (!decoder->converter) {
+		struct utsname host;
+		uname(&host);
+		perf_decoder_init(decoder, converter, host.machine, G_BYTE_ORDER == G_BIG_ENDIAN);
+		for (unsigned i = 0; i < set->attrs->len; i++)
+			perf_decoder_add_attr(decoder, &attrs_at(set->attrs, i)->attr,
+					      i == TRACKER ? NO_EVENT : i - 1);
+		const struct open_event *opened = (const void *)set->events->data;
+		for (unsigned i = 0; i < set->events->len; i++)
+			perf_decoder_add_id(decoder, opened[i].event, opened[i].id);
+	}
+	perf_decoder_add_records(decoder, block);
+}
+
+const struct sampler_type perf_sampler_type = {
+	.plan = plan_events,
+	.open = open_events,
+	.start = event_set_start,
+	.drain = drain_pass,
+	.has_ended = has_ended,
+	.count = event_set_count,
+	.stop = stop,
+	.count_lost = event_set_count_lost,
+	.close = close_events,
+	.disown = event_set_disown,
+	.unpack = unpack,
+};
