@@ -19,6 +19,8 @@ def peak_anonymous_megabytes(*command):
         found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
         peak = max(peak, int(found[1]) if found else 0)
         time.sleep(0.005)
+    if process.returncode:
+        raise RuntimeError(f"{command} exited {process.returncode}")
     return peak / 1024
 
 
@@ -35,7 +37,8 @@ def samply_depths(path):
 
 def our_depths(archive):
     depths = Counter()
-    folded = kit.output(kit.OPAR, "export", "--format", "folded", "--no-inlines", archive)
+    folded = kit.output(kit.OPAR, "export", "--format", "folded", "--samples", "--no-inlines",
+                        archive)
     for line in folded.splitlines():
         stack, count = line.rsplit(" ", 1)
         depths[stack.count(";")] += int(count)
@@ -45,18 +48,17 @@ def our_depths(archive):
 def run():
     data = kit.large_perf_recording()
     ours = [kit.OPAR, "import", "-o", "imported.opar", data]
-    usage = kit.measure(*ours)
     kit.show("importing perf.data: anonymous memory", peak_anonymous_megabytes(*ours), "MB",
              at_most=150)
     report = json.loads(kit.output(kit.OPAR, "export", "--format", "json", "imported.opar"))
     samples = report["events"][0]["samples"]
     kit.show("importing perf.data: samples", samples, "")
-    kit.show("importing perf.data: CPU per sample", usage.cpu / samples * 1e6, "us")
 
     kit.need("samply")
     usage, theirs = kit.take_turns(
         ours, ["samply", "import", "--save-only", "-o", "samply.json.gz", data])
     kit.compare("importing perf.data", usage.seconds, "samply", theirs.seconds, "s", times=2)
+    kit.show("importing perf.data: CPU per sample", usage.cpu / samples * 1e6, "us")
     kit.show("importing perf.data: samply's CPU per sample", theirs.cpu / samples * 1e6, "us")
     same = samply_depths(kit.WORK / "samply.json.gz") & our_depths("imported.opar")
     kit.show("stacks whose depths match samply's", 100 * sum(same.values()) / samples, "%")

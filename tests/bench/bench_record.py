@@ -43,7 +43,7 @@ def rooted_share(stacks: list[tuple[str, int]]) -> float:
 
 
 def folded(archive: str) -> list[tuple[str, int]]:
-    lines = output(OPAR, "export", "--format", "folded", archive).splitlines()
+    lines = output(OPAR, "export", "--format", "folded", "--samples", archive).splitlines()
     return [(stack, int(count)) for stack, _, count in (line.rpartition(" ") for line in lines)]
 
 
