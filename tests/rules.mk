@@ -5,7 +5,7 @@ TEST_TOOLS := $(addprefix $(BUILD)/tests/,annotate/sample_offsets support/genera
 	symbols/name_offsets unwind/compare_unwinders)
 TEST_SUPPORT := $(addprefix $(BUILD)/tests/support/,random_profile.o scratch.o)
 
-.PHONY: test test-programs
+.PHONY: test test-mute test-programs
 
 $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(TEST_SUPPORT) $(LIBRARY_OBJECTS)
 	@echo "  LINK  $@"
@@ -17,5 +17,8 @@ test: $(BUILD)/packages-installed
 	@scripts/need-packages $(wildcard packages/test*.txt) $(if $(SANITIZE),packages/lint.txt)
 	@$(MAKE) --no-print-directory $(PARALLEL) test-programs
 	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run $(TESTS)
+
+test-mute: test-programs
+	@BUILD=$(BUILD) tests/mute $(TESTS)
 
 -include $(UNIT_TESTS:=.d) $(TEST_TOOLS:=.d) $(TEST_SUPPORT:.o=.d)

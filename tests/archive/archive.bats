@@ -34,7 +34,7 @@ repack() {
 
 @test "the frozen archives of every version give the stacks that they always gave" {
 	for archive in "$ROOT"/tests/archive/frozen/v*/*.opar; do
-		opar verify "$archive"
+		verified "$archive"
 		opar export --format folded --samples "$archive" | diff - "${archive%.opar}.folded"
 	done
 }
@@ -66,7 +66,7 @@ repack() {
 	head -c -1800 good.opar >cut.opar
 	run -0 --separate-stderr opar export --format json cut.opar
 	[ "$(jq .quality.complete <<<"$output")" = false ]
-	[ "$(jq -c '.events | del(.[].quality.headline)' <<<"$output")" = "$(opar export --format json good.opar | jq -c '.events | del(.[].quality.headline)')" ]
+	same "$(jq -c '.events | del(.[].quality.headline)' <<<"$output")" "$(opar export --format json good.opar | jq -c '.events | del(.[].quality.headline)')"
 	# shellcheck disable=SC2154 # run sets it
 	contains "$stderr" "cut.opar is incomplete"
 	run -1 opar verify cut.opar

@@ -19,7 +19,7 @@ samples() {
 # Usage: reads_as FILE ARCHIVE...
 reads_as() {
 	local got wanted
-	got=$(stacks "$1") && wanted=$(stacks "${@:2}") && [[ $got == "$wanted" ]]
+	got=$(stacks "$1") && wanted=$(stacks "${@:2}") && [[ $got && $got == "$wanted" ]]
 }
 
 # Usage: block_of ARCHIVE REGEX. The block of the first such member's header.
@@ -74,7 +74,7 @@ unpack() {
 		{ head -c "$cut" a.opar && cat b.opar; } >both.opar
 		run -1 opar verify both.opar
 		lacks "$output" "archive 2 of"
-		[[ $(samples both.opar) == "$all" ]]
+		same "$(samples both.opar)" "$all"
 	done
 	{ head -c 1300 a.opar && cat b.opar; } >both.opar
 	reads_as both.opar b.opar
@@ -92,7 +92,7 @@ unpack() {
 		zero bad.opar "$block"
 		run -1 opar verify bad.opar
 		contains "$output" "is incomplete"
-		[[ $(samples bad.opar) == "$all" ]]
+		same "$(samples bad.opar)" "$all"
 	done
 }
 

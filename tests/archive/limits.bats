@@ -146,10 +146,11 @@ stored_file() {
 
 @test "the zeros of a compressed input are kept, at its end too" {
 	{ cat good.opar && bytes 1M; } | zstd -q >padded.zst
-	opar verify padded.zst
+	verified padded.zst
 	{ printf 'main 1\n' && bytes $((1024 * 1024 - 7)); } >zeros.folded
 	zstd -q zeros.folded
 	run opar report zeros.folded
+	contains "$output" zeros.folded
 	local plain=$output
 	run opar report zeros.folded.zst
 	[[ ${output//.zst/} == "$plain" ]]

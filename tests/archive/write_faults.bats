@@ -1,11 +1,9 @@
 #!/usr/bin/env bats
-# Every command that writes, when a write fails. The recorder's are in record_faults.bats.
+# Every command that writes, when a write fails. The recorder's are in tests/record/faults.bats.
 load ../support/common
 
 setup_file() {
-	cd "$BATS_FILE_TMPDIR" || return
-	gcc -O2 -g -static -o prog "$ROOT/tests/support/inlined_loop.c"
-	opar record -o a.opar -e cpu-clock -- ./prog || true
+	record_inlined_loop
 }
 
 setup() {
@@ -85,8 +83,10 @@ survives_faults() {
 
 @test "an export that is interrupted leaves no scrap" {
 	mkfifo input
-	opar export -f json -o out/result input 3>&- &
-	exec 4>input # returns once the export reads, with its output open
+	exec opar export -f json -o out/result input 3>&- &
+	exec 4<>input # keeps the export waiting
+	is_reading() { readlink "/proc/$1/fd/"* | grep -q '/input$'; }
+	eventually is_reading $!
 	[[ $(ls out) == result.* ]]
 	kill $!
 	wait $! || (($? == 143))
@@ -117,7 +117,7 @@ survives_faults() {
 		contains "$output" "would overwrite the archive $name"
 	done
 	run -1 opreport -o latest archive:a.opar
-	run ! opar count -o a.opar.old -- true
+	run -1 opar count -o a.opar.old -- true
 	cmp a.opar a.opar.old
 }
 

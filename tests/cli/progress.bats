@@ -5,9 +5,7 @@ load ../support/common
 ERASE=$'\r\033[K'
 
 setup_file() {
-	cd "$BATS_FILE_TMPDIR" || return
-	gcc -O2 -g -static -o prog "$ROOT/tests/support/inlined_loop.c"
-	opar record -o a.opar -e cpu-clock -- ./prog || true
+	record_inlined_loop
 }
 
 setup() {
@@ -35,7 +33,7 @@ shows() {
 # Usage: shows_awaiting_input TEXT COMMAND. The command gets a.opar once the terminal has the text.
 shows_awaiting_input() {
 	local wait="until grep -q 'opar: $1 [(]' typescript; do sleep 0.05; done"
-	shows "$1" "{ timeout 40 sh -c \"$wait\"; cat a.opar; } | opar $2"
+	shows "$1" "{ timeout ${WAIT_SECONDS:-40} sh -c \"$wait\"; cat a.opar; } | opar $2"
 }
 
 @test "every command that reads shows that it does, for as long as its input takes" {

@@ -8,8 +8,8 @@ load ../support/common
 	contains "$output" "put \`record --\` or \`report\` before it"
 	run -2 opar -o run.opar record
 	contains "$output" "options follow the command"
-	[[ $(opar help help) == "$(opar --help)" ]]
-	[[ $(opar record -h) == "$(opar help record)" ]]
+	same "$(opar help help)" "$(opar --help)"
+	same "$(opar record -h)" "$(opar help record)"
 }
 
 @test "no archive where one is expected" {

@@ -145,7 +145,7 @@ cluster_agrees() {
 	unit=$ROOT/scripts/fleet/opar-record.service
 	sed "s|/usr/bin/opar |$OPAR |" "$unit" >opar-record.service
 	run -0 systemd-analyze verify ./opar-record.service
-	lacks "$output" opar-record
+	[[ $output != *opar-record* ]]
 	read -ra command <<<"$(sed -n 's/^ExecStart=//p' opar-record.service | sed 's/%H/host/' |
 		sed 's/[$]{STATE_DIRECTORY}/./; s/[$]OPAR_OPTIONS//; s/[$]OPAR_TARGET//')"
 	# shellcheck disable=SC2016 # the inner shell's

@@ -62,7 +62,7 @@ annotate_rows() {
 		opar export -f cachegrind --event cpu-clock --weight -o out.cachegrind $archive
 		cg_annotate --auto=no --show-percs=no --threshold=0 out.cachegrind 2>>complaints |
 			annotate_rows | agrees self_weight $archive
-		diff /dev/null complaints
+		run -1 grep . complaints
 	done
 	callgrind_annotate --auto=no --show-percs=no --inclusive=yes out.callgrind | annotate_rows >rows
 	contains "$(<rows)" "$(opar export -f json profile.opar |

@@ -66,13 +66,13 @@ as_nobody() {
 		sh -c './touch_pages 500; sleep 0.3; ./touch_pages 500'
 	valid_json count.schema.json counts.json
 	between "$(jq '.intervals | length' counts.json)" 2 1000
-	[ "$(jq '[.intervals[].counts[0].value] | add' counts.json)" = "$(value faults)" ]
+	same "$(jq '[.intervals[].counts[0].value] | add' counts.json)" "$(value faults)"
 	jq -e '([.intervals[].duration] | add) == .duration' counts.json
 }
 
 @test "count ends on a signal or a duration, and leaves the target running" {
 	start_target
-	opar count -p "$target" --format json -o counts.json 3>&- &
+	exec opar count -p "$target" --format json -o counts.json 3>&- &
 	eventually is_counting $!
 	kill -TERM $!
 	wait $!
@@ -82,7 +82,7 @@ as_nobody() {
 }
 
 @test "count passes SIGTERM on to a command" {
-	opar count -o counts.txt -- sleep 60 3>&- &
+	exec opar count -o counts.txt -- sleep 60 3>&- &
 	eventually is_counting $!
 	kill -TERM $!
 	wait $! || status=$?
@@ -116,7 +116,7 @@ as_nobody() {
 	mkdir "$group" || skip "cannot make a cgroup"
 	start_target
 	echo "$target" >"$group/cgroup.procs"
-	opar count --cgroup "$group" -e faults --format json -o counts.json 3>&- &
+	exec opar count --cgroup "$group" -e faults --format json -o counts.json 3>&- &
 	eventually is_counting $!
 	./touch_pages 3000
 	touch gate
@@ -132,7 +132,7 @@ as_nobody() {
 	opar count -e syscalls:sys_enter_write,software/config=2/,faults --format json -o counts.json -- \
 		dd if=/dev/zero of=/dev/null bs=1 count=123 status=none
 	[ "$(value syscalls:sys_enter_write)" = 123 ]
-	[ "$(value software/config=2/)" = "$(value faults)" ]
+	same "$(value software/config=2/)" "$(value faults)"
 }
 
 @test "without privilege, count narrows to user mode and says so, or names the setting" {

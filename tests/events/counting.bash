@@ -16,19 +16,12 @@ teardown() {
 	[[ ! -d ${group:-} ]] || eventually rmdir "$group"
 }
 
-eventually() {
-	for _ in {1..1000}; do
-		"$@" 2>/dev/null && return
-		sleep 0.02
-	done
-	"$@"
-}
-
 # Starts threads that will fault 1,000 and 2,000 times. Sets $target, $lesser and $greater.
 start_target() {
 	"$@" ./touch_pages 1000 gate >ids 3>&- &
 	target=$!
-	eventually grep -q ^1000 ids && eventually grep -q ^2000 ids
+	eventually grep -q ^1000 ids
+	eventually grep -q ^2000 ids
 	lesser=$(sed -n 's/^1000 //p' ids)
 	greater=$(sed -n 's/^2000 //p' ids)
 }
@@ -40,7 +33,7 @@ is_counting() {
 
 # Usage: while_target_works COMMAND...
 while_target_works() {
-	"$@" 3>&- &
+	exec "$@" 3>&- &
 	local counter=$!
 	eventually is_counting $counter
 	touch gate

@@ -43,7 +43,7 @@ totals() {
 	/usr/bin/python3 -c 'import json, jsonschema, sys
 judge = jsonschema.Draft202012Validator(json.load(open(sys.argv[1])))
 for line in sys.stdin: judge.validate(json.loads(line))' "$ROOT/schemas/row.schema.json" <rows
-	[[ $(opar export -f csv a.opar | head -1) == "$(head -1 rows | jq -r 'keys_unsorted | join(",")')" ]]
+	same "$(opar export -f csv a.opar | head -1)" "$(head -1 rows | jq -r 'keys_unsorted | join(",")')"
 	[[ $(jq -sc 'map(.time) | unique' rows) == '[null,"2023-11-14T22:13:20Z"]' ]]
 	run -0 jq -sc 'map(.time) | unique' <(opar export -f ndjson --event cpu-clock --bucket 500ms a.opar)
 	[[ $output == '["2023-11-14T22:13:20.000000000Z","2023-11-14T22:13:20.500000000Z"]' ]]
@@ -76,7 +76,7 @@ for line in sys.stdin: judge.validate(json.loads(line))' "$ROOT/schemas/row.sche
 		contains "$stderr" 'has no timeline'
 		contains "$output" '[no times]'
 		run -0 opar export -f $format --event cpu-clock -o out timed.opar
-		lacks "$output" 'timeline'
+		silent_on 'timeline'
 	done
 }
 

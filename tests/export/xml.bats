@@ -76,7 +76,7 @@ suits_eclipse() {
 	samples=$("$OPAR" export --format folded oprofile_data | awk '{ sum += $NF } END { print sum }')
 	for file in eclipse.xml export.xml; do
 		[[ $(xpath 'string(//binary[1]/@name)' $file) == "$PWD/parent" ]]
-		[[ $(xpath "$SYMBOL_COUNTS" $file) == "$samples" ]]
+		same "$(xpath "$SYMBOL_COUNTS" $file)" "$samples"
 	done
 	[[ $(rows -c image:parent) =~ parent\ main$'\n'[0-9]+\ parent\ spin$'\n' ]]
 

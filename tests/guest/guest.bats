@@ -174,7 +174,7 @@ check_stacks() {
 
 @test "operf samples real cycles under OProfile's name" {
 	ran operf_cycles
-	lacks "$(<operf_cycles.err)" "stands for"
+	run -1 grep "stands for" operf_cycles.err
 	[[ $(opreport --session-dir=cycles -l event:CPU_CLK_UNHALTED) =~ [[:space:]]leaf ]]
 }
 

@@ -23,14 +23,6 @@ stacks() {
 	opar export --format folded --weight "${@:2}" "$1" | LC_ALL=C sort
 }
 
-# Usage: same GOT WANTED
-same() {
-	[[ -n $2 && $1 == "$2" ]] || {
-		printf 'got:    %s\nwanted: %s\n' "$1" "$2" >&2
-		return 1
-	}
-}
-
 # Usage: refused FILE MESSAGE...
 refused() {
 	local message part

@@ -62,7 +62,7 @@ GCOV=$SEEDS/import_gcov/lines
 
 	printf 'main;worker 1 100\nmain 5\n' >in
 	run -0 opar import -o out.opar in
-	lacks "$output" warning
+	silent_on warning
 	run -1 opar report --counts=two in
 	contains "$output" "line 2: it does not end in two counts"
 }
@@ -215,7 +215,7 @@ END
 	contains "$(opar import -o out.opar in 2>&1)" "if it was cut"
 	printf '%b' "$type$sample$strings" >in
 	run -0 opar import -o out.opar in
-	lacks "$output" "cut"
+	silent_on "cut"
 }
 
 @test "names that collide in a hash without a key take no longer than others" {

@@ -41,7 +41,7 @@ has_totals_of_perf() {
 	for file in "$SHARED"/foreign/perf/*; do
 		wanted=$(jq -r --arg name "perf/${file##*/}" \
 			'.[$name].events[] | "\(.samples) \(.weight)"' "$SHARED/foreign/expected.json" | sort)
-		[[ $(our_totals "$file") == "$wanted" ]]
+		same "$(our_totals "$file")" "$wanted"
 	done
 }
 
@@ -60,7 +60,7 @@ has_totals_of_perf() {
 	run -0 strace -f -o /dev/null -e trace=seccomp -e inject=seccomp:signal=KILL opar import -o a.opar perf.data
 	contains "$output" "$PWD/prog, whose unwinding rules cannot be read: the sandbox was killed"
 	between "$(stack_share a.opar "$WHOLE")" 0 0
-	[[ $(our_totals a.opar) == "$(perf_totals perf.data)" ]]
+	same "$(our_totals a.opar)" "$(perf_totals perf.data)"
 }
 
 @test "stacks pass through more files than have a sandbox at a time" {
@@ -110,7 +110,7 @@ has_totals_of_perf() {
 	LD_PRELOAD=$PWD/defer.so perf_record -NB -g -e cpu-clock ./calls ||
 		skip "the kernel has no deferred call chains"
 	run -0 opar import -o a.opar perf.data
-	lacks "$output" "unknown types"
+	silent_on "unknown types"
 	between "$(stack_share a.opar ';main;outer;')" 85 100
 	between "$(stack_share a.opar ';main;outer;[^;]*getppid;.*kernel')" 5 100
 }
@@ -199,14 +199,14 @@ has_totals_of_perf() {
 	printf '\x3c\0\0\0\0\0\x08\0\xc8\0\0\0\0\0\x08\0' >>more.data
 	run -0 opar import -o a.opar more.data
 	contains "$output" "records of unknown types were skipped: 2"
-	[[ $(our_totals a.opar) == "$(perf_totals piped.data)" ]]
+	same "$(our_totals a.opar)" "$(perf_totals piped.data)"
 }
 
 @test "a big-endian file reads like its little-endian twin" {
 	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '<' >little.data
 	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '>' >big.data
 	[[ $(our_totals big.data) == "3 600" ]]
-	[[ $(opar export --format folded big.data) == "$(opar export --format folded little.data)" ]]
+	same "$(opar export --format folded big.data)" "$(opar export --format folded little.data)"
 	contains "$(opar export --format folded big.data)" "server;"
 	contains "$(opar info big.data)" s390x
 }

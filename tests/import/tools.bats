@@ -55,11 +55,11 @@ only_its_own_build_fits() {
 	build_pair often once "${@:2}"
 	"$1" ./pair
 	opar import -o out.opar --program pair gmon.out 2>said
-	lacks "$(<said)" build
+	run -1 grep build said
 	same "$(cost out.opar calls often)" 2
 	build_pair once often "${@:2}"
 	touch gmon.out
-	run ! opar import -o other.opar --program pair gmon.out
+	run -1 opar import -o other.opar --program pair gmon.out
 	contains "$(opar report --program pair gmon.out 2>&1)" "is another build than the one that ran"
 }
 
@@ -97,7 +97,7 @@ END
 	gcc -O2 -fno-inline -pg -o tail tail.c
 	./tail
 	run -0 opar import -o out.opar --program tail gmon.out
-	lacks "$output" build
+	silent_on build
 	same "$(cost out.opar calls last)" 3
 	touch -d '-1 hour' gmon.out
 	run -0 opar import -o out.opar --program tail gmon.out
@@ -131,7 +131,7 @@ all_totals() {
 	valgrind -q --tool=callgrind --callgrind-out-file=out --cache-sim=yes --dump-instr=yes \
 		--collect-jumps=yes ./subject 10
 	run -0 opar import -o out.opar out
-	lacks "$output" "add up"
+	silent_on "add up"
 	same "$(all_totals out.opar)" "$(sed -n 's/^totals: //p' out)"
 	for name in mix heavy; do
 		same "$(cost out.opar Ir $name)" "$(annotated callgrind_annotate out ":$name " --show=Ir)"
@@ -139,7 +139,7 @@ all_totals() {
 	same "$(arc out.opar main heavy)" \
 		"10 $(annotated callgrind_annotate out ":heavy " --show=Ir --inclusive=yes)"
 	# The path of the program is in the file, but nothing verifies what is there now.
-	lacks "$(opar export --format json out.opar | jq -r '.objects[].build_id')" \
+	lacks "$(opar export --format json out.opar | jq '.objects[]')" \
 		"$(readelf -n subject | awk '/Build ID/ { print $3 }')"
 	import_cut out $(($(stat -c %s out) / 2))
 	between "$(total cut.opar Ir)" 1 $(($(total out.opar Ir) - 1))

@@ -65,11 +65,11 @@ samples() {
 
 @test "operf attaches to a process until SIGINT" {
 	start_target
-	operf --pid "$target" --session-dir there 3>&- &
+	exec operf --pid "$target" --session-dir there 3>&- &
 	eventually test -s there/samples/current/0001.opar
 	kill -INT $!
 	wait $!
-	opar verify there/samples/current/0001.opar
+	verified there/samples/current/0001.opar
 	kill -0 "$target"
 }
 
@@ -120,7 +120,7 @@ samples() {
 	[ -z "$stderr" ]
 	echo "$output" >events.xml
 	xmllint --noout --schema "$ROOT/schemas/ophelp.xsd" events.xml
-	[ "$(xmllint --xpath 'string(//event/@event_name)' events.xml)" = "$(ophelp -d | cut -d: -f1)" ]
+	same "$(xmllint --xpath 'string(//event/@event_name)' events.xml)" "$(ophelp -d | cut -d: -f1)"
 	for name in $(xmllint --xpath //event/@event_name events.xml | cut -d'"' -f2); do
 		ophelp -e "$name:1000000:0:1:1"
 	done

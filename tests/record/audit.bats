@@ -35,8 +35,8 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 	"$OPAR" slim --anonymize -o slim.opar a.opar
 	"$OPAR" enrich -o rich.opar a.opar
 	"$OPAR" merge -o both.opar a.opar slim.opar
-	[ "$(audit . slim.opar)" = "$(audit .)" ]
-	[ "$(audit . rich.opar)" = "$(audit .)" ]
+	same "$(audit . slim.opar)" "$(audit .)"
+	same "$(audit . rich.opar)" "$(audit .)"
 	agrees 520 760 both.opar
 	run -0 "$OPAR" report --time 0.1- --function in_thread a.opar
 	contains "$output" "Quality:  complete"

@@ -11,7 +11,7 @@ load recording
 	((${#archives[@]} == 3))
 	[[ ${archives[0]} != *-0001.opar && -e a-older.opar ]]
 	for archive in "${archives[@]}"; do
-		"$OPAR" verify "$archive"
+		verified "$archive"
 	done
 	holds_copy prog "${archives[0]}"
 	holds_copy prog "${archives[1]}"
@@ -58,7 +58,7 @@ load recording
 		--max-size 512K -p "$PID"
 	contains "$output" "stopped at the limit of --max-size"
 	between "$(stat -c %s a.opar)" 400000 524288
-	"$OPAR" verify a.opar
+	verified a.opar
 }
 
 @test "when the worker falls behind, stack copies are dropped and the stacks marked" {
@@ -68,13 +68,10 @@ load recording
 	recorder=$PID
 	eventually test -e ready
 	worker=$(worker_of "$recorder")
-	kill -STOP "$worker"
-	touch go
-	eventually test -e spun
-	kill -CONT "$worker"
+	spin_while_stopped "$worker"
 	kill -TERM "$recorder"
-	wait "$recorder" || true
-	"$OPAR" verify a.opar
+	wait "$recorder" || (($? == 143))
+	verified a.opar
 	share 'main;.*descend;hot' 20 80
 	share '\[truncated\]' 20 80
 	contains "$("$OPAR" info a.opar)" "dropped some stack copies"
@@ -88,12 +85,9 @@ load recording
 	eventually test -e ready
 	eventually has_samples
 	worker=$(worker_of "$recorder")
-	kill -STOP "$worker"
-	touch go
-	eventually test -e spun
-	kill -CONT "$worker"
+	spin_while_stopped "$worker"
 	kill -TERM "$recorder"
-	wait "$recorder" || true
+	wait "$recorder" || (($? == 143))
 	share '_start;.*;main' 97
 }
 
@@ -196,10 +190,7 @@ load recording
 	start "$OPAR" record -o a.opar -e cpu-clock:u --buffer-size 128K -- \
 		./prog touch ready await go spin 100 touch spun 2>messages
 	eventually test -e ready
-	kill -STOP "$PID"
-	touch go
-	eventually test -e spun
-	kill -CONT "$PID"
+	spin_while_stopped "$PID"
 	wait "$PID"
 	grep -q "records were lost" messages
 	between "$("$OPAR" export --format json a.opar | jq .quality.lost)" 60 300

@@ -105,10 +105,7 @@ need_namespaces() {
 	start "$OPAR" record -o a.opar -e cpu-clock:u -- sh -c \
 		'./waiter touch ready await go; ./prog spin 10; touch spun'
 	eventually test -e ready
-	kill -STOP "$PID"
-	touch go
-	eventually test -e spun
-	kill -CONT "$PID"
+	spin_while_stopped "$PID"
 	wait "$PID"
 	holds_copy prog
 	holds_copy prog.debug

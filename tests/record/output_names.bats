@@ -19,7 +19,7 @@ kill_after_samples() {
 	worker=$(worker_of "$PID")
 	kill -KILL "$PID"
 	touch go
-	wait "$PID" || true
+	wait "$PID" || (($? == 137))
 	eventually test ! -e "/proc/$worker/exe"
 }
 
@@ -77,7 +77,7 @@ kill_after_samples() {
 		run -2 opar report -o a.opar good
 		touch go
 		wait "$PID"
-		"$OPAR" verify a.opar
+		verified a.opar
 		has_samples
 	done
 	cmp a.opar.old good

@@ -76,10 +76,7 @@ load recording
 	start "$OPAR" record -o a.opar -e cpu-clock:u -- sh -c \
 		"./waiter touch ready await go; ${AS_NOBODY[*]} ./prog spin 10; touch spun"
 	eventually test -e ready
-	kill -STOP "$PID"
-	touch go
-	eventually test -e spun
-	kill -CONT "$PID"
+	spin_while_stopped "$PID"
 	wait "$PID"
 	holds_copy prog
 	run ! holds_copy prog.debug

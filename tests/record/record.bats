@@ -7,7 +7,7 @@ load recording
 	run -0 "$OPAR" record --label 'team=a=b c' -- ./prog spin 200
 	contains "$output" "to profile.opar"
 	mv profile.opar a.opar
-	"$OPAR" verify a.opar
+	verified a.opar
 	share '_start;.*main;.*hot' 85
 	holds_copy prog
 	contains "$("$OPAR" info a.opar)" "a=b c"
@@ -27,13 +27,13 @@ load recording
 @test "with -o - the archive goes to a pipe and the command's output to standard error" {
 	"$OPAR" record -o - -- sh -c 'echo hello; ./prog spin 50' 2>messages | cat >a.opar
 	grep -qx hello messages
-	"$OPAR" verify a.opar
+	verified a.opar
 }
 
 @test "-d ends the recording and leaves the command to finish" {
-	start record -d 100ms -- ./prog await go touch finished 2>messages
+	start "$OPAR" record -o a.opar -e cpu-clock:u -d 100ms -- ./prog await go touch finished 2>messages
 	eventually grep -q "waiting for ./prog" messages
-	"$OPAR" verify a.opar
+	verified a.opar
 	touch go
 	wait "$PID"
 	[[ -e finished ]]
@@ -46,7 +46,7 @@ load recording
 	status=0
 	wait "$PID" || status=$?
 	((status == 143))
-	"$OPAR" verify a.opar
+	verified a.opar
 	share hot 50
 }
 
@@ -61,7 +61,7 @@ load recording
 	wait "$PID" || status=$?
 	((status == 143))
 	[[ ! -e ran ]]
-	"$OPAR" verify a.opar
+	verified a.opar
 }
 
 @test "samples come at 999 Hz, or with a period one for each so many events" {
@@ -74,7 +74,7 @@ load recording
 @test "a run too short to be sampled gives a valid, empty archive and says why" {
 	run -0 record -c 1000000000 -- true
 	contains "$output" "no samples were taken"
-	"$OPAR" verify a.opar
+	verified a.opar
 	"$OPAR" report a.opar
 	(($(samples) == 0))
 }
@@ -132,7 +132,7 @@ load recording
 	contains "$output" "no-such-command: command not found"
 	run -1 record -- "$PWD/a.opar"
 	contains "$output" "Permission denied"
-	run ! record -e no-such-event -- true
+	run -1 record -e no-such-event -- true
 	contains "$output" no-such-event
 	run -1 record -p 2147483000
 	contains "$output" "no process with pid 2147483000"
@@ -166,6 +166,6 @@ load recording
 @test "the manual's commands work" {
 	sed -n '/^```sh$/,/^```$/{/^```/!p}' "$ROOT/docs/reference/record.md" >commands
 	sh -e commands
-	"$OPAR" verify run.opar
-	"$OPAR" verify run-*-0001.opar
+	verified run.opar
+	verified run-*-0001.opar
 }

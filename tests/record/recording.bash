@@ -41,22 +41,11 @@ enter_open_folder() {
 	cd "$OPEN_FOLDER" || return
 }
 
-# Runs a command in the background until the test's end, and sets PID.
+# Runs a program in the background until the test's end, and sets PID.
 start() {
-	"$@" 3>&- &
+	exec "$@" 3>&- &
 	PID=$!
 	STARTED+=("$PID")
-}
-
-# Waits until a command succeeds.
-eventually() {
-	local deadline=$((SECONDS + 40))
-	while ((SECONDS < deadline)); do
-		"$@" && return
-		sleep 0.02
-	done
-	echo "never held: $*" >&2
-	return 1
 }
 
 # User mode only, which spares the time for the kernel's symbols.
@@ -77,6 +66,14 @@ start_recording() {
 	start "$OPAR" record -o a.opar -e cpu-clock:u "$@"
 	RECORDER=$PID
 	eventually has_spans a.opar
+}
+
+# Usage: spin_while_stopped PID. Keeps that process stopped while the target goes from `go` to `spun`.
+spin_while_stopped() {
+	kill -STOP "$1"
+	touch go
+	eventually test -e spun
+	kill -CONT "$1"
 }
 
 worker_of() {
@@ -108,6 +105,6 @@ holds_text() {
 
 unpack() {
 	rm -rf unpacked && mkdir unpacked
-	tar -xf "$1" -C unpacked 2>/dev/null || true
+	tar -xf "$1" -C unpacked 2>/dev/null || [[ -s $1 ]] || fail_test "no archive: $1"
 	find unpacked -name '*.zst' -exec zstd -qd --rm {} + 2>/dev/null || true
 }

@@ -8,7 +8,7 @@ load recording
 	start_recording -p "$PID"
 	touch go
 	wait "$RECORDER"
-	"$OPAR" verify a.opar
+	verified a.opar
 	share 'main;.*in_child;hot' 20 45
 	share 'in_thread;hot' 20 45
 	between "$(samples)" 200 450
@@ -31,7 +31,7 @@ load recording
 	kill -INT "$RECORDER"
 	wait "$RECORDER"
 	kill -0 "$target"
-	"$OPAR" verify a.opar
+	verified a.opar
 	share 'main;.*hot' 85
 }
 

@@ -68,7 +68,7 @@ load rewriting
 @test "--sources stores the files that samples fall in, also into a pipe" {
 	build
 	opar record -o - -e cpu-clock --sources -- ./prog | cat >a.opar
-	opar verify a.opar
+	verified a.opar
 	holds a.opar src/inlined_loop.c
 	holds a.opar src/inlined_loop.h
 }

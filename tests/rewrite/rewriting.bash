@@ -41,7 +41,7 @@ holds() {
 }
 
 holds_not() {
-	! holds "$@"
+	tar tf "$1" | grep -q . && ! holds "$@"
 }
 
 build_id() {
@@ -59,7 +59,7 @@ serving() {
 		ip link set lo up
 		debuginfod -d "$PWD/index.sqlite" -p 8002 -c 1 -F "$1" &>debuginfod.log &
 		trap "kill -KILL $!" EXIT
-		for _ in {1..300}; do
+		for ((i = 0; i < 10 * ${WAIT_SECONDS:-30}; i++)); do
 			metrics=$(curl -s 127.0.0.1:8002/metrics) || true
 			[[ $metrics == *"thread_work_total{role=\"traverse\"} "[1-9]* &&
 				$metrics == *"thread_work_pending{role=\"scan\"} 0"* &&

@@ -23,7 +23,7 @@ samples() {
 	reports a.opar >before
 	opar slim a.opar
 	opar slim a.opar # which leaves the first .old alone
-	opar verify a.opar
+	verified a.opar
 	holds a.opar.old prog
 	holds_not a.opar prog
 	holds_not a.opar src/inlined_loop.c
@@ -63,7 +63,7 @@ samples() {
 		mv a.opar $role.opar
 	done
 	opar merge -o all.opar web.opar db.opar
-	opar verify all.opar
+	verified all.opar
 	(($(samples all.opar) == $(samples web.opar) + $(samples db.opar)))
 	(($(samples --label role=db all.opar) == $(samples db.opar)))
 	between "$(stat -c %s all.opar)" 1 $(($(stat -c %s web.opar) * 3 / 2))

@@ -39,7 +39,7 @@ share() {
 	perf record -q --no-bpf-event -e cpu-clock:u -k mono ./prog
 	perf inject --jit -i perf.data -o injected.data
 	run -0 opar import -o a.opar injected.data
-	lacks "$output" changed
+	silent_on changed
 	share ';earlier$' 15 35
 	share ';later$' 65 85
 	perf record -q --no-bpf-event -e cpu-clock:u ./prog

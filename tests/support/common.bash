@@ -7,6 +7,8 @@ SHARED=$ROOT/../shared
 BUILD=${BUILD:-$ROOT/build}
 OPAR=$BUILD/opar
 PATH=$BUILD:$PATH
+# shellcheck source=tests/support/strict.bash
+source "$ROOT/tests/support/strict.bash"
 
 # A file with a setup of its own calls this first.
 common_setup() {
@@ -34,9 +36,20 @@ need_patience() {
 	[[ $SLOW ]] || skip "slow; set SLOW=1"
 }
 
+can_profile() {
+	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2))
+}
+
 need_profiling() {
-	((EUID == 0 || $(</proc/sys/kernel/perf_event_paranoid) <= 2)) ||
-		skip "the kernel does not allow profiling"
+	can_profile || skip "the kernel does not allow profiling"
+}
+
+# For setup_file: leaves prog, and its recording a.opar, in the file's folder.
+record_inlined_loop() {
+	can_profile || return 0
+	cd "$BATS_FILE_TMPDIR" || return
+	gcc -O2 -g -static -o prog "$ROOT/tests/support/inlined_loop.c"
+	opar record -o a.opar -e cpu-clock -- ./prog
 }
 
 # Usage: contains TEXT PART
@@ -47,10 +60,24 @@ contains() {
 	}
 }
 
-# Usage: lacks TEXT PART
+# Usage: lacks TEXT PART. TEXT may not be empty.
 lacks() {
-	[[ $1 != *"$2"* ]] || {
+	[[ $1 && $1 != *"$2"* ]] || {
 		printf 'did not want: %s\nin: %s\n' "$2" "$1" >&2
+		return 1
+	}
+}
+
+# Usage: silent_on PART. Like `lacks "$output"`, after `run -0` of a command that may print nothing.
+silent_on() {
+	# shellcheck disable=SC2154 # run sets it
+	[[ ! $output ]] || lacks "$output" "$1"
+}
+
+# Usage: same GOT WANTED. WANTED may not be empty.
+same() {
+	[[ -n $2 && $1 == "$2" ]] || {
+		printf 'got:    %s\nwanted: %s\n' "$1" "$2" >&2
 		return 1
 	}
 }
@@ -58,19 +85,35 @@ lacks() {
 # Usage: between VALUE LEAST MOST
 between() {
 	awk -v value="$1" -v least="$2" -v most="$3" \
-		'BEGIN { exit !(value != "" && value + 0 >= least && value + 0 <= most) }' || {
+		'BEGIN { exit !(value ~ /^[ \t]*-?[.]?[0-9]/ && value + 0 >= least && value + 0 <= most) }' || {
 		echo "wanted $2 to $3, got '$1'" >&2
 		return 1
 	}
 }
 
+# Waits until a command succeeds.
+eventually() {
+	local deadline=$((SECONDS + ${WAIT_SECONDS:-40}))
+	while ((SECONDS < deadline)); do
+		"$@" 2>/dev/null && return
+		sleep 0.02
+	done
+	"$@"
+}
+
 # Usage: stack_share ARCHIVE REGEX [EXPORT OPTION...]
-# Prints the percentage of samples whose folded stack matches.
+# Prints the percentage of samples whose folded stack matches, or nothing if there are none.
 stack_share() {
 	"$OPAR" export --format folded "${@:3}" "$1" | pattern=$2 awk '
 		{ count = $NF; all += count; sub(/ [^ ]*$/, "") }
 		$0 ~ ENVIRON["pattern"] { matched += count }
-		END { print all ? 100 * matched / all : 0 }'
+		END { if (all) print 100 * matched / all }'
+}
+
+# Usage: verified ARCHIVE
+verified() {
+	local verdict
+	verdict=$("$OPAR" verify "$1") && contains "$verdict" ": ok"
 }
 
 # Usage: valid_json SCHEMA_NAME FILE

@@ -96,7 +96,7 @@ traced() {
 	sed s/scramble/scrumble/ prog >forged
 	zstd -qf forged -o "$member"
 	contains "$(opar export --format folded unpacked)" scrumble
-	run opar export --format folded real.opar
+	run -0 opar export --format folded real.opar
 	contains "$output" scramble
 	lacks "$output" scrumble
 }

@@ -115,18 +115,18 @@ main" ]
 	for keys in function line file object address thread process cpu host host,thread,line; do
 		sum=$(rows --by $keys --event cpu-clock odd.opar | tr -d , |
 			awk '{ sum += $2 ~ /%/ ? $3 : $2 } END { print sum }')
-		[ "$sum" = "$all" ]
+		same "$sum" "$all"
 	done
 }
 
 @test "filters on processes, threads, hosts, objects and labels agree with the JSON's tables" {
 	opar export --format json odd.opar >all.json
 	selected() { opar export --format json "$@" odd.opar | jq '.events[0].samples'; }
-	[ "$(selected --process 1)" = "$(jq '.threads[] | select(.pid == 1) | .self[0]' all.json)" ]
-	[ "$(selected --thread 0)" = "$(jq '.threads[] | select(.tid == 0) | .self[0]' all.json)" ]
+	same "$(selected --process 1)" "$(jq '.threads[] | select(.pid == 1) | .self[0]' all.json)"
+	same "$(selected --thread 0)" "$(jq '.threads[] | select(.tid == 0) | .self[0]' all.json)"
 	object=$(jq -r '.objects[0].name' all.json)
-	[ "$(selected --object "${object##*/}")" = "$(jq '.objects[0].self[0]' all.json)" ]
-	[ "$(selected --host "$(jq -r '.sources[1].host' all.json)")" = "$(selected --label release=2)" ]
+	same "$(selected --object "${object##*/}")" "$(jq '.objects[0].self[0]' all.json)"
+	same "$(selected --host "$(jq -r '.sources[1].host' all.json)")" "$(selected --label release=2)"
 	between "$(selected --label release=2 --label kind=odd)" 1 $(($(selected --label release=2) - 1))
 }
 
