@@ -1,7 +1,7 @@
 // The three layouts of `opar count`.
 #pragma once
 
-#include "capture/events/counting/counting.h"
+#include "capture/counting/counting.h"
 #include "formats/out/encoders/json_stream.h"
 
 enum count_format {

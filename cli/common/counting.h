@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "capture/events/counting/counting.h"
+#include "capture/counting/counting.h"
 
 void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids);
 

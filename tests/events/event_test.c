@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "capture/events/counting/estimate.h"
+#include "capture/counting/estimate.h"
 #include "tests/support/scratch.h"
 
 #define DEVICES "bus/event_source/devices/"

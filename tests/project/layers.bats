@@ -15,8 +15,9 @@ arrows() {
 
 		capture/shared             archive/model archive/elf
 		capture/target
-		capture/events             capture/target
-		capture/events/counting    capture/target capture/events capture/samplers/perf
+		capture/kernel
+		capture/events             capture/target capture/kernel
+		capture/counting           capture/target capture/events capture/samplers/perf
 		capture/unwind             capture/shared archive/model archive/elf
 		capture/runtimes/jit       capture/shared archive/model capture/convert
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
@@ -45,7 +46,7 @@ arrows() {
 		formats/in/valgrind        archive/* formats/in formats/in/common
 		formats/in/oprofile        archive/* formats/in formats/in/common capture/convert/kernel
 		formats/in/sysprof         archive/* formats/in formats/in/common capture/convert/kernel
-		formats/in/perf            archive/* formats/in formats/in/common capture/convert* capture/unwind capture/shared
+		formats/in/perf            archive/* formats/in formats/in/common capture/convert* capture/unwind capture/shared capture/kernel
 
 		formats/out/encoders
 		formats/out                archive/* analyze/sums analyze/quality analyze/views* formats/out/*

@@ -1,7 +1,7 @@
 // The open counters of one run, and the rows that they add up to.
 #pragma once
 
-#include "capture/events/counting/counting.h"
+#include "capture/counting/counting.h"
 
 struct counters;
 

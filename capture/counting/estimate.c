@@ -1,4 +1,4 @@
-#include "capture/events/counting/estimate.h"
+#include "capture/counting/estimate.h"
 
 #include <glib.h>
 #include <math.h>

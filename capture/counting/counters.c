@@ -1,4 +1,4 @@
-#include "capture/events/counting/counters.h"
+#include "capture/counting/counters.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
-#include "capture/events/counting/estimate.h"
-#include "capture/events/counting/watch.h"
+#include "capture/counting/estimate.h"
+#include "capture/counting/watch.h"
 #include "capture/target/cpus.h"
 #include "capture/target/escape.h"
 #include "capture/target/tasks.h"

@@ -1,4 +1,4 @@
-#include "capture/events/counting/watch.h"
+#include "capture/counting/watch.h"
 
 #include <errno.h>
 #include <poll.h>

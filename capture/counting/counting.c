@@ -1,5 +1,5 @@
 // A counting run in time: its start, its intervals and what ends it.
-#include "capture/events/counting/counting.h"
+#include "capture/counting/counting.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
-#include "capture/events/counting/counters.h"
+#include "capture/counting/counters.h"
 #include "capture/target/clock.h"
 #include "capture/target/launch.h"
 #include "capture/target/tasks.h"
