@@ -8,10 +8,10 @@
 #define BIAS 0.03	 // the two sources see switches between tasks, and interrupts, differently
 #define EDGES 5e6	 // what a command does before its events start and after they end
 #define LONGEST_TICK 1e7 // of any kernel
-#define SHORTEST_PERIOD 1e4 // of the kernel's clocks
+#define SHORTEST_PERIOD 1e4	     // of the kernel's clocks
 #define PERIODIC_VARIANCE (1.0 / 36) // of random sampling's: what many unfinished periods come to
-#define TELLING_PART 0.1 // of the whole: with that much missing, noise does not make it complete
-#define NOTABLE_PART 0.25   // of a shortfall, for a cause to be named
+#define TELLING_PART 0.1  // of the whole: with that much missing, noise does not make it complete
+#define NOTABLE_PART 0.25 // of a shortfall, for a cause to be named
 
 /** An amount by two sources, and how far they may differ by chance. These add up. */
 struct balance {
@@ -36,8 +36,8 @@ void evidence_add_audit(struct evidence *evidence, const struct audit *row)
 double evidence_period(const struct evidence *evidence)
 {
 	const struct series *series = evidence->series;
-	if (evidence->samples > 0)
-		return fabs(evidence->weight) / evidence->samples;
+	if (evidence->sums.samples > 0)
+		return fabs(evidence->sums.weight) / evidence->sums.samples;
 	if (!series->frequency)
 		return (double)series->period;
 	double interval = (double)NS_PER_SECOND / series->frequency;
@@ -117,7 +117,7 @@ static struct balance weigh_cpu_time(const struct evidence *evidence)
 						      fabs(evidence->kernel_time));
 		return balance;
 	}
-	balance.sampled = evidence->weight - evidence->idle_weight;
+	balance.sampled = evidence->sums.weight - evidence->sums.idle_weight;
 	balance.variance = variance_of_clock(evidence, balance.counted);
 	if (has_one_mode(evidence)) {
 		balance.variance += variance_of_modes(evidence);
@@ -134,10 +134,10 @@ static struct balance weigh_count(const struct evidence *evidence)
 	double doubted = evidence->doubt ? fabs(evidence->doubt) / fmax(all_time(evidence), 1) : 0;
 	// By frequency, the kernel keeps changing the period, and the last ones may be any size.
 	double variance = evidence->series->frequency
-				  ? fmax(evidence->squares, period * (count + period))
+				  ? fmax(evidence->sums.squares, period * (count + period))
 				  : period * (count * PERIODIC_VARIANCE + period);
-	return (struct balance){ true, count, evidence->weight, variance,
-				 (BIAS + fmin(doubted, 1)) * fmax(count, evidence->weight) };
+	return (struct balance){ true, count, evidence->sums.weight, variance,
+				 (BIAS + fmin(doubted, 1)) * fmax(count, evidence->sums.weight) };
 }
 
 /** What is unaccounted for, or 0 if that is within @times the noise. */
@@ -157,13 +157,14 @@ static double most_lost_by_time(const struct evidence *evidence)
 	if (series->flags & SERIES_INTERVAL) {
 		double rest = evidence->duration - evidence->losses.duration;
 		return evidence->losses.duration > 0 && rest > 0
-			       ? fabs(evidence->weight) * evidence->losses.duration / rest
+			       ? fabs(evidence->sums.weight) * evidence->losses.duration / rest
 			       : INFINITY;
 	}
 	if (!series->frequency || !evidence->parallelism)
 		return INFINITY;
-	double room = evidence->duration / NS_PER_SECOND * evidence->parallelism * series->frequency;
-	return fmax(room - evidence->samples, 1) * evidence_period(evidence);
+	double room =
+		evidence->duration / NS_PER_SECOND * evidence->parallelism * series->frequency;
+	return fmax(room - evidence->sums.samples, 1) * evidence_period(evidence);
 }
 
 double evidence_lost_weight(const struct evidence *evidence)

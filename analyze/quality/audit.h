@@ -1,7 +1,7 @@
 // Compares what was sampled of an event with what the kernel counted. For quality.c.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/sums/analysis_private.h"
 
 struct losses {
 	double lost, throttled;
@@ -12,18 +12,12 @@ struct losses {
 /** All that is known of one value of one series. Numbers of a stranger's cannot overflow here. */
 struct evidence {
 	const struct series *series;
-	double samples, weight;
-	double squares;	    // of the samples' weights
-	double idle_weight; // the part of weight that fell in the idle task
-	struct losses losses;
+	struct series_sums sums;
+	struct losses losses, selected_losses; // the latter by time alone
 
 	// Of its source.
 	double duration;
 	double parallelism; // the most threads that can have run at once, or 0 if unknown
-
-	// In the selected time.
-	double selected_weight;
-	struct losses selected_losses;
 
 	// The sums of its audit rows.
 	bool is_counted;

@@ -1,25 +1,8 @@
 #include <math.h>
 
 #include "analyze/quality/audit.h"
-#include "analyze/sums/analysis_private.h"
 
 #define WIDEST_MARGIN 98 // in points: 1.96 deviations of a share of one half, from one sample
-
-static void weigh_flaws(struct analysis *analysis, const uint8_t *traits)
-{
-	for (uint32_t stack = 0; stack < profile_len(analysis->profile, TABLE_STACK); stack++) {
-		for (uint32_t event = 0; traits[stack] && event < analysis->nr_events; event++) {
-			struct event_quality *quality = &analysis->events[event].quality;
-			uint64_t weight = analysis_stack_costs(analysis, stack)[event].weight;
-			if (traits[stack] & TRAIT_TRUNCATED)
-				quality->truncated = (int64_t)(quality->truncated + weight);
-			if (traits[stack] & TRAIT_UNWIND_FAILED)
-				quality->unwind_failed = (int64_t)(quality->unwind_failed + weight);
-			if (traits[stack] & TRAIT_UNNAMED)
-				quality->unnamed = (int64_t)(quality->unnamed + weight);
-		}
-	}
-}
 
 static double find_margin(const struct analysis *analysis, const struct event *event)
 {
@@ -29,29 +12,6 @@ static double find_margin(const struct analysis *analysis, const struct event *e
 	return is_random && event->total.samples > 0
 		       ? WIDEST_MARGIN / sqrt((double)event->total.samples)
 		       : 0;
-}
-
-static void gather_samples(const struct analysis *analysis, struct evidence *by_series)
-{
-	const struct profile *profile = analysis->profile;
-	struct sample_reader reader;
-	sample_reader_init(&reader, &profile->samples);
-	while (sample_reader_next(&reader)) {
-		const struct sample *sample = &reader.sample;
-		struct evidence *evidence = &by_series[sample->series];
-		double weight = (double)sample->values[0];
-		evidence->samples += (double)sample->count;
-		evidence->weight += weight;
-		evidence->selected_weight +=
-			analysis->options->selection.times
-				? (double)analysis_selected_part(analysis, evidence->series->source,
-								 sample->time, sample->duration,
-								 sample->values[0])
-				: weight;
-		evidence->squares += weight * weight / (double)MAX(sample->count, 1);
-		if (sample->thread && !profile_thread(profile, sample->thread)->tid)
-			evidence->idle_weight += weight;
-	}
 }
 
 static void add_gap(struct losses *losses, uint32_t cause, int64_t amount)
@@ -80,7 +40,8 @@ static void measure_sources(const struct profile *profile, struct evidence *by_s
 		uint32_t source =
 			profile_process(profile, profile_thread(profile, id)->process)->source;
 		uint32_t nr_cpus = profile_source(profile, source)->nr_cpus;
-		by_source[source].parallelism += !nr_cpus || by_source[source].parallelism < nr_cpus;
+		by_source[source].parallelism +=
+			!nr_cpus || by_source[source].parallelism < nr_cpus;
 	}
 }
 
@@ -99,7 +60,8 @@ static void gather_gaps(const struct analysis *analysis, struct evidence *by_ser
 		if (gap->cause == GAP_LOST || gap->cause == GAP_DROPPED) {
 			owner->losses.duration += (double)gap->duration;
 			owner->losses.outlast_recording |=
-				!gap->duration && (double)gap->start >= by_source[gap->source].duration;
+				!gap->duration &&
+				(double)gap->start >= by_source[gap->source].duration;
 		}
 		add_gap(&owner->selected_losses, gap->cause,
 			analysis_selected_part(analysis, gap->source, gap->start, gap->duration,
@@ -107,11 +69,12 @@ static void gather_gaps(const struct analysis *analysis, struct evidence *by_ser
 	}
 	// One more each, since an event may have lost all that it had.
 	profile_for_each(profile, TABLE_SERIES, id)
-		by_source[profile_series(profile, id)->source].samples += by_series[id].samples + 1;
+		by_source[profile_series(profile, id)->source].sums.samples +=
+			by_series[id].sums.samples + 1;
 	profile_for_each(profile, TABLE_SERIES, id) {
 		struct evidence *own = &by_series[id];
 		const struct evidence *shared = &by_source[own->series->source];
-		double share = (own->samples + 1) / shared->samples;
+		double share = (own->sums.samples + 1) / shared->sums.samples;
 		own->duration = shared->duration;
 		own->parallelism = shared->parallelism;
 		share_out(&own->losses, &shared->losses, share);
@@ -125,15 +88,13 @@ static struct evidence *gather_evidence(const struct analysis *analysis)
 	const struct profile *profile = analysis->profile;
 	struct evidence *by_series = g_new0(struct evidence, profile_len(profile, TABLE_SERIES));
 	profile_for_each(profile, TABLE_SERIES, id)
-		by_series[id].series = profile_series(profile, id);
+		by_series[id] = (struct evidence){ profile_series(profile, id),
+						   analysis->internal->series[id].sums };
 	profile_for_each(profile, TABLE_AUDIT, id) {
 		const struct audit *row = profile_audit(profile, id);
 		evidence_add_audit(&by_series[row->series], row);
 	}
-	if (profile_len(profile, TABLE_AUDIT) > 1 || profile_len(profile, TABLE_GAP) > 1) {
-		gather_samples(analysis, by_series);
-		gather_gaps(analysis, by_series);
-	}
+	gather_gaps(analysis, by_series);
 	return by_series;
 }
 
@@ -149,7 +110,7 @@ static void judge_event(struct analysis *analysis, uint32_t event, const struct 
 		    (evidence->is_counted && !view->source_labels_pass))
 			continue;
 		g_array_append_vals(all, evidence, 1);
-		weight += evidence->selected_weight;
+		weight += evidence->sums.selected_weight;
 		lost += evidence->selected_losses.lost;
 		if (evidence->losses.lost > 0)
 			lost_weight += evidence_lost_weight(evidence) *
@@ -157,6 +118,10 @@ static void judge_event(struct analysis *analysis, uint32_t event, const struct 
 		throttled += evidence->selected_losses.throttled;
 	}
 	struct event_quality *quality = &analysis->events[event].quality;
+	quality->truncated = analysis->events[event].flaws.truncated;
+	quality->unwind_failed = analysis->events[event].flaws.unwind_failed;
+	quality->unnamed = analysis->events[event].flaws.unnamed;
+	quality->margin = find_margin(analysis, &analysis->events[event]);
 	quality->weight = whole_number(weight);
 	quality->lost = whole_number(round(lost));
 	quality->lost_weight = whole_number(lost_weight);
@@ -165,14 +130,11 @@ static void judge_event(struct analysis *analysis, uint32_t event, const struct 
 				     analysis->profile->incomplete);
 }
 
-void analysis_assess(struct analysis *analysis, const uint8_t *stack_traits)
+void analysis_assess(struct analysis *analysis)
 {
-	weigh_flaws(analysis, stack_traits);
 	g_autofree struct evidence *by_series = gather_evidence(analysis);
-	for (uint32_t i = 0; i < analysis->nr_events; i++) {
-		analysis->events[i].quality.margin = find_margin(analysis, &analysis->events[i]);
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		judge_event(analysis, i, by_series);
-	}
 }
 
 double quality_lost_percent(const struct event_quality *quality)

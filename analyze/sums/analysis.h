@@ -21,6 +21,13 @@ static inline void cost_add(struct cost *sum, struct cost more)
 	sum->weight = (uint64_t)sum->weight + more.weight;
 }
 
+/** How much of the selected samples has each fault. */
+struct flaws {
+	int64_t truncated;     // the stack is marked as cut short
+	int64_t unwind_failed; // the stack is marked as not followed to its end
+	int64_t unnamed;       // the sampled address has no function name
+};
+
 /** The values of all series that have one name and unit. */
 struct event {
 	const char *name, *unit;
@@ -28,6 +35,7 @@ struct event {
 	enum series_shape shape; // SHAPE_STACKS only if it is so for all
 	bool timed;		 // there are selected samples, and each has a time
 	struct cost total;	 // of the selected samples
+	struct flaws flaws;	 // by weight
 	struct event_quality quality;
 };
 
@@ -57,13 +65,11 @@ struct site {
 struct quality {
 	bool complete; // no input was cut or damaged
 	int64_t samples;
-	int64_t with_stacks;   // in series that have stacks
-	int64_t truncated;     // the stack is marked as cut short
-	int64_t unwind_failed; // the stack is marked as not followed to its end
-	int64_t unnamed;       // the sampled address has no function name
-	int64_t lost;	       // by the kernel or the recorder, in the selected time
-	int64_t throttled;     // times that the kernel paused an event
-	int64_t unselected;    // left out by the selection
+	int64_t with_stacks;			   // in series that have stacks
+	int64_t truncated, unwind_failed, unnamed; // see struct flaws
+	int64_t lost;	    // by the kernel or the recorder, in the selected time
+	int64_t throttled;  // times that the kernel paused an event
+	int64_t unselected; // left out by the selection
 };
 
 struct analysis_options {
@@ -182,6 +188,7 @@ struct hit_reader {
 
 	// Private.
 	const struct analysis *analysis;
+	bool sums_series; // this is the first pass
 	uint32_t next_value;
 	uint32_t next_range; // of time, that the current sample may reach into
 	int64_t from, to;    // the current part of it, if it is clipped; else both 0

@@ -3,12 +3,13 @@
 
 #include "analyze/sums/analysis.h"
 
-enum trait {
-	TRAIT_TRUNCATED = 1 << 0,
-	TRAIT_UNWIND_FAILED = 1 << 1,
-	TRAIT_UNNAMED = 1 << 2,
-	TRAIT_HAS_STACKS = 1 << 3, // of the series; the others are of the stack
-	NR_TRAIT_SETS = 1 << 4,
+/** Of a series's first value, whatever the selection. A stranger's numbers cannot overflow here. */
+struct series_sums {
+	double samples, weight;
+	double squares;		// of the samples' weights
+	double idle_weight;	// the part of weight that fell in the idle task
+	double selected_weight; // by time alone
+	int64_t end;		// of its last sample, since analysis->origin
 };
 
 struct series_view {
@@ -18,6 +19,7 @@ struct series_view {
 	uint32_t source, flags;		 // the series' own
 	bool selected;			 // it has a selected event, and its host passes
 	bool source_labels_pass;
+	struct series_sums sums;
 };
 
 struct analysis_private {
@@ -36,17 +38,14 @@ struct analysis_private {
 /** Fills the names, routines and sites. */
 void analysis_make_sites(struct analysis *analysis);
 
-/** Returns internal->first_processes. */
-uint32_t *processes_find_firsts(const struct profile *profile);
-
 /** Works out what the filters let through. The events and sites must be there. */
 void analysis_apply_selection(struct analysis *analysis);
 
 /** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
 void analysis_add_up(struct analysis *analysis);
 
-/** Fills each event's quality, from the stack costs and the enum trait bits of each stack. */
-void analysis_assess(struct analysis *analysis, const uint8_t *stack_traits);
+/** Fills each event's quality, from the sums. */
+void analysis_assess(struct analysis *analysis);
 
 /** Fills the start and duration. @end_of_hits is when the last of the selected samples ends. */
 void analysis_find_window(struct analysis *analysis, int64_t end_of_hits);

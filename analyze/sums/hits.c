@@ -281,6 +281,27 @@ static bool next_part(struct hit_reader *reader)
 	return false;
 }
 
+// The audit needs the unselected samples too. Here they cost it no pass of its own.
+static inline void add_to_series(const struct analysis *analysis, const struct sample *sample)
+{
+	struct series_view *view = &analysis->internal->series[sample->series];
+	struct series_sums *sums = &view->sums;
+	double weight = (double)sample->values[0];
+	sums->samples += (double)sample->count;
+	sums->weight += weight;
+	sums->squares += weight * weight / (double)MAX(sample->count, 1);
+	sums->selected_weight +=
+		analysis->options->selection.times
+			? (double)analysis_selected_part(analysis, view->source, sample->time,
+							 sample->duration, sample->values[0])
+			: weight;
+	if (sample->thread && !profile_thread(analysis->profile, sample->thread)->tid)
+		sums->idle_weight += weight;
+	if (sample->has & SAMPLE_HAS_TIME)
+		sums->end = MAX(sums->end,
+				(int64_t)((uint64_t)shifted_time(view, sample) + sample->duration));
+}
+
 // Returns the view of its series, or NULL after the last.
 static inline const struct series_view *next_sample(struct hit_reader *reader)
 {
@@ -290,6 +311,8 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		return &analysis->internal->series[sample->series];
 	while (sample_reader_next(&reader->samples)) {
 		const struct series_view *view = &analysis->internal->series[sample->series];
+		if (reader->sums_series)
+			add_to_series(analysis, sample);
 		if (view->flags & SERIES_LEVEL && sample->time != view->peak_time)
 			continue;
 		if (!selects_sample(analysis, sample)) {

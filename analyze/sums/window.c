@@ -55,33 +55,19 @@ static int64_t find_beginning(const struct analysis *analysis)
 	return first == INT64_MAX || first < LONGEST_SETUP ? 0 : first;
 }
 
-static int64_t later_end(int64_t end, uint64_t start, uint64_t duration)
-{
-	return MAX(end, (int64_t)(start + duration));
-}
-
 static int64_t find_end(const struct analysis *analysis, int64_t end)
 {
 	const struct profile *profile = analysis->profile;
 	profile_for_each(profile, TABLE_SPAN, id) {
 		const struct span *span = profile_span(profile, id);
-		end = later_end(
-			end, (uint64_t)span->start + analysis_source_shift(analysis, span->source),
-			span->duration);
+		uint64_t shift = analysis_source_shift(analysis, span->source);
+		end = MAX(end, (int64_t)(shift + span->start + span->duration));
 	}
 	if (!analysis->options->selection.times && !analysis->internal->has_levels)
 		return end;
 	// The recording goes on past the last hit: beyond the range, or after a level's peak.
-	struct sample_reader reader;
-	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
-		const struct sample *sample = &reader.sample;
-		if (sample->has & SAMPLE_HAS_TIME)
-			end = later_end(
-				end,
-				(uint64_t)sample->time +
-					analysis->internal->series[sample->series].time_shift,
-				sample->duration);
-	}
+	profile_for_each(profile, TABLE_SERIES, id)
+		end = MAX(end, analysis->internal->series[id].sums.end);
 	return end;
 }
 

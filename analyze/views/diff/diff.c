@@ -255,7 +255,7 @@ static bool match_events(struct diff *diff, GError **error)
 
 static double unnamed_percent(const struct event *event)
 {
-	return percent_of(event->quality.unnamed, event->total.weight);
+	return percent_of(event->flaws.unnamed, event->total.weight);
 }
 
 static void note_unnamed_gap(const struct diff *diff)

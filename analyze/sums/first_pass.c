@@ -5,17 +5,25 @@
 // their sums are fetched.
 #define NR_DEFERRED 16
 
+enum trait {
+	TRAIT_TRUNCATED = 1 << 0,
+	TRAIT_UNWIND_FAILED = 1 << 1,
+	TRAIT_UNNAMED = 1 << 2,
+	TRAIT_HAS_STACKS = 1 << 3, // of the series; the others are of the stack
+	NR_TRAIT_SETS = 1 << 4,
+};
+
 struct addition {
 	struct cost cost;
 	struct cost *sum;
 	int64_t nr_samples; // for the quality
-	uint32_t stack;
+	uint32_t stack, event;
 	uint8_t series_traits;
 };
 
 struct adder {
 	const uint8_t *traits; // by stack
-	uint64_t nr_samples[NR_TRAIT_SETS];
+	uint64_t nr_samples[NR_TRAIT_SETS], weights[LIMIT_EVENTS][NR_TRAIT_SETS];
 	struct addition deferred[NR_DEFERRED];
 };
 
@@ -44,64 +52,17 @@ static inline void settle(struct adder *adder, const struct addition *addition)
 	if (!addition->sum)
 		return;
 	cost_add(addition->sum, addition->cost);
-	adder->nr_samples[adder->traits[addition->stack] | addition->series_traits] +=
-		addition->nr_samples;
+	unsigned traits = adder->traits[addition->stack] | addition->series_traits;
+	adder->nr_samples[traits] += addition->nr_samples;
+	adder->weights[addition->event][traits] += addition->cost.weight;
 }
 
-static int64_t samples_with(const struct adder *adder, unsigned traits)
+static int64_t sum_with(const uint64_t *by_traits, unsigned traits)
 {
 	uint64_t sum = 0;
 	for (unsigned set = 0; set < NR_TRAIT_SETS; set++)
-		sum += (set & traits) == traits ? adder->nr_samples[set] : 0;
+		sum += (set & traits) == traits ? by_traits[set] : 0;
 	return sum;
-}
-
-static void add_up_samples(struct analysis *analysis)
-{
-	size_t nr_stacks = profile_len(analysis->profile, TABLE_STACK);
-	size_t nr_events = analysis->nr_events, turn = 0;
-	struct cost *sums = analysis->stack_costs = g_new0(struct cost, nr_stacks * nr_events);
-	g_autofree uint8_t *traits = find_stack_traits(analysis);
-	struct adder adder = { traits };
-	bool has_timed[LIMIT_EVENTS] = { 0 }, has_untimed[LIMIT_EVENTS] = { 0 };
-	int64_t end = 0;
-	struct hit_reader reader;
-	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
-		const struct hit *hit = &reader.hit;
-		const struct series *series = profile_series(analysis->profile, hit->series);
-		// A sample with several values counts once. Costs without samples count by the
-		// first event.
-		bool counts =
-			hit->is_first && (!(series->flags & SERIES_UNCOUNTED) || hit->event == 0);
-		struct addition *addition = &adder.deferred[turn++ % NR_DEFERRED];
-		settle(&adder, addition);
-		*addition = (struct addition){
-			.cost = hit->cost,
-			.sum = &sums[hit->stack * nr_events + hit->event],
-			.nr_samples = counts ? hit->cost.samples : 0,
-			.stack = hit->stack,
-			.series_traits = series->shape == SHAPE_STACKS ? TRAIT_HAS_STACKS : 0,
-		};
-		__builtin_prefetch(addition->sum, true);
-		__builtin_prefetch(&traits[hit->stack]);
-		cost_add(&analysis->events[hit->event].total, hit->cost);
-		(hit->has_time ? has_timed : has_untimed)[hit->event] = true;
-		end = MAX(end, (int64_t)((uint64_t)hit->time + hit->duration));
-	}
-	for (int i = 0; i < NR_DEFERRED; i++)
-		settle(&adder, &adder.deferred[i]);
-
-	for (uint32_t i = 0; i < nr_events; i++)
-		analysis->events[i].timed = has_timed[i] && !has_untimed[i];
-	struct quality *quality = &analysis->quality;
-	quality->samples = samples_with(&adder, 0);
-	quality->with_stacks = samples_with(&adder, TRAIT_HAS_STACKS);
-	quality->truncated = samples_with(&adder, TRAIT_TRUNCATED);
-	quality->unwind_failed = samples_with(&adder, TRAIT_UNWIND_FAILED);
-	quality->unnamed = samples_with(&adder, TRAIT_UNNAMED);
-	quality->unselected = reader.nr_unselected;
-	analysis_assess(analysis, traits);
-	analysis_find_window(analysis, end);
 }
 
 static void add_up_gaps(struct analysis *analysis)
@@ -120,6 +81,57 @@ static void add_up_gaps(struct analysis *analysis)
 
 void analysis_add_up(struct analysis *analysis)
 {
-	add_up_samples(analysis);
+	size_t nr_stacks = profile_len(analysis->profile, TABLE_STACK);
+	size_t nr_events = analysis->nr_events, turn = 0;
+	struct cost *sums = analysis->stack_costs = g_new0(struct cost, nr_stacks * nr_events);
+	g_autofree uint8_t *traits = find_stack_traits(analysis);
+	struct adder adder = { traits };
+	bool has_timed[LIMIT_EVENTS] = { 0 }, has_untimed[LIMIT_EVENTS] = { 0 };
+	int64_t end = 0;
+	struct hit_reader reader;
+	hit_reader_init(&reader, analysis);
+	reader.sums_series = true;
+	while (hit_reader_next(&reader)) {
+		const struct hit *hit = &reader.hit;
+		const struct series *series = profile_series(analysis->profile, hit->series);
+		// A sample with several values counts once. Costs without samples count by the
+		// first event.
+		bool counts =
+			hit->is_first && (!(series->flags & SERIES_UNCOUNTED) || hit->event == 0);
+		struct addition *addition = &adder.deferred[turn++ % NR_DEFERRED];
+		settle(&adder, addition);
+		*addition = (struct addition){
+			.cost = hit->cost,
+			.sum = &sums[hit->stack * nr_events + hit->event],
+			.nr_samples = counts ? hit->cost.samples : 0,
+			.stack = hit->stack,
+			.event = hit->event,
+			.series_traits = series->shape == SHAPE_STACKS ? TRAIT_HAS_STACKS : 0,
+		};
+		__builtin_prefetch(addition->sum, true);
+		__builtin_prefetch(&traits[hit->stack]);
+		cost_add(&analysis->events[hit->event].total, hit->cost);
+		(hit->has_time ? has_timed : has_untimed)[hit->event] = true;
+		end = MAX(end, (int64_t)((uint64_t)hit->time + hit->duration));
+	}
+	for (int i = 0; i < NR_DEFERRED; i++)
+		settle(&adder, &adder.deferred[i]);
+
+	for (uint32_t i = 0; i < nr_events; i++) {
+		analysis->events[i].timed = has_timed[i] && !has_untimed[i];
+		analysis->events[i].flaws =
+			(struct flaws){ sum_with(adder.weights[i], TRAIT_TRUNCATED),
+					sum_with(adder.weights[i], TRAIT_UNWIND_FAILED),
+					sum_with(adder.weights[i], TRAIT_UNNAMED) };
+	}
+	struct quality *quality = &analysis->quality;
+	quality->samples = sum_with(adder.nr_samples, 0);
+	quality->with_stacks = sum_with(adder.nr_samples, TRAIT_HAS_STACKS);
+	quality->truncated = sum_with(adder.nr_samples, TRAIT_TRUNCATED);
+	quality->unwind_failed = sum_with(adder.nr_samples, TRAIT_UNWIND_FAILED);
+	quality->unnamed = sum_with(adder.nr_samples, TRAIT_UNNAMED);
+	quality->unselected = reader.nr_unselected;
+	analysis_assess(analysis);
 	add_up_gaps(analysis);
+	analysis_find_window(analysis, end);
 }
