@@ -1,5 +1,5 @@
 // How far each event of an analysis can be trusted: its flaws by weight, and its audit against what
-// the kernel counted. docs/reference/report.md gives the rules.
+// the kernel counted. docs/reference/quality.md gives the rules.
 #pragma once
 
 #include <glib.h>
