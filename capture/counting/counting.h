@@ -14,7 +14,7 @@ enum count_split {
 
 struct counting_options {
 	struct target_options target; // with tids, none of its kinds is set
-	const pid_t *tids;	      // these threads alone
+	pid_t *tids;		      // these threads alone
 	unsigned nr_tids;
 	bool output_to_stderr; // the command's
 

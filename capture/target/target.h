@@ -8,7 +8,7 @@
 /** Exactly one of command, pids, cgroup and all is set. */
 struct target_options {
 	char **command; // ends with NULL
-	const pid_t *pids;
+	pid_t *pids;
 	unsigned nr_pids;
 	const char *cgroup; // a folder, or a path below the cgroup mount
 	bool all;

@@ -12,15 +12,12 @@
 #define SHORTEST_INTERVAL ((int64_t)1000 * 1000)
 
 enum {
-	KEY_CGROUP = 256,
-	KEY_BY,
+	KEY_BY = 256,
 };
 
 struct arguments {
 	struct counting_options counting;
-	GArray *pids, *tids;
-	char **events;
-	const char *path;
+	struct target_arguments common;
 	enum count_format format;
 };
 
@@ -28,7 +25,7 @@ static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "What to count, instead of a command:" },
 	{ "pid", 'p', "PIDS", 0, "Processes, with their threads and descendants" },
 	{ "tid", 't', "TIDS", 0, "These threads alone" },
-	{ "cgroup", KEY_CGROUP, "PATH", 0, "A cgroup and those below it" },
+	{ "cgroup", OPTION_CGROUP, "PATH", 0, "A cgroup and those below it" },
 	{ "all", 'a', NULL, 0, "The whole machine" },
 	{ "cpu", 'C', "LIST", 0, "Only on these CPUs, such as 0,2-5; alone, all that runs there" },
 	{ NULL, 0, NULL, 0, "How:" },
@@ -44,7 +41,6 @@ static const struct argp_option options[] = {
 static void finish_options(struct argp_state *state, struct arguments *arguments)
 {
 	struct counting_options *counting = &arguments->counting;
-	count_set_tasks(counting, arguments->pids, arguments->tids);
 	if (!count_nr_targets(counting) && counting->target.cpus)
 		counting->target.all = true;
 	if (count_nr_targets(counting) != 1)
@@ -52,7 +48,7 @@ static void finish_options(struct argp_state *state, struct arguments *arguments
 				  "-d sets a time");
 	if (counting->split == SPLIT_BY_THREAD && !counting->target.nr_pids && !counting->nr_tids)
 		argp_error(state, "--by thread needs -p or -t");
-	bool to_stdout = !arguments->path || g_str_equal(arguments->path, "-");
+	bool to_stdout = !arguments->common.output || g_str_equal(arguments->common.output, "-");
 	counting->output_to_stderr = to_stdout && arguments->format != COUNT_TEXT;
 }
 
@@ -63,21 +59,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	struct arguments *arguments = state->input;
 	struct counting_options *counting = &arguments->counting;
 	switch (key) {
-	case 'p':
 	case 't':
-		argument_ids(state, arg, key == 'p' ? arguments->pids : arguments->tids);
-		break;
-	case KEY_CGROUP:
-		counting->target.cgroup = arg;
-		break;
-	case 'a':
-		counting->target.all = true;
-		break;
-	case 'C':
-		counting->target.cpus = arg;
-		break;
-	case 'e':
-		argument_append(&arguments->events, arg);
+		argument_ids(state, arg, &counting->tids, &counting->nr_tids);
 		break;
 	case 'd':
 		counting->duration = argument_duration(state, arg);
@@ -94,17 +77,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case 'f':
 		arguments->format = argument_choice(state, arg, formats, G_N_ELEMENTS(formats));
 		break;
-	case 'o':
-		arguments->path = arg;
-		break;
-	case ARGP_KEY_ARGS:
-		counting->target.command = state->argv + state->next;
-		break;
 	case ARGP_KEY_END:
 		finish_options(state, arguments);
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return target_arguments_parse(&arguments->common, key, arg, state);
 	}
 	return 0;
 }
@@ -119,11 +96,11 @@ static const struct argp argp = {
 
 static GPtrArray *choose_events(const struct arguments *arguments, GError **error)
 {
-	if (!arguments->events)
+	if (!arguments->common.events)
 		return counting_default_events(arguments->counting.target.all, cli_feedback(),
 					       error);
 	g_autoptr(GPtrArray) events = kernel_event_list_new();
-	for (char **list = arguments->events; *list; list++)
+	for (char **list = arguments->common.events; *list; list++)
 		if (!kernel_event_parse_list(events, *list, error))
 			return NULL;
 	for (unsigned i = 0; i < events->len; i++)
@@ -132,27 +109,31 @@ static GPtrArray *choose_events(const struct arguments *arguments, GError **erro
 	return g_steal_pointer(&events);
 }
 
-static int run(int argc, char **argv)
+static int count(struct arguments *arguments)
 {
-	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
-	struct arguments arguments = { .pids = pids, .tids = tids };
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
-
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) events = choose_events(&arguments, &error);
-	g_strfreev(arguments.events);
-	FILE *out = events ? count_output_open(arguments.path, &error) : NULL;
+	g_autoptr(GPtrArray) events = choose_events(arguments, &error);
+	FILE *out = events ? count_output_open(arguments->common.output, &error) : NULL;
 	if (!out)
 		return cli_fail(error);
 
-	arguments.counting.events = events;
-	struct count_report report = { arguments.format, &arguments.counting, out };
+	arguments->counting.events = events;
+	struct count_report report = { arguments->format, &arguments->counting, out };
 	int status;
-	bool counted = counting_run(&arguments.counting, count_report_write, &report,
+	bool counted = counting_run(&arguments->counting, count_report_write, &report,
 				    cli_feedback(), &status, &error);
 	count_output_close(out);
 	return counted ? launch_exit_status(status) : cli_fail(error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct arguments arguments = { .common.target = &arguments.counting.target };
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+	int status = count(&arguments);
+	target_arguments_clear(&arguments.common);
+	g_free(arguments.counting.tids);
+	return status;
 }
 
 const struct command command_count = { "count", "Count events, without sampling", run };

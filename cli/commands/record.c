@@ -1,11 +1,10 @@
 // opar record: samples a target into an archive.
-#include "cli/commands/record.h"
-
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "analyze/rewrite/source_collector.h"
 #include "capture/events/event.h"
+#include "capture/record/recorder.h"
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
@@ -17,8 +16,7 @@
 #define LEAST_ROTATE_TIME 100000000 // nanoseconds
 
 enum {
-	OPTION_CGROUP = 256,
-	OPTION_CALL_GRAPH,
+	OPTION_CALL_GRAPH = 256,
 	OPTION_STACK_SIZE,
 	OPTION_OFF_CPU,
 	OPTION_OWN_CGROUP,
@@ -106,8 +104,7 @@ static const struct source_hooks source_hooks = { begin_sources, add_source_file
 
 struct record_arguments {
 	struct record_options options;
-	GArray *pids;
-	char **events;
+	struct target_arguments common;
 };
 
 static uint64_t parse_size(struct argp_state *state, const char *option, const char *text,
@@ -142,13 +139,11 @@ static void add_debug_dir(const char *text, struct record_options *options)
 }
 
 static error_t parse_archive_option(int key, char *text, struct argp_state *state,
-				    struct record_options *options)
+				    struct record_arguments *arguments)
 {
+	struct record_options *options = &arguments->options;
 	static const char *const objects[] = { "files", "ids" };
 	switch (key) {
-	case 'o':
-		options->output = text;
-		break;
 	case OPTION_LABEL:
 		if (*text == '=' || !strchr(text, '='))
 			argp_error(state, "a label is KEY=VALUE, not '%s'", text);
@@ -182,14 +177,14 @@ static error_t parse_archive_option(int key, char *text, struct argp_state *stat
 			parse_size(state, "--max-size", text, LEAST_MAX_SIZE, INT64_MAX);
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return target_arguments_parse(&arguments->common, key, text, state);
 	}
 	return 0;
 }
 
-static error_t parse_sampling_option(int key, char *text, struct argp_state *state,
-				     struct record_options *options)
+static error_t parse_option(int key, char *text, struct argp_state *state)
 {
+	struct record_options *options = &((struct record_arguments *)state->input)->options;
 	static const char *const call_graphs[] = { [CALL_GRAPH_DWARF] = "dwarf",
 						   [CALL_GRAPH_FRAME_POINTERS] = "fp",
 						   [CALL_GRAPH_NONE] = "none" };
@@ -205,9 +200,6 @@ static error_t parse_sampling_option(int key, char *text, struct argp_state *sta
 		break;
 	case 'd':
 		options->duration = argument_duration(state, text);
-		break;
-	case 'C':
-		options->target.cpus = text;
 		break;
 	case OPTION_CALL_GRAPH:
 		options->call_graph =
@@ -228,35 +220,7 @@ static error_t parse_sampling_option(int key, char *text, struct argp_state *sta
 		options->buffer_size = parse_size(state, "--buffer-size", text, 4 * KIB, GIB);
 		break;
 	default:
-		return parse_archive_option(key, text, state, options);
-	}
-	return 0;
-}
-
-static error_t parse_option(int key, char *text, struct argp_state *state)
-{
-	struct record_arguments *arguments = state->input;
-	struct target_options *target = &arguments->options.target;
-	switch (key) {
-	case 'p':
-		argument_ids(state, text, arguments->pids);
-		break;
-	case 'a':
-		target->all = true;
-		break;
-	case OPTION_CGROUP:
-		target->cgroup = text;
-		break;
-	case 'e':
-		argument_append(&arguments->events, text);
-		break;
-	case ARGP_KEY_ARG:
-		// All that follows is the command's.
-		target->command = &state->argv[state->next - 1];
-		state->next = state->argc;
-		break;
-	default:
-		return parse_sampling_option(key, text, state, &arguments->options);
+		return parse_archive_option(key, text, state, state->input);
 	}
 	return 0;
 }
@@ -292,10 +256,14 @@ static void summarize(const struct record_options *options, const struct record_
 		options->rotate_time || options->rotate_size ? archives : place, size);
 }
 
-int cli_record(const struct record_options *options)
+static int record_events(struct record_options *options, char **event_texts)
 {
 	struct record_result result;
 	g_autoptr(GError) error = NULL;
+	g_autoptr(GPtrArray) events = options->events = kernel_event_list_new();
+	for (char **text = event_texts; text && *text; text++)
+		if (!kernel_event_parse_list(events, *text, &error))
+			return cli_fail(error);
 	if (!options->target.command && !options->duration && isatty(STDERR_FILENO))
 		cli_say("recording; Ctrl-C finishes the archive");
 	if (!record(options, cli_feedback(), &result, &error))
@@ -312,23 +280,15 @@ static int run(int argc, char **argv)
 					    "binaries and debuginfo in one archive."
 					    "\vCtrl-C finishes the archive. The exit status is the "
 					    "command's, unless recording fails." };
-	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-	struct record_arguments arguments = { .options.output = "profile.opar", .pids = pids };
+	struct record_arguments arguments = { .common = { &arguments.options.target,
+							  .output = "profile.opar" } };
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
-	struct record_options *options = &arguments.options;
-	G_GNUC_UNUSED g_auto(GStrv) labels = options->labels;
-	G_GNUC_UNUSED g_auto(GStrv) debug_dirs = options->debug_dirs;
-	g_auto(GStrv) event_texts = arguments.events;
-
-	g_autoptr(GPtrArray) events = kernel_event_list_new();
-	g_autoptr(GError) error = NULL;
-	for (char **text = event_texts; text && *text; text++)
-		if (!kernel_event_parse_list(events, *text, &error))
-			return cli_fail(error);
-	options->events = events;
-	options->target.pids = (const pid_t *)pids->data;
-	options->target.nr_pids = pids->len;
-	return cli_record(options);
+	arguments.options.output = arguments.common.output;
+	int status = record_events(&arguments.options, arguments.common.events);
+	target_arguments_clear(&arguments.common);
+	g_strfreev(arguments.options.labels);
+	g_strfreev(arguments.options.debug_dirs);
+	return status;
 }
 
 const struct command command_record = { "record", "Sample a program into a portable archive", run };

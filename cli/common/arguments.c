@@ -60,17 +60,16 @@ void argument_append(char ***list, const char *text)
 	(*list)[length + 1] = NULL;
 }
 
-void argument_ids(struct argp_state *state, const char *list, GArray *ids)
+void argument_ids(struct argp_state *state, const char *list, pid_t **ids, unsigned *nr_ids)
 {
 	// Spaces and newlines too, as pidof and pgrep print them.
 	g_auto(GStrv) words = g_strsplit_set(list, ", \n", 0);
-	unsigned before = ids->len;
-	for (char **word = words; *word; word++) {
-		pid_t id = **word ? (pid_t)argument_number(state, *word, 1, INT32_MAX) : 0;
-		if (id)
-			g_array_append_val(ids, id);
-	}
-	if (ids->len == before)
+	unsigned before = *nr_ids;
+	*ids = g_renew(pid_t, *ids, before + g_strv_length(words));
+	for (char **word = words; *word; word++)
+		if (**word)
+			(*ids)[(*nr_ids)++] = (pid_t)argument_number(state, *word, 1, INT32_MAX);
+	if (*nr_ids == before)
 		argp_error(state, "the list of processes or threads is empty");
 }
 
@@ -86,4 +85,33 @@ void argument_source_map(struct argp_state *state, const char *text, char ***lis
 	if (!strchr(text, '='))
 		argp_error(state, "'%s' is not FROM=TO", text);
 	argument_append(list, text);
+}
+
+error_t target_arguments_parse(struct target_arguments *arguments, int key, char *text,
+			       struct argp_state *state)
+{
+	struct target_options *target = arguments->target;
+	if (key == 'p')
+		argument_ids(state, text, &target->pids, &target->nr_pids);
+	else if (key == 'a')
+		target->all = true;
+	else if (key == OPTION_CGROUP)
+		target->cgroup = text;
+	else if (key == 'C')
+		target->cpus = text;
+	else if (key == 'e')
+		argument_append(&arguments->events, text);
+	else if (key == 'o')
+		arguments->output = text;
+	else if (key == ARGP_KEY_ARGS)
+		target->command = state->argv + state->next;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+void target_arguments_clear(struct target_arguments *arguments)
+{
+	g_free(arguments->target->pids);
+	g_strfreev(arguments->events);
 }

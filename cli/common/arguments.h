@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <stdint.h>
 
+#include "capture/target/target.h"
+
 uint64_t argument_number(struct argp_state *state, const char *text, uint64_t least, uint64_t most);
 
 /** "1.5" (seconds), "250ms", "10s", "5m", "2h" or "1d", in nanoseconds. More than 0. */
@@ -23,11 +25,25 @@ unsigned argument_choice(struct argp_state *state, const char *text, const char 
 /** Adds a copy of @text to a NULL-terminated list, which may be NULL. g_strfreev() frees it. */
 void argument_append(char ***list, const char *text);
 
-/** Adds process or thread ids, with commas or white space between, to @ids (of pid_t). */
-void argument_ids(struct argp_state *state, const char *list, GArray *ids);
+/** Adds process or thread ids, with commas or white space between, to an array for g_free(). */
+void argument_ids(struct argp_state *state, const char *list, pid_t **ids, unsigned *nr_ids);
 
 /** Adds the value of --source-dir, which must be a folder, to a list. */
 void argument_source_dir(struct argp_state *state, const char *text, char ***list);
 
 /** Adds the FROM=TO of --source-map to a list. */
 void argument_source_map(struct argp_state *state, const char *text, char ***list);
+
+/** What the commands that record or count a target are all told. */
+struct target_arguments {
+	struct target_options *target;
+	char **events;
+	const char *output;
+};
+
+#define OPTION_CGROUP 0x1000 // above the keys of the commands' own options
+
+/** Takes -p, -a, --cgroup, -C, -e, -o and a command. Returns what an argp parser does. */
+error_t target_arguments_parse(struct target_arguments *arguments, int key, char *text,
+			       struct argp_state *state);
+void target_arguments_clear(struct target_arguments *arguments);

@@ -10,14 +10,6 @@
 #include "base/text.h"
 #include "cli/common/output.h"
 
-void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids)
-{
-	options->target.pids = (const pid_t *)pids->data;
-	options->target.nr_pids = pids->len;
-	options->tids = (const pid_t *)tids->data;
-	options->nr_tids = tids->len;
-}
-
 unsigned count_nr_targets(const struct counting_options *options)
 {
 	const struct target_options *target = &options->target;

@@ -5,8 +5,6 @@
 
 #include "capture/counting/counting.h"
 
-void count_set_tasks(struct counting_options *options, const GArray *pids, const GArray *tids);
-
 /** How many kinds of target were given. A list of CPUs is none. */
 unsigned count_nr_targets(const struct counting_options *options);
 

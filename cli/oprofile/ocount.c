@@ -23,9 +23,7 @@ enum {
 
 struct ocount {
 	struct counting_options counting;
-	GArray *pids, *tids;
-	char **events;
-	const char *path;
+	struct target_arguments common;
 	bool by_thread, by_cpu, brief, verbose;
 
 	GArray *specs;
@@ -66,7 +64,6 @@ static void finish_options(struct argp_state *state, struct ocount *ocount)
 {
 	struct counting_options *counting = &ocount->counting;
 	struct target_options *target = &counting->target;
-	count_set_tasks(counting, ocount->pids, ocount->tids);
 	if (count_nr_targets(counting) + !!target->cpus != 1)
 		argp_error(state, "give exactly one of a command, -p, -r, -s and -C");
 	target->all |= target->cpus != NULL;
@@ -83,18 +80,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct ocount *ocount = state->input;
 	switch (key) {
-	case 'p':
 	case 'r':
-		argument_ids(state, arg, key == 'p' ? ocount->pids : ocount->tids);
+		argument_ids(state, arg, &ocount->counting.tids, &ocount->counting.nr_tids);
 		break;
 	case 's':
 		ocount->counting.target.all = true;
-		break;
-	case 'C':
-		ocount->counting.target.cpus = arg;
-		break;
-	case 'e':
-		argument_append(&ocount->events, arg);
 		break;
 	case 't':
 		ocount->by_thread = true;
@@ -109,19 +99,16 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		ocount->brief = true;
 		break;
 	case 'f':
-		ocount->path = arg;
+		ocount->common.output = arg;
 		break;
 	case 'V':
 		ocount->verbose = true;
-		break;
-	case ARGP_KEY_ARGS:
-		ocount->counting.target.command = state->argv + state->next;
 		break;
 	case ARGP_KEY_END:
 		finish_options(state, ocount);
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return target_arguments_parse(&ocount->common, key, arg, state);
 	}
 	return 0;
 }
@@ -223,14 +210,14 @@ static bool print_reading(const struct count_reading *reading, void *data, GErro
 
 static bool count_events(struct ocount *ocount, GError **error)
 {
-	if (!event_specs_parse(ocount->specs, ocount->events, EVENT_FOR_COUNTING, false,
+	if (!event_specs_parse(ocount->specs, ocount->common.events, EVENT_FOR_COUNTING, false,
 			       cli_feedback(), error))
 		return false;
 	g_autoptr(GPtrArray) events = event_specs_events(ocount->specs);
 	ocount->counting.events = events;
 	if (ocount->verbose)
 		event_specs_describe(ocount->specs);
-	ocount->out = count_output_open(ocount->path, error);
+	ocount->out = count_output_open(ocount->common.output, error);
 	if (!ocount->out)
 		return false;
 
@@ -248,15 +235,14 @@ static bool count_events(struct ocount *ocount, GError **error)
 
 static int run(int argc, char **argv)
 {
-	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-	g_autoptr(GArray) tids = g_array_new(false, false, sizeof(pid_t));
 	g_autoptr(GArray) specs = event_specs_new();
-	struct ocount ocount = { .pids = pids, .tids = tids, .specs = specs };
+	struct ocount ocount = { .common.target = &ocount.counting.target, .specs = specs };
 	tool_parse_before_command(argp, argc, argv, &ocount);
 
 	g_autoptr(GError) error = NULL;
 	bool counted = count_events(&ocount, &error);
-	g_strfreev(ocount.events);
+	target_arguments_clear(&ocount.common);
+	g_free(ocount.counting.tids);
 	return counted ? EXIT_SUCCESS : tool_fail(error);
 }
 
