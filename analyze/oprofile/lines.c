@@ -17,7 +17,6 @@ static void file_free(void *data)
 	struct op_file *file = data;
 	g_clear_pointer(&file->counts, g_array_unref);
 	g_hash_table_unref(file->lines);
-	g_array_unref(file->objects);
 	g_free(file);
 }
 
@@ -29,14 +28,6 @@ static struct op_line *line_of(struct op_file *file, uint32_t number)
 		g_hash_table_insert(file->lines, GUINT_TO_POINTER(number), line);
 	}
 	return line;
-}
-
-static void add_object(struct op_file *file, uint32_t object)
-{
-	for (unsigned i = 0; i < file->objects->len; i++)
-		if (g_array_index(file->objects, uint32_t, i) == object)
-			return;
-	g_array_append_val(file->objects, object);
 }
 
 static void add_details(const struct app_report *report, const GArray *details, GHashTable *by_path,
@@ -51,14 +42,12 @@ static void add_details(const struct app_report *report, const GArray *details, 
 		struct op_file *file = g_hash_table_lookup(by_path, path);
 		if (!file) {
 			file = g_new(struct op_file, 1);
-			*file = (struct op_file){ path,
+			*file = (struct op_file){ path, SOURCE_MISSING,
 						  .lines = g_hash_table_new_full(hash_direct, NULL,
 										 NULL, line_free) };
-			file->objects = g_array_new(false, false, sizeof(uint32_t));
 			g_hash_table_insert(by_path, (void *)path, file);
 			g_ptr_array_add(files, file);
 		}
-		add_object(file, profile_frame(report->analysis->profile, detail->frame)->object);
 		file->samples += detail->samples;
 		app_counts_add(&file->counts, detail->class, detail->samples);
 		app_counts_add(&line_of(file, site->line)->counts, detail->class, detail->samples);
@@ -72,7 +61,18 @@ static int compare_files(const void *left, const void *right)
 	return (a->samples < b->samples) - (a->samples > b->samples) ?: strcmp(a->path, b->path);
 }
 
-GPtrArray *op_files_gather(const struct app_report *report)
+// The counts of several builds share one listing, so the text must suit them all.
+static void offer_text(struct op_file *file, const struct source_file *text)
+{
+	if (!file || text->state == SOURCE_MISSING)
+		return;
+	if (file->text && !g_string_equal(file->text->characters, text->characters))
+		file->state = SOURCE_MISMATCH;
+	file->state = file->text ? MAX(file->state, text->state) : text->state;
+	file->text = text;
+}
+
+GPtrArray *op_files_gather(const struct app_report *report, const struct annotation *annotation)
 {
 	GPtrArray *files = g_ptr_array_new_with_free_func(file_free);
 	g_autoptr(GHashTable) by_path = g_hash_table_new(hash_string, g_str_equal);
@@ -88,6 +88,10 @@ GPtrArray *op_files_gather(const struct app_report *report)
 		if (!line->entries)
 			line->entries = g_ptr_array_new();
 		g_ptr_array_add(line->entries, row);
+	}
+	for (unsigned i = 0; i < annotation->files->len; i++) {
+		const struct source_file *text = annotation->files->pdata[i];
+		offer_text(g_hash_table_lookup(by_path, text->path), text);
 	}
 	g_ptr_array_sort(files, compare_files);
 	return files;

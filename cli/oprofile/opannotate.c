@@ -26,7 +26,7 @@ typedef struct request {
 	struct annotation_options annotation;
 	GPtrArray *search_dirs, *base_dirs, *included, *excluded;
 	const char *output_dir;
-	bool has_objdump_params, ignore_times;
+	bool has_objdump_params;
 } Request;
 
 static void request_clear(struct request *request)
@@ -88,7 +88,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 			request->annotation.syntax = SYNTAX_INTEL;
 		return 0;
 	case OPTION_IGNORE_SOURCE_TIMES:
-		request->ignore_times = true;
+		request->annotation.ignore_times = true;
 		return 0;
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = state->child_inputs[1] = &request->query;
@@ -183,14 +183,14 @@ static bool is_taken(const char *path)
 }
 
 static bool write_copy(const struct request *request, const struct op_listing *listing,
-		       const struct op_file *file, const struct source_file *text,
-		       enum op_source_fit fit, GError **error)
+		       const struct op_file *file, GError **error)
 {
 	// The path comes from a binary, and must not climb out of the folder.
 	g_autofree char *inside = g_canonicalize_filename(file->path, "/");
 	g_autofree char *path = g_build_filename(request->output_dir, inside, NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
-	if (output_is_same_file(path, text->found_at) || output_is_same_file(path, file->path))
+	if (output_is_same_file(path, file->text->found_at) ||
+	    output_is_same_file(path, file->path))
 		return fail(error, ERROR_USAGE,
 			    "%s is the source itself; choose another --output-dir", path);
 	if (is_taken(path))
@@ -206,50 +206,45 @@ static bool write_copy(const struct request *request, const struct op_listing *l
 	if (!output_open(&output, path, error))
 		return false;
 	// The comments come last, so that each line keeps its number.
-	op_listing_source(listing, file, text, output.file);
-	op_listing_file_total(listing, file, fit, output.file);
+	op_listing_source(listing, file, output.file);
+	op_listing_file_total(listing, file, output.file);
 	op_listing_preamble(listing, output.file);
 	return output_finish(&output, error);
 }
 
-/** Returns the text to show, if any, and warns of what is wrong with it. */
-static const struct source_file *find_text(const struct request *request,
-					   const struct op_listing *listing,
-					   const struct op_file *file, enum op_source_fit *fit)
+static void note_faults(const struct request *request, const struct op_file *file)
 {
 	struct feedback *feedback = request->query.feedback;
-	const struct source_file *text = op_listing_find_text(listing, file, fit);
-	if (*fit == FIT_NEWER_COPY)
+	if (file->state == SOURCE_NEWER_COPY)
 		feedback_note(
 			feedback,
 			"%s is newer than its binary, and there is no checksum to verify it by",
-			text->found_at);
-	else if (*fit == FIT_MODIFIED)
+			file->text->found_at);
+	else if (file->state == SOURCE_MODIFIED)
 		feedback_note(feedback,
 			      "%s has changed since it was compiled, so it is not shown; if only "
 			      "its times have, give --ignore-source-times",
 			      file->path);
-	else if (*fit == FIT_MISMATCH)
+	else if (file->state == SOURCE_MISMATCH)
 		feedback_note(feedback,
 			      "%s has changed since it was compiled, so it is not shown; name the "
 			      "folder of the right version with --search-dirs",
 			      file->path);
-	else if (*fit == FIT_MISSING && g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
+	else if (file->state == SOURCE_MISSING && g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
 		feedback_note(feedback,
 			      "%s is not read unasked, because the samples are in an archive or "
 			      "their binary is no longer here; name its folder with --search-dirs",
 			      file->path);
-	else if (*fit == FIT_MISSING)
+	else if (file->state == SOURCE_MISSING)
 		feedback_note(feedback,
 			      "the source %s could not be found; see --search-dirs and --base-dirs",
 			      file->path);
-	return text;
 }
 
 static bool write_sources(const struct request *request, const struct op_listing *listing,
 			  FILE *out, GError **error)
 {
-	g_autoptr(GPtrArray) files = op_files_gather(listing->report);
+	g_autoptr(GPtrArray) files = op_files_gather(listing->report, listing->annotation);
 	if (!files->len)
 		return fail(
 			error, ERROR_NOT_FOUND,
@@ -261,13 +256,13 @@ static bool write_sources(const struct request *request, const struct op_listing
 		if (matches(request->excluded, file->path) ||
 		    (request->included && !matches(request->included, file->path)))
 			continue;
-		enum op_source_fit fit;
-		const struct source_file *text = find_text(request, listing, file, &fit);
+		note_faults(request, file);
+		bool shown = file->state < SOURCE_MISSING;
 		if (!request->output_dir)
-			op_listing_file_total(listing, file, fit, out);
-		if (text && !request->output_dir)
-			op_listing_source(listing, file, text, out);
-		else if (text && !write_copy(request, listing, file, text, fit, error))
+			op_listing_file_total(listing, file, out);
+		if (shown && !request->output_dir)
+			op_listing_source(listing, file, out);
+		else if (shown && !write_copy(request, listing, file, error))
 			return false;
 	}
 	return true;
@@ -289,11 +284,11 @@ static bool write_assembly(const struct request *request, const struct op_listin
 				listing->report->analysis->routines[function->routine].object_path,
 				function->assembly_problem);
 	}
-	g_autoptr(GPtrArray) files =
-		request->annotation.source ? op_files_gather(listing->report) : NULL;
-	enum op_source_fit fit;
+	g_autoptr(GPtrArray) files = request->annotation.source
+					     ? op_files_gather(listing->report, listing->annotation)
+					     : NULL;
 	for (unsigned i = 0; files && i < files->len; i++)
-		find_text(request, listing, files->pdata[i], &fit);
+		note_faults(request, files->pdata[i]);
 	op_listing_preamble(listing, out);
 	op_listing_assembly(listing, request->annotation.source, out);
 	return true;
@@ -303,11 +298,7 @@ static bool annotate(struct request *request, GError **error)
 {
 	const struct app_report *report = request->query.sides[0].report;
 	g_autoptr(GArray) routines = op_routines(report);
-	g_autoptr(OpLocalSources) local = op_local_sources_new(report->analysis);
-	if (is_session_in_place(&request->query)) {
-		request->annotation.vouches = op_local_sources_vouch;
-		request->annotation.user = local;
-	}
+	request->annotation.in_place = is_session_in_place(&request->query);
 	g_autoptr(Annotation) annotation =
 		annotation_build(report->analysis, routines, &request->annotation);
 	bool assembly = request->annotation.assembly;
@@ -319,7 +310,6 @@ static bool annotate(struct request *request, GError **error)
 		assembly ? "Output annotated assembly listing with samples\n"
 		: some	 ? "Output annotated source file with samples\nOutput the selected files\n"
 			 : "Output annotated source file with samples\nOutput all files\n",
-		request->ignore_times,
 	};
 	g_auto(Output) output = { 0 };
 	return output_open(&output, NULL, error) &&

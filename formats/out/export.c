@@ -2,14 +2,6 @@
 
 #include "base/error.h"
 
-const struct export_format *const *export_formats(void)
-{
-#define X(name) &export_##name,
-	static const struct export_format *const formats[] = { EXPORT_FORMATS(X) NULL };
-#undef X
-	return formats;
-}
-
 int64_t export_period(const struct analysis *analysis, const struct event *event)
 {
 	const struct series *series = profile_series(analysis->profile, event->series);

@@ -1,4 +1,4 @@
-// The formats of `opar export`. Each is one file, and one entry in the table of export.c.
+// The formats of `opar export`. Each is one file, and one entry in EXPORT_FORMATS.
 #pragma once
 
 #include <stdio.h>

@@ -3,8 +3,6 @@
 // Every `struct cost *` has one element for each event of the analysis, and is never NULL.
 #pragma once
 
-#include <time.h>
-
 #include "analyze/sums/analysis.h"
 
 enum assembly_syntax {
@@ -20,21 +18,28 @@ struct annotation_options {
 	char **source_dirs; // tried with ever shorter tails of a file's path
 	char **source_maps; // FROM=TO: a path that begins with FROM is tried under TO
 
-	// Or at the recorded path, if this is set and has a reason of its own to trust that. The
-	// file there comes before those of source_dirs, which may be mere namesakes, unless it
-	// *@is_stale.
-	bool (*vouches)(uint32_t object, const char *path, bool *is_stale, void *user);
-	void *user;
+	// Or at the recorded path, if witness.h vouches for it. The file there comes before those
+	// of source_dirs, which may be mere namesakes, unless it has been modified.
+	bool in_place;
+	bool ignore_times; // of local files
 };
 
+/** Whether a file's lines are those that were compiled, from the best case to the worst. */
 enum source_state {
-	SOURCE_MISSING,
 	SOURCE_ARCHIVED,
 	SOURCE_VERIFIED,   // a local file with the checksum that the debuginfo gives
 	SOURCE_UNVERIFIED, // a local file, and nothing to check it against
-	SOURCE_MISMATCH,   // its checksum is another, or it is shorter than the code says
+	SOURCE_NEWER_COPY, // likewise; it lies elsewhere, so its later time tells nothing
+	SOURCE_MISSING,
+	SOURCE_MODIFIED, // the file that was compiled has been written or replaced since
+	SOURCE_MISMATCH, // its checksum or its text is not what the debuginfo describes
 	NR_SOURCE_STATES
 };
+
+static inline bool source_is_wrong(enum source_state state)
+{
+	return state > SOURCE_MISSING;
+}
 
 /** As JSON spells them. */
 extern const char *const source_state_names[NR_SOURCE_STATES];
@@ -57,11 +62,9 @@ struct source_file {
 	uint32_t index;	  // in annotation->files
 	const char *path; // as the debuginfo spells it
 	enum source_state state;
-	const char *found_at;			 // the local file, or ""
-	struct timespec modified, inode_changed; // of that
-	bool is_original;    // it is the very file that the recorded path leads to
-	GString *characters; // its lines as clean text, each ended by a NUL
-	GArray *text;	     // of uint32_t: where each line starts in them
+	const char *found_at; // the local file, or ""
+	GString *characters;  // its lines as clean text, each ended by a NUL
+	GArray *text;	      // of uint32_t: where each line starts in them
 	GArray *lines; // of struct annotated_line: those with a cost in any function, in order
 };
 
@@ -115,9 +118,12 @@ struct annotation {
  */
 GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, double threshold);
 
+/** The @top hottest, and the first @top of a table by self cost and of one by total cost. */
+GArray *annotation_prominent(const struct analysis *analysis, uint32_t top);
+
 /**
- * Annotates @routines (of uint32_t, each once). It adds frames to the analysis's profile. It cannot
- * fail: what is missing is said in the result, and a source mismatch is also a note.
+ * Annotates @routines (of uint32_t, each once). It cannot fail: what is missing is said in the
+ * result, and a wrong source is also a note.
  */
 struct annotation *annotation_build(const struct analysis *analysis, const GArray *routines,
 				    const struct annotation_options *options);

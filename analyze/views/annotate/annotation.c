@@ -1,16 +1,10 @@
-#include "analyze/sums/tally.h"
 #include "analyze/symbols/ambiguity.h"
 #include "analyze/views/annotate/private.h"
+#include "archive/model/profile_copy.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 
 #define WHOLE_FUNCTION_LINES 80
-
-struct cost *annotation_new_costs(struct annotation *annotation, size_t count)
-{
-	struct cost *costs = g_new0(struct cost, count * annotation->analysis->nr_events + 1);
-	g_ptr_array_add(annotation->private->blocks, costs);
-	return costs;
-}
 
 static struct line_costs no_line_costs(const struct annotation *annotation)
 {
@@ -22,7 +16,7 @@ static int compare_lines(const void *left, const void *right, void *own_file)
 {
 	const struct annotated_line *a = left, *b = right;
 	if (a->file == b->file)
-		return (a->number > b->number) - (a->number < b->number);
+		return COMPARE(a->number, b->number);
 	if (a->file == own_file || b->file == own_file)
 		return a->file == own_file ? -1 : 1;
 	return strcmp(a->file->path, b->file->path) ?: a->file->index < b->file->index ? -1 : 1;
@@ -54,10 +48,13 @@ struct annotation *annotation_build(const struct analysis *analysis, const GArra
 		.analysis = analysis,
 		.private = g_new(struct annotation_private, 1),
 	};
+	struct profile *decoded =
+		options->assembly ? profile_copy_objects(analysis->profile) : NULL;
 	*annotation->private = (struct annotation_private){
-		.sources = source_files_new(analysis, options, annotation->files),
+		.sources = source_files_new(analysis, decoded, options, annotation->files),
+		.decoded = decoded,
 		.strings = g_string_chunk_new(64 * KIB),
-		.targets = string_set_new(),
+		.texts = string_set_new(),
 		.blocks = g_ptr_array_new_with_free_func(g_free),
 		.sampled_frames = g_array_new(false, false, sizeof(struct sampled_frame)),
 	};
@@ -83,10 +80,12 @@ struct annotation *annotation_build(const struct analysis *analysis, const GArra
 	for (guint i = 0; i < annotation->files->len; i++) {
 		struct source_file *file = annotation->files->pdata[i];
 		g_array_sort_with_data(file->lines, compare_lines, NULL);
-		if (file->state == SOURCE_MISMATCH)
-			feedback_note(analysis->feedback,
-				      "source mismatch: %s is not the file that was compiled",
-				      *file->found_at ? file->found_at : file->path);
+		if (source_is_wrong(file->state))
+			feedback_note(analysis->feedback, "source mismatch: %s is %s",
+				      *file->found_at ? file->found_at : file->path,
+				      file->state == SOURCE_MODIFIED
+					      ? "newer than its binary or the recording"
+					      : "not the file that was compiled");
 	}
 	return annotation;
 }
@@ -99,7 +98,8 @@ void annotation_free(struct annotation *annotation)
 	}
 	source_files_free(annotation->private->sources);
 	g_string_chunk_free(annotation->private->strings);
-	g_hash_table_unref(annotation->private->targets);
+	g_clear_pointer(&annotation->private->decoded, profile_free);
+	g_hash_table_unref(annotation->private->texts);
 	g_ptr_array_unref(annotation->private->blocks);
 	g_array_unref(annotation->private->sampled_frames);
 	g_free(annotation->private);
@@ -180,42 +180,4 @@ bool annotation_event_skids(const struct analysis *analysis, uint32_t event)
 {
 	uint32_t flags = profile_series(analysis->profile, analysis->events[event].series)->flags;
 	return !(flags & (SERIES_EXACT | SERIES_UNCOUNTED | SERIES_INTERVAL));
-}
-
-static int compare_heat(const void *left, const void *right, void *heats)
-{
-	double a = ((double *)heats)[*(const uint32_t *)left];
-	double b = ((double *)heats)[*(const uint32_t *)right];
-	return (a < b) - (a > b);
-}
-
-GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, double threshold)
-{
-	size_t nr_events = analysis->nr_events;
-	g_autofree struct cost *costs = g_new0(struct cost, analysis->nr_routines * nr_events + 1);
-	g_autoptr(Tally) tally = tally_build(analysis, TALLY_LEAF_ONLY);
-	for (uint32_t row = 0; row < tally->nr_rows; row++) {
-		uint32_t site = analysis_leaf_site(analysis, tally->keys[row].stack);
-		while (analysis->sites[site].inlined)
-			site--;
-		for (size_t event = 0; event < nr_events; event++)
-			cost_add(&costs[analysis->sites[site].routine * nr_events + event],
-				 tally_costs(tally, row)[event]);
-	}
-
-	// A routine's heat is its greatest share of any event, so that each event has its say.
-	g_autofree double *heats = g_new0(double, analysis->nr_routines + 1);
-	GArray *hottest = g_array_new(false, false, sizeof(uint32_t));
-	for (uint32_t routine = 0; routine < analysis->nr_routines; routine++) {
-		for (size_t event = 0; event < nr_events; event++) {
-			double weight = costs[routine * nr_events + event].weight;
-			double all = analysis->events[event].total.weight;
-			heats[routine] = MAX(heats[routine], all ? 100 * weight / all : 0);
-		}
-		if (analysis->routines[routine].named && heats[routine] > 0 &&
-		    heats[routine] >= threshold)
-			g_array_append_val(hottest, routine);
-	}
-	g_array_sort_with_data(hottest, compare_heat, heats);
-	return g_array_set_size(hottest, limit ? MIN(limit, hottest->len) : hottest->len);
 }

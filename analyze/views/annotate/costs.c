@@ -32,6 +32,13 @@ struct cells {
 	struct cost *costs;
 };
 
+struct cost *annotation_new_costs(struct annotation *annotation, size_t count)
+{
+	struct cost *costs = g_new0(struct cost, count * annotation->analysis->nr_events + 1);
+	g_ptr_array_add(annotation->private->blocks, costs);
+	return costs;
+}
+
 static struct line_costs cell_costs(const struct cells *cells, uint32_t cell)
 {
 	size_t nr_events = cells->analysis->nr_events;
@@ -55,7 +62,8 @@ static void mark_lines(struct cells *cells, uint32_t function, uint32_t first, u
 		const struct site *site = &analysis->sites[i];
 		uint32_t object = profile_frame(analysis->profile, site->frame)->object;
 		const struct source_file *file =
-			source_files_get(cells->annotation->private->sources, object, site->file);
+			source_files_get(cells->annotation->private->sources, object,
+					 profile_string(analysis->profile, site->file));
 		if (file)
 			add_mark(cells, (struct cell_key){ function, file->index + 1, site->line },
 				 site->routine, i + 1 == end);
@@ -104,12 +112,6 @@ static void mark_frames(struct cells *cells, const struct tally *tally)
 	}
 }
 
-static void add_costs(struct cost *sums, const struct tally *tally, uint32_t row)
-{
-	for (uint32_t event = 0; event < tally->nr_events; event++)
-		cost_add(&sums[event], tally_costs(tally, row)[event]);
-}
-
 static void count_frame(struct cells *cells, uint32_t frame, bool leaf, const struct tally *tally,
 			uint32_t row)
 {
@@ -119,14 +121,14 @@ static void count_frame(struct cells *cells, uint32_t frame, bool leaf, const st
 		struct line_costs costs = cell_costs(cells, mark->cell);
 		if (leaf && mark->innermost && cell->last_self != row + 1) {
 			cell->last_self = row + 1;
-			add_costs(costs.self, tally, row);
+			costs_add(cells->analysis, costs.self, tally_costs(tally, row));
 		}
 		if (cell->last_row == row + 1)
 			continue;
 		cell->last_row = row + 1;
-		add_costs(costs.total, tally, row);
+		costs_add(cells->analysis, costs.total, tally_costs(tally, row));
 		if (leaf)
-			add_costs(costs.with_inlined, tally, row);
+			costs_add(cells->analysis, costs.with_inlined, tally_costs(tally, row));
 	}
 }
 

@@ -7,6 +7,8 @@
 #include "analyze/views/annotate/listing.h"
 #include "analyze/views/annotate/private.h"
 #include "base/hash.h"
+#include "base/sorted.h"
+#include "base/text.h"
 
 // Past these, only the sampled instructions are shown.
 #define LIMIT_SYMBOL_CODE (1 * MIB)
@@ -33,7 +35,7 @@ struct copy {
 
 struct builder {
 	struct annotation *annotation;
-	const struct profile *profile;
+	const struct profile *profile, *decoded; // have the names of spots, and of the listing
 	const struct listing *listing;
 	uint32_t object;
 	struct annotated_function *function;
@@ -43,11 +45,7 @@ struct builder {
 static int compare_spots(const void *left, const void *right)
 {
 	const struct spot *a = left, *b = right;
-	if (a->object != b->object)
-		return a->object < b->object ? -1 : 1;
-	if (a->function != b->function)
-		return a->function < b->function ? -1 : 1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return COMPARE(a->object, b->object) ?: COMPARE(a->function, b->function) ?: COMPARE(a->offset, b->offset);
 }
 
 static GArray *gather_spots(struct annotation *annotation)
@@ -138,22 +136,32 @@ static GArray *choose_ranges(const struct annotation *annotation, struct spot *f
 	return ranges;
 }
 
-static const char *function_name(const struct analysis *analysis, const struct location *location)
+static const char *text_of(const struct builder *builder, const struct profile *profile,
+			   uint32_t id)
 {
-	const struct function *function = profile_function(analysis->profile, location->function);
-	return analysis_text(analysis, function->name ?: function->linkage_name);
+	const char *bytes = profile_string(profile, id);
+	g_autofree char *clean = text_is_clean(bytes) ? NULL : text_clean(bytes);
+	return clean ? string_set_keep(builder->annotation->private->texts, clean) : bytes;
+}
+
+static const char *function_name(const struct builder *builder, const struct profile *profile,
+				 const struct location *location)
+{
+	const struct function *function = profile_function(profile, location->function);
+	return text_of(builder, profile, function->name ?: function->linkage_name);
 }
 
 /** The outermost place of the annotated function in the chain from @id, or NULL. */
-static const struct location *find_own_location(const struct builder *builder, uint32_t id)
+static const struct location *find_own_location(const struct builder *builder,
+						const struct profile *profile, uint32_t id)
 {
 	const struct analysis *analysis = builder->annotation->analysis;
 	const char *name = analysis->routines[builder->function->routine].name;
 	const struct location *own = NULL;
-	for (; id; id = profile_location(builder->profile, id)->inlined_into)
-		if (g_str_equal(function_name(analysis, profile_location(builder->profile, id)),
+	for (; id; id = profile_location(profile, id)->inlined_into)
+		if (g_str_equal(function_name(builder, profile, profile_location(profile, id)),
 				name))
-			own = profile_location(builder->profile, id);
+			own = profile_location(profile, id);
 	return own;
 }
 
@@ -166,28 +174,30 @@ static const struct location *outermost_location(const struct profile *profile, 
 }
 
 static struct annotated_instruction blank_instruction(const struct builder *builder,
+						      const struct profile *profile,
 						      struct frame_name name)
 {
 	const struct analysis *analysis = builder->annotation->analysis;
 	struct annotation_private *private = builder->annotation->private;
 	const struct location *inner = analysis->options->no_inlines
-					       ? outermost_location(builder->profile, name.location)
-					       : profile_location(builder->profile, name.location);
+					       ? outermost_location(profile, name.location)
+					       : profile_location(profile, name.location);
 	struct annotated_instruction made = {
 		.bytes = "",
 		.text = "",
 		.target_name = "",
-		.symbol = analysis_text(analysis,
-					profile_symbol(builder->profile, name.symbol)->name),
-		.file = source_files_get(private->sources, builder->object, inner->file),
+		.symbol = text_of(builder, profile, profile_symbol(profile, name.symbol)->name),
+		.file = source_files_get(private->sources, builder->object,
+					 profile_string(profile, inner->file)),
 		.line = inner->line,
-		.function = function_name(analysis, inner),
+		.function = function_name(builder, profile, inner),
 		.self = private->no_costs,
 		.total = private->no_costs,
 	};
-	const struct location *own = find_own_location(builder, name.location);
+	const struct location *own = find_own_location(builder, profile, name.location);
 	if (own && own != inner && inner->inlined_into) {
-		made.call_file = source_files_get(private->sources, builder->object, own->file);
+		made.call_file = source_files_get(private->sources, builder->object,
+						  profile_string(profile, own->file));
 		made.call_line = own->line;
 	}
 	return made;
@@ -207,12 +217,12 @@ static const char *clone_suffix(const char *symbol, const char *plain)
 
 static const char *name_target(const struct builder *builder, uint32_t index)
 {
-	const struct analysis *analysis = builder->annotation->analysis;
+	const struct profile *profile = builder->decoded;
 	struct frame_name name = builder->listing->target_names[index];
-	const struct symbol *symbol = profile_symbol(builder->profile, name.symbol);
+	const struct symbol *symbol = profile_symbol(profile, name.symbol);
 	const char *plain =
-		function_name(analysis, outermost_location(builder->profile, name.location));
-	const char *linkage = analysis_text(analysis, symbol->name);
+		function_name(builder, profile, outermost_location(profile, name.location));
+	const char *linkage = text_of(builder, profile, symbol->name);
 	// An offset counts from the symbol, so a clone such as "parse.cold" must keep its suffix.
 	g_autoptr(GString) text = g_string_new(linkage);
 	if (*plain && (!*linkage || symbol_is_mangled(linkage) || name_is_ambiguous(plain)))
@@ -220,14 +230,14 @@ static const char *name_target(const struct builder *builder, uint32_t index)
 	uint64_t offset = builder->listing->target_offsets[index] - symbol->offset;
 	if (name.symbol && offset)
 		g_string_append_printf(text, "+0x%" PRIx64, offset);
-	return string_set_keep(builder->annotation->private->targets, text->str);
+	return string_set_keep(builder->annotation->private->texts, text->str);
 }
 
 static void add_decoded(struct builder *builder, uint32_t index)
 {
 	const struct instruction *decoded = listing_at(builder->listing, index);
 	struct annotated_instruction made =
-		blank_instruction(builder, builder->listing->names[index]);
+		blank_instruction(builder, builder->decoded, builder->listing->names[index]);
 	made.address = decoded->address;
 	made.bytes = decoded->bytes;
 	made.text = decoded->text;
@@ -251,7 +261,8 @@ static void add_unsampled(struct builder *builder, const struct spot *spot, uint
 		listing, profile_symbol(builder->profile, spot->name.symbol)->offset);
 	for (uint32_t i = MAX(first, builder->next_index), last = listing_search(listing, end);
 	     i < last; i++)
-		if (!spot->inlined || find_own_location(builder, listing->names[i].location))
+		if (!spot->inlined ||
+		    find_own_location(builder, builder->decoded, listing->names[i].location))
 			add_decoded(builder, i);
 }
 
@@ -264,7 +275,8 @@ static void add_spot(struct builder *builder, const struct spot *spot)
 	uint32_t index = listing_search(listing, spot->offset);
 	if (index == listing->instructions->len ||
 	    listing_at(listing, index)->offset > spot->offset) {
-		struct annotated_instruction made = blank_instruction(builder, spot->name);
+		struct annotated_instruction made =
+			blank_instruction(builder, builder->profile, spot->name);
 		made.address = analysis_frame_address(annotation->analysis, spot->frame);
 		made.starts_run = true;
 		g_array_append_val(instructions, made);
@@ -278,10 +290,8 @@ static void add_spot(struct builder *builder, const struct spot *spot)
 		last->self = annotation_new_costs(annotation, 2);
 		last->total = last->self + annotation->analysis->nr_events;
 	}
-	for (uint32_t event = 0; event < annotation->analysis->nr_events; event++) {
-		cost_add(&last->self[event], spot->costs.self[event]);
-		cost_add(&last->total[event], spot->costs.total[event]);
-	}
+	costs_add(annotation->analysis, last->self, spot->costs.self);
+	costs_add(annotation->analysis, last->total, spot->costs.total);
 }
 
 static void add_object(struct annotation *annotation, struct spot *first, struct spot *end,
@@ -290,10 +300,12 @@ static void add_object(struct annotation *annotation, struct spot *first, struct
 	const struct analysis *analysis = annotation->analysis;
 	g_autoptr(GArray) ranges = choose_ranges(annotation, first, end);
 	g_auto(Listing) listing;
-	listing_init(&listing, analysis, first->object, ranges, syntax,
+	struct profile *decoded = annotation->private->decoded;
+	listing_init(&listing, analysis, decoded, first->object, ranges, syntax,
 		     annotation->private->strings);
 
-	struct builder builder = { annotation, analysis->profile, &listing, first->object };
+	struct builder builder = { annotation, analysis->profile, decoded, &listing,
+				   first->object };
 	while (first < end) {
 		struct copy copy = next_copy(analysis, first, end);
 		if (builder.function != &annotation->functions[first->function])

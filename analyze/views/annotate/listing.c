@@ -1,13 +1,12 @@
 #include "analyze/views/annotate/listing.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 
 static int compare_ranges(const void *left, const void *right)
 {
 	const struct decode_range *a = left, *b = right;
-	if (a->offset != b->offset)
-		return a->offset < b->offset ? -1 : 1;
-	return (a->first_only - b->first_only) ?: (a->size < b->size) - (a->size > b->size);
+	return COMPARE(a->offset, b->offset) ?: (a->first_only - b->first_only) ?: COMPARE(b->size, a->size);
 }
 
 /** Sorts the ranges, cuts them so that none overlap, and gives them their addresses. */
@@ -49,7 +48,7 @@ static void drop_unrelocated_targets(GArray *instructions)
 }
 
 static void name_instructions(struct listing *listing, const struct analysis *analysis,
-			      uint32_t object)
+			      struct profile *decoded, uint32_t object)
 {
 	const struct object_facts *facts = object_facts_at(analysis->objects, object);
 	size_t count = listing->instructions->len;
@@ -58,24 +57,24 @@ static void name_instructions(struct listing *listing, const struct analysis *an
 	for (size_t i = 0; i < count; i++) {
 		const struct instruction *instruction = listing_at(listing, i);
 		struct frame frame = { instruction->offset, object, FRAME_EXACT };
-		frames[i] = profile_add_frame(analysis->profile, &frame);
+		frames[i] = profile_add_frame(decoded, &frame);
 		if (instruction->has_target &&
 		    !object_facts_offset(facts, instruction->target, &frame.offset))
 			frame.offset =
 				instruction->target - instruction->address + instruction->offset;
 		listing->target_offsets[i] = frame.offset;
-		frames[count + i] = instruction->has_target
-					    ? profile_add_frame(analysis->profile, &frame)
-					    : frames[i];
+		frames[count + i] =
+			instruction->has_target ? profile_add_frame(decoded, &frame) : frames[i];
 	}
 	listing->names = g_new0(struct frame_name, 2 * count + 1);
 	listing->target_names = listing->names + count;
-	symbolize(analysis->profile, frames, 2 * count, &analysis->options->symbolize,
-		  analysis->feedback, listing->names);
+	symbolize(decoded, frames, 2 * count, &analysis->options->symbolize, analysis->feedback,
+		  listing->names);
 }
 
-void listing_init(struct listing *listing, const struct analysis *analysis, uint32_t object,
-		  GArray *ranges, enum assembly_syntax syntax, GStringChunk *strings)
+void listing_init(struct listing *listing, const struct analysis *analysis, struct profile *decoded,
+		  uint32_t object, GArray *ranges, enum assembly_syntax syntax,
+		  GStringChunk *strings)
 {
 	*listing = (struct listing){ g_array_new(false, false, sizeof(struct instruction)),
 				     .problem = "" };
@@ -88,7 +87,7 @@ void listing_init(struct listing *listing, const struct analysis *analysis, uint
 			&error)) {
 		if (profile_object(analysis->profile, object)->kind == OBJECT_MODULE)
 			drop_unrelocated_targets(listing->instructions);
-		name_instructions(listing, analysis, object);
+		name_instructions(listing, analysis, decoded, object);
 	} else {
 		g_autofree char *problem = text_clean(error->message);
 		listing->problem = g_string_chunk_insert(strings, problem);
@@ -106,14 +105,7 @@ void listing_clear(struct listing *listing)
 
 uint32_t listing_search(const struct listing *listing, uint64_t offset)
 {
-	uint32_t low = 0, high = listing->instructions->len;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		const struct instruction *instruction = listing_at(listing, middle);
-		if (instruction->offset + instruction->size <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	const struct instruction *all = (const void *)listing->instructions->data;
+	uint32_t next = sorted_find(all, listing->instructions->len, offset);
+	return next - (next && all[next - 1].offset + all[next - 1].size > offset);
 }

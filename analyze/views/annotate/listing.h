@@ -12,11 +12,12 @@ struct listing {
 };
 
 /**
- * @ranges (of struct decode_range, without addresses) are sorted and may overlap. Adds frames to
- * the analysis's profile, and keeps its texts in @strings.
+ * @ranges (of struct decode_range, without addresses) are sorted and may overlap. Names them in
+ * @decoded, which has the analysis's objects, and keeps its texts in @strings.
  */
-void listing_init(struct listing *listing, const struct analysis *analysis, uint32_t object,
-		  GArray *ranges, enum assembly_syntax syntax, GStringChunk *strings);
+void listing_init(struct listing *listing, const struct analysis *analysis, struct profile *decoded,
+		  uint32_t object, GArray *ranges, enum assembly_syntax syntax,
+		  GStringChunk *strings);
 void listing_clear(struct listing *listing);
 typedef struct listing Listing;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
@@ -26,6 +27,5 @@ static inline const struct instruction *listing_at(const struct listing *listing
 	return &g_array_index(listing->instructions, struct instruction, index);
 }
 
-/** The index of the instruction that holds @offset, or else of the next one, or else their number.
- */
+/** The index of the instruction that holds @offset, else of the next one, else their number. */
 uint32_t listing_search(const struct listing *listing, uint64_t offset);

@@ -14,10 +14,11 @@ struct sampled_frame {
 struct annotation_private {
 	struct source_files *sources;
 	GStringChunk *strings;
-	GHashTable *targets;	// a set of strings: the names of what is jumped to
-	GPtrArray *blocks;	// of costs, to be freed
-	struct cost *no_costs;	// shared by all that has none
-	GArray *sampled_frames; // of struct sampled_frame
+	struct profile *decoded; // has the frames of all instructions, and their names; or NULL
+	GHashTable *texts;	 // a set of the names that had to be made
+	GPtrArray *blocks;	 // of costs, to be freed
+	struct cost *no_costs;	 // shared by all that has none
+	GArray *sampled_frames;	 // of struct sampled_frame
 };
 
 /** Returns @count zeroed sets of costs in a row, which last as long as the annotation. */

@@ -3,49 +3,65 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "analyze/views/annotate/witness.h"
 #include "archive/locate/file_opener.h"
 #include "archive/model/blobs.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/os/file.h"
 #include "base/os/path.h"
+#include "base/quantity.h"
 #include "base/text.h"
 
 #define LIMIT_ALL_SOURCES (256 * MIB) // in memory; once past it, no further file is read
 
 const char *const source_state_names[NR_SOURCE_STATES] = {
-	[SOURCE_MISSING] = "missing",	[SOURCE_ARCHIVED] = "archived",
-	[SOURCE_VERIFIED] = "verified", [SOURCE_UNVERIFIED] = "unverified",
+	[SOURCE_MISSING] = "missing",	    [SOURCE_ARCHIVED] = "archived",
+	[SOURCE_VERIFIED] = "verified",	    [SOURCE_UNVERIFIED] = "unverified",
+	[SOURCE_NEWER_COPY] = "unverified", [SOURCE_MODIFIED] = "mismatch",
 	[SOURCE_MISMATCH] = "mismatch",
 };
 
 struct file_key {
-	uint32_t object, path;
+	uint64_t object, path; // the address of the path in source_files.paths
 };
 
 // Objects that agree on this share one file.
 struct identity {
-	uint32_t path, blob, md5;
-};
-
-struct source_files {
-	const struct analysis *analysis;
-	const struct annotation_options *options;
-	GPtrArray *files;
-	struct table keys;	 // of struct file_key
-	GArray *key_identities;	 // of struct identity, by key
-	struct table identities; // in the order of files
-	uint64_t held;		 // the bytes that their text takes
+	uint64_t path;
+	uint32_t blob, md5;
 };
 
 struct found_file {
 	struct source_file file;
-	bool certain; // its checksum is the debuginfo's
+	bool certain;	    // its checksum is the debuginfo's
+	bool is_original;   // it is the very file that the recorded path leads to
+	struct stat status; // of a local file
+};
+
+/** A path as one object has it. */
+struct mention {
+	struct identity identity;
+	struct found_file *found; // NULL until it is asked for
+};
+
+struct source_files {
+	const struct analysis *analysis;
+	const struct profile *decoded;
+	const struct annotation_options *options;
+	GPtrArray *files;
+	GHashTable *paths, *witnesses; // a set of strings; by object
+	struct table keys;	       // of struct file_key
+	GArray *mentions;	       // by key
+	struct table identities;       // in the order of files
+	uint64_t held;		       // the bytes that their text takes
 };
 
 static void source_file_free(void *pointer)
 {
 	struct source_file *file = pointer;
+	g_free((char *)file->path);
 	g_free((char *)file->found_at);
 	g_string_free(file->characters, true);
 	g_array_unref(file->text);
@@ -54,34 +70,39 @@ static void source_file_free(void *pointer)
 }
 
 /** The pointer holds until the next call. */
-static struct identity *identity_of(struct source_files *sources, uint32_t object, uint32_t path)
+static struct mention *mention_of(struct source_files *sources, uint32_t object, const char *path)
 {
-	uint32_t key = table_intern(&sources->keys, &(struct file_key){ object, path });
-	g_array_set_size(sources->key_identities, sources->keys.len);
-	struct identity *identity = &g_array_index(sources->key_identities, struct identity, key);
-	identity->path = path;
-	return identity;
+	struct file_key key = { object, (uintptr_t)string_set_keep(sources->paths, path) };
+	uint32_t id = table_intern(&sources->keys, &key);
+	g_array_set_size(sources->mentions, sources->keys.len);
+	struct mention *mention = &g_array_index(sources->mentions, struct mention, id);
+	mention->identity.path = key.path;
+	return mention;
 }
 
 struct source_files *source_files_new(const struct analysis *analysis,
+				      const struct profile *decoded,
 				      const struct annotation_options *options, GPtrArray *files)
 {
 	struct source_files *sources = g_new(struct source_files, 1);
-	*sources = (struct source_files){ analysis, options, files };
+	*sources = (struct source_files){ analysis, decoded, options, files, string_set_new() };
+	sources->witnesses = g_hash_table_new_full(NULL, NULL, NULL, witness_free);
 	g_ptr_array_set_free_func(files, source_file_free);
 	table_init(&sources->keys, sizeof(struct file_key));
 	table_init(&sources->identities, sizeof(struct identity));
-	sources->key_identities = g_array_new(false, true, sizeof(struct identity));
+	sources->mentions = g_array_new(false, true, sizeof(struct mention));
 
 	const struct profile *profile = analysis->profile;
 	profile_for_each(profile, TABLE_LINK, id) {
 		const struct link *link = profile_link(profile, id);
 		if (link->role == ROLE_SOURCE && blob_is_present(profile, link->blob))
-			identity_of(sources, link->object, link->name)->blob = link->blob;
+			mention_of(sources, link->object, profile_string(profile, link->name))
+				->identity.blob = link->blob;
 	}
 	profile_for_each(profile, TABLE_CHECKSUM, id) {
 		const struct checksum *checksum = profile_checksum(profile, id);
-		identity_of(sources, checksum->object, checksum->file)->md5 = checksum->md5;
+		mention_of(sources, checksum->object, profile_string(profile, checksum->file))
+			->identity.md5 = checksum->md5;
 	}
 	return sources;
 }
@@ -90,7 +111,9 @@ void source_files_free(struct source_files *sources)
 {
 	table_clear(&sources->keys);
 	table_clear(&sources->identities);
-	g_array_unref(sources->key_identities);
+	g_array_unref(sources->mentions);
+	g_hash_table_unref(sources->paths);
+	g_hash_table_unref(sources->witnesses);
 	g_free(sources);
 }
 
@@ -157,15 +180,14 @@ static bool has_md5(GBytes *bytes, const char *md5)
 	return g_str_equal(md5, g_checksum_get_string(plain));
 }
 
-static GBytes *read_archived(const struct analysis *analysis, const struct identity *identity)
+static GBytes *read_archived(const struct analysis *analysis, const char *path, uint32_t blob)
 {
 	g_autoptr(GError) error = NULL;
 	GBytes *bytes = NULL;
-	if (profile_blob(analysis->profile, identity->blob)->size <= LIMIT_SOURCE_SIZE)
-		bytes = blob_read(analysis->profile, identity->blob, &error);
+	if (profile_blob(analysis->profile, blob)->size <= LIMIT_SOURCE_SIZE)
+		bytes = blob_read(analysis->profile, blob, &error);
 	if (!bytes)
-		feedback_note(analysis->feedback, "cannot show the archived %s: %s",
-			      profile_string(analysis->profile, identity->path),
+		feedback_note(analysis->feedback, "cannot show the archived %s: %s", path,
 			      error ? error->message : "it is larger than the limit of 64 MiB");
 	return bytes;
 }
@@ -194,6 +216,50 @@ static void add_candidate(const struct source_files *sources, GPtrArray *candida
 			      "%s is not read: a link leads it out of %s", path, folder);
 }
 
+static bool is_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec > b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec > b.tv_nsec);
+}
+
+/** A session has a binary's time in seconds. The binary itself, if it is here, has the rest. */
+static bool is_after_build(const struct analysis *analysis, uint32_t object, struct timespec time)
+{
+	const struct profile *profile = analysis->profile;
+	struct timespec built = { object_facts_at(analysis->objects, object)->verdict.mtime,
+				  NS_PER_SECOND - 1 };
+	struct stat status;
+	if (stat(profile_string(profile, profile_object(profile, object)->path), &status) == 0 &&
+	    status.st_mtim.tv_sec == built.tv_sec)
+		built = status.st_mtim;
+	// Package stores give all their files a time of 0 or 1.
+	return built.tv_sec > 1 && is_later(time, built);
+}
+
+static bool is_after_recording(const struct profile *profile, struct timespec time)
+{
+	int64_t last = 0;
+	profile_for_each(profile, TABLE_SOURCE, id)
+		last = MAX(last, profile_source(profile, id)->start_time);
+	return last &&
+	       is_later(time, (struct timespec){ last / NS_PER_SECOND, last % NS_PER_SECOND });
+}
+
+/** `mv` and `cp -p` put another text in a file's place under an old modification time. */
+static bool is_modified(const struct analysis *analysis, uint32_t object, const struct stat *status)
+{
+	return is_after_build(analysis, object, status->st_mtim) ||
+	       is_after_recording(analysis->profile, status->st_ctim);
+}
+
+static struct witness *witness_of(const struct source_files *sources, uint32_t object)
+{
+	void *key = GUINT_TO_POINTER(object);
+	if (!g_hash_table_contains(sources->witnesses, key))
+		g_hash_table_insert(sources->witnesses, key,
+				    witness_new(sources->analysis, object));
+	return g_hash_table_lookup(sources->witnesses, key);
+}
+
 // The path comes from a stranger's archive. With its ".." resolved against the root first, no part
 // of it can lead out of the user's folder. Nor can a link, which may have come with the archive.
 static GPtrArray *local_candidates(const struct source_files *sources, uint32_t object,
@@ -211,9 +277,12 @@ static GPtrArray *local_candidates(const struct source_files *sources, uint32_t 
 		if (!strncmp(path, from, length) && (path[length] == '/' || !path[length]))
 			add_candidate(sources, candidates, sides[1], path + length);
 	}
-	bool is_stale = false;
-	bool is_vouched =
-		options->vouches && options->vouches(object, raw_path, &is_stale, options->user);
+	struct stat status;
+	bool is_vouched = options->in_place && g_path_is_absolute(raw_path) &&
+			  stat(raw_path, &status) == 0 &&
+			  witness_vouches(witness_of(sources, object), sources->decoded, raw_path,
+					  status.st_uid);
+	bool is_stale = is_vouched && is_modified(sources->analysis, object, &status);
 	if (is_vouched && !is_stale)
 		g_ptr_array_add(candidates, g_strdup(raw_path));
 	const char *longest = path + strlen(path) - MIN(strlen(path), PATH_MAX);
@@ -225,15 +294,14 @@ static GPtrArray *local_candidates(const struct source_files *sources, uint32_t 
 	return candidates;
 }
 
-static void describe_local(struct source_file *file, const char *found_at, const char *recorded)
+static void describe_local(struct found_file *found, const char *found_at, const char *recorded)
 {
-	struct stat found = { 0 }, original;
-	file->is_original = stat(found_at, &found) == 0 && stat(recorded, &original) == 0 &&
-			    found.st_dev == original.st_dev && found.st_ino == original.st_ino;
-	file->modified = found.st_mtim;
-	file->inode_changed = found.st_ctim;
-	g_free((char *)file->found_at);
-	file->found_at = text_clean(found_at);
+	struct stat original;
+	found->is_original =
+		stat(found_at, &found->status) == 0 && stat(recorded, &original) == 0 &&
+		found->status.st_dev == original.st_dev && found->status.st_ino == original.st_ino;
+	g_free((char *)found->file.found_at);
+	found->file.found_at = text_clean(found_at);
 }
 
 /** Takes the first local file, or one with the right checksum if there is any. */
@@ -251,7 +319,7 @@ static void find_local(const struct source_files *sources, struct found_file *fo
 		if (!found->certain && file->state != SOURCE_MISSING)
 			continue;
 		take_text(file, bytes);
-		describe_local(file, candidates->pdata[i], path);
+		describe_local(found, candidates->pdata[i], path);
 		file->state = found->certain ? SOURCE_VERIFIED
 			      : *md5	     ? SOURCE_MISMATCH
 					     : SOURCE_UNVERIFIED;
@@ -261,26 +329,23 @@ static void find_local(const struct source_files *sources, struct found_file *fo
 }
 
 static void find_text(const struct source_files *sources, struct found_file *found, uint32_t object,
-		      const struct identity *identity)
+		      const char *path, const struct identity *identity)
 {
-	const struct profile *profile = sources->analysis->profile;
-	const char *md5 = profile_string(profile, identity->md5);
+	const char *md5 = profile_string(sources->analysis->profile, identity->md5);
 	g_autoptr(GBytes) bytes =
-		identity->blob ? read_archived(sources->analysis, identity) : NULL;
+		identity->blob ? read_archived(sources->analysis, path, identity->blob) : NULL;
 	if (bytes) {
 		take_text(&found->file, bytes);
 		found->certain = has_md5(bytes, md5);
 		found->file.state = found->certain || !*md5 ? SOURCE_ARCHIVED : SOURCE_MISMATCH;
 	}
 	if (found->file.state != SOURCE_ARCHIVED)
-		find_local(sources, found, object, profile_string(profile, identity->path), md5);
+		find_local(sources, found, object, path, md5);
 }
 
-struct source_file *source_files_get(struct source_files *sources, uint32_t object, uint32_t path)
+static struct found_file *find_file(struct source_files *sources, uint32_t object, const char *path,
+				    struct identity identity)
 {
-	if (!path)
-		return NULL;
-	struct identity identity = *identity_of(sources, object, path);
 	uint32_t index = table_intern(&sources->identities, &identity) - 1;
 	if (index < sources->files->len)
 		return sources->files->pdata[index];
@@ -288,7 +353,8 @@ struct source_file *source_files_get(struct source_files *sources, uint32_t obje
 	struct found_file *found = g_new0(struct found_file, 1);
 	found->file = (struct source_file){
 		.index = index,
-		.path = analysis_text(sources->analysis, path),
+		.path = text_clean(path),
+		.state = SOURCE_MISSING,
 		.found_at = g_strdup(""),
 		.characters = g_string_new(NULL),
 		.text = g_array_new(false, false, sizeof(uint32_t)),
@@ -300,10 +366,35 @@ struct source_file *source_files_get(struct source_files *sources, uint32_t obje
 			"the source files reach the limit of %u MiB in all, so some are missing",
 			(unsigned)(LIMIT_ALL_SOURCES / MIB));
 	else if (sources->options->source)
-		find_text(sources, found, object, &identity);
+		find_text(sources, found, object, path, &identity);
 	sources->held += found->file.characters->len + found->file.text->len * sizeof(uint32_t);
 	g_ptr_array_add(sources->files, found);
-	return &found->file;
+	return found;
+}
+
+/** A file that nothing else verifies must be older than each object that was built from it. */
+static void judge_times(const struct analysis *analysis, struct found_file *found, uint32_t object)
+{
+	if (found->file.state != SOURCE_UNVERIFIED)
+		return;
+	if (found->is_original && is_modified(analysis, object, &found->status))
+		found->file.state = SOURCE_MODIFIED;
+	else if (is_after_build(analysis, object, found->status.st_mtim))
+		found->file.state = SOURCE_NEWER_COPY;
+}
+
+struct source_file *source_files_get(struct source_files *sources, uint32_t object,
+				     const char *path)
+{
+	if (!*path)
+		return NULL;
+	struct mention *mention = mention_of(sources, object, path);
+	if (!mention->found) {
+		mention->found = find_file(sources, object, path, mention->identity);
+		if (!sources->options->ignore_times)
+			judge_times(sources->analysis, mention->found, object);
+	}
+	return &mention->found->file;
 }
 
 // gcc gives no checksums, so most files can only be tested against what the debuginfo says of them.

@@ -22,16 +22,6 @@ struct entry {
 	struct sample context;	   // series, thread and CPU
 };
 
-void legacy_remark(struct legacy *session, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	feedback_note(session->feedback, "%s", text);
-	g_ptr_array_add(session->remarks, g_steal_pointer(&text));
-}
-
 static void skip_file(struct legacy *session, const char *below, const char *reason)
 {
 	g_autofree char *path = tree_join(session->folder, below);

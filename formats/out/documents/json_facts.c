@@ -163,3 +163,15 @@ void json_write_facts(struct json_stream *stream, const struct analysis *analysi
 	json_stream_close(stream);
 	json_stream_put(stream, "quality", quality_json(analysis));
 }
+
+json_t *json_command_lines(const struct analysis *analysis)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	json_t *list = json_array();
+	profile_for_each(analysis->profile, TABLE_PROCESS, id) {
+		uint32_t text = profile_process(analysis->profile, id)->arguments;
+		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)))
+			json_array_append_new(list, json_string(analysis_text(analysis, text)));
+	}
+	return list;
+}

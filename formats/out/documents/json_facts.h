@@ -19,3 +19,6 @@ void json_set_costs(json_t *object, const char *key, const struct analysis *anal
 
 /** Sets @key unless @text is empty: what is unknown is absent. */
 void json_set_known(json_t *object, const char *key, const char *text);
+
+/** The distinct command lines, which are stored only on request. */
+json_t *json_command_lines(const struct analysis *analysis);

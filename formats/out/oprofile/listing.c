@@ -68,14 +68,13 @@ void op_listing_preamble(const struct op_listing *listing, FILE *out)
 	fputs(" */\n", out);
 }
 
-void op_listing_file_total(const struct op_listing *listing, const struct op_file *file,
-			   enum op_source_fit fit, FILE *out)
+void op_listing_file_total(const struct op_listing *listing, const struct op_file *file, FILE *out)
 {
 	fprintf(out, "/* \n" OP_LISTING_FILE_TOTAL "\"%s\"\n * \n * ", file->path);
 	write_counts(listing->report, file->counts, out);
-	if (fit == FIT_NEWER_COPY)
+	if (file->state == SOURCE_NEWER_COPY)
 		fputs("\n * \n * Unverified: this copy is newer than the binary.", out);
-	else if (fit > FIT_MISSING)
+	else if (source_is_wrong(file->state))
 		fputs("\n * \n * Not shown: the file has changed since it was compiled.", out);
 	fputs("\n */\n\n\n", out);
 	const struct op_line *nowhere = op_file_line(file, 0);
@@ -86,42 +85,9 @@ void op_listing_file_total(const struct op_listing *listing, const struct op_fil
 	}
 }
 
-static enum op_source_fit fit_of(const struct op_listing *listing, const struct source_file *text,
-				 uint32_t object)
+void op_listing_source(const struct op_listing *listing, const struct op_file *file, FILE *out)
 {
-	enum op_source_fit fit = op_source_fit(listing->report->analysis, text, object);
-	bool by_time = fit == FIT_NEWER_COPY || fit == FIT_MODIFIED;
-	return by_time && listing->ignore_times ? FIT_GOOD : fit;
-}
-
-// The counts of several builds share one listing, so the text must suit them all.
-const struct source_file *op_listing_find_text(const struct op_listing *listing,
-					       const struct op_file *file, enum op_source_fit *fit)
-{
-	const GPtrArray *texts = listing->annotation->files;
-	const struct source_file *found = NULL;
-	*fit = FIT_GOOD;
-	for (unsigned i = 0; i < texts->len; i++) {
-		const struct source_file *text = texts->pdata[i];
-		if (text->state == SOURCE_MISSING || strcmp(text->path, file->path) != 0)
-			continue;
-		if (found && !g_string_equal(found->characters, text->characters))
-			*fit = FIT_MISMATCH;
-		found = text;
-		for (unsigned j = 0; j < file->objects->len; j++) {
-			enum op_source_fit one =
-				fit_of(listing, text, g_array_index(file->objects, uint32_t, j));
-			*fit = MAX(*fit, one);
-		}
-	}
-	if (!found)
-		*fit = FIT_MISSING;
-	return *fit < FIT_MISSING ? found : NULL;
-}
-
-void op_listing_source(const struct op_listing *listing, const struct op_file *file,
-		       const struct source_file *text, FILE *out)
-{
+	const struct source_file *text = file->text;
 	for (uint32_t number = 1; number <= text->text->len; number++) {
 		const struct op_line *line = op_file_line(file, number);
 		write_margin(listing->report, line ? line->counts : NULL, out);
@@ -172,8 +138,7 @@ static void write_function(const struct op_listing *listing, const struct app_ro
 		if (symbol->size && at->address - symbol->address >= symbol->size)
 			continue;
 		const char *source = with_source ? source_file_text(at->file, at->line) : NULL;
-		if (source && source != last_source &&
-		    fit_of(listing, at->file, symbol->object) < FIT_MISSING)
+		if (source && source != last_source && !source_is_wrong(at->file->state))
 			write_plain(report, source, out);
 		last_source = source;
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "analyze/oprofile/lines.h"
-#include "analyze/oprofile/local_sources.h"
 
 #define OP_LISTING_FILE_TOTAL " * Total samples for file : "
 
@@ -13,23 +12,16 @@ struct op_listing {
 	const struct annotation *annotation;
 	const char *command_line;
 	const char *interpretation; // clean text, in lines that each end in a newline
-	bool ignore_times;	    // of sources
 };
 
 /** The comment about the command, the CPU and the events. */
 void op_listing_preamble(const struct op_listing *listing, FILE *out);
 
 /** The comment with a file's total, which says so if the text is in doubt or is left out. */
-void op_listing_file_total(const struct op_listing *listing, const struct op_file *file,
-			   enum op_source_fit fit, FILE *out);
+void op_listing_file_total(const struct op_listing *listing, const struct op_file *file, FILE *out);
 
-/** The annotation's text of @file, or NULL if counts cannot be put beside any. *@fit says why. */
-const struct source_file *op_listing_find_text(const struct op_listing *listing,
-					       const struct op_file *file, enum op_source_fit *fit);
-
-/** Each line of @text, after its counts. */
-void op_listing_source(const struct op_listing *listing, const struct op_file *file,
-		       const struct source_file *text, FILE *out);
+/** Each line of @file's text, after its counts. */
+void op_listing_source(const struct op_listing *listing, const struct op_file *file, FILE *out);
 
 /** The instructions of each named row; @with_source puts the source lines among them. */
 void op_listing_assembly(const struct op_listing *listing, bool with_source, FILE *out);

@@ -2,19 +2,13 @@
 // in Prometheus's older format, and for the node exporter's textfile collector.
 #include <inttypes.h>
 
-#include "analyze/views/breakdown.h"
+#include "analyze/views/top_functions.h"
 #include "formats/out/encoders/scalars.h"
 #include "formats/out/export.h"
 
 #define DEFAULT_TOP 20
 #define MAX_LABEL_LENGTH 200 // characters
 #define DIGEST_LENGTH 12
-
-struct gauge {
-	const struct event *event;
-	const struct routine *routine; // NULL for all that are not among the top
-	struct cost self, total;
-};
 
 static void write_label(FILE *out, const char *start, const char *value)
 {
@@ -49,32 +43,6 @@ static void write_value(FILE *out, const char *name, const struct event *event,
 	fprintf(out, "} %" PRId64 "\n", value);
 }
 
-static int compare_gauges(const void *left, const void *right)
-{
-	const struct gauge *a = left, *b = right;
-	return (a->self.weight < b->self.weight) - (a->self.weight > b->self.weight);
-}
-
-static void add_top(GArray *gauges, const struct analysis *analysis,
-		    const struct breakdown *functions, uint32_t event, uint32_t top)
-{
-	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct gauge));
-	for (uint32_t i = 0; i < functions->nr_rows; i++) {
-		const struct breakdown_row *row = &functions->rows[i];
-		struct gauge gauge = { &analysis->events[event],
-				       analysis_site_routine(analysis, row->site), row->self[event],
-				       row->total[event] };
-		if (gauge.self.samples || gauge.self.weight)
-			g_array_append_val(all, gauge);
-	}
-	g_array_sort(all, compare_gauges);
-	g_array_append_vals(gauges, all->data, MIN(top, all->len));
-	struct gauge rest = { &analysis->events[event] };
-	for (guint i = top; i < all->len; i++)
-		cost_add(&rest.self, g_array_index(all, struct gauge, i).self);
-	g_array_append_val(gauges, rest);
-}
-
 static void write_functions(FILE *out, const GArray *gauges, bool inclusive, bool weight)
 {
 	static const struct routine others = { "[other]", "", "", "" };
@@ -86,7 +54,7 @@ static void write_functions(FILE *out, const GArray *gauges, bool inclusive, boo
 						inclusive ? " and in what it calls" : " itself");
 	write_family(out, name, help);
 	for (guint i = 0; i < gauges->len; i++) {
-		const struct gauge *gauge = &g_array_index(gauges, struct gauge, i);
+		const struct top_row *gauge = &g_array_index(gauges, struct top_row, i);
 		struct cost cost = inclusive ? gauge->total : gauge->self;
 		if (gauge->routine || !inclusive)
 			write_value(out, name, gauge->event, gauge->routine ?: &others,
@@ -159,10 +127,7 @@ static void write_totals(FILE *out, const struct analysis *analysis)
 static bool write_openmetrics(const struct analysis *analysis, const struct export_options *options,
 			      FILE *out, GError **error)
 {
-	g_autoptr(Breakdown) functions = breakdown_by(analysis, KEY_FUNCTION);
-	g_autoptr(GArray) gauges = g_array_new(false, false, sizeof(struct gauge));
-	for (uint32_t event = 0; event < analysis->nr_events; event++)
-		add_top(gauges, analysis, functions, event, options->top ?: DEFAULT_TOP);
+	g_autoptr(GArray) gauges = top_functions(analysis, options->top ?: DEFAULT_TOP);
 	write_totals(out, analysis);
 	write_quality(out, analysis);
 	for (int inclusive = 0; inclusive < 2; inclusive++)

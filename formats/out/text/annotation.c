@@ -94,10 +94,12 @@ static void write_file_heading(const struct printer *printer, const struct sourc
 		[SOURCE_ARCHIVED] = "from the archive",
 		[SOURCE_VERIFIED] = "checksum matches",
 		[SOURCE_UNVERIFIED] = "no checksum to verify it",
+		[SOURCE_NEWER_COPY] = "no checksum to verify it, and newer than the binary",
+		[SOURCE_MODIFIED] = "MISMATCH: written or replaced since it was compiled",
 		[SOURCE_MISMATCH] = "MISMATCH: not the file that was compiled",
 	};
 	fprintf(printer->out, "%s-- %s (%s)%s\n",
-		paint(printer, file->state == SOURCE_MISMATCH ? RED : DIM),
+		paint(printer, source_is_wrong(file->state) ? RED : DIM),
 		*file->found_at ? file->found_at : file->path, remarks[file->state],
 		paint(printer, PLAIN));
 }
@@ -125,7 +127,7 @@ static void write_source(const struct printer *printer)
 					   line->costs.total };
 		write_shares(printer, columns, 3);
 		// A heading is far off in a long listing, and absent from what grep picks out.
-		bool is_in_doubt = text && line->file->state == SOURCE_MISMATCH;
+		bool is_in_doubt = text && source_is_wrong(line->file->state);
 		fprintf(printer->out, " %6u%s", line->number,
 			is_in_doubt	 ? "? "
 			: text && !*text ? ""
@@ -147,7 +149,7 @@ static void write_origin(const struct printer *printer, const struct annotated_i
 	if (at->call_file)
 		fprintf(printer->out, " (%s, inlined at %s:%u)", at->function,
 			text_base_name(at->call_file->path), at->call_line);
-	if (at->file->state == SOURCE_MISMATCH)
+	if (source_is_wrong(at->file->state))
 		fputs(" (MISMATCH)", printer->out);
 	fprintf(printer->out, "%s%s", paint(printer, PLAIN), text ? "  " : "");
 	write_expanded(text ? text + strspn(text, " \t") : "", printer->out);

@@ -4,7 +4,6 @@
 #include <zlib.h>
 
 #include "analyze/sums/arc_totals.h"
-#include "analyze/views/breakdown.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/inventory.h"
 #include "analyze/views/sample_grid.h"
@@ -261,31 +260,6 @@ static void embed(const struct page *page, const char *id,
 	free(json);
 }
 
-static void add_top_rows(const struct analysis *analysis, enum breakdown_order order, uint32_t top,
-			 bool *chosen, GArray *routines)
-{
-	struct breakdown_options options = { { KEY_FUNCTION }, 1, order, .limit = top };
-	g_autoptr(Breakdown) table = breakdown_build(analysis, &options);
-	for (uint32_t row = 0; row < table->nr_rows; row++) {
-		uint32_t routine = analysis->sites[table->rows[row].site].routine;
-		if (!chosen[routine] && analysis->routines[routine].named)
-			g_array_append_val(routines, routine);
-		chosen[routine] = true;
-	}
-}
-
-/** The hottest functions as the machine ran them, and those at the top of the page's table. */
-static GArray *choose_listings(const struct analysis *analysis, uint32_t top)
-{
-	GArray *routines = annotation_hottest(analysis, top, 0);
-	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
-	for (guint i = 0; i < routines->len; i++)
-		chosen[g_array_index(routines, uint32_t, i)] = true;
-	add_top_rows(analysis, ORDER_SELF, top, chosen, routines);
-	add_top_rows(analysis, ORDER_TOTAL, top, chosen, routines);
-	return routines;
-}
-
 static bool gather(struct page *page, GError **error)
 {
 	const struct analysis *analysis = page->analysis, *baseline = page->options->baseline;
@@ -304,7 +278,7 @@ static bool gather(struct page *page, GError **error)
 		return false;
 
 	g_autoptr(GArray) routines =
-		choose_listings(analysis, page->options->top ?: DEFAULT_LISTINGS);
+		annotation_prominent(analysis, page->options->top ?: DEFAULT_LISTINGS);
 	struct annotation_options wanted = { .source = true,
 					     .assembly = true,
 					     .source_dirs = page->options->source_dirs,

@@ -34,19 +34,6 @@ static void write_machine(const struct analysis *analysis, const struct source *
 		text_write_fact(style, out, "Labels:", "%s", line->str + 1);
 }
 
-// The distinct command lines, which are stored only on request.
-static json_t *list_arguments(const struct analysis *analysis)
-{
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	json_t *list = json_array();
-	profile_for_each(analysis->profile, TABLE_PROCESS, id) {
-		uint32_t text = profile_process(analysis->profile, id)->arguments;
-		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)))
-			json_array_append_new(list, json_string(analysis_text(analysis, text)));
-	}
-	return list;
-}
-
 static void write_context(const struct analysis *analysis, const struct container_summary *summary,
 			  struct text_style style, FILE *out)
 {
@@ -56,7 +43,7 @@ static void write_context(const struct analysis *analysis, const struct containe
 	if (nr_sources > MAX_LISTED)
 		text_write_fact(style, out, "Machine:", "%u more; --json lists all",
 				nr_sources - MAX_LISTED);
-	json_auto_t *arguments = list_arguments(analysis);
+	json_auto_t *arguments = json_command_lines(analysis);
 	for (size_t i = 0; i < MIN(json_array_size(arguments), MAX_LISTED); i++)
 		text_write_fact(style, out, "Command:", "%s",
 				json_string_value(json_array_get(arguments, i)));
@@ -119,45 +106,4 @@ void info_write_text(const struct analysis *analysis, const struct container_sum
 	g_autoptr(GArray) items = inventory_build(analysis);
 	for (guint i = 0; i < items->len; i++)
 		write_item(analysis, &g_array_index(items, struct inventory_item, i), style, out);
-}
-
-static json_t *item_json(const struct analysis *analysis, const struct inventory_item *item)
-{
-	json_t *files = json_array();
-	for (guint i = 0; i < item->links->len; i++) {
-		const struct link *link = &g_array_index(item->links, struct link, i);
-		const struct blob *blob = profile_blob(analysis->profile, link->blob);
-		json_array_append_new(files,
-				      json_pack("{ss ss ss sI}", "role", link_role_name(link->role),
-						"name", analysis_text(analysis, link->name),
-						"sha256", analysis_text(analysis, blob->sha256),
-						"size", (json_int_t)blob->size));
-	}
-	return json_pack("{ss ss ss ss ss sb sI so}", "name", item->path, "kind", item->kind,
-			 "build_id", item->build_id, "status", holding_names[item->holding],
-			 "reason", item->reason, "lines", item->has_lines, "samples",
-			 (json_int_t)item->samples, "files", files);
-}
-
-void info_write_json(const struct analysis *analysis, const struct container_summary *summary,
-		     FILE *out)
-{
-	struct json_stream stream = { out };
-	json_stream_open_object(&stream, NULL);
-	json_stream_put(&stream, "schema", json_string("opar.info/1"));
-	if (summary->version)
-		json_stream_put(&stream, "archive",
-				json_pack("{si sI sI}", "version", summary->version, "sample_bytes",
-					  (json_int_t)summary->tables_size, "file_bytes",
-					  (json_int_t)summary->files_size));
-	json_write_facts(&stream, analysis);
-	json_stream_put(&stream, "command_lines", list_arguments(analysis));
-	json_stream_open_array(&stream, "objects");
-	g_autoptr(GArray) items = inventory_build(analysis);
-	for (guint i = 0; i < items->len; i++)
-		json_stream_put(
-			&stream, NULL,
-			item_json(analysis, &g_array_index(items, struct inventory_item, i)));
-	json_stream_close(&stream);
-	json_stream_close(&stream);
 }

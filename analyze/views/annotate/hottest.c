@@ -1,0 +1,65 @@
+// Which functions to annotate when the user names none.
+#include "analyze/sums/tally.h"
+#include "analyze/views/annotate/annotate.h"
+#include "analyze/views/breakdown.h"
+
+static int compare_heat(const void *left, const void *right, void *heats)
+{
+	double a = ((double *)heats)[*(const uint32_t *)left];
+	double b = ((double *)heats)[*(const uint32_t *)right];
+	return (a < b) - (a > b);
+}
+
+GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, double threshold)
+{
+	size_t nr_events = analysis->nr_events;
+	g_autofree struct cost *costs = g_new0(struct cost, analysis->nr_routines * nr_events + 1);
+	g_autoptr(Tally) tally = tally_build(analysis, TALLY_LEAF_ONLY);
+	for (uint32_t row = 0; row < tally->nr_rows; row++) {
+		uint32_t site = analysis_leaf_site(analysis, tally->keys[row].stack);
+		while (analysis->sites[site].inlined)
+			site--;
+		costs_add(analysis, &costs[analysis->sites[site].routine * nr_events],
+			  tally_costs(tally, row));
+	}
+
+	// A routine's heat is its greatest share of any event, so that each event has its say.
+	g_autofree double *heats = g_new0(double, analysis->nr_routines + 1);
+	GArray *hottest = g_array_new(false, false, sizeof(uint32_t));
+	for (uint32_t routine = 0; routine < analysis->nr_routines; routine++) {
+		for (size_t event = 0; event < nr_events; event++) {
+			double weight = costs[routine * nr_events + event].weight;
+			double all = analysis->events[event].total.weight;
+			heats[routine] = MAX(heats[routine], all ? 100 * weight / all : 0);
+		}
+		if (analysis->routines[routine].named && heats[routine] > 0 &&
+		    heats[routine] >= threshold)
+			g_array_append_val(hottest, routine);
+	}
+	g_array_sort_with_data(hottest, compare_heat, heats);
+	return g_array_set_size(hottest, limit ? MIN(limit, hottest->len) : hottest->len);
+}
+
+static void add_top_rows(const struct analysis *analysis, enum breakdown_order order, uint32_t top,
+			 bool *chosen, GArray *routines)
+{
+	struct breakdown_options options = { { KEY_FUNCTION }, 1, order, .limit = top };
+	g_autoptr(Breakdown) table = breakdown_build(analysis, &options);
+	for (uint32_t row = 0; row < table->nr_rows; row++) {
+		uint32_t routine = analysis->sites[table->rows[row].site].routine;
+		if (!chosen[routine] && analysis->routines[routine].named)
+			g_array_append_val(routines, routine);
+		chosen[routine] = true;
+	}
+}
+
+GArray *annotation_prominent(const struct analysis *analysis, uint32_t top)
+{
+	GArray *routines = annotation_hottest(analysis, top, 0);
+	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
+	for (guint i = 0; i < routines->len; i++)
+		chosen[g_array_index(routines, uint32_t, i)] = true;
+	add_top_rows(analysis, ORDER_SELF, top, chosen, routines);
+	add_top_rows(analysis, ORDER_TOTAL, top, chosen, routines);
+	return routines;
+}

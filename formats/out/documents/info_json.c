@@ -1,0 +1,44 @@
+#include "analyze/views/inventory.h"
+#include "formats/out/documents/json_facts.h"
+#include "formats/out/info.h"
+
+static json_t *item_json(const struct analysis *analysis, const struct inventory_item *item)
+{
+	json_t *files = json_array();
+	for (guint i = 0; i < item->links->len; i++) {
+		const struct link *link = &g_array_index(item->links, struct link, i);
+		const struct blob *blob = profile_blob(analysis->profile, link->blob);
+		json_array_append_new(files,
+				      json_pack("{ss ss ss sI}", "role", link_role_name(link->role),
+						"name", analysis_text(analysis, link->name),
+						"sha256", analysis_text(analysis, blob->sha256),
+						"size", (json_int_t)blob->size));
+	}
+	return json_pack("{ss ss ss ss ss sb sI so}", "name", item->path, "kind", item->kind,
+			 "build_id", item->build_id, "status", holding_names[item->holding],
+			 "reason", item->reason, "lines", item->has_lines, "samples",
+			 (json_int_t)item->samples, "files", files);
+}
+
+void info_write_json(const struct analysis *analysis, const struct container_summary *summary,
+		     FILE *out)
+{
+	struct json_stream stream = { out };
+	json_stream_open_object(&stream, NULL);
+	json_stream_put(&stream, "schema", json_string("opar.info/1"));
+	if (summary->version)
+		json_stream_put(&stream, "archive",
+				json_pack("{si sI sI}", "version", summary->version, "sample_bytes",
+					  (json_int_t)summary->tables_size, "file_bytes",
+					  (json_int_t)summary->files_size));
+	json_write_facts(&stream, analysis);
+	json_stream_put(&stream, "command_lines", json_command_lines(analysis));
+	json_stream_open_array(&stream, "objects");
+	g_autoptr(GArray) items = inventory_build(analysis);
+	for (guint i = 0; i < items->len; i++)
+		json_stream_put(
+			&stream, NULL,
+			item_json(analysis, &g_array_index(items, struct inventory_item, i)));
+	json_stream_close(&stream);
+	json_stream_close(&stream);
+}
