@@ -1,9 +1,9 @@
 #include "capture/record/plan.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/kernel/features.h"
 
 void plan_remark(struct plan *plan, const char *text)
 {
@@ -43,9 +43,7 @@ bool plan_init(struct plan *plan, const struct record_options *options, GError *
 			       .own_events = kernel_event_list_new() };
 	if (!check_options(options, error))
 		return false;
-	struct utsname system;
-	uname(&system);
-	plan->architecture = architecture_find(system.machine, false);
+	plan->architecture = architecture_find(kernel_features()->system.machine, false);
 	if (options->call_graph == CALL_GRAPH_DWARF && plan->architecture) {
 		uint32_t size = options->stack_size ? options->stack_size : DEFAULT_STACK_SIZE;
 		plan->stack_size = MIN((size + 7) & ~7U, LIMIT_STACK_SIZE);

@@ -55,11 +55,7 @@ static void *share_memory(size_t size, GError **error)
 /** Only after the command has been forked, so that it inherits none of this. */
 static bool take_over_process(struct recorder *recorder, GError **error)
 {
-	struct rlimit files;
-	getrlimit(RLIMIT_NOFILE, &files);
-	files.rlim_cur = files.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &files);
-
+	fd_raise_limit();
 	sigset_t handled;
 	launch_take_signals(&handled, NULL);
 	recorder->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);

@@ -23,7 +23,7 @@ arrows() {
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
 		capture/convert/kernel     capture/shared archive/model capture/convert capture/unwind
 		capture/convert/perf       capture/shared archive/model capture/unwind capture/convert capture/convert/kernel
-		capture/samplers/perf      capture/shared capture/target capture/events capture/unwind capture/convert*
+		capture/samplers/perf      capture/kernel capture/shared capture/target capture/events capture/unwind capture/convert*
 		capture/record             archive/* capture/*
 		capture/record/meter       archive/* capture/*
 		capture/record/supervisor  archive/* capture/*

@@ -1,10 +1,8 @@
 #include "capture/samplers/perf/attrs.h"
 
-#include <sys/utsname.h>
 #include <time.h>
 
-#include "base/os/file.h"
-#include "capture/convert/perf/max_stack.h"
+#include "capture/kernel/features.h"
 #include "capture/target/clock.h"
 #include "capture/target/lookout.h"
 
@@ -12,28 +10,17 @@
 #define DEFAULT_SYSTEM_FREQUENCY 99
 #define LEAST_CLOCK_PERIOD 10000 // nanoseconds
 
-/** The kernel lowers its limit by itself when interrupts take long. */
-static uint64_t highest_frequency(void)
-{
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_sample_rate", &text, NULL, NULL))
-		return UINT32_MAX;
-	uint64_t most = g_ascii_strtoull(text, NULL, 10);
-	return MAX(most, 1);
-}
-
 static uint32_t default_frequency(const struct record_options *options)
 {
 	uint32_t wanted = options->target.all ? DEFAULT_SYSTEM_FREQUENCY : DEFAULT_FREQUENCY;
-	uint64_t most = highest_frequency();
-	return MIN(most, wanted);
+	return MIN(kernel_features()->max_sample_rate, wanted);
 }
 
 /** The kernel would keep to its limits without a word, and give each sample the weight asked for.
  */
 static void limit_clock_rate(struct plan *plan, struct perf_event_attr *attr)
 {
-	uint64_t most = highest_frequency();
+	uint64_t most = kernel_features()->max_sample_rate;
 	uint64_t least_period = MAX(LEAST_CLOCK_PERIOD, SECOND / most);
 	if (attr->freq && attr->sample_freq > SECOND / LEAST_CLOCK_PERIOD &&
 	    attr->sample_freq <= most)
@@ -83,7 +70,7 @@ static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan
 	if (plan->options->call_graph == CALL_GRAPH_NONE)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->sample_max_stack = max_stack_of_this_kernel(); // so that cut chains can be told
+	attr->sample_max_stack = kernel_features()->max_stack; // so that cut chains can be told
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (!plan->stack_size)
 		return;
@@ -116,23 +103,6 @@ static struct kernel_event *settle_own(struct plan *plan, const char *text, GErr
 	return kernel_event_settle(event, EVENT_FOR_SAMPLING, error) ? event : NULL;
 }
 
-static bool is_accepted(const struct kernel_event *event, const struct perf_event_attr *attr)
-{
-	AUTO_CLOSE int fd = kernel_event_open(event, attr, 0, -1, 0, NULL);
-	return fd >= 0;
-}
-
-/**
- * Unless patched, Linux 5.12 to 7.2 leave the flag that says "build ID" set in the record that the
- * next event gets, which misleads a perf that runs beside us. Without build IDs, files are verified
- * by their inodes.
- */
-static bool has_harmless_build_ids(void)
-{
-	struct utsname system;
-	return !uname(&system) && strverscmp(system.release, "7.3") >= 0;
-}
-
 static void add_tracker(GArray *attrs, struct plan *plan)
 {
 	struct kernel_event *event = kernel_event_new_tracker();
@@ -141,11 +111,9 @@ static void add_tracker(GArray *attrs, struct plan *plan)
 	attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->ksymbol = 1;
-	attr->build_id = has_harmless_build_ids();
+	attr->build_id = kernel_features()->has_safe_build_ids; // else inodes verify the files
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-			    PERF_FORMAT_LOST; // since 6.0
-	if (!is_accepted(event, attr))
-		attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
+			    (kernel_features()->counts_lost ? PERF_FORMAT_LOST : 0);
 	attr->disabled = attr->enable_on_exec;
 }
 
