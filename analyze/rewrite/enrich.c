@@ -118,21 +118,16 @@ static struct found_binary *find_better_binary(const struct enrichment *enrichme
 		return NULL;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(FoundBinary) binary = object_finder_find(enrichment->finder, &query, &error);
-	if (binary && has_recorded_layout(facts, binary->identity) &&
-	    !has_recorded_contents(enrichment, object, binary)) {
+	bool fits = binary && has_recorded_layout(facts, binary->identity);
+	if (fits && !has_recorded_contents(enrichment, object, binary)) {
 		feedback_note(enrichment->feedback, "%s is not used: it is another build of %s",
 			      binary->name, query.path);
 		return NULL;
 	}
-	if (stored)
-		return binary && has_recorded_layout(facts, binary->identity) &&
-				       elf_identity_richness(binary->identity) >
-					       elf_identity_richness(stored)
-			       ? g_steal_pointer(&binary)
-			       : NULL;
-	if (binary && has_recorded_layout(facts, binary->identity))
+	if (fits &&
+	    (!stored || elf_identity_richness(binary->identity) > elf_identity_richness(stored)))
 		return g_steal_pointer(&binary);
-	if (row->kind == OBJECT_FILE)
+	if (!stored && row->kind == OBJECT_FILE)
 		feedback_note(enrichment->feedback, "%s is still missing: %s", query.path,
 			      binary ? "the file that was found is laid out differently"
 				     : error->message);
@@ -165,7 +160,7 @@ static void enrich_object(const struct enrichment *enrichment, uint32_t object,
 	struct profile *profile = enrichment->profile;
 	__attribute__((cleanup(stored_files_clear))) struct stored_files stored = {
 		.binary_fd = -1,
-		.dwz_ids = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
+		.dwz_ids = string_set_new(),
 		.dwo_ids = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL),
 	};
 	for (unsigned i = 0; i < facts->links->len; i++)

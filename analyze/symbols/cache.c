@@ -3,12 +3,12 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <libdeflate.h>
-#include <link.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/library.h"
 #include "base/sorted.h"
 #include "base/version.h"
 
@@ -26,28 +26,11 @@ static char *folder_path(void)
 	return g_build_filename(g_get_user_cache_dir(), "opar", NULL);
 }
 
-static void describe_file(GString *text, const char *path)
-{
-	struct stat status = { 0 };
-	stat(path, &status);
-	g_string_append_printf(text, " %jd %jd.%ld", (intmax_t)status.st_size,
-			       (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
-// libelf does not tell its version, and a distribution's mended libdw keeps the old number.
-static int describe_library(struct dl_phdr_info *library, size_t size, void *text)
-{
-	if (strstr(library->dlpi_name, "/libdw") || strstr(library->dlpi_name, "/libelf"))
-		describe_file(text, library->dlpi_name);
-	return 0;
-}
-
 static struct seal seal_of(const char *key, const void *content, size_t size)
 {
 	g_autoptr(GString) build = g_string_new(NULL);
 	g_string_printf(build, "%d %s %s", CACHE_VERSION, OPAR_VERSION, dwfl_version(NULL));
-	describe_file(build, "/proc/self/exe");
-	dl_iterate_phdr(describe_library, build);
+	library_describe_build(build);
 	return (struct seal){ libdeflate_crc32(libdeflate_crc32(0, (const void *)key, strlen(key)),
 					       content, size),
 			      libdeflate_crc32(0, build->str, build->len) };

@@ -114,14 +114,13 @@ static bool tell_large_section(const struct elf_image *image, struct feedback *n
 		const struct elf_section *section = debug_section_find(image, which, "");
 		if (!section || !elf_section_is_compressed(section->name, &section->header))
 			continue;
-		struct cursor in = elf_image_raw(image, section);
-		uint64_t size, limit = elf_section_limit(&section->header);
-		elf_section_read_compression(image->elf, &section->header, &in, &size);
-		if (size > limit) {
+		struct packing packing = elf_section_packing(image->elf, &section->header,
+							     elf_image_raw(image, section));
+		if (packing.size > packing.limit) {
 			feedback_note(notes,
 				      "its %s expands past the limit of %" PRIu64
 				      " MiB, so it has no lines or inlined functions",
-				      section->name, limit / MIB);
+				      section->name, packing.limit / MIB);
 			return true;
 		}
 	}

@@ -5,8 +5,8 @@
 
 #include "archive/container/builds.h"
 #include "archive/container/chunk.h"
-#include "archive/container/content.h"
 #include "archive/container/manifest.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/version.h"
@@ -19,7 +19,7 @@ struct loader {
 	struct loading *loading;
 	struct profile *profile;
 	const char *name;
-	struct member_home *home;
+	struct member_source *source;
 	struct member_list *members;
 	struct manifest manifest;
 	struct container_summary *summary;
@@ -57,18 +57,19 @@ static const struct member_place *find_member(const struct loader *loader, const
 static bool read_manifest(struct loader *loader, GError **fault)
 {
 	const struct member_place *place = find_member(loader, MEMBER_MANIFEST);
-	g_autoptr(GBytes) text =
-		place ? member_load(loader->home, MEMBER_MANIFEST, *place, MAX_MANIFEST_SIZE, fault)
-		      : NULL;
+	g_autoptr(GBytes) text = place ? member_load(loader->source, MEMBER_MANIFEST, *place,
+						     MAX_MANIFEST_SIZE, fault)
+				       : NULL;
 	return text && manifest_decode(&loader->manifest, text, fault);
 }
 
 static bool read_header_and_manifest(struct loader *loader, GError **error)
 {
 	const struct member_place *place = find_member(loader, MEMBER_HEADER);
-	g_autoptr(GBytes) header = place && place->size <= MAX_HEADER_SIZE
-					   ? member_read(loader->home, MEMBER_HEADER, *place, NULL)
-					   : NULL;
+	g_autoptr(GBytes) header =
+		place && place->size <= MAX_HEADER_SIZE
+			? member_read(loader->source, MEMBER_HEADER, *place, NULL)
+			: NULL;
 	g_autoptr(GError) fault = NULL;
 	bool has_unknown_keys = false;
 	bool has_header = header && header_decode(header, &loader->summary->version,
@@ -215,7 +216,8 @@ static bool check_chunk_sizes(struct loader *loader, const GArray *chunks, GErro
 	for (uint32_t i = 0; i < chunks->len; i++) {
 		struct chunk_id id = g_array_index(chunks, struct chunk_id, i);
 		g_autofree char *name = g_strdup_printf(MEMBER_CHUNK_FORMAT, id.segment, id.index);
-		uint64_t own = member_expanded_size(loader->home, name, *find_member(loader, name));
+		uint64_t own =
+			member_expanded_size(loader->source, name, *find_member(loader, name));
 		loader->loading->expanded_size += MIN(own, LIMIT_MEMBER_SIZE);
 	}
 	return check_expansion(loader, loader->loading->expanded_size, error);
@@ -227,7 +229,8 @@ static bool load_chunk(struct loader *loader, struct chunk_decoder *decoder, con
 	const struct member_place *place = find_member(loader, name);
 	if (!place)
 		return fail(error, ERROR_INVALID, "it is absent");
-	g_autoptr(GBytes) chunk = member_load(loader->home, name, *place, LIMIT_MEMBER_SIZE, error);
+	g_autoptr(GBytes) chunk =
+		member_load(loader->source, name, *place, LIMIT_MEMBER_SIZE, error);
 	if (!chunk ||
 	    !chunk_decode(decoder, g_bytes_get_data(chunk, NULL), g_bytes_get_size(chunk), error))
 		return false;
@@ -311,7 +314,7 @@ static void attach_blob(struct loader *loader, uint32_t id)
 			  LIMIT_EXPANSION);
 		return;
 	}
-	g_autoptr(Content) content = content_of_members(loader->home, sha256, blob->size, places);
+	g_autoptr(Content) content = member_source_file(loader->source, sha256, blob->size, places);
 	loader->nr_used += places->len;
 	g_autoptr(GError) fault = NULL;
 	if (loader->loading->checks_files && !content_verify(content, &fault)) {
@@ -320,7 +323,7 @@ static void attach_blob(struct loader *loader, uint32_t id)
 		loader->summary->nr_faults++;
 		loader->summary->has_unread = true;
 	}
-	content_attach(content, loader->profile, id);
+	blob_add(loader->profile, content);
 }
 
 static void attach_blobs(struct loader *loader)
@@ -352,14 +355,14 @@ static bool load(struct loader *loader, GError **error)
 	return true;
 }
 
-bool loading_add(struct loading *loading, const char *name, struct member_home *home,
+bool loading_add(struct loading *loading, const char *name, struct member_source *source,
 		 struct member_list *members, GError **error)
 {
 	g_autoptr(GArray) blobs = g_array_new(false, false, sizeof(uint32_t));
 	// Only files can tell builds apart, and loading in place spares a copy.
 	g_autoptr(Profile) own =
 		profile_len(loading->profile, TABLE_VERDICT) > 1 ? profile_new() : NULL;
-	struct loader loader = { loading, own ?: loading->profile,	name,	       home,
+	struct loader loader = { loading, own ?: loading->profile,	name,	       source,
 				 members, .summary = &loading->summary, .blobs = blobs };
 	manifest_init(&loader.manifest);
 	bool loaded = load(&loader, error);

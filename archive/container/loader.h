@@ -17,7 +17,7 @@ struct loading {
 };
 
 /** @name is for messages. */
-bool loading_add(struct loading *loading, const char *name, struct member_home *home,
+bool loading_add(struct loading *loading, const char *name, struct member_source *source,
 		 struct member_list *members, GError **error);
 
 /** Counts a fault, and says that @name is incomplete. */

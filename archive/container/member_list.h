@@ -1,8 +1,7 @@
-// Finds the members of archives, in a tar or in a folder. A tar may hold several archives end to
-// end, any of them cut or damaged.
+// What was found of one archive: its members, and its faults.
 #pragma once
 
-#include "archive/container/member.h"
+#include "archive/container/source.h"
 #include "archive/container/tar.h"
 
 /** The members of one archive. */
@@ -29,6 +28,3 @@ void member_list_add(struct member_list *list, const char *name, struct member_p
 
 /** Fails once *@count, which it raises, is past the limit. */
 bool member_count(uint32_t *count, GError **error);
-
-/** Returns an array of struct member_list, of at least one; or NULL. */
-GPtrArray *member_lists_read(const struct input *input, GError **error);

@@ -1,8 +1,8 @@
-// Walks a tar from header to header, finds the next one after damage, and tells where one archive
-// ends and another begins. Sound members are not expanded.
+// Finds the members of archives in a folder or a tar. A tar may hold several archives end to end,
+// any of them cut or damaged, so the next header is searched for. Sound members are not expanded.
 #pragma once
 
 #include "archive/container/member_list.h"
 
-/** Fills the one empty list in @lists, and adds another for each further archive. */
-bool member_scan(GPtrArray *lists, const struct input *input, GError **error);
+/** Returns an array of struct member_list, of at least one; or NULL. */
+GPtrArray *member_scan(const struct input *input, GError **error);

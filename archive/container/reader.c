@@ -6,6 +6,7 @@
 
 #include "archive/container/bundle.h"
 #include "archive/container/loader.h"
+#include "archive/container/member_scan.h"
 #include "base/error.h"
 
 #define MAX_NESTING 4
@@ -59,11 +60,12 @@ static uint64_t find_appended(const struct input *input, struct member_list *lis
 	return start;
 }
 
-static bool load_list(struct loading *loading, const struct input *input, struct member_home *home,
-		      const char *name, struct member_list *list, unsigned depth, GError **error)
+static bool load_list(struct loading *loading, const struct input *input,
+		      struct member_source *source, const char *name, struct member_list *list,
+		      unsigned depth, GError **error)
 {
 	uint64_t appended = depth < MAX_NESTING ? find_appended(input, list) : list->end;
-	if (!loading_add(loading, name, home, list, error))
+	if (!loading_add(loading, name, source, list, error))
 		return false;
 	if (appended == list->end)
 		return true;
@@ -74,20 +76,20 @@ static bool load_list(struct loading *loading, const struct input *input, struct
 static bool load_joined(struct loading *loading, const struct input *input, unsigned depth,
 			GError **error)
 {
-	g_autoptr(MemberHome) home = member_home_new(input, error);
-	g_autoptr(GPtrArray) lists = home ? member_lists_read(input, error) : NULL;
+	g_autoptr(MemberSource) source = member_source_new(input, error);
+	g_autoptr(GPtrArray) lists = source ? member_scan(input, error) : NULL;
 	if (!lists)
 		return false;
 	struct member_list *first = lists->pdata[0];
 	if (lists->len == 1 && !g_hash_table_size(first->places) && !container_recognize(input))
 		return fail_no_archive(error);
 	if (lists->len == 1)
-		return load_list(loading, input, home, input->name, first, depth, error);
+		return load_list(loading, input, source, input->name, first, depth, error);
 	for (unsigned i = 0; i < lists->len; i++) {
 		g_autofree char *name =
 			g_strdup_printf("%s (archive %u of %u)", input->name, i + 1, lists->len);
 		g_autoptr(GError) fault = NULL;
-		if (!load_list(loading, input, home, name, lists->pdata[i], depth, &fault) &&
+		if (!load_list(loading, input, source, name, lists->pdata[i], depth, &fault) &&
 		    !pass_over(loading, name, fault, error))
 			return false;
 	}
@@ -101,8 +103,9 @@ static bool load_bundled(struct loading *loading, struct bundled *archive, unsig
 		return fail(error, archive->error->code, "%s", archive->error->message);
 	if (!archive->members)
 		return load_input(loading, archive->input, depth + 1, error);
-	g_autoptr(MemberHome) home = member_home_new(archive->input, error);
-	return home && loading_add(loading, archive->input->name, home, archive->members, error);
+	g_autoptr(MemberSource) source = member_source_new(archive->input, error);
+	return source &&
+	       loading_add(loading, archive->input->name, source, archive->members, error);
 }
 
 // The sender may not have meant them all, so the reader is told which are added up.

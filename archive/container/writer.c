@@ -1,17 +1,13 @@
 #include "archive/container/writer.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "archive/container/chunk.h"
-#include "archive/container/content.h"
 #include "archive/container/manifest.h"
+#include "archive/container/member.h"
+#include "archive/container/sink.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/os/file.h"
 
 #define TABLES_LEVEL 9 // they are small, and all that is left of a slim archive
 #define FILES_LEVEL 2
@@ -19,11 +15,9 @@
 
 struct container_writer {
 	char *name;
-	int fd;
 	GMutex lock; // over all that follows
-	struct archive *tar;
+	struct member_sink *sink;
 	int failure; // the errno of the first write that failed
-	uint64_t size;
 	bool has_samples;
 	GHashTable *stored; // the SHA-256s of whole files
 	struct manifest manifest;
@@ -35,17 +29,6 @@ struct segment_writer {
 	struct chunk_encoder encoder;
 	uint32_t number, nr_chunks;
 };
-
-static la_ssize_t write_bytes(struct archive *tar, void *user, const void *data, size_t size)
-{
-	struct container_writer *writer = user;
-	if (!writer->failure && !fd_write_all(writer->fd, data, size))
-		writer->failure = errno;
-	if (writer->failure)
-		return -1;
-	writer->size += size;
-	return size;
-}
 
 static bool check_writes(const struct container_writer *writer, GError **error)
 {
@@ -62,32 +45,17 @@ static bool check_writes(const struct container_writer *writer, GError **error)
 static bool write_member(struct container_writer *writer, const char *name, GBytes *bytes,
 			 GError **error)
 {
-	size_t size;
-	const void *data = g_bytes_get_data(bytes, &size);
-	struct archive_entry *entry = archive_entry_new();
-	archive_entry_set_pathname(entry, name);
-	archive_entry_set_filetype(entry, AE_IFREG);
-	archive_entry_set_perm(entry, 0600);
-	archive_entry_set_mtime(entry, time(NULL), 0);
-	archive_entry_set_size(entry, size);
-
 	g_mutex_lock(&writer->lock);
-	bool written = !writer->failure && archive_write_header(writer->tar, entry) == ARCHIVE_OK &&
-		       archive_write_data(writer->tar, data, size) == (la_ssize_t)size &&
-		       archive_write_finish_entry(writer->tar) == ARCHIVE_OK;
-	if (!written && !writer->failure)
-		writer->failure = EIO;
-	check_writes(writer, error);
+	writer->failure = member_sink_put(writer->sink, name, bytes);
+	bool written = check_writes(writer, error);
 	g_mutex_unlock(&writer->lock);
-	archive_entry_free(entry);
 	return written;
 }
 
-static bool write_compressed(struct container_writer *writer, const char *name, GBytes *bytes,
-			     int level, GError **error)
+static bool write_compressed(struct container_writer *writer, const char *name, const void *data,
+			     size_t size, int level, GError **error)
 {
-	g_autoptr(GBytes) compressed = member_compress(g_bytes_get_data(bytes, NULL),
-						       g_bytes_get_size(bytes), level, NULL);
+	g_autoptr(GBytes) compressed = member_compress(data, size, level, NULL);
 	return write_member(writer, name, compressed, error);
 }
 
@@ -95,15 +63,10 @@ struct container_writer *container_writer_new(int fd, const char *name, GError *
 {
 	g_autoptr(ContainerWriter) writer = g_new0(struct container_writer, 1);
 	writer->name = g_strdup(name);
-	writer->fd = fd;
+	writer->sink = member_sink_new(fd);
 	g_mutex_init(&writer->lock);
-	writer->stored = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	writer->stored = string_set_new();
 	manifest_init(&writer->manifest);
-	writer->tar = archive_write_new();
-	archive_write_set_format_pax_restricted(writer->tar);
-	// Unblocked, so that each member has left the process once it is written.
-	archive_write_set_bytes_per_block(writer->tar, 0);
-	archive_write_open(writer->tar, writer, NULL, write_bytes, NULL);
 
 	g_autoptr(GBytes) header = header_encode();
 	writer->manifest.header_sha256 = manifest_hash_header(header);
@@ -114,11 +77,7 @@ void container_writer_free(struct container_writer *writer)
 {
 	if (!writer)
 		return;
-	// An unfinished archive gets no end mark: tar, too, should see that it is cut.
-	writer->failure = ECANCELED;
-	archive_write_close(writer->tar);
-	archive_write_free(writer->tar);
-	fd_clear(&writer->fd);
+	member_sink_free(writer->sink);
 	manifest_clear(&writer->manifest);
 	g_hash_table_unref(writer->stored);
 	g_mutex_clear(&writer->lock);
@@ -129,9 +88,10 @@ void container_writer_free(struct container_writer *writer)
 bool container_writer_finish(struct container_writer *writer, GError **error)
 {
 	g_autoptr(GBytes) manifest = manifest_encode(&writer->manifest);
-	if (!write_compressed(writer, MEMBER_MANIFEST, manifest, TABLES_LEVEL, error))
+	if (!write_compressed(writer, MEMBER_MANIFEST, g_bytes_get_data(manifest, NULL),
+			      g_bytes_get_size(manifest), TABLES_LEVEL, error))
 		return false;
-	archive_write_close(writer->tar);
+	writer->failure = member_sink_finish(writer->sink);
 	return check_writes(writer, error);
 }
 
@@ -154,9 +114,22 @@ bool container_writer_has_samples(struct container_writer *writer)
 uint64_t container_writer_size(struct container_writer *writer)
 {
 	g_mutex_lock(&writer->lock);
-	uint64_t size = writer->size;
+	uint64_t size = member_sink_size(writer->sink);
 	g_mutex_unlock(&writer->lock);
 	return size;
+}
+
+struct storing {
+	struct container_writer *writer;
+	const char *sha256;
+	uint32_t part;
+};
+
+static bool store_part(const void *data, size_t size, void *user, GError **error)
+{
+	struct storing *file = user;
+	g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, file->sha256, file->part++);
+	return write_compressed(file->writer, name, data, size, FILES_LEVEL, error);
 }
 
 static bool store_content(struct container_writer *writer, const struct content *content,
@@ -167,13 +140,9 @@ static bool store_content(struct container_writer *writer, const struct content 
 	g_mutex_unlock(&writer->lock);
 	if (is_stored)
 		return true;
-
-	for (uint32_t i = 0; i < content_nr_parts(content->size); i++) {
-		g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, content->sha256, i);
-		g_autoptr(GBytes) part = content_read_part(content, i, error);
-		if (!part || !write_compressed(writer, name, part, FILES_LEVEL, error))
-			return false;
-	}
+	if (!content_stream(content, store_part, &(struct storing){ writer, content->sha256 },
+			    error))
+		return false;
 	g_mutex_lock(&writer->lock);
 	g_hash_table_add(writer->stored, g_strdup(content->sha256));
 	g_mutex_unlock(&writer->lock);
@@ -186,7 +155,7 @@ uint32_t container_writer_add_file(struct container_writer *writer, struct profi
 	g_autoptr(Content) content = content_of_file(fd, error);
 	if (!content || !store_content(writer, content, error))
 		return 0;
-	return content_add_row(content, profile);
+	return blob_add_row(profile, content);
 }
 
 struct segment_writer *segment_writer_new(struct container_writer *writer, struct profile *profile)
@@ -251,10 +220,10 @@ static bool store_blobs(struct container_writer *writer, const struct profile *p
 {
 	uint32_t len = profile_len(profile, TABLE_BLOB);
 	for (uint32_t id = first; id < len; id++) {
-		const struct content *content = content_find(profile, id);
+		const struct content *content = blob_content(profile, id);
 		g_autoptr(GError) fault = NULL;
 		bool is_stored = !content || store_content(writer, content, &fault);
-		if (!is_stored && content->home && fault->code == ERROR_INVALID) {
+		if (!is_stored && content->source->checksum && fault->code == ERROR_INVALID) {
 			// Its row stays, so that readers find the file absent.
 			feedback_note(feedback, "%s is left out: %s", blob_name(profile, id),
 				      fault->message);

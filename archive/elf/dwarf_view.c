@@ -1,17 +1,16 @@
 #include "archive/elf/dwarf_view.h"
 
-#include <dwarf.h>
-
 #include "archive/elf/relocations.h"
 #include "archive/elf/section.h"
 #include "base/os/parallel.h"
 
-static const char *const section_names[NR_DEBUG_SECTIONS] = {
+static const char *const section_names[] = {
 	[DEBUG_INFO] = "info",	       [DEBUG_LINE] = "line",
 	[DEBUG_STR] = "str",	       [DEBUG_ABBREV] = "abbrev",
 	[DEBUG_RNGLISTS] = "rnglists", [DEBUG_RANGES] = "ranges",
 	[DEBUG_ADDR] = "addr",	       [DEBUG_STR_OFFSETS] = "str_offsets",
 	[DEBUG_LINE_STR] = "line_str", [DEBUG_ARANGES] = "aranges",
+	[DEBUG_FRAME] = "frame",
 };
 
 #define NAME_SIZE 32
@@ -78,59 +77,53 @@ bool debug_sections_read(struct debug_sections *sections, const struct elf_image
 	return true;
 }
 
-/** The start of an ELF image. */
+/** Room for the start of an ELF image of either class. */
 struct view_head {
-	Elf64_Ehdr header;
-	Elf64_Shdr sections[NR_DEBUG_SECTIONS + 2]; // the null section, ours, and their names
-	char names[NR_DEBUG_SECTIONS + 1][NAME_SIZE];
+	uint8_t header[sizeof(Elf64_Ehdr)];
+	uint8_t sections[(DEBUG_FRAME + 3) * sizeof(Elf64_Shdr)]; // the null one, the names, ours
+	char names[DEBUG_FRAME + 2][NAME_SIZE];
 };
 G_STATIC_ASSERT(PARALLEL_MAX_THREADS * sizeof(struct view_head) <= ELF_BUFFER_HEADROOM);
 
-static void to_file_order(void *data, size_t size, Elf_Type type, unsigned encoding)
+/** Writes @values, each of as many bytes as its digit in @widths; a 'w' is a word. */
+static uint8_t *put(uint8_t *out, const struct debug_sections *file, const char *widths,
+		    const uint64_t *values)
 {
-	Elf_Data buffer = { data, type, EV_CURRENT, size };
-	elf64_xlatetof(&buffer, &buffer, encoding);
-}
-
-static Elf64_Shdr describe_section(const struct view_head *head, struct cursor contents,
-				   enum debug_section which)
-{
-	Elf64_Shdr header = { (which + 1) * NAME_SIZE, SHT_PROGBITS };
-	if (!cursor_at_end(&contents)) {
-		header.sh_offset = contents.at - (const uint8_t *)head;
-		header.sh_size = cursor_left(&contents);
-	} else if (which == DEBUG_LINE) {
-		// Without one byte, libdw would refuse a dwz file that holds only strings.
-		header.sh_offset = offsetof(struct view_head, names);
-		header.sh_size = 1;
+	for (; *widths; widths++, values++) {
+		unsigned width = *widths != 'w' ? *widths - '0' : file->is_32_bit ? 4 : 8;
+		for (unsigned i = 0; i < width; i++)
+			*out++ = *values >> 8 * (file->big_endian ? width - 1 - i : i);
 	}
-	return header;
+	return out;
 }
 
-static void write_head(struct view_head *head, const struct debug_sections *sections)
+static uint8_t *put_section(uint8_t *out, const struct debug_sections *file, unsigned name,
+			    unsigned type, uint64_t offset, uint64_t size)
 {
-	unsigned encoding = sections->big_endian ? ELFDATA2MSB : ELFDATA2LSB;
-	*head = (struct view_head){ 0 };
-	head->header = (Elf64_Ehdr){
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, encoding, EV_CURRENT },
-		.e_type = ET_DYN,
-		.e_version = EV_CURRENT,
-		.e_shoff = offsetof(struct view_head, sections),
-		.e_ehsize = sizeof(Elf64_Ehdr),
-		.e_shentsize = sizeof(Elf64_Shdr),
-		.e_shnum = G_N_ELEMENTS(head->sections),
-		.e_shstrndx = NR_DEBUG_SECTIONS + 1,
-	};
-	for (int which = 0; which < NR_DEBUG_SECTIONS; which++) {
+	return put(out, file, "44wwww44ww", (uint64_t[10]){ name, type, 0, 0, offset, size });
+}
+
+static void write_head(struct view_head *head, const struct debug_sections *file)
+{
+	*head = (struct view_head){ { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3,
+				      file->is_32_bit ? ELFCLASS32 : ELFCLASS64,
+				      file->big_endian ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT } };
+	size_t names = offsetof(struct view_head, names);
+	uint8_t *out = put_section(head->sections, file, 0, SHT_NULL, 0, 0);
+	size_t section_size = out - head->sections;
+	put(head->header + EI_NIDENT, file, "224www4222222",
+	    (uint64_t[]){ ET_DYN, file->machine, EV_CURRENT, 0, 0,
+			  offsetof(struct view_head, sections), 0, sizeof(head->header), 0, 0,
+			  section_size, DEBUG_FRAME + 3, 1 });
+	out = put_section(out, file, 0, SHT_STRTAB, names, sizeof(head->names));
+	for (int which = 0; which <= DEBUG_FRAME; which++) {
 		g_snprintf(head->names[which + 1], NAME_SIZE, ".debug_%s", section_names[which]);
-		head->sections[which + 1] = describe_section(head, sections->of[which], which);
+		size_t size = cursor_left(&file->of[which]);
+		// Without one byte of lines, libdw would refuse a dwz file that holds only strings.
+		out = put_section(out, file, (which + 1) * NAME_SIZE, SHT_PROGBITS,
+				  size ? (size_t)(file->of[which].at - head->header) : names,
+				  size ?: which == DEBUG_LINE);
 	}
-	head->sections[NR_DEBUG_SECTIONS + 1] =
-		(Elf64_Shdr){ .sh_type = SHT_STRTAB,
-			      .sh_offset = offsetof(struct view_head, names),
-			      .sh_size = sizeof(head->names) };
-	to_file_order(&head->header, sizeof(head->header), ELF_T_EHDR, encoding);
-	to_file_order(head->sections, sizeof(head->sections), ELF_T_SHDR, encoding);
 }
 
 void dwarf_view_open(struct dwarf_view *view, const struct debug_sections *sections,
@@ -148,57 +141,4 @@ void dwarf_view_close(struct dwarf_view *view)
 	dwarf_end(view->dwarf);
 	elf_end(view->elf);
 	*view = (struct dwarf_view){ 0 };
-}
-
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise)
-{
-	Dwarf_Attribute storage;
-	Dwarf_Word value;
-	return dwarf_formudata(dwarf_attr(die, attribute, &storage), &value) ? otherwise : value;
-}
-
-const char *die_string(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute storage;
-	return dwarf_formstring(dwarf_attr(die, attribute, &storage));
-}
-
-// libdw 0.188 looks for the target of DWARF 5's forms in the wrong file.
-static Dwarf_Die *find_in_supplement(Dwarf_Attribute *reference, Dwarf_Die *storage)
-{
-	Dwarf *dwarf = dwarf_cu_getdwarf(reference->cu);
-	unsigned size = dwarf_whatform(reference) == DW_FORM_ref_sup4 ? 4 : 8;
-	struct cursor in = cursor_over(reference->valp, size);
-	in.big_endian = elf_getident(dwarf_getelf(dwarf), NULL)[EI_DATA] == ELFDATA2MSB;
-	return dwarf_offdie(dwarf_getalt(dwarf), cursor_word(&in, size), storage);
-}
-
-bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target)
-{
-	Dwarf_Attribute reference;
-	if (!dwarf_attr(die, attribute, &reference))
-		return false;
-	unsigned form = dwarf_whatform(&reference);
-	Dwarf_Die found;
-	if (form == DW_FORM_ref_sup4 || form == DW_FORM_ref_sup8
-		    ? !find_in_supplement(&reference, &found)
-		    : !dwarf_formref_die(&reference, &found))
-		return false;
-	*target = found;
-	return true;
-}
-
-bool die_move_to_origin(Dwarf_Die *die)
-{
-	return die_follow(die, DW_AT_abstract_origin, die) ||
-	       die_follow(die, DW_AT_specification, die);
-}
-
-Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *storage)
-{
-	Dwarf_Die origin = *die;
-	for (int i = 0; !dwarf_attr(&origin, attribute, storage); i++)
-		if (i == MAX_ORIGINS || !die_move_to_origin(&origin))
-			return NULL;
-	return storage;
 }

@@ -9,8 +9,6 @@
 
 #include "archive/elf/image.h"
 
-#define MAX_ORIGINS 16 // references from a copy of a function to its declaration
-
 /** The sections that names and lines need. */
 enum debug_section {
 	DEBUG_INFO,
@@ -23,12 +21,15 @@ enum debug_section {
 	DEBUG_STR_OFFSETS,
 	DEBUG_LINE_STR,
 	DEBUG_ARANGES,
-	NR_DEBUG_SECTIONS
+	NR_DEBUG_SECTIONS,
+	DEBUG_FRAME = NR_DEBUG_SECTIONS, // for unwinding alone
 };
 
 struct debug_sections {
-	struct cursor of[NR_DEBUG_SECTIONS]; // all zero if absent
+	struct cursor of[DEBUG_FRAME + 1]; // all zero if absent
 	bool big_endian;
+	bool is_32_bit; // this and the machine matter to DEBUG_FRAME alone
+	uint16_t machine;
 	uint8_t *buffer; // from elf_buffer_new(), and holds them all
 	size_t size;
 };
@@ -70,18 +71,3 @@ void dwarf_view_open(struct dwarf_view *view, const struct debug_sections *secti
 void dwarf_view_close(struct dwarf_view *view);
 typedef struct dwarf_view DwarfView;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DwarfView, dwarf_view_close)
-
-/** An attribute of @die itself as a number, or @otherwise. */
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
-
-/** An attribute of @die itself as a string, or NULL. */
-const char *die_string(Dwarf_Die *die, unsigned attribute);
-
-/** Sets @target to the DIE that an attribute of @die refers to. They may be the same. */
-bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
-
-/** Moves @die from a copy to its original, or from a definition to its declaration. */
-bool die_move_to_origin(Dwarf_Die *die);
-
-/** An attribute of @die or of its origins, placed in @storage; or NULL. */
-Dwarf_Attribute *die_inherited(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *storage);

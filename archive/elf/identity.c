@@ -11,19 +11,35 @@
 #define SECTIONS_LIMIT 200000 // libelf keeps about 300 bytes for each
 #define PERF_ID_DIGITS 40
 
-static char *find_build_id(Elf *elf, uint64_t offset, uint64_t size, uint64_t alignment)
+struct cursor build_id_in_notes(struct cursor in, unsigned alignment)
 {
-	Elf_Data *notes = elf_getdata_rawchunk(elf, offset, MIN(size, NOTES_LIMIT),
-					       alignment == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
-	GElf_Nhdr note;
-	size_t at = 0, name, value;
-	while (notes && (at = gelf_getnote(notes, at, &note, &name, &value))) {
-		const char *bytes = notes->d_buf;
-		if (note.n_type == NT_GNU_BUILD_ID && note.n_descsz && note.n_namesz == 4 &&
-		    !memcmp(bytes + name, ELF_NOTE_GNU, 4))
-			return text_hex(bytes + value, note.n_descsz);
+	while (!cursor_at_end(&in)) {
+		uint32_t name_size = cursor_u32(&in), size = cursor_u32(&in),
+			 type = cursor_u32(&in);
+		const char *name = cursor_bytes(&in, name_size);
+		cursor_bytes(&in, -cursor_offset(&in) % alignment);
+		struct cursor id = cursor_take(&in, size);
+		if (!cursor_at_end(&id) && type == NT_GNU_BUILD_ID &&
+		    name_size == sizeof(ELF_NOTE_GNU) && !memcmp(name, ELF_NOTE_GNU, name_size))
+			return id;
+		cursor_bytes(&in, -cursor_offset(&in) % alignment);
 	}
-	return NULL;
+	return in;
+}
+
+/** Looks for the build ID unless it is known, or @budget is spent. */
+static void read_notes(struct elf_identity *identity, Elf *elf, uint64_t offset, uint64_t size,
+		       uint64_t alignment, int64_t *budget)
+{
+	if (identity->build_id || *budget <= 0)
+		return;
+	*budget -= MIN(size, NOTES_LIMIT / 16);
+	Elf_Data *data = elf_getdata_rawchunk(elf, offset, MIN(size, NOTES_LIMIT), ELF_T_BYTE);
+	struct cursor notes = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+	notes.big_endian = identity->big_endian;
+	struct cursor id = build_id_in_notes(notes, alignment == 8 ? 8 : 4);
+	if (!cursor_at_end(&id))
+		identity->build_id = text_hex(id.at, cursor_left(&id));
 }
 
 static void read_debug_link(struct elf_identity *identity, struct cursor in)
@@ -90,18 +106,16 @@ static unsigned section_content(const char *name, const GElf_Shdr *header)
 
 static void read_sections(struct elf_identity *identity, Elf *elf, int fd)
 {
-	uint64_t notes_read = 0;
+	int64_t budget = NOTES_LIMIT;
 	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));) {
 		GElf_Shdr header;
 		const char *name = elf_section_describe(elf, scn, &header);
 		if (header.sh_type == SHT_NOBITS || !header.sh_size)
 			continue;
 		identity->contents |= section_content(name, &header);
-		if (header.sh_type == SHT_NOTE && !identity->build_id && notes_read < NOTES_LIMIT) {
-			identity->build_id = find_build_id(elf, header.sh_offset, header.sh_size,
-							   header.sh_addralign);
-			notes_read += MIN(header.sh_size, NOTES_LIMIT / 16);
-		}
+		if (header.sh_type == SHT_NOTE)
+			read_notes(identity, elf, header.sh_offset, header.sh_size,
+				   header.sh_addralign, &budget);
 	}
 	if (identity->contents & ELF_IS_DWP)
 		identity->contents &= ~ELF_IS_DWO;
@@ -113,13 +127,11 @@ static void read_sections(struct elf_identity *identity, Elf *elf, int fd)
 static void read_segments(struct elf_identity *identity, Elf *elf, bool has_sections)
 {
 	GElf_Phdr header;
-	uint64_t notes_read = 0;
+	int64_t budget = NOTES_LIMIT;
 	for (int i = 0; i < PN_XNUM && gelf_getphdr(elf, i, &header); i++) {
-		if (header.p_type == PT_NOTE && !identity->build_id && notes_read < NOTES_LIMIT) {
-			identity->build_id = find_build_id(elf, header.p_offset, header.p_filesz,
-							   header.p_align);
-			notes_read += MIN(header.p_filesz, NOTES_LIMIT / 16);
-		}
+		if (header.p_type == PT_NOTE)
+			read_notes(identity, elf, header.p_offset, header.p_filesz, header.p_align,
+				   &budget);
 		if (header.p_type != PT_LOAD || !header.p_filesz)
 			continue;
 		struct load_segment segment = { header.p_offset, header.p_filesz, header.p_vaddr };

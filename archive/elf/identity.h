@@ -5,6 +5,7 @@
 #include <libelf.h>
 
 #include "archive/model/profile.h"
+#include "base/cursor.h"
 
 enum elf_content {
 	ELF_HAS_CODE = 1 << 0,		 // its instructions, which a separate debug file lacks
@@ -58,6 +59,9 @@ void elf_identity_describe(const struct elf_identity *identity, struct profile *
 /** Adds a verdict of @kind, missing or omitted, that says why @object has no file. */
 void object_mark_absent(struct profile *profile, uint32_t object, enum verdict_kind kind,
 			const char *reason);
+
+/** The bytes of the build ID among the notes at @in; none if there is none. */
+struct cursor build_id_in_notes(struct cursor in, unsigned alignment);
 
 /** Compares IDs in hex, allowing for perf's cutting or padding them to 20 bytes. NULL is unequal.
  */

@@ -1,31 +1,21 @@
 #include "archive/elf/image.h"
 
-#include <libdeflate.h>
 #include <lzma.h>
-#include <sys/mman.h>
-#include <unistd.h>
-#include <zstd.h>
 
 #include "archive/elf/section.h"
+#include "archive/model/object_facts.h"
 #include "base/error.h"
+#include "base/os/memory.h"
 #include "base/sorted.h"
 
 #define MINI_DEBUGINFO_MAX_SIZE (512 * MIB)
-#define HUGE_PAGE_SIZE (2 * MIB)
 #define PADDING 8
 
 // libdw trusts the last string of a section to end, and the last attribute to be whole.
 uint8_t *elf_buffer_new(size_t size)
 {
-	uint8_t *block;
 	size_t whole = ELF_BUFFER_HEADROOM + size + PADDING;
-	if (size < HUGE_PAGE_SIZE) {
-		block = g_malloc(whole);
-	} else {
-		// Faulting in small pages takes about as long as filling them.
-		block = g_aligned_alloc(1, whole, HUGE_PAGE_SIZE);
-		madvise(block, whole, MADV_HUGEPAGE);
-	}
+	uint8_t *block = memory_new_large(whole);
 	memset(block + whole - PADDING, 0, PADDING);
 	return block + ELF_BUFFER_HEADROOM;
 }
@@ -124,41 +114,27 @@ struct cursor elf_image_raw(const struct elf_image *image, const struct elf_sect
 	return cursor_slice(&file, section->header.sh_offset, section->header.sh_size);
 }
 
-static bool inflate_whole(struct cursor in, uint8_t *out, size_t size)
+struct cursor elf_image_bytes_at(const struct elf_image *image, uint64_t address)
 {
-	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-	bool whole = inflater && libdeflate_zlib_decompress(inflater, in.at, cursor_left(&in), out,
-							    size, NULL) == LIBDEFLATE_SUCCESS;
-	libdeflate_free_decompressor(inflater);
-	return whole;
+	struct cursor in = cursor_over(image->bytes, image->size);
+	in.big_endian = image->identity->big_endian;
+	const struct load_segment *segment = load_segment_at(image->identity->segments, address);
+	in = segment ? cursor_slice(&in, segment->offset, segment->size)
+		     : elf_image_raw(image, image->identity->type == ET_REL
+						    ? elf_image_section(image, ".text")
+						    : NULL);
+	cursor_bytes(&in, address - (segment ? segment->address : RELOCATABLE_TEXT_ADDRESS));
+	return in;
 }
 
-// libelf would do this, but at half the speed, one section at a time, and not for zstd.
-static bool expand(const struct elf_image *image, struct elf_section *section, struct cursor in)
+static bool fill_place(const struct elf_image *image, struct elf_section *section, struct cursor in)
 {
-	uint64_t size;
-	uint32_t method = elf_section_read_compression(image->elf, &section->header, &in, &size);
-	if (!method || size != section->size)
-		return false;
-	return method == ELFCOMPRESS_ZLIB
-		       ? inflate_whole(in, section->place, size)
-		       : ZSTD_decompress(section->place, size, in.at, cursor_left(&in)) == size;
-}
-
-/** Copies @in, and frees its whole pages on the way, so that it is never in memory twice. */
-static bool move_bytes(struct cursor in, uint8_t *out)
-{
-	size_t page = getpagesize();
-	while (!cursor_at_end(&in)) {
-		size_t size =
-			MIN(cursor_left(&in), HUGE_PAGE_SIZE - (uintptr_t)in.at % HUGE_PAGE_SIZE);
-		uint8_t *part = (uint8_t *)cursor_bytes(&in, size);
-		out = mempcpy(out, part, size);
-		size_t ragged = -(uintptr_t)part % page;
-		if (size >= ragged + page)
-			madvise(part + ragged, (size - ragged) / page * page, MADV_DONTNEED);
+	if (!elf_section_is_compressed(section->name, &section->header)) {
+		memory_move(section->place, (void *)in.at, cursor_left(&in));
+		return true;
 	}
-	return true;
+	struct packing packing = elf_section_packing(image->elf, &section->header, in);
+	return packing.size == section->size && elf_section_expand(&packing, in, section->place);
 }
 
 size_t elf_image_contents_size(const struct elf_image *image, const struct elf_section *section)
@@ -166,8 +142,8 @@ size_t elf_image_contents_size(const struct elf_image *image, const struct elf_s
 	struct cursor in = elf_image_raw(image, section);
 	if (cursor_at_end(&in) || !elf_section_is_compressed(section->name, &section->header))
 		return cursor_left(&in);
-	uint64_t size;
-	return elf_section_read_compression(image->elf, &section->header, &in, &size) ? size : 0;
+	struct packing packing = elf_section_packing(image->elf, &section->header, in);
+	return packing.is_usable ? packing.size : 0;
 }
 
 uint8_t *elf_image_place_contents(const struct elf_image *image, struct elf_section *section,
@@ -183,19 +159,15 @@ uint8_t *elf_image_place_contents(const struct elf_image *image, struct elf_sect
 struct cursor elf_image_contents(const struct elf_image *image, struct elf_section *section)
 {
 	struct cursor contents = elf_image_raw(image, section);
-	if (cursor_at_end(&contents))
-		return contents;
-	bool is_compressed = elf_section_is_compressed(section->name, &section->header);
-	if (!section->place && !is_compressed)
+	if (cursor_at_end(&contents) ||
+	    (!section->place && !elf_section_is_compressed(section->name, &section->header)))
 		return contents;
 	if (!section->place) {
 		section->size = elf_image_contents_size(image, section);
 		section->place = elf_buffer_new(section->size);
 		section->owns_place = true;
 	}
-	if (!section->is_in_place)
-		section->is_in_place = is_compressed ? expand(image, section, contents)
-						     : move_bytes(contents, section->place);
+	section->is_in_place = section->is_in_place || fill_place(image, section, contents);
 	contents = cursor_over(section->place, section->is_in_place ? section->size : 0);
 	contents.big_endian = image->identity->big_endian;
 	contents.failed = !section->is_in_place;
@@ -239,6 +211,6 @@ struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError
 		return NULL;
 	}
 	uint8_t *bytes = elf_buffer_new(size);
-	move_bytes(cursor_over(out, size), bytes);
+	memory_move(bytes, out, size);
 	return elf_image_new(bytes, size, error);
 }

@@ -56,6 +56,9 @@ struct elf_section *elf_image_section(const struct elf_image *image, const char 
 /** The bytes of @section as the file has them: none if it is NULL, or is not in the file. */
 struct cursor elf_image_raw(const struct elf_image *image, const struct elf_section *section);
 
+/** The bytes from @address to the end of its segment, or of a module's .text; or none. */
+struct cursor elf_image_bytes_at(const struct elf_image *image, uint64_t address);
+
 /**
  * The bytes of @section, expanded if they are compressed; a failed cursor if they are damaged.
  * Threads may ask for different sections at once.

@@ -1,13 +1,13 @@
 #include "archive/elf/section.h"
 
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/limits.h"
 #include "base/os/file.h"
+#include "base/os/memory.h"
+#include <libdeflate.h>
 
 #define SECTION_NAMES_LIMIT (64 * MIB)
-#define PIECE_SIZE (32 * KIB)
 
 Elf *elf_open(int fd)
 {
@@ -57,102 +57,73 @@ bool elf_section_is_compressed(const char *name, const GElf_Shdr *header)
 	return header->sh_flags & SHF_COMPRESSED || g_str_has_prefix(name, ".zdebug");
 }
 
-uint64_t elf_section_limit(const GElf_Shdr *header)
+struct packing elf_section_packing(Elf *elf, const GElf_Shdr *header, struct cursor in)
 {
-	return MIN(expansion_limit(header->sh_size), LIMIT_FILE_SIZE);
-}
-
-uint32_t elf_section_read_compression(Elf *elf, const GElf_Shdr *header, struct cursor *in,
-				      uint64_t *size)
-{
-	uint32_t method = ELFCOMPRESS_ZLIB;
+	struct packing packing = { .method = ELFCOMPRESS_ZLIB };
 	if (header->sh_flags & SHF_COMPRESSED) {
 		unsigned word_size = gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
-		method = cursor_u32(in);
-		cursor_bytes(in, word_size - sizeof(method));
-		*size = cursor_word(in, word_size);
-		cursor_word(in, word_size); // alignment
+		in.big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
+		packing.method = cursor_u32(&in);
+		cursor_bytes(&in, word_size - sizeof(packing.method));
+		packing.size = cursor_word(&in, word_size);
+		cursor_word(&in, word_size); // alignment
 	} else {
-		cursor_bytes(in, strlen("ZLIB"));
-		in->big_endian = true;
-		*size = cursor_u64(in);
+		cursor_bytes(&in, strlen("ZLIB"));
+		in.big_endian = true;
+		packing.size = cursor_u64(&in);
 	}
-	bool is_known = method == ELFCOMPRESS_ZLIB || method == ELFCOMPRESS_ZSTD;
-	return is_known && !cursor_failed(in) && *size <= elf_section_limit(header) ? method : 0;
+	packing.start = cursor_offset(&in);
+	packing.limit = MIN(expansion_limit(header->sh_size), LIMIT_FILE_SIZE);
+	packing.is_usable =
+		(packing.method == ELFCOMPRESS_ZLIB || packing.method == ELFCOMPRESS_ZSTD) &&
+		!cursor_failed(&in) && packing.size <= packing.limit;
+	return packing;
 }
 
-static bool keep_piece(struct section *section, const uint8_t *piece, size_t size)
+// libelf would do this, but at half the speed, on one thread, and before 0.189 not for zstd.
+bool elf_section_expand(const struct packing *packing, struct cursor in, void *out)
 {
-	if (!section->expanded)
-		return fd_write_all(section->scratch, piece, size);
-	g_string_append_len(section->expanded, (const char *)piece, size);
-	return true;
-}
-
-static bool expand_zlib(struct section *section, uint64_t offset, uint64_t size)
-{
-	z_stream stream = { 0 };
-	uint8_t out[PIECE_SIZE];
-	int status = inflateInit(&stream);
-	while (status == Z_OK && stream.total_out <= size) {
-		struct cursor in = section_view(section, offset + stream.total_in);
-		stream.next_in = (uint8_t *)in.at;
-		stream.avail_in = cursor_left(&in);
-		stream.next_out = out;
-		stream.avail_out = sizeof(out);
-		status = inflate(&stream, Z_NO_FLUSH);
-		if (!keep_piece(section, out, sizeof(out) - stream.avail_out))
-			status = Z_ERRNO;
-	}
-	inflateEnd(&stream);
-	return status == Z_STREAM_END && stream.total_out == size;
-}
-
-static bool expand_zstd(struct section *section, uint64_t offset, uint64_t size)
-{
-	ZSTD_DStream *stream = ZSTD_createDStream();
-	uint8_t piece[PIECE_SIZE];
-	uint64_t done = 0;
-	while (done < size) {
-		struct cursor view = section_view(section, offset);
-		ZSTD_inBuffer in = { view.at, cursor_left(&view) };
-		ZSTD_outBuffer out = { piece, sizeof(piece) };
-		if (ZSTD_isError(ZSTD_decompressStream(stream, &out, &in)) || !(in.pos + out.pos) ||
-		    !keep_piece(section, piece, out.pos))
-			break;
-		offset += in.pos;
-		done += out.pos;
-	}
-	ZSTD_freeDStream(stream);
-	return done == size;
+	if (!packing->is_usable || !cursor_bytes(&in, packing->start))
+		return false;
+	if (packing->method == ELFCOMPRESS_ZSTD)
+		return ZSTD_decompress(out, packing->size, in.at, cursor_left(&in)) ==
+		       packing->size;
+	struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+	bool whole =
+		inflater && libdeflate_zlib_decompress(inflater, in.at, cursor_left(&in), out,
+						       packing->size, NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(inflater);
+	return whole;
 }
 
 static bool expand(struct section *section, Elf *elf, const GElf_Shdr *header)
 {
 	struct cursor in = section_view(section, 0);
-	uint64_t size;
-	uint32_t method = elf_section_read_compression(elf, header, &in, &size);
-	if (!method)
+	struct packing packing = elf_section_packing(elf, header, in);
+	if (!packing.is_usable)
 		return false;
-	if (section->memory)
-		section->expanded = g_string_new(NULL);
-	else if ((section->scratch = fd_open_scratch(NULL)) < 0)
-		return false;
-	if (!(method == ELFCOMPRESS_ZSTD ? expand_zstd : expand_zlib)(section, cursor_offset(&in),
-								      size))
-		return false;
-	section->memory = section->expanded ? section->expanded->str : NULL;
-	section->fd = section->scratch;
-	section->size = size;
-	section->start = section->window_start = section->window_size = 0;
-	return true;
+	if (section->fd < 0) {
+		section->expanded = g_try_malloc(packing.size);
+	} else {
+		// The file's own bytes are copied behind the room, as it may be cut short
+		// meanwhile.
+		section->scratch_size = packing.size + section->size;
+		section->expanded = memory_map_scratch(section->scratch_size);
+		if (!section->expanded)
+			return false;
+		char *copy = section->expanded + packing.size;
+		ssize_t got = fd_read_at(section->fd, copy, section->size, section->start);
+		in = cursor_over(copy, MAX(got, 0));
+	}
+	section->memory = section->expanded;
+	section->size = packing.size;
+	return section->expanded && elf_section_expand(&packing, in, section->expanded);
 }
 
 struct section *section_open(Elf *elf, int fd, Elf_Scn *scn)
 {
 	struct section *section = g_new0(struct section, 1);
 	section->fd = fd;
-	section->scratch = -1;
 	if (!scn)
 		return section;
 
@@ -175,9 +146,10 @@ struct section *section_open(Elf *elf, int fd, Elf_Scn *scn)
 
 void section_free(struct section *section)
 {
-	fd_clear(&section->scratch);
-	if (section->expanded)
-		g_string_free(section->expanded, true);
+	if (section->fd < 0)
+		g_free(section->expanded);
+	else
+		memory_unmap(section->expanded, section->scratch_size);
 	g_free(section);
 }
 

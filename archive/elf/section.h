@@ -26,15 +26,18 @@ Elf_Scn *elf_section_find(Elf *elf, const char *name, Elf_Scn *after);
 /** Whether a section is compressed, in the standard's form or in GNU's older one. */
 bool elf_section_is_compressed(const char *name, const GElf_Shdr *header);
 
-/** How large a compressed section may become. */
-uint64_t elf_section_limit(const GElf_Shdr *header);
+/** What the start of a compressed section says. */
+struct packing {
+	uint64_t size, limit; // expanded, and the most that is allowed
+	uint32_t method, start;
+	bool is_usable; // it is of a known method, and within the limit
+};
 
-/**
- * Steps @in over the start of a compressed section and sets its expanded @size. Returns
- * ELFCOMPRESS_ZLIB or ELFCOMPRESS_ZSTD, or 0 if it is damaged or past the limits.
- */
-uint32_t elf_section_read_compression(Elf *elf, const GElf_Shdr *header, struct cursor *in,
-				      uint64_t *size);
+/** @in is the section, or its first bytes. */
+struct packing elf_section_packing(Elf *elf, const GElf_Shdr *header, struct cursor in);
+
+/** Expands the section @in to the packing->size bytes at @out. Fails if it is not usable. */
+bool elf_section_expand(const struct packing *packing, struct cursor in, void *out);
 
 #define SECTION_VIEW_SIZE 8192
 
@@ -42,11 +45,11 @@ struct section {
 	uint64_t size; // expanded
 
 	// Private.
-	int fd, scratch;
+	int fd;
 	const char *memory;
-	GString *expanded;
+	char *expanded;
 	uint64_t start, window_start;
-	size_t window_size;
+	size_t window_size, scratch_size;
 	bool big_endian;
 	uint8_t window[2 * SECTION_VIEW_SIZE];
 };

@@ -1,17 +1,11 @@
 #include "archive/elf/survey.h"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/os/sandbox.h"
 #include "base/varint.h"
-
-struct surveyed_file {
-	int fd;
-	uint64_t size;
-};
 
 static void put_text(GByteArray *out, const char *text)
 {
@@ -99,17 +93,16 @@ static GArray *take_skeletons(struct cursor *in)
 }
 
 /** Nothing here is freed, since the sandbox ends with its reply. */
-static bool survey_file(void *user, GByteArray *reply, GError **error)
+static bool survey_file(void *fd, GByteArray *reply, GError **error)
 {
-	const struct surveyed_file *file = user;
 	// libelf may write to its image.
-	char *bytes =
-		mmap(NULL, MAX(file->size, 1), PROT_READ | PROT_WRITE, MAP_PRIVATE, file->fd, 0);
-	if (bytes == MAP_FAILED)
+	GMappedFile *mapped = g_mapped_file_new_from_fd(*(int *)fd, true, NULL);
+	if (!mapped)
 		return fail_errno(error, "cannot read it");
 	elf_version(EV_CURRENT);
-	Elf *elf = elf_memory(bytes, file->size);
-	const struct elf_identity *identity = elf_identity_of(elf, file->size, error);
+	size_t size = g_mapped_file_get_length(mapped);
+	Elf *elf = elf_memory(g_mapped_file_get_contents(mapped), size);
+	const struct elf_identity *identity = elf_identity_of(elf, size, error);
 	if (!identity)
 		return false;
 	put_identity(reply, identity);
@@ -135,13 +128,12 @@ struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **e
 {
 	struct stat status = { 0 };
 	fstat(fd, &status);
-	struct surveyed_file file = { fd, status.st_size };
-	struct sandbox_job job = { survey_file, &file,
-				   .memory = SANDBOX_DEFAULT_MEMORY + file.size };
+	struct sandbox_job job = { survey_file, &fd,
+				   .memory = SANDBOX_DEFAULT_MEMORY + status.st_size };
 	g_autoptr(GBytes) reply = sandbox_run(&job, feedback, error);
 	struct elf_survey *survey = reply ? elf_survey_decode(reply, error) : NULL;
 	if (survey)
-		survey->identity->size = file.size;
+		survey->identity->size = status.st_size;
 	return survey;
 }
 

@@ -1,7 +1,6 @@
 #include "archive/locate/companions.h"
 
 #include <errno.h>
-#include <zlib.h>
 
 #include "archive/elf/split_dwarf.h"
 #include "base/hash.h"
@@ -10,23 +9,23 @@
 
 #define PIECE_SIZE (256 * KIB)
 
-/** An open ELF file that may be a companion. */
-struct candidate {
-	int fd;
-	char *name;
-	struct elf_identity *identity;
-};
-
-static void candidate_free(struct candidate *candidate)
+void found_binary_free(struct found_binary *binary)
 {
-	fd_clear(&candidate->fd);
-	g_free(candidate->name);
-	elf_identity_free(candidate->identity);
-	g_free(candidate);
+	if (!binary)
+		return;
+	fd_clear(&binary->fd);
+	g_free(binary->name);
+	elf_identity_free(binary->identity);
+	g_free(binary);
 }
 
-typedef struct candidate Candidate;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Candidate, candidate_free)
+struct found_binary *found_binary_new(int fd, const char *name, GError **error)
+{
+	g_autoptr(FoundBinary) binary = g_new(struct found_binary, 1);
+	*binary = (struct found_binary){ fd, g_strdup(name), elf_identity_read(fd, error),
+					 VERDICT_USER };
+	return binary->identity ? g_steal_pointer(&binary) : NULL;
+}
 
 /** The search for one binary. */
 struct hunt {
@@ -35,26 +34,22 @@ struct hunt {
 	const struct elf_identity *binary;
 	const char *path;
 	char *folder;
-	struct candidate *debug; // the best so far
-	unsigned richness;	 // what a debug file has to beat
+	struct found_binary *debug; // the best so far
+	unsigned richness;	    // what a debug file has to beat
 	bool stopped;
 };
 
 /** Takes @fd, which may be -1. */
-static struct candidate *candidate_new(const struct hunt *hunt, int fd, const char *name)
+static struct found_binary *candidate_new(const struct hunt *hunt, int fd, const char *name)
 {
-	if (fd < 0)
-		return NULL;
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Candidate) candidate = g_new(struct candidate, 1);
-	*candidate = (struct candidate){ fd, g_strdup(name), elf_identity_read(fd, &error) };
-	if (candidate->identity)
-		return g_steal_pointer(&candidate);
-	feedback_note(hunt->search->feedback, "%s is not used: %s", name, error->message);
-	return NULL;
+	struct found_binary *candidate = fd < 0 ? NULL : found_binary_new(fd, name, &error);
+	if (error)
+		feedback_note(hunt->search->feedback, "%s is not used: %s", name, error->message);
+	return candidate;
 }
 
-static struct candidate *open_path(const struct hunt *hunt, const char *path)
+static struct found_binary *open_path(const struct hunt *hunt, const char *path)
 {
 	int fd = file_opener_open(hunt->search->opener, path);
 	if (fd < 0 && errno != ENOENT && errno != ENOTDIR)
@@ -63,7 +58,7 @@ static struct candidate *open_path(const struct hunt *hunt, const char *path)
 	return candidate_new(hunt, fd, path);
 }
 
-static struct candidate *open_indexed(const struct hunt *hunt, const struct indexed_file *file)
+static struct found_binary *open_indexed(const struct hunt *hunt, const struct indexed_file *file)
 {
 	g_autoptr(GError) error = NULL;
 	int fd = file->identity ? indexed_file_open(file, &error) : -1;
@@ -72,7 +67,7 @@ static struct candidate *open_indexed(const struct hunt *hunt, const struct inde
 	return candidate_new(hunt, fd, file->name);
 }
 
-static struct candidate *fetch(const struct hunt *hunt, const char *id)
+static struct found_binary *fetch(const struct hunt *hunt, const char *id)
 {
 	const struct companion_search *search = hunt->search;
 	g_autofree char *name = build_id_path(SYSTEM_DEBUG_DIR, id, ".debug");
@@ -80,27 +75,17 @@ static struct candidate *fetch(const struct hunt *hunt, const char *id)
 				     : NULL;
 }
 
-static bool refuse(const struct hunt *hunt, const struct candidate *candidate, const char *check)
+static bool refuse(const struct hunt *hunt, const struct found_binary *candidate, const char *check)
 {
 	feedback_note(hunt->search->feedback, "%s is not used for %s: its %s does not match",
 		      candidate->name, hunt->path, check);
 	return false;
 }
 
-static void deliver(struct hunt *hunt, enum link_role role, const struct candidate *candidate)
+static void deliver(struct hunt *hunt, enum link_role role, const struct found_binary *candidate)
 {
 	hunt->stopped = hunt->stopped || !hunt->search->found(role, candidate->fd, candidate->name,
 							      hunt->search->user);
-}
-
-static bool has_crc(int fd, uint32_t wanted)
-{
-	g_autofree uint8_t *piece = g_malloc(PIECE_SIZE);
-	uLong crc = 0;
-	ssize_t got;
-	for (uint64_t at = 0; (got = fd_read_at(fd, piece, PIECE_SIZE, at)) > 0; at += got)
-		crc = crc32(crc, piece, got);
-	return !got && crc == wanted;
 }
 
 static bool have_same_bytes(int a, int b, uint64_t offset, uint64_t end)
@@ -117,7 +102,7 @@ static bool have_same_bytes(int a, int b, uint64_t offset, uint64_t end)
 }
 
 // Stripping changes nothing that is loaded, but for the ELF header.
-static bool is_unstripped_copy(const struct hunt *hunt, const struct candidate *candidate)
+static bool is_unstripped_copy(const struct hunt *hunt, const struct found_binary *candidate)
 {
 	const GArray *segments = hunt->binary->segments;
 	if (!elf_identity_same_layout(hunt->binary, candidate->identity))
@@ -140,7 +125,7 @@ enum evidence {
 	BY_CONTENT,  // likewise, and the binary has no debug link either
 };
 
-static bool is_debug_file(const struct hunt *hunt, const struct candidate *candidate,
+static bool is_debug_file(const struct hunt *hunt, const struct found_binary *candidate,
 			  enum evidence evidence)
 {
 	if (evidence == BY_CONTENT)
@@ -148,7 +133,9 @@ static bool is_debug_file(const struct hunt *hunt, const struct candidate *candi
 	const char *wanted = hunt->binary->build_id, *id = candidate->identity->build_id;
 	if ((evidence == BY_BUILD_ID || (wanted && id)) && !build_id_equal(wanted, id))
 		return refuse(hunt, candidate, "build ID");
-	if (evidence != BY_BUILD_ID && !has_crc(candidate->fd, hunt->binary->debug_link_crc))
+	uint32_t crc;
+	if (evidence != BY_BUILD_ID &&
+	    (!fd_crc32(candidate->fd, &crc) || crc != hunt->binary->debug_link_crc))
 		return evidence == BY_LINK && refuse(hunt, candidate, "CRC");
 	return !hunt->binary->machine || candidate->identity->machine == hunt->binary->machine ||
 	       refuse(hunt, candidate, "architecture");
@@ -161,15 +148,15 @@ static unsigned debug_richness(const struct elf_identity *identity)
 }
 
 /** Takes @offer, which may be NULL. */
-static void offer_debug_file(struct hunt *hunt, struct candidate *offer, enum evidence evidence)
+static void offer_debug_file(struct hunt *hunt, struct found_binary *offer, enum evidence evidence)
 {
-	g_autoptr(Candidate) candidate = offer;
+	g_autoptr(FoundBinary) candidate = offer;
 	if (!candidate || debug_richness(candidate->identity) <= hunt->richness ||
 	    candidate->identity->size > LIMIT_FILE_SIZE ||
 	    !is_debug_file(hunt, candidate, evidence))
 		return;
 	hunt->richness = debug_richness(candidate->identity);
-	g_clear_pointer(&hunt->debug, candidate_free);
+	g_clear_pointer(&hunt->debug, found_binary_free);
 	hunt->debug = g_steal_pointer(&candidate);
 }
 
@@ -221,9 +208,9 @@ static void find_debug_file(struct hunt *hunt)
 }
 
 /** Takes @offer, which may be NULL. */
-static bool offer_dwz(struct hunt *hunt, struct candidate *offer, const char *id)
+static bool offer_dwz(struct hunt *hunt, struct found_binary *offer, const char *id)
 {
-	g_autoptr(Candidate) candidate = offer;
+	g_autoptr(FoundBinary) candidate = offer;
 	if (!candidate)
 		return false;
 	if (!build_id_equal(candidate->identity->build_id, id) &&
@@ -262,9 +249,9 @@ static void find_dwz(struct hunt *hunt, const struct elf_identity *dwarf, const 
 }
 
 /** Takes @offer, which may be NULL, if it has any of the @wanted IDs, and crosses those off. */
-static void offer_split(struct hunt *hunt, struct candidate *offer, GHashTable *wanted)
+static void offer_split(struct hunt *hunt, struct found_binary *offer, GHashTable *wanted)
 {
-	g_autoptr(Candidate) candidate = offer;
+	g_autoptr(FoundBinary) candidate = offer;
 	if (!candidate)
 		return;
 	g_autoptr(GArray) ids = split_dwarf_ids(candidate->fd);
@@ -350,7 +337,7 @@ void companions_find(const struct companion_search *search, int fd,
 		hunt.richness = debug_richness(identity);
 	}
 	find_debug_file(&hunt);
-	g_autoptr(Candidate) debug = hunt.debug;
+	g_autoptr(FoundBinary) debug = hunt.debug;
 	if (debug) {
 		deliver(&hunt, ROLE_DEBUGINFO, debug);
 		fd = debug->fd;

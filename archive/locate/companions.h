@@ -6,6 +6,20 @@
 #include "archive/locate/file_index.h"
 #include "archive/locate/file_opener.h"
 
+/** An open ELF file. */
+struct found_binary {
+	int fd;
+	char *name; // where it was found
+	struct elf_identity *identity;
+	enum verdict_kind verdict;
+};
+
+/** Takes @fd. Returns NULL if it is not a whole ELF file. */
+struct found_binary *found_binary_new(int fd, const char *name, GError **error);
+void found_binary_free(struct found_binary *binary);
+typedef struct found_binary FoundBinary;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FoundBinary, found_binary_free)
+
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 /** Takes one verified file. @fd is closed afterwards. Returning false ends the search. */

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -98,11 +97,8 @@ static void add_file(struct file_index *index, int fd, const struct indexed_file
 
 static bool append_range(int to, int from, off_t offset, uint64_t size, GError **error)
 {
-	for (ssize_t got; size; size -= got)
-		if ((got = TEMP_FAILURE_RETRY(sendfile(to, from, &offset, size))) <= 0)
-			return fail_errno(error, "cannot unpack a package into %s",
-					  g_get_tmp_dir());
-	return true;
+	return fd_copy(to, from, offset, size) ||
+	       fail_errno(error, "cannot unpack a package into %s", g_get_tmp_dir());
 }
 
 /** Puts @member at the end of the spool, and keeps its holes. */

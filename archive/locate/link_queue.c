@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "archive/container/content.h"
+#include "archive/model/blobs.h"
 #include "base/error.h"
 #include "base/os/file.h"
 
@@ -81,7 +81,7 @@ void link_queue_finish(struct link_queue *queue, struct profile *profile, uint32
 			profile_remark_on(profile, source, remark);
 			continue;
 		}
-		queued->link.blob = content_add(queued->content, profile);
+		queued->link.blob = blob_add(profile, queued->content);
 		profile_add_link(profile, &queued->link);
 	}
 }

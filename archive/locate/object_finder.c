@@ -52,28 +52,6 @@ void object_finder_use_queue(struct object_finder *finder, struct link_queue *qu
 	finder->queue = queue;
 }
 
-void found_binary_free(struct found_binary *binary)
-{
-	if (!binary)
-		return;
-	fd_clear(&binary->fd);
-	g_free(binary->name);
-	elf_identity_free(binary->identity);
-	g_free(binary);
-}
-
-/** Takes @fd. */
-static struct found_binary *found_binary_new(int fd, const char *name, GError **error)
-{
-	g_autoptr(FoundBinary) binary = g_new(struct found_binary, 1);
-	*binary = (struct found_binary){ fd, g_strdup(name), elf_identity_read(fd, error),
-					 VERDICT_USER };
-	if (binary->identity)
-		return g_steal_pointer(&binary);
-	g_prefix_error(error, "%s: ", name);
-	return NULL;
-}
-
 struct found_binary *found_binary_open(const char *path, GError **error)
 {
 	int fd = file_opener_open(&local_opener, path);
@@ -82,7 +60,10 @@ struct found_binary *found_binary_open(const char *path, GError **error)
 		return NULL;
 	}
 	g_autofree char *real = realpath(path, NULL);
-	return found_binary_new(fd, real ?: path, error);
+	struct found_binary *binary = found_binary_new(fd, real ?: path, error);
+	if (!binary)
+		g_prefix_error(error, "%s: ", real ?: path);
+	return binary;
 }
 
 struct contest {
@@ -207,13 +188,30 @@ static bool descriptors_are_short(int fd)
 	return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd > limit.rlim_cur / 2;
 }
 
-static bool link_file(const struct object_finder *finder, struct profile *profile, uint32_t object,
+static bool link_file(struct link_queue *queue, struct profile *profile, uint32_t object,
 		      enum link_role role, int fd, const char *name, GError **error)
 {
-	if (!finder->queue || descriptors_are_short(fd))
-		return object_link_file(profile, object, role, fd, name, error);
-	struct link link = { object, role, .name = profile_add_string(profile, name) };
-	return link_queue_add(finder->queue, link, fd, error);
+	struct link link = { object, role };
+	struct stat status;
+	if (descriptors_are_short(fd) && !fstat(fd, &status) && (uint64_t)status.st_size <= GIB) {
+		g_autoptr(GBytes) bytes = file_read_all(fd, GIB, error);
+		link.blob = bytes ? blob_add_bytes(profile, bytes) : 0;
+	} else if (queue) {
+		link.name = profile_add_string(profile, name);
+		return link_queue_add(queue, link, fd, error);
+	} else {
+		link.blob = blob_add_file(profile, fd, error);
+	}
+	if (!link.blob)
+		return false;
+	link.name = profile_add_string(profile, name);
+	return profile_add_link(profile, &link);
+}
+
+bool object_link_file(struct profile *profile, uint32_t object, enum link_role role, int fd,
+		      const char *name, GError **error)
+{
+	return link_file(NULL, profile, object, role, fd, name, error);
 }
 
 struct attachment {
@@ -234,7 +232,7 @@ static bool attach_companion(enum link_role role, int fd, const char *name, void
 {
 	const struct attachment *to = user;
 	g_autoptr(GError) error = NULL;
-	if (!link_file(to->finder, to->profile, to->object, role, fd, name, &error))
+	if (!link_file(to->finder->queue, to->profile, to->object, role, fd, name, &error))
 		feedback_note(to->finder->feedback, "%s is not used: %s", name, error->message);
 	return true;
 }
@@ -275,7 +273,8 @@ void object_finder_attach_debuginfo(struct object_finder *finder, struct profile
 bool object_finder_attach_binary(struct object_finder *finder, struct profile *profile,
 				 uint32_t object, const struct found_binary *binary, GError **error)
 {
-	if (!link_file(finder, profile, object, ROLE_BINARY, binary->fd, binary->name, error))
+	if (!link_file(finder->queue, profile, object, ROLE_BINARY, binary->fd, binary->name,
+		       error))
 		return false;
 	elf_identity_describe(binary->identity, profile, object, binary->verdict);
 	// A copy in a cache has no neighbours, but the place where it ran may still have them.
@@ -304,23 +303,4 @@ bool object_finder_attach(struct object_finder *finder, struct profile *profile,
 								profile, error->message) });
 	object_finder_attach_debuginfo(finder, profile, object, NULL);
 	return false;
-}
-
-static uint32_t add_blob(struct profile *profile, int fd, GError **error)
-{
-	struct stat status;
-	if (!descriptors_are_short(fd) || fstat(fd, &status) || (uint64_t)status.st_size > GIB)
-		return blob_add_file(profile, fd, error);
-	g_autoptr(GBytes) bytes = file_read_all(fd, GIB, error);
-	return bytes ? blob_add_bytes(profile, bytes) : 0;
-}
-
-bool object_link_file(struct profile *profile, uint32_t object, enum link_role role, int fd,
-		      const char *name, GError **error)
-{
-	uint32_t blob = add_blob(profile, fd, error);
-	if (blob)
-		profile_add_link(profile, &(struct link){ object, role, blob,
-							  profile_add_string(profile, name) });
-	return blob;
 }

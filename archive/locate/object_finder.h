@@ -30,17 +30,6 @@ struct object_query {
 	bool is_offline;      // it is not worth a download
 };
 
-struct found_binary {
-	int fd;
-	char *name; // where it was found
-	struct elf_identity *identity;
-	enum verdict_kind verdict;
-};
-
-void found_binary_free(struct found_binary *binary);
-typedef struct found_binary FoundBinary;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FoundBinary, found_binary_free)
-
 /**
  * Returns the richest verified binary, or NULL with the reason in @error. With neither ID nor time,
  * only a file that the user named, or that has the whole path below a named place, is taken.

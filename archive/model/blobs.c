@@ -1,42 +1,59 @@
 #include "archive/model/blobs.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "archive/container/content.h"
 #include "base/error.h"
 #include "base/os/file.h"
+
+struct content *blob_content(const struct profile *profile, uint32_t blob)
+{
+	return g_hash_table_lookup(profile->contents, GUINT_TO_POINTER(blob));
+}
+
+uint32_t blob_add_row(struct profile *profile, const struct content *content)
+{
+	struct blob blob = { content->size, profile_add_string(profile, content->sha256) };
+	return profile_add_blob(profile, &blob);
+}
+
+uint32_t blob_add(struct profile *profile, struct content *content)
+{
+	uint32_t blob = blob_add_row(profile, content);
+	struct content *known = blob_content(profile, blob);
+	if (!known || content_offer(known, content))
+		g_hash_table_insert(profile->contents, GUINT_TO_POINTER(blob),
+				    content_ref(content));
+	return blob;
+}
 
 uint32_t blob_add_file(struct profile *profile, int fd, GError **error)
 {
 	g_autoptr(Content) content = content_of_file(fd, error);
-	return content ? content_add(content, profile) : 0;
+	return content ? blob_add(profile, content) : 0;
 }
 
 uint32_t blob_add_bytes(struct profile *profile, GBytes *bytes)
 {
 	g_autoptr(Content) content = content_of_bytes(bytes);
-	return content_add(content, profile);
+	return blob_add(profile, content);
 }
 
 bool blob_is_present(const struct profile *profile, uint32_t blob)
 {
-	return content_find(profile, blob) != NULL;
+	return blob_content(profile, blob) != NULL;
 }
 
-bool blob_stream(const struct profile *profile, uint32_t blob, blob_part_fn consume, void *user,
+static bool check_present(const struct profile *profile, uint32_t blob, GError **error)
+{
+	return blob_is_present(profile, blob) ||
+	       fail(error, ERROR_NOT_FOUND, "its copy is not in the archive");
+}
+
+bool blob_stream(const struct profile *profile, uint32_t blob, content_part_fn consume, void *user,
 		 GError **error)
 {
-	const struct content *content = content_find(profile, blob);
-	if (!content)
-		return fail(error, ERROR_NOT_FOUND, "its copy is not in the archive");
-	for (uint32_t i = 0; i < content_nr_parts(content->size); i++) {
-		g_autoptr(GBytes) part = content_read_part(content, i, error);
-		if (!part ||
-		    !consume(g_bytes_get_data(part, NULL), g_bytes_get_size(part), user, error))
-			return false;
-	}
-	return true;
+	return check_present(profile, blob, error) &&
+	       content_stream(blob_content(profile, blob), consume, user, error);
 }
 
 static bool write_part(const void *data, size_t size, void *fd, GError **error)
@@ -46,7 +63,7 @@ static bool write_part(const void *data, size_t size, void *fd, GError **error)
 
 int blob_open(const struct profile *profile, uint32_t blob, GError **error)
 {
-	AUTO_CLOSE int fd = memfd_create("opar", MFD_CLOEXEC);
+	AUTO_CLOSE int fd = fd_open_memory();
 	if (fd < 0) {
 		fail_errno(error, "cannot unpack it");
 		return -1;
@@ -73,18 +90,8 @@ GBytes *blob_read(const struct profile *profile, uint32_t blob, GError **error)
 
 bool blob_verify(const struct profile *profile, uint32_t blob, GError **error)
 {
-	const struct content *content = content_find(profile, blob);
-	return content ? content_verify(content, error)
-		       : fail(error, ERROR_NOT_FOUND, "its copy is not in the archive");
-}
-
-void sha256_hex(const void *data, size_t size, char hex[SHA256_HEX_SIZE])
-{
-	struct sha256_ctx hash;
-	sha256_init(&hash);
-	if (size)
-		sha256_update(&hash, size, data);
-	sha256_finish_hex(&hash, hex);
+	return check_present(profile, blob, error) &&
+	       content_verify(blob_content(profile, blob), error);
 }
 
 const char *blob_name(const struct profile *profile, uint32_t blob)

@@ -2,10 +2,17 @@
 // file, until someone asks for them. Reading is safe from several threads and after fork().
 #pragma once
 
+#include "archive/model/content.h"
 #include "archive/model/profile.h"
 
-#define BLOB_PART_SIZE (8 * MIB)
-#define SHA256_HEX_SIZE 65 // with the NUL
+/** Adds the row with its bytes, or with a spare copy of them if it has some. */
+uint32_t blob_add(struct profile *profile, struct content *content);
+
+/** Adds the row alone. */
+uint32_t blob_add_row(struct profile *profile, const struct content *content);
+
+/** The bytes of @blob, or NULL. */
+struct content *blob_content(const struct profile *profile, uint32_t blob);
 
 /**
  * Hashes the regular file @fd and returns its blob, or 0 with @error set. The profile keeps a
@@ -22,13 +29,11 @@ bool blob_is_present(const struct profile *profile, uint32_t blob);
 /** What to call the blob in a message: the name in its first link. */
 const char *blob_name(const struct profile *profile, uint32_t blob);
 
-typedef bool (*blob_part_fn)(const void *data, size_t size, void *user, GError **error);
-
 /**
- * Passes the bytes to @consume in order, at most BLOB_PART_SIZE at a time. Damage is caught by
+ * Passes the bytes to @consume in order, at most CONTENT_PART_SIZE at a time. Damage is caught by
  * zstd's checksums and the size, but the SHA-256 is taken on trust: see blob_verify().
  */
-bool blob_stream(const struct profile *profile, uint32_t blob, blob_part_fn consume, void *user,
+bool blob_stream(const struct profile *profile, uint32_t blob, content_part_fn consume, void *user,
 		 GError **error);
 
 /** Returns a private copy in memory as a descriptor, which the caller closes, or -1. */
@@ -39,6 +44,3 @@ GBytes *blob_read(const struct profile *profile, uint32_t blob, GError **error);
 
 /** Checks that the bytes have the SHA-256 that the row claims. */
 bool blob_verify(const struct profile *profile, uint32_t blob, GError **error);
-
-/** Writes the SHA-256 of @data as hex. */
-void sha256_hex(const void *data, size_t size, char hex[SHA256_HEX_SIZE]);

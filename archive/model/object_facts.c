@@ -74,16 +74,22 @@ bool object_facts_address(const struct object_facts *facts, uint64_t offset, uin
 	return segment != NULL;
 }
 
+const struct load_segment *load_segment_at(const GArray *segments, uint64_t address)
+{
+	for (uint32_t i = 0; i < segments->len; i++) {
+		const struct load_segment *row = &g_array_index(segments, struct load_segment, i);
+		if (address - row->address < row->size)
+			return row;
+	}
+	return NULL;
+}
+
 bool object_facts_offset(const struct object_facts *facts, uint64_t address, uint64_t *offset)
 {
-	const struct load_segment *segments = (struct load_segment *)facts->segments->data;
-	for (uint32_t i = 0; i < facts->segments->len; i++) {
-		if (address - segments[i].address < segments[i].size) {
-			*offset = address - segments[i].address + segments[i].offset;
-			return true;
-		}
-	}
-	return false;
+	const struct load_segment *segment = load_segment_at(facts->segments, address);
+	if (segment)
+		*offset = address - segment->address + segment->offset;
+	return segment != NULL;
 }
 
 const char *link_role_name(enum link_role role)

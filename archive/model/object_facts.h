@@ -23,6 +23,9 @@ const struct link *object_facts_link(const struct object_facts *facts, enum link
 /** The one of @segments (of struct load_segment) that holds @offset, or NULL. */
 const struct load_segment *load_segment_find(const GArray *segments, uint64_t offset);
 
+/** Likewise for a link-time address. */
+const struct load_segment *load_segment_at(const GArray *segments, uint64_t address);
+
 /** Turns an offset into a link-time address. Returns false if no load segment holds it. */
 bool object_facts_address(const struct object_facts *facts, uint64_t offset, uint64_t *address);
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "archive/container/content.h"
+#include "archive/model/content.h"
 #include "base/hash.h"
 
 static const struct {

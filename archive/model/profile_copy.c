@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "archive/container/content.h"
+#include "archive/model/blobs.h"
 #include "archive/model/columns.h"
 
 struct copier {
@@ -32,11 +32,8 @@ static uint32_t add_copy(struct copier *copier, enum table_id table, uint32_t id
 			value = copy_row(copier, column->refers_to, value);
 		column_set(column, &row, value);
 	}
-	uint32_t copy = profile_add_row(copier->to, table, &row);
-	struct content *content = table == TABLE_BLOB ? content_find(copier->from, id) : NULL;
-	if (content)
-		content_attach(content, copier->to, copy);
-	return copy;
+	struct content *content = table == TABLE_BLOB ? blob_content(copier->from, id) : NULL;
+	return content ? blob_add(copier->to, content) : profile_add_row(copier->to, table, &row);
 }
 
 // Stacks are visited parents first, so this recurses only along labels and inlined calls, whose

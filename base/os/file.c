@@ -7,6 +7,12 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/limits.h"
+#include <libdeflate.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+
+#define PIECE_SIZE (256 * KIB)
 
 void fd_clear(int *fd)
 {
@@ -69,4 +75,27 @@ bool fd_raise_limit(void)
 		return false;
 	limit.rlim_cur = limit.rlim_max;
 	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+int fd_open_memory(void)
+{
+	return memfd_create("opar", MFD_CLOEXEC);
+}
+
+bool fd_copy(int to, int from, off_t offset, uint64_t size)
+{
+	for (ssize_t got; size; size -= got)
+		if ((got = TEMP_FAILURE_RETRY(sendfile(to, from, &offset, size))) <= 0)
+			return false;
+	return true;
+}
+
+bool fd_crc32(int fd, uint32_t *crc)
+{
+	g_autofree void *piece = g_malloc(PIECE_SIZE);
+	ssize_t got;
+	*crc = 0;
+	for (uint64_t at = 0; (got = fd_read_at(fd, piece, PIECE_SIZE, at)) > 0; at += got)
+		*crc = libdeflate_crc32(*crc, piece, got);
+	return !got;
 }

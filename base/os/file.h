@@ -36,3 +36,12 @@ int fd_open_scratch(GError **error);
 
 /** Raises the soft limit on descriptors to the hard one. Returns whether it has risen. */
 bool fd_raise_limit(void);
+
+/** Returns an empty file that is held in memory, or -1 and errno. */
+int fd_open_memory(void);
+
+/** Writes to @to the @size bytes that @from has at @offset. Returns false with errno set. */
+bool fd_copy(int to, int from, off_t offset, uint64_t size);
+
+/** Sets *@crc to that of all that can be read. Returns whether that was the whole file. */
+bool fd_crc32(int fd, uint32_t *crc);

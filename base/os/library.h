@@ -14,3 +14,6 @@
 
 /** Sets the pointers at @functions to those of @names, each of which ends with a space. */
 bool library_load(const char *soname, const char *names, void *functions, GError **error);
+
+/** Appends what tells this build of opar, and of the elfutils that it has loaded, from others. */
+void library_describe_build(GString *text);

@@ -67,7 +67,7 @@ static void test_extreme_numbers_and_large_files_survive(void)
 			profile, &(struct sample){ 1, .has = SAMPLE_HAS_TIME | SAMPLE_HAS_DURATION,
 						   .time = extremes[i], .duration = extremes[i],
 						   .count = INT64_MAX, .values = &extremes[i] });
-	for (size_t size = BLOB_PART_SIZE; size <= BLOB_PART_SIZE + 1; size++) {
+	for (size_t size = CONTENT_PART_SIZE; size <= CONTENT_PART_SIZE + 1; size++) {
 		g_autoptr(GBytes) bytes = g_bytes_new_take(g_malloc0(size), size);
 		blob_add_bytes(profile, bytes);
 	}

@@ -14,31 +14,19 @@ struct speller {
 	int steps_left;
 };
 
-static const char *inherited_string(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute storage;
-	return dwarf_formstring(die_inherited(die, attribute, &storage));
-}
-
-static bool has_inherited(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute storage;
-	return die_inherited(die, attribute, &storage);
-}
-
 /** Whether the name of @die, or its declaration, is in a dwz file or type unit that is not at hand.
  */
 static bool is_out_of_reach(Dwarf_Die *die)
 {
 	Dwarf_Die last = die_declaration(*die);
-	return has_inherited(die, DW_AT_name) || dwarf_hasattr(&last, DW_AT_signature) ||
+	return die_has_inherited(die, DW_AT_name) || dwarf_hasattr(&last, DW_AT_signature) ||
 	       dwarf_hasattr(&last, DW_AT_specification);
 }
 
 const char *die_linkage_name(Dwarf_Die *function)
 {
-	return inherited_string(function, DW_AT_linkage_name)
-		       ?: inherited_string(function, DW_AT_MIPS_linkage_name);
+	return die_inherited_string(function, DW_AT_linkage_name)
+		       ?: die_inherited_string(function, DW_AT_MIPS_linkage_name);
 }
 
 unsigned die_language(Dwarf_Die *die)
@@ -171,10 +159,9 @@ static void append_signature(struct speller *speller, GString *out, Dwarf_Die *f
 		}
 		break;
 	}
-	Dwarf_Attribute storage;
-	if (die_inherited(function, DW_AT_reference, &storage))
+	if (die_has_inherited(function, DW_AT_reference))
 		g_string_append(out, " &");
-	if (die_inherited(function, DW_AT_rvalue_reference, &storage))
+	if (die_has_inherited(function, DW_AT_rvalue_reference))
 		g_string_append(out, " &&");
 }
 
@@ -233,7 +220,7 @@ static void append_qualified(struct speller *speller, GString *out, Dwarf_Die *d
 {
 	Dwarf_Die whole = *die;
 	die_follow(&whole, DW_AT_signature, &whole);
-	const char *name = inherited_string(&whole, DW_AT_name);
+	const char *name = die_inherited_string(&whole, DW_AT_name);
 	// gcc puts that type inside the very function that has it as a parameter.
 	g_autofree char *coroutine = speller->is_cxx ? coroutine_of(name) : NULL;
 	if (coroutine)
@@ -302,7 +289,7 @@ static void append_type(struct speller *speller, GString *out, struct bare_type 
 	}
 	if (type.tag <= 0)
 		g_string_append(out, type.tag ? UNKNOWN_NAME_PART : "void");
-	else if (type.alias.addr && !inherited_string(&type.die, DW_AT_name))
+	else if (type.alias.addr && !die_inherited_string(&type.die, DW_AT_name))
 		append_qualified(speller, out, &type.alias); // typedef struct { ... } name;
 	else
 		append_qualified(speller, out, &type.die);
@@ -328,8 +315,9 @@ static bool has_c_linkage(GHashTable *family, Dwarf_Die *function)
 {
 	Dwarf_Die parent = die_declaration(*function);
 	// A mangled name may be in a dwz file that is not at hand.
-	bool is_unread = has_inherited(function, DW_AT_linkage_name) && !die_linkage_name(function);
-	return has_inherited(function, DW_AT_external) && !is_unread &&
+	bool is_unread =
+		die_has_inherited(function, DW_AT_linkage_name) && !die_linkage_name(function);
+	return die_has_inherited(function, DW_AT_external) && !is_unread &&
 	       (!die_move_to_parent(family, &parent) || dwarf_tag(&parent) == DW_TAG_namespace);
 }
 
@@ -344,7 +332,7 @@ static void append_function(struct speller *speller, GString *out, Dwarf_Die *fu
 {
 	const char *linkage_name = die_linkage_name(function);
 	g_autofree char *demangled = linkage_name ? symbol_demangle(linkage_name) : NULL;
-	const char *own = inherited_string(function, DW_AT_name);
+	const char *own = die_inherited_string(function, DW_AT_name);
 	if (demangled || !own) {
 		g_string_append(out, demangled ?: linkage_name ?: "");
 	} else if (speller->is_cxx && is_made_up(own)) {
@@ -374,7 +362,7 @@ char *die_function_name(GHashTable *family, Dwarf_Die *function, unsigned langua
 {
 	Dwarf_Die declaration = die_declaration(*function);
 	language = die_language(&declaration) ?: language;
-	const char *own = inherited_string(function, DW_AT_name);
+	const char *own = die_inherited_string(function, DW_AT_name);
 	if (own && *own && !has_qualified_names(language) &&
 	    !symbol_is_mangled(die_linkage_name(function) ?: ""))
 		return g_strdup(own);
@@ -386,9 +374,8 @@ char *die_function_name(GHashTable *family, Dwarf_Die *function, unsigned langua
 
 Dwarf_Die die_definition_place(GHashTable *family, Dwarf_Die *function)
 {
-	Dwarf_Attribute storage;
 	Dwarf_Die owner = die_declaration(*function);
-	return !die_inherited(function, DW_AT_decl_file, &storage) &&
+	return !die_has_inherited(function, DW_AT_decl_file) &&
 			       dwarf_hasattr(&owner, DW_AT_artificial) &&
 			       die_move_to_parent(family, &owner)
 		       ? owner

@@ -1,7 +1,7 @@
 // Names the function that a DIE stands for, the same for each of its inlined and emitted copies.
 #pragma once
 
-#include "analyze/symbols/dwarf/die_family.h"
+#include "analyze/symbols/dwarf/die.h"
 
 /** Stands in a name for a scope or type that the DWARF at hand does not name. */
 #define UNKNOWN_NAME_PART "?"

@@ -137,9 +137,7 @@ static void scan_function(struct scan *scan, Dwarf_Die *die)
 {
 	// An assembler describes each alias as a function.
 	bool is_compiled = scan->language != DW_LANG_Mips_Assembler;
-	Dwarf_Attribute storage;
-	const char *symbol =
-		die_linkage_name(die) ?: dwarf_formstring(die_inherited(die, DW_AT_name, &storage));
+	const char *symbol = die_linkage_name(die) ?: die_inherited_string(die, DW_AT_name);
 	// The headers of C libraries define an alias once more, for inlining alone.
 	bool is_inline = die_number(die, DW_AT_inline, 0) >= DW_INL_declared_not_inlined;
 	enum standing least = is_inline ? STANDING_PLAIN : scan->least_provable;

@@ -27,24 +27,6 @@ static const struct idle_instruction {
 	{ false, 4, { 0x1f, 0x20, 0x03, 0xd5 } }, // nop
 };
 
-static struct cursor code_of(const struct elf_image *image, const struct elf_symbol *symbol)
-{
-	const GArray *segments = image->identity->segments;
-	struct cursor file = cursor_over(image->bytes, image->size);
-	if (image->identity->type == ET_REL) {
-		file = elf_image_raw(image, elf_image_section(image, ".text"));
-		return cursor_slice(&file, symbol->address - RELOCATABLE_TEXT_ADDRESS,
-				    symbol->size);
-	}
-	for (size_t i = 0; i < segments->len; i++) {
-		const struct load_segment *row = &g_array_index(segments, struct load_segment, i);
-		if (symbol->address - row->address < row->size)
-			return cursor_slice(&file, symbol->address - row->address + row->offset,
-					    symbol->size);
-	}
-	return cursor_over(NULL, 0);
-}
-
 static bool skip_idle_instruction(struct cursor *code, bool is_x86)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(idle_instructions); i++) {
@@ -80,8 +62,10 @@ bool symbol_jump_target(const struct elf_image *code, const struct elf_symbol *s
 			uint64_t *target)
 {
 	int64_t distance;
-	if (!code || symbol->size > MAX_SIZE ||
-	    !decode_jump(code->identity->machine, code_of(code, symbol), &distance))
+	if (!code || symbol->size > MAX_SIZE)
+		return false;
+	struct cursor bytes = elf_image_bytes_at(code, symbol->address);
+	if (!decode_jump(code->identity->machine, cursor_take(&bytes, symbol->size), &distance))
 		return false;
 	*target = symbol->address + symbol->size + distance;
 	// So reads a jump in a module that the kernel has yet to relocate.

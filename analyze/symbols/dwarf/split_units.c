@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "analyze/symbols/dwarf/die.h"
 #include "base/sorted.h"
 
 #define MAX_COLUMNS 16 // in a package's index; the standard defines 8

@@ -126,19 +126,13 @@ static uint32_t match_lines_path(struct unit_namer *namer, uint32_t id)
 	return completed;
 }
 
-static bool has_inherited(Dwarf_Die *die, unsigned attribute)
-{
-	Dwarf_Attribute storage;
-	return die_inherited(die, attribute, &storage);
-}
-
 static uint32_t add_name(struct unit_namer *namer, Dwarf_Die *die)
 {
 	g_autofree char *name = die_function_name(namer->family, die, namer->language);
 	if (!name)
 		return 0;
 	const struct elf_symbol *alias = elf_symbols_public_alias(namer->debuginfo->symbols, name);
-	if (alias && has_inherited(die, DW_AT_external))
+	if (alias && die_has_inherited(die, DW_AT_external))
 		return profile_add_string_len(namer->names, alias->name,
 					      elf_symbol_name_length(alias));
 	return profile_add_string_len(namer->names, name,

@@ -6,7 +6,7 @@
 #include "analyze/symbols/tables/go_table.h"
 #include "analyze/symbols/tables/homes.h"
 #include "analyze/symbols/tables/plt.h"
-#include "archive/elf/dynamic_table.h"
+#include "archive/elf/symbol_table.h"
 #include "base/hash.h"
 #include "base/sorted.h"
 
@@ -24,7 +24,7 @@ size_t elf_symbol_name_length(const struct elf_symbol *symbol)
 static bool names_code(const struct elf_image *image, const GElf_Sym *row, const char *name)
 {
 	unsigned type = GELF_ST_TYPE(row->st_info);
-	if (!name || !*name || row->st_shndx == SHN_UNDEF || row->st_shndx == SHN_ABS)
+	if (!*name || row->st_shndx == SHN_UNDEF || row->st_shndx == SHN_ABS)
 		return false;
 	if (row->st_shndx < MIN(image->nr_sections, SHN_LORESERVE) &&
 	    !(image->sections[row->st_shndx].header.sh_flags & SHF_EXECINSTR))
@@ -43,33 +43,19 @@ static bool is_outdated(const char *name, Elf_Data *versions, int index)
 		  : gelf_getversym(versions, index, &version) && version & VERSION_HIDDEN;
 }
 
-static struct symbol_rows rows_of(const struct elf_image *image, const struct elf_section *section)
-{
-	struct symbol_rows found = { elf_getdata(section->scn, NULL), .names = cursor_over(NULL, 0),
-				     .dynamic = section->header.sh_type == SHT_DYNSYM };
-	const struct elf_section *versions = elf_image_section(image, ".gnu.version");
-	if (found.dynamic && versions)
-		found.versions = elf_getdata(versions->scn, NULL);
-	if (section->header.sh_link < image->nr_sections)
-		found.names = elf_image_contents(image, &image->sections[section->header.sh_link]);
-	return found;
-}
-
 static void read_table(struct elf_symbols *table, const struct elf_image *image,
-		       struct symbol_rows from)
+		       struct symbol_table from)
 {
 	const char *file = NULL;
-	GElf_Sym row;
-	for (int i = 1; gelf_getsym(from.rows, i, &row); i++) {
-		struct cursor names = from.names;
-		cursor_bytes(&names, row.st_name);
-		const char *name = cursor_string(&names);
+	while (symbol_table_next(&from)) {
+		const GElf_Sym row = from.row;
+		const char *name = from.name;
 		if (GELF_ST_TYPE(row.st_info) == STT_FILE) {
 			// gcc's link-time optimization makes up its files.
-			file = name && *name && !g_str_equal(name, "<artificial>") ? name : NULL;
+			file = *name && !g_str_equal(name, "<artificial>") ? name : NULL;
 			g_ptr_array_add(table->files, (char *)(file ?: ""));
 		}
-		if (name && name[0] == '_' && strcmp(name, "_stext") == 0)
+		if (name[0] == '_' && strcmp(name, "_stext") == 0)
 			table->kernel_start = row.st_value;
 		if (!names_code(image, &row, name))
 			continue;
@@ -79,13 +65,14 @@ static void read_table(struct elf_symbols *table, const struct elf_image *image,
 					     .binding = GELF_ST_BIND(row.st_info),
 					     .type = GELF_ST_TYPE(row.st_info),
 					     .dynamic = from.dynamic,
-					     .outdated = is_outdated(name, from.versions, i) };
+					     .outdated =
+						     is_outdated(name, from.versions, from.index) };
 		// Hidden symbols were made local by the linker, and follow no file of their own.
 		if (symbol.binding == STB_LOCAL &&
 		    GELF_ST_VISIBILITY(row.st_other) == STV_DEFAULT) {
 			symbol.file = file;
 			// Where file symbols were stripped, each may be from another file.
-			symbol.source = table->files->len ?: (unsigned)i;
+			symbol.source = table->files->len ?: (unsigned)from.index;
 		}
 		if (image->identity->type == ET_REL)
 			symbol.address += RELOCATABLE_TEXT_ADDRESS;
@@ -99,7 +86,8 @@ static void read_tables(struct elf_symbols *table, const struct elf_image *image
 {
 	for (size_t i = 0; image && i < image->nr_sections; i++)
 		if (image->sections[i].header.sh_type == type)
-			read_table(table, image, rows_of(image, &image->sections[i]));
+			read_table(table, image,
+				   symbol_table_of_section(image, &image->sections[i]));
 }
 
 static size_t obscurity(const struct elf_symbol *symbol)
@@ -273,7 +261,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 	}
 	read_tables(table, binary, SHT_DYNSYM);
 	if (!binary->nr_sections)
-		read_table(table, binary, dynamic_table_find(binary));
+		read_table(table, binary, symbol_table_of_segments(binary));
 	if (files->code)
 		add_stubs(table, files->code);
 	g_array_sort(table->symbols, compare_symbols);

@@ -1,9 +1,8 @@
 #include "capture/record/worker/kernel.h"
 
-#include <archive.h>
-#include <sys/mman.h>
 #include <sys/utsname.h>
 
+#include "archive/container/input.h"
 #include "base/os/file.h"
 
 /** Adds the path that modules.dep gives for the module called "[NAME]". */
@@ -54,18 +53,8 @@ static GPtrArray *list_places(const struct mapped_file *wanted, const struct fil
 static int unpack(int packed)
 {
 	AUTO_CLOSE int in = packed;
-	AUTO_CLOSE int out = memfd_create("module", MFD_CLOEXEC);
-	struct archive *reader = archive_read_new();
-	archive_read_support_filter_xz(reader);
-	archive_read_support_filter_zstd(reader);
-	archive_read_support_filter_gzip(reader);
-	archive_read_support_format_raw(reader);
-	struct archive_entry *entry;
-	bool unpacked = archive_read_open_fd(reader, in, 64 * KIB) == ARCHIVE_OK &&
-			archive_read_next_header(reader, &entry) == ARCHIVE_OK &&
-			archive_read_data_into_fd(reader, out) == ARCHIVE_OK;
-	archive_read_free(reader);
-	return unpacked ? fd_steal(&out) : -1;
+	g_autoptr(Input) input = input_open_fd(in, "a module", NULL);
+	return input && !input->cut ? fd_steal(&input->fd) : -1;
 }
 
 /** Takes @fd. */

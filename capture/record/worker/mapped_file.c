@@ -1,12 +1,9 @@
 #include "capture/record/worker/mapped_file.h"
 
-#include <libdeflate.h>
-
 #include "base/os/file.h"
 #include "capture/target/clock.h"
 
 #define INSTANCE_LENGTH 20
-#define READ_SIZE (256 * KIB)
 
 struct mapped_file *mapped_file_new(enum object_kind kind, const char *path, const char *build_id)
 {
@@ -78,11 +75,8 @@ void mapped_file_set(struct mapped_file *file, int fd, const struct stat *info,
 /** Never 0. */
 static uint64_t checksum_of(int fd)
 {
-	g_autofree void *part = g_malloc(READ_SIZE);
-	uint32_t crc = 0;
-	ssize_t size;
-	for (uint64_t at = 0; (size = fd_read_at(fd, part, READ_SIZE, at)) > 0; at += size)
-		crc = libdeflate_crc32(crc, part, size);
+	uint32_t crc;
+	fd_crc32(fd, &crc);
 	return (uint64_t)1 << 32 | crc;
 }
 

@@ -1,7 +1,9 @@
 #include "formats/in/common/symbol_list.h"
 
 #include "archive/elf/section.h"
+#include "archive/elf/symbol_table.h"
 #include "base/error.h"
+#include "base/sorted.h"
 #include "formats/in/common/line_reader.h"
 
 /** How far the last symbol is taken to reach, since nothing says where it ends. */
@@ -46,12 +48,6 @@ static void add_symbol(struct symbol_list *list, uint64_t address, const char *n
 		g_array_append_val(list->symbols, symbol);
 }
 
-static int compare_symbols(const void *left, const void *right)
-{
-	const struct listed_symbol *a = left, *b = right;
-	return (a->address > b->address) - (a->address < b->address);
-}
-
 static bool is_better_name(const struct listed_symbol *a, const struct listed_symbol *b)
 {
 	return (a->rank - b->rank ?: (int)strspn(b->name, "_") - (int)strspn(a->name, "_")) > 0;
@@ -60,7 +56,7 @@ static bool is_better_name(const struct listed_symbol *a, const struct listed_sy
 /** Keeps one name for each address of code. Other symbols only end the function before them. */
 static struct symbol_list *finish(struct symbol_list *list)
 {
-	g_array_sort(list->symbols, compare_symbols);
+	g_array_sort(list->symbols, sorted_compare);
 	struct listed_symbol *symbols = (void *)list->symbols->data;
 	unsigned kept = 0, len = list->symbols->len;
 	for (unsigned i = 0, next; i < len; i = next) {
@@ -122,25 +118,16 @@ typedef void (*elf_symbol_fn)(struct symbol_list *list, const GElf_Ehdr *file,
 static struct symbol_list *read_elf(int fd, elf_symbol_fn take)
 {
 	struct symbol_list *list = symbol_list_new();
-	Elf *elf = list->elf = elf_open(fd);
-	Elf_Scn *table = NULL;
-	GElf_Shdr header, strings;
-	while ((table = elf_nextscn(elf, table)))
-		if (gelf_getshdr(table, &header) && header.sh_type == SHT_SYMTAB)
-			break;
-	// libelf would expand compressed strings, however large.
+	struct symbol_table table = symbol_table_of_file(list->elf = elf_open(fd));
 	GElf_Ehdr file;
-	if (!table || !gelf_getshdr(elf_getscn(elf, header.sh_link), &strings) ||
-	    strings.sh_flags & SHF_COMPRESSED || !gelf_getehdr(elf, &file))
+	if (!table.rows || !gelf_getehdr(list->elf, &file))
 		return list;
-	uint64_t room = LIMIT_NAME_SHARING * (header.sh_size + strings.sh_size), used = 0;
-	GElf_Sym symbol;
-	for (int i = 1; used <= room && gelf_getsym(elf_getdata(table, NULL), i, &symbol); i++) {
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-		if (!name || !*name || symbol.st_shndx == SHN_UNDEF)
-			continue;
-		used += strlen(name);
-		take(list, &file, &symbol, name);
+	uint64_t room = LIMIT_NAME_SHARING * (table.rows->d_size + cursor_left(&table.names)),
+		 used = 0;
+	while (used <= room && symbol_table_next(&table)) {
+		used += strlen(table.name);
+		if (*table.name && table.row.st_shndx != SHN_UNDEF)
+			take(list, &file, &table.row, table.name);
 	}
 	if (used > room)
 		g_array_set_size(list->symbols, 0);
@@ -178,7 +165,7 @@ static void take_jit_symbol(struct symbol_list *list, const GElf_Ehdr *file, con
 struct symbol_list *symbol_list_from_jit_object(int fd)
 {
 	struct symbol_list *list = read_elf(fd, take_jit_symbol);
-	g_array_sort(list->symbols, compare_symbols);
+	g_array_sort(list->symbols, sorted_compare);
 	struct listed_symbol *symbols = (void *)list->symbols->data;
 	for (unsigned i = 1; i < list->symbols->len; i++)
 		symbols[i - 1].end = MIN(symbols[i - 1].end, symbols[i].address);

@@ -1,4 +1,4 @@
-#include "archive/elf/dynamic_table.h"
+#include "archive/elf/symbol_table.h"
 
 static Elf_Data *read_entries(Elf *elf)
 {
@@ -23,16 +23,7 @@ static uint64_t value_of(Elf_Data *entries, int64_t tag)
 static struct cursor bytes_of(const struct elf_image *image, Elf_Data *entries, int64_t tag)
 {
 	uint64_t address = value_of(entries, tag);
-	struct cursor file = cursor_over(image->bytes, image->size);
-	file.big_endian = image->identity->big_endian;
-	const GArray *segments = image->identity->segments;
-	for (size_t i = 0; address && i < segments->len; i++) {
-		const struct load_segment *row = &g_array_index(segments, struct load_segment, i);
-		uint64_t skipped = address - row->address;
-		if (skipped < row->size)
-			return cursor_slice(&file, row->offset + skipped, row->size - skipped);
-	}
-	return cursor_over(NULL, 0);
+	return address ? elf_image_bytes_at(image, address) : cursor_over(NULL, 0);
 }
 
 // Only the hash tables tell how many symbols there are. In GNU's, the last symbol ends the chain of
@@ -73,14 +64,56 @@ static Elf_Data *read_rows(const struct elf_image *image, struct cursor in, Elf_
 		       : NULL;
 }
 
-struct symbol_rows dynamic_table_find(const struct elf_image *image)
+struct symbol_table symbol_table_of_segments(const struct elf_image *image)
 {
 	Elf_Data *entries = read_entries(image->elf);
 	uint64_t count = count_symbols(image, entries);
-	return (struct symbol_rows){
+	return (struct symbol_table){
 		read_rows(image, bytes_of(image, entries, DT_SYMTAB), ELF_T_SYM, count),
 		read_rows(image, bytes_of(image, entries, DT_VERSYM), ELF_T_HALF, count),
 		bytes_of(image, entries, DT_STRTAB),
 		.dynamic = true,
 	};
+}
+
+struct symbol_table symbol_table_of_section(const struct elf_image *image,
+					    const struct elf_section *section)
+{
+	struct symbol_table found = { elf_getdata(section->scn, NULL),
+				      .names = cursor_over(NULL, 0),
+				      .dynamic = section->header.sh_type == SHT_DYNSYM };
+	const struct elf_section *versions = elf_image_section(image, ".gnu.version");
+	if (found.dynamic && versions)
+		found.versions = elf_getdata(versions->scn, NULL);
+	if (section->header.sh_link < image->nr_sections)
+		found.names = elf_image_contents(image, &image->sections[section->header.sh_link]);
+	return found;
+}
+
+struct symbol_table symbol_table_of_file(Elf *elf)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));) {
+		if (!gelf_getshdr(scn, &header) || header.sh_type != SHT_SYMTAB)
+			continue;
+		Elf_Scn *strings = elf_getscn(elf, header.sh_link);
+		bool is_plain =
+			gelf_getshdr(strings, &header) && !(header.sh_flags & SHF_COMPRESSED);
+		const Elf_Data *names = is_plain ? elf_rawdata(strings, NULL) : NULL;
+		if (names && names->d_buf)
+			return (struct symbol_table){ elf_getdata(scn, NULL),
+						      .names = cursor_over(names->d_buf,
+									   names->d_size) };
+	}
+	return (struct symbol_table){ 0 };
+}
+
+bool symbol_table_next(struct symbol_table *table)
+{
+	if (!gelf_getsym(table->rows, ++table->index, &table->row))
+		return false;
+	struct cursor names = table->names;
+	cursor_bytes(&names, table->row.st_name);
+	table->name = cursor_string(&names) ?: "";
+	return true;
 }

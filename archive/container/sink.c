@@ -1,0 +1,73 @@
+#include "archive/container/sink.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "archive/container/libarchive.h"
+#include "base/os/file.h"
+
+struct member_sink {
+	int fd, failure;
+	struct archive *tar;
+	uint64_t size;
+};
+
+static la_ssize_t write_bytes(struct archive *tar, void *user, const void *data, size_t size)
+{
+	struct member_sink *sink = user;
+	if (!sink->failure && !fd_write_all(sink->fd, data, size))
+		sink->failure = errno;
+	if (sink->failure)
+		return -1;
+	sink->size += size;
+	return size;
+}
+
+struct member_sink *member_sink_new(int fd)
+{
+	struct member_sink *sink = g_new(struct member_sink, 1);
+	*sink = (struct member_sink){ fd, .tar = archive_write_new() };
+	archive_write_set_format_pax_restricted(sink->tar);
+	archive_write_set_bytes_per_block(sink->tar, 0);
+	archive_write_open(sink->tar, sink, NULL, write_bytes, NULL);
+	return sink;
+}
+
+void member_sink_free(struct member_sink *sink)
+{
+	sink->failure = ECANCELED;
+	archive_write_close(sink->tar);
+	archive_write_free(sink->tar);
+	fd_clear(&sink->fd);
+	g_free(sink);
+}
+
+int member_sink_put(struct member_sink *sink, const char *name, GBytes *bytes)
+{
+	size_t size;
+	const void *data = g_bytes_get_data(bytes, &size);
+	struct archive_entry *entry = archive_entry_new();
+	archive_entry_set_pathname(entry, name);
+	archive_entry_set_filetype(entry, AE_IFREG);
+	archive_entry_set_perm(entry, 0600);
+	archive_entry_set_mtime(entry, time(NULL), 0);
+	archive_entry_set_size(entry, size);
+	bool written = !sink->failure && archive_write_header(sink->tar, entry) == ARCHIVE_OK &&
+		       archive_write_data(sink->tar, data, size) == (la_ssize_t)size &&
+		       archive_write_finish_entry(sink->tar) == ARCHIVE_OK;
+	archive_entry_free(entry);
+	if (!written && !sink->failure)
+		sink->failure = EIO;
+	return sink->failure;
+}
+
+int member_sink_finish(struct member_sink *sink)
+{
+	archive_write_close(sink->tar);
+	return sink->failure;
+}
+
+uint64_t member_sink_size(const struct member_sink *sink)
+{
+	return sink->size;
+}

@@ -1,0 +1,20 @@
+// Where the members of an archive are written to: a tar on a file or a pipe. One thread at a time.
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+struct member_sink;
+
+/** Takes @fd. */
+struct member_sink *member_sink_new(int fd);
+
+/** An unfinished tar gets no end mark, so that other programs, too, see that it is cut. */
+void member_sink_free(struct member_sink *sink);
+
+// These return the errno of the first write that failed, or 0. A member has left the process then.
+int member_sink_put(struct member_sink *sink, const char *name, GBytes *bytes);
+int member_sink_finish(struct member_sink *sink);
+
+/** The bytes written so far. */
+uint64_t member_sink_size(const struct member_sink *sink);
