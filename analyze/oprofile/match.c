@@ -1,6 +1,6 @@
 #include "analyze/oprofile/match.h"
 
-#include "analyze/symbols/ambiguity.h"
+#include "archive/symbols/ambiguity.h"
 
 static bool match_event(const void *filter, const struct analysis *analysis, uint32_t event,
 			uint32_t series)

@@ -1,8 +1,8 @@
 #include "analyze/rewrite/slim.h"
 
-#include "analyze/symbols/frame_names.h"
 #include "archive/model/object_facts.h"
 #include "archive/model/profile_copy.h"
+#include "archive/symbols/frame_names.h"
 
 struct slimming {
 	const struct frame_name *names; // by frame

@@ -5,9 +5,9 @@
 
 #include "analyze/quality/quality.h"
 #include "analyze/sums/selection.h"
-#include "analyze/symbols/symbolize.h"
 #include "archive/model/object_facts.h"
 #include "archive/model/profile.h"
+#include "archive/symbols/symbolize.h"
 
 /** An amount of one event: how many samples, and their sum in the event's unit. */
 struct cost {

@@ -3,8 +3,8 @@
 
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/namesakes.h"
-#include "analyze/symbols/ambiguity.h"
-#include "analyze/symbols/frame_names.h"
+#include "archive/symbols/ambiguity.h"
+#include "archive/symbols/frame_names.h"
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/text.h"

@@ -23,22 +23,6 @@ enum own_cgroup {
 	OWN_CGROUP_NO,
 };
 
-struct container_writer;
-struct file_opener;
-struct profile;
-
-/** How source files get into an archive. The calls are those of analyze/rewrite/source_collector.h.
- */
-struct source_hooks {
-	void *(*begin)(struct feedback *feedback);
-	void (*add_file)(void *sources, const struct profile *profile, uint32_t object,
-			 enum link_role role, int fd, const char *name,
-			 const struct file_opener *opener);
-	void (*add_frames)(void *sources, const struct profile *profile);
-	bool (*write)(void *sources, struct container_writer *writer, GError **error);
-	void (*free)(void *sources);
-};
-
 /** Zero means the default in every field but target and output. Lists end with NULL. */
 struct record_options {
 	struct target_options target;
@@ -64,9 +48,9 @@ struct record_options {
 	char **attributes; // KEY=VALUE, for the source's attributes
 	char **debug_dirs; // as realpath() gives them
 	const char *vmlinux;
-	bool ids_only;			    // store the objects' identities, and not their files
-	bool arguments;			    // store command lines
-	const struct source_hooks *sources; // NULL to store none
+	bool ids_only;	// store the objects' identities, and not their files
+	bool arguments; // store command lines
+	bool sources;	// store the source files of sampled code
 
 	/** Unless NULL, is called once, on another thread, when the output may displace another. */
 	bool (*on_samples)(void *user, GError **error);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyze/rewrite/sources.h"
+#include "archive/locate/sources.h"
 #include "archive/model/object_facts.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analyze/rewrite/source_collector.h"
 #include "capture/events/event.h"
 #include "capture/record/recorder.h"
 #include "capture/target/launch.h"
@@ -72,36 +71,6 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
-static void *begin_sources(struct feedback *feedback)
-{
-	return source_collector_new(feedback);
-}
-
-static void add_source_file(void *sources, const struct profile *profile, uint32_t object,
-			    enum link_role role, int fd, const char *name,
-			    const struct file_opener *opener)
-{
-	source_collector_add_file(sources, profile, object, role, fd, name, opener);
-}
-
-static void add_source_frames(void *sources, const struct profile *profile)
-{
-	source_collector_add_frames(sources, profile);
-}
-
-static bool write_sources(void *sources, struct container_writer *writer, GError **error)
-{
-	return source_collector_write(sources, writer, error);
-}
-
-static void free_sources(void *sources)
-{
-	source_collector_free(sources);
-}
-
-static const struct source_hooks source_hooks = { begin_sources, add_source_file, add_source_frames,
-						  write_sources, free_sources };
-
 struct record_arguments {
 	struct record_options options;
 	struct target_arguments common;
@@ -161,7 +130,7 @@ static error_t parse_archive_option(int key, char *text, struct argp_state *stat
 		options->ids_only = argument_choice(state, text, objects, G_N_ELEMENTS(objects));
 		break;
 	case OPTION_SOURCES:
-		options->sources = &source_hooks;
+		options->sources = true;
 		break;
 	case OPTION_ARGUMENTS:
 		options->arguments = true;

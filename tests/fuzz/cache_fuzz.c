@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analyze/symbols/cache.h"
+#include "archive/symbols/cache.h"
 #include "tests/fuzz/fuzz.h"
 
 #define KEY "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -1,9 +1,9 @@
 // The parsers of our own that a sandbox runs on a stored file: sections, symbols, stubs and
 // indexes.
-#include "analyze/symbols/dwarf/jumps.h"
-#include "analyze/symbols/dwarf/split_units.h"
-#include "analyze/symbols/tables/elf_symbols.h"
 #include "archive/model/blobs.h"
+#include "archive/symbols/dwarf/jumps.h"
+#include "archive/symbols/dwarf/split_units.h"
+#include "archive/symbols/tables/elf_symbols.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_as(const uint8_t *data, size_t size, enum link_role role)

@@ -1,7 +1,7 @@
 // The input as the symbol of a Java method.
 #include <string.h>
 
-#include "analyze/symbols/java_names.h"
+#include "archive/symbols/java_names.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 // The input stands for .debug_line, and for the sections of strings too.
-#include "analyze/symbols/dwarf/line_table.h"
+#include "archive/symbols/dwarf/line_table.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 // What a sandbox that has been taken over might reply.
-#include "analyze/symbols/name_batch.h"
+#include "archive/symbols/name_batch.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

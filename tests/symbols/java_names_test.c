@@ -1,7 +1,7 @@
 // Java methods, from the names that JVMTI agents give them.
 #include <glib.h>
 
-#include "analyze/symbols/java_names.h"
+#include "archive/symbols/java_names.h"
 
 static void test_methods(void)
 {

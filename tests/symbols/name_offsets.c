@@ -7,9 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analyze/symbols/symbolize.h"
 #include "archive/model/blobs.h"
 #include "archive/model/object_facts.h"
+#include "archive/symbols/symbolize.h"
 #include "base/os/file.h"
 
 static bool with_checksums;

@@ -1,12 +1,12 @@
-#include "analyze/symbols/symbolize.h"
+#include "archive/symbols/symbolize.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "analyze/symbols/cache.h"
-#include "analyze/symbols/demangle.h"
-#include "analyze/symbols/object_contents.h"
 #include "archive/model/blobs.h"
+#include "archive/symbols/cache.h"
+#include "archive/symbols/demangle.h"
+#include "archive/symbols/object_contents.h"
 #include "base/os/file.h"
 
 static uint32_t add_object(struct profile *profile, enum object_kind kind, const char *path)

@@ -1,6 +1,6 @@
-#include "analyze/symbols/ambiguity.h"
 #include "analyze/views/annotate/private.h"
 #include "archive/model/profile_copy.h"
+#include "archive/symbols/ambiguity.h"
 #include "base/hash.h"
 #include "base/sorted.h"
 

@@ -1,8 +1,8 @@
 // Decodes machine code with capstone, in the sandbox.
 #pragma once
 
-#include "analyze/symbols/object_contents.h"
 #include "analyze/views/annotate/annotate.h"
+#include "archive/symbols/object_contents.h"
 
 #define LONGEST_INSTRUCTION 15
 #define UNDECODABLE "(undecodable)"

@@ -1,11 +1,11 @@
 // Lays the sampled frames of each annotated function against its instructions, an object at a time.
 #include <inttypes.h>
 
-#include "analyze/symbols/ambiguity.h"
-#include "analyze/symbols/demangle.h"
-#include "analyze/symbols/stored_names.h"
 #include "analyze/views/annotate/listing.h"
 #include "analyze/views/annotate/private.h"
+#include "archive/symbols/ambiguity.h"
+#include "archive/symbols/demangle.h"
+#include "archive/symbols/stored_names.h"
 #include "base/hash.h"
 #include "base/sorted.h"
 #include "base/text.h"

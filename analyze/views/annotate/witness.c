@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analyze/symbols/stored_names.h"
 #include "archive/locate/object_finder.h"
+#include "archive/symbols/stored_names.h"
 #include "base/hash.h"
 #include "base/os/path.h"
 

@@ -10,6 +10,7 @@
 #include "base/os/file.h"
 #include "capture/record/plan.h"
 #include "capture/record/worker/kernel.h"
+#include "capture/record/worker/source_collector.h"
 
 #define STORE_NICENESS 5
 
@@ -167,8 +168,8 @@ static void offer_for_sources(const struct job *job, uint32_t object, enum link_
 		return;
 	if (job->view && !g_hash_table_contains(volume->views, job->view))
 		g_hash_table_add(volume->views, held_view_ref(job->view));
-	job->store->options->sources->add_file(volume->sources, job->profile, object, role, fd,
-					       name, opener_for(job->store, job->view, job->file));
+	source_collector_add_file(volume->sources, job->profile, object, role, fd, name,
+				  opener_for(job->store, job->view, job->file));
 }
 
 static bool store_companion(enum link_role role, int fd, const char *name, void *user)
@@ -209,13 +210,11 @@ static void store_companions(struct job *job)
 static void finish_volume(struct store *store, struct volume *volume)
 {
 	g_autoptr(GError) error = NULL;
-	const struct source_hooks *hooks = store->options->sources;
-	if (hooks && !hooks->write(volume->sources, volume->writer, &error) &&
+	if (volume->sources && !source_collector_write(volume->sources, volume->writer, &error) &&
 	    !container_writer_failed(volume->writer))
 		feedback_note(store->feedback, "sources are not in the archive: %s",
 			      error->message);
-	if (hooks)
-		hooks->free(volume->sources);
+	source_collector_free(volume->sources);
 	bool finished =
 		container_writer_finish(volume->writer, store->error ? NULL : &store->error);
 	store->result->bytes += container_writer_size(volume->writer);
@@ -247,7 +246,7 @@ static void run_second_half(void *data, void *user)
 	if (job->file)
 		store_companions(job);
 	else if (job->profile)
-		job->store->options->sources->add_frames(job->volume->sources, job->profile);
+		source_collector_add_frames(job->volume->sources, job->profile);
 	else
 		finish_volume(job->store, job->volume);
 	g_clear_pointer(&job->file, mapped_file_unref);
@@ -305,7 +304,7 @@ struct volume *store_open_volume(struct store *store, GError **error)
 	volume->queued = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	volume->views = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)held_view_unref, NULL);
 	if (store->options->sources)
-		volume->sources = store->options->sources->begin(store->feedback);
+		volume->sources = source_collector_new(store->feedback);
 	store->nr_open_volumes++;
 	return volume;
 }

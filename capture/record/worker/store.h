@@ -16,9 +16,9 @@ struct volume {
 	// Private.
 	_Atomic uint64_t promised; // the size of the files that are being copied
 	bool has_told_of_samples;
-	GHashTable *queued; // a set of what tells files apart
-	void *sources;
-	GHashTable *views; // a set of those in which sources will be opened
+	GHashTable *queued;		  // a set of what tells files apart
+	struct source_collector *sources; // or NULL; only the thread for companions uses it
+	GHashTable *views;		  // a set of those in which sources will be opened
 };
 
 struct store;

@@ -1,0 +1,22 @@
+// From the names in symbol tables to the names in source code.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define DEMANGLED_MAX_LENGTH 65536
+
+/** The length of @symbol without the suffixes of compiler clones, such as ".part.0.cold". */
+size_t symbol_stem_length(const char *symbol);
+
+/** Whether @symbol begins like a mangled C++ or Rust name, or is a Java method's. */
+bool symbol_is_mangled(const char *symbol);
+
+/**
+ * Returns the name as c++filt spells it, but without return type, clone suffixes or Rust's hash,
+ * which the caller frees; or NULL if @symbol is not mangled. It belongs in the sandbox.
+ */
+char *symbol_demangle(const char *symbol);
+
+/** Likewise, but with return type and clone suffixes. */
+char *symbol_demangle_whole(const char *symbol);

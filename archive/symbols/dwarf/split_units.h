@@ -1,0 +1,31 @@
+// Finds the split half of a compilation unit among the stored .dwo and .dwp files, by its ID.
+// libdw would look for it on the local disk, and reads a .dwp only from 0.191 on.
+#pragma once
+
+#include "archive/elf/dwarf_view.h"
+#include "archive/symbols/object_files.h"
+
+struct split_index;
+
+/**
+ * Reads all of the object's .dwo and .dwp files, whose skeletons are in @program. Threads may share
+ * the result.
+ */
+struct split_index *split_index_new(struct object_files *files,
+				    const struct debug_sections *program);
+void split_index_free(struct split_index *index);
+
+bool unit_is_skeleton(Dwarf_Die *unit);
+
+/**
+ * Moves @unit from a skeleton to its other half, with @view opened anew on it for thread 0, and
+ * sets
+ * @base to the skeleton's base address. Any other unit stays. Returns false if the half is not in
+ * @index, which may be NULL.
+ */
+bool split_unit_enter(const struct split_index *index, Dwarf_Die *unit, struct dwarf_view *view,
+		      Dwarf_Addr *base);
+
+/** Opens @view, for @thread, on the unit that completes @skeleton, and sets @unit to it. */
+bool split_unit_open(const struct split_index *index, Dwarf_Die *skeleton, unsigned thread,
+		     struct dwarf_view *view, Dwarf_Die *unit);
