@@ -65,7 +65,6 @@ struct site {
 struct quality {
 	bool complete; // no input was cut or damaged
 	int64_t samples;
-	int64_t with_stacks;			   // in series that have stacks
 	int64_t truncated, unwind_failed, unnamed; // see struct flaws
 	int64_t lost;	    // by the kernel or the recorder, in the selected time
 	int64_t throttled;  // times that the kernel paused an event

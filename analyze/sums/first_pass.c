@@ -9,8 +9,7 @@ enum trait {
 	TRAIT_TRUNCATED = 1 << 0,
 	TRAIT_UNWIND_FAILED = 1 << 1,
 	TRAIT_UNNAMED = 1 << 2,
-	TRAIT_HAS_STACKS = 1 << 3, // of the series; the others are of the stack
-	NR_TRAIT_SETS = 1 << 4,
+	NR_TRAIT_SETS = 1 << 3,
 };
 
 struct addition {
@@ -18,7 +17,6 @@ struct addition {
 	struct cost *sum;
 	int64_t nr_samples; // for the quality
 	uint32_t stack, event;
-	uint8_t series_traits;
 };
 
 struct adder {
@@ -52,7 +50,7 @@ static inline void settle(struct adder *adder, const struct addition *addition)
 	if (!addition->sum)
 		return;
 	cost_add(addition->sum, addition->cost);
-	unsigned traits = adder->traits[addition->stack] | addition->series_traits;
+	unsigned traits = adder->traits[addition->stack];
 	adder->nr_samples[traits] += addition->nr_samples;
 	adder->weights[addition->event][traits] += addition->cost.weight;
 }
@@ -106,7 +104,6 @@ void analysis_add_up(struct analysis *analysis)
 			.nr_samples = counts ? hit->cost.samples : 0,
 			.stack = hit->stack,
 			.event = hit->event,
-			.series_traits = series->shape == SHAPE_STACKS ? TRAIT_HAS_STACKS : 0,
 		};
 		__builtin_prefetch(addition->sum, true);
 		__builtin_prefetch(&traits[hit->stack]);
@@ -126,7 +123,6 @@ void analysis_add_up(struct analysis *analysis)
 	}
 	struct quality *quality = &analysis->quality;
 	quality->samples = sum_with(adder.nr_samples, 0);
-	quality->with_stacks = sum_with(adder.nr_samples, TRAIT_HAS_STACKS);
 	quality->truncated = sum_with(adder.nr_samples, TRAIT_TRUNCATED);
 	quality->unwind_failed = sum_with(adder.nr_samples, TRAIT_UNWIND_FAILED);
 	quality->unnamed = sum_with(adder.nr_samples, TRAIT_UNNAMED);
