@@ -159,7 +159,7 @@ load recording
 	run -1 unshare -m sh -c 'mount -t tmpfs -o size=64k none small
 		"$0" record -o small/a.opar -- ./prog spin 50; status=$?; cp small/a.opar .; exit $status' "$OPAR"
 	contains "$output" "No space left"
-	"$OPAR" report a.opar
+	contains "$("$OPAR" report a.opar)" Quality:
 }
 
 @test "a closed pipe gives a message, and the command runs to its end" {
@@ -179,7 +179,7 @@ load recording
 		if ((status == 1 && ++nr_refused)); then
 			[[ $output == *"ulimit -n"* || $output == *"Too many open files"* ]]
 		else
-			"$OPAR" report a.opar
+			contains "$("$OPAR" report a.opar)" Quality:
 		fi
 	done
 	((nr_refused > 0))

@@ -68,6 +68,7 @@ record_stripped() {
 	split_off other/any-name
 	opar enrich --no-local-files --debug-dir other a.opar
 	holds_not a.opar other/any-name
+	lacks_dwarf
 }
 
 @test "without a build ID, the debug link's CRC finds a file of any name" {

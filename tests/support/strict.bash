@@ -56,7 +56,7 @@ compare_something() {
 			cat "$word" >"$copy"
 			word=$copy
 		fi
-		[[ ! -s $word ]] || filled=yes
+		[[ ! -s $word && $word != /proc/* ]] || filled=yes # sizes there are zero
 		words+=("$word")
 	done
 	[[ $filled ]] || fail_test "both sides are empty: $*" || return
