@@ -87,8 +87,9 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 @test "rules are read from .debug_frame, also compressed and in a debug file" {
 	build -fno-asynchronous-unwind-tables -gz
 	record_share plain ';_start;.*;main;realigned;' 90
-	objcopy --only-keep-debug prog prog.debug
+	objcopy --only-keep-debug --compress-debug-sections=zstd prog prog.debug
 	objcopy --strip-all --add-gnu-debuglink=prog.debug prog
+	contains "$(readelf -tW prog.debug 2>&1 | grep -A4 -F .debug_frame)" ZSTD
 	record_share plain ';_start;.*;main;realigned;' 90
 }
 
