@@ -59,3 +59,10 @@ char *text_token(const char *text)
 	char *token = g_strconcat(g_ascii_isalpha(*text) || *text == '_' ? "" : "_", text, NULL);
 	return g_strcanon(token, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "._-", '_');
 }
+
+bool text_parse_number(const char *text, uint64_t most, uint64_t *number)
+{
+	bool hex = text && g_ascii_strncasecmp(text, "0x", 2) == 0;
+	return text &&
+	       g_ascii_string_to_unsigned(text + 2 * hex, hex ? 16 : 10, 0, most, number, NULL);
+}

@@ -22,3 +22,6 @@ const char *text_base_name(const char *path);
 
 /** Returns @text with what may not stand in an XML name replaced. The caller frees it. */
 char *text_token(const char *text);
+
+/** Whether all of @text, which may be NULL, is a decimal or 0x number up to @most. */
+bool text_parse_number(const char *text, uint64_t most, uint64_t *number);

@@ -56,17 +56,6 @@ void op_list_split(GPtrArray **list, const char *text)
 	}
 }
 
-/** Returns -1 for anything but a decimal or 0x number. */
-static int64_t parse_number(const char *text)
-{
-	bool hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
-	guint64 number;
-	if (!g_ascii_string_to_unsigned(text + (hex ? 2 : 0), hex ? 16 : 10, 0, INT64_MAX, &number,
-					NULL))
-		return -1;
-	return number;
-}
-
 /** Users name a file from where they stand, or through a link, and samples bear its real path. */
 static void add_real_paths(GPtrArray *patterns, unsigned from)
 {
@@ -98,7 +87,8 @@ static bool add_word(struct op_spec *spec, const char *word, GError **error)
 
 	for (unsigned i = before; tags[tag].is_number && i < (*list)->len; i++) {
 		const char *number = (*list)->pdata[i];
-		if (strcmp(number, "all") != 0 && parse_number(number) < 0)
+		if (strcmp(number, "all") != 0 &&
+		    !text_parse_number(number, INT64_MAX, &(uint64_t){ 0 }))
 			return fail(error, ERROR_USAGE, "'%s' in '%s' is not a number", number,
 				    word);
 	}
@@ -170,8 +160,9 @@ bool op_spec_takes_number(const struct op_spec *spec, enum op_tag tag, int64_t n
 	const GPtrArray *values = spec->values[tag];
 	if (!values || op_spec_lists(spec, tag, "all"))
 		return true;
-	for (unsigned i = 0; i < values->len; i++)
-		if (parse_number(values->pdata[i]) == number)
+	for (uint64_t i = 0, value; i < values->len; i++)
+		if (text_parse_number(values->pdata[i], INT64_MAX, &value) &&
+		    (int64_t)value == number)
 			return true;
 	return false;
 }

@@ -27,10 +27,16 @@ static int compare_keys(const void *a, const void *b)
 	return strcmp(((const struct label_text *)a)->key, ((const struct label_text *)b)->key);
 }
 
-GArray *labels_gather(const struct analysis *analysis, uint32_t source, uint32_t own)
+GArray *labels_list(const struct analysis *analysis, uint32_t set)
 {
 	GArray *labels = g_array_new(false, false, sizeof(struct label_text));
-	add_set(analysis, own, labels);
+	add_set(analysis, set, labels);
+	return labels;
+}
+
+GArray *labels_gather(const struct analysis *analysis, uint32_t source, uint32_t own)
+{
+	GArray *labels = labels_list(analysis, own);
 	add_set(analysis, profile_source(analysis->profile, source)->labels, labels);
 	g_array_sort(labels, compare_keys);
 	return labels;

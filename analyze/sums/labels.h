@@ -8,6 +8,9 @@ struct label_text {
 	const char *key, *value;
 };
 
+/** Returns the struct label_text of one set, with distinct keys, the newest first. */
+GArray *labels_list(const struct analysis *analysis, uint32_t set);
+
 /** Returns an array of struct label_text with distinct keys, in their order. */
 GArray *labels_gather(const struct analysis *analysis, uint32_t source, uint32_t own);
 

@@ -83,3 +83,16 @@ GArray *inventory_build(const struct analysis *analysis)
 	g_array_sort(g_array_remove_index(list, 0), compare_items);
 	return list;
 }
+
+GPtrArray *inventory_texts(const struct analysis *analysis, enum table_id table, size_t offset)
+{
+	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+	GPtrArray *texts = g_ptr_array_new();
+	profile_for_each(analysis->profile, table, id) {
+		const void *row = table_row(&analysis->profile->tables[table], id);
+		uint32_t text = G_STRUCT_MEMBER(uint32_t, row, offset);
+		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)))
+			g_ptr_array_add(texts, (void *)analysis_text(analysis, text));
+	}
+	return texts;
+}

@@ -25,3 +25,6 @@ struct inventory_item {
 
 /** Returns an array of struct inventory_item, the most sampled first. */
 GArray *inventory_build(const struct analysis *analysis);
+
+/** The distinct clean texts that the rows of @table have in their string field at @offset. */
+GPtrArray *inventory_texts(const struct analysis *analysis, enum table_id table, size_t offset);

@@ -125,9 +125,7 @@ static GPtrArray *list_axis(const struct app_report *report, enum app_axis axis)
 	for (unsigned i = 0; i < report->classes->len; i++) {
 		const struct app_class *class = app_report_class(report, i);
 		const struct app_setup *setup = app_report_setup(report, class->setup);
-		int32_t id = axis == AXIS_CPU	? class->cpu
-			     : axis == AXIS_TID ? class->tid
-						: class->tgid;
+		int32_t id = app_class_id(class, axis);
 		if (axis == AXIS_EVENT)
 			list_add(list,
 				 g_strdup_printf("%s (count %" PRIu64 ", unit mask %" PRIu64 ")",

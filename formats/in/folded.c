@@ -37,8 +37,7 @@ static bool is_comment(const char *line)
 
 static bool recognize(const struct input *input)
 {
-	g_auto(LineReader) lines = { 0 };
-	line_reader_open_head(&lines, input);
+	g_auto(LineReader) lines = line_reader_of_head(input);
 	struct decimal number;
 	while (line_reader_next(&lines)) {
 		if (is_comment(lines.line))

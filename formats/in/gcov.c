@@ -25,8 +25,7 @@ struct gcov {
 
 static bool recognize(const struct input *input)
 {
-	g_auto(LineReader) lines = { 0 };
-	line_reader_open_head(&lines, input);
+	g_auto(LineReader) lines = line_reader_of_head(input);
 	if (!line_reader_next(&lines) || *skip_spaces(lines.line) != '{')
 		return false;
 	// Some versions write the keys in no fixed order, so any of these may be all that shows.

@@ -85,10 +85,3 @@ bool import_input(struct profile *profile, const struct input *input,
 	g_prefix_error(error, "cannot use %s: ", input->name);
 	return false;
 }
-
-bool import_path(struct profile *profile, const char *path, const struct import_options *options,
-		 struct feedback *feedback, GError **error)
-{
-	g_autoptr(Input) input = input_open(path, error);
-	return input && import_input(profile, input, options, NULL, feedback, error);
-}

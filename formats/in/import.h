@@ -59,13 +59,9 @@ IMPORT_FORMATS(X)
 const struct import_format *const *import_formats(void);
 
 /**
- * Adds whatever is at @path to @profile: an archive, or a file of any format above. A foreign file
- * that fails adds nothing. @options may be NULL.
+ * Adds @input to @profile: an archive, or a file of any format above. A foreign file that fails
+ * adds nothing. @options may be NULL. @summary, unless NULL, is filled for an archive.
  */
-bool import_path(struct profile *profile, const char *path, const struct import_options *options,
-		 struct feedback *feedback, GError **error);
-
-/** The same for an open input. @summary, unless NULL, is filled if the input is an archive. */
 bool import_input(struct profile *profile, const struct input *input,
 		  const struct import_options *options, struct container_summary *summary,
 		  struct feedback *feedback, GError **error);

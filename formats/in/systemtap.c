@@ -94,8 +94,7 @@ static bool parse_frame(char *line, struct printed_frame *frame)
 
 static bool recognize(const struct input *input)
 {
-	g_auto(LineReader) lines = { 0 };
-	line_reader_open_head(&lines, input);
+	g_auto(LineReader) lines = line_reader_of_head(input);
 	struct printed_frame frame;
 	while (line_reader_next(&lines))
 		if (!lines.unterminated && parse_frame(lines.line, &frame))

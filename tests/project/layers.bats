@@ -37,6 +37,7 @@ arrows() {
 		analyze/quality            archive/model analyze/symbols analyze/sums
 		analyze/views              archive/model analyze/symbols analyze/sums analyze/quality
 		analyze/views/annotate     archive/* analyze/symbols analyze/sums analyze/quality analyze/views
+		analyze/views/apps         archive/model analyze/symbols analyze/sums
 		analyze/views/diff         archive/model analyze/sums analyze/quality analyze/views
 		analyze/oprofile           archive/* analyze/symbols analyze/sums analyze/quality analyze/views*
 

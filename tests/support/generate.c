@@ -173,7 +173,8 @@ int main(int argc, char **argv)
 	g_autoptr(Profile) profile = NULL;
 	if (argc == 3 && g_str_equal(argv[1], "dump")) {
 		profile = profile_new();
-		if (!import_path(profile, argv[2], NULL, NULL, &error))
+		g_autoptr(Input) input = input_open(argv[2], &error);
+		if (!input || !import_input(profile, input, NULL, NULL, NULL, &error))
 			g_error("%s", error->message);
 		g_autofree char *dump = profile_dump(profile);
 		return fputs(dump, stdout) < 0;

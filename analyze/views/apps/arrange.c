@@ -104,12 +104,10 @@ static void order_classes(struct app_report *report)
 		struct app_call *call = &g_array_index(report->calls, struct app_call, i);
 		call->class = map[call->class];
 	}
-	for (unsigned i = 1; i < report->classes->len; i++) {
-		report->varies[AXIS_EVENT] |= classes[i].setup != classes[0].setup;
-		report->varies[AXIS_TGID] |= classes[i].tgid != classes[0].tgid;
-		report->varies[AXIS_TID] |= classes[i].tid != classes[0].tid;
-		report->varies[AXIS_CPU] |= classes[i].cpu != classes[0].cpu;
-	}
+	for (unsigned i = 1; i < report->classes->len; i++)
+		for (int axis = 0; axis < NR_AXES; axis++)
+			report->varies[axis] |=
+				app_class_id(&classes[i], axis) != app_class_id(classes, axis);
 }
 
 static int compare_paths(const char *a, const char *b, const struct app_options *options)

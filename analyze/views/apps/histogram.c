@@ -48,7 +48,8 @@ static void add_row(struct histogram *histogram, const struct app_row *row)
 	for (unsigned i = 0; i < row->details->len; i++) {
 		const struct app_detail *detail =
 			&g_array_index(row->details, struct app_detail, i);
-		struct bin bin = { app_frame_address(histogram->report->analysis, detail->frame),
+		struct bin bin = { analysis_frame_address(histogram->report->analysis,
+							  detail->frame),
 				   symbol, detail->samples };
 		// gprof gives a bin that two functions share to the second.
 		uint64_t end = symbol->address + symbol->size;
@@ -94,7 +95,8 @@ static void add_call(struct histogram *histogram, const struct app_call *call)
 	if (call->class != 0 || call->samples <= 0 || caller->object != histogram->object ||
 	    callee->object != histogram->object || !callee->size)
 		return;
-	struct histogram_arc arc = { app_frame_address(histogram->report->analysis, call->site),
+	struct histogram_arc arc = { analysis_frame_address(histogram->report->analysis,
+							    call->site),
 				     callee->address, call->samples };
 	// A call that does not return leaves an address just past its function.
 	if (caller->size && arc.from - caller->address >= caller->size)

@@ -84,6 +84,11 @@ enum app_axis {
 	NR_AXES
 };
 
+static inline int32_t app_class_id(const struct app_class *class, enum app_axis axis)
+{
+	return (int32_t[]){ class->setup, class->tgid, class->tid, class->cpu }[axis];
+}
+
 /** "Counts" are a GArray of these in order of class, without the empty ones. NULL has none. */
 struct app_count {
 	uint32_t class; // index in report->classes
@@ -209,13 +214,7 @@ int app_row_compare(const struct app_row *a, const struct app_row *b,
 /** The innermost source line of a frame. */
 static inline const struct site *app_frame_site(const struct analysis *analysis, uint32_t frame)
 {
-	return &analysis->sites[frame ? analysis->first_site[frame + 1] - 1
-				      : analysis_leaf_site(analysis, 0)];
-}
-
-static inline uint64_t app_frame_address(const struct analysis *analysis, uint32_t frame)
-{
-	return frame ? analysis_frame_address(analysis, frame) : 0;
+	return &analysis->sites[analysis->first_site[frame + 1] - 1];
 }
 
 /** The source whose CPU a report names. */

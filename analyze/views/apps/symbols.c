@@ -39,7 +39,7 @@ static struct app_symbol *symbol_new(const struct app_symbols *symbols, uint32_t
 		.routine = routine_index,
 		.named = routine->named,
 	};
-	if (frame && analysis->names[frame].symbol) {
+	if (analysis->names[frame].symbol) {
 		const struct symbol *row = profile_symbol(profile, analysis->names[frame].symbol);
 		symbol->linkage_name = analysis_text(analysis, row->name);
 		symbol->name = g_hash_table_lookup(symbols->demangled, GUINT_TO_POINTER(row->name))
@@ -101,10 +101,9 @@ uint32_t app_symbols_find(struct app_symbols *symbols, uint32_t frame)
 
 	struct app_report *report = symbols->report;
 	const struct analysis *analysis = report->analysis;
-	uint32_t outermost = frame ? analysis->first_site[frame] : analysis_leaf_site(analysis, 0);
-	uint32_t routine = analysis->sites[outermost].routine;
+	uint32_t routine = analysis->sites[analysis->first_site[frame]].routine;
 	struct symbol_key key = { .object = profile_frame(analysis->profile, frame)->object };
-	if (frame && analysis->names[frame].symbol) {
+	if (analysis->names[frame].symbol) {
 		const struct symbol *row =
 			profile_symbol(analysis->profile, analysis->names[frame].symbol);
 		key.offset = row->offset;

@@ -31,10 +31,12 @@ void line_reader_open(struct line_reader *lines, GBytes *bytes, bool cut)
 	line_reader_rewind(lines);
 }
 
-void line_reader_open_head(struct line_reader *lines, const struct input *input)
+struct line_reader line_reader_of_head(const struct input *input)
 {
 	g_autoptr(GBytes) head = g_bytes_new_static(input->head, input->head_size);
-	line_reader_open(lines, head, false);
+	struct line_reader lines;
+	line_reader_open(&lines, head, false);
+	return lines;
 }
 
 void line_reader_clear(struct line_reader *lines)

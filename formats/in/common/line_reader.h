@@ -27,7 +27,7 @@ struct line_reader {
 void line_reader_open(struct line_reader *lines, GBytes *bytes, bool cut);
 
 /** Reads input->head alone, for recognizing a format. Its last line may be partial. */
-void line_reader_open_head(struct line_reader *lines, const struct input *input);
+struct line_reader line_reader_of_head(const struct input *input);
 
 void line_reader_clear(struct line_reader *lines);
 typedef struct line_reader LineReader;

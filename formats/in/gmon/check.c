@@ -1,6 +1,7 @@
 #include "formats/in/gmon/check.h"
 
 #include "archive/elf/section.h"
+#include "base/sorted.h"
 
 #define LONGEST_CALL 7
 #define LONGEST_PROLOGUE 1024
@@ -84,13 +85,7 @@ static bool calls_only_others(const struct code *code, const struct gmon_arc *ar
 static int compare_callees(const void *left, const void *right)
 {
 	const struct gmon_arc *a = left, *b = right;
-	return (a->callee > b->callee) - (a->callee < b->callee);
-}
-
-static int compare_sites(const void *left, const void *right)
-{
-	const struct gmon_arc *a = left, *b = right;
-	return (a->site > b->site) - (a->site < b->site);
+	return COMPARE(a->callee, b->callee);
 }
 
 static unsigned count_false_callees(const struct code *code, GArray *arcs)
@@ -107,7 +102,7 @@ static unsigned count_false_callees(const struct code *code, GArray *arcs)
 
 static unsigned count_false_sites(const struct code *code, GArray *arcs)
 {
-	g_array_sort(arcs, compare_sites);
+	g_array_sort(arcs, sorted_compare);
 	const struct gmon_arc *all = (void *)arcs->data;
 	unsigned count = 0;
 	for (unsigned first = 0, end = 0; first < arcs->len; first = end) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "archive/model/rows.h"
+#include "base/text.h"
 
 /** Ends @text at the first @mark and returns what followed it, or NULL. */
 static char *cut_at(char *text, const char *mark)
@@ -24,21 +25,11 @@ static char *cut_last(char *text, char mark)
 	return at + 1;
 }
 
-static bool parse_number(const char *text, uint64_t most, uint64_t *number)
-{
-	bool hex = text && g_str_has_prefix(text, "0x");
-	guint64 value = 0;
-	bool valid = text && g_ascii_string_to_unsigned(text + (hex ? 2 : 0), hex ? 16 : 10, 0,
-							most, &value, NULL);
-	*number = value;
-	return valid;
-}
-
 static bool parse_id(const char *text, int32_t *id)
 {
 	uint64_t number;
 	// The daemon of old sessions wrote -1 for a task that it did not know.
-	bool known = parse_number(text, INT32_MAX, &number);
+	bool known = text_parse_number(text, INT32_MAX, &number);
 	*id = known ? (int32_t)number : NUMBER_UNKNOWN;
 	return known || g_strcmp0(text, "all") == 0 || g_strcmp0(text, "-1") == 0;
 }
@@ -51,8 +42,8 @@ static bool parse_anonymous(char *text, struct image_name *image)
 	cut_last(text, '}');
 	image->form = IMAGE_ANONYMOUS;
 	image->name = g_strdup(cut_at(text, ":") ?: "anon");
-	return parse_number(cut_last(range, '.'), UINT64_MAX, &image->last) &&
-	       parse_number(cut_last(range, '.'), UINT64_MAX, &image->first) &&
+	return text_parse_number(cut_last(range, '.'), UINT64_MAX, &image->last) &&
+	       text_parse_number(cut_last(range, '.'), UINT64_MAX, &image->first) &&
 	       parse_id(range, &image->tgid);
 }
 
@@ -74,8 +65,8 @@ static bool parse_leaf(char *leaf, struct sample_path *parsed)
 	bool valid = parse_id(cut_last(leaf, '.'), &parsed->cpu) &&
 		     parse_id(cut_last(leaf, '.'), &parsed->tid) &&
 		     parse_id(cut_last(leaf, '.'), &parsed->tgid) &&
-		     parse_number(cut_last(leaf, '.'), UINT32_MAX, &mask) &&
-		     parse_number(cut_last(leaf, '.'), INT64_MAX, &parsed->count) && *leaf;
+		     text_parse_number(cut_last(leaf, '.'), UINT32_MAX, &mask) &&
+		     text_parse_number(cut_last(leaf, '.'), INT64_MAX, &parsed->count) && *leaf;
 	parsed->mask = mask;
 	parsed->event = g_strdup(leaf);
 	return valid;

@@ -48,8 +48,7 @@ struct callgrind {
 
 static bool recognize(const struct input *input)
 {
-	g_auto(LineReader) lines = { 0 };
-	line_reader_open_head(&lines, input);
+	g_auto(LineReader) lines = line_reader_of_head(input);
 	while (line_reader_next(&lines)) {
 		char *line = skip_spaces(lines.line);
 		if (g_str_has_prefix(line, "# callgrind format") || scan_key(&line, "events:") ||

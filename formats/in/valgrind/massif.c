@@ -52,8 +52,7 @@ struct massif {
 
 static bool recognize(const struct input *input)
 {
-	g_auto(LineReader) lines = { 0 };
-	line_reader_open_head(&lines, input);
+	g_auto(LineReader) lines = line_reader_of_head(input);
 	bool has_description = false;
 	while (line_reader_next(&lines)) {
 		char *line = lines.line;

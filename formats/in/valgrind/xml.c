@@ -81,8 +81,7 @@ struct valgrind {
 
 static bool recognize(const struct input *input)
 {
-	g_auto(LineReader) lines = { 0 };
-	line_reader_open_head(&lines, input);
+	g_auto(LineReader) lines = line_reader_of_head(input);
 	return line_reader_next(&lines) && *skip_spaces(lines.line) == '<' &&
 	       g_strstr_len(lines.start, lines.end - lines.start, "<valgrindoutput");
 }
@@ -113,11 +112,10 @@ static void end_frame(struct valgrind *reader)
 {
 	char **fields = reader->fields;
 	if (!reader->has_stack) {
-		g_autofree char *file = g_strdup(fields[FIELD_FILE]);
-		if (file && *file != '/' && fields[FIELD_FOLDER]) {
-			g_free(file);
-			file = g_build_filename(fields[FIELD_FOLDER], fields[FIELD_FILE], NULL);
-		}
+		const char *name = fields[FIELD_FILE], *folder = fields[FIELD_FOLDER];
+		g_autofree char *file = name && *name != '/' && folder
+						? g_build_filename(folder, name, NULL)
+						: g_strdup(name);
 		int64_t line = number_in(reader, FIELD_LINE, UINT32_MAX);
 		uint32_t object = importer_add_object(reader->importer, fields[FIELD_OBJECT], NULL);
 		uint32_t frame = importer_named_frame(reader->importer, object,

@@ -15,12 +15,10 @@ static json_t *change_json(const struct change *change)
 static json_t *row_json(const struct diff_event *event, const struct diff_row *row)
 {
 	const char *place = row->function->place;
-	json_t *objects = json_array();
-	for (guint i = 0; i < row->objects->len; i++)
-		json_array_append_new(objects, json_string(row->objects->pdata[i]));
 	return json_pack("{ss ss* so so so*}", "name", row->function->name, "place",
-			 *place ? place : NULL, "objects", objects, "self", change_json(&row->self),
-			 "total", event->has_total ? change_json(&row->total) : NULL);
+			 *place ? place : NULL, "objects", json_strings(row->objects), "self",
+			 change_json(&row->self), "total",
+			 event->has_total ? change_json(&row->total) : NULL);
 }
 
 static void write_side(struct json_stream *stream, const char *key, const struct analysis *analysis)

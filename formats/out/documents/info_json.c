@@ -32,7 +32,9 @@ void info_write_json(const struct analysis *analysis, const struct container_sum
 					  (json_int_t)summary->tables_size, "file_bytes",
 					  (json_int_t)summary->files_size));
 	json_write_facts(&stream, analysis);
-	json_stream_put(&stream, "command_lines", json_command_lines(analysis));
+	g_autoptr(GPtrArray) commands =
+		inventory_texts(analysis, TABLE_PROCESS, offsetof(struct process, arguments));
+	json_stream_put(&stream, "command_lines", json_strings(commands));
 	json_stream_open_array(&stream, "objects");
 	g_autoptr(GArray) items = inventory_build(analysis);
 	for (guint i = 0; i < items->len; i++)

@@ -1,5 +1,7 @@
 #include "formats/out/documents/json_facts.h"
 
+#include "analyze/sums/labels.h"
+#include "analyze/views/inventory.h"
 #include "base/quantity.h"
 
 void json_set_known(json_t *object, const char *key, const char *text)
@@ -28,20 +30,6 @@ json_t *json_routine(const struct routine *routine)
 			 routine->file, "line", (json_int_t)routine->line);
 }
 
-json_t *json_labels(const struct analysis *analysis, uint32_t labels)
-{
-	json_t *object = json_object();
-	while (labels) {
-		const struct label *label = profile_label(analysis->profile, labels);
-		const char *key = analysis_text(analysis, label->key);
-		if (!json_object_get(object, key))
-			json_object_set_new(object, key,
-					    json_string(analysis_text(analysis, label->value)));
-		labels = label->rest;
-	}
-	return object;
-}
-
 static json_t *source_json(const struct analysis *analysis, const struct source *source)
 {
 	json_t *object = json_object();
@@ -54,7 +42,13 @@ static json_t *source_json(const struct analysis *analysis, const struct source 
 	quantity_text date;
 	json_set_known(object, "start",
 		       source->start_time ? quantity_date(date, source->start_time) : "");
-	json_object_set_new(object, "labels", json_labels(analysis, source->labels));
+	g_autoptr(GArray) labels = labels_list(analysis, source->labels);
+	json_t *pairs = json_object();
+	for (guint i = 0; i < labels->len; i++) {
+		const struct label_text *label = &g_array_index(labels, struct label_text, i);
+		json_object_set_new(pairs, label->key, json_string(label->value));
+	}
+	json_object_set_new(object, "labels", pairs);
 	return object;
 }
 
@@ -124,25 +118,16 @@ static json_t *event_json(const struct analysis *analysis, uint32_t index)
 static json_t *quality_json(const struct analysis *analysis)
 {
 	const struct quality *quality = &analysis->quality;
-	json_auto_t *distinct = json_object();
-	json_t *remarks = json_array();
-	profile_for_each(analysis->profile, TABLE_REMARK, id) {
-		const char *text =
-			analysis_text(analysis, profile_remark(analysis->profile, id)->text);
-		if (!json_object_get(distinct, text))
-			json_array_append_new(remarks, json_string(text));
-		json_object_set_new(distinct, text, json_true());
-	}
+	g_autoptr(GPtrArray) remarks =
+		inventory_texts(analysis, TABLE_REMARK, offsetof(struct remark, text));
 	g_autoptr(GPtrArray) losses = quality_list_losses(analysis);
-	json_t *warnings = json_array();
-	for (guint i = 0; i < losses->len; i++)
-		json_array_append_new(warnings, json_string(losses->pdata[i]));
 	return json_pack("{sb ss sI sI sI sI sI so so}", "complete", quality->complete, "audit",
 			 audit_verdict_name(quality_verdict(analysis)), "lost",
 			 (json_int_t)quality->lost, "throttled", (json_int_t)quality->throttled,
 			 "truncated", (json_int_t)quality->truncated, "unwind_failed",
 			 (json_int_t)quality->unwind_failed, "unnamed",
-			 (json_int_t)quality->unnamed, "remarks", remarks, "warnings", warnings);
+			 (json_int_t)quality->unnamed, "remarks", json_strings(remarks), "warnings",
+			 json_strings(losses));
 }
 
 void json_write_facts(struct json_stream *stream, const struct analysis *analysis)
@@ -162,16 +147,4 @@ void json_write_facts(struct json_stream *stream, const struct analysis *analysi
 		json_stream_put(stream, NULL, event_json(analysis, i));
 	json_stream_close(stream);
 	json_stream_put(stream, "quality", quality_json(analysis));
-}
-
-json_t *json_command_lines(const struct analysis *analysis)
-{
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	json_t *list = json_array();
-	profile_for_each(analysis->profile, TABLE_PROCESS, id) {
-		uint32_t text = profile_process(analysis->profile, id)->arguments;
-		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)))
-			json_array_append_new(list, json_string(analysis_text(analysis, text)));
-	}
-	return list;
 }

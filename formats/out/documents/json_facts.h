@@ -10,15 +10,9 @@ void json_write_facts(struct json_stream *stream, const struct analysis *analysi
 /** An object with a function's name, object, file and line. */
 json_t *json_routine(const struct routine *routine);
 
-/** A set of labels as an object. */
-json_t *json_labels(const struct analysis *analysis, uint32_t labels);
-
 /** Sets @key to the samples of @costs, one for each event, and KEY_weight to their weights. */
 void json_set_costs(json_t *object, const char *key, const struct analysis *analysis,
 		    const struct cost *costs);
 
 /** Sets @key unless @text is empty: what is unknown is absent. */
 void json_set_known(json_t *object, const char *key, const char *text);
-
-/** The distinct command lines, which are stored only on request. */
-json_t *json_command_lines(const struct analysis *analysis);

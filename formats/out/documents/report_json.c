@@ -110,13 +110,6 @@ static void write_functions_and_calls(struct json_report *report)
 	json_stream_close(&report->stream);
 }
 
-static void write_table(struct json_report *report, const char *name,
-			struct breakdown_options options, describe_fn describe)
-{
-	write_rows(report, name, &options, describe);
-	json_stream_close(&report->stream);
-}
-
 static bool write_json(const struct analysis *analysis, const struct export_options *options,
 		       FILE *out, GError **error)
 {
@@ -125,13 +118,16 @@ static bool write_json(const struct analysis *analysis, const struct export_opti
 	json_stream_open_object(&report.stream, NULL);
 	json_stream_put(&report.stream, "schema", json_string("opar.report/1"));
 	json_write_facts(&report.stream, analysis);
-	write_table(&report, "objects", (struct breakdown_options){ { KEY_OBJECT }, 1 },
-		    describe_object);
+	write_rows(&report, "objects", &(struct breakdown_options){ { KEY_OBJECT }, 1 },
+		   describe_object);
+	json_stream_close(&report.stream);
 	write_functions_and_calls(&report);
-	write_table(&report, "lines", (struct breakdown_options){ { KEY_LINE, KEY_FUNCTION }, 2 },
-		    describe_line);
-	write_table(&report, "threads",
-		    (struct breakdown_options){ { KEY_THREAD, KEY_PROCESS }, 2 }, describe_thread);
+	write_rows(&report, "lines", &(struct breakdown_options){ { KEY_LINE, KEY_FUNCTION }, 2 },
+		   describe_line);
+	json_stream_close(&report.stream);
+	write_rows(&report, "threads",
+		   &(struct breakdown_options){ { KEY_THREAD, KEY_PROCESS }, 2 }, describe_thread);
+	json_stream_close(&report.stream);
 	json_stream_close(&report.stream);
 	return true;
 }

@@ -367,7 +367,7 @@ static void write_detail(struct document *doc, uint32_t id, const struct app_det
 	const struct analysis *analysis = doc->report->analysis;
 	xml_open(&doc->xml, "detaildata");
 	put_number(doc, "id", id);
-	put_address(doc, "vmaoffset", app_frame_address(analysis, detail->frame));
+	put_address(doc, "vmaoffset", analysis_frame_address(analysis, detail->frame));
 	const struct site *site = app_frame_site(analysis, detail->frame);
 	if (doc->options->lines && site->file) {
 		const char *file = analysis_text(analysis, site->file);

@@ -1,6 +1,5 @@
 #include "formats/out/encoders/json_stream.h"
 
-#include <glib.h>
 #include <inttypes.h>
 
 static int write_piece(const char *piece, size_t size, void *out)
@@ -68,4 +67,12 @@ void json_stream_close(struct json_stream *stream)
 json_t *json_address(uint64_t address)
 {
 	return json_sprintf("0x%" PRIx64, address);
+}
+
+json_t *json_strings(const GPtrArray *strings)
+{
+	json_t *array = json_array();
+	for (guint i = 0; i < strings->len; i++)
+		json_array_append_new(array, json_string(strings->pdata[i]));
+	return array;
 }

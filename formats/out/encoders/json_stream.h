@@ -2,6 +2,7 @@
 // Strings must be clean text. Each call takes over the reference to its @value.
 #pragma once
 
+#include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,3 +33,5 @@ void json_write_compact(FILE *out, json_t *value);
 
 /** An address as a string, "0x1f40": JSON's readers lose the low bits of large numbers. */
 json_t *json_address(uint64_t address);
+
+json_t *json_strings(const GPtrArray *strings);

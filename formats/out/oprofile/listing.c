@@ -110,8 +110,8 @@ static GArray *take_counts(const struct app_report *report, const GArray *detail
 {
 	GArray *counts = NULL;
 	while (details && *next < details->len &&
-	       app_frame_address(report->analysis,
-				 g_array_index(details, struct app_detail, *next).frame) < end)
+	       analysis_frame_address(report->analysis,
+				      g_array_index(details, struct app_detail, *next).frame) < end)
 		app_details_next(details, next, &counts);
 	return counts;
 }

@@ -32,12 +32,13 @@ static void write_cpu(const struct analysis *analysis, const char *prefix, FILE 
 	fputc('\n', out);
 }
 
-static void write_id(FILE *out, const char *before, int32_t id, const char *after)
+/** Returns the id of a class on the finest axis that varies, after that axis's word in @words. */
+static char *spell_id(const struct app_report *report, uint32_t index, const char *const words[3])
 {
-	if (id < 0)
-		fprintf(out, "%sall%s", before, after);
-	else
-		fprintf(out, "%s%d%s", before, id, after);
+	const bool *varies = report->varies;
+	enum app_axis axis = varies[AXIS_CPU] ? AXIS_CPU : varies[AXIS_TID] ? AXIS_TID : AXIS_TGID;
+	int32_t id = app_class_id(app_report_class(report, index), axis);
+	return g_strdup_printf(id < 0 ? "%sall" : "%s%d", words[axis - AXIS_TGID], id);
 }
 
 void op_text_preamble(const struct app_report *report, const char *prefix, FILE *out)
@@ -57,33 +58,20 @@ void op_text_preamble(const struct app_report *report, const char *prefix, FILE 
 	}
 	if (report->classes->len < 2 || report->varies[AXIS_EVENT])
 		return;
+	static const char *const words[] = { "Processes with a thread group ID of ",
+					     "Processes with a thread ID of ", "Samples on CPU " };
 	for (unsigned i = 0; i < report->classes->len; i++) {
-		const struct app_class *class = app_report_class(report, i);
-		fputs(prefix, out);
-		if (report->varies[AXIS_CPU])
-			write_id(out, "Samples on CPU ", class->cpu, "\n");
-		else if (report->varies[AXIS_TID])
-			write_id(out, "Processes with a thread ID of ", class->tid, "\n");
-		else
-			write_id(out, "Processes with a thread group ID of ", class->tgid, "\n");
+		g_autofree char *line = spell_id(report, i, words);
+		fprintf(out, "%s%s\n", prefix, line);
 	}
 }
 
 static char *class_name(const struct app_report *report, uint32_t index)
 {
-	const struct app_class *class = app_report_class(report, index);
-	const struct app_setup *setup = app_report_setup(report, class->setup);
-	const struct {
-		enum app_axis axis;
-		const char *tag;
-		int32_t id;
-	} axes[] = { { AXIS_CPU, "cpu", class->cpu },
-		     { AXIS_TID, "tid", class->tid },
-		     { AXIS_TGID, "tgid", class->tgid } };
-	for (size_t i = 0; i < G_N_ELEMENTS(axes); i++)
-		if (report->varies[axes[i].axis])
-			return axes[i].id < 0 ? g_strdup_printf("%s:all", axes[i].tag)
-					      : g_strdup_printf("%s:%d", axes[i].tag, axes[i].id);
+	const struct app_setup *setup =
+		app_report_setup(report, app_report_class(report, index)->setup);
+	if (report->varies[AXIS_CPU] || report->varies[AXIS_TID] || report->varies[AXIS_TGID])
+		return spell_id(report, index, (const char *[]){ "tgid:", "tid:", "cpu:" });
 	return g_strdup_printf("%s:%" PRIu64, setup->name, setup->count);
 }
 

@@ -190,7 +190,7 @@ static void write_details(struct sheet *sheet, const struct app_row *row)
 		g_array_set_size(counts, 0);
 		uint32_t frame = app_details_next(row->details, &next, &counts);
 		fputs_unlocked("  ", sheet->out);
-		put_address(sheet, app_frame_address(analysis, frame));
+		put_address(sheet, analysis_frame_address(analysis, frame));
 		put_figures(sheet, &(struct figures){ counts, whole, &sum });
 		if (sheet->options->lines) {
 			const struct site *site = app_frame_site(analysis, frame);

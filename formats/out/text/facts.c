@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "analyze/views/inventory.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -23,18 +24,11 @@ void text_write_fact(struct text_style style, FILE *out, const char *label, cons
 static void append_distinct(GString *line, const struct analysis *analysis, const char *before,
 			    size_t offset)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
-		uint32_t text =
-			G_STRUCT_MEMBER(uint32_t, profile_source(analysis->profile, id), offset);
-		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)) &&
-		    g_hash_table_size(seen) <= MAX_NAMED)
-			g_string_append_printf(line, "%s%s",
-					       g_hash_table_size(seen) > 1 ? ", " : before,
-					       analysis_text(analysis, text));
-	}
-	if (g_hash_table_size(seen) > MAX_NAMED)
-		g_string_append_printf(line, " and %u more", g_hash_table_size(seen) - MAX_NAMED);
+	g_autoptr(GPtrArray) texts = inventory_texts(analysis, TABLE_SOURCE, offset);
+	for (guint i = 0; i < MIN(texts->len, MAX_NAMED); i++)
+		g_string_append_printf(line, "%s%s", i ? ", " : before, (char *)texts->pdata[i]);
+	if (texts->len > MAX_NAMED)
+		g_string_append_printf(line, " and %u more", texts->len - MAX_NAMED);
 }
 
 static void write_recording(const struct analysis *analysis, struct text_style style, FILE *out)
@@ -98,7 +92,8 @@ static char *describe_quality(const struct analysis *analysis, uint32_t index, b
 	quantity_text text, share;
 	GString *line = g_string_new(quality_headline(analysis, index));
 	g_string_append_printf(line, "; %s lost",
-			       quality->lost ? quantity_counted(text, quality->lost, "record") : "none");
+			       quality->lost ? quantity_counted(text, quality->lost, "record")
+					     : "none");
 	if (quality->lost_weight > 0)
 		g_string_append_printf(line, " (about %s)",
 				       quantity_percent(share, quality_lost_percent(quality)));
@@ -144,8 +139,8 @@ static void write_quality(const struct analysis *analysis, struct text_style sty
 		text_write_fact(style, out, "Quality:", "%s", line);
 	} else {
 		for (uint32_t i = 0; i < analysis->nr_events; i++) {
-			g_autofree char *line =
-				describe_quality(analysis, i, has_whole_stacks(&analysis->events[i]));
+			g_autofree char *line = describe_quality(
+				analysis, i, has_whole_stacks(&analysis->events[i]));
 			write_about_event(analysis, i, "Quality:", line, style, out);
 		}
 	}
@@ -163,16 +158,13 @@ static void write_quality(const struct analysis *analysis, struct text_style sty
 
 static void write_remarks(const struct analysis *analysis, struct text_style style, FILE *out)
 {
-	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	profile_for_each(analysis->profile, TABLE_REMARK, id) {
-		uint32_t text = profile_remark(analysis->profile, id)->text;
-		if (g_hash_table_add(seen, GUINT_TO_POINTER(text)) &&
-		    g_hash_table_size(seen) <= MAX_REMARKS)
-			text_write_fact(style, out, "Note:", "%s", analysis_text(analysis, text));
-	}
-	if (g_hash_table_size(seen) > MAX_REMARKS)
+	g_autoptr(GPtrArray) texts =
+		inventory_texts(analysis, TABLE_REMARK, offsetof(struct remark, text));
+	for (guint i = 0; i < MIN(texts->len, MAX_REMARKS); i++)
+		text_write_fact(style, out, "Note:", "%s", (char *)texts->pdata[i]);
+	if (texts->len > MAX_REMARKS)
 		text_write_fact(style, out, "Note:", "`opar info --json` gives %u more",
-				g_hash_table_size(seen) - MAX_REMARKS);
+				texts->len - MAX_REMARKS);
 }
 
 static void write_missing(const struct analysis *analysis, struct text_style style, FILE *out)

@@ -1,8 +1,8 @@
 #include "formats/out/info.h"
 
+#include "analyze/sums/labels.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
-#include "formats/out/documents/json_facts.h"
 #include "formats/out/text/facts.h"
 
 #define MAX_LISTED 20 // of sources, and of command lines
@@ -26,10 +26,10 @@ static void write_machine(const struct analysis *analysis, const struct source *
 		text_write_fact(style, out, "Machine:", "%s", line->str);
 
 	g_string_truncate(line, 0);
-	json_auto_t *labels = json_labels(analysis, source->labels);
-	for (void *at = json_object_iter(labels); at; at = json_object_iter_next(labels, at))
-		g_string_append_printf(line, " %s=%s", json_object_iter_key(at),
-				       json_string_value(json_object_iter_value(at)));
+	g_autoptr(GArray) labels = labels_list(analysis, source->labels);
+	const struct label_text *all = (const void *)labels->data;
+	for (guint i = 0; i < labels->len; i++)
+		g_string_append_printf(line, " %s=%s", all[i].key, all[i].value);
 	if (line->len)
 		text_write_fact(style, out, "Labels:", "%s", line->str + 1);
 }
@@ -43,10 +43,10 @@ static void write_context(const struct analysis *analysis, const struct containe
 	if (nr_sources > MAX_LISTED)
 		text_write_fact(style, out, "Machine:", "%u more; --json lists all",
 				nr_sources - MAX_LISTED);
-	json_auto_t *arguments = json_command_lines(analysis);
-	for (size_t i = 0; i < MIN(json_array_size(arguments), MAX_LISTED); i++)
-		text_write_fact(style, out, "Command:", "%s",
-				json_string_value(json_array_get(arguments, i)));
+	g_autoptr(GPtrArray) commands =
+		inventory_texts(analysis, TABLE_PROCESS, offsetof(struct process, arguments));
+	for (guint i = 0; i < MIN(commands->len, MAX_LISTED); i++)
+		text_write_fact(style, out, "Command:", "%s", (char *)commands->pdata[i]);
 
 	quantity_text first, second;
 	for (const struct event *event = analysis->events;

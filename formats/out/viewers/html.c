@@ -26,16 +26,8 @@ struct page {
 	const struct export_options *options;
 	struct sample_grid *grid;
 	struct annotation *annotation;
-	struct diff *shares, *absolute;
+	const struct diff *diff; // the one being written
 };
-
-static void page_clear(struct page *page)
-{
-	g_clear_pointer(&page->grid, sample_grid_free);
-	g_clear_pointer(&page->annotation, annotation_free);
-	g_clear_pointer(&page->shares, diff_free);
-	g_clear_pointer(&page->absolute, diff_free);
-}
 
 static json_t *timed_json(const struct analysis *analysis)
 {
@@ -101,14 +93,6 @@ static void write_arc_totals(struct json_stream *stream, const struct page *page
 	json_stream_close(stream);
 }
 
-static json_t *strings_json(const GPtrArray *strings)
-{
-	json_t *array = json_array();
-	for (guint i = 0; i < strings->len; i++)
-		json_array_append_new(array, json_string(strings->pdata[i]));
-	return array;
-}
-
 /** The index of @path among the keys of @paths, to which it is added if new. */
 static json_int_t path_index(json_t *paths, const char *path)
 {
@@ -151,7 +135,7 @@ static void write_summary(const struct page *page, FILE *out)
 	json_stream_put(&stream, "selection", json_string(selection));
 	json_write_facts(&stream, analysis);
 	json_stream_put(&stream, "timed", timed_json(analysis));
-	json_stream_put(&stream, "lanes", strings_json(grid->lanes));
+	json_stream_put(&stream, "lanes", json_strings(grid->lanes));
 	json_stream_put(&stream, "buckets",
 			json_pack("{sI sI si}", "start", (json_int_t)grid->start, "size",
 				  (json_int_t)grid->bucket_size, "count", grid->nr_buckets));
@@ -213,14 +197,9 @@ static void write_annotation(const struct page *page, FILE *out)
 	annotation_write_json(page->annotation, ANNOTATION_DEFAULT_CONTEXT, out);
 }
 
-static void write_share_diff(const struct page *page, FILE *out)
+static void write_diff(const struct page *page, FILE *out)
 {
-	diff_write_json(page->shares, out);
-}
-
-static void write_absolute_diff(const struct page *page, FILE *out)
-{
-	diff_write_json(page->absolute, out);
+	diff_write_json(page->diff, out);
 }
 
 // In JSON a "<" can only be in a string, where it may be spelt so that no tag can start.
@@ -260,47 +239,37 @@ static void embed(const struct page *page, const char *id,
 	free(json);
 }
 
-static bool gather(struct page *page, GError **error)
-{
-	const struct analysis *analysis = page->analysis, *baseline = page->options->baseline;
-	struct diff_options shares = { false, DIFF_DEFAULT_CONFIDENCE };
-	struct diff_options absolute = { true, DIFF_DEFAULT_CONFIDENCE };
-	if (baseline) {
-		page->shares = diff_build(baseline, analysis, &shares, error);
-		page->absolute =
-			page->shares ? diff_build(baseline, analysis, &absolute, error) : NULL;
-		if (!page->absolute)
-			return false;
-	}
-	page->grid =
-		sample_grid_build(analysis, baseline, baseline ? page->shares->match : NULL, error);
-	if (!page->grid)
-		return false;
-
-	g_autoptr(GArray) routines =
-		annotation_prominent(analysis, page->options->top ?: DEFAULT_LISTINGS);
-	struct annotation_options wanted = { .source = true,
-					     .assembly = true,
-					     .source_dirs = page->options->source_dirs,
-					     .source_maps = page->options->source_maps };
-	page->annotation = annotation_build(analysis, routines, &wanted);
-	return true;
-}
-
 static bool write_html(const struct analysis *analysis, const struct export_options *options,
 		       FILE *out, GError **error)
 {
-	__attribute__((cleanup(page_clear))) struct page page = { analysis, options };
-	if (!gather(&page, error))
+	const struct analysis *baseline = options->baseline;
+	struct diff_options by_share = { false, DIFF_DEFAULT_CONFIDENCE };
+	struct diff_options by_amount = { true, DIFF_DEFAULT_CONFIDENCE };
+	g_autoptr(Diff) shares = baseline ? diff_build(baseline, analysis, &by_share, error) : NULL;
+	g_autoptr(Diff) amounts = shares ? diff_build(baseline, analysis, &by_amount, error) : NULL;
+	if (baseline && !amounts)
 		return false;
+	g_autoptr(SampleGrid) grid =
+		sample_grid_build(analysis, baseline, shares ? shares->match : NULL, error);
+	if (!grid)
+		return false;
+
+	g_autoptr(GArray) routines =
+		annotation_prominent(analysis, options->top ?: DEFAULT_LISTINGS);
+	struct annotation_options wanted = { .source = true,
+					     .assembly = true,
+					     .source_dirs = options->source_dirs,
+					     .source_maps = options->source_maps };
+	g_autoptr(Annotation) annotation = annotation_build(analysis, routines, &wanted);
+	struct page page = { analysis, options, grid, annotation };
 	const char *start = (const char *)template, *mark = strstr(start, DATA_MARK);
 	fwrite(start, 1, mark - start, out);
 	embed(&page, "summary-data", write_summary, false, out);
 	embed(&page, "stack-data", write_stacks, true, out);
 	embed(&page, "annotation-data", write_annotation, true, out);
-	if (options->baseline) {
-		embed(&page, "share-data", write_share_diff, true, out);
-		embed(&page, "absolute-data", write_absolute_diff, true, out);
+	if (baseline) {
+		embed(&(struct page){ .diff = shares }, "share-data", write_diff, true, out);
+		embed(&(struct page){ .diff = amounts }, "absolute-data", write_diff, true, out);
 	}
 	fputs(mark + strlen(DATA_MARK), out);
 	return true;
