@@ -107,7 +107,7 @@ traced() {
 	((status == 0))
 	# shellcheck disable=SC2154 # run sets it
 	contains "$stderr" "object: its symbols cannot be read: the sandbox was killed"
-	lacks "$output" grind
+	[[ ! $output ]] # an empty line for each offset
 	name cache=1 binary=prog 2>&1 | cmp - wanted
 }
 
