@@ -252,7 +252,7 @@ GArray *skeleton_array_new(void)
 	return skeletons;
 }
 
-static GArray *read_skeletons(Elf *elf, int fd)
+GArray *split_dwarf_skeletons_of(Elf *elf, int fd)
 {
 	GArray *skeletons = skeleton_array_new();
 	__attribute__((cleanup(dwarf_file_clear))) struct dwarf_file file = { elf, fd };
@@ -306,7 +306,7 @@ static void add_unit_ids(struct dwarf_file *file, GArray *ids)
 	}
 }
 
-static GArray *read_ids(Elf *elf, int fd)
+GArray *split_dwarf_ids_of(Elf *elf, int fd)
 {
 	GArray *ids = g_array_new(false, false, sizeof(uint64_t));
 	__attribute__((cleanup(dwarf_file_clear))) struct dwarf_file file = { elf, fd };
@@ -323,23 +323,13 @@ static GArray *read_ids(Elf *elf, int fd)
 GArray *split_dwarf_skeletons(int fd)
 {
 	g_autoptr(Elf) elf = elf_open(fd);
-	return read_skeletons(elf, fd);
+	return split_dwarf_skeletons_of(elf, fd);
 }
 
 GArray *split_dwarf_ids(int fd)
 {
 	g_autoptr(Elf) elf = elf_open(fd);
-	return read_ids(elf, fd);
-}
-
-GArray *split_dwarf_skeletons_of(Elf *elf)
-{
-	return read_skeletons(elf, -1);
-}
-
-GArray *split_dwarf_ids_of(Elf *elf)
-{
-	return read_ids(elf, -1);
+	return split_dwarf_ids_of(elf, fd);
 }
 
 char *skeleton_path(const struct skeleton *skeleton)

@@ -21,9 +21,9 @@ GArray *split_dwarf_skeletons(int fd);
 /** Returns the IDs of the units in the .dwo or .dwp file @fd: an array of uint64_t. */
 GArray *split_dwarf_ids(int fd);
 
-/** The same two for a file that was given to elf_memory(). They make no system call. */
-GArray *split_dwarf_skeletons_of(Elf *elf);
-GArray *split_dwarf_ids_of(Elf *elf);
+/** The same two for an open @elf. If it is in memory, @fd is -1, and they make no system call. */
+GArray *split_dwarf_skeletons_of(Elf *elf, int fd);
+GArray *split_dwarf_ids_of(Elf *elf, int fd);
 
 /** Returns an empty array of struct skeleton, which owns their strings. */
 GArray *skeleton_array_new(void);

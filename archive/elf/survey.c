@@ -106,8 +106,8 @@ static bool survey_file(void *fd, GByteArray *reply, GError **error)
 	if (!identity)
 		return false;
 	put_identity(reply, identity);
-	put_rows(reply, split_dwarf_ids_of(elf));
-	put_skeletons(reply, split_dwarf_skeletons_of(elf));
+	put_rows(reply, split_dwarf_ids_of(elf, -1));
+	put_skeletons(reply, split_dwarf_skeletons_of(elf, -1));
 	return true;
 }
 

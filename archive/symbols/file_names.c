@@ -219,7 +219,7 @@ static void run_round(struct file_names *names, const GPtrArray *groups, bool wi
 		struct group *group = groups->pdata[i];
 		group->request.nr_threads = MIN(MIN(nr_cpus, PARALLEL_MAX_THREADS),
 						1 + group->input_size / INPUT_PER_THREAD);
-		struct sandbox_job job = resolve_offsets_job(&group->request);
+		struct sandbox_job job = resolve_job(resolve_offsets, &group->request);
 		g_array_append_val(jobs, job);
 
 		unchecked_size += group->input_size;

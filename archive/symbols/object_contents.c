@@ -7,15 +7,14 @@
 #include "base/error.h"
 
 static GBytes *ask(const struct profile *profile, uint32_t object, const struct object_facts *facts,
-		   struct sandbox_job (*make_job)(struct resolve_request *),
-		   struct feedback *feedback, GError **error)
+		   sandbox_fn run, struct feedback *feedback, GError **error)
 {
 	if (!object_has_files(facts)) {
 		fail(error, ERROR_NOT_FOUND, "its file is not stored");
 		return NULL;
 	}
 	struct resolve_request request = { profile, object, facts, .nr_threads = 1 };
-	struct sandbox_job job = make_job(&request);
+	struct sandbox_job job = resolve_job(run, &request);
 	return sandbox_run(&job, feedback, error);
 }
 
@@ -24,7 +23,7 @@ GArray *object_list_symbols(struct profile *profile, uint32_t object, struct fee
 {
 	g_autoptr(GArray) all = object_facts_gather(profile);
 	const struct object_facts *facts = object_facts_at(all, object);
-	g_autoptr(GBytes) reply = ask(profile, object, facts, resolve_symbols_job, feedback, error);
+	g_autoptr(GBytes) reply = ask(profile, object, facts, resolve_symbols, feedback, error);
 	g_autoptr(NameSet) set = name_set_new();
 	if (!reply)
 		return NULL;
@@ -56,8 +55,8 @@ bool object_read_code(const struct profile *profile, uint32_t object, struct fee
 		      struct object_code *code, GError **error)
 {
 	g_autoptr(GArray) all = object_facts_gather(profile);
-	g_autoptr(GBytes) reply = ask(profile, object, object_facts_at(all, object),
-				      resolve_code_job, feedback, error);
+	g_autoptr(GBytes) reply =
+		ask(profile, object, object_facts_at(all, object), resolve_code, feedback, error);
 	if (!reply)
 		return false;
 	const struct code_place *place = g_bytes_get_data(reply, NULL);

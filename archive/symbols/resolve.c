@@ -278,7 +278,7 @@ static Dwarf *share_out(struct resolver *resolver, const uint64_t *addresses)
 	return dwarf;
 }
 
-static bool resolve_offsets(void *request, GByteArray *reply, GError **error)
+bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 {
 	struct resolver *resolver = resolver_start(request);
 	bool has_dwarf = resolver->files.names && read_debuginfo(resolver);
@@ -302,7 +302,7 @@ static bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 	return resolver_reply(resolver, reply);
 }
 
-static bool resolve_symbols(void *request, GByteArray *reply, GError **error)
+bool resolve_symbols(void *request, GByteArray *reply, GError **error)
 {
 	struct resolver *resolver = resolver_start(request);
 	if (!resolver->files.names)
@@ -326,7 +326,7 @@ static bool resolve_symbols(void *request, GByteArray *reply, GError **error)
 	return resolver_reply(resolver, reply);
 }
 
-static bool resolve_code(void *request, GByteArray *reply, GError **error)
+bool resolve_code(void *request, GByteArray *reply, GError **error)
 {
 	struct resolver *resolver = resolver_start(request);
 	const struct elf_image *image = resolver->files.code;
@@ -365,7 +365,7 @@ uint64_t resolve_input_size(const struct profile *profile, const struct object_f
 	return size;
 }
 
-static struct sandbox_job job_for(sandbox_fn run, struct resolve_request *request)
+struct sandbox_job resolve_job(sandbox_fn run, struct resolve_request *request)
 {
 	uint64_t size = resolve_input_size(request->profile, request->facts);
 	return (struct sandbox_job){ run,
@@ -374,19 +374,4 @@ static struct sandbox_job job_for(sandbox_fn run, struct resolve_request *reques
 				     SANDBOX_DEFAULT_MEMORY + MEMORY_PER_INPUT * size,
 				     .threads = request->nr_threads > 1,
 				     .prepare = read_files };
-}
-
-struct sandbox_job resolve_offsets_job(struct resolve_request *request)
-{
-	return job_for(resolve_offsets, request);
-}
-
-struct sandbox_job resolve_symbols_job(struct resolve_request *request)
-{
-	return job_for(resolve_symbols, request);
-}
-
-struct sandbox_job resolve_code_job(struct resolve_request *request)
-{
-	return job_for(resolve_code, request);
 }

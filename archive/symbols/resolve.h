@@ -19,16 +19,19 @@ struct resolve_request {
 uint64_t resolve_input_size(const struct profile *profile, const struct object_facts *facts);
 
 /** A job whose reply answers each offset, as in name_batch.h. It keeps @request. */
-struct sandbox_job resolve_offsets_job(struct resolve_request *request);
+bool resolve_offsets(void *request, GByteArray *reply, GError **error);
 
 /** A job whose reply answers the first offset of each symbol, with that symbol alone. */
-struct sandbox_job resolve_symbols_job(struct resolve_request *request);
+bool resolve_symbols(void *request, GByteArray *reply, GError **error);
 
-/** What the reply of resolve_code_job() holds: where the code is among the stored files. */
+/** What the reply of resolve_code() holds: where the code is among the stored files. */
 struct code_place {
 	uint64_t start, size;  // in the blob
 	uint64_t first_offset; // of the object, at @start
 	uint32_t blob, machine, is_64_bit, big_endian;
 };
 
-struct sandbox_job resolve_code_job(struct resolve_request *request);
+bool resolve_code(void *request, GByteArray *reply, GError **error);
+
+/** The job in which @run, one of the three above, answers @request. */
+struct sandbox_job resolve_job(sandbox_fn run, struct resolve_request *request);
