@@ -7,6 +7,7 @@
 #include "archive/container/bundle.h"
 #include "archive/container/loader.h"
 #include "archive/container/member_scan.h"
+#include "archive/container/verify.h"
 #include "base/error.h"
 
 #define MAX_NESTING 4
@@ -197,10 +198,15 @@ bool container_load(struct profile *profile, const struct input *input,
 	return load(&(struct loading){ profile, feedback }, input, summary, error);
 }
 
-bool container_load_checking(struct profile *profile, const struct input *input,
-			     struct container_summary *summary, struct feedback *feedback,
-			     GError **error)
+bool container_verify(const struct input *input, struct verification *result,
+		      struct feedback *feedback, GError **error)
 {
-	return load(&(struct loading){ profile, feedback, .checks_files = true }, input, summary,
-		    error);
+	g_autoptr(Profile) profile = profile_new();
+	struct container_summary summary;
+	if (!load(&(struct loading){ profile, feedback, .checks_files = true }, input, &summary,
+		  error))
+		return false;
+	*result = (struct verification){ summary.nr_faults, profile->samples.len,
+					 profile_len(profile, TABLE_BLOB) - 1, summary.has_unread };
+	return true;
 }

@@ -27,8 +27,3 @@ bool container_recognize(const struct input *input);
  */
 bool container_load(struct profile *profile, const struct input *input,
 		    struct container_summary *summary, struct feedback *feedback, GError **error);
-
-/** Likewise, but reads each archive's copy of every stored file, and counts the damaged ones. */
-bool container_load_checking(struct profile *profile, const struct input *input,
-			     struct container_summary *summary, struct feedback *feedback,
-			     GError **error);
