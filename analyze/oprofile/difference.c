@@ -20,8 +20,7 @@ static int compare_files(const struct app_row *a, const struct app_row *b)
 /** Static functions of one name pair up by their files, or else in the order of their addresses. */
 static int compare_rows(const void *left, const void *right)
 {
-	const struct app_row *a = *(struct app_row *const *)left,
-			     *b = *(struct app_row *const *)right;
+	const struct app_row *a = *(void *const *)left, *b = *(void *const *)right;
 	return compare_names(a, b) ?: compare_files(a, b) ?: COMPARE(a->symbol->address, b->symbol->address);
 }
 

@@ -56,8 +56,7 @@ static void add_details(const struct app_report *report, const GArray *details, 
 
 static int compare_files(const void *left, const void *right)
 {
-	const struct op_file *a = *(struct op_file *const *)left,
-			     *b = *(struct op_file *const *)right;
+	const struct op_file *a = *(void *const *)left, *b = *(void *const *)right;
 	return (a->samples < b->samples) - (a->samples > b->samples) ?: strcmp(a->path, b->path);
 }
 

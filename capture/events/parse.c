@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "capture/events/model.h"
 #include "capture/events/pmu.h"
 
@@ -65,7 +66,8 @@ static char **take_common_terms(struct kernel_event *event, const char *text, GE
 			g_free(event->name);
 			event->name = g_strdup(*term + strlen("name="));
 		} else if (g_str_has_prefix(*term, "period=")) {
-			if (!event_parse_number(*term + strlen("period="), &event->period) ||
+			if (!text_parse_number(*term + strlen("period="), UINT64_MAX,
+					       &event->period) ||
 			    !event->period || event->period > INT64_MAX) {
 				fail(error, ERROR_USAGE, "'%s' needs a positive number", *term);
 				return NULL;
@@ -83,7 +85,7 @@ static bool parse_raw(const char *name, uint64_t *config)
 		return false;
 	g_autofree char *hex =
 		g_strconcat(g_str_has_prefix(name, "r0x") ? "" : "0x", name + 1, NULL);
-	return event_parse_number(hex, config);
+	return text_parse_number(hex, UINT64_MAX, config);
 }
 
 static enum lookup lookup_name(const GPtrArray *pmus, struct kernel_event *event, const char *name,

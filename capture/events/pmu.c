@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/text.h"
 #include "capture/target/cpus.h"
 
 static void pmu_free(void *data)
@@ -23,7 +24,7 @@ static struct pmu *pmu_read(int devices, const char *name)
 	AUTO_CLOSE int dir = openat(devices, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	g_autofree char *type_text = sysfs_read(dir, "type");
 	uint64_t type;
-	if (!type_text || !event_parse_number(type_text, &type))
+	if (!text_parse_number(type_text, UINT64_MAX, &type))
 		return NULL;
 
 	g_autofree char *core_cpus = sysfs_read(dir, "cpus");
@@ -143,7 +144,7 @@ static bool apply_term(const struct pmu *pmu, struct perf_event_attr *attr, cons
 	const char *equals = strchrnul(term, '=');
 	g_autofree char *key = g_strndup(term, equals - term);
 	uint64_t value = 1;
-	if (*equals && !event_parse_number(equals + 1, &value))
+	if (*equals && !text_parse_number(equals + 1, UINT64_MAX, &value))
 		return fail(error, ERROR_USAGE, "'%s' needs a number, as in %s=0x3c", term, key);
 	return set_field(pmu, attr, key, value, error);
 }

@@ -54,13 +54,6 @@ GPtrArray *sysfs_list(int dir, const char *format, ...)
 	return names;
 }
 
-bool event_parse_number(const char *text, uint64_t *number)
-{
-	bool hex = g_ascii_strncasecmp(text, "0x", 2) == 0;
-	return g_ascii_string_to_unsigned(hex ? text + 2 : text, hex ? 16 : 10, 0, UINT64_MAX,
-					  number, NULL);
-}
-
 void catalog_add(GPtrArray *catalog, enum event_kind kind, const char *name,
 		 const char *description)
 {

@@ -17,9 +17,6 @@ struct event_part *kernel_event_add_part(struct kernel_event *event, uint32_t ty
 /** Rewrites event->config after a change to the parts. */
 void kernel_event_describe(struct kernel_event *event);
 
-/** Parses a decimal number, or a hexadecimal one after "0x". */
-bool event_parse_number(const char *text, uint64_t *number);
-
 void catalog_add(GPtrArray *catalog, enum event_kind kind, const char *name,
 		 const char *description);
 

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/text.h"
 #include "capture/events/sources.h"
 
 // The mount is attached nowhere, so no other process sees it and it ends with its descriptors.
@@ -45,7 +46,7 @@ enum lookup tracepoint_lookup(struct kernel_event *event, const char *name, GErr
 		return LOOKUP_FAILED;
 	}
 	uint64_t number;
-	if (!id || !event_parse_number(id, &number))
+	if (!text_parse_number(id, UINT64_MAX, &number))
 		return LOOKUP_ABSENT;
 
 	kernel_event_add_part(event, PERF_TYPE_TRACEPOINT, number);

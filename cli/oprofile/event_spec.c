@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/common/messages.h"
 
 enum {
@@ -101,7 +102,7 @@ const struct unit_mask *event_spec_default_mask(const struct model_event *event)
 static const struct unit_mask *find_mask(const struct model_event *event, const char *text)
 {
 	uint64_t code = 0;
-	bool numeric = !text || event_parse_number(text, &code);
+	bool numeric = !text || text_parse_number(text, UINT64_MAX, &code);
 	for (unsigned i = 0; text && i < event->masks->len; i++) {
 		const struct unit_mask *mask = mask_at(event, i);
 		// An alias's low byte need not be what it programs, but its higher bits are its
@@ -125,7 +126,8 @@ static char *spell_model_event(const struct model_event *event, const char *mask
 	uint64_t known_bits = 0;
 	for (unsigned i = 0; i < event->masks->len; i++)
 		known_bits |= mask_at(event, i)->code & UINT8_MAX;
-	if ((!mask_text || event_parse_number(mask_text, code)) && !(*code & ~known_bits))
+	if ((!mask_text || text_parse_number(mask_text, UINT64_MAX, code)) &&
+	    !(*code & ~known_bits))
 		return *code ? g_strdup_printf("%s:0x%" PRIx64, event->name, *code)
 			     : g_strdup(event->name);
 	fail(error, ERROR_USAGE, "%s has no unit mask '%s'; ophelp lists those that it has",
@@ -136,7 +138,7 @@ static char *spell_model_event(const struct model_event *event, const char *mask
 static char *spell_event(const struct fields *fields, uint64_t *code, GError **error)
 {
 	*code = 0;
-	bool numeric = !fields->mask || event_parse_number(fields->mask, code);
+	bool numeric = !fields->mask || text_parse_number(fields->mask, UINT64_MAX, code);
 	for (const struct common_event *common = common_events; numeric && common->name; common++)
 		if (g_ascii_strcasecmp(common->name, fields->name) == 0 &&
 		    (!*code || *code == common->mask))
@@ -234,8 +236,9 @@ static bool parse_spec(struct event_spec *spec, const char *text, enum event_use
 	uint64_t count = 0, mask;
 	if (!cut_fields(words, use, &fields) || !parse_switch(fields.kernel, &spec->kernel) ||
 	    !parse_switch(fields.user, &spec->user) ||
-	    (fields.count ? !event_parse_number(fields.count, &count) || count > INT64_MAX
-			  : use == EVENT_FOR_SAMPLING))
+	    (fields.count
+		     ? !text_parse_number(fields.count, UINT64_MAX, &count) || count > INT64_MAX
+		     : use == EVENT_FOR_SAMPLING))
 		return fail(error, ERROR_USAGE,
 			    "'%s' is not NAME%s[:MASK[:KERNEL[:USER]]], with 0 or 1 for KERNEL and "
 			    "USER",

@@ -111,6 +111,8 @@ state_of() {
 	record_phases here.opar here "20 0 0"
 	[[ $(state_of mix.h here.opar) == missing ]]
 	[[ $(state_of mix.h here.opar --source-dir /) == unverified ]]
+	touch here/src/mix.h
+	[[ $(state_of mix.h here.opar --source-dir /) == mismatch ]]
 }
 
 @test "an edited source is flagged, with a checksum or without" {

@@ -153,24 +153,21 @@ static int compare_rows(const void *a, const void *b, void *options)
 
 static int compare_modules(const void *left, const void *right, void *options)
 {
-	const struct app_module *a = *(struct app_module *const *)left,
-				*b = *(struct app_module *const *)right;
+	const struct app_module *a = *(void *const *)left, *b = *(void *const *)right;
 	int order = app_counts_compare(a->counts, b->counts) ?: strcmp(a->image, b->image);
 	return ((const struct app_options *)options)->reverse ? -order : order;
 }
 
 static int compare_owners(const void *left, const void *right, void *options)
 {
-	const struct app_owner *a = *(struct app_owner *const *)left,
-			       *b = *(struct app_owner *const *)right;
+	const struct app_owner *a = *(void *const *)left, *b = *(void *const *)right;
 	int order = app_counts_compare(a->counts, b->counts) ?: strcmp(a->app, b->app);
 	return ((const struct app_options *)options)->reverse ? -order : order;
 }
 
 static int compare_threads(const void *left, const void *right)
 {
-	const struct app_owner *a = *(struct app_owner *const *)left,
-			       *b = *(struct app_owner *const *)right;
+	const struct app_owner *a = *(void *const *)left, *b = *(void *const *)right;
 	if (a->tgid < 0 && b->tgid < 0)
 		return COMPARE(b->is_target, a->is_target);
 	return COMPARE(a->tgid, b->tgid) ?: strcmp(a->app, b->app) ?: COMPARE(a->tid, b->tid);
