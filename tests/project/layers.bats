@@ -13,21 +13,22 @@ arrows() {
 		archive/container          archive/model archive/elf
 		archive/locate             archive/model archive/elf archive/container
 
-		capture/shared             archive/model archive/elf
+		capture/shared             archive/model
 		capture/target
 		capture/kernel
 		capture/events             capture/target capture/kernel
 		capture/counting           capture/target capture/events capture/samplers/perf
 		capture/unwind             capture/shared archive/model archive/elf
-		capture/runtimes/jit       capture/shared archive/model capture/convert
+		capture/runtimes/jit       capture/shared archive/model
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
-		capture/convert/kernel     capture/shared archive/model capture/convert capture/unwind
-		capture/convert/perf       capture/shared archive/model capture/unwind capture/convert capture/convert/kernel
-		capture/samplers/perf      capture/kernel capture/shared capture/target capture/events capture/unwind capture/convert*
-		capture/record             archive/* capture/*
-		capture/record/meter       archive/* capture/*
-		capture/record/supervisor  archive/* capture/*
-		capture/record/worker      archive/* capture/*
+		capture/convert/kernel     capture/shared archive/model capture/unwind
+		capture/convert/perf       capture/shared capture/unwind capture/convert
+		capture/samplers           capture/convert capture/record
+		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
+		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/record/*
+		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record
+		capture/record/supervisor  archive/* capture/kernel capture/target capture/convert capture/samplers capture/record capture/record/meter
+		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/record
 
 		analyze/symbols            archive/model archive/elf analyze/symbols/*
 		analyze/symbols/dwarf      archive/elf analyze/symbols analyze/symbols/tables
