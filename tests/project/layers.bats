@@ -11,7 +11,10 @@ arrows() {
 		archive/model
 		archive/elf                archive/model
 		archive/container          archive/model archive/elf
-		archive/locate             archive/model archive/elf archive/container
+		archive/symbols            archive/model archive/elf archive/symbols/*
+		archive/symbols/dwarf      archive/elf archive/symbols archive/symbols/tables
+		archive/symbols/tables     archive/elf archive/symbols
+		archive/locate             archive/model archive/elf archive/container archive/symbols
 
 		capture/shared             archive/model
 		capture/target
@@ -21,7 +24,7 @@ arrows() {
 		capture/unwind             capture/shared archive/model archive/elf
 		capture/runtimes/jit       capture/shared archive/model
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
-		capture/convert/kernel     capture/shared archive/model capture/unwind
+		capture/convert/kernel     capture/shared archive/model archive/elf capture/unwind
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
 		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
@@ -30,17 +33,14 @@ arrows() {
 		capture/record/supervisor  archive/* capture/kernel capture/target capture/convert capture/samplers capture/record capture/record/meter
 		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/record
 
-		analyze/symbols            archive/model archive/elf analyze/symbols/*
-		analyze/symbols/dwarf      archive/elf analyze/symbols analyze/symbols/tables
-		analyze/symbols/tables     archive/elf analyze/symbols
-		analyze/rewrite            archive/* analyze/symbols
-		analyze/sums               archive/model analyze/symbols
-		analyze/quality            archive/model analyze/symbols analyze/sums
-		analyze/views              archive/model analyze/symbols analyze/sums analyze/quality
-		analyze/views/annotate     archive/* analyze/symbols analyze/sums analyze/quality analyze/views
-		analyze/views/apps         archive/model analyze/symbols analyze/sums
+		analyze/rewrite            archive/*
+		analyze/sums               archive/model archive/symbols
+		analyze/quality            archive/model archive/symbols analyze/sums
+		analyze/views              archive/model archive/symbols analyze/sums analyze/quality
+		analyze/views/annotate     archive/* analyze/sums analyze/quality analyze/views
+		analyze/views/apps         archive/model archive/symbols analyze/sums
 		analyze/views/diff         archive/model analyze/sums analyze/quality analyze/views
-		analyze/oprofile           archive/* analyze/symbols analyze/sums analyze/quality analyze/views*
+		analyze/oprofile           archive/* analyze/sums analyze/quality analyze/views*
 
 		formats/in                 archive/* formats/in/*
 		formats/in/common          archive/* formats/in
