@@ -8,7 +8,7 @@
 
 /** This machine's copy of one object, if it has one. */
 struct witness *witness_new(const struct analysis *analysis, uint32_t object);
-void witness_free(void *witness);
+void witness_free(void *data);
 
 /** Whether it names @path, a file of @owner, at a frame of the analysis or of @decoded (or NULL).
  */
