@@ -1,8 +1,8 @@
 // Demangles symbols with their parameters, which the names of routines leave out.
 #include <string.h>
 
-#include "analyze/symbols/demangle.h"
 #include "analyze/views/apps/stages.h"
+#include "archive/symbols/demangle.h"
 #include "base/cursor.h"
 #include "base/os/sandbox.h"
 #include "base/text.h"

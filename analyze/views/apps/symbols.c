@@ -1,10 +1,10 @@
 // Which symbol a frame belongs to, and what that symbol is called.
 #include <string.h>
 
-#include "analyze/symbols/ambiguity.h"
-#include "analyze/symbols/java_names.h"
 #include "analyze/views/apps/stages.h"
 #include "archive/model/profile_copy.h"
+#include "archive/symbols/ambiguity.h"
+#include "archive/symbols/java_names.h"
 #include "base/text.h"
 
 struct symbol_key {

@@ -1,1 +1,0 @@
-#include "archive/symbols/java_names.h"
