@@ -1,6 +1,7 @@
 // Compares what was sampled of an event with what the kernel counted. For quality.c.
 #pragma once
 
+#include "analyze/quality/quality.h"
 #include "analyze/sums/analysis_private.h"
 
 struct losses {

@@ -98,7 +98,8 @@ static struct evidence *gather_evidence(const struct analysis *analysis)
 	return by_series;
 }
 
-static void judge_event(struct analysis *analysis, uint32_t event, const struct evidence *by_series)
+static void judge_event(const struct analysis *analysis, uint32_t event,
+			const struct evidence *by_series)
 {
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct evidence));
 	double weight = 0, lost = 0, lost_weight = 0, throttled = 0;
@@ -117,7 +118,7 @@ static void judge_event(struct analysis *analysis, uint32_t event, const struct 
 				       evidence->selected_losses.lost / evidence->losses.lost;
 		throttled += evidence->selected_losses.throttled;
 	}
-	struct event_quality *quality = &analysis->events[event].quality;
+	struct event_quality *quality = &analysis->internal->qualities[event];
 	quality->truncated = analysis->events[event].flaws.truncated;
 	quality->unwind_failed = analysis->events[event].flaws.unwind_failed;
 	quality->unnamed = analysis->events[event].flaws.unnamed;
@@ -130,11 +131,15 @@ static void judge_event(struct analysis *analysis, uint32_t event, const struct 
 				     analysis->profile->incomplete);
 }
 
-void analysis_assess(struct analysis *analysis)
+const struct event_quality *quality_of(const struct analysis *analysis, uint32_t event)
 {
-	g_autofree struct evidence *by_series = gather_evidence(analysis);
-	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		judge_event(analysis, i, by_series);
+	if (!analysis->internal->qualities) {
+		analysis->internal->qualities = g_new0(struct event_quality, analysis->nr_events);
+		g_autofree struct evidence *by_series = gather_evidence(analysis);
+		for (uint32_t i = 0; i < analysis->nr_events; i++)
+			judge_event(analysis, i, by_series);
+	}
+	return &analysis->internal->qualities[event];
 }
 
 double quality_lost_percent(const struct event_quality *quality)
@@ -147,7 +152,7 @@ enum audit_verdict quality_verdict(const struct analysis *analysis)
 {
 	enum audit_verdict worst = AUDIT_NONE;
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
-		enum audit_verdict verdict = analysis->events[i].quality.audit.verdict;
+		enum audit_verdict verdict = quality_of(analysis, i)->audit.verdict;
 		if (verdict != AUDIT_NONE && (worst == AUDIT_NONE || verdict > worst))
 			worst = verdict;
 	}

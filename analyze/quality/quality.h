@@ -2,13 +2,9 @@
 // the kernel counted. docs/reference/quality.md gives the rules.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "analyze/sums/analysis.h"
 
 #define FEW_SAMPLES 1000 // with fewer, a single one is more than 0.1%
-
-struct analysis;
 
 /** From best to worst. */
 enum audit_verdict {
@@ -48,7 +44,7 @@ struct event_audit {
 	int64_t other_mode;	 // CPU time in the mode that was not sampled, if above noise
 	bool other_mode_is_user;
 	bool falls_short; // by a tenth or more, though that is within noise
-	unsigned causes; // enum audit_cause
+	unsigned causes;  // enum audit_cause
 };
 
 struct event_quality {
@@ -64,6 +60,9 @@ struct event_quality {
 
 	struct event_audit audit;
 };
+
+/** All events are judged at the first call. The answer lasts as long as the analysis. */
+const struct event_quality *quality_of(const struct analysis *analysis, uint32_t event);
 
 /** The lost weight as a share of what there would have been. */
 double quality_lost_percent(const struct event_quality *quality);

@@ -1,5 +1,5 @@
 // The words in which every output says how far a profile can be trusted.
-#include "analyze/sums/analysis.h"
+#include "analyze/quality/quality.h"
 #include "base/quantity.h"
 
 static const struct {
@@ -46,7 +46,7 @@ const char *audit_verdict_name(enum audit_verdict verdict)
 
 const char *quality_headline(const struct analysis *analysis, uint32_t event)
 {
-	const struct event_quality *quality = &analysis->events[event].quality;
+	const struct event_quality *quality = quality_of(analysis, event);
 	const struct event_audit *audit = &quality->audit;
 	if (!analysis->quality.complete)
 		return "INCOMPLETE input";
@@ -96,7 +96,7 @@ static bool is_of_whole_recordings(const struct selection *selection)
 char *quality_describe_audit(const struct analysis *analysis, uint32_t index)
 {
 	const struct event *event = &analysis->events[index];
-	const struct event_audit *audit = &event->quality.audit;
+	const struct event_audit *audit = &quality_of(analysis, index)->audit;
 	if (audit->verdict == AUDIT_NONE)
 		return NULL;
 	GString *text = g_string_new(NULL);
@@ -133,11 +133,11 @@ char *quality_describe_margin(const struct analysis *analysis, uint32_t index)
 {
 	const struct event *event = &analysis->events[index];
 	quantity_text count;
-	if (!event->quality.margin || event->total.samples >= FEW_SAMPLES)
+	if (!quality_of(analysis, index)->margin || event->total.samples >= FEW_SAMPLES)
 		return NULL;
 	return g_strdup_printf("with only %s of %s, a share may be off by %.0f points",
 			       quantity_counted(count, event->total.samples, "sample"), event->name,
-			       event->quality.margin);
+			       quality_of(analysis, index)->margin);
 }
 
 static char *describe_lost(const struct analysis *analysis)
@@ -149,11 +149,12 @@ static char *describe_lost(const struct analysis *analysis)
 	const char *lead = ": about ";
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
-		if (event->quality.lost_weight <= 0)
+		if (quality_of(analysis, i)->lost_weight <= 0)
 			continue;
 		g_string_append_printf(
 			line, "%s%s of %s", lead,
-			quantity_percent(text, quality_lost_percent(&event->quality)), event->name);
+			quantity_percent(text, quality_lost_percent(quality_of(analysis, i))),
+			event->name);
 		lead = ", ";
 	}
 	return g_string_free(line, false);
@@ -172,7 +173,7 @@ GPtrArray *quality_list_losses(const struct analysis *analysis)
 						quantity_counted(times, analysis->quality.throttled,
 								 "time")));
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
-		if (analysis->events[i].quality.audit.verdict != AUDIT_DISAGREES)
+		if (quality_of(analysis, i)->audit.verdict != AUDIT_DISAGREES)
 			continue;
 		g_autofree char *audit = quality_describe_audit(analysis, i);
 		g_ptr_array_add(losses,

@@ -3,7 +3,6 @@
 // the analysis; a writer adds only its own format's quoting.
 #pragma once
 
-#include "analyze/quality/quality.h"
 #include "analyze/sums/selection.h"
 #include "archive/model/object_facts.h"
 #include "archive/model/profile.h"
@@ -36,7 +35,6 @@ struct event {
 	bool timed;		 // there are selected samples, and each has a time
 	struct cost total;	 // of the selected samples
 	struct flaws flaws;	 // by weight
-	struct event_quality quality;
 };
 
 /** A function as reports know it: all the copies and clones of one name, file and object path. */
@@ -61,7 +59,7 @@ struct site {
 	bool inlined; // into the site before it
 };
 
-/** The flaws of all events together, in samples. Shares come from struct event_quality. */
+/** The flaws of all events together, in samples. Shares are by weight, and by event. */
 struct quality {
 	bool complete; // no input was cut or damaged
 	int64_t samples;

@@ -29,8 +29,9 @@ struct analysis_private {
 
 	// By id, whether they pass the filters; NULL where all do.
 	bool *threads_selected, *stacks_selected;
-	uint8_t *routine_marks;	   // by routine: which filters on functions name it
-	uint32_t *first_processes; // by process: see analysis_process()
+	uint8_t *routine_marks;		 // by routine: which filters on functions name it
+	uint32_t *first_processes;	 // by process: see analysis_process()
+	struct event_quality *qualities; // by event: where quality_of() keeps its answers
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL
 };
@@ -43,9 +44,6 @@ void analysis_apply_selection(struct analysis *analysis);
 
 /** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
 void analysis_add_up(struct analysis *analysis);
-
-/** Fills each event's quality, from the sums. */
-void analysis_assess(struct analysis *analysis);
 
 /** Fills the start and duration. @end_of_hits is when the last of the selected samples ends. */
 void analysis_find_window(struct analysis *analysis, int64_t end_of_hits);

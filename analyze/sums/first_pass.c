@@ -127,7 +127,6 @@ void analysis_add_up(struct analysis *analysis)
 	quality->unwind_failed = sum_with(adder.nr_samples, TRAIT_UNWIND_FAILED);
 	quality->unnamed = sum_with(adder.nr_samples, TRAIT_UNNAMED);
 	quality->unselected = reader.nr_unselected;
-	analysis_assess(analysis);
 	add_up_gaps(analysis);
 	analysis_find_window(analysis, end);
 }

@@ -171,6 +171,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(internal->first_processes);
 	g_free(internal->stacks_selected);
 	g_free(internal->routine_marks);
+	g_free(internal->qualities);
 	g_free(internal);
 	g_free(analysis->events);
 	g_free(analysis->stack_costs);

@@ -1,6 +1,7 @@
 // opar report: where the time went, as text.
 #include <stdlib.h>
 
+#include "analyze/quality/quality.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"

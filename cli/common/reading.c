@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analyze/quality/quality.h"
 #include "base/error.h"
 #include "base/os/file.h"
 #include "cli/common/arguments.h"

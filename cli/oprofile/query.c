@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/quality/quality.h"
 #include "archive/container/bundle.h"
 #include "archive/container/reader.h"
 #include "base/error.h"

@@ -1,6 +1,7 @@
 // The audit's verdicts and the flaws by weight, on profiles whose truth is known.
 #include <math.h>
 
+#include "analyze/quality/quality.h"
 #include "analyze/sums/analysis.h"
 
 #define MS 1000000LL
@@ -70,7 +71,7 @@ static struct event_audit expect_with(struct profile *profile,
 {
 	g_autoptr(Analysis) analysis = analysis_new(profile, options, NULL, NULL);
 	g_assert_cmpstr(quality_headline(analysis, 0), ==, headline);
-	return analysis->events[0].quality.audit;
+	return quality_of(analysis, 0)->audit;
 }
 
 static struct event_audit expect(uint32_t flags, int nr_samples, struct audit audit,
@@ -96,8 +97,8 @@ static void test_noise_is_no_alarm(void)
 		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
 		g_assert_cmpint(quality_verdict(analysis), ==, AUDIT_AGREES);
 		// A target's own clock is periodic.
-		expect(0, milliseconds * g_rand_int_range(random, 97, 103) / 100, used(milliseconds),
-		       "complete");
+		expect(0, milliseconds * g_rand_int_range(random, 97, 103) / 100,
+		       used(milliseconds), "complete");
 	}
 }
 
@@ -124,13 +125,14 @@ static double lost_percent(uint32_t flags, struct gap gap)
 	gap.cause = GAP_LOST;
 	profile_add_gap(profile, &gap);
 	g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
-	return round(quality_lost_percent(&analysis->events[0].quality));
+	return round(quality_lost_percent(quality_of(analysis, 0)));
 }
 
 static void test_no_more_is_lost_than_there_was_time_for(void)
 {
 	g_assert_cmpfloat(lost_percent(0, (struct gap){ .start = MS, .amount = 18000 }), ==, 20);
-	g_assert_cmpfloat(lost_percent(0, (struct gap){ .start = 500 * MS, .amount = 400 }), ==, 50);
+	g_assert_cmpfloat(lost_percent(0, (struct gap){ .start = 500 * MS, .amount = 400 }), ==,
+			  50);
 	struct gap brief = { .start = MS, .duration = 50 * MS, .amount = 18000 };
 	g_assert_cmpfloat(lost_percent(SERIES_INTERVAL, brief), ==, 10);
 }
@@ -159,7 +161,7 @@ static void test_gaps_are_causes_and_are_weighed(void)
 		profile_add_gap(profile,
 				&(struct gap){ .amount = 9000, .source = 1, .cause = cause });
 		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
-		const struct event_quality *quality = &analysis->events[0].quality;
+		const struct event_quality *quality = quality_of(analysis, 0);
 		bool is_loss = cause != GAP_THROTTLED;
 		g_assert_cmpuint(quality->audit.causes, ==, is_loss ? CAUSE_LOST : CAUSE_THROTTLED);
 		g_assert_cmpfloat_with_epsilon(quality_lost_percent(quality), is_loss ? 25 : 0,
@@ -249,10 +251,10 @@ static void test_flaws_are_of_one_event_and_by_weight(void)
 
 	g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
 	const struct event *events = analysis->events;
-	g_assert_cmpint(events[0].quality.unnamed * 100, ==, events[0].total.weight * 88);
-	g_assert_cmpint(events[0].quality.unwind_failed, ==, 0);
-	g_assert_cmpint(events[1].quality.unwind_failed * 4, ==, events[1].total.weight);
-	g_assert_cmpint(events[1].quality.unnamed, ==, 0);
+	g_assert_cmpint(quality_of(analysis, 0)->unnamed * 100, ==, events[0].total.weight * 88);
+	g_assert_cmpint(quality_of(analysis, 0)->unwind_failed, ==, 0);
+	g_assert_cmpint(quality_of(analysis, 1)->unwind_failed * 4, ==, events[1].total.weight);
+	g_assert_cmpint(quality_of(analysis, 1)->unnamed, ==, 0);
 	g_autofree char *caveat = quality_describe_margin(analysis, 0);
 	g_assert_cmpstr(caveat, ==,
 			"with only 100 samples of clock, a share may be off by 10 points");
@@ -272,7 +274,7 @@ static void test_any_numbers_can_be_judged(void)
 							    ANY, series, g_rand_int(random) });
 		profile_add_gap(profile, &(struct gap){ ANY, ANY, ANY, 1, 0, GAP_LOST });
 		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
-		g_assert_true(isfinite(quality_lost_percent(&analysis->events[0].quality)));
+		g_assert_true(isfinite(quality_lost_percent(quality_of(analysis, 0))));
 		g_autoptr(GPtrArray) losses = quality_list_losses(analysis);
 		for (guint i = 0; i < losses->len; i++)
 			g_assert_null(strstr(losses->pdata[i], "nan"));

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analyze/quality/quality.h"
 #include "formats/out/diff.h"
 #include "formats/out/encoders/xml_stream.h"
 
@@ -24,9 +25,10 @@ static void write_change(struct xml_stream *xml, const char *name, const struct 
 	xml_close(xml);
 }
 
-static void write_quality(struct xml_stream *xml, const struct event *event)
+static void write_quality(struct xml_stream *xml, const struct analysis *analysis, uint32_t index)
 {
-	const struct event_quality *quality = &event->quality;
+	const struct event *event = &analysis->events[index];
+	const struct event_quality *quality = quality_of(analysis, index);
 	const struct comparison *cpu_time = &quality->audit.cpu_time;
 	xml_open(xml, "quality");
 	xml_set(xml, "event", "%s", event->name);
@@ -54,7 +56,7 @@ static void write_side(struct xml_stream *xml, const char *name, const struct an
 	xml_set(xml, "unwind_failed", "%" PRId64, quality->unwind_failed);
 	xml_set(xml, "unnamed", "%" PRId64, quality->unnamed);
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		write_quality(xml, &analysis->events[i]);
+		write_quality(xml, analysis, i);
 	xml_close(xml);
 }
 

@@ -1,5 +1,6 @@
 #include "formats/out/documents/json_facts.h"
 
+#include "analyze/quality/quality.h"
 #include "analyze/sums/labels.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
@@ -64,7 +65,7 @@ static void set_comparison(json_t *object, const char *key, const struct compari
 
 static json_t *audit_json(const struct analysis *analysis, uint32_t index)
 {
-	const struct event_audit *audit = &analysis->events[index].quality.audit;
+	const struct event_audit *audit = &quality_of(analysis, index)->audit;
 	json_t *causes = json_array();
 	for (unsigned cause = 1; cause <= audit->causes; cause <<= 1)
 		if (audit->causes & cause)
@@ -82,7 +83,7 @@ static json_t *audit_json(const struct analysis *analysis, uint32_t index)
 
 static json_t *event_quality_json(const struct analysis *analysis, uint32_t index)
 {
-	const struct event_quality *quality = &analysis->events[index].quality;
+	const struct event_quality *quality = quality_of(analysis, index);
 	json_t *object = json_pack(
 		"{ss sI sI sI sI sI sI sf so}", "headline", quality_headline(analysis, index),
 		"truncated_weight", (json_int_t)quality->truncated, "unwind_failed_weight",

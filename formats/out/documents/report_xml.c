@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/quality/quality.h"
 #include "archive/model/blobs.h"
 #include "base/text.h"
 #include "formats/out/encoders/xml_stream.h"
@@ -97,7 +98,7 @@ static void write_notes(struct document *doc)
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		g_autofree char *audit = quality_describe_audit(analysis, i);
 		g_autofree char *topic = g_strconcat("audit of ", analysis->events[i].name, NULL);
-		if (audit && analysis->events[i].quality.audit.verdict != AUDIT_DISAGREES)
+		if (audit && quality_of(analysis, i)->audit.verdict != AUDIT_DISAGREES)
 			write_comment(doc, topic, audit);
 	}
 }

@@ -2,6 +2,7 @@
 // in Prometheus's older format, and for the node exporter's textfile collector.
 #include <inttypes.h>
 
+#include "analyze/quality/quality.h"
 #include "analyze/views/top_functions.h"
 #include "formats/out/encoders/scalars.h"
 #include "formats/out/export.h"
@@ -82,14 +83,17 @@ static void write_quality(FILE *out, const struct analysis *analysis)
 		write_family(out, flaws[i].name, flaws[i].help);
 		for (const struct event *event = events; event < end; event++)
 			write_value(out, flaws[i].name, event, NULL,
-				    G_STRUCT_MEMBER(int64_t, &event->quality, flaws[i].offset));
+				    G_STRUCT_MEMBER(int64_t,
+						    quality_of(analysis, event - analysis->events),
+						    flaws[i].offset));
 	}
 	write_family(out, "opar_audit_agrees",
 		     "1 if the samples agree with the kernel's count, and 0 if they do not.");
 	for (const struct event *event = events; event < end; event++)
-		if (event->quality.audit.verdict != AUDIT_NONE)
+		if (quality_of(analysis, event - analysis->events)->audit.verdict != AUDIT_NONE)
 			write_value(out, "opar_audit_agrees", event, NULL,
-				    event->quality.audit.verdict != AUDIT_DISAGREES);
+				    quality_of(analysis, event - analysis->events)->audit.verdict !=
+					    AUDIT_DISAGREES);
 }
 
 static void write_totals(FILE *out, const struct analysis *analysis)

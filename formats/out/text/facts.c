@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "analyze/quality/quality.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -81,14 +82,14 @@ static void append_share(GString *line, int64_t part, int64_t whole, const char 
 
 static bool has_whole_stacks(const struct event *event)
 {
-	return event->shape == SHAPE_STACKS && event->total.samples && !event->quality.truncated &&
-	       !event->quality.unwind_failed;
+	return event->shape == SHAPE_STACKS && event->total.samples && !event->flaws.truncated &&
+	       !event->flaws.unwind_failed;
 }
 
 static char *describe_quality(const struct analysis *analysis, uint32_t index, bool is_whole)
 {
 	const struct event *event = &analysis->events[index];
-	const struct event_quality *quality = &event->quality;
+	const struct event_quality *quality = quality_of(analysis, index);
 	quantity_text text, share;
 	GString *line = g_string_new(quality_headline(analysis, index));
 	g_string_append_printf(line, "; %s lost",

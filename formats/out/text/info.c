@@ -53,7 +53,7 @@ static void write_context(const struct analysis *analysis, const struct containe
 	     event < analysis->events + analysis->nr_events; event++) {
 		int64_t all = event->total.weight;
 		uint64_t whole =
-			(uint64_t)all - event->quality.truncated - event->quality.unwind_failed;
+			(uint64_t)all - event->flaws.truncated - event->flaws.unwind_failed;
 		if (event->shape == SHAPE_STACKS && all)
 			text_write_fact(style, out, "Stacks:", "%s of %s is in whole stacks",
 					quantity_percent(first, percent_of((int64_t)whole, all)),

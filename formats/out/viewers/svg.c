@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/quality/quality.h"
 #include "analyze/sums/measure.h"
 #include "analyze/views/diff/diff.h"
 #include "base/error.h"
@@ -211,7 +212,7 @@ static void append_unaccounted(GString *line, const struct comparison *compariso
 
 static void append_quality(GString *line, const struct analysis *analysis)
 {
-	const struct event_quality *quality = &analysis->events[0].quality;
+	const struct event_quality *quality = quality_of(analysis, 0);
 	quantity_text text;
 	if (!analysis->quality.complete)
 		g_string_append(line, " The input is incomplete.");
