@@ -180,7 +180,7 @@ static void gather_edge(struct gathering *gathering, struct call_edge *edge)
 }
 
 GArray *call_graph_neighbourhoods(const struct analysis *analysis, const struct call_graph *graph,
-				  const struct breakdown *functions,
+				  const struct ranking *functions,
 				  const struct neighbourhood_options *options)
 {
 	g_autofree bool *wanted = g_new(bool, analysis->nr_routines);
@@ -193,14 +193,13 @@ GArray *call_graph_neighbourhoods(const struct analysis *analysis, const struct 
 	g_array_set_clear_func(gathering.list, neighbourhood_clear);
 
 	for (uint32_t i = 0; i < functions->nr_rows; i++) {
-		const struct breakdown_row *row = &functions->rows[i];
+		const struct ranking_row *row = &functions->rows[i];
 		if (options->routines || costs_reach(analysis, row->total, options->threshold))
 			gather(&gathering, analysis->sites[row->site].routine, row->self,
 			       row->total);
 	}
 	// In a profile of arcs, a function can matter although no sample fell in it.
-	g_autofree struct breakdown_row **rows =
-		g_new0(struct breakdown_row *, analysis->nr_routines);
+	g_autofree struct ranking_row **rows = g_new0(struct ranking_row *, analysis->nr_routines);
 	for (uint32_t i = 0; i < functions->nr_rows; i++)
 		rows[analysis->sites[functions->rows[i].site].routine] = &functions->rows[i];
 	for (uint32_t i = 0; i < graph->nr_edges; i++) {

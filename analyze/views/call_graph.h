@@ -1,7 +1,7 @@
 // Who calls whom, from stacks or from a profile's arcs.
 #pragma once
 
-#include "analyze/views/breakdown.h"
+#include "analyze/views/ranking.h"
 
 struct call_edge {
 	uint32_t caller, callee; // routines
@@ -38,9 +38,9 @@ struct neighbourhood_options {
 };
 
 /**
- * Returns an array of struct neighbourhood, in the order of @functions, a whole breakdown by
+ * Returns an array of struct neighbourhood, in the order of @functions, a whole ranking by
  * function. It points into that and into @graph.
  */
 GArray *call_graph_neighbourhoods(const struct analysis *analysis, const struct call_graph *graph,
-				  const struct breakdown *functions,
+				  const struct ranking *functions,
 				  const struct neighbourhood_options *options);

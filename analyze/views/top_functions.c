@@ -1,6 +1,6 @@
 #include "analyze/views/top_functions.h"
 
-#include "analyze/views/breakdown.h"
+#include "analyze/views/ranking.h"
 
 static int compare_rows(const void *left, const void *right)
 {
@@ -8,12 +8,12 @@ static int compare_rows(const void *left, const void *right)
 	return (a->self.weight < b->self.weight) - (a->self.weight > b->self.weight);
 }
 
-static void add_top(GArray *rows, const struct analysis *analysis,
-		    const struct breakdown *functions, uint32_t event, uint32_t top)
+static void add_top(GArray *rows, const struct analysis *analysis, const struct ranking *functions,
+		    uint32_t event, uint32_t top)
 {
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct top_row));
 	for (uint32_t i = 0; i < functions->nr_rows; i++) {
-		const struct breakdown_row *row = &functions->rows[i];
+		const struct ranking_row *row = &functions->rows[i];
 		struct top_row its = { &analysis->events[event],
 				       analysis_site_routine(analysis, row->site), row->self[event],
 				       row->total[event] };
@@ -30,7 +30,7 @@ static void add_top(GArray *rows, const struct analysis *analysis,
 
 GArray *top_functions(const struct analysis *analysis, uint32_t top)
 {
-	g_autoptr(Breakdown) functions = breakdown_by(analysis, KEY_FUNCTION);
+	g_autoptr(Ranking) functions = ranking_by(analysis, KEY_FUNCTION);
 	GArray *rows = g_array_new(false, false, sizeof(struct top_row));
 	for (uint32_t event = 0; event < analysis->nr_events; event++)
 		add_top(rows, analysis, functions, event, top);

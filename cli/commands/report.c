@@ -24,7 +24,7 @@ enum view {
 struct report_request {
 	struct reading reading;
 	enum view view;
-	struct breakdown_options table;
+	struct ranking_options table;
 	bool has_threshold, has_limit;
 	char **functions; // whose calls to show; NULL for all
 	bool callers, callees;
@@ -55,12 +55,12 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static void parse_keys(struct argp_state *state, const char *text, struct breakdown_options *table)
+static void parse_keys(struct argp_state *state, const char *text, struct ranking_options *table)
 {
 	g_auto(GStrv) names = g_strsplit(text, ",", -1);
 	for (char **name = names; *name; name++) {
 		enum key key = argument_choice(state, g_strstrip(*name), key_names, NR_KEYS);
-		if (!breakdown_has_key(table, key))
+		if (!ranking_has_key(table, key))
 			table->keys[table->nr_keys++] = key;
 	}
 }
@@ -165,8 +165,8 @@ static bool find_functions(const struct analysis *analysis, char **names, GArray
 static void write_calls(const struct report_request *request, const struct text_report *report,
 			const GArray *routines)
 {
-	struct breakdown_options order = { { KEY_FUNCTION }, 1, ORDER_TOTAL };
-	g_autoptr(Breakdown) functions = breakdown_build(report->analysis, &order);
+	struct ranking_options order = { { KEY_FUNCTION }, 1, ORDER_TOTAL };
+	g_autoptr(Ranking) functions = ranking_build(report->analysis, &order);
 	g_autoptr(CallGraph) graph = call_graph_build(report->analysis, false);
 	struct neighbourhood_options wanted = {
 		.routines = request->functions ? routines : NULL,
@@ -194,8 +194,8 @@ static void write_view(const struct report_request *request, const struct text_r
 				  "period, or was idle. Record for longer, or with a higher -F.",
 			report->style, report->out);
 	} else if (request->view == VIEW_TABLE) {
-		g_autoptr(Breakdown) breakdown = breakdown_build(analysis, &request->table);
-		text_write_breakdown(report, breakdown);
+		g_autoptr(Ranking) ranking = ranking_build(analysis, &request->table);
+		text_write_ranking(report, ranking);
 	} else if (request->view == VIEW_CALLS) {
 		write_calls(request, report, routines);
 	} else {

@@ -1,9 +1,9 @@
 // What a fuzz target does with a profile that a parser accepted: all that trusts the profile.
 #pragma once
 
-#include "analyze/views/breakdown.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/call_tree.h"
+#include "analyze/views/ranking.h"
 #include "archive/container/chunk.h"
 #include "formats/out/export.h"
 
@@ -51,8 +51,8 @@ static inline void exercise_profile(struct profile *profile)
 	g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
 	if (!analysis)
 		return;
-	breakdown_free(breakdown_build(
-		analysis, &(struct breakdown_options){ { KEY_LINE, KEY_ADDRESS, KEY_THREAD }, 3 }));
+	ranking_free(ranking_build(
+		analysis, &(struct ranking_options){ { KEY_LINE, KEY_ADDRESS, KEY_THREAD }, 3 }));
 	call_tree_free(
 		call_tree_build(analysis, &(struct call_tree_options){ .by_command = true }));
 	call_graph_free(call_graph_build(analysis, true));

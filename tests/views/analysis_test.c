@@ -1,8 +1,8 @@
 // Every view of a seeded profile agrees with a plain count of its samples.
 #include "analyze/sums/tally.h"
-#include "analyze/views/breakdown.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/call_tree.h"
+#include "analyze/views/ranking.h"
 #include "base/text.h"
 #include "tests/support/random_profile.h"
 
@@ -38,22 +38,22 @@ static int64_t weight_through(const struct analysis *analysis, uint32_t caller, 
 	return weight;
 }
 
-static void check_breakdowns(const struct analysis *analysis)
+static void check_rankings(const struct analysis *analysis)
 {
 	for (enum key key = 0; key < NR_KEYS; key++) {
-		struct breakdown_options options = { { key, (key * 4 + 1) % NR_KEYS }, 2 };
-		g_autoptr(Breakdown) breakdown = breakdown_build(analysis, &options);
+		struct ranking_options options = { { key, (key * 4 + 1) % NR_KEYS }, 2 };
+		g_autoptr(Ranking) ranking = ranking_build(analysis, &options);
 		struct cost sums[LIMIT_EVENTS] = { 0 };
-		for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
-			const struct breakdown_row *row = &breakdown->rows[i];
+		for (uint32_t i = 0; i < ranking->nr_rows; i++) {
+			const struct ranking_row *row = &ranking->rows[i];
 			costs_add(analysis, sums, row->self);
 			g_assert_true(!i || row[-1].self[0].weight >= row->self[0].weight);
-			g_autofree char *label = breakdown_label(analysis, row, key);
+			g_autofree char *label = ranking_label(analysis, row, key);
 			g_assert_true(*label && text_is_clean(label));
 		}
 		assert_totals(analysis, sums);
 	}
-	g_autoptr(Breakdown) functions = breakdown_by(analysis, KEY_FUNCTION);
+	g_autoptr(Ranking) functions = ranking_by(analysis, KEY_FUNCTION);
 	for (uint32_t i = 0; i < functions->nr_rows; i++)
 		g_assert_cmpint(functions->rows[i].total[0].weight, ==,
 				weight_through(analysis, NO_ROUTINE,
@@ -146,7 +146,7 @@ static void test_views_agree(void)
 		assert_totals(analysis, sums);
 		g_assert_cmpint(analysis->quality.samples, ==, sums[0].samples + sums[1].samples);
 		g_assert_cmpint(analysis->quality.lost, ==, 6);
-		check_breakdowns(analysis);
+		check_rankings(analysis);
 		check_trees(analysis);
 		check_thresholds(analysis);
 

@@ -1,6 +1,6 @@
 // Adds up the samples by function, line and frame. Each of those is a cell. The cells that a frame
 // adds to are listed once, so that walking the stacks takes no look-ups.
-#include "analyze/sums/arc_totals.h"
+#include "analyze/sums/inclusive.h"
 #include "analyze/sums/tally.h"
 #include "analyze/views/annotate/private.h"
 
@@ -143,7 +143,8 @@ static void count_stacks(struct cells *cells, const struct tally *tally)
 	}
 }
 
-/** Adds what passed along each arc to the total of its call, by the rule of arc_totals_build(). */
+/** Adds what passed along each arc to the total of its call, by the rule of inclusive_from_arcs().
+ */
 static void count_arcs(struct cells *cells)
 {
 	const struct analysis *analysis = cells->analysis;

@@ -1,7 +1,7 @@
 // Which functions to annotate when the user names none.
 #include "analyze/sums/tally.h"
 #include "analyze/views/annotate/annotate.h"
-#include "analyze/views/breakdown.h"
+#include "analyze/views/ranking.h"
 
 static int compare_heat(const void *left, const void *right, void *heats)
 {
@@ -40,11 +40,11 @@ GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, doub
 	return g_array_set_size(hottest, limit ? MIN(limit, hottest->len) : hottest->len);
 }
 
-static void add_top_rows(const struct analysis *analysis, enum breakdown_order order, uint32_t top,
+static void add_top_rows(const struct analysis *analysis, enum ranking_order order, uint32_t top,
 			 bool *chosen, GArray *routines)
 {
-	struct breakdown_options options = { { KEY_FUNCTION }, 1, order, .limit = top };
-	g_autoptr(Breakdown) table = breakdown_build(analysis, &options);
+	struct ranking_options options = { { KEY_FUNCTION }, 1, order, .limit = top };
+	g_autoptr(Ranking) table = ranking_build(analysis, &options);
 	for (uint32_t row = 0; row < table->nr_rows; row++) {
 		uint32_t routine = analysis->sites[table->rows[row].site].routine;
 		if (!chosen[routine] && analysis->routines[routine].named)

@@ -1,6 +1,6 @@
 // The report as JSON: schemas/report.schema.json.
-#include "analyze/views/breakdown.h"
 #include "analyze/views/call_graph.h"
+#include "analyze/views/ranking.h"
 #include "formats/out/documents/json_facts.h"
 #include "formats/out/export.h"
 
@@ -10,21 +10,21 @@ struct json_report {
 	uint32_t *function_rows; // by routine: one more than its index in "functions"
 };
 
-typedef json_t *(*describe_fn)(struct json_report *report, const struct breakdown_row *row,
+typedef json_t *(*describe_fn)(struct json_report *report, const struct ranking_row *row,
 			       uint32_t index);
 
-static json_t *describe_object(struct json_report *report, const struct breakdown_row *row,
+static json_t *describe_object(struct json_report *report, const struct ranking_row *row,
 			       uint32_t index)
 {
 	const struct analysis *analysis = report->analysis;
 	const struct frame *frame =
 		profile_frame(analysis->profile, analysis->sites[row->site].frame);
-	g_autofree char *name = breakdown_label(analysis, row, KEY_OBJECT);
+	g_autofree char *name = ranking_label(analysis, row, KEY_OBJECT);
 	uint32_t build_id = profile_object(analysis->profile, frame->object)->build_id;
 	return json_pack("{ss ss}", "name", name, "build_id", analysis_text(analysis, build_id));
 }
 
-static json_t *describe_function(struct json_report *report, const struct breakdown_row *row,
+static json_t *describe_function(struct json_report *report, const struct ranking_row *row,
 				 uint32_t index)
 {
 	uint32_t routine = report->analysis->sites[row->site].routine;
@@ -32,7 +32,7 @@ static json_t *describe_function(struct json_report *report, const struct breakd
 	return json_routine(&report->analysis->routines[routine]);
 }
 
-static json_t *describe_line(struct json_report *report, const struct breakdown_row *row,
+static json_t *describe_line(struct json_report *report, const struct ranking_row *row,
 			     uint32_t index)
 {
 	const struct site *site = &report->analysis->sites[row->site];
@@ -42,7 +42,7 @@ static json_t *describe_line(struct json_report *report, const struct breakdown_
 			 (json_int_t)site->line);
 }
 
-static json_t *describe_thread(struct json_report *report, const struct breakdown_row *row,
+static json_t *describe_thread(struct json_report *report, const struct ranking_row *row,
 			       uint32_t index)
 {
 	const struct analysis *analysis = report->analysis;
@@ -59,17 +59,17 @@ static json_t *describe_thread(struct json_report *report, const struct breakdow
 
 // Leaves the array open.
 static uint32_t write_rows(struct json_report *report, const char *name,
-			   const struct breakdown_options *options, describe_fn describe)
+			   const struct ranking_options *options, describe_fn describe)
 {
-	g_autoptr(Breakdown) breakdown = breakdown_build(report->analysis, options);
+	g_autoptr(Ranking) ranking = ranking_build(report->analysis, options);
 	json_stream_open_array(&report->stream, name);
-	for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
-		json_t *row = describe(report, &breakdown->rows[i], i);
-		json_set_costs(row, "self", report->analysis, breakdown->rows[i].self);
-		json_set_costs(row, "total", report->analysis, breakdown->rows[i].total);
+	for (uint32_t i = 0; i < ranking->nr_rows; i++) {
+		json_t *row = describe(report, &ranking->rows[i], i);
+		json_set_costs(row, "self", report->analysis, ranking->rows[i].self);
+		json_set_costs(row, "total", report->analysis, ranking->rows[i].total);
 		json_stream_put(&report->stream, NULL, row);
 	}
-	return breakdown->nr_rows;
+	return ranking->nr_rows;
 }
 
 // A profile of arcs knows functions in which no sample fell.
@@ -88,7 +88,7 @@ static void write_functions_and_calls(struct json_report *report)
 {
 	g_autoptr(CallGraph) graph = call_graph_build(report->analysis, false);
 	const struct call_edge *edges = graph->edges;
-	struct breakdown_options options = { { KEY_FUNCTION }, 1 };
+	struct ranking_options options = { { KEY_FUNCTION }, 1 };
 	uint32_t nr_rows = write_rows(report, "functions", &options, describe_function);
 	for (uint32_t i = 0; i < graph->nr_edges; i++) {
 		write_unsampled(report, edges[i].caller, &nr_rows);
@@ -118,15 +118,15 @@ static bool write_json(const struct analysis *analysis, const struct export_opti
 	json_stream_open_object(&report.stream, NULL);
 	json_stream_put(&report.stream, "schema", json_string("opar.report/1"));
 	json_write_facts(&report.stream, analysis);
-	write_rows(&report, "objects", &(struct breakdown_options){ { KEY_OBJECT }, 1 },
+	write_rows(&report, "objects", &(struct ranking_options){ { KEY_OBJECT }, 1 },
 		   describe_object);
 	json_stream_close(&report.stream);
 	write_functions_and_calls(&report);
-	write_rows(&report, "lines", &(struct breakdown_options){ { KEY_LINE, KEY_FUNCTION }, 2 },
+	write_rows(&report, "lines", &(struct ranking_options){ { KEY_LINE, KEY_FUNCTION }, 2 },
 		   describe_line);
 	json_stream_close(&report.stream);
-	write_rows(&report, "threads",
-		   &(struct breakdown_options){ { KEY_THREAD, KEY_PROCESS }, 2 }, describe_thread);
+	write_rows(&report, "threads", &(struct ranking_options){ { KEY_THREAD, KEY_PROCESS }, 2 },
+		   describe_thread);
 	json_stream_close(&report.stream);
 	json_stream_close(&report.stream);
 	return true;

@@ -51,7 +51,7 @@ static bool arcs_have(const struct profile *profile, enum arc_field field)
 
 // Without callers, or without a key that varies along them, total would only repeat self.
 static bool shows_total(const struct analysis *analysis, const struct event *event,
-			const struct breakdown_options *options)
+			const struct ranking_options *options)
 {
 	if (event->shape == SHAPE_ARCS)
 		return options->nr_keys == 1 && options->keys[0] == KEY_FUNCTION &&
@@ -63,14 +63,13 @@ static bool shows_total(const struct analysis *analysis, const struct event *eve
 }
 
 // A column that the keys do not ask for, and that helps to recognize a row; or NR_KEYS.
-static enum key companion_key(const struct breakdown_options *options)
+static enum key companion_key(const struct ranking_options *options)
 {
-	if (breakdown_has_key(options, KEY_FUNCTION))
-		return breakdown_has_key(options, KEY_OBJECT) ||
-				       breakdown_has_key(options, KEY_ADDRESS)
+	if (ranking_has_key(options, KEY_FUNCTION))
+		return ranking_has_key(options, KEY_OBJECT) || ranking_has_key(options, KEY_ADDRESS)
 			       ? NR_KEYS
 			       : KEY_OBJECT;
-	return breakdown_has_key(options, KEY_LINE) || breakdown_has_key(options, KEY_ADDRESS)
+	return ranking_has_key(options, KEY_LINE) || ranking_has_key(options, KEY_ADDRESS)
 		       ? KEY_FUNCTION
 		       : NR_KEYS;
 }
@@ -84,9 +83,9 @@ static void add_key_column(struct text_table *table, enum key key)
 	text_table_add_column(table, is_path ? COLUMN_PATH : COLUMN_NAME, NULL, title);
 }
 
-static void add_breakdown_row(struct text_table *table, const struct analysis *analysis,
-			      const struct breakdown_options *options, const bool *has_total,
-			      const struct breakdown_row *row)
+static void add_ranking_row(struct text_table *table, const struct analysis *analysis,
+			    const struct ranking_options *options, const bool *has_total,
+			    const struct ranking_row *row)
 {
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
@@ -100,7 +99,7 @@ static void add_breakdown_row(struct text_table *table, const struct analysis *a
 	for (unsigned i = 0; i < options->nr_keys; i++) {
 		g_autofree char *label = options->keys[i] == KEY_FUNCTION
 						 ? g_strdup(routine->label)
-						 : breakdown_label(analysis, row, options->keys[i]);
+						 : ranking_label(analysis, row, options->keys[i]);
 		text_table_add_text(table, label);
 	}
 	if (companion_key(options) != NR_KEYS)
@@ -109,10 +108,10 @@ static void add_breakdown_row(struct text_table *table, const struct analysis *a
 						   : text_base_name(routine->object_path));
 }
 
-void text_write_breakdown(const struct text_report *report, const struct breakdown *breakdown)
+void text_write_ranking(const struct text_report *report, const struct ranking *ranking)
 {
 	const struct analysis *analysis = report->analysis;
-	const struct breakdown_options *options = &breakdown->options;
+	const struct ranking_options *options = &ranking->options;
 	bool has_total[LIMIT_EVENTS];
 	g_autoptr(TextTable) table = text_table_new();
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
@@ -129,12 +128,12 @@ void text_write_breakdown(const struct text_report *report, const struct breakdo
 		add_key_column(table, options->keys[i]);
 	if (companion_key(options) != NR_KEYS)
 		add_key_column(table, companion_key(options));
-	for (uint32_t i = 0; i < breakdown->nr_rows; i++)
-		add_breakdown_row(table, analysis, options, has_total, &breakdown->rows[i]);
+	for (uint32_t i = 0; i < ranking->nr_rows; i++)
+		add_ranking_row(table, analysis, options, has_total, &ranking->rows[i]);
 	text_table_write(table, report->style, report->out);
-	if (breakdown->nr_hidden)
+	if (ranking->nr_hidden)
 		fprintf(report->out, "(%u more rows; see --limit, --threshold)\n",
-			breakdown->nr_hidden);
+			ranking->nr_hidden);
 }
 
 // Returns, by node, how far to indent it. A lone callee stays under its caller, so that deep

@@ -1,9 +1,9 @@
 // The tables of `opar report`.
 #pragma once
 
-#include "analyze/views/breakdown.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/call_tree.h"
+#include "analyze/views/ranking.h"
 #include "formats/out/encoders/text_table.h"
 
 struct text_report {
@@ -12,7 +12,7 @@ struct text_report {
 	FILE *out;
 };
 
-void text_write_breakdown(const struct text_report *report, const struct breakdown *breakdown);
+void text_write_ranking(const struct text_report *report, const struct ranking *ranking);
 
 /** @shape is what @tree was built with. */
 void text_write_tree(const struct text_report *report, const struct call_tree *tree,

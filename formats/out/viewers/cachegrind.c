@@ -5,13 +5,13 @@
 static bool write_cachegrind(const struct analysis *analysis, const struct export_options *options,
 			     FILE *out, GError **error)
 {
-	g_autoptr(Breakdown) lines = grind_lines(analysis, options, "cachegrind", error);
+	g_autoptr(Ranking) lines = grind_lines(analysis, options, "cachegrind", error);
 	if (!lines)
 		return false;
 	grind_write_header(out, analysis, options);
 	const struct site *last = NULL;
 	for (uint32_t i = 0; i < lines->nr_rows; i++) {
-		const struct breakdown_row *row = &lines->rows[i];
+		const struct ranking_row *row = &lines->rows[i];
 		const struct site *site = &analysis->sites[row->site];
 		if (!grind_has_cost(analysis, options, row->self))
 			continue;

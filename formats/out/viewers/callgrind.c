@@ -63,7 +63,7 @@ static void write_call(struct callgrind *writer, const struct call_edge *edge)
 static bool write_callgrind(const struct analysis *analysis, const struct export_options *options,
 			    FILE *out, GError **error)
 {
-	g_autoptr(Breakdown) lines = grind_lines(analysis, options, "callgrind", error);
+	g_autoptr(Ranking) lines = grind_lines(analysis, options, "callgrind", error);
 	if (!lines)
 		return false;
 	g_autoptr(CallGraph) graph = call_graph_build(analysis, true);
@@ -83,7 +83,7 @@ static bool write_callgrind(const struct analysis *analysis, const struct export
 	g_autoptr(GHashTable) functions = g_hash_table_new(hash_string, g_str_equal);
 	struct callgrind writer = { analysis, options, out, objects, files, functions };
 	for (uint32_t i = 0; i < lines->nr_rows; i++) {
-		const struct breakdown_row *row = &lines->rows[i];
+		const struct ranking_row *row = &lines->rows[i];
 		if (!grind_has_cost(analysis, options, row->self))
 			continue;
 		move_to(&writer, &analysis->sites[row->site]);

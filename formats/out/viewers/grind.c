@@ -4,11 +4,11 @@
 
 #include "base/hash.h"
 
-struct breakdown *grind_lines(const struct analysis *analysis, const struct export_options *options,
-			      const char *format, GError **error)
+struct ranking *grind_lines(const struct analysis *analysis, const struct export_options *options,
+			    const char *format, GError **error)
 {
-	struct breakdown_options keys = { { KEY_FILE, KEY_FUNCTION, KEY_LINE }, 3, ORDER_NAME };
-	g_autoptr(Breakdown) lines = breakdown_build(analysis, &keys);
+	struct ranking_options keys = { { KEY_FILE, KEY_FUNCTION, KEY_LINE }, 3, ORDER_NAME };
+	g_autoptr(Ranking) lines = ranking_build(analysis, &keys);
 	for (uint32_t i = 0; i < lines->nr_rows; i++)
 		for (uint32_t event = 0; event < analysis->nr_events; event++)
 			if (cost_amount(lines->rows[i].self[event], options->by_weight[event]) <

@@ -1,12 +1,12 @@
 // What the callgrind and cachegrind formats share.
 #pragma once
 
-#include "analyze/views/breakdown.h"
+#include "analyze/views/ranking.h"
 #include "formats/out/export.h"
 
 /** The self costs by file, function and line, in that order. NULL if one is negative. */
-struct breakdown *grind_lines(const struct analysis *analysis, const struct export_options *options,
-			      const char *format, GError **error);
+struct ranking *grind_lines(const struct analysis *analysis, const struct export_options *options,
+			    const char *format, GError **error);
 
 /** Valgrind's tools spell an unknown name "???". */
 static inline const char *grind_name(const char *name)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "analyze/sums/arc_totals.h"
+#include "analyze/sums/inclusive.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/inventory.h"
 #include "analyze/views/sample_grid.h"
@@ -78,7 +78,7 @@ static void write_arcs(struct json_stream *stream, const struct page *page)
 static void write_arc_totals(struct json_stream *stream, const struct page *page)
 {
 	const struct analysis *analysis = page->analysis;
-	g_autofree struct cost *totals = arc_totals_build(analysis);
+	g_autofree struct cost *totals = inclusive_from_arcs(analysis);
 	json_stream_open_array(stream, "arc_totals");
 	for (size_t i = 0; i < (size_t)analysis->nr_routines * analysis->nr_events; i++) {
 		if (!totals[i].samples && !totals[i].weight)

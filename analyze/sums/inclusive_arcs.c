@@ -1,4 +1,4 @@
-#include "analyze/sums/arc_totals.h"
+#include "analyze/sums/inclusive.h"
 
 // The arcs of each routine in one direction, as linked lists: an arc's id leads to the next.
 struct adjacency {
@@ -72,7 +72,7 @@ uint32_t *arc_cycles_find(const struct analysis *analysis)
 	return cycles;
 }
 
-struct cost *arc_totals_build(const struct analysis *analysis)
+struct cost *inclusive_from_arcs(const struct analysis *analysis)
 {
 	g_autofree uint32_t *cycles = arc_cycles_find(analysis);
 	struct cost *totals =

@@ -1,6 +1,7 @@
+// The time taken follows the number of stack nodes, and not the depth of stacks.
 // A key's total is the sum of the subtrees at whose roots it first appears on a path. Each step is
 // a plain pass over an array: following the tree's links would wait for memory at every node.
-#include "analyze/sums/stack_totals.h"
+#include "analyze/sums/inclusive.h"
 
 #define LOOK_AHEAD 16
 
@@ -42,8 +43,8 @@ static struct stop *order_depth_first(const struct profile *profile)
 	return stops;
 }
 
-struct cost *stack_totals_build(const struct analysis *analysis, const uint32_t *site_keys,
-				uint32_t nr_keys)
+struct cost *inclusive_from_stacks(const struct analysis *analysis, const uint32_t *site_keys,
+				   uint32_t nr_keys)
 {
 	size_t nr_events = analysis->nr_events;
 	g_autofree struct stop *stops = order_depth_first(analysis->profile);

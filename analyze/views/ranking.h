@@ -19,22 +19,22 @@ enum key {
 /** As users spell them. */
 extern const char *const key_names[NR_KEYS];
 
-enum breakdown_order {
+enum ranking_order {
 	ORDER_SELF, // by the weight of the first event, then of the next; ties by name
 	ORDER_TOTAL,
 	ORDER_NAME,
 };
 
-struct breakdown_options {
+struct ranking_options {
 	enum key keys[NR_KEYS];
 	unsigned nr_keys;
-	enum breakdown_order order;
+	enum ranking_order order;
 	bool reverse;
 	double threshold; // keep rows that reach this percentage of some event, by the order's cost
 	uint32_t limit;	  // keep at most so many, unless 0
 };
 
-static inline bool breakdown_has_key(const struct breakdown_options *options, enum key key)
+static inline bool ranking_has_key(const struct ranking_options *options, enum key key)
 {
 	for (unsigned i = 0; i < options->nr_keys; i++)
 		if (options->keys[i] == key)
@@ -42,7 +42,7 @@ static inline bool breakdown_has_key(const struct breakdown_options *options, en
 	return false;
 }
 
-struct breakdown_row {
+struct ranking_row {
 	// One of the places and contexts that the row stands for, from which its keys can be read.
 	uint32_t site, thread, source;
 	int32_t cpu;
@@ -50,24 +50,23 @@ struct breakdown_row {
 	struct cost *self, *total;
 };
 
-struct breakdown {
-	struct breakdown_options options;
-	struct breakdown_row *rows;
+struct ranking {
+	struct ranking_options options;
+	struct ranking_row *rows;
 	uint32_t nr_rows;
 	uint32_t nr_hidden; // by the threshold and the limit
 	struct cost *costs; // private
 };
 
-struct breakdown *breakdown_build(const struct analysis *analysis,
-				  const struct breakdown_options *options);
+struct ranking *ranking_build(const struct analysis *analysis,
+			      const struct ranking_options *options);
 
 /** Every row of one key, by self cost. */
-struct breakdown *breakdown_by(const struct analysis *analysis, enum key key);
+struct ranking *ranking_by(const struct analysis *analysis, enum key key);
 
-void breakdown_free(struct breakdown *breakdown);
-typedef struct breakdown Breakdown;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Breakdown, breakdown_free)
+void ranking_free(struct ranking *ranking);
+typedef struct ranking Ranking;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ranking, ranking_free)
 
 /** Returns a row's value for @key as clean text, which the caller frees. */
-char *breakdown_label(const struct analysis *analysis, const struct breakdown_row *row,
-		      enum key key);
+char *ranking_label(const struct analysis *analysis, const struct ranking_row *row, enum key key);

@@ -1,11 +1,10 @@
-#include "analyze/views/breakdown.h"
+#include "analyze/views/ranking.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/sums/arc_totals.h"
-#include "analyze/sums/stack_totals.h"
+#include "analyze/sums/inclusive.h"
 #include "analyze/sums/tally.h"
 #include "base/text.h"
 
@@ -117,7 +116,7 @@ static inline struct recent *find_row(struct builder *builder, uint32_t site, ui
 		return recent;
 	uint32_t id = table_intern(&builder->row_keys, &key);
 	if (id > builder->rows->len) {
-		struct breakdown_row row = { site, sample->thread, sample->source, sample->cpu };
+		struct ranking_row row = { site, sample->thread, sample->source, sample->cpu };
 		g_array_append_val(builder->rows, row);
 		g_array_set_size(builder->costs, id);
 	}
@@ -190,7 +189,7 @@ static void add_stacks(struct builder *builder, uint32_t nr_places)
 		costs_add(analysis, row_costs(builder, row), costs);
 	}
 	g_autofree struct cost *totals =
-		stack_totals_build(analysis, builder->site_places, nr_places);
+		inclusive_from_stacks(analysis, builder->site_places, nr_places);
 	for (size_t place = 0; place < nr_places; place++)
 		if (builder->recents[place].context)
 			costs_add(analysis,
@@ -203,7 +202,7 @@ static void add_stacks(struct builder *builder, uint32_t nr_places)
 static void add_arcs(struct builder *builder)
 {
 	const struct analysis *analysis = builder->analysis;
-	g_autofree struct cost *totals = arc_totals_build(analysis);
+	g_autofree struct cost *totals = inclusive_from_arcs(analysis);
 	g_autofree bool *added = g_new0(bool, analysis->nr_routines);
 	uint32_t context = find_context(builder, &nowhere);
 	for (uint32_t site = 0; site < analysis->nr_sites; site++) {
@@ -226,15 +225,15 @@ static unsigned tally_split_for(const struct builder *builder)
 	       (has_key(builder, KEY_HOST) ? TALLY_SOURCE : 0);
 }
 
-static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
+static void add_up(const struct analysis *analysis, struct ranking *ranking)
 {
 	struct builder builder = {
 		.analysis = analysis,
-		.rows = g_array_new(false, false, sizeof(struct breakdown_row)),
+		.rows = g_array_new(false, false, sizeof(struct ranking_row)),
 		.costs = g_array_new(false, true, 2 * sizeof(struct cost) * analysis->nr_events),
 	};
-	for (unsigned i = 0; i < breakdown->options.nr_keys; i++)
-		builder.keys |= 1U << breakdown->options.keys[i];
+	for (unsigned i = 0; i < ranking->options.nr_keys; i++)
+		builder.keys |= 1U << ranking->options.keys[i];
 	table_init(&builder.contexts, sizeof(struct context));
 	table_init(&builder.row_keys, sizeof(struct row_key));
 	uint32_t nr_places = find_places(&builder);
@@ -251,13 +250,13 @@ static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
 	if (builder.keys == 1U << KEY_FUNCTION && profile_len(analysis->profile, TABLE_ARC) > 1)
 		add_arcs(&builder);
 
-	breakdown->nr_rows = builder.rows->len;
-	breakdown->rows = (struct breakdown_row *)g_array_free(builder.rows, false);
-	for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
-		breakdown->rows[i].self = row_costs(&builder, i);
-		breakdown->rows[i].total = breakdown->rows[i].self + analysis->nr_events;
+	ranking->nr_rows = builder.rows->len;
+	ranking->rows = (struct ranking_row *)g_array_free(builder.rows, false);
+	for (uint32_t i = 0; i < ranking->nr_rows; i++) {
+		ranking->rows[i].self = row_costs(&builder, i);
+		ranking->rows[i].total = ranking->rows[i].self + analysis->nr_events;
 	}
-	breakdown->costs = (struct cost *)g_array_free(builder.costs, false);
+	ranking->costs = (struct cost *)g_array_free(builder.costs, false);
 	table_clear(&builder.contexts);
 	table_clear(&builder.row_keys);
 	g_free(builder.site_places);
@@ -265,48 +264,48 @@ static void add_up(const struct analysis *analysis, struct breakdown *breakdown)
 }
 
 struct ranked_row {
-	struct breakdown_row row;
+	struct ranking_row row;
 	int64_t weight; // the first that the order looks at, which settles most comparisons
 	char *name;	// of all its keys
 };
 
-struct ranking {
+struct sort_rules {
 	const struct analysis *analysis;
-	const struct breakdown_options *options;
+	const struct ranking_options *options;
 };
 
 static int compare_rows(const void *left, const void *right, void *user)
 {
 	const struct ranked_row *a = left, *b = right;
-	const struct ranking *ranking = user;
+	const struct sort_rules *rules = user;
 	if (a->weight != b->weight)
-		return (a->weight > b->weight) != ranking->options->reverse ? -1 : 1;
-	int self = costs_compare(ranking->analysis, a->row.self, b->row.self);
-	int total = costs_compare(ranking->analysis, a->row.total, b->row.total);
-	enum breakdown_order order = ranking->options->order;
+		return (a->weight > b->weight) != rules->options->reverse ? -1 : 1;
+	int self = costs_compare(rules->analysis, a->row.self, b->row.self);
+	int total = costs_compare(rules->analysis, a->row.total, b->row.total);
+	enum ranking_order order = rules->options->order;
 	int result = order == ORDER_SELF ? self ?: total : order == ORDER_TOTAL ? total ?: self : 0;
 	result = result ?: strcmp(a->name, b->name) ?: self;
-	return ranking->options->reverse ? -result : result;
+	return rules->options->reverse ? -result : result;
 }
 
-static char *row_name(const struct analysis *analysis, const struct breakdown_options *options,
-		      const struct breakdown_row *row)
+static char *row_name(const struct analysis *analysis, const struct ranking_options *options,
+		      const struct ranking_row *row)
 {
 	GString *name = g_string_new(NULL);
 	for (unsigned i = 0; i < options->nr_keys; i++) {
-		g_autofree char *label = breakdown_label(analysis, row, options->keys[i]);
+		g_autofree char *label = ranking_label(analysis, row, options->keys[i]);
 		g_string_append_c(g_string_append(name, label), '\t');
 	}
 	return g_string_free(name, false);
 }
 
-static void rank(const struct analysis *analysis, struct breakdown *breakdown)
+static void rank(const struct analysis *analysis, struct ranking *ranking)
 {
-	const struct breakdown_options *options = &breakdown->options;
-	g_autofree struct ranked_row *ranked = g_new(struct ranked_row, breakdown->nr_rows + 1);
+	const struct ranking_options *options = &ranking->options;
+	g_autofree struct ranked_row *ranked = g_new(struct ranked_row, ranking->nr_rows + 1);
 	uint32_t count = 0;
-	for (uint32_t i = 0; i < breakdown->nr_rows; i++) {
-		const struct breakdown_row *row = &breakdown->rows[i];
+	for (uint32_t i = 0; i < ranking->nr_rows; i++) {
+		const struct ranking_row *row = &ranking->rows[i];
 		const struct cost *costs = options->order == ORDER_TOTAL ? row->total : row->self;
 		if (costs_reach(analysis, costs, options->threshold))
 			ranked[count++] = (struct ranked_row){
@@ -315,37 +314,36 @@ static void rank(const struct analysis *analysis, struct breakdown *breakdown)
 			};
 	}
 	g_qsort_with_data(ranked, count, sizeof(*ranked), compare_rows,
-			  &(struct ranking){ analysis, options });
+			  &(struct sort_rules){ analysis, options });
 	for (uint32_t i = 0; i < count; i++) {
-		breakdown->rows[i] = ranked[i].row;
+		ranking->rows[i] = ranked[i].row;
 		g_free(ranked[i].name);
 	}
 	count = MIN(count, options->limit ?: count);
-	breakdown->nr_hidden = breakdown->nr_rows - count;
-	breakdown->nr_rows = count;
+	ranking->nr_hidden = ranking->nr_rows - count;
+	ranking->nr_rows = count;
 }
 
-struct breakdown *breakdown_build(const struct analysis *analysis,
-				  const struct breakdown_options *options)
+struct ranking *ranking_build(const struct analysis *analysis,
+			      const struct ranking_options *options)
 {
-	struct breakdown *breakdown = g_new0(struct breakdown, 1);
-	breakdown->options = *options;
-	add_up(analysis, breakdown);
-	rank(analysis, breakdown);
-	return breakdown;
+	struct ranking *ranking = g_new0(struct ranking, 1);
+	ranking->options = *options;
+	add_up(analysis, ranking);
+	rank(analysis, ranking);
+	return ranking;
 }
 
-struct breakdown *breakdown_by(const struct analysis *analysis, enum key key)
+struct ranking *ranking_by(const struct analysis *analysis, enum key key)
 {
-	return breakdown_build(analysis,
-			       &(struct breakdown_options){ .keys = { key }, .nr_keys = 1 });
+	return ranking_build(analysis, &(struct ranking_options){ .keys = { key }, .nr_keys = 1 });
 }
 
-void breakdown_free(struct breakdown *breakdown)
+void ranking_free(struct ranking *ranking)
 {
-	g_free(breakdown->rows);
-	g_free(breakdown->costs);
-	g_free(breakdown);
+	g_free(ranking->rows);
+	g_free(ranking->costs);
+	g_free(ranking);
 }
 
 static char *known_or_not(const char *text)
@@ -370,8 +368,7 @@ static char *address_label(const struct analysis *analysis, const struct site *s
 			       analysis_frame_address(analysis, site->frame));
 }
 
-char *breakdown_label(const struct analysis *analysis, const struct breakdown_row *row,
-		      enum key key)
+char *ranking_label(const struct analysis *analysis, const struct ranking_row *row, enum key key)
 {
 	const struct site *site = &analysis->sites[row->site];
 	const struct routine *routine = &analysis->routines[site->routine];
