@@ -24,7 +24,7 @@ arrows() {
 		capture/unwind             capture/shared archive/model archive/elf
 		capture/runtimes/jit       capture/shared archive/model
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
-		capture/convert/kernel     capture/shared archive/model archive/elf capture/unwind
+		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
 		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
