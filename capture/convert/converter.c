@@ -188,7 +188,6 @@ void converter_advance(struct converter *converter, uint64_t time)
 	recovery_advance(&converter->recovery, time);
 	sample_writer_release(converter->writer, time);
 	tasks_reap(&converter->tasks, time);
-	converter->counts.lost = converter->gaps.lost;
 }
 
 static void settle_wait(struct converter *converter, struct live_thread *thread)
@@ -223,10 +222,10 @@ void converter_finish(struct converter *converter, uint64_t time)
 	deferred_give_up_all(&converter->deferred, converter->now);
 	settle(converter, time, true);
 	// What was lost last of all had no later record to report it.
-	if (converter->total_lost > converter->gaps.lost)
-		gaps_lose(&converter->gaps, converter->total_lost - converter->gaps.lost, 0,
-			  NUMBER_UNKNOWN, converter->now);
-	converter->counts.lost = converter->gaps.lost;
+	if (converter->total_lost > converter->counts.lost)
+		converter->counts.lost +=
+			gaps_lose(&converter->gaps, converter->total_lost - converter->counts.lost,
+				  0, NUMBER_UNKNOWN, converter->now);
 }
 
 const struct converter_counts *converter_counts(const struct converter *converter)

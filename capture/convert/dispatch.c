@@ -119,8 +119,9 @@ static void on_loss(struct converter *converter, const struct task_event *event)
 	if (event->loss.is_total)
 		converter->total_lost += event->loss.amount;
 	else
-		gaps_lose(&converter->gaps, event->loss.amount,
-			  series_of(converter, event->loss.event), event->cpu, converter->now);
+		converter->counts.lost += gaps_lose(&converter->gaps, event->loss.amount,
+						    series_of(converter, event->loss.event),
+						    event->cpu, converter->now);
 }
 
 void dispatch_turn(struct converter *converter, struct task_event *event, void *pinned)

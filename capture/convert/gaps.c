@@ -32,13 +32,12 @@ static void add_gap(const struct gaps *gaps, struct gap gap, uint64_t from, uint
 	profile_add_gap(gaps->output->profile, &gap);
 }
 
-void gaps_lose(struct gaps *gaps, uint64_t amount, uint32_t series, int32_t cpu, uint64_t time)
+uint64_t gaps_lose(struct gaps *gaps, uint64_t amount, uint32_t series, int32_t cpu, uint64_t time)
 {
-	if (!amount)
-		return;
 	struct gap gap = { .amount = MIN(amount, MAX_AMOUNT), .series = series, .cause = GAP_LOST };
-	gaps->lost += gap.amount;
-	add_gap(gaps, gap, gaps_loss_start(gaps, cpu, time), time);
+	if (amount)
+		add_gap(gaps, gap, gaps_loss_start(gaps, cpu, time), time);
+	return gap.amount;
 }
 
 static void add_pause(const struct gaps *gaps, const struct pause *pause, uint64_t time)

@@ -7,7 +7,6 @@
 
 struct gaps {
 	const struct output *output;
-	uint64_t lost;
 	uint64_t last_time[GAPS_CPUS]; // of each CPU's newest record
 	GHashTable *throttled;
 };
@@ -28,8 +27,8 @@ static inline uint64_t gaps_loss_start(const struct gaps *gaps, int32_t cpu, uin
 	return (cpu >= 0 ? gaps->last_time[cpu % GAPS_CPUS] : 0) ?: time;
 }
 
-/** @series may be 0. */
-void gaps_lose(struct gaps *gaps, uint64_t amount, uint32_t series, int32_t cpu, uint64_t time);
+/** @series may be 0. Returns as much of @amount as counts. */
+uint64_t gaps_lose(struct gaps *gaps, uint64_t amount, uint32_t series, int32_t cpu, uint64_t time);
 
 /** @stream identifies the event on one CPU or thread. */
 void gaps_throttle(struct gaps *gaps, uint64_t stream, uint32_t series, uint64_t time);

@@ -16,3 +16,9 @@ struct answers {
 };
 
 struct provider answers_provider(struct answers *answers);
+
+/** Tells the converter of the threads and mappings that @pid had before its records. */
+void answers_adopt_process(struct answers *answers, pid_t pid);
+
+/** Likewise of its threads that are blocked now, which may never switch while we watch. */
+void answers_adopt_waits(struct answers *answers, pid_t pid);

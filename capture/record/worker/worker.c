@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "capture/record/privileges.h"
-#include "capture/record/worker/adopt.h"
 #include "capture/record/worker/journal.h"
 #include "capture/target/clock.h"
 
@@ -61,11 +60,10 @@ static bool samples_kernel(const struct plan *plan)
 /** The tracker runs already, so what changes after a process is read is not missed. */
 static bool start_sampling(struct worker *worker, GError **error)
 {
-	const struct answers *answers = &worker->answers;
+	struct answers *answers = &worker->answers;
 	const GArray *processes = worker->setup->sampler->processes;
 	for (unsigned i = 0; i < processes->len; i++)
-		adopt_process(answers->converter, answers->requests,
-			      g_array_index(processes, pid_t, i));
+		answers_adopt_process(answers, g_array_index(processes, pid_t, i));
 
 	// Reading kallsyms takes longer than the blocks last at a high rate, so it is done first.
 	if (samples_kernel(worker->plan))
@@ -77,8 +75,7 @@ static bool start_sampling(struct worker *worker, GError **error)
 	if (reply->error)
 		return fail(error, ERROR_SYSTEM, "%s", reply->text);
 	for (unsigned i = 0; worker->plan->options->off_cpu && i < processes->len; i++)
-		adopt_waiting_threads(answers->converter, answers->requests,
-				      g_array_index(processes, pid_t, i));
+		answers_adopt_waits(answers, g_array_index(processes, pid_t, i));
 	return true;
 }
 
@@ -106,7 +103,7 @@ static bool take_records(struct worker *worker, const struct notice *notice, GEr
 
 static bool follow_notices(struct worker *worker, GError **error)
 {
-	const struct answers *answers = &worker->answers;
+	struct answers *answers = &worker->answers;
 	struct notice notice;
 	int fd;
 	while (channel_receive(worker->setup->notices, &notice, sizeof(notice), &fd)) {
@@ -122,7 +119,7 @@ static bool follow_notices(struct worker *worker, GError **error)
 			catalog_offer(answers->catalog, &notice, fd);
 			break;
 		case NOTICE_ADOPT:
-			adopt_process(answers->converter, answers->requests, notice.pid);
+			answers_adopt_process(answers, notice.pid);
 			break;
 		case NOTICE_END:
 			kernel_watch_advance(&worker->answers.kernel, notice.time);

@@ -55,6 +55,7 @@ static bool open_ring_set(struct event_set *set, GArray *rings, const GArray *cp
 			       g_array_index(cpus, int, i), size, wake_size, error))
 			return false;
 		g_array_append_val(rings, ring);
+		g_array_append_val(set->sampler.descriptors, ring.fd);
 	}
 	return true;
 }
@@ -89,6 +90,7 @@ static bool open_rings(struct event_set *set, struct feedback *feedback, GError 
 		}
 		g_array_set_size(set->tracking_rings, 0);
 		g_array_set_size(set->sample_rings, 0);
+		g_array_set_size(set->sampler.descriptors, 0);
 	}
 }
 
@@ -316,12 +318,6 @@ bool event_set_open(struct event_set *set, pid_t command, struct feedback *feedb
 	if (!set->sampler.cpus || !open_rings(set, feedback, error) ||
 	    !open_target(set, command, feedback, error))
 		return false;
-	for (unsigned i = 0; i < set->tracking_rings->len; i++)
-		g_array_append_val(set->sampler.descriptors,
-				   g_array_index(set->tracking_rings, struct ring, i).fd);
-	for (unsigned i = 0; i < set->sample_rings->len; i++)
-		g_array_append_val(set->sampler.descriptors,
-				   g_array_index(set->sample_rings, struct ring, i).fd);
 	set->sampler.is_per_task = event_set_has_family(set) && !set->enclosure;
 	g_array_sort(set->events, compare_ids);
 	set->late_events = new_array(sizeof(struct open_event), (GDestroyNotify)close_event);
@@ -350,10 +346,8 @@ void event_set_disown(struct sampler *sampler)
 		enclosure_disown(set->enclosure);
 	for (unsigned i = 0; i < set->events->len; i++)
 		close_event(&g_array_index(set->events, struct open_event, i));
-	for (unsigned i = 0; i < set->tracking_rings->len; i++)
-		fd_clear(&g_array_index(set->tracking_rings, struct ring, i).fd);
-	for (unsigned i = 0; i < set->sample_rings->len; i++)
-		fd_clear(&g_array_index(set->sample_rings, struct ring, i).fd);
+	for (unsigned i = 0; i < sampler->descriptors->len; i++)
+		fd_clear(&g_array_index(sampler->descriptors, int, i));
 }
 
 static void control_all(const GArray *events, unsigned long request)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <time.h>
 
 #include "base/hash.h"
 #include "base/os/file.h"
@@ -390,30 +391,48 @@ static int open_jit_file(void *user, void *process, int32_t pid, const char *pat
 	return fd >= 0 ? fd : this_machine_open_jit_file(&files->machine, path ?: map);
 }
 
-struct converter *perf_files_make_converter(struct perf_files *files,
-					    struct converter_options options)
+/** An unfinished file does not say where it is from, but its set of registers does. */
+static const char *guess_architecture(const struct perf_header *header)
 {
-	options.provider = (struct provider){
-		.user = files,
-		.pin_file = pin_file,
-		.unpin_file = unpin_file,
-		.add_object = add_object,
-		.open_file = open_file,
-		.find_rule = find_rule,
-		.open_jit_file = open_jit_file,
+	static const char *const candidates[] = { "aarch64", "x86_64" };
+	for (unsigned i = 0; i < header->events->len; i++) {
+		const struct perf_event *event = header->events->pdata[i];
+		uint64_t sampled = event->attr.sample_regs_user;
+		for (size_t j = 0; j < G_N_ELEMENTS(candidates); j++)
+			if (!(architecture_register_mask(architecture_find(candidates[j], false)) &
+			      ~sampled))
+				return candidates[j];
+	}
+	return NULL;
+}
+
+struct converter *perf_files_make_converter(struct perf_files *files, struct perf_decoder *decoder)
+{
+	const struct perf_header *header = files->header;
+	const struct perf_event *first = header->events->pdata[0];
+	struct converter_options options = {
+		.architecture = header->architecture ?: guess_architecture(header),
+		.nr_events = header->events->len,
+		.start_time = header->first_sample_time,
+		.jit_clock_differs =
+			!first->attr.use_clockid || first->attr.clockid != CLOCK_MONOTONIC,
+		.provider = { files, pin_file, unpin_file, add_object, open_file,
+			      .open_jit_file = open_jit_file, .find_rule = find_rule },
 	};
 	files->rule_sandboxes = rule_sandboxes_new(&options.provider, files->importer->feedback);
 	files->converter = converter_new(&options);
-	return files->converter;
-}
+	perf_decoder_init(decoder, files->converter, options.architecture, header->data.big_endian);
+	decoder->loses_mappings = !files->has_loss_totals || files->has_tracking_losses;
 
-bool perf_files_may_lack_mappings(const struct perf_files *files)
-{
-	return !files->has_loss_totals || files->has_tracking_losses;
-}
-
-uint16_t perf_files_max_stack(const struct perf_files *files)
-{
+	// perf notes where the kernel ended call chains only if it was given --max-stack.
 	uint16_t limit = files->machine.max_stack ?: PERF_MAX_STACK_DEPTH;
-	return MAX(limit, files->longest_chain);
+	for (unsigned i = 0; i < header->events->len; i++) {
+		const struct perf_event *event = header->events->pdata[i];
+		struct perf_event_attr attr = event->attr;
+		attr.sample_max_stack = attr.sample_max_stack ?: MAX(limit, files->longest_chain);
+		perf_decoder_add_attr(decoder, &attr, i);
+		for (unsigned j = 0; j < event->ids->len; j++)
+			perf_decoder_add_id(decoder, i, g_array_index(event->ids, uint64_t, j));
+	}
+	return files->converter;
 }

@@ -1,7 +1,7 @@
 // The converter's provider for a perf.data: finds and verifies the files that its records name.
 #pragma once
 
-#include "capture/convert/converter.h"
+#include "capture/convert/perf/decoder.h"
 #include "formats/in/common/importer.h"
 #include "formats/in/perf/header.h"
 
@@ -20,12 +20,5 @@ void perf_files_survey(const struct record *record, void *user);
 /** @fd is the perf.data. */
 void perf_files_end_survey(struct perf_files *files, int fd);
 
-/** Returns a converter that gets its files from @files, and must be freed before them. */
-struct converter *perf_files_make_converter(struct perf_files *files,
-					    struct converter_options options);
-
-/** Whether any of the lost records may be of mappings or processes. */
-bool perf_files_may_lack_mappings(const struct perf_files *files);
-
-/** Where the kernel ended call chains, which perf notes only if it was given --max-stack. */
-uint16_t perf_files_max_stack(const struct perf_files *files);
+/** Returns a converter, to be freed before @files, and sets up the @decoder that feeds it. */
+struct converter *perf_files_make_converter(struct perf_files *files, struct perf_decoder *decoder);

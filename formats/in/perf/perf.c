@@ -1,11 +1,9 @@
 // perf.data, as a file, a pipe's stream, or the folder that `perf record --threads` writes.
 #include <inttypes.h>
-#include <time.h>
 
 #include "archive/locate/file_opener.h"
 #include "base/error.h"
 #include "base/os/file.h"
-#include "capture/unwind/architecture.h"
 #include "formats/in/common/importer.h"
 #include "formats/in/perf/files.h"
 #include "formats/in/perf/series.h"
@@ -27,21 +25,6 @@ static bool recognize(const struct input *input)
 	return fd >= 0 && perf_has_magic(magic, MAX(fd_read_at(fd, magic, sizeof(magic), 0), 0));
 }
 
-/** An unfinished file does not say where it is from, but its set of registers does. */
-static const char *guess_architecture(const struct perf_header *header)
-{
-	static const char *const candidates[] = { "aarch64", "x86_64" };
-	for (unsigned i = 0; i < header->events->len; i++) {
-		const struct perf_event *event = header->events->pdata[i];
-		uint64_t sampled = event->attr.sample_regs_user;
-		for (size_t j = 0; j < G_N_ELEMENTS(candidates); j++)
-			if (!(architecture_register_mask(architecture_find(candidates[j], false)) &
-			      ~sampled))
-				return candidates[j];
-	}
-	return NULL;
-}
-
 static void add_source(struct importer *importer, const struct perf_header *header)
 {
 	struct profile *profile = importer->profile;
@@ -61,31 +44,6 @@ static void add_source(struct importer *importer, const struct perf_header *head
 		.target = profile_add_string(profile, header->command),
 	};
 	importer->source = profile_add_source(profile, &source);
-}
-
-static struct converter *make_converter(struct perf_files *files, const struct perf_header *header,
-					struct perf_decoder *decoder)
-{
-	const struct perf_event *first = header->events->pdata[0];
-	struct converter_options options = {
-		.architecture = header->architecture ?: guess_architecture(header),
-		.nr_events = header->events->len,
-		.start_time = header->first_sample_time,
-		.jit_clock_differs =
-			!first->attr.use_clockid || first->attr.clockid != CLOCK_MONOTONIC,
-	};
-	struct converter *converter = perf_files_make_converter(files, options);
-	perf_decoder_init(decoder, converter, options.architecture, header->data.big_endian);
-	decoder->loses_mappings = perf_files_may_lack_mappings(files);
-	for (unsigned i = 0; i < header->events->len; i++) {
-		const struct perf_event *event = header->events->pdata[i];
-		struct perf_event_attr attr = event->attr;
-		attr.sample_max_stack = attr.sample_max_stack ?: perf_files_max_stack(files);
-		perf_decoder_add_attr(decoder, &attr, i);
-		for (unsigned j = 0; j < event->ids->len; j++)
-			perf_decoder_add_id(decoder, i, g_array_index(event->ids, uint64_t, j));
-	}
-	return converter;
 }
 
 /** Feeds the folder's data.0, data.1 and so on. */
@@ -174,7 +132,7 @@ static bool read_file(struct importer *importer, const struct input *file, GErro
 		return false;
 	object_finder_use_queue(importer->finder, links);
 	g_auto(PerfDecoder) decoder = { 0 };
-	g_autoptr(Converter) converter = make_converter(files, header, &decoder);
+	g_autoptr(Converter) converter = perf_files_make_converter(files, &decoder);
 	add_source(importer, header);
 	g_autofree uint32_t *series = perf_add_series(profile, importer->source, header);
 	converter_use_profile(converter, profile, importer->source, series);

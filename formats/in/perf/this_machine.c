@@ -86,7 +86,8 @@ static int64_t last_write(const struct statx *status)
 	return status->stx_nlink == 1 ? changed : written <= changed ? written : 0;
 }
 
-bool mapping_is_injected(const struct mapping *mapping)
+/** Whether `perf inject --jit` made up @mapping, and wrote its file after the recording. */
+static bool mapping_is_injected(const struct mapping *mapping)
 {
 	return g_pattern_match_simple("jitted-*-*.so", text_base_name(mapping->path));
 }

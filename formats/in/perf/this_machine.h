@@ -29,9 +29,6 @@ bool this_machine_saw_change(const struct this_machine *machine, const struct ma
 bool this_machine_has_mapped(const struct this_machine *machine, const struct mapping *mapping,
 			     int fd);
 
-/** Whether `perf inject --jit` made up @mapping, and wrote its file after the recording. */
-bool mapping_is_injected(const struct mapping *mapping);
-
 /** Opens a perf map or jitdump, if it can stem from the recording. Otherwise returns -1. */
 int this_machine_open_jit_file(const struct this_machine *machine, const char *path);
 
