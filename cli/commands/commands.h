@@ -1,10 +1,6 @@
 // The commands. Each is one file, and one entry in the tables of main.c.
 #pragma once
 
-enum {
-	EXIT_USAGE = 2, // beside EXIT_SUCCESS and EXIT_FAILURE
-};
-
 struct command {
 	const char *name;
 	const char *summary; // for `opar --help`

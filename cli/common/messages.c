@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/commands/commands.h"
 #include "cli/common/progress.h"
 
 void cli_say(const char *format, ...)

@@ -3,6 +3,10 @@
 
 #include "base/feedback.h"
 
+enum {
+	EXIT_USAGE = 2, // beside EXIT_SUCCESS and EXIT_FAILURE
+};
+
 /** Prints one line, cleaned and with the program's name before it. */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
