@@ -119,6 +119,7 @@ load recording
 	before=${EPOCHREALTIME/./}
 	record -- ./prog spin 10
 	whole_run=$((${EPOCHREALTIME/./} - before))
+	has_samples
 	RANDOM=1
 	nr_cut=0
 	for _ in {1..100}; do
