@@ -239,8 +239,7 @@ struct function_match *function_match_build(const struct analysis *before,
 		if (!match->functions[one->function].name)
 			match->functions[one->function] =
 				(struct matched_function){ one->routine->name, one->place,
-							   namesake_label(one, match->texts),
-							   one->routine };
+							   namesake_label(one, match->texts) };
 	}
 	return match;
 }

@@ -27,7 +27,6 @@ const char *namesake_label(const struct namesake *namesake, GStringChunk *texts)
 
 struct matched_function {
 	const char *name, *place, *label;
-	const struct routine *routine; // the first, from after if it has one
 };
 
 /** The functions of two profiles. Its strings last as long as it and the analyses. */

@@ -12,23 +12,37 @@ struct lane {
 	uint32_t id;
 };
 
-static uint32_t function_of(struct sample_grid *grid, uint32_t step)
+static uint32_t function_of(struct sample_grid *grid, uint32_t step, const struct routine *routine)
 {
 	if (!grid->function_of[step]) {
-		const struct matched_function *matched =
-			grid->match ? &grid->match->functions[step] : NULL;
-		const struct routine *routine =
-			matched ? matched->routine : &grid->analysis->routines[step];
+		const char *label =
+			grid->match ? grid->match->functions[step].label : routine->label;
 		grid->function_of[step] = grid->functions->len;
 		g_ptr_array_add(grid->functions, (void *)routine);
-		g_ptr_array_add(grid->labels, (char *)(matched ? matched->label : routine->label));
+		g_ptr_array_add(grid->labels, (char *)label);
 	}
 	return grid->function_of[step];
 }
 
 uint32_t sample_grid_function(struct sample_grid *grid, uint32_t routine)
 {
-	return function_of(grid, grid->match ? grid->match->after[routine] : routine);
+	return function_of(grid, grid->match ? grid->match->after[routine] : routine,
+			   &grid->analysis->routines[routine]);
+}
+
+/** Of the routines that a match joins, the one that was sampled first stands for them all. */
+static void add_matched(struct sample_grid *grid, const struct analysis *side,
+			const uint32_t *steps)
+{
+	g_autoptr(Tally) tally = tally_build(side, TALLY_SOURCE); // in the samples' order
+	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint32_t));
+	for (uint32_t row = 0; row < tally->nr_rows; row++) {
+		analysis_stack_sites(side, tally->keys[row].stack, sites);
+		for (guint i = 0; i < sites->len; i++) {
+			uint32_t routine = side->sites[g_array_index(sites, uint32_t, i)].routine;
+			function_of(grid, steps[routine], &side->routines[routine]);
+		}
+	}
 }
 
 static int compare_lanes(const void *left, const void *right)
@@ -169,9 +183,11 @@ static uint32_t *order_nodes(struct sample_grid *grid, const struct paths *paths
 		uint32_t parent = paths_node(paths, id)->parent;
 		places[id] = places[parent] + 1 + taken[parent];
 		taken[parent] += descendants[id] + 1;
+		uint32_t step = paths_node(paths, id)->step;
 		nodes[places[id]] =
 			(struct grid_node){ nodes[places[parent]].depth + 1,
-					    function_of(grid, paths_node(paths, id)->step) };
+					    grid->match ? grid->function_of[step]
+							: sample_grid_function(grid, step) };
 	}
 	return places;
 }
@@ -222,6 +238,10 @@ struct sample_grid *sample_grid_build(const struct analysis *analysis,
 		     "--time, or give --no-inlines",
 		     GRID_NODES);
 		return NULL;
+	}
+	if (baseline) {
+		add_matched(grid, analysis, match->after);
+		add_matched(grid, baseline, match->before);
 	}
 	g_autofree uint32_t *places = order_nodes(grid, &paths);
 	paths_clear(&paths);
