@@ -117,7 +117,7 @@ survives_faults() {
 		contains "$output" "would overwrite the archive $name"
 	done
 	run -1 opreport -o latest archive:a.opar
-	run -1 opar count -o a.opar.old -- true
+	run -2 opar count -o a.opar.old -- true
 	cmp a.opar a.opar.old
 }
 

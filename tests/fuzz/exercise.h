@@ -34,7 +34,9 @@ static inline void exercise_export(const struct analysis *analysis)
 	size_t choice = analysis->profile->samples.size + analysis->profile->string_size;
 	const struct export_format *format = formats[choice % g_strv_length((char **)formats)];
 	FILE *out = fopen("/dev/null", "we");
-	format->write(analysis, &(struct export_options){ .weight = choice % 2 }, out, NULL);
+	struct export_options options = { 0 };
+	measure_choose(analysis, choice % 3, options.by_weight);
+	format->write(analysis, &options, out, NULL);
 	g_assert(!fclose(out));
 }
 

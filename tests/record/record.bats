@@ -132,7 +132,7 @@ load recording
 	contains "$output" "no-such-command: command not found"
 	run -1 record -- "$PWD/a.opar"
 	contains "$output" "Permission denied"
-	run -1 record -e no-such-event -- true
+	run -2 record -e no-such-event -- true
 	contains "$output" no-such-event
 	run -1 record -p 2147483000
 	contains "$output" "no process with pid 2147483000"
