@@ -2,7 +2,7 @@
 # with opar's own code. A rules.mk below may give test-programs further prerequisites.
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/*_test.c))
 TEST_TOOLS := $(addprefix $(BUILD)/tests/,annotate/sample_offsets support/generate \
-	symbols/name_offsets unwind/compare_unwinders)
+	symbols/name_offsets unwind/compare_unwinders unwind/check_decoder unwind/step_through)
 TEST_SUPPORT := $(addprefix $(BUILD)/tests/support/,random_profile.o scratch.o)
 
 .PHONY: test test-mute test-programs

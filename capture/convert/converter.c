@@ -151,8 +151,8 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 		state.stack.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
 		machine_set(&state, architecture->pc, pc);
 		machine_set(&state, architecture->sp, sp);
-		unwind(converter->unwinder, &state, thread->process->space, cursor_over(NULL, 0),
-		       trace);
+		unwind(converter->unwinder, &state, thread->process->space, NULL,
+		       cursor_over(NULL, 0), trace);
 	}
 	bool is_counted = thread->wait.is_open && thread->wait.is_counted;
 	waits_begin(thread, trace, MAX(converter->output.start_time, converter->now),

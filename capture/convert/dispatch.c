@@ -49,6 +49,36 @@ static void add_sample(struct converter *converter, const struct task_event *eve
 	converter->counts.samples++;
 }
 
+struct sampled_code {
+	struct converter *converter;
+	struct jit_code *jit;
+	bool is_caught_up;
+};
+
+static struct generated *find_generated(void *user, const struct architecture *architecture,
+					uint64_t address, uint64_t *offset)
+{
+	struct sampled_code *code = user;
+	struct converter *converter = code->converter;
+	// Samples that are held must first be named by the code of their own time.
+	if (!code->is_caught_up) {
+		sample_writer_release(converter->writer, converter->now);
+		if (!sample_writer_is_holding(converter->writer))
+			jit_code_is_ready(code->jit, converter->now);
+		code->is_caught_up = true;
+	}
+	return jit_code_generated(code->jit, architecture, address, offset);
+}
+
+static void trace_sample(struct converter *converter, struct raw_sample *sample,
+			 const struct live_process *process)
+{
+	struct sampled_code code = { converter, process->jit };
+	struct generated_finder finder = { find_generated, &code };
+	sample_trace(converter->unwinder, sample, process->space,
+		     code.jit && jit_code_has_dump(code.jit) ? &finder : NULL, &converter->trace);
+}
+
 static void on_sample(struct converter *converter, struct task_event *event)
 {
 	struct raw_sample *sample = &event->sample;
@@ -60,7 +90,7 @@ static void on_sample(struct converter *converter, struct task_event *event)
 		recovery_before_sample(&converter->recovery, thread->process->pid, converter->now);
 		thread = tasks_get(&converter->tasks, event->pid, event->tid);
 	}
-	sample_trace(converter->unwinder, sample, thread->process->space, &converter->trace);
+	trace_sample(converter, sample, thread->process);
 	if (converter->stack_tops && sample->has_copy && !cursor_at_end(&sample->copy.stack))
 		stack_tops_learn(converter->stack_tops, event->tid, &converter->trace.top);
 	waits_note_running(thread);

@@ -16,7 +16,8 @@ static void add_user_chain(struct cursor chain, struct range_map *space, struct 
 }
 
 static bool add_unwound(struct unwinder *unwinder, struct machine_state *state,
-			struct range_map *space, struct cursor chain, struct trace *trace)
+			struct range_map *space, const struct generated_finder *generated,
+			struct cursor chain, struct trace *trace)
 {
 	uint64_t pc, sp;
 	if (!state->architecture || !machine_get(state, state->architecture->pc, &pc) ||
@@ -26,7 +27,7 @@ static bool add_unwound(struct unwinder *unwinder, struct machine_state *state,
 	bool is_kernel_only =
 		trace->len && (!pc || (cursor_at_end(&state->stack) && !range_map_find(space, pc)));
 	if (!is_kernel_only)
-		unwind(unwinder, state, space, chain, trace);
+		unwind(unwinder, state, space, generated, chain, trace);
 	return true;
 }
 
@@ -40,9 +41,10 @@ static void put_leaf_first(struct trace_entry leaf, struct trace *trace)
 }
 
 void sample_trace(struct unwinder *unwinder, struct raw_sample *sample, struct range_map *space,
-		  struct trace *trace)
+		  const struct generated_finder *generated, struct trace *trace)
 {
-	if (sample->has_copy && add_unwound(unwinder, &sample->copy, space, sample->chain, trace)) {
+	if (sample->has_copy &&
+	    add_unwound(unwinder, &sample->copy, space, generated, sample->chain, trace)) {
 		trace->cookie = 0;
 	} else {
 		add_user_chain(sample->chain, space, trace);

@@ -54,6 +54,11 @@ void sample_writer_free(struct sample_writer *writer)
 	g_free(writer);
 }
 
+bool sample_writer_is_holding(const struct sample_writer *writer)
+{
+	return writer->held.length;
+}
+
 static uint32_t add_mark(const struct sample_writer *writer, enum frame_kind kind)
 {
 	return profile_add_frame(writer->output->profile, &(struct frame){ .kind = kind });

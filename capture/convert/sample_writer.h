@@ -13,6 +13,9 @@ struct sample_writer;
 struct sample_writer *sample_writer_new(const struct tasks *tasks, struct kernel_code *kernel);
 void sample_writer_free(struct sample_writer *writer);
 
+/** Whether any sample still waits for a jitdump. */
+bool sample_writer_is_holding(const struct sample_writer *writer);
+
 /**
  * Adds @sample, which has one value, with the thread and the stack filled in. @time is that of the
  * record being converted.

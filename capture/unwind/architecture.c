@@ -18,6 +18,12 @@ static const struct architecture x86_64 = {
 	.sampled = { 0,	   3,	 2,    1,    4, 5, 6,  7,  16, NONE, NONE, NONE,
 		     NONE, NONE, NONE, NONE, 8, 9, 10, 11, 12, 13,   14,   15 },
 	.sp_bit = 7,
+	.preserved = 1 << 3 | 1 << 6 | 0xf << 12,
+	.sigreturn_code = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", // mov $15, %rax; syscall
+	.sigreturn_size = 9,
+	.sigreturn_registers = 40, // a ucontext_t up to its uc_mcontext
+	.sigreturn_order =
+		(const uint8_t[]){ 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16 },
 };
 
 static const struct architecture x86_32 = {
@@ -31,6 +37,7 @@ static const struct architecture x86_32 = {
 	.nr_sampled = 9,
 	.sampled = { 0, 3, 1, 2, 6, 7, 5, 4, 8 },
 	.sp_bit = 7,
+	.preserved = 1 << 3 | 7 << 5,
 };
 
 static const struct architecture arm64 = {
@@ -46,7 +53,9 @@ static const struct architecture arm64 = {
 	.sampled = { 0,	 1,  2,	 3,  4,	 5,  6,	 7,  8,	 9,  10, 11, 12, 13, 14, 15, 16,
 		     17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32 },
 	.sp_bit = 31,
+	.preserved = 0x7ff << 19,
 	.sigreturn_code = "\x68\x11\x80\xd2\x01\x00\x00\xd4", // mov x8, #139; svc #0
+	.sigreturn_size = 8,
 	// A siginfo_t, a ucontext_t up to its uc_mcontext, and the fault address.
 	.sigreturn_registers = 128 + 176 + 8,
 };

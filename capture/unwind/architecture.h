@@ -18,12 +18,14 @@ struct architecture {
 	uint8_t sampled[MAX_REGISTERS]; // by bit of sample_regs_user
 	uint8_t sp_bit;
 
-	// For a vdso whose return from signal handlers has no unwinding rules.
-	const char *sigreturn_code;   // SIGRETURN_CODE_SIZE bytes, or NULL
-	uint16_t sigreturn_registers; // how far above the stack pointer they were saved, in order
-};
+	uint64_t preserved; // a bit for each register that a call leaves as it was, without sp
 
-#define SIGRETURN_CODE_SIZE 8
+	// For a return from signal handlers that has no unwinding rules: in a vdso, or in musl.
+	const char *sigreturn_code; // or NULL
+	uint8_t sigreturn_size;
+	uint16_t sigreturn_registers;	// how far above the stack pointer they were saved
+	const uint8_t *sigreturn_order; // by place; NULL if that is by number
+};
 
 /** The architecture of a 64- or 32-bit process under a kernel of @uname, or NULL. */
 const struct architecture *architecture_find(const char *uname, bool is_32_bit);

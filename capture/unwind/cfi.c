@@ -4,13 +4,16 @@
 
 #include "archive/elf/dwarf_view.h"
 #include "archive/elf/section.h"
+#include "capture/unwind/sframe.h"
 
-#define LIMIT_CFI_SIZE (256 * MIB) // .eh_frame or .debug_frame, expanded
+#define LIMIT_CFI_SIZE (256 * MIB) // of each of the three sections, expanded
 
 struct cfi {
 	Elf *elf; // that eh_frame lies in
 	Dwarf_CFI *eh_frame;
 	struct dwarf_view debug_frame;
+	struct cursor sframe; // lies in elf too
+	uint64_t sframe_address;
 };
 
 static bool is_within_limits(Elf *elf)
@@ -83,6 +86,18 @@ static void read_debug_frame(struct cfi *cfi, Elf *elf)
 	dwarf_view_open(&cfi->debug_frame, &sections, 0);
 }
 
+static void read_sframe(struct cfi *cfi)
+{
+	Elf_Scn *section = elf_section_find(cfi->elf, ".sframe", NULL);
+	GElf_Shdr header;
+	if (!gelf_getshdr(section, &header) || header.sh_size > LIMIT_CFI_SIZE)
+		return;
+	const Elf_Data *data = elf_rawdata(section, NULL);
+	if (data && data->d_buf)
+		cfi->sframe = cursor_over(data->d_buf, data->d_size);
+	cfi->sframe_address = header.sh_addr;
+}
+
 struct cfi *cfi_read(int fd, enum link_role role)
 {
 	// A handle keeps every section that it has read. .debug_frame is copied, so this can go.
@@ -93,6 +108,7 @@ struct cfi *cfi_read(int fd, enum link_role role)
 	read_debug_frame(cfi, elf);
 	if (role == ROLE_BINARY) {
 		read_eh_frame(cfi, fd);
+		read_sframe(cfi);
 		elf_cntl(cfi->elf, ELF_C_FDDONE);
 	}
 	return cfi;
@@ -116,5 +132,6 @@ struct unwind_rule *cfi_rule(const struct cfi *cfi, struct rule_query *query)
 	if (!cfi)
 		return NULL;
 	return unwind_rule_from_cfi(cfi->eh_frame, query)
-		       ?: unwind_rule_from_cfi(dwarf_getcfi(cfi->debug_frame.dwarf), query);
+		       ?: unwind_rule_from_cfi(dwarf_getcfi(cfi->debug_frame.dwarf), query)
+		       ?: sframe_rule(cfi->sframe, cfi->sframe_address, query);
 }

@@ -1,4 +1,4 @@
-// The call frame information of one ELF file, as libdw reads it: .eh_frame, and then .debug_frame.
+// The call frame information of one ELF file: .eh_frame, then .debug_frame, then .sframe.
 #pragma once
 
 #include "archive/model/rows.h"

@@ -19,6 +19,7 @@ void code_files_init(struct code_files *files, const struct provider *provider)
 {
 	*files = (struct code_files){
 		.provider = provider,
+		.pages = text_pages_new(provider),
 		.by_handle = g_hash_table_new_full(NULL, NULL, NULL, code_file_free),
 	};
 }
@@ -26,6 +27,7 @@ void code_files_init(struct code_files *files, const struct provider *provider)
 void code_files_clear(struct code_files *files)
 {
 	g_hash_table_unref(files->by_handle);
+	text_pages_free(files->pages);
 }
 
 struct code_file *code_file_pin(struct code_files *files, const struct mapping *mapping)
@@ -100,7 +102,8 @@ struct rule_cache *code_file_rules(struct code_file *file)
 {
 	if (G_UNLIKELY(!file->tried_rules)) {
 		file->tried_rules = true;
-		file->rules = rule_cache_new(file->files->provider, file->handle, file->is_vdso);
+		file->rules = rule_cache_new(file->files->provider, file->files->pages,
+					     file->handle, file->is_vdso);
 	}
 	return file->rules;
 }

@@ -11,6 +11,7 @@
 
 struct code_files {
 	const struct provider *provider;
+	struct text_pages *pages;
 	GHashTable *by_handle;
 	GQueue idle; // the least recently used first
 };

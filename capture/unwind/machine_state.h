@@ -29,11 +29,6 @@ static inline void machine_set(struct machine_state *state, unsigned number, uin
 	state->known |= (uint64_t)1 << number;
 }
 
-static inline void machine_forget(struct machine_state *state, unsigned number)
-{
-	state->known &= ~((uint64_t)1 << number);
-}
-
 /** Reads the word at @address from the copy. */
 static inline bool machine_read(struct machine_state *state, uint64_t address, uint64_t *value)
 {

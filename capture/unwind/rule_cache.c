@@ -8,11 +8,7 @@
 #include "base/range_map.h"
 #include "capture/unwind/cfi.h"
 
-// The entry code of ld.so, and of some C libraries, has no rules. Its calls are this near the
-// start.
-#define ENTRY_CODE_SIZE 64
 #define FIRST_SLOTS 256
-#define MAX_VDSO_SIZE (256 * KIB)
 
 struct extent {
 	uint64_t start, size;
@@ -39,7 +35,10 @@ struct rule_cache {
 	bool looked_for_debuginfo;
 	uint64_t entry;
 	GArray *stubs; // of struct extent: the addresses of the PLT
-	GByteArray *vdso;
+	bool is_vdso;
+
+	struct text_pages *pages;
+	struct study *study; // NULL until it is needed
 };
 
 static void *keep_index(void *index)
@@ -68,14 +67,8 @@ static void survey(struct rule_cache *cache, int fd)
 	}
 }
 
-static GByteArray *read_vdso(int fd, uint64_t size)
-{
-	GByteArray *image = g_byte_array_set_size(g_byte_array_new(), MIN(size, MAX_VDSO_SIZE));
-	ssize_t got = fd_read_at(fd, image->data, image->len, 0);
-	return g_byte_array_set_size(image, MAX(got, 0));
-}
-
-struct rule_cache *rule_cache_new(const struct provider *provider, void *file, bool is_vdso)
+struct rule_cache *rule_cache_new(const struct provider *provider, struct text_pages *pages,
+				  void *file, bool is_vdso)
 {
 	AUTO_CLOSE int fd = provider->open_file(provider->user, file, ROLE_BINARY);
 	struct elf_identity *identity = fd < 0 ? NULL : elf_identity_read(fd, NULL);
@@ -94,7 +87,8 @@ struct rule_cache *rule_cache_new(const struct provider *provider, void *file, b
 	cache->stretches = range_map_new(&index_items);
 	cache->identity = identity;
 	cache->stubs = g_array_new(false, false, sizeof(struct extent));
-	cache->vdso = is_vdso ? read_vdso(fd, identity->size) : NULL;
+	cache->is_vdso = is_vdso;
+	cache->pages = pages;
 	cache->binary = provider->find_rule ? NULL : cfi_read(fd, ROLE_BINARY);
 	survey(cache, fd);
 	return cache;
@@ -112,7 +106,8 @@ void rule_cache_free(struct rule_cache *cache)
 	cfi_free(cache->binary);
 	cfi_free(cache->debuginfo);
 	g_array_unref(cache->stubs);
-	g_clear_pointer(&cache->vdso, g_byte_array_unref);
+	study_free(cache->study);
+	text_pages_forget(cache->pages, cache->file);
 	g_free(cache);
 }
 
@@ -140,20 +135,43 @@ static bool is_stub(const struct rule_cache *cache, uint64_t address)
 	return false;
 }
 
-/** The byte before the code counts too, since a return address is looked up one byte back. */
-static bool is_sigreturn(const struct rule_cache *cache, uint64_t offset,
-			 const struct architecture *architecture)
+static struct cursor view(void *user, uint64_t address)
 {
-	if (!cache->vdso || !architecture->sigreturn_code)
-		return false;
-	const uint8_t *code = memmem(cache->vdso->data, cache->vdso->len,
-				     architecture->sigreturn_code, SIGRETURN_CODE_SIZE);
-	return code && offset + 1 - (code - cache->vdso->data) <= SIGRETURN_CODE_SIZE;
+	const struct rule_cache *cache = user;
+	const GArray *segments = cache->identity->segments;
+	for (unsigned i = 0; i < segments->len; i++) {
+		const struct load_segment *segment =
+			&g_array_index(segments, struct load_segment, i);
+		uint64_t inside = address - segment->address;
+		if (inside >= segment->size)
+			continue;
+		struct cursor in =
+			text_pages_view(cache->pages, cache->file, segment->offset + inside);
+		return cursor_over(in.at, MIN(cursor_left(&in), segment->size - inside));
+	}
+	return cursor_over(NULL, 0);
 }
 
+/** The byte before the code counts too, since a return address is looked up one byte back. */
+static bool is_sigreturn(struct rule_cache *cache, const struct rule_query *query)
+{
+	const struct architecture *architecture = query->architecture;
+	size_t size = architecture->sigreturn_size;
+	for (size_t back = 0; size && back <= size; back++) {
+		struct cursor in = view(cache, query->address + 1 - back);
+		const void *code = cursor_bytes(&in, size);
+		if (code && !memcmp(code, architecture->sigreturn_code, size))
+			return true;
+	}
+	return false;
+}
+
+/** The entry code of ld.so, and of some C libraries, has no rules. */
 static bool is_bare_entry_code(struct rule_cache *cache, const struct rule_query *query)
 {
-	if (!cache->entry || cache->vdso || query->address - cache->entry >= ENTRY_CODE_SIZE)
+	struct code code = { query->architecture, view, cache };
+	if (!cache->entry || cache->is_vdso ||
+	    !is_in_entry_code(&code, cache->entry, query->address))
 		return false;
 	// If the entry code has rules, what lies near it without any is another function.
 	struct rule_query at_entry = { cache->entry, query->architecture };
@@ -172,6 +190,8 @@ static struct unwind_rule *work_out(struct rule_cache *cache, struct rule_query 
 	query->end = query->address;
 	if (is_in_stub)
 		return unwind_rule_for_stub(query->architecture);
+	if (is_sigreturn(cache, query))
+		return unwind_rule_for_sigreturn(query->architecture);
 	return unwind_rule_bare(is_bare_entry_code(cache, query) ? RULE_OUTERMOST : RULE_NONE);
 }
 
@@ -226,7 +246,8 @@ static uint32_t find_rule(struct rule_cache *cache, uint64_t offset,
 	if (!segment)
 		return share_rule(cache, unwind_rule_bare(RULE_NONE));
 	struct rule_query query = { offset - segment->offset + segment->address, architecture };
-	if (is_sigreturn(cache, offset, architecture))
+	// Where arm64's vdso has a rule for it, that is for the frame record alone.
+	if (cache->is_vdso && is_sigreturn(cache, &query))
 		return share_rule(cache, unwind_rule_for_sigreturn(architecture));
 	const struct range *known = range_map_find(cache->stretches, query.address);
 	if (known)
@@ -251,4 +272,18 @@ const struct unwind_rule *rule_cache_find(struct rule_cache *cache, uint64_t off
 		cache->nr_used++;
 	}
 	return cache->rules->pdata[slot->rule];
+}
+
+struct study *rule_cache_study(struct rule_cache *cache, uint64_t offset,
+			       const struct architecture *architecture, uint64_t *address)
+{
+	const struct elf_identity *identity = cache->identity;
+	const struct load_segment *segment = load_segment_find(identity->segments, offset);
+	if (!segment || identity->machine != architecture->machine ||
+	    !(identity->contents & ELF_HAS_CODE))
+		return NULL;
+	*address = offset - segment->offset + segment->address;
+	if (!cache->study)
+		cache->study = study_new((struct code){ architecture, view, cache });
+	return cache->study;
 }

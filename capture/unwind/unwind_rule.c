@@ -26,7 +26,7 @@ static struct recipe compile(const Dwarf_Op *ops, size_t nr_ops, bool in_memory)
 	}
 	struct recipe recipe = { .in_memory = in_memory };
 	if (nr_ops == 1 && (ops->atom == DW_OP_bregx || ops->atom == DW_OP_regx)) {
-		recipe.base = MIN(ops->number, MAX_REGISTERS);
+		recipe.base = MIN(ops->number, BASE_LOST);
 		recipe.offset = ops->atom == DW_OP_bregx ? ops->number2 : 0;
 		recipe.in_memory &= ops->atom == DW_OP_bregx;
 	} else if (ops->atom == DW_OP_call_frame_cfa &&
@@ -79,9 +79,10 @@ static bool is_plain(const struct unwind_rule *rule, const struct architecture *
 	       unwind_rule_saved_depth(rule, rule->return_register);
 }
 
-static struct unwind_rule *classify(struct unwind_rule *rule,
+struct unwind_rule *unwind_rule_new(const struct unwind_rule *head, const struct recipe *recipes,
 				    const struct architecture *architecture)
 {
+	struct unwind_rule *rule = assemble(head, recipes);
 	rule->frame_record = find_frame_record(rule, architecture);
 	rule->is_plain = is_plain(rule, architecture);
 	return rule;
@@ -119,7 +120,7 @@ static struct unwind_rule *from_frame(Dwarf_Frame *frame, const struct architect
 		if (!is_implied)
 			recipes[head.nr_recipes++] = recipe;
 	}
-	return classify(assemble(&head, recipes), architecture);
+	return unwind_rule_new(&head, recipes, architecture);
 }
 
 struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, struct rule_query *query)
@@ -216,7 +217,7 @@ struct unwind_rule *unwind_rule_decode(struct cursor *in, const struct architect
 		    (i && recipes[i].target <= recipes[i - 1].target))
 			return NULL;
 	}
-	return cursor_failed(in) ? NULL : classify(assemble(&head, recipes), architecture);
+	return cursor_failed(in) ? NULL : unwind_rule_new(&head, recipes, architecture);
 }
 
 struct unwind_rule *unwind_rule_for_stub(const struct architecture *architecture)
@@ -224,7 +225,7 @@ struct unwind_rule *unwind_rule_for_stub(const struct architecture *architecture
 	bool on_stack = architecture->link == NO_REGISTER;
 	struct unwind_rule head = {
 		.kind = RULE_CALL,
-		.return_register = on_stack ? architecture->pc : architecture->link,
+		.return_register = unwind_return_register(architecture),
 		.nr_recipes = on_stack,
 		.cfa = { .base = architecture->sp,
 			 .offset = on_stack ? architecture->word_size : 0 },
@@ -242,9 +243,12 @@ struct unwind_rule *unwind_rule_for_sigreturn(const struct architecture *archite
 		.cfa = { .base = architecture->sp, .offset = architecture->sigreturn_registers },
 	};
 	struct recipe recipes[MAX_REGISTERS];
-	for (unsigned i = 0; i < head.nr_recipes; i++)
-		recipes[i] = (struct recipe){ i, BASE_CFA, .in_memory = true,
-					      .offset = i * architecture->word_size };
+	for (unsigned i = 0; i < head.nr_recipes; i++) {
+		uint8_t number =
+			architecture->sigreturn_order ? architecture->sigreturn_order[i] : i;
+		recipes[number] = (struct recipe){ number, BASE_CFA, .in_memory = true,
+						   .offset = i * architecture->word_size };
+	}
 	return assemble(&head, recipes);
 }
 

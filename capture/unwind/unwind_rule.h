@@ -1,4 +1,4 @@
-// How to get from one address to its caller, boiled down from libdw's call frame information.
+// How to get from one address to its caller, boiled down from tables or from instructions.
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -6,15 +6,19 @@
 #include "base/cursor.h"
 #include "capture/unwind/architecture.h"
 
-#define BASE_CFA 0xfe	     // the canonical frame address: the caller's stack pointer
-#define BASE_EXPRESSION 0xfd // the result of ops
+#define BASE_CFA 0xfe		// the canonical frame address: the caller's stack pointer
+#define BASE_EXPRESSION 0xfd	// the result of ops
+#define BASE_LOST MAX_REGISTERS // a value that cannot be had
 
 /** A value: base plus offset, or the word that is stored there. */
 struct recipe {
 	uint8_t target; // the caller's register that it gives
 	uint8_t base;	// a register or one of the above
 	uint16_t in_memory;
-	uint32_t nr_ops;
+	union {
+		int32_t addend; // to the stored word
+		uint32_t nr_ops;
+	};
 	union {
 		int64_t offset;
 		const Dwarf_Op *ops; // of the Dwarf_CFI or the set that the rule came from
@@ -60,16 +64,34 @@ static inline size_t unwind_rule_size(const struct unwind_rule *rule)
 	return sizeof(*rule) + rule->nr_recipes * sizeof(struct recipe);
 }
 
+static inline unsigned unwind_return_register(const struct architecture *architecture)
+{
+	return architecture->link == NO_REGISTER ? architecture->pc : architecture->link;
+}
+
+/** Whether it is the rule at a function's first instruction. */
+static inline bool unwind_rule_is_frameless(const struct unwind_rule *rule,
+					    const struct architecture *architecture)
+{
+	bool on_stack = architecture->link == NO_REGISTER;
+	return rule->nr_recipes == on_stack && rule->cfa.base == architecture->sp &&
+	       !rule->cfa.in_memory && rule->cfa.offset == on_stack * architecture->word_size;
+}
+
 /** How far below the CFA a register is saved, or 0. */
 uint32_t unwind_rule_saved_depth(const struct unwind_rule *rule, unsigned number);
 
-/** Appends a rule that unwind_rule_from_cfi() gave, for another process. */
+/** Appends a rule that a file's tables gave, for another process. */
 void unwind_rule_encode(const struct unwind_rule *rule, GByteArray *out);
 
 /** Returns an empty set, which keeps the expressions of decoded rules. */
 GHashTable *unwind_expressions_new(void);
 
 // Each returns a rule that the caller frees with g_free().
+
+/** @head has no recipes of its own, and need not say whether it is plain or has a frame record. */
+struct unwind_rule *unwind_rule_new(const struct unwind_rule *head, const struct recipe *recipes,
+				    const struct architecture *architecture);
 
 /** Returns NULL if @cfi, which may be NULL, does not cover the address. */
 struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, struct rule_query *query);

@@ -37,8 +37,8 @@ static void unwind_from(const struct architecture *architecture, uint64_t pc, st
 	// Remembered steps must give what the rules do.
 	struct trace trace = { entries[0] }, by_rules = { entries[1] };
 	struct machine_state copy = state;
-	unwind(NULL, &copy, space, stack, &by_rules);
-	unwind(unwinder, &state, space, stack, &trace);
+	unwind(NULL, &copy, space, NULL, stack, &by_rules);
+	unwind(unwinder, &state, space, NULL, stack, &trace);
 	g_assert(trace.len && trace.len == by_rules.len && trace.root == by_rules.root);
 	for (uint32_t i = 0; i < trace.len; i++)
 		g_assert(trace.entries[i].address == by_rules.entries[i].address);

@@ -21,8 +21,9 @@ arrows() {
 		capture/kernel
 		capture/events             capture/target capture/kernel
 		capture/counting           capture/target capture/events capture/samplers/perf
-		capture/unwind             capture/shared archive/model archive/elf
-		capture/runtimes/jit       capture/shared archive/model
+		capture/unwind             capture/shared archive/model archive/elf capture/unwind/code
+		capture/unwind/code        capture/unwind
+		capture/runtimes/jit       capture/shared archive/model capture/unwind
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
 		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind
 		capture/convert/perf       capture/shared capture/unwind capture/convert

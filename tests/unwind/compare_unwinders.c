@@ -1,10 +1,7 @@
 // Unwinds every sample of a perf.data of one process twice, our way and with libdw's own unwinder.
 // Prints the percentages of stacks that are the same and that are whole, and the number of stacks.
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include "archive/elf/identity.h"
 #include "base/os/file.h"
@@ -13,6 +10,7 @@
 #include "capture/unwind/code_file.h"
 #include "capture/unwind/machine_state.h"
 #include "formats/in/perf/header.h"
+#include "tests/unwind/own_files.h"
 
 #define MAX_FRAMES 1000
 
@@ -20,25 +18,6 @@ static const struct architecture *architectures[2];
 static struct machine_state state;
 static uint64_t their_frames[MAX_FRAMES];
 static unsigned nr_their_frames;
-
-static void *pin_file(void *user, const struct mapping *mapping)
-{
-	return (void *)g_intern_string(mapping->path);
-}
-
-static void unpin_file(void *user, void *file)
-{
-}
-
-static int open_file(void *user, void *path, enum link_role role)
-{
-	if (mapping_kind(path) != OBJECT_VDSO)
-		return open(path, O_RDONLY);
-	const Elf64_Ehdr *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-	int fd = memfd_create("vdso", 0);
-	fd_write_all(fd, image, image->e_shoff + image->e_shnum * image->e_shentsize);
-	return fd;
-}
 
 static void report_to_libdw(Dwfl *dwfl, const struct mapping *mapping)
 {
@@ -114,9 +93,8 @@ int main(int argc, char **argv)
 	architectures[0] = architecture_find(argv[1], false);
 	architectures[1] = architecture_find(argv[1], true);
 
-	struct provider provider = { NULL, pin_file, unpin_file, .open_file = open_file };
 	struct code_files files;
-	code_files_init(&files, &provider);
+	code_files_init(&files, &own_files);
 	struct range_map *space = range_map_new(&code_file_items);
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_no_debuginfo };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
@@ -141,7 +119,7 @@ int main(int argc, char **argv)
 			struct raw_sample raw = { 0 };
 			meaning_of_sample(&sample, &event->attr, architectures, &raw, &trace);
 			state = raw.copy;
-			sample_trace(unwinder, &raw, space, &trace);
+			sample_trace(unwinder, &raw, space, NULL, &trace);
 			total++;
 			whole += !trace.root;
 			same += raw.has_copy && libdw_agrees(dwfl, &trace);

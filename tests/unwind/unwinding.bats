@@ -98,9 +98,9 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 	record_share plain ';_start;.*;main;realigned;' 90
 }
 
-@test "code with neither is marked" {
+@test "code with neither is passed by its instructions" {
 	build -g0 -fno-asynchronous-unwind-tables -ffixed-rbp
-	record_share deep '^prog;\[unwind failed\];descend$' 90
+	record_share plain '^prog;_start;.*;main;realigned;' 90
 }
 
 @test "past the copy a stack goes on by frame pointers, or is marked" {
@@ -119,11 +119,13 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 	need_profiling
 	cat >prog.s <<-'END'
 		.globl _start
+		.type _start, @function
 		_start: .cfi_startproc
 		.cfi_undefined rip
 		xor %ebp, %ebp
 		call bare
 		.cfi_endproc
+		.size _start, . - _start
 		.type bare, @function
 		bare: dec %rcx
 		jmp bare
@@ -131,5 +133,5 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 	END
 	gcc -nostdlib -static -o prog prog.s
 	run "$OPAR" record -o a.opar -e cpu-clock:u -- timeout 0.3 ./prog
-	between "$(stack_share a.opar '^prog;.unwind failed.;bare$')" 50 100
+	between "$(stack_share a.opar '^prog;_start;bare$')" 50 100
 }

@@ -15,13 +15,19 @@ struct jit_line {
 	const char *file;
 };
 
+/** A part of a jitdump. */
+struct jit_extent {
+	uint64_t position, size;
+};
+
 struct jit_function {
 	struct jit_functions *all;
 	uint64_t offset, size; // in the profile's object, where no two functions share an offset
 	uint64_t time;	       // of its compilation, or 0
 	uint64_t last_named;   // the time of the newest sample that got its name
 	char *name;
-	GArray *lines; // of struct jit_line, by offset; or NULL
+	GArray *lines;				  // of struct jit_line, by offset; or NULL
+	struct jit_extent instructions, eh_frame; // of size 0 if it has none
 };
 
 struct jit_functions {

@@ -8,12 +8,19 @@
 #include "capture/runtimes/jit/perf_map.h"
 
 #define MAP_RETRY_NS 250000000
+#define UNWOUND_BITS 9
 
 /** An address that was sampled before anything was known about it. */
 struct unnamed {
 	uint64_t address, period; // its key
 	uint64_t offset;
 	uint64_t first_time, last_time;
+};
+
+/** A function that stacks have lately passed through. */
+struct unwound {
+	uint64_t position; // of its instructions in the jitdump
+	struct generated *generated;
 };
 
 struct jit_code {
@@ -32,8 +39,9 @@ struct jit_code {
 	struct perf_map map;
 	int map_fd;
 	uint64_t next_map_try;
-	GHashTable *unnamed; // a set of struct unnamed
-	uint64_t period;     // of a jitdump: one address may have other code in each
+	GHashTable *unnamed;	 // a set of struct unnamed
+	uint64_t period;	 // of a jitdump: one address may have other code in each
+	struct unwound *unwound; // by a hash of the position; NULL until it is needed
 };
 
 static gboolean unnamed_equal(const void *a, const void *b)
@@ -67,6 +75,9 @@ void jit_code_free(struct jit_code *jit)
 {
 	if (!jit)
 		return;
+	for (size_t i = 0; jit->unwound && i < 1 << UNWOUND_BITS; i++)
+		generated_free(jit->unwound[i].generated);
+	g_free(jit->unwound);
 	jitdump_free(jit->dump);
 	jit_functions_clear(&jit->functions);
 	fd_clear(&jit->map_fd);
@@ -217,6 +228,28 @@ static bool catch_up(struct jit_code *jit, uint64_t time)
 bool jit_code_is_ready(struct jit_code *jit, uint64_t time)
 {
 	return catch_up(jit, time) || !jit->dump || !jitdump_is_behind(jit->dump);
+}
+
+struct generated *jit_code_generated(struct jit_code *jit, const struct architecture *architecture,
+				     uint64_t address, uint64_t *offset)
+{
+	const struct range *range = jit_functions_find(&jit->functions, address, 0);
+	const struct jit_function *function = range ? range->item : NULL;
+	if (!function || !function->instructions.size)
+		return NULL;
+	if (!jit->unwound)
+		jit->unwound = g_new0(struct unwound, 1 << UNWOUND_BITS);
+	uint64_t position = function->instructions.position;
+	struct unwound *slot = &jit->unwound[position * 0x9e3779b97f4a7c15 >> (64 - UNWOUND_BITS)];
+	if (slot->position != position) {
+		generated_free(slot->generated);
+		slot->position = position;
+		slot->generated =
+			generated_new(jitdump_read(jit->dump, function->instructions),
+				      jitdump_read(jit->dump, function->eh_frame), architecture);
+	}
+	*offset = range_offset(range, address);
+	return slot->generated;
 }
 
 /** Returns the offset under which @address awaits its name. */

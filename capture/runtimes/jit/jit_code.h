@@ -6,6 +6,7 @@
 
 #include "capture/shared/output.h"
 #include "capture/shared/provider.h"
+#include "capture/unwind/generated.h"
 
 #define LIMIT_JIT_UNNAMED 250000 // addresses of one process that await their names
 
@@ -31,6 +32,10 @@ bool jit_code_has_dump(const struct jit_code *jit);
 
 /** Whether the jitdump seems to have been written as far as @time. */
 bool jit_code_is_ready(struct jit_code *jit, uint64_t time);
+
+/** As generated_finder.find, by what the jitdump has told up to the last time that was given. */
+struct generated *jit_code_generated(struct jit_code *jit, const struct architecture *architecture,
+				     uint64_t address, uint64_t *offset);
 
 uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, uint64_t time);
 

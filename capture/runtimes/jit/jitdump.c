@@ -11,6 +11,7 @@
 #define FILE_HEADER_SIZE 40
 #define RECORD_HEADER_SIZE 16
 #define LOAD_FIELDS_SIZE 40
+#define RULES_FIELDS_SIZE 24
 #define FLAG_PROCESSOR_CLOCK 1
 
 // V8, known by the filling of its header, shifts the address of each line by the size of the ELF
@@ -21,6 +22,8 @@ enum {
 	RECORD_LOAD,
 	RECORD_MOVE,
 	RECORD_LINES,
+	RECORD_CLOSE,
+	RECORD_RULES,
 };
 
 struct jitdump {
@@ -34,8 +37,9 @@ struct jitdump {
 		uint64_t time;
 	} next;
 
-	// Lines come before their code.
+	// Lines and rules come before their code.
 	GBytes *lines; // the body of their record
+	struct jit_extent eh_frame;
 };
 
 struct jitdump *jitdump_new(int fd, bool is_timed)
@@ -126,6 +130,13 @@ static void apply_load(struct jitdump *dump, struct cursor in, struct jit_functi
 	g_autofree char *name =
 		g_strndup((const char *)in.at, strnlen((const char *)in.at, cursor_left(&in)));
 	function.name = name;
+	uint64_t before_code = RECORD_HEADER_SIZE + LOAD_FIELDS_SIZE + strlen(name) + 1;
+	if (function.size <= LIMIT_JITDUMP_CODE_SIZE && strlen(name) < cursor_left(&in) &&
+	    before_code + function.size <= dump->next.size)
+		function.instructions =
+			(struct jit_extent){ dump->position + before_code, function.size };
+	function.eh_frame = dump->eh_frame;
+	dump->eh_frame.size = 0;
 	if (dump->lines) {
 		struct cursor lines = cursor_over(g_bytes_get_data(dump->lines, NULL),
 						  g_bytes_get_size(dump->lines));
@@ -155,6 +166,26 @@ static void keep_lines(struct jitdump *dump, struct cursor in)
 	dump->lines = g_bytes_new(in.at, cursor_left(&in));
 }
 
+/** The record has an .eh_frame, and then an index to it. */
+static void note_rules(struct jitdump *dump)
+{
+	uint8_t bytes[RULES_FIELDS_SIZE];
+	uint64_t fields = dump->position + RECORD_HEADER_SIZE;
+	struct cursor in = read_at(dump, bytes, sizeof(bytes), fields);
+	uint64_t size = cursor_u64(&in);
+	size -= cursor_u64(&in);
+	bool is_usable = size <= LIMIT_JITDUMP_CODE_SIZE &&
+			 RECORD_HEADER_SIZE + sizeof(bytes) + size <= dump->next.size;
+	dump->eh_frame = (struct jit_extent){ fields + sizeof(bytes), is_usable ? size : 0 };
+}
+
+GBytes *jitdump_read(const struct jitdump *dump, struct jit_extent extent)
+{
+	void *bytes = g_malloc(extent.size);
+	struct cursor in = read_at(dump, bytes, extent.size, extent.position);
+	return g_bytes_new_take(bytes, cursor_left(&in) == extent.size ? extent.size : 0);
+}
+
 void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 {
 	uint32_t type = dump->next.type;
@@ -162,8 +193,11 @@ void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 	// With only some of its lines, the rest of a function would seem to be on the last of them.
 	if (type == RECORD_LINES && size > LIMIT_JITDUMP_LINES_SIZE) {
 		g_clear_pointer(&dump->lines, g_bytes_unref);
+	} else if (type == RECORD_RULES) {
+		note_rules(dump);
 	} else if (type <= RECORD_LINES) {
-		if (type != RECORD_LINES) // the code itself follows the name, and is not needed
+		if (type !=
+		    RECORD_LINES) // the code itself follows the name, and is read if it is needed
 			size = MIN(size, LOAD_FIELDS_SIZE + LIMIT_JIT_NAME);
 		g_autofree void *body = g_malloc(size);
 		struct cursor in = read_at(dump, body, size, dump->position + RECORD_HEADER_SIZE);

@@ -1,9 +1,10 @@
-// Follows a jitdump as it grows: timed records of compiled code, its moves and its source lines.
+// Follows a jitdump as it grows: timed records of compiled code, its moves, lines and rules.
 #pragma once
 
 #include "capture/runtimes/jit/functions.h"
 
 #define LIMIT_JITDUMP_LINES_SIZE (16 * MIB) // the record of one function's lines
+#define LIMIT_JITDUMP_CODE_SIZE (256 * KIB) // one function's instructions, and its rules
 
 struct jitdump;
 
@@ -21,6 +22,9 @@ bool jitdump_peek(struct jitdump *dump, uint64_t *time);
 
 /** Applies the record that jitdump_peek() has found. */
 void jitdump_apply(struct jitdump *dump, struct jit_functions *functions);
+
+/** Returns the bytes, or none if they are not all there. */
+GBytes *jitdump_read(const struct jitdump *dump, struct jit_extent extent);
 
 /** After a failed peek: whether the file stops in mid-record, as when its writer buffers it. */
 bool jitdump_is_behind(const struct jitdump *dump);

@@ -1,0 +1,259 @@
+#include "capture/unwind/caller.h"
+
+#define STACK_ALIGNMENT 16
+
+static const struct unwind_rule *rule_at(const struct walk *walk, uint64_t address)
+{
+	return walk_rule_at(walk, range_map_find(walk->space, address), address);
+}
+
+static bool has_rule_of_kind(const struct walk *walk, uint64_t address, enum rule_kind kind)
+{
+	const struct unwind_rule *rule = rule_at(walk, address);
+	return rule && rule->kind == kind;
+}
+
+static enum fit fit_of_direct_call(const struct walk *walk, struct study *study, uint64_t target,
+				   uint64_t callee)
+{
+	struct place place = walk_place_at(walk, callee);
+	const struct reach *reach = study_reach(study, target);
+	if (place.study == study && reach_has(reach, place.address))
+		return FIT_PROVEN;
+	return reach_is_open(reach) ? FIT_POSSIBLE : FIT_WRONG;
+}
+
+enum fit caller_fit(const struct walk *walk, uint64_t return_address, uint64_t callee)
+{
+	struct place place = walk_place_at(walk, return_address - 1);
+	if (!place.study)
+		return place.is_mapped ? FIT_UNKNOWN : FIT_WRONG;
+	struct call_site site = *study_call_site(place.study, place.address + 1);
+	// A runtime patches its calls after it has written them down.
+	if (place.is_generated)
+		return site.is_direct || site.is_indirect ? FIT_POSSIBLE : FIT_UNKNOWN;
+	if (site.is_direct && callee) {
+		enum fit fit = fit_of_direct_call(walk, place.study, site.target, callee);
+		if (fit != FIT_WRONG)
+			return fit;
+	}
+	if (site.is_indirect || (site.is_direct && !callee) ||
+	    has_rule_of_kind(walk, return_address - 1, RULE_SIGNAL))
+		return FIT_POSSIBLE;
+	if (site.is_fiber_end || (!site.is_direct && walk->architecture->link != NO_REGISTER &&
+				  has_rule_of_kind(walk, return_address, RULE_OUTERMOST)))
+		return FIT_END;
+	return site.is_readable ? FIT_WRONG : FIT_UNKNOWN;
+}
+
+bool caller_is_absent(const struct walk *walk)
+{
+	struct place place = walk_place_at(walk, walk_inside(walk));
+	return place.study && !walk->interrupted &&
+	       study_call_site(place.study, place.address + 1)->is_thread_end;
+}
+
+static const struct guess *guess_here(const struct walk *walk, enum guess_method method)
+{
+	struct place place = walk_place_at(walk, walk_inside(walk));
+	bool is_after_call = !walk->interrupted;
+	const struct guess *guess =
+		place.study ? study_guess(place.study, method, place.address + is_after_call,
+					  is_after_call)
+			    : NULL;
+	return guess && guess->rule ? guess : NULL;
+}
+
+/** @guess, which may be NULL, does not outlast this. */
+static enum step try_guess(struct walk *walk, const struct guess *guess, struct move *move)
+{
+	if (!guess)
+		return STEP_FAILED;
+	walk->must_restart |= walk->has_hurried && !guess->rule->is_plain;
+	enum step result = walk_plan_by_rule(walk, guess->rule, move);
+	if (result == STEP_TAKEN)
+		move->fit = caller_fit(walk, move->pc, walk_inside(walk));
+	return result;
+}
+
+static bool is_same_move(const struct move *a, const struct move *b)
+{
+	return a->pc == b->pc && a->sp == b->sp;
+}
+
+bool caller_overrule(struct walk *walk, enum step result, struct move *move)
+{
+	const struct guess *guess =
+		guess_here(walk, walk->doubts_tables ? GUESS_BY_RETURN : GUESS_BY_NEAR_RETURN);
+	if (!guess || guess->trust == TRUST_WEAK ||
+	    (!walk->doubts_tables && result == STEP_TAKEN &&
+	     unwind_rule_is_frameless(guess->rule, walk->architecture)))
+		return false;
+	struct move other;
+	if (try_guess(walk, guess, &other) != STEP_TAKEN || other.fit < FIT_POSSIBLE)
+		return false;
+	bool differs = result != STEP_TAKEN || !is_same_move(move, &other);
+	if (differs && result == STEP_TAKEN && other.fit == FIT_POSSIBLE &&
+	    caller_fit(walk, move->pc, walk_inside(walk)) == FIT_PROVEN)
+		return false;
+	walk->has_overruled |= differs;
+	*move = other;
+	return true;
+}
+
+/** The guesses for one frame. */
+struct contest {
+	const struct move *of_table; // which does not fit; or NULL
+	struct move best;	     // none while its fit is FIT_WRONG
+	bool is_settled, is_past_copy;
+};
+
+/** Of two that fit alike, the farther is likely the caller's own return address. */
+static void enter(struct contest *contest, const struct move *move)
+{
+	const struct move *best = &contest->best;
+	if (best->fit == FIT_WRONG || move->fit >= FIT_PROVEN || move->sp < best->sp)
+		contest->best = *move;
+	contest->is_settled = move->fit >= FIT_PROVEN;
+}
+
+static void try_method(struct walk *walk, enum guess_method method, struct contest *contest)
+{
+	const struct guess *guess = guess_here(walk, method);
+	enum trust trust = guess ? guess->trust : TRUST_WEAK;
+	struct move move;
+	enum step result = try_guess(walk, guess, &move);
+	contest->is_past_copy |=
+		result == STEP_PAST_COPY && (trust > TRUST_WEAK || method == GUESS_BY_PROLOGUE);
+	contest->is_settled = result == STEP_PAST_COPY && trust == TRUST_CERTAIN;
+	if (result != STEP_TAKEN)
+		return;
+
+	// What has two witnesses holds without a call: some threads and coroutines end with a null
+	// return address, and Go makes calls from signal handlers.
+	bool is_confirmed = contest->of_table && method != GUESS_FRAMELESS &&
+			    is_same_move(contest->of_table, &move);
+	if (!move.pc && (is_confirmed || trust == TRUST_CERTAIN))
+		move.fit = FIT_END;
+	if (is_confirmed || (trust > TRUST_WEAK && move.fit != FIT_WRONG)) {
+		contest->best = move;
+		contest->is_settled = true;
+	} else if (move.fit >= (method == GUESS_FRAMELESS ? FIT_PROVEN : FIT_POSSIBLE)) {
+		enter(contest, &move);
+	}
+}
+
+static void try_instructions(struct walk *walk, struct contest *contest)
+{
+	static const uint8_t methods[] = { GUESS_BY_RETURN, GUESS_BY_PROLOGUE, GUESS_BY_TAIL_CALL,
+					   GUESS_FRAMELESS };
+	for (size_t i = 0; i < sizeof(methods) - !walk->interrupted && !contest->is_settled; i++)
+		try_method(walk, methods[i], contest);
+}
+
+static void try_frame_pointer(struct walk *walk, enum fit least, struct contest *contest)
+{
+	if (contest->is_settled)
+		return;
+	struct move move;
+	enum step result = walk_plan_by_frame_pointer(walk, &move);
+	contest->is_past_copy |= result == STEP_PAST_COPY && least < FIT_PROVEN;
+	if (result == STEP_TAKEN &&
+	    (move.fit = caller_fit(walk, move.pc, walk_inside(walk))) >= least)
+		enter(contest, &move);
+}
+
+static enum step conclude(const struct contest *contest, struct move *move)
+{
+	if (contest->best.fit == FIT_WRONG && !(contest->is_settled && contest->best.pc))
+		return contest->is_past_copy ? STEP_PAST_COPY : STEP_FAILED;
+	*move = contest->best;
+	return STEP_TAKEN;
+}
+
+/**
+ * A leaf may not have made a frame record, and then its caller is in the link register alone. But
+ * after a call of its own that register points back into the leaf, so it is believed only if it
+ * leads to code with rules, which must be another function.
+ */
+static bool plan_by_link_register(const struct walk *walk, struct move *move)
+{
+	struct machine_state *state = walk->state;
+	const struct architecture *architecture = walk->architecture;
+	uint64_t link, fp, saved;
+	if (!machine_get(state, architecture->link, &link))
+		return false;
+	link = walk_strip_signature(walk, link);
+	if (machine_get(state, architecture->fp, &fp) &&
+	    machine_read(state, fp + architecture->word_size, &saved) &&
+	    walk_strip_signature(walk, saved) == link)
+		return false;
+	*move = (struct move){ link, state->registers[architecture->sp], .sp_is_guessed = true };
+	return rule_at(walk, link - 1);
+}
+
+/** Whether @move leads to compiled code, whose own caller is compiled code too. */
+static bool leads_on(const struct walk *walk, const struct move *move)
+{
+	struct machine_state state = *walk->state;
+	struct walk ahead = *walk;
+	ahead.state = &state;
+	walk_take(&ahead, move);
+	ahead.interrupted = false;
+	const struct unwind_rule *rule = rule_at(walk, move->pc - 1);
+	struct move next;
+	return rule && rule->kind == RULE_CALL &&
+	       walk_plan_by_rule(&ahead, rule, &next) == STEP_TAKEN && rule_at(walk, next.pc - 1) &&
+	       caller_fit(walk, next.pc, move->pc - 1) >= FIT_POSSIBLE;
+}
+
+/** Until an x86 leaf has set its frame pointer, and once it has restored it, that skips a call. */
+static bool plan_by_top_of_stack(const struct walk *walk, struct move *move)
+{
+	struct machine_state *state = walk->state;
+	unsigned word = walk->architecture->word_size;
+	uint64_t sp = state->registers[walk->architecture->sp], top, fp;
+	if (!machine_read(state, sp, &top))
+		return false;
+	*move = (struct move){ top, sp + word };
+	if (machine_get(state, walk->architecture->fp, &fp) && top == fp) {
+		move->sp += word;
+		return machine_read(state, sp + word, &move->pc);
+	}
+	// The word may be left over from an earlier call, so more is asked of it.
+	return move->sp % STACK_ALIGNMENT == 0 && leads_on(walk, move);
+}
+
+/** For a leaf whose instructions are not at hand. */
+static bool plan_blindly(const struct walk *walk, struct move *move)
+{
+	bool is_planned = walk->architecture->link == NO_REGISTER
+				  ? plan_by_top_of_stack(walk, move)
+				  : plan_by_link_register(walk, move);
+	return is_planned &&
+	       (move->fit = caller_fit(walk, move->pc, walk_inside(walk))) != FIT_WRONG;
+}
+
+enum step caller_guess(struct walk *walk, struct move *move)
+{
+	struct contest contest = { 0 };
+	if (walk_place_at(walk, walk_inside(walk)).study)
+		try_instructions(walk, &contest);
+	else if (walk->interrupted && plan_blindly(walk, move))
+		return STEP_TAKEN;
+	try_frame_pointer(walk, FIT_UNKNOWN, &contest);
+	return conclude(&contest, move);
+}
+
+enum step caller_mend(struct walk *walk, enum step result, bool has_frame_record, struct move *move)
+{
+	bool has_move = result == STEP_TAKEN;
+	if (has_move && !move->pc && has_frame_record) {
+		move->fit = FIT_END;
+		return STEP_TAKEN;
+	}
+	struct contest contest = { has_move ? move : NULL };
+	try_instructions(walk, &contest);
+	try_frame_pointer(walk, has_frame_record ? FIT_UNKNOWN : FIT_PROVEN, &contest);
+	return conclude(&contest, move);
+}

@@ -1,0 +1,186 @@
+#include "capture/unwind/code/calls.h"
+
+#include "capture/unwind/code/visited.h"
+
+#define MAX_CALL_SIZE 8	  // without prefixes that leave its meaning alone
+#define MAX_END_LENGTH 16 // instructions
+#define MAX_BEFORE_EXIT 4 // instructions that set up a thread's last system call
+#define MAX_ENTRY_CODE_SIZE 64
+#define MAX_RETPOLINE_SIZE 12
+#define ARM64_EXIT 93
+
+/**
+ * makecontext(), Boost.Context and Go plant a return address to a few instructions that make a
+ * call and then trap. Boost's for arm64 has no trap: it is exit(0) alone.
+ */
+static bool is_fiber_end(const struct code *code, uint64_t address)
+{
+	struct instruction at;
+	bool is_after_call = false, has_zero = false;
+	for (unsigned i = 0; i < MAX_END_LENGTH && code_decode(code, address, &at); i++) {
+		if (at.flow == FLOW_TRAP)
+			return is_after_call;
+		if (at.flow == FLOW_CALL && has_zero)
+			return true;
+		if (!instruction_goes_on(&at) || (at.flow == FLOW_BRANCH && at.target <= address))
+			break;
+		const struct effect *effect = at.effects;
+		has_zero = !i && at.nr_effects && effect->base == NO_REGISTER && !effect->subject &&
+			   !effect->offset;
+		is_after_call = at.flow == FLOW_CALL || (is_after_call && !at.clobbers);
+		address += at.size;
+	}
+	return false;
+}
+
+/** As in a clone() without rules: a system call and then a trap, or on arm64 exit by its number. */
+static bool is_thread_end(const struct code *code, uint64_t address)
+{
+	struct instruction at;
+	bool is_exit = false;
+	for (unsigned i = 0; i <= MAX_BEFORE_EXIT && code_decode(code, address, &at); i++) {
+		address += at.size;
+		if (at.flow == FLOW_SYSTEM_CALL)
+			return is_exit || (code_decode(code, address, &at) && at.flow == FLOW_TRAP);
+		if (at.flow != FLOW_NEXT)
+			break;
+		const struct effect *effect = at.effects;
+		is_exit |= at.nr_effects && effect->base == NO_REGISTER && effect->subject == 8 &&
+			   effect->offset == ARM64_EXIT;
+	}
+	return false;
+}
+
+static bool is_readable(const struct code *code, uint64_t address)
+{
+	struct cursor bytes = code->view(code->user, address);
+	return !cursor_at_end(&bytes);
+}
+
+struct call_site call_site_read(const struct code *code, uint64_t return_address)
+{
+	struct call_site site = { .is_readable = is_readable(code, return_address - 1) };
+	for (unsigned size = 2; site.is_readable && size <= MAX_CALL_SIZE; size++) {
+		struct instruction call;
+		if (!code_decode(code, return_address - size, &call) || call.size != size)
+			continue;
+		site.is_indirect |= call.flow == FLOW_INDIRECT_CALL;
+		if (call.flow == FLOW_CALL) {
+			site.is_direct = true;
+			site.target = call.target;
+		}
+	}
+	if (site.is_indirect)
+		site.is_thread_end = is_thread_end(code, return_address);
+	else if (!site.is_direct)
+		site.is_fiber_end = is_fiber_end(code, return_address);
+	return site;
+}
+
+struct run {
+	uint64_t start, end;
+};
+
+struct reach {
+	bool is_open;
+	GArray *runs; // of struct run, by start
+};
+
+static int compare_runs(const void *a, const void *b)
+{
+	uint64_t left = ((const struct run *)a)->start, right = ((const struct run *)b)->start;
+	return (left > right) - (left < right);
+}
+
+/** Returns the end of the instructions that run in a row from @address. */
+static uint64_t read_run(const struct code *code, uint64_t address, GHashTable *visited,
+			 GArray *targets, struct reach *reach)
+{
+	struct instruction at;
+	while (visited_add(visited, address)) {
+		if (!code_decode(code, address, &at)) {
+			reach->is_open = true;
+			break;
+		}
+		address += at.size;
+		if (at.flow == FLOW_BRANCH || at.flow == FLOW_JUMP)
+			g_array_append_val(targets, at.target);
+		reach->is_open |= at.flow == FLOW_INDIRECT_JUMP || at.flow == FLOW_LINKED_JUMP;
+		// A retpoline jumps by a call over a few bytes, and then overwrites the return
+		// address.
+		reach->is_open |= at.flow == FLOW_CALL && at.target - address <= MAX_RETPOLINE_SIZE;
+		if (!instruction_goes_on(&at))
+			break;
+	}
+	return address;
+}
+
+struct reach *reach_find(const struct code *code, uint64_t start)
+{
+	struct reach *reach = g_new0(struct reach, 1);
+	reach->runs = g_array_new(false, false, sizeof(struct run));
+	g_autoptr(GHashTable) visited = visited_new();
+	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(uint64_t));
+	g_array_append_val(targets, start);
+	for (unsigned i = 0; i < targets->len; i++) {
+		struct run run = { g_array_index(targets, uint64_t, i) };
+		run.end = read_run(code, run.start, visited, targets, reach);
+		if (run.end > run.start)
+			g_array_append_val(reach->runs, run);
+	}
+	reach->is_open |= visited_is_full(visited);
+	g_array_sort(reach->runs, compare_runs);
+	return reach;
+}
+
+void reach_free(struct reach *reach)
+{
+	g_array_unref(reach->runs);
+	g_free(reach);
+}
+
+size_t reach_size(const struct reach *reach)
+{
+	return sizeof(*reach) + reach->runs->len * sizeof(struct run);
+}
+
+static int compare_with_run(const void *key, const void *element)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct run *run = element;
+	return (address >= run->end) - (address < run->start);
+}
+
+bool reach_has(const struct reach *reach, uint64_t address)
+{
+	return reach->runs->len && bsearch(&address, reach->runs->data, reach->runs->len,
+					   sizeof(struct run), compare_with_run);
+}
+
+bool reach_is_open(const struct reach *reach)
+{
+	return reach->is_open;
+}
+
+static uint64_t entry_code_size(const struct code *code, uint64_t entry)
+{
+	uint64_t size = 0, most = MAX_ENTRY_CODE_SIZE;
+	struct instruction at;
+	while (size < most) {
+		if (!code_decode(code, entry + size, &at))
+			return most;
+		size += at.size;
+		if (!instruction_goes_on(&at))
+			break;
+		// The function that it calls may come right behind it.
+		if (at.flow == FLOW_CALL && at.target - entry >= size)
+			most = MIN(most, at.target - entry);
+	}
+	return size;
+}
+
+bool is_in_entry_code(const struct code *code, uint64_t entry, uint64_t address)
+{
+	return address - entry < MAX_ENTRY_CODE_SIZE &&
+	       address - entry < entry_code_size(code, entry);
+}

@@ -1,0 +1,17 @@
+// The instructions of mapped files, read a page at a time. All files share a few pages and
+// descriptors, so that their number does not matter.
+#pragma once
+
+#include "base/cursor.h"
+#include "capture/shared/provider.h"
+
+struct text_pages;
+
+struct text_pages *text_pages_new(const struct provider *provider);
+void text_pages_free(struct text_pages *pages);
+
+/** To be called before the provider's @file is unpinned. */
+void text_pages_forget(struct text_pages *pages, void *file);
+
+/** As code.view, by file offset. It is empty if the file has gone or changed. */
+struct cursor text_pages_view(struct text_pages *pages, void *file, uint64_t offset);
