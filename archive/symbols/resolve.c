@@ -156,9 +156,8 @@ static void check_layout(struct resolver *resolver)
 	static const char *const consequences[] = {
 		[LAYOUT_HOLDS] = "so names assume the linker's usual layout, which the samples fit",
 		[LAYOUT_UNCERTAIN] = "and the samples fit several layouts, so names are uncertain",
-		[LAYOUT_WRONG] =
-			"and the samples do not fit the linker's usual layout, so they have "
-			"no names",
+		[LAYOUT_WRONG] = ("and the samples do not fit the linker's usual layout, so they "
+				  "have no names"),
 	};
 	resolver->layout =
 		layout_check(resolver->files.names, resolver->debuginfo.symbols, resolver->segments,
