@@ -1,6 +1,7 @@
 #include "capture/unwind/caller.h"
 
 #define STACK_ALIGNMENT 16
+#define LIMIT_SAVED_SP_DEPTH 4096 // bytes
 
 static const struct unwind_rule *rule_at(const struct walk *walk, uint64_t address)
 {
@@ -18,6 +19,8 @@ static enum fit fit_of_direct_call(const struct walk *walk, struct study *study,
 {
 	struct place place = walk_place_at(walk, callee);
 	const struct reach *reach = study_reach(study, target);
+	if (!reach)
+		return FIT_POSSIBLE;
 	if (place.study == study && reach_has(reach, place.address))
 		return FIT_PROVEN;
 	return reach_is_open(reach) ? FIT_POSSIBLE : FIT_WRONG;
@@ -99,6 +102,28 @@ bool caller_overrule(struct walk *walk, enum step result, struct move *move)
 	walk->has_overruled |= differs;
 	*move = other;
 	return true;
+}
+
+/**
+ * OpenSSL's SHA-2 moves its frame down in a loop and takes a copy of the saved stack pointer along.
+ * The first one is still in the frame: a word that points up the stack, at a return address.
+ */
+bool caller_find_saved_sp(struct walk *walk, struct move *move)
+{
+	struct machine_state *state = walk->state;
+	uint64_t inside = walk_inside(walk), sp = state->registers[walk->architecture->sp], word;
+	bool is_found = false;
+	for (uint64_t at = sp; !is_found && at - sp < LIMIT_SAVED_SP_DEPTH && machine_read(state, at, &word);
+	     at += walk->architecture->word_size) {
+		if (word <= at || word - sp > cursor_left(&state->stack))
+			continue;
+		const struct unwind_rule *rule = rule_at(walk, inside);
+		state->red_zone_guess = word;
+		is_found = rule && walk_plan_by_rule(walk, rule, move) == STEP_TAKEN &&
+			   (move->fit = caller_fit(walk, move->pc, inside)) >= FIT_POSSIBLE;
+		state->red_zone_guess = 0;
+	}
+	return is_found;
 }
 
 /** The guesses for one frame. */

@@ -13,6 +13,9 @@ bool caller_is_absent(const struct walk *walk);
 /** For a frame without a rule. */
 enum step caller_guess(struct walk *walk, struct move *move);
 
+/** For a frame whose rule wants a stack pointer that was saved in the red zone. */
+bool caller_find_saved_sp(struct walk *walk, struct move *move);
+
 /** Replaces @move, which the tables gave with @result, if the instructions clearly differ. */
 bool caller_overrule(struct walk *walk, enum step result, struct move *move);
 

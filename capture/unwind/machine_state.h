@@ -6,6 +6,9 @@
 #include "base/cursor.h"
 #include "capture/unwind/architecture.h"
 
+// How far below the stack pointer a function may keep values. The kernel does not copy them.
+#define RED_ZONE_SIZE 128
+
 struct machine_state {
 	const struct architecture *architecture;
 	uint64_t registers[MAX_REGISTERS];
@@ -13,6 +16,8 @@ struct machine_state {
 	struct cursor stack;
 	uint64_t stack_address;
 	bool read_past_copy; // memory was wanted that is not in the copy
+	bool read_red_zone;  // and it was there
+	uint64_t red_zone_guess; // what any word there is taken to be, unless 0
 };
 
 static inline bool machine_get(const struct machine_state *state, uint64_t number, uint64_t *value)
@@ -29,6 +34,11 @@ static inline void machine_set(struct machine_state *state, unsigned number, uin
 	state->known |= (uint64_t)1 << number;
 }
 
+static inline bool machine_is_red_zone(const struct machine_state *state, uint64_t address)
+{
+	return state->stack_address - address - 1 < RED_ZONE_SIZE;
+}
+
 /** Reads the word at @address from the copy. */
 static inline bool machine_read(struct machine_state *state, uint64_t address, uint64_t *value)
 {
@@ -36,7 +46,9 @@ static inline bool machine_read(struct machine_state *state, uint64_t address, u
 	uint64_t offset = address - state->stack_address, size = cursor_left(&state->stack);
 	if (G_UNLIKELY(offset > size || size - offset < word_size)) {
 		state->read_past_copy = true;
-		return false;
+		state->read_red_zone = machine_is_red_zone(state, address);
+		*value = state->red_zone_guess;
+		return state->read_red_zone && *value;
 	}
 	struct cursor in = cursor_over(state->stack.at + offset, word_size);
 	in.big_endian = state->stack.big_endian;

@@ -168,8 +168,10 @@ static enum step plan_by_table(struct walk *walk, const struct unwind_rule *rule
 	move->fit = FIT_UNKNOWN;
 	if (rule->kind == RULE_SIGNAL)
 		return result;
-	// Assembly that declares rules often leaves them as they are at its first instruction.
 	bool has_frame_record = rule->frame_record;
+	if (result == STEP_PAST_COPY && walk->state->read_red_zone)
+		return caller_find_saved_sp(walk, move) ? STEP_TAKEN : caller_mend(walk, STEP_FAILED, has_frame_record, move);
+	// Assembly that declares rules often leaves them as they are at its first instruction.
 	bool is_suspect = walk->interrupted && (result == STEP_PAST_COPY ||
 						unwind_rule_is_frameless(rule, walk->architecture));
 	if ((is_suspect || walk->doubts_tables) && caller_overrule(walk, result, move))

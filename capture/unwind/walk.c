@@ -4,7 +4,6 @@
 
 // A frame pointer farther than this above the stack pointer is some other value.
 #define MAX_FRAME_SIZE (64 * MIB)
-#define RED_ZONE_SIZE 128
 
 static struct rule_cache *rules_of(const struct range *range)
 {
@@ -44,6 +43,7 @@ struct place walk_place_at(const struct walk *walk, uint64_t address)
 	return place;
 }
 
+/** @cfa is 0 if the recipe is for the CFA itself. */
 static inline bool follow(struct machine_state *state, const struct recipe *recipe, uint64_t cfa,
 			  uint64_t *value)
 {
@@ -61,7 +61,7 @@ static inline bool follow(struct machine_state *state, const struct recipe *reci
 		return true;
 	// In an epilogue the rules still name slots that have been popped, and the kernel copies
 	// nothing below the stack pointer. The register has its caller's value again by then.
-	if (G_UNLIKELY(state->stack_address - *value - 1 < RED_ZONE_SIZE))
+	if (G_UNLIKELY(machine_is_red_zone(state, *value)) && cfa)
 		return recipe->target != state->architecture->pc &&
 		       machine_get(state, recipe->target, value);
 	if (!machine_read(state, *value, value))

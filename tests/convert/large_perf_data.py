@@ -94,13 +94,13 @@ def stacks(program: str, offset: str, *places: str) -> Iterator[bytes]:
     """Samples at each FUNCTION[+BYTES]. Rules lead to by_rule, and frame pointers to by_pointer."""
     listing = subprocess.run(["nm", program], stdout=subprocess.PIPE, text=True, check=True).stdout
     at = {line.split()[2]: CODE + int(line.split()[0], 16) for line in listing.splitlines()}
-    copy = pack("<4Q", at["by_rule"] + 1, at["by_other_rule"] + 1, 0, at["by_pointer"] + 1)
+    copy = pack("<4Q", at["by_rule"] + 2, at["by_other_rule"] + 2, 0, at["by_pointer"] + 2)
     yield head(IP_TID_TIME | REGISTERS_AND_STACK) + name(b"prog")
     yield mapping(b"/" + program.encode(), offset=int(offset, 0))
     for place in places:
         function, _, size = place.partition("+")
         for pc in range(at[function], at[function] + int(size or 1)):
-            yield sample(pc, pack("<6Q", 2, pc + 1, STACK + 16, STACK, pc, 32) + copy
+            yield sample(pc, pack("<6Q", 2, pc + 2, STACK + 16, STACK, pc, 32) + copy
                          + pack("<Q", 32))
 
 

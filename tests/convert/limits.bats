@@ -44,7 +44,7 @@ large() {
 
 # Usage: function_with NAME [RULES [SIZE]]
 function_with() {
-	printf '.type %s, @function\n%s: .cfi_startproc\n%s\n.zero %s\n.cfi_endproc\n.size %s, .-%s\n' \
+	printf '.type %s, @function\n%s: .cfi_startproc\n%s\n.skip %s, 0xcc\n.cfi_endproc\n.size %s, .-%s\n' \
 		"$1" "$1" "$2" "${3:-16}" "$1" "$1"
 }
 
@@ -55,7 +55,7 @@ assemble() {
 	{
 		cat
 		for caller in by_rule by_other_rule by_pointer; do
-			function_with $caller '.cfi_undefined rip'
+			function_with $caller '.cfi_undefined rip; call *%rax'
 		done
 	} | gcc -shared -nostdlib -x assembler -o bin/prog -
 }
@@ -73,7 +73,7 @@ cfa_expression() {
 }
 
 @test "a stack without end is cut at 16,384 frames, and marked" {
-	function_with endless '.cfi_register rip, rbx' | assemble
+	function_with endless '.cfi_register rip, rbx; call *%rax' | assemble
 	unwound 0 endless
 	[[ $output == 'prog;[truncated];endless;'* ]]
 	[[ $(tr -cd ';' <<<"$output" | wc -c) == 16384 ]]

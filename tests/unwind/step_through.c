@@ -12,6 +12,7 @@
 
 #define MAX_DEPTH 1000
 #define MAX_SHOWN 12
+#define MAX_FIRST_STEPS 20
 
 static struct code_files files;
 static struct range_map *space;
@@ -75,6 +76,25 @@ static void show(const struct trace *trace)
 	fputc('\n', stderr);
 }
 
+/** The calls up to the signal were not seen, so they come from the first whole stack. */
+static uint64_t start_shadow(struct tracee *tracee, struct trace *trace)
+{
+	struct machine_state state;
+	// A 32-bit program is still in a vdso that is not ours.
+	for (unsigned steps = 0; !steps || trace->root; steps++) {
+		if (steps == MAX_FIRST_STEPS)
+			show(trace);
+		g_assert(steps < MAX_FIRST_STEPS && tracee_step(tracee));
+		tracee_read(tracee, UINT64_MAX, &state);
+		*trace = (struct trace){ trace->entries };
+		unwind(NULL, &state, space, NULL, cursor_over(NULL, 0), trace);
+	}
+	for (; depth + 1 < trace->len; depth++)
+		shadow[depth].return_address = trace->entries[trace->len - 1 - depth].address;
+	g_assert(depth > 1);
+	return state.registers[state.architecture->sp];
+}
+
 int main(int argc, char **argv)
 {
 	const struct architecture *architecture = architecture_find(argv[1], false);
@@ -86,7 +106,7 @@ int main(int argc, char **argv)
 	static struct trace_entry entries[TRACE_CAPACITY];
 	struct unwinder *unwinder = unwinder_new();
 	unsigned total = 0, different = 0, unmarked = 0, limit = atoi(argv[2]);
-	uint64_t end = UINT64_MAX, pc = 0, sp = 0;
+	uint64_t end = start_shadow(tracee, &(struct trace){ entries }), pc = 0, sp = 0;
 	for (bool was_right = true; total < limit && (!total || tracee_step(tracee)); total++) {
 		struct machine_state state;
 		tracee_read(tracee, end, &state);
@@ -96,18 +116,6 @@ int main(int argc, char **argv)
 		sp = state.registers[architecture->sp];
 		struct trace trace = { entries };
 		unwind(unwinder, &state, space, NULL, cursor_over(NULL, 0), &trace);
-		// The calls up to the signal were not seen. They are checked as they return.
-		if (!total) {
-			while (depth + 1 < trace.len) {
-				shadow[depth].return_address =
-					entries[trace.len - 1 - depth].address;
-				depth++;
-			}
-			if (trace.root)
-				show(&trace);
-			g_assert(!trace.root && depth > 1);
-			end = state.registers[architecture->sp];
-		}
 		bool is_right = matches_shadow(&trace);
 		different += !is_right;
 		unmarked += !is_right && !trace.root;

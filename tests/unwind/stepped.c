@@ -183,7 +183,9 @@ FRAME static void work(int round)
 int main(int argc, char **argv)
 {
 	prepare();
+#ifndef UNTRACED
 	raise(SIGUSR1);
+#endif
 	for (int round = 0, rounds = atoi(argv[1]); round < rounds; round++)
 		work(round);
 	_exit(0);

@@ -7,6 +7,7 @@
 #define FUNCTION_ALIGNMENT 16
 #define MAX_BEFORE_FRAME 12 // instructions that a compiler puts ahead of a function's first push
 #define MAX_STARTS 4
+#define MAX_TO_NEAR_RETURN 256 // instructions; this is asked of every frameless leaf
 
 /**
  * Tries the ways through a function, those with the fewest calls first: what lies behind a call
@@ -80,6 +81,9 @@ static void advance(struct search *search, struct path *path)
 {
 	struct instruction instruction;
 	while (visited_add(search->visited, path->address)) {
+		if (search->method == GUESS_BY_NEAR_RETURN &&
+		    g_hash_table_size(search->visited) > MAX_TO_NEAR_RETURN)
+			return;
 		if (search->method == GUESS_BY_PROLOGUE && path->address == search->goal) {
 			offer(search, path_rule_at_end(path), TRUST_WEAK);
 			return;

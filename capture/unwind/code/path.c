@@ -218,11 +218,15 @@ struct unwind_rule *path_rule_at_end(const struct path *path)
 	int32_t offset, saved;
 	if (!find_distance(cfa, path->registers[architecture->fp], &offset) ||
 	    !find_saved(path, architecture->fp, cfa, &saved) || saved != -(int64_t)offset) {
+		// Or the stack pointer does; and once that is aligned, a register that has its copy.
 		head.cfa.base = architecture->sp;
-		if (!find_distance(cfa, path->registers[architecture->sp], &offset))
-			return NULL;
+		for (unsigned i = 0; !find_distance(cfa, path->registers[head.cfa.base], &offset); i++) {
+			if (i == architecture->nr_registers)
+				return NULL;
+			head.cfa.base = i;
+		}
 	}
-	if (offset < pushed)
+	if (head.cfa.base == architecture->sp && offset < pushed)
 		return NULL;
 	head.cfa.offset = offset;
 

@@ -19,7 +19,8 @@ struct answer {
 };
 
 struct study {
-	struct code code;
+	struct code source, code; // the second charges for each view of the first
+	int64_t credit;
 	GHashTable *answers; // a set
 	size_t memory;
 };
@@ -45,11 +46,18 @@ static void answer_free(void *data)
 	g_free(answer);
 }
 
+static struct cursor charge_view(void *user, uint64_t address)
+{
+	struct study *study = user;
+	study->credit--;
+	return study->source.view(study->source.user, address);
+}
+
 struct study *study_new(struct code code)
 {
 	struct study *study = g_new(struct study, 1);
-	*study = (struct study){ code, g_hash_table_new_full(answer_hash, answer_equal, answer_free,
-							     NULL) };
+	*study = (struct study){ code, { code.architecture, charge_view, study }, LIMIT_STUDY_CREDIT,
+				 g_hash_table_new_full(answer_hash, answer_equal, answer_free, NULL) };
 	return study;
 }
 
@@ -64,7 +72,8 @@ static const struct answer *ask(struct study *study, unsigned question, uint64_t
 {
 	struct answer key = { address, question };
 	struct answer *answer = g_hash_table_lookup(study->answers, &key);
-	if (G_LIKELY(answer))
+	study->credit = MIN(study->credit + LIMIT_STUDY_INCOME, LIMIT_STUDY_CREDIT);
+	if (G_LIKELY(answer) || (study->credit < 0 && question != CALL_SITE))
 		return answer;
 	if (study->memory > LIMIT_STUDY_MEMORY) {
 		g_hash_table_remove_all(study->answers);
@@ -88,7 +97,8 @@ static const struct answer *ask(struct study *study, unsigned question, uint64_t
 const struct guess *study_guess(struct study *study, enum guess_method method, uint64_t address,
 				bool is_after_call)
 {
-	return &ask(study, 2 * method + is_after_call, address)->guess;
+	const struct answer *answer = ask(study, 2 * method + is_after_call, address);
+	return answer ? &answer->guess : NULL;
 }
 
 const struct call_site *study_call_site(struct study *study, uint64_t return_address)
@@ -98,5 +108,6 @@ const struct call_site *study_call_site(struct study *study, uint64_t return_add
 
 const struct reach *study_reach(struct study *study, uint64_t start)
 {
-	return ask(study, REACH, start)->reach;
+	const struct answer *answer = ask(study, REACH, start);
+	return answer ? answer->reach : NULL;
 }

@@ -8,12 +8,16 @@
 
 #define LIMIT_STUDY_MEMORY (16 * MIB) // then it starts afresh
 
+#define LIMIT_STUDY_CREDIT 4000000 // instructions that it may read before it has to earn more
+#define LIMIT_STUDY_INCOME 500 // what it earns with each question
+
 struct study;
 
 struct study *study_new(struct code code);
 void study_free(struct study *study); // @study may be NULL
 
-// Each answer lasts until the next question.
+// Each answer lasts until the next question. A guess or a reach is NULL while the study has used up
+// its credit, so that no file can make every address slow.
 const struct guess *study_guess(struct study *study, enum guess_method method, uint64_t address,
 				bool is_after_call);
 const struct call_site *study_call_site(struct study *study, uint64_t return_address);
