@@ -17,6 +17,7 @@ struct plan {
 	const struct architecture *architecture; // NULL if stacks cannot be unwound here
 	uint32_t stack_size;			 // 0 if no stacks are copied
 
+	const char *sampler;   // its name
 	GArray *events;	       // of struct planned_event
 	GPtrArray *remarks;    // caveats, as text
 	GPtrArray *own_events; // the kernel_events that are not the options'

@@ -28,6 +28,7 @@ struct record_options {
 	struct target_options target;
 	const char *output; // "-" is standard output
 
+	const char *sampler; // one of sampler_name()
 	GPtrArray *events; // of struct kernel_event, not yet settled; NULL or empty for the default
 			   // one
 	uint32_t frequency;

@@ -1,22 +1,45 @@
 #include "capture/samplers/sampler.h"
 
+#include "base/error.h"
+
 extern const struct sampler_type perf_sampler_type;
 
 static const struct sampler_type *const types[] = { &perf_sampler_type }; // the best first
 
+const char *sampler_name(unsigned index)
+{
+	return index < G_N_ELEMENTS(types) ? types[index]->name : NULL;
+}
+
+static bool is_wanted(const struct sampler_type *type, const struct plan *plan,
+		      const GError *refusal)
+{
+	if (plan->options->sampler)
+		return g_str_equal(plan->options->sampler, type->name);
+	return !type->is_automatic || type->is_automatic(plan, refusal);
+}
+
 struct sampler *sampler_choose(struct plan *plan, GError **error)
 {
 	unsigned nr_remarks = plan->remarks->len;
+	g_autoptr(GError) refusal = NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-		g_clear_error(error);
+		if (!is_wanted(types[i], plan, refusal))
+			continue;
+		g_clear_error(&refusal);
 		g_array_set_size(plan->events, 0);
 		g_ptr_array_set_size(plan->remarks, (int)nr_remarks);
-		struct sampler *sampler = types[i]->plan(plan, error);
+		struct sampler *sampler = types[i]->plan(plan, &refusal);
 		if (sampler) {
 			sampler->type = types[i];
 			sampler->plan = plan;
+			plan->sampler = types[i]->name;
 			return sampler;
 		}
 	}
+	if (refusal)
+		g_propagate_error(error, g_steal_pointer(&refusal));
+	else
+		fail(error, ERROR_USAGE, "there is no sampler '%s'", plan->options->sampler);
 	return NULL;
 }

@@ -40,6 +40,14 @@ struct sampler_counts {
 
 /** Calls come from the supervisor's main thread unless they say otherwise. */
 struct sampler_type {
+	const char *name; // for --sampler
+
+	/**
+	 * Whether to try it when the user has named none. @refusal is that of the last one tried, or
+	 * NULL, and stands if no other is. Without this function it is always tried.
+	 */
+	bool (*is_automatic)(const struct plan *plan, const GError *refusal);
+
 	/**
 	 * Says what it can do on this kernel and target: adds the events and the remarks to @plan,
 	 * or returns NULL with the reason. The target is not touched.
@@ -81,5 +89,11 @@ struct sampler_type {
 	void (*unpack)(struct sampler *sampler, GBytes *block, struct converter *converter);
 };
 
-/** Returns the best sampler that can carry out @plan, not yet opened, or the last one's error. */
+/** Counts from 0, and gives NULL after the last. */
+const char *sampler_name(unsigned index);
+
+/**
+ * Returns the sampler that the options name, or else the best that can carry out @plan. It is not
+ * yet opened. The error is that of the last one tried.
+ */
 struct sampler *sampler_choose(struct plan *plan, GError **error);

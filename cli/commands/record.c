@@ -4,6 +4,7 @@
 
 #include "capture/events/event.h"
 #include "capture/record/recorder.h"
+#include "capture/samplers/sampler.h"
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
@@ -16,6 +17,7 @@
 
 enum {
 	OPTION_CALL_GRAPH = 256,
+	OPTION_SAMPLER,
 	OPTION_STACK_SIZE,
 	OPTION_OFF_CPU,
 	OPTION_OWN_CGROUP,
@@ -44,6 +46,8 @@ static const struct argp_option option_table[] = {
 	{ "duration", 'd', "SECONDS", 0,
 	  "Stop recording after this time, such as 30, 500ms or 2h" },
 	{ "cpu", 'C', "LIST", 0, "Sample only on these CPUs, such as 0,2-5" },
+	{ "sampler", OPTION_SAMPLER, "auto|perf", 0,
+	  "How to take samples (default: auto, the best way that is allowed)" },
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp|none", 0,
 	  "How to find callers (default: dwarf)" },
 	{ "stack-size", OPTION_STACK_SIZE, "SIZE", 0,
@@ -105,6 +109,17 @@ static void add_debug_dir(const char *text, struct record_options *options)
 {
 	g_autofree char *resolved = realpath(text, NULL);
 	argument_append(&options->debug_dirs, resolved ? resolved : text);
+}
+
+/** Returns NULL for auto. */
+static const char *parse_sampler(struct argp_state *state, const char *text)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	g_ptr_array_add(names, "auto");
+	for (const char *name; (name = sampler_name(names->len - 1));)
+		g_ptr_array_add(names, (char *)name);
+	unsigned choice = argument_choice(state, text, (const char **)names->pdata, names->len);
+	return choice ? names->pdata[choice] : NULL;
 }
 
 static error_t parse_archive_option(int key, char *text, struct argp_state *state,
@@ -173,6 +188,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_CALL_GRAPH:
 		options->call_graph =
 			argument_choice(state, text, call_graphs, G_N_ELEMENTS(call_graphs));
+		break;
+	case OPTION_SAMPLER:
+		options->sampler = parse_sampler(state, text);
 		break;
 	case OPTION_STACK_SIZE:
 		options->stack_size =

@@ -80,6 +80,8 @@ static uint32_t add_source(const struct description *description, struct profile
 	row.target = profile_add_string(profile, description->target);
 	row.labels = add_labels(profile, description->plan->options->labels);
 	row.attributes = add_labels(profile, description->plan->options->attributes);
+	row.attributes =
+		profile_push_label(profile, row.attributes, "sampler", description->plan->sampler);
 	return profile_add_source(profile, &row);
 }
 

@@ -293,6 +293,7 @@ static void unpack(struct sampler *sampler, GBytes *block, struct converter *con
 }
 
 const struct sampler_type perf_sampler_type = {
+	.name = "perf",
 	.plan = plan_events,
 	.open = open_events,
 	.start = event_set_start,

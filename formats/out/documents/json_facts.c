@@ -40,6 +40,8 @@ static json_t *source_json(const struct analysis *analysis, const struct source 
 	json_set_known(object, "kernel", analysis_text(analysis, source->kernel));
 	json_set_known(object, "cpu_model", analysis_text(analysis, source->cpu_model));
 	json_set_known(object, "tool", analysis_text(analysis, source->tool));
+	g_autoptr(GArray) attributes = labels_list(analysis, source->attributes);
+	json_set_known(object, "sampler", labels_find(attributes, "sampler") ?: "");
 	quantity_text date;
 	json_set_known(object, "start",
 		       source->start_time ? quantity_date(date, source->start_time) : "");

@@ -24,6 +24,10 @@ static void write_machine(const struct analysis *analysis, const struct source *
 		g_string_append_printf(line, "%s%u CPUs", line->len ? ", " : "", source->nr_cpus);
 	if (line->len)
 		text_write_fact(style, out, "Machine:", "%s", line->str);
+	g_autoptr(GArray) attributes = labels_list(analysis, source->attributes);
+	const char *sampler = labels_find(attributes, "sampler");
+	if (sampler)
+		text_write_fact(style, out, "Sampler:", "%s", sampler);
 
 	g_string_truncate(line, 0);
 	g_autoptr(GArray) labels = labels_list(analysis, source->labels);
