@@ -159,6 +159,7 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 	bool is_per_task = meter->sampler->is_per_task;
 	bool is_counted = planned_event_is_counted(planned);
 	audit->has = meter->has | (is_per_task ? AUDIT_IS_PER_TASK : 0) |
+		     (meter->plan->options->target.all ? AUDIT_IS_OF_MACHINE : 0) |
 		     (is_counted ? 0 : AUDIT_IS_CLOCK);
 	audit->cpu_time += growth->used.all;
 	audit->kernel_time += growth->used.kernel;
