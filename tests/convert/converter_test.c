@@ -415,6 +415,25 @@ static void test_kernel(struct bench *bench, const void *unused)
 	g_assert_cmpuint(profile_len(bench->profile, TABLE_SYMBOL), ==, 1 + 4);
 }
 
+static void test_kernel_names_at_one_address(struct bench *bench, const void *unused)
+{
+	static const char text[] = "ffffffff81000000 T _stext\n"
+				   "ffffffff81000100 T zone_on\n"
+				   "ffffffff81000100 T zone_off\n"
+				   "ffffffff81000200 T __ia32_sys_sync\n"
+				   "ffffffff81000200 T __x64_sys_sync\n"
+				   "ffffffff81000300 T __memset\n"
+				   "ffffffff81000300 T memset\n"
+				   "ffffffff81000400 T _etext\n";
+	g_autoptr(GBytes) bytes = g_bytes_new_static(text, sizeof(text) - 1);
+	converter_set_kallsyms(bench->converter, bytes);
+	converter_add_mapping(bench->converter, &(struct mapping){ OBJECT_KERNEL, .path = "k" });
+	for (uint64_t i = 1; i <= 3; i++)
+		send_sample(bench, 1, i, TEXT + 0x100 * i);
+	finish(bench, "1 init k+100:zone_off or zone_on|2 init k+200:__x64_sys_sync|"
+		      "3 init k+300:memset|");
+}
+
 static void test_unloaded_module(struct bench *bench, const void *unused)
 {
 	set_kallsyms(bench);
@@ -711,6 +730,7 @@ int main(int argc, char **argv)
 	ADD(churn);
 	ADD(fresh_profile);
 	ADD(kernel);
+	ADD(kernel_names_at_one_address);
 	ADD(unloaded_module);
 	ADD(kernel_of_another_boot);
 	ADD(module_of_unknown_age_and_its_stubs);

@@ -173,6 +173,44 @@ static enum rank rank(const struct kernel_symbol *symbol, char type)
 	return type == 'T' ? RANK_GLOBAL : type == 't' ? RANK_LOCAL : RANK_WEAK;
 }
 
+/** A name without what tells its aliases apart: "memset" for `__memset`, "sys_sync" for both ABIs. */
+static char *core_of(const struct kernel_symbol *symbol)
+{
+	g_autofree char *name = g_strndup(symbol->name, symbol->name_size);
+	const char *call = strstr(name, "_sys_");
+	return g_strdup(call ? call + 1 : name + strspn(name, "_"));
+}
+
+static bool is_label(const char *name)
+{
+	return g_str_has_suffix(name, "_start") || g_str_has_suffix(name, "_end") ||
+	       g_str_has_suffix(name, "_array");
+}
+
+static bool are_rivals(const struct kernel_symbol *a, const struct kernel_symbol *b)
+{
+	g_autofree char *one = core_of(a), *other = core_of(b);
+	return !is_label(one) && !is_label(other) && !g_str_equal(one, "init_module") && !g_str_equal(other, "init_module") &&
+	       !g_str_has_suffix(one, other) && !g_str_has_suffix(other, one);
+}
+
+/** Weak names are stand-ins for @symbol, and local ones beside a global are labels within it. */
+static void find_rivals(const struct kallsyms *kallsyms, size_t after, enum rank best,
+			struct kernel_symbol *symbol)
+{
+	const struct entry *entries = kallsyms->entries;
+	for (size_t i = after;
+	     i-- && entries[i].address == symbol->address && !symbol->has_more_rivals;) {
+		struct kernel_symbol alias = symbol_of(kallsyms, &entries[i]);
+		if (alias.name == symbol->name || rank(&alias, entries[i].type) != best ||
+		    !are_rivals(symbol, &alias))
+			continue;
+		symbol->has_more_rivals = symbol->rival_size;
+		symbol->rival = alias.name;
+		symbol->rival_size = alias.name_size;
+	}
+}
+
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
 {
 	if (!kallsyms)
@@ -198,6 +236,8 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 	}
 	if (best == RANK_NOT_CODE || best == RANK_NAMELESS)
 		return false;
+	if (best >= RANK_LOCAL)
+		find_rivals(kallsyms, after, best, symbol);
 	uint64_t end = after < kallsyms->nr_entries ? entries[after].address : UINT64_MAX;
 	symbol->size = MIN(end - symbol->address, MAX_SYMBOL_SIZE);
 	return address - symbol->address < symbol->size;

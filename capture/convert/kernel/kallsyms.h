@@ -11,6 +11,11 @@ struct kernel_symbol {
 	uint64_t size; // up to the next symbol, and 1 MiB at most
 	const char *name, *module;
 	size_t name_size, module_size; // the module's is 0 for the kernel itself
+
+	// Of another function that the compiler folded into the same code, if the size is not 0.
+	const char *rival;
+	size_t rival_size;
+	bool has_more_rivals;
 };
 
 struct kallsyms;

@@ -196,10 +196,14 @@ struct place {
 
 static uint32_t add_name(struct profile *profile, const struct place *place)
 {
-	g_autofree char *name =
-		g_strdup_printf("%.*s%s", (int)place->symbol.name_size, place->symbol.name,
-				place->is_unsure ? " or another program" : "");
-	return profile_add_string(profile, name);
+	const struct kernel_symbol *symbol = &place->symbol;
+	g_autoptr(GString) name = g_string_new_len(symbol->name, (gssize)symbol->name_size);
+	if (symbol->rival_size)
+		g_string_append_printf(name, " or %.*s%s", (int)symbol->rival_size, symbol->rival,
+				       symbol->has_more_rivals ? " or others" : "");
+	if (place->is_unsure)
+		g_string_append(name, " or another program");
+	return profile_add_string(profile, name->str);
 }
 
 /** Nothing else began between @symbol and @address, if a listing after some sample there said so.
