@@ -2,6 +2,7 @@
 # make demo       records and reports an example program
 # make test       runs the tests; TESTS="tests/views/report.bats ..." picks some
 # make lint       runs the formatters' checks and the linters; `make format` reformats
+# make static     builds programs that need no library; `make dist` packs them
 # make bench      measures opar beside its peers
 # SANITIZE=1 builds with clang's ASan and UBSan, in build/sanitize. WERROR=1 makes warnings errors.
 # Folders with rules of their own keep them in a rules.mk.
@@ -45,7 +46,7 @@ PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 all: $(BUILD)/opar $(OPROFILE_NAMES:%=$(BUILD)/%)
 
 # A rules.mk may add to GENERATED_HEADERS and GENERATED_OBJECTS.
-include $(sort $(shell find $(FOLDERS) viewer tests scripts -name rules.mk -not -path '*/node_modules/*'))
+include $(sort $(shell find $(FOLDERS) viewer static tests scripts -name rules.mk -not -path '*/node_modules/*'))
 
 $(BUILD)/packages-installed: packages/build.txt
 	@scripts/need-packages $<

@@ -12,9 +12,6 @@
 #include "cli/commands/commands.h"
 #include "cli/common/messages.h"
 
-static const char version[] =
-	"opar " OPAR_VERSION " (archive format " G_STRINGIFY(OPAR_FORMAT_VERSION) ")";
-
 #define X(name) &command_##name,
 static const struct command *const opar_commands[] = { OPAR_COMMANDS(X) };
 static const struct command *const oprofile_commands[] = { OPROFILE_COMMANDS(X) };
@@ -77,7 +74,7 @@ static int run_subcommand(int argc, char **argv)
 		print_usage(stdout);
 		return EXIT_SUCCESS;
 	} else if (g_str_equal(name, "--version") || g_str_equal(name, "-V")) {
-		puts(version);
+		puts(OPAR_VERSION_TEXT);
 		return EXIT_SUCCESS;
 	}
 	if (argc > 1 && g_str_equal(argv[1], "-h")) // argp has only -?
@@ -101,7 +98,7 @@ int main(int argc, char **argv)
 	if (command)
 		return command->run(argc, argv);
 	argp_err_exit_status = EXIT_USAGE;
-	argp_program_version = version;
+	argp_program_version = OPAR_VERSION_TEXT;
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;

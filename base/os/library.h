@@ -1,5 +1,6 @@
 // Libraries that are loaded on first use, as most commands need none of them. Relocating capstone
-// and libpfm4 alone would double the time that a command takes to start.
+// and libpfm4 alone would double the time that a command takes to start. A static program has them
+// built in, or lacks them: see static/builtin.c.
 //
 //	#define FUNCTIONS(X) X(cs_open) X(cs_close)
 //	static struct { FUNCTIONS(LIBRARY_POINTER) } capstone;

@@ -98,8 +98,9 @@ void launch_take_signals(sigset_t *taken, sigset_t *old_mask)
 
 void launch_pass_signal(pid_t command, int number, int origin)
 {
-	// What the terminal sends has reached the command already.
-	if (command && origin != SI_KERNEL)
+	// What the terminal sends has reached the command already. So has what is queued: that is
+	// how the relay of a remote recording stands in for a terminal.
+	if (command && origin != SI_KERNEL && origin != SI_QUEUE)
 		kill(command, number);
 }
 

@@ -8,16 +8,18 @@ GUEST_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 
 .PHONY: test-guest guest-opar
 
-$(GUEST)/unpacked: tests/guest/fetch packages/build.txt
+$(GUEST)/unpacked: tests/guest/fetch packages/build.txt packages/static.txt
 	@tests/guest/fetch $(GUEST)
 	@touch $@
 
-guest-opar: $(GUEST)/unpacked
-	@PKG_CONFIG_SYSROOT_DIR=$(GUEST_ROOT) \
+GUEST_MAKE = PKG_CONFIG_SYSROOT_DIR=$(GUEST_ROOT) \
 	PKG_CONFIG_LIBDIR=$(firstword $(GUEST_LIBRARIES))/pkgconfig:$(GUEST_ROOT)/usr/share/pkgconfig \
-	$(MAKE) --no-print-directory BUILD=$(GUEST)/arm64 SANITIZE= CC=$(GUEST_CC) CFLAGS=-O1 \
+	$(MAKE) --no-print-directory BUILD=$(GUEST)/arm64 SANITIZE= CC=$(GUEST_CC) CFLAGS=-O2 \
 		CPPFLAGS='-isystem $(GUEST_ROOT)/usr/include' \
-		LDFLAGS='$(foreach folder,$(GUEST_LIBRARIES),-L$(folder) -Wl,-rpath-link,$(folder))' all
+		LDFLAGS='$(foreach folder,$(GUEST_LIBRARIES),-L$(folder) -Wl,-rpath-link,$(folder))'
+
+guest-opar: $(GUEST)/unpacked
+	+@$(GUEST_MAKE) all
 
 $(GUEST)/workload-signed: PROTECTION := -mbranch-protection=standard
 $(GUEST)/workload $(GUEST)/workload-signed: tests/guest/workload.c

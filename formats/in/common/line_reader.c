@@ -5,14 +5,31 @@
 
 #include "base/error.h"
 
+// Not through iconv, whose converters a static program cannot load.
 static GBytes *without_utf16(GBytes *bytes)
 {
-	size_t size, read, written;
+	size_t size;
 	const char *data = g_bytes_get_data(bytes, &size);
 	bool is_utf16 = size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2));
-	char *text =
-		is_utf16 ? g_convert(data, size, "UTF-8", "UTF-16", &read, &written, NULL) : NULL;
-	return text ? g_bytes_new_take(text, written) : g_bytes_ref(bytes);
+	if (!is_utf16)
+		return g_bytes_ref(bytes);
+	size_t count = size / 2 - 1, high = data[0] == '\xff';
+	g_autofree gunichar2 *units = g_new(gunichar2, count + 1);
+	const uint8_t *pair = (const uint8_t *)data + 2;
+	for (size_t i = 0; i < count; i++, pair += 2)
+		units[i] = pair[high] << 8 | pair[!high];
+	// GLib stops at a zero, which must stay the sign of damage that it is in any other text.
+	GString *text = g_string_new(NULL);
+	for (glong done = 0, read = 0, written; done < (glong)count; done += read + 1) {
+		g_autofree char *part =
+			g_utf16_to_utf8(units + done, (glong)count - done, &read, &written, NULL);
+		if (!part) {
+			g_string_free(text, true);
+			return g_bytes_ref(bytes);
+		}
+		g_string_append_len(text, part, written + (done + read < (glong)count));
+	}
+	return g_string_free_to_bytes(text);
 }
 
 void line_reader_open(struct line_reader *lines, GBytes *bytes, bool cut)

@@ -1,0 +1,27 @@
+// library_load() of a static program. The linker puts it in the place of the ordinary one, so that
+// both kinds of program are made of the same objects.
+#include "static/builtin.h"
+
+#include "base/error.h"
+#include "base/os/library.h"
+
+typeof(library_load) load_builtin __asm__("__wrap_library_load");
+
+bool load_builtin(const char *soname, const char *names, void *functions, GError **error)
+{
+	void (**pointers)(void) = functions;
+	g_auto(GStrv) list = g_strsplit(names, " ", -1);
+	for (size_t i = 0; *list[i]; i++) {
+		const struct builtin *builtin = builtins;
+		while (builtin->name && !g_str_equal(builtin->name, list[i]))
+			builtin++;
+		if (!builtin->name)
+			return fail(
+				error, ERROR_UNSUPPORTED,
+				"this static build leaves out %.*s; use the opar that `make` or "
+				"a package gives",
+				(int)strcspn(soname, "."), soname);
+		pointers[i] = builtin->function;
+	}
+	return true;
+}
