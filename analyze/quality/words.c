@@ -16,7 +16,9 @@ static const struct {
 	{ CAUSE_SET_UID, "set_uid",
 	  "the kernel did not let the events follow a set-uid program, or the "
 	  "ending and switching of tasks" },
-	{ CAUSE_LEFT_CGROUP, "left_cgroup", "a process left the recording's cgroup" },
+	{ CAUSE_LEFT_CGROUP, "left_cgroup",
+	  "the events miss a little of each switch between tasks, or a process left the "
+	  "recording's cgroup" },
 	{ CAUSE_SHARED_COUNTER, "shared_counter", "the event took turns with others on a counter" },
 	{ CAUSE_UNFINISHED_PERIODS, "unfinished_periods",
 	  "periods were left unfinished, as by brief tasks, or interrupts came late" },
@@ -146,7 +148,7 @@ static char *describe_lost(const struct analysis *analysis)
 	GString *line = g_string_new(quantity_counted(text, analysis->quality.lost, "record"));
 	g_string_append_printf(line, " %s lost while recording",
 			       analysis->quality.lost == 1 ? "was" : "were");
-	const char *lead = ": about ";
+	const char *lead = ": up to ";
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
 		if (quality_of(analysis, i)->lost_weight <= 0)

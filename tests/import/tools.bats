@@ -187,6 +187,7 @@ END
 		"$(ms_print out | tr -d , | awk -v n="$peak" 'NF == 6 && $1 == n { print $3, $4, $5, $6 }')"
 	same "$(stacks out --event heap)" "deep;main 1000"
 	contains "$(opar report --limit 1 out)" "[stacks]"
+	same "$(opar report out | grep -c ^Quality:)" 1
 	ms_print out >text
 	refused text ms_print massif.out
 }
