@@ -1,5 +1,6 @@
 #include "archive/symbols/stored_names.h"
 
+#include "archive/symbols/ambiguity.h"
 #include "archive/symbols/demangle.h"
 #include "archive/symbols/java_names.h"
 #include "base/cursor.h"
@@ -200,6 +201,24 @@ static int detail_of(const struct profile *profile, uint32_t id)
 	       !!function_at(profile, id).line;
 }
 
+/** A runtime may tell that it replaced code only after samples there have been named and saved. */
+static void take_amendments(const struct profile *profile, const uint32_t *frames, size_t nr_frames,
+			    struct frame_name *names)
+{
+	g_autofree struct frame_name *newest = g_memdup2(names, nr_frames * sizeof(*names));
+	for (size_t i = 0; i < nr_frames; i++)
+		if (profile_object(profile, profile_frame(profile, frames[i])->object)->kind ==
+		    OBJECT_JIT)
+			newest[i].symbol = 0;
+	find_symbol_rows(profile, frames, nr_frames, newest);
+	for (size_t i = 0; i < nr_frames; i++) {
+		uint32_t name = profile_symbol(profile, newest[i].symbol)->name;
+		if (newest[i].symbol != names[i].symbol &&
+		    name_is_ambiguous(profile_string(profile, name)))
+			names[i] = (struct frame_name){ .symbol = newest[i].symbol };
+	}
+}
+
 void stored_names_complete(struct profile *profile, const uint32_t *frames, size_t nr_frames,
 			   struct feedback *feedback, struct frame_name *names)
 {
@@ -211,6 +230,7 @@ void stored_names_complete(struct profile *profile, const uint32_t *frames, size
 			names[i].location = frame->location;
 	}
 	find_symbol_rows(profile, frames, nr_frames, names);
+	take_amendments(profile, frames, nr_frames, names);
 	for (size_t i = 0; i < nr_frames; i++)
 		if (!names[i].location && profile_symbol(profile, names[i].symbol)->name)
 			names[i].location = locate_symbol(profile, names[i].symbol);

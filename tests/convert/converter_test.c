@@ -1,4 +1,5 @@
 // Feeds the converter made-up records, and compares the samples that come out as text.
+#include "archive/symbols/symbolize.h"
 #include "capture/convert/converter.h"
 
 #include <inttypes.h>
@@ -678,6 +679,13 @@ static void test_replacement_told_late(struct bench *bench, const void *unused)
 	flush_jitdump(bench);
 	finish(bench, "30 init jit:first|");
 	g_assert_true(has_remark(bench, "written late"));
+	struct profile *profile = bench->profile;
+	struct frame_name name;
+	symbolize(profile, &profile_stack(profile, 1)->frame, 1,
+		  &(struct symbolize_options){ .no_cache = true }, NULL, &name);
+	uint32_t function = profile_location(profile, name.location)->function;
+	g_assert_cmpstr(profile_string(profile, profile_function(profile, function)->name), ==,
+			"first or second");
 }
 
 static void test_too_many_awaiting_names(struct bench *bench, const void *unused)

@@ -31,6 +31,11 @@ static void function_unref(void *function)
 
 static const struct range_item_type function_items = { g_rc_box_acquire, function_unref };
 
+static void misnaming_clear(void *misnaming)
+{
+	g_free(((struct jit_misnaming *)misnaming)->names);
+}
+
 void jit_functions_init(struct jit_functions *all)
 {
 	*all = (struct jit_functions){
@@ -38,7 +43,9 @@ void jit_functions_init(struct jit_functions *all)
 		.contested = range_map_new(&function_items),
 		.files = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
 		.next_offset = FIRST_OFFSET,
+		.misnamings = g_array_new(false, false, sizeof(struct jit_misnaming)),
 	};
+	g_array_set_clear_func(all->misnamings, misnaming_clear);
 }
 
 void jit_functions_clear(struct jit_functions *all)
@@ -46,6 +53,7 @@ void jit_functions_clear(struct jit_functions *all)
 	range_map_unref(all->by_address);
 	range_map_unref(all->contested);
 	g_hash_table_unref(all->files);
+	g_array_unref(all->misnamings);
 }
 
 uint64_t jit_functions_reserve(struct jit_functions *all, uint64_t size)
@@ -65,12 +73,23 @@ const char *jit_functions_keep_file(struct jit_functions *all, const char *file)
 	return kept;
 }
 
-static void check_replaced(struct jit_functions *all, uint64_t start, uint64_t size, uint64_t time)
+static void check_replaced(struct jit_functions *all, uint64_t start,
+			   const struct jit_function *successor, uint64_t time)
 {
+	uint64_t end = start + MIN(successor->size, UINT64_MAX - start);
 	for (const struct range *range = range_map_next(all->by_address, start);
-	     time && range && (range->start <= start || range->start - start < size);
-	     range = range_map_next(all->by_address, range->end))
-		all->has_misnamed |= ((const struct jit_function *)range->item)->last_named > time;
+	     time && range && range->start < end;
+	     range = range_map_next(all->by_address, range->end)) {
+		const struct jit_function *old = range->item;
+		if (old->last_named <= time || g_str_equal(old->name, successor->name))
+			continue;
+		uint64_t from = MAX(start, range->start);
+		struct jit_misnaming misnaming = {
+			old->offset + range_offset(range, from), MIN(end, range->end) - from,
+			g_strconcat(old->name, OR, successor->name, NULL)
+		};
+		g_array_append_val(all->misnamings, misnaming);
+	}
 }
 
 const struct range *jit_functions_find(struct jit_functions *all, uint64_t address, uint64_t time)
@@ -131,7 +150,7 @@ void jit_functions_add(struct jit_functions *all, uint64_t address, struct jit_f
 	all->memory += memory_of(kept);
 	if (kept->size <= UINT32_MAX) {
 		kept->offset = jit_functions_reserve(all, kept->size);
-		check_replaced(all, address, kept->size, kept->time);
+		check_replaced(all, address, kept, kept->time);
 		if (!kept->time && all->memory <= LIMIT_JIT_MEMORY)
 			contest(all, address, kept->size, kept->name);
 		// Even code that cannot be kept has replaced what was there.
@@ -154,7 +173,7 @@ void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to, u
 		range_map_remove(&all->by_address, from, range->end - from);
 	else if (all->memory <= LIMIT_JIT_MEMORY)
 		contest(all, to, function->size, function->name);
-	check_replaced(all, to, function->size, time);
+	check_replaced(all, to, function, time);
 	range_map_add(&all->by_address, to, function->size, 0, function);
 	function_unref(function);
 }

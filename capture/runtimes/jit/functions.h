@@ -30,6 +30,12 @@ struct jit_function {
 	struct jit_extent instructions, eh_frame; // of size 0 if it has none
 };
 
+/** Code that proved to have been replaced before a sample that it named. */
+struct jit_misnaming {
+	uint64_t offset, size; // in the profile's object
+	char *names;	       // its own and its successor's
+};
+
 struct jit_functions {
 	struct range_map *by_address;
 	// Where code without a time replaced other code. Until its time, each of these has the
@@ -39,7 +45,7 @@ struct jit_functions {
 	uint64_t sampled_at; // no earlier sample is to come
 	GHashTable *files;   // the set of their names
 	uint64_t next_offset, memory;
-	bool has_misnamed; // a function proved to have been replaced before a sample that it named
+	GArray *misnamings; // of struct jit_misnaming, for the owner to take
 };
 
 void jit_functions_init(struct jit_functions *all);

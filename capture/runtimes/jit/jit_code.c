@@ -202,6 +202,21 @@ static void poll_files(struct jit_code *jit, uint64_t time, bool is_final)
 		read_map(jit, time, is_final);
 }
 
+/** The samples may have been saved already. A later symbol with both names overrules theirs. */
+static void amend_names(struct jit_code *jit)
+{
+	GArray *misnamings = jit->functions.misnamings;
+	for (unsigned i = 0; i < misnamings->len; i++) {
+		const struct jit_misnaming *one =
+			&g_array_index(misnamings, struct jit_misnaming, i);
+		add_symbol(jit, one->offset, one->size, one->names);
+		output_remark(jit->context->output,
+			      "a jitdump was written late, so some samples may be of either of two "
+			      "functions that had their address");
+	}
+	g_array_set_size(misnamings, 0);
+}
+
 /** Brings the functions to their state at @time. Returns whether the jitdump goes on past it. */
 static bool catch_up(struct jit_code *jit, uint64_t time)
 {
@@ -215,12 +230,7 @@ static bool catch_up(struct jit_code *jit, uint64_t time)
 		if (next && g_hash_table_size(jit->unnamed))
 			name_unnamed(jit, next, false);
 		jitdump_apply(jit->dump, &jit->functions);
-		if (jit->functions.has_misnamed)
-			output_remark(
-				jit->context->output,
-				"a jitdump was written late, so some samples have the name of "
-				"the code that was at their address before");
-		jit->functions.has_misnamed = false;
+		amend_names(jit);
 	}
 	return false;
 }
