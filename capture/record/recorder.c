@@ -306,7 +306,8 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 	if (!recorded)
 		g_propagate_error(error, g_steal_pointer(&failure));
 	result->end = end;
-	result->missed_processes = recorder->outlet.escapes & ESCAPES_MISSED;
+	result->missed_processes =
+		recorder->outlet.missed_brief_tasks || recorder->outlet.escapes & ESCAPES_MISSED;
 	result->wait_status = recorder->command_status;
 	return recorded;
 }

@@ -70,7 +70,7 @@ struct record_result {
 	enum record_end end;
 	int wait_status; // of a command, as waitpid() gives it; -1 if it has none
 	uint64_t nr_samples, nr_lost, bytes;
-	bool missed_processes; // some got away from their events, of which a note has told
+	bool missed_processes; // some got away or were too brief, of which a note has told
 	uint32_t nr_archives;
 	bool holds_samples; // some have reached the output, whatever came after
 	bool is_discarded;  // there were no samples, so the file of that name was left as it was

@@ -80,6 +80,12 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 	grep -q '<!--.*unaccounted for' <<<"$output"
 }
 
+@test "brief processes that leave no sample are not called idle" {
+	run -0 record -F 9 --own-cgroup=no -- sh -c 'for i in $(seq 100); do ./prog; done'
+	contains "$output" "part of a period unsampled"
+	lacks "$output" "was idle"
+}
+
 @test "a set-uid program's time is counted though its events are dropped" {
 	need_root
 	enter_open_folder

@@ -168,17 +168,18 @@ static bool has_periods(const struct plan *plan)
 	return false;
 }
 
-void follower_advise(const struct follower *follower, uint64_t nr_samples)
+bool follower_advise(const struct follower *follower, uint64_t nr_samples)
 {
 	const struct event_set *set = follower->set;
 	uint64_t nr_exits = follower->lookout.nr_exits;
 	if (set->enclosure || !has_periods(set->sampler.plan) ||
 	    nr_exits < MAX(FEW_EXITS, nr_samples / SAMPLES_PER_EXIT))
-		return;
+		return false;
 	feedback_note(follower->feedback,
 		      "%" G_GUINT64_FORMAT
 		      " threads and processes each ended with part of a period "
 		      "unsampled. As root, --own-cgroup=yes samples those parts%s%s",
 		      nr_exits, set->why_not_enclosed ? "; here, " : "",
 		      set->why_not_enclosed ? set->why_not_enclosed : "");
+	return true;
 }

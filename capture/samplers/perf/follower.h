@@ -29,8 +29,8 @@ void follower_see(struct follower *follower, const struct perf_event_header *rec
  */
 GArray *follower_end_pass(struct follower *follower, int64_t now);
 
-/** Notes how to sample brief tasks, if many were passed over beside @nr_samples. */
-void follower_advise(const struct follower *follower, uint64_t nr_samples);
+/** Notes how to sample brief tasks, if many were passed over beside @nr_samples. True if so. */
+bool follower_advise(const struct follower *follower, uint64_t nr_samples);
 
 /** The time by which the next pass should come. */
 int64_t follower_next_pass(const struct follower *follower);

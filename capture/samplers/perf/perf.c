@@ -69,7 +69,8 @@ static void close_events(struct sampler *sampler, uint64_t nr_samples)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
 	if (perf->follower.set) {
-		follower_advise(&perf->follower, nr_samples);
+		if (follower_advise(&perf->follower, nr_samples))
+			sampler->outlet->missed_brief_tasks = true;
 		follower_clear(&perf->follower);
 	}
 	event_set_close(&perf->set);
