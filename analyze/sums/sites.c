@@ -3,6 +3,7 @@
 
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/namesakes.h"
+#include "analyze/sums/unverified.h"
 #include "archive/symbols/ambiguity.h"
 #include "archive/symbols/frame_names.h"
 #include "base/error.h"
@@ -118,6 +119,19 @@ static void label_routines(struct site_maker *maker)
 	}
 }
 
+static void mark_unverified(struct site_maker *maker)
+{
+	g_autofree bool *unverified = objects_find_unverified(maker->analysis->profile);
+	for (uint32_t i = 0; i < maker->routines->len; i++) {
+		struct routine *routine = &g_array_index(maker->routines, struct routine, i);
+		if (!routine->named || !unverified[routine->object])
+			continue;
+		g_autofree char *label = g_strconcat(routine->label, UNVERIFIED_MARK, NULL);
+		routine->label =
+			g_string_chunk_insert(maker->analysis->internal->text_bytes, label);
+	}
+}
+
 void analysis_make_sites(struct analysis *analysis)
 {
 	uint32_t nr_frames = profile_len(analysis->profile, TABLE_FRAME);
@@ -136,6 +150,7 @@ void analysis_make_sites(struct analysis *analysis)
 		add_frame_sites(&maker, id);
 	}
 	label_routines(&maker);
+	mark_unverified(&maker);
 	analysis->nr_sites = analysis->first_site[nr_frames] = maker.sites->len;
 	analysis->sites = (struct site *)g_array_free(maker.sites, false);
 	analysis->nr_routines = maker.routines->len;

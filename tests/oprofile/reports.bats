@@ -115,6 +115,7 @@ setup() {
 	prints $'5 prog hot\n2 lib.so cold' rows -l archive:a -p a
 	touch -d @1000 "a$PWD/lib.so"
 	prints $'5 prog hot [unverified]\n2 lib.so cold [unverified]' rows -l archive:a
+	contains "$("$OPAR" report --function hot a)" 'hot [unverified]'
 	prints $'5 prog hot\n2 lib.so cold' rows -l archive:a --root=a
 }
 

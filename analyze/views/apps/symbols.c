@@ -1,6 +1,7 @@
 // Which symbol a frame belongs to, and what that symbol is called.
 #include <string.h>
 
+#include "analyze/sums/unverified.h"
 #include "analyze/views/apps/stages.h"
 #include "archive/model/profile_copy.h"
 #include "archive/symbols/ambiguity.h"
@@ -60,21 +61,10 @@ static struct app_symbol *symbol_new(const struct app_symbols *symbols, uint32_t
 		symbol->name = symbol->linkage_name = symbol->image;
 	}
 	if (symbol->named && symbols->unverified[object]) {
-		g_autofree char *marked = g_strconcat(symbol->name, " [unverified]", NULL);
+		g_autofree char *marked = g_strconcat(symbol->name, UNVERIFIED_MARK, NULL);
 		symbol->name = app_report_keep(report, marked);
 	}
 	return symbol;
-}
-
-/** A binary that the user named has no reason in its verdict. One that is only assumed has. */
-static bool *find_unverified(const struct profile *profile)
-{
-	bool *unverified = g_new0(bool, profile_len(profile, TABLE_OBJECT));
-	profile_for_each(profile, TABLE_VERDICT, id) {
-		const struct verdict *verdict = profile_verdict(profile, id);
-		unverified[verdict->object] |= verdict->kind == VERDICT_USER && verdict->reason;
-	}
-	return unverified;
 }
 
 void app_symbols_init(struct app_symbols *symbols, struct app_report *report)
@@ -82,7 +72,7 @@ void app_symbols_init(struct app_symbols *symbols, struct app_report *report)
 	symbols->report = report;
 	symbols->demangled = app_demangle_all(report);
 	symbols->by_frame = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
-	symbols->unverified = find_unverified(report->analysis->profile);
+	symbols->unverified = objects_find_unverified(report->analysis->profile);
 	table_init(&symbols->keys, sizeof(struct symbol_key));
 }
 
