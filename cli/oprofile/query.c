@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/quality/quality.h"
+#include "analyze/sums/measure.h"
 #include "archive/container/bundle.h"
 #include "archive/container/reader.h"
 #include "base/error.h"
@@ -218,6 +219,18 @@ static void note_faults(const struct query *query, const struct app_report *repo
 		feedback_note(query->feedback, "%s", (char *)losses->pdata[i]);
 }
 
+/** Samples of a fixed period have their own columns, and arcs are counted in samples. */
+static void choose_weights(const struct analysis *analysis, bool *by_weight)
+{
+	measure_choose(analysis, MEASURE_IN_PROPORTION, by_weight);
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		const struct series *series = profile_series(analysis->profile, event->series);
+		by_weight[i] &= series->period <= 1 && event->shape != SHAPE_ARCS &&
+				!(series->flags & SERIES_UNCOUNTED);
+	}
+}
+
 static bool run_side(struct query *query, const struct op_spec *spec, struct query_side *side,
 		     GError **error)
 {
@@ -230,6 +243,9 @@ static bool run_side(struct query *query, const struct op_spec *spec, struct que
 	struct app_options options = query->options;
 	options.filter = &op_filter_tests;
 	options.user = &side->filter;
+	choose_weights(side->analysis, side->by_weight);
+	options.by_weight = side->by_weight;
+	options.in_samples = true;
 	side->report = app_report_build(side->analysis, &options);
 	note_faults(query, side->report);
 	if (side->report->classes->len)

@@ -12,6 +12,7 @@ struct query_side {
 	struct profile *profile;
 	struct analysis *analysis;
 	struct op_filter filter;
+	bool by_weight[LIMIT_EVENTS];
 	struct app_report *report;
 };
 

@@ -65,6 +65,16 @@ compared() {
 	contains "$output" 'longer --bucket'
 }
 
+@test "opreport's shares follow weight, in samples of the mean weight" {
+	script a.opar 'cycles count app:a.c:start 8 4000000000 0' \
+		'cycles count app:a.c:work 2 36000000000 2'
+	run -0 opreport -ln archive:a.opar
+	[[ $(awk '{ print $1, $2, $NF }' <<<"$output") == $'9 90.0000 work\n1 10.0000 start' ]]
+	run -0 opreport -X archive:a.opar
+	contains "$output" 'setupcount="4000000000"'
+	contains "$output" '<count>9</count>'
+}
+
 @test "a row's one number follows weight, and each format names its unit" {
 	script a.opar 'cycles count app:a.c:start 1 1 0' 'cycles count app:a.c:start 1 9 1' \
 		'cycles count app:a.c:work 1 999990 2' 'clock nanoseconds app:a.c:work 3 3000 2'

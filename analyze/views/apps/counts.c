@@ -1,4 +1,6 @@
 // Counts by class. They are sparse, because most threads never run most symbols.
+#include <math.h>
+
 #include "analyze/views/apps/report.h"
 #include "base/sorted.h"
 
@@ -27,6 +29,18 @@ int64_t app_counts_get(const GArray *counts, uint32_t class)
 	const struct app_count *entry =
 		counts ? entry_at(counts, position(counts, class), class) : NULL;
 	return entry ? entry->samples : 0;
+}
+
+int64_t app_shown_count(const struct app_report *report, uint32_t class, int64_t amount)
+{
+	if (!amount || !report->options.in_samples)
+		return amount;
+	uint32_t event = app_report_setup(report, app_report_class(report, class)->setup)->event;
+	struct cost all = report->analysis->events[event].total;
+	if (!app_counts_weight(&report->options, event) || all.samples <= 0 || all.weight <= 0)
+		return amount;
+	double samples = (double)amount / (double)all.weight * (double)all.samples;
+	return llround(CLAMP(samples, -0x1p62, 0x1p62));
 }
 
 void app_counts_add(GArray **counts, uint32_t class, int64_t samples)

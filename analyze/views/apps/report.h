@@ -43,6 +43,7 @@ struct app_options {
 	const char *sole_app;		 // if set, every image counts as this application's
 	double threshold;		 // percent of some class
 	const bool *by_weight;		 // or NULL: by event, whether to count in its unit
+	bool in_samples;		 // such counts are shown as samples of the mean weight
 
 	bool threads_own; // separated threads are owners, as XML has them, rather than classes
 	bool details;	  // fill app_row.details
@@ -190,6 +191,9 @@ GPtrArray *app_report_listed_owners(const struct app_report *report);
 
 /** The samples of @class among @counts. */
 int64_t app_counts_get(const GArray *counts, uint32_t class);
+
+/** The number to print for @amount, which is a count of @class. */
+int64_t app_shown_count(const struct app_report *report, uint32_t class, int64_t amount);
 
 /** Adds to *@counts, which may be NULL. */
 void app_counts_add(GArray **counts, uint32_t class, int64_t samples);

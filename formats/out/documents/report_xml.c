@@ -54,7 +54,8 @@ static void put_address(struct document *doc, const char *name, uint64_t address
 static void write_count(struct document *doc, uint32_t class, int64_t samples)
 {
 	char text[24];
-	snprintf(text, sizeof(text), "%" PRId64, MAX(samples, 0));
+	snprintf(text, sizeof(text), "%" PRId64,
+		 MAX(app_shown_count(doc->report, class, samples), 0));
 	xml_open(&doc->xml, "count");
 	if (doc->has_classes)
 		xml_set(&doc->xml, "class", "c%u", class);
@@ -147,7 +148,10 @@ static void write_setups(struct document *doc)
 		put_token(doc, "eventname", setup->name);
 		put_number(doc, "unitmask", setup->mask);
 		put_number(doc, "setupcount",
-			   app_counts_weight(&report->options, setup->event) ? 1 : setup->count);
+			   app_counts_weight(&report->options, setup->event) &&
+					   !report->options.in_samples
+				   ? 1
+				   : setup->count);
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);

@@ -14,7 +14,8 @@ static int write_counts(const struct app_report *report, const GArray *counts, F
 	char percent[OP_PERCENT_SIZE];
 	int width = 0;
 	for (unsigned i = 0; i < report->classes->len; i++)
-		width += fprintf(out, "%6" PRId64 " %s", app_counts_get(counts, i),
+		width += fprintf(out, "%6" PRId64 " %s",
+				 app_shown_count(report, i, app_counts_get(counts, i)),
 				 op_format_percent(percent,
 						   app_counts_percent(counts, report->counts, i),
 						   false));

@@ -100,7 +100,8 @@ static void write_row(const struct app_report *report, const char *indent, const
 	char percent[OP_PERCENT_SIZE];
 	fputs(indent, out);
 	for (unsigned i = 0; i < report->classes->len; i++)
-		fprintf(out, "%9" PRId64 " %s ", app_counts_get(counts, i),
+		fprintf(out, "%9" PRId64 " %s ",
+			app_shown_count(report, i, app_counts_get(counts, i)),
 			op_format_percent(percent, app_counts_percent(counts, whole, i), false));
 	fprintf(out, "%s\n", app_shown_path(&report->options, path));
 }

@@ -58,10 +58,12 @@ static void end_line(struct sheet *sheet)
 	sheet->padding = 0;
 }
 
-static void put_samples(struct sheet *sheet, int width, const GArray *counts, uint32_t class)
+static void put_samples(struct sheet *sheet, const struct app_report *report, int width,
+			const GArray *counts, uint32_t class)
 {
 	char text[INTEGER_SIZE];
-	put(sheet, width, spell_integer(text, app_counts_get(counts, class)));
+	put(sheet, width,
+	    spell_integer(text, app_shown_count(report, class, app_counts_get(counts, class))));
 }
 
 static void put_address(struct sheet *sheet, uint64_t address)
@@ -116,9 +118,10 @@ static void put_figures(struct sheet *sheet, const struct figures *figures)
 	if (accumulated && !gone)
 		app_counts_add_all(figures->sum, figures->counts);
 	for (unsigned i = 0; i < sheet->report->classes->len; i++) {
-		put_samples(sheet, WIDTH_SAMPLES, figures->counts, i);
+		put_samples(sheet, gone ? sheet->before : sheet->report, WIDTH_SAMPLES,
+			    figures->counts, i);
 		if (accumulated)
-			put_samples(sheet, WIDTH_SUM, *figures->sum, i);
+			put_samples(sheet, sheet->report, WIDTH_SUM, *figures->sum, i);
 		if (gone && is_marked(figures->counts, i))
 			put(sheet, WIDTH_PERCENT, "---");
 		else
