@@ -13,7 +13,7 @@ CFLAGS ?= $(if $(SANITIZE),-O0,-O2) -g
 
 FOLDERS := $(wildcard base archive capture analyze formats cli)
 LIBRARIES := glib-2.0 libarchive libdw libelf libxml-2.0 jansson libzstd nettle capstone \
-	libprotobuf-c zlib libdeflate liblzma libseccomp
+	libprotobuf-c libdeflate liblzma libseccomp
 OPROFILE_NAMES := operf ocount ophelp opreport opannotate oparchive opimport opgprof
 
 # Asked once, on first use, which is after the packages have been installed.

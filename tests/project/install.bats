@@ -84,7 +84,6 @@ dpkg_here() {
 		[[ $linked != *"[lib$library"[-0-9.]* ]] || section='Linked dynamically'
 		case $library in
 		c | m) library=glibc ;;
-		z) library=zlib ;;
 		esac
 		echo "$section: $library"
 		sed -n "/^$section/,/^[A-Z]/p" "$ROOT/NOTICE" | grep -iE "^ +(.* )?(lib)?$library"

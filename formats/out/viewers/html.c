@@ -1,7 +1,7 @@
 // The page: viewer/page/ with a profile put into it. page/data.js describes the parts.
+#include <libdeflate.h>
 #include <stddef.h>
 #include <stdlib.h>
-#include <zlib.h>
 
 #include "analyze/sums/inclusive.h"
 #include "analyze/views/call_graph.h"
@@ -214,10 +214,13 @@ static void put_plain(const char *json, size_t size, FILE *out)
 
 static void put_packed(const char *json, size_t size, FILE *out)
 {
-	uLongf packed_size = compressBound(size);
-	g_autofree uint8_t *packed = g_malloc(packed_size);
-	if (compress2(packed, &packed_size, (const uint8_t *)json, size, 4) != Z_OK)
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(4);
+	if (!compressor)
 		g_error("out of memory");
+	size_t room = libdeflate_zlib_compress_bound(compressor, size);
+	g_autofree uint8_t *packed = g_malloc(room);
+	size_t packed_size = libdeflate_zlib_compress(compressor, json, size, packed, room);
+	libdeflate_free_compressor(compressor);
 	g_autofree char *text = g_base64_encode(packed, packed_size);
 	fputs(text, out);
 }
