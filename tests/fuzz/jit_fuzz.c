@@ -19,6 +19,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	jitdump_poll(dump);
 	for (uint64_t time; jitdump_peek(dump, &time);)
 		jitdump_apply(dump, &functions);
+	for (const struct range *range = range_map_next(functions.by_address, 0); range;
+	     range = range_map_next(functions.by_address, range->end)) {
+		const struct jit_function *function = range->item;
+		g_bytes_unref(jitdump_read(dump, function->instructions));
+		g_bytes_unref(jitdump_read(dump, function->eh_frame));
+	}
 	jitdump_free(dump);
 
 	const struct range *range = range_map_find(functions.by_address, 0x1008);

@@ -192,54 +192,90 @@ struct unwind_rule *path_rule_at_start(struct path *path, const struct instructi
 	return unwind_rule_new(&head, recipes, architecture);
 }
 
-/** Finds the slot, still within the stack, that holds what register @number had at the start. */
-static bool find_saved(const struct path *path, unsigned number, struct value cfa, int32_t *offset)
+/** Says how to get @value from register @number at the path's end. */
+static bool count_from(const struct path *path, unsigned number, struct value value,
+		       struct recipe *recipe)
 {
-	struct value sp = path->registers[path->architecture->sp];
-	for (unsigned i = 0; i < path->nr_stores; i++) {
-		int32_t height;
+	int32_t distance;
+	if (!find_distance(value, path->registers[number], &distance))
+		return false;
+	*recipe = (struct recipe){ .base = number, .offset = distance };
+	return true;
+}
+
+/** Says how to read a slot at the path's end, unless it has been popped. @cfa may be NULL. */
+static bool find_slot(const struct path *path, struct value address, const struct value *cfa,
+		      struct recipe *recipe)
+{
+	bool is_found = count_from(path, path->architecture->sp, address, recipe);
+	if (is_found && recipe->offset < 0)
+		return false;
+	int32_t distance;
+	if (cfa && find_distance(address, *cfa, &distance))
+		*recipe = (struct recipe){ .base = BASE_CFA, .offset = distance };
+	else if (!count_from(path, path->architecture->fp, address, recipe) && !is_found)
+		return false;
+	recipe->in_memory = true;
+	return true;
+}
+
+/** Finds the slot that holds what register @number had at the start. */
+static bool find_saved(const struct path *path, unsigned number, struct value cfa,
+		       struct recipe *recipe)
+{
+	for (unsigned i = 0; i < path->nr_stores; i++)
 		if (is_same(path->stores[i].value, (struct value){ number }) &&
-		    find_distance(path->stores[i].address, cfa, offset) &&
-		    (!find_distance(path->stores[i].address, sp, &height) || height >= 0))
+		    find_slot(path, path->stores[i].address, &cfa, recipe))
 			return true;
+	return false;
+}
+
+static bool find_cfa(const struct path *path, struct value cfa, struct recipe *recipe)
+{
+	const struct architecture *architecture = path->architecture;
+	// A frame pointer holds even where the stack pointer has moved in a loop.
+	struct recipe saved;
+	if (count_from(path, architecture->fp, cfa, recipe) &&
+	    find_saved(path, architecture->fp, cfa, &saved) && saved.offset == -recipe->offset)
+		return true;
+	if (count_from(path, architecture->sp, cfa, recipe))
+		return recipe->offset >= last_offset(cfa);
+	// Code that aligns its stack pointer keeps a copy, in its frame or in a register.
+	int32_t distance;
+	for (unsigned i = 0; i < path->nr_stores; i++) {
+		if (find_distance(cfa, path->stores[i].value, &distance) &&
+		    find_slot(path, path->stores[i].address, NULL, recipe)) {
+			recipe->addend = distance;
+			return true;
+		}
 	}
+	for (unsigned i = 0; i < architecture->nr_registers; i++)
+		if (count_from(path, i, cfa, recipe))
+			return true;
 	return false;
 }
 
 struct unwind_rule *path_rule_at_end(const struct path *path)
 {
 	const struct architecture *architecture = path->architecture;
-	unsigned returns_by = unwind_return_register(architecture);
 	int pushed = architecture->link == NO_REGISTER ? architecture->word_size : 0;
 	struct value cfa = plus((struct value){ architecture->sp }, pushed);
-
-	// A frame pointer holds even where the stack pointer has moved in a loop.
-	struct unwind_rule head = { RULE_CALL, returns_by, .cfa.base = architecture->fp };
-	int32_t offset, saved;
-	if (!find_distance(cfa, path->registers[architecture->fp], &offset) ||
-	    !find_saved(path, architecture->fp, cfa, &saved) || saved != -(int64_t)offset) {
-		// Or the stack pointer does; and once that is aligned, a register that has its copy.
-		head.cfa.base = architecture->sp;
-		for (unsigned i = 0; !find_distance(cfa, path->registers[head.cfa.base], &offset); i++) {
-			if (i == architecture->nr_registers)
-				return NULL;
-			head.cfa.base = i;
-		}
-	}
-	if (head.cfa.base == architecture->sp && offset < pushed)
+	struct unwind_rule head = { RULE_CALL, unwind_return_register(architecture) };
+	if (!find_cfa(path, cfa, &head.cfa))
 		return NULL;
-	head.cfa.offset = offset;
 
 	struct recipe recipes[MAX_REGISTERS];
 	for (unsigned i = 0; i < architecture->nr_registers; i++) {
-		if (i != returns_by && !(architecture->preserved >> i & 1))
+		if (i != head.return_register && !(architecture->preserved >> i & 1))
 			continue;
-		offset = -pushed;
-		if (i == architecture->pc || find_saved(path, i, cfa, &offset))
-			recipes[head.nr_recipes++] =
-				(struct recipe){ i, BASE_CFA, true, .offset = offset };
-		else if (!is_same(path->registers[i], (struct value){ i }))
-			recipes[head.nr_recipes++] = (struct recipe){ i, BASE_LOST };
+		struct recipe recipe = { i, BASE_CFA, true, .offset = -pushed };
+		if (i != architecture->pc && !find_saved(path, i, cfa, &recipe)) {
+			if (is_same(path->registers[i], (struct value){ i }))
+				continue;
+			recipe = (struct recipe){ .base = BASE_LOST };
+		}
+		recipe.target = i;
+		recipes[head.nr_recipes++] = recipe;
 	}
 	return unwind_rule_new(&head, recipes, architecture);
 }
