@@ -8,10 +8,10 @@ static const struct unwind_rule *rule_at(const struct walk *walk, uint64_t addre
 	return walk_rule_at(walk, range_map_find(walk->space, address), address);
 }
 
-static bool has_rule_of_kind(const struct walk *walk, uint64_t address, enum rule_kind kind)
+static bool is_signal_return(const struct walk *walk, uint64_t address)
 {
-	const struct unwind_rule *rule = rule_at(walk, address);
-	return rule && rule->kind == kind;
+	const struct unwind_rule *rule = rule_at(walk, address - 1);
+	return rule && rule->kind == RULE_SIGNAL;
 }
 
 static enum fit fit_of_direct_call(const struct walk *walk, struct study *study, uint64_t target,
@@ -41,10 +41,9 @@ enum fit caller_fit(const struct walk *walk, uint64_t return_address, uint64_t c
 			return fit;
 	}
 	if (site.is_indirect || (site.is_direct && !callee) ||
-	    has_rule_of_kind(walk, return_address - 1, RULE_SIGNAL))
+	    is_signal_return(walk, return_address))
 		return FIT_POSSIBLE;
-	if (site.is_fiber_end || (!site.is_direct && walk->architecture->link != NO_REGISTER &&
-				  has_rule_of_kind(walk, return_address, RULE_OUTERMOST)))
+	if (site.is_fiber_end)
 		return FIT_END;
 	return site.is_readable ? FIT_WRONG : FIT_UNKNOWN;
 }
@@ -87,9 +86,9 @@ static bool is_same_move(const struct move *a, const struct move *b)
 bool caller_overrule(struct walk *walk, enum step result, struct move *move)
 {
 	const struct guess *guess =
-		guess_here(walk, walk->doubts_tables ? GUESS_BY_RETURN : GUESS_BY_NEAR_RETURN);
+		guess_here(walk, walk_doubts_table(walk) ? GUESS_BY_RETURN : GUESS_BY_NEAR_RETURN);
 	if (!guess || guess->trust == TRUST_WEAK ||
-	    (!walk->doubts_tables && result == STEP_TAKEN &&
+	    (!walk_doubts_table(walk) && result == STEP_TAKEN &&
 	     unwind_rule_is_frameless(guess->rule, walk->architecture)))
 		return false;
 	struct move other;
@@ -113,7 +112,8 @@ bool caller_find_saved_sp(struct walk *walk, struct move *move)
 	struct machine_state *state = walk->state;
 	uint64_t inside = walk_inside(walk), sp = state->registers[walk->architecture->sp], word;
 	bool is_found = false;
-	for (uint64_t at = sp; !is_found && at - sp < LIMIT_SAVED_SP_DEPTH && machine_read(state, at, &word);
+	for (uint64_t at = sp;
+	     !is_found && at - sp < LIMIT_SAVED_SP_DEPTH && machine_read(state, at, &word);
 	     at += walk->architecture->word_size) {
 		if (word <= at || word - sp > cursor_left(&state->stack))
 			continue;
@@ -130,14 +130,18 @@ bool caller_find_saved_sp(struct walk *walk, struct move *move)
 struct contest {
 	const struct move *of_table; // which does not fit; or NULL
 	struct move best;	     // none while its fit is FIT_WRONG
-	bool is_settled, is_past_copy;
+	bool is_settled, is_sure, is_past_copy;
 };
 
-/** Of two that fit alike, the farther is likely the caller's own return address. */
+/**
+ * Of two that fit alike, the farther is likely the caller's own return address. Or it is the same,
+ * and the nearer is the copy that a function with an aligned stack makes.
+ */
 static void enter(struct contest *contest, const struct move *move)
 {
 	const struct move *best = &contest->best;
-	if (best->fit == FIT_WRONG || move->fit >= FIT_PROVEN || move->sp < best->sp)
+	if (best->fit == FIT_WRONG || move->fit >= FIT_PROVEN ||
+	    (move->sp < best->sp && move->pc != best->pc))
 		contest->best = *move;
 	contest->is_settled = move->fit >= FIT_PROVEN;
 }
@@ -158,11 +162,11 @@ static void try_method(struct walk *walk, enum guess_method method, struct conte
 	// return address, and Go makes calls from signal handlers.
 	bool is_confirmed = contest->of_table && method != GUESS_FRAMELESS &&
 			    is_same_move(contest->of_table, &move);
-	if (!move.pc && (is_confirmed || trust == TRUST_CERTAIN))
+	if (!move.pc && !walk->is_shaky && (is_confirmed || trust == TRUST_CERTAIN))
 		move.fit = FIT_END;
 	if (is_confirmed || (trust > TRUST_WEAK && move.fit != FIT_WRONG)) {
 		contest->best = move;
-		contest->is_settled = true;
+		contest->is_settled = contest->is_sure = true;
 	} else if (move.fit >= (method == GUESS_FRAMELESS ? FIT_PROVEN : FIT_POSSIBLE)) {
 		enter(contest, &move);
 	}
@@ -188,11 +192,12 @@ static void try_frame_pointer(struct walk *walk, enum fit least, struct contest 
 		enter(contest, &move);
 }
 
-static enum step conclude(const struct contest *contest, struct move *move)
+static enum step conclude(struct walk *walk, const struct contest *contest, struct move *move)
 {
-	if (contest->best.fit == FIT_WRONG && !(contest->is_settled && contest->best.pc))
+	if (contest->best.fit == FIT_WRONG && !(contest->is_sure && contest->best.pc))
 		return contest->is_past_copy ? STEP_PAST_COPY : STEP_FAILED;
 	*move = contest->best;
+	walk->is_shaky |= !contest->is_sure;
 	return STEP_TAKEN;
 }
 
@@ -267,7 +272,7 @@ enum step caller_guess(struct walk *walk, struct move *move)
 	else if (walk->interrupted && plan_blindly(walk, move))
 		return STEP_TAKEN;
 	try_frame_pointer(walk, FIT_UNKNOWN, &contest);
-	return conclude(&contest, move);
+	return conclude(walk, &contest, move);
 }
 
 enum step caller_mend(struct walk *walk, enum step result, bool has_frame_record, struct move *move)
@@ -280,5 +285,5 @@ enum step caller_mend(struct walk *walk, enum step result, bool has_frame_record
 	struct contest contest = { has_move ? move : NULL };
 	try_instructions(walk, &contest);
 	try_frame_pointer(walk, has_frame_record ? FIT_UNKNOWN : FIT_PROVEN, &contest);
-	return conclude(&contest, move);
+	return conclude(walk, &contest, move);
 }

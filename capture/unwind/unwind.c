@@ -170,11 +170,13 @@ static enum step plan_by_table(struct walk *walk, const struct unwind_rule *rule
 		return result;
 	bool has_frame_record = rule->frame_record;
 	if (result == STEP_PAST_COPY && walk->state->read_red_zone)
-		return caller_find_saved_sp(walk, move) ? STEP_TAKEN : caller_mend(walk, STEP_FAILED, has_frame_record, move);
+		return caller_find_saved_sp(walk, move)
+			       ? STEP_TAKEN
+			       : caller_mend(walk, STEP_FAILED, has_frame_record, move);
 	// Assembly that declares rules often leaves them as they are at its first instruction.
 	bool is_suspect = walk->interrupted && (result == STEP_PAST_COPY ||
 						unwind_rule_is_frameless(rule, walk->architecture));
-	if ((is_suspect || walk->doubts_tables) && caller_overrule(walk, result, move))
+	if ((is_suspect || walk_doubts_table(walk)) && caller_overrule(walk, result, move))
 		return STEP_TAKEN;
 	if (result == STEP_TAKEN)
 		move->fit = fit_by_memory(walk, move->pc);
@@ -239,14 +241,20 @@ static struct stack_top find_top(struct machine_state *state)
 	return (struct stack_top){ 0 };
 }
 
-/** Walks from @leaf, with the first @len entries of @trace kept, and returns how the walk ended. */
-static struct walk walk_from(struct walk walk, const struct machine_state *leaf, uint32_t len,
-			     struct cursor chain, struct trace *trace)
+/** Walks from @leaf, after the first @len entries of @trace. Returns whether it overruled a table.
+ */
+static bool walk_from(const struct walk *start, const struct machine_state *leaf, uint32_t len,
+		      struct cursor chain, struct trace *trace)
 {
-	*walk.state = *leaf;
-	trace->len = len;
-	trace->root = walk_stack(&walk, chain, trace);
-	return walk;
+	for (struct unwinder *unwinder = start->unwinder;; unwinder = NULL) {
+		struct walk walk = *start;
+		walk.unwinder = unwinder;
+		*walk.state = *leaf;
+		trace->len = len;
+		trace->root = walk_stack(&walk, chain, trace);
+		if (!walk.must_restart)
+			return walk.has_overruled;
+	}
 }
 
 void unwind(struct unwinder *unwinder, struct machine_state *state, struct range_map *space,
@@ -263,16 +271,18 @@ void unwind(struct unwinder *unwinder, struct machine_state *state, struct range
 		may_hurry ? unwinder : NULL, state, state->architecture, space, generated,
 		.interrupted = true
 	};
-	bool must_restart = walk_from(walk, &leaf, len, chain, trace).must_restart;
-	walk.unwinder = NULL;
-	if (must_restart)
-		walk_from(walk, &leaf, len, chain, trace);
-	// A wrong rule may lead to a return address that an earlier call left, and fail only later.
+	walk_from(&walk, &leaf, len, chain, trace);
+	// A wrong rule may lead to a return address that an earlier call left, and only later to a
+	// failure or to some zero.
+	struct walk doubting = walk;
 	if (trace->root == FRAME_UNWIND_FAILED) {
-		struct walk doubting = walk;
-		doubting.doubts_tables = true;
-		if (walk_from(doubting, &leaf, len, chain, trace).has_overruled && trace->root)
-			walk_from(walk, &leaf, len, chain, trace);
+		doubting.doubted = DOUBTED_EVERYWHERE;
+		doubting.unwinder = NULL;
+		if (walk_from(&doubting, &leaf, len, chain, trace) && trace->root)
+			walk_from(&walk, &leaf, len, chain, trace);
+	} else if (!trace->root && !state->registers[state->architecture->pc]) {
+		doubting.doubted = DOUBTED_IN_LEAF;
+		walk_from(&doubting, &leaf, len, chain, trace);
 	}
 	if (!trace->root && !state->read_past_copy)
 		trace->top = find_top(state);

@@ -5,6 +5,13 @@
 #include "capture/unwind/generated.h"
 #include "capture/unwind/machine_state.h"
 
+/** Where the instructions have the last word over the tables. */
+enum doubted {
+	DOUBTED_NOWHERE,
+	DOUBTED_IN_LEAF,
+	DOUBTED_EVERYWHERE,
+};
+
 struct walk {
 	struct unwinder *unwinder; // NULL to follow every rule in full
 	struct machine_state *state;
@@ -15,7 +22,8 @@ struct walk {
 	bool sp_is_guessed; // a frame pointer does not tell where an arm64 frame ends
 	bool has_hurried;   // known steps were taken, which lose the other registers
 	bool must_restart;  // and then a rule came that may need those
-	bool doubts_tables; // the instructions have the last word
+	bool is_shaky;	    // a step was guessed whose stack pointer nothing vouches for
+	enum doubted doubted;
 	bool has_overruled; // and that made a difference
 };
 
@@ -60,6 +68,11 @@ struct place walk_place_at(const struct walk *walk, uint64_t address);
 static inline uint64_t walk_inside(const struct walk *walk)
 {
 	return walk->state->registers[walk->architecture->pc] - !walk->interrupted;
+}
+
+static inline bool walk_doubts_table(const struct walk *walk)
+{
+	return walk->doubted > (walk->interrupted ? DOUBTED_NOWHERE : DOUBTED_IN_LEAF);
 }
 
 /** The signature fills the bits above the address, of which kernels have 48 or fewer. */

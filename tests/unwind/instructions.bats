@@ -161,7 +161,7 @@ with_assembly() {
 @test "the stack of a fiber is whole on arm64" {
 	need_command aarch64-linux-gnu-gcc
 	need_command qemu-aarch64
-	aarch64-linux-gnu-gcc -O2 -static -D_GNU_SOURCE -o prog "$HERE"/{other_stacks,sample_self}.c
+	aarch64-linux-gnu-gcc -O2 -static -D_GNU_SOURCE -w -o prog "$HERE"/{other_stacks,sample_self}.c
 	qemu-aarch64 ./prog ucontext >perf.data
 	between "$(stack_share perf.data '^[^;]*;__startcontext;work' --debug-dir prog)" 80 100
 }
@@ -170,5 +170,5 @@ with_assembly() {
 	need_command musl-gcc
 	musl-gcc -O2 -static "${NO_TABLES[@]}" -o prog "$HERE/other_stacks.c"
 	objcopy -R .debug_frame -R .eh_frame prog
-	has_stack '(__clone|\[unnamed[^;]*);start;in_thread;raise;.*;on_signal;work;spin$' thread
+	has_stack '(__clone|\[unnamed[^;]*);start;in_thread;raise;.*;__restore_rt;work;spin$' thread
 }

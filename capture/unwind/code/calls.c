@@ -6,31 +6,42 @@
 #define MAX_END_LENGTH 16 // instructions
 #define MAX_BEFORE_EXIT 4 // instructions that set up a thread's last system call
 #define MAX_ENTRY_CODE_SIZE 64
-#define MAX_RETPOLINE_SIZE 12
+#define X86_PAUSE 0x90f3
 #define ARM64_EXIT 93
 
 /**
  * makecontext(), Boost.Context and Go plant a return address to a few instructions that make a
- * call and then trap. Boost's for arm64 has no trap: it is exit(0) alone.
+ * call and then trap.
  */
-static bool is_fiber_end(const struct code *code, uint64_t address)
+static bool calls_and_traps(const struct code *code, uint64_t address)
 {
 	struct instruction at;
-	bool is_after_call = false, has_zero = false;
+	bool is_after_call = false;
 	for (unsigned i = 0; i < MAX_END_LENGTH && code_decode(code, address, &at); i++) {
 		if (at.flow == FLOW_TRAP)
 			return is_after_call;
-		if (at.flow == FLOW_CALL && has_zero)
-			return true;
 		if (!instruction_goes_on(&at) || (at.flow == FLOW_BRANCH && at.target <= address))
 			break;
-		const struct effect *effect = at.effects;
-		has_zero = !i && at.nr_effects && effect->base == NO_REGISTER && !effect->subject &&
-			   !effect->offset;
 		is_after_call = at.flow == FLOW_CALL || (is_after_call && !at.clobbers);
 		address += at.size;
 	}
 	return false;
+}
+
+/** For arm64 the first two have no trap, and are known by their very instructions. */
+static bool is_arm64_fiber_end(const struct code *code, uint64_t address)
+{
+	struct instruction first;
+	if (code->architecture->link == NO_REGISTER || !code_decode(code, address, &first))
+		return false;
+	struct cursor in =
+		code->view(code->user, address + 4 * (first.is_entry || first.is_padding));
+	uint32_t move = cursor_u32(&in), second = cursor_u32(&in), third = cursor_u32(&in);
+	// mov x0, x19; cbnz x0, setcontext; b exit
+	bool is_glibc =
+		move == 0xaa1303e0 && (second & 0xff00001f) == 0xb5000000 && third >> 26 == 5;
+	// mov x0, #0; bl _exit
+	return is_glibc || (move == 0xd2800000 && second >> 26 == 0x25);
 }
 
 /** As in a clone() without rules: a system call and then a trap, or on arm64 exit by its number. */
@@ -73,7 +84,8 @@ struct call_site call_site_read(const struct code *code, uint64_t return_address
 	if (site.is_indirect)
 		site.is_thread_end = is_thread_end(code, return_address);
 	else if (!site.is_direct)
-		site.is_fiber_end = is_fiber_end(code, return_address);
+		site.is_fiber_end = calls_and_traps(code, return_address) ||
+				    is_arm64_fiber_end(code, return_address);
 	return site;
 }
 
@@ -92,6 +104,13 @@ static int compare_runs(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
+/** It jumps by a call over a loop of pauses, and then overwrites the return address. */
+static bool is_retpoline(const struct code *code, uint64_t after_call)
+{
+	struct cursor in = code->view(code->user, after_call);
+	return code->architecture->link == NO_REGISTER && cursor_u16(&in) == X86_PAUSE;
+}
+
 /** Returns the end of the instructions that run in a row from @address. */
 static uint64_t read_run(const struct code *code, uint64_t address, GHashTable *visited,
 			 GArray *targets, struct reach *reach)
@@ -106,9 +125,7 @@ static uint64_t read_run(const struct code *code, uint64_t address, GHashTable *
 		if (at.flow == FLOW_BRANCH || at.flow == FLOW_JUMP)
 			g_array_append_val(targets, at.target);
 		reach->is_open |= at.flow == FLOW_INDIRECT_JUMP || at.flow == FLOW_LINKED_JUMP;
-		// A retpoline jumps by a call over a few bytes, and then overwrites the return
-		// address.
-		reach->is_open |= at.flow == FLOW_CALL && at.target - address <= MAX_RETPOLINE_SIZE;
+		reach->is_open |= at.flow == FLOW_CALL && is_retpoline(code, address);
 		if (!instruction_goes_on(&at))
 			break;
 	}

@@ -148,8 +148,9 @@ static bool opens_frame(const struct architecture *architecture,
 		return false;
 	const struct effect *first = instruction->effects;
 	const struct effect *last = first + instruction->nr_effects - 1;
-	return last->kind == EFFECT_SET && last->subject == architecture->sp &&
-	       last->base == architecture->sp && last->offset < 0 &&
+	bool lowers =
+		last->kind == EFFECT_SUBTRACT || (last->kind == EFFECT_SET && last->offset < 0);
+	return lowers && last->subject == architecture->sp && last->base == architecture->sp &&
 	       (first->kind != EFFECT_STORE || first->subject != NO_REGISTER);
 }
 
