@@ -4,9 +4,11 @@
 
 #include "capture/events/event.h"
 #include "capture/record/recorder.h"
+#include "capture/remote/relay.h"
 #include "capture/samplers/sampler.h"
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/record_remote.h"
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
 
@@ -78,6 +80,7 @@ static const struct argp_option option_table[] = {
 struct record_arguments {
 	struct record_options options;
 	struct target_arguments common;
+	struct remote_options remote;
 };
 
 static uint64_t parse_size(struct argp_state *state, const char *option, const char *text,
@@ -176,6 +179,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		[OWN_CGROUP_AUTO] = "auto", [OWN_CGROUP_YES] = "yes", [OWN_CGROUP_NO] = "no"
 	};
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &((struct record_arguments *)state->input)->remote;
+		break;
 	case 'F':
 		options->frequency = argument_number(state, text, 1, INT32_MAX);
 		break;
@@ -212,7 +218,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
-static void summarize(const struct record_options *options, const struct record_result *result)
+static void explain_end(const struct record_options *options, const struct record_result *result)
 {
 	if (result->end == RECORD_END_SIZE)
 		cli_say("stopped at the limit of --max-size");
@@ -227,7 +233,10 @@ static void summarize(const struct record_options *options, const struct record_
 	if (!result->nr_samples && !result->missed_processes)
 		cli_say("no samples were taken: the target ran too briefly or was idle; try a "
 			"higher -F");
+}
 
+static void summarize(const struct record_options *options, const struct record_result *result)
+{
 	if (result->is_discarded) {
 		cli_say("nothing was written: %s is still the earlier file", options->output);
 		return;
@@ -243,7 +252,14 @@ static void summarize(const struct record_options *options, const struct record_
 		options->rotate_time || options->rotate_size ? archives : place, size);
 }
 
-static int record_events(struct record_options *options, char **event_texts)
+static void say_how_to_stop(const struct record_options *options)
+{
+	if (!options->target.command && !options->duration && isatty(STDERR_FILENO))
+		cli_say("recording; Ctrl-C finishes the archive");
+}
+
+/** With a @relay, the archive goes to the machine that has asked for it. */
+static int record_here(struct record_options *options, char **event_texts, struct relay *relay)
 {
 	struct record_result result;
 	g_autoptr(GError) error = NULL;
@@ -251,31 +267,66 @@ static int record_events(struct record_options *options, char **event_texts)
 	for (char **text = event_texts; text && *text; text++)
 		if (!kernel_event_parse_list(events, *text, &error))
 			return cli_fail(error);
-	if (!options->target.command && !options->duration && isatty(STDERR_FILENO))
-		cli_say("recording; Ctrl-C finishes the archive");
+	if (relay)
+		relay_take_output(relay, options);
+	say_how_to_stop(options);
 	if (!record(options, cli_feedback(), &result, &error))
 		return cli_fail(error);
-	summarize(options, &result);
+	explain_end(options, &result);
+	if (relay)
+		relay_report(relay, &result);
+	else
+		summarize(options, &result);
 	return result.wait_status < 0 ? EXIT_SUCCESS : launch_exit_status(result.wait_status);
 }
 
-static int run(int argc, char **argv)
+static int record_there(struct remote_options *remote, const struct record_options *options,
+			char **argv)
 {
+	struct record_result result;
+	g_autoptr(GError) error = NULL;
+	remote_take_arguments(remote, argv);
+	remote->on_start = say_how_to_stop;
+	bool recorded = remote_record(remote, options, cli_feedback(), &result, &error);
+	g_strfreev(remote->arguments);
+	if (!recorded)
+		return cli_fail(error);
+	if (result.nr_archives)
+		summarize(options, &result);
+	return launch_exit_status(result.wait_status);
+}
+
+static int parse_and_record(int argc, char **argv, struct relay *relay)
+{
+	static const struct argp_child children[] = {
+		{ &remote_parser, .header = "On another machine:", .group = 9 }, { 0 }
+	};
 	static const struct argp parser = { option_table, parse_option,
 					    "-- COMMAND [ARGUMENT...]\n-p PID\n-a\n--cgroup PATH",
 					    "Sample a program, and store the samples with its "
 					    "binaries and debuginfo in one archive."
 					    "\vCtrl-C finishes the archive. The exit status is the "
-					    "command's, unless recording fails." };
+					    "command's, unless recording fails.",
+					    children };
 	struct record_arguments arguments = { .common = { &arguments.options.target,
 							  .output = "profile.opar" } };
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
 	arguments.options.output = arguments.common.output;
-	int status = record_events(&arguments.options, arguments.common.events);
+	int status = remote_is_wanted(&arguments.remote) && !relay
+			     ? record_there(&arguments.remote, &arguments.options, argv)
+			     : record_here(&arguments.options, arguments.common.events, relay);
 	target_arguments_clear(&arguments.common);
 	g_strfreev(arguments.options.labels);
 	g_strfreev(arguments.options.debug_dirs);
 	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	if (argc != 3 || !g_str_equal(argv[1], RELAY_OPTION))
+		return parse_and_record(argc, argv, NULL);
+	g_autoptr(GError) error = NULL;
+	return relay_serve(argv[2], parse_and_record, &error) ? EXIT_SUCCESS : cli_fail(error);
 }
 
 const struct command command_record = { "record", "Sample a program into a portable archive", run };

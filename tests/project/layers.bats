@@ -33,6 +33,7 @@ arrows() {
 		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record
 		capture/record/supervisor  archive/* capture/kernel capture/target capture/convert capture/samplers capture/record capture/record/meter
 		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/record
+		capture/remote             archive/model archive/container capture/target capture/record capture/record/supervisor
 
 		analyze/rewrite            archive/*
 		analyze/sums               archive/model archive/symbols

@@ -1,0 +1,139 @@
+#include "capture/remote/transport.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/os/file.h"
+#include "capture/target/launch.h"
+
+#define TICK 100	 // milliseconds
+#define TICKS_TO_EXIT 20 // before each stronger means is used
+
+char **transport_command(const char *host, const char *via, GError **error)
+{
+	// One plain word means the same to every login shell, and to a command that uses none.
+	const char *shell = "sh";
+	if (host && (!*host || *host == '-')) {
+		fail(error, ERROR_USAGE,
+		     "'%s' is not a host; for options of ssh, use --via 'ssh OPTION... HOST'",
+		     host);
+		return NULL;
+	}
+	if (host)
+		return g_strdupv((char **)(const char *[]){ "ssh", "-T", "-oRemoteCommand=none",
+							    "-oClearAllForwardings=yes", "--", host,
+							    shell, NULL });
+	int count;
+	char **words;
+	g_autoptr(GError) cause = NULL;
+	if (!g_shell_parse_argv(via, &count, &words, &cause)) {
+		fail(error, ERROR_USAGE, "--via needs a command: %s", cause->message);
+		return NULL;
+	}
+	words = g_renew(char *, words, count + 2);
+	words[count] = g_strdup(shell);
+	words[count + 1] = NULL;
+	return words;
+}
+
+static void prepare_child(void *old_mask)
+{
+	setpgid(0, 0);
+	(void)signal(SIGXFSZ, SIG_DFL);
+	sigprocmask(SIG_SETMASK, old_mask, NULL);
+}
+
+bool transport_open(struct transport *transport, char **command, GError **error)
+{
+	*transport = (struct transport){ .to = -1, .from = -1, .terminal = -1 };
+	sigset_t taken;
+	launch_take_signals(&taken, &transport->old_mask);
+	sigdelset(&taken, SIGCHLD);
+	transport->signals = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (transport->signals < 0)
+		return fail_errno(error, "cannot handle signals");
+	g_autoptr(GError) cause = NULL;
+	return g_spawn_async_with_pipes(NULL, command, NULL,
+					G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+						G_SPAWN_LEAVE_DESCRIPTORS_OPEN |
+						G_SPAWN_CLOEXEC_PIPES,
+					prepare_child, &transport->old_mask, &transport->pid,
+					&transport->to, &transport->from, NULL, &cause) ||
+	       fail(error, ERROR_NOT_FOUND, "%s", cause->message);
+}
+
+void transport_end_login(struct transport *transport)
+{
+	if (transport->terminal < 0)
+		return;
+	sigset_t stop, old;
+	sigemptyset(&stop);
+	sigaddset(&stop, SIGTTOU);
+	sigprocmask(SIG_BLOCK, &stop, &old);
+	tcsetpgrp(transport->terminal, getpgrp());
+	sigprocmask(SIG_SETMASK, &old, NULL);
+	fd_clear(&transport->terminal);
+}
+
+// The kernel stops a group that uses the terminal from the background.
+static bool share_terminal(struct transport *transport, GError **error)
+{
+	siginfo_t child = { 0 };
+	waitid(P_PID, transport->pid, &child, WSTOPPED | WNOHANG);
+	if (child.si_pid && child.si_status == SIGTSTP) {
+		transport_end_login(transport);
+		kill(0, SIGTSTP); // Ctrl-Z was meant for our whole job
+	} else if (child.si_pid && child.si_status != SIGSTOP && transport->terminal < 0) {
+		// If we are in the background ourselves, this stops us until `fg`.
+		transport->terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+		if (tcsetpgrp(transport->terminal, transport->pid))
+			return fail_errno(error, "logging in needs the terminal");
+	}
+	// Again and again, since the ssh of a jump host may stop itself after its parent.
+	if (child.si_pid || transport->terminal >= 0)
+		kill(-transport->pid, SIGCONT);
+	return true;
+}
+
+bool transport_wait(struct transport *transport, int fd, short events, GError **error)
+{
+	struct pollfd watched[] = { { transport->signals, POLLIN }, { fd, events } };
+	while (poll(watched, G_N_ELEMENTS(watched), TICK) <= 0)
+		if (!share_terminal(transport, error))
+			return false;
+	if (!watched[0].revents)
+		return true;
+	kill(-transport->pid, SIGTERM);
+	return fail(error, ERROR_SYSTEM, "interrupted before the recording began");
+}
+
+static bool exits_soon(pid_t child)
+{
+	for (int i = 0; i < 10 * TICKS_TO_EXIT; i++) {
+		if (waitpid(child, NULL, WNOHANG))
+			return true;
+		poll(NULL, 0, TICK / 10);
+	}
+	return false;
+}
+
+void transport_close(struct transport *transport)
+{
+	static const int means[] = { SIGTERM, SIGKILL };
+	fd_clear(&transport->to);
+	fd_clear(&transport->from);
+	for (size_t i = 0; transport->pid && !exits_soon(transport->pid) && i < G_N_ELEMENTS(means);
+	     i++)
+		kill(-transport->pid, means[i]);
+	transport_end_login(transport);
+	inbox_clear(&transport->inbox);
+	// Those that have come meanwhile would end the program before it has said what happened.
+	for (struct signalfd_siginfo info; read(transport->signals, &info, sizeof(info)) > 0;)
+		continue;
+	fd_clear(&transport->signals);
+	sigprocmask(SIG_SETMASK, &transport->old_mask, NULL);
+}
