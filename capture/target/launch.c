@@ -1,6 +1,7 @@
 #include "capture/target/launch.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,11 +9,16 @@
 #include "base/error.h"
 #include "base/os/file.h"
 
-// One byte through the gate means go. What comes back is exec's errno, or else the end of the file.
+// The child sends one byte through the gate when it is ready, and gets one that means go. What comes
+// back then is exec's errno, or else the end of the file.
 G_NORETURN static void run_child(int gate, char *const *argv, bool output_to_stderr)
 {
+	// Under Yama only ancestors may trace, and the timer sampler's tracer is a sibling.
+	prctl(PR_SET_PTRACER, getppid());
 	char go;
+	send(gate, "", 1, MSG_NOSIGNAL);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+		prctl(PR_SET_PTRACER, 0UL);
 		if (output_to_stderr)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
 		execvp(argv[0], argv);
@@ -53,6 +59,9 @@ bool launch_hold(struct launch *launch, char *const *argv, bool output_to_stderr
 		close(ours);
 		run_child(theirs, argv, output_to_stderr);
 	}
+	fd_clear(&theirs);
+	char ready;
+	(void)!TEMP_FAILURE_RETRY(read(ours, &ready, 1));
 	*launch = (struct launch){ .pid = pid, .gate = fd_steal(&ours), .name = argv[0] };
 	return true;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "capture/events/catalog.h"
 #include "capture/events/pmu.h"
+#include "capture/samplers/timer/timer.h"
 #include "formats/out/encoders/xml_stream.h"
 
 // The kernel places events on counters, so any is as good as another.
@@ -113,7 +114,7 @@ static struct menu_item *add_if_it_opens(struct event_menu *menu, const char *na
 	g_autoptr(KernelEvent) event =
 		event_menu_find(menu, name) ? NULL
 					    : kernel_event_parse_among(menu->pmus, spelling, NULL);
-	if (!event || !kernel_event_settle(event, EVENT_FOR_SAMPLING, NULL))
+	if (!event || !timer_or_kernel_settle(event, NULL))
 		return NULL;
 	struct menu_item *item = add_item(menu, name, description);
 	item->code = event->parts[0].attr.config & UINT32_MAX;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/samplers/timer/timer.h"
 #include "cli/common/messages.h"
 
 enum {
@@ -194,7 +195,9 @@ static struct kernel_event *open_with_modes(const char *name, const struct event
 	const char *modifier = !spec->kernel ? ":u" : !spec->user ? ":k" : "";
 	g_autofree char *text = g_strconcat(name, modifier, NULL);
 	g_autoptr(KernelEvent) event = kernel_event_parse(text, error);
-	return event && kernel_event_settle(event, use, error) ? g_steal_pointer(&event) : NULL;
+	bool opens = event && (use == EVENT_FOR_SAMPLING ? timer_or_kernel_settle(event, error)
+							 : kernel_event_settle(event, use, error));
+	return opens ? g_steal_pointer(&event) : NULL;
 }
 
 /** Scripts name the cycle event only to learn where time goes, which a timer tells as well. */

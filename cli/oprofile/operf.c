@@ -10,6 +10,10 @@
 #include "cli/oprofile/session_slot.h"
 #include "cli/oprofile/tool.h"
 
+enum {
+	KEY_SAMPLER = 256
+};
+
 struct operf {
 	struct record_options record;
 	pid_t pid;
@@ -30,6 +34,8 @@ static const struct argp_option options[] = {
 	{ "vmlinux", 'k', "FILE", 0, "Store this kernel image, for its lines and code" },
 	{ "session-dir", 'd', "DIR", 0, "Where the session is (default ./oprofile_data)" },
 	{ "append", 'a', NULL, 0, "Add to the current session instead of replacing it" },
+	{ "sampler", KEY_SAMPLER, "timer", 0,
+	  "Sample without perf events, as is done for a command wherever they are denied" },
 	{ "lazy-conversion", 'l', NULL, 0, "Accepted; it has no effect" },
 	{ "verbose", 'V', "LIST", 0,
 	  "Show what the kernel is asked for, with any of debug, record, convert, misc, sfile, "
@@ -90,6 +96,10 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		break;
 	case 'a':
 		operf->append = true;
+		break;
+	case KEY_SAMPLER:
+		argument_choice(state, arg, (const char *const[]){ "timer" }, 1);
+		operf->record.sampler = arg;
 		break;
 	case 'l':
 		break;

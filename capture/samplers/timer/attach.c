@@ -1,0 +1,71 @@
+// Taking hold of the threads that are there at the start. The kernel adds those that they create.
+#include <unistd.h>
+
+#include "base/error.h"
+#include "capture/samplers/timer/tracer.h"
+#include "capture/target/tasks.h"
+
+#define OPTIONS                                                                                    \
+	(PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC |     \
+	 PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD)
+
+static char *explain_refusal(const char *status, bool is_command)
+{
+	uint32_t other = status_number(status, "TracerPid", 0);
+	if (other)
+		return g_strdup_printf("process %u traces it already", other);
+	if (status_number(status, "Uid", 0) != geteuid())
+		return g_strdup("it is another user's. Run as that user, or with CAP_SYS_PTRACE");
+	g_autofree char *text = NULL;
+	g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &text, NULL, NULL);
+	int scope = text ? (int)g_ascii_strtoll(text, NULL, 10) : 0;
+	if (scope > 2)
+		return g_strdup("kernel.yama.ptrace_scope is 3, which forbids ptrace to everyone");
+	if (scope > is_command)
+		return g_strdup_printf("kernel.yama.ptrace_scope is %d. Run with CAP_SYS_PTRACE, or "
+				       "lower it: sysctl kernel.yama.ptrace_scope=%d",
+				       scope, is_command);
+	return g_strdup("it is protected, or a seccomp profile or security module forbids ptrace. "
+			"A container may need CAP_SYS_PTRACE");
+}
+
+static bool attach_thread(struct tracer *tracer, pid_t pid, pid_t tid, GError **error)
+{
+	if (!trace_request(PTRACE_SEIZE, tid, OPTIONS)) {
+		g_autofree char *status = task_read(tid, "status", NULL);
+		if (!status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
+			return true;
+		if (status_number(status, "TracerPid", 0) != (uint32_t)getpid()) {
+			g_autofree char *why = explain_refusal(status, tracer->setup->awaits_exec);
+			return fail(error, ERROR_DENIED,
+				    "the timer sampler cannot trace process %d: %s", pid, why);
+		}
+	}
+	tracees_add(&tracer->tracees, pid, tid);
+	return true;
+}
+
+static bool attach_process(struct tracer *tracer, pid_t pid, GError **error)
+{
+	// A thread that is not yet traced may start another meanwhile.
+	for (unsigned known = UINT_MAX; known != g_hash_table_size(tracer->tracees.threads);) {
+		known = g_hash_table_size(tracer->tracees.threads);
+		g_autoptr(GArray) threads = tasks_list_threads(pid);
+		for (unsigned i = 0; i < threads->len; i++) {
+			pid_t tid = g_array_index(threads, pid_t, i);
+			if (!tracees_find(&tracer->tracees, tid) &&
+			    !attach_thread(tracer, pid, tid, error))
+				return false;
+		}
+	}
+	return true;
+}
+
+bool attach_all(struct tracer *tracer, GError **error)
+{
+	const GArray *processes = tracer->setup->processes;
+	for (unsigned i = 0; i < processes->len; i++)
+		if (!attach_process(tracer, g_array_index(processes, pid_t, i), error))
+			return false;
+	return true;
+}

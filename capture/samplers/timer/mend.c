@@ -1,0 +1,260 @@
+#include "capture/samplers/timer/mend.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+
+#include "capture/target/clock.h"
+
+#define FIRST_RESTART_CODE 512 // the kernel's ERESTARTSYS, up to ERESTART_RESTARTBLOCK
+#define LAST_RESTART_CODE 516
+#define MEMORY_DEVICES 1	 // the major number of /dev/zero and /dev/urandom
+#define LONGEST_CALL 0x7ffff000U // bytes that the kernel moves at once
+#define LONGEST_TIMEOUT INT32_MAX
+
+// Calls that some processors or older headers lack.
+#ifndef SYS_epoll_wait
+#define SYS_epoll_wait NO_CALL
+#endif
+#ifndef SYS_semop
+#define SYS_semop NO_CALL
+#define SYS_semtimedop NO_CALL
+#endif
+#define EVERYWHERE_IO_URING_ENTER 426
+#define EVERYWHERE_EPOLL_PWAIT2 441
+
+enum layout {
+	NO_BYTES,
+	BUFFER,	 // descriptor, address, size
+	VECTOR,	 // descriptor, iovecs, their number
+	MESSAGE, // descriptor, msghdr, flags
+	RANDOM,	 // address, size
+	COPY,	 // two descriptors, offset, size
+};
+
+enum transfer {
+	READS = 1,
+	RECEIVES,
+	WRITES,
+};
+
+enum timeout {
+	MILLISECONDS = 1,
+	TIMESPEC,   // of two words
+	TIMESPEC_64 // even in a 32-bit program
+};
+
+static const struct fragile_call {
+	long numbers[2]; // ours, and i386's
+	enum layout layout;
+	enum transfer transfer;
+	enum timeout timeout;
+	unsigned timeout_argument;
+	int timeout_result;
+} fragile_calls[] = {
+	{ { SYS_read, 3 }, BUFFER, READS },
+	{ { SYS_write, 4 }, BUFFER, WRITES },
+	{ { SYS_recvfrom, 371 }, BUFFER, RECEIVES },
+	{ { SYS_sendto, 369 }, BUFFER, WRITES },
+	{ { SYS_pread64, NO_CALL }, BUFFER, READS }, // of devices that have no position
+	{ { SYS_readv, 145 }, VECTOR, READS },
+	{ { SYS_writev, 146 }, VECTOR, WRITES },
+	{ { SYS_recvmsg, 372 }, MESSAGE, RECEIVES },
+	{ { SYS_sendmsg, 370 }, MESSAGE, WRITES },
+	{ { SYS_getrandom, 355 }, RANDOM },
+	{ { SYS_sendfile, 239 }, COPY, WRITES },
+	{ { SYS_epoll_wait, 256 }, .timeout = MILLISECONDS, 3 },
+	{ { SYS_epoll_pwait, 319 }, .timeout = MILLISECONDS, 3 },
+	{ { EVERYWHERE_EPOLL_PWAIT2, EVERYWHERE_EPOLL_PWAIT2 }, .timeout = TIMESPEC_64, 3 },
+	{ { SYS_rt_sigtimedwait, 177 }, .timeout = TIMESPEC, 2, -EAGAIN },
+	{ { NO_CALL, 421 }, .timeout = TIMESPEC_64, 2, -EAGAIN }, // rt_sigtimedwait_time64
+	{ { SYS_semtimedop, NO_CALL }, .timeout = TIMESPEC, 3, -EAGAIN },
+	{ { NO_CALL, 420 }, .timeout = TIMESPEC_64, 3, -EAGAIN }, // semtimedop_time64
+	{ { SYS_io_getevents, 247 }, .timeout = TIMESPEC, 4 },
+	{ { EVERYWHERE_IO_URING_ENTER, EVERYWHERE_IO_URING_ENTER } },
+	{ { SYS_semop, 117 } },	 // i386's ipc
+	{ { SYS_accept, 102 } }, // i386's socketcall
+	{ { SYS_accept4, 364 } },
+	{ { SYS_connect, 362 } },
+	{ { SYS_recvmmsg, 337 } },
+	{ { SYS_sendmmsg, 345 } },
+};
+
+static const struct fragile_call *find_kind(long number, bool is_32_bit)
+{
+	for (size_t i = 0; number != NO_CALL && i < G_N_ELEMENTS(fragile_calls); i++)
+		if (fragile_calls[i].numbers[is_32_bit] == number)
+			return &fragile_calls[i];
+	return NULL;
+}
+
+bool result_is_interruption(int64_t result)
+{
+	return result == -EINTR || (result <= -FIRST_RESTART_CODE && result >= -LAST_RESTART_CODE);
+}
+
+static bool read_word(pid_t tid, uint64_t array, uint64_t index, size_t size, uint64_t *word)
+{
+	*word = 0; // both processors are little-endian
+	return memory_read(tid, array + index * size, word, size) == size;
+}
+
+static size_t word_size(const struct mend *mend)
+{
+	return mend->end.is_32_bit ? 4 : 8;
+}
+
+static int64_t find_deadline(const struct mend *mend, pid_t tid, int64_t began)
+{
+	const struct fragile_call *kind = mend->kind;
+	uint64_t argument = mend->end.call.arguments[kind->timeout_argument], seconds, nanoseconds;
+	if (kind->timeout == MILLISECONDS)
+		return (int32_t)argument < 0 ? 0 : began + (int32_t)argument * MILLISECOND;
+	size_t size = kind->timeout == TIMESPEC ? word_size(mend) : 8;
+	if (!kind->timeout || !read_word(tid, argument, 0, size, &seconds) ||
+	    !read_word(tid, argument, 1, size, &nanoseconds) || seconds > LONGEST_TIMEOUT)
+		return 0;
+	return began + (int64_t)seconds * SECOND + (uint32_t)nanoseconds;
+}
+
+/** Whether the call, left alone, would have gone on until all of its bytes were done. */
+static bool wants_all(const struct mend *mend, pid_t tid)
+{
+	const struct fragile_call *kind = mend->kind;
+	const uint64_t *arguments = mend->end.call.arguments;
+	if (!kind->transfer)
+		return kind->layout == RANDOM;
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, (int)arguments[0]);
+	if (kind->transfer == RECEIVES) {
+		char protocol[32] = "";
+		uint64_t flags = arguments[kind->layout == MESSAGE ? 2 : 3];
+		return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+		       getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) > 0 &&
+		       (strstr(protocol, "TCP") || g_str_equal(protocol, "UNIX-STREAM"));
+	}
+	struct stat file;
+	if (stat(path, &file))
+		return false;
+	if (kind->transfer == READS)
+		return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES;
+	return kind->layout == COPY || !S_ISREG(file.st_mode);
+}
+
+/** Makes @rest a plain call for what is left of the first unfinished of some iovecs. */
+static bool find_piece(const struct mend *mend, pid_t tid, uint64_t vector, uint64_t count,
+		       struct call *rest)
+{
+	uint64_t skipped = mend->done, address, size;
+	for (uint64_t i = 0; i < count; i++, skipped -= size) {
+		if (!read_word(tid, vector, 2 * i + 1, word_size(mend), &size))
+			return false;
+		if (skipped >= size)
+			continue;
+		if (!read_word(tid, vector, 2 * i, word_size(mend), &address))
+			return false;
+		rest->arguments[1] = address + skipped;
+		rest->arguments[2] = size - skipped;
+		return true;
+	}
+	return false;
+}
+
+static bool shorten(const struct mend *mend, uint64_t *address, uint64_t *size)
+{
+	if (mend->done >= MIN(*size, LONGEST_CALL))
+		return false;
+	if (address)
+		*address += mend->done;
+	*size = MIN(*size, LONGEST_CALL) - mend->done;
+	return true;
+}
+
+/** Returns false if nothing is left. */
+static bool find_rest(const struct mend *mend, pid_t tid, struct call *rest)
+{
+	*rest = mend->end.call;
+	if (!mend->done)
+		return true;
+	uint64_t *arguments = rest->arguments, vector, count;
+	bool writes = mend->kind->transfer == WRITES, is_32_bit = mend->end.is_32_bit;
+	switch (mend->kind->layout) {
+	case BUFFER:
+		return shorten(mend, &arguments[1], &arguments[2]);
+	case RANDOM:
+		return shorten(mend, &arguments[0], &arguments[1]);
+	case COPY:
+		return shorten(mend, NULL, &arguments[3]);
+	case VECTOR:
+		rest->number = find_kind(writes ? SYS_write : SYS_read, false)->numbers[is_32_bit];
+		return find_piece(mend, tid, arguments[1], arguments[2], rest);
+	case MESSAGE:
+		rest->number =
+			find_kind(writes ? SYS_sendto : SYS_recvfrom, false)->numbers[is_32_bit];
+		arguments[3] = arguments[2];
+		arguments[4] = arguments[5] = 0;
+		return read_word(tid, arguments[1], 2, word_size(mend), &vector) &&
+		       read_word(tid, arguments[1], 3, word_size(mend), &count) &&
+		       find_piece(mend, tid, vector, count, rest);
+	default:
+		return false;
+	}
+}
+
+static void rewind_to(struct mend *mend, pid_t tid, const struct call *rest)
+{
+	registers_rewind(tid, &mend->end, rest);
+	mend->state = MEND_REWOUND;
+}
+
+void mend_begin(struct mend *mend, pid_t tid, const struct registers *end, int64_t began)
+{
+	const struct fragile_call *kind = find_kind(end->call.number, end->is_32_bit);
+	if (mend->state || !kind || (end->result != -EINTR && (end->result <= 0 || !kind->layout)))
+		return;
+	struct mend fresh = { .done = MAX(end->result, 0), .kind = kind, .end = *end };
+	struct call rest;
+	if (!find_rest(&fresh, tid, &rest))
+		return;
+	fresh.wants_all = wants_all(&fresh, tid);
+	if (fresh.done && !fresh.wants_all)
+		return;
+	fresh.deadline = find_deadline(&fresh, tid, began);
+	*mend = fresh;
+	rewind_to(mend, tid, &rest);
+}
+
+static void finish(struct mend *mend, pid_t tid, int64_t result)
+{
+	registers_return(tid, &mend->end, mend->done ? (int64_t)mend->done : result);
+	*mend = (struct mend){ 0 };
+}
+
+void mend_step(struct mend *mend, pid_t tid, const struct registers *now, bool must_end)
+{
+	if (mend->state == MEND_REWOUND) {
+		mend->state = MEND_INSIDE;
+		return;
+	}
+	int64_t result = now->result;
+	if (result > 0 && mend->wants_all)
+		mend->done += result;
+	bool is_cut = mend->done ? !must_end && (result > 0 || result_is_interruption(result))
+				 : result == -EINTR;
+	struct call rest;
+	if (!is_cut || !find_rest(mend, tid, &rest))
+		finish(mend, tid, result);
+	else if (mend->deadline && clock_now() >= mend->deadline)
+		finish(mend, tid, mend->kind->timeout_result);
+	else
+		rewind_to(mend, tid, &rest);
+}
+
+void mend_cancel(struct mend *mend, pid_t tid)
+{
+	if (mend->state == MEND_REWOUND)
+		finish(mend, tid, -EINTR);
+}

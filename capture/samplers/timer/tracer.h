@@ -1,0 +1,34 @@
+// The process opar-timer, which traces the target. It is a process, so that its waits are not the
+// supervisor's, and so that it can leave the target in good order when the supervisor is killed.
+#pragma once
+
+#include "capture/samplers/timer/tracees.h"
+
+struct tracer_setup {
+	struct exchange *exchange;
+	const GArray *processes; // of pid_t
+	bool awaits_exec;	 // the one process is a held command
+	int64_t period;
+	size_t stack_size;
+	pid_t supervisor;
+};
+
+/** In a new process: says through the exchange that it is ready, and traces until SIGTERM. */
+G_NORETURN void tracer_run(const struct tracer_setup *setup);
+
+// What its files share.
+
+struct tracer {
+	const struct tracer_setup *setup;
+	struct tracees tracees;
+	struct timer_record *sample; // with room for a stack
+	int64_t unclaimed;	     // CPU time of threads that ended, since their last samples
+	GHashTable *deadlines;	     // the set of tids whose mends may have one
+	bool is_sampling, is_out_of_patience;
+};
+
+/** Traces every thread of the setup's processes, without waking any. */
+bool attach_all(struct tracer *tracer, GError **error);
+
+/** Acts on every stop and exit that is waiting, and lets the threads go on. */
+void stops_handle(struct tracer *tracer);
