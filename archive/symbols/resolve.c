@@ -241,6 +241,15 @@ static void answer(const struct resolver *resolver, struct question *question,
 	question->answered = true;
 }
 
+static void answer_without_dwarf(const struct resolver *resolver, struct question *question,
+				 struct last_symbol *last)
+{
+	struct profile *names = resolver->threads[0].names;
+	struct source_place place = { go_names_add_location(resolver->debuginfo.symbols->go,
+							    question->address, names) };
+	answer(resolver, question, place, last, names);
+}
+
 static void answer_unit(size_t task, unsigned thread, void *user)
 {
 	struct resolver *resolver = user;
@@ -296,8 +305,7 @@ bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 	struct last_symbol last = { 0 };
 	for (size_t i = 0; i < resolver->nr_questions; i++)
 		if (!resolver->questions[i].answered)
-			answer(resolver, &resolver->questions[i], (struct source_place){ 0 }, &last,
-			       resolver->threads[0].names);
+			answer_without_dwarf(resolver, &resolver->questions[i], &last);
 	return resolver_reply(resolver, reply);
 }
 

@@ -4,7 +4,6 @@
 
 #include "archive/elf/symbol_table.h"
 #include "archive/symbols/demangle.h"
-#include "archive/symbols/tables/go_table.h"
 #include "archive/symbols/tables/homes.h"
 #include "archive/symbols/tables/plt.h"
 #include "base/hash.h"
@@ -247,6 +246,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 	table->is_go = elf_image_section(files->names, ".go.buildinfo");
 
 	const struct elf_image *binary = files->code ?: files->names;
+	table->go = go_names_read(binary);
 	read_tables(table, files->names, SHT_SYMTAB);
 	if (!table->symbols->len && binary != files->names)
 		read_tables(table, binary, SHT_SYMTAB);
@@ -257,7 +257,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 			feedback_note(files->notes, "its MiniDebugInfo cannot be used: %s",
 				      error->message);
 		read_tables(table, table->mini_debuginfo, SHT_SYMTAB);
-		go_table_add_symbols(binary, table->symbols);
+		go_names_add_symbols(table->go, table->symbols);
 	}
 	read_tables(table, binary, SHT_DYNSYM);
 	if (!binary->nr_sections)
@@ -278,6 +278,7 @@ void elf_symbols_free(struct elf_symbols *table)
 	g_hash_table_unref(table->public_names);
 	g_string_chunk_free(table->strings);
 	elf_image_free(table->mini_debuginfo);
+	g_free(table->go);
 	g_free(table);
 }
 

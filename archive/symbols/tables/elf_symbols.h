@@ -1,7 +1,7 @@
 // The functions in the symbol tables of an object's files, by address.
 #pragma once
 
-#include "archive/symbols/object_files.h"
+#include "archive/symbols/tables/go_names.h"
 
 struct elf_symbol {
 	uint64_t address, size;
@@ -20,6 +20,7 @@ struct elf_symbols {
 	GPtrArray *files;      // the names of all file symbols
 	uint64_t kernel_start; // the address of _stext, or 0
 	bool is_go;	       // so ".cold" and the like are parts of names
+	struct go_names *go;   // or NULL
 
 	// Private.
 	GArray *aliases; // the rest of those sets, ascending
