@@ -1,4 +1,5 @@
 #include "capture/convert/state.h"
+#include "capture/runtimes/go/go.h"
 #include "capture/unwind/unwind.h"
 
 /** The samples that wait for a process's jitdump cannot outlive it. */
@@ -27,6 +28,8 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->wait_event = options->has_waits ? options->nr_events - 1 : NO_EVENT;
 	converter->series = g_new0(uint32_t, options->nr_events);
 	code_files_init(&converter->files, provider);
+	static const struct runtime *const runtimes[] = { &go_runtime, NULL };
+	converter->files.runtimes = runtimes;
 	converter->jit_context =
 		(struct jit_context){ provider, output, !options->jit_clock_differs };
 	converter->tasks = (struct tasks){ provider, output, &converter->jit_context,

@@ -64,6 +64,16 @@ static uint32_t add_mark(const struct sample_writer *writer, enum frame_kind kin
 	return profile_add_frame(writer->output->profile, &(struct frame){ .kind = kind });
 }
 
+static uint32_t add_gap(const struct sample_writer *writer)
+{
+	struct profile *profile = writer->output->profile;
+	struct function function = { profile_add_string(profile, "[missing frames]") };
+	struct location location = { profile_add_function(profile, &function) };
+	struct frame frame = { .kind = FRAME_NAMED,
+			       .location = profile_add_location(profile, &location) };
+	return profile_add_frame(profile, &frame);
+}
+
 static uint64_t context_of(const struct range_map *space, const struct trace_entry *entry)
 {
 	return entry->realm == REALM_USER ? space->version << 1 | entry->is_return : 0;
@@ -134,6 +144,8 @@ static bool fill_slots(struct sample_writer *writer, struct range_map *space,
 						   entry->is_return && !callee.is_interrupt_entry,
 						   time);
 			slot->frame = callee.frame;
+		} else if (entry->realm == REALM_GAP) {
+			slot->frame = add_gap(writer);
 		} else {
 			slot->frame = add_mark(writer, FRAME_UNKNOWN);
 		}

@@ -1,6 +1,7 @@
 #include "capture/unwind/code_file.h"
 
 #include "base/os/file.h"
+#include "capture/unwind/runtime.h"
 
 #define DELETED " (deleted)"
 
@@ -9,6 +10,8 @@ static void code_file_free(void *data)
 	struct code_file *file = data;
 	const struct provider *provider = file->files->provider;
 	rule_cache_free(file->rules);
+	if (file->runtime)
+		file->runtime->close(file->runtime_code);
 	provider->unpin_file(provider->user, file->handle);
 	needs_free(file->needs);
 	g_free(file->path);
@@ -98,12 +101,24 @@ uint32_t code_file_object(struct code_file *file, const struct output *output)
 							       output->profile));
 }
 
+static void recognize_runtime(struct code_file *file)
+{
+	const struct provider *provider = file->files->provider;
+	AUTO_CLOSE int fd = provider->open_file(provider->user, file->handle, ROLE_BINARY);
+	for (__auto_type runtime = file->files->runtimes; *runtime && !file->runtime; runtime++) {
+		file->runtime_code = (*runtime)->open(fd);
+		file->runtime = file->runtime_code ? *runtime : NULL;
+	}
+}
+
 struct rule_cache *code_file_rules(struct code_file *file)
 {
 	if (G_UNLIKELY(!file->tried_rules)) {
 		file->tried_rules = true;
 		file->rules = rule_cache_new(file->files->provider, file->files->pages,
 					     file->handle, file->is_vdso);
+		if (file->rules && file->files->runtimes)
+			recognize_runtime(file);
 	}
 	return file->rules;
 }

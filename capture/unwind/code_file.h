@@ -9,9 +9,12 @@
 // The next compiler of a build maps what the last one did, so unmapped files are kept for a while.
 #define LIMIT_IDLE_FILES 64
 
+struct runtime;
+
 struct code_files {
 	const struct provider *provider;
 	struct text_pages *pages;
+	const struct runtime *const *runtimes; // ends with NULL; the owner may set it
 	GHashTable *by_handle;
 	GQueue idle; // the least recently used first
 };
@@ -24,6 +27,8 @@ struct code_file {
 	GList idle_link;
 	bool is_vdso, is_memfd, tried_rules;
 	struct rule_cache *rules;
+	const struct runtime *runtime; // that recognized the file, or NULL
+	void *runtime_code;
 	struct needs *needs; // NULL until they are asked for
 	struct cached_id object;
 };
@@ -47,5 +52,12 @@ uint32_t code_file_object(struct code_file *file, const struct output *output);
 
 /** Returns NULL if the file cannot be had or is not ELF. */
 struct rule_cache *code_file_rules(struct code_file *file);
+
+static inline const struct runtime *code_file_runtime(struct code_file *file)
+{
+	if (G_UNLIKELY(!file->tried_rules))
+		code_file_rules(file);
+	return file->runtime;
+}
 
 const struct needs *code_file_needs(struct code_file *file);

@@ -9,6 +9,13 @@
 // How far below the stack pointer a function may keep values. The kernel does not copy them.
 #define RED_ZONE_SIZE 128
 
+/** A second stack that the thread has left and will come back to, if the sampler could find it. */
+struct parked_stack {
+	struct cursor bytes;
+	uint64_t address;
+	uint64_t sp, pc, link; // as they were saved; each may be 0
+};
+
 struct machine_state {
 	const struct architecture *architecture;
 	uint64_t registers[MAX_REGISTERS];
@@ -16,6 +23,8 @@ struct machine_state {
 	struct cursor stack;
 	uint64_t stack_address;
 	bool read_past_copy; // memory was wanted that is not in the copy
+	bool has_left_copy;  // for another stack
+	struct parked_stack parked;
 	bool read_red_zone;  // and it was there
 	uint64_t red_zone_guess; // what any word there is taken to be, unless 0
 };

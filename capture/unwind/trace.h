@@ -11,6 +11,7 @@ enum address_realm {
 	REALM_USER,
 	REALM_KERNEL,
 	REALM_FOREIGN, // a guest or a hypervisor
+	REALM_GAP,     // no address: frames are missing here, and the root says so too
 };
 
 struct trace_entry {

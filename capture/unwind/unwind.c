@@ -3,6 +3,7 @@
 #include "base/prefetch.h"
 #include "capture/unwind/caller.h"
 #include "capture/unwind/code_file.h"
+#include "capture/unwind/runtime.h"
 
 #define WORD sizeof(uint64_t)
 #define KNOWN_STEP_BITS 13
@@ -34,36 +35,34 @@ void unwinder_free(struct unwinder *unwinder)
 	g_free(unwinder);
 }
 
-/**
- * Steps @chain past the frames that have been unwound, by repeating the kernel's walk from
- * @first_fp inside the copy. Fails unless that walk comes to the frame at which we are.
- */
-static bool join_chain(const struct walk *walk, uint64_t first_fp, struct cursor *chain)
+static const struct runtime *runtime_at(const struct walk *walk, const struct range *range,
+					uint64_t address)
 {
-	uint64_t wanted;
-	if (!machine_get(walk->state, walk->architecture->fp, &wanted) ||
-	    wanted < walk->state->registers[walk->architecture->sp])
-		return false;
-	cursor_u64(chain);
-	for (uint64_t fp = first_fp; fp != wanted && !cursor_failed(chain); cursor_u64(chain))
-		if (!machine_read(walk->state, fp, &fp))
-			return false;
-	return !cursor_failed(chain);
+	struct code_file *file = range ? range->item : NULL;
+	const struct runtime *runtime = file ? code_file_runtime(file) : NULL;
+	return runtime && runtime->claims(file->runtime_code, walk->architecture,
+					  range_offset(range, address))
+		       ? runtime
+		       : NULL;
 }
 
-/** Goes on along @chain for as long as every function keeps a frame record, so none is skipped. */
-static enum frame_kind follow_chain(const struct walk *walk, struct cursor chain,
-				    struct trace *trace)
+/** Goes on along the chain for as long as every function keeps a frame record, so none is skipped. */
+static enum frame_kind follow_chain(struct walk *walk, struct trace *trace)
 {
 	uint64_t callee = walk_inside(walk);
 	for (;;) {
-		const struct unwind_rule *rule =
-			walk_rule_at(walk, range_map_find(walk->space, callee), callee);
+		const struct range *range = range_map_find(walk->space, callee);
+		const struct runtime *runtime = runtime_at(walk, range, callee);
+		if (runtime) {
+			runtime->follow_chain(walk, trace);
+			return trace->root;
+		}
+		const struct unwind_rule *rule = walk_rule_at(walk, range, callee);
 		if (rule && rule->kind == RULE_OUTERMOST)
 			return 0;
-		if ((rule && !rule->frame_record) || cursor_at_end(&chain))
+		if ((rule && !rule->frame_record) || cursor_at_end(&walk->chain.rest))
 			return FRAME_TRUNCATED;
-		uint64_t address = walk_strip_signature(walk, cursor_u64(&chain));
+		uint64_t address = walk_strip_signature(walk, cursor_u64(&walk->chain.rest));
 		enum fit fit = caller_fit(walk, address, rule ? 0 : callee);
 		if (fit == FIT_WRONG || !trace_add(trace, address, REALM_USER, fit != FIT_END))
 			return FRAME_TRUNCATED;
@@ -185,10 +184,9 @@ static enum step plan_by_table(struct walk *walk, const struct unwind_rule *rule
 	return caller_mend(walk, result, has_frame_record, move);
 }
 
-static enum frame_kind walk_stack(struct walk *walk, struct cursor chain, struct trace *trace)
+static enum frame_kind walk_stack(struct walk *walk, struct trace *trace)
 {
 	const uint64_t *registers = walk->state->registers;
-	uint64_t first_fp = registers[walk->architecture->fp];
 	struct move move;
 	for (bool is_leaf = true, fits = false;; is_leaf = false) {
 		if (walk->unwinder)
@@ -197,6 +195,13 @@ static enum frame_kind walk_stack(struct walk *walk, struct cursor chain, struct
 		const struct range *range = range_map_find(walk->space, inside);
 		if (!range && !is_leaf)
 			return FRAME_UNWIND_FAILED;
+		const struct runtime *runtime = runtime_at(walk, range, inside);
+		if (runtime) {
+			if (!runtime->unwind(walk, trace))
+				return trace->root;
+			fits = false;
+			continue;
+		}
 
 		// Nothing called the code to which a signal handler returns.
 		const struct unwind_rule *rule = walk_rule_at(walk, range, inside);
@@ -215,8 +220,7 @@ static enum frame_kind walk_stack(struct walk *walk, struct cursor chain, struct
 		if (result == STEP_FAILED || walk->must_restart)
 			return FRAME_UNWIND_FAILED;
 		if (result == STEP_PAST_COPY)
-			return join_chain(walk, first_fp, &chain) ? follow_chain(walk, chain, trace)
-								  : FRAME_TRUNCATED;
+			return registers[walk->architecture->fp] >= registers[walk->architecture->sp] && walk_join_chain(walk) ? follow_chain(walk, trace) : FRAME_TRUNCATED;
 		walk_take(walk, &move);
 		if (move.fit == FIT_END)
 			return !move.pc || trace_add(trace, move.pc, REALM_USER, false)
@@ -243,15 +247,14 @@ static struct stack_top find_top(struct machine_state *state)
 
 /** Walks from @leaf, after the first @len entries of @trace. Returns whether it overruled a table.
  */
-static bool walk_from(const struct walk *start, const struct machine_state *leaf, uint32_t len,
-		      struct cursor chain, struct trace *trace)
+static bool walk_from(const struct walk *start, const struct machine_state *leaf, uint32_t len, struct trace *trace)
 {
 	for (struct unwinder *unwinder = start->unwinder;; unwinder = NULL) {
 		struct walk walk = *start;
 		walk.unwinder = unwinder;
 		*walk.state = *leaf;
 		trace->len = len;
-		trace->root = walk_stack(&walk, chain, trace);
+		trace->root = walk_stack(&walk, trace);
 		if (!walk.must_restart)
 			return walk.has_overruled;
 	}
@@ -266,24 +269,25 @@ void unwind(struct unwinder *unwinder, struct machine_state *state, struct range
 	const struct machine_state leaf = *state;
 	uint32_t len = trace->len;
 
+	cursor_u64(&chain); // the pc
 	bool may_hurry = state->architecture->word_size == WORD && !state->stack.big_endian;
 	struct walk walk = {
 		may_hurry ? unwinder : NULL, state, state->architecture, space, generated,
-		.interrupted = true
+		.interrupted = true, .chain = { chain, state->registers[state->architecture->fp] }
 	};
-	walk_from(&walk, &leaf, len, chain, trace);
+	walk_from(&walk, &leaf, len, trace);
 	// A wrong rule may lead to a return address that an earlier call left, and only later to a
 	// failure or to some zero.
 	struct walk doubting = walk;
 	if (trace->root == FRAME_UNWIND_FAILED) {
 		doubting.doubted = DOUBTED_EVERYWHERE;
 		doubting.unwinder = NULL;
-		if (walk_from(&doubting, &leaf, len, chain, trace) && trace->root)
-			walk_from(&walk, &leaf, len, chain, trace);
+		if (walk_from(&doubting, &leaf, len, trace) && trace->root)
+			walk_from(&walk, &leaf, len, trace);
 	} else if (!trace->root && !state->registers[state->architecture->pc]) {
 		doubting.doubted = DOUBTED_IN_LEAF;
-		walk_from(&doubting, &leaf, len, chain, trace);
+		walk_from(&doubting, &leaf, len, trace);
 	}
-	if (!trace->root && !state->read_past_copy)
+	if (!trace->root && !state->read_past_copy && !state->has_left_copy)
 		trace->top = find_top(state);
 }

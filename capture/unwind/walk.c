@@ -152,3 +152,15 @@ void walk_take(struct walk *walk, const struct move *move)
 	machine_set(state, walk->architecture->pc, move->pc);
 	walk->sp_is_guessed = move->sp_is_guessed;
 }
+
+bool walk_join_chain(struct walk *walk)
+{
+	struct chain *chain = &walk->chain;
+	uint64_t wanted;
+	if (!machine_get(walk->state, walk->architecture->fp, &wanted))
+		return false;
+	for (; chain->fp != wanted && !cursor_failed(&chain->rest); cursor_u64(&chain->rest))
+		if (!machine_read(walk->state, chain->fp, &chain->fp))
+			return false;
+	return !cursor_failed(&chain->rest);
+}

@@ -12,6 +12,12 @@ enum doubted {
 	DOUBTED_EVERYWHERE,
 };
 
+/** What is left of the kernel's walk along the frame pointers. */
+struct chain {
+	struct cursor rest;
+	uint64_t fp; // of the record that has the next address
+};
+
 struct walk {
 	struct unwinder *unwinder; // NULL to follow every rule in full
 	struct machine_state *state;
@@ -25,6 +31,7 @@ struct walk {
 	bool is_shaky;	    // a step was guessed whose stack pointer nothing vouches for
 	enum doubted doubted;
 	bool has_overruled; // and that made a difference
+	struct chain chain;
 };
 
 enum step {
@@ -95,3 +102,9 @@ enum step walk_plan_by_rule(const struct walk *walk, const struct unwind_rule *r
 enum step walk_plan_by_frame_pointer(const struct walk *walk, struct move *move);
 
 void walk_take(struct walk *walk, const struct move *move);
+
+/**
+ * Steps the chain past the frames that have been unwound, by repeating the kernel's walk inside
+ * the copy. Fails unless that walk comes to the frame pointer at which we are.
+ */
+bool walk_join_chain(struct walk *walk);

@@ -68,6 +68,11 @@ void study_free(struct study *study)
 	g_free(study);
 }
 
+const struct code *study_code(const struct study *study)
+{
+	return &study->code;
+}
+
 static const struct answer *ask(struct study *study, unsigned question, uint64_t address)
 {
 	struct answer key = { address, question };

@@ -16,6 +16,9 @@ struct study;
 struct study *study_new(struct code code);
 void study_free(struct study *study); // @study may be NULL
 
+/** For other searches, which are charged too. */
+const struct code *study_code(const struct study *study);
+
 // Each answer lasts until the next question. A guess or a reach is NULL while the study has used up
 // its credit, so that no file can make every address slow.
 const struct guess *study_guess(struct study *study, enum guess_method method, uint64_t address,
