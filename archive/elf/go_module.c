@@ -23,8 +23,6 @@ enum {
 #define MAX_HEADER_SIZE 256
 #define MAX_SEGMENTS 64
 #define MAX_CANDIDATES 16
-#define CODE_PER_BUCKET 4096
-#define BUCKET_SIZE 20
 #define MAX_PADDING 64
 
 struct search {
@@ -79,15 +77,14 @@ static void relocate(struct search *search, uint8_t *bytes, const GElf_Phdr *seg
 	}
 }
 
-/** From Go 1.26 on it follows the buckets, which tells it from the fields that releases add. */
+/** From Go 1.26 on it follows the table, which tells it from the fields that releases add. */
 static uint64_t find_function_data(const uint64_t *words, uint32_t magic)
 {
 	if (magic == GO_MAGIC_1_18)
 		return words[FUNCTION_DATA_1_18];
-	uint64_t nr_buckets = (words[MAX_PC] - words[TEXT]) / CODE_PER_BUCKET + 1;
-	bool are_buckets_in_table = words[BUCKETS] > words[FUNCTIONS];
-	for (int i = FUNCTION_DATA_1_20; i < NR_WORDS && are_buckets_in_table; i++)
-		if (words[i] - words[BUCKETS] <= nr_buckets * BUCKET_SIZE + MAX_PADDING)
+	uint64_t end = words[FUNCTIONS] + words[FUNCTIONS_LENGTH];
+	for (int i = FUNCTION_DATA_1_20; i < NR_WORDS; i++)
+		if (words[i] - end <= MAX_PADDING && words[i] <= words[BUCKETS])
 			return words[i];
 	return words[FUNCTION_DATA_1_20];
 }

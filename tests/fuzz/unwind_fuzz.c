@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include "capture/runtimes/go/go.h"
 #include "capture/unwind/code_file.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -34,6 +35,7 @@ static void unwind_from(const struct architecture *architecture, uint64_t pc, st
 	for (unsigned i = 0; i < architecture->nr_registers; i++)
 		machine_set(&state, i, STACK);
 	machine_set(&state, architecture->pc, pc);
+	state.parked = (struct parked_stack){ stack, STACK, STACK, pc % 2 ? pc / 2 : 0 };
 	// Remembered steps must give what the rules do.
 	struct trace trace = { entries[0] }, by_rules = { entries[1] };
 	struct machine_state copy = state;
@@ -64,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct provider provider = { &fd, pin_file, unpin_file, .open_file = open_file };
 	struct code_files files;
 	code_files_init(&files, &provider);
+	files.runtimes = (const struct runtime *const[]){ &go_runtime, NULL };
 	struct code_file *file =
 		code_file_pin(&files, &(struct mapping){ OBJECT_VDSO, .path = "" });
 	struct range_map *space = range_map_new(&code_file_items);
