@@ -25,7 +25,7 @@ struct machine_state {
 	bool read_past_copy; // memory was wanted that is not in the copy
 	bool has_left_copy;  // for another stack
 	struct parked_stack parked;
-	bool read_red_zone;  // and it was there
+	bool read_red_zone;	 // and it was there
 	uint64_t red_zone_guess; // what any word there is taken to be, unless 0
 };
 

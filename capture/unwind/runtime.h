@@ -15,7 +15,8 @@ struct runtime {
 
 	/**
 	 * Adds the walk's frame and its callers to @trace. Returns true to hand the walk back, at a
-	 * frame that it has not added. Otherwise the stack has ended, and the trace's root says how.
+	 * frame that it has not added. Otherwise the stack has ended, and the trace's root says
+	 * how.
 	 */
 	bool (*unwind)(struct walk *walk, struct trace *trace);
 

@@ -46,7 +46,8 @@ static const struct runtime *runtime_at(const struct walk *walk, const struct ra
 		       : NULL;
 }
 
-/** Goes on along the chain for as long as every function keeps a frame record, so none is skipped. */
+/** Goes on along the chain for as long as every function keeps a frame record, so none is skipped.
+ */
 static enum frame_kind follow_chain(struct walk *walk, struct trace *trace)
 {
 	uint64_t callee = walk_inside(walk);
@@ -220,7 +221,11 @@ static enum frame_kind walk_stack(struct walk *walk, struct trace *trace)
 		if (result == STEP_FAILED || walk->must_restart)
 			return FRAME_UNWIND_FAILED;
 		if (result == STEP_PAST_COPY)
-			return registers[walk->architecture->fp] >= registers[walk->architecture->sp] && walk_join_chain(walk) ? follow_chain(walk, trace) : FRAME_TRUNCATED;
+			return registers[walk->architecture->fp] >=
+						       registers[walk->architecture->sp] &&
+					       walk_join_chain(walk)
+				       ? follow_chain(walk, trace)
+				       : FRAME_TRUNCATED;
 		walk_take(walk, &move);
 		if (move.fit == FIT_END)
 			return !move.pc || trace_add(trace, move.pc, REALM_USER, false)
@@ -247,7 +252,8 @@ static struct stack_top find_top(struct machine_state *state)
 
 /** Walks from @leaf, after the first @len entries of @trace. Returns whether it overruled a table.
  */
-static bool walk_from(const struct walk *start, const struct machine_state *leaf, uint32_t len, struct trace *trace)
+static bool walk_from(const struct walk *start, const struct machine_state *leaf, uint32_t len,
+		      struct trace *trace)
 {
 	for (struct unwinder *unwinder = start->unwinder;; unwinder = NULL) {
 		struct walk walk = *start;
@@ -271,10 +277,13 @@ void unwind(struct unwinder *unwinder, struct machine_state *state, struct range
 
 	cursor_u64(&chain); // the pc
 	bool may_hurry = state->architecture->word_size == WORD && !state->stack.big_endian;
-	struct walk walk = {
-		may_hurry ? unwinder : NULL, state, state->architecture, space, generated,
-		.interrupted = true, .chain = { chain, state->registers[state->architecture->fp] }
-	};
+	struct walk walk = { may_hurry ? unwinder : NULL,
+			     state,
+			     state->architecture,
+			     space,
+			     generated,
+			     .interrupted = true,
+			     .chain = { chain, state->registers[state->architecture->fp] } };
 	walk_from(&walk, &leaf, len, trace);
 	// A wrong rule may lead to a return address that an earlier call left, and only later to a
 	// failure or to some zero.

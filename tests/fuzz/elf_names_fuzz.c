@@ -27,7 +27,10 @@ static void read_as(const uint8_t *data, size_t size, enum link_role role)
 					   &g_array_index(table->symbols, struct elf_symbol, i),
 					   &(uint64_t){ 0 });
 		if (table->symbols->len)
-			go_names_add_location(table->go, g_array_index(table->symbols, struct elf_symbol, 0).address, profile);
+			go_names_add_location(
+				table->go,
+				g_array_index(table->symbols, struct elf_symbol, 0).address,
+				profile);
 		elf_symbols_free(table);
 		g_array_unref(object_files_segments(&files, 0));
 	}

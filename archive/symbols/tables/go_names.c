@@ -43,8 +43,8 @@ uint32_t go_names_add_location(struct go_names *go, uint64_t address, struct pro
 	if (!go || !go_table_find(&go->table, address, &function))
 		return 0;
 	// A //line directive changes the file within a function, which is still one function.
-	unsigned count =
-		go_table_scopes(&go->table, &function, function.start, go->function_data, go->scopes);
+	unsigned count = go_table_scopes(&go->table, &function, function.start, go->function_data,
+					 go->scopes);
 	const char *home = count ? go->scopes[count - 1].file : NULL;
 	if (!home)
 		return 0; // C, which Go's own linker lists too

@@ -109,9 +109,11 @@ static bool go_on(struct go_walk *go, enum go_outcome outcome)
 		uint64_t pc = walk->state->registers[walk->architecture->pc];
 		go->callee = go->frame;
 		if (go_frame_at(walk, walk_inside(walk), &go->frame))
-			outcome = trace_add(go->trace, pc, REALM_USER, !walk->interrupted) ? leave(go)
-											   : GO_CUT;
-		else if (!go->has_gap && (walk->interrupted || caller_fit(walk, pc, 0) != FIT_WRONG))
+			outcome = trace_add(go->trace, pc, REALM_USER, !walk->interrupted)
+					  ? leave(go)
+					  : GO_CUT;
+		else if (!go->has_gap &&
+			 (walk->interrupted || caller_fit(walk, pc, 0) != FIT_WRONG))
 			return true;
 		else
 			outcome = GO_LOST;

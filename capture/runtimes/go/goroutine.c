@@ -82,7 +82,8 @@ bool go_is_on_own_stack(const struct go_walk *go)
 static enum step plan_to_c(const struct go_walk *go, struct move *move)
 {
 	const struct walk *walk = go->walk;
-	for (uint64_t depth = 2 * WORD; depth <= 10 * WORD && !walk->interrupted; depth += 8 * WORD) {
+	for (uint64_t depth = 2 * WORD; depth <= 10 * WORD && !walk->interrupted;
+	     depth += 8 * WORD) {
 		uint64_t record = move->sp - depth;
 		if (!machine_read(walk->state, record, &move->values[walk->architecture->fp]) ||
 		    !machine_read(walk->state, record + WORD, &move->pc))

@@ -35,7 +35,8 @@ static void find_calls(const struct question *question, const struct go_function
 			continue;
 		*all = (struct calls){ all->count + 1, at + instruction.size };
 		if (line - go_table_line(question->table, function, at) <= MAX_LINES_TO_LITERAL)
-			*with_closure = (struct calls){ with_closure->count + 1, at + instruction.size };
+			*with_closure =
+				(struct calls){ with_closure->count + 1, at + instruction.size };
 	}
 }
 
@@ -58,7 +59,8 @@ static void work_out(const struct walk *walk, const struct go_frame *outer,
 	if (!place.study || !go_table_find(table, table->text + known->callee, &question.callee))
 		return;
 	question.code = study_code(place.study);
-	if (!known->closure || !go_table_find(table, table->text + known->closure, &question.closure))
+	if (!known->closure ||
+	    !go_table_find(table, table->text + known->closure, &question.closure))
 		question.closure.name = NULL;
 
 	struct call_site site = *study_call_site(place.study, place.address + 1);
@@ -72,7 +74,8 @@ static void work_out(const struct walk *walk, const struct go_frame *outer,
 	const struct calls *calls = with_closure.count || !is_direct ? &with_closure : &all;
 	known->is_return = calls->count == 1;
 	if (calls->count)
-		known->caller = (known->is_return ? calls->return_address : caller.start) - table->text;
+		known->caller =
+			(known->is_return ? calls->return_address : caller.start) - table->text;
 }
 
 /** Stands for the function of @frame, so that all its addresses share an answer. */

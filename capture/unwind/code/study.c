@@ -56,8 +56,11 @@ static struct cursor charge_view(void *user, uint64_t address)
 struct study *study_new(struct code code)
 {
 	struct study *study = g_new(struct study, 1);
-	*study = (struct study){ code, { code.architecture, charge_view, study }, LIMIT_STUDY_CREDIT,
-				 g_hash_table_new_full(answer_hash, answer_equal, answer_free, NULL) };
+	*study = (struct study){ code,
+				 { code.architecture, charge_view, study },
+				 LIMIT_STUDY_CREDIT,
+				 g_hash_table_new_full(answer_hash, answer_equal, answer_free,
+						       NULL) };
 	return study;
 }
 

@@ -9,7 +9,7 @@
 #define LIMIT_STUDY_MEMORY (16 * MIB) // then it starts afresh
 
 #define LIMIT_STUDY_CREDIT 4000000 // instructions that it may read before it has to earn more
-#define LIMIT_STUDY_INCOME 500 // what it earns with each question
+#define LIMIT_STUDY_INCOME 500	   // what it earns with each question
 
 struct study;
 
