@@ -69,6 +69,17 @@ check_stacks() {
 	[[ $(opar annotate --assembly cycles.opar) =~ ldr\ +w[0-9]+ ]]
 }
 
+@test "the static programs record and disassemble in an empty root, and one sends the other" {
+	ran static
+	[[ $(<static.out) =~ ldr\ +w[0-9]+ ]]
+	ran static_via
+	for archive in static.opar static_via.opar; do
+		verified $archive
+		has_stack $archive ';_start;.*;main;calls;leaf'
+	done
+	between "$(stat -c %s ../arm64/static/opar-record)" 1e6 10e6
+}
+
 @test "a module's frames are named, below the kernel's and the program's" {
 	ran module
 	has_stack module.opar ';main;disk;.*;vfs_write;.*;brd_submit_bio;'

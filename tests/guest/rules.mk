@@ -19,7 +19,7 @@ GUEST_MAKE = PKG_CONFIG_SYSROOT_DIR=$(GUEST_ROOT) \
 		LDFLAGS='$(foreach folder,$(GUEST_LIBRARIES),-L$(folder) -Wl,-rpath-link,$(folder))'
 
 guest-opar: $(GUEST)/unpacked
-	+@$(GUEST_MAKE) all
+	+@$(GUEST_MAKE) all static-programs
 
 $(GUEST)/workload-signed: PROTECTION := -mbranch-protection=standard
 $(GUEST)/workload $(GUEST)/workload-signed: tests/guest/workload.c
