@@ -96,3 +96,15 @@ logins() {
 	contains "$output" "sudo on the box wants a password"
 	[ ! -e b.opar ]
 }
+
+@test "the route from box to laptop, as the manual has it" {
+	start "$BOX/home/prog" spin 100000
+	for page in README.md docs/guide/box-to-laptop.md docs/reference/remote.md; do # as run_page does
+		awk '/^```/ { inside = $0 == "```sh"; wanted = 0 } inside && /--ssh/ { wanted = 1 } wanted' \
+			"$ROOT/$page" | sed "s/-p 1234 -d 30/-p $PID -d 0.5/" >commands
+		grep -q -- "-p $PID" commands
+		bash -ex commands >>printed
+	done
+	contains "$(<printed)" hot
+	contains "$(<printed)" "service.opar: ok"
+}
