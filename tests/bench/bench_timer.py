@@ -4,7 +4,7 @@ import os
 
 from kit import OPAR, ROOT, WORK, output, show
 
-SECONDS = 1  # of each timed run
+SECONDS = 1.4  # of each timed run
 RUNS = 5
 FUNCTIONS = ("first", "second", "clock_gettime")
 

@@ -80,7 +80,8 @@ unharmed() {
 }
 
 @test "a 32-bit program is unwound, and its calls are mended" {
-	gcc -m32 -O1 -static -pthread -o fragile "$BATS_TEST_DIRNAME/fragile.c" 2>/dev/null &&
+	gcc -m32 -O1 -static -pthread -idirafter /usr/include/x86_64-linux-gnu -o fragile \
+		"$BATS_TEST_DIRNAME/fragile.c" 2>/dev/null &&
 		./fragile || skip "needs to build and run 32-bit programs"
 	unharmed waits 100 reads 10 transfers 5 timeout 50
 	share '_start;.*main;' 80

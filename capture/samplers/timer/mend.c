@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <linux/net.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -15,6 +16,7 @@
 #define MEMORY_DEVICES 1	 // the major number of /dev/zero and /dev/urandom
 #define LONGEST_CALL 0x7ffff000U // bytes that the kernel moves at once
 #define LONGEST_TIMEOUT INT32_MAX
+#define SOCKETCALL 102 // on i386
 
 // Calls that some processors or older headers lack.
 #ifndef SYS_epoll_wait
@@ -77,7 +79,7 @@ static const struct fragile_call {
 	{ { SYS_io_getevents, 247 }, .timeout = TIMESPEC, 4 },
 	{ { EVERYWHERE_IO_URING_ENTER, EVERYWHERE_IO_URING_ENTER } },
 	{ { SYS_semop, 117 } },	 // i386's ipc
-	{ { SYS_accept, 102 } }, // i386's socketcall
+	{ { SYS_accept, SOCKETCALL } },
 	{ { SYS_accept4, 364 } },
 	{ { SYS_connect, 362 } },
 	{ { SYS_recvmmsg, 337 } },
@@ -125,7 +127,7 @@ static int64_t find_deadline(const struct mend *mend, pid_t tid, int64_t began)
 static bool wants_all(const struct mend *mend, pid_t tid)
 {
 	const struct fragile_call *kind = mend->kind;
-	const uint64_t *arguments = mend->end.call.arguments;
+	const uint64_t *arguments = mend->call.arguments;
 	if (!kind->transfer)
 		return kind->layout == RANDOM;
 	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, (int)arguments[0]);
@@ -176,7 +178,7 @@ static bool shorten(const struct mend *mend, uint64_t *address, uint64_t *size)
 /** Returns false if nothing is left. */
 static bool find_rest(const struct mend *mend, pid_t tid, struct call *rest)
 {
-	*rest = mend->end.call;
+	*rest = mend->done ? mend->call : mend->end.call;
 	if (!mend->done)
 		return true;
 	uint64_t *arguments = rest->arguments, vector, count;
@@ -210,12 +212,35 @@ static void rewind_to(struct mend *mend, pid_t tid, const struct call *rest)
 	mend->state = MEND_REWOUND;
 }
 
+/** The call of its own, if any, that does the same as the socketcall @call. */
+static struct call unwrap_socketcall(pid_t tid, const struct call *call)
+{
+	static const struct {
+		long number;
+		unsigned nr_arguments;
+	} transfers[] = {
+		[SYS_SEND] = { SYS_sendto, 4 },	    [SYS_RECV] = { SYS_recvfrom, 4 },
+		[SYS_SENDTO] = { SYS_sendto, 6 },   [SYS_RECVFROM] = { SYS_recvfrom, 6 },
+		[SYS_SENDMSG] = { SYS_sendmsg, 3 }, [SYS_RECVMSG] = { SYS_recvmsg, 3 },
+	};
+	uint64_t which = call->arguments[0];
+	if (which >= G_N_ELEMENTS(transfers) || !transfers[which].nr_arguments)
+		return *call;
+	struct call plain = { find_kind(transfers[which].number, false)->numbers[true] };
+	for (unsigned i = 0; i < transfers[which].nr_arguments; i++)
+		if (!read_word(tid, call->arguments[1], i, 4, &plain.arguments[i]))
+			return *call;
+	return plain;
+}
+
 void mend_begin(struct mend *mend, pid_t tid, const struct registers *end, int64_t began)
 {
-	const struct fragile_call *kind = find_kind(end->call.number, end->is_32_bit);
+	bool is_wrapped = end->is_32_bit && end->call.number == SOCKETCALL;
+	struct call call = is_wrapped ? unwrap_socketcall(tid, &end->call) : end->call;
+	const struct fragile_call *kind = find_kind(call.number, end->is_32_bit);
 	if (mend->state || !kind || (end->result != -EINTR && (end->result <= 0 || !kind->layout)))
 		return;
-	struct mend fresh = { .done = MAX(end->result, 0), .kind = kind, .end = *end };
+	struct mend fresh = { .done = MAX(end->result, 0), .kind = kind, .end = *end, .call = call };
 	struct call rest;
 	if (!find_rest(&fresh, tid, &rest))
 		return;

@@ -20,6 +20,7 @@ struct mend {
 	// Private.
 	const struct fragile_call *kind;
 	struct registers end; // of the call as the program made it
+	struct call call;     // the same, but taken out of i386's socketcall
 	bool wants_all;
 };
 

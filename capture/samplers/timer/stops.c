@@ -10,6 +10,7 @@
 #include "capture/target/tasks.h"
 
 #define CALL_STOP (SIGTRAP | 0x80)
+#define WAKING_TIME 20000 // nanoseconds from preempting a thread until we read the clock
 #define STOPS_AT_ONCE 64   // before the timer gets its turn
 #define MOST_INHERITED 4   // periods of other threads' time that a sample may stand for
 #define SURPLUS_SHARE 4	   // a sample takes one part in so many of what is still unclaimed
@@ -172,12 +173,23 @@ static int64_t catch_up(struct tracer *tracer, struct tracee *tracee)
 	return was_asleep && tracee->nr_turns == nr_turns + 1 ? changed_at : now;
 }
 
+/**
+ * /proc does not tell a running thread from one that waits for a CPU, and that one is at the call
+ * in which it was woken or gave way. The wait is added up when it ends, so by now it shows.
+ */
+static bool was_running(const struct tracee *tracee, const struct registers *registers)
+{
+	if (tracee->queued_time - tracee->queued_when_asked >
+	    clock_now() - tracee->asked_at + WAKING_TIME)
+		return false;
+	return !registers || registers->call.number == NO_CALL ||
+	       !result_is_interruption(registers->result);
+}
+
 static void sample_if_asked(struct tracer *tracer, struct tracee *tracee,
 			    const struct registers *registers)
 {
-	// One that was going to sleep or waking up has not spent its time there.
-	if (tracee->is_asked && (!registers || registers->call.number == NO_CALL ||
-				 !result_is_interruption(registers->result)))
+	if (tracee->is_asked && was_running(tracee, registers))
 		put_sample(tracer, tracee, take_snapshot(tracer, tracee, registers));
 	tracee->is_asked = false;
 }

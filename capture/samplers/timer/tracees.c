@@ -98,7 +98,7 @@ bool tracee_read_time(const struct tracees *tracees, struct tracee *tracee, int6
 	if (!read_file(tracees, tracee->tid, "schedstat", &tracee->schedstat, text, sizeof(text)))
 		return false;
 	int64_t cpu_time = g_ascii_strtoll(at, &at, 10);
-	g_ascii_strtoll(at, &at, 10); // its time in the queue
+	tracee->queued_time = g_ascii_strtoll(at, &at, 10);
 	uint64_t nr_turns = g_ascii_strtoull(at, NULL, 10);
 	if (cpu_time == tracee->cpu_time && nr_turns == tracee->nr_turns)
 		return false;

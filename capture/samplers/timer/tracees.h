@@ -27,9 +27,9 @@ struct tracee {
 	bool is_idle;
 	int schedstat, stat; // descriptors, or -1
 
-	int64_t cpu_time;
+	int64_t cpu_time, queued_time;
 	uint64_t nr_turns;  // on a CPU
-	int64_t changed_at; // when either was last found to have grown
+	int64_t changed_at; // when it was last found to have run
 
 	char name[THREAD_NAME_SIZE];
 	bool is_runnable;
@@ -39,6 +39,7 @@ struct tracee {
 	int64_t sampled_time; // the part of cpu_time that samples stand for
 	bool has_sample;
 	bool is_asked;			 // to stop for a sample
+	int64_t asked_at, queued_when_asked;
 	struct timer_record *last_state; // a sample without weight, from the start of its exit
 
 	struct mend mend;

@@ -48,8 +48,11 @@ static void look_at(struct tracer *tracer, struct tracee *tracee, int64_t now)
 	if (tracee->is_idle)
 		tracee_set_idle(tracee, false);
 	tracee_read_state(&tracer->tracees, tracee);
-	if (tracee->is_runnable && !tracee->is_asked)
-		tracee->is_asked = trace_request(PTRACE_INTERRUPT, tracee->tid, 0);
+	if (!tracee->is_runnable || tracee->is_asked)
+		return;
+	tracee->is_asked = trace_request(PTRACE_INTERRUPT, tracee->tid, 0);
+	tracee->asked_at = now;
+	tracee->queued_when_asked = tracee->queued_time;
 }
 
 static void look_at_all(struct tracer *tracer, GQueue *threads, int64_t now)
