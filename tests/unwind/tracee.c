@@ -15,7 +15,7 @@
 #include "archive/elf/identity.h"
 #include "base/os/file.h"
 
-#define STACK_SIZE 65536
+#define STACK_SIZE (1 << 20)
 #define STUB_READ_SIZE 1024
 #define STUB_SOCKET "stub.socket"
 
