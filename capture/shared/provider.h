@@ -23,6 +23,8 @@ static inline void process_state_clear(struct process_state *state)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProcessState, process_state_clear)
 
+struct architecture;
+struct code_question;
 struct rule_query;
 struct unwind_rule;
 
@@ -92,6 +94,10 @@ struct provider {
 	 */
 	struct unwind_rule *(*find_rule)(void *user, void *file, enum link_role role,
 					 struct rule_query *query);
+
+	/** Likewise for its instructions: returns what answer_encode() gave, or NULL. */
+	GBytes *(*ask_code)(void *user, void *file, const struct architecture *architecture,
+			    const struct code_question *question);
 
 	// Only a provider that watches the running system has these.
 

@@ -37,7 +37,7 @@ struct rule_cache {
 	GArray *stubs; // of struct extent: the addresses of the PLT
 	bool is_vdso;
 
-	struct text_pages *pages;
+	struct file_text text;
 	struct study *study; // NULL until it is needed
 };
 
@@ -88,7 +88,7 @@ struct rule_cache *rule_cache_new(const struct provider *provider, struct text_p
 	cache->identity = identity;
 	cache->stubs = g_array_new(false, false, sizeof(struct extent));
 	cache->is_vdso = is_vdso;
-	cache->pages = pages;
+	cache->text = (struct file_text){ pages, file, identity->segments };
 	cache->binary = provider->find_rule ? NULL : cfi_read(fd, ROLE_BINARY);
 	survey(cache, fd);
 	return cache;
@@ -107,7 +107,7 @@ void rule_cache_free(struct rule_cache *cache)
 	cfi_free(cache->debuginfo);
 	g_array_unref(cache->stubs);
 	study_free(cache->study);
-	text_pages_forget(cache->pages, cache->file);
+	text_pages_forget(cache->text.pages, cache->file);
 	g_free(cache);
 }
 
@@ -135,21 +135,23 @@ static bool is_stub(const struct rule_cache *cache, uint64_t address)
 	return false;
 }
 
-static struct cursor view(void *user, uint64_t address)
+static GBytes *ask_provider(void *user, const struct architecture *architecture,
+			    const struct code_question *question)
 {
 	const struct rule_cache *cache = user;
-	const GArray *segments = cache->identity->segments;
-	for (unsigned i = 0; i < segments->len; i++) {
-		const struct load_segment *segment =
-			&g_array_index(segments, struct load_segment, i);
-		uint64_t inside = address - segment->address;
-		if (inside >= segment->size)
-			continue;
-		struct cursor in =
-			text_pages_view(cache->pages, cache->file, segment->offset + inside);
-		return cursor_over(in.at, MIN(cursor_left(&in), segment->size - inside));
+	return cache->provider->ask_code(cache->provider->user, cache->file, architecture,
+					 question);
+}
+
+static struct study *get_study(struct rule_cache *cache, const struct architecture *architecture)
+{
+	if (!cache->study) {
+		cache->study =
+			study_new((struct code){ architecture, file_text_view, &cache->text });
+		if (cache->provider->ask_code)
+			study_delegate(cache->study, ask_provider, cache);
 	}
-	return cursor_over(NULL, 0);
+	return cache->study;
 }
 
 /** The byte before the code counts too, since a return address is looked up one byte back. */
@@ -158,7 +160,7 @@ static bool is_sigreturn(struct rule_cache *cache, const struct rule_query *quer
 	const struct architecture *architecture = query->architecture;
 	size_t size = architecture->sigreturn_size;
 	for (size_t back = 0; size && back <= size; back++) {
-		struct cursor in = view(cache, query->address + 1 - back);
+		struct cursor in = file_text_view(&cache->text, query->address + 1 - back);
 		const void *code = cursor_bytes(&in, size);
 		if (code && !memcmp(code, architecture->sigreturn_code, size))
 			return true;
@@ -169,9 +171,9 @@ static bool is_sigreturn(struct rule_cache *cache, const struct rule_query *quer
 /** The entry code of ld.so, and of some C libraries, has no rules. */
 static bool is_bare_entry_code(struct rule_cache *cache, const struct rule_query *query)
 {
-	struct code code = { query->architecture, view, cache };
-	if (!cache->entry || cache->is_vdso ||
-	    !is_in_entry_code(&code, cache->entry, query->address))
+	uint64_t distance = query->address - cache->entry;
+	if (!cache->entry || cache->is_vdso || distance >= MAX_ENTRY_CODE_SIZE ||
+	    distance >= study_entry_code_size(get_study(cache, query->architecture), cache->entry))
 		return false;
 	// If the entry code has rules, what lies near it without any is another function.
 	struct rule_query at_entry = { cache->entry, query->architecture };
@@ -283,7 +285,5 @@ struct study *rule_cache_study(struct rule_cache *cache, uint64_t offset,
 	    !(identity->contents & ELF_HAS_CODE))
 		return NULL;
 	*address = offset - segment->offset + segment->address;
-	if (!cache->study)
-		cache->study = study_new((struct code){ architecture, view, cache });
-	return cache->study;
+	return get_study(cache, architecture);
 }

@@ -81,7 +81,7 @@ static bool is_unchanged(const struct open_file *open)
 	       !memcmp(&now.st_mtim, &open->status.st_mtim, sizeof(now.st_mtim));
 }
 
-struct cursor text_pages_view(struct text_pages *pages, void *file, uint64_t offset)
+static struct cursor view_at_offset(struct text_pages *pages, void *file, uint64_t offset)
 {
 	uint64_t number = offset / PAGE;
 	uint64_t first = (uintptr_t)file * 0x9e3779b97f4a7c15 >> (64 - PAGE_BITS);
@@ -95,4 +95,20 @@ struct cursor text_pages_view(struct text_pages *pages, void *file, uint64_t off
 	}
 	size_t skipped = MIN(offset % PAGE, page->size);
 	return cursor_over(page->bytes + skipped, page->size - skipped);
+}
+
+struct cursor file_text_view(void *user, uint64_t address)
+{
+	const struct file_text *text = user;
+	for (unsigned i = 0; i < text->segments->len; i++) {
+		const struct load_segment *segment =
+			&g_array_index(text->segments, struct load_segment, i);
+		uint64_t inside = address - segment->address;
+		if (inside >= segment->size)
+			continue;
+		struct cursor in =
+			view_at_offset(text->pages, text->file, segment->offset + inside);
+		return cursor_over(in.at, MIN(cursor_left(&in), segment->size - inside));
+	}
+	return cursor_over(NULL, 0);
 }

@@ -13,5 +13,12 @@ void text_pages_free(struct text_pages *pages);
 /** To be called before the provider's @file is unpinned. */
 void text_pages_forget(struct text_pages *pages, void *file);
 
-/** As code.view, by file offset. It is empty if the file has gone or changed. */
-struct cursor text_pages_view(struct text_pages *pages, void *file, uint64_t offset);
+/** The instructions of one file, by link-time address. */
+struct file_text {
+	struct text_pages *pages;
+	void *file;
+	const GArray *segments; // of struct load_segment
+};
+
+/** A code.view for a file_text. It is empty if the file has gone or changed. */
+struct cursor file_text_view(void *user, uint64_t address);

@@ -140,6 +140,7 @@ static void encode_recipe(const struct recipe *recipe, GByteArray *out)
 	g_byte_array_append(out, (uint8_t[]){ recipe->target, recipe->base, recipe->in_memory }, 3);
 	if (recipe->base != BASE_EXPRESSION) {
 		varint_append(out, recipe->offset);
+		varint_append(out, (uint32_t)recipe->addend);
 		return;
 	}
 	varint_append(out, recipe->nr_ops);
@@ -190,7 +191,8 @@ static struct recipe decode_recipe(struct cursor *in, GHashTable *expressions)
 	uint64_t number = cursor_varint(in);
 	if (recipe.base != BASE_EXPRESSION) {
 		recipe.offset = number;
-	} else if (number <= MIN(cursor_left(in), UINT16_MAX)) {
+		recipe.addend = cursor_varint32(in);
+	} else if (expressions && number <= MIN(cursor_left(in), UINT16_MAX)) {
 		recipe.nr_ops = number;
 		recipe.ops = decode_ops(in, number, expressions);
 	} else {

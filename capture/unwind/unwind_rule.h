@@ -81,7 +81,7 @@ static inline bool unwind_rule_is_frameless(const struct unwind_rule *rule,
 /** How far below the CFA a register is saved, or 0. */
 uint32_t unwind_rule_saved_depth(const struct unwind_rule *rule, unsigned number);
 
-/** Appends a rule that a file's tables gave, for another process. */
+/** Appends a rule, for another process. */
 void unwind_rule_encode(const struct unwind_rule *rule, GByteArray *out);
 
 /** Returns an empty set, which keeps the expressions of decoded rules. */
@@ -96,7 +96,10 @@ struct unwind_rule *unwind_rule_new(const struct unwind_rule *head, const struct
 /** Returns NULL if @cfi, which may be NULL, does not cover the address. */
 struct unwind_rule *unwind_rule_from_cfi(Dwarf_CFI *cfi, struct rule_query *query);
 
-/** Returns NULL unless @in, which is not trusted, holds a rule that is safe to follow. */
+/**
+ * Returns NULL unless @in, which is not trusted, holds a rule that is safe to follow. Without
+ * @expressions, it may have none.
+ */
 struct unwind_rule *unwind_rule_decode(struct cursor *in, const struct architecture *architecture,
 				       GHashTable *expressions);
 

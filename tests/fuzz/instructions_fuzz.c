@@ -1,12 +1,12 @@
-// The input as machine code of each architecture, as an .sframe, and as a JIT function's .eh_frame.
-#include "capture/unwind/code/calls.h"
-#include "capture/unwind/code/guess.h"
+// The input as machine code of each architecture, as an .sframe, as a JIT function's .eh_frame,
+// and as what a subverted sandbox says about instructions.
+#include "capture/unwind/code/answer.h"
 #include "capture/unwind/jit_frames.h"
 #include "capture/unwind/sframe.h"
 #include "tests/fuzz/fuzz.h"
 
-#define MAX_CODE_SIZE 512
-#define NR_PLACES 3
+#define MAX_CODE_SIZE 256
+#define NR_PLACES 2
 
 static struct cursor view(void *user, uint64_t address)
 {
@@ -34,14 +34,21 @@ static void follow_from(const struct code *code, uint64_t address)
 	bool is_valid = code_decode(code, address, &instruction);
 	struct cursor rest = view(code->user, address);
 	g_assert(!is_valid || (instruction.size && instruction.size <= cursor_left(&rest)));
-	for (unsigned method = 0; method < NR_GUESS_METHODS; method++)
-		check_rule(guess_rule(code, method, address, address / 4 % 2).rule,
-			   code->architecture);
-	call_site_read(code, address);
-	is_in_entry_code(code, 0, address);
-	struct reach *reach = reach_find(code, address);
-	g_assert(!is_valid || reach_has(reach, address));
-	reach_free(reach);
+	for (unsigned kind = 0; kind <= QUESTION_ENTRY_CODE_SIZE; kind++) {
+		struct answer found = { { address, kind } }, copy = found, forged = found;
+		answer_find(&found, code);
+		g_assert(kind != QUESTION_REACH || !is_valid || reach_has(found.reach, address));
+		g_autoptr(GByteArray) bytes = g_byte_array_new();
+		g_autoptr(GByteArray) again = g_byte_array_new();
+		answer_encode(&found, bytes);
+		answer_decode(&copy, cursor_over(bytes->data, bytes->len), code->architecture);
+		answer_encode(&copy, again);
+		g_assert(bytes->len == again->len && !memcmp(bytes->data, again->data, again->len));
+		answer_decode(&forged, rest, code->architecture);
+		answer_clear(&found);
+		answer_clear(&copy);
+		answer_clear(&forged);
+	}
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -49,14 +56,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct architecture *architectures[] = { architecture_find("x86_64", false),
 						       architecture_find("x86_64", true),
 						       architecture_find("aarch64", false) };
-	struct cursor in = cursor_over(data, size), text = cursor_over(data, MIN(size, MAX_CODE_SIZE));
+	struct cursor in = cursor_over(data, size),
+		      text = cursor_over(data, MIN(size, MAX_CODE_SIZE));
 	for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++) {
 		const struct architecture *architecture = architectures[i];
 		for (unsigned place = 0; place < NR_PLACES; place++) {
 			uint64_t address = cursor_left(&text) * place / NR_PLACES / 4 * 4;
 			follow_from(&(struct code){ architecture, view, &text }, address);
-			check_rule(sframe_rule(in, 0, &(struct rule_query){ address, architecture }),
-				   architecture);
+			check_rule(
+				sframe_rule(in, 0, &(struct rule_query){ address, architecture }),
+				architecture);
 			check_rule(jit_frames_rule(in, MAX_CODE_SIZE, address, architecture),
 				   architecture);
 		}

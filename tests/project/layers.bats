@@ -50,7 +50,7 @@ arrows() {
 		formats/in/valgrind        archive/* formats/in formats/in/common
 		formats/in/oprofile        archive/* formats/in formats/in/common capture/convert/kernel
 		formats/in/sysprof         archive/* formats/in formats/in/common capture/convert/kernel
-		formats/in/perf            archive/* formats/in formats/in/common capture/convert* capture/unwind capture/shared capture/kernel
+		formats/in/perf            archive/* formats/in formats/in/common capture/convert* capture/unwind* capture/shared capture/kernel
 
 		formats/out/encoders
 		formats/out                archive/* analyze/sums analyze/quality analyze/views* formats/out/*

@@ -1,11 +1,11 @@
 #include "capture/unwind/code/calls.h"
 
+#include "base/varint.h"
 #include "capture/unwind/code/visited.h"
 
 #define MAX_CALL_SIZE 8	  // without prefixes that leave its meaning alone
 #define MAX_END_LENGTH 16 // instructions
 #define MAX_BEFORE_EXIT 4 // instructions that set up a thread's last system call
-#define MAX_ENTRY_CODE_SIZE 64
 #define X86_PAUSE 0x90f3
 #define ARM64_EXIT 93
 
@@ -98,6 +98,13 @@ struct reach {
 	GArray *runs; // of struct run, by start
 };
 
+static struct reach *reach_new(void)
+{
+	struct reach *reach = g_new0(struct reach, 1);
+	reach->runs = g_array_new(false, false, sizeof(struct run));
+	return reach;
+}
+
 static int compare_runs(const void *a, const void *b)
 {
 	uint64_t left = ((const struct run *)a)->start, right = ((const struct run *)b)->start;
@@ -134,8 +141,7 @@ static uint64_t read_run(const struct code *code, uint64_t address, GHashTable *
 
 struct reach *reach_find(const struct code *code, uint64_t start)
 {
-	struct reach *reach = g_new0(struct reach, 1);
-	reach->runs = g_array_new(false, false, sizeof(struct run));
+	struct reach *reach = reach_new();
 	g_autoptr(GHashTable) visited = visited_new();
 	g_autoptr(GArray) targets = g_array_new(false, false, sizeof(uint64_t));
 	g_array_append_val(targets, start);
@@ -179,7 +185,30 @@ bool reach_is_open(const struct reach *reach)
 	return reach->is_open;
 }
 
-static uint64_t entry_code_size(const struct code *code, uint64_t entry)
+void reach_encode(const struct reach *reach, GByteArray *out)
+{
+	varint_append(out, reach->is_open);
+	for (unsigned i = 0; i < reach->runs->len; i++) {
+		varint_append(out, g_array_index(reach->runs, struct run, i).start);
+		varint_append(out, g_array_index(reach->runs, struct run, i).end);
+	}
+}
+
+struct reach *reach_decode(struct cursor *in)
+{
+	struct reach *reach = reach_new();
+	reach->is_open = cursor_u8(in);
+	while (!cursor_at_end(in) && reach->runs->len < LIMIT_FOLLOWED_INSTRUCTIONS) {
+		struct run run = { cursor_varint(in) };
+		run.end = cursor_varint(in);
+		g_array_append_val(reach->runs, run);
+	}
+	if (cursor_failed(in))
+		g_clear_pointer(&reach, reach_free);
+	return reach;
+}
+
+uint64_t entry_code_size(const struct code *code, uint64_t entry)
 {
 	uint64_t size = 0, most = MAX_ENTRY_CODE_SIZE;
 	struct instruction at;
@@ -194,10 +223,4 @@ static uint64_t entry_code_size(const struct code *code, uint64_t entry)
 			most = MIN(most, at.target - entry);
 	}
 	return size;
-}
-
-bool is_in_entry_code(const struct code *code, uint64_t entry, uint64_t address)
-{
-	return address - entry < MAX_ENTRY_CODE_SIZE &&
-	       address - entry < entry_code_size(code, entry);
 }

@@ -24,5 +24,12 @@ bool reach_has(const struct reach *reach, uint64_t address);
 /** Whether it may have more, as behind a PLT or a switch. */
 bool reach_is_open(const struct reach *reach);
 
-/** Whether @address is in the code with which a process starts, at @entry. */
-bool is_in_entry_code(const struct code *code, uint64_t entry, uint64_t address);
+void reach_encode(const struct reach *reach, GByteArray *out);
+
+/** Returns NULL if @in is cut short. */
+struct reach *reach_decode(struct cursor *in);
+
+#define MAX_ENTRY_CODE_SIZE 64
+
+/** How many bytes from @entry are the code with which a process starts. */
+uint64_t entry_code_size(const struct code *code, uint64_t entry);

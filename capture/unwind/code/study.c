@@ -4,45 +4,29 @@
 
 #define OVERHEAD 48 // about what the allocator and the table add to each answer
 
-enum {
-	CALL_SITE = 2 * NR_GUESS_METHODS,
-	REACH
-}; // lower questions are guesses
-
-struct answer {
-	uint64_t address, question; // its key
-	union {
-		struct guess guess;
-		struct call_site site;
-		struct reach *reach;
-	};
-};
-
 struct study {
 	struct code source, code; // the second charges for each view of the first
 	int64_t credit;
 	GHashTable *answers; // a set
 	size_t memory;
+	study_asker *ask; // or NULL
+	void *ask_user;
 };
 
 static unsigned answer_hash(const void *key)
 {
-	const struct answer *answer = key;
-	return hash_direct(GSIZE_TO_POINTER(answer->address << 4 | answer->question));
+	const struct code_question *question = key;
+	return hash_direct(GSIZE_TO_POINTER(question->address << 4 | question->kind));
 }
 
 static gboolean answer_equal(const void *a, const void *b)
 {
-	return !memcmp(a, b, offsetof(struct answer, guess));
+	return !memcmp(a, b, sizeof(struct code_question));
 }
 
-static void answer_free(void *data)
+static void answer_free(void *answer)
 {
-	struct answer *answer = data;
-	if (answer->question == REACH)
-		reach_free(answer->reach);
-	else if (answer->question != CALL_SITE)
-		g_free(answer->guess.rule);
+	answer_clear(answer);
 	g_free(answer);
 }
 
@@ -76,28 +60,43 @@ const struct code *study_code(const struct study *study)
 	return &study->code;
 }
 
-static const struct answer *ask(struct study *study, unsigned question, uint64_t address)
+void study_delegate(struct study *study, study_asker *ask, void *user)
 {
-	struct answer key = { address, question };
-	struct answer *answer = g_hash_table_lookup(study->answers, &key);
+	study->ask = ask;
+	study->ask_user = user;
+}
+
+static void work_out(const struct study *study, struct answer *answer)
+{
+	if (!study->ask) {
+		answer_find(answer, &study->source);
+		return;
+	}
+	const struct architecture *architecture = study->source.architecture;
+	g_autoptr(GBytes) reply = study->ask(study->ask_user, architecture, &answer->question);
+	if (reply)
+		answer_decode(answer,
+			      cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply)),
+			      architecture);
+}
+
+static const struct answer *ask(struct study *study, unsigned kind, uint64_t address)
+{
+	struct code_question question = { address, kind };
+	struct answer *answer = g_hash_table_lookup(study->answers, &question);
 	study->credit = MIN(study->credit + LIMIT_STUDY_INCOME, LIMIT_STUDY_CREDIT);
-	if (G_LIKELY(answer) || (study->credit < 0 && question != CALL_SITE))
+	if (G_LIKELY(answer) ||
+	    (study->credit < 0 && (kind < QUESTION_CALL_SITE || kind == QUESTION_REACH)))
 		return answer;
 	if (study->memory > LIMIT_STUDY_MEMORY) {
 		g_hash_table_remove_all(study->answers);
 		study->memory = 0;
 	}
-	answer = g_memdup2(&key, sizeof(key));
-	study->memory += sizeof(key) + OVERHEAD;
-	if (question == CALL_SITE) {
-		answer->site = call_site_read(&study->code, address);
-	} else if (question == REACH) {
-		answer->reach = reach_find(&study->code, address);
-		study->memory += reach_size(answer->reach) + OVERHEAD;
-	} else {
-		answer->guess = guess_rule(&study->code, question / 2, address, question % 2);
-		study->memory += answer->guess.rule ? unwind_rule_size(answer->guess.rule) : 0;
-	}
+	answer = g_new0(struct answer, 1);
+	answer->question = question;
+	work_out(study, answer);
+	study->credit -= answer->cost;
+	study->memory += answer_memory(answer) + OVERHEAD;
 	g_hash_table_add(study->answers, answer);
 	return answer;
 }
@@ -111,11 +110,16 @@ const struct guess *study_guess(struct study *study, enum guess_method method, u
 
 const struct call_site *study_call_site(struct study *study, uint64_t return_address)
 {
-	return &ask(study, CALL_SITE, return_address)->site;
+	return &ask(study, QUESTION_CALL_SITE, return_address)->site;
 }
 
 const struct reach *study_reach(struct study *study, uint64_t start)
 {
-	const struct answer *answer = ask(study, REACH, start);
+	const struct answer *answer = ask(study, QUESTION_REACH, start);
 	return answer ? answer->reach : NULL;
+}
+
+uint64_t study_entry_code_size(struct study *study, uint64_t entry)
+{
+	return ask(study, QUESTION_ENTRY_CODE_SIZE, entry)->entry_code_size;
 }

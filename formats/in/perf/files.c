@@ -368,6 +368,15 @@ static int open_file(void *user, void *handle, enum link_role role)
 	return fd;
 }
 
+static void remark_on_rules(struct perf_files *files, void *file, const GError *error)
+{
+	if (error)
+		importer_remark(
+			files->importer,
+			"stacks may end early in %s, whose unwinding rules cannot be read: %s",
+			path_of(file), error->message);
+}
+
 static struct unwind_rule *find_rule(void *user, void *file, enum link_role role,
 				     struct rule_query *query)
 {
@@ -375,12 +384,19 @@ static struct unwind_rule *find_rule(void *user, void *file, enum link_role role
 	g_autoptr(GError) error = NULL;
 	struct unwind_rule *rule =
 		rule_sandboxes_ask(files->rule_sandboxes, file, role, query, &error);
-	if (error)
-		importer_remark(
-			files->importer,
-			"stacks may end early in %s, whose unwinding rules cannot be read: %s",
-			path_of(file), error->message);
+	remark_on_rules(files, file, error);
 	return rule;
+}
+
+static GBytes *ask_code(void *user, void *file, const struct architecture *architecture,
+			const struct code_question *question)
+{
+	struct perf_files *files = user;
+	g_autoptr(GError) error = NULL;
+	GBytes *reply = rule_sandboxes_ask_code(files->rule_sandboxes, file, architecture, question,
+						&error);
+	remark_on_rules(files, file, error);
+	return reply;
 }
 
 static int open_jit_file(void *user, void *process, int32_t pid, const char *path)
@@ -417,7 +433,8 @@ struct converter *perf_files_make_converter(struct perf_files *files, struct per
 		.jit_clock_differs =
 			!first->attr.use_clockid || first->attr.clockid != CLOCK_MONOTONIC,
 		.provider = { files, pin_file, unpin_file, add_object, open_file,
-			      .open_jit_file = open_jit_file, .find_rule = find_rule },
+			      .open_jit_file = open_jit_file, .find_rule = find_rule,
+			      .ask_code = ask_code },
 	};
 	files->rule_sandboxes = rule_sandboxes_new(&options.provider, files->importer->feedback);
 	files->converter = converter_new(&options);

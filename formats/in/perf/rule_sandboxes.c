@@ -1,24 +1,34 @@
 #include "formats/in/perf/rule_sandboxes.h"
 
+#include "archive/elf/identity.h"
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/os/sandbox.h"
 #include "base/varint.h"
 #include "capture/unwind/cfi.h"
+#include "capture/unwind/text_pages.h"
 
 #define MAX_RUNNING 16
+
+struct request {
+	// Architectures are static, so the sandbox has them at the same place.
+	struct rule_query query;
+	bool is_about_code;
+	struct code_question question;
+};
 
 struct sandbox {
 	void *file;
 	enum link_role role;
 	int fd;
 	struct sandbox_server *server;
-	struct rule_query
-		query; // architectures are static, so the sandbox has them at the same place
+	struct request request;
 
 	// Only in the sandbox's own copy.
 	bool has_read;
 	struct cfi *cfi;
+	struct provider own_file;
+	struct file_text text;
 };
 
 struct rule_sandboxes {
@@ -60,16 +70,42 @@ void rule_sandboxes_free(struct rule_sandboxes *sandboxes)
 	g_free(sandboxes);
 }
 
+static int open_own_file(void *user, void *file, enum link_role role)
+{
+	return ((const struct sandbox *)file)->fd;
+}
+
+static void answer_about_code(struct sandbox *sandbox, GByteArray *reply)
+{
+	if (!sandbox->text.pages) {
+		const struct elf_identity *identity = elf_identity_read(sandbox->fd, NULL);
+		if (!identity)
+			return;
+		sandbox->own_file.open_file = open_own_file;
+		sandbox->text = (struct file_text){ text_pages_new(&sandbox->own_file), sandbox,
+						    identity->segments };
+	}
+	struct code code = { sandbox->request.query.architecture, file_text_view, &sandbox->text };
+	struct answer answer = { sandbox->request.question };
+	answer_find(&answer, &code);
+	answer_encode(&answer, reply);
+	answer_clear(&answer);
+}
+
 /** Runs in the sandbox. The reply is empty if there is no rule. */
 static bool answer(void *user, GByteArray *reply, GError **error)
 {
 	struct sandbox *sandbox = user;
+	if (sandbox->request.is_about_code) {
+		answer_about_code(sandbox, reply);
+		return true;
+	}
 	if (!sandbox->has_read)
 		sandbox->cfi = cfi_read(sandbox->fd, sandbox->role);
 	sandbox->has_read = true;
-	g_autofree struct unwind_rule *rule = cfi_rule(sandbox->cfi, &sandbox->query);
+	g_autofree struct unwind_rule *rule = cfi_rule(sandbox->cfi, &sandbox->request.query);
 	if (rule) {
-		varint_append(reply, sandbox->query.end);
+		varint_append(reply, sandbox->request.query.end);
 		unwind_rule_encode(rule, reply);
 	}
 	return true;
@@ -85,8 +121,8 @@ static struct sandbox *start_sandbox(struct rule_sandboxes *sandboxes, void *fil
 		sandbox_free(g_queue_pop_tail(&sandboxes->running));
 	struct sandbox *sandbox = g_new(struct sandbox, 1);
 	*sandbox = (struct sandbox){ file, role, fd };
-	struct sandbox_job job = { answer, sandbox, .request = &sandbox->query,
-				   .request_size = sizeof(sandbox->query) };
+	struct sandbox_job job = { answer, sandbox, .request = &sandbox->request,
+				   .request_size = sizeof(sandbox->request) };
 	sandbox->server = sandbox_server_new(&job, sandboxes->feedback);
 	return sandbox;
 }
@@ -105,34 +141,51 @@ static struct sandbox *take_running(struct rule_sandboxes *sandboxes, void *file
 	return NULL;
 }
 
-static bool ask(struct rule_sandboxes *sandboxes, struct sandbox *sandbox, struct rule_query *query,
-		struct unwind_rule **rule, GError **error)
+/** Returns NULL if the file is lost, and sets @error if that has just happened. */
+static GBytes *ask(struct rule_sandboxes *sandboxes, void *file, enum link_role role,
+		   const struct request *request, GError **error)
 {
-	sandbox->query = *query;
-	g_autoptr(GBytes) reply = sandbox_server_ask(sandbox->server, error);
-	if (!reply || !g_bytes_get_size(reply))
-		return reply;
-	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
-	query->end = cursor_varint(&in);
-	*rule = unwind_rule_decode(&in, query->architecture, sandboxes->expressions);
-	return *rule || fail(error, ERROR_INVALID, "the sandbox's result is malformed");
+	GHashTable *lost = sandboxes->lost[role == ROLE_DEBUGINFO];
+	if (g_hash_table_contains(lost, file))
+		return NULL;
+	struct sandbox *sandbox =
+		take_running(sandboxes, file, role) ?: start_sandbox(sandboxes, file, role);
+	if (sandbox)
+		sandbox->request = *request;
+	GBytes *reply = sandbox ? sandbox_server_ask(sandbox->server, error) : NULL;
+	if (reply) {
+		g_queue_push_head(&sandboxes->running, sandbox);
+	} else {
+		g_hash_table_add(lost, file);
+		g_clear_pointer(&sandbox, sandbox_free);
+	}
+	return reply;
 }
 
 struct unwind_rule *rule_sandboxes_ask(struct rule_sandboxes *sandboxes, void *file,
 				       enum link_role role, struct rule_query *query,
 				       GError **error)
 {
-	GHashTable *lost = sandboxes->lost[role == ROLE_DEBUGINFO];
-	if (g_hash_table_contains(lost, file))
+	g_autoptr(GBytes) reply = ask(sandboxes, file, role, &(struct request){ *query }, error);
+	if (!reply || !g_bytes_get_size(reply))
 		return NULL;
-	struct unwind_rule *rule = NULL;
-	struct sandbox *sandbox =
-		take_running(sandboxes, file, role) ?: start_sandbox(sandboxes, file, role);
-	if (sandbox && ask(sandboxes, sandbox, query, &rule, error)) {
-		g_queue_push_head(&sandboxes->running, sandbox);
-	} else {
-		g_hash_table_add(lost, file);
-		g_clear_pointer(&sandbox, sandbox_free);
+	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	query->end = cursor_varint(&in);
+	struct unwind_rule *rule =
+		unwind_rule_decode(&in, query->architecture, sandboxes->expressions);
+	if (!rule) {
+		g_hash_table_add(sandboxes->lost[role == ROLE_DEBUGINFO], file);
+		fail(error, ERROR_INVALID, "the sandbox's result is malformed");
 	}
 	return rule;
+}
+
+GBytes *rule_sandboxes_ask_code(struct rule_sandboxes *sandboxes, void *file,
+				const struct architecture *architecture,
+				const struct code_question *question, GError **error)
+{
+	struct request request = { .query.architecture = architecture,
+				   .is_about_code = true,
+				   .question = *question };
+	return ask(sandboxes, file, ROLE_BINARY, &request, error);
 }

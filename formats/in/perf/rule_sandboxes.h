@@ -1,10 +1,10 @@
-// Unwinding rules from strangers' files. libdw reads each file in a sandbox of its own,
-// which stays to answer for further addresses.
+// Unwinding rules from strangers' files. Each file's tables and instructions are read in a sandbox
+// of its own, which stays to answer for further addresses.
 #pragma once
 
 #include "base/feedback.h"
 #include "capture/shared/provider.h"
-#include "capture/unwind/unwind_rule.h"
+#include "capture/unwind/code/answer.h"
 
 struct rule_sandboxes;
 
@@ -20,3 +20,8 @@ void rule_sandboxes_free(struct rule_sandboxes *sandboxes);
 struct unwind_rule *rule_sandboxes_ask(struct rule_sandboxes *sandboxes, void *file,
 				       enum link_role role, struct rule_query *query,
 				       GError **error);
+
+/** Likewise, as provider.ask_code. */
+GBytes *rule_sandboxes_ask_code(struct rule_sandboxes *sandboxes, void *file,
+				const struct architecture *architecture,
+				const struct code_question *question, GError **error);
