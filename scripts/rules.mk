@@ -8,7 +8,7 @@ lint: $(GENERATED_HEADERS) | $(BUILD)/packages-installed
 format:
 	@scripts/lint --format $(FILES)
 
-.PHONY: demo install uninstall deb
+.PHONY: demo install uninstall deb rpm
 
 $(BUILD)/demo/primes: examples/primes.c | $(BUILD)/packages-installed
 	@mkdir -p $(@D)
@@ -44,3 +44,15 @@ deb: all
 	@rm -rf '$(DEB_DIR)/deb-tree'
 	@umask 022 && $(MAKE) -s install PREFIX=/usr DESTDIR='$(DEB_DIR)/deb-tree'
 	@umask 022 && scripts/make-deb '$(DEB_DIR)/deb-tree' '$(DEB_DIR)'
+
+# Debian's rpm knows of no installed package, so there BuildRequires cannot be checked.
+RPM_DIR ?= $(BUILD)
+rpm: all
+	@scripts/need-packages packages/test-install.txt packages/test-rpm.txt
+	@umask 022 && MAKEFLAGS= rpmbuild --quiet -bb --build-in-place \
+		$$(rpm -q --quiet rpm || echo --nodeps) \
+		--define "opar_version $$($(BUILD)/opar --version | cut -d ' ' -f 2)" \
+		--define 'opar_build $(BUILD)' --define 'debug_package %{nil}' \
+		--define '_topdir $(abspath $(RPM_DIR))/rpm-tree' --define '_rpmdir $(abspath $(RPM_DIR))' \
+		--define '_build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm' packages/opar.spec
+	@ls '$(RPM_DIR)'/opar-*.rpm
