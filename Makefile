@@ -29,11 +29,14 @@ CC = clang
 SANITIZERS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
 	$(if $(FUZZ_SECONDS),,-fno-sanitize-coverage=trace-cmp -fno-sanitize-coverage=stack-depth)
 endif
+MUSL := $(findstring musl,$(shell $(CC) -dumpmachine 2>/dev/null))
+# The GLib of RHEL 9: what came later is warned of, and what was deprecated later is not.
+GLIB_API := -DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote . -iquote $(BUILD)/generated \
-	$(LIBRARY_CFLAGS) $(CPPFLAGS)
+	$(GLIB_API) $(if $(MUSL),-include base/os/compat.h) $(LIBRARY_CFLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $^ \
-	$(LIBRARY_LIBS) -liberty -lm $(LDLIBS)
+	$(LIBRARY_LIBS) -liberty -lm $(if $(MUSL),-largp -lfts) $(LDLIBS)
 
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_OBJECTS)
@@ -49,7 +52,7 @@ all: $(BUILD)/opar $(OPROFILE_NAMES:%=$(BUILD)/%)
 include $(sort $(shell find $(FOLDERS) viewer static tests scripts -name rules.mk -not -path '*/node_modules/*'))
 
 $(BUILD)/packages-installed: packages/build.txt
-	@scripts/need-packages $<
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/need-packages $<
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/%.o: %.c | $(BUILD)/packages-installed $(GENERATED_HEADERS)

@@ -151,7 +151,9 @@ static bool ranges_meet(const GArray *ranges, int64_t start, int64_t length)
 {
 	for (guint i = 0; i < ranges->len; i++) {
 		const struct range *range = &g_array_index(ranges, struct range, i);
-		if (start <= range->last && (__int128)start + length > range->first)
+		int64_t end;
+		bool overflows = __builtin_add_overflow(start, length, &end);
+		if (start <= range->last && (overflows ? length > 0 : end > range->first))
 			return true;
 	}
 	return false;

@@ -1,10 +1,11 @@
 #include "analyze/sums/measure.h"
 
 #include "analyze/sums/analysis_private.h"
+#include "base/wide.h"
 
 static bool weigh_the_same(struct cost a, struct cost b)
 {
-	return (__int128)a.weight * b.samples == (__int128)b.weight * a.samples;
+	return wide_products_equal(a.weight, b.samples, b.weight, a.samples);
 }
 
 static void mark_uneven(const struct analysis *analysis, bool *uneven)

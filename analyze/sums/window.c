@@ -1,19 +1,29 @@
 // The stretch of time that an analysis is of, and the part of an interval that lies within it.
 #include "analyze/sums/analysis_private.h"
 #include "base/quantity.h"
+#include "base/wide.h"
 
 #define LONGEST_SETUP NS_PER_SECOND
 
 int64_t amount_between(int64_t amount, int64_t duration, int64_t from, int64_t to)
 {
 	// Each end is rounded by itself, so that parts which meet add up to the whole.
-	return (__int128)amount * to / duration - (__int128)amount * from / duration;
+	return (uint64_t)wide_scale(amount, to, duration) - wide_scale(amount, from, duration);
+}
+
+/** How many of the @duration numbers from @start on are at most @last. */
+static int64_t count_up_to(int64_t last, int64_t start, int64_t duration)
+{
+	if (last < start)
+		return 0;
+	uint64_t distance = (uint64_t)last - start;
+	return duration > 0 && distance < (uint64_t)duration ? (int64_t)distance + 1 : duration;
 }
 
 struct overlap range_overlap(const struct range *range, int64_t start, int64_t duration)
 {
-	__int128 from = (__int128)range->first - start, to = (__int128)range->last + 1 - start;
-	return (struct overlap){ CLAMP(from, 0, duration), CLAMP(to, 0, duration) };
+	int64_t from = range->first > start ? count_up_to(range->first - 1, start, duration) : 0;
+	return (struct overlap){ from, count_up_to(range->last, start, duration) };
 }
 
 int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source, int64_t start,

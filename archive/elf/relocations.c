@@ -86,7 +86,7 @@ bool relocations_apply(const struct elf_image *image, struct elf_section *sectio
 	for (size_t i = 0; i < image->nr_sections; i++) {
 		const struct elf_section *table = &image->sections[i];
 		patching.has_addend = table->header.sh_type == SHT_RELA;
-		if (table->header.sh_info != section - image->sections)
+		if (table->header.sh_info != (size_t)(section - image->sections))
 			continue;
 		// libelf gives no entries of a compressed table, as if there were nothing to do.
 		patching.failed |= (patching.has_addend || table->header.sh_type == SHT_REL) &&

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <libdeflate.h>
 #include <nettle/sha2.h>
+#include <nettle/version.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -46,7 +47,11 @@ void content_unref(struct content *content)
 static void sha256_finish_hex(struct sha256_ctx *hash, char hex[SHA256_HEX_SIZE])
 {
 	uint8_t digest[SHA256_DIGEST_SIZE];
+#if NETTLE_VERSION_MAJOR >= 4
+	sha256_digest(hash, digest);
+#else
 	sha256_digest(hash, sizeof(digest), digest);
+#endif
 	g_autofree char *text = text_hex(digest, sizeof(digest));
 	g_strlcpy(hex, text, SHA256_HEX_SIZE);
 }

@@ -1,6 +1,7 @@
 #include "base/os/memory.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,10 +12,10 @@
 
 void *memory_new_large(size_t size)
 {
-	if (size < HUGE_PAGE_SIZE)
+	void *block;
+	if (size < HUGE_PAGE_SIZE || posix_memalign(&block, HUGE_PAGE_SIZE, size))
 		return g_malloc(size);
 	// Faulting in small pages takes about as long as filling them.
-	void *block = g_aligned_alloc(1, size, HUGE_PAGE_SIZE);
 	madvise(block, size, MADV_HUGEPAGE);
 	return block;
 }

@@ -57,6 +57,7 @@ static int allow_if(scmp_filter_ctx filter, int call, struct scmp_arg_cmp condit
 	return seccomp_rule_add(filter, SCMP_ACT_ALLOW, call, 1, condition);
 }
 
+// The calls whose names hold a 64 are those of 32-bit machines. Elsewhere libseccomp skips them.
 static int allow_basics(scmp_filter_ctx filter, int reply_fd)
 {
 	static const int harmless[] = {
@@ -65,12 +66,14 @@ static int allow_basics(scmp_filter_ctx filter, int reply_fd)
 		SCMP_SYS(lseek),       SCMP_SYS(fstat),		 SCMP_SYS(close),
 		SCMP_SYS(getpid),      SCMP_SYS(gettid),	 SCMP_SYS(clock_gettime),
 		SCMP_SYS(sched_yield), SCMP_SYS(rt_sigprocmask), SCMP_SYS(sigaltstack),
-		SCMP_SYS(exit),	       SCMP_SYS(exit_group),
+		SCMP_SYS(exit),	       SCMP_SYS(exit_group), SCMP_SYS(_llseek), SCMP_SYS(fstat64), SCMP_SYS(clock_gettime64),
 	};
 	int status = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(harmless) && !status; i++)
 		status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, harmless[i], 0);
 
+	// Where there is an mmap2, mmap takes its arguments from memory, which a filter cannot see.
+	int map = SCMP_SYS(mmap2) >= 0 ? SCMP_SYS(mmap2) : SCMP_SYS(mmap);
 	const struct {
 		int call;
 		struct scmp_arg_cmp condition;
@@ -78,10 +81,13 @@ static int allow_basics(scmp_filter_ctx filter, int reply_fd)
 		{ SCMP_SYS(write), SCMP_A0(SCMP_CMP_EQ, reply_fd) },
 		{ SCMP_SYS(read), SCMP_A0(SCMP_CMP_EQ, reply_fd) },
 		// A shared mapping would be a way to write to a file.
-		{ SCMP_SYS(mmap), SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_TYPE, MAP_PRIVATE) },
+		{ map, SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_TYPE, MAP_PRIVATE) },
 		// This is how glibc spells fstat().
 		{ SCMP_SYS(newfstatat), SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH) },
+		{ SCMP_SYS(fstatat64), SCMP_A3(SCMP_CMP_EQ, AT_EMPTY_PATH) },
+		{ SCMP_SYS(statx), SCMP_A2(SCMP_CMP_EQ, AT_EMPTY_PATH | AT_NO_AUTOMOUNT) },
 		{ SCMP_SYS(fcntl), SCMP_A1(SCMP_CMP_EQ, F_GETFD) },
+		{ SCMP_SYS(fcntl64), SCMP_A1(SCMP_CMP_EQ, F_GETFD) },
 		{ SCMP_SYS(tgkill), SCMP_A0(SCMP_CMP_EQ, getpid()) },
 #ifdef __SANITIZE_ADDRESS__
 		{ SCMP_SYS(write), SCMP_A0(SCMP_CMP_EQ, STDERR_FILENO) },
@@ -94,7 +100,7 @@ static int allow_basics(scmp_filter_ctx filter, int reply_fd)
 
 static int allow_threads(scmp_filter_ctx filter)
 {
-	static const int calls[] = { SCMP_SYS(futex), SCMP_SYS(set_robust_list), SCMP_SYS(rseq),
+	static const int calls[] = { SCMP_SYS(futex), SCMP_SYS(futex_time64), SCMP_SYS(set_robust_list), SCMP_SYS(rseq),
 				     SCMP_SYS(rt_sigaction), SCMP_SYS(sched_getaffinity) };
 	// A filter cannot see the flags of clone3. On ENOSYS, glibc uses clone instead.
 	int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);

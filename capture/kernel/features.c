@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/os/compat.h"
 #include "base/os/file.h"
 
 static long read_setting(const char *name, long otherwise)

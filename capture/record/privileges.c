@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/os/compat.h"
 
 #define FILE_CAPABILITIES (1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH)
 
@@ -62,7 +63,7 @@ bool privileges_drop(GError **error)
 /** The C library's setgroups() would change every thread. */
 static bool set_thread_groups(const GArray *groups)
 {
-	return !syscall(SYS_setgroups, groups ? groups->len : 0, groups ? groups->data : NULL);
+	return !syscall(SYS_SET_GROUPS, groups ? groups->len : 0, groups ? groups->data : NULL);
 }
 
 static bool set_file_ids(uid_t uid, gid_t gid)

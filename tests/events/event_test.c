@@ -101,7 +101,7 @@ static void check_refused(const char *text, const char *words)
 	g_autoptr(GPtrArray) events = kernel_event_list_new();
 	g_assert_false(kernel_event_parse_list(events, text, &error));
 	if (!strstr(error->message, words))
-		g_test_fail_printf("%s: wanted '%s' in '%s'", text, words, error->message);
+		g_error("%s: wanted '%s' in '%s'", text, words, error->message);
 }
 
 static void test_generic_and_raw(void)

@@ -1,5 +1,6 @@
 #include "analyze/views/annotate/disassemble.h"
 
+#define CAPSTONE_AARCH64_COMPAT_HEADER // capstone 6 then has the ARM64 names too
 #include <capstone/capstone.h>
 #include <elf.h>
 
@@ -104,7 +105,7 @@ static bool find_target(csh handle, const struct machine *machine, const cs_insn
 	if (!arm64->op_count)
 		return false;
 	*target = arm64->operands[arm64->op_count - 1].imm;
-	return arm64->operands[arm64->op_count - 1].type == ARM64_OP_IMM;
+	return (int)arm64->operands[arm64->op_count - 1].type == ARM64_OP_IMM;
 }
 
 /** Appends the instruction at the start of @in to @reply, and returns its size. */

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "base/cursor.h"
+#include "base/os/compat.h"
 #include "capture/shared/provider.h"
 
 struct record {

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "base/os/compat.h"
 #include "capture/kernel/features.h"
 #include "capture/target/clock.h"
 #include "capture/target/lookout.h"

@@ -1,6 +1,7 @@
 #include "formats/in/sysprof/names.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/cursor.h"
 #include "base/error.h"

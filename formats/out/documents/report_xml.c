@@ -5,6 +5,7 @@
 
 #include "analyze/quality/quality.h"
 #include "archive/model/blobs.h"
+#include "base/cursor.h"
 #include "base/text.h"
 #include "formats/out/encoders/xml_stream.h"
 #include "formats/out/export.h"
@@ -440,8 +441,10 @@ static void write_bytes_table(struct document *doc)
 			g_hash_table_insert(files, key,
 					    blob_read(analysis->profile, blob, NULL)
 						    ?: g_bytes_new(NULL, 0));
-		const char *code = g_bytes_get_region(g_hash_table_lookup(files, key), 1,
-						      symbol->offset, symbol->size);
+		GBytes *file = g_hash_table_lookup(files, key);
+		struct cursor in = cursor_over(g_bytes_get_data(file, NULL), g_bytes_get_size(file));
+		cursor_bytes(&in, symbol->offset);
+		const char *code = cursor_bytes(&in, symbol->size);
 		if (!code || symbol->size > INT_MAX)
 			continue;
 		if (!any)
