@@ -18,7 +18,7 @@ BuildRequires:  glib2-devel >= 2.68
 BuildRequires:  elfutils-devel elfutils-libelf-devel elfutils-debuginfod-client-devel
 BuildRequires:  capstone-devel jansson-devel libarchive-devel libdeflate-devel libpfm-devel
 BuildRequires:  libseccomp-devel libxml2-devel libzstd-devel nettle-devel protobuf-c-devel
-BuildRequires:  xxhash-devel xz-devel zlib-devel
+BuildRequires:  xxhash-devel xz-devel
 BuildRequires:  clang libbpf-devel
 # These are loaded on use, so rpmbuild does not see them.
 Requires:       capstone libpfm

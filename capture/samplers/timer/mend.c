@@ -22,6 +22,9 @@
 #ifndef SYS_epoll_wait
 #define SYS_epoll_wait NO_CALL
 #endif
+#ifndef SYS_accept
+#define SYS_accept NO_CALL
+#endif
 #ifndef SYS_semop
 #define SYS_semop NO_CALL
 #define SYS_semtimedop NO_CALL

@@ -29,9 +29,11 @@ bool trace_request(int request, pid_t tid, unsigned long data)
 // mov $59, %eax; syscall; ud2
 static const char exec_code[16] = "\xb8\x3b\0\0\0\x0f\x05\x0f\x0b";
 
-static unsigned long long *argument(raw_registers *raw, unsigned index)
+typedef typeof(((raw_registers *)NULL)->rax) raw_word; // glibc and musl differ
+
+static raw_word *argument(raw_registers *raw, unsigned index)
 {
-	unsigned long long *const places[][NR_ARGUMENTS] = {
+	raw_word *const places[][NR_ARGUMENTS] = {
 		{ &raw->rdi, &raw->rsi, &raw->rdx, &raw->r10, &raw->r8, &raw->r9 },
 		{ &raw->rbx, &raw->rcx, &raw->rdx, &raw->rsi, &raw->rdi, &raw->rbp },
 	};
