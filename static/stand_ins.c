@@ -1,11 +1,13 @@
 // What a static program has in place of calls that would load code from the machine that it runs
 // on, or bring in 31 MB of ICU. static/list-link-options tells the linker of them.
+#include <netdb.h>
 #include <pwd.h>
 #include <stddef.h>
 
 #define ICU_ILLEGAL_ARGUMENT 1
 
 void *stand_in_nothing(void);
+int stand_in_no_address(void);
 void *stand_in_no_converter(const char *encoding, int *status);
 int stand_in_no_user(const void *key, struct passwd *entry, char *room, size_t size,
 		     struct passwd **found);
@@ -13,6 +15,11 @@ int stand_in_no_user(const void *key, struct passwd *entry, char *room, size_t s
 void *stand_in_nothing(void)
 {
 	return NULL;
+}
+
+int stand_in_no_address(void)
+{
+	return EAI_FAIL;
 }
 
 // libxml2 has UTF-8, UTF-16 and Latin-1 of its own, and names any other encoding as unsupported.

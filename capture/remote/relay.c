@@ -13,9 +13,12 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "capture/remote/channel.h"
+#include "capture/target/clock.h"
 
-#define FIRST_TIMEOUT 60000 // milliseconds, until the other end has named one
-#define TIME_TO_HANG_UP 10  // seconds in which the recorder is to tidy up and exit
+#define FIRST_TIMEOUT 60000	      // milliseconds, until the other end has named one
+#define TIME_TO_HANG_UP (10 * SECOND) // in which the recorder is to tidy up and exit
+#define PATIENCE (2 * SECOND) // after a signal, until another abandons what is still to be sent
+#define TICK 20		      // milliseconds
 
 enum stream {
 	STREAM_ARCHIVE,
@@ -25,13 +28,33 @@ enum stream {
 	NR_STREAMS,
 };
 
+// What the connection has not yet taken waits here. Otherwise a slow one would hold up the recorder
+// whenever that stores a large file, and samples would be lost.
+static const struct {
+	enum message_kind kind;
+	int most_waiting;
+} carried[STREAM_REPORTS] = {
+	[STREAM_ARCHIVE] = { MESSAGE_ARCHIVE, 64 * MIB },
+	[STREAM_OUTPUT] = { MESSAGE_OUTPUT, MIB },
+	[STREAM_ERRORS] = { MESSAGE_ERRORS, MIB },
+};
+
+struct parcel {
+	enum stream stream; // NR_STREAMS after the last
+	int size;
+	char data[];
+};
+
 struct relay {
 	struct inbox inbox;
 	int timeout;
 	int pipes[NR_STREAMS][2];
 	int nothing; // an empty pipe, since a box may lack /dev/null
 	char archive_path[32];
+	GAsyncQueue *parcels;
+	_Atomic int waiting[NR_STREAMS]; // bytes among them
 	pid_t recorder;
+	int status;
 	GMutex reaping; // so that no signal goes to a number that has been given anew
 };
 
@@ -136,10 +159,10 @@ static void signal_recorder(struct relay *relay, int number, bool as_terminal)
 }
 
 /** Returns whether the recorder has exited. */
-static bool reap(struct relay *relay, int *status)
+static bool reap(struct relay *relay)
 {
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->reaping);
-	if (relay->recorder && waitpid(relay->recorder, status, WNOHANG))
+	if (relay->recorder && waitpid(relay->recorder, &relay->status, WNOHANG))
 		relay->recorder = 0;
 	return !relay->recorder;
 }
@@ -151,11 +174,11 @@ G_NORETURN static void hang_up(struct relay *relay)
 	g_mutex_lock(&once);
 	dup2(relay->nothing, STDOUT_FILENO);
 	signal_recorder(relay, SIGHUP, true);
-	// Its writes must fail, since the other thread may be stuck and take no more of them.
+	// Its writes must fail, since there may be no room for more of them.
 	for (enum stream stream = 0; stream < STREAM_REPORTS; stream++)
 		dup2(relay->nothing, relay->pipes[stream][0]);
-	for (int i = 0; i < 10 * TIME_TO_HANG_UP && !reap(relay, NULL); i++)
-		g_usleep(G_USEC_PER_SEC / 10);
+	for (int64_t end = clock_now() + TIME_TO_HANG_UP; !reap(relay) && clock_now() < end;)
+		poll(NULL, 0, TICK);
 	signal_recorder(relay, SIGKILL, false);
 	_exit(1);
 }
@@ -163,56 +186,100 @@ G_NORETURN static void hang_up(struct relay *relay)
 static void *obey(void *user)
 {
 	struct relay *relay = user;
-	uint64_t number;
-	for (struct message message; receive(relay, &message);)
-		if ((message.kind == MESSAGE_SIGNAL || message.kind == MESSAGE_KEYSTROKE) &&
-		    message_numbers(&message, &number, 1))
-			signal_recorder(relay, (int)number, message.kind == MESSAGE_KEYSTROKE);
+	int64_t first = 0;
+	for (struct message message; receive(relay, &message);) {
+		uint64_t number;
+		if ((message.kind != MESSAGE_SIGNAL && message.kind != MESSAGE_KEYSTROKE) ||
+		    !message_numbers(&message, &number, 1))
+			continue;
+		first = first ?: clock_now();
+		if (reap(relay) && clock_now() - first > PATIENCE)
+			break;
+		signal_recorder(relay, (int)number, message.kind == MESSAGE_KEYSTROKE);
+	}
 	hang_up(relay);
 }
 
-/** Passes on what is in the pipe now, and so does not wait for a daemon that holds it open. */
-static bool pass_on(struct relay *relay, enum stream stream)
+static bool send_parcel(struct relay *relay, const struct parcel *parcel)
 {
-	static const enum message_kind kinds[] = { [STREAM_ARCHIVE] = MESSAGE_ARCHIVE,
-						   [STREAM_OUTPUT] = MESSAGE_OUTPUT,
-						   [STREAM_ERRORS] = MESSAGE_ERRORS };
-	char data[64 * 1024];
-	int fd = relay->pipes[stream][0], left = 0;
-	ioctl(fd, FIONREAD, &left);
-	for (ssize_t size; left > 0; left -= (int)size) {
-		size = read(fd, data, MIN((size_t)left, sizeof(data)));
-		if (size <= 0 || !message_send(STDOUT_FILENO, kinds[stream], data, size))
-			return false;
-	}
-	return true;
+	if (!parcel)
+		return message_send(STDOUT_FILENO, MESSAGE_BEAT, NULL, 0);
+	relay->waiting[parcel->stream] -= parcel->size;
+	return parcel->stream == STREAM_REPORTS
+		       ? fd_write_all(STDOUT_FILENO, parcel->data, parcel->size)
+		       : message_send(STDOUT_FILENO, carried[parcel->stream].kind, parcel->data,
+				      parcel->size);
 }
 
-static bool pass_on_until_end(struct relay *relay)
+static void *send_parcels(void *user)
 {
-	struct pollfd watched[NR_STREAMS];
-	for (enum stream stream = 0; stream < NR_STREAMS; stream++)
-		watched[stream] = (struct pollfd){ relay->pipes[stream][0], POLLIN };
-	for (ssize_t size = -1; size;) {
-		if (!poll(watched, NR_STREAMS, message_beat_interval(relay->timeout)) &&
-		    !message_send(STDOUT_FILENO, MESSAGE_BEAT, NULL, 0))
-			return false;
-		// A report is read first and sent last, so that it follows the bytes that it is
-		// about.
-		char reports[PIPE_BUF];
-		if (watched[STREAM_REPORTS].revents)
-			size = read(watched[STREAM_REPORTS].fd, reports, sizeof(reports));
-		for (enum stream stream = 0; stream < STREAM_REPORTS; stream++) {
-			if (!pass_on(relay, stream))
-				return false;
-			if (watched[stream].revents & POLLHUP)
-				watched[stream].fd = -1;
-		}
-		if (watched[STREAM_REPORTS].revents && size > 0 &&
-		    !fd_write_all(STDOUT_FILENO, reports, size))
-			return false;
+	struct relay *relay = user;
+	guint64 interval = (guint64)message_beat_interval(relay->timeout) * 1000;
+	for (;;) {
+		g_autofree struct parcel *parcel =
+			g_async_queue_timeout_pop(relay->parcels, interval);
+		if (parcel && parcel->stream == NR_STREAMS)
+			return NULL;
+		if (!send_parcel(relay, parcel))
+			hang_up(relay);
 	}
-	return true;
+}
+
+/** Takes what is in the pipe now, and so does not wait for a daemon that holds it open. */
+static struct parcel *take_parcel(struct relay *relay, enum stream stream)
+{
+	int fd = relay->pipes[stream][0], size = 0;
+	if (ioctl(fd, FIONREAD, &size) || !size)
+		return NULL;
+	size = MIN(size, MESSAGE_MOST_SIZE);
+	g_autofree struct parcel *parcel = g_malloc(sizeof(*parcel) + size);
+	parcel->stream = stream;
+	parcel->size = (int)read(fd, parcel->data, size);
+	if (parcel->size <= 0)
+		return NULL;
+	relay->waiting[stream] += parcel->size;
+	return g_steal_pointer(&parcel);
+}
+
+// A command may have enlarged its pipe, so that one parcel does not empty it.
+static void empty_pipe(struct relay *relay, enum stream stream)
+{
+	int left = 0;
+	ioctl(relay->pipes[stream][0], FIONREAD, &left);
+	for (struct parcel *parcel; left > 0 && (parcel = take_parcel(relay, stream));) {
+		left -= parcel->size;
+		g_async_queue_push(relay->parcels, parcel);
+	}
+}
+
+static void gather_parcels(struct relay *relay)
+{
+	bool has_ended[NR_STREAMS] = { 0 };
+	while (!has_ended[STREAM_REPORTS]) {
+		struct pollfd watched[NR_STREAMS];
+		int timeout = -1;
+		for (enum stream stream = 0; stream < NR_STREAMS; stream++) {
+			bool is_full = stream < STREAM_REPORTS &&
+				       relay->waiting[stream] >= carried[stream].most_waiting;
+			int fd = is_full || has_ended[stream] ? -1 : relay->pipes[stream][0];
+			watched[stream] = (struct pollfd){ fd, POLLIN };
+			timeout = is_full ? TICK : timeout;
+		}
+		poll(watched, NR_STREAMS, timeout);
+		// A report is taken first and sent last, so that it follows what it is about.
+		bool has_news = watched[STREAM_REPORTS].revents;
+		struct parcel *reports = has_news ? take_parcel(relay, STREAM_REPORTS) : NULL;
+		for (enum stream stream = 0; stream < NR_STREAMS; stream++) {
+			if (stream < STREAM_REPORTS && (has_news || watched[stream].revents))
+				empty_pipe(relay, stream);
+			has_ended[stream] |= watched[stream].revents == POLLHUP;
+		}
+		if (reports)
+			g_async_queue_push(relay->parcels, reports);
+	}
+	struct parcel *last = g_new(struct parcel, 1);
+	last->stream = NR_STREAMS;
+	g_async_queue_push(relay->parcels, last);
 }
 
 bool relay_serve(const char *mark, relay_record_fn run, GError **error)
@@ -228,12 +295,15 @@ bool relay_serve(const char *mark, relay_record_fn run, GError **error)
 		return fail(error, ERROR_INVALID, RELAY_OPTION " is for `opar record --ssh` alone");
 	if (!start_recorder(&relay, arguments, run))
 		return fail_errno(error, "cannot start the recorder");
+	relay.parcels = g_async_queue_new();
 	g_thread_unref(g_thread_new("opar-record", obey, &relay));
-	if (!pass_on_until_end(&relay))
+	GThread *sender = g_thread_new("opar-record", send_parcels, &relay);
+	gather_parcels(&relay);
+	g_thread_join(sender);
+	while (!reap(&relay))
+		poll(NULL, 0, 1);
+	// After a hang-up this fails, and the thread that has begun that must see it through.
+	if (!message_send_number(STDOUT_FILENO, MESSAGE_EXIT, relay.status))
 		hang_up(&relay);
-	int status = 0;
-	while (!reap(&relay, &status))
-		g_usleep(1000);
-	message_send_number(STDOUT_FILENO, MESSAGE_EXIT, status);
 	return true;
 }

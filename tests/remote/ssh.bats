@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # opar record --ssh, to a real sshd on loopback. tests/remote/box describes the box.
-# shellcheck disable=SC2016 # for the inner shells
+# shellcheck disable=SC2016,SC2034 # for the inner shells, and for recording.bash
 load remote
 
 BOX=$BATS_FILE_TMPDIR

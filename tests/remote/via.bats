@@ -146,6 +146,33 @@ client_exits() {
 	share 'main;.*hot' 50
 }
 
+@test "a connection that stalls does not hold up the recorder" {
+	head -c 3M /dev/urandom >ballast
+	objcopy --add-section .ballast=ballast prog
+	write_script stalled <<-'END'
+		"$1" | { while read -r line; do echo "$line"; [[ $line != *" ready "* ]] || break; done
+			until [[ -e go ]]; do sleep 0.05; done; exec cat; }
+	END
+	start "$OPAR" record -o a.opar --via ./stalled -- sh -c 'echo $PPID >pid; ./prog spin 100' 2>errors
+	CLIENT=$PID
+	eventually test -s pid
+	eventually are_gone "$(<pid)"
+	touch go
+	client_exits 0
+	holds_copy prog
+}
+
+@test "the recorder does not wait for a command that ignores the hang-up" {
+	need_patience
+	start "$OPAR" record -o b.opar --via env -- sh -c 'trap "" HUP; echo $$ >deaf; exec sleep 300'
+	eventually test -s deaf
+	read -ra RECORDERS < <(recorders_of "$(<deaf)")
+	STARTED+=("$(<deaf)")
+	kill -KILL "$PID"
+	eventually are_gone "${RECORDERS[@]}"
+	kill -0 "$(<deaf)"
+}
+
 @test "a recorder that is killed on the box is told of" {
 	start_spinning env
 	kill -KILL "${RECORDERS[0]}"
@@ -205,7 +232,9 @@ client_exits() {
 	contains "$output" "the box said: This account is not available."
 	run -1 record --via 'script -qE never /dev/null -c' -- true
 	contains "$output" "gives the box a terminal"
-	for options in '--ssh=-v' '--via=' "--via='" --sudo '--ssh=a --via=b' '--via=env --rotate=1s'; do
+	run -2 record --via="'" -- true
+	contains "$output" "--via needs a command"
+	for options in '--ssh=-v' '--via=' --sudo '--ssh=a --via=b' '--via=env --rotate=1s'; do
 		# shellcheck disable=SC2086 # several words
 		run -2 record $options -- true
 		contains "$output" --

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The static programs, and what `make dist` packs.
+# shellcheck disable=SC2016,SC2034 # for the inner shells, and for recording.bash
 load ../record/recording
 
 setup() {
@@ -64,6 +65,13 @@ bare() {
 	record -- ./prog spin 20
 	run -1 "$BUILD/static/opar" enrich --debuginfod=file:///absent a.opar
 	contains "$output" "this static build leaves out libdebuginfod"
+}
+
+@test "an installed opar finds the recorder that it sends" {
+	MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BUILD" install-recorders DESTDIR="$PWD" PREFIX=/p
+	install -Dt p/bin "$OPAR"
+	p/bin/opar record --via env -o a.opar -- ./prog spin 50
+	verified a.opar
 }
 
 @test "the release has sums, pages and licences, and links anew with a changed library" {
