@@ -62,7 +62,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		const struct architecture *architecture = architectures[i];
 		for (unsigned place = 0; place < NR_PLACES; place++) {
 			uint64_t address = cursor_left(&text) * place / NR_PLACES / 4 * 4;
-			follow_from(&(struct code){ architecture, view, &text }, address);
+			if (place && i == size % G_N_ELEMENTS(architectures))
+				follow_from(&(struct code){ architecture, view, &text }, address);
 			check_rule(
 				sframe_rule(in, 0, &(struct rule_query){ address, architecture }),
 				architecture);

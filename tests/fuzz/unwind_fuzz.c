@@ -60,10 +60,24 @@ static void decode_rule(const struct architecture *architecture, struct cursor i
 	g_assert(copy && !memcmp(copy, rule, unwind_rule_size(rule)));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/** Says that every address follows an indirect call, and no more. */
+static GBytes *ask_code(void *user, void *file, const struct architecture *architecture,
+			const struct code_question *question)
+{
+	g_autoptr(GByteArray) reply = g_byte_array_new();
+	struct answer answer = { *question };
+	if (question->kind == QUESTION_CALL_SITE)
+		answer.site = (struct call_site){ .is_readable = true, .is_indirect = true };
+	answer_encode(&answer, reply);
+	return g_bytes_new(reply->data, reply->len);
+}
+
+/** Following instructions is slow, so that is done from few addresses. */
+static void unwind_file(const uint8_t *data, size_t size, bool with_instructions)
 {
 	AUTO_CLOSE int fd = fuzz_file(data, size);
-	struct provider provider = { &fd, pin_file, unpin_file, .open_file = open_file };
+	struct provider provider = { &fd, pin_file, unpin_file, .open_file = open_file,
+				     .ask_code = with_instructions ? NULL : ask_code };
 	struct code_files files;
 	code_files_init(&files, &provider);
 	files.runtimes = (const struct runtime *const[]){ &go_runtime, NULL };
@@ -75,13 +89,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct architecture *architectures[] = { architecture_find("x86_64", false),
 						       architecture_find("x86_64", true),
 						       architecture_find("aarch64", false) };
-	decode_rule(architectures[0], cursor_over(data, size));
 	for (size_t i = 0; i < G_N_ELEMENTS(architectures); i++)
-		for (uint64_t pc = 0; pc < MIN(size, CODE_SIZE); pc += 7)
+		for (uint64_t pc = 0; pc < MIN(size, CODE_SIZE);
+		     pc += with_instructions ? size / 4 + 1 : 7)
 			unwind_from(architectures[i], pc, cursor_over(data, size), space);
 
 	range_map_unref(space);
 	code_file_unref(file);
 	code_files_clear(&files);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	decode_rule(architecture_find("x86_64", false), cursor_over(data, size));
+	unwind_file(data, size, false);
+	unwind_file(data, size, true);
 	return 0;
 }
