@@ -99,11 +99,13 @@ def samply_share(data):
     frames = {frame for root in roots for frame in root}
     outermost = set().union(*(outermost_among(path, [at for of, at in frames if of == path])
                               for path in {path for path, _ in frames}))
-    return 100 * sum(count for root, count in roots.items() if outermost & set(root)) / roots.total()
+    whole = sum(count for root, count in roots.items() if outermost & set(root))
+    return 100 * whole / roots.total()
 
 
 def compare_shares(name, command):
-    kit.need(command[0] if "/" not in str(command[0]) else "perf")
+    if "/" not in str(command[0]):
+        kit.need(command[0])
     kit.show(f"whole stacks, {name}: opar", our_share(command), "%", at_least=99)
     data = kit.perf_recording("stacks.data", *SAMPLING, "--call-graph", "dwarf,32768", "--",
                               *command)

@@ -50,7 +50,8 @@ static void announce(const void *code, size_t size, int with_rules)
 	snprintf(name, sizeof(name), "jit-%d.dump", getpid());
 	dump = fopen(name, "w+");
 	fwrite((uint32_t[10]){ 0x4a695444, 1, 40, 62, 0, getpid() }, 40, 1, dump);
-	mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
+		_exit(1);
 	if (with_rules) {
 		put_header(4, 24 + sizeof(eh_frame));
 		fwrite((uint64_t[3]){ sizeof(eh_frame) }, 24, 1, dump);
@@ -76,7 +77,7 @@ int main(int argc, char **argv)
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(code, is_framed ? framed : ruled, size);
-	if (strcmp(argv[1], "framed-unseen"))
+	if (strcmp(argv[1], "framed-unseen") != 0)
 		announce(code, size, !strcmp(argv[1], "ruled"));
 	caller(code);
 	return 0;

@@ -46,7 +46,7 @@ int main(int argc, char **argv)
 	if (sample_self)
 		sample_self();
 	pthread_t thread;
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	if (!strcmp(argv[1], "thread") && !pthread_create(&thread, NULL, in_thread, NULL))
 		pthread_join(thread, NULL);
 	if (!strcmp(argv[1], "boost"))
