@@ -18,7 +18,7 @@ static bool edit_slim(struct profile *from, enum table_id table, uint32_t id, vo
 	switch (table) {
 	case TABLE_FRAME:
 		frame->location = slimming->names[id].location;
-		frame->symbol = slimming->names[id].symbol;
+		frame->symbol = slimming->names[id].symbol ?: slimming->names[id].bounds;
 		return true;
 	case TABLE_SYMBOL:
 		return slimming->is_symbol_used[id];
@@ -36,10 +36,10 @@ static bool edit_slim(struct profile *from, enum table_id table, uint32_t id, vo
 
 struct profile *profile_slim(struct profile *profile, struct feedback *feedback)
 {
-	g_autofree struct frame_name *names = name_all_frames(profile, NULL, feedback);
+	g_autofree struct frame_name *names = name_all_stacks(profile, NULL, feedback);
 	g_autofree bool *is_symbol_used = g_new0(bool, profile_len(profile, TABLE_SYMBOL));
 	profile_for_each(profile, TABLE_FRAME, id)
-		is_symbol_used[names[id].symbol] = true;
+		is_symbol_used[names[id].symbol ?: names[id].bounds] = true;
 	g_autoptr(GArray) facts = object_facts_gather(profile);
 
 	struct profile *slim = profile_new();

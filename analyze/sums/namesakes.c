@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #define MOST_PLACES_NAMED 3
@@ -217,17 +218,36 @@ const char *namesake_label(const struct namesake *namesake, GStringChunk *texts)
 	return g_string_chunk_insert(texts, label);
 }
 
+/**
+ * An address means nothing in another build. So unless the other side has this one, a stripped
+ * function is compared as part of all its object's unnamed code.
+ */
+static void add_side(struct function_match *match, GArray *all, uint32_t side,
+		     const struct analysis *own, const struct analysis *other)
+{
+	g_autoptr(GHashTable) builds = g_hash_table_new(hash_string, g_str_equal);
+	for (uint32_t i = 0; i < other->nr_routines; i++)
+		if (other->routines[i].build && *other->routines[i].build)
+			g_hash_table_add(builds, (char *)other->routines[i].build);
+	for (uint32_t i = 0; i < own->nr_routines; i++) {
+		struct routine *routine = &own->routines[i];
+		if (routine->build && !g_hash_table_contains(builds, routine->build)) {
+			routine = g_memdup2(routine, sizeof(*routine));
+			routine->name = routine->label = routine->whole;
+			g_ptr_array_add(match->stand_ins, routine);
+		}
+		g_array_append_vals(all, &(struct namesake){ routine, side, i }, 1);
+	}
+}
+
 struct function_match *function_match_build(const struct analysis *before,
 					    const struct analysis *after)
 {
-	const struct analysis *sides[] = { after, before };
-	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct namesake));
-	for (uint32_t side = 0; side < G_N_ELEMENTS(sides); side++)
-		for (uint32_t i = 0; i < sides[side]->nr_routines; i++)
-			g_array_append_vals(
-				all, &(struct namesake){ &sides[side]->routines[i], side, i }, 1);
-
 	struct function_match *match = g_new(struct function_match, 1);
+	match->stand_ins = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct namesake));
+	add_side(match, all, 0, after, before);
+	add_side(match, all, 1, before, after);
 	match->texts = g_string_chunk_new(KIB);
 	match->nr_functions = namesakes_settle(all, NAMESAKES_ANYWHERE, match->texts);
 	match->functions = g_new0(struct matched_function, match->nr_functions);
@@ -247,6 +267,7 @@ struct function_match *function_match_build(const struct analysis *before,
 void function_match_free(struct function_match *match)
 {
 	g_string_chunk_free(match->texts);
+	g_ptr_array_unref(match->stand_ins);
 	g_free(match->functions);
 	g_free(match->before);
 	g_free(match->after);

@@ -35,7 +35,9 @@ struct function_match {
 	uint32_t nr_functions;
 	uint32_t *before, *after; // by routine: its function
 
-	GStringChunk *texts; // private
+	// Private.
+	GStringChunk *texts;
+	GPtrArray *stand_ins;
 };
 
 struct function_match *function_match_build(const struct analysis *before,

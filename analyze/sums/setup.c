@@ -150,7 +150,6 @@ struct analysis *analysis_new(struct profile *profile, const struct analysis_opt
 	if (!gather_events(analysis, error))
 		return NULL;
 	analysis_make_sites(analysis);
-	analysis->objects = object_facts_gather(profile);
 	align_clocks(analysis);
 	analysis->internal->first_processes = find_first_processes(profile);
 	analysis_apply_selection(analysis);

@@ -1,4 +1,5 @@
 // Turns frames into what users see: a site for each function at an address, and their routines.
+#include <inttypes.h>
 #include <string.h>
 
 #include "analyze/sums/analysis_private.h"
@@ -10,6 +11,8 @@
 #include "base/nearest.h"
 #include "base/text.h"
 
+#define BUILD_DIGITS 8
+
 struct routine_key {
 	uint32_t object_path, name, file, named;
 };
@@ -18,6 +21,7 @@ struct site_maker {
 	struct analysis *analysis;
 	struct table routine_keys; // a routine's index is one less than its key's id
 	GArray *routines, *sites;
+	uint32_t *stripped_routines; // by symbol: one more than the index, or 0
 };
 
 static uint32_t find_routine(struct site_maker *maker, uint32_t object,
@@ -43,20 +47,61 @@ static uint32_t find_routine(struct site_maker *maker, uint32_t object,
 	return index;
 }
 
-static uint32_t find_unnamed_routine(struct site_maker *maker, const struct frame *frame)
+static char *name_unnamed_code(const struct profile *profile, const struct frame *frame)
+{
+	const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
+	if (frame->kind == FRAME_TRUNCATED)
+		return g_strdup("[truncated]");
+	if (frame->kind == FRAME_UNWIND_FAILED)
+		return g_strdup("[unwind failed]");
+	if (*path == '[' && g_str_has_suffix(path, "]"))
+		return g_strconcat("[unnamed in ", path + 1, NULL);
+	return *path ? g_strconcat("[unnamed in ", text_base_name(path), "]", NULL)
+		     : g_strdup("[unknown]");
+}
+
+/** A few digits that tell an object's builds apart, or 0 if nothing does. */
+static uint32_t add_build(struct profile *profile, uint32_t id)
+{
+	const struct object *object = profile_object(profile, id);
+	g_autofree char *digest = g_compute_checksum_for_string(
+		G_CHECKSUM_SHA256, profile_string(profile, object->instance), -1);
+	const char *digits = object->instance ? digest : profile_string(profile, object->build_id);
+	return profile_add_string_len(profile, digits, BUILD_DIGITS);
+}
+
+static uint32_t find_stripped_routine(struct site_maker *maker, const char *whole, uint32_t bounds)
+{
+	const struct analysis *analysis = maker->analysis;
+	struct profile *profile = analysis->profile;
+	const struct symbol *range = profile_symbol(profile, bounds);
+	uint64_t address = range->offset;
+	object_facts_address(object_facts_at(analysis->objects, range->object), address, &address);
+	uint32_t build = add_build(profile, range->object);
+	g_autofree char *name =
+		g_strdup_printf("%.*s%s%s+0x%" PRIx64 "]", (int)strlen(whole) - 1, whole,
+				build ? "@" : "", profile_string(profile, build), address);
+	struct function function = { profile_add_string(profile, name) };
+	uint32_t index = find_routine(maker, range->object, &function, false);
+	struct routine *routine = &g_array_index(maker->routines, struct routine, index);
+	routine->whole = analysis_text(analysis, profile_add_string(profile, whole));
+	routine->build = analysis_text(analysis, build);
+	return index;
+}
+
+static uint32_t find_unnamed_routine(struct site_maker *maker, uint32_t frame_id)
 {
 	struct profile *profile = maker->analysis->profile;
-	const char *path = profile_string(profile, profile_object(profile, frame->object)->path);
-	g_autofree char *name = NULL;
-	if (frame->kind == FRAME_TRUNCATED)
-		name = g_strdup("[truncated]");
-	else if (frame->kind == FRAME_UNWIND_FAILED)
-		name = g_strdup("[unwind failed]");
-	else if (*path == '[' && g_str_has_suffix(path, "]"))
-		name = g_strconcat("[unnamed in ", path + 1, NULL);
-	else if (*path)
-		name = g_strconcat("[unnamed in ", text_base_name(path), "]", NULL);
-	struct function function = { profile_add_string(profile, name ?: "[unknown]") };
+	const struct frame *frame = profile_frame(profile, frame_id);
+	uint32_t bounds = maker->analysis->names[frame_id].bounds;
+	if (maker->stripped_routines[bounds])
+		return maker->stripped_routines[bounds] - 1;
+	g_autofree char *name = name_unnamed_code(profile, frame);
+	if (bounds) {
+		maker->stripped_routines[bounds] = find_stripped_routine(maker, name, bounds) + 1;
+		return maker->stripped_routines[bounds] - 1;
+	}
+	struct function function = { profile_add_string(profile, name) };
 	return find_routine(maker, frame->object, &function, false);
 }
 
@@ -68,7 +113,7 @@ static void add_site(struct site_maker *maker, uint32_t frame_id, const struct l
 	struct site site = {
 		.routine = function->name || function->linkage_name
 				   ? find_routine(maker, frame->object, function, true)
-				   : find_unnamed_routine(maker, frame),
+				   : find_unnamed_routine(maker, frame_id),
 		.frame = frame_id,
 		.file = location->file,
 		.line = location->line,
@@ -134,12 +179,16 @@ static void mark_unverified(struct site_maker *maker)
 
 void analysis_make_sites(struct analysis *analysis)
 {
-	uint32_t nr_frames = profile_len(analysis->profile, TABLE_FRAME);
-	analysis->names = name_all_frames(analysis->profile, &analysis->options->symbolize,
+	analysis->names = name_all_stacks(analysis->profile, &analysis->options->symbolize,
 					  analysis->feedback);
+	analysis->objects = object_facts_gather(analysis->profile);
 
+	uint32_t nr_frames = profile_len(analysis->profile, TABLE_FRAME);
+	g_autofree uint32_t *stripped_routines =
+		g_new0(uint32_t, profile_len(analysis->profile, TABLE_SYMBOL));
 	struct site_maker maker = {
 		.analysis = analysis,
+		.stripped_routines = stripped_routines,
 		.routines = g_array_new(false, false, sizeof(struct routine)),
 		.sites = g_array_sized_new(false, false, sizeof(struct site), nr_frames),
 	};

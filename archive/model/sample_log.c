@@ -80,6 +80,9 @@ static size_t unpack_block(const struct sample_log *log, size_t offset, struct s
 	block->nr_values = *in++;
 	for (uint32_t i = 0; i < BLOCK_FIRST_VALUE + block->nr_values; i++)
 		in = unpack_column(in, block->columns[i], block->len);
+	uint64_t *stacks = block->columns[BLOCK_STACK];
+	for (uint32_t i = 0; offset < log->renumbered_bytes && i < block->len; i++)
+		stacks[i] = log->stack_ids[stacks[i]];
 	return in - log->bytes;
 }
 
@@ -95,6 +98,7 @@ void sample_log_clear(struct sample_log *log)
 {
 	g_free(log->bytes);
 	g_free(log->open);
+	g_free(log->stack_ids);
 	*log = (struct sample_log){ 0 };
 }
 
@@ -144,6 +148,21 @@ void sample_log_add_block(struct sample_log *log, const struct sample_block *blo
 	for (uint32_t i = 0; i < block->nr_values; i++)
 		log->magnitude +=
 			column_magnitude(block->columns[BLOCK_FIRST_VALUE + i], block->len);
+}
+
+void sample_log_renumber_stacks(struct sample_log *log, uint32_t *ids)
+{
+	pack_open_block(log);
+	if (log->stack_ids) { // only one renumbering can be pending
+		struct sample_log settled = { .magnitude = log->magnitude };
+		struct sample_block block;
+		for (size_t offset = 0; offset < log->nr_bytes; pack_block(&settled, &block))
+			offset = unpack_block(log, offset, &block);
+		sample_log_clear(log);
+		*log = settled;
+	}
+	log->stack_ids = ids;
+	log->renumbered_bytes = log->nr_bytes;
 }
 
 void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier)

@@ -47,6 +47,8 @@ struct sample_log {
 	size_t nr_bytes, capacity;
 	uint64_t nr_packed;
 	struct sample_block *open; // the samples after those, or NULL
+	uint32_t *stack_ids;	   // the new id of each stack in the first blocks, or NULL
+	size_t renumbered_bytes;   // of those blocks
 };
 
 /** A zeroed log is empty. Clearing leaves it so. */
@@ -55,6 +57,9 @@ void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_
 
 /** @block is not empty. */
 void sample_log_add_block(struct sample_log *log, const struct sample_block *block);
+
+/** Gives each sample so far the stack ids[its stack], without a pass over them. Takes @ids. */
+void sample_log_renumber_stacks(struct sample_log *log, uint32_t *ids);
 
 /** Forgets the samples added since @earlier was copied from @log. */
 void sample_log_rewind(struct sample_log *log, const struct sample_log *earlier);

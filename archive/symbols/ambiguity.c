@@ -7,6 +7,12 @@ uint32_t location_outermost_function(const struct profile *names, uint32_t locat
 	return profile_location(names, location)->function;
 }
 
+uint32_t location_whole_function(struct profile *names, uint32_t location)
+{
+	struct location whole = { location_outermost_function(names, location) };
+	return location ? profile_add_location(names, &whole) : 0;
+}
+
 static uint32_t add_alternatives(struct profile *names, uint32_t id, const char *alternatives)
 {
 	struct function function = *profile_function(names, id);

@@ -20,6 +20,9 @@ static inline char **name_alternatives(const char *name)
 /** The function that holds the code at @location. */
 uint32_t location_outermost_function(const struct profile *names, uint32_t location);
 
+/** The location that says only that function, with no line. 0 gives 0. */
+uint32_t location_whole_function(struct profile *names, uint32_t location);
+
 /**
  * Returns a copy of @location in which the outermost function has the alternatives @outer after its
  * name, and those inlined into it have @inner.

@@ -13,7 +13,7 @@
 #include "base/version.h"
 
 #define KEY_LENGTH 64
-#define CACHE_VERSION 4 // raised when the same files come to give other answers
+#define CACHE_VERSION 6 // raised when the same files come to give other answers
 
 /** Begins an entry. */
 struct seal {

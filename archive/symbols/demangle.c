@@ -3,6 +3,8 @@
 #include <glib.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "archive/symbols/java_names.h"
@@ -41,9 +43,28 @@ size_t symbol_stem_length(const char *symbol)
 	return stem;
 }
 
+static bool is_d(const char *symbol)
+{
+	return g_str_has_prefix(symbol, "_D") &&
+	       (g_ascii_isdigit(symbol[2]) || g_str_has_prefix(symbol + 2, "main"));
+}
+
+/** gcj mangles as C++ does, but for a J between a method's name and its types. */
+static bool is_gcj(const char *symbol)
+{
+	if (!g_str_has_prefix(symbol, "_ZN"))
+		return false;
+	char *at = (char *)symbol + strlen("_ZN");
+	while (g_ascii_isdigit(*at)) {
+		uint64_t length = g_ascii_strtoull(at, &at, 10);
+		at += strnlen(at, length);
+	}
+	return g_str_has_prefix(at, "EJ");
+}
+
 bool symbol_is_mangled(const char *symbol)
 {
-	return (symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R')) ||
+	return (symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R')) || is_d(symbol) ||
 	       java_is_method(symbol);
 }
 
@@ -66,13 +87,23 @@ static bool demangle_into(const char *symbol, int detail, struct output *output)
 {
 	if (setjmp(output->too_long))
 		return false;
+	if (is_d(symbol)) {
+		char *name = strlen(symbol) <= MANGLED_MAX_LENGTH ? dlang_demangle(symbol, DMGL_DLANG)
+								  : NULL;
+		if (name && strlen(name) <= DEMANGLED_MAX_LENGTH)
+			g_string_append(output->text, name);
+		free(name);
+		return output->text->len;
+	}
 	// Rust first: its older symbols are also valid C++ ones.
 	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append_piece, output))
 		return true;
 	g_string_truncate(output->text, 0);
 	// The limit would refuse any symbol over 1024 bytes, which templates often pass.
 	int options = DMGL_ANSI | DMGL_PARAMS | detail |
-		      (strlen(symbol) <= 8192 ? DMGL_NO_RECURSE_LIMIT : 0);
+		      (strlen(symbol) <= MANGLED_MAX_LENGTH ? DMGL_NO_RECURSE_LIMIT : 0);
+	if (is_gcj(symbol))
+		options |= DMGL_JAVA;
 	return cplus_demangle_v3_callback(symbol, options, append_piece, output);
 }
 
@@ -102,4 +133,17 @@ char *symbol_demangle(const char *symbol)
 char *symbol_demangle_whole(const char *symbol)
 {
 	return demangle(symbol, true);
+}
+
+char *symbol_demangle_ada(const char *symbol)
+{
+	char *plain = strlen(symbol) <= MANGLED_MAX_LENGTH ? ada_demangle(symbol, DMGL_GNAT) : NULL;
+	// It puts what it does not understand in angle brackets.
+	char *name = plain && *plain != '<' && strcmp(plain, symbol) != 0 ? g_strdup(plain) : NULL;
+	free(plain);
+	const char *last = g_strrstr(symbol, "__");
+	if (!name || !last || !g_ascii_isdigit(last[2]))
+		return name;
+	g_autofree char *shared = name;
+	return g_strdup_printf("%s#%.*s", shared, (int)strspn(last + 2, G_CSET_DIGITS "_"), last + 2);
 }

@@ -5,11 +5,15 @@
 #include <stddef.h>
 
 #define DEMANGLED_MAX_LENGTH 65536
+#define MANGLED_MAX_LENGTH 8192
+
+/** What the older of Rust's manglings calls every closure. */
+#define RUST_CLOSURE "{{closure}}"
 
 /** The length of @symbol without the suffixes of compiler clones, such as ".part.0.cold". */
 size_t symbol_stem_length(const char *symbol);
 
-/** Whether @symbol begins like a mangled C++ or Rust name, or is a Java method's. */
+/** Whether @symbol begins like a mangled C++, Rust, D or gcj name, or is a Java method's. */
 bool symbol_is_mangled(const char *symbol);
 
 /**
@@ -20,3 +24,6 @@ char *symbol_demangle(const char *symbol);
 
 /** Likewise, but with return type and clone suffixes. */
 char *symbol_demangle_whole(const char *symbol);
+
+/** Likewise for a name that is known to be GNAT's. An overload has its number: "shapes.area#2". */
+char *symbol_demangle_ada(const char *symbol);

@@ -1,10 +1,12 @@
 #include "archive/symbols/file_names.h"
 
 #include "archive/model/blobs.h"
+#include "archive/symbols/ambiguity.h"
 #include "archive/symbols/cache.h"
 #include "archive/symbols/name_batch.h"
 #include "archive/symbols/object_files.h"
 #include "archive/symbols/resolve.h"
+#include "archive/symbols/stored_names.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/os/parallel.h"
@@ -19,6 +21,7 @@ struct group {
 	char *key;
 	uint64_t input_size;
 	GArray *offsets; // of uint64_t: asked, and then those that are still unanswered
+	GArray *tails;	 // of struct tail_question, likewise
 	struct name_set *set;
 	GBytes *cached, *fresh; // what the cache has, and what may be added to it
 	GError *error;
@@ -40,6 +43,7 @@ static void group_free(void *data)
 	struct group *group = data;
 	g_free(group->key);
 	g_array_unref(group->offsets);
+	g_array_unref(group->tails);
 	name_set_free(group->set);
 	g_bytes_unref(group->cached);
 	g_bytes_unref(group->fresh);
@@ -105,6 +109,7 @@ static struct group *find_group(struct file_names *names, uint32_t object)
 	group->key = g_steal_pointer(&key);
 	group->input_size = resolve_input_size(names->profile, facts);
 	group->offsets = g_array_new(false, false, sizeof(uint64_t));
+	group->tails = g_array_new(false, false, sizeof(struct tail_question));
 	group->request = (struct resolve_request){ names->profile, object, facts };
 	group->set = name_set_new();
 	g_hash_table_insert(names->by_key, group->key, group);
@@ -112,12 +117,20 @@ static struct group *find_group(struct file_names *names, uint32_t object)
 	return group;
 }
 
-void file_names_ask(struct file_names *names, uint32_t object, uint64_t offset)
+static struct group *get_group(struct file_names *names, uint32_t object)
 {
-	if (!names->group_of[object])
-		names->group_of[object] = find_group(names, object);
-	if (names->group_of[object])
-		g_array_append_val(names->group_of[object]->offsets, offset);
+	return names->group_of[object] = names->group_of[object] ?: find_group(names, object);
+}
+
+bool file_names_has_code(const struct file_names *names, uint32_t object)
+{
+	return object_facts_link(object_facts_at(names->facts, object), ROLE_BINARY);
+}
+
+void file_names_ask_tail(struct file_names *names, uint32_t object, struct tail_question question)
+{
+	if (get_group(names, object))
+		g_array_append_val(names->group_of[object]->tails, question);
 }
 
 /** Takes what the cache knows, and leaves the other offsets in the request. */
@@ -132,6 +145,15 @@ static void consult_cache(const struct file_names *names, struct group *group)
 	for (size_t i = 0; i < group->offsets->len; i++)
 		if (!name_set_has(group->set, offsets[i]))
 			offsets[group->request.nr_offsets++] = offsets[i];
+
+	struct tail_question *tails = (struct tail_question *)group->tails->data;
+	size_t nr_open = 0, nr_steps;
+	for (size_t i = 0; i < group->tails->len; i++)
+		if (!name_set_tail(group->set, tails[i], &nr_steps))
+			tails[nr_open++] = tails[i];
+	g_array_sort(g_array_set_size(group->tails, nr_open), tail_questions_compare);
+	group->request.tails = tails;
+	group->request.nr_tails = nr_open;
 }
 
 static const char *path_of(const struct group *group)
@@ -282,7 +304,7 @@ void file_names_resolve(struct file_names *names)
 	for (size_t i = 0; i < names->groups->len; i++) {
 		struct group *group = names->groups->pdata[i];
 		consult_cache(names, group);
-		if (group->request.nr_offsets)
+		if (group->request.nr_offsets || group->request.nr_tails)
 			g_ptr_array_add(open, group);
 	}
 	g_ptr_array_sort(open, largest_first);
@@ -304,4 +326,43 @@ struct frame_name file_names_answer(struct file_names *names, uint32_t object, u
 	if (!group)
 		return (struct frame_name){ 0 };
 	return name_set_import(group->set, offset, names->profile, object);
+}
+
+const struct tail_step *file_names_tail(const struct file_names *names, uint32_t object,
+					struct tail_question question, size_t *count)
+{
+	const struct group *group = names->group_of[object];
+	*count = 0;
+	return group ? name_set_tail(group->set, question, count) : NULL;
+}
+
+/** A frame may stand for all of a stripped function, which a later file can name by its start. */
+static bool find_offset(const struct profile *profile, const struct frame *frame, uint64_t *offset)
+{
+	const struct symbol *bounds = profile_symbol(profile, frame->symbol);
+	*offset = frame_has_offset(frame) ? frame_instruction(frame) : bounds->offset;
+	return frame_has_offset(frame) || (frame->object && bounds->size && !bounds->name);
+}
+
+void file_names_of_frames(struct file_names *names, const uint32_t *frames, size_t nr_frames,
+			  struct frame_name *answers)
+{
+	struct profile *profile = names->profile;
+	uint64_t offset;
+	for (size_t i = 0; i < nr_frames; i++) {
+		const struct frame *frame = profile_frame(profile, frames[i]);
+		if (find_offset(profile, frame, &offset) && get_group(names, frame->object))
+			g_array_append_val(names->group_of[frame->object]->offsets, offset);
+	}
+	file_names_resolve(names);
+
+	// Rows are added in the order of the frames, whatever the sandboxes and the cache did.
+	for (size_t i = 0; i < nr_frames; i++) {
+		const struct frame *frame = profile_frame(profile, frames[i]);
+		answers[i] = find_offset(profile, frame, &offset)
+				     ? file_names_answer(names, frame->object, offset)
+				     : (struct frame_name){ 0 };
+		if (!frame_has_offset(frame))
+			answers[i].location = location_whole_function(profile, answers[i].location);
+	}
 }

@@ -14,6 +14,7 @@ struct batch {
 	const struct frame *answers;
 	size_t nr_functions, nr_locations, nr_symbols, nr_checksums, nr_segments, nr_notes,
 		nr_answers; // each with row 0
+	struct cursor steps; // rows of struct tail_step
 
 	GBytes *bytes;
 	GPtrArray *strings;
@@ -33,6 +34,7 @@ struct answer {
 struct name_set {
 	GPtrArray *batches;
 	GArray *answers; // ascending
+	GArray *steps;	 // likewise
 	bool has_passing_fault;
 };
 
@@ -44,7 +46,7 @@ static void write_part(GByteArray *out, const void *data, uint64_t size)
 	g_byte_array_append(out, padding, -size % 8);
 }
 
-void name_batch_write(const struct profile *names, GByteArray *out)
+void name_batch_write(const struct profile *names, const GArray *steps, GByteArray *out)
 {
 	g_autoptr(GByteArray) text = g_byte_array_new();
 	for (size_t id = 0; id < names->strings->len; id++) {
@@ -59,6 +61,8 @@ void name_batch_write(const struct profile *names, GByteArray *out)
 		const struct table *table = &names->tables[order[i]];
 		write_part(out, table->rows, (size_t)table->len * table->row_size);
 	}
+	write_part(out, steps ? steps->data : NULL,
+		   steps ? steps->len * sizeof(struct tail_step) : 0);
 }
 
 static const void *read_part(struct cursor *in, size_t row_size, size_t *nr_rows)
@@ -88,6 +92,10 @@ static bool read_parts(struct batch *batch, struct cursor *in)
 	READ(notes);
 	READ(answers);
 #undef READ
+	size = cursor_u64(in);
+	batch->steps = cursor_take(in, size);
+	if (size % sizeof(struct tail_step))
+		return false;
 	return !cursor_failed(in) && batch->strings->len;
 }
 
@@ -123,7 +131,7 @@ static bool is_valid(const struct batch *batch)
 			 is_string(batch, row->file);
 	}
 	for (size_t id = 1; id < batch->nr_symbols; id++)
-		valid &= is_name(batch, batch->symbols[id].name);
+		valid &= !batch->symbols[id].name || is_name(batch, batch->symbols[id].name);
 	for (size_t id = 1; id < batch->nr_checksums; id++)
 		valid &= is_name(batch, batch->checksums[id].file) &&
 			 is_name(batch, batch->checksums[id].md5);
@@ -151,6 +159,7 @@ struct name_set *name_set_new(void)
 	struct name_set *set = g_new0(struct name_set, 1);
 	set->batches = g_ptr_array_new_with_free_func(batch_free);
 	set->answers = g_array_new(false, false, sizeof(struct answer));
+	set->steps = g_array_new(false, false, sizeof(struct tail_step));
 	return set;
 }
 
@@ -158,6 +167,7 @@ void name_set_free(struct name_set *set)
 {
 	g_ptr_array_unref(set->batches);
 	g_array_unref(set->answers);
+	g_array_unref(set->steps);
 	g_free(set);
 }
 
@@ -175,6 +185,8 @@ static void index_batch(struct name_set *set, struct batch *batch)
 		struct answer answer = { row->offset, batch, row->location, row->symbol };
 		g_array_append_val(set->answers, answer);
 	}
+	g_array_append_vals(set->steps, batch->steps.at,
+			    cursor_left(&batch->steps) / sizeof(struct tail_step));
 }
 
 bool name_set_add(struct name_set *set, GBytes *batches)
@@ -195,6 +207,7 @@ bool name_set_add(struct name_set *set, GBytes *batches)
 	for (size_t i = first; i < set->batches->len; i++)
 		index_batch(set, set->batches->pdata[i]);
 	g_array_sort(set->answers, sorted_compare);
+	g_array_sort(set->steps, tail_steps_compare);
 	return true;
 }
 
@@ -221,6 +234,12 @@ bool name_set_has_passing_fault(const struct name_set *set)
 bool name_set_has(const struct name_set *set, uint64_t offset)
 {
 	return find_answer(set, offset);
+}
+
+const struct tail_step *name_set_tail(const struct name_set *set, struct tail_question question,
+				      size_t *count)
+{
+	return tail_steps_find(set->steps, question, count);
 }
 
 static uint32_t import_string(struct batch *batch, uint32_t id, struct profile *profile)
@@ -281,7 +300,7 @@ struct frame_name name_set_import(struct name_set *set, uint64_t offset, struct 
 		struct symbol symbol = batch->symbols[answer->symbol];
 		symbol.object = object;
 		symbol.name = import_string(batch, symbol.name, profile);
-		name.symbol = profile_add_symbol(profile, &symbol);
+		*(symbol.name ? &name.symbol : &name.bounds) = profile_add_symbol(profile, &symbol);
 	}
 	return name;
 }

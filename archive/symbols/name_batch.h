@@ -6,12 +6,13 @@
 #pragma once
 
 #include "archive/symbols/symbolize.h"
+#include "archive/symbols/tail_steps.h"
 
 /** As the source of a remark, says that the batch is not to be cached. */
 #define REMARK_PASSING_FAULT 1
 
-/** Appends the rows of @names to @out as one batch. */
-void name_batch_write(const struct profile *names, GByteArray *out);
+/** Appends the rows of @names, and any @steps (of struct tail_step), to @out as one batch. */
+void name_batch_write(const struct profile *names, const GArray *steps, GByteArray *out);
 
 /** The batches of one object. Rows reach a profile only when an answer needs them. */
 struct name_set;
@@ -30,6 +31,10 @@ GArray *name_set_offsets(const struct name_set *set);
 bool name_set_has_passing_fault(const struct name_set *set);
 
 bool name_set_has(const struct name_set *set, uint64_t offset);
+
+/** As tail_steps_find(). */
+const struct tail_step *name_set_tail(const struct name_set *set, struct tail_question question,
+				      size_t *count);
 
 /** Adds the rows that name @offset to @profile, as those of @object, and returns their ids. */
 struct frame_name name_set_import(struct name_set *set, uint64_t offset, struct profile *profile,

@@ -4,11 +4,14 @@
 
 #include "archive/elf/section.h"
 #include "archive/symbols/ambiguity.h"
+#include "archive/symbols/dwarf/call_sites.h"
 #include "archive/symbols/dwarf/folds.h"
 #include "archive/symbols/dwarf/unit_names.h"
 #include "archive/symbols/dwarf/units.h"
 #include "archive/symbols/name_batch.h"
+#include "archive/symbols/tables/bounds.h"
 #include "archive/symbols/tables/layout_check.h"
+#include "archive/symbols/tail_search.h"
 #include "base/error.h"
 #include "base/os/parallel.h"
 #include "base/sorted.h"
@@ -33,6 +36,7 @@ struct resolver {
 	struct question *questions; // by ascending address
 	size_t nr_questions;
 	GArray *shares;
+	GArray *tail_steps;
 	struct folds *folds;
 	struct {
 		struct profile *names;
@@ -82,12 +86,15 @@ static bool resolver_reply(const struct resolver *resolver, GByteArray *reply)
 								struct load_segment, i));
 	for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
 		if (resolver->threads[i].names)
-			name_batch_write(resolver->threads[i].names, reply);
+			name_batch_write(resolver->threads[i].names, i ? NULL : resolver->tail_steps,
+					 reply);
 	return true;
 }
 
 static void read_symbols(struct resolver *resolver)
 {
+	if (resolver->debuginfo.symbols)
+		return;
 	resolver->debuginfo.symbols = elf_symbols_read(&resolver->files);
 	resolver->segments =
 		object_files_segments(&resolver->files, resolver->debuginfo.symbols->kernel_start);
@@ -168,13 +175,29 @@ static void check_layout(struct resolver *resolver)
 		g_array_set_size(resolver->segments, 0);
 }
 
+/** The offsets that were asked about, and those in the answers about tail calls. */
+static GArray *list_offsets(const struct resolver *resolver)
+{
+	GArray *offsets = g_array_new(false, false, sizeof(uint64_t));
+	g_array_append_vals(offsets, resolver->request->offsets, resolver->request->nr_offsets);
+	for (size_t i = 0; i < resolver->tail_steps->len; i++) {
+		const struct tail_step *step =
+			&g_array_index(resolver->tail_steps, struct tail_step, i);
+		uint64_t offset = step->value - (step->kind == TAIL_JUMP);
+		if (step->kind == TAIL_JUMP || step->kind == TAIL_FUNCTION)
+			g_array_append_val(offsets, offset);
+	}
+	sorted_make_distinct(offsets);
+	return offsets;
+}
+
 static void pose_questions(struct resolver *resolver)
 {
-	const struct resolve_request *request = resolver->request;
+	g_autoptr(GArray) offsets = list_offsets(resolver);
 	const struct object_facts layout = { .segments = resolver->segments };
-	resolver->questions = g_new0(struct question, request->nr_offsets);
-	for (size_t i = 0; i < request->nr_offsets; i++) {
-		struct question question = { .offset = request->offsets[i] };
+	resolver->questions = g_new0(struct question, offsets->len);
+	for (size_t i = 0; i < offsets->len; i++) {
+		struct question question = { .offset = g_array_index(offsets, uint64_t, i) };
 		if (layout.segments &&
 		    object_facts_address(&layout, question.offset, &question.address))
 			resolver->questions[resolver->nr_questions++] = question;
@@ -189,6 +212,18 @@ static uint32_t add_symbol(struct profile *names, const struct elf_symbol *symbo
 {
 	uint32_t name = profile_add_string_len(names, symbol->name, elf_symbol_name_length(symbol));
 	return profile_add_symbol(names, &(struct symbol){ offset, symbol->size, .name = name });
+}
+
+/** A symbol without a name for the function at @question, by its unwinding rules; or 0. */
+static uint32_t add_bounds(struct profile *names, const struct elf_symbols *symbols,
+			   const struct question *question)
+{
+	const struct code_range *range = bounds_at(symbols->bounds, question->address);
+	if (!range)
+		return 0;
+	struct symbol row = { question->offset - (question->address - range->start),
+			      range->end - range->start };
+	return profile_add_symbol(names, &row);
 }
 
 /** Spares the questions that follow one another in a symbol from naming it again. */
@@ -236,8 +271,8 @@ static void answer(const struct resolver *resolver, struct question *question,
 		last->id = add_symbol(names, symbol,
 				      question->offset - (question->address - symbol->address));
 	uint32_t location = show_doubt(resolver, place.location, last, names);
-	profile_add_frame(names,
-			  &(struct frame){ question->offset, 0, FRAME_EXACT, location, last->id });
+	uint32_t id = symbol ? last->id : add_bounds(names, symbols, question);
+	profile_add_frame(names, &(struct frame){ question->offset, 0, FRAME_EXACT, location, id });
 	question->answered = true;
 }
 
@@ -272,31 +307,59 @@ static void answer_unit(size_t task, unsigned thread, void *user)
 		answer(resolver, &resolver->questions[members[i]], places[i], &last, names);
 }
 
-/** Sorts the questions, which have @addresses, into units. Returns the program's DWARF or NULL. */
-static Dwarf *share_out(struct resolver *resolver, const uint64_t *addresses)
+static Dwarf *open_dwarf(struct resolver *resolver)
+{
+	resolver->threads[0].namer =
+		unit_namer_new(&resolver->debuginfo, 0, resolver->threads[0].names);
+	return unit_namer_dwarf(resolver->threads[0].namer);
+}
+
+static void find_switches(struct resolver *resolver, Dwarf *dwarf, const GPtrArray *jumps)
 {
 	struct debuginfo *debuginfo = &resolver->debuginfo;
-	resolver->threads[0].namer = unit_namer_new(debuginfo, 0, resolver->threads[0].names);
-	Dwarf *dwarf = unit_namer_dwarf(resolver->threads[0].namer);
+	const struct object_facts *facts = resolver->files.facts;
+	if (!dwarf || !jumps->len)
+		return;
+	if (object_facts_link(facts, ROLE_DWO) || object_facts_link(facts, ROLE_DWP))
+		debuginfo->split = split_index_new(&resolver->files, &debuginfo->sections);
+	call_sites_mark_switches(debuginfo, dwarf, jumps);
+}
+
+/** Sorts the questions, which have @addresses, into units. */
+static void share_out(struct resolver *resolver, Dwarf *dwarf, const uint64_t *addresses)
+{
+	struct debuginfo *debuginfo = &resolver->debuginfo;
 	resolver->shares = units_share_out(dwarf, debuginfo->image, addresses,
 					   resolver->nr_questions, debuginfo->notes);
 	for (size_t i = 0; i < resolver->shares->len && !debuginfo->split; i++)
 		if (g_array_index(resolver->shares, struct unit_share, i).is_skeleton)
 			debuginfo->split = split_index_new(&resolver->files, &debuginfo->sections);
-	return dwarf;
 }
 
 bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 {
 	struct resolver *resolver = resolver_start(request);
-	bool has_dwarf = resolver->files.names && read_debuginfo(resolver);
-	if (object_files_lack_layout(&resolver->files))
+	const struct resolve_request *asked = resolver->request;
+	bool has_dwarf = resolver->files.names && asked->nr_offsets && read_debuginfo(resolver);
+	if (resolver->files.names)
+		read_symbols(resolver);
+	if (asked->nr_offsets && object_files_lack_layout(&resolver->files))
 		check_layout(resolver);
+	struct tail_search *search = tail_search_new(&resolver->files, resolver->debuginfo.symbols,
+						     asked->tails, asked->nr_tails);
+	// Questions about tail calls alone seldom need the DWARF, which is slow to expand.
+	if (!asked->nr_offsets && tail_search_has_leads(search))
+		has_dwarf = read_debuginfo(resolver);
+	Dwarf *dwarf = has_dwarf ? open_dwarf(resolver) : NULL;
+	find_switches(resolver, dwarf, tail_search_computed_jumps(search));
+	resolver->tail_steps = tail_search_finish(search);
+
 	pose_questions(resolver);
 	g_autofree uint64_t *addresses = g_new(uint64_t, resolver->nr_questions);
 	for (size_t i = 0; i < resolver->nr_questions; i++)
 		addresses[i] = resolver->questions[i].address;
-	Dwarf *dwarf = has_dwarf ? share_out(resolver, addresses) : NULL;
+	if (has_dwarf)
+		share_out(resolver, dwarf, addresses);
 	resolver->folds = folds_find(&resolver->debuginfo, dwarf, resolver->files.code, addresses,
 				     resolver->nr_questions);
 	if (has_dwarf)

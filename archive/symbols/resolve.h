@@ -2,6 +2,7 @@
 #pragma once
 
 #include "archive/model/object_facts.h"
+#include "archive/symbols/tail_steps.h"
 #include "base/os/sandbox.h"
 
 struct resolve_request {
@@ -10,6 +11,8 @@ struct resolve_request {
 	const struct object_facts *facts;
 	const uint64_t *offsets;
 	size_t nr_offsets;
+	const struct tail_question *tails; // ascending
+	size_t nr_tails;
 	unsigned nr_threads;
 	bool without_dwarf;
 	struct resolver *resolver; // private
@@ -18,7 +21,7 @@ struct resolve_request {
 /** The sizes of the object's files, sources aside. */
 uint64_t resolve_input_size(const struct profile *profile, const struct object_facts *facts);
 
-/** A job whose reply answers each offset, as in name_batch.h. It keeps @request. */
+/** A job whose reply answers each offset and tail, as in name_batch.h. It keeps @request. */
 bool resolve_offsets(void *request, GByteArray *reply, GError **error);
 
 /** A job whose reply answers the first offset of each symbol, with that symbol alone. */

@@ -3,6 +3,7 @@
 #include "archive/symbols/ambiguity.h"
 #include "archive/symbols/demangle.h"
 #include "archive/symbols/java_names.h"
+#include "archive/symbols/kernel_homes.h"
 #include "base/cursor.h"
 #include "base/os/sandbox.h"
 #include "base/sorted.h"
@@ -224,7 +225,9 @@ void stored_names_complete(struct profile *profile, const uint32_t *frames, size
 {
 	for (size_t i = 0; i < nr_frames; i++) {
 		const struct frame *frame = profile_frame(profile, frames[i]);
-		names[i].symbol = names[i].symbol ?: frame->symbol;
+		uint32_t *id = profile_symbol(profile, frame->symbol)->name ? &names[i].symbol
+									    : &names[i].bounds;
+		*id = *id ?: frame->symbol;
 		// The stored files may know less than those that a slim archive was made from.
 		if (detail_of(profile, frame->location) > detail_of(profile, names[i].location))
 			names[i].location = frame->location;
@@ -235,4 +238,5 @@ void stored_names_complete(struct profile *profile, const uint32_t *frames, size
 		if (!names[i].location && profile_symbol(profile, names[i].symbol)->name)
 			names[i].location = locate_symbol(profile, names[i].symbol);
 	name_functions(profile, nr_frames, feedback, names);
+	kernel_homes_assign(profile, names, nr_frames);
 }

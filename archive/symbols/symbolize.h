@@ -9,10 +9,11 @@ struct symbolize_options {
 	bool no_cache;
 };
 
-/** Either id is 0 where it is not known. */
+/** Any id is 0 where it is not known. */
 struct frame_name {
 	uint32_t location; // the innermost. Each function along its chain has a name.
 	uint32_t symbol;   // the symbol-table entry that holds the address
+	uint32_t bounds;   // for want of that, a symbol row without a name that spans its function
 };
 
 /**

@@ -90,7 +90,9 @@ static void on_sample(struct converter *converter, struct task_event *event)
 		recovery_before_sample(&converter->recovery, thread->process->pid, converter->now);
 		thread = tasks_get(&converter->tasks, event->pid, event->tid);
 	}
-	trace_sample(converter, sample, thread->process);
+	struct live_process *process = thread->process;
+	moved_code_check(&process->moved, &process->space, &converter->provider, process->pid);
+	trace_sample(converter, sample, process);
 	if (converter->stack_tops && sample->has_copy && !cursor_at_end(&sample->copy.stack))
 		stack_tops_learn(converter->stack_tops, event->tid, &converter->trace.top);
 	waits_note_running(thread);
@@ -117,6 +119,16 @@ void dispatch_mapping(struct converter *converter, const struct mapping *mapping
 		recovery_before_change(&converter->recovery, mapping->pid, converter->now);
 		tasks_map(&converter->tasks, &user, file);
 	}
+}
+
+static void on_fork(struct converter *converter, const struct fork *fork, struct birth *birth)
+{
+	recovery_before_change(&converter->recovery, fork->parent_pid, converter->now);
+	// The child takes the JIT code of this moment, and held samples need that of their own.
+	const struct live_process *parent = tasks_find_process(&converter->tasks, fork->parent_pid);
+	if (birth && parent && parent->jit && jit_code_has_dump(parent->jit))
+		sample_writer_release(converter->writer, UINT64_MAX);
+	tasks_fork(&converter->tasks, fork, birth);
 }
 
 static void on_thread_exit(struct converter *converter, const struct fork *exit)
@@ -169,8 +181,7 @@ void dispatch_turn(struct converter *converter, struct task_event *event, void *
 			      event->user_frames.chain, event->user_frames.is_cut, now);
 		break;
 	case TASK_FORK:
-		recovery_before_change(&converter->recovery, event->fork.parent_pid, now);
-		tasks_fork(tasks, &event->fork, pinned);
+		on_fork(converter, &event->fork, pinned);
 		break;
 	case TASK_EXEC:
 		deferred_give_up(&converter->deferred, event->name.tid, now);

@@ -12,6 +12,7 @@ struct sighting {
 	char *name; // NULL if the process had gone
 	GArray *tids;
 	struct range_map *space;
+	struct moved_code moved;
 	struct code_file *executable;
 	char *jitdump;
 };
@@ -22,6 +23,7 @@ static void sighting_free(void *data)
 	g_free(sighting->name);
 	g_array_unref(sighting->tids);
 	range_map_unref(sighting->space);
+	moved_code_clear(&sighting->moved);
 	code_file_unref(sighting->executable);
 	g_free(sighting->jitdump);
 	g_free(sighting);
@@ -41,7 +43,7 @@ static void sight_mapping(struct recovery *recovery, struct sighting *sighting,
 	}
 	struct code_file *file =
 		mapping->kind == OBJECT_ANONYMOUS ? NULL : code_file_pin(recovery->files, mapping);
-	range_map_add(&sighting->space, mapping->start, mapping->size, mapping->offset, file);
+	moved_code_map(&sighting->moved, &sighting->space, mapping, file);
 	if (!sighting->executable && mapping->kind == OBJECT_FILE)
 		sighting->executable = code_file_ref(file);
 	code_file_unref(file);
@@ -72,6 +74,8 @@ static bool runs_same_program(const struct live_process *process, const struct s
 		if (range->item != process->executable)
 			continue;
 		const struct range *now = range_map_find(sighting->space, range->start);
+		if (sighting->moved.covered)
+			now = range_map_find(sighting->moved.covered, range->start) ?: now;
 		return now && now->item && range_offset(now, range->start) == range->offset &&
 		       g_str_equal(((struct code_file *)now->item)->path,
 				   process->executable->path);
@@ -243,6 +247,7 @@ static void apply(struct tasks *tasks, const struct sighting *sighting)
 		process->executable = code_file_ref(sighting->executable);
 		range_map_unref(process->space);
 		process->space = range_map_share(sighting->space);
+		moved_code_share(&process->moved, &sighting->moved);
 		process->doubt = (struct doubt){ .checked_at = sighting->time,
 						 .sighted_at = sighting->time };
 		if (sighting->jitdump)

@@ -48,6 +48,7 @@ static void end_process(struct tasks *tasks, struct live_process *process)
 		free_thread(tasks, process->threads.head->data);
 	jit_code_free(process->jit);
 	range_map_unref(process->space);
+	moved_code_clear(&process->moved);
 	code_file_unref(process->executable);
 	unpin_process(tasks, process->handle);
 	g_free(process->name);
@@ -196,6 +197,15 @@ struct live_thread *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid)
 	return add_thread(tasks, process, tid, process->name, 0);
 }
 
+static bool may_have_jit_code(const struct live_process *process)
+{
+	const struct range *range = range_map_next(process->space, 0);
+	while (range && range->item && !((struct code_file *)range->item)->is_memfd)
+		range = range_map_next(process->space, range->end);
+	// The page of old system calls, far above, is nameless too.
+	return process->jit || (range && range->start <= INT64_MAX);
+}
+
 void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birth)
 {
 	const struct live_thread *parent = tasks_find(tasks, fork->parent_tid);
@@ -207,10 +217,14 @@ void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birt
 	if (birth) {
 		process->parent_pid = fork->parent_pid;
 		process->name = g_strdup(name);
-		const struct live_process *from = tasks_find_process(tasks, fork->parent_pid);
+		struct live_process *from = tasks_find_process(tasks, fork->parent_pid);
 		if (from && from != process && fork->inherits) {
 			range_map_unref(process->space);
 			process->space = range_map_share(from->space);
+			moved_code_share(&process->moved, &from->moved);
+			if (may_have_jit_code(from))
+				jit_code_inherit(tasks_jit(tasks, process), tasks_jit(tasks, from),
+						 fork->time);
 			process->doubt = from->doubt;
 			process->doubt.sighted_at = 0;
 			set_file(&process->executable, from->executable);
@@ -287,7 +301,7 @@ void tasks_map(struct tasks *tasks, const struct mapping *mapping, struct code_f
 		jit_code_use_dump(tasks_jit(tasks, process), mapping->path);
 		return;
 	}
-	range_map_add(&process->space, mapping->start, mapping->size, mapping->offset, file);
+	moved_code_map(&process->moved, &process->space, mapping, file);
 	if (process->maps_its_program_next && mapping->kind == OBJECT_FILE) {
 		process->maps_its_program_next = false;
 		if (process->birth_time)

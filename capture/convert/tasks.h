@@ -1,6 +1,7 @@
 // The processes and threads that exist at the time of the record being converted.
 #pragma once
 
+#include "capture/convert/moved_code.h"
 #include "capture/convert/task_event.h"
 #include "capture/runtimes/jit/jit_code.h"
 #include "capture/unwind/code_file.h"
@@ -32,6 +33,7 @@ struct live_process {
 	char *name;
 	void *handle;
 	struct range_map *space; // of code files
+	struct moved_code moved;
 	struct doubt doubt;
 	struct code_file *executable;
 	bool maps_its_program_next;

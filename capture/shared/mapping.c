@@ -21,6 +21,11 @@ enum object_kind mapping_kind(const char *path)
 	return OBJECT_FILE;
 }
 
+bool mapping_may_hold_copy(const struct mapping *mapping)
+{
+	return mapping->kind == OBJECT_ANONYMOUS || g_str_has_suffix(mapping->path, " (deleted)");
+}
+
 bool mapping_is_jitdump(const char *path)
 {
 	return g_str_has_prefix(text_base_name(path), "jit-") && g_str_has_suffix(path, ".dump");

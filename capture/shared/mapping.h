@@ -27,6 +27,9 @@ struct mapping {
 /** The kind of a user's mapping that the kernel calls @path. "" is anonymous. */
 enum object_kind mapping_kind(const char *path);
 
+/** Whether it is anonymous, or of a file without a name, as huge pages and a memfd are. */
+bool mapping_may_hold_copy(const struct mapping *mapping);
+
 /** Whether @path is a jitdump, which a runtime maps only to tell profilers about it. */
 bool mapping_is_jitdump(const char *path);
 

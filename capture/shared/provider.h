@@ -58,6 +58,9 @@ struct provider {
 
 	// The rest may be NULL.
 
+	/** Where @file begins in the one that was mapped, if it is only a part of that; else 0. */
+	uint64_t (*file_start)(void *user, void *file);
+
 	/**
 	 * Returns a reference to whatever is kept about a process, or NULL. Called as soon as its
 	 * fork or exec is added, ahead of its turn, or else when it is first met.
@@ -103,6 +106,9 @@ struct provider {
 
 	/** The present time, on the records' clock. */
 	uint64_t (*now)(void *user);
+
+	/** Copies what a process has at @address now, up to 32 KiB. Returns how much. */
+	size_t (*read_memory)(void *user, int32_t pid, uint64_t address, void *bytes, size_t size);
 
 	/** Fills in @state, whose arrays are empty if the process has gone. */
 	void (*read_process)(void *user, int32_t pid, struct process_state *state);

@@ -1,11 +1,9 @@
 // What unwinding needs to know about a processor, as data. Registers have their DWARF numbers.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "archive/code/decode.h"
 
 #define MAX_REGISTERS 33
-#define NO_REGISTER 0xff
 
 struct architecture {
 	uint16_t machine; // ELF e_machine

@@ -98,7 +98,8 @@ uint32_t app_symbols_find(struct app_symbols *symbols, uint32_t frame)
 			profile_symbol(analysis->profile, analysis->names[frame].symbol);
 		key.offset = row->offset;
 		key.name = row->name;
-	} else {
+	} else if (analysis->routines[routine].named || !key.object) {
+		// OProfile has one row for all of an image's code that lacks symbols.
 		key.routine = routine + 1;
 	}
 

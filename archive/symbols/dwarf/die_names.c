@@ -328,13 +328,34 @@ static bool is_made_up(const char *name)
 	       !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.")];
 }
 
+/** Appends the demangled @name, with the numbers that DWARF gives its Rust closures. */
+static void append_numbered(struct speller *speller, GString *out, const char *name,
+			    Dwarf_Die *function)
+{
+	size_t start = out->len, end = g_string_append(out, name)->len;
+	Dwarf_Die scope = die_declaration(*function);
+	for (const char *closure;
+	     (closure = g_strrstr_len(out->str + start, end - start, RUST_CLOSURE));) {
+		const char *own = die_string(&scope, DW_AT_name) ?: "";
+		if (*own == '{' && !g_str_has_prefix(own, "{impl") && strchr(own, '}')) {
+			end = closure - out->str;
+			g_string_erase(out, end, strlen(RUST_CLOSURE));
+			g_string_insert_len(out, end, own, strcspn(own, "}") + 1);
+		}
+		if (!take_step(speller, out) || !die_move_to_parent(speller->family, &scope))
+			break;
+	}
+}
+
 static void append_function(struct speller *speller, GString *out, Dwarf_Die *function)
 {
 	const char *linkage_name = die_linkage_name(function);
 	g_autofree char *demangled = linkage_name ? symbol_demangle(linkage_name) : NULL;
 	const char *own = die_inherited_string(function, DW_AT_name);
-	if (demangled || !own) {
-		g_string_append(out, demangled ?: linkage_name ?: "");
+	if (demangled) {
+		append_numbered(speller, out, demangled, function);
+	} else if (!own) {
+		g_string_append(out, linkage_name ?: "");
 	} else if (speller->is_cxx && is_made_up(own)) {
 		demangled = symbol_demangle(own);
 		g_string_append(out, demangled ?: own);
@@ -363,6 +384,8 @@ char *die_function_name(GHashTable *family, Dwarf_Die *function, unsigned langua
 	Dwarf_Die declaration = die_declaration(*function);
 	language = die_language(&declaration) ?: language;
 	const char *own = die_inherited_string(function, DW_AT_name);
+	if (own && *own && (language == DW_LANG_Ada83 || language == DW_LANG_Ada95))
+		return symbol_demangle_ada(own) ?: g_strdup(own);
 	if (own && *own && !has_qualified_names(language) &&
 	    !symbol_is_mangled(die_linkage_name(function) ?: ""))
 		return g_strdup(own);

@@ -83,11 +83,12 @@ static enum standing standing_of(const struct scan *scan, const struct elf_symbo
 	return is_reserved || symbol->binding == STB_WEAK ? STANDING_DOUBTED : STANDING_PLAIN;
 }
 
-static void add_symbol(struct fold *fold, const struct elf_symbol *symbol, enum standing standing)
+static void add_symbol(const struct scan *scan, struct fold *fold, const struct elf_symbol *symbol,
+		       enum standing standing)
 {
 	g_autofree char *stem = g_strndup(symbol->name, elf_symbol_name_length(symbol));
 	stem[symbol_stem_length(stem)] = '\0';
-	g_autofree char *demangled = symbol_demangle(stem);
+	g_autofree char *demangled = dialects_demangle(&scan->debuginfo->symbols->dialects, stem);
 	raise_standing(fold->by_symbols, demangled ?: stem, standing);
 }
 
@@ -112,9 +113,9 @@ static void add_fold(struct scan *scan, const struct elf_symbol *symbol)
 	const struct elf_symbol *aliases =
 		elf_symbols_aliases(scan->debuginfo->symbols, symbol, &nr_aliases);
 	struct fold fold = { symbol->address, string_set_new(), string_set_new() };
-	add_symbol(&fold, symbol, standing_of(scan, symbol));
+	add_symbol(scan, &fold, symbol, standing_of(scan, symbol));
 	for (size_t i = 0; i < nr_aliases; i++)
-		add_symbol(&fold, &aliases[i], standing_of(scan, &aliases[i]));
+		add_symbol(scan, &fold, &aliases[i], standing_of(scan, &aliases[i]));
 	if (g_hash_table_size(fold.by_symbols) > 1)
 		ask_for_proofs(scan, &fold);
 	g_array_append_val(scan->folds->all, fold);
@@ -236,7 +237,7 @@ static void add_jumps(struct scan *scan, Dwarf *dwarf, const struct elf_image *c
 	g_autoptr(GArray) jumps = jumps_find_folded(scan->debuginfo, dwarf, code, wanted);
 	for (size_t i = 0; i < jumps->len; i++) {
 		const struct jump *jump = &g_array_index(jumps, struct jump, i);
-		add_symbol(fold_within(scan->folds, jump->to->address, jump->to->address + 1),
+		add_symbol(scan, fold_within(scan->folds, jump->to->address, jump->to->address + 1),
 			   jump->from, STANDING_SURE);
 	}
 }
@@ -370,12 +371,18 @@ char *folds_list_others(const struct folds *folds, const struct elf_symbol *symb
 	g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
 	const struct function *function = profile_function(names, shown);
 	const char *defined_in = function->line ? profile_string(names, function->file) : NULL;
+	// Symbols do not number closures.
+	const char *name = profile_string(names, function->name);
+	g_autofree char *unnumbered =
+		strchr(name, '#') ? symbol_demangle(profile_string(names, function->linkage_name))
+				  : NULL;
+	name = unnumbered ?: name;
 	const struct elf_symbol *places[] = { symbol, g_hash_table_lookup(folds->owners, symbol) };
 	for (size_t i = 0; i < G_N_ELEMENTS(places) && places[i] && !others->len; i++) {
 		const struct fold *fold =
 			fold_within(folds, places[i]->address, places[i]->address + 1);
 		if (fold)
-			add_others(folds, fold, profile_string(names, function->name), others);
+			add_others(folds, fold, name, others);
 		add_namesakes(folds, places[i], defined_in, others);
 	}
 	if (!others->len)

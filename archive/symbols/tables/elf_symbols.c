@@ -1,10 +1,10 @@
 #include "archive/symbols/tables/elf_symbols.h"
 
-#include <dwarf.h>
-
 #include "archive/elf/symbol_table.h"
 #include "archive/symbols/demangle.h"
+#include "archive/symbols/tables/bounds.h"
 #include "archive/symbols/tables/homes.h"
+#include "archive/symbols/tables/labels.h"
 #include "archive/symbols/tables/plt.h"
 #include "base/hash.h"
 #include "base/sorted.h"
@@ -54,6 +54,7 @@ static void read_table(struct elf_symbols *table, const struct elf_image *image,
 			file = *name && !g_str_equal(name, "<artificial>") ? name : NULL;
 			g_ptr_array_add(table->files, (char *)(file ?: ""));
 		}
+		dialects_observe(&table->dialects, &row, name);
 		if (name[0] == '_' && strcmp(name, "_stext") == 0)
 			table->kernel_start = row.st_value;
 		if (!names_code(image, &row, name))
@@ -148,44 +149,21 @@ static void add_stubs(struct elf_symbols *table, const struct elf_image *binary)
 	}
 }
 
-/** The start of the first function after @address that has unwinding rules, or UINT64_MAX. */
-static uint64_t next_unwound_function(const struct elf_image *binary, uint64_t address)
-{
-	const struct elf_section *section = elf_image_section(binary, ".eh_frame_hdr");
-	struct cursor in = elf_image_raw(binary, section);
-	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	const uint8_t *header = cursor_bytes(&in, 12);
-	if (!header || memcmp(header, usual, sizeof(usual)) != 0)
-		return UINT64_MAX;
-	uint64_t next = UINT64_MAX;
-	for (size_t low = 0, high = cursor_left(&in) / 8; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		struct cursor entry = cursor_slice(&in, 12 + middle * 8, 4);
-		uint64_t start = section->header.sh_addr + (int32_t)cursor_u32(&entry);
-		if (start > address) {
-			next = start;
-			high = middle;
-		} else {
-			low = middle + 1;
-		}
-	}
-	return next;
-}
-
 /** A symbol without a size reaches up to whatever is known to begin after it. */
-static uint64_t infer_size(const struct object_files *files, const struct elf_symbol *symbol,
-			   const struct elf_symbol *end)
+static uint64_t infer_size(const struct elf_symbols *table, const struct object_files *files,
+			   const struct elf_symbol *symbol, const struct elf_symbol *end)
 {
 	const struct code_range *section = elf_image_code_at(files->names, symbol->address);
 	if (!section)
 		return 0;
-	if (symbol->dynamic) // the functions after it may be unlisted
-		return 1;
+	const struct code_range *rules = bounds_at(table->bounds, symbol->address);
+	if (symbol->dynamic && (!rules || rules->start != symbol->address))
+		return 1; // the functions after it may be unlisted
 	const struct elf_symbol *next = symbol;
 	while (next < end && next->address == symbol->address)
 		next++;
-	uint64_t limit = MIN(section->end, next_unwound_function(files->code, symbol->address));
+	uint64_t limit = MIN(symbol->dynamic ? rules->end : section->end,
+			     bounds_next_start(table->bounds, symbol->address));
 	return MIN(limit, next < end ? next->address : UINT64_MAX) - symbol->address;
 }
 
@@ -228,7 +206,7 @@ static void settle(struct elf_symbols *table, const struct object_files *files)
 		}
 		symbol.enclosing = find_enclosing(symbols, kept, symbol.address);
 		if (!symbol.size && !symbol.enclosing)
-			symbol.size = infer_size(files, &symbols[i], symbols + count);
+			symbol.size = infer_size(table, files, &symbols[i], symbols + count);
 		if (symbol.size)
 			symbols[kept++] = symbol;
 	}
@@ -243,6 +221,8 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 	table->files = g_ptr_array_new();
 	table->public_names = g_hash_table_new(hash_string, g_str_equal);
 	table->strings = g_string_chunk_new(4096);
+	table->bounds = bounds_read(files->code);
+	dialects_init(&table->dialects);
 	table->is_go = elf_image_section(files->names, ".go.buildinfo");
 
 	const struct elf_image *binary = files->code ?: files->names;
@@ -265,6 +245,7 @@ struct elf_symbols *elf_symbols_read(const struct object_files *files)
 	if (files->code)
 		add_stubs(table, files->code);
 	g_array_sort(table->symbols, compare_symbols);
+	labels_drop(table, files->code);
 	settle(table, files);
 	homes_assign(table);
 	return table;
@@ -274,6 +255,8 @@ void elf_symbols_free(struct elf_symbols *table)
 {
 	g_array_unref(table->symbols);
 	g_array_unref(table->aliases);
+	g_array_unref(table->bounds);
+	dialects_clear(&table->dialects);
 	g_ptr_array_unref(table->files);
 	g_hash_table_unref(table->public_names);
 	g_string_chunk_free(table->strings);
@@ -315,8 +298,11 @@ uint32_t elf_symbol_add_function(const struct elf_symbols *table, const struct e
 	g_autofree char *stem = g_strndup(symbol->name, elf_symbol_name_length(symbol));
 	if (!table->is_go)
 		stem[symbol_stem_length(stem)] = '\0';
-	g_autofree char *demangled = symbol_demangle(stem);
-	struct function function = { profile_add_string(names, demangled ?: stem) };
+	g_autofree char *demangled = dialects_demangle(&table->dialects, stem);
+	g_autofree char *numbered = demangled && symbol->ordinal
+					    ? g_strdup_printf("%s#%u", demangled, symbol->ordinal)
+					    : NULL;
+	struct function function = { profile_add_string(names, numbered ?: demangled ?: stem) };
 	function.linkage_name = demangled ? profile_add_string(names, stem) : 0;
 	function.file = profile_add_string(names, symbol->home);
 	return profile_add_function(names, &function);

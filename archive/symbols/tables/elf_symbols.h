@@ -1,6 +1,7 @@
 // The functions in the symbol tables of an object's files, by address.
 #pragma once
 
+#include "archive/symbols/tables/dialects.h"
 #include "archive/symbols/tables/go_names.h"
 
 struct elf_symbol {
@@ -10,6 +11,7 @@ struct elf_symbol {
 	const char *home;   // what tells it from other functions of its name, or NULL
 	uint32_t source;    // the same for the local symbols of one object file; 0 for others
 	uint32_t enclosing; // the index, plus 1, of an earlier symbol that holds this one's start
+	uint32_t ordinal;   // among the Rust closures of one name, from 1; 0 if there is only one
 	uint8_t binding, type;
 	bool dynamic;  // it is from .dynsym
 	bool outdated; // it is an old version, kept for programs that were linked long ago
@@ -18,6 +20,8 @@ struct elf_symbol {
 struct elf_symbols {
 	GArray *symbols;       // of struct elf_symbol: the best of each set of aliases, ascending
 	GPtrArray *files;      // the names of all file symbols
+	GArray *bounds;	       // see bounds.h
+	struct dialects dialects;
 	uint64_t kernel_start; // the address of _stext, or 0
 	bool is_go;	       // so ".cold" and the like are parts of names
 	struct go_names *go;   // or NULL

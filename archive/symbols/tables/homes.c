@@ -116,8 +116,42 @@ static void settle_family(struct elf_symbols *table, GPtrArray *members)
 	}
 }
 
+/** The length of a Rust closure's @symbol without its hash, or 0 for any other. */
+static size_t closure_length(const char *symbol)
+{
+	const char *end = strstr(symbol, "$u7b$$u7b$closure$u7d$$u7d$17h");
+	return end ? end - symbol : 0;
+}
+
+/** The closures of one function differ only by that hash, so they are numbered in code order. */
+static void number_closures(struct elf_symbols *table)
+{
+	g_autoptr(GHashTable) latest = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) originals = g_hash_table_new(hash_stem, have_same_stem);
+	for (size_t i = 0; i < table->symbols->len; i++) {
+		struct elf_symbol *symbol = &g_array_index(table->symbols, struct elf_symbol, i);
+		size_t length = symbol->name[0] == '_' ? closure_length(symbol->name) : 0;
+		if (!length || g_hash_table_contains(originals, symbol->name))
+			continue;
+		g_hash_table_insert(originals, (char *)symbol->name, symbol);
+		char *path = g_strndup(symbol->name, length);
+		struct elf_symbol *before = g_hash_table_lookup(latest, path);
+		if (before) {
+			before->ordinal = before->ordinal ?: 1;
+			symbol->ordinal = before->ordinal + 1;
+		}
+		g_hash_table_insert(latest, path, symbol);
+	}
+	for (size_t i = 0; g_hash_table_size(originals) && i < table->symbols->len; i++) {
+		struct elf_symbol *symbol = &g_array_index(table->symbols, struct elf_symbol, i);
+		const struct elf_symbol *original = g_hash_table_lookup(originals, symbol->name);
+		symbol->ordinal = original ? original->ordinal : 0;
+	}
+}
+
 void homes_assign(struct elf_symbols *table)
 {
+	number_closures(table);
 	// Most names have no namesake, so a family is only made for the second symbol of a stem.
 	g_autoptr(GHashTable) firsts = g_hash_table_new(hash_stem, have_same_stem);
 	g_autoptr(GHashTable) families =

@@ -71,12 +71,6 @@ static const struct stub_format {
 	{ EM_S390, 32, 32, decode_s390x },
 };
 
-struct slot {
-	uint64_t address;
-	const char *target;
-	uint64_t chooser;
-};
-
 struct slot_list {
 	GArray *slots;
 	uint64_t start, end; // of the GOT
@@ -85,15 +79,14 @@ struct slot_list {
 static void add_slot(const struct relocation *relocation, void *user)
 {
 	struct slot_list *list = user;
-	struct slot slot = { relocation->offset, relocation->name, relocation->addend };
+	struct got_slot slot = { relocation->offset, relocation->name, relocation->addend, relocation->type };
 	if (slot.address >= list->start && slot.address < list->end)
 		g_array_append_val(list->slots, slot);
 }
 
-/** Returns the slots of the GOT that the loader fills, ascending. */
-static GArray *read_slots(const struct elf_image *binary)
+GArray *plt_read_slots(const struct elf_image *binary)
 {
-	struct slot_list list = { g_array_new(false, false, sizeof(struct slot)), UINT64_MAX, 0 };
+	struct slot_list list = { g_array_new(false, false, sizeof(struct got_slot)), UINT64_MAX, 0 };
 	for (size_t i = 0; i < binary->nr_sections; i++) {
 		const GElf_Shdr *header = &binary->sections[i].header;
 		if (g_str_has_prefix(binary->sections[i].name, ".got")) {
@@ -111,7 +104,7 @@ static GArray *read_slots(const struct elf_image *binary)
 static void scan(const struct stub_format *format, struct decoder decoder, const GArray *slots,
 		 GArray *stubs)
 {
-	const struct slot *sorted = (const void *)slots->data;
+	const struct got_slot *sorted = (const void *)slots->data;
 	while (!cursor_at_end(&decoder.in)) {
 		struct decoder attempt = decoder;
 		uint64_t start = here(&decoder), slot = format->decode(&attempt);
@@ -124,7 +117,7 @@ static void scan(const struct stub_format *format, struct decoder decoder, const
 				last->size = MIN(last->size, start - last->address);
 			struct plt_stub stub = { start,
 						 MIN(format->max_size, cursor_left(&decoder.in)),
-						 sorted[at].target, sorted[at].chooser };
+						 sorted[at].target, sorted[at].addend };
 			g_array_append_val(stubs, stub);
 			step *= (here(&attempt) - start + step - 1) / step;
 		}
@@ -144,7 +137,7 @@ GArray *plt_find_stubs(const struct elf_image *binary)
 		elf_image_section(binary, ".got.plt") ?: elf_image_section(binary, ".got");
 	if (!got)
 		return stubs;
-	g_autoptr(GArray) slots = read_slots(binary);
+	g_autoptr(GArray) slots = plt_read_slots(binary);
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		const struct elf_section *section = elf_image_section(binary, names[i]);

@@ -10,5 +10,15 @@ struct plt_stub {
 	uint64_t chooser;
 };
 
+struct got_slot {
+	uint64_t address;
+	const char *target; // or NULL
+	uint64_t addend;
+	uint32_t type; // of its relocation
+};
+
+/** Returns a struct got_slot for each that the loader fills, ascending. */
+GArray *plt_read_slots(const struct elf_image *binary);
+
 /** Returns an array of struct plt_stub. It knows x86, arm64 and s390x. */
 GArray *plt_find_stubs(const struct elf_image *binary);

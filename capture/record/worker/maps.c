@@ -21,14 +21,16 @@ static void restore_newlines(char *path)
 }
 
 /** START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
-static bool parse_line(char *at, struct mapping *mapping)
+static bool parse_line(char *at, struct maps_line *line)
 {
+	struct mapping *mapping = &line->mapping;
 	uint64_t end;
 	uint64_t major;
 	uint64_t minor;
 	if (!read_field(&at, 16, '-', &mapping->start) || !read_field(&at, 16, ' ', &end) ||
-	    end <= mapping->start || strcspn(at, " ") != PERMISSIONS_LENGTH || at[2] != 'x')
+	    end <= mapping->start || strcspn(at, " ") != PERMISSIONS_LENGTH)
 		return false;
+	line->is_executable = at[2] == 'x';
 	at += PERMISSIONS_LENGTH;
 	if (!read_field(&at, 16, ' ', &mapping->offset) || !read_field(&at, 16, ':', &major) ||
 	    !read_field(&at, 16, ' ', &minor) || !read_field(&at, 10, ' ', &mapping->inode))
@@ -43,12 +45,22 @@ static bool parse_line(char *at, struct mapping *mapping)
 	return true;
 }
 
+GArray *maps_read(char *text, int32_t pid)
+{
+	GArray *lines = g_array_new(false, false, sizeof(struct maps_line));
+	for (char *at; (at = strsep(&text, "\n"));) {
+		struct maps_line line = { { .pid = pid, .tid = pid } };
+		if (parse_line(at, &line))
+			g_array_append_val(lines, line);
+	}
+	return lines;
+}
+
 void maps_for_each(char *text, int32_t pid, void (*take)(const struct mapping *, void *user),
 		   void *user)
 {
-	for (char *line; (line = strsep(&text, "\n"));) {
-		struct mapping mapping = { .pid = pid, .tid = pid };
-		if (parse_line(line, &mapping))
-			take(&mapping, user);
-	}
+	g_autoptr(GArray) lines = maps_read(text, pid);
+	for (unsigned i = 0; i < lines->len; i++)
+		if (g_array_index(lines, struct maps_line, i).is_executable)
+			take(&g_array_index(lines, struct maps_line, i).mapping, user);
 }

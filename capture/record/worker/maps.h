@@ -9,3 +9,11 @@
  */
 void maps_for_each(char *text, int32_t pid, void (*take)(const struct mapping *, void *user),
 		   void *user);
+
+struct maps_line {
+	struct mapping mapping;
+	bool is_executable;
+};
+
+/** Likewise, but returns a struct maps_line for every mapping. */
+GArray *maps_read(char *text, int32_t pid);

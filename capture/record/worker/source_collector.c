@@ -64,11 +64,21 @@ void source_collector_add_frames(struct source_collector *collector, const struc
 		if (kind == OBJECT_FILE || kind == OBJECT_KERNEL || kind == OBJECT_MODULE)
 			objects[id] = copy_object(collector->profile, profile, id);
 	}
+	g_autofree uint32_t *frames = g_new0(uint32_t, profile_len(profile, TABLE_FRAME));
 	profile_for_each(profile, TABLE_FRAME, id) {
 		const struct frame *frame = profile_frame(profile, id);
 		struct frame copy = { frame->offset, objects[frame->object], frame->kind };
 		if (copy.object)
-			profile_add_frame(collector->profile, &copy);
+			frames[id] = profile_add_frame(collector->profile, &copy);
+	}
+	// Each pair of caller and callee may show a function that left by a tail call.
+	profile_for_each(profile, TABLE_STACK, id) {
+		const struct stack *node = profile_stack(profile, id);
+		uint32_t caller = frames[profile_stack(profile, node->parent)->frame];
+		if (caller && frames[node->frame])
+			profile_push_frame(collector->profile,
+					   profile_push_frame(collector->profile, 0, caller),
+					   frames[node->frame]);
 	}
 }
 

@@ -23,6 +23,13 @@ struct unwound {
 	struct generated *generated;
 };
 
+/** The code that a process was forked with. Its frames are those of the process that made it. */
+struct heritage {
+	struct jit_code *maker;		// a reference, or NULL
+	struct jit_functions functions; // of which only the maps are set
+	uint64_t time;
+};
+
 struct jit_code {
 	const struct jit_context *context;
 	void *process;
@@ -33,6 +40,7 @@ struct jit_code {
 	uint32_t remarked_epoch; // of the last profile that was told that its names have no times
 
 	struct jit_functions functions;
+	struct heritage heritage;
 	uint64_t round;
 	char *dump_path; // until it has been opened
 	struct jitdump *dump;
@@ -57,7 +65,7 @@ static unsigned unnamed_hash(const void *key)
 struct jit_code *jit_code_new(const struct jit_context *context, void *process, int32_t pid,
 			      uint64_t birth)
 {
-	struct jit_code *jit = g_new(struct jit_code, 1);
+	struct jit_code *jit = g_rc_box_new(struct jit_code);
 	*jit = (struct jit_code){
 		.context = context,
 		.process = process,
@@ -71,10 +79,14 @@ struct jit_code *jit_code_new(const struct jit_context *context, void *process, 
 	return jit;
 }
 
-void jit_code_free(struct jit_code *jit)
+static void jit_code_clear(void *data)
 {
-	if (!jit)
-		return;
+	struct jit_code *jit = data;
+	if (jit->heritage.maker) {
+		range_map_unref(jit->heritage.functions.by_address);
+		range_map_unref(jit->heritage.functions.contested);
+		g_rc_box_release_full(jit->heritage.maker, jit_code_clear);
+	}
 	for (size_t i = 0; jit->unwound && i < 1 << UNWOUND_BITS; i++)
 		generated_free(jit->unwound[i].generated);
 	g_free(jit->unwound);
@@ -84,7 +96,12 @@ void jit_code_free(struct jit_code *jit)
 	g_hash_table_unref(jit->unnamed);
 	g_free(jit->dump_path);
 	g_free(jit->instance);
-	g_free(jit);
+}
+
+void jit_code_free(struct jit_code *jit)
+{
+	if (jit)
+		g_rc_box_release_full(jit, jit_code_clear);
 }
 
 void jit_code_use_dump(struct jit_code *jit, const char *path)
@@ -235,6 +252,37 @@ static bool catch_up(struct jit_code *jit, uint64_t time)
 	return false;
 }
 
+void jit_code_inherit(struct jit_code *jit, struct jit_code *parent, uint64_t time)
+{
+	parent->next_map_try = 0;
+	poll_files(parent, time, false);
+	catch_up(parent, time);
+	struct heritage heritage = range_map_next(parent->functions.by_address, 0)
+					   ? (struct heritage){ parent, parent->functions, time }
+					   : parent->heritage;
+	if (!heritage.maker)
+		return;
+	jit->heritage = (struct heritage){ g_rc_box_acquire(heritage.maker), .time = heritage.time };
+	jit->heritage.functions.by_address = range_map_share(heritage.functions.by_address);
+	jit->heritage.functions.contested = range_map_share(heritage.functions.contested);
+}
+
+/** The inherited function at @address, or NULL. Sets @maker to the process that compiled it. */
+static const struct range *find_inherited(struct jit_code *jit, uint64_t address,
+					  struct jit_code **maker)
+{
+	for (struct heritage *heritage = &jit->heritage; heritage->maker;
+	     heritage = &heritage->maker->heritage) {
+		const struct range *range =
+			jit_functions_find(&heritage->functions, address, heritage->time);
+		if (range) {
+			*maker = heritage->maker;
+			return range;
+		}
+	}
+	return NULL;
+}
+
 bool jit_code_is_ready(struct jit_code *jit, uint64_t time)
 {
 	return catch_up(jit, time) || !jit->dump || !jitdump_is_behind(jit->dump);
@@ -301,18 +349,21 @@ static uint32_t add_location(struct profile *profile, const struct jit_function 
 uint32_t jit_code_frame(struct jit_code *jit, uint64_t address, bool is_return, uint64_t time)
 {
 	struct profile *profile = jit->context->output->profile;
-	struct frame frame = { .object = get_object(jit),
-			       .kind = is_return ? FRAME_RETURN : FRAME_EXACT };
+	struct frame frame = { .kind = is_return ? FRAME_RETURN : FRAME_EXACT };
 	uint64_t inside = address - is_return;
 	bool is_certain = catch_up(jit, time);
 	const struct range *range = jit_functions_find(&jit->functions, inside, time);
 	jit->functions.sampled_at = time;
+	struct jit_code *maker = jit;
+	range = range ?: find_inherited(jit, inside, &maker);
+	frame.object = get_object(maker);
 	if (range) {
 		struct jit_function *function = range->item;
-		function->last_named = time;
+		if (maker == jit)
+			function->last_named = time;
 		uint64_t offset = range_offset(range, inside);
 		frame.offset = function->offset + offset;
-		frame.symbol = add_symbol(jit, function->offset, function->size, function->name);
+		frame.symbol = add_symbol(maker, function->offset, function->size, function->name);
 		frame.location = add_location(profile, function, offset);
 	} else {
 		frame.offset = is_certain ? inside : await_name(jit, inside, time);

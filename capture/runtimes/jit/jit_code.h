@@ -30,6 +30,9 @@ bool jit_code_has_dump(const struct jit_code *jit);
 
 // Times must not go back from one call to the next.
 
+/** @jit is of a child that was forked at @time, and has the code that @parent had then. */
+void jit_code_inherit(struct jit_code *jit, struct jit_code *parent, uint64_t time);
+
 /** Whether the jitdump seems to have been written as far as @time. */
 bool jit_code_is_ready(struct jit_code *jit, uint64_t time);
 

@@ -1,6 +1,6 @@
 // Lengths follow from the encoding alone, so vector instructions of any extension are passed over
 // without being known by name.
-#include "capture/unwind/code/instruction.h"
+#include "archive/code/decode.h"
 
 enum {
 	AX,

@@ -1,4 +1,4 @@
-#include "capture/unwind/code/instruction.h"
+#include "archive/code/decode.h"
 
 #define LINK 30
 #define SP 31 // in other places the same number means a register that is always zero
