@@ -1,4 +1,5 @@
-// Does what a tracer could disturb, and exits with 1 and a message if it was. See the table of acts.
+// Does what a tracer could disturb, and exits with 1 and a message if it was. See the table of
+// acts.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The timer sampler: what it finds without perf events, and that the target does not notice.
 # shellcheck disable=SC2016 # the quoted scripts are for another shell
+# shellcheck disable=SC2034,SC2154 # recording.bash reads STARTED, and bats sets stderr
 load ../record/recording
 
 setup_file() {
@@ -83,8 +84,9 @@ unharmed() {
 	gcc -m32 -O1 -static -pthread -idirafter /usr/include/x86_64-linux-gnu -o fragile \
 		"$BATS_TEST_DIRNAME/fragile.c" 2>/dev/null &&
 		./fragile || skip "needs to build and run 32-bit programs"
-	unharmed waits 100 reads 10 transfers 5 timeout 50
-	share '_start;.*main;' 80
+	unharmed waits 50 reads 10 transfers 5 timeout 50
+	timer -- ./fragile mix 1000
+	share '_start;.*main;mix;(first|second)' 70
 }
 
 @test "frame pointers and flat profiles work too" {

@@ -22,9 +22,10 @@ static char *explain_refusal(const char *status, bool is_command)
 	if (scope > 2)
 		return g_strdup("kernel.yama.ptrace_scope is 3, which forbids ptrace to everyone");
 	if (scope > is_command)
-		return g_strdup_printf("kernel.yama.ptrace_scope is %d. Run with CAP_SYS_PTRACE, or "
-				       "lower it: sysctl kernel.yama.ptrace_scope=%d",
-				       scope, is_command);
+		return g_strdup_printf(
+			"kernel.yama.ptrace_scope is %d. Run with CAP_SYS_PTRACE, or "
+			"lower it: sysctl kernel.yama.ptrace_scope=%d",
+			scope, is_command);
 	return g_strdup("it is protected, or a seccomp profile or security module forbids ptrace. "
 			"A container may need CAP_SYS_PTRACE");
 }

@@ -81,7 +81,7 @@ static const struct fragile_call {
 	{ { NO_CALL, 420 }, .timeout = TIMESPEC_64, 3, -EAGAIN }, // semtimedop_time64
 	{ { SYS_io_getevents, 247 }, .timeout = TIMESPEC, 4 },
 	{ { EVERYWHERE_IO_URING_ENTER, EVERYWHERE_IO_URING_ENTER } },
-	{ { SYS_semop, 117 } },	 // i386's ipc
+	{ { SYS_semop, 117 } }, // i386's ipc
 	{ { SYS_accept, SOCKETCALL } },
 	{ { SYS_accept4, 364 } },
 	{ { SYS_connect, 362 } },
@@ -243,7 +243,9 @@ void mend_begin(struct mend *mend, pid_t tid, const struct registers *end, int64
 	const struct fragile_call *kind = find_kind(call.number, end->is_32_bit);
 	if (mend->state || !kind || (end->result != -EINTR && (end->result <= 0 || !kind->layout)))
 		return;
-	struct mend fresh = { .done = MAX(end->result, 0), .kind = kind, .end = *end, .call = call };
+	struct mend fresh = {
+		.done = MAX(end->result, 0), .kind = kind, .end = *end, .call = call
+	};
 	struct call rest;
 	if (!find_rest(&fresh, tid, &rest))
 		return;

@@ -100,7 +100,8 @@ static size_t live_stack_size(const struct tracee *tracee, const struct register
 }
 
 void snapshot_take(struct exchange *exchange, const struct tracee *tracee,
-		   const struct registers *registers, size_t stack_size, struct timer_record *record)
+		   const struct registers *registers, size_t stack_size,
+		   struct timer_record *record)
 {
 	*record = (struct timer_record){
 		.kind = TASK_SAMPLE, tracee->process->pid, tracee->tid, tracee->cpu

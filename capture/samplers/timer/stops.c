@@ -10,7 +10,7 @@
 #include "capture/target/tasks.h"
 
 #define CALL_STOP (SIGTRAP | 0x80)
-#define WAKING_TIME 20000 // nanoseconds from preempting a thread until we read the clock
+#define WAKING_TIME 20000  // nanoseconds from preempting a thread until we read the clock
 #define STOPS_AT_ONCE 64   // before the timer gets its turn
 #define MOST_INHERITED 4   // periods of other threads' time that a sample may stand for
 #define SURPLUS_SHARE 4	   // a sample takes one part in so many of what is still unclaimed

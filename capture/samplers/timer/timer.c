@@ -17,7 +17,6 @@
 #include "capture/target/tasks.h"
 
 #define DEFAULT_FREQUENCY 249
-#define LIMIT_FREQUENCY 2000
 #define WRITE_DELAY (10 * MILLISECOND) // from a record's time until it is in the ring
 #define TIMER_BLOCK_SIZE (LIMIT_TIMER_STACK + 64 * KIB)
 #define NR_BLOCKS 44
@@ -27,7 +26,7 @@ struct timer_sampler {
 	struct sampler sampler;
 	struct feedback *feedback;
 	struct exchange *exchange;
-	pid_t tracer; // 0 once it has been waited for
+	pid_t tracer;		      // 0 once it has been waited for
 	struct timer_decoder decoder; // in the worker
 };
 
@@ -200,8 +199,9 @@ static bool open_timer(struct sampler *sampler, pid_t command, struct feedback *
 		return false;
 	}
 	if (!options->sampler)
-		feedback_note(feedback, "perf events are denied here, so the timer sampler is "
-					"used: it traces the command, and shows no kernel frames");
+		feedback_note(feedback,
+			      "perf events are denied here, so the timer sampler is "
+			      "used: it shows no kernel frames, and the command cannot use ptrace");
 	return true;
 }
 

@@ -42,8 +42,12 @@ struct tracee *tracees_add(struct tracees *tracees, pid_t pid, pid_t tid)
 		g_hash_table_insert(tracees->processes, GINT_TO_POINTER(pid), process);
 	}
 	struct tracee *tracee = g_new(struct tracee, 1);
-	*tracee = (struct tracee){ tid,		    process,	.link.data = tracee,
-				   .schedstat = -1, .stat = -1, .changed_at = clock_now() };
+	*tracee = (struct tracee){ tid,
+				   process,
+				   .link.data = tracee,
+				   .schedstat = -1,
+				   .stat = -1,
+				   .changed_at = clock_now() };
 	g_queue_push_tail_link(&process->awake, &tracee->link);
 	g_hash_table_insert(tracees->threads, GINT_TO_POINTER(tid), tracee);
 	return tracee;
@@ -134,7 +138,8 @@ void tracee_read_state(const struct tracees *tracees, struct tracee *tracee)
 	g_strlcpy(tracee->name, name, sizeof(tracee->name));
 	exchange_put_text(
 		tracees->exchange,
-		(struct timer_record){ .kind = TASK_NAME, tracee->process->pid, tracee->tid }, name);
+		(struct timer_record){ .kind = TASK_NAME, tracee->process->pid, tracee->tid },
+		name);
 }
 
 uint32_t status_number(const char *status, const char *key, unsigned index)

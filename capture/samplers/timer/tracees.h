@@ -12,7 +12,7 @@ struct traced_process {
 	pid_t pid;
 	GQueue awake, idle; // its threads: those that have run of late, and the others
 	clockid_t clock;
-	int64_t explained; // what its clock would say if no idle thread had run
+	int64_t explained;	       // what its clock would say if no idle thread had run
 	int64_t searched, search_cost; // for idle threads that have run
 
 	GArray *code; // its executable mappings as last told, or NULL
@@ -38,7 +38,7 @@ struct tracee {
 
 	int64_t sampled_time; // the part of cpu_time that samples stand for
 	bool has_sample;
-	bool is_asked;			 // to stop for a sample
+	bool is_asked; // to stop for a sample
 	int64_t asked_at, queued_when_asked;
 	struct timer_record *last_state; // a sample without weight, from the start of its exit
 

@@ -51,6 +51,7 @@ static void look_at(struct tracer *tracer, struct tracee *tracee, int64_t now)
 	if (!tracee->is_runnable || tracee->is_asked)
 		return;
 	tracee->is_asked = trace_request(PTRACE_INTERRUPT, tracee->tid, 0);
+	tracer->nr_asked++;
 	tracee->asked_at = now;
 	tracee->queued_when_asked = tracee->queued_time;
 }
@@ -134,7 +135,8 @@ static int await(struct tracer *tracer, int64_t time)
 	sigaddset(&wanted, SIGTERM);
 	int64_t now = clock_now(), deadline = enforce_deadlines(tracer, now);
 	int64_t left = MAX(MIN(time, deadline) - now, 0);
-	int number = sigtimedwait(&wanted, NULL, &(struct timespec){ left / SECOND, left % SECOND });
+	int number =
+		sigtimedwait(&wanted, NULL, &(struct timespec){ left / SECOND, left % SECOND });
 	if (number == SIGCHLD)
 		stops_handle(tracer);
 	return number;
@@ -162,8 +164,10 @@ static void sample_until_end(struct tracer *tracer)
 			continue;
 		}
 		nr_retries = 0;
+		tracer->nr_asked = 0;
 		tick(tracer, now);
-		next = MAX(next, now - period / 4) + about(period);
+		int64_t pause = MAX(period, tracer->nr_asked * SECOND / LIMIT_FREQUENCY);
+		next = MAX(next, now - period / 4) + about(pause);
 	}
 }
 

@@ -4,6 +4,9 @@
 
 #include "capture/samplers/timer/tracees.h"
 
+// Of all threads together. They are served one by one, so more would keep each waiting longer.
+#define LIMIT_FREQUENCY 2000
+
 struct tracer_setup {
 	struct exchange *exchange;
 	const GArray *processes; // of pid_t
@@ -23,6 +26,7 @@ struct tracer {
 	struct tracees tracees;
 	struct timer_record *sample; // with room for a stack
 	int64_t unclaimed;	     // CPU time of threads that ended, since their last samples
+	int64_t nr_asked;	     // in the latest tick
 	GHashTable *deadlines;	     // the set of tids whose mends may have one
 	bool is_sampling, is_out_of_patience;
 };
