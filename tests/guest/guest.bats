@@ -210,11 +210,21 @@ check_stacks() {
 }
 
 @test "at perf_event_paranoid 3 the setting is named" {
-	for name in paranoid_record paranoid_count paranoid_ophelp; do
+	for name in paranoid_record paranoid_count; do
 		ran $name 1
 		contains "$(<$name.err)" "sysctl kernel.perf_event_paranoid=2"
 	done
 	[ ! -e paranoid.opar ]
+}
+
+@test "at perf_event_paranoid 3 the timer takes over, and disturbs no call" {
+	ran timer
+	contains "$(<timer.err)" "timer sampler"
+	has_stack timer.opar ';_start;.*;main;stacks;.*;leaf'
+	ran timer_calls
+	has_stack timer_calls.opar ';main;'
+	ran paranoid_ophelp
+	contains "$(<paranoid_ophelp.out)" 'event_name="cpu-clock"'
 }
 
 @test "at perf_event_paranoid 2 a user gets their own stacks, but not the machine" {
