@@ -19,6 +19,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Feedback, feedback_free)
 /** Reports a warning, once per distinct text. It may hold any bytes. @feedback may be NULL. */
 void feedback_note(struct feedback *feedback, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/**
+ * Likewise for a warning of which there may be hundreds. Past the first few of one @kind they are
+ * only counted, until feedback_sum_up() says "N more KIND", when no other thread is noting.
+ */
+void feedback_note_alike(struct feedback *feedback, const char *kind, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+void feedback_sum_up(struct feedback *feedback);
+
 /** Reports how far @task is; done == total ends it. @feedback may be NULL. */
 void feedback_progress(struct feedback *feedback, const char *task, uint64_t done, uint64_t total);
 

@@ -60,11 +60,10 @@ int fd_open_scratch(GError **error)
 {
 	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "opar-XXXXXX", NULL);
 	int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-	if (fd < 0)
-		fail_errno(error, "cannot make a scratch file in %s (set TMPDIR to another folder)",
-			   g_get_tmp_dir());
-	else
+	if (fd >= 0)
 		unlink(path);
+	else if ((fd = fd_open_memory()) < 0)
+		fail_errno(error, "cannot make a scratch file in %s or in memory", g_get_tmp_dir());
 	return fd;
 }
 

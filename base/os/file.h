@@ -31,7 +31,7 @@ bool fd_write_sparse(int fd, const void *data, size_t size);
 /** Reads at @offset up to @size bytes or the file's end. Returns the count, or -1 and errno. */
 ssize_t fd_read_at(int fd, void *data, size_t size, uint64_t offset);
 
-/** Returns an empty file under TMPDIR that has no name, or -1 with @error set. */
+/** Returns an empty file that has no name, under TMPDIR or else in memory. -1 on failure. */
 int fd_open_scratch(GError **error);
 
 /** Raises the soft limit on descriptors to the hard one. Returns whether it has risen. */

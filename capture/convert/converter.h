@@ -22,7 +22,7 @@ struct converter_options {
 	bool has_waits;
 	uint64_t start_time;	 // the source's start on the records' clock; 0: the first sample
 	bool jit_clock_differs;	 // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
-	bool sees_whole_machine; // so every BPF program that is loaded is announced
+	bool sees_whole_machine; // and every BPF program that is loaded is announced
 	struct provider provider;
 	struct stack_tops *stack_tops; // to fill in, or NULL
 };

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/locker.h"
 #include "capture/counting/estimate.h"
 #include "capture/counting/watch.h"
 #include "capture/target/cpus.h"
@@ -18,7 +19,7 @@ enum {
 };
 
 struct counter {
-	int fd;
+	int fd;		     // a locker's ticket
 	int row;	     // NONE for a reference
 	int reference;	     // the counter whose running time is this one's time enabled, or NONE
 	bool joins_previous; // they are one thread's, on different kinds of core
@@ -47,7 +48,7 @@ struct place {
 
 static void counter_clear(void *counter)
 {
-	fd_clear(&((struct counter *)counter)->fd);
+	locker_discard(&((struct counter *)counter)->fd);
 }
 
 void counters_free(struct counters *counters)
@@ -90,7 +91,8 @@ static int open_at(const struct counters *counters, const struct kernel_event *e
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	attr.inherit = place.is_task && !counters->options->nr_tids;
 	attr.enable_on_exec = counters->options->target.command && !counters->is_late;
-	return kernel_event_open(event, &attr, place.pid, place.cpu, place.flags, error);
+	return locker_deposit(
+		kernel_event_open(event, &attr, place.pid, place.cpu, place.flags, error));
 }
 
 // A thread's counter for one CPU is "enabled" also while the thread runs elsewhere. The time to
@@ -179,7 +181,9 @@ static bool open_process(struct counters *counters, pid_t pid, bool was_named, G
 			g_propagate_error(error, g_steal_pointer(&cause));
 			return false;
 		}
-		feedback_note(feedback, "descendant %d is left out: %s", pid, cause->message);
+		feedback_note_alike(feedback, "descendants are left out",
+				    "descendant %d is left out: %s", pid, cause->message);
+		break;
 	}
 	return true;
 }
@@ -316,6 +320,7 @@ struct counters *counters_open(const struct counting_options *options, pid_t com
 			return NULL;
 	if (!open_target(counters, command, feedback, error))
 		return NULL;
+	feedback_sum_up(feedback);
 	// Descendants that are there already have counters, though no record will tell of them.
 	g_autoptr(GArray) threads = g_array_copy(counters->threads);
 	watch_threads(counters, feedback);
@@ -381,8 +386,9 @@ void counters_follow(struct counters *counters, struct feedback *feedback)
 
 void counters_enable(struct counters *counters, bool enable)
 {
+	AUTO_CLOSE int loan = -1;
 	for (unsigned i = 0; i < counters->open->len; i++)
-		ioctl(g_array_index(counters->open, struct counter, i).fd,
+		ioctl(locker_borrow(g_array_index(counters->open, struct counter, i).fd, &loan),
 		      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
@@ -391,7 +397,9 @@ bool counters_read(struct counters *counters, GError **error)
 	for (unsigned i = 0; i < counters->open->len; i++) {
 		struct counter *counter = &g_array_index(counters->open, struct counter, i);
 		counter->before = counter->now;
-		if (read(counter->fd, &counter->now, sizeof(counter->now)) < 0)
+		AUTO_CLOSE int loan = -1;
+		if (read(locker_borrow(counter->fd, &loan), &counter->now, sizeof(counter->now)) <
+		    0)
 			return fail_errno(error, "cannot read a counter");
 	}
 	return true;

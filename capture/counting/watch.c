@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/os/file.h"
+#include "base/os/locker.h"
 #include "capture/samplers/perf/ring.h"
 #include "capture/target/cpus.h"
 
@@ -31,7 +31,7 @@ struct watch *watch_new(GError **error)
 				 .rings = g_array_new(false, false, sizeof(struct ring)),
 				 .fds = g_array_new(false, false, sizeof(int)) };
 	g_array_set_clear_func(watch->rings, (GDestroyNotify)ring_close);
-	g_array_set_clear_func(watch->fds, (GDestroyNotify)fd_clear);
+	g_array_set_clear_func(watch->fds, (GDestroyNotify)locker_discard);
 	lookout_init(&watch->lookout);
 	if (!watch->cpus)
 		return NULL;
@@ -62,9 +62,10 @@ bool watch_add_thread(struct watch *watch, pid_t tid, bool with_descendants, GEr
 		}
 		if (fd < 0)
 			return false;
-		g_array_append_val(watch->fds, fd);
-		if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
-			  g_array_index(watch->rings, struct ring, i).fd))
+		bool is_joined = !ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
+					g_array_index(watch->rings, struct ring, i).fd);
+		g_array_append_vals(watch->fds, &(int){ locker_deposit(fd) }, 1);
+		if (!is_joined)
 			return fail_errno(error, "cannot give %s a buffer", watch->tracker->name);
 	}
 	return true;

@@ -38,6 +38,8 @@ static void *probe(void *table)
 	struct kernel_features *features = table;
 	uname(&features->system);
 	features->paranoid = read_setting("perf_event_paranoid", LONG_MIN);
+	features->kptr_restrict = read_setting("kptr_restrict", LONG_MIN);
+	features->has_perf_events = accepts((struct perf_event_attr){ 0 });
 	long rate = read_setting("perf_event_max_sample_rate", INT32_MAX);
 	features->max_sample_rate = MAX(rate, 1);
 	features->max_stack = kernel_max_stack();
@@ -46,6 +48,9 @@ static void *probe(void *table)
 	// Unless patched, Linux 5.12 to 7.2 leave the flag that says "build ID" set in the record
 	// that the next event gets, which misleads a perf that runs beside us.
 	features->has_safe_build_ids = strverscmp(features->system.release, "7.3") >= 0;
+	// Linux 5.1 to 7.2 likewise hand on a record of generated code with its size grown.
+	features->has_safe_ksymbols =
+		features->has_safe_build_ids && accepts((struct perf_event_attr){ .ksymbol = 1 });
 	return features;
 }
 

@@ -8,11 +8,14 @@
 struct kernel_features {
 	struct utsname system;
 	long paranoid;		  // kernel.perf_event_paranoid; LONG_MIN if it is not known
+	long kptr_restrict;	  // kernel.kptr_restrict, likewise
 	uint64_t max_sample_rate; // in Hz, at least 1. The kernel lowers it when interrupts take
 				  // long.
 	uint16_t max_stack;	  // as kernel_max_stack() gives it
+	bool has_perf_events;	  // we may open the least of them
 	bool counts_lost;	  // reading an event tells how many of its records were lost
 	bool has_safe_build_ids;  // records of mappings can carry them without misleading others
+	bool has_safe_ksymbols;	  // likewise for the records of code that the kernel generates
 };
 
 /** The first call opens an event, so it must come before privileges are dropped. */

@@ -1,65 +1,26 @@
 #include "capture/record/protocol.h"
 
-#include <errno.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "base/error.h"
 
 #define CHANNEL_BUFFER_SIZE (2 * MIB)
-
-union descriptor_space {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
-};
+#define BUFFER_PER_DESCRIPTOR 128 // which the kernel doubles; a message takes 768 or more
 
 bool channel_create(int *supervisor_end, int *worker_end, GError **error)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return fail_errno(error, "cannot connect the recorder's processes");
-	int size = CHANNEL_BUFFER_SIZE;
+	// A user may have no more descriptors in flight than open, and replies need some too.
+	struct rlimit limit = { RLIM_INFINITY };
+	getrlimit(RLIMIT_NOFILE, &limit);
+	int size = (int)MIN(limit.rlim_cur, CHANNEL_BUFFER_SIZE / BUFFER_PER_DESCRIPTOR) *
+		   BUFFER_PER_DESCRIPTOR;
 	if (setsockopt(ends[0], SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof(size)))
 		setsockopt(ends[0], SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
 	*supervisor_end = ends[0];
 	*worker_end = ends[1];
 	return true;
-}
-
-bool channel_send(int channel, const void *message, size_t size, int fd)
-{
-	union descriptor_space space = { .bytes = { 0 } };
-	struct iovec part = { (void *)message, size };
-	struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
-	if (fd >= 0) {
-		header.msg_control = &space;
-		header.msg_controllen = sizeof(space);
-		space.header.cmsg_len = CMSG_LEN(sizeof(fd));
-		space.header.cmsg_level = SOL_SOCKET;
-		space.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&space.header), &fd, sizeof(fd));
-	}
-	if (TEMP_FAILURE_RETRY(sendmsg(channel, &header, MSG_NOSIGNAL)) >= 0)
-		return true;
-	if (fd < 0 || errno != ETOOMANYREFS)
-		return false;
-	// Too many descriptors are in flight, but someone may be waiting for the message itself.
-	return TEMP_FAILURE_RETRY(send(channel, message, size, MSG_NOSIGNAL)) >= 0;
-}
-
-size_t channel_receive(int channel, void *message, size_t capacity, int *fd)
-{
-	union descriptor_space space;
-	struct iovec part = { message, capacity };
-	struct msghdr header = { .msg_iov = &part,
-				 .msg_iovlen = 1,
-				 .msg_control = &space,
-				 .msg_controllen = fd ? CMSG_LEN(sizeof(int)) : 0 };
-	ssize_t size = TEMP_FAILURE_RETRY(recvmsg(channel, &header, MSG_CMSG_CLOEXEC));
-	if (fd) {
-		*fd = -1;
-		if (size > 0 && header.msg_controllen >= CMSG_LEN(sizeof(int)))
-			memcpy(fd, CMSG_DATA(&space.header), sizeof(int));
-	}
-	return MAX(size, 0);
 }

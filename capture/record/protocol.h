@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "base/os/message.h"
 #include "capture/record/recorder.h"
 #include "capture/unwind/stack_tops.h"
 
@@ -64,6 +65,7 @@ enum request_kind {
 	REQUEST_OPEN_NAMED,	// view, path: a name that a target chose
 	REQUEST_OPEN_JIT,	// pid; path, or "" for the perf map
 	REQUEST_OPEN_MAPS,	// pid
+	REQUEST_OPEN_THREADS,	// pid; tid, or 0 for all: a file of struct thread_stat
 	REQUEST_OPEN_SYSTEM,	// path: a file of the kernel's, or one that the user named
 	REQUEST_DESCRIBE,	// pid: gives name, cgroup and arguments as text, each with a NUL
 	REQUEST_WAITING_STACK,	// pid, tid: gives the stack as text
@@ -116,9 +118,3 @@ struct common_memory {
 };
 
 bool channel_create(int *supervisor_end, int *worker_end, GError **error);
-
-/** Sends one message, with @fd unless that is negative. Returns false if the other end has gone. */
-bool channel_send(int channel, const void *message, size_t size, int fd);
-
-/** Waits for one message and returns its size, or 0 at the end. *@fd is -1 if none came along. */
-size_t channel_receive(int channel, void *message, size_t capacity, int *fd);

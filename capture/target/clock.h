@@ -1,4 +1,5 @@
-// The clocks of a recording, in nanoseconds. Records carry CLOCK_MONOTONIC.
+// The clocks of a recording, in nanoseconds. Records carry CLOCK_MONOTONIC as it is outside any
+// time namespace, and so that is how it is read here.
 #pragma once
 
 #include <stdint.h>
@@ -12,11 +13,14 @@ static inline int64_t clock_nanoseconds(struct timespec time)
 	return time.tv_sec * SECOND + time.tv_nsec;
 }
 
+/** How far our own CLOCK_MONOTONIC is ahead. Add it to a time that goes to a system call. */
+int64_t clock_namespace_offset(void);
+
 static inline int64_t clock_read(clockid_t clock)
 {
 	struct timespec time;
 	clock_gettime(clock, &time);
-	return clock_nanoseconds(time);
+	return clock_nanoseconds(time) - (clock == CLOCK_MONOTONIC ? clock_namespace_offset() : 0);
 }
 
 static inline int64_t clock_now(void)

@@ -1,6 +1,7 @@
 #include "capture/target/tasks.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -62,6 +63,12 @@ pid_t task_find_process(pid_t tid, GError **error)
 {
 	g_autofree char *status = task_read(tid, "status", NULL);
 	g_autoptr(GArray) group = task_status_numbers(status, "Tgid");
+	if (!group->len && tid > 0 && kill(tid, 0) && errno == EPERM) {
+		fail(error, ERROR_DENIED,
+		     "process %d is another user's, and /proc hides it (hidepid). Run as root",
+		     tid);
+		return 0;
+	}
 	if (!group->len) {
 		fail(error, ERROR_NOT_FOUND, "there is no process with pid %d; see `ps -e`", tid);
 		return 0;
@@ -90,6 +97,21 @@ GArray *tasks_list_threads(pid_t pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
 	return list_numbered(path);
+}
+
+GArray *tasks_read_threads(pid_t pid, pid_t tid)
+{
+	GArray *threads = g_array_new(false, false, sizeof(struct thread_stat));
+	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d", pid, tid);
+	if (tid && access(path, F_OK))
+		return threads;
+	g_autoptr(GArray) tids = tid ? NULL : tasks_list_threads(pid);
+	for (unsigned i = 0; i < (tids ? tids->len : 1); i++) {
+		struct thread_stat thread = { tids ? g_array_index(tids, pid_t, i) : tid };
+		if (task_read_stat(thread.tid, &thread.stat))
+			g_array_append_val(threads, thread);
+	}
+	return threads;
 }
 
 static bool is_alive(pid_t tid)

@@ -15,6 +15,11 @@ struct task_stat {
 	int64_t start_time; // nanoseconds since boot
 };
 
+struct thread_stat {
+	pid_t tid;
+	struct task_stat stat;
+};
+
 /** Returns the file /proc/@tid/@name, which the caller frees, or NULL. @size may be NULL. */
 char *task_read(pid_t tid, const char *name, size_t *size);
 
@@ -34,6 +39,10 @@ GArray *tasks_list_processes(void);
 
 /** Empty if the process has gone. It may hold a main thread that has exited. */
 GArray *tasks_list_threads(pid_t pid);
+
+/** Returns a struct thread_stat for thread @tid of @pid, or for each of its threads if that is 0.
+ */
+GArray *tasks_read_threads(pid_t pid, pid_t tid);
 
 /** The processes @pids and their descendants, parents first, without the calling process. */
 GArray *tasks_list_family(const pid_t *pids, unsigned nr_pids);

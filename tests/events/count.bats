@@ -167,9 +167,9 @@ as_nobody() {
 	run -2 opar count
 	run -2 opar count --by thread -- touch started
 	many=$(printf 'faults/name=f%s/,' {1..40})
-	run -1 prlimit --nofile=32 opar count -e "${many}faults" -- touch started
-	contains "$output" "ulimit -n"
 	[ ! -e started ]
+	run -0 prlimit --nofile=32 opar count -e "${many}faults" -- true
+	contains "$output" f40
 	run -0 prlimit --nofile=32:100 opar count -e "${many}faults" -- sh -c 'ulimit -n'
 	[ "${lines[0]}" = 32 ]
 }

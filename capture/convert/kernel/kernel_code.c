@@ -1,5 +1,6 @@
 #include "capture/convert/kernel/kernel_code.h"
 
+#include "archive/elf/identity.h"
 #include "base/hash.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -40,6 +41,7 @@ struct kernel_code {
 	uint64_t slide;	   // from an address in kallsyms, which may be of another boot, to ours
 	uint64_t text, text_end;
 
+	struct cached_id hidden_frame;
 	uint64_t misses, next_refresh;
 	uint32_t epoch;	     // of the cache
 	struct table cached; // of struct address_key
@@ -310,6 +312,30 @@ static bool is_too_early(const struct kernel_code *kernel, uint64_t address)
 	return range && kernel->time < ((const struct part *)range->item)->since;
 }
 
+/** The running kernel's file is known, but not where it or anything else lies. */
+static bool are_addresses_hidden(struct kernel_code *kernel)
+{
+	if (!kernel->is_located)
+		locate(kernel);
+	return kernel->provider->refresh_kernel && kernel->image && !kernel->kallsyms_fit &&
+	       !kernel->size;
+}
+
+/** One frame stands for all, so that the archive does not give away what the kernel hides. */
+static uint32_t add_hidden_frame(const struct output *output)
+{
+	static const char reason[] =
+		"the kernel has no names, as /proc/kallsyms hid its addresses: "
+		"that needs CAP_SYSLOG, and kernel.kptr_restrict below 2";
+	struct profile *profile = output->profile;
+	uint32_t object = profile_add_object(
+		profile,
+		&(struct object){ OBJECT_KERNEL, profile_add_string(profile, "[kernel]") });
+	object_mark_absent(profile, object, VERDICT_MISSING, reason);
+	output_remark(output, reason);
+	return profile_add_frame(profile, &(struct frame){ 0, object, FRAME_EXACT });
+}
+
 static bool make_frame(struct kernel_code *kernel, uint64_t address, bool is_return,
 		       struct kernel_frame *result, bool *is_lasting)
 {
@@ -349,6 +375,12 @@ struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t addre
 {
 	kernel->time = time;
 	const struct output *output = kernel->output;
+	if (are_addresses_hidden(kernel))
+		return (struct kernel_frame){
+			.frame = output_recall(output, kernel->hidden_frame)
+					 ?: output_remember(output, &kernel->hidden_frame,
+							    add_hidden_frame(output))
+		};
 	struct address_key key = { address, is_return };
 	uint32_t id = kernel->epoch == output->epoch ? table_find(&kernel->cached, &key) : 0;
 	if (id)

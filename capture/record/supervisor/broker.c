@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/os/file.h"
 #include "capture/record/supervisor/routes.h"
@@ -142,6 +143,19 @@ static int open_maps(struct broker *broker, pid_t pid)
 	return trusted_open(path);
 }
 
+/** With hidepid, /proc shows the worker no process but itself. */
+static int open_threads(struct broker *broker, const struct request *request)
+{
+	if (!roster_has(broker->roster, request->pid))
+		return refuse(ESRCH);
+	g_autoptr(GArray) threads = tasks_read_threads(request->pid, request->tid);
+	AUTO_CLOSE int fd = fd_open_memory();
+	if (fd < 0 || !fd_write_all(fd, threads->data, threads->len * sizeof(struct thread_stat)) ||
+	    lseek(fd, 0, SEEK_SET))
+		return -1;
+	return fd_steal(&fd);
+}
+
 /** Copies what a sample would hold, had the thread blocked while we watched. */
 static bool read_waiting_stack(struct broker *broker, const struct request *request,
 			       struct reply *reply)
@@ -175,6 +189,8 @@ static int open_requested(struct broker *broker, const struct request *request, 
 		return open_in_view(broker, request, reply);
 	case REQUEST_OPEN_MAPS:
 		return open_maps(broker, request->pid);
+	case REQUEST_OPEN_THREADS:
+		return open_threads(broker, request);
 	case REQUEST_OPEN_SYSTEM:
 		return open_system(broker->shelf.options, request->path);
 	default:

@@ -3,16 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/in_root.h"
 #include "capture/target/tasks.h"
-
-#define RESOLVE_TRIES 8
 
 enum {
 	ID_REAL = 0,
@@ -42,15 +39,25 @@ static uint32_t read_capabilities(int folder, const char *status)
 	return g_ascii_strtoull(line + strlen(key), NULL, 16);
 }
 
+/** statx() tells it only from Linux 5.8 on. */
+static uint32_t read_mount_id(int fd)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", fd);
+	g_autofree char *text = NULL;
+	g_file_get_contents(path, &text, NULL, NULL);
+	g_autoptr(GArray) ids = task_status_numbers(text, "mnt_id");
+	return ids->len ? g_array_index(ids, uint32_t, 0) : 0;
+}
+
 static char *make_key(const struct view *view)
 {
 	struct statx root = { 0 };
 	struct stat mounts = { 0 };
-	statx(view->root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &root);
+	statx(view->root, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &root);
 	fstat(view->mounts, &mounts);
 	const struct credentials *who = &view->credentials;
 	GString *key = g_string_new(NULL);
-	g_string_printf(key, "%d %llu %llu %ju %u %u %x", view->is_guess, root.stx_mnt_id,
+	g_string_printf(key, "%d %u %llu %ju %u %u %x", view->is_guess, read_mount_id(view->root),
 			root.stx_ino, (uintmax_t)mounts.st_ino, who->uid, who->gid,
 			who->capabilities);
 	for (unsigned i = 0; i < who->groups->len; i++)
@@ -144,16 +151,10 @@ struct lookup {
 static int look_up(const void *what)
 {
 	const struct lookup *lookup = what;
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	if (lookup->origin == NAME_FROM_KERNEL)
-		how.resolve |= RESOLVE_NO_SYMLINKS;
-	if (lookup->origin == NAME_OF_JIT_FILE)
-		how.flags |= O_NOFOLLOW;
-	AUTO_CLOSE int handle = -1;
-	// A rename anywhere on the machine can make the kernel unsure of a "..".
-	for (int i = 0; i < RESOLVE_TRIES && (i == 0 || (handle < 0 && errno == EAGAIN)); i++)
-		handle = (int)syscall(SYS_openat2, lookup->root, lookup->path, &how, sizeof(how));
+	static const enum link_rule rules[] = { [NAME_FROM_KERNEL] = LINKS_REFUSED,
+						[NAME_OF_JIT_FILE] = LINKS_NOT_LAST,
+						[NAME_FROM_FILE] = LINKS_FOLLOWED };
+	AUTO_CLOSE int handle = in_root_open(lookup->root, lookup->path, rules[lookup->origin]);
 	if (handle < 0)
 		return -1;
 	if (is_made_up(handle)) {

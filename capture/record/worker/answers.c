@@ -1,7 +1,5 @@
 #include "capture/record/worker/answers.h"
 
-#include <fcntl.h>
-
 #include "base/os/file.h"
 #include "capture/record/worker/maps.h"
 #include "capture/target/clock.h"
@@ -41,7 +39,7 @@ static int open_file(void *user, void *pinned, enum link_role role)
 	const struct mapped_file *file = pinned;
 	if (role == ROLE_DEBUGINFO)
 		return store_open_debuginfo(answers->store, file);
-	return mapped_file_is_intact(file) ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : -1;
+	return mapped_file_is_intact(file) ? mapped_file_open(file) : -1;
 }
 
 static void *pin_process(void *user, int32_t pid)
@@ -147,29 +145,41 @@ static void read_mappings(struct requests *requests, pid_t pid, struct process_s
 	}
 }
 
+/** As tasks_read_threads(), but with the supervisor's sight where it will lend that. */
+static GArray *read_threads(struct requests *requests, pid_t pid, pid_t tid)
+{
+	g_autoptr(GBytes) bytes = read_and_close(requests_ask(
+		requests, &(struct request){ REQUEST_OPEN_THREADS, pid, tid }, NULL, NULL));
+	if (!bytes)
+		return tasks_read_threads(pid, tid);
+	return g_array_append_vals(g_array_new(false, false, sizeof(struct thread_stat)),
+				   g_bytes_get_data(bytes, NULL),
+				   g_bytes_get_size(bytes) / sizeof(struct thread_stat));
+}
+
 static void read_process(void *user, int32_t pid, struct process_state *state)
 {
 	const struct answers *answers = user;
 	read_mappings(answers->requests, pid, state);
-	state->tids = tasks_list_threads(pid);
-	struct task_stat stat;
-	state->name = task_read_stat(pid, &stat) ? g_strdup(stat.name) : NULL;
-}
-
-static void adopt_thread(struct converter *converter, pid_t pid, pid_t tid)
-{
-	struct task_stat stat;
-	if (task_read_stat(tid, &stat))
-		converter_add_thread(converter, pid, tid, stat.parent, stat.name);
+	state->tids = g_array_new(false, false, sizeof(pid_t));
+	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0);
+	for (unsigned i = 0; i < threads->len; i++) {
+		const struct thread_stat *thread = &g_array_index(threads, struct thread_stat, i);
+		g_array_append_vals(state->tids, &thread->tid, 1);
+		if (thread->tid == pid)
+			state->name = g_strdup(thread->stat.name);
+	}
 }
 
 void answers_adopt_process(struct answers *answers, pid_t pid)
 {
-	adopt_thread(answers->converter, pid, pid);
-	g_auto(ProcessState) state = { .tids = tasks_list_threads(pid) };
-	for (unsigned i = 0; i < state.tids->len; i++)
-		if (g_array_index(state.tids, pid_t, i) != pid)
-			adopt_thread(answers->converter, pid, g_array_index(state.tids, pid_t, i));
+	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0); // the main one first
+	for (unsigned i = 0; i < threads->len; i++) {
+		const struct thread_stat *thread = &g_array_index(threads, struct thread_stat, i);
+		converter_add_thread(answers->converter, pid, thread->tid, thread->stat.parent,
+				     thread->stat.name);
+	}
+	g_auto(ProcessState) state = { 0 };
 	read_mappings(answers->requests, pid, &state);
 	for (unsigned i = 0; i < state.mappings->len; i++)
 		converter_add_mapping(answers->converter,
@@ -179,8 +189,9 @@ void answers_adopt_process(struct answers *answers, pid_t pid)
 static void read_waiting_thread(void *user, int32_t pid, int32_t tid)
 {
 	const struct answers *answers = user;
-	struct task_stat stat;
-	if (!task_read_stat(tid, &stat) || !strchr("SDTt", stat.state))
+	g_autoptr(GArray) threads = read_threads(answers->requests, pid, tid);
+	if (!threads->len ||
+	    !strchr("SDTt", g_array_index(threads, struct thread_stat, 0).stat.state))
 		return;
 	g_autofree struct reply *reply = NULL;
 	requests_ask(answers->requests, &(struct request){ REQUEST_WAITING_STACK, pid, tid }, NULL,
@@ -191,9 +202,10 @@ static void read_waiting_thread(void *user, int32_t pid, int32_t tid)
 
 void answers_adopt_waits(struct answers *answers, pid_t pid)
 {
-	g_autoptr(GArray) threads = tasks_list_threads(pid);
+	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0);
 	for (unsigned i = 0; i < threads->len; i++)
-		read_waiting_thread(answers, pid, g_array_index(threads, pid_t, i));
+		read_waiting_thread(answers, pid,
+				    g_array_index(threads, struct thread_stat, i).tid);
 }
 
 struct provider answers_provider(struct answers *answers)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/os/file.h"
+#include "base/os/locker.h"
 #include "base/text.h"
 #include "capture/record/worker/verify.h"
 #include "capture/target/clock.h"
@@ -15,7 +16,7 @@
 
 struct offer {
 	struct notice notice;
-	int fd;
+	int ticket; // for a locker
 };
 
 struct catalog {
@@ -40,7 +41,7 @@ static gboolean offers_equal(const void *a, const void *b)
 
 static void offer_free(struct offer *offer)
 {
-	fd_clear(&offer->fd);
+	locker_discard(&offer->ticket);
 	g_free(offer);
 }
 
@@ -65,8 +66,8 @@ void catalog_free(struct catalog *catalog)
 
 void catalog_offer(struct catalog *catalog, const struct notice *notice, int fd)
 {
-	g_hash_table_add(catalog->offers,
-			 g_memdup2(&(struct offer){ *notice, fd }, sizeof(struct offer)));
+	g_hash_table_add(catalog->offers, g_memdup2(&(struct offer){ *notice, locker_deposit(fd) },
+						    sizeof(struct offer)));
 }
 
 static gboolean is_before(void *offer, void *value, void *time)
@@ -114,7 +115,8 @@ static char *explain_absence(const struct mapping *mapping, int cause)
 static bool was_rewritten(const struct offer *offer, const struct mapping *mapping)
 {
 	struct stat info;
-	return !mapping->build_id_size && !fstat(offer->fd, &info) &&
+	AUTO_CLOSE int loan = -1;
+	return !mapping->build_id_size && !fstat(locker_borrow(offer->ticket, &loan), &info) &&
 	       info.st_ino == mapping->inode &&
 	       (info.st_size != offer->notice.file_size ||
 		clock_nanoseconds(info.st_mtim) != offer->notice.file_mtime);
@@ -127,7 +129,8 @@ static void find_file(struct catalog *catalog, struct mapped_file *file,
 		file->reason = g_strdup("it was overwritten after it had been mapped");
 		return;
 	}
-	if (offer && offer->fd >= 0 && try_candidate(file, mapping, fd_steal(&offer->fd)))
+	int offered = offer ? locker_withdraw(&offer->ticket) : -1;
+	if (offered >= 0 && try_candidate(file, mapping, offered))
 		return;
 	int cause = 0;
 	for (enum route route = 0; route < NR_ROUTES; route++) {
@@ -172,7 +175,7 @@ static struct mapped_file *make_file(struct catalog *catalog, const struct mappi
 		find_file(catalog, file, mapping, offer);
 	else if (mapping->kind == OBJECT_VDSO && !verify_vdso(file, mapping, &error))
 		file->reason = g_strdup(error->message);
-	if (mapping->kind == OBJECT_FILE && file->fd >= 0 && file->build_id)
+	if (mapping->kind == OBJECT_FILE && file->ticket >= 0 && file->build_id)
 		tell_from_namesakes(catalog, file);
 	if (file->reason && !file->build_id && !file->instance)
 		file->instance =
@@ -205,10 +208,12 @@ static bool still_serves(const struct mapped_file *file, const struct mapping *m
 
 static bool offers_other_file(const struct offer *offer, const struct mapped_file *file)
 {
-	if (offer->fd < 0 || file->fd < 0 || offer->notice.file_inode == file->info.st_ino)
+	if (offer->ticket < 0 || file->ticket < 0 || offer->notice.file_inode == file->info.st_ino)
 		return false;
 	// One with another ID is only a successor, which was opened by its path.
-	g_autoptr(ElfIdentity) identity = elf_identity_read(offer->fd, NULL);
+	AUTO_CLOSE int loan = -1;
+	g_autoptr(ElfIdentity) identity =
+		elf_identity_read(locker_borrow(offer->ticket, &loan), NULL);
 	return identity && build_id_equal(identity->build_id, file->build_id);
 }
 

@@ -1,6 +1,9 @@
 #include "capture/record/worker/mapped_file.h"
 
+#include <fcntl.h>
+
 #include "base/os/file.h"
+#include "base/os/locker.h"
 #include "capture/target/clock.h"
 
 #define INSTANCE_LENGTH 20
@@ -11,7 +14,7 @@ struct mapped_file *mapped_file_new(enum object_kind kind, const char *path, con
 	*file = (struct mapped_file){ .kind = kind,
 				      .path = g_strdup(path),
 				      .build_id = g_strdup(build_id),
-				      .fd = -1,
+				      .ticket = -1,
 				      .verdict = VERDICT_MISSING };
 	return file;
 }
@@ -24,7 +27,7 @@ struct mapped_file *mapped_file_ref(struct mapped_file *file)
 static void clear(void *data)
 {
 	struct mapped_file *file = data;
-	fd_clear(&file->fd);
+	locker_discard(&file->ticket);
 	g_clear_pointer(&file->identity, elf_identity_free);
 	held_view_unref(file->view);
 	g_free(file->path);
@@ -61,15 +64,22 @@ char *file_version(const struct stat *info)
 void mapped_file_set(struct mapped_file *file, int fd, const struct stat *info,
 		     struct elf_identity *identity, enum verdict_kind verdict)
 {
-	file->fd = fd;
 	file->info = *info;
 	file->name = fd_path(fd);
+	file->ticket = locker_deposit(fd);
 	file->identity = identity;
 	file->verdict = verdict;
 	if (!file->build_id)
 		file->build_id = g_strdup(identity->build_id);
 	if (!file->build_id)
 		file->instance = file_version(info);
+}
+
+int mapped_file_open(const struct mapped_file *file)
+{
+	int loan = -1;
+	int fd = locker_borrow(file->ticket, &loan);
+	return fd == loan ? fd : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
 /** Never 0. */
@@ -82,28 +92,31 @@ static uint64_t checksum_of(int fd)
 
 void mapped_file_note_contents(struct mapped_file *file)
 {
-	uint64_t checksum = file->checksum ?: checksum_of(file->fd);
+	AUTO_CLOSE int fd = mapped_file_open(file);
+	uint64_t checksum = file->checksum ?: checksum_of(fd);
 	if (mapped_file_is_intact(file))
 		file->checksum = checksum;
 }
 
 bool mapped_file_is_intact(const struct mapped_file *file)
 {
+	AUTO_CLOSE int loan = -1;
+	int fd = locker_borrow(file->ticket, &loan);
 	struct stat now;
-	if (file->fd < 0 || fstat(file->fd, &now))
+	if (fd < 0 || fstat(fd, &now))
 		return false;
 	if (clock_nanoseconds(now.st_ctim) == clock_nanoseconds(file->info.st_ctim))
 		return now.st_size == file->info.st_size;
 	// A writer can put the modification time back, so the change must have another explanation.
 	// A build ID shows nothing, as some builds give every program the same one.
-	g_autofree char *name = fd_path(file->fd);
+	g_autofree char *name = fd_path(fd);
 	bool is_explained =
 		clock_nanoseconds(now.st_mtim) == clock_nanoseconds(file->info.st_mtim) &&
 		(now.st_nlink != file->info.st_nlink || now.st_mode != file->info.st_mode ||
 		 now.st_uid != file->info.st_uid || now.st_gid != file->info.st_gid ||
 		 g_strcmp0(name, file->name) != 0);
 	return now.st_size == file->info.st_size &&
-	       (is_explained || (file->checksum && file->checksum == checksum_of(file->fd)));
+	       (is_explained || (file->checksum && file->checksum == checksum_of(fd)));
 }
 
 uint32_t mapped_file_add_object(const struct mapped_file *file, struct profile *profile)

@@ -13,7 +13,8 @@ struct mapped_file {
 	enum object_kind kind;
 	char *path, *build_id, *instance; // as in its object row
 
-	int fd; // or -1. The kernel's files are looked for only when they are to be stored.
+	// For a locker, or -1. The kernel's files are looked for only when they are to be stored.
+	int ticket;
 	struct elf_identity *identity;
 	enum verdict_kind verdict;
 	char *reason;		// if it is missing
@@ -36,6 +37,9 @@ void mapped_file_unref(struct mapped_file *file);
 /** Takes @fd and @identity. @info must have been read before them. */
 void mapped_file_set(struct mapped_file *file, int fd, const struct stat *info,
 		     struct elf_identity *identity, enum verdict_kind verdict);
+
+/** Returns a descriptor that the caller closes, or -1. */
+int mapped_file_open(const struct mapped_file *file);
 
 /** Reads the file through, so that it can be told later whether a change was only to its times. */
 void mapped_file_note_contents(struct mapped_file *file);

@@ -71,20 +71,29 @@ static bool copy_binary(const struct job *job, struct profile *profile, uint32_t
 {
 	static const char overwritten[] = "it was overwritten before it could be copied";
 	const struct mapped_file *file = job->file;
-	if (file->fd < 0)
+	if (file->ticket < 0)
 		return fail(error, ERROR_NOT_FOUND, "%s", file->reason);
 	if (!mapped_file_is_intact(file))
 		return fail(error, ERROR_INVALID, overwritten);
 	bool has_code = file->kind == OBJECT_FILE || file->identity->contents & ELF_HAS_CODE;
 	struct link link = { object, has_code ? ROLE_BINARY : ROLE_DEBUGINFO,
 			     .name = profile_add_string(profile, file->path) };
-	if (!add_link(job, profile, &link, file->fd, error))
+	AUTO_CLOSE int fd = mapped_file_open(file);
+	if (!add_link(job, profile, &link, fd, error))
 		return false;
 	if (!mapped_file_is_intact(file))
 		return fail(error, ERROR_INVALID, overwritten);
 	profile_add_link(profile, &link);
 	elf_identity_describe(file->identity, profile, object, file->verdict);
 	return true;
+}
+
+static void note_absence(const struct store *store, const char *name, const GError *cause)
+{
+	g_autofree char *kind =
+		g_strconcat("files are not in the archive. Of each, ", cause->message, NULL);
+	feedback_note_alike(store->feedback, kind, "%s is not in the archive: %s", name,
+			    cause->message);
 }
 
 static bool is_of_kernel(const struct mapped_file *file)
@@ -100,7 +109,7 @@ static void find_kernel_file(struct job *job)
 	job->file = kernel_find_file(wanted, requests_system_opener(store->requests),
 				     store->options->vmlinux, store->index);
 	g_mutex_unlock(&store->index_lock);
-	if (wanted->kind == OBJECT_KERNEL && store->options->vmlinux && job->file->fd < 0)
+	if (wanted->kind == OBJECT_KERNEL && store->options->vmlinux && job->file->ticket < 0)
 		feedback_note(store->feedback,
 			      "%s is left out: it is not the running kernel's build",
 			      store->options->vmlinux);
@@ -120,8 +129,9 @@ static void store_binary(struct job *job)
 	g_autoptr(GError) error = NULL;
 	if (store->options->ids_only && file->identity) {
 		elf_identity_describe(file->identity, profile, object, VERDICT_OMITTED);
+		AUTO_CLOSE int fd = mapped_file_open(file);
 		if (file->kind == OBJECT_FILE && mapped_file_is_intact(file))
-			fingerprint_add(profile, object, file->fd, file->identity);
+			fingerprint_add(profile, object, fd, file->identity);
 	} else if (copy_binary(job, profile, object, &error)) {
 		store->result->nr_files++;
 	} else if (!container_writer_failed(job->volume->writer)) {
@@ -130,8 +140,7 @@ static void store_binary(struct job *job)
 				   error->message);
 		if (!is_of_kernel(file) || is_omitted) {
 			store->result->nr_missing++;
-			feedback_note(store->feedback, "%s is not in the archive: %s", file->path,
-				      error->message);
+			note_absence(store, file->path, error);
 		}
 	}
 	write_rows(job, profile);
@@ -148,6 +157,7 @@ static const struct file_opener *opener_for(struct store *store, const struct he
 static void find_companions(struct store *store, const struct mapped_file *file,
 			    const struct held_view *view, companion_fn found, void *user)
 {
+	AUTO_CLOSE int fd = mapped_file_open(file);
 	struct companion_search search = { .opener = opener_for(store, view, file),
 					   .index = store->index,
 					   .feedback = store->feedback,
@@ -155,7 +165,7 @@ static void find_companions(struct store *store, const struct mapped_file *file,
 					   .user = user };
 	if (store->index)
 		g_mutex_lock(&store->index_lock);
-	companions_find(&search, file->fd, file->identity, file->path);
+	companions_find(&search, fd, file->identity, file->path);
 	if (store->index)
 		g_mutex_unlock(&store->index_lock);
 }
@@ -186,8 +196,7 @@ static bool store_companion(enum link_role role, int fd, const char *name, void 
 		profile_add_link(job->profile, &link);
 		offer_for_sources(job, link.object, role, fd, name);
 	} else if (!container_writer_failed(job->volume->writer)) {
-		feedback_note(store->feedback, "%s is not in the archive: %s", name,
-			      error->message);
+		note_absence(store, name, error);
 	}
 	if (store->index)
 		g_mutex_lock(&store->index_lock);
@@ -200,7 +209,8 @@ static void store_companions(struct job *job)
 	if (job->store->options->ids_only || !mapped_file_is_intact(file))
 		return;
 	job->profile = profile_new();
-	offer_for_sources(job, mapped_file_add_object(file, job->profile), ROLE_BINARY, file->fd,
+	AUTO_CLOSE int fd = mapped_file_open(file);
+	offer_for_sources(job, mapped_file_add_object(file, job->profile), ROLE_BINARY, fd,
 			  file->path);
 	find_companions(job->store, file, job->view, store_companion, job);
 	if (profile_len(job->profile, TABLE_LINK) > 1)
@@ -275,6 +285,7 @@ bool store_free(struct store *store, GError **error)
 {
 	g_thread_pool_free(store->binaries, false, true);
 	g_thread_pool_free(store->companions, false, true);
+	feedback_sum_up(store->feedback);
 	g_mutex_clear(&store->index_lock);
 	GError *failure = store->error;
 	g_free(store);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/kernel/features.h"
 #include "capture/record/privileges.h"
 #include "capture/record/worker/journal.h"
 #include "capture/target/clock.h"
@@ -40,7 +41,8 @@ static void create_converter(struct worker *worker)
 		.nr_events = worker->plan->events->len,
 		.has_waits = worker->plan->options->off_cpu,
 		.start_time = worker->time,
-		.sees_whole_machine = worker->plan->options->target.all,
+		.sees_whole_machine =
+			worker->plan->options->target.all && kernel_features()->has_safe_ksymbols,
 		.provider = answers_provider(&worker->answers),
 		.stack_tops = &worker->setup->common->stack_tops });
 	worker->answers.converter = converter;

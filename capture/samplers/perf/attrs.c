@@ -111,7 +111,7 @@ static void add_tracker(GArray *attrs, struct plan *plan)
 	struct perf_event_attr *attr = add_event(attrs, plan, event);
 	attr->sample_period = 1;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
-	attr->ksymbol = 1;
+	attr->ksymbol = kernel_features()->has_safe_ksymbols;	// else kallsyms is read again
 	attr->build_id = kernel_features()->has_safe_build_ids; // else inodes verify the files
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			    (kernel_features()->counts_lost ? PERF_FORMAT_LOST : 0);

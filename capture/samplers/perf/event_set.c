@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/locker.h"
 #include "capture/target/clock.h"
 #include "capture/target/cpus.h"
 #include "capture/target/tasks.h"
@@ -140,6 +141,7 @@ static bool open_part(struct event_set *set, uint32_t index, const struct event_
 			fd_clear(&opened.fd);
 			return fail_errno(error, "cannot give %s a buffer", planned->event->name);
 		}
+		opened.fd = locker_deposit(opened.fd);
 		g_array_append_val(set->late_events ?: set->events, opened);
 	}
 	return true;
@@ -181,7 +183,8 @@ static bool attach_family(struct event_set *set, unsigned nr_roots, GHashTable *
 			g_propagate_error(error, g_steal_pointer(&failure));
 			return false;
 		}
-		feedback_note(feedback, "process %d is left out: %s", pid, failure->message);
+		feedback_note_alike(feedback, "processes are left out",
+				    "process %d is left out: %s", pid, failure->message);
 	}
 	return true;
 }
@@ -201,6 +204,7 @@ static bool attach(struct event_set *set, const pid_t *roots, unsigned nr_roots,
 			break;
 		set->may_overlap = round > 0;
 	}
+	feedback_sum_up(feedback);
 	return set->events->len ||
 	       fail(error, ERROR_NOT_FOUND, "process %d has already exited", roots[0]);
 }
@@ -288,7 +292,7 @@ static bool open_target(struct event_set *set, pid_t command, struct feedback *f
 
 static void close_event(struct open_event *event)
 {
-	fd_clear(&event->fd);
+	locker_discard(&event->fd);
 }
 
 static GArray *new_array(size_t element_size, GDestroyNotify clear)
@@ -352,8 +356,10 @@ void event_set_disown(struct sampler *sampler)
 
 static void control_all(const GArray *events, unsigned long request)
 {
+	AUTO_CLOSE int loan = -1;
 	for (unsigned i = 0; i < events->len; i++)
-		ioctl(g_array_index(events, struct open_event, i).fd, request, 0);
+		ioctl(locker_borrow(g_array_index(events, struct open_event, i).fd, &loan), request,
+		      0);
 }
 
 void event_set_start(const struct sampler *sampler)
@@ -370,7 +376,9 @@ void event_set_stop(const struct event_set *set)
 static struct event_counts read_counts(const struct open_event *event)
 {
 	struct event_counts counts = { 0 };
-	return read(event->fd, &counts, sizeof(counts)) > 0 ? counts : (struct event_counts){ 0 };
+	AUTO_CLOSE int loan = -1;
+	int fd = locker_borrow(event->fd, &loan);
+	return read(fd, &counts, sizeof(counts)) > 0 ? counts : (struct event_counts){ 0 };
 }
 
 static bool is_sampled_cpu(const struct sampler *sampler, int cpu)
@@ -428,7 +436,8 @@ bool event_set_has_family(const struct event_set *set)
 /** An event hangs up once its thread and all that inherited it have exited. */
 static bool has_ended(const struct open_event *event)
 {
-	struct pollfd state = { .fd = event->fd };
+	AUTO_CLOSE int loan = -1;
+	struct pollfd state = { .fd = locker_borrow(event->fd, &loan) };
 	return event->fd < 0 || (poll(&state, 1, 0) > 0 && state.revents & POLLHUP);
 }
 

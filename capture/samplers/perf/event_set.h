@@ -11,7 +11,7 @@
 struct open_event {
 	uint64_t id;	// what its records, and those of threads that inherit it, carry
 	uint32_t event; // among the attrs
-	int fd;		// -1 once a late one has ended
+	int fd;		// a locker's ticket; -1 once a late one has ended
 	int cpu;
 };
 
