@@ -1,5 +1,6 @@
 # make test-guest: builds opar for arm64 and runs it in qemu, where it has a PMU, modules and a
 # whole machine to itself. The host's build then checks what it wrote.
+# GUEST_KERNEL=bullseye boots the kernel of that Debian release, which is Linux 5.10.
 GUEST := build/guest
 GUEST_ROOT := $(abspath $(GUEST)/debian)
 GUEST_LIBRARIES := $(GUEST_ROOT)/usr/lib/aarch64-linux-gnu $(GUEST_ROOT)/lib/aarch64-linux-gnu
@@ -10,6 +11,10 @@ GUEST_JOBS = $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc))
 
 $(GUEST)/unpacked: tests/guest/fetch packages/build.txt packages/static.txt
 	@tests/guest/fetch $(GUEST)
+	@touch $@
+
+$(GUEST)/%/kernel-unpacked: tests/guest/fetch-kernel
+	@$< $(GUEST) $*
 	@touch $@
 
 GUEST_MAKE = PKG_CONFIG_SYSROOT_DIR=$(GUEST_ROOT) \
@@ -30,6 +35,6 @@ $(GUEST)/workload $(GUEST)/workload-signed: tests/guest/workload.c
 test-guest: $(BUILD)/packages-installed
 	@scripts/need-packages packages/test.txt packages/guest.txt
 	@$(MAKE) --no-print-directory $(GUEST_JOBS) guest-opar all $(GUEST)/workload \
-		$(GUEST)/workload-signed
-	@tests/guest/boot $(GUEST)
+		$(GUEST)/workload-signed $(GUEST_KERNEL:%=$(GUEST)/%/kernel-unpacked)
+	@GUEST_KERNEL=$(GUEST_KERNEL) tests/guest/boot $(GUEST)
 	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run tests/guest/guest.bats
