@@ -14,5 +14,9 @@ int main(int argc, char **argv)
 	argv[0] = "opar-record";
 	if (argc > 1 && g_str_equal(argv[1], "-h")) // argp has only -?
 		argv[1] = "--help";
+	if (argc > 1 && g_str_equal(argv[1], "--doctor")) {
+		argv[1] = "opar-record --doctor";
+		return command_doctor.run(argc - 1, argv + 1);
+	}
 	return command_record.run(argc, argv);
 }

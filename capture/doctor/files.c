@@ -1,0 +1,134 @@
+#include "capture/doctor/files.h"
+
+#include <fnmatch.h>
+
+#include "archive/elf/section.h"
+#include "archive/locate/companions.h"
+#include "base/os/file.h"
+#include "base/text.h"
+#include "capture/record/worker/verify.h"
+
+/** Runtimes whose own frames are not in any binary, by the name of the file that holds each. */
+static const struct runtime {
+	const char *pattern, *name;
+} runtimes[] = {
+	{ "libjvm.so*", "JVM" },      { "node", "Node.js" },	    { "nodejs", "Node.js" },
+	{ "libnode.so*", "Node.js" }, { "python[0-9]*", "Python" }, { "libpython[0-9]*", "Python" },
+	{ "ruby*", "Ruby" },	      { "libruby*", "Ruby" },	    { "libcoreclr.so", ".NET" },
+};
+
+struct examination {
+	GPtrArray *findings;
+	const struct file_access *access;
+	const char *runtime; // or NULL
+};
+
+static bool take_debug_file(enum link_role role, int fd, const char *name, void *contents)
+{
+	g_autoptr(ElfIdentity) identity =
+		role == ROLE_DEBUGINFO ? elf_identity_read(fd, NULL) : NULL;
+	*(unsigned *)contents |= identity ? identity->contents : 0;
+	return !identity;
+}
+
+static void judge_names(GPtrArray *findings, const struct mapped_file *file, unsigned contents)
+{
+	const char *detail = contents & ELF_HAS_DWARF ? "functions, lines and inlined calls"
+			     : contents & (ELF_HAS_SYMTAB | ELF_HAS_MINI_DEBUGINFO)
+				     ? "functions, but no lines: no DWARF was found"
+				     : "exported functions at most: no symbols or DWARF were found";
+	findings_add(findings, "debuginfo", file->path, contents & ELF_HAS_DWARF, detail,
+		     file->build_id ? "opar enrich --debug-dir FOLDER_OR_PACKAGE run.opar"
+				    : "cc -g -Wl,--build-id ...");
+}
+
+static void judge_rules(struct examination *examination, const char *path, int fd,
+			unsigned contents)
+{
+	g_autoptr(Elf) elf = elf_open(fd);
+	const char *source = contents & ELF_HAS_DEBUG_FRAME ? ".debug_frame" : NULL;
+	static const char *const sections[] = { ".sframe", ".gopclntab", ".eh_frame" };
+	for (unsigned i = 0; elf && i < G_N_ELEMENTS(sections); i++)
+		if (elf_section_find(elf, sections[i], NULL))
+			source = sections[i];
+	GElf_Phdr segment;
+	for (int i = 0; elf && !source && gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			source = ".eh_frame";
+	g_autofree char *detail = g_strconcat("rules in ", source, NULL);
+	findings_add(examination->findings, "unwinding", path, source,
+		     source ? detail : "no rules, so callers are guessed",
+		     "cc -fasynchronous-unwind-tables ...");
+	if (elf && !examination->runtime && elf_section_find(elf, ".gopclntab", NULL))
+		examination->runtime = "Go";
+}
+
+static void examine_file(struct examination *examination, const struct mapping *mapping,
+			 unsigned index)
+{
+	const struct file_access *access = examination->access;
+	for (unsigned i = 0; i < G_N_ELEMENTS(runtimes); i++)
+		if (!fnmatch(runtimes[i].pattern, text_base_name(mapping->path), 0))
+			examination->runtime = runtimes[i].name;
+
+	struct mapped_file *file = mapped_file_new(OBJECT_FILE, mapping->path, NULL);
+	g_autoptr(GError) refusal = NULL;
+	for (enum route route = 0; !file->identity && route < NR_ROUTES; route++) {
+		int candidate = access->open_mapped(index, route, access->named.user);
+		if (candidate >= 0)
+			verify_mapped_file(file, mapping, candidate, refusal ? NULL : &refusal);
+	}
+	if (file->identity) {
+		AUTO_CLOSE int fd = mapped_file_open(file);
+		unsigned contents = file->identity->contents;
+		struct companion_search search = { &access->named, .found = take_debug_file,
+						   .user = &contents };
+		companions_find(&search, fd, file->identity, file->path);
+		judge_names(examination->findings, file, contents);
+		judge_rules(examination, file->path, fd, contents);
+	} else {
+		findings_add(examination->findings, "debuginfo", file->path, false,
+			     refusal ? refusal->message : "it cannot be opened",
+			     "sudo opar record ...");
+	}
+	mapped_file_unref(file);
+}
+
+static void judge_runtime(const struct examination *examination, bool has_jit_names)
+{
+	const char *name = examination->runtime;
+	if (has_jit_names) {
+		findings_add(examination->findings, "runtime", name, true,
+			     "it names its generated code in a perf map or a jitdump", NULL);
+	} else if (!name || g_str_equal(name, "Go")) {
+		findings_add(examination->findings, "runtime", name, true,
+			     "compiled code, which its files describe", NULL);
+	} else {
+		g_autofree char *remedy =
+			g_str_equal(name, "JVM")
+				? g_strdup_printf("jcmd %d Compiler.perfmap",
+						  examination->access->pid)
+				: g_strdup(g_str_equal(name, "Node.js") ? "node --perf-prof ..."
+					   : g_str_equal(name, ".NET")
+						   ? "DOTNET_PerfMapEnabled=1 dotnet ..."
+						   : NULL);
+		findings_add(examination->findings, "runtime", name, false,
+			     "it has written no perf map or jitdump to name its own code", remedy);
+	}
+}
+
+void doctor_examine_files(GPtrArray *findings, const GArray *mappings,
+			  const struct file_access *access)
+{
+	struct examination examination = { findings, access };
+	bool has_jitdump = false;
+	for (unsigned i = 0; i < mappings->len; i++) {
+		const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
+		if (mapping_is_jitdump(mapping->path))
+			has_jitdump = true;
+		else
+			examine_file(&examination, mapping, i);
+	}
+	AUTO_CLOSE int map = file_opener_open(&access->named, access->perf_map);
+	judge_runtime(&examination, has_jitdump || map >= 0);
+}
