@@ -38,6 +38,8 @@ bare() {
 		cmp <(bare /opar $job a.opar) <(opar $job a.opar)
 	done
 	contains "$(bare /opar annotate --assembly a.opar)" mul
+	bare /opar-record -o timer.opar --sampler timer -- /prog spin 200
+	between "$(stack_share timer.opar 'main;.*hot')" 70 100
 	echo 'main;größe 3' | iconv -f UTF-8 -t UTF-16 >wide.folded
 	same "$(bare /opar export --format folded wide.folded)" 'main;größe 3'
 	mkdir tmp
