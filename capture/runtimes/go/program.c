@@ -7,6 +7,9 @@ static const struct {
 	const char *name;
 	enum go_role role;
 } roles[] = {
+	{ "_rt0_amd64_linux", GO_OUTERMOST },
+	{ "_rt0_amd64", GO_OUTERMOST },
+	{ "_rt0_arm64_linux", GO_OUTERMOST },
 	{ "runtime.gopreempt_m", GO_SCHEDULER },
 	{ "runtime.goschedImpl", GO_SCHEDULER },
 	{ "runtime.preemptPark", GO_SCHEDULER },
