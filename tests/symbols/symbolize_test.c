@@ -145,6 +145,10 @@ static void test_demangling(void)
 		{ "_ZNK1A1fIPFivEEEvT_.cold", "A::f<int (*)()>(int (*)()) const" },
 		{ "_ZN3std2rt10lang_start17h0123456789abcdefE.llvm.123", "std::rt::lang_start" },
 		{ "_RNvCs1234_5crate4main", "crate::main" },
+		{ "_D6shapes4growFiZi", "shapes.grow(int)" },
+		{ "_ZN4java4lang6String7indexOfEJii", "java.lang.String.indexOf(int)" },
+		{ "_DYNAMIC", NULL },
+		{ "shapes__grow", NULL },
 		{ "main", NULL },
 		{ "_Z", NULL },
 	};

@@ -65,7 +65,7 @@ setup() {
 	row() { nm whole | awk -v name="$1" '$3 == name { sub(/^0*/, "", $1); print "+0x" $1 "]" }'; }
 	opar export --format folded a.opar | sort >stacks
 	contains "$(<stacks)" "@$build$(row parse);[unnamed in prog@$build$(row work) "
-	opar export --format json a.opar | jq -e '.quality.unnamed > .quality.samples / 2'
+	opar export --format json a.opar | jq -e '.quality.unnamed > .events[0].samples / 2'
 	opar slim -o slim.opar a.opar
 	opar export --format folded slim.opar | sort | cmp - stacks
 	opar enrich --debug-dir debug -o named.opar slim.opar
