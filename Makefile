@@ -36,7 +36,7 @@ LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote . -iquote $(B
 	$(GLIB_API) $(if $(MUSL),-include base/os/compat.h) $(LIBRARY_CFLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $^ \
-	$(LIBRARY_LIBS) -liberty -lm $(if $(MUSL),-largp -lfts) $(LDLIBS)
+	$(LIBRARY_LIBS) -liberty -ldl -lm $(if $(MUSL),-largp -lfts) $(LDLIBS)
 
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_OBJECTS)

@@ -46,7 +46,7 @@ GBytes *cache_read(const char *key)
 	// Another user's entry could say anything.
 	if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != geteuid() ||
 	    fd_read_at(fd, &seal, sizeof(seal), 0) != sizeof(seal) ||
-	    status.st_size - sizeof(seal) > CACHE_MAX_ENTRY_SIZE)
+	    (uint64_t)status.st_size - sizeof(seal) > CACHE_MAX_ENTRY_SIZE)
 		return NULL;
 	ssize_t size = status.st_size - sizeof(seal);
 	g_autofree void *content = g_malloc(size);

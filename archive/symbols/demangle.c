@@ -1,7 +1,11 @@
 #include "archive/symbols/demangle.h"
 
 #include <glib.h>
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> // Fedora and RHEL
+#endif
 #include <setjmp.h>
 #include <stdint.h>
 #include <stdlib.h>

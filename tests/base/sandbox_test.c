@@ -81,8 +81,9 @@ static bool say_too_much(void *user, GByteArray *reply, GError **error)
 
 static void test_failures(void)
 {
-	expect_failure((struct sandbox_job){ say_too_much, .memory = 3 * GIB }, ERROR_LIMIT,
-		       "limit of 1 GiB");
+	if (sizeof(void *) == 8) // otherwise the array itself does not fit
+		expect_failure((struct sandbox_job){ say_too_much, .memory = 3 * GIB }, ERROR_LIMIT,
+			       "limit of 1 GiB");
 	expect_failure((struct sandbox_job){ refuse }, ERROR_UNSUPPORTED, "not today");
 	expect_failure((struct sandbox_job){ die }, ERROR_INVALID, "crashed");
 	expect_failure((struct sandbox_job){ die, "kill" }, ERROR_SYSTEM, "killed");

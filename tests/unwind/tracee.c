@@ -165,7 +165,8 @@ static void read_registers(struct tracee *tracee, uint64_t *values)
 static size_t read_stack(struct tracee *tracee, uint64_t sp, size_t size)
 {
 	if (!tracee->stub) {
-		struct iovec ours = { tracee->stack, size }, theirs = { (void *)sp, size };
+		struct iovec ours = { tracee->stack, size };
+		struct iovec theirs = { (void *)(uintptr_t)sp, size };
 		ssize_t got = process_vm_readv(tracee->pid, &ours, 1, &theirs, 1, 0);
 		return MAX(got, 0);
 	}
