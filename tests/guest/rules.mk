@@ -32,6 +32,10 @@ $(GUEST)/workload $(GUEST)/workload-signed: tests/guest/workload.c
 	@$(GUEST_CC) -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls -fno-ipa-cp -fno-ipa-icf $(PROTECTION) \
 		-D_GNU_SOURCE $(WARNINGS) -o $@ $<
 
+$(GUEST)/fragile: tests/timer/fragile.c
+	@mkdir -p $(@D)
+	@$(GUEST_CC) -O1 -static -pthread -o $@ $<
+
 test-guest: $(BUILD)/packages-installed
 	@scripts/need-packages packages/test.txt packages/guest.txt
 	@$(MAKE) --no-print-directory $(GUEST_JOBS) guest-opar all $(GUEST)/workload \
