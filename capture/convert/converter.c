@@ -60,6 +60,8 @@ static void take_turn(struct converter *converter, const struct queued_record *q
 	converter->trace = (struct trace){ converter->trace.entries };
 	packed->decoder->decode(packed->decoder, packed, &event, &converter->trace);
 	dispatch_turn(converter, &event, queued->pinned);
+	if (packed->decoder->review)
+		packed->decoder->review(packed->decoder, &event, &converter->trace);
 	converter->counts.queued_bytes -= sizeof(*queued) + packed->size;
 	g_bytes_unref(packed->owner);
 }

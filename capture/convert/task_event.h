@@ -94,6 +94,10 @@ struct decoder {
 	/** Called once, in the record's turn. Adds a sample's ready frames to the empty @trace. */
 	void (*decode)(struct decoder *decoder, const struct packed_record *record,
 		       struct task_event *event, struct trace *trace);
+
+	/** Unless NULL, is then shown the whole @trace, and the copy as unwinding has left it. */
+	void (*review)(struct decoder *decoder, const struct task_event *event,
+		       const struct trace *trace);
 };
 
 /** A record waits for its turn as it came, so that no stack is copied. */

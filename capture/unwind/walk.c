@@ -151,6 +151,13 @@ void walk_take(struct walk *walk, const struct move *move)
 	}
 	machine_set(state, walk->architecture->pc, move->pc);
 	walk->sp_is_guessed = move->sp_is_guessed;
+	// A handler on a signal stack has been left for the code that it interrupted.
+	if (G_UNLIKELY(move->sp == state->parked.address) && !state->parked.sp &&
+	    !cursor_at_end(&state->parked.bytes)) {
+		state->stack = state->parked.bytes;
+		state->stack_address = state->parked.address;
+		state->parked = (struct parked_stack){ 0 };
+	}
 }
 
 bool walk_join_chain(struct walk *walk)

@@ -48,7 +48,7 @@ static const struct argp_option option_table[] = {
 	{ "duration", 'd', "SECONDS", 0,
 	  "Stop recording after this time, such as 30, 500ms or 2h" },
 	{ "cpu", 'C', "LIST", 0, "Sample only on these CPUs, such as 0,2-5" },
-	{ "sampler", OPTION_SAMPLER, "auto|perf", 0,
+	{ "sampler", OPTION_SAMPLER, "auto|bpf|perf|timer", 0,
 	  "How to take samples (default: auto, the best way that is allowed)" },
 	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp|none", 0,
 	  "How to find callers (default: dwarf)" },

@@ -7,6 +7,7 @@ SHARED=$ROOT/../shared
 BUILD=${BUILD:-$ROOT/build}
 OPAR=$BUILD/opar
 PATH=$BUILD:$PATH
+SAMPLER=${SAMPLER:-auto} # see tests/run
 # shellcheck source=tests/support/strict.bash
 source "$ROOT/tests/support/strict.bash"
 
@@ -42,6 +43,16 @@ can_profile() {
 
 need_profiling() {
 	can_profile || skip "the kernel does not allow profiling"
+}
+
+# Judged apart from opar, so that a program that does not load fails its tests.
+need_bpf() {
+	need_root
+	local capabilities
+	capabilities=$(awk '/^CapEff/ { print $2 }' /proc/self/status)
+	((0x$capabilities >> 21 & 1 || (0x$capabilities >> 38 & 3) == 3)) || skip "needs CAP_BPF"
+	[[ -r /sys/kernel/btf/vmlinux ]] || skip "needs a kernel with BTF"
+	printf '6.4\n%s\n' "$(uname -r)" | sort -CV || skip "needs Linux 6.4"
 }
 
 # For setup_file: leaves prog, and its recording a.opar, in the file's folder.

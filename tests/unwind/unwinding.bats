@@ -29,7 +29,7 @@ agrees_with_libdw() {
 # Usage: record_share KIND REGEX LEAST [RECORD OPTION...]
 record_share() {
 	need_profiling
-	opar record -o a.opar -e cpu-clock:u "${@:4}" -- ./prog "$1"
+	opar record -o a.opar --sampler "$SAMPLER" -e cpu-clock:u "${@:4}" -- ./prog "$1"
 	between "$(stack_share a.opar "$2")" "$3" 100
 }
 
@@ -110,9 +110,9 @@ for i in range(12): json.loads(json.dumps([{"n": n} for n in range(20000)]))'
 	record_share deep '^prog;\[truncated\](;descend)+$' 90 --stack-size 8192
 }
 
-@test "a handler on another stack ends in a mark" {
+@test "in perf's copy, a handler on another stack ends in a mark" {
 	build
-	record_share other-stack '^prog;\[truncated\];.*;on_signal;realigned' 90
+	record_share other-stack '^prog;\[truncated\];.*;on_signal;realigned' 90 --sampler perf
 }
 
 @test "a function without rules is not taken for the entry code that it follows" {

@@ -181,11 +181,17 @@ static bool add_record(struct perf_decoder *decoder, const struct record *record
 
 void perf_decoder_add_records(struct perf_decoder *decoder, GBytes *records)
 {
-	struct cursor in =
-		bytes_of(decoder, g_bytes_get_data(records, NULL), g_bytes_get_size(records));
+	perf_decoder_add_part(decoder, records, g_bytes_get_data(records, NULL),
+			      g_bytes_get_size(records));
+}
+
+void perf_decoder_add_part(struct perf_decoder *decoder, GBytes *records, const void *part,
+			   size_t size)
+{
+	struct cursor in = bytes_of(decoder, part, size);
 	struct record record;
 	for (const uint8_t *start = in.at; record_next(&in, &record); start = in.at) {
-		struct packed_record packed = { &decoder->base, start, records,
+		struct packed_record packed = { decoder->front ?: &decoder->base, start, records,
 						.size = in.at - start };
 		if (!record.type || record.type > LAST_KNOWN_RECORD)
 			decoder->unknown++;

@@ -10,6 +10,7 @@
 typedef struct perf_decoder {
 	struct decoder base;
 	struct converter *converter;
+	struct decoder *front; // if set, has the records' turns, and passes them on to the base
 	bool big_endian;
 	bool loses_mappings; // a PERF_RECORD_LOST may stand for records of mappings and processes
 	uint64_t unknown, malformed; // records skipped
@@ -45,3 +46,7 @@ void perf_decoder_add_id(struct perf_decoder *decoder, uint32_t index, uint64_t 
 
 /** Queues whole records that lie end to end. Unknown and malformed ones are counted and skipped. */
 void perf_decoder_add_records(struct perf_decoder *decoder, GBytes *records);
+
+/** Likewise for the @size bytes at @part, which lie in @records. */
+void perf_decoder_add_part(struct perf_decoder *decoder, GBytes *records, const void *part,
+			   size_t size);

@@ -42,7 +42,7 @@ static uint64_t wanted_ring_size(const struct event_set *set)
 		}
 		uint64_t share = ALL_RINGS_SIZE / set->sampler.cpus->len;
 		wanted = MIN(wanted, MIN(share, LARGEST_RING));
-		wanted = MAX(wanted, SMALLEST_RING);
+		wanted = MAX(wanted, MAX(set->least_default_ring, SMALLEST_RING));
 	}
 	return (uint64_t)1 << g_bit_storage(wanted - 1);
 }
@@ -134,6 +134,11 @@ static bool open_part(struct event_set *set, uint32_t index, const struct event_
 		}
 		if (opened.fd < 0)
 			return false;
+		if (planned->program && ioctl(opened.fd, PERF_EVENT_IOC_SET_BPF, planned->program)) {
+			fd_clear(&opened.fd);
+			return fail_errno(error, "cannot give %s the BPF program; try --sampler perf",
+					  planned->event->name);
+		}
 		bool joined = !ioctl(opened.fd, PERF_EVENT_IOC_ID, &opened.id) &&
 			      !ioctl(opened.fd, PERF_EVENT_IOC_SET_OUTPUT,
 				     g_array_index(rings, struct ring, i).fd);

@@ -21,6 +21,7 @@ struct event_set {
 	GArray *events;		// of struct open_event, by rising id
 	GArray *tracking_rings; // of struct ring
 	GArray *sample_rings;	// of struct ring
+	uint64_t least_default_ring; // may be set before opening
 
 	struct enclosure *enclosure; // if the events are of that, and not inherited; else NULL
 	char *why_not_enclosed;	     // or NULL, if nothing was tried

@@ -1,10 +1,10 @@
 // Samples with perf events, whose records go from the kernel's rings to the worker as they are.
+#include "capture/samplers/perf/perf.h"
+
 #include <sys/utsname.h>
 
-#include "capture/convert/perf/decoder.h"
 #include "capture/convert/perf/meaning.h"
 #include "capture/record/supervisor/outlet.h"
-#include "capture/samplers/perf/follower.h"
 #include "capture/samplers/perf/shrink.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
@@ -12,47 +12,12 @@
 #define WRITE_DELAY (10 * MILLISECOND) // from a record's time until it is surely in its ring
 #define MEMO_LIFE (2 * SECOND)
 
-/** How every sample of ours begins. */
-struct sample_start {
-	struct perf_event_header header;
-	uint64_t id, ip;
-	int32_t pid, tid;
-	uint64_t time;
-	uint32_t cpu;
-};
-
 /** One thread's samples of one event on one CPU. */
 struct stream {
 	uint32_t tid, event, cpu;
 };
 
-struct perf_sampler {
-	struct event_set set;
-	struct follower follower;
-	int64_t first_exec; // of a command, before which it is ours and not sampled
-
-	// Forgotten every MEMO_LIFE, so that they do not grow.
-	int64_t memo_time;
-	struct table streams;
-	GArray *stream_ids; // of uint64_t, by stream: the open event whose samples count
-
-	uint64_t spare[8192];
-	struct perf_decoder decoder; // in the worker
-};
-
-static struct sampler *plan_events(struct plan *plan, GError **error)
-{
-	GArray *attrs = attrs_plan(plan, error);
-	if (!attrs)
-		return NULL;
-	struct perf_sampler *perf = g_new0(struct perf_sampler, 1);
-	perf->set.attrs = attrs;
-	table_init(&perf->streams, sizeof(struct stream));
-	perf->stream_ids = g_array_new(false, true, sizeof(uint64_t));
-	return &perf->set.sampler;
-}
-
-static bool open_events(struct sampler *sampler, pid_t command, struct feedback *feedback,
+bool perf_sampler_open(struct sampler *sampler, pid_t command, struct feedback *feedback,
 			GError **error)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
@@ -65,7 +30,7 @@ static bool open_events(struct sampler *sampler, pid_t command, struct feedback 
 	return true;
 }
 
-static void close_events(struct sampler *sampler, uint64_t nr_samples)
+void perf_sampler_close(struct sampler *sampler, uint64_t nr_samples)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
 	if (perf->follower.set) {
@@ -90,12 +55,12 @@ static void show_to_pinner(struct perf_sampler *perf, const struct perf_event_he
 		pinner_examine(perf->set.sampler.outlet->pinner, &event);
 }
 
-static bool copy_record(struct perf_sampler *perf, const struct perf_event_header *record,
+struct perf_event_header *perf_sampler_copy_record(struct perf_sampler *perf, const struct perf_event_header *record,
 			unsigned reserve)
 {
 	void *room = outlet_room(perf->set.sampler.outlet, record->size, reserve);
 	if (!room)
-		return false;
+		return NULL;
 	memcpy(room, record, record->size);
 	perf->set.sampler.outlet->next.size += record->size;
 
@@ -104,7 +69,7 @@ static bool copy_record(struct perf_sampler *perf, const struct perf_event_heade
 	// Where we do not ask for build IDs, the flag is a leftover from another program's event.
 	if (copy->type == PERF_RECORD_MMAP2 && !attrs_at(perf->set.attrs, TRACKER)->attr.build_id)
 		copy->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
-	return true;
+	return copy;
 }
 
 /** Where a thread is covered twice, the event that is heard from first counts. */
@@ -120,14 +85,20 @@ static bool is_duplicate(struct perf_sampler *perf, const struct sample_start *s
 	return g_array_index(perf->stream_ids, uint64_t, stream) != sample->id;
 }
 
-static void take_sample(struct perf_sampler *perf, const struct sample_start *sample)
+const struct event_attr *perf_sampler_admit(struct perf_sampler *perf, const struct sample_start *sample)
 {
 	const struct open_event *opened = event_set_find(&perf->set, sample->id);
 	if (!opened || (int64_t)sample->time < perf->first_exec ||
 	    (perf->set.may_overlap && is_duplicate(perf, sample, opened->event)))
-		return;
+		return NULL;
+	return attrs_at(perf->set.attrs, opened->event);
+}
+
+void perf_sampler_take_sample(struct perf_sampler *perf, const struct sample_start *sample,
+			      const struct event_attr *event)
+{
 	struct outlet *outlet = perf->set.sampler.outlet;
-	const struct perf_event_attr *attr = &attrs_at(perf->set.attrs, opened->event)->attr;
+	const struct perf_event_attr *attr = &event->attr;
 	bool keep_stack = attr->sample_stack_user;
 	void *room = outlet_room_for_sample(outlet, sample->pid, sample->header.size, &keep_stack);
 	if (!room)
@@ -150,7 +121,7 @@ static bool drain_tracking(struct perf_sampler *perf, struct ring *ring)
 	bool was_stuck = ring->is_stuck;
 	for (const struct perf_event_header *record; (record = ring_peek(ring, perf->spare));) {
 		int64_t time = record_end_fields(record)->time;
-		ring->is_stuck = !copy_record(perf, record, 0);
+		ring->is_stuck = !perf_sampler_copy_record(perf, record, 0);
 		if (ring->is_stuck || was_stuck)
 			outlet_lose_track(perf->set.sampler.outlet, time);
 		if (ring->is_stuck)
@@ -173,16 +144,38 @@ static bool drain_tracking(struct perf_sampler *perf, struct ring *ring)
 	return true;
 }
 
-static bool drain_samples(struct perf_sampler *perf, struct ring *ring)
+static bool drain_samples(struct perf_sampler *perf, unsigned index)
 {
+	struct ring *ring = &g_array_index(perf->set.sample_rings, struct ring, index);
 	for (const struct perf_event_header *record; (record = ring_peek(ring, perf->spare));) {
-		if (record->type == PERF_RECORD_SAMPLE)
-			take_sample(perf, (const void *)record);
-		else if (!copy_record(perf, record, OUTLET_RESERVE / 2))
+		if (record->type == PERF_RECORD_SAMPLE) {
+			const struct event_attr *event = perf_sampler_admit(perf, (const void *)record);
+			if (event)
+				perf_sampler_take_sample(perf, (const void *)record, event);
+		} else if (!perf_sampler_copy_record(perf, record, OUTLET_RESERVE / 2)) {
 			return false;
+		}
 		ring_consume(ring, record);
 	}
 	return true;
+}
+
+void perf_sampler_init(struct perf_sampler *perf, GArray *attrs)
+{
+	perf->set.attrs = attrs;
+	perf->drain_ring = drain_samples;
+	table_init(&perf->streams, sizeof(struct stream));
+	perf->stream_ids = g_array_new(false, true, sizeof(uint64_t));
+}
+
+static struct sampler *plan_events(struct plan *plan, GError **error)
+{
+	GArray *attrs = attrs_plan(plan, error);
+	if (!attrs)
+		return NULL;
+	struct perf_sampler *perf = g_new0(struct perf_sampler, 1);
+	perf_sampler_init(perf, attrs);
+	return &perf->set.sampler;
 }
 
 static void forget_memos(struct perf_sampler *perf, int64_t now)
@@ -209,7 +202,7 @@ static void make_up_exec(struct perf_sampler *perf, pid_t pid, int64_t time)
 	struct task_stat stat;
 	if (task_read_stat(pid, &stat))
 		g_strlcpy(record.name, stat.name, sizeof(record.name));
-	if (copy_record(perf, &record.header, 0))
+	if (perf_sampler_copy_record(perf, &record.header, 0))
 		show_to_pinner(perf, &record.header);
 }
 
@@ -225,7 +218,7 @@ static void follow(struct perf_sampler *perf, int64_t time)
 	forget_memos(perf, time);
 }
 
-static bool drain_pass(struct sampler *sampler)
+bool perf_sampler_drain(struct sampler *sampler)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
 	const struct event_set *set = &perf->set;
@@ -242,7 +235,7 @@ static bool drain_pass(struct sampler *sampler)
 			drain_tracking(perf, &g_array_index(set->tracking_rings, struct ring, i));
 	pinner_commit(perf->set.sampler.outlet->pinner);
 	for (unsigned i = 0; i < set->sample_rings->len; i++)
-		emptied &= drain_samples(perf, &g_array_index(set->sample_rings, struct ring, i));
+		emptied &= perf->drain_ring(perf, i);
 	perf->set.sampler.outlet->next.time = now - WRITE_DELAY;
 	if (emptied)
 		follow(perf, now);
@@ -255,11 +248,11 @@ static void look_for_escapes(struct perf_sampler *perf)
 {
 	for (int pass = 0; pass < 2; pass++) {
 		perf->follower.counted = 0;
-		drain_pass(&perf->set.sampler);
+		perf_sampler_drain(&perf->set.sampler);
 	}
 }
 
-static bool has_ended(struct sampler *sampler)
+bool perf_sampler_has_ended(struct sampler *sampler)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
 	if (!event_set_target_ended(&perf->set))
@@ -268,17 +261,17 @@ static bool has_ended(struct sampler *sampler)
 	return event_set_target_ended(&perf->set);
 }
 
-static void stop(struct sampler *sampler)
+void perf_sampler_stop(struct sampler *sampler)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
 	look_for_escapes(perf);
 	event_set_stop(&perf->set);
 }
 
-static void unpack(struct sampler *sampler, GBytes *block, struct converter *converter)
+struct perf_decoder *perf_sampler_decoder(struct perf_sampler *perf, struct converter *converter)
 {
-	const struct event_set *set = (struct event_set *)sampler;
-	struct perf_decoder *decoder = &((struct perf_sampler *)sampler)->decoder;
+	const struct event_set *set = &perf->set;
+	struct perf_decoder *decoder = &perf->decoder;
 	if (!decoder->converter) {
 		struct utsname host;
 		uname(&host);
@@ -290,20 +283,25 @@ static void unpack(struct sampler *sampler, GBytes *block, struct converter *con
 		for (unsigned i = 0; i < set->events->len; i++)
 			perf_decoder_add_id(decoder, opened[i].event, opened[i].id);
 	}
-	perf_decoder_add_records(decoder, block);
+	return decoder;
+}
+
+static void unpack(struct sampler *sampler, GBytes *block, struct converter *converter)
+{
+	perf_decoder_add_records(perf_sampler_decoder((struct perf_sampler *)sampler, converter), block);
 }
 
 const struct sampler_type perf_sampler_type = {
 	.name = "perf",
 	.plan = plan_events,
-	.open = open_events,
+	.open = perf_sampler_open,
 	.start = event_set_start,
-	.drain = drain_pass,
-	.has_ended = has_ended,
+	.drain = perf_sampler_drain,
+	.has_ended = perf_sampler_has_ended,
 	.count = event_set_count,
-	.stop = stop,
+	.stop = perf_sampler_stop,
 	.count_lost = event_set_count_lost,
-	.close = close_events,
+	.close = perf_sampler_close,
 	.disown = event_set_disown,
 	.unpack = unpack,
 };

@@ -77,6 +77,11 @@ const struct perf_event_header *ring_peek(const struct ring *ring, uint64_t spar
 
 void ring_consume(struct ring *ring, const struct perf_event_header *record)
 {
-	ring->tail += record->size;
+	ring_consume_until(ring, ring->tail + record->size);
+}
+
+void ring_consume_until(struct ring *ring, uint64_t place)
+{
+	ring->tail = place;
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

@@ -5,11 +5,11 @@
 
 struct ring {
 	int fd; // polls as readable when there is enough to drain
+	uint64_t size, head, tail;
 
 	// Private.
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
-	uint64_t size, head, tail;
 	bool is_stuck; // its next record found no room
 	bool was_full; // and the kernel has not yet told what it lost
 };
@@ -30,6 +30,9 @@ const struct perf_event_header *ring_peek(const struct ring *ring, uint64_t spar
 
 /** Gives the space of the oldest record back to the kernel. */
 void ring_consume(struct ring *ring, const struct perf_event_header *record);
+
+/** Likewise of all before @place, which is the tail that a copy of @ring has come to. */
+void ring_consume_until(struct ring *ring, uint64_t place);
 
 /** Whether a record of a mapping may not fit in @ring while it holds @used bytes. */
 bool ring_is_full_at(const struct ring *ring, uint64_t used);

@@ -1,0 +1,110 @@
+#include "capture/samplers/bpf/program.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/capability.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "capture/kernel/features.h"
+
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+
+static const _Alignas(8) uint8_t image[] = {
+#include "copier.inc"
+};
+
+static bool is_privileged(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct words[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	syscall(SYS_capget, &header, words);
+	uint64_t held = words[0].effective | (uint64_t)words[1].effective << 32;
+	return held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & 1 && held >> CAP_PERFMON & 1);
+}
+
+/**
+ * From Linux 5.19 on, reading a user's memory in an interrupt could take a lock that the interrupted
+ * code held, which hangs the machine. That was mended in 6.4, and later in 6.1.
+ */
+static bool may_hang(const struct utsname *system)
+{
+	// Debian's release is always 6.1.0, and its version has the true one.
+	const char *debian = strstr(system->version, "Debian 6.1.");
+	const char *release = debian ? debian + strlen("Debian ") : system->release;
+	if (g_str_has_prefix(release, "6.1."))
+		return strverscmp(release, "6.1.64") < 0;
+	return strverscmp(release, "5.19") >= 0 && strverscmp(release, "6.4") < 0;
+}
+
+static bool check_system(GError **error)
+{
+	const struct utsname *system = &kernel_features()->system;
+	if (!g_str_equal(system->machine, "x86_64") && !g_str_equal(system->machine, "aarch64"))
+		return fail(error, ERROR_UNSUPPORTED, "it needs x86-64 or arm64");
+	if (!is_privileged())
+		return fail(error, ERROR_DENIED, "it needs root, or CAP_BPF and CAP_PERFMON");
+	if (may_hang(system))
+		return fail(error, ERROR_UNSUPPORTED,
+			    "Linux %s has a fault by which it could hang the machine",
+			    system->release);
+	return !access(KERNEL_TYPES, R_OK) ||
+	       fail(error, ERROR_UNSUPPORTED, "the kernel does not describe itself in " KERNEL_TYPES);
+}
+
+static int map_fd(const struct program *program, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(program->object, name);
+}
+
+bool program_load(struct program *program, GError **error)
+{
+	if (!check_system(error))
+		return false;
+	libbpf_set_print(NULL);
+	// Left to itself, libbpf would look for the other architecture's types in every module,
+	// which takes CAP_SYS_ADMIN.
+	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "opar", .btf_custom_path = KERNEL_TYPES);
+	program->object = bpf_object__open_mem(image, sizeof(image), &options);
+	if (!program->object || bpf_object__load(program->object))
+		return fail_errno(error, "it needs Linux 5.15 and leave to call bpf, and the kernel "
+					 "refused its program");
+	program->fd = bpf_program__fd(bpf_object__next_program(program->object, NULL));
+	void *hints = mmap(NULL, sizeof(*program->hints), PROT_READ | PROT_WRITE, MAP_SHARED,
+			   map_fd(program, "hints"), 0);
+	if (hints == MAP_FAILED)
+		return fail_errno(error, "cannot share memory with its program");
+	program->hints = hints;
+	return true;
+}
+
+void program_disown(struct program *program)
+{
+	g_clear_pointer(&program->object, bpf_object__close);
+}
+
+void program_clear(struct program *program)
+{
+	program_disown(program);
+	if (program->hints)
+		munmap(g_steal_pointer(&program->hints), sizeof(struct hints));
+}
+
+static bool set_value(const struct program *program, const char *map, uint32_t key, uint32_t value,
+		      GError **error)
+{
+	return !bpf_map_update_elem(map_fd(program, map), &key, &value, BPF_ANY) ||
+	       fail_errno(error, "cannot set the %s of the BPF program", map);
+}
+
+bool program_set_limit(const struct program *program, uint32_t limit, GError **error)
+{
+	return set_value(program, "limit", 0, limit, error);
+}
+
+bool program_set_output(const struct program *program, int cpu, int fd, GError **error)
+{
+	return set_value(program, "outputs", cpu, fd, error);
+}

@@ -1,0 +1,17 @@
+# The program that runs in the kernel becomes an array in program.c. It finds the kernel's layouts
+# when it is loaded, so one object serves every kernel and both architectures.
+BPF_CC ?= clang
+BPF_FLAGS = -target bpfel -ffreestanding -iquote . -idirafter /usr/include/$(shell uname -m)-linux-gnu
+COPIER := capture/samplers/bpf/copier.bpf
+LIBRARIES += libbpf
+SOURCES := $(filter-out $(COPIER).c,$(SOURCES))
+GENERATED_HEADERS += $(BUILD)/generated/copier.inc
+
+$(BUILD)/$(COPIER).o: $(COPIER).c capture/samplers/bpf/copier.h | $(BUILD)/packages-installed
+	@mkdir -p $(@D)
+	@echo "  CC    $<"
+	@$(BPF_CC) $(BPF_FLAGS) $(WARNINGS) -O2 -g -fdebug-compilation-dir=. -c -o $@ $<
+
+$(BUILD)/generated/copier.inc: $(BUILD)/$(COPIER).o
+	@mkdir -p $(@D)
+	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
