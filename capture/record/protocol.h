@@ -69,6 +69,7 @@ enum request_kind {
 	REQUEST_OPEN_SYSTEM,	// path: a file of the kernel's, or one that the user named
 	REQUEST_DESCRIBE,	// pid: gives name, cgroup and arguments as text, each with a NUL
 	REQUEST_WAITING_STACK,	// pid, tid: gives the stack as text
+	REQUEST_READ_MEMORY,	// pid, start, size: gives the bytes as text
 	REQUEST_HOLD_VIEW,	// view
 	REQUEST_RELEASE_VIEW,	// view
 };

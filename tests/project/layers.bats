@@ -8,12 +8,13 @@ arrows() {
 		base
 		base/os
 
+		archive/code
 		archive/model
 		archive/elf                archive/model
 		archive/container          archive/model archive/elf
 		archive/symbols            archive/model archive/elf archive/symbols/*
 		archive/symbols/dwarf      archive/elf archive/symbols archive/symbols/tables
-		archive/symbols/tables     archive/elf archive/symbols
+		archive/symbols/tables     archive/code archive/elf archive/symbols
 		archive/locate             archive/model archive/elf archive/container archive/symbols
 
 		capture/shared             archive/model
@@ -21,8 +22,8 @@ arrows() {
 		capture/kernel
 		capture/events             capture/target capture/kernel
 		capture/counting           capture/target capture/events capture/samplers/perf
-		capture/unwind             capture/shared archive/model archive/elf capture/unwind/code
-		capture/unwind/code        capture/unwind
+		capture/unwind             capture/shared archive/model archive/elf archive/code capture/unwind/code
+		capture/unwind/code        capture/unwind archive/code
 		capture/runtimes/jit       capture/shared archive/model capture/unwind
 		capture/runtimes/go        archive/elf capture/unwind
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel

@@ -180,6 +180,19 @@ static bool read_waiting_stack(struct broker *broker, const struct request *requ
 	return true;
 }
 
+static bool read_memory(struct broker *broker, const struct request *request, struct reply *reply)
+{
+	if (!roster_has(broker->roster, request->pid))
+		return false;
+	struct iovec ours = { reply->text, MIN(request->size, sizeof(reply->text)) };
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's
+	struct iovec theirs = { (void *)(uintptr_t)request->start, ours.iov_len };
+	ssize_t size =
+		process_vm_readv(task_find_live_thread(request->pid), &ours, 1, &theirs, 1, 0);
+	reply->size = MAX(size, 0);
+	return true;
+}
+
 static int open_requested(struct broker *broker, const struct request *request, struct reply *reply)
 {
 	switch (request->kind) {
@@ -224,6 +237,9 @@ static int answer(struct broker *broker, const struct request *request, struct r
 		break;
 	case REQUEST_WAITING_STACK:
 		reply->error = read_waiting_stack(broker, request, reply) ? 0 : ESRCH;
+		break;
+	case REQUEST_READ_MEMORY:
+		reply->error = read_memory(broker, request, reply) ? 0 : ESRCH;
 		break;
 	case REQUEST_HOLD_VIEW:
 	case REQUEST_RELEASE_VIEW:

@@ -1,6 +1,7 @@
 #include "capture/record/worker/answers.h"
 
 #include "base/os/file.h"
+#include "capture/record/worker/former_text.h"
 #include "capture/record/worker/maps.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
@@ -24,6 +25,11 @@ static void unpin_file(void *user, void *file)
 {
 	const struct answers *answers = user;
 	catalog_unpin(answers->catalog, file);
+}
+
+static uint64_t file_start(void *user, void *file)
+{
+	return ((const struct mapped_file *)file)->start;
 }
 
 static uint32_t add_object(void *user, void *file, struct profile *profile)
@@ -104,9 +110,14 @@ static uint64_t now(void *user)
 	return clock_now();
 }
 
-static void collect(const struct mapping *mapping, void *mappings)
+static size_t read_memory(void *user, int32_t pid, uint64_t address, void *bytes, size_t size)
 {
-	g_array_append_vals(mappings, mapping, 1);
+	const struct answers *answers = user;
+	struct request request = { REQUEST_READ_MEMORY, pid, .start = address, .size = size };
+	g_autofree struct reply *reply = NULL;
+	requests_ask(answers->requests, &request, NULL, &reply);
+	memcpy(bytes, reply->text, MIN(size, reply->size));
+	return MIN(size, reply->size);
 }
 
 /** The converter takes the first file for the executable, which need not be the lowest. */
@@ -124,8 +135,9 @@ static unsigned find_executable(struct requests *requests, const GArray *mapping
 	return 0;
 }
 
-static void read_mappings(struct requests *requests, pid_t pid, struct process_state *state)
+static void read_mappings(const struct answers *answers, pid_t pid, struct process_state *state)
 {
+	struct requests *requests = answers->requests;
 	state->mappings = g_array_new(false, false, sizeof(struct mapping));
 	int64_t now = clock_now();
 	g_autoptr(GBytes) maps = read_and_close(
@@ -133,14 +145,15 @@ static void read_mappings(struct requests *requests, pid_t pid, struct process_s
 	if (!maps)
 		return;
 	state->text = g_strdup(g_bytes_get_data(maps, NULL));
-	g_autoptr(GArray) mappings = g_array_new(false, false, sizeof(struct mapping));
-	maps_for_each(state->text, pid, collect, mappings);
+	g_autoptr(GArray) lines = maps_read(state->text, pid);
+	// Whatever was written to the file before now is what the process runs.
+	for (unsigned i = 0; i < lines->len; i++)
+		g_array_index(lines, struct maps_line, i).mapping.time = now;
+	g_autoptr(GArray) mappings = former_text_add(answers->catalog, lines);
 	unsigned first = find_executable(requests, mappings);
 	for (unsigned i = 0; i < mappings->len; i++) {
 		struct mapping *mapping =
 			&g_array_index(mappings, struct mapping, (first + i) % mappings->len);
-		// Whatever was written to the file before now is what the process runs.
-		mapping->time = now;
 		g_array_append_vals(state->mappings, mapping, 1);
 	}
 }
@@ -160,7 +173,7 @@ static GArray *read_threads(struct requests *requests, pid_t pid, pid_t tid)
 static void read_process(void *user, int32_t pid, struct process_state *state)
 {
 	const struct answers *answers = user;
-	read_mappings(answers->requests, pid, state);
+	read_mappings(answers, pid, state);
 	state->tids = g_array_new(false, false, sizeof(pid_t));
 	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0);
 	for (unsigned i = 0; i < threads->len; i++) {
@@ -180,7 +193,7 @@ void answers_adopt_process(struct answers *answers, pid_t pid)
 				     thread->stat.name);
 	}
 	g_auto(ProcessState) state = { 0 };
-	read_mappings(answers->requests, pid, &state);
+	read_mappings(answers, pid, &state);
 	for (unsigned i = 0; i < state.mappings->len; i++)
 		converter_add_mapping(answers->converter,
 				      &g_array_index(state.mappings, struct mapping, i));
@@ -215,6 +228,8 @@ struct provider answers_provider(struct answers *answers)
 				  .unpin_file = unpin_file,
 				  .add_object = add_object,
 				  .open_file = open_file,
+				  .file_start = file_start,
+				  .read_memory = read_memory,
 				  .pin_process = pin_process,
 				  .unpin_process = unpin_process,
 				  .describe_process = describe_process,

@@ -175,7 +175,7 @@ static struct mapped_file *make_file(struct catalog *catalog, const struct mappi
 		find_file(catalog, file, mapping, offer);
 	else if (mapping->kind == OBJECT_VDSO && !verify_vdso(file, mapping, &error))
 		file->reason = g_strdup(error->message);
-	if (mapping->kind == OBJECT_FILE && file->ticket >= 0 && file->build_id)
+	if (mapping->kind == OBJECT_FILE && file->ticket >= 0 && file->build_id && !file->start)
 		tell_from_namesakes(catalog, file);
 	if (file->reason && !file->build_id && !file->instance)
 		file->instance =
@@ -200,7 +200,7 @@ static bool still_serves(const struct mapped_file *file, const struct mapping *m
 	if (file->kind != OBJECT_FILE)
 		return true;
 	// Mappings come in any order, so this one may be from before the version that we have.
-	return mapped_file_is_intact(file) &&
+	return mapped_file_is_intact(file) && !lies_past_segments(mapping, file->identity) &&
 	       (mapping->build_id_size ||
 		clock_nanoseconds(file->info.st_ctim) <=
 			clock_to_wall(CLOCK_MONOTONIC, (int64_t)mapping->time));
@@ -236,13 +236,15 @@ struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *m
 	if (!file || !still_serves(file, mapping)) {
 		file = make_file(catalog, mapping, build_id, offer);
 		file->key = g_steal_pointer(&key);
-		g_hash_table_replace(catalog->files, file->key, file);
+		if (!file->start) // the key is that of its holder
+			g_hash_table_replace(catalog->files, file->key, file);
 	}
 	if (offer) {
 		// Anyone can forge a build ID, so one file's names never get the rights of
 		// another's user.
-		if (offer->notice.file_device == file->info.st_dev &&
-		    offer->notice.file_inode == file->info.st_ino)
+		const struct stat *info = file->start ? &file->holder : &file->info;
+		if (offer->notice.file_device == info->st_dev &&
+		    offer->notice.file_inode == info->st_ino)
 			consider_view(catalog, file, offer->notice.view,
 				      offer->notice.view_is_guess);
 		g_hash_table_remove(catalog->offers, offer);

@@ -20,6 +20,10 @@ struct mapped_file {
 	char *reason;		// if it is missing
 	struct held_view *view; // or NULL
 
+	// If it lies inside the file that was mapped, the descriptor is of a copy.
+	uint64_t start; // there; 0 for any other
+	struct stat holder;
+
 	// How it was when it was verified.
 	struct stat info;
 	char *name;

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "archive/elf/embedded.h"
 #include "base/error.h"
 #include "base/os/file.h"
 #include "capture/record/worker/maps.h"
@@ -49,6 +50,44 @@ static bool check_inode(const struct mapped_file *file, const struct mapping *ma
 	return true;
 }
 
+/** The holder's build ID, if it has one, says nothing of what was put after it. */
+static bool take_embedded(struct mapped_file *file, const struct mapping *mapping, int fd,
+			  const struct stat *info)
+{
+	// A JIT's memfd is mapped thousands of times, and holds none.
+	if (g_str_has_prefix(file->path, "/memfd:") || !is_as_mapped(fd, info, mapping, file->path))
+		return false;
+	uint64_t start;
+	AUTO_CLOSE int copy = elf_copy_embedded(fd, mapping->offset, &start);
+	struct stat copy_info;
+	struct elf_identity *identity =
+		copy < 0 || fstat(copy, &copy_info) ? NULL : elf_identity_read(copy, NULL);
+	if (!identity)
+		return false;
+	g_autofree char *path = file->path;
+	file->path = g_strdup_printf("%s!0x%jx", path, (uintmax_t)start);
+	file->start = start;
+	file->holder = *info;
+	identity->mtime = info->st_mtime;
+	enum verdict_kind verdict = file->build_id ? VERDICT_BUILD_ID : VERDICT_INODE;
+	g_clear_pointer(&file->build_id, g_free);
+	mapped_file_set(file, fd_steal(&copy), &copy_info, identity, verdict);
+	g_free(file->instance);
+	file->instance = file->build_id ? NULL : file_version(info);
+	return true;
+}
+
+bool lies_past_segments(const struct mapping *mapping, const struct elf_identity *identity)
+{
+	for (unsigned i = 0; identity && i < identity->segments->len; i++) {
+		const struct load_segment *segment =
+			&g_array_index(identity->segments, struct load_segment, i);
+		if (mapping->offset < segment->offset + segment->size)
+			return false;
+	}
+	return true;
+}
+
 bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping, int fd,
 			GError **error)
 {
@@ -59,10 +98,15 @@ bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping,
 	if (!file->build_id && !check_inode(file, mapping, candidate, &info, error))
 		return false;
 	g_autoptr(ElfIdentity) identity = elf_identity_read(candidate, error);
+	if (identity && file->build_id && !build_id_equal(file->build_id, identity->build_id))
+		return fail(error, ERROR_INVALID, "another build has taken its place");
+	if ((identity || !file->build_id) && lies_past_segments(mapping, identity) &&
+	    take_embedded(file, mapping, candidate, &info)) {
+		g_clear_error(error);
+		return true;
+	}
 	if (!identity)
 		return false;
-	if (file->build_id && !build_id_equal(file->build_id, identity->build_id))
-		return fail(error, ERROR_INVALID, "another build has taken its place");
 	if (!(identity->contents & ELF_HAS_CODE) && identity->contents & ELF_HAS_DWARF)
 		return fail(error, ERROR_INVALID, "its debug file has taken its place");
 	mapped_file_set(file, fd_steal(&candidate), &info, g_steal_pointer(&identity),

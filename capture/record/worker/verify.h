@@ -10,3 +10,6 @@ bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping,
 
 /** Gives @file a copy of the vdso that the process of @mapping has, if ours is the same. */
 bool verify_vdso(struct mapped_file *file, const struct mapping *mapping, GError **error);
+
+/** Whether @mapping may be of another ELF file, inside the one that has @identity or none. */
+bool lies_past_segments(const struct mapping *mapping, const struct elf_identity *identity);
