@@ -39,6 +39,6 @@ $(GUEST)/fragile: tests/timer/fragile.c
 test-guest: $(BUILD)/packages-installed
 	@scripts/need-packages packages/test.txt packages/guest.txt
 	@$(MAKE) --no-print-directory $(GUEST_JOBS) guest-opar all $(GUEST)/workload \
-		$(GUEST)/workload-signed $(GUEST_KERNEL:%=$(GUEST)/%/kernel-unpacked)
+		$(GUEST)/workload-signed $(GUEST)/fragile $(GUEST_KERNEL:%=$(GUEST)/%/kernel-unpacked)
 	@GUEST_KERNEL=$(GUEST_KERNEL) tests/guest/boot $(GUEST)
 	@BUILD=$(BUILD) SANITIZE=$(SANITIZE) tests/run tests/guest/guest.bats

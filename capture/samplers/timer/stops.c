@@ -242,22 +242,32 @@ static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
 		      is_signal ? number : 0);
 }
 
-void stops_handle(struct tracer *tracer)
+/** Returns whether any of those that @type and @tid select had stopped or ended. */
+static bool handle_one(struct tracer *tracer, idtype_t type, pid_t tid)
 {
-	for (int i = 0; i < STOPS_AT_ONCE; i++) {
-		// An ended thread's time can be read only until it is waited for. And should we be
-		// killed, a signal that was not waited for is still delivered.
-		siginfo_t info = { 0 };
-		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) || !info.si_pid)
-			return;
-		if (info.si_code == CLD_TRAPPED) {
-			on_stop(tracer, info.si_pid, info.si_status & 0xff, info.si_status >> 8);
-			continue;
-		}
-		struct tracee *tracee = tracees_find(&tracer->tracees, info.si_pid);
-		if (tracee)
-			on_end(tracer, tracee);
-		waitpid(info.si_pid, NULL, WNOHANG | __WALL);
+	// An ended thread's time can be read only until it is waited for. And should we be killed,
+	// a signal that was not waited for is still delivered.
+	siginfo_t info = { 0 };
+	if (waitid(type, tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) || !info.si_pid)
+		return false;
+	if (info.si_code == CLD_TRAPPED) {
+		on_stop(tracer, info.si_pid, info.si_status & 0xff, info.si_status >> 8);
+		return true;
 	}
+	struct tracee *tracee = tracees_find(&tracer->tracees, info.si_pid);
+	if (tracee)
+		on_end(tracer, tracee);
+	waitpid(info.si_pid, NULL, WNOHANG | __WALL);
+	return true;
+}
+
+void stops_handle(struct tracer *tracer, pid_t first)
+{
+	// Asking for any makes the kernel go through all, for which this one need not wait.
+	if (first)
+		handle_one(tracer, P_PID, first);
+	for (int i = 0; i < STOPS_AT_ONCE; i++)
+		if (!handle_one(tracer, P_ALL, 0))
+			return;
 	(void)raise(SIGCHLD); // so that the rest is not forgotten
 }

@@ -16,7 +16,7 @@
 #include "capture/target/cpus.h"
 #include "capture/target/tasks.h"
 
-#define DEFAULT_FREQUENCY 249
+#define DEFAULT_FREQUENCY 199
 #define WRITE_DELAY (10 * MILLISECOND) // from a record's time until it is in the ring
 #define TIMER_BLOCK_SIZE (LIMIT_TIMER_STACK + 64 * KIB)
 #define NR_BLOCKS 44

@@ -135,10 +135,11 @@ static int await(struct tracer *tracer, int64_t time)
 	sigaddset(&wanted, SIGTERM);
 	int64_t now = clock_now(), deadline = enforce_deadlines(tracer, now);
 	int64_t left = MAX(MIN(time, deadline) - now, 0);
+	siginfo_t info;
 	int number =
-		sigtimedwait(&wanted, NULL, &(struct timespec){ left / SECOND, left % SECOND });
+		sigtimedwait(&wanted, &info, &(struct timespec){ left / SECOND, left % SECOND });
 	if (number == SIGCHLD)
-		stops_handle(tracer);
+		stops_handle(tracer, info.si_pid);
 	return number;
 }
 
@@ -180,7 +181,7 @@ static gboolean needs_tracer(void *tid, void *value, void *user)
 static void settle(struct tracer *tracer)
 {
 	int64_t end = clock_now() + PATIENCE;
-	stops_handle(tracer);
+	stops_handle(tracer, 0);
 	while (g_hash_table_find(tracer->tracees.threads, needs_tracer, NULL) && clock_now() < end)
 		await(tracer, end);
 }

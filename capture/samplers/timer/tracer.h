@@ -34,5 +34,5 @@ struct tracer {
 /** Traces every thread of the setup's processes, without waking any. */
 bool attach_all(struct tracer *tracer, GError **error);
 
-/** Acts on every stop and exit that is waiting, and lets the threads go on. */
-void stops_handle(struct tracer *tracer);
+/** Acts on every stop and exit that is waiting, that of @first unless it is 0 before all. */
+void stops_handle(struct tracer *tracer, pid_t first);
