@@ -31,6 +31,7 @@ arrows() {
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
 		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
+		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/samplers capture/record capture/record/supervisor capture/record/worker
 		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/samplers capture/record/*
 		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/record/*
 		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record
