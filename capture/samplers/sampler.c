@@ -5,7 +5,8 @@
 extern const struct sampler_type bpf_sampler_type, perf_sampler_type, timer_sampler_type;
 
 // The best first.
-static const struct sampler_type *const types[] = { &bpf_sampler_type, &perf_sampler_type, &timer_sampler_type };
+static const struct sampler_type *const types[] = { &bpf_sampler_type, &perf_sampler_type,
+						    &timer_sampler_type };
 
 const char *sampler_name(unsigned index)
 {
