@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # opar record --via. The box is this machine, through env or a script.
-# shellcheck disable=SC2016 # for the inner shells
+# shellcheck disable=SC2016,SC2030,SC2031 # for the inner shells; each test has its own variables
 load remote
 
 setup() {
