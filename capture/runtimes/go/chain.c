@@ -50,6 +50,11 @@ static bool follow_link(struct go_walk *go, bool has_record)
 	if (has_record && go->frame.writes_sp && go->frame.role != GO_CALLBACK &&
 	    !go_is_called_from(walk, &go->frame, address))
 		return false;
+	// Before Go 1.21, arm64's frame pointers lead on into the place from which a stack was
+	// moved.
+	if (has_record && is_return && walk->architecture->link != NO_REGISTER &&
+	    outer.role != GO_OUTERMOST && caller_fit(walk, address, go->frame.inside) == FIT_WRONG)
+		return false;
 	go->callee = go->frame;
 	go->frame = outer;
 	go->has_given_up |= outer.role == GO_SCHEDULER;

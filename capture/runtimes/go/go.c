@@ -42,30 +42,16 @@ static enum go_outcome leave_by_table(struct go_walk *go, uint64_t sp)
 
 /**
  * The frames of C are on the system stack. On the goroutine's, the callback's frame lies right on
- * that of the call to C, which is parked until those have been unwound.
+ * that of the call to C, which is parked until the chain has been followed through those.
  */
 static enum go_outcome leave_callback(struct go_walk *go, uint64_t sp)
 {
-	struct walk *walk = go->walk;
-	struct machine_state *state = walk->state;
-	struct move to_goroutine, to_c;
-	if (go_plan(go, sp, &to_goroutine) != STEP_TAKEN)
+	struct machine_state *state = go->walk->state;
+	struct move move;
+	if (go_plan(go, sp, &move) != STEP_TAKEN)
 		return leave_by_chain(go, true);
-	struct parked_stack system = state->parked;
-	struct parked_stack goroutine = { state->stack, state->stack_address, to_goroutine.sp,
-					  to_goroutine.pc };
-	if (system.sp && !system.pc) {
-		go_swap_stacks(go);
-		if (go_plan(go, system.sp, &to_c) == STEP_TAKEN &&
-		    go_is_called_from(walk, &go->frame, to_c.pc)) {
-			go_take(go, &to_c);
-			state->parked = goroutine;
-			walk->chain = (struct chain){ 0 };
-			return GO_AT_CALLER;
-		}
-		go_swap_stacks(go);
-	}
-	state->parked = goroutine;
+	state->parked =
+		(struct parked_stack){ state->stack, state->stack_address, move.sp, move.pc };
 	enum go_outcome outcome = leave_by_chain(go, true);
 	if (outcome != GO_CUT)
 		return outcome;

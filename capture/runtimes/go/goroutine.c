@@ -168,7 +168,7 @@ void go_take(struct go_walk *go, const struct move *move)
 	}
 }
 
-void go_swap_stacks(struct go_walk *go)
+static void swap_stacks(struct go_walk *go)
 {
 	struct machine_state *state = go->walk->state;
 	struct parked_stack other = state->parked;
@@ -205,9 +205,9 @@ bool go_resume(struct go_walk *go)
 	if (!parked.pc)
 		return false;
 	struct move move;
-	go_swap_stacks(go);
+	swap_stacks(go);
 	if (!plan_from_parked(go, &parked, &move)) {
-		go_swap_stacks(go);
+		swap_stacks(go);
 		walk->state->parked = parked;
 		return false;
 	}

@@ -41,9 +41,6 @@ enum step go_plan_by_record(const struct go_walk *go, struct move *move);
 
 void go_take(struct go_walk *go, const struct move *move);
 
-/** Makes the parked stack the one that is read, and the other way round. */
-void go_swap_stacks(struct go_walk *go);
-
 /**
  * Goes on with the parked goroutine, if it is the one that came to the system stack through the
  * frame; or, if the frame has no program, whichever way.
