@@ -44,8 +44,8 @@ struct routine {
 	const char *object_path;  // "" if none
 	const char *file;	  // of the definition; "" if unknown
 	const char *label;	  // the name, with its file if its object has another of that name
-	const char *whole;	  // of one stripped function, the name of all such code in its object
-	const char *build;	  // and what stands for the object's build; else both are NULL
+	const char *whole; // of one stripped function, the name of all such code in its object
+	const char *build; // and what stands for the object's build; else both are NULL
 	uint32_t line;
 	uint32_t first_alike; // the first routine that has this name and label
 	uint32_t object;      // the first one with that path

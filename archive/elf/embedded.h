@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /**
- * Returns a copy, in memory, of the ELF file whose code @fd has at @offset, and sets @start to where
- * it begins. Returns -1 if there is none.
+ * Returns a copy, in memory, of the ELF file whose code @fd has at @offset, and sets @start to
+ * where it begins. Returns -1 if there is none.
  */
 int elf_copy_embedded(int fd, uint64_t offset, uint64_t *start);

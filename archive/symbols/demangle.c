@@ -92,8 +92,9 @@ static bool demangle_into(const char *symbol, int detail, struct output *output)
 	if (setjmp(output->too_long))
 		return false;
 	if (is_d(symbol)) {
-		char *name = strlen(symbol) <= MANGLED_MAX_LENGTH ? dlang_demangle(symbol, DMGL_DLANG)
-								  : NULL;
+		char *name = strlen(symbol) <= MANGLED_MAX_LENGTH
+				     ? dlang_demangle(symbol, DMGL_DLANG)
+				     : NULL;
 		if (name && strlen(name) <= DEMANGLED_MAX_LENGTH)
 			g_string_append(output->text, name);
 		free(name);
@@ -149,5 +150,6 @@ char *symbol_demangle_ada(const char *symbol)
 	if (!name || !last || !g_ascii_isdigit(last[2]))
 		return name;
 	g_autofree char *shared = name;
-	return g_strdup_printf("%s#%.*s", shared, (int)strspn(last + 2, G_CSET_DIGITS "_"), last + 2);
+	return g_strdup_printf("%s#%.*s", shared, (int)strspn(last + 2, G_CSET_DIGITS "_"),
+			       last + 2);
 }

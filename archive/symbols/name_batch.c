@@ -13,7 +13,7 @@ struct batch {
 	const struct remark *notes;
 	const struct frame *answers;
 	size_t nr_functions, nr_locations, nr_symbols, nr_checksums, nr_segments, nr_notes,
-		nr_answers; // each with row 0
+		nr_answers;  // each with row 0
 	struct cursor steps; // rows of struct tail_step
 
 	GBytes *bytes;

@@ -86,8 +86,8 @@ static bool resolver_reply(const struct resolver *resolver, GByteArray *reply)
 								struct load_segment, i));
 	for (size_t i = 0; i < PARALLEL_MAX_THREADS; i++)
 		if (resolver->threads[i].names)
-			name_batch_write(resolver->threads[i].names, i ? NULL : resolver->tail_steps,
-					 reply);
+			name_batch_write(resolver->threads[i].names,
+					 i ? NULL : resolver->tail_steps, reply);
 	return true;
 }
 

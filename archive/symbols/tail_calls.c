@@ -40,7 +40,10 @@ static struct tail_question question_of(const struct profile *profile, const str
 
 struct tail_calls *tail_calls_new(struct profile *profile, struct file_names *files)
 {
-	enum { MAY_BE_CALLEE = 1, MAY_BE_CALLER };
+	enum {
+		MAY_BE_CALLEE = 1,
+		MAY_BE_CALLER
+	};
 	g_autofree uint8_t *roles = g_new0(uint8_t, profile_len(profile, TABLE_FRAME));
 	profile_for_each(profile, TABLE_FRAME, id) {
 		const struct frame *frame = profile_frame(profile, id);
@@ -51,9 +54,10 @@ struct tail_calls *tail_calls_new(struct profile *profile, struct file_names *fi
 					    : MAY_BE_CALLEE;
 	}
 	struct tail_calls *calls = g_new(struct tail_calls, 1);
-	*calls = (struct tail_calls){ profile, files,
-				      .pair_of = g_new0(uint32_t, profile_len(profile, TABLE_STACK)),
-				      .between = g_array_new(false, false, sizeof(uint32_t)) };
+	*calls =
+		(struct tail_calls){ profile, files,
+				     .pair_of = g_new0(uint32_t, profile_len(profile, TABLE_STACK)),
+				     .between = g_array_new(false, false, sizeof(uint32_t)) };
 	table_init(&calls->pairs, sizeof(struct pair));
 	profile_for_each(profile, TABLE_STACK, id) {
 		const struct stack *node = profile_stack(profile, id);
@@ -62,7 +66,8 @@ struct tail_calls *tail_calls_new(struct profile *profile, struct file_names *fi
 			calls->pair_of[id] = table_intern(&calls->pairs, &pair);
 	}
 	for (uint32_t id = 1; id < calls->pairs.len; id++)
-		file_names_ask_tail(files, profile_frame(profile, pair_at(calls, id)->caller)->object,
+		file_names_ask_tail(files,
+				    profile_frame(profile, pair_at(calls, id)->caller)->object,
 				    question_of(profile, pair_at(calls, id)));
 	return calls;
 }
@@ -115,8 +120,8 @@ static uint32_t function_of(const struct profile *profile, struct frame_name nam
 }
 
 /**
- * Adds the frames of @leg, innermost first. @inner is the function that they lead to, and the result
- * that of the outermost. A jump to a cold part or a clone is no call, and gets no frame.
+ * Adds the frames of @leg, innermost first. @inner is the function that they lead to, and the
+ * result that of the outermost. A jump to a cold part or a clone is no call, and gets no frame.
  */
 static uint32_t add_leg(struct tail_calls *calls, const struct leg *leg, uint32_t inner,
 			GArray *names)
@@ -171,9 +176,8 @@ void tail_calls_add_frames(struct tail_calls *calls, struct file_names *further,
 		uint32_t inner =
 			function_of(profile, g_array_index(names, struct frame_name, pair->callee));
 		inner = add_leg(calls, &second, inner, names);
-		add_leg(calls, &first, profile_frame(profile, pair->callee)->object == first.object
-					       ? inner
-					       : 0,
+		add_leg(calls, &first,
+			profile_frame(profile, pair->callee)->object == first.object ? inner : 0,
 			names);
 		calls->first_frame[id + 1] = calls->between->len;
 	}
@@ -231,9 +235,9 @@ void tail_calls_restore(const struct tail_calls *calls)
 		node.parent = ids[node.parent];
 		while (count--)
 			node.parent = push_added(
-				&rebuild, (struct stack){ node.parent,
-							  g_array_index(calls->between, uint32_t,
-									range[0] + count) });
+				&rebuild,
+				(struct stack){ node.parent, g_array_index(calls->between, uint32_t,
+									   range[0] + count) });
 		ids[id] = table_append(&rebuild.stacks, &node);
 	}
 	table_clear(&rebuild.added);

@@ -111,7 +111,8 @@ static struct lead lead_of(struct tail_search *search, struct tail_question ques
 	uint64_t address;
 	if (search->graph && question.from & TAIL_BY_NAME)
 		lead.start = jump_graph_export(search->graph, question.from);
-	else if (search->graph && object_facts_address(&search->layout, question.from - 1, &address))
+	else if (search->graph &&
+		 object_facts_address(&search->layout, question.from - 1, &address))
 		lead.start = jump_graph_callee(search->graph, address + 1);
 	if (!lead.start)
 		return lead;

@@ -146,7 +146,8 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 				  uint64_t pc, uint64_t sp, const void *stack, size_t stack_size)
 {
 	struct live_thread *thread = tasks_get(&converter->tasks, pid, tid);
-	moved_code_check(&thread->process->moved, &thread->process->space, &converter->provider, pid);
+	moved_code_check(&thread->process->moved, &thread->process->space, &converter->provider,
+			 pid);
 	struct trace *trace = &converter->trace;
 	*trace = (struct trace){ trace->entries };
 	const struct architecture *architecture =

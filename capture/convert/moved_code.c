@@ -73,7 +73,8 @@ static void give_back(const struct check *check, const struct range *range, uint
 	range_map_remove(&check->moved->covered, start, end - start);
 }
 
-/** Goes on until a whole part differs, as the first does where a JIT has a former library's place. */
+/** Goes on until a whole part differs, as the first does where a JIT has a former library's place.
+ */
 static void check_range(const struct check *check, const struct range *range)
 {
 	const struct provider *provider = check->provider;
@@ -91,8 +92,8 @@ static void check_range(const struct check *check, const struct range *range)
 		has_match = false;
 		for (ssize_t done = 0; done < size; done += PAGE) {
 			uint64_t next = at + MIN(PAGE, range->end - at);
-			if (memcmp(stored + done, running + done, MIN(PAGE, (size_t)(size - done))) ==
-				    0 &&
+			if (memcmp(stored + done, running + done,
+				   MIN(PAGE, (size_t)(size - done))) == 0 &&
 			    is_nameless(check, at)) {
 				has_match = true;
 			} else {

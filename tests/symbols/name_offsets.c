@@ -3,16 +3,20 @@
 // Runs symbolize() on an object made of the given files, checked or not. For each hex offset it
 // prints a line of tab-separated fields: the symbol, and then for each function, innermost first,
 // its name, the file and line, and the file and line of its definition. Notes go to standard error.
+// With callee=OFFSET the offsets are return addresses, and it prints the stack that each has with
+// that callee: the outermost function of each frame, innermost first.
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "archive/model/blobs.h"
 #include "archive/model/object_facts.h"
-#include "archive/symbols/symbolize.h"
+#include "archive/symbols/ambiguity.h"
+#include "archive/symbols/frame_names.h"
 #include "base/os/file.h"
 
 static bool with_checksums;
+static uint64_t callee;
 
 static void print_note(const char *text)
 {
@@ -46,6 +50,8 @@ static void read_arguments(char **arguments, struct profile *profile,
 				g_str_equal(pair[1], "kernel") ? OBJECT_KERNEL : OBJECT_MODULE;
 		else if (g_str_equal(pair[0], "checksums"))
 			with_checksums = true;
+		else if (g_str_equal(pair[0], "callee"))
+			callee = g_ascii_strtoull(pair[1], NULL, 16);
 		else
 			add_file(profile, pair[0], pair[1]);
 	}
@@ -65,11 +71,37 @@ static void print_name(const struct profile *profile, struct frame_name name)
 	printf("\n");
 }
 
+static void print_stacks(struct profile *profile, const struct symbolize_options *options)
+{
+	uint32_t leaf = profile_add_frame(profile, &(struct frame){ callee, 1, FRAME_EXACT });
+	struct frame caller = { .object = 1, .kind = FRAME_RETURN };
+	while (scanf("%" SCNx64, &caller.offset) == 1)
+		profile_push_frame(
+			profile,
+			profile_push_frame(profile, 0, profile_add_frame(profile, &caller)), leaf);
+	g_autofree struct frame_name *names = name_all_stacks(profile, options, NULL);
+	profile_for_each(profile, TABLE_STACK, id) {
+		for (uint32_t at = profile_stack(profile, id)->frame == leaf ? id : 0; at;) {
+			const struct stack *node = profile_stack(profile, at);
+			uint32_t function =
+				location_outermost_function(profile, names[node->frame].location);
+			at = node->parent;
+			printf("%s%c",
+			       profile_string(profile, profile_function(profile, function)->name),
+			       at ? '<' : '\n');
+		}
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_autoptr(Profile) profile = profile_new();
 	struct symbolize_options options = { .no_cache = true };
 	read_arguments(argv + 1, profile, &options);
+	if (callee) {
+		print_stacks(profile, &options);
+		return 0;
+	}
 
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	struct frame frame = { .object = 1, .kind = FRAME_EXACT };

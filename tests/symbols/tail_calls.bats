@@ -56,15 +56,25 @@ setup() {
 	same "$(chains a.opar)" "${CERTAIN/after_switch;/}"
 }
 
+@test "on arm64 too" {
+	need_command aarch64-linux-gnu-gcc
+	aarch64-linux-gnu-gcc -O2 -g -fno-ipa-icf -pie -Wl,--unresolved-symbols=ignore-all -o prog "$SOURCE"
+	work=$(nm prog | awk '$3 == "work" { print $1 }')
+	aarch64-linux-gnu-objdump --disassemble=main prog |
+		awk 'called { print $1 } { called = $3 == "bl" }' | tr -d : >returns
+	same "$("$BUILD/tests/symbols/name_offsets" callee="$work" binary=prog <returns | xargs)" \
+		"$(echo work\<{parse,decode\<handle,either,after_switch\<switches,dispatch,request}\<main)"
+}
+
 @test "stripped functions are apart, unnamed, kept by slim and named by enrich" {
 	gcc -O2 -DLIBRARY -shared -fPIC -o libtails.so "$SOURCE"
 	gcc -O2 -g -fno-ipa-icf -o whole "$SOURCE" -L. -ltails -Wl,-rpath,"$PWD"
 	mkdir debug && objcopy --only-keep-debug whole debug/prog.debug && strip -o prog whole
 	opar record -o a.opar -e cpu-clock:u -- ./prog
-	build=$(readelf -n prog | sed -En 's/.*Build ID: (.{8}).*/\1/p')
+	digits=$(readelf -n prog | sed -En 's/.*Build ID: (.{8}).*/\1/p')
 	row() { nm whole | awk -v name="$1" '$3 == name { sub(/^0*/, "", $1); print "+0x" $1 "]" }'; }
 	opar export --format folded a.opar | sort >stacks
-	contains "$(<stacks)" "@$build$(row parse);[unnamed in prog@$build$(row work) "
+	contains "$(<stacks)" "@$digits$(row parse);[unnamed in prog@$digits$(row work) "
 	opar export --format json a.opar | jq -e '.quality.unnamed > .events[0].samples / 2'
 	opar slim -o slim.opar a.opar
 	opar export --format folded slim.opar | sort | cmp - stacks

@@ -77,8 +77,8 @@ static void mark_in_unit(const struct debuginfo *debuginfo, Dwarf_Die unit, cons
 	for (size_t i = 0; i < members->len; i++)
 		addresses[i] = ((struct jump_edge *)jumps->pdata[indices[i]])->address;
 	g_autofree uint32_t *innermost = g_new0(uint32_t, members->len);
-	g_autoptr(GArray) found =
-		scopes_find(&unit, debuginfo->image, split_base, addresses, members->len, innermost);
+	g_autoptr(GArray) found = scopes_find(&unit, debuginfo->image, split_base, addresses,
+					      members->len, innermost);
 	struct scope *scopes = (struct scope *)found->data;
 
 	g_autoptr(GArray) calls = NULL;

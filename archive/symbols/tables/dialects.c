@@ -35,7 +35,8 @@ static char *ada_root(const char *name, size_t length)
 static void observe_ada(struct dialects *dialects, unsigned type, const char *name)
 {
 	dialects->has_gnat |= name[0] == '_' && g_str_has_prefix(name, "__gnat_");
-	if (type == STT_FILE && (g_str_has_suffix(name, ".adb") || g_str_has_suffix(name, ".ads"))) {
+	if (type == STT_FILE &&
+	    (g_str_has_suffix(name, ".adb") || g_str_has_suffix(name, ".ads"))) {
 		name = text_base_name(name);
 		g_hash_table_add(dialects->ada_roots, g_strndup(name, strcspn(name, "-.")));
 	} else if (type == STT_OBJECT && g_ascii_islower(*name)) {

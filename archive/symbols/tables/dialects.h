@@ -1,5 +1,5 @@
-// GNAT's and OCaml's symbols could all be C's. So one is demangled only if other symbols of its file
-// show that it belongs to a unit in that language.
+// GNAT's and OCaml's symbols could all be C's. So one is demangled only if other symbols of its
+// file show that it belongs to a unit in that language.
 #pragma once
 
 #include <gelf.h>

@@ -18,9 +18,9 @@ struct elf_symbol {
 };
 
 struct elf_symbols {
-	GArray *symbols;       // of struct elf_symbol: the best of each set of aliases, ascending
-	GPtrArray *files;      // the names of all file symbols
-	GArray *bounds;	       // see bounds.h
+	GArray *symbols;  // of struct elf_symbol: the best of each set of aliases, ascending
+	GPtrArray *files; // the names of all file symbols
+	GArray *bounds;	  // see bounds.h
 	struct dialects dialects;
 	uint64_t kernel_start; // the address of _stext, or 0
 	bool is_go;	       // so ".cold" and the like are parts of names

@@ -126,7 +126,8 @@ static size_t closure_length(const char *symbol)
 /** The closures of one function differ only by that hash, so they are numbered in code order. */
 static void number_closures(struct elf_symbols *table)
 {
-	g_autoptr(GHashTable) latest = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) latest =
+		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) originals = g_hash_table_new(hash_stem, have_same_stem);
 	for (size_t i = 0; i < table->symbols->len; i++) {
 		struct elf_symbol *symbol = &g_array_index(table->symbols, struct elf_symbol, i);

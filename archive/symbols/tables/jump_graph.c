@@ -10,7 +10,8 @@
 #define MAX_FUNCTION_SIZE (4 * MIB)
 #define MAX_X86_CALL_SIZE 7
 
-struct export {
+struct export
+{
 	uint64_t digest, address;
 	bool is_chosen_at_run_time;
 };
@@ -18,8 +19,8 @@ struct export {
 struct jump_graph {
 	const struct elf_image *binary;
 	const struct elf_symbols *symbols;
-	GHashTable *nodes; // a set, by start
-	GArray *plts;	   // of struct code_range
+	GHashTable *nodes;	 // a set, by start
+	GArray *plts;		 // of struct code_range
 	GArray *slots, *exports; // NULL until they are needed
 };
 
@@ -39,7 +40,8 @@ struct jump_graph *jump_graph_new(const struct elf_image *binary, const struct e
 	return graph;
 }
 
-static struct jump_node *get_node(struct jump_graph *graph, struct jump_node node, const char *import)
+static struct jump_node *get_node(struct jump_graph *graph, struct jump_node node,
+				  const char *import)
 {
 	struct jump_node *known = g_hash_table_lookup(graph->nodes, &node);
 	if (known)

@@ -5,7 +5,7 @@
 #include "archive/symbols/tables/elf_symbols.h"
 
 struct jump_edge {
-	struct jump_node *to; // NULL if it may be anywhere
+	struct jump_node *to;	 // NULL if it may be anywhere
 	uint64_t address, after; // of the jump and of what follows it; 0 if none was seen
 	bool is_computed;	 // so it may be a switch instead
 	bool is_by_register;
@@ -14,9 +14,9 @@ struct jump_edge {
 
 struct jump_node {
 	uint64_t start, end;
-	bool is_stub;	 // a mere passage, as in the PLT
-	uint64_t import; // the name_digest() of what a stub leads to, or 0
-	GArray *edges;	 // of struct jump_edge; NULL until jump_graph_expand()
+	bool is_stub;		      // a mere passage, as in the PLT
+	uint64_t import;	      // the name_digest() of what a stub leads to, or 0
+	GArray *edges;		      // of struct jump_edge; NULL until jump_graph_expand()
 	struct jump_node *definition; // this file's own function of that name, or NULL
 	uint64_t visit;		      // for whoever walks the graph
 };

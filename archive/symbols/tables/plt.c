@@ -79,14 +79,16 @@ struct slot_list {
 static void add_slot(const struct relocation *relocation, void *user)
 {
 	struct slot_list *list = user;
-	struct got_slot slot = { relocation->offset, relocation->name, relocation->addend, relocation->type };
+	struct got_slot slot = { relocation->offset, relocation->name, relocation->addend,
+				 relocation->type };
 	if (slot.address >= list->start && slot.address < list->end)
 		g_array_append_val(list->slots, slot);
 }
 
 GArray *plt_read_slots(const struct elf_image *binary)
 {
-	struct slot_list list = { g_array_new(false, false, sizeof(struct got_slot)), UINT64_MAX, 0 };
+	struct slot_list list = { g_array_new(false, false, sizeof(struct got_slot)), UINT64_MAX,
+				  0 };
 	for (size_t i = 0; i < binary->nr_sections; i++) {
 		const GElf_Shdr *header = &binary->sections[i].header;
 		if (g_str_has_prefix(binary->sections[i].name, ".got")) {

@@ -262,7 +262,8 @@ void jit_code_inherit(struct jit_code *jit, struct jit_code *parent, uint64_t ti
 					   : parent->heritage;
 	if (!heritage.maker)
 		return;
-	jit->heritage = (struct heritage){ g_rc_box_acquire(heritage.maker), .time = heritage.time };
+	jit->heritage =
+		(struct heritage){ g_rc_box_acquire(heritage.maker), .time = heritage.time };
 	jit->heritage.functions.by_address = range_map_share(heritage.functions.by_address);
 	jit->heritage.functions.contested = range_map_share(heritage.functions.contested);
 }

@@ -34,7 +34,8 @@ static void *copy_hot(void *place, int flags)
 {
 	char bytes[PAGE];
 	memcpy(bytes, hot, PAGE);
-	place = mmap(place, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+	place = mmap(place, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1,
+		     0);
 	return memcpy(place, bytes, PAGE);
 }
 
