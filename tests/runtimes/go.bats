@@ -31,9 +31,10 @@ record() {
 }
 
 # Usage: nearly_all SOME STACK. Of the samples that match SOME, nearly all match STACK.
+# The file that tells a function from its wrapper of the same name is left out.
 nearly_all() {
 	opar export --format folded a.opar | some=$1 stack=$2 awk '
-		{ count = $NF; sub(/ [^ ]*$/, "") }
+		{ count = $NF; sub(/ [^ ]*$/, ""); gsub(/ \([^;]*\)/, "") }
 		$0 ~ ENVIRON["some"] { all += count }
 		$0 ~ ENVIRON["some"] && $0 !~ ENVIRON["stack"] { others += count; print count, $0 }
 		END { exit !all || others > 2 + all / 20 }'
@@ -111,6 +112,15 @@ check_names() {
 	nearly_all runtime.copystack \
 		"(^[^;]*;runtime.goexit;.*|$MARKED|$MARKED;.*;.missing frames.);runtime.morestack;runtime.newstack;runtime.copystack"
 	none 'runtime.(mstart|newproc).*runtime.morestack'
+}
+
+@test "with BPF, a goroutine is whole while its stack grows, and in C without frame pointers" {
+	need_root
+	[[ $SAMPLER != perf ]] || skip "is for the BPF sampler"
+	opar record -o trial.opar --sampler bpf -- true 2>trial.err || skip "needs BPF"
+	SAMPLER=bpf record with_c grow toBareC
+	nearly_all runtime.copystack '^[^;]*;runtime.goexit;.*;runtime.morestack;runtime.newstack;'
+	nearly_all ';spin_without' "$GOROUTINE;main.toBareC;[^;]*;runtime.cgocall;runtime.asmcgocall;spin_"
 }
 
 @test "Go's table names an externally linked program as its DWARF does" {
