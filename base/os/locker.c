@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -15,14 +16,21 @@
 #define FIRST_TICKET (1 << 30)
 #define MAX_SLOTS (1 << 16)
 #define MAX_LOCKERS 4096
+#define BATCH_SIZE 256
 
 struct order {
 	enum {
 		ORDER_KEEP,
 		ORDER_LEND,
-		ORDER_CLOSE
+		ORDER_CLOSE,
+		ORDER_BATCH
 	} kind;
 	int slot;
+
+	// Of a batch.
+	unsigned long request; // for ioctl(), or 0 to read
+	unsigned count;
+	uint16_t slots[BATCH_SIZE];
 };
 
 static struct locker {
@@ -38,6 +46,22 @@ static int descriptor_limit(void)
 	return getrlimit(RLIMIT_NOFILE, &limit) ? FIRST_TICKET : MIN(limit.rlim_cur, FIRST_TICKET);
 }
 
+static struct locker_reading operate(int fd, unsigned long request)
+{
+	struct locker_reading reading = { 0 };
+	if ((request ? ioctl(fd, request, 0) : read(fd, reading.words, sizeof(reading.words))) < 0)
+		reading.error = errno;
+	return reading;
+}
+
+static void serve_batch(int channel, const struct order *order)
+{
+	struct locker_reading readings[BATCH_SIZE];
+	for (unsigned i = 0; i < order->count; i++)
+		readings[i] = operate(order->slots[i], order->request);
+	channel_send(channel, readings, order->count * sizeof(*readings), -1);
+}
+
 /** The parent may have threads, so this makes system calls only. */
 static G_GNUC_NORETURN void serve(int channel, int limit)
 {
@@ -50,6 +74,10 @@ static G_GNUC_NORETURN void serve(int channel, int limit)
 			close(fd);
 	struct order order;
 	for (int fd; channel_receive(channel, &order, sizeof(order), &fd);) {
+		if (order.kind == ORDER_BATCH) {
+			serve_batch(channel, &order);
+			continue;
+		}
 		if (order.kind == ORDER_CLOSE)
 			close(order.slot);
 		channel_send(channel, &fd, sizeof(fd), order.kind == ORDER_LEND ? order.slot : -1);
@@ -143,6 +171,55 @@ int locker_borrow(int ticket, int *loan)
 	ask(locker_of(ticket), (struct order){ ORDER_LEND, ticket % MAX_SLOTS }, -1, loan);
 	pthread_mutex_unlock(&lock);
 	return *loan;
+}
+
+static int ticket_at(const GArray *array, size_t offset, unsigned index)
+{
+	size_t size = g_array_get_element_size((GArray *)array);
+	return G_STRUCT_MEMBER(int, array->data, index *size + offset);
+}
+
+/** Does the tickets from @first on that are of its locker, and returns how many that was. */
+static unsigned run_batch(const GArray *array, size_t offset, unsigned first, unsigned long request,
+			  struct locker_reading *readings)
+{
+	const struct locker *locker = locker_of(ticket_at(array, offset, first));
+	struct order order = { ORDER_BATCH, .request = request };
+	while (order.count < MIN(BATCH_SIZE, array->len - first)) {
+		int ticket = ticket_at(array, offset, first + order.count);
+		if (ticket < FIRST_TICKET || locker_of(ticket) != locker)
+			break;
+		readings[order.count].error = EPIPE;
+		order.slots[order.count++] = ticket % MAX_SLOTS;
+	}
+	pthread_mutex_lock(&lock);
+	if (channel_send(locker->channel, &order, sizeof(order), -1))
+		channel_receive(locker->channel, readings, order.count * sizeof(*readings), NULL);
+	pthread_mutex_unlock(&lock);
+	return order.count;
+}
+
+static struct locker_reading *operate_all(const GArray *array, size_t offset, unsigned long request)
+{
+	struct locker_reading *readings = g_new0(struct locker_reading, array->len);
+	for (unsigned i = 0; i < array->len;) {
+		int ticket = ticket_at(array, offset, i);
+		if (ticket < FIRST_TICKET)
+			readings[i++] = operate(ticket, request);
+		else
+			i += run_batch(array, offset, i, request, readings + i);
+	}
+	return readings;
+}
+
+void locker_control_all(const GArray *array, size_t offset, unsigned long request)
+{
+	g_free(operate_all(array, offset, request));
+}
+
+struct locker_reading *locker_read_all(const GArray *array, size_t offset)
+{
+	return operate_all(array, offset, 0);
 }
 
 void locker_discard(int *ticket)

@@ -386,21 +386,21 @@ void counters_follow(struct counters *counters, struct feedback *feedback)
 
 void counters_enable(struct counters *counters, bool enable)
 {
-	AUTO_CLOSE int loan = -1;
-	for (unsigned i = 0; i < counters->open->len; i++)
-		ioctl(locker_borrow(g_array_index(counters->open, struct counter, i).fd, &loan),
-		      enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	locker_control_all(counters->open, offsetof(struct counter, fd),
+			   enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 }
 
 bool counters_read(struct counters *counters, GError **error)
 {
+	g_autofree struct locker_reading *readings =
+		locker_read_all(counters->open, offsetof(struct counter, fd));
 	for (unsigned i = 0; i < counters->open->len; i++) {
 		struct counter *counter = &g_array_index(counters->open, struct counter, i);
-		counter->before = counter->now;
-		AUTO_CLOSE int loan = -1;
-		if (read(locker_borrow(counter->fd, &loan), &counter->now, sizeof(counter->now)) <
-		    0)
+		errno = readings[i].error;
+		if (errno)
 			return fail_errno(error, "cannot read a counter");
+		counter->before = counter->now;
+		memcpy(&counter->now, readings[i].words, sizeof(counter->now));
 	}
 	return true;
 }

@@ -134,9 +134,11 @@ static bool open_part(struct event_set *set, uint32_t index, const struct event_
 		}
 		if (opened.fd < 0)
 			return false;
-		if (planned->program && ioctl(opened.fd, PERF_EVENT_IOC_SET_BPF, planned->program)) {
+		if (planned->program &&
+		    ioctl(opened.fd, PERF_EVENT_IOC_SET_BPF, planned->program)) {
 			fd_clear(&opened.fd);
-			return fail_errno(error, "cannot give %s the BPF program; try --sampler perf",
+			return fail_errno(error,
+					  "cannot give %s the BPF program; try --sampler perf",
 					  planned->event->name);
 		}
 		bool joined = !ioctl(opened.fd, PERF_EVENT_IOC_ID, &opened.id) &&
@@ -361,10 +363,7 @@ void event_set_disown(struct sampler *sampler)
 
 static void control_all(const GArray *events, unsigned long request)
 {
-	AUTO_CLOSE int loan = -1;
-	for (unsigned i = 0; i < events->len; i++)
-		ioctl(locker_borrow(g_array_index(events, struct open_event, i).fd, &loan), request,
-		      0);
+	locker_control_all(events, offsetof(struct open_event, fd), request);
 }
 
 void event_set_start(const struct sampler *sampler)
@@ -386,6 +385,26 @@ static struct event_counts read_counts(const struct open_event *event)
 	return read(fd, &counts, sizeof(counts)) > 0 ? counts : (struct event_counts){ 0 };
 }
 
+/** The caller frees the result, which has an element for each of @events. */
+static struct event_counts *read_all_counts(const GArray *events)
+{
+	g_autofree struct locker_reading *readings =
+		locker_read_all(events, offsetof(struct open_event, fd));
+	struct event_counts *counts = g_new(struct event_counts, events->len);
+	for (unsigned i = 0; i < events->len; i++)
+		memcpy(&counts[i], readings[i].words, sizeof(*counts));
+	return counts;
+}
+
+static uint64_t sum_lost(const GArray *events)
+{
+	g_autofree struct event_counts *counts = read_all_counts(events);
+	uint64_t lost = 0;
+	for (unsigned i = 0; i < events->len; i++)
+		lost += counts[i].lost;
+	return lost;
+}
+
 static bool is_sampled_cpu(const struct sampler *sampler, int cpu)
 {
 	for (unsigned i = 0; sampler->plan->options->target.cpus && i < sampler->cpus->len; i++)
@@ -397,14 +416,15 @@ static bool is_sampled_cpu(const struct sampler *sampler, int cpu)
 void event_set_count(const struct sampler *sampler, struct sampler_counts *counts)
 {
 	const struct event_set *set = (const struct event_set *)sampler;
+	g_autofree struct event_counts *all = read_all_counts(set->events);
 	for (unsigned i = 0; i < set->events->len; i++) {
 		const struct open_event *opened = &g_array_index(set->events, struct open_event, i);
 		if (opened->event == TRACKER) {
-			int64_t running = (int64_t)read_counts(opened).running;
+			int64_t running = (int64_t)all[i].running;
 			counts->followed += running;
 			counts->followed_here += is_sampled_cpu(sampler, opened->cpu) ? running : 0;
 		} else if (planned_event_is_counted(plan_event(sampler->plan, opened->event - 1))) {
-			struct event_counts own = read_counts(opened);
+			struct event_counts own = all[i];
 			struct event_sums *sums = &counts->events[opened->event - 1];
 			sums->count += (int64_t)own.value;
 			sums->enabled += (int64_t)own.enabled;
@@ -417,12 +437,7 @@ void event_set_count(const struct sampler *sampler, struct sampler_counts *count
 uint64_t event_set_count_lost(const struct sampler *sampler)
 {
 	const struct event_set *set = (const struct event_set *)sampler;
-	uint64_t lost = set->nr_lost;
-	for (unsigned i = 0; i < set->events->len; i++)
-		lost += read_counts(&g_array_index(set->events, struct open_event, i)).lost;
-	for (unsigned i = 0; i < set->late_events->len; i++)
-		lost += read_counts(&g_array_index(set->late_events, struct open_event, i)).lost;
-	return lost;
+	return set->nr_lost + sum_lost(set->events) + sum_lost(set->late_events);
 }
 
 const struct open_event *event_set_find(const struct event_set *set, uint64_t id)
