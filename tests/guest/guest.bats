@@ -59,6 +59,32 @@ check_stacks() {
 	check_stacks cycles.opar
 }
 
+@test "so they are from perf's copy" {
+	ran copied
+	check_stacks copied.opar
+}
+
+@test "BPF copies each kind of stack to its end, and serves the whole machine" {
+	[[ ! ${GUEST_KERNEL-} ]] || skip "needs Linux 5.15"
+	local levels main='^live;_start;.*;main' whole
+	levels=$(printf ';descend%.0s' {1..40})
+	ran live
+	whole="($main(;above_hole)?;work|^live;[^;]*;start_thread;work|^live;[^;]*;in_fiber)$levels"
+	between "$(share_of live.opar ';spin$' "$whole;(interrupt;.*;on_signal;)?spin$")" 97 100.01
+	for part in 'main;work' start_thread in_fiber on_signal above_hole; do
+		has_stack live.opar ";$part;.*spin$"
+	done
+	has_stack live.opar "$main;work$levels;doze;.*;do_nanosleep" --event off-cpu
+	ran all
+	same "$(opar info --json all.opar | jq -r '.sources[0].sampler')" bpf
+}
+
+@test "BPF copies stacks again on a CPU that has been offline" {
+	[[ ! ${GUEST_KERNEL-} ]] || skip "needs Linux 5.15"
+	ran old_cpu
+	between "$(share_of old_cpu.opar ';spin$' '^live;_start;.*;spin$')" 50 100.01
+}
+
 @test "signed return addresses are unwound" {
 	ran signed
 	check_stacks signed.opar
