@@ -30,6 +30,7 @@ arrows() {
 		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
+		capture/samplers/bpf       capture/kernel capture/target capture/unwind capture/samplers/perf capture/record/supervisor
 		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
 		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/samplers capture/record capture/record/supervisor capture/record/worker
 		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/samplers capture/record/*
