@@ -52,7 +52,8 @@ all: $(BUILD)/opar $(OPROFILE_NAMES:%=$(BUILD)/%)
 include $(sort $(shell find $(FOLDERS) viewer static tests scripts -name rules.mk -not -path '*/node_modules/*'))
 
 $(BUILD)/packages-installed: packages/build.txt
-	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/need-packages $<
+	@sed -e '' $(UNNEEDED_PACKAGES:%=-e '/^%$$/d') $< | \
+		CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' scripts/need-packages -
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/%.o: %.c | $(BUILD)/packages-installed $(GENERATED_HEADERS)

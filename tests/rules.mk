@@ -11,6 +11,9 @@ $(UNIT_TESTS) $(TEST_TOOLS): %: %.o $(TEST_SUPPORT) $(LIBRARY_OBJECTS)
 	@echo "  LINK  $@"
 	@$(LINK)
 
+# It names its own code.
+$(BUILD)/tests/symbols/symbolize_test.o: override CFLAGS += -g
+
 test-programs: all $(UNIT_TESTS) $(TEST_TOOLS)
 
 test: $(BUILD)/packages-installed

@@ -29,7 +29,8 @@ static char *write_elf(const char *name, int class, int byte_order)
 	static const struct {
 		Elf32_Nhdr header;
 		char bytes[12];
-	} note = { { 4, 8, NT_GNU_BUILD_ID }, "GNU\0\x01\x23\x45\x67\x89\xab\xcd\xef" };
+	} note = { { 4, 8, NT_GNU_BUILD_ID },
+		   { 'G', 'N', 'U', 0, 0x01, 0x23, 0x45, 0x67, 0x89, 0xab, 0xcd, 0xef } };
 	const char *link =
 		byte_order == ELFDATA2MSB ? "x.dbg\0\0\0\1\2\3\4" : "x.dbg\0\0\0\4\3\2\1";
 

@@ -93,8 +93,9 @@ static void set_up(struct bench *bench, const void *unused)
 		.nr_events = 2,
 		.start_time = START,
 		.has_waits = true,
-		.provider = { bench, pin_file, unpin_file, add_object, open_file, pin_process,
-			      unpin_process, .open_jit_file = open_jit_file },
+		.provider = { bench, pin_file, unpin_file, add_object, open_file,
+			      .pin_process = pin_process, .unpin_process = unpin_process,
+			      .open_jit_file = open_jit_file },
 	};
 	*bench =
 		(struct bench){ converter_new(&options), .body = g_byte_array_new(),

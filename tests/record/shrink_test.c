@@ -46,7 +46,8 @@ static size_t shrink(const struct stack_tops *tops, struct sample_bytes in, bool
 		      sample_record_decode(&record, &attr, &sample));
 	size_t kept = cursor_left(&sample.stack);
 	g_assert_cmpmem(sample.stack.at, kept, in.stack, kept);
-	g_assert_cmpmem(sample.stack_field.end, bytes.end - sample.stack_field.end, &in.weight, 8);
+	g_assert_cmpmem(sample.stack_field.end, (bytes.end - sample.stack_field.end), &in.weight,
+			8);
 	g_assert_cmpuint(out.sp, ==, in.sp);
 	return kept;
 }

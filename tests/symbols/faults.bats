@@ -53,10 +53,10 @@ traced() {
 		name cache=1 binary=prog >/dev/null
 		mkdir $library.d
 		cp "$(ldd "$OPAR" | awk -v name=$library '$1 == name { print $3 }')" $library.d
-		path=$PWD/$library.d${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-		LD_LIBRARY_PATH=$path traced -e trace=process -- cache=1 binary=prog | cmp - wanted
+		copy=$PWD/$library.d/$library
+		traced -E "LD_PRELOAD=$copy" -e trace=process -- cache=1 binary=prog | cmp - wanted
 		contains "$(<calls)" clone
-		LD_LIBRARY_PATH=$path traced -e trace=process -- cache=1 binary=prog | cmp - wanted
+		traced -E "LD_PRELOAD=$copy" -e trace=process -- cache=1 binary=prog | cmp - wanted
 		lacks "$(<calls)" clone
 	done
 }

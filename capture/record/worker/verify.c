@@ -25,8 +25,8 @@ static bool has_inode(int fd, const struct stat *info, const struct mapping *map
 		return true;
 	// These give stat() a device of their own making.
 	struct statfs system;
-	return !fstatfs(fd, &system) &&
-	       (system.f_type == OVERLAYFS_SUPER_MAGIC || system.f_type == BTRFS_SUPER_MAGIC);
+	return !fstatfs(fd, &system) && (system.f_type == OVERLAYFS_SUPER_MAGIC ||
+					 (uint32_t)system.f_type == BTRFS_SUPER_MAGIC);
 }
 
 static bool is_as_mapped(int fd, const struct stat *info, const struct mapping *mapping,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/os/compat.h"
 #include "base/os/file.h"
 #include "capture/kernel/features.h"
 #include "capture/record/supervisor/outlet.h"
@@ -25,13 +26,14 @@ struct output_event {
 struct bpf_sampler {
 	struct perf_sampler perf;
 	struct program program;
-	GArray *outputs;   // of struct output_event, by ring
-	uint64_t nr_lost;  // by those that are closed
-	uint64_t early_id; // of a sampled event, which the worker knows
+	GArray *outputs;	    // of struct output_event, by ring
+	uint64_t nr_lost;	    // by those that are closed
+	uint64_t early_id;	    // of a sampled event, which the worker knows
 	struct assembler assembler; // in the worker
 };
 
-/** A program on a tracepoint or a probe would run at each hit in any process, and not at samples. */
+/** A program on a tracepoint or a probe would run at each hit in any process, and not at samples.
+ */
 static bool can_have_program(const struct kernel_event *event)
 {
 	const char *pmu = event->parts[0].pmu ?: "";
@@ -172,7 +174,8 @@ static bool drain_ring(struct perf_sampler *perf, unsigned index)
 {
 	struct bpf_sampler *bpf = (struct bpf_sampler *)perf;
 	struct ring *ring = &g_array_index(perf->set.sample_rings, struct ring, index);
-	const struct output_event *output = &g_array_index(bpf->outputs, struct output_event, index);
+	const struct output_event *output =
+		&g_array_index(bpf->outputs, struct output_event, index);
 	bool has_pieces = false, lacks_pieces = false;
 	struct ring ahead = *ring;
 	for (const struct perf_event_header *record; (record = ring_peek(&ahead, perf->spare));) {

@@ -1,7 +1,5 @@
 #include "capture/samplers/bpf/program.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -9,6 +7,36 @@
 
 #include "base/error.h"
 #include "capture/kernel/features.h"
+
+#ifdef WITHOUT_BPF
+
+bool program_load(struct program *program, GError **error)
+{
+	return fail(error, ERROR_UNSUPPORTED, "this opar was built without it");
+}
+
+void program_disown(struct program *program)
+{
+}
+
+void program_clear(struct program *program)
+{
+}
+
+bool program_set_limit(const struct program *program, uint32_t limit, GError **error)
+{
+	g_assert_not_reached();
+}
+
+bool program_set_output(const struct program *program, int cpu, int fd, GError **error)
+{
+	g_assert_not_reached();
+}
+
+#else
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 
 #define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
 
@@ -26,8 +54,8 @@ static bool is_privileged(void)
 }
 
 /**
- * From Linux 5.19 on, reading a user's memory in an interrupt could take a lock that the interrupted
- * code held, which hangs the machine. That was mended in 6.4, and later in 6.1.
+ * From Linux 5.19 on, reading a user's memory in an interrupt could take a lock that the
+ * interrupted code held, which hangs the machine. That was mended in 6.4, and later in 6.1.
  */
 static bool may_hang(const struct utsname *system)
 {
@@ -51,7 +79,8 @@ static bool check_system(GError **error)
 			    "Linux %s has a fault by which it could hang the machine",
 			    system->release);
 	return !access(KERNEL_TYPES, R_OK) ||
-	       fail(error, ERROR_UNSUPPORTED, "the kernel does not describe itself in " KERNEL_TYPES);
+	       fail(error, ERROR_UNSUPPORTED,
+		    "the kernel does not describe itself in " KERNEL_TYPES);
 }
 
 static int map_fd(const struct program *program, const char *name)
@@ -66,12 +95,17 @@ bool program_load(struct program *program, GError **error)
 	libbpf_set_print(NULL);
 	// Left to itself, libbpf would look for the other architecture's types in every module,
 	// which takes CAP_SYS_ADMIN.
-	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "opar", .btf_custom_path = KERNEL_TYPES);
+	DECLARE_LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "opar",
+			    .btf_custom_path = KERNEL_TYPES);
 	program->object = bpf_object__open_mem(image, sizeof(image), &options);
+	if (libbpf_get_error(program->object)) // before 1.0, a failure is not NULL
+		program->object = NULL;
 	if (!program->object || bpf_object__load(program->object))
-		return fail_errno(error, "it needs Linux 5.15 and leave to call bpf, and the kernel "
-					 "refused its program");
-	program->fd = bpf_program__fd(bpf_object__next_program(program->object, NULL));
+		return fail_errno(error,
+				  "it needs Linux 5.15 and leave to call bpf, and the kernel "
+				  "refused its program");
+	program->fd = bpf_program__fd(
+		bpf_object__find_program_by_name(program->object, "copy_live_stack"));
 	void *hints = mmap(NULL, sizeof(*program->hints), PROT_READ | PROT_WRITE, MAP_SHARED,
 			   map_fd(program, "hints"), 0);
 	if (hints == MAP_FAILED)
@@ -108,3 +142,5 @@ bool program_set_output(const struct program *program, int cpu, int fd, GError *
 {
 	return set_value(program, "outputs", cpu, fd, error);
 }
+
+#endif

@@ -1,11 +1,18 @@
 # The program that runs in the kernel becomes an array in program.c. It finds the kernel's layouts
 # when it is loaded, so one object serves every kernel and both architectures.
+# `make BPF=` leaves it out, and then needs neither clang nor libbpf.
+BPF ?= 1
 BPF_CC ?= clang
 BPF_FLAGS = -target bpfel -ffreestanding -iquote . -idirafter /usr/include/$(shell uname -m)-linux-gnu
 COPIER := capture/samplers/bpf/copier.bpf
-LIBRARIES += libbpf
 SOURCES := $(filter-out $(COPIER).c,$(SOURCES))
+ifneq ($(BPF),)
+LIBRARIES += libbpf
 GENERATED_HEADERS += $(BUILD)/generated/copier.inc
+else
+UNNEEDED_PACKAGES += clang libbpf-dev
+$(BUILD)/capture/samplers/bpf/program.o: override CPPFLAGS += -DWITHOUT_BPF
+endif
 
 $(BUILD)/$(COPIER).o: $(COPIER).c capture/samplers/bpf/copier.h | $(BUILD)/packages-installed
 	@mkdir -p $(@D)
