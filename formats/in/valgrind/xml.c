@@ -259,11 +259,12 @@ static void on_end(void *user, const xmlChar *name, const xmlChar *prefix, const
 static void on_error(void *user, xmlError *problem)
 {
 	struct valgrind *reader = user;
-	if (reader->error || reader->ended || problem->level < XML_ERR_ERROR)
-		return;
-	g_autofree char *message = g_strdup(problem->message ?: "it is not well-formed");
+	// Beside an external DTD, a new libxml2 only warns of an entity, and drops it from the text.
 	bool is_entity = problem->code == XML_ERR_UNDECLARED_ENTITY ||
 			 problem->code == XML_WAR_UNDECLARED_ENTITY;
+	if (reader->error || reader->ended || (problem->level < XML_ERR_ERROR && !is_entity))
+		return;
+	g_autofree char *message = g_strdup(problem->message ?: "it is not well-formed");
 	fail(&reader->error, ERROR_INVALID, "%s%s", g_strchomp(message),
 	     is_entity ? " (declared entities are never loaded)" : "");
 }
