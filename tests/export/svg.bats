@@ -11,13 +11,24 @@ box() {
 	xmllint --xpath "string(//*[local-name()='g'][starts-with(*[1], '$2')]/*[2]/@$3)" "$1"
 }
 
-@test "widths are shares, and callees stand on their callers" {
+@test "widths are shares, the root is at the top, and the heaviest callee comes first" {
 	opar export -f svg --title "A & B" a.folded >flame.svg
 	[[ $(box flame.svg "all (10,000 samples, 100.00%)" width) == 1180.00 ]]
 	[[ $(box flame.svg "parse (4,000 samples, 40.00%)" width) == 472.00 ]]
-	[[ $(box flame.svg "render (" x) == 482.00 && $(box flame.svg "draw (" x) == 482.00 ]]
-	(($(box flame.svg "draw (" y) < $(box flame.svg "render (" y)))
+	[[ $(box flame.svg "draw (" x) == 10.00 && $(box flame.svg "parse (" x) == 718.00 ]]
+	(($(box flame.svg "all (" y) < 100 && $(box flame.svg "render (" y) < $(box flame.svg "draw (" y)))
 	grep -F ">A &amp; B<" flame.svg
+}
+
+@test "threads are merged, under the program, the date and a legend" {
+	need_profiling
+	build_phases gcc .
+	record_phases run.opar . "30 20 10"
+	opar export -f svg run.opar >flame.svg
+	grep -E '>Flame graph · .*phases · 2[0-9]{3}-[0-9]{2}-[0-9]{2}' flame.svg
+	grep -E 'class="legend".*>phases<' flame.svg
+	grep -E 'class="legend".*>libc' flame.svg
+	[[ $(box flame.svg "main (" width) && ! $(box flame.svg "phases (" width) ]]
 }
 
 @test "inverted, a function's samples come together above its callers" {

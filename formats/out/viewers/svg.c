@@ -13,15 +13,23 @@
 
 #define WIDTH 1200
 #define MARGIN 10
-#define HEADING_HEIGHT 70
+#define HEADING_HEIGHT 90
+#define LEGEND_BASELINE 79
+#define LONGEST_LEGEND_NAME 40
 #define ROW_HEIGHT 17
 #define CHARACTER_WIDTH 6.7 // of an 11px monospace font
 #define NARROWEST_BOX 0.1
-// Deep down, hair-thin towers would only push the rest of the picture off the screen.
+// Deep down, hair-thin towers would only make the picture long.
 #define DEEP_ROWS 50
 #define NARROWEST_DEEP_BOX 3
 #define LONGEST_TOOLTIP_NAME 1000
 #define NEUTRAL_COLOUR 0xe2e5ea
+#define KERNEL_COLOUR 0xb998e7
+#define OTHER_COLOUR 0xc7cad1
+
+// The page's, for the busiest objects in turn.
+static const unsigned object_colours[] = { 0xfab785, 0x98c6e7, 0x98e7bf, 0xfae285, 0xe798b2 };
+#define NR_COLOURS G_N_ELEMENTS(object_colours)
 
 struct box {
 	double x, width; // 0 wide if it is not drawn
@@ -38,7 +46,9 @@ struct flame {
 	struct box *boxes;	 // by node
 	uint32_t depth;		 // of the deepest box
 	double greatest_change;
-	double vanished; // the baseline's share in stacks that are gone
+	double vanished;	       // the baseline's share in stacks that are gone
+	uint32_t coloured[NR_COLOURS]; // the objects that have those colours
+	unsigned nr_coloured;
 	struct xml_stream xml;
 };
 
@@ -107,24 +117,67 @@ static unsigned rgb(unsigned red, unsigned green, unsigned blue)
 	return red << 16 | green << 8 | blue;
 }
 
+static bool is_kernel(const struct flame *flame, uint32_t object)
+{
+	uint32_t kind = profile_object(flame->analysis->profile, object)->kind;
+	return kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF;
+}
+
+static const struct routine *node_routine(const struct flame *flame, uint32_t node)
+{
+	uint32_t routine = flame->tree->nodes[node].routine;
+	return routine == NO_ROUTINE ? NULL : &flame->analysis->routines[routine];
+}
+
+/** Gives the colours to the objects that cover most of the picture. */
+static void choose_colours(struct flame *flame)
+{
+	uint32_t nr_objects = profile_len(flame->analysis->profile, TABLE_OBJECT);
+	g_autofree double *areas = g_new0(double, nr_objects + 1);
+	for (uint32_t node = 0; node < flame->tree->nr_nodes; node++) {
+		const struct routine *routine = node_routine(flame, node);
+		if (routine && *routine->object_path && !is_kernel(flame, routine->object))
+			areas[routine->object] += flame->boxes[node].width;
+	}
+	while (flame->nr_coloured < NR_COLOURS) {
+		uint32_t largest = 0;
+		for (uint32_t object = 1; object < nr_objects; object++)
+			if (areas[object] > areas[largest])
+				largest = object;
+		if (!areas[largest])
+			return;
+		flame->coloured[flame->nr_coloured++] = largest;
+		areas[largest] = 0;
+	}
+}
+
+static unsigned object_colour(const struct flame *flame, uint32_t object)
+{
+	if (is_kernel(flame, object))
+		return KERNEL_COLOUR;
+	for (unsigned i = 0; i < flame->nr_coloured; i++)
+		if (flame->coloured[i] == object)
+			return object_colours[i];
+	return flame->nr_coloured ? OTHER_COLOUR : object_colours[0];
+}
+
+/** @change is from -1 for the greatest fall to 1 for the greatest growth. */
+static unsigned change_colour(double change)
+{
+	unsigned fade = 225 - 115 * sqrt(fabs(change));
+	return change > 0 ? rgb(250, fade, fade) : rgb(fade, (fade + 245) / 2 - 10, 250);
+}
+
 static unsigned box_colour(const struct flame *flame, uint32_t node)
 {
-	const struct call_node *at = &flame->tree->nodes[node];
-	double change = flame->boxes[node].change;
-	if (change) {
-		unsigned fade = 225 - 115 * sqrt(fabs(change) / flame->greatest_change);
-		return change > 0 ? rgb(250, fade, fade) : rgb(fade, (fade + 245) / 2 - 10, 250);
-	}
-	if (flame->options->baseline || at->routine == NO_ROUTINE)
+	if (flame->boxes[node].change)
+		return change_colour(flame->boxes[node].change / flame->greatest_change);
+	const struct routine *routine = node_routine(flame, node);
+	if (flame->options->baseline || !routine)
 		return NEUTRAL_COLOUR;
-	unsigned shade = libdeflate_crc32(0, at->name, strlen(at->name)) % 61;
-	const struct routine *routine = &flame->analysis->routines[at->routine];
-	uint32_t kind = profile_object(flame->analysis->profile, routine->object)->kind;
-	if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF)
-		return rgb(180 + shade / 2, 155 + shade / 2, 235);
-	if (kind == OBJECT_JIT)
-		return rgb(130 + shade, 220, 160);
-	return rgb(250, 150 + shade, 100 + shade / 3);
+	// Functions of one object differ a little, so that neighbours can be told apart.
+	unsigned shade = libdeflate_crc32(0, routine->name, strlen(routine->name)) % 20;
+	return object_colour(flame, routine->object) - rgb(shade / 4, shade, shade);
 }
 
 /** Returns as much of @name as fits so many columns. */
@@ -180,9 +233,7 @@ static void write_box(struct flame *flame, uint32_t node)
 {
 	struct xml_stream *xml = &flame->xml;
 	const struct box *box = &flame->boxes[node];
-	const struct call_node *at = &flame->tree->nodes[node];
-	unsigned row = flame->options->inverted ? at->depth : flame->depth - at->depth;
-	unsigned y = HEADING_HEIGHT + row * ROW_HEIGHT;
+	unsigned y = HEADING_HEIGHT + flame->tree->nodes[node].depth * ROW_HEIGHT;
 	xml_open(xml, "g");
 	write_tooltip(flame, node);
 	xml_open(xml, "rect");
@@ -223,12 +274,88 @@ static void append_quality(GString *line, const struct analysis *analysis)
 	append_unaccounted(line, &quality->audit.count, "event's count");
 }
 
+/** Moves *@x past the entry. One that would leave the picture is left out. */
+static void write_legend_entry(struct xml_stream *xml, double *x, unsigned colour, const char *name)
+{
+	g_autofree char *label = fit_name(name, LONGEST_LEGEND_NAME);
+	double end = *x + 14 + g_utf8_strlen(label, -1) * CHARACTER_WIDTH;
+	if (end > WIDTH - MARGIN)
+		return;
+	xml_open(xml, "rect");
+	xml_set(xml, "x", "%.1f", *x);
+	xml_set(xml, "y", "%u", LEGEND_BASELINE - 9);
+	xml_set(xml, "width", "10");
+	xml_set(xml, "height", "10");
+	xml_set(xml, "fill", "#%06x", colour);
+	xml_close(xml);
+	write_text(xml, "legend", *x + 14, LEGEND_BASELINE, label);
+	*x = end + 16;
+}
+
+static bool draws_colour(const struct flame *flame, unsigned colour)
+{
+	for (uint32_t node = 0; node < flame->tree->nr_nodes; node++) {
+		const struct routine *routine = node_routine(flame, node);
+		if (routine && flame->boxes[node].width &&
+		    object_colour(flame, routine->object) == colour)
+			return true;
+	}
+	return false;
+}
+
+static void write_legend(struct flame *flame)
+{
+	struct xml_stream *xml = &flame->xml;
+	double x = MARGIN;
+	if (flame->options->baseline) {
+		write_legend_entry(xml, &x, change_colour(1), "grew");
+		write_legend_entry(xml, &x, change_colour(-1), "shrank");
+		write_legend_entry(xml, &x, NEUTRAL_COLOUR, "within noise");
+		return;
+	}
+	for (unsigned i = 0; i < flame->nr_coloured; i++) {
+		uint32_t path = profile_object(flame->analysis->profile, flame->coloured[i])->path;
+		g_autofree char *name = g_path_get_basename(analysis_text(flame->analysis, path));
+		write_legend_entry(xml, &x, object_colours[i], name);
+	}
+	if (draws_colour(flame, KERNEL_COLOUR))
+		write_legend_entry(xml, &x, KERNEL_COLOUR, "kernel");
+	if (draws_colour(flame, OTHER_COLOUR))
+		write_legend_entry(xml, &x, OTHER_COLOUR, "other");
+}
+
+/** What was recorded, or "" if that is unknown or the sources disagree. */
+static const char *common_target(const struct analysis *analysis)
+{
+	uint32_t target = 0;
+	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
+		uint32_t own = profile_source(analysis->profile, id)->target;
+		if (target && own != target)
+			return "";
+		target = own;
+	}
+	return analysis_text(analysis, target);
+}
+
+static void write_title(struct flame *flame)
+{
+	const struct analysis *analysis = flame->analysis;
+	const char *target = common_target(analysis);
+	const char *kind = flame->options->baseline ? "Differential flame graph" : "Flame graph";
+	g_autoptr(GString) title = g_string_new(flame->options->title ?: kind);
+	quantity_text date;
+	if (*target)
+		g_string_append_printf(title, " · %s", target);
+	if (analysis->start_time) {
+		quantity_date(date, analysis->start_time);
+		g_string_append_printf(title, " · %sUTC", g_strdelimit(date, "TZ", ' '));
+	}
+	write_text(&flame->xml, "title", MARGIN, 24, title->str);
+}
+
 static void write_heading(struct flame *flame)
 {
 	const struct export_options *options = flame->options;
-	const char *kind = options->baseline ? "Differential flame graph" : "Flame graph";
-	write_text(&flame->xml, "title", MARGIN, 24, options->title ?: kind);
-
 	g_autoptr(GString) line = g_string_new("There are no samples.");
 	if (flame->boxes[0].width) {
 		const struct event *event = &flame->analysis->events[0];
@@ -239,6 +366,8 @@ static void write_heading(struct flame *flame)
 		else if (options->inverted)
 			g_string_append(line,
 					" Inverted: callers are below the sampled functions.");
+		else
+			g_string_append(line, " Each function is above those that it calls.");
 	}
 	append_quality(line, flame->analysis);
 	write_text(&flame->xml, "note", MARGIN, 43, line->str);
@@ -281,21 +410,23 @@ static bool write_svg(const struct analysis *analysis, const struct export_optio
 	g_autoptr(Diff) diff = NULL;
 	if (options->baseline && !(diff = diff_build(options->baseline, analysis, &shares, error)))
 		return false;
-	// Two builds may run under different names, and inverted stacks are best left whole.
 	struct call_tree_options shape = { .inverted = options->inverted,
-					   .by_command = !options->baseline && !options->inverted,
+					   .by_weight = true,
 					   .by_name = true,
 					   .functions = diff ? diff->match->after : NULL };
 	g_autoptr(CallTree) tree = call_tree_build(analysis, &shape);
 	g_autofree struct box *boxes = g_new0(struct box, tree->nr_nodes);
 	struct flame flame = { analysis, options, options->by_weight[0], tree, diff, boxes };
 	lay_out(&flame);
+	choose_colours(&flame);
 	if (diff && !compare(&flame, &shape, error))
 		return false;
 
 	flame.xml = xml_stream_start(out);
 	write_frame(&flame);
+	write_title(&flame);
 	write_heading(&flame);
+	write_legend(&flame);
 	for (uint32_t node = 0; node < tree->nr_nodes; node++)
 		if (boxes[node].width)
 			write_box(&flame, node);
