@@ -179,6 +179,7 @@ static bool export(struct export_request *request, GError **error)
 	    (request->baseline.paths &&
 	     !reading_analyze_like(&request->baseline, &request->reading, error)))
 		return false;
+	request->options.inputs = request->reading.paths;
 	request->options.baseline = request->baseline.analysis;
 	const struct analysis *analysis = request->reading.analysis;
 	note_idle_options(format, &request->options);

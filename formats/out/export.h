@@ -12,6 +12,7 @@ struct export_options {
 	const char *title;		 // clean text, or NULL
 	uint32_t top;	     // formats of bounded size: how many functions; 0 for their default
 	int64_t bucket_size; // formats of rows: nanoseconds; 0 for their default
+	char **inputs;	     // the files that were read, for commands that a page suggests
 	char **source_dirs;  // where the user says that sources are; NULL-terminated, or NULL
 	char **source_maps;  // FROM=TO prefixes of source paths; likewise
 };

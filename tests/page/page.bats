@@ -1,25 +1,62 @@
-# Each test makes pages, and runs the checks of a file in tests/page on them in Chromium.
+# Makes pages, and runs the checks of tests/page on them in each browser.
 load ../support/common
 load ../support/phases
 
 setup() {
 	common_setup
 	need_command node
-	need_command chromium
-	[[ -d $ROOT/viewer/node_modules/playwright-core ]] || skip "needs make page-tools"
+	[[ -d $ROOT/viewer/node_modules/puppeteer-core ]] || skip "needs make page-tools"
 }
 
-@test "the page of a recording" {
-	need_profiling
+# Usage: check_in BROWSER FILE... The files share one start of the browser.
+check_in() {
+	local file imports=
+	for file in "${@:2}"; do
+		imports+="import '$ROOT/tests/page/$file';"
+	done
+	HOME=$PWD PAGE_BROWSER=$1 node --input-type=module --eval "$imports"
+}
+
+make_recorded_pages() {
 	build_phases gcc .
 	# A few samples in the kernel would bring more functions than the table shows at first.
 	EVENT=cpu-clock:u record_phases run.opar . "150 100 50" --sources -e page-faults
 	opar export -f json -o report.json run.opar
 	opar export -f html -o page.html run.opar
-	node "$ROOT/tests/page/recording.js"
+	opar export -f html --top 1 -o top.html run.opar
+	EVENT=cpu-clock:u record_phases "a b.opar" . "30 10 10"
+	opar export -f html -o bare.html "a b.opar"
+	mv src/mix.h away
+	opar enrich --source-dir src -o partial.opar "a b.opar"
+	mv away src/mix.h
+	opar export -f html -o partial.html partial.opar
+	strip out/phases
+	EVENT=cpu-clock:u record_phases stripped.opar . "30 10 10"
+	opar export -f html -o stripped.html stripped.opar
 }
 
-@test "the pages of two profiles, of arcs, of hostile names, of many threads and of nothing" {
+# Usage: scripted NAME, with the samples on standard input
+scripted() {
+	"$BUILD/tests/support/generate" script "$1.opar"
+	opar export -f html -o "$1.html" "$1.opar"
+}
+
+# parse has 50% at second 1, render 20% at second 10, and 300 small functions the rest at second 20.
+make_server() {
+	local app=/opt/app library=/usr/lib/libwith-quite-a-long-name.so.1
+	local serve="$app:main.c:main;$app:main.c:serve"
+	{
+		echo "clock count $serve;$app:text.c:parse 500 500 1000"
+		echo "clock count $serve;$app:text.c:render;$app:map.h:long$(seq -s _ 500) 100 100 10000"
+		echo "clock count $serve;$app:text.c:render;$app:map.h:operator[] 100 100 10000"
+		seq -f "clock count $app:main.c:main;$app:main.c:idle;$library:lib.c:small%g 1 1 20000" 300
+		echo "off-cpu nanoseconds $serve;$app:main.c:take_lock;$(seq -f '[kernel]::kernel%g' -s ';' 12) 1 1000000000 0"
+	} | scripted server
+}
+
+make_imported_pages() {
+	make_server
+	printf '%s\n' 'clock count app:a.c:main 90 90 0' 'lost - - 10 1000 1' | scripted lossy
 	printf 'main;parse;read 4000\nmain;draw 2000\nmain;old 4000\n' >before.folded
 	printf 'main;parse;read 4020\nmain;draw 5980\n' >after.folded
 	opar export -f html --baseline before.folded -o differential.html after.folded
@@ -38,5 +75,33 @@ setup() {
 	opar export -f html --baseline random.opar -o random.html random.opar
 	"$BUILD/tests/support/generate" service 3000 200 3 threads.opar
 	opar export -f html -o threads.html threads.opar
-	node "$ROOT/tests/page/imports.js"
+}
+
+check_imports_in() {
+	need_command "$1"
+	make_imported_pages
+	check_in "$1" imports.js reading.js
+}
+
+check_recording_in() {
+	need_command "$1"
+	need_profiling
+	make_recorded_pages
+	check_in "$1" recording.js
+}
+
+@test "the pages of made-up profiles in Chromium" {
+	check_imports_in chromium
+}
+
+@test "the pages of made-up profiles in Firefox" {
+	check_imports_in firefox-esr
+}
+
+@test "the page of a recording in Chromium" {
+	check_recording_in chromium
+}
+
+@test "the page of a recording in Firefox" {
+	check_recording_in firefox-esr
 }

@@ -31,7 +31,7 @@ async function measure(rowHeight) {
   return {
     drawn,
     zoom: await slowest([8, 6, 3, 0].map(zoomTo)),
-    search: await slowest(["p", "alloc", "/^_?Py.*_New$/", ""].map(searchFor)),
+    search: await slowest(["p", "alloc", "^_?Py.*_New$", ""].map(searchFor)),
     invert: await slowest([invert, invert]),
   };
 }

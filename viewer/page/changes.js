@@ -29,7 +29,7 @@ export class ChangesView {
   /** @param {import("./store.js").Store} store */
   constructor(store) {
     this.store = store;
-    this.table = new FunctionTable(byId("change-table"), store, "");
+    this.table = new FunctionTable(byId("change-table"), store, "changeOrder");
     this.showScale = choice(
       "scale",
       [

@@ -50,7 +50,10 @@ import { byId } from "./dom.js";
  * @property {Arc[]} arcs
  * @property {Record<"event" | "caller" | "samples" | "weight", number>[]} arc_totals
  * What the arcs that leave a function add to its total.
- * @property {number[]} listed The function that each one of the annotation is.
+ * @property {number[]} listed The function that each one of the two annotations is, in turn.
+ * @property {number[]} sourced Those of them that have the text of their source.
+ * @property {boolean} sought_sources Whether any are stored, or the export was told where to look.
+ * @property {string[]} inputs The names of the files that the page was made of.
  *
  * @typedef {Record<"event"|"lane"|"bucket"|"node"|"samples"|"weight", number[]>} Rows
  * Columns of equal length. The bucket is -1 for samples without a time.

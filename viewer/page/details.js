@@ -1,13 +1,33 @@
 // The panel beside the views: the selected function's costs, callers and callees.
 import { changeLabel } from "./changes.js";
 import { profile } from "./data.js";
-import { button, byId, element, fill, withBar } from "./dom.js";
+import { button, byId, element, fill, isRepeat, withBar } from "./dom.js";
 import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
 import { Inputs } from "./store.js";
 
 const FIRST_NEIGHBOURS = 8;
+const TRAIL_SHOWN = 3;
 
 /** @typedef {{number: number, weight: number, calls: number}} Neighbour */
+
+/**
+ * Where the browser denies the clipboard, the name is selected for the reader to copy.
+ * @param {string} text
+ * @param {HTMLElement} shown
+ */
+function copyButton(text, shown) {
+  const copy = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      control.textContent = "Copied";
+    } catch {
+      getSelection()?.selectAllChildren(shown);
+      control.textContent = "Press Ctrl+C";
+    }
+  };
+  const control = button("", copy, "Copy name");
+  return control;
+}
 
 export class Details {
   /** @param {import("./store.js").Store} store */
@@ -21,31 +41,77 @@ export class Details {
 
   render() {
     const { state, costs, comparison, hasTotals } = this.store;
-    if (!this.inputs.changed(state.selected, state.view, costs, comparison, this.unfolded)) return;
+    const { selected, trail, view } = state;
+    if (!this.inputs.changed(selected, trail, view, costs, comparison, this.unfolded)) return;
+    this.renderBrief();
     this.panel.hidden = state.view === "recording" || !state.selected;
 
     const about = profile.functions[state.selected];
     const place = [baseName(about.object), fileAndLine(about)].filter(Boolean).join(" · ");
-    const origin = element("p", "quiet", place);
+    const origin = element("p", "quiet name", place);
     origin.title = `${about.object}\n${about.file}`;
     const name = element("h2", "", about.name);
     const hadFocus = this.panel.contains(document.activeElement);
-    const canAnnotate = state.view !== "code" && profile.listed.includes(state.selected);
+    const canAnnotate = view !== "code";
+    const showCode = () => this.store.pick(selected, { view: "code" });
     fill(this.panel, [
+      trail.length > 0 && this.trail(),
       name,
       origin,
       element("div", "figures", this.figure("self"), hasTotals && this.figure("total")),
-      canAnnotate && button("", () => this.store.update({ view: "code" }), "Show code"),
+      element(
+        "div",
+        "actions",
+        copyButton(about.name, name),
+        canAnnotate && button("", showCode, "Show code"),
+      ),
       ...this.list("Callers", this.neighbours("caller")),
       ...this.list("Callees", this.neighbours("callee")),
     ]);
     name.tabIndex = -1;
-    if (hadFocus) name.focus();
+    name.title = about.name;
+    if (this.unfolded !== selected) this.panel.scrollTop = 0;
+    if (hadFocus) name.focus({ preventScroll: true });
+  }
+
+  /** For a narrow window, where the panel is off the screen. */
+  renderBrief() {
+    const { state, costs, hasTotals, whole } = this.store;
+    const { functionSelf, functionTotal, all } = costs.weight;
+    const total = hasTotals ? `, total ${percent(functionTotal[state.selected] / all)}` : "";
+    byId("brief").hidden = !state.selected || !["functions", "changes"].includes(state.view);
+    fill(byId("brief"), [
+      element("span", "name", profile.functions[state.selected].name),
+      element(
+        "span",
+        "",
+        `Self ${percent(functionSelf[state.selected] / all)}${total} of ${whole}`,
+      ),
+    ]);
+  }
+
+  /** The last steps of the walk. Each leads back to its function. */
+  trail() {
+    const { trail } = this.store.state;
+    const first = Math.max(0, trail.length - TRAIL_SHOWN);
+    const steps = trail.slice(first).map((number, i) => {
+      const goBack = () => this.store.pick(number, { trail: trail.slice(0, first + i) });
+      const step = button("plain", goBack, profile.functions[number].name);
+      step.title = profile.functions[number].name;
+      return step;
+    });
+    return element("div", "trail", first > 0 && "…", ...steps);
+  }
+
+  /** @param {number} number */
+  walkTo(number) {
+    const { trail, selected } = this.store.state;
+    if (number !== selected) this.store.pick(number, { trail: [...trail, selected] });
   }
 
   /** @param {"self" | "total"} part */
   figure(part) {
-    const { state, costs, comparison, event, narrowed } = this.store;
+    const { state, costs, comparison, event, narrowed, whole } = this.store;
     const key = part === "self" ? "functionSelf" : "functionTotal";
     const weight = costs.weight[key][state.selected];
     const change = narrowed ? null : comparison?.changes.get(state.selected)?.[part];
@@ -54,6 +120,7 @@ export class Details {
       "",
       element("p", "quiet", part === "self" ? "Self" : "Total"),
       element("b", "", percent(weight / costs.weight.all)),
+      element("p", "quiet", `of ${whole}`),
       element("p", "quiet", amount(weight, event.unit)),
       element("p", "quiet", counted(costs.samples[key][state.selected], "sample")),
       change
@@ -102,7 +169,7 @@ export class Details {
     };
     const left = neighbours.length - shown.length;
     return [
-      element("h3", "", title),
+      element("h3", "", title, element("span", "", `these calls, of ${this.store.whole}`)),
       shown.length ? rows : element("p", "quiet", "None recorded"),
       left > 0 && button("neighbour bar quiet", unfold, `${left} more…`),
     ];
@@ -113,7 +180,7 @@ export class Details {
     const { name } = profile.functions[number];
     const row = button(
       "neighbour",
-      () => this.store.update({ selected: number }),
+      (click) => isRepeat(click) || this.walkTo(number),
       element("span", "", name),
       calls >= 0 && element("span", "quiet", counted(calls, "call")),
       weight !== 0 && element("span", "", percent(weight / this.store.costs.weight.all)),

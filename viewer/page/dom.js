@@ -44,7 +44,7 @@ export function element(tag, className, ...children) {
 
 /**
  * @param {string} className
- * @param {() => void} action
+ * @param {(click: MouseEvent) => void} action
  * @param {...Child} children
  */
 export function button(className, action, ...children) {
@@ -63,7 +63,10 @@ export function button(className, action, ...children) {
  * @returns {(value: T) => void}
  */
 export function choice(id, options, choose) {
-  const buttons = options.map(([label, value]) => button("", () => choose(value), label));
+  /** @type {HTMLButtonElement[]} */
+  const buttons = options.map(([label, value], i) =>
+    button("", () => buttons[i].getAttribute("aria-pressed") === "true" || choose(value), label),
+  );
   fill(byId(id), buttons);
   return (chosen) =>
     options.forEach(([, value], i) =>
@@ -89,6 +92,14 @@ export function withBar(target, share) {
   target.classList.add("bar");
   target.style.setProperty("--share", `${Math.max(0, Math.min(100, 100 * share)) || 0}%`);
   return target;
+}
+
+/**
+ * Whether a click is the second of a double click. What the first one hit may have moved since.
+ * @param {MouseEvent} click
+ */
+export function isRepeat(click) {
+  return click.detail > 1;
 }
 
 /** @param {string} colour */

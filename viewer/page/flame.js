@@ -2,9 +2,10 @@
 import { changeColour, INK_ON_COLOUR, MATCH_COLOUR, neutralColour } from "./colours.js";
 import { profile } from "./data.js";
 import { byId, choice, element, fill, freshContext, hideTooltip, say } from "./dom.js";
-import { showTooltip, swatch, themed, typedById } from "./dom.js";
+import { isRepeat, showTooltip, swatch, themed, typedById } from "./dom.js";
 import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
 import { Frame } from "./frames.js";
+import { savePicture } from "./picture.js";
 import { ROW_HEIGHT, Rows } from "./rows.js";
 import { Inputs } from "./store.js";
 
@@ -68,6 +69,7 @@ export class FlameView {
     const { canvas, scroller, store } = this;
     byId("reset-zoom").addEventListener("click", () => store.update({ zoom: [] }));
     byId("fold").addEventListener("click", () => store.update({ fold: !store.state.fold }));
+    byId("save-picture").addEventListener("click", () => this.save());
     scroller.addEventListener("scroll", () => this.draw());
     canvas.addEventListener("focus", () => this.draw());
     canvas.addEventListener("blur", () => this.draw());
@@ -76,7 +78,7 @@ export class FlameView {
     canvas.addEventListener("mousemove", (pointer) => this.hover(pointer));
     canvas.addEventListener("click", (pointer) => {
       const frame = this.frameAt(pointer);
-      if (frame) this.zoomTo(frame);
+      if (frame && !isRepeat(pointer)) this.zoomTo(frame);
     });
   }
 
@@ -97,8 +99,11 @@ export class FlameView {
       this.root = Frame.root(graph);
       this.cursor = this.root.follow(inverted === graph.inverted ? this.cursor.path : []);
     }
-    const zoomed = this.root.follow(state.zoom);
+    // A selection may lack the frame, and a caller of it is not what the reader chose.
+    const reached = this.root.follow(state.zoom);
+    const zoomed = reached.depth === state.zoom.length ? reached : this.root;
     const moved = zoomed.depth !== this.zoomed.depth || inverted !== graph.inverted;
+    if (zoomed.parent && `${zoomed.path}` !== `${this.zoomed.path}`) this.cursor = zoomed;
     this.zoomed = zoomed;
 
     this.showDirection(state.inverted);
@@ -106,12 +111,17 @@ export class FlameView {
     byId("widths").hidden = !comparison;
     byId("reset-zoom").hidden = zoomed === this.root;
     say("flame-notice", this.notice());
-    fill(byId("legend"), this.legend());
+    fill(
+      byId("legend"),
+      this.legend().map(([label, colour]) => element("li", "", swatch(colour), label)),
+    );
 
     const width = this.canvas.clientWidth;
     if (this.rowInputs.changed(zoomed, width, state.fold)) this.layOut(width);
-    byId("flame-status").textContent =
-      `${profile.functions[this.cursor.function].name}: ${this.describe(this.cursor).join("; ")}`;
+    fill(byId("flame-status"), [
+      element("span", "name", `${profile.functions[this.cursor.function].name}: `),
+      element("span", "", this.describe(this.cursor).join("; ")),
+    ]);
     if (moved) this.bringIntoView(zoomed);
     this.draw();
   }
@@ -131,7 +141,8 @@ export class FlameView {
 
   notice() {
     const { event, comparison } = this.store;
-    if (this.root.weight <= 0) return "There are no samples to draw.";
+    if (this.root.weight <= 0)
+      return `There are no samples ${this.store.narrowed ? "in the selection" : "to draw"}.`;
     if (profile.differential && !comparison) return `The baseline has no ${event.name} to compare.`;
     if (comparison && this.store.narrowed)
       return "The selection is compared with all of the baseline. Noise is judged on the whole.";
@@ -142,7 +153,7 @@ export class FlameView {
 
   legend() {
     const { dark } = this.store.state;
-    const entries = this.store.comparison
+    return this.store.comparison
       ? [
           ["grew", changeColour(1, dark)],
           ["shrank", changeColour(-1, dark)],
@@ -151,11 +162,6 @@ export class FlameView {
       : [...this.palette.hues.keys()]
           .slice(0, LEGEND_OBJECTS)
           .map((object) => [baseName(object), this.palette.ofObject(object, dark)]);
-    return entries.map(([label, colour]) => {
-      const entry = element("li", "", swatch(colour), label);
-      entry.title = label;
-      return entry;
-    });
   }
 
   /**
@@ -204,20 +210,48 @@ export class FlameView {
   draw() {
     const { clientHeight, scrollTop } = this.scroller;
     const context = freshContext(this.canvas, clientHeight);
+    context.translate(0, -Math.round(scrollTop));
+    this.paint(context, scrollTop, scrollTop + clientHeight);
+  }
+
+  save() {
+    const { state, event, costs, narrowed } = this.store;
+    const caption = [
+      byId("subtitle").textContent,
+      `${amount(costs.weight.all, event.unit)} of ${event.name}${narrowed ? " selected" : ""}`,
+      state.inverted && "inverted",
+      this.zoomed.parent && `zoomed to ${percent(this.zoomed.weight / this.root.weight)} of that`,
+      state.search && `search: ${state.search}`,
+    ]
+      .filter(Boolean)
+      .join(" · ");
+    const heading = { title: document.title, caption, legend: this.legend() };
+    const height = this.rows.top(this.rows.frames.length);
+    savePicture(heading, this.canvas.clientWidth, height, (context) =>
+      this.paint(context, 0, height),
+    );
+  }
+
+  /**
+   * Draws the rows between two heights.
+   * @param {CanvasRenderingContext2D} context
+   * @param {number} from
+   * @param {number} to
+   */
+  paint(context, from, to) {
     const viewWidth = this.canvas.clientWidth;
     const ink = themed("--text");
     const neutral = neutralColour(this.store.state.dark);
     const cursor = this.canvas.matches(":focus-visible") ? this.cursor : null;
     context.font = `12px ${getComputedStyle(this.canvas).fontFamily}`;
     context.strokeStyle = ink;
-    context.translate(0, -Math.round(scrollTop));
 
     context.fillStyle = neutral;
     for (const crumb of this.rows.crumbs) {
       const [x, width] = this.extent(crumb, viewWidth);
       context.fillRect(x, this.rows.top(crumb.depth), width, this.rows.height(crumb.depth) - 1);
     }
-    for (const frame of this.rows.between(scrollTop, scrollTop + clientHeight)) {
+    for (const frame of this.rows.between(from, to)) {
       const [x, span] = this.extent(frame, viewWidth);
       const width = span > 2 ? span - 1 : span * 0.75;
       const y = this.rows.top(frame.depth);
@@ -257,11 +291,19 @@ export class FlameView {
 
   /** @param {Frame} frame */
   describe(frame) {
-    const { event, comparison, state } = this.store;
-    const share = percent(frame.weight / this.root.weight);
+    const { event, comparison, state, whole } = this.store;
+    const share = `${percent(frame.weight / this.root.weight)} of ${whole}`;
     const lines = [
       `${share}, ${amount(frame.weight, event.unit)}, ${counted(frame.samples, "sample")}`,
     ];
+    const { functionTotal, all } = this.root.graph.costs.weight;
+    const total = functionTotal[frame.function];
+    if (state.inverted && frame.parent) {
+      const sampled = profile.functions[frame.path[0]].name.slice(0, 40);
+      lines.push(frame.depth > 1 ? `self cost of ${sampled} by this path` : "self cost");
+    }
+    if (frame.parent && total !== frame.weight)
+      lines.push(`its total by all paths is ${percent(total / all)}`);
     if (comparison) {
       const [before, after] = this.beforeAndAfter(frame).map((value) =>
         state.absolute ? amount(value, event.unit) : percent(value),
@@ -289,7 +331,34 @@ export class FlameView {
   zoomTo(frame) {
     this.cursor = frame;
     hideTooltip();
-    this.store.update({ zoom: frame.path, selected: frame.function || this.store.state.selected });
+    this.store.pick(frame.function, { zoom: frame.path });
+    this.scroller.scrollIntoView({ block: "nearest" });
+  }
+
+  /**
+   * The widest frame in the zoom, on a legible row, whose function passes a test.
+   * @param {(number: number) => boolean} test
+   */
+  drawn(test) {
+    let widest = null;
+    for (const row of this.rows.frames.slice(Math.max(this.zoomed.depth, this.rows.folded + 1)))
+      for (const frame of row)
+        if (test(frame.function) && (!widest || frame.weight > widest.weight)) widest = frame;
+    return widest;
+  }
+
+  /**
+   * Goes to a function's frame, and zooms to it if it cannot be read where it is.
+   * @param {number} number
+   */
+  reveal(number) {
+    const frame = this.drawn((found) => found === number);
+    const width = this.canvas.clientWidth;
+    if (!frame || this.extent(frame, width)[1] < NARROWEST_LABEL)
+      return this.zoomTo(frame ?? this.root.follow(Frame.pathTo(this.root.graph, number)));
+    this.cursor = frame;
+    this.bringIntoView(frame);
+    this.store.pick(number);
   }
 
   /**
@@ -322,6 +391,6 @@ export class FlameView {
     if (key.key === "Enter") return this.zoomTo(cursor);
     this.cursor = targets.get(key.key) ?? cursor;
     this.bringIntoView(this.cursor);
-    this.store.update({ selected: this.cursor.function || this.store.state.selected });
+    this.store.pick(this.cursor.function, {}, "keys");
   }
 }

@@ -107,6 +107,26 @@ export class Frame {
   }
 
   /**
+   * The heaviest way from the root to a function.
+   * @param {Graph} graph
+   * @param {number} number
+   */
+  static pathTo({ tree, costs, inverted }, number) {
+    const { self, total, functionSelf } = costs.weight;
+    if (inverted && functionSelf[number] > 0) return [number];
+    let found = 0;
+    for (let node = 1; node < tree.size; node++)
+      if (tree.function[node] === number && (!found || total[node] > total[found])) found = node;
+    let leaf = found;
+    for (let node = found; inverted && node < tree.end[found]; node++)
+      if (self[node] > self[leaf]) leaf = node;
+    const path = [];
+    for (let node = leaf; node !== (inverted ? tree.parent[found] : 0); node = tree.parent[node])
+      path.push(tree.function[node]);
+    return inverted ? path : path.reverse();
+  }
+
+  /**
    * Follows a path as far as it goes.
    * @param {number[]} path
    */

@@ -1,8 +1,24 @@
 // The table of functions with their self and total costs.
 import { profile } from "./data.js";
-import { byId, element, swatch } from "./dom.js";
+import { byId, element, fill, say, swatch, typedById } from "./dom.js";
 import { amount, baseName, fileAndLine, grouped, percent } from "./format.js";
+import { Inputs } from "./store.js";
 import { FunctionTable, NAME_COLUMN } from "./table.js";
+
+/**
+ * @param {HTMLSelectElement} menu
+ * @param {string[]} paths With repeats and blanks.
+ * @param {string} chosen
+ */
+function fillPathMenu(menu, paths, chosen) {
+  const options = [...new Set([...paths, chosen])]
+    .filter(Boolean)
+    .map((path) => [path === baseName(path) ? path : `${baseName(path)} (${path})`, path])
+    .sort()
+    .map(([label, path]) => new Option(label, path));
+  fill(menu, [new Option("All", ""), ...options]);
+  menu.value = chosen;
+}
 
 export class FunctionsView {
   /**
@@ -12,7 +28,34 @@ export class FunctionsView {
   constructor(store, palette) {
     this.store = store;
     this.palette = palette;
-    this.table = new FunctionTable(byId("function-table"), store, "Self");
+    this.table = new FunctionTable(byId("function-table"), store, "functionOrder");
+    this.objects = typedById("object-filter", HTMLSelectElement);
+    this.files = typedById("file-filter", HTMLSelectElement);
+    this.menuInputs = new Inputs();
+    this.objects.addEventListener("change", () =>
+      store.update({ object: this.objects.value, file: "", trail: [] }),
+    );
+    this.files.addEventListener("change", () =>
+      store.update({ file: this.files.value, trail: [] }),
+    );
+  }
+
+  /** @param {number[]} sampled */
+  fillMenus(sampled) {
+    const { costs, state } = this.store;
+    if (!this.menuInputs.changed(costs, state.object, state.file)) return;
+    const all = sampled.map((number) => profile.functions[number]);
+    const within = all.filter(({ object }) => !state.object || object === state.object);
+    fillPathMenu(
+      this.objects,
+      all.map(({ object }) => object),
+      state.object,
+    );
+    fillPathMenu(
+      this.files,
+      within.map(({ file }) => file),
+      state.file,
+    );
   }
 
   /**
@@ -44,19 +87,19 @@ export class FunctionsView {
   }
 
   render() {
-    const { costs, hasTotals } = this.store;
+    const { costs, hasTotals, state, whole } = this.store;
     const { weight, samples } = costs;
     const { functions } = profile;
     /** @type {import("./table.js").Column[]} */
     const columns = [
       ...this.costColumns("Self", weight.functionSelf),
-      ...(hasTotals ? this.costColumns("Total", weight.functionTotal) : []),
       {
-        title: "Samples",
-        className: "number quiet optional",
+        title: "Self samples",
+        className: "number count quiet optional",
         value: (number) => samples.functionSelf[number],
         show: (number) => grouped(samples.functionSelf[number]),
       },
+      ...(hasTotals ? this.costColumns("Total", weight.functionTotal) : []),
       NAME_COLUMN,
       {
         title: "Object",
@@ -73,6 +116,13 @@ export class FunctionsView {
     const sampled = [...functions.keys()].filter(
       (number) => weight.functionTotal[number] || samples.functionTotal[number],
     );
-    this.table.show(columns, sampled);
+    // The order in which ties stay.
+    sampled.sort((a, b) => weight.functionTotal[b] - weight.functionTotal[a]);
+    this.fillMenus(sampled);
+    say("function-basis", `Shares are of ${whole}. Total includes callees.`);
+    this.table.show(columns, sampled, (number) => {
+      const { object, file } = functions[number];
+      return (!state.object || object === state.object) && (!state.file || file === state.file);
+    });
   }
 }

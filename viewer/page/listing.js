@@ -1,5 +1,5 @@
 // The rows of one function's annotated source or assembly.
-import { button, element } from "./dom.js";
+import { button, byId, element } from "./dom.js";
 import { baseName, counted, fileAndLine, percent } from "./format.js";
 
 const CONTEXT_INSTRUCTIONS = 5;
@@ -65,10 +65,13 @@ export class Listing {
     this.hottestWeight = 0;
   }
 
-  /** @param {number[]} weights */
-  share(weights) {
+  /**
+   * @param {number[]} weights
+   * @param {string} className
+   */
+  share(weights, className = "") {
     const weight = weights[this.event];
-    return element("td", "number", weight ? percent(weight / this.all) : "");
+    return element("td", `number ${className}`, weight ? percent(weight / this.all) : "");
   }
 
   /**
@@ -82,7 +85,9 @@ export class Listing {
     const row = element("tr", weight > 0 ? "hot" : "", ...cells);
     const share = Math.min(1, weight / whole[this.event]);
     if (weight > 0) row.style.setProperty("--glow", `${4 + 50 * Math.sqrt(share)}%`);
-    if (weight > this.hottestWeight) [this.hottest, this.hottestWeight] = [row, weight];
+    // A line whose text is missing is no place to go to, while another has both heat and text.
+    const rank = cells.at(-1)?.matches(".textless") ? weight * Number.EPSILON : weight;
+    if (rank > this.hottestWeight) [this.hottest, this.hottestWeight] = [row, rank];
     return row;
   }
 
@@ -92,12 +97,12 @@ export class Listing {
       const row = this.heated(
         line.with_inlined_weight,
         line.total_weight,
-        this.share(line.self_weight),
-        this.share(line.with_inlined_weight),
+        this.share(line.self_weight, "optional"),
+        this.share(line.with_inlined_weight, "optional"),
         this.share(line.total_weight),
         element("td", "number quiet", `${line.line}`),
         line.text === null
-          ? element("td", "quiet", `in ${line.function}`)
+          ? element("td", "quiet textless", `in ${line.function}`)
           : element("td", "", line.text),
       );
       if (line.file !== lines[i - 1]?.file) {
@@ -131,10 +136,11 @@ export class Listing {
         continue;
       }
       const label = `⋯ ${counted(end - first, "instruction")} without samples`;
-      const fold = wideRow(
-        "fold",
-        button("plain", () => fold.replaceWith(make()), label),
-      );
+      const unfold = () => {
+        fold.replaceWith(make());
+        byId("listing").focus({ preventScroll: true });
+      };
+      const fold = wideRow("fold", button("plain", unfold, label));
       rows.push(fold);
     }
     return rows;
@@ -160,7 +166,7 @@ export class Listing {
         this.heated(
           now.self_weight,
           now.total_weight,
-          this.share(now.self_weight),
+          this.share(now.self_weight, "optional"),
           this.share(now.total_weight),
           element("td", "number quiet", now.address.slice(2)),
           element("td", "", now.text, now.text === UNDECODABLE && ` ${now.bytes}`, target),
@@ -180,8 +186,8 @@ export class Listing {
     const place = element("span", "quiet", fileAndLine(instruction) + inlined);
     const text = element("td", "", source ? `${source.trim()}   ` : "", place);
     const blank = element("td", "");
-    blank.colSpan = 3;
+    blank.colSpan = 2;
     text.colSpan = 2;
-    return element("tr", "origin", blank, text);
+    return element("tr", "origin", element("td", "optional"), blank, text);
   }
 }

@@ -16,10 +16,11 @@ class Page {
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
-    const palette = new Palette(store.costs.weight.functionSelf);
+    const palette = new Palette(store.firstCosts.weight.functionSelf);
+    this.flame = new FlameView(store, palette);
     /** @type {Record<string, {render(): void}>} By the id of the panel, in the order of the tabs. */
     this.views = {
-      flame: new FlameView(store, palette),
+      flame: this.flame,
       functions: new FunctionsView(store, palette),
       code: new CodeView(store),
       recording: new RecordingView(store),
@@ -47,7 +48,7 @@ class Page {
     const { store, search, events } = this;
     const ids = Object.keys(this.views);
     ids.forEach((view, i) => {
-      byId(`${view}-tab`).addEventListener("click", () => store.update({ view }));
+      byId(`${view}-tab`).addEventListener("click", () => this.open(view));
       byId(`${view}-tab`).addEventListener("keydown", (key) => {
         const step = { ArrowLeft: -1, ArrowRight: 1 }[key.key];
         if (step) this.goTo(ids[(i + step + ids.length) % ids.length]);
@@ -57,11 +58,8 @@ class Page {
     byId("theme").addEventListener("click", () => store.update({ dark: !store.state.dark }));
     byId("help").addEventListener("click", () => this.keys.showModal());
     events.addEventListener("change", () => this.switchEvent(events.selectedIndex));
-    search.addEventListener("input", () => store.update({ search: search.value }));
-    search.addEventListener("keydown", ({ key }) => {
-      const selected = key === "Enter" && store.heaviest(store.costs.weight.functionTotal);
-      if (selected) store.update({ selected });
-    });
+    search.addEventListener("input", () => store.update({ search: search.value }, "search"));
+    search.addEventListener("keydown", ({ key }) => key === "Enter" && this.goToMatch());
     addEventListener("keydown", (key) => this.press(key));
     addEventListener("resize", () => this.render());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches }) =>
@@ -69,9 +67,39 @@ class Page {
     );
   }
 
+  /** The id of the visible panel. An address may name one that this page lacks. */
+  get view() {
+    const { view } = this.store.state;
+    return Object.hasOwn(this.views, view) ? view : "flame";
+  }
+
+  goToMatch() {
+    const { store } = this;
+    const match = store.matches && store.heaviest(store.costs.weight.functionTotal, store.matches);
+    if (match && this.view === "flame") this.flame.reveal(match);
+    else if (match) store.pick(match);
+  }
+
+  /**
+   * Unless the reader has picked a function, Code opens on one that has source.
+   * @param {string} view
+   */
+  open(view) {
+    const { store } = this;
+    let { selected } = store.state;
+    if (view === "code" && !store.state.picked) {
+      const sourced = new Uint8Array(profile.functions.length);
+      for (const number of profile.sourced) sourced[number] = 1;
+      const { functionSelf, functionTotal } = store.costs.weight;
+      selected =
+        store.heaviest(functionSelf, sourced) || store.heaviest(functionTotal, sourced) || selected;
+    }
+    store.update({ view, selected });
+  }
+
   /** @param {string} view */
   goTo(view) {
-    this.store.update({ view });
+    this.open(view);
     byId(`${view}-tab`).focus();
   }
 
@@ -79,14 +107,13 @@ class Page {
   switchEvent(event) {
     // A selection made on the timeline could not be seen, or undone, without one.
     const selection = profile.timed[event] ? {} : { range: null, lane: null };
-    this.store.update({ event, ...selection });
+    this.store.update({ event, zoom: [], ...selection });
   }
 
   /** Undoes one thing: the search, the zoom, or the selection on the timeline. */
   back() {
     const { store } = this;
-    if (document.activeElement === this.search) this.search.blur();
-    this.search.value = "";
+    if (document.activeElement === this.search) this.focusView();
     if (store.state.search) store.update({ search: "" });
     else if (store.state.zoom.length) store.update({ zoom: [] });
     else store.update({ range: null, lane: null });
@@ -115,30 +142,46 @@ class Page {
     actions[key.key]();
   }
 
+  focusView() {
+    const stop = byId(this.view).querySelector("[tabindex='0']");
+    (stop instanceof HTMLElement ? stop : byId(`${this.view}-tab`)).focus({ preventScroll: true });
+  }
+
   describeMatches() {
-    const { matches, costs } = this.store;
-    if (!matches) return "";
+    const { matches, searchFault, costs, whole } = this.store;
+    if (!matches) return searchFault;
     const { functionTotal, all } = costs.weight;
     const count = matches.filter((match, number) => match && functionTotal[number]).length;
     if (!count) return "No function matches";
-    return `${counted(count, "function")}, ${percent(costs.weight.within(matches) / all)}`;
+    const share = percent(costs.weight.within(matches) / all);
+    const unseen = this.view === "flame" && !this.flame.drawn((number) => matches[number] > 0);
+    const hint = unseen ? ". None is drawn: Enter goes there" : "";
+    return `${counted(count, "function")}, in ${share} of ${whole}${hint}`;
   }
 
   render() {
-    const { state } = this.store;
+    const { state, searchFault } = this.store;
+    const focused = document.activeElement;
     document.documentElement.dataset.theme = state.dark ? "dark" : "light";
     byId("theme").textContent = state.dark ? "Light" : "Dark";
     this.events.selectedIndex = state.event;
+    if (this.search.value !== state.search) this.search.value = state.search;
+    this.search.setAttribute("aria-invalid", `${searchFault !== ""}`);
     for (const view of Object.keys(this.views)) {
-      byId(view).hidden = view !== state.view;
-      byId(`${view}-tab`).setAttribute("aria-selected", `${view === state.view}`);
-      byId(`${view}-tab`).tabIndex = view === state.view ? 0 : -1;
+      byId(view).hidden = view !== this.view;
+      byId(`${view}-tab`).setAttribute("aria-selected", `${view === this.view}`);
+      byId(`${view}-tab`).tabIndex = view === this.view ? 0 : -1;
     }
-    say("matches", this.describeMatches());
     hideTooltip();
     this.details.render();
     this.timeline.render();
-    this.views[state.view].render();
+    this.views[this.view].render();
+    say("matches", this.describeMatches());
+
+    // The control that had the keyboard may be gone or hidden.
+    const now = document.activeElement;
+    if (focused !== document.body && (now === document.body || !now?.checkVisibility()))
+      this.focusView();
   }
 }
 

@@ -5,6 +5,8 @@ import { amount, counted, grouped, percent } from "./format.js";
 
 /** The share of an event with one flaw above which the reader is warned. */
 const NOTABLE_SHARE = 0.01;
+/** With fewer, a share may be off by more than five points. */
+const FEW_SAMPLES = 400;
 
 /** @typedef {import("./comparison.js").Facts} Facts */
 
@@ -89,6 +91,34 @@ export function caveats({ diffs }) {
 }
 
 /**
+ * Says in words how far an event's figures can be trusted.
+ * @param {import("./data.js").ProfileEvent} event
+ */
+function verdict(event) {
+  const { headline, lost_percent: lost } = event.quality;
+  if (!event.samples) return "There are no samples to judge by.";
+  if (/^(INCOMPLETE|OVERSTATED)/.test(headline))
+    return headline === "OVERSTATED"
+      ? "No: the samples stand for more than really happened."
+      : "Only in part: some of the run is missing, so the shares may be off.";
+  const doubts = [
+    event.samples < FEW_SAMPLES &&
+      `with only ${counted(event.samples, "sample")}, shares are rough`,
+    lost > 100 * NOTABLE_SHARE && `about ${percent(lost / 100)} of the samples were lost`,
+    headline === "possibly incomplete" && "some of the run may be missing",
+    headline.startsWith("complete for") && `it is ${headline}`,
+    flawShare(event, "unnamed") > NOTABLE_SHARE && "some code has no name",
+    flawShare(event, "truncated") + flawShare(event, "unwind_failed") > NOTABLE_SHARE &&
+      "some stacks lack their outer callers, whose totals are too low",
+    headline.includes("audited") &&
+      "the samples could not all be checked against the kernel's count",
+  ].filter(Boolean);
+  return doubts.length
+    ? `With care: ${doubts.join("; ")}.`
+    : "Yes: the samples agree with the kernel's own count, and their stacks are whole and named.";
+}
+
+/**
  * @param {string} title
  * @param {(string | undefined)[][]} rows Terms and values. One without a value is left out.
  */
@@ -142,7 +172,7 @@ function sourceCard(title, facts) {
 function qualityCard(event) {
   const { headline, audit, caveat, lost, lost_percent, throttled } = event.quality;
   return listCard(`Quality of ${event.name}`, [
-    ["Verdict", headline],
+    ["Coverage", headline],
     ["Audit", audit.text],
     ["Precision", caveat],
     ["Samples lost", grouped(lost) + (lost ? ` (about ${percent(lost_percent / 100)})` : "")],
@@ -184,6 +214,10 @@ export class RecordingView {
     const { diffs } = this.store;
     const warnings = caveats(this.store).map((text) => element("p", "notice warning", text));
     fill(byId("facts"), [
+      listCard(
+        "Can this profile be trusted?",
+        profile.events.map((event) => [event.name, verdict(event)]),
+      ),
       warnings.length > 0 &&
         element("section", "card whole", element("h2", "", "Caveats"), ...warnings),
       sourceCard("Recording", profile),

@@ -1,4 +1,5 @@
 // Which frames of a flame graph are drawn, and at what height.
+import { profile } from "./data.js";
 
 export const ROW_HEIGHT = 19;
 const FOLDED_HEIGHT = 2;
@@ -9,9 +10,34 @@ const NARROWEST_BOX = 0.5;
 const TRUNK_SHARE = 0.9;
 const TRUNK_ROWS_KEPT = 2;
 const SHORTEST_TRUNK = 6;
+// A trunk that runs on into the system or to its end, as one thread's waits do, is itself the answer.
+const ANSWER_ROWS_KEPT = 12;
+const SYSTEM_PLACE = /^(\[kernel|\[vdso|\/usr\/include\/|(\/usr)?\/lib)/;
 
 /** @typedef {import("./frames.js").Frame} Frame */
 /** @typedef {Pick<Frame, "depth" | "start" | "weight">} Stretch */
+
+/** @param {Frame} frame */
+function isOfSystem(frame) {
+  const { object, file } = profile.functions[frame.function];
+  return SYSTEM_PLACE.test(object) || SYSTEM_PLACE.test(file);
+}
+
+/**
+ * How many rows of the trunk can be folded.
+ * @param {Frame} root
+ */
+function foldableRows(root) {
+  let last = root;
+  while (last.children[0]?.weight >= TRUNK_SHARE * root.weight) last = last.children[0];
+  let own = last;
+  while (own.parent && isOfSystem(own)) own = own.parent;
+  const parts = own === last && last.children.some((child) => !isOfSystem(child));
+  const rows = parts
+    ? last.depth - TRUNK_ROWS_KEPT
+    : (own.parent ? own : last).depth - ANSWER_ROWS_KEPT;
+  return rows >= SHORTEST_TRUNK ? rows : 0;
+}
 
 export class Rows {
   /**
@@ -32,13 +58,8 @@ export class Rows {
       row = row.flatMap((frame) => frame.children.filter((child) => child.weight >= least));
     }
 
-    // The frame that the reader chose stays legible, and so does all below it.
-    let last = zoomed;
-    while (!zoomed.parent && last.children[0]?.weight >= TRUNK_SHARE * zoomed.weight)
-      last = last.children[0];
-    const trunk = zoomed.graph.inverted ? 0 : last.depth - TRUNK_ROWS_KEPT;
-    /** How many rows, after the root's, can be folded. */
-    this.foldable = trunk >= SHORTEST_TRUNK ? trunk : 0;
+    /** How many rows, after the root's, can be folded. A frame that the reader chose never is. */
+    this.foldable = zoomed.parent || zoomed.graph.inverted ? 0 : foldableRows(zoomed);
     this.folded = fold ? this.foldable : 0;
   }
 

@@ -1,9 +1,12 @@
 // What the reader has chosen, and what follows from it. Views read it and change it by update().
+import { Address } from "./address.js";
 import { profile } from "./data.js";
 import { Comparison } from "./comparison.js";
+import { findMatches } from "./search.js";
 import { addArcTotals, selectCosts, Tree } from "./tree.js";
 
 /**
+ * Each is kept in the address, so each is a plain value.
  * @typedef {object} Choices
  * @property {string} view The id of the visible panel.
  * @property {number} event
@@ -11,6 +14,13 @@ import { addArcTotals, selectCosts, Tree } from "./tree.js";
  * @property {number | null} lane
  * @property {string} search
  * @property {number} selected A function, or 0 for none.
+ * @property {boolean} picked Whether the reader selected it, rather than the page.
+ * @property {number[]} trail The functions from which the reader walked to it.
+ * @property {string} object The one whose functions the table shows, or "" for all.
+ * @property {string} file Likewise.
+ * @property {string} functionOrder The title of a column, after "+" or "-" for the direction.
+ * @property {string} changeOrder Likewise, or "" for the order of `opar diff`.
+ * @property {string} listing "source", "assembly", "both", or "" for whichever has text.
  * @property {boolean} inverted
  * @property {number[]} zoom The functions on the way from the root to the frame that fills the view.
  * @property {boolean} fold Whether a long trunk of the flame graph is folded.
@@ -18,25 +28,6 @@ import { addArcTotals, selectCosts, Tree } from "./tree.js";
  * @property {boolean} absolute Whether changes are amounts rather than shares.
  * @property {boolean} dark
  */
-
-/**
- * @param {string} search
- * @returns {Uint8Array | null} For each function, whether it matches.
- */
-function findMatches(search) {
-  const text = search.trim();
-  if (!text) return null;
-  let matches = (/** @type {string} */ name) => name.toLowerCase().includes(text.toLowerCase());
-  if (/^\/.+\/$/.test(text)) {
-    try {
-      const pattern = new RegExp(text.slice(1, -1));
-      matches = (name) => pattern.test(name);
-    } catch {
-      // Not a pattern after all, or not yet: look for the text as it stands.
-    }
-  }
-  return Uint8Array.from(profile.functions, ({ name }, i) => Number(i > 0 && matches(name)));
-}
 
 /** What something was last made from, so that it is made again only when that changes. */
 export class Inputs {
@@ -65,6 +56,13 @@ export class Store {
       lane: null,
       search: "",
       selected: 0,
+      picked: false,
+      trail: [],
+      object: "",
+      file: "",
+      functionOrder: "-Self",
+      changeOrder: "",
+      listing: "",
       inverted: profile.inverted,
       zoom: [],
       fold: true,
@@ -72,15 +70,26 @@ export class Store {
       absolute: false,
       dark: matchMedia("(prefers-color-scheme: dark)").matches,
     };
+    /** The choices before the last change. */
+    this.previous = this.state;
     this.stacks = stacks;
     this.diffs = diffs;
     this.tree = new Tree(stacks);
     this.costs = this.select();
+    /** Of all of the first event, whatever the address says. */
+    this.firstCosts = this.costs;
     this.comparison = this.compare();
     /** @type {Uint8Array | null} */
     this.matches = null;
+    this.searchFault = "";
     this.onChange = () => {};
     this.state.selected = this.heaviest(this.costs.weight.functionSelf);
+    this.address = new Address({ ...this.state });
+    this.apply(this.address.read());
+    addEventListener("popstate", () => {
+      this.apply(this.address.read());
+      this.onChange();
+    });
   }
 
   get event() {
@@ -100,13 +109,46 @@ export class Store {
     return this.state.range !== null || this.state.lane !== null;
   }
 
-  /** @param {Partial<Choices>} changes */
-  update(changes) {
-    Object.assign(this.state, changes);
-    if ("event" in changes || "range" in changes || "lane" in changes) this.costs = this.select();
-    if ("event" in changes || "absolute" in changes) this.comparison = this.compare();
-    if ("search" in changes) this.matches = findMatches(this.state.search);
+  /** What shares are of. */
+  get whole() {
+    return this.narrowed ? "the selection" : `all ${this.event.name}`;
+  }
+
+  /**
+   * @param {Partial<Choices>} changes
+   * @param {string} gesture Names a run of changes, such as typing, that Back undoes at once.
+   */
+  update(changes, gesture = "") {
+    const { state, costs } = this;
+    this.apply(changes);
+    const { functionSelf, functionTotal } = this.costs.weight;
+    if (costs !== this.costs && !(state.picked && functionTotal[state.selected]))
+      this.apply({ selected: this.heaviest(functionSelf), picked: false, trail: [] });
     this.onChange();
+    this.address.write(state, gesture);
+  }
+
+  /**
+   * Selects a function at the reader's wish.
+   * @param {number} selected The root leaves the selection as it is.
+   * @param {Partial<Choices>} changes
+   */
+  pick(selected, changes = {}, gesture = "") {
+    const isNew = selected > 0 && selected !== this.state.selected;
+    const picked = this.state.picked || selected > 0;
+    this.update({ picked, ...(isNew && { selected, trail: [] }), ...changes }, gesture);
+  }
+
+  /** @param {Partial<Choices>} changes */
+  apply(changes) {
+    this.previous = { ...this.state };
+    Object.assign(this.state, changes);
+    const changed = (/** @type {(keyof Choices)[]} */ ...keys) =>
+      keys.some((key) => `${this.previous[key]}` !== `${this.state[key]}`);
+    if (changed("event", "range", "lane")) this.costs = this.select();
+    if (changed("event", "absolute")) this.comparison = this.compare();
+    if (changed("search"))
+      ({ matches: this.matches, fault: this.searchFault } = findMatches(this.state.search));
   }
 
   select() {
@@ -126,13 +168,14 @@ export class Store {
   }
 
   /**
-   * The function with the most of something among those that match the search, or 0.
+   * The function with the most of something, or 0.
    * @param {Float64Array} amounts By function.
+   * @param {Uint8Array | null} among By function, whether it counts.
    */
-  heaviest(amounts) {
+  heaviest(amounts, among = null) {
     let best = 0;
     amounts.forEach((value, i) => {
-      if (value > amounts[best] && (!this.matches || this.matches[i])) best = i;
+      if (value > amounts[best] && (!among || among[i])) best = i;
     });
     return best;
   }

@@ -1,12 +1,13 @@
 // A lane for each thread, showing when it was busy. Dragging selects a range of time.
 import { profile } from "./data.js";
-import { button, byId, element, fill, freshContext, themed, typedById } from "./dom.js";
+import { button, byId, element, fill, freshContext, say, themed, typedById } from "./dom.js";
 import { amount, counted, percent } from "./format.js";
 import { Inputs } from "./store.js";
 
 const SAMPLES_PER_COLUMN = 8;
 const FEWEST_COLUMNS = 60;
 const TICK_SPACING = 90;
+const SHORTEST_DRAG = 3;
 
 /** @param {number} bucket */
 function bucketSeconds(bucket) {
@@ -91,7 +92,7 @@ export class Timeline {
       this.draw();
     });
     canvas.addEventListener("pointerup", () => {
-      if (this.drag) this.select(...this.drag);
+      if (this.drag) this.endDrag(this.drag);
     });
     canvas.addEventListener("pointercancel", () => {
       this.drag = null;
@@ -108,25 +109,38 @@ export class Timeline {
     return (pointer.offsetX / this.canvas.clientWidth) * profile.buckets.count;
   }
 
-  /** Selects what the two fields say. An empty one means that end of the recording. */
-  read() {
-    const { from, to } = this;
-    this.select(
-      from.value ? secondsBucket(from.valueAsNumber) : 0,
-      to.value ? secondsBucket(to.valueAsNumber) : profile.buckets.count,
-    );
+  /** @param {[number, number]} drag A mere click selects everything. */
+  endDrag(drag) {
+    const { count } = profile.buckets;
+    const [first, end] = [Math.max(0, Math.min(...drag)), Math.min(count, Math.max(...drag))];
+    this.drag = null;
+    if (((end - first) / count) * this.canvas.clientWidth < SHORTEST_DRAG) this.select(0, count);
+    else this.select(first, end);
   }
 
   /**
-   * Selects whole buckets. An empty range, as from a click, selects everything.
-   * @param {...number} ends
+   * Selects what the two fields say. An empty one means that end of the recording. While they are
+   * out of order the reader is between the two, so both stay as typed.
    */
-  select(...ends) {
-    const { count } = profile.buckets;
-    const first = Math.max(0, Math.round(Math.min(...ends)));
-    const end = Math.min(count, Math.round(Math.max(...ends)));
-    this.drag = null;
-    this.store.update({ range: first < end && end - first < count ? [first, end] : null });
+  read() {
+    const { from, to } = this;
+    const first = from.value ? secondsBucket(from.valueAsNumber) : 0;
+    const end = to.value ? secondsBucket(to.valueAsNumber) : Math.max(first, profile.buckets.count);
+    if (first > end) say("range-fault", "From is after To");
+    else this.select(Math.max(0, first), Math.max(0, end));
+  }
+
+  /**
+   * Selects whole buckets: at least one, unless the ends are the same.
+   * @param {number} from
+   * @param {number} to
+   */
+  select(from, to) {
+    const narrow = from < to && Math.round(from) === Math.round(to);
+    const first = narrow ? Math.floor(from) : Math.round(from);
+    const end = narrow ? first + 1 : Math.round(to);
+    this.inputs = new Inputs();
+    this.store.update({ range: first > 0 || end < profile.buckets.count ? [first, end] : null });
   }
 
   render() {
@@ -142,6 +156,7 @@ export class Timeline {
     const [first, end] = state.range ?? [0, profile.buckets.count];
     this.from.value = `${bucketSeconds(first)}`;
     this.to.value = `${bucketSeconds(end)}`;
+    say("range-fault", "");
     byId("clear-selection").hidden = !narrowed;
     const rest = narrowed
       ? `${percent(costs.weight.all / event.weight)} of the recording`

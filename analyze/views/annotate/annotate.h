@@ -122,6 +122,13 @@ GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, doub
 GArray *annotation_prominent(const struct analysis *analysis, uint32_t top);
 
 /**
+ * The sampled routines, apart from @others, whose source is stored. With @anywhere, all those that
+ * name a source file, since it may be found outside the archive.
+ */
+GArray *annotation_with_source(const struct analysis *analysis, const GArray *others,
+			       bool anywhere);
+
+/**
  * Annotates @routines (of uint32_t, each once). It cannot fail: what is missing is said in the
  * result, and a wrong source is also a note.
  */

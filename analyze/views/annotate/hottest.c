@@ -2,6 +2,7 @@
 #include "analyze/sums/tally.h"
 #include "analyze/views/annotate/annotate.h"
 #include "analyze/views/ranking.h"
+#include "archive/model/blobs.h"
 
 static int compare_heat(const void *left, const void *right, void *heats)
 {
@@ -61,5 +62,33 @@ GArray *annotation_prominent(const struct analysis *analysis, uint32_t top)
 		chosen[g_array_index(routines, uint32_t, i)] = true;
 	add_top_rows(analysis, ORDER_SELF, top, chosen, routines);
 	add_top_rows(analysis, ORDER_TOTAL, top, chosen, routines);
+	return routines;
+}
+
+static GHashTable *stored_source_paths(const struct analysis *analysis)
+{
+	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+	profile_for_each(analysis->profile, TABLE_LINK, id) {
+		const struct link *link = profile_link(analysis->profile, id);
+		if (link->role == ROLE_SOURCE && blob_is_present(analysis->profile, link->blob))
+			g_hash_table_add(paths, (char *)analysis_text(analysis, link->name));
+	}
+	return paths;
+}
+
+GArray *annotation_with_source(const struct analysis *analysis, const GArray *others, bool anywhere)
+{
+	GArray *routines = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GHashTable) stored = stored_source_paths(analysis);
+	if (!anywhere && !g_hash_table_size(stored))
+		return routines;
+	g_autofree bool *passed_over = g_new0(bool, analysis->nr_routines);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		const char *file = analysis->routines[i].file;
+		passed_over[i] = anywhere ? !*file : !g_hash_table_contains(stored, file);
+	}
+	for (guint i = 0; i < others->len; i++)
+		passed_over[g_array_index(others, uint32_t, i)] = true;
+	add_top_rows(analysis, ORDER_TOTAL, 0, passed_over, routines);
 	return routines;
 }

@@ -25,8 +25,9 @@ struct page {
 	const struct analysis *analysis;
 	const struct export_options *options;
 	struct sample_grid *grid;
-	struct annotation *annotation;
-	const struct diff *diff; // the one being written
+	struct annotation *annotation;	// of the hottest functions
+	struct annotation *source_only; // of the others that have source
+	const struct diff *diff;	// the one being written
 };
 
 static json_t *timed_json(const struct analysis *analysis)
@@ -121,6 +122,47 @@ static void write_functions(struct json_stream *stream, const struct sample_grid
 	json_stream_close(stream);
 }
 
+static void put_listed(struct json_stream *stream, const struct page *page,
+		       const struct annotation *annotation, bool only_with_text)
+{
+	for (uint32_t i = 0; i < annotation->nr_functions; i++) {
+		const struct annotated_function *function = &annotation->functions[i];
+		if (!only_with_text || source_file_text(function->file, 1))
+			json_stream_put(
+				stream, NULL,
+				json_integer(sample_grid_function(page->grid, function->routine)));
+	}
+}
+
+static void write_listed(struct json_stream *stream, const char *key, const struct page *page,
+			 bool only_with_text)
+{
+	json_stream_open_array(stream, key);
+	put_listed(stream, page, page->annotation, only_with_text);
+	put_listed(stream, page, page->source_only, only_with_text);
+	json_stream_close(stream);
+}
+
+// Without their folders, which are no part of the profile.
+static json_t *inputs_json(char **paths)
+{
+	json_t *names = json_array();
+	for (; paths && *paths; paths++) {
+		g_autofree char *base = g_path_get_basename(*paths), *name = text_clean(base);
+		json_array_append_new(names, json_string(name));
+	}
+	return names;
+}
+
+static bool sought_sources(const struct page *page)
+{
+	const struct profile *profile = page->analysis->profile;
+	profile_for_each(profile, TABLE_LINK, id)
+		if (profile_link(profile, id)->role == ROLE_SOURCE)
+			return true;
+	return page->options->source_dirs || page->options->source_maps;
+}
+
 static void write_summary(const struct page *page, FILE *out)
 {
 	const struct analysis *analysis = page->analysis;
@@ -143,12 +185,10 @@ static void write_summary(const struct page *page, FILE *out)
 	write_arcs(&stream, page);
 	write_arc_totals(&stream, page);
 
-	json_stream_open_array(&stream, "listed");
-	for (uint32_t i = 0; i < page->annotation->nr_functions; i++)
-		json_stream_put(&stream, NULL,
-				json_integer(sample_grid_function(
-					page->grid, page->annotation->functions[i].routine)));
-	json_stream_close(&stream);
+	json_stream_put(&stream, "inputs", inputs_json(page->options->inputs));
+	json_stream_put(&stream, "sought_sources", json_boolean(sought_sources(page)));
+	write_listed(&stream, "listed", page, false);
+	write_listed(&stream, "sourced", page, true);
 	write_functions(&stream, grid);
 	json_stream_close(&stream);
 }
@@ -195,6 +235,11 @@ static void write_stacks(const struct page *page, FILE *out)
 static void write_annotation(const struct page *page, FILE *out)
 {
 	annotation_write_json(page->annotation, ANNOTATION_DEFAULT_CONTEXT, out);
+}
+
+static void write_source_only(const struct page *page, FILE *out)
+{
+	annotation_write_json(page->source_only, ANNOTATION_DEFAULT_CONTEXT, out);
 }
 
 static void write_diff(const struct page *page, FILE *out)
@@ -264,12 +309,17 @@ static bool write_html(const struct analysis *analysis, const struct export_opti
 					     .source_dirs = options->source_dirs,
 					     .source_maps = options->source_maps };
 	g_autoptr(Annotation) annotation = annotation_build(analysis, routines, &wanted);
-	struct page page = { analysis, options, grid, annotation };
+	g_autoptr(GArray) others = annotation_with_source(
+		analysis, routines, options->source_dirs || options->source_maps);
+	wanted.assembly = false;
+	g_autoptr(Annotation) source_only = annotation_build(analysis, others, &wanted);
+	struct page page = { analysis, options, grid, annotation, source_only };
 	const char *start = (const char *)template, *mark = strstr(start, DATA_MARK);
 	fwrite(start, 1, mark - start, out);
 	embed(&page, "summary-data", write_summary, false, out);
 	embed(&page, "stack-data", write_stacks, true, out);
 	embed(&page, "annotation-data", write_annotation, true, out);
+	embed(&page, "source-data", write_source_only, true, out);
 	if (baseline) {
 		embed(&(struct page){ .diff = shares }, "share-data", write_diff, true, out);
 		embed(&(struct page){ .diff = amounts }, "absolute-data", write_diff, true, out);
