@@ -44,8 +44,9 @@ struct routine {
 	const char *object_path;  // "" if none
 	const char *file;	  // of the definition; "" if unknown
 	const char *label;	  // the name, with its file if its object has another of that name
-	const char *whole; // of one stripped function, the name of all such code in its object
-	const char *build; // and what stands for the object's build; else both are NULL
+	const char *whole;     // of one stripped function, the name of all such code in its object
+	const char *build;     // and what stands for the object's build; else both are NULL
+	const char *full_name; // the name is this, unless the options shorten it
 	uint32_t line;
 	uint32_t first_alike; // the first routine that has this name and label
 	uint32_t object;      // the first one with that path
@@ -75,6 +76,9 @@ struct analysis_options {
 	struct selection selection;
 	struct symbolize_options symbolize;
 	bool no_inlines; // one site a frame: the outermost function, at the line of its call
+	bool short_names;
+	bool own;	  // see own_charge_samples()
+	char **own_globs; // what is own code, NULL-terminated; NULL for the usual rules
 };
 
 struct analysis {
@@ -151,8 +155,8 @@ uint32_t analysis_process(const struct analysis *analysis, uint32_t thread);
 const char *analysis_command(const struct analysis *analysis, uint32_t thread);
 
 /**
- * Returns the indexes (uint32_t) of the routines that @pattern names: exactly, without parameters,
- * or as a glob. If there is none, fails with ERROR_NOT_FOUND and suggests near names.
+ * Returns the indexes (uint32_t) of the routines that @pattern names: in full or short, without
+ * parameters, or as a glob. If there is none, fails with ERROR_NOT_FOUND and suggests near names.
  */
 GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern,
 			       GError **error);

@@ -32,12 +32,23 @@ struct analysis_private {
 	uint8_t *routine_marks;		 // by routine: which filters on functions name it
 	uint32_t *first_processes;	 // by process: see analysis_process()
 	struct event_quality *qualities; // by event: where quality_of() keeps its answers
+	const char **short_names;	 // by routine; filled on demand
+	uint32_t *own_stacks;		 // by a sample's stack: the one that its hits have; or NULL
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL
 };
 
 /** Fills the names, routines and sites. */
 void analysis_make_sites(struct analysis *analysis);
+
+/** Gives the routines their short names and labels. */
+void analysis_shorten_names(struct analysis *analysis);
+
+/** A routine's short name, whether or not the options ask for those. */
+const char *analysis_short_name(const struct analysis *analysis, uint32_t routine);
+
+/** Whether @text is the name or label of a routine, short or full. */
+bool analysis_is_shown_as(const struct analysis *analysis, uint32_t index, const char *text);
 
 /** Works out what the filters let through. The events and sites must be there. */
 void analysis_apply_selection(struct analysis *analysis);

@@ -48,9 +48,12 @@ static void mark_by_regex(const struct analysis *analysis, enum filter filter, e
 {
 	const GPtrArray *patterns = analysis->options->selection.filters[filter];
 	for (guint i = 0; patterns && i < patterns->len; i++) {
-		g_autoptr(GRegex) regex = g_regex_new(g_ptr_array_index(patterns, i), 0, 0, NULL);
+		const char *pattern = g_ptr_array_index(patterns, i);
+		g_autoptr(GRegex) regex = selection_compile(pattern, NULL);
 		for (uint32_t routine = 0; routine < analysis->nr_routines; routine++)
-			if (g_regex_match(regex, analysis->routines[routine].name, 0, NULL))
+			if (g_regex_match(regex, analysis->routines[routine].full_name, 0, NULL) ||
+			    g_regex_match(regex, analysis_short_name(analysis, routine), 0, NULL) ||
+			    analysis_is_shown_as(analysis, routine, pattern))
 				marks[routine] |= mark;
 	}
 }
@@ -323,7 +326,8 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		}
 		struct hit *hit = &reader->hit;
 		hit->series = sample->series;
-		hit->stack = sample->stack;
+		const uint32_t *own_stacks = analysis->internal->own_stacks;
+		hit->stack = own_stacks ? own_stacks[sample->stack] : sample->stack;
 		hit->thread = sample->thread;
 		hit->labels = sample->labels;
 		hit->source = view->source;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/sums/short_names.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -38,7 +39,7 @@ static int compare_numbers(uint32_t a, uint32_t b)
 static int compare_names(const void *left, const void *right)
 {
 	const struct namesake *a = left, *b = right;
-	return strcmp(a->routine->name, b->routine->name);
+	return strcmp(a->routine->full_name, b->routine->full_name);
 }
 
 static int compare_base_names(const void *left, const void *right)
@@ -209,13 +210,32 @@ uint32_t namesakes_settle(GArray *all, enum namesake_scope scope, GStringChunk *
 	return count;
 }
 
+static const char *make_label(const char *name, const char *place, GStringChunk *texts)
+{
+	if (!*place)
+		return name;
+	g_autofree char *label = g_strdup_printf("%s (%s)", name, place);
+	return g_string_chunk_insert(texts, label);
+}
+
 const char *namesake_label(const struct namesake *namesake, GStringChunk *texts)
 {
-	if (!*namesake->place)
-		return namesake->routine->name;
-	g_autofree char *label =
-		g_strdup_printf("%s (%s)", namesake->routine->name, namesake->place);
-	return g_string_chunk_insert(texts, label);
+	return make_label(namesake->routine->name, namesake->place, texts);
+}
+
+// Each side's short names tell apart only its own functions, so they are made anew for both.
+static void label_matched(struct function_match *match, bool are_short)
+{
+	g_autofree const char **names = g_new(const char *, match->nr_functions);
+	for (uint32_t i = 0; i < match->nr_functions; i++)
+		names[i] = match->functions[i].name;
+	if (are_short)
+		names_shorten(names, match->nr_functions, match->texts);
+	for (uint32_t i = 0; i < match->nr_functions; i++) {
+		struct matched_function *function = &match->functions[i];
+		function->name = names[i];
+		function->label = make_label(names[i], function->place, match->texts);
+	}
 }
 
 /**
@@ -233,7 +253,7 @@ static void add_side(struct function_match *match, GArray *all, uint32_t side,
 		struct routine *routine = &own->routines[i];
 		if (routine->build && !g_hash_table_contains(builds, routine->build)) {
 			routine = g_memdup2(routine, sizeof(*routine));
-			routine->name = routine->label = routine->whole;
+			routine->name = routine->full_name = routine->label = routine->whole;
 			g_ptr_array_add(match->stand_ins, routine);
 		}
 		g_array_append_vals(all, &(struct namesake){ routine, side, i }, 1);
@@ -258,9 +278,9 @@ struct function_match *function_match_build(const struct analysis *before,
 		(one->side ? match->before : match->after)[one->index] = one->function;
 		if (!match->functions[one->function].name)
 			match->functions[one->function] =
-				(struct matched_function){ one->routine->name, one->place,
-							   namesake_label(one, match->texts) };
+				(struct matched_function){ one->routine->full_name, one->place };
 	}
+	label_matched(match, after->options->short_names);
 	return match;
 }
 

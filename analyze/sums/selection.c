@@ -6,6 +6,11 @@
 #include "base/error.h"
 #include "base/quantity.h"
 
+const char *const filter_names[NR_FILTERS] = {
+	"event", "process", "thread",	"cpu",	 "host",   "label",
+	"time",	 "object",  "function", "focus", "ignore",
+};
+
 static bool parse_cpu(const char *text, int64_t *cpu)
 {
 	return g_ascii_string_to_signed(text, 10, 0, INT32_MAX, cpu, NULL);
@@ -63,6 +68,27 @@ static bool parse_times(const char *text, GArray *ranges)
 	return true;
 }
 
+GRegex *selection_compile(const char *pattern, GError **error)
+{
+	// GRegex takes valid UTF-8 on trust.
+	if (!g_utf8_validate(pattern, -1, NULL)) {
+		fail(error, ERROR_USAGE, "the regular expression is not UTF-8");
+		return NULL;
+	}
+	g_autoptr(GError) fault = NULL;
+	GRegex *regex = g_regex_new(pattern, 0, 0, &fault);
+	if (regex)
+		return regex;
+	// Names such as `operator[]` and Go's `pkg.(*T).Run` are no expressions, and mean
+	// themselves.
+	g_autofree char *literal = g_regex_escape_string(pattern, -1);
+	if (strstr(pattern, "[]") || strstr(pattern, ".(*") || strstr(pattern, "**"))
+		regex = g_regex_new(literal, 0, 0, NULL);
+	if (!regex)
+		fail(error, ERROR_USAGE, "%s", fault->message);
+	return regex;
+}
+
 static bool parse_value(struct selection *selection, enum filter filter, const char *value,
 			GError **error)
 {
@@ -83,12 +109,8 @@ static bool parse_value(struct selection *selection, enum filter filter, const c
 		       fail(error, ERROR_USAGE, "'%s' is not KEY=VALUE", value);
 	case FILTER_FOCUS:
 	case FILTER_IGNORE: {
-		// GRegex takes valid UTF-8 on trust.
-		if (!g_utf8_validate(value, -1, NULL))
-			return fail(error, ERROR_USAGE, "the regular expression is not UTF-8");
-		g_autoptr(GError) fault = NULL;
-		g_autoptr(GRegex) regex = g_regex_new(value, 0, 0, &fault);
-		return regex || fail(error, ERROR_USAGE, "%s", fault->message);
+		g_autoptr(GRegex) regex = selection_compile(value, error);
+		return regex != NULL;
 	}
 	default:
 		return true;
@@ -116,14 +138,11 @@ void selection_clear(struct selection *selection)
 
 char *selection_describe(const struct selection *selection)
 {
-	static const char *const names[NR_FILTERS] = {
-		"event", "process", "thread",	"cpu",	 "host",   "label",
-		"time",	 "object",  "function", "focus", "ignore",
-	};
 	GString *text = g_string_new(NULL);
 	for (int i = 0; i < NR_FILTERS; i++)
 		for (guint j = 0; selection->filters[i] && j < selection->filters[i]->len; j++)
-			g_string_append_printf(text, "%s--%s %s", text->len ? " " : "", names[i],
+			g_string_append_printf(text, "%s--%s %s", text->len ? " " : "",
+					       filter_names[i],
 					       (char *)g_ptr_array_index(selection->filters[i], j));
 	return g_string_free(text, false);
 }

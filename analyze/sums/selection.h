@@ -21,6 +21,9 @@ enum filter {
 	NR_FILTERS
 };
 
+/** As options spell them. */
+extern const char *const filter_names[NR_FILTERS];
+
 /** Both ends belong to it. */
 struct range {
 	int64_t first, last;
@@ -37,6 +40,9 @@ struct selection {
 bool selection_add(struct selection *selection, enum filter filter, const char *value,
 		   GError **error);
 void selection_clear(struct selection *selection);
+
+/** Compiles a value of FILTER_FOCUS or FILTER_IGNORE, or fails with ERROR_USAGE. */
+GRegex *selection_compile(const char *pattern, GError **error);
 
 /** Returns the selection spelt as options, or "". The caller frees it. */
 char *selection_describe(const struct selection *selection);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyze/sums/analysis_private.h"
+#include "analyze/sums/own.h"
 #include "base/error.h"
 
 // "cycles" also selects "cycles:u", which is what an unprivileged recording of it is called.
@@ -149,11 +150,22 @@ struct analysis *analysis_new(struct profile *profile, const struct analysis_opt
 	analysis->internal->series = g_new0(struct series_view, profile_len(profile, TABLE_SERIES));
 	if (!gather_events(analysis, error))
 		return NULL;
+	if (options->own && profile_len(profile, TABLE_ARC) > 1) {
+		fail(error, ERROR_UNSUPPORTED,
+		     "this profile holds call arcs, not stacks, so --own cannot tell who asked for "
+		     "a "
+		     "cost; use --call-graph");
+		return NULL;
+	}
 	analysis_make_sites(analysis);
+	if (options->short_names)
+		analysis_shorten_names(analysis);
 	align_clocks(analysis);
 	analysis->internal->first_processes = find_first_processes(profile);
 	analysis_apply_selection(analysis);
 	analysis_add_up(analysis);
+	if (options->own)
+		own_charge_samples(analysis);
 	note_empty_selection(analysis);
 	return g_steal_pointer(&analysis);
 }
@@ -171,6 +183,8 @@ void analysis_free(struct analysis *analysis)
 	g_free(internal->stacks_selected);
 	g_free(internal->routine_marks);
 	g_free(internal->qualities);
+	g_free(internal->short_names);
+	g_free(internal->own_stacks);
 	g_free(internal);
 	g_free(analysis->events);
 	g_free(analysis->stack_costs);

@@ -5,10 +5,7 @@
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/namesakes.h"
 #include "analyze/sums/unverified.h"
-#include "archive/symbols/ambiguity.h"
 #include "archive/symbols/frame_names.h"
-#include "base/error.h"
-#include "base/nearest.h"
 #include "base/text.h"
 
 #define BUILD_DIGITS 8
@@ -35,6 +32,7 @@ static uint32_t find_routine(struct site_maker *maker, uint32_t object,
 	if (index == maker->routines->len) {
 		struct routine routine = {
 			.name = analysis_text(analysis, key.name),
+			.full_name = analysis_text(analysis, key.name),
 			.linkage_name = analysis_text(analysis, function->linkage_name),
 			.object_path = analysis_text(analysis, key.object_path),
 			.file = analysis_text(analysis, function->file),
@@ -229,33 +227,4 @@ void analysis_stack_sites(const struct analysis *analysis, uint32_t stack, GArra
 			g_array_index(sites, uint32_t, --count) = --site;
 		at = node->parent;
 	}
-}
-
-static bool routine_matches(const char *pattern, const struct routine *routine)
-{
-	bool matches = function_matches(pattern, routine->name) ||
-		       (*pattern && g_str_equal(pattern, routine->linkage_name));
-	if (matches || !name_is_ambiguous(routine->name))
-		return matches;
-	g_auto(GStrv) names = name_alternatives(routine->name);
-	for (char **name = names; *name; name++)
-		matches |= function_matches(pattern, *name);
-	return matches;
-}
-
-GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern, GError **error)
-{
-	g_autoptr(GArray) found = g_array_new(false, false, sizeof(uint32_t));
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
-		const struct routine *routine = &analysis->routines[i];
-		if (routine_matches(pattern, routine))
-			g_array_append_val(found, i);
-		g_ptr_array_add(names, (char *)routine->name);
-	}
-	if (found->len)
-		return g_steal_pointer(&found);
-	g_autofree char *hint = nearest_hint(pattern, names);
-	fail(error, ERROR_NOT_FOUND, "no function '%s' is in the profile%s", pattern, hint);
-	return NULL;
 }

@@ -155,6 +155,8 @@ static bool annotate(struct annotate_request *request, GError **error)
 			    "there is no file %s; a function follows its archive, as in `opar "
 			    "annotate " DEFAULT_ARCHIVE " %s`",
 			    path, path);
+	reading_default_names(&request->reading,
+			      !request->json && reading_is_for_terminal(&request->reading));
 	if (!reading_check_output(&request->reading, request->reading.output, error) ||
 	    !reading_analyze(&request->reading, error))
 		return false;

@@ -1,7 +1,11 @@
 // opar report: where the time went, as text.
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "analyze/quality/quality.h"
+#include "analyze/sums/own.h"
+#include "analyze/views/findings.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
@@ -9,9 +13,12 @@
 #include "cli/common/output.h"
 #include "cli/common/reading.h"
 #include "formats/out/text/facts.h"
+#include "formats/out/text/findings.h"
 #include "formats/out/text/report.h"
 
 #define TERMINAL_ROWS 40
+#define FEWEST_ROWS 5
+#define TABLE_MARGIN 5 // lines: its headings, its last line, the command and the next prompt
 #define GRAPH_THRESHOLD 0.5
 
 enum view {
@@ -25,7 +32,8 @@ struct report_request {
 	struct reading reading;
 	enum view view;
 	struct ranking_options table;
-	bool has_threshold, has_limit;
+	bool has_threshold, has_limit, has_order;
+	bool findings;
 	char **functions; // whose calls to show; NULL for all
 	bool callers, callees;
 };
@@ -35,6 +43,7 @@ enum {
 	OPTION_CALLEES,
 	OPTION_CALL_GRAPH,
 	OPTION_TREE,
+	OPTION_FINDINGS,
 };
 
 static const struct argp_option options[] = {
@@ -46,11 +55,13 @@ static const struct argp_option options[] = {
 	{ "threshold", 't', "PERCENT", 0,
 	  "Leave out what is below this share (default: 0, or 0.5 for trees and --call-graph)" },
 	{ "limit", 'n', "ROWS", 0,
-	  "At most so many; 0 for all (default: 40 on a terminal, else all)" },
+	  "At most so many; 0 for all (default: what fits a terminal, up to 40; else all)" },
 	{ "callers", OPTION_CALLERS, "FUNCTION", 0, "Show who calls a function" },
 	{ "callees", OPTION_CALLEES, "FUNCTION", 0, "Show what a function calls" },
 	{ "call-graph", OPTION_CALL_GRAPH, NULL, 0, "Show both, for every function" },
 	{ "tree", OPTION_TREE, "DIRECTION", 0, "Show the stacks as a tree: top-down or bottom-up" },
+	{ "findings", OPTION_FINDINGS, NULL, 0,
+	  "Open with where to look first, as a table on a terminal does" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
 	{ 0 },
 };
@@ -84,6 +95,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case 's':
 		request->table.order = argument_choice(state, text, orders, G_N_ELEMENTS(orders));
+		request->has_order = true;
+		return 0;
+	case OPTION_FINDINGS:
+		request->findings = true;
 		return 0;
 	case 'r':
 		request->table.reverse = true;
@@ -218,10 +233,60 @@ static void note_idle_options(const struct report_request *request)
 			      "--limit has no effect on a tree; --threshold shortens it");
 }
 
+// Every wait ends in the scheduler, so self says nothing until it is charged to own code.
+static void lead_with_own_waits(struct report_request *request, struct text_report *text)
+{
+	struct analysis *analysis = request->reading.analysis;
+	if (request->view != VIEW_TABLE || request->has_order || request->table.nr_keys > 1 ||
+	    request->table.keys[0] != KEY_FUNCTION ||
+	    !event_is_waiting(analysis, analysis->events) ||
+	    analysis->events->shape != SHAPE_STACKS)
+		return;
+	g_auto(Findings) findings;
+	findings_gather(analysis, 0, &findings);
+	if (findings.has_own_code && !own_is_charged(analysis))
+		own_charge_samples(analysis);
+	request->table.order = ORDER_TOTAL;
+	text->amounts_are_totals = true;
+}
+
+/** Writes all that precedes the view, and returns its number of lines. */
+static unsigned write_opening(struct report_request *request, struct text_report *text)
+{
+	g_autofree char *bytes = NULL;
+	size_t size;
+	struct text_report opening = *text;
+	opening.out = open_memstream(&bytes, &size);
+	if (!opening.out)
+		g_error("out of memory");
+	if (request->findings || (text->style.width && request->view == VIEW_TABLE)) {
+		text_write_findings(&opening, request->reading.paths);
+		lead_with_own_waits(request, text);
+	}
+	text_write_facts(text->analysis, text->style, opening.out);
+	fputc('\n', opening.out);
+	fclose(opening.out);
+	fputs(bytes, text->out);
+	unsigned count = 0;
+	for (size_t i = 0; i < size; i++)
+		count += bytes[i] == '\n';
+	return count;
+}
+
+// The table must not push the findings off the screen.
+static uint32_t rows_that_fit(unsigned nr_used)
+{
+	struct winsize size;
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) || !size.ws_row)
+		return TERMINAL_ROWS;
+	return CLAMP(size.ws_row - (int)nr_used - TABLE_MARGIN, FEWEST_ROWS, TERMINAL_ROWS);
+}
+
 static bool report(struct report_request *request, GError **error)
 {
 	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
 	g_auto(Output) output = { 0 };
+	reading_default_names(&request->reading, reading_is_for_terminal(&request->reading));
 	if (!reading_check_output(&request->reading, request->reading.output, error) ||
 	    !reading_analyze(&request->reading, error))
 		return false;
@@ -231,12 +296,12 @@ static bool report(struct report_request *request, GError **error)
 	    !output_open(&output, request->reading.output, error))
 		return false;
 	note_idle_options(request);
-	if (output.width && !request->has_limit)
-		request->table.limit = TERMINAL_ROWS;
 
 	struct text_report text = { analysis, { output.width, output.colour }, output.file };
-	text_write_facts(analysis, text.style, text.out);
-	fputc('\n', text.out);
+	unsigned nr_lines = write_opening(request, &text);
+	if (output.width && !request->has_limit)
+		request->table.limit =
+			request->view == VIEW_TABLE ? rows_that_fit(nr_lines) : TERMINAL_ROWS;
 	write_view(request, &text, routines);
 	return output_finish(&output, error);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyze/quality/quality.h"
@@ -21,6 +22,8 @@ enum {
 	OPTION_NO_LOCAL_FILES,
 	OPTION_COUNTS,
 	OPTION_NO_INLINES,
+	OPTION_NAMES,
+	OPTION_OWN,
 	OPTION_JOBS,
 	OPTION_NO_CACHE,
 	OPTION_FILTER, // plus an enum filter
@@ -113,6 +116,12 @@ static const struct argp_option analysis_options[] = {
 	{ "ignore", OPTION_FILTER + FILTER_IGNORE, "REGEX", 0,
 	  "No samples with a matching function in their stack" },
 	{ .doc = "Naming:", .group = 11 },
+	{ "names", OPTION_NAMES, "short|full", 0,
+	  "Fold template arguments, parameters and packages, or not (default: short on a terminal "
+	  "and in html and svg)" },
+	{ "own", OPTION_OWN, "GLOB", OPTION_ARG_OPTIONAL,
+	  "Charge each sample to its innermost frame of your own code: the files, programs or "
+	  "functions that match GLOB, or else all but the system's and packages'" },
 	{ "no-inlines", OPTION_NO_INLINES, NULL, 0,
 	  "Count inlined code as part of the function that it was inlined into" },
 	{ "jobs", OPTION_JOBS, "N", 0, "Resolve names in N processes (default: one for each CPU)" },
@@ -120,9 +129,27 @@ static const struct argp_option analysis_options[] = {
 	{ 0 },
 };
 
+static void parse_own(struct argp_state *state, const char *text, struct analysis_options *options)
+{
+	options->own = true;
+	if (!text)
+		return;
+	// A shell completes a folder as ./src/
+	g_autofree char *glob = g_strdup(g_str_has_prefix(text, "./") ? text + 2 : text);
+	if (g_str_has_suffix(glob, "/"))
+		glob[strlen(glob) - 1] = '\0';
+	if (!*text)
+		argp_error(state, "--own= needs a glob, such as --own='src/*'");
+	g_autofree char *here =
+		!*glob || g_str_equal(glob, ".") ? g_canonicalize_filename(text, NULL) : NULL;
+	argument_append(&options->own_globs, here ?: glob);
+}
+
 static error_t parse_analysis_option(int key, char *text, struct argp_state *state)
 {
-	struct analysis_options *options = &((struct reading *)state->input)->options;
+	static const char *const lengths[] = { "short", "full" };
+	struct reading *reading = state->input;
+	struct analysis_options *options = &reading->options;
 	g_autoptr(GError) error = NULL;
 	switch (key) {
 	case OPTION_FILTER ... OPTION_FILTER + NR_FILTERS - 1:
@@ -131,6 +158,14 @@ static error_t parse_analysis_option(int key, char *text, struct argp_state *sta
 		return 0;
 	case OPTION_NO_INLINES:
 		options->no_inlines = true;
+		return 0;
+	case OPTION_NAMES:
+		options->short_names =
+			!argument_choice(state, text, lengths, G_N_ELEMENTS(lengths));
+		reading->names_are_chosen = true;
+		return 0;
+	case OPTION_OWN:
+		parse_own(state, text, options);
 		return 0;
 	case OPTION_JOBS:
 		options->symbolize.jobs = argument_number(state, text, 1, MAX_JOBS);
@@ -193,7 +228,19 @@ void reading_clear(struct reading *reading)
 	g_clear_pointer(&reading->profile, profile_free);
 	g_clear_pointer(&reading->paths, g_strfreev);
 	g_clear_pointer(&reading->import.debug_dirs, g_strfreev);
+	g_clear_pointer(&reading->options.own_globs, g_strfreev);
 	selection_clear(&reading->options.selection);
+}
+
+bool reading_is_for_terminal(const struct reading *reading)
+{
+	return (!reading->output || g_str_equal(reading->output, "-")) && isatty(STDOUT_FILENO);
+}
+
+void reading_default_names(struct reading *reading, bool are_short)
+{
+	if (!reading->names_are_chosen)
+		reading->options.short_names = are_short;
 }
 
 static bool is_input(const char *output, const char *path)

@@ -14,6 +14,7 @@ struct reading {
 	const char *output; // what follows -o, or NULL
 	struct import_options import;
 	struct analysis_options options;
+	bool names_are_chosen;
 	bool enriches;	    // the command itself applies import.debug_dirs to archives
 	bool shows_quality; // the command is for reading it, so losses need no warning besides
 
@@ -49,6 +50,12 @@ void reading_parse_counts(struct argp_state *state, const char *text,
  */
 void reading_parse(const struct argp *argp, int argc, char **argv, struct reading *reading,
 		   void *request);
+
+/** Whether the result goes to a terminal. */
+bool reading_is_for_terminal(const struct reading *reading);
+
+/** Says whether names are short where --names is not given. Without this they are full. */
+void reading_default_names(struct reading *reading, bool are_short);
 
 /** Fails if @output, which may be NULL, is one of the files that are to be read. */
 bool reading_check_output(const struct reading *reading, const char *output, GError **error);

@@ -156,7 +156,7 @@ static const struct location *find_own_location(const struct builder *builder,
 						const struct profile *profile, uint32_t id)
 {
 	const struct analysis *analysis = builder->annotation->analysis;
-	const char *name = analysis->routines[builder->function->routine].name;
+	const char *name = analysis->routines[builder->function->routine].full_name;
 	const struct location *own = NULL;
 	for (; id; id = profile_location(profile, id)->inlined_into)
 		if (g_str_equal(function_name(builder, profile, profile_location(profile, id)),

@@ -12,6 +12,7 @@ struct text_column {
 	enum text_column_kind kind;
 	const char *group, *title;
 	unsigned width;
+	unsigned needed; // for the own names in it to be whole
 };
 
 struct text_table {
@@ -95,6 +96,48 @@ void text_table_skip_cells(struct text_table *table, unsigned count)
 		g_ptr_array_add(table->cells, "");
 }
 
+/** Sets @start and @end to a function's own name, which follows its scope. */
+static void find_own_name(const char *text, const char **start, const char **end)
+{
+	int depth = 0;
+	*start = text;
+	for (const char *at = text; *at; at++) {
+		depth += (strchr("(<[{", *at) != NULL) - (strchr(")>]}", *at) != NULL);
+		if (!depth &&
+		    (g_str_has_prefix(at, "::") || (*at == '.' && g_ascii_isalpha(at[1]))))
+			*start = at;
+	}
+	*end = *start + (g_str_has_prefix(*start, "::operator")
+				 ? strnlen(*start, strlen("::operator()"))
+				 : 0);
+	*end += strcspn(*end, "(<");
+}
+
+static void measure_own_names(const struct text_table *table, struct text_column *columns)
+{
+	for (guint i = 0; i < table->cells->len; i++) {
+		struct text_column *column = &columns[i % table->columns->len];
+		const char *start, *end;
+		if (column->kind != COLUMN_NAME)
+			continue;
+		find_own_name(table->cells->pdata[i], &start, &end);
+		column->needed = MAX(column->needed, end - start + 2 * strlen(ELLIPSIS));
+	}
+}
+
+/** The widest column of text that can give up room, or NULL. */
+static struct text_column *find_widest(struct text_column *columns, unsigned count,
+				       bool spares_names)
+{
+	struct text_column *widest = NULL;
+	for (struct text_column *column = columns; column < columns + count; column++)
+		if (column->kind != COLUMN_NUMBER &&
+		    (!spares_names || column->width > column->needed) &&
+		    column->width > (widest ? widest->width : MIN_WIDTH))
+			widest = column;
+	return widest;
+}
+
 // Takes from the widest column of text until the row fits.
 static void fit_columns(struct text_column *columns, unsigned count, unsigned terminal_width)
 {
@@ -105,34 +148,56 @@ static void fit_columns(struct text_column *columns, unsigned count, unsigned te
 		total += columns[i].width;
 	}
 	for (; terminal_width && total > terminal_width; total--) {
-		struct text_column *widest = NULL;
-		for (struct text_column *column = columns; column < columns + count; column++)
-			if (column->kind != COLUMN_NUMBER &&
-			    column->width > (widest ? widest->width : MIN_WIDTH))
-				widest = column;
+		struct text_column *widest =
+			find_widest(columns, count, true) ?: find_widest(columns, count, false);
 		if (!widest)
 			return;
 		widest->width--;
 	}
 }
 
+/** Leaves out characters before @end, back to @limit at most, and an ellipsis takes their place. */
+static const char *drop_before(const char *end, const char *limit, unsigned *width, unsigned most)
+{
+	if (*width <= most || end <= limit)
+		return end;
+	*width += strlen(ELLIPSIS);
+	while (*width > most && end > limit) {
+		end = g_utf8_prev_char(end);
+		*width -= character_width(end);
+	}
+	return end;
+}
+
+// A name loses its arguments, then its scope, and only then its own end.
+static unsigned append_shortened_name(GString *line, const char *text, unsigned most)
+{
+	const char *own, *own_end, *end = text + strlen(text);
+	find_own_name(text, &own, &own_end);
+	unsigned width = text_width(text);
+	bool has_arguments = text_width(own_end) > strlen(ELLIPSIS);
+	const char *kept = has_arguments ? drop_before(end, own_end, &width, most) : end;
+	const char *scope_end = drop_before(own, text, &width, most);
+	if (width > most) {
+		width -= kept < end ? strlen(ELLIPSIS) : 0;
+		kept = drop_before(kept, own, &width, most);
+	}
+	g_string_append_len(line, text, scope_end - text);
+	g_string_append(line, scope_end < own ? ELLIPSIS : "");
+	g_string_append_len(line, own, kept - own);
+	g_string_append(line, kept < end ? ELLIPSIS : "");
+	return width;
+}
+
 // Returns the width of what it appended.
 static unsigned append_shortened(GString *line, const char *text, const struct text_column *column)
 {
-	const char *start = text, *end = text + strlen(text);
+	if (column->kind != COLUMN_PATH)
+		return append_shortened_name(line, text, column->width);
 	unsigned width = text_width(text) + strlen(ELLIPSIS);
-	while (width > column->width && start < end) {
-		if (column->kind == COLUMN_PATH) {
-			width -= character_width(start);
-			start = g_utf8_next_char(start);
-		} else {
-			end = g_utf8_prev_char(end);
-			width -= character_width(end);
-		}
-	}
-	g_string_append(line, column->kind == COLUMN_PATH ? ELLIPSIS : "");
-	g_string_append_len(line, start, end - start);
-	g_string_append(line, column->kind == COLUMN_PATH ? "" : ELLIPSIS);
+	for (; width > column->width && *text; text = g_utf8_next_char(text))
+		width -= character_width(text);
+	g_string_append(g_string_append(line, ELLIPSIS), text);
 	return width;
 }
 
@@ -167,6 +232,8 @@ void text_table_write(const struct text_table *table, struct text_style style, F
 	unsigned count = table->columns->len;
 	g_autofree struct text_column *columns =
 		g_memdup2(table->columns->data, count * sizeof(*columns));
+	if (style.width)
+		measure_own_names(table, columns);
 	fit_columns(columns, count, style.width);
 
 	g_autofree const char **headings = g_new(const char *, count);

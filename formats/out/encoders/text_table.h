@@ -12,7 +12,7 @@ struct text_style {
 
 enum text_column_kind {
 	COLUMN_NUMBER, // right-aligned, and never shortened
-	COLUMN_NAME,   // loses its end if there is no room
+	COLUMN_NAME,   // without room, loses what is around its own name first
 	COLUMN_PATH,   // loses its start
 };
 

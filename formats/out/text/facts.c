@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "analyze/quality/quality.h"
+#include "analyze/sums/own.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -193,6 +194,9 @@ void text_write_facts(const struct analysis *analysis, struct text_style style, 
 	if (*selection)
 		text_write_fact(style, out, "Selected:", "%s, leaving out %s", selection,
 				quantity_counted(count, analysis->quality.unselected, "sample"));
+	if (own_is_charged(analysis))
+		text_write_fact(style, out, "Charged:", "to the innermost frame of own code%s",
+				analysis->options->own ? "" : "; --sort self shows all code");
 	write_quality(analysis, style, out);
 	write_missing(analysis, style, out);
 	write_remarks(analysis, style, out);

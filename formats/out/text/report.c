@@ -83,17 +83,19 @@ static void add_key_column(struct text_table *table, enum key key)
 	text_table_add_column(table, is_path ? COLUMN_PATH : COLUMN_NAME, NULL, title);
 }
 
-static void add_ranking_row(struct text_table *table, const struct analysis *analysis,
+static void add_ranking_row(struct text_table *table, const struct text_report *report,
 			    const struct ranking_options *options, const bool *has_total,
 			    const struct ranking_row *row)
 {
+	const struct analysis *analysis = report->analysis;
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
 		if (shows_shares(analysis, event))
 			add_share(table, event, row->self[i]);
 		if (has_total[i])
 			add_share(table, event, row->total[i]);
-		add_amount(table, analysis, event, row->self[i]);
+		add_amount(table, analysis, event,
+			   report->amounts_are_totals ? row->total[i] : row->self[i]);
 	}
 	const struct routine *routine = analysis_site_routine(analysis, row->site);
 	for (unsigned i = 0; i < options->nr_keys; i++) {
@@ -129,7 +131,7 @@ void text_write_ranking(const struct text_report *report, const struct ranking *
 	if (companion_key(options) != NR_KEYS)
 		add_key_column(table, companion_key(options));
 	for (uint32_t i = 0; i < ranking->nr_rows; i++)
-		add_ranking_row(table, analysis, options, has_total, &ranking->rows[i]);
+		add_ranking_row(table, report, options, has_total, &ranking->rows[i]);
 	text_table_write(table, report->style, report->out);
 	if (ranking->nr_hidden)
 		fprintf(report->out, "(%u more rows; see --limit, --threshold)\n",

@@ -10,6 +10,7 @@ struct text_report {
 	const struct analysis *analysis;
 	struct text_style style;
 	FILE *out;
+	bool amounts_are_totals; // in a ranking, where they are otherwise of self
 };
 
 void text_write_ranking(const struct text_report *report, const struct ranking *ranking);
