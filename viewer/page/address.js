@@ -88,7 +88,7 @@ export class Address {
    * @param {Choices} choices
    * @param {string} gesture Changes that follow each other under one name are one step for Back.
    */
-  write(choices, gesture) {
+  record(choices, gesture) {
     const hash = this.spell(choices);
     clearTimeout(this.timer);
     if (gesture && gesture === this.lastGesture) {

@@ -125,7 +125,7 @@ export class Store {
     if (costs !== this.costs && !(state.picked && functionTotal[state.selected]))
       this.apply({ selected: this.heaviest(functionSelf), picked: false, trail: [] });
     this.onChange();
-    this.address.write(state, gesture);
+    this.address.record(state, gesture);
   }
 
   /**
