@@ -61,12 +61,13 @@ static int allow_if(scmp_filter_ctx filter, int call, struct scmp_arg_cmp condit
 static int allow_basics(scmp_filter_ctx filter, int reply_fd)
 {
 	static const int harmless[] = {
-		SCMP_SYS(brk),	       SCMP_SYS(munmap),	 SCMP_SYS(mremap),
-		SCMP_SYS(madvise),     SCMP_SYS(mprotect),	 SCMP_SYS(pread64),
-		SCMP_SYS(lseek),       SCMP_SYS(fstat),		 SCMP_SYS(close),
-		SCMP_SYS(getpid),      SCMP_SYS(gettid),	 SCMP_SYS(clock_gettime),
-		SCMP_SYS(sched_yield), SCMP_SYS(rt_sigprocmask), SCMP_SYS(sigaltstack),
-		SCMP_SYS(exit),	       SCMP_SYS(exit_group), SCMP_SYS(_llseek), SCMP_SYS(fstat64), SCMP_SYS(clock_gettime64),
+		SCMP_SYS(brk),	       SCMP_SYS(munmap),	  SCMP_SYS(mremap),
+		SCMP_SYS(madvise),     SCMP_SYS(mprotect),	  SCMP_SYS(pread64),
+		SCMP_SYS(lseek),       SCMP_SYS(fstat),		  SCMP_SYS(close),
+		SCMP_SYS(getpid),      SCMP_SYS(gettid),	  SCMP_SYS(clock_gettime),
+		SCMP_SYS(sched_yield), SCMP_SYS(rt_sigprocmask),  SCMP_SYS(sigaltstack),
+		SCMP_SYS(exit),	       SCMP_SYS(exit_group),	  SCMP_SYS(_llseek),
+		SCMP_SYS(fstat64),     SCMP_SYS(clock_gettime64),
 	};
 	int status = 0;
 	for (size_t i = 0; i < G_N_ELEMENTS(harmless) && !status; i++)
@@ -100,8 +101,9 @@ static int allow_basics(scmp_filter_ctx filter, int reply_fd)
 
 static int allow_threads(scmp_filter_ctx filter)
 {
-	static const int calls[] = { SCMP_SYS(futex), SCMP_SYS(futex_time64), SCMP_SYS(set_robust_list), SCMP_SYS(rseq),
-				     SCMP_SYS(rt_sigaction), SCMP_SYS(sched_getaffinity) };
+	static const int calls[] = { SCMP_SYS(futex),		SCMP_SYS(futex_time64),
+				     SCMP_SYS(set_robust_list), SCMP_SYS(rseq),
+				     SCMP_SYS(rt_sigaction),	SCMP_SYS(sched_getaffinity) };
 	// A filter cannot see the flags of clone3. On ENOSYS, glibc uses clone instead.
 	int status = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(calls) && !status; i++)
@@ -114,12 +116,12 @@ static int allow_threads(scmp_filter_ctx filter)
 
 // A lone thread waits only for a lock that another thread of the parent held during the fork, and
 // would wait for ever. SIGSYS tells the parent to fork again.
-static int forbid_waiting(scmp_filter_ctx filter)
+static int forbid_waiting(scmp_filter_ctx filter, int futex)
 {
 	static const int waits[] = { FUTEX_WAIT, FUTEX_WAIT_BITSET };
-	int status = allow_if(filter, SCMP_SYS(futex), SCMP_A1(SCMP_CMP_MASKED_EQ, 15, FUTEX_WAKE));
+	int status = allow_if(filter, futex, SCMP_A1(SCMP_CMP_MASKED_EQ, 15, FUTEX_WAKE));
 	for (size_t i = 0; i < G_N_ELEMENTS(waits) && !status; i++)
-		status = seccomp_rule_add(filter, SCMP_ACT_TRAP, SCMP_SYS(futex), 1,
+		status = seccomp_rule_add(filter, SCMP_ACT_TRAP, futex, 1,
 					  SCMP_A1(SCMP_CMP_MASKED_EQ, 15, waits[i]));
 	return status;
 }
@@ -132,7 +134,10 @@ int sandbox_confine(const struct sandbox_job *job, int reply_fd)
 	seccomp_attr_set(filter, SCMP_FLTATR_API_SYSRAWRC, 1);
 	int status = allow_basics(filter, reply_fd);
 	if (!status)
-		status = job->threads ? allow_threads(filter) : forbid_waiting(filter);
+		status = job->threads ? allow_threads(filter)
+				      : forbid_waiting(filter, SCMP_SYS(futex));
+	if (!status && !job->threads)
+		status = forbid_waiting(filter, SCMP_SYS(futex_time64));
 	if (!status)
 		status = seccomp_load(filter);
 	seccomp_release(filter);
