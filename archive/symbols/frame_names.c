@@ -22,8 +22,7 @@ static struct frame_name *name_all(struct profile *profile, const struct symboli
 	g_autofree uint32_t *sampled = list_frames(profile);
 	file_names_of_frames(files, sampled, names->len, (struct frame_name *)names->data);
 
-	g_autoptr(FileNames) further = file_names_new(profile, options ?: &defaults, feedback);
-	tail_calls_add_frames(calls, further, names);
+	tail_calls_add_frames(calls, names);
 	if (restores)
 		tail_calls_restore(calls);
 	g_autofree uint32_t *all = list_frames(profile);

@@ -38,6 +38,20 @@ static struct tail_question question_of(const struct profile *profile, const str
 							       : TAIL_ELSEWHERE };
 }
 
+static struct tail_question entry_question(const struct frame *callee)
+{
+	return (struct tail_question){ TAIL_BY_NAME, frame_instruction(callee) };
+}
+
+static void ask(struct tail_calls *calls, const struct pair *pair)
+{
+	const struct frame *caller = profile_frame(calls->profile, pair->caller);
+	const struct frame *callee = profile_frame(calls->profile, pair->callee);
+	file_names_ask_tail(calls->files, caller->object, question_of(calls->profile, pair));
+	if (callee->object != caller->object && file_names_has_code(calls->files, callee->object))
+		file_names_ask_tail(calls->files, callee->object, entry_question(callee));
+}
+
 struct tail_calls *tail_calls_new(struct profile *profile, struct file_names *files)
 {
 	enum {
@@ -66,9 +80,7 @@ struct tail_calls *tail_calls_new(struct profile *profile, struct file_names *fi
 			calls->pair_of[id] = table_intern(&calls->pairs, &pair);
 	}
 	for (uint32_t id = 1; id < calls->pairs.len; id++)
-		file_names_ask_tail(files,
-				    profile_frame(profile, pair_at(calls, id)->caller)->object,
-				    question_of(profile, pair_at(calls, id)));
+		ask(calls, pair_at(calls, id));
 	return calls;
 }
 
@@ -81,9 +93,8 @@ void tail_calls_free(struct tail_calls *calls)
 	g_free(calls);
 }
 
-/** The steps of one object, and whom to ask for their names. */
+/** The steps of one object. */
 struct leg {
-	struct file_names *files;
 	uint32_t object;
 	const struct tail_step *steps;
 	size_t count;
@@ -91,27 +102,33 @@ struct leg {
 
 static struct leg first_leg(const struct tail_calls *calls, const struct pair *pair)
 {
-	struct leg leg = { calls->files, profile_frame(calls->profile, pair->caller)->object };
-	leg.steps = file_names_tail(leg.files, leg.object, question_of(calls->profile, pair),
+	struct leg leg = { profile_frame(calls->profile, pair->caller)->object };
+	leg.steps = file_names_tail(calls->files, leg.object, question_of(calls->profile, pair),
 				    &leg.count);
 	return leg;
 }
 
-/** Whether the callee's object was entered by another name than the callee's. */
-static bool find_onward_question(const struct tail_calls *calls, const struct pair *pair,
-				 const GArray *names, struct tail_question *question)
+/** The steps in the callee's object, from the name by which the @first leg left its own. */
+static struct leg second_leg(const struct tail_calls *calls, const struct pair *pair,
+			     const struct leg *first)
 {
-	struct leg leg = first_leg(calls, pair);
-	if (!leg.count || leg.steps[leg.count - 1].kind != TAIL_IMPORT)
-		return false;
-	const struct profile *profile = calls->profile;
-	const struct frame *callee = profile_frame(profile, pair->callee);
-	*question = (struct tail_question){ leg.steps[leg.count - 1].value | TAIL_BY_NAME,
-					    frame_instruction(callee) };
-	uint32_t symbol = g_array_index(names, struct frame_name, pair->callee).symbol;
-	return file_names_has_code(calls->files, callee->object) &&
-	       question->from !=
-		       name_digest(profile_string(profile, profile_symbol(profile, symbol)->name));
+	const struct frame *callee = profile_frame(calls->profile, pair->callee);
+	struct leg leg = { callee->object };
+	const struct tail_step *last = first->count ? &first->steps[first->count - 1] : NULL;
+	if (!last || last->kind != TAIL_IMPORT)
+		return leg;
+	size_t count;
+	const struct tail_step *all =
+		file_names_tail(calls->files, leg.object, entry_question(callee), &count);
+	for (size_t i = 0; i < count; i++) {
+		if (all[i].kind != TAIL_EXPORT)
+			leg.count += leg.steps != NULL;
+		else if (leg.steps)
+			break;
+		else if (all[i].value == last->value)
+			leg.steps = &all[i + 1];
+	}
+	return leg;
 }
 
 static uint32_t function_of(const struct profile *profile, struct frame_name name)
@@ -132,7 +149,7 @@ static uint32_t add_leg(struct tail_calls *calls, const struct leg *leg, uint32_
 		if (step->kind != TAIL_JUMP && step->kind != TAIL_FUNCTION)
 			continue;
 		struct frame frame = { step->value, leg->object, FRAME_RETURN };
-		struct frame_name name = file_names_answer(leg->files, leg->object,
+		struct frame_name name = file_names_answer(calls->files, leg->object,
 							   step->value - (step->kind == TAIL_JUMP));
 		uint32_t function = function_of(profile, name);
 		if (function && function == inner)
@@ -151,28 +168,14 @@ static uint32_t add_leg(struct tail_calls *calls, const struct leg *leg, uint32_
 	return inner;
 }
 
-void tail_calls_add_frames(struct tail_calls *calls, struct file_names *further, GArray *names)
+void tail_calls_add_frames(struct tail_calls *calls, GArray *names)
 {
 	struct profile *profile = calls->profile;
-	g_autofree struct tail_question *onward = g_new0(struct tail_question, calls->pairs.len);
-	for (uint32_t id = 1; id < calls->pairs.len; id++) {
-		const struct pair *pair = pair_at(calls, id);
-		if (find_onward_question(calls, pair, names, &onward[id]))
-			file_names_ask_tail(further, profile_frame(profile, pair->callee)->object,
-					    onward[id]);
-		else
-			onward[id].from = 0;
-	}
-	file_names_resolve(further);
-
 	calls->first_frame = g_new0(uint32_t, calls->pairs.len + 1);
 	for (uint32_t id = 1; id < calls->pairs.len; id++) {
 		const struct pair *pair = pair_at(calls, id);
 		struct leg first = first_leg(calls, pair);
-		struct leg second = { further, profile_frame(profile, pair->callee)->object };
-		if (onward[id].from)
-			second.steps =
-				file_names_tail(further, second.object, onward[id], &second.count);
+		struct leg second = second_leg(calls, pair, &first);
 		uint32_t inner =
 			function_of(profile, g_array_index(names, struct frame_name, pair->callee));
 		inner = add_leg(calls, &second, inner, names);

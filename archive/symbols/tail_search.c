@@ -9,6 +9,7 @@ struct lead {
 	struct tail_step step;
 	struct jump_node *start; // NULL if there is nothing to say
 	struct jump_node *goal;	 // NULL if it is in another object
+	GArray *entries;	 // in place of a start: the digests of exports that may lead there
 };
 
 struct tail_search {
@@ -17,7 +18,8 @@ struct tail_search {
 	struct object_facts layout;
 	GArray *leads;
 	GPtrArray *computed_jumps;
-	bool has_leads;
+	GHashTable *entries; // those of the leads, by goal
+	bool has_leads, is_scouting;
 	uint64_t visit;
 };
 
@@ -29,9 +31,10 @@ static struct jump_node *own_definition(const struct lead *lead, const struct ju
 
 static void expand(struct tail_search *search, struct jump_node *node)
 {
-	if (node->edges)
-		return;
 	jump_graph_expand(search->graph, node);
+	if (node->is_noted || search->is_scouting)
+		return;
+	node->is_noted = true;
 	for (size_t i = 0; i < node->edges->len; i++)
 		if (g_array_index(node->edges, struct jump_edge, i).is_computed)
 			g_ptr_array_add(search->computed_jumps,
@@ -105,16 +108,23 @@ static bool is_plain(const struct tail_search *search, const struct jump_node *n
 	       (!first || (!first->enclosing && first->address + first->size == node->end));
 }
 
+static GArray *entries_of(struct tail_search *search, struct jump_node *goal)
+{
+	if (!g_hash_table_contains(search->entries, goal))
+		g_hash_table_insert(search->entries, goal,
+				    g_array_new(false, false, sizeof(uint64_t)));
+	return g_hash_table_lookup(search->entries, goal);
+}
+
 static struct lead lead_of(struct tail_search *search, struct tail_question question)
 {
 	struct lead lead = { { { question.from }, TAIL_ELSEWHERE } };
 	uint64_t address;
-	if (search->graph && question.from & TAIL_BY_NAME)
-		lead.start = jump_graph_export(search->graph, question.from);
-	else if (search->graph &&
-		 object_facts_address(&search->layout, question.from - 1, &address))
+	bool is_by_name = search->graph && question.from == TAIL_BY_NAME;
+	if (search->graph && !is_by_name &&
+	    object_facts_address(&search->layout, question.from - 1, &address))
 		lead.start = jump_graph_callee(search->graph, address + 1);
-	if (!lead.start)
+	if (!lead.start && !is_by_name)
 		return lead;
 
 	lead.step.question.to = lead.step.last = question.to;
@@ -128,7 +138,37 @@ static struct lead lead_of(struct tail_search *search, struct tail_question ques
 	}
 	if (!lead.goal || lead.goal == lead.start)
 		lead.start = NULL;
+	if (lead.goal && is_by_name)
+		lead.entries = entries_of(search, lead.goal);
 	return lead;
+}
+
+// Only the caller's sandbox learns which name was called. Following every export costs less than
+// waiting for that, and then expanding this object's DWARF a second time.
+static void find_entries(struct tail_search *search)
+{
+	struct lead anywhere = { .goal = &(struct jump_node){ 0 } };
+	struct walk walk;
+	uint64_t digest, before = 0;
+	for (size_t i = 0; (digest = jump_graph_export_digest(search->graph, i)); i++) {
+		if (digest == before)
+			continue;
+		before = digest;
+		struct jump_node *start = jump_graph_export(search->graph, digest);
+		search->is_scouting = true;
+		explore(search, &anywhere, &walk, start, NULL);
+		search->is_scouting = false;
+		bool leads = false;
+		for (uint32_t at = 1; at < walk.len; at++) {
+			GArray *entries = g_hash_table_lookup(search->entries, walk.queue[at]);
+			if (entries)
+				g_array_append_val(entries, digest);
+			leads |= entries != NULL;
+		}
+		for (uint32_t at = 0; leads && at < walk.len; at++)
+			expand(search, walk.queue[at]);
+		search->has_leads |= leads;
+	}
 }
 
 static int compare_jumps(const void *a, const void *b)
@@ -144,7 +184,8 @@ struct tail_search *tail_search_new(const struct object_files *files,
 	struct tail_search *search = g_new(struct tail_search, 1);
 	*search = (struct tail_search){ .symbols = symbols,
 					.leads = g_array_new(false, false, sizeof(struct lead)),
-					.computed_jumps = g_ptr_array_new() };
+					.computed_jumps = g_ptr_array_new(),
+					.entries = g_hash_table_new(NULL, NULL) };
 	// Go's frames are not all on one stack, and it hides its own wrappers.
 	if (files->code && symbols && !symbols->is_go) {
 		search->graph = jump_graph_new(files->code, symbols);
@@ -162,6 +203,8 @@ struct tail_search *tail_search_new(const struct object_files *files,
 		search->has_leads |= lead.start != NULL;
 		g_array_append_val(search->leads, lead);
 	}
+	if (g_hash_table_size(search->entries))
+		find_entries(search);
 	g_ptr_array_sort(search->computed_jumps, compare_jumps);
 	return search;
 }
@@ -206,7 +249,7 @@ static void add_chain(struct tail_search *search, struct lead *lead, GArray *ste
 	struct walk way, detour;
 	enum outcome outcome = explore(search, lead, &way, lead->start, NULL);
 	// Another object may export the name too, so here the code must show the way.
-	if (outcome < (lead->step.question.from & TAIL_BY_NAME ? REACHED : MAY_REACH))
+	if (outcome < (lead->entries ? REACHED : MAY_REACH))
 		return;
 	struct jump_node *path[MAX_REACHED];
 	uint32_t length = 0;
@@ -236,6 +279,12 @@ GArray *tail_search_finish(struct tail_search *search)
 		struct lead *lead = &g_array_index(search->leads, struct lead, i);
 		if (lead->start)
 			add_chain(search, lead, steps);
+		for (size_t j = 0; lead->entries && j < lead->entries->len; j++) {
+			uint64_t digest = g_array_index(lead->entries, uint64_t, j);
+			lead->start = jump_graph_export(search->graph, digest);
+			add_step(steps, &lead->step, TAIL_EXPORT, digest);
+			add_chain(search, lead, steps);
+		}
 		if (!lead->step.index)
 			add_step(steps, &lead->step, TAIL_NOTHING, 0);
 	}

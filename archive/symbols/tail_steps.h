@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/** Set in a name's digest, and in no offset that is asked about. */
+/** In place of a return address: a call from another object. No offset is as large. */
 #define TAIL_BY_NAME ((uint64_t)1 << 63)
 #define TAIL_ELSEWHERE UINT64_MAX
 
 struct tail_question {
-	uint64_t from; // the offset of a return address, or the digest of an exported name
+	uint64_t from; // the offset of a return address, or TAIL_BY_NAME
 	uint64_t to;   // the callee's offset in the same object, or TAIL_ELSEWHERE
 };
 
@@ -19,6 +19,7 @@ enum tail_kind {
 	TAIL_JUMP,     // the value is the offset just after the jump by which a function left
 	TAIL_FUNCTION, // it is the offset of a function that left by one of several
 	TAIL_IMPORT,   // it is the digest of the name by which the object was left
+	TAIL_EXPORT,   // the steps up to the next of these hold if it was entered by that name
 };
 
 /** The answer for each callee from @to to @last is a run of these, outermost first. */
@@ -28,7 +29,7 @@ struct tail_step {
 	uint32_t index, kind;
 };
 
-/** Stands for @symbol, up to any "@", in whichever object. */
+/** Stands for @symbol, up to any "@", in whichever object. It is never 0. */
 uint64_t name_digest(const char *symbol);
 
 int tail_questions_compare(const void *a, const void *b);

@@ -158,6 +158,14 @@ struct jump_node *jump_graph_export(struct jump_graph *graph, uint64_t digest)
 	return at > first ? jump_graph_at(graph, all[first].address) : NULL;
 }
 
+uint64_t jump_graph_export_digest(struct jump_graph *graph, size_t index)
+{
+	graph->exports = graph->exports ?: list_exports(graph->symbols);
+	return index < graph->exports->len
+		       ? g_array_index(graph->exports, struct export, index).digest
+		       : 0;
+}
+
 static void add_edge(struct jump_graph *graph, struct jump_node *node, const struct sweep *sweep)
 {
 	const struct instruction *jump = &sweep->instruction;

@@ -19,6 +19,7 @@ struct jump_node {
 	GArray *edges;		      // of struct jump_edge; NULL until jump_graph_expand()
 	struct jump_node *definition; // this file's own function of that name, or NULL
 	uint64_t visit;		      // for whoever walks the graph
+	bool is_noted;		      // likewise
 };
 
 struct jump_graph;
@@ -34,5 +35,8 @@ struct jump_node *jump_graph_callee(struct jump_graph *graph, uint64_t address);
 
 /** The one function that is exported under a name with @digest, or NULL. */
 struct jump_node *jump_graph_export(struct jump_graph *graph, uint64_t digest);
+
+/** The digest of the exported name number @index, or 0 past the last. Equal ones are adjacent. */
+uint64_t jump_graph_export_digest(struct jump_graph *graph, size_t index);
 
 void jump_graph_expand(struct jump_graph *graph, struct jump_node *node);
