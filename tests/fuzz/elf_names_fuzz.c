@@ -1,10 +1,21 @@
-// The parsers of our own that a sandbox runs on a stored file: sections, symbols, stubs and
-// indexes.
+// The parsers of our own that a sandbox runs on a stored file: sections, symbols, stubs, indexes
+// and the bounds in .eh_frame.
 #include "archive/model/blobs.h"
 #include "archive/symbols/dwarf/jumps.h"
 #include "archive/symbols/dwarf/split_units.h"
+#include "archive/symbols/tables/bounds.h"
 #include "archive/symbols/tables/elf_symbols.h"
 #include "tests/fuzz/fuzz.h"
+
+static void check_bounds(const GArray *bounds)
+{
+	for (size_t i = 0; i < bounds->len; i++) {
+		uint64_t last = g_array_index(bounds, struct code_range, i).end - 1;
+		const struct code_range *range = bounds_at(bounds, last);
+		g_assert_true(!range || (range->start <= last && last < range->end));
+		g_assert_true(bounds_next_start(bounds, last) > last);
+	}
+}
 
 static void read_as(const uint8_t *data, size_t size, enum link_role role)
 {
@@ -31,6 +42,7 @@ static void read_as(const uint8_t *data, size_t size, enum link_role role)
 				table->go,
 				g_array_index(table->symbols, struct elf_symbol, 0).address,
 				profile);
+		check_bounds(table->bounds);
 		elf_symbols_free(table);
 		g_array_unref(object_files_segments(&files, 0));
 	}
