@@ -12,6 +12,8 @@
 #include <string.h>
 
 #include "archive/symbols/java_names.h"
+#include "base/cursor.h"
+#include "base/os/sandbox.h"
 
 /** The length of @symbol before the last dot in its first @length bytes, or 0. */
 static size_t before_dot(const char *symbol, size_t length)
@@ -152,4 +154,38 @@ char *symbol_demangle_ada(const char *symbol)
 	g_autofree char *shared = name;
 	return g_strdup_printf("%s#%.*s", shared, (int)strspn(last + 2, G_CSET_DIGITS "_"),
 			       last + 2);
+}
+
+struct batch {
+	const GPtrArray *symbols;
+	char *(*spell)(const char *symbol, void *user);
+	void *user;
+};
+
+static bool spell_batch(void *user, GByteArray *reply, GError **error)
+{
+	const struct batch *batch = user;
+	for (size_t i = 0; i < batch->symbols->len; i++) {
+		g_autofree char *name = batch->spell(batch->symbols->pdata[i], batch->user);
+		g_byte_array_append(reply, (const void *)(name ?: ""), strlen(name ?: "") + 1);
+	}
+	return true;
+}
+
+GStrv symbols_demangle(const GPtrArray *symbols, char *(*spell)(const char *symbol, void *user),
+		       void *user, struct feedback *feedback)
+{
+	struct batch batch = { symbols, spell, user };
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GBytes) reply =
+		sandbox_run(&(struct sandbox_job){ spell_batch, &batch }, feedback, &error);
+	if (!reply) {
+		feedback_note(feedback, "some names are left mangled: %s", error->message);
+		return NULL;
+	}
+	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	GStrv names = g_new0(char *, symbols->len + 1);
+	for (size_t i = 0; i < symbols->len; i++)
+		names[i] = g_strdup(cursor_string(&in) ?: "");
+	return names;
 }

@@ -1,8 +1,11 @@
 // From the names in symbol tables to the names in source code.
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "base/feedback.h"
 
 #define DEMANGLED_MAX_LENGTH 65536
 #define MANGLED_MAX_LENGTH 8192
@@ -27,3 +30,10 @@ char *symbol_demangle_whole(const char *symbol);
 
 /** Likewise for a name that is known to be GNAT's. An overload has its number: "shapes.area#2". */
 char *symbol_demangle_ada(const char *symbol);
+
+/**
+ * Spells each of @symbols by @spell, in a sandbox. Returns as many names, empty where @spell gave
+ * NULL; or NULL, with a note.
+ */
+GStrv symbols_demangle(const GPtrArray *symbols, char *(*spell)(const char *symbol, void *user),
+		       void *user, struct feedback *feedback);

@@ -2,10 +2,9 @@
 
 #include "archive/symbols/ambiguity.h"
 #include "archive/symbols/demangle.h"
+#include "archive/symbols/go_wrappers.h"
 #include "archive/symbols/java_names.h"
 #include "archive/symbols/kernel_homes.h"
-#include "base/cursor.h"
-#include "base/os/sandbox.h"
 #include "base/sorted.h"
 
 struct question {
@@ -123,29 +122,20 @@ static uint32_t mangled_at(const struct renaming *renaming, size_t index)
 	return g_array_index(renaming->mangled, uint32_t, index);
 }
 
-static bool run_demangler(void *user, GByteArray *reply, GError **error)
+static char *spell(const char *symbol, void *user)
 {
-	const struct renaming *renaming = user;
-	for (size_t i = 0; i < renaming->mangled->len; i++) {
-		g_autofree char *name =
-			symbol_demangle(profile_string(renaming->profile, mangled_at(renaming, i)));
-		g_byte_array_append(reply, (const void *)(name ?: ""), strlen(name ?: "") + 1);
-	}
-	return true;
+	return symbol_demangle(symbol);
 }
 
 static void demangle_all(struct renaming *renaming, struct feedback *feedback)
 {
-	g_autoptr(GError) error = NULL;
-	g_autoptr(GBytes) reply =
-		sandbox_run(&(struct sandbox_job){ run_demangler, renaming }, feedback, &error);
-	if (!reply) {
-		feedback_note(feedback, "some names are left mangled: %s", error->message);
-		return;
-	}
-	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
-	for (size_t i = 0; i < renaming->mangled->len; i++) {
-		uint32_t name = profile_add_string(renaming->profile, cursor_string(&in));
+	g_autoptr(GPtrArray) symbols = g_ptr_array_new();
+	for (size_t i = 0; i < renaming->mangled->len; i++)
+		g_ptr_array_add(symbols,
+				(char *)profile_string(renaming->profile, mangled_at(renaming, i)));
+	g_auto(GStrv) names = symbols_demangle(symbols, spell, NULL, feedback);
+	for (size_t i = 0; names && names[i]; i++) {
+		uint32_t name = profile_add_string(renaming->profile, names[i]);
 		g_hash_table_insert(renaming->demangled, GUINT_TO_POINTER(mangled_at(renaming, i)),
 				    GUINT_TO_POINTER(name));
 	}
@@ -239,4 +229,5 @@ void stored_names_complete(struct profile *profile, const uint32_t *frames, size
 			names[i].location = locate_symbol(profile, names[i].symbol);
 	name_functions(profile, nr_frames, feedback, names);
 	kernel_homes_assign(profile, names, nr_frames);
+	go_wrappers_join(profile, frames, nr_frames, names);
 }

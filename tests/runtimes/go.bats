@@ -31,10 +31,9 @@ record() {
 }
 
 # Usage: nearly_all SOME STACK. Of the samples that match SOME, nearly all match STACK.
-# The file that tells a function from its wrapper of the same name is left out.
 nearly_all() {
 	opar export --format folded a.opar | some=$1 stack=$2 awk '
-		{ count = $NF; sub(/ [^ ]*$/, ""); gsub(/ \([^;]*\)/, "") }
+		{ count = $NF; sub(/ [^ ]*$/, "") }
 		$0 ~ ENVIRON["some"] { all += count }
 		$0 ~ ENVIRON["some"] && $0 !~ ENVIRON["stack"] { others += count; print count, $0 }
 		END { exit !all || others > 2 + all / 20 }'
