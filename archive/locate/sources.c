@@ -8,9 +8,6 @@
 #include "base/os/file.h"
 #include "base/text.h"
 
-// Files of one build are seldom further apart than this, on any clock.
-#define CLOCK_SLACK_SECONDS 2
-
 struct source_key {
 	uint32_t object, file;
 };
@@ -19,7 +16,7 @@ struct wanted_source {
 	struct source_key key;
 	const char *path, *md5;
 	const char *object_path, *build_id;
-	int64_t built;
+	int64_t built; // seconds
 	const struct source_search *search;
 	struct feedback *feedback;
 };
@@ -64,6 +61,16 @@ static GBytes *read_source(const struct wanted_source *wanted, int descriptor, c
 	return NULL;
 }
 
+bool source_is_after_build(struct timespec time, const char *binary, int64_t seconds)
+{
+	// Package stores give all their files a time of 0 or 1.
+	if (seconds <= 1 || time.tv_sec != seconds)
+		return seconds > 1 && time.tv_sec > seconds;
+	struct stat status;
+	return !stat(binary, &status) && status.st_mtim.tv_sec == seconds &&
+	       time.tv_nsec > status.st_mtim.tv_nsec;
+}
+
 static GBytes *find_by_path(const struct wanted_source *wanted)
 {
 	const struct source_search *search = wanted->search;
@@ -76,8 +83,8 @@ static GBytes *find_by_path(const struct wanted_source *wanted)
 	AUTO_CLOSE int fd =
 		file_opener_open(search->opener_of(wanted->key.object, search->user), path);
 	struct stat status;
-	if (fd >= 0 && !wanted->md5 && wanted->built && !fstat(fd, &status) &&
-	    status.st_mtime > wanted->built + CLOCK_SLACK_SECONDS) {
+	if (fd >= 0 && !wanted->md5 && !fstat(fd, &status) &&
+	    source_is_after_build(status.st_mtim, wanted->object_path, wanted->built)) {
 		feedback_note(wanted->feedback,
 			      "%s is not stored: it is newer than %s, so its lines may have moved; "
 			      "if they have not, add it with `opar enrich --source-dir`",

@@ -23,3 +23,9 @@ struct source_search {
  */
 unsigned sources_attach(struct profile *profile, const struct source_search *search,
 			struct feedback *feedback);
+
+/**
+ * Whether a source of that @time is newer than a binary. A profile has the binary's time in
+ * @seconds. The file itself, if it is at the path @binary, has the rest.
+ */
+bool source_is_after_build(struct timespec time, const char *binary, int64_t seconds);

@@ -5,6 +5,7 @@
 
 #include "analyze/views/annotate/witness.h"
 #include "archive/locate/file_opener.h"
+#include "archive/locate/sources.h"
 #include "archive/model/blobs.h"
 #include "base/cursor.h"
 #include "base/error.h"
@@ -221,18 +222,12 @@ static bool is_later(struct timespec a, struct timespec b)
 	return a.tv_sec > b.tv_sec || (a.tv_sec == b.tv_sec && a.tv_nsec > b.tv_nsec);
 }
 
-/** A session has a binary's time in seconds. The binary itself, if it is here, has the rest. */
 static bool is_after_build(const struct analysis *analysis, uint32_t object, struct timespec time)
 {
 	const struct profile *profile = analysis->profile;
-	struct timespec built = { object_facts_at(analysis->objects, object)->verdict.mtime,
-				  NS_PER_SECOND - 1 };
-	struct stat status;
-	if (stat(profile_string(profile, profile_object(profile, object)->path), &status) == 0 &&
-	    status.st_mtim.tv_sec == built.tv_sec)
-		built = status.st_mtim;
-	// Package stores give all their files a time of 0 or 1.
-	return built.tv_sec > 1 && is_later(time, built);
+	return source_is_after_build(time,
+				     profile_string(profile, profile_object(profile, object)->path),
+				     object_facts_at(analysis->objects, object)->verdict.mtime);
 }
 
 static bool is_after_recording(const struct profile *profile, struct timespec time)
