@@ -33,6 +33,8 @@ static uint64_t measure(struct cursor page, uint64_t offset)
 		uint64_t start = cursor_word(&entry, word);
 		cursor_bytes(&entry, 2 * (uint64_t)word); // its addresses
 		uint64_t end = start + cursor_word(&entry, word);
+		if (cursor_failed(&entry))
+			return 0; // or each page of a hostile file would cost 65,535 turns
 		has_code |= type == PT_LOAD && offset < end;
 		size = MAX(size, end);
 	}

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <utime.h>
 
+#include "archive/elf/embedded.h"
 #include "archive/elf/section.h"
 #include "archive/locate/object_finder.h"
 #include "archive/model/blobs.h"
@@ -160,9 +161,33 @@ static void test_link_queue(void)
 				"second is not used: it changed while it was being read");
 }
 
+static void test_embedded_headers(void)
+{
+	for (unsigned count = 1; count <= UINT16_MAX; count += UINT16_MAX - 1) {
+		const struct {
+			uint8_t holder[4096];
+			Elf64_Ehdr file;
+			Elf64_Phdr code;
+		} bytes = {
+			.file = { { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+				    G_BYTE_ORDER == G_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB },
+				  .e_phoff = sizeof(Elf64_Ehdr),
+				  .e_phentsize = sizeof(Elf64_Phdr),
+				  .e_phnum = count },
+			.code = { PT_LOAD, .p_filesz = 100 },
+		};
+		AUTO_CLOSE int fd = fd_open_memory();
+		g_assert_true(fd_write_all(fd, &bytes, sizeof(bytes)));
+		uint64_t start;
+		AUTO_CLOSE int copy = elf_copy_embedded(fd, sizeof(bytes.holder), &start);
+		g_assert_cmpint(copy >= 0, ==, count == 1);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
+	g_test_add_func("/objects/embedded-headers", test_embedded_headers);
 	g_test_add_func("/objects/identity", test_identity);
 	g_test_add_func("/objects/build-ids", test_build_ids);
 	g_test_add_func("/objects/finder-verifies", test_finder_verifies);
