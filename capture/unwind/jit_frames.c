@@ -2,14 +2,9 @@
 
 #include <dwarf.h>
 
-#define MAX_REMEMBERED 8
+#include "archive/elf/eh_frame.h"
 
-struct common_entry {
-	uint64_t code_factor, data_factor, return_register;
-	uint8_t address_encoding;
-	bool has_augmentation;
-	struct cursor program;
-};
+#define MAX_REMEMBERED 8
 
 struct row {
 	struct recipe cfa;
@@ -18,59 +13,11 @@ struct row {
 };
 
 struct machine {
-	struct common_entry common;
+	struct eh_common common;
 	uint64_t location;
 	struct row row, initial, remembered[MAX_REMEMBERED];
 	unsigned nr_remembered;
 };
-
-/** Reads a signed LEB128 number, as its two's complement. */
-static uint64_t read_signed(struct cursor *in)
-{
-	size_t start = cursor_offset(in);
-	uint64_t value = cursor_varint(in), bits = 7 * (cursor_offset(in) - start);
-	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
-static uint64_t read_encoded(struct cursor *in, uint8_t encoding, unsigned word_size)
-{
-	switch (encoding & 15) {
-	case DW_EH_PE_absptr:
-		return cursor_word(in, word_size);
-	case DW_EH_PE_udata4:
-	case DW_EH_PE_sdata4:
-		return (int32_t)cursor_u32(in);
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return cursor_u64(in);
-	default:
-		cursor_fail(in);
-		return 0;
-	}
-}
-
-static bool read_common(struct cursor in, unsigned word_size, struct common_entry *common)
-{
-	in = cursor_take(&in, cursor_u32(&in));
-	uint32_t id = cursor_u32(&in);
-	uint8_t version = cursor_u8(&in);
-	const char *letters = cursor_string(&in) ?: "";
-	*common = (struct common_entry){ cursor_varint(&in), .has_augmentation = *letters == 'z' };
-	common->data_factor = read_signed(&in);
-	common->return_register = version == 1 ? cursor_u8(&in) : cursor_varint(&in);
-	struct cursor data = cursor_take(&in, common->has_augmentation ? cursor_varint(&in) : 0);
-	for (letters += common->has_augmentation; *letters; letters++) {
-		uint8_t encoding = cursor_u8(&data);
-		if (*letters == 'R')
-			common->address_encoding = encoding;
-		else if (*letters == 'P')
-			read_encoded(&data, encoding, word_size);
-		else if (*letters != 'L')
-			return false;
-	}
-	common->program = in;
-	return !id && !cursor_failed(&in) && !cursor_failed(&data);
-}
 
 /** A recipe whose base is its own register leaves that unchanged. */
 static void set_recipe(struct row *row, uint64_t number, struct recipe recipe)
@@ -114,7 +61,7 @@ static void execute_on_register(struct machine *machine, uint8_t opcode, struct 
 		set_saved(machine, number, cursor_varint(in));
 		break;
 	case DW_CFA_offset_extended_sf:
-		set_saved(machine, number, read_signed(in));
+		set_saved(machine, number, eh_read_signed(in));
 		break;
 	case DW_CFA_restore_extended:
 		restore(machine, number);
@@ -133,7 +80,7 @@ static void execute_on_register(struct machine *machine, uint8_t opcode, struct 
 		break;
 	case DW_CFA_def_cfa_sf:
 		row->cfa.base = number;
-		row->cfa.offset = read_signed(in) * machine->common.data_factor;
+		row->cfa.offset = eh_read_signed(in) * machine->common.data_factor;
 		break;
 	case DW_CFA_def_cfa_register:
 		row->cfa.base = number;
@@ -170,7 +117,7 @@ static void execute(struct machine *machine, struct cursor *in)
 		machine->row.cfa.offset = cursor_varint(in);
 		break;
 	case DW_CFA_def_cfa_offset_sf:
-		machine->row.cfa.offset = read_signed(in) * machine->common.data_factor;
+		machine->row.cfa.offset = eh_read_signed(in) * machine->common.data_factor;
 		break;
 	case DW_CFA_remember_state:
 		if (machine->nr_remembered < MAX_REMEMBERED)
@@ -193,7 +140,7 @@ static void execute(struct machine *machine, struct cursor *in)
 	machine->location += advance * machine->common.code_factor;
 }
 
-static struct unwind_rule *run(const struct common_entry *common, struct cursor program,
+static struct unwind_rule *run(const struct eh_common *common, struct cursor program,
 			       uint64_t offset, const struct architecture *architecture)
 {
 	struct machine machine = { *common, .row.cfa.base = BASE_LOST };
@@ -223,18 +170,19 @@ struct unwind_rule *jit_frames_rule(struct cursor eh_frame, uint64_t code_size, 
 		size_t position = cursor_offset(&in);
 		struct cursor entry = cursor_take(&in, size);
 		uint32_t back = cursor_u32(&entry);
-		struct common_entry common;
+		struct eh_common common;
 		if (!back || back > position ||
-		    !read_common(cursor_slice(&eh_frame, position - back, back), word_size,
-				 &common))
+		    !eh_read_common(cursor_slice(&eh_frame, position - back, back), word_size,
+				    &common) ||
+		    common.is_special)
 			continue;
 		// The table is written as if it lay behind the code, at a multiple of 8. Runtimes
 		// that get this wrong describe one function, from its start.
 		uint64_t start = (code_size + 7) / 8 * 8 + position + 4 +
-				 read_encoded(&entry, common.address_encoding, word_size);
+				 eh_read_number(&entry, common.address_encoding, word_size);
 		if (start >= code_size)
 			start = 0;
-		uint64_t length = read_encoded(&entry, common.address_encoding, word_size);
+		uint64_t length = eh_read_number(&entry, common.address_encoding, word_size);
 		cursor_bytes(&entry, common.has_augmentation ? cursor_varint(&entry) : 0);
 		if (offset >= start && offset - start < length && !cursor_failed(&entry))
 			return run(&common, entry, offset - start, architecture);

@@ -28,7 +28,8 @@ GHashTable *app_demangle_all(struct app_report *report)
 	if (!ids->len || report->options.mangled)
 		return shown;
 
-	g_auto(GStrv) names = symbols_demangle(symbols, spell, &report->options, analysis->feedback);
+	g_auto(GStrv) names =
+		symbols_demangle(symbols, spell, &report->options, analysis->feedback);
 	for (unsigned i = 0; names && names[i]; i++) {
 		g_autofree char *name = text_clean(names[i]);
 		if (*name)

@@ -1,11 +1,10 @@
-// The layout is that of the Linux Standard Base, "Exception Frames".
 #include "archive/symbols/tables/bounds.h"
 
 #include <dwarf.h>
 
+#include "archive/elf/eh_frame.h"
 #include "base/sorted.h"
 
-#define FORM_MASK 0x0f
 #define BASE_MASK 0xf0
 
 struct frames {
@@ -14,30 +13,12 @@ struct frames {
 	unsigned word_size;
 };
 
-static uint64_t read_number(const struct frames *frames, struct cursor *in, uint8_t encoding)
-{
-	switch (encoding & FORM_MASK) {
-	case DW_EH_PE_absptr:
-		return cursor_word(in, frames->word_size);
-	case DW_EH_PE_udata4:
-		return cursor_u32(in);
-	case DW_EH_PE_sdata4:
-		return (int32_t)cursor_u32(in);
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return cursor_u64(in);
-	default:
-		cursor_fail(in);
-		return 0;
-	}
-}
-
 static uint64_t read_address(const struct frames *frames, struct cursor *in, uint8_t encoding)
 {
 	uint64_t base = encoding & BASE_MASK ? frames->address + (in->at - frames->all.start) : 0;
 	if (encoding & BASE_MASK && (encoding & BASE_MASK) != DW_EH_PE_pcrel)
 		cursor_fail(in);
-	return base + read_number(frames, in, encoding);
+	return base + eh_read_number(in, encoding, frames->word_size);
 }
 
 /** How the entries that share the CIE at @offset give their addresses. */
@@ -45,24 +26,9 @@ static uint8_t encoding_of(const struct frames *frames, uint64_t offset)
 {
 	struct cursor in = frames->all;
 	cursor_bytes(&in, offset);
-	cursor_u64(&in); // its length, and the zero that marks it
-	uint8_t version = cursor_u8(&in);
-	const char *letters = cursor_string(&in);
-	if (!letters || *letters != 'z')
-		return letters && !*letters ? DW_EH_PE_absptr : DW_EH_PE_omit;
-	cursor_varint(&in); // the two alignments
-	cursor_varint(&in);
-	version == 1 ? cursor_u8(&in) : cursor_varint(&in); // the return address's register
-	cursor_varint(&in);				    // the size of what follows
-	for (letters++; *letters && !cursor_failed(&in); letters++) {
-		if (*letters == 'R')
-			return cursor_u8(&in);
-		if (*letters == 'P')
-			read_number(frames, &in, cursor_u8(&in));
-		if (*letters == 'L')
-			cursor_u8(&in);
-	}
-	return cursor_failed(&in) ? DW_EH_PE_omit : DW_EH_PE_absptr;
+	struct eh_common common;
+	return eh_read_common(in, frames->word_size, &common) ? common.address_encoding
+							      : DW_EH_PE_omit;
 }
 
 /** Without section headers, the index that the loader is told of leads to the entries. */
@@ -106,7 +72,7 @@ GArray *bounds_read(const struct elf_image *binary)
 		if (place - distance != known_cie)
 			encoding = encoding_of(&frames, known_cie = place - distance);
 		struct code_range range = { read_address(&frames, &entry, encoding) };
-		range.end = range.start + read_number(&frames, &entry, encoding);
+		range.end = range.start + eh_read_number(&entry, encoding, frames.word_size);
 		if (!cursor_failed(&entry) && range.start < range.end &&
 		    elf_image_code_at(binary, range.start))
 			g_array_append_val(bounds, range);
