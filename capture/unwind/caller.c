@@ -275,6 +275,18 @@ enum step caller_guess(struct walk *walk, struct move *move)
 	return conclude(walk, &contest, move);
 }
 
+// Without the leaf's instructions, the word cannot be told from one that an earlier call left.
+bool caller_may_be_skipped(const struct walk *walk, const struct move *move)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t sp = walk->state->registers[architecture->sp], top;
+	return walk->interrupted && architecture->link == NO_REGISTER &&
+	       move->sp > sp + 2 * (uint64_t)architecture->word_size &&
+	       !walk_place_at(walk, walk_inside(walk)).study &&
+	       machine_read(walk->state, sp, &top) && !rule_at(walk, top - 1) &&
+	       caller_fit(walk, top, 0) == FIT_UNKNOWN;
+}
+
 enum step caller_mend(struct walk *walk, enum step result, bool has_frame_record, struct move *move)
 {
 	bool has_move = result == STEP_TAKEN;

@@ -25,3 +25,6 @@ bool caller_overrule(struct walk *walk, enum step result, struct move *move);
  */
 enum step caller_mend(struct walk *walk, enum step result, bool has_frame_record,
 		      struct move *move);
+
+/** Whether the guessed @move passes over what may be a return address into unseen code. */
+bool caller_may_be_skipped(const struct walk *walk, const struct move *move);

@@ -226,6 +226,8 @@ static enum frame_kind walk_stack(struct walk *walk, struct trace *trace)
 					       walk_join_chain(walk)
 				       ? follow_chain(walk, trace)
 				       : FRAME_TRUNCATED;
+		if (!rule && caller_may_be_skipped(walk, &move))
+			walk->has_gap = trace_add(trace, 0, REALM_GAP, false);
 		walk_take(walk, &move);
 		if (move.fit == FIT_END)
 			return !move.pc || trace_add(trace, move.pc, REALM_USER, false)
@@ -260,7 +262,7 @@ static bool walk_from(const struct walk *start, const struct machine_state *leaf
 		walk.unwinder = unwinder;
 		*walk.state = *leaf;
 		trace->len = len;
-		trace->root = walk_stack(&walk, trace);
+		trace->root = walk_stack(&walk, trace) ?: walk.has_gap ? FRAME_TRUNCATED : 0;
 		if (!walk.must_restart)
 			return walk.has_overruled;
 	}

@@ -29,6 +29,7 @@ struct walk {
 	bool has_hurried;   // known steps were taken, which lose the other registers
 	bool must_restart;  // and then a rule came that may need those
 	bool is_shaky;	    // a step was guessed whose stack pointer nothing vouches for
+	bool has_gap;	    // the leaf's caller may be missing
 	enum doubted doubted;
 	bool has_overruled; // and that made a difference
 	struct chain chain;

@@ -144,6 +144,12 @@ with_assembly() {
 	has_stack '_start;.*;main;caller;[^;]*$' framed-unseen
 }
 
+@test "unseen JIT code does not lose a JIT caller without a mark" {
+	gcc -O2 -fno-omit-frame-pointer -o prog "$HERE/made_code.c"
+	has_stack '(_start;.*;caller;[^;]*|\[truncated\];.*;caller;\[missing frames\]);[^;]*$' nested-unseen
+	between "$(stack_share a.opar '^prog;_start;')" 25 75
+}
+
 @test "the rules in a jitdump are followed" {
 	gcc -O2 -o prog "$HERE/made_code.c"
 	has_stack '_start;.*;main;caller;made$' ruled

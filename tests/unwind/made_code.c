@@ -1,4 +1,5 @@
 // Spends its time in code that it makes. The argument says which, and what the jitdump tells of it.
+#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -11,6 +12,9 @@
 
 // It spins at every stage of push %rbp; mov %rsp, %rbp; pop %rbp; ret.
 static const uint8_t framed[] = { SPIN, 0x55, SPIN, 0x48, 0x89, 0xe5, SPIN, 0x5d, SPIN, 0xc3 };
+
+// The same, called by made code: push %rbp; mov %rsp, %rbp; call 1f; pop %rbp; ret; 1:
+static const uint8_t outer[] = { 0x55, 0x48, 0x89, 0xe5, 0xe8, 2, 0, 0, 0, 0x5d, 0xc3 };
 
 // Only its rules tell the size of its frame: sub %rsi, %rsp; add %rsi, %rsp; ret.
 static const uint8_t ruled[] = { 0x48, 0x29, 0xf4, SPIN, 0x48, 0x01, 0xf4, 0xc3 };
@@ -77,7 +81,9 @@ int main(int argc, char **argv)
 	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(code, is_framed ? framed : ruled, size);
-	if (strcmp(argv[1], "framed-unseen") != 0)
+	if (!strcmp(argv[1], "nested-unseen"))
+		memcpy(mempcpy(code, outer, sizeof(outer)), framed, sizeof(framed));
+	if (!strstr(argv[1], "unseen"))
 		announce(code, size, !strcmp(argv[1], "ruled"));
 	caller(code);
 	return 0;
