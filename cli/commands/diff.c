@@ -1,8 +1,11 @@
 // opar diff: what changed between two profiles.
 #include "formats/out/diff.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "analyze/views/diff/gate.h"
+#include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
@@ -11,11 +14,13 @@
 
 #define EXIT_REGRESSION 3
 #define DEFAULT_ROWS 30
+#define SIDES_WANTED "give two archives, BEFORE and AFTER, or several runs: BEFORE... vs AFTER..."
 
 enum diff_format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
-	FORMAT_XML
+	FORMAT_XML,
+	FORMAT_MARKDOWN
 };
 
 struct diff_request {
@@ -23,44 +28,87 @@ struct diff_request {
 	struct diff_options options;
 	enum diff_format format;
 	uint32_t limit;
-	double fail_above; // negative if not given
+	struct gate gate;
 };
 
 enum {
 	OPTION_ABSOLUTE = 256,
+	OPTION_SHARES,
 	OPTION_CONFIDENCE,
 	OPTION_FAIL_ABOVE,
+	OPTION_FAIL_TOTAL,
 };
 
 static const struct argp_option options[] = {
 	{ "absolute", OPTION_ABSOLUTE, NULL, 0,
-	  "Compare amounts, such as time, not shares: for two runs of the same work" },
+	  "Compare amounts, such as time, as recorded: for runs of the same work" },
+	{ "shares", OPTION_SHARES, NULL, 0, "Compare shares of each side's total" },
 	{ "confidence", OPTION_CONFIDENCE, "PERCENT", 0,
 	  "How sure it is that all the intervals hold (default: 95)" },
 	{ "fail-above", OPTION_FAIL_ABOVE, "PERCENT", 0,
 	  "Exit with 3 if a function grew beyond noise, by more than this percentage of the "
 	  "whole" },
-	{ "limit", 'n', "ROWS", 0, "In text, at most so many; 0 for all (default: 30)" },
-	{ "format", 'f', "FORMAT", 0, "text (the default), json or xml" },
+	{ "fail-total", OPTION_FAIL_TOTAL, "PERCENT", 0,
+	  "Exit with 3 if an event's total or the wall time grew beyond noise, by more than this" },
+	{ "limit", 'n', "ROWS", 0, "In text and markdown, at most so many; 0 for all (default: 30)" },
+	{ "format", 'f', "FORMAT", 0, "text (the default), markdown, json or xml" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
 	{ 0 },
 };
 
+/** Takes BEFORE AFTER, or BEFORE... vs AFTER... */
+static void parse_sides(struct argp_state *state, struct diff_request *request)
+{
+	char **words = state->argv + state->next;
+	int count = state->argc - state->next, divider = 0;
+	while (divider < count && !g_str_equal(words[divider], "vs"))
+		divider++;
+	bool is_pair = count == 2 && divider == count;
+	if (!is_pair && (divider == 0 || divider >= count - 1))
+		argp_error(state, SIDES_WANTED);
+	for (int i = 0; i < count; i++)
+		if (i != divider)
+			argument_append(i < (is_pair ? 1 : divider) ? &request->before.paths
+								    : &request->after.paths,
+					words[i]);
+	request->options.has_runs[BEFORE] = !is_pair && divider > 1;
+	request->options.has_runs[AFTER] = !is_pair && divider < count - 2;
+	request->after.import.keep_apart = count > 3;
+}
+
+// Unlike a share, growth may be above 100.
+static double parse_growth(struct argp_state *state, const char *text)
+{
+	char *end;
+	double percent = g_ascii_strtod(text, &end);
+	if (end == text || (*end && !g_str_equal(end, "%")) || !isfinite(percent) || percent < 0)
+		argp_error(state, "'%s' is not a percentage", text);
+	return percent;
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-	static const char *const formats[] = { "text", "json", "xml" };
+	static const char *const formats[] = { "text", "json", "xml", "markdown" };
 	struct diff_request *request = state->input;
 	switch (key) {
 	case OPTION_ABSOLUTE:
-		request->options.absolute = true;
+	case OPTION_SHARES: {
+		enum diff_basis basis = key == OPTION_SHARES ? BASIS_SHARES : BASIS_ABSOLUTE;
+		if (request->options.basis != BASIS_STEADY && request->options.basis != basis)
+			argp_error(state, "give --absolute or --shares, not both");
+		request->options.basis = basis;
 		return 0;
+	}
 	case OPTION_CONFIDENCE:
 		request->options.confidence = argument_percent(state, text);
 		if (request->options.confidence < 50 || request->options.confidence >= 100)
 			argp_error(state, "the confidence is a percentage from 50 to below 100");
 		return 0;
 	case OPTION_FAIL_ABOVE:
-		request->fail_above = argument_percent(state, text);
+		request->gate.function = parse_growth(state, text);
+		return 0;
+	case OPTION_FAIL_TOTAL:
+		request->gate.total = parse_growth(state, text);
 		return 0;
 	case 'n':
 		request->limit = argument_number(state, text, 0, UINT32_MAX);
@@ -68,13 +116,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case 'f':
 		request->format = argument_choice(state, text, formats, G_N_ELEMENTS(formats));
 		return 0;
-	case ARGP_KEY_ARG:
-		argument_append(state->arg_num ? &request->after.paths : &request->before.paths,
-				text);
+	case ARGP_KEY_ARGS:
+		parse_sides(state, request);
+		state->next = state->argc;
 		return 0;
 	case ARGP_KEY_END:
-		if (state->arg_num != 2)
-			argp_error(state, "give two archives: BEFORE and AFTER");
+		if (!request->after.paths)
+			argp_error(state, SIDES_WANTED);
+		if (request->after.import.keep_apart && request->after.options.selection.times)
+			argp_error(state, "--time takes one run a side");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -84,38 +134,41 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
 	options,
 	parse_option,
-	"BEFORE AFTER",
-	"Show which functions changed, and tell changes from sampling noise."
-	"\vFunctions are matched by name, so the two may be different builds. The selection "
+	"BEFORE AFTER\nBEFORE... vs AFTER...",
+	"Show which functions changed, and tell changes from noise."
+	"\vThe sides are scaled by the functions that held steady. With several runs a side, the "
+	"noise between runs counts too. "
+	"Functions are matched by name, so the two may be different builds. The selection "
 	"applies to both. For a picture, see `opar export --baseline`.",
 	reading_option_children,
 };
 
-static int judge(const struct diff *diff, double fail_above)
+// A run that was passed over, or a file of several recordings, would falsify the means.
+static bool check_runs(const struct reading *side, GError **error)
 {
-	const struct diff_row *worst = NULL;
-	const char *worst_event = NULL;
-	double greatest = fail_above;
-	for (const struct diff_event *event = diff->events; event < diff->events + diff->nr_events;
-	     event++) {
-		for (uint32_t i = 0; i < event->nr_significant; i++) {
-			double growth = diff_row_growth(diff, event, &event->rows[i]);
-			// A caller's total grows with its callee, which is the one to name.
-			if (growth > greatest && (!worst || event->rows[i].self.significant)) {
-				worst = &event->rows[i];
-				worst_event = event->name;
-				greatest = growth;
-			}
-		}
-	}
-	if (!worst)
-		return EXIT_SUCCESS;
-	cli_say("%s grew by %.2f%% of all %s, which is above %g%%", worst->function->label,
-		greatest, worst_event, fail_above);
-	return EXIT_REGRESSION;
+	guint nr_paths = g_strv_length(side->paths);
+	uint32_t nr_sources = profile_len(side->profile, TABLE_SOURCE) - 1;
+	if (side->nr_unreadable)
+		return fail(error, ERROR_INVALID, "not every run could be read");
+	return nr_paths == 1 || nr_sources == nr_paths ||
+	       fail(error, ERROR_INVALID,
+		    "each run must be one recording of its own, but %u files hold %u", nr_paths,
+		    nr_sources);
 }
 
-static bool write_diff(const struct diff_request *request, const struct diff *diff, GError **error)
+static void note_even_growth(const struct diff *diff, double bar)
+{
+	for (uint32_t i = 0; i < diff->nr_events; i++) {
+		const struct diff_event *event = &diff->events[i];
+		if (event->basis != BASIS_ABSOLUTE && event->overall.significant &&
+		    100 * event->overall.change > bar * fabs(event->overall.before))
+			cli_say("all %s grew by more than %g%%, as in a longer recording; if the "
+				"work was the same, add --fail-total",
+				event->name, bar);
+	}
+}
+
+static bool write_diff(const struct diff_request *request, const struct diff *diff, const GPtrArray *failures, GError **error)
 {
 	g_auto(Output) output = { 0 };
 	if (!output_open(&output, request->after.output, error))
@@ -123,6 +176,8 @@ static bool write_diff(const struct diff_request *request, const struct diff *di
 	if (request->format == FORMAT_TEXT)
 		diff_write_text(diff, request->limit,
 				(struct text_style){ output.width, output.colour }, output.file);
+	else if (request->format == FORMAT_MARKDOWN)
+		diff_write_markdown(diff, failures, request->limit, output.file);
 	else if (request->format == FORMAT_JSON)
 		diff_write_json(diff, output.file);
 	else if (!diff_write_xml(diff, output.file, error))
@@ -136,20 +191,27 @@ static int compare(struct diff_request *request)
 	if (!reading_check_output(&request->before, request->after.output, &error) ||
 	    !reading_check_output(&request->after, request->after.output, &error) ||
 	    !reading_analyze_like(&request->before, &request->after, &error) ||
-	    !reading_analyze(&request->after, &error))
+	    !reading_analyze(&request->after, &error) || !check_runs(&request->before, &error) || !check_runs(&request->after, &error))
 		return cli_fail(error);
 	g_autoptr(Diff) diff = diff_build(request->before.analysis, request->after.analysis,
 					  &request->options, &error);
-	if (!diff || !write_diff(request, diff, &error))
+	if (!diff)
 		return cli_fail(error);
-	return request->fail_above < 0 ? EXIT_SUCCESS : judge(diff, request->fail_above);
+	g_autoptr(GPtrArray) failures = gate_list_failures(&request->gate, diff);
+	if (!write_diff(request, diff, failures, &error))
+		return cli_fail(error);
+	for (guint i = 0; i < failures->len; i++)
+		cli_say("%s", (char *)failures->pdata[i]);
+	if (!failures->len && request->gate.function >= 0 && request->gate.total < 0)
+		note_even_growth(diff, request->gate.function);
+	return failures->len ? EXIT_REGRESSION : EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)
 {
 	struct diff_request request = { .options.confidence = DIFF_DEFAULT_CONFIDENCE,
 					.limit = DEFAULT_ROWS,
-					.fail_above = -1 };
+					.gate = { -1, -1 } };
 	reading_parse(&parser, argc, argv, &request.after, &request);
 	int status = compare(&request);
 	reading_clear(&request.before);

@@ -20,6 +20,7 @@ struct import_options {
 	const char *program; // the program of a format that does not name it, such as gmon.out
 	const char *symbols; // an `nm` or kallsyms listing, where the program itself is not at hand
 	bool no_local_files; // do not look on this machine for the files that the input names
+	bool keep_apart; // inputs that say the same of themselves are still sources of their own
 
 	// For text that can be read in two ways. With 0, the file must tell.
 	enum count_place count_place;

@@ -52,9 +52,12 @@ setup_file() {
 	}
 	benchmark '200 100 100'
 	run_manual guide/before-and-after.md 'On the main branch'
-	run_manual guide/before-and-after.md 'On a change'
+	# Other tests may slow the wall clock, but nothing else may fail the gate.
+	run run_manual guide/before-and-after.md 'On a change'
+	[[ $status == 0 || $(grep Failed change.md) == '- **Failed:** `wall time'* ]]
+	grep -q 'Changed: ' change.md
 	benchmark '200 100 900'
 	run -3 run_manual guide/before-and-after.md 'On a change'
-	contains "$output" store
+	grep -q 'store grew\|mix grew' change.md
 	[[ -s change.html ]]
 }

@@ -12,7 +12,7 @@
 
 struct simulation {
 	double before, after; // the expected numbers of samples
-	bool absolute;
+	enum diff_basis basis;
 	bool uneven;   // weights vary widely, as those of waits do
 	double factor; // by which the work of function 5 grows
 };
@@ -66,6 +66,7 @@ static struct profile *simulate(GRand *random, double expected, bool uneven, dou
 struct outcome {
 	unsigned alarms;  // trials in which anything was called a change
 	unsigned found;	  // trials in which function 5 came first
+	unsigned alone;	  // trials in which nothing else was called a change
 	unsigned covered; // trials in which its interval held the truth
 };
 
@@ -73,10 +74,11 @@ static struct outcome run_trials(const struct simulation *simulation)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(2026);
 	struct analysis_options plain = { .symbolize.no_cache = true };
-	struct diff_options options = { simulation->absolute, DIFF_DEFAULT_CONFIDENCE };
+	struct diff_options options = { simulation->basis, DIFF_DEFAULT_CONFIDENCE };
 	double share = function_share(5), more = share * (simulation->factor - 1);
-	double truth = simulation->absolute ? more * simulation->after * PERIOD
-					    : 100 * ((share + more) / (1 + more) - share);
+	double truth = simulation->basis == BASIS_ABSOLUTE ? more * simulation->after * PERIOD
+		       : simulation->basis == BASIS_STEADY ? 100 * more
+		       : 100 * ((share + more) / (1 + more) - share);
 	struct outcome outcome = { 0 };
 	for (int trial = 0; trial < TRIALS; trial++) {
 		g_autoptr(Profile) old =
@@ -89,7 +91,8 @@ static struct outcome run_trials(const struct simulation *simulation)
 		const struct diff_row *first = &diff->events[0].rows[0];
 		bool found =
 			first->self.significant && g_str_equal(first->function->name, "function5");
-		outcome.alarms += diff->events[0].nr_significant > 0;
+		outcome.alarms += diff->events[0].nr_changed > 0;
+		outcome.alone += found && diff->events[0].nr_changed == 1;
 		outcome.found += found;
 		outcome.covered += found && first->self.low < truth && truth < first->self.high;
 	}
@@ -109,6 +112,22 @@ static void test_power(const void *simulation)
 	struct outcome outcome = run_trials(simulation);
 	g_assert_cmpuint(outcome.found, >=, TRIALS * 90 / 100);
 	g_assert_cmpuint(outcome.covered, >=, outcome.found * 95 / 100);
+}
+
+static void test_only_the_cause(const void *simulation)
+{
+	g_assert_cmpuint(run_trials(simulation).alone, >=, TRIALS * 90 / 100);
+}
+
+// Student's t at 95% with 4 degrees of freedom is 2.776, and the standard error is sqrt(2/3).
+static void test_scatter(void)
+{
+	struct scatter before = { 0 }, after = { 0 };
+	for (int i = 1; i <= 3; i++) {
+		scatter_add(&before, i);
+		scatter_add(&after, 10 + i);
+	}
+	g_assert_cmpfloat_with_epsilon(scatter_reach(before, after, 1.96, 0), 2.267, 0.02);
 }
 
 // The exact 95% bounds: Garwood's for a count of 10, and Clopper and Pearson's for 10 of 100.
@@ -132,17 +151,23 @@ int main(int argc, char **argv)
 		GTestDataFunc run;
 		struct simulation simulation;
 	} cases[] = {
-		{ "/diff/equal/shares", test_false_alarms, { 2000, 2000, .factor = 1 } },
-		{ "/diff/equal/absolute", test_false_alarms, { 2000, 2000, true, .factor = 1 } },
+		{ "/diff/equal/steady", test_false_alarms, { 2000, 2000, .factor = 1 } },
+		{ "/diff/equal/shares", test_false_alarms, { 2000, 2000, BASIS_SHARES, .factor = 1 } },
+		{ "/diff/equal/absolute", test_false_alarms, { 2000, 2000, BASIS_ABSOLUTE, .factor = 1 } },
 		{ "/diff/equal/few-samples", test_false_alarms, { 50, 50, .factor = 1 } },
 		{ "/diff/equal/short-and-long", test_false_alarms, { 100, 5000, .factor = 1 } },
-		{ "/diff/equal/uneven-shares", test_false_alarms, { 1000, 3000, false, true, 1 } },
-		{ "/diff/equal/uneven-absolute", test_false_alarms, { 2000, 2000, true, true, 1 } },
-		{ "/diff/doubled/shares", test_power, { 4000, 4000, .factor = 2 } },
-		{ "/diff/doubled/absolute", test_power, { 4000, 4000, true, .factor = 2 } },
+		{ "/diff/equal/uneven-steady", test_false_alarms, { 1000, 3000, BASIS_STEADY, true, 1 } },
+		{ "/diff/equal/uneven-shares", test_false_alarms, { 1000, 3000, BASIS_SHARES, true, 1 } },
+		{ "/diff/equal/uneven-absolute", test_false_alarms, { 2000, 2000, BASIS_ABSOLUTE, true, 1 } },
+		{ "/diff/doubled/steady", test_power, { 4000, 8000, .factor = 2 } },
+		{ "/diff/doubled/shares", test_power, { 4000, 4000, BASIS_SHARES, .factor = 2 } },
+		{ "/diff/doubled/absolute", test_power, { 4000, 4000, BASIS_ABSOLUTE, .factor = 2 } },
+		{ "/diff/dominant/equal-work", test_only_the_cause, { 2000, 2000, .factor = 40 } },
+		{ "/diff/dominant/equal-length", test_only_the_cause, { 2000, 940, .factor = 40 } },
 	};
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/diff/known-bounds", test_known_bounds);
+	g_test_add_func("/diff/scatter", test_scatter);
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
 		g_test_add_data_func(cases[i].path, &cases[i].simulation, cases[i].run);
 	return g_test_run();

@@ -3,41 +3,12 @@
 #include <math.h>
 
 #include "analyze/sums/paths.h"
-#include "analyze/views/diff/interval.h"
+#include "analyze/views/diff/verdicts.h"
 #include "base/error.h"
 #include "base/quantity.h"
 
 // Percentage points by which the unnamed shares may differ before the user is warned.
 #define UNNAMED_GAP 10
-
-enum side {
-	BEFORE,
-	AFTER,
-	NR_SIDES
-};
-
-struct amount {
-	struct cost cost;
-	double squares;
-};
-
-/** One side of one event. */
-struct amounts {
-	struct amount all;
-	struct amount *self, *total; // by function
-	bool exact;
-};
-
-static void amount_add(struct amount *sum, struct amount more)
-{
-	cost_add(&sum->cost, more.cost);
-	sum->squares += more.squares;
-}
-
-static struct moments moments_of(struct amount amount)
-{
-	return (struct moments){ amount.cost.weight, amount.squares };
-}
 
 static void add_objects(GPtrArray *lists, const struct analysis *analysis,
 			const uint32_t *functions)
@@ -61,150 +32,100 @@ static GPtrArray *list_objects(const struct diff *diff)
 	return lists;
 }
 
-/**
- * Returns the amount of each stack. It takes a pass of its own for the squares, which would make
- * every report's stack costs half as large again.
- */
-static struct amount *sum_stacks(const struct analysis *analysis, uint32_t event,
-				 struct amounts *amounts)
-{
-	struct amount *by_stack =
-		g_new0(struct amount, profile_len(analysis->profile, TABLE_STACK));
-	uint32_t series = analysis->events[event].series;
-	amounts->exact = profile_series(analysis->profile, series)->flags & SERIES_UNCOUNTED;
-	struct hit_reader reader;
-	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
-		struct cost cost = reader.hit.cost;
-		if (reader.hit.event != event)
-			continue;
-		struct amount amount = { cost,
-					 (double)cost.weight * cost.weight / MAX(cost.samples, 1) };
-		amount_add(&by_stack[reader.hit.stack], amount);
-		amount_add(&amounts->all, amount);
-		// No model of sampling fits negative values, or a sum that has wrapped around.
-		amounts->exact |= cost.weight < 0 || amounts->all.cost.weight < 0;
-	}
-	return by_stack;
-}
-
-static struct amounts sum_functions(const struct analysis *analysis, uint32_t event,
-				    const uint32_t *of_routine, uint32_t nr_functions)
-{
-	struct amounts amounts = { .self = g_new0(struct amount, nr_functions),
-				   .total = g_new0(struct amount, nr_functions) };
-	g_autofree struct amount *by_stack = sum_stacks(analysis, event, &amounts);
-	g_autofree uint32_t *last_stack = g_new0(uint32_t, nr_functions);
-	g_autoptr(GArray) sites = g_array_new(false, false, sizeof(uint32_t));
-	for (uint32_t stack = 0; stack < profile_len(analysis->profile, TABLE_STACK); stack++) {
-		if (!by_stack[stack].cost.samples && !by_stack[stack].cost.weight)
-			continue;
-		analysis_stack_sites(analysis, stack, sites);
-		for (guint i = 0; i < sites->len; i++) {
-			uint32_t function =
-				of_routine[analysis->sites[g_array_index(sites, uint32_t, i)]
-						   .routine];
-			if (last_stack[function] != stack + 1)
-				amount_add(&amounts.total[function], by_stack[stack]);
-			last_stack[function] = stack + 1;
-			if (i + 1 == sites->len)
-				amount_add(&amounts.self[function], by_stack[stack]);
-		}
-	}
-	return amounts;
-}
-
-static struct estimate estimate_side(const struct amounts *amounts, enum side side,
-				     struct amount part, bool absolute, double deviations)
-{
-	// An empty side can only guess from the other what a sample would have weighed.
-	struct moments whole =
-		moments_of(amounts[amounts[side].all.cost.weight ? side : !side].all);
-	if (amounts[side].exact) {
-		double value = absolute ? part.cost.weight : 100.0 * part.cost.weight / whole.sum;
-		return (struct estimate){ value, value, value };
-	}
-	if (absolute)
-		return estimate_sum(moments_of(part), whole.squares / whole.sum, deviations);
-	struct estimate share = estimate_share(moments_of(part), whole, deviations);
-	return (struct estimate){ 100 * share.value, 100 * share.low, 100 * share.high };
-}
-
-static struct change compare(const struct amounts *amounts, struct amount before,
-			     struct amount after, bool absolute, double deviations)
-{
-	struct estimate old = estimate_side(amounts, BEFORE, before, absolute, deviations);
-	struct estimate new = estimate_side(amounts, AFTER, after, absolute, deviations);
-	struct estimate change = estimate_difference(old, new);
-	return (struct change){ before.cost,  after.cost,
-				old.value,    new.value,
-				change.value, change.low,
-				change.high,  change.low > 0 || change.high < 0 };
-}
-
-static int row_class(const struct diff_row *row)
-{
-	if (row->self.significant)
-		return row->self.change > 0 ? 0 : 1;
-	return row->total.significant ? 2 : 3;
-}
-
 static int compare_rows(const void *left, const void *right)
 {
 	const struct diff_row *a = left, *b = right;
-	int class = row_class(a);
-	if (class != row_class(b))
-		return class - row_class(b);
-	double gap = class == 2 ? 0 : fabs(b->self.change) - fabs(a->self.change);
+	if (a->verdict != b->verdict)
+		return (int)a->verdict - (int)b->verdict;
+	double gap = a->verdict == DIFF_CALLER ? 0 : fabs(b->self.change) - fabs(a->self.change);
 	gap = gap ?: fabs(b->total.change) - fabs(a->total.change);
 	return gap ? (gap > 0) - (gap < 0) : strcmp(a->function->label, b->function->label);
 }
 
 static bool is_present(const struct amounts *amounts, uint32_t function)
 {
-	struct cost before = amounts[BEFORE].total[function].cost,
-		    after = amounts[AFTER].total[function].cost;
-	return before.samples || before.weight || after.samples || after.weight;
+	return !amount_is_zero(amounts[BEFORE].total[function]) ||
+	       !amount_is_zero(amounts[AFTER].total[function]);
 }
 
-static void fill_event(const struct diff *diff, struct diff_event *event, const GPtrArray *objects)
+static double deviations_for(const struct diff *diff, double nr_intervals)
 {
-	uint32_t nr_functions = diff->match->nr_functions;
-	struct amounts amounts[NR_SIDES] = {
-		sum_functions(diff->before, event->before, diff->match->before, nr_functions),
-		sum_functions(diff->after, event->after, diff->match->after, nr_functions),
-	};
+	return normal_deviations((1 - diff->options.confidence / 100) / nr_intervals);
+}
+
+/** Sums @event, and adds its total to the list. The caller clears the result. */
+static struct scales weigh_event(struct diff *diff, struct diff_event *event, uint32_t nr_events)
+{
+	struct scales scales = scales_build(diff, event);
 	double nr_intervals = 1;
-	for (uint32_t function = 0; function < nr_functions; function++)
-		nr_intervals += is_present(amounts, function) * (1 + event->has_total);
+	for (uint32_t function = 0; function < diff->match->nr_functions; function++)
+		nr_intervals += is_present(scales.sides, function) * (1 + event->has_total);
 	// The chance of a false alarm is shared out among the events, and among each one's
 	// intervals.
-	double deviations = normal_deviations((1 - diff->options.confidence / 100) /
-					      diff->nr_events / nr_intervals);
+	scales.deviations = deviations_for(diff, nr_events * nr_intervals);
+	scales.single_deviations = deviations_for(diff, 1);
+	event->sampled = !scales.sides[BEFORE].exact || !scales.sides[AFTER].exact;
+	event->overall = scales_compare(&scales, BASIS_ABSOLUTE, PART_ALL, 0);
+	diff->totals[diff->nr_totals++] =
+		(struct diff_total){ event->name, event->unit, event->overall };
+	return scales;
+}
 
-	bool absolute = diff->options.absolute;
-	event->sampled = !amounts[BEFORE].exact || !amounts[AFTER].exact;
-	event->overall =
-		compare(amounts, amounts[BEFORE].all, amounts[AFTER].all, true, deviations);
-	event->rows = g_new(struct diff_row, nr_functions + 1);
-	for (uint32_t function = 0; function < nr_functions; function++) {
-		if (!is_present(amounts, function))
-			continue;
-		struct diff_row *row = &event->rows[event->nr_rows++];
-		row->function = &diff->match->functions[function];
-		row->objects = g_ptr_array_ref(objects->pdata[function]);
-		row->total = row->self =
-			compare(amounts, amounts[BEFORE].self[function],
-				amounts[AFTER].self[function], absolute, deviations);
-		if (event->has_total)
-			row->total = compare(amounts, amounts[BEFORE].total[function],
-					     amounts[AFTER].total[function], absolute, deviations);
-		event->nr_significant += diff_row_is_significant(row);
-	}
+static void fill_event(struct diff *diff, struct diff_event *event, const GPtrArray *objects)
+{
+	struct scales scales = weigh_event(diff, event, diff->nr_events);
+	enum diff_basis plain = event->basis == BASIS_STEADY ? BASIS_SHARES : event->basis;
+	enum part total = event->has_total ? PART_TOTAL : PART_SELF;
+	event->rows = g_new(struct diff_row, diff->match->nr_functions + 1);
+	for (uint32_t function = 0; function < diff->match->nr_functions; function++)
+		if (is_present(scales.sides, function))
+			event->rows[event->nr_rows++] = (struct diff_row){
+				&diff->match->functions[function],
+				g_ptr_array_ref(objects->pdata[function]),
+				scales_compare(&scales, event->basis, PART_SELF, function),
+				scales_compare(&scales, event->basis, total, function),
+				scales_compare(&scales, plain, PART_SELF, function),
+				scales_compare(&scales, plain, total, function),
+			};
+	verdicts_settle(diff, event, &scales);
 	qsort(event->rows, event->nr_rows, sizeof(*event->rows), compare_rows);
-	for (int side = BEFORE; side < NR_SIDES; side++) {
-		g_free(amounts[side].self);
-		g_free(amounts[side].total);
+	scales_clear(&scales);
+}
+
+static int64_t source_duration(const struct analysis *analysis, uint32_t source)
+{
+	double first = INFINITY, last = -INFINITY;
+	for (uint32_t id = 1; id < profile_len(analysis->profile, TABLE_SPAN); id++) {
+		const struct span *span = profile_span(analysis->profile, id);
+		if (span->source != source)
+			continue;
+		first = fmin(first, span->start);
+		last = fmax(last, (double)span->start + span->duration);
 	}
+	return last > first && last - first < 0x1p63 ? (int64_t)(last - first) : 0;
+}
+
+static void add_wall_time(struct diff *diff)
+{
+	struct scatter times[NR_SIDES] = { 0 };
+	struct cost sums[NR_SIDES] = { 0 };
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		const struct analysis *analysis = side == BEFORE ? diff->before : diff->after;
+		for (uint32_t run = 0; run < diff->nr_runs[side]; run++) {
+			uint32_t source = diff_run_source(diff, side, run);
+			int64_t time = source ? source_duration(analysis, source) : analysis->duration;
+			if (time <= 0)
+				return;
+			scatter_add(&times[side], time);
+			cost_add(&sums[side], (struct cost){ 1, time });
+		}
+	}
+	double gap = times[AFTER].mean - times[BEFORE].mean;
+	struct change change = { sums[BEFORE], sums[AFTER], times[BEFORE].mean, times[AFTER].mean,
+				 gap, gap, gap };
+	change_widen(&change,
+		     scatter_reach(times[BEFORE], times[AFTER], deviations_for(diff, 1), 0));
+	diff->totals[diff->nr_totals++] = (struct diff_total){ "wall time", "nanoseconds", change };
 }
 
 static char *list_events(const struct analysis *analysis)
@@ -216,7 +137,8 @@ static char *list_events(const struct analysis *analysis)
 	return g_string_free(list, false);
 }
 
-static bool match_events(struct diff *diff, GError **error)
+/** Adds to @one_sided the events that have no shares to compare, but have a total. */
+static bool match_events(struct diff *diff, GArray *one_sided, GError **error)
 {
 	const struct analysis *before = diff->before, *after = diff->after;
 	g_autofree char *empty = NULL;
@@ -226,16 +148,19 @@ static bool match_events(struct diff *diff, GError **error)
 		if (match < 0)
 			continue;
 		const struct event *old = &before->events[match];
-		if (diff->options.absolute ? !old->total.weight && !new->total.weight
-					   : !old->total.weight || !new->total.weight) {
+		bool has_total = SHAPE_STACKS == old->shape && SHAPE_STACKS == new->shape;
+		struct diff_event event = { match, i, new->name, new->unit, has_total };
+		bool has_any = old->total.weight || new->total.weight;
+		bool has_both = old->total.weight && new->total.weight;
+		if (diff->options.basis == BASIS_ABSOLUTE ? !has_any : !has_both) {
+			if (has_any)
+				g_array_append_val(one_sided, event);
 			g_free(empty);
 			empty = g_strdup_printf("there are no samples of %s %s", new->name,
 						old->total.weight ? "after" : "before");
 			continue;
 		}
-		bool has_total = SHAPE_STACKS == old->shape && SHAPE_STACKS == new->shape;
-		diff->events[diff->nr_events++] =
-			(struct diff_event){ match, i, new->name, new->unit, has_total };
+		diff->events[diff->nr_events++] = event;
 	}
 	g_autofree char *old_list = list_events(before), *new_list = list_events(after);
 	if (!diff->nr_events && empty)
@@ -278,13 +203,26 @@ struct diff *diff_build(const struct analysis *before, const struct analysis *af
 	g_autoptr(Diff) diff = g_new(struct diff, 1);
 	*diff = (struct diff){ before, after, *options, function_match_build(before, after),
 			       g_new(struct diff_event, after->nr_events) };
-	if (!match_events(diff, error))
+	diff->totals = g_new(struct diff_total, after->nr_events + 1);
+	for (enum side side = BEFORE; side < NR_SIDES; side++) {
+		const struct profile *profile = (side == BEFORE ? before : after)->profile;
+		diff->nr_runs[side] =
+			options->has_runs[side] ? profile_len(profile, TABLE_SOURCE) - 1 : 1;
+	}
+	g_autoptr(GArray) one_sided = g_array_new(false, false, sizeof(struct diff_event));
+	if (!match_events(diff, one_sided, error))
 		return NULL;
 	note_unnamed_gap(diff);
 
 	g_autoptr(GPtrArray) objects = list_objects(diff);
 	for (uint32_t i = 0; i < diff->nr_events; i++)
 		fill_event(diff, &diff->events[i], objects);
+	for (guint i = 0; i < one_sided->len; i++) {
+		struct scales scales = weigh_event(
+			diff, &g_array_index(one_sided, struct diff_event, i), diff->nr_events);
+		scales_clear(&scales);
+	}
+	add_wall_time(diff);
 	return g_steal_pointer(&diff);
 }
 
@@ -296,17 +234,35 @@ void diff_free(struct diff *diff)
 		g_free(diff->events[i].rows);
 	}
 	g_free(diff->events);
+	g_free(diff->totals);
 	function_match_free(diff->match);
 	g_free(diff);
 }
 
-double diff_row_growth(const struct diff *diff, const struct diff_event *event,
-		       const struct diff_row *row)
+const char *diff_basis_name(enum diff_basis basis)
 {
-	double growth = fmax(0, fmax(row->self.significant ? row->self.change : 0,
-				     row->total.significant ? row->total.change : 0));
-	return diff->options.absolute && growth ? 100 * growth / fabs(event->overall.before)
-						: growth;
+	static const char *const names[] = { "steady", "absolute", "share" };
+	return names[basis];
+}
+
+const char *diff_verdict_name(enum diff_verdict verdict)
+{
+	static const char *const names[] = { "grew", "shrank", "caller", "unchanged" };
+	return names[verdict];
+}
+
+char *diff_describe_basis(const struct diff *diff, const struct diff_event *event)
+{
+	quantity_text count;
+	if (event->basis == BASIS_STEADY)
+		return g_strdup_printf("Percent of the total before, scaled by %s that held steady "
+				       "(at %.2f times the cost).",
+				       quantity_counted(count, event->nr_steady, "function"),
+				       event->steady_ratio);
+	if (event->basis == BASIS_ABSOLUTE)
+		return g_strdup("Amounts as recorded.");
+	return g_strconcat(diff->options.basis == BASIS_STEADY ? "No steady majority. " : "",
+			   "Shares of each side's total: when one grows, the others fall.", NULL);
 }
 
 struct node_change *diff_call_tree(const struct diff *diff, const struct diff_event *event,
@@ -315,7 +271,7 @@ struct node_change *diff_call_tree(const struct diff *diff, const struct diff_ev
 {
 	const struct function_match *match = diff->match;
 	g_autofree bool *changed = g_new0(bool, match->nr_functions);
-	for (uint32_t i = 0; i < event->nr_significant; i++)
+	for (uint32_t i = 0; i < event->nr_changed + event->nr_callers; i++)
 		changed[event->rows[i].function - match->functions] = true;
 	struct node_change *changes = g_new0(struct node_change, after->nr_nodes);
 	g_auto(Table) index; // each node is a new row, so a row's id is its node

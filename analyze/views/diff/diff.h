@@ -5,15 +5,23 @@
 
 #include "analyze/sums/namesakes.h"
 #include "analyze/views/call_tree.h"
+#include "analyze/views/diff/amounts.h"
 
 #define DIFF_DEFAULT_CONFIDENCE 95
 
-struct diff_options {
-	bool absolute;	   // compare amounts in the event's unit, not percentages of its total
-	double confidence; // the percentage with which all the intervals hold at once
+enum diff_basis {
+	BASIS_STEADY,	// percentages of the total before, with after scaled by the steady functions
+	BASIS_ABSOLUTE, // a run's amounts, in the event's unit
+	BASIS_SHARES,	// percentages of each side's total
 };
 
-/** Values are percentages, or with `absolute` in the event's unit. */
+struct diff_options {
+	enum diff_basis basis;
+	double confidence;	 // the percentage with which all the intervals hold at once
+	bool has_runs[NR_SIDES]; // each source of that side is a run of its own
+};
+
+/** Values are as the basis says. */
 struct change {
 	struct cost before_cost, after_cost;
 	double before, after;
@@ -21,10 +29,23 @@ struct change {
 	bool significant;	  // the interval leaves out 0
 };
 
+/** In the order of rows. */
+enum diff_verdict {
+	DIFF_GREW,
+	DIFF_SHRANK,
+	DIFF_CALLER, // its total changed, through a function that grew or shrank
+	DIFF_UNCHANGED,
+};
+
 struct diff_row {
 	const struct matched_function *function; // one of diff->match
 	GPtrArray *objects;			 // the paths of those that have it, on either side
-	struct change self, total;
+	struct change self, total;		 // on the event's basis
+	struct change plain_self, plain_total;	 // the same, but shares where that is steady
+	enum diff_verdict verdict;
+	// By how much self or total, whichever is more, grew beyond noise, as a percentage of the
+	// event's total before. Cost that only came under a new name is left out.
+	double growth;
 };
 
 struct diff_event {
@@ -34,10 +55,19 @@ struct diff_event {
 	bool sampled;	// if not, the costs are exact and the intervals have no width
 	struct change overall; // the event's total: always absolute
 
-	// Those whose self cost grew beyond noise, those where it shrank, those of which only the
-	// total changed, and the rest. Within each, the greatest change comes first.
-	struct diff_row *rows;
-	uint32_t nr_rows, nr_significant;
+	enum diff_basis basis; // shares, if it was to be steady and there is no steady majority
+	uint32_t nr_steady;
+	double steady_ratio; // what the steady functions cost in a run after, over one before
+	double share_factor; // turns a share after into one on the steady basis; else 1
+
+	struct diff_row *rows; // by verdict, and then with the greatest change first
+	uint32_t nr_rows, nr_changed, nr_callers;
+};
+
+/** The whole of a run. */
+struct diff_total {
+	const char *name, *unit;
+	struct change change; // absolute
 };
 
 /** Its strings last as long as the analyses. */
@@ -47,6 +77,10 @@ struct diff {
 	struct function_match *match;
 	struct diff_event *events; // those that the two share, in the order of `after`
 	uint32_t nr_events;
+	uint32_t nr_runs[NR_SIDES];
+	// Of each shared event, even if one side has no samples, and then the wall time if known.
+	struct diff_total *totals;
+	uint32_t nr_totals;
 };
 
 /** Fails if no event can be compared. Those that are left out, and other caveats, are notes. */
@@ -56,21 +90,32 @@ void diff_free(struct diff *diff);
 typedef struct diff Diff;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_free)
 
-static inline bool diff_row_is_significant(const struct diff_row *row)
+static inline bool diff_row_has_changed(const struct diff_row *row)
 {
-	return row->self.significant || row->total.significant;
+	return row->verdict == DIFF_GREW || row->verdict == DIFF_SHRANK;
 }
 
-/**
- * By how much a row's self or total cost, whichever is more, grew beyond noise, as a percentage of
- * the event's total before. 0 if neither did.
- */
-double diff_row_growth(const struct diff *diff, const struct diff_event *event,
-		       const struct diff_row *row);
+static inline bool diff_has_several_runs(const struct diff *diff)
+{
+	return diff->nr_runs[BEFORE] > 1 || diff->nr_runs[AFTER] > 1;
+}
+
+/** The source that is a side's run number @run, or 0 for all. */
+static inline uint32_t diff_run_source(const struct diff *diff, enum side side, uint32_t run)
+{
+	return diff->options.has_runs[side] ? run + 1 : 0;
+}
+
+/** Words for programs. */
+const char *diff_basis_name(enum diff_basis basis);
+const char *diff_verdict_name(enum diff_verdict verdict);
+
+/** A sentence or two for people, with no text from the profiles. The caller frees it. */
+char *diff_describe_basis(const struct diff *diff, const struct diff_event *event);
 
 struct node_change {
 	struct cost before; // the total of the same path
-	bool significant;   // the node's function changed beyond noise
+	bool significant;   // the node's function changed beyond noise, or calls one that did
 };
 
 /**

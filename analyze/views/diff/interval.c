@@ -78,3 +78,22 @@ struct estimate estimate_difference(struct estimate before, struct estimate afte
 		change + hypot(after.high - after.value, before.value - before.low),
 	};
 }
+
+void scatter_add(struct scatter *scatter, double value)
+{
+	double step = value - scatter->mean;
+	scatter->mean += step / ++scatter->count;
+	scatter->squares += step * (value - scatter->mean);
+}
+
+double scatter_reach(struct scatter before, struct scatter after, double deviations, double least)
+{
+	double freedom = before.count + after.count - 2;
+	if (!before.count || !after.count || freedom < 1)
+		return 0;
+	// Wallace's approximation, which errs on the wide side.
+	double normal = deviations * (8 * freedom + 3) / (8 * freedom + 1);
+	double t = sqrt(freedom * expm1(normal * normal / freedom));
+	double variance = fmax(0, before.squares + after.squares) / freedom;
+	return fmax(t, least) * sqrt(variance * (1 / before.count + 1 / after.count));
+}

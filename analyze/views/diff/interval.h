@@ -26,3 +26,25 @@ struct estimate estimate_sum(struct moments part, double typical, double deviati
 struct estimate estimate_share(struct moments part, struct moments whole, double deviations);
 
 struct estimate estimate_difference(struct estimate before, struct estimate after);
+
+/** A relative difference so small that only arithmetic made it. */
+#define ROUNDING 1e-12
+
+/** The variance of the logarithm of a sum that is not 0. */
+static inline double relative_variance(struct moments weights)
+{
+	return weights.squares / (weights.sum * weights.sum);
+}
+
+/** One figure of each of a side's runs. Starts zeroed. */
+struct scatter {
+	double count, mean, squares; // the squares are of the distances from the mean
+};
+
+void scatter_add(struct scatter *scatter, double value);
+
+/**
+ * How far the difference of two means may be off: by Student's t for the probability that
+ * @deviations stands for, and by at least @least standard errors. 0 with one run a side.
+ */
+double scatter_reach(struct scatter before, struct scatter after, double deviations, double least);

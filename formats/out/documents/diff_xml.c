@@ -66,20 +66,28 @@ static void write_event(struct xml_stream *xml, const struct diff_event *event)
 	xml_set(xml, "name", "%s", event->name);
 	xml_set(xml, "unit", "%s", event->unit);
 	set_boolean(xml, "sampled", event->sampled);
+	xml_set(xml, "basis", "%s", diff_basis_name(event->basis));
+	if (event->nr_steady)
+		xml_set(xml, "steady_ratio", "%.15g", event->steady_ratio);
 	write_change(xml, "overall", &event->overall);
 	for (const struct diff_row *row = event->rows; row < event->rows + event->nr_rows; row++) {
 		xml_open(xml, "function");
 		xml_set(xml, "name", "%s", row->function->name);
 		if (*row->function->place)
 			xml_set(xml, "place", "%s", row->function->place);
+		xml_set(xml, "verdict", "%s", diff_verdict_name(row->verdict));
 		for (guint i = 0; i < row->objects->len; i++) {
 			xml_open(xml, "object");
 			xml_text(xml, row->objects->pdata[i]);
 			xml_close(xml);
 		}
-		write_change(xml, "self", &row->self);
+		write_change(xml, "self", &row->plain_self);
 		if (event->has_total)
-			write_change(xml, "total", &row->total);
+			write_change(xml, "total", &row->plain_total);
+		if (event->basis == BASIS_STEADY)
+			write_change(xml, "scaled_self", &row->self);
+		if (event->basis == BASIS_STEADY && event->has_total)
+			write_change(xml, "scaled_total", &row->total);
 		xml_close(xml);
 	}
 	xml_close(xml);
@@ -90,11 +98,20 @@ bool diff_write_xml(const struct diff *diff, FILE *out, GError **error)
 	struct xml_stream xml = xml_stream_start(out);
 	xml_open(&xml, "diff");
 	xml_set(&xml, "schema", "opar.diff/1");
-	xml_set(&xml, "scale", "%s", diff->options.absolute ? "absolute" : "share");
+	xml_set(&xml, "scale", "%s", diff->options.basis == BASIS_ABSOLUTE ? "absolute" : "share");
 	xml_set(&xml, "confidence", "%.15g", diff->options.confidence);
+	xml_set(&xml, "before_runs", "%u", diff->nr_runs[BEFORE]);
+	xml_set(&xml, "after_runs", "%u", diff->nr_runs[AFTER]);
 	write_side(&xml, "before", diff->before);
 	write_side(&xml, "after", diff->after);
 	for (uint32_t i = 0; i < diff->nr_events; i++)
 		write_event(&xml, &diff->events[i]);
+	for (uint32_t i = 0; i < diff->nr_totals; i++) {
+		xml_open(&xml, "whole");
+		xml_set(&xml, "name", "%s", diff->totals[i].name);
+		xml_set(&xml, "unit", "%s", diff->totals[i].unit);
+		write_change(&xml, "overall", &diff->totals[i].change);
+		xml_close(&xml);
+	}
 	return xml_stream_finish(&xml, error);
 }

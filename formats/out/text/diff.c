@@ -1,33 +1,8 @@
-#include <math.h>
-
-#include "base/quantity.h"
 #include "formats/out/diff.h"
+#include "formats/out/text/diff_words.h"
 #include "formats/out/text/facts.h"
 
 #define WIDE_TERMINAL 130
-
-typedef char value_text[sizeof(quantity_text) + 8];
-
-/** @unit is NULL for a percentage. A step has a sign, and is in points. */
-static const char *format_value(value_text text, double value, const char *unit, bool step)
-{
-	quantity_text amount;
-	if (unit)
-		g_snprintf(text, sizeof(value_text), "%s%s",
-			   value < 0	   ? "-"
-			   : step && value ? "+"
-					   : "",
-			   quantity_of(amount,
-				       fabs(value) < 0x1p63 ? llround(fabs(value)) : INT64_MAX,
-				       unit));
-	else
-		g_snprintf(text, sizeof(value_text),
-			   !step   ? "%.2f%%"
-			   : value ? "%+.2f"
-				   : "%.2f",
-			   value);
-	return text;
-}
 
 /** The columns that one of a row's changes has besides the change itself. */
 struct extras {
@@ -46,50 +21,44 @@ static void add_columns(struct text_table *table, const char *group, struct extr
 }
 
 static void add_cells(struct text_table *table, const struct change *change, const char *unit,
-		      struct extras extras)
+		      struct extras extras, char mark)
 {
 	value_text one, other;
 	if (extras.sides) {
-		text_table_add_text(table, format_value(one, change->before, unit, false));
-		text_table_add_text(table, format_value(one, change->after, unit, false));
+		text_table_add_text(table, diff_format_value(one, change->before, unit, false));
+		text_table_add_text(table, diff_format_value(one, change->after, unit, false));
 	}
-	text_table_add_cell(table, "%s%s", format_value(one, change->change, unit, true),
-			    change->significant ? " *" : "  ");
+	text_table_add_cell(table, "%s %c", diff_format_value(one, change->change, unit, true),
+			    change->significant ? mark : ' ');
 	if (extras.interval)
-		text_table_add_cell(table, "%s to %s", format_value(one, change->low, unit, true),
-				    format_value(other, change->high, unit, true));
+		text_table_add_cell(table, "%s to %s", diff_format_value(one, change->low, unit, true),
+				    diff_format_value(other, change->high, unit, true));
 }
 
-static void write_summary(const struct diff *diff, const struct diff_event *event,
+static void write_totals(const struct diff *diff, struct text_style style, FILE *out)
+{
+	for (uint32_t i = 0; i < diff->nr_totals; i++) {
+		g_autofree char *text = diff_describe_total(&diff->totals[i]);
+		text_write_fact(style, out, i ? "" : "Overall:", "%s went %s", diff->totals[i].name,
+				text);
+	}
+}
+
+static void write_verdict(const struct diff *diff, const struct diff_event *event,
 			  struct text_style style, FILE *out)
 {
-	const struct change *overall = &event->overall;
-	value_text before, after, change;
-	text_write_fact(style, out, "Overall:", "%s went from %s to %s (%s%s)", event->name,
-			format_value(before, overall->before, event->unit, false),
-			format_value(after, overall->after, event->unit, false),
-			format_value(change, overall->change, event->unit, true),
-			overall->significant || !overall->change ? "" : ", within noise");
-	const char *scale = diff->options.absolute ? "" : " Changes are in points of share.";
-	if (event->sampled)
-		text_write_fact(style, out, "Changed:",
-				"%u of %u functions beyond noise (*), with %g%% confidence in all "
-				"intervals at once.%s",
-				event->nr_significant, event->nr_rows, diff->options.confidence,
-				scale);
-	else
-		text_write_fact(style, out, "Changed:",
-				"%u of %u functions (*). These costs are not samples, so they are "
-				"taken as exact.%s",
-				event->nr_significant, event->nr_rows, scale);
+	g_autofree char *count = diff_describe_count(event, " (*)", " (^)");
+	g_autofree char *basis = diff_describe_basis(diff, event);
+	text_write_fact(style, out, "Changed:", "%s, in %s", count, event->name);
+	text_write_fact(style, out, "Basis:", "%s", basis);
 }
 
-static void write_rows(const struct diff *diff, const struct diff_event *event, uint32_t limit,
+static void write_rows(const struct diff_event *event, uint32_t limit,
 		       struct text_style style, FILE *out)
 {
-	const char *unit = diff->options.absolute ? event->unit : NULL;
+	const char *unit = diff_row_unit(event);
 	// On a terminal of ordinary width, all of them twice would leave no room for the name.
-	bool wide = !style.width || style.width >= WIDE_TERMINAL;
+	bool wide = style.width >= WIDE_TERMINAL;
 	struct extras self = { true, event->sampled }, total = { wide, wide && event->sampled };
 	g_autoptr(TextTable) table = text_table_new();
 	add_columns(table, "Self", self);
@@ -99,9 +68,10 @@ static void write_rows(const struct diff *diff, const struct diff_event *event, 
 
 	uint32_t shown = limit ? MIN(limit, event->nr_rows) : event->nr_rows;
 	for (const struct diff_row *row = event->rows; row < event->rows + shown; row++) {
-		add_cells(table, &row->self, unit, self);
+		char mark = row->verdict == DIFF_CALLER ? '^' : '*';
+		add_cells(table, &row->self, unit, self, mark);
 		if (event->has_total)
-			add_cells(table, &row->total, unit, total);
+			add_cells(table, &row->total, unit, total, mark);
 		text_table_add_text(table, row->function->label);
 	}
 	text_table_write(table, style, out);
@@ -111,14 +81,19 @@ static void write_rows(const struct diff *diff, const struct diff_event *event, 
 
 void diff_write_text(const struct diff *diff, uint32_t limit, struct text_style style, FILE *out)
 {
+	for (uint32_t i = 0; i < diff->nr_events; i++) {
+		const struct diff_event *event = &diff->events[i];
+		write_verdict(diff, event, style, out);
+		if (i == 0)
+			write_totals(diff, style, out);
+		fputc('\n', out);
+		write_rows(event, limit, style, out);
+		g_autofree char *noise = diff_describe_noise(diff, event);
+		text_write_fact(style, out, "Noise:", "%s", noise);
+		fputc('\n', out);
+	}
 	fputs("Before\n", out);
 	text_write_facts(diff->before, style, out);
 	fputs("\nAfter\n", out);
 	text_write_facts(diff->after, style, out);
-	for (uint32_t i = 0; i < diff->nr_events; i++) {
-		fputc('\n', out);
-		write_summary(diff, &diff->events[i], style, out);
-		fputc('\n', out);
-		write_rows(diff, &diff->events[i], limit, style, out);
-	}
 }
