@@ -58,12 +58,9 @@ void importer_add_source(struct importer *importer, struct source source, const 
 {
 	source.tool = profile_add_string(importer->profile, tool);
 	source.target = add_program_name(importer->profile, program);
-	if (importer->options->keep_apart) {
-		g_autofree char *number =
-			g_strdup_printf("%u", profile_len(importer->profile, TABLE_SOURCE));
-		source.attributes =
-			profile_push_label(importer->profile, source.attributes, "run", number);
-	}
+	if (importer->options->keep_apart)
+		source.attributes = profile_push_label(importer->profile, source.attributes, "file",
+						       importer->input->name);
 	importer->source = profile_add_source(importer->profile, &source);
 }
 
