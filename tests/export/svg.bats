@@ -47,6 +47,14 @@ box() {
 	[[ $(box shrank.svg "draw (" fill) == "#6e"??"fa" ]]
 }
 
+@test "differential: colours follow the work, where shares say otherwise" {
+	printf 'main;%s\n' {a,b,c}' 1000' 'little 1000' 'much 1000' >old.folded
+	printf 'main;%s\n' {a,b,c}' 1000' 'little 2000' 'much 15000' >new.folded
+	opar export -f svg --baseline old.folded new.folded >flame.svg
+	[[ $(box flame.svg "a (" fill) == "#e2e5ea" && $(box flame.svg "little (" fill) == "#fa"* ]]
+	grep -F "3 functions that held steady" flame.svg
+}
+
 @test "hostile names stay text" {
 	hostile_profile >hostile.folded
 	opar export -f svg --title $'<b>\033' hostile.folded >flame.svg

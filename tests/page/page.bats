@@ -60,6 +60,9 @@ make_imported_pages() {
 	printf 'main;parse;read 4000\nmain;draw 2000\nmain;old 4000\n' >before.folded
 	printf 'main;parse;read 4020\nmain;draw 5980\n' >after.folded
 	opar export -f html --baseline before.folded -o differential.html after.folded
+	printf 'main;%s\n' {a,b,c}' 1000' 'draw 3000' >fast.folded
+	printf 'main;%s\n' {a,b,c}' 500' 'draw 4500' >slow.folded
+	opar export -f html --baseline fast.folded -o steady.html slow.folded
 	printf 'clock count app:%s:helper %s 0\n' a.c '900 900' b.c '100 100' | "$BUILD/tests/support/generate" script a.opar
 	printf 'clock count app:%s:helper %s 0\n' a.c '100 100' b.c '900 900' | "$BUILD/tests/support/generate" script b.opar
 	opar export -f html --baseline a.opar -o namesakes.html b.opar

@@ -3,6 +3,8 @@ import { byId, choice, element } from "./dom.js";
 import { amount, counted, percent, signed } from "./format.js";
 import { FunctionTable, NAME_COLUMN } from "./table.js";
 
+const VERDICTS = ["grew", "shrank", "caller", "unchanged"];
+
 /**
  * Formats the values of a comparison. Shares come as percentages, and their changes are points.
  * @param {import("./store.js").Store} store
@@ -33,7 +35,7 @@ export class ChangesView {
     this.showScale = choice(
       "scale",
       [
-        ["Shares", false],
+        ["Relative", false],
         ["Absolute", true],
       ],
       (absolute) => store.update({ absolute }),
@@ -48,12 +50,15 @@ export class ChangesView {
       return this.table.show([], []);
     }
     const numbers = [...comparison.changes.keys()];
-    const changed = numbers.filter((number) => comparison.isSignificant(number)).length;
+    const changed = comparison.count("grew", "shrank");
+    const callers = comparison.count("caller");
     const { before, after } = comparison.event.overall;
     byId("verdict").textContent =
       `${amount(before, event.unit)} before, ${amount(after, event.unit)} after. ` +
       `${changed || "None"} of ${counted(numbers.length, "function")} changed beyond noise ` +
-      `(${comparison.confidence}% confidence over all).` +
+      `(${comparison.confidence}% confidence over all)` +
+      (callers ? `, with ${counted(callers, "caller")}. ` : ". ") +
+      comparison.event.basis.description +
       (narrowed ? " This table is of the whole recordings." : "");
     this.table.show(this.columns(comparison), numbers);
   }
@@ -95,6 +100,12 @@ export class ChangesView {
       column("Self Δ", "number", "self", "change", label),
       column("Self interval", "interval quiet optional", "self", "low", interval),
       ...(event.functions[0]?.total ? totals : []),
+      {
+        title: "Verdict",
+        className: "number quiet optional",
+        value: (number) => -VERDICTS.indexOf(changes.get(number)?.verdict ?? "unchanged"),
+        show: (number) => changes.get(number)?.verdict.replace("unchanged", "") ?? null,
+      },
       NAME_COLUMN,
     ];
   }

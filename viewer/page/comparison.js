@@ -4,11 +4,14 @@ import { profile } from "./data.js";
 /**
  * As in schemas/diff.schema.json.
  * @typedef {Record<"before"|"after"|"change"|"low"|"high", number> & {significant: boolean}} Change
- * @typedef {{name: string, place?: string, self: Change, total?: Change}} ChangedFunction
+ * @typedef {{self: Change, total?: Change}} Changes
+ * @typedef {"grew" | "shrank" | "caller" | "unchanged"} Verdict
+ * @typedef {Changes & {name: string, place?: string, verdict: Verdict, scaled?: Changes}} ChangedFunction
  * @typedef {object} ChangedEvent
  * @property {string} name
  * @property {string} unit
  * @property {Change} overall
+ * @property {{kind: string, description: string, share_factor: number}} basis
  * @property {ChangedFunction[]} functions
  * @typedef {"sources" | "start" | "duration" | "events" | "quality"} Fact
  * @typedef {Pick<import("./data.js").Summary, Fact>} Facts
@@ -31,7 +34,12 @@ export class Comparison {
     const numberOf = (/** @type {ChangedFunction} */ { name, place }) =>
       numbers.get(place ? `${name} (${place})` : name) ?? 0;
     /** @type {Map<number, ChangedFunction>} In the order of `opar diff`. */
-    this.changes = new Map(event.functions.map((row) => [numberOf(row), row]));
+    this.changes = new Map(event.functions.map((row) => [numberOf(row), { ...row, ...row.scaled }]));
+  }
+
+  /** @param {Verdict[]} verdicts */
+  count(...verdicts) {
+    return this.event.functions.filter(({ verdict }) => verdicts.includes(verdict)).length;
   }
 
   /** @param {number} number Of a function. */

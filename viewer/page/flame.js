@@ -165,14 +165,15 @@ export class FlameView {
   }
 
   /**
-   * A frame's amounts before and after, as shares unless the reader chose otherwise.
+   * A frame's amounts before and after, on the basis of the comparison.
    * @param {Frame} frame
    */
   beforeAndAfter(frame) {
     const { absolute, showBefore } = this.store.state;
     const shown = frame.weight / (absolute ? 1 : this.root.weight);
     const other = frame.otherWeight / (absolute ? 1 : this.root.otherWeight) || 0;
-    return showBefore ? [shown, other] : [other, shown];
+    const factor = this.store.comparison?.event.basis.share_factor ?? 1;
+    return showBefore ? [shown, other * factor] : [other, shown * factor];
   }
 
   /**
@@ -308,7 +309,8 @@ export class FlameView {
       const [before, after] = this.beforeAndAfter(frame).map((value) =>
         state.absolute ? amount(value, event.unit) : percent(value),
       );
-      lines.push(`${before} before, ${after} after`);
+      const scaled = comparison.event.basis.kind === "steady" ? ", scaled" : "";
+      lines.push(`${before} before, ${after} after${scaled}`);
     }
     return lines;
   }

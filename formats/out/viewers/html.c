@@ -291,8 +291,8 @@ static bool write_html(const struct analysis *analysis, const struct export_opti
 		       FILE *out, GError **error)
 {
 	const struct analysis *baseline = options->baseline;
-	struct diff_options by_share = { false, DIFF_DEFAULT_CONFIDENCE };
-	struct diff_options by_amount = { true, DIFF_DEFAULT_CONFIDENCE };
+	struct diff_options by_share = { BASIS_STEADY, DIFF_DEFAULT_CONFIDENCE };
+	struct diff_options by_amount = { BASIS_ABSOLUTE, DIFF_DEFAULT_CONFIDENCE };
 	g_autoptr(Diff) shares = baseline ? diff_build(baseline, analysis, &by_share, error) : NULL;
 	g_autoptr(Diff) amounts = shares ? diff_build(baseline, analysis, &by_amount, error) : NULL;
 	if (baseline && !amounts)

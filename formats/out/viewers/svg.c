@@ -106,7 +106,7 @@ static bool compare(struct flame *flame, const struct call_tree_options *shape, 
 		struct box *box = &flame->boxes[node];
 		box->before = share_of(flame, changes[node].before, changes[0].before);
 		if (box->width && changes[node].significant)
-			box->change = node_share(flame, node) - box->before;
+			box->change = node_share(flame, node) * event->share_factor - box->before;
 		flame->greatest_change = fmax(flame->greatest_change, fabs(box->change));
 	}
 	return true;
@@ -373,11 +373,9 @@ static void write_heading(struct flame *flame)
 	write_text(&flame->xml, "note", MARGIN, 43, line->str);
 	if (!options->baseline)
 		return;
-	g_string_printf(
-		line,
-		"Red shares grew, blue shrank, and grey functions are within noise. %.1f%% of "
-		"the baseline was in stacks that are gone.",
-		flame->vanished);
+	g_autofree char *basis = diff_describe_basis(flame->diff, &flame->diff->events[0]);
+	g_string_printf(line, "%s %.1f%% of the baseline was in stacks that are gone.", basis,
+			flame->vanished);
 	write_text(&flame->xml, "note", MARGIN, 59, line->str);
 }
 
@@ -406,9 +404,9 @@ static void write_frame(struct flame *flame)
 static bool write_svg(const struct analysis *analysis, const struct export_options *options,
 		      FILE *out, GError **error)
 {
-	struct diff_options shares = { .confidence = DIFF_DEFAULT_CONFIDENCE };
+	struct diff_options steady = { .confidence = DIFF_DEFAULT_CONFIDENCE };
 	g_autoptr(Diff) diff = NULL;
-	if (options->baseline && !(diff = diff_build(options->baseline, analysis, &shares, error)))
+	if (options->baseline && !(diff = diff_build(options->baseline, analysis, &steady, error)))
 		return false;
 	struct call_tree_options shape = { .inverted = options->inverted,
 					   .by_weight = true,
