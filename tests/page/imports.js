@@ -111,7 +111,7 @@ test("Recording says in words whether the profile can be trusted", async () => {
   await load(page, "lossy.html", "#view=recording");
   assert.match(
     await textOf(page, "#facts > *"),
-    /trusted\?clockWith care: with only 90 samples.*were lost/,
+    /trusted\?clockWith care: about 10.0% of the samples were lost/,
   );
 });
 

@@ -18,7 +18,8 @@ import { byId } from "./dom.js";
  *
  * @typedef {"truncated" | "unwind_failed" | "unnamed"} Flaw
  * @typedef {Record<`${Flaw}_weight` | "lost" | "lost_percent" | "throttled", number>} Flaws
- * @typedef {Flaws & {headline: string, caveat?: string, audit: {text?: string}}} EventQuality
+ * @typedef {{margin?: number, caveat?: string}} Margin
+ * @typedef {Flaws & {headline: string, audit: {text?: string}} & Margin} EventQuality
  * @typedef {{complete: boolean, warnings: string[], remarks: string[]}} Quality
  *
  * @typedef {"stored" | "names" | "omitted" | "missing"} Holding

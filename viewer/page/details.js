@@ -47,7 +47,7 @@ export class Details {
     this.panel.hidden = state.view === "recording" || !state.selected;
 
     const about = profile.functions[state.selected];
-    const place = [baseName(about.object), fileAndLine(about)].filter(Boolean).join(" · ");
+    const place = [fileAndLine(about), baseName(about.object)].filter(Boolean).join(" · ");
     const origin = element("p", "quiet name", place);
     origin.title = `${about.object}\n${about.file}`;
     const name = element("h2", "", about.name);

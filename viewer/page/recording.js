@@ -5,8 +5,8 @@ import { amount, counted, grouped, percent } from "./format.js";
 
 /** The share of an event with one flaw above which the reader is warned. */
 const NOTABLE_SHARE = 0.01;
-/** With fewer, a share may be off by more than five points. */
-const FEW_SAMPLES = 400;
+/** The margin of error, in points, from which shares are called rough. */
+const ROUGH_MARGIN = 5;
 
 /** @typedef {import("./comparison.js").Facts} Facts */
 
@@ -95,15 +95,14 @@ export function caveats({ diffs }) {
  * @param {import("./data.js").ProfileEvent} event
  */
 function verdict(event) {
-  const { headline, lost_percent: lost } = event.quality;
+  const { headline, lost_percent: lost, margin = 0 } = event.quality;
   if (!event.samples) return "There are no samples to judge by.";
   if (/^(INCOMPLETE|OVERSTATED)/.test(headline))
     return headline === "OVERSTATED"
       ? "No: the samples stand for more than really happened."
       : "Only in part: some of the run is missing, so the shares may be off.";
   const doubts = [
-    event.samples < FEW_SAMPLES &&
-      `with only ${counted(event.samples, "sample")}, shares are rough`,
+    margin >= ROUGH_MARGIN && `with only ${counted(event.samples, "sample")}, shares are rough`,
     lost > 100 * NOTABLE_SHARE && `about ${percent(lost / 100)} of the samples were lost`,
     headline === "possibly incomplete" && "some of the run may be missing",
     headline.startsWith("complete for") && `it is ${headline}`,
