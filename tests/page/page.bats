@@ -56,6 +56,9 @@ make_server() {
 
 make_imported_pages() {
 	make_server
+	for lock in read write; do
+		echo "off-cpu nanoseconds $(seq -f app:a.c:own%g -s ';' 10);app:a.c:$lock 1 1000000000 0"
+	done | scripted deep_waits
 	printf '%s\n' 'clock count app:a.c:main 90 90 0' 'lost - - 10 1000 1' | scripted lossy
 	printf 'main;parse;read 4000\nmain;draw 2000\nmain;old 4000\n' >before.folded
 	printf 'main;parse;read 4020\nmain;draw 5980\n' >after.folded

@@ -190,6 +190,11 @@ test("the own frames of one wait are not folded away", async () => {
   await page.select("#event", "off-cpu");
   await clickFrame(page, 0.5, 3);
   assert.match(await text("#flame-status"), /^take_lock: /);
+
+  await load(page, "deep_waits.html");
+  assert(await isShown(page, "#fold"));
+  await click(page, "#lane-names > button");
+  assert(!(await isShown(page, "#fold")));
 });
 
 test("the keyboard moves far in tables, and never loses its place", async () => {

@@ -129,7 +129,7 @@ export class FlameView {
   /** @param {number} width */
   layOut(width) {
     const { state, comparison } = this.store;
-    this.rows = new Rows(this.zoomed, width, state.fold);
+    this.rows = new Rows(this.zoomed, width, state.fold, state.lane !== null);
     const { frames, foldable } = this.rows;
     say("fold", foldable ? `${state.fold ? "Unfold" : "Fold"} ${foldable} outer callers` : "");
     byId("flame-extent").style.height = `${this.rows.top(frames.length)}px`;

@@ -10,7 +10,7 @@ const NARROWEST_BOX = 0.5;
 const TRUNK_SHARE = 0.9;
 const TRUNK_ROWS_KEPT = 2;
 const SHORTEST_TRUNK = 6;
-// A trunk that runs on into the system or to its end, as one thread's waits do, is itself the answer.
+// The trunk of one thread, or one that runs on into the system, is itself much of the answer.
 const ANSWER_ROWS_KEPT = 12;
 const SYSTEM_PLACE = /^(\[kernel|\[vdso|\/usr\/include\/|(\/usr)?\/lib)/;
 
@@ -26,13 +26,14 @@ function isOfSystem(frame) {
 /**
  * How many rows of the trunk can be folded.
  * @param {Frame} root
+ * @param {boolean} oneThread
  */
-function foldableRows(root) {
+function foldableRows(root, oneThread) {
   let last = root;
   while (last.children[0]?.weight >= TRUNK_SHARE * root.weight) last = last.children[0];
   let own = last;
   while (own.parent && isOfSystem(own)) own = own.parent;
-  const parts = own === last && last.children.some((child) => !isOfSystem(child));
+  const parts = !oneThread && own === last && last.children.some((child) => !isOfSystem(child));
   const rows = parts
     ? last.depth - TRUNK_ROWS_KEPT
     : (own.parent ? own : last).depth - ANSWER_ROWS_KEPT;
@@ -44,8 +45,9 @@ export class Rows {
    * @param {Frame} zoomed The frame that fills the view.
    * @param {number} width Of the view.
    * @param {boolean} fold
+   * @param {boolean} oneThread Whether the reader has chosen one.
    */
-  constructor(zoomed, width, fold) {
+  constructor(zoomed, width, fold, oneThread = false) {
     const least = (zoomed.weight * NARROWEST_BOX) / Math.max(1, width);
     /** @type {Frame[][]} For each depth, from left to right. */
     this.frames = [];
@@ -59,7 +61,7 @@ export class Rows {
     }
 
     /** How many rows, after the root's, can be folded. A frame that the reader chose never is. */
-    this.foldable = zoomed.parent || zoomed.graph.inverted ? 0 : foldableRows(zoomed);
+    this.foldable = zoomed.parent || zoomed.graph.inverted ? 0 : foldableRows(zoomed, oneThread);
     this.folded = fold ? this.foldable : 0;
   }
 

@@ -69,7 +69,8 @@ struct annotation *annotation_build(const struct analysis *analysis, const GArra
 			.assembly_problem = "",
 		};
 
-	annotation_add_costs(annotation);
+	if (routines->len)
+		annotation_add_costs(annotation);
 	for (guint i = 0; i < routines->len; i++) {
 		struct annotated_function *function = &annotation->functions[i];
 		find_definition(annotation, function);
