@@ -3,6 +3,7 @@
 #include "analyze/views/annotate/annotate.h"
 #include "analyze/views/ranking.h"
 #include "archive/model/blobs.h"
+#include "base/hash.h"
 
 static int compare_heat(const void *left, const void *right, void *heats)
 {
@@ -67,7 +68,7 @@ GArray *annotation_prominent(const struct analysis *analysis, uint32_t top)
 
 static GHashTable *stored_source_paths(const struct analysis *analysis)
 {
-	GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+	GHashTable *paths = g_hash_table_new(hash_string, g_str_equal);
 	profile_for_each(analysis->profile, TABLE_LINK, id) {
 		const struct link *link = profile_link(analysis->profile, id);
 		if (link->role == ROLE_SOURCE && blob_is_present(analysis->profile, link->blob))

@@ -2,9 +2,9 @@
 // address, and the caller's frame pointer is in the word below the frame.
 #include "capture/runtimes/go/goroutine.h"
 
-#include "capture/runtimes/go/go.h"
 #include "capture/unwind/caller.h"
 #include "capture/unwind/code_file.h"
+#include "capture/unwind/runtime.h"
 
 #define WORD sizeof(uint64_t)
 
@@ -44,7 +44,8 @@ bool go_frame_at(const struct walk *walk, uint64_t inside, struct go_frame *fram
 {
 	const struct range *range = range_map_find(walk->space, inside);
 	struct code_file *file = range ? range->item : NULL;
-	bool is_go = file && code_file_runtime(file) == &go_runtime &&
+	const struct runtime *runtime = file ? code_file_runtime(file) : NULL;
+	bool is_go = runtime && runtime->open == go_program_read &&
 		     go_program_describe(file->runtime_code, range_offset(range, inside), frame);
 	if (!is_go)
 		*frame = (struct go_frame){ 0 };
