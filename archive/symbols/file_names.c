@@ -127,6 +127,11 @@ bool file_names_has_code(const struct file_names *names, uint32_t object)
 	return object_facts_link(object_facts_at(names->facts, object), ROLE_BINARY);
 }
 
+bool file_names_has_debug_file(const struct file_names *names, uint32_t object)
+{
+	return object_facts_link(object_facts_at(names->facts, object), ROLE_DEBUGINFO);
+}
+
 void file_names_ask_tail(struct file_names *names, uint32_t object, struct tail_question question)
 {
 	if (get_group(names, object))

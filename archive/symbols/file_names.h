@@ -14,6 +14,7 @@ typedef struct file_names FileNames;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileNames, file_names_free)
 
 bool file_names_has_code(const struct file_names *names, uint32_t object);
+bool file_names_has_debug_file(const struct file_names *names, uint32_t object);
 
 /** The offsets in its answer can be named without having been asked about. */
 void file_names_ask_tail(struct file_names *names, uint32_t object, struct tail_question question);

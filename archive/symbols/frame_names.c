@@ -22,7 +22,8 @@ static struct frame_name *name_all(struct profile *profile, const struct symboli
 	g_autofree uint32_t *sampled = list_frames(profile);
 	file_names_of_frames(files, sampled, names->len, (struct frame_name *)names->data);
 
-	tail_calls_add_frames(calls, names);
+	g_autoptr(FileNames) further = file_names_new(profile, options ?: &defaults, feedback);
+	tail_calls_add_frames(calls, further, names);
 	if (restores)
 		tail_calls_restore(calls);
 	g_autofree uint32_t *all = list_frames(profile);

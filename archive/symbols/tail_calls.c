@@ -38,18 +38,22 @@ static struct tail_question question_of(const struct profile *profile, const str
 							       : TAIL_ELSEWHERE };
 }
 
-static struct tail_question entry_question(const struct frame *callee)
+static struct tail_question entry_question(uint64_t entry, const struct frame *callee)
 {
-	return (struct tail_question){ TAIL_BY_NAME, frame_instruction(callee) };
+	return (struct tail_question){ entry, frame_instruction(callee) };
 }
 
+// Only the caller's sandbox learns which name was called. Following every export at once costs less
+// than expanding a debug file in a second round, but more than reading a binary again.
 static void ask(struct tail_calls *calls, const struct pair *pair)
 {
 	const struct frame *caller = profile_frame(calls->profile, pair->caller);
 	const struct frame *callee = profile_frame(calls->profile, pair->callee);
 	file_names_ask_tail(calls->files, caller->object, question_of(calls->profile, pair));
-	if (callee->object != caller->object && file_names_has_code(calls->files, callee->object))
-		file_names_ask_tail(calls->files, callee->object, entry_question(callee));
+	if (callee->object != caller->object && file_names_has_code(calls->files, callee->object) &&
+	    file_names_has_debug_file(calls->files, callee->object))
+		file_names_ask_tail(calls->files, callee->object,
+				    entry_question(TAIL_BY_NAME, callee));
 }
 
 struct tail_calls *tail_calls_new(struct profile *profile, struct file_names *files)
@@ -93,8 +97,9 @@ void tail_calls_free(struct tail_calls *calls)
 	g_free(calls);
 }
 
-/** The steps of one object. */
+/** The steps of one object, and whom to ask for their names. */
 struct leg {
+	struct file_names *files;
 	uint32_t object;
 	const struct tail_step *steps;
 	size_t count;
@@ -102,30 +107,49 @@ struct leg {
 
 static struct leg first_leg(const struct tail_calls *calls, const struct pair *pair)
 {
-	struct leg leg = { profile_frame(calls->profile, pair->caller)->object };
+	struct leg leg = { calls->files, profile_frame(calls->profile, pair->caller)->object };
 	leg.steps = file_names_tail(calls->files, leg.object, question_of(calls->profile, pair),
 				    &leg.count);
 	return leg;
 }
 
-/** The steps in the callee's object, from the name by which the @first leg left its own. */
-static struct leg second_leg(const struct tail_calls *calls, const struct pair *pair,
-			     const struct leg *first)
+/** The digest of the name by which the callee's object was entered, unless it is the callee's. */
+static uint64_t entry_of(const struct tail_calls *calls, const struct pair *pair,
+			 const GArray *names)
 {
-	const struct frame *callee = profile_frame(calls->profile, pair->callee);
-	struct leg leg = { callee->object };
-	const struct tail_step *last = first->count ? &first->steps[first->count - 1] : NULL;
-	if (!last || last->kind != TAIL_IMPORT)
+	struct leg leg = first_leg(calls, pair);
+	const struct profile *profile = calls->profile;
+	if (!leg.count || leg.steps[leg.count - 1].kind != TAIL_IMPORT ||
+	    !file_names_has_code(calls->files, profile_frame(profile, pair->callee)->object))
+		return 0;
+	uint64_t entry = leg.steps[leg.count - 1].value | TAIL_BY_NAME;
+	uint32_t symbol = g_array_index(names, struct frame_name, pair->callee).symbol;
+	const char *name = profile_string(profile, profile_symbol(profile, symbol)->name);
+	return entry == name_digest(name) ? 0 : entry;
+}
+
+/** The steps from the name @entry, which may be 0, to @callee. */
+static struct leg second_leg(const struct tail_calls *calls, struct file_names *further,
+			     uint64_t entry, const struct frame *callee)
+{
+	struct leg leg = { further, callee->object };
+	if (!entry)
 		return leg;
+	if (!file_names_has_debug_file(calls->files, leg.object)) {
+		leg.steps = file_names_tail(further, leg.object, entry_question(entry, callee),
+					    &leg.count);
+		return leg;
+	}
+	leg.files = calls->files;
 	size_t count;
-	const struct tail_step *all =
-		file_names_tail(calls->files, leg.object, entry_question(callee), &count);
+	const struct tail_step *all = file_names_tail(leg.files, leg.object,
+						      entry_question(TAIL_BY_NAME, callee), &count);
 	for (size_t i = 0; i < count; i++) {
 		if (all[i].kind != TAIL_EXPORT)
 			leg.count += leg.steps != NULL;
 		else if (leg.steps)
 			break;
-		else if (all[i].value == last->value)
+		else if (all[i].value == entry)
 			leg.steps = &all[i + 1];
 	}
 	return leg;
@@ -149,7 +173,7 @@ static uint32_t add_leg(struct tail_calls *calls, const struct leg *leg, uint32_
 		if (step->kind != TAIL_JUMP && step->kind != TAIL_FUNCTION)
 			continue;
 		struct frame frame = { step->value, leg->object, FRAME_RETURN };
-		struct frame_name name = file_names_answer(calls->files, leg->object,
+		struct frame_name name = file_names_answer(leg->files, leg->object,
 							   step->value - (step->kind == TAIL_JUMP));
 		uint32_t function = function_of(profile, name);
 		if (function && function == inner)
@@ -168,14 +192,25 @@ static uint32_t add_leg(struct tail_calls *calls, const struct leg *leg, uint32_
 	return inner;
 }
 
-void tail_calls_add_frames(struct tail_calls *calls, GArray *names)
+void tail_calls_add_frames(struct tail_calls *calls, struct file_names *further, GArray *names)
 {
 	struct profile *profile = calls->profile;
+	g_autofree uint64_t *entries = g_new0(uint64_t, calls->pairs.len);
+	for (uint32_t id = 1; id < calls->pairs.len; id++) {
+		const struct frame *callee = profile_frame(profile, pair_at(calls, id)->callee);
+		entries[id] = entry_of(calls, pair_at(calls, id), names);
+		if (entries[id] && !file_names_has_debug_file(calls->files, callee->object))
+			file_names_ask_tail(further, callee->object,
+					    entry_question(entries[id], callee));
+	}
+	file_names_resolve(further);
+
 	calls->first_frame = g_new0(uint32_t, calls->pairs.len + 1);
 	for (uint32_t id = 1; id < calls->pairs.len; id++) {
 		const struct pair *pair = pair_at(calls, id);
 		struct leg first = first_leg(calls, pair);
-		struct leg second = second_leg(calls, pair, &first);
+		struct leg second = second_leg(calls, further, entries[id],
+					       profile_frame(profile, pair->callee));
 		uint32_t inner =
 			function_of(profile, g_array_index(names, struct frame_name, pair->callee));
 		inner = add_leg(calls, &second, inner, names);

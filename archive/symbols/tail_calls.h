@@ -14,9 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TailCalls, tail_calls_free)
 
 /**
  * Once those are resolved, adds the frames that were left out to the profile, and their struct
- * frame_name to @names, which has one for each frame.
+ * frame_name to @names, which has one for each frame. @further takes the questions that lead into
+ * other objects.
  */
-void tail_calls_add_frames(struct tail_calls *calls, GArray *names);
+void tail_calls_add_frames(struct tail_calls *calls, struct file_names *further, GArray *names);
 
 /** Puts those frames into the stacks, whose ids change. Doing it all again changes nothing. */
 void tail_calls_restore(const struct tail_calls *calls);

@@ -120,11 +120,13 @@ static struct lead lead_of(struct tail_search *search, struct tail_question ques
 {
 	struct lead lead = { { { question.from }, TAIL_ELSEWHERE } };
 	uint64_t address;
-	bool is_by_name = search->graph && question.from == TAIL_BY_NAME;
-	if (search->graph && !is_by_name &&
-	    object_facts_address(&search->layout, question.from - 1, &address))
+	if (!search->graph)
+		return lead;
+	if (question.from & TAIL_BY_NAME)
+		lead.start = jump_graph_export(search->graph, question.from);
+	else if (object_facts_address(&search->layout, question.from - 1, &address))
 		lead.start = jump_graph_callee(search->graph, address + 1);
-	if (!lead.start && !is_by_name)
+	if (!lead.start && question.from != TAIL_BY_NAME)
 		return lead;
 
 	lead.step.question.to = lead.step.last = question.to;
@@ -138,13 +140,11 @@ static struct lead lead_of(struct tail_search *search, struct tail_question ques
 	}
 	if (!lead.goal || lead.goal == lead.start)
 		lead.start = NULL;
-	if (lead.goal && is_by_name)
+	if (lead.goal && question.from == TAIL_BY_NAME)
 		lead.entries = entries_of(search, lead.goal);
 	return lead;
 }
 
-// Only the caller's sandbox learns which name was called. Following every export costs less than
-// waiting for that, and then expanding this object's DWARF a second time.
 static void find_entries(struct tail_search *search)
 {
 	struct lead anywhere = { .goal = &(struct jump_node){ 0 } };
@@ -249,7 +249,7 @@ static void add_chain(struct tail_search *search, struct lead *lead, GArray *ste
 	struct walk way, detour;
 	enum outcome outcome = explore(search, lead, &way, lead->start, NULL);
 	// Another object may export the name too, so here the code must show the way.
-	if (outcome < (lead->entries ? REACHED : MAY_REACH))
+	if (outcome < (lead->step.question.from & TAIL_BY_NAME ? REACHED : MAY_REACH))
 		return;
 	struct jump_node *path[MAX_REACHED];
 	uint32_t length = 0;

@@ -10,7 +10,7 @@ uint64_t name_digest(const char *symbol)
 	char hex[SHA256_HEX_SIZE];
 	sha256_hex(symbol, strcspn(symbol, "@"), hex);
 	hex[2 * sizeof(uint64_t)] = '\0';
-	return g_ascii_strtoull(hex, NULL, 16) | 1;
+	return g_ascii_strtoull(hex, NULL, 16) | TAIL_BY_NAME;
 }
 
 int tail_questions_compare(const void *a, const void *b)

@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/** In place of a return address: a call from another object. No offset is as large. */
+/** Set in a name's digest, and in no offset that is asked about. Alone, it stands for any name. */
 #define TAIL_BY_NAME ((uint64_t)1 << 63)
 #define TAIL_ELSEWHERE UINT64_MAX
 
 struct tail_question {
-	uint64_t from; // the offset of a return address, or TAIL_BY_NAME
+	uint64_t from; // the offset of a return address, or the digest of an exported name
 	uint64_t to;   // the callee's offset in the same object, or TAIL_ELSEWHERE
 };
 
@@ -29,7 +29,7 @@ struct tail_step {
 	uint32_t index, kind;
 };
 
-/** Stands for @symbol, up to any "@", in whichever object. It is never 0. */
+/** Stands for @symbol, up to any "@", in whichever object. */
 uint64_t name_digest(const char *symbol);
 
 int tail_questions_compare(const void *a, const void *b);

@@ -44,6 +44,16 @@ setup() {
 	opar export --format folded again.opar | sort | cmp - whole
 }
 
+@test "a library with a debug file of its own gives the same" {
+	cp "$BATS_FILE_TMPDIR/libtails.so" .
+	mkdir debug && objcopy --only-keep-debug libtails.so debug/lib.debug && strip libtails.so
+	gcc -O2 -g -fno-ipa-icf -o prog "$SOURCE" -L. -ltails -Wl,-rpath,"$PWD"
+	opar record -o a.opar -e cpu-clock:u -F 4000 -- ./prog
+	opar enrich --debug-dir debug a.opar
+	contains "$(opar info a.opar)" lib.debug
+	same "$(chains a.opar)" "$CERTAIN"
+}
+
 @test "clang's call sites do as well, as do calls without a PLT" {
 	need_command clang
 	record_built clang -g -fno-plt
