@@ -86,6 +86,7 @@ static const char *const go_library[] = {
 struct judge {
 	const struct analysis *analysis;
 	GHashTable *verdicts; // by a path's address: 1 if foreign, else 0
+	const char **files;   // by routine
 	char *go_root;	      // where the runtime's sources are, or NULL
 };
 
@@ -94,6 +95,19 @@ static bool has_any_prefix(const char *text, const char *const *prefixes)
 	while (*prefixes && !g_str_has_prefix(text, *prefixes))
 		prefixes++;
 	return *prefixes;
+}
+
+// Go's tables do not say where an inlined function is defined, but its lines have a file.
+static const char **find_files(const struct analysis *analysis)
+{
+	const char **files = g_new(const char *, analysis->nr_routines);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++)
+		files[i] = analysis->routines[i].file;
+	for (const struct site *site = analysis->sites; site < analysis->sites + analysis->nr_sites;
+	     site++)
+		if (!*files[site->routine])
+			files[site->routine] = analysis_text(analysis, site->file);
+	return files;
 }
 
 static char *find_go_root(const struct analysis *analysis)
@@ -128,11 +142,12 @@ static bool is_foreign_path(const struct judge *judge, const char *path)
 }
 
 /** An interpreter's frame may have its file in its name, as in "py::run:/srv/app.py". */
-static const char *source_of(const struct routine *routine)
+static const char *source_of(const struct judge *judge, const struct routine *routine)
 {
 	const char *name = routine->full_name;
-	if (*routine->file)
-		return routine->file;
+	const char *file = judge->files[routine - judge->analysis->routines];
+	if (*file)
+		return file;
 	const char *before = strstr(name, ":/") ?: strstr(name, " /") ?: strstr(name, "(/")
 			     ?: strstr(name, " node:") ?: strstr(name, ":<frozen ");
 	return before ? before + 1 : "";
@@ -144,7 +159,8 @@ static bool has_foreign_source(const struct judge *judge, const struct routine *
 	// A user may specialize a template of the library, in a file of their own.
 	if (routine->line && *routine->file == '/')
 		return is_foreign_path(judge, routine->file);
-	return is_foreign_path(judge, source_of(routine)) || has_any_prefix(name, runtime_names) ||
+	return is_foreign_path(judge, source_of(judge, routine)) ||
+	       has_any_prefix(name, runtime_names) ||
 	       (!routine->line &&
 		(has_any_prefix(name, likely_runtime_names) || g_str_equal(name, "_start") ||
 		 g_str_has_suffix(name, "@plt") || g_str_equal(name, "Interpreter")));
@@ -174,7 +190,7 @@ static bool path_matches(const char *glob, const char *path)
 static bool is_chosen(const struct judge *judge, const struct routine *routine, char **globs)
 {
 	for (; *globs; globs++)
-		if (path_matches(*globs, source_of(routine)) ||
+		if (path_matches(*globs, source_of(judge, routine)) ||
 		    (routine->named && function_matches(*globs, routine->full_name)) ||
 		    (path_matches(*globs, routine->object_path) &&
 		     !has_foreign_source(judge, routine)))
@@ -205,7 +221,8 @@ bool *own_find_routines(const struct analysis *analysis)
 {
 	g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
 	g_autofree char *go_root = find_go_root(analysis);
-	struct judge judge = { analysis, verdicts, go_root };
+	g_autofree const char **files = find_files(analysis);
+	struct judge judge = { analysis, verdicts, files, go_root };
 	char **globs = analysis->options->own_globs;
 	bool *own = g_new(bool, analysis->nr_routines);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {

@@ -113,9 +113,22 @@ on_screen() {
 	g++ -O1 -g -pthread -o server "$BATS_TEST_DIRNAME/server.cc"
 	opar record --sources -o a.opar -- ./server
 	line=$(grep -n '// hottest' "$BATS_TEST_DIRNAME/server.cc" | cut -d: -f1)
-	opar report --findings --names short a.opar >report
-	head -1 report | grep "^Hottest: .* count_words, .* at server.cc:$line"
-	bash -c "$(sed -n 's/^Next: *//p' report)" | grep -E '^ *[1-9][0-9]\.[0-9]+%.*// hottest'
+	opar report --findings --names short a.opar >screen
+	head -1 screen | grep "^Hottest: .* count_words, .* at server.cc:$line"
+	bash -c "$(sed -n 's/^Next: *//p' screen)" | grep -E '^ *[1-9][0-9]\.[0-9]+%.*// hottest'
 	opar export -f json --own a.opar | jq -e '(.functions | map(.self[0]) | add) == .events[0].samples and
 		all(.functions[]; .name | test("^(std::|malloc|_start)") | not)'
+}
+
+@test "Go's library is not own, even where it is inlined" {
+	need_profiling
+	need_command go
+	cat >main.go <<-'END'
+		package main
+		import "fmt"
+		func main() { for i := 0; i < 3000000; i++ { _ = fmt.Sprint(i) } }
+	END
+	GOCACHE=$BUILD/go-cache GOTOOLCHAIN=local GOPROXY=off go build -o prog main.go
+	opar record -o a.opar -- ./prog
+	same "$(opar export -f json --own a.opar | jq -r '.functions[].name' | grep -vF '[no own code]')" main.main
 }

@@ -74,7 +74,9 @@ static void write_advice(const struct text_report *report, const struct findings
 		advise(report,
 		       "some code has no names; `opar enrich` adds debuginfo, and `opar info` "
 		       "says whose is missing");
-	else if (findings->has_own_code && !spot->line && *spot->routine->object_path)
+	else if (findings->has_own_code && !spot->line &&
+		 profile_object(report->analysis->profile, spot->routine->object)->kind ==
+			 OBJECT_FILE)
 		advise(report, "for lines, build with -g, or add debuginfo with `opar enrich`");
 	if (event->shape == SHAPE_FLAT)
 		advise(report,
