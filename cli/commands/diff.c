@@ -50,7 +50,8 @@ static const struct argp_option options[] = {
 	  "whole" },
 	{ "fail-total", OPTION_FAIL_TOTAL, "PERCENT", 0,
 	  "Exit with 3 if an event's total or the wall time grew beyond noise, by more than this" },
-	{ "limit", 'n', "ROWS", 0, "In text and markdown, at most so many; 0 for all (default: 30)" },
+	{ "limit", 'n', "ROWS", 0,
+	  "In text and markdown, at most so many; 0 for all (default: 30)" },
 	{ "format", 'f', "FORMAT", 0, "text (the default), markdown, json or xml" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
 	{ 0 },
@@ -168,7 +169,8 @@ static void note_even_growth(const struct diff *diff, double bar)
 	}
 }
 
-static bool write_diff(const struct diff_request *request, const struct diff *diff, const GPtrArray *failures, GError **error)
+static bool write_diff(const struct diff_request *request, const struct diff *diff,
+		       const GPtrArray *failures, GError **error)
 {
 	g_auto(Output) output = { 0 };
 	if (!output_open(&output, request->after.output, error))
@@ -188,10 +190,14 @@ static bool write_diff(const struct diff_request *request, const struct diff *di
 static int compare(struct diff_request *request)
 {
 	g_autoptr(GError) error = NULL;
+	bool is_on_screen =
+		request->format == FORMAT_TEXT && reading_is_for_terminal(&request->after);
+	reading_default_names(&request->after, is_on_screen || request->format == FORMAT_MARKDOWN);
 	if (!reading_check_output(&request->before, request->after.output, &error) ||
 	    !reading_check_output(&request->after, request->after.output, &error) ||
 	    !reading_analyze_like(&request->before, &request->after, &error) ||
-	    !reading_analyze(&request->after, &error) || !check_runs(&request->before, &error) || !check_runs(&request->after, &error))
+	    !reading_analyze(&request->after, &error) || !check_runs(&request->before, &error) ||
+	    !check_runs(&request->after, &error))
 		return cli_fail(error);
 	g_autoptr(Diff) diff = diff_build(request->before.analysis, request->after.analysis,
 					  &request->options, &error);

@@ -1,5 +1,4 @@
 """False alarms and misses of `opar diff`, over 100 pairs from a pool of 30 real recordings."""
-import itertools
 import json
 import random
 import subprocess
@@ -50,19 +49,22 @@ def compare(*words):
 
 
 def show(label, outcomes):
-    def count(what, kinds, is_wrong):
-        wrong = [is_wrong(kind, *rest) for kind, *rest in outcomes if kind in kinds]
+    def count(what, wrong):
         kit.show(f"{label}: {what}", sum(wrong), f"of {len(wrong)}")
 
-    count("a steady function is marked", BUILDS, lambda kind, marked, _: bool(marked - CHANGED[kind]))
-    count("the slower function is not marked", ["slower"], lambda _, marked, __: "render" not in marked)
-    count("--fail-above 25, false alarms", ["same", "renamed", "asleep"], lambda _, __, said: "% of all" in said)
-    count("--fail-above 25, misses", ["slower"], lambda _, __, said: "% of all" not in said)
-    count("--fail-total 25 of CPU, false alarms", ["same", "renamed", "asleep"],
-          lambda _, __, said: "cpu-clock grew" in said)
-    count("--fail-total 25 of CPU, misses", ["slower"], lambda _, __, said: "cpu-clock grew" not in said)
-    count("--fail-total 25 of wall, false alarms", ["same", "renamed"], lambda _, __, said: "wall time grew" in said)
-    count("--fail-total 25 of wall, missed sleeps", ["asleep"], lambda _, __, said: "wall time grew" not in said)
+    def count_gate(what, words, innocent, guilty):
+        count(f"{what}, false alarms",
+              [words in said for kind, _, said in outcomes if kind in innocent])
+        count(f"{what}, misses",
+              [words not in said for kind, _, said in outcomes if kind == guilty])
+
+    count("a steady function is marked",
+          [bool(marked - CHANGED[kind]) for kind, marked, _ in outcomes])
+    count("the slower function is not marked",
+          ["render" not in marked for kind, marked, _ in outcomes if kind == "slower"])
+    count_gate("--fail-above 25", "% of all", ["same", "renamed", "asleep"], "slower")
+    count_gate("--fail-total 25 of CPU", "cpu-clock grew", ["same", "renamed", "asleep"], "slower")
+    count_gate("--fail-total 25 of wall", "wall time grew", ["same", "renamed"], "asleep")
 
 
 def run():
@@ -71,7 +73,7 @@ def run():
     chance = random.Random(1)
     pairs, sets = [], []
     for kind, count in PAIRS.items():
-        possible = [pair for pair in itertools.product(pool["same"], pool[kind]) if pair[0] != pair[1]]
+        possible = [(old, new) for old in pool["same"] for new in pool[kind] if old != new]
         pairs += [(kind, *compare(*pair)) for pair in chance.sample(possible, count)]
         for _ in range(count // 5):
             before = chance.sample(pool["same"], 3)

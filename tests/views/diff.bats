@@ -75,7 +75,7 @@ setup() {
 
 # Usage: stages FILE NAME=SAMPLES...
 stages() {
-	printf 'main;%s\n' "${@:2}" | tr = ' ' >"$1"
+	printf 'main;%s\n' "${@:2}" | tr '=' ' ' >"$1"
 }
 
 verdicts() {
@@ -188,6 +188,9 @@ verdicts() {
 	contains "$output" '| `` x\|`<b>@y `` | grew | 33.33% | 100.00% | **+66.67** |'
 	contains "$output" '| `main` | caller |'
 	lacks "$output" '`a`'
+	echo 'main;Table<int, long>::find(int) 3000' >>after
+	contains "$(opar diff -f markdown before after)" '| `Table<…>::find` | grew |'
+	contains "$(opar diff before after)" 'Table<int, long>::find(int)'
 }
 
 @test "costs that were counted, not sampled, are exact" {

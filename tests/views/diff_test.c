@@ -77,8 +77,9 @@ static struct outcome run_trials(const struct simulation *simulation)
 	struct diff_options options = { simulation->basis, DIFF_DEFAULT_CONFIDENCE };
 	double share = function_share(5), more = share * (simulation->factor - 1);
 	double truth = simulation->basis == BASIS_ABSOLUTE ? more * simulation->after * PERIOD
-		       : simulation->basis == BASIS_STEADY ? 100 * more
-		       : 100 * ((share + more) / (1 + more) - share);
+		       : simulation->basis == BASIS_STEADY
+			       ? 100 * more
+			       : 100 * ((share + more) / (1 + more) - share);
 	struct outcome outcome = { 0 };
 	for (int trial = 0; trial < TRIALS; trial++) {
 		g_autoptr(Profile) old =
@@ -152,16 +153,28 @@ int main(int argc, char **argv)
 		struct simulation simulation;
 	} cases[] = {
 		{ "/diff/equal/steady", test_false_alarms, { 2000, 2000, .factor = 1 } },
-		{ "/diff/equal/shares", test_false_alarms, { 2000, 2000, BASIS_SHARES, .factor = 1 } },
-		{ "/diff/equal/absolute", test_false_alarms, { 2000, 2000, BASIS_ABSOLUTE, .factor = 1 } },
+		{ "/diff/equal/shares",
+		  test_false_alarms,
+		  { 2000, 2000, BASIS_SHARES, .factor = 1 } },
+		{ "/diff/equal/absolute",
+		  test_false_alarms,
+		  { 2000, 2000, BASIS_ABSOLUTE, .factor = 1 } },
 		{ "/diff/equal/few-samples", test_false_alarms, { 50, 50, .factor = 1 } },
 		{ "/diff/equal/short-and-long", test_false_alarms, { 100, 5000, .factor = 1 } },
-		{ "/diff/equal/uneven-steady", test_false_alarms, { 1000, 3000, BASIS_STEADY, true, 1 } },
-		{ "/diff/equal/uneven-shares", test_false_alarms, { 1000, 3000, BASIS_SHARES, true, 1 } },
-		{ "/diff/equal/uneven-absolute", test_false_alarms, { 2000, 2000, BASIS_ABSOLUTE, true, 1 } },
+		{ "/diff/equal/uneven-steady",
+		  test_false_alarms,
+		  { 1000, 3000, BASIS_STEADY, true, 1 } },
+		{ "/diff/equal/uneven-shares",
+		  test_false_alarms,
+		  { 1000, 3000, BASIS_SHARES, true, 1 } },
+		{ "/diff/equal/uneven-absolute",
+		  test_false_alarms,
+		  { 2000, 2000, BASIS_ABSOLUTE, true, 1 } },
 		{ "/diff/doubled/steady", test_power, { 4000, 8000, .factor = 2 } },
 		{ "/diff/doubled/shares", test_power, { 4000, 4000, BASIS_SHARES, .factor = 2 } },
-		{ "/diff/doubled/absolute", test_power, { 4000, 4000, BASIS_ABSOLUTE, .factor = 2 } },
+		{ "/diff/doubled/absolute",
+		  test_power,
+		  { 4000, 4000, BASIS_ABSOLUTE, .factor = 2 } },
 		{ "/diff/dominant/equal-work", test_only_the_cause, { 2000, 2000, .factor = 40 } },
 		{ "/diff/dominant/equal-length", test_only_the_cause, { 2000, 940, .factor = 40 } },
 	};

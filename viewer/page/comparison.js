@@ -6,7 +6,7 @@ import { profile } from "./data.js";
  * @typedef {Record<"before"|"after"|"change"|"low"|"high", number> & {significant: boolean}} Change
  * @typedef {{self: Change, total?: Change}} Changes
  * @typedef {"grew" | "shrank" | "caller" | "unchanged"} Verdict
- * @typedef {Changes & {name: string, place?: string, verdict: Verdict, scaled?: Changes}} ChangedFunction
+ * @typedef {Changes & {label: string, verdict: Verdict, scaled?: Changes}} ChangedFunction
  * @typedef {object} ChangedEvent
  * @property {string} name
  * @property {string} unit
@@ -31,8 +31,7 @@ export class Comparison {
     this.costs = costs;
     // On a differential page, functions have one name each, which includes the place.
     const numbers = new Map(profile.functions.map(({ name }, i) => [name, i]));
-    const numberOf = (/** @type {ChangedFunction} */ { name, place }) =>
-      numbers.get(place ? `${name} (${place})` : name) ?? 0;
+    const numberOf = (/** @type {ChangedFunction} */ { label }) => numbers.get(label) ?? 0;
     /** @type {Map<number, ChangedFunction>} In the order of `opar diff`. */
     this.changes = new Map(event.functions.map((row) => [numberOf(row), { ...row, ...row.scaled }]));
   }

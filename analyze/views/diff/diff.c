@@ -113,7 +113,8 @@ static void add_wall_time(struct diff *diff)
 		const struct analysis *analysis = side == BEFORE ? diff->before : diff->after;
 		for (uint32_t run = 0; run < diff->nr_runs[side]; run++) {
 			uint32_t source = diff_run_source(diff, side, run);
-			int64_t time = source ? source_duration(analysis, source) : analysis->duration;
+			int64_t time =
+				source ? source_duration(analysis, source) : analysis->duration;
 			if (time <= 0)
 				return;
 			scatter_add(&times[side], time);
@@ -121,8 +122,9 @@ static void add_wall_time(struct diff *diff)
 		}
 	}
 	double gap = times[AFTER].mean - times[BEFORE].mean;
-	struct change change = { sums[BEFORE], sums[AFTER], times[BEFORE].mean, times[AFTER].mean,
-				 gap, gap, gap };
+	struct change change = {
+		sums[BEFORE], sums[AFTER], times[BEFORE].mean, times[AFTER].mean, gap, gap, gap
+	};
 	change_widen(&change,
 		     scatter_reach(times[BEFORE], times[AFTER], deviations_for(diff, 1), 0));
 	diff->totals[diff->nr_totals++] = (struct diff_total){ "wall time", "nanoseconds", change };

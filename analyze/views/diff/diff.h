@@ -10,7 +10,7 @@
 #define DIFF_DEFAULT_CONFIDENCE 95
 
 enum diff_basis {
-	BASIS_STEADY,	// percentages of the total before, with after scaled by the steady functions
+	BASIS_STEADY, // percentages of the total before, with after scaled by the steady functions
 	BASIS_ABSOLUTE, // a run's amounts, in the event's unit
 	BASIS_SHARES,	// percentages of each side's total
 };

@@ -146,7 +146,8 @@ struct steady_set steady_set_find(const struct amounts sides[NR_SIDES], double e
 		return set;
 	for (uint32_t i = 0; i < sides->nr_functions; i++)
 		set.is_pervasive[i] =
-			sides[BEFORE].total[i].cost.weight > PERVASIVE_SHARE * poll.wholes[BEFORE] &&
+			sides[BEFORE].total[i].cost.weight >
+				PERVASIVE_SHARE * poll.wholes[BEFORE] &&
 			sides[AFTER].total[i].cost.weight > PERVASIVE_SHARE * poll.wholes[AFTER];
 	enrol(&poll, &set, sides);
 	double ratio;

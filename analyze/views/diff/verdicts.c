@@ -24,7 +24,8 @@ static void sum_remainders(const struct hearing *hearing, enum side side,
 	for (struct stack_walk walk = { amounts }; stack_walk_next(&walk);) {
 		for (uint32_t i = walk.depth; i--;) {
 			uint32_t function = walk.functions[i];
-			if (hearing->rows[function] && diff_row_has_changed(hearing->rows[function]))
+			if (hearing->rows[function] &&
+			    diff_row_has_changed(hearing->rows[function]))
 				break;
 			if (last_stack[function] != walk.number)
 				amount_add(&remainders[function].amounts[side], walk.amount);

@@ -19,10 +19,11 @@ static json_t *row_json(const struct diff_event *event, const struct diff_row *r
 	if (event->basis == BASIS_STEADY)
 		scaled = json_pack("{so so*}", "self", change_json(&row->self), "total",
 				   event->has_total ? change_json(&row->total) : NULL);
-	return json_pack("{ss ss* so ss so so* so*}", "name", row->function->name, "place",
-			 *place ? place : NULL, "objects", json_strings(row->objects), "verdict",
-			 diff_verdict_name(row->verdict), "self", change_json(&row->plain_self),
-			 "total", event->has_total ? change_json(&row->plain_total) : NULL, "scaled",
+	return json_pack("{ss ss ss* so ss so so* so*}", "name", row->function->name, "label",
+			 row->function->label, "place", *place ? place : NULL, "objects",
+			 json_strings(row->objects), "verdict", diff_verdict_name(row->verdict),
+			 "self", change_json(&row->plain_self), "total",
+			 event->has_total ? change_json(&row->plain_total) : NULL, "scaled",
 			 scaled);
 }
 

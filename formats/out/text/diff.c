@@ -31,7 +31,8 @@ static void add_cells(struct text_table *table, const struct change *change, con
 	text_table_add_cell(table, "%s %c", diff_format_value(one, change->change, unit, true),
 			    change->significant ? mark : ' ');
 	if (extras.interval)
-		text_table_add_cell(table, "%s to %s", diff_format_value(one, change->low, unit, true),
+		text_table_add_cell(table, "%s to %s",
+				    diff_format_value(one, change->low, unit, true),
 				    diff_format_value(other, change->high, unit, true));
 }
 
@@ -53,8 +54,8 @@ static void write_verdict(const struct diff *diff, const struct diff_event *even
 	text_write_fact(style, out, "Basis:", "%s", basis);
 }
 
-static void write_rows(const struct diff_event *event, uint32_t limit,
-		       struct text_style style, FILE *out)
+static void write_rows(const struct diff_event *event, uint32_t limit, struct text_style style,
+		       FILE *out)
 {
 	const char *unit = diff_row_unit(event);
 	// On a terminal of ordinary width, all of them twice would leave no room for the name.

@@ -32,7 +32,8 @@ char *diff_describe_total(const struct diff_total *total)
 			diff_format_value(after, change->after, total->unit, false),
 			diff_format_value(step, change->change, total->unit, true));
 	if (change->before && change->change)
-		g_string_append_printf(text, ", %+.1f%%", 100 * change->change / fabs(change->before));
+		g_string_append_printf(text, ", %+.1f%%",
+				       100 * change->change / fabs(change->before));
 	g_string_append(text, change->significant || !change->change ? ")" : ", within noise)");
 	return g_string_free(text, false);
 }
@@ -54,13 +55,14 @@ char *diff_describe_count(const struct diff_event *event, const char *mark, cons
 char *diff_describe_noise(const struct diff *diff, const struct diff_event *event)
 {
 	if (diff_has_several_runs(diff))
-		return g_strdup_printf("%g%% confidence, with the noise between runs: %u before and "
-				       "%u after.",
-				       diff->options.confidence, diff->nr_runs[BEFORE],
-				       diff->nr_runs[AFTER]);
+		return g_strdup_printf(
+			"%g%% confidence, with the noise between runs: %u before and "
+			"%u after.",
+			diff->options.confidence, diff->nr_runs[BEFORE], diff->nr_runs[AFTER]);
 	if (!event->sampled)
 		return g_strdup("These costs are not samples, so they are taken as exact.");
-	return g_strdup_printf("%g%% confidence in all intervals at once. One run a side shows only "
-			       "the noise of sampling.",
-			       diff->options.confidence);
+	return g_strdup_printf(
+		"%g%% confidence in all intervals at once. One run a side shows only "
+		"the noise of sampling.",
+		diff->options.confidence);
 }
