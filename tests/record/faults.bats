@@ -188,7 +188,7 @@ load recording
 
 @test "samples that the kernel lost just before the end are counted" {
 	printf '6.0\n%s\n' "$(uname -r)" | sort -CV || skip "needs Linux 6.0"
-	start "$OPAR" record -o a.opar -e cpu-clock:u --buffer-size 128K -- \
+	start "$OPAR" record -o a.opar -e cpu-clock:u --sampler perf --buffer-size 128K -- \
 		./prog touch ready await go spin 100 touch spun 2>messages
 	eventually test -e ready
 	spin_while_stopped "$PID"

@@ -67,7 +67,7 @@ largest_ring() {
 @test "the kernel's buffers are from 512K to 16M by default" {
 	need_root # to lock so much
 	(($(getconf _NPROCESSORS_ONLN) <= 4)) || skip "more CPUs share the memory"
-	[[ $(largest_ring -F 1) == 512 ]]
+	[[ $(largest_ring -F 1 --sampler perf) == 512 ]]
 	[[ $(largest_ring -F 999) == 4096 ]]
 	[[ $(largest_ring -F 4000 --stack-size 64K) == 16384 ]]
 }

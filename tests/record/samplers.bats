@@ -47,3 +47,15 @@ sampler_of() {
 	kill "$RECORDER"
 	wait "$RECORDER" || true
 }
+
+@test "a sample whose pieces find no room counts as one loss" {
+	need_bpf
+	start "$OPAR" record -o a.opar -e cpu-clock:u -c 100000 --buffer-size 128K -- \
+		./prog touch ready await go spin 200 touch spun 2>messages
+	eventually test -e ready
+	spin_while_stopped "$PID"
+	wait "$PID"
+	"$OPAR" export --format json a.opar >a.json
+	between "$(jq .quality.lost a.json)" 500 2300
+	between "$(jq '.quality.lost + .events[0].samples' a.json)" 1600 2900
+}

@@ -94,7 +94,8 @@ static void run_fibers(void)
 {
 	for (int i = 0; i < NR_FIBERS; i++) {
 		getcontext(&fibers[i]);
-		fibers[i].uc_stack = (stack_t){ .ss_sp = malloc(FIBER_SIZE), .ss_size = FIBER_SIZE };
+		fibers[i].uc_stack =
+			(stack_t){ .ss_sp = malloc(FIBER_SIZE), .ss_size = FIBER_SIZE };
 		makecontext(&fibers[i], (void (*)(void))in_fiber, 1, i);
 	}
 	for (int i = 0; is_busy(); i++)

@@ -57,8 +57,8 @@ static void complete(const struct assembler *assembler, struct raw_sample *sampl
 	    (stack->size && sp != stack->start))
 		return;
 	copy->stack = cursor_over(stack->bytes, stack->size);
-	copy->parked = (struct parked_stack){ cursor_over(parked->bytes, parked->size), parked->start,
-					      parked->sp, parked->pc, parked->link };
+	copy->parked = (struct parked_stack){ cursor_over(parked->bytes, parked->size),
+					      parked->start, parked->sp, parked->pc, parked->link };
 	sample->chain = cursor_over(assembler->chain, assembler->chain_size);
 }
 

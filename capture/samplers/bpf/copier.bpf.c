@@ -11,7 +11,7 @@
 
 #include "capture/samplers/bpf/copier.h"
 
-#define PAGE 4096 // the smallest there is
+#define PAGE 4096		   // the smallest there is
 #define MAIN_STACK_GAP (128 << 20) // the kernel maps nothing so near below the main stack
 #define OUTERMOST_SLACK 32	   // what the entry code may have popped
 #define MAX_BLIND_HOLES 16	   // unreadable pages in a row, where the end is not known
@@ -157,6 +157,8 @@ static __always_inline bool read_user(void *to, uint32_t size, uint64_t address)
 static __always_inline void send_piece(struct bpf_perf_event_data *event, struct work *work)
 {
 	uint64_t size = work->piece.size;
+	barrier_var(
+		size); // so that the verifier sees the bound on the very register that is passed
 	if (size > PIECE_CAPACITY || work->has_failed)
 		return;
 	long status = bpf_perf_event_output(event, &outputs, BPF_F_CURRENT_CPU, &work->piece,
@@ -227,7 +229,7 @@ __noinline int follow_frame_pointer(void)
 	union {
 		uint64_t wide[2];
 		uint32_t narrow[2];
-	} record;
+	} record = { 0 };
 	if (!work || work->at < PAGE || work->at % work->word_size)
 		return 0;
 	bool is_wide = work->word_size == 8;
@@ -252,7 +254,8 @@ static __always_inline void read_registers(struct bpf_perf_event_data *event,
 		return;
 	}
 	const struct pt_regs___x86 *x86 = saved;
-	*user = (struct user_state){ x86->ip, x86->sp, x86->bp, x86->r14, x86->cs == X86_USER32_CS };
+	*user = (struct user_state){ x86->ip, x86->sp, x86->bp, x86->r14,
+				     x86->cs == X86_USER32_CS };
 	// A precise event has the registers of a moment before the interrupt.
 	const volatile uint64_t *words = event->words;
 	if (words[X86_WORD_CS] & 3) {
@@ -294,8 +297,8 @@ static __always_inline bool read_goroutine(struct goroutine *to, uint64_t addres
 }
 
 /**
- * If @address is the descriptor of a thread's system stack, aims the piece at the goroutine that has
- * come there, and returns the end of that one's stack. Otherwise 0.
+ * If @address is the descriptor of a thread's system stack, aims the piece at the goroutine that
+ * has come there, and returns the end of that one's stack. Otherwise 0.
  */
 static __always_inline uint64_t find_parked(struct work *work, uint64_t address)
 {
@@ -320,7 +323,8 @@ static __always_inline uint64_t find_parked(struct work *work, uint64_t address)
 	return goroutine.low < goroutine.sp && goroutine.sp < goroutine.high ? goroutine.high : 0;
 }
 
-/** Go's code has its goroutine in a register, and for C's it is saved next to the thread pointer. */
+/** Go's code has its goroutine in a register, and for C's it is saved next to the thread pointer.
+ */
 static __always_inline uint64_t find_any_parked(struct task_struct *task, struct work *work)
 {
 	uint64_t saved = 0, base = thread_pointer(task);

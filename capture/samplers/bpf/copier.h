@@ -9,7 +9,7 @@
 
 #define LIMIT_LIVE_STACK (1024 * 1024) // bytes copied for one sample
 #define LIMIT_CHAIN 256		       // return addresses
-#define PIECE_CAPACITY (28 * 1024)     // with its header, within the kernel's limit on a map's value
+#define PIECE_CAPACITY (28 * 1024) // with its header, within the kernel's limit on a map's value
 
 enum piece_kind {
 	PIECE_STACK,	   // from the stack pointer up
@@ -25,10 +25,10 @@ enum piece_flag {
 
 /** Its bytes follow. Pages that could not be read are in no piece. */
 struct piece {
-	uint64_t space;	 // stands for the address space
-	uint64_t start;	 // the stack pointer
+	uint64_t space;	   // stands for the address space
+	uint64_t start;	   // the stack pointer
 	uint64_t pc, link; // that such a goroutine has saved
-	uint32_t offset; // of the bytes, from there
+	uint32_t offset;   // of the bytes, from there
 	uint16_t size;
 	uint8_t kind, flags;
 };

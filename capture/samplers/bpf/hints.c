@@ -26,7 +26,8 @@ void hints_learn(struct hints *hints, uint64_t space, bool is_of_go,
 		slot->space == space ? *slot : (struct space_hint){ space, 0, FIRST_CREDIT };
 	learn_reach(&hint, last, is_cut);
 	if (is_of_go || is_cut || last->has_left_copy)
-		hint.chain_credit = MAX(hint.chain_credit, is_of_go ? CREDIT_OF_GO : CREDIT_AFTER_CUT);
+		hint.chain_credit =
+			MAX(hint.chain_credit, is_of_go ? CREDIT_OF_GO : CREDIT_AFTER_CUT);
 	else if (hint.chain_credit)
 		hint.chain_credit--;
 	// Every CPU reads these at each sample, so they are left alone while they hold.

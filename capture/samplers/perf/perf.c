@@ -18,7 +18,7 @@ struct stream {
 };
 
 bool perf_sampler_open(struct sampler *sampler, pid_t command, struct feedback *feedback,
-			GError **error)
+		       GError **error)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
 	if (!event_set_open(&perf->set, command, feedback, error))
@@ -55,8 +55,9 @@ static void show_to_pinner(struct perf_sampler *perf, const struct perf_event_he
 		pinner_examine(perf->set.sampler.outlet->pinner, &event);
 }
 
-struct perf_event_header *perf_sampler_copy_record(struct perf_sampler *perf, const struct perf_event_header *record,
-			unsigned reserve)
+struct perf_event_header *perf_sampler_copy_record(struct perf_sampler *perf,
+						   const struct perf_event_header *record,
+						   unsigned reserve)
 {
 	void *room = outlet_room(perf->set.sampler.outlet, record->size, reserve);
 	if (!room)
@@ -85,7 +86,8 @@ static bool is_duplicate(struct perf_sampler *perf, const struct sample_start *s
 	return g_array_index(perf->stream_ids, uint64_t, stream) != sample->id;
 }
 
-const struct event_attr *perf_sampler_admit(struct perf_sampler *perf, const struct sample_start *sample)
+const struct event_attr *perf_sampler_admit(struct perf_sampler *perf,
+					    const struct sample_start *sample)
 {
 	const struct open_event *opened = event_set_find(&perf->set, sample->id);
 	if (!opened || (int64_t)sample->time < perf->first_exec ||
@@ -149,7 +151,8 @@ static bool drain_samples(struct perf_sampler *perf, unsigned index)
 	struct ring *ring = &g_array_index(perf->set.sample_rings, struct ring, index);
 	for (const struct perf_event_header *record; (record = ring_peek(ring, perf->spare));) {
 		if (record->type == PERF_RECORD_SAMPLE) {
-			const struct event_attr *event = perf_sampler_admit(perf, (const void *)record);
+			const struct event_attr *event =
+				perf_sampler_admit(perf, (const void *)record);
 			if (event)
 				perf_sampler_take_sample(perf, (const void *)record, event);
 		} else if (!perf_sampler_copy_record(perf, record, OUTLET_RESERVE / 2)) {
@@ -288,7 +291,8 @@ struct perf_decoder *perf_sampler_decoder(struct perf_sampler *perf, struct conv
 
 static void unpack(struct sampler *sampler, GBytes *block, struct converter *converter)
 {
-	perf_decoder_add_records(perf_sampler_decoder((struct perf_sampler *)sampler, converter), block);
+	perf_decoder_add_records(perf_sampler_decoder((struct perf_sampler *)sampler, converter),
+				 block);
 }
 
 const struct sampler_type perf_sampler_type = {
