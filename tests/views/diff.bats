@@ -114,6 +114,12 @@ verdicts() {
 	[[ $(verdicts before after) == 'steady, a grew, b grew, c grew, d grew, '* ]]
 }
 
+@test "a caller is not blamed for the little that comes with its callee's growth" {
+	stages before {a,b,c}=1000 'outer;work=1000' 'outer;'small{1..50}=1
+	stages after {a,b,c}=1000 'outer;work=5000' 'outer;'small{1..50}=4
+	[[ $(verdicts before after) == 'steady, work grew, '*'outer caller'* ]]
+}
+
 @test "without a steady majority, shares are compared and it is said" {
 	stages before a=1000 b=2000 c=4000
 	stages after a=4000 b=600 c=2400

@@ -42,7 +42,7 @@ static enum diff_verdict direction_of(const struct change *change)
 
 /**
  * A change that is spread thinly over many callees shows only in totals. It belongs to the
- * innermost caller that nothing else explains, or with @all to each. Returns whether there was one.
+ * innermost caller that is mostly unexplained, or with @all to each. Returns whether there was one.
  */
 static bool blame_a_caller(const struct hearing *hearing, bool all)
 {
@@ -59,7 +59,8 @@ static bool blame_a_caller(const struct hearing *hearing, bool all)
 		struct change left = scales_compare_amounts(hearing->scales, hearing->event->basis,
 							    remainders[i].amounts[BEFORE],
 							    remainders[i].amounts[AFTER]);
-		if (!left.significant || direction_of(&left) != direction_of(&row->total))
+		// A changed callee brings a little other cost with it, such as interrupts.
+		if (!left.significant || left.change / row->total.change < 0.5)
 			continue;
 		if (all)
 			row->verdict = direction_of(&row->total);
