@@ -2,7 +2,7 @@
 # becomes an array in formats/out/viewers/html.c. Only checking the page needs node.
 PAGE := viewer/page
 # The modules share one scope there, so each comes after those that it needs while loading.
-PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data tree comparison search \
+PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data own tree comparison search \
 	address store frames rows colours picture flame timeline table functions changes details listing \
 	advice code recording main))
 PAGE_STYLES := $(addprefix $(PAGE)/,$(addsuffix .css,controls layout tables narrow))

@@ -175,6 +175,8 @@ static bool export(struct export_request *request, GError **error)
 		return fail(error, ERROR_USAGE,
 			    "%s is not for a terminal; redirect it, or name a file with -o",
 			    format->name);
+	reading_default_names(&request->reading, g_str_equal(format->name, "html") ||
+							 g_str_equal(format->name, "svg"));
 	if (!reading_analyze(&request->reading, error) ||
 	    (request->baseline.paths &&
 	     !reading_analyze_like(&request->baseline, &request->reading, error)))

@@ -57,7 +57,7 @@ box() {
 
 @test "hostile names stay text" {
 	hostile_profile >hostile.folded
-	opar export -f svg --title $'<b>\033' hostile.folded >flame.svg
+	opar export -f svg --names full --title $'<b>\033' hostile.folded >flame.svg
 	[[ $(xmllint --xpath "count(//*[local-name()='script' or local-name()='img' or @onload])" flame.svg) == 0 ]]
 	[[ $(box flame.svg "</script><script>window.hacked=1</script> (40" width) ]]
 	[[ $(box flame.svg '\x1b[2J' width) ]]

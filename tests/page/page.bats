@@ -75,8 +75,11 @@ make_imported_pages() {
 	opar export -f html --source-dir . -o arcs.html callgrind.out
 	echo "$(seq -f 'outer%g' -s ';' 30);"{left,right}" 50" | sed 's/50 /50\n/' >deep.folded
 	opar export -f html -o deep.html deep.folded
+	printf '_start;%s\n' 'main;update(int);std::map<int, long>::operator[](int const&) 60' 'main;update(int) 5' \
+		'main;order();std::sort<int*>();before(int) 20' 'main;order();std::sort<int*>() 10' '__setup 5' >templates.folded
+	opar export -f html -o templates.html templates.folded
 	hostile_profile >hostile.folded
-	opar export -f html --title '</title><b>' --baseline hostile.folded -o hostile.html hostile.folded
+	opar export -f html --names full --title '</title><b>' --baseline hostile.folded -o hostile.html hostile.folded
 	"$BUILD/tests/support/generate" random 1 300 random.opar
 	opar export -f html --baseline random.opar -o random.html random.opar
 	"$BUILD/tests/support/generate" service 3000 200 3 threads.opar
@@ -86,7 +89,7 @@ make_imported_pages() {
 check_imports_in() {
 	need_command "$1"
 	make_imported_pages
-	check_in "$1" imports.js reading.js
+	check_in "$1" imports.js reading.js own.js
 }
 
 check_recording_in() {

@@ -27,6 +27,7 @@ on_screen() {
 	contains "$(on_screen 100 50 'opar report cc.folded')" 'std::map<…>::operator[]'
 	contains "$(on_screen 100 50 'opar report --names full cc.folded')" 'update(int)'
 	contains "$(on_screen 100 50 'opar export -f folded cc.folded')" 'update(int)'
+	contains "$(opar export -f svg cc.folded)" 'std::map&lt;…&gt;::operator[]'
 	contains "$(opar report cc.folded)" 'std::map<int, long>::operator[](int const&)'
 	contains "$(opar export -f folded --names short cc.folded)" 'main;order;std::sort<char*> 10'
 }

@@ -26,7 +26,8 @@ import { byId } from "./dom.js";
  * @typedef {Record<"name" | "build_id" | "reason", string>} ObjectTexts
  * @typedef {ObjectTexts & {holding: Holding, has_lines: boolean}} ProfileObject
  *
- * @typedef {{name: string, object: string, file: string, line: number}} ProfileFunction
+ * @typedef {Record<"name" | "fullName" | "object" | "file", string>} FunctionTexts
+ * @typedef {FunctionTexts & {line: number, own: boolean}} ProfileFunction
  *
  * @typedef {{event: number, caller: number, callee: number, calls: number, weight: number}} Arc
  * Calls are -1 if they were not counted.
@@ -44,7 +45,8 @@ import { byId } from "./dom.js";
  * @property {Quality} quality
  * @property {ProfileObject[]} objects
  * @property {string[]} paths
- * @property {[string, number, number, number][]} function_rows Name, object, file and line.
+ * @property {[string, number, number, number, boolean, string][]} function_rows
+ * Name, object, file, line, whether it is own code, and the full name or "" if that is the name.
  * @property {ProfileFunction[]} functions Made of those two. The first is the root of all stacks.
  * @property {string[]} lanes
  * @property {{start: number, size: number, count: number}} buckets In nanoseconds.
@@ -68,8 +70,9 @@ import { byId } from "./dom.js";
 
 /** @type {Summary} */
 export const profile = JSON.parse(byId("summary-data").textContent ?? "");
-profile.functions = profile.function_rows.map(([name, object, file, line]) => {
-  return { name, object: profile.paths[object], file: profile.paths[file], line };
+profile.functions = profile.function_rows.map(([name, object, file, line, own, full]) => {
+  const { paths } = profile;
+  return { name, fullName: full || name, object: paths[object], file: paths[file], line, own };
 });
 
 /**

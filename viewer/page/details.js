@@ -21,6 +21,7 @@ function copyButton(text, shown) {
       await navigator.clipboard.writeText(text);
       control.textContent = "Copied";
     } catch {
+      shown.textContent = text;
       getSelection()?.selectAllChildren(shown);
       control.textContent = "Press Ctrl+C";
     }
@@ -62,14 +63,14 @@ export class Details {
       element(
         "div",
         "actions",
-        copyButton(about.name, name),
+        copyButton(about.fullName, name),
         canAnnotate && button("", showCode, "Show code"),
       ),
       ...this.list("Callers", this.neighbours("caller")),
       ...this.list("Callees", this.neighbours("callee")),
     ]);
     name.tabIndex = -1;
-    name.title = about.name;
+    name.title = about.fullName;
     if (this.unfolded !== selected) this.panel.scrollTop = 0;
     if (hadFocus) name.focus({ preventScroll: true });
   }

@@ -8,6 +8,7 @@ import { byId, element, fill, hideTooltip, say, typedById } from "./dom.js";
 import { FlameView } from "./flame.js";
 import { counted, percent } from "./format.js";
 import { FunctionsView } from "./functions.js";
+import { canChargeOwn } from "./own.js";
 import { caveats, headings, RecordingView } from "./recording.js";
 import { Store } from "./store.js";
 import { Timeline } from "./timeline.js";
@@ -37,6 +38,7 @@ class Page {
       profile.events.map(({ name }) => new Option(name)),
     );
     byId("event-field").hidden = profile.events.length < 2;
+    byId("own").hidden = !canChargeOwn();
     byId("changes-tab").hidden = !profile.differential;
     const nrCaveats = caveats(store).length;
     say("caveat", nrCaveats ? counted(nrCaveats, "caveat") : "");
@@ -56,6 +58,7 @@ class Page {
     });
     byId("caveat").addEventListener("click", () => store.update({ view: "recording" }));
     byId("theme").addEventListener("click", () => store.update({ dark: !store.state.dark }));
+    byId("own").addEventListener("click", () => this.switchOwn());
     byId("help").addEventListener("click", () => this.keys.showModal());
     events.addEventListener("change", () => this.switchEvent(events.selectedIndex));
     search.addEventListener("input", () => store.update({ search: search.value }, "search"));
@@ -110,6 +113,11 @@ class Page {
     this.store.update({ event, zoom: [], ...selection });
   }
 
+  switchOwn() {
+    const { store } = this;
+    if (canChargeOwn()) store.update({ own: !store.state.own, zoom: [], object: "", file: "" });
+  }
+
   /** Undoes one thing: the search, the zoom, or the selection on the timeline. */
   back() {
     const { store } = this;
@@ -133,6 +141,7 @@ class Page {
       "/": () => this.search.select(),
       "?": () => this.keys.showModal(),
       i: () => store.update({ view: "flame", inverted: !inverted, zoom: [] }),
+      o: () => this.switchOwn(),
       t: () => store.update({ dark: !dark }),
       e: () => this.switchEvent((event + 1) % profile.events.length),
     };
@@ -164,6 +173,7 @@ class Page {
     const focused = document.activeElement;
     document.documentElement.dataset.theme = state.dark ? "dark" : "light";
     byId("theme").textContent = state.dark ? "Light" : "Dark";
+    byId("own").setAttribute("aria-pressed", `${state.own}`);
     this.events.selectedIndex = state.event;
     if (this.search.value !== state.search) this.search.value = state.search;
     this.search.setAttribute("aria-invalid", `${searchFault !== ""}`);

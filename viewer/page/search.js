@@ -34,7 +34,9 @@ function compilePattern(perl) {
 
 /** @param {(name: string) => boolean} test */
 function functionsNamed(test) {
-  return Uint8Array.from(profile.functions, ({ name }, i) => Number(i > 0 && test(name)));
+  return Uint8Array.from(profile.functions, ({ name, fullName }, i) =>
+    Number(i > 0 && (test(name) || test(fullName))),
+  );
 }
 
 /**

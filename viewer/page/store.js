@@ -2,6 +2,7 @@
 import { Address } from "./address.js";
 import { profile } from "./data.js";
 import { Comparison } from "./comparison.js";
+import { canChargeOwn, ownStacks } from "./own.js";
 import { findMatches } from "./search.js";
 import { addArcTotals, selectCosts, Tree } from "./tree.js";
 
@@ -21,6 +22,7 @@ import { addArcTotals, selectCosts, Tree } from "./tree.js";
  * @property {string} functionOrder The title of a column, after "+" or "-" for the direction.
  * @property {string} changeOrder Likewise, or "" for the order of `opar diff`.
  * @property {string} listing "source", "assembly", "both", or "" for whichever has text.
+ * @property {boolean} own Whether costs are charged to own code, and no other is shown.
  * @property {boolean} inverted
  * @property {number[]} zoom The functions on the way from the root to the frame that fills the view.
  * @property {boolean} fold Whether a long trunk of the flame graph is folded.
@@ -63,6 +65,7 @@ export class Store {
       functionOrder: "-Self",
       changeOrder: "",
       listing: "",
+      own: false,
       inverted: profile.inverted,
       zoom: [],
       fold: true,
@@ -72,6 +75,7 @@ export class Store {
     };
     /** The choices before the last change. */
     this.previous = this.state;
+    this.wholeStacks = stacks;
     this.stacks = stacks;
     this.diffs = diffs;
     this.tree = new Tree(stacks);
@@ -145,7 +149,11 @@ export class Store {
     Object.assign(this.state, changes);
     const changed = (/** @type {(keyof Choices)[]} */ ...keys) =>
       keys.some((key) => `${this.previous[key]}` !== `${this.state[key]}`);
-    if (changed("event", "range", "lane")) this.costs = this.select();
+    if (changed("own") && canChargeOwn()) {
+      this.stacks = this.state.own ? ownStacks(this.wholeStacks) : this.wholeStacks;
+      this.tree = new Tree(this.stacks);
+    }
+    if (changed("event", "range", "lane", "own")) this.costs = this.select();
     if (changed("event", "absolute")) this.comparison = this.compare();
     if (changed("search"))
       ({ matches: this.matches, fault: this.searchFault } = findMatches(this.state.search));

@@ -188,7 +188,7 @@ export class FunctionTable {
     });
     const row = element("tr", "", ...cells);
     row.tabIndex = -1;
-    row.title = profile.functions[number].name;
+    row.title = profile.functions[number].fullName;
     row.setAttribute("aria-current", `${number === store.state.selected}`);
     row.addEventListener("click", () => store.pick(number));
     return row;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyze/sums/inclusive.h"
+#include "analyze/sums/own.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/inventory.h"
 #include "analyze/views/sample_grid.h"
@@ -106,14 +107,19 @@ static void write_functions(struct json_stream *stream, const struct sample_grid
 {
 	const GPtrArray *functions = grid->functions;
 	json_auto_t *paths = json_object();
+	// A comparison's routines are of two analyses, and its page has no switch for own code.
+	g_autofree bool *own = grid->match ? NULL : own_find_routines(grid->analysis);
 	json_stream_open_array(stream, "function_rows");
 	for (guint i = 0; i < functions->len; i++) {
 		const struct routine *routine = functions->pdata[i];
 		json_int_t object = path_index(paths, routine->object_path);
+		bool is_own = i && own && own[routine - grid->analysis->routines];
+		bool is_short = i && !g_str_equal(routine->name, routine->full_name);
 		json_stream_put(stream, NULL,
-				json_pack("[sIII]", grid->labels->pdata[i], object,
+				json_pack("[sIIIbs]", grid->labels->pdata[i], object,
 					  path_index(paths, routine->file),
-					  (json_int_t)routine->line));
+					  (json_int_t)routine->line, is_own,
+					  is_short ? routine->full_name : ""));
 	}
 	json_stream_close(stream);
 	json_stream_open_array(stream, "paths");
