@@ -53,6 +53,8 @@ on_screen() {
 @test "a comparison matches by full names, whatever each side would shorten them to" {
 	printf 'f(int) 500\nf(char) 500\n' >a.folded
 	printf 'f(int) 500\n' >b.folded
+	contains "$(on_screen 100 50 'opar diff cc.folded cc.folded')" 'std::map<…>::operator[]'
+	opar diff -f json --own a.folded cc.folded | jq -e 'any(.events[0].functions[]; .name == "update(int)" and .self.after_samples == 65)'
 	opar diff -f json --names short a.folded b.folded | jq -e '[.events[0].functions[] |
 		[.name, .self.before_samples, .self.after_samples]] | sort == [["f(char)", 500, 0], ["f(int)", 500, 500]]'
 }
