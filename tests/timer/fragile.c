@@ -111,11 +111,16 @@ static void transfers(long count)
 	EXPECT(wait(&status) > 0 && !status);
 }
 
-/** A signal that is ignored must neither end a wait nor, by restarting it, make it endless. */
-static void timeout(long duration)
+static void ignore_alarms(void)
 {
 	(void)signal(SIGALRM, SIG_IGN);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 20000 }, { 0, 20000 } }, NULL);
+}
+
+/** A signal that is ignored must neither end a wait nor, by restarting it, make it endless. */
+static void timeout(long duration)
+{
+	ignore_alarms();
 	pid_t waiter = getpid(), pest = fork();
 	while (!pest)
 		if (usleep(20000) || kill(waiter, SIGWINCH))
@@ -128,6 +133,51 @@ static void timeout(long duration)
 	EXPECT(epoll_wait(epoll, &(struct epoll_event){ 0 }, 1, -1) < 0 && errno == EINTR);
 	EXPECT(nr_signals > 0);
 	kill(pest, SIGKILL);
+	alarm(0);
+	nr_signals = 0;
+}
+
+static void socket_timeout(long duration)
+{
+	int ends[2];
+	EXPECT(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	struct timeval time = { 0, duration * 1000 };
+	EXPECT(!setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &time, sizeof(time)));
+	ignore_alarms();
+	double start = milliseconds(CLOCK_MONOTONIC);
+	EXPECT(read(ends[0], received, 1) < 0 && errno == EAGAIN);
+	EXPECT(milliseconds(CLOCK_MONOTONIC) - start >= (double)duration - 10);
+}
+
+/** By the kernel's numbers, which older headers lack. Exits with 77 if it has no such waits. */
+static void ring_timeout(long duration)
+{
+	unsigned parameters[30] = { 0 };
+	long ring = syscall(425, 1, parameters);
+	if (ring < 0 || !(parameters[5] & 0x100))
+		exit(77);
+	unsigned long long time[] = { 0, duration * 1000000 },
+			   arguments[] = { 0, 0, (unsigned long)time };
+	ignore_alarms();
+	double start = milliseconds(CLOCK_MONOTONIC);
+	EXPECT(syscall(426, ring, 0, 1, 0x09, arguments, sizeof(arguments)) < 0 && errno == ETIME);
+	EXPECT(milliseconds(CLOCK_MONOTONIC) - start >= (double)duration);
+}
+
+static void *write_out(void *unused)
+{
+	for (ssize_t done = 0, part; done < SIZE; done += part)
+		EXPECT((part = write(STDOUT_FILENO, sent + done, SIZE - done)) > 0);
+	exit(0);
+}
+
+/** Another thread than the one that takes signals writes, and goes on after a short write. */
+static void flood(long unused)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, write_out, NULL);
+	for (;;)
+		pause();
 }
 
 static void signals(long count)
@@ -204,10 +254,13 @@ static const struct {
 	const char *name;
 	void (*run)(long number);
 } acts[] = {
-	{ "waits", waits },	{ "reads", reads },	{ "transfers", transfers },
-	{ "timeout", timeout }, { "signals", signals }, { "exec", exec_in_thread },
-	{ "user", show_user },	{ "mix", mix },		{ "idle", idle_threads },
-	{ "doze", doze },
+	{ "waits", waits },	      { "reads", reads },
+	{ "transfers", transfers },   { "timeout", timeout },
+	{ "signals", signals },	      { "exec", exec_in_thread },
+	{ "user", show_user },	      { "mix", mix },
+	{ "idle", idle_threads },     { "doze", doze },
+	{ "socket", socket_timeout }, { "ring", ring_timeout },
+	{ "flood", flood },
 };
 
 int main(int argc, char **argv)

@@ -131,6 +131,30 @@ unharmed() {
 	has_samples
 }
 
+@test "ignored signals do not keep a socket's timeout from ending" {
+	timeout 20 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 200 socket 200
+	has_samples
+}
+
+@test "ignored signals do not keep io_uring's timeout from ending" {
+	./fragile ring 1 || skip "needs io_uring"
+	timeout 20 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 200 ring 200
+	has_samples
+}
+
+@test "a write that job control stops, until after the recording, sends each byte once" {
+	mkfifo pipe
+	start "$OPAR" record -o a.opar --sampler timer -- sh -c 'echo $$ >pid; exec ./fragile flood 0 >pipe'
+	exec {from}<pipe
+	head -c 1 <&"$from" >/dev/null
+	kill -STOP "$(<pid)"
+	eventually has_status "$(<pid)" 'State:\t[tT]'
+	kill -TERM "$(pgrep -P "$PID" -x opar-timer)"
+	eventually has_status "$(<pid)" 'TracerPid:\t0'
+	kill -CONT "$(<pid)"
+	same "$(wc -c <&"$from")" $(((4 << 20) - 1))
+}
+
 @test "the program gets each of its own signals, and dies of one" {
 	unharmed signals 1000
 	run -138 timer -- sh -c './prog spin 50; kill -USR1 $$'

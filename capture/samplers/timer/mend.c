@@ -8,12 +8,17 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
+#include "base/os/file.h"
+#include "capture/samplers/timer/tracees.h"
 #include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 #define FIRST_RESTART_CODE 512 // the kernel's ERESTARTSYS, up to ERESTART_RESTARTBLOCK
 #define LAST_RESTART_CODE 516
 #define MEMORY_DEVICES 1	 // the major number of /dev/zero and /dev/urandom
+#define KERNEL_LOG 11		 // the minor number of /dev/kmsg, which gives one line at a time
 #define LONGEST_CALL 0x7ffff000U // bytes that the kernel moves at once
 #define LONGEST_TIMEOUT INT32_MAX
 #define SOCKETCALL 102 // on i386
@@ -30,7 +35,14 @@
 #define SYS_semtimedop NO_CALL
 #endif
 #define EVERYWHERE_IO_URING_ENTER 426
+#define EVERYWHERE_PIDFD_OPEN 434
+#define EVERYWHERE_PIDFD_GETFD 438
 #define EVERYWHERE_EPOLL_PWAIT2 441
+
+// Flags of io_uring_enter: it has the first, and neither of the others, with a plain timeout.
+#define RING_HAS_ARGUMENTS 0x08
+#define RING_TIME_IS_ABSOLUTE 0x20
+#define RING_ARGUMENTS_ARE_REGISTERED 0x40
 
 enum layout {
 	NO_BYTES,
@@ -49,8 +61,11 @@ enum transfer {
 
 enum timeout {
 	MILLISECONDS = 1,
-	TIMESPEC,   // of two words
-	TIMESPEC_64 // even in a 32-bit program
+	TIMESPEC,     // of two words
+	TIMESPEC_64,  // even in a 32-bit program
+	OF_RING,      // a TIMESPEC_64 that io_uring's further arguments point to
+	OF_RECEIVING, // the socket's option, if the descriptor is a socket
+	OF_SENDING,
 };
 
 static const struct fragile_call {
@@ -61,17 +76,17 @@ static const struct fragile_call {
 	unsigned timeout_argument;
 	int timeout_result;
 } fragile_calls[] = {
-	{ { SYS_read, 3 }, BUFFER, READS },
-	{ { SYS_write, 4 }, BUFFER, WRITES },
-	{ { SYS_recvfrom, 371 }, BUFFER, RECEIVES },
-	{ { SYS_sendto, 369 }, BUFFER, WRITES },
+	{ { SYS_read, 3 }, BUFFER, READS, OF_RECEIVING, 0, -EAGAIN },
+	{ { SYS_write, 4 }, BUFFER, WRITES, OF_SENDING, 0, -EAGAIN },
+	{ { SYS_recvfrom, 371 }, BUFFER, RECEIVES, OF_RECEIVING, 0, -EAGAIN },
+	{ { SYS_sendto, 369 }, BUFFER, WRITES, OF_SENDING, 0, -EAGAIN },
 	{ { SYS_pread64, NO_CALL }, BUFFER, READS }, // of devices that have no position
-	{ { SYS_readv, 145 }, VECTOR, READS },
-	{ { SYS_writev, 146 }, VECTOR, WRITES },
-	{ { SYS_recvmsg, 372 }, MESSAGE, RECEIVES },
-	{ { SYS_sendmsg, 370 }, MESSAGE, WRITES },
+	{ { SYS_readv, 145 }, VECTOR, READS, OF_RECEIVING, 0, -EAGAIN },
+	{ { SYS_writev, 146 }, VECTOR, WRITES, OF_SENDING, 0, -EAGAIN },
+	{ { SYS_recvmsg, 372 }, MESSAGE, RECEIVES, OF_RECEIVING, 0, -EAGAIN },
+	{ { SYS_sendmsg, 370 }, MESSAGE, WRITES, OF_SENDING, 0, -EAGAIN },
 	{ { SYS_getrandom, 355 }, RANDOM },
-	{ { SYS_sendfile, 239 }, COPY, WRITES },
+	{ { SYS_sendfile, 239 }, COPY, WRITES, OF_SENDING, 0, -EAGAIN },
 	{ { SYS_epoll_wait, 256 }, .timeout = MILLISECONDS, 3 },
 	{ { SYS_epoll_pwait, 319 }, .timeout = MILLISECONDS, 3 },
 	{ { EVERYWHERE_EPOLL_PWAIT2, EVERYWHERE_EPOLL_PWAIT2 }, .timeout = TIMESPEC_64, 3 },
@@ -80,13 +95,14 @@ static const struct fragile_call {
 	{ { SYS_semtimedop, NO_CALL }, .timeout = TIMESPEC, 3, -EAGAIN },
 	{ { NO_CALL, 420 }, .timeout = TIMESPEC_64, 3, -EAGAIN }, // semtimedop_time64
 	{ { SYS_io_getevents, 247 }, .timeout = TIMESPEC, 4 },
-	{ { EVERYWHERE_IO_URING_ENTER, EVERYWHERE_IO_URING_ENTER } },
+	{ { EVERYWHERE_IO_URING_ENTER, EVERYWHERE_IO_URING_ENTER }, .timeout = OF_RING, 4, -ETIME },
 	{ { SYS_semop, 117 } }, // i386's ipc
-	{ { SYS_accept, SOCKETCALL } },
-	{ { SYS_accept4, 364 } },
+	{ { SYS_accept, NO_CALL }, .timeout = OF_RECEIVING, 0, -EAGAIN },
+	{ { NO_CALL, SOCKETCALL } },
+	{ { SYS_accept4, 364 }, .timeout = OF_RECEIVING, 0, -EAGAIN },
 	{ { SYS_connect, 362 } },
-	{ { SYS_recvmmsg, 337 } },
-	{ { SYS_sendmmsg, 345 } },
+	{ { SYS_recvmmsg, 337 }, .timeout = OF_RECEIVING, 0, -EAGAIN },
+	{ { SYS_sendmmsg, 345 }, .timeout = OF_SENDING, 0, -EAGAIN },
 };
 
 static const struct fragile_call *find_kind(long number, bool is_32_bit)
@@ -113,10 +129,41 @@ static size_t word_size(const struct mend *mend)
 	return mend->end.is_32_bit ? 4 : 8;
 }
 
+/** Returns 0 if it has none, or if the kernel does not lend us the socket. */
+static int64_t socket_timeout(pid_t tid, int descriptor, int option)
+{
+	g_autofree char *status = task_read(tid, "status", NULL);
+	AUTO_CLOSE int process =
+		(int)syscall(EVERYWHERE_PIDFD_OPEN, status_number(status, "Tgid", 0), 0);
+	AUTO_CLOSE int copy = (int)syscall(EVERYWHERE_PIDFD_GETFD, process, descriptor, 0);
+	struct timeval time;
+	if (getsockopt(copy, SOL_SOCKET, option, &time, &(socklen_t){ sizeof(time) }) ||
+	    time.tv_sec > LONGEST_TIMEOUT)
+		return 0;
+	return time.tv_sec * SECOND + (int64_t)time.tv_usec * 1000;
+}
+
+static bool is_of_socket(enum timeout timeout)
+{
+	return timeout == OF_RECEIVING || timeout == OF_SENDING;
+}
+
 static int64_t find_deadline(const struct mend *mend, pid_t tid, int64_t began)
 {
 	const struct fragile_call *kind = mend->kind;
-	uint64_t argument = mend->end.call.arguments[kind->timeout_argument], seconds, nanoseconds;
+	uint64_t argument = mend->call.arguments[kind->timeout_argument], seconds, nanoseconds;
+	if (is_of_socket(kind->timeout)) {
+		// Some sockets begin their timeout anew with each piece that they move.
+		int option = kind->timeout == OF_SENDING ? SO_SNDTIMEO : SO_RCVTIMEO;
+		int64_t timeout = mend->done ? 0 : socket_timeout(tid, (int)argument, option);
+		return timeout ? began + timeout : 0;
+	}
+	uint64_t ring_flags =
+		mend->call.arguments[3] &
+		(RING_HAS_ARGUMENTS | RING_TIME_IS_ABSOLUTE | RING_ARGUMENTS_ARE_REGISTERED);
+	if (kind->timeout == OF_RING &&
+	    (ring_flags != RING_HAS_ARGUMENTS || !read_word(tid, argument, 2, 8, &argument)))
+		return 0;
 	if (kind->timeout == MILLISECONDS)
 		return (int32_t)argument < 0 ? 0 : began + (int32_t)argument * MILLISECOND;
 	size_t size = kind->timeout == TIMESPEC ? word_size(mend) : 8;
@@ -136,17 +183,24 @@ static bool wants_all(const struct mend *mend, pid_t tid)
 	g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", tid, (int)arguments[0]);
 	if (kind->transfer == RECEIVES) {
 		char protocol[32] = "";
-		uint64_t flags = arguments[kind->layout == MESSAGE ? 2 : 3];
+		uint64_t flags = arguments[kind->layout == MESSAGE ? 2 : 3], control = 0;
+		// Descriptors end a message early, and a plain call for the rest would drop the
+		// next.
+		if (kind->layout == MESSAGE)
+			read_word(tid, arguments[1], 4, word_size(mend), &control);
 		return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
 		       getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) > 0 &&
-		       (strstr(protocol, "TCP") || g_str_equal(protocol, "UNIX-STREAM"));
+		       (strstr(protocol, "TCP") ||
+			(!control && g_str_equal(protocol, "UNIX-STREAM")));
 	}
 	struct stat file;
 	if (stat(path, &file))
 		return false;
 	if (kind->transfer == READS)
-		return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES;
-	return kind->layout == COPY || !S_ISREG(file.st_mode);
+		return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES &&
+		       minor(file.st_rdev) != KERNEL_LOG;
+	return kind->layout == COPY || S_ISSOCK(file.st_mode) || S_ISFIFO(file.st_mode) ||
+	       S_ISCHR(file.st_mode);
 }
 
 /** Makes @rest a plain call for what is left of the first unfinished of some iovecs. */
@@ -272,6 +326,8 @@ void mend_step(struct mend *mend, pid_t tid, const struct registers *now, bool m
 	int64_t result = now->result;
 	if (result > 0 && mend->wants_all)
 		mend->done += result;
+	if (mend->done && is_of_socket(mend->kind->timeout))
+		mend->deadline = 0;
 	bool is_cut = mend->done ? !must_end && (result > 0 || result_is_interruption(result))
 				 : result == -EINTR;
 	struct call rest;

@@ -99,6 +99,12 @@ static bool read_raw(pid_t tid, struct registers *registers)
 
 static bool write_raw(pid_t tid, raw_registers *raw)
 {
+	// At a call's start and end the kernel shows a flag in place of x7, so an earlier x7 is
+	// false.
+	struct registers now;
+	if (!read_raw(tid, &now))
+		return false;
+	raw->regs[7] = now.raw.regs[7];
 	return !ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &(struct iovec){ raw, sizeof(*raw) });
 }
 

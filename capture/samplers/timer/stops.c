@@ -194,6 +194,14 @@ static void sample_if_asked(struct tracer *tracer, struct tracee *tracee,
 	tracee->is_asked = false;
 }
 
+/** Any stop uses up an interruption, so one that came before the call's start is made again. */
+static void cut_transfer_short(struct tracee *tracee)
+{
+	mend_cancel(&tracee->mend, tracee->tid);
+	if (tracee->mend.state)
+		trace_request(PTRACE_INTERRUPT, tracee->tid, 0);
+}
+
 static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
 {
 	// After an exec, which may have changed its number, a thread obeys only once waited for.
@@ -222,7 +230,9 @@ static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
 	    event == PTRACE_EVENT_CLONE) {
 		meet(tracer, (pid_t)message);
 	} else if (event == PTRACE_EVENT_STOP && number != SIGTRAP) {
-		trace_request(PTRACE_LISTEN, tid, 0); // job control has stopped it
+		// Job control has stopped it, which cuts a call short, and may outlast us.
+		mend_cancel(&tracee->mend, tid);
+		trace_request(PTRACE_LISTEN, tid, 0);
 		return;
 	} else if (event == PTRACE_EVENT_EXIT && is_read && tracer->is_sampling) {
 		// Freeing its memory takes time, in which it cannot be stopped any more.
@@ -236,6 +246,8 @@ static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
 	} else if (!event && is_read) {
 		on_call_stop(tracer, tracee, &registers);
 	}
+	if (tracer->is_out_of_patience && tracee->mend.done)
+		cut_transfer_short(tracee);
 	if (tracee->mend.deadline)
 		g_hash_table_add(tracer->deadlines, GINT_TO_POINTER(tid));
 	trace_request(tracee->mend.state || MUST_WATCH_CALLS ? PTRACE_SYSCALL : PTRACE_CONT, tid,
