@@ -8,6 +8,7 @@
 #include "capture/doctor/doctor.h"
 #include "capture/kernel/features.h"
 #include "capture/samplers/sampler.h"
+#include "capture/samplers/timer/timer.h"
 #include "capture/target/tasks.h"
 
 // Of Linux 5.8 and 5.9, which older headers lack.
@@ -60,6 +61,14 @@ static void add_verdict(GPtrArray *findings, const char *topic, const char *subj
 		     remedy);
 }
 
+/** Without the capability, that takes the same right as reading its mappings. */
+static bool may_open_events_on(pid_t pid, GError **error)
+{
+	g_autofree char *maps = task_read(pid, "maps", NULL);
+	return maps || may_monitor() ||
+	       fail(error, ERROR_DENIED, "process %d is another user's, or is protected", pid);
+}
+
 /** Returns the name of the sampler that a recording with @options would use, or NULL. */
 static const char *try_plan(struct record_options options, pid_t pid, GError **error)
 {
@@ -74,7 +83,9 @@ static const char *try_plan(struct record_options options, pid_t pid, GError **e
 		return NULL;
 	const char *name = sampler->type->name;
 	sampler->type->close(sampler, 0);
-	return name;
+	bool is_allowed = g_str_equal(name, "timer") ? timer_may_trace(pid, error)
+						     : !pid || may_open_events_on(pid, error);
+	return is_allowed ? name : NULL;
 }
 
 static void examine_samplers(GPtrArray *findings, pid_t pid)
@@ -92,6 +103,9 @@ static void examine_samplers(GPtrArray *findings, pid_t pid)
 			findings_add(findings, "sampler", name, false, refusal->message,
 				     geteuid() ? AS_ROOT
 					       : "docker run --cap-add BPF --cap-add PERFMON ...");
+		else if (refusal && refusal->code == ERROR_DENIED && g_str_equal(name, "timer"))
+			findings_add(findings, "sampler", name, false, refusal->message,
+				     geteuid() ? AS_ROOT : "docker run --cap-add SYS_PTRACE ...");
 		else
 			add_verdict(findings, "sampler", name, "can be used", refusal, 2);
 	}

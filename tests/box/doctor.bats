@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # the quoted script is for another shell
 load ../record/recording
 
 # Usage: finding TOPIC [SUBJECT'S END], of doctor.json
@@ -40,6 +41,20 @@ worked() {
 	[[ $(finding kernel-names) == false*CAP_SYSLOG* ]]
 	[[ $(finding containers) == false* ]]
 	[[ $(finding process) == false*"sudo opar record -p $PID" ]]
+	[[ $(finding recording) == false*"another user's"*'$ sudo opar record'* ]]
+	[[ $(finding sampler perf) == false*"another user's"* ]]
+	[[ $(finding sampler timer) == false*"another user's"* ]]
+}
+
+@test "doctor knows that a thread has only one tracer" {
+	start "$OPAR" record -o a.opar --sampler timer -- sh -c 'echo $$ >pid; exec ./prog await stop'
+	eventually test -s pid
+	"$OPAR" doctor --json -p "$(<pid)" >doctor.json
+	[[ $(finding sampler timer) == false*"traces it already"* ]]
+	touch stop
+	wait "$PID"
+	"$OPAR" record -o a.opar --sampler timer -- "$OPAR" doctor --json >doctor.json
+	[[ $(finding sampler timer) == false*"traces it already"* ]]
 }
 
 @test "doctor -p finds a process's debuginfo, rules and runtime" {

@@ -1,7 +1,12 @@
 // Taking hold of the threads that are there at the start. The kernel adds those that they create.
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/samplers/timer/timer.h"
 #include "capture/samplers/timer/tracer.h"
 #include "capture/target/tasks.h"
 
@@ -28,6 +33,37 @@ static char *explain_refusal(const char *status, bool is_command)
 			scope, is_command);
 	return g_strdup("it is protected, or a seccomp profile or security module forbids ptrace. "
 			"A container may need CAP_SYS_PTRACE");
+}
+
+static bool may_trace_child(void)
+{
+	pid_t parent = getpid(), child = fork();
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		if (getppid() == parent)
+			pause();
+		_exit(EXIT_SUCCESS);
+	}
+	if (child < 0)
+		return false;
+	bool is_traced = trace_request(PTRACE_SEIZE, child, 0);
+	kill(child, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return is_traced;
+}
+
+bool timer_may_trace(pid_t pid, GError **error)
+{
+	g_autofree char *status = task_read(pid ?: getpid(), "status", NULL);
+	// Reading its memory takes the same right as tracing it.
+	char byte;
+	bool is_barred = pid && (status_number(status, "TracerPid", 0) ||
+				 (!memory_read(pid, 0, &byte, 1) && errno == EPERM));
+	if (!is_barred && may_trace_child())
+		return true;
+	g_autofree char *why = explain_refusal(status, !pid);
+	return fail(error, ERROR_DENIED, "the timer sampler cannot trace %s: %s",
+		    pid ? "the process" : "a command", why);
 }
 
 static bool attach_thread(struct tracer *tracer, pid_t pid, pid_t tid, GError **error)
