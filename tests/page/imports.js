@@ -14,7 +14,7 @@ test("a differential flame graph colours only what changed beyond noise", async 
   };
   assert.deepEqual([await tint(0.3), await tint(0.9)], ["red", "grey"]);
   await clickFrame(page, 0.3, 2);
-  assert.match(await textOf(page, "#flame-status"), /^draw: .* 20.0% before, 59.5% after, scaled$/);
+  assert.match(await textOf(page, "#flame-status"), /^draw: .* 20.0% before, 59.8% after$/);
 
   await pressKeys(page, "Escape");
   await click(page, "#widths button", "Before");
@@ -25,7 +25,7 @@ test("the changes are those of opar diff", async () => {
   await load(page, "differential.html");
   await pressKeys(page, "5");
   const [draw, old] = await cells(page, "#change-table tbody tr");
-  assert.deepEqual([draw.at(-1), ...draw.slice(0, 3)], ["draw", "20.0%", "59.5%", "+39.50"]);
+  assert.deepEqual([draw.at(-1), ...draw.slice(0, 3)], ["draw", "20.0%", "59.8%", "+39.80"]);
   assert.deepEqual([old.at(-1), old[2]], ["old", "−40.00"]);
   assert.match(await textOf(page, "#verdict"), /2 of 5 functions/);
   await click(page, "button", "Absolute");
@@ -34,7 +34,7 @@ test("the changes are those of opar diff", async () => {
 
 test("only what grew is marked, though every other share fell", async () => {
   await load(page, "steady.html");
-  const [red, , blue] = await colourAt(page, 0.95, 1);
+  const [red, , blue] = await colourAt(page, 0.95, 2);
   assert(Math.abs(red - blue) < 50);
   await pressKeys(page, "5");
   assert.match(await textOf(page, "#verdict"), /1 of 5 .* with 1 caller\. .*3 functions that held/);
