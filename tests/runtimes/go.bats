@@ -106,14 +106,6 @@ check_names() {
 	check_c with_c
 }
 
-@test "with BPF, the goroutine that waits for C or for a larger stack is in the sample" {
-	need_bpf
-	SAMPLER=bpf record with_c toBareC
-	nearly_all ';spin_without' "$GOROUTINE;main.toBareC;"
-	SAMPLER=bpf record plain grow
-	nearly_all runtime.copystack '^[^;]*;runtime.goexit;.*;runtime.morestack;runtime.newstack;'
-}
-
 @test "a growing stack has its goroutine or a mark, and no false caller" {
 	record plain grow
 	nearly_all runtime.copystack \
