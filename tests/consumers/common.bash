@@ -30,6 +30,11 @@ add_up() {
 		END { for (name in sums) printf "%s\t%.0f\n", name, sums[name] }' | sort
 }
 
+# Takes off the source files by which the generated profiles' static namesakes are told apart.
+without_places() {
+	sed -E 's/ \([^()]*file[0-9][^()]*\)//g'
+}
+
 # Usage: CONSUMER | agrees KEY ARCHIVE...
 # Checks the consumer's amounts against KEY, such as self, of each function in opar's report.
 agrees() {

@@ -14,7 +14,7 @@ setup_file() {
 
 @test "Grafana's flame graph code builds the tree" {
 	opar export -f grafana --samples --event cpu-clock -o out.csv hostile.opar profile.opar
-	node "$BATS_TEST_DIRNAME/grafana.js" out.csv >rows
+	node "$BATS_TEST_DIRNAME/grafana.js" out.csv | without_places >rows
 	agrees self hostile.opar profile.opar <rows
 }
 

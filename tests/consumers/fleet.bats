@@ -50,14 +50,19 @@ cluster_agrees() {
 	done <nodes/ports | wc -l) -ge 2 ]]
 }
 
+# The fleet's stacks hold names alone.
+folded_by_name() {
+	opar export -f folded "$@" --event cpu-clock "${ALL[@]}" | without_places |
+		sed -E 's/ ([0-9]+)$/\t\1/' | add_up | tr '\t' ' ' | sort
+}
+
 @test "the flame graph is opar's own, and comes back into opar" {
 	opar-fleet flame --event cpu-clock --weight >fleet.folded
-	diff <(sort fleet.folded) <(opar export -f folded --weight --event cpu-clock "${ALL[@]}" | sort)
+	diff <(sort fleet.folded) <(folded_by_name --weight)
 	diff <(sort fleet.folded) <(opar export -f folded fleet.folded | sort)
 	# The generated samples differ in weight.
 	opar-fleet flame --event cpu-clock | diff - fleet.folded
-	diff <(opar-fleet flame --event cpu-clock --samples | sort) \
-		<(opar export -f folded --samples --event cpu-clock "${ALL[@]}" | sort)
+	diff <(opar-fleet flame --event cpu-clock --samples | sort) <(folded_by_name --samples)
 }
 
 @test "a function's history and a comparison of releases have opar's numbers" {
