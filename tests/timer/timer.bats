@@ -147,6 +147,13 @@ unharmed() {
 	start "$OPAR" record -o a.opar --sampler timer -- sh -c 'echo $$ >pid; exec ./fragile flood 0 >pipe'
 	exec {from}<pipe
 	head -c 1 <&"$from" >/dev/null
+	# An ignored signal cuts the write short, so that the tracer has the rest in hand.
+	for task in "/proc/$(<pid)"/task/*; do
+		eventually has_status "${task##*/}" 'State:\tS'
+		kill -WINCH "${task##*/}"
+		eventually has_status "${task##*/}" 'ShdPnd:\t0+$'
+		eventually has_status "${task##*/}" 'State:\tS'
+	done
 	kill -STOP "$(<pid)"
 	eventually has_status "$(<pid)" 'State:\t[tT]'
 	kill -TERM "$(pgrep -P "$PID" -x opar-timer)"
