@@ -2,6 +2,7 @@
 // Spends that much CPU time in one kind of place.
 #include <arpa/inet.h>
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
@@ -136,6 +137,8 @@ static struct perf_event_header *watch_mappings(int with_build_ids)
 					.mmap2 = 1,
 					.build_id = with_build_ids };
 	int fd = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	if (fd < 0 && with_build_ids && errno == EINVAL) // before Linux 5.12
+		return NULL;
 	size_t page = getpagesize();
 	char *ring = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED)

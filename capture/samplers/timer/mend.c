@@ -173,6 +173,19 @@ static int64_t find_deadline(const struct mend *mend, pid_t tid, int64_t began)
 	return began + (int64_t)seconds * SECOND + (uint32_t)nanoseconds;
 }
 
+/** Before Linux 5.15 the protocol of every local socket is "UNIX", so its table is asked. */
+static bool is_local_stream(pid_t tid, const char *path, const char *protocol)
+{
+	struct stat socket;
+	if (!g_str_equal(protocol, "UNIX") || stat(path, &socket))
+		return g_str_equal(protocol, "UNIX-STREAM");
+	g_autofree char *table = task_read(tid, "net/unix", NULL);
+	// The columns are the address, references, protocol, flags, type, state and inode.
+	g_autofree char *row = g_strdup_printf("^\\S+( \\S+){3} %04X \\S+ +%ju( |$)", SOCK_STREAM,
+					       (uintmax_t)socket.st_ino);
+	return table && g_regex_match_simple(row, table, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
 /** Whether the call, left alone, would have gone on until all of its bytes were done. */
 static bool wants_all(const struct mend *mend, pid_t tid)
 {
@@ -191,7 +204,7 @@ static bool wants_all(const struct mend *mend, pid_t tid)
 		return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
 		       getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) > 0 &&
 		       (strstr(protocol, "TCP") ||
-			(!control && g_str_equal(protocol, "UNIX-STREAM")));
+			(!control && is_local_stream(tid, path, protocol)));
 	}
 	struct stat file;
 	if (stat(path, &file))
