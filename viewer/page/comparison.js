@@ -33,7 +33,9 @@ export class Comparison {
     const numbers = new Map(profile.functions.map(({ name }, i) => [name, i]));
     const numberOf = (/** @type {ChangedFunction} */ { label }) => numbers.get(label) ?? 0;
     /** @type {Map<number, ChangedFunction>} In the order of `opar diff`. */
-    this.changes = new Map(event.functions.map((row) => [numberOf(row), { ...row, ...row.scaled }]));
+    this.changes = new Map(
+      event.functions.map((row) => [numberOf(row), { ...row, ...row.scaled }]),
+    );
   }
 
   /** @param {Verdict[]} verdicts */
