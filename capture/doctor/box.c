@@ -8,7 +8,6 @@
 #include "capture/doctor/doctor.h"
 #include "capture/kernel/features.h"
 #include "capture/samplers/sampler.h"
-#include "capture/samplers/timer/timer.h"
 #include "capture/target/tasks.h"
 
 // Of Linux 5.8 and 5.9, which older headers lack.
@@ -81,11 +80,11 @@ static const char *try_plan(struct record_options options, pid_t pid, GError **e
 		plan_init(&plan, &options, error) ? sampler_choose(&plan, error) : NULL;
 	if (!sampler)
 		return NULL;
-	const char *name = sampler->type->name;
-	sampler->type->close(sampler, 0);
-	bool is_allowed = g_str_equal(name, "timer") ? timer_may_trace(pid, error)
-						     : !pid || may_open_events_on(pid, error);
-	return is_allowed ? name : NULL;
+	const struct sampler_type *type = sampler->type;
+	type->close(sampler, 0);
+	bool is_allowed = type->may_attach ? type->may_attach(pid, error)
+					   : !pid || may_open_events_on(pid, error);
+	return is_allowed ? type->name : NULL;
 }
 
 static void examine_samplers(GPtrArray *findings, pid_t pid)

@@ -55,6 +55,12 @@ struct sampler_type {
 	struct sampler *(*plan)(struct plan *plan, GError **error);
 
 	/**
+	 * Whether it could take hold of @pid, which is left alone, or with 0 of a command. Without
+	 * this function, that takes the right to open events on it.
+	 */
+	bool (*may_attach)(pid_t pid, GError **error);
+
+	/**
 	 * Task events begin at once, or together with samples at the exec of the held @command if
 	 * that is not 0. No thread runs yet, so it may fork.
 	 */

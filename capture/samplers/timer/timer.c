@@ -308,6 +308,7 @@ const struct sampler_type timer_sampler_type = {
 	.name = "timer",
 	.is_automatic = is_automatic,
 	.plan = plan_timer,
+	.may_attach = timer_may_trace,
 	.open = open_timer,
 	.start = start,
 	.drain = drain,
