@@ -1,5 +1,5 @@
-// Hashes of whatever a stranger may choose: names, ids, addresses. GLib's own have no key, so a file
-// can be made whose keys all collide, and then takes quadratic time to read.
+// Hashes of whatever a stranger may choose: names, ids, addresses. GLib's own have no key, so a
+// file can be made whose keys all collide, and then takes quadratic time to read.
 //
 // The key is new in every run, and so is the order of a table. Sort before that order can show.
 #pragma once

@@ -1,4 +1,5 @@
-// Bounds on what an archive or an imported file may ask of us. docs/reference/limits.md states them.
+// Bounds on what an archive or an imported file may ask of us. docs/reference/limits.md states
+// them.
 #pragma once
 
 #include <stdint.h>

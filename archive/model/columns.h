@@ -1,5 +1,6 @@
 // The columns of each table: where a field is in its row, what it refers to and how it is stored.
-// Encoding, decoding and copying are all driven from here. docs/internals/format.md lists the same tags.
+// Encoding, decoding and copying are all driven from here. docs/internals/format.md lists the same
+// tags.
 #pragma once
 
 #include "archive/model/profile.h"

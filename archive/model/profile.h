@@ -54,7 +54,7 @@ struct profile {
 	size_t string_size;
 	double rows_magnitude; // archive/model/sum_limit.c: at least the sum of the amounts in arcs
 			       // and gaps
-	GHashTable *contents; // archive/model/blobs.c: blob id to where its bytes are
+	GHashTable *contents;  // archive/model/blobs.c: blob id to where its bytes are
 };
 
 struct profile *profile_new(void);

@@ -278,8 +278,8 @@ enum audit_field {
 	AUDIT_HAS_KERNEL_TIME = 1 << 1,
 	AUDIT_HAS_FOLLOWED = 1 << 2, // followed and running
 	AUDIT_HAS_COUNT = 1 << 3,
-	AUDIT_IS_CLOCK = 1 << 4,    // the series' values are CPU time
-	AUDIT_IS_PER_TASK = 1 << 5, // each task has an event, and a period, of its own
+	AUDIT_IS_CLOCK = 1 << 4,      // the series' values are CPU time
+	AUDIT_IS_PER_TASK = 1 << 5,   // each task has an event, and a period, of its own
 	AUDIT_IS_OF_MACHINE = 1 << 6, // periods run on while a CPU is idle
 };
 

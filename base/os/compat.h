@@ -19,12 +19,12 @@
 #endif
 
 #ifndef TEMP_FAILURE_RETRY // musl
-#define TEMP_FAILURE_RETRY(call) \
-	({ \
-		long outcome_; \
-		while ((outcome_ = (call)) == -1 && errno == EINTR) \
-			continue; \
-		outcome_; \
+#define TEMP_FAILURE_RETRY(call)                                                                   \
+	({                                                                                         \
+		long outcome_;                                                                     \
+		while ((outcome_ = (call)) == -1 && errno == EINTR)                                \
+			continue;                                                                  \
+		outcome_;                                                                          \
 	})
 #endif
 

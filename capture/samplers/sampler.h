@@ -43,8 +43,8 @@ struct sampler_type {
 	const char *name; // for --sampler
 
 	/**
-	 * Whether to try it when the user has named none. @refusal is that of the last one tried, or
-	 * NULL, and stands if no other is. Without this function it is always tried.
+	 * Whether to try it when the user has named none. @refusal is that of the last one tried,
+	 * or NULL, and stands if no other is. Without this function it is always tried.
 	 */
 	bool (*is_automatic)(const struct plan *plan, const GError *refusal);
 

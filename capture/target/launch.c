@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/os/file.h"
 
-// The child sends one byte through the gate when it is ready, and gets one that means go. What comes
-// back then is exec's errno, or else the end of the file.
+// The child sends one byte through the gate when it is ready, and gets one that means go. What
+// comes back then is exec's errno, or else the end of the file.
 G_NORETURN static void run_child(int gate, char *const *argv, bool output_to_stderr)
 {
 	// Under Yama only ancestors may trace, and the timer sampler's tracer is a sibling.

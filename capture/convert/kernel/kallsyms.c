@@ -173,7 +173,8 @@ static enum rank rank(const struct kernel_symbol *symbol, char type)
 	return type == 'T' ? RANK_GLOBAL : type == 't' ? RANK_LOCAL : RANK_WEAK;
 }
 
-/** A name without what tells its aliases apart: "memset" for `__memset`, "sys_sync" for both ABIs. */
+/** A name without what tells its aliases apart: "memset" for `__memset`, "sys_sync" for both ABIs.
+ */
 static char *core_of(const struct kernel_symbol *symbol)
 {
 	g_autofree char *name = g_strndup(symbol->name, symbol->name_size);
@@ -190,8 +191,9 @@ static bool is_label(const char *name)
 static bool are_rivals(const struct kernel_symbol *a, const struct kernel_symbol *b)
 {
 	g_autofree char *one = core_of(a), *other = core_of(b);
-	return !is_label(one) && !is_label(other) && !g_str_equal(one, "init_module") && !g_str_equal(other, "init_module") &&
-	       !g_str_has_suffix(one, other) && !g_str_has_suffix(other, one);
+	return !is_label(one) && !is_label(other) && !g_str_equal(one, "init_module") &&
+	       !g_str_equal(other, "init_module") && !g_str_has_suffix(one, other) &&
+	       !g_str_has_suffix(other, one);
 }
 
 /** Weak names are stand-ins for @symbol, and local ones beside a global are labels within it. */

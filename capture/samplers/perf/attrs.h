@@ -10,7 +10,7 @@
 struct event_attr {
 	struct kernel_event *event;
 	struct perf_event_attr attr; // of its first part; the others differ only in what they count
-	int program; // the descriptor of a BPF program to run at each sample, or 0
+	int program;		     // the descriptor of a BPF program to run at each sample, or 0
 };
 
 /** Adds the events to @plan. Returns the struct event_attr of the tracker and of each of them. */

@@ -17,10 +17,10 @@ struct open_event {
 
 struct event_set {
 	struct sampler sampler;
-	GArray *attrs;		// of struct event_attr
-	GArray *events;		// of struct open_event, by rising id
-	GArray *tracking_rings; // of struct ring
-	GArray *sample_rings;	// of struct ring
+	GArray *attrs;		     // of struct event_attr
+	GArray *events;		     // of struct open_event, by rising id
+	GArray *tracking_rings;	     // of struct ring
+	GArray *sample_rings;	     // of struct ring
 	uint64_t least_default_ring; // may be set before opening
 
 	struct enclosure *enclosure; // if the events are of that, and not inherited; else NULL

@@ -259,7 +259,8 @@ static void on_end(void *user, const xmlChar *name, const xmlChar *prefix, const
 static void on_error(void *user, xmlError *problem)
 {
 	struct valgrind *reader = user;
-	// Beside an external DTD, a new libxml2 only warns of an entity, and drops it from the text.
+	// Beside an external DTD, a new libxml2 only warns of an entity, and drops it from the
+	// text.
 	bool is_entity = problem->code == XML_ERR_UNDECLARED_ENTITY ||
 			 problem->code == XML_WAR_UNDECLARED_ENTITY;
 	if (reader->error || reader->ended || (problem->level < XML_ERR_ERROR && !is_entity))
