@@ -16,7 +16,8 @@ TOOLS = kit.ROOT / "build/consumers/debian/usr"
 
 
 def writers():
-    kit.output(kit.BUILD / "tests/support/generate", "service", 1_000_000, 10_000, 1000, "made.opar")
+    kit.output(kit.BUILD / "tests/support/generate", "service", 1_000_000, 10_000, 1000,
+               "made.opar")
     for name in FORMATS:
         usage = kit.measure(kit.OPAR, "export", "--format", name, "made.opar", runs=2)
         kit.show(f"{name}, a million samples ({usage.cpu:.2f} s of CPU)", usage.seconds, "s",

@@ -54,7 +54,8 @@ def large():
 def generated():
     usages = []
     for count in (1_000_000, 10_000_000):
-        kit.output(kit.BUILD / "tests/support/generate", "service", count, 10_000, 1000, "made.opar")
+        kit.output(kit.BUILD / "tests/support/generate", "service", count, 10_000, 1000,
+                   "made.opar")
         usages.append(kit.measure(kit.OPAR, "report", "made.opar"))
     what = "10 million samples, 10,000 threads, 1,000 objects"
     kit.show(what, usages[1].seconds, "s", at_most=3)

@@ -115,8 +115,8 @@ verdicts() {
 }
 
 @test "a caller is not blamed for the little that comes with its callee's growth" {
-	stages before {a,b,c}=1000 'outer;work=1000' 'outer;'small{1..50}=1
-	stages after {a,b,c}=1000 'outer;work=5000' 'outer;'small{1..50}=4
+	stages before {a,b,c}=1000 'outer;work=1000' 'outer;small'{1..50}=1
+	stages after {a,b,c}=1000 'outer;work=5000' 'outer;small'{1..50}=4
 	[[ $(verdicts before after) == 'steady, work grew, '*'outer caller'* ]]
 }
 

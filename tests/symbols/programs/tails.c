@@ -26,7 +26,7 @@ APART void work(long turns)
 #define PASSES_ON(name, next, step)                                                                \
 	APART void name(long turns)                                                                \
 	{                                                                                          \
-		sink += step;                                                                      \
+		sink += (step);                                                                    \
 		next(turns);                                                                       \
 	}
 PASSES_ON(parse, work, 1)
