@@ -104,6 +104,7 @@ check_recording_in() {
 }
 
 @test "the pages of made-up profiles in Firefox" {
+	need_patience
 	check_imports_in firefox-esr
 }
 
@@ -112,5 +113,6 @@ check_recording_in() {
 }
 
 @test "the page of a recording in Firefox" {
+	need_patience
 	check_recording_in firefox-esr
 }

@@ -103,7 +103,7 @@ dpkg_here() {
 	[ "$(offers help ver)" = verify ]
 	[ "$(offers report --calle)" = "--callees --callers" ]
 	[ "$(offers export --format j)" = json ]
-	[ "$(offers diff -f '')" = "text json xml" ]
+	[ "$(offers diff -f '')" = "text json xml markdown" ]
 	[ "$(offers count --by =)" = "cpu thread" ]
 	[ "$(offers record --call-graph = d)" = dwarf ]
 	[ "$(offers record -- ls --o)" = "" ]
