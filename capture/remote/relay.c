@@ -147,7 +147,7 @@ static bool start_recorder(struct relay *relay, GPtrArray *arguments, relay_reco
 
 static void signal_recorder(struct relay *relay, int number, bool as_terminal)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->reaping);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->reaping);
 	if (relay->recorder && !as_terminal) {
 		kill(relay->recorder, number);
 	} else if (relay->recorder) {
@@ -161,7 +161,7 @@ static void signal_recorder(struct relay *relay, int number, bool as_terminal)
 /** Returns whether the recorder has exited. */
 static bool reap(struct relay *relay)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->reaping);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&relay->reaping);
 	if (relay->recorder && waitpid(relay->recorder, &relay->status, WNOHANG))
 		relay->recorder = 0;
 	return !relay->recorder;

@@ -122,7 +122,8 @@ static void advance(struct search *search, struct path *path)
 
 static struct guess search_from(struct search search, uint64_t start, bool is_after_call)
 {
-	g_autoptr(GHashTable) visited = search.visited = visited_new();
+	g_autoptr(GHashTable) visited = visited_new();
+	search.visited = visited;
 	struct path first;
 	path_init(&first, search.code->architecture, start);
 	if (is_after_call)
