@@ -53,7 +53,8 @@ worked() {
 	[[ $(finding sampler timer) == false*"traces it already"* ]]
 	touch stop
 	wait "$PID"
-	"$OPAR" record -o a.opar --sampler timer -- "$OPAR" doctor --json >doctor.json
+	# LeakSanitizer would need to trace it too.
+	ASAN_OPTIONS=detect_leaks=0 "$OPAR" record -o a.opar --sampler timer -- "$OPAR" doctor --json >doctor.json
 	[[ $(finding sampler timer) == false*"traces it already"* ]]
 }
 

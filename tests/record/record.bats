@@ -14,7 +14,11 @@ load recording
 }
 
 @test "the command keeps its environment, signals, limits and descriptors" {
-	probe='env | grep -v ^_=; grep "^Sig[BI]" /proc/self/status; ulimit -n; ls /proc/self/fd; nice'
+	# Signals 32 and 33 are the C library's own, and an old one takes them as it starts.
+	# shellcheck disable=SC2016 # for the inner shell
+	probe='env | grep -v ^_=; ulimit -n; ls /proc/self/fd; nice
+		grep "^Sig[BI]" /proc/self/status |
+			while read -r name mask; do echo "$name $((0x$mask & ~0x180000000))"; done'
 	ulimit -Sn 200
 	diff <(sh -c "$probe" | grep -vx '6[0-9]') <(record -- sh -c "$probe" | grep -vx '6[0-9]')
 }
