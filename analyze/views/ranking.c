@@ -53,8 +53,8 @@ static struct place place_of(const struct builder *builder, const struct site *s
 	const struct frame *frame = profile_frame(builder->analysis->profile, site->frame);
 	const struct object *object = profile_object(builder->analysis->profile, frame->object);
 	struct place place = { 0 };
-	// Code without lines is told apart by function, rather than heaped into one row.
-	if (has_key(builder, KEY_FUNCTION) || (has_key(builder, KEY_LINE) && !site->file))
+	// A line's row names a function, so it holds the cost of that one alone.
+	if (has_key(builder, KEY_FUNCTION) || has_key(builder, KEY_LINE))
 		place.routine = site->routine;
 	if (has_key(builder, KEY_LINE))
 		place.line = site->line;

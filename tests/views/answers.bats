@@ -135,3 +135,15 @@ on_screen() {
 	opar record -o a.opar -- ./prog
 	same "$(opar export -f json --own a.opar | jq -r '.functions[].name' | grep -vF '[no own code]')" main.main
 }
+
+@test "a narrow frame of a flame graph keeps the function's own name" {
+	printf '%s\n' 'main;other 90' 'main;a_long_namespace::a_longer_class::lower_bound(int) 10' >narrow.folded
+	contains "$(opar export -f svg narrow.folded)" '>…lower_bound<'
+}
+
+@test "a line that holds several functions has a row for each" {
+	printf 'clock count app:a.cc:%s 0\n' 'first 60 60' 'second 40 40' |
+		"$BUILD/tests/support/generate" script a.opar
+	run -0 rows --by line a.opar
+	[[ ${lines[0]} == 60.00%*first* && ${lines[1]} == 40.00%*second* ]]
+}

@@ -244,3 +244,16 @@ verdicts() {
 	bash -e manual.sh >/dev/null
 	xmllint --noout flame.svg inverted.svg changes.svg
 }
+
+@test "a lone function that grew is no basis" {
+	stages before hot=10000
+	stages after hot=13500
+	contains "$(opar diff before after)" "No steady majority"
+}
+
+@test "one run's wall time is measured as that of several is" {
+	wall='.totals[] | select(.name == "wall time") | .overall'
+	one=$(opar diff -f json "$BEFORE" "$AFTER" | jq -e "$wall | (.before + .after) / 2")
+	mean=$(opar diff -f json "$BEFORE" "$AFTER" vs "$AFTER" "$BEFORE" | jq -e "$wall.before")
+	between "$(jq -n "$one / $mean")" 0.999 1.001
+}

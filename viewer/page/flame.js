@@ -13,12 +13,29 @@ const NARROWEST_LABEL = 26;
 const LEGEND_OBJECTS = 5;
 
 /**
- * Cuts a name to a width.
- * @param {CanvasRenderingContext2D} context
+ * Puts an ellipsis in the place of a function's scope.
  * @param {string} name
+ */
+function withoutScope(name) {
+  let depth = 0;
+  let start = 0;
+  for (const { 0: mark, index } of name.matchAll(/[(<[{)>\]}]|::|\.(?=[a-z])/gi)) {
+    if ("(<[{".includes(mark)) depth++;
+    else if (")>]}".includes(mark)) depth--;
+    else if (!depth) start = index + mark.length;
+  }
+  return start ? `…${name.slice(start)}` : name;
+}
+
+/**
+ * Cuts a name to a width. Its scope goes first.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} whole
  * @param {number} width
  */
-function fitLabel(context, name, width) {
+function fitLabel(context, whole, width) {
+  const fits = whole.length * 3 <= width && context.measureText(whole).width <= width;
+  const name = fits ? whole : withoutScope(whole);
   let label = name.slice(0, Math.ceil(width / 3));
   let length = label.length;
   for (let need; length > 0 && (need = context.measureText(label).width) > width;) {

@@ -151,7 +151,8 @@ struct steady_set steady_set_find(const struct amounts sides[NR_SIDES], double e
 			sides[AFTER].total[i].cost.weight > PERVASIVE_SHARE * poll.wholes[AFTER];
 	enrol(&poll, &set, sides);
 	double ratio;
-	if (!elect(&poll, &ratio))
+	// A lone voter that grew has nothing to be steady against.
+	if (!elect(&poll, &ratio) || (voters->len == 1 && ratio > MOST_DRIFT))
 		return set;
 	for (guint i = 0; i < voters->len; i++) {
 		const struct voter *voter = &g_array_index(voters, struct voter, i);

@@ -96,8 +96,7 @@ void text_table_skip_cells(struct text_table *table, unsigned count)
 		g_ptr_array_add(table->cells, "");
 }
 
-/** Sets @start and @end to a function's own name, which follows its scope. */
-static void find_own_name(const char *text, const char **start, const char **end)
+void text_find_own_name(const char *text, const char **start, const char **end)
 {
 	int depth = 0;
 	*start = text;
@@ -120,7 +119,7 @@ static void measure_own_names(const struct text_table *table, struct text_column
 		const char *start, *end;
 		if (column->kind != COLUMN_NAME)
 			continue;
-		find_own_name(table->cells->pdata[i], &start, &end);
+		text_find_own_name(table->cells->pdata[i], &start, &end);
 		column->needed = MAX(column->needed, end - start + 2 * strlen(ELLIPSIS));
 	}
 }
@@ -173,7 +172,7 @@ static const char *drop_before(const char *end, const char *limit, unsigned *wid
 static unsigned append_shortened_name(GString *line, const char *text, unsigned most)
 {
 	const char *own, *own_end, *end = text + strlen(text);
-	find_own_name(text, &own, &own_end);
+	text_find_own_name(text, &own, &own_end);
 	unsigned width = text_width(text);
 	bool has_arguments = text_width(own_end) > strlen(ELLIPSIS);
 	const char *kept = has_arguments ? drop_before(end, own_end, &width, most) : end;

@@ -40,3 +40,6 @@ void text_table_write(const struct text_table *table, struct text_style style, F
 
 /** Writes @text as lines that fit the terminal, broken at spaces, the later ones indented. */
 void text_write_wrapped(const char *text, struct text_style style, FILE *out);
+
+/** Sets @start and @end to a function's own name, with the separator that ends its scope. */
+void text_find_own_name(const char *text, const char **start, const char **end);

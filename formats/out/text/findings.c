@@ -144,7 +144,8 @@ void text_write_findings(const struct text_report *report, char *const *inputs)
 	write_event(report, analysis->events, &first);
 	bool has_written = first.nr_spots;
 	for (uint32_t i = 1; i < analysis->nr_events; i++) {
-		if (!event_is_waiting(analysis, &analysis->events[i]))
+		if (!event_is_waiting(analysis, &analysis->events[i]) ||
+		    analysis->events[i].total.weight < analysis->duration / 100)
 			continue;
 		g_auto(Findings) waits;
 		findings_gather(analysis, i, &waits);

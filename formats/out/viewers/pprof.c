@@ -5,6 +5,7 @@
 #include <libdeflate.h>
 
 #include "analyze/sums/labels.h"
+#include "analyze/sums/own.h"
 #include "analyze/sums/tally.h"
 #include "base/hash.h"
 #include "base/order.h"
@@ -153,6 +154,9 @@ static void write_location(struct pprof_writer *writer, uint32_t id)
 		// A caller's address is to lie within its call instruction.
 		location.address = frame->offset - segment.offset + segment.address -
 				   (frame->kind == FRAME_RETURN && frame->offset);
+		// From an address, a reader would find the inlined code that --own took out.
+		if (own_is_charged(analysis))
+			location.address = 0;
 	}
 	EMIT(writer, location, &location);
 	writer->has_location[id] = true;

@@ -8,6 +8,7 @@
 #include "analyze/views/diff/diff.h"
 #include "base/error.h"
 #include "base/quantity.h"
+#include "formats/out/encoders/text_table.h"
 #include "formats/out/encoders/xml_stream.h"
 #include "formats/out/export.h"
 
@@ -195,6 +196,17 @@ static char *fit_name(const char *name, unsigned columns)
 	return g_strdup(name);
 }
 
+/** As fit_name(), but the scope gives way before the function's own name. */
+static char *fit_function(const char *name, unsigned columns)
+{
+	const char *start, *end;
+	text_find_own_name(name, &start, &end);
+	if (start == name || g_utf8_strlen(name, end - name) + (*end != '\0') <= (long)columns)
+		return fit_name(name, columns);
+	g_autofree char *own = g_strconcat("…", start + strspn(start, ":."), NULL);
+	return fit_name(own, columns);
+}
+
 static char *describe_cost(const struct flame *flame, uint32_t node)
 {
 	struct cost cost = call_tree_total(flame->tree, node, 0);
@@ -245,7 +257,7 @@ static void write_box(struct flame *flame, uint32_t node)
 	xml_close(xml);
 	if (box->width > 4 * CHARACTER_WIDTH) {
 		g_autofree char *label =
-			fit_name(node_name(flame, node), (box->width - 6) / CHARACTER_WIDTH);
+			fit_function(node_name(flame, node), (box->width - 6) / CHARACTER_WIDTH);
 		write_text(xml, NULL, box->x + 3, y + 12, label);
 	}
 	xml_close(xml);
