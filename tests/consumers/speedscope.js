@@ -12,20 +12,23 @@ const validate = new (load("ajv"))({ strict: false }).compile(
 async function readTables(browser, file) {
   const profile = JSON.parse(readFileSync(file));
   assert(validate(profile), JSON.stringify(validate.errors));
-  const page = await browser.newPage({ viewport: { width: 1200, height: 2500 } });
-  await page.route(/^https?:/, (route) => route.abort());
+  const page = await browser.newPage();
+  await page.setViewport({ width: 1200, height: 2500 });
   await page.goto(`file://${release}/index.html`);
-  await page.setInputFiles("input[type=file]", file);
-  await page.getByText("Sandwich").click();
+  await (await page.waitForSelector("input[type=file]")).uploadFile(file);
+  await page.locator("::-p-text(Sandwich)").click();
   const rows = [];
   for (const [index, { name }] of profile.profiles.entries()) {
     if (index) await page.keyboard.press("n");
     await page.waitForFunction(
       (title) => document.body.innerText.includes(title) && document.body.innerText.includes("%)"),
+      {},
       profile.profiles.length > 1 ? `(${index + 1}/${profile.profiles.length})` : name,
     );
-    const cells = await page.$$eval("tr:has(td):visible", (all) =>
-      all.map((row) => [...row.children].map((cell) => cell.textContent)),
+    const cells = await page.$$eval("tr:has(td)", (all) =>
+      all
+        .filter((row) => row.checkVisibility())
+        .map((row) => [...row.children].map((cell) => cell.textContent)),
     );
     rows.push(
       ...cells.map(([, self, label]) => `${label}\t${parseInt(self.replaceAll(",", ""))}\n`),
