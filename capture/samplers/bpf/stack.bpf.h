@@ -1,0 +1,224 @@
+// Copies the running thread's live stack, for every program that takes one.
+//
+// A guess at a stack's end that is too high costs only time. One that is too low gives a stack
+// that the unwinder marks as truncated.
+#pragma once
+
+#include "capture/samplers/bpf/go.bpf.h"
+
+#define MAIN_STACK_GAP (128 << 20) // the kernel maps nothing so near below the main stack
+#define OUTERMOST_SLACK 32	   // what the entry code may have popped
+#define MAX_BLIND_HOLES 16	   // unreadable pages in a row, where the end is not known
+#define MAX_SIGNAL_FRAME (16 << 10)
+
+// Each returns 0 after its last step.
+int copy_page(void);
+int search_signal_frame(void);
+int follow_frame_pointer(void);
+
+/** One page that is not in memory would fail a larger read. */
+__noinline int copy_page(void)
+{
+	struct work *work = only_value(&works);
+	if (!work || work->at >= work->end || work->has_failed)
+		return 0;
+	uint64_t at = work->at, filled = work->piece.size, size = PAGE - at % PAGE;
+	if (size > work->end - at)
+		size = work->end - at;
+	barrier_var(size);
+	if (size > PAGE || filled > PIECE_CAPACITY - PAGE)
+		return 0;
+	work->at += size;
+	if (!read_user(work->bytes + filled, size, at)) {
+		work->must_send = filled;
+		return ++work->holes < work->max_holes;
+	}
+	if (!filled)
+		work->piece.offset = at - work->piece.start;
+	work->piece.size = filled + size;
+	work->must_send = filled + size > PIECE_CAPACITY - PAGE;
+	work->holes = 0;
+	return work->at < work->end;
+}
+
+/**
+ * Looks down from the top of a signal stack for the outermost handler's ucontext_t, which describes
+ * that very stack. The registers in it are those of the interrupted code.
+ */
+__noinline int search_signal_frame(void)
+{
+	struct work *work = only_value(&works);
+	const struct task_struct *task = bpf_get_current_task_btf();
+	struct {
+		uint64_t base, flags, size;
+	} stack;
+	if (!work || (work->at -= 16) < work->user.sp)
+		return 0;
+	if (!read_user(&stack, sizeof(stack), work->at) || stack.base != task->sas_ss_sp ||
+	    stack.size != task->sas_ss_size)
+		return 1;
+	uint64_t registers = work->at + (IS_X86 ? sizeof(stack) : 168);
+	read_user(&work->user.goroutine, 8, registers + 8 * (IS_X86 ? 6 : 28));
+	read_user(&work->end, 8, registers + 8 * (IS_X86 ? 15 : 31));
+	return 0;
+}
+
+__noinline int follow_frame_pointer(void)
+{
+	struct work *work = only_value(&works);
+	union {
+		uint64_t wide[2];
+		uint32_t narrow[2];
+	} record = { 0 };
+	if (!work || work->at < PAGE || work->at % work->word_size)
+		return 0;
+	bool is_wide = work->word_size == 8;
+	uint64_t len = work->piece.size / 8;
+	barrier_var(len);
+	if (len >= LIMIT_CHAIN || !read_user(&record, is_wide ? 16 : 8, work->at))
+		return 0;
+	work->at = is_wide ? record.wide[0] : record.narrow[0];
+	work->chain[len] = is_wide ? record.wide[1] : record.narrow[1];
+	work->piece.size += 8;
+	return 1;
+}
+
+/** Reads what was saved when @task last entered the kernel. */
+static __always_inline void read_user_state(struct task_struct *task, struct user_state *user)
+{
+	void *saved = (void *)bpf_task_pt_regs(task);
+	if (!IS_X86) {
+		const struct user_pt_regs *arm = &((struct pt_regs___arm64 *)saved)->user_regs;
+		*user = (struct user_state){ arm->pc, arm->sp, arm->regs[29], arm->regs[28],
+					     arm->pstate & ARM64_MODE_32 };
+		return;
+	}
+	const struct pt_regs___x86 *x86 = saved;
+	*user = (struct user_state){ x86->ip, x86->sp, x86->bp, x86->r14,
+				     x86->cs == X86_USER32_CS };
+}
+
+/** glibc and musl put a thread's descriptor above its stack, past its thread-local storage. */
+static __always_inline uint64_t thread_descriptor(struct task_struct *task, bool is_32_bit)
+{
+	if (task->pid == task->tgid)
+		return 0;
+	return is_32_bit ? (uint64_t)task->clear_child_tid : thread_pointer(task);
+}
+
+/** Returns where the stack ended before, if that is below @bound and it is still the same. */
+static __always_inline uint64_t learnt_end(const struct stack_hint *hint, uint64_t sp,
+					   uint64_t bound)
+{
+	uint64_t end = hint->end, place = end - hint->mark_depth;
+	uint32_t mark;
+	bool is_same = sp <= place && place < end && end < bound &&
+		       read_user(&mark, sizeof(mark), place) && mark == hint->mark;
+	return is_same ? end : 0;
+}
+
+/** Returns where the stack ends that the work begins at, or 0 if that is not known. */
+static __always_inline uint64_t find_end(struct task_struct *task, struct work *work,
+					 struct hints *known)
+{
+	uint64_t sp = work->piece.start, end = task->mm->start_stack + OUTERMOST_SLACK;
+	if (end - sp < MAIN_STACK_GAP)
+		return end;
+	end = work->user.is_32_bit ? 0 : end_of_goroutine(work->user.goroutine, sp);
+	if (end) {
+		work->piece.flags |= PIECE_IS_OF_GO;
+		work->is_doubtful = true;
+		return end;
+	}
+	const struct stack_hint *hint = stack_hint_at(known, work->piece.space, sp);
+	end = thread_descriptor(task, work->user.is_32_bit);
+	if (end - sp <= work->room)
+		return learnt_end(hint, sp, end - PAGE) ?: end;
+	return learnt_end(hint, sp, sp + work->room);
+}
+
+/** Copies from the piece's start up to @end or, if that is 0, for at most @reach bytes. */
+static __always_inline void copy_stack(void *context, struct work *work,
+				       uint64_t end, uint64_t reach)
+{
+	uint64_t size = end ? end - work->piece.start : reach;
+	bool is_whole = end && size <= work->room;
+	size = size < work->room ? size : work->room;
+	work->room -= size;
+	work->is_doubtful |= !is_whole;
+	work->at = work->piece.start;
+	work->end = work->at + size;
+	work->piece.offset = work->piece.size = work->holes = 0;
+	work->max_holes = is_whole ? UINT32_MAX : MAX_BLIND_HOLES;
+#pragma nounroll
+	for (int i = 0; i <= LIMIT_LIVE_STACK / PAGE && copy_page(); i++)
+		if (work->must_send)
+			send_piece(context, work);
+	if (work->piece.size || work->piece.flags & PIECE_IS_FIRST)
+		send_piece(context, work);
+}
+
+/** Returns the stack pointer of the code that the handlers below @top have interrupted, or 0. */
+static __always_inline uint64_t find_interrupted(struct work *work, uint64_t top)
+{
+	work->at = top & -16;
+	work->end = 0;
+#pragma nounroll
+	for (int i = 0; i < MAX_SIGNAL_FRAME / 16 && search_signal_frame(); i++)
+		;
+	return work->end;
+}
+
+static __always_inline void send_chain(void *context, struct work *work)
+{
+	work->piece.kind = PIECE_CHAIN;
+	work->piece.size = 8;
+	work->chain[0] = work->user.pc;
+	work->at = work->user.fp;
+	work->word_size = work->user.is_32_bit ? 4 : 8;
+#pragma nounroll
+	for (int i = 0; i < LIMIT_CHAIN && follow_frame_pointer(); i++)
+		;
+	send_piece(context, work);
+}
+
+/** Sends all the pieces of @task, which is running. The work has its user state. */
+static __always_inline void copy_thread(void *context, struct task_struct *task, struct work *work)
+{
+	struct hints *known = only_value(&hints);
+	const uint32_t *room = only_value(&limit);
+	work->piece = (struct piece){ .kind = PIECE_STACK, .flags = PIECE_IS_FIRST };
+	work->has_failed = work->is_lost = false;
+	if (work->user.is_32_bit) {
+		work->user.sp = (uint32_t)work->user.sp;
+		work->user.fp = (uint32_t)work->user.fp;
+	}
+	uint64_t sp = work->user.sp;
+	if (!known || !room || !task->mm || !sp || (work->user.is_32_bit && !IS_X86))
+		return;
+
+	uint64_t space = task->mm->start_stack ^ (uint64_t)task->tgid << 42;
+	work->piece.space = space;
+	work->piece.start = sp;
+	work->room = *room;
+	const struct space_hint *hint = space_hint_at(known, space);
+	work->is_doubtful = hint->space != space || hint->chain_credit;
+	uint32_t reach = hint->space == space && hint->reach ? hint->reach : LIMIT_LIVE_STACK;
+
+	if (sp - task->sas_ss_sp < task->sas_ss_size) {
+		uint64_t top = task->sas_ss_sp + task->sas_ss_size;
+		copy_stack(context, work, top, 0);
+		work->piece.kind = PIECE_INTERRUPTED;
+		work->piece.start = work->user.is_32_bit ? 0 : find_interrupted(work, top);
+	}
+	if (work->piece.start)
+		copy_stack(context, work, find_end(task, work, known), reach);
+	work->is_doubtful |= !work->piece.start;
+	if (work->is_doubtful && work->piece.kind == PIECE_STACK && !work->user.is_32_bit) {
+		uint64_t end = find_any_parked(task, work);
+		if (end)
+			copy_stack(context, work, end, 0);
+	}
+	if (work->is_doubtful)
+		send_chain(context, work);
+}

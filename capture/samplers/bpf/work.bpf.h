@@ -1,0 +1,90 @@
+// A CPU's room for the copy that it is making, and the way from there to the ring.
+//
+// The steps of loops are not static, so that each is verified once. They must not take a context:
+// programs of several types share them, and each type has its own.
+#pragma once
+
+#include <linux/errno.h>
+
+#include "capture/samplers/bpf/copier.h"
+#include "capture/samplers/bpf/kernel_types.bpf.h"
+
+#define PAGE 4096 // the smallest there is
+
+struct user_state {
+	uint64_t pc, sp, fp;
+	uint64_t goroutine; // the register in which Go keeps it
+	bool is_32_bit;
+};
+
+/** All that changes in a loop is here, where the verifier does not follow its values. */
+struct work {
+	uint64_t at, end; // what is left to do
+	uint32_t room;	  // bytes that this sample may still have
+	uint32_t holes, max_holes;
+	uint32_t word_size;
+	bool has_failed, is_lost;
+	bool is_busy;	  // so a program that interrupts this one must leave the work alone
+	bool must_send;	  // before the next page
+	bool is_doubtful; // the copy may not reach the outermost frame
+	struct user_state user;
+	struct piece piece;
+	union {
+		uint8_t bytes[PIECE_CAPACITY];
+		uint64_t chain[LIMIT_CHAIN];
+	};
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct work);
+} works SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct hints);
+} hints SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, uint32_t);
+} limit SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__type(key, uint32_t);
+	__type(value, uint32_t);
+} outputs SEC(".maps");
+
+static __always_inline void *only_value(void *map)
+{
+	uint32_t key = 0;
+	return bpf_map_lookup_elem(map, &key);
+}
+
+static __always_inline bool read_user(void *to, uint32_t size, uint64_t address)
+{
+	return !bpf_probe_read_user(to, size, (const void *)address);
+}
+
+static __always_inline void send_piece(void *context, struct work *work)
+{
+	uint64_t size = work->piece.size;
+	// So that the verifier sees the bound on the very register that is passed.
+	barrier_var(size);
+	if (size > PIECE_CAPACITY || work->has_failed)
+		return;
+	long status = bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &work->piece,
+					    sizeof(work->piece) + size);
+	work->has_failed = status;
+	work->is_lost = status == -ENOSPC;
+	work->piece.flags &= ~PIECE_IS_FIRST;
+	work->piece.size = 0;
+}
