@@ -90,11 +90,11 @@ struct symbol_table symbol_table_of_section(const struct elf_image *image,
 	return found;
 }
 
-struct symbol_table symbol_table_of_file(Elf *elf)
+struct symbol_table symbol_table_of_type(Elf *elf, unsigned type)
 {
 	GElf_Shdr header;
 	for (Elf_Scn *scn = NULL; (scn = elf_nextscn(elf, scn));) {
-		if (!gelf_getshdr(scn, &header) || header.sh_type != SHT_SYMTAB)
+		if (!gelf_getshdr(scn, &header) || header.sh_type != type)
 			continue;
 		Elf_Scn *strings = elf_getscn(elf, header.sh_link);
 		bool is_plain =

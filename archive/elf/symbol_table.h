@@ -21,8 +21,8 @@ struct symbol_table symbol_table_of_section(const struct elf_image *image,
 /** The exported symbols of a file without section headers, found as the loader does. */
 struct symbol_table symbol_table_of_segments(const struct elf_image *image);
 
-/** The .symtab of a file from elf_open(). It is empty if its names are compressed. */
-struct symbol_table symbol_table_of_file(Elf *elf);
+/** The SHT_SYMTAB or SHT_DYNSYM of a file from elf_open(). Empty if its names are compressed. */
+struct symbol_table symbol_table_of_type(Elf *elf, unsigned type);
 
 /** Steps to the next row. Returns false after the last. */
 bool symbol_table_next(struct symbol_table *table);

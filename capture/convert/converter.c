@@ -2,6 +2,11 @@
 #include "capture/runtimes/go/go.h"
 #include "capture/unwind/unwind.h"
 
+static const struct runtime *const runtimes[] = {
+	&go_runtime,
+	NULL,
+};
+
 /** The samples that wait for a process's jitdump cannot outlive it. */
 static void on_process_end(struct live_process *process, void *user)
 {
@@ -28,7 +33,6 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->wait_event = options->has_waits ? options->nr_events - 1 : NO_EVENT;
 	converter->series = g_new0(uint32_t, options->nr_events);
 	code_files_init(&converter->files, provider);
-	static const struct runtime *const runtimes[] = { &go_runtime, NULL };
 	converter->files.runtimes = runtimes;
 	converter->jit_context =
 		(struct jit_context){ provider, output, !options->jit_clock_differs };
@@ -158,8 +162,8 @@ void converter_add_waiting_thread(struct converter *converter, int32_t pid, int3
 		state.stack.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
 		machine_set(&state, architecture->pc, pc);
 		machine_set(&state, architecture->sp, sp);
-		unwind(converter->unwinder, &state, thread->process->space, NULL,
-		       cursor_over(NULL, 0), trace);
+		dispatch_trace(converter, &(struct raw_sample){ .has_copy = true, .copy = state },
+			       thread, provider_now(&converter->provider));
 	}
 	bool is_counted = thread->wait.is_open && thread->wait.is_counted;
 	waits_begin(thread, trace, MAX(converter->output.start_time, converter->now),

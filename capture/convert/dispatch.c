@@ -70,13 +70,34 @@ static struct generated *find_generated(void *user, const struct architecture *a
 	return jit_code_generated(code->jit, architecture, address, offset);
 }
 
-static void trace_sample(struct converter *converter, struct raw_sample *sample,
-			 const struct live_process *process)
+void dispatch_trace(struct converter *converter, struct raw_sample *sample,
+		    const struct live_thread *thread, uint64_t time)
 {
+	struct live_process *process = thread->process;
+	if (process->surveyed_version != process->space->version) {
+		process->surveyed_version = process->space->version;
+		runtime_host_survey(&process->host, process->pid, process->space,
+				    process->executable);
+	}
+	if (process->host) {
+		struct hosted_sample hosted = { thread->tid, time,
+						provider_now(&converter->provider),
+						.runtime_data = sample->runtime_data,
+						.space = process->space };
+		if (sample->has_copy && sample->copy.architecture) {
+			hosted.leaf = sample->copy;
+			hosted.leaf.stack_address =
+				hosted.leaf.registers[hosted.leaf.architecture->sp];
+		}
+		runtime_host_begin(process->host, &hosted);
+	}
 	struct sampled_code code = { converter, process->jit };
-	struct generated_finder finder = { find_generated, &code };
-	sample_trace(converter->unwinder, sample, process->space,
-		     code.jit && jit_code_has_dump(code.jit) ? &finder : NULL, &converter->trace);
+	struct generated_finder finder = { code.jit && jit_code_has_dump(code.jit) ? find_generated
+										   : NULL,
+					   &code, process->host };
+	sample_trace(converter->unwinder, sample, process->space, &finder, &converter->trace);
+	if (process->host)
+		runtime_host_finish(process->host, &converter->trace, &converter->output);
 }
 
 static void on_sample(struct converter *converter, struct task_event *event)
@@ -92,7 +113,7 @@ static void on_sample(struct converter *converter, struct task_event *event)
 	}
 	struct live_process *process = thread->process;
 	moved_code_check(&process->moved, &process->space, &converter->provider, process->pid);
-	trace_sample(converter, sample, process);
+	dispatch_trace(converter, sample, thread, event->time);
 	if (converter->stack_tops && sample->has_copy && !cursor_at_end(&sample->copy.stack))
 		stack_tops_learn(converter->stack_tops, event->tid, &converter->trace.top);
 	waits_note_running(thread);

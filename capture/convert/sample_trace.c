@@ -33,6 +33,8 @@ static bool add_unwound(struct unwinder *unwinder, struct machine_state *state,
 
 static void put_leaf_first(struct trace_entry leaf, struct trace *trace)
 {
+	if (trace->len && trace->entries[0].realm == REALM_NAMED && leaf.realm == REALM_USER)
+		return;
 	if (!trace->len || trace->entries[0].realm != leaf.realm) {
 		trace_add(trace, 0, REALM_FOREIGN, false);
 		memmove(trace->entries + 1, trace->entries, (trace->len - 1) * sizeof(leaf));

@@ -74,9 +74,11 @@ static uint32_t add_gap(const struct sample_writer *writer)
 	return profile_add_frame(profile, &frame);
 }
 
-static uint64_t context_of(const struct range_map *space, const struct trace_entry *entry)
+static uint64_t context_of(const struct live_process *process, const struct trace_entry *entry)
 {
-	return entry->realm == REALM_USER ? space->version << 1 | entry->is_return : 0;
+	if (entry->realm == REALM_NAMED)
+		return ~named_frames_serial(process->host->names);
+	return entry->realm == REALM_USER ? process->space->version << 1 | entry->is_return : 0;
 }
 
 static struct shortcut *shortcut_for(struct sample_writer *writer, uint32_t parent,
@@ -87,7 +89,7 @@ static struct shortcut *shortcut_for(struct sample_writer *writer, uint32_t pare
 }
 
 /** Takes as much as is known off the outer end of @trace, and returns it as a stack. */
-static uint32_t take_shortcuts(struct sample_writer *writer, const struct range_map *space,
+static uint32_t take_shortcuts(struct sample_writer *writer, const struct live_process *process,
 			       struct trace *trace)
 {
 	if (writer->shortcuts_epoch != writer->output->epoch) {
@@ -100,7 +102,7 @@ static uint32_t take_shortcuts(struct sample_writer *writer, const struct range_
 	for (; trace->len; trace->len--) {
 		const struct trace_entry *entry = &trace->entries[trace->len - 1];
 		const struct shortcut *shortcut = shortcut_for(writer, stack, entry->address);
-		if (!shortcut->context || shortcut->context != context_of(space, entry) ||
+		if (!shortcut->context || shortcut->context != context_of(process, entry) ||
 		    shortcut->address != entry->address || shortcut->parent != stack)
 			break;
 		stack = shortcut->stack;
@@ -125,7 +127,7 @@ static uint32_t add_user_frame(const struct sample_writer *writer, struct range_
 }
 
 /** Returns whether any slot is in JIT code. */
-static bool fill_slots(struct sample_writer *writer, struct range_map *space,
+static bool fill_slots(struct sample_writer *writer, const struct live_process *process,
 		       const struct trace *trace, uint64_t time)
 {
 	bool has_jit = false;
@@ -135,10 +137,14 @@ static bool fill_slots(struct sample_writer *writer, struct range_map *space,
 		const struct trace_entry *entry = &trace->entries[i];
 		*slot = (struct slot){ entry->address, 0, entry->is_return };
 		if (entry->realm == REALM_USER) {
-			slot->frame =
-				add_user_frame(writer, space, entry->address, entry->is_return);
-			slot->context = slot->frame ? context_of(space, entry) : 0;
+			slot->frame = add_user_frame(writer, process->space, entry->address,
+						     entry->is_return);
+			slot->context = slot->frame ? context_of(process, entry) : 0;
 			has_jit |= !slot->frame;
+		} else if (entry->realm == REALM_NAMED) {
+			slot->frame = named_frames_row(process->host->names, entry->address,
+						       writer->output);
+			slot->context = context_of(process, entry);
 		} else if (entry->realm == REALM_KERNEL) {
 			callee = kernel_code_frame(writer->kernel, entry->address,
 						   entry->is_return && !callee.is_interrupt_entry,
@@ -207,10 +213,9 @@ void sample_writer_add(struct sample_writer *writer, struct sample sample,
 	if (profile_series(writer->output->profile, sample.series)->shape == SHAPE_FLAT)
 		rest = (struct trace){ trace->entries, MIN(trace->len, 1) };
 	struct live_process *process = thread->process;
-	sample.stack = take_shortcuts(writer, process->space, &rest);
-	struct jit_code *jit = fill_slots(writer, process->space, &rest, time)
-				       ? tasks_jit(writer->tasks, process)
-				       : NULL;
+	sample.stack = take_shortcuts(writer, process, &rest);
+	struct jit_code *jit =
+		fill_slots(writer, process, &rest, time) ? tasks_jit(writer->tasks, process) : NULL;
 	sample.thread = tasks_thread_row(writer->tasks, thread);
 	if (jit && jit_code_has_dump(jit)) {
 		hold(writer, &sample, rest.len, jit, time);

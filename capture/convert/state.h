@@ -40,6 +40,10 @@ void *dispatch_arrival(struct converter *converter, const struct task_event *eve
 /** Takes over what was @pinned. */
 void dispatch_turn(struct converter *converter, struct task_event *event, void *pinned);
 
+/** Completes the converter's trace, for a sample that was taken of @thread at @time. */
+void dispatch_trace(struct converter *converter, struct raw_sample *sample,
+		    const struct live_thread *thread, uint64_t time);
+
 /** Returns a reference to the mapping's file, or NULL if it has none. */
 struct code_file *dispatch_pin(struct converter *converter, const struct mapping *mapping);
 void dispatch_mapping(struct converter *converter, const struct mapping *mapping,

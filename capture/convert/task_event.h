@@ -47,8 +47,9 @@ struct raw_sample {
 	struct trace_entry leaf; // where it happened, which may be a moment before the rest
 	struct cursor
 		chain; // 64-bit addresses, innermost first. 0, or one in the last page, ends it.
-	uint32_t cut_length;	   // a stack that has this many frames without unwinding was cut
-	struct machine_state copy; // registers and stack bytes; the architecture may be NULL
+	uint32_t cut_length;	    // a stack that has this many frames without unwinding was cut
+	struct machine_state copy;  // registers and stack bytes; the architecture may be NULL
+	struct cursor runtime_data; // what the sampler read for a runtime at that moment, if any
 };
 
 /** Strings and cursors point into the record. */

@@ -47,6 +47,7 @@ static void end_process(struct tasks *tasks, struct live_process *process)
 	while (process->threads.head)
 		free_thread(tasks, process->threads.head->data);
 	jit_code_free(process->jit);
+	runtime_host_free(process->host);
 	range_map_unref(process->space);
 	moved_code_clear(&process->moved);
 	code_file_unref(process->executable);

@@ -5,6 +5,7 @@
 #include "capture/convert/task_event.h"
 #include "capture/runtimes/jit/jit_code.h"
 #include "capture/unwind/code_file.h"
+#include "capture/unwind/runtime_host.h"
 
 /** What is learnt of a process when its fork or exec arrives, ahead of that record's turn. */
 struct birth {
@@ -37,7 +38,9 @@ struct live_process {
 	struct doubt doubt;
 	struct code_file *executable;
 	bool maps_its_program_next;
-	struct jit_code *jit; // NULL until it is needed
+	struct jit_code *jit;	   // NULL until it is needed
+	struct runtime_host *host; // NULL unless it has a runtime that reads it
+	uint64_t surveyed_version; // of its space, when runtimes were last looked for
 	GQueue threads;
 	struct cached_id row;
 };

@@ -110,6 +110,9 @@ struct provider {
 	/** Copies what a process has at @address now, up to 32 KiB. Returns how much. */
 	size_t (*read_memory)(void *user, int32_t pid, uint64_t address, void *bytes, size_t size);
 
+	/** Returns a descriptor of that memory, which the converter closes, or -1. */
+	int (*open_memory)(void *user, int32_t pid);
+
 	/** Fills in @state, whose arrays are empty if the process has gone. */
 	void (*read_process)(void *user, int32_t pid, struct process_state *state);
 

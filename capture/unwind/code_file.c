@@ -1,5 +1,6 @@
 #include "capture/unwind/code_file.h"
 
+#include "archive/elf/section.h"
 #include "base/os/file.h"
 #include "capture/unwind/runtime.h"
 
@@ -105,8 +106,15 @@ static void recognize_runtime(struct code_file *file)
 {
 	const struct provider *provider = file->files->provider;
 	AUTO_CLOSE int fd = provider->open_file(provider->user, file->handle, ROLE_BINARY);
+	g_autoptr(Elf) elf = elf_open(fd);
+	const char *slash = strrchr(file->path, '/');
+	bool is_library = strstr(slash ?: file->path, ".so");
 	for (__auto_type runtime = file->files->runtimes; *runtime && !file->runtime; runtime++) {
-		file->runtime_code = (*runtime)->open(fd);
+		const char *library = (*runtime)->library;
+		if (library && is_library && !runtime_file_is_named(file->path, library))
+			continue;
+		file->runtime_code =
+			(*runtime)->open(&(struct runtime_file){ fd, file->path, elf });
 		file->runtime = file->runtime_code ? *runtime : NULL;
 	}
 }

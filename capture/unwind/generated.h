@@ -4,6 +4,7 @@
 #include "capture/unwind/code/study.h"
 
 struct generated;
+struct runtime_host;
 
 /** Takes over both. @eh_frame may be empty. */
 struct generated *generated_new(GBytes *instructions, GBytes *eh_frame,
@@ -18,8 +19,9 @@ struct study *generated_study(const struct generated *function);
 
 /** Those of one process, at the time of one sample. */
 struct generated_finder {
-	/** Returns the function at @address, which lasts until the next call, or NULL. */
+	/** Unless NULL, returns the function at @address, until the next call, or NULL. */
 	struct generated *(*find)(void *user, const struct architecture *architecture,
 				  uint64_t address, uint64_t *offset);
 	void *user;
+	struct runtime_host *host; // or NULL
 };

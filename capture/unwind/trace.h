@@ -12,6 +12,7 @@ enum address_realm {
 	REALM_KERNEL,
 	REALM_FOREIGN, // a guest or a hypervisor
 	REALM_GAP,     // no address: frames are missing here, and the root says so too
+	REALM_NAMED,   // the address is a place among its process's named frames
 };
 
 struct trace_entry {

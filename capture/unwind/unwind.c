@@ -38,10 +38,15 @@ void unwinder_free(struct unwinder *unwinder)
 static const struct runtime *runtime_at(const struct walk *walk, const struct range *range,
 					uint64_t address)
 {
+	const struct runtime_host *host = walk->generated ? walk->generated->host : NULL;
+	const struct runtime *runtime = host ? runtime_host_claimant(host, address) : NULL;
+	if (runtime)
+		return runtime;
 	struct code_file *file = range ? range->item : NULL;
-	const struct runtime *runtime = file ? code_file_runtime(file) : NULL;
-	return runtime && runtime->claims(file->runtime_code, walk->architecture,
-					  range_offset(range, address))
+	runtime = file ? code_file_runtime(file) : NULL;
+	return runtime && runtime->claims &&
+			       runtime->claims(file->runtime_code, walk->architecture,
+					       range_offset(range, address))
 		       ? runtime
 		       : NULL;
 }
@@ -54,6 +59,8 @@ static enum frame_kind follow_chain(struct walk *walk, struct trace *trace)
 	for (;;) {
 		const struct range *range = range_map_find(walk->space, callee);
 		const struct runtime *runtime = runtime_at(walk, range, callee);
+		if (runtime && !runtime->follow_chain)
+			return FRAME_TRUNCATED;
 		if (runtime) {
 			runtime->follow_chain(walk, trace);
 			return trace->root;

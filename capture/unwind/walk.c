@@ -13,7 +13,9 @@ static struct rule_cache *rules_of(const struct range *range)
 static struct generated *generated_at(const struct walk *walk, uint64_t address, uint64_t *offset)
 {
 	const struct generated_finder *finder = walk->generated;
-	return finder ? finder->find(finder->user, walk->architecture, address, offset) : NULL;
+	return finder && finder->find
+		       ? finder->find(finder->user, walk->architecture, address, offset)
+		       : NULL;
 }
 
 const struct unwind_rule *walk_rule_at(const struct walk *walk, const struct range *range,

@@ -140,9 +140,8 @@ check_names() {
 # Usage: check_release VERSION
 check_release() {
 	need_patience
-	need_command micromamba
+	need_conda "go-$1" --no-deps "go=$1"
 	local folder=$BUILD/go-$1
-	[[ -x $folder/go/bin/go ]] || micromamba create -qy -p "$folder" -c conda-forge --no-deps "go=$1"
 	export GOROOT=$folder/go PATH=$folder/go/bin:$PATH
 	contains "$(go version)" "go$1"
 	CGO_ENABLED=0 build bare -ldflags='-s -w'

@@ -33,6 +33,15 @@ need_command() {
 	command -v "$1" >/dev/null || skip "needs $1"
 }
 
+# Usage: need_conda FOLDER [OPTION...] PACKAGE... Installs them from conda-forge in $BUILD/FOLDER, once.
+need_conda() {
+	local folder=$BUILD/$1
+	[[ ! -e $folder/.whole ]] || return 0
+	need_command micromamba
+	rm -rf "$folder"
+	micromamba create -qy -p "$folder" -c conda-forge "${@:2}" && touch "$folder/.whole"
+}
+
 need_patience() {
 	[[ $SLOW ]] || skip "slow; set SLOW=1"
 }

@@ -135,11 +135,11 @@ static int open_in_view(struct broker *broker, const struct request *request, st
 	return fd;
 }
 
-static int open_maps(struct broker *broker, pid_t pid)
+static int open_of_process(struct broker *broker, pid_t pid, const char *name)
 {
 	if (!roster_has(broker->roster, pid))
 		return refuse(ESRCH);
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", task_find_live_thread(pid));
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", task_find_live_thread(pid), name);
 	return trusted_open(path);
 }
 
@@ -201,7 +201,9 @@ static int open_requested(struct broker *broker, const struct request *request, 
 	case REQUEST_OPEN_JIT:
 		return open_in_view(broker, request, reply);
 	case REQUEST_OPEN_MAPS:
-		return open_maps(broker, request->pid);
+		return open_of_process(broker, request->pid, "maps");
+	case REQUEST_OPEN_MEMORY:
+		return open_of_process(broker, request->pid, "mem");
 	case REQUEST_OPEN_THREADS:
 		return open_threads(broker, request);
 	case REQUEST_OPEN_SYSTEM:

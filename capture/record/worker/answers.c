@@ -120,6 +120,13 @@ static size_t read_memory(void *user, int32_t pid, uint64_t address, void *bytes
 	return MIN(size, reply->size);
 }
 
+static int open_memory(void *user, int32_t pid)
+{
+	const struct answers *answers = user;
+	return requests_ask(answers->requests, &(struct request){ REQUEST_OPEN_MEMORY, pid }, NULL,
+			    NULL);
+}
+
 /** The converter takes the first file for the executable, which need not be the lowest. */
 static unsigned find_executable(struct requests *requests, const GArray *mappings)
 {
@@ -230,6 +237,7 @@ struct provider answers_provider(struct answers *answers)
 				  .open_file = open_file,
 				  .file_start = file_start,
 				  .read_memory = read_memory,
+				  .open_memory = open_memory,
 				  .pin_process = pin_process,
 				  .unpin_process = unpin_process,
 				  .describe_process = describe_process,

@@ -1,6 +1,5 @@
 #include "capture/runtimes/go/program.h"
 
-#include "archive/elf/section.h"
 #include "base/os/file.h"
 
 static const struct {
@@ -44,16 +43,15 @@ static enum go_role role_of(const struct go_function *function)
 	return function->flags & GO_IS_OUTERMOST ? GO_OUTERMOST : GO_ORDINARY;
 }
 
-void *go_program_read(int fd)
+void *go_program_read(struct runtime_file *offered)
 {
-	g_autoptr(Elf) elf = elf_open(fd);
 	struct go_module module;
 	GElf_Ehdr file;
-	if (!go_module_find(elf, &module) || !gelf_getehdr(elf, &file))
+	if (!go_module_find(offered->elf, &module) || !gelf_getehdr(offered->elf, &file))
 		return NULL;
 	g_autofree uint8_t *bytes = g_malloc(module.table_size);
 	struct go_table table;
-	if (fd_read_at(fd, bytes, module.table_size, module.table_offset) !=
+	if (fd_read_at(offered->fd, bytes, module.table_size, module.table_offset) !=
 		    (ssize_t)module.table_size ||
 	    !go_table_open(&table, &module, bytes))
 		return NULL;

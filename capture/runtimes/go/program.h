@@ -2,6 +2,7 @@
 #pragma once
 
 #include "archive/elf/go_table.h"
+#include "capture/unwind/runtime_file.h"
 #include "capture/unwind/walk.h"
 
 /** The functions of Go's runtime whose frames are not like others. */
@@ -30,7 +31,7 @@ struct go_frame {
 };
 
 /** As runtime.open, close and claims. */
-void *go_program_read(int fd);
+void *go_program_read(struct runtime_file *offered);
 void go_program_free(void *program);
 bool go_program_claims(void *program, const struct architecture *architecture, uint64_t offset);
 

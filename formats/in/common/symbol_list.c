@@ -118,7 +118,7 @@ typedef void (*elf_symbol_fn)(struct symbol_list *list, const GElf_Ehdr *file,
 static struct symbol_list *read_elf(int fd, elf_symbol_fn take)
 {
 	struct symbol_list *list = symbol_list_new();
-	struct symbol_table table = symbol_table_of_file(list->elf = elf_open(fd));
+	struct symbol_table table = symbol_table_of_type(list->elf = elf_open(fd), SHT_SYMTAB);
 	GElf_Ehdr file;
 	if (!table.rows || !gelf_getehdr(list->elf, &file))
 		return list;
