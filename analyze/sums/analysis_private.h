@@ -10,6 +10,7 @@ struct series_sums {
 	double idle_weight;	// the part of weight that fell in the idle task
 	double selected_weight; // by time alone
 	int64_t end;		// of its last sample, since analysis->origin
+	bool has_untimed;	// samples
 };
 
 struct series_view {
@@ -26,6 +27,7 @@ struct analysis_private {
 	GPtrArray *texts; // by string id; filled on demand
 	GStringChunk *text_bytes;
 	struct series_view *series; // by id
+	GArray *times; // of struct range: what --time, or --since and --until, select; or NULL
 
 	// By id, whether they pass the filters; NULL where all do.
 	bool *threads_selected, *stacks_selected;
@@ -55,6 +57,9 @@ void analysis_apply_selection(struct analysis *analysis);
 
 /** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
 void analysis_add_up(struct analysis *analysis);
+
+/** Fills internal->times. The origin must be known. */
+void analysis_select_times(struct analysis *analysis);
 
 /** Fills the start and duration. @end_of_hits is when the last of the selected samples ends. */
 void analysis_find_window(struct analysis *analysis, int64_t end_of_hits);

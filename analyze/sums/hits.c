@@ -179,9 +179,9 @@ static bool context_passes(const struct analysis *analysis, const struct sample 
 	if (selection->cpus &&
 	    !(sample->has & SAMPLE_HAS_CPU && ranges_meet(selection->cpus, sample->cpu, 1)))
 		return false;
-	if (selection->times &&
+	if (internal->times &&
 	    !(sample->has & SAMPLE_HAS_TIME &&
-	      ranges_meet(selection->times, shifted_time(view, sample), MAX(sample->duration, 1))))
+	      ranges_meet(internal->times, shifted_time(view, sample), MAX(sample->duration, 1))))
 		return false;
 	if (!selection->filters[FILTER_LABEL])
 		return true;
@@ -265,7 +265,7 @@ void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis)
 // Moves to the next part of the current sample that is in a range of time, if there is one.
 static bool next_part(struct hit_reader *reader)
 {
-	const GArray *times = reader->analysis->options->selection.times;
+	const GArray *times = reader->analysis->internal->times;
 	const struct sample *sample = &reader->samples.sample;
 	int64_t start = shifted_time(&reader->analysis->internal->series[sample->series], sample);
 	while (reader->next_range < times->len) {
@@ -296,12 +296,13 @@ static inline void add_to_series(const struct analysis *analysis, const struct s
 	sums->weight += weight;
 	sums->squares += weight * weight / (double)MAX(sample->count, 1);
 	sums->selected_weight +=
-		analysis->options->selection.times
+		analysis->internal->times
 			? (double)analysis_selected_part(analysis, view->source, sample->time,
 							 sample->duration, sample->values[0])
 			: weight;
 	if (sample->thread && !profile_thread(analysis->profile, sample->thread)->tid)
 		sums->idle_weight += weight;
+	sums->has_untimed |= !(sample->has & SAMPLE_HAS_TIME);
 	if (sample->has & SAMPLE_HAS_TIME)
 		sums->end = MAX(sums->end,
 				(int64_t)((uint64_t)shifted_time(view, sample) + sample->duration));
@@ -337,7 +338,7 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		hit->time = hit->has_time ? shifted_time(view, sample) : 0;
 		hit->duration = sample->duration;
 		reader->next_value = 0;
-		if (sample->duration > 0 && analysis->options->selection.times)
+		if (sample->duration > 0 && analysis->internal->times)
 			next_part(reader);
 		return view;
 	}

@@ -7,8 +7,8 @@
 #include "base/quantity.h"
 
 const char *const filter_names[NR_FILTERS] = {
-	"event", "process", "thread",	"cpu",	 "host",   "label",
-	"time",	 "object",  "function", "focus", "ignore",
+	"event", "process", "thread", "cpu",	  "host",  "label",  "time",
+	"since", "until",   "object", "function", "focus", "ignore",
 };
 
 static bool parse_cpu(const char *text, int64_t *cpu)
@@ -104,6 +104,10 @@ static bool parse_value(struct selection *selection, enum filter filter, const c
 		return parse_times(value, selection->times) ||
 		       fail(error, ERROR_USAGE,
 			    "'%s' is not a range of time, such as 1.5-3, 500ms- or -2m", value);
+	case FILTER_SINCE:
+	case FILTER_UNTIL:
+		return !selection->filters[filter] ||
+		       fail(error, ERROR_USAGE, "--%s is given twice", filter_names[filter]);
 	case FILTER_LABEL:
 		return strchr(value, '=') ||
 		       fail(error, ERROR_USAGE, "'%s' is not KEY=VALUE", value);
@@ -125,6 +129,29 @@ bool selection_add(struct selection *selection, enum filter filter, const char *
 	if (!selection->filters[filter])
 		selection->filters[filter] = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(selection->filters[filter], g_strdup(value));
+	return true;
+}
+
+static void respell(GPtrArray *values, int64_t date)
+{
+	date_text text;
+	if (!values)
+		return;
+	g_ptr_array_set_size(values, 0);
+	g_ptr_array_add(values, g_strdup(date_iso(text, date)));
+}
+
+bool selection_settle_dates(struct selection *selection, int64_t now, GError **error)
+{
+	GPtrArray *since = selection->filters[FILTER_SINCE];
+	GPtrArray *until = selection->filters[FILTER_UNTIL];
+	if (selection->times && (since || until))
+		return fail(error, ERROR_USAGE, "give --time, or --since and --until, not both");
+	if (!date_range_parse(since ? since->pdata[0] : NULL, until ? until->pdata[0] : NULL, now,
+			      &selection->dates, error))
+		return false;
+	respell(since, selection->dates.since);
+	respell(until, selection->dates.until);
 	return true;
 }
 

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/dates.h"
+
 /** A sample must pass every kind of filter that is given, by any one of its values. */
 enum filter {
 	FILTER_EVENT,	 // a name or glob
@@ -14,6 +16,8 @@ enum filter {
 	FILTER_HOST,	 // a name or glob
 	FILTER_LABEL,	 // KEY=GLOB, of the sample or its source; each key given must match
 	FILTER_TIME,	 // FROM-TO, in seconds since the earliest source began; either may be empty
+	FILTER_SINCE,	 // a time on the wall clock: see selection_settle_dates()
+	FILTER_UNTIL,	 // likewise
 	FILTER_OBJECT,	 // a path, base name or glob, for the object in which the sample fell
 	FILTER_FUNCTION, // a name or glob, for a function anywhere in the stack
 	FILTER_FOCUS,	 // a regular expression, likewise
@@ -34,11 +38,19 @@ struct selection {
 	GPtrArray *filters[NR_FILTERS]; // of strings; NULL if not given
 	GArray *cpus,
 		*times; // of struct range: those filters, parsed. Times are in order, and apart.
+	struct date_range dates;
 };
 
 /** Checks @value's syntax (ERROR_USAGE) and adds a copy of it. */
 bool selection_add(struct selection *selection, enum filter filter, const char *value,
 		   GError **error);
+
+/**
+ * Fills the dates from FILTER_SINCE and FILTER_UNTIL, and spells those filters in full, so that
+ * they mean the same on another day and in another zone. Fails with ERROR_USAGE.
+ */
+bool selection_settle_dates(struct selection *selection, int64_t now, GError **error);
+
 void selection_clear(struct selection *selection);
 
 /** Compiles a value of FILTER_FOCUS or FILTER_IGNORE, or fails with ERROR_USAGE. */

@@ -3,6 +3,7 @@
 
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/own.h"
+#include "archive/model/recorded.h"
 #include "base/error.h"
 
 // "cycles" also selects "cycles:u", which is what an unprivileged recording of it is called.
@@ -128,8 +129,32 @@ static uint32_t *find_first_processes(const struct profile *profile)
 	return by_process;
 }
 
+// To leave such samples out would pass for an answer.
+static bool check_clock(const struct analysis *analysis, GError **error)
+{
+	const struct profile *profile = analysis->profile;
+	if (!date_range_is_set(&analysis->options->selection.dates))
+		return true;
+	profile_for_each(profile, TABLE_SERIES, id) {
+		const struct series_view *view = &analysis->internal->series[id];
+		if (view->selected &&
+		    (view->sums.has_untimed || !profile_source(profile, view->source)->start_time))
+			return profile_refuse_undated(profile, view->source, error);
+	}
+	return true;
+}
+
 static void note_empty_selection(const struct analysis *analysis)
 {
+	const struct date_range *dates = &analysis->options->selection.dates;
+	if (date_range_is_set(dates) && analysis_is_empty(analysis)) {
+		g_autoptr(GArray) recorded = profile_recorded(analysis->profile, analysis->origin);
+		g_autofree char *miss = date_range_explain_miss(dates, recorded);
+		if (miss) {
+			feedback_note(analysis->feedback, "%s", miss);
+			return;
+		}
+	}
 	if (!analysis->quality.unselected || !analysis_is_empty(analysis))
 		return;
 	g_autofree char *selection = selection_describe(&analysis->options->selection);
@@ -161,9 +186,12 @@ struct analysis *analysis_new(struct profile *profile, const struct analysis_opt
 	if (options->short_names)
 		analysis_shorten_names(analysis);
 	align_clocks(analysis);
+	analysis_select_times(analysis);
 	analysis->internal->first_processes = find_first_processes(profile);
 	analysis_apply_selection(analysis);
 	analysis_add_up(analysis);
+	if (!check_clock(analysis, error))
+		return NULL;
 	if (options->own)
 		own_charge_samples(analysis);
 	note_empty_selection(analysis);
@@ -178,6 +206,7 @@ void analysis_free(struct analysis *analysis)
 	g_ptr_array_unref(internal->texts);
 	g_string_chunk_free(internal->text_bytes);
 	g_free(internal->series);
+	g_clear_pointer(&internal->times, g_array_unref);
 	g_free(internal->threads_selected);
 	g_free(internal->first_processes);
 	g_free(internal->stacks_selected);

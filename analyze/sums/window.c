@@ -26,10 +26,25 @@ struct overlap range_overlap(const struct range *range, int64_t start, int64_t d
 	return (struct overlap){ from, count_up_to(range->last, start, duration) };
 }
 
+void analysis_select_times(struct analysis *analysis)
+{
+	const struct selection *selection = &analysis->options->selection;
+	const struct date_range *dates = &selection->dates;
+	if (selection->times)
+		analysis->internal->times = g_array_ref(selection->times);
+	if (!date_range_is_set(dates))
+		return;
+	int64_t origin = MAX(analysis->origin, 0);
+	struct range range = { dates->since ? dates->since - origin : INT64_MIN,
+			       dates->until ? dates->until - origin - 1 : INT64_MAX - 1 };
+	analysis->internal->times =
+		g_array_append_val(g_array_new(false, false, sizeof(range)), range);
+}
+
 int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source, int64_t start,
 			       int64_t duration, int64_t amount)
 {
-	const GArray *times = analysis->options->selection.times;
+	const GArray *times = analysis->internal->times;
 	if (!times)
 		return amount;
 	start = (uint64_t)start + analysis_source_shift(analysis, source);
@@ -73,7 +88,7 @@ static int64_t find_end(const struct analysis *analysis, int64_t end)
 		uint64_t shift = analysis_source_shift(analysis, span->source);
 		end = MAX(end, (int64_t)(shift + span->start + span->duration));
 	}
-	if (!analysis->options->selection.times && !analysis->internal->has_levels)
+	if (!analysis->internal->times && !analysis->internal->has_levels)
 		return end;
 	// The recording goes on past the last hit: beyond the range, or after a level's peak.
 	profile_for_each(profile, TABLE_SERIES, id)
@@ -85,7 +100,7 @@ void analysis_find_window(struct analysis *analysis, int64_t end_of_hits)
 {
 	int64_t first = find_beginning(analysis), end = find_end(analysis, end_of_hits);
 	int64_t whole = MAX(end, first) - first;
-	const GArray *times = analysis->options->selection.times;
+	const GArray *times = analysis->internal->times;
 	analysis->duration = times ? 0 : whole;
 	for (guint i = 0; times && i < times->len; i++) {
 		struct overlap overlap =

@@ -8,6 +8,7 @@
 #include "analyze/quality/quality.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/quantity.h"
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
 #include "cli/common/output.h"
@@ -26,6 +27,8 @@ enum {
 	OPTION_OWN,
 	OPTION_JOBS,
 	OPTION_NO_CACHE,
+	OPTION_BASELINE_SINCE,
+	OPTION_BASELINE_UNTIL,
 	OPTION_FILTER, // plus an enum filter
 };
 
@@ -180,8 +183,69 @@ static error_t parse_analysis_option(int key, char *text, struct argp_state *sta
 
 static const struct argp reading_analysis_argp = { analysis_options, parse_analysis_option };
 
+static const struct argp_option date_options[] = {
+	{ .doc = "Clock time (local, unless a zone is given):", .group = 9 },
+	{ "since", OPTION_FILTER + FILTER_SINCE, "TIME", 0,
+	  "Only from this time on: 03:12, 'yesterday 03:12', '10m ago' or ISO 8601" },
+	{ "until", OPTION_FILTER + FILTER_UNTIL, "TIME", 0, "Only before this time" },
+	{ 0 },
+};
+
+static const struct argp_option baseline_options[] = {
+	{ "baseline-since", OPTION_BASELINE_SINCE, "TIME", 0,
+	  "Compare with the range from this time on, of the same input unless another is named" },
+	{ "baseline-until", OPTION_BASELINE_UNTIL, "TIME", 0, "The end of that range" },
+	{ 0 },
+};
+
+static error_t parse_date_option(int key, char *text, struct argp_state *state)
+{
+	struct reading *reading = state->input;
+	g_autoptr(GError) error = NULL;
+	if (key == OPTION_BASELINE_SINCE || key == OPTION_BASELINE_UNTIL)
+		selection_add(&reading->baseline, FILTER_SINCE + key - OPTION_BASELINE_SINCE, text,
+			      &error);
+	else if (key != ARGP_KEY_END)
+		return parse_analysis_option(key, text, state);
+	int64_t now = g_get_real_time() / 1000 * (NS_PER_SECOND / 1000);
+	if (key == ARGP_KEY_END &&
+	    selection_settle_dates(&reading->options.selection, now, &error) &&
+	    selection_settle_dates(&reading->baseline, now, &error) &&
+	    reading->options.selection.times && date_range_is_set(&reading->baseline.dates))
+		argp_error(state, "a baseline's range goes with --since and --until, not --time");
+	if (error)
+		argp_error(state, "%s", error->message);
+	return 0;
+}
+
+static const struct argp reading_dates_argp = { date_options, parse_date_option };
+static const struct argp reading_baseline_argp = { baseline_options, parse_date_option };
+
+const struct argp_child reading_cut_children[] = {
+	{ &reading_inputs_argp },
+	{ &reading_dates_argp },
+	{ 0 },
+};
+
+const struct argp_child reading_baseline_children[] = {
+	{ &reading_inputs_argp },
+	{ &reading_baseline_argp },
+	{ &reading_dates_argp },
+	{ &reading_analysis_argp },
+	{ 0 },
+};
+
+const struct argp_child reading_baseline_option_children[] = {
+	{ &reading_import_argp },
+	{ &reading_baseline_argp },
+	{ &reading_dates_argp },
+	{ &reading_analysis_argp },
+	{ 0 },
+};
+
 const struct argp_child reading_children[] = {
 	{ &reading_inputs_argp },
+	{ &reading_dates_argp },
 	{ &reading_analysis_argp },
 	{ 0 },
 };
@@ -190,6 +254,7 @@ const struct argp_child reading_load_children[] = { { &reading_inputs_argp }, { 
 
 const struct argp_child reading_option_children[] = {
 	{ &reading_import_argp },
+	{ &reading_dates_argp },
 	{ &reading_analysis_argp },
 	{ 0 },
 };
@@ -230,6 +295,7 @@ void reading_clear(struct reading *reading)
 	g_clear_pointer(&reading->import.debug_dirs, g_strfreev);
 	g_clear_pointer(&reading->options.own_globs, g_strfreev);
 	selection_clear(&reading->options.selection);
+	selection_clear(&reading->baseline);
 }
 
 bool reading_is_for_terminal(const struct reading *reading)
@@ -332,21 +398,35 @@ static void warn_of_losses(const struct reading *reading)
 		feedback_note(cli_feedback(), "%s%s", input, (char *)losses->pdata[i]);
 }
 
-bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error)
+static bool analyze(struct reading *reading, const struct import_options *import,
+		    const struct analysis_options *options, GError **error)
 {
-	if (!load(reading, &model->import, error))
+	if (!load(reading, import, error))
 		return false;
 	progress_set_activity("naming addresses");
-	reading->analysis = analysis_new(reading->profile, &model->options, cli_feedback(), error);
+	reading->analysis = analysis_new(reading->profile, options, cli_feedback(), error);
 	progress_set_activity("adding up");
 	if (reading->analysis && !reading->shows_quality)
 		warn_of_losses(reading);
 	return reading->analysis != NULL;
 }
 
+bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error)
+{
+	reading->borrowed = model->options;
+	struct selection *selection = &reading->borrowed.selection;
+	if (date_range_is_set(&model->baseline.dates)) {
+		selection->dates = model->baseline.dates;
+		selection->filters[FILTER_SINCE] = model->baseline.filters[FILTER_SINCE];
+		selection->filters[FILTER_UNTIL] = model->baseline.filters[FILTER_UNTIL];
+	}
+	reading->options.selection.dates = selection->dates;
+	return analyze(reading, &model->import, &reading->borrowed, error);
+}
+
 bool reading_analyze(struct reading *reading, GError **error)
 {
-	return reading_analyze_like(reading, reading, error);
+	return analyze(reading, &reading->import, &reading->options, error);
 }
 
 int reading_finish(struct reading *reading, GError *error)

@@ -14,6 +14,7 @@ struct reading {
 	const char *output; // what follows -o, or NULL
 	struct import_options import;
 	struct analysis_options options;
+	struct selection baseline; // only dates: those of the other side of a comparison
 	bool names_are_chosen;
 	bool enriches;	    // the command itself applies import.debug_dirs to archives
 	bool shows_quality; // the command is for reading it, so losses need no warning besides
@@ -22,6 +23,7 @@ struct reading {
 	struct analysis *analysis;
 	struct container_summary summary; // summed over the archives
 	unsigned nr_unreadable;		  // inputs that were named in a message and passed over
+	struct analysis_options borrowed; // private: from the model of reading_analyze_like()
 };
 
 void reading_clear(struct reading *reading);
@@ -36,6 +38,11 @@ extern const struct argp_child reading_children[];
 extern const struct argp_child reading_load_children[];
 /** Both, for a command that takes the arguments that are not options itself. */
 extern const struct argp_child reading_option_children[];
+
+/** The first of those, and --since and --until. */
+extern const struct argp_child reading_cut_children[];
+/** As reading_children and reading_option_children, with --baseline-since and --baseline-until. */
+extern const struct argp_child reading_baseline_children[], reading_baseline_option_children[];
 
 // For a command that has --counts without those children.
 #define READING_COUNTS_HELP                                                                        \
@@ -66,7 +73,7 @@ bool reading_load(struct reading *reading, GError **error);
 /** Loads, makes the analysis, and warns of its losses. */
 bool reading_analyze(struct reading *reading, GError **error);
 
-/** The same with the options of @model, for the other side of a comparison. */
+/** The same for the other side of a comparison: with the options and baseline dates of @model. */
 bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error);
 
 /** Prints and frees @error, unless it is NULL, clears @reading and returns the exit status. */
