@@ -23,8 +23,9 @@ struct loader {
 	struct member_list *members;
 	struct manifest manifest;
 	struct container_summary *summary;
-	GArray *blobs;	  // the ids of those that this archive has rows for
-	uint32_t nr_used; // members
+	GArray *blobs;	    // the ids of those that this archive has rows for
+	uint32_t nr_used;   // members
+	bool is_unfinished; // a piece that was still growing, which is no fault
 };
 
 struct chunk_id {
@@ -89,9 +90,12 @@ static bool read_header_and_manifest(struct loader *loader, GError **error)
 		loader->summary->version = OPAR_FORMAT_VERSION;
 		note_loss(loader, "its header is damaged; copy it again if you can");
 	}
+	bool grows = loader->loading->find_file && has_header && header_says_growing(header);
+	loader->is_unfinished = grows && (!has_manifest || loader->members->cut);
+	loader->summary->nr_unfinished += loader->is_unfinished;
 	if (fault)
 		note_loss(loader, "its manifest is damaged: %s", fault->message);
-	else if (!has_manifest)
+	else if (!has_manifest && !grows)
 		note_loss(loader, "it ends early, because the recorder is still running or was "
 				  "killed, or the copy is cut. What came before is used; if it is "
 				  "a copy, copy it again");
@@ -112,7 +116,8 @@ static void note_container_faults(struct loader *loader)
 	if (has_manifest && members->rest_size > TAR_END_SIZE)
 		note_loss(loader, "%" PRIu64 " bytes after its end cannot be read",
 			  members->rest_size);
-	bool is_untidy = members->untidy || members->cut || members->rest_size;
+	bool is_untidy =
+		members->untidy || (!loader->is_unfinished && (members->cut || members->rest_size));
 	loader->summary->has_unread |= is_untidy;
 	if (is_untidy && !loader->summary->nr_faults) {
 		loader->summary->nr_faults++;
@@ -285,7 +290,8 @@ static bool load_segments(struct loader *loader, GError **error)
 		}
 		if (!load_segment(loader, id.segment, nr_chunks, error))
 			return false;
-		feedback_progress(loader->loading->feedback, "reading", i + 1, chunks->len);
+		if (!loader->loading->is_quiet)
+			feedback_progress(loader->loading->feedback, "reading", i + 1, chunks->len);
 	}
 	loader->loading->is_damaged |= nr_listed_found < listed->len;
 	if (nr_listed_found < listed->len)
@@ -326,14 +332,24 @@ static void attach_blob(struct loader *loader, uint32_t id)
 	blob_add(loader->profile, content);
 }
 
+static void attach_from_store(struct loader *loader, uint32_t id)
+{
+	const struct blob *blob = profile_blob(loader->profile, id);
+	struct content *content = loader->loading->find_file(
+		loader->loading->user, profile_string(loader->profile, blob->sha256), blob->size,
+		blob_name(loader->profile, id));
+	if (content)
+		blob_add(loader->profile, content);
+}
+
 static void attach_blobs(struct loader *loader)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(hash_direct, NULL);
 	for (uint32_t i = 0; i < loader->blobs->len; i++) {
 		uint32_t id = g_array_index(loader->blobs, uint32_t, i);
 		if (g_hash_table_add(seen, GUINT_TO_POINTER(id)))
-			attach_blob(loader, id);
-		if (loader->loading->checks_files)
+			(loader->loading->find_file ? attach_from_store : attach_blob)(loader, id);
+		if (loader->loading->checks_files && !loader->loading->is_quiet)
 			feedback_progress(loader->loading->feedback, "checking files", i + 1,
 					  loader->blobs->len);
 	}

@@ -1,4 +1,4 @@
-// Adds one archive's members to a profile. For archive/container/reader.c, which finds them.
+// Adds one archive's members to a profile. For the readers of archives and of stores.
 #pragma once
 
 #include "archive/container/member_list.h"
@@ -10,6 +10,12 @@ struct loading {
 	struct feedback *feedback;
 	bool checks_files;
 	size_t memory_before; // of the profile
+	bool is_quiet;	      // the caller shows the progress
+
+	/** For a store's pieces: lends the file that is called @name, or returns NULL. */
+	struct content *(*find_file)(void *user, const char *sha256, uint64_t size,
+				     const char *name);
+	void *user;
 
 	struct container_summary summary;
 	bool is_damaged;	// samples may have been lost otherwise than by a cut

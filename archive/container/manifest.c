@@ -31,11 +31,19 @@ static json_t *text_to_json(GBytes *text)
 	return json_loadb(g_bytes_get_data(text, NULL) ?: "", g_bytes_get_size(text), 0, NULL);
 }
 
-GBytes *header_encode(void)
+GBytes *header_encode(bool grows)
 {
 	json_auto_t *header = json_pack("{ss si ss}", "format", "opar", "version",
 					OPAR_FORMAT_VERSION, "writer", "opar " OPAR_VERSION);
+	if (grows)
+		json_object_set_new(header, "growing", json_true());
 	return json_to_text(header);
+}
+
+bool header_says_growing(GBytes *text)
+{
+	json_auto_t *header = text_to_json(text);
+	return json_is_true(json_object_get(header, "growing"));
 }
 
 bool header_decode(GBytes *text, unsigned *version, bool *has_unknown_keys, GError **error)
@@ -52,7 +60,8 @@ bool header_decode(GBytes *text, unsigned *version, bool *has_unknown_keys, GErr
 			    "upgrade to a newer opar",
 			    number, OPAR_FORMAT_VERSION);
 	*version = number;
-	*has_unknown_keys = json_object_size(header) > 2U + !!json_object_get(header, "writer");
+	*has_unknown_keys = json_object_size(header) > 2U + !!json_object_get(header, "writer") +
+							       !!json_object_get(header, "growing");
 	return true;
 }
 

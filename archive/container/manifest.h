@@ -8,7 +8,9 @@
 
 #include "archive/model/profile.h"
 
-GBytes *header_encode(void);
+/** One that @grows is of a store's piece that may be read before it has an end. */
+GBytes *header_encode(bool grows);
+bool header_says_growing(GBytes *text);
 
 /** Fails with ERROR_UNSUPPORTED for a newer version, and otherwise ERROR_INVALID. */
 bool header_decode(GBytes *text, unsigned *version, bool *has_unknown_keys, GError **error);

@@ -10,6 +10,8 @@
 #define MEMBER_CHUNK_FORMAT "segments/%06u/%06u.zst" // the segment, and the chunk within it
 #define MEMBER_PART_FORMAT "files/%s/%06u.zst"	     // the SHA-256, and the part
 
+#define MEMBER_FILES_LEVEL 2 // of compression
+
 /** Whether @name has the form of one of those. */
 bool member_is_name(const char *name);
 

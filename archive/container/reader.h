@@ -14,6 +14,9 @@ struct container_summary {
 	uint64_t tables_size; // of the chunks, compressed
 	uint64_t files_size;  // of the stored files, compressed
 	bool has_unread;      // a rewrite would drop damage, or unknown members, tables or keys
+
+	// Of a store: the pieces that were read, and how many of those have no end yet.
+	unsigned nr_pieces, nr_unfinished;
 };
 
 /** Whether @input is itself an archive, going by its head. Loading finds more than those. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "archive/container/libarchive.h"
 #include "base/os/file.h"
@@ -10,12 +11,29 @@ struct member_sink {
 	int fd, failure;
 	struct archive *tar;
 	uint64_t size;
+	const struct sink_room *room;
 };
+
+bool sink_write(int fd, const void *data, size_t size, const struct sink_room *room)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = TEMP_FAILURE_RETRY(write(fd, (const char *)data + done, size - done));
+		int cause = errno;
+		if (got >= 0) {
+			done += got;
+		} else if (!room || (cause != ENOSPC && cause != EDQUOT) ||
+			   !room->make(room->user, size - done)) {
+			errno = cause;
+			return false;
+		}
+	}
+	return true;
+}
 
 static la_ssize_t write_bytes(struct archive *tar, void *user, const void *data, size_t size)
 {
 	struct member_sink *sink = user;
-	if (!sink->failure && !fd_write_all(sink->fd, data, size))
+	if (!sink->failure && !sink_write(sink->fd, data, size, sink->room))
 		sink->failure = errno;
 	if (sink->failure)
 		return -1;
@@ -23,10 +41,10 @@ static la_ssize_t write_bytes(struct archive *tar, void *user, const void *data,
 	return size;
 }
 
-struct member_sink *member_sink_new(int fd)
+struct member_sink *member_sink_new(int fd, const struct sink_room *room)
 {
 	struct member_sink *sink = g_new(struct member_sink, 1);
-	*sink = (struct member_sink){ fd, .tar = archive_write_new() };
+	*sink = (struct member_sink){ fd, .tar = archive_write_new(), .room = room };
 	archive_write_set_format_pax_restricted(sink->tar);
 	archive_write_set_bytes_per_block(sink->tar, 0);
 	archive_write_open(sink->tar, sink, NULL, write_bytes, NULL);

@@ -2,12 +2,22 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct member_sink;
 
-/** Takes @fd. */
-struct member_sink *member_sink_new(int fd);
+/** What to do about a full disk. */
+struct sink_room {
+	bool (*make)(void *user, uint64_t size); // returns whether it has freed anything
+	void *user;
+};
+
+/** Writes all of @data, or returns false with errno set. @room may be NULL. */
+bool sink_write(int fd, const void *data, size_t size, const struct sink_room *room);
+
+/** Takes @fd. @room, unless it is NULL, must outlive the sink. */
+struct member_sink *member_sink_new(int fd, const struct sink_room *room);
 
 /** An unfinished tar gets no end mark, so that other programs, too, see that it is cut. */
 void member_sink_free(struct member_sink *sink);

@@ -12,6 +12,7 @@
 struct member_source {
 	char *name, *path;
 	int fd; // only without a path
+	int kept;
 	bool is_folder;
 	dev_t device;
 	ino_t inode;
@@ -36,11 +37,17 @@ struct member_source *member_source_new(const struct input *input, GError **erro
 		.name = g_strdup(input->name),
 		.path = g_strdup(input->path),
 		.fd = fd,
+		.kept = -1,
 		.is_folder = input->is_folder,
 		.device = status.st_dev,
 		.inode = status.st_ino,
 	};
 	return source;
+}
+
+void member_source_keep_open(struct member_source *source, int fd)
+{
+	source->kept = fd;
 }
 
 static void member_source_clear(void *data)
@@ -49,6 +56,7 @@ static void member_source_clear(void *data)
 	g_free(source->name);
 	g_free(source->path);
 	fd_clear(&source->fd);
+	fd_clear(&source->kept);
 }
 
 void member_source_unref(struct member_source *source)

@@ -1,5 +1,5 @@
-// Where the members of an archive, its chunks and its files' parts, are read from: a tar, or a
-// folder into which one was unpacked.
+// Where the members of an archive, its chunks and its files' parts, are read from: a tar, a
+// folder into which one was unpacked, or a store.
 #pragma once
 
 #include "archive/container/input.h"
@@ -11,6 +11,10 @@ struct member_source;
 
 /** Holds no descriptor if the input has a path, so that thousands may be loaded at once. */
 struct member_source *member_source_new(const struct input *input, GError **error);
+
+/** Takes @fd, and closes it with the source. */
+void member_source_keep_open(struct member_source *source, int fd);
+
 void member_source_unref(struct member_source *source);
 typedef struct member_source MemberSource;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MemberSource, member_source_unref)

@@ -9,6 +9,7 @@ struct verification {
 	uint64_t nr_samples;
 	uint32_t nr_files;
 	bool has_unread; // it holds bytes that are damaged, or unknown to this release
+	unsigned nr_pieces, nr_unfinished; // of a store
 };
 
 /** Fails only if @input cannot be read at all. */

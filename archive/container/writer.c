@@ -5,17 +5,16 @@
 #include "archive/container/chunk.h"
 #include "archive/container/manifest.h"
 #include "archive/container/member.h"
-#include "archive/container/sink.h"
 #include "base/error.h"
 #include "base/hash.h"
 
 #define TABLES_LEVEL 9 // they are small, and all that is left of a slim archive
-#define FILES_LEVEL 2
 #define NO_SEGMENT UINT32_MAX
 
 struct container_writer {
 	char *name;
-	GMutex lock; // over all that follows
+	const struct piece_home *home; // or NULL
+	GMutex lock;		       // over all that follows
 	struct member_sink *sink;
 	int failure; // the errno of the first write that failed
 	bool has_samples;
@@ -37,8 +36,8 @@ static bool check_writes(const struct container_writer *writer, GError **error)
 	errno = writer->failure;
 	if (errno == ENOSPC || errno == EDQUOT)
 		return fail(error, ERROR_SYSTEM,
-			    "cannot write %s: %s; free some space, or choose another place with -o",
-			    writer->name, g_strerror(errno));
+			    "cannot write %s: %s; free some space, or choose another place with %s",
+			    writer->name, g_strerror(errno), writer->home ? "--store" : "-o");
 	return fail_errno(error, "cannot write %s", writer->name);
 }
 
@@ -61,14 +60,22 @@ static bool write_compressed(struct container_writer *writer, const char *name, 
 
 struct container_writer *container_writer_new(int fd, const char *name, GError **error)
 {
+	return container_writer_new_piece(fd, name, NULL, false, error);
+}
+
+struct container_writer *container_writer_new_piece(int fd, const char *name,
+						    const struct piece_home *home, bool grows,
+						    GError **error)
+{
 	g_autoptr(ContainerWriter) writer = g_new0(struct container_writer, 1);
 	writer->name = g_strdup(name);
-	writer->sink = member_sink_new(fd);
+	writer->home = home;
+	writer->sink = member_sink_new(fd, home ? &home->room : NULL);
 	g_mutex_init(&writer->lock);
 	writer->stored = string_set_new();
 	manifest_init(&writer->manifest);
 
-	g_autoptr(GBytes) header = header_encode();
+	g_autoptr(GBytes) header = header_encode(grows);
 	writer->manifest.header_sha256 = manifest_hash_header(header);
 	return write_member(writer, MEMBER_HEADER, header, error) ? g_steal_pointer(&writer) : NULL;
 }
@@ -129,7 +136,7 @@ static bool store_part(const void *data, size_t size, void *user, GError **error
 {
 	struct storing *file = user;
 	g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, file->sha256, file->part++);
-	return write_compressed(file->writer, name, data, size, FILES_LEVEL, error);
+	return write_compressed(file->writer, name, data, size, MEMBER_FILES_LEVEL, error);
 }
 
 static bool store_content(struct container_writer *writer, const struct content *content,
@@ -140,8 +147,10 @@ static bool store_content(struct container_writer *writer, const struct content 
 	g_mutex_unlock(&writer->lock);
 	if (is_stored)
 		return true;
-	if (!content_stream(content, store_part, &(struct storing){ writer, content->sha256 },
-			    error))
+	const struct piece_home *home = writer->home;
+	if (home ? !home->keep_file(home->room.user, content, error)
+		 : !content_stream(content, store_part,
+				   &(struct storing){ writer, content->sha256 }, error))
 		return false;
 	g_mutex_lock(&writer->lock);
 	g_hash_table_add(writer->stored, g_strdup(content->sha256));

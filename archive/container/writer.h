@@ -3,6 +3,7 @@
 #pragma once
 
 #include "archive/container/file.h"
+#include "archive/container/sink.h"
 #include "archive/model/blobs.h"
 #include "archive/model/profile.h"
 #include "base/feedback.h"
@@ -11,6 +12,19 @@ struct container_writer;
 
 /** Starts an archive on @fd, a file or a pipe, and takes the descriptor. @name is for messages. */
 struct container_writer *container_writer_new(int fd, const char *name, GError **error);
+
+/** The store that an archive is a piece of. */
+struct piece_home {
+	struct sink_room room;
+
+	/** Takes a file in place of the archive. @user is that of the room. */
+	bool (*keep_file)(void *user, const struct content *content, GError **error);
+};
+
+/** Likewise for a piece, which may be read while it @grows. @home must outlive the writer. */
+struct container_writer *container_writer_new_piece(int fd, const char *name,
+						    const struct piece_home *home, bool grows,
+						    GError **error);
 
 /** Closes the descriptor. Without container_writer_finish() the archive reads as incomplete. */
 void container_writer_free(struct container_writer *writer);

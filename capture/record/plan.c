@@ -2,13 +2,37 @@
 
 #include <unistd.h>
 
+#include "archive/store/layout.h"
 #include "base/error.h"
 #include "capture/kernel/features.h"
+#include "capture/target/clock.h"
+
+#define DEFAULT_PIECE_TIME (600 * SECOND)
 
 void plan_remark(struct plan *plan, const char *text)
 {
 	if (!g_ptr_array_find(plan->remarks, text, NULL))
 		g_ptr_array_add(plan->remarks, (char *)text);
+}
+
+int64_t options_piece_time(const struct record_options *options)
+{
+	// Only whole pieces expire.
+	int64_t share = options->max_age ? options->max_age / 4 : INT64_MAX;
+	return options->rotate_time ?: CLAMP(share, SECOND, DEFAULT_PIECE_TIME);
+}
+
+static bool check_store_options(const struct record_options *options, GError **error)
+{
+	if (!options->is_store)
+		return !options->max_age || fail(error, ERROR_USAGE, "--max-age needs --store");
+	if (g_str_equal(options->output, "-"))
+		return fail(error, ERROR_USAGE, "--store needs a folder, not standard output");
+	if (options->keep)
+		return fail(error, ERROR_USAGE,
+			    "a store is bounded by --max-size and --max-age, not by --keep");
+	return options->rotate_time <= LIMIT_PIECE_SECONDS * SECOND ||
+	       fail(error, ERROR_USAGE, "with --store, --rotate must be at most a day");
 }
 
 static bool check_options(const struct record_options *options, GError **error)
@@ -21,6 +45,8 @@ static bool check_options(const struct record_options *options, GError **error)
 		return fail(error, ERROR_USAGE, "--own-cgroup needs a command or -p");
 	if (options->frequency && options->period)
 		return fail(error, ERROR_USAGE, "give a frequency or a period, not both");
+	if (!check_store_options(options, error))
+		return false;
 	if (options->keep && !options_rotate(options))
 		return fail(error, ERROR_USAGE, "--keep needs --rotate");
 	if (options_rotate(options) && g_str_equal(options->output, "-"))

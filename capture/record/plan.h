@@ -45,13 +45,16 @@ void plan_remark(struct plan *plan, const char *text);
 
 static inline bool options_rotate(const struct record_options *options)
 {
-	return options->rotate_time || options->rotate_size;
+	return options->rotate_time || options->rotate_size || options->is_store;
 }
+
+/** The longest that a piece of a store lasts. */
+int64_t options_piece_time(const struct record_options *options);
 
 /** The most that one archive may hold. Rotation needs room for a finished one and the next. */
 static inline uint64_t options_archive_budget(const struct record_options *options)
 {
-	if (!options->max_size)
+	if (!options->max_size || options->is_store)
 		return UINT64_MAX;
 	return options_rotate(options) ? options->max_size / 2 : options->max_size;
 }

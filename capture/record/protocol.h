@@ -18,6 +18,7 @@
 #include "capture/unwind/stack_tops.h"
 
 #define NO_BLOCK UINT32_MAX
+#define MOST_OPEN_PIECES 64
 
 enum notice_kind {
 	NOTICE_RECORDS, // a block, if there is one, and how far the records are complete
@@ -73,24 +74,36 @@ enum request_kind {
 	REQUEST_READ_MEMORY,	// pid, start, size: gives the bytes as text
 	REQUEST_HOLD_VIEW,	// view
 	REQUEST_RELEASE_VIEW,	// view
+
+	// Each of these uses up the draft that it names.
+	REQUEST_STORE_DRAFT,	   // size, if it is for a file: gives a descriptor and its number
+	REQUEST_STORE_BEGIN_PIECE, // draft, start: gives its number and limit, and its list
+	REQUEST_STORE_USE_FILE,	   // piece, size, the hash as path
+	REQUEST_STORE_PLACE_PART,  // piece, draft, the hash as path, the part as start
+	REQUEST_STORE_END_PIECE,   // piece, and any draft that is to replace it
+	REQUEST_STORE_MAKE_ROOM,   // size: the disk is full
+	REQUEST_STORE_TIDY,	   // removes the draft or, without one, what is past the limits
 };
 
 struct request {
 	enum request_kind kind;
 	pid_t pid, tid;
 	uint32_t view;
+	uint32_t piece, draft;
 	enum route route;
 	uint64_t start, size;
 	char path[PATH_MAX];
 };
 
 struct reply {
-	int error; // an errno, or 0. After START and CREATE_ARCHIVE the text is the message.
+	int error; // an errno, or 0. The text, if there is any, is the message.
 	uint32_t view;
 	bool view_is_guess;
 	uint32_t namespace_pid;
 	int64_t start_time; // of the process, since boot
 	uint64_t pc, sp;
+	uint64_t limit;
+	uint32_t number;
 	uint32_t size; // of the text
 	char text[LIMIT_STACK_SIZE];
 };
@@ -115,6 +128,7 @@ struct outcome {
 /** The memory that the two share. */
 struct common_memory {
 	struct outcome outcome;
+	_Atomic int64_t rotation_asked; // when SIGUSR1 last came
 	struct stack_tops stack_tops;
 	_Alignas(64) uint8_t blocks[]; // in which the sampler's records travel
 };

@@ -58,6 +58,9 @@ static bool take_over_process(struct recorder *recorder, GError **error)
 	fd_raise_limit();
 	sigset_t handled;
 	launch_take_signals(&handled, NULL);
+	sigaddset(&handled, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &handled, NULL);
+	(void)signal(SIGUSR1, SIG_IGN); // for when it is no longer blocked
 	recorder->signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	return recorder->signals >= 0 || fail_errno(error, "cannot handle signals");
 }
@@ -114,11 +117,22 @@ static void start_threads(struct recorder *recorder)
 	recorder->sampler->outlet = &recorder->outlet;
 }
 
+static void ask_for_rotation(struct recorder *recorder)
+{
+	if (options_rotate(recorder->options))
+		recorder->common->rotation_asked = clock_now();
+	else
+		feedback_note(recorder->feedback,
+			      "SIGUSR1 does nothing without --store or --rotate");
+}
+
 static void handle_signals(struct recorder *recorder)
 {
 	struct signalfd_siginfo info;
 	while (read(recorder->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGCHLD)
+		if (info.ssi_signo == SIGUSR1)
+			ask_for_rotation(recorder);
+		if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGUSR1)
 			continue;
 		if (!recorder->signalled)
 			recorder->signalled = clock_now();

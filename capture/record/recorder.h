@@ -27,6 +27,7 @@ enum own_cgroup {
 struct record_options {
 	struct target_options target;
 	const char *output; // "-" is standard output
+	bool is_store;	    // the output is the folder of one
 
 	const char *sampler; // one of sampler_name()
 	GPtrArray *events; // of struct kernel_event, not yet settled; NULL or empty for the default
@@ -43,7 +44,8 @@ struct record_options {
 	int64_t rotate_time; // nanoseconds
 	uint64_t rotate_size;
 	uint32_t keep;	   // rotated files
-	uint64_t max_size; // of all that is written
+	uint64_t max_size; // of all that is written, or of the whole store
+	int64_t max_age;   // of a store's pieces, in nanoseconds
 
 	char **labels;	   // KEY=VALUE
 	char **attributes; // KEY=VALUE, for the source's attributes
@@ -78,9 +80,9 @@ struct record_result {
 };
 
 /**
- * Returns once the archive is finished and a command has exited. SIGINT, SIGTERM and SIGHUP are
- * handled meanwhile. It forks, so call it before any thread is started. On failure, what was
- * written stays readable and @result is still filled in.
+ * Returns once the archive is finished and a command has exited. SIGINT, SIGTERM, SIGHUP and
+ * SIGUSR1 are handled meanwhile. It forks, so call it before any thread is started. On failure,
+ * what was written stays readable and @result is still filled in.
  */
 bool record(const struct record_options *options, struct feedback *feedback,
 	    struct record_result *result, GError **error);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/quantity.h"
 #include "capture/events/event.h"
 #include "capture/record/recorder.h"
 #include "capture/remote/relay.h"
@@ -27,6 +28,8 @@ enum {
 	OPTION_ROTATE,
 	OPTION_KEEP,
 	OPTION_MAX_SIZE,
+	OPTION_MAX_AGE,
+	OPTION_STORE,
 	OPTION_LABEL,
 	OPTION_DEBUG_DIR,
 	OPTION_VMLINUX,
@@ -62,6 +65,9 @@ static const struct argp_option option_table[] = {
 	{ .doc = "The archive:", .group = 3 },
 	{ "output", 'o', "FILE", 0,
 	  "Where to write; - is standard output (default: profile.opar)" },
+	{ "store", OPTION_STORE, "DIR", 0,
+	  "Instead, add to the store in this folder, which keeps each file once and samples in "
+	  "pieces by time" },
 	{ "label", OPTION_LABEL, "KEY=VALUE", 0, "Label the recording; may be repeated" },
 	{ "debug-dir", OPTION_DEBUG_DIR, "DIR", 0, "Look for debuginfo here too; may be repeated" },
 	{ "vmlinux", OPTION_VMLINUX, "FILE", 0, "The running kernel's ELF file" },
@@ -70,10 +76,14 @@ static const struct argp_option option_table[] = {
 	{ "sources", OPTION_SOURCES, NULL, 0, "Store the source files of sampled code" },
 	{ "arguments", OPTION_ARGUMENTS, NULL, 0, "Store command lines, which may hold secrets" },
 	{ "rotate", OPTION_ROTATE, "TIME|SIZE", 0,
-	  "Start a new archive after a time (30s, 10m, 1h) or at a size (100M, 1G)" },
+	  "Start a new archive or piece after a time (30s, 10m, 1h) or at a size (100M, 1G); so "
+	  "does SIGUSR1 (default for a store: 10m)" },
 	{ "keep", OPTION_KEEP, "N", 0, "Keep only the last N rotated archives" },
 	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0,
-	  "Stop at this size or, with --rotate, remove the oldest archives to stay within it" },
+	  "Stop at this size or, with --rotate or --store, remove the oldest samples to stay "
+	  "within it" },
+	{ "max-age", OPTION_MAX_AGE, "TIME", 0,
+	  "Remove from the store what is older, such as 12h or 30d" },
 	{ 0 },
 };
 
@@ -81,6 +91,7 @@ struct record_arguments {
 	struct record_options options;
 	struct target_arguments common;
 	struct remote_options remote;
+	const char *store;
 };
 
 static uint64_t parse_size(struct argp_state *state, const char *option, const char *text,
@@ -156,6 +167,22 @@ static error_t parse_archive_option(int key, char *text, struct argp_state *stat
 	case OPTION_ROTATE:
 		parse_rotation(state, text, options);
 		break;
+	case OPTION_STORE:
+		arguments->store = text;
+		break;
+	case OPTION_MAX_AGE:
+		// A bare 30 may well mean days, and as seconds it would empty the store.
+		if (!*text || !g_ascii_isalpha(text[strlen(text) - 1]))
+			argp_error(state, "--max-age needs a unit, as in 90m, 12h or 30d");
+		options->max_age = argument_duration(state, text);
+		break;
+	case ARGP_KEY_END:
+		if (arguments->store && arguments->common.output)
+			argp_error(state, "give -o or --store, not both");
+		if (arguments->store && remote_is_wanted(&arguments->remote))
+			argp_error(state, "--store is for this machine; run it there, and copy the "
+					  "store with rsync");
+		return target_arguments_parse(&arguments->common, key, text, state);
 	case OPTION_KEEP:
 		options->keep = argument_number(state, text, 1, INT32_MAX);
 		break;
@@ -242,6 +269,14 @@ static void summarize(const struct record_options *options, const struct record_
 		return;
 	}
 	g_autofree char *size = g_format_size(result->bytes);
+	quantity_text pieces;
+	if (options->is_store) {
+		cli_say("added %" PRIu64 " %s in %s to the store %s (%s)", result->nr_samples,
+			result->nr_samples == 1 ? "sample" : "samples",
+			quantity_counted(pieces, result->nr_archives, "piece"), options->output,
+			size);
+		return;
+	}
 	g_autofree char *archives =
 		g_strdup_printf("%u %s named after %s", result->nr_archives,
 				result->nr_archives == 1 ? "archive" : "archives", options->output);
@@ -308,10 +343,10 @@ static int parse_and_record(int argc, char **argv, struct relay *relay)
 					    "\vCtrl-C finishes the archive. The exit status is the "
 					    "command's, unless recording fails.",
 					    children };
-	struct record_arguments arguments = { .common = { &arguments.options.target,
-							  .output = "profile.opar" } };
+	struct record_arguments arguments = { .common = { &arguments.options.target } };
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
-	arguments.options.output = arguments.common.output;
+	arguments.options.output = arguments.store ?: arguments.common.output ?: "profile.opar";
+	arguments.options.is_store = arguments.store;
 	int status = remote_is_wanted(&arguments.remote) && !relay
 			     ? record_there(&arguments.remote, &arguments.options, argv)
 			     : record_here(&arguments.options, arguments.common.events, relay);

@@ -4,6 +4,7 @@
 
 #include "archive/container/reader.h"
 #include "archive/container/verify.h"
+#include "archive/store/reader.h"
 #include "base/error.h"
 #include "cli/common/messages.h"
 #include "cli/common/progress.h"
@@ -11,6 +12,13 @@
 static struct input *open_plain_archive(const char *path, GError **error)
 {
 	g_autoptr(Input) input = input_open(path, error);
+	if (input && store_recognize(input)) {
+		fail(error, ERROR_USAGE,
+		     "%s is %s store, which only recorders change: name an archive for the result "
+		     "with -o",
+		     path, input->is_folder ? "a" : "part of a");
+		return NULL;
+	}
 	if (!input || (input->path && !input->is_folder && container_recognize(input)))
 		return g_steal_pointer(&input);
 	fail(error, ERROR_USAGE, "%s is not a plain archive file: name the result with -o", path);

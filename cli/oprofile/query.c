@@ -7,6 +7,7 @@
 #include "analyze/sums/measure.h"
 #include "archive/container/bundle.h"
 #include "archive/container/reader.h"
+#include "archive/store/reader.h"
 #include "base/error.h"
 #include "cli/common/messages.h"
 #include "formats/in/oprofile/tree.h"
@@ -41,7 +42,7 @@ static bool holds_archives(const struct input *input)
 
 static bool is_for_sessions(const struct input *input)
 {
-	if (container_recognize(input))
+	if (container_recognize(input) || store_recognize(input))
 		return false;
 	return input->is_folder || (tree_is_tarball(input) &&
 				    (import_oprofile.recognize(input) || !holds_archives(input)));

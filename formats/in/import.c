@@ -2,6 +2,7 @@
 
 #include "archive/container/builds.h"
 #include "archive/model/sum_limit.h"
+#include "archive/store/reader.h"
 #include "base/error.h"
 #include "formats/in/common/importer.h"
 #include "formats/in/unread.h"
@@ -48,6 +49,10 @@ static bool read_input(struct profile *profile, const struct input *input,
 		       const struct import_options *options, struct container_summary *summary,
 		       struct feedback *feedback, GError **error)
 {
+	if (store_recognize(input))
+		return store_load(profile, input,
+				  options ? options->window : (struct store_window){ 0 }, summary,
+				  feedback, error);
 	if (container_recognize(input))
 		return container_load(profile, input, summary, feedback, error);
 	// Some of those would pass for a format with a weak signature, and be misread.
@@ -59,8 +64,8 @@ static bool read_input(struct profile *profile, const struct input *input,
 	if (input->is_folder)
 		return fail(
 			error, ERROR_INVALID,
-			"%s is a folder, but not an unpacked opar archive or an OProfile session; "
-			"name the archives in it",
+			"%s is a folder, but not an unpacked opar archive or an OProfile session, "
+			"nor a store; name the archives in it",
 			input->name);
 	// It may hold archives, or be one whose whole head is damaged.
 	g_autoptr(GError) fault = NULL;

@@ -5,6 +5,7 @@
 #include "archive/container/input.h"
 #include "archive/container/reader.h"
 #include "archive/model/profile.h"
+#include "archive/store/layout.h"
 #include "base/feedback.h"
 
 /** Where the count of a SystemTap backtrace stands. */
@@ -21,6 +22,7 @@ struct import_options {
 	const char *symbols; // an `nm` or kallsyms listing, where the program itself is not at hand
 	bool no_local_files; // do not look on this machine for the files that the input names
 	bool keep_apart; // inputs that say the same of themselves are still sources of their own
+	struct store_window window; // of a store, only the pieces that touch it are read
 
 	// For text that can be read in two ways. With 0, the file must tell.
 	enum count_place count_place;
@@ -60,8 +62,8 @@ IMPORT_FORMATS(X)
 const struct import_format *const *import_formats(void);
 
 /**
- * Adds @input to @profile: an archive, or a file of any format above. A foreign file that fails
- * adds nothing. @options may be NULL. @summary, unless NULL, is filled for an archive.
+ * Adds @input to @profile: an archive, a store, or a file of any format above. A foreign file that
+ * fails adds nothing. @options may be NULL. @summary, unless NULL, is filled for an archive.
  */
 bool import_input(struct profile *profile, const struct input *input,
 		  const struct import_options *options, struct container_summary *summary,

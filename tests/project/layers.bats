@@ -12,6 +12,7 @@ arrows() {
 		archive/model
 		archive/elf                archive/model
 		archive/container          archive/model archive/elf
+		archive/store              archive/model archive/container
 		archive/symbols            archive/model archive/elf archive/symbols/*
 		archive/symbols/dwarf      archive/elf archive/symbols archive/symbols/tables
 		archive/symbols/tables     archive/code archive/elf archive/symbols

@@ -51,12 +51,25 @@ static int create_archive(struct broker *broker, struct reply *reply)
 {
 	g_autoptr(GError) error = NULL;
 	const char *path;
+	if (broker->shelf.options->is_store)
+		return refuse(reply->error = EINVAL);
 	int fd = shelf_create(&broker->shelf, &path, &error);
 	if (fd < 0)
 		set_failure(reply, error);
 	else
 		set_text(reply, path);
 	return fd;
+}
+
+static int serve_store(struct broker *broker, const struct request *request, struct reply *reply)
+{
+	g_autoptr(GError) error = NULL;
+	if (!broker->shelf.options->is_store)
+		return refuse(reply->error = EINVAL);
+	if (broker->keeper || (broker->keeper = storekeeper_new(broker->shelf.options, &error)))
+		return storekeeper_answer(broker->keeper, request, reply, broker->started);
+	set_failure(reply, error);
+	return -1;
 }
 
 /** Whether @path is @place or lies below it, without climbing out again. */
@@ -226,6 +239,8 @@ static int answer(struct broker *broker, const struct request *request, struct r
 		break;
 	case REQUEST_CREATE_ARCHIVE:
 		return create_archive(broker, reply);
+	case REQUEST_STORE_DRAFT ... REQUEST_STORE_TIDY:
+		return serve_store(broker, request, reply);
 	case REQUEST_RETIRE_ARCHIVE:
 		if (broker->started)
 			shelf_retire(&broker->shelf);
@@ -279,4 +294,6 @@ void broker_stop(struct broker *broker)
 {
 	shutdown(broker->channel, SHUT_RDWR);
 	g_thread_join(broker->thread);
+	if (broker->keeper)
+		storekeeper_free(g_steal_pointer(&broker->keeper), broker->started);
 }

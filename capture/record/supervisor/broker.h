@@ -6,6 +6,7 @@
 #include "capture/record/meter/meter.h"
 #include "capture/record/supervisor/roster.h"
 #include "capture/record/supervisor/shelf.h"
+#include "capture/record/supervisor/storekeeper.h"
 #include "capture/samplers/sampler.h"
 #include "capture/target/launch.h"
 
@@ -22,6 +23,7 @@ struct broker {
 
 	// Private.
 	GThread *thread;
+	struct storekeeper *keeper; // once the worker has asked for a store
 };
 
 void broker_start(struct broker *broker);

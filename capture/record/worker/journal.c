@@ -26,13 +26,18 @@ static void begin_segment(struct journal *journal, int64_t time)
 			      journal->series);
 }
 
-/** Makes what follows a recording of its own, which starts at @time. */
-static void move_origin(struct journal *journal, int64_t time)
+/** How far the date was set, or the machine slept, since the volume began. Little counts as 0. */
+static int64_t clock_step(const struct journal *journal)
 {
-	// Archives join without a seam, unless the date was set or the machine slept.
-	int64_t seamless = journal->description.start_time + time - journal->origin;
-	int64_t date = clock_to_wall(CLOCK_MONOTONIC, time);
-	journal->description.start_time = ABS(date - seamless) < SECOND ? seamless : date;
+	int64_t step =
+		clock_to_wall(CLOCK_MONOTONIC, journal->origin) - journal->description.start_time;
+	return ABS(step) < SECOND ? 0 : step;
+}
+
+/** Makes what follows a recording of its own, which starts at @time, and that is @date. */
+static void move_origin(struct journal *journal, int64_t time, int64_t date)
+{
+	journal->description.start_time = date;
 	journal->origin = time;
 	converter_move_start(journal->answers->converter, time);
 	ledger_turn_page(&journal->ledger);
@@ -46,8 +51,6 @@ static void turn_page(struct journal *journal, struct volume *volume, int64_t ti
 	struct profile *old_profile = journal->profile;
 	g_clear_pointer(&journal->segment, segment_writer_free);
 	answers->volume = volume;
-	if (volume && volume != old_volume)
-		move_origin(journal, time);
 	if (volume)
 		begin_segment(journal, time);
 	store_add_profile(answers->store, old_volume, old_profile);
@@ -61,13 +64,14 @@ static void turn_page(struct journal *journal, struct volume *volume, int64_t ti
 bool journal_open(struct journal *journal, const struct plan *plan, struct answers *answers,
 		  int64_t origin, GError **error)
 {
-	answers->volume = store_open_volume(answers->store, error);
+	int64_t date = clock_to_wall(CLOCK_MONOTONIC, origin);
+	answers->volume = store_open_volume(answers->store, date, error);
 	if (!answers->volume)
 		return false;
 	*journal = (struct journal){ .answers = answers, .origin = origin };
 	journal->series = g_new(uint32_t, plan->events->len);
 	ledger_init(&journal->ledger, answers->requests, plan->events->len);
-	description_init(&journal->description, plan, clock_to_wall(CLOCK_MONOTONIC, origin));
+	description_init(&journal->description, plan, date);
 	begin_segment(journal, origin);
 	journal_start(journal, origin);
 	return true;
@@ -142,14 +146,51 @@ static bool is_near_limit(const struct journal *journal, uint64_t unflushed)
 {
 	uint64_t budget = options_archive_budget(options_of(journal));
 	// The manifest grows with the archive.
-	return options_of(journal)->max_size &&
+	return budget != UINT64_MAX &&
 	       volume_size(journal->answers->volume) + unflushed + CLOSING_ROOM >
 		       budget - budget / 16;
+}
+
+// A piece's name says how long it lasts at most, and readers go by that.
+int64_t journal_deadline(const struct journal *journal)
+{
+	if (!options_of(journal)->is_store)
+		return INT64_MAX;
+	return MAX(journal->origin + options_piece_time(options_of(journal)), journal->flushed + 1);
+}
+
+static bool is_piece_over(const struct journal *journal, int64_t time)
+{
+	const struct volume *volume = journal->answers->volume;
+	uint64_t limit =
+		MIN(options_of(journal)->rotate_size ?: UINT64_MAX, volume->piece->size_limit);
+	return time >= journal_deadline(journal) || clock_step(journal) ||
+	       (journal->sample_bytes && container_writer_size(volume->writer) >= limit);
+}
+
+static bool rotate(struct journal *journal, int64_t time, GError **error)
+{
+	struct store *store = journal->answers->store;
+	// Only a recorder that was stopped for long gets so far ahead of its files.
+	while (store_nr_open_volumes(store) >= MOST_OPEN_PIECES)
+		g_usleep(G_USEC_PER_SEC / 100);
+	int64_t date =
+		journal->description.start_time + time - journal->origin + clock_step(journal);
+	struct volume *next = store_open_volume(store, date, error);
+	if (!next)
+		return false;
+	move_origin(journal, time, date);
+	turn_page(journal, next, time);
+	return true;
 }
 
 static bool is_rotation_due(const struct journal *journal, int64_t time)
 {
 	const struct record_options *options = options_of(journal);
+	if (journal->rotation_asked > journal->origin && time >= journal->rotation_asked)
+		return true;
+	if (options->is_store)
+		return is_piece_over(journal, time);
 	if (options->rotate_time && time - journal->volume_began >= options->rotate_time)
 		return true;
 	// Every archive repeats the binaries. If they alone filled it, it would hold no samples.
@@ -161,8 +202,9 @@ bool journal_advance(struct journal *journal, int64_t time, GError **error)
 {
 	struct answers *answers = journal->answers;
 	bool is_large = profile_memory(journal->profile) >= SEGMENT_MEMORY;
-	bool may_rotate = options_rotate(options_of(journal)) &&
-			  store_nr_open_volumes(answers->store) < MOST_OPEN_VOLUMES;
+	bool may_rotate = options_of(journal)->is_store ||
+			  (options_rotate(options_of(journal)) &&
+			   store_nr_open_volumes(answers->store) < MOST_OPEN_VOLUMES);
 	bool rotates = may_rotate && is_rotation_due(journal, time);
 	if (time <= journal->flushed ||
 	    (time - journal->flushed < FLUSH_INTERVAL && !is_large && !rotates &&
@@ -175,14 +217,10 @@ bool journal_advance(struct journal *journal, int64_t time, GError **error)
 
 	bool is_full = is_near_limit(journal, CLOSING_ROOM);
 	journal->is_full |= is_full && !options_rotate(options_of(journal));
-	if (rotates || (is_full && may_rotate)) {
-		struct volume *next = store_open_volume(answers->store, error);
-		if (!next)
-			return false;
-		turn_page(journal, next, time);
-	} else if (is_large || time - journal->segment_began >= SEGMENT_LIFE) {
+	if (rotates || (is_full && may_rotate))
+		return rotate(journal, time, error);
+	if (is_large || time - journal->segment_began >= SEGMENT_LIFE)
 		turn_page(journal, answers->volume, time);
-	}
 	return true;
 }
 

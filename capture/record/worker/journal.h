@@ -7,8 +7,9 @@
 #include "capture/record/worker/ledger.h"
 
 struct journal {
-	uint64_t nr_dropped; // samples and records whose loss the converter has not heard of
-	bool is_full;	     // nothing more should be recorded
+	uint64_t nr_dropped;	// samples and records whose loss the converter has not heard of
+	bool is_full;		// nothing more should be recorded
+	int64_t rotation_asked; // the volume that holds this time is to end
 
 	// Private.
 	struct answers *answers;
@@ -33,6 +34,9 @@ void journal_start(struct journal *journal, int64_t time);
 
 /** Records what @notice says was lost since @since. */
 void journal_note_losses(struct journal *journal, const struct notice *notice, int64_t since);
+
+/** The time that the converter must not pass before journal_advance() has been told of it. */
+int64_t journal_deadline(const struct journal *journal);
 
 /** Says that the converter has reached @time. */
 bool journal_advance(struct journal *journal, int64_t time, GError **error);

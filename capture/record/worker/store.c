@@ -29,6 +29,7 @@ struct store {
 	struct feedback *feedback;
 	struct record_result *result;
 	GThreadPool *binaries, *companions;
+	struct piece_maker *pieces; // or NULL
 	int niceness;
 	atomic_uint nr_open_volumes;
 	GError *error; // of the thread for companions
@@ -47,6 +48,8 @@ static bool add_link(const struct job *job, struct profile *profile, struct link
 		     GError **error)
 {
 	struct volume *volume = job->volume;
+	if (volume->piece)
+		return (link->blob = piece_add_file(volume->piece, profile, fd, error));
 	struct stat info;
 	if (fstat(fd, &info))
 		return fail_errno(error, "it cannot be examined");
@@ -217,6 +220,16 @@ static void store_companions(struct job *job)
 		write_rows(job, job->profile);
 }
 
+static void end_archive(struct store *store, struct volume *volume, bool finished)
+{
+	store->result->bytes += container_writer_size(volume->writer);
+	container_writer_free(volume->writer);
+	// An archive that is cut short must not push out a whole one.
+	if (finished)
+		requests_ask(store->requests, &(struct request){ REQUEST_RETIRE_ARCHIVE }, NULL,
+			     NULL);
+}
+
 static void finish_volume(struct store *store, struct volume *volume)
 {
 	g_autoptr(GError) error = NULL;
@@ -227,13 +240,11 @@ static void finish_volume(struct store *store, struct volume *volume)
 	source_collector_free(volume->sources);
 	bool finished =
 		container_writer_finish(volume->writer, store->error ? NULL : &store->error);
-	store->result->bytes += container_writer_size(volume->writer);
 	store->result->nr_archives++;
-	container_writer_free(volume->writer);
-	// An archive that is cut short must not push out a whole one.
-	if (finished)
-		requests_ask(store->requests, &(struct request){ REQUEST_RETIRE_ARCHIVE }, NULL,
-			     NULL);
+	if (volume->piece)
+		piece_end(volume->piece, finished);
+	else
+		end_archive(store, volume, finished);
 	g_hash_table_unref(volume->queued);
 	g_hash_table_unref(volume->views);
 	g_free(volume);
@@ -276,6 +287,8 @@ struct store *store_new(const struct record_options *options, struct requests *r
 	store->result = result;
 	store->niceness = getpriority(PRIO_PROCESS, 0) + STORE_NICENESS;
 	g_mutex_init(&store->index_lock);
+	if (options->is_store)
+		store->pieces = piece_maker_new(requests, options->output);
 	store->binaries = g_thread_pool_new(run_first_half, NULL, 1, true, NULL);
 	store->companions = g_thread_pool_new(run_second_half, NULL, 1, true, NULL);
 	return store;
@@ -285,6 +298,8 @@ bool store_free(struct store *store, GError **error)
 {
 	g_thread_pool_free(store->binaries, false, true);
 	g_thread_pool_free(store->companions, false, true);
+	if (store->pieces)
+		store->result->bytes = piece_maker_free(store->pieces);
 	feedback_sum_up(store->feedback);
 	g_mutex_clear(&store->index_lock);
 	GError *failure = store->error;
@@ -294,7 +309,7 @@ bool store_free(struct store *store, GError **error)
 	return !failure;
 }
 
-struct volume *store_open_volume(struct store *store, GError **error)
+static struct container_writer *begin_archive(struct store *store, GError **error)
 {
 	g_autofree struct reply *reply = NULL;
 	int fd = requests_ask(store->requests, &(struct request){ REQUEST_CREATE_ARCHIVE }, NULL,
@@ -307,11 +322,20 @@ struct volume *store_open_volume(struct store *store, GError **error)
 		return NULL;
 	}
 	const char *name = g_str_equal(reply->text, "-") ? "standard output" : reply->text;
-	struct container_writer *writer = container_writer_new(fd, name, error);
+	return container_writer_new(fd, name, error);
+}
+
+struct volume *store_open_volume(struct store *store, int64_t start, GError **error)
+{
+	struct piece *piece = store->pieces ? piece_begin(store->pieces, start, error) : NULL;
+	struct container_writer *writer = piece		  ? piece->writer
+					  : store->pieces ? NULL
+							  : begin_archive(store, error);
 	if (!writer)
 		return NULL;
 	struct volume *volume = g_new0(struct volume, 1);
 	volume->writer = writer;
+	volume->piece = piece;
 	volume->queued = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	volume->views = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)held_view_unref, NULL);
 	if (store->options->sources)
@@ -335,7 +359,10 @@ static void tell_of_samples(struct store *store, struct volume *volume, enum req
 
 void store_publish_volume(struct store *store, struct volume *volume)
 {
-	tell_of_samples(store, volume, REQUEST_NAME_ARCHIVE);
+	if (volume->piece)
+		piece_note_flush(volume->piece);
+	else
+		tell_of_samples(store, volume, REQUEST_NAME_ARCHIVE);
 }
 
 void store_close_volume(struct store *store, struct volume *volume)

@@ -8,10 +8,12 @@
 #include "archive/container/writer.h"
 #include "archive/locate/file_index.h"
 #include "capture/record/worker/mapped_file.h"
+#include "capture/record/worker/piece.h"
 
 /** One archive file that is being written. */
 struct volume {
 	struct container_writer *writer;
+	struct piece *piece; // which owns the writer, if this is one of a store
 
 	// Private.
 	_Atomic uint64_t promised; // the size of the files that are being copied
@@ -31,7 +33,8 @@ struct store *store_new(const struct record_options *options, struct requests *r
 /** Waits until all is written. Fails if anything could not be. */
 bool store_free(struct store *store, GError **error);
 
-struct volume *store_open_volume(struct store *store, GError **error);
+/** @start is in nanoseconds since 1970. */
+struct volume *store_open_volume(struct store *store, int64_t start, GError **error);
 
 /** Call it after a flush, if recording goes on: with samples, @volume may displace another. */
 void store_publish_volume(struct store *store, struct volume *volume);

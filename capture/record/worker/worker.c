@@ -81,6 +81,24 @@ static bool start_sampling(struct worker *worker, GError **error)
 	return true;
 }
 
+static bool advance(struct worker *worker, int64_t time, GError **error)
+{
+	worker->time = time;
+	kernel_watch_advance(&worker->answers.kernel, worker->time);
+	converter_advance(worker->answers.converter, worker->time);
+	catalog_expire_offers(worker->answers.catalog, worker->time - OFFER_LIFE);
+	worker->journal.rotation_asked = worker->setup->common->rotation_asked;
+	return journal_advance(&worker->journal, worker->time, error);
+}
+
+static bool pass_deadlines(struct worker *worker, int64_t time, GError **error)
+{
+	while (journal_deadline(&worker->journal) < time)
+		if (!advance(worker, journal_deadline(&worker->journal), error))
+			return false;
+	return true;
+}
+
 static bool take_records(struct worker *worker, const struct notice *notice, GError **error)
 {
 	struct converter *converter = worker->answers.converter;
@@ -94,13 +112,8 @@ static bool take_records(struct worker *worker, const struct notice *notice, GEr
 		sampler->type->unpack(sampler, records, converter);
 	}
 	journal_note_losses(&worker->journal, notice, worker->time);
-	if (notice->time <= worker->time)
-		return true;
-	worker->time = notice->time;
-	kernel_watch_advance(&worker->answers.kernel, worker->time);
-	converter_advance(converter, worker->time);
-	catalog_expire_offers(worker->answers.catalog, worker->time - OFFER_LIFE);
-	return journal_advance(&worker->journal, worker->time, error);
+	return notice->time <= worker->time || (pass_deadlines(worker, notice->time, error) &&
+						advance(worker, notice->time, error));
 }
 
 static bool follow_notices(struct worker *worker, GError **error)
@@ -124,6 +137,8 @@ static bool follow_notices(struct worker *worker, GError **error)
 			answers_adopt_process(answers, notice.pid);
 			break;
 		case NOTICE_END:
+			if (!pass_deadlines(worker, notice.time, error))
+				return false;
 			kernel_watch_advance(&worker->answers.kernel, notice.time);
 			converter_finish(answers->converter, notice.time);
 			journal_note_losses(&worker->journal, &notice, worker->time);
