@@ -116,9 +116,9 @@ static void count_uses(struct sweep *sweep, int list, int change)
 static GArray *list_all(int root, unsigned *nr_whole)
 {
 	g_autoptr(GArray) pieces =
-		store_list_names(root, PIECE_EXTENSION, (struct store_window){ 0 });
+		store_list_names(root, PIECE_EXTENSION, (struct date_range){ 0 });
 	g_autoptr(GArray) lists =
-		pieces ? store_list_names(root, USES_EXTENSION, (struct store_window){ 0 }) : NULL;
+		pieces ? store_list_names(root, USES_EXTENSION, (struct date_range){ 0 }) : NULL;
 	if (!lists)
 		return NULL;
 	g_autoptr(GHashTable) ids = string_set_new();

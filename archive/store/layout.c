@@ -187,13 +187,12 @@ GPtrArray *store_list_folder(int root, const char *top, const char *sub)
 	return g_steal_pointer(&names);
 }
 
-static bool overlaps(struct store_window window, int64_t start, int64_t end)
+static bool overlaps(struct date_range window, int64_t start, int64_t end)
 {
-	return (!window.since || end >= window.since) &&
-	       (!window.until || start - LATENESS < window.until);
+	return date_range_meets(&window, start - LATENESS, end);
 }
 
-static bool is_day_of(const char *day, struct store_window window)
+static bool is_day_of(const char *day, struct date_range window)
 {
 	g_autofree char *midnight = g_strconcat(day, "T000000Z", NULL);
 	int64_t second = strspn(day, DIGITS) == 8 && !day[8] ? parse_time(midnight) : -1;
@@ -210,7 +209,7 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->id, b->id);
 }
 
-GArray *store_list_names(int root, const char *extension, struct store_window window)
+GArray *store_list_names(int root, const char *extension, struct date_range window)
 {
 	g_autoptr(GPtrArray) days = store_list_folder(root, STORE_PIECES, NULL);
 	if (!days)

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/dates.h"
+
 #define STORE_MARK "opar-store"
 #define STORE_PIECES "pieces"
 #define STORE_FILES "files"
@@ -16,11 +18,6 @@
 
 #define LIMIT_PIECE_SECONDS (24 * 60 * 60)
 #define STORE_EXPIRY_LOCK 0
-
-/** Nanoseconds since 1970. An end that is 0 is open. */
-struct store_window {
-	int64_t since, until;
-};
 
 /** All that a piece's name says. */
 struct piece_name {
@@ -65,7 +62,7 @@ GPtrArray *store_list_folder(int root, const char *top, const char *sub);
  * The pieces that have a file with @extension and may have samples in @window, as an array of
  * struct piece_name in order of time. Only the folders of those days are listed. NULL with errno.
  */
-GArray *store_list_names(int root, const char *extension, struct store_window window);
+GArray *store_list_names(int root, const char *extension, struct date_range window);
 
 /** Opens a piece's regular file with @extension for reading. Returns -1 with errno set. */
 int store_open_piece(int root, const struct piece_name *name, const char *extension);

@@ -11,7 +11,6 @@
 #include "base/hash.h"
 #include "base/os/byte_lock.h"
 #include "base/os/file.h"
-#include "base/quantity.h"
 
 typedef struct visit {
 	struct input *folder;
@@ -121,7 +120,7 @@ static bool visit_begin(struct visit *visit, const struct input *input, GError *
 	return true;
 }
 
-static GArray *list_names(const struct visit *visit, struct store_window window, GError **error)
+static GArray *list_names(const struct visit *visit, struct date_range window, GError **error)
 {
 	GArray *names = visit->is_of_one
 				? g_array_append_val(g_array_new(false, false, sizeof(visit->one)),
@@ -130,6 +129,12 @@ static GArray *list_names(const struct visit *visit, struct store_window window,
 	if (!names)
 		fail_errno(error, "cannot list the pieces of %s", visit->folder->name);
 	return names;
+}
+
+const char *piece_state_name(enum piece_state state)
+{
+	static const char *const names[] = { "finished", "writing", "unfinished" };
+	return names[state];
 }
 
 /** Fails if the piece has expired. */
@@ -148,7 +153,7 @@ static bool examine(const struct visit *visit, struct store_piece *piece)
 	return true;
 }
 
-GArray *store_list_pieces(const struct input *input, struct store_window window, GError **error)
+GArray *store_list_pieces(const struct input *input, struct date_range window, GError **error)
 {
 	g_auto(Visit) visit = { 0 };
 	g_autoptr(GArray) names =
@@ -229,33 +234,59 @@ static bool load_pieces(struct visit *visit, const struct piece_name *names, uns
 	return loaded;
 }
 
-static void note_what_there_is(const struct visit *visit)
+static bool has_watched(const struct profile *profile, uint32_t first_span,
+			struct date_range window)
 {
-	g_autoptr(GArray) all = list_names(visit, (struct store_window){ 0 }, NULL);
-	if (!all || !all->len) {
-		feedback_note(visit->loading.feedback, "the store %s is empty",
-			      visit->folder->name);
-		return;
+	for (uint32_t id = first_span; id < profile_len(profile, TABLE_SPAN); id++) {
+		const struct span *span = profile_span(profile, id);
+		uint64_t start =
+			(uint64_t)profile_source(profile, span->source)->start_time + span->start;
+		if (date_range_meets(&window, start, start + span->duration - 1))
+			return true;
 	}
-	const struct piece_name *names = (const void *)all->data;
-	quantity_text first, last;
-	feedback_note(visit->loading.feedback,
-		      "the store %s has nothing of that time. Its first piece begins at %s and its "
-		      "last at %s; `opar info --pieces` lists them",
-		      visit->folder->name, quantity_date(first, names[0].start),
-		      quantity_date(last, names[all->len - 1].start));
+	return false;
 }
 
-bool store_load(struct profile *profile, const struct input *input, struct store_window window,
+static bool load_landmarks(struct visit *visit, const GArray *loaded, struct date_range window,
+			   GError **error)
+{
+	g_autoptr(GArray) all = list_names(visit, (struct date_range){ 0 }, error);
+	if (!all)
+		return false;
+	if (!all->len)
+		feedback_note(visit->loading.feedback, "the store %s is empty",
+			      visit->folder->name);
+	g_autoptr(GHashTable) ids = string_set_new();
+	for (unsigned i = 0; i < loaded->len; i++)
+		string_set_keep(ids, g_array_index(loaded, struct piece_name, i).id);
+	const struct piece_name *names = (const void *)all->data;
+	unsigned nr_before = 0;
+	while (nr_before < all->len && names[nr_before].start < window.since)
+		nr_before++;
+	for (unsigned i = 0; i < all->len; i++)
+		if ((!i || i + 1 == nr_before || i == nr_before || i + 1 == all->len) &&
+		    !g_hash_table_contains(ids, names[i].id) &&
+		    !load_piece(visit, &names[i], error))
+			return false;
+	return true;
+}
+
+bool store_load(struct profile *profile, const struct input *input, struct date_range window,
 		struct container_summary *summary, struct feedback *feedback, GError **error)
 {
 	g_auto(Visit) visit = { .loading = { profile, feedback } };
 	g_autoptr(GArray) names =
 		visit_begin(&visit, input, error) ? list_names(&visit, window, error) : NULL;
+	struct profile_mark before = profile_mark(profile);
 	if (!names || !load_pieces(&visit, (const void *)names->data, names->len, error))
 		return false;
-	if (!names->len)
-		note_what_there_is(&visit);
+	bool has_missed = date_range_is_set(&window)
+				  ? !has_watched(profile, before.lens[TABLE_SPAN], window)
+				  : !names->len;
+	if (has_missed && !load_landmarks(&visit, names, window, error)) {
+		profile_rewind(profile, &before);
+		return false;
+	}
 	if (summary)
 		*summary = visit.loading.summary;
 	return true;
@@ -277,7 +308,7 @@ bool store_verify(const struct input *input, struct verification *result, struct
 		.loading = { .feedback = feedback, .checks_files = true, .is_quiet = true }
 	};
 	g_autoptr(GArray) names = visit_begin(&visit, input, error)
-					  ? list_names(&visit, (struct store_window){ 0 }, error)
+					  ? list_names(&visit, (struct date_range){ 0 }, error)
 					  : NULL;
 	*result = (struct verification){ 0 };
 	for (unsigned i = 0; names && i < names->len; i++) {

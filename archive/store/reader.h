@@ -11,6 +11,8 @@ enum piece_state {
 	PIECE_UNFINISHED, // its recorder was killed, or this is a copy that a later one may extend
 };
 
+const char *piece_state_name(enum piece_state state);
+
 struct store_piece {
 	struct piece_name name;
 	enum piece_state state;
@@ -21,13 +23,15 @@ struct store_piece {
 bool store_recognize(const struct input *input);
 
 /** The pieces that may have samples in @window, of struct store_piece in order of time; or NULL. */
-GArray *store_list_pieces(const struct input *input, struct store_window window, GError **error);
+GArray *store_list_pieces(const struct input *input, struct date_range window, GError **error);
 
 /**
  * As container_load(), for the pieces that may have samples in @window, each of them whole. Their
- * files stay in the store for as long as @profile has them. An unfinished piece is no fault.
+ * files stay in the store for as long as @profile has them. An unfinished piece is no fault. If
+ * nothing was recorded in @window, it adds the pieces around it and at the store's ends, which show
+ * what there is instead.
  */
-bool store_load(struct profile *profile, const struct input *input, struct store_window window,
+bool store_load(struct profile *profile, const struct input *input, struct date_range window,
 		struct container_summary *summary, struct feedback *feedback, GError **error);
 
 /** The same for one piece. Fails with ERROR_NOT_FOUND if it has expired. */

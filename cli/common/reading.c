@@ -335,13 +335,17 @@ static bool load_path(struct reading *reading, const struct import_options *opti
 			    path, g_strerror(ENOENT));
 	g_autoptr(Input) input = input_open(path, error);
 	struct container_summary summary = { 0 };
+	struct import_options within = *options;
+	within.window = reading->options.selection.dates;
 	if (!input ||
-	    !import_input(reading->profile, input, options, &summary, cli_feedback(), error))
+	    !import_input(reading->profile, input, &within, &summary, cli_feedback(), error))
 		return false;
 	reading->summary.version = MAX(reading->summary.version, summary.version);
 	reading->summary.nr_faults += summary.nr_faults;
 	reading->summary.tables_size += summary.tables_size;
 	reading->summary.files_size += summary.files_size;
+	reading->summary.nr_pieces += summary.nr_pieces;
+	reading->summary.nr_unfinished += summary.nr_unfinished;
 	return true;
 }
 

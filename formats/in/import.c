@@ -51,7 +51,7 @@ static bool read_input(struct profile *profile, const struct input *input,
 {
 	if (store_recognize(input))
 		return store_load(profile, input,
-				  options ? options->window : (struct store_window){ 0 }, summary,
+				  options ? options->window : (struct date_range){ 0 }, summary,
 				  feedback, error);
 	if (container_recognize(input))
 		return container_load(profile, input, summary, feedback, error);

@@ -5,7 +5,7 @@
 #include "archive/container/input.h"
 #include "archive/container/reader.h"
 #include "archive/model/profile.h"
-#include "archive/store/layout.h"
+#include "base/dates.h"
 #include "base/feedback.h"
 
 /** Where the count of a SystemTap backtrace stands. */
@@ -22,7 +22,7 @@ struct import_options {
 	const char *symbols; // an `nm` or kallsyms listing, where the program itself is not at hand
 	bool no_local_files; // do not look on this machine for the files that the input names
 	bool keep_apart; // inputs that say the same of themselves are still sources of their own
-	struct store_window window; // of a store, only the pieces that touch it are read
+	struct date_range window; // of a store, only the pieces that touch it are read
 
 	// For text that can be read in two ways. With 0, the file must tell.
 	enum count_place count_place;

@@ -1,4 +1,7 @@
+#include <inttypes.h>
+
 #include "analyze/views/inventory.h"
+#include "base/quantity.h"
 #include "formats/out/documents/json_facts.h"
 #include "formats/out/info.h"
 
@@ -31,6 +34,10 @@ void info_write_json(const struct analysis *analysis, const struct container_sum
 				json_pack("{si sI sI}", "version", summary->version, "sample_bytes",
 					  (json_int_t)summary->tables_size, "file_bytes",
 					  (json_int_t)summary->files_size));
+	if (summary->nr_pieces)
+		json_stream_put(&stream, "store",
+				json_pack("{si si}", "pieces", summary->nr_pieces, "unfinished",
+					  summary->nr_unfinished));
 	json_write_facts(&stream, analysis);
 	g_autoptr(GPtrArray) commands =
 		inventory_texts(analysis, TABLE_PROCESS, offsetof(struct process, arguments));
@@ -41,6 +48,31 @@ void info_write_json(const struct analysis *analysis, const struct container_sum
 		json_stream_put(
 			&stream, NULL,
 			item_json(analysis, &g_array_index(items, struct inventory_item, i)));
+	json_stream_close(&stream);
+	json_stream_close(&stream);
+}
+
+static json_t *piece_json(const struct store_piece *piece)
+{
+	const struct piece_name *name = &piece->name;
+	quantity_text start, end;
+	return json_pack("{ss so ss ss so sI ss sI}", "id", name->id, "path",
+			 json_sprintf(STORE_PIECES "/%s/%s" PIECE_EXTENSION, name->day, name->id),
+			 "start", quantity_date(start, name->start), "latest_end",
+			 quantity_date(end, name->end), "run",
+			 json_sprintf("%016" PRIx64, name->run), "number", (json_int_t)name->number,
+			 "state", piece_state_name(piece->state), "size", (json_int_t)piece->size);
+}
+
+void info_write_pieces_json(const GArray *pieces, FILE *out)
+{
+	struct json_stream stream = { out };
+	json_stream_open_object(&stream, NULL);
+	json_stream_put(&stream, "schema", json_string("opar.pieces/1"));
+	json_stream_open_array(&stream, "pieces");
+	for (guint i = 0; i < pieces->len; i++)
+		json_stream_put(&stream, NULL,
+				piece_json(&g_array_index(pieces, struct store_piece, i)));
 	json_stream_close(&stream);
 	json_stream_close(&stream);
 }

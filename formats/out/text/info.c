@@ -41,9 +41,18 @@ static void write_machine(const struct analysis *analysis, const struct source *
 static void write_context(const struct analysis *analysis, const struct container_summary *summary,
 			  struct text_style style, FILE *out)
 {
-	uint32_t nr_sources = profile_len(analysis->profile, TABLE_SOURCE) - 1;
+	g_auto(Table) machines;
+	table_init(&machines, sizeof(struct source));
+	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
+		// The pieces of a store, and rotated archives, differ in nothing that is shown
+		// here.
+		struct source source = *profile_source(analysis->profile, id);
+		source.start_time = source.cpu_mhz = source.target = 0;
+		table_intern(&machines, &source);
+	}
+	uint32_t nr_sources = machines.len - 1;
 	for (uint32_t id = 1; id <= MIN(nr_sources, MAX_LISTED); id++)
-		write_machine(analysis, profile_source(analysis->profile, id), style, out);
+		write_machine(analysis, table_row(&machines, id), style, out);
 	if (nr_sources > MAX_LISTED)
 		text_write_fact(style, out, "Machine:", "%u more; --json lists all",
 				nr_sources - MAX_LISTED);
@@ -63,6 +72,10 @@ static void write_context(const struct analysis *analysis, const struct containe
 					quantity_percent(first, percent_of((int64_t)whole, all)),
 					event->name);
 	}
+	if (summary->nr_pieces)
+		text_write_fact(style, out, "Store:", "%s read, %u unfinished; --pieces lists them",
+				quantity_counted(first, summary->nr_pieces, "piece"),
+				summary->nr_unfinished);
 	if (summary->version)
 		text_write_fact(style, out,
 				"Archive:", "format version %u, %s of samples, %s of files",
@@ -110,4 +123,23 @@ void info_write_text(const struct analysis *analysis, const struct container_sum
 	g_autoptr(GArray) items = inventory_build(analysis);
 	for (guint i = 0; i < items->len; i++)
 		write_item(analysis, &g_array_index(items, struct inventory_item, i), style, out);
+}
+
+void info_write_pieces_text(const GArray *pieces, struct text_style style, FILE *out)
+{
+	g_autoptr(TextTable) table = text_table_new();
+	text_table_add_column(table, COLUMN_NUMBER, NULL, "From");
+	text_table_add_column(table, COLUMN_NUMBER, NULL, "Size");
+	text_table_add_column(table, COLUMN_NUMBER, NULL, "State");
+	text_table_add_column(table, COLUMN_PATH, NULL, "Piece");
+	for (guint i = 0; i < pieces->len; i++) {
+		const struct store_piece *piece = &g_array_index(pieces, struct store_piece, i);
+		date_text start;
+		quantity_text size;
+		text_table_add_text(table, date_spell(start, piece->name.start, 0));
+		text_table_add_text(table, quantity_size(size, (int64_t)piece->size));
+		text_table_add_text(table, piece_state_name(piece->state));
+		text_table_add_text(table, piece->name.id);
+	}
+	text_table_write(table, style, out);
 }
