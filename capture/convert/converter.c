@@ -1,9 +1,11 @@
 #include "capture/convert/state.h"
 #include "capture/runtimes/go/go.h"
+#include "capture/runtimes/python/python.h"
 #include "capture/unwind/unwind.h"
 
 static const struct runtime *const runtimes[] = {
 	&go_runtime,
+	&python_runtime,
 	NULL,
 };
 

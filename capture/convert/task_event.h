@@ -49,7 +49,7 @@ struct raw_sample {
 		chain; // 64-bit addresses, innermost first. 0, or one in the last page, ends it.
 	uint32_t cut_length;	    // a stack that has this many frames without unwinding was cut
 	struct machine_state copy;  // registers and stack bytes; the architecture may be NULL
-	struct cursor runtime_data; // what the sampler read for a runtime at that moment, if any
+	struct cursor runtime_data; // what the sampler read for a runtime; zeroed if it cannot
 };
 
 /** Strings and cursors point into the record. */

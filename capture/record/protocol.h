@@ -63,7 +63,7 @@ enum request_kind {
 	REQUEST_NAME_ARCHIVE,	// the newest one holds samples, and goes on
 	REQUEST_RETIRE_ARCHIVE, // the oldest open one is finished
 	REQUEST_OPEN_MAPPED,	// pid, start, size, route, path
-	REQUEST_OPEN_NAMED,	// view, path: a name that a target chose
+	REQUEST_OPEN_NAMED,	// view or pid, path: a name that a target chose
 	REQUEST_OPEN_JIT,	// pid; path, or "" for the perf map
 	REQUEST_OPEN_MAPS,	// pid
 	REQUEST_OPEN_MEMORY,	// pid: to read only

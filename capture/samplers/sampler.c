@@ -13,11 +13,14 @@ const char *sampler_name(unsigned index)
 	return index < G_N_ELEMENTS(types) ? types[index]->name : NULL;
 }
 
-static bool is_wanted(const struct sampler_type *type, const struct plan *plan,
-		      const GError *refusal)
+static bool is_wanted(size_t index, const struct plan *plan, const GError *refusal)
 {
+	const struct sampler_type *type = types[index];
+	const struct sampler_type *next = index + 1 < G_N_ELEMENTS(types) ? types[index + 1] : NULL;
 	if (plan->options->sampler)
 		return g_str_equal(plan->options->sampler, type->name);
+	if (next && next->is_better && next->is_better(plan))
+		return false;
 	return !type->is_automatic || type->is_automatic(plan, refusal);
 }
 
@@ -26,7 +29,7 @@ struct sampler *sampler_choose(struct plan *plan, GError **error)
 	unsigned nr_remarks = plan->remarks->len;
 	g_autoptr(GError) refusal = NULL;
 	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-		if (!is_wanted(types[i], plan, refusal))
+		if (!is_wanted(i, plan, refusal))
 			continue;
 		g_clear_error(&refusal);
 		g_array_set_size(plan->events, 0);

@@ -48,6 +48,9 @@ struct sampler_type {
 	 */
 	bool (*is_automatic)(const struct plan *plan, const GError *refusal);
 
+	/** Whether it suits @plan better than the sampler just before it. May be NULL. */
+	bool (*is_better)(const struct plan *plan);
+
 	/**
 	 * Says what it can do on this kernel and target: adds the events and the remarks to @plan,
 	 * or returns NULL with the reason. The target is not touched.

@@ -113,6 +113,9 @@ struct provider {
 	/** Returns a descriptor of that memory, which the converter closes, or -1. */
 	int (*open_memory)(void *user, int32_t pid);
 
+	/** Opens a source file as a process sees it, or saw it. Returns a regular file, or -1. */
+	int (*open_source)(void *user, int32_t pid, const char *path);
+
 	/** Fills in @state, whose arrays are empty if the process has gone. */
 	void (*read_process)(void *user, int32_t pid, struct process_state *state);
 

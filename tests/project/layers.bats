@@ -26,14 +26,15 @@ arrows() {
 		capture/unwind             capture/shared archive/model archive/elf archive/code capture/unwind/code
 		capture/unwind/code        capture/unwind archive/code
 		capture/runtimes/jit       capture/shared archive/model capture/unwind
+		capture/runtimes/python    capture/shared capture/unwind
 		capture/runtimes/go        archive/elf capture/unwind
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
 		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
-		capture/samplers/bpf       capture/kernel capture/target capture/unwind capture/samplers/perf capture/record/supervisor
+		capture/samplers/bpf       capture/kernel capture/target capture/unwind capture/runtimes/python capture/samplers/perf capture/record/supervisor
 		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
-		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/samplers capture/record capture/record/supervisor capture/record/worker
+		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor capture/record/worker
 		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/samplers capture/record/*
 		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/record/*
 		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record

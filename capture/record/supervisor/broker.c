@@ -130,7 +130,7 @@ static int open_in_view(struct broker *broker, const struct request *request, st
 {
 	// A JIT may have changed its root or user since it last mapped a file.
 	int64_t since = request->kind == REQUEST_OPEN_JIT ? clock_now() : 0;
-	struct view *view = request->kind == REQUEST_OPEN_NAMED
+	struct view *view = request->kind == REQUEST_OPEN_NAMED && !request->pid
 				    ? roster_find_view(broker->roster, request->view)
 				    : roster_view_of(broker->roster, request->pid, since);
 	if (!view)

@@ -99,6 +99,13 @@ static int open_jit_file(void *user, void *process, int32_t pid, const char *pat
 			    NULL);
 }
 
+static int open_source(void *user, int32_t pid, const char *path)
+{
+	const struct answers *answers = user;
+	return requests_ask(answers->requests, &(struct request){ REQUEST_OPEN_NAMED, pid }, path,
+			    NULL);
+}
+
 static void refresh_kernel(void *user)
 {
 	struct answers *answers = user;
@@ -242,6 +249,7 @@ struct provider answers_provider(struct answers *answers)
 				  .unpin_process = unpin_process,
 				  .describe_process = describe_process,
 				  .open_jit_file = open_jit_file,
+				  .open_source = open_source,
 				  .refresh_kernel = refresh_kernel,
 				  .now = now,
 				  .read_process = read_process,

@@ -10,6 +10,7 @@ static void forget(struct assembler *assembler)
 {
 	assembler->time = assembler->chain_size = 0;
 	assembler->is_of_go = false;
+	g_byte_array_set_size(assembler->python, 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(assembler->stacks); i++)
 		assembler->stacks[i] = (struct stack_image){ .bytes = assembler->stacks[i].bytes };
 }
@@ -38,6 +39,11 @@ static void add_piece(struct assembler *assembler, const struct piece_record *re
 	assembler->space = piece.space;
 	assembler->is_of_go |= piece.flags & PIECE_IS_OF_GO;
 	const void *bytes = record->raw + sizeof(piece);
+	if (piece.kind == PIECE_PYTHON) {
+		if (piece.offset == assembler->python->len) // else one was dropped, and it ends there
+			g_byte_array_append(assembler->python, bytes, piece.size);
+		return;
+	}
 	if (piece.kind != PIECE_CHAIN) {
 		add_bytes(&assembler->stacks[piece.kind != PIECE_STACK], &piece, bytes);
 		return;
@@ -60,6 +66,7 @@ static void complete(const struct assembler *assembler, struct raw_sample *sampl
 	copy->parked = (struct parked_stack){ cursor_over(parked->bytes, parked->size),
 					      parked->start, parked->sp, parked->pc, parked->link };
 	sample->chain = cursor_over(assembler->chain, assembler->chain_size);
+	sample->runtime_data = cursor_over(assembler->python->data, assembler->python->len);
 }
 
 static bool is_awaited(const struct assembler *assembler, const struct task_event *event)
@@ -101,6 +108,7 @@ void assembler_init(struct assembler *assembler, struct perf_decoder *perf, stru
 	*assembler = (struct assembler){ { decode, review }, perf, hints };
 	for (size_t i = 0; i < G_N_ELEMENTS(assembler->stacks); i++)
 		assembler->stacks[i].bytes = g_malloc(LIMIT_LIVE_STACK);
+	assembler->python = g_byte_array_new();
 	perf->front = &assembler->base;
 }
 

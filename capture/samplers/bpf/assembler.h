@@ -23,6 +23,7 @@ struct assembler {
 	struct stack_image stacks[2]; // the one in use, and a parked one
 	uint32_t chain_size;
 	uint64_t chain[LIMIT_CHAIN];
+	GByteArray *python;
 };
 
 /** From here on, the records of @perf take their turns through @assembler. */

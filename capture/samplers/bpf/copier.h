@@ -16,6 +16,7 @@ enum piece_kind {
 	PIECE_INTERRUPTED, // of the stack that a handler on a signal stack has left
 	PIECE_GOROUTINE,   // of the stack of one that waits while its thread is on the system stack
 	PIECE_CHAIN,	   // the pc, and 64-bit return addresses along the frame pointers
+	PIECE_PYTHON,	   // of what capture/runtimes/python/copy.h gives
 };
 
 enum piece_flag {

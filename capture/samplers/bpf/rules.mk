@@ -14,7 +14,8 @@ UNNEEDED_PACKAGES += clang libbpf-dev
 $(BUILD)/capture/samplers/bpf/program.o: override CPPFLAGS += -DWITHOUT_BPF
 endif
 
-$(BUILD)/$(COPIER).o: $(COPIER).c $(wildcard capture/samplers/bpf/*.h) | $(BUILD)/packages-installed
+$(BUILD)/$(COPIER).o: $(COPIER).c $(wildcard capture/samplers/bpf/*.h) \
+		$(addprefix capture/runtimes/python/,copy.h item.h layout.h layouts.inc) | $(BUILD)/packages-installed
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
 	@$(BPF_CC) $(BPF_FLAGS) $(WARNINGS) -O2 -g -fdebug-compilation-dir=. -c -o $@ $<

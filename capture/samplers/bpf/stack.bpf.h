@@ -5,6 +5,7 @@
 #pragma once
 
 #include "capture/samplers/bpf/go.bpf.h"
+#include "capture/samplers/bpf/python.bpf.h"
 
 #define MAIN_STACK_GAP (128 << 20) // the kernel maps nothing so near below the main stack
 #define OUTERMOST_SLACK 32	   // what the entry code may have popped
@@ -221,4 +222,5 @@ static __always_inline void copy_thread(void *context, struct task_struct *task,
 	}
 	if (work->is_doubtful)
 		send_chain(context, work);
+	send_python(context, work);
 }

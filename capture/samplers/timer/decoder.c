@@ -41,10 +41,14 @@ static void decode(struct decoder *base, const struct packed_record *packed,
 	state->architecture = architecture;
 	for (unsigned i = 0; i < architecture->nr_registers; i++)
 		machine_set(state, i, record->sample.registers[i]);
-	state->stack = cursor_over(record->bytes, record->nr_bytes);
+	uint32_t python_size = MIN(record->sample.python_size, record->nr_bytes);
+	uint32_t stack_size = record->nr_bytes - python_size;
+	state->stack = cursor_over(record->bytes, stack_size);
 	state->stack_address = state->registers[architecture->sp];
 	sample->has_copy = decoder->call_graph == CALL_GRAPH_DWARF;
-	if (!sample->has_copy)
+	if (sample->has_copy)
+		sample->runtime_data = cursor_over(record->bytes + stack_size, python_size);
+	else
 		sample->chain = follow_frame_pointers(decoder, state);
 }
 

@@ -5,8 +5,10 @@
 
 #include "base/limits.h"
 #include "capture/convert/task_event.h"
+#include "capture/runtimes/python/item.h"
 
 #define LIMIT_TIMER_STACK (512 * KIB) // bytes that a sample copies
+#define LIMIT_TIMER_BYTES (LIMIT_TIMER_STACK + LIMIT_PYTHON_COPY)
 #define EXCHANGE_RING_SIZE (8 * MIB)
 
 /** A task event, in the ring and in blocks. TASK_NOTHING is a note for the user. */
@@ -19,6 +21,7 @@ struct timer_record {
 		struct {
 			int64_t weight;
 			bool has_registers, is_32_bit;
+			uint32_t python_size; // of the Python frames that follow the stack
 			uint64_t registers[MAX_REGISTERS]; // by DWARF number
 		} sample;
 		int32_t parent_pid;
@@ -41,7 +44,7 @@ struct exchange {
 	// Private.
 	_Atomic uint64_t head, tail;
 	// A record that begins in the ring may run on past its end.
-	_Alignas(8) char ring[EXCHANGE_RING_SIZE + LIMIT_TIMER_STACK + sizeof(struct timer_record)];
+	_Alignas(8) char ring[EXCHANGE_RING_SIZE + LIMIT_TIMER_BYTES + sizeof(struct timer_record)];
 };
 
 struct exchange *exchange_new(GError **error);

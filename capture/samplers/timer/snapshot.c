@@ -1,6 +1,7 @@
 #include "capture/samplers/timer/snapshot.h"
 
 #include "capture/record/worker/maps.h"
+#include "capture/samplers/timer/python_frames.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -116,4 +117,10 @@ void snapshot_take(struct exchange *exchange, const struct tracee *tracee,
 	size_t live = live_stack_size(tracee, registers);
 	record->nr_bytes =
 		memory_read(tracee->tid, registers->sp, record->bytes, MIN(live, stack_size));
+	if (!record->nr_bytes || registers->is_32_bit)
+		return;
+	record->sample.python_size =
+		python_frames_copy(tracee->tid, registers_thread_pointer(tracee->tid, registers),
+				   record->bytes + record->nr_bytes);
+	record->nr_bytes += record->sample.python_size;
 }

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "capture/record/supervisor/outlet.h"
+#include "capture/runtimes/python/command.h"
 #include "capture/samplers/sampler.h"
 #include "capture/samplers/timer/decoder.h"
 #include "capture/samplers/timer/tracer.h"
@@ -18,8 +19,8 @@
 
 #define DEFAULT_FREQUENCY 199
 #define WRITE_DELAY (10 * MILLISECOND) // from a record's time until it is in the ring
-#define TIMER_BLOCK_SIZE (LIMIT_TIMER_STACK + 64 * KIB)
-#define NR_BLOCKS 44
+#define TIMER_BLOCK_SIZE (LIMIT_TIMER_BYTES + 64 * KIB)
+#define NR_BLOCKS 32
 #define READY_POLL_MS 100
 
 struct timer_sampler {
@@ -72,9 +73,19 @@ static bool has_perf_events(GError **error)
 	return kernel_event_settle(clock, EVENT_FOR_SAMPLING, error);
 }
 
+/** perf cannot give Python's frames, which have to be read at the moment of the sample. */
+static bool is_better(const struct plan *plan)
+{
+	const struct record_options *options = plan->options;
+	return options->target.command && options->call_graph == CALL_GRAPH_DWARF &&
+	       check_options(options, NULL) && command_runs_python(options->target.command) &&
+	       timer_may_trace(0, NULL);
+}
+
 static bool is_automatic(const struct plan *plan, const GError *refusal)
 {
-	return refusal && check_options(plan->options, NULL) && !has_perf_events(NULL);
+	return is_better(plan) ||
+	       (refusal && check_options(plan->options, NULL) && !has_perf_events(NULL));
 }
 
 static void plan_rate(struct plan *plan, struct planned_event *planned)
@@ -200,8 +211,11 @@ static bool open_timer(struct sampler *sampler, pid_t command, struct feedback *
 	}
 	if (!options->sampler)
 		feedback_note(feedback,
-			      "perf events are denied here, so the timer sampler is "
-			      "used: it shows no kernel frames, and the command cannot use ptrace");
+			      "%s, so the timer sampler is used: it shows no kernel frames, and the "
+			      "command cannot use ptrace",
+			      has_perf_events(NULL)
+				      ? "--sampler perf would not show Python's functions"
+				      : "perf events are denied here");
 	return true;
 }
 
@@ -307,6 +321,7 @@ static void unpack(struct sampler *sampler, GBytes *block, struct converter *con
 const struct sampler_type timer_sampler_type = {
 	.name = "timer",
 	.is_automatic = is_automatic,
+	.is_better = is_better,
 	.plan = plan_timer,
 	.may_attach = timer_may_trace,
 	.open = open_timer,

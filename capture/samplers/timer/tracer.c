@@ -218,7 +218,7 @@ void tracer_run(const struct tracer_setup *setup)
 {
 	stand_apart();
 	struct exchange *exchange = setup->exchange;
-	struct tracer tracer = { setup, .sample = g_malloc(timer_record_size(setup->stack_size)),
+	struct tracer tracer = { setup, .sample = g_malloc(timer_record_size(LIMIT_TIMER_BYTES)),
 				 .deadlines = g_hash_table_new(NULL, NULL) };
 	tracees_init(&tracer.tracees, exchange);
 	GError *error = NULL;
