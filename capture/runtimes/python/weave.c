@@ -68,14 +68,14 @@ void python_weave(const struct python_loop *loop, const struct python_stack *sta
 	g_autofree struct trace_entry *native = g_memdup2(trace->entries, len * sizeof(*native));
 	trace->len = 0;
 	for (const struct trace_entry *entry = native; entry < native + len; entry++) {
-		if (is_call(loop, entry)) {
-			if (!add_runs(&weaver, nr_runs) && stack->root) {
-				trace->root = stack->root;
-				return;
-			}
-			nr_runs = 1;
-		}
 		trace_add(trace, entry->address, entry->realm, entry->is_return);
+		if (!is_call(loop, entry))
+			continue;
+		if (!add_runs(&weaver, nr_runs) && stack->root) {
+			trace->root = stack->root;
+			return;
+		}
+		nr_runs = 1;
 	}
 	if (weaver.next == weaver.end)
 		return;

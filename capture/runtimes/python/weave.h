@@ -1,5 +1,5 @@
-// Puts Python's frames among the native ones: each run of them below the call of the interpreter's
-// loop that runs it.
+// Puts Python's frames among the native ones. Each run of them stands as the caller of the call of
+// the interpreter's loop that runs it, so that what is inlined into the loop is that code's work.
 #pragma once
 
 #include "capture/runtimes/python/interpreter.h"
