@@ -80,10 +80,12 @@ void dispatch_trace(struct converter *converter, struct raw_sample *sample,
 				    process->executable);
 	}
 	if (process->host) {
-		struct hosted_sample hosted = { thread->tid, time,
+		struct hosted_sample hosted = { thread->tid,
+						time,
 						provider_now(&converter->provider),
 						.runtime_data = sample->runtime_data,
-						.space = process->space };
+						.space = process->space,
+						.is_blocked = sample->is_blocked };
 		if (sample->has_copy && sample->copy.architecture) {
 			hosted.leaf = sample->copy;
 			hosted.leaf.stack_address =

@@ -50,6 +50,7 @@ struct raw_sample {
 	uint32_t cut_length;	    // a stack that has this many frames without unwinding was cut
 	struct machine_state copy;  // registers and stack bytes; the architecture may be NULL
 	struct cursor runtime_data; // what the sampler read for a runtime; zeroed if it cannot
+	bool is_blocked; // it was read from outside just now, and the thread is not running
 };
 
 /** Strings and cursors point into the record. */

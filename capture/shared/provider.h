@@ -104,6 +104,9 @@ struct provider {
 
 	// Only a provider that watches the running system has these.
 
+	/** Warns whoever is recording, once for each text. */
+	void (*tell)(void *user, const char *text);
+
 	/** The present time, on the records' clock. */
 	uint64_t (*now)(void *user);
 

@@ -138,7 +138,10 @@ void runtime_note(struct runtime_host *host, const char *format, ...)
 	va_start(arguments, format);
 	g_autofree char *note = g_strdup_vprintf(format, arguments);
 	va_end(arguments);
-	if (host->notes->len < MAX_NOTES &&
-	    !g_ptr_array_find_with_equal_func(host->notes, note, g_str_equal, NULL))
-		g_ptr_array_add(host->notes, g_steal_pointer(&note));
+	if (host->notes->len == MAX_NOTES ||
+	    g_ptr_array_find_with_equal_func(host->notes, note, g_str_equal, NULL))
+		return;
+	if (host->provider && host->provider->tell)
+		host->provider->tell(host->provider->user, note);
+	g_ptr_array_add(host->notes, g_steal_pointer(&note));
 }

@@ -16,6 +16,7 @@ struct hosted_sample {
 	struct machine_state leaf;  // its architecture is NULL if no registers were sampled
 	struct cursor runtime_data; // what the sampler read for a runtime at that moment, if any
 	struct range_map *space;
+	bool is_blocked; // so its frames are likely to be there still
 };
 
 struct tenant {
@@ -65,5 +66,5 @@ const struct runtime *runtime_host_claimant(const struct runtime_host *host, uin
 /** What attach() of @runtime gave for the walk's process, or NULL. */
 void *runtime_state(const struct walk *walk, const struct runtime *runtime);
 
-/** Says something once to whoever reads a profile in which this process has samples. */
+/** Says something once to whoever records or reads a profile in which this process has samples. */
 void runtime_note(struct runtime_host *host, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -63,6 +63,7 @@ void meaning_of_sample(const struct sample_record *sample, const struct perf_eve
 	out->has_leaf = sample->has_ip;
 	out->leaf = (struct trace_entry){ sample->ip, realm_of_mode(sample->cpu_mode) };
 	out->chain = sample->chain;
+	out->is_blocked = false;
 	out->runtime_data = (struct cursor){ 0 };
 	add_system_part(&out->chain, out->leaf.realm, trace);
 	out->cut_length = attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH;

@@ -112,6 +112,12 @@ static void refresh_kernel(void *user)
 	kernel_watch_refresh(&answers->kernel);
 }
 
+static void tell(void *user, const char *text)
+{
+	const struct answers *answers = user;
+	feedback_note(answers->feedback, "%s", text);
+}
+
 static uint64_t now(void *user)
 {
 	return clock_now();
@@ -251,6 +257,7 @@ struct provider answers_provider(struct answers *answers)
 				  .open_jit_file = open_jit_file,
 				  .open_source = open_source,
 				  .refresh_kernel = refresh_kernel,
+				  .tell = tell,
 				  .now = now,
 				  .read_process = read_process,
 				  .read_waiting_thread = read_waiting_thread };

@@ -8,6 +8,7 @@
 
 struct answers {
 	struct requests *requests;
+	struct feedback *feedback;
 	struct catalog *catalog;
 	struct store *store;
 	struct volume *volume; // that the converter's present profile goes to

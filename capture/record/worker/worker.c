@@ -189,7 +189,7 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 	    !(index = file_index_of(listing, requests_system_opener(requests), false,
 				    setup->feedback, error)))
 		return false;
-	struct worker worker = { setup, plan, .answers.requests = requests };
+	struct worker worker = { setup, plan, .answers = { requests, setup->feedback } };
 	worker.answers.catalog = catalog_new(requests);
 	worker.answers.store = store_new(options, requests, index, setup->feedback,
 					 &setup->common->outcome.result);

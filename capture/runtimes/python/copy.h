@@ -94,12 +94,15 @@ PYTHON_INLINE int32_t python_int(const struct python_walk *walk, uint8_t offset)
 }
 
 /**
- * Reads the values of the thread's first keys. glibc has them in the thread's descriptor, each after
- * a counter, and then a pointer to them. musl's descriptor only points to them.
+ * Reads the values of the thread's first keys. glibc has them in the thread's descriptor, each
+ * after a counter, and then a pointer to them. musl's descriptor only points to them.
  */
 PYTHON_INLINE bool python_load_keys(struct python_walk *walk, bool is_x86)
 {
-	enum { GLIBC_KEYS_SIZE = PYTHON_NR_KEYS * 16, MUSL_KEYS_SIZE = PYTHON_NR_KEYS * 8 };
+	enum {
+		GLIBC_KEYS_SIZE = PYTHON_NR_KEYS * 16,
+		MUSL_KEYS_SIZE = PYTHON_NR_KEYS * 8
+	};
 	uint64_t base = walk->thread_pointer, window = is_x86 ? base + 0x400 : base - 0x600;
 	if (PYTHON_READ(walk, walk->words, sizeof(walk->words), window)) {
 		uint64_t keys = window - GLIBC_KEYS_SIZE;
@@ -141,9 +144,10 @@ PYTHON_INLINE bool python_enter(struct python_walk *walk, uint64_t state)
 	if (layout->frame_size && !python_type_of(walk, frame, layout->frame_size))
 		return false;
 	// The innermost may only mark an entry.
-	walk->code_type = python_code_type_of(walk, frame)
-				  ?: python_code_type_of(walk, python_read_word(walk, frame,
-										layout->frame_previous));
+	walk->code_type =
+		python_code_type_of(walk, frame)
+			?: python_code_type_of(
+				   walk, python_read_word(walk, frame, layout->frame_previous));
 	if (!walk->code_type)
 		return false;
 	walk->frame = frame;
@@ -172,7 +176,8 @@ PYTHON_INLINE void python_seek(struct python_walk *walk)
 		index = 0;
 	walk->layout = python_layouts[index];
 	uint64_t thread_id = python_read_word(walk, state, walk->layout.thread_id);
-	if (walk->thread_pointer - thread_id >= PYTHON_DESCRIPTOR_SIZE || !python_enter(walk, state))
+	if (walk->thread_pointer - thread_id >= PYTHON_DESCRIPTOR_SIZE ||
+	    !python_enter(walk, state))
 		walk->layout_index = index + 1;
 }
 
@@ -290,6 +295,15 @@ PYTHON_INLINE void python_copy_begin(struct python_walk *walk, uint64_t thread_p
 	walk->phase = python_is_address(thread_pointer) && python_load_keys(walk, is_x86)
 			      ? PYTHON_SEEKING
 			      : PYTHON_DONE;
+}
+
+/** Likewise, for a thread whose @state is known. Returns whether that is one, and has frames. */
+PYTHON_INLINE bool python_copy_begin_at(struct python_walk *walk,
+					const struct python_layout *layout, uint64_t state)
+{
+	walk->layout = *layout;
+	walk->size = 0;
+	return python_enter(walk, state);
 }
 
 PYTHON_INLINE bool python_copy_is_done(const struct python_walk *walk)

@@ -28,7 +28,8 @@ static struct symbols find_symbols(struct symbol_table table)
 	struct symbols found = { 0 };
 	while (symbol_table_next(&table)) {
 		const char *name = table.name;
-		if (table.row.st_shndx == SHN_UNDEF || !g_str_has_prefix(name + (*name == '_'), "Py"))
+		if (table.row.st_shndx == SHN_UNDEF ||
+		    !g_str_has_prefix(name + (*name == '_'), "Py"))
 			continue;
 		if (g_str_equal(name, "_PyEval_EvalFrameDefault"))
 			found.loop = table.row;
@@ -163,9 +164,9 @@ void *python_interpreter_read(struct runtime_file *file)
 	struct python_interpreter *interpreter = g_new0(struct python_interpreter, 1);
 	interpreter->description = identify(interpreter, file, &symbols);
 	if (interpreter->layout) {
-		interpreter->loop[interpreter->nr_parts++] = (struct code_range){
-			symbols.loop.st_value, symbols.loop.st_value + symbols.loop.st_size
-		};
+		interpreter->loop[interpreter->nr_parts++] =
+			(struct code_range){ symbols.loop.st_value,
+					     symbols.loop.st_value + symbols.loop.st_size };
 		find_cold_parts(interpreter, file);
 	}
 	return interpreter;

@@ -12,7 +12,6 @@
 #define PYTHON_STRING_WIDTH(state) ((state) >> 2 & 7)
 #define PYTHON_STRING_IS_COMPACT (1 << 5)
 #define PYTHON_STRING_IS_ASCII (1 << 6)
-#define PYTHON_THREAD_NEWER 0
 #define PYTHON_THREAD_OLDER 8
 
 /** Offsets, unless they say otherwise. */
@@ -21,8 +20,9 @@ struct python_layout {
 	uint8_t thread_id;
 	uint8_t thread_frame, cframe_frame; // 3.11 and 3.12 reach the frame through a _PyCFrame
 	uint8_t frame_previous, frame_code, frame_instruction;
-	uint8_t frame_entry, least_entry; // a byte, and its values where the interpreter was entered
-	uint8_t code_size;		  // from 3.11 on, the instructions follow
+	uint8_t frame_entry,
+		least_entry; // a byte, and its values where the interpreter was entered
+	uint8_t code_size;   // from 3.11 on, the instructions follow
 	uint8_t code_name, code_file, code_first_line, code_lines;
 	uint8_t ascii_size, compact_size; // of the headers of strings
 	uint16_t frame_size;		  // up to 3.10, where frames are objects

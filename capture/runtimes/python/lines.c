@@ -4,7 +4,8 @@
 #define NO_LINE_DELTA (-128)
 
 enum location_form {
-	FORM_FIRST_ONE_LINE = 10, // the lower ones stay on their line, and the next two go on by 1 and 2
+	FORM_FIRST_ONE_LINE =
+		10, // the lower ones stay on their line, and the next two go on by 1 and 2
 	FORM_NO_COLUMNS = 13,
 	FORM_LONG = 14,
 	FORM_NONE = 15,

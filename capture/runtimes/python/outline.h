@@ -11,7 +11,7 @@
 struct outline;
 
 struct outline *outline_new(const char *text, size_t size);
-void outline_free(void *outline); // which may be NULL
+void outline_free(void *data); // an outline, or NULL
 
 /** About how many bytes it takes. */
 size_t outline_size(const struct outline *outline);

@@ -1,5 +1,6 @@
 #include "capture/runtimes/python/python.h"
 
+#include "capture/runtimes/python/blocked.h"
 #include "capture/runtimes/python/weave.h"
 
 #define PATIENCE 20 // samples in the loop that have no frames, before the first that has
@@ -40,9 +41,10 @@ static void explain_miss(struct python_process *process)
 {
 	struct runtime_host *host = process->host;
 	if (!host->sample.runtime_data.start)
-		runtime_note(host, "Python's functions are not shown: that takes --sampler timer, "
-				   "which stops the process's threads for a moment at each sample, "
-				   "or the BPF sampler, which needs root or CAP_BPF and CAP_PERFMON");
+		runtime_note(host,
+			     "Python's functions are not shown: that takes --sampler timer, "
+			     "which stops the process's threads for a moment at each sample, "
+			     "or the BPF sampler, which needs root or CAP_BPF and CAP_PERFMON");
 	else if (!process->has_had_frames && ++process->nr_misses == PATIENCE)
 		runtime_note(host,
 			     "the functions of a Python 3.%u are not shown, only native ones: its "
@@ -54,12 +56,17 @@ static void revise(void *state, struct trace *trace)
 {
 	struct python_process *process = state;
 	const struct hosted_sample *sample = &process->host->sample;
-	python_stack_read(&process->stack, sample->runtime_data,
-			  process->loop.interpreter->layout->minor);
+	const struct python_layout *layout = process->loop.interpreter->layout;
+	struct cursor copy = sample->runtime_data;
+	g_autofree uint8_t *room = sample->is_blocked ? g_malloc(LIMIT_PYTHON_COPY) : NULL;
+	if (room)
+		copy = cursor_over(room, python_copy_blocked(process->host, layout, room));
+	python_stack_read(&process->stack, copy, layout->minor);
 	if (process->stack.frames->len) {
 		process->has_had_frames = true;
 		python_weave(&process->loop, &process->stack, trace);
-	} else if (!cursor_at_end(&sample->leaf.stack) && python_count_calls(&process->loop, trace)) {
+	} else if (!sample->is_blocked && !cursor_at_end(&sample->leaf.stack) &&
+		   python_count_calls(&process->loop, trace)) {
 		explain_miss(process);
 	}
 }

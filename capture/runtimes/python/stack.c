@@ -85,14 +85,14 @@ static void qualify(struct python_stack *stack, uint32_t line)
 }
 
 static struct copied_code read_code(struct python_stack *stack, const struct python_item *item,
-			     struct cursor *copy)
+				    struct cursor *copy)
 {
 	read_text(copy, item->name, stack->name);
 	if (!(item->flags & PYTHON_SAME_FILE))
 		read_text(copy, item->file, stack->file);
 	struct copied_code code = { .has_all_lines = item->has_all_lines,
-			     .first_line = item->first_line,
-			     .lines = cursor_take(copy, item->lines_size) };
+				    .first_line = item->first_line,
+				    .lines = cursor_take(copy, item->lines_size) };
 	code.is_known = !cursor_failed(copy);
 	// From 3.13 on, a frame of the interpreter's own checks what a constructor returns.
 	code.is_hidden = g_str_equal(stack->file->str, "__init__") && !item->first_line;
@@ -102,7 +102,8 @@ static struct copied_code read_code(struct python_stack *stack, const struct pyt
 	code.function = named_frames_function(
 		stack->host->names,
 		&(struct named_function){ LANGUAGE_PYTHON, stack->name->str,
-					  .file = stack->file->len ? stack->file->str : NULL, line });
+					  .file = stack->file->len ? stack->file->str : NULL,
+					  line });
 	return code;
 }
 
@@ -128,11 +129,11 @@ void python_stack_read(struct python_stack *stack, struct cursor copy, unsigned 
 		}
 		struct python_frame frame = { .is_entry = item->flags & PYTHON_IS_ENTRY };
 		if (has_code && !code->is_hidden)
-			frame.place = named_frames_place(stack->host->names, code->function,
-							 python_line(minor, code->lines,
-								     code->first_line, item->offset,
-								     code->has_all_lines),
-							 0);
+			frame.place =
+				named_frames_place(stack->host->names, code->function,
+						   python_line(minor, code->lines, code->first_line,
+							       item->offset, code->has_all_lines),
+						   0);
 		g_array_append_val(stack->frames, frame);
 		stack->nr_entries += frame.is_entry;
 		if (item->flags & PYTHON_IS_OUTERMOST)

@@ -4,7 +4,7 @@
 #include "capture/runtimes/python/item.h"
 #include "capture/unwind/runtime_host.h"
 
-#define LIMIT_PYTHON_SOURCE (8 * MIB)	// of a file that is read for its outline
+#define LIMIT_PYTHON_SOURCE (8 * MIB)	 // of a file that is read for its outline
 #define LIMIT_PYTHON_OUTLINES (16 * MIB) // that are kept for one process
 
 struct python_frame {

@@ -40,7 +40,8 @@ static void add_piece(struct assembler *assembler, const struct piece_record *re
 	assembler->is_of_go |= piece.flags & PIECE_IS_OF_GO;
 	const void *bytes = record->raw + sizeof(piece);
 	if (piece.kind == PIECE_PYTHON) {
-		if (piece.offset == assembler->python->len) // else one was dropped, and it ends there
+		if (piece.offset ==
+		    assembler->python->len) // else one was dropped, and it ends there
 			g_byte_array_append(assembler->python, bytes, piece.size);
 		return;
 	}

@@ -210,12 +210,12 @@ static bool open_timer(struct sampler *sampler, pid_t command, struct feedback *
 		return false;
 	}
 	if (!options->sampler)
-		feedback_note(feedback,
-			      "%s, so the timer sampler is used: it shows no kernel frames, and the "
-			      "command cannot use ptrace",
-			      has_perf_events(NULL)
-				      ? "--sampler perf would not show Python's functions"
-				      : "perf events are denied here");
+		feedback_note(
+			feedback,
+			"%s, so the timer sampler is used: it shows no kernel frames, and the "
+			"command cannot use ptrace",
+			has_perf_events(NULL) ? "--sampler perf would not show Python's functions"
+					      : "perf events are denied here");
 	return true;
 }
 
