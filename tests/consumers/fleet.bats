@@ -145,17 +145,17 @@ folded_by_name() {
 	[[ -s fleet.svg ]]
 }
 
-@test "the systemd unit is valid, and its command leaves an archive when stopped" {
+@test "the systemd unit is valid, and its command leaves a store when stopped" {
 	need_command systemd-analyze
 	unit=$ROOT/scripts/fleet/opar-record.service
 	sed "s|/usr/bin/opar |$OPAR |" "$unit" >opar-record.service
 	run -0 systemd-analyze verify ./opar-record.service
 	[[ $output != *opar-record* ]]
-	read -ra command <<<"$(sed -n 's/^ExecStart=//p' opar-record.service | sed 's/%H/host/' |
+	read -ra command <<<"$(sed -n 's/^ExecStart=//p' opar-record.service |
 		sed 's/[$]{STATE_DIRECTORY}/./; s/[$]OPAR_OPTIONS//; s/[$]OPAR_TARGET//')"
 	# shellcheck disable=SC2016 # the inner shell's
 	run "${command[@]}" -- sh -c '"$0" 50 0 0; kill -TERM $PPID' "$BATS_FILE_TMPDIR/program/out/phases"
-	opar verify host-*.opar
+	[[ $(opar verify store) == *" in 1 piece" ]]
 }
 
 @test "a node that is down gives an error and no answer, until it is back" {

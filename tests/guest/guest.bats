@@ -51,6 +51,13 @@ check_stacks() {
 	[ "$(xmllint --xpath 'string(//event/@event_name)' ophelp.out)" = cycles ]
 }
 
+@test "the whole machine is recorded into a store" {
+	ran store
+	verified store
+	opar info --pieces --json store | jq -e '[.pieces[] | select(.state == "finished")] | length >= 3'
+	has_stack store ';main;stacks;.*;leaf'
+}
+
 @test "cycles are unwound through a leaf, libc, a signal and the vdso" {
 	ran cycles
 	opar verify cycles.opar

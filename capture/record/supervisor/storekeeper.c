@@ -21,6 +21,7 @@
 #define LEAST_PIECE_SIZE (32 * KIB)
 #define DISK_BLOCK (4 * KIB)
 #define MOST_TRIES 8
+#define RANDOM_BITS 22
 #define CLOCK_PROBATION (3600 * SECOND)
 
 struct open_piece {
@@ -116,6 +117,9 @@ static bool open_store(struct storekeeper *keeper, GError **error)
 	if (getrandom(&keeper->run, sizeof(keeper->run), 0) < 0 ||
 	    !byte_lock_share(keeper->locks, store_lock_of(STORE_MARK, "")))
 		return fail_errno(error, "cannot lock the store %s", path);
+	// Names give only seconds, so pieces that begin within one sort by their runs' starts.
+	keeper->run = (uint64_t)g_get_real_time() / 1000 << RANDOM_BITS |
+		      keeper->run >> (64 - RANDOM_BITS);
 	keeper->drafts_folder = store_open_folder(keeper->root, STORE_DRAFTS, NULL, true);
 	if (keeper->drafts_folder < 0)
 		return fail_errno(error, "cannot write to the store %s", path);
