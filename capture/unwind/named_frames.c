@@ -8,7 +8,7 @@
 // In both tables, the first rows stand for the languages' unnamed code, and have their numbers.
 
 struct kept_function {
-	const char *name, *linkage_name, *file;
+	const char *name, *linkage_name, *file, *md5;
 	uint32_t line, language;
 };
 
@@ -84,10 +84,10 @@ static uint32_t keep_row(struct named_frames *names, struct table *table, const 
 
 uint32_t named_frames_function(struct named_frames *names, const struct named_function *function)
 {
-	struct kept_function kept = { function->name, function->linkage_name, function->file,
+	struct kept_function kept = { function->name, function->linkage_name, function->file, function->md5,
 				      function->line, function->language };
 	if (!kept.name || !*kept.name || !keep_text(names, &kept.name) ||
-	    !keep_text(names, &kept.linkage_name) || !keep_text(names, &kept.file))
+	    !keep_text(names, &kept.linkage_name) || !keep_text(names, &kept.file) || !keep_text(names, &kept.md5))
 		return function->language;
 	return keep_row(names, &names->functions, &kept) ?: function->language;
 }
@@ -119,6 +119,12 @@ static struct place_rows *rows_of(struct named_frames *names, uint32_t place)
 	return &g_array_index(names->rows, struct place_rows, place);
 }
 
+static uint32_t object_row(struct profile *profile, enum language language)
+{
+	struct object object = { OBJECT_JIT, profile_add_string(profile, language_object(language)) };
+	return profile_add_object(profile, &object);
+}
+
 static uint32_t location_row(struct named_frames *names, uint32_t id, const struct output *output)
 {
 	uint32_t known = output_recall(output, rows_of(names, id)->location);
@@ -131,6 +137,11 @@ static uint32_t location_row(struct named_frames *names, uint32_t id, const stru
 	function.linkage_name = profile_add_string(profile, kept->linkage_name);
 	function.file = profile_add_string(profile, kept->file);
 	function.line = kept->line;
+	if (kept->md5) {
+		struct checksum checksum = { object_row(profile, kept->language), function.file };
+		checksum.md5 = profile_add_string(profile, kept->md5);
+		profile_add_checksum(profile, &checksum);
+	}
 	struct location location = { profile_add_function(profile, &function), function.file,
 				     place->line };
 	location.inlined_into = location_row(names, place->inlined_into, output);
@@ -146,9 +157,7 @@ uint32_t named_frames_row(struct named_frames *names, uint32_t place, const stru
 	const struct kept_place *kept = table_row(&names->places, place);
 	const struct kept_function *function = table_row(&names->functions, kept->function);
 	struct profile *profile = output->profile;
-	struct object object = { OBJECT_JIT,
-				 profile_add_string(profile, language_object(function->language)) };
-	struct frame frame = { .object = profile_add_object(profile, &object),
+	struct frame frame = { .object = object_row(profile, function->language),
 			       .kind = function->name ? FRAME_NAMED : FRAME_EXACT };
 	frame.location = location_row(names, place, output);
 	return output_remember(output, &rows_of(names, place)->frame,

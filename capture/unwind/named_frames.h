@@ -13,6 +13,7 @@ struct named_function {
 	const char *name;
 	const char *linkage_name, *file; // each may be NULL
 	uint32_t line;			 // where it is defined, or 0
+	const char *md5;		 // of the file's text as it was loaded, or NULL
 };
 
 struct named_frames;

@@ -28,6 +28,7 @@ arrows() {
 		capture/runtimes/jit       capture/shared archive/model capture/unwind
 		capture/runtimes/python    capture/shared capture/unwind
 		capture/runtimes/go        archive/elf capture/unwind
+		capture/runtimes/v8        archive/elf capture/shared capture/unwind
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel
 		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind
 		capture/convert/perf       capture/shared capture/unwind capture/convert

@@ -1,4 +1,5 @@
 load ../support/common
+load node
 
 setup() {
 	common_setup
@@ -48,17 +49,17 @@ share() {
 }
 
 @test "node's lines have their script's name where its jitdump has junk" {
-	need_command node
+	make_unknown_node
 	echo 'function f(n) { let s = 0; for (let i = 0; i < n; i++) s = (s * 31 + i) % 1003; return s; }
 		for (let i = 0; i < 300; i++) f(100000);' >plain.js
-	record node --perf-prof plain.js
+	record ./node --perf-prof plain.js
 	run -0 opar report --by line a.opar
 	contains "$output" plain.js:1
 }
 
 @test "node's functions are named by its jitdump, with their lines" {
-	need_command node
-	record node --perf-prof --interpreted-frames-native-stack "$PROGRAMS/busy.js"
+	make_unknown_node
+	record ./node --perf-prof --interpreted-frames-native-stack "$PROGRAMS/busy.js"
 	share ';_start;.*outerLoop .*;[^;]*innerLoop [^;]*busy.js' 25
 	run -0 opar report --by line a.opar
 	contains "$output" busy.js:4
@@ -66,10 +67,10 @@ share() {
 
 @test "node in a container with its own pids and /tmp is named by its perf map" {
 	need_root
-	need_command node
+	make_unknown_node
 	unshare --mount --pid --fork true || skip "needs namespaces"
 	opar record -o a.opar -e cpu-clock:u -- unshare --mount --pid --fork sh -c \
-		'mount -t tmpfs none /tmp && cd /tmp && exec node --perf-basic-prof -' <"$PROGRAMS/busy.js"
+		'exec 3<node && mount -t tmpfs none /tmp && cd /tmp && exec /proc/self/fd/3 --perf-basic-prof -' <"$PROGRAMS/busy.js"
 	share ';_start;.*;[^;]*innerLoop ' 25
 }
 
