@@ -5,16 +5,16 @@
 #include "archive/model/blobs.h"
 #include "archive/model/columns.h"
 
-struct copier {
+struct row_copier {
 	struct profile *to, *from;
 	profile_edit_fn edit;
 	void *user;
 	GArray *ids[NR_TABLES]; // one more than the copy's id; 0 until the row has been visited
 };
 
-static uint32_t copy_row(struct copier *copier, enum table_id table, uint32_t id);
+static uint32_t copy_row(struct row_copier *copier, enum table_id table, uint32_t id);
 
-static uint32_t add_copy(struct copier *copier, enum table_id table, uint32_t id)
+static uint32_t add_copy(struct row_copier *copier, enum table_id table, uint32_t id)
 {
 	union any_row row;
 	const struct table *rows = &copier->from->tables[table];
@@ -36,9 +36,8 @@ static uint32_t add_copy(struct copier *copier, enum table_id table, uint32_t id
 	return content ? blob_add(copier->to, content) : profile_add_row(copier->to, table, &row);
 }
 
-// Stacks are visited parents first, so this recurses only along labels and inlined calls, whose
-// depths are limited.
-static uint32_t copy_row(struct copier *copier, enum table_id table, uint32_t id)
+// This recurses along stacks, labels and inlined calls, whose depths are limited.
+static uint32_t copy_row(struct row_copier *copier, enum table_id table, uint32_t id)
 {
 	if (!id)
 		return 0;
@@ -58,7 +57,7 @@ static bool is_copied_on_demand(enum table_id table)
 	       table == TABLE_LOCATION;
 }
 
-static void copy_samples(struct copier *copier)
+static void copy_samples(struct row_copier *copier)
 {
 	struct sample_reader reader;
 	sample_reader_init(&reader, &copier->from->samples);
@@ -75,7 +74,7 @@ static void copy_samples(struct copier *copier)
 }
 
 /** Copies the tables from @first to @last, and the samples if that is the last of all. */
-static void copy_tables(struct copier *copier, enum table_id first, enum table_id last)
+static void copy_tables(struct row_copier *copier, enum table_id first, enum table_id last)
 {
 	uint32_t lens[NR_TABLES];
 	for (enum table_id table = 0; table < NR_TABLES; table++) {
@@ -93,14 +92,36 @@ static void copy_tables(struct copier *copier, enum table_id first, enum table_i
 
 void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit, void *user)
 {
-	copy_tables(&(struct copier){ to, from, edit, user }, 0, NR_TABLES - 1);
+	copy_tables(&(struct row_copier){ to, from, edit, user }, 0, NR_TABLES - 1);
 	to->incomplete |= from->incomplete;
 }
 
 struct profile *profile_copy_objects(const struct profile *from)
 {
 	// Only an edit could change the original.
-	struct copier copier = { profile_new(), (struct profile *)from };
+	struct row_copier copier = { profile_new(), (struct profile *)from };
 	copy_tables(&copier, TABLE_OBJECT, TABLE_SYMBOL);
 	return copier.to;
+}
+
+struct row_copier *row_copier_new(struct profile *to, struct profile *from, profile_edit_fn edit,
+				  void *user)
+{
+	struct row_copier *copier = g_new(struct row_copier, 1);
+	*copier = (struct row_copier){ to, from, edit, user };
+	for (enum table_id table = 0; table < NR_TABLES; table++)
+		copier->ids[table] = g_array_new(false, true, sizeof(uint32_t));
+	return copier;
+}
+
+void row_copier_free(struct row_copier *copier)
+{
+	for (enum table_id table = 0; table < NR_TABLES; table++)
+		g_array_unref(copier->ids[table]);
+	g_free(copier);
+}
+
+uint32_t row_copier_copy(struct row_copier *copier, enum table_id table, uint32_t id)
+{
+	return copy_row(copier, table, id);
 }

@@ -22,3 +22,12 @@ void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit
  * Further addresses can be named in it while @from stays as it is.
  */
 struct profile *profile_copy_objects(const struct profile *from);
+
+/** Copies single rows, with all that they refer to. Each is copied, and edited, once. */
+struct row_copier;
+struct row_copier *row_copier_new(struct profile *to, struct profile *from, profile_edit_fn edit,
+				  void *user);
+void row_copier_free(struct row_copier *copier);
+
+/** Returns the id of the copy. */
+uint32_t row_copier_copy(struct row_copier *copier, enum table_id table, uint32_t id);

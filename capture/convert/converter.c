@@ -51,6 +51,8 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->recovery = (struct recovery){ &converter->tasks, &converter->files };
 	deferred_init(&converter->deferred, &converter->tasks, converter->writer);
 	gaps_init(&converter->gaps, output);
+	if (options->heap)
+		converter->heap = heap_new(options->heap, &converter->tasks, converter->writer);
 	converter->trace.entries = g_new(struct trace_entry, TRACE_CAPACITY);
 	return converter;
 }
@@ -93,6 +95,7 @@ void converter_free(struct converter *converter)
 		discard(converter, &converter->queue.heap[i]);
 	g_free(converter->queue.heap);
 	g_free(converter->trace.entries);
+	heap_free(converter->heap);
 	deferred_clear(&converter->deferred);
 	recovery_clear(&converter->recovery);
 	gaps_clear(&converter->gaps);
@@ -112,6 +115,8 @@ void converter_use_profile(struct converter *converter, struct profile *profile,
 	converter->output.source = source;
 	converter->output.epoch++;
 	memcpy(converter->series, series, converter->nr_events * sizeof(*series));
+	if (converter->heap)
+		heap_use_profile(converter->heap);
 	converter->waits.series =
 		converter->wait_event == NO_EVENT ? 0 : series[converter->wait_event];
 	// A profile may be read without those before it, so each counts the waits that it touches.
@@ -222,6 +227,8 @@ static void settle(struct converter *converter, uint64_t time, bool is_final)
 	for (const GList *link = threads; link; link = link->next)
 		settle_wait(converter, link->data);
 	sample_writer_release(converter->writer, UINT64_MAX);
+	if (converter->heap)
+		heap_settle(converter->heap, converter->now, is_final);
 	tasks_settle_jit(&converter->tasks, converter->now, is_final);
 	gaps_settle(&converter->gaps, converter->now);
 }

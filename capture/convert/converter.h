@@ -11,6 +11,7 @@
 #include "capture/convert/task_event.h"
 #include "capture/shared/provider.h"
 
+struct heap_options;
 struct stack_tops;
 
 struct converter_options {
@@ -24,7 +25,8 @@ struct converter_options {
 	bool jit_clock_differs;	 // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
 	bool sees_whole_machine; // and every BPF program that is loaded is announced
 	struct provider provider;
-	struct stack_tops *stack_tops; // to fill in, or NULL
+	struct stack_tops *stack_tops;	 // to fill in, or NULL
+	const struct heap_options *heap; // or NULL; its series are the converter's own
 };
 
 struct converter;
@@ -36,7 +38,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
 
 /**
  * Sends all that follows to @profile, which the caller owns. @series has one id for each event,
- * or 0 to leave it out. Call converter_settle() before leaving an earlier profile.
+ * or 0 to leave it out. Call converter_settle() before leaving an earlier profile, and free that
+ * only after this.
  */
 void converter_use_profile(struct converter *converter, struct profile *profile, uint32_t source,
 			   const uint32_t *series);

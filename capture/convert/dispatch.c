@@ -102,12 +102,9 @@ void dispatch_trace(struct converter *converter, struct raw_sample *sample,
 		runtime_host_finish(process->host, &converter->trace, &converter->output);
 }
 
-static void on_sample(struct converter *converter, struct task_event *event)
+/** Leaves the sample's stack in the converter's trace, and returns its thread. */
+static struct live_thread *trace_sample(struct converter *converter, struct task_event *event)
 {
-	struct raw_sample *sample = &event->sample;
-	if (!converter->output.start_time)
-		converter->output.start_time = converter->counts.start_time = event->time;
-
 	struct live_thread *thread = tasks_get(&converter->tasks, event->pid, event->tid);
 	if (converter->recovery.lost_until) {
 		recovery_before_sample(&converter->recovery, thread->process->pid, converter->now);
@@ -115,7 +112,32 @@ static void on_sample(struct converter *converter, struct task_event *event)
 	}
 	struct live_process *process = thread->process;
 	moved_code_check(&process->moved, &process->space, &converter->provider, process->pid);
-	dispatch_trace(converter, sample, thread, event->time);
+	dispatch_trace(converter, &event->sample, thread, event->time);
+	return thread;
+}
+
+static void on_heap(struct converter *converter, struct task_event *event)
+{
+	struct trace *trace = &converter->trace;
+	bool is_sample = event->heap.kind == HEAP_ALLOCATION;
+	if (is_sample && tasks_find_process(&converter->tasks, event->pid))
+		trace_sample(converter, event);
+	// The registers are those of the moment that the allocator returns.
+	if (trace->len && trace->entries[0].realm == REALM_USER)
+		trace->entries[0].is_return = true;
+	if (heap_take(converter->heap, event, trace))
+		converter->counts.samples += is_sample;
+	else
+		converter->counts.lost +=
+			gaps_lose(&converter->gaps, 1, 0, NUMBER_UNKNOWN, converter->now);
+}
+
+static void on_sample(struct converter *converter, struct task_event *event)
+{
+	struct raw_sample *sample = &event->sample;
+	if (!converter->output.start_time)
+		converter->output.start_time = converter->counts.start_time = event->time;
+	struct live_thread *thread = trace_sample(converter, event);
 	if (converter->stack_tops && sample->has_copy && !cursor_at_end(&sample->copy.stack))
 		stack_tops_learn(converter->stack_tops, event->tid, &converter->trace.top);
 	waits_note_running(thread);
@@ -151,6 +173,8 @@ static void on_fork(struct converter *converter, const struct fork *fork, struct
 	const struct live_process *parent = tasks_find_process(&converter->tasks, fork->parent_pid);
 	if (birth && parent && parent->jit && jit_code_has_dump(parent->jit))
 		sample_writer_release(converter->writer, UINT64_MAX);
+	if (converter->heap)
+		heap_fork(converter->heap, fork);
 	tasks_fork(&converter->tasks, fork, birth);
 }
 
@@ -158,8 +182,11 @@ static void on_thread_exit(struct converter *converter, const struct fork *exit)
 {
 	deferred_give_up(&converter->deferred, exit->tid, converter->now);
 	struct live_thread *thread = tasks_find(&converter->tasks, exit->tid);
-	if (thread && thread->process->pid == exit->pid)
-		tasks_exit(&converter->tasks, thread, converter->now);
+	if (!thread || thread->process->pid != exit->pid)
+		return;
+	if (converter->heap)
+		heap_exit(converter->heap, thread, converter->now);
+	tasks_exit(&converter->tasks, thread, converter->now);
 }
 
 static void on_switch(struct converter *converter, const struct task_event *event)
@@ -199,6 +226,9 @@ void dispatch_turn(struct converter *converter, struct task_event *event, void *
 	case TASK_SAMPLE:
 		on_sample(converter, event);
 		break;
+	case TASK_HEAP:
+		on_heap(converter, event);
+		break;
 	case TASK_USER_FRAMES:
 		deferred_join(&converter->deferred, event->tid, event->user_frames.cookie,
 			      event->user_frames.chain, event->user_frames.is_cut, now);
@@ -208,6 +238,8 @@ void dispatch_turn(struct converter *converter, struct task_event *event, void *
 		break;
 	case TASK_EXEC:
 		deferred_give_up(&converter->deferred, event->name.tid, now);
+		if (converter->heap)
+			heap_exec(converter->heap, event->name.pid, now);
 		tasks_exec(tasks, pinned, event->name.text);
 		break;
 	case TASK_NAME:
@@ -242,5 +274,6 @@ void dispatch_turn(struct converter *converter, struct task_event *event, void *
 	case TASK_UNTHROTTLE:
 		gaps_unthrottle(&converter->gaps, event->throttle.stream, event->throttle.time);
 	}
-	gaps_note_record(&converter->gaps, event->cpu, event->time);
+	if (event->kind != TASK_HEAP)
+		gaps_note_record(&converter->gaps, event->cpu, event->time);
 }

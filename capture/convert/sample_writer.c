@@ -159,22 +159,28 @@ static bool fill_slots(struct sample_writer *writer, const struct live_process *
 	return has_jit;
 }
 
-static void write_sample(struct sample_writer *writer, struct sample *sample,
-			 const struct slot *slots, uint32_t nr_slots, struct jit_code *jit,
-			 uint64_t time)
+static uint32_t push_slots(struct sample_writer *writer, uint32_t stack, const struct slot *slots,
+			   uint32_t nr_slots, struct jit_code *jit, uint64_t time)
 {
 	struct profile *profile = writer->output->profile;
 	for (const struct slot *slot = slots + nr_slots; slot-- > slots;) {
 		uint32_t frame =
 			slot->frame ?: jit_code_frame(jit, slot->address, slot->is_return, time);
-		uint32_t parent = sample->stack;
-		sample->stack = profile_push_frame(profile, parent, frame);
+		uint32_t parent = stack;
+		stack = profile_push_frame(profile, parent, frame);
 		if (slot->context)
 			*shortcut_for(writer, parent, slot->address) =
-				(struct shortcut){ slot->address, slot->context, parent,
-						   sample->stack };
+				(struct shortcut){ slot->address, slot->context, parent, stack };
 	}
-	profile_add_sample(profile, sample);
+	return stack;
+}
+
+static void write_sample(struct sample_writer *writer, struct sample *sample,
+			 const struct slot *slots, uint32_t nr_slots, struct jit_code *jit,
+			 uint64_t time)
+{
+	sample->stack = push_slots(writer, sample->stack, slots, nr_slots, jit, time);
+	profile_add_sample(writer->output->profile, sample);
 }
 
 static size_t held_size(uint32_t nr_slots)
@@ -204,6 +210,19 @@ void sample_writer_release(struct sample_writer *writer, uint64_t time)
 		writer->held_size -= held_size(held->nr_slots);
 		g_free(g_queue_pop_head(&writer->held));
 	}
+}
+
+uint32_t sample_writer_stack(struct sample_writer *writer, struct live_process *process,
+			     const struct trace *trace, uint64_t time)
+{
+	// Samples that are held must first be named by the code of their own time.
+	if (process->jit)
+		sample_writer_release(writer, UINT64_MAX);
+	struct trace rest = *trace;
+	uint32_t stack = take_shortcuts(writer, process, &rest);
+	struct jit_code *jit =
+		fill_slots(writer, process, &rest, time) ? tasks_jit(writer->tasks, process) : NULL;
+	return push_slots(writer, stack, writer->slots, rest.len, jit, time);
 }
 
 void sample_writer_add(struct sample_writer *writer, struct sample sample,

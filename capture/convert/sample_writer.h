@@ -23,5 +23,9 @@ bool sample_writer_is_holding(const struct sample_writer *writer);
 void sample_writer_add(struct sample_writer *writer, struct sample sample,
 		       struct live_thread *thread, const struct trace *trace, uint64_t time);
 
+/** Returns @trace as a stack of the present profile, without waiting for any jitdump. */
+uint32_t sample_writer_stack(struct sample_writer *writer, struct live_process *process,
+			     const struct trace *trace, uint64_t time);
+
 /** Adds the held samples that need not wait any longer at @time: with UINT64_MAX, all of them. */
 void sample_writer_release(struct sample_writer *writer, uint64_t time);

@@ -4,6 +4,7 @@
 #include "capture/convert/converter.h"
 #include "capture/convert/deferred.h"
 #include "capture/convert/gaps.h"
+#include "capture/convert/heap.h"
 #include "capture/convert/record_queue.h"
 #include "capture/convert/recovery.h"
 #include "capture/convert/waits.h"
@@ -31,6 +32,7 @@ struct converter {
 	struct deferred deferred;
 	struct waits waits;
 	struct gaps gaps;
+	struct heap *heap;  // or NULL
 	struct trace trace; // scratch
 };
 

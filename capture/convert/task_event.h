@@ -23,12 +23,26 @@ enum task_event_kind {
 	TASK_LOSS,
 	TASK_THROTTLE,
 	TASK_UNTHROTTLE,
+	TASK_HEAP, // an allocation has a sample too, without values
 };
 
 struct fork {
 	int32_t pid, parent_pid, tid, parent_tid;
 	uint64_t time;
 	bool inherits; // false if the record only describes a process that was there before
+};
+
+enum heap_event_kind {
+	HEAP_ALLOCATION,
+	HEAP_RELEASE,
+	HEAP_IN_SIGHT,	    // the process's allocations are sampled from now on
+	HEAP_OWN_ALLOCATOR, // they cannot be
+};
+
+struct heap_event {
+	enum heap_event_kind kind;
+	uint64_t address;
+	int64_t bytes, blocks; // that an allocation stands for
 };
 
 struct event_value {
@@ -87,6 +101,7 @@ struct task_event {
 			uint32_t event;
 		} throttle;
 	};
+	struct heap_event heap;
 };
 
 struct packed_record;

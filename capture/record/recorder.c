@@ -16,6 +16,7 @@
 #include "capture/record/supervisor/broker.h"
 #include "capture/record/supervisor/outlet.h"
 #include "capture/record/worker/worker.h"
+#include "capture/samplers/heap/heap.h"
 #include "capture/target/clock.h"
 #include "capture/target/escape.h"
 #include "capture/target/tasks.h"
@@ -30,6 +31,7 @@ struct recorder {
 	struct plan plan;
 	struct launch launch;
 	struct sampler *sampler;
+	struct heap_sampler *heap; // or NULL
 	struct broker broker;
 	struct outlet outlet;
 
@@ -72,6 +74,7 @@ static bool start_worker(struct recorder *recorder, GError **error)
 		(size_t)recorder->sampler->nr_blocks * recorder->sampler->block_size;
 	recorder->common = share_memory(recorder->common_size, error);
 	struct worker_setup setup = { .sampler = recorder->sampler,
+				      .heap = recorder->heap,
 				      .feedback = recorder->feedback,
 				      .common = recorder->common,
 				      .supervisor = getpid(),
@@ -88,6 +91,8 @@ static bool start_worker(struct recorder *recorder, GError **error)
 		if (recorder->launch.pid)
 			fd_clear(&recorder->launch.gate);
 		recorder->sampler->type->disown(recorder->sampler);
+		if (recorder->heap)
+			heap_sampler_detach(recorder->heap);
 		worker_run(&setup);
 	}
 	fd_clear(&setup.notices);
@@ -248,6 +253,8 @@ static void finish(struct recorder *recorder)
 	struct sampler *sampler = recorder->sampler;
 	sampler->type->stop(sampler);
 	sampler->has_started = false;
+	if (recorder->heap)
+		heap_sampler_stop(recorder->heap);
 	struct notice end = { .kind = NOTICE_END, .time = clock_now() };
 	meter_stop(recorder->broker.meter, end.time);
 	while (!sampler->type->drain(sampler) && recorder->worker) {
@@ -257,6 +264,8 @@ static void finish(struct recorder *recorder)
 	end.nr_lost = sampler->type->count_lost(sampler);
 	outlet_flush(&recorder->outlet);
 	pinner_forward(recorder->outlet.pinner, &end);
+	if (recorder->heap)
+		heap_sampler_detach(recorder->heap);
 	wait_for_archive(recorder);
 
 	shutdown(recorder->notices, SHUT_RDWR);
@@ -284,11 +293,23 @@ static bool take_outcome(const struct recorder *recorder, struct record_result *
 	return true;
 }
 
+static bool hold_command(struct recorder *recorder, GError **error)
+{
+	const struct record_options *options = recorder->options;
+	bool output_to_stderr = g_str_equal(options->output, "-");
+	if (recorder->heap)
+		return heap_sampler_launch(recorder->heap, &recorder->launch, output_to_stderr,
+					   error);
+	return launch_hold(&recorder->launch, options->target.command, output_to_stderr, error);
+}
+
 static bool run(struct recorder *recorder, struct record_result *result, GError **error)
 {
 	const struct record_options *options = recorder->options;
-	if (options->target.command && !launch_hold(&recorder->launch, options->target.command,
-						    g_str_equal(options->output, "-"), error))
+	if (options->heap_period &&
+	    !(recorder->heap = heap_sampler_new(options, recorder->feedback, error)))
+		return false;
+	if (options->target.command && !hold_command(recorder, error))
 		return false;
 	recorder->command = recorder->launch.pid;
 	if (!take_over_process(recorder, error) || !plan_init(&recorder->plan, options, error))
@@ -296,6 +317,8 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 	struct sampler *sampler = recorder->sampler = sampler_choose(&recorder->plan, error);
 	if (!sampler ||
 	    !sampler->type->open(sampler, recorder->command, recorder->feedback, error) ||
+	    (recorder->heap && !recorder->command &&
+	     !heap_sampler_attach(recorder->heap, sampler->processes, &recorder->plan, error)) ||
 	    !start_worker(recorder, error))
 		return false;
 	start_threads(recorder);
@@ -343,6 +366,7 @@ bool record(const struct record_options *options, struct feedback *feedback,
 	launch_clear(&recorder.launch);
 	if (recorder.sampler)
 		recorder.sampler->type->close(recorder.sampler, 0);
+	heap_sampler_free(recorder.heap);
 	plan_clear(&recorder.plan);
 	if (recorder.common)
 		munmap(recorder.common, recorder.common_size);

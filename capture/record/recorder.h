@@ -8,6 +8,8 @@
 #include "capture/target/target.h"
 
 #define DEFAULT_STACK_SIZE (32 * KIB)
+#define DEFAULT_HEAP_PERIOD (512 * KIB)
+#define LIMIT_HEAP_PERIOD GIB
 #define LIMIT_STACK_SIZE 65528 // the most that the kernel copies
 
 enum call_graph {
@@ -37,6 +39,7 @@ struct record_options {
 	enum call_graph call_graph;
 	uint32_t stack_size; // bytes to copy with each sample
 	bool off_cpu;
+	uint64_t heap_period; // bytes allocated for each sample, on average; 0 for no such samples
 	enum own_cgroup own_cgroup;
 	uint64_t buffer_size; // of each CPU's ring
 	int64_t duration;     // nanoseconds

@@ -23,6 +23,7 @@ enum {
 	OPTION_SAMPLER,
 	OPTION_STACK_SIZE,
 	OPTION_OFF_CPU,
+	OPTION_HEAP,
 	OPTION_OWN_CGROUP,
 	OPTION_BUFFER_SIZE,
 	OPTION_ROTATE,
@@ -58,6 +59,9 @@ static const struct argp_option option_table[] = {
 	{ "stack-size", OPTION_STACK_SIZE, "SIZE", 0,
 	  "How much stack to unwind with dwarf, up to 64K (default: 32K)" },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Also record where threads wait, and for how long" },
+	{ "heap", OPTION_HEAP, "BYTES", OPTION_ARG_OPTIONAL,
+	  "Also record who allocates memory and who keeps it, with a sample every BYTES on average "
+	  "(default: 512K)" },
 	{ "own-cgroup", OPTION_OWN_CGROUP, "auto|yes|no", 0,
 	  "Move the target to a cgroup of its own meanwhile, so that brief processes are sampled "
 	  "(default: auto, which moves a command where it can)" },
@@ -235,6 +239,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		break;
 	case OPTION_OFF_CPU:
 		options->off_cpu = true;
+		break;
+	case OPTION_HEAP:
+		options->heap_period =
+			text ? parse_size(state, "--heap", text, 1, LIMIT_HEAP_PERIOD)
+			     : DEFAULT_HEAP_PERIOD;
 		break;
 	case OPTION_BUFFER_SIZE:
 		options->buffer_size = parse_size(state, "--buffer-size", text, 4 * KIB, GIB);

@@ -34,13 +34,15 @@ arrows() {
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
 		capture/samplers/bpf       capture/kernel capture/target capture/unwind capture/runtimes/python capture/samplers/perf capture/record/supervisor
+		capture/samplers/heap      archive/elf capture/kernel capture/target capture/convert capture/record capture/record/*
+		capture/samplers/heap/preload capture/samplers/heap capture/runtimes/python
 		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
 		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor capture/record/worker
 		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/samplers capture/record/*
-		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/record/*
+		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/samplers/heap capture/record/*
 		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record
 		capture/record/supervisor  archive/* capture/kernel capture/target capture/convert capture/samplers capture/record capture/record/meter
-		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/record
+		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/samplers/heap capture/record
 		capture/remote             archive/model archive/container capture/target capture/record capture/record/supervisor
 
 		analyze/rewrite            archive/*

@@ -1,9 +1,19 @@
 #include "capture/record/supervisor/routes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "capture/target/tasks.h"
+
+static const char *own_path;
+static int own_file;
+
+void route_set_own_file(const char *path, int fd)
+{
+	own_path = path;
+	own_file = fd;
+}
 
 static int open_map_file(pid_t tid, const struct mapped_place *place)
 {
@@ -47,6 +57,8 @@ int route_open(enum route route, const struct mapped_place *place)
 	case ROUTE_TARGET_PATH:
 		return view_open(place->view, place->path, NAME_FROM_KERNEL);
 	case ROUTE_OUR_PATH:
+		if (own_path && g_str_has_prefix(place->path, own_path))
+			return fcntl(own_file, F_DUPFD_CLOEXEC, 0);
 		return view_open_here(place->view, place->path, NAME_FROM_KERNEL);
 	default:
 		errno = EINVAL;

@@ -13,3 +13,9 @@ struct mapped_place {
 
 /** Returns a descriptor, or -1 with errno set. */
 int route_open(enum route route, const struct mapped_place *place);
+
+/**
+ * Lets ROUTE_OUR_PATH give the nameless file @fd, which targets map as @path, until that is NULL.
+ * No other thread may be running.
+ */
+void route_set_own_file(const char *path, int fd);

@@ -7,17 +7,17 @@
 #include "capture/record/worker/ledger.h"
 
 struct journal {
-	uint64_t nr_dropped;	// samples and records whose loss the converter has not heard of
-	bool is_full;		// nothing more should be recorded
-	int64_t rotation_asked; // the volume that holds this time is to end
+	uint64_t nr_dropped;	 // samples and records whose loss the converter has not heard of
+	bool is_full;		 // nothing more should be recorded
+	int64_t rotation_asked;	 // the volume that holds this time is to end
+	struct profile *profile; // that is being filled
+	uint32_t source;
 
 	// Private.
 	struct answers *answers;
 	struct description description;
 	int64_t origin; // the start of this volume's source
-	struct profile *profile;
 	struct segment_writer *segment;
-	uint32_t source;
 	uint32_t *series; // by event of the plan
 	struct ledger ledger;
 	int64_t volume_began, segment_began, flushed;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "capture/convert/heap.h"
 #include "capture/kernel/features.h"
 #include "capture/record/privileges.h"
 #include "capture/record/worker/journal.h"
@@ -36,6 +37,9 @@ static void create_converter(struct worker *worker)
 {
 	struct utsname host;
 	uname(&host);
+	const struct record_options *options = worker->plan->options;
+	struct heap_options heap = { options->heap_period, options->call_graph == CALL_GRAPH_NONE,
+				     options->target.command, worker->setup->feedback };
 	struct converter *converter = converter_new(&(struct converter_options){
 		.architecture = host.machine,
 		.nr_events = worker->plan->events->len,
@@ -43,6 +47,7 @@ static void create_converter(struct worker *worker)
 		.start_time = worker->time,
 		.sees_whole_machine =
 			worker->plan->options->target.all && kernel_features()->has_safe_ksymbols,
+		.heap = worker->setup->heap ? &heap : NULL,
 		.provider = answers_provider(&worker->answers),
 		.stack_tops = &worker->setup->common->stack_tops });
 	worker->answers.converter = converter;
@@ -72,6 +77,8 @@ static bool start_sampling(struct worker *worker, GError **error)
 		kernel_watch_refresh(&worker->answers.kernel);
 
 	journal_start(&worker->journal, clock_now());
+	if (worker->setup->heap)
+		heap_sampler_start(worker->setup->heap, answers->converter);
 	g_autofree struct reply *reply = NULL;
 	requests_ask(answers->requests, &(struct request){ REQUEST_START }, NULL, &reply);
 	if (reply->error)
@@ -79,6 +86,20 @@ static bool start_sampling(struct worker *worker, GError **error)
 	for (unsigned i = 0; worker->plan->options->off_cpu && i < processes->len; i++)
 		answers_adopt_waits(answers, g_array_index(processes, pid_t, i));
 	return true;
+}
+
+static void collect_heap(struct worker *worker, const struct notice *notice)
+{
+	struct journal *journal = &worker->journal;
+	if (!worker->setup->heap)
+		return;
+	uint64_t lost = heap_sampler_collect(worker->setup->heap,
+					     notice->kind == NOTICE_END ? notice->time : 0,
+					     journal->profile, journal->source);
+	journal_note_losses(
+		journal,
+		&(struct notice){ .time = notice->time, .nr_dropped = MIN(lost, UINT32_MAX) },
+		worker->time);
 }
 
 static bool advance(struct worker *worker, int64_t time, GError **error)
@@ -112,6 +133,7 @@ static bool take_records(struct worker *worker, const struct notice *notice, GEr
 		sampler->type->unpack(sampler, records, converter);
 	}
 	journal_note_losses(&worker->journal, notice, worker->time);
+	collect_heap(worker, notice);
 	return notice->time <= worker->time || (pass_deadlines(worker, notice->time, error) &&
 						advance(worker, notice->time, error));
 }
@@ -137,6 +159,7 @@ static bool follow_notices(struct worker *worker, GError **error)
 			answers_adopt_process(answers, notice.pid);
 			break;
 		case NOTICE_END:
+			collect_heap(worker, &notice);
 			if (!pass_deadlines(worker, notice.time, error))
 				return false;
 			kernel_watch_advance(&worker->answers.kernel, notice.time);

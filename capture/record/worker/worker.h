@@ -2,10 +2,12 @@
 #pragma once
 
 #include "capture/record/protocol.h"
+#include "capture/samplers/heap/heap.h"
 #include "capture/samplers/sampler.h"
 
 struct worker_setup {
-	struct sampler *sampler; // disowned
+	struct sampler *sampler;   // disowned
+	struct heap_sampler *heap; // or NULL
 	struct feedback *feedback;
 	struct common_memory *common;
 	pid_t supervisor;

@@ -1,0 +1,280 @@
+// Nearly every call counts down or looks at one byte, and jumps to the real function. The rest go
+// through enter_slowly(). No function has more than three arguments, so all have one type here.
+#include "capture/samplers/heap/preload/allocate.h"
+
+#include "capture/samplers/heap/functions.h"
+#include "capture/samplers/heap/preload/blocks.h"
+#include "capture/samplers/heap/preload/chance.h"
+#include "capture/samplers/heap/preload/symbols.h"
+
+typedef uintptr_t function_fn(uintptr_t, uintptr_t, uintptr_t);
+typedef void fork_fn(void);
+
+enum function {
+#define X(name, shape) FUNCTION_##name,
+	HEAP_FUNCTIONS(X)
+#undef X
+	NR_FUNCTIONS
+};
+
+static const struct {
+	const char *name;
+	enum heap_shape shape;
+} functions[] = {
+#define X(name, shape) { #name, shape },
+	HEAP_FUNCTIONS(X)
+#undef X
+};
+
+/** What an operator new turns out to be. */
+enum maker {
+	MAKER_UNKNOWN,
+	MAKER_STANDARD,	 // a call of malloc, which is made from here so that no stack ends in `new`
+	MAKER_ALLOCATOR, // it has memory of its own
+	MAKER_WRAPPER,	 // it calls another of these functions, which does the counting
+};
+
+static function_fn *real[NR_FUNCTIONS];
+static uint8_t makers[NR_FUNCTIONS]; // enum maker
+static bool is_resolved, has_started;
+static bool is_bypassed; // by a malloc in the program itself
+
+// In some C libraries these functions call each other, and only the outermost is to count.
+static PER_THREAD bool is_inside;
+
+IMPORTED int glibc_atfork(fork_fn *, fork_fn *, fork_fn *, void *) __asm__("__register_atfork");
+IMPORTED int other_atfork(fork_fn *, fork_fn *, fork_fn *) __asm__("pthread_atfork");
+
+static bool is_operator(enum heap_shape shape)
+{
+	return shape == HEAP_NEW || shape == HEAP_ALIGNED_NEW || shape == HEAP_DELETE;
+}
+
+static bool is_standard(struct definition found)
+{
+	return !found.address || text_find(found.file, "libstdc++.") ||
+	       text_find(found.file, "libc++.") || text_find(found.file, "libc++abi.");
+}
+
+/** Threads may race here. */
+static void resolve(void)
+{
+	bool all_standard = true;
+	struct definition found[NR_FUNCTIONS];
+	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
+		found[i] = symbols_find(functions[i].name);
+		if (is_operator(functions[i].shape))
+			all_standard &= !found[i].earlier && is_standard(found[i]);
+	}
+	is_bypassed = found[FUNCTION_malloc].earlier;
+	void *release = found[FUNCTION_free].earlier ?: found[FUNCTION_free].address;
+	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
+		enum heap_shape shape = functions[i].shape;
+		// Without a C++ library yet, one may come with a plug-in.
+		bool is_plain = is_operator(shape) && (all_standard || !found[i].address);
+		if (is_plain && shape != HEAP_DELETE) {
+			const struct definition *maker =
+				&found[shape == HEAP_NEW ? FUNCTION_malloc
+							 : FUNCTION_posix_memalign];
+			real[i] = maker->earlier ?: maker->address;
+			makers[i] = MAKER_STANDARD;
+		} else {
+			real[i] = is_plain || (shape == HEAP_FREE && !found[i].address)
+					  ? release
+					  : found[i].address;
+		}
+	}
+	__atomic_store_n(&is_resolved, true, __ATOMIC_RELEASE);
+}
+
+__attribute__((constructor)) void allocate_start(void)
+{
+	if (__atomic_load_n(&is_resolved, __ATOMIC_ACQUIRE))
+		return;
+	resolve();
+	if (__atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED))
+		return;
+	post_open();
+	post_brief(is_bypassed ? HEAP_RECORD_OWN_ALLOCATOR : HEAP_RECORD_HELLO, 0, post_time());
+}
+
+// Not with the first allocation, which may come while the C library holds its lock on these.
+__attribute__((constructor)) static void watch_forks(void)
+{
+	if (glibc_atfork)
+		glibc_atfork(NULL, NULL, chance_forget, NULL);
+	else if (other_atfork)
+		other_atfork(NULL, NULL, chance_forget);
+}
+
+static inline uint64_t size_of(enum heap_shape shape, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+	uint64_t product;
+	if (shape == HEAP_CALLOC)
+		return __builtin_mul_overflow(a, b, &product) ? 0 : product;
+	return shape == HEAP_POSIX_MEMALIGN			 ? c
+	       : shape == HEAP_REALLOC || shape == HEAP_MEMALIGN ? b
+								 : a;
+}
+
+static inline uintptr_t call_inside(function_fn *function, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+	bool was_inside = is_inside;
+	is_inside = true;
+	uintptr_t result = function(a, b, c);
+	is_inside = was_inside;
+	return result;
+}
+
+/** The real one calls the handler or throws. Its library may have come, and may go, at any time. */
+static uintptr_t fail_to_make(enum function function, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+	function_fn *make = symbols_find(functions[function].name).address;
+	return make ? make(a, b, c) : 0;
+}
+
+/** An exception passes through here, so nothing may be left to undo. */
+static uintptr_t call_new(enum function function, uintptr_t a, uintptr_t b, uintptr_t c,
+			  bool *counts)
+{
+	if (makers[function] == MAKER_STANDARD) {
+		uintptr_t block = 0;
+		if (functions[function].shape == HEAP_NEW)
+			block = call_inside(real[function], a ?: 1, 0, 0);
+		else
+			call_inside(real[function], (uintptr_t)&block,
+				    b > sizeof(block) ? b : sizeof(block), a ?: 1);
+		*counts &= block != 0;
+		return block ?: fail_to_make(function, a, b, c);
+	}
+	uint64_t before = chance_countdown;
+	uintptr_t block = real[function](a, b, c);
+	if (!makers[function] && a && block)
+		makers[function] = chance_countdown == before ? MAKER_ALLOCATOR : MAKER_WRAPPER;
+	*counts &= makers[function] == MAKER_ALLOCATOR;
+	return block;
+}
+
+static void keep(uintptr_t block, uint64_t size, struct heap_odds odds, const struct caller *caller)
+{
+	struct mailbox *mailbox = post_mailbox();
+	if (!mailbox)
+		return;
+	blocks_remove(block); // it may have been freed in a way that is not seen here
+	if (!blocks_add(block))
+		__atomic_fetch_add(&mailbox->control.nr_lost_samples, 1, __ATOMIC_RELAXED);
+	else if (!post_sample(block, size, odds, caller))
+		blocks_remove(block);
+}
+
+uintptr_t call_slowly(uintptr_t a, uintptr_t b, uintptr_t c, enum function function,
+		      const struct caller *caller);
+
+uintptr_t call_slowly(uintptr_t a, uintptr_t b, uintptr_t c, enum function function,
+		      const struct caller *caller)
+{
+	allocate_start();
+	enum heap_shape shape = functions[function].shape;
+	// A release is dated before the real one, after which another thread may get the address.
+	bool releases = shape == HEAP_FREE || shape == HEAP_DELETE || shape == HEAP_REALLOC;
+	uint64_t released = releases && blocks_may_have(a) && blocks_remove(a) ? post_time() : 0;
+	if (shape == HEAP_FREE || shape == HEAP_DELETE) {
+		if (released)
+			post_brief(HEAP_RECORD_RELEASE, a, released);
+		return real[function](a, b, c);
+	}
+	if (!real[function]) // as pvalloc in musl
+		return 0;
+	uint64_t size = size_of(shape, a, b, c);
+	struct heap_odds odds;
+	bool counts = chance_decide(size, &odds) && !is_inside && !is_bypassed;
+	uintptr_t result = is_operator(shape) ? call_new(function, a, b, c, &counts)
+					      : call_inside(real[function], a, b, c);
+	uintptr_t block = shape != HEAP_POSIX_MEMALIGN ? result : (int)result ? 0 : *(uintptr_t *)a;
+	if (released && (block || !size))
+		post_brief(HEAP_RECORD_RELEASE, a, released);
+	else if (released)
+		blocks_add(a);
+	if (counts && block)
+		keep(block, size, odds, caller);
+	return result;
+}
+
+// It is reached by a jump, so the registers are still those of the allocator's caller.
+__attribute__((visibility("hidden"))) uintptr_t enter_slowly(uintptr_t a, uintptr_t b, uintptr_t c,
+							     enum function function);
+_Static_assert(sizeof(struct caller) == 112, "enter_slowly() lays it out");
+__asm__(".pushsection .text\n"
+	".globl enter_slowly\n"
+	".hidden enter_slowly\n"
+	".type enter_slowly, %function\n"
+	".p2align 4\n"
+	"enter_slowly:\n"
+	".cfi_startproc\n"
+#ifdef __x86_64__
+	"sub $120, %rsp\n"
+	".cfi_def_cfa_offset 128\n"
+	"mov 120(%rsp), %rax; mov %rax, (%rsp)\n"
+	"lea 128(%rsp), %rax; mov %rax, 8(%rsp)\n"
+	"mov %rbx, 16(%rsp); mov %rbp, 24(%rsp)\n"
+	"mov %r12, 32(%rsp); mov %r13, 40(%rsp); mov %r14, 48(%rsp); mov %r15, 56(%rsp)\n"
+	"mov %rsp, %r8\n"
+	"call call_slowly\n"
+	"add $120, %rsp\n"
+	".cfi_def_cfa_offset 8\n"
+#else
+	"mov x9, sp\n"
+	"stp x29, x30, [sp, -128]!\n"
+	".cfi_def_cfa_offset 128\n"
+	".cfi_offset 29, -128\n"
+	".cfi_offset 30, -120\n"
+	"stp x30, x9, [sp, 16]\n"
+	"stp x19, x20, [sp, 32]; stp x21, x22, [sp, 48]; stp x23, x24, [sp, 64]\n"
+	"stp x25, x26, [sp, 80]; stp x27, x28, [sp, 96]; stp x29, xzr, [sp, 112]\n"
+	"mov x29, sp\n"
+	"add x4, sp, 16\n"
+	"bl call_slowly\n"
+	"ldp x29, x30, [sp], 128\n"
+	".cfi_restore 29\n"
+	".cfi_restore 30\n"
+	".cfi_def_cfa_offset 0\n"
+#endif
+	"ret\n"
+	".cfi_endproc\n"
+	".size enter_slowly, . - enter_slowly\n"
+	".popsection\n");
+
+/** A thread has a countdown only once the functions are resolved. */
+static inline __attribute__((always_inline)) uintptr_t
+call(enum function function, enum heap_shape shape, uintptr_t a, uintptr_t b, uintptr_t c)
+{
+	function_fn *next = __atomic_load_n(&real[function], __ATOMIC_RELAXED);
+	if (shape == HEAP_FREE || shape == HEAP_DELETE)
+		return RARELY(blocks_may_have(a) || !next) ? enter_slowly(a, b, c, function)
+							   : next(a, b, c);
+	if (shape == HEAP_MALLOC)
+		return chance_passes_over(a) ? next(a, b, c) : enter_slowly(a, b, c, function);
+	if (shape == HEAP_NEW && makers[function] == MAKER_STANDARD) {
+		if (RARELY(!a || !chance_passes_over(a)))
+			return enter_slowly(a, b, c, function);
+		// Only the forms without exceptions have a second argument, which is not read.
+		return next(a, 0, 0) ?: fail_to_make(function, a, 0, 0);
+	}
+	if (is_operator(shape))
+		return makers[function] == MAKER_WRAPPER || (makers[function] == MAKER_ALLOCATOR &&
+							     chance_passes_over(a))
+			       ? next(a, b, c)
+			       : enter_slowly(a, b, c, function);
+	if (RARELY(!next || (shape == HEAP_REALLOC && blocks_may_have(a)) ||
+		   !chance_passes_over(size_of(shape, a, b, c))))
+		return enter_slowly(a, b, c, function);
+	return call_inside(next, a, b, c);
+}
+
+#define X(name, shape)                                                                             \
+	EXPORTED function_fn stand_in_##name __asm__(#name);                                       \
+	uintptr_t stand_in_##name(uintptr_t a, uintptr_t b, uintptr_t c)                           \
+	{                                                                                          \
+		return call(FUNCTION_##name, shape, a, b, c);                                      \
+	}
+HEAP_FUNCTIONS(X)

@@ -1,0 +1,126 @@
+#include "capture/samplers/heap/preload/symbols.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#define HIDDEN_VERSION 0x8000
+
+struct tables {
+	const Elf64_Sym *symbols;
+	const char *names;
+	const uint16_t *versions;
+	const uint32_t *gnu_hash, *hash;
+};
+
+struct search {
+	const char *name;
+	const char *own_path; // once this library has been passed
+	struct definition found;
+};
+
+static const Elf64_Dyn *dynamic_section(const struct dl_phdr_info *object)
+{
+	for (unsigned i = 0; i < object->dlpi_phnum; i++)
+		if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+			return (const void *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
+	return NULL;
+}
+
+static struct tables read_tables(const Elf64_Dyn *entry, uintptr_t base)
+{
+	struct tables tables = { 0 };
+	for (; entry && entry->d_tag; entry++) {
+		// glibc relocates these in place, except in the vdso; musl never does.
+		uintptr_t address = entry->d_un.d_ptr;
+		const void *place = (const void *)(address < base ? address + base : address);
+		if (entry->d_tag == DT_SYMTAB)
+			tables.symbols = place;
+		else if (entry->d_tag == DT_STRTAB)
+			tables.names = place;
+		else if (entry->d_tag == DT_VERSYM)
+			tables.versions = place;
+		else if (entry->d_tag == DT_GNU_HASH)
+			tables.gnu_hash = place;
+		else if (entry->d_tag == DT_HASH)
+			tables.hash = place;
+	}
+	return tables;
+}
+
+static bool defines(const struct tables *tables, uint32_t index, const char *name)
+{
+	const Elf64_Sym *symbol = &tables->symbols[index];
+	const char *rest = text_after(tables->names + symbol->st_name, name);
+	return rest && !*rest && symbol->st_shndx != SHN_UNDEF &&
+	       !(tables->versions && tables->versions[index] & HIDDEN_VERSION);
+}
+
+static uint32_t find_by_gnu_hash(const struct tables *tables, const char *name)
+{
+	uint32_t hash = 5381;
+	for (const char *at = name; *at; at++)
+		hash = hash * 33 + (uint8_t)*at;
+	const uint32_t *header = tables->gnu_hash, *buckets = header + 4 + 2 * (size_t)header[2];
+	const uint32_t *chains = buckets + header[0] - header[1];
+	uint32_t index = header[0] ? buckets[hash % header[0]] : 0;
+	for (; index; index = chains[index] & 1 ? 0 : index + 1)
+		if ((chains[index] | 1) == (hash | 1) && defines(tables, index, name))
+			break;
+	return index;
+}
+
+static uint32_t find_by_old_hash(const struct tables *tables, const char *name)
+{
+	uint32_t hash = 0;
+	for (const char *at = name; *at; at++) {
+		hash = hash * 16 + (uint8_t)*at;
+		hash = (hash ^ (hash >> 24 & 0xf0)) & 0xfffffff;
+	}
+	const uint32_t *buckets = tables->hash + 2, *chains = buckets + tables->hash[0];
+	uint32_t index = tables->hash[0] ? buckets[hash % tables->hash[0]] : 0;
+	while (index && !defines(tables, index, name))
+		index = chains[index];
+	return index;
+}
+
+static int search_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+	struct search *search = data;
+	const Elf64_Dyn *dynamic = dynamic_section(object);
+	if (dynamic == _DYNAMIC) {
+		search->own_path = object->dlpi_name;
+		return !search->name;
+	}
+	struct tables tables = read_tables(dynamic, object->dlpi_addr);
+	if (!search->name || !tables.symbols || !tables.names)
+		return 0;
+	uint32_t index = tables.gnu_hash ? find_by_gnu_hash(&tables, search->name)
+			 : tables.hash	 ? find_by_old_hash(&tables, search->name)
+					 : 0;
+	if (!index)
+		return 0;
+	void *address = (void *)(object->dlpi_addr + tables.symbols[index].st_value);
+	if (!search->own_path) {
+		search->found.earlier = search->found.earlier ?: address;
+		return 0;
+	}
+	if (ELF64_ST_TYPE(tables.symbols[index].st_info) == STT_GNU_IFUNC)
+		address = ((void *(*)(uint64_t, void *))address)(getauxval(AT_HWCAP), NULL);
+	search->found.address = address;
+	search->found.file = object->dlpi_name;
+	return 1;
+}
+
+struct definition symbols_find(const char *name)
+{
+	struct search search = { name };
+	dl_iterate_phdr(search_object, &search);
+	return search.found;
+}
+
+const char *symbols_own_path(void)
+{
+	struct search search = { 0 };
+	dl_iterate_phdr(search_object, &search);
+	return search.own_path ?: "";
+}
