@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "analyze/sums/own.h"
+#include "archive/model/language.h"
 #include "base/text.h"
+
+#define MAX_HOMES 64
 
 // Not /usr/local/bin, /usr/src or /opt, where people put their own programs.
 static const char *const system_folders[] = {
@@ -48,7 +51,7 @@ static const char *const package_folders[] = {
 	"/.nvm/",	   "/.sdkman/",	   "/.linuxbrew/",
 	"/.conda/",	   "/miniconda",   "/anaconda",
 	"/miniforge",	   "/micromamba/", "/bin/python",
-	"/libpython",	   "/libjvm.so",   NULL,
+	"/libpython",	   "/libjvm.so", "/libnode.so", "/lib64/python3", "/.yarn/", "/.npm/", "/lib/jvm/", NULL,
 };
 
 static const char *const runtime_names[] = {
@@ -88,6 +91,7 @@ struct judge {
 	GHashTable *verdicts; // by a path's address: 1 if foreign, else 0
 	const char **files;   // by routine
 	char *go_root;	      // where the runtime's sources are, or NULL
+	const GPtrArray *runtime_libraries;
 };
 
 static bool has_any_prefix(const char *text, const char *const *prefixes)
@@ -166,11 +170,40 @@ static bool has_foreign_source(const struct judge *judge, const struct routine *
 		 g_str_has_suffix(name, "@plt") || g_str_equal(name, "Interpreter")));
 }
 
+static bool is_own_in_language(const struct judge *judge, const struct routine *routine, enum language language)
+{
+	if (!routine->named || *routine->full_name == '[')
+		return false;
+	if (language == LANGUAGE_JAVA)
+		return !has_any_prefix(routine->full_name, runtime_names);
+	return !is_foreign_path(judge, routine->file);
+}
+
+/** Returns how the paths begin of the libraries that came with the runtimes of a profile, and NULL. */
+static GPtrArray *find_runtime_libraries(const struct profile *profile)
+{
+	static const char *const marks[] = { "/bin/node", "/lib/libnode.so", "/bin/python", "/lib/libpython", "/lib/server/libjvm.so" };
+	GPtrArray *homes = g_ptr_array_new_with_free_func(g_free);
+	profile_for_each(profile, TABLE_OBJECT, id) {
+		const char *path = profile_string(profile, profile_object(profile, id)->path);
+		for (size_t i = 0; i < G_N_ELEMENTS(marks) && homes->len < MAX_HOMES; i++) {
+			const char *mark = strstr(path, marks[i]);
+			if (!mark || strchr(mark + strlen(marks[i]), '/'))
+				continue;
+			g_ptr_array_add(homes, g_strdup_printf("%.*s/lib/lib", (int)(mark - path), path));
+			if (strstr(marks[i], "jvm"))
+				g_ptr_array_add(homes, g_strdup_printf("%.*s/bin/java", (int)(mark - path), path));
+		}
+	}
+	g_ptr_array_add(homes, NULL);
+	return homes;
+}
+
 static bool has_foreign_object(const struct judge *judge, const struct routine *routine)
 {
 	uint32_t kind = profile_object(judge->analysis->profile, routine->object)->kind;
 	if (kind == OBJECT_FILE)
-		return is_foreign_path(judge, routine->object_path);
+		return is_foreign_path(judge, routine->object_path) || has_any_prefix(routine->object_path, (const char *const *)judge->runtime_libraries->pdata);
 	// Folded stacks have no objects, and mark the kernel's functions.
 	return (kind && kind != OBJECT_JIT) || !routine->named ||
 	       g_str_has_suffix(routine->full_name, "_[k]");
@@ -222,12 +255,15 @@ bool *own_find_routines(const struct analysis *analysis)
 	g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
 	g_autofree char *go_root = find_go_root(analysis);
 	g_autofree const char **files = find_files(analysis);
-	struct judge judge = { analysis, verdicts, files, go_root };
+	g_autoptr(GPtrArray) runtime_libraries = find_runtime_libraries(analysis->profile);
+	struct judge judge = { analysis, verdicts, files, go_root, runtime_libraries };
 	char **globs = analysis->options->own_globs;
 	bool *own = g_new(bool, analysis->nr_routines);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		const struct routine *routine = &analysis->routines[i];
+		enum language language = language_of_object(analysis->profile, routine->object);
 		own[i] = globs ? is_chosen(&judge, routine, globs)
+			: language ? is_own_in_language(&judge, routine, language)
 			       : !has_foreign_object(&judge, routine) &&
 					 !has_foreign_source(&judge, routine);
 	}

@@ -5,6 +5,7 @@
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/namesakes.h"
 #include "analyze/sums/unverified.h"
+#include "archive/model/language.h"
 #include "archive/symbols/frame_names.h"
 #include "base/text.h"
 
@@ -12,6 +13,7 @@
 
 struct routine_key {
 	uint32_t object_path, name, file, named;
+	uint32_t line; // in JavaScript, where a file may have many functions of one name
 };
 
 struct site_maker {
@@ -28,6 +30,8 @@ static uint32_t find_routine(struct site_maker *maker, uint32_t object,
 	struct routine_key key = { profile_object(analysis->profile, object)->path,
 				   function->name ?: function->linkage_name, function->file,
 				   named };
+	if (language_of_object(analysis->profile, object) == LANGUAGE_JAVASCRIPT)
+		key.line = function->line;
 	uint32_t index = table_intern(&maker->routine_keys, &key) - 1;
 	if (index == maker->routines->len) {
 		struct routine routine = {
@@ -162,6 +166,33 @@ static void label_routines(struct site_maker *maker)
 	}
 }
 
+static void label_by_line(struct site_maker *maker)
+{
+	struct routine *routines = (struct routine *)maker->routines->data;
+	const struct routine_key *keys = table_row(&maker->routine_keys, 1);
+	g_auto(Table) names;
+	table_init(&names, sizeof(struct routine_key));
+	g_autofree uint32_t *name_of = g_new0(uint32_t, maker->routines->len);
+	g_autofree uint32_t *uses = g_new0(uint32_t, maker->routines->len + 1);
+	for (uint32_t i = 0; i < maker->routines->len; i++)
+		if (keys[i].line) {
+			name_of[i] = table_intern(&names, &(struct routine_key){ .name = keys[i].name, .file = keys[i].file });
+			uses[name_of[i]]++;
+		}
+	for (uint32_t i = 0; i < maker->routines->len; i++) {
+		struct routine *routine = &routines[i];
+		if (!name_of[i] || (uses[name_of[i]] == 1 && !g_str_equal(routine->name, ANONYMOUS_FUNCTION)))
+			continue;
+		// A label that has a place already may need its folders.
+		const char *file = text_base_name(routine->file);
+		g_autofree char *label = routine->label == routine->name
+			? g_strdup_printf("%s (%s:%u)", routine->name, *file ? file : "eval", routine->line)
+			: g_strdup_printf("%.*s:%u)", (int)strlen(routine->label) - 1, routine->label, routine->line);
+		routine->label = g_string_chunk_insert(maker->analysis->internal->text_bytes, label);
+		routine->first_alike = i;
+	}
+}
+
 static void mark_unverified(struct site_maker *maker)
 {
 	g_autofree bool *unverified = objects_find_unverified(maker->analysis->profile);
@@ -197,6 +228,7 @@ void analysis_make_sites(struct analysis *analysis)
 		add_frame_sites(&maker, id);
 	}
 	label_routines(&maker);
+	label_by_line(&maker);
 	mark_unverified(&maker);
 	analysis->nr_sites = analysis->first_site[nr_frames] = maker.sites->len;
 	analysis->sites = (struct site *)g_array_free(maker.sites, false);

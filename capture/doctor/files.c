@@ -7,9 +7,11 @@
 #include "base/os/file.h"
 #include "base/text.h"
 #include "capture/record/worker/verify.h"
+#include "capture/runtimes/python/interpreter.h"
+#include "capture/runtimes/v8/layout.h"
 
 /** Runtimes whose own frames are not in any binary, by the name of the file that holds each. */
-static const struct runtime {
+static const struct {
 	const char *pattern, *name;
 } runtimes[] = {
 	{ "libjvm.so*", "JVM" },      { "node", "Node.js" },	    { "nodejs", "Node.js" },
@@ -21,7 +23,30 @@ struct examination {
 	GPtrArray *findings;
 	const struct file_access *access;
 	const char *runtime; // or NULL
+	const char *reading; // how its frames are read from its memory, or NULL if they are not
 };
+
+/** Asks the runtimes themselves, which know their files by their contents. */
+static void recognize_runtime(struct examination *examination, const char *path, int fd)
+{
+	g_autoptr(Elf) elf = elf_open(fd);
+	struct runtime_file file = { fd, path, elf };
+	if (!elf)
+		return;
+	g_autofree struct v8_layout *layout = v8_layout_read(&file);
+	struct python_interpreter *python = python_interpreter_read(&file);
+	if (layout && layout->version) {
+		examination->runtime = "Node.js";
+		examination->reading = "its functions and lines are read from its memory";
+	} else if (python && python->layout) {
+		examination->runtime = "Python";
+		examination->reading = "its functions and lines are read by the bpf sampler, or with --sampler timer";
+	} else if (runtime_file_symbol(&file, "gHotSpotVMStructs")) {
+		examination->runtime = "JVM";
+		examination->reading = "its methods and lines are read from its memory";
+	}
+	g_clear_pointer(&python, python_interpreter_free);
+}
 
 static bool take_debug_file(enum link_role role, int fd, const char *name, void *contents)
 {
@@ -67,7 +92,7 @@ static void examine_file(struct examination *examination, const struct mapping *
 			 unsigned index)
 {
 	const struct file_access *access = examination->access;
-	for (unsigned i = 0; i < G_N_ELEMENTS(runtimes); i++)
+	for (unsigned i = 0; i < G_N_ELEMENTS(runtimes) && !examination->reading; i++)
 		if (!fnmatch(runtimes[i].pattern, text_base_name(mapping->path), 0))
 			examination->runtime = runtimes[i].name;
 
@@ -86,6 +111,7 @@ static void examine_file(struct examination *examination, const struct mapping *
 		companions_find(&search, fd, file->identity, file->path);
 		judge_names(examination->findings, file, contents);
 		judge_rules(examination, file->path, fd, contents);
+		recognize_runtime(examination, file->path, fd);
 	} else {
 		findings_add(examination->findings, "debuginfo", file->path, false,
 			     refusal ? refusal->message : "it cannot be opened",
@@ -97,7 +123,9 @@ static void examine_file(struct examination *examination, const struct mapping *
 static void judge_runtime(const struct examination *examination, bool has_jit_names)
 {
 	const char *name = examination->runtime;
-	if (has_jit_names) {
+	if (examination->reading) {
+		findings_add(examination->findings, "runtime", name, true, examination->reading, NULL);
+	} else if (has_jit_names) {
 		findings_add(examination->findings, "runtime", name, true,
 			     "it names its generated code in a perf map or a jitdump", NULL);
 	} else if (!name || g_str_equal(name, "Go")) {
@@ -113,7 +141,7 @@ static void judge_runtime(const struct examination *examination, bool has_jit_na
 						   ? "DOTNET_PerfMapEnabled=1 dotnet ..."
 						   : NULL);
 		findings_add(examination->findings, "runtime", name, false,
-			     "it has written no perf map or jitdump to name its own code", remedy);
+			     "opar cannot read this runtime or version, and it has written no perf map or jitdump", remedy);
 	}
 }
 

@@ -38,7 +38,7 @@ arrows() {
 		capture/samplers/heap/preload capture/samplers/heap capture/runtimes/python
 		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
 		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor capture/record/worker
-		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/samplers capture/record/*
+		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/runtimes/* capture/samplers capture/record/*
 		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/samplers/heap capture/record/*
 		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record
 		capture/record/supervisor  archive/* capture/kernel capture/target capture/convert capture/samplers capture/record capture/record/meter

@@ -12,15 +12,14 @@ const TRUNK_ROWS_KEPT = 2;
 const SHORTEST_TRUNK = 6;
 // The trunk of one thread, or one that runs on into the system, is itself much of the answer.
 const ANSWER_ROWS_KEPT = 12;
-const SYSTEM_PLACE = /^(\[kernel|\[vdso|\/usr\/include\/|(\/usr)?\/lib)/;
+const hasOwnCode = profile.functions.some(({ own }) => own);
 
 /** @typedef {import("./frames.js").Frame} Frame */
 /** @typedef {Pick<Frame, "depth" | "start" | "weight">} Stretch */
 
 /** @param {Frame} frame */
 function isOfSystem(frame) {
-  const { object, file } = profile.functions[frame.function];
-  return SYSTEM_PLACE.test(object) || SYSTEM_PLACE.test(file);
+  return hasOwnCode && !profile.functions[frame.function].own;
 }
 
 /**

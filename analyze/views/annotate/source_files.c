@@ -7,6 +7,7 @@
 #include "archive/locate/file_opener.h"
 #include "archive/locate/sources.h"
 #include "archive/model/blobs.h"
+#include "archive/model/language.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -45,6 +46,7 @@ struct found_file {
 struct mention {
 	struct identity identity;
 	struct found_file *found; // NULL until it is asked for
+	bool has_rival; // two scripts ran under it, and samples do not say which
 };
 
 struct source_files {
@@ -102,8 +104,9 @@ struct source_files *source_files_new(const struct analysis *analysis,
 	}
 	profile_for_each(profile, TABLE_CHECKSUM, id) {
 		const struct checksum *checksum = profile_checksum(profile, id);
-		mention_of(sources, checksum->object, profile_string(profile, checksum->file))
-			->identity.md5 = checksum->md5;
+		struct mention *mention = mention_of(sources, checksum->object, profile_string(profile, checksum->file));
+		mention->has_rival |= mention->identity.md5 && language_of_object(profile, checksum->object);
+		mention->identity.md5 = checksum->md5;
 	}
 	return sources;
 }
@@ -323,6 +326,18 @@ static void find_local(const struct source_files *sources, struct found_file *fo
 	}
 }
 
+/** No binary vouches for a script's path, but its checksum does: whoever gave that has the text. */
+static void find_script_in_place(struct found_file *found, const char *path, const char *md5)
+{
+	g_autoptr(GBytes) bytes = *md5 && *path == '/' ? read_local(path, NULL) : NULL;
+	if (!bytes || !has_md5(bytes, md5))
+		return;
+	take_text(&found->file, bytes);
+	describe_local(found, path, path);
+	found->certain = true;
+	found->file.state = SOURCE_VERIFIED;
+}
+
 static void find_text(const struct source_files *sources, struct found_file *found, uint32_t object,
 		      const char *path, const struct identity *identity)
 {
@@ -336,6 +351,8 @@ static void find_text(const struct source_files *sources, struct found_file *fou
 	}
 	if (found->file.state != SOURCE_ARCHIVED)
 		find_local(sources, found, object, path, md5);
+	if (!found->certain && sources->options->in_place && language_of_object(sources->analysis->profile, object))
+		find_script_in_place(found, path, md5);
 }
 
 static struct found_file *find_file(struct source_files *sources, uint32_t object, const char *path,
@@ -388,6 +405,8 @@ struct source_file *source_files_get(struct source_files *sources, uint32_t obje
 		mention->found = find_file(sources, object, path, mention->identity);
 		if (!sources->options->ignore_times)
 			judge_times(sources->analysis, mention->found, object);
+		if (mention->has_rival && mention->found->file.state != SOURCE_MISSING)
+			mention->found->file.state = SOURCE_MISMATCH;
 	}
 	return &mention->found->file;
 }

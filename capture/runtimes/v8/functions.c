@@ -212,7 +212,7 @@ static char *name_scope(const struct v8_reader *reader, const struct scope *scop
 		return v8_name(reader, scope->name);
 	if (v8_string_length(reader, scope->inferred_name) > 0)
 		return v8_name(reader, scope->inferred_name);
-	return g_strdup("(anonymous)");
+	return g_strdup(ANONYMOUS_FUNCTION);
 }
 
 bool v8_function_read(const struct v8_reader *reader, struct v8_scripts *scripts,
