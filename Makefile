@@ -3,6 +3,7 @@
 # make test       runs the tests; TESTS="tests/views/report.bats ..." picks some
 # make lint       runs the formatters' checks and the linters; `make format` reformats
 # make static     builds programs that need no library; `make dist` packs them
+# make viewer     builds the WebAssembly module, and the npm package and the page that hold it
 # make bench      measures opar beside its peers
 # SANITIZE=1 builds with clang's ASan and UBSan, in build/sanitize. WERROR=1 makes warnings errors.
 # Folders with rules of their own keep them in a rules.mk.
@@ -36,7 +37,7 @@ LANGUAGE = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote . -iquote $(B
 	$(GLIB_API) $(if $(MUSL),-include base/os/compat.h) $(LIBRARY_CFLAGS) $(CPPFLAGS)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -pthread -MMD -MP
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $^ \
-	$(LIBRARY_LIBS) -liberty -ldl -lm $(if $(MUSL),-largp -lfts) $(LDLIBS)
+	$(LIBRARY_LIBS) -liberty -ldl -lm $(if $(MUSL),-largp) $(LDLIBS)
 
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_OBJECTS)

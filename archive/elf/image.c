@@ -12,9 +12,9 @@
 #define PADDING 8
 
 // libdw trusts the last string of a section to end, and the last attribute to be whole.
-uint8_t *elf_buffer_new(size_t size)
+uint8_t *elf_buffer_new(uint64_t size)
 {
-	size_t whole = ELF_BUFFER_HEADROOM + size + PADDING;
+	uint64_t whole = ELF_BUFFER_HEADROOM + size + PADDING;
 	uint8_t *block = memory_new_large(whole);
 	memset(block + whole - PADDING, 0, PADDING);
 	return block + ELF_BUFFER_HEADROOM;

@@ -40,7 +40,7 @@ struct code_range {
 };
 
 /** Returns room for a file or section of @size bytes, with headroom before it and NULs after. */
-uint8_t *elf_buffer_new(size_t size);
+uint8_t *elf_buffer_new(uint64_t size);
 void elf_buffer_free(uint8_t *buffer);
 
 /** Takes @bytes, from elf_buffer_new(). Returns NULL with @error set if they are no ELF file. */

@@ -1,7 +1,10 @@
 #include "archive/locate/file_listing.h"
 
-#include <fts.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -11,35 +14,41 @@ static void listed_file_clear(void *file)
 	g_free(((struct listed_file *)file)->name);
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b)
+static int is_content(const struct dirent *entry)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	return !g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..");
+}
+
+static int compare_names(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 // Links to files are followed. Links to folders are not: one of them may lead to the whole disk.
-static bool add_folder(GArray *listing, char *folder, const char *place, struct feedback *feedback,
-		       GError **error)
+static void add_folder(GArray *listing, const char *folder, size_t top_length, const char *place,
+		       struct feedback *feedback)
 {
-	FTS *walk = access(folder, R_OK | X_OK)
-			    ? NULL
-			    : fts_open((char *[]){ folder, NULL },
-				       FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
-	if (!walk)
-		return fail_errno(error, "%s: cannot open it", place);
-	for (const FTSENT *entry; (entry = fts_read(walk));) {
-		if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-			feedback_note(feedback, "%s: %s", entry->fts_path,
-				      g_strerror(entry->fts_errno));
-		} else if (entry->fts_info == FTS_F ||
-			   (entry->fts_info == FTS_SL &&
-			    g_file_test(entry->fts_path, G_FILE_TEST_IS_REGULAR))) {
-			char *name = g_strdup(entry->fts_path);
-			struct listed_file file = { name, name + strlen(folder), place };
+	struct dirent **entries;
+	int count = scandir(folder, &entries, is_content, compare_names);
+	if (count < 0) {
+		feedback_note(feedback, "%s: %s", folder, g_strerror(errno));
+		return;
+	}
+	for (int i = 0; i < count; free(entries[i++])) {
+		g_autofree char *name = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/",
+						    entries[i]->d_name, NULL);
+		struct stat status;
+		if (lstat(name, &status))
+			continue;
+		if (S_ISDIR(status.st_mode)) {
+			add_folder(listing, name, top_length, place, feedback);
+		} else if (S_ISREG(status.st_mode) || g_file_test(name, G_FILE_TEST_IS_REGULAR)) {
+			struct listed_file file = { name, name + top_length, place };
 			g_array_append_val(listing, file);
+			name = NULL;
 		}
 	}
-	fts_close(walk);
-	return true;
+	free(entries);
 }
 
 static bool add_place(GArray *listing, const char *place, struct feedback *feedback, GError **error)
@@ -51,8 +60,12 @@ static bool add_place(GArray *listing, const char *place, struct feedback *feedb
 	g_autofree char *here = g_get_current_dir();
 	g_autofree char *name =
 		g_build_filename(g_path_is_absolute(place) ? "" : here, place, NULL);
-	if (g_file_test(name, G_FILE_TEST_IS_DIR))
-		return add_folder(listing, name, place, feedback, error);
+	if (g_file_test(name, G_FILE_TEST_IS_DIR)) {
+		if (access(name, R_OK | X_OK) != 0)
+			return fail_errno(error, "%s: cannot open it", place);
+		add_folder(listing, name, strlen(name), place, feedback);
+		return true;
+	}
 	struct listed_file file = { g_steal_pointer(&name), .place = place };
 	g_array_append_val(listing, file);
 	return true;

@@ -41,7 +41,7 @@ GBytes *file_read_all(int fd, uint64_t limit, GError **error)
 {
 	struct stat status = { 0 };
 	fstat(fd, &status);
-	size_t size = status.st_size;
+	uint64_t size = status.st_size;
 	if (size > limit) {
 		fail(error, ERROR_LIMIT, "it is larger than %u MiB", (unsigned)(limit / MIB));
 		return NULL;

@@ -10,8 +10,9 @@
 
 #define HUGE_PAGE_SIZE (2 * MIB)
 
-void *memory_new_large(size_t size)
+void *memory_new_large(uint64_t size)
 {
+	size = MIN(size, SIZE_MAX); // which fails, where a size that is cut short would not
 	void *block;
 	if (size < HUGE_PAGE_SIZE || posix_memalign(&block, HUGE_PAGE_SIZE, size))
 		return g_malloc(size);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 /** Like g_malloc(), for a block that is about to be filled. */
-void *memory_new_large(size_t size);
+void *memory_new_large(uint64_t size);
 
 /** Copies, and frees the whole pages of @from on the way, so that nothing is in memory twice. */
 void memory_move(void *to, void *from, size_t size);

@@ -1,6 +1,5 @@
 #include "capture/remote/client.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -23,18 +22,7 @@ struct client {
 	int archive, timeout;
 	int64_t heard; // when the box last said anything
 	unsigned nr_signals;
-	GAsyncQueue *stop_beating;
 };
-
-// On a thread, since writing the archive or the command's output may block for long.
-static void *beat(void *user)
-{
-	struct client *client = user;
-	guint64 interval = (guint64)message_beat_interval(client->timeout) * 1000;
-	while (!g_async_queue_timeout_pop(client->stop_beating, interval))
-		message_send(client->transport.to, MESSAGE_BEAT, NULL, 0);
-	return NULL;
-}
 
 static bool fail_garbled(GError **error)
 {
@@ -134,13 +122,9 @@ static bool converse(struct client *client, const struct remote_options *remote,
 	message_send_number(to, MESSAGE_START, client->timeout);
 	remote->on_start(client->options);
 
-	// Nothing waits from here on for a transport that has stopped reading.
-	fcntl(to, F_SETFL, O_NONBLOCK);
-	g_autoptr(GAsyncQueue) stop_beating = client->stop_beating = g_async_queue_new();
-	GThread *beater = g_thread_new("opar-beat", beat, client);
+	transport_start_beating(&client->transport, message_beat_interval(client->timeout));
 	bool ended = listen_until_exit(client, error);
-	g_async_queue_push(stop_beating, client);
-	g_thread_join(beater);
+	transport_stop_beating(&client->transport);
 	return ended;
 }
 

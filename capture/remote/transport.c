@@ -13,33 +13,6 @@
 #define TICK 100	 // milliseconds
 #define TICKS_TO_EXIT 20 // before each stronger means is used
 
-char **transport_command(const char *host, const char *via, GError **error)
-{
-	// One plain word means the same to every login shell, and to a command that uses none.
-	const char *shell = "sh";
-	if (host && (!*host || *host == '-')) {
-		fail(error, ERROR_USAGE,
-		     "'%s' is not a host; for options of ssh, use --via 'ssh OPTION... HOST'",
-		     host);
-		return NULL;
-	}
-	if (host)
-		return g_strdupv((char **)(const char *[]){ "ssh", "-T", "-oRemoteCommand=none",
-							    "-oClearAllForwardings=yes", "--", host,
-							    shell, NULL });
-	int count;
-	char **words;
-	g_autoptr(GError) cause = NULL;
-	if (!g_shell_parse_argv(via, &count, &words, &cause)) {
-		fail(error, ERROR_USAGE, "--via needs a command: %s", cause->message);
-		return NULL;
-	}
-	words = g_renew(char *, words, count + 2);
-	words[count] = g_strdup(shell);
-	words[count + 1] = NULL;
-	return words;
-}
-
 static void prepare_child(void *old_mask)
 {
 	setpgid(0, 0);
@@ -109,6 +82,31 @@ bool transport_wait(struct transport *transport, int fd, short events, GError **
 		return true;
 	kill(-transport->pid, SIGTERM);
 	return fail(error, ERROR_SYSTEM, "interrupted before the recording began");
+}
+
+// On a thread, since writing the archive or the command's output may block for long.
+static void *beat(void *user)
+{
+	struct transport *transport = user;
+	guint64 interval = (guint64)transport->beat_interval * 1000;
+	while (!g_async_queue_timeout_pop(transport->stop_beating, interval))
+		message_send(transport->to, MESSAGE_BEAT, NULL, 0);
+	return NULL;
+}
+
+void transport_start_beating(struct transport *transport, int interval)
+{
+	fcntl(transport->to, F_SETFL, O_NONBLOCK);
+	transport->beat_interval = interval;
+	transport->stop_beating = g_async_queue_new();
+	transport->beater = g_thread_new("opar-beat", beat, transport);
+}
+
+void transport_stop_beating(struct transport *transport)
+{
+	g_async_queue_push(transport->stop_beating, transport);
+	g_thread_join(transport->beater);
+	g_async_queue_unref(transport->stop_beating);
 }
 
 static bool exits_soon(pid_t child)

@@ -15,6 +15,9 @@ struct transport {
 	pid_t pid;
 	int terminal; // while it is lent
 	sigset_t old_mask;
+	int beat_interval;
+	GThread *beater;
+	GAsyncQueue *stop_beating;
 };
 
 /** The words of the command for --ssh @host or else --via @via, which the caller frees. */
@@ -28,6 +31,13 @@ bool transport_wait(struct transport *transport, int fd, short events, GError **
 
 /** Takes the terminal back, once the box has answered. */
 void transport_end_login(struct transport *transport);
+
+/**
+ * Sends MESSAGE_BEAT every @interval milliseconds, whatever the caller is doing. From here on,
+ * nothing waits for a command that has stopped reading.
+ */
+void transport_start_beating(struct transport *transport, int interval);
+void transport_stop_beating(struct transport *transport);
 
 /** Ends the command if closing its input and output does not. */
 void transport_close(struct transport *transport);

@@ -112,8 +112,3 @@ void launch_pass_signal(pid_t command, int number, int origin)
 	if (command && origin != SI_KERNEL && origin != SI_QUEUE)
 		kill(command, number);
 }
-
-int launch_exit_status(int wait_status)
-{
-	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
-}

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/types.h>
+#include <sys/wait.h>
 
 struct launch {
 	pid_t pid; // 0 before the start and once it has been waited for
@@ -38,4 +39,7 @@ void launch_take_signals(sigset_t *taken, sigset_t *old_mask);
 void launch_pass_signal(pid_t command, int number, int origin);
 
 /** The exit status that a shell gives for what waitpid() said. */
-int launch_exit_status(int wait_status);
+static inline int launch_exit_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <glib.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/ticker.h"
 #include "base/text.h"
 
 #define DELAY (G_USEC_PER_SEC / 2) // work that ends sooner shows none
@@ -66,15 +66,11 @@ static void draw(void)
 	state.due = now + INTERVAL;
 }
 
-static void *keep_drawing(void *unused)
+static void redraw(void)
 {
-	for (;;) {
-		g_usleep(INTERVAL);
-		g_mutex_lock(&lock);
-		draw();
-		g_mutex_unlock(&lock);
-	}
-	return NULL;
+	g_mutex_lock(&lock);
+	draw();
+	g_mutex_unlock(&lock);
 }
 
 static void end_activity(void)
@@ -84,13 +80,7 @@ static void end_activity(void)
 
 static void start_drawing(void)
 {
-	sigset_t all, old;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	pthread_t thread;
-	if (pthread_create(&thread, NULL, keep_drawing, NULL) == 0)
-		pthread_detach(thread);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	ticker_start(redraw, INTERVAL);
 	atexit(end_activity);
 }
 

@@ -1,0 +1,59 @@
+// The main thread. The command runs in a worker, which has a stack as deep as a native program's,
+// and leaves this thread free to take signals and to run ssh.
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { MessageChannel, Worker } from "node:worker_threads";
+import { LinkServer } from "./link_server.js";
+
+const STACK_MEGABYTES = 64;
+/** @type {NodeJS.Signals[]} */
+const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
+
+/**
+ * @typedef {object} Order
+ * @property {WebAssembly.Module} module
+ * @property {string} name
+ * @property {string[]} words
+ * @property {string} root the package's folder
+ * @property {string} build what tells this module from others
+ * @property {import("./link.js").LinkChannel} channel
+ */
+
+/**
+ * @param {string} name of the program
+ * @param {string} root
+ * @param {string} build
+ */
+export function launch(name, root, build) {
+  const { port1, port2 } = new MessageChannel();
+  const bell = new Int32Array(new SharedArrayBuffer(4));
+  const link = new LinkServer({ port: port1, bell });
+  port1.on("message", (request) => link.serve(request));
+
+  const module = new WebAssembly.Module(readFileSync(join(root, "lib", "opar.wasm")));
+  /** @type {Order} */
+  const order = { module, name, words: process.argv.slice(2), root, build, channel: { port: port2, bell } };
+  const worker = new Worker(join(root, "lib", "worker.js"), {
+    workerData: order,
+    transferList: [port2],
+    resourceLimits: { stackSizeMb: STACK_MEGABYTES },
+    // Otherwise Node would take the standard streams over, and make them non-blocking.
+    stdout: true,
+    stderr: true,
+  });
+
+  /** @type {string[]} */
+  const drafts = [];
+  const removeDrafts = () => drafts.forEach((path) => rmSync(path, { force: true }));
+  worker.on("message", (/** @type {string | number} */ draftOrStatus) => {
+    if (typeof draftOrStatus === "string") return drafts.push(draftOrStatus);
+    removeDrafts();
+    process.exit(draftOrStatus);
+  });
+  for (const signal of ENDING_SIGNALS)
+    process.on(signal, () => {
+      if (link.child) return link.passSignal(signal);
+      removeDrafts();
+      process.removeAllListeners(signal).kill(process.pid, signal);
+    });
+}
