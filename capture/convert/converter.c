@@ -1,11 +1,13 @@
 #include "capture/convert/state.h"
 #include "capture/runtimes/go/go.h"
+#include "capture/runtimes/hotspot/hotspot.h"
 #include "capture/runtimes/python/python.h"
 #include "capture/runtimes/v8/v8.h"
 #include "capture/unwind/unwind.h"
 
 static const struct runtime *const runtimes[] = {
 	&go_runtime,
+	&hotspot_runtime,
 	&v8_runtime,
 	&python_runtime,
 	NULL,
