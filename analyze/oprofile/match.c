@@ -23,6 +23,12 @@ bool op_match_context(const void *filter, const struct analysis *analysis,
 	       op_spec_takes_number(spec, TAG_CPU, context->cpu);
 }
 
+static bool picks_tasks(const void *filter)
+{
+	const struct op_spec *spec = ((const struct op_filter *)filter)->spec;
+	return spec->values[TAG_TID] || spec->values[TAG_CPU];
+}
+
 bool op_match_image(const struct op_filter *filter, const char *app, const char *image)
 {
 	app = app ?: image;
@@ -48,4 +54,5 @@ static bool match_symbol(const void *user, const char *app, const struct app_sym
 	       !(filter->exclude_symbols && lists(filter->exclude_symbols, symbol));
 }
 
-const struct app_filter op_filter_tests = { match_event, op_match_context, match_symbol };
+const struct app_filter op_filter_tests = { match_event, op_match_context, picks_tasks,
+					    match_symbol };

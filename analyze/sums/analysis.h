@@ -8,6 +8,8 @@
 #include "archive/model/profile.h"
 #include "archive/symbols/symbolize.h"
 
+#define LONGEST_TIME (INT64_MAX / 16) // whatever an archive claims, sums of times cannot overflow
+
 /** An amount of one event: how many samples, and their sum in the event's unit. */
 struct cost {
 	int64_t samples, weight;
@@ -101,8 +103,10 @@ struct analysis {
 	// Dates are nanoseconds since 1970, and 0 if unknown.
 	int64_t origin; // the date of the earliest source, from which hits and --time count
 	int64_t start_offset,
-		start_time; // where the selected time begins: since then, and its date
-	int64_t duration;   // of the selected time, up to the end of the last source
+		start_time;		// where the selected time begins: since then, and its date
+	int64_t duration;		// of the selected time, up to the end of the last source
+	int64_t end_offset;		// where it ends
+	int64_t first_hit, end_of_hits; // of those with a time, each lasting at least 1; else 0
 
 	struct analysis_private *internal;
 };

@@ -48,7 +48,8 @@ struct tallier {
 	const struct analysis *analysis;
 	struct cell_options options;
 	const uint32_t *leaf_stacks;
-	struct table keys;  // of whole cells, or of just their keys
+	struct table keys; // of whole cells, or of just their keys
+	bool has_cells;
 	uint32_t nr_events; // in a row
 	GArray *costs;	    // by key id, less one
 	int64_t nr_crossings;
@@ -92,7 +93,7 @@ static void flush_batch(struct tallier *tallier)
 		cells[i].key.stack = paths ? paths_add(paths, cells[i].key.stack)
 					   : stack_of(tallier, cells[i].key.stack);
 	for (unsigned i = 0; i < len; i++)
-		cost_add(costs_of(tallier, &cells[i]) + (paths ? 0 : cells[i].event),
+		cost_add(costs_of(tallier, &cells[i]) + (tallier->has_cells ? 0 : cells[i].event),
 			 tallier->batch_costs[i]);
 	tallier->batch_len = 0;
 }
@@ -124,20 +125,28 @@ static bool is_within_limits(const struct tallier *tallier)
 	       tallier->nr_crossings <= (tallier->options.most_crossings ?: INT64_MAX);
 }
 
+/** Returns the start of the bucket that has @time, and sets how much of it is @left. */
+static inline int64_t find_bucket(const struct cell_options *options, int64_t time, int64_t *left)
+{
+	int64_t size = options->bucket_size, index = time / size;
+	const struct bucket_run *run = options->runs ? &options->runs[index] : NULL;
+	*left = run ? run->end * size - time : size - time % size;
+	return (run ? run->first : index) * size;
+}
+
 static void spread_hit(struct tallier *tallier, struct tally_cell cell, const struct hit *hit,
 		       int64_t time)
 {
-	int64_t size = tallier->options.bucket_size, into = time % size;
-	int64_t duration = MIN(hit->duration, LONGEST_TIME);
-	cell.bucket = time - into;
-	if (duration <= size - into) {
+	int64_t duration = MIN(hit->duration, LONGEST_TIME), left;
+	cell.bucket = find_bucket(&tallier->options, time, &left);
+	if (duration <= left) {
 		add_cost(tallier, &cell, hit->cost);
 		return;
 	}
-	tallier->nr_crossings += (into + duration - 1) / size;
+	tallier->nr_crossings += (duration - left - 1) / tallier->options.bucket_size + 1;
 	bool is_uncounted =
 		profile_series(tallier->analysis->profile, hit->series)->flags & SERIES_UNCOUNTED;
-	for (int64_t from = 0, to = size - into; is_within_limits(tallier); cell.bucket += size) {
+	for (int64_t from = 0, to = left; is_within_limits(tallier);) {
 		int64_t weight = amount_between(hit->cost.weight, duration, from, to);
 		int64_t samples = is_uncounted ? weight : from ? 0 : hit->cost.samples;
 		if (samples || weight)
@@ -145,7 +154,8 @@ static void spread_hit(struct tallier *tallier, struct tally_cell cell, const st
 		if (to == duration)
 			return;
 		from = to;
-		to += MIN(size, duration - to);
+		cell.bucket = find_bucket(&tallier->options, time + from, &left);
+		to += MIN(left, duration - to);
 	}
 }
 
@@ -170,7 +180,9 @@ static void add_hits(struct tallier *tallier)
 			.thread = threads		 ? threads[hit->thread]
 				  : split & TALLY_THREAD ? hit->thread
 							 : 0,
-			.source = split & TALLY_SOURCE ? hit->source : 0,
+			.source = split & TALLY_SERIES	 ? hit->series
+				  : split & TALLY_SOURCE ? hit->source
+							 : 0,
 			.labels = split & TALLY_LABELS ? hit->labels : 0,
 			.cpu = split & TALLY_CPU ? hit->cpu : NUMBER_UNKNOWN,
 		};
@@ -207,11 +219,13 @@ struct tally *tally_build_cells(const struct analysis *analysis, const struct ce
 	g_autofree uint32_t *leaf_stacks =
 		options->split & TALLY_LEAF_ONLY ? find_leaf_stacks(analysis->profile) : NULL;
 	struct tallier tallier = { analysis, *options, leaf_stacks };
+	tallier.has_cells = options->paths || options->bucket_size;
 	table_init(&tallier.keys,
-		   options->paths ? sizeof(struct tally_cell) : sizeof(struct tally_key));
-	tallier.nr_events = options->paths ? 1 : analysis->nr_events;
+		   tallier.has_cells ? sizeof(struct tally_cell) : sizeof(struct tally_key));
+	tallier.nr_events = tallier.has_cells ? 1 : analysis->nr_events;
 	tallier.costs = g_array_new(false, true, tallier.nr_events * sizeof(struct cost));
-	if (options->paths || options->split & ~(TALLY_LEAF_ONLY | TALLY_NO_STACK))
+	if (tallier.has_cells || options->threads ||
+	    options->split & ~(TALLY_LEAF_ONLY | TALLY_NO_STACK))
 		add_hits(&tallier);
 	else
 		add_stacks(&tallier);

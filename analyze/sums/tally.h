@@ -4,7 +4,6 @@
 #include "analyze/sums/paths.h"
 
 #define BUCKET_UNTIMED INT64_MIN
-#define LONGEST_TIME (INT64_MAX / 16) // whatever an archive claims, sums of times cannot overflow
 
 enum tally_split {
 	TALLY_THREAD = 1 << 0,
@@ -17,17 +16,22 @@ enum tally_split {
 	TALLY_THREAD_NAME = 1 << 7, // likewise, but within each process
 	TALLY_LINE = 1 << 8,	    // of the leaf; for cells only
 	TALLY_DATED = 1 << 9,	    // buckets are on the wall clock; likewise
+	TALLY_SERIES = 1 << 10,	    // in place of the source
 };
 
 /** What was not asked for is 0, or NUMBER_UNKNOWN for the CPU. */
 struct tally_key {
-	uint32_t stack, thread, source, labels;
+	uint32_t stack, thread;
+	union {
+		uint32_t source, series;
+	};
+	uint32_t labels;
 	int32_t cpu;
 };
 
 /** A key that goes on to tell events and times apart, and so has a single cost. */
 struct tally_cell {
-	struct tally_key key; // with a path for its stack
+	struct tally_key key; // with a path for its stack, if there are paths
 	uint32_t event;
 	int64_t bucket; // its start, or BUCKET_UNTIMED
 	uint32_t file, line;
@@ -48,13 +52,20 @@ struct tally {
 /** @split is of enum tally_split. */
 struct tally *tally_build(const struct analysis *analysis, unsigned split);
 
+/** Buckets that count as one: the first of them, and the one after the last. */
+struct bucket_run {
+	uint32_t first, end;
+};
+
+/** With neither paths nor buckets, the rows are keys. */
 struct cell_options {
 	unsigned split;
-	struct paths *paths;	 // is given the stacks
+	struct paths *paths;	 // or NULL; is given the stacks
 	const uint32_t *threads; // or NULL: by thread, the number that stands for it
 	const int *events;	 // likewise by event; -1 leaves one out
 	// Buckets count from @start on the hits' clock, or from 1970. A size of 0 gives none.
 	int64_t start, bucket_size;
+	const struct bucket_run *runs;	   // or NULL: by bucket, for all that the hits reach
 	int64_t most_rows, most_crossings; // the latter of a wait into a further bucket; 0 for any
 };
 

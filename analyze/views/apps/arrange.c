@@ -10,7 +10,8 @@ static int compare_details(const void *left, const void *right)
 	return COMPARE(a->offset, b->offset) ?: COMPARE(a->frame, b->frame) ?: COMPARE(a->class, b->class);
 }
 
-void app_details_compact(GArray *details)
+/** Sorts a row's details by offset, frame and class, and joins the equal ones. */
+static void compact_details(GArray *details)
 {
 	g_array_sort(details, compare_details);
 	struct app_detail *all = (struct app_detail *)details->data;
@@ -85,7 +86,7 @@ static void renumber_row(struct app_row *row, const uint32_t *map)
 		struct app_detail *detail = &g_array_index(row->details, struct app_detail, i);
 		detail->class = map[detail->class];
 	}
-	app_details_compact(row->details);
+	compact_details(row->details);
 }
 
 static void order_classes(struct app_report *report)

@@ -1,10 +1,9 @@
-// One pass over the samples and arcs, which gives each to its class and its row.
+// Gives the tally's costs, and the arcs, each to its class and its row.
 #include <string.h>
 
+#include "analyze/sums/tally.h"
 #include "analyze/views/apps/stages.h"
 #include "base/text.h"
-
-#define FIRST_COMPACTION 1024 // details of one row
 
 struct context {
 	bool selected;
@@ -40,27 +39,14 @@ struct call_key {
 	uint32_t caller, callee, site, class;
 };
 
-struct stack_key {
-	uint32_t context, stack;
-};
-
-/** A frame's samples mostly go where its last ones went, so they wait here until that changes. */
-struct pending_detail {
-	uint32_t row, class; // the row is one more than its index, and 0 if nothing waits
-	int64_t samples;
-};
-
 struct gather {
 	struct app_report *report;
 	const struct profile *profile;
 	struct app_symbols symbols;
 	// A key's id is one more than the index of what it stands for.
 	struct table context_keys, setup_keys, class_keys, owner_keys, module_keys, row_keys;
-	struct table call_keys, stack_keys;
-	GArray *contexts;		// of struct context
-	GArray *stack_samples;		// of int64_t
-	struct pending_detail *pending; // by frame
-	GArray *compacted; // of unsigned, by row: how many details the last compaction left
+	struct table call_keys;
+	GArray *contexts; // of struct context
 };
 
 /** Finds the setup of an event of a series. Returns false if the filter rejects it. */
@@ -251,40 +237,6 @@ static uint32_t find_row(struct gather *gather, struct context *context, uint32_
 	return (known >> 1) - 1;
 }
 
-/** Returns the details of the row that it went to. */
-static GArray *flush_detail(struct gather *gather, uint32_t frame)
-{
-	const struct pending_detail *pending = &gather->pending[frame];
-	struct app_row *row = gather->report->all_rows->pdata[pending->row - 1];
-	struct app_detail detail = { frame, pending->class, pending->samples,
-				     profile_frame(gather->profile, frame)->offset };
-	if (!row->details)
-		row->details = g_array_new(false, false, sizeof(detail));
-	return g_array_append_val(row->details, detail);
-}
-
-/** Compacting at each doubling keeps memory in step with addresses rather than samples. */
-static void compact_if_due(struct gather *gather, uint32_t row, GArray *details)
-{
-	if (row >= gather->compacted->len)
-		g_array_set_size(gather->compacted, row + 1);
-	unsigned *compacted = &g_array_index(gather->compacted, unsigned, row);
-	if (details->len < MAX(FIRST_COMPACTION, 2 * *compacted))
-		return;
-	app_details_compact(details);
-	*compacted = details->len;
-}
-
-static void add_detail(struct gather *gather, uint32_t frame, struct pending_detail detail)
-{
-	struct pending_detail *pending = &gather->pending[frame];
-	if (pending->row == detail.row && pending->class == detail.class)
-		detail.samples = (uint64_t)detail.samples + pending->samples;
-	else if (pending->row)
-		compact_if_due(gather, pending->row, flush_detail(gather, frame));
-	*pending = detail;
-}
-
 static void add_call(struct gather *gather, struct context *context, uint32_t caller,
 		     uint32_t callee, int64_t samples)
 {
@@ -307,67 +259,75 @@ static void add_call(struct gather *gather, struct context *context, uint32_t ca
 	call->samples = (uint64_t)call->samples + samples;
 }
 
-static void add_hit(struct gather *gather, uint32_t context_id, const struct hit *hit)
+static void add_leaf(struct gather *gather, struct context *context, uint32_t stack,
+		     int64_t samples)
 {
-	const struct app_options *options = &gather->report->options;
-	struct context *context = context_at(gather, context_id);
-	int64_t samples =
-		app_counts_weight(options, hit->event) ? hit->cost.weight : hit->cost.samples;
-	if (!context->selected || !samples)
-		return;
-
-	const struct stack *stack = profile_stack(gather->profile, hit->stack);
-	if (stack->parent && (options->call_graph || options->call_sites)) {
-		uint32_t id = table_intern(&gather->stack_keys,
-					   &(struct stack_key){ context_id, hit->stack });
-		g_array_set_size(gather->stack_samples, gather->stack_keys.len);
-		g_array_index(gather->stack_samples, uint64_t, id) += samples;
-	}
-
+	uint32_t frame = profile_stack(gather->profile, stack)->frame;
 	bool selected;
-	uint32_t index = find_row(gather, context, stack->frame, &selected);
+	uint32_t index = find_row(gather, context, frame, &selected);
 	if (!selected)
 		return;
 	struct app_row *row = gather->report->all_rows->pdata[index];
-	uint32_t class = class_of(gather, context);
-	app_counts_add(&row->counts, class, samples);
-	if (options->details)
-		add_detail(gather, stack->frame,
-			   (struct pending_detail){ index + 1, class, samples });
-}
-
-static void add_hits(struct gather *gather)
-{
-	struct app_context last = { 0 };
-	uint32_t context = 0;
-	struct hit_reader reader;
-	hit_reader_init(&reader, gather->report->analysis);
-	while (hit_reader_next(&reader)) {
-		const struct hit *hit = &reader.hit;
-		struct app_context key = { hit->event, hit->series, hit->thread, hit->cpu };
-		if (!context || memcmp(&key, &last, sizeof(key)) != 0)
-			context = find_context(gather, &key);
-		last = key;
-		add_hit(gather, context, hit);
-	}
-	for (uint32_t frame = 0;
-	     gather->pending && frame < profile_len(gather->profile, TABLE_FRAME); frame++)
-		if (gather->pending[frame].row)
-			flush_detail(gather, frame);
+	struct app_detail detail = { frame, class_of(gather, context), samples,
+				     profile_frame(gather->profile, frame)->offset };
+	app_counts_add(&row->counts, detail.class, samples);
+	if (!gather->report->options.details)
+		return;
+	row->details = row->details ?: g_array_new(false, false, sizeof(detail));
+	g_array_append_val(row->details, detail);
 }
 
 /** Each adjacent pair of frames counts, so recursion counts repeatedly. */
-static void add_stacks(struct gather *gather)
+static void add_calls(struct gather *gather, struct context *context, uint32_t stack,
+		      int64_t samples)
 {
 	const struct profile *profile = gather->profile;
-	for (uint32_t id = 1; id < gather->stack_keys.len; id++) {
-		const struct stack_key *key = table_row(&gather->stack_keys, id);
-		const struct stack *callee = profile_stack(profile, key->stack);
-		for (; callee->parent; callee = profile_stack(profile, callee->parent))
-			add_call(gather, context_at(gather, key->context),
-				 profile_stack(profile, callee->parent)->frame, callee->frame,
-				 g_array_index(gather->stack_samples, int64_t, id));
+	for (const struct stack *callee = profile_stack(profile, stack); callee->parent;
+	     callee = profile_stack(profile, callee->parent))
+		add_call(gather, context, profile_stack(profile, callee->parent)->frame,
+			 callee->frame, samples);
+}
+
+static void for_each_cost(struct gather *gather, const struct tally *tally,
+			  void (*add)(struct gather *, struct context *, uint32_t, int64_t))
+{
+	for (uint32_t row = 0; row < tally->nr_rows; row++)
+		for (uint32_t event = 0; event < tally->nr_events; event++) {
+			struct cost cost = tally_costs(tally, row)[event];
+			if (!cost.samples && !cost.weight)
+				continue;
+			const struct tally_key *key = &tally->keys[row];
+			struct app_context whose = { event, key->series, key->thread, key->cpu };
+			struct context *context = context_at(gather, find_context(gather, &whose));
+			bool by_weight = app_counts_weight(&gather->report->options, event);
+			int64_t samples = by_weight ? cost.weight : cost.samples;
+			if (context->selected && samples)
+				add(gather, context, key->stack, samples);
+		}
+}
+
+/** Tells threads, CPUs and callers apart only where the report can, which keeps the rows few. */
+static struct tally *build_tally(const struct app_report *report)
+{
+	const struct profile *profile = report->analysis->profile;
+	const struct app_options *options = &report->options;
+	bool by_thread = options->filter && options->filter->picks_tasks(options->user);
+	bool by_cpu = by_thread;
+	profile_for_each(profile, TABLE_SOURCE, id) {
+		uint32_t asked = profile_source(profile, id)->attributes;
+		by_thread |= profile_find_label(profile, asked, "separate_thread") != NULL;
+		by_cpu |= profile_find_label(profile, asked, "separate_cpu") != NULL;
 	}
+	g_autofree uint32_t *threads = g_new0(uint32_t, profile_len(profile, TABLE_THREAD));
+	g_autofree uint32_t *firsts = g_new0(uint32_t, profile_len(profile, TABLE_PROCESS));
+	profile_for_each(profile, TABLE_THREAD, id) {
+		uint32_t *first = &firsts[profile_thread(profile, id)->process];
+		threads[id] = *first = by_thread ? id : *first ?: id;
+	}
+	unsigned split = TALLY_SERIES | (by_cpu ? TALLY_CPU : 0) |
+			 (options->call_graph || options->call_sites ? 0 : TALLY_LEAF_ONLY);
+	return tally_build_cells(report->analysis,
+				 &(struct cell_options){ split, .threads = threads });
 }
 
 static void add_arcs(struct gather *gather)
@@ -391,19 +351,11 @@ static void add_arcs(struct gather *gather)
 void app_report_gather(struct app_report *report)
 {
 	g_autoptr(GArray) contexts = g_array_new(false, false, sizeof(struct context));
-	g_autoptr(GArray) stack_samples = g_array_new(false, true, sizeof(int64_t));
-	g_autoptr(GArray) compacted = g_array_new(false, true, sizeof(unsigned));
-	uint32_t nr_frames = profile_len(report->analysis->profile, TABLE_FRAME);
-	g_autofree struct pending_detail *pending =
-		g_new0(struct pending_detail, report->options.details ? nr_frames : 0);
 	g_array_set_clear_func(contexts, context_clear);
 	struct gather gather = {
 		.report = report,
 		.profile = report->analysis->profile,
 		.contexts = contexts,
-		.stack_samples = stack_samples,
-		.pending = pending,
-		.compacted = compacted,
 	};
 	const struct {
 		struct table *table;
@@ -416,17 +368,18 @@ void app_report_gather(struct app_report *report)
 		{ &gather.module_keys, sizeof(struct module_key) },
 		{ &gather.row_keys, sizeof(struct row_key) },
 		{ &gather.call_keys, sizeof(struct call_key) },
-		{ &gather.stack_keys, sizeof(struct stack_key) },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		table_init(tables[i].table, tables[i].row_size);
 	app_symbols_init(&gather.symbols, report);
 
 	add_setups(&gather);
-	add_hits(&gather);
-	add_stacks(&gather);
-	if (report->options.call_graph || report->options.call_sites)
+	g_autoptr(Tally) tally = build_tally(report);
+	for_each_cost(&gather, tally, add_leaf);
+	if (report->options.call_graph || report->options.call_sites) {
+		for_each_cost(&gather, tally, add_calls);
 		add_arcs(&gather);
+	}
 
 	app_symbols_clear(&gather.symbols);
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)

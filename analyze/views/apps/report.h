@@ -33,6 +33,7 @@ struct app_filter {
 			    uint32_t series);
 	bool (*takes_context)(const void *user, const struct analysis *analysis,
 			      const struct app_context *context);
+	bool (*picks_tasks)(const void *user); // whether that looks at threads or CPUs
 	bool (*takes_symbol)(const void *user, const char *app, const struct app_symbol *symbol);
 };
 

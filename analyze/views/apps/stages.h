@@ -34,8 +34,5 @@ static inline const char *app_report_keep(struct app_report *report, const char 
 /** Adds up the samples and arcs. Setups and classes are left in order of appearance. */
 void app_report_gather(struct app_report *report);
 
-/** Sorts a row's details by offset, frame and class, and joins the equal ones. */
-void app_details_compact(GArray *details);
-
 /** Puts everything in order, and fills in the sums, the lists and the arcs. */
 void app_report_arrange(struct app_report *report);
