@@ -250,14 +250,14 @@ static bool settle(struct moment *moment, GError **error)
 	int32_t old = offset_at(moment->zone, wall - DAY),
 		new = offset_at(moment->zone, wall + DAY);
 	bool is_old = is_reading(moment, wall, old), is_new = is_reading(moment, wall, new);
+	moment->kind = SETTLED;
+	moment->date = date_of(moment, wall - (is_new && !is_old ? new : old));
 	if (!is_old && !is_new && moment->abbreviation)
 		return fail(
 			error, ERROR_USAGE,
 			"'%s': the local zone is not %s then; give an offset such as +02:00, or "
 			"a place such as Europe/Berlin",
 			moment->text, moment->abbreviation);
-	moment->kind = SETTLED;
-	moment->date = date_of(moment, wall - (is_new && !is_old ? new : old));
 	// A day begins with its first moment, whatever the clocks show then.
 	if (old == new || is_old != is_new || !moment->has_time)
 		return true;

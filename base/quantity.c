@@ -92,6 +92,11 @@ const char *quantity_percent(quantity_text text, double percent)
 	return text;
 }
 
+const char *quantity_percent_bound(quantity_text text, double percent)
+{
+	return quantity_percent(text, percent > 0 ? MAX(percent, 0.1) : percent);
+}
+
 static const char *format(quantity_text text, double amount, const struct unit *units, size_t count)
 {
 	const struct unit *unit = units;

@@ -24,6 +24,9 @@ const char *quantity_counted(quantity_text text, int64_t count, const char *noun
 /** "12.3%", and never "0.0%" for something. */
 const char *quantity_percent(quantity_text text, double percent);
 
+/** Likewise for a bound, which is rounded up where it would be "<0.1%". */
+const char *quantity_percent_bound(quantity_text text, double percent);
+
 /** "1.50 s", "250 ms" */
 const char *quantity_duration(quantity_text text, int64_t nanoseconds);
 

@@ -3,7 +3,8 @@
 PAGE := viewer/page
 # The modules share one scope there, so each comes after those that it needs while loading.
 PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data own tree comparison search \
-	address store frames rows colours picture flame timeline table functions changes details listing \
+	address store frames rows colours picture flame clock lanes \
+	timeline table functions changes details listing \
 	advice code recording main))
 PAGE_STYLES := $(addprefix $(PAGE)/,$(addsuffix .css,controls layout tables narrow))
 GENERATED_HEADERS += $(BUILD)/generated/page.inc

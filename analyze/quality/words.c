@@ -155,7 +155,7 @@ static char *describe_lost(const struct analysis *analysis)
 			continue;
 		g_string_append_printf(
 			line, "%s%s of %s", lead,
-			quantity_percent(text, quality_lost_percent(quality_of(analysis, i))),
+			quantity_percent_bound(text, quality_lost_percent(quality_of(analysis, i))),
 			event->name);
 		lead = ", ";
 	}

@@ -85,7 +85,7 @@ void analysis_add_up(struct analysis *analysis)
 	g_autofree uint8_t *traits = find_stack_traits(analysis);
 	struct adder adder = { traits };
 	bool has_timed[LIMIT_EVENTS] = { 0 }, has_untimed[LIMIT_EVENTS] = { 0 };
-	int64_t end = 0;
+	int64_t end = 0, first_hit = LONGEST_TIME, end_of_hits = -LONGEST_TIME;
 	struct hit_reader reader;
 	hit_reader_init(&reader, analysis);
 	reader.sums_series = true;
@@ -110,6 +110,12 @@ void analysis_add_up(struct analysis *analysis)
 		cost_add(&analysis->events[hit->event].total, hit->cost);
 		(hit->has_time ? has_timed : has_untimed)[hit->event] = true;
 		end = MAX(end, (int64_t)((uint64_t)hit->time + hit->duration));
+		if (hit->has_time) {
+			int64_t time = CLAMP(hit->time, -LONGEST_TIME, LONGEST_TIME);
+			first_hit = MIN(first_hit, time);
+			end_of_hits =
+				MAX(end_of_hits, time + CLAMP(hit->duration, 1, LONGEST_TIME));
+		}
 	}
 	for (int i = 0; i < NR_DEFERRED; i++)
 		settle(&adder, &adder.deferred[i]);
@@ -127,6 +133,10 @@ void analysis_add_up(struct analysis *analysis)
 	quality->unwind_failed = sum_with(adder.nr_samples, TRAIT_UNWIND_FAILED);
 	quality->unnamed = sum_with(adder.nr_samples, TRAIT_UNNAMED);
 	quality->unselected = reader.nr_unselected;
+	if (first_hit < end_of_hits) {
+		analysis->first_hit = first_hit;
+		analysis->end_of_hits = end_of_hits;
+	}
 	add_up_gaps(analysis);
 	analysis_find_window(analysis, end);
 }

@@ -1,9 +1,6 @@
 // The stretch of time that an analysis is of, and the part of an interval that lies within it.
 #include "analyze/sums/analysis_private.h"
-#include "base/quantity.h"
 #include "base/wide.h"
-
-#define LONGEST_SETUP NS_PER_SECOND
 
 int64_t amount_between(int64_t amount, int64_t duration, int64_t from, int64_t to)
 {
@@ -60,8 +57,8 @@ int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source,
 	return part;
 }
 
-// A recorder's setup counts as recorded, so that --time 0-1 lasts a second. A longer wait for the
-// first span means that earlier ones are in other archives. A source without spans has no wait.
+// What comes before the first span, such as the recorder's setup, was not recorded. A source
+// without spans begins at once.
 static int64_t find_beginning(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -77,7 +74,7 @@ static int64_t find_beginning(const struct analysis *analysis)
 	profile_for_each(profile, TABLE_SOURCE, id)
 		if (!has_span[id])
 			first = MIN(first, analysis_source_shift(analysis, id));
-	return first == INT64_MAX || first < LONGEST_SETUP ? 0 : first;
+	return first == INT64_MAX ? 0 : MAX(first, 0);
 }
 
 static int64_t find_end(const struct analysis *analysis, int64_t end)
@@ -107,6 +104,9 @@ void analysis_find_window(struct analysis *analysis, int64_t end_of_hits)
 			range_overlap(&g_array_index(times, struct range, i), first, whole);
 		analysis->duration += overlap.to - overlap.from;
 	}
+	const struct range *last =
+		times ? &g_array_index(times, struct range, times->len - 1) : NULL;
+	analysis->end_offset = first + (last ? range_overlap(last, first, whole).to : whole);
 	if (times)
 		first += range_overlap(&g_array_index(times, struct range, 0), first, whole).from;
 	analysis->start_offset = first;

@@ -216,13 +216,17 @@ static void add_arcs(struct builder *builder)
 	}
 }
 
-static unsigned tally_split_for(const struct builder *builder)
+unsigned ranking_split(const struct ranking_options *options)
 {
-	bool has_places = builder->keys & ((1U << KEY_THREAD) - 1);
-	bool has_tasks = has_key(builder, KEY_THREAD) || has_key(builder, KEY_PROCESS);
-	return (has_places ? 0 : TALLY_NO_STACK) | (has_tasks ? TALLY_THREAD : 0) |
-	       (has_key(builder, KEY_CPU) ? TALLY_CPU : 0) |
-	       (has_key(builder, KEY_HOST) ? TALLY_SOURCE : 0);
+	unsigned split = TALLY_NO_STACK;
+	for (unsigned i = 0; i < options->nr_keys; i++)
+		if (options->keys[i] < KEY_THREAD)
+			split &= ~TALLY_NO_STACK;
+		else
+			split |= options->keys[i] == KEY_CPU	? TALLY_CPU
+				 : options->keys[i] == KEY_HOST ? TALLY_SOURCE
+								: TALLY_THREAD;
+	return split;
 }
 
 static void add_up(const struct analysis *analysis, struct ranking *ranking)
@@ -239,7 +243,7 @@ static void add_up(const struct analysis *analysis, struct ranking *ranking)
 	uint32_t nr_places = find_places(&builder);
 	builder.recents = g_new0(struct recent, nr_places);
 
-	unsigned split = tally_split_for(&builder);
+	unsigned split = ranking_split(&ranking->options);
 	if (split) {
 		g_autoptr(Tally) tally = tally_build(analysis, split);
 		for (uint32_t i = 0; i < tally->nr_rows; i++)

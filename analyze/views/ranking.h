@@ -42,6 +42,9 @@ static inline bool ranking_has_key(const struct ranking_options *options, enum k
 	return false;
 }
 
+/** The enum tally_split that the keys need. */
+unsigned ranking_split(const struct ranking_options *options);
+
 struct ranking_row {
 	// One of the places and contexts that the row stands for, from which its keys can be read.
 	uint32_t site, thread, source;

@@ -1,9 +1,12 @@
 #include "analyze/views/sample_grid.h"
 
-#include "analyze/sums/tally.h"
+#include "analyze/views/spikes.h"
+#include "archive/model/recorded.h"
 #include "base/error.h"
+#include "base/quantity.h"
 
-#define SHORTEST_BUCKET 100000
+#define SHORTEST_ON_CLOCK (300 * NS_PER_SECOND)
+#define MOST_CROSSINGS (50LL * GRID_CELLS)
 
 /** One thread under all its names. */
 struct lane {
@@ -98,63 +101,104 @@ static uint32_t *choose_lanes(struct sample_grid *grid, const double *heats)
 	return lane_of;
 }
 
-/** Finds when the samples begin and end, and returns each thread's lane. */
-static uint32_t *survey(struct sample_grid *grid, int64_t *first, int64_t *end)
+/** Returns each thread's lane. */
+static uint32_t *survey(struct sample_grid *grid)
 {
 	const struct analysis *analysis = grid->analysis;
 	g_autofree double *heats = g_new0(double, profile_len(analysis->profile, TABLE_THREAD));
-	*first = LONGEST_TIME;
-	*end = -LONGEST_TIME;
-	struct hit_reader reader;
-	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
-		const struct hit *hit = &reader.hit;
-		double share =
-			(double)hit->cost.weight / (analysis->events[hit->event].total.weight ?: 1);
-		heats[hit->thread] += MAX(share, G_MINFLOAT);
-		if (hit->has_time) {
-			int64_t time = CLAMP(hit->time, -LONGEST_TIME, LONGEST_TIME);
-			*first = MIN(*first, time);
-			*end = MAX(*end, time + CLAMP(hit->duration, 1, LONGEST_TIME));
+	g_autoptr(Tally) tally = tally_build(analysis, TALLY_THREAD | TALLY_NO_STACK);
+	for (uint32_t row = 0; row < tally->nr_rows; row++)
+		for (uint32_t event = 0; event < tally->nr_events; event++) {
+			double share = (double)tally_costs(tally, row)[event].weight /
+				       (double)(analysis->events[event].total.weight ?: 1);
+			heats[tally->keys[row].thread] += MAX(share, G_MINFLOAT);
 		}
-	}
-	if (*first > *end)
-		*first = *end = 0;
 	return choose_lanes(grid, heats);
 }
 
-/** Buckets are 1, 2 or 5 times a power of ten long, and begin at multiples of that. */
-static void choose_buckets(struct sample_grid *grid, int64_t first, int64_t end, uint32_t most)
+static void add_cells(const struct sample_grid *grid, GArray *cells, const struct tally *tally,
+		      const uint32_t *places)
 {
-	static const int factors[] = { 1, 2, 5 };
-	int64_t power = SHORTEST_BUCKET;
-	for (int i = 0;; i++) {
-		int64_t size = grid->bucket_size = power * factors[i % 3];
-		grid->start = first - (first % size + size) % size;
-		int64_t count = (end - grid->start + size - 1) / size;
-		grid->nr_buckets = MAX(count, 1);
-		if (count <= MAX(most, 2))
-			return;
-		power *= i % 3 == 2 ? 10 : 1;
+	for (uint32_t row = 0; tally && row < tally->nr_rows; row++) {
+		const struct tally_cell *cell = &tally->cells[row];
+		int32_t bucket = cell->bucket < 0 ? -1 : cell->bucket / grid->axis.size;
+		struct grid_key key = { cell->event, cell->key.thread, bucket,
+					places ? places[cell->key.stack] : 0 };
+		g_array_append_vals(cells, &(struct grid_cell){ key, tally->costs[row] }, 1);
 	}
 }
 
-/** Makes the buckets longer while there are too many cells and that might help. */
-static struct tally *tally_own(struct sample_grid *grid, struct paths *paths)
+static struct time_axis choose_axis(const struct sample_grid *grid, int64_t least, int64_t most)
 {
-	int64_t first, end;
-	g_autofree uint32_t *lanes = survey(grid, &first, &end);
+	const struct analysis *analysis = grid->analysis;
+	return time_axis_choose(analysis, grid->on_clock, analysis->first_hit,
+				analysis->end_of_hits, least, most);
+}
+
+/** Returns NULL unless the recording is so long that a short spike would vanish in its bucket. */
+static struct tally *tally_activity(struct sample_grid *grid, const uint32_t *lanes)
+{
+	int64_t coarse = choose_axis(grid, 0, GRID_BUCKETS).size;
 	struct tally *tally = NULL;
-	for (uint32_t most = GRID_BUCKETS; !tally; most = grid->nr_buckets / 4) {
-		choose_buckets(grid, first, end, most);
-		struct cell_options options = { .paths = paths,
+	for (int64_t most = GRID_FINE_BUCKETS; !tally; most = grid->axis.count / 4) {
+		grid->axis = choose_axis(grid, NS_PER_SECOND, most);
+		if (grid->axis.size >= coarse)
+			return NULL;
+		struct cell_options options = { TALLY_NO_STACK,
 						.threads = lanes,
-						.start = grid->start,
-						.bucket_size = grid->bucket_size,
-						.most_rows =
-							grid->nr_buckets > 2 ? GRID_CELLS : 0 };
+						.start = grid->axis.start,
+						.bucket_size = grid->axis.size,
+						.most_rows = GRID_CELLS / 2,
+						.most_crossings = MOST_CROSSINGS };
 		tally = tally_build_cells(grid->analysis, &options);
 	}
+	add_cells(grid, grid->activity, tally, NULL);
 	return tally;
+}
+
+/** Makes the buckets, or their runs, longer while there are too many cells and that might help. */
+static struct tally *tally_own(struct sample_grid *grid, struct paths *paths)
+{
+	g_autofree uint32_t *lanes = survey(grid);
+	g_autoptr(Tally) activity = tally_activity(grid, lanes);
+	for (int64_t most = GRID_BUCKETS;;) {
+		struct time_axis coarse = choose_axis(grid, 0, most);
+		grid->axis = activity ? grid->axis : coarse;
+		g_autofree struct bucket_run *runs =
+			activity ? spikes_keep_apart(grid->analysis, &grid->axis, activity,
+						     coarse.size, most)
+				 : NULL;
+		struct cell_options options = { .paths = paths,
+						.threads = lanes,
+						.start = grid->axis.start,
+						.bucket_size = grid->axis.size,
+						.runs = runs,
+						.most_rows = coarse.count > 2 ? GRID_CELLS : 0 };
+		struct tally *tally = tally_build_cells(grid->analysis, &options);
+		most = coarse.count / 4;
+		if (!tally)
+			continue;
+		for (uint32_t edge = 0; runs && edge <= grid->axis.count; edge++)
+			if (edge == grid->axis.count || runs[edge].first == edge)
+				g_array_append_val(grid->edges, edge);
+		return tally;
+	}
+}
+
+static void find_gaps(struct sample_grid *grid)
+{
+	const struct analysis *analysis = grid->analysis;
+	g_autoptr(GArray) recorded = profile_recorded(analysis->profile, analysis->origin);
+	const struct date_range *all = (struct date_range *)recorded->data;
+	uint64_t zero = (uint64_t)analysis->origin + grid->axis.start;
+	for (guint i = 1; i < recorded->len; i++) {
+		int64_t first = (int64_t)(all[i - 1].until - zero - 1) / grid->axis.size + 1;
+		int64_t end =
+			MIN((int64_t)(all[i].since - zero) / grid->axis.size, grid->axis.count);
+		if (MAX(first, 0) < end)
+			g_array_append_vals(grid->gaps, &(struct bucket_run){ MAX(first, 0), end },
+					    1);
+	}
 }
 
 static struct tally *tally_baseline(const struct sample_grid *grid, const struct analysis *baseline,
@@ -192,18 +236,6 @@ static uint32_t *order_nodes(struct sample_grid *grid, const struct paths *paths
 	return places;
 }
 
-static void add_cells(const struct sample_grid *grid, GArray *cells, const struct tally *tally,
-		      const uint32_t *places)
-{
-	for (uint32_t row = 0; tally && row < tally->nr_rows; row++) {
-		const struct tally_cell *cell = &tally->cells[row];
-		int32_t bucket = cell->bucket < 0 ? -1 : cell->bucket / grid->bucket_size;
-		struct grid_key key = { cell->event, cell->key.thread, bucket,
-					places[cell->key.stack] };
-		g_array_append_vals(cells, &(struct grid_cell){ key, tally->costs[row] }, 1);
-	}
-}
-
 struct sample_grid *sample_grid_build(const struct analysis *analysis,
 				      const struct analysis *baseline,
 				      const struct function_match *match, GError **error)
@@ -217,6 +249,12 @@ struct sample_grid *sample_grid_build(const struct analysis *analysis,
 		.lanes = g_ptr_array_new_with_free_func(g_free),
 		.cells = g_array_new(false, false, sizeof(struct grid_cell)),
 		.baseline_cells = g_array_new(false, false, sizeof(struct grid_cell)),
+		.edges = g_array_new(false, false, sizeof(uint32_t)),
+		.activity = g_array_new(false, false, sizeof(struct grid_cell)),
+		.gaps = g_array_new(false, false, sizeof(struct bucket_run)),
+		.on_clock = analysis->origin > 0 &&
+			    (date_range_is_set(&analysis->options->selection.dates) ||
+			     analysis->end_of_hits - analysis->first_hit >= SHORTEST_ON_CLOCK),
 		.analysis = analysis,
 		.match = match,
 		.function_of =
@@ -247,6 +285,7 @@ struct sample_grid *sample_grid_build(const struct analysis *analysis,
 	paths_clear(&paths);
 	add_cells(grid, grid->cells, own, places);
 	add_cells(grid, grid->baseline_cells, before, places);
+	find_gaps(grid);
 	return g_steal_pointer(&grid);
 }
 
@@ -259,5 +298,8 @@ void sample_grid_free(struct sample_grid *grid)
 	g_ptr_array_unref(grid->lanes);
 	g_array_unref(grid->cells);
 	g_array_unref(grid->baseline_cells);
+	g_array_unref(grid->edges);
+	g_array_unref(grid->activity);
+	g_array_unref(grid->gaps);
 	g_free(grid);
 }

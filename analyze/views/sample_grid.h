@@ -3,9 +3,12 @@
 #pragma once
 
 #include "analyze/sums/namesakes.h"
+#include "analyze/sums/tally.h"
+#include "analyze/views/time_axis.h"
 
 #define GRID_LANES 64		     // the last takes all the other threads
-#define GRID_BUCKETS 1000	     // at most
+#define GRID_BUCKETS 1000	     // at most, with stacks; as many again for spikes
+#define GRID_FINE_BUCKETS 100000     // at most, of a long recording's activity
 #define GRID_CELLS (1000 * 1000)     // past this, buckets are made longer
 #define GRID_NODES (4 * 1000 * 1000) // past this, there is no grid
 
@@ -30,10 +33,15 @@ struct sample_grid {
 	GPtrArray *functions; // of const struct routine. The first is the root's.
 	GPtrArray *labels;    // of each of those
 	GArray *nodes;
-	GPtrArray *lanes;	    // their names, busiest first
-	int64_t start, bucket_size; // in nanoseconds
-	uint32_t nr_buckets;
+	GPtrArray *lanes; // their names, busiest first
+	struct time_axis axis;
+	bool on_clock; // the axis is aligned to it, and is to be shown by it
 	GArray *cells;
+	// In a long recording a cell stands for all buckets up to the next edge. Else both are
+	// empty.
+	GArray *edges;		// of uint32_t, from 0 to the number of buckets
+	GArray *activity;	// cells for each bucket, without nodes
+	GArray *gaps;		// of struct bucket_run: where nothing was recorded
 	GArray *baseline_cells; // without lanes or times, and with the analysis's events
 
 	// Private.

@@ -14,7 +14,9 @@
 
 #define EXIT_REGRESSION 3
 #define DEFAULT_ROWS 30
-#define SIDES_WANTED "give two archives, BEFORE and AFTER, or several runs: BEFORE... vs AFTER..."
+#define SIDES_WANTED                                                                               \
+	"give two archives, BEFORE and AFTER, or several runs: BEFORE... vs AFTER...; "            \
+	"or one input with --baseline-since and --since"
 
 enum diff_format {
 	FORMAT_TEXT,
@@ -64,6 +66,16 @@ static void parse_sides(struct argp_state *state, struct diff_request *request)
 	int count = state->argc - state->next, divider = 0;
 	while (divider < count && !g_str_equal(words[divider], "vs"))
 		divider++;
+	// Two ranges of one input, which may be in many files, as a rotation is.
+	if (divider == count && (request->after.baseline.filters[FILTER_SINCE] ||
+				 request->after.baseline.filters[FILTER_UNTIL])) {
+		if (count == 2)
+			argp_error(state, "if these are the two sides, put 'vs' between them; if "
+					  "they are one recording, `opar merge` them");
+		for (int i = 0; i < count; i++)
+			argument_append(&request->after.paths, words[i]);
+		return;
+	}
 	bool is_pair = count == 2 && divider == count;
 	if (!is_pair && (divider == 0 || divider >= count - 1))
 		argp_error(state, SIDES_WANTED);
@@ -122,10 +134,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		state->next = state->argc;
 		return 0;
 	case ARGP_KEY_END:
-		if (!request->after.paths)
+		reading_default_baseline(state, &request->before, &request->after);
+		if (!request->before.paths)
 			argp_error(state, SIDES_WANTED);
-		if (request->after.import.keep_apart && request->after.options.selection.times)
-			argp_error(state, "--time takes one run a side");
+		if (request->after.import.keep_apart &&
+		    (request->after.options.selection.times ||
+		     date_range_is_set(&request->after.options.selection.dates) ||
+		     date_range_is_set(&request->after.baseline.dates)))
+			argp_error(state, "--time takes one run a side, as do --since and --until");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -135,23 +151,24 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static const struct argp parser = {
 	options,
 	parse_option,
-	"BEFORE AFTER\nBEFORE... vs AFTER...",
+	"BEFORE AFTER\nBEFORE... vs AFTER...\n--baseline-since TIME --baseline-until TIME --since "
+	"TIME INPUT...",
 	"Show which functions changed, and tell changes from noise."
 	"\vThe sides are scaled by the functions that held steady. With several runs a side, the "
 	"noise between runs counts too. "
 	"Functions are matched by name, so the two may be different builds. The selection "
 	"applies to both. For a picture, see `opar export --baseline`.",
-	reading_option_children,
+	reading_baseline_option_children,
 };
 
 // A run that was passed over, or a file of several recordings, would falsify the means.
-static bool check_runs(const struct reading *side, GError **error)
+static bool check_runs(const struct reading *side, bool has_runs, GError **error)
 {
 	guint nr_paths = g_strv_length(side->paths);
 	uint32_t nr_sources = profile_len(side->profile, TABLE_SOURCE) - 1;
 	if (side->nr_unreadable)
 		return fail(error, ERROR_INVALID, "not every run could be read");
-	return nr_paths == 1 || nr_sources == nr_paths ||
+	return !has_runs || nr_sources == nr_paths ||
 	       fail(error, ERROR_INVALID,
 		    "each run must be one recording of its own, but %u files hold %u", nr_paths,
 		    nr_sources);
@@ -196,8 +213,9 @@ static int compare(struct diff_request *request)
 	if (!reading_check_output(&request->before, request->after.output, &error) ||
 	    !reading_check_output(&request->after, request->after.output, &error) ||
 	    !reading_analyze_like(&request->before, &request->after, &error) ||
-	    !reading_analyze(&request->after, &error) || !check_runs(&request->before, &error) ||
-	    !check_runs(&request->after, &error))
+	    !reading_analyze(&request->after, &error) ||
+	    !check_runs(&request->before, request->options.has_runs[BEFORE], &error) ||
+	    !check_runs(&request->after, request->options.has_runs[AFTER], &error))
 		return cli_fail(error);
 	g_autoptr(Diff) diff = diff_build(request->before.analysis, request->after.analysis,
 					  &request->options, &error);

@@ -43,7 +43,8 @@ static const struct argp_option options[] = {
 	{ "baseline", OPTION_BASELINE, "ARCHIVE", 0, "svg, html: show what changed since ARCHIVE" },
 	{ "title", OPTION_TITLE, "TEXT", 0, "svg, html, xml, speedscope, firefox: the heading" },
 	{ "top", OPTION_TOP, "N", 0, "openmetrics, html: how many functions to give in detail" },
-	{ "bucket", OPTION_BUCKET, "TIME", 0, "csv, ndjson: the length of a time bucket (10s)" },
+	{ "bucket", OPTION_BUCKET, "TIME", 0,
+	  "csv, ndjson: the length of a time bucket (10s); json: add rows over time" },
 	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "html: look for source files in DIR" },
 	{ "source-map", OPTION_SOURCE_MAP, "FROM=TO", 0,
 	  "html: look under TO for source files that were built under FROM" },
@@ -95,6 +96,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		argument_source_map(state, text, &request->options.source_maps);
 		return 0;
 	case ARGP_KEY_END:
+		reading_default_baseline(state, &request->baseline, &request->reading);
 		if (!request->format)
 			argp_error(state, "which format? Give --format, such as --format json");
 		else if (request->baseline.paths && !(request->format->flags & EXPORT_DIFFERENTIAL))
@@ -121,7 +123,7 @@ static const struct argp parser = {
 	parse_option,
 	"--format FORMAT [ARCHIVE...]",
 	"Write a profile for a viewer, a dashboard or a script.",
-	reading_children,
+	reading_baseline_children,
 	list_formats,
 };
 

@@ -14,11 +14,13 @@
 #include "cli/common/reading.h"
 #include "formats/out/text/facts.h"
 #include "formats/out/text/findings.h"
+#include "formats/out/text/periods.h"
 #include "formats/out/text/report.h"
 
 #define TERMINAL_ROWS 40
 #define FEWEST_ROWS 5
 #define TABLE_MARGIN 5 // lines: its headings, its last line, the command and the next prompt
+#define PERIOD_ROWS 5
 #define GRAPH_THRESHOLD 0.5
 
 enum view {
@@ -34,7 +36,9 @@ struct report_request {
 	struct ranking_options table;
 	bool has_threshold, has_limit, has_order;
 	bool findings;
-	char **functions; // whose calls to show; NULL for all
+	bool by_time;
+	int64_t bucket_size; // 0 if not given
+	char **functions;    // whose calls to show; NULL for all
 	bool callers, callees;
 };
 
@@ -44,12 +48,15 @@ enum {
 	OPTION_CALL_GRAPH,
 	OPTION_TREE,
 	OPTION_FINDINGS,
+	OPTION_BUCKET,
 };
 
 static const struct argp_option options[] = {
 	{ "by", 'b', "KEYS", 0,
 	  "A row for each function (the default), line, file, object, address, thread, process, "
-	  "cpu or host; several keys are joined with commas" },
+	  "cpu, host or time; several keys are joined with commas" },
+	{ "bucket", OPTION_BUCKET, "TIME", 0,
+	  "The length of a row of --by time, such as 10s or 5m (default: up to 30 rows)" },
 	{ "sort", 's', "ORDER", 0, "Order rows by self (the default), total or name" },
 	{ "reverse", 'r', NULL, 0, "Reverse the order" },
 	{ "threshold", 't', "PERCENT", 0,
@@ -66,12 +73,17 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static void parse_keys(struct argp_state *state, const char *text, struct ranking_options *table)
+static void parse_keys(struct argp_state *state, const char *text, struct report_request *request)
 {
+	const char *choices[NR_KEYS + 1] = { [NR_KEYS] = "time" };
+	memcpy(choices, key_names, sizeof(key_names));
+	struct ranking_options *table = &request->table;
 	g_auto(GStrv) names = g_strsplit(text, ",", -1);
 	for (char **name = names; *name; name++) {
-		enum key key = argument_choice(state, g_strstrip(*name), key_names, NR_KEYS);
-		if (!ranking_has_key(table, key))
+		enum key key = argument_choice(state, g_strstrip(*name), choices, NR_KEYS + 1);
+		if (key == NR_KEYS)
+			request->by_time = true;
+		else if (!ranking_has_key(table, key))
 			table->keys[table->nr_keys++] = key;
 	}
 }
@@ -91,7 +103,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	struct report_request *request = state->input;
 	switch (key) {
 	case 'b':
-		parse_keys(state, text, &request->table);
+		parse_keys(state, text, request);
+		return 0;
+	case OPTION_BUCKET:
+		request->bucket_size = argument_duration(state, text);
+		request->by_time = true;
 		return 0;
 	case 's':
 		request->table.order = argument_choice(state, text, orders, G_N_ELEMENTS(orders));
@@ -125,11 +141,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 								   G_N_ELEMENTS(directions)));
 		return 0;
 	case ARGP_KEY_END:
-		if (request->view && request->table.nr_keys)
+		if (request->view && (request->table.nr_keys || request->by_time))
 			argp_error(state,
 				   "trees and call graphs are by function, and take no --by");
 		if (request->view && !request->has_threshold && !request->functions)
 			request->table.threshold = GRAPH_THRESHOLD;
+		if (request->by_time && !request->has_limit)
+			request->table.limit = request->table.nr_keys ? PERIOD_ROWS : 1;
 		if (!request->table.nr_keys)
 			request->table.keys[request->table.nr_keys++] = KEY_FUNCTION;
 		return 0;
@@ -195,6 +213,16 @@ static void write_calls(const struct report_request *request, const struct text_
 	text_write_neighbourhoods(report, neighbourhoods);
 }
 
+static void write_periods(const struct report_request *request, const struct text_report *report,
+			  const struct periods *periods)
+{
+	g_autoptr(GString) heading = g_string_new("Hottest");
+	for (unsigned i = 0; i < request->table.nr_keys; i++)
+		g_string_append_printf(heading, "%s %s", i ? "," : "",
+				       key_names[request->table.keys[i]]);
+	text_write_periods(report, periods, heading->str);
+}
+
 static void write_view(const struct report_request *request, const struct text_report *report,
 		       const GArray *routines)
 {
@@ -224,6 +252,8 @@ static void write_view(const struct report_request *request, const struct text_r
 
 static void note_idle_options(const struct report_request *request)
 {
+	if (request->by_time && (request->table.order || request->table.reverse))
+		feedback_note(cli_feedback(), "--sort and --reverse have no effect on --by time");
 	if (request->view != VIEW_TABLE && (request->table.order || request->table.reverse))
 		feedback_note(cli_feedback(),
 			      "--sort and --reverse have no effect on trees and call graphs");
@@ -237,8 +267,8 @@ static void note_idle_options(const struct report_request *request)
 static void lead_with_own_waits(struct report_request *request, struct text_report *text)
 {
 	struct analysis *analysis = request->reading.analysis;
-	if (request->view != VIEW_TABLE || request->has_order || request->table.nr_keys > 1 ||
-	    request->table.keys[0] != KEY_FUNCTION ||
+	if (request->view != VIEW_TABLE || request->by_time || request->has_order ||
+	    request->table.nr_keys > 1 || request->table.keys[0] != KEY_FUNCTION ||
 	    !event_is_waiting(analysis, analysis->events) ||
 	    analysis->events->shape != SHAPE_STACKS)
 		return;
@@ -259,7 +289,8 @@ static unsigned write_opening(struct report_request *request, struct text_report
 	opening.out = open_memstream(&bytes, &size);
 	if (!opening.out)
 		g_error("out of memory");
-	if (request->findings || (text->style.width && request->view == VIEW_TABLE)) {
+	if (request->findings ||
+	    (text->style.width && request->view == VIEW_TABLE && !request->by_time)) {
 		text_write_findings(&opening, request->reading.paths);
 		lead_with_own_waits(request, text);
 	}
@@ -291,7 +322,11 @@ static bool report(struct report_request *request, GError **error)
 	    !reading_analyze(&request->reading, error))
 		return false;
 	const struct analysis *analysis = request->reading.analysis;
-	if (!check_view(analysis, request->view, error) ||
+	g_autoptr(Periods) periods =
+		request->by_time
+			? periods_build(analysis, request->bucket_size, &request->table, error)
+			: NULL;
+	if ((request->by_time && !periods) || !check_view(analysis, request->view, error) ||
 	    !find_functions(analysis, request->functions, routines, error) ||
 	    !output_open(&output, request->reading.output, error))
 		return false;
@@ -302,7 +337,10 @@ static bool report(struct report_request *request, GError **error)
 	if (output.width && !request->has_limit)
 		request->table.limit =
 			request->view == VIEW_TABLE ? rows_that_fit(nr_lines) : TERMINAL_ROWS;
-	write_view(request, &text, routines);
+	if (periods && periods->rows->len)
+		write_periods(request, &text, periods);
+	else
+		write_view(request, &text, routines);
 	return output_finish(&output, error);
 }
 

@@ -298,6 +298,22 @@ void reading_clear(struct reading *reading)
 	selection_clear(&reading->baseline);
 }
 
+void reading_default_baseline(struct argp_state *state, struct reading *baseline,
+			      const struct reading *reading)
+{
+	const struct date_range *before = &reading->baseline.dates;
+	const struct date_range *after = &reading->options.selection.dates;
+	if (baseline->paths || !reading->paths || !date_range_is_set(before))
+		return;
+	if (date_range_meets(before, after->since, (after->until ?: INT64_MAX) - 1))
+		argp_error(state, "the two ranges overlap; bound one with --baseline-since and "
+				  "--baseline-until, and the other with --since and --until");
+	if (g_strv_contains((const char **)reading->paths, "-"))
+		argp_error(state,
+			   "standard input cannot be read for two ranges; save it in a file");
+	baseline->paths = g_strdupv(reading->paths);
+}
+
 bool reading_is_for_terminal(const struct reading *reading)
 {
 	return (!reading->output || g_str_equal(reading->output, "-")) && isatty(STDOUT_FILENO);

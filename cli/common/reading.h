@@ -58,6 +58,10 @@ void reading_parse_counts(struct argp_state *state, const char *text,
 void reading_parse(const struct argp *argp, int argc, char **argv, struct reading *reading,
 		   void *request);
 
+/** With a baseline's range and no paths in @baseline, gives it those of @reading. */
+void reading_default_baseline(struct argp_state *state, struct reading *baseline,
+			      const struct reading *reading);
+
 /** Whether the result goes to a terminal. */
 bool reading_is_for_terminal(const struct reading *reading);
 

@@ -11,6 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct selection selection = { 0 };
 	for (enum filter filter = 0; filter < NR_FILTERS; filter++)
 		selection_add(&selection, filter, text, NULL);
+	struct date_range dates;
+	date_range_parse(text, "03:12", 1700000000000000000, &dates, NULL);
+	date_range_parse(NULL, text, 1700000000000000000, &dates, NULL);
 	selection_clear(&selection);
 	uint64_t bytes;
 	quantity_parse_size(text, &bytes);

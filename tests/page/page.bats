@@ -86,10 +86,21 @@ make_imported_pages() {
 	opar export -f html -o threads.html threads.opar
 }
 
+# A day at a sample in 2 s, with a spike of 4 s at 03:12:20 UTC and two hours unrecorded.
+make_day() {
+	awk 'BEGIN {
+		print "span - - 0 36000000000000 0"; print "span - - 0 43200000000000 43200000"
+		for (s = 0; s < 86400; s += 2)
+			if (s < 36000 || s >= 43200) print "clock count app:a.c:main;app:a.c:calm 1 1", s * 1000
+		for (s = 17940; s < 17944; s++) print "clock count app:a.c:main;app:a.c:storm 10 10", s * 1000
+	}' | scripted day
+}
+
 check_imports_in() {
 	need_command "$1"
 	make_imported_pages
-	check_in "$1" imports.js reading.js own.js
+	make_day
+	TZ=Europe/Berlin check_in "$1" imports.js reading.js own.js day.js
 }
 
 check_recording_in() {

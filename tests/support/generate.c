@@ -129,12 +129,12 @@ static uint32_t add_script_stack(struct profile *profile, const char *text)
 
 // A line is "EVENT UNIT OBJECT:FILE:FUNCTION;... COUNT WEIGHT MILLISECOND". The recording lasts 30
 // s. Samples of "off-cpu" last as long as they weigh, and a line of "lost" is a gap of that length.
+// Lines of "span" say what was recorded instead of those 30 s.
 static struct profile *script_profile(void)
 {
 	struct profile *profile = profile_new();
 	uint32_t source =
 		profile_add_source(profile, &(struct source){ 1700000000 * NS_PER_SECOND });
-	profile_add_span(profile, &(struct span){ 0, 30 * NS_PER_SECOND, source });
 	g_autoptr(GIOChannel) input = g_io_channel_unix_new(0);
 	for (char *line;
 	     g_io_channel_read_line(input, &line, NULL, NULL, NULL) == G_IO_STATUS_NORMAL;
@@ -143,6 +143,10 @@ static struct profile *script_profile(void)
 		g_assert_cmpuint(g_strv_length(words), ==, 6);
 		int64_t count = atoll(words[3]), weight = atoll(words[4]),
 			time = atoll(words[5]) * 1000000;
+		if (g_str_equal(words[0], "span")) {
+			profile_add_span(profile, &(struct span){ time, weight, source });
+			continue;
+		}
 		if (g_str_equal(words[0], "lost")) {
 			profile_add_gap(profile,
 					&(struct gap){ time, weight, count, source, 0, GAP_LOST });
@@ -164,6 +168,8 @@ static struct profile *script_profile(void)
 		sample.stack = add_script_stack(profile, words[2]);
 		profile_add_sample(profile, &sample);
 	}
+	if (profile_len(profile, TABLE_SPAN) == 1)
+		profile_add_span(profile, &(struct span){ 0, 30 * NS_PER_SECOND, source });
 	return profile;
 }
 

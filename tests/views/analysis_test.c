@@ -247,7 +247,7 @@ static void test_a_later_part_has_its_own_time(void)
 {
 	const int64_t second = 1000000000;
 	// Where the first span starts, and where the recording is said to.
-	const int64_t cases[][2] = { { second / 10, 0 }, { 4 * second, 4 * second } };
+	const int64_t cases[][2] = { { second / 10, second / 10 }, { 4 * second, 4 * second } };
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(Profile) profile = profile_new();
 		uint32_t source = profile_add_source(profile, &(struct source){ 100 * second });

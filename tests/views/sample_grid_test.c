@@ -41,8 +41,8 @@ static void test_wait_is_spread(void)
 	g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
 	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL, NULL);
 
-	g_assert_cmpint(grid->bucket_size, ==, MS);
-	g_assert_cmpuint(grid->nr_buckets, ==, 901);
+	g_assert_cmpint(grid->axis.size, ==, MS);
+	g_assert_cmpuint(grid->axis.count, ==, 901);
 	static const struct cost wanted[] = {
 		{ 1, MS / 2 }, { 0, MS }, { 0, MS }, { 0, MS / 2 }, { 1, 1 }
 	};
@@ -71,8 +71,8 @@ static void test_steps_are_bounded(void)
 		struct analysis_options options = { .symbolize.no_cache = true };
 		g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
 		g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL, NULL);
-		g_assert_cmpint(grid->bucket_size, ==, cases[i].size);
-		g_assert_cmpint(grid->nr_buckets, ==, cases[i].count);
+		g_assert_cmpint(grid->axis.size, ==, cases[i].size);
+		g_assert_cmpint(grid->axis.count, ==, cases[i].count);
 	}
 }
 
@@ -96,7 +96,7 @@ static void test_cells_are_bounded(void)
 	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL, NULL);
 
 	g_assert_cmpuint(grid->cells->len, <=, GRID_CELLS);
-	g_assert_cmpuint(grid->nr_buckets, ==, 200);
+	g_assert_cmpuint(grid->axis.count, ==, 200);
 	struct cost sum = { 0 };
 	for (guint i = 0; i < grid->cells->len; i++)
 		cost_add(&sum, g_array_index(grid->cells, struct grid_cell, i).cost);

@@ -32,6 +32,10 @@ const NUMBERED = {
   event: (value) => isIndex(value, profile.events.length),
   lane: (value) => isIndex(value, profile.lanes.length),
   range: (value) => value?.length === 2 && isIndex(value[1], Infinity) && value[0] <= value[1],
+  shown: (value) =>
+    value?.length === 2 &&
+    isIndex(value[1], profile.buckets.count + 1) &&
+    isIndex(value[0], value[1]),
   selected: (value) => isIndex(value, profile.functions.length),
   trail: isPath,
   zoom: isPath,

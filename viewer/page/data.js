@@ -32,6 +32,14 @@ import { byId } from "./dom.js";
  * @typedef {{event: number, caller: number, callee: number, calls: number, weight: number}} Arc
  * Calls are -1 if they were not counted.
  *
+ * @typedef {object} Buckets
+ * @property {number} start In nanoseconds, as is the size.
+ * @property {number} size
+ * @property {number} count
+ * @property {number} origin Their start in milliseconds since 1970, or 0 to show no clock.
+ * @property {number[]} edges Unless there are none, the only places where rows can be divided.
+ * @property {[number, number][]} gaps The ranges in which nothing was recorded.
+ *
  * @typedef {object} Summary
  * @property {string} title The user's, or "".
  * @property {string} selection The options that chose the samples, or "".
@@ -49,7 +57,7 @@ import { byId } from "./dom.js";
  * Name, object, file, line, whether it is own code, and the full name or "" if that is the name.
  * @property {ProfileFunction[]} functions Made of those two. The first is the root of all stacks.
  * @property {string[]} lanes
- * @property {{start: number, size: number, count: number}} buckets In nanoseconds.
+ * @property {Buckets} buckets
  * @property {Arc[]} arcs
  * @property {Record<"event" | "caller" | "samples" | "weight", number>[]} arc_totals
  * What the arcs that leave a function add to its total.
@@ -65,6 +73,7 @@ import { byId } from "./dom.js";
  * @property {number[]} depth Of each node of the call tree, in depth-first order.
  * @property {number[]} function
  * @property {Rows} rows
+ * @property {Rows} activity Where there are edges: the same for each bucket, without stacks.
  * @property {Rows} baseline_rows
  */
 

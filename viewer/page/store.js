@@ -12,6 +12,7 @@ import { addArcTotals, selectCosts, Tree } from "./tree.js";
  * @property {string} view The id of the visible panel.
  * @property {number} event
  * @property {[number, number] | null} range
+ * @property {[number, number] | null} shown The part of the timeline that fills its width.
  * @property {number | null} lane
  * @property {string} search
  * @property {number} selected A function, or 0 for none.
@@ -55,6 +56,7 @@ export class Store {
       view: "flame",
       event: 0,
       range: null,
+      shown: null,
       lane: null,
       search: "",
       selected: 0,

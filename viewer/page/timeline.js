@@ -1,65 +1,26 @@
 // A lane for each thread, showing when it was busy. Dragging selects a range of time.
+import { fieldBucket, fieldText, onClock, ticks, zoneAt } from "./clock.js";
 import { profile } from "./data.js";
 import { button, byId, element, fill, freshContext, say, themed, typedById } from "./dom.js";
 import { amount, counted, percent } from "./format.js";
+import { drawLanes, findPeak, gatherLanes } from "./lanes.js";
 import { Inputs } from "./store.js";
 
-const SAMPLES_PER_COLUMN = 8;
-const FEWEST_COLUMNS = 60;
 const TICK_SPACING = 90;
 const SHORTEST_DRAG = 3;
-
-/** @param {number} bucket */
-function bucketSeconds(bucket) {
-  return (profile.buckets.start + bucket * profile.buckets.size) / 1e9;
-}
-
-/** @param {number} seconds */
-function secondsBucket(seconds) {
-  return (seconds * 1e9 - profile.buckets.start) / profile.buckets.size;
-}
-
-/** @typedef {{lane: number, weights: Float64Array, weight: number, samples: number}} Lane */
+const FEWEST_SHOWN = 60;
 
 /**
- * The lanes that have any of an event, busiest first.
- * @param {import("./data.js").Rows} rows
- * @param {number} event
- * @returns {Lane[]}
+ * A range with some of its surroundings.
+ * @param {[number, number]} range
+ * @param {number} share Of its length, on each side.
+ * @returns {[number, number] | null} Null for the whole recording.
  */
-function gatherLanes(rows, event) {
-  const lanes = profile.lanes.map((_, lane) => {
-    return { lane, weights: new Float64Array(profile.buckets.count), weight: 0, samples: 0 };
-  });
-  for (let i = 0; i < rows.lane.length; i++) {
-    if (rows.event[i] !== event || rows.bucket[i] < 0) continue;
-    const lane = lanes[rows.lane[i]];
-    lane.weights[rows.bucket[i]] += rows.weight[i];
-    lane.weight += rows.weight[i];
-    lane.samples += rows.samples[i];
-  }
-  return lanes.filter((lane) => lane.weight > 0).sort((a, b) => b.weight - a.weight);
-}
-
-/**
- * Columns with too few samples would show only chance. Waits fill many buckets each, and are exact.
- * @param {Lane | undefined} busiest
- */
-function mostColumns(busiest) {
-  if (!busiest || busiest.weights.filter(Boolean).length > busiest.samples) return Infinity;
-  return Math.max(FEWEST_COLUMNS, busiest.samples / SAMPLES_PER_COLUMN);
-}
-
-/**
- * The means of each few weights.
- * @param {Float64Array} weights
- * @param {number} step
- */
-function columnMeans(weights, step) {
-  return Array.from({ length: Math.ceil(weights.length / step) }, (_, column) => {
-    const part = weights.subarray(column * step, (column + 1) * step);
-    return part.reduce((sum, weight) => sum + weight, 0) / step;
-  });
+function withMargins([first, end], share) {
+  const { count } = profile.buckets;
+  const margin = Math.ceil(Math.max((end - first) * share, (FEWEST_SHOWN - end + first) / 2));
+  const [from, to] = [Math.max(0, first - margin), Math.min(count, end + margin)];
+  return from < to && to - from < count ? [from, to] : null;
 }
 
 export class Timeline {
@@ -70,13 +31,24 @@ export class Timeline {
     this.from = typedById("from", HTMLInputElement);
     this.to = typedById("to", HTMLInputElement);
     this.event = -1;
-    /** @type {Lane[]} */
+    /** @type {import("./lanes.js").Lane[]} */
     this.lanes = [];
     this.laneHeight = 0;
     /** @type {[number, number] | null} Where a drag began, and where it is. */
     this.drag = null;
     this.inputs = new Inputs();
+    if (onClock)
+      for (const input of [this.from, this.to])
+        Object.assign(input, {
+          type: "datetime-local",
+          step: Math.min(1, profile.buckets.size / 1e9),
+        });
     this.listen();
+  }
+
+  /** @returns {[number, number]} */
+  get shown() {
+    return this.store.state.shown ?? [0, profile.buckets.count];
   }
 
   listen() {
@@ -102,19 +74,33 @@ export class Timeline {
     byId("clear-selection").addEventListener("click", () =>
       store.update({ range: null, lane: null }),
     );
+    byId("find-peak").addEventListener("click", () => this.goToPeak());
+    byId("narrow-time").addEventListener("click", () =>
+      store.update({ shown: withMargins(store.state.range ?? this.shown, 0.1) }),
+    );
+    byId("widen-time").addEventListener("click", () => store.update({ shown: null }));
+  }
+
+  goToPeak() {
+    const { lane: chosen } = this.store.state;
+    const lanes = this.lanes.filter(({ lane }) => chosen === null || lane === chosen);
+    const peak = findPeak(lanes, this.shown);
+    this.select(...peak, { shown: withMargins(peak, 2) });
   }
 
   /** @param {PointerEvent} pointer */
   bucketAt(pointer) {
-    return (pointer.offsetX / this.canvas.clientWidth) * profile.buckets.count;
+    const [first, end] = this.shown;
+    return first + (pointer.offsetX / this.canvas.clientWidth) * (end - first);
   }
 
   /** @param {[number, number]} drag A mere click selects everything. */
   endDrag(drag) {
-    const { count } = profile.buckets;
-    const [first, end] = [Math.max(0, Math.min(...drag)), Math.min(count, Math.max(...drag))];
+    const [left, right] = this.shown;
+    const [first, end] = [Math.max(left, Math.min(...drag)), Math.min(right, Math.max(...drag))];
     this.drag = null;
-    if (((end - first) / count) * this.canvas.clientWidth < SHORTEST_DRAG) this.select(0, count);
+    if (((end - first) / (right - left)) * this.canvas.clientWidth < SHORTEST_DRAG)
+      this.select(0, profile.buckets.count);
     else this.select(first, end);
   }
 
@@ -124,28 +110,42 @@ export class Timeline {
    */
   read() {
     const { from, to } = this;
-    const first = from.value ? secondsBucket(from.valueAsNumber) : 0;
-    const end = to.value ? secondsBucket(to.valueAsNumber) : Math.max(first, profile.buckets.count);
+    const range = this.store.state.range ?? [0, profile.buckets.count];
+    // A time may come twice on the clock, so a field that was not changed keeps its meaning.
+    const [typedFirst, typedEnd] = [from, to].map(({ value }, i) =>
+      onClock && fieldBucket(value) === fieldBucket(fieldText(range[i]))
+        ? range[i]
+        : fieldBucket(value),
+    );
+    const first = from.value ? typedFirst : 0;
+    const end = to.value ? typedEnd : Math.max(first, profile.buckets.count);
     if (first > end) say("range-fault", "From is after To");
     else this.select(Math.max(0, first), Math.max(0, end));
   }
 
   /**
-   * Selects whole buckets: at least one, unless the ends are the same.
+   * Selects whole buckets: at least one, unless the ends are the same. Where stacks are kept for
+   * several together, it takes all of those.
    * @param {number} from
    * @param {number} to
+   * @param {Partial<import("./store.js").Choices>} changes
    */
-  select(from, to) {
+  select(from, to, changes = {}) {
+    const { count, edges } = profile.buckets;
     const narrow = from < to && Math.round(from) === Math.round(to);
-    const first = narrow ? Math.floor(from) : Math.round(from);
-    const end = narrow ? first + 1 : Math.round(to);
+    let first = narrow ? Math.floor(from) : Math.round(from);
+    let end = narrow ? first + 1 : Math.round(to);
+    if (first < Math.min(end, count)) {
+      first = edges.filter((edge) => edge <= first).pop() ?? first;
+      end = edges.find((edge) => edge >= end) ?? end;
+    }
     this.inputs = new Inputs();
-    this.store.update({ range: first > 0 || end < profile.buckets.count ? [first, end] : null });
+    this.store.update({ range: first > 0 || end < count ? [first, end] : null, ...changes });
   }
 
   render() {
     const { state, event, costs, narrowed } = this.store;
-    if (!this.inputs.changed(costs, state.dark, innerWidth, devicePixelRatio)) return;
+    if (!this.inputs.changed(costs, state.shown, state.dark, innerWidth, devicePixelRatio)) return;
     byId("timeline").hidden = !profile.timed[state.event];
     if (!profile.timed[state.event]) return;
     if (this.event !== state.event) this.nameLanes();
@@ -154,8 +154,12 @@ export class Timeline {
     );
 
     const [first, end] = state.range ?? [0, profile.buckets.count];
-    this.from.value = `${bucketSeconds(first)}`;
-    this.to.value = `${bucketSeconds(end)}`;
+    this.from.value = fieldText(first);
+    this.to.value = fieldText(end);
+    if (onClock) say("time-unit", `UTC${[...new Set([first, end].map(zoneAt))].join(" to ")}`);
+    byId("find-peak").hidden = !profile.buckets.edges.length;
+    byId("narrow-time").hidden = !state.range || !profile.buckets.edges.length;
+    byId("widen-time").hidden = !state.shown;
     say("range-fault", "");
     byId("clear-selection").hidden = !narrowed;
     const rest = narrowed
@@ -172,8 +176,9 @@ export class Timeline {
 
   nameLanes() {
     const { store } = this;
+    const { activity, rows } = store.wholeStacks;
     this.event = store.state.event;
-    this.lanes = gatherLanes(store.stacks.rows, this.event);
+    this.lanes = gatherLanes(profile.buckets.edges.length ? activity : rows, this.event);
     this.laneHeight = this.lanes.length > 2 ? 20 : 30;
     const names = this.lanes.map(({ lane, weight }) => {
       const toggle = () => store.update({ lane: store.state.lane === lane ? null : lane });
@@ -186,33 +191,18 @@ export class Timeline {
   }
 
   draw() {
-    const { lanes, laneHeight, drag } = this;
+    const { lanes, laneHeight, drag, shown } = this;
     const { lane: chosen, range } = this.store.state;
-    const { count } = profile.buckets;
     const height = lanes.length * laneHeight;
     const context = freshContext(this.canvas, height);
     const width = this.canvas.clientWidth;
-    const edge = (/** @type {number} */ bucket) => Math.round((bucket * width) / count);
+    drawLanes(context, lanes, { width, laneHeight, shown, chosen });
 
-    const step = Math.ceil(count / Math.max(1, Math.min(mostColumns(lanes[0]), width / 4)));
-    const columns = lanes.map((lane) => columnMeans(lane.weights, step));
-    const peak = columns.reduce((most, means) => Math.max(most, ...means), 0);
-    const heat = themed("--heat");
-    lanes.forEach(({ lane }, i) => {
-      const base = (i + 1) * laneHeight - 1;
-      context.fillStyle = themed("--line");
-      context.fillRect(0, base, width, 1);
-      context.fillStyle = `rgb(${heat} / ${chosen === null || chosen === lane ? 0.8 : 0.2})`;
-      columns[i].forEach((mean, column) => {
-        const bar = mean > 0 ? Math.max(1, (mean / peak) * (laneHeight - 4)) : 0;
-        const x = edge(column * step);
-        context.fillRect(x, base - bar, edge((column + 1) * step) - x, bar);
-      });
-    });
-
-    const shown = drag ?? range;
-    if (!shown) return;
-    const [left, right] = [edge(Math.min(...shown)), edge(Math.max(...shown))];
+    const marked = drag ?? range;
+    if (!marked) return;
+    const [left, right] = [Math.min(...marked), Math.max(...marked)].map((bucket) =>
+      Math.round(this.xOf(bucket)),
+    );
     context.fillStyle = themed("--raised");
     context.globalAlpha = 0.7;
     context.fillRect(0, 0, left, height);
@@ -222,21 +212,21 @@ export class Timeline {
     for (const x of [left, right - 1]) context.fillRect(x, 0, 1, height);
   }
 
+  /** @param {number} bucket */
+  xOf(bucket) {
+    const [first, end] = this.shown;
+    return ((bucket - first) * this.canvas.clientWidth) / (end - first);
+  }
+
   drawRuler() {
     const width = Math.max(1, this.canvas.clientWidth);
-    const [start, end] = [bucketSeconds(0), bucketSeconds(profile.buckets.count)];
-    const least = ((end - start) * TICK_SPACING) / width;
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
-    const ticks = [];
-    for (let i = 0; i < width / TICK_SPACING; i++) {
-      const seconds = (Math.ceil(start / step) + i) * step;
-      const x = ((seconds - start) / (end - start)) * width;
-      if (x > width - TICK_SPACING / 2) break;
-      const tick = element("span", "", `${Number(seconds.toPrecision(12))} s`);
-      tick.style.left = `${x}px`;
-      ticks.push(tick);
-    }
-    fill(byId("ruler"), ticks);
+    const labels = ticks(this.shown, width / TICK_SPACING)
+      .filter(({ bucket }) => this.xOf(bucket) <= width - TICK_SPACING / 2)
+      .map(({ bucket, text }) => {
+        const label = element("span", "", text);
+        label.style.left = `${this.xOf(bucket)}px`;
+        return label;
+      });
+    fill(byId("ruler"), labels);
   }
 }

@@ -115,10 +115,6 @@ static void add_wall_time(struct diff *diff)
 			uint32_t source = diff_run_source(diff, side, run);
 			int64_t time =
 				source ? source_duration(analysis, source) : analysis->duration;
-			// A recording's duration includes the recorder's setup; its spans do not.
-			if (!source && !analysis->options->selection.times &&
-			    profile_len(analysis->profile, TABLE_SOURCE) == 2)
-				time = source_duration(analysis, 1) ?: time;
 			if (time <= 0)
 				return;
 			scatter_add(&times[side], time);

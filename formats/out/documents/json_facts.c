@@ -145,6 +145,12 @@ void json_write_facts(struct json_stream *stream, const struct analysis *analysi
 		json_stream_put(stream, "start",
 				json_string(quantity_date(date, analysis->start_time)));
 	json_stream_put(stream, "duration", json_integer(analysis->duration));
+	const struct date_range *dates = &analysis->options->selection.dates;
+	date_text end;
+	if (dates->since)
+		json_stream_put(stream, "since", json_string(date_iso(end, dates->since)));
+	if (dates->until)
+		json_stream_put(stream, "until", json_string(date_iso(end, dates->until)));
 	json_stream_open_array(stream, "events");
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		json_stream_put(stream, NULL, event_json(analysis, i));

@@ -1,8 +1,10 @@
 // The report as JSON: schemas/report.schema.json.
 #include "analyze/views/call_graph.h"
-#include "analyze/views/ranking.h"
+#include "analyze/views/periods.h"
 #include "formats/out/documents/json_facts.h"
 #include "formats/out/export.h"
+
+#define PERIOD_FUNCTIONS 5
 
 struct json_report {
 	struct json_stream stream;
@@ -110,9 +112,46 @@ static void write_functions_and_calls(struct json_report *report)
 	json_stream_close(&report->stream);
 }
 
+static json_t *describe_period(const struct analysis *analysis, const struct period *period)
+{
+	json_t *row =
+		json_pack("{sI sI sI}", "offset", (json_int_t)period->start, "duration",
+			  (json_int_t)period->duration, "recorded", (json_int_t)period->recorded);
+	date_text date;
+	if (analysis->origin > 0)
+		json_set_known(row, "start",
+			       date_iso(date, (uint64_t)analysis->origin + period->start));
+	json_set_costs(row, "total", analysis, period->costs);
+	json_t *hottest = json_array();
+	for (uint32_t i = 0; i < period->nr_entries; i++) {
+		json_t *entry = json_pack("{ss}", "name", period->entries[i].label);
+		json_set_costs(entry, "self", analysis, period->entries[i].costs);
+		json_array_append_new(hottest, entry);
+	}
+	json_object_set_new(row, "hottest", hottest);
+	return row;
+}
+
+static void write_periods(struct json_report *report, const GArray *rows)
+{
+	json_stream_open_array(&report->stream, "periods");
+	for (guint i = 0; i < rows->len; i++)
+		json_stream_put(
+			&report->stream, NULL,
+			describe_period(report->analysis, &g_array_index(rows, struct period, i)));
+	json_stream_close(&report->stream);
+}
+
 static bool write_json(const struct analysis *analysis, const struct export_options *options,
 		       FILE *out, GError **error)
 {
+	struct ranking_options hottest = { { KEY_FUNCTION }, 1, .limit = PERIOD_FUNCTIONS };
+	g_autoptr(Periods) periods =
+		options->bucket_size
+			? periods_build(analysis, options->bucket_size, &hottest, error)
+			: NULL;
+	if (options->bucket_size && !periods)
+		return false;
 	g_autofree uint32_t *function_rows = g_new0(uint32_t, analysis->nr_routines);
 	struct json_report report = { { out }, analysis, function_rows };
 	json_stream_open_object(&report.stream, NULL);
@@ -128,6 +167,8 @@ static bool write_json(const struct analysis *analysis, const struct export_opti
 	write_rows(&report, "threads", &(struct ranking_options){ { KEY_THREAD, KEY_PROCESS }, 2 },
 		   describe_thread);
 	json_stream_close(&report.stream);
+	if (periods)
+		write_periods(&report, periods->rows);
 	json_stream_close(&report.stream);
 	return true;
 }
@@ -135,5 +176,6 @@ static bool write_json(const struct analysis *analysis, const struct export_opti
 const struct export_format export_json = {
 	.name = "json",
 	.summary = "objects, functions, calls, lines and threads, for scripts",
+	.heeds = EXPORT_BUCKET,
 	.write = write_json,
 };

@@ -97,8 +97,9 @@ static char *describe_quality(const struct analysis *analysis, uint32_t index, b
 			       quality->lost ? quantity_counted(text, quality->lost, "record")
 					     : "none");
 	if (quality->lost_weight > 0)
-		g_string_append_printf(line, " (up to %s)",
-				       quantity_percent(share, quality_lost_percent(quality)));
+		g_string_append_printf(
+			line, " (up to %s)",
+			quantity_percent_bound(share, quality_lost_percent(quality)));
 	if (quality->throttled)
 		g_string_append_printf(line, "; throttled %s",
 				       quantity_counted(text, quality->throttled, "time"));

@@ -20,13 +20,17 @@ static bool shows_shares(const struct analysis *analysis, const struct event *ev
 		 profile_series(profile, analysis->events->series)->flags & SERIES_LEVEL);
 }
 
+const char *text_amount_title(const struct analysis *analysis, const struct event *event)
+{
+	return !event_shows_weight(analysis, event)	 ? "Samples"
+	       : g_str_equal(event->unit, "nanoseconds") ? "Time"
+							 : "Amount";
+}
+
 static void add_amount_column(struct text_table *table, const struct analysis *analysis,
 			      const struct event *event)
 {
-	const char *title = !event_shows_weight(analysis, event)      ? "Samples"
-			    : g_str_equal(event->unit, "nanoseconds") ? "Time"
-								      : "Amount";
-	text_table_add_column(table, COLUMN_NUMBER, NULL, title);
+	text_table_add_column(table, COLUMN_NUMBER, NULL, text_amount_title(analysis, event));
 }
 
 static void add_amount(struct text_table *table, const struct analysis *analysis,

@@ -13,6 +13,9 @@ struct text_report {
 	bool amounts_are_totals; // in a ranking, where they are otherwise of self
 };
 
+/** The heading of a column of event_amount(). */
+const char *text_amount_title(const struct analysis *analysis, const struct event *event);
+
 void text_write_ranking(const struct text_report *report, const struct ranking *ranking);
 
 /** @shape is what @tree was built with. */

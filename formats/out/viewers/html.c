@@ -169,6 +169,22 @@ static bool sought_sources(const struct page *page)
 	return page->options->source_dirs || page->options->source_maps;
 }
 
+static json_t *buckets_json(const struct sample_grid *grid)
+{
+	json_t *edges = json_array(), *gaps = json_array();
+	for (guint i = 0; i < grid->edges->len; i++)
+		json_array_append_new(edges, json_integer(g_array_index(grid->edges, uint32_t, i)));
+	for (guint i = 0; i < grid->gaps->len; i++) {
+		const struct bucket_run *gap = &g_array_index(grid->gaps, struct bucket_run, i);
+		json_array_append_new(gaps, json_pack("[ii]", gap->first, gap->end));
+	}
+	int64_t origin = (int64_t)((uint64_t)grid->analysis->origin + grid->axis.start) / 1000000;
+	return json_pack("{sI sI sI sI so so}", "start", (json_int_t)grid->axis.start, "size",
+			 (json_int_t)grid->axis.size, "count", (json_int_t)grid->axis.count,
+			 "origin", (json_int_t)(grid->on_clock ? origin : 0), "edges", edges,
+			 "gaps", gaps);
+}
+
 static void write_summary(const struct page *page, FILE *out)
 {
 	const struct analysis *analysis = page->analysis;
@@ -184,9 +200,7 @@ static void write_summary(const struct page *page, FILE *out)
 	json_write_facts(&stream, analysis);
 	json_stream_put(&stream, "timed", timed_json(analysis));
 	json_stream_put(&stream, "lanes", json_strings(grid->lanes));
-	json_stream_put(&stream, "buckets",
-			json_pack("{sI sI si}", "start", (json_int_t)grid->start, "size",
-				  (json_int_t)grid->bucket_size, "count", grid->nr_buckets));
+	json_stream_put(&stream, "buckets", buckets_json(grid));
 	write_objects(&stream, analysis);
 	write_arcs(&stream, page);
 	write_arc_totals(&stream, page);
@@ -234,6 +248,7 @@ static void write_stacks(const struct page *page, FILE *out)
 	write_column(&stream, "depth", page->grid->nodes, FIELD(struct grid_node, depth));
 	write_column(&stream, "function", page->grid->nodes, FIELD(struct grid_node, function));
 	write_cells(&stream, "rows", page->grid->cells);
+	write_cells(&stream, "activity", page->grid->activity);
 	write_cells(&stream, "baseline_rows", page->grid->baseline_cells);
 	json_stream_close(&stream);
 }
