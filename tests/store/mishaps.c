@@ -12,6 +12,7 @@
 
 #include <dlfcn.h>
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the headers' are reserved
 static void count_change(void)
 {
 	static long count;
@@ -39,3 +40,4 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 		time->tv_sec += 365L * 24 * 60 * 60;
 	return status;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
