@@ -19,9 +19,12 @@ def generate(first_day: int, days: int, samples: int) -> None:
                NEW_YEAR + first_day * DAY, days * PIECES_A_DAY, samples)
 
 
+def window(since: str, until: str) -> list[str]:
+    return ["--since", f"2020-01-{since}Z", "--until", f"2020-01-{until}Z"]
+
+
 def report_seconds(since: str, until: str, cached: bool) -> float:
-    return kit.measure(kit.OPAR, "report", "--since", f"2020-01-{since}Z", "--until",
-                       f"2020-01-{until}Z", STORE, cached=cached).seconds
+    return kit.measure(kit.OPAR, "report", *window(since, until), STORE, cached=cached).seconds
 
 
 def cpu_seconds(recorder: int) -> float:
@@ -63,9 +66,12 @@ def run() -> None:
     generate(15, 15, 100)
     among = report_seconds("15T03:08", "15T03:13", cached=True)
     kit.show("five minutes out of 30 days", among, "s", at_most=0.3)
-    kit.show("the same, with no names in the cache",
-             report_seconds("15T03:08", "15T03:13", cached=False), "s", at_most=0.3)
     kit.show("the same, to five minutes out of one day", among / alone, "times")
+    kit.output(kit.OPAR, "merge", *window("15T03:08", "15T03:13"), "-o", "cut.opar", STORE)
+    first, cut = kit.take_turns([kit.OPAR, "report", *window("15T03:08", "15T03:13"), STORE],
+                                [kit.OPAR, "report", "cut.opar"], runs=3)
+    kit.show("five minutes, with no names in the cache", first.seconds, "s", at_most=0.3)
+    kit.show("the same, to an archive of just those minutes", first.seconds / cut.seconds, "times")
     kit.show("a whole day", report_seconds("15T00:00", "16T00:00", cached=False), "s", at_most=3)
     measure_recorder()
     shutil.rmtree(STORE)

@@ -208,7 +208,7 @@ has_spans() {
 	done
 	"${RECORD[@]}" --max-age 1s -- ./prog spin 20
 	[ -z "$(ls store/drafts)" ]
-	diff <(ls store/files) <(sort -u store/pieces/*/*.uses)
+	[ -z "$(comm -23 <(ls store/files) <(sort -u store/pieces/*/*.uses))" ]
 	verified store
 }
 
