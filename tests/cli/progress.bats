@@ -23,6 +23,7 @@ delaying() {
 
 # Usage: shows TEXT SHELL_COMMAND. Leaves what the terminal got in $screen.
 shows() {
+	rm -f typescript # the command may look at it before script has emptied it
 	screen=$(script -qefc "$2" typescript </dev/null)
 	contains "$screen" "${ERASE}opar: $1"
 	# No result or message may follow on the line of the progress, which must be gone in the end.

@@ -38,8 +38,14 @@ need_conda() {
 	local folder=$BUILD/$1
 	[[ ! -e $folder/.whole ]] || return 0
 	need_command micromamba
-	rm -rf "$folder"
-	micromamba create -qy -p "$folder" -c conda-forge "${@:2}" && touch "$folder/.whole"
+	# Another test file, or this one under another sampler, may want it at the same time.
+	(
+		flock 9
+		[[ ! -e $folder/.whole ]] || exit 0
+		rm -rf "$folder"
+		micromamba create -qy -p "$folder" --override-channels -c conda-forge "${@:2}" &&
+			touch "$folder/.whole"
+	) 9>"$BUILD/conda.lock"
 }
 
 need_patience() {

@@ -507,7 +507,7 @@ twins() {
 
 @test "Go" {
 	need_command go
-	GOCACHE=$PWD/go-cache go build -o prog "$SOURCES/shapes.go"
+	GOCACHE=$BUILD/go-cache go build -o prog "$SOURCES/shapes.go"
 	oracle agree prog
 	COUNT=20000 run oracle names prog
 	has_chain "main.cold;main.(*square).area"
