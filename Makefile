@@ -39,7 +39,7 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -pthread -MMD -M
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ $^ \
 	$(LIBRARY_LIBS) -liberty -ldl -lm $(if $(MUSL),-largp) $(LDLIBS)
 
-SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
+SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c' -not -path '*/wasm/*'))
 OBJECTS = $(SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_OBJECTS)
 LIBRARY_OBJECTS = $(filter-out $(BUILD)/cli/%,$(OBJECTS))
 

@@ -7,7 +7,6 @@ WASM_LIBRARIES := $(WASM)/libraries
 
 # FOLDER/wasm/NAME.c takes the place of FOLDER/NAME.c.
 WASM_PORT := $(sort $(shell find $(FOLDERS) -path '*/wasm/*.c'))
-SOURCES := $(filter-out $(WASM_PORT),$(SOURCES))
 # Of capture/, what the importers and `record --ssh` need. A call of any other function of it ends
 # the program, saying that it needs Linux.
 WASM_CAPTURE := $(addprefix capture/,convert/% unwind/% runtimes/% shared/% kernel/features.c remote/% \
