@@ -41,10 +41,27 @@ void table_init(struct table *table, size_t row_size)
 	};
 }
 
+void table_borrow(struct table *table, const struct table *lender)
+{
+	*table = *lender;
+	table->is_borrowed = true;
+}
+
+static void stop_borrowing(struct table *table)
+{
+	table->rows = g_memdup2(table->rows, (size_t)table->len * table->row_size);
+	table->capacity = table->len;
+	table->slots =
+		g_memdup2(table->slots, ((size_t)table->slot_mask + 1) * sizeof(*table->slots));
+	table->is_borrowed = false;
+}
+
 void table_clear(struct table *table)
 {
-	g_free(table->rows);
-	g_free(table->slots);
+	if (!table->is_borrowed) {
+		g_free(table->rows);
+		g_free(table->slots);
+	}
 	*table = (struct table){ 0 };
 }
 
@@ -81,6 +98,8 @@ static void make_room(struct table *table)
 
 uint32_t table_append(struct table *table, const void *row)
 {
+	if (G_UNLIKELY(table->is_borrowed))
+		stop_borrowing(table);
 	size_t used = (size_t)table->len * table->row_size;
 	if (table->len == table->capacity) {
 		g_assert(table->capacity <= INT32_MAX);
@@ -107,6 +126,8 @@ static void hash_appended_rows(struct table *table)
 
 uint32_t table_intern(struct table *table, const void *row)
 {
+	if (G_UNLIKELY(table->is_borrowed))
+		stop_borrowing(table);
 	if (G_UNLIKELY(table->len >= table->slot_mask / 4 * 3))
 		make_room(table);
 	if (G_UNLIKELY(table->nr_hashed < table->len))

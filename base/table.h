@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct table {
@@ -14,10 +15,13 @@ struct table {
 	uint32_t capacity, slot_mask;
 	uint32_t nr_hashed; // the rows after these were appended, and have no slots yet
 	struct table_slot *slots;
+	bool is_borrowed; // the rows and slots are another table's
 };
 
 /** @row_size is a multiple of 4. */
 void table_init(struct table *table, size_t row_size);
+/** Makes a table with the rows of @lender, which are copied only if one is added. */
+void table_borrow(struct table *table, const struct table *lender);
 void table_clear(struct table *table);
 typedef struct table Table;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Table, table_clear)

@@ -27,6 +27,20 @@ struct profile *profile_new(void)
 	return profile;
 }
 
+struct profile *profile_overlay(const struct profile *base)
+{
+	struct profile *profile = g_memdup2(base, sizeof(*base));
+	profile->base = base;
+	for (int i = 0; i < NR_TABLES; i++)
+		table_borrow(&profile->tables[i], &base->tables[i]);
+	sample_log_borrow(&profile->samples, &base->samples);
+	profile->strings = g_ptr_array_copy(base->strings, NULL, NULL);
+	profile->string_bytes = g_string_chunk_new(16 * KIB);
+	profile->string_ids = g_hash_table_new(hash_string, g_str_equal);
+	g_hash_table_ref(profile->contents);
+	return profile;
+}
+
 void profile_free(struct profile *profile)
 {
 	if (!profile)
@@ -43,7 +57,9 @@ void profile_free(struct profile *profile)
 
 static uint32_t intern_string(struct profile *profile, const char *bytes, size_t size)
 {
-	uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(profile->string_ids, bytes));
+	uint32_t id = 0;
+	for (const struct profile *layer = profile; layer && !id; layer = layer->base)
+		id = GPOINTER_TO_UINT(g_hash_table_lookup(layer->string_ids, bytes));
 	if (id || !size)
 		return id;
 	id = profile->strings->len;

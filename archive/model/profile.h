@@ -49,6 +49,7 @@ struct profile {
 	bool incomplete; // an input was cut or damaged, so something may be absent
 
 	// Private.
+	const struct profile *base; // or NULL: see profile_overlay()
 	GStringChunk *string_bytes;
 	GHashTable *string_ids;
 	size_t string_size;
@@ -58,6 +59,13 @@ struct profile {
 };
 
 struct profile *profile_new(void);
+
+/**
+ * Returns a profile that starts with all of @base, under the same ids, and keeps to itself the rows
+ * and strings that are added. It takes no more samples or files. @base must outlive it, unchanged.
+ */
+struct profile *profile_overlay(const struct profile *base);
+
 void profile_free(struct profile *profile);
 typedef struct profile Profile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)

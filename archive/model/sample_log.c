@@ -59,6 +59,7 @@ static const uint8_t *unpack_column(const uint8_t *in, uint64_t *column, uint32_
 
 static void pack_block(struct sample_log *log, const struct sample_block *block)
 {
+	g_assert(!log->borrows_bytes);
 	if (log->capacity - log->nr_bytes < MAX_PACKED_SIZE) {
 		log->capacity = 2 * MAX(log->capacity, MAX_PACKED_SIZE);
 		log->bytes = g_realloc(log->bytes, log->capacity);
@@ -96,10 +97,20 @@ static void pack_open_block(struct sample_log *log)
 
 void sample_log_clear(struct sample_log *log)
 {
-	g_free(log->bytes);
+	if (!log->borrows_bytes)
+		g_free(log->bytes);
 	g_free(log->open);
-	g_free(log->stack_ids);
+	if (!log->borrows_ids)
+		g_free(log->stack_ids);
 	*log = (struct sample_log){ 0 };
+}
+
+void sample_log_borrow(struct sample_log *log, const struct sample_log *lender)
+{
+	*log = *lender;
+	log->open = g_memdup2(lender->open, sizeof(*lender->open));
+	log->borrows_bytes = true;
+	log->borrows_ids = lender->stack_ids;
 }
 
 void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_t nr_values)
@@ -152,12 +163,15 @@ void sample_log_add_block(struct sample_log *log, const struct sample_block *blo
 
 void sample_log_renumber_stacks(struct sample_log *log, uint32_t *ids)
 {
-	pack_open_block(log);
+	for (uint32_t i = 0; i < log->len - log->nr_packed; i++)
+		log->open->columns[BLOCK_STACK][i] = ids[log->open->columns[BLOCK_STACK][i]];
 	if (log->stack_ids) { // only one renumbering can be pending
 		struct sample_log settled = { .magnitude = log->magnitude };
 		struct sample_block block;
 		for (size_t offset = 0; offset < log->nr_bytes; pack_block(&settled, &block))
 			offset = unpack_block(log, offset, &block);
+		settled.len = log->len;
+		settled.open = g_steal_pointer(&log->open);
 		sample_log_clear(log);
 		*log = settled;
 	}

@@ -49,10 +49,15 @@ struct sample_log {
 	struct sample_block *open; // the samples after those, or NULL
 	uint32_t *stack_ids;	   // the new id of each stack in the first blocks, or NULL
 	size_t renumbered_bytes;   // of those blocks
+	bool borrows_bytes, borrows_ids;
 };
 
 /** A zeroed log is empty. Clearing leaves it so. */
 void sample_log_clear(struct sample_log *log);
+
+/** Makes a log with the samples of @lender. It may be read and renumbered, but not added to. */
+void sample_log_borrow(struct sample_log *log, const struct sample_log *lender);
+
 void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_t nr_values);
 
 /** @block is not empty. */
