@@ -300,9 +300,24 @@ static void remove_piece(const struct storekeeper *keeper, const struct open_pie
 		unlinkat(day, list, 0);
 }
 
+// A packed piece may be as large as it once was while growing. Were its second the same too, rsync
+// would take an earlier copy for up to date.
+static void date_after_piece(const struct storekeeper *keeper, uint32_t number,
+			     const struct open_piece *piece)
+{
+	const char *draft = g_hash_table_lookup(keeper->drafts, GUINT_TO_POINTER(number));
+	AUTO_CLOSE int fd = store_open_piece(keeper->root, &piece->name, PIECE_EXTENSION);
+	struct stat status;
+	if (draft && fd >= 0 && fstat(fd, &status) == 0) {
+		struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { status.st_mtime + 1 } };
+		utimensat(keeper->drafts_folder, draft, times, AT_SYMLINK_NOFOLLOW);
+	}
+}
+
 static bool end_piece(struct storekeeper *keeper, struct open_piece *piece, uint32_t draft,
 		      bool started)
 {
+	date_after_piece(keeper, draft, piece);
 	bool is_placed = !started || !draft || place_piece(keeper, piece, draft);
 	if (started)
 		expire(keeper, 0, 0); // while the newest is still locked
