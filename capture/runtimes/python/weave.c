@@ -4,7 +4,8 @@
 
 struct weaver {
 	struct trace *trace;
-	const struct python_frame *next, *end;
+	const GArray *frames;
+	uint32_t next;
 };
 
 static bool is_call(const struct python_loop *loop, const struct trace_entry *entry)
@@ -24,10 +25,12 @@ uint32_t python_count_calls(const struct python_loop *loop, const struct trace *
 /** Adds the frames of @nr_runs calls. Returns false if they end before that. */
 static bool add_runs(struct weaver *weaver, uint32_t nr_runs)
 {
-	for (; nr_runs && weaver->next < weaver->end; weaver->next++) {
-		if (weaver->next->place)
-			trace_add_named(weaver->trace, weaver->next->place);
-		nr_runs -= weaver->next->is_entry;
+	for (; nr_runs && weaver->next < weaver->frames->len; weaver->next++) {
+		struct python_frame frame =
+			g_array_index(weaver->frames, struct python_frame, weaver->next);
+		if (frame.place)
+			trace_add_named(weaver->trace, frame.place);
+		nr_runs -= frame.is_entry;
 	}
 	return !nr_runs;
 }
@@ -61,13 +64,13 @@ static uint32_t count_first_runs(const struct python_loop *loop, const struct py
 void python_weave(const struct python_loop *loop, const struct python_stack *stack,
 		  struct trace *trace)
 {
-	const struct python_frame *frames = (const void *)stack->frames->data;
-	struct weaver weaver = { trace, frames, frames + stack->frames->len };
+	struct weaver weaver = { trace, stack->frames };
 	uint32_t nr_calls = python_count_calls(loop, trace), len = trace->len;
 	uint32_t nr_runs = count_first_runs(loop, stack, trace, nr_calls);
 	g_autofree struct trace_entry *native = g_memdup2(trace->entries, len * sizeof(*native));
 	trace->len = 0;
-	for (const struct trace_entry *entry = native; entry < native + len; entry++) {
+	for (uint32_t i = 0; i < len; i++) {
+		const struct trace_entry *entry = &native[i];
 		trace_add(trace, entry->address, entry->realm, entry->is_return);
 		if (!is_call(loop, entry))
 			continue;
@@ -77,7 +80,7 @@ void python_weave(const struct python_loop *loop, const struct python_stack *sta
 		}
 		nr_runs = 1;
 	}
-	if (weaver.next == weaver.end)
+	if (weaver.next == stack->frames->len)
 		return;
 	// The native frames that lead on to these are not known.
 	trace_add(trace, 0, REALM_GAP, false);

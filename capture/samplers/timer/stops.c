@@ -5,6 +5,7 @@
 
 #include "capture/samplers/timer/privileged.h"
 #include "capture/samplers/timer/snapshot.h"
+#include "capture/samplers/timer/timeouts.h"
 #include "capture/samplers/timer/tracer.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
@@ -174,6 +175,19 @@ static int64_t catch_up(struct tracer *tracer, struct tracee *tracee)
 }
 
 /**
+ * A sleeper's timer has slack, so it tends to fire with ours. The thread has then waited for a CPU
+ * just as long as one that we have preempted.
+ */
+static bool was_woken_with_us(const struct tracee *tracee, const struct registers *registers)
+{
+	if (tracee->nr_turns == tracee->turns_when_asked || registers->is_32_bit ||
+	    (MUST_WATCH_CALLS ? !tracee->is_in_call : registers->call.number == NO_CALL))
+		return false;
+	return call_has_timed_out(MUST_WATCH_CALLS ? &tracee->call : &registers->call,
+				  registers->result);
+}
+
+/**
  * /proc does not tell a running thread from one that waits for a CPU, and that one is at the call
  * in which it was woken or gave way. The wait is added up when it ends, so by now it shows.
  */
@@ -182,8 +196,9 @@ static bool was_running(const struct tracee *tracee, const struct registers *reg
 	if (tracee->queued_time - tracee->queued_when_asked >
 	    clock_now() - tracee->asked_at + WAKING_TIME)
 		return false;
-	return !registers || registers->call.number == NO_CALL ||
-	       !result_is_interruption(registers->result);
+	return !registers ||
+	       (!was_woken_with_us(tracee, registers) &&
+		(registers->call.number == NO_CALL || !result_is_interruption(registers->result)));
 }
 
 static void sample_if_asked(struct tracer *tracer, struct tracee *tracee,

@@ -40,6 +40,7 @@ struct tracee {
 	bool has_sample;
 	bool is_asked; // to stop for a sample
 	int64_t asked_at, queued_when_asked;
+	uint64_t turns_when_asked;
 	struct timer_record *last_state; // a sample without weight, from the start of its exit
 
 	struct mend mend;

@@ -53,6 +53,7 @@ static void look_at(struct tracer *tracer, struct tracee *tracee, int64_t now)
 	tracee->is_asked = trace_request(PTRACE_INTERRUPT, tracee->tid, 0);
 	tracer->nr_asked++;
 	tracee->asked_at = now;
+	tracee->turns_when_asked = tracee->nr_turns;
 	tracee->queued_when_asked = tracee->queued_time;
 }
 
