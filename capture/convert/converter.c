@@ -1,4 +1,4 @@
-#include "capture/convert/state.h"
+#include "capture/convert/found_waits.h"
 #include "capture/runtimes/go/go.h"
 #include "capture/runtimes/hotspot/hotspot.h"
 #include "capture/runtimes/python/python.h"
@@ -6,11 +6,7 @@
 #include "capture/unwind/unwind.h"
 
 static const struct runtime *const runtimes[] = {
-	&go_runtime,
-	&hotspot_runtime,
-	&v8_runtime,
-	&python_runtime,
-	NULL,
+	&go_runtime, &hotspot_runtime, &v8_runtime, &python_runtime, NULL,
 };
 
 /** The samples that wait for a process's jitdump cannot outlive it. */
@@ -36,7 +32,8 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->output.start_time = converter->counts.start_time = options->start_time;
 
 	converter->nr_events = options->nr_events;
-	converter->wait_event = options->has_waits ? options->nr_events - 1 : NO_EVENT;
+	converter->wait_event =
+		options->nr_wait_events ? options->nr_events - options->nr_wait_events : NO_EVENT;
 	converter->series = g_new0(uint32_t, options->nr_events);
 	code_files_init(&converter->files, provider);
 	converter->files.runtimes = runtimes;
@@ -49,7 +46,8 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->unwinder = unwinder_new();
 	converter->stack_tops = options->stack_tops;
 	converter->writer = sample_writer_new(&converter->tasks, converter->kernel);
-	converter->waits = (struct waits){ output, converter->writer };
+	waits_init(&converter->waits, &converter->tasks, converter->writer, converter->kernel);
+	converter->waits.writer.nr_samples = &converter->counts.samples;
 	converter->recovery = (struct recovery){ &converter->tasks, &converter->files };
 	deferred_init(&converter->deferred, &converter->tasks, converter->writer);
 	gaps_init(&converter->gaps, output);
@@ -100,6 +98,7 @@ void converter_free(struct converter *converter)
 	heap_free(converter->heap);
 	deferred_clear(&converter->deferred);
 	recovery_clear(&converter->recovery);
+	waits_clear(&converter->waits);
 	gaps_clear(&converter->gaps);
 	sample_writer_free(converter->writer);
 	unwinder_free(converter->unwinder);
@@ -119,8 +118,11 @@ void converter_use_profile(struct converter *converter, struct profile *profile,
 	memcpy(converter->series, series, converter->nr_events * sizeof(*series));
 	if (converter->heap)
 		heap_use_profile(converter->heap);
-	converter->waits.series =
-		converter->wait_event == NO_EVENT ? 0 : series[converter->wait_event];
+	struct wait_writer *waits = &converter->waits.writer;
+	uint32_t *of_waits[] = { &waits->series[WAIT_BLOCKED], &waits->series[WAIT_RUNNABLE],
+				 &waits->wakers };
+	for (uint32_t event = converter->wait_event; event < converter->nr_events; event++)
+		*of_waits[event - converter->wait_event] = series[event];
 	// A profile may be read without those before it, so each counts the waits that it touches.
 	g_autoptr(GList) threads = g_hash_table_get_values(converter->tasks.threads);
 	for (const GList *link = threads; link; link = link->next)
@@ -157,32 +159,6 @@ void converter_set_kallsyms(struct converter *converter, GBytes *text)
 	kernel_code_set_kallsyms(converter->kernel, text);
 }
 
-void converter_add_waiting_thread(struct converter *converter, int32_t pid, int32_t tid,
-				  uint64_t pc, uint64_t sp, const void *stack, size_t stack_size)
-{
-	struct live_thread *thread = tasks_get(&converter->tasks, pid, tid);
-	moved_code_check(&thread->process->moved, &thread->process->space, &converter->provider,
-			 pid);
-	struct trace *trace = &converter->trace;
-	*trace = (struct trace){ trace->entries };
-	const struct architecture *architecture =
-		converter->architectures[!((pc | sp) >> 32)] ?: converter->architectures[0];
-	if (pc && architecture) {
-		struct machine_state state = { architecture,
-					       .stack = cursor_over(stack, stack_size) };
-		state.stack.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
-		machine_set(&state, architecture->pc, pc);
-		machine_set(&state, architecture->sp, sp);
-		dispatch_trace(converter, &(struct raw_sample){ .has_copy = true, .copy = state },
-			       thread, provider_now(&converter->provider));
-	}
-	bool is_counted = thread->wait.is_open && thread->wait.is_counted;
-	waits_begin(thread, trace, MAX(converter->output.start_time, converter->now),
-		    NUMBER_UNKNOWN);
-	thread->wait.is_counted = is_counted;
-	thread->wait.has_left = true;
-}
-
 void converter_add_record(struct converter *converter, const struct packed_record *record,
 			  const struct task_event *event)
 {
@@ -209,25 +185,16 @@ void converter_advance(struct converter *converter, uint64_t time)
 	time = time == UINT64_MAX ? converter->now : time;
 	recovery_advance(&converter->recovery, time);
 	sample_writer_release(converter->writer, time);
+	found_waits_advance(converter);
 	tasks_reap(&converter->tasks, time);
-}
-
-static void settle_wait(struct converter *converter, struct live_thread *thread)
-{
-	waits_settle(&converter->waits, thread, converter->now);
-	const struct provider *provider = &converter->provider;
-	if (thread->wait.is_open && thread->wait.lacks_stack && provider->read_waiting_thread)
-		provider->read_waiting_thread(provider->user, thread->process->pid, thread->tid);
 }
 
 static void settle(struct converter *converter, uint64_t time, bool is_final)
 {
 	converter->now = MAX(converter->now, time);
 	converter->jit_context.round++;
-	g_autoptr(GList) threads =
-		converter->waits.series ? tasks_sorted(converter->tasks.threads) : NULL;
-	for (const GList *link = threads; link; link = link->next)
-		settle_wait(converter, link->data);
+	converter->waits.writer.now = converter->now;
+	found_waits_settle(converter, is_final);
 	sample_writer_release(converter->writer, UINT64_MAX);
 	if (converter->heap)
 		heap_settle(converter->heap, converter->now, is_final);

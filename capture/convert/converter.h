@@ -17,10 +17,10 @@ struct stack_tops;
 struct converter_options {
 	const char *architecture; // of the kernel, as uname gives it
 	uint32_t nr_events;
-	// The last event samples every thread that leaves its CPU, and switches are told. Each wait
-	// becomes one sample with a duration, whose value is nanoseconds. Preemption is not
-	// waiting.
-	bool has_waits;
+	// So many of the last events are of waiting, in nanoseconds: blocked time, whose samples
+	// are taken as threads leave their CPUs; then runnable time; then wakers. See
+	// waits/waits.h.
+	uint32_t nr_wait_events;
 	uint64_t start_time;	 // the source's start on the records' clock; 0: the first sample
 	bool jit_clock_differs;	 // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
 	bool sees_whole_machine; // and every BPF program that is loaded is announced
@@ -64,12 +64,14 @@ void converter_forget_modules(struct converter *converter);
 /** Takes the text of /proc/kallsyms in place of any earlier one, and keeps a reference. */
 void converter_set_kallsyms(struct converter *converter, GBytes *text);
 
-/**
- * Says that a thread has been blocked since the start or the last settling, for the event of waits.
- * @stack is its memory from @sp upwards. What is unknown may be 0.
- */
-void converter_add_waiting_thread(struct converter *converter, int32_t pid, int32_t tid,
-				  uint64_t pc, uint64_t sp, const void *stack, size_t stack_size);
+struct waiting_thread {
+	const struct open_wait *wait;
+	const char *kernel_stack; // as /proc/PID/stack has it
+	struct cursor stack;	  // from the stack pointer up
+};
+
+/** If its wait has no start, it has been blocked since the recording's, or the last settling. */
+void converter_add_waiting_thread(struct converter *converter, const struct waiting_thread *found);
 
 // The records.
 

@@ -132,7 +132,8 @@ static void on_heap(struct converter *converter, struct task_event *event)
 			gaps_lose(&converter->gaps, 1, 0, NUMBER_UNKNOWN, converter->now);
 }
 
-static void on_sample(struct converter *converter, struct task_event *event)
+/** Completes the trace of an event that has a sample, and returns its thread. */
+static struct live_thread *follow_sample(struct converter *converter, struct task_event *event)
 {
 	struct raw_sample *sample = &event->sample;
 	if (!converter->output.start_time)
@@ -140,15 +141,55 @@ static void on_sample(struct converter *converter, struct task_event *event)
 	struct live_thread *thread = trace_sample(converter, event);
 	if (converter->stack_tops && sample->has_copy && !cursor_at_end(&sample->copy.stack))
 		stack_tops_learn(converter->stack_tops, event->tid, &converter->trace.top);
+	return thread;
+}
+
+/** Unwinding changes the registers, so this comes first. */
+static struct wait_site site_of(struct converter *converter, const struct task_event *event)
+{
+	return (struct wait_site){ &converter->trace,
+				   event->sample.has_copy
+					   ? waits_first_argument(&event->sample.copy)
+					   : 0,
+				   event->time, event->cpu };
+}
+
+static void on_sample(struct converter *converter, struct task_event *event)
+{
+	const struct raw_sample *sample = &event->sample;
+	struct wait_site site = site_of(converter, event);
+	struct live_thread *thread = follow_sample(converter, event);
 	waits_note_running(thread);
 	for (unsigned i = 0; i < sample->nr_values; i++) {
 		uint32_t series = series_of(converter, sample->values[i].event);
-		if (series && sample->values[i].event == converter->wait_event)
-			waits_begin(thread, &converter->trace, event->time, event->cpu);
-		else if (series)
+		if (series && sample->values[i].event == converter->wait_event) {
+			waits_begin(&converter->waits, thread, site);
+		} else if (series) {
+			if (waits_are_recorded(&converter->waits) && sample->is_of_interrupt)
+				waits_mark_own_cost(&converter->waits, site);
 			add_sample(converter, event, thread, series,
 				   MIN(sample->values[i].value, INT64_MAX));
+		}
 	}
+}
+
+static void on_wait(struct converter *converter, struct task_event *event)
+{
+	struct wait_site site = site_of(converter, event);
+	waits_end(&converter->waits, follow_sample(converter, event), &event->wait.facts, site);
+}
+
+static void on_wake(struct converter *converter, struct task_event *event)
+{
+	struct wait_site site = site_of(converter, event);
+	// A thread that has only just exited wakes those that join it.
+	struct live_thread *running =
+		event->tid > 0 ? tasks_find(&converter->tasks, event->tid) : NULL;
+	if (running && running->process->pid != event->pid)
+		running = NULL;
+	if (running)
+		running = follow_sample(converter, event);
+	waits_wake(&converter->waits, running, &event->wait.facts, site);
 }
 
 void dispatch_mapping(struct converter *converter, const struct mapping *mapping,
@@ -176,6 +217,8 @@ static void on_fork(struct converter *converter, const struct fork *fork, struct
 	if (converter->heap)
 		heap_fork(converter->heap, fork);
 	tasks_fork(&converter->tasks, fork, birth);
+	if (waits_are_recorded(&converter->waits) && !converter->provider.list_waits)
+		waits_note_birth(tasks_find(&converter->tasks, fork->tid), fork->time);
 }
 
 static void on_thread_exit(struct converter *converter, const struct fork *exit)
@@ -184,6 +227,7 @@ static void on_thread_exit(struct converter *converter, const struct fork *exit)
 	struct live_thread *thread = tasks_find(&converter->tasks, exit->tid);
 	if (!thread || thread->process->pid != exit->pid)
 		return;
+	wait_part_flush(&converter->waits.writer, thread);
 	if (converter->heap)
 		heap_exit(converter->heap, thread, converter->now);
 	tasks_exit(&converter->tasks, thread, converter->now);
@@ -191,18 +235,20 @@ static void on_thread_exit(struct converter *converter, const struct fork *exit)
 
 static void on_switch(struct converter *converter, const struct task_event *event)
 {
-	if (!converter->waits.series || event->tid <= 0)
+	// A command is not known before its exec, until which it is the recorder's.
+	struct live_thread *thread = tasks_find(&converter->tasks, event->tid);
+	if (!waits_are_recorded(&converter->waits) || !thread)
 		return;
-	struct live_thread *thread = tasks_get(&converter->tasks, event->pid, event->tid);
 	if (event->kind == TASK_SWITCH_IN)
 		waits_switch_in(&converter->waits, thread, event->time);
 	else
-		waits_switch_out(thread, event->kind == TASK_PREEMPTION, event->time, event->cpu);
+		waits_switch_out(&converter->waits, thread, event->kind == TASK_PREEMPTION,
+				 event->time, event->cpu);
 }
 
 static void on_loss(struct converter *converter, const struct task_event *event)
 {
-	if (event->loss.has_switches && converter->waits.series) {
+	if (event->loss.has_switches && waits_are_recorded(&converter->waits)) {
 		uint64_t since = gaps_loss_start(&converter->gaps, event->cpu, converter->now);
 		g_autoptr(GList) threads = tasks_sorted(converter->tasks.threads);
 		for (const GList *link = threads; link; link = link->next)
@@ -220,6 +266,7 @@ void dispatch_turn(struct converter *converter, struct task_event *event, void *
 {
 	struct tasks *tasks = &converter->tasks;
 	uint64_t now = converter->now = MAX(converter->now, event->time);
+	converter->waits.writer.now = now;
 	switch (event->kind) {
 	case TASK_NOTHING:
 		break;
@@ -240,6 +287,9 @@ void dispatch_turn(struct converter *converter, struct task_event *event, void *
 		deferred_give_up(&converter->deferred, event->name.tid, now);
 		if (converter->heap)
 			heap_exec(converter->heap, event->name.pid, now);
+		if (tasks_find(tasks, event->name.tid))
+			wait_part_flush(&converter->waits.writer,
+					tasks_find(tasks, event->name.tid));
 		tasks_exec(tasks, pinned, event->name.text);
 		break;
 	case TASK_NAME:
@@ -259,6 +309,12 @@ void dispatch_turn(struct converter *converter, struct task_event *event, void *
 	case TASK_SWITCH_OUT:
 	case TASK_PREEMPTION:
 		on_switch(converter, event);
+		break;
+	case TASK_WAIT:
+		on_wait(converter, event);
+		break;
+	case TASK_WAKE:
+		on_wake(converter, event);
 		break;
 	case TASK_KERNEL_SYMBOL:
 		kernel_code_announce(converter->kernel, event->symbol.address, event->symbol.size,

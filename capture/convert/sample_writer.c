@@ -1,5 +1,7 @@
 #include "capture/convert/sample_writer.h"
 
+#include "archive/model/waiting.h"
+
 /** A frame or, while its id is 0, an address in JIT code. */
 struct slot {
 	uint64_t address;
@@ -18,6 +20,10 @@ struct shortcut {
 };
 
 #define SHORTCUT_BITS 14
+
+static const char *const mark_names[] = { [MARK_THROTTLED] = FRAME_NAME_THROTTLED,
+					  [MARK_NEW_THREAD] = FRAME_NAME_NEW_THREAD,
+					  [MARK_OWN_COST] = FRAME_NAME_OWN_COST };
 
 struct held_sample {
 	struct sample sample;
@@ -64,10 +70,10 @@ static uint32_t add_mark(const struct sample_writer *writer, enum frame_kind kin
 	return profile_add_frame(writer->output->profile, &(struct frame){ .kind = kind });
 }
 
-static uint32_t add_gap(const struct sample_writer *writer)
+static uint32_t add_words(const struct sample_writer *writer, const char *words)
 {
 	struct profile *profile = writer->output->profile;
-	struct function function = { profile_add_string(profile, "[missing frames]") };
+	struct function function = { profile_add_string(profile, words) };
 	struct location location = { profile_add_function(profile, &function) };
 	struct frame frame = { .kind = FRAME_NAMED,
 			       .location = profile_add_location(profile, &location) };
@@ -151,7 +157,9 @@ static bool fill_slots(struct sample_writer *writer, const struct live_process *
 						   time);
 			slot->frame = callee.frame;
 		} else if (entry->realm == REALM_GAP) {
-			slot->frame = add_gap(writer);
+			slot->frame = add_words(writer, "[missing frames]");
+		} else if (entry->realm == REALM_MARK) {
+			slot->frame = add_words(writer, mark_names[entry->address]);
 		} else {
 			slot->frame = add_mark(writer, FRAME_UNKNOWN);
 		}

@@ -7,7 +7,7 @@
 #include "capture/convert/heap.h"
 #include "capture/convert/record_queue.h"
 #include "capture/convert/recovery.h"
-#include "capture/convert/waits.h"
+#include "capture/convert/waits/waits.h"
 
 struct converter {
 	struct provider provider;
@@ -15,8 +15,8 @@ struct converter {
 	struct output output;
 	struct converter_counts counts;
 
-	uint32_t *series; // by event
-	uint32_t nr_events, wait_event;
+	uint32_t *series;		// by event
+	uint32_t nr_events, wait_event; // the latter is the first of those of waiting, or NO_EVENT
 	struct record_queue queue;
 	uint64_t now;	     // the time of the newest record converted
 	uint64_t total_lost; // according to losses that are totals

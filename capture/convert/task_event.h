@@ -19,6 +19,8 @@ enum task_event_kind {
 	TASK_SWITCH_IN,
 	TASK_SWITCH_OUT,
 	TASK_PREEMPTION,
+	TASK_WAIT, // the thread is back from one, and no switches are told
+	TASK_WAKE,
 	TASK_KERNEL_SYMBOL,
 	TASK_LOSS,
 	TASK_THROTTLE,
@@ -58,6 +60,7 @@ struct raw_sample {
 	const struct event_value *values;
 	unsigned nr_values;
 	bool has_leaf, has_copy;
+	bool is_of_interrupt;	 // of a clock or a counter, and not of something that the code did
 	struct trace_entry leaf; // where it happened, which may be a moment before the rest
 	struct cursor
 		chain; // 64-bit addresses, innermost first. 0, or one in the last page, ends it.
@@ -67,6 +70,17 @@ struct raw_sample {
 	bool is_blocked; // it was read from outside just now, and the thread is not running
 };
 
+/** A source that tells switches gives no times with a wake-up. */
+struct wait_facts {
+	uint64_t since, woken, until;
+	uint64_t blocked, runnable; // the time that each part stands for; 0 if it is left out
+
+	// Of a wake-up.
+	int32_t woken_tid;
+	bool is_in_interrupt; // a hard one, for certain
+	char waker_name[16];  // or ""
+};
+
 /** Strings and cursors point into the record. */
 struct task_event {
 	enum task_event_kind kind;
@@ -74,6 +88,10 @@ struct task_event {
 	uint64_t time;	       // or 0
 	union {
 		struct raw_sample sample;
+		struct {
+			struct raw_sample sample; // the same
+			struct wait_facts facts;
+		} wait; // of a wake-up too
 		struct {
 			uint64_t cookie;
 			struct cursor chain;

@@ -34,7 +34,7 @@ static void free_thread(struct tasks *tasks, struct live_thread *thread)
 	g_queue_unlink(&thread->process->threads, &thread->process_link);
 	if (thread->has_exited)
 		g_queue_unlink(&tasks->exited, &thread->exited_link);
-	g_free(thread->wait.trace.entries);
+	wait_clear(&thread->wait);
 	g_free(thread->name);
 	g_free(thread);
 }

@@ -3,6 +3,7 @@
 
 #include "capture/convert/moved_code.h"
 #include "capture/convert/task_event.h"
+#include "capture/convert/waits/wait.h"
 #include "capture/runtimes/jit/jit_code.h"
 #include "capture/unwind/code_file.h"
 #include "capture/unwind/runtime_host.h"
@@ -43,17 +44,6 @@ struct live_process {
 	uint64_t surveyed_version; // of its space, when runtimes were last looked for
 	GQueue threads;
 	struct cached_id row;
-};
-
-/** A thread that is off its CPU. */
-struct wait {
-	bool is_open;
-	bool has_left;	  // the switch itself has been seen, and not only its sample
-	bool is_counted;  // a part of it is in this profile already
-	bool lacks_stack; // records were lost, so it may be another wait than the one that began
-	int32_t cpu;
-	uint64_t since;
-	struct trace trace; // owns its entries
 };
 
 struct live_thread {

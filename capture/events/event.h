@@ -66,6 +66,9 @@ struct kernel_event *kernel_event_new_tracker(void);
 /** Whether it is one of the scheduler's tracepoints, which may fire in one task for another. */
 bool kernel_event_is_of_scheduler(const struct kernel_event *event);
 
+/** Where the samples of a tracepoint have the field @name, or 0 if they have none. */
+uint32_t kernel_event_field_offset(const struct kernel_event *event, const char *name);
+
 /** Whether it measures CPU time. Counted rather than sampled, a clock cannot tell modes apart. */
 bool kernel_event_is_clock(const struct kernel_event *event);
 

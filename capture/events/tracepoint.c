@@ -57,6 +57,16 @@ enum lookup tracepoint_lookup(struct kernel_event *event, const char *name, GErr
 	return LOOKUP_FOUND;
 }
 
+uint32_t kernel_event_field_offset(const struct kernel_event *event, const char *name)
+{
+	g_autofree char *folder = g_strdelimit(g_strdup(event->tracepoint), ":", '/');
+	AUTO_CLOSE int dir = open_tracepoints();
+	g_autofree char *format = dir < 0 ? NULL : sysfs_read(dir, "%s/format", folder);
+	g_autofree char *key = g_strdup_printf(" %s;\toffset:", name);
+	const char *field = format ? strstr(format, key) : NULL;
+	return field ? g_ascii_strtoull(field + strlen(key), NULL, 10) : 0;
+}
+
 void tracepoint_list(GPtrArray *catalog)
 {
 	AUTO_CLOSE int dir = open_tracepoints();

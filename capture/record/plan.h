@@ -7,7 +7,7 @@
 
 struct planned_event {
 	struct kernel_event *event;
-	bool is_wait;		    // the last one is, for --off-cpu
+	const char *wait_name;	    // of the last ones, for --off-cpu; else NULL
 	uint64_t frequency, period; // one of them is 0
 	uint32_t flags;		    // SERIES_EXACT, SERIES_NO_KERNEL and SERIES_NO_USER
 };
@@ -17,8 +17,10 @@ struct plan {
 	const struct architecture *architecture; // NULL if stacks cannot be unwound here
 	uint32_t stack_size;			 // 0 if no stacks are copied
 
-	const char *sampler;   // its name
-	GArray *events;	       // of struct planned_event
+	const char *sampler; // its name
+	GArray *events;	     // of struct planned_event
+	unsigned nr_wait_events;
+	bool has_whole_waits;  // the sampler tells of those, and not of switches
 	GPtrArray *remarks;    // caveats, as text
 	GPtrArray *own_events; // the kernel_events that are not the options'
 };
@@ -37,7 +39,7 @@ static inline struct planned_event *plan_event(const struct plan *plan, unsigned
 /** Whether its own count is what its samples should add up to. A clock's is the CPU time. */
 static inline bool planned_event_is_counted(const struct planned_event *planned)
 {
-	return !planned->is_wait && !kernel_event_is_clock(planned->event);
+	return !planned->wait_name && !kernel_event_is_clock(planned->event);
 }
 
 /** @text must last. */

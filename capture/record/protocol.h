@@ -70,7 +70,8 @@ enum request_kind {
 	REQUEST_OPEN_THREADS,	// pid; tid, or 0 for all: a file of struct thread_stat
 	REQUEST_OPEN_SYSTEM,	// path: a file of the kernel's, or one that the user named
 	REQUEST_DESCRIBE,	// pid: gives name, cgroup and arguments as text, each with a NUL
-	REQUEST_WAITING_STACK,	// pid, tid: gives the stack as text
+	REQUEST_WAITING_THREAD, // pid, tid: gives a struct open_wait and the kernel's stack as text
+	REQUEST_OPEN_WAITS,	// a file of struct open_wait
 	REQUEST_READ_MEMORY,	// pid, start, size: gives the bytes as text
 	REQUEST_HOLD_VIEW,	// view
 	REQUEST_RELEASE_VIEW,	// view
@@ -101,7 +102,6 @@ struct reply {
 	bool view_is_guess;
 	uint32_t namespace_pid;
 	int64_t start_time; // of the process, since boot
-	uint64_t pc, sp;
 	uint64_t limit;
 	uint32_t number;
 	uint32_t size; // of the text

@@ -37,8 +37,8 @@ struct record_options {
 	uint32_t frequency;
 	uint64_t period; // instead of a frequency
 	enum call_graph call_graph;
-	uint32_t stack_size; // bytes to copy with each sample
-	bool off_cpu;
+	uint32_t stack_size;  // bytes to copy with each sample
+	bool off_cpu, wakers; // the second needs the first
 	uint64_t heap_period; // bytes allocated for each sample, on average; 0 for no such samples
 	enum own_cgroup own_cgroup;
 	uint64_t buffer_size; // of each CPU's ring

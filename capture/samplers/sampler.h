@@ -82,6 +82,10 @@ struct sampler_type {
 	/** Fills in the zeroed @counts as far as it can. From any thread. */
 	void (*count)(const struct sampler *sampler, struct sampler_counts *counts);
 
+	// For a plan that has whole waits. From the broker's thread.
+	GArray *(*list_waits)(const struct sampler *sampler);		   // of struct open_wait
+	uint64_t (*waits_since)(const struct sampler *sampler, pid_t tid); // 0 if it runs
+
 	/** Drains follow until nothing is left. */
 	void (*stop)(struct sampler *sampler);
 

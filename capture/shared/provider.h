@@ -5,6 +5,7 @@
 
 #include "archive/model/profile.h"
 #include "capture/shared/mapping.h"
+#include "capture/shared/open_wait.h"
 
 /** A running process. */
 typedef struct process_state {
@@ -122,8 +123,18 @@ struct provider {
 	/** Fills in @state, whose arrays are empty if the process has gone. */
 	void (*read_process)(void *user, int32_t pid, struct process_state *state);
 
-	/** The answer is to call converter_add_waiting_thread(), if the thread is blocked. */
-	void (*read_waiting_thread)(void *user, int32_t pid, int32_t tid);
+	/** Returns a struct open_wait for each. Only a source that tells whole waits has this. */
+	GArray *(*list_waits)(void *user);
+
+	/**
+	 * The answer is to call converter_add_waiting_thread(), if the thread is in that @wait
+	 * still. Of one that was not listed only the IDs are known, and then any wait will do.
+	 */
+	void (*read_waiting_thread)(void *user, const struct open_wait *wait);
+
+	/** Gives the readings that enclose a stretch of time. False if they do not differ. */
+	bool (*read_quota)(void *user, int32_t pid, uint64_t since, uint64_t until,
+			   struct quota_reading *before, struct quota_reading *after);
 };
 
 /** Without a clock, whatever is read now is later than every record. */

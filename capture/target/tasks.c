@@ -88,6 +88,13 @@ static GArray *list_numbered(const char *path)
 	return ids;
 }
 
+bool task_ids_are_global(void)
+{
+	// The kernel gives its first namespaces fixed numbers.
+	g_autofree char *name = g_file_read_link("/proc/self/ns/pid", NULL);
+	return !name || g_str_equal(name, "pid:[4026531836]");
+}
+
 GArray *tasks_list_processes(void)
 {
 	return list_numbered("/proc");

@@ -35,6 +35,9 @@ pid_t task_find_process(pid_t tid, GError **error);
 /** A thread of @pid that has not exited, the main one if possible, or 0. */
 pid_t task_find_live_thread(pid_t pid);
 
+/** Whether this process is in the first PID namespace, whose IDs the kernel uses itself. */
+bool task_ids_are_global(void);
+
 GArray *tasks_list_processes(void);
 
 /** Empty if the process has gone. It may hold a main thread that has exited. */

@@ -10,7 +10,8 @@ struct architecture {
 	uint8_t word_size;
 	uint8_t nr_registers;
 	uint8_t pc, sp, fp;
-	uint8_t link; // where a call leaves its return address; NO_REGISTER: the stack
+	uint8_t link;		// where a call leaves its return address; NO_REGISTER: the stack
+	uint8_t first_argument; // of a system call
 	bool signs_return_addresses; // in their upper bits
 	uint8_t nr_sampled;
 	uint8_t sampled[MAX_REGISTERS]; // by bit of sample_regs_user

@@ -192,6 +192,30 @@ static void try_frame_pointer(struct walk *walk, enum fit least, struct contest 
 		enter(contest, &move);
 }
 
+/**
+ * Of a thread that is read from outside, the frame pointer is not known. The prologue tells the
+ * size of a fixed frame. In one that has grown, the record is the first that is proven to be its
+ * own.
+ */
+static void try_without_frame_pointer(struct walk *walk, struct contest *contest)
+{
+	struct machine_state *state = walk->state;
+	const struct architecture *architecture = walk->architecture;
+	uint64_t fp, sp = state->registers[architecture->sp];
+	if (contest->is_settled || machine_get(state, architecture->fp, &fp))
+		return;
+	try_method(walk, GUESS_BY_FRAME_SIZE, contest);
+	if (contest->best.fit != FIT_WRONG)
+		return;
+	uint64_t known = state->known, end = state->stack_address + cursor_left(&state->stack);
+	for (fp = sp; !contest->is_settled && fp + 2 * (uint64_t)architecture->word_size <= end;
+	     fp += architecture->word_size) {
+		machine_set(state, architecture->fp, fp);
+		try_frame_pointer(walk, FIT_PROVEN, contest);
+	}
+	state->known = known;
+}
+
 static enum step conclude(struct walk *walk, const struct contest *contest, struct move *move)
 {
 	if (contest->best.fit == FIT_WRONG && !(contest->is_sure && contest->best.pc))
@@ -272,6 +296,7 @@ enum step caller_guess(struct walk *walk, struct move *move)
 	else if (walk->interrupted && plan_blindly(walk, move))
 		return STEP_TAKEN;
 	try_frame_pointer(walk, FIT_UNKNOWN, &contest);
+	try_without_frame_pointer(walk, &contest);
 	return conclude(walk, &contest, move);
 }
 
@@ -297,5 +322,6 @@ enum step caller_mend(struct walk *walk, enum step result, bool has_frame_record
 	struct contest contest = { has_move ? move : NULL };
 	try_instructions(walk, &contest);
 	try_frame_pointer(walk, has_frame_record ? FIT_UNKNOWN : FIT_PROVEN, &contest);
+	try_without_frame_pointer(walk, &contest);
 	return conclude(walk, &contest, move);
 }

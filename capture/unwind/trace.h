@@ -13,6 +13,14 @@ enum address_realm {
 	REALM_FOREIGN, // a guest or a hypervisor
 	REALM_GAP,     // no address: frames are missing here, and the root says so too
 	REALM_NAMED,   // the address is a place among its process's named frames
+	REALM_MARK,    // the address is an enum trace_mark
+};
+
+/** A frame that stands for no code. */
+enum trace_mark {
+	MARK_THROTTLED,
+	MARK_NEW_THREAD,
+	MARK_OWN_COST,
 };
 
 struct trace_entry {

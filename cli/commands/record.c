@@ -23,6 +23,7 @@ enum {
 	OPTION_SAMPLER,
 	OPTION_STACK_SIZE,
 	OPTION_OFF_CPU,
+	OPTION_WAKERS,
 	OPTION_HEAP,
 	OPTION_OWN_CGROUP,
 	OPTION_BUFFER_SIZE,
@@ -59,6 +60,8 @@ static const struct argp_option option_table[] = {
 	{ "stack-size", OPTION_STACK_SIZE, "SIZE", 0,
 	  "How much stack to unwind with dwarf, up to 64K (default: 32K)" },
 	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Also record where threads wait, and for how long" },
+	{ "wakers", OPTION_WAKERS, NULL, 0,
+	  "Also record which code ends each wait; implies --off-cpu" },
 	{ "heap", OPTION_HEAP, "BYTES", OPTION_ARG_OPTIONAL,
 	  "Also record who allocates memory and who keeps it, with a sample every BYTES on average "
 	  "(default: 512K)" },
@@ -236,6 +239,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case OPTION_OWN_CGROUP:
 		options->own_cgroup =
 			argument_choice(state, text, own_cgroups, G_N_ELEMENTS(own_cgroups));
+		break;
+	case OPTION_WAKERS:
+		options->wakers = options->off_cpu = true;
 		break;
 	case OPTION_OFF_CPU:
 		options->off_cpu = true;

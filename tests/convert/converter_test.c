@@ -92,7 +92,7 @@ static void set_up(struct bench *bench, const void *unused)
 		.architecture = "x86_64",
 		.nr_events = 2,
 		.start_time = START,
-		.has_waits = true,
+		.nr_wait_events = 1,
 		.provider = { bench, pin_file, unpin_file, add_object, open_file,
 			      .pin_process = pin_process, .unpin_process = unpin_process,
 			      .open_jit_file = open_jit_file },

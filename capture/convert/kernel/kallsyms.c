@@ -259,6 +259,25 @@ uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name)
 	return 0;
 }
 
+uint64_t kallsyms_start(const struct kallsyms *kallsyms, const char *name, uint64_t size)
+{
+	size_t length = strlen(name), nr_found = 0;
+	uint64_t start = 0;
+	for (size_t i = 0; kallsyms && i < kallsyms->nr_entries; i++) {
+		const char *text = kallsyms->text + kallsyms->entries[i].name;
+		if (length > (size_t)(kallsyms->end - text) || memcmp(text, name, length) != 0)
+			continue;
+		struct kernel_symbol symbol = symbol_of(kallsyms, &kallsyms->entries[i]);
+		if (symbol.name_size != length)
+			continue;
+		start = symbol.address;
+		nr_found++;
+		if (kallsyms_find(kallsyms, start, &symbol) && symbol.size == size)
+			return start;
+	}
+	return nr_found == 1 ? start : 0;
+}
+
 uint64_t kallsyms_fingerprint(const struct kallsyms *kallsyms, uint64_t base)
 {
 	uint64_t hash = 0;

@@ -32,5 +32,9 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 /** The address of the kernel's own symbol @name, or 0. */
 uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name);
 
+/** The start of the symbol @name, a module's too. Among several, that of @size. 0 if there is none.
+ */
+uint64_t kallsyms_start(const struct kallsyms *kallsyms, const char *name, uint64_t size);
+
 /** A hash of where the symbols lie from @base, which tells one kernel from another. */
 uint64_t kallsyms_fingerprint(const struct kallsyms *kallsyms, uint64_t base);

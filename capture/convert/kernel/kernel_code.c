@@ -29,6 +29,7 @@ struct kernel_code {
 	uint64_t listed_at;  // when the running kernel gave kallsyms, or 0
 	GHashTable *extents; // by a generated symbol's name and address: how far it surely reaches
 	uint64_t time;	     // of the sample at hand
+	GHashTable *starts;  // by name and size, as far as they have been asked for; or NULL
 
 	struct code_file *image;
 	uint64_t start, size; // a size of 0 leaves the range to kallsyms
@@ -78,6 +79,7 @@ struct kernel_code *kernel_code_new(const struct provider *provider, const struc
 
 void kernel_code_free(struct kernel_code *kernel)
 {
+	g_clear_pointer(&kernel->starts, g_hash_table_unref);
 	kallsyms_free(kernel->kallsyms);
 	range_map_unref(kernel->parts);
 	code_file_unref(kernel->image);
@@ -90,6 +92,7 @@ void kernel_code_free(struct kernel_code *kernel)
 
 void kernel_code_set_kallsyms(struct kernel_code *kernel, GBytes *text)
 {
+	g_clear_pointer(&kernel->starts, g_hash_table_unref);
 	kallsyms_free(kernel->kallsyms);
 	kernel->listed_at = kernel->provider->now ? provider_now(kernel->provider) : 0;
 	kernel->kallsyms = kallsyms_parse(text);
@@ -185,6 +188,27 @@ static bool find_symbol(const struct kernel_code *kernel, uint64_t address,
 	symbol->address += kernel->slide;
 	// Modules and generated code do not move with the kernel from one boot to the next.
 	return !(symbol->module_size && kernel->slide);
+}
+
+bool kernel_code_symbol(struct kernel_code *kernel, uint64_t address, struct kernel_symbol *symbol)
+{
+	if (!kernel->is_located)
+		locate(kernel);
+	return find_symbol(kernel, address, symbol);
+}
+
+uint64_t kernel_code_address(struct kernel_code *kernel, const char *name, uint64_t size)
+{
+	if (!kernel->starts)
+		kernel->starts = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	g_autofree char *key = g_strdup_printf("%s/%u", name, (unsigned)size);
+	uint64_t *start = g_hash_table_lookup(kernel->starts, key);
+	if (!start) {
+		start = g_new(uint64_t, 1);
+		*start = kallsyms_start(kernel->kallsyms, name, size);
+		g_hash_table_insert(kernel->starts, g_steal_pointer(&key), start);
+	}
+	return *start;
 }
 
 /** Where an address is. */

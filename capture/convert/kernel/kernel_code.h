@@ -2,6 +2,7 @@
 // at run time, such as a BPF program. Only offsets and sampled symbols reach the profile.
 #pragma once
 
+#include "capture/convert/kernel/kallsyms.h"
 #include "capture/unwind/code_file.h"
 
 struct kernel_code;
@@ -24,6 +25,12 @@ void kernel_code_forget_modules(struct kernel_code *kernel);
 /** For a TASK_KERNEL_SYMBOL. A NULL @name says that the code has gone. */
 void kernel_code_announce(struct kernel_code *kernel, uint64_t address, uint64_t size,
 			  const char *name);
+
+/** Finds the function that holds @address. */
+bool kernel_code_symbol(struct kernel_code *kernel, uint64_t address, struct kernel_symbol *symbol);
+
+/** As kallsyms_start(), in the running kernel. */
+uint64_t kernel_code_address(struct kernel_code *kernel, const char *name, uint64_t size);
 
 struct kernel_frame {
 	uint32_t frame;

@@ -3,6 +3,10 @@
 #include "base/hash.h"
 #include "capture/convert/perf/meaning.h"
 
+// Among the fields that every tracepoint has.
+#define TRACE_FLAGS_OFFSET 2
+#define TRACE_FLAGS_OF_INTERRUPTS 0x48 // hard ones, and NMI
+
 struct known_attr {
 	struct perf_event_attr attr;
 	uint32_t event;
@@ -67,6 +71,18 @@ static struct cursor bytes_of(const struct perf_decoder *decoder, const void *da
 	return in;
 }
 
+static void read_wake(const struct perf_decoder *decoder, const struct sample_record *sample,
+		      struct task_event *out)
+{
+	struct cursor flags = cursor_slice(&sample->raw, TRACE_FLAGS_OFFSET, 1);
+	struct cursor tid = cursor_slice(&sample->raw, decoder->woken_tid_offset, 4);
+	out->kind = TASK_WAKE;
+	out->wait.facts = (struct wait_facts){
+		.woken_tid = (int32_t)cursor_u32(&tid),
+		.is_in_interrupt = cursor_u8(&flags) & TRACE_FLAGS_OF_INTERRUPTS,
+	};
+}
+
 static void decode(struct decoder *base, const struct packed_record *packed, struct task_event *out,
 		   struct trace *trace)
 {
@@ -90,6 +106,8 @@ static void decode(struct decoder *base, const struct packed_record *packed, str
 		meaning_of_sample(&sample, &known->attr, decoder->architectures, &out->sample,
 				  trace);
 		read_values(decoder, known, &sample, &out->sample);
+		if (decoder->woken_tid_offset && known->event == decoder->wake_event)
+			read_wake(decoder, &sample, out);
 	}
 	decoder->malformed += !ok;
 }

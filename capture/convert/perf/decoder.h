@@ -13,6 +13,8 @@ typedef struct perf_decoder {
 	struct decoder *front; // if set, has the records' turns, and passes them on to the base
 	bool big_endian;
 	bool loses_mappings; // a PERF_RECORD_LOST may stand for records of mappings and processes
+	// If the offset is not 0, this event is sched_waking, which has the thread's ID there.
+	uint32_t wake_event, woken_tid_offset;
 	uint64_t unknown, malformed; // records skipped
 
 	// Private.

@@ -61,6 +61,9 @@ void meaning_of_sample(const struct sample_record *sample, const struct perf_eve
 		       struct trace *trace)
 {
 	out->has_leaf = sample->has_ip;
+	out->is_of_interrupt =
+		attr->type != PERF_TYPE_TRACEPOINT &&
+		(attr->type != PERF_TYPE_SOFTWARE || attr->config <= PERF_COUNT_SW_TASK_CLOCK);
 	out->leaf = (struct trace_entry){ sample->ip, realm_of_mode(sample->cpu_mode) };
 	out->chain = sample->chain;
 	out->is_blocked = false;

@@ -143,7 +143,7 @@ bool sample_record_decode(const struct record *record, const struct perf_event_a
 	uint64_t fields = attr->sample_type;
 	struct cursor empty = cursor_take(&in, 0);
 	sample->readings = sample->chain = sample->registers = empty;
-	sample->stack = sample->stack_field = empty;
+	sample->stack = sample->stack_field = sample->raw = empty;
 
 	sample->cpu_mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	sample->has_ip = fields & PERF_SAMPLE_IP;
@@ -158,7 +158,7 @@ bool sample_record_decode(const struct record *record, const struct perf_event_a
 	if (fields & PERF_SAMPLE_CALLCHAIN)
 		sample->chain = take_array(&in, cursor_u64(&in), WORD);
 	if (fields & PERF_SAMPLE_RAW)
-		cursor_bytes(&in, cursor_u32(&in));
+		sample->raw = cursor_take(&in, cursor_u32(&in));
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(&in, attr->branch_sample_type);
 	sample->register_abi = read_if(&in, fields & PERF_SAMPLE_REGS_USER);

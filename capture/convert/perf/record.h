@@ -37,6 +37,7 @@ struct sample_record {
 	uint64_t ip, period;
 	struct cursor readings; // see sample_next_reading()
 	struct cursor chain;	// of 64-bit addresses and PERF_CONTEXT_* marks, innermost first
+	struct cursor raw;	// a tracepoint's fields
 	uint64_t register_abi;
 	struct cursor registers;   // one of 64 bits for each bit of attr.sample_regs_user
 	struct cursor stack;	   // the valid part of the copy

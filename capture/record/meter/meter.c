@@ -197,7 +197,7 @@ static void take_reading(struct meter *meter)
 	struct totals now = read_totals(meter);
 	struct growth growth = find_growth(meter, &now);
 	for (uint32_t event = 0; event < meter->plan->events->len; event++)
-		if (!plan_event(meter->plan, event)->is_wait)
+		if (!plan_event(meter->plan, event)->wait_name)
 			add_growth(meter, event, &now, &growth);
 	meter->reading->time = now.time;
 	meter->reading->precision = find_precision(meter);

@@ -8,6 +8,7 @@
 
 #include "base/os/file.h"
 #include "capture/record/supervisor/routes.h"
+#include "capture/record/supervisor/waiting.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -169,30 +170,6 @@ static int open_threads(struct broker *broker, const struct request *request)
 	return fd_steal(&fd);
 }
 
-/** Copies what a sample would hold, had the thread blocked while we watched. */
-static bool read_waiting_stack(struct broker *broker, const struct request *request,
-			       struct reply *reply)
-{
-	const struct plan *plan = broker->sampler->plan;
-	if (!plan->options->off_cpu || !roster_has(broker->roster, request->pid))
-		return false;
-	// The line ends with the stack pointer and the program counter, or is "running".
-	g_autofree char *name = g_strdup_printf("task/%d/syscall", request->tid);
-	g_autofree char *line = task_read(request->pid, name, NULL);
-	g_auto(GStrv) words = g_strsplit(line ? line : "", " ", -1);
-	unsigned nr_words = g_strv_length(words);
-	if (nr_words < 3)
-		return false;
-	reply->sp = g_ascii_strtoull(words[nr_words - 2], NULL, 16);
-	reply->pc = g_ascii_strtoull(words[nr_words - 1], NULL, 16);
-	struct iovec ours = { reply->text, plan->stack_size };
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's
-	struct iovec theirs = { (void *)(uintptr_t)reply->sp, plan->stack_size };
-	ssize_t size = process_vm_readv(request->tid, &ours, 1, &theirs, 1, 0);
-	reply->size = MAX(size, 0);
-	return true;
-}
-
 static bool read_memory(struct broker *broker, const struct request *request, struct reply *reply)
 {
 	if (!roster_has(broker->roster, request->pid))
@@ -219,6 +196,8 @@ static int open_requested(struct broker *broker, const struct request *request, 
 		return open_of_process(broker, request->pid, "mem");
 	case REQUEST_OPEN_THREADS:
 		return open_threads(broker, request);
+	case REQUEST_OPEN_WAITS:
+		return waiting_open_list(broker->sampler);
 	case REQUEST_OPEN_SYSTEM:
 		return open_system(broker->shelf.options, request->path);
 	default:
@@ -252,8 +231,10 @@ static int answer(struct broker *broker, const struct request *request, struct r
 	case REQUEST_DESCRIBE:
 		reply->error = roster_describe(broker->roster, request->pid, reply) ? 0 : ESRCH;
 		break;
-	case REQUEST_WAITING_STACK:
-		reply->error = read_waiting_stack(broker, request, reply) ? 0 : ESRCH;
+	case REQUEST_WAITING_THREAD:
+		if (!roster_has(broker->roster, request->pid) ||
+		    !waiting_describe(broker->sampler, request, reply))
+			reply->error = ESRCH;
 		break;
 	case REQUEST_READ_MEMORY:
 		reply->error = read_memory(broker, request, reply) ? 0 : ESRCH;

@@ -185,6 +185,11 @@ void pinner_announce(struct pinner *pinner, pid_t pid)
 		queue(pinner, (struct chore){ CHORE_MEET, .notice.pid = pid });
 }
 
+bool pinner_knows(struct pinner *pinner, pid_t pid)
+{
+	return roster_has(pinner->roster, pid);
+}
+
 void pinner_forward(struct pinner *pinner, const struct notice *notice)
 {
 	queue(pinner, (struct chore){ CHORE_FORWARD, .notice = *notice });

@@ -21,6 +21,9 @@ void pinner_commit(struct pinner *pinner);
 /** Says that @pid has a sample, and so belongs to the target. */
 void pinner_announce(struct pinner *pinner, pid_t pid);
 
+/** Whether @pid is known to belong to the target. */
+bool pinner_knows(struct pinner *pinner, pid_t pid);
+
 /** Sends @notice once all that was queued before it has been acted on. */
 void pinner_forward(struct pinner *pinner, const struct notice *notice);
 

@@ -3,6 +3,7 @@
 #include "base/os/file.h"
 #include "capture/record/worker/former_text.h"
 #include "capture/record/worker/maps.h"
+#include "capture/record/worker/waiting.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -219,26 +220,14 @@ void answers_adopt_process(struct answers *answers, pid_t pid)
 				      &g_array_index(state.mappings, struct mapping, i));
 }
 
-static void read_waiting_thread(void *user, int32_t pid, int32_t tid)
-{
-	const struct answers *answers = user;
-	g_autoptr(GArray) threads = read_threads(answers->requests, pid, tid);
-	if (!threads->len ||
-	    !strchr("SDTt", g_array_index(threads, struct thread_stat, 0).stat.state))
-		return;
-	g_autofree struct reply *reply = NULL;
-	requests_ask(answers->requests, &(struct request){ REQUEST_WAITING_STACK, pid, tid }, NULL,
-		     &reply);
-	converter_add_waiting_thread(answers->converter, pid, tid, reply->pc, reply->sp,
-				     reply->text, reply->size);
-}
-
 void answers_adopt_waits(struct answers *answers, pid_t pid)
 {
 	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0);
-	for (unsigned i = 0; i < threads->len; i++)
-		read_waiting_thread(answers, pid,
-				    g_array_index(threads, struct thread_stat, i).tid);
+	for (unsigned i = 0; i < threads->len; i++) {
+		const struct thread_stat *thread = &g_array_index(threads, struct thread_stat, i);
+		if (strchr("SDTt", thread->stat.state))
+			waiting_read_thread(answers, &(struct open_wait){ pid, thread->tid });
+	}
 }
 
 struct provider answers_provider(struct answers *answers)
@@ -260,5 +249,6 @@ struct provider answers_provider(struct answers *answers)
 				  .tell = tell,
 				  .now = now,
 				  .read_process = read_process,
-				  .read_waiting_thread = read_waiting_thread };
+				  .read_waiting_thread = waiting_read_thread,
+				  .read_quota = waiting_read_quota };
 }

@@ -4,12 +4,14 @@
 #include "capture/convert/converter.h"
 #include "capture/record/worker/catalog.h"
 #include "capture/record/worker/kernel_watch.h"
+#include "capture/record/worker/quotas.h"
 #include "capture/record/worker/store.h"
 
 struct answers {
 	struct requests *requests;
 	struct feedback *feedback;
 	struct catalog *catalog;
+	struct quotas *quotas;
 	struct store *store;
 	struct volume *volume; // that the converter's present profile goes to
 	struct converter *converter;

@@ -89,7 +89,7 @@ static uint32_t add_series(const struct plan *plan, const struct planned_event *
 			   struct profile *profile, uint32_t source)
 {
 	const struct kernel_event *event = planned->event;
-	bool is_wait = planned->is_wait;
+	bool is_wait = planned->wait_name;
 	struct series row = {
 		.source = source,
 		.shape = plan->options->call_graph == CALL_GRAPH_NONE ? SHAPE_FLAT : SHAPE_STACKS,
@@ -98,7 +98,7 @@ static uint32_t add_series(const struct plan *plan, const struct planned_event *
 		.period = is_wait ? 0 : planned->period,
 		.nr_values = 1,
 	};
-	row.name = profile_add_string(profile, is_wait ? "off-cpu" : event->name);
+	row.name = profile_add_string(profile, planned->wait_name ?: event->name);
 	row.config = profile_add_string(profile, event->config);
 	row.attributes = add_labels(profile, event->attributes);
 	// Values are never scaled, so a unit that needs a scale does not apply to them.

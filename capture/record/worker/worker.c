@@ -10,6 +10,7 @@
 #include "capture/kernel/features.h"
 #include "capture/record/privileges.h"
 #include "capture/record/worker/journal.h"
+#include "capture/record/worker/waiting.h"
 #include "capture/target/clock.h"
 
 #define OFFER_LIFE SECOND
@@ -37,18 +38,20 @@ static void create_converter(struct worker *worker)
 {
 	struct utsname host;
 	uname(&host);
+	struct provider provider = answers_provider(&worker->answers);
+	provider.list_waits = worker->plan->has_whole_waits ? waiting_list : NULL;
 	const struct record_options *options = worker->plan->options;
 	struct heap_options heap = { options->heap_period, options->call_graph == CALL_GRAPH_NONE,
 				     options->target.command, worker->setup->feedback };
 	struct converter *converter = converter_new(&(struct converter_options){
 		.architecture = host.machine,
 		.nr_events = worker->plan->events->len,
-		.has_waits = worker->plan->options->off_cpu,
+		.nr_wait_events = worker->plan->nr_wait_events,
 		.start_time = worker->time,
 		.sees_whole_machine =
 			worker->plan->options->target.all && kernel_features()->has_safe_ksymbols,
 		.heap = worker->setup->heap ? &heap : NULL,
-		.provider = answers_provider(&worker->answers),
+		.provider = provider,
 		.stack_tops = &worker->setup->common->stack_tops });
 	worker->answers.converter = converter;
 	worker->answers.kernel =
@@ -65,7 +68,7 @@ static bool samples_kernel(const struct plan *plan)
 }
 
 /** The tracker runs already, so what changes after a process is read is not missed. */
-static bool start_sampling(struct worker *worker, GError **error)
+static void adopt_target(struct worker *worker)
 {
 	struct answers *answers = &worker->answers;
 	const GArray *processes = worker->setup->sampler->processes;
@@ -75,7 +78,12 @@ static bool start_sampling(struct worker *worker, GError **error)
 	// Reading kallsyms takes longer than the blocks last at a high rate, so it is done first.
 	if (samples_kernel(worker->plan))
 		kernel_watch_refresh(&worker->answers.kernel);
+}
 
+static bool start_sampling(struct worker *worker, GError **error)
+{
+	struct answers *answers = &worker->answers;
+	const GArray *processes = worker->setup->sampler->processes;
 	journal_start(&worker->journal, clock_now());
 	if (worker->setup->heap)
 		heap_sampler_start(worker->setup->heap, answers->converter);
@@ -83,8 +91,14 @@ static bool start_sampling(struct worker *worker, GError **error)
 	requests_ask(answers->requests, &(struct request){ REQUEST_START }, NULL, &reply);
 	if (reply->error)
 		return fail(error, ERROR_SYSTEM, "%s", reply->text);
-	for (unsigned i = 0; worker->plan->options->off_cpu && i < processes->len; i++)
-		answers_adopt_waits(answers, g_array_index(processes, pid_t, i));
+	if (!worker->plan->options->off_cpu)
+		return true;
+	quotas_watch(answers->quotas, getpid()); // a command begins in our cgroup
+	for (unsigned i = 0; i < processes->len; i++) {
+		quotas_watch(answers->quotas, g_array_index(processes, pid_t, i));
+		if (!worker->plan->has_whole_waits)
+			answers_adopt_waits(answers, g_array_index(processes, pid_t, i));
+	}
 	return true;
 }
 
@@ -106,6 +120,7 @@ static bool advance(struct worker *worker, int64_t time, GError **error)
 {
 	worker->time = time;
 	kernel_watch_advance(&worker->answers.kernel, worker->time);
+	quotas_refresh(worker->answers.quotas);
 	converter_advance(worker->answers.converter, worker->time);
 	catalog_expire_offers(worker->answers.catalog, worker->time - OFFER_LIFE);
 	worker->journal.rotation_asked = worker->setup->common->rotation_asked;
@@ -177,6 +192,10 @@ static bool convert(struct worker *worker, GError **error)
 {
 	worker->time = clock_now();
 	create_converter(worker);
+	adopt_target(worker);
+	// What has been done so far is no part of any thread's wall time.
+	worker->time = clock_now();
+	converter_move_start(worker->answers.converter, worker->time);
 	bool converted =
 		journal_open(&worker->journal, worker->plan, &worker->answers, worker->time, error);
 	if (converted) {
@@ -214,10 +233,12 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 		return false;
 	struct worker worker = { setup, plan, .answers = { requests, setup->feedback } };
 	worker.answers.catalog = catalog_new(requests);
+	worker.answers.quotas = quotas_new();
 	worker.answers.store = store_new(options, requests, index, setup->feedback,
 					 &setup->common->outcome.result);
 	bool converted = convert(&worker, error);
 	bool stored = store_free(worker.answers.store, converted ? error : NULL);
+	quotas_free(worker.answers.quotas);
 	catalog_free(worker.answers.catalog);
 	return converted && stored;
 }

@@ -1,6 +1,7 @@
 #include "capture/samplers/bpf/assembler.h"
 
 #include "capture/samplers/bpf/hints.h"
+#include "capture/samplers/bpf/wait_decoder.h"
 
 // A page that could not be read may be swapped out rather than unused. A return address of zero
 // would pass for the end of a stack, and one of these is in no code.
@@ -72,8 +73,16 @@ static void complete(const struct assembler *assembler, struct raw_sample *sampl
 
 static bool is_awaited(const struct assembler *assembler, const struct task_event *event)
 {
-	return event->kind == TASK_SAMPLE && event->sample.has_copy &&
-	       event->time == assembler->time && event->tid == assembler->tid;
+	return (event->kind == TASK_SAMPLE || event->kind == TASK_WAIT ||
+		event->kind == TASK_WAKE) &&
+	       event->sample.has_copy && event->time == assembler->time &&
+	       event->tid == assembler->tid;
+}
+
+static bool is_report(const struct piece_record *record)
+{
+	struct piece piece = piece_of(record);
+	return piece_is_of_scheduler(&piece);
 }
 
 static void decode(struct decoder *base, const struct packed_record *packed,
@@ -81,14 +90,16 @@ static void decode(struct decoder *base, const struct packed_record *packed,
 {
 	struct assembler *assembler = (struct assembler *)base;
 	const struct piece_record *record = (const void *)packed->bytes;
-	if (record->start.header.type == RECORD_PIECE) {
+	if (record->start.header.type != RECORD_PIECE) {
+		assembler->perf->base.decode(&assembler->perf->base, packed, event, trace);
+	} else if (is_report(record)) {
+		wait_piece_decode(record, assembler->perf->architectures, event, trace);
+	} else {
 		add_piece(assembler, record);
 		event->kind = TASK_NOTHING;
 		event->cpu = NUMBER_UNKNOWN;
 		event->time = 0;
-		return;
 	}
-	assembler->perf->base.decode(&assembler->perf->base, packed, event, trace);
 	if (is_awaited(assembler, event))
 		complete(assembler, &event->sample);
 }

@@ -12,7 +12,9 @@
 #include "capture/record/supervisor/outlet.h"
 #include "capture/samplers/bpf/assembler.h"
 #include "capture/samplers/bpf/program.h"
+#include "capture/samplers/bpf/wait_decoder.h"
 #include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 #define RENEWAL_INTERVAL SECOND
 
@@ -67,11 +69,23 @@ static int open_output_event(int cpu, GError **error)
 	return kernel_event_open(&event, &attr, -1, cpu, 0, error);
 }
 
-static bool prepare(struct program *program, const struct plan *plan, GError **error)
+/** Where the scheduler cannot be watched, waits are told by switches, as for the perf sampler. */
+static bool load(struct program *program, struct plan *plan, GError **error)
+{
+	plan->has_whole_waits = plan->options->off_cpu && !plan->options->target.cpus &&
+				task_ids_are_global() && program_load(program, plan->options, NULL);
+	if (plan->has_whole_waits)
+		return true;
+	program_clear(program);
+	*program = (struct program){ 0 };
+	return program_load(program, NULL, error);
+}
+
+static bool prepare(struct program *program, struct plan *plan, GError **error)
 {
 	if (plan->options->call_graph != CALL_GRAPH_DWARF)
 		return fail(error, ERROR_USAGE, "it copies stacks, so it needs --call-graph dwarf");
-	if (!program_load(program, error))
+	if (!load(program, plan, error))
 		return false;
 	AUTO_CLOSE int trial = open_output_event(sched_getcpu(), error);
 	return trial >= 0;
@@ -153,6 +167,27 @@ static void take_sample(struct bpf_sampler *bpf, const struct ring *ring, uint64
 	room->id = event_set_early_id(&bpf->perf.set, sample->id);
 }
 
+/** The last piece of a wait or a wake-up stands for its sample. An outsider may be the waker. */
+static void take_report(struct bpf_sampler *bpf, const struct ring *ring, uint64_t place,
+			const struct piece_record *report)
+{
+	struct outlet *outlet = bpf->perf.set.sampler.outlet;
+	const struct sample_start *start = &report->start;
+	bool keeps_stack = place != ring->tail;
+	pid_t member = piece_of(report).kind == PIECE_WAIT ? start->pid : 0;
+	if (perf_sampler_is_early(&bpf->perf, start->time) ||
+	    !outlet_room_for_sample(outlet, member, start->header.size, &keeps_stack))
+		return;
+	take_pieces(bpf, *ring, place, start, keeps_stack);
+	struct sample_start *room = outlet_room(outlet, start->header.size, OUTLET_RESERVE);
+	outlet->next.nr_dropped += !room;
+	if (!room)
+		return;
+	memcpy(room, report, start->header.size);
+	outlet->next.size += start->header.size;
+	room->header.type = RECORD_PIECE;
+}
+
 /** The kernel tells of a loss in the name of the next event to write, which may be an output. */
 static bool take_other(struct bpf_sampler *bpf, const struct output_event *output,
 		       const struct perf_event_header *record)
@@ -184,8 +219,13 @@ static bool drain_ring(struct perf_sampler *perf, unsigned index)
 		ahead.tail += record->size;
 		if (record->type == PERF_RECORD_SAMPLE && sample->id == output->id) {
 			has_pieces = true;
-			if (piece_of((const void *)record).flags & PIECE_IS_FIRST)
+			struct piece piece = piece_of((const void *)record);
+			if (piece.flags & PIECE_IS_FIRST)
 				ring_consume_until(ring, place);
+			if (piece_is_of_scheduler(&piece)) {
+				take_report(bpf, ring, place, (const void *)record);
+				ring_consume_until(ring, ahead.tail);
+			}
 			continue;
 		}
 		if (record->type == PERF_RECORD_SAMPLE) {
@@ -215,14 +255,16 @@ static struct sampler *plan_events(struct plan *plan, GError **error)
 		g_prefix_error(error, "cannot use the BPF sampler: ");
 	GArray *attrs = is_ready ? attrs_plan(plan, error) : NULL;
 	if (!attrs) {
+		plan->has_whole_waits = false;
 		program_clear(&program);
 		return NULL;
 	}
 	for (unsigned i = TRACKER + 1; i < attrs->len; i++) {
 		struct event_attr *event = attrs_at(attrs, i);
-		if (!can_have_program(event->event))
+		if (!can_have_program(event->event) || event->wait_role == WAIT_ROLE_SWITCHES)
 			continue;
-		event->program = program.fd;
+		bool is_timed = event->wait_role && plan->has_whole_waits;
+		event->program = is_timed ? program.scheduler.on_leave : program.fd;
 		event->attr.sample_stack_user = 0;
 		event->attr.exclude_callchain_user = 1;
 	}
@@ -255,6 +297,25 @@ static bool open_events(struct sampler *sampler, pid_t command, struct feedback 
 	uint64_t limit = plan->options->stack_size ? plan->stack_size : LIMIT_LIVE_STACK;
 	limit = MIN(limit, g_array_index(set->sample_rings, struct ring, 0).size / 2);
 	return program_set_limit(&bpf->program, limit, error);
+}
+
+static void start(const struct sampler *sampler)
+{
+	const struct bpf_sampler *bpf = (const struct bpf_sampler *)sampler;
+	event_set_start(sampler);
+	if (sampler->plan->has_whole_waits)
+		scheduler_watch_adopt(&bpf->program.scheduler, sampler->processes);
+}
+
+static GArray *list_waits(const struct sampler *sampler)
+{
+	return scheduler_watch_list(&((const struct bpf_sampler *)sampler)->program.scheduler);
+}
+
+static uint64_t waits_since(const struct sampler *sampler, pid_t tid)
+{
+	return scheduler_watch_since(&((const struct bpf_sampler *)sampler)->program.scheduler,
+				     tid);
 }
 
 static uint64_t count_lost(const struct sampler *sampler)
@@ -296,10 +357,12 @@ const struct sampler_type bpf_sampler_type = {
 	.is_automatic = is_automatic,
 	.plan = plan_events,
 	.open = open_events,
-	.start = event_set_start,
+	.start = start,
 	.drain = perf_sampler_drain,
 	.has_ended = perf_sampler_has_ended,
 	.count = event_set_count,
+	.list_waits = list_waits,
+	.waits_since = waits_since,
 	.stop = perf_sampler_stop,
 	.count_lost = count_lost,
 	.close = close_events,

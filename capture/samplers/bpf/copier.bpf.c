@@ -1,5 +1,5 @@
 // Runs in the kernel at each sample, and copies the thread's live stack. copier.h has the layout.
-#include "capture/samplers/bpf/stack.bpf.h"
+#include "capture/samplers/bpf/waits.bpf.h"
 
 // The kernel lets only programs under a licence that is compatible with its own read memory.
 const char licence[] SEC("license") = "Dual MIT/GPL";

@@ -10,7 +10,7 @@
 
 #ifdef WITHOUT_BPF
 
-bool program_load(struct program *program, GError **error)
+bool program_load(struct program *program, const struct record_options *waits, GError **error)
 {
 	return fail(error, ERROR_UNSUPPORTED, "this opar was built without it");
 }
@@ -88,7 +88,7 @@ static int map_fd(const struct program *program, const char *name)
 	return bpf_object__find_map_fd_by_name(program->object, name);
 }
 
-bool program_load(struct program *program, GError **error)
+bool program_load(struct program *program, const struct record_options *waits, GError **error)
 {
 	if (!check_system(error))
 		return false;
@@ -100,6 +100,8 @@ bool program_load(struct program *program, GError **error)
 	program->object = bpf_object__open_mem(image, sizeof(image), &options);
 	if (libbpf_get_error(program->object)) // before 1.0, a failure is not NULL
 		program->object = NULL;
+	if (program->object)
+		scheduler_watch_choose(program->object, waits);
 	if (!program->object || bpf_object__load(program->object))
 		return fail_errno(error,
 				  "it needs Linux 5.15 and leave to call bpf, and the kernel "
@@ -111,16 +113,19 @@ bool program_load(struct program *program, GError **error)
 	if (hints == MAP_FAILED)
 		return fail_errno(error, "cannot share memory with its program");
 	program->hints = hints;
-	return true;
+	return !waits || scheduler_watch_attach(&program->scheduler, program->object, waits) ||
+	       fail_errno(error, "cannot attach its programs to the scheduler");
 }
 
 void program_disown(struct program *program)
 {
+	scheduler_watch_disown(&program->scheduler);
 	g_clear_pointer(&program->object, bpf_object__close);
 }
 
 void program_clear(struct program *program)
 {
+	scheduler_watch_clear(&program->scheduler);
 	program_disown(program);
 	if (program->hints)
 		munmap(g_steal_pointer(&program->hints), sizeof(struct hints));

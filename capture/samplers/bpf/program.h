@@ -5,17 +5,22 @@
 #include <stdbool.h>
 
 #include "capture/samplers/bpf/copier.h"
+#include "capture/samplers/bpf/scheduler.h"
 
 struct program {
 	int fd;
+	struct scheduler_watch scheduler;
 	struct hints *hints; // shared with the kernel, and with forked children
 
 	// Private.
 	struct bpf_object *object;
 };
 
-/** Fails if the kernel or the privileges do not allow it. Clear @program even then. */
-bool program_load(struct program *program, GError **error);
+/**
+ * Fails if the kernel or the privileges do not allow it. Clear @program even then. Unless @waits is
+ * NULL, the programs that watch the scheduler for those options are attached too.
+ */
+bool program_load(struct program *program, const struct record_options *waits, GError **error);
 void program_clear(struct program *program);
 
 /** For a forked child: leaves it only the hints. */

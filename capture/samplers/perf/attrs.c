@@ -2,10 +2,13 @@
 
 #include <time.h>
 
+#include "archive/model/waiting.h"
+#include "base/error.h"
 #include "base/os/compat.h"
 #include "capture/kernel/features.h"
 #include "capture/target/clock.h"
 #include "capture/target/lookout.h"
+#include "capture/target/tasks.h"
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_SYSTEM_FREQUENCY 99
@@ -128,18 +131,76 @@ static void add_sampled(GArray *attrs, struct plan *plan, struct kernel_event *e
 				  "CAP_PERFMON or kernel.perf_event_paranoid below 2");
 }
 
-static bool add_off_cpu(GArray *attrs, struct plan *plan, GError **error)
+static struct event_attr *add_wait_event(GArray *attrs, struct plan *plan, const char *text,
+					 enum wait_role role, GError **error)
 {
-	struct kernel_event *event = settle_own(plan, "context-switches", error);
+	struct kernel_event *event = settle_own(plan, text, error);
 	if (!event) {
-		g_prefix_error(error, "cannot record with --off-cpu: ");
-		return false;
+		g_prefix_error(error, "cannot record with %s: ",
+			       role == WAIT_ROLE_WAKING ? "--wakers" : "--off-cpu");
+		return NULL;
 	}
-	struct perf_event_attr *attr = add_event(attrs, plan, event);
-	attr->sample_period = 1;
-	attr->context_switch = 1;
-	set_call_graph(attr, plan);
-	return true;
+	add_event(attrs, plan, event)->sample_period = 1;
+	attrs_at(attrs, attrs->len - 1)->wait_role = role;
+	return attrs_at(attrs, attrs->len - 1);
+}
+
+static bool add_wakers(GArray *attrs, struct plan *plan, GError **error)
+{
+	if (!task_ids_are_global())
+		return fail(
+			error, ERROR_UNSUPPORTED,
+			"cannot record with --wakers in a PID namespace, since the kernel names "
+			"threads by the host's IDs; run opar on the host");
+	struct event_attr *waking =
+		add_wait_event(attrs, plan, "sched:sched_waking", WAIT_ROLE_WAKING, error);
+	if (!waking)
+		return false;
+	set_call_graph(&waking->attr, plan);
+	// Without its kernel frames, an interrupt would pass for the thread that it interrupted.
+	waking->attr.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_CALLCHAIN;
+	waking->woken_tid_offset = kernel_event_field_offset(waking->event, "pid");
+	return waking->woken_tid_offset ||
+	       fail(error, ERROR_UNSUPPORTED,
+		    "cannot record with --wakers: sched_waking has no field 'pid'");
+}
+
+static bool add_waits(GArray *attrs, struct plan *plan, GError **error)
+{
+	struct event_attr *leaving =
+		add_wait_event(attrs, plan, "context-switches", WAIT_ROLE_LEAVING, error);
+	if (!leaving || plan->has_whole_waits)
+		return leaving;
+	set_call_graph(&leaving->attr, plan);
+	struct kernel_event *switches = kernel_event_new_tracker();
+	g_ptr_array_add(plan->own_events, switches);
+	struct perf_event_attr *attr = add_event(attrs, plan, switches);
+	attr->sample_period = attr->context_switch = 1;
+	attrs_at(attrs, attrs->len - 1)->wait_role = WAIT_ROLE_SWITCHES;
+	return !plan->options->wakers || add_wakers(attrs, plan, error);
+}
+
+static bool add_default(GArray *attrs, struct plan *plan, GError **error)
+{
+	struct kernel_event *event = settle_own(plan, NULL, error);
+	if (!event)
+		return false;
+	add_sampled(attrs, plan, event);
+	if (!plan->options->off_cpu || kernel_event_is_clock(event))
+		return true;
+	// Wall time needs the running time, which cycles do not tell.
+	if ((event = settle_own(plan, "cpu-clock", error)))
+		add_sampled(attrs, plan, event);
+	return event;
+}
+
+static void plan_waits(struct plan *plan, const struct event_attr *leaving)
+{
+	static const char *const names[] = { EVENT_BLOCKED, EVENT_RUNNABLE, EVENT_WAKERS };
+	plan->nr_wait_events = G_N_ELEMENTS(names) - !plan->options->wakers;
+	for (unsigned i = 0; i < plan->nr_wait_events; i++)
+		g_array_append_vals(plan->events,
+				    &(struct planned_event){ leaving->event, names[i] }, 1);
 }
 
 static bool add_all(GArray *attrs, struct plan *plan, GError **error)
@@ -151,13 +212,8 @@ static bool add_all(GArray *attrs, struct plan *plan, GError **error)
 			return false;
 		add_sampled(attrs, plan, events->pdata[i]);
 	}
-	if (attrs->len == 1) {
-		struct kernel_event *event = settle_own(plan, NULL, error);
-		if (!event)
-			return false;
-		add_sampled(attrs, plan, event);
-	}
-	return !plan->options->off_cpu || add_off_cpu(attrs, plan, error);
+	return (attrs->len > 1 || add_default(attrs, plan, error)) &&
+	       (!plan->options->off_cpu || add_waits(attrs, plan, error));
 }
 
 GArray *attrs_plan(struct plan *plan, GError **error)
@@ -166,10 +222,13 @@ GArray *attrs_plan(struct plan *plan, GError **error)
 	if (!add_all(attrs, plan, error))
 		return NULL;
 	for (unsigned i = TRACKER + 1; i < attrs->len; i++) {
+		if (attrs_at(attrs, i)->wait_role) {
+			plan_waits(plan, attrs_at(attrs, i));
+			break;
+		}
 		const struct perf_event_attr *attr = &attrs_at(attrs, i)->attr;
 		struct planned_event planned = {
 			.event = attrs_at(attrs, i)->event,
-			.is_wait = attr->context_switch,
 			.frequency = attr->freq ? attr->sample_freq : 0,
 			.period = attr->freq ? 0 : attr->sample_period,
 			.flags = (attr->precise_ip >= 2 ? SERIES_EXACT : 0) |

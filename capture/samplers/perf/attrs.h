@@ -7,10 +7,19 @@
 // and processes have rings of their own, so a flood of samples cannot lose them.
 #define TRACKER 0
 
+enum wait_role {
+	WAIT_ROLE_NONE,
+	WAIT_ROLE_LEAVING,  // samples a thread as it leaves its CPU
+	WAIT_ROLE_SWITCHES, // has no samples, and so is never paused
+	WAIT_ROLE_WAKING,
+};
+
 struct event_attr {
 	struct kernel_event *event;
 	struct perf_event_attr attr; // of its first part; the others differ only in what they count
 	int program;		     // the descriptor of a BPF program to run at each sample, or 0
+	enum wait_role wait_role;
+	uint32_t woken_tid_offset; // in the fields of WAIT_ROLE_WAKING
 };
 
 /** Adds the events to @plan. Returns the struct event_attr of the tracker and of each of them. */

@@ -34,6 +34,8 @@ static uint64_t wanted_ring_size(const struct event_set *set)
 	if (!wanted) {
 		for (unsigned i = TRACKER + 1; i < set->attrs->len; i++) {
 			const struct perf_event_attr *attr = &attrs_at(set->attrs, i)->attr;
+			if (attrs_at(set->attrs, i)->wait_role == WAIT_ROLE_SWITCHES)
+				continue;
 			uint64_t rate = attr->freq ? attr->sample_freq : RATE_OF_PERIODS;
 			if (!attr->freq && kernel_event_is_clock(attrs_at(set->attrs, i)->event))
 				rate = MAX(rate, SECOND / attr->sample_period);
@@ -219,7 +221,8 @@ static bool attach(struct event_set *set, const pid_t *roots, unsigned nr_roots,
 static bool can_be_enclosed(const struct event_set *set, GError **error)
 {
 	for (unsigned i = 0; i < set->attrs->len; i++)
-		if (kernel_event_is_of_scheduler(attrs_at(set->attrs, i)->event))
+		if (kernel_event_is_of_scheduler(attrs_at(set->attrs, i)->event) &&
+		    !attrs_at(set->attrs, i)->wait_role)
 			return fail(error, ERROR_UNSUPPORTED,
 				    "a cgroup would miss the hits of %s in tasks outside it",
 				    attrs_at(set->attrs, i)->event->name);
@@ -375,6 +378,24 @@ void event_set_stop(const struct event_set *set)
 {
 	control_all(set->events, PERF_EVENT_IOC_DISABLE);
 	control_all(set->late_events, PERF_EVENT_IOC_DISABLE);
+}
+
+static void pause_waits(const struct event_set *set, const GArray *events, bool is_paused)
+{
+	g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct open_event));
+	for (unsigned i = 0; i < events->len; i++) {
+		const struct open_event *event = &g_array_index(events, struct open_event, i);
+		enum wait_role role = attrs_at(set->attrs, event->event)->wait_role;
+		if (role == WAIT_ROLE_LEAVING || role == WAIT_ROLE_WAKING)
+			g_array_append_vals(chosen, event, 1);
+	}
+	control_all(chosen, is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE);
+}
+
+void event_set_pause_waits(const struct event_set *set, bool is_paused)
+{
+	pause_waits(set, set->events, is_paused);
+	pause_waits(set, set->late_events, is_paused);
 }
 
 static struct event_counts read_counts(const struct open_event *event)

@@ -47,6 +47,9 @@ void event_set_disown(struct sampler *sampler);
 void event_set_start(const struct sampler *sampler);
 void event_set_stop(const struct event_set *set);
 
+/** Stops or resumes the sampling of switches and wake-ups. */
+void event_set_pause_waits(const struct event_set *set, bool is_paused);
+
 void event_set_count(const struct sampler *sampler, struct sampler_counts *counts);
 
 /** All the records that found no room in a ring, or 0 if the kernel does not say. */

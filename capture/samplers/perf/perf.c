@@ -90,10 +90,13 @@ const struct event_attr *perf_sampler_admit(struct perf_sampler *perf,
 					    const struct sample_start *sample)
 {
 	const struct open_event *opened = event_set_find(&perf->set, sample->id);
-	if (!opened || (int64_t)sample->time < perf->first_exec ||
+	if (!opened || perf_sampler_is_early(perf, sample->time) ||
 	    (perf->set.may_overlap && is_duplicate(perf, sample, opened->event)))
 		return NULL;
-	return attrs_at(perf->set.attrs, opened->event);
+	const struct event_attr *event = attrs_at(perf->set.attrs, opened->event);
+	if (event->wait_role)
+		wait_budget_spend(&perf->wait_budget, &perf->set);
+	return event;
 }
 
 void perf_sampler_take_sample(struct perf_sampler *perf, const struct sample_start *sample,
@@ -102,7 +105,12 @@ void perf_sampler_take_sample(struct perf_sampler *perf, const struct sample_sta
 	struct outlet *outlet = perf->set.sampler.outlet;
 	const struct perf_event_attr *attr = &event->attr;
 	bool keep_stack = attr->sample_stack_user;
-	void *room = outlet_room_for_sample(outlet, sample->pid, sample->header.size, &keep_stack);
+	// A thread's own event also fires in the outsider that wakes it, whose memory is not ours.
+	bool is_outsider = event->wait_role == WAIT_ROLE_WAKING && perf->set.sampler.is_per_task &&
+			   !pinner_knows(outlet->pinner, sample->pid);
+	keep_stack &= !is_outsider;
+	void *room = outlet_room_for_sample(outlet, is_outsider ? 0 : sample->pid,
+					    sample->header.size, &keep_stack);
 	if (!room)
 		return;
 	struct shrinker shrinker = { &outlet->common->stack_tops,
@@ -242,7 +250,8 @@ bool perf_sampler_drain(struct sampler *sampler)
 	perf->set.sampler.outlet->next.time = now - WRITE_DELAY;
 	if (emptied)
 		follow(perf, now);
-	sampler->next_drain = follower_next_pass(&perf->follower);
+	int64_t resumption = wait_budget_enforce(&perf->wait_budget, set, now);
+	sampler->next_drain = MIN(follower_next_pass(&perf->follower), resumption);
 	return emptied;
 }
 
@@ -282,6 +291,9 @@ struct perf_decoder *perf_sampler_decoder(struct perf_sampler *perf, struct conv
 		for (unsigned i = 0; i < set->attrs->len; i++)
 			perf_decoder_add_attr(decoder, &attrs_at(set->attrs, i)->attr,
 					      i == TRACKER ? NO_EVENT : i - 1);
+		decoder->wake_event = set->attrs->len - 2;
+		decoder->woken_tid_offset =
+			attrs_at(set->attrs, set->attrs->len - 1)->woken_tid_offset;
 		const struct open_event *opened = (const void *)set->events->data;
 		for (unsigned i = 0; i < set->events->len; i++)
 			perf_decoder_add_id(decoder, opened[i].event, opened[i].id);

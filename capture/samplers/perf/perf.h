@@ -3,6 +3,7 @@
 
 #include "capture/convert/perf/decoder.h"
 #include "capture/samplers/perf/follower.h"
+#include "capture/samplers/perf/wait_budget.h"
 
 /** How every sample of ours begins. */
 struct sample_start {
@@ -22,6 +23,7 @@ struct perf_sampler {
 
 	// Private.
 	struct follower follower;
+	struct wait_budget wait_budget;
 	int64_t first_exec; // of a command, before which it is ours and not sampled
 
 	// Forgotten every MEMO_LIFE, so that they do not grow.
@@ -42,6 +44,12 @@ bool perf_sampler_drain(struct sampler *sampler);
 bool perf_sampler_has_ended(struct sampler *sampler);
 void perf_sampler_stop(struct sampler *sampler);
 void perf_sampler_close(struct sampler *sampler, uint64_t nr_samples);
+
+/** Whether @time is before the exec of a command, until which it is ours. */
+static inline bool perf_sampler_is_early(const struct perf_sampler *perf, uint64_t time)
+{
+	return (int64_t)time < perf->first_exec;
+}
 
 /** Returns the event of @sample, or NULL if that is to be passed over. */
 const struct event_attr *perf_sampler_admit(struct perf_sampler *perf,

@@ -17,6 +17,7 @@ struct search {
 	const struct code *code;
 	enum guess_method method;
 	uint64_t goal; // of GUESS_BY_PROLOGUE
+	bool lacks_fp; // likewise
 	GHashTable *visited;
 	GQueue waiting, doubtful; // of struct path
 	struct guess best;
@@ -85,7 +86,7 @@ static void advance(struct search *search, struct path *path)
 		    g_hash_table_size(search->visited) > MAX_TO_NEAR_RETURN)
 			return;
 		if (search->method == GUESS_BY_PROLOGUE && path->address == search->goal) {
-			offer(search, path_rule_at_end(path), TRUST_WEAK);
+			offer(search, path_rule_at_end(path, search->lacks_fp), TRUST_WEAK);
 			return;
 		}
 		if (!code_decode(search->code, path->address, &instruction))
@@ -187,9 +188,10 @@ static bool looks_like_start(const struct code *code, uint64_t address)
 	return false;
 }
 
-static struct guess guess_by_prologue(const struct code *code, uint64_t address, bool is_after_call)
+static struct guess guess_by_prologue(const struct code *code, uint64_t address, bool is_after_call,
+				      bool lacks_fp)
 {
-	struct search search = { code, GUESS_BY_PROLOGUE, address };
+	struct search search = { code, GUESS_BY_PROLOGUE, address, lacks_fp };
 	struct guess guess = { 0 };
 	unsigned stride = code->architecture->link == NO_REGISTER ? 1 : 4, nr_starts = 0;
 	for (uint64_t distance = is_after_call ? stride : 0;
@@ -209,7 +211,8 @@ struct guess guess_rule(const struct code *code, enum guess_method method, uint6
 {
 	if (method == GUESS_FRAMELESS)
 		return (struct guess){ unwind_rule_for_stub(code->architecture), TRUST_WEAK };
-	if (method == GUESS_BY_PROLOGUE)
-		return guess_by_prologue(code, address, is_after_call);
+	if (method == GUESS_BY_PROLOGUE || method == GUESS_BY_FRAME_SIZE)
+		return guess_by_prologue(code, address, is_after_call,
+					 method == GUESS_BY_FRAME_SIZE);
 	return search_from((struct search){ code, method }, address, is_after_call);
 }

@@ -9,9 +9,10 @@
 enum guess_method {
 	GUESS_BY_NEAR_RETURN, // on to a return, past no call
 	GUESS_BY_RETURN,
-	GUESS_BY_TAIL_CALL, // on to an indirect jump, as if it were one
-	GUESS_BY_PROLOGUE,  // from what looks like the function's start
-	GUESS_FRAMELESS,    // as if the function had just been called
+	GUESS_BY_TAIL_CALL,  // on to an indirect jump, as if it were one
+	GUESS_BY_PROLOGUE,   // from what looks like the function's start
+	GUESS_FRAMELESS,     // as if the function had just been called
+	GUESS_BY_FRAME_SIZE, // as by the prologue, but without the frame pointer
 	NR_GUESS_METHODS
 };
 

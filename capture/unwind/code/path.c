@@ -255,13 +255,14 @@ static bool find_cfa(const struct path *path, struct value cfa, struct recipe *r
 	return false;
 }
 
-struct unwind_rule *path_rule_at_end(const struct path *path)
+struct unwind_rule *path_rule_at_end(const struct path *path, bool lacks_fp)
 {
 	const struct architecture *architecture = path->architecture;
 	int pushed = architecture->link == NO_REGISTER ? architecture->word_size : 0;
 	struct value cfa = plus((struct value){ architecture->sp }, pushed);
 	struct unwind_rule head = { RULE_CALL, unwind_return_register(architecture) };
-	if (!find_cfa(path, cfa, &head.cfa))
+	if (!(lacks_fp && count_from(path, architecture->sp, cfa, &head.cfa)) &&
+	    !find_cfa(path, cfa, &head.cfa))
 		return NULL;
 
 	struct recipe recipes[MAX_REGISTERS];

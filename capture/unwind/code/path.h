@@ -45,4 +45,4 @@ bool path_called_without_frame(const struct path *path);
 struct unwind_rule *path_rule_at_start(struct path *path, const struct instruction *leaving);
 
 /** The rule at the end of a path that starts where a function does. */
-struct unwind_rule *path_rule_at_end(const struct path *path);
+struct unwind_rule *path_rule_at_end(const struct path *path, bool lacks_fp);

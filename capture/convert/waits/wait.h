@@ -1,0 +1,56 @@
+// What the converter keeps about one thread's waits.
+#pragma once
+
+#include <glib.h>
+
+#include "capture/unwind/trace.h"
+
+#define NR_LENGTH_CLASSES 6
+
+enum wait_kind {
+	WAIT_BLOCKED,
+	WAIT_RUNNABLE,
+	NR_WAIT_KINDS
+};
+
+/** Where a thread waits. */
+struct wait_place {
+	struct trace trace; // owns its entries
+	const char *lock;   // the name of the futex, or NULL
+};
+
+/** The time of short waits of about one length whose stacks were not sampled. */
+struct unsampled {
+	int64_t weight;
+	uint64_t since, until;		  // of the last of them
+	uint32_t nr_sampled, nr_expected; // in this run of sampled waits, and in the one before
+	struct wait_place place;	  // of the last that was sampled
+};
+
+struct wait {
+	bool is_open;
+	bool has_left;	  // the switch itself has been seen, and not only its sample
+	bool is_counted;  // a part of it is in this profile already
+	bool lacks_stack; // it was not sampled, or records were lost and it may be another wait
+	enum wait_kind kind;
+	int32_t cpu;
+	uint64_t began, since; // the latter is where the parts that have been written end
+	uint64_t read_at;      // when its stack was looked for from outside, or 0
+	struct wait_place place;
+
+	// What ended the wait that began at this time.
+	uint64_t ended_began;
+	char ended_by[32];
+
+	uint64_t throttled; // the part of its cgroup's throttled time that is past or accounted for
+	struct unsampled (*unsampled)[NR_LENGTH_CLASSES]; // by kind, or NULL
+};
+
+static inline void wait_clear(struct wait *wait)
+{
+	g_free(wait->place.trace.entries);
+	for (int kind = 0; wait->unsampled && kind < NR_WAIT_KINDS; kind++)
+		for (int i = 0; i < NR_LENGTH_CLASSES; i++)
+			g_free(wait->unsampled[kind][i].place.trace.entries);
+	g_free(wait->unsampled);
+}

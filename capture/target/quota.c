@@ -1,0 +1,86 @@
+#include "capture/target/quota.h"
+
+#include <string.h>
+
+#include "capture/target/tasks.h"
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+
+static char *read_file(const char *folder, const char *name)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	char *text = NULL;
+	g_file_get_contents(path, &text, NULL, NULL);
+	return text;
+}
+
+/** Without one, the first has "max" and the second -1. */
+static bool has_quota(const char *folder)
+{
+	g_autofree char *limit =
+		read_file(folder, "cpu.max") ?: read_file(folder, "cpu.cfs_quota_us");
+	return limit && g_ascii_isdigit(*limit);
+}
+
+/** Returns the path in the hierarchy that has the cpu controller, and where that is mounted. */
+static char *find_cpu_cgroup(const char *text, const char **mount)
+{
+	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+	char *path = NULL;
+	*mount = CGROUP_ROOT;
+	for (char **line = lines; *line; line++) {
+		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
+		if (g_strv_length(fields) < 3)
+			continue;
+		g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
+		bool is_old = g_strv_contains((const char *const *)controllers, "cpu");
+		if (is_old || (!*fields[1] && !path)) {
+			g_free(path);
+			path = g_strdup(fields[2]);
+			*mount = is_old ? CGROUP_ROOT "/cpu" : CGROUP_ROOT;
+		}
+	}
+	return path;
+}
+
+static void limited_cgroup_free(struct limited_cgroup *cgroup)
+{
+	g_free(cgroup->folder);
+	g_free(cgroup->path);
+	g_free(cgroup);
+}
+
+GPtrArray *quota_list_limited(pid_t pid)
+{
+	struct task_stat stat;
+	g_autofree char *text = task_read(pid, "cgroup", NULL);
+	// A process that has exited is shown in the root.
+	if (!text || !task_read_stat(pid, &stat) || stat.state == 'Z')
+		return NULL;
+	GPtrArray *cgroups = g_ptr_array_new_with_free_func((GDestroyNotify)limited_cgroup_free);
+	const char *mount;
+	g_autofree char *path = find_cpu_cgroup(text, &mount);
+	if (!path || *path != '/' || strstr(path, "/.."))
+		return cgroups;
+	// In a container the root is the container's own cgroup, which may have a quota.
+	for (;; *strrchr(path, '/') = '\0') {
+		g_autofree char *folder = g_strconcat(mount, path, NULL);
+		if (!g_str_equal(path, "/") && has_quota(folder)) {
+			struct limited_cgroup cgroup = { g_steal_pointer(&folder),
+							 g_strdup(*path ? path : "/") };
+			g_ptr_array_add(cgroups, g_memdup2(&cgroup, sizeof(cgroup)));
+		}
+		if (!*path)
+			return cgroups;
+	}
+}
+
+bool quota_read_throttled(const char *folder, uint64_t *throttled)
+{
+	g_autofree char *text = read_file(folder, "cpu.stat");
+	const char *micros = text ? strstr(text, "\nthrottled_usec ") : NULL;
+	const char *line = micros ?: text ? strstr(text, "\nthrottled_time ") : NULL;
+	if (line)
+		*throttled = g_ascii_strtoull(strchr(line, ' '), NULL, 10) * (micros ? 1000 : 1);
+	return line;
+}

@@ -1,0 +1,158 @@
+// Waits in known ways. Usage: waiter MODE.
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FRAME __attribute__((noinline, noclone))
+
+static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t audit_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t queue_filled = PTHREAD_COND_INITIALIZER;
+static pthread_barrier_t both_hold_one;
+static volatile unsigned long sink;
+static int requests[2], replies[2];
+
+static long long now(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+FRAME static void compute(long long nanoseconds)
+{
+	for (long long end = now(CLOCK_THREAD_CPUTIME_ID) + nanoseconds;
+	     now(CLOCK_THREAD_CPUTIME_ID) < end;)
+		for (int i = 0; i < 20000; i++)
+			sink++;
+}
+
+static pthread_t start(void *(*run)(void *), void *argument, const char *name)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, run, argument);
+	pthread_setname_np(thread, name);
+	return thread;
+}
+
+FRAME static void take(pthread_mutex_t *one, pthread_mutex_t *other)
+{
+	pthread_mutex_lock(one);
+	pthread_barrier_wait(&both_hold_one);
+	pthread_mutex_lock(other);
+	sink++;
+}
+
+/** Its frame has no fixed size. */
+FRAME static void take_with_buffer(size_t size)
+{
+	volatile char buffer[size];
+	buffer[0] = 0;
+	take(&audit_lock, &ledger_lock);
+	sink += buffer[0];
+}
+
+FRAME static void *audit(void *unused)
+{
+	take_with_buffer(100 + sink);
+	sink++;
+	return NULL;
+}
+
+FRAME static void transfer(void)
+{
+	take(&ledger_lock, &audit_lock);
+	sink++;
+}
+
+FRAME static void *await_job(void *unused)
+{
+	pthread_mutex_lock(&queue_lock);
+	for (;;)
+		pthread_cond_wait(&queue_filled, &queue_lock);
+}
+
+FRAME static void *serve(void *lock)
+{
+	for (;; usleep(300)) {
+		pthread_mutex_lock(lock);
+		pthread_mutex_unlock(lock);
+	}
+}
+
+FRAME static void flush_to_disk(pthread_mutex_t *lock)
+{
+	pthread_mutex_lock(lock);
+	usleep(40000);
+	pthread_mutex_unlock(lock);
+	sink++;
+}
+
+static void convoy(pthread_mutex_t *lock)
+{
+	for (int i = 0; i < 3; i++)
+		start(await_job, NULL, "pool");
+	start(serve, lock, "server");
+	for (int i = 0; i < 10; i++, usleep(5000))
+		flush_to_disk(lock);
+}
+
+FRAME static void *answer(void *unused)
+{
+	for (char byte; read(requests[0], &byte, 1) == 1 && write(replies[1], &byte, 1) == 1;)
+		sink++;
+	return NULL;
+}
+
+FRAME static void ask(void)
+{
+	char byte = 0;
+	sink += write(requests[1], &byte, 1) + read(replies[0], &byte, 1);
+}
+
+FRAME static void nap(void)
+{
+	usleep(30000);
+	sink++;
+}
+
+/** Very many short waits, and five long ones among them. */
+static void chatter(void)
+{
+	if (pipe(requests) || pipe(replies))
+		exit(1);
+	start(answer, NULL, "answerer");
+	for (int i = 1; i <= 30000; i++) {
+		ask();
+		if (i % 6000 == 0)
+			nap();
+	}
+}
+
+int main(int argc, char **argv)
+{
+	long long began = now(CLOCK_MONOTONIC);
+	const char *mode = argc > 1 ? argv[1] : "";
+	if (!strcmp(mode, "deadlock")) {
+		pthread_barrier_init(&both_hold_one, NULL, 2);
+		start(audit, NULL, "auditor");
+		transfer();
+	} else if (!strcmp(mode, "convoy")) {
+		convoy(&ledger_lock);
+	} else if (!strcmp(mode, "heap-convoy")) {
+		convoy(calloc(1, sizeof(pthread_mutex_t)));
+	} else if (!strcmp(mode, "chatter")) {
+		chatter();
+	} else if (!strcmp(mode, "compute")) {
+		compute(150000000);
+		nap();
+	} else if (!strcmp(mode, "spin")) {
+		compute(20000000000);
+	}
+	printf("%lld\n", now(CLOCK_MONOTONIC) - began);
+}
