@@ -540,11 +540,11 @@ static void test_waits(struct bench *bench, const void *unused)
 	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 20);
 	send_switch_out(bench, 30, 0x1020, PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 40);
-	send_switch_out(bench, 49, 0, 0); // its sample was lost
+	send_switch_out(bench, 49, 0, 0); // not sampled, so it goes to one of its length
 	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 60);
 	send_switch_out(bench, 70, 0x1030, 0); // its end was lost
 	send_sample(bench, 1, 80, 0x1040);
-	finish(bench, "10+10*1 init /init+10|50+10*1 init ?|80 init /init+40|");
+	finish(bench, "10+10*1 init /init+10|80 init /init+40|50+10*1 init /init+10|");
 }
 
 static void test_wait_across_a_loss(struct bench *bench, const void *unused)
