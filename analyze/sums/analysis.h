@@ -79,6 +79,7 @@ struct analysis_options {
 	struct symbolize_options symbolize;
 	bool no_inlines; // one site a frame: the outermost function, at the line of its call
 	bool short_names;
+	bool heap_blocks; // the heap's numbers of blocks are events even if no filter names them
 	bool own;	  // see own_charge_samples()
 	char **own_globs; // what is own code, NULL-terminated; NULL for the usual rules
 };
@@ -196,6 +197,7 @@ struct hit_reader {
 	// Private.
 	const struct analysis *analysis;
 	bool sums_series; // this is the first pass
+	bool wants_changes;
 	uint32_t next_value;
 	uint32_t next_range; // of time, that the current sample may reach into
 	int64_t from, to;    // the current part of it, if it is clipped; else both 0
@@ -204,6 +206,9 @@ struct hit_reader {
 
 /** Of a SERIES_LEVEL series it gives the largest selected snapshot alone, as totals count it. */
 void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis);
+
+/** Likewise, but of a ledger it gives the changes that lead to its level: see balances.h. */
+void hit_reader_init_changes(struct hit_reader *reader, const struct analysis *analysis);
 
 bool hit_reader_next(struct hit_reader *reader);
 

@@ -36,6 +36,7 @@ struct analysis_private {
 	struct event_quality *qualities; // by event: where quality_of() keeps its answers
 	const char **short_names;	 // by routine; filled on demand
 	uint32_t *own_stacks;		 // by a sample's stack: the one that its hits have; or NULL
+	struct balances *balances;	 // or NULL
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL
 };

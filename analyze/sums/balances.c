@@ -18,7 +18,7 @@ struct piece {
 struct balances {
 	const struct analysis *analysis;
 	struct piece *pieces; // by series
-	struct sample_log samples;
+	struct sample_log samples, changes;
 };
 
 struct holding {
@@ -57,7 +57,8 @@ static bool find_last_moment(const GArray *times, const struct piece *piece, int
 		if (range->first <= piece->end && range->last >= piece->start)
 			*moment = MAX(*moment, MIN(range->last, piece->end));
 	}
-	return *moment != INT64_MIN;
+	// A cut may have taken all of a piece but its series.
+	return *moment != INT64_MIN && piece->start <= piece->end;
 }
 
 static int compare_pieces(const void *a, const void *b)
@@ -105,10 +106,9 @@ static bool find_pieces(struct balances *balances)
 		if (!stored.ledger)
 			continue;
 		int64_t end = MAX(ends[profile_series(profile, id)->source], 1) - 1;
-		balances->pieces[id] =
-			(struct piece){ stored.ledger, stored.is_opening ? 0 : id,
-					shifted(analysis, id, stored.since),
-					shifted(analysis, id, MAX(end, stored.since)) };
+		balances->pieces[id] = (struct piece){ stored.ledger, stored.is_opening ? 0 : id,
+						       shifted(analysis, id, stored.since),
+						       shifted(analysis, id, end) };
 		g_ptr_array_add(found, &balances->pieces[id]);
 	}
 	chain_pieces(analysis, found);
@@ -150,10 +150,55 @@ static void read_changes(const struct balances *balances, bool last_pieces_only,
 	}
 }
 
-void balances_for_each_change(const struct balances *balances,
-			      void (*take)(const struct sample *change, void *user), void *user)
+/** The first selected moment from @time on, or NEVER. */
+static int64_t next_moment(const struct analysis *analysis, int64_t time)
 {
-	read_changes(balances, false, take, user);
+	const GArray *times = analysis->internal->times;
+	int64_t moment = times ? NEVER : time;
+	for (guint i = 0; times && i < times->len; i++) {
+		const struct range *range = &g_array_index(times, struct range, i);
+		if (range->last >= time)
+			moment = MIN(moment, MAX(range->first, time));
+	}
+	return moment;
+}
+
+static void log_change(const struct sample *change, void *user)
+{
+	struct balances *balances = user;
+	const struct analysis *analysis = balances->analysis;
+	const struct piece *piece = &balances->pieces[change->series];
+	int64_t time = shifted(analysis, change->series, change->time);
+	if (piece->replaced == NEVER)
+		time = MIN(time, piece->drawn_up);
+	else if (next_moment(analysis, piece->start) >= piece->replaced)
+		return;
+	struct sample moved = *change;
+	moved.time = (uint64_t)next_moment(analysis, time) - shifted(analysis, change->series, 0);
+	sample_log_add(&balances->changes, &moved,
+		       profile_series(analysis->profile, change->series)->nr_values);
+}
+
+const struct sample_log *balances_changes(struct balances *balances)
+{
+	if (!balances->changes.len)
+		read_changes(balances, false, log_change, balances);
+	return &balances->changes;
+}
+
+struct range balances_span(const struct balances *balances)
+{
+	struct range span = { NEVER, INT64_MIN };
+	for (uint32_t id = 1;
+	     balances && id < profile_len(balances->analysis->profile, TABLE_SERIES); id++) {
+		const struct piece *piece = &balances->pieces[id];
+		if (!piece->counts || !balances->analysis->internal->series[id].selected)
+			continue;
+		span.first = MIN(span.first, next_moment(balances->analysis, piece->start));
+		if (piece->replaced == NEVER)
+			span.last = MAX(span.last, piece->drawn_up);
+	}
+	return span;
 }
 
 static void add_change(const struct sample *change, void *user)
@@ -216,6 +261,7 @@ void balances_free(struct balances *balances)
 	if (!balances)
 		return;
 	sample_log_clear(&balances->samples);
+	sample_log_clear(&balances->changes);
 	g_free(balances->pieces);
 	g_free(balances);
 }

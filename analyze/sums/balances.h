@@ -16,9 +16,10 @@ bool balances_replace(const struct balances *balances, uint32_t series);
 const struct sample_log *balances_samples(const struct balances *balances);
 
 /**
- * Gives @take each change of a level up to the end of the selected time, unfiltered and in no
- * order. A count has the sign of the change, and the series is one with events. The changes up to
- * any time add up to the level at that time.
+ * Or else a sample for each change of a level, in no order, such that those up to any selected time
+ * add up to the level then. All are at selected times, and a count has the sign of its change.
  */
-void balances_for_each_change(const struct balances *balances,
-			      void (*take)(const struct sample *change, void *user), void *user);
+const struct sample_log *balances_changes(struct balances *balances);
+
+/** The times that those can have. It is empty if there are none, or @balances is NULL. */
+struct range balances_span(const struct balances *balances);

@@ -1,5 +1,7 @@
 // The one pass over the samples that every analysis makes. Most reports need no other.
 #include "analyze/sums/analysis_private.h"
+#include "analyze/sums/balances.h"
+#include "analyze/sums/measure.h"
 
 // With millions of stacks each addition would wait for memory, so this many are put off while
 // their sums are fetched.
@@ -121,7 +123,8 @@ void analysis_add_up(struct analysis *analysis)
 		settle(&adder, &adder.deferred[i]);
 
 	for (uint32_t i = 0; i < nr_events; i++) {
-		analysis->events[i].timed = has_timed[i] && !has_untimed[i];
+		analysis->events[i].timed = (has_timed[i] && !has_untimed[i]) ||
+					    event_is_level(analysis, &analysis->events[i]);
 		analysis->events[i].flaws =
 			(struct flaws){ sum_with(adder.weights[i], TRAIT_TRUNCATED),
 					sum_with(adder.weights[i], TRAIT_UNWIND_FAILED),
@@ -133,6 +136,12 @@ void analysis_add_up(struct analysis *analysis)
 	quality->unwind_failed = sum_with(adder.nr_samples, TRAIT_UNWIND_FAILED);
 	quality->unnamed = sum_with(adder.nr_samples, TRAIT_UNNAMED);
 	quality->unselected = reader.nr_unselected;
+	// A level's changes are spread over all the time that its hits sum up.
+	struct range span = balances_span(analysis->internal->balances);
+	if (span.first <= span.last) {
+		first_hit = MIN(first_hit, CLAMP(span.first, -LONGEST_TIME, LONGEST_TIME));
+		end_of_hits = MAX(end_of_hits, CLAMP(span.last, -LONGEST_TIME, LONGEST_TIME) + 1);
+	}
 	if (first_hit < end_of_hits) {
 		analysis->first_hit = first_hit;
 		analysis->end_of_hits = end_of_hits;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/sums/analysis_private.h"
+#include "analyze/sums/balances.h"
 #include "base/text.h"
 
 enum mark {
@@ -252,6 +253,7 @@ void analysis_apply_selection(struct analysis *analysis)
 		view->flags = series->flags;
 		internal->has_levels |= (series->flags & SERIES_LEVEL) != 0;
 	}
+	internal->balances = balances_new(analysis);
 	if (internal->has_levels)
 		find_peaks(analysis);
 }
@@ -260,6 +262,12 @@ void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis)
 {
 	*reader = (struct hit_reader){ .analysis = analysis };
 	sample_reader_init(&reader->samples, &analysis->profile->samples);
+}
+
+void hit_reader_init_changes(struct hit_reader *reader, const struct analysis *analysis)
+{
+	hit_reader_init(reader, analysis);
+	reader->wants_changes = true;
 }
 
 // Moves to the next part of the current sample that is in a range of time, if there is one.
@@ -308,6 +316,22 @@ static inline void add_to_series(const struct analysis *analysis, const struct s
 				(int64_t)((uint64_t)shifted_time(view, sample) + sample->duration));
 }
 
+// The profile's samples, and then what its ledgers come to in place of their changes.
+static inline bool read_sample(struct hit_reader *reader)
+{
+	const struct analysis *analysis = reader->analysis;
+	struct balances *balances = analysis->internal->balances;
+	struct sample_reader *samples = &reader->samples;
+	if (G_LIKELY(!balances) || samples->log != &analysis->profile->samples)
+		return sample_reader_next(samples);
+	while (sample_reader_next(samples))
+		if (!balances_replace(balances, samples->sample.series))
+			return true;
+	sample_reader_init(samples, reader->wants_changes ? balances_changes(balances)
+							  : balances_samples(balances));
+	return sample_reader_next(samples);
+}
+
 // Returns the view of its series, or NULL after the last.
 static inline const struct series_view *next_sample(struct hit_reader *reader)
 {
@@ -315,7 +339,7 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 	const struct sample *sample = &reader->samples.sample;
 	if (reader->to && next_part(reader))
 		return &analysis->internal->series[sample->series];
-	while (sample_reader_next(&reader->samples)) {
+	while (read_sample(reader)) {
 		const struct series_view *view = &analysis->internal->series[sample->series];
 		if (reader->sums_series)
 			add_to_series(analysis, sample);

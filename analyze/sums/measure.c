@@ -1,6 +1,7 @@
 #include "analyze/sums/measure.h"
 
 #include "analyze/sums/analysis_private.h"
+#include "archive/model/levels.h"
 #include "base/wide.h"
 
 static bool weigh_the_same(struct cost a, struct cost b)
@@ -38,7 +39,9 @@ void measure_choose(const struct analysis *analysis, enum measure measure, bool 
 		const struct series *series = profile_series(analysis->profile, id);
 		const int *events = analysis->internal->series[id].events;
 		for (uint32_t i = 0; i < series->nr_values; i++)
-			if (events[i] >= 0 && series->flags & telling)
+			if (events[i] >= 0 &&
+			    (series->flags & telling || (measure != MEASURE_SAMPLES &&
+							 series_is_of_heap(analysis->profile, id))))
 				by_weight[events[i]] = true;
 	}
 	if (measure == MEASURE_IN_PROPORTION)
@@ -49,7 +52,13 @@ bool event_shows_weight(const struct analysis *analysis, const struct event *eve
 {
 	uint32_t flags = profile_series(analysis->profile, event->series)->flags;
 	return flags & (SERIES_INTERVAL | SERIES_UNCOUNTED | SERIES_LEVEL) ||
-	       g_str_equal(event->unit, "bytes");
+	       g_str_equal(event->unit, "bytes") ||
+	       series_is_of_heap(analysis->profile, event->series);
+}
+
+bool event_is_level(const struct analysis *analysis, const struct event *event)
+{
+	return level_piece_of(analysis->profile, event->series).ledger;
 }
 
 const char *event_amount(quantity_text text, const struct analysis *analysis,

@@ -19,6 +19,9 @@ void measure_choose(const struct analysis *analysis, enum measure measure, bool 
 /** The amount that users expect beside a share: time waited or bytes, but otherwise samples. */
 bool event_shows_weight(const struct analysis *analysis, const struct event *event);
 
+/** Whether it is what is held at the end of the selected time, and no sum over that time. */
+bool event_is_level(const struct analysis *analysis, const struct event *event);
+
 /** That amount of @cost, for people. Returns @text. */
 const char *event_amount(quantity_text text, const struct analysis *analysis,
 			 const struct event *event, struct cost cost);

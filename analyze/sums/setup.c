@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "analyze/sums/analysis_private.h"
+#include "analyze/sums/balances.h"
 #include "analyze/sums/own.h"
+#include "archive/model/levels.h"
 #include "archive/model/recorded.h"
 #include "base/error.h"
 
@@ -63,15 +65,39 @@ static bool refuse_event(const GArray *others, GError **error)
 		    others->len ? names->str : "it has none");
 }
 
+// Whoever has recorded the heap wants to see that first. What a ledger took over is no event.
+static GArray *order_series(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	GArray *order = g_array_new(false, false, sizeof(uint32_t));
+	for (int is_later = 0; is_later < 2; is_later++) {
+		profile_for_each(profile, TABLE_SERIES, id) {
+			if (level_piece_of(profile, id).is_opening)
+				memset(analysis->internal->series[id].events, -1,
+				       sizeof(analysis->internal->series[id].events));
+			else if (series_is_of_heap(profile, id) != is_later)
+				g_array_append_val(order, id);
+		}
+	}
+	return order;
+}
+
 static bool gather_events(struct analysis *analysis, GError **error)
 {
 	const struct selection *selection = &analysis->options->selection;
 	g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct event));
 	g_autoptr(GArray) others = g_array_new(false, false, sizeof(struct event));
-	profile_for_each(analysis->profile, TABLE_SERIES, id) {
+	bool wants_blocks = analysis->options->heap_blocks || selection->filters[FILTER_EVENT];
+	g_autoptr(GArray) order = order_series(analysis);
+	for (guint place = 0; place < order->len; place++) {
+		uint32_t id = g_array_index(order, uint32_t, place);
 		struct series_view *view = &analysis->internal->series[id];
 		for (uint32_t i = 0; i < profile_series(analysis->profile, id)->nr_values; i++) {
 			struct event event = event_of(analysis, id, i);
+			if (i && series_is_of_heap(analysis->profile, id) && !wants_blocks) {
+				view->events[i] = -1;
+				continue;
+			}
 			bool passes = event_passes(selection, event.name);
 			int index = add_event(passes ? events : others, &event);
 			if (index == LIMIT_EVENTS)
@@ -205,6 +231,7 @@ void analysis_free(struct analysis *analysis)
 	struct analysis_private *internal = analysis->internal;
 	g_ptr_array_unref(internal->texts);
 	g_string_chunk_free(internal->text_bytes);
+	balances_free(internal->balances);
 	g_free(internal->series);
 	g_clear_pointer(&internal->times, g_array_unref);
 	g_free(internal->threads_selected);

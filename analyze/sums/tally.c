@@ -169,7 +169,8 @@ static void add_hits(struct tallier *tallier)
 					    : NULL;
 	const uint32_t *threads = firsts ?: options->threads;
 	struct hit_reader reader;
-	hit_reader_init(&reader, tallier->analysis);
+	(split & TALLY_CHANGES ? hit_reader_init_changes : hit_reader_init)(&reader,
+									    tallier->analysis);
 	while (is_within_limits(tallier) && hit_reader_next(&reader)) {
 		const struct hit *hit = &reader.hit;
 		int event = options->events ? options->events[hit->event] : (int)hit->event;

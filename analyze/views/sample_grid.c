@@ -106,7 +106,8 @@ static uint32_t *survey(struct sample_grid *grid)
 {
 	const struct analysis *analysis = grid->analysis;
 	g_autofree double *heats = g_new0(double, profile_len(analysis->profile, TABLE_THREAD));
-	g_autoptr(Tally) tally = tally_build(analysis, TALLY_THREAD | TALLY_NO_STACK);
+	g_autoptr(Tally) tally =
+		tally_build(analysis, TALLY_THREAD | TALLY_NO_STACK | TALLY_CHANGES);
 	for (uint32_t row = 0; row < tally->nr_rows; row++)
 		for (uint32_t event = 0; event < tally->nr_events; event++) {
 			double share = (double)tally_costs(tally, row)[event].weight /
@@ -144,12 +145,11 @@ static struct tally *tally_activity(struct sample_grid *grid, const uint32_t *la
 		grid->axis = choose_axis(grid, NS_PER_SECOND, most);
 		if (grid->axis.size >= coarse)
 			return NULL;
-		struct cell_options options = { TALLY_NO_STACK,
-						.threads = lanes,
-						.start = grid->axis.start,
-						.bucket_size = grid->axis.size,
-						.most_rows = GRID_CELLS / 2,
-						.most_crossings = MOST_CROSSINGS };
+		struct cell_options options = {
+			TALLY_NO_STACK | TALLY_CHANGES, .threads = lanes,
+			.start = grid->axis.start,	.bucket_size = grid->axis.size,
+			.most_rows = GRID_CELLS / 2,	.most_crossings = MOST_CROSSINGS
+		};
 		tally = tally_build_cells(grid->analysis, &options);
 	}
 	add_cells(grid, grid->activity, tally, NULL);
@@ -168,7 +168,8 @@ static struct tally *tally_own(struct sample_grid *grid, struct paths *paths)
 			activity ? spikes_keep_apart(grid->analysis, &grid->axis, activity,
 						     coarse.size, most)
 				 : NULL;
-		struct cell_options options = { .paths = paths,
+		struct cell_options options = { TALLY_CHANGES,
+						.paths = paths,
 						.threads = lanes,
 						.start = grid->axis.start,
 						.bucket_size = grid->axis.size,

@@ -22,6 +22,7 @@ enum export_flag {
 	EXPORT_ONE_EVENT = 1 << 1,    // holds the first selected event only
 	EXPORT_DIFFERENTIAL = 1 << 2, // takes a baseline
 	EXPORT_NO_ARCS = 1 << 3,      // of a profile of arcs it has self costs only
+	EXPORT_HEAP_BLOCKS = 1 << 4,  // has the heap's numbers of blocks without being asked
 };
 
 /** The options that only some formats heed. */
@@ -49,7 +50,7 @@ struct export_format {
 #define EXPORT_FORMATS(X) \
 	X(xml) X(json) X(folded) X(svg) X(html) X(gmon) X(pprof) \
 	X(speedscope) X(firefox) X(callgrind) X(cachegrind) X(grafana) X(openmetrics) X(csv) \
-	X(ndjson)
+	X(ndjson) X(massif)
 // clang-format on
 
 #define X(name) extern const struct export_format export_##name;

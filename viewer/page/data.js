@@ -50,6 +50,7 @@ import { byId } from "./dom.js";
  * @property {number} duration
  * @property {ProfileEvent[]} events
  * @property {boolean[]} timed For each event, whether its samples have times.
+ * @property {boolean[]} levels For each event, whether its rows are the changes of something held.
  * @property {Quality} quality
  * @property {ProfileObject[]} objects
  * @property {string[]} paths

@@ -6,7 +6,17 @@ const SAMPLES_PER_COLUMN = 8;
 const FEWEST_COLUMNS = 60;
 const NARROWEST_COLUMN = 4;
 
-/** @typedef {{lane: number, weights: Float64Array, weight: number, samples: number}} Lane */
+/** @typedef {{lane: number, weights: Float64Array, weight: number, samples: number, isLevel: boolean}} Lane */
+
+/**
+ * Turns changes into the level at the end of each bucket. The lane then weighs its highest.
+ * @param {Lane} lane
+ */
+function accumulate(lane) {
+  const { weights } = lane;
+  for (let i = 1; i < weights.length; i++) weights[i] += weights[i - 1];
+  lane.weight = weights.reduce((highest, level) => Math.max(highest, level), 0);
+}
 
 /**
  * The lanes that have any of an event, busiest first.
@@ -16,7 +26,7 @@ const NARROWEST_COLUMN = 4;
  */
 export function gatherLanes(rows, event) {
   const lanes = profile.lanes.map((_, lane) => {
-    return { lane, weights: new Float64Array(profile.buckets.count), weight: 0, samples: 0 };
+    return { lane, weights: new Float64Array(profile.buckets.count), weight: 0, samples: 0, isLevel: profile.levels[event] };
   });
   for (let i = 0; i < rows.lane.length; i++) {
     if (rows.event[i] !== event || rows.bucket[i] < 0) continue;
@@ -25,6 +35,7 @@ export function gatherLanes(rows, event) {
     lane.weight += rows.weight[i];
     lane.samples += rows.samples[i];
   }
+  if (profile.levels[event]) lanes.forEach(accumulate);
   return lanes.filter((lane) => lane.weight > 0).sort((a, b) => b.weight - a.weight);
 }
 
@@ -50,7 +61,7 @@ export function findPeak(lanes, [first, end]) {
  * @param {Lane | undefined} busiest
  */
 function mostColumns(busiest) {
-  if (!busiest || busiest.weights.filter(Boolean).length > busiest.samples) return Infinity;
+  if (!busiest || busiest.isLevel || busiest.weights.filter(Boolean).length > busiest.samples) return Infinity;
   return Math.max(FEWEST_COLUMNS, busiest.samples / SAMPLES_PER_COLUMN);
 }
 
@@ -59,11 +70,12 @@ function mostColumns(busiest) {
  * the highest.
  * @param {Float64Array} weights
  * @param {number} step
+ * @param {boolean} isLevel
  */
-function columnsOf(weights, step) {
+function columnsOf(weights, step, isLevel) {
   return Array.from({ length: Math.ceil(weights.length / step) }, (_, column) => {
     const part = weights.subarray(column * step, (column + 1) * step);
-    const mean = part.reduce((sum, weight) => sum + weight, 0) / step;
+    const mean = part.reduce((sum, weight) => sum + weight, 0) / (isLevel ? part.length : step);
     return { mean, top: profile.buckets.edges.length ? Math.max(...part) : mean };
   });
 }
@@ -82,7 +94,7 @@ export function drawLanes(context, lanes, { width, laneHeight, shown: [first, en
 
   const most = Math.max(1, Math.min(mostColumns(lanes[0]), width / NARROWEST_COLUMN));
   const step = Math.ceil((end - first) / most);
-  const columns = lanes.map((lane) => columnsOf(lane.weights.subarray(first, end), step));
+  const columns = lanes.map((lane) => columnsOf(lane.weights.subarray(first, end), step, lane.isLevel));
   const peak = columns.flat().reduce((highest, { top }) => Math.max(highest, top), 0);
   const heat = themed("--heat");
   lanes.forEach(({ lane }, i) => {

@@ -156,6 +156,8 @@ export class Store {
       this.tree = new Tree(this.stacks);
     }
     if (changed("event", "range", "lane", "own")) this.costs = this.select();
+    // What is held is always compared by amount.
+    if (profile.differential && profile.levels[this.state.event]) this.state.absolute = true;
     if (changed("event", "absolute")) this.comparison = this.compare();
     if (changed("search"))
       ({ matches: this.matches, fault: this.searchFault } = findMatches(this.state.search));

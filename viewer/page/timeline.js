@@ -162,9 +162,10 @@ export class Timeline {
     byId("widen-time").hidden = !state.shown;
     say("range-fault", "");
     byId("clear-selection").hidden = !narrowed;
-    const rest = narrowed
-      ? `${percent(costs.weight.all / event.weight)} of the recording`
-      : "drag to select a range";
+    const part = profile.levels[state.event]
+      ? "held at the end of the range"
+      : `${percent(costs.weight.all / event.weight)} of the recording`;
+    const rest = narrowed ? part : "drag to select a range";
     fill(byId("selection"), [
       element("b", "", counted(costs.samples.all, "sample")),
       `, ${amount(costs.weight.all, event.unit)} of ${event.name}`,
@@ -183,7 +184,10 @@ export class Timeline {
     const names = this.lanes.map(({ lane, weight }) => {
       const toggle = () => store.update({ lane: store.state.lane === lane ? null : lane });
       const name = button("plain", toggle, profile.lanes[lane]);
-      name.title = `${profile.lanes[lane]}: ${percent(weight / store.event.weight)}. Click to select.`;
+      const size = profile.levels[this.event]
+        ? `${amount(weight, store.event.unit)} at its peak`
+        : percent(weight / store.event.weight);
+      name.title = `${profile.lanes[lane]}: ${size}. Click to select.`;
       return name;
     });
     byId("lanes").style.setProperty("--lane", `${this.laneHeight}px`);

@@ -102,9 +102,11 @@ export class Measure {
 export function selectCosts(tree, rows, { event, range, lane }) {
   const weight = new Float64Array(tree.size);
   const samples = new Float64Array(tree.size);
+  // A level is what has come and not gone by the end of the range.
+  const first = range && !profile.levels[event] ? range[0] : -1;
   for (let i = 0; i < rows.node.length; i++) {
     if (rows.event[i] !== event || (lane !== null && rows.lane[i] !== lane)) continue;
-    if (range && (rows.bucket[i] < range[0] || rows.bucket[i] >= range[1])) continue;
+    if (range && (rows.bucket[i] < first || rows.bucket[i] >= range[1])) continue;
     weight[rows.node[i]] += rows.weight[i];
     samples[rows.node[i]] += rows.samples[i];
   }

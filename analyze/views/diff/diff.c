@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/sums/measure.h"
 #include "analyze/sums/paths.h"
 #include "analyze/views/diff/verdicts.h"
 #include "base/error.h"
@@ -152,9 +153,13 @@ static bool match_events(struct diff *diff, GArray *one_sided, GError **error)
 		const struct event *old = &before->events[match];
 		bool has_total = SHAPE_STACKS == old->shape && SHAPE_STACKS == new->shape;
 		struct diff_event event = { match, i, new->name, new->unit, has_total };
+		// What matters of memory that is held is how much it grew.
+		event.basis = diff->options.basis == BASIS_STEADY && event_is_level(after, new)
+				      ? BASIS_ABSOLUTE
+				      : diff->options.basis;
 		bool has_any = old->total.weight || new->total.weight;
 		bool has_both = old->total.weight && new->total.weight;
-		if (diff->options.basis == BASIS_ABSOLUTE ? !has_any : !has_both) {
+		if (event.basis == BASIS_ABSOLUTE ? !has_any : !has_both) {
 			if (has_any)
 				g_array_append_val(one_sided, event);
 			g_free(empty);

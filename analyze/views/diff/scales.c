@@ -22,7 +22,6 @@ struct scales scales_build(const struct diff *diff, struct diff_event *event)
 	};
 	double equal_work = (double)scales.nr_runs[AFTER] / scales.nr_runs[BEFORE];
 	struct steady_set set = { 0 };
-	event->basis = diff->options.basis;
 	if (event->basis == BASIS_STEADY)
 		set = steady_set_find(scales.sides, equal_work);
 	if (event->basis == BASIS_STEADY && !set.nr_members)

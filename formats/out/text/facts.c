@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "analyze/quality/quality.h"
+#include "analyze/sums/measure.h"
 #include "analyze/sums/own.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
@@ -63,7 +64,9 @@ static void write_event(const struct analysis *analysis, const struct event *eve
 	if (series->flags & SERIES_UNCOUNTED || event->total.weight != event->total.samples)
 		g_string_append_printf(line, ", %s %s",
 				       quantity_of(text, event->total.weight, event->unit),
-				       series->flags & SERIES_LEVEL ? "at the peak" : "in all");
+				       series->flags & SERIES_LEVEL	 ? "at the peak"
+				       : event_is_level(analysis, event) ? "at the end"
+									 : "in all");
 	if (series->flags & (SERIES_NO_KERNEL | SERIES_NO_USER))
 		g_string_append(line, series->flags & SERIES_NO_USER ? ", kernel code only"
 								     : ", user code only");

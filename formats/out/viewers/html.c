@@ -39,6 +39,15 @@ static json_t *timed_json(const struct analysis *analysis)
 	return timed;
 }
 
+static json_t *levels_json(const struct analysis *analysis)
+{
+	json_t *levels = json_array();
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		json_array_append_new(levels,
+				      json_boolean(event_is_level(analysis, &analysis->events[i])));
+	return levels;
+}
+
 static void write_objects(struct json_stream *stream, const struct analysis *analysis)
 {
 	g_autoptr(GArray) items = inventory_build(analysis);
@@ -199,6 +208,7 @@ static void write_summary(const struct page *page, FILE *out)
 	json_stream_put(&stream, "selection", json_string(selection));
 	json_write_facts(&stream, analysis);
 	json_stream_put(&stream, "timed", timed_json(analysis));
+	json_stream_put(&stream, "levels", levels_json(analysis));
 	json_stream_put(&stream, "lanes", json_strings(grid->lanes));
 	json_stream_put(&stream, "buckets", buckets_json(grid));
 	write_objects(&stream, analysis);

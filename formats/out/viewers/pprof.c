@@ -7,6 +7,7 @@
 #include "analyze/sums/labels.h"
 #include "analyze/sums/own.h"
 #include "analyze/sums/tally.h"
+#include "archive/model/levels.h"
 #include "base/hash.h"
 #include "base/order.h"
 #include "base/varint.h"
@@ -20,6 +21,22 @@
 #define PROFILE_SAMPLE_TAG FIELD_TAG(2)
 #define SAMPLE_VALUE_TAG FIELD_TAG(2)
 
+// What Go's and tcmalloc's heap profiles call them, in their order.
+static const struct {
+	const char *event, *type;
+} heap_types[] = {
+	{ EVENT_HEAP_ALLOCATED_BLOCKS, "alloc_objects" },
+	{ EVENT_HEAP_ALLOCATED, "alloc_space" },
+	{ EVENT_HEAP_LIVE_BLOCKS, "inuse_objects" },
+	{ EVENT_HEAP_LIVE, "inuse_space" },
+};
+
+/** One value of every sample. */
+struct sample_type {
+	uint32_t event;
+	bool is_weight;
+};
+
 struct pprof_writer {
 	const struct analysis *analysis;
 	FILE *out;
@@ -30,6 +47,8 @@ struct pprof_writer {
 	bool *has_function;    // by routine; likewise
 	struct table contexts; // of struct context
 	GPtrArray *labels;     // by context id, less one: GByteArray, part of a Sample
+	struct sample_type types[2 * LIMIT_EVENTS];
+	uint32_t nr_types;
 };
 
 struct context {
@@ -226,8 +245,9 @@ static void write_sample(struct pprof_writer *writer, const GByteArray *stack,
 			 const struct cost *costs, const GByteArray *labels)
 {
 	uint8_t values[2 * LIMIT_EVENTS * VARINT_MAX_SIZE], *end = values;
-	for (uint32_t event = 0; event < writer->analysis->nr_events; event++)
-		end = varint_put(varint_put(end, costs[event].samples), costs[event].weight);
+	for (const struct sample_type *type = writer->types;
+	     type < writer->types + writer->nr_types; type++)
+		end = varint_put(end, cost_amount(costs[type->event], type->is_weight));
 	uint8_t values_head[1 + VARINT_MAX_SIZE] = { SAMPLE_VALUE_TAG };
 	size_t head_size = varint_put(values_head + 1, end - values) - values_head;
 	size_t size = stack->len + head_size + (end - values) + labels->len;
@@ -276,30 +296,46 @@ static Pprof__ValueType value_type(struct pprof_writer *writer, const char *name
 	return type;
 }
 
-// Each event has two values, in the order of struct cost.
+static void add_type(struct pprof_writer *writer, const char *name, struct sample_type type)
+{
+	const char *unit = type.is_weight ? writer->analysis->events[type.event].unit : "count";
+	Pprof__ValueType message = value_type(writer, name, unit);
+	EMIT(writer, sample_type, &message);
+	writer->types[writer->nr_types++] = type;
+}
+
+// An event of the heap has one value. Any other has two, in the order of struct cost.
 static void write_header(struct pprof_writer *writer)
 {
 	const struct analysis *analysis = writer->analysis;
-	Pprof__Profile header = MESSAGE(profile, .time_nanos = analysis->start_time,
-					.duration_nanos = analysis->duration);
-	Pprof__ValueType first;
+	const char *heap_names[LIMIT_EVENTS] = { 0 };
+	for (size_t type = 0; type < G_N_ELEMENTS(heap_types); type++)
+		for (uint32_t i = 0; i < analysis->nr_events; i++)
+			if (g_str_equal(analysis->events[i].name, heap_types[type].event) &&
+			    series_is_of_heap(analysis->profile, analysis->events[i].series))
+				add_type(writer, heap_names[i] = heap_types[type].type,
+					 (struct sample_type){ i, true });
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
+		if (heap_names[i])
+			continue;
 		g_autofree char *name =
 			analysis->nr_events > 1 || g_str_equal(event->name, "samples")
 				? g_strconcat(event->name, "_samples", NULL)
 				: g_strdup("samples");
-		Pprof__ValueType samples = value_type(writer, name, "count");
-		Pprof__ValueType weight = value_type(writer, event->name, event->unit);
-		EMIT(writer, sample_type, &samples);
-		EMIT(writer, sample_type, &weight);
-		if (i)
-			continue;
-		first = weight;
-		header.period_type = &first;
-		header.default_sample_type = first.type;
-		header.period = export_period(analysis, event);
+		add_type(writer, name, (struct sample_type){ i, false });
+		add_type(writer, event->name, (struct sample_type){ i, true });
 	}
+	const struct event *first = analysis->events;
+	Pprof__ValueType period = heap_names[0] ? value_type(writer, "space", "bytes")
+						: value_type(writer, first->name, first->unit);
+	Pprof__Profile header =
+		MESSAGE(profile, .time_nanos = analysis->start_time,
+			.duration_nanos = analysis->duration, .period_type = &period);
+	header.default_sample_type = string_index(writer, heap_names[0] ?: first->name);
+	header.period = heap_names[0]
+				? (int64_t)profile_series(analysis->profile, first->series)->period
+				: export_period(analysis, first);
 	emit(writer, &header);
 }
 
@@ -354,6 +390,6 @@ static bool write_pprof(const struct analysis *analysis, const struct export_opt
 const struct export_format export_pprof = {
 	.name = "pprof",
 	.summary = "for pprof, Pyroscope and Parca",
-	.flags = EXPORT_BINARY | EXPORT_NO_ARCS,
+	.flags = EXPORT_BINARY | EXPORT_NO_ARCS | EXPORT_HEAP_BLOCKS,
 	.write = write_pprof,
 };
