@@ -92,6 +92,23 @@ check_stacks() {
 	between "$(share_of old_cpu.opar ';spin$' '^live;_start;.*;spin$')" 50 100.01
 }
 
+# Usage: check_python CASE
+check_python() {
+	ran "$1"
+	between "$(share_of "$1.opar" ';serve;' ';_start;.*;<module>[^;]*;serve;(.*;)?Gate.check')" 70 100.01
+	between "$(share_of "$1.opar" ';deflate' ';in_thread;squeeze;(.*;)?deflate')" 98 100.01
+	contains "$(opar report --by line "$1.opar")" "/service.py:10 "
+}
+
+@test "BPF gives Python's frames in a recording of the whole machine" {
+	[[ ! ${GUEST_KERNEL-} ]] || skip "needs Linux 5.15"
+	check_python python
+}
+
+@test "so does the timer, for a user's command" {
+	check_python python_user
+}
+
 @test "signed return addresses are unwound" {
 	ran signed
 	check_stacks signed.opar

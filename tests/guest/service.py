@@ -1,0 +1,31 @@
+"""Usage: service.py SECONDS. A thread in Python, and another that calls C and is called back."""
+import _thread
+import sys
+import time
+import zlib
+
+
+class Gate:
+    def check(self, item):
+        for _ in range(3000):
+            pass
+        return item
+
+
+def squeeze():
+    zlib.compress(bytes(range(256)) * 100, 9)
+
+
+def in_thread():
+    while True:
+        squeeze()
+
+
+def serve(seconds):
+    _thread.start_new_thread(in_thread, ())
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        sorted(range(20), key=Gate().check)
+
+
+serve(float(sys.argv[1]))
