@@ -3,6 +3,7 @@
 // Every call comes from the thread that is calling the converter.
 #pragma once
 
+#include "archive/model/language.h"
 #include "archive/model/profile.h"
 #include "capture/shared/mapping.h"
 #include "capture/shared/open_wait.h"
@@ -23,6 +24,14 @@ static inline void process_state_clear(struct process_state *state)
 	g_free(state->text);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ProcessState, process_state_clear)
+
+/** A script, or a class's source, in which a process has named frames. */
+struct script_use {
+	int32_t pid;
+	enum language language;
+	uint32_t object, file; // in the profile
+	const char *md5;       // of its text as it was loaded, or NULL
+};
 
 struct architecture;
 struct code_question;
@@ -119,6 +128,9 @@ struct provider {
 
 	/** Opens a source file as a process sees it, or saw it. Returns a regular file, or -1. */
 	int (*open_source)(void *user, int32_t pid, const char *path);
+
+	/** Called once for each profile and process: the moment to check and store the script. */
+	void (*add_script)(void *user, const struct script_use *use, struct profile *profile);
 
 	/** Fills in @state, whose arrays are empty if the process has gone. */
 	void (*read_process)(void *user, int32_t pid, struct process_state *state);

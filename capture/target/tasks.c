@@ -6,10 +6,13 @@
 
 #include "base/error.h"
 
+#define PF_FORKNOEXEC 0x40
+
 // Positions in /proc/PID/stat, counted from the field after the name.
 enum {
 	STAT_STATE = 0,
 	STAT_PARENT = 1,
+	STAT_FLAGS = 6,
 	STAT_START_TIME = 19
 };
 
@@ -37,6 +40,7 @@ bool task_read_stat(pid_t tid, struct task_stat *stat)
 		return false;
 	g_strlcpy(stat->name, open + 1, sizeof(stat->name));
 	stat->state = fields[STAT_STATE][0];
+	stat->is_fork = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC;
 	stat->parent = (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10);
 	stat->start_time = g_ascii_strtoll(fields[STAT_START_TIME], NULL, 10) *
 			   (1000000000 / sysconf(_SC_CLK_TCK));

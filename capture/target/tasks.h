@@ -10,7 +10,8 @@
 
 struct task_stat {
 	char name[64];
-	char state; // 'R', 'S', 'Z'...
+	char state;   // 'R', 'S', 'Z'...
+	bool is_fork; // it has not called exec
 	pid_t parent;
 	int64_t start_time; // nanoseconds since boot
 };

@@ -20,23 +20,35 @@ struct place_rows {
 	struct cached_id location, frame;
 };
 
+struct script_key {
+	const char *file, *md5;
+};
+
 struct named_frames {
+	const struct provider *provider;
+	int32_t pid;
 	uint64_t serial, memory;
 	GHashTable *strings;
 	struct table functions, places;
-	GArray *rows; // of struct place_rows, by place
+	GArray *rows;	       // of struct place_rows, by place
+	struct table scripts;  // of struct script_key
+	GArray *script_epochs; // by script: the profile that was last told of it
 };
 
-struct named_frames *named_frames_new(void)
+struct named_frames *named_frames_new(const struct provider *provider, int32_t pid)
 {
 	static int nr_made;
 	struct named_frames *names = g_new(struct named_frames, 1);
 	*names = (struct named_frames){
 		.serial = (unsigned)g_atomic_int_add(&nr_made, 1),
+		.provider = provider,
+		.pid = pid,
+		.script_epochs = g_array_new(false, true, sizeof(uint32_t)),
 		.strings = string_set_new(),
 		.rows = g_array_new(false, true, sizeof(struct place_rows)),
 	};
 	table_init(&names->functions, sizeof(struct kept_function));
+	table_init(&names->scripts, sizeof(struct script_key));
 	table_init(&names->places, sizeof(struct kept_place));
 	for (uint32_t language = 1; language < NR_LANGUAGES; language++) {
 		table_intern(&names->functions, &(struct kept_function){ .language = language });
@@ -50,6 +62,8 @@ void named_frames_free(struct named_frames *names)
 	g_hash_table_unref(names->strings);
 	table_clear(&names->functions);
 	table_clear(&names->places);
+	table_clear(&names->scripts);
+	g_array_unref(names->script_epochs);
 	g_array_unref(names->rows);
 	g_free(names);
 }
@@ -84,10 +98,11 @@ static uint32_t keep_row(struct named_frames *names, struct table *table, const 
 
 uint32_t named_frames_function(struct named_frames *names, const struct named_function *function)
 {
-	struct kept_function kept = { function->name, function->linkage_name, function->file, function->md5,
-				      function->line, function->language };
+	struct kept_function kept = { function->name, function->linkage_name, function->file,
+				      function->md5,  function->line,	      function->language };
 	if (!kept.name || !*kept.name || !keep_text(names, &kept.name) ||
-	    !keep_text(names, &kept.linkage_name) || !keep_text(names, &kept.file) || !keep_text(names, &kept.md5))
+	    !keep_text(names, &kept.linkage_name) || !keep_text(names, &kept.file) ||
+	    !keep_text(names, &kept.md5))
 		return function->language;
 	return keep_row(names, &names->functions, &kept) ?: function->language;
 }
@@ -121,8 +136,26 @@ static struct place_rows *rows_of(struct named_frames *names, uint32_t place)
 
 static uint32_t object_row(struct profile *profile, enum language language)
 {
-	struct object object = { OBJECT_JIT, profile_add_string(profile, language_object(language)) };
+	struct object object = { OBJECT_JIT,
+				 profile_add_string(profile, language_object(language)) };
 	return profile_add_object(profile, &object);
+}
+
+static void tell_of_script(struct named_frames *names, const struct kept_function *function,
+			   uint32_t file, const struct output *output)
+{
+	const struct provider *provider = names->provider;
+	uint32_t id = table_intern(&names->scripts,
+				   &(struct script_key){ function->file, function->md5 });
+	g_array_set_size(names->script_epochs, names->scripts.len);
+	uint32_t *epoch = &g_array_index(names->script_epochs, uint32_t, id);
+	if (*epoch == output->epoch || !provider || !provider->add_script)
+		return;
+	*epoch = output->epoch;
+	struct script_use use = { names->pid, function->language,
+				  object_row(output->profile, function->language), file,
+				  function->md5 };
+	provider->add_script(provider->user, &use, output->profile);
 }
 
 static uint32_t location_row(struct named_frames *names, uint32_t id, const struct output *output)
@@ -137,11 +170,8 @@ static uint32_t location_row(struct named_frames *names, uint32_t id, const stru
 	function.linkage_name = profile_add_string(profile, kept->linkage_name);
 	function.file = profile_add_string(profile, kept->file);
 	function.line = kept->line;
-	if (kept->md5) {
-		struct checksum checksum = { object_row(profile, kept->language), function.file };
-		checksum.md5 = profile_add_string(profile, kept->md5);
-		profile_add_checksum(profile, &checksum);
-	}
+	if (function.file)
+		tell_of_script(names, kept, function.file, output);
 	struct location location = { profile_add_function(profile, &function), function.file,
 				     place->line };
 	location.inlined_into = location_row(names, place->inlined_into, output);

@@ -4,6 +4,7 @@
 
 #include "archive/model/language.h"
 #include "capture/shared/output.h"
+#include "capture/shared/provider.h"
 #include "capture/unwind/trace.h"
 
 #define LIMIT_NAMED_MEMORY (128 * MIB) // of one process; further frames are unnamed
@@ -18,7 +19,8 @@ struct named_function {
 
 struct named_frames;
 
-struct named_frames *named_frames_new(void);
+/** @provider, which may be NULL, is told of the scripts of process @pid. */
+struct named_frames *named_frames_new(const struct provider *provider, int32_t pid);
 void named_frames_free(struct named_frames *names);
 
 /** Copies the strings. Past the limit, or without a name, gives the language's unnamed function. */

@@ -10,7 +10,7 @@ struct runtime_host *runtime_host_new(int32_t pid, const struct provider *provid
 				      struct process_memory *memory)
 {
 	struct runtime_host *host = g_new(struct runtime_host, 1);
-	*host = (struct runtime_host){ pid, provider, memory, named_frames_new(),
+	*host = (struct runtime_host){ pid, provider, memory, named_frames_new(provider, pid),
 				       .notes = g_ptr_array_new_with_free_func(g_free) };
 	return host;
 }

@@ -326,18 +326,6 @@ static void find_local(const struct source_files *sources, struct found_file *fo
 	}
 }
 
-/** No binary vouches for a script's path, but its checksum does: whoever gave that has the text. */
-static void find_script_in_place(struct found_file *found, const char *path, const char *md5)
-{
-	g_autoptr(GBytes) bytes = *md5 && *path == '/' ? read_local(path, NULL) : NULL;
-	if (!bytes || !has_md5(bytes, md5))
-		return;
-	take_text(&found->file, bytes);
-	describe_local(found, path, path);
-	found->certain = true;
-	found->file.state = SOURCE_VERIFIED;
-}
-
 static void find_text(const struct source_files *sources, struct found_file *found, uint32_t object,
 		      const char *path, const struct identity *identity)
 {
@@ -351,8 +339,6 @@ static void find_text(const struct source_files *sources, struct found_file *fou
 	}
 	if (found->file.state != SOURCE_ARCHIVED)
 		find_local(sources, found, object, path, md5);
-	if (!found->certain && sources->options->in_place && language_of_object(sources->analysis->profile, object))
-		find_script_in_place(found, path, md5);
 }
 
 static struct found_file *find_file(struct source_files *sources, uint32_t object, const char *path,

@@ -107,6 +107,13 @@ static int open_source(void *user, int32_t pid, const char *path)
 			    NULL);
 }
 
+static void add_script(void *user, const struct script_use *use, struct profile *profile)
+{
+	struct answers *answers = user;
+	struct provider provider = answers_provider(answers);
+	scripts_add(answers->scripts, &provider, use, profile);
+}
+
 static void refresh_kernel(void *user)
 {
 	struct answers *answers = user;
@@ -245,6 +252,7 @@ struct provider answers_provider(struct answers *answers)
 				  .describe_process = describe_process,
 				  .open_jit_file = open_jit_file,
 				  .open_source = open_source,
+				  .add_script = add_script,
 				  .refresh_kernel = refresh_kernel,
 				  .tell = tell,
 				  .now = now,

@@ -5,6 +5,7 @@
 #include "capture/record/worker/catalog.h"
 #include "capture/record/worker/kernel_watch.h"
 #include "capture/record/worker/quotas.h"
+#include "capture/record/worker/scripts.h"
 #include "capture/record/worker/store.h"
 
 struct answers {
@@ -13,6 +14,7 @@ struct answers {
 	struct catalog *catalog;
 	struct quotas *quotas;
 	struct store *store;
+	struct scripts *scripts;
 	struct volume *volume; // that the converter's present profile goes to
 	struct converter *converter;
 	struct kernel_watch kernel;

@@ -66,7 +66,8 @@ static bool is_current(const struct v8_reader *reader, struct v8_body *body)
 		return false;
 	if (!body->code || reader->host->sample.time <= body->checked_at)
 		return true;
-	// A thread that ends frees its heap with no collection, and the next gets its code's addresses.
+	// A thread that ends frees its heap with no collection, and the next gets its code's
+	// addresses.
 	if (v8_body_is_in_place(reader, body) || process_memory_is_gone(reader->host->memory)) {
 		body->checked_at = process_memory_since(reader->host->memory);
 		return true;
@@ -104,9 +105,11 @@ static bool is_what_was_sampled(const struct v8_reader *reader, const struct v8_
 	// It was there both before and after.
 	if (body->since <= time)
 		return true;
-	// A successor may well have its closure in the same place too, if it is made in the same way.
-	// So the script must be older than the sample, unless it is a module and no collection is known.
-	if (script && script->known_since > time && (!script->is_module || body->heap->has_collected))
+	// A successor may well have its closure in the same place too, if it is made in the same
+	// way. So the script must be older than the sample, unless it is a module and no collection
+	// is known.
+	if (script && script->known_since > time &&
+	    (!script->is_module || body->heap->has_collected))
 		return false;
 	return !script || v8_shared_of(reader, slots->closure) == body->shared ||
 	       (body->code && body->bytecode && body->bytecode == slots->bytecode) ||
@@ -161,7 +164,8 @@ struct v8_body *v8_bodies_find_bytecode(struct v8_bodies *bodies, const struct v
 		const struct v8_body *former = body;
 		process_memory_forget(reader->host->memory);
 		uint64_t shared = find_owner(bodies, slots->bytecode, slots->closure, former);
-		body = shared ? v8_body_read_bytecode(&bodies->library, slots->bytecode, shared) : NULL;
+		body = shared ? v8_body_read_bytecode(&bodies->library, slots->bytecode, shared)
+			      : NULL;
 		if (!body)
 			return NULL;
 		admit(bodies, body, former);

@@ -92,8 +92,8 @@ struct v8_body *v8_body_read_bytecode(struct v8_library *library, uint64_t bytec
 	const struct v8_reader *reader = &library->reader;
 	struct v8_body *body = body_new(library, bytecode, v8_length(reader, bytecode), bytecode);
 	body->bytecode = bytecode;
-	body->rows =
-		read_rows(reader, bytecode, reader->layout->version->bytecode_positions, body->size);
+	body->rows = read_rows(reader, bytecode, reader->layout->version->bytecode_positions,
+			       body->size);
 	return body_finish(body, read_function(library, body, shared));
 }
 
@@ -168,8 +168,9 @@ static bool read_baseline(struct v8_library *library, struct v8_body *body, uint
 	g_autoptr(GBytes) table =
 		v8_bytes(reader, v8_field(reader, body->code, layout->version->code_positions),
 			 V8_ARRAY_HEADER);
-	g_autoptr(GArray) rows = read_rows(reader, body->bytecode, layout->version->bytecode_positions,
-					   g_bytes_get_size(bytecode));
+	g_autoptr(GArray) rows =
+		read_rows(reader, body->bytecode, layout->version->bytecode_positions,
+			  g_bytes_get_size(bytecode));
 	body->rows = v8_rows_for_baseline(layout, rows, over(bytecode), over(table), body->size);
 	// It calls a builtin to make its frame.
 	struct cursor prologue = over(table);
@@ -177,14 +178,17 @@ static bool read_baseline(struct v8_library *library, struct v8_body *body, uint
 	return read_function(library, body, shared);
 }
 
-static GArray *read_maglev_rows(const struct v8_reader *reader, const struct v8_body *body, uint64_t data)
+static GArray *read_maglev_rows(const struct v8_reader *reader, const struct v8_body *body,
+				uint64_t data)
 {
 	const struct v8_layout *layout = reader->layout;
 	uint64_t header = v8_field(reader, body->code, CODE_INSTRUCTIONS);
-	g_autoptr(GBytes) relocations = v8_bytes(reader, v8_field(reader, header, INSTRUCTIONS_RELOCATIONS), V8_ARRAY_HEADER);
+	g_autoptr(GBytes) relocations = v8_bytes(
+		reader, v8_field(reader, header, INSTRUCTIONS_RELOCATIONS), V8_ARRAY_HEADER);
 	// The safepoints follow the instructions, and the size of what follows comes after theirs.
 	size_t size = MIN(body->size, LIMIT_V8_CODE);
-	size_t more = v8_number(reader, body->code, layout->version->code_size + sizeof(uint32_t), sizeof(uint32_t));
+	size_t more = v8_number(reader, body->code, layout->version->code_size + sizeof(uint32_t),
+				sizeof(uint32_t));
 	more = MIN(more, MAX_SAFEPOINTS_SIZE);
 	g_autofree uint8_t *bytes = g_malloc(size + more + 1);
 	process_memory_read(reader->host->memory, body->start, bytes, size + more);
@@ -206,11 +210,13 @@ static bool read_optimized(struct v8_library *library, struct v8_body *body)
 	uint64_t data = v8_field(reader, body->code, layout->version->code_data);
 	uint64_t shared = v8_element(reader, data, layout->is.deopt_shared);
 	if (!read_function(library, body,
-			   layout->version->wraps_shared ? v8_field(reader, shared, V8_WORD) : shared))
+			   layout->version->wraps_shared ? v8_field(reader, shared, V8_WORD)
+							 : shared))
 		return false;
 	body->rows = code_kind(reader, body->code) == layout->is.baseline_kind + 1
-		? read_maglev_rows(reader, body, data)
-		: read_rows(reader, body->code, layout->version->code_positions, body->size);
+			     ? read_maglev_rows(reader, body, data)
+			     : read_rows(reader, body->code, layout->version->code_positions,
+					 body->size);
 
 	uint64_t literals = v8_element(reader, data, layout->is.deopt_literals);
 	g_autoptr(GBytes) calls = v8_bytes(
@@ -223,7 +229,8 @@ static bool read_optimized(struct v8_library *library, struct v8_body *body)
 		if (literal < 0)
 			inlining.function = body->function;
 		else if (!v8_function_read(reader, &library->scripts, body->heap,
-					   v8_element(reader, literals, literal), &inlining.function))
+					   v8_element(reader, literals, literal),
+					   &inlining.function))
 			inlining.function.script = NULL;
 		g_array_append_val(body->inlinings, inlining);
 	}
@@ -264,7 +271,8 @@ static uint32_t place_of(const struct v8_body *body, struct named_frames *names,
 	const struct v8_function *function = &body->function;
 	uint32_t caller = 0;
 	if (position.inlining != V8_NOT_INLINED) {
-		if ((uint32_t)position.inlining >= body->inlinings->len || depth == LIMIT_INLINE_DEPTH)
+		if ((uint32_t)position.inlining >= body->inlinings->len ||
+		    depth == LIMIT_INLINE_DEPTH)
 			return named_frames_unnamed(LANGUAGE_JAVASCRIPT);
 		const struct inlining *inlining =
 			&g_array_index(body->inlinings, struct inlining, position.inlining);
@@ -273,9 +281,9 @@ static uint32_t place_of(const struct v8_body *body, struct named_frames *names,
 			return named_frames_unnamed(LANGUAGE_JAVASCRIPT);
 		caller = place_of(body, names, inlining->call, depth + 1);
 	}
-	return named_frames_place(names, function->id,
-				  function->script ? v8_function_line(function, position.in_script) : 0,
-				  caller);
+	return named_frames_place(
+		names, function->id,
+		function->script ? v8_function_line(function, position.in_script) : 0, caller);
 }
 
 uint32_t v8_body_place(struct v8_body *body, struct named_frames *names, int64_t offset)
@@ -285,6 +293,7 @@ uint32_t v8_body_place(struct v8_body *body, struct named_frames *names, int64_t
 		return row->place = row->place ?: place_of(body, names, row->position, 1);
 	// What comes before the first position is the function's entry.
 	bool is_entry = body->rows->len && offset <= body->size;
-	struct v8_position position = { is_entry ? (int32_t)body->function.start : -1, V8_NOT_INLINED };
+	struct v8_position position = { is_entry ? (int32_t)body->function.start : -1,
+					V8_NOT_INLINED };
 	return place_of(body, names, position, 1);
 }

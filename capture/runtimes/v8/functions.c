@@ -233,11 +233,11 @@ bool v8_function_read(const struct v8_reader *reader, struct v8_scripts *scripts
 					  MAX(v8_integer(scope.end), 0), script };
 	uint32_t line = script_line(script, function->start);
 	g_autofree char *name = name_scope(reader, &scope);
-	function->id = named_frames_function(reader->host->names,
-					     &(struct named_function){ .language = LANGUAGE_JAVASCRIPT,
-								       .name = name,
-								       .file = script->file,
-								       .line = line,
-								       .md5 = script->md5 });
+	function->id = named_frames_function(
+		reader->host->names, &(struct named_function){ .language = LANGUAGE_JAVASCRIPT,
+							       .name = name,
+							       .file = script->file,
+							       .line = line,
+							       .md5 = script->md5 });
 	return name;
 }

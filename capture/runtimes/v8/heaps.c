@@ -34,6 +34,10 @@ struct v8_heap *v8_heap_of(const struct v8_reader *reader, GHashTable *heaps, ui
 	heap->address = address;
 	heap->count = read_count(reader, heap);
 	v8_heap_doubt(reader, heap);
+	// Another heap may have had these addresses, but the first has no past if it has not
+	// collected.
+	if (reader->layout->heap_collections && !heap->count && !g_hash_table_size(heaps))
+		heap->stable_since = 0;
 	g_hash_table_insert(heaps, &heap->address, heap);
 	return heap;
 }

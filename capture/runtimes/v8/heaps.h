@@ -1,6 +1,6 @@
 // Each thread that runs JavaScript has a heap. Functions, bytecode and code lie in its old
-// generation, where only a full collection moves or frees them. So what is read now is what a sample
-// saw, if the heap's count of those has not changed since before the sample.
+// generation, where only a full collection moves or frees them. So what is read now is what a
+// sample saw, if the heap's count of those has not changed since before the sample.
 #pragma once
 
 #include "capture/runtimes/v8/objects.h"

@@ -1,7 +1,7 @@
 #include "capture/runtimes/v8/layout.h"
 
 #include "archive/elf/section.h"
-#include "base/hash.h"
+#include "base/limits.h"
 
 #define PREFIX "v8dbg_"
 #define MAJOR_SYMBOL "_ZN2v88internal7Version6major_E"
@@ -21,8 +21,8 @@ static const struct v8_version versions[] = {
 	{ 12, 4, .code_data = 8, .code_positions = 16, .code_flags = 48, .code_size = 52,
 	  .bytecode_positions = 24, .page_heap = 24, .page_has_metadata = true },
 	{ 13, 6, .code_data = 8, .code_positions = 16, .code_flags = 52, .code_size = 56,
-	  .bytecode_positions = 24, .safepoint_count = 4, .page_heap = 64, .page_has_metadata = true,
-	  .scope_has_place_first = true, .wraps_shared = true },
+	  .bytecode_positions = 24, .safepoint_count = 4, .page_heap = 64,
+	  .page_has_metadata = true, .scope_has_place_first = true, .wraps_shared = true },
 };
 
 #define FIELD(name) offsetof(struct v8_published, name)
@@ -148,7 +148,8 @@ static bool find_segment(Elf *elf, uint32_t type, uint64_t address, GElf_Phdr *h
 	return false;
 }
 
-/** They are the one long stretch of code without unwinding rules, which a stripped file shows too. */
+/** They are the one long stretch of code without unwinding rules, which a stripped file shows too.
+ */
 static void find_builtins(const struct runtime_file *file, struct v8_layout *layout)
 {
 	// Version 1, with a count and then pairs of 32-bit offsets: a function's, and its rules'.
@@ -162,7 +163,8 @@ static void find_builtins(const struct runtime_file *file, struct v8_layout *lay
 	if (!runtime_file_read(file, index.p_vaddr + 12, pairs, 2 * count * sizeof(*pairs)))
 		return;
 	for (size_t i = 0; i + 1 < count; i++) {
-		uint64_t start = index.p_vaddr + pairs[2 * i], end = index.p_vaddr + pairs[2 * i + 2];
+		uint64_t start = index.p_vaddr + pairs[2 * i],
+			 end = index.p_vaddr + pairs[2 * i + 2];
 		if (end < start + MIN_BUILTINS_SIZE)
 			continue;
 		start += read_number(file, index.p_vaddr + pairs[2 * i + 1] + 12);
@@ -196,7 +198,8 @@ struct v8_layout *v8_layout_read(const struct runtime_file *file)
 	take_symbols(&survey, runtime_file_exports(file));
 	if (!survey.collector.st_size || !survey.sizes.st_size)
 		take_symbols(&survey, symbol_table_of_type(file->elf, SHT_SYMTAB));
-	layout->version = is_readable(&survey) ? v8_version_find(layout->major, layout->minor) : NULL;
+	layout->version =
+		is_readable(&survey) ? v8_version_find(layout->major, layout->minor) : NULL;
 	layout->heap_collections = find_collection_count(&survey);
 	read_bytecode_sizes(&survey);
 	return layout;

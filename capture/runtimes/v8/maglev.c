@@ -24,8 +24,8 @@ static bool read_exit(struct cursor in, uint32_t number, struct v8_position *pos
 	position->in_script = (int32_t)cursor_u32(&in);
 	bool fits = kind % KIND_STEP == LONG_FORM && is_next_kind(&in, &kind);
 	position->inlining = (int32_t)cursor_u32(&in);
-	return fits && is_next_kind(&in, &kind) && cursor_bytes(&in, 1) && is_next_kind(&in, &kind) &&
-	       cursor_u32(&in) == number && !cursor_failed(&in);
+	return fits && is_next_kind(&in, &kind) && cursor_bytes(&in, 1) &&
+	       is_next_kind(&in, &kind) && cursor_u32(&in) == number && !cursor_failed(&in);
 }
 
 /** Returns the position of each exit. Relocations are written from the end to the start. */
@@ -59,7 +59,8 @@ static void add_checks(const struct maglev_code *code, const GArray *exits, GArr
 		struct cursor in = cursor_slice(&code->instructions, at, JUMP_SIZE);
 		struct v8_row row = { (int32_t)at };
 		if (cursor_u8(&in) == 0x0f && cursor_u8(&in) >> 4 == 8 &&
-		    find_exit(code, exits, (uint64_t)at + JUMP_SIZE + cursor_u32(&in), &row.position))
+		    find_exit(code, exits, (uint64_t)at + JUMP_SIZE + cursor_u32(&in),
+			      &row.position))
 			g_array_append_val(anchors, row);
 	}
 }
@@ -101,17 +102,18 @@ GArray *v8_rows_for_maglev(const struct maglev_code *code)
 {
 	GArray *rows = g_array_new(false, false, sizeof(struct v8_row));
 	g_autoptr(GArray) exits = read_exits(code->relocations);
-	if (!exits->len || code->first_exit + (uint64_t)exits->len * EXIT_SIZE >
-				   cursor_left(&code->instructions))
+	if (!exits->len ||
+	    code->first_exit + (uint64_t)exits->len * EXIT_SIZE > cursor_left(&code->instructions))
 		return rows;
 	add_checks(code, exits, rows);
 	add_calls(code, exits, rows);
 	// Code that has been given up returns to its exits.
 	for (uint32_t i = 0; i < exits->len; i++)
-		g_array_append_vals(rows,
-				    &(struct v8_row){ (int32_t)(code->first_exit + i * EXIT_SIZE) - 1,
-						      g_array_index(exits, struct v8_position, i) },
-				    1);
+		g_array_append_vals(
+			rows,
+			&(struct v8_row){ (int32_t)(code->first_exit + i * EXIT_SIZE) - 1,
+					  g_array_index(exits, struct v8_position, i) },
+			1);
 	g_array_sort(rows, compare_offsets);
 	struct v8_row *all = (struct v8_row *)rows->data;
 	for (uint32_t i = rows->len - 1; i; i--)

@@ -142,7 +142,8 @@ void v8_append_utf8(GString *text, const uint16_t *units, size_t count, uint16_t
 		if (unit < 0x80)
 			g_string_append_c(text, (char)unit);
 		else if (is_low && high)
-			g_string_append_unichar(text, 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)));
+			g_string_append_unichar(text,
+						0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)));
 		else if (!is_low && !*pending)
 			g_string_append_unichar(text, unit);
 	}

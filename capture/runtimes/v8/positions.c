@@ -56,8 +56,8 @@ GArray *v8_rows_for_baseline(const struct v8_layout *layout, const GArray *rows,
 	uint64_t offset = 0;
 	// The first entry is the prologue's.
 	for (bool is_prologue = true; !cursor_at_end(&table); is_prologue = false) {
-		const struct v8_row *row =
-			v8_row_at(rows, is_prologue ? FUNCTION_ENTRY : (int64_t)cursor_offset(&bytecode));
+		const struct v8_row *row = v8_row_at(
+			rows, is_prologue ? FUNCTION_ENTRY : (int64_t)cursor_offset(&bytecode));
 		if (row && row != last)
 			g_array_append_vals(result, &(struct v8_row){ offset, row->position }, 1);
 		last = row;

@@ -24,8 +24,8 @@ struct v8_position v8_position_unpack(uint64_t bits);
 GArray *v8_rows_decode(struct cursor table, uint32_t size);
 
 /**
- * Returns the rows for @size bytes of baseline code, given the @rows of its @bytecode and the @table
- * of how much code each bytecode became. There are none if these do not fit each other.
+ * Returns the rows for @size bytes of baseline code, given the @rows of its @bytecode and the
+ * @table of how much code each bytecode became. There are none if these do not fit each other.
  */
 GArray *v8_rows_for_baseline(const struct v8_layout *layout, const GArray *rows,
 			     struct cursor bytecode, struct cursor table, uint32_t size);

@@ -1,5 +1,5 @@
-// V8's code keeps frame pointers, so the work is in the leaf, which may have no frame, and in saying
-// whose each frame is: machine code's by its address, and the interpreter's by its bytecode.
+// V8's code keeps frame pointers, so the work is in the leaf, which may have no frame, and in
+// saying whose each frame is: machine code's by its address, and the interpreter's by its bytecode.
 #include "capture/runtimes/v8/v8.h"
 
 #include "capture/runtimes/v8/bodies.h"
@@ -48,15 +48,17 @@ static void *attach(void *code, struct runtime_host *host, uint64_t bias)
 {
 	const struct v8_layout *layout = code;
 	if (!layout->version) {
-		runtime_note(host,
-			     "JavaScript frames are not named: opar reads the V8 of Node.js 20, 22 and "
-			     "24 on x86-64, and not this build of V8 %d.%d; node --perf-prof names them",
-			     layout->major, layout->minor);
+		runtime_note(
+			host,
+			"JavaScript frames are not named: opar reads the V8 of Node.js 20, 22 and "
+			"24 on x86-64, and not this build of V8 %d.%d; node --perf-prof names them",
+			layout->major, layout->minor);
 		return NULL;
 	}
 	if (!process_memory_is_open(host->memory)) {
-		runtime_note(host, "JavaScript frames are not named: the memory of a Node.js process "
-				   "could not be read; record as root");
+		runtime_note(host,
+			     "JavaScript frames are not named: the memory of a Node.js process "
+			     "could not be read; record as root");
 		return NULL;
 	}
 	struct v8_process *process = g_new0(struct v8_process, 1);
@@ -146,11 +148,13 @@ static uint32_t place_by_bytecode(const struct frame_walk *at)
 {
 	struct v8_slots slots = slots_of(at);
 	struct v8_body *body = v8_bodies_find_bytecode(at->process->bodies, &slots);
-	return body ? v8_body_place(body, at->process->reader.host->names, bytecode_offset(at, body))
+	return body ? v8_body_place(body, at->process->reader.host->names,
+				    bytecode_offset(at, body))
 		    : named_frames_unnamed(LANGUAGE_JAVASCRIPT);
 }
 
-/** For a frame whose address is in a builtin: the place of the script's function, if it is one's. */
+/** For a frame whose address is in a builtin: the place of the script's function, if it is one's.
+ */
 static uint32_t place_under_builtin(const struct frame_walk *at)
 {
 	struct v8_process *process = at->process;
@@ -204,7 +208,8 @@ static bool add_builtin(struct frame_walk *at)
 	if (at->may_lack_frame && !is_interpreter_call(at->process, at->pc))
 		at->return_slot = find_builtin_return(at);
 	uint32_t place = at->return_slot ? 0 : place_under_builtin(at);
-	// The interpreter runs a function, as if it had called it. Any other builtin was called by it.
+	// The interpreter runs a function, as if it had called it. Any other builtin was called by
+	// it.
 	bool is_interpreter = is_interpreter_call(at->process, at->pc);
 	return (!place || !is_interpreter || trace_add_named(at->trace, place)) &&
 	       trace_add(at->trace, at->pc, REALM_USER, !at->walk->interrupted) &&
@@ -238,8 +243,9 @@ static bool add_generated(struct frame_walk *at)
 	struct named_frames *names = at->process->reader.host->names;
 	uint64_t inside = walk_inside(at->walk), type = slot(at, SLOT_CONTEXT);
 	struct v8_slots slots = slots_of(at);
-	struct v8_body *body =
-		type == WASM_FRAME ? NULL : v8_bodies_find_code(at->process->bodies, inside, &slots);
+	struct v8_body *body = type == WASM_FRAME
+				       ? NULL
+				       : v8_bodies_find_code(at->process->bodies, inside, &slots);
 	if (at->may_lack_frame)
 		at->return_slot = find_generated_return(at, body);
 	uint32_t place = named_frames_unnamed(LANGUAGE_JAVASCRIPT);
@@ -256,9 +262,13 @@ static bool add_generated(struct frame_walk *at)
 /** The place of an address whose frame is not at hand, or 0. */
 static uint32_t place_by_address(struct v8_process *process, uint64_t inside)
 {
-	struct v8_body *body = is_generated(process, inside)
-		? v8_bodies_find_code(process->bodies, inside, &(struct v8_slots){ 0 }) : NULL;
-	return body ? v8_body_place(body, process->reader.host->names, (int64_t)(inside - body->start)) : 0;
+	struct v8_body *body =
+		is_generated(process, inside)
+			? v8_bodies_find_code(process->bodies, inside, &(struct v8_slots){ 0 })
+			: NULL;
+	return body ? v8_body_place(body, process->reader.host->names,
+				    (int64_t)(inside - body->start))
+		    : 0;
 }
 
 static void follow_chain(struct walk *walk, struct trace *trace)
@@ -271,7 +281,9 @@ static void follow_chain(struct walk *walk, struct trace *trace)
 		if (!range)
 			return;
 		if (!range->item || is_interpreter_call(process, pc))
-			trace_add_named(trace, place_by_address(process, pc - 1) ?: named_frames_unnamed(LANGUAGE_JAVASCRIPT));
+			trace_add_named(trace,
+					place_by_address(process, pc - 1)
+						?: named_frames_unnamed(LANGUAGE_JAVASCRIPT));
 		if (range->item)
 			trace_add(trace, pc, REALM_USER, true);
 		const struct unwind_rule *rule =
@@ -286,9 +298,13 @@ static void follow_chain(struct walk *walk, struct trace *trace)
 static void revise(void *state, struct trace *trace)
 {
 	struct v8_process *process = state;
-	for (uint32_t i = 0; i < trace->len && !process->reader.host->sample.leaf.architecture; i++) {
+	for (uint32_t i = 0; i < trace->len && !process->reader.host->sample.leaf.architecture;
+	     i++) {
 		struct trace_entry *entry = &trace->entries[i];
-		uint32_t place = entry->realm == REALM_USER ? place_by_address(process, entry->address - entry->is_return) : 0;
+		uint32_t place =
+			entry->realm == REALM_USER
+				? place_by_address(process, entry->address - entry->is_return)
+				: 0;
 		if (place)
 			*entry = named_entry(place);
 	}
@@ -313,7 +329,8 @@ static bool unwind_v8(struct walk *walk, struct trace *trace)
 		at.sp = registers[architecture->sp];
 		at.fp = registers[architecture->fp];
 		at.return_slot = 0;
-		if (!(is_generated(at.process, walk_inside(walk)) ? add_generated : add_builtin)(&at))
+		if (!(is_generated(at.process, walk_inside(walk)) ? add_generated
+								  : add_builtin)(&at))
 			return false;
 
 		struct move move;
