@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/limits.h"
 
@@ -137,8 +136,9 @@ const char *quantity_of(quantity_text text, int64_t amount, const char *unit)
 
 const char *quantity_date(quantity_text text, int64_t nanoseconds)
 {
-	time_t seconds = nanoseconds / NS_PER_SECOND;
-	struct tm date;
-	strftime(text, sizeof(quantity_text), "%FT%TZ", gmtime_r(&seconds, &date));
+	// Not gmtime(), since time_t may end in 2038.
+	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(nanoseconds / NS_PER_SECOND);
+	g_autofree char *spelt = g_date_time_format(date, "%FT%TZ");
+	g_strlcpy(text, spelt, sizeof(quantity_text));
 	return text;
 }

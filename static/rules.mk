@@ -73,13 +73,15 @@ uninstall: uninstall-recorders
 uninstall-recorders:
 	rm -rf '$(RECORDERS_DIR)'
 
-# DIST_ARM64= leaves the cross-compiled programs out.
+# DIST_ARM64= leaves the cross-compiled programs out, and DIST_VIEWER= what `make viewer` builds.
+DIST_VIEWER ?= 1
 DIST ?= $(BUILD)/dist
 DIST_ARM64 ?= $(filter-out aarch64,$(STATIC_MACHINE))
 dist: static
 	@scripts/need-packages packages/test-install.txt
 	@$(MAKE) --no-print-directory $(PARALLEL) all $(if $(DIST_ARM64),static-arm64)
-	@static/make-dist $(BUILD) '$(DIST)' $(STATIC_MACHINE):$(STATIC):$(STATIC_PARTS) \
+	@$(if $(DIST_VIEWER),$(MAKE) --no-print-directory viewer)
+	@DIST_VIEWER=$(DIST_VIEWER) static/make-dist $(BUILD) '$(DIST)' $(STATIC_MACHINE):$(STATIC):$(STATIC_PARTS) \
 		$(if $(DIST_ARM64),aarch64:$(STATIC)/aarch64:$(GUEST)/arm64/static-parts:$(GUEST))
 
 .SECONDARY: $(STATIC_PARTS)/opar-builtins.c $(STATIC_PARTS)/opar-record-builtins.c

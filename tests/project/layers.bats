@@ -81,7 +81,7 @@ arrows() {
 # Leaves lists for the tests: `sources`, and `symbols`, with lines of SOURCE SYMBOL TYPE.
 setup_file() {
 	set -o pipefail
-	(cd "$ROOT" && find base archive capture analyze formats cli -name '*.[ch]') >"$BATS_FILE_TMPDIR/sources"
+	(cd "$ROOT" && find base archive capture analyze formats cli -name '*.[ch]' -not -path '*/wasm/*') >"$BATS_FILE_TMPDIR/sources"
 	cd "$BUILD" || return
 	sed -n 's/\.c$/.o/p' "$BATS_FILE_TMPDIR/sources" | xargs nm -gAP |
 		sed 's/\.o: /.c /' | cut -d ' ' -f 1-3 >"$BATS_FILE_TMPDIR/symbols"

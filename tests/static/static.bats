@@ -78,7 +78,7 @@ bare() {
 
 @test "the release has sums, pages and licences, and links anew with a changed library" {
 	need_patience
-	MAKEFLAGS='' make -s -C "$ROOT" -o static BUILD="$BUILD" dist DIST="$PWD" DIST_ARM64=
+	MAKEFLAGS='' make -s -C "$ROOT" -o static BUILD="$BUILD" dist DIST="$PWD" DIST_ARM64= DIST_VIEWER=
 	sha256sum -c SHA256SUMS
 	for tarball in *.tar.gz; do tar -xf "$tarball"; done
 	cd opar-*-"$(uname -m)"/

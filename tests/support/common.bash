@@ -13,6 +13,7 @@ source "$ROOT/tests/support/strict.bash"
 
 # A file with a setup of its own calls this first.
 common_setup() {
+	[[ ! $NATIVE_ONLY ]] || ! grep -qxF -- "$BATS_TEST_DESCRIPTION" "$NATIVE_ONLY" || skip "is about the native program"
 	cd "$BATS_TEST_TMPDIR" || return
 	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache DEBUGINFOD_URLS='' LC_ALL=C.UTF-8
 }

@@ -3,6 +3,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { MessageChannel, Worker } from "node:worker_threads";
+import { textOfBytes } from "../host/memory.js";
 import { LinkServer } from "./link_server.js";
 
 const STACK_MEGABYTES = 64;
@@ -19,6 +20,14 @@ const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
  * @property {import("./link.js").LinkChannel} channel
  */
 
+/** Node spoils an argument that is not UTF-8, as a file's name on Linux may be. */
+function givenWords() {
+  const words = process.argv.slice(2);
+  if (process.platform !== "linux" || !words.join().includes("\ufffd")) return words;
+  const all = readFileSync("/proc/self/cmdline", "latin1").split("\0");
+  return all.slice(-1 - words.length, -1).map((word) => textOfBytes(Buffer.from(word, "latin1")));
+}
+
 /**
  * @param {string} name of the program
  * @param {string} root
@@ -32,7 +41,7 @@ export function launch(name, root, build) {
 
   const module = new WebAssembly.Module(readFileSync(join(root, "lib", "opar.wasm")));
   /** @type {Order} */
-  const order = { module, name, words: process.argv.slice(2), root, build, channel: { port: port2, bell } };
+  const order = { module, name, words: givenWords(), root, build, channel: { port: port2, bell } };
   const worker = new Worker(join(root, "lib", "worker.js"), {
     workerData: order,
     transferList: [port2],

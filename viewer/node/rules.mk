@@ -13,7 +13,7 @@ $(PACKAGE)/lib/worker.js: $(BUILD)/viewer/host.js $(patsubst %,viewer/node/%.js,
 	@mkdir -p $(@D)
 	@$(call join_modules,$^) | $(as_commonjs) >$@
 
-$(PACKAGE)/lib/launch.js: viewer/node/link_server.js viewer/node/launch.js
+$(PACKAGE)/lib/launch.js: viewer/host/memory.js viewer/node/link_server.js viewer/node/launch.js
 	@mkdir -p $(@D)
 	@{ $(call join_modules,$^) | $(as_commonjs) && echo 'module.exports = launch;'; } >$@
 

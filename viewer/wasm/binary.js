@@ -130,7 +130,10 @@ export function readSections(wasm) {
   const reader = new Reader(wasm.subarray(HEADER_SIZE));
   /** @type {Map<number, Buffer>} */
   const sections = new Map();
-  while (!reader.atEnd) sections.set(reader.byte(), reader.block());
+  while (!reader.atEnd) {
+    const [id, content] = [reader.byte(), reader.block()];
+    if (!sections.has(id)) sections.set(id, content); // of the custom ones, the names come first
+  }
   return sections;
 }
 

@@ -65,15 +65,18 @@ $(WASM)/imports: $(wildcard capture/*/*.h capture/*/*/*.h viewer/host/*.js)
 $(WASM)/libopar.a: $$(WASM_OBJECTS)
 	@rm -f $@ && $(WASM_AR) qcs $@ $^
 
-# The stack is lowest, so that running over it traps.
+# Usage: $(call wasm_link,OUTPUT,OBJECTS). The stack is lowest, so that running over it traps.
+wasm_link = echo --no-entry --fatal-warnings $(WASM_STRIP) --stack-first \
+	-z stack-size=8388608 --max-memory=4294967296 --export-table \
+	--allow-undefined-file=$(WASM)/imports $(addprefix --export=,malloc stackSave stackRestore setThrew) \
+	$$(sed -n 's/.* IN_PLACE_OF(\(.*\));/--wrap=\1/p' $(WASM_PORT)) \
+	$2 $(WASM_PORT_OBJECTS) $(WASM)/libopar.a $(WASM_LIBRARIES)/lib/*.a \
+	$(patsubst %,$(WASM_SYSROOT)/lib/wasm32-emscripten/lib%.a,c dlmalloc compiler_rt stubs) \
+	>$1.options && wasm-ld-14 @$1.options -o $1
+
 $(WASM)/linked.wasm: $(WASM_PORT_OBJECTS) $(WASM)/libopar.a $(WASM)/imports
 	@echo "  LINK  $@"
-	@wasm-ld-14 -o $@ --no-entry --fatal-warnings $(WASM_STRIP) --stack-first -z stack-size=8388608 \
-		--max-memory=4294967296 --export-table --allow-undefined-file=$(WASM)/imports \
-		$(addprefix --export=,malloc stackSave stackRestore setThrew) \
-		$$(sed -n 's/.* IN_PLACE_OF(\(.*\));/--wrap=\1/p' $(WASM_PORT)) \
-		$(filter %.o %.a,$^) $(WASM_LIBRARIES)/lib/*.a \
-		-L $(WASM_SYSROOT)/lib/wasm32-emscripten -lc -ldlmalloc -lcompiler_rt -lstubs
+	@$(call wasm_link,$@)
 
 $(VIEWER)/opar.wasm: $(WASM)/linked.wasm viewer/wasm/finish.js viewer/wasm/binary.js
 	@mkdir -p $(@D)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "analyze/sums/labels.h"
 #include "analyze/sums/recording_ids.h"
@@ -43,9 +42,8 @@ static struct field time_field(struct recent *recent, int64_t bucket, bool with_
 	if (bucket == BUCKET_UNTIMED)
 		return (struct field){ FIELD_NULL };
 	if (bucket != recent->bucket) {
-		struct tm parts;
-		gmtime_r(&(time_t){ bucket / NS_PER_SECOND }, &parts);
-		size_t length = strftime(recent->time, sizeof(recent->time), "%FT%TZ", &parts) - 1;
+		quantity_text date;
+		size_t length = g_strlcpy(recent->time, quantity_date(date, bucket), sizeof(recent->time)) - 1;
 		if (with_fraction)
 			g_snprintf(recent->time + length, sizeof(recent->time) - length, ".%09dZ",
 				   (int)(bucket % NS_PER_SECOND));

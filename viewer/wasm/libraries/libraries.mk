@@ -54,7 +54,7 @@ glib_SOURCES := libcharset/localcharset glib-init $(addprefix g,arcbox array asy
 	fileutils gettext hash hmac list mappedfile mem messages node pattern primes printf qsort \
 	quark queue rand rcbox refcount regex sequence shell slice slist stdio strfuncs string \
 	stringchunk strvbuilder testutils thread thread-posix timer timezone tree unidecomp uniprop \
-	utf8 utils uuid)
+	utf8 utils uuid uri hostutils)
 glib_HAS := $(POSIX) C99_SNPRINTF C99_VSNPRINTF UNIX98_PRINTF VASPRINTF STPCPY STRERROR_R \
 	STRSIGNAL STRNLEN STRCASECMP STRNCASECMP SETENV UNSETENV MMAP LSTAT READLINK SYMLINK FSYNC \
 	POSIX_MEMALIGN LANGINFO_CODESET LOCALTIME_R GMTIME_R STRUCT_TM_TM_GMTOFF CLOCK_GETTIME \

@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# The module writes what the native program does, byte for byte.
+load viewer
+
+setup_file() {
+	can_profile || return 0
+	cd "$BATS_FILE_TMPDIR" || return
+	g++ -O2 -g -o server -x c++ - <<-'END'
+		#include <map>
+		#include <string>
+		int main() {
+			std::map<std::string, long> counts;
+			for (long i = 0; i < 1500000; i++)
+				counts[std::to_string(i * 7919 % 5000)]++;
+			return counts.empty();
+		}
+	END
+	opar record -o fresh.opar --sources -- sh -c './server; python3 -c "sum(range(3 * 10**6))"'
+}
+
+# Usage: exports_agree ARCHIVE
+exports_agree() {
+	local format written=0
+	for format in $(export_formats); do
+		agree opar export --format "$format" "$1"
+		((AGREED_STATUS)) || ((++written))
+	done
+	between "$written" 12 100
+}
+
+@test "every export of the frozen archives" {
+	for archive in "$FROZEN"/*/*.opar; do exports_agree "$archive"; done
+}
+
+@test "every export of a fresh recording, and what the other commands say of it" {
+	need_profiling
+	cp "$BATS_FILE_TMPDIR/fresh.opar" .
+	exports_agree fresh.opar
+	both_succeed opar annotate --asm fresh.opar
+	grep -q $'mov\\|ldr' out1
+	both_succeed opar report --by line fresh.opar
+	both_succeed opar diff "$FROZEN/v1/recording.opar" fresh.opar
+	both_succeed opar info --json fresh.opar
+	both_succeed opreport -l -g archive:fresh.opar
+	both_succeed opannotate -a archive:fresh.opar
+}
+
+@test "a worker's Blobs give the same page, read in parts and with progress" {
+	need_profiling
+	cp "$BATS_FILE_TMPDIR/fresh.opar" .
+	in_memory "$BUILD/viewer/opar.wasm" fresh.opar -- opar export -f html fresh.opar >page.html
+	"$NATIVE/opar" export -f html fresh.opar | cmp - page.html
+	jq -e '(.reads | max) <= 1048576 and any(.progress[]; .[0] == "naming addresses")' log.json
+	gzip fresh.opar
+	in_memory "$BUILD/viewer/opar.wasm" fresh.opar.gz -- opar export -f folded fresh.opar.gz >folded
+	"$NATIVE/opar" export -f folded fresh.opar.gz | cmp - folded
+}
+
+@test "help and mistakes are worded alike" {
+	both_succeed opar --help
+	for command in $(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p' out0); do
+		both_succeed opar "$command" --help
+	done
+	both_succeed opreport --help
+	agree opar report --nonsense
+	agree opar record --sampler nonsense
+	agree opar report absent.opar
+	head -c 3000 "$FROZEN/v1/recording.opar" >cut.opar
+	agree opar verify cut.opar
+}

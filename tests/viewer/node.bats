@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# What is the package's own, and its host's.
+# shellcheck disable=SC2154 # run sets stderr
+load viewer
+
+setup() {
+	common_setup
+	cp "$FROZEN/v1/recording.opar" a.opar
+}
+
+@test "the package has no dependencies and no scripts, and has the licences and a recorder" {
+	cd "$PACKAGE/../lib/node_modules/opar"
+	same "$(jq -c '[.dependencies, .scripts, (.bin | keys)]' package.json)" '[null,null,["opannotate","opar","opreport"]]'
+	contains "$(opar --version)" " $(jq -r .version package.json) "
+	grep -q LGPL licences/elfutils.copyright
+	grep -q '^apt-get source glib2.0=2' licences/SOURCES
+	cmp "libexec/opar/$(uname -m)/opar-record" "$NATIVE/static/opar-record"
+}
+
+@test "a job that traps, loops, recurses, hoards or scribbles costs only its own result" {
+	run -0 in_memory "$BUILD/wasm/jobs.wasm" a.opar -- jobs
+	diff <(echo "$output") - <<-END
+		the sandbox crashed
+		the sandbox ran past its limit of 3 s
+		the sandbox crashed
+		the sandbox ran out of memory, of which WebAssembly has at most 4 GiB
+		intact
+		intact
+		kept in
+		intact
+	END
+}
+
+@test "what needs Linux says so, and leaves nothing" {
+	for command in "record -- true" "count -- true" events doctor; do
+		# shellcheck disable=SC2086 # several words
+		run -1 "$PACKAGE/opar" $command
+		contains "$output" "opar: this needs Linux"
+	done
+	same "$(ls)" a.opar
+}
+
+@test "pipes, process substitution and names that are not ASCII or not UTF-8" {
+	for name in 'größe 速.opar' $'latin\xe9.opar'; do
+		cp a.opar "$name"
+		both_succeed opar export -f json "$name"
+	done
+	opar export -f pprof -o 'ü.pb.gz' <(cat a.opar)
+	cat a.opar | opar export -f pprof - | cmp - 'ü.pb.gz'
+	opar export -f folded - <a.opar | cmp - "$FROZEN/v1/recording.folded"
+}
+
+@test "a large output reaches a slow reader whole, and ends quietly when the reader leaves" {
+	"$NATIVE/tests/support/generate" service 20000 4 4 large.opar
+	opar export -f json large.opar | { sleep 1 && cat; } | cmp - <("$NATIVE/opar" export -f json large.opar)
+	run -141 --separate-stderr bash -c 'set -o pipefail; opar export -f json large.opar | head -c 1'
+	same "$output$stderr" '{'
+}
+
+@test "on a terminal: the same findings, colour and width, and no binary output" {
+	for side in "$NATIVE" "$PACKAGE"; do
+		TERM=xterm script -qec "stty cols 70 rows 30; $side/opar report a.opar 2>/dev/null" /dev/null </dev/null
+		script -qec "$side/opar export -f pprof a.opar" /dev/null </dev/null || echo "status $?"
+	done >screens
+	contains "$(<screens)" $'\e[1m'
+	contains "$(<screens)" "not for a terminal"
+	lines=$(($(wc -l <screens) / 2))
+	cmp <(head -n $lines screens) <(tail -n $lines screens)
+}
+
+@test "a signal ends it as it would the native program, and no draft stays" {
+	mkfifo input
+	exec 8<>input
+	"$PACKAGE/opar" export -f json -o out.json - <input &
+	eventually compgen -G 'out.json.part-*'
+	kill -TERM $!
+	code=0
+	wait $! || code=$?
+	same "$code $(ls | xargs)" "143 a.opar input"
+}
+
+@test "local times are those of TZ, and of the host's own zone where there are no zone files" {
+	# The recording began at 13:25:16 UTC.
+	export TZ=America/St_Johns
+	[[ -e /usr/share/zoneinfo/$TZ ]] || skip "needs tzdata"
+	for window in '2026-12-25 09:55:0' '2026-12-25 09:56:1' '2027-07-01 00:00:1'; do
+		agree opar export -f folded --since "${window%:*}" a.opar
+		same "$AGREED_STATUS" "${window##*:}"
+		run "-${window##*:}" in_memory "$BUILD/viewer/opar.wasm" a.opar -- opar export -f folded --since "${window%:*}" a.opar
+	done
+}
+
+@test "an archive is read past 4 GiB, in parts" {
+	python3 - <<-'END'
+		import tarfile
+		filler = tarfile.TarInfo("filler")
+		filler.size = 2**32 + 2**31
+		archive = open("a.opar", "rb").read()
+		first = list(tarfile.open("a.opar"))[1].offset
+		with open("huge.opar", "wb") as out:
+		    out.write(archive[:first] + filler.tobuf(tarfile.USTAR_FORMAT))
+		    out.seek(filler.size, 1)
+		    out.write(archive[first:])
+	END
+	both_succeed opar export -f folded huge.opar
+	cmp out1 "$FROZEN/v1/recording.folded"
+	in_memory "$BUILD/viewer/opar.wasm" huge.opar -- opar export -f folded huge.opar | cmp - out1
+	between "$(jq '.reads | add' log.json)" 1 10000000
+}
+
+@test "a file that must be in memory whole is refused past 2 GiB, and no draft stays" {
+	for size in 3G 4097M; do
+		seq -f 'main;f%g 1' 5000 >large.folded
+		truncate -s $size large.folded
+		run -1 opar export -f json -o out.json large.folded
+		contains "$output" "needs more memory than WebAssembly has: 4 GiB in all, and 2 GiB for one file"
+		same "$(ls | xargs)" "a.opar large.folded"
+	done
+}
+
+@test "Windows's paths, and the choice of a browser" {
+	same "$(node "$ROOT/tests/viewer/windows.js")" checked
+}

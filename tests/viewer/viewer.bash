@@ -1,0 +1,31 @@
+# What the tests of the module share. Under tests/viewer/run, `opar` is the installed package.
+load ../support/common
+
+FROZEN=$ROOT/tests/archive/frozen
+
+# Usage: agree PROGRAM [ARGUMENT...]. Both builds give the same output, messages and status.
+agree() {
+	local side statuses=() folders=("$NATIVE" "$PACKAGE")
+	for side in 0 1; do
+		statuses[side]=0
+		XDG_CACHE_HOME=$PWD/cache$side "${folders[side]}/$1" "${@:2}" >out$side 2>errors$side ||
+			statuses[side]=$?
+	done
+	echo "$*"
+	same "${statuses[1]}" "${statuses[0]}"
+	cmp <(cat out1 errors1) <(cat out0 errors0)
+	AGREED_STATUS=${statuses[0]}
+}
+
+# Usage: both_succeed PROGRAM [ARGUMENT...]
+both_succeed() {
+	agree "$@" && same "$AGREED_STATUS" 0
+}
+
+export_formats() {
+	"$NATIVE/opar" export --help | sed -n '/^Formats:/,$s/^  \([a-z]*\) .*/\1/p'
+}
+
+in_memory() {
+	node "$ROOT/tests/viewer/in_memory.js" "$@"
+}
