@@ -61,13 +61,17 @@ void process_memory_forget(struct process_memory *memory)
 	memory->generation++;
 }
 
+void process_memory_renew(struct process_memory *memory, uint64_t now)
+{
+	memory->since = now;
+	process_memory_forget(memory);
+}
+
 void process_memory_begin(struct process_memory *memory, uint64_t time, uint64_t now)
 {
 	memory->budget = LIMIT_SAMPLE_MEMORY;
-	if (time >= memory->since) {
-		memory->since = now;
-		process_memory_forget(memory);
-	}
+	if (time >= memory->since)
+		process_memory_renew(memory, now);
 }
 
 uint64_t process_memory_since(const struct process_memory *memory)
@@ -85,7 +89,8 @@ bool process_memory_is_gone(const struct process_memory *memory)
 	return memory->is_gone;
 }
 
-static bool fetch(struct process_memory *memory, uint64_t address, void *bytes, size_t size)
+bool process_memory_read_afresh(struct process_memory *memory, uint64_t address, void *bytes,
+				size_t size)
 {
 	if (!memory->read || memory->is_gone || size > memory->budget)
 		return false;
@@ -105,7 +110,8 @@ static const struct block *block_at(struct process_memory *memory, uint64_t addr
 	if (block->address != address || block->generation != memory->generation) {
 		block->address = address;
 		block->generation = memory->budget < BLOCK_SIZE ? 0 : memory->generation;
-		block->is_readable = fetch(memory, address, block->bytes, BLOCK_SIZE);
+		block->is_readable =
+			process_memory_read_afresh(memory, address, block->bytes, BLOCK_SIZE);
 	}
 	return block->is_readable ? block : NULL;
 }
@@ -127,8 +133,9 @@ static bool read_blocks(struct process_memory *memory, uint64_t address, uint8_t
 
 bool process_memory_read(struct process_memory *memory, uint64_t address, void *bytes, size_t size)
 {
-	bool is_read = size > 2 * BLOCK_SIZE ? fetch(memory, address, bytes, size)
-					     : read_blocks(memory, address, bytes, size);
+	bool is_read = size > 2 * BLOCK_SIZE
+			       ? process_memory_read_afresh(memory, address, bytes, size)
+			       : read_blocks(memory, address, bytes, size);
 	if (!is_read)
 		memset(bytes, 0, size);
 	return is_read;

@@ -28,6 +28,9 @@ void process_memory_begin(struct process_memory *memory, uint64_t time, uint64_t
 /** Forgets all that was read. */
 void process_memory_forget(struct process_memory *memory);
 
+/** Likewise, and notes the time. */
+void process_memory_renew(struct process_memory *memory, uint64_t now);
+
 /** When the cache was last emptied for a sample: all that it gives was read after this. */
 uint64_t process_memory_since(const struct process_memory *memory);
 
@@ -39,6 +42,10 @@ bool process_memory_is_gone(const struct process_memory *memory);
 
 /** Copies all @size bytes, or zeroes them and returns false. Small reads are cached. */
 bool process_memory_read(struct process_memory *memory, uint64_t address, void *bytes, size_t size);
+
+/** Likewise, but never from the cache, and @bytes may be anything after a failure. */
+bool process_memory_read_afresh(struct process_memory *memory, uint64_t address, void *bytes,
+				size_t size);
 
 /** An unsigned number of up to 8 bytes in this machine's order, or 0 if it cannot be read. */
 uint64_t process_memory_number(struct process_memory *memory, uint64_t address, unsigned size);

@@ -142,6 +142,7 @@ static bool read_blob(struct jvm *jvm, struct code_blob *blob)
 	blob->kind = g_str_equal(name, "Interpreter") ? BLOB_INTERPRETER
 		     : strstr(name, "C2I")	      ? BLOB_ADAPTER
 						      : BLOB_STUB;
+	blob->is_upcall = strstr(name, "upcall") || strstr(name, "Upcall");
 	blob->place = name_stub(jvm, name);
 	return true;
 }
@@ -184,11 +185,11 @@ struct code_blob *blob_at(struct jvm *jvm, uint64_t address)
 		return old;
 	found.size = hotspot_get(jvm->memory, found.start, jvm->layout.blob_size);
 	if (found.size > MAX_BLOB_SIZE || address - found.start >= found.size ||
-	    found.start > INT64_MAX || !read_blob(jvm, &found)) {
+	    found.start > INT64_MAX || !read_blob(jvm, &found) ||
+	    !sighting_init(jvm, &found.sighting)) {
 		blob_clear(&found);
 		return old;
 	}
-	found.sighting = sighting_new(jvm);
 	struct code_blob *blob = g_rc_box_dup(sizeof(found), &found);
 	displace(jvm, blob);
 	range_map_add(&jvm->blobs, blob->start, blob->size, 0, blob);

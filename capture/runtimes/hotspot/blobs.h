@@ -23,9 +23,11 @@ struct code_blob {
 	uint64_t key, entry, deopt_handlers[2];
 	uint32_t original_pc; // where a frame that awaits deoptimization has it
 	uint64_t scopes, metadata;
-	GArray *points; // of struct code_point, by offset
+	uint64_t trampolines, trampolines_end; // through which it calls the interpreter
+	GArray *points;			       // of struct code_point, by offset
 
-	GArray *parts; // of a stub: struct stub_part; NULL until they are needed
+	bool is_upcall; // a stub through which native code calls Java
+	GArray *parts;	// of a stub: struct stub_part; NULL until they are needed
 };
 
 /** Reads where the code cache is. Returns false until the JVM has made it. */

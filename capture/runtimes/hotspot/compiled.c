@@ -43,9 +43,14 @@ static bool is_near_return(struct jvm *jvm, const struct walk *walk, uint64_t pc
 void compiled_describe(struct jvm *jvm, const struct walk *walk, struct java_frame *frame)
 {
 	struct code_blob *blob = frame->blob;
+	uint64_t pc = frame->pc;
+	if (!frame->is_return && blob->points->len && pc >= blob->trampolines &&
+	    pc < blob->trampolines_end) {
+		frame->kind = JAVA_TRAMPOLINE;
+		return;
+	}
 	frame->kind = JAVA_COMPILED;
 	frame->key = blob->key;
-	uint64_t pc = frame->pc;
 	// Deoptimization redirects a frame's return address, and keeps the old one in the frame.
 	if (frame->is_return && (pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]))
 		pc = stack_word(walk, frame->sp + blob->original_pc);
@@ -136,6 +141,10 @@ static void plan_in_adapter(const struct walk *walk, const struct java_frame *fr
 			    struct moves *moves)
 {
 	uint64_t rax = register_value(walk, RAX), r13 = register_value(walk, R13);
+	if (frame->is_return) { // from the JVM, which it has asked to patch its caller
+		moves_add(moves, r13 ? stack_word(walk, r13) : 0, r13 + WORD, frame->fp);
+		return;
+	}
 	if ((frame->sp + WORD) % STACK_ALIGNMENT == 0)
 		plan_by_depth(walk, frame, 0, moves);
 	moves_add(moves, stack_word(walk, frame->sp), r13, frame->fp);
@@ -146,7 +155,9 @@ static void plan_in_adapter(const struct walk *walk, const struct java_frame *fr
 void compiled_plan(struct jvm *jvm, const struct walk *walk, const struct java_frame *frame,
 		   struct moves *moves)
 {
-	if (frame->blob->kind == BLOB_ADAPTER && !frame->is_return) {
+	if (frame->kind == JAVA_TRAMPOLINE) {
+		plan_by_depth(walk, frame, 0, moves);
+	} else if (frame->blob->kind == BLOB_ADAPTER) {
 		plan_in_adapter(walk, frame, moves);
 	} else if (frame->kind == JAVA_COMPILED && is_in_prologue(frame)) {
 		plan_in_prologue(jvm, walk, frame, moves);

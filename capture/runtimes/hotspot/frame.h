@@ -18,7 +18,10 @@ enum java_frame_kind {
 	JAVA_INTERPRETED,
 	JAVA_IN_TRANSIT, // the interpreter is building or has left its frame
 	JAVA_STUB,
-	JAVA_CALL_STUB, // through which the JVM calls Java
+	JAVA_TRAMPOLINE, // part of a compiled method, but between it and its callee
+	JAVA_BARRIER,	 // where a virtual thread's frames end, if its outer ones are parked in the
+			 // heap
+	JAVA_CALL_STUB,	 // through which the JVM calls Java
 };
 
 struct java_frame {

@@ -14,6 +14,18 @@ static void start_afresh(struct jvm *jvm)
 	jvm->size = 0;
 }
 
+/** A JVM that has just been launched may not have filled in its tables, or made its code cache. */
+static void get_ready(struct jvm *jvm)
+{
+	jvm->has_layout = jvm->has_layout ||
+			  hotspot_layout_read(&jvm->layout, jvm->library, jvm->memory, jvm->bias);
+	jvm->is_running = jvm->has_layout && blobs_find_heaps(jvm);
+	if (!jvm->is_running)
+		return;
+	sightings_prepare(jvm);
+	jvm->must_warn = !hotspot_flag_is_set(&jvm->layout, jvm->memory, "DebugNonSafepoints");
+}
+
 static void *attach(void *code, struct runtime_host *host, uint64_t bias)
 {
 	const struct hotspot_library *library = code;
@@ -31,6 +43,7 @@ static void *attach(void *code, struct runtime_host *host, uint64_t bias)
 		.blobs = range_map_new(&blob_items),
 		.replaced = g_ptr_array_new_with_free_func(blob_items.unref),
 	};
+	get_ready(jvm);
 	return jvm;
 }
 
@@ -45,25 +58,18 @@ static void detach(void *state)
 	g_free(jvm);
 }
 
-/** A JVM that has just been launched may not have filled in its tables, or made its code cache. */
-static void get_ready(struct jvm *jvm)
-{
-	jvm->next_try = process_memory_since(jvm->memory);
-	jvm->has_layout = jvm->has_layout ||
-			  hotspot_layout_read(&jvm->layout, jvm->library, jvm->memory, jvm->bias);
-	jvm->is_running = jvm->has_layout && blobs_find_heaps(jvm);
-	if (jvm->is_running)
-		jvm->has_exact_scopes =
-			hotspot_flag_is_set(&jvm->layout, jvm->memory, "DebugNonSafepoints");
-}
-
 static void begin(void *state)
 {
 	struct jvm *jvm = state;
 	g_ptr_array_set_size(jvm->replaced, 0);
 	if (jvm->size > LIMIT_HOTSPOT_MEMORY)
 		start_afresh(jvm);
-	if (!jvm->is_running && !jvm->is_given_up && jvm->host->sample.time >= jvm->next_try)
+	if (jvm->is_given_up || jvm->host->sample.time < jvm->next_try)
+		return;
+	jvm->next_try = process_memory_since(jvm->memory);
+	if (jvm->is_running)
+		sightings_watch(jvm);
+	else
 		get_ready(jvm);
 }
 

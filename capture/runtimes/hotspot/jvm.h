@@ -1,7 +1,4 @@
 // All that is known of one running HotSpot.
-//
-// Its memory is read some milliseconds after a sample, when code may have been freed and other code
-// put in its place. So whatever is learnt there is kept with the times at which it was seen.
 #pragma once
 
 #include "capture/runtimes/hotspot/layout.h"
@@ -29,7 +26,11 @@ struct jvm {
 	struct code_heap heaps[MAX_CODE_HEAPS];
 	unsigned nr_heaps;
 	uint64_t call_stub_return;
-	bool has_exact_scopes; // its compilers describe every instruction, not only safepoints
+	bool must_warn; // that its compilers describe only calls and safepoints
+
+	uint64_t unloads_at; // the address of its count of unloaded classes, or 0
+	uint32_t nr_unloads;
+	uint64_t calm_since;
 
 	GHashTable *methods;	 // by address: struct java_method
 	struct range_map *blobs; // of struct blob
@@ -39,39 +40,3 @@ struct jvm {
 	uint64_t size;		 // of the methods and blobs
 	uint8_t instruction[MAX_INSTRUCTION_SIZE];
 };
-
-/** When a method or a blob was seen at its address. */
-struct sighting {
-	uint64_t first;	  // it was there by this time
-	uint64_t last;	  // and still at this one
-	uint64_t checked; // it need not be looked for again for samples before this time
-
-	// It took the place of another, and when is not known.
-	bool has_rival;
-	uint64_t rival_key;
-};
-
-static inline struct sighting sighting_new(const struct jvm *jvm)
-{
-	uint64_t since = process_memory_since(jvm->memory);
-	return (struct sighting){ provider_now(jvm->host->provider), since, since };
-}
-
-static inline bool sighting_is_due(const struct jvm *jvm, const struct sighting *sighting)
-{
-	return jvm->host->sample.time >= sighting->checked;
-}
-
-static inline void sighting_note(const struct jvm *jvm, struct sighting *sighting, bool is_there)
-{
-	sighting->checked = process_memory_since(jvm->memory);
-	if (is_there)
-		sighting->last = sighting->checked;
-}
-
-/** Whether it was seen both before and after the present sample. */
-static inline bool sighting_proves(const struct jvm *jvm, const struct sighting *sighting)
-{
-	uint64_t time = jvm->host->sample.time;
-	return sighting->first <= time && time < sighting->last;
-}

@@ -61,6 +61,14 @@ static const struct wanted fields[] = {
 	OPTIONAL(nr_flags, "JVMFlag::numFlags"),
 	OPTIONAL(flag_name, "JVMFlag::_name"),
 	OPTIONAL(flag_address, "JVMFlag::_addr"),
+	REQUIRED(counters, "PerfMemory::_start"),
+	REQUIRED(nr_counters, "PerfDataPrologue::num_entries"),
+	REQUIRED(first_counter, "PerfDataPrologue::entry_offset"),
+	REQUIRED(counter_size, "PerfDataEntry::entry_length"),
+	REQUIRED(counter_name, "PerfDataEntry::name_offset"),
+	REQUIRED(counter_value, "PerfDataEntry::data_offset"),
+	REQUIRED(java_heap, "Universe::_collectedHeap"),
+	REQUIRED(nr_collections, "CollectedHeap::_total_collections"),
 	REQUIRED(array_length, "GrowableArrayBase::_len"),
 	OPTIONAL(array_length, "GenericGrowableArray::_len"),
 	REQUIRED(array_data, "GrowableArray<int>::_data"),
@@ -91,6 +99,8 @@ static const struct wanted fields[] = {
 	OPTIONAL(scopes_begin, "CompiledMethod::_scopes_data_begin"),
 	REQUIRED(compile_id, "nmethod::_compile_id"),
 	REQUIRED(original_pc, "nmethod::_orig_pc_offset"),
+	REQUIRED(stubs_offset, "nmethod::_stub_offset"),
+	REQUIRED(handler_offset, "nmethod::_exception_offset"),
 	REQUIRED(pcs_offset, "nmethod::_scopes_pcs_offset"),
 	OPTIONAL(verified_entry, "nmethod::_verified_entry_point"),
 	OPTIONAL(verified_offset, "nmethod::_verified_entry_offset"),
@@ -167,10 +177,10 @@ static uint8_t size_of_type(const char *type)
 	static const struct {
 		const char *name;
 		uint8_t size;
-	} narrow[] = { { "bool", 1 },	  { "u2", 2 },	  { "int16_t", 2 },
-		       { "uint16_t", 2 }, { "short", 2 }, { "unsigned short", 2 },
-		       { "int", 4 },	  { "u4", 4 },	  { "uint", 4 },
-		       { "uint32_t", 4 } };
+	} narrow[] = { { "bool", 1 },	  { "u2", 2 },	    { "int16_t", 2 },
+		       { "uint16_t", 2 }, { "short", 2 },   { "unsigned short", 2 },
+		       { "int", 4 },	  { "jint", 4 },    { "u4", 4 },
+		       { "uint", 4 },	  { "uint32_t", 4 } };
 	for (size_t i = 0; i < G_N_ELEMENTS(narrow); i++)
 		if (!g_strcmp0(type, narrow[i].name))
 			return narrow[i].size;

@@ -28,14 +28,17 @@ struct hotspot_layout {
 
 	// Static.
 	struct hotspot_field major_version, release, heaps, call_stub_return, interpreter;
-	struct hotspot_field flags, nr_flags;
+	struct hotspot_field flags, nr_flags, counters, java_heap;
 
 	struct hotspot_field flag_name, flag_address, array_length, array_data;
+	struct hotspot_field nr_counters, first_counter, counter_size, counter_name, counter_value;
+	struct hotspot_field nr_collections;
 	struct hotspot_field heap_memory, heap_map, heap_shift, space_low, space_end, block_is_used;
 	struct hotspot_field queue_buffer, queue_end, codelet_size, codelet_description;
 
 	struct hotspot_field blob_name, blob_size, frame_size, frame_complete;
-	struct hotspot_field method, compile_id, original_pc, pcs_offset;
+	struct hotspot_field method, compile_id, original_pc, pcs_offset, stubs_offset,
+		handler_offset;
 	// Up to version 22, and from 23 on. Some offsets are in both.
 	struct hotspot_field code_begin, verified_entry, deopt_begin, deopt_handle_begin;
 	struct hotspot_field scopes_begin, dependencies_offset, metadata_offset;

@@ -179,7 +179,6 @@ static struct java_method *make_method(struct jvm *jvm, uint64_t address, struct
 	struct named_function function = { LANGUAGE_JAVA, g_strdelimit(name, "/", '.'),
 					   linkage_name, file, line_at(method, 0) };
 	method->function = named_frames_function(jvm->host->names, &function);
-	method->sighting = sighting_new(jvm);
 	jvm->size += OVERHEAD + sizeof(*method) + method->lines->len * sizeof(struct line_start);
 	return method;
 }
@@ -197,7 +196,7 @@ struct java_method *java_method_at(struct jvm *jvm, uint64_t address)
 		return old;
 
 	struct java_method *method = make_method(jvm, address, &reading);
-	if (process_memory_is_gone(jvm->memory)) { // so some of it may be missing
+	if (!sighting_init(jvm, &method->sighting)) {
 		java_method_free(method);
 		return NULL;
 	}

@@ -1,7 +1,7 @@
 // Java's methods: their names, their lines, and whom each of their bytecodes calls.
 #pragma once
 
-#include "capture/runtimes/hotspot/jvm.h"
+#include "capture/runtimes/hotspot/sighting.h"
 
 struct java_method {
 	struct sighting sighting;

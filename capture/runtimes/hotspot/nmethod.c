@@ -81,6 +81,8 @@ bool nmethod_read(struct jvm *jvm, struct code_blob *blob)
 	const struct hotspot_layout *layout = &jvm->layout;
 	blob->compile_id = hotspot_get(jvm->memory, blob->start, layout->compile_id);
 	blob->original_pc = hotspot_get(jvm->memory, blob->start, layout->original_pc);
+	blob->trampolines = address_of(jvm, blob->start, layout->stubs_offset);
+	blob->trampolines_end = address_of(jvm, blob->start, layout->handler_offset);
 	struct java_method *method =
 		java_method_at(jvm, hotspot_get(jvm->memory, blob->start, layout->method));
 	if (method) {
@@ -122,7 +124,8 @@ struct site nmethod_site(struct jvm *jvm, struct code_blob *blob, uint64_t pc, b
 	if (at == count)
 		return (struct site){ blob->place };
 	// The scopes of code that has been freed may be another's by now.
-	if (!points[at].site.place && blob->sighting.last == blob->sighting.checked)
+	if (!points[at].site.place && sightings_watch(jvm) &&
+	    !sighting_is_due(jvm, &blob->sighting) && blob->sighting.last == blob->sighting.checked)
 		points[at].site = read_site(jvm, blob, points[at].scope, 0);
 	return (struct site){ points[at].site.place, *is_exact ? points[at].site.call_key : 0 };
 }

@@ -95,18 +95,23 @@ static bool plan_surely(const struct java_walk *java, const struct java_frame *f
 	return true;
 }
 
-/** Where a virtual thread's frames end, if its outer ones are still parked in the heap. */
-static bool is_return_barrier(const struct java_walk *java, const struct java_frame *frame)
+/** Of stubs, only those for calls from native code call Java. */
+static bool is_barrier(const struct java_walk *java, const struct java_frame *frame,
+		       const struct java_frame *callee)
 {
 	return java->jvm->layout.version >= FIRST_WITH_CONTINUATIONS && frame->kind == JAVA_STUB &&
-	       frame->is_return && !frame->blob->frame_size &&
-	       !compiled_follows_call(java->jvm, java->walk, frame->pc);
+	       (callee->kind == JAVA_COMPILED || callee->kind == JAVA_INTERPRETED) &&
+	       frame->sp > callee->sp && !frame->blob->frame_size && !frame->blob->is_upcall &&
+	       (!compiled_follows_call(java->jvm, java->walk, frame->pc) ||
+		process_memory_is_gone(java->jvm->memory));
 }
 
 /** A guess may hit upon a stale return address, or a true one with the wrong stack pointer. */
-static bool leads_on(const struct java_walk *java, const struct java_frame *frame)
+static bool leads_on(const struct java_walk *java, const struct java_frame *frame,
+		     const struct java_frame *callee)
 {
-	if (frame->kind == JAVA_INTERPRETED && !frame->is_exact)
+	if ((frame->kind == JAVA_INTERPRETED && !frame->is_exact) ||
+	    (callee->key && frame->site.call_key && callee->key != frame->site.call_key))
 		return false;
 	struct moves moves;
 	moves.len = 0;
@@ -116,7 +121,7 @@ static bool leads_on(const struct java_walk *java, const struct java_frame *fram
 	if (!moves.len)
 		return java->walk->state->read_past_copy;
 	struct java_frame next = frame_after(java, frame, moves.list);
-	return may_be_caller(java, &next, frame) || is_return_barrier(java, &next) ||
+	return may_be_caller(java, &next, frame) || is_barrier(java, &next, frame) ||
 	       (next.kind == JAVA_UNKNOWN && process_memory_is_gone(java->jvm->memory));
 }
 
@@ -126,8 +131,10 @@ static bool take_best(const struct java_walk *java, const struct java_frame *fra
 {
 	for (const struct move *move = moves->list; move < moves->list + moves->len; move++) {
 		*caller = frame_after(java, frame, move);
-		if ((may_be_caller(java, caller, frame) && (is_sure || leads_on(java, caller))) ||
-		    (frame->key && caller->sp > frame->sp && is_return_barrier(java, caller))) {
+		if (is_barrier(java, caller, frame))
+			caller->kind = JAVA_BARRIER;
+		if (caller->kind == JAVA_BARRIER || (may_be_caller(java, caller, frame) &&
+						     (is_sure || leads_on(java, caller, frame)))) {
 			walk_take(java->walk, move);
 			java->walk->interrupted = false;
 			return true;
@@ -162,7 +169,7 @@ static enum step step(const struct java_walk *java, const struct java_frame *fra
 	struct walk *walk = java->walk;
 	if (frame->kind == JAVA_UNKNOWN)
 		return STEP_FAILED;
-	if (is_return_barrier(java, frame))
+	if (frame->kind == JAVA_BARRIER)
 		return find_carrier(java, frame, caller) ? STEP_TAKEN : STEP_PAST_COPY;
 	struct moves moves;
 	moves.len = 0;
@@ -193,8 +200,10 @@ static bool is_believed(const struct jvm *jvm, const struct java_frame *frame,
 			const struct java_frame *caller)
 {
 	const struct sighting *sighting = &frame->sighting;
-	if (sighting_proves(jvm, sighting))
-		return true;
+	enum presence presence = sighting_judge(jvm, sighting);
+	// Stubs belong to no class.
+	if (presence == PRESENCE_PROVEN || (presence == PRESENCE_DOUBTFUL && frame->key))
+		return presence == PRESENCE_PROVEN;
 	bool is_contested = sighting->has_rival && jvm->host->sample.time < sighting->first;
 	uint64_t call_key = caller ? caller->site.call_key : 0;
 	if (frame->key && call_key)
@@ -206,14 +215,22 @@ static bool is_believed(const struct jvm *jvm, const struct java_frame *frame,
 static bool add_frame(const struct java_walk *java, const struct java_frame *frame,
 		      const struct java_frame *caller, struct trace *trace)
 {
-	if (is_return_barrier(java, frame)) {
+	if (frame->kind == JAVA_BARRIER) {
 		java->walk->has_gap = true;
 		return trace_add(trace, 0, REALM_GAP, false);
 	}
 	bool is_named = frame->site.place && is_believed(java->jvm, frame, caller);
+	if (frame->kind == JAVA_COMPILED && !frame->is_exact && java->jvm->must_warn) {
+		java->jvm->must_warn = false;
+		runtime_note(
+			java->jvm->host,
+			"Java's innermost lines and inlined methods are those of the next call or "
+			"safepoint; -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints makes "
+			"them exact");
+	}
 	// Between two methods, the time is the caller's.
-	if (frame->kind == JAVA_CALL_STUB ||
-	    (frame->kind == JAVA_IN_TRANSIT && !is_named && caller))
+	bool is_between = frame->kind == JAVA_IN_TRANSIT || frame->kind == JAVA_TRAMPOLINE;
+	if (frame->kind == JAVA_CALL_STUB || (is_between && !is_named && caller))
 		return true;
 	return trace_add_named(trace,
 			       is_named ? frame->site.place : named_frames_unnamed(LANGUAGE_JAVA));
@@ -233,6 +250,8 @@ bool java_stack_unwind(struct jvm *jvm, struct walk *walk, struct trace *trace)
 		if (!add_frame(&java, &frame, result == STEP_TAKEN ? &caller : NULL, trace))
 			return false;
 		if (result != STEP_TAKEN) {
+			// An adapter needs a register that the unwinder's shortcuts lose.
+			walk->must_restart = walk->has_hurried && frame.kind == JAVA_STUB;
 			trace->root = result == STEP_FAILED ? FRAME_UNWIND_FAILED : FRAME_TRUNCATED;
 			return false;
 		}
@@ -254,6 +273,7 @@ void java_stack_name_addresses(struct jvm *jvm, struct trace *trace)
 		    !(frame.blob = blob_at(jvm, inside)))
 			continue;
 		frame.sighting = frame.blob->sighting;
+		frame.key = frame.blob->key;
 		frame.site = frame.blob->kind == BLOB_METHOD && inside >= frame.blob->frame_complete
 				     ? nmethod_site(jvm, frame.blob, entry->address,
 						    entry->is_return, &frame.is_exact)
