@@ -83,10 +83,12 @@ setup() {
 	# The recording began at 13:25:16 UTC.
 	export TZ=America/St_Johns
 	[[ -e /usr/share/zoneinfo/$TZ ]] || skip "needs tzdata"
-	for window in '2026-12-25 09:55:0' '2026-12-25 09:56:1' '2027-07-01 00:00:1'; do
-		agree opar export -f folded --since "${window%:*}" a.opar
-		same "$AGREED_STATUS" "${window##*:}"
-		run "-${window##*:}" in_memory "$BUILD/viewer/opar.wasm" a.opar -- opar export -f folded --since "${window%:*}" a.opar
+	for window in '09:55=2' '09:56=0'; do
+		words=(opar export -f folded --since "2026-12-25 ${window%=*}" a.opar)
+		both_succeed "${words[@]}"
+		same "$(wc -l <out1)" "${window#*=}"
+		in_memory "$BUILD/viewer/opar.wasm" a.opar -- "${words[@]}" >out2 2>/dev/null
+		same "$(wc -l <out2)" "${window#*=}"
 	done
 }
 
