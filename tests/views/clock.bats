@@ -90,7 +90,8 @@ setup() {
 
 @test "the audit of a part that is cut from a real recording is of that part" {
 	need_profiling
-	opar record -o run.opar -- sh -c 'date +%s.%N >middle; i=0; while [ $((i += 1)) -lt 200000 ]; do :; done
+	# shellcheck disable=SC2016
+	opar record -o run.opar -- sh -c 'i=0; while [ $((i += 1)) -lt 200000 ]; do :; done
 		date +%s.%N >middle; i=0; while [ $((i += 1)) -lt 200000 ]; do :; done'
 	opar merge --since "@$(<middle)" -o half.opar run.opar
 	opar export -f json run.opar >run.json

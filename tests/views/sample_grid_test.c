@@ -62,7 +62,8 @@ static void test_steps_are_bounded(void)
 	} cases[] = {
 		{ 1000 * MS - 1, MS, 1000 },
 		{ 1000 * MS, 2 * MS, 501 },
-		{ INT64_MAX, 1000000000 * MS, 577 },
+		{ 1000000 * MS, 1000 * MS, 1001 },
+		{ INT64_MAX, 10000000 * MS, 57647 },
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
 		g_autoptr(Profile) profile = waiting_profile();
@@ -96,7 +97,8 @@ static void test_cells_are_bounded(void)
 	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, NULL, NULL, NULL);
 
 	g_assert_cmpuint(grid->cells->len, <=, GRID_CELLS);
-	g_assert_cmpuint(grid->axis.count, ==, 200);
+	g_assert_cmpuint(grid->activity->len, <=, GRID_CELLS / 2);
+	g_assert_cmpuint(grid->edges->len, >, 200);
 	struct cost sum = { 0 };
 	for (guint i = 0; i < grid->cells->len; i++)
 		cost_add(&sum, g_array_index(grid->cells, struct grid_cell, i).cost);
