@@ -3,7 +3,7 @@
 PAGE := viewer/page
 # The modules share one scope there, so each comes after those that it needs while loading.
 PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data own tree comparison search \
-	address store frames rows colours picture flame clock lanes \
+	address store frames rows colours picture flame clock lanes waits \
 	timeline table functions changes details listing \
 	advice code recording main))
 PAGE_STYLES := $(addprefix $(PAGE)/,$(addsuffix .css,controls layout tables narrow))

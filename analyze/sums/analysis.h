@@ -80,6 +80,7 @@ struct analysis_options {
 	bool no_inlines; // one site a frame: the outermost function, at the line of its call
 	bool short_names;
 	bool heap_blocks; // the heap's numbers of blocks are events even if no filter names them
+	bool with_wall;	  // add the event of wall.h where that can be done, though it is not named
 	bool own;	  // see own_charge_samples()
 	char **own_globs; // what is own code, NULL-terminated; NULL for the usual rules
 };
@@ -211,6 +212,9 @@ void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis)
 void hit_reader_init_changes(struct hit_reader *reader, const struct analysis *analysis);
 
 bool hit_reader_next(struct hit_reader *reader);
+
+/** Whether @sample passes the filters, but for those on events and on time. */
+bool analysis_selects_place(const struct analysis *analysis, const struct sample *sample);
 
 /** The index of the event to which a row of the arc table adds, or -1 if it is not selected. */
 int analysis_arc_event(const struct analysis *analysis, const struct arc *arc);

@@ -37,6 +37,7 @@ struct analysis_private {
 	const char **short_names;	 // by routine; filled on demand
 	uint32_t *own_stacks;		 // by a sample's stack: the one that its hits have; or NULL
 	struct balances *balances;	 // or NULL
+	uint32_t *wait_stacks;		 // likewise, for waits alone
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL
 };

@@ -168,26 +168,44 @@ static int64_t shifted_time(const struct series_view *view, const struct sample 
 	return (uint64_t)sample->time + view->time_shift;
 }
 
-// The filters other than those on the stack.
-static bool context_passes(const struct analysis *analysis, const struct sample *sample)
+// The filters on thread, CPU and labels.
+static inline bool origin_passes(const struct analysis *analysis, const struct sample *sample)
 {
 	const struct analysis_private *internal = analysis->internal;
 	const struct selection *selection = &analysis->options->selection;
 	const struct series_view *view = &internal->series[sample->series];
-	if (!view->selected ||
-	    (internal->threads_selected && !internal->threads_selected[sample->thread]))
+	if (internal->threads_selected && !internal->threads_selected[sample->thread])
 		return false;
 	if (selection->cpus &&
 	    !(sample->has & SAMPLE_HAS_CPU && ranges_meet(selection->cpus, sample->cpu, 1)))
-		return false;
-	if (internal->times &&
-	    !(sample->has & SAMPLE_HAS_TIME &&
-	      ranges_meet(internal->times, shifted_time(view, sample), MAX(sample->duration, 1))))
 		return false;
 	if (!selection->filters[FILTER_LABEL])
 		return true;
 	return sample->labels ? labels_pass(analysis, sample->labels, sample->series)
 			      : view->source_labels_pass;
+}
+
+// The filters other than those on the stack.
+static bool context_passes(const struct analysis *analysis, const struct sample *sample)
+{
+	const struct analysis_private *internal = analysis->internal;
+	const struct series_view *view = &internal->series[sample->series];
+	if (internal->times &&
+	    !(sample->has & SAMPLE_HAS_TIME &&
+	      ranges_meet(internal->times, shifted_time(view, sample), MAX(sample->duration, 1))))
+		return false;
+	return view->selected && origin_passes(analysis, sample);
+}
+
+bool analysis_selects_place(const struct analysis *analysis, const struct sample *sample)
+{
+	const struct analysis_private *internal = analysis->internal;
+	uint32_t host =
+		profile_source(analysis->profile, internal->series[sample->series].source)->host;
+	return filter_passes(&analysis->options->selection, FILTER_HOST,
+			     analysis_text(analysis, host)) &&
+	       origin_passes(analysis, sample) &&
+	       (!internal->stacks_selected || internal->stacks_selected[sample->stack]);
 }
 
 static bool selects_sample(const struct analysis *analysis, const struct sample *sample)
@@ -351,8 +369,10 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		}
 		struct hit *hit = &reader->hit;
 		hit->series = sample->series;
-		const uint32_t *own_stacks = analysis->internal->own_stacks;
-		hit->stack = own_stacks ? own_stacks[sample->stack] : sample->stack;
+		const uint32_t *charged = analysis->internal->own_stacks;
+		if (!charged && view->flags & SERIES_INTERVAL)
+			charged = analysis->internal->wait_stacks;
+		hit->stack = charged ? charged[sample->stack] : sample->stack;
 		hit->thread = sample->thread;
 		hit->labels = sample->labels;
 		hit->source = view->source;

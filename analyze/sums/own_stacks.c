@@ -1,6 +1,7 @@
 // Gives each stack a twin of own code alone, which the samples then have in its place.
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/own.h"
+#include "analyze/sums/wait_callers.h"
 
 /** Returns, by frame, whether it has own sites. Those that have lose their others. */
 static bool *keep_own_sites(struct analysis *analysis, const bool *own)
@@ -62,6 +63,8 @@ void own_charge_samples(struct analysis *analysis)
 {
 	struct profile *profile = analysis->profile;
 	g_autofree bool *own = own_find_routines(analysis);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++)
+		own[i] |= routine_is_state(&analysis->routines[i]);
 	g_autofree bool *has_own = keep_own_sites(analysis, own);
 	uint32_t nr_stacks = profile_len(profile, TABLE_STACK);
 	uint32_t *twins = analysis->internal->own_stacks = g_new0(uint32_t, nr_stacks);

@@ -4,8 +4,10 @@
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/balances.h"
 #include "analyze/sums/own.h"
+#include "analyze/sums/wall.h"
 #include "archive/model/levels.h"
 #include "archive/model/recorded.h"
+#include "archive/model/waiting.h"
 #include "base/error.h"
 
 // "cycles" also selects "cycles:u", which is what an unprivileged recording of it is called.
@@ -80,6 +82,35 @@ static GArray *order_series(const struct analysis *analysis)
 		}
 	}
 	return order;
+}
+
+static bool has_event(const struct profile *profile, const char *name)
+{
+	profile_for_each(profile, TABLE_SERIES, id) {
+		const struct series *series = profile_series(profile, id);
+		for (uint32_t i = 0; i < series->nr_values; i++)
+			if (g_str_equal(
+				    profile_string(profile, series->values[i].name ?: series->name),
+				    name))
+				return true;
+	}
+	return false;
+}
+
+// It repeats the samples of other events, so no glob selects it.
+static bool add_wall(struct profile *profile, const struct analysis_options *options,
+		     GError **error)
+{
+	GPtrArray *wanted = options->selection.filters[FILTER_EVENT];
+	bool is_named =
+		wanted && g_ptr_array_find_with_equal_func(wanted, EVENT_WALL, g_str_equal, NULL);
+	if ((!is_named && (wanted || !options->with_wall)) || wall_derive(profile) || !is_named ||
+	    has_event(profile, EVENT_WALL))
+		return true;
+	return fail(
+		error, ERROR_NOT_FOUND,
+		"the event wall is made of cpu-clock, runnable and off-cpu, and no recording here "
+		"has all three; record with --off-cpu, and with cpu-clock among any -e");
 }
 
 static bool gather_events(struct analysis *analysis, GError **error)
@@ -190,6 +221,8 @@ static void note_empty_selection(const struct analysis *analysis)
 struct analysis *analysis_new(struct profile *profile, const struct analysis_options *options,
 			      struct feedback *feedback, GError **error)
 {
+	if (!add_wall(profile, options, error))
+		return NULL;
 	g_autoptr(Analysis) analysis = g_new0(struct analysis, 1);
 	analysis->profile = profile;
 	analysis->options = options;
@@ -241,6 +274,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(internal->qualities);
 	g_free(internal->short_names);
 	g_free(internal->own_stacks);
+	g_free(internal->wait_stacks);
 	g_free(internal);
 	g_free(analysis->events);
 	g_free(analysis->stack_costs);

@@ -18,6 +18,7 @@ enum tally_split {
 	TALLY_DATED = 1 << 9,	    // buckets are on the wall clock; likewise
 	TALLY_SERIES = 1 << 10,	    // in place of the source
 	TALLY_CHANGES = 1 << 11,    // see hit_reader_init_changes()
+	TALLY_WHOLE_STACKS = 1 << 15, // as recorded, whatever they have been charged to
 };
 
 /** What was not asked for is 0, or NUMBER_UNKNOWN for the CPU. */

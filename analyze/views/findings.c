@@ -1,6 +1,5 @@
 #include "analyze/views/findings.h"
 
-#include "analyze/sums/own.h"
 #include "base/quantity.h"
 
 #define LEAST_PERCENT 2 // of a spot other than the first
@@ -73,6 +72,8 @@ static struct exit *find_exits(const struct analysis *analysis, const bool *own,
 		struct exit at = exits[node->parent];
 		for (uint32_t site = sites[0]; site < sites[1]; site++) {
 			uint32_t routine = analysis->sites[site].routine;
+			if (routine_is_state(&analysis->routines[routine]))
+				continue;
 			if (!own[routine]) {
 				at.callee = at.callee ?: routine + 1;
 				continue;
@@ -87,8 +88,8 @@ static struct exit *find_exits(const struct analysis *analysis, const bool *own,
 	return exits;
 }
 
-static void find_line(const struct analysis *analysis, uint32_t event, const struct exit *exits,
-		      struct hot_spot *spot)
+static void find_line(const struct analysis *analysis, const struct cost *by_stack,
+		      const struct exit *exits, struct hot_spot *spot)
 {
 	g_auto(Contest) lines, callees;
 	contest_init(&lines);
@@ -98,7 +99,7 @@ static void find_line(const struct analysis *analysis, uint32_t event, const str
 		    analysis_site_routine(analysis, exits[id].site - 1) != spot->routine)
 			continue;
 		const struct site *site = &analysis->sites[exits[id].site - 1];
-		struct cost cost = analysis_stack_costs(analysis, id)[event];
+		struct cost cost = by_stack[id];
 		uint32_t line = contest_enter(&lines, site->file + 1, site->line);
 		contest_credit(&lines, line, cost);
 		if (exits[id].callee)
@@ -116,7 +117,7 @@ static void find_line(const struct analysis *analysis, uint32_t event, const str
 			spot->callee = &analysis->routines[contest_key(&callees, id)->second - 1];
 }
 
-static void gather(const struct analysis *analysis, uint32_t event, const bool *own,
+static void gather(const struct analysis *analysis, const struct cost *by_stack, const bool *own,
 		   struct findings *findings)
 {
 	g_auto(Contest) paths;
@@ -126,7 +127,7 @@ static void gather(const struct analysis *analysis, uint32_t event, const bool *
 	profile_for_each(analysis->profile, TABLE_STACK, id) {
 		if (!exits[id].site)
 			continue;
-		struct cost cost = analysis_stack_costs(analysis, id)[event];
+		struct cost cost = by_stack[id];
 		cost_add(&costs[analysis->sites[exits[id].site - 1].routine], cost);
 		contest_credit(&paths, exits[id].path, cost);
 	}
@@ -139,38 +140,52 @@ static void gather(const struct analysis *analysis, uint32_t event, const bool *
 		uint32_t best = 0;
 		for (uint32_t i = 1; i < analysis->nr_routines; i++)
 			best = costs[i].weight > costs[best].weight ? i : best;
-		double share = percent_of(costs[best].weight, analysis->events[event].total.weight);
+		double share = percent_of(costs[best].weight, findings->total);
 		if (costs[best].weight <= 0 || (findings->nr_spots && share < LEAST_PERCENT))
 			break;
 		struct hot_spot *spot = &findings->spots[findings->nr_spots++];
 		*spot = (struct hot_spot){ &analysis->routines[best], costs[best].weight };
-		find_line(analysis, event, exits, spot);
+		find_line(analysis, by_stack, exits, spot);
 		costs[best].weight = 0;
+	}
+}
+
+void findings_gather_part(const struct analysis *analysis, uint32_t event, const struct cost *costs,
+			  struct findings *findings)
+{
+	*findings = (struct findings){ .path = g_ptr_array_new() };
+	struct cost total = { 0 };
+	for (uint32_t id = 0; id < profile_len(analysis->profile, TABLE_STACK); id++)
+		cost_add(&total, costs[id]);
+	findings->total = total.weight;
+
+	// Without own code, all outside the kernel stands in. But the C library only passes waits
+	// on.
+	g_autofree uint8_t *ranks = wait_callers_rank(analysis);
+	g_autofree bool *own = g_new(bool, analysis->nr_routines);
+	bool is_waiting = event_is_waiting(analysis, &analysis->events[event]);
+	for (enum wait_rank least = WAIT_RANK_OWN;
+	     !findings->nr_spots && least >= WAIT_RANK_C_LIBRARY; least--) {
+		if (least == WAIT_RANK_OTHER && !is_waiting)
+			continue;
+		for (uint32_t i = 0; i < analysis->nr_routines; i++)
+			own[i] = ranks[i] >= least;
+		g_ptr_array_set_size(findings->path, 0);
+		gather(analysis, costs, own, findings);
+		findings->has_own_code = findings->nr_spots && least == WAIT_RANK_OWN;
 	}
 }
 
 void findings_gather(const struct analysis *analysis, uint32_t event, struct findings *findings)
 {
-	*findings = (struct findings){ .path = g_ptr_array_new() };
-	g_autofree bool *own = own_find_routines(analysis);
-	gather(analysis, event, own, findings);
-	findings->has_own_code = findings->nr_spots;
-	if (findings->has_own_code)
-		return;
-	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
-		const struct routine *routine = &analysis->routines[i];
-		uint32_t kind = profile_object(analysis->profile, routine->object)->kind;
-		own[i] = kind ? kind != OBJECT_KERNEL && kind != OBJECT_MODULE : routine->named;
-	}
-	gather(analysis, event, own, findings);
+	uint32_t nr_stacks = profile_len(analysis->profile, TABLE_STACK);
+	g_autofree struct cost *costs = g_new(struct cost, nr_stacks);
+	for (uint32_t id = 0; id < nr_stacks; id++)
+		costs[id] = analysis_stack_costs(analysis, id)[event];
+	findings_gather_part(analysis, event, costs, findings);
 }
 
 void findings_clear(struct findings *findings)
 {
 	g_clear_pointer(&findings->path, g_ptr_array_unref);
-}
-
-bool event_is_waiting(const struct analysis *analysis, const struct event *event)
-{
-	return profile_series(analysis->profile, event->series)->flags & SERIES_INTERVAL;
 }

@@ -1,7 +1,7 @@
 // What to look at first: the own functions that cost most, with all that they ask of other code.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/sums/wait_callers.h"
 
 #define MOST_HOT_SPOTS 3
 
@@ -20,12 +20,15 @@ struct findings {
 	GPtrArray
 		*path; // of const struct routine, outermost first: the heaviest chain of own calls
 	int64_t path_weight;
+	int64_t total; // of which the weights are shares
 };
 
 void findings_gather(const struct analysis *analysis, uint32_t event, struct findings *findings);
+
+/** Likewise of only a part of the event, whose @costs are by stack. */
+void findings_gather_part(const struct analysis *analysis, uint32_t event, const struct cost *costs,
+			  struct findings *findings);
+
 void findings_clear(struct findings *findings);
 typedef struct findings Findings;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Findings, findings_clear)
-
-/** Whether @event is time spent waiting. */
-bool event_is_waiting(const struct analysis *analysis, const struct event *event);

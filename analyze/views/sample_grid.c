@@ -159,7 +159,7 @@ static struct tally *tally_activity(struct sample_grid *grid, const uint32_t *la
 /** Makes the buckets, or their runs, longer while there are too many cells and that might help. */
 static struct tally *tally_own(struct sample_grid *grid, struct paths *paths)
 {
-	g_autofree uint32_t *lanes = survey(grid);
+	const uint32_t *lanes = grid->lane_of = survey(grid);
 	g_autoptr(Tally) activity = tally_activity(grid, lanes);
 	for (int64_t most = GRID_BUCKETS;;) {
 		struct time_axis coarse = choose_axis(grid, 0, most);
@@ -293,6 +293,7 @@ struct sample_grid *sample_grid_build(const struct analysis *analysis,
 void sample_grid_free(struct sample_grid *grid)
 {
 	g_free(grid->function_of);
+	g_free(grid->lane_of);
 	g_ptr_array_unref(grid->functions);
 	g_ptr_array_unref(grid->labels);
 	g_array_unref(grid->nodes);

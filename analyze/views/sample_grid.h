@@ -33,7 +33,8 @@ struct sample_grid {
 	GPtrArray *functions; // of const struct routine. The first is the root's.
 	GPtrArray *labels;    // of each of those
 	GArray *nodes;
-	GPtrArray *lanes; // their names, busiest first
+	GPtrArray *lanes;  // their names, busiest first
+	uint32_t *lane_of; // by thread
 	struct time_axis axis;
 	bool on_clock; // the axis is aligned to it, and is to be shown by it
 	GArray *cells;

@@ -21,6 +21,7 @@
 #define ENDED_BY_TIMER "timer"
 #define ENDED_BY_INTERRUPT "interrupt"
 #define ENDED_BY_OUTSIDER "outsider" // and after a space its name, if that is known
+#define ENDED_BY_OTHER "other"	     // one of those three, for all that the sampler could see
 #define ENDED_BY_UNKNOWN "unknown"
 
 // Frames that stand for no code.

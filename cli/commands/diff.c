@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analyze/sums/wait_callers.h"
 #include "analyze/views/diff/gate.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"
@@ -217,6 +218,8 @@ static int compare(struct diff_request *request)
 	    !check_runs(&request->before, request->options.has_runs[BEFORE], &error) ||
 	    !check_runs(&request->after, request->options.has_runs[AFTER], &error))
 		return cli_fail(error);
+	wait_callers_charge(request->before.analysis);
+	wait_callers_charge(request->after.analysis);
 	g_autoptr(Diff) diff = diff_build(request->before.analysis, request->after.analysis,
 					  &request->options, &error);
 	if (!diff)

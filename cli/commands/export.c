@@ -180,6 +180,7 @@ static bool export(struct export_request *request, GError **error)
 	reading_default_names(&request->reading, g_str_equal(format->name, "html") ||
 							 g_str_equal(format->name, "svg"));
 	request->reading.options.heap_blocks = format->flags & EXPORT_HEAP_BLOCKS;
+	request->reading.options.with_wall = g_str_equal(format->name, "html");
 	if (!reading_analyze(&request->reading, error) ||
 	    (request->baseline.paths &&
 	     !reading_analyze_like(&request->baseline, &request->reading, error)))

@@ -6,6 +6,7 @@
 #include "analyze/quality/quality.h"
 #include "analyze/sums/own.h"
 #include "analyze/views/findings.h"
+#include "archive/model/waiting.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
@@ -16,6 +17,7 @@
 #include "formats/out/text/findings.h"
 #include "formats/out/text/periods.h"
 #include "formats/out/text/report.h"
+#include "formats/out/text/waits.h"
 
 #define TERMINAL_ROWS 40
 #define FEWEST_ROWS 5
@@ -28,6 +30,7 @@ enum view {
 	VIEW_TOP_DOWN,
 	VIEW_BOTTOM_UP,
 	VIEW_CALLS,
+	VIEW_WAITS,
 };
 
 struct report_request {
@@ -47,6 +50,7 @@ enum {
 	OPTION_CALLEES,
 	OPTION_CALL_GRAPH,
 	OPTION_TREE,
+	OPTION_WAITS,
 	OPTION_FINDINGS,
 	OPTION_BUCKET,
 };
@@ -67,6 +71,8 @@ static const struct argp_option options[] = {
 	{ "callees", OPTION_CALLEES, "FUNCTION", 0, "Show what a function calls" },
 	{ "call-graph", OPTION_CALL_GRAPH, NULL, 0, "Show both, for every function" },
 	{ "tree", OPTION_TREE, "DIRECTION", 0, "Show the stacks as a tree: top-down or bottom-up" },
+	{ "waits", OPTION_WAITS, NULL, 0,
+	  "Show how each thread's wall time splits, and for each wait its lock and what ended it" },
 	{ "findings", OPTION_FINDINGS, NULL, 0,
 	  "Open with where to look first, as a table on a terminal does" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
@@ -92,7 +98,8 @@ static void choose_view(struct argp_state *state, enum view view)
 {
 	struct report_request *request = state->input;
 	if (request->view && request->view != view)
-		argp_error(state, "--tree does not go with another tree or with a call graph");
+		argp_error(state, "--tree does not go with another tree or with a call graph, nor "
+				  "--waits with either");
 	request->view = view;
 }
 
@@ -136,11 +143,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		if (text)
 			argument_append(&request->functions, text);
 		return 0;
+	case OPTION_WAITS:
+		choose_view(state, VIEW_WAITS);
+		return 0;
 	case OPTION_TREE:
 		choose_view(state, VIEW_TOP_DOWN + argument_choice(state, text, directions,
 								   G_N_ELEMENTS(directions)));
 		return 0;
 	case ARGP_KEY_END:
+		if (request->view == VIEW_WAITS && (request->table.nr_keys || request->by_time))
+			argp_error(state, "--waits takes no --by");
 		if (request->view && (request->table.nr_keys || request->by_time))
 			argp_error(state,
 				   "trees and call graphs are by function, and take no --by");
@@ -168,6 +180,10 @@ static const struct argp parser = {
 
 static bool check_view(const struct analysis *analysis, enum view view, GError **error)
 {
+	if (view == VIEW_WAITS)
+		return wait_links_exist(analysis->profile) ||
+		       fail(error, ERROR_NOT_FOUND,
+			    "this profile holds no waits; record one with --off-cpu or --wakers");
 	bool has_stacks = false, has_arcs = false;
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		has_stacks |= analysis->events[i].shape == SHAPE_STACKS;
@@ -239,6 +255,11 @@ static void write_view(const struct report_request *request, const struct text_r
 	} else if (request->view == VIEW_TABLE) {
 		g_autoptr(Ranking) ranking = ranking_build(analysis, &request->table);
 		text_write_ranking(report, ranking);
+	} else if (request->view == VIEW_WAITS) {
+		g_autoptr(ThreadTimes) times = thread_times_build(analysis);
+		g_autoptr(WaitLinks) links = wait_links_build(analysis, times, true);
+		text_write_waits(report, times, links, request->table.threshold,
+				 request->table.limit);
 	} else if (request->view == VIEW_CALLS) {
 		write_calls(request, report, routines);
 	} else {
@@ -255,29 +276,48 @@ static void note_idle_options(const struct report_request *request)
 	if (request->by_time && (request->table.order || request->table.reverse))
 		feedback_note(cli_feedback(), "--sort and --reverse have no effect on --by time");
 	if (request->view != VIEW_TABLE && (request->table.order || request->table.reverse))
-		feedback_note(cli_feedback(),
-			      "--sort and --reverse have no effect on trees and call graphs");
+		feedback_note(cli_feedback(), "--sort and --reverse have no effect on trees and "
+					      "call graphs, or on --waits");
 	if ((request->view == VIEW_TOP_DOWN || request->view == VIEW_BOTTOM_UP) &&
 	    request->table.limit)
 		feedback_note(cli_feedback(),
 			      "--limit has no effect on a tree; --threshold shortens it");
 }
 
-// Every wait ends in the scheduler, so self says nothing until it is charged to own code.
-static void lead_with_own_waits(struct report_request *request, struct text_report *text)
+/** Returns the first event that has any cost if all such are of waiting; else NULL. */
+static const struct event *find_only_waits(const struct analysis *analysis)
+{
+	const struct event *first = NULL;
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		if (event->total.weight && !event_is_waiting(analysis, event))
+			return NULL;
+		first = first ?: event->total.weight ? event : NULL;
+	}
+	return first;
+}
+
+// Every wait ends in the scheduler, so self says nothing until it is charged to a caller.
+static void charge_waits(struct report_request *request, struct text_report *text,
+			 bool has_findings)
 {
 	struct analysis *analysis = request->reading.analysis;
-	if (request->view != VIEW_TABLE || request->by_time || request->has_order ||
-	    request->table.nr_keys > 1 || request->table.keys[0] != KEY_FUNCTION ||
-	    !event_is_waiting(analysis, analysis->events) ||
-	    analysis->events->shape != SHAPE_STACKS)
+	const struct ranking_options *table = &request->table;
+	if (request->view != VIEW_TABLE || request->has_order ||
+	    !(ranking_has_key(table, KEY_FUNCTION) || ranking_has_key(table, KEY_LINE)))
 		return;
-	g_auto(Findings) findings;
-	findings_gather(analysis, 0, &findings);
+	const struct event *event = find_only_waits(analysis);
+	g_auto(Findings) findings = { 0 };
+	if (event && event->shape == SHAPE_STACKS && has_findings)
+		findings_gather(analysis, event - analysis->events, &findings);
 	if (findings.has_own_code && !own_is_charged(analysis))
 		own_charge_samples(analysis);
-	request->table.order = ORDER_TOTAL;
-	text->amounts_are_totals = true;
+	wait_callers_charge(analysis);
+	if (findings.has_own_code && table->nr_keys == 1 && table->keys[0] == KEY_FUNCTION &&
+	    !event_is(analysis, event, EVENT_WAKERS)) {
+		request->table.order = ORDER_TOTAL;
+		text->amounts_are_totals = true;
+	}
 }
 
 /** Writes all that precedes the view, and returns its number of lines. */
@@ -289,11 +329,12 @@ static unsigned write_opening(struct report_request *request, struct text_report
 	opening.out = open_memstream(&bytes, &size);
 	if (!opening.out)
 		g_error("out of memory");
-	if (request->findings ||
-	    (text->style.width && request->view == VIEW_TABLE && !request->by_time)) {
+	bool has_findings = request->findings ||
+			    (text->style.width && request->view == VIEW_TABLE && !request->by_time);
+	if (has_findings)
 		text_write_findings(&opening, request->reading.paths);
-		lead_with_own_waits(request, text);
-	}
+	if (!request->by_time)
+		charge_waits(request, text, has_findings);
 	text_write_facts(text->analysis, text->style, opening.out);
 	fputc('\n', opening.out);
 	fclose(opening.out);
@@ -322,6 +363,8 @@ static bool report(struct report_request *request, GError **error)
 	    !reading_analyze(&request->reading, error))
 		return false;
 	const struct analysis *analysis = request->reading.analysis;
+	if (request->by_time)
+		charge_waits(request, NULL, false);
 	g_autoptr(Periods) periods =
 		request->by_time
 			? periods_build(analysis, request->bucket_size, &request->table, error)

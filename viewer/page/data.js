@@ -40,6 +40,11 @@ import { byId } from "./dom.js";
  * @property {number[]} edges Unless there are none, the only places where rows can be divided.
  * @property {[number, number][]} gaps The ranges in which nothing was recorded.
  *
+ * @typedef {{caller: number, stack: number[]}} LinkEnd The function that stands for it, and all.
+ * @typedef {Record<"lock" | "cause", string> & {weight: number}} LinkFacts
+ * @typedef {LinkFacts & {waiter: LinkEnd, waker: LinkEnd | null}} WaitLink
+ * The cause says what ended the wait, if no thread of the target did.
+ *
  * @typedef {object} Summary
  * @property {string} title The user's, or "".
  * @property {string} selection The options that chose the samples, or "".
@@ -58,6 +63,9 @@ import { byId } from "./dom.js";
  * Name, object, file, line, whether it is own code, and the full name or "" if that is the name.
  * @property {ProfileFunction[]} functions Made of those two. The first is the root of all stacks.
  * @property {string[]} lanes
+ * @property {{times: number[], idle: boolean}[]} lane_times By lane, if wall time was recorded: how
+ * long it was running, runnable, throttled and blocked, and whether it only waited for work.
+ * @property {WaitLink[]} wait_links The heaviest.
  * @property {Buckets} buckets
  * @property {Arc[]} arcs
  * @property {Record<"event" | "caller" | "samples" | "weight", number>[]} arc_totals

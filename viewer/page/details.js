@@ -4,6 +4,7 @@ import { profile } from "./data.js";
 import { button, byId, element, fill, isRepeat, withBar } from "./dom.js";
 import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
 import { Inputs } from "./store.js";
+import { waitLists } from "./waits.js";
 
 const FIRST_NEIGHBOURS = 8;
 const TRAIL_SHOWN = 3;
@@ -66,6 +67,7 @@ export class Details {
         copyButton(about.fullName, name),
         canAnnotate && button("", showCode, "Show code"),
       ),
+      ...waitLists(selected, (number) => this.walkTo(number)),
       ...this.list("Callers", this.neighbours("caller")),
       ...this.list("Callees", this.neighbours("callee")),
     ]);

@@ -5,6 +5,7 @@ import { button, byId, element, fill, freshContext, say, themed, typedById } fro
 import { amount, counted, percent } from "./format.js";
 import { drawLanes, findPeak, gatherLanes } from "./lanes.js";
 import { Inputs } from "./store.js";
+import { drawStates, gatherStates, isIdleLane, showSplit, splitLegend } from "./waits.js";
 
 const TICK_SPACING = 90;
 const SHORTEST_DRAG = 3;
@@ -33,6 +34,8 @@ export class Timeline {
     this.event = -1;
     /** @type {import("./lanes.js").Lane[]} */
     this.lanes = [];
+    /** @type {Float64Array[][] | null} For wall time: see gatherStates(). */
+    this.states = null;
     this.laneHeight = 0;
     /** @type {[number, number] | null} Where a drag began, and where it is. */
     this.drag = null;
@@ -171,6 +174,8 @@ export class Timeline {
       `, ${amount(costs.weight.all, event.unit)} of ${event.name}`,
       element("span", narrowed ? "quiet" : "quiet hint", ` · ${rest}`),
     ]);
+    fill(byId("split"), splitLegend(state.lane));
+    byId("split").hidden = !byId("split").firstChild;
     this.draw();
     this.drawRuler();
   }
@@ -180,6 +185,9 @@ export class Timeline {
     const { activity, rows } = store.wholeStacks;
     this.event = store.state.event;
     this.lanes = gatherLanes(profile.buckets.edges.length ? activity : rows, this.event);
+    this.lanes.sort((a, b) => Number(isIdleLane(a.lane)) - Number(isIdleLane(b.lane)));
+    const isWall = store.event.name === "wall" && profile.lane_times.length > 0;
+    this.states = isWall ? gatherStates(store.wholeStacks, this.event) : null;
     this.laneHeight = this.lanes.length > 2 ? 20 : 30;
     const names = this.lanes.map(({ lane, weight }) => {
       const toggle = () => store.update({ lane: store.state.lane === lane ? null : lane });
@@ -188,6 +196,7 @@ export class Timeline {
         ? `${amount(weight, store.event.unit)} at its peak`
         : percent(weight / store.event.weight);
       name.title = `${profile.lanes[lane]}: ${size}. Click to select.`;
+      showSplit(name, lane);
       return name;
     });
     byId("lanes").style.setProperty("--lane", `${this.laneHeight}px`);
@@ -200,7 +209,9 @@ export class Timeline {
     const height = lanes.length * laneHeight;
     const context = freshContext(this.canvas, height);
     const width = this.canvas.clientWidth;
-    drawLanes(context, lanes, { width, laneHeight, shown, chosen });
+    const view = { width, laneHeight, shown, chosen };
+    if (this.states) drawStates(context, lanes, this.states, view);
+    else drawLanes(context, lanes, view);
 
     const marked = drag ?? range;
     if (!marked) return;

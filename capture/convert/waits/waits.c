@@ -5,6 +5,9 @@
 // From the time of a report in the scheduler until the interrupt that it has held up.
 #define REPORT_SHADOW 40000
 
+// A thread may be woken while it is still on its way off its CPU, which is not seen.
+#define LONGEST_SWITCH 100000
+
 void waits_init(struct waits *waits, struct tasks *tasks, struct sample_writer *writer,
 		struct kernel_code *kernel)
 {
@@ -105,7 +108,10 @@ void waits_switch_out(struct waits *waits, struct live_thread *thread, bool is_p
 	struct wait *wait = &thread->wait;
 	// Without its sample, the wait's length is still known.
 	if (!wait->is_open || wait->has_left) {
-		waits->has_unsampled |= open_wait(thread, WAIT_BLOCKED, time, cpu);
+		if (open_wait(thread, WAIT_BLOCKED, time, cpu)) {
+			waits->has_unsampled = true;
+			waits->last_unsampled = time;
+		}
 		forget_place(wait);
 	}
 	wait->kind = is_preempted ? WAIT_RUNNABLE : WAIT_BLOCKED;
@@ -114,9 +120,16 @@ void waits_switch_out(struct waits *waits, struct live_thread *thread, bool is_p
 
 void waits_switch_in(struct waits *waits, struct live_thread *thread, uint64_t time)
 {
-	if (thread->wait.is_open)
+	struct wait *wait = &thread->wait;
+	// Only the target's own wake-ups are seen, and those only while switches are sampled.
+	if (wait->is_open && wait->kind == WAIT_BLOCKED && waits->writer.wakers &&
+	    waits->last_unsampled < wait->began && time - wait->began > LONGEST_SWITCH) {
+		wait->ended_began = wait->began;
+		g_strlcpy(wait->ended_by, ENDED_BY_OTHER, sizeof(wait->ended_by));
+	}
+	if (wait->is_open)
 		finish_kind(waits, thread, time, true);
-	thread->wait.is_open = false;
+	wait->is_open = false;
 }
 
 static void place_at_birth(struct wait *wait)

@@ -21,6 +21,7 @@ struct waits {
 	// Private.
 	struct kernel_roles roles;
 	struct locks *locks;
+	uint64_t last_unsampled;	// the time of the last switch without a sample
 	uint64_t reported[REPORT_CPUS]; // when each CPU last copied a stack in the scheduler
 };
 

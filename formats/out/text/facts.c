@@ -5,6 +5,7 @@
 #include "analyze/quality/quality.h"
 #include "analyze/sums/measure.h"
 #include "analyze/sums/own.h"
+#include "analyze/sums/wait_callers.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -201,6 +202,10 @@ void text_write_facts(const struct analysis *analysis, struct text_style style, 
 	if (own_is_charged(analysis))
 		text_write_fact(style, out, "Charged:", "to the innermost frame of own code%s",
 				analysis->options->own ? "" : "; --sort self shows all code");
+	else if (wait_callers_are_charged(analysis))
+		text_write_fact(
+			style, out, "Charged:",
+			"waits, to the code that asked for them; --sort self shows all code");
 	write_quality(analysis, style, out);
 	write_missing(analysis, style, out);
 	write_remarks(analysis, style, out);

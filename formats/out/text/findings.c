@@ -3,39 +3,50 @@
 #include <string.h>
 
 #include "analyze/views/findings.h"
+#include "archive/model/waiting.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/out/text/facts.h"
+#include "formats/out/text/waits.h"
 
 #define MOST_STEPS 6	  // of a path
 #define NOTABLE_PERCENT 5 // of a flaw
+#define LOCK_PERCENT 10	  // of the working threads' time, from which locks are worth a word
 #define PLAIN_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./:=,+@"
 
-static void write_spot(const struct text_report *report, const struct event *event,
+static void write_spot(const struct text_report *report, const struct event *event, int64_t total,
 		       const char *label, const struct hot_spot *spot)
 {
 	quantity_text text;
 	g_autoptr(GString) line = g_string_new(NULL);
-	g_string_printf(line, "%.1f%% ", percent_of(spot->weight, event->total.weight));
+	g_string_printf(line, "%.1f%% ", percent_of(spot->weight, total));
 	if (event_is_waiting(report->analysis, event))
 		g_string_append_printf(line, "(%s) ", quantity_of(text, spot->weight, event->unit));
 	g_string_append(line, spot->routine->label);
 	if (spot->line)
-		g_string_append_printf(line, ", %.1f%% at %s:%u",
-				       percent_of(spot->line_weight, event->total.weight),
-				       text_base_name(analysis_text(report->analysis, spot->file)),
-				       spot->line);
+		g_string_append_printf(
+			line, ", %.1f%% at %s:%u", percent_of(spot->line_weight, total),
+			text_base_name(analysis_text(report->analysis, spot->file)), spot->line);
 	if (spot->callee)
 		g_string_append_printf(line, ", mostly in %s", spot->callee->name);
 	text_write_fact(report->style, report->out, label, "%s", line->str);
 }
 
+static const char *label_of(const struct analysis *analysis, const struct event *event)
+{
+	return event_is(analysis, event, EVENT_WALL)	   ? "Wall:"
+	       : event_is(analysis, event, EVENT_WAKERS)   ? "Wakers:"
+	       : event_is(analysis, event, EVENT_RUNNABLE) ? "Runnable:"
+	       : event_is_waiting(analysis, event)	   ? "Waiting:"
+							   : "Hottest:";
+}
+
 static void write_event(const struct text_report *report, const struct event *event,
 			const struct findings *findings)
 {
-	const char *label = event_is_waiting(report->analysis, event) ? "Waiting:" : "Hottest:";
+	const char *label = label_of(report->analysis, event);
 	for (unsigned i = 0; i < findings->nr_spots; i++)
-		write_spot(report, event, i ? "" : label, &findings->spots[i]);
+		write_spot(report, event, findings->total, i ? "" : label, &findings->spots[i]);
 	const GPtrArray *path = findings->path;
 	if (path->len < 2)
 		return;
@@ -44,7 +55,7 @@ static void write_event(const struct text_report *report, const struct event *ev
 		g_string_append_printf(line, "%s%s", line->len ? " > " : "",
 				       ((const struct routine *)path->pdata[i])->name);
 	text_write_fact(report->style, report->out, "Path:", "%.1f%% %s",
-			percent_of(findings->path_weight, event->total.weight), line->str);
+			percent_of(findings->path_weight, findings->total), line->str);
 }
 
 static void advise(const struct text_report *report, const char *text)
@@ -64,9 +75,9 @@ static bool is_mostly_idle(const struct analysis *analysis)
 	       event->total.weight < analysis->duration / 4;
 }
 
-static void write_advice(const struct text_report *report, const struct findings *findings)
+static void write_advice(const struct text_report *report, const struct event *event,
+			 const struct findings *findings)
 {
-	const struct event *event = report->analysis->events;
 	const struct hot_spot *spot = findings->spots;
 	if (!findings->has_own_code)
 		advise(report, "no code here looks like your own; --own=GLOB says which is");
@@ -106,16 +117,39 @@ static bool has_source(const struct profile *profile, uint32_t file)
 	return false;
 }
 
+static void append_selection(GString *command, const struct analysis_options *options,
+			     bool with_events)
+{
+	for (int filter = 0; filter < NR_FILTERS; filter++) {
+		const GPtrArray *values = options->selection.filters[filter];
+		g_autofree char *flag = g_strdup_printf("--%s=", filter_names[filter]);
+		for (guint i = 0;
+		     values && (with_events || filter != FILTER_EVENT) && i < values->len; i++)
+			append_word(command, flag, values->pdata[i]);
+	}
+}
+
+static void write_next_for_links(const struct text_report *report, char *const *inputs)
+{
+	g_autoptr(GString) command = g_string_new("opar report --waits");
+	for (char **glob = report->analysis->options->own_globs; glob && *glob; glob++)
+		append_word(command, "--own=", *glob);
+	append_selection(command, report->analysis->options, false);
+	for (char *const *input = inputs; *input; input++)
+		append_word(command, "", *input);
+	text_write_fact((struct text_style){ 0 }, report->out, "Next:", "%s", command->str);
+}
+
 // The command is not wrapped, so that it can be copied.
-static void write_next(const struct text_report *report, const struct findings *findings,
-		       char *const *inputs)
+static void write_next(const struct text_report *report, const struct event *event,
+		       const struct findings *findings, char *const *inputs)
 {
 	const struct analysis *analysis = report->analysis;
 	const struct analysis_options *options = analysis->options;
 	const struct hot_spot *spot = findings->spots;
 	bool annotates = spot->line && !inputs[1];
-	bool has_stacks = analysis->events->shape == SHAPE_STACKS;
-	if (!annotates && analysis->events->shape == SHAPE_FLAT)
+	bool has_stacks = event->shape == SHAPE_STACKS;
+	if (!annotates && event->shape == SHAPE_FLAT)
 		return;
 	g_autoptr(GString) command = g_string_new(annotates ? "opar annotate" : "opar report");
 	for (char **glob = options->own_globs; glob && *glob; glob++)
@@ -124,38 +158,90 @@ static void write_next(const struct text_report *report, const struct findings *
 		g_string_append(command, " --own");
 	if (annotates && !has_source(analysis->profile, spot->file))
 		g_string_append(command, " --source-dir .");
-	for (int filter = 0; filter < NR_FILTERS; filter++) {
-		const GPtrArray *values = options->selection.filters[filter];
-		g_autofree char *flag = g_strdup_printf("--%s=", filter_names[filter]);
-		for (guint i = 0; values && i < values->len; i++)
-			append_word(command, flag, values->pdata[i]);
-	}
+	if (event != analysis->events)
+		append_word(command, "--event=", event->name);
+	append_selection(command, options, event == analysis->events);
 	for (char *const *input = inputs; *input; input++)
 		append_word(command, annotates && !strpbrk(*input, "./-") ? "./" : "", *input);
 	append_word(command, annotates ? "" : "--callers ", spot->routine->name);
 	text_write_fact((struct text_style){ 0 }, report->out, "Next:", "%s", command->str);
 }
 
+/** Returns the first event that is time blocked, or NULL. */
+static const struct event *find_blocked(const struct analysis *analysis)
+{
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		if (g_str_equal(label_of(analysis, &analysis->events[i]), "Waiting:"))
+			return &analysis->events[i];
+	return NULL;
+}
+
+/** The waits of threads that only wait for work would hide all others. */
+static void gather_waits(const struct analysis *analysis, const struct event *blocked,
+			 const struct thread_times *times, struct findings *findings)
+{
+	if (times && times->nr_idle < times->threads->len)
+		findings_gather_part(analysis, blocked - analysis->events, times->working_waits,
+				     findings);
+	else
+		findings_gather(analysis, blocked - analysis->events, findings);
+}
+
+static bool outweighs(const struct analysis *analysis, const struct findings *waits,
+		      const struct findings *first, const struct thread_times *times)
+{
+	if (!first->nr_spots)
+		return true;
+	if (times)
+		return times->working.times[TIME_BLOCKED] > times->working.times[TIME_RUNNING];
+	return g_str_equal(analysis->events->unit, "nanoseconds") && waits->total > first->total;
+}
+
+static void advise_on_threads(const struct text_report *report, const struct thread_times *times,
+			      const struct wait_links *links)
+{
+	const struct thread_time *all = &times->working;
+	if (all->times[TIME_RUNNABLE] > all->times[TIME_RUNNING])
+		advise(report, "threads waited for a CPU for longer than they ran; other work, or "
+			       "too many threads, crowd these CPUs");
+	if (links && !links->has_wakers &&
+	    percent_of(all->on_locks, thread_time_wall(all)) >= LOCK_PERCENT)
+		advise(report,
+		       "threads waited for locks; record with --wakers to see who held them");
+}
+
 void text_write_findings(const struct text_report *report, char *const *inputs)
 {
 	const struct analysis *analysis = report->analysis;
-	g_auto(Findings) first;
+	g_autoptr(ThreadTimes) times = thread_times_build(analysis);
+	g_auto(Findings) first, waits = { 0 };
 	findings_gather(analysis, 0, &first);
 	write_event(report, analysis->events, &first);
-	bool has_written = first.nr_spots;
-	for (uint32_t i = 1; i < analysis->nr_events; i++) {
-		if (!event_is_waiting(analysis, &analysis->events[i]) ||
-		    analysis->events[i].total.weight < analysis->duration / 100)
-			continue;
-		g_auto(Findings) waits;
-		findings_gather(analysis, i, &waits);
-		write_event(report, &analysis->events[i], &waits);
-		has_written |= waits.nr_spots > 0;
-	}
-	if (first.nr_spots) {
-		write_advice(report, &first);
-		write_next(report, &first, inputs);
-	}
-	if (has_written)
+
+	const struct event *blocked = find_blocked(analysis);
+	if (blocked && blocked != analysis->events)
+		gather_waits(analysis, blocked, times, &waits);
+	bool has_waits = waits.nr_spots && waits.total >= analysis->duration / 100;
+	if (has_waits)
+		write_event(report, blocked, &waits);
+	g_autoptr(WaitLinks) links = blocked || event_is_waiting(analysis, analysis->events)
+					     ? wait_links_build(analysis, times, true)
+					     : NULL;
+	bool has_links = links && text_write_link_findings(report, links);
+	if (times)
+		text_write_thread_findings(report, times);
+
+	bool waits_lead = has_waits && outweighs(analysis, &waits, &first, times);
+	const struct event *event = waits_lead ? blocked : analysis->events;
+	const struct findings *leading = waits_lead ? &waits : &first;
+	if (leading->nr_spots)
+		write_advice(report, event, leading);
+	if (times)
+		advise_on_threads(report, times, links);
+	if (has_links && event_is_waiting(analysis, event))
+		write_next_for_links(report, inputs);
+	else if (leading->nr_spots)
+		write_next(report, event, leading, inputs);
+	if (leading->nr_spots || has_links || times)
 		fputc('\n', report->out);
 }

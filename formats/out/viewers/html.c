@@ -13,6 +13,7 @@
 #include "formats/out/diff.h"
 #include "formats/out/documents/json_facts.h"
 #include "formats/out/export.h"
+#include "formats/out/viewers/html_waits.h"
 
 #define DATA_MARK "<!-- data -->"
 #define DEFAULT_LISTINGS 30
@@ -214,6 +215,7 @@ static void write_summary(const struct page *page, FILE *out)
 	write_objects(&stream, analysis);
 	write_arcs(&stream, page);
 	write_arc_totals(&stream, page);
+	html_write_waits(&stream, analysis, page->grid);
 
 	json_stream_put(&stream, "inputs", inputs_json(page->options->inputs));
 	json_stream_put(&stream, "sought_sources", json_boolean(sought_sources(page)));

@@ -1,0 +1,125 @@
+#include "analyze/sums/wait_callers.h"
+
+#include <string.h>
+
+#include "analyze/sums/analysis_private.h"
+#include "analyze/sums/own.h"
+#include "analyze/sums/wall.h"
+#include "archive/model/waiting.h"
+#include "base/text.h"
+
+bool event_is_waiting(const struct analysis *analysis, const struct event *event)
+{
+	return profile_series(analysis->profile, event->series)->flags & SERIES_INTERVAL;
+}
+
+bool event_is(const struct analysis *analysis, const struct event *event, const char *name)
+{
+	return series_is_waiting(analysis->profile,
+				 profile_series(analysis->profile, event->series), name);
+}
+
+static bool is_in_c_library(const struct routine *routine)
+{
+	static const char *const starts[] = { "libc.",	   "libc-",  "libpthread", "ld-",
+					      "libstdc++", "libc++", "librt",	   "[vdso" };
+	for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+		if (g_str_has_prefix(text_base_name(routine->object_path), starts[i]))
+			return true;
+	return g_str_equal(routine->name, "_start");
+}
+
+static bool is_of_scheduler(const char *name)
+{
+	return strstr(name, "schedule") || strstr(name, "wake_up") ||
+	       g_str_has_prefix(name, "finish_task_switch");
+}
+
+uint8_t *wait_callers_rank(const struct analysis *analysis)
+{
+	g_autofree bool *own = own_find_routines(analysis);
+	uint8_t *ranks = g_new(uint8_t, analysis->nr_routines);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		const struct routine *routine = &analysis->routines[i];
+		uint32_t kind = profile_object(analysis->profile, routine->object)->kind;
+		if (!kind && *routine->name == '[')
+			ranks[i] = WAIT_RANK_NONE;
+		else if (own[i])
+			ranks[i] = WAIT_RANK_OWN;
+		else if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF)
+			ranks[i] =
+				is_of_scheduler(routine->name) ? WAIT_RANK_NONE : WAIT_RANK_KERNEL;
+		else
+			ranks[i] = is_in_c_library(routine) ? WAIT_RANK_C_LIBRARY : WAIT_RANK_OTHER;
+	}
+	return ranks;
+}
+
+/** Sets @ends, unless NULL, to the outer part of each stack that ends in its site's frame. */
+static uint32_t *find_sites(const struct analysis *analysis, uint32_t *ends)
+{
+	const struct profile *profile = analysis->profile;
+	g_autofree uint8_t *ranks = wait_callers_rank(analysis);
+	uint32_t *sites = g_new(uint32_t, profile_len(profile, TABLE_STACK));
+	sites[0] = analysis_leaf_site(analysis, 0);
+	profile_for_each(profile, TABLE_STACK, id) {
+		const struct stack *node = profile_stack(profile, id);
+		const uint32_t *own_sites = &analysis->first_site[node->frame];
+		uint32_t best = sites[node->parent];
+		bool is_here = false;
+		for (uint32_t site = own_sites[0]; site < own_sites[1]; site++) {
+			if (ranks[analysis->sites[site].routine] <
+			    ranks[analysis->sites[best].routine])
+				continue;
+			best = site;
+			is_here = true;
+		}
+		sites[id] = best;
+		if (ends)
+			ends[id] = is_here ? id : ends[node->parent];
+	}
+	return sites;
+}
+
+uint32_t *wait_callers_sites(const struct analysis *analysis)
+{
+	return find_sites(analysis, NULL);
+}
+
+bool routine_is_state(const struct routine *routine)
+{
+	static const char *const names[] = { FRAME_NAME_RUNNING, FRAME_NAME_RUNNABLE,
+					     FRAME_NAME_THROTTLED, FRAME_NAME_BLOCKED, NULL };
+	return *routine->name == '[' && g_strv_contains(names, routine->name);
+}
+
+bool wait_callers_are_charged(const struct analysis *analysis)
+{
+	return analysis->internal->wait_stacks;
+}
+
+void wait_callers_charge(struct analysis *analysis)
+{
+	bool has_waits = false;
+	for (uint32_t event = 0; event < analysis->nr_events; event++)
+		has_waits |= event_is_waiting(analysis, &analysis->events[event]);
+	if (!has_waits || own_is_charged(analysis) || wait_callers_are_charged(analysis))
+		return;
+	size_t nr_stacks = profile_len(analysis->profile, TABLE_STACK),
+	       nr_events = analysis->nr_events;
+	uint32_t *ends = analysis->internal->wait_stacks = g_new0(uint32_t, nr_stacks);
+	g_free(find_sites(analysis, ends));
+	// Parents come first, so no cost moves twice.
+	for (uint32_t id = 1; id < nr_stacks; id++) {
+		if (routine_is_state(
+			    analysis_site_routine(analysis, analysis_leaf_site(analysis, id))))
+			ends[id] = id;
+		for (uint32_t event = 0; ends[id] != id && event < nr_events; event++) {
+			if (!event_is_waiting(analysis, &analysis->events[event]))
+				continue;
+			struct cost *cost = &analysis->stack_costs[id * nr_events + event];
+			cost_add(&analysis->stack_costs[ends[id] * nr_events + event], *cost);
+			*cost = (struct cost){ 0 };
+		}
+	}
+}
