@@ -146,6 +146,9 @@ void converter_add_mapping(struct converter *converter, const struct mapping *ma
 {
 	struct code_file *file = dispatch_pin(converter, mapping);
 	dispatch_mapping(converter, mapping, file);
+	struct live_process *process = tasks_find_process(&converter->tasks, mapping->pid);
+	if (file && process && runtime_host_is_urgent(file))
+		runtime_host_survey(&process->host, process->pid, process->space, NULL);
 	code_file_unref(file);
 }
 

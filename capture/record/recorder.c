@@ -21,6 +21,7 @@
 #include "capture/target/escape.h"
 #include "capture/target/tasks.h"
 
+#define QUICK_TICK (15 * MILLISECOND) // a runtime's memory changes, and goes at its exit
 #define TICK (100 * MILLISECOND) // the longest that records wait for the worker to hear of them
 #define PATIENCE (2 * SECOND)	 // after a signal, until another abandons the archive as it is
 #define URGENT_NICENESS (-15)
@@ -216,7 +217,8 @@ static enum record_end drain_until_end(struct recorder *recorder)
 		bool is_tick = clock_now() >= next_tick;
 		if (is_tick) {
 			outlet_flush(&recorder->outlet);
-			next_tick = clock_now() + TICK;
+			next_tick =
+				clock_now() + (recorder->broker.lends_memory ? QUICK_TICK : TICK);
 		}
 		poll(states, watched->len, milliseconds_until(recorder, next_tick));
 		if (is_tick || states[0].revents)

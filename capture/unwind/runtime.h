@@ -30,6 +30,7 @@ struct runtime {
 	// For a runtime that reads its process. It is looked for in programs and in one library.
 
 	const char *library; // how that file's name begins
+	bool is_urgent;	     // where that is mapped already, it is attached before sampling starts
 
 	/**
 	 * Returns the state for a process, ahead of its first sample after the file was mapped, or

@@ -44,12 +44,18 @@ static bool is_mapped(struct range_map *space, const struct code_file *file)
 	return range;
 }
 
-static bool has_library_name(const struct code_file *file)
+static const struct runtime *runtime_by_name(const struct code_file *file)
 {
 	for (__auto_type runtime = file->files->runtimes; runtime && *runtime; runtime++)
 		if (runtime_file_is_named(file->path, (*runtime)->library))
-			return true;
-	return false;
+			return *runtime;
+	return NULL;
+}
+
+bool runtime_host_is_urgent(const struct code_file *file)
+{
+	const struct runtime *runtime = runtime_by_name(file);
+	return runtime && runtime->is_urgent;
 }
 
 static void admit(struct runtime_host *host, struct code_file *file, const struct range *range)
@@ -78,7 +84,7 @@ void runtime_host_survey(struct runtime_host **host, int32_t pid, struct range_m
 		struct code_file *file = range->item;
 		const struct provider *provider = file ? file->files->provider : NULL;
 		if (!file || !provider->open_memory ||
-		    (file != program && !has_library_name(file)) || !code_file_runtime(file) ||
+		    (file != program && !runtime_by_name(file)) || !code_file_runtime(file) ||
 		    !file->runtime->attach)
 			continue;
 		if (!*host)

@@ -52,6 +52,9 @@ void runtime_host_free(struct runtime_host *host); // @host may be NULL
 void runtime_host_survey(struct runtime_host **host, int32_t pid, struct range_map *space,
 			 const struct code_file *program);
 
+/** Whether @file is named as the library of an urgent runtime. */
+bool runtime_host_is_urgent(const struct code_file *file);
+
 void runtime_host_begin(struct runtime_host *host, const struct hosted_sample *sample);
 
 /** Lets the runtimes revise @trace, and adds their notes to @output. */

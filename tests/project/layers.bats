@@ -29,6 +29,7 @@ arrows() {
 		capture/runtimes/python    capture/shared capture/unwind
 		capture/runtimes/go        archive/elf capture/unwind
 		capture/runtimes/v8        archive/elf capture/shared capture/unwind
+		capture/runtimes/hotspot   capture/shared capture/unwind
 		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel capture/convert/waits
 		capture/convert/waits      capture/shared archive/model archive/elf archive/symbols capture/unwind capture/convert capture/convert/kernel
 		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind

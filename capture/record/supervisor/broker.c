@@ -193,6 +193,7 @@ static int open_requested(struct broker *broker, const struct request *request, 
 	case REQUEST_OPEN_MAPS:
 		return open_of_process(broker, request->pid, "maps");
 	case REQUEST_OPEN_MEMORY:
+		broker->lends_memory = true;
 		return open_of_process(broker, request->pid, "mem");
 	case REQUEST_OPEN_THREADS:
 		return open_threads(broker, request);

@@ -17,7 +17,8 @@ struct broker {
 	struct meter *meter;
 	struct launch *launch; // the broker's alone until started is set
 
-	_Atomic int64_t started; // when sampling began, or 0
+	_Atomic int64_t started;  // when sampling began, or 0
+	atomic_bool lends_memory; // the worker reads that of a target
 
 	struct shelf shelf; // for the caller to close, after broker_stop()
 

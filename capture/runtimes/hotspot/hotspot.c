@@ -129,6 +129,7 @@ const struct runtime hotspot_runtime = {
 	.close = hotspot_library_free,
 	.unwind = unwind,
 	.library = "libjvm.so",
+	.is_urgent = true, // to count its unloaded classes before the first sample
 	.attach = attach,
 	.detach = detach,
 	.begin = begin,
