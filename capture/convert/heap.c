@@ -11,6 +11,7 @@
 #define AFTERLIFE NS_PER_SECOND
 #define AFTERLIFE_SAMPLES 4
 #define START_UP (2 * NS_PER_SECOND) // by when a program has surely said that it is in sight
+#define LIBRARY_DEPTH 5
 #define LIMIT_UNSEEN_NAMES 8
 
 struct block {
@@ -208,13 +209,30 @@ static void bury_the_dead(struct heap *heap, uint64_t time)
 	}
 }
 
+/** Where one stand-in of the library was called by way of another, the stack ends before both. */
+static struct trace without_library(const struct live_process *process, struct trace trace)
+{
+	for (uint32_t i = MIN(trace.len, LIBRARY_DEPTH); i--;) {
+		const struct trace_entry *entry = &trace.entries[i];
+		const struct range *range = range_map_find(process->space, entry->address);
+		const struct code_file *file =
+			range && entry->realm == REALM_USER ? range->item : NULL;
+		if (file && file->is_memfd && g_str_has_prefix(file->path, HEAP_LIBRARY_PATH)) {
+			trace.entries += i + 1;
+			trace.len -= i + 1;
+			break;
+		}
+	}
+	return trace;
+}
+
 static void allocate(struct heap *heap, struct holder *holder, const struct task_event *event,
 		     const struct trace *trace)
 {
 	struct live_thread *thread = tasks_get(heap->tasks, event->pid, event->tid);
-	struct trace kept = *trace;
+	struct trace kept = without_library(thread->process, *trace);
 	if (heap->options.is_flat)
-		kept = (struct trace){ trace->entries, MIN(trace->len, 1) };
+		kept = (struct trace){ kept.entries, MIN(kept.len, 1) };
 	uint32_t stack = sample_writer_stack(heap->writer, thread->process, &kept, event->time);
 	struct block *block = g_new(struct block, 1);
 	*block = (struct block){ event->heap.address,

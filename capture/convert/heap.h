@@ -8,6 +8,8 @@
 #include "base/feedback.h"
 #include "capture/convert/sample_writer.h"
 
+#define HEAP_LIBRARY_NAME "opar-heap" // of the preloaded one, a file in memory
+#define HEAP_LIBRARY_PATH "/memfd:" HEAP_LIBRARY_NAME
 #define LIMIT_HEAP_BLOCKS (8 << 20) // in all processes, inherited ones included
 
 struct heap_options {

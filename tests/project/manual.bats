@@ -73,6 +73,13 @@ build() {
 	grep -q is_prime change.html
 }
 
+@test "the guide on a leak" {
+	need_profiling
+	cp "$ROOT/examples/sessions.c" .
+	walk_through docs/guide/a-leak.md
+	grep -E '\* +make_token$' printed
+}
+
 @test "the guide on coming from OProfile" {
 	need_profiling
 	build_primes app

@@ -86,7 +86,7 @@ static bool start_sampling(struct worker *worker, GError **error)
 	const GArray *processes = worker->setup->sampler->processes;
 	journal_start(&worker->journal, clock_now());
 	if (worker->setup->heap)
-		heap_sampler_start(worker->setup->heap, answers->converter);
+		heap_sampler_start(worker->setup->heap, worker->plan, answers->converter);
 	g_autofree struct reply *reply = NULL;
 	requests_ask(answers->requests, &(struct request){ REQUEST_START }, NULL, &reply);
 	if (reply->error)

@@ -104,7 +104,8 @@ void heap_sampler_detach(struct heap_sampler *heap)
 	probes_let_go(&heap->probes);
 }
 
-void heap_sampler_start(struct heap_sampler *heap, struct converter *converter)
+void heap_sampler_start(struct heap_sampler *heap, const struct plan *plan,
+			struct converter *converter)
 {
 	heap_decoder_init(&heap->decoder, converter, kernel_features()->system.machine,
 			  heap->options->heap_period);
@@ -114,6 +115,7 @@ void heap_sampler_start(struct heap_sampler *heap, struct converter *converter)
 					     .kind = HEAP_RECORD_HELLO };
 		heap_decoder_add(&heap->decoder, &hello, sizeof(hello));
 	}
+	heap->control->is_traced = g_str_equal(plan->sampler, "timer");
 	__atomic_store_n(&heap->control->is_on, true, __ATOMIC_RELAXED);
 }
 

@@ -31,7 +31,8 @@ void heap_sampler_detach(struct heap_sampler *heap);
 
 // In the worker.
 
-void heap_sampler_start(struct heap_sampler *heap, struct converter *converter);
+void heap_sampler_start(struct heap_sampler *heap, const struct plan *plan,
+			struct converter *converter);
 
 /**
  * Adds the records so far to the converter: at least those up to the last notice. Unless @end is 0,

@@ -11,10 +11,9 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "capture/convert/heap.h"
 #include "capture/record/supervisor/routes.h"
 #include "capture/samplers/heap/survey.h"
-
-#define LIBRARY_NAME "opar-heap"
 
 static const uint8_t image[] = {
 #ifdef WITHOUT_LIBRARY
@@ -121,7 +120,7 @@ bool preloader_open(struct preloader *preloader, const char *command, struct fee
 	*preloader = (struct preloader){ .library = -1 };
 	if (!check_command(command, feedback, error))
 		return false;
-	preloader->library = create_file(LIBRARY_NAME, image, sizeof(image));
+	preloader->library = create_file(HEAP_LIBRARY_NAME, image, sizeof(image));
 	AUTO_CLOSE int fd = create_file("opar-mailbox", NULL, sizeof(struct mailbox));
 	void *memory =
 		mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -129,7 +128,7 @@ bool preloader_open(struct preloader *preloader, const char *command, struct fee
 		preloader->mailbox = memory;
 	if (preloader->library < 0 || !preloader->mailbox)
 		return fail_errno(error, "cannot allocate the buffers for --heap");
-	route_set_own_file("/memfd:" LIBRARY_NAME, preloader->library);
+	route_set_own_file(HEAP_LIBRARY_PATH, preloader->library);
 	return start_keeper(preloader, fd, error);
 }
 

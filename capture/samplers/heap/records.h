@@ -47,7 +47,8 @@ struct heap_sample {
 struct heap_control {
 	uint64_t period, seed;
 	uint32_t stack_limit;
-	uint32_t is_on;
+	uint16_t is_on;
+	uint16_t is_traced; // by the timer sampler, which learns of mappings only at stops
 	uint64_t pid_space_device, pid_space_inode; // for the probes; 0 for the machine's own
 	uint64_t nr_lost_samples, nr_lost_releases;
 };
@@ -57,7 +58,7 @@ static inline uint64_t heap_distance(uint32_t random, uint64_t period)
 {
 	// The uniform number is (2 * random + 1) / 2^33, and then a mantissa in [1, 2) and a power.
 	uint64_t mantissa = 2 * (uint64_t)random + 1, power = 1;
-	for (unsigned step = 16; step; step /= 2) {
+	for (unsigned step = 32; step; step /= 2) {
 		uint64_t shift = ((mantissa >> (33 - step)) - 1) >> 63 ? step : 0;
 		mantissa <<= shift;
 		power += shift;

@@ -236,6 +236,8 @@ static void on_stop(struct tracer *tracer, pid_t tid, int number, int event)
 	struct registers registers;
 	bool is_read = registers_read(tid, &registers);
 	sample_if_asked(tracer, tracee, is_read ? &registers : NULL);
+	if (is_signal && number == SIGURG && tracer->setup->has_heap && thread_ignores(tid, SIGURG))
+		snapshot_code(tracer->tracees.exchange, tracee);
 	if (event || is_signal) { // all other events are in the midst of a call
 		tracee->is_in_call = event && event != PTRACE_EVENT_STOP;
 		tracee->call.number = NO_CALL;

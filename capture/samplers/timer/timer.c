@@ -167,6 +167,7 @@ static bool start_tracer(struct timer_sampler *timer, pid_t command, GError **er
 		exchange,
 		timer->sampler.processes,
 		.awaits_exec = command,
+		.has_heap = options->heap_period,
 		.period = planned->period ? MIN(planned->period, 3600 * SECOND)
 					  : SECOND / planned->frequency,
 		.stack_size = options->call_graph == CALL_GRAPH_NONE

@@ -11,6 +11,7 @@ struct tracer_setup {
 	struct exchange *exchange;
 	const GArray *processes; // of pid_t
 	bool awaits_exec;	 // the one process is a held command
+	bool has_heap;		 // whose library raises SIGURG when there may be new code
 	int64_t period;
 	size_t stack_size;
 	pid_t supervisor;

@@ -50,6 +50,11 @@ static bool is_operator(enum heap_shape shape)
 	return shape == HEAP_NEW || shape == HEAP_ALIGNED_NEW || shape == HEAP_DELETE;
 }
 
+static bool is_aligned(enum function function)
+{
+	return text_find(functions[function].name, "align_val_t");
+}
+
 static bool is_standard(struct definition found)
 {
 	return !found.address || text_find(found.file, "libstdc++.") ||
@@ -59,19 +64,20 @@ static bool is_standard(struct definition found)
 /** Threads may race here. */
 static void resolve(void)
 {
-	bool all_standard = true;
+	bool all_standard[2] = { true, true }; // the plain operators, and the aligned ones
 	struct definition found[NR_FUNCTIONS];
 	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
 		found[i] = symbols_find(functions[i].name);
 		if (is_operator(functions[i].shape))
-			all_standard &= !found[i].earlier && is_standard(found[i]);
+			all_standard[is_aligned(i)] &= !found[i].earlier && is_standard(found[i]);
 	}
 	is_bypassed = found[FUNCTION_malloc].earlier;
 	void *release = found[FUNCTION_free].earlier ?: found[FUNCTION_free].address;
 	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
 		enum heap_shape shape = functions[i].shape;
 		// Without a C++ library yet, one may come with a plug-in.
-		bool is_plain = is_operator(shape) && (all_standard || !found[i].address);
+		bool is_plain =
+			is_operator(shape) && (all_standard[is_aligned(i)] || !found[i].address);
 		if (is_plain && shape != HEAP_DELETE) {
 			const struct definition *maker =
 				&found[shape == HEAP_NEW ? FUNCTION_malloc

@@ -1,6 +1,7 @@
 #include "capture/samplers/heap/preload/post.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -8,6 +9,9 @@
 #include "capture/samplers/heap/preload/python.h"
 #include "capture/samplers/heap/preload/stack.h"
 #include "capture/samplers/heap/preload/symbols.h"
+
+#define NR_KNOWN_PLACES 256
+#define PLACE_BITS 16
 
 struct slot {
 	uint8_t *state;
@@ -19,6 +23,7 @@ static struct mailbox *mailbox;
 static char mailbox_path[40];
 static int (*vdso_clock)(clockid_t, struct timespec *);
 static uint64_t last_time;
+static uintptr_t known_places[NR_KNOWN_PLACES]; // of code, that the tracer has been shown
 
 static long open_mailbox(int flags)
 {
@@ -86,6 +91,26 @@ uint64_t post_time(void)
 	return time;
 }
 
+/**
+ * Stops for the timer sampler, so that it reads the mappings, unless it has for code near @pc. Only
+ * a tracer notices a signal that is ignored.
+ */
+static void show_code(uintptr_t pc)
+{
+	uintptr_t place = pc >> PLACE_BITS, *known = &known_places[place % NR_KNOWN_PLACES];
+	if (!mailbox->control.is_traced || *known == place)
+		return;
+	*known = place;
+	uint64_t action[4] = { 0 }, urgent = 1 << (SIGURG - 1), old_mask = 0;
+	SYSTEM_CALL(rt_sigaction, SIGURG, 0, (uintptr_t)action, sizeof(urgent));
+	if (action[0] > (uintptr_t)SIG_IGN)
+		return;
+	SYSTEM_CALL(rt_sigprocmask, SIG_UNBLOCK, (uintptr_t)&urgent, (uintptr_t)&old_mask,
+		    sizeof(urgent));
+	SYSTEM_CALL(tgkill, SYSTEM_CALL(getpid, 0), SYSTEM_CALL(gettid, 0), SIGURG);
+	SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, (uintptr_t)&old_mask, 0, sizeof(urgent));
+}
+
 static struct slot take_slot(unsigned shelf)
 {
 	size_t size = mailbox_slot_size(shelf);
@@ -145,6 +170,7 @@ static uint32_t copy_stacks(struct heap_sample *sample, size_t room, struct stac
 bool post_sample(uintptr_t address, uint64_t size, struct heap_odds odds,
 		 const struct caller *caller)
 {
+	show_code(caller->pc);
 	uint32_t limit = mailbox->control.stack_limit & -sizeof(address), nr_bytes;
 	struct stack_extent extent =
 		stack_find(caller->sp, limit < LIMIT_HEAP_STACK ? limit : LIMIT_HEAP_STACK);

@@ -1,0 +1,309 @@
+#!/usr/bin/env bats
+# record --heap: exact amounts where every block is sampled, fair ones elsewhere, and a program that
+# does not notice. subject.c has the sizes.
+# shellcheck disable=SC2016 # the quoted scripts are for another shell
+# shellcheck disable=SC2034,SC2154 # recording.bash reads STARTED, and bats sets stderr
+load ../record/recording
+
+FAMILY_LIVE='by_aligned_alloc=5 by_calloc=2 by_malloc=1 by_memalign=4 by_posix_memalign=6 by_realloc=3 by_valloc=7 despite_failure=9 from_nothing=10'
+FAMILY_ALLOCATED='before_realloc=8 by_aligned_alloc=10 by_calloc=4 by_malloc=1 by_memalign=8 by_posix_memalign=12 by_realloc=3 by_valloc=14 despite_failure=9 for_another=11 from_nothing=10'
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	compile gcc prog
+	g++ -O1 -g -o operators "$BATS_TEST_DIRNAME/operators.cpp"
+}
+
+setup() {
+	common_setup
+	need_profiling
+	cp "$BATS_FILE_TMPDIR"/{prog,operators} .
+	export OPAR_HEAP_SEED=1
+	STARTED=()
+}
+
+# Usage: compile COMPILER OUTPUT [FLAG...]
+compile() {
+	"$1" -O1 -g -pthread -o "$2" "$BATS_TEST_DIRNAME/subject.c" "${@:3}" -lm
+}
+
+heap() {
+	record --heap=4K "$@"
+}
+
+# Usage: amounts EVENT [OPTION...] [ARCHIVE...]. Prints FUNCTION=BYTES for each innermost function,
+# apart from an allocator's own `new` that calls its malloc.
+amounts() {
+	local inputs=()
+	[[ $* == *.opar* || $* == *store* ]] || inputs=(a.opar)
+	"$OPAR" export --format folded --weight --event "$@" "${inputs[@]}" | awk '
+		{ bytes = $NF; sub(/(;operator new[^;]*)? [^ ]*$/, ""); sub(/.*;/, ""); sums[$0] += bytes }
+		END { for (name in sums) printf "%s=%.0f\n", name, sums[name] }' | sort
+}
+
+# Likewise on one line and in megabytes, for the subject's own blocks.
+megabytes() {
+	amounts "$@" | awk -F= -v unit="${UNIT:-1000000}" \
+		'$2 >= unit && $2 % unit == 0 { printf "%s%s=%d", gap, $1, $2 / unit; gap = " " }'
+}
+
+# Usage: amount_of FUNCTION EVENT
+amount_of() {
+	amounts "$2" | sed -n "s/^$1=//p"
+}
+
+has_family() {
+	same "$(megabytes heap-live)" "$FAMILY_LIVE"
+	same "$(megabytes heap-allocated)" "$FAMILY_ALLOCATED"
+}
+
+has_operators() {
+	same "$(UNIT=1024000 megabytes heap-live)" 'by_aligned=4 by_array=2 by_new=1 by_nothrow=3'
+	same "$(UNIT=1024000 megabytes heap-allocated)" 'by_aligned=12 by_array=6 by_new=3 by_nothrow=9'
+}
+
+# Usage: library NAME. Prints its path.
+library() {
+	gcc -print-file-name="$1" | grep ^/
+}
+
+@test "the malloc family and every form of new, with whole stacks" {
+	heap -- ./prog family deep fiber
+	same "$(megabytes heap-live --focus 'family|free_there')" "$FAMILY_LIVE"
+	same "$(megabytes heap-allocated --focus 'family|free_there')" "$FAMILY_ALLOCATED"
+	run -0 "$OPAR" export --format folded --event heap-live a.opar
+	contains "$output" ';main;family;by_valloc 7000000'
+	contains "$output" ';free_there;by_malloc 1000000'
+	contains "$output" 'on_fiber;by_calloc 2000000'
+	grep -qE '^prog;_start;.*;main(;deep){301};by_malloc 1000000$' <<<"$output"
+	same "$(amount_of by_valloc heap-live-blocks)" 1
+
+	run -0 --separate-stderr heap -- ./operators
+	same "$output" 'caught after 1 handler'
+	has_operators
+}
+
+@test "jemalloc and tcmalloc, preloaded or linked" {
+	local name
+	for name in libjemalloc.so.2 libtcmalloc_minimal.so.4; do
+		library "$name" || skip "needs $name"
+		heap -- sh -c 'LD_PRELOAD="$LD_PRELOAD:$0" exec ./prog family' "$(library "$name")"
+		has_family
+		g++ -O1 -g -o linked "$BATS_TEST_DIRNAME/operators.cpp" -Wl,--no-as-needed "-l:$name"
+		run -0 --separate-stderr heap -- ./linked
+		same "$output" 'caught after 1 handler'
+		has_operators
+	done
+}
+
+@test "a preloaded allocator stays in use" {
+	library libjemalloc.so.2 || skip "needs jemalloc"
+	LD_PRELOAD=$(library libjemalloc.so.2) ASAN_OPTIONS=verify_asan_link_order=0 \
+		heap -- sh -c 'MALLOC_CONF=stats_print:true exec ./prog family 2>stats'
+	has_family
+	between "$(sed -n 's/^Allocated: \([0-9]*\),.*/\1/p' stats)" 47e6 70e6
+}
+
+@test "musl, whose functions call each other" {
+	need_command musl-gcc
+	compile musl-gcc prog
+	heap -- ./prog family
+	has_family
+}
+
+@test "a C++ plug-in of a C program" {
+	need_patience
+	g++ -O1 -g -shared -fPIC -o plugin.so "$BATS_TEST_DIRNAME/operators.cpp"
+	gcc -xc -o host - <<<'#include <dlfcn.h>
+		int main(void) { return ((int (*)(void))dlsym(dlopen("./plugin.so", RTLD_NOW), "run_operators"))(); }'
+	run -0 --separate-stderr heap -- ./host
+	same "$output" 'caught after 1 handler'
+	has_operators
+}
+
+@test "weights are fair for blocks of any size and rhythm, and in brief children" {
+	record --heap=64K -- ./prog sizes brood
+	# Each has 1,000 to 3,000 samples, and these bounds are over four deviations wide.
+	local name
+	for name in tiny near_period large; do
+		between "$(amount_of "$name" heap-allocated)" 184e6 216e6
+	done
+	between "$(amount_of in_step heap-allocated)" 181e6 212e6
+	between "$(amount_of tiny heap-allocated-blocks)" 4.6e6 5.4e6
+	between "$(amount_of brood heap-allocated)" 3.6e6 8.4e6
+	run -1 grep -E '^(tiny|near_period|large|in_step)=' <(amounts heap-live)
+}
+
+@test "a flood is thinned, loses nothing and keeps its weight" {
+	record --heap -- ./prog flood late
+	run -0 "$OPAR" report a.opar
+	contains "$output" 'fewer were sampled'
+	same "$("$OPAR" info --json a.opar | jq '.events[0].quality.lost')" 0
+	# The last samples of a round can be heavy.
+	between "$(amount_of flood heap-allocated)" 200e9 400e9
+	run -1 grep ^flood= <(amounts heap-live)
+}
+
+@test "a block lives until the last process that has it frees it, execs or exits" {
+	heap -- ./prog inherited fork free in_child exit wait
+	same "$(megabytes heap-live)" 'in_child=13 inherited=12'
+	heap -- ./prog inherited fork in_child exit wait free sleep 1200
+	same "$(megabytes heap-live)$(megabytes heap-allocated)" 'in_child=13 inherited=12'
+	heap -- ./prog inherited fork await freed touch seen exit free touch freed await seen wait
+	same "$(megabytes heap-live)" 'inherited=12'
+	heap -- ./prog early exec ./prog late
+	same "$(megabytes heap-live)" 'late=15'
+	heap -- sh -c './prog early; ./prog family; true'
+	same "$(megabytes heap-live)" "$FAMILY_LIVE"
+}
+
+@test "what is live is right at any time, across rotation, merging and a store" {
+	local acts=(early passing sleep 700 free sleep 700 late sleep 100)
+	heap --rotate 300ms -- ./prog "${acts[@]}"
+	local archives=(a*.opar)
+	between "${#archives[@]}" 3 30
+	same "$(megabytes heap-live "${archives[-1]}")" 'early=14 late=15'
+	same "$(megabytes heap-live "${archives[@]}")" 'early=14 late=15'
+	same "$(megabytes heap-live "${archives[0]}" "${archives[-1]}")" 'early=14 late=15'
+	same "$(megabytes heap-allocated "${archives[@]}")" 'early=14 late=15 passing=16'
+	verified "${archives[-1]}"
+	"$OPAR" merge -o all.opar "${archives[@]}"
+
+	# The massif export says when, however slow the machine was.
+	"$OPAR" export --format massif -o massif.out all.opar
+	local both one
+	both=$(awk -F= '/^time/ { time = $2 } /^mem_heap_B/ && int($2 / 1e6) == 30 { print time }' massif.out | sed -n 3p)
+	one=$(awk -F= '/^time/ { time = $2 } /^mem_heap_B/ && int($2 / 1e6) == 14 { print time }' massif.out | tail -n 3 | head -n 1)
+	same "$(megabytes heap-live --time "0-${both}ms" all.opar)" 'early=14 passing=16'
+	same "$(megabytes heap-live --time "$((one - 5))ms-${one}ms" all.opar)" 'early=14'
+
+	"$OPAR" record --store store --rotate 1s --heap=4K -e cpu-clock:u -- ./prog "${acts[@]}"
+	same "$(megabytes heap-live store)" 'early=14 late=15'
+	same "$(megabytes heap-live "$(find store/pieces -name '*.opar' | sort | tail -n 1)")" 'early=14 late=15'
+}
+
+@test "diff shows what grew, in bytes" {
+	heap -o before.opar -- ./prog early
+	record --heap=4K -o after.opar -- ./prog early system './prog early late'
+	"$OPAR" diff --format json --event heap-live before.opar after.opar >diff.json
+	same "$(jq -r '.events[0].basis.kind' diff.json)" absolute
+	same "$(jq '.events[0].functions[] | select(.name == "late") | .self.change' diff.json)" 15000000
+}
+
+@test "ms_print and pprof read the exports" {
+	heap -- ./prog family
+	"$OPAR" export --format massif -o massif.out a.opar
+	"$OPAR" export --format pprof -o heap.pb.gz a.opar
+	same "$(grep -c heap_tree=peak massif.out)" 1
+	same "$(megabytes inuse_space heap.pb.gz a.opar)" "$FAMILY_LIVE"
+	same "$("$OPAR" info --json heap.pb.gz | jq -r '[.events[:4][].name] | join(" ")')" \
+		'alloc_objects alloc_space inuse_objects inuse_space'
+	record -o cpu.opar -- ./prog
+	run -1 --separate-stderr "$OPAR" export --format massif cpu.opar
+	contains "$stderr" 'opar record --heap'
+	need_command ms_print
+	run -0 ms_print massif.out
+	grep -E '\(7,000,000B\) 0x[0-9A-F]+: by_valloc \(.*subject.c:[0-9]+\)' <<<"$output"
+	contains "$output" '(peak)'
+}
+
+@test "the program sees no change" {
+	./prog introspect >plain 3>&- 4>&-
+	heap -- ./prog introspect late >recorded 3>&- 4>&-
+	diff plain recorded
+	same "$(megabytes heap-allocated)" 'by_malloc=1 late=15'
+}
+
+@test "the program and its children go on in silence when opar is killed" {
+	start "$OPAR" record -o a.opar -e cpu-clock:u --own-cgroup no --heap=4K -- \
+		./prog touch ready await killed sizes system 'sh -c "./prog family"' exec ./prog touch ended 2>errors
+	eventually test -e ready
+	local keeper
+	keeper=$(pgrep -P "$PID" -x opar-heap)
+	kill -KILL "$PID"
+	eventually test ! -e "/proc/$keeper/fd/3"
+	touch killed
+	eventually test -e ended
+	[ ! -s errors ]
+}
+
+@test "a command needs no privileges, no perf events and no folder for temporary files" {
+	need_root
+	enter_open_folder
+	TMPDIR=/nonexistent "${AS_NOBODY[@]}" ./opar record -o a.opar --sampler timer --heap=4K -- ./prog family
+	has_family
+	# The library's own frames have names and callers too.
+	TMPDIR=/nonexistent "${AS_NOBODY[@]}" ./opar record -o b.opar --heap -F 5000 -e cpu-clock:u -- ./prog sizes
+	between "$(stack_share b.opar 'main;tiny;(malloc|free)$' --event cpu-clock --object 'memfd:opar-heap*')" 50 100
+}
+
+@test "a program that cannot be seen into gets a message" {
+	compile gcc static -static
+	run -1 --separate-stderr heap -- ./static touch ran
+	contains "$stderr" 'static is linked statically'
+	gcc -xc -o own - <<<'static char pool[1 << 20]; void *malloc(unsigned long size) { return pool; }
+		void free(void *block) {} int main(void) {}'
+	run -1 --separate-stderr heap -- ./own
+	contains "$stderr" 'has a malloc of its own'
+	[ ! -e ran ] && [ ! -e a.opar ]
+
+	run -0 --separate-stderr record --heap=1G -- sh -c './static; ./own; true'
+	contains "$stderr" 'the heap of static was not sampled: it is static'
+	contains "$stderr" 'the heap of own was not sampled: it has a malloc of its own'
+	contains "$stderr" 'no allocation was sampled'
+	contains "$("$OPAR" report a.opar | tr -s ' \n' ' ')" 'the heap of static was not sampled'
+	run -2 --separate-stderr record --heap --cgroup /nowhere
+	contains "$stderr" 'needs a command or -p'
+}
+
+@test "a program that is started as another user is not disturbed" {
+	need_root
+	enter_open_folder
+	run -0 --separate-stderr heap -- "${AS_NOBODY[@]}" ./prog family
+	lacks "$stderr" ld.so
+	contains "$stderr" 'the heap of prog was not sampled'
+}
+
+# Usage: probe PROGRAM. It does the family's acts while opar is attached.
+probe() {
+	rm -f a.opar go
+	start "$1" early await go family
+	local target=$PID
+	start_recording --heap=4K -p "$target" 2>errors
+	touch go
+	wait "$RECORDER"
+	contains "$(<errors)" microseconds
+}
+
+@test "-p follows a running process through uprobes" {
+	need_bpf
+	probe ./prog
+	has_family
+	contains "$("$OPAR" export --format folded a.opar)" ';main;family;by_valloc 7000000'
+}
+
+@test "-p sees into a static program, and into jemalloc" {
+	need_bpf
+	need_patience
+	compile gcc static -static
+	probe ./static
+	has_family
+	strip static
+	start ./static await never
+	run -1 --separate-stderr record --heap -p "$PID"
+	contains "$stderr" 'has the symbol malloc'
+	library libjemalloc.a || skip "needs jemalloc"
+	compile gcc built_in "$(library libjemalloc.a)"
+	probe ./built_in
+	has_family
+}
+
+@test "Python's functions are in the stacks" {
+	need_command /usr/bin/python3
+	need_patience
+	heap -- /usr/bin/python3 -c 'import os
+def hoard(depth): return hoard(depth - 1) if depth else bytes(30_000_000)
+kept = hoard(500)
+os._exit(0)'
+	"$OPAR" export --format folded --event heap-live a.opar | grep -E ';<module>(;hoard){501};.* 300000[0-9]{2}$'
+}
