@@ -19,6 +19,7 @@ struct python_stack {
 
 	// Private.
 	struct runtime_host *host;
+	struct python_memo **memos;
 	GString *name, *file;
 	GHashTable *outlines; // by path; NULL where there is none
 	size_t outlines_size;
