@@ -77,7 +77,8 @@ struct quality {
 struct analysis_options {
 	struct selection selection;
 	struct symbolize_options symbolize;
-	bool no_inlines; // one site a frame: the outermost function, at the line of its call
+	bool no_inlines;       // one site a frame: the outermost function, at the line of its call
+	bool show_interpreter; // see dispatch_hide()
 	bool short_names;
 	bool heap_blocks; // the heap's numbers of blocks are events even if no filter names them
 	bool with_wall;	  // add the event of wall.h where that can be done, though it is not named
@@ -138,6 +139,9 @@ int analysis_find_event(const struct analysis *analysis, const struct event *wan
 
 /** A string of the profile as clean text. */
 const char *analysis_text(const struct analysis *analysis, uint32_t string);
+
+/** A sample's @stack without the frames that dispatch_hide() takes out. Hits have it already. */
+uint32_t analysis_shown_stack(const struct analysis *analysis, uint32_t stack);
 
 /** The site in which a sample with @stack fell. The empty stack has the site "[unknown]". */
 uint32_t analysis_leaf_site(const struct analysis *analysis, uint32_t stack);

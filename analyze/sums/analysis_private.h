@@ -35,7 +35,8 @@ struct analysis_private {
 	uint32_t *first_processes;	 // by process: see analysis_process()
 	struct event_quality *qualities; // by event: where quality_of() keeps its answers
 	const char **short_names;	 // by routine; filled on demand
-	uint32_t *own_stacks;		 // by a sample's stack: the one that its hits have; or NULL
+	uint32_t *shown_stacks;		 // see analysis_shown_stack(); or NULL
+	uint32_t *own_stacks;		 // by a shown stack: the one that its hits have; or NULL
 	struct balances *balances;	 // or NULL
 	uint32_t *wait_stacks;		 // likewise, for waits alone
 	bool is_filtered;

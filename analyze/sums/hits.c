@@ -99,6 +99,11 @@ static bool object_passes(const struct analysis *analysis, uint32_t object)
 	       filter_passes(selection, FILTER_OBJECT, text_base_name(path));
 }
 
+uint32_t analysis_shown_stack(const struct analysis *analysis, uint32_t stack)
+{
+	return analysis->internal->shown_stacks ? analysis->internal->shown_stacks[stack] : stack;
+}
+
 static bool *select_stacks(const struct analysis *analysis)
 {
 	const struct profile *profile = analysis->profile;
@@ -114,8 +119,9 @@ static bool *select_stacks(const struct analysis *analysis)
 		uint8_t all = marks[node->parent] |
 			      frame_marks(analysis, analysis->internal->routine_marks, node->frame);
 		marks[id] = id ? all : 0;
+		uint32_t leaf = profile_stack(profile, analysis_shown_stack(analysis, id))->frame;
 		selected[id] = marks_pass(&analysis->options->selection, all) &&
-			       objects[profile_frame(profile, node->frame)->object];
+			       objects[profile_frame(profile, leaf)->object];
 	}
 	return selected;
 }
@@ -372,7 +378,8 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		const uint32_t *charged = analysis->internal->own_stacks;
 		if (!charged && view->flags & SERIES_INTERVAL)
 			charged = analysis->internal->wait_stacks;
-		hit->stack = charged ? charged[sample->stack] : sample->stack;
+		uint32_t stack = analysis_shown_stack(analysis, sample->stack);
+		hit->stack = charged ? charged[stack] : stack;
 		hit->thread = sample->thread;
 		hit->labels = sample->labels;
 		hit->source = view->source;

@@ -3,6 +3,7 @@
 
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/balances.h"
+#include "analyze/sums/dispatch.h"
 #include "analyze/sums/own.h"
 #include "analyze/sums/wall.h"
 #include "archive/model/levels.h"
@@ -242,6 +243,8 @@ struct analysis *analysis_new(struct profile *profile, const struct analysis_opt
 		return NULL;
 	}
 	analysis_make_sites(analysis);
+	if (!options->show_interpreter)
+		analysis->internal->shown_stacks = dispatch_hide(analysis);
 	if (options->short_names)
 		analysis_shorten_names(analysis);
 	align_clocks(analysis);
@@ -273,6 +276,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(internal->routine_marks);
 	g_free(internal->qualities);
 	g_free(internal->short_names);
+	g_free(internal->shown_stacks);
 	g_free(internal->own_stacks);
 	g_free(internal->wait_stacks);
 	g_free(internal);

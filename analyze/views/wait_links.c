@@ -67,7 +67,8 @@ static void add_waker(struct joiner *joiner, const struct sample *sample)
 	uint32_t id = table_intern(&joiner->endings, &ending);
 	g_array_set_size(joiner->wakers, joiner->endings.len);
 	g_array_index(joiner->wakers, struct waker, id) =
-		(struct waker){ sample->stack, analysis_selects_place(joiner->analysis, sample) };
+		(struct waker){ analysis_shown_stack(joiner->analysis, sample->stack),
+				analysis_selects_place(joiner->analysis, sample) };
 }
 
 static const char *describe_cause(const struct joiner *joiner, uint32_t ended_by)
@@ -139,7 +140,7 @@ static void add_wait(struct joiner *joiner, const struct sample *sample)
 	struct pending *wait = pending_of(joiner, sample->thread);
 	if (origin + sample->time - wait->end + SEAM > 2 * SEAM)
 		add_link(joiner, wait, NULL, 0);
-	wait->stack = sample->stack;
+	wait->stack = analysis_shown_stack(joiner->analysis, sample->stack);
 	wait->thread = sample->thread;
 	wait->lock = find_label(profile, sample->labels, LABEL_LOCK);
 	wait->end = (int64_t)(origin + ending.time);

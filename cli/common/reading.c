@@ -23,6 +23,7 @@ enum {
 	OPTION_NO_LOCAL_FILES,
 	OPTION_COUNTS,
 	OPTION_NO_INLINES,
+	OPTION_SHOW_INTERPRETER,
 	OPTION_NAMES,
 	OPTION_OWN,
 	OPTION_JOBS,
@@ -127,6 +128,9 @@ static const struct argp_option analysis_options[] = {
 	  "functions that match GLOB, or else all but the system's and packages'" },
 	{ "no-inlines", OPTION_NO_INLINES, NULL, 0,
 	  "Count inlined code as part of the function that it was inlined into" },
+	{ "show-interpreter", OPTION_SHOW_INTERPRETER, NULL, 0,
+	  "Keep the native frames that only run and call Python's, Java's and JavaScript's "
+	  "functions" },
 	{ "jobs", OPTION_JOBS, "N", 0, "Resolve names in N processes (default: one for each CPU)" },
 	{ "no-cache", OPTION_NO_CACHE, NULL, 0, "Neither read nor write the cache of names" },
 	{ 0 },
@@ -161,6 +165,9 @@ static error_t parse_analysis_option(int key, char *text, struct argp_state *sta
 		return 0;
 	case OPTION_NO_INLINES:
 		options->no_inlines = true;
+		return 0;
+	case OPTION_SHOW_INTERPRETER:
+		options->show_interpreter = true;
 		return 0;
 	case OPTION_NAMES:
 		options->short_names =
