@@ -41,5 +41,5 @@ process.exitCode = runCommand(
 writeFileSync("log.json", JSON.stringify(log));
 for (const fd of [1, 2]) {
   const bytes = new Uint8Array(await streams[fd].toBlob().arrayBuffer());
-  for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done);
+  for (let done = 0; done < bytes.length;) done += writeSync(fd, bytes, done);
 }

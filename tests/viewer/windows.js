@@ -26,7 +26,9 @@ assert.equal(spelling.toMachine(spelling.fromMachine("NUL")), r`\\.\nul`);
 
 // What an archive could hold: other servers, ways out of a folder, and alternate streams.
 assert.equal(spelling.toMachine("//stranger/share/a.c"), r`\stranger\share\a.c`);
-["/UNC/stranger/share/a.c", r`\\stranger\share`, r`out/..\..\a`, "out/C:/a", "a.c:hidden"].forEach(isRefused);
+["/UNC/stranger/share/a.c", r`\\stranger\share`, r`out/..\..\a`, "out/C:/a", "a.c:hidden"].forEach(
+  isRefused,
+);
 
 const exists = (path) => [r`runs\a.opar`, r`.\src`].includes(path);
 const respelled = (line) => spelling.respell(line.split(" "), exists).join(" ");

@@ -158,7 +158,8 @@ function controlTerminal({ memory }, file, request, address) {
  */
 function readFolder({ memory }, system, folder, address, room) {
   const first = folder.position ?? refuse("ENOTDIR");
-  if (!first || !folder.entries) folder.entries = system.files.list(folder.path ?? refuse("ENOTDIR"));
+  if (!first || !folder.entries)
+    folder.entries = system.files.list(folder.path ?? refuse("ENOTDIR"));
   const entries = folder.entries.slice(first, first + Math.floor(room / DIRENT.size));
   entries.forEach(({ name, kind }, index) => {
     const at = address + index * DIRENT.size;
@@ -212,7 +213,9 @@ export function fileCalls(caller, system) {
       );
     },
     fd_write: (fd, vector, count, result) =>
-      moveParts(caller.memory, [vector, count, result], (bytes) => descriptors.get(fd).write(bytes)),
+      moveParts(caller.memory, [vector, count, result], (bytes) =>
+        descriptors.get(fd).write(bytes),
+      ),
     fd_pwrite: (fd, vector, count, offset, result) =>
       moveParts(caller.memory, [vector, count, result], (bytes, done) =>
         descriptors.get(fd).writeAt(bytes, Number(offset) + done),

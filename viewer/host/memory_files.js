@@ -48,7 +48,7 @@ export class MemoryFile {
   read(into, position) {
     const start = position ?? refuse("ESPIPE");
     const size = Math.max(0, Math.min(into.length, this.size - start));
-    for (let done = 0; done < size; ) {
+    for (let done = 0; done < size;) {
       const index = Math.floor((start + done) / PIECE_SIZE);
       const from = (start + done) % PIECE_SIZE;
       const step = Math.min(size - done, PIECE_SIZE - from);
@@ -68,10 +68,13 @@ export class MemoryFile {
   write(bytes, position) {
     if (this.blob) refuse("EROFS");
     const start = position ?? this.size;
-    for (let done = 0; done < bytes.length; ) {
+    for (let done = 0; done < bytes.length;) {
       const from = (start + done) % PIECE_SIZE;
       const part = bytes.subarray(done, done + PIECE_SIZE - from);
-      this.pieceWithRoom(Math.floor((start + done) / PIECE_SIZE), from + part.length).set(part, from);
+      this.pieceWithRoom(Math.floor((start + done) / PIECE_SIZE), from + part.length).set(
+        part,
+        from,
+      );
       done += part.length;
     }
     this.size = Math.max(this.size, start + bytes.length);
@@ -112,7 +115,13 @@ export class MemoryFile {
 
   status() {
     const time = BigInt(Math.round(this.modified)) * 1000000n;
-    return { mode: KIND.file | 0o600, size: this.size, ino: this.ino, mtimeNs: time, ctimeNs: time };
+    return {
+      mode: KIND.file | 0o600,
+      size: this.size,
+      ino: this.ino,
+      mtimeNs: time,
+      ctimeNs: time,
+    };
   }
 
   toBlob() {

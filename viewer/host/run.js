@@ -1,6 +1,7 @@
 // Runs one command of opar, from its start to its exit, in a new instance of the module.
 import { Description } from "./descriptors.js";
 import { fileCalls, readingCalls, withErrnos } from "./file_calls.js";
+import { hashCalls } from "./hash_calls.js";
 import { Instance } from "./instance.js";
 import { bytesOfText, sizeOfTexts } from "./memory.js";
 import { describeFile, OPEN, pathCalls } from "./path_calls.js";
@@ -68,6 +69,7 @@ function programCalls(module, program, system) {
   const tick = tickerOf(program);
   return {
     ...readingCalls(program),
+    ...hashCalls(program, system),
     ...fileCalls(program, system),
     ...pathCalls(program, system),
     ...linkCalls(program, system),

@@ -1,6 +1,7 @@
 // The host's half of base/os/wasm/sandbox.c: further instances of the module, each with a copy of
 // the program's memory and descriptors, and with no calls but those that read.
 import { readingCalls } from "./file_calls.js";
+import { hashCalls } from "./hash_calls.js";
 import { Instance } from "./instance.js";
 import { pathCalls } from "./path_calls.js";
 import { Ending, ERRNO, refuse } from "./system.js";
@@ -27,6 +28,7 @@ class Sandbox {
       module,
       (instance) => ({
         ...readingCalls(instance),
+        ...hashCalls(instance, system),
         ...this.openingCalls(instance, system),
         host_sandbox_confine: () => (this.isConfined = true),
         host_tick: () => {
@@ -46,7 +48,9 @@ class Sandbox {
   openingCalls(instance, system) {
     /** @type {import("./system.js").FileSystem["open"]} */
     const open = (path, mode) =>
-      this.isConfined || mode.write || mode.create ? refuse("EPERM") : system.files.open(path, mode);
+      this.isConfined || mode.write || mode.create
+        ? refuse("EPERM")
+        : system.files.open(path, mode);
     const files = Object.assign(Object.create(system.files), { open });
     const { __syscall_open, __syscall_openat } = pathCalls(instance, { ...system, files });
     return { __syscall_open, __syscall_openat };

@@ -72,6 +72,8 @@
  * @property {() => void} close
  */
 
+/** @typedef {{update(bytes: Uint8Array): object, digest(): Uint8Array}} Hash */
+
 /**
  * @typedef {object} System
  * @property {FileSystem} files
@@ -83,6 +85,7 @@
  * @property {(path: string) => boolean} [openBrowser]
  * @property {(fact: number) => string} [describe] see host_fact in base/os/wasm/host.h
  * @property {() => number} [cpuSeconds]
+ * @property {() => Hash} [newSha256]
  * @property {number} [uid]
  * @property {Link} [link]
  */

@@ -49,7 +49,13 @@ function terminalOf(fd) {
 /** @param {fs.BigIntStats} status */
 function plainStatus(status) {
   const { dev, ino, mtimeNs, ctimeNs, birthtimeNs } = status;
-  const [mode, size, nlink, uid, gid] = [status.mode, status.size, status.nlink, status.uid, status.gid].map(Number);
+  const [mode, size, nlink, uid, gid] = [
+    status.mode,
+    status.size,
+    status.nlink,
+    status.uid,
+    status.gid,
+  ].map(Number);
   // Where the time of birth is not kept, Node gives that of the last change.
   const birth = birthtimeNs === ctimeNs && ctimeNs !== mtimeNs ? 0n : birthtimeNs;
   return { dev, ino, mode, size, nlink, uid, gid, mtimeNs, ctimeNs, birthtimeNs: birth };
@@ -104,7 +110,8 @@ function kindOf(entry) {
 export function machineFiles(spelling) {
   const real = (/** @type {string} */ path) => Buffer.from(bytesOfText(spelling.toMachine(path)));
   return {
-    open: (path, mode) => fileOfDescriptor(fs.openSync(real(path), flagsOf(mode), mode.permissions)),
+    open: (path, mode) =>
+      fileOfDescriptor(fs.openSync(real(path), flagsOf(mode), mode.permissions)),
     status: (path, follow) =>
       plainStatus((follow ? fs.statSync : fs.lstatSync)(real(path), { bigint: true })),
     list: (path) =>

@@ -40,7 +40,7 @@ export class LinkClient {
   }
 
   takeNews() {
-    for (let entry; (entry = receiveMessageOnPort(this.channel.port)); ) {
+    for (let entry; (entry = receiveMessageOnPort(this.channel.port));) {
       const news = /** @type {LinkNews} */ (entry.message);
       if (news.kind === "answer") {
         this.answers.push(news);

@@ -117,7 +117,8 @@ export class LinkServer {
     if (wanted === this.readsKeys) return;
     this.readsKeys = wanted;
     process.stdin.setRawMode(wanted).removeAllListeners("data").pause();
-    if (wanted) process.stdin.on("data", (keys) => keys.forEach((key) => this.takeKey(key))).resume();
+    if (wanted)
+      process.stdin.on("data", (keys) => keys.forEach((key) => this.takeKey(key))).resume();
   }
 
   /** @param {number} key */

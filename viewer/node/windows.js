@@ -28,7 +28,9 @@ export class WindowsSpelling {
   /** @param {string} path */
   fromMachine(path) {
     if (/^nul$/i.test(path)) return "/dev/null";
-    const plain = path.replaceAll("\\", "/").replace(/^\/\/\?\/(UNC\/)?/i, (_, unc) => (unc ? "//" : ""));
+    const plain = path
+      .replaceAll("\\", "/")
+      .replace(/^\/\/\?\/(UNC\/)?/i, (_, unc) => (unc ? "//" : ""));
     const server = /^\/\/([^/]+)\//.exec(plain)?.[1];
     if (!server) return /^[a-z]:\//i.test(plain) ? `/${plain}` : plain;
     this.servers.add(server.toLowerCase());
@@ -61,7 +63,8 @@ export class WindowsSpelling {
     const respellOne = (text, isOutput) => {
       if (isOutput) return this.fromMachine(text);
       if (isRemote) return text;
-      if (ABSOLUTE.test(text) || (text.includes("\\") && exists(text))) return this.fromMachine(text);
+      if (ABSOLUTE.test(text) || (text.includes("\\") && exists(text)))
+        return this.fromMachine(text);
       // --option=PATH, --source-map FROM=PATH, archive:PATH, -oPATH
       const [, head, tail] = /^(-[a-z](?!=)|[^=:]*[=:])(.+)$/is.exec(text) ?? [];
       if (!head) return text;

@@ -1,4 +1,5 @@
 // Makes a System of this machine, and runs the command on it.
+import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import * as os from "node:os";
 import { parentPort, workerData } from "node:worker_threads";
@@ -75,7 +76,9 @@ function work({ module, name, words, root, build, channel }) {
       open: (path, mode) =>
         path === "/dev/tty" && link.isOpen ? link.terminal(streams) : files.open(path, mode),
       readLink: (path) =>
-        path === "/proc/self/exe" ? `${spelling.fromMachine(root)}/bin/${name}` : files.readLink(path),
+        path === "/proc/self/exe"
+          ? `${spelling.fromMachine(root)}/bin/${name}`
+          : files.readLink(path),
     },
     streams,
     link,
@@ -84,6 +87,7 @@ function work({ module, name, words, root, build, channel }) {
     uid: process.geteuid?.(),
     describe: (fact) => [os.type, os.hostname, os.release, os.machine, () => build][fact](),
     cpuSeconds: () => process.cpuUsage().user / 1e6,
+    newSha256: () => createHash("sha256"),
     removeAtEnd: (path) => parentPort?.postMessage(spelling.toMachine(path)),
     openBrowser: (path) => openBrowser(spelling.toMachine(path)),
   };

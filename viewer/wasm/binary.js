@@ -100,7 +100,8 @@ export function rewriteBody(body, replace) {
     const start = code.at;
     const opcode = code.byte();
     skipOperands(code, opcode);
-    const other = [OP.loop, OP.callIndirect].includes(opcode) && replace(opcode, body.subarray(start, code.at));
+    const other =
+      [OP.loop, OP.callIndirect].includes(opcode) && replace(opcode, body.subarray(start, code.at));
     if (!other) continue;
     parts.push(body.subarray(copied, start), Buffer.from(other));
     copied = code.at;

@@ -35,7 +35,9 @@ const bodies = readVector(readerOf(SECTION.code), (reader) => reader.block());
 /** @param {number} type */
 function isSmall(type) {
   const { parameters, results } = types[type];
-  return parameters.length <= NR_COMMON_PARAMETERS && [...parameters, ...results].every((t) => t === I32);
+  return (
+    parameters.length <= NR_COMMON_PARAMETERS && [...parameters, ...results].every((t) => t === I32)
+  );
 }
 
 const commonType = types.findIndex(
@@ -73,7 +75,9 @@ function commonCall(instruction, scratch) {
   const type = new Reader(instruction.subarray(1)).number();
   if (!isSmall(type) || type === commonType) return undefined;
   const { parameters, results } = types[type];
-  const zeros = Array(NR_COMMON_PARAMETERS - parameters.length).fill(ZERO).flat();
+  const zeros = Array(NR_COMMON_PARAMETERS - parameters.length)
+    .fill(ZERO)
+    .flat();
   const padding = [OP.globalSet, ...leb(scratch), ...zeros, OP.globalGet, ...leb(scratch)];
   return [...padding, OP.callIndirect, ...leb(commonType), 0, ...(results.length ? [] : [OP.drop])];
 }

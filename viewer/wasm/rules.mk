@@ -86,7 +86,7 @@ $(VIEWER)/opar.wasm: $(WASM)/linked.wasm viewer/wasm/finish.js viewer/wasm/binar
 # while loading.
 join_modules = sed -e '/^import .* from "\..*;$$/d' -e 's/^export //' $1
 HOST_MODULES := $(addprefix viewer/host/,$(addsuffix .js,system memory descriptors \
-	memory_files file_calls path_calls instance sandboxes run zone))
+	memory_files file_calls path_calls hash_calls instance sandboxes run zone))
 
 $(VIEWER)/host.js: $(HOST_MODULES)
 	@mkdir -p $(@D)
@@ -99,3 +99,18 @@ $(VIEWER)/licences: $(WASM_LIBRARIES)-changed LICENSE NOTICE
 	@cp LICENSE NOTICE /usr/share/common-licenses/GPL-[23] /usr/share/common-licenses/LGPL-[23]* $@
 	@cp /usr/share/doc/emscripten/copyright $@/emscripten.copyright
 	@cp $(EMSCRIPTEN)/system/lib/libc/musl/COPYRIGHT $@/musl.copyright
+
+HOST_SCRIPTS := viewer/host viewer/node viewer/wasm tests/viewer
+.PHONY: lint-host format-host
+lint-host: page-tools
+	@$(PRETTIER) --check $(HOST_SCRIPTS)
+	@$(PAGE_TOOLS)/tsc -p viewer/node
+	@$(PAGE_TOOLS)/eslint --config viewer/eslint.config.js --max-warnings 0 $(HOST_SCRIPTS)
+
+format-host: page-tools
+	@$(PRETTIER) --write $(HOST_SCRIPTS)
+
+ifndef FILES
+lint: lint-host
+format: format-host
+endif

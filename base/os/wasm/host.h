@@ -34,6 +34,11 @@ void host_remove_at_end(const char *path);
 void host_progress(const char *task, double done, double total);
 bool host_open_browser(const char *path);
 
+/** These return false if the host cannot hash. */
+bool host_sha256_start(const void *key);
+bool host_sha256_add(const void *key, const void *bytes, size_t size);
+bool host_sha256_finish(const void *key, void *digest, size_t size);
+
 struct host_span {
 	const void *start;
 	size_t size;
