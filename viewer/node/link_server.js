@@ -118,7 +118,9 @@ export class LinkServer {
     this.readsKeys = wanted;
     process.stdin.setRawMode(wanted).removeAllListeners("data").pause();
     if (wanted)
-      process.stdin.on("data", (keys) => keys.forEach((key) => this.takeKey(key))).resume();
+      process.stdin
+        .on("data", (keys) => Buffer.from(keys).forEach((key) => this.takeKey(key)))
+        .resume();
   }
 
   /** @param {number} key */
