@@ -19,7 +19,8 @@ agree() {
 
 # Usage: both_succeed PROGRAM [ARGUMENT...]
 both_succeed() {
-	agree "$@" && same "$AGREED_STATUS" 0
+	agree "$@"
+	same "$AGREED_STATUS" 0
 }
 
 export_formats() {

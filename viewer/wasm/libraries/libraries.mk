@@ -1,6 +1,6 @@
 # Builds the parts of each library that opar uses, from Debian's sources in source/. A list of
 # files and of what the C library has takes the place of each configure script, since those take
-# several times as long as compiling. No source is changed.
+# several times as long as compiling. The one change to a source is argp.sed.
 RECIPE := $(dir $(lastword $(MAKEFILE_LIST)))
 include $(RECIPE)toolchain.mk
 all:
@@ -160,6 +160,7 @@ headers:
 	$(call copy,libiberty,$(addprefix libiberty/include/,demangle.h libiberty.h ansidecl.h))
 	$(call copy,nettle,nettle/sha2.h nettle/nettle-types.h)
 	$(call copy,protobuf-c,protobuf-c/protobuf-c/protobuf-c.h)
+	sed -i -f $(RECIPE)argp.sed source/gnulib/lib/argp-help.c source/gnulib/lib/argp-parse.c
 	cat $(RECIPE)gnulib.h source/gnulib/lib/argp.h >include/argp.h
 	cp source/elfutils/debuginfod/debuginfod.h.in include/elfutils/debuginfod.h
 	sed -f $(RECIPE)glibconfig.sed source/glib2.0/glib/glibconfig.h.in >include/glibconfig.h
