@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/sums/measure.h"
 #include "analyze/sums/tally.h"
 #include "analyze/views/time_axis.h"
 #include "archive/model/recorded.h"
@@ -11,6 +12,7 @@
 #include "base/quantity.h"
 
 #define USUAL_PERIODS 30
+#define MOST_CARRIED (4 * 1000 * 1000) // entries of levels, in all rows
 #define SHORTEST_ON_CLOCK (60 * NS_PER_SECOND)
 
 struct entry_key {
@@ -91,7 +93,7 @@ static void add_up(struct builder *builder)
 {
 	const struct analysis *analysis = builder->analysis;
 	struct periods *periods = builder->periods;
-	unsigned split = ranking_split(builder->options);
+	unsigned split = ranking_split(builder->options) | TALLY_CHANGES;
 	struct cell_options options = { split & TALLY_NO_STACK ? split : split | TALLY_LEAF_ONLY,
 					.start = builder->axis.start,
 					.bucket_size = builder->axis.size };
@@ -109,6 +111,33 @@ static void add_up(struct builder *builder)
 		cost_add(&periods->costs[bucket * analysis->nr_events + cell->event],
 			 tally->costs[row]);
 	}
+}
+
+/** Turns the changes of a level into what is held at the end of each bucket. */
+static bool carry_level(struct builder *builder, uint32_t event, GError **error)
+{
+	struct periods *periods = builder->periods;
+	uint32_t nr_events = builder->analysis->nr_events, nr_labels = periods->labels->len;
+	if (builder->axis.count * nr_labels > MOST_CARRIED)
+		return fail(error, ERROR_LIMIT, "%s has too many rows; give a longer --bucket",
+			    builder->analysis->events[event].name);
+	g_autofree struct cost *held = g_new0(struct cost, nr_labels);
+	for (uint32_t bucket = 0; bucket < builder->axis.count; bucket++) {
+		struct cost all = { 0 };
+		for (uint32_t label = 0; label < nr_labels; label++) {
+			struct entry_key key = { bucket, label };
+			uint32_t id = held[label].weight ? table_intern(&builder->entry_keys, &key)
+							 : table_find(&builder->entry_keys, &key);
+			if (!id)
+				continue;
+			g_array_set_size(periods->entry_costs, builder->entry_keys.len - 1);
+			cost_add(&held[label], entry_costs(builder, id)[event]);
+			entry_costs(builder, id)[event] = held[label];
+			cost_add(&all, held[label]);
+		}
+		periods->costs[(size_t)bucket * nr_events + event] = all;
+	}
+	return true;
 }
 
 static int compare_entries(const void *left, const void *right, void *user)
@@ -250,9 +279,15 @@ struct periods *periods_build(const struct analysis *analysis, int64_t bucket_si
 	table_init(&builder.entry_keys, sizeof(struct entry_key));
 	lay_out_rows(&builder);
 	add_up(&builder);
+	bool is_whole = true;
+	for (uint32_t event = 0; is_whole && event < analysis->nr_events; event++)
+		is_whole = !event_is_level(analysis, &analysis->events[event]) ||
+			   carry_level(&builder, event, error);
 	rank_entries(&builder);
 	join_gaps(analysis, periods->rows);
 	table_clear(&builder.entry_keys);
+	if (!is_whole)
+		g_clear_pointer(&periods, periods_free);
 	return periods;
 }
 

@@ -319,11 +319,18 @@ static void tell_if_unseen(struct heap *heap, struct holder *holder,
 	feedback_note(heap->options.feedback, "%s", text);
 }
 
+static bool lives_without(const struct live_process *process, const struct live_thread *thread)
+{
+	for (const GList *link = process->threads.head; link; link = link->next)
+		if (link->data != thread && !((const struct live_thread *)link->data)->has_exited)
+			return true;
+	return false;
+}
+
 void heap_exit(struct heap *heap, const struct live_thread *thread, uint64_t time)
 {
-	for (const GList *link = thread->process->threads.head; link; link = link->next)
-		if (link->data != thread && !((const struct live_thread *)link->data)->has_exited)
-			return;
+	if (lives_without(thread->process, thread))
+		return;
 	struct holder *holder = take_holder(heap, thread->process->pid);
 	if (!holder)
 		return;
@@ -357,7 +364,8 @@ void heap_settle(struct heap *heap, uint64_t time, bool is_final)
 		const struct live_process *process = link->data;
 		struct holder *holder = find_holder(heap, process->pid);
 		// Of those that were there before, only the ones with probes have been heard of.
-		if (!holder && !process->birth_time && !heap->options.follows_forks && is_final)
+		if (!holder && !process->birth_time && !heap->options.follows_forks && is_final &&
+		    lives_without(process, NULL))
 			holder = add_holder(heap, process->pid, 0);
 		if (holder && time > holder->since + (is_final ? START_UP / 10 : START_UP))
 			tell_if_unseen(heap, holder, process);

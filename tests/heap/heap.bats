@@ -98,8 +98,8 @@ library() {
 
 @test "a preloaded allocator stays in use" {
 	library libjemalloc.so.2 || skip "needs jemalloc"
-	LD_PRELOAD=$(library libjemalloc.so.2) ASAN_OPTIONS=verify_asan_link_order=0 \
-		heap -- sh -c 'MALLOC_CONF=stats_print:true exec ./prog family 2>stats'
+	[[ -z ${SANITIZE-} ]] || skip "the sanitizer has its own malloc"
+	LD_PRELOAD=$(library libjemalloc.so.2) heap -- sh -c 'MALLOC_CONF=stats_print:true exec ./prog family 2>stats'
 	has_family
 	between "$(sed -n 's/^Allocated: \([0-9]*\),.*/\1/p' stats)" 47e6 70e6
 }
@@ -109,6 +109,19 @@ library() {
 	compile musl-gcc prog
 	heap -- ./prog family
 	has_family
+}
+
+@test "glibc 2.17" {
+	need_patience
+	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+	need_conda glibc-2.17 --no-deps sysroot_linux-64=2.17
+	local root=$BUILD/glibc-2.17/x86_64-conda-linux-gnu/sysroot
+	compile gcc prog --sysroot="$root" -B"$root/usr/lib64" -L"$root/usr/lib64" -L"$root/lib64" \
+		-idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu \
+		-Wl,--dynamic-linker="$root/lib64/ld-linux-x86-64.so.2",-rpath,"$root/lib64"
+	heap -- ./prog system true exec ./prog family
+	has_family
+	contains "$("$OPAR" info a.opar)" libc-2.17.so
 }
 
 @test "a C++ plug-in of a C program" {
@@ -157,6 +170,26 @@ library() {
 	same "$(megabytes heap-live)" "$FAMILY_LIVE"
 }
 
+# Usage: time_of MEGABYTES ARCHIVE. The middle of the milliseconds at which so much is live, however
+# slow the machine was.
+time_of() {
+	"$OPAR" export --format massif "$2" | awk -F= -v wanted="$1" '/^time=/ { time = $2 }
+		/^mem_heap_B/ && int($2 / 1e6) == wanted { times[count++] = time }
+		END { print times[int(count / 2)] }'
+}
+
+@test "the page draws what is live over time" {
+	need_patience
+	need_command node
+	need_command chromium
+	[[ -d $ROOT/viewer/node_modules/puppeteer-core ]] || skip "needs make page-tools"
+	heap --rotate 300ms -- ./prog early passing sleep 700 free sleep 700 late sleep 100
+	"$OPAR" merge -o all.opar a*.opar
+	"$OPAR" export --format html --event heap-live -o heap.html all.opar
+	TIMES="$(time_of 30 all.opar) $(time_of 14 all.opar)" HOME=$PWD PAGE_BROWSER=chromium \
+		node "$ROOT/tests/page/heap.js"
+}
+
 @test "what is live is right at any time, across rotation, merging and a store" {
 	local acts=(early passing sleep 700 free sleep 700 late sleep 100)
 	heap --rotate 300ms -- ./prog "${acts[@]}"
@@ -169,13 +202,16 @@ library() {
 	verified "${archives[-1]}"
 	"$OPAR" merge -o all.opar "${archives[@]}"
 
-	# The massif export says when, however slow the machine was.
-	"$OPAR" export --format massif -o massif.out all.opar
 	local both one
-	both=$(awk -F= '/^time/ { time = $2 } /^mem_heap_B/ && int($2 / 1e6) == 30 { print time }' massif.out | sed -n 3p)
-	one=$(awk -F= '/^time/ { time = $2 } /^mem_heap_B/ && int($2 / 1e6) == 14 { print time }' massif.out | tail -n 3 | head -n 1)
+	both=$(time_of 30 all.opar)
+	one=$(time_of 14 all.opar)
 	same "$(megabytes heap-live --time "0-${both}ms" all.opar)" 'early=14 passing=16'
 	same "$(megabytes heap-live --time "$((one - 5))ms-${one}ms" all.opar)" 'early=14'
+
+	run -0 "$OPAR" report --by time --bucket 100ms --event heap-live all.opar
+	same "$(awk '$6 == "MiB" { print $5 }' <<<"$output" | uniq | tail -n 3 | xargs)" '28.6 13.4 27.7'
+	"$OPAR" slim --anonymize -o slim.opar all.opar
+	same "$(megabytes heap-live slim.opar)" 'early=14 late=15'
 
 	"$OPAR" record --store store --rotate 1s --heap=4K -e cpu-clock:u -- ./prog "${acts[@]}"
 	same "$(megabytes heap-live store)" 'early=14 late=15'
@@ -273,6 +309,7 @@ probe() {
 	touch go
 	wait "$RECORDER"
 	contains "$(<errors)" microseconds
+	lacks "$(<errors)" 'not sampled'
 }
 
 @test "-p follows a running process through uprobes" {

@@ -59,7 +59,16 @@ static void add_costs(const struct layout *layout, const struct period *period, 
 	double rate = rate_of(period, index);
 	text_table_add_text(layout->table,
 			    event_amount(text, layout->analysis, event, period->costs[index]));
-	if (is_time(event))
+	bool is_first = period == (const struct period *)layout->periods->rows->data;
+	if (event_is_level(layout->analysis, event))
+		text_table_add_text(
+			layout->table,
+			is_first ? ""
+				 : quantity_of(text,
+					       (int64_t)((uint64_t)period->costs[index].weight -
+							 period[-1].costs[index].weight),
+					       event->unit));
+	else if (is_time(event))
 		text_table_add_cell(layout->table, "%.2f", rate);
 	else
 		text_table_add_text(
@@ -88,7 +97,9 @@ static void add_period(const struct layout *layout, const struct period *period)
 	text_table_add_text(table, quantity_duration(length, period->recorded));
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		add_costs(layout, period, i);
-	double share = layout->peak > 0 ? CLAMP(rate_of(period, 0) / layout->peak, 0, 1) : 0;
+	double height = event_is_level(analysis, analysis->events) ? (double)period->costs->weight
+								   : rate_of(period, 0);
+	double share = layout->peak > 0 ? CLAMP(height / layout->peak, 0, 1) : 0;
 	text_table_add_cell(table, "%-*.*s", (int)strlen(BAR), (int)lround(share * strlen(BAR)),
 			    BAR);
 	if (!period->nr_entries) {
@@ -118,17 +129,21 @@ void text_write_periods(const struct text_report *report, const struct periods *
 				      analysis->nr_events > 1 ? event->name : NULL,
 				      text_amount_title(analysis, event));
 		text_table_add_column(table, COLUMN_NUMBER, NULL,
-				      is_time(event) ? "Threads" : "A second");
+				      event_is_level(analysis, event) ? "Change"
+				      : is_time(event)		      ? "Threads"
+								      : "A second");
 	}
 	text_table_add_column(table, COLUMN_NUMBER, NULL, "");
 	text_table_add_column(table, COLUMN_NUMBER, NULL, "Self");
 	text_table_add_column(table, COLUMN_NAME, NULL, heading);
 	const struct period *rows = (struct period *)periods->rows->data;
 	// A sliver at the edge of a recording has any rate, by chance.
-	for (guint i = 0; i < periods->rows->len; i++)
-		layout.peak = MAX(layout.peak, (double)rows[i].costs->weight /
-						       (double)MAX(rows[i].recorded,
-								   periods->bucket_size / 2 + 1));
+	for (guint i = 0; i < periods->rows->len; i++) {
+		int64_t length = event_is_level(analysis, analysis->events)
+					 ? 1
+					 : MAX(rows[i].recorded, periods->bucket_size / 2 + 1);
+		layout.peak = MAX(layout.peak, (double)rows[i].costs->weight / (double)length);
+	}
 	for (guint i = 0; i < periods->rows->len; i++)
 		add_period(&layout, &rows[i]);
 	text_table_write(table, report->style, report->out);

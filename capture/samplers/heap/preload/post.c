@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "capture/samplers/heap/preload/symbols.h"
 
 #define NR_KNOWN_PLACES 256
+#define VDSO_REACH (4 * SMALLEST_PAGE)
 #define PLACE_BITS 16
 
 struct slot {
@@ -31,16 +33,21 @@ static long open_mailbox(int flags)
 			   flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+/** Old versions of glibc have a variable of the same name. */
+static void *find_in_vdso(const char *name)
+{
+	struct definition found = symbols_find(name);
+	void *address = found.earlier ?: found.address;
+	return (uintptr_t)address - getauxval(AT_SYSINFO_EHDR) < VDSO_REACH ? address : NULL;
+}
+
 void post_open(void)
 {
 	const char *path = symbols_own_path();
 	for (size_t i = 0; path[i] && i + 1 < sizeof(mailbox_path); i++)
 		mailbox_path[i] = path[i + 1] ? path[i] : '0' + MAILBOX_FD;
 	// The C library's may have been replaced by one that tells another time.
-	struct definition clock = symbols_find("__vdso_clock_gettime");
-	if (!clock.address && !clock.earlier)
-		clock = symbols_find("__kernel_clock_gettime");
-	vdso_clock = clock.address ?: clock.earlier;
+	vdso_clock = find_in_vdso("__vdso_clock_gettime") ?: find_in_vdso("__kernel_clock_gettime");
 	python_look();
 
 	long fd = open_mailbox(O_RDWR);
