@@ -35,7 +35,7 @@ fold() {
 # Usage: nearly_all SOME STACK. Of the stacks that match SOME, nearly all match STACK, in which >
 # is a call that may go through native code.
 nearly_all() {
-	some=$1 stack=${2// > /;(.*;)?} awk '
+	some=${1// > /;(.*;)?} stack=${2// > /;(.*;)?} awk '
 		{ count = $NF; sub(/ [^ ]*$/, ";") }
 		$0 ~ ENVIRON["some"] { all += count }
 		$0 ~ ENVIRON["some"] && $0 !~ ENVIRON["stack"] { others += count; print count, $0 }
@@ -52,18 +52,18 @@ check_frames() {
 		threads forks deep reuse
 	local main=';_start > <module>[^;]*'
 	nearly_all '内側;' "$main > methods > repeat > methods.<locals>.<lambda> > Gate.Rule.größe > Gate.Rule.größe.<locals>.内側;"
-	nearly_all ';methods;.*;spin;' '内側 > spin;|;Gate.__init__ > spin;'
+	nearly_all ';methods > spin;' '内側 > spin;|;Gate.__init__ > spin;'
 	none ';__init__;Gate'
 	nearly_all ';extensions;.*deflate' "$main > extensions > squeeze > deflate"
-	nearly_all ';extensions;.*;spin;' ';extensions.<locals>.<lambda> > key > spin;'
-	nearly_all ';generators;.*;spin;' "$main > generators > outer > inner > spin;"
+	nearly_all ';extensions > spin;' ';extensions.<locals>.<lambda> > key > spin;'
+	nearly_all ';generators > spin;' "$main > generators > outer > inner > spin;"
 	nearly_all ';fetch;' "$main > coroutines > BaseEventLoop.run_forever > Handle._run > handle > fetch;"
 	nearly_all ';in_thread;' '^[^;]*;[^;[]* > Thread._bootstrap > Thread.run > in_thread;'
 	none ';in_thread;.*deflate|;threads;.*;spin;'
 	nearly_all ';in_child;' "$main > forks > in_child;"
 	same "$(grep -m1 ';_start;.*;deep;.*;spin[; ]' stacks | grep -o ';descend' | wc -l)" 300
 	nearly_all ';reuse;.*deflate' ';is_even > squeeze;'
-	nearly_all ';reuse;.*;spin;' ';is_odds > spin;'
+	nearly_all ';reuse > spin;' ';is_odds > spin;'
 	none ';is_even;.*spin[; ]|;is_odds;.*squeeze'
 	contains "$(opar report --by line a.opar)" "$PWD/jobs.py:$(grep -n 'the line of spin' jobs.py | cut -d: -f1) "
 }
@@ -153,7 +153,7 @@ brief()'
 	mv jobs.py image
 	sed 's/class Gate/class Host/' image/jobs.py >app/jobs.py
 	record_python -- unshare -mpf sh -c "mount --bind image app && exec $PYTHON app/jobs.py 100 methods"
-	nearly_all '__init__;.*;spin;' ';Gate.__init__;'
+	nearly_all '__init__ > spin;' ';Gate.__init__;'
 }
 
 @test "waits have frames, also those that began before the recording" {
@@ -180,7 +180,7 @@ brief()'
 	need_bpf
 	local address
 	address=$(nm -D $DEBIAN | awk '$3 == "Py_Version" { print $1 }')
-	cp $DEBIAN python
+	cp "$STRIPPED" python
 	printf '\x63' | dd of=python bs=1 conv=notrunc status=none seek="$(readelf -SW python |
 		sed -n "s/.* \.rodata *PROGBITS *\(\w*\) \(\w*\) .*/$((0x$address + 2)) - 0x\1 + 0x\2/p" |
 		{ read -r sum && echo $((sum)); })"

@@ -13,9 +13,16 @@ struct {
 	__type(value, struct python_walk);
 } python_walks SEC(".maps");
 
-// Each returns 0 if there is no further step.
+// An older verifier follows every turn of a loop, so there are two short ones.
+#define PYTHON_STEPS_AT_ONCE 128
+#define PYTHON_FULL_PIECE (PIECE_CAPACITY - PYTHON_STEP_SIZE)
+#define PYTHON_MOST_ROUNDS                                                                         \
+	(PYTHON_MOST_STEPS / PYTHON_STEPS_AT_ONCE + LIMIT_PYTHON_COPY / PYTHON_FULL_PIECE + 2)
+
+// Each returns 0 if it has nothing to do.
 int begin_python(void);
 int step_python(void);
+int run_python(void);
 
 __noinline int begin_python(void)
 {
@@ -34,14 +41,21 @@ __noinline int step_python(void)
 		return 0;
 	uint64_t filled = work->piece.size;
 	barrier_var(filled);
-	if (filled > PIECE_CAPACITY - PYTHON_STEP_SIZE)
+	if (filled > PYTHON_FULL_PIECE)
 		return 0;
 	if (!filled)
 		work->piece.offset = python_copy_size(walk);
-	filled += python_copy_step(walk, work->bytes + filled);
-	work->piece.size = filled;
-	work->must_send = filled > PIECE_CAPACITY - PYTHON_STEP_SIZE;
+	work->piece.size = filled + python_copy_step(walk, work->bytes + filled);
 	return 1;
+}
+
+__noinline int run_python(void)
+{
+	int nr_steps = 0;
+#pragma nounroll
+	while (nr_steps < PYTHON_STEPS_AT_ONCE && step_python())
+		nr_steps++;
+	return nr_steps > 0;
 }
 
 static __always_inline void send_python(void *context, struct work *work)
@@ -51,8 +65,8 @@ static __always_inline void send_python(void *context, struct work *work)
 	work->piece.kind = PIECE_PYTHON;
 	work->piece.size = 0;
 #pragma nounroll
-	for (unsigned i = 0; i < PYTHON_MOST_STEPS && step_python(); i++)
-		if (work->must_send)
+	for (unsigned i = 0; i < PYTHON_MOST_ROUNDS && run_python(); i++)
+		if (work->piece.size > PYTHON_FULL_PIECE)
 			send_piece(context, work);
 	if (work->piece.size)
 		send_piece(context, work);
