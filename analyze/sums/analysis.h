@@ -87,7 +87,7 @@ struct analysis_options {
 };
 
 struct analysis {
-	struct profile *profile;
+	const struct profile *profile; // the input, with the names and stacks that were worked out
 	const struct analysis_options *options;
 	struct feedback *feedback;
 
@@ -118,7 +118,7 @@ struct analysis {
  * The arguments must outlive the analysis. Fails with ERROR_NOT_FOUND, listing what there is, if an
  * event filter matches no event. If other filters leave no sample, there is a note and no error.
  */
-struct analysis *analysis_new(struct profile *profile, const struct analysis_options *options,
+struct analysis *analysis_new(const struct profile *profile, const struct analysis_options *options,
 			      struct feedback *feedback, GError **error);
 void analysis_free(struct analysis *analysis);
 typedef struct analysis Analysis;

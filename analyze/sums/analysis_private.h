@@ -24,7 +24,8 @@ struct series_view {
 };
 
 struct analysis_private {
-	GPtrArray *texts; // by string id; filled on demand
+	struct profile *overlay; // analysis->profile, for the stages that add to it
+	GPtrArray *texts;	 // by string id; filled on demand
 	GStringChunk *text_bytes;
 	struct series_view *series; // by id
 	GArray *times; // of struct range: what --time, or --since and --until, select; or NULL

@@ -1,5 +1,6 @@
 #include "analyze/sums/dispatch.h"
 
+#include "analyze/sums/analysis_private.h"
 #include "archive/model/language.h"
 
 #define PYTHON_LOOP "_PyEval_EvalFrameDefault"
@@ -137,7 +138,7 @@ static uint8_t *find_roles(const struct analysis *analysis)
 
 uint32_t *dispatch_hide(struct analysis *analysis)
 {
-	struct profile *profile = analysis->profile;
+	struct profile *profile = analysis->internal->overlay;
 	if (!has_language(profile))
 		return NULL;
 	g_autofree uint8_t *roles = find_roles(analysis);

@@ -27,7 +27,7 @@ static bool *keep_own_sites(struct analysis *analysis, const bool *own)
 /** Returns the stack that has just NO_OWN_CODE. */
 static uint32_t add_marker(struct analysis *analysis)
 {
-	struct profile *profile = analysis->profile;
+	struct profile *profile = analysis->internal->overlay;
 	struct function function = { profile_add_string(profile, NO_OWN_CODE) };
 	struct location location = { profile_add_function(profile, &function) };
 	struct frame row = { .kind = FRAME_NAMED,
@@ -61,7 +61,7 @@ static uint32_t add_marker(struct analysis *analysis)
 
 void own_charge_samples(struct analysis *analysis)
 {
-	struct profile *profile = analysis->profile;
+	struct profile *profile = analysis->internal->overlay;
 	g_autofree bool *own = own_find_routines(analysis);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++)
 		own[i] |= routine_is_state(&analysis->routines[i]);

@@ -219,19 +219,21 @@ static void note_empty_selection(const struct analysis *analysis)
 	feedback_note(analysis->feedback, "no sample matches %s", selection);
 }
 
-struct analysis *analysis_new(struct profile *profile, const struct analysis_options *options,
+struct analysis *analysis_new(const struct profile *input, const struct analysis_options *options,
 			      struct feedback *feedback, GError **error)
 {
-	if (!add_wall(profile, options, error))
-		return NULL;
 	g_autoptr(Analysis) analysis = g_new0(struct analysis, 1);
+	struct profile *profile = profile_overlay(input);
 	analysis->profile = profile;
 	analysis->options = options;
 	analysis->feedback = feedback;
 	analysis->quality.complete = !profile->incomplete;
 	analysis->internal = g_new0(struct analysis_private, 1);
+	analysis->internal->overlay = profile;
 	analysis->internal->texts = g_ptr_array_new();
 	analysis->internal->text_bytes = g_string_chunk_new(KIB);
+	if (!add_wall(profile, options, error))
+		return NULL;
 	analysis->internal->series = g_new0(struct series_view, profile_len(profile, TABLE_SERIES));
 	if (!gather_events(analysis, error))
 		return NULL;
@@ -279,6 +281,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(internal->shown_stacks);
 	g_free(internal->own_stacks);
 	g_free(internal->wait_stacks);
+	profile_free(internal->overlay);
 	g_free(internal);
 	g_free(analysis->events);
 	g_free(analysis->stack_costs);

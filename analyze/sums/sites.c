@@ -75,7 +75,7 @@ static uint32_t add_build(struct profile *profile, uint32_t id)
 static uint32_t find_stripped_routine(struct site_maker *maker, const char *whole, uint32_t bounds)
 {
 	const struct analysis *analysis = maker->analysis;
-	struct profile *profile = analysis->profile;
+	struct profile *profile = analysis->internal->overlay;
 	const struct symbol *range = profile_symbol(profile, bounds);
 	uint64_t address = range->offset;
 	object_facts_address(object_facts_at(analysis->objects, range->object), address, &address);
@@ -93,7 +93,7 @@ static uint32_t find_stripped_routine(struct site_maker *maker, const char *whol
 
 static uint32_t find_unnamed_routine(struct site_maker *maker, uint32_t frame_id)
 {
-	struct profile *profile = maker->analysis->profile;
+	struct profile *profile = maker->analysis->internal->overlay;
 	const struct frame *frame = profile_frame(profile, frame_id);
 	uint32_t bounds = maker->analysis->names[frame_id].bounds;
 	if (maker->stripped_routines[bounds])
@@ -176,19 +176,26 @@ static void label_by_line(struct site_maker *maker)
 	g_autofree uint32_t *uses = g_new0(uint32_t, maker->routines->len + 1);
 	for (uint32_t i = 0; i < maker->routines->len; i++)
 		if (keys[i].line) {
-			name_of[i] = table_intern(&names, &(struct routine_key){ .name = keys[i].name, .file = keys[i].file });
+			name_of[i] =
+				table_intern(&names, &(struct routine_key){ .name = keys[i].name,
+									    .file = keys[i].file });
 			uses[name_of[i]]++;
 		}
 	for (uint32_t i = 0; i < maker->routines->len; i++) {
 		struct routine *routine = &routines[i];
-		if (!name_of[i] || (uses[name_of[i]] == 1 && !g_str_equal(routine->name, ANONYMOUS_FUNCTION)))
+		if (!name_of[i] ||
+		    (uses[name_of[i]] == 1 && !g_str_equal(routine->name, ANONYMOUS_FUNCTION)))
 			continue;
 		// A label that has a place already may need its folders.
 		const char *file = text_base_name(routine->file);
-		g_autofree char *label = routine->label == routine->name
-			? g_strdup_printf("%s (%s:%u)", routine->name, *file ? file : "eval", routine->line)
-			: g_strdup_printf("%.*s:%u)", (int)strlen(routine->label) - 1, routine->label, routine->line);
-		routine->label = g_string_chunk_insert(maker->analysis->internal->text_bytes, label);
+		g_autofree char *label =
+			routine->label == routine->name
+				? g_strdup_printf("%s (%s:%u)", routine->name,
+						  *file ? file : "eval", routine->line)
+				: g_strdup_printf("%.*s:%u)", (int)strlen(routine->label) - 1,
+						  routine->label, routine->line);
+		routine->label =
+			g_string_chunk_insert(maker->analysis->internal->text_bytes, label);
 		routine->first_alike = i;
 	}
 }
@@ -208,8 +215,8 @@ static void mark_unverified(struct site_maker *maker)
 
 void analysis_make_sites(struct analysis *analysis)
 {
-	analysis->names = name_all_stacks(analysis->profile, &analysis->options->symbolize,
-					  analysis->feedback);
+	analysis->names = name_all_stacks(analysis->internal->overlay,
+					  &analysis->options->symbolize, analysis->feedback);
 	analysis->objects = object_facts_gather(analysis->profile);
 
 	uint32_t nr_frames = profile_len(analysis->profile, TABLE_FRAME);

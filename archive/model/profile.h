@@ -61,8 +61,9 @@ struct profile {
 struct profile *profile_new(void);
 
 /**
- * Returns a profile that starts with all of @base, under the same ids, and keeps to itself the rows
- * and strings that are added. It takes no more samples or files. @base must outlive it, unchanged.
+ * Returns a profile that starts with all of @base, under the same ids, and keeps to itself the
+ * rows, strings and samples that are added. It takes no more files. @base must outlive it,
+ * unchanged.
  */
 struct profile *profile_overlay(const struct profile *base);
 

@@ -59,7 +59,11 @@ static const uint8_t *unpack_column(const uint8_t *in, uint64_t *column, uint32_
 
 static void pack_block(struct sample_log *log, const struct sample_block *block)
 {
-	g_assert(!log->borrows_bytes);
+	if (log->borrows_bytes) {
+		log->bytes = g_memdup2(log->bytes, log->nr_bytes);
+		log->capacity = log->nr_bytes;
+		log->borrows_bytes = false;
+	}
 	if (log->capacity - log->nr_bytes < MAX_PACKED_SIZE) {
 		log->capacity = 2 * MAX(log->capacity, MAX_PACKED_SIZE);
 		log->bytes = g_realloc(log->bytes, log->capacity);

@@ -55,7 +55,7 @@ struct sample_log {
 /** A zeroed log is empty. Clearing leaves it so. */
 void sample_log_clear(struct sample_log *log);
 
-/** Makes a log with the samples of @lender. It may be read and renumbered, but not added to. */
+/** Makes a log with the samples of @lender, which are copied only if more are packed. */
 void sample_log_borrow(struct sample_log *log, const struct sample_log *lender);
 
 void sample_log_add(struct sample_log *log, const struct sample *sample, uint32_t nr_values);

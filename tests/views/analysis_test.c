@@ -259,6 +259,20 @@ static void test_a_later_part_has_its_own_time(void)
 	}
 }
 
+static void test_the_input_is_not_changed(void)
+{
+	for (uint32_t seed = 1; seed <= 5; seed++) {
+		g_autoptr(Profile) profile = random_profile(seed, 300);
+		g_autofree char *before = profile_dump(profile);
+		uint32_t nr_strings = profile->strings->len;
+		g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
+		g_assert_cmpuint(analysis->profile->strings->len, >, nr_strings);
+		g_autofree char *after = profile_dump(profile);
+		g_assert_cmpstr(after, ==, before);
+		g_assert_cmpuint(profile->strings->len, ==, nr_strings);
+	}
+}
+
 static void test_a_level_counts_its_peak(void)
 {
 	g_autoptr(Profile) profile = profile_new();
@@ -302,5 +316,6 @@ int main(int argc, char **argv)
 			test_a_later_part_has_its_own_time);
 	g_test_add_func("/analysis/a_level_counts_its_peak", test_a_level_counts_its_peak);
 	g_test_add_func("/analysis/names_become_clean_text", test_names_become_clean_text);
+	g_test_add_func("/analysis/input-is-not-changed", test_the_input_is_not_changed);
 	return g_test_run();
 }
