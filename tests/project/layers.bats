@@ -47,7 +47,7 @@ arrows() {
 		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/samplers/heap capture/record
 		capture/remote             archive/model archive/container capture/target capture/record capture/record/supervisor
 
-		analyze/rewrite            archive/*
+		analyze/rewrite            archive/* analyze/sums
 		analyze/sums               archive/model archive/symbols
 		analyze/quality            archive/model archive/symbols analyze/sums
 		analyze/views              archive/model archive/symbols analyze/sums analyze/quality
