@@ -29,6 +29,18 @@ static bool is_in_c_library(const struct routine *routine)
 	return g_str_equal(routine->name, "_start");
 }
 
+static bool is_plumbing(const struct routine *routine)
+{
+	static const char *const words[] = { "wait",   "latch", "sleep", "wake",  "signal",
+					     "notify", "park",	"futex", "mutex", "semaphore" };
+	g_autofree char *name = g_ascii_strdown(routine->name, -1);
+	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+		if (strstr(name, words[i]))
+			return true;
+	return !routine->named || strstr(routine->name, "Lock") || strstr(name, "_lock") ||
+	       strstr(name, "unlock");
+}
+
 static bool is_of_scheduler(const char *name)
 {
 	return strstr(name, "schedule") || strstr(name, "wake_up") ||
@@ -50,7 +62,9 @@ uint8_t *wait_callers_rank(const struct analysis *analysis)
 			ranks[i] =
 				is_of_scheduler(routine->name) ? WAIT_RANK_NONE : WAIT_RANK_KERNEL;
 		else
-			ranks[i] = is_in_c_library(routine) ? WAIT_RANK_C_LIBRARY : WAIT_RANK_OTHER;
+			ranks[i] = is_in_c_library(routine) ? WAIT_RANK_C_LIBRARY
+				   : is_plumbing(routine)   ? WAIT_RANK_PLUMBING
+							    : WAIT_RANK_OTHER;
 	}
 	return ranks;
 }

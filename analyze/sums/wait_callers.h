@@ -9,6 +9,7 @@ enum wait_rank {
 	WAIT_RANK_NONE, // the scheduler, or a marker
 	WAIT_RANK_KERNEL,
 	WAIT_RANK_C_LIBRARY,
+	WAIT_RANK_PLUMBING, // other code that has no name, or that of a means of waiting
 	WAIT_RANK_OTHER,
 	WAIT_RANK_OWN,
 };

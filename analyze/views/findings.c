@@ -166,7 +166,7 @@ void findings_gather_part(const struct analysis *analysis, uint32_t event, const
 	bool is_waiting = event_is_waiting(analysis, &analysis->events[event]);
 	for (enum wait_rank least = WAIT_RANK_OWN;
 	     !findings->nr_spots && least >= WAIT_RANK_C_LIBRARY; least--) {
-		if (least == WAIT_RANK_OTHER && !is_waiting)
+		if (least != WAIT_RANK_OWN && least != WAIT_RANK_C_LIBRARY && !is_waiting)
 			continue;
 		for (uint32_t i = 0; i < analysis->nr_routines; i++)
 			own[i] = ranks[i] >= least;

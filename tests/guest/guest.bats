@@ -109,6 +109,41 @@ check_python() {
 	check_python python_user
 }
 
+# Usage: check_waits SAMPLER
+check_waits() {
+	ran "wakers_$1"
+	between "$(stack_share "wakers_$1.opar" ';main;convoy;flush_to_disk;' --event wakers --weight)" 70 100
+	opar report --waits "wakers_$1.opar" | grep -E 'serve at .* ledger_lock +flush_to_disk at'
+	has_stack "wakers_$1.opar" ';flush_to_disk;.*\[blocked\]$' --event wall
+	ran "deadlock_$1"
+	for callers in 'main;transfer' 'audit;take_with_buffer'; do
+		between "$(stack_share "deadlock_$1.opar" ";$callers;take;.*;do_futex" --event off-cpu --weight)" 45 55
+	done
+}
+
+@test "waits have their wakers, and a deadlock its stacks, without BPF" {
+	check_waits perf
+}
+
+@test "and with BPF, which probes the scheduler on this kernel" {
+	[[ ! ${GUEST_KERNEL-} ]] || skip "needs Linux 5.15"
+	check_waits bpf
+	# Only that way tells a timer from an outsider.
+	opar report --waits wakers_bpf.opar | grep -E '% +flush_to_disk at .*\[timer\]'
+}
+
+@test "a quota of cgroup version 2 is named" {
+	ran quota
+	between "$(stack_share quota.opar ';compute;.*throttled' --event wall --weight)" 70 95
+	contains "$(opar report --findings quota.opar)" 'cgroup /limited'
+}
+
+@test "the whole machine's waits are recorded" {
+	ran waits_all
+	has_stack waits_all.opar '^waiter;.*;transfer;take;.*;do_futex' --event off-cpu --weight
+	has_stack waits_all.opar '^kthreadd;' --event off-cpu --weight
+}
+
 @test "signed return addresses are unwound" {
 	ran signed
 	check_stacks signed.opar

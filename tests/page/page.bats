@@ -110,6 +110,16 @@ check_recording_in() {
 	check_in "$1" recording.js
 }
 
+@test "the page of a lock convoy in Chromium" {
+	need_patience
+	need_root
+	need_command chromium
+	gcc -O2 -g -static -pthread -o waiter "$ROOT/tests/waits/waiter.c"
+	opar record --wakers -o convoy.opar -- ./waiter convoy
+	opar export -f html -o convoy.html convoy.opar
+	check_in chromium waits.js
+}
+
 @test "the pages of made-up profiles in Chromium" {
 	check_imports_in chromium
 }

@@ -80,6 +80,13 @@ build() {
 	grep -E '\* +make_token$' printed
 }
 
+@test "the guide on a lock convoy" {
+	need_root
+	cp "$ROOT/examples/convoy.c" .
+	walk_through docs/guide/a-lock-convoy.md
+	opar report --findings convoy.opar | grep '^Cause: *save_stats .* on stats_lock'
+}
+
 @test "the guide on coming from OProfile" {
 	need_profiling
 	build_primes app

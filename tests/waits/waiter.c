@@ -97,7 +97,8 @@ static void convoy(pthread_mutex_t *lock)
 {
 	for (int i = 0; i < 3; i++)
 		start(await_job, NULL, "pool");
-	start(serve, lock, "server");
+	for (int i = 0; i < 4; i++)
+		start(serve, lock, "server");
 	for (int i = 0; i < 10; i++, usleep(5000))
 		flush_to_disk(lock);
 }

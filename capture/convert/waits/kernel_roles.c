@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MOST_HOOK_FRAMES 12
+#define MOST_HOOK_FRAMES 32 // with the helpers that a program calls, and their page faults
 
 enum role {
 	KERNEL_UNNAMED,
@@ -36,6 +36,8 @@ static const struct {
 	{ "__futex_wait", KERNEL_FUTEX },
 	{ "futex_do_wait", KERNEL_FUTEX },
 	{ "futex_lock_pi", KERNEL_FUTEX },
+	{ "futex_wake", KERNEL_FUTEX },
+	{ "futex_unlock_pi", KERNEL_FUTEX },
 	{ "zap_other_threads", KERNEL_EXIT },
 	{ "zap_process", KERNEL_EXIT },
 	{ "hrtimer_wakeup", KERNEL_TIMER },
@@ -111,7 +113,7 @@ void kernel_roles_trim(struct kernel_roles *roles, struct trace *trace)
 	memmove(trace->entries, trace->entries + nr_hooks, trace->len * sizeof(*trace->entries));
 }
 
-bool kernel_roles_is_futex_wait(struct kernel_roles *roles, const struct trace *trace)
+bool kernel_roles_has_futex(struct kernel_roles *roles, const struct trace *trace)
 {
 	for (uint32_t i = 0; has_kernel_frame(trace, i); i++)
 		if (role_at(roles, trace, i) == KERNEL_FUTEX)

@@ -19,7 +19,8 @@ struct kernel_roles {
 /** Takes off the innermost frames that are those of a tracepoint or a BPF program. */
 void kernel_roles_trim(struct kernel_roles *roles, struct trace *trace);
 
-bool kernel_roles_is_futex_wait(struct kernel_roles *roles, const struct trace *trace);
+/** Whether it waits on a futex or wakes one, whose address is then the call's first argument. */
+bool kernel_roles_has_futex(struct kernel_roles *roles, const struct trace *trace);
 
 enum waker_kind {
 	WAKER_UNKNOWN, // the kernel's functions have no names

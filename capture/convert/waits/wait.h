@@ -27,6 +27,14 @@ struct unsampled {
 	struct wait_place place;	  // of the last that was sampled
 };
 
+/** The code that a thread last waited for on a futex. */
+struct lock_holder {
+	uint64_t futex, until; // the address, and when it was let go
+	uint64_t birth_time;   // of its process
+	int32_t tid;
+	struct wait_place place;
+};
+
 struct wait {
 	bool is_open;
 	bool has_left;	  // the switch itself has been seen, and not only its sample
@@ -41,6 +49,7 @@ struct wait {
 	// What ended the wait that began at this time.
 	uint64_t ended_began;
 	char ended_by[32];
+	struct lock_holder holder;
 
 	uint64_t throttled; // the part of its cgroup's throttled time that is past or accounted for
 	struct unsampled (*unsampled)[NR_LENGTH_CLASSES]; // by kind, or NULL
@@ -49,6 +58,7 @@ struct wait {
 static inline void wait_clear(struct wait *wait)
 {
 	g_free(wait->place.trace.entries);
+	g_free(wait->holder.place.trace.entries);
 	for (int kind = 0; wait->unsampled && kind < NR_WAIT_KINDS; kind++)
 		for (int i = 0; i < NR_LENGTH_CLASSES; i++)
 			g_free(wait->unsampled[kind][i].place.trace.entries);

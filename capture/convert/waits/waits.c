@@ -41,7 +41,7 @@ static void note_report(struct waits *waits, struct wait_site site)
 static void set_place(struct waits *waits, struct live_thread *thread, struct wait_site site)
 {
 	note_report(waits, site);
-	bool has_lock = site.argument && kernel_roles_is_futex_wait(&waits->roles, site.trace);
+	bool has_lock = site.argument && kernel_roles_has_futex(&waits->roles, site.trace);
 	wait_place_set(&thread->wait.place, site.trace,
 		       has_lock ? locks_name(waits->locks, thread->process, site.argument) : NULL);
 	thread->wait.lacks_stack = false;
@@ -204,6 +204,31 @@ static void describe_waker(struct wait *wait, enum waker_kind kind, bool is_of_t
 		g_strlcpy(wait->ended_by, words[kind], sizeof(wait->ended_by));
 }
 
+/**
+ * The threads in a lock's queue hand it on to each other, but all were kept by the one that held it
+ * ahead of them. Notes in @wait who kept it for most of the time from @since on, and returns that.
+ */
+static struct live_thread *find_holder(struct waits *waits, struct wait *wait, uint64_t since,
+				       struct live_thread *waker, struct wait_site site)
+{
+	struct lock_holder found = waker->wait.holder;
+	struct live_thread *earlier = tasks_find(waits->tasks, found.tid);
+	bool was_queued = earlier && earlier->process->birth_time == found.birth_time &&
+			  found.futex == site.argument &&
+			  found.until > since + (site.time - since) / 2;
+	if (!was_queued)
+		found = (struct lock_holder){ site.argument,
+					      site.time,
+					      waker->process->birth_time,
+					      waker->tid,
+					      { *site.trace } };
+	struct wait_place place = wait->holder.place;
+	wait_place_set(&place, &found.place.trace, NULL);
+	wait->holder = found;
+	wait->holder.place = place;
+	return was_queued ? earlier : waker;
+}
+
 void waits_wake(struct waits *waits, struct live_thread *running, const struct wait_facts *facts,
 		struct wait_site site)
 {
@@ -223,8 +248,15 @@ void waits_wake(struct waits *waits, struct live_thread *running, const struct w
 	if (wait->is_open && wait->began == whole.since && wait->kind == WAIT_BLOCKED)
 		weight = finish_kind(waits, thread, whole.until, !facts->since);
 	whole.weight = weight_of(weight, whole.since, whole.until);
-	if (weight && running && kind == WAKER_TASK)
-		wait_part_charge(&waits->writer, running, site.trace, thread->tid, whole, site.cpu);
+	if (!running || kind != WAKER_TASK)
+		return;
+	const struct trace *trace = site.trace;
+	if (site.argument && kernel_roles_has_futex(&waits->roles, trace)) {
+		running = find_holder(waits, wait, whole.since, running, site);
+		trace = &wait->holder.place.trace;
+	}
+	if (weight)
+		wait_part_charge(&waits->writer, running, trace, thread->tid, whole, site.cpu);
 }
 
 void waits_find(struct waits *waits, struct live_thread *thread, const struct open_wait *found,

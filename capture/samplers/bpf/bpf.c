@@ -120,15 +120,21 @@ static bool open_output(struct bpf_sampler *bpf, unsigned index, GError **error)
 	return true;
 }
 
+static bool is_piece(const struct output_event *output, const struct sample_start *record)
+{
+	return record->header.type == PERF_RECORD_SAMPLE && record->id == output->id;
+}
+
 /** Takes the pieces from the tail of @ring up to @end, which belong to @sample. */
-static void take_pieces(struct bpf_sampler *bpf, struct ring ring, uint64_t end,
-			const struct sample_start *sample, bool keeps_stack)
+static void take_pieces(struct bpf_sampler *bpf, const struct output_event *output,
+			struct ring ring, uint64_t end, const struct sample_start *sample,
+			bool keeps_stack)
 {
 	struct outlet *outlet = bpf->perf.set.sampler.outlet;
 	for (const struct piece_record *record; ring.tail != end;
 	     ring.tail += record->start.header.size) {
 		record = (const void *)ring_peek(&ring, bpf->perf.spare);
-		if (record->start.tid != sample->tid ||
+		if (record->start.id != output->id || record->start.tid != sample->tid ||
 		    (!keeps_stack && piece_of(record).kind != PIECE_CHAIN))
 			continue;
 		struct sample_start *room =
@@ -143,8 +149,8 @@ static void take_pieces(struct bpf_sampler *bpf, struct ring ring, uint64_t end,
 }
 
 /** At most one record of a pass wraps around, so the pieces leave @sample alone in the spare. */
-static void take_sample(struct bpf_sampler *bpf, const struct ring *ring, uint64_t place,
-			const struct sample_start *sample)
+static void take_sample(struct bpf_sampler *bpf, const struct output_event *output,
+			const struct ring *ring, uint64_t place, const struct sample_start *sample)
 {
 	const struct event_attr *event = perf_sampler_admit(&bpf->perf, sample);
 	if (!event)
@@ -157,7 +163,7 @@ static void take_sample(struct bpf_sampler *bpf, const struct ring *ring, uint64
 	bool keeps_stack = place != ring->tail;
 	if (!outlet_room_for_sample(outlet, sample->pid, sample->header.size, &keeps_stack))
 		return;
-	take_pieces(bpf, *ring, place, sample, keeps_stack);
+	take_pieces(bpf, output, *ring, place, sample, keeps_stack);
 	struct sample_start *room = outlet_room(outlet, sample->header.size, OUTLET_RESERVE);
 	outlet->next.nr_dropped += !room;
 	if (!room)
@@ -167,9 +173,21 @@ static void take_sample(struct bpf_sampler *bpf, const struct ring *ring, uint64
 	room->id = event_set_early_id(&bpf->perf.set, sample->id);
 }
 
+/** Takes the samples that have come between the pieces of a wait, up to @end. They have none. */
+static void take_interrupting(struct bpf_sampler *bpf, const struct output_event *output,
+			      struct ring ring, uint64_t end)
+{
+	for (const struct sample_start *record; ring.tail != end;
+	     ring.tail += record->header.size) {
+		record = (const void *)ring_peek(&ring, bpf->perf.spare);
+		if (!is_piece(output, record))
+			take_sample(bpf, output, &ring, ring.tail, record);
+	}
+}
+
 /** The last piece of a wait or a wake-up stands for its sample. An outsider may be the waker. */
-static void take_report(struct bpf_sampler *bpf, const struct ring *ring, uint64_t place,
-			const struct piece_record *report)
+static void take_report(struct bpf_sampler *bpf, const struct output_event *output,
+			const struct ring *ring, uint64_t place, const struct piece_record *report)
 {
 	struct outlet *outlet = bpf->perf.set.sampler.outlet;
 	const struct sample_start *start = &report->start;
@@ -178,7 +196,7 @@ static void take_report(struct bpf_sampler *bpf, const struct ring *ring, uint64
 	if (perf_sampler_is_early(&bpf->perf, start->time) ||
 	    !outlet_room_for_sample(outlet, member, start->header.size, &keeps_stack))
 		return;
-	take_pieces(bpf, *ring, place, start, keeps_stack);
+	take_pieces(bpf, output, *ring, place, start, keeps_stack);
 	struct sample_start *room = outlet_room(outlet, start->header.size, OUTLET_RESERVE);
 	outlet->next.nr_dropped += !room;
 	if (!room)
@@ -211,26 +229,32 @@ static bool drain_ring(struct perf_sampler *perf, unsigned index)
 	struct ring *ring = &g_array_index(perf->set.sample_rings, struct ring, index);
 	const struct output_event *output =
 		&g_array_index(bpf->outputs, struct output_event, index);
-	bool has_pieces = false, lacks_pieces = false;
+	bool has_pieces = false, lacks_pieces = false, is_amid_wait = false;
 	struct ring ahead = *ring;
 	for (const struct perf_event_header *record; (record = ring_peek(&ahead, perf->spare));) {
 		const struct sample_start *sample = (const void *)record;
 		uint64_t place = ahead.tail;
 		ahead.tail += record->size;
-		if (record->type == PERF_RECORD_SAMPLE && sample->id == output->id) {
+		if (is_piece(output, sample)) {
 			has_pieces = true;
 			struct piece piece = piece_of((const void *)record);
 			if (piece.flags & PIECE_IS_FIRST)
 				ring_consume_until(ring, place);
+			is_amid_wait =
+				piece.flags & PIECE_IS_OF_WAIT && !piece_is_of_scheduler(&piece);
 			if (piece_is_of_scheduler(&piece)) {
-				take_report(bpf, ring, place, (const void *)record);
+				take_interrupting(bpf, output, *ring, place);
+				take_report(bpf, output, ring, place, (const void *)record);
 				ring_consume_until(ring, ahead.tail);
 			}
 			continue;
 		}
+		if (record->type == PERF_RECORD_SAMPLE && is_amid_wait)
+			continue;
+		is_amid_wait = false;
 		if (record->type == PERF_RECORD_SAMPLE) {
 			lacks_pieces |= place == ring->tail && is_in_user_mode(record);
-			take_sample(bpf, ring, place, sample);
+			take_sample(bpf, output, ring, place, sample);
 		} else if (!take_other(bpf, output, record)) {
 			return false;
 		}

@@ -23,9 +23,9 @@ int copy_live_stack(struct bpf_perf_event_data *event)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct work *work = only_value(&works);
-	// Another of our programs was running, and its cost is not the target's.
+	// Another of our programs was running. The sample is of its cost, and needs no stack.
 	if (!work || work->is_busy)
-		return false;
+		return true;
 	read_user_state(task, &work->user);
 	// A precise event has the registers of a moment before the interrupt.
 	const volatile uint64_t *words = event->words;

@@ -20,8 +20,9 @@ enum piece_kind {
 };
 
 enum piece_flag {
-	PIECE_IS_FIRST = 1 << 0, // of its sample
-	PIECE_IS_OF_GO = 1 << 1, // a stack of Go's runtime has been met
+	PIECE_IS_FIRST = 1 << 0,   // of its sample
+	PIECE_IS_OF_GO = 1 << 1,   // a stack of Go's runtime has been met
+	PIECE_IS_OF_WAIT = 1 << 7, // or of a wake-up: see wait_piece.h
 };
 
 /** Its bytes follow. Pages that could not be read are in no piece. */

@@ -81,6 +81,7 @@ static __always_inline void send_piece(void *context, struct work *work)
 	barrier_var(size);
 	if (size > PIECE_CAPACITY || work->has_failed)
 		return;
+	work->piece.flags |= work->is_busy ? PIECE_IS_OF_WAIT : 0;
 	long status = bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &work->piece,
 					    sizeof(work->piece) + size);
 	work->has_failed = status;

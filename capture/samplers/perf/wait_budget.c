@@ -2,8 +2,8 @@
 
 #include "capture/target/clock.h"
 
-#define STACKS_PER_CPU 500 // a second
-#define LEAST_STACKS 1000
+#define STACKS_PER_CPU 1000 // a second
+#define LEAST_STACKS 2000
 #define MOST_STACKS 8000
 #define BURST (500 * MILLISECOND) // so much of the budget may be spent at once
 

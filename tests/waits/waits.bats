@@ -1,0 +1,151 @@
+#!/usr/bin/env bats
+# Wall time, waits and wakers of real threads.
+load ../record/recording
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" &&
+		gcc -O2 -g -static -fno-omit-frame-pointer -pthread -o prog "$BATS_TEST_DIRNAME/waiter.c"
+}
+
+setup() {
+	common_setup
+	need_root
+	cp "$BATS_FILE_TMPDIR/prog" .
+	STARTED=()
+	GROUP=
+}
+
+record_waits() {
+	opar record --sampler "$SAMPLER" -o a.opar "$@"
+}
+
+teardown() {
+	((${#STARTED[@]} == 0)) || kill -KILL "${STARTED[@]}" 2>/dev/null || true
+	[[ ! $GROUP ]] || eventually rmdir "$GROUP"
+}
+
+# Usage: ms EVENT REGEX [EXPORT OPTION...]. The milliseconds of the folded stacks that match.
+ms() {
+	opar export -f folded --weight --event "$1" "${@:3}" "${INPUTS[@]:-a.opar}" |
+		pattern=$2 awk '{ weight = $NF; sub(/ [^ ]*$/, "") }
+			$0 ~ ENVIRON["pattern"] { sum += weight } END { print sum / 1e6 }'
+}
+
+# Usage: near VALUE WANTED PERCENT
+near() {
+	between "$(jq -n "100 * $1 / ($2)")" $((100 - $3)) $((100 + $3))
+}
+
+# The program prints the nanoseconds that it took.
+lifetime() {
+	echo "$(<lifetime) / 1e6"
+}
+
+is_deadlocked() {
+	(($(cat /proc/"$PID"/task/*/wchan | grep -o futex | wc -l) == 2))
+}
+
+one_cpu() {
+	taskset -cp $$ | sed 's/.*[ ,-]//'
+}
+
+@test "beside a rival, wall time is the thread's life, and each stack says in which state" {
+	start taskset -c "$(one_cpu)" ./prog spin
+	record_waits --off-cpu -- taskset -c "$(one_cpu)" ./prog compute >lifetime
+	near "$(ms wall ';main;')" "$(lifetime)" 5
+	between "$(ms wall ';compute;.*\[running\]$')" 130 170
+	between "$(ms wall ';compute;.*\[runnable\]$')" 20 1e9
+	between "$(ms wall ';nap;.*\[blocked\]$')" 29 1e9
+	same "$(ms wall '\[(running|runnable|blocked)\]$' --own)" "$(ms wall .)"
+	contains "$(opar report --findings a.opar)" '% running, '
+	lacks "$(opar report a.opar)" wall
+}
+
+@test "wall time is refused where it would lack a part" {
+	opar record --off-cpu -e page-faults -o a.opar -- true
+	run -1 opar report --event wall a.opar
+	contains "$output" "cpu-clock among any -e"
+}
+
+@test "a cgroup's quota is named as the cause" {
+	if [[ -e /sys/fs/cgroup/cpu/cpu.cfs_quota_us ]]; then
+		folder=/sys/fs/cgroup/cpu limit=cpu.cfs_quota_us
+	else
+		folder=/sys/fs/cgroup limit=cpu.max
+		grep -qw cpu "$folder/cgroup.subtree_control" || skip "needs the cpu controller"
+	fi
+	mkdir "$folder/opar-quota-$$" || skip "cannot make a cgroup"
+	GROUP=$folder/opar-quota-$$
+	echo 2000 >"$GROUP/$limit"
+	start ./prog spin
+	echo "$PID" >"$GROUP/cgroup.procs"
+	record_waits --off-cpu -p "$PID" -d 700ms
+	between "$(ms wall ';compute;.*throttled by cgroup quota\]$')" 250 750
+	contains "$(opar report --findings a.opar)" "CPU quota of cgroup /opar-quota-$$"
+}
+
+@test "a deadlock from before has whole stacks, with the kernel's frames and the locks' names" {
+	start ./prog deadlock
+	eventually is_deadlocked
+	run -0 record_waits --off-cpu -p "$PID" -d 200ms
+	lacks "$output" 'higher -F'
+	between "$(ms off-cpu '^prog;_start;.*;main;transfer;take;.*;do_futex' --label futex=audit_lock)" 150 1e9
+	between "$(ms off-cpu ';start_thread;audit;take_with_buffer;take;.*;do_futex' --label futex=ledger_lock)" 150 1e9
+	same "$(ms off-cpu 'unwind failed|truncated')" 0
+	lacks "$(opar report --findings a.opar)" Idle:
+	lacks "$(opar diff a.opar a.opar)" futex_wait
+}
+
+@test "the holder of a lock is the top waker of its whole queue, and timers blame nobody" {
+	record_waits --wakers -- ./prog convoy >/dev/null
+	between "$(stack_share a.opar ';main;convoy;flush_to_disk;' --event wakers --weight)" 80 100
+	opar report --event wakers a.opar | grep -A1 ' Self ' | grep flush_to_disk
+	for end in serve flush_to_disk; do
+		opar report --waits --function "$end" a.opar | grep -E 'serve at .* ledger_lock +flush_to_disk at'
+	done
+	opar report --waits a.opar | grep -E '% +flush_to_disk at waiter.c:[0-9]+ +\[timer'
+	opar report --findings a.opar >findings
+	grep '^Idle: *3 threads .* pool (3)' findings
+	grep '^Cause: *flush_to_disk .* kept serve waiting .* on ledger_lock' findings
+	lacks "$(sed '/^$/q' findings)" await_job
+	contains "$(bash -c "$(sed -n 's/^Next: *//p' findings)")" 'Ended by'
+}
+
+@test "a lock without a variable has a number, and no address" {
+	need_patience
+	record_waits --off-cpu -- ./prog heap-convoy >/dev/null
+	opar report --waits a.opar | grep -E 'serve at waiter.c:[0-9]+ +unnamed-[0-9]$'
+}
+
+@test "a wait that an outsider ends is nobody's in the target" {
+	mkfifo pipe
+	start sh -c 'until [ -e started ]; do sleep 0.02; done; sleep 0.2; echo >pipe'
+	record_waits --wakers -- sh -c ': >started; read -r line <pipe'
+	between "$(ms off-cpu 'fifo_open' --label 'ended-by=o*')" 100 1e9
+	between "$(ms wakers .)" 0 20
+}
+
+@test "of very many waits few are kept, and they add up all the same" {
+	record_waits --off-cpu -- taskset -c "$(one_cpu)" ./prog chatter >lifetime
+	opar export -f json a.opar | jq -e '[.events[1:][].samples] | add < 15000'
+	near "$(ms wall . --thread prog)" "$(lifetime)" 15
+	[[ $(opar info --json a.opar | jq -r '.sources[0].sampler') != bpf ]] ||
+		between "$(ms off-cpu ';chatter;nap;')" 150 1e9
+}
+
+@test "a cgroup's waits add up across rotated archives" {
+	need_patience
+	mount=$(findmnt -nlt cgroup -O perf_event -o TARGET; findmnt -nlt cgroup2 -o TARGET) || true
+	mkdir "${mount%%$'\n'*}/opar-waits-$$" || skip "cannot make a cgroup"
+	GROUP=${mount%%$'\n'*}/opar-waits-$$
+	start ./prog deadlock
+	start sh -c 'until [ -e joined ]; do sleep 0.02; done; while ./prog convoy; do :; done >/dev/null'
+	printf '%s\n' "${STARTED[@]}" | while read -r pid; do echo "$pid" >"$GROUP/cgroup.procs"; done
+	touch joined
+	mkdir rotated
+	record_waits --wakers -o rotated/a.opar --cgroup "$GROUP" -d 3s --rotate 1s
+	INPUTS=(rotated/*.opar)
+	((${#INPUTS[@]} >= 2))
+	near "$(ms wall ';audit;')" "$(opar export -f json "${INPUTS[@]}" | jq .duration) / 1e6" 5
+	near "$(ms wakers ';flush_to_disk;')" "$(ms off-cpu ';serve;' --label futex=ledger_lock)" 15
+}
