@@ -164,7 +164,7 @@ static GArray *gather(const struct analysis *analysis, const struct tally *tally
 	for (uint32_t row = 0; row < tally->nr_rows; row++) {
 		const struct tally_key *key = &tally->keys[row];
 		int32_t tid = profile_thread(analysis->profile, key->thread)->tid;
-		if (!tid)
+		if (tid <= 0) // the idle task, or a thread that has lost its ID in its exit
 			continue;
 		const struct process *process =
 			profile_process(analysis->profile, analysis_process(analysis, key->thread));
