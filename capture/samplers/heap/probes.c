@@ -28,11 +28,8 @@ void probes_collect(struct probes *probes,
 
 #include <bpf/libbpf.h>
 #include <inttypes.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -41,10 +38,10 @@ void probes_collect(struct probes *probes,
 #include "capture/record/supervisor/routes.h"
 #include "capture/record/worker/maps.h"
 #include "capture/samplers/heap/survey.h"
+#include "capture/samplers/heap/uprobes.h"
 #include "capture/target/tasks.h"
 
 #define FIRST_PID_SPACE 0xeffffffc // the inode of the machine's own
-#define UPROBE_RETURN 1		   // in config
 
 static const _Alignas(8) uint8_t image[] = {
 #include "heap_probes.inc"
@@ -66,7 +63,6 @@ static const char *const entry_programs[NR_HEAP_SHAPES] = {
 struct attachment {
 	struct probes *probes;
 	struct feedback *feedback;
-	uint32_t event_type;
 	GHashTable *surveys; // by device and inode, as text
 };
 
@@ -82,6 +78,10 @@ static bool load(struct probes *probes, GError **error)
 	probes->object = bpf_object__open_mem(image, sizeof(image), NULL);
 	if (libbpf_get_error(probes->object)) // before 1.0, a failure is not NULL
 		probes->object = NULL;
+	for (struct bpf_program *program = NULL;
+	     probes->object && uprobes_attach_type() &&
+	     (program = bpf_object__next_program(probes->object, program));)
+		bpf_program__set_expected_attach_type(program, uprobes_attach_type());
 	if (!probes->object || bpf_object__load(probes->object))
 		return fail_errno(error, "--heap with -p needs root and Linux 5.15 with BTF, while "
 					 "a command that opar starts needs neither: the kernel "
@@ -101,37 +101,24 @@ static bool load(struct probes *probes, GError **error)
 	return true;
 }
 
-/** A probe of one thread fires in all that share its memory. */
-static bool add_probe(struct attachment *attachment, pid_t tid, int file, uint64_t offset,
-		      const char *program, GError **error)
-{
-	struct probes *probes = attachment->probes;
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-	struct perf_event_attr attr = { .type = attachment->event_type,
-					.size = sizeof(attr),
-					.config = g_str_equal(program, "leave") ? UPROBE_RETURN : 0,
-					.config1 = (uintptr_t)path,
-					.config2 = offset };
-	AUTO_CLOSE int fd =
-		(int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-	if (fd < 0 && errno == ESRCH)
-		return true;
-	int code = bpf_program__fd(bpf_object__find_program_by_name(probes->object, program));
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, code))
-		return fail_errno(error, "cannot put a uprobe on the allocator of process %d", tid);
-	g_array_append_vals(probes->events, &(int){ fd_steal(&fd) }, 1);
-	return true;
-}
-
-static bool probe_allocator(struct attachment *attachment, pid_t tid, int file,
+static bool probe_allocator(struct attachment *attachment, pid_t pid, int file,
 			    const struct heap_survey *survey, GError **error)
 {
-	for (unsigned i = 0; i < survey->nr_entries; i++) {
-		const struct allocator_entry *entry = &survey->entries[i];
-		bool frees = entry->shape == HEAP_FREE || entry->shape == HEAP_DELETE;
-		if ((!frees && !add_probe(attachment, tid, file, entry->offset, "leave", error)) ||
-		    !add_probe(attachment, tid, file, entry->offset, entry_programs[entry->shape],
-			       error))
+	struct probes *probes = attachment->probes;
+	// Returns come first, so that no call is seen to begin and never to end.
+	for (int shape = -1; shape < NR_HEAP_SHAPES; shape++) {
+		uint64_t offsets[LIMIT_ALLOCATOR_ENTRIES];
+		struct uprobe_places places = { pid, file, offsets, .is_return = shape < 0 };
+		for (unsigned i = 0; i < survey->nr_entries; i++) {
+			int own = (int)survey->entries[i].shape;
+			if (places.is_return ? own != HEAP_FREE && own != HEAP_DELETE
+					     : own == shape)
+				offsets[places.count++] = survey->entries[i].offset;
+		}
+		const char *name = places.is_return ? "leave" : entry_programs[shape];
+		int program =
+			bpf_program__fd(bpf_object__find_program_by_name(probes->object, name));
+		if (!uprobes_add(probes->events, &places, program, error))
 			return false;
 	}
 	return true;
@@ -178,7 +165,7 @@ static bool probe_process(struct attachment *attachment, pid_t pid, GError **err
 			g_hash_table_insert(attachment->surveys, g_strdup(key), survey);
 		}
 		if (file >= 0 && !survey->is_loader &&
-		    !probe_allocator(attachment, tid, file, survey, error))
+		    !probe_allocator(attachment, pid, file, survey, error))
 			return false;
 	}
 	if (attachment->probes->events->len > nr_before)
@@ -193,14 +180,9 @@ bool probes_open(struct probes *probes, const GArray *processes, struct feedback
 				   .events = g_array_new(false, false, sizeof(int)) };
 	if (!load(probes, error))
 		return false;
-	g_autofree char *type = NULL;
-	if (!g_file_get_contents("/sys/bus/event_source/devices/uprobe/type", &type, NULL, NULL))
-		return fail(error, ERROR_UNSUPPORTED,
-			    "--heap with -p needs uprobes, which this kernel lacks");
 	g_autoptr(GHashTable) surveys =
 		g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
-	struct attachment attachment = { probes, feedback, g_ascii_strtoull(type, NULL, 10),
-					 surveys };
+	struct attachment attachment = { probes, feedback, surveys };
 	for (unsigned i = 0; i < processes->len && probes->processes->len < LIMIT_PROBED_PROCESSES;
 	     i++)
 		if (!probe_process(&attachment, g_array_index(processes, pid_t, i), error))
@@ -213,8 +195,8 @@ bool probes_open(struct probes *probes, const GArray *processes, struct feedback
 
 void probes_let_go(struct probes *probes)
 {
-	for (unsigned i = 0; probes->events && i < probes->events->len; i++)
-		close(g_array_index(probes->events, int, i));
+	if (probes->events)
+		uprobes_close(probes->events);
 	g_clear_pointer(&probes->events, g_array_unref);
 	g_clear_pointer(&probes->object, bpf_object__close);
 }
