@@ -176,6 +176,15 @@ brief()'
 	between "$(stack_share a.opar ';hoard;allocate;' --event heap-allocated --weight)" 50 100
 }
 
+@test "so have those of a running process" {
+	need_bpf
+	start "$STRIPPED" jobs.py 10 churn
+	eventually test -e running
+	run -0 opar record -o a.opar --heap -p "$PID" -d 0.5
+	lacks "$output" "not shown"
+	between "$(stack_share a.opar ';_start;.*;churn;squeeze;' --event heap-allocated --weight)" 95 100
+}
+
 @test "an unknown version gives native frames and one note" {
 	need_bpf
 	local address

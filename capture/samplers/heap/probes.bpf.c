@@ -6,6 +6,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "capture/samplers/heap/probes.bpf.h"
+#include "capture/samplers/heap/python.bpf.h"
 
 #define PAGE 4096
 #define MOST_PAGES 64
@@ -27,6 +28,7 @@ enum {
 };
 #define PRESERVED(X) X(0, 5) X(1, 4) X(2, 3) X(3, 2) X(4, 1) X(5, 0)
 #define THREAD_POINTER thread.fsbase
+#define IS_X86 true
 #else
 enum {
 	FIRST = 0,
@@ -40,6 +42,7 @@ enum {
 	X(0, 19)                                                                                   \
 	X(1, 20) X(2, 21) X(3, 22) X(4, 23) X(5, 24) X(6, 25) X(7, 26) X(8, 27) X(9, 28) X(10, 29)
 #define THREAD_POINTER thread.uw.tp_value
+#define IS_X86 false
 #endif
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -208,7 +211,8 @@ static __always_inline uint64_t stack_size(uint64_t sp, uint64_t limit)
 }
 
 /** Page by page, since one that is not in memory would fail a larger read. It is left as zeros. */
-static __always_inline bool send_sample(const struct heap_sample *head, const unsigned nr_pages)
+static __always_inline bool send_sample(const struct heap_sample *head, const unsigned nr_pages,
+					const struct python_part *python)
 {
 	struct heap_sample *sample =
 		bpf_ringbuf_reserve(&ring, sizeof(*sample) + (uint64_t)nr_pages * PAGE, 0);
@@ -224,8 +228,35 @@ static __always_inline bool send_sample(const struct heap_sample *head, const un
 		bpf_probe_read_user(sample->bytes + at, PAGE, (const void *)(head->sp + at));
 	if (at < head->stack_size)
 		sample->stack_size = sample->record.nr_bytes = at;
+	if (python)
+		add_python(sample, (uint64_t)nr_pages * PAGE, python);
 	bpf_ringbuf_submit(sample, BPF_RB_NO_WAKEUP);
 	return true;
+}
+
+/** The ring gives room only of sizes that are known beforehand. @python may be NULL. */
+static __always_inline bool send_fitted(const struct heap_sample *head,
+					const struct python_part *python)
+{
+	if (!python && head->stack_size <= 2 * PAGE)
+		return send_sample(head, 3, 0);
+	bool is_small = head->stack_size + (python ? PYTHON_PART_SIZE : 0) <= BLIND_PAGES * PAGE &&
+			(!python || python_copy_is_done(&python->walk));
+	return is_small ? send_sample(head, BLIND_PAGES + 1, python)
+			: send_sample(head, MOST_PAGES + 1, python);
+}
+
+static __always_inline bool send_with_python(const struct heap_sample *head)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	struct python_part *part = python_part();
+	if (!part || part->is_busy)
+		return send_fitted(head, 0);
+	part->is_busy = true;
+	bool has_frames = begin_python(task->THREAD_POINTER, IS_X86) && fill_python_part();
+	bool is_sent = send_fitted(head, has_frames ? part : 0);
+	part->is_busy = false;
+	return is_sent;
 }
 
 // Not static, so that it is verified once and not for each way of getting here.
@@ -252,7 +283,7 @@ static __always_inline void sample(const uint64_t *registers, struct heap_contro
 		size,
 		odds.reach,
 		odds.halvings,
-		false,
+		true,
 		stack_size(registers[SP], common->stack_limit),
 		registers[PC],
 		registers[SP],
@@ -260,11 +291,7 @@ static __always_inline void sample(const uint64_t *registers, struct heap_contro
 #define X(place, word) head.preserved[place] = registers[word];
 	PRESERVED(X)
 	head.record.nr_bytes = head.stack_size;
-	bool is_sent = remember(address) && (head.stack_size <= 2 * PAGE ? send_sample(&head, 3)
-					     : head.stack_size <= BLIND_PAGES * PAGE
-						     ? send_sample(&head, BLIND_PAGES + 1)
-						     : send_sample(&head, MOST_PAGES + 1));
-	if (!is_sent) {
+	if (!remember(address) || !send_with_python(&head)) {
 		forget(address);
 		__sync_fetch_and_add(&common->nr_lost_samples, 1);
 	}

@@ -138,6 +138,12 @@ def hoard():
         allocate()
 
 
+def churn():
+    open("running", "w").close()
+    while True:
+        squeeze()
+
+
 def sleep_first():
     time.sleep(600)
 

@@ -1,0 +1,86 @@
+// The probes' copy of a thread's Python frames, which is made a part at a time.
+#pragma once
+
+#define PYTHON_READ(walk, to, size, address) !bpf_probe_read_user(to, size, (const void *)(address))
+#include "capture/runtimes/python/copy.h"
+
+#define PYTHON_PART_SIZE (28 * 1024) // with the walk, within the kernel's limit on a map's value
+#define PYTHON_STEPS_AT_ONCE 128
+#define PYTHON_MOST_PARTS 48
+
+struct python_part {
+	bool is_busy; // a probe may be preempted by another
+	uint32_t size;
+	struct python_walk walk;
+	uint8_t bytes[PYTHON_PART_SIZE];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct python_part);
+} python_parts SEC(".maps");
+
+static __always_inline struct python_part *python_part(void)
+{
+	uint32_t key = 0;
+	return bpf_map_lookup_elem(&python_parts, &key);
+}
+
+// Not static, so that each is verified once. Each returns 0 if it has nothing to do.
+int begin_python(uint64_t thread_pointer, int is_x86);
+int step_python(void);
+int fill_python_part(void);
+
+__noinline int begin_python(uint64_t thread_pointer, int is_x86)
+{
+	struct python_part *part = python_part();
+	if (!part)
+		return 0;
+	python_copy_begin(&part->walk, thread_pointer, is_x86);
+	return !python_copy_is_done(&part->walk);
+}
+
+__noinline int step_python(void)
+{
+	struct python_part *part = python_part();
+	if (!part || python_copy_is_done(&part->walk))
+		return 0;
+	uint64_t filled = part->size;
+	barrier_var(filled);
+	if (filled > PYTHON_PART_SIZE - PYTHON_STEP_SIZE)
+		return 0;
+	part->size = filled + python_copy_step(&part->walk, part->bytes + filled);
+	return 1;
+}
+
+__noinline int fill_python_part(void)
+{
+	struct python_part *part = python_part();
+	if (!part)
+		return 0;
+	part->size = 0;
+#pragma nounroll
+	for (int i = 0; i < PYTHON_STEPS_AT_ONCE && step_python(); i++)
+		;
+	return part->size > 0;
+}
+
+/** Adds the filled @part and those that follow it to @sample, whose bytes have @room. */
+static __always_inline void add_python(struct heap_sample *sample, const uint64_t room,
+				       const struct python_part *part)
+{
+#pragma nounroll
+	for (int i = 0; i < PYTHON_MOST_PARTS; i++) {
+		uint64_t at = sample->record.nr_bytes, size = part->size;
+		barrier_var(at);
+		barrier_var(size);
+		if (at > room - PYTHON_PART_SIZE || size > PYTHON_PART_SIZE)
+			return;
+		bpf_probe_read_kernel(sample->bytes + at, size, part->bytes);
+		sample->record.nr_bytes = at + size;
+		if (!fill_python_part())
+			return;
+	}
+}
