@@ -9,7 +9,7 @@ struct usage {
 
 bool op_narrowing_prepare(struct op_narrowing *narrowing, struct profile *profile, GError **error)
 {
-	static const struct analysis_options whole_profile;
+	static const struct analysis_options whole_profile = { .show_interpreter = true };
 	if (!narrowing->filter.exclude_dependent &&
 	    op_spec_selects_only_by(narrowing->filter.spec, NR_TAGS))
 		return true;

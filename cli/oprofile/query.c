@@ -16,7 +16,7 @@
 #define SYSTEM_SESSION_DIR "/var/lib/oprofile"
 #define MOST_LISTED 12
 
-static const struct analysis_options whole_profile;
+static const struct analysis_options whole_profile = { .show_interpreter = true };
 
 GPtrArray *query_sessions(const struct op_spec *spec, GError **error)
 {

@@ -1,0 +1,73 @@
+// Usage: node --expose-gc scenes.js SCENE...
+const v8 = require("v8");
+const vm = require("vm");
+const { Worker, isMainThread } = require("worker_threads");
+
+function repeat(milliseconds, job) {
+  const start = process.cpuUsage();
+  while (process.cpuUsage(start).user < milliseconds * 1000) job();
+}
+
+function loadWork(...flags) {
+  flags.forEach(v8.setFlagsFromString);
+  delete require.cache[require.resolve("./work.js")];
+  const { outer } = require("./work.js");
+  return function job() {
+    for (let i = 0; i < 20; i++) outer(300);
+  };
+}
+
+// (func (export "spin") (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1))))))
+const SPIN = "0061736d0100000001050160017f0003020100070801047370696e00000a10010e000340200041016b22000d000b0b";
+
+function generate(name) {
+  const text = `(function ${name}(n) { let s = 0; while (n--) s = (s * 31 + n) % 1003; return s; })`;
+  return vm.runInThisContext(text);
+}
+
+const scenes = {
+  ignition: () => repeat(120, loadWork("--no-sparkplug", "--no-maglev", "--no-turbofan")),
+  sparkplug: () => repeat(120, loadWork("--sparkplug", "--no-maglev", "--no-turbofan")),
+  maglev: () => repeat(120, loadWork("--sparkplug", "--maglev", "--no-turbofan")),
+  turbofan: () => repeat(160, loadWork("--sparkplug", "--no-maglev", "--turbofan")),
+  regexp: () => repeat(80, () => /(a|b)*c/.test("ab".repeat(200))),
+  wasm() {
+    const { spin } = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(SPIN, "hex"))).exports;
+    repeat(80, () => spin(1000000));
+  },
+  callback() {
+    const job = loadWork();
+    repeat(80, () => JSON.parse("1", function revive() { job(); }));
+  },
+  namesakes() {
+    const first = { run(n) { while (n--) Math.sin(n); } };
+    const second = { run(n) { while (n--) Math.cos(n); } };
+    repeat(80, () => first.run(100000) ?? second.run(100000));
+  },
+  worker: () => new Promise((done) => new Worker(__filename).on("exit", done)),
+  // Each function is freed at once, and the next gets its addresses.
+  successors() {
+    const callers = [function even(f) { f(150000); }, function odd(f) { f(150000); }];
+    for (let i = 0; i < 120; i++) {
+      callers[i % 2](generate(`${callers[i % 2].name}_${1000 + i}`));
+      gc();
+    }
+  },
+  serve() {
+    const job = loadWork();
+    require("fs").writeFileSync("ready", "");
+    for (const pause = new Int32Array(new SharedArrayBuffer(4)); ; ) {
+      repeat(10, job);
+      (function rest() { Atomics.wait(pause, 0, 0, 10); })();
+    }
+  },
+};
+
+async function main() {
+  for (const name of process.argv.slice(2)) await scenes[name]();
+  // The heap must outlast the last samples.
+  setTimeout(() => {}, 500);
+}
+
+if (isMainThread) main();
+else (function inWorker() { repeat(200, loadWork()); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500); })();
