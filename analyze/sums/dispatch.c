@@ -78,6 +78,7 @@ static const char *const patterns[] = {
 	"Builtins_JSToWasmWrapper*",
 	"Builtins_GenericJSToWasmWrapper",
 	"v8::Function::Call(*",
+	"v8::Object::CallAsFunction(*",
 	"v8::internal::Execution::*Call*",
 	"v8::internal::Execution::New(*",
 	"v8::internal::(anonymous namespace)::Invoke(*",

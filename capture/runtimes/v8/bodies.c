@@ -64,10 +64,10 @@ static bool is_current(const struct v8_reader *reader, struct v8_body *body)
 	v8_heap_follow(reader, body->heap);
 	if (body->era != body->heap->era)
 		return false;
-	if (!body->code || reader->host->sample.time <= body->checked_at)
+	if (reader->host->sample.time <= body->checked_at)
 		return true;
-	// A thread that ends frees its heap with no collection, and the next gets its code's
-	// addresses.
+	// It can be replaced with no further collection: if it was dead already when it was read,
+	// or if its thread has ended and the next has got its addresses.
 	if (v8_body_is_in_place(reader, body) || process_memory_is_gone(reader->host->memory)) {
 		body->checked_at = process_memory_since(reader->host->memory);
 		return true;

@@ -146,7 +146,12 @@ uint64_t v8_code_at(const struct v8_reader *reader, uint64_t address)
 bool v8_body_is_in_place(const struct v8_reader *reader, const struct v8_body *body)
 {
 	uint64_t header = body->start - reader->layout->is.instructions_header + 1;
-	return v8_field(reader, header, INSTRUCTIONS_CODE) == body->code;
+	if (body->code && (v8_field(reader, header, INSTRUCTIONS_CODE) != body->code ||
+			   code_size(reader, body->code) != body->size))
+		return false;
+	if (body->bytecode && v8_bytecode_of(reader, body->shared) != body->bytecode)
+		return false;
+	return !body->function.script || v8_function_is_at(reader, &body->function, body->shared);
 }
 
 uint64_t v8_code_bytecode(const struct v8_reader *reader, uint64_t code)

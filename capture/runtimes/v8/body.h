@@ -48,7 +48,7 @@ uint64_t v8_code_bytecode(const struct v8_reader *reader, uint64_t code);
 /** Baseline code does not know its function, and needs @shared as bytecode does. */
 struct v8_body *v8_body_read_code(struct v8_library *library, uint64_t code, uint64_t shared);
 
-/** Whether the machine code still says that it is what @body was read from. */
+/** Whether the heap still has what @body was read from, by a few of its words. */
 bool v8_body_is_in_place(const struct v8_reader *reader, const struct v8_body *body);
 
 /** The place, with its inlined calls, at @offset. That may lie outside, if it is not known. */

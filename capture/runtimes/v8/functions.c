@@ -142,7 +142,7 @@ static const struct v8_script *find_script(const struct v8_reader *reader,
 
 	script = g_new(struct v8_script, 1);
 	*script = (struct v8_script){ file_of(name),
-				      .known_since = provider_now(reader->host->provider),
+				      .known_since = provider_now(reader->host->provider), .id = id,
 				      .first_line = v8_integer(first_line) };
 	script->is_module =
 		script->file && (*script->file == '/' || g_str_has_prefix(script->file, "node:"));
@@ -240,4 +240,10 @@ bool v8_function_read(const struct v8_reader *reader, struct v8_scripts *scripts
 							       .line = line,
 							       .md5 = script->md5 });
 	return name;
+}
+
+bool v8_function_is_at(const struct v8_reader *reader, const struct v8_function *function,
+		       uint64_t shared)
+{
+	return v8_field(reader, v8_script_of(reader, shared), SCRIPT_ID) == function->script->id;
 }

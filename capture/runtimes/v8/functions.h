@@ -10,6 +10,7 @@ struct v8_script {
 	uint64_t known_since; // a time at which it existed
 
 	// Private.
+	uint64_t id;
 	int32_t first_line;
 	GArray *line_ends; // of uint32_t; NULL if the text could not be read
 };
@@ -40,6 +41,10 @@ uint64_t v8_bytecode_of(const struct v8_reader *reader, uint64_t shared);
 /** Fails unless @shared is a compiled function in @heap. The script lasts as long as @scripts. */
 bool v8_function_read(const struct v8_reader *reader, struct v8_scripts *scripts,
 		      const struct v8_heap *heap, uint64_t shared, struct v8_function *function);
+
+/** Whether @shared is still in the script of @function. */
+bool v8_function_is_at(const struct v8_reader *reader, const struct v8_function *function,
+		       uint64_t shared);
 
 /** The line of a position in @function, which is -1 if it is not known; else 0. */
 uint32_t v8_function_line(const struct v8_function *function, int64_t position);

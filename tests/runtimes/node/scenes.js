@@ -1,4 +1,4 @@
-// Usage: node --expose-gc scenes.js SCENE...
+// Usage: node --expose-gc --no-compilation-cache scenes.js SCENE...
 const v8 = require("v8");
 const vm = require("vm");
 const { Worker, isMainThread } = require("worker_threads");
@@ -48,8 +48,9 @@ const scenes = {
   // Each function is freed at once, and the next gets its addresses.
   successors() {
     const callers = [function even(f) { f(150000); }, function odd(f) { f(150000); }];
-    for (let i = 0; i < 120; i++) {
-      callers[i % 2](generate(`${callers[i % 2].name}_${1000 + i}`));
+    const runOne = (caller, i) => caller(generate(`${caller.name}_${1000 + i}`));
+    for (let i = 0, seed = 1; i < 100; i++, seed = (seed * 75 + 74) % 65537) {
+      runOne(callers[seed % 2], i);
       gc();
     }
   },
