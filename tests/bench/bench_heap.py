@@ -1,4 +1,4 @@
-"""--heap: how much it slows programs that allocate a lot, beside heaptrack, and what uprobes cost."""
+"""The slowdown of --heap beside heaptrack's, and what its uprobes cost."""
 import subprocess
 from pathlib import Path
 

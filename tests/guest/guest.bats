@@ -325,3 +325,15 @@ check_waits() {
 	between "$(opar info --json cpu1.opar |
 		jq '.events[0].quality.audit.cpu_time.counted / .duration')" 0.6 1.05
 }
+
+@test "the heap is sampled through the static recorder's library, and through uprobes" {
+	local name stacks
+	for name in heap heap_probes; do
+		[[ $name == heap || -z ${GUEST_KERNEL:-} ]] || continue # probes need Linux 5.15
+		ran $name
+		stacks=$(opar export --format folded --event heap-live $name.opar)
+		grep -E ';_start;.*;main;family;by_realloc 3000000$' <<<"$stacks"
+		contains "$stacks" ';free_there;by_malloc 1000000'
+		lacks "$stacks" for_another
+	done
+}

@@ -115,10 +115,10 @@ library() {
 	need_patience
 	[[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
 	need_conda glibc-2.17 --no-deps sysroot_linux-64=2.17
-	local root=$BUILD/glibc-2.17/x86_64-conda-linux-gnu/sysroot
-	compile gcc prog --sysroot="$root" -B"$root/usr/lib64" -L"$root/usr/lib64" -L"$root/lib64" \
+	local old=$BUILD/glibc-2.17/x86_64-conda-linux-gnu/sysroot
+	compile gcc prog --sysroot="$old" -B"$old/usr/lib64" -L"$old/usr/lib64" -L"$old/lib64" \
 		-idirafter /usr/include -idirafter /usr/include/x86_64-linux-gnu \
-		-Wl,--dynamic-linker="$root/lib64/ld-linux-x86-64.so.2",-rpath,"$root/lib64"
+		-Wl,--dynamic-linker="$old/lib64/ld-linux-x86-64.so.2" -Wl,-rpath,"$old/lib64"
 	heap -- ./prog system true exec ./prog family
 	has_family
 	contains "$("$OPAR" info a.opar)" libc-2.17.so

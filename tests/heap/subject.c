@@ -27,7 +27,7 @@ static volatile size_t too_much = SIZE_MAX / 2 + 1;
 
 // A block of a megabyte is all but sure to be sampled with --heap=4K, and then weighs its size.
 #define MAKER(name, ...)                                                                           \
-	FRAME void *name(void *old)                                                                \
+	FRAME void *(name)(void *old)                                                              \
 	{                                                                                          \
 		void *block = __VA_ARGS__;                                                         \
 		CHECK(block);                                                                      \
@@ -191,11 +191,13 @@ int main(int argc, char **argv)
 		ACT("sleep") usleep(1000 * atoi(*++act));
 		ACT("await") await(*++act);
 		ACT("touch") close(creat(*++act, 0644));
-		ACT("system") CHECK(!system(*++act));
+		ACT("system")
+		CHECK(!system(
+			*++act)); // NOLINT(cert-env33-c): the C library's own way is under test
 		ACT("exec") return execv(act[1], act + 1);
 		ACT("exit") _exit(0);
 		// The child does the acts up to "exit". The parent goes on after that.
-		ACT("fork") if (fork()) while (strcmp(*++act, "exit"));
+		ACT("fork") if (fork()) while (strcmp(*++act, "exit") != 0);
 		ACT("wait") wait(NULL);
 	}
 }

@@ -28,6 +28,17 @@ bare() {
 	contains "$output" "opar-record --help"
 }
 
+@test "the static recorder carries the library for --heap, and needs no /tmp for it" {
+	need_root
+	need_command musl-gcc
+	musl-gcc -O1 -pthread -o heap "$ROOT/tests/heap/subject.c"
+	local loader
+	loader=$(readelf -l heap | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+	install -D "$loader" ".$loader"
+	bare /opar-record -o a.opar --heap=4K -- /heap late
+	contains "$(opar export --format folded --event heap-live a.opar)" ';main;late 15000000'
+}
+
 @test "in an empty root, one records and the other gives what the ordinary program does" {
 	need_root
 	bare /opar-record -o a.opar -- /prog spin 100 2>errors

@@ -86,10 +86,11 @@ bool heap_sampler_attach(struct heap_sampler *heap, const GArray *processes, str
 	set_control(heap, heap->probes.control);
 	plan_remark(plan, "heap-live has only what was allocated after recording began, and the "
 			  "probes on the allocator took CPU time of their own");
-	feedback_note(heap->feedback,
-		      "--heap has put uprobes on the allocator: until recording ends, each "
-		      "allocation and its free cost the target about 3 microseconds more, which is "
-		      "30%% of a CPU at 100,000 a second");
+	feedback_note(
+		heap->feedback,
+		"--heap has put uprobes on the allocator: until recording ends, each allocation "
+		"and its free cost the target 3 to 10 microseconds more, so 100,000 a second "
+		"can take a whole CPU");
 	return true;
 }
 
