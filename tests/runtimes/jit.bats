@@ -74,7 +74,7 @@ share() {
 	share ';_start;.*;[^;]*innerLoop ' 25
 }
 
-@test "a JVM's methods are named by the map that it writes at exit" {
+@test "a JVM's perf map does not disturb the names that are read from its memory" {
 	need_command javac
 	javac -J-XX:TieredStopAtLevel=1 -d . "$PROGRAMS/Busy.java"
 	record java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer Busy

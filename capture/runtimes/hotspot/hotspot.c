@@ -101,17 +101,17 @@ static void give_up(struct jvm *jvm)
 	jvm->is_given_up = true;
 	g_autofree char *release = process_memory_string(
 		jvm->memory, hotspot_get(jvm->memory, 0, jvm->layout.release), MAX_RELEASE);
-	if (process_memory_is_gone(jvm->memory))
-		runtime_note(jvm->host, NO_FRAMES "a JVM had exited before it could be read");
-	else if (!process_memory_is_open(jvm->memory))
+	if (release)
+		runtime_note(
+			jvm->host, NO_FRAMES "HotSpot %s is not one that opar knows (%d to %d)",
+			g_strcanon(release, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".+-", '?'),
+			HOTSPOT_OLDEST, HOTSPOT_NEWEST);
+	else if (process_memory_is_open(jvm->memory))
+		runtime_note(jvm->host, NO_FRAMES "a JVM, or a fork of one, had exited or called "
+						  "exec before it could be read");
+	else
 		runtime_note(jvm->host, NO_FRAMES "a JVM had exited, or reading its memory takes "
 						  "the right to trace it (CAP_SYS_PTRACE)");
-	else
-		runtime_note(jvm->host,
-			     NO_FRAMES "HotSpot %s is not one that opar knows (%d to %d)",
-			     release ? g_strcanon(release, G_CSET_a_2_z G_CSET_DIGITS ".+-", '?')
-				     : "of this build",
-			     HOTSPOT_OLDEST, HOTSPOT_NEWEST);
 }
 
 static void revise(void *state, struct trace *trace)

@@ -23,7 +23,7 @@ struct site {
 };
 
 uint64_t java_method_key(const char *name, const char *signature);
-void java_method_free(void *method);
+void java_method_free(void *data);
 
 /**
  * Returns the method that is at @address or, if none is, the last that was; or NULL. It lasts until

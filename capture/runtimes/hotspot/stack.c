@@ -8,6 +8,7 @@
 #define WORD sizeof(uint64_t)
 #define CALL_STUB_METHOD (3 * WORD) // below its frame pointer
 #define FIRST_WITH_CONTINUATIONS 19
+#define MAX_SPILL 512
 #define MAX_TO_CARRIER (4 * KIB)
 
 struct java_walk {
@@ -143,24 +144,40 @@ static bool take_best(const struct java_walk *java, const struct java_frame *fra
 	return false;
 }
 
-/** The carrier's frames lie just above, from its call of Continuation.enterSpecial() on. */
-static bool find_carrier(const struct java_walk *java, const struct java_frame *barrier,
-			 struct java_frame *caller)
+/** Looks through @size bytes of the stack, from @start, for the return from a call of @key. */
+static bool find_call(const struct java_walk *java, const struct java_frame *frame, uint64_t key,
+		      uint64_t start, uint64_t size, struct java_frame *caller)
 {
-	uint64_t wanted = java_method_key("enterSpecial", "(Ljdk/internal/vm/Continuation;ZZ)V"),
-		 pc;
-	for (uint64_t at = barrier->sp + WORD;
-	     at < barrier->sp + MAX_TO_CARRIER && machine_read(java->walk->state, at, &pc);
+	uint64_t pc;
+	for (uint64_t at = start; at - start < size && machine_read(java->walk->state, at, &pc);
 	     at += WORD) {
 		struct moves moves;
 		moves.len = 0;
 		if (blobs_cover(java->jvm, pc))
 			moves_add(&moves, pc, at + WORD, stack_word(java->walk, at - WORD));
-		if (moves.len && frame_after(java, barrier, moves.list).site.call_key == wanted &&
-		    take_best(java, barrier, &moves, false, caller))
+		if (moves.len && frame_after(java, frame, moves.list).site.call_key == key &&
+		    take_best(java, frame, &moves, false, caller))
 			return true;
 	}
 	return false;
+}
+
+/** The carrier's frames lie just above, from its call of Continuation.enterSpecial() on. */
+static bool find_carrier(const struct java_walk *java, const struct java_frame *barrier,
+			 struct java_frame *caller)
+{
+	uint64_t key = java_method_key("enterSpecial", "(Ljdk/internal/vm/Continuation;ZZ)V");
+	return find_call(java, barrier, key, barrier->sp + WORD, MAX_TO_CARRIER, caller);
+}
+
+/** A method's slow paths may save registers below its frame. */
+static bool find_past_spill(const struct java_walk *java, const struct java_frame *frame,
+			    struct java_frame *caller)
+{
+	return frame->kind == JAVA_COMPILED && frame->key &&
+	       sighting_judge(java->jvm, &frame->sighting) == PRESENCE_PROVEN &&
+	       find_call(java, frame, frame->key, frame->sp + frame->blob->frame_size, MAX_SPILL,
+			 caller);
 }
 
 static enum step step(const struct java_walk *java, const struct java_frame *frame,
@@ -185,7 +202,8 @@ static enum step step(const struct java_walk *java, const struct java_frame *fra
 	if (!is_sure && frame->kind != JAVA_IN_TRANSIT) {
 		moves.len = 0;
 		compiled_plan_further(java->jvm, walk, frame, &moves);
-		if (take_best(java, frame, &moves, false, caller))
+		if (take_best(java, frame, &moves, false, caller) ||
+		    find_past_spill(java, frame, caller))
 			return STEP_TAKEN;
 	}
 	return is_cut ? STEP_PAST_COPY : STEP_FAILED;
