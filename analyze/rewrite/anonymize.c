@@ -1,6 +1,7 @@
 #include "analyze/rewrite/anonymize.h"
 
 #include "archive/model/profile_copy.h"
+#include "archive/model/waiting.h"
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -15,7 +16,7 @@ struct anonymizer {
 	GRegex *folders;
 	GHashTable *replacements; // "KIND:ORIGINAL" to a string id
 	GHashTable *uses;	  // how often each new name has been given out
-	bool *describes_series;	  // by label
+	bool *stays_readable;	  // by label
 	char *salt;
 };
 
@@ -103,12 +104,31 @@ static void edit_process(struct anonymizer *anonymizer, struct process *process)
 	process->arguments = 0;
 }
 
+/** Those that describe a series, and the recorder's own on waits, which hold names of code. */
+static bool *find_readable_labels(const struct profile *profile)
+{
+	static const char *const of_waits[] = { LABEL_WOKE, LABEL_LOCK, LABEL_ENDED_BY, NULL };
+	bool *readable = g_new0(bool, profile_len(profile, TABLE_LABEL));
+	profile_for_each(profile, TABLE_LABEL, id)
+		readable[id] = g_strv_contains(
+			of_waits, profile_string(profile, profile_label(profile, id)->key));
+	profile_for_each(profile, TABLE_SOURCE, id)
+		for (uint32_t label = profile_source(profile, id)->labels; label;
+		     label = profile_label(profile, label)->rest)
+			readable[label] = false;
+	profile_for_each(profile, TABLE_SERIES, id)
+		for (uint32_t label = profile_series(profile, id)->attributes; label;
+		     label = profile_label(profile, label)->rest)
+			readable[label] = true;
+	return readable;
+}
+
 static bool edit_row(struct profile *from, enum table_id table, uint32_t id, void *row, void *user)
 {
 	struct anonymizer *anonymizer = user;
 	switch (table) {
 	case TABLE_LABEL:
-		if (anonymizer->describes_series[id])
+		if (anonymizer->stays_readable[id])
 			replace_text(anonymizer, &((struct label *)row)->value);
 		else
 			replace(anonymizer, &((struct label *)row)->value, "value", by_number);
@@ -164,15 +184,11 @@ struct profile *profile_anonymize(struct profile *profile)
 		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) uses = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	g_autofree char *salt = g_uuid_string_random();
-	g_autofree bool *describes_series = g_new0(bool, profile_len(profile, TABLE_LABEL));
-	profile_for_each(profile, TABLE_SERIES, id)
-		for (uint32_t label = profile_series(profile, id)->attributes; label;
-		     label = profile_label(profile, label)->rest)
-			describes_series[label] = true;
+	g_autofree bool *stays_readable = find_readable_labels(profile);
 
 	struct profile *anonymous = profile_new();
-	profile_copy(anonymous, profile, edit_row,
-		     &(struct anonymizer){ profile, folders, replacements, uses, describes_series,
-					   salt });
+	profile_copy(
+		anonymous, profile, edit_row,
+		&(struct anonymizer){ profile, folders, replacements, uses, stays_readable, salt });
 	return anonymous;
 }

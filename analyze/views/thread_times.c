@@ -6,10 +6,12 @@
 #include "analyze/sums/wait_callers.h"
 #include "analyze/sums/wall.h"
 #include "archive/model/waiting.h"
+#include "base/quantity.h"
 
 // An idle thread runs for less than this part of its time, and waits for work in nearly all of it.
 #define BUSY_SHARE 0.01
 #define IDLE_SHARE 0.9
+#define BUSY_WAKE_RATE 25 // a second; more than the timeouts of a pool
 
 #define BY_LAST_FRAME NR_TIME_KINDS
 
@@ -20,7 +22,7 @@ enum purpose {
 
 struct entry {
 	struct thread_time time;
-	int64_t for_work;
+	int64_t for_work, nr_waits;
 	uint32_t id;
 };
 
@@ -142,7 +144,10 @@ static bool is_idle(const struct entry *entry)
 	if ((double)time->times[TIME_RUNNING] >= BUSY_SHARE * wall || blocked < wall / 2 ||
 	    (double)time->on_locks > (1 - IDLE_SHARE) * blocked)
 		return false;
-	return !active_time(time) || (double)entry->for_work >= IDLE_SHARE * blocked;
+	bool wakes_often = entry->nr_waits > 2 &&
+			   (double)entry->nr_waits > BUSY_WAKE_RATE * wall / NS_PER_SECOND;
+	return !active_time(time) ||
+	       (!wakes_often && (double)entry->for_work >= IDLE_SHARE * blocked);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -179,6 +184,8 @@ static GArray *gather(const struct analysis *analysis, const struct tally *tally
 				continue;
 			enum time_kind kind = kind_of(analysis, kinds[event], key->stack);
 			add_to(&entry->time.times[kind], weight);
+			if (kind == TIME_BLOCKED)
+				add_to(&entry->nr_waits, tally_costs(tally, row)[event].samples);
 			if (kind == TIME_BLOCKED && purposes[key->stack])
 				add_to(purposes[key->stack] & FOR_LOCK ? &entry->time.on_locks
 								       : &entry->for_work,

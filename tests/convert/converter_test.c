@@ -547,6 +547,33 @@ static void test_waits(struct bench *bench, const void *unused)
 	finish(bench, "10+10*1 init /init+10|80 init /init+40|50+10*1 init /init+10|");
 }
 
+// One place has many waits of 20 us and one a few of 500 us, and a fifth of them is sampled.
+static void test_bursts_of_sampled_waits(struct bench *bench, const void *unused)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	int64_t truth[2] = { 0 }, told[2] = { 0 };
+	for (uint64_t i = 0, time = 10; i < 5000; i++) {
+		bool is_slow = g_rand_int_range(random, 0, 20) == 0;
+		uint64_t length = is_slow ? 500 : 20;
+		send_switch_out(bench, time, i % 500 < 100 ? 0x1010 + is_slow : 0, 0);
+		time += length + (i % 500 >= 100); // the switch comes a moment after its sample
+		send_record(bench, PERF_RECORD_SWITCH, 0, 1, time);
+		truth[is_slow] += (int64_t)length * US;
+		time += 5;
+	}
+	converter_finish(bench->converter, 0);
+	const struct profile *profile = bench->profile;
+	struct sample_reader reader;
+	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
+		uint32_t frame = profile_stack(profile, reader.sample.stack)->frame;
+		g_assert_cmpuint(profile_frame(profile, frame)->offset & ~1U, ==, 0x10);
+		told[profile_frame(profile, frame)->offset & 1] += reader.sample.values[0];
+	}
+	g_assert_cmpint(ABS(told[0] - truth[0]), <, US);
+	g_assert_cmpint(ABS(told[1] - truth[1]), <, US);
+	g_assert_cmpuint(profile->samples.len, <, 1010);
+}
+
 static void test_wait_across_a_loss(struct bench *bench, const void *unused)
 {
 	send_switch_out(bench, 10, 0x1010, 0);
@@ -748,6 +775,7 @@ int main(int argc, char **argv)
 	ADD(wait_across_a_loss);
 	ADD(junk_for_a_script_name);
 	ADD(waits);
+	ADD(bursts_of_sampled_waits);
 	ADD(endless_wait);
 	ADD(gaps);
 	ADD(perf_map);

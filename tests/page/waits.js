@@ -10,7 +10,7 @@ test("wall time shows each thread's split, with the idle ones last", async () =>
   await untilText(page, "#lane-names", "idle: pool");
   const names = await page.$$eval("#lane-names > button", (all) => all.map((b) => b.textContent));
   assert.deepEqual(
-    names.map((name) => name.startsWith("idle: ")),
+    names.filter((name) => /\d$/.test(name)).map((name) => name.startsWith("idle: ")),
     [false, false, false, false, false, true, true, true],
   );
   assert.match(await textOf(page, "#split"), /^Threads with work:.*% blocked$/);

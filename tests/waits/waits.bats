@@ -109,6 +109,8 @@ one_cpu() {
 	grep '^Cause: *flush_to_disk .* kept serve waiting .* on ledger_lock' findings
 	lacks "$(sed '/^$/q' findings)" await_job
 	contains "$(bash -c "$(sed -n 's/^Next: *//p' findings)")" 'Ended by'
+	opar slim --anonymize -o anonymous.opar a.opar
+	opar report --waits anonymous.opar | grep -E 'serve at .* ledger_lock +flush_to_disk at'
 }
 
 @test "a lock without a variable has a number, and no address" {

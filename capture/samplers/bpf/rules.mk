@@ -11,7 +11,7 @@ LIBRARIES += libbpf
 GENERATED_HEADERS += $(BUILD)/generated/copier.inc
 else
 UNNEEDED_PACKAGES += clang libbpf-dev
-$(BUILD)/capture/samplers/bpf/program.o: override CPPFLAGS += -DWITHOUT_BPF
+$(addprefix $(BUILD)/capture/samplers/bpf/,program.o scheduler.o): override CPPFLAGS += -DWITHOUT_BPF
 endif
 
 $(BUILD)/$(COPIER).o: $(COPIER).c $(wildcard capture/samplers/bpf/*.h) \
