@@ -84,6 +84,7 @@ library() {
 }
 
 @test "jemalloc and tcmalloc, preloaded or linked" {
+	need_patience
 	local name
 	for name in libjemalloc.so.2 libtcmalloc_minimal.so.4; do
 		library "$name" || skip "needs $name"
@@ -97,6 +98,7 @@ library() {
 }
 
 @test "a preloaded allocator stays in use" {
+	need_patience
 	library libjemalloc.so.2 || skip "needs jemalloc"
 	[[ -z ${SANITIZE-} ]] || skip "the sanitizer has its own malloc"
 	LD_PRELOAD=$(library libjemalloc.so.2) heap -- sh -c 'MALLOC_CONF=stats_print:true exec ./prog family 2>stats'
@@ -148,6 +150,7 @@ library() {
 }
 
 @test "a flood is thinned, loses nothing and keeps its weight" {
+	need_patience
 	record --heap -- ./prog flood late
 	run -0 "$OPAR" report a.opar
 	contains "$output" 'fewer were sampled'
@@ -293,6 +296,7 @@ time_of() {
 }
 
 @test "a program that is started as another user is not disturbed" {
+	need_patience
 	need_root
 	enter_open_folder
 	run -0 --separate-stderr heap -- "${AS_NOBODY[@]}" ./prog family

@@ -26,7 +26,13 @@ function accumulate(lane) {
  */
 export function gatherLanes(rows, event) {
   const lanes = profile.lanes.map((_, lane) => {
-    return { lane, weights: new Float64Array(profile.buckets.count), weight: 0, samples: 0, isLevel: profile.levels[event] };
+    return {
+      lane,
+      weights: new Float64Array(profile.buckets.count),
+      weight: 0,
+      samples: 0,
+      isLevel: profile.levels[event],
+    };
   });
   for (let i = 0; i < rows.lane.length; i++) {
     if (rows.event[i] !== event || rows.bucket[i] < 0) continue;
@@ -61,7 +67,8 @@ export function findPeak(lanes, [first, end]) {
  * @param {Lane | undefined} busiest
  */
 function mostColumns(busiest) {
-  if (!busiest || busiest.isLevel || busiest.weights.filter(Boolean).length > busiest.samples) return Infinity;
+  if (!busiest || busiest.isLevel || busiest.weights.filter(Boolean).length > busiest.samples)
+    return Infinity;
   return Math.max(FEWEST_COLUMNS, busiest.samples / SAMPLES_PER_COLUMN);
 }
 
@@ -94,7 +101,9 @@ export function drawLanes(context, lanes, { width, laneHeight, shown: [first, en
 
   const most = Math.max(1, Math.min(mostColumns(lanes[0]), width / NARROWEST_COLUMN));
   const step = Math.ceil((end - first) / most);
-  const columns = lanes.map((lane) => columnsOf(lane.weights.subarray(first, end), step, lane.isLevel));
+  const columns = lanes.map((lane) =>
+    columnsOf(lane.weights.subarray(first, end), step, lane.isLevel),
+  );
   const peak = columns.flat().reduce((highest, { top }) => Math.max(highest, top), 0);
   const heat = themed("--heat");
   lanes.forEach(({ lane }, i) => {
