@@ -55,7 +55,7 @@ check_scenes() {
 }
 
 check_successors() {
-	opar record -o a.opar -e cpu-clock:u --objects ids -- \
+	opar record -o a.opar -F 4000 -e cpu-clock:u --objects ids -- \
 		"$1" --expose-gc --no-compilation-cache scenes.js successors
 	between "$(stack_share a.opar ';(even|odd);.*(_1[0-9][0-9][0-9]|\[unnamed in javascript\])')" 3 100
 	between "$(stack_share a.opar ';even;(.*;)?odd_|;odd;(.*;)?even_')" 0 0

@@ -62,12 +62,14 @@ static bool is_current(const struct v8_reader *reader, struct v8_body *body)
 	if (!body)
 		return false;
 	v8_heap_follow(reader, body->heap);
-	if (body->era != body->heap->era)
+	// What was read for an older sample may have been dead already, with its addresses on
+	// offer.
+	bool is_sure = reader->host->sample.time >= body->heap->stable_since;
+	if (body->era != body->heap->era || (is_sure && !body->was_alive))
 		return false;
 	if (reader->host->sample.time <= body->checked_at)
 		return true;
-	// It can be replaced with no further collection: if it was dead already when it was read,
-	// or if its thread has ended and the next has got its addresses.
+	// A thread that ends frees its heap with no collection, and the next gets its addresses.
 	if (v8_body_is_in_place(reader, body) || process_memory_is_gone(reader->host->memory)) {
 		body->checked_at = process_memory_since(reader->host->memory);
 		return true;
@@ -83,13 +85,14 @@ static void admit(struct v8_bodies *bodies, struct v8_body *body, const struct v
 	// A collection that comes to light now may have run while the body was being read.
 	body->era = body->heap->era;
 	v8_heap_refresh(reader, body->heap);
+	body->was_alive = reader->host->sample.time >= body->heap->stable_since;
 	bool is_same = former && former->start == body->start && former->size == body->size &&
 		       former->function.id == body->function.id &&
 		       former->function.script == body->function.script;
 	body->since = is_same ? former->since : provider_now(reader->host->provider);
 	body->checked_at = reader->host->sample.now;
 	bodies->memory += body->memory;
-	if (body->function.script)
+	if (body->function.script && body->function.script->is_module)
 		v8_owners_add_script(bodies->owners, v8_script_of(reader, body->shared));
 }
 
@@ -102,18 +105,22 @@ static bool is_what_was_sampled(const struct v8_reader *reader, const struct v8_
 		return true;
 	if (process_memory_is_gone(reader->host->memory))
 		return !script || script->is_module;
+	if (!script)
+		return true;
+	bool closure_agrees = v8_shared_of(reader, slots->closure) == body->shared;
+	// Evaluated code comes and goes, and a successor that is made in the same way gets the same
+	// addresses. A dead function may still point to them, too.
+	if (!script->is_module)
+		return (!body->bytecode && body->since <= time) ||
+		       (closure_agrees && script->known_since <= time);
 	// It was there both before and after.
 	if (body->since <= time)
 		return true;
-	// A successor may well have its closure in the same place too, if it is made in the same
-	// way. So the script must be older than the sample, unless it is a module and no collection
-	// is known.
-	if (script && script->known_since > time &&
-	    (!script->is_module || body->heap->has_collected))
-		return false;
-	return !script || v8_shared_of(reader, slots->closure) == body->shared ||
-	       (body->code && body->bytecode && body->bytecode == slots->bytecode) ||
-	       (reader->layout->heap_collections && !body->heap->has_collected);
+	if (!body->heap->has_collected && reader->layout->heap_collections)
+		return true;
+	return (script->known_since <= time || !body->heap->has_collected) &&
+	       (closure_agrees ||
+		(body->code && body->bytecode && body->bytecode == slots->bytecode));
 }
 
 static uint64_t find_owner(struct v8_bodies *bodies, uint64_t bytecode, uint64_t closure,
@@ -126,7 +133,8 @@ static uint64_t find_owner(struct v8_bodies *bodies, uint64_t bytecode, uint64_t
 	uint64_t shared = v8_shared_of(reader, closure);
 	if (v8_bytecode_of(reader, shared) == bytecode)
 		return shared;
-	if (former && v8_bytecode_of(reader, former->shared) == bytecode)
+	if (former && former->function.script && former->function.script->is_module &&
+	    v8_bytecode_of(reader, former->shared) == bytecode)
 		return former->shared;
 	return v8_owners_find(bodies->owners, reader, bytecode);
 }

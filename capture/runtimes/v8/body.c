@@ -79,6 +79,17 @@ static bool read_function(struct v8_library *library, struct v8_body *body, uint
 					      shared, &body->function);
 }
 
+/** A dead function may point to the bytecode of a later one. */
+static bool fits_function(const struct v8_body *body)
+{
+	if (!body->rows->len)
+		return true;
+	int32_t last =
+		g_array_index(body->rows, struct v8_row, body->rows->len - 1).position.in_script;
+	return last < 0 ||
+	       ((uint32_t)last >= body->function.start && (uint32_t)last <= body->function.end);
+}
+
 static GArray *read_rows(const struct v8_reader *reader, uint64_t owner, uint32_t field,
 			 uint32_t size)
 {
@@ -94,7 +105,7 @@ struct v8_body *v8_body_read_bytecode(struct v8_library *library, uint64_t bytec
 	body->bytecode = bytecode;
 	body->rows = read_rows(reader, bytecode, reader->layout->version->bytecode_positions,
 			       body->size);
-	return body_finish(body, read_function(library, body, shared));
+	return body_finish(body, read_function(library, body, shared) && fits_function(body));
 }
 
 static uint32_t code_size(const struct v8_reader *reader, uint64_t code)
@@ -180,7 +191,7 @@ static bool read_baseline(struct v8_library *library, struct v8_body *body, uint
 	// It calls a builtin to make its frame.
 	struct cursor prologue = over(table);
 	body->prologue_size = cursor_varint32(&prologue);
-	return read_function(library, body, shared);
+	return read_function(library, body, shared) && fits_function(body);
 }
 
 static GArray *read_maglev_rows(const struct v8_reader *reader, const struct v8_body *body,

@@ -18,6 +18,7 @@ struct v8_body {
 
 	// The cache's.
 	uint32_t era;
+	bool was_alive;		    // in that era: it was read for a sample of it
 	uint64_t since, checked_at; // times at which it was here
 
 	// Private.

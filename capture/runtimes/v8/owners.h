@@ -1,5 +1,5 @@
 // Bytecode does not point to its function. When a frame's closure no longer does either, the
-// function is looked for among all those of the scripts that have lately run.
+// function is looked for among all those of the modules that have lately run.
 #pragma once
 
 #include "capture/runtimes/v8/functions.h"
