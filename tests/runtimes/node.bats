@@ -98,6 +98,6 @@ check_successors() {
 	opar record -o a.opar -e cpu-clock:u -- ./node scenes.js ignition
 	run -0 opar report a.opar
 	same "$(grep -c 'JavaScript frames are not named' <<<"$output")" 1
-	lacks "$output" inner
+	lacks "$output" "[javascript]"
 	contains "$output" Builtins_InterpreterEntryTrampoline
 }
