@@ -18,7 +18,8 @@ const char *analysis_short_name(const struct analysis *analysis, uint32_t routin
 		names_shorten(internal->short_names, analysis->nr_routines, internal->text_bytes);
 		// Their names have no packages or parameters: `<module>` is no template's argument.
 		for (uint32_t i = 0; i < analysis->nr_routines; i++) {
-			enum language language = language_of_object(analysis->profile, analysis->routines[i].object);
+			enum language language =
+				language_of_object(analysis->profile, analysis->routines[i].object);
 			if (language == LANGUAGE_PYTHON || language == LANGUAGE_JAVASCRIPT)
 				internal->short_names[i] = analysis->routines[i].full_name;
 		}

@@ -51,7 +51,9 @@ static const char *const package_folders[] = {
 	"/.nvm/",	   "/.sdkman/",	   "/.linuxbrew/",
 	"/.conda/",	   "/miniconda",   "/anaconda",
 	"/miniforge",	   "/micromamba/", "/bin/python",
-	"/libpython",	   "/libjvm.so", "/libnode.so", "/lib64/python3", "/.yarn/", "/.npm/", "/lib/jvm/", NULL,
+	"/libpython",	   "/libjvm.so",   "/libnode.so",
+	"/lib64/python3",  "/.yarn/",	   "/.npm/",
+	"/lib/jvm/",	   NULL,
 };
 
 static const char *const runtime_names[] = {
@@ -170,7 +172,8 @@ static bool has_foreign_source(const struct judge *judge, const struct routine *
 		 g_str_has_suffix(name, "@plt") || g_str_equal(name, "Interpreter")));
 }
 
-static bool is_own_in_language(const struct judge *judge, const struct routine *routine, enum language language)
+static bool is_own_in_language(const struct judge *judge, const struct routine *routine,
+			       enum language language)
 {
 	if (!routine->named || *routine->full_name == '[')
 		return false;
@@ -179,10 +182,12 @@ static bool is_own_in_language(const struct judge *judge, const struct routine *
 	return !is_foreign_path(judge, routine->file);
 }
 
-/** Returns how the paths begin of the libraries that came with the runtimes of a profile, and NULL. */
+/** Returns how the paths begin of the libraries that came with the runtimes of a profile, and NULL.
+ */
 static GPtrArray *find_runtime_libraries(const struct profile *profile)
 {
-	static const char *const marks[] = { "/bin/node", "/lib/libnode.so", "/bin/python", "/lib/libpython", "/lib/server/libjvm.so" };
+	static const char *const marks[] = { "/bin/node", "/lib/libnode.so", "/bin/python",
+					     "/lib/libpython", "/lib/server/libjvm.so" };
 	GPtrArray *homes = g_ptr_array_new_with_free_func(g_free);
 	profile_for_each(profile, TABLE_OBJECT, id) {
 		const char *path = profile_string(profile, profile_object(profile, id)->path);
@@ -190,9 +195,11 @@ static GPtrArray *find_runtime_libraries(const struct profile *profile)
 			const char *mark = strstr(path, marks[i]);
 			if (!mark || strchr(mark + strlen(marks[i]), '/'))
 				continue;
-			g_ptr_array_add(homes, g_strdup_printf("%.*s/lib/lib", (int)(mark - path), path));
+			g_ptr_array_add(homes,
+					g_strdup_printf("%.*s/lib/lib", (int)(mark - path), path));
 			if (strstr(marks[i], "jvm"))
-				g_ptr_array_add(homes, g_strdup_printf("%.*s/bin/java", (int)(mark - path), path));
+				g_ptr_array_add(homes, g_strdup_printf("%.*s/bin/java",
+								       (int)(mark - path), path));
 		}
 	}
 	g_ptr_array_add(homes, NULL);
@@ -203,7 +210,9 @@ static bool has_foreign_object(const struct judge *judge, const struct routine *
 {
 	uint32_t kind = profile_object(judge->analysis->profile, routine->object)->kind;
 	if (kind == OBJECT_FILE)
-		return is_foreign_path(judge, routine->object_path) || has_any_prefix(routine->object_path, (const char *const *)judge->runtime_libraries->pdata);
+		return is_foreign_path(judge, routine->object_path) ||
+		       has_any_prefix(routine->object_path,
+				      (const char *const *)judge->runtime_libraries->pdata);
 	// Folded stacks have no objects, and mark the kernel's functions.
 	return (kind && kind != OBJECT_JIT) || !routine->named ||
 	       g_str_has_suffix(routine->full_name, "_[k]");
@@ -262,10 +271,10 @@ bool *own_find_routines(const struct analysis *analysis)
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		const struct routine *routine = &analysis->routines[i];
 		enum language language = language_of_object(analysis->profile, routine->object);
-		own[i] = globs ? is_chosen(&judge, routine, globs)
-			: language ? is_own_in_language(&judge, routine, language)
-			       : !has_foreign_object(&judge, routine) &&
-					 !has_foreign_source(&judge, routine);
+		own[i] = globs	    ? is_chosen(&judge, routine, globs)
+			 : language ? is_own_in_language(&judge, routine, language)
+				    : !has_foreign_object(&judge, routine) &&
+					      !has_foreign_source(&judge, routine);
 	}
 	if (!globs)
 		drop_linked_libraries(analysis, own);

@@ -40,7 +40,8 @@ static void recognize_runtime(struct examination *examination, const char *path,
 		examination->reading = "its functions and lines are read from its memory";
 	} else if (python && python->layout) {
 		examination->runtime = "Python";
-		examination->reading = "its functions and lines are read by the bpf sampler, or with --sampler timer";
+		examination->reading = "its functions and lines are read by the bpf sampler, or "
+				       "with --sampler timer";
 	} else if (runtime_file_symbol(&file, "gHotSpotVMStructs")) {
 		examination->runtime = "JVM";
 		examination->reading = "its methods and lines are read from its memory";
@@ -124,7 +125,8 @@ static void judge_runtime(const struct examination *examination, bool has_jit_na
 {
 	const char *name = examination->runtime;
 	if (examination->reading) {
-		findings_add(examination->findings, "runtime", name, true, examination->reading, NULL);
+		findings_add(examination->findings, "runtime", name, true, examination->reading,
+			     NULL);
 	} else if (has_jit_names) {
 		findings_add(examination->findings, "runtime", name, true,
 			     "it names its generated code in a perf map or a jitdump", NULL);
@@ -141,7 +143,9 @@ static void judge_runtime(const struct examination *examination, bool has_jit_na
 						   ? "DOTNET_PerfMapEnabled=1 dotnet ..."
 						   : NULL);
 		findings_add(examination->findings, "runtime", name, false,
-			     "opar cannot read this runtime or version, and it has written no perf map or jitdump", remedy);
+			     "opar cannot read this runtime or version, and it has written no perf "
+			     "map or jitdump",
+			     remedy);
 	}
 }
 

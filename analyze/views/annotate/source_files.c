@@ -46,7 +46,7 @@ struct found_file {
 struct mention {
 	struct identity identity;
 	struct found_file *found; // NULL until it is asked for
-	bool has_rival; // two scripts ran under it, and samples do not say which
+	bool has_rival;		  // two scripts ran under it, and samples do not say which
 };
 
 struct source_files {
@@ -104,8 +104,10 @@ struct source_files *source_files_new(const struct analysis *analysis,
 	}
 	profile_for_each(profile, TABLE_CHECKSUM, id) {
 		const struct checksum *checksum = profile_checksum(profile, id);
-		struct mention *mention = mention_of(sources, checksum->object, profile_string(profile, checksum->file));
-		mention->has_rival |= mention->identity.md5 && language_of_object(profile, checksum->object);
+		struct mention *mention = mention_of(sources, checksum->object,
+						     profile_string(profile, checksum->file));
+		mention->has_rival |=
+			mention->identity.md5 && language_of_object(profile, checksum->object);
 		mention->identity.md5 = checksum->md5;
 	}
 	return sources;

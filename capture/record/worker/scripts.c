@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "archive/model/blobs.h"
 #include "archive/locate/file_opener.h"
+#include "archive/model/blobs.h"
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/text.h"
