@@ -159,11 +159,7 @@ PYTHON_INLINE bool python_enter(struct python_walk *walk, uint64_t state)
 /** Tries one layout on the value of one key. */
 PYTHON_INLINE void python_seek(struct python_walk *walk)
 {
-	uint64_t state = 0;
-	for (unsigned i = 0; i < PYTHON_NR_KEYS && !state && walk->key < PYTHON_NR_KEYS; i++) {
-		state = walk->words[walk->key * walk->key_stride % (2 * PYTHON_NR_KEYS)];
-		walk->key += !state;
-	}
+	uint64_t state = walk->words[walk->key * walk->key_stride % (2 * PYTHON_NR_KEYS)];
 	if (!python_is_address(state) || walk->nr_tried++ == NR_PYTHON_LAYOUTS) {
 		walk->nr_tried = 0;
 		if (++walk->key >= PYTHON_NR_KEYS)
