@@ -33,8 +33,13 @@
 #define PYTHON_DESCRIPTOR_SIZE 4096 // more than lies between a pthread_t and the thread pointer
 #define PYTHON_WINDOW_WORDS 96
 
-// Keeps the compiler from checking a bound on a copy of the register that is then used.
-#define PYTHON_PIN(variable) __asm__ volatile("" : "+r"(variable))
+// The verifier must see the bound on the very value that is used, and not on a copy of it.
+#ifdef __bpf__
+#define PYTHON_CLAMP(variable, most)                                                               \
+	__asm__ volatile("if %0 <= %1 goto +1\n%0 = %1" : "+r"(variable) : "r"((uint64_t)(most)))
+#else
+#define PYTHON_CLAMP(variable, most) ((variable) = (variable) < (most) ? (variable) : (most))
+#endif
 
 enum python_phase {
 	PYTHON_DONE,
@@ -166,10 +171,8 @@ PYTHON_INLINE void python_seek(struct python_walk *walk)
 			walk->phase = PYTHON_DONE;
 		return;
 	}
-	uint64_t index = walk->layout_index;
-	PYTHON_PIN(index);
-	if (index >= NR_PYTHON_LAYOUTS)
-		index = 0;
+	uint64_t index = walk->layout_index % NR_PYTHON_LAYOUTS;
+	PYTHON_CLAMP(index, NR_PYTHON_LAYOUTS - 1);
 	walk->layout = python_layouts[index];
 	uint64_t thread_id = python_read_word(walk, state, walk->layout.thread_id);
 	if (walk->thread_pointer - thread_id >= PYTHON_DESCRIPTOR_SIZE ||
@@ -186,9 +189,7 @@ PYTHON_INLINE uint64_t python_copy_text(struct python_walk *walk, uint64_t strin
 	uint8_t state = walk->object[PYTHON_STRING_STATE];
 	uint64_t size = python_word(walk, PYTHON_OBJECT_LENGTH) * PYTHON_STRING_WIDTH(state);
 	text->is_cut = size > most;
-	PYTHON_PIN(size);
-	if (size > most)
-		size = most;
+	PYTHON_CLAMP(size, most);
 	string += state & PYTHON_STRING_IS_ASCII ? walk->layout.ascii_size
 						 : walk->layout.compact_size;
 	if (!(state & PYTHON_STRING_IS_COMPACT) || !PYTHON_READ(walk, out, size, string))
@@ -208,9 +209,7 @@ PYTHON_INLINE uint64_t python_copy_lines(struct python_walk *walk, uint64_t tabl
 	uint64_t whole = python_word(walk, PYTHON_OBJECT_LENGTH);
 	uint64_t size = 4 * (int64_t)item->offset + 128;
 	size = size < whole ? size : whole;
-	PYTHON_PIN(size);
-	if (size > LIMIT_PYTHON_LINES)
-		size = LIMIT_PYTHON_LINES;
+	PYTHON_CLAMP(size, LIMIT_PYTHON_LINES);
 	if (!PYTHON_READ(walk, out, size, table + PYTHON_BYTES_DATA))
 		return 0;
 	item->has_all_lines = size == whole;

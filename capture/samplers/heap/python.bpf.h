@@ -48,9 +48,9 @@ __noinline int step_python(void)
 	if (!part || python_copy_is_done(&part->walk))
 		return 0;
 	uint64_t filled = part->size;
-	barrier_var(filled);
 	if (filled > PYTHON_PART_SIZE - PYTHON_STEP_SIZE)
 		return 0;
+	PYTHON_CLAMP(filled, PYTHON_PART_SIZE - PYTHON_STEP_SIZE);
 	part->size = filled + python_copy_step(&part->walk, part->bytes + filled);
 	return 1;
 }
@@ -74,10 +74,10 @@ static __always_inline void add_python(struct heap_sample *sample, const uint64_
 #pragma nounroll
 	for (int i = 0; i < PYTHON_MOST_PARTS; i++) {
 		uint64_t at = sample->record.nr_bytes, size = part->size;
-		barrier_var(at);
-		barrier_var(size);
-		if (at > room - PYTHON_PART_SIZE || size > PYTHON_PART_SIZE)
+		if (at > room - PYTHON_PART_SIZE)
 			return;
+		PYTHON_CLAMP(at, room - PYTHON_PART_SIZE);
+		PYTHON_CLAMP(size, PYTHON_PART_SIZE);
 		bpf_probe_read_kernel(sample->bytes + at, size, part->bytes);
 		sample->record.nr_bytes = at + size;
 		if (!fill_python_part())
