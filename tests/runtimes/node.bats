@@ -77,6 +77,7 @@ check_successors() {
 }
 
 @test "a running service has its frames with the timer sampler, and without stacks" {
+	need_patience
 	need_root
 	serve
 	opar record -o a.opar --objects ids --sampler timer -p "$PID" -d 1s
