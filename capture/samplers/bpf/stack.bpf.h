@@ -139,8 +139,8 @@ static __always_inline uint64_t find_end(struct task_struct *task, struct work *
 }
 
 /** Copies from the piece's start up to @end or, if that is 0, for at most @reach bytes. */
-static __always_inline void copy_stack(void *context, struct work *work,
-				       uint64_t end, uint64_t reach)
+static __always_inline void copy_stack(void *context, struct work *work, uint64_t end,
+				       uint64_t reach)
 {
 	uint64_t size = end ? end - work->piece.start : reach;
 	bool is_whole = end && size <= work->room;

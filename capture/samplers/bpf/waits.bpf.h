@@ -238,10 +238,11 @@ static __always_inline int on_return(void *context)
 
 // One of these two is loaded. Each runs in the thread that has just got a CPU.
 SEC("raw_tp/sched_exit_tp")
-int opar_on_return(void *context);
-int opar_on_return(void *context)
+int opar_on_return(struct bpf_raw_tracepoint_args *context);
+int opar_on_return(struct bpf_raw_tracepoint_args *context)
 {
-	return on_return(context);
+	// The scheduler may have let the thread go on, without a switch.
+	return context->args[0] ? on_return(context) : 0;
 }
 
 SEC("kprobe")
