@@ -1,7 +1,7 @@
 // Gives each stack a twin of own code alone, which the samples then have in its place.
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/own.h"
-#include "analyze/sums/wait_callers.h"
+#include "analyze/sums/wall.h"
 
 /** Returns, by frame, whether it has own sites. Those that have lose their others. */
 static bool *keep_own_sites(struct analysis *analysis, const bool *own)

@@ -5,7 +5,6 @@
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/own.h"
 #include "analyze/sums/wall.h"
-#include "archive/model/waiting.h"
 #include "base/text.h"
 
 bool event_is_waiting(const struct analysis *analysis, const struct event *event)
@@ -98,13 +97,6 @@ static uint32_t *find_sites(const struct analysis *analysis, uint32_t *ends)
 uint32_t *wait_callers_sites(const struct analysis *analysis)
 {
 	return find_sites(analysis, NULL);
-}
-
-bool routine_is_state(const struct routine *routine)
-{
-	static const char *const names[] = { FRAME_NAME_RUNNING, FRAME_NAME_RUNNABLE,
-					     FRAME_NAME_THROTTLED, FRAME_NAME_BLOCKED, NULL };
-	return *routine->name == '[' && g_strv_contains(names, routine->name);
 }
 
 bool wait_callers_are_charged(const struct analysis *analysis)

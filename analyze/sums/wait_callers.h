@@ -2,7 +2,7 @@
 // asked: the innermost of the user's own, or else the nearest thing to that.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/sums/wall.h"
 
 /** How much a function says about a wait, the least first. */
 enum wait_rank {
@@ -32,6 +32,3 @@ bool event_is_waiting(const struct analysis *analysis, const struct event *event
 
 /** Whether it is the one of archive/model/waiting.h that has @name. */
 bool event_is(const struct analysis *analysis, const struct event *event, const char *name);
-
-/** Whether the routine is one of the frames that end the stacks of wall time. */
-bool routine_is_state(const struct routine *routine);

@@ -123,3 +123,10 @@ bool wall_derive(struct profile *profile)
 	sample_log_clear(&derived);
 	return true;
 }
+
+bool routine_is_state(const struct routine *routine)
+{
+	static const char *const names[] = { FRAME_NAME_RUNNING, FRAME_NAME_RUNNABLE,
+					     FRAME_NAME_THROTTLED, FRAME_NAME_BLOCKED, NULL };
+	return *routine->name == '[' && g_strv_contains(names, routine->name);
+}

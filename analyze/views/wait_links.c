@@ -6,6 +6,7 @@
 #include "analyze/sums/wait_callers.h"
 #include "analyze/sums/wall.h"
 #include "archive/model/waiting.h"
+#include "base/hash.h"
 
 #define SEAM 2000 // nanoseconds between the parts of a wait in two rotated archives
 
@@ -84,7 +85,7 @@ static const char *describe_cause(const struct joiner *joiner, uint32_t ended_by
 					 ? g_strconcat("[outside the target]",
 						       word + strlen(ENDED_BY_OUTSIDER), NULL)
 					 : g_strconcat("[", word, "]", NULL);
-	return g_string_chunk_insert_const(joiner->result->words, words);
+	return string_set_keep(joiner->result->words, words);
 }
 
 static uint32_t fold(const struct joiner *joiner, uint32_t stack)
@@ -213,7 +214,7 @@ struct wait_links *wait_links_build(const struct analysis *analysis,
 		return NULL;
 	struct wait_links *links = g_new0(struct wait_links, 1);
 	links->links = g_array_new(false, false, sizeof(struct wait_link));
-	links->words = g_string_chunk_new(KIB);
+	links->words = string_set_new();
 	g_autofree uint32_t *sites = is_folded ? find_lines(analysis) : NULL;
 	g_autoptr(GArray) wakers = g_array_new(false, true, sizeof(struct waker));
 	g_autoptr(GArray) pendings = g_array_new(false, true, sizeof(struct pending));
@@ -239,6 +240,6 @@ struct wait_links *wait_links_build(const struct analysis *analysis,
 void wait_links_free(struct wait_links *links)
 {
 	g_array_unref(links->links);
-	g_string_chunk_free(links->words);
+	g_hash_table_unref(links->words);
 	g_free(links);
 }

@@ -18,7 +18,7 @@ struct wait_links {
 	int64_t total;
 	bool has_wakers; // they were recorded
 
-	GStringChunk *words; // private
+	GHashTable *words; // private
 };
 
 bool wait_links_exist(const struct profile *profile);

@@ -17,5 +17,5 @@ struct open_wait {
 /** How long a cgroup's quota has kept its tasks from running, on all CPUs together. */
 struct quota_reading {
 	uint64_t throttled; // nanoseconds, of a process's cgroup and those above it
-	const char *cgroup; // the one whose share of that has grown last; it lasts
+	const char *cgroup; // the one whose share of that has grown most; until the next reading
 };

@@ -35,10 +35,10 @@ arrows() {
 		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
-		capture/samplers/bpf       capture/kernel capture/target capture/unwind capture/runtimes/python capture/samplers/perf capture/record/supervisor
+		capture/samplers/bpf       capture/shared capture/record capture/kernel capture/target capture/unwind capture/runtimes/python capture/samplers/perf capture/record/supervisor
 		capture/samplers/heap      archive/elf capture/kernel capture/target capture/convert capture/record capture/record/* capture/runtimes/python
 		capture/samplers/heap/preload capture/samplers/heap capture/runtimes/python
-		capture/samplers/perf      capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
+		capture/samplers/perf      archive/model capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
 		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor capture/record/worker
 		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/runtimes/* capture/samplers capture/record/*
 		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/samplers/heap capture/record/*

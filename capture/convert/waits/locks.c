@@ -33,8 +33,7 @@ struct locks {
 	const struct provider *provider;
 	struct table keys;
 	GPtrArray *names; // by id in the keys
-	GStringChunk *text;
-	GQueue files; // of struct variables, the newest first
+	GQueue files;	  // of struct variables, the newest first
 	unsigned nr_unnamed;
 };
 
@@ -43,9 +42,8 @@ struct locks *locks_new(const struct provider *provider)
 	struct locks *locks = g_new0(struct locks, 1);
 	locks->provider = provider;
 	table_init(&locks->keys, sizeof(struct lock_key));
-	locks->names = g_ptr_array_new();
+	locks->names = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(locks->names, NULL);
-	locks->text = g_string_chunk_new(KIB);
 	return locks;
 }
 
@@ -64,7 +62,6 @@ void locks_free(struct locks *locks)
 	g_queue_clear_full(&locks->files, variables_free);
 	table_clear(&locks->keys);
 	g_ptr_array_unref(locks->names);
-	g_string_chunk_free(locks->text);
 	g_free(locks);
 }
 
@@ -177,9 +174,9 @@ const char *locks_name(struct locks *locks, const struct live_process *process, 
 		return locks->names->pdata[id];
 	if (locks->keys.len > LIMIT_LOCKS)
 		return "others";
-	g_autofree char *name = name_variable(locks, process, address)
-					?: g_strdup_printf("unnamed-%u", ++locks->nr_unnamed);
+	char *name = name_variable(locks, process, address)
+			     ?: g_strdup_printf("unnamed-%u", ++locks->nr_unnamed);
 	table_intern(&locks->keys, &key);
-	g_ptr_array_add(locks->names, g_string_chunk_insert_const(locks->text, name));
-	return locks->names->pdata[locks->names->len - 1];
+	g_ptr_array_add(locks->names, name);
+	return name;
 }

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "capture/target/clock.h"
 #include "capture/target/quota.h"
 
@@ -16,7 +17,7 @@
 /** A cgroup that has a quota. */
 struct quota {
 	char *folder;
-	const char *path; // interned
+	char *path;
 	int64_t asked;
 	unsigned nr_readings;
 	struct {
@@ -39,6 +40,7 @@ struct quotas {
 static void quota_free(struct quota *quota)
 {
 	g_free(quota->folder);
+	g_free(quota->path);
 	g_free(quota);
 }
 
@@ -52,7 +54,7 @@ struct quotas *quotas_new(void)
 {
 	struct quotas *quotas = g_new0(struct quotas, 1);
 	quotas->by_folder =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)quota_free);
+		g_hash_table_new_full(hash_string, g_str_equal, NULL, (GDestroyNotify)quota_free);
 	quotas->by_pid = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)membership_free);
 	return quotas;
 }
@@ -94,7 +96,7 @@ static struct quota *quota_of(struct quotas *quotas, const struct limited_cgroup
 	if (!quota) {
 		quota = g_new0(struct quota, 1);
 		quota->folder = g_strdup(cgroup->folder);
-		quota->path = g_intern_string(cgroup->path);
+		quota->path = g_strdup(cgroup->path);
 		g_hash_table_insert(quotas->by_folder, quota->folder, quota);
 		take_reading(quota);
 	}

@@ -13,16 +13,17 @@ struct {
 	__type(value, struct python_walk);
 } python_walks SEC(".maps");
 
-// An older verifier follows every turn of a loop, so there are two short ones.
+// An older verifier follows every turn of a loop, so there are several short ones.
 #define PYTHON_STEPS_AT_ONCE 128
 #define PYTHON_FULL_PIECE (PIECE_CAPACITY - PYTHON_STEP_SIZE)
-#define PYTHON_MOST_ROUNDS                                                                         \
-	(PYTHON_MOST_STEPS / PYTHON_STEPS_AT_ONCE + LIMIT_PYTHON_COPY / PYTHON_FULL_PIECE + 2)
+#define PYTHON_MOST_ROUNDS (PYTHON_MOST_STEPS / PYTHON_STEPS_AT_ONCE + 2)
+#define PYTHON_MOST_PIECES (LIMIT_PYTHON_COPY / PYTHON_FULL_PIECE + 2)
 
 // Each returns 0 if it has nothing to do.
 int begin_python(void);
 int step_python(void);
 int run_python(void);
+int fill_python(void);
 
 __noinline int begin_python(void)
 {
@@ -58,6 +59,16 @@ __noinline int run_python(void)
 	return nr_steps > 0;
 }
 
+/** Returns whether the piece is full. */
+__noinline int fill_python(void)
+{
+	struct work *work = only_value(&works);
+#pragma nounroll
+	for (unsigned i = 0; i < PYTHON_MOST_ROUNDS && run_python(); i++)
+		;
+	return work && !work->has_failed && work->piece.size > PYTHON_FULL_PIECE;
+}
+
 static __always_inline void send_python(void *context, struct work *work)
 {
 	if (work->user.is_32_bit || !begin_python())
@@ -65,9 +76,9 @@ static __always_inline void send_python(void *context, struct work *work)
 	work->piece.kind = PIECE_PYTHON;
 	work->piece.size = 0;
 #pragma nounroll
-	for (unsigned i = 0; i < PYTHON_MOST_ROUNDS && run_python(); i++)
-		if (work->piece.size > PYTHON_FULL_PIECE)
-			send_piece(context, work);
+	for (unsigned i = 0;
+	     i < PYTHON_MOST_PIECES && fill_python() && send_full_piece(context, work); i++)
+		;
 	if (work->piece.size)
 		send_piece(context, work);
 }

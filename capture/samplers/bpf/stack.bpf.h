@@ -10,10 +10,12 @@
 #define MAIN_STACK_GAP (128 << 20) // the kernel maps nothing so near below the main stack
 #define OUTERMOST_SLACK 32	   // what the entry code may have popped
 #define MAX_BLIND_HOLES 16	   // unreadable pages in a row, where the end is not known
+#define MAX_PIECES 160		   // of one stack; each hole in it ends one
 #define MAX_SIGNAL_FRAME (16 << 10)
 
 // Each returns 0 after its last step.
 int copy_page(void);
+int fill_piece(void);
 int search_signal_frame(void);
 int follow_frame_pointer(void);
 
@@ -32,14 +34,29 @@ __noinline int copy_page(void)
 	work->at += size;
 	if (!read_user(work->bytes + filled, size, at)) {
 		work->must_send = filled;
-		return ++work->holes < work->max_holes;
+		if (++work->holes >= work->max_holes)
+			work->at = work->end;
+		return !filled;
 	}
 	if (!filled)
 		work->piece.offset = at - work->piece.start;
 	work->piece.size = filled + size;
 	work->must_send = filled + size > PIECE_CAPACITY - PAGE;
 	work->holes = 0;
-	return work->at < work->end;
+	return !work->must_send;
+}
+
+/** Returns whether the piece must be sent before the copy goes on. */
+__noinline int fill_piece(void)
+{
+	struct work *work = only_value(&works);
+	if (!work)
+		return 0;
+	work->must_send = false;
+#pragma nounroll
+	for (int i = 0; i <= LIMIT_LIVE_STACK / PAGE && copy_page(); i++)
+		;
+	return work->must_send;
 }
 
 /**
@@ -152,9 +169,8 @@ static __always_inline void copy_stack(void *context, struct work *work, uint64_
 	work->piece.offset = work->piece.size = work->holes = 0;
 	work->max_holes = is_whole ? UINT32_MAX : MAX_BLIND_HOLES;
 #pragma nounroll
-	for (int i = 0; i <= LIMIT_LIVE_STACK / PAGE && copy_page(); i++)
-		if (work->must_send)
-			send_piece(context, work);
+	for (int i = 0; i < MAX_PIECES && fill_piece() && send_full_piece(context, work); i++)
+		;
 	if (work->piece.size || work->piece.flags & PIECE_IS_FIRST)
 		send_piece(context, work);
 }
@@ -189,6 +205,7 @@ static __always_inline void copy_thread(void *context, struct task_struct *task,
 	struct hints *known = only_value(&hints);
 	const uint32_t *room = only_value(&limit);
 	work->piece = (struct piece){ .kind = PIECE_STACK, .flags = PIECE_IS_FIRST };
+	work->piece.flags |= work->is_busy ? PIECE_IS_OF_WAIT : 0;
 	work->has_failed = work->is_lost = false;
 	if (work->user.is_32_bit) {
 		work->user.sp = (uint32_t)work->user.sp;

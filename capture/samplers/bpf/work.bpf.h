@@ -1,7 +1,8 @@
 // A CPU's room for the copy that it is making, and the way from there to the ring.
 //
 // The steps of loops are not static, so that each is verified once. They must not take a context:
-// programs of several types share them, and each type has its own.
+// programs of several types share them, and each type has its own. Every branch in a loop
+// must leave it, or an older verifier takes time that is exponential in its turns.
 #pragma once
 
 #include <linux/errno.h>
@@ -74,18 +75,33 @@ static __always_inline bool read_user(void *to, uint32_t size, uint64_t address)
 	return !bpf_probe_read_user(to, size, (const void *)address);
 }
 
-static __always_inline void send_piece(void *context, struct work *work)
+int note_sent(long status);
+
+__noinline int note_sent(long status)
 {
-	uint64_t size = work->piece.size;
-	// So that the verifier sees the bound on the very register that is passed.
-	barrier_var(size);
-	if (size > PIECE_CAPACITY || work->has_failed)
-		return;
-	work->piece.flags |= work->is_busy ? PIECE_IS_OF_WAIT : 0;
-	long status = bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &work->piece,
-					    sizeof(work->piece) + size);
+	struct work *work = only_value(&works);
+	if (!work)
+		return 0;
 	work->has_failed = status;
 	work->is_lost = status == -ENOSPC;
 	work->piece.flags &= ~PIECE_IS_FIRST;
 	work->piece.size = 0;
+	return !status;
+}
+
+/** For a loop, which ends if this returns false. Nothing has failed so far. */
+static __always_inline bool send_full_piece(void *context, struct work *work)
+{
+	uint64_t size = work->piece.size;
+	// So that the verifier sees the bound on the very register that is passed.
+	barrier_var(size);
+	return size <= PIECE_CAPACITY &&
+	       note_sent(bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &work->piece,
+					       sizeof(work->piece) + size));
+}
+
+static __always_inline void send_piece(void *context, struct work *work)
+{
+	if (!work->has_failed)
+		send_full_piece(context, work);
 }

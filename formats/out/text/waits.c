@@ -1,5 +1,6 @@
 #include "formats/out/text/waits.h"
 
+#include "base/hash.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/out/text/facts.h"
@@ -42,7 +43,7 @@ static char *name_site(const struct analysis *analysis, uint32_t index)
 static char *describe_idle(const struct analysis *analysis, const struct thread_times *times)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) counts = g_hash_table_new(hash_string, g_str_equal);
 	for (guint i = times->threads->len - times->nr_idle; i < times->threads->len; i++) {
 		char *name = (char *)analysis_command(analysis, thread_at(times, i)->thread);
 		unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, name));
