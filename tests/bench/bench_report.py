@@ -5,6 +5,7 @@ import kit
 
 PERF = ["perf", "--buildid-dir", kit.WORK / "perf-cache"]
 PERF_TIME_LIMIT = 100
+ALL_STACKS = [kit.OPAR, "export", "--format", "folded", "--show-interpreter"]  # as perf has them
 
 
 def samples(archive):
@@ -17,7 +18,7 @@ def small():
                                 *kit.workload())
     kit.show("samples", samples(ours), "")
     kit.compare("all stacks with inlines, nothing cached",
-                kit.measure(kit.OPAR, "export", "--format", "folded", ours).seconds, "perf script",
+                kit.measure(*ALL_STACKS, ours).seconds, "perf script",
                 kit.measure(*PERF, "script", "--inline", "-i", theirs, runs=1).seconds, "s", 20)
     kit.measure(kit.OPAR, "report", ours, runs=1)
     kit.show("a second report", kit.measure(kit.OPAR, "report", ours, cached=True).seconds, "s",
@@ -29,7 +30,7 @@ def large():
     kit.show("samples", samples(ours), "")
     listed = kit.output(*PERF, "script", "-G", "-F", "tid", "-i", theirs).count("\n")
     kit.show("samples: perf", listed, "")
-    folded = kit.measure(kit.OPAR, "export", "--format", "folded", ours)
+    folded = kit.measure(*ALL_STACKS, ours)
     script = kit.measure(*PERF, "script", "--inline", "-i", theirs, runs=1)
     kit.compare("all stacks with inlines", folded.seconds, "perf script", script.seconds, "s", 50)
     kit.show("all stacks with inlines: opar's memory", folded.megabytes, "MB", at_most=200)

@@ -41,10 +41,10 @@ static void explain_miss(struct python_process *process)
 {
 	struct runtime_host *host = process->host;
 	if (!host->sample.runtime_data.start)
-		runtime_note(host,
-			     "Python's functions are not shown: that takes --sampler timer, "
-			     "which stops the process's threads for a moment at each sample, "
-			     "or the BPF sampler, which needs root or CAP_BPF and CAP_PERFMON");
+		runtime_note(host, "Python's functions are not shown in perf's copies of stacks. "
+				   "For CPU time, give --sampler timer, "
+				   "which stops the process's threads for a moment at each sample, "
+				   "or allow BPF: root, or CAP_BPF and CAP_PERFMON");
 	else if (!process->has_had_frames && ++process->nr_misses == PATIENCE)
 		runtime_note(host,
 			     "the functions of a Python 3.%u are not shown, only native ones: its "
