@@ -26,10 +26,10 @@ struct elf_section *debug_section_find(const struct elf_image *image, enum debug
 
 size_t debug_sections_size(const struct elf_image *image, const char *suffix)
 {
-	size_t size = 0;
+	uint64_t size = 0;
 	for (int which = 0; which < NR_DEBUG_SECTIONS; which++)
 		size += elf_image_contents_size(image, debug_section_find(image, which, suffix));
-	return size;
+	return MIN(size, SIZE_MAX);
 }
 
 uint8_t *debug_sections_place(const struct elf_image *image, const char *suffix, uint8_t *place)

@@ -73,7 +73,7 @@ struct packing elf_section_packing(Elf *elf, const GElf_Shdr *header, struct cur
 		packing.size = cursor_u64(&in);
 	}
 	packing.start = cursor_offset(&in);
-	packing.limit = MIN(expansion_limit(header->sh_size), LIMIT_FILE_SIZE);
+	packing.limit = MIN(expansion_limit(header->sh_size), MIN(LIMIT_FILE_SIZE, SIZE_MAX / 2));
 	packing.is_usable =
 		(packing.method == ELFCOMPRESS_ZLIB || packing.method == ELFCOMPRESS_ZSTD) &&
 		!cursor_failed(&in) && packing.size <= packing.limit;

@@ -35,8 +35,8 @@ static void add_folder(GArray *listing, const char *folder, size_t top_length, c
 		return;
 	}
 	for (int i = 0; i < count; free(entries[i++])) {
-		g_autofree char *name = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/",
-						    entries[i]->d_name, NULL);
+		g_autofree char *name = g_strconcat(
+			folder, g_str_has_suffix(folder, "/") ? "" : "/", entries[i]->d_name, NULL);
 		struct stat status;
 		if (lstat(name, &status))
 			continue;

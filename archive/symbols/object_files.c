@@ -10,7 +10,7 @@
 struct candidate {
 	struct link link;
 	uint8_t *bytes;
-	size_t size, filled;
+	uint64_t size, filled;
 	struct elf_image *image;
 	GError *error;
 };

@@ -3,5 +3,6 @@
 
 #include <stdbool.h>
 
-/** Has it show the file at the absolute @path, and does not wait. Returns false if there is none. */
+/** Has it show the file at the absolute @path, and does not wait. Returns false if there is none.
+ */
 bool browser_open(const char *path);

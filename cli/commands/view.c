@@ -85,7 +85,8 @@ static int run(int argc, char **argv)
 	g_autoptr(GError) error = NULL;
 	if (g_strcmp0(reading.output, "-") == 0) {
 		fail(&error, ERROR_USAGE,
-		     "a browser needs a file; for standard output, use `opar export --format html`");
+		     "a browser needs a file; for standard output, use `opar export --format "
+		     "html`");
 		return cli_fail(error);
 	}
 	g_autofree char *page =
@@ -93,7 +94,8 @@ static int run(int argc, char **argv)
 	if (!page)
 		return cli_fail(error);
 
-	// Of several inputs, a bad one is passed over, and there is a page although the status is 1.
+	// Of several inputs, a bad one is passed over, and there is a page although the status
+	// is 1.
 	int status = export_page(words, page);
 	if (status != EXIT_SUCCESS && (reading.output || access(page, F_OK)))
 		return status;

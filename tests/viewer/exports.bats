@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The module writes what the native program does, byte for byte.
+# shellcheck disable=SC2013,SC2094 # commands are words; the archive is only read
 load viewer
 
 setup_file() {

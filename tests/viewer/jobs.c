@@ -56,14 +56,16 @@ static void print_outcome(size_t index, GBytes *reply, GError *error, void *user
 	if (error)
 		puts(error->message);
 	else
-		printf("%.*s\n", (int)g_bytes_get_size(reply), (char *)g_bytes_get_data(reply, NULL));
+		printf("%.*s\n", (int)g_bytes_get_size(reply),
+		       (char *)g_bytes_get_data(reply, NULL));
 }
 
 int main(int argc, char **argv)
 {
 	heirloom = g_strdup("intact");
-	const struct sandbox_job jobs[] = { { trap },	  { spin, .seconds = 1 }, { recurse },	{ hoard },
-					    { scribble }, { scribble },		  { reach_out } };
+	const struct sandbox_job jobs[] = { { trap },	  { spin, .seconds = 1 }, { recurse },
+					    { hoard },	  { scribble },		  { scribble },
+					    { reach_out } };
 	sandbox_run_all(jobs, G_N_ELEMENTS(jobs), 0, print_outcome, NULL, NULL);
 	puts(heirloom);
 	return 0;

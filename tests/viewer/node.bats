@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What is the package's own, and its host's.
-# shellcheck disable=SC2154 # run sets stderr
+# shellcheck disable=SC2002,SC2011,SC2154 # pipes are tested; names are plain; run sets stderr
 load viewer
 
 setup() {
@@ -64,8 +64,8 @@ setup() {
 	done >screens
 	contains "$(<screens)" $'\e[1m'
 	contains "$(<screens)" "not for a terminal"
-	lines=$(($(wc -l <screens) / 2))
-	cmp <(head -n $lines screens) <(tail -n $lines screens)
+	half=$(($(wc -l <screens) / 2))
+	cmp <(head -n $half screens) <(tail -n $half screens)
 }
 
 @test "a signal ends it as it would the native program, and no draft stays" {

@@ -1,4 +1,5 @@
 # What the tests of the module share. Under tests/viewer/run, `opar` is the installed package.
+# shellcheck disable=SC2034 # for the files that load this one
 load ../support/common
 
 FROZEN=$ROOT/tests/archive/frozen

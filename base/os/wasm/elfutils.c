@@ -8,7 +8,8 @@ const char *dwfl_version(Dwfl *dwfl)
 	return "WebAssembly";
 }
 
-// libdw asks a machine's backend for one thing: the unwinding rules that hold where a file has none.
+// libdw asks a machine's backend for one thing: the unwinding rules that hold where a file has
+// none.
 typedef int default_rules_fn(void *backend, Dwarf_CIE *rules);
 default_rules_fn x86_64_abi_cfi, i386_abi_cfi, aarch64_abi_cfi, ebl_abi_cfi;
 void *ebl_openbackend(Elf *elf);

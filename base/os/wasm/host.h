@@ -22,7 +22,13 @@ void host_tick(void);
 
 double host_seconds(bool since_1970);
 
-enum host_fact { HOST_SYSTEM, HOST_NAME, HOST_RELEASE, HOST_MACHINE, HOST_BUILD };
+enum host_fact {
+	HOST_SYSTEM,
+	HOST_NAME,
+	HOST_RELEASE,
+	HOST_MACHINE,
+	HOST_BUILD
+};
 void host_describe(enum host_fact fact, char *text, size_t size);
 
 /** In seconds since 1970, or 0 if it is not known. */
@@ -47,7 +53,12 @@ struct host_span {
 /** Returns a new instance of the module, whose memory is a copy of these spans of ours. */
 int host_sandbox_start(const struct host_span *spans, size_t nr_spans);
 
-enum host_ending { HOST_RETURNED, HOST_CRASHED, HOST_OVERDUE, HOST_OUT_OF_MEMORY };
+enum host_ending {
+	HOST_RETURNED,
+	HOST_CRASHED,
+	HOST_OVERDUE,
+	HOST_OUT_OF_MEMORY
+};
 
 /** Calls sandbox_enter() there, and lets it have that many seconds. */
 enum host_ending host_sandbox_call(int sandbox, const void *job, bool is_first, unsigned seconds);

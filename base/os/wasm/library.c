@@ -16,7 +16,8 @@ bool library_load(const char *soname, const char *names, void *functions, GError
 		while (builtin->name && !g_str_equal(builtin->name, list[i]))
 			builtin++;
 		if (!builtin->name)
-			return fail(error, ERROR_UNSUPPORTED, "%.*s needs Linux and the native opar",
+			return fail(error, ERROR_UNSUPPORTED,
+				    "%.*s needs Linux and the native opar",
 				    (int)strcspn(soname, "."), soname);
 		pointers[i] = builtin->function;
 	}

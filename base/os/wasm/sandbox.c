@@ -41,7 +41,8 @@ void sandbox_enter(const struct sandbox_job *job, bool is_first)
 		fail(&error, ERROR_LIMIT, "the sandbox's result is past the limit of %u GiB",
 		     (unsigned)(SANDBOX_MAX_REPLY / GIB));
 	outcome = error ? (struct outcome){ error->message, strlen(error->message), true,
-					    error->domain == OPAR_ERROR ? error->code : ERROR_INVALID }
+					    error->domain == OPAR_ERROR ? error->code
+									: ERROR_INVALID }
 			: (struct outcome){ reply->data, reply->len };
 }
 
@@ -73,7 +74,8 @@ static GBytes *take_reply(int sandbox, GError **error)
 {
 	struct outcome theirs;
 	host_sandbox_read(sandbox, &theirs, &outcome, sizeof(theirs));
-	g_autofree char *bytes = theirs.size <= SANDBOX_MAX_REPLY ? g_malloc(theirs.size + 1) : NULL;
+	g_autofree char *bytes =
+		theirs.size <= SANDBOX_MAX_REPLY ? g_malloc(theirs.size + 1) : NULL;
 	if (!bytes || !host_sandbox_read(sandbox, bytes, theirs.bytes, theirs.size))
 		fail(error, ERROR_INVALID, "the sandbox ended without a result");
 	else if (theirs.failed)
@@ -92,9 +94,9 @@ GBytes *sandbox_server_ask(struct sandbox_server *server, GError **error)
 		server->sandbox = start(job);
 	else
 		host_sandbox_write(server->sandbox, job->request, job->request, job->request_size);
-	enum host_ending ending = server->sandbox < 0
-					  ? HOST_OUT_OF_MEMORY
-					  : host_sandbox_call(server->sandbox, job, is_first, seconds);
+	enum host_ending ending =
+		server->sandbox < 0 ? HOST_OUT_OF_MEMORY
+				    : host_sandbox_call(server->sandbox, job, is_first, seconds);
 	if (ending == HOST_RETURNED)
 		return take_reply(server->sandbox, error);
 	stop(server);

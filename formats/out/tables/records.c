@@ -43,7 +43,9 @@ static struct field time_field(struct recent *recent, int64_t bucket, bool with_
 		return (struct field){ FIELD_NULL };
 	if (bucket != recent->bucket) {
 		quantity_text date;
-		size_t length = g_strlcpy(recent->time, quantity_date(date, bucket), sizeof(recent->time)) - 1;
+		size_t length =
+			g_strlcpy(recent->time, quantity_date(date, bucket), sizeof(recent->time)) -
+			1;
 		if (with_fraction)
 			g_snprintf(recent->time + length, sizeof(recent->time) - length, ".%09dZ",
 				   (int)(bucket % NS_PER_SECOND));
