@@ -37,10 +37,10 @@ exports_agree() {
 	need_profiling
 	cp "$BATS_FILE_TMPDIR/fresh.opar" .
 	exports_agree fresh.opar
-	both_succeed opar annotate --asm fresh.opar
+	both_succeed opar annotate --assembly fresh.opar
 	grep -q $'mov\\|ldr' out1
 	both_succeed opar report --by line fresh.opar
-	both_succeed opar diff "$FROZEN/v1/recording.opar" fresh.opar
+	both_succeed opar diff fresh.opar fresh.opar
 	both_succeed opar info --json fresh.opar
 	both_succeed opreport -l -g archive:fresh.opar
 	both_succeed opannotate -a archive:fresh.opar

@@ -9,7 +9,7 @@ agree() {
 	local side statuses=() folders=("$NATIVE" "$PACKAGE")
 	for side in 0 1; do
 		statuses[side]=0
-		XDG_CACHE_HOME=$PWD/cache$side "${folders[side]}/$1" "${@:2}" >out$side 2>errors$side ||
+		XDG_CACHE_HOME=$PWD/cache$side PATH=${folders[side]}:$PATH command "$@" >out$side 2>errors$side ||
 			statuses[side]=$?
 	done
 	echo "$*"
