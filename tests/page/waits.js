@@ -23,5 +23,8 @@ test("a wait leads to its waker, and that back to the wait", async () => {
   await untilText(page, "#details .partners", "flush_to_diskon ledger_lock");
   await click(page, "#details .partners span", "flush_to_disk");
   await untilText(page, "#details h2", "flush_to_disk");
-  assert.match(await textOf(page, "#details"), /Woken by.*\[timer.*Kept waiting.*serveon ledger_lock/);
+  assert.match(
+    await textOf(page, "#details"),
+    /Woken by.*\[timer.*Kept waiting.*serveon ledger_lock/,
+  );
 });

@@ -62,7 +62,9 @@ export function showSplit(name, lane) {
  * @returns {import("./dom.js").Child[]}
  */
 export function splitLegend(chosen) {
-  const lanes = profile.lane_times.filter(({ idle }, i) => (chosen === null ? !idle : i === chosen));
+  const lanes = profile.lane_times.filter(({ idle }, i) =>
+    chosen === null ? !idle : i === chosen,
+  );
   const times = STATES.map((_, i) => lanes.reduce((sum, lane) => sum + lane.times[i], 0));
   const wall = sumOf(times);
   if (wall <= 0) return [];
