@@ -177,8 +177,10 @@ static void add_hits(struct tallier *tallier)
 		if (event < 0)
 			continue;
 		struct tally_key key = {
-			.stack = split & TALLY_WHOLE_STACKS ? reader.samples.sample.stack
-							    : hit->stack,
+			.stack = split & TALLY_WHOLE_STACKS
+					 ? analysis_shown_stack(tallier->analysis,
+								reader.samples.sample.stack)
+					 : hit->stack,
 			.thread = threads		 ? threads[hit->thread]
 				  : split & TALLY_THREAD ? hit->thread
 							 : 0,

@@ -11,7 +11,7 @@
 
 #define MOST_STEPS 6	  // of a path
 #define NOTABLE_PERCENT 5 // of a flaw
-#define LOCK_PERCENT 10	  // of the working threads' time, from which locks are worth a word
+#define WAIT_PERCENT 10	  // of the working threads' time, from which a wait is worth advice
 #define PLAIN_BYTES G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./:=,+@"
 
 static void write_spot(const struct text_report *report, const struct event *event, int64_t total,
@@ -201,11 +201,12 @@ static void advise_on_threads(const struct text_report *report, const struct thr
 			      const struct wait_links *links)
 {
 	const struct thread_time *all = &times->working;
-	if (all->times[TIME_RUNNABLE] > all->times[TIME_RUNNING])
+	if (all->times[TIME_RUNNABLE] > all->times[TIME_RUNNING] &&
+	    percent_of(all->times[TIME_RUNNABLE], thread_time_wall(all)) >= WAIT_PERCENT)
 		advise(report, "threads waited for a CPU for longer than they ran; other work, or "
 			       "too many threads, crowd these CPUs");
 	if (links && !links->has_wakers &&
-	    percent_of(all->on_locks, thread_time_wall(all)) >= LOCK_PERCENT)
+	    percent_of(all->on_locks, thread_time_wall(all)) >= WAIT_PERCENT)
 		advise(report,
 		       "threads waited for locks; record with --wakers to see who held them");
 }
