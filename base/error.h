@@ -22,3 +22,7 @@ bool fail(GError **error, enum error_code code, const char *format, ...) G_GNUC_
 
 /** Like fail(), with the code taken from errno and its description appended. Keeps errno. */
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Likewise, in a function that returns a pointer.
+#define fail_null(...) (fail(__VA_ARGS__), NULL)
+#define fail_errno_null(...) (fail_errno(__VA_ARGS__), NULL)

@@ -52,13 +52,11 @@ GArray *op_difference(const struct app_report *before, const struct app_report *
 		      double threshold, GError **error)
 {
 	if (before->classes->len != after->classes->len ||
-	    memcmp(before->varies, after->varies, sizeof(before->varies)) != 0) {
-		fail(error, ERROR_USAGE,
-		     "the two profiles have different columns (%u and %u); select one event with "
-		     "event:, or use --merge",
-		     before->classes->len, after->classes->len);
-		return NULL;
-	}
+	    memcmp(before->varies, after->varies, sizeof(before->varies)) != 0)
+		return fail_null(error, ERROR_USAGE,
+				 "the two profiles have different columns (%u and %u); select one "
+				 "event with event:, or use --merge",
+				 before->classes->len, after->classes->len);
 
 	GArray *changes = g_array_new(false, false, sizeof(struct op_change));
 	g_autoptr(GPtrArray) old = rows_by_name(before);

@@ -254,10 +254,8 @@ static struct profile *cut(struct cutter *cutter, GError **error)
 	if (!cut_samples(cutter, error))
 		return NULL;
 	g_autofree char *miss = date_range_explain_miss(cutter->dates, recorded);
-	if (miss && !profile->samples.len) {
-		fail(error, ERROR_NOT_FOUND, "%s", miss);
-		return NULL;
-	}
+	if (miss && !profile->samples.len)
+		return fail_null(error, ERROR_NOT_FOUND, "%s", miss);
 	find_referents(cutter);
 	struct profile *part = profile_new();
 	profile_copy(part, profile, edit_cut, cutter);

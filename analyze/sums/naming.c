@@ -98,6 +98,6 @@ GArray *analysis_find_routines(const struct analysis *analysis, const char *patt
 	if (found->len)
 		return g_steal_pointer(&found);
 	g_autofree char *hint = nearest_hint(pattern, names);
-	fail(error, ERROR_NOT_FOUND, "no function '%s' is in the profile%s", pattern, hint);
-	return NULL;
+	return fail_null(error, ERROR_NOT_FOUND, "no function '%s' is in the profile%s", pattern,
+			 hint);
 }

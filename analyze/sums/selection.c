@@ -71,10 +71,8 @@ static bool parse_times(const char *text, GArray *ranges)
 GRegex *selection_compile(const char *pattern, GError **error)
 {
 	// GRegex takes valid UTF-8 on trust.
-	if (!g_utf8_validate(pattern, -1, NULL)) {
-		fail(error, ERROR_USAGE, "the regular expression is not UTF-8");
-		return NULL;
-	}
+	if (!g_utf8_validate(pattern, -1, NULL))
+		return fail_null(error, ERROR_USAGE, "the regular expression is not UTF-8");
 	g_autoptr(GError) fault = NULL;
 	GRegex *regex = g_regex_new(pattern, 0, 0, &fault);
 	if (regex)

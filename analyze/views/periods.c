@@ -257,13 +257,11 @@ struct periods *periods_build(const struct analysis *analysis, int64_t bucket_si
 						MIN(bucket_size, LONGEST_TIME))
 			       : time_axis_choose(analysis, on_clock, first, end, 0, USUAL_PERIODS);
 	quantity_text count, limit;
-	if (builder.axis.count > LIMIT_PERIODS) {
-		fail(error, ERROR_LIMIT,
-		     "that makes %s, and the limit is %s; give a longer --bucket",
-		     quantity_counted(count, builder.axis.count, "bucket"),
-		     quantity_count(limit, LIMIT_PERIODS));
-		return NULL;
-	}
+	if (builder.axis.count > LIMIT_PERIODS)
+		return fail_null(error, ERROR_LIMIT,
+				 "that makes %s, and the limit is %s; give a longer --bucket",
+				 quantity_counted(count, builder.axis.count, "bucket"),
+				 quantity_count(limit, LIMIT_PERIODS));
 	struct periods *periods = builder.periods = g_new(struct periods, 1);
 	*periods = (struct periods){
 		on_clock,

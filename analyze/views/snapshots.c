@@ -179,12 +179,10 @@ static GArray *choose_moments(int64_t peak, int64_t end)
 GArray *snapshots_take(const struct analysis *analysis, GError **error)
 {
 	int event = analysis_find_event(analysis, &(struct event){ EVENT_HEAP_LIVE, "bytes" });
-	if (event < 0 || !event_is_level(analysis, &analysis->events[event])) {
-		fail(error, ERROR_UNSUPPORTED,
-		     "snapshots of the heap need the event " EVENT_HEAP_LIVE
-		     ", which `opar record --heap` gives");
-		return NULL;
-	}
+	if (event < 0 || !event_is_level(analysis, &analysis->events[event]))
+		return fail_null(error, ERROR_UNSUPPORTED,
+				 "snapshots of the heap need the event " EVENT_HEAP_LIVE
+				 ", which `opar record --heap` gives");
 	g_autoptr(GArray) changes = gather_changes(analysis, event);
 	const struct change *all = (const void *)changes->data;
 	GArray *snapshots = choose_moments(

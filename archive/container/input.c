@@ -276,10 +276,8 @@ static struct input *input_new(int fd, const char *name, bool *is_seekable, GErr
 	g_autoptr(Input) input = g_new0(struct input, 1);
 	input->fd = fd;
 	struct stat status;
-	if (fd < 0 || fstat(fd, &status) != 0) {
-		fail_errno(error, "cannot open %s", name);
-		return NULL;
-	}
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return fail_errno_null(error, "cannot open %s", name);
 	input->name = g_strdup(name);
 	input->size = input->packed_size = status.st_size;
 	input->is_folder = S_ISDIR(status.st_mode);
@@ -324,11 +322,9 @@ struct input *input_open(const char *path, GError **error)
 {
 	if (!g_str_equal(path, "-"))
 		return input_take(open(path, O_RDONLY | O_CLOEXEC), path, path, error);
-	if (isatty(STDIN_FILENO)) {
-		fail(error, ERROR_USAGE,
-		     "standard input is a terminal; name a file, or pipe one in");
-		return NULL;
-	}
+	if (isatty(STDIN_FILENO))
+		return fail_null(error, ERROR_USAGE,
+				 "standard input is a terminal; name a file, or pipe one in");
 	return input_open_fd(STDIN_FILENO, "standard input", error);
 }
 

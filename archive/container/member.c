@@ -58,23 +58,19 @@ GBytes *member_expand(GBytes *compressed, size_t max_size, GError **error)
 	const uint8_t *frame = g_bytes_get_data(compressed, &size);
 	unsigned long long expanded_size = ZSTD_getFrameContentSize(frame, size);
 	// Bit 2 of the frame header's first byte announces the checksum (RFC 8878, 3.1.1.1.1).
-	if (expanded_size >= ZSTD_CONTENTSIZE_ERROR || !(frame[4] & 4)) {
-		fail(error, ERROR_INVALID, "it is not a zstd frame with a size and a checksum");
-		return NULL;
-	}
+	if (expanded_size >= ZSTD_CONTENTSIZE_ERROR || !(frame[4] & 4))
+		return fail_null(error, ERROR_INVALID,
+				 "it is not a zstd frame with a size and a checksum");
 	// In one pass zstd keeps no window of its own, however large a one the frame asks for.
 	size_t capacity = MIN(expanded_size, max_size);
 	g_autofree void *data = g_malloc(capacity + 1);
 	size_t got = ZSTD_decompress(data, capacity, frame, size);
 	// The announced size alone may be a flipped bit, which should cost only this member.
-	if (expanded_size > max_size && ZSTD_getErrorCode(got) == ZSTD_error_dstSize_tooSmall) {
-		fail(error, ERROR_LIMIT, "it expands to %llu bytes, past the limit of %zu",
-		     expanded_size, max_size);
-		return NULL;
-	}
-	if (got != expanded_size) {
-		fail(error, ERROR_INVALID, "zstd: %s", ZSTD_getErrorName(got));
-		return NULL;
-	}
+	if (expanded_size > max_size && ZSTD_getErrorCode(got) == ZSTD_error_dstSize_tooSmall)
+		return fail_null(error, ERROR_LIMIT,
+				 "it expands to %llu bytes, past the limit of %zu", expanded_size,
+				 max_size);
+	if (got != expanded_size)
+		return fail_null(error, ERROR_INVALID, "zstd: %s", ZSTD_getErrorName(got));
 	return g_bytes_new_take(g_steal_pointer(&data), expanded_size);
 }

@@ -28,10 +28,8 @@ struct member_source *member_source_new(const struct input *input, GError **erro
 	struct stat status;
 	int fd = -1;
 	if (fstat(input->fd, &status) != 0 ||
-	    (!input->path && (fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0)) < 0)) {
-		fail_errno(error, "cannot keep %s open", input->name);
-		return NULL;
-	}
+	    (!input->path && (fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0)) < 0))
+		return fail_errno_null(error, "cannot keep %s open", input->name);
 	struct member_source *source = g_atomic_rc_box_new(struct member_source);
 	*source = (struct member_source){
 		.name = g_strdup(input->name),
@@ -90,10 +88,8 @@ static int open_member(const struct member_source *source, const char *name, GEr
 GBytes *member_read(const struct member_source *source, const char *name, struct member_place place,
 		    GError **error)
 {
-	if (place.size > ZSTD_COMPRESSBOUND(LIMIT_MEMBER_SIZE)) {
-		fail(error, ERROR_LIMIT, "it is larger than the limit of 64 MiB");
-		return NULL;
-	}
+	if (place.size > ZSTD_COMPRESSBOUND(LIMIT_MEMBER_SIZE))
+		return fail_null(error, ERROR_LIMIT, "it is larger than the limit of 64 MiB");
 	AUTO_CLOSE int fd = open_member(source, name, error);
 	if (fd < 0)
 		return NULL;

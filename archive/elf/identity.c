@@ -181,10 +181,8 @@ static bool has_too_many_sections(int fd)
 static struct elf_identity *identify(Elf *elf, int fd, uint64_t size, int64_t mtime, GError **error)
 {
 	GElf_Ehdr header;
-	if (!gelf_getehdr(elf, &header)) {
-		fail(error, ERROR_INVALID, "it is not an ELF file");
-		return NULL;
-	}
+	if (!gelf_getehdr(elf, &header))
+		return fail_null(error, ERROR_INVALID, "it is not an ELF file");
 	g_autoptr(ElfIdentity) identity = g_new(struct elf_identity, 1);
 	*identity = (struct elf_identity){
 		.machine = header.e_machine,
@@ -198,19 +196,16 @@ static struct elf_identity *identify(Elf *elf, int fd, uint64_t size, int64_t mt
 	bool has_sections = elf_nextscn(elf, NULL);
 	read_sections(identity, elf, fd);
 	read_segments(identity, elf, has_sections);
-	if (is_cut(identity, &header, has_sections)) {
-		fail(error, ERROR_INVALID, "it is an ELF file that was cut short");
-		return NULL;
-	}
+	if (is_cut(identity, &header, has_sections))
+		return fail_null(error, ERROR_INVALID, "it is an ELF file that was cut short");
 	return g_steal_pointer(&identity);
 }
 
 struct elf_identity *elf_identity_read(int fd, GError **error)
 {
-	if (has_too_many_sections(fd)) {
-		fail(error, ERROR_LIMIT, "it has more than %d sections", SECTIONS_LIMIT);
-		return NULL;
-	}
+	if (has_too_many_sections(fd))
+		return fail_null(error, ERROR_LIMIT, "it has more than %d sections",
+				 SECTIONS_LIMIT);
 	struct stat status = { 0 };
 	g_autoptr(Elf) elf = !fstat(fd, &status) && S_ISREG(status.st_mode) ? elf_open(fd) : NULL;
 	return identify(elf, fd, status.st_size, status.st_mtime, error);

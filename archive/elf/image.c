@@ -62,10 +62,8 @@ struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error)
 	image->code = g_array_new(false, false, sizeof(struct code_range));
 	elf_version(EV_CURRENT);
 	image->elf = elf_memory((char *)bytes, size);
-	if (elf_kind(image->elf) != ELF_K_ELF) {
-		fail(error, ERROR_INVALID, "it is not an ELF file");
-		return NULL;
-	}
+	if (elf_kind(image->elf) != ELF_K_ELF)
+		return fail_null(error, ERROR_INVALID, "it is not an ELF file");
 	image->identity = elf_identity_of(image->elf, size, error);
 	if (!image->identity)
 		return NULL;
@@ -201,15 +199,11 @@ struct elf_image *elf_image_mini_debuginfo(const struct elf_image *image, GError
 		status = lzma_code(&stream, LZMA_FINISH);
 	}
 	lzma_end(&stream);
-	if (size > MINI_DEBUGINFO_MAX_SIZE) {
-		fail(error, ERROR_LIMIT, "it expands past the limit of %u MiB",
-		     (unsigned)(MINI_DEBUGINFO_MAX_SIZE / MIB));
-		return NULL;
-	}
-	if (status != LZMA_STREAM_END) {
-		fail(error, ERROR_INVALID, "it is damaged");
-		return NULL;
-	}
+	if (size > MINI_DEBUGINFO_MAX_SIZE)
+		return fail_null(error, ERROR_LIMIT, "it expands past the limit of %u MiB",
+				 (unsigned)(MINI_DEBUGINFO_MAX_SIZE / MIB));
+	if (status != LZMA_STREAM_END)
+		return fail_null(error, ERROR_INVALID, "it is damaged");
 	uint8_t *bytes = elf_buffer_new(size);
 	memory_move(bytes, out, size);
 	return elf_image_new(bytes, size, error);

@@ -120,8 +120,7 @@ struct elf_survey *elf_survey_decode(GBytes *reply, GError **error)
 	survey->skeletons = take_skeletons(&in);
 	if (!cursor_failed(&in))
 		return g_steal_pointer(&survey);
-	fail(error, ERROR_INVALID, "the sandbox's result is malformed");
-	return NULL;
+	return fail_null(error, ERROR_INVALID, "the sandbox's result is malformed");
 }
 
 struct elf_survey *elf_survey_read(int fd, struct feedback *feedback, GError **error)

@@ -37,18 +37,15 @@ struct debuginfod *debuginfod_new(const char *urls, struct feedback *feedback, G
 	if (urls)
 		g_setenv(DEBUGINFOD_URLS_ENV_VAR, urls, true);
 	urls = g_getenv(DEBUGINFOD_URLS_ENV_VAR) ?: "";
-	if (!urls[strspn(urls, " ")]) {
-		fail(error, ERROR_USAGE,
-		     "no debuginfod server: give --debuginfod=URL or set " DEBUGINFOD_URLS_ENV_VAR);
-		return NULL;
-	}
+	if (!urls[strspn(urls, " ")])
+		return fail_null(error, ERROR_USAGE,
+				 "no debuginfod server: give --debuginfod=URL or "
+				 "set " DEBUGINFOD_URLS_ENV_VAR);
 	if (!library_load("libdebuginfod.so.1", FUNCTIONS(LIBRARY_NAME), &library, error))
 		return NULL;
 	debuginfod_client *session = library.debuginfod_begin();
-	if (!session) {
-		fail_errno(error, "cannot use debuginfod");
-		return NULL;
-	}
+	if (!session)
+		return fail_errno_null(error, "cannot use debuginfod");
 	struct debuginfod *client = g_new(struct debuginfod, 1);
 	*client = (struct debuginfod){ session, feedback };
 	library.debuginfod_set_user_data(session, client);

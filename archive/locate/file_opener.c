@@ -42,10 +42,9 @@ GBytes *file_read_all(int fd, uint64_t limit, GError **error)
 	struct stat status = { 0 };
 	fstat(fd, &status);
 	uint64_t size = status.st_size;
-	if (size > limit) {
-		fail(error, ERROR_LIMIT, "it is larger than %u MiB", (unsigned)(limit / MIB));
-		return NULL;
-	}
+	if (size > limit)
+		return fail_null(error, ERROR_LIMIT, "it is larger than %u MiB",
+				 (unsigned)(limit / MIB));
 	g_autofree void *data = g_malloc(size + 1);
 	ssize_t got = fd_read_at(fd, data, size + 1, 0);
 	if (got < 0)

@@ -55,10 +55,8 @@ void object_finder_use_queue(struct object_finder *finder, struct link_queue *qu
 struct found_binary *found_binary_open(const char *path, GError **error)
 {
 	int fd = file_opener_open(&local_opener, path);
-	if (fd < 0) {
-		fail_errno(error, "cannot open %s", path);
-		return NULL;
-	}
+	if (fd < 0)
+		return fail_errno_null(error, "cannot open %s", path);
 	g_autofree char *real = realpath(path, NULL);
 	struct found_binary *binary = found_binary_new(fd, real ?: path, error);
 	if (!binary)

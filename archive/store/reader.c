@@ -67,11 +67,10 @@ static struct content *open_file(struct visit *visit, const char *sha256, uint64
 		g_array_append_val(places, place);
 		stored_size += place.size;
 	}
-	if (!sizes || size > expansion_limit(stored_size)) {
-		fail(error, ERROR_NOT_FOUND, "is %s; if the store is a copy, copy it again",
-		     sizes ? "damaged" : "absent");
-		return NULL;
-	}
+	if (!sizes || size > expansion_limit(stored_size))
+		return fail_null(error, ERROR_NOT_FOUND,
+				 "is %s; if the store is a copy, copy it again",
+				 sizes ? "damaged" : "absent");
 	visit->loading.summary.files_size += stored_size;
 	g_autoptr(Content) content = member_source_file(visit->source, sha256, size, places);
 	if (!visit->loading.checks_files || content_verify(content, error))

@@ -9,10 +9,8 @@
 static GBytes *ask(const struct profile *profile, uint32_t object, const struct object_facts *facts,
 		   sandbox_fn run, struct feedback *feedback, GError **error)
 {
-	if (!object_has_files(facts)) {
-		fail(error, ERROR_NOT_FOUND, "its file is not stored");
-		return NULL;
-	}
+	if (!object_has_files(facts))
+		return fail_null(error, ERROR_NOT_FOUND, "its file is not stored");
 	struct resolve_request request = { profile, object, facts, .nr_threads = 1 };
 	struct sandbox_job job = resolve_job(run, &request);
 	return sandbox_run(&job, feedback, error);
@@ -27,10 +25,8 @@ GArray *object_list_symbols(struct profile *profile, uint32_t object, struct fee
 	g_autoptr(NameSet) set = name_set_new();
 	if (!reply)
 		return NULL;
-	if (!name_set_add(set, reply)) {
-		fail(error, ERROR_INVALID, "the sandbox's result is malformed");
-		return NULL;
-	}
+	if (!name_set_add(set, reply))
+		return fail_null(error, ERROR_INVALID, "the sandbox's result is malformed");
 	name_set_describe(set, profile, object, !facts->segments->len, feedback);
 	g_autoptr(GArray) offsets = name_set_offsets(set);
 	GArray *symbols = g_array_new(false, false, sizeof(uint32_t));

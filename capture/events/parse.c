@@ -68,10 +68,9 @@ static char **take_common_terms(struct kernel_event *event, const char *text, GE
 		} else if (g_str_has_prefix(*term, "period=")) {
 			if (!text_parse_number(*term + strlen("period="), UINT64_MAX,
 					       &event->period) ||
-			    !event->period || event->period > INT64_MAX) {
-				fail(error, ERROR_USAGE, "'%s' needs a positive number", *term);
-				return NULL;
-			}
+			    !event->period || event->period > INT64_MAX)
+				return fail_null(error, ERROR_USAGE, "'%s' needs a positive number",
+						 *term);
 		} else if (**term) {
 			g_strv_builder_add(others, *term);
 		}
@@ -168,19 +167,17 @@ static bool classify(struct kernel_event *event, GError **error)
 struct kernel_event *kernel_event_parse_among(const GPtrArray *pmus, const char *text,
 					      GError **error)
 {
-	if (strlen(text) > LIMIT_EVENT_TEXT) {
-		fail(error, ERROR_LIMIT, "an event's name is longer than %d bytes",
-		     LIMIT_EVENT_TEXT);
-		return NULL;
-	}
+	if (strlen(text) > LIMIT_EVENT_TEXT)
+		return fail_null(error, ERROR_LIMIT, "an event's name is longer than %d bytes",
+				 LIMIT_EVENT_TEXT);
 	g_autoptr(KernelEvent) event = g_new0(struct kernel_event, 1);
 	event->name = g_strstrip(g_strdup(text));
 	event->scale = 1;
 	if (!*event->name || strpbrk(text, "{}")) {
-		fail(error, ERROR_USAGE,
-		     *event->name ? "groups in braces are not supported: list the events without"
-				  : "an event's name is empty");
-		return NULL;
+		return fail_null(
+			error, ERROR_USAGE,
+			*event->name ? "groups in braces are not supported: list the events without"
+				     : "an event's name is empty");
 	}
 
 	g_autofree char *body = g_strdup(event->name);

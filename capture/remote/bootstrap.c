@@ -98,9 +98,9 @@ static char *next_answer(struct dialogue *dialogue, GError **error)
 		if (!transport_wait(transport, transport->from, POLLIN, error))
 			return NULL;
 	} while (inbox_fill(&transport->inbox, transport->from));
-	fail(error, ERROR_SYSTEM, "the connection ended before the recorder had started%s%s",
-	     chatter->len ? "; the box said: " : "", chatter->str);
-	return NULL;
+	return fail_null(error, ERROR_SYSTEM,
+			 "the connection ended before the recorder had started%s%s",
+			 chatter->len ? "; the box said: " : "", chatter->str);
 }
 
 static bool fail_with_answer(const char *answer, GError **error)

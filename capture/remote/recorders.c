@@ -40,11 +40,10 @@ static GBytes *search(const struct machine *machine, GError **error)
 		if (bytes)
 			return bytes;
 	}
-	fail(error, ERROR_NOT_FOUND,
-	     "there is no opar-record for %s to send; %s builds it, and it belongs in %s/%s/ or "
-	     "where `make install` then puts it",
-	     machine->name, machine->target, folder, machine->name);
-	return NULL;
+	return fail_null(error, ERROR_NOT_FOUND,
+			 "there is no opar-record for %s to send; %s builds it, and it belongs in "
+			 "%s/%s/ or where `make install` then puts it",
+			 machine->name, machine->target, folder, machine->name);
 }
 
 GBytes *recorders_find(const char *machine, GError **error)
@@ -52,7 +51,8 @@ GBytes *recorders_find(const char *machine, GError **error)
 	for (size_t i = 0; i < G_N_ELEMENTS(machines); i++)
 		if (g_str_equal(machine, machines[i].name))
 			return search(&machines[i], error);
-	fail(error, ERROR_UNSUPPORTED,
-	     "the box's architecture is '%s', and opar-record is for x86_64 and aarch64", machine);
-	return NULL;
+	return fail_null(
+		error, ERROR_UNSUPPORTED,
+		"the box's architecture is '%s', and opar-record is for x86_64 and aarch64",
+		machine);
 }

@@ -35,10 +35,9 @@ GArray *cpus_parse(const char *text, GError **error)
 	bool valid = ranges[0];
 	for (char **range = ranges; valid && *range; range++)
 		valid = parse_range(g_strstrip(*range), listed);
-	if (!valid) {
-		fail(error, ERROR_USAGE, "'%s' is not a list of CPUs, such as 0,2-5", text);
-		return NULL;
-	}
+	if (!valid)
+		return fail_null(error, ERROR_USAGE, "'%s' is not a list of CPUs, such as 0,2-5",
+				 text);
 	GArray *cpus = g_array_new(false, false, sizeof(int));
 	for (int cpu = 0; cpu < LIMIT_CPUS; cpu++)
 		if (listed[cpu])
@@ -54,21 +53,17 @@ static int compare_cpus(const void *a, const void *b)
 GArray *cpus_select(const char *text, GError **error)
 {
 	g_autofree char *online_text = NULL;
-	if (!g_file_get_contents("/sys/devices/system/cpu/online", &online_text, NULL, NULL)) {
-		fail(error, ERROR_SYSTEM, "cannot list the CPUs; is /sys mounted?");
-		return NULL;
-	}
+	if (!g_file_get_contents("/sys/devices/system/cpu/online", &online_text, NULL, NULL))
+		return fail_null(error, ERROR_SYSTEM, "cannot list the CPUs; is /sys mounted?");
 	g_autoptr(GArray) online = cpus_parse(g_strstrip(online_text), error);
 	if (!online || !text)
 		return g_steal_pointer(&online);
 	g_autoptr(GArray) cpus = cpus_parse(text, error);
 	for (unsigned i = 0; cpus && i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);
-		if (!g_array_binary_search(online, &cpu, compare_cpus, NULL)) {
-			fail(error, ERROR_NOT_FOUND, "CPU %d is not online; these are: %s", cpu,
-			     online_text);
-			return NULL;
-		}
+		if (!g_array_binary_search(online, &cpu, compare_cpus, NULL))
+			return fail_null(error, ERROR_NOT_FOUND,
+					 "CPU %d is not online; these are: %s", cpu, online_text);
 	}
 	return g_steal_pointer(&cpus);
 }

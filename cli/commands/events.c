@@ -136,9 +136,9 @@ static GPtrArray *list_events(const struct arguments *arguments, GError **error)
 	}
 	if (catalog->len)
 		return g_steal_pointer(&catalog);
-	fail(error, ERROR_NOT_FOUND, "%s",
-	     refusal ? refusal : "no such event is known here; tracepoints usually need root");
-	return NULL;
+	return fail_null(error, ERROR_NOT_FOUND, "%s",
+			 refusal ? refusal
+				 : "no such event is known here; tracepoints usually need root");
 }
 
 static int run(int argc, char **argv)

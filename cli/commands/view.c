@@ -55,10 +55,9 @@ static void remove_old_pages(const char *folder)
 static char *place_new_page(const char *input, GError **error)
 {
 	g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "opar-pages", NULL);
-	if (g_mkdir_with_parents(folder, 0700)) {
-		fail_errno(error, "name the page with -o, since %s cannot be made", folder);
-		return NULL;
-	}
+	if (g_mkdir_with_parents(folder, 0700))
+		return fail_errno_null(error, "name the page with -o, since %s cannot be made",
+				       folder);
 	remove_old_pages(folder);
 	g_autofree char *name = g_path_get_basename(input), *unique = g_uuid_string_random();
 	g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-.", '_');

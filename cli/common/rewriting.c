@@ -12,17 +12,15 @@
 static struct input *open_plain_archive(const char *path, GError **error)
 {
 	g_autoptr(Input) input = input_open(path, error);
-	if (input && store_recognize(input)) {
-		fail(error, ERROR_USAGE,
-		     "%s is %s store, which only recorders change: name an archive for the result "
-		     "with -o",
-		     path, input->is_folder ? "a" : "part of a");
-		return NULL;
-	}
+	if (input && store_recognize(input))
+		return fail_null(error, ERROR_USAGE,
+				 "%s is %s store, which only recorders change: name an archive for "
+				 "the result with -o",
+				 path, input->is_folder ? "a" : "part of a");
 	if (!input || (input->path && !input->is_folder && container_recognize(input)))
 		return g_steal_pointer(&input);
-	fail(error, ERROR_USAGE, "%s is not a plain archive file: name the result with -o", path);
-	return NULL;
+	return fail_null(error, ERROR_USAGE,
+			 "%s is not a plain archive file: name the result with -o", path);
 }
 
 static bool check_in_place(char **paths, GError **error)

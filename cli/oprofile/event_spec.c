@@ -131,9 +131,9 @@ static char *spell_model_event(const struct model_event *event, const char *mask
 	    !(*code & ~known_bits))
 		return *code ? g_strdup_printf("%s:0x%" PRIx64, event->name, *code)
 			     : g_strdup(event->name);
-	fail(error, ERROR_USAGE, "%s has no unit mask '%s'; ophelp lists those that it has",
-	     event->name, mask_text);
-	return NULL;
+	return fail_null(error, ERROR_USAGE,
+			 "%s has no unit mask '%s'; ophelp lists those that it has", event->name,
+			 mask_text);
 }
 
 static char *spell_event(const struct fields *fields, uint64_t *code, GError **error)

@@ -30,8 +30,7 @@ GPtrArray *query_sessions(const struct op_spec *spec, GError **error)
 			g_ptr_array_add(names, given->pdata[i]);
 	if (names->len)
 		return g_steal_pointer(&names);
-	fail(error, ERROR_USAGE, "session-exclude: leaves no session");
-	return NULL;
+	return fail_null(error, ERROR_USAGE, "session-exclude: leaves no session");
 }
 
 static bool holds_archives(const struct input *input)

@@ -144,11 +144,9 @@ struct tree *tree_new(const struct input *input, struct feedback *feedback, GErr
 		tree->folder = g_strdup(input->path);
 		return g_steal_pointer(&tree);
 	}
-	if (!tree_is_tarball(input)) {
-		fail(error, ERROR_INVALID, "%s is not a folder, a tarball or an opar archive",
-		     input->name);
-		return NULL;
-	}
+	if (!tree_is_tarball(input))
+		return fail_null(error, ERROR_INVALID,
+				 "%s is not a folder, a tarball or an opar archive", input->name);
 
 	tree->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
 	tree->members = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
@@ -287,10 +285,9 @@ GBytes *tree_read(const struct tree *tree, const char *path, uint64_t limit, GEr
 {
 	const struct member *member =
 		tree->folder ? NULL : g_hash_table_lookup(tree->members, path);
-	if (member && member->size > limit) {
-		fail(error, ERROR_LIMIT, "it is larger than %u MiB", (unsigned)(limit / MIB));
-		return NULL;
-	}
+	if (member && member->size > limit)
+		return fail_null(error, ERROR_LIMIT, "it is larger than %u MiB",
+				 (unsigned)(limit / MIB));
 	if (member) {
 		g_autofree char *bytes = g_malloc(member->size);
 		ssize_t size = fd_read_at(tree->fd, bytes, member->size, member->offset);

@@ -358,10 +358,8 @@ struct perf_header *perf_header_read(GBytes *bytes, GError **error)
 		      : read_sections(header, cursor_take(&file, size - PIPE_HEADER_SIZE), &whole,
 				      error)))
 		return NULL;
-	if (!header->events->len) {
-		fail(error, ERROR_INVALID, "it describes no event");
-		return NULL;
-	}
+	if (!header->events->len)
+		return fail_null(error, ERROR_INVALID, "it describes no event");
 	return g_steal_pointer(&header);
 }
 
