@@ -1,6 +1,7 @@
 #include "base/cursor.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define WORD sizeof(uint64_t)
 #define HIGH_BITS 0x8080808080808080
@@ -90,9 +91,6 @@ struct cursor cursor_slice(const struct cursor *in, uint64_t offset, uint64_t si
 
 bool cursor_set_error(const struct cursor *in, GError **error, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *what = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *what = TEXT_OF_ARGUMENTS(format);
 	return fail(error, ERROR_INVALID, "%s at byte %zu", what, cursor_offset(in));
 }

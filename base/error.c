@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/text.h"
+
 G_DEFINE_QUARK(opar_error, opar_error)
 
 bool fail(GError **error, enum error_code code, const char *format, ...)
@@ -23,10 +25,7 @@ static enum error_code code_of_errno(int cause)
 bool fail_errno(GError **error, const char *format, ...)
 {
 	int cause = errno;
-	va_list args;
-	va_start(args, format);
-	g_autofree char *what = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *what = TEXT_OF_ARGUMENTS(format);
 	fail(error, code_of_errno(cause), "%s: %s", what, g_strerror(cause));
 	errno = cause;
 	return false;

@@ -38,10 +38,7 @@ void feedback_note(struct feedback *feedback, const char *format, ...)
 {
 	if (!feedback)
 		return;
-	va_list args;
-	va_start(args, format);
-	g_autofree char *bytes = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *bytes = TEXT_OF_ARGUMENTS(format);
 	g_autofree char *text = text_clean(bytes);
 
 	g_mutex_lock(&feedback->lock);
@@ -58,10 +55,7 @@ void feedback_note_alike(struct feedback *feedback, const char *kind, const char
 {
 	if (!feedback)
 		return;
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *text = TEXT_OF_ARGUMENTS(format);
 
 	g_mutex_lock(&feedback->lock);
 	GHashTable *texts = g_hash_table_lookup(feedback->alike, kind);

@@ -1,6 +1,7 @@
 // Names come from targets and strangers as arbitrary bytes. They become text here.
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -25,3 +26,13 @@ char *text_token(const char *text);
 
 /** Whether all of @text, which may be NULL, is a decimal or 0x number up to @most. */
 bool text_parse_number(const char *text, uint64_t most, uint64_t *number);
+
+/** In a function whose last parameters are @format and `...`: their text, which it frees. */
+#define TEXT_OF_ARGUMENTS(format)                                                                  \
+	({                                                                                         \
+		va_list arguments;                                                                 \
+		va_start(arguments, format);                                                       \
+		char *formatted = g_strdup_vprintf(format, arguments);                             \
+		va_end(arguments);                                                                 \
+		formatted;                                                                         \
+	})

@@ -9,6 +9,7 @@
 #include "archive/model/blobs.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "base/version.h"
 
 #define MAX_HEADER_SIZE (64 * KIB)
@@ -37,10 +38,7 @@ void loading_note_loss(struct loading *loading, const char *name, const char *fo
 	loading->profile->incomplete = true;
 	if (loading->summary.nr_faults++ >= MAX_FAULT_NOTES)
 		return;
-	va_list args;
-	va_start(args, format);
-	g_autofree char *text = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *text = TEXT_OF_ARGUMENTS(format);
 	feedback_note(loading->feedback, "%s is incomplete: %s", name, text);
 }
 

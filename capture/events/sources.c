@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/os/file.h"
+#include "base/text.h"
 
 int sysfs_open(const char *path)
 {
@@ -17,10 +18,7 @@ int sysfs_open(const char *path)
 
 char *sysfs_read(int dir, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *path = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *path = TEXT_OF_ARGUMENTS(format);
 
 	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
 	char text[4096];
@@ -35,10 +33,7 @@ static int compare_names(const void *a, const void *b)
 
 GPtrArray *sysfs_list(int dir, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *path = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *path = TEXT_OF_ARGUMENTS(format);
 
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

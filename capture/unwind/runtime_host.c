@@ -1,6 +1,7 @@
 #include "capture/unwind/runtime_host.h"
 
 #include "base/os/file.h"
+#include "base/text.h"
 #include "capture/unwind/code_file.h"
 #include "capture/unwind/runtime.h"
 
@@ -140,10 +141,7 @@ void *runtime_state(const struct walk *walk, const struct runtime *runtime)
 
 void runtime_note(struct runtime_host *host, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *note = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *note = TEXT_OF_ARGUMENTS(format);
 	if (host->notes->len == MAX_NOTES ||
 	    g_ptr_array_find_with_equal_func(host->notes, note, g_str_equal, NULL))
 		return;

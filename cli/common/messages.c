@@ -9,10 +9,7 @@
 
 void cli_say(const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *bytes = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *bytes = TEXT_OF_ARGUMENTS(format);
 	g_autofree char *text = text_clean(bytes);
 	g_autofree char *line = g_strdup_printf("%s: %s\n", g_get_prgname(), text);
 	progress_print_line(line);

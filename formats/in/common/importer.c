@@ -66,10 +66,7 @@ void importer_add_source(struct importer *importer, struct source source, const 
 
 void importer_remark(struct importer *importer, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *text = TEXT_OF_ARGUMENTS(format);
 	feedback_note(importer->feedback, "%s", text);
 	importer_add_remark(importer, text);
 }

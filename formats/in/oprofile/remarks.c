@@ -1,11 +1,10 @@
 #include "formats/in/oprofile/legacy.h"
 
+#include "base/text.h"
+
 void legacy_remark(struct legacy *session, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *text = TEXT_OF_ARGUMENTS(format);
 	feedback_note(session->feedback, "%s", text);
 	g_ptr_array_add(session->remarks, g_steal_pointer(&text));
 }

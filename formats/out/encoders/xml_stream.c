@@ -1,6 +1,7 @@
 #include "formats/out/encoders/xml_stream.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 static void check(struct xml_stream *stream, int result)
 {
@@ -48,10 +49,7 @@ void xml_close(struct xml_stream *stream)
 
 void xml_set(struct xml_stream *stream, const char *name, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	g_autofree char *value = g_strdup_vprintf(format, args);
-	va_end(args);
+	g_autofree char *value = TEXT_OF_ARGUMENTS(format);
 	check(stream, xmlTextWriterWriteAttribute(stream->writer, BAD_CAST name, BAD_CAST value));
 }
 
