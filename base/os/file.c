@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include <libdeflate.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -97,4 +98,24 @@ bool fd_crc32(int fd, uint32_t *crc)
 	for (uint64_t at = 0; (got = fd_read_at(fd, piece, PIECE_SIZE, at)) > 0; at += got)
 		*crc = libdeflate_crc32(*crc, piece, got);
 	return !got;
+}
+
+int fd_open_copy(const void *data, size_t size)
+{
+	AUTO_CLOSE int fd = fd_open_memory();
+	return fd < 0 || !fd_write_all(fd, data, size) || lseek(fd, 0, SEEK_SET) ? -1
+										 : fd_steal(&fd);
+}
+
+char *fd_path(int fd)
+{
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+	return g_file_read_link(link, NULL);
+}
+
+char *file_text(const char *format, ...)
+{
+	g_autofree char *path = TEXT_OF_ARGUMENTS(format);
+	char *text;
+	return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }

@@ -45,3 +45,12 @@ bool fd_copy(int to, int from, off_t offset, uint64_t size);
 
 /** Sets *@crc to that of all that can be read. Returns whether that was the whole file. */
 bool fd_crc32(int fd, uint32_t *crc);
+
+/** Returns a file in memory that holds @data, to be read from its start; or -1 and errno. */
+int fd_open_copy(const void *data, size_t size);
+
+/** The path by which the kernel knows @fd, which the caller frees; or NULL. */
+char *fd_path(int fd);
+
+/** Returns the file at the path that @format gives, which the caller frees; or NULL. */
+char *file_text(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -11,9 +11,8 @@
 
 static long read_setting(const char *name, long otherwise)
 {
-	g_autofree char *path = g_strconcat("/proc/sys/kernel/", name, NULL);
-	g_autofree char *text = NULL;
-	return g_file_get_contents(path, &text, NULL, NULL) ? strtol(text, NULL, 10) : otherwise;
+	g_autofree char *text = file_text("/proc/sys/kernel/%s", name);
+	return text ? strtol(text, NULL, 10) : otherwise;
 }
 
 uint16_t kernel_max_stack(void)

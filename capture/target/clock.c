@@ -3,11 +3,12 @@
 #include <glib.h>
 #include <string.h>
 
+#include "base/os/file.h"
+
 static void *read_offset(void *offset)
 {
 	static const char key[] = "monotonic";
-	g_autofree char *text = NULL;
-	g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL);
+	g_autofree char *text = file_text("/proc/self/timens_offsets");
 	char *at = text ? strstr(text, key) : NULL;
 	if (at) {
 		int64_t seconds = g_ascii_strtoll(at + strlen(key), &at, 10);

@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/os/file.h"
 
 static bool parse_number(const char **text, int *number)
 {
@@ -52,8 +53,8 @@ static int compare_cpus(const void *a, const void *b)
 
 GArray *cpus_select(const char *text, GError **error)
 {
-	g_autofree char *online_text = NULL;
-	if (!g_file_get_contents("/sys/devices/system/cpu/online", &online_text, NULL, NULL))
+	g_autofree char *online_text = file_text("/sys/devices/system/cpu/online");
+	if (!online_text)
 		return fail_null(error, ERROR_SYSTEM, "cannot list the CPUs; is /sys mounted?");
 	g_autoptr(GArray) online = cpus_parse(g_strstrip(online_text), error);
 	if (!online || !text)

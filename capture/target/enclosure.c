@@ -20,13 +20,6 @@
 #define REMOVAL_ATTEMPTS 50
 #define REMOVAL_PAUSE_US 2000
 
-static char *read_setting(const char *folder, const char *name)
-{
-	g_autofree char *path = g_build_filename(folder, name, NULL);
-	char *text = NULL;
-	return g_file_get_contents(path, &text, NULL, NULL) ? g_strchomp(text) : NULL;
-}
-
 /** Returns false with errno set. A process that has gone is no failure. */
 static bool move_process(pid_t pid, const char *folder)
 {
@@ -122,15 +115,15 @@ static void sweep(const char *folder)
 
 static bool check_limits(const char *folder, GError **error)
 {
-	g_autofree char *controllers = read_setting(folder, "cgroup.subtree_control");
-	if (controllers && *controllers)
+	g_autofree char *controllers = file_text("%s/cgroup.subtree_control", folder);
+	if (controllers && *g_strchomp(controllers))
 		return fail(error, ERROR_UNSUPPORTED, "a cgroup below %s would have controllers",
 			    folder);
 	// These would still hold. But runtimes size their heaps and pools by the files of their own
 	// cgroup, which one without controllers lacks.
 	static const char *const limits[] = { "cpu.max", "memory.max", "memory.high" };
 	for (unsigned i = 0; i < G_N_ELEMENTS(limits); i++) {
-		g_autofree char *limit = read_setting(folder, limits[i]);
+		g_autofree char *limit = file_text("%s/%s", folder, limits[i]);
 		if (limit && !g_str_has_prefix(limit, "max"))
 			return fail(error, ERROR_UNSUPPORTED,
 				    "a cgroup below %s would hide its %s from the target", folder,
@@ -143,8 +136,7 @@ static bool check_limits(const char *folder, GError **error)
 static char *find_folder(const char *path, pid_t member)
 {
 	AUTO_CLOSE int fd = path ? cgroup_open(path, NULL) : -1;
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
-	g_autofree char *folder = g_file_read_link(link, NULL);
+	g_autofree char *folder = fd_path(fd);
 	g_autoptr(GArray) members = folder ? cgroup_list_members(folder) : NULL;
 	for (unsigned i = 0; members && i < members->len; i++)
 		if (g_array_index(members, pid_t, i) == member)

@@ -2,23 +2,16 @@
 
 #include <string.h>
 
+#include "base/os/file.h"
 #include "capture/target/tasks.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
-
-static char *read_file(const char *folder, const char *name)
-{
-	g_autofree char *path = g_build_filename(folder, name, NULL);
-	char *text = NULL;
-	g_file_get_contents(path, &text, NULL, NULL);
-	return text;
-}
 
 /** Without one, the first has "max" and the second -1. */
 static bool has_quota(const char *folder)
 {
 	g_autofree char *limit =
-		read_file(folder, "cpu.max") ?: read_file(folder, "cpu.cfs_quota_us");
+		file_text("%s/cpu.max", folder) ?: file_text("%s/cpu.cfs_quota_us", folder);
 	return limit && g_ascii_isdigit(*limit);
 }
 
@@ -77,7 +70,7 @@ GPtrArray *quota_list_limited(pid_t pid)
 
 bool quota_read_throttled(const char *folder, uint64_t *throttled)
 {
-	g_autofree char *text = read_file(folder, "cpu.stat");
+	g_autofree char *text = file_text("%s/cpu.stat", folder);
 	const char *micros = text ? strstr(text, "\nthrottled_usec ") : NULL;
 	const char *line = micros ?: text ? strstr(text, "\nthrottled_time ") : NULL;
 	if (line)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/os/file.h"
 #include "capture/target/clock.h"
 
 // The numbers on a line of /proc/stat. A guest's time is part of the first two.
@@ -25,8 +26,8 @@ int64_t proc_tick(void)
 
 bool machine_time_read(const GArray *cpus, struct machine_time *time)
 {
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents("/proc/stat", &text, NULL, NULL))
+	g_autofree char *text = file_text("/proc/stat");
+	if (!text)
 		return false;
 	int64_t sums[NR_STATS] = { 0 }, tick = proc_tick();
 	char *at = text;
@@ -62,9 +63,7 @@ static bool find_microseconds(const char *text, const char *key, int64_t *nanose
 
 bool cgroup_time_read(int fd, struct cpu_time *time)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/cpu.stat", fd);
-	g_autofree char *text = NULL;
-	return g_file_get_contents(path, &text, NULL, NULL) &&
-	       find_microseconds(text, "usage_usec ", &time->all) &&
+	g_autofree char *text = file_text("/proc/self/fd/%d/cpu.stat", fd);
+	return text && find_microseconds(text, "usage_usec ", &time->all) &&
 	       find_microseconds(text, "system_usec ", &time->kernel);
 }

@@ -163,11 +163,7 @@ static int open_threads(struct broker *broker, const struct request *request)
 	if (!roster_has(broker->roster, request->pid))
 		return refuse(ESRCH);
 	g_autoptr(GArray) threads = tasks_read_threads(request->pid, request->tid);
-	AUTO_CLOSE int fd = fd_open_memory();
-	if (fd < 0 || !fd_write_all(fd, threads->data, threads->len * sizeof(struct thread_stat)) ||
-	    lseek(fd, 0, SEEK_SET))
-		return -1;
-	return fd_steal(&fd);
+	return fd_open_copy(threads->data, threads->len * sizeof(struct thread_stat));
 }
 
 static bool read_memory(struct broker *broker, const struct request *request, struct reply *reply)

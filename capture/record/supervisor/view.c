@@ -42,9 +42,7 @@ static uint32_t read_capabilities(int folder, const char *status)
 /** statx() tells it only from Linux 5.8 on. */
 static uint32_t read_mount_id(int fd)
 {
-	g_autofree char *path = g_strdup_printf("/proc/self/fdinfo/%d", fd);
-	g_autofree char *text = NULL;
-	g_file_get_contents(path, &text, NULL, NULL);
+	g_autofree char *text = file_text("/proc/self/fdinfo/%d", fd);
 	g_autoptr(GArray) ids = task_status_numbers(text, "mnt_id");
 	return ids->len ? g_array_index(ids, uint32_t, 0) : 0;
 }

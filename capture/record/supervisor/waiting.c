@@ -11,8 +11,7 @@
 
 static char *read_of_thread(const struct request *request, const char *name)
 {
-	g_autofree char *path = g_strdup_printf("task/%d/%s", request->tid, name);
-	return task_read(request->pid, path, NULL) ?: g_strdup("");
+	return file_text("/proc/%d/task/%d/%s", request->pid, request->tid, name) ?: g_strdup("");
 }
 
 /** The line is "running", or ends with the stack pointer and the program counter. */
@@ -64,9 +63,5 @@ int waiting_open_list(const struct sampler *sampler)
 	if (!sampler->plan->has_whole_waits)
 		return -1;
 	g_autoptr(GArray) waits = sampler->type->list_waits(sampler);
-	AUTO_CLOSE int fd = fd_open_memory();
-	if (fd < 0 || !fd_write_all(fd, waits->data, waits->len * sizeof(struct open_wait)) ||
-	    lseek(fd, 0, SEEK_SET))
-		return -1;
-	return fd_steal(&fd);
+	return fd_open_copy(waits->data, waits->len * sizeof(struct open_wait));
 }

@@ -1,5 +1,6 @@
 #include "capture/record/worker/kernel_watch.h"
 
+#include "base/os/file.h"
 #include "capture/convert/kernel/kernel_notes.h"
 #include "capture/record/worker/requests.h"
 #include "capture/target/clock.h"
@@ -103,8 +104,7 @@ void kernel_watch_refresh(struct kernel_watch *watch)
 static bool have_modules_changed(struct kernel_watch *watch)
 {
 	// Each module that comes or goes sends a uevent, and their count is far cheaper to read.
-	g_autofree char *count = NULL;
-	g_file_get_contents("/sys/kernel/uevent_seqnum", &count, NULL, NULL);
+	g_autofree char *count = file_text("/sys/kernel/uevent_seqnum");
 	uint64_t nr_uevents = count ? g_ascii_strtoull(count, NULL, 10) : 0;
 	if (nr_uevents && nr_uevents == watch->nr_uevents)
 		return false;

@@ -43,12 +43,6 @@ void mapped_file_unref(struct mapped_file *file)
 	g_atomic_rc_box_release_full(file, clear);
 }
 
-char *fd_path(int fd)
-{
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
-	return g_file_read_link(link, NULL);
-}
-
 char *file_version(const struct stat *info)
 {
 	// Each container's overlay gives one file another device. Only the change time cannot be

@@ -55,6 +55,3 @@ char *file_version(const struct stat *info);
 bool mapped_file_is_intact(const struct mapped_file *file);
 
 uint32_t mapped_file_add_object(const struct mapped_file *file, struct profile *profile);
-
-/** The path that @fd has now, which the caller frees, or NULL. */
-char *fd_path(int fd);

@@ -122,10 +122,9 @@ static void find_vdso(const struct mapping *mapping, void *found)
 
 bool verify_vdso(struct mapped_file *file, const struct mapping *mapping, GError **error)
 {
-	g_autofree char *maps = NULL;
+	g_autofree char *maps = file_text("/proc/self/maps");
 	struct mapping ours = { 0 };
-	if (g_file_get_contents("/proc/self/maps", &maps, NULL, NULL))
-		maps_for_each(maps, 0, find_vdso, &ours);
+	maps_for_each(maps, 0, find_vdso, &ours);
 	if (!ours.size || (ours.start > UINT32_MAX) != (mapping->start > UINT32_MAX))
 		return fail(error, ERROR_UNSUPPORTED,
 			    "it belongs to a process of another word size");
