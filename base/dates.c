@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 
 #define DAY 86400
 #define LAST_SECOND (INT64_MAX / NS_PER_SECOND - DAY)
@@ -311,11 +312,7 @@ bool date_range_parse(const char *since, const char *until, int64_t now, struct 
 		    date_spell(first, start.date, 0), date_spell(last, end.date, 0));
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct date_range *a = left, *b = right;
-	return (a->since > b->since) - (a->since < b->since);
-}
+DEFINE_RISING_ORDER(compare_ranges, struct date_range, since)
 
 void date_ranges_join(GArray *ranges, int64_t slack)
 {

@@ -6,6 +6,18 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+// Define the function @name, which orders structs by one member.
+#define DEFINE_RISING_ORDER(name, type, member)                                                    \
+	static int name(const void *a, const void *b)                                              \
+	{                                                                                          \
+		return COMPARE(((const type *)a)->member, ((const type *)b)->member);              \
+	}
+#define DEFINE_FALLING_ORDER(name, type, member)                                                   \
+	static int name(const void *a, const void *b)                                              \
+	{                                                                                          \
+		return COMPARE(((const type *)b)->member, ((const type *)a)->member);              \
+	}
+
 /** The index of the first of @count rows whose leading uint64_t is at least @value, or @count. */
 static inline size_t sorted_find_row(const void *rows, size_t count, size_t row_size,
 				     uint64_t value)

@@ -5,6 +5,7 @@
 
 #include "analyze/sums/short_names.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define MOST_PLACES_NAMED 3
@@ -31,11 +32,6 @@ static void sort_run(struct run run, compare_fn compare)
 		qsort(run.first, run.end - run.first, sizeof(*run.first), compare);
 }
 
-static int compare_numbers(uint32_t a, uint32_t b)
-{
-	return (a > b) - (a < b);
-}
-
 static int compare_names(const void *left, const void *right)
 {
 	const struct namesake *a = left, *b = right;
@@ -57,15 +53,14 @@ static int compare_places(const void *left, const void *right)
 static int compare_functions(const void *left, const void *right)
 {
 	const struct namesake *a = left, *b = right;
-	return compare_numbers(a->function, b->function) ?: compare_numbers(a->side, b->side)
-		?: compare_numbers(a->index, b->index);
+	return COMPARE(a->function, b->function) ?: COMPARE(a->side, b->side)
+		?: COMPARE(a->index, b->index);
 }
 
 static int compare_objects(const void *left, const void *right)
 {
 	const struct namesake *a = left, *b = right;
-	return compare_numbers(a->side, b->side)
-		       ?: compare_numbers(a->routine->object, b->routine->object);
+	return COMPARE(a->side, b->side) ?: COMPARE(a->routine->object, b->routine->object);
 }
 
 /** Orders paths from their ends, and sets @depth to how many last components tell them apart. */

@@ -3,6 +3,7 @@
 #include "analyze/sums/measure.h"
 #include "archive/model/levels.h"
 #include "base/error.h"
+#include "base/sorted.h"
 
 #define TREE_EVERY 10
 
@@ -57,11 +58,7 @@ static int compare_places(const void *left, const void *right, void *data)
 		       ?: (one->line > other->line) - (one->line < other->line);
 }
 
-static int compare_sizes(const void *left, const void *right)
-{
-	const struct group *a = left, *b = right;
-	return (a->bytes < b->bytes) - (a->bytes > b->bytes);
-}
+DEFINE_FALLING_ORDER(compare_sizes, struct group, bytes)
 
 static GArray *group_callers(const struct analysis *analysis, struct group callee)
 {
@@ -117,11 +114,7 @@ static GArray *build_tree(const struct analysis *analysis, const int64_t *by_sta
 	return builder.nodes;
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	const struct change *a = left, *b = right;
-	return (a->time > b->time) - (a->time < b->time);
-}
+DEFINE_RISING_ORDER(compare_times, struct change, time)
 
 static GArray *gather_changes(const struct analysis *analysis, uint32_t event)
 {

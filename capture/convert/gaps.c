@@ -1,6 +1,7 @@
 #include "capture/convert/gaps.h"
 
 #include "base/hash.h"
+#include "base/sorted.h"
 
 // No real loss comes near this, and sums of such amounts stay in range.
 #define MAX_AMOUNT ((uint64_t)1 << 36)
@@ -62,11 +63,7 @@ void gaps_unthrottle(struct gaps *gaps, uint64_t stream, uint64_t time)
 	}
 }
 
-static int compare_streams(const void *left, const void *right)
-{
-	const struct pause *a = left, *b = right;
-	return (a->stream > b->stream) - (a->stream < b->stream);
-}
+DEFINE_RISING_ORDER(compare_streams, struct pause, stream)
 
 void gaps_settle(struct gaps *gaps, uint64_t time)
 {

@@ -3,6 +3,7 @@
 #include "archive/model/levels.h"
 #include "base/hash.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 #include "capture/convert/heap_sites.h"
 
 // What a process held at its exit is what a search for leaks is after, and a shell or `time` may
@@ -102,11 +103,7 @@ static void release(struct heap *heap, struct block *block, uint64_t time)
 	g_free(block);
 }
 
-static int compare_ages(const void *a, const void *b)
-{
-	const struct block *one = a, *other = b;
-	return (one->time > other->time) - (one->time < other->time);
-}
+DEFINE_RISING_ORDER(compare_ages, struct block, time)
 
 static void free_holder(struct heap *heap, struct holder *holder, uint64_t time)
 {

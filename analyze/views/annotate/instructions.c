@@ -80,11 +80,7 @@ static GArray *gather_spots(struct annotation *annotation)
 	return spots;
 }
 
-static int compare_copy_heat(const void *left, const void *right)
-{
-	const struct copy *a = left, *b = right;
-	return (a->heat < b->heat) - (a->heat > b->heat);
-}
+DEFINE_FALLING_ORDER(compare_copy_heat, struct copy, heat)
 
 static struct copy next_copy(const struct analysis *analysis, struct spot *first, struct spot *end)
 {

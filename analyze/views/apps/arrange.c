@@ -66,10 +66,7 @@ static int compare_classes(const void *left, const void *right)
 	return COMPARE(a->setup, b->setup) ?: COMPARE(a->cpu, b->cpu) ?: COMPARE(a->tgid, b->tgid) ?: COMPARE(a->tid, b->tid);
 }
 
-static int compare_count_classes(const void *a, const void *b)
-{
-	return COMPARE(((const struct app_count *)a)->class, ((const struct app_count *)b)->class);
-}
+DEFINE_RISING_ORDER(compare_count_classes, struct app_count, class)
 
 static void renumber_row(struct app_row *row, const uint32_t *map)
 {

@@ -1,5 +1,6 @@
 #include "capture/unwind/code/calls.h"
 
+#include "base/sorted.h"
 #include "base/varint.h"
 #include "capture/unwind/code/visited.h"
 
@@ -105,12 +106,6 @@ static struct reach *reach_new(void)
 	return reach;
 }
 
-static int compare_runs(const void *a, const void *b)
-{
-	uint64_t left = ((const struct run *)a)->start, right = ((const struct run *)b)->start;
-	return (left > right) - (left < right);
-}
-
 /** It jumps by a call over a loop of pauses, and then overwrites the return address. */
 static bool is_retpoline(const struct code *code, uint64_t after_call)
 {
@@ -152,7 +147,7 @@ struct reach *reach_find(const struct code *code, uint64_t start)
 			g_array_append_val(reach->runs, run);
 	}
 	reach->is_open |= visited_is_full(visited);
-	g_array_sort(reach->runs, compare_runs);
+	g_array_sort(reach->runs, sorted_compare);
 	return reach;
 }
 

@@ -82,11 +82,7 @@ static bool calls_only_others(const struct code *code, const struct gmon_arc *ar
 	return has_call;
 }
 
-static int compare_callees(const void *left, const void *right)
-{
-	const struct gmon_arc *a = left, *b = right;
-	return COMPARE(a->callee, b->callee);
-}
+DEFINE_RISING_ORDER(compare_callees, struct gmon_arc, callee)
 
 static unsigned count_false_callees(const struct code *code, GArray *arcs)
 {

@@ -6,6 +6,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "formats/in/sysprof/names.h"
 
 #define HEADER_SIZE 256
@@ -256,11 +257,7 @@ static bool index_records(struct sysprof *sysprof, GError **error)
 	return true;
 }
 
-static int compare_entries(const void *left, const void *right)
-{
-	const struct entry *a = left, *b = right;
-	return (a->time > b->time) - (a->time < b->time);
-}
+DEFINE_RISING_ORDER(compare_entries, struct entry, time)
 
 static struct record record_at(const struct sysprof *sysprof, unsigned index)
 {
