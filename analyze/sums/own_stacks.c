@@ -28,12 +28,8 @@ static bool *keep_own_sites(struct analysis *analysis, const bool *own)
 static uint32_t add_marker(struct analysis *analysis)
 {
 	struct profile *profile = analysis->internal->overlay;
-	struct function function = { profile_add_string(profile, NO_OWN_CODE) };
-	struct location location = { profile_add_function(profile, &function) };
-	struct frame row = { .kind = FRAME_NAMED,
-			     .location = profile_add_location(profile, &location) };
 	uint32_t nr_frames = profile_len(profile, TABLE_FRAME);
-	uint32_t frame = profile_add_frame(profile, &row);
+	uint32_t frame = profile_add_marker(profile, NO_OWN_CODE);
 	// An export that was made with --own has brought the frame along.
 	if (frame < nr_frames)
 		return profile_add_stack(profile, &(struct stack){ 0, frame });
@@ -55,7 +51,7 @@ static uint32_t add_marker(struct analysis *analysis)
 	analysis->first_site = g_renew(uint32_t, analysis->first_site, frame + 2);
 	analysis->first_site[frame + 1] = site + 1;
 	analysis->names = g_renew(struct frame_name, analysis->names, frame + 1);
-	analysis->names[frame] = (struct frame_name){ row.location };
+	analysis->names[frame] = (struct frame_name){ profile_frame(profile, frame)->location };
 	return profile_add_stack(profile, &(struct stack){ 0, frame });
 }
 

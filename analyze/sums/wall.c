@@ -66,21 +66,12 @@ static uint32_t add_series(struct profile *profile, uint32_t source, const struc
 	return profile_add_series(profile, &row);
 }
 
-static uint32_t add_marker(struct profile *profile, const char *name)
-{
-	struct function function = { profile_add_string(profile, name) };
-	struct location location = { profile_add_function(profile, &function) };
-	struct frame frame = { .kind = FRAME_NAMED,
-			       .location = profile_add_location(profile, &location) };
-	return profile_add_frame(profile, &frame);
-}
-
 static void derive_samples(struct profile *profile, const struct parts *all, struct sample_log *out)
 {
-	const uint32_t markers[NR_STATES] = { add_marker(profile, FRAME_NAME_RUNNING),
-					      add_marker(profile, FRAME_NAME_RUNNABLE),
-					      add_marker(profile, FRAME_NAME_BLOCKED) };
-	uint32_t throttled = add_marker(profile, FRAME_NAME_THROTTLED);
+	const uint32_t markers[NR_STATES] = { profile_add_marker(profile, FRAME_NAME_RUNNING),
+					      profile_add_marker(profile, FRAME_NAME_RUNNABLE),
+					      profile_add_marker(profile, FRAME_NAME_BLOCKED) };
+	uint32_t throttled = profile_add_marker(profile, FRAME_NAME_THROTTLED);
 	struct sample_reader reader;
 	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
 		struct sample sample = reader.sample;

@@ -118,6 +118,22 @@ static inline uint32_t profile_push_frame(struct profile *profile, uint32_t pare
 	return table_intern(&profile->tables[TABLE_STACK], &(struct stack){ parent, frame });
 }
 
+/** Returns the frame that has no address, only @location. */
+static inline uint32_t profile_add_named_frame(struct profile *profile, struct location location)
+{
+	return profile_add_frame(
+		profile, &(struct frame){ .kind = FRAME_NAMED,
+					  .location = profile_add_location(profile, &location) });
+}
+
+/** Likewise for one that has only a @name. */
+static inline uint32_t profile_add_marker(struct profile *profile, const char *name)
+{
+	struct function function = { profile_add_string(profile, name) };
+	return profile_add_named_frame(
+		profile, (struct location){ profile_add_function(profile, &function) });
+}
+
 /** Adds a caveat about @source, unless it has that one. */
 static inline void profile_remark_on(struct profile *profile, uint32_t source, const char *text)
 {

@@ -70,16 +70,6 @@ static uint32_t add_mark(const struct sample_writer *writer, enum frame_kind kin
 	return profile_add_frame(writer->output->profile, &(struct frame){ .kind = kind });
 }
 
-static uint32_t add_words(const struct sample_writer *writer, const char *words)
-{
-	struct profile *profile = writer->output->profile;
-	struct function function = { profile_add_string(profile, words) };
-	struct location location = { profile_add_function(profile, &function) };
-	struct frame frame = { .kind = FRAME_NAMED,
-			       .location = profile_add_location(profile, &location) };
-	return profile_add_frame(profile, &frame);
-}
-
 static uint64_t context_of(const struct live_process *process, const struct trace_entry *entry)
 {
 	if (entry->realm == REALM_NAMED)
@@ -157,9 +147,11 @@ static bool fill_slots(struct sample_writer *writer, const struct live_process *
 						   time);
 			slot->frame = callee.frame;
 		} else if (entry->realm == REALM_GAP) {
-			slot->frame = add_words(writer, "[missing frames]");
+			slot->frame =
+				profile_add_marker(writer->output->profile, "[missing frames]");
 		} else if (entry->realm == REALM_MARK) {
-			slot->frame = add_words(writer, mark_names[entry->address]);
+			slot->frame = profile_add_marker(writer->output->profile,
+							 mark_names[entry->address]);
 		} else {
 			slot->frame = add_mark(writer, FRAME_UNKNOWN);
 		}

@@ -185,9 +185,7 @@ static uint32_t frame_of(struct folded *folded, const char *name)
 	if (id)
 		return id;
 	struct location location = { .function = profile_add_function(profile, &function) };
-	struct frame frame = { .kind = FRAME_NAMED,
-			       .location = profile_add_location(profile, &location) };
-	id = profile_add_frame(profile, &frame);
+	id = profile_add_named_frame(profile, location);
 	g_hash_table_insert(folded->frame_of_name, key, GUINT_TO_POINTER(id));
 	return id;
 }

@@ -96,9 +96,7 @@ static uint32_t add_function(struct profile *profile, const char *name, uint32_t
 static void add_count(struct gcov *gcov, uint32_t series, struct location location, int64_t count)
 {
 	struct profile *profile = gcov->importer->profile;
-	struct frame frame = { .kind = FRAME_NAMED,
-			       .location = profile_add_location(profile, &location) };
-	uint32_t stack = profile_push_frame(profile, 0, profile_add_frame(profile, &frame));
+	uint32_t stack = profile_push_frame(profile, 0, profile_add_named_frame(profile, location));
 	importer_add_count(gcov->importer, series, stack, count);
 }
 
