@@ -26,8 +26,6 @@ struct manifest {
 
 void manifest_init(struct manifest *manifest);
 void manifest_clear(struct manifest *manifest);
-typedef struct manifest Manifest;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Manifest, manifest_clear)
 
 char *manifest_hash_header(GBytes *header);
 void manifest_add_link(struct manifest *manifest, const struct profile *profile,

@@ -11,8 +11,6 @@ struct debuginfod;
 /** @urls is a list with spaces between; if NULL, DEBUGINFOD_URLS has it. */
 struct debuginfod *debuginfod_new(const char *urls, struct feedback *feedback, GError **error);
 void debuginfod_free(struct debuginfod *client);
-typedef struct debuginfod Debuginfod;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Debuginfod, debuginfod_free)
 
 // Each returns a descriptor of a file that is yet to be verified, or -1. @client may be NULL.
 int debuginfod_open_binary(struct debuginfod *client, const char *id);

@@ -40,8 +40,6 @@ void draft_leave(struct draft *draft);
 
 /** Removes the file unless it is in its place or has been left. */
 void draft_clear(struct draft *draft);
-typedef struct draft Draft;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
 /** Keeps drafts from the file @fd for as long as that is open. */
 bool draft_lock(int fd);

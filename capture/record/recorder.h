@@ -79,7 +79,7 @@ struct record_result {
 	uint32_t nr_archives;
 	bool holds_samples; // some have reached the output, whatever came after
 	bool is_discarded;  // there were no samples, so the file of that name was left as it was
-	uint32_t nr_files, nr_missing; // objects with and without their file
+	uint32_t nr_files;  // objects whose file is stored
 };
 
 /**

@@ -37,7 +37,12 @@ static const struct argp parser = {
 
 static int run(int argc, char **argv)
 {
-	return rewriting_run(&parser, argc, argv, DEFAULT_ARCHIVE);
+	struct rewriting rewriting = { .reading.output = DEFAULT_ARCHIVE };
+	reading_parse(&parser, argc, argv, &rewriting.reading, &rewriting.reading);
+	GError *error = NULL;
+	if (rewriting_load(&rewriting, &error))
+		rewriting_save(&rewriting, REWRITING_RECASTS, &error);
+	return rewriting_finish(&rewriting, error);
 }
 
 const struct command command_import = { "import", "Make an archive of another profiler's file",

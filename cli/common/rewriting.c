@@ -103,13 +103,3 @@ int rewriting_finish(struct rewriting *rewriting, GError *error)
 	g_free(rewriting->path);
 	return status;
 }
-
-int rewriting_run(const struct argp *argp, int argc, char **argv, const char *output)
-{
-	struct rewriting rewriting = { .reading.output = output };
-	reading_parse(argp, argc, argv, &rewriting.reading, &rewriting.reading);
-	GError *error = NULL;
-	if (rewriting_load(&rewriting, &error))
-		rewriting_save(&rewriting, REWRITING_RECASTS, &error);
-	return rewriting_finish(&rewriting, error);
-}

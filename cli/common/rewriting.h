@@ -33,8 +33,5 @@ void rewriting_advance(struct rewriting *rewriting, struct profile *edited);
 /** Whatever the @effect, an input is kept if it holds a byte that was not understood. */
 bool rewriting_save(struct rewriting *rewriting, enum rewriting_effect effect, GError **error);
 
-/** All of a command that only loads and saves. @output is the default for -o, or NULL. */
-int rewriting_run(const struct argp *argp, int argc, char **argv, const char *output);
-
 /** As reading_finish(). */
 int rewriting_finish(struct rewriting *rewriting, GError *error);

@@ -141,10 +141,8 @@ static void store_binary(struct job *job)
 		bool is_omitted = error->code == ERROR_LIMIT;
 		object_mark_absent(profile, object, is_omitted ? VERDICT_OMITTED : VERDICT_MISSING,
 				   error->message);
-		if (!is_of_kernel(file) || is_omitted) {
-			store->result->nr_missing++;
+		if (!is_of_kernel(file) || is_omitted)
 			note_absence(store, file->path, error);
-		}
 	}
 	write_rows(job, profile);
 }
