@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct standing {
 	double height; // above or below its surroundings, as a share of an event

@@ -1,7 +1,6 @@
 #include "archive/container/reader.h"
 
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "archive/container/bundle.h"

@@ -1,7 +1,6 @@
 // opar count
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/count_report.h"

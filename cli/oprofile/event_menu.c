@@ -1,7 +1,6 @@
 #include "cli/oprofile/event_menu.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/os/locker.h"

@@ -1,7 +1,6 @@
 #include "capture/record/worker/quotas.h"
 
 #include <glib.h>
-#include <string.h>
 
 #include "base/hash.h"
 #include "capture/target/clock.h"

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/os/file.h"
-
 #define REPLY_PADDING 3
 
 struct requests {

@@ -1,6 +1,5 @@
 #include "formats/in/oprofile/legacy.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/error.h"

@@ -1,7 +1,6 @@
 #include "formats/out/viewers/gmon.h"
 
 #include <elf.h>
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
