@@ -13,7 +13,7 @@
 
 struct annotate_request {
 	struct reading reading;
-	char **functions;
+	char **functions, **more_paths;
 	struct annotation_options options;
 	bool json;
 	uint32_t limit, context;
@@ -25,6 +25,7 @@ enum {
 	OPTION_FULL,
 	OPTION_SOURCE_DIR,
 	OPTION_SOURCE_MAP,
+	OPTION_WITH,
 };
 
 static const struct argp_option options[] = {
@@ -38,6 +39,7 @@ static const struct argp_option options[] = {
 	{ "threshold", 't', "PERCENT", 0, "With no function named, none below this share" },
 	{ "context", 'C', "LINES", 0, "Show so many lines around those with a cost (default: 3)" },
 	{ "full", OPTION_FULL, NULL, 0, "Show all of each function, however long" },
+	{ "with", OPTION_WITH, "ARCHIVE", 0, "Add the samples of this archive too" },
 	{ "format", 'f', "FORMAT", 0, "text (the default) or json" },
 	{ "output", 'o', "FILE", 0, "Write to FILE, not to standard output" },
 	{ 0 },
@@ -83,6 +85,13 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_ARG:
 		argument_append(state->arg_num ? &request->functions : &request->reading.paths,
 				text);
+		return 0;
+	case OPTION_WITH:
+		argument_append(&request->more_paths, text);
+		return 0;
+	case ARGP_KEY_SUCCESS:
+		for (char **path = request->more_paths; path && *path; path++)
+			argument_append(&request->reading.paths, *path);
 		return 0;
 	case ARGP_KEY_NO_ARGS:
 		argument_append(&request->reading.paths, DEFAULT_ARCHIVE);
@@ -192,6 +201,7 @@ static int run(int argc, char **argv)
 	GError *error = NULL;
 	annotate(&request, &error);
 	g_strfreev(request.functions);
+	g_strfreev(request.more_paths);
 	g_strfreev(request.options.source_dirs);
 	g_strfreev(request.options.source_maps);
 	return reading_finish(&request.reading, error);

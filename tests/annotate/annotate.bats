@@ -148,3 +148,10 @@ state_of() {
 	contains "$output" "No sample matches the selection."
 	run -2 opar annotate "$HERE/stored.opar" --source-map nonsense
 }
+
+@test "--with adds the samples of other archives" {
+	total() { opar annotate -f json "$@" 2>/dev/null | jq '[.functions[].total[0]] | add'; }
+	first=$(total "$HERE/stored.opar" parse) second=$(total "$HERE/gcc.opar" parse)
+	between "$second" 1 100000
+	same "$(total --with "$HERE/gcc.opar" "$HERE/stored.opar" parse)" $((first + second))
+}
