@@ -2,8 +2,8 @@
 # becomes an array in formats/out/viewers/html.c. Only checking the page needs node.
 PAGE := viewer/page
 # The modules share one scope there, so each comes after those that it needs while loading.
-PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format data own tree comparison search \
-	address store frames rows colours picture flame clock lanes waits \
+PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format packed data analyzer exact own \
+	tree comparison search address store frames rows colours picture flame clock lanes waits \
 	timeline table functions changes details listing \
 	advice code recording main))
 PAGE_STYLES := $(addprefix $(PAGE)/,$(addsuffix .css,controls layout tables narrow))
@@ -24,7 +24,7 @@ $(BUILD)/generated/page.html: $(PAGE)/page.html $(BUILD)/generated/page.css $(BU
 $(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-PAGE_SCRIPTS := $(PAGE) tests/page viewer/eslint.config.js
+PAGE_SCRIPTS := $(PAGE) viewer/app tests/page viewer/eslint.config.js
 PAGE_TOOLS := viewer/node_modules/.bin
 PRETTIER := $(PAGE_TOOLS)/prettier --config viewer/package.json --log-level warn
 
@@ -39,8 +39,8 @@ lint-page: page-tools
 	@$(PRETTIER) --check $(PAGE_SCRIPTS)
 	@$(PAGE_TOOLS)/tsc -p viewer
 	@$(PAGE_TOOLS)/eslint --config viewer/eslint.config.js --max-warnings 0 $(PAGE_SCRIPTS)
-	@$(PAGE_TOOLS)/stylelint $(PAGE_STYLES)
-	@$(PAGE_TOOLS)/html-validate $(PAGE)/page.html
+	@$(PAGE_TOOLS)/stylelint $(PAGE_STYLES) viewer/app/app.css
+	@$(PAGE_TOOLS)/html-validate $(PAGE)/page.html viewer/app/app.html
 
 format-page: page-tools
 	@$(PRETTIER) --write $(PAGE_SCRIPTS)

@@ -105,7 +105,7 @@ static uint32_t *choose_lanes(struct sample_grid *grid, const double *heats)
 static uint32_t *survey(struct sample_grid *grid)
 {
 	const struct analysis *analysis = grid->analysis;
-	g_autofree double *heats = g_new0(double, profile_len(analysis->profile, TABLE_THREAD));
+	double *heats = grid->heats = g_new0(double, profile_len(analysis->profile, TABLE_THREAD));
 	g_autoptr(Tally) tally =
 		tally_build(analysis, TALLY_THREAD | TALLY_NO_STACK | TALLY_CHANGES);
 	for (uint32_t row = 0; row < tally->nr_rows; row++)
@@ -294,6 +294,7 @@ void sample_grid_free(struct sample_grid *grid)
 {
 	g_free(grid->function_of);
 	g_free(grid->lane_of);
+	g_free(grid->heats);
 	g_ptr_array_unref(grid->functions);
 	g_ptr_array_unref(grid->labels);
 	g_array_unref(grid->nodes);

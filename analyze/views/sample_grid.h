@@ -35,6 +35,7 @@ struct sample_grid {
 	GArray *nodes;
 	GPtrArray *lanes;  // their names, busiest first
 	uint32_t *lane_of; // by thread
+	double *heats;	   // likewise; 0 for one without samples, whose lane means nothing
 	struct time_axis axis;
 	bool on_clock; // the axis is aligned to it, and is to be shown by it
 	GArray *cells;

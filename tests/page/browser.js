@@ -55,7 +55,7 @@ export async function newTab(browser) {
   page.on("pageerror", (error) => page.faults.push(error.stack));
   page.on("console", (message) => message.type() === "error" && page.faults.push(message.text()));
   page.on("request", (request) => {
-    if (!request.isNavigationRequest() && !request.url().startsWith("data:"))
+    if (!request.isNavigationRequest() && !/^(data|blob):/.test(request.url()))
       page.faults.push(request.url());
   });
   return page;

@@ -1,5 +1,6 @@
 // The reader's choices in the address, so that Back, reloading and links work. Every choice that
 // differs from its default is there, under its own name.
+import { analyzer } from "./analyzer.js";
 import { profile } from "./data.js";
 
 /** @typedef {import("./store.js").Choices} Choices */
@@ -31,7 +32,11 @@ function isPath(value) {
 const NUMBERED = {
   event: (value) => isIndex(value, profile.events.length),
   lane: (value) => isIndex(value, profile.lanes.length),
-  range: (value) => value?.length === 2 && isIndex(value[1], Infinity) && value[0] <= value[1],
+  range: (value) =>
+    Array.isArray(value) &&
+    value.length === 2 &&
+    value.every((end) => isIndex(analyzer ? Math.floor(end) : end, Infinity) && end === +end) &&
+    value[0] <= value[1],
   shown: (value) =>
     value?.length === 2 &&
     isIndex(value[1], profile.buckets.count + 1) &&
@@ -107,7 +112,7 @@ export class Address {
   }
 
   settle() {
-    if (this.pending) history.replaceState(null, "", this.pending);
+    if (this.pending && !analyzer?.signal.aborted) history.replaceState(null, "", this.pending);
     this.pending = "";
   }
 }

@@ -1,11 +1,8 @@
-// Why some code cannot be shown, and the command that would supply it.
+// Why some code cannot be shown, and the command or, in the viewer, the button that supplies it.
+import { analyzer } from "./analyzer.js";
 import { profile } from "./data.js";
-import { element } from "./dom.js";
-
-/** @param {string} word */
-function shellWord(word) {
-  return /^[\w./+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
+import { button, element } from "./dom.js";
+import { shellWord } from "./format.js";
 
 function inputWords() {
   const named = profile.inputs.length > 0 && !profile.inputs.includes("-");
@@ -20,8 +17,23 @@ export function advice(text, command) {
   return element("p", "", text, command ? element("code", "", command) : null);
 }
 
+/**
+ * @param {string} text
+ * @param {"debug" | "source"} what
+ */
+function offer(text, what) {
+  const label = what === "debug" ? "Add a debug file…" : "Add a source folder…";
+  return element(
+    "p",
+    "",
+    `${text} `,
+    button("", () => analyzer?.askFor(what), label),
+  );
+}
+
 /** @param {string} files */
 export function adviseOnSource(files) {
+  if (analyzer) return offer(`There is no source for ${files}.`, "source");
   const [text, folder] = profile.sought_sources
     ? [`Not among the sources that were found: ${files}. With a copy under DIR, run:`, "DIR"]
     : [`No source is stored for ${files}. On the machine that has it, run:`, "/"];
@@ -35,6 +47,7 @@ export function adviseOnSource(files) {
  */
 export function adviseOnDebuginfo(object, lack) {
   if (!/^(\/|\[kernel)/.test(object)) return advice(`The profile has no ${lack} for this code.`);
+  if (analyzer) return offer(`The profile has no ${lack} for this code of ${object}.`, "debug");
   return advice(
     `The profile has no ${lack} for this code of ${object}. With its debuginfo under DIR, run:`,
     `opar enrich --debug-dir DIR -o enriched.opar ${inputWords().join(" ")} && ` +
@@ -42,18 +55,32 @@ export function adviseOnDebuginfo(object, lack) {
   );
 }
 
+/** @param {string} problem */
+export function adviseOnAssembly(problem) {
+  const text = `No assembly: ${problem}.`;
+  return analyzer ? offer(text, "debug") : advice(text);
+}
+
 /** @param {string} name */
 export function adviseToAnnotate(name) {
+  if (analyzer) return null;
   return advice(
     "Only the hottest functions have their assembly here. For this one, run:",
     `opar annotate --assembly ${inputWords()[0]} ${shellWord(name)}`,
   );
 }
 
+/** @param {import("./data.js").ProfileFunction} about Gives null unless it can have no listing. */
+export function adviseOnNameless({ name, object }) {
+  if (name.startsWith("[unnamed")) return adviseOnDebuginfo(object, "name");
+  return /^\[.*\]$/.test(name) ? advice(`${name} is a marker in stacks, and has no code.`) : null;
+}
+
 /** @param {import("./data.js").ProfileFunction} about One that the page has no listing of. */
-export function adviseOnUnlisted({ name, object, file }) {
-  if (name.startsWith("[unnamed")) return [adviseOnDebuginfo(object, "name")];
-  if (/^\[.*\]$/.test(name)) return [advice(`${name} is a marker in stacks, and has no code.`)];
+export function adviseOnUnlisted(about) {
+  const { name, object, file } = about;
+  const nameless = adviseOnNameless(about);
+  if (nameless) return [nameless];
   return [
     file ? adviseOnSource(file) : adviseOnDebuginfo(object, "line numbers"),
     object !== "" && adviseToAnnotate(name),

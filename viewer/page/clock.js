@@ -10,7 +10,7 @@ export const onClock = profile.buckets.origin > 0;
 /** @param {number} bucket Gives seconds since 1970 on the clock, and else since the start. */
 function bucketSeconds(bucket) {
   const { origin, start, size } = profile.buckets;
-  return onClock ? (origin + (bucket * size) / 1e6) / 1e3 : (start + bucket * size) / 1e9;
+  return onClock ? (origin + (bucket * size) / 1e6) / 1e3 : Math.round(start + bucket * size) / 1e9;
 }
 
 /** @param {number} seconds */
@@ -43,6 +43,12 @@ export function fieldText(bucket) {
 /** @param {string} text */
 export function fieldBucket(text) {
   return secondsBucket(onClock ? new Date(text).getTime() / 1000 : Number(text));
+}
+
+/** @param {number} bucket Gives the nearest place that the fields can spell. */
+export function spellable(bucket) {
+  const [{ size }, step] = [profile.buckets, onClock ? 1e6 : 1];
+  return (Math.round((bucket * size) / step) * step) / size;
 }
 
 /** @param {number} least Seconds. */

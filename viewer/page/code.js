@@ -1,6 +1,9 @@
-// The view of annotated source and assembly, for the hottest functions and all that have source.
+// The view of annotated source and assembly: for the hottest functions and all that have source,
+// or with an analyzer for any.
 import { advice, adviseOnDebuginfo, adviseOnSource } from "./advice.js";
+import { adviseOnAssembly, adviseOnNameless } from "./advice.js";
 import { adviseOnUnlisted, adviseToAnnotate } from "./advice.js";
+import { analyzer, partOf } from "./analyzer.js";
 import { profile, unpack } from "./data.js";
 import { byId, choice, element, fill, say, typedById } from "./dom.js";
 import { percent } from "./format.js";
@@ -9,6 +12,9 @@ import { Inputs } from "./store.js";
 
 /** @typedef {import("./listing.js").Annotation} Annotation */
 /** @typedef {import("./listing.js").AnnotatedFunction} AnnotatedFunction */
+/** @typedef {import("./analyzer.js").Part} Part */
+
+const LONGEST_MENU = 200;
 
 // Titles and classes.
 const SOURCE_HEADINGS = [
@@ -45,6 +51,9 @@ export class CodeView {
     this.annotation = null;
     /** @type {Listing | null} */
     this.listing = null;
+    /** @type {{key: string, annotation: Promise<Annotation>} | null} The analyzer's latest. */
+    this.answer = null;
+    this.turn = 0;
     this.inputs = new Inputs();
 
     /** @type {[string, string][]} */
@@ -63,22 +72,80 @@ export class CodeView {
   async render() {
     this.annotation ??= unpackAnnotation();
     const annotation = await this.annotation;
-    const { state, event, narrowed } = this.store;
-    if (state.view !== "code") return;
-    if (!this.inputs.changed(state.selected, state.event, state.listing, narrowed)) return;
+    const { state, event, narrowed, costs } = this.store;
+    if (state.view !== "code" || analyzer?.signal.aborted) return;
+    const part = analyzer ? costs : narrowed;
+    if (!this.inputs.changed(state.selected, state.event, state.listing, part)) return;
+    const turn = ++this.turn;
     this.fillMenu(annotation);
-    say(
-      "code-basis",
-      `Shares are of all ${event.name}${narrowed ? ", not of the selection" : ""}.`,
-    );
-
+    const about = profile.functions[state.selected];
     const annotated = annotation.functions[profile.listed.indexOf(state.selected)];
-    if (!annotated) {
-      const about = profile.functions[state.selected];
-      this.advise(state.selected ? adviseOnUnlisted(about) : [advice("There are no samples.")]);
-      this.listing = null;
-      return fill(byId("listing"), []);
+    const isEnough = !narrowed && annotated?.instructions.length > 0;
+    const nameless = adviseOnNameless(about);
+    const asked = analyzer && !isEnough && state.selected && !nameless;
+    const samples = asked ? partOf(state) : null;
+    const basis = `all ${event.name}${narrowed ? ", not of the selection" : ""}`;
+    say("code-basis", `Shares are of ${narrowed && samples ? "the selection" : basis}.`);
+
+    if (asked) {
+      this.showNothing([advice(`Annotating ${about.name}…`)]);
+      const whole = /** @type {Part} */ (partOf({ ...state, range: null, lane: null }));
+      const answer = await this.ask(about, samples ?? whole).catch((error) => `${error.message}`);
+      if (turn !== this.turn) return;
+      if (typeof answer === "string") this.showNothing([element("p", "warning", answer)]);
+      else this.show(...answer);
+    } else if (
+      annotated &&
+      (!nameless || annotated.instructions.length || annotated.lines.length)
+    ) {
+      this.show(annotation, annotated, state.event);
+    } else {
+      this.showNothing(
+        state.selected ? adviseOnUnlisted(about) : [advice("There are no samples.")],
+      );
     }
+  }
+
+  /**
+   * @param {import("./data.js").ProfileFunction} about
+   * @param {Part} part
+   * @returns {Promise<[Annotation, AnnotatedFunction, number]>} The number is the event's there.
+   */
+  async ask({ symbol, object, file, line }, part) {
+    const { name, unit } = this.store.event;
+    const key = JSON.stringify([symbol, part]);
+    if (this.answer?.key !== key) {
+      const annotation = analyzer?.annotate(symbol, part) ?? Promise.reject();
+      const answer = (this.answer = { key, annotation });
+      annotation.catch(() => this.answer === answer && (this.answer = null));
+    }
+    const annotation = await this.answer.annotation;
+    // The name is taken as a pattern, so others may have come with it.
+    const namesakes = annotation.functions.filter((found) => found.name === symbol);
+    const inObject = namesakes.filter((found) => found.object === object);
+    const annotated =
+      inObject.find((found) => found.file === file && found.line === line) ??
+      inObject.find((found) => found.file === file) ??
+      (namesakes.length === 1 ? namesakes[0] : undefined);
+    const event = annotation.events.findIndex((each) => each.name === name && each.unit === unit);
+    if (!annotated || event < 0) throw new Error("This function has no samples here.");
+    return [annotation, annotated, event];
+  }
+
+  /** @param {import("./dom.js").Child[]} notices */
+  showNothing(notices) {
+    this.advise(notices);
+    this.listing = null;
+    fill(byId("listing"), []);
+  }
+
+  /**
+   * @param {Annotation} annotation
+   * @param {AnnotatedFunction} annotated
+   * @param {number} event
+   */
+  show(annotation, annotated, event) {
+    const { state } = this.store;
     const hasSource = annotated.lines.some((line) => line.text !== null);
     const mode =
       state.listing || (hasSource || !annotated.instructions.length ? "source" : "assembly");
@@ -86,10 +153,10 @@ export class CodeView {
     this.advise([
       ...(state.listing === "assembly" ? [] : this.sourceNotices(annotation, annotated)),
       mode !== "source" && this.assemblyNotice(annotated),
-      annotation.skid[state.event] &&
+      annotation.skid[event] &&
         advice("Skid: a sample may land a few instructions after the one that caused it."),
     ]);
-    this.fillListing(annotation, annotated, mode);
+    this.fillListing(annotation, annotated, event, mode);
   }
 
   /** @param {import("./dom.js").Child[]} notices */
@@ -98,21 +165,33 @@ export class CodeView {
     byId("code-notice").hidden = !notices.some(Boolean);
   }
 
-  /** @param {Annotation} annotation */
+  /**
+   * With an analyzer it has the heaviest of the selection, and else all that can be shown.
+   * @param {Annotation} annotation
+   */
   fillMenu({ functions, events }) {
-    const { event, selected } = this.store.state;
-    const options = functions
-      .map(({ with_inlined_weight: weights }, i) => ({
-        weight: weights[event],
-        number: profile.listed[i],
-      }))
-      .sort((a, b) => b.weight - a.weight)
-      .map(({ weight, number }) => {
-        const share = `${percent(weight / events[event].weight)} self + inlined`;
-        return new Option(`${share}: ${profile.functions[number].name.slice(0, 100)}`, `${number}`);
+    const { state, costs } = this.store;
+    const { functionSelf, functionTotal, all } = costs.weight;
+    const rows = analyzer
+      ? Array.from(functionSelf, (weight, number) => ({ share: weight / all, number })).filter(
+          ({ number }) => number && functionTotal[number],
+        )
+      : functions.map(({ with_inlined_weight: weights }, i) => ({
+          share: weights[state.event] / events[state.event].weight,
+          number: profile.listed[i],
+        }));
+    const options = rows
+      .sort((a, b) => b.share - a.share)
+      .filter(({ number }, i) => !analyzer || i < LONGEST_MENU || number === state.selected)
+      .map(({ share, number }) => {
+        const figure = `${percent(share)} self${analyzer ? "" : " + inlined"}`;
+        return new Option(
+          `${figure}: ${profile.functions[number].name.slice(0, 100)}`,
+          `${number}`,
+        );
       });
     fill(this.menu, options);
-    this.menu.value = `${selected}`;
+    this.menu.value = `${state.selected}`;
   }
 
   /**
@@ -145,17 +224,17 @@ export class CodeView {
 
   /** @param {AnnotatedFunction} annotated */
   assemblyNotice({ name, instructions, assembly_problem: problem }) {
-    if (problem) return advice(`No assembly: ${problem}.`);
+    if (problem) return adviseOnAssembly(problem);
     return !instructions.length && adviseToAnnotate(name);
   }
 
   /**
    * @param {Annotation} annotation
    * @param {AnnotatedFunction} annotated
+   * @param {number} event
    * @param {string} mode
    */
-  fillListing({ files, events }, annotated, mode) {
-    const { event } = this.store.state;
+  fillListing({ files, events }, annotated, event, mode) {
     this.listing = new Listing(annotated, event, events[event].weight);
     const rows =
       mode === "source"

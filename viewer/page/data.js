@@ -1,5 +1,6 @@
 // What formats/out/viewers/html.c puts into the page, and reading it back.
 import { byId } from "./dom.js";
+import { expand } from "./packed.js";
 
 /**
  * Sources, events and quality are as in schemas/report.schema.json.
@@ -26,14 +27,16 @@ import { byId } from "./dom.js";
  * @typedef {Record<"name" | "build_id" | "reason", string>} ObjectTexts
  * @typedef {ObjectTexts & {holding: Holding, has_lines: boolean}} ProfileObject
  *
- * @typedef {Record<"name" | "fullName" | "object" | "file", string>} FunctionTexts
+ * @typedef {Record<"name" | "fullName" | "symbol" | "object" | "file", string>} FunctionTexts
+ * The symbol is the full name without the place that tells it from its namesakes.
  * @typedef {FunctionTexts & {line: number, own: boolean}} ProfileFunction
  *
  * @typedef {{event: number, caller: number, callee: number, calls: number, weight: number}} Arc
  * Calls are -1 if they were not counted.
  *
  * @typedef {object} Buckets
- * @property {number} start In nanoseconds, as is the size.
+ * @property {string} zero In nanoseconds since 1970.
+ * @property {number} start In nanoseconds since then, as is the size.
  * @property {number} size
  * @property {number} count
  * @property {number} origin Their start in milliseconds since 1970, or 0 to show no clock.
@@ -59,10 +62,12 @@ import { byId } from "./dom.js";
  * @property {Quality} quality
  * @property {ProfileObject[]} objects
  * @property {string[]} paths
- * @property {[string, number, number, number, boolean, string][]} function_rows
- * Name, object, file, line, whether it is own code, and the full name or "" if that is the name.
+ * @property {[string, number, number, number, boolean, string, string?][]} function_rows
+ * Name, object, file, line, whether it is own code, the full name or "" if that is the name, and
+ * the symbol if it is neither.
  * @property {ProfileFunction[]} functions Made of those two. The first is the root of all stacks.
  * @property {string[]} lanes
+ * @property {(string[] | null)[]} lane_options What selects each on the command line, if anything.
  * @property {{times: number[], idle: boolean}[]} lane_times By lane, if wall time was recorded: how
  * long it was running, runnable, throttled and blocked, and whether it only waited for work.
  * @property {WaitLink[]} wait_links The heaviest.
@@ -86,22 +91,24 @@ import { byId } from "./dom.js";
  * @property {Rows} baseline_rows
  */
 
+/** @param {Summary} summary */
+export function functionsOf({ function_rows: rows, paths }) {
+  return rows.map(([name, object, file, line, own, full, bare]) => {
+    const fullName = full || name;
+    const symbol = bare ?? fullName;
+    return { name, fullName, symbol, object: paths[object], file: paths[file], line, own };
+  });
+}
+
 /** @type {Summary} */
 export const profile = JSON.parse(byId("summary-data").textContent ?? "");
-profile.functions = profile.function_rows.map(([name, object, file, line, own, full]) => {
-  const { paths } = profile;
-  return { name, fullName: full || name, object: paths[object], file: paths[file], line, own };
-});
+profile.functions = functionsOf(profile);
 
 /**
  * Expands one of the compressed parts of the page.
  * @param {string} id
  * @returns {Promise<any>}
  */
-export function unpack(id) {
-  const text = atob(byId(id).textContent ?? "");
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const packed = new Response(bytes).body;
-  return new Response(packed?.pipeThrough(new DecompressionStream("deflate"))).json();
+export function unpack(id, page = document) {
+  return expand(page.getElementById(id)?.textContent ?? "", "deflate").json();
 }

@@ -73,3 +73,8 @@ export function baseName(path) {
 export function fileAndLine({ file, line }) {
   return baseName(file) + (file && line ? `:${line}` : "");
 }
+
+/** @param {string} word */
+export function shellWord(word) {
+  return /^[\w./+=:@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

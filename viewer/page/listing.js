@@ -25,13 +25,16 @@ const UNDECODABLE = "(undecodable)";
  * @typedef {Place & Weights & InstructionText} Instruction
  * @typedef {object} AnnotatedFunction
  * @property {string} name
+ * @property {string} object
+ * @property {string} file
+ * @property {number} line
  * @property {number[]} with_inlined_weight
  * @property {number[]} total_weight
  * @property {Line[]} lines
  * @property {Instruction[]} instructions
  * @property {string} [assembly_problem]
  * @typedef {object} Annotation
- * @property {{weight: number}[]} events
+ * @property {{name: string, unit: string, weight: number}[]} events
  * @property {boolean[]} skid
  * @property {{path: string, state: string}[]} files
  * @property {AnnotatedFunction[]} functions
@@ -51,7 +54,7 @@ export class Listing {
   /**
    * @param {AnnotatedFunction} annotated
    * @param {number} event
-   * @param {number} all The event's weight in the whole recording.
+   * @param {number} all The event's weight in all that was annotated.
    */
   constructor(annotated, event, all) {
     this.annotated = annotated;

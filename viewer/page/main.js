@@ -1,5 +1,7 @@
 // Puts the views together, and handles the controls and keys that they share.
+import { analyzer, partOf, WHILE_SHOWN } from "./analyzer.js";
 import { ChangesView } from "./changes.js";
+import { fieldText, onClock } from "./clock.js";
 import { CodeView } from "./code.js";
 import { Palette } from "./colours.js";
 import { profile, unpack } from "./data.js";
@@ -63,10 +65,12 @@ class Page {
     events.addEventListener("change", () => this.switchEvent(events.selectedIndex));
     search.addEventListener("input", () => store.update({ search: search.value }, "search"));
     search.addEventListener("keydown", ({ key }) => key === "Enter" && this.goToMatch());
-    addEventListener("keydown", (key) => this.press(key));
-    addEventListener("resize", () => this.render());
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", ({ matches }) =>
-      store.update({ dark: matches }),
+    addEventListener("keydown", (key) => this.press(key), WHILE_SHOWN);
+    addEventListener("resize", () => this.render(), WHILE_SHOWN);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener(
+      "change",
+      ({ matches }) => store.update({ dark: matches }),
+      WHILE_SHOWN,
     );
   }
 
@@ -133,7 +137,7 @@ class Page {
     const { inverted, dark, event } = store.state;
     const typing =
       key.target instanceof HTMLInputElement || key.target instanceof HTMLSelectElement;
-    if (key.altKey || key.ctrlKey || key.metaKey || this.keys.open) return;
+    if (key.altKey || key.ctrlKey || key.metaKey || document.querySelector("dialog[open]")) return;
     if (typing && key.key !== "Escape") return;
     /** @type {Record<string, () => void>} */
     const actions = {
@@ -195,6 +199,25 @@ class Page {
   }
 }
 
+/**
+ * Null if the reader sees what an export has without options.
+ * @param {Store} store
+ * @returns {import("./analyzer.js").Selection | null}
+ */
+function selectionOf({ state, event }) {
+  const { range, lane, own } = state;
+  if (!range && lane === null && !own && profile.events.length < 2) return null;
+  const part = partOf(state);
+  if (own) part?.options.push("--own");
+  const words = [
+    event.name,
+    lane !== null && profile.lanes[lane],
+    range && range.map(fieldText).join(" to ").replaceAll("T", " ") + (onClock ? "" : " s"),
+    own && "own code",
+  ];
+  return { text: words.filter(Boolean).join(" · "), part };
+}
+
 async function start() {
   const { title, subtitle } = headings();
   document.title = title;
@@ -203,11 +226,14 @@ async function start() {
   const diffs = profile.differential
     ? { share: await unpack("share-data"), absolute: await unpack("absolute-data") }
     : null;
-  new Page(new Store(await unpack("stack-data"), diffs)).render();
+  const store = new Store(await unpack("stack-data"), diffs);
+  new Page(store).render();
+  analyzer?.started(() => selectionOf(store));
   performance.mark("drawn");
 }
 
 start().catch((error) => {
   byId("subtitle").after(element("p", "warning", `This browser cannot draw the profile: ${error}`));
+  analyzer?.started(() => null);
   throw error;
 });

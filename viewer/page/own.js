@@ -16,7 +16,8 @@ export function canChargeOwn() {
 
 if (canChargeOwn() && !profile.functions.some(({ name }) => name === NO_OWN_CODE)) {
   const name = NO_OWN_CODE;
-  profile.functions.push({ name, fullName: name, object: "", file: "", line: 0, own: false });
+  const names = { name, fullName: name, symbol: name };
+  profile.functions.push({ ...names, object: "", file: "", line: 0, own: false });
 }
 
 /** @typedef {{number: number, callees: Map<number, Branch>, node: number}} Branch */
@@ -64,4 +65,15 @@ export function ownStacks(stacks) {
   }
   const rows = { ...stacks.rows, node: ends.map(({ node }) => node) };
   return { ...stacks, depth: depths, function: numbers, rows };
+}
+
+/**
+ * Other rows of the same stacks, for the tree that ownStacks() makes of those.
+ * @param {import("./data.js").Stacks} stacks
+ * @param {import("./data.js").Rows} rows
+ */
+export function ownRows(stacks, rows) {
+  const both = { ...rows, node: stacks.rows.node.concat(rows.node) };
+  const { node } = ownStacks({ ...stacks, rows: both }).rows;
+  return { ...rows, node: node.slice(stacks.rows.node.length) };
 }

@@ -1,8 +1,10 @@
 // What the reader has chosen, and what follows from it. Views read it and change it by update().
 import { Address } from "./address.js";
+import { analyzer, WHILE_SHOWN } from "./analyzer.js";
 import { profile } from "./data.js";
 import { Comparison } from "./comparison.js";
-import { canChargeOwn, ownStacks } from "./own.js";
+import { ExactRange, widened } from "./exact.js";
+import { canChargeOwn, ownRows, ownStacks } from "./own.js";
 import { findMatches } from "./search.js";
 import { addArcTotals, selectCosts, Tree } from "./tree.js";
 
@@ -11,7 +13,7 @@ import { addArcTotals, selectCosts, Tree } from "./tree.js";
  * @typedef {object} Choices
  * @property {string} view The id of the visible panel.
  * @property {number} event
- * @property {[number, number] | null} range
+ * @property {[number, number] | null} range In buckets: whole ones, unless there is an analyzer.
  * @property {[number, number] | null} shown The part of the timeline that fills its width.
  * @property {number | null} lane
  * @property {string} search
@@ -81,6 +83,10 @@ export class Store {
     this.stacks = stacks;
     this.diffs = diffs;
     this.tree = new Tree(stacks);
+    this.exact = new ExactRange(stacks, (fault) => this.takeExact(fault));
+    /** Whether the costs are of a wider range, until the analyzer has added up the chosen one. */
+    this.isRough = false;
+    this.rangeFault = "";
     this.costs = this.select();
     /** Of all of the first event, whatever the address says. */
     this.firstCosts = this.costs;
@@ -92,10 +98,11 @@ export class Store {
     this.state.selected = this.heaviest(this.costs.weight.functionSelf);
     this.address = new Address({ ...this.state });
     this.apply(this.address.read());
-    addEventListener("popstate", () => {
+    const follow = () => {
       this.apply(this.address.read());
       this.onChange();
-    });
+    };
+    addEventListener("popstate", follow, WHILE_SHOWN);
   }
 
   get event() {
@@ -127,11 +134,25 @@ export class Store {
   update(changes, gesture = "") {
     const { state, costs } = this;
     this.apply(changes);
-    const { functionSelf, functionTotal } = this.costs.weight;
-    if (costs !== this.costs && !(state.picked && functionTotal[state.selected]))
-      this.apply({ selected: this.heaviest(functionSelf), picked: false, trail: [] });
+    if (costs !== this.costs) this.reselect();
     this.onChange();
     this.address.record(state, gesture);
+  }
+
+  /** Keeps the reader's function while it has a cost, and else takes the heaviest. */
+  reselect() {
+    const { functionSelf, functionTotal } = this.costs.weight;
+    if (!(this.state.picked && functionTotal[this.state.selected]))
+      this.apply({ selected: this.heaviest(functionSelf), picked: false, trail: [] });
+  }
+
+  /** @param {string} fault */
+  takeExact(fault) {
+    if (fault && this.state.range) this.state.range = widened(this.state.range);
+    this.costs = this.select();
+    this.rangeFault = fault;
+    this.reselect();
+    this.onChange();
   }
 
   /**
@@ -164,7 +185,17 @@ export class Store {
   }
 
   select() {
-    const costs = selectCosts(this.tree, this.stacks.rows, this.state);
+    const { event, lane, own, range: chosen } = this.state;
+    const range = chosen && widened(chosen);
+    const needsAnalyzer = analyzer && `${range}` !== `${chosen}`;
+    const exact = needsAnalyzer ? this.exact.rowsOf(this.state) : this.exact.forget();
+    this.isRough = Boolean(needsAnalyzer && !exact);
+    this.rangeFault = "";
+    if (exact) {
+      const rows = own && canChargeOwn() ? ownRows(this.wholeStacks, exact) : exact;
+      return selectCosts(this.tree, rows, { event, range: null, lane: null });
+    }
+    const costs = selectCosts(this.tree, this.stacks.rows, { event, range, lane });
     if (!this.narrowed) addArcTotals(costs, this.state.event);
     return costs;
   }

@@ -1,7 +1,9 @@
 // A lane for each thread, showing when it was busy. Dragging selects a range of time.
-import { fieldBucket, fieldText, onClock, ticks, zoneAt } from "./clock.js";
+import { analyzer } from "./analyzer.js";
+import { fieldBucket, fieldText, onClock, spellable, ticks, zoneAt } from "./clock.js";
 import { profile } from "./data.js";
 import { button, byId, element, fill, freshContext, say, themed, typedById } from "./dom.js";
+import { widened } from "./exact.js";
 import { amount, counted, percent } from "./format.js";
 import { drawLanes, findPeak, gatherLanes } from "./lanes.js";
 import { Inputs } from "./store.js";
@@ -39,6 +41,8 @@ export class Timeline {
     this.laneHeight = 0;
     /** @type {[number, number] | null} Where a drag began, and where it is. */
     this.drag = null;
+    /** @type {[number, number] | null} The range that was last put into the fields. */
+    this.spelt = null;
     this.inputs = new Inputs();
     if (onClock)
       for (const input of [this.from, this.to])
@@ -123,31 +127,36 @@ export class Timeline {
     const first = from.value ? typedFirst : 0;
     const end = to.value ? typedEnd : Math.max(first, profile.buckets.count);
     if (first > end) say("range-fault", "From is after To");
+    else if (analyzer) this.setRange([spellable(Math.max(0, first)), spellable(Math.max(0, end))]);
     else this.select(Math.max(0, first), Math.max(0, end));
   }
 
   /**
    * Selects whole buckets: at least one, unless the ends are the same. Where stacks are kept for
-   * several together, it takes all of those.
+   * several together, it takes all of those, unless the analyzer can part them.
    * @param {number} from
    * @param {number} to
    * @param {Partial<import("./store.js").Choices>} changes
    */
   select(from, to, changes = {}) {
-    const { count, edges } = profile.buckets;
     const narrow = from < to && Math.round(from) === Math.round(to);
-    let first = narrow ? Math.floor(from) : Math.round(from);
-    let end = narrow ? first + 1 : Math.round(to);
-    if (first < Math.min(end, count)) {
-      first = edges.filter((edge) => edge <= first).pop() ?? first;
-      end = edges.find((edge) => edge >= end) ?? end;
-    }
+    const first = narrow ? Math.floor(from) : Math.round(from);
+    const end = narrow ? first + 1 : Math.round(to);
+    this.setRange(analyzer ? [first, end] : widened([first, end]), changes);
+  }
+
+  /**
+   * @param {[number, number]} range
+   * @param {Partial<import("./store.js").Choices>} changes
+   */
+  setRange([first, end], changes = {}) {
+    const { count } = profile.buckets;
     this.inputs = new Inputs();
     this.store.update({ range: first > 0 || end < count ? [first, end] : null, ...changes });
   }
 
   render() {
-    const { state, event, costs, narrowed } = this.store;
+    const { state, event, costs, narrowed, isRough, rangeFault } = this.store;
     if (!this.inputs.changed(costs, state.shown, state.dark, innerWidth, devicePixelRatio)) return;
     byId("timeline").hidden = !profile.timed[state.event];
     if (!profile.timed[state.event]) return;
@@ -157,20 +166,28 @@ export class Timeline {
     );
 
     const [first, end] = state.range ?? [0, profile.buckets.count];
-    this.from.value = fieldText(first);
-    this.to.value = fieldText(end);
+    // The analyzer's answer must not undo what the reader has typed since.
+    if (state.range === null || state.range !== this.spelt) {
+      this.from.value = fieldText(first);
+      this.to.value = fieldText(end);
+    }
+    this.spelt = state.range;
     if (onClock) say("time-unit", `UTC${[...new Set([first, end].map(zoneAt))].join(" to ")}`);
     byId("find-peak").hidden = !profile.buckets.edges.length;
     byId("narrow-time").hidden = !state.range || !profile.buckets.edges.length;
     byId("widen-time").hidden = !state.shown;
-    say("range-fault", "");
+    say("range-fault", rangeFault);
     byId("clear-selection").hidden = !narrowed;
     const part = profile.levels[state.event]
       ? "held at the end of the range"
       : `${percent(costs.weight.all / event.weight)} of the recording`;
-    const rest = narrowed ? part : "drag to select a range";
+    const rest = isRough
+      ? "adding up the exact range…"
+      : narrowed
+        ? part
+        : "drag to select a range";
     fill(byId("selection"), [
-      element("b", "", counted(costs.samples.all, "sample")),
+      element("b", "", isRough && "About ", counted(costs.samples.all, "sample")),
       `, ${amount(costs.weight.all, event.unit)} of ${event.name}`,
       element("span", narrowed ? "quiet" : "quiet hint", ` · ${rest}`),
     ]);

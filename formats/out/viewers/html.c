@@ -13,6 +13,7 @@
 #include "formats/out/diff.h"
 #include "formats/out/documents/json_facts.h"
 #include "formats/out/export.h"
+#include "formats/out/viewers/html_lanes.h"
 #include "formats/out/viewers/html_waits.h"
 
 #define DATA_MARK "<!-- data -->"
@@ -125,11 +126,14 @@ static void write_functions(struct json_stream *stream, const struct sample_grid
 		json_int_t object = path_index(paths, routine->object_path);
 		bool is_own = i && own && own[routine - grid->analysis->routines];
 		bool is_short = i && !g_str_equal(routine->name, routine->full_name);
+		const char *label = grid->labels->pdata[i];
+		bool has_place = i && !is_short && !g_str_equal(label, routine->name);
 		json_stream_put(stream, NULL,
-				json_pack("[sIIIbs]", grid->labels->pdata[i], object,
+				json_pack("[sIIIbss*]", label, object,
 					  path_index(paths, routine->file),
 					  (json_int_t)routine->line, is_own,
-					  is_short ? routine->full_name : ""));
+					  is_short ? routine->full_name : "",
+					  has_place ? routine->name : NULL));
 	}
 	json_stream_close(stream);
 	json_stream_open_array(stream, "paths");
@@ -189,10 +193,12 @@ static json_t *buckets_json(const struct sample_grid *grid)
 		json_array_append_new(gaps, json_pack("[ii]", gap->first, gap->end));
 	}
 	int64_t origin = (int64_t)((uint64_t)grid->analysis->origin + grid->axis.start) / 1000000;
-	return json_pack("{sI sI sI sI so so}", "start", (json_int_t)grid->axis.start, "size",
-			 (json_int_t)grid->axis.size, "count", (json_int_t)grid->axis.count,
-			 "origin", (json_int_t)(grid->on_clock ? origin : 0), "edges", edges,
-			 "gaps", gaps);
+	g_autofree char *zero =
+		g_strdup_printf("%" G_GINT64_FORMAT, (gint64)grid->analysis->origin);
+	return json_pack("{ss sI sI sI sI so so}", "zero", zero, "start",
+			 (json_int_t)grid->axis.start, "size", (json_int_t)grid->axis.size, "count",
+			 (json_int_t)grid->axis.count, "origin",
+			 (json_int_t)(grid->on_clock ? origin : 0), "edges", edges, "gaps", gaps);
 }
 
 static void write_summary(const struct page *page, FILE *out)
@@ -211,6 +217,7 @@ static void write_summary(const struct page *page, FILE *out)
 	json_stream_put(&stream, "timed", timed_json(analysis));
 	json_stream_put(&stream, "levels", levels_json(analysis));
 	json_stream_put(&stream, "lanes", json_strings(grid->lanes));
+	json_stream_put(&stream, "lane_options", html_lane_options(grid));
 	json_stream_put(&stream, "buckets", buckets_json(grid));
 	write_objects(&stream, analysis);
 	write_arcs(&stream, page);
