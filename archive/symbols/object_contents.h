@@ -1,16 +1,9 @@
-// What an object's stored files hold besides the names of frames: its functions and its code.
+// The machine code in an object's stored files.
 // The files are parsed in the sandbox, and chosen as symbolize() chooses them.
 #pragma once
 
 #include "archive/model/profile.h"
 #include "base/feedback.h"
-
-/**
- * Adds a symbol row for each function in the symbol tables of @object's files, one for each set of
- * aliases, and the object's load segments. Returns the ids (uint32_t) in order of offset, or NULL.
- */
-GArray *object_list_symbols(struct profile *profile, uint32_t object, struct feedback *feedback,
-			    GError **error);
 
 /** Machine code, in which an object's offset N is at bytes[N - first_offset], modulo 2^64. */
 struct object_code {

@@ -372,30 +372,6 @@ bool resolve_offsets(void *request, GByteArray *reply, GError **error)
 	return resolver_reply(resolver, reply);
 }
 
-bool resolve_symbols(void *request, GByteArray *reply, GError **error)
-{
-	struct resolver *resolver = resolver_start(request);
-	if (!resolver->files.names)
-		return resolver_reply(resolver, reply);
-	read_symbols(resolver);
-	if (object_files_lack_layout(&resolver->files))
-		feedback_note(resolver->files.notes,
-			      "only its debug file is stored, so the offsets of its symbols assume "
-			      "the linker's usual layout");
-	const struct object_facts layout = { .segments = resolver->segments };
-	const GArray *symbols = resolver->debuginfo.symbols->symbols;
-	struct profile *names = resolver->threads[0].names;
-	for (size_t i = 0; i < symbols->len; i++) {
-		const struct elf_symbol *symbol = &g_array_index(symbols, struct elf_symbol, i);
-		struct frame frame = { .kind = FRAME_EXACT };
-		if (!object_facts_offset(&layout, symbol->address, &frame.offset))
-			continue;
-		frame.symbol = add_symbol(names, symbol, frame.offset);
-		profile_add_frame(names, &frame);
-	}
-	return resolver_reply(resolver, reply);
-}
-
 bool resolve_code(void *request, GByteArray *reply, GError **error)
 {
 	struct resolver *resolver = resolver_start(request);

@@ -24,9 +24,6 @@ uint64_t resolve_input_size(const struct profile *profile, const struct object_f
 /** A job whose reply answers each offset and tail, as in name_batch.h. It keeps @request. */
 bool resolve_offsets(void *request, GByteArray *reply, GError **error);
 
-/** A job whose reply answers the first offset of each symbol, with that symbol alone. */
-bool resolve_symbols(void *request, GByteArray *reply, GError **error);
-
 /** What the reply of resolve_code() holds: where the code is among the stored files. */
 struct code_place {
 	uint64_t start, size;  // in the blob

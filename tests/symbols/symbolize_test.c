@@ -1,6 +1,8 @@
 #include "archive/symbols/symbolize.h"
 
 #include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -223,16 +225,23 @@ static uint32_t add_binary(struct profile *profile, enum object_kind kind, const
 	return object;
 }
 
-static struct symbol find_listed(struct profile *profile, uint32_t object, const char *name)
+/** Turns *@place from an address in this program to an offset in its file. */
+static int find_own_offset(struct dl_phdr_info *program, size_t size, void *place)
 {
-	g_autoptr(GArray) symbols = object_list_symbols(profile, object, NULL, NULL);
-	for (size_t i = 0; i < symbols->len; i++) {
-		const struct symbol *symbol =
-			profile_symbol(profile, g_array_index(symbols, uint32_t, i));
-		if (g_str_equal(profile_string(profile, symbol->name), name))
-			return *symbol;
+	uint64_t *address = place;
+	for (const ElfW(Phdr) *segment = program->dlpi_phdr;; segment++) {
+		uint64_t inside = *address - program->dlpi_addr - segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && inside < segment->p_filesz) {
+			*address = segment->p_offset + inside;
+			return true;
+		}
 	}
-	g_assert_not_reached();
+}
+
+static uint64_t own_offset(uint64_t address)
+{
+	dl_iterate_phdr(find_own_offset, &address);
+	return address;
 }
 
 static void test_own_program(void)
@@ -242,8 +251,7 @@ static void test_own_program(void)
 	uint32_t blob = blob_add_file(profile, fd, NULL);
 	uint32_t object = add_binary(profile, OBJECT_FILE, "/one", blob);
 	uint32_t twin = add_binary(profile, OBJECT_FILE, "/two", blob);
-	struct symbol symbol = find_listed(profile, object, "test_own_program");
-	g_assert_cmpuint(profile_len(profile, TABLE_LOAD_SEGMENT), >, 1);
+	struct symbol symbol = { .offset = own_offset((uintptr_t)test_own_program), .size = 64 };
 
 	// The stored file wins over a row, and over a location that a frame brings.
 	add_symbol(profile, twin, symbol.offset, 1, "stale");
@@ -252,6 +260,8 @@ static void test_own_program(void)
 	       "test_own_program");
 	expect(profile, (struct frame){ symbol.offset + 1, object, FRAME_RETURN },
 	       "test_own_program");
+
+	g_assert_cmpuint(profile_len(profile, TABLE_LOAD_SEGMENT), >, 1);
 
 	struct object_code code;
 	g_assert_true(object_read_code(profile, object, NULL, &code, NULL));
@@ -262,19 +272,21 @@ static void test_own_program(void)
 }
 
 // As when a slim archive meets its binary again, but not the .dwo or dwz file.
+int main(int argc, char **argv);
+
 static void test_richer_location_stays(void)
 {
 	g_autoptr(Profile) profile = profile_new();
 	AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY);
 	uint32_t object =
 		add_binary(profile, OBJECT_FILE, "/one", blob_add_file(profile, fd, NULL));
-	struct frame frame = { find_listed(profile, object, "main").offset, object };
+	struct frame frame = { own_offset((uintptr_t)main), object };
 	frame.location = add_call(profile, "inlined", NULL, add_call(profile, "main", NULL, 0));
 	expect(profile, frame, "inlined main");
 
 	// Here the file has only a symbol, and the frame is in code that belongs to no line.
 	struct function defined = { profile_add_string(profile, "defined"), .line = 3 };
-	frame.offset = find_listed(profile, object, "_start").offset;
+	frame.offset = own_offset(getauxval(AT_ENTRY));
 	frame.location = profile_add_location(
 		profile, &(struct location){ profile_add_function(profile, &defined) });
 	expect(profile, frame, "defined");
