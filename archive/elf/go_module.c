@@ -21,7 +21,6 @@ enum {
 };
 
 #define MAX_HEADER_SIZE 256
-#define MAX_SEGMENTS 64
 #define MAX_CANDIDATES 16
 #define MAX_PADDING 64
 
@@ -42,19 +41,6 @@ static struct cursor read_file(struct search *search, uint64_t offset, uint64_t 
 	struct cursor in = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
 	in.big_endian = search->big_endian;
 	return in;
-}
-
-static bool find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset)
-{
-	GElf_Phdr segment;
-	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
-		uint64_t inside = address - segment.p_vaddr;
-		*offset = segment.p_offset + inside;
-		if (segment.p_type == PT_LOAD && inside < segment.p_filesz &&
-		    size <= segment.p_filesz - inside)
-			return true;
-	}
-	return false;
 }
 
 /** Some linkers leave the pointers of a position-independent file to its relocations alone. */
@@ -109,8 +95,9 @@ static bool read_candidate(struct search *search, struct cursor in, struct go_mo
 	    words[NAMES_LENGTH] - 1 >= module->table_size ||
 	    words[FUNCTIONS] < words[NAMES] + words[NAMES_LENGTH] ||
 	    words[FUNCTIONS_LENGTH] != words[FUNCTIONS_CAPACITY] ||
-	    !find_offset(search->elf, words[HEADER], module->table_size, &module->table_offset) ||
-	    !find_offset(search->elf, module->text, 1, &module->text_offset) ||
+	    !elf_find_offset(search->elf, words[HEADER], module->table_size,
+			     &module->table_offset) ||
+	    !elf_find_offset(search->elf, module->text, 1, &module->text_offset) ||
 	    search->nr_candidates++ >= MAX_CANDIDATES)
 		return false;
 	struct cursor header = read_file(search, module->table_offset, sizeof(uint32_t));
@@ -145,7 +132,7 @@ bool go_module_find(Elf *elf, struct go_module *module)
 				 .big_endian = file.e_ident[EI_DATA] == ELFDATA2MSB,
 				 .budget = LIMIT_GO_TABLE_SIZE };
 	// The variables come last, behind the constants that need relocating.
-	for (int i = MIN(file.e_phnum, MAX_SEGMENTS); i-- > 0;) {
+	for (int i = MIN(file.e_phnum, ELF_MAX_SEGMENTS); i-- > 0;) {
 		GElf_Phdr segment;
 		if (gelf_getphdr(elf, i, &segment) && segment.p_type == PT_LOAD &&
 		    segment.p_flags & PF_W && search_segment(&search, &segment, module))

@@ -23,6 +23,19 @@ Elf *elf_open(int fd)
 	return g_steal_pointer(&elf);
 }
 
+bool elf_find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset)
+{
+	GElf_Phdr segment;
+	for (int i = 0; i < ELF_MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
+		uint64_t inside = address - segment.p_vaddr;
+		*offset = segment.p_offset + inside;
+		if (segment.p_type == PT_LOAD && inside < segment.p_filesz &&
+		    size <= segment.p_filesz - inside)
+			return true;
+	}
+	return false;
+}
+
 const char *elf_section_describe(Elf *elf, Elf_Scn *scn, GElf_Shdr *header)
 {
 	size_t names;

@@ -14,6 +14,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 /** Opens @fd for reading by pread(). Returns NULL if it is not ELF. */
 Elf *elf_open(int fd);
 
+#define ELF_MAX_SEGMENTS 64 // that a search looks at
+
+/** Finds where in the file the @size bytes are that are loaded at @address. */
+bool elf_find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset);
+
 /** Fills @header and returns the section's name, which is "" if it has none. */
 const char *elf_section_describe(Elf *elf, Elf_Scn *scn, GElf_Shdr *header);
 

@@ -18,15 +18,9 @@ uint64_t runtime_file_symbol(const struct runtime_file *file, const char *name)
 
 bool runtime_file_read(const struct runtime_file *file, uint64_t address, void *bytes, size_t size)
 {
-	GElf_Phdr header;
-	for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
-		uint64_t offset = address - header.p_vaddr;
-		if (header.p_type == PT_LOAD && offset < header.p_filesz &&
-		    size <= header.p_filesz - offset)
-			return fd_read_at(file->fd, bytes, size, header.p_offset + offset) ==
-			       (ssize_t)size;
-	}
-	return false;
+	uint64_t offset;
+	return elf_find_offset(file->elf, address, size, &offset) &&
+	       fd_read_at(file->fd, bytes, size, offset) == (ssize_t)size;
 }
 
 bool runtime_file_is_named(const char *path, const char *prefix)

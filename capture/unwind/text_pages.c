@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "archive/model/object_facts.h"
 #include "base/os/file.h"
 #include "capture/unwind/code/instruction.h"
 
@@ -100,15 +101,10 @@ static struct cursor view_at_offset(struct text_pages *pages, void *file, uint64
 struct cursor file_text_view(void *user, uint64_t address)
 {
 	const struct file_text *text = user;
-	for (unsigned i = 0; i < text->segments->len; i++) {
-		const struct load_segment *segment =
-			&g_array_index(text->segments, struct load_segment, i);
-		uint64_t inside = address - segment->address;
-		if (inside >= segment->size)
-			continue;
-		struct cursor in =
-			view_at_offset(text->pages, text->file, segment->offset + inside);
-		return cursor_over(in.at, MIN(cursor_left(&in), segment->size - inside));
-	}
-	return cursor_over(NULL, 0);
+	const struct load_segment *segment = load_segment_at(text->segments, address);
+	if (!segment)
+		return cursor_over(NULL, 0);
+	uint64_t inside = address - segment->address;
+	struct cursor in = view_at_offset(text->pages, text->file, segment->offset + inside);
+	return cursor_over(in.at, MIN(cursor_left(&in), segment->size - inside));
 }

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "archive/elf/eh_frame.h"
 #include "base/sorted.h"
 #include "base/text.h"
 
@@ -268,15 +269,6 @@ static inline void add_row(struct search *search, uint64_t address, struct line_
 	search->row = row;
 }
 
-/** Reads a signed LEB128 number, modulo 2^64. */
-static uint64_t read_signed(struct cursor *in)
-{
-	const uint8_t *start = in->at;
-	uint64_t value = cursor_varint(in);
-	size_t bits = 7 * (in->at - start);
-	return bits && bits < 64 && value >> (bits - 1) ? value | UINT64_MAX << bits : value;
-}
-
 static void run_sequence(const struct line_table *table, struct cursor *in, struct search *search)
 {
 	struct line_place row = { .file = 1, .line = 1, .found = true };
@@ -309,7 +301,7 @@ static void run_sequence(const struct line_table *table, struct cursor *in, stru
 			address += cursor_varint(in) * step;
 			break;
 		case DW_LNS_advance_line:
-			row.line += read_signed(in);
+			row.line += eh_read_signed(in);
 			break;
 		case DW_LNS_set_file:
 			row.file = cursor_varint(in);
