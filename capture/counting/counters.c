@@ -425,7 +425,8 @@ void counters_sum(struct counters *counters, struct count_reading *reading)
 {
 	struct count *rows = (struct count *)counters->rows->data;
 	const struct counter *open = (const struct counter *)counters->open->data;
-	g_autofree struct estimate *estimates = g_new0(struct estimate, counters->rows->len);
+	g_autofree struct count_estimate *estimates =
+		g_new0(struct count_estimate, counters->rows->len);
 	for (unsigned i = 0; i < counters->open->len; i++) {
 		const struct counter *counter = &open[i];
 		if (counter->row == NONE)

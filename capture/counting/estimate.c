@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-void estimate_add(struct estimate *estimate, struct counter_value value)
+void estimate_add(struct count_estimate *estimate, struct counter_value value)
 {
 	// The two times may come from counters that were read a moment apart.
 	value.enabled = MAX(value.enabled, value.running);
@@ -17,7 +17,7 @@ void estimate_add(struct estimate *estimate, struct counter_value value)
 	}
 }
 
-double estimate_result(const struct estimate *estimate)
+double estimate_result(const struct count_estimate *estimate)
 {
 	if (!estimate->enabled_where_counted)
 		return estimate->sum.enabled ? NAN : (double)estimate->sum.raw;

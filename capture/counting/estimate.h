@@ -9,17 +9,17 @@ struct counter_value {
 };
 
 /** Starts zeroed. */
-struct estimate {
+struct count_estimate {
 	struct counter_value sum;
 	double scaled;
 	uint64_t enabled_where_counted;
 };
 
 /** Adds the counter of one thread or CPU. Each is scaled by itself, as their rates differ. */
-void estimate_add(struct estimate *estimate, struct counter_value value);
+void estimate_add(struct count_estimate *estimate, struct counter_value value);
 
 /** NAN if it was wanted and never counted. Counters that never ran get the others' rate. */
-double estimate_result(const struct estimate *estimate);
+double estimate_result(const struct count_estimate *estimate);
 
 /**
  * Joins one thread's counters for two kinds of core. Both are enabled all the time, and each runs

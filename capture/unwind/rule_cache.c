@@ -37,7 +37,7 @@ struct rule_cache {
 	GArray *stubs; // of struct extent: the addresses of the PLT
 	bool is_vdso;
 
-	struct file_text text;
+	struct paged_text text;
 	struct study *study; // NULL until it is needed
 };
 
@@ -88,7 +88,7 @@ struct rule_cache *rule_cache_new(const struct provider *provider, struct text_p
 	cache->identity = identity;
 	cache->stubs = g_array_new(false, false, sizeof(struct extent));
 	cache->is_vdso = is_vdso;
-	cache->text = (struct file_text){ pages, file, identity->segments };
+	cache->text = (struct paged_text){ pages, file, identity->segments };
 	cache->binary = provider->find_rule ? NULL : cfi_read(fd, ROLE_BINARY);
 	survey(cache, fd);
 	return cache;
@@ -147,7 +147,7 @@ static struct study *get_study(struct rule_cache *cache, const struct architectu
 {
 	if (!cache->study) {
 		cache->study =
-			study_new((struct code){ architecture, file_text_view, &cache->text });
+			study_new((struct code){ architecture, paged_text_view, &cache->text });
 		if (cache->provider->ask_code)
 			study_delegate(cache->study, ask_provider, cache);
 	}
@@ -160,7 +160,7 @@ static bool is_sigreturn(struct rule_cache *cache, const struct rule_query *quer
 	const struct architecture *architecture = query->architecture;
 	size_t size = architecture->sigreturn_size;
 	for (size_t back = 0; size && back <= size; back++) {
-		struct cursor in = file_text_view(&cache->text, query->address + 1 - back);
+		struct cursor in = paged_text_view(&cache->text, query->address + 1 - back);
 		const void *code = cursor_bytes(&in, size);
 		if (code && !memcmp(code, architecture->sigreturn_code, size))
 			return true;

@@ -98,9 +98,9 @@ static struct cursor view_at_offset(struct text_pages *pages, void *file, uint64
 	return cursor_over(page->bytes + skipped, page->size - skipped);
 }
 
-struct cursor file_text_view(void *user, uint64_t address)
+struct cursor paged_text_view(void *user, uint64_t address)
 {
-	const struct file_text *text = user;
+	const struct paged_text *text = user;
 	const struct load_segment *segment = load_segment_at(text->segments, address);
 	if (!segment)
 		return cursor_over(NULL, 0);

@@ -14,11 +14,11 @@ void text_pages_free(struct text_pages *pages);
 void text_pages_forget(struct text_pages *pages, void *file);
 
 /** The instructions of one file, by link-time address. */
-struct file_text {
+struct paged_text {
 	struct text_pages *pages;
 	void *file;
 	const GArray *segments; // of struct load_segment
 };
 
 /** A code.view for a file_text. It is empty if the file has gone or changed. */
-struct cursor file_text_view(void *user, uint64_t address);
+struct cursor paged_text_view(void *user, uint64_t address);

@@ -244,13 +244,13 @@ static void test_tracepoints_and_lists(void)
 
 static void test_scaling(void)
 {
-	struct estimate estimate = { 0 };
+	struct count_estimate estimate = { 0 };
 	g_assert_cmpfloat(estimate_result(&estimate), ==, 0);
 	estimate_add(&estimate, (struct counter_value){ 0, 100, 0 });
 	g_assert_true(isnan(estimate_result(&estimate)));
 
 	// A busy CPU that was counted for a tenth of the time, and a quiet one all the time.
-	estimate = (struct estimate){ 0 };
+	estimate = (struct count_estimate){ 0 };
 	estimate_add(&estimate, (struct counter_value){ 1000, 100, 10 });
 	estimate_add(&estimate, (struct counter_value){ 5, 100, 100 });
 	g_assert_cmpfloat(estimate_result(&estimate), ==, 10005);
@@ -258,7 +258,7 @@ static void test_scaling(void)
 	g_assert_cmpfloat(estimate_result(&estimate), ==, 20010);
 
 	// A thread that spent 30% on one kind of core and 70% on the other was never multiplexed.
-	estimate = (struct estimate){ 0 };
+	estimate = (struct count_estimate){ 0 };
 	estimate_add(&estimate, counter_value_join((struct counter_value){ 300, 100, 30 },
 						   (struct counter_value){ 1400, 100, 70 }));
 	g_assert_cmpfloat(estimate_result(&estimate), ==, 1700);

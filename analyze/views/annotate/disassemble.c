@@ -181,7 +181,7 @@ static bool read_range(struct cursor *reply, const struct object_code *code,
 			return false;
 		g_autofree char *hex = text_hex(bytes, head.size);
 		g_autofree char *clean = text_clean(text);
-		struct instruction instruction = {
+		struct disassembled instruction = {
 			.offset = range->offset + start,
 			.address = range->address + start,
 			.size = head.size,

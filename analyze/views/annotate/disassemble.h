@@ -13,7 +13,7 @@ struct decode_range {
 	bool first_only;       // decode one instruction
 };
 
-struct instruction {
+struct disassembled {
 	uint64_t offset, address;
 	uint32_t size;
 	bool has_target;

@@ -231,7 +231,7 @@ static const char *name_target(const struct builder *builder, uint32_t index)
 
 static void add_decoded(struct builder *builder, uint32_t index)
 {
-	const struct instruction *decoded = listing_at(builder->listing, index);
+	const struct disassembled *decoded = listing_at(builder->listing, index);
 	struct annotated_instruction made =
 		blank_instruction(builder, builder->decoded, builder->listing->names[index]);
 	made.address = decoded->address;

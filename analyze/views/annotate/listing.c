@@ -41,7 +41,7 @@ static void prepare_ranges(GArray *ranges, const struct object_facts *facts)
 static void drop_unrelocated_targets(GArray *instructions)
 {
 	for (guint i = 0; i < instructions->len; i++) {
-		struct instruction *jump = &g_array_index(instructions, struct instruction, i);
+		struct disassembled *jump = &g_array_index(instructions, struct disassembled, i);
 		if (jump->target == jump->address || jump->target == jump->address + jump->size)
 			jump->has_target = false;
 	}
@@ -55,7 +55,7 @@ static void name_instructions(struct listing *listing, const struct analysis *an
 	g_autofree uint32_t *frames = g_new(uint32_t, 2 * count + 1);
 	listing->target_offsets = g_new0(uint64_t, count + 1);
 	for (size_t i = 0; i < count; i++) {
-		const struct instruction *instruction = listing_at(listing, i);
+		const struct disassembled *instruction = listing_at(listing, i);
 		struct frame frame = { instruction->offset, object, FRAME_EXACT };
 		frames[i] = profile_add_frame(decoded, &frame);
 		if (instruction->has_target &&
@@ -76,7 +76,7 @@ void listing_init(struct listing *listing, const struct analysis *analysis, stru
 		  uint32_t object, GArray *ranges, enum assembly_syntax syntax,
 		  GStringChunk *strings)
 {
-	*listing = (struct listing){ g_array_new(false, false, sizeof(struct instruction)),
+	*listing = (struct listing){ g_array_new(false, false, sizeof(struct disassembled)),
 				     .problem = "" };
 	prepare_ranges(ranges, object_facts_at(analysis->objects, object));
 
@@ -105,7 +105,7 @@ void listing_clear(struct listing *listing)
 
 uint32_t listing_search(const struct listing *listing, uint64_t offset)
 {
-	const struct instruction *all = (const void *)listing->instructions->data;
+	const struct disassembled *all = (const void *)listing->instructions->data;
 	uint32_t next = sorted_find(all, listing->instructions->len, offset);
 	return next - (next && all[next - 1].offset + all[next - 1].size > offset);
 }

@@ -4,7 +4,7 @@
 #include "analyze/views/annotate/disassemble.h"
 
 struct listing {
-	GArray *instructions; // of struct instruction, by offset
+	GArray *instructions; // of struct disassembled, by offset
 	// For each instruction, its own names and those of its target.
 	struct frame_name *names, *target_names;
 	uint64_t *target_offsets;
@@ -22,9 +22,9 @@ void listing_clear(struct listing *listing);
 typedef struct listing Listing;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
 
-static inline const struct instruction *listing_at(const struct listing *listing, uint32_t index)
+static inline const struct disassembled *listing_at(const struct listing *listing, uint32_t index)
 {
-	return &g_array_index(listing->instructions, struct instruction, index);
+	return &g_array_index(listing->instructions, struct disassembled, index);
 }
 
 /** The index of the instruction that holds @offset, else of the next one, else their number. */

@@ -28,7 +28,7 @@ struct sandbox {
 	bool has_read;
 	struct cfi *cfi;
 	struct provider own_file;
-	struct file_text text;
+	struct paged_text text;
 };
 
 struct rule_sandboxes {
@@ -82,10 +82,10 @@ static void answer_about_code(struct sandbox *sandbox, GByteArray *reply)
 		if (!identity)
 			return;
 		sandbox->own_file.open_file = open_own_file;
-		sandbox->text = (struct file_text){ text_pages_new(&sandbox->own_file), sandbox,
-						    identity->segments };
+		sandbox->text = (struct paged_text){ text_pages_new(&sandbox->own_file), sandbox,
+						     identity->segments };
 	}
-	struct code code = { sandbox->request.query.architecture, file_text_view, &sandbox->text };
+	struct code code = { sandbox->request.query.architecture, paged_text_view, &sandbox->text };
 	struct answer answer = { sandbox->request.question };
 	answer_find(&answer, &code);
 	answer_encode(&answer, reply);
