@@ -46,7 +46,7 @@ mkdir -p %{buildroot}%{_prefix}/libexec/opar
 
 %files
 %{_bindir}/*
-%{_prefix}/lib/systemd/system/opar-record.service
+%{_prefix}/lib/systemd/system/opar-*
 %{_prefix}/libexec/opar
 %{_datadir}/bash-completion/completions/opar
 %{_datadir}/opar

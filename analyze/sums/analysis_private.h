@@ -24,6 +24,8 @@ struct series_view {
 };
 
 struct analysis_private {
+	const struct profile *input;
+	const bool *sources;	 // see analysis_new_part(); NULL for all
 	struct profile *overlay; // analysis->profile, for the stages that add to it
 	GPtrArray *texts;	 // by string id; filled on demand
 	GStringChunk *text_bytes;
@@ -43,6 +45,11 @@ struct analysis_private {
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL
 };
+
+static inline bool analysis_has_source(const struct analysis *analysis, uint32_t source)
+{
+	return !analysis->internal->sources || analysis->internal->sources[source];
+}
 
 /** Fills the names, routines and sites. */
 void analysis_make_sites(struct analysis *analysis);

@@ -5,6 +5,7 @@
 #include "analyze/sums/balances.h"
 #include "analyze/sums/dispatch.h"
 #include "analyze/sums/own.h"
+#include "analyze/sums/parts.h"
 #include "analyze/sums/wall.h"
 #include "archive/model/levels.h"
 #include "archive/model/recorded.h"
@@ -75,7 +76,8 @@ static GArray *order_series(const struct analysis *analysis)
 	GArray *order = g_array_new(false, false, sizeof(uint32_t));
 	for (int is_later = 0; is_later < 2; is_later++) {
 		profile_for_each(profile, TABLE_SERIES, id) {
-			if (level_piece_of(profile, id).is_opening)
+			if (level_piece_of(profile, id).is_opening ||
+			    !analysis_has_source(analysis, profile_series(profile, id)->source))
 				memset(analysis->internal->series[id].events, -1,
 				       sizeof(analysis->internal->series[id].events));
 			else if (series_is_of_heap(profile, id) != is_later)
@@ -219,8 +221,9 @@ static void note_empty_selection(const struct analysis *analysis)
 	feedback_note(analysis->feedback, "no sample matches %s", selection);
 }
 
-struct analysis *analysis_new(const struct profile *input, const struct analysis_options *options,
-			      struct feedback *feedback, GError **error)
+static struct analysis *analyze(const struct profile *input, const bool *sources,
+				const struct analysis_options *options, struct feedback *feedback,
+				GError **error)
 {
 	g_autoptr(Analysis) analysis = g_new0(struct analysis, 1);
 	struct profile *profile = profile_overlay(input);
@@ -229,6 +232,8 @@ struct analysis *analysis_new(const struct profile *input, const struct analysis
 	analysis->feedback = feedback;
 	analysis->quality.complete = !profile->incomplete;
 	analysis->internal = g_new0(struct analysis_private, 1);
+	analysis->internal->input = input;
+	analysis->internal->sources = sources;
 	analysis->internal->overlay = profile;
 	analysis->internal->texts = g_ptr_array_new();
 	analysis->internal->text_bytes = g_string_chunk_new(KIB);
@@ -260,6 +265,17 @@ struct analysis *analysis_new(const struct profile *input, const struct analysis
 		own_charge_samples(analysis);
 	note_empty_selection(analysis);
 	return g_steal_pointer(&analysis);
+}
+
+struct analysis *analysis_new(const struct profile *input, const struct analysis_options *options,
+			      struct feedback *feedback, GError **error)
+{
+	return analyze(input, NULL, options, feedback, error);
+}
+
+struct analysis *analysis_new_part(const struct analysis *whole, const bool *sources)
+{
+	return analyze(whole->internal->input, sources, whole->options, NULL, NULL);
 }
 
 void analysis_free(struct analysis *analysis)

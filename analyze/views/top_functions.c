@@ -2,37 +2,81 @@
 
 #include "analyze/views/ranking.h"
 
-static int compare_rows(const void *left, const void *right)
+enum merit {
+	MERIT_TOTAL,
+	MERIT_OWN,
+	MERIT_SELF,
+	NR_MERITS
+};
+
+static double merit_of(const struct function_cost *function, enum merit merit)
 {
-	const struct top_row *a = left, *b = right;
-	return (a->self.weight < b->self.weight) - (a->self.weight > b->self.weight);
+	return merit == MERIT_TOTAL
+		       ? function_total_merit(function)
+		       : (double)(merit == MERIT_OWN ? function->own : function->self).weight;
 }
 
-static void add_top(GArray *rows, const struct analysis *analysis, const struct ranking *functions,
-		    uint32_t event, uint32_t top)
+static int compare_merits(const void *left, const void *right, void *merit)
 {
-	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct top_row));
-	for (uint32_t i = 0; i < functions->nr_rows; i++) {
-		const struct ranking_row *row = &functions->rows[i];
-		struct top_row its = { &analysis->events[event],
-				       analysis_site_routine(analysis, row->site), row->self[event],
-				       row->total[event] };
-		if (its.self.samples || its.self.weight)
-			g_array_append_val(all, its);
+	double a = merit_of(left, *(enum merit *)merit), b = merit_of(right, *(enum merit *)merit);
+	return (a < b) - (a > b);
+}
+
+static GArray *costs_from_stacks(const struct analysis *analysis, uint32_t event)
+{
+	g_autoptr(FunctionAdder) adder = function_adder_new(analysis, NULL);
+	for (uint32_t stack = 0; stack < profile_len(analysis->profile, TABLE_STACK); stack++) {
+		struct cost cost = analysis_stack_costs(analysis, stack)[event];
+		if (cost.samples || cost.weight)
+			function_adder_add(adder, event, stack, cost);
 	}
-	g_array_sort(all, compare_rows);
-	g_array_append_vals(rows, all->data, MIN(top, all->len));
-	struct top_row rest = { &analysis->events[event] };
-	for (guint i = top; i < all->len; i++)
-		cost_add(&rest.self, g_array_index(all, struct top_row, i).self);
-	g_array_append_val(rows, rest);
+	return function_adder_take(adder);
 }
 
-GArray *top_functions(const struct analysis *analysis, uint32_t top)
+// Arcs do not tell which own code asked for a cost.
+static GArray *costs_from_arcs(const struct analysis *analysis, uint32_t event)
 {
-	g_autoptr(Ranking) functions = ranking_by(analysis, KEY_FUNCTION);
-	GArray *rows = g_array_new(false, false, sizeof(struct top_row));
-	for (uint32_t event = 0; event < analysis->nr_events; event++)
-		add_top(rows, analysis, functions, event, top);
-	return rows;
+	g_autoptr(Ranking) ranking = ranking_by(analysis, KEY_FUNCTION);
+	GArray *costs = g_array_new(false, false, sizeof(struct function_cost));
+	for (const struct ranking_row *row = ranking->rows; row < ranking->rows + ranking->nr_rows;
+	     row++) {
+		struct function_cost cost = { analysis->sites[row->site].routine, row->self[event],
+					      row->total[event], .is_landmark = true };
+		g_array_append_val(costs, cost);
+	}
+	return costs;
+}
+
+static void cost_take(struct cost *sum, struct cost part)
+{
+	cost_add(sum, (struct cost){ -(uint64_t)part.samples, -(uint64_t)part.weight });
+}
+
+GArray *top_functions(const struct analysis *analysis, uint32_t event, uint32_t top)
+{
+	g_autoptr(GArray) all = analysis->events[event].shape == SHAPE_ARCS
+					? costs_from_arcs(analysis, event)
+					: costs_from_stacks(analysis, event);
+	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
+	for (enum merit merit = 0; merit < NR_MERITS; merit++) {
+		g_array_sort_with_data(all, compare_merits, &merit);
+		for (guint i = 0; i < MIN(top, all->len); i++) {
+			const struct function_cost *its =
+				&g_array_index(all, struct function_cost, i);
+			chosen[its->routine] |= merit_of(its, merit) != 0 ||
+						(merit == MERIT_SELF && its->self.samples);
+		}
+	}
+	GArray *rows = g_array_new(false, false, sizeof(struct function_cost));
+	struct cost total = analysis->events[event].total;
+	struct function_cost rest = { OTHER_FUNCTIONS, .self = total, .own = total };
+	for (guint i = 0; i < all->len; i++) {
+		const struct function_cost *its = &g_array_index(all, struct function_cost, i);
+		if (!chosen[its->routine])
+			continue;
+		g_array_append_vals(rows, its, 1);
+		cost_take(&rest.self, its->self);
+		cost_take(&rest.own, its->own);
+	}
+	return g_array_append_val(rows, rest);
 }

@@ -1,13 +1,12 @@
-// The heaviest functions of each event, for outputs of bounded size.
+// The heaviest functions of an event, for outputs of bounded size.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/views/function_costs.h"
 
-struct top_row {
-	const struct event *event;
-	const struct routine *routine; // NULL for all that are not among the top
-	struct cost self, total;
-};
+#define OTHER_FUNCTIONS UINT32_MAX // in place of a routine
 
-/** Returns, event by event, the @top rows by self cost and then one for the rest. */
-GArray *top_functions(const struct analysis *analysis, uint32_t top);
+/**
+ * Returns the struct function_cost of those that are among the first @top by self, own or total
+ * cost, by self cost. The last is OTHER_FUNCTIONS, with the self and own cost that they leave.
+ */
+GArray *top_functions(const struct analysis *analysis, uint32_t event, uint32_t top);

@@ -73,6 +73,19 @@ void argument_ids(struct argp_state *state, const char *list, pid_t **ids, unsig
 		argp_error(state, "the list of processes or threads is empty");
 }
 
+void argument_own(struct argp_state *state, const char *text, char ***list)
+{
+	// A shell completes a folder as ./src/
+	g_autofree char *glob = g_strdup(g_str_has_prefix(text, "./") ? text + 2 : text);
+	if (g_str_has_suffix(glob, "/"))
+		glob[strlen(glob) - 1] = '\0';
+	if (!*text)
+		argp_error(state, "--own= needs a glob, such as --own='src/*'");
+	g_autofree char *here =
+		!*glob || g_str_equal(glob, ".") ? g_canonicalize_filename(text, NULL) : NULL;
+	argument_append(list, here ?: glob);
+}
+
 void argument_source_dir(struct argp_state *state, const char *text, char ***list)
 {
 	if (!g_file_test(text, G_FILE_TEST_IS_DIR))

@@ -28,6 +28,9 @@ void argument_append(char ***list, const char *text);
 /** Adds process or thread ids, with commas or white space between, to an array for g_free(). */
 void argument_ids(struct argp_state *state, const char *list, pid_t **ids, unsigned *nr_ids);
 
+/** Adds the glob of --own to a list. */
+void argument_own(struct argp_state *state, const char *text, char ***list);
+
 /** Adds the value of --source-dir, which must be a folder, to a list. */
 void argument_source_dir(struct argp_state *state, const char *text, char ***list);
 

@@ -136,22 +136,6 @@ static const struct argp_option analysis_options[] = {
 	{ 0 },
 };
 
-static void parse_own(struct argp_state *state, const char *text, struct analysis_options *options)
-{
-	options->own = true;
-	if (!text)
-		return;
-	// A shell completes a folder as ./src/
-	g_autofree char *glob = g_strdup(g_str_has_prefix(text, "./") ? text + 2 : text);
-	if (g_str_has_suffix(glob, "/"))
-		glob[strlen(glob) - 1] = '\0';
-	if (!*text)
-		argp_error(state, "--own= needs a glob, such as --own='src/*'");
-	g_autofree char *here =
-		!*glob || g_str_equal(glob, ".") ? g_canonicalize_filename(text, NULL) : NULL;
-	argument_append(&options->own_globs, here ?: glob);
-}
-
 static error_t parse_analysis_option(int key, char *text, struct argp_state *state)
 {
 	static const char *const lengths[] = { "short", "full" };
@@ -175,7 +159,9 @@ static error_t parse_analysis_option(int key, char *text, struct argp_state *sta
 		reading->names_are_chosen = true;
 		return 0;
 	case OPTION_OWN:
-		parse_own(state, text, options);
+		options->own = true;
+		if (text)
+			argument_own(state, text, &options->own_globs);
 		return 0;
 	case OPTION_JOBS:
 		options->symbolize.jobs = argument_number(state, text, 1, MAX_JOBS);

@@ -5,11 +5,12 @@ CONSUMER_TESTS ?= $(wildcard tests/consumers/*.bats)
 
 .PHONY: test-consumers consumer-tools
 
-$(CONSUMERS)/debian/done: packages/consumers.txt | $(BUILD)/packages-installed
+$(CONSUMERS)/debian/done: packages/consumers.txt tests/consumers/rules.mk | $(BUILD)/packages-installed
 	@scripts/need-packages packages/test.txt $<
 	@rm -rf $(@D) && mkdir -p $(@D)
 	@cd $(@D) && apt-get -qq -o APT::Sandbox::User=root download clickhouse-server \
-		clickhouse-client prometheus && for deb in *.deb; do dpkg -x $$deb . || exit; done
+		clickhouse-client prometheus prometheus-node-exporter && \
+		for deb in *.deb; do dpkg -x $$deb . || exit; done
 	@rm $(@D)/*.deb && touch $@
 
 # Without micromamba, the tests that need DuckDB or Node 24 are skipped.

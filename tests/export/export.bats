@@ -111,7 +111,7 @@ for line in sys.stdin: judge.validate(json.loads(line))' "$ROOT/schemas/row.sche
 		run -1 opar export -f "$format" -o out bad.opar good.opar
 		contains "$output" bad.opar
 		opar export -f "$format" -o alone good.opar
-		[[ $format == openmetrics ]] && sed -i 's/^opar_complete 1/opar_complete 0/' alone
+		[[ $format == openmetrics ]] && sed -i '/^opar_complete/s/1$/0/' alone
 		cmp out alone
 		opar export -f "$format" -o out --host nowhere good.opar
 	done

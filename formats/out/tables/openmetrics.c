@@ -3,140 +3,216 @@
 #include <inttypes.h>
 
 #include "analyze/quality/quality.h"
+#include "analyze/sums/parts.h"
 #include "analyze/views/top_functions.h"
-#include "formats/out/encoders/scalars.h"
+#include "base/error.h"
+#include "base/hash.h"
 #include "formats/out/export.h"
+#include "formats/out/tables/metric_labels.h"
 
 #define DEFAULT_TOP 20
-#define MAX_LABEL_LENGTH 200 // characters
-#define DIGEST_LENGTH 12
+#define LIMIT_LABEL_SETS 100
 
-static void write_label(FILE *out, const char *start, const char *value)
+static const char *const reserved_names[] = { "event", "unit", "function", "object", "file", NULL };
+
+// The series of one metric must stand together, whichever recordings they are of.
+struct gauges {
+	GPtrArray *texts;    // of GString: a metric each, in order of first use
+	GHashTable *by_name; // the same
+	const char *labels;  // of the recordings that are being added
+};
+
+static void free_text(void *text)
 {
-	fputs(start, out);
-	if (g_utf8_strlen(value, -1) <= MAX_LABEL_LENGTH) {
-		write_quoted(out, value);
-		return;
+	g_string_free(text, true);
+}
+
+/** Returns the text of the metric @name. */
+static GString *declare(struct gauges *gauges, const char *name, const char *help)
+{
+	GString *text = g_hash_table_lookup(gauges->by_name, name);
+	if (text)
+		return text;
+	text = g_string_new(NULL);
+	g_string_printf(text, "# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
+	g_hash_table_insert(gauges->by_name, g_strdup(name), text);
+	g_ptr_array_add(gauges->texts, text);
+	return text;
+}
+
+/** Returns the text that the value goes on. */
+static GString *begin_series(struct gauges *gauges, const char *name, const char *help,
+			     const struct event *event, const struct routine *routine)
+{
+	g_autoptr(GString) labels = g_string_new(NULL);
+	if (event) {
+		metric_label_add(labels, "event", event->name);
+		metric_label_add(labels, "unit", event->unit);
 	}
-	// Two names that begin alike must stay two series.
-	g_autofree char *head = g_utf8_substring(value, 0, MAX_LABEL_LENGTH - DIGEST_LENGTH - 1);
-	g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, value, -1);
-	g_autofree char *shortened = g_strdup_printf("%s~%.*s", head, DIGEST_LENGTH, digest);
-	write_quoted(out, shortened);
-}
-
-static void write_family(FILE *out, const char *name, const char *help)
-{
-	fprintf(out, "# HELP %s %s\n# TYPE %s gauge\n", name, help, name);
-}
-
-static void write_value(FILE *out, const char *name, const struct event *event,
-			const struct routine *routine, int64_t value)
-{
-	fputs(name, out);
-	write_label(out, "{event=", event->name);
-	write_label(out, ",unit=", event->unit);
 	if (routine) {
-		write_label(out, ",function=", routine->name);
-		write_label(out, ",object=", routine->object_path);
-		write_label(out, ",file=", routine->file);
+		metric_label_add(labels, "function", routine->name);
+		metric_label_add(labels, "object", routine->object_path);
+		metric_label_add(labels, "file", routine->file);
 	}
-	fprintf(out, "} %" PRId64 "\n", value);
+	if (*gauges->labels)
+		g_string_append_printf(labels, "%s%s", labels->len ? "," : "", gauges->labels);
+	GString *text = declare(gauges, name, help);
+	g_string_append_printf(text, labels->len ? "%s{%s} " : "%s%s ", name, labels->str);
+	return text;
 }
 
-static void write_functions(FILE *out, const GArray *gauges, bool inclusive, bool weight)
+static void add_value(struct gauges *gauges, const char *name, const char *help,
+		      const struct event *event, int64_t value)
 {
-	static const struct routine others = { "[other]", "", "", "" };
-	g_autofree char *name =
-		g_strdup_printf("opar_function_%s_%s", inclusive ? "inclusive" : "self",
-				weight ? "weight" : "samples");
-	g_autofree char *help = g_strdup_printf("%s in the function%s.",
-						weight ? "Cost, in the event's unit," : "Samples",
-						inclusive ? " and in what it calls" : " itself");
-	write_family(out, name, help);
-	for (guint i = 0; i < gauges->len; i++) {
-		const struct top_row *gauge = &g_array_index(gauges, struct top_row, i);
-		struct cost cost = inclusive ? gauge->total : gauge->self;
-		if (gauge->routine || !inclusive)
-			write_value(out, name, gauge->event, gauge->routine ?: &others,
-				    weight ? cost.weight : cost.samples);
+	g_string_append_printf(begin_series(gauges, name, help, event, NULL), "%" PRId64 "\n",
+			       value);
+}
+
+static void add_function(struct gauges *gauges, const struct event *event,
+			 const struct routine *routine, const char *kind, const char *where,
+			 struct cost cost)
+{
+	for (int weight = 0; weight < 2; weight++) {
+		g_autofree char *name =
+			g_strdup_printf("opar_function_%s_%s", kind, weight ? "weight" : "samples");
+		g_autofree char *help = g_strdup_printf(
+			"%s %s.", weight ? "Cost, in the event's unit," : "Samples", where);
+		g_string_append_printf(begin_series(gauges, name, help, event, routine),
+				       "%" PRId64 "\n", cost_amount(cost, weight));
 	}
 }
 
-static void write_quality(FILE *out, const struct analysis *analysis)
+static void add_functions(struct gauges *gauges, const struct analysis *analysis, uint32_t index,
+			  uint32_t top)
 {
-	static const struct {
-		const char *name, *help;
-		size_t offset;
-	} flaws[] = {
-		{ "opar_lost_weight", "An estimate of the cost of the samples that were lost.",
-		  offsetof(struct event_quality, lost_weight) },
-		{ "opar_truncated_weight", "The cost in stacks that were cut short.",
-		  offsetof(struct event_quality, truncated) },
-		{ "opar_unwind_failed_weight", "The cost in stacks that were not fully unwound.",
-		  offsetof(struct event_quality, unwind_failed) },
-		{ "opar_unnamed_weight", "The cost in code without a name.",
-		  offsetof(struct event_quality, unnamed) },
-	};
-	const struct event *events = analysis->events, *end = events + analysis->nr_events;
-	for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++) {
-		write_family(out, flaws[i].name, flaws[i].help);
-		for (const struct event *event = events; event < end; event++)
-			write_value(out, flaws[i].name, event, NULL,
-				    G_STRUCT_MEMBER(int64_t,
-						    quality_of(analysis, event - analysis->events),
-						    flaws[i].offset));
+	static const struct routine others = { METRIC_OTHER, "", "", "" };
+	const struct event *event = &analysis->events[index];
+	g_autoptr(GArray) rows = top_functions(analysis, index, top);
+	for (guint i = 0; i < rows->len; i++) {
+		const struct function_cost *row = &g_array_index(rows, struct function_cost, i);
+		const struct routine *routine = row->routine == OTHER_FUNCTIONS
+							? &others
+							: &analysis->routines[row->routine];
+		add_function(gauges, event, routine, "self", "in the function itself", row->self);
+		add_function(gauges, event, routine, "own",
+			     "with the function as the innermost of own code", row->own);
+		if (routine != &others)
+			add_function(gauges, event, routine, "inclusive",
+				     "in the function and in what it calls", row->total);
 	}
-	write_family(out, "opar_audit_agrees",
-		     "1 if the samples agree with the kernel's count, and 0 if they do not.");
-	for (const struct event *event = events; event < end; event++)
-		if (quality_of(analysis, event - analysis->events)->audit.verdict != AUDIT_NONE)
-			write_value(out, "opar_audit_agrees", event, NULL,
-				    quality_of(analysis, event - analysis->events)->audit.verdict !=
-					    AUDIT_DISAGREES);
 }
 
-static void write_totals(FILE *out, const struct analysis *analysis)
+static void add_event(struct gauges *gauges, const struct analysis *analysis, uint32_t index)
 {
-	const struct event *events = analysis->events;
-	write_family(out, "opar_samples", "Selected samples of the event.");
+	const struct event *event = &analysis->events[index];
+	const struct event_quality *quality = quality_of(analysis, index);
+	add_value(gauges, "opar_samples", "Selected samples of the event.", event,
+		  event->total.samples);
+	add_value(gauges, "opar_weight", "Their cost, in the event's unit.", event,
+		  event->total.weight);
+	add_value(gauges, "opar_lost_weight",
+		  "An estimate of the cost of the samples that were lost.", event,
+		  quality->lost_weight);
+	add_value(gauges, "opar_truncated_weight", "The cost in stacks that were cut short.", event,
+		  quality->truncated);
+	add_value(gauges, "opar_unwind_failed_weight",
+		  "The cost in stacks that were not fully unwound.", event, quality->unwind_failed);
+	add_value(gauges, "opar_unnamed_weight", "The cost in code without a name.", event,
+		  quality->unnamed);
+	if (quality->audit.verdict != AUDIT_NONE)
+		add_value(gauges, "opar_audit_agrees",
+			  "1 if the samples agree with the kernel's count, and 0 if they do not.",
+			  event, quality->audit.verdict != AUDIT_DISAGREES);
+}
+
+static void add_time(struct gauges *gauges, const char *name, const char *help, int64_t time)
+{
+	g_string_append_printf(begin_series(gauges, name, help, NULL, NULL), "%.3f\n",
+			       (double)time / NS_PER_SECOND);
+}
+
+static void add_analysis(struct gauges *gauges, const struct analysis *analysis, uint32_t top)
+{
+	const struct quality *quality = &analysis->quality;
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		write_value(out, "opar_samples", &events[i], NULL, events[i].total.samples);
-	write_family(out, "opar_weight", "Their cost, in the event's unit.");
+		add_event(gauges, analysis, i);
+	add_value(gauges, "opar_lost_samples", "Samples that were lost.", NULL, quality->lost);
+	add_value(gauges, "opar_truncated_samples", "Samples whose stack was cut short.", NULL,
+		  quality->truncated);
+	add_value(gauges, "opar_unnamed_samples", "Samples in code without a name.", NULL,
+		  quality->unnamed);
+	add_value(gauges, "opar_complete", "1 if no input was cut or damaged.", NULL,
+		  quality->complete);
+	add_time(gauges, "opar_start_time_seconds", "When the recording began; 0 if unknown.",
+		 analysis->start_time);
+	add_time(gauges, "opar_duration_seconds", "How long the recording lasted.",
+		 analysis->duration);
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		write_value(out, "opar_weight", &events[i], NULL, events[i].total.weight);
+		add_functions(gauges, analysis, i, top);
+}
 
-	const struct {
-		const char *name, *help;
-		int64_t value;
-	} facts[] = {
-		{ "opar_lost_samples", "Samples that were lost.", analysis->quality.lost },
-		{ "opar_truncated_samples", "Samples whose stack was cut short.",
-		  analysis->quality.truncated },
-		{ "opar_unnamed_samples", "Samples in code without a name.",
-		  analysis->quality.unnamed },
-		{ "opar_complete", "1 if no input was cut or damaged.",
-		  analysis->quality.complete },
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-		write_family(out, facts[i].name, facts[i].help);
-		fprintf(out, "%s %" PRId64 "\n", facts[i].name, facts[i].value);
+/** By source: its labels, which belong to @lists. */
+static const char **spell_sources(const struct analysis *analysis, GHashTable *lists)
+{
+	const char **spelt = g_new0(const char *, profile_len(analysis->profile, TABLE_SOURCE));
+	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
+		g_autoptr(GArray) labels = labels_gather(analysis, id, 0);
+		g_autoptr(GString) list = g_string_new(NULL);
+		metric_labels_add(list, labels, reserved_names);
+		spelt[id] = string_set_keep(lists, list->str);
 	}
-	write_family(out, "opar_start_time_seconds", "When the recording began; 0 if unknown.");
-	fprintf(out, "opar_start_time_seconds %.3f\n", (double)analysis->start_time / 1e9);
-	write_family(out, "opar_duration_seconds", "How long the recording lasted.");
-	fprintf(out, "opar_duration_seconds %.3f\n", (double)analysis->duration / 1e9);
+	return spelt;
+}
+
+/** Marks the @sources that have the labels of @first. Fails if an earlier one has them. */
+static bool mark_alike(const struct profile *profile, const char **spelt, uint32_t first,
+		       bool *sources)
+{
+	profile_for_each(profile, TABLE_SOURCE, id) {
+		sources[id] = spelt[id] == spelt[first];
+		if (sources[id] && id < first)
+			return false;
+	}
+	return true;
+}
+
+static void add_parts(struct gauges *gauges, const struct analysis *whole, const char **spelt,
+		      uint32_t top)
+{
+	g_autofree bool *sources = g_new0(bool, profile_len(whole->profile, TABLE_SOURCE));
+	profile_for_each(whole->profile, TABLE_SOURCE, id) {
+		if (!mark_alike(whole->profile, spelt, id, sources))
+			continue;
+		g_autoptr(Analysis) part = analysis_new_part(whole, sources);
+		gauges->labels = spelt[id];
+		// What the selection leaves out may be in another file, where it would collide.
+		if (part && !(analysis_is_empty(part) && part->quality.unselected))
+			add_analysis(gauges, part, top);
+	}
 }
 
 static bool write_openmetrics(const struct analysis *analysis, const struct export_options *options,
 			      FILE *out, GError **error)
 {
-	g_autoptr(GArray) gauges = top_functions(analysis, options->top ?: DEFAULT_TOP);
-	write_totals(out, analysis);
-	write_quality(out, analysis);
-	for (int inclusive = 0; inclusive < 2; inclusive++)
-		for (int weight = 0; weight < 2; weight++)
-			write_functions(out, gauges, inclusive, weight);
+	g_autoptr(GHashTable) lists = string_set_new();
+	g_autofree const char **spelt = spell_sources(analysis, lists);
+	guint nr_lists = g_hash_table_size(lists);
+	if (nr_lists > LIMIT_LABEL_SETS)
+		return fail(
+			error, ERROR_LIMIT,
+			"the recordings have %u sets of labels, and each would get its own series; "
+			"the limit is %d, so export fewer at a time",
+			nr_lists, LIMIT_LABEL_SETS);
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(free_text);
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	struct gauges gauges = { texts, by_name, nr_lists ? spelt[1] : "" };
+	if (nr_lists > 1)
+		add_parts(&gauges, analysis, spelt, options->top ?: DEFAULT_TOP);
+	else
+		add_analysis(&gauges, analysis, options->top ?: DEFAULT_TOP);
+	for (guint i = 0; i < texts->len; i++)
+		fputs(((GString *)texts->pdata[i])->str, out);
 	fputs("# EOF\n", out);
 	return true;
 }

@@ -1,0 +1,345 @@
+// opar metrics: adds what is new in a store to counters for Prometheus.
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "archive/model/levels.h"
+#include "archive/store/reader.h"
+#include "base/error.h"
+#include "base/os/file.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/common/arguments.h"
+#include "cli/common/messages.h"
+#include "cli/common/output.h"
+#include "formats/out/tables/meters.h"
+
+#define STATE_SCHEMA "opar.metrics-state/1"
+#define DEFAULT_MAX_DELAY (10 * 60 * NS_PER_SECOND)
+#define MAX_TOP 100000
+
+struct request {
+	const char *store, *output;
+	uint32_t top;
+	int64_t max_delay;
+	struct analysis_options options;
+};
+
+/** What one run leaves to the next. */
+typedef struct state {
+	struct meters *meters;
+	json_t *marks;	    // by a piece's id: see struct mark
+	json_int_t updated; // 0 if there was no run
+	json_int_t since;   // nothing before it will count
+} State;
+
+/** How much of a piece has been counted. A piece only ever gains at its end. */
+struct mark {
+	json_int_t end, size, state; // as it was listed
+	json_int_t nr_samples, recorded, dropped;
+};
+
+static void state_clear(struct state *state)
+{
+	g_clear_pointer(&state->meters, meters_free);
+	json_decref(state->marks);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(State, state_clear)
+
+enum {
+	OPTION_TOP = 256,
+	OPTION_MAX_DELAY,
+	OPTION_OWN,
+};
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "FILE", 0, "Replace FILE, and keep the counts in FILE.state" },
+	{ "top", OPTION_TOP, "N", 0, "How many functions of each event get series (100)" },
+	{ "max-delay", OPTION_MAX_DELAY, "TIME", 0,
+	  "Leave out samples that are older, which would look like a spike (10m)" },
+	{ "own", OPTION_OWN, "GLOB", 0,
+	  "The files, programs or functions that are your own code (default: all but the system's "
+	  "and packages')" },
+	{ 0 },
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+	struct request *request = state->input;
+	switch (key) {
+	case 'o':
+		request->output = text;
+		return 0;
+	case OPTION_TOP:
+		request->top = argument_number(state, text, 1, MAX_TOP);
+		return 0;
+	case OPTION_MAX_DELAY:
+		request->max_delay = argument_duration(state, text);
+		return 0;
+	case OPTION_OWN:
+		argument_own(state, text, &request->options.own_globs);
+		return 0;
+	case ARGP_KEY_ARG:
+		if (request->store)
+			argp_error(state, "give one store; each needs a file of its own");
+		request->store = text;
+		return 0;
+	case ARGP_KEY_END:
+		if (!request->store)
+			argp_error(state, "which store? Give the folder of `opar record --store`");
+		if (!request->output || g_str_equal(request->output, "-"))
+			argp_error(state,
+				   "counters last from run to run, so they need a file; give "
+				   "-o, such as -o opar.prom");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp parser = {
+	options,
+	parse_option,
+	"-o FILE STORE",
+	"Add what is new in a store to counters for Prometheus.\vRun it as often as Prometheus "
+	"scrapes, with FILE in the folder of the node exporter's textfile collector. The counters "
+	"start from 0 at the first run.",
+};
+
+static bool load_state(struct state *state, const char *path, GError **error)
+{
+	g_autofree char *text = NULL;
+	gsize size = 0;
+	g_autoptr(GError) fault = NULL;
+	if (!g_file_get_contents(path, &text, &size, &fault) && fault->code != G_FILE_ERROR_NOENT)
+		return fail(error, ERROR_SYSTEM, "%s", fault->message);
+	json_auto_t *saved = text ? json_loadb(text, size, 0, NULL) : NULL;
+	json_t *meters, *marks;
+	const char *schema;
+	if (!json_unpack(saved, "{ss sI sI so so}", "schema", &schema, "updated", &state->updated,
+			 "since", &state->since, "pieces", &marks, "meters", &meters) &&
+	    g_str_equal(schema, STATE_SCHEMA) && state->updated > 0 && state->since >= 0 &&
+	    json_is_object(marks) && (state->meters = meters_restore(meters))) {
+		state->marks = json_incref(marks);
+		return true;
+	}
+	feedback_note(cli_feedback(), "%s %s, so the counters start from 0", path,
+		      text ? "is damaged" : "is new");
+	*state = (struct state){ meters_new(), json_object() };
+	return true;
+}
+
+// If a crash brought back an older state, counters would fall, and rate() would take all that they
+// then hold for new. So it is on the disk before they are shown.
+static bool save_state(const struct state *state, const char *path, GError **error)
+{
+	json_auto_t *saved = json_pack("{ss sI sI sO so}", "schema", STATE_SCHEMA, "updated",
+				       state->updated, "since", state->since, "pieces",
+				       state->marks, "meters", meters_save(state->meters));
+	g_autofree char *text = json_dumps(saved, JSON_COMPACT);
+	g_autoptr(GError) fault = NULL;
+	return g_file_set_contents_full(
+		       path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
+		       0600, &fault) ||
+	       fail(error, ERROR_SYSTEM, "%s", fault->message);
+}
+
+static struct mark read_mark(json_t *saved)
+{
+	struct mark mark;
+	return json_unpack(saved, "[IIIIII]", &mark.end, &mark.size, &mark.state, &mark.nr_samples,
+			   &mark.recorded, &mark.dropped)
+		       ? (struct mark){ .state = -1 }
+		       : mark;
+}
+
+/** The changes of a level stay, since it is their sum. */
+static void drop_counted(struct profile *profile, uint64_t nr_counted)
+{
+	g_autofree bool *is_level = g_new0(bool, profile_len(profile, TABLE_SERIES));
+	profile_for_each(profile, TABLE_SERIES, id)
+		is_level[id] = level_piece_of(profile, id).ledger;
+	struct sample_log rest = { 0 };
+	struct sample_reader reader;
+	sample_reader_init(&reader, &profile->samples);
+	for (uint64_t i = 0; sample_reader_next(&reader); i++)
+		if (i >= nr_counted || is_level[reader.sample.series])
+			sample_log_add(&rest, &reader.sample, reader.nr_values);
+	sample_log_clear(&profile->samples);
+	profile->samples = rest;
+}
+
+static int64_t time_recorded(const struct profile *profile)
+{
+	uint64_t sum = 0;
+	profile_for_each(profile, TABLE_SPAN, id)
+		sum += profile_span(profile, id)->duration;
+	return sum;
+}
+
+/** Moves @counted up to @amount, and returns by how much. */
+static int64_t advance(json_int_t *counted, int64_t amount)
+{
+	int64_t before = MAX(*counted, 0);
+	*counted = MAX(before, amount);
+	return *counted - before;
+}
+
+static bool count_piece(const struct request *request, const struct input *store,
+			const struct store_piece *piece, struct meter_feed feed, struct mark *mark,
+			struct meters *meters, GError **error)
+{
+	g_autoptr(Profile) profile = profile_new();
+	if (!store_load_piece(profile, store, &piece->name, cli_feedback(), error))
+		return false;
+	int64_t nr_samples = (int64_t)profile->samples.len;
+	drop_counted(profile, mark->nr_samples);
+	g_autoptr(Analysis) analysis =
+		analysis_new(profile, &request->options, cli_feedback(), error);
+	if (!analysis)
+		return false;
+	advance(&mark->nr_samples, nr_samples);
+	feed.recorded = advance(&mark->recorded, time_recorded(profile));
+	feed.dropped = advance(&mark->dropped, analysis->quality.lost);
+	meters_feed(meters, analysis, &feed);
+	return true;
+}
+
+static bool has_run(const GArray *runs, uint64_t run)
+{
+	for (guint i = 0; i < runs->len; i++)
+		if (g_array_index(runs, uint64_t, i) == run)
+			return true;
+	return false;
+}
+
+/** Returns how many pieces could not be read. */
+static unsigned count_pieces(const struct request *request, const struct input *store,
+			     const GArray *pieces, int64_t since, struct state *state)
+{
+	g_autoptr(GArray) live = g_array_new(false, false, sizeof(uint64_t));
+	g_autoptr(GArray) levelled = g_array_new(false, false, sizeof(uint64_t));
+	for (guint i = 0; i < pieces->len; i++)
+		if (g_array_index(pieces, struct store_piece, i).state == PIECE_WRITING)
+			g_array_append_val(live,
+					   g_array_index(pieces, struct store_piece, i).name.run);
+	unsigned nr_unreadable = 0;
+	for (guint i = pieces->len; i--;) {
+		const struct store_piece *piece = &g_array_index(pieces, struct store_piece, i);
+		struct mark mark = read_mark(json_object_get(state->marks, piece->name.id));
+		// A recorder's levels are in the newest of its pieces that has anything.
+		struct meter_feed feed = { since, has_run(live, piece->name.run) &&
+							  !has_run(levelled, piece->name.run) };
+		if (!feed.has_levels && mark.state == piece->state &&
+		    (uint64_t)mark.size == piece->size)
+			continue;
+		g_autoptr(GError) fault = NULL;
+		if (!count_piece(request, store, piece, feed, &mark, state->meters, &fault)) {
+			if (fault->code != ERROR_NOT_FOUND) {
+				cli_say("%s", fault->message);
+				nr_unreadable++;
+			}
+			continue;
+		}
+		if (feed.has_levels && (mark.recorded || mark.nr_samples))
+			g_array_append_val(levelled, piece->name.run);
+		json_object_set_new(state->marks, piece->name.id,
+				    json_pack("[IIIIII]", (json_int_t)piece->name.end,
+					      (json_int_t)piece->size, (json_int_t)piece->state,
+					      mark.nr_samples, mark.recorded, mark.dropped));
+	}
+	return nr_unreadable;
+}
+
+static void forget_marks(struct state *state, int64_t before)
+{
+	const char *id;
+	json_t *saved;
+	void *next;
+	json_object_foreach_safe(state->marks, next, id, saved)
+	{
+		if (read_mark(saved).end < before)
+			json_object_del(state->marks, id);
+	}
+}
+
+/** Whether the samples since the last run can pass for those of the present. */
+static bool follows_on(const struct request *request, const struct meter_turn *turn)
+{
+	quantity_text elapsed;
+	if (turn->elapsed < 0)
+		feedback_note(cli_feedback(),
+			      "the clock was set back since the last run, so the time "
+			      "between the two is not counted");
+	else if (turn->elapsed > request->max_delay)
+		feedback_note(cli_feedback(),
+			      "the last run was %s ago, more than --max-delay, so the time since "
+			      "then is not counted",
+			      quantity_duration(elapsed, turn->elapsed));
+	return turn->elapsed >= 0 && turn->elapsed <= request->max_delay;
+}
+
+static bool update(const struct request *request, unsigned *nr_unreadable, GError **error)
+{
+	g_autoptr(Input) store = input_open(request->store, error);
+	if (!store)
+		return false;
+	if (!store->is_folder || !store_recognize(store))
+		return fail(
+			error, ERROR_INVALID,
+			"%s is not a store; for an archive, use `opar export --format openmetrics`",
+			request->store);
+	g_auto(Output) output = { 0 };
+	if (!output_open(&output, request->output, error))
+		return false;
+	g_autofree char *state_path = g_strconcat(request->output, ".state", NULL);
+	g_autofree char *lock_path = g_strconcat(request->output, ".lock", NULL);
+	AUTO_CLOSE int lock = open(lock_path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	if (lock < 0)
+		return fail_errno(error, "cannot create %s", lock_path);
+	if (!draft_lock(lock))
+		return fail(error, ERROR_SYSTEM, "another run is updating %s", request->output);
+	g_auto(State) state = { 0 };
+	if (!load_state(&state, state_path, error))
+		return false;
+
+	int64_t now = g_get_real_time() * 1000;
+	struct meter_turn turn = { now, now - state.updated, request->top };
+	turn.counts = state.updated && follows_on(request, &turn);
+	// What was taken just before the last run may have been written just after it.
+	state.since = turn.counts ? MAX(state.since, state.updated - request->max_delay) : now;
+	// A run that counts nothing still learns from older samples what deserves a series.
+	int64_t oldest = MAX(turn.counts ? state.since : now - request->max_delay, 1);
+	g_autoptr(GArray) pieces = store_list_pieces(store, (struct date_range){ oldest }, error);
+	if (!pieces)
+		return false;
+	*nr_unreadable = count_pieces(request, store, pieces, oldest, &state);
+	meters_turn(state.meters, &turn);
+	forget_marks(&state, oldest - 2 * NS_PER_SECOND);
+	state.updated = now;
+
+	g_autofree char *path = g_canonicalize_filename(request->store, NULL);
+	g_autofree char *name = text_clean(path);
+	if (!save_state(&state, state_path, error))
+		return false;
+	meters_write(state.meters, name, output.file);
+	return output_finish(&output, error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct request request = { .top = DEFAULT_METER_FUNCTIONS,
+				   .max_delay = DEFAULT_MAX_DELAY,
+				   .options.symbolize.jobs = 1 };
+	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	g_autoptr(GError) error = NULL;
+	unsigned nr_unreadable = 0;
+	update(&request, &nr_unreadable, &error);
+	g_strfreev(request.options.own_globs);
+	return error ? cli_fail(error) : nr_unreadable ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct command command_metrics = { "metrics", "Keep counters for Prometheus from a store",
+					 run };

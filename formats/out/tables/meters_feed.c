@@ -1,0 +1,226 @@
+// Sorts an analysis's samples by recording, place and function, for the meters.
+#include "analyze/sums/measure.h"
+#include "analyze/sums/wait_callers.h"
+#include "analyze/views/function_costs.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "formats/out/tables/meters.h"
+#include "formats/out/tables/metric_labels.h"
+
+#define SOURCE 1 // the only one
+
+static const char *const reserved_names[] = { "event", "function", "object", "store", NULL };
+// The labels of samples that say where they ran. Others, such as a lock's address, are too many.
+static const char *const place_keys[] = { "unit", "container", "pod", NULL };
+
+struct feeding {
+	struct meters *meters;
+	const struct analysis *analysis;
+	GHashTable *shares; // from a recording's or place's meter to its struct share
+};
+
+struct share {
+	uint32_t event;
+	GArray *stacks; // of struct stack_cost
+};
+
+struct stack_cost {
+	uint32_t stack;
+	struct cost cost;
+};
+
+static void share_free(void *data)
+{
+	struct share *share = data;
+	g_array_unref(share->stacks);
+	g_free(share);
+}
+
+static enum meter_family family_of(const struct analysis *analysis, const struct event *event)
+{
+	if (event_is_level(analysis, event))
+		return FAMILY_LIVE;
+	if (event_is_waiting(analysis, event))
+		return FAMILY_WAIT;
+	return g_str_equal(event->unit, "nanoseconds") ? FAMILY_CPU
+	       : g_str_equal(event->unit, "bytes")     ? FAMILY_BYTES
+						       : FAMILY_EVENTS;
+}
+
+static GString *spell_labels(const struct analysis *analysis, const char *event, uint32_t own)
+{
+	g_autoptr(GArray) recordings = labels_gather(analysis, SOURCE, 0);
+	g_autoptr(GArray) labels = labels_gather(analysis, SOURCE, own);
+	for (guint i = labels->len; i--;) {
+		struct label_text *label = &g_array_index(labels, struct label_text, i);
+		if (!g_strv_contains(place_keys, label->key))
+			label->value = labels_find(recordings, label->key);
+		if (!label->value)
+			g_array_remove_index(labels, i);
+	}
+	struct label_text host = {
+		"host", analysis_text(analysis, profile_source(analysis->profile, SOURCE)->host)
+	};
+	if (!labels_find(labels, host.key))
+		g_array_prepend_val(labels, host);
+	GString *list = g_string_new(NULL);
+	if (*event)
+		metric_label_add(list, "event", event);
+	metric_labels_add(list, labels, reserved_names);
+	return list;
+}
+
+/** The meter of the samples that have the labels @own. */
+static struct meter *meet_group(const struct feeding *feeding, enum meter_family family,
+				const char *event, uint32_t own)
+{
+	struct meter *parent = own ? meet_group(feeding, family, event, 0) : NULL;
+	// One recording's labels may be those of a place in another.
+	if (parent && parent->parent)
+		parent = parent->parent;
+	g_autoptr(GString) labels = spell_labels(feeding->analysis, event, own);
+	struct meter *meter = meters_find(
+		feeding->meters, &(struct meter){ family, own ? TIER_PLACE : TIER_RECORDING,
+						  labels->str, (char *)event, parent });
+	for (struct meter *met = meter; met; met = met->parent)
+		met->is_met = true;
+	return meter;
+}
+
+static void add_to_group(struct meter *meter, int64_t weight)
+{
+	for (int amount = 0; amount < NR_AMOUNTS; amount++)
+		meter->added[amount] += (double)weight;
+	for (; meter; meter = meter->parent)
+		meter->heat += (double)weight;
+}
+
+static GArray *find_stacks(const struct feeding *feeding, const struct hit *hit)
+{
+	const struct event *event = &feeding->analysis->events[hit->event];
+	struct meter *meter =
+		meet_group(feeding, family_of(feeding->analysis, event), event->name, hit->labels);
+	struct share *share = g_hash_table_lookup(feeding->shares, meter);
+	if (!share) {
+		share = g_new(struct share, 1);
+		*share = (struct share){ hit->event,
+					 g_array_new(false, false, sizeof(struct stack_cost)) };
+		g_hash_table_insert(feeding->shares, meter, share);
+	}
+	return share->stacks;
+}
+
+static int64_t weight_since(const struct analysis *analysis, const struct hit *hit, int64_t since)
+{
+	int64_t early = (uint64_t)since - analysis->origin - hit->time;
+	if (early <= 0)
+		return hit->cost.weight;
+	return early < hit->duration
+		       ? amount_between(hit->cost.weight, hit->duration, early, hit->duration)
+		       : 0;
+}
+
+static void share_out(const struct feeding *feeding, const struct meter_feed *feed)
+{
+	const struct analysis *analysis = feeding->analysis;
+	enum meter_family families[LIMIT_EVENTS];
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		families[i] = family_of(analysis, &analysis->events[i]);
+	g_autofree GArray **known =
+		g_new0(GArray *,
+		       (size_t)profile_len(analysis->profile, TABLE_LABEL) * analysis->nr_events);
+	struct hit_reader reader;
+	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
+		const struct hit *hit = &reader.hit;
+		struct stack_cost its = { hit->stack, hit->cost };
+		if (families[hit->event] != FAMILY_LIVE)
+			its.cost.weight = weight_since(analysis, hit, feed->since);
+		else if (!feed->has_levels)
+			continue;
+		// The time of the idle task is that of cores which are not used.
+		if (its.cost.weight <= 0 || (families[hit->event] == FAMILY_CPU && hit->thread &&
+					     !profile_thread(analysis->profile, hit->thread)->tid))
+			continue;
+		GArray **stacks = &known[(size_t)hit->labels * analysis->nr_events + hit->event];
+		*stacks = *stacks ?: find_stacks(feeding, hit);
+		g_array_append_val(*stacks, its);
+	}
+}
+
+// Neither a folder nor an address, which the next release would change.
+static char *spell_function(const struct routine *routine)
+{
+	GString *list = g_string_new(NULL);
+	metric_label_add(list, "function", routine->whole ?: routine->name);
+	metric_label_add(list, "object", text_base_name(routine->object_path));
+	return g_string_free(list, false);
+}
+
+static uint32_t *find_alike(const struct analysis *analysis)
+{
+	uint32_t *alike = g_new(uint32_t, analysis->nr_routines);
+	g_autoptr(GHashTable) firsts =
+		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		char *key = spell_function(&analysis->routines[i]);
+		const uint32_t *first = g_hash_table_lookup(firsts, key);
+		alike[i] = first ? *first : i;
+		g_hash_table_insert(firsts, key, &alike[i]);
+	}
+	return alike;
+}
+
+static void add_function(const struct feeding *feeding, struct meter *group,
+			 const struct function_cost *cost)
+{
+	g_autofree char *function = spell_function(&feeding->analysis->routines[cost->routine]);
+	g_autofree char *labels = g_strconcat(group->labels, ",", function, NULL);
+	struct meter *meter =
+		meters_find(feeding->meters, &(struct meter){ group->family, TIER_FUNCTION, labels,
+							      group->event, group });
+	meter->is_met = true;
+	meter->added[AMOUNT_SELF] += (double)cost->self.weight;
+	meter->added[AMOUNT_OWN] += (double)cost->own.weight;
+	meter->added[AMOUNT_TOTAL] += (double)cost->total.weight;
+	meter->heat +=
+		MAX((double)MAX(cost->self.weight, cost->own.weight), function_total_merit(cost));
+}
+
+static void add_shares(const struct feeding *feeding)
+{
+	g_autofree uint32_t *alike = find_alike(feeding->analysis);
+	g_autoptr(FunctionAdder) adder = function_adder_new(feeding->analysis, alike);
+	GHashTableIter iterator;
+	void *group, *value;
+	for (g_hash_table_iter_init(&iterator, feeding->shares);
+	     g_hash_table_iter_next(&iterator, &group, &value);) {
+		const struct share *share = value;
+		for (guint i = 0; i < share->stacks->len; i++) {
+			struct stack_cost its = g_array_index(share->stacks, struct stack_cost, i);
+			add_to_group(group, its.cost.weight);
+			function_adder_add(adder, share->event, its.stack, its.cost);
+		}
+		g_autoptr(GArray) costs = function_adder_take(adder);
+		for (guint i = 0; i < costs->len; i++)
+			add_function(feeding, group,
+				     &g_array_index(costs, struct function_cost, i));
+	}
+}
+
+void meters_feed(struct meters *meters, const struct analysis *analysis,
+		 const struct meter_feed *feed)
+{
+	if (profile_len(analysis->profile, TABLE_SOURCE) <= SOURCE)
+		return;
+	g_autoptr(GHashTable) shares = g_hash_table_new_full(NULL, NULL, NULL, share_free);
+	struct feeding feeding = { meters, analysis, shares };
+	add_to_group(meet_group(&feeding, FAMILY_RECORDED, "", 0), feed->recorded);
+	add_to_group(meet_group(&feeding, FAMILY_DROPPED, "", 0), feed->dropped);
+	// An idle target has its series too.
+	for (const struct event *event = analysis->events;
+	     event < analysis->events + analysis->nr_events; event++)
+		if (event->series)
+			meet_group(&feeding, family_of(analysis, event), event->name, 0);
+	share_out(&feeding, feed);
+	add_shares(&feeding);
+}

@@ -1,0 +1,78 @@
+#!/usr/bin/env bats
+# Gauges and counters for Prometheus. tests/consumers has the real one.
+load ../support/common
+load ../support/phases
+
+# Usage: sum_of PATTERN FILE
+sum_of() {
+	grep -E "$1" "$2" | awk '{ sum += $NF } END { printf "%.6f\n", sum }'
+}
+
+@test "every series has its recording's labels, under names that Prometheus allows" {
+	need_profiling
+	build_phases gcc program -static
+	record_phases web.opar program '20 0 0' --label service=web --label a.b=1 --label a_b=2 \
+		--label event=3 --label __name__=4 --label 9é=$'"\\\n}'
+	record_phases db.opar program '0 40 0' --label service=db
+	for name in web db; do opar export -f openmetrics $name.opar | grep -v '^#' >$name; done
+	run -1 grep -v 'service="web"' web
+	for label in 'a_b="2"' 'label_event="3"' 'label___name__="4"' 'label_9_="\"\\\\x0a}"'; do
+		contains "$(grep ^opar_complete web | tr A-Z a-z)" "$label"
+	done
+	grep -Eq '^opar_complete.*[{,]a_b_[0-9a-f]{12}="1"' web
+	opar export -f openmetrics web.opar db.opar >both
+	diff <(grep -v '^#' both | sort) <(sort web db)
+	[[ -z $(grep '^# TYPE' both | sort | uniq -d) ]]
+	opar export -f openmetrics --label service=db web.opar db.opar | grep -v '^#' | diff - db
+}
+
+@test "a function that is heavy only in total, under a deep stack, is among the top" {
+	local trunk
+	trunk=$(seq -f 'layer%g' 40 | paste -sd ';')
+	printf '%s\n' "$trunk;update;XactLockTableWait;sleep;schedule 13" "$trunk;read;schedule 77" \
+		"$trunk;delete;XactLockTableWait;sleep;schedule 10" >waits.folded
+	opar export -f openmetrics --top 5 -o out waits.folded
+	grep -q '^opar_function_inclusive_samples.*"XactLockTableWait".* 23$' out
+	for kind in self own; do [[ $(sum_of "^opar_function_${kind}_samples" out) == 100.000000 ]]; done
+}
+
+@test "counters take each sample once, while pieces grow, are packed and expire" {
+	need_profiling
+	build_phases gcc program -static
+	opar record --store store -- program/out/phases 50 0 0
+	opar metrics -o out.prom store
+	[[ $(sum_of ^opar_cpu out.prom) == 0.000000 ]]
+	start=$(date +%FT%T.%N)
+	mkfifo go
+	opar record --store store -F 1000 -- \
+		sh -c 'program/out/phases 100 0 50; cat go; program/out/phases 0 100 50' 3>&- &
+	has_counted() {
+		opar metrics -o out.prom store && [[ $(sum_of ^opar_cpu out.prom) != 0.0* ]]
+	}
+	eventually has_counted
+	: >go
+	wait $!
+	opar metrics -o out.prom store
+	whole=$(opar export -f json --since "$start" store | jq '.events[0].weight / 1e9')
+	for metric in cpu function_self_cpu function_own_cpu; do
+		between "$(jq -n "$(sum_of "^opar_${metric}_seconds" out.prom) - $whole")" -0.0001 0.0001
+	done
+	cp out.prom before
+	rm store/pieces/*/*.opar
+	opar metrics -o out.prom store
+	diff <(sort before) <(sort out.prom)
+
+	# Neither a long pause nor a lost state makes the past count as the present.
+	opar record --store store -- program/out/phases 50 0 0
+	contains "$(opar metrics --max-delay 1ms -o out.prom store 2>&1)" 'is not counted'
+	opar metrics -o out.prom store
+	diff <(sort before | grep ^opar_cpu) <(sort out.prom | grep ^opar_cpu)
+	truncate -s 100 out.prom.state
+	contains "$(opar metrics -o out.prom store 2>&1)" 'is damaged'
+	opar metrics -o out.prom store
+	[[ $(sum_of ^opar_cpu out.prom) == 0.000000 ]]
+	run -1 flock out.prom.lock opar metrics -o out.prom store
+	contains "$output" 'another run'
+	run -1 opar metrics -o out.prom program
+	contains "$output" 'not a store'
+}
