@@ -8,7 +8,7 @@ CREATE DATABASE IF NOT EXISTS opar;
 CREATE TABLE IF NOT EXISTS opar.loads_shard (
     load UInt64,
     recording String,   -- as in the export; where that has none, the same as archive
-    archive String,     -- the SHA-256 of the file
+    archive String,     -- the SHA-256 of the file; of a piece, its id, and its size if unfinished
     path String,
     samples Int64,
     detail Int64,       -- the named frames and known lines of all its samples
@@ -18,6 +18,19 @@ CREATE TABLE IF NOT EXISTS opar.loads_shard (
 -- The loads of one archive are in one block of one shard, and so arrive together or not at all.
 CREATE TABLE IF NOT EXISTS opar.loads AS opar.loads_shard
 ENGINE = Distributed(opar, opar, loads_shard, cityHash64(archive));
+
+-- The binaries of stores' pieces, so that one piece's files can name another's code.
+CREATE TABLE IF NOT EXISTS opar.objects_shard (
+    load UInt64,
+    archive String,
+    path String,        -- in hex
+    build_id String,
+    held UInt8,         -- what the piece has: 1 for the binary, plus 2 for its source lines
+    named UInt8         -- likewise, what it was loaded with
+) ENGINE = MergeTree ORDER BY (build_id, archive);
+
+CREATE TABLE IF NOT EXISTS opar.objects AS opar.objects_shard
+ENGINE = Distributed(opar, opar, objects_shard, cityHash64(archive));
 
 CREATE TABLE IF NOT EXISTS opar.rows_shard (
     load UInt64,

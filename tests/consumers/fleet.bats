@@ -140,6 +140,86 @@ folded_by_name() {
 	cluster_agrees
 }
 
+# Usage: fleet_stacks LABEL_VALUE. The samples of each stack of the recordings labelled test=VALUE.
+fleet_stacks() {
+	ask "SELECT stack, sum(samples) FROM opar.samples WHERE has(label_values, '$1') GROUP BY stack
+		FORMAT TSVRaw" </dev/null | add_up
+}
+
+opar_stacks() {
+	opar export -f ndjson "$@" | jq -r '"\(.stack)\t\(.samples)"' | add_up
+}
+
+# These have an event of their own, and so leave cpu-clock to the folder "archives".
+record_store() {
+	"$OPAR" record -e task-clock -F 1000 --store "$1" --label "test=$2" "${@:3}" 2>/dev/null
+}
+
+@test "a store's pieces are loaded once, also while they grow and after a kill" {
+	local phases=$BATS_FILE_TMPDIR/program/out/phases
+	mkfifo go
+	mkdir hosts
+	# shellcheck disable=SC2016 # the inner shell's
+	record_store hosts/a growing -- sh -c '"$0" 50 0 0; cat go; "$0" 0 50 0' "$phases" 3>&- &
+	until [[ $(opar_stacks hosts/a 2>&1) == *';parse'* ]]; do sleep 0.2; done
+	opar-fleet load hosts
+	contains "$(fleet_stacks growing)" ';parse'
+	cp -r hosts/a killed
+	: >go
+	wait $!
+	record_store hosts/a growing -- "$phases" 0 0 20
+	contains "$(opar-fleet load hosts 2>&1)" '2 loaded, 0 already there'
+	contains "$(opar-fleet load hosts 2>&1)" '0 loaded, 2 already there'
+	contains "$(opar info --pieces killed)" unfinished
+	opar-fleet load --again killed
+	contains "$(fleet_stacks growing)" ';render'
+	diff <(fleet_stacks growing) <(opar_stacks hosts/a)
+}
+
+@test "one host's store names another's code, whichever comes first" {
+	for order in 'bare full' 'full bare'; do
+		mkdir "$order"
+		build_phases gcc "$order" -Wl,--build-id="0x$(sha1sum <<<"$order" | head -c 40)"
+		record_store "$order/bare" "bare of $order" --objects=ids -- "$order/out/phases" 20 0 0
+		record_store "$order/full" "full of $order" -- "$order/out/phases" 0 20 0
+		rm -r "$order/out"
+		lacks "$(opar_stacks "$order/bare")" ';parse'
+		for host in $order; do opar-fleet load "$order/$host"; done
+		opar-fleet load "$order"
+		contains "$(opar-fleet load "$order" 2>&1)" '0 loaded, 2 already there'
+		contains "$(fleet_stacks "bare of $order")" ';parse'
+		for host in $order; do
+			diff <(fleet_stacks "$host of $order") \
+				<(opar_stacks --label "test=$host of $order" "$order"/{bare,full})
+		done
+	done
+}
+
+@test "times of day and ages select the rows of those times" {
+	local now day
+	now=$(date +%s) && day=$((now / 86400 * 86400))
+	# A sample's weight tells which it is.
+	printf '{"load": 7, "time": "%s", "event": "timed", "samples": 1, "weight": %s}\n' \
+		$((day - 86400 + 3 * 3600 + 750)) 1 $((day - 86400 + 4 * 3600)) 2 \
+		$((now - 300)) 4 $((now - 1200)) 8 $((day - 9 * 86400)) 16 |
+		$OPAR_CLICKHOUSE --insert_distributed_sync=1 -q 'INSERT INTO opar.rows FORMAT JSONEachRow'
+	$OPAR_CLICKHOUSE --insert_distributed_sync=1 \
+		-q "INSERT INTO opar.loads (load, recording) VALUES (7, 'timed')" </dev/null
+	selects() {
+		[[ $(TZ=America/Lima opar-fleet top --event timed "${@:2}" | columns 4 4) == "$1" ]]
+	}
+	selects 1 --since 'yesterday 03:12' --until 03:13
+	selects 1 --since 'yesterday 05:12+02:00' --until 'yesterday 4:00'
+	selects 3 --since 03:12 --until 'yesterday 04:00:01'
+	selects 4 --since '10m ago'
+	selects 8 --since '1h 5m ago' --until '10 minutes ago'
+	selects 4 --since "$(date -u -d @$((now - 600)) +%H:%M)" --until now
+	selects 15 --since yesterday
+	selects 16 --until '1w ago'
+	selects 12 --since "$(TZ=Asia/Tokyo date -d @$((now - 1200)) -Iseconds)"
+	run -2 opar-fleet top --since teatime
+}
+
 @test "the commands of the manual run" {
 	run_manual reference/fleet.md
 	[[ -s fleet.svg ]]
