@@ -6,8 +6,6 @@
 #define INSTRUCTIONS_RELOCATIONS 16
 #define SAFEPOINTS_HEADER 16
 #define MAX_SAFEPOINTS_SIZE (64 * KIB)
-#define CODE_INSTRUCTIONS 32
-#define CODE_START 40
 #define CODE_KIND_MASK 15
 #define CODE_KIND_REGEXP 3 // WebAssembly's wrappers follow, up to the interpreter
 #define CODE_ALIGNMENT 32
@@ -108,6 +106,16 @@ struct v8_body *v8_body_read_bytecode(struct v8_library *library, uint64_t bytec
 	return body_finish(body, read_function(library, body, shared) && fits_function(body));
 }
 
+static uint64_t code_header(const struct v8_reader *reader, uint64_t code)
+{
+	return v8_field(reader, code, reader->layout->version->code_instructions);
+}
+
+static uint64_t code_start(const struct v8_reader *reader, uint64_t code)
+{
+	return v8_field(reader, code, reader->layout->version->code_instructions + V8_WORD);
+}
+
 static uint32_t code_size(const struct v8_reader *reader, uint64_t code)
 {
 	return v8_number(reader, code, reader->layout->version->code_size, sizeof(uint32_t));
@@ -125,8 +133,7 @@ static uint64_t code_starting_at(const struct v8_reader *reader, uint64_t start)
 	const struct v8_published *is = &reader->layout->is;
 	uint64_t header = start - is->instructions_header + 1;
 	uint64_t code = v8_field(reader, header, INSTRUCTIONS_CODE);
-	return v8_field(reader, code, CODE_INSTRUCTIONS) == header &&
-			       v8_field(reader, code, CODE_START) == start &&
+	return code_header(reader, code) == header && code_start(reader, code) == start &&
 			       v8_type(reader, header) == is->instructions_type &&
 			       v8_type(reader, code) == is->code_type
 		       ? code
@@ -198,7 +205,7 @@ static GArray *read_maglev_rows(const struct v8_reader *reader, const struct v8_
 				uint64_t data)
 {
 	const struct v8_layout *layout = reader->layout;
-	uint64_t header = v8_field(reader, body->code, CODE_INSTRUCTIONS);
+	uint64_t header = code_header(reader, body->code);
 	g_autoptr(GBytes) relocations = v8_bytes(
 		reader, v8_field(reader, header, INSTRUCTIONS_RELOCATIONS), V8_ARRAY_HEADER);
 	// The safepoints follow the instructions, and the size of what follows comes after theirs.
@@ -266,8 +273,8 @@ static uint32_t measure_prologue(const struct v8_reader *reader, const struct v8
 struct v8_body *v8_body_read_code(struct v8_library *library, uint64_t code, uint64_t shared)
 {
 	const struct v8_reader *reader = &library->reader;
-	struct v8_body *body = body_new(library, v8_field(reader, code, CODE_START),
-					code_size(reader, code), code);
+	struct v8_body *body =
+		body_new(library, code_start(reader, code), code_size(reader, code), code);
 	body->code = code;
 	uint32_t kind = code_kind(reader, code), baseline = reader->layout->is.baseline_kind;
 	if (kind == baseline)

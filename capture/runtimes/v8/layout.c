@@ -14,14 +14,19 @@
 #define MIN_BUILTINS_SIZE MIB
 #define MAX_FUNCTIONS (4 * MIB)
 
-// Those of Node.js 20, 22 and 24.
+// Those of Node.js 20 to 24.
 static const struct v8_version versions[] = {
-	{ 11, 3, .code_data = 16, .code_positions = 24, .code_flags = 48, .code_size = 56,
-	  .bytecode_positions = 32, .page_heap = 16 },
-	{ 12, 4, .code_data = 8, .code_positions = 16, .code_flags = 48, .code_size = 52,
-	  .bytecode_positions = 24, .page_heap = 24, .page_has_metadata = true },
-	{ 13, 6, .code_data = 8, .code_positions = 16, .code_flags = 52, .code_size = 56,
-	  .bytecode_positions = 24, .safepoint_count = 4, .page_heap = 64,
+	{ 11, 3, .code_data = 16, .code_positions = 24, .code_instructions = 32, .code_flags = 48,
+	  .code_size = 56, .bytecode_positions = 32, .page_heap = 16 },
+	{ 11, 8, .code_data = 8, .code_positions = 16, .code_instructions = 24, .code_flags = 40,
+	  .code_size = 44, .bytecode_positions = 32, .page_heap = 16 },
+	{ 12, 4, .code_data = 8, .code_positions = 16, .code_instructions = 32, .code_flags = 48,
+	  .code_size = 52, .bytecode_positions = 24, .page_heap = 24, .page_has_metadata = true },
+	{ 12, 9, .code_data = 8, .code_positions = 16, .code_instructions = 32, .code_flags = 48,
+	  .code_size = 52, .bytecode_positions = 24, .page_heap = 64, .page_has_metadata = true,
+	  .scope_has_place_first = true, .wraps_shared = true },
+	{ 13, 6, .code_data = 8, .code_positions = 16, .code_instructions = 32, .code_flags = 52,
+	  .code_size = 56, .bytecode_positions = 24, .safepoint_count = 4, .page_heap = 64,
 	  .page_has_metadata = true, .scope_has_place_first = true, .wraps_shared = true },
 };
 
@@ -49,6 +54,7 @@ static const struct {
 	{ "scopeinfo_idx_first_vars", FIELD(scope_first_variable) },
 	{ "DeoptimizationDataLiteralArrayIndex", FIELD(deopt_literals) },
 	{ "DeoptimizationDataSharedFunctionInfoIndex", FIELD(deopt_shared) },
+	{ "DeoptimizationDataSharedFunctionInfoWrapperIndex", FIELD(deopt_shared) },
 	{ "DeoptimizationDataWrappedSharedFunctionInfoIndex", FIELD(deopt_shared) },
 	{ "DeoptimizationDataInliningPositionsIndex", FIELD(deopt_inlinings) },
 };

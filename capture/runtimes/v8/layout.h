@@ -20,7 +20,7 @@ struct v8_published {
 /** What it does not. Whatever is read by these is checked against its known shape. */
 struct v8_version {
 	int32_t major, minor;
-	uint8_t code_data, code_positions, code_flags, code_size;
+	uint8_t code_data, code_positions, code_instructions, code_flags, code_size;
 	uint8_t bytecode_positions;
 	uint8_t safepoint_count; // in the header of Maglev's table
 	uint8_t page_heap;

@@ -50,7 +50,7 @@ static void *attach(void *code, struct runtime_host *host, uint64_t bias)
 	if (!layout->version) {
 		runtime_note(
 			host,
-			"JavaScript frames are not named: opar reads the V8 of Node.js 20, 22 and "
+			"JavaScript frames are not named: opar reads the V8 of Node.js 20 to "
 			"24 on x86-64, and not this build of V8 %d.%d; node --perf-prof names them",
 			layout->major, layout->minor);
 		return NULL;
