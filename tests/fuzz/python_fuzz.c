@@ -1,7 +1,8 @@
 // The input as each thing that a Python process controls: its memory, the copy of its frames, a
-// source file, and the interpreter's file. The first byte picks the version.
+// source file, a makefile and the interpreter's file. The first byte picks the version.
 #include "archive/elf/section.h"
 #include "capture/runtimes/python/blocked.h"
+#include "capture/runtimes/python/makefile.h"
 #include "capture/runtimes/python/outline.h"
 #include "capture/runtimes/python/weave.h"
 #include "capture/shared/provider.h"
@@ -58,12 +59,20 @@ static void read_as_source(const uint8_t *data, size_t size)
 	outline_free(outline);
 }
 
+static void read_as_makefile(const uint8_t *data, size_t size)
+{
+	g_autofree char *text = g_strndup((const char *)data, size);
+	g_autoptr(GPtrArray) goals = g_ptr_array_new();
+	g_free(makefile_commands(text, goals));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (!size)
 		return 0;
 	read_as_interpreter(data, size);
 	read_as_source(data, size);
+	read_as_makefile(data, size);
 
 	const struct python_layout *layout = &python_layouts[*data % NR_PYTHON_LAYOUTS];
 	struct cursor in = cursor_over(data, size);

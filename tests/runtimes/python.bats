@@ -133,6 +133,27 @@ brief()'
 	between "$(stack_share a.opar ';spin(;|$)' --weight --function bursts)" 75 100
 }
 
+@test "so does a program that embeds Python, unless it is a tracer" {
+	need_root
+	touch prog
+	enter_open_folder
+	gcc -shared -x c -o libpython3.11.so /dev/null
+	echo 'long ptrace(); int main(int n) { return n > TRACES ? ptrace(0) : 0; }' >main.c
+	gcc -O '-DTRACES=n' -o embedder main.c -Wl,--no-as-needed,-rpath,"$PWD" -L. -lpython3.11
+	gcc -O -DTRACES=1 -o debugger main.c -Wl,--no-as-needed,-rpath,"$PWD" -L. -lpython3.11
+	run "${AS_NOBODY[@]}" ./opar record -o a.opar -- ./embedder
+	contains "$output" "so the timer sampler is used"
+	((  $(</proc/sys/kernel/perf_event_paranoid) <= 2)) || return 0
+	run -0 "${AS_NOBODY[@]}" ./opar record -o a.opar -- ./debugger
+	lacks "$output" "timer"
+}
+
+@test "a recording without copies of stacks says that Python's functions are missing" {
+	run -0 record_python --call-graph fp --objects ids -- "$STRIPPED" jobs.py 20 methods
+	contains "$output" "--call-graph dwarf"
+	contains "$(opar report a.opar)" "--call-graph dwarf"
+}
+
 @test "perf's sampler says which option gives the frames of a running process" {
 	start "$STRIPPED" jobs.py 10 endless
 	eventually test -e running

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "base/text.h"
+#include "capture/runtimes/python/makefile.h"
 
 #define HEAD_SIZE (256 * KIB) // of a file: all of a script, or a program's exported names
 #define MOST_FILES 64
@@ -70,19 +71,48 @@ static bool search_shell_text(struct search *search, const char *text)
 	return false;
 }
 
-/** A #! line counts only if the file @is_run, and not given to a shell. */
-static bool search_file(struct search *search, const char *path, bool is_run)
+/** Returns how @path begins, which may be nothing, with a NUL after it. */
+static char *read_head(struct search *search, const char *path, size_t *size)
 {
+	char *head = g_malloc0(HEAD_SIZE + 1);
+	*size = 0;
 	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || ++search->nr_files > MOST_FILES)
-		return false;
+		return head;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	g_autofree char *head = g_malloc0(HEAD_SIZE + 1);
-	ssize_t size = fd_read_at(fd, head, HEAD_SIZE, 0);
-	if (size <= 0 || memchr(head, '\0', size))
-		return size > 0 && memmem(head, size, "\0Py_BytesMain", sizeof("\0Py_BytesMain"));
+	ssize_t result = fd_read_at(fd, head, HEAD_SIZE, 0);
+	*size = MAX(result, 0);
+	return head;
+}
+
+#define HAS_NAME(head, size, name) memmem(head, size, name, sizeof(name) - 1)
+
+/** A program shows what it does by the names that it links to. A tracer cannot be traced. */
+static bool search_program(const char *head, size_t size, char *const *arguments)
+{
+	if (HAS_NAME(head, size, "\0ptrace\0"))
+		return false;
+	if (HAS_NAME(head, size, "\0Py_BytesMain\0") || HAS_NAME(head, size, "\0libpython3"))
+		return true;
+	if (!HAS_NAME(head, size, "\0exec") && !HAS_NAME(head, size, "\0posix_spawn"))
+		return false;
+	for (; arguments && *arguments; arguments++)
+		if (g_regex_match_simple("^([^\\s=]*/)?python[0-9.]*( |$)", *arguments, G_REGEX_RAW,
+					 0))
+			return true;
+	return false;
+}
+
+/** A file that is run has @arguments. Otherwise a shell reads it, and a #! line does not count. */
+static bool search_file(struct search *search, const char *path, char *const *arguments)
+{
+	size_t size;
+	g_autofree char *head = read_head(search, path, &size);
+	// What a script passes to a program is too often the name of a package or a folder.
+	if (memchr(head, '\0', size))
+		return search_program(head, size, search->folder ? NULL : arguments);
 
 	g_autofree char *line = g_utf8_make_valid(head, (gssize)strcspn(head, "\n"));
-	if (is_run && g_str_has_prefix(line, "#!") &&
+	if (arguments && g_str_has_prefix(line, "#!") &&
 	    !g_regex_match_simple("[/ ](ba|da|a|k|z)?sh\\b", line, 0, 0))
 		return search_line(search, line + 2);
 	g_autofree char *folder = g_path_get_dirname(path);
@@ -102,12 +132,27 @@ static bool search_shell(struct search *search, char *const *arguments)
 			continue;
 		}
 		if (!is_text)
-			return search_file(search, word, false);
+			return search_file(search, word, NULL);
 		// The further arguments, after a name for the shell, may be the command.
 		return search_shell_text(search, word) ||
 		       (strstr(word, "$@") && arguments[1] && search_words(search, arguments + 2));
 	}
 	return false;
+}
+
+static bool search_make(struct search *search, char *const *arguments)
+{
+	g_autoptr(GPtrArray) goals = g_ptr_array_new();
+	g_autofree char *folder = NULL;
+	g_autofree char *path = makefile_find(arguments, goals, &folder);
+	size_t size;
+	g_autofree char *text = read_head(search, path, &size);
+	g_autofree char *commands = makefile_commands(text, goals);
+	const char *outer = search->folder;
+	search->folder = folder;
+	bool is_found = search_shell_text(search, commands);
+	search->folder = outer;
+	return is_found;
 }
 
 /** In a script, a path that begins with a variable is likely to begin at the script's folder. */
@@ -131,11 +176,13 @@ static bool search_command(struct search *search, char *const *words)
 			continue;
 		if (is_shell(name) || is_among(*words, ". source"))
 			return search_shell(search, words + 1);
+		if (is_among(name, "make gmake"))
+			return search_make(search, words + 1);
 		g_autofree char *path = find_program(search, *words);
 		g_autofree char *real = path ? realpath(path, NULL) : NULL;
 		if (real)
 			return g_str_has_prefix(text_base_name(real), "python3.") ||
-			       search_file(search, path, true);
+			       search_file(search, path, words + 1);
 		if (!is_wrapped)
 			break;
 	}

@@ -2,6 +2,7 @@
 
 #include "capture/runtimes/python/blocked.h"
 #include "capture/runtimes/python/weave.h"
+#include "capture/unwind/code_file.h"
 
 #define PATIENCE 20 // samples in the loop that have no frames, before the first that has
 
@@ -41,8 +42,9 @@ static void explain_miss(struct python_process *process)
 {
 	struct runtime_host *host = process->host;
 	if (!host->sample.runtime_data.start)
-		runtime_note(host, "Python's functions are not shown in perf's copies of stacks. "
-				   "For CPU time, give --sampler timer, "
+		runtime_note(host, "Python's functions are not shown for tracepoints, nor with "
+				   "perf's sampler. "
+				   "For CPU time, give --sampler timer and no -e, "
 				   "which stops the process's threads for a moment at each sample, "
 				   "or allow BPF: root, or CAP_BPF and CAP_PERFMON");
 	else if (!process->has_had_frames && ++process->nr_misses == PATIENCE)
@@ -50,6 +52,20 @@ static void explain_miss(struct python_process *process)
 			     "the functions of a Python 3.%u are not shown, only native ones: its "
 			     "threads are not laid out as in an ordinary build",
 			     process->loop.interpreter->layout->minor);
+}
+
+static bool is_in_interpreter(const struct python_process *process, const struct trace *trace)
+{
+	for (uint32_t i = 0; i < trace->len; i++) {
+		const struct range *range = trace->entries[i].realm == REALM_USER
+						    ? range_map_find(process->host->sample.space,
+								     trace->entries[i].address)
+						    : NULL;
+		const struct code_file *file = range ? range->item : NULL;
+		if (file && file->runtime_code == process->loop.interpreter)
+			return true;
+	}
+	return false;
 }
 
 static void revise(void *state, struct trace *trace)
@@ -68,6 +84,11 @@ static void revise(void *state, struct trace *trace)
 	} else if (!sample->is_blocked && !cursor_at_end(&sample->leaf.stack) &&
 		   python_count_calls(&process->loop, trace)) {
 		explain_miss(process);
+	} else if (!sample->leaf.architecture && !process->has_had_frames &&
+		   is_in_interpreter(process, trace)) {
+		runtime_note(process->host,
+			     "Python's functions are not shown without copies of stacks, "
+			     "which --call-graph dwarf takes");
 	}
 }
 
