@@ -2,6 +2,7 @@
 
 #include "analyze/sums/analysis_private.h"
 #include "archive/model/language.h"
+#include "base/text.h"
 
 #define PYTHON_LOOP "_PyEval_EvalFrameDefault"
 
@@ -9,7 +10,7 @@ enum role {
 	ROLE_SHOWN,
 	ROLE_LANGUAGE,
 	ROLE_DISPATCH,
-	ROLE_UNNAMED_PYTHON, // is dispatch wherever it leads to a language's frame
+	ROLE_UNNAMED_RUNTIME, // is dispatch wherever it leads to a language's frame
 };
 
 static const char *const patterns[] = {
@@ -53,6 +54,7 @@ static const char *const patterns[] = {
 	"pymain_run_*",
 	// HotSpot
 	"JavaCalls::call*",
+	"os::os_exception_wrapper(*",
 	"jni_invoke_*",
 	"jni_Call*Method*",
 	// V8
@@ -118,21 +120,28 @@ static bool is_loop(const struct analysis *analysis, const struct stack *node)
 	       profile_object(profile, routine->object)->kind == OBJECT_FILE;
 }
 
+static bool is_of_jvm(const struct routine *routine)
+{
+	static const char *const files[] = { "java", "libjli.so", "libjvm.so", NULL };
+	return g_strv_contains(files, text_base_name(routine->object_path));
+}
+
 /** By routine. */
 static uint8_t *find_roles(const struct analysis *analysis)
 {
 	const struct routine *routines = analysis->routines;
-	g_autofree bool *has_python = g_new0(bool, profile_len(analysis->profile, TABLE_OBJECT));
+	g_autofree bool *is_runtime = g_new0(bool, profile_len(analysis->profile, TABLE_OBJECT));
 	for (uint32_t i = 0; i < analysis->nr_routines; i++)
-		has_python[routines[i].object] |= g_str_equal(routines[i].full_name, PYTHON_LOOP);
+		is_runtime[routines[i].object] |=
+			g_str_equal(routines[i].full_name, PYTHON_LOOP) || is_of_jvm(&routines[i]);
 	uint8_t *roles = g_new0(uint8_t, analysis->nr_routines);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		if (language_of_object(analysis->profile, routines[i].object))
 			roles[i] = ROLE_LANGUAGE;
 		else if (routines[i].named && is_dispatch(routines[i].full_name))
 			roles[i] = ROLE_DISPATCH;
-		else if (!routines[i].named && routines[i].object && has_python[routines[i].object])
-			roles[i] = ROLE_UNNAMED_PYTHON;
+		else if (!routines[i].named && routines[i].object && is_runtime[routines[i].object])
+			roles[i] = ROLE_UNNAMED_RUNTIME;
 	}
 	return roles;
 }

@@ -224,6 +224,6 @@ unsigned sources_attach(struct profile *profile, const struct source_search *sea
 	}
 	if (nr_absent)
 		feedback_note(feedback, "%u of %u source files are not stored, such as %s",
-			      nr_absent, keys.len - 1, example);
+			      nr_absent, keys.len - 1 + search->nr_stored_apart, example);
 	return nr_added;
 }

@@ -14,6 +14,7 @@ struct source_search {
 
 	const struct file_index *index;
 	struct debuginfod *debuginfod;
+	unsigned nr_stored_apart; // files that the note counts too
 };
 
 /**

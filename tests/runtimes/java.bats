@@ -130,3 +130,24 @@ use_release() {
 	between "$(stack_share a.opar "^[^;]*;[^[].*$carrier.*Fibers.task;Fibers.before" --focus 'Fibers\.before')" 100 100
 	between "$(stack_share a.opar "^[^;]*;.truncated.*$carrier.missing frames.;Fibers.descend" --focus 'Fibers\.after')" 100 100
 }
+
+@test "--sources stores a source that is where the class path suggests, unless it is newer" {
+	mkdir -p app/src/main/java app/target/classes
+	mv ./*.class app/target/classes
+	cp "$PROGRAMS/Shapes.java" app/src/main/java
+	touch -d yesterday app/src/main/java/Shapes.java
+	local command=(--sources -- "${JAVA[@]}" -cp none.jar:app/target/classes Shapes 200 spin)
+	run -0 opar record -o a.opar "${command[@]}"
+	lacks "$output" "Java's sources"
+	contains "$(opar annotate a.opar Shapes.spin)" "// line of spin"
+
+	echo "// edited" >>app/src/main/java/Shapes.java
+	run -0 opar record -o a.opar "${command[@]}"
+	contains "$output" "such as Shapes.java, are not stored"
+}
+
+@test "unnamed code of the JVM and its launcher is hidden above a method" {
+	opar record -o a.opar --objects ids -- "${JAVA[@]}" Shapes 150 spin
+	between "$(stack_share a.opar 'unnamed in (java|libjli.so|libjvm.so)\];.*Shapes.main')" 0 0
+	between "$(stack_share a.opar 'libjvm.so\];Shapes.main' --show-interpreter)" 10 100
+}

@@ -27,7 +27,7 @@ setup() {
 
 need_recording() {
 	need_command node
-	[[ $(uname -m) == x86_64 && $(node -v) == v2[024].* ]] || skip "needs Node.js 20, 22 or 24 on x86-64"
+	[[ $(uname -m) == x86_64 && $(node -v) == v2[0-4].* ]] || skip "needs Node.js 20 to 24 on x86-64"
 	ARCHIVE=$BATS_FILE_TMPDIR/a.opar
 }
 
@@ -91,6 +91,8 @@ total() {
 	between "$(stack_share a.opar ';serve;.*_PyEval_EvalFrameDefault')" 0 0
 	between "$(stack_share a.opar ';deepcopy')" 1 100
 	between "$(stack_share a.opar ';deepcopy' --own)" 0 0
+	[[ $output != *"source files are not"* ]] ||
+		between "$(sed -nE 's/.* ([0-9]+) of ([0-9]+) source files.*/\2 - \1/p' <<<"$output" | xargs expr)" 2 999
 	run -0 opar annotate a.opar 'serve.<locals>.count'
 	contains "$output" "for i in range(20000)"
 }

@@ -106,6 +106,23 @@ static int open_named(const struct view *view, const char *path)
 	return fd;
 }
 
+/** The path of the folder that the link @name of @pid stands for, as we would write it. */
+static char *read_folder(pid_t pid, const char *name)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/%s", task_find_live_thread(pid), name);
+	return g_file_read_link(link, NULL);
+}
+
+/** The folder is only a name, which is looked up in the view like any other of the target's. */
+static int open_from_folder(const struct view *view, pid_t pid, const char *path)
+{
+	g_autofree char *root = read_folder(pid, "root"), *folder = read_folder(pid, "cwd");
+	if (!folder || !is_within(folder, root))
+		return refuse(ENOENT);
+	g_autofree char *whole = g_build_filename("/", folder + strlen(root), path, NULL);
+	return view_open(view, whole, NAME_FROM_FILE);
+}
+
 /** Anyone may write to /tmp, and an earlier process with the same pid may have. */
 static int open_jit(struct broker *broker, const struct view *view, const struct request *request,
 		    struct reply *reply)
@@ -140,9 +157,12 @@ static int open_in_view(struct broker *broker, const struct request *request, st
 	reply->view_is_guess = view->is_guess;
 	struct mapped_place place = { request->pid, request->start, request->size, request->path,
 				      view };
-	int fd = request->kind == REQUEST_OPEN_NAMED ? open_named(view, request->path)
-		 : request->kind == REQUEST_OPEN_JIT ? open_jit(broker, view, request, reply)
-						     : route_open(request->route, &place);
+	bool is_relative =
+		request->kind == REQUEST_OPEN_NAMED && request->pid && *request->path != '/';
+	int fd = is_relative ? open_from_folder(view, request->pid, request->path)
+		 : request->kind == REQUEST_OPEN_NAMED ? open_named(view, request->path)
+		 : request->kind == REQUEST_OPEN_JIT   ? open_jit(broker, view, request, reply)
+						       : route_open(request->route, &place);
 	int cause = errno;
 	roster_put_view(broker->roster, view);
 	errno = cause;

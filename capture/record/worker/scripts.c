@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/text.h"
+#include "capture/record/worker/class_path.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -116,6 +117,34 @@ static unsigned add_finding(struct scripts *scripts, const char *path, enum find
 	return before;
 }
 
+static void add_text(struct profile *profile, const struct script_use *use, GBytes *bytes)
+{
+	profile_add_link(profile, &(struct link){ use->object, ROLE_SOURCE,
+						  blob_add_bytes(profile, bytes), use->file });
+}
+
+static void add_java_source(struct scripts *scripts, const struct provider *provider,
+			    const struct script_use *use, const char *path, struct profile *profile)
+{
+	if (g_regex_match_simple("^(javax?|jdk|sun|com/sun)/", path, G_REGEX_RAW, 0))
+		return;
+	AUTO_CLOSE int fd =
+		class_path_open_source(provider, use->pid, path, earliest_load(scripts, use->pid));
+	g_autoptr(GBytes) bytes = fd < 0 ? NULL : file_read_all(fd, LIMIT_SOURCE_SIZE, NULL);
+	if (bytes) {
+		// Two JVMs may have different texts under one name, which readers then see.
+		g_autofree char *md5 = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, bytes);
+		add_checksum(profile, use, md5);
+		add_text(profile, use, bytes);
+	} else if (!add_finding(scripts, "", FOUND_CHANGED)) {
+		feedback_note(
+			scripts->feedback,
+			"some of Java's sources, such as %s, are not stored: they are not near "
+			"their classes, or are newer; add them with `opar enrich --source-dir`",
+			path);
+	}
+}
+
 void scripts_add(struct scripts *scripts, const struct provider *provider,
 		 const struct script_use *use, struct profile *profile)
 {
@@ -123,11 +152,8 @@ void scripts_add(struct scripts *scripts, const struct provider *provider,
 	bool must_store = scripts->options->sources;
 	if (use->md5)
 		add_checksum(profile, use, use->md5);
-	if (must_store && use->language == LANGUAGE_JAVA &&
-	    !add_finding(scripts, "", FOUND_CHANGED))
-		feedback_note(scripts->feedback,
-			      "Java's sources are not stored, since classes do not say where they "
-			      "are; add them with `opar enrich --source-dir`");
+	if (must_store && use->language == LANGUAGE_JAVA)
+		add_java_source(scripts, provider, use, path, profile);
 	bool is_python = use->language == LANGUAGE_PYTHON && is_python_file(path);
 	if (*path != '/' || !(is_python || (use->md5 && must_store)))
 		return;
@@ -139,9 +165,7 @@ void scripts_add(struct scripts *scripts, const struct provider *provider,
 	if (!bytes && must_store && !(before & FOUND_CHANGED))
 		feedback_note(scripts->feedback, "%s is not stored: %s", path, reason);
 	if (bytes && must_store)
-		profile_add_link(profile,
-				 &(struct link){ use->object, ROLE_SOURCE,
-						 blob_add_bytes(profile, bytes), use->file });
+		add_text(profile, use, bytes);
 	if (is_python && bytes) {
 		g_autofree char *md5 = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, bytes);
 		add_checksum(profile, use, md5);

@@ -3,10 +3,12 @@
 #include "archive/locate/object_finder.h"
 #include "archive/locate/sources.h"
 #include "archive/model/profile_copy.h"
+#include "base/hash.h"
 
 struct source_collector {
 	struct profile *profile; // objects, their files and their distinct frames
 	GArray *openers;	 // of struct file_opener, by object
+	GHashTable *scripts;	 // the names of those that were stored as they were sampled
 	struct feedback *feedback;
 };
 
@@ -15,6 +17,7 @@ struct source_collector *source_collector_new(struct feedback *feedback)
 	struct source_collector *collector = g_new0(struct source_collector, 1);
 	collector->profile = profile_new();
 	collector->openers = g_array_new(false, true, sizeof(struct file_opener));
+	collector->scripts = string_set_new();
 	collector->feedback = feedback;
 	return collector;
 }
@@ -25,6 +28,7 @@ void source_collector_free(struct source_collector *collector)
 		return;
 	profile_free(collector->profile);
 	g_array_unref(collector->openers);
+	g_hash_table_unref(collector->scripts);
 	g_free(collector);
 }
 
@@ -58,6 +62,11 @@ void source_collector_add_file(struct source_collector *collector, const struct 
 
 void source_collector_add_frames(struct source_collector *collector, const struct profile *profile)
 {
+	profile_for_each(profile, TABLE_LINK, id) {
+		const struct link *link = profile_link(profile, id);
+		if (link->role == ROLE_SOURCE)
+			string_set_keep(collector->scripts, profile_string(profile, link->name));
+	}
 	g_autofree uint32_t *objects = g_new0(uint32_t, profile_len(profile, TABLE_OBJECT));
 	profile_for_each(profile, TABLE_OBJECT, id) {
 		enum object_kind kind = profile_object(profile, id)->kind;
@@ -101,7 +110,9 @@ static bool keep_sources(struct profile *from, enum table_id table, uint32_t id,
 bool source_collector_write(struct source_collector *collector, struct container_writer *writer,
 			    GError **error)
 {
-	struct source_search search = { .opener_of = opener_of, .user = collector->openers };
+	struct source_search search = { .opener_of = opener_of,
+					.user = collector->openers,
+					.nr_stored_apart = g_hash_table_size(collector->scripts) };
 	if (!sources_attach(collector->profile, &search, collector->feedback))
 		return true;
 	g_autoptr(Profile) sources = profile_new();
