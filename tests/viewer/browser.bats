@@ -15,15 +15,15 @@ make_recordings() {
 	mkdir moved && mv src moved
 }
 
-# crash.opar has a function whose DWARF claims more than a sandbox can hold.
+# crash.opar has a function whose DWARF claims twice 2,000 MiB, which ends the sandbox.
 make_crash() {
 	assemble <<-END
 		func work; ret; endfunc work
-		.section .claim; .ascii "ZLIB"
-		.irp shift, 56, 48, 40, 32, 24, 16, 8, 0; .byte ($((2200 << 20)) >> \shift) & 255; .endr
-		.zero $((2 << 20))
+		.irp name, .first, .second
+		.section \name; .ascii "ZLIB"; .byte 0, 0, 0, 0, 125, 0, 0, 0; .zero $((2 << 20))
+		.endr
 	END
-	llvm-objcopy --rename-section .claim=.zdebug_info prog
+	llvm-objcopy --rename-section .first=.zdebug_info --rename-section .second=.zdebug_line prog
 	sample 0
 	mv a.opar crash.opar
 }

@@ -115,13 +115,13 @@ test("a typed range is exact, and code and exports follow it and the thread", as
     (data) => JSON.parse(data.text).buckets,
   );
   const [from, to] = [0.1237, 0.9871].map((part) =>
-    ((start + part * size * count) / 1e9).toFixed(7),
+    Number(((start + part * size * count) / 1e9).toFixed(7)),
   );
   await retype(page, "#from", `${from}\n`);
   await retype(page, "#to", `${to}\n`);
   const options = [`--time=${from}-${to}`];
   await assertSamples(...options, "whole.opar");
-  assert.equal(await ask(page, "#from", (field) => field.valueAsNumber), Number(from));
+  assert.equal(await ask(page, "#from", (field) => field.valueAsNumber), from);
 
   const lane = await textOf(page, "#lane-names > *");
   await click(page, "#lane-names > *");
