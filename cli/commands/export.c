@@ -28,6 +28,7 @@ enum {
 	OPTION_BUCKET,
 	OPTION_SOURCE_DIR,
 	OPTION_SOURCE_MAP,
+	OPTION_NO_ASSEMBLY,
 };
 
 static const struct argp_option options[] = {
@@ -45,6 +46,8 @@ static const struct argp_option options[] = {
 	{ "top", OPTION_TOP, "N", 0, "openmetrics, html: how many functions to give in detail" },
 	{ "bucket", OPTION_BUCKET, "TIME", 0,
 	  "csv, ndjson: the length of a time bucket (10s); json: add rows over time" },
+	{ "no-assembly", OPTION_NO_ASSEMBLY, NULL, 0,
+	  "html: leave out the instructions, which is faster" },
 	{ "source-dir", OPTION_SOURCE_DIR, "DIR", 0, "html: look for source files in DIR" },
 	{ "source-map", OPTION_SOURCE_MAP, "FROM=TO", 0,
 	  "html: look under TO for source files that were built under FROM" },
@@ -88,6 +91,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		return 0;
 	case OPTION_BUCKET:
 		request->options.bucket_size = argument_duration(state, text);
+		return 0;
+	case OPTION_NO_ASSEMBLY:
+		request->options.no_assembly = true;
 		return 0;
 	case OPTION_SOURCE_DIR:
 		argument_source_dir(state, text, &request->options.source_dirs);
@@ -139,6 +145,7 @@ static void note_idle_options(const struct export_format *format,
 		{ "--title", EXPORT_TITLE, given->title },
 		{ "--top", EXPORT_TOP, given->top },
 		{ "--bucket", EXPORT_BUCKET, given->bucket_size },
+		{ "--no-assembly", EXPORT_NO_ASSEMBLY, given->no_assembly },
 		{ "--source-dir", EXPORT_SOURCES, given->source_dirs },
 		{ "--source-map", EXPORT_SOURCES, given->source_maps },
 	};

@@ -7,6 +7,7 @@
 
 struct export_options {
 	bool by_weight[LIMIT_EVENTS]; // where a format has one number a row: see measure_choose()
+	bool no_assembly;	      // a page: its functions have only their source
 	bool inverted;		      // flame graphs: sampled functions first
 	const struct analysis *baseline; // the "before" of a differential view, or NULL
 	const char *title;		 // clean text, or NULL
@@ -33,6 +34,7 @@ enum export_option {
 	EXPORT_BUCKET = 1 << 3,
 	EXPORT_SOURCES = 1 << 4,
 	EXPORT_MEASURE = 1 << 5,
+	EXPORT_NO_ASSEMBLY = 1 << 6,
 };
 
 struct export_format {

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
+import { inflateSync } from "node:zlib";
 import { ask, cells, click, DESKTOP, isShown, PHONE, retype } from "../page/browser.js";
 import { textOf, until, untilText } from "../page/browser.js";
 import { isChromium, page } from "../page/session.js";
@@ -96,6 +97,9 @@ test("its policy forbids every request", async () => {
 test("every export is the native one", async () => {
   await open("whole.opar");
   await assertSamples("whole.opar");
+  const packed = Buffer.from(await textOf(page, "#annotation-data"), "base64");
+  const { functions } = JSON.parse(inflateSync(packed));
+  assert(functions.length && functions.every(({ instructions }) => !instructions.length));
   await press("#open-save");
   const formats = await ask(page, "#save-formats", (list) =>
     [...list.children].map((b) => b.value),

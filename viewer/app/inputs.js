@@ -177,9 +177,16 @@ export class Inputs {
     ];
   }
 
+  /** The page to show. Its code is asked for when it is wanted, and assembly is half of the work. */
+  get pageWords() {
+    const [command, ...rest] = this.exportWords("html", null);
+    return [command, "--no-assembly", ...rest];
+  }
+
   /** @param {Part} part Gives the page with the least that is no stack. */
   stackWords(part) {
-    return ["export", "--format=html", "--top=1", ...this.selectionOptions(part), ...this.profile];
+    const options = ["--format=html", "--top=1", "--no-assembly", ...this.selectionOptions(part)];
+    return ["export", ...options, ...this.profile];
   }
 
   /**

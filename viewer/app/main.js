@@ -206,7 +206,7 @@ class Viewer {
     const inputs = new Inputs(chosen);
     await whileBusy(this.engine, `Opening ${nameItems(chosen.profile.items)}`, async (run) => {
       const additions = await inputs.enrich(run);
-      const words = inputs.exportWords("html", null);
+      const words = inputs.pageWords;
       const { output, messages, status } = await run({ words, mounts: inputs.folder.mounts });
       const added = chosen.extras.filter((item) => !this.inputs?.chosen.extras.includes(item));
       const news = added.length ? `Added ${nameItems(added)}, for names and code.\n` : "";

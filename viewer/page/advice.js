@@ -65,7 +65,7 @@ export function adviseOnAssembly(problem) {
 export function adviseToAnnotate(name) {
   if (analyzer) return null;
   return advice(
-    "Only the hottest functions have their assembly here. For this one, run:",
+    "Only the hottest functions can have their assembly here. For this one, run:",
     `opar annotate --assembly ${inputWords()[0]} ${shellWord(name)}`,
   );
 }

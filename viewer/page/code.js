@@ -80,9 +80,8 @@ export class CodeView {
     this.fillMenu(annotation);
     const about = profile.functions[state.selected];
     const annotated = annotation.functions[profile.listed.indexOf(state.selected)];
-    const isEnough = !narrowed && annotated?.instructions.length > 0;
     const nameless = adviseOnNameless(about);
-    const asked = analyzer && !isEnough && state.selected && !nameless;
+    const asked = analyzer && state.selected && !nameless;
     const samples = asked ? partOf(state) : null;
     const basis = `all ${event.name}${narrowed ? ", not of the selection" : ""}`;
     say("code-basis", `Shares are of ${narrowed && samples ? "the selection" : basis}.`);

@@ -345,7 +345,7 @@ static bool write_html(const struct analysis *analysis, const struct export_opti
 	g_autoptr(GArray) routines =
 		annotation_prominent(analysis, options->top ?: DEFAULT_LISTINGS);
 	struct annotation_options wanted = { .source = true,
-					     .assembly = true,
+					     .assembly = !options->no_assembly,
 					     .source_dirs = options->source_dirs,
 					     .source_maps = options->source_maps };
 	g_autoptr(Annotation) annotation = annotation_build(analysis, routines, &wanted);
@@ -372,6 +372,6 @@ const struct export_format export_html = {
 	.name = "html",
 	.summary = "one page with flame graph, timeline, tables and code, for any browser",
 	.flags = EXPORT_DIFFERENTIAL,
-	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_TOP | EXPORT_SOURCES,
+	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_TOP | EXPORT_SOURCES | EXPORT_NO_ASSEMBLY,
 	.write = write_html,
 };
