@@ -15,10 +15,10 @@ static const struct {
 	  "as root with --own-cgroup=yes, or with a higher -F)" },
 	{ CAUSE_SET_UID, "set_uid",
 	  "the kernel did not let the events follow a set-uid program, or the "
-	  "ending and switching of tasks" },
+	  "ending and switching of tasks, or a service's start" },
 	{ CAUSE_LEFT_CGROUP, "left_cgroup",
 	  "the events miss a little of each switch between tasks, or a process left the "
-	  "recording's cgroup" },
+	  "recording's cgroup, or a service started before it was noticed" },
 	{ CAUSE_SHARED_COUNTER, "shared_counter", "the event took turns with others on a counter" },
 	{ CAUSE_UNFINISHED_PERIODS, "unfinished_periods",
 	  "periods were left unfinished, as by brief tasks, or interrupts came late" },

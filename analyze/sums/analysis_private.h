@@ -34,8 +34,10 @@ struct analysis_private {
 
 	// By id, whether they pass the filters; NULL where all do.
 	bool *threads_selected, *stacks_selected;
-	uint8_t *routine_marks;		 // by routine: which filters on functions name it
-	uint32_t *first_processes;	 // by process: see analysis_process()
+	bool selects_tenants;	   // a filter on labels names one
+	GHashTable *tenants;	   // of struct tenants, by the string of a cgroup; filled on use
+	uint8_t *routine_marks;	   // by routine: which filters on functions name it
+	uint32_t *first_processes; // by process: see analysis_process()
 	struct event_quality *qualities; // by event: where quality_of() keeps its answers
 	const char **short_names;	 // by routine; filled on demand
 	uint32_t *shown_stacks;		 // see analysis_shown_stack(); or NULL

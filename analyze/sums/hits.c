@@ -4,6 +4,7 @@
 
 #include "analyze/sums/analysis_private.h"
 #include "analyze/sums/balances.h"
+#include "analyze/sums/labels.h"
 #include "base/text.h"
 
 enum mark {
@@ -126,19 +127,46 @@ static bool *select_stacks(const struct analysis *analysis)
 	return selected;
 }
 
-static bool label_matches(const struct profile *profile, const char *filter, uint32_t own,
-			  uint32_t source)
+// Returns NR_TENANTS if the KEY of a filter on labels is none.
+static enum tenant tenant_of_filter(const char *filter)
 {
+	enum tenant tenant = 0;
+	while (tenant < NR_TENANTS && !(g_str_has_prefix(filter, tenant_names[tenant]) &&
+					filter[strlen(tenant_names[tenant])] == '='))
+		tenant++;
+	return tenant;
+}
+
+// As the recorder's options take them too: a unit without its suffix, or the start of an ID.
+static bool tenant_matches(enum tenant tenant, const char *pattern, const char *name)
+{
+	if (name_matches(pattern, name))
+		return true;
+	if (tenant != TENANT_UNIT)
+		return *pattern && g_str_has_prefix(name, pattern);
+	g_autofree char *whole = unit_name_complete(pattern);
+	return name_matches(whole, name);
+}
+
+static bool label_matches(const struct analysis *analysis, const char *filter, uint32_t own,
+			  uint32_t source, uint32_t thread)
+{
+	const struct profile *profile = analysis->profile;
 	const char *equals = strchr(filter, '=');
 	g_autofree char *key = g_strndup(filter, equals - filter);
 	const char *value =
 		profile_find_label(profile, own, key)
 			?: profile_find_label(profile, profile_source(profile, source)->labels,
 					      key);
-	return value && name_matches(equals + 1, value);
+	enum tenant tenant = tenant_of_filter(filter);
+	if (value || tenant == NR_TENANTS)
+		return value && name_matches(equals + 1, value);
+	value = labels_tenant(analysis, thread, tenant);
+	return value && tenant_matches(tenant, equals + 1, value);
 }
 
-static bool labels_pass(const struct analysis *analysis, uint32_t own, uint32_t series)
+static bool labels_pass(const struct analysis *analysis, uint32_t own, uint32_t series,
+			uint32_t thread)
 {
 	const GPtrArray *filters = analysis->options->selection.filters[FILTER_LABEL];
 	uint32_t source = profile_series(analysis->profile, series)->source;
@@ -148,7 +176,7 @@ static bool labels_pass(const struct analysis *analysis, uint32_t own, uint32_t 
 		for (guint j = 0; j < filters->len && !key_matches; j++) {
 			const char *other = g_ptr_array_index(filters, j);
 			key_matches = strncmp(filter, other, strcspn(filter, "=") + 1) == 0 &&
-				      label_matches(analysis->profile, other, own, source);
+				      label_matches(analysis, other, own, source, thread);
 		}
 		if (!key_matches)
 			return false;
@@ -187,8 +215,9 @@ static inline bool origin_passes(const struct analysis *analysis, const struct s
 		return false;
 	if (!selection->filters[FILTER_LABEL])
 		return true;
-	return sample->labels ? labels_pass(analysis, sample->labels, sample->series)
-			      : view->source_labels_pass;
+	return sample->labels || internal->selects_tenants
+		       ? labels_pass(analysis, sample->labels, sample->series, sample->thread)
+		       : view->source_labels_pass;
 }
 
 // The filters other than those on the stack.
@@ -258,6 +287,9 @@ void analysis_apply_selection(struct analysis *analysis)
 	GPtrArray *const *filters = selection->filters;
 	for (int i = 0; i < NR_FILTERS; i++)
 		internal->is_filtered |= filters[i] != NULL;
+	for (guint i = 0; filters[FILTER_LABEL] && i < filters[FILTER_LABEL]->len; i++)
+		internal->selects_tenants |=
+			tenant_of_filter(filters[FILTER_LABEL]->pdata[i]) != NR_TENANTS;
 	if (filters[FILTER_PROCESS] || filters[FILTER_THREAD])
 		internal->threads_selected = select_threads(analysis);
 	if (filters[FILTER_OBJECT] || filters[FILTER_FUNCTION] || filters[FILTER_FOCUS] ||
@@ -272,7 +304,8 @@ void analysis_apply_selection(struct analysis *analysis)
 		struct series_view *view = &internal->series[id];
 		view->selected &=
 			filter_passes(selection, FILTER_HOST, analysis_text(analysis, host));
-		view->source_labels_pass = !filters[FILTER_LABEL] || labels_pass(analysis, 0, id);
+		view->source_labels_pass =
+			!filters[FILTER_LABEL] || labels_pass(analysis, 0, id, 0);
 		view->source = series->source;
 		view->flags = series->flags;
 		internal->has_levels |= (series->flags & SERIES_LEVEL) != 0;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyze/sums/analysis_private.h"
+
 const char *labels_find(const GArray *labels, const char *key)
 {
 	for (guint i = 0; i < labels->len; i++)
@@ -20,6 +22,28 @@ static void add_set(const struct analysis *analysis, uint32_t set, GArray *label
 			g_array_append_val(labels, text);
 		set = label->rest;
 	}
+}
+
+static void free_tenants(struct tenants *tenants)
+{
+	tenants_clear(tenants);
+	g_free(tenants);
+}
+
+const char *labels_tenant(const struct analysis *analysis, uint32_t thread, enum tenant tenant)
+{
+	const struct profile *profile = analysis->profile;
+	uint32_t cgroup =
+		profile_process(profile, profile_thread(profile, thread)->process)->cgroup;
+	GHashTable **known = &analysis->internal->tenants;
+	*known = *known ?: g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)free_tenants);
+	struct tenants *tenants = g_hash_table_lookup(*known, GUINT_TO_POINTER(cgroup));
+	if (!tenants) {
+		tenants = g_new(struct tenants, 1);
+		*tenants = tenants_of_cgroup(analysis_text(analysis, cgroup));
+		g_hash_table_insert(*known, GUINT_TO_POINTER(cgroup), tenants);
+	}
+	return tenants->names[tenant];
 }
 
 static int compare_keys(const void *a, const void *b)

@@ -1,7 +1,9 @@
 // The labels that apply to a sample: its own, and those of its source that they do not hide.
+// Behind both come those that its cgroup tells.
 #pragma once
 
 #include "analyze/sums/analysis.h"
+#include "base/cgroup_names.h"
 
 /** Clean text. */
 struct label_text {
@@ -13,6 +15,9 @@ GArray *labels_list(const struct analysis *analysis, uint32_t set);
 
 /** Returns an array of struct label_text with distinct keys, in their order. */
 GArray *labels_gather(const struct analysis *analysis, uint32_t source, uint32_t own);
+
+/** The unit, container or pod of a sample of @thread, as clean text; or NULL. */
+const char *labels_tenant(const struct analysis *analysis, uint32_t thread, enum tenant tenant);
 
 /** The value of @key among the gathered @labels, or NULL. */
 const char *labels_find(const GArray *labels, const char *key);

@@ -289,6 +289,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(internal->series);
 	g_clear_pointer(&internal->times, g_array_unref);
 	g_free(internal->threads_selected);
+	g_clear_pointer(&internal->tenants, g_hash_table_unref);
 	g_free(internal->first_processes);
 	g_free(internal->stacks_selected);
 	g_free(internal->routine_marks);

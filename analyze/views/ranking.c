@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "analyze/sums/inclusive.h"
+#include "analyze/sums/labels.h"
 #include "analyze/sums/tally.h"
 #include "base/text.h"
 
 const char *const key_names[NR_KEYS] = {
-	"function", "line", "file", "object", "address", "thread", "process", "cpu", "host",
+	"function", "line", "file", "object", "address",   "thread",
+	"process",  "cpu",  "host", "unit",   "container", "pod",
 };
 
 // A row is a place in the code and a context. Each has only the fields that the keys ask for.
@@ -20,6 +22,7 @@ struct place {
 
 struct context {
 	uint32_t source, pid, process_name, tid, thread_name, cpu, host;
+	uint32_t tenants[NR_TENANTS]; // as GQuarks
 };
 
 struct row_key {
@@ -86,6 +89,17 @@ static uint32_t find_places(struct builder *builder)
 	return places.len;
 }
 
+// A label of the recording hides what the cgroup tells, as it does for --label.
+static const char *tenant_of(const struct analysis *analysis, uint32_t thread, enum tenant tenant)
+{
+	const struct profile *profile = analysis->profile;
+	uint32_t source =
+		profile_process(profile, profile_thread(profile, thread)->process)->source;
+	return profile_find_label(profile, profile_source(profile, source)->labels,
+				  tenant_names[tenant])
+		       ?: labels_tenant(analysis, thread, tenant) ?: "[none]";
+}
+
 static uint32_t find_context(struct builder *builder, const struct tally_key *key)
 {
 	const struct profile *profile = builder->analysis->profile;
@@ -93,11 +107,17 @@ static uint32_t find_context(struct builder *builder, const struct tally_key *ke
 	const struct process *process =
 		profile_process(profile, analysis_process(builder->analysis, key->thread));
 	struct context context = {
-		.source = process->source,
-		.pid = process->pid,
 		.cpu = key->cpu,
 		.host = profile_source(profile, key->source)->host,
 	};
+	if (has_key(builder, KEY_PROCESS) || has_key(builder, KEY_THREAD)) {
+		context.source = process->source;
+		context.pid = process->pid;
+	}
+	for (enum tenant tenant = 0; tenant < NR_TENANTS; tenant++)
+		if (has_key(builder, KEY_UNIT + tenant))
+			context.tenants[tenant] = g_quark_from_string(
+				tenant_of(builder->analysis, key->thread, tenant));
 	if (has_key(builder, KEY_PROCESS))
 		context.process_name = process->name;
 	if (has_key(builder, KEY_THREAD)) {
@@ -399,6 +419,8 @@ char *ranking_label(const struct analysis *analysis, const struct ranking_row *r
 	case KEY_CPU:
 		return row->cpu == NUMBER_UNKNOWN ? known_or_not("")
 						  : g_strdup_printf("%d", row->cpu);
+	case KEY_UNIT ... KEY_POD:
+		return text_clean(tenant_of(analysis, row->thread, (enum tenant)(key - KEY_UNIT)));
 	default:
 		return known_or_not(analysis_text(
 			analysis, profile_source(analysis->profile, row->source)->host));

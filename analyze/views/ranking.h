@@ -13,6 +13,9 @@ enum key {
 	KEY_PROCESS,
 	KEY_CPU,
 	KEY_HOST,
+	KEY_UNIT, // these three as in enum tenant
+	KEY_CONTAINER,
+	KEY_POD,
 	NR_KEYS
 };
 

@@ -38,9 +38,12 @@ static bool check_store_options(const struct record_options *options, GError **e
 static bool check_options(const struct record_options *options, GError **error)
 {
 	const struct target_options *target = &options->target;
-	if (!!target->command + !!target->nr_pids + !!target->cgroup + target->all != 1)
+	int nr_services = !!target->unit + !!target->container + !!target->comm;
+	if (!!target->command + !!target->nr_pids + !!target->cgroup + nr_services + target->all !=
+	    1)
 		return fail(error, ERROR_USAGE,
-			    "give one target: -- COMMAND, -p PID, -a or --cgroup PATH");
+			    "give one target: -- COMMAND, -p PID, -a, --cgroup PATH, --unit NAME, "
+			    "--container ID or --comm NAME");
 	if (options->own_cgroup == OWN_CGROUP_YES && !target->command && !target->nr_pids)
 		return fail(error, ERROR_USAGE, "--own-cgroup needs a command or -p");
 	if (options->frequency && options->period)

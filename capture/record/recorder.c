@@ -43,7 +43,8 @@ struct recorder {
 
 	pid_t worker, command; // 0 once they have been waited for
 	int worker_status, command_status;
-	int64_t signalled; // when we were first asked to stop, or 0
+	bool lacks_service; // it never ran
+	int64_t signalled;  // when we were first asked to stop, or 0
 };
 
 static void *share_memory(size_t size, GError **error)
@@ -275,6 +276,7 @@ static void finish(struct recorder *recorder)
 	pinner_free(recorder->outlet.pinner);
 	broker_stop(&recorder->broker);
 	roster_free(recorder->broker.roster);
+	recorder->lacks_service = sampler->arrivals && !sampler->has_found_service;
 	sampler->type->close(g_steal_pointer(&recorder->sampler),
 			     recorder->common->outcome.result.nr_samples);
 }
@@ -292,7 +294,10 @@ static bool take_outcome(const struct recorder *recorder, struct record_result *
 			    "the recorder's worker died with status %d; what it had written is "
 			    "readable",
 			    launch_exit_status(recorder->worker_status));
-	return true;
+	const struct target_options *target = &recorder->options->target;
+	return !recorder->lacks_service ||
+	       fail(error, ERROR_NOT_FOUND, "%s did not run during the recording; check its name",
+		    target->unit ?: target->comm ?: target->container);
 }
 
 static bool hold_command(struct recorder *recorder, GError **error)

@@ -2,10 +2,24 @@
 // records into blocks, in any layout that it likes, and the worker's gives them to the converter.
 #pragma once
 
+#include "base/os/file.h"
 #include "capture/convert/converter.h"
 #include "capture/record/plan.h"
 
 struct outlet;
+
+/** A process or a cgroup of a service, which is sampled from now on. */
+struct arrival {
+	pid_t pid;
+	int cgroup;	// its folder, if there is no pid
+	int64_t missed; // the CPU time that it has used unsampled
+};
+
+static inline void arrival_free(struct arrival *arrival)
+{
+	fd_clear(&arrival->cgroup);
+	g_free(arrival);
+}
 
 /** A sampler's own state begins with this. */
 struct sampler {
@@ -19,6 +33,9 @@ struct sampler {
 	uint32_t block_size; // a multiple of 64 that holds the largest record
 	unsigned nr_blocks;
 	bool is_per_task; // every new task begins a whole period
+
+	GAsyncQueue *arrivals;	// of struct arrival, for the meter; NULL unless it is of a service
+	bool has_found_service; // at any time so far
 
 	int64_t next_drain; // set by drain: the time by which the next should come
 

@@ -20,10 +20,21 @@ static int open_if_cgroup(const char *mount, const char *path)
 	return fd_steal(&fd);
 }
 
+static const char *const mounts[] = { "", "/sys/fs/cgroup/perf_event", "/sys/fs/cgroup",
+				      "/sys/fs/cgroup/unified" };
+
+const char *cgroup_find_root(void)
+{
+	for (unsigned i = 1; i < G_N_ELEMENTS(mounts); i++) {
+		AUTO_CLOSE int fd = open_if_cgroup(mounts[i], "");
+		if (fd >= 0)
+			return mounts[i];
+	}
+	return NULL;
+}
+
 int cgroup_open(const char *path, GError **error)
 {
-	static const char *const mounts[] = { "", "/sys/fs/cgroup/perf_event", "/sys/fs/cgroup",
-					      "/sys/fs/cgroup/unified" };
 	for (unsigned i = 0; *path && i < G_N_ELEMENTS(mounts); i++) {
 		int fd = open_if_cgroup(mounts[i], path);
 		if (fd >= 0)

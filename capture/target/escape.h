@@ -7,6 +7,8 @@ enum escape {
 	ESCAPE_CGROUP_MISSED,
 	ESCAPE_CGROUP_FOLLOWED,
 	ESCAPE_TO_NEW_CPU,
+	ESCAPE_START_MISSED,
+	ESCAPE_START_FOLLOWED,
 	NR_ESCAPES
 };
 
@@ -29,6 +31,10 @@ static inline const char *escape_text(enum escape escape)
 		"a process left the recording's cgroup, and up to 0.1 s of its work is missing; "
 		"--own-cgroup=no follows such processes without a gap",
 		"a CPU came online during the recording, and what ran on it is missing",
+		"the service started where its events could not be opened, and that work is "
+		"missing",
+		"the service started during the recording, and its first moments are missing; the "
+		"audit counts them",
 	};
 	return texts[escape];
 }

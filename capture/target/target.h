@@ -1,19 +1,29 @@
-// What is recorded or counted: a command, processes, a cgroup or the whole machine.
+// What is recorded or counted: a command, processes, a cgroup, a service or the whole machine.
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
-/** Exactly one of command, pids, cgroup and all is set. */
+/** Exactly one of command, pids, cgroup, unit, container, comm and all is set. */
 struct target_options {
 	char **command; // ends with NULL
 	pid_t *pids;
 	unsigned nr_pids;
-	const char *cgroup; // a folder, or a path below the cgroup mount
+	const char *cgroup;		     // a folder, or a path below the cgroup mount
+	const char *unit, *container, *comm; // a service, as the user has named it
 	bool all;
 	const char *cpus; // such as "0,2-5"; NULL for all that are online
 };
+
+/** Whether it is one that comes and goes. */
+static inline bool target_is_service(const struct target_options *target)
+{
+	return target->unit || target->container || target->comm;
+}
+
+/** The folder of the hierarchy that serves perf events, or NULL. */
+const char *cgroup_find_root(void);
 
 /** Opens a cgroup's folder for PERF_FLAG_PID_CGROUP. Returns a descriptor, or -1. */
 int cgroup_open(const char *path, GError **error);

@@ -9,6 +9,7 @@
 #include "capture/samplers/sampler.h"
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/record.h"
 #include "cli/commands/record_remote.h"
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
@@ -20,6 +21,9 @@
 
 enum {
 	OPTION_CALL_GRAPH = 256,
+	OPTION_UNIT,
+	OPTION_CONTAINER,
+	OPTION_COMM,
 	OPTION_SAMPLER,
 	OPTION_STACK_SIZE,
 	OPTION_OFF_CPU,
@@ -40,11 +44,15 @@ enum {
 	OPTION_ARGUMENTS,
 };
 
-static const struct argp_option option_table[] = {
+static const struct argp_option sampling_options[] = {
 	{ .doc = "What to record, instead of a command:", .group = 1 },
 	{ "pid", 'p', "PID[,PID...]", 0, "Running processes, with their threads and descendants" },
 	{ "all", 'a', NULL, 0, "The whole machine" },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "A cgroup and those below it" },
+	{ "unit", OPTION_UNIT, "NAME", 0, "A systemd unit, through its restarts" },
+	{ "container", OPTION_CONTAINER, "ID", 0, "A container, through its restarts" },
+	{ "comm", OPTION_COMM, "NAME", 0,
+	  "The processes that have or take this name, with their descendants" },
 	{ .doc = "Sampling:", .group = 2 },
 	{ "event", 'e', "EVENT", 0,
 	  "An event of `opar events`; may be repeated (default: cycles, or else cpu-clock)" },
@@ -69,6 +77,10 @@ static const struct argp_option option_table[] = {
 	  "Move the target to a cgroup of its own meanwhile, so that brief processes are sampled "
 	  "(default: auto, which moves a command where it can)" },
 	{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE", 0, "The kernel's buffer for each CPU" },
+	{ 0 },
+};
+
+static const struct argp_option archive_options[] = {
 	{ .doc = "The archive:", .group = 3 },
 	{ "output", 'o', "FILE", 0,
 	  "Where to write; - is standard output (default: profile.opar)" },
@@ -95,8 +107,7 @@ static const struct argp_option option_table[] = {
 };
 
 struct record_arguments {
-	struct record_options options;
-	struct target_arguments common;
+	struct sampling_arguments sampling;
 	struct remote_options remote;
 	const char *store;
 };
@@ -143,12 +154,19 @@ static const char *parse_sampler(struct argp_state *state, const char *text)
 	return choice ? names->pdata[choice] : NULL;
 }
 
-static error_t parse_archive_option(int key, char *text, struct argp_state *state,
-				    struct record_arguments *arguments)
+static error_t parse_archive_option(int key, char *text, struct argp_state *state)
 {
-	struct record_options *options = &arguments->options;
+	struct record_arguments *arguments = state->input;
+	struct record_options *options = &arguments->sampling.options;
 	static const char *const objects[] = { "files", "ids" };
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->sampling;
+		state->child_inputs[1] = &arguments->remote;
+		break;
+	case 'o':
+		options->output = text;
+		break;
 	case OPTION_LABEL:
 		if (*text == '=' || !strchr(text, '='))
 			argp_error(state, "a label is KEY=VALUE, not '%s'", text);
@@ -184,12 +202,12 @@ static error_t parse_archive_option(int key, char *text, struct argp_state *stat
 		options->max_age = argument_duration(state, text);
 		break;
 	case ARGP_KEY_END:
-		if (arguments->store && arguments->common.output)
+		if (arguments->store && options->output)
 			argp_error(state, "give -o or --store, not both");
 		if (arguments->store && remote_is_wanted(&arguments->remote))
 			argp_error(state, "--store is for this machine; run it there, and copy the "
 					  "store with rsync");
-		return target_arguments_parse(&arguments->common, key, text, state);
+		break;
 	case OPTION_KEEP:
 		options->keep = argument_number(state, text, 1, INT32_MAX);
 		break;
@@ -198,14 +216,22 @@ static error_t parse_archive_option(int key, char *text, struct argp_state *stat
 			parse_size(state, "--max-size", text, LEAST_MAX_SIZE, INT64_MAX);
 		break;
 	default:
-		return target_arguments_parse(&arguments->common, key, text, state);
+		return ARGP_ERR_UNKNOWN;
 	}
 	return 0;
 }
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static void name_service(struct argp_state *state, const char **name, const char *text)
 {
-	struct record_options *options = &((struct record_arguments *)state->input)->options;
+	if (*name)
+		argp_error(state, "a recording has one target, so give '%s' or '%s'", *name, text);
+	*name = text;
+}
+
+static error_t parse_sampling_option(int key, char *text, struct argp_state *state)
+{
+	struct sampling_arguments *arguments = state->input;
+	struct record_options *options = &arguments->options;
 	static const char *const call_graphs[] = { [CALL_GRAPH_DWARF] = "dwarf",
 						   [CALL_GRAPH_FRAME_POINTERS] = "fp",
 						   [CALL_GRAPH_NONE] = "none" };
@@ -214,7 +240,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	};
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &((struct record_arguments *)state->input)->remote;
+		arguments->common.target = &options->target;
+		break;
+	case OPTION_UNIT:
+		name_service(state, &options->target.unit, text);
+		break;
+	case OPTION_CONTAINER:
+		name_service(state, &options->target.container, text);
+		break;
+	case OPTION_COMM:
+		name_service(state, &options->target.comm, text);
 		break;
 	case 'F':
 		options->frequency = argument_number(state, text, 1, INT32_MAX);
@@ -255,9 +290,21 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->buffer_size = parse_size(state, "--buffer-size", text, 4 * KIB, GIB);
 		break;
 	default:
-		return parse_archive_option(key, text, state, state->input);
+		return target_arguments_parse(&arguments->common, key, text, state);
 	}
 	return 0;
+}
+
+const struct argp sampling_parser = { sampling_options, parse_sampling_option };
+
+bool sampling_record(struct sampling_arguments *arguments, struct feedback *feedback,
+		     struct record_result *result, GError **error)
+{
+	g_autoptr(GPtrArray) events = arguments->options.events = kernel_event_list_new();
+	for (char **text = arguments->common.events; text && *text; text++)
+		if (!kernel_event_parse_list(events, *text, error))
+			return false;
+	return record(&arguments->options, feedback, result, error);
 }
 
 static void explain_end(const struct record_options *options, const struct record_result *result)
@@ -309,18 +356,15 @@ static void say_how_to_stop(const struct record_options *options)
 }
 
 /** With a @relay, the archive goes to the machine that has asked for it. */
-static int record_here(struct record_options *options, char **event_texts, struct relay *relay)
+static int record_here(struct sampling_arguments *arguments, struct relay *relay)
 {
+	struct record_options *options = &arguments->options;
 	struct record_result result;
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GPtrArray) events = options->events = kernel_event_list_new();
-	for (char **text = event_texts; text && *text; text++)
-		if (!kernel_event_parse_list(events, *text, &error))
-			return cli_fail(error);
 	if (relay)
 		relay_take_output(relay, options);
 	say_how_to_stop(options);
-	if (!record(options, cli_feedback(), &result, &error))
+	if (!sampling_record(arguments, cli_feedback(), &result, &error))
 		return cli_fail(error);
 	explain_end(options, &result);
 	if (relay)
@@ -349,25 +393,29 @@ static int record_there(struct remote_options *remote, const struct record_optio
 static int parse_and_record(int argc, char **argv, struct relay *relay)
 {
 	static const struct argp_child children[] = {
-		{ &remote_parser, .header = "On another machine:", .group = 9 }, { 0 }
+		{ &sampling_parser },
+		{ &remote_parser, .header = "On another machine:", .group = 9 },
+		{ 0 }
 	};
-	static const struct argp parser = { option_table, parse_option,
-					    "-- COMMAND [ARGUMENT...]\n-p PID\n-a\n--cgroup PATH",
+	static const struct argp parser = { archive_options, parse_archive_option,
+					    "-- COMMAND [ARGUMENT...]\n-p PID\n-a\n--cgroup "
+					    "PATH\n--unit NAME | --container ID | --comm NAME",
 					    "Sample a program, and store the samples with its "
 					    "binaries and debuginfo in one archive."
 					    "\vCtrl-C finishes the archive. The exit status is the "
 					    "command's, unless recording fails.",
 					    children };
-	struct record_arguments arguments = { .common = { &arguments.options.target } };
+	struct record_arguments arguments = { 0 };
+	struct record_options *options = &arguments.sampling.options;
 	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
-	arguments.options.output = arguments.store ?: arguments.common.output ?: "profile.opar";
-	arguments.options.is_store = arguments.store;
+	options->output = arguments.store ?: options->output ?: "profile.opar";
+	options->is_store = arguments.store;
 	int status = remote_is_wanted(&arguments.remote) && !relay
-			     ? record_there(&arguments.remote, &arguments.options, argv)
-			     : record_here(&arguments.options, arguments.common.events, relay);
-	target_arguments_clear(&arguments.common);
-	g_strfreev(arguments.options.labels);
-	g_strfreev(arguments.options.debug_dirs);
+			     ? record_there(&arguments.remote, options, argv)
+			     : record_here(&arguments.sampling, relay);
+	target_arguments_clear(&arguments.sampling.common);
+	g_strfreev(options->labels);
+	g_strfreev(options->debug_dirs);
 	return status;
 }
 

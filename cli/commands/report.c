@@ -58,7 +58,7 @@ enum {
 static const struct argp_option options[] = {
 	{ "by", 'b', "KEYS", 0,
 	  "A row for each function (the default), line, file, object, address, thread, process, "
-	  "cpu, host or time; several keys are joined with commas" },
+	  "cpu, host, unit, container, pod or time; several keys are joined with commas" },
 	{ "bucket", OPTION_BUCKET, "TIME", 0,
 	  "The length of a row of --by time, such as 10s or 5m (default: up to 30 rows)" },
 	{ "sort", 's', "ORDER", 0, "Order rows by self (the default), total or name" },

@@ -110,6 +110,15 @@ struct family *family_new(const pid_t *pids, unsigned nr_pids, pid_t outsider)
 	return family;
 }
 
+void family_adopt(struct family *family, pid_t pid)
+{
+	struct cpu_time before = family->total;
+	struct look look;
+	if (!find_member(family, pid) && take_look(pid, &look))
+		admit(family, &look);
+	family->total = before;
+}
+
 void family_free(struct family *family)
 {
 	g_ptr_array_unref(family->members);

@@ -13,6 +13,9 @@ struct family;
 struct family *family_new(const pid_t *pids, unsigned nr_pids, pid_t outsider);
 void family_free(struct family *family);
 
+/** Takes in @pid, of which only what it uses from now on counts. */
+void family_adopt(struct family *family, pid_t pid);
+
 /** Takes another look, and returns all that the members have used in their lives. */
 struct cpu_time family_read(struct family *family);
 

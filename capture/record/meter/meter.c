@@ -8,6 +8,7 @@
 
 #include "base/os/file.h"
 #include "capture/record/meter/family.h"
+#include "capture/record/meter/service_time.h"
 #include "capture/target/clock.h"
 
 #define LEAST_PAUSE (100 * MILLISECOND) // between looks at a family
@@ -26,6 +27,7 @@ struct meter {
 	const struct sampler *sampler;
 	const struct plan *plan;
 	struct family *family; // of a command or of processes
+	struct service_time *service;
 	int cgroup;
 	GThread *watcher;
 
@@ -68,8 +70,12 @@ struct meter *meter_new(const struct sampler *sampler, pid_t command, pid_t work
 					   sampler->processes->len, worker);
 	else if (target->cgroup)
 		meter->cgroup = cgroup_open(target->cgroup, NULL);
+	else if (target_is_service(target))
+		meter->service = service_time_new(sampler, worker);
 	else if (!sees_all_tasks())
 		meter->has = 0;
+	if (meter->service && !target->comm && g_str_has_suffix(cgroup_find_root(), "/perf_event"))
+		meter->has = AUDIT_HAS_CPU_TIME;
 	return meter;
 }
 
@@ -77,6 +83,7 @@ void meter_free(struct meter *meter)
 {
 	g_clear_pointer(&meter->watcher, g_thread_join);
 	g_clear_pointer(&meter->family, family_free);
+	g_clear_pointer(&meter->service, service_time_free);
 	fd_clear(&meter->cgroup);
 	g_mutex_clear(&meter->lock);
 	g_cond_clear(&meter->stopping);
@@ -102,6 +109,8 @@ static struct totals read_totals(struct meter *meter)
 		 !meter->is_started)
 		meter->has = AUDIT_HAS_CPU_TIME;
 	meter->sampler->type->count(meter->sampler, &totals.counts);
+	if (meter->service)
+		totals.used = service_time_read(meter->service, &totals.counts);
 	return totals;
 }
 
@@ -170,7 +179,7 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 		return;
 
 	audit->has |= AUDIT_HAS_FOLLOWED | (is_counted ? AUDIT_HAS_COUNT : 0);
-	int64_t followed = meter->family ? growth->followed : growth->used.all;
+	int64_t followed = meter->family || meter->service ? growth->followed : growth->used.all;
 	int64_t running = sums->running - last->running;
 	audit->followed += followed;
 	audit->running += !kernel_event_is_hardware(planned->event) ? followed
@@ -215,7 +224,10 @@ static void *watch_family(void *data)
 				      g_get_monotonic_time() + pause / 1000))
 			continue;
 		int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
-		family_read(meter->family);
+		if (meter->service)
+			service_time_look(meter->service);
+		else
+			family_read(meter->family);
 		int64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 		pause = MAX(LEAST_PAUSE, work * PAUSE_PER_WORK);
 	}
@@ -228,10 +240,10 @@ void meter_start(struct meter *meter)
 	if (meter->is_started || meter->is_stopped)
 		return;
 	// The first look is slow, since every process is new to it.
-	if (meter->family) {
+	if (meter->family)
 		family_read(meter->family);
+	if (meter->family || meter->service)
 		meter->watcher = g_thread_new("opar-meter", watch_family, meter);
-	}
 	meter->last = read_totals(meter);
 	meter->is_started = true;
 }

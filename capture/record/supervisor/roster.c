@@ -114,6 +114,9 @@ void roster_add_child(struct roster *roster, pid_t pid, pid_t parent)
 	struct member *child = replace_member(roster, pid);
 	child->is_known = true;
 	const struct member *origin = find_member(roster, parent);
+	// It may be gone before it is looked at, and has its parent's cgroup until then.
+	if (origin && origin->facts)
+		child->facts = g_string_new_len(origin->facts->str, (gssize)origin->facts->len);
 	if (origin && origin->view) {
 		child->view = origin->view;
 		child->view->nr_users++;

@@ -24,6 +24,10 @@ static char *name_target(const struct record_options *options)
 		g_string_truncate(name, LIMIT_ARGUMENTS_SIZE);
 	} else if (target->cgroup) {
 		g_string_printf(name, "cgroup %s", target->cgroup);
+	} else if (target_is_service(target)) {
+		g_string_printf(name, "%s %s",
+				target->unit ? "unit" : target->comm ? "processes named" : "container",
+				target->unit ?: target->comm ?: target->container);
 	} else if (target->all) {
 		g_string_append(name, target->cpus ? "all processes" : "all CPUs");
 	}

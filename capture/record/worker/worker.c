@@ -172,6 +172,8 @@ static bool follow_notices(struct worker *worker, GError **error)
 			break;
 		case NOTICE_ADOPT:
 			answers_adopt_process(answers, notice.pid);
+			if (worker->plan->options->off_cpu)
+				quotas_watch(answers->quotas, notice.pid);
 			break;
 		case NOTICE_END:
 			collect_heap(worker, &notice);

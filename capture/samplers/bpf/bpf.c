@@ -271,6 +271,13 @@ static void close_output(struct output_event *output)
 	fd_clear(&output->fd);
 }
 
+static void adopt_waits(const struct sampler *sampler, const GArray *processes)
+{
+	if (sampler->plan->has_whole_waits)
+		scheduler_watch_adopt(&((const struct bpf_sampler *)sampler)->program.scheduler,
+				      processes);
+}
+
 static struct sampler *plan_events(struct plan *plan, GError **error)
 {
 	struct program program = { 0 };
@@ -295,6 +302,7 @@ static struct sampler *plan_events(struct plan *plan, GError **error)
 	struct bpf_sampler *bpf = g_new0(struct bpf_sampler, 1);
 	perf_sampler_init(&bpf->perf, attrs);
 	bpf->perf.drain_ring = drain_ring;
+	bpf->perf.adopt = adopt_waits;
 	bpf->perf.set.least_default_ring = plan->options->stack_size ? 0 : 2 * LIMIT_LIVE_STACK;
 	bpf->program = program;
 	bpf->outputs = g_array_new(false, false, sizeof(struct output_event));
@@ -325,10 +333,8 @@ static bool open_events(struct sampler *sampler, pid_t command, struct feedback 
 
 static void start(const struct sampler *sampler)
 {
-	const struct bpf_sampler *bpf = (const struct bpf_sampler *)sampler;
 	event_set_start(sampler);
-	if (sampler->plan->has_whole_waits)
-		scheduler_watch_adopt(&bpf->program.scheduler, sampler->processes);
+	adopt_waits(sampler, sampler->processes);
 }
 
 static GArray *list_waits(const struct sampler *sampler)

@@ -27,6 +27,9 @@ struct event_counts {
 	uint64_t lost; // 0 if the kernel does not say
 };
 
+#define LOCKED(set)                                                                                \
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new((GMutex *)&(set)->lock)
+
 static uint64_t wanted_ring_size(const struct event_set *set)
 {
 	const struct plan *plan = set->sampler.plan;
@@ -109,7 +112,7 @@ static struct perf_event_attr attr_to_open(const struct event_set *set, uint32_t
 	bool is_of_cgroup = flags & PERF_FLAG_PID_CGROUP;
 	attr.inherit = event_set_has_family(set) && !is_of_cgroup;
 	// Only a task's events can wait for its exec, and late ones have nothing to wait for.
-	if (set->late_events || (is_of_cgroup && attr.enable_on_exec))
+	if (set->is_sealed || (is_of_cgroup && attr.enable_on_exec))
 		attr.disabled = attr.enable_on_exec = 0;
 	return attr;
 }
@@ -151,7 +154,8 @@ static bool open_part(struct event_set *set, uint32_t index, const struct event_
 			return fail_errno(error, "cannot give %s a buffer", planned->event->name);
 		}
 		opened.fd = locker_deposit(opened.fd);
-		g_array_append_val(set->late_events ?: set->events, opened);
+		LOCKED(set);
+		g_array_append_val(set->is_sealed ? set->late_events : set->events, opened);
 	}
 	return true;
 }
@@ -198,7 +202,8 @@ static bool attach_family(struct event_set *set, unsigned nr_roots, GHashTable *
 	return true;
 }
 
-static bool attach(struct event_set *set, const pid_t *roots, unsigned nr_roots,
+/** The first @nr_needed of the @roots must not be refused. */
+static bool attach(struct event_set *set, const pid_t *roots, unsigned nr_roots, unsigned nr_needed,
 		   struct feedback *feedback, GError **error)
 {
 	// Threads inherit events only from a creator that has them, so look again for newcomers.
@@ -207,7 +212,7 @@ static bool attach(struct event_set *set, const pid_t *roots, unsigned nr_roots,
 		unsigned known = g_hash_table_size(attached);
 		g_clear_pointer(&set->sampler.processes, g_array_unref);
 		set->sampler.processes = tasks_list_family(roots, nr_roots);
-		if (!attach_family(set, nr_roots, attached, feedback, error))
+		if (!attach_family(set, nr_needed, attached, feedback, error))
 			return false;
 		if (g_hash_table_size(attached) == known)
 			break;
@@ -258,7 +263,7 @@ static bool open_family(struct event_set *set, const pid_t *roots, unsigned nr_r
 		return false;
 	}
 	if (!options->target.command)
-		return attach(set, roots, nr_roots, feedback, error);
+		return attach(set, roots, nr_roots, nr_roots, feedback, error);
 	g_autoptr(GError) obstacle = NULL;
 	if (options->own_cgroup == OWN_CGROUP_AUTO && enclose(set, roots, nr_roots, &obstacle))
 		return true;
@@ -279,6 +284,24 @@ static bool open_processes(struct event_set *set, const struct target_options *t
 	return open_family(set, roots, target->nr_pids, feedback, error);
 }
 
+static void close_event(struct open_event *event)
+{
+	locker_discard(&event->fd);
+}
+
+/**
+ * The worker needs an ID of each event, though the service may be down. These come from events on
+ * ourselves, which are closed at once and also show that the kernel accepts them.
+ */
+static bool reserve_ids(struct event_set *set, GError **error)
+{
+	set->sampler.processes = g_array_new(false, false, sizeof(pid_t));
+	bool are_accepted = open_events(set, 0, 0, error);
+	for (unsigned i = 0; i < set->events->len; i++)
+		close_event(&g_array_index(set->events, struct open_event, i));
+	return are_accepted;
+}
+
 static bool open_target(struct event_set *set, pid_t command, struct feedback *feedback,
 			GError **error)
 {
@@ -287,6 +310,8 @@ static bool open_target(struct event_set *set, pid_t command, struct feedback *f
 		return open_family(set, &command, 1, feedback, error);
 	if (target->nr_pids)
 		return open_processes(set, target, feedback, error);
+	if (target_is_service(target))
+		return reserve_ids(set, error);
 	if (target->cgroup) {
 		AUTO_CLOSE int cgroup = cgroup_open(target->cgroup, error);
 		if (cgroup < 0 || !open_events(set, cgroup, PERF_FLAG_PID_CGROUP, error))
@@ -298,11 +323,6 @@ static bool open_target(struct event_set *set, pid_t command, struct feedback *f
 		return false;
 	set->sampler.processes = tasks_list_processes();
 	return true;
-}
-
-static void close_event(struct open_event *event)
-{
-	locker_discard(&event->fd);
 }
 
 static GArray *new_array(size_t element_size, GDestroyNotify clear)
@@ -323,6 +343,8 @@ bool event_set_open(struct event_set *set, pid_t command, struct feedback *feedb
 {
 	set->sampler.descriptors = g_array_new(false, false, sizeof(int));
 	set->events = new_array(sizeof(struct open_event), (GDestroyNotify)close_event);
+	set->late_events = new_array(sizeof(struct open_event), (GDestroyNotify)close_event);
+	set->closed.events = g_new0(struct event_sums, set->sampler.plan->events->len);
 	set->tracking_rings = new_array(sizeof(struct ring), (GDestroyNotify)ring_close);
 	set->sample_rings = new_array(sizeof(struct ring), (GDestroyNotify)ring_close);
 	set->all_cpus = cpus_select(NULL, error);
@@ -333,9 +355,13 @@ bool event_set_open(struct event_set *set, pid_t command, struct feedback *feedb
 	    !open_target(set, command, feedback, error))
 		return false;
 	set->sampler.is_per_task = event_set_has_family(set) && !set->enclosure;
-	g_array_sort(set->events, compare_ids);
-	set->late_events = new_array(sizeof(struct open_event), (GDestroyNotify)close_event);
 	return true;
+}
+
+void event_set_seal(struct event_set *set)
+{
+	g_array_sort(set->events, compare_ids);
+	set->is_sealed = true;
 }
 
 void event_set_close(struct event_set *set)
@@ -344,6 +370,7 @@ void event_set_close(struct event_set *set)
 	g_clear_pointer(&set->sampler.descriptors, g_array_unref);
 	g_clear_pointer(&set->events, g_array_unref);
 	g_clear_pointer(&set->late_events, g_array_unref);
+	g_clear_pointer(&set->closed.events, g_free);
 	g_clear_pointer(&set->enclosure, enclosure_free);
 	g_clear_pointer(&set->why_not_enclosed, g_free);
 	g_clear_pointer(&set->tracking_rings, g_array_unref);
@@ -371,7 +398,9 @@ static void control_all(const GArray *events, unsigned long request)
 
 void event_set_start(const struct sampler *sampler)
 {
-	control_all(((const struct event_set *)sampler)->events, PERF_EVENT_IOC_ENABLE);
+	const struct event_set *set = (const struct event_set *)sampler;
+	LOCKED(set);
+	control_all(set->events, PERF_EVENT_IOC_ENABLE);
 }
 
 void event_set_stop(const struct event_set *set)
@@ -434,24 +463,39 @@ static bool is_sampled_cpu(const struct sampler *sampler, int cpu)
 	return !sampler->plan->options->target.cpus;
 }
 
+static void add_counts(const struct sampler *sampler, const struct open_event *opened,
+		       struct event_counts own, struct sampler_counts *counts)
+{
+	if (opened->event == TRACKER) {
+		int64_t running = (int64_t)own.running;
+		counts->followed += running;
+		counts->followed_here += is_sampled_cpu(sampler, opened->cpu) ? running : 0;
+	} else if (planned_event_is_counted(plan_event(sampler->plan, opened->event - 1))) {
+		struct event_sums *sums = &counts->events[opened->event - 1];
+		sums->count += (int64_t)own.value;
+		sums->enabled += (int64_t)own.enabled;
+		sums->running += (int64_t)own.running;
+	}
+}
+
+static void add_all_counts(const struct sampler *sampler, const GArray *events,
+			   struct sampler_counts *counts)
+{
+	g_autofree struct event_counts *all = read_all_counts(events);
+	for (unsigned i = 0; i < events->len; i++)
+		add_counts(sampler, &g_array_index(events, struct open_event, i), all[i], counts);
+}
+
 void event_set_count(const struct sampler *sampler, struct sampler_counts *counts)
 {
 	const struct event_set *set = (const struct event_set *)sampler;
-	g_autofree struct event_counts *all = read_all_counts(set->events);
-	for (unsigned i = 0; i < set->events->len; i++) {
-		const struct open_event *opened = &g_array_index(set->events, struct open_event, i);
-		if (opened->event == TRACKER) {
-			int64_t running = (int64_t)all[i].running;
-			counts->followed += running;
-			counts->followed_here += is_sampled_cpu(sampler, opened->cpu) ? running : 0;
-		} else if (planned_event_is_counted(plan_event(sampler->plan, opened->event - 1))) {
-			struct event_counts own = all[i];
-			struct event_sums *sums = &counts->events[opened->event - 1];
-			sums->count += (int64_t)own.value;
-			sums->enabled += (int64_t)own.enabled;
-			sums->running += (int64_t)own.running;
-		}
-	}
+	LOCKED(set);
+	counts->followed = set->closed.followed;
+	counts->followed_here = set->closed.followed_here;
+	memcpy(counts->events, set->closed.events,
+	       sampler->plan->events->len * sizeof(*counts->events));
+	add_all_counts(sampler, set->events, counts);
+	add_all_counts(sampler, set->late_events, counts);
 	counts->are_sound = !set->may_overlap;
 }
 
@@ -471,7 +515,8 @@ const struct open_event *event_set_find(const struct event_set *set, uint64_t id
 bool event_set_has_family(const struct event_set *set)
 {
 	return set->sampler.plan->options->target.command ||
-	       set->sampler.plan->options->target.nr_pids;
+	       set->sampler.plan->options->target.nr_pids ||
+	       set->sampler.plan->options->target.comm;
 }
 
 /** An event hangs up once its thread and all that inherited it have exited. */
@@ -482,15 +527,22 @@ static bool has_ended(const struct open_event *event)
 	return event->fd < 0 || (poll(&state, 1, 0) > 0 && state.revents & POLLHUP);
 }
 
-/** Their IDs remain, for the records that are still in the rings. */
+/** Its ID remains, for the records that are still in the rings. */
+static void retire(struct event_set *set, struct open_event *event)
+{
+	LOCKED(set);
+	struct event_counts counts = read_counts(event);
+	set->nr_lost += counts.lost;
+	add_counts(&set->sampler, event, counts, &set->closed);
+	close_event(event);
+}
+
 static void close_ended_late_events(struct event_set *set)
 {
 	for (unsigned i = 0; i < set->late_events->len; i++) {
 		struct open_event *event = &g_array_index(set->late_events, struct open_event, i);
-		if (event->fd >= 0 && has_ended(event)) {
-			set->nr_lost += read_counts(event).lost;
-			close_event(event);
-		}
+		if (event->fd >= 0 && has_ended(event))
+			retire(set, event);
 	}
 }
 
@@ -505,6 +557,65 @@ bool event_set_follow(struct event_set *set, pid_t pid)
 	set->may_overlap = true;
 	close_ended_late_events(set);
 	return is_whole;
+}
+
+bool event_set_add_cgroup(struct event_set *set, int cgroup, struct id_range *ids, GError **error)
+{
+	const GArray *events = set->is_sealed ? set->late_events : set->events;
+	unsigned before = events->len;
+	bool is_whole = open_events(set, cgroup, PERF_FLAG_PID_CGROUP, error);
+	*ids = (struct id_range){ 0 };
+	if (events->len > before)
+		*ids = (struct id_range){
+			g_array_index(events, struct open_event, before).id,
+			g_array_index(events, struct open_event, events->len - 1).id
+		};
+	return is_whole;
+}
+
+bool event_set_add_families(struct event_set *set, const GArray *roots, struct feedback *feedback,
+			    GError **error)
+{
+	unsigned before = set->events->len;
+	const pid_t *pids = (const pid_t *)roots->data;
+	// If none could be had, a second try gives the reason.
+	return attach(set, pids, roots->len, 0, feedback, error) &&
+	       (set->events->len > before || attach(set, pids, roots->len, 1, feedback, error));
+}
+
+bool event_set_add_process(struct event_set *set, pid_t pid, GError **error)
+{
+	unsigned before = set->late_events->len;
+	g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
+	for (unsigned round = 0; round < ATTACH_ROUNDS; round++) {
+		unsigned known = g_hash_table_size(attached);
+		if (!attach_process(set, pid, attached, error))
+			return false;
+		if (g_hash_table_size(attached) == known)
+			break;
+		if (round)
+			set->may_overlap = true;
+	}
+	close_ended_late_events(set);
+	return set->late_events->len > before;
+}
+
+void event_set_drop(struct event_set *set, struct id_range ids)
+{
+	GArray *events = event_set_is_late(set, ids.first) ? set->late_events : set->events;
+	for (unsigned i = 0; i < events->len; i++) {
+		struct open_event *event = &g_array_index(events, struct open_event, i);
+		if (event->id >= ids.first && event->id <= ids.last)
+			retire(set, event);
+	}
+}
+
+void event_set_forget_closed(struct event_set *set)
+{
+	LOCKED(set);
+	for (unsigned i = set->late_events->len; i--;)
+		if (g_array_index(set->late_events, struct open_event, i).fd < 0)
+			g_array_remove_index(set->late_events, i);
 }
 
 bool event_set_is_late(const struct event_set *set, uint64_t id)

@@ -11,8 +11,13 @@
 struct open_event {
 	uint64_t id;	// what its records, and those of threads that inherit it, carry
 	uint32_t event; // among the attrs
-	int fd;		// a locker's ticket; -1 once a late one has ended
+	int fd;		// a locker's ticket; -1 once it has ended
 	int cpu;
+};
+
+/** Of events that were opened together. Both ends belong to it. */
+struct id_range {
+	uint64_t first, last;
 };
 
 struct event_set {
@@ -33,12 +38,18 @@ struct event_set {
 	GArray *all_cpus;
 	unsigned nr_ended;
 	GArray *late_events; // like events, but opened by event_set_follow(): the worker knows none
-	uint64_t nr_lost;    // by those of them that are closed
+	bool is_sealed;	     // further events are late
+	GMutex lock;	     // for changing either array, and for reading them from another thread
+	uint64_t nr_lost;    // by those that are closed
+	struct sampler_counts closed; // likewise
 };
 
 /** The plan and the attrs are set. In an enclosure a command may be sampled before its exec. */
 bool event_set_open(struct event_set *set, pid_t command, struct feedback *feedback,
 		    GError **error);
+
+/** Ends the opening: the worker knows the events so far, and no others. */
+void event_set_seal(struct event_set *set);
 void event_set_close(struct event_set *set);
 
 /** For a forked child, which has no copy of the rings: closes its descriptors. IDs remain. */
@@ -63,6 +74,23 @@ bool event_set_has_family(const struct event_set *set);
 
 /** Opens late events, which start at once, on the threads of @pid. False if there were none. */
 bool event_set_follow(struct event_set *set, pid_t pid);
+
+// For a service, of which event_set_open() opens nothing.
+
+bool event_set_add_cgroup(struct event_set *set, int cgroup, struct id_range *ids, GError **error);
+
+/** Before the seal. Sets the sampler's processes. Fails only if all the @roots are refused. */
+bool event_set_add_families(struct event_set *set, const GArray *roots, struct feedback *feedback,
+			    GError **error);
+
+/** After it, for a process that has no events. False without an error if it has gone. */
+bool event_set_add_process(struct event_set *set, pid_t pid, GError **error);
+
+/** Closes the events @ids. Their counts remain. */
+void event_set_drop(struct event_set *set, struct id_range ids);
+
+/** Forgets the late events that were closed before the rings were last emptied. */
+void event_set_forget_closed(struct event_set *set);
 
 bool event_set_is_late(const struct event_set *set, uint64_t id);
 

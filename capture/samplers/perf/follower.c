@@ -172,7 +172,8 @@ bool follower_advise(const struct follower *follower, uint64_t nr_samples)
 {
 	const struct event_set *set = follower->set;
 	uint64_t nr_exits = follower->lookout.nr_exits;
-	if (set->enclosure || !has_periods(set->sampler.plan) ||
+	if (set->enclosure || target_is_service(&set->sampler.plan->options->target) ||
+	    !has_periods(set->sampler.plan) ||
 	    nr_exits < MAX(FEW_EXITS, nr_samples / SAMPLES_PER_EXIT))
 		return false;
 	feedback_note(follower->feedback,

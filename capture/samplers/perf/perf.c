@@ -23,6 +23,10 @@ bool perf_sampler_open(struct sampler *sampler, pid_t command, struct feedback *
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
 	if (!event_set_open(&perf->set, command, feedback, error))
 		return false;
+	if (target_is_service(&sampler->plan->options->target) &&
+	    !(perf->pursuit = pursuit_new(&perf->set, feedback, error)))
+		return false;
+	event_set_seal(&perf->set);
 	sampler->block_size = SHRUNK_BLOCK_SIZE;
 	sampler->nr_blocks = shrunk_nr_blocks(sampler->cpus->len);
 	perf->first_exec = perf->set.enclosure && command ? INT64_MAX : 0;
@@ -33,6 +37,10 @@ bool perf_sampler_open(struct sampler *sampler, pid_t command, struct feedback *
 void perf_sampler_close(struct sampler *sampler, uint64_t nr_samples)
 {
 	struct perf_sampler *perf = (struct perf_sampler *)sampler;
+	if (perf->pursuit) {
+		pursuit_sum_up(perf->pursuit);
+		pursuit_free(perf->pursuit);
+	}
 	if (perf->follower.set) {
 		if (follower_advise(&perf->follower, nr_samples))
 			sampler->outlet->missed_brief_tasks = true;
@@ -221,6 +229,11 @@ static void make_up_exec(struct perf_sampler *perf, pid_t pid, int64_t time)
 static void follow(struct perf_sampler *perf, int64_t time)
 {
 	g_autoptr(GArray) followed = follower_end_pass(&perf->follower, time);
+	if (perf->pursuit)
+		perf->follower.escapes |=
+			pursuit_end_pass(perf->pursuit, &perf->follower.lookout, time, followed);
+	if (followed->len && perf->adopt)
+		perf->adopt(&perf->set.sampler, followed);
 	if (!followed->len && perf->follower.escapes == perf->set.sampler.outlet->escapes)
 		return;
 	for (unsigned i = 0; i < followed->len; i++)
@@ -252,6 +265,8 @@ bool perf_sampler_drain(struct sampler *sampler)
 		follow(perf, now);
 	int64_t resumption = wait_budget_enforce(&perf->wait_budget, set, now);
 	sampler->next_drain = MIN(follower_next_pass(&perf->follower), resumption);
+	if (perf->pursuit && emptied)
+		sampler->next_drain = MIN(sampler->next_drain, pursuit_next_pass(perf->pursuit));
 	return emptied;
 }
 

@@ -3,6 +3,7 @@
 
 #include "capture/convert/perf/decoder.h"
 #include "capture/samplers/perf/follower.h"
+#include "capture/samplers/perf/pursuit.h"
 #include "capture/samplers/perf/wait_budget.h"
 
 /** How every sample of ours begins. */
@@ -21,8 +22,12 @@ struct perf_sampler {
 	/** Empties the sample ring @index as far as its head. False if records had to be left. */
 	bool (*drain_ring)(struct perf_sampler *perf, unsigned index);
 
+	/** Unless NULL, hears of the @processes, as pid_t, that have been given late events. */
+	void (*adopt)(const struct sampler *sampler, const GArray *processes);
+
 	// Private.
 	struct follower follower;
+	struct pursuit *pursuit; // of a service, or NULL
 	struct wait_budget wait_budget;
 	int64_t first_exec; // of a command, before which it is ours and not sampled
 

@@ -55,6 +55,9 @@ static bool check_options(const struct record_options *options, GError **error)
 			    "the timer sampler has one event: cpu-clock, without :u or :k");
 	const char *option = target->all			     ? "-a"
 			     : target->cgroup			     ? "--cgroup"
+			     : target->unit			     ? "--unit"
+			     : target->container		     ? "--container"
+			     : target->comm			     ? "--comm"
 			     : target->cpus			     ? "a choice of CPUs"
 			     : options->off_cpu			     ? "--off-cpu"
 			     : options->own_cgroup == OWN_CGROUP_YES ? "--own-cgroup"

@@ -1,0 +1,147 @@
+#!/usr/bin/env bats
+# opar record --unit, --container and --comm, and the labels that cgroups give. The cgroups are laid
+# out as systemd and the runtimes do it, below one of the test's own.
+load recording
+
+teardown() {
+	((${#STARTED[@]} == 0)) || kill -KILL "${STARTED[@]}" 2>/dev/null || true
+	[[ -z ${TOP-} ]] || eventually find "$TOP" -depth -type d -exec rmdir {} +
+	[[ -z ${OPEN_FOLDER-} ]] || rm -rf "$OPEN_FOLDER"
+}
+
+# Sets TOP, and NAME and ID, which nothing else on the machine has.
+need_cgroups() {
+	need_root
+	[[ -z $(findmnt -nlt cgroup -O perf_event -o TARGET) ]] || skip "needs the unified hierarchy"
+	local mount
+	mount=$(findmnt -nlt cgroup2 -o TARGET | head -1)
+	if [[ -z $mount ]] || ! mkdir "$mount/opar-test-$$"; then skip "cannot make a cgroup"; fi
+	TOP=$mount/opar-test-$$
+	NAME=opar$$
+	ID=$(sha256sum <<<"$TOP" | cut -c 1-64)
+}
+
+# Usage: inside CGROUP COMMAND... Makes the cgroup, runs the command there, and removes it.
+inside() {
+	mkdir -p "$TOP/$1"
+	sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$TOP/$1" "${@:2}"
+	eventually rmdir "$TOP/$1"
+}
+
+stop_recording() {
+	kill -TERM "$RECORDER"
+	wait "$RECORDER"
+}
+
+milliseconds() {
+	"$OPAR" export --format folded --weight "$@" a.opar | awk '{ sum += $NF } END { print sum / 1e6 }'
+}
+
+audit_agrees() {
+	contains "$("$OPAR" report a.opar)" "Audit:"
+	lacks "$("$OPAR" export --format json a.opar | jq -c '.events[0]')" disagrees
+}
+
+@test "--unit waits for a unit, follows its restarts and children, and takes nothing beside it" {
+	need_cgroups
+	build stranger outsider -static
+	start_recording --unit "$NAME@" 2>messages
+	inside "system.slice/system-$NAME.slice/$NAME@a\\x2db.service" ./prog spin 150 child 150
+	inside "system.slice/$NAME-other.service" ./stranger spin 50
+	inside "system.slice/docker-$ID.scope/system.slice/$NAME@c.service" ./stranger spin 50
+	inside "system.slice/system-$NAME.slice/$NAME@a\\x2db.service" ./prog spin 150
+	inside "system.slice/system-$NAME.slice/$NAME@c.service" ./prog spin 150
+	stop_recording
+	verified a.opar
+	contains "$(<messages)" "is not running"
+	share 'main;.*hot' 85
+	between "$(milliseconds --label "unit=$NAME@a\\x2db")" 350 560
+	between "$(milliseconds --label "unit=$NAME@c.service")" 90 210
+	same "$("$OPAR" report --by unit a.opar | grep -cF "  $NAME@")" 2
+	run -1 holds_text stranger
+	audit_agrees
+}
+
+@test "what a restart used before it was noticed is told, and fails the audit" {
+	need_cgroups
+	start_recording --unit "$NAME" 2>messages
+	kill -STOP "$RECORDER"
+	mkdir -p "$TOP/system.slice/$NAME.service"
+	start sh -c 'echo $$ >"$0/cgroup.procs" && exec ./prog spin 400 touch spun await go spin 200' \
+		"$TOP/system.slice/$NAME.service"
+	eventually test -e spun
+	kill -CONT "$RECORDER"
+	eventually sh -c "ls -l /proc/$RECORDER/fd | grep -c $NAME.service | grep -qx 2"
+	touch go
+	wait "$PID"
+	stop_recording
+	between "$(grep -oP '1 start of the service, \K[0-9.]+' messages)" 390 520
+	between "$(milliseconds)" 150 300
+	contains "$("$OPAR" report a.opar | tr -s ' \n' ' ')" "first moments are missing"
+	contains "$("$OPAR" export --format json a.opar | jq -c '.events[0]')" disagrees
+}
+
+@test "--container takes a short ID and a restart, and --cgroup labels by container and pod" {
+	need_cgroups
+	uid=0a1b2c3d-0000-4000-8000-00000000000f
+	pod=kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod${uid//-/_}.slice
+	mkdir -p "$TOP/$pod/crio-$ID.scope"
+	start_recording --container "${ID:0:9}"
+	inside "$pod/crio-$ID.scope" ./prog spin 150
+	inside "$pod/crio-conmon-$ID.scope" ./prog spin 150
+	inside "$pod/crio-$ID.scope" ./prog spin 150
+	stop_recording
+	between "$(milliseconds --label "container=${ID:0:12}" --label "pod=$uid")" 220 390
+	same "$(milliseconds)" "$(milliseconds --label "container=$ID")"
+
+	rm a.opar
+	start_recording --cgroup "$TOP"
+	inside "kubepods/besteffort/pod$uid/$ID" ./prog spin 100
+	inside "user.slice/user-7.slice/user@7.service/app.slice/_cpu.service" ./prog spin 100
+	stop_recording
+	run -0 "$OPAR" report --by unit,container,pod a.opar
+	grep -E "\[none\] +$ID +$uid$" <<<"$output"
+	grep -E " cpu.service +\[none\] +\[none\]$" <<<"$output"
+	"$OPAR" export --format pprof a.opar | zgrep -qa "$uid"
+}
+
+@test "names that are ambiguous, misspelt or not allowed get a message" {
+	need_cgroups
+	mkdir -p "$TOP"/docker/"${ID:0:63}"{0,1} "$TOP"/user@{1,2}.service/"$NAME-web.service"
+	run -2 record --container "${ID:0:12}"
+	contains "$output" "2 containers have an ID that begins with"
+	run -2 record --container my-nginx
+	contains "$output" "docker inspect"
+	run -2 record --unit "$NAME-web"
+	contains "$output" "user@1.service/$NAME-web.service"
+	record --unit "user@1/$NAME-web" -d 100ms
+	run -1 record --unit "$NAME-wbe" -d 100ms
+	contains "$output" "did you mean $NAME-web.service"
+	contains "$output" "did not run during the recording"
+	(($(</proc/sys/kernel/perf_event_paranoid) > 0)) || return 0
+	enter_open_folder
+	run -1 "${AS_NOBODY[@]}" ./opar record --unit "$NAME-down"
+	contains "$output" "CAP_PERFMON"
+}
+
+@test "--comm follows a long name through restarts, with children, and not its near namesake" {
+	name=opar-service-$$-named-at-length
+	cp prog "$name"
+	build "$name-too" outsider -static
+	start "./$name" touch ready await go spin 200
+	first=$PID
+	eventually test -e ready
+	start_recording --comm "$name"
+	touch go
+	wait "$first"
+	"./$name-too" spin 100
+	start "./$name" await again child 200
+	sleep 1 # many times as long as it takes to be noticed
+	touch again
+	wait "$PID"
+	stop_recording
+	between "$(milliseconds)" 330 520
+	share 'in_child;hot' 35 60
+	run -1 holds_text outsider
+	audit_agrees
+}
