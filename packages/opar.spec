@@ -18,10 +18,10 @@ BuildRequires:  glib2-devel >= 2.68
 BuildRequires:  elfutils-devel elfutils-libelf-devel elfutils-debuginfod-client-devel
 BuildRequires:  capstone-devel jansson-devel libarchive-devel libdeflate-devel libpfm-devel
 BuildRequires:  libseccomp-devel libxml2-devel libzstd-devel nettle-devel protobuf-c-devel
-BuildRequires:  xxhash-devel xz-devel
+BuildRequires:  ncurses-devel xxhash-devel xz-devel
 BuildRequires:  clang libbpf-devel
 # These are loaded on use, so rpmbuild does not see them.
-Requires:       capstone libpfm
+Requires:       capstone libpfm ncurses-libs
 Recommends:     elfutils-debuginfod-client
 Suggests:       python3
 Conflicts:      oprofile

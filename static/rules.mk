@@ -7,11 +7,12 @@ STATIC_PROGRAMS := $(STATIC)/opar-record $(STATIC)/opar
 STATIC_OBJECTS := $(patsubst static/%.c,$(STATIC_PARTS)/%.o,$(wildcard static/*.c))
 STATIC_MACHINE = $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-# Of the libraries that the ordinary program loads on use, the prefixes of those that are built in.
+# Of the libraries that the ordinary program loads on use, those that are built in: see list-builtins.
 BUILTIN_opar-record := pfm
-BUILTIN_opar := pfm cs
+BUILTIN_opar := pfm cs terminal.c
 
-STATIC_LIBS = $(filter-out -licu%,$(shell pkg-config --static --libs $(LIBRARIES))) -lpfm -liberty -lm
+STATIC_LIBS = $(filter-out -licu%,$(shell pkg-config --static --libs $(LIBRARIES))) -lpfm -liberty \
+	-lncursesw -ltinfo -lm
 
 .PHONY: static static-programs static-arm64 dist install-recorders
 

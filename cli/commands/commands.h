@@ -11,7 +11,7 @@ struct command {
 
 // clang-format off
 #define OPAR_COMMANDS(X) \
-	X(record) X(report) X(view) X(annotate) X(diff) X(export) X(metrics) X(import) X(info) \
+	X(record) X(top) X(report) X(view) X(annotate) X(diff) X(export) X(metrics) X(import) X(info) \
 	X(verify) X(enrich) X(slim) X(merge) X(extract) X(count) X(events) X(doctor)
 // clang-format on
 

@@ -1,0 +1,33 @@
+// Where the samples come from: a store of the user's, or a recorder that fills a private one.
+#pragma once
+
+#include "cli/top/top.h"
+
+struct feed {
+	char *store;
+	pid_t recorder; // 0 if there is none, or no more
+	int status;	// to exit with
+
+	// Pipes to read, or -1: what the recorder has to say, and what its command prints.
+	int notes, output;
+
+	// Private.
+	char *folder, *frozen;
+	int lifeline;
+};
+
+/** Unless it @captures_output, a command's goes to standard error. Call it before any thread. */
+bool feed_open(struct feed *feed, struct top_options *options, bool captures_output,
+	       GError **error);
+
+/** Whether the recorder has just ended. */
+bool feed_reap(struct feed *feed);
+
+/** Keeps what the store holds now from expiring, or stops doing so. */
+void feed_freeze(struct feed *feed, bool is_frozen);
+
+/** The store to read. */
+const char *feed_store(const struct feed *feed);
+
+/** Removes all that it has made. The recorder has ended. */
+void feed_close(struct feed *feed);

@@ -1,0 +1,140 @@
+#!/usr/bin/env bats
+# opar top, on the screen of a tmux server of the test's own, and into a pipe.
+load ../record/recording
+
+setup() {
+	common_setup
+	need_profiling
+	cp "$BATS_FILE_TMPDIR/prog" .
+	STARTED=()
+	mkdir scratch
+	export TMPDIR=$PWD/scratch
+}
+
+teardown() {
+	[[ ! -S socket ]] || in_tmux kill-server 2>/dev/null || true
+	((${#STARTED[@]} == 0)) || kill -KILL "${STARTED[@]}" 2>/dev/null || true
+}
+
+in_tmux() {
+	LC_ALL=C.UTF-8 tmux -S socket -f /dev/null "$@" 3>&-
+}
+
+# Usage: open_top ARGUMENTS, as a shell would be given them. The file `before` has the terminal's modes.
+open_top() {
+	need_command tmux
+	in_tmux new-session -d -x 110 -y 30 bash --norc
+	press "stty -g >before; '$OPAR' top $1" Enter
+}
+
+press() {
+	in_tmux send-keys "$@"
+}
+
+is_shown() {
+	in_tmux capture-pane -p | grep -E -- "$1"
+}
+
+shows() {
+	eventually is_shown "$1" || { in_tmux capture-pane -p && false; }
+}
+
+has_left_screen() {
+	[[ $(in_tmux display -p '#{alternate_on}#{cursor_flag}') == 01 ]]
+}
+
+# Usage: is_restored STATUS
+is_restored() {
+	eventually has_left_screen
+	press 'echo "status $?"; stty -g >after; echo "all"done' Enter
+	shows '^alldone'
+	shows "status $1$"
+	cmp before after
+}
+
+@test "the keys lead to callers, annotation, threads, events and archives, and q leaves nothing" {
+	cp prog $'日本\e[2J'
+	open_top "-e cpu-clock:u -e page-faults:u -F 99 --source-dir $ROOT -- sh -c 'echo Hello; exec ./日本* spin 100000'"
+	shows '% .* hot +日本\\x1b\[2J$'
+	run -1 is_shown Hello
+	shows '^Quality:'
+	press p
+	shows PAUSED
+	press e
+	shows 'last 10 s, cpu-clock:u'
+	shows '% .* hot '
+	press c
+	shows 'callers of hot'
+	shows 'called by take_step'
+	press a
+	shows 'sink \+= i \* i'
+	press t
+	shows 'Thread +Process'
+	press Enter
+	shows 'functions, .* thread [0-9]+'
+	press o
+	shows 'own code'
+	press l
+	shows '^Hello$'
+	press '?'
+	shows 'Save the last minute'
+	press Escape
+	for size in 1 8; do in_tmux resize-window -x $size -y $size; done
+	in_tmux resize-window -x 70 -y 12
+	shows '% .* hot '
+	press s
+	shows 'saved the last minute as top-.*\.opar'
+	press q
+	is_restored 0
+	in_tmux capture-pane -pS - | grep -x Hello
+	verified top-*.opar
+	between "$(stack_share top-*.opar 'main;.*hot' --event cpu-clock:u)" 85 100
+	[ -z "$(ls scratch)" ]
+}
+
+@test "a store is shown, and Ctrl-Z and Ctrl-C give the terminal back" {
+	start ./prog spin 100000
+	start "$OPAR" record --store store -e cpu-clock:u -F 99 -p "$PID"
+	eventually test -d store/pieces
+	open_top store
+	shows '% .* hot +prog$'
+	press C-z
+	is_restored 148
+	press clear Enter fg Enter
+	shows 'opar top: functions'
+	press C-c
+	is_restored 0
+}
+
+@test "the target's end and an error give the terminal back, with the status and the last table" {
+	open_top "-e cpu-clock:u -- sh -c './prog spin 200; seq 200000; exit 3'"
+	shows '% .* hot +prog$'
+	is_restored 3
+	in_tmux capture-pane -pS - | grep -x 200000
+	press "clear; '$OPAR' top -e nonsense -- true" Enter
+	shows '^opar: .*nonsense'
+	has_left_screen
+	[ -z "$(ls scratch)" ]
+}
+
+@test "a pipe gets plain tables, and not even SIGKILL leaves anything behind" {
+	"$OPAR" top -e cpu-clock:u --tables 2 --interval 100ms -- sh -c 'echo Hello; exec ./prog spin 100000' >tables 2>messages
+	same "$(grep -c '^Quality:' tables)" 2
+	grep -E '% .* hot +prog$' tables
+	lacks "$(<tables)" Hello
+	lacks "$(<tables)" $'\e'
+	contains "$(<messages)" Hello
+
+	start "$OPAR" top -e cpu-clock:u -- ./prog touch ready spin 100000 >tables
+	eventually test -e ready
+	kill -KILL "$PID"
+	eventually rmdir scratch
+
+	run -2 "$OPAR" top "$ROOT/examples/primes.opar"
+	contains "$output" "is not a store"
+}
+
+@test "the command of the page on the live view" {
+	sed -n '/^```sh/,/^```$/{/^opar/p}' "$ROOT/docs/reference/top.md" >commands
+	bash -e commands | grep -E '% .* hot +prog$'
+}
