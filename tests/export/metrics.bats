@@ -17,7 +17,7 @@ sum_of() {
 	for name in web db; do opar export -f openmetrics $name.opar | grep -v '^#' >$name; done
 	run -1 grep -v 'service="web"' web
 	for label in 'a_b="2"' 'label_event="3"' 'label___name__="4"' 'label_9_="\"\\\\x0a}"'; do
-		contains "$(grep ^opar_complete web | tr A-Z a-z)" "$label"
+		contains "$(grep ^opar_complete web)" "$label"
 	done
 	grep -Eq '^opar_complete.*[{,]a_b_[0-9a-f]{12}="1"' web
 	opar export -f openmetrics web.opar db.opar >both
