@@ -26,8 +26,8 @@ setup_file() {
 	mkdir data/wal
 	promtool tsdb dump data >stored
 	[[ $(wc -l <stored) == "$(grep -vc '^#' out.prom)" ]]
-	sed -En '/self_samples", event="cpu-clock"/s/.* function=(".*"), (object|unit)=.*\} (\S+) \S+$/[\1, \3]/p' stored |
-		sed -E 's/, object=".*"(, \S+\])$/\1/' | jq -r '"\(.[0])\t\(.[1])"' |
+	sed -En '/self_samples", event="cpu-clock"/s/.* function=("([^"\\]|\\.)*"), .*\} (\S+) \S+$/[\1, \3]/p' stored |
+		jq -r '"\(.[0])\t\(.[1])"' |
 		agrees self hostile.opar profile.opar
 }
 

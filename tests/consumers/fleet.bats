@@ -140,14 +140,19 @@ folded_by_name() {
 	cluster_agrees
 }
 
+# The stores of other tests may have the vDSO, and so name more than opar does with one test's.
+own_frames() {
+	sed -E 's/;__vdso[^\t]*|;\[unnamed in vdso[^\t]*//' | add_up
+}
+
 # Usage: fleet_stacks LABEL_VALUE. The samples of each stack of the recordings labelled test=VALUE.
 fleet_stacks() {
 	ask "SELECT stack, sum(samples) FROM opar.samples WHERE has(label_values, '$1') GROUP BY stack
-		FORMAT TSVRaw" </dev/null | add_up
+		FORMAT TSVRaw" </dev/null | own_frames
 }
 
 opar_stacks() {
-	opar export -f ndjson "$@" | jq -r '"\(.stack)\t\(.samples)"' | add_up
+	opar export -f ndjson "$@" | jq -r '"\(.stack)\t\(.samples)"' | own_frames
 }
 
 # These have an event of their own, and so leave cpu-clock to the folder "archives".
