@@ -1,5 +1,6 @@
 // What users type after the selection's options, and sizes and lengths of time.
 #include "analyze/sums/selection.h"
+#include "base/cgroup_names.h"
 #include "base/nearest.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -15,6 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	date_range_parse(text, "03:12", 1700000000000000000, &dates, NULL);
 	date_range_parse(NULL, text, 1700000000000000000, &dates, NULL);
 	selection_clear(&selection);
+	struct tenants tenants = tenants_of_cgroup(text);
+	tenants_clear(&tenants);
+	g_free(unit_name_complete(text));
 	uint64_t bytes;
 	quantity_parse_size(text, &bytes);
 

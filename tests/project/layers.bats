@@ -38,7 +38,7 @@ arrows() {
 		capture/samplers/bpf       capture/shared capture/record capture/kernel capture/target capture/unwind capture/runtimes/python capture/samplers/perf capture/record/supervisor
 		capture/samplers/heap      archive/elf capture/kernel capture/target capture/convert capture/record capture/record/* capture/runtimes/python
 		capture/samplers/heap/preload capture/samplers/heap capture/runtimes/python
-		capture/samplers/perf      archive/model capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor
+		capture/samplers/perf      archive/model capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor capture/record/meter
 		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor capture/record/worker
 		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/runtimes/* capture/samplers capture/record/*
 		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/samplers/heap capture/record/*
@@ -74,7 +74,8 @@ arrows() {
 
 		cli                        cli/*
 		cli/common                 archive/* capture/* analyze/* formats/*
-		cli/commands               archive/* capture/* analyze/* formats/* cli/common
+		cli/commands               archive/* capture/* analyze/* formats/* cli/common cli/top
+		cli/top                    archive/* capture/* analyze/* formats/* cli/common cli/commands
 		cli/oprofile               archive/* capture/* analyze/* formats/* cli/*
 	END
 }

@@ -87,6 +87,15 @@ build() {
 	opar report --findings convoy.opar | grep '^Cause: *save_stats .* on stats_lock'
 }
 
+@test "the guide on last night" {
+	need_profiling
+	build_primes primes
+	walk_through docs/guide/last-night.md
+	grep -E '% +[0-9]+ +gzip \(' printed
+	between "$(stack_share incident.opar '^gzip;')" 10 95
+	same "$(opar report --until "$(<trouble)" --by process store | grep -c gzip)" 0
+}
+
 @test "the guide on coming from OProfile" {
 	need_profiling
 	build_primes app
