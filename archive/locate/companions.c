@@ -1,6 +1,7 @@
 #include "archive/locate/companions.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "archive/elf/split_dwarf.h"
 #include "base/hash.h"
@@ -351,4 +352,11 @@ void companions_find(const struct companion_search *search, int fd,
 	g_autoptr(GArray) skeletons =
 		known_skeletons ? g_array_ref(known_skeletons) : split_dwarf_skeletons(fd);
 	find_split_dwarf(&hunt, skeletons, path);
+}
+
+bool companion_keep_debuginfo(enum link_role role, int fd, const char *name, void *kept)
+{
+	if (role == ROLE_DEBUGINFO)
+		*(int *)kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return false;
 }

@@ -25,6 +25,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(FoundBinary, found_binary_free)
 /** Takes one verified file. @fd is closed afterwards. Returning false ends the search. */
 typedef bool (*companion_fn)(enum link_role role, int fd, const char *name, void *user);
 
+/** A companion_fn that ends the search, with a descriptor of any debug file in the int at @kept. */
+bool companion_keep_debuginfo(enum link_role role, int fd, const char *name, void *kept);
+
 /** The companions that a binary has already. Only what adds to them is searched for. */
 struct held_companions {
 	const struct elf_identity *debug; // NULL if there is no debug file

@@ -394,17 +394,10 @@ void store_add_profile(struct store *store, struct volume *volume, struct profil
 		profile_free(profile);
 }
 
-static bool keep_debuginfo(enum link_role role, int fd, const char *name, void *kept)
-{
-	if (role == ROLE_DEBUGINFO)
-		*(int *)kept = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	return false;
-}
-
 int store_open_debuginfo(struct store *store, const struct mapped_file *file)
 {
 	int fd = -1;
 	if (mapped_file_is_intact(file))
-		find_companions(store, file, file->view, keep_debuginfo, &fd);
+		find_companions(store, file, file->view, companion_keep_debuginfo, &fd);
 	return fd;
 }

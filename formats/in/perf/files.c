@@ -339,13 +339,6 @@ static uint32_t add_object(void *user, void *handle, struct profile *profile)
 	return object;
 }
 
-static bool keep_debuginfo(enum link_role role, int fd, const char *name, void *user)
-{
-	if (role == ROLE_DEBUGINFO)
-		*(int *)user = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	return false;
-}
-
 static int open_file(void *user, void *handle, enum link_role role)
 {
 	struct perf_files *files = user;
@@ -361,7 +354,7 @@ static int open_file(void *user, void *handle, enum link_role role)
 	struct companion_search search = {
 		.opener = files->options->no_local_files ? NULL : &local_opener,
 		.index = get_index(files),
-		.found = keep_debuginfo,
+		.found = companion_keep_debuginfo,
 		.user = &fd,
 	};
 	companions_find(&search, binary->fd, binary->identity, query.path);
