@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -170,6 +171,13 @@ static void await(const char *path)
 		usleep(5000);
 }
 
+static void spawn(char *command)
+{
+	pid_t child;
+	CHECK(!posix_spawnp(&child, "sh", NULL, NULL, (char *[]){ "sh", "-c", command, NULL }, environ));
+	wait(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	void *held = NULL;
@@ -194,6 +202,8 @@ int main(int argc, char **argv)
 		ACT("system")
 		CHECK(!system(
 			*++act)); // NOLINT(cert-env33-c): the C library's own way is under test
+		ACT("popen") CHECK(!pclose(popen(*++act, "r"))); // NOLINT(cert-env33-c): likewise
+		ACT("spawn") spawn(*++act);
 		ACT("exec") return execv(act[1], act + 1);
 		ACT("exit") _exit(0);
 		// The child does the acts up to "exit". The parent goes on after that.

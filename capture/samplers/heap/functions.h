@@ -54,3 +54,6 @@ enum heap_shape {
 	X(mallocx, HEAP_MALLOC)                                                                    \
 	X(rallocx, HEAP_REALLOC)                                                                   \
 	X(dallocx, HEAP_FREE)
+
+// Parts of the names of libraries that fail unless theirs is the first malloc.
+#define HEAP_SANITIZERS(X) X("libasan.") X("libhwasan.") X("liblsan.") X("libtsan.") X("libclang_rt.")

@@ -15,6 +15,10 @@
 #include "capture/record/supervisor/routes.h"
 #include "capture/samplers/heap/survey.h"
 
+#define FIRST_LINE_SIZE 256 // of a script, that the kernel reads
+#define MOST_INTERPRETERS 5
+#define LAST_LOADS_SECONDS 1
+
 static const uint8_t image[] = {
 #ifdef WITHOUT_LIBRARY
 	0
@@ -23,12 +27,31 @@ static const uint8_t image[] = {
 #endif
 };
 
+/** The interpreter that the script @fd names, or NULL. */
+static char *interpreter_of(int fd)
+{
+	char line[FIRST_LINE_SIZE + 1] = "";
+	if (fd_read_at(fd, line, FIRST_LINE_SIZE, 0) < 0 || !g_str_has_prefix(line, "#!"))
+		return NULL;
+	const char *start = line + 2 + strspn(line + 2, " \t");
+	return g_strndup(start, strcspn(start, " \t\n"));
+}
+
 static bool check_command(const char *command, struct feedback *feedback, GError **error)
 {
 	static const char attach[] =
 		"start it, and attach with `opar record --heap -p PID` as root";
 	g_autofree char *path = g_find_program_in_path(command);
 	AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+	for (unsigned depth = 0; depth < MOST_INTERPRETERS; depth++) {
+		char *interpreter = interpreter_of(fd);
+		if (!interpreter)
+			break;
+		g_free(path);
+		command = path = interpreter;
+		fd_clear(&fd);
+		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	}
 	struct heap_survey survey = heap_survey_file(fd, feedback);
 	if (sizeof(image) == 1 || (survey.is_elf && !survey.is_native))
 		return fail(error, ERROR_UNSUPPORTED,
@@ -45,7 +68,7 @@ static bool check_command(const char *command, struct feedback *feedback, GError
 			command);
 	if (survey.has_sanitizer)
 		return fail(error, ERROR_UNSUPPORTED,
-			    "%s uses AddressSanitizer, which lets nothing be preloaded; build it "
+			    "%s uses a sanitizer, which lets nothing be preloaded; build it "
 			    "without",
 			    command);
 	if (survey.exports_malloc)
@@ -82,15 +105,19 @@ G_NORETURN static void keep(int library, int mailbox, int ready, pid_t parent)
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	syscall(SYS_capset, &header, none);
 	prctl(PR_SET_DUMPABLE, 1UL);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_PDEATHSIG, SIGHUP);
 	library = fcntl(library, F_DUPFD, MAILBOX_FD + 1);
 	mailbox = fcntl(mailbox, F_DUPFD, MAILBOX_FD + 1);
 	ready = fcntl(ready, F_DUPFD, MAILBOX_FD + 1);
-	if (getppid() == parent && dup2(library, MAILBOX_LIBRARY_FD) >= 0 &&
-	    dup2(mailbox, MAILBOX_FD) >= 0 && write(ready, "", 1) == 1)
-		for (;;)
-			pause();
-	_exit(EXIT_FAILURE);
+	if (dup2(library, MAILBOX_LIBRARY_FD) < 0 || dup2(mailbox, MAILBOX_FD) < 0 ||
+	    write(ready, "", 1) != 1)
+		_exit(EXIT_FAILURE);
+	while (getppid() == parent)
+		sigwaitinfo(&all, NULL);
+	// opar was killed. No further program is given the library, but some may be about to load it.
+	close(MAILBOX_FD);
+	sleep(LAST_LOADS_SECONDS);
+	_exit(EXIT_SUCCESS);
 }
 
 static bool start_keeper(struct preloader *preloader, int mailbox, GError **error)

@@ -74,9 +74,10 @@ static void read_linking(struct heap_survey *survey, Elf *elf, int fd)
 {
 	struct needs *needs = needs_read(fd);
 	survey->is_loader = needs->soname && g_str_has_prefix(needs->soname, "ld-linux");
+#define X(name) strstr(needs->libraries->pdata[i], name) ||
 	for (unsigned i = 0; i < needs->libraries->len; i++)
-		survey->has_sanitizer |= g_str_has_prefix(needs->libraries->pdata[i], "libasan.") ||
-					 strstr(needs->libraries->pdata[i], "clang_rt.asan");
+		survey->has_sanitizer |= HEAP_SANITIZERS(X) false;
+#undef X
 	survey->is_static = !needs->soname;
 	needs_free(needs);
 	GElf_Phdr segment;

@@ -70,3 +70,19 @@ static inline const char *text_find(const char *text, const char *part)
 			return text;
 	return NULL;
 }
+
+static inline size_t text_length(const char *text)
+{
+	size_t length = 0;
+	while (text[length])
+		length++;
+	return length;
+}
+
+/** Returns the new end. @text may lie further on in the same string. */
+static inline char *text_append(char *end, const char *text)
+{
+	while ((*end = *text++))
+		end++;
+	return end;
+}
