@@ -11,6 +11,9 @@
 // for this long, or by allocating as much again and at least this many samples.
 #define AFTERLIFE NS_PER_SECOND
 #define AFTERLIFE_SAMPLES 4
+// A script may take longer to clear up after its program, and holds next to nothing meanwhile.
+#define LONG_AFTERLIFE (60 * NS_PER_SECOND)
+#define NEXT_TO_NOTHING 10 // times less
 #define START_UP (2 * NS_PER_SECOND) // by when a program has surely said that it is in sight
 #define LIBRARY_DEPTH 5
 #define LIMIT_UNSEEN_NAMES 8
@@ -33,6 +36,12 @@ struct holder {
 	GHashTable *blocks; // a set, by address
 	enum sight sight;
 	uint64_t since; // its birth and, once it is dead, its exit
+	int32_t parent;
+	bool has_execed;
+
+	// Once it is dead.
+	uint64_t held, afterlife;
+	bool is_program; // and not a worker, nor the part of a daemon that only forks
 	struct heap_amount let_go_at;
 };
 
@@ -49,6 +58,8 @@ struct heap {
 	GHashTable *holders; // by pid
 	GQueue dead;	     // holders, the oldest first
 	struct heap_amount allocated;
+	uint64_t live, held_by_dead; // bytes
+	uint64_t most_let_go;	    // of one program
 	size_t nr_held;
 	GHashTable *caveats; // a set of texts
 };
@@ -98,6 +109,7 @@ static void release(struct heap *heap, struct block *block, uint64_t time)
 		return;
 	struct heap_amount less = { -1, -block->amount.bytes, -block->amount.blocks };
 	amount_add(&block->site->live, less);
+	heap->live -= block->amount.bytes;
 	if (time)
 		write_row(heap, heap->live_series, block->site, less, MAX(time, block->time));
 	g_free(block);
@@ -195,14 +207,24 @@ static struct holder *add_holder(struct heap *heap, int32_t pid, uint64_t time)
 	return holder;
 }
 
+static bool has_gone_on(const struct heap *heap, const struct holder *dead, uint64_t time)
+{
+	return time >= dead->since + dead->afterlife ||
+	       (heap->allocated.bytes >= dead->let_go_at.bytes &&
+		heap->allocated.samples >= dead->let_go_at.samples);
+}
+
 static void bury_the_dead(struct heap *heap, uint64_t time)
 {
-	for (struct holder *oldest; (oldest = g_queue_peek_head(&heap->dead));) {
-		if (time < oldest->since + AFTERLIFE &&
-		    (heap->allocated.bytes < oldest->let_go_at.bytes ||
-		     heap->allocated.samples < oldest->let_go_at.samples))
-			return;
-		free_holder(heap, g_queue_pop_head(&heap->dead), oldest->since);
+	for (GList *link = heap->dead.head, *next; link; link = next) {
+		struct holder *dead = link->data;
+		next = link->next;
+		if (!has_gone_on(heap, dead, time))
+			continue;
+		g_queue_delete_link(&heap->dead, link);
+		heap->held_by_dead -= dead->held;
+		heap->most_let_go = MAX(heap->most_let_go, dead->is_program ? dead->held : 0);
+		free_holder(heap, dead, dead->since);
 	}
 }
 
@@ -243,6 +265,7 @@ static void allocate(struct heap *heap, struct holder *holder, const struct task
 	heap->nr_held++;
 	amount_add(&block->site->live, block->amount);
 	amount_add(&heap->allocated, block->amount);
+	heap->live += block->amount.bytes;
 	bury_the_dead(heap, event->time);
 	write_row(heap, heap->allocated_series, block->site, block->amount, event->time);
 	write_row(heap, heap->live_series, block->site, block->amount, event->time);
@@ -278,6 +301,7 @@ void heap_fork(struct heap *heap, const struct fork *fork)
 		return;
 	struct holder *child = add_holder(heap, fork->pid, fork->time);
 	const struct holder *parent = find_holder(heap, fork->parent_pid);
+	child->parent = fork->parent_pid;
 	if (!parent || !heap->options.follows_forks)
 		return;
 	child->sight = parent->sight;
@@ -293,7 +317,11 @@ void heap_fork(struct heap *heap, const struct fork *fork)
 
 void heap_exec(struct heap *heap, int32_t pid, uint64_t time)
 {
-	add_holder(heap, pid, time);
+	const struct holder *old = find_holder(heap, pid);
+	int32_t parent = old ? old->parent : 0;
+	struct holder *holder = add_holder(heap, pid, time);
+	holder->parent = parent;
+	holder->has_execed = true;
 }
 
 static void tell_if_unseen(struct heap *heap, struct holder *holder,
@@ -304,7 +332,8 @@ static void tell_if_unseen(struct heap *heap, struct holder *holder,
 	const char *reason =
 		holder->sight == SIGHT_OWN_ALLOCATOR ? "it has a malloc of its own"
 		: heap->options.follows_forks
-			? "it is static, or was started without LD_PRELOAD or as another user"
+			? "it is static, 32-bit or sanitized, or was started by such a program, by Go, "
+			  "without LD_PRELOAD or as another user"
 			: "it began after the probes were set, or has no malloc, or was one too "
 			  "many";
 	holder->sight = SIGHT_TOLD;
@@ -333,6 +362,8 @@ void heap_exit(struct heap *heap, const struct live_thread *thread, uint64_t tim
 		return;
 	tell_if_unseen(heap, holder, thread->process);
 	holder->since = time;
+	// Its launcher is still there, or else it is a daemon.
+	holder->is_program = holder->has_execed == (find_holder(heap, holder->parent) != NULL);
 	holder->let_go_at = heap->allocated;
 	GHashTableIter blocks;
 	g_hash_table_iter_init(&blocks, holder->blocks);
@@ -340,11 +371,15 @@ void heap_exit(struct heap *heap, const struct live_thread *thread, uint64_t tim
 		struct block *block = key;
 		if (block->nr_holders == 1) {
 			amount_add(&holder->let_go_at, block->amount);
+			holder->held += block->amount.bytes;
 		} else {
 			g_hash_table_iter_remove(&blocks);
 			release(heap, block, time);
 		}
 	}
+	heap->held_by_dead += holder->held;
+	bool leaves_little = heap->live - heap->held_by_dead < holder->held / NEXT_TO_NOTHING;
+	holder->afterlife = holder->is_program && leaves_little ? LONG_AFTERLIFE : AFTERLIFE;
 	holder->let_go_at.samples = heap->allocated.samples + AFTERLIFE_SAMPLES;
 	if (g_hash_table_size(holder->blocks))
 		g_queue_push_tail(&heap->dead, holder);
@@ -356,6 +391,10 @@ void heap_settle(struct heap *heap, uint64_t time, bool is_final)
 {
 	heap->settled = time;
 	bury_the_dead(heap, time);
+	if (is_final && heap->most_let_go > MAX(heap->live, AFTERLIFE_SAMPLES * heap->options.period))
+		output_remark(heap->output,
+			      "a program that exited earlier held more than heap-live has at the "
+			      "end; `report --by time --event heap-live` shows when");
 	g_autoptr(GList) processes = tasks_sorted(heap->tasks->processes);
 	for (const GList *link = processes; link; link = link->next) {
 		const struct live_process *process = link->data;

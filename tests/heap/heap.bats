@@ -173,6 +173,18 @@ library() {
 	same "$(megabytes heap-live)" "$FAMILY_LIVE"
 }
 
+@test "a program's heap outlasts the script around it, and a worker's does not outlast its server" {
+	heap -- sh -c 'timeout 100 ./prog early; ./prog sleep 1300'
+	same "$(megabytes heap-live)" 'early=14'
+	# A server with a helper and a worker, which becomes a daemon.
+	heap -- sh -c './prog inherited system "./prog late" fork in_child exit wait \
+		fork early sleep 1300 touch ended exit; ./prog await ended'
+	same "$(megabytes heap-live)" 'early=14 inherited=12'
+	heap -- sh -c './prog family; ./prog passing free passing free passing free early'
+	same "$(megabytes heap-live)" 'early=14'
+	contains "$("$OPAR" report a.opar | tr -s ' \n' ' ')" 'a program that exited earlier held more'
+}
+
 # Usage: time_of MEGABYTES ARCHIVE. The middle of the milliseconds at which so much is live, however
 # slow the machine was.
 time_of() {
@@ -264,6 +276,40 @@ time_of() {
 	touch killed
 	eventually test -e ended
 	[ ! -s errors ]
+}
+
+@test "no program is left with the library's path, which may come to name another's file" {
+	gcc -static -xc -o static - <<<'#include <stdio.h>
+		#include <stdlib.h>
+		int main(void) { puts(getenv("LD_PRELOAD")); }'
+	echo "#! $PWD/static" >script
+	chmod +x script
+	run -0 --separate-stderr heap -- sh -c 'echo "$LD_PRELOAD"; printenv LD_PRELOAD; ./static; ./script
+		PATH=/nowhere:. /usr/bin/env static; ./prog system ./static; LD_PRELOAD=libm.so.6 printenv LD_PRELOAD'
+	same "$output" $'\n\n\n\n\n\nlibm.so.6'
+	run -1 --separate-stderr heap -- ./script
+	contains "$stderr" 'static is linked statically'
+}
+
+@test "every way to start a program is followed" {
+	printf '#!/bin/sh\nexec ./prog "$@"\n' >script
+	chmod +x script
+	run -0 --separate-stderr heap -- ./prog system "./script early; echo 'a  b' \$0" \
+		popen './prog late' spawn 'exec env PATH=/nowhere: prog passing' exec ./prog inherited
+	same "$output" 'a  b sh'
+	same "$(megabytes heap-allocated)" 'early=14 inherited=12 late=15 passing=16'
+}
+
+@test "descendants that could not bear the library run without it" {
+	need_patience
+	local flag
+	for flag in -m32 -fsanitize=address -fsanitize=leak; do
+		gcc "$flag" -xc -o odd - <<<'int main(void) { return 7; }' || skip "needs gcc $flag"
+		run -0 --separate-stderr heap -- sh -c 'export LSAN_OPTIONS=detect_leaks=0; ./odd 2>&1; echo $?; ./prog late'
+		same "$output" 7
+		contains "$stderr" 'the heap of odd was not sampled'
+		same "$(megabytes heap-live)" 'late=15'
+	done
 }
 
 @test "a command needs no privileges, no perf events and no folder for temporary files" {
