@@ -12,21 +12,26 @@ static bool match_event(const void *filter, const struct analysis *analysis, uin
 				   app_series_mask(profile, profile_series(profile, series)));
 }
 
+static bool match_thread(const void *filter, const struct analysis *analysis, uint32_t thread)
+{
+	const struct op_spec *spec = ((const struct op_filter *)filter)->spec;
+	return op_spec_takes_number(spec, TAG_TGID, app_thread_tgid(analysis->profile, thread)) &&
+	       op_spec_takes_number(spec, TAG_TID, app_thread_tid(analysis->profile, thread));
+}
+
 bool op_match_context(const void *filter, const struct analysis *analysis,
 		      const struct app_context *context)
 {
 	const struct op_spec *spec = ((const struct op_filter *)filter)->spec;
-	const struct profile *profile = analysis->profile;
 	return match_event(filter, analysis, context->event, context->series) &&
-	       op_spec_takes_number(spec, TAG_TGID, app_thread_tgid(profile, context->thread)) &&
-	       op_spec_takes_number(spec, TAG_TID, app_thread_tid(profile, context->thread)) &&
+	       match_thread(filter, analysis, context->thread) &&
 	       op_spec_takes_number(spec, TAG_CPU, context->cpu);
 }
 
-static bool picks_tasks(const void *filter)
+static bool picks_cpus(const void *filter)
 {
 	const struct op_spec *spec = ((const struct op_filter *)filter)->spec;
-	return spec->values[TAG_TID] || spec->values[TAG_CPU];
+	return spec->values[TAG_CPU];
 }
 
 bool op_match_image(const struct op_filter *filter, const char *app, const char *image)
@@ -54,5 +59,5 @@ static bool match_symbol(const void *user, const char *app, const struct app_sym
 	       !(filter->exclude_symbols && lists(filter->exclude_symbols, symbol));
 }
 
-const struct app_filter op_filter_tests = { match_event, op_match_context, picks_tasks,
+const struct app_filter op_filter_tests = { match_event, op_match_context, match_thread, picks_cpus,
 					    match_symbol };

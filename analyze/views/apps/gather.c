@@ -311,8 +311,8 @@ static struct tally *build_tally(const struct app_report *report)
 {
 	const struct profile *profile = report->analysis->profile;
 	const struct app_options *options = &report->options;
-	bool by_thread = options->filter && options->filter->picks_tasks(options->user);
-	bool by_cpu = by_thread;
+	const struct app_filter *filter = options->filter;
+	bool by_thread = false, by_cpu = filter && filter->picks_cpus(options->user);
 	profile_for_each(profile, TABLE_SOURCE, id) {
 		uint32_t asked = profile_source(profile, id)->attributes;
 		by_thread |= profile_find_label(profile, asked, "separate_thread") != NULL;
@@ -320,9 +320,12 @@ static struct tally *build_tally(const struct app_report *report)
 	}
 	g_autofree uint32_t *threads = g_new0(uint32_t, profile_len(profile, TABLE_THREAD));
 	g_autofree uint32_t *firsts = g_new0(uint32_t, profile_len(profile, TABLE_PROCESS));
+	uint32_t first_unwanted = 0;
 	profile_for_each(profile, TABLE_THREAD, id) {
-		uint32_t *first = &firsts[profile_thread(profile, id)->process];
-		threads[id] = *first = by_thread ? id : *first ?: id;
+		bool is_wanted = !filter || filter->takes_thread(options->user, report->analysis, id);
+		uint32_t *first =
+			is_wanted ? &firsts[profile_thread(profile, id)->process] : &first_unwanted;
+		threads[id] = *first = by_thread && is_wanted ? id : *first ?: id;
 	}
 	unsigned split = TALLY_SERIES | (by_cpu ? TALLY_CPU : 0) |
 			 (options->call_graph || options->call_sites ? 0 : TALLY_LEAF_ONLY);

@@ -33,7 +33,9 @@ struct app_filter {
 			    uint32_t series);
 	bool (*takes_context)(const void *user, const struct analysis *analysis,
 			      const struct app_context *context);
-	bool (*picks_tasks)(const void *user); // whether that looks at threads or CPUs
+	// What that makes of a thread alone, and whether it looks at CPUs.
+	bool (*takes_thread)(const void *user, const struct analysis *analysis, uint32_t thread);
+	bool (*picks_cpus)(const void *user);
 	bool (*takes_symbol)(const void *user, const char *app, const struct app_symbol *symbol);
 };
 
