@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/log_dates.h"
 #include "base/quantity.h"
 #include "base/sorted.h"
 
@@ -122,6 +123,8 @@ static bool parse_age(const char *text, int64_t *age)
 		if (!found)
 			return false;
 		g_autofree char *amount = part(found, "amount"), *unit = part(found, "unit");
+		if (g_str_equal(unit, "M")) // months, to systemd and Grafana
+			return false;
 		int times = g_ascii_tolower(*unit) == 'w' ? 7 : 1, length;
 		g_autofree char *plain =
 			g_strdup_printf("%s%.*s", amount, g_ascii_strcasecmp(unit, "ms") ? 1 : 2,
@@ -207,7 +210,10 @@ static bool parse_moment(struct moment *moment, const char *text, int64_t now, G
 	moment->kind = text ? SETTLED : ABSENT;
 	if (!text || parse_settled(text, now, &moment->date))
 		return true;
-	g_autoptr(GMatchInfo) found = match(calendar_pattern, text);
+	g_autoptr(GDateTime) today =
+		g_date_time_new_from_unix_utc(now / NS_PER_SECOND + date_local_offset(now));
+	g_autofree char *plain = log_date_rewrite(text, today);
+	g_autoptr(GMatchInfo) found = match(calendar_pattern, plain);
 	g_autofree char *year = found ? part(found, "year") : NULL;
 	g_autofree char *word = found ? part(found, "word") : NULL;
 	if (!found || !parse_time_of_day(moment, found) || !(year || word || moment->has_time))

@@ -53,6 +53,12 @@ static void test_spellings(void)
 		"600s ago",
 		"9min 60 sec ago",
 		"@1769825520",
+		"Jan 31 03:12:00",
+		"Sat Jan 31 03:12:00 CET 2026",
+		"Sat Jan 31 02:12:00 AM UTC 2026",
+		"Sat 2026-01-31 03:12:00 CET",
+		"Sat, 31 Jan 2026 02:12:00 GMT",
+		"31/Jan/2026:04:12:00 +0200",
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(same); i++)
 		check(now, same[i], NULL, "2026-01-31T03:12:00+01:00/");
@@ -62,9 +68,10 @@ static void test_spellings(void)
 	check(now, "1w ago", "03:12:00,25",
 	      "2026-01-24T03:22:00+01:00/2026-01-25T03:12:00.250+01:00");
 	const char *bad[] = { "",     "10",  "10m",   "25:00",	    "03:60",
-			      "13pm", "ago", "x ago", "31.01.2026", "\xff" };
+			      "13pm", "ago", "x ago", "1M ago", "31.01.2026", "\xff" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
 		check(now, bad[i], NULL, "is not a time");
+	check(now, "Dec  1 23:00:01", NULL, "2025-12-01T23:00:01+01:00/");
 	check(now, "2026-02-30", NULL, "no such day");
 	check(now, "03:12 EST", NULL, "the local zone is not EST");
 	check(now, "03:12 Mars/Olympus", NULL, "there is no time zone");
