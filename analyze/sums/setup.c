@@ -267,10 +267,10 @@ static struct analysis *analyze(const struct profile *input, const bool *sources
 	return g_steal_pointer(&analysis);
 }
 
-struct analysis *analysis_new(const struct profile *input, const struct analysis_options *options,
+struct analysis *analysis_new(const struct profile *profile, const struct analysis_options *options,
 			      struct feedback *feedback, GError **error)
 {
-	return analyze(input, NULL, options, feedback, error);
+	return analyze(profile, NULL, options, feedback, error);
 }
 
 struct analysis *analysis_new_part(const struct analysis *whole, const bool *sources)

@@ -10,7 +10,7 @@
 static void add_sample(struct profile *profile, unsigned unit, unsigned function, int64_t weight)
 {
 	g_autofree char *name = g_strdup_printf("f%u", function);
-	g_autofree char *place = g_strdup_printf("u%u", unit);
+	g_autofree char *place = g_strdup_printf("/system.slice/u%u.service", unit);
 	struct function row = { profile_add_string(profile, name) };
 	struct location location = { profile_add_function(profile, &row) };
 	struct frame frame = { .kind = FRAME_NAMED,
@@ -22,8 +22,10 @@ static void add_sample(struct profile *profile, unsigned unit, unsigned function
 		.count = 1,
 		.values = &weight,
 	};
-	if (unit)
-		sample.labels = profile_push_label(profile, sample.labels, "unit", place);
+	struct process process = { .source = 1,
+				   .cgroup = profile_add_string(profile, unit ? place : "/") };
+	struct thread thread = { .process = profile_add_process(profile, &process), .tid = 1 };
+	sample.thread = profile_add_thread(profile, &thread);
 	profile_add_sample(profile, &sample);
 }
 
@@ -121,10 +123,11 @@ static void test_parts_add_up(void)
 			g_assert_cmpint(rise_of(before, after, sums[i],
 						turn < 300 ? &nr_new : &nr_new_at_rest),
 					==, total);
-		g_autofree char *hot = g_strdup_printf("opar_function_self_events_total{store="
-						       "\"s\",event=\"cycles\",release=\"1\","
-						       "unit=\"u%d\",function=\"f%d\",object=\"\"}",
-						       100 + era, 1000 + era);
+		g_autofree char *hot =
+			g_strdup_printf("opar_function_self_events_total{store="
+					"\"s\",event=\"cycles\",release=\"1\","
+					"unit=\"u%d.service\",function=\"f%d\",object=\"\"}",
+					100 + era, 1000 + era);
 		g_assert_true(turn % 20 < 15 || g_hash_table_lookup(after, hot));
 		g_clear_pointer(&before, g_hash_table_unref);
 		before = after;

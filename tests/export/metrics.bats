@@ -76,3 +76,26 @@ sum_of() {
 	run -1 opar metrics -o out.prom program
 	contains "$output" 'not a store'
 }
+
+@test "counters are split by unit, and the gauges of two units do not collide" {
+	need_profiling
+	top=$(findmnt -nlt cgroup2 -o TARGET | head -1)/opar-metrics-$$
+	if [[ $top == /opar-* ]] || ! mkdir "$top"; then skip "cannot make a cgroup"; fi
+	mkdir "$top"/{web,db}.service
+	build_phases gcc program -static
+	for _ in 1 2; do
+		# shellcheck disable=SC2016 # the inner shells'
+		opar record --store store --own-cgroup=no -F 1000 -- sh -c 'for unit in web:200 db:100; do
+			sh -c "echo \$\$ >$0/${unit%:*}.service/cgroup.procs; exec program/out/phases ${unit#*:} 0 0"
+			done' "$top"
+		opar metrics -o out.prom store
+	done
+	eventually rmdir "$top"/*.service "$top"
+	between "$(sum_of '^opar_cpu.*unit="web.service"' out.prom)" 0.18 0.25
+	between "$(sum_of '^opar_function_inclusive_cpu.*unit="db.service".*"parse"' out.prom)" 0.08 0.12
+	for unit in web db; do
+		opar export -f openmetrics --label unit=$unit store | sed '/^#/d; s/ [^ ]*$//' >$unit
+	done
+	grep -q '^opar_samples.*label_unit="web"' web
+	[[ -z $(sort web db | uniq -d) ]]
+}

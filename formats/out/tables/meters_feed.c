@@ -10,8 +10,6 @@
 #define SOURCE 1 // the only one
 
 static const char *const reserved_names[] = { "event", "function", "object", "store", NULL };
-// The labels of samples that say where they ran. Others, such as a lock's address, are too many.
-static const char *const place_keys[] = { "unit", "container", "pod", NULL };
 
 struct feeding {
 	struct meters *meters;
@@ -47,16 +45,15 @@ static enum meter_family family_of(const struct analysis *analysis, const struct
 						       : FAMILY_EVENTS;
 }
 
-static GString *spell_labels(const struct analysis *analysis, const char *event, uint32_t own)
+// The labels that samples have themselves, such as a lock's address, are too many for series.
+static GString *spell_labels(const struct analysis *analysis, const char *event, uint32_t thread)
 {
-	g_autoptr(GArray) recordings = labels_gather(analysis, SOURCE, 0);
-	g_autoptr(GArray) labels = labels_gather(analysis, SOURCE, own);
-	for (guint i = labels->len; i--;) {
-		struct label_text *label = &g_array_index(labels, struct label_text, i);
-		if (!g_strv_contains(place_keys, label->key))
-			label->value = labels_find(recordings, label->key);
-		if (!label->value)
-			g_array_remove_index(labels, i);
+	g_autoptr(GArray) labels = labels_gather(analysis, SOURCE, 0);
+	for (enum tenant tenant = 0; thread && tenant < NR_TENANTS; tenant++) {
+		struct label_text label = { tenant_names[tenant],
+					    labels_tenant(analysis, thread, tenant) };
+		if (label.value && !labels_find(labels, label.key))
+			g_array_append_val(labels, label);
 	}
 	struct label_text host = {
 		"host", analysis_text(analysis, profile_source(analysis->profile, SOURCE)->host)
@@ -70,17 +67,17 @@ static GString *spell_labels(const struct analysis *analysis, const char *event,
 	return list;
 }
 
-/** The meter of the samples that have the labels @own. */
+/** The meter of the place in which @thread runs or, for 0, of the recording. */
 static struct meter *meet_group(const struct feeding *feeding, enum meter_family family,
-				const char *event, uint32_t own)
+				const char *event, uint32_t thread)
 {
-	struct meter *parent = own ? meet_group(feeding, family, event, 0) : NULL;
+	struct meter *parent = thread ? meet_group(feeding, family, event, 0) : NULL;
 	// One recording's labels may be those of a place in another.
 	if (parent && parent->parent)
 		parent = parent->parent;
-	g_autoptr(GString) labels = spell_labels(feeding->analysis, event, own);
+	g_autoptr(GString) labels = spell_labels(feeding->analysis, event, thread);
 	struct meter *meter = meters_find(
-		feeding->meters, &(struct meter){ family, own ? TIER_PLACE : TIER_RECORDING,
+		feeding->meters, &(struct meter){ family, thread ? TIER_PLACE : TIER_RECORDING,
 						  labels->str, (char *)event, parent });
 	for (struct meter *met = meter; met; met = met->parent)
 		met->is_met = true;
@@ -99,7 +96,7 @@ static GArray *find_stacks(const struct feeding *feeding, const struct hit *hit)
 {
 	const struct event *event = &feeding->analysis->events[hit->event];
 	struct meter *meter =
-		meet_group(feeding, family_of(feeding->analysis, event), event->name, hit->labels);
+		meet_group(feeding, family_of(feeding->analysis, event), event->name, hit->thread);
 	struct share *share = g_hash_table_lookup(feeding->shares, meter);
 	if (!share) {
 		share = g_new(struct share, 1);
@@ -128,7 +125,7 @@ static void share_out(const struct feeding *feeding, const struct meter_feed *fe
 		families[i] = family_of(analysis, &analysis->events[i]);
 	g_autofree GArray **known =
 		g_new0(GArray *,
-		       (size_t)profile_len(analysis->profile, TABLE_LABEL) * analysis->nr_events);
+		       (size_t)profile_len(analysis->profile, TABLE_THREAD) * analysis->nr_events);
 	struct hit_reader reader;
 	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
 		const struct hit *hit = &reader.hit;
@@ -141,7 +138,7 @@ static void share_out(const struct feeding *feeding, const struct meter_feed *fe
 		if (its.cost.weight <= 0 || (families[hit->event] == FAMILY_CPU && hit->thread &&
 					     !profile_thread(analysis->profile, hit->thread)->tid))
 			continue;
-		GArray **stacks = &known[(size_t)hit->labels * analysis->nr_events + hit->event];
+		GArray **stacks = &known[(size_t)hit->thread * analysis->nr_events + hit->event];
 		*stacks = *stacks ?: find_stacks(feeding, hit);
 		g_array_append_val(*stacks, its);
 	}

@@ -7,6 +7,7 @@
 #include "analyze/views/top_functions.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "formats/out/export.h"
 #include "formats/out/tables/metric_labels.h"
 
@@ -151,12 +152,32 @@ static void add_analysis(struct gauges *gauges, const struct analysis *analysis,
 		add_functions(gauges, analysis, i, top);
 }
 
+// Two units of one recording, each exported by itself, must not collide either.
+static void add_selected_tenants(const struct analysis *analysis, GArray *labels, GHashTable *texts)
+{
+	const GPtrArray *filters = analysis->options->selection.filters[FILTER_LABEL];
+	for (enum tenant tenant = 0; filters && tenant < NR_TENANTS; tenant++) {
+		g_autofree char *start = g_strconcat(tenant_names[tenant], "=", NULL);
+		g_autoptr(GString) values = g_string_new(NULL);
+		for (guint i = 0; i < filters->len; i++)
+			if (g_str_has_prefix(filters->pdata[i], start))
+				g_string_append_printf(values, "%s%s", values->len ? "," : "",
+						       (char *)filters->pdata[i] + strlen(start));
+		g_autofree char *clean = text_clean(values->str);
+		struct label_text label = { tenant_names[tenant], string_set_keep(texts, clean) };
+		if (!labels_find(labels, label.key))
+			g_array_append_val(labels, label);
+	}
+}
+
 /** By source: its labels, which belong to @lists. */
 static const char **spell_sources(const struct analysis *analysis, GHashTable *lists)
 {
 	const char **spelt = g_new0(const char *, profile_len(analysis->profile, TABLE_SOURCE));
+	g_autoptr(GHashTable) texts = string_set_new();
 	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
 		g_autoptr(GArray) labels = labels_gather(analysis, id, 0);
+		add_selected_tenants(analysis, labels, texts);
 		g_autoptr(GString) list = g_string_new(NULL);
 		metric_labels_add(list, labels, reserved_names);
 		spelt[id] = string_set_keep(lists, list->str);
