@@ -140,7 +140,11 @@ export class Inputs {
     };
     this.profile = await enriched("enriched.opar", profile, this.profile);
     if (baseline) this.baseline = await enriched("baseline.opar", baseline, this.baseline);
-    return messages;
+    // Another profiler's file has taken what it needs while it was read, which is not counted.
+    const hasImports = profile.items.some(
+      ({ kind, name }) => kind !== "store" && !/\.opar/.test(name),
+    );
+    return hasImports ? messages.replaceAll("opar: found nothing to add\n", "") : messages;
   }
 
   /** @param {Part | null} part */
