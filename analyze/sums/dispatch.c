@@ -120,6 +120,13 @@ static bool is_loop(const struct analysis *analysis, const struct stack *node)
 	       profile_object(profile, routine->object)->kind == OBJECT_FILE;
 }
 
+/** With `-X perf`, Python runs each function through a stub that is named for it. */
+static bool is_trampoline(const struct analysis *analysis, const struct routine *routine)
+{
+	return profile_object(analysis->profile, routine->object)->kind == OBJECT_JIT &&
+	       g_str_has_prefix(routine->full_name, "py::");
+}
+
 static bool is_of_jvm(const struct routine *routine)
 {
 	static const char *const files[] = { "java", "libjli.so", "libjvm.so", NULL };
@@ -138,7 +145,8 @@ static uint8_t *find_roles(const struct analysis *analysis)
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		if (language_of_object(analysis->profile, routines[i].object))
 			roles[i] = ROLE_LANGUAGE;
-		else if (routines[i].named && is_dispatch(routines[i].full_name))
+		else if (routines[i].named && (is_dispatch(routines[i].full_name) ||
+					       is_trampoline(analysis, &routines[i])))
 			roles[i] = ROLE_DISPATCH;
 		else if (!routines[i].named && routines[i].object && is_runtime[routines[i].object])
 			roles[i] = ROLE_UNNAMED_RUNTIME;

@@ -103,6 +103,15 @@ check_tables() {
 	PYTHONHOME=${PYTHON%/*}/.. check_frames timer ./embedder
 }
 
+@test "with -X perf, each function stands once in a stack" {
+	need_python 3.14
+	record_python --sampler timer -- "$PYTHON" -X perf jobs.py 200 generators
+	nearly_all ';generators;.*;spin;' ';generators;outer;inner;spin;|;generators > outer > inner;spin;'
+	none ';py::.*;spin[; ]'
+	fold --show-interpreter
+	contains "$(<stacks)" ';py::spin:'
+}
+
 @test "lines and qualified names are those that Python itself gives" {
 	check_tables $DEBIAN
 	$DEBIAN "$BATS_TEST_DIRNAME/python/ask.py" names "$ANSWER" jobs.py \

@@ -139,6 +139,8 @@ on_screen() {
 @test "a narrow frame of a flame graph keeps the function's own name" {
 	printf '%s\n' 'main;other 90' 'main;a_long_namespace::a_longer_class::lower_bound(int) 10' >narrow.folded
 	contains "$(opar export -f svg narrow.folded)" '>…lower_bound<'
+	printf '%s\n' 'main;BaseSelectorEventLoop._run_once 10' 'main;rest 90' >private.folded
+	contains "$(opar export -f svg private.folded)" '>…_run_once<'
 }
 
 @test "a line that holds several functions has a row for each" {

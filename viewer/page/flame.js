@@ -13,13 +13,13 @@ const NARROWEST_LABEL = 26;
 const LEGEND_OBJECTS = 5;
 
 /**
- * Puts an ellipsis in the place of a function's scope.
+ * Puts an ellipsis in the place of a function's scope, which ends as in text_find_own_name().
  * @param {string} name
  */
 function withoutScope(name) {
   let depth = 0;
   let start = 0;
-  for (const { 0: mark, index } of name.matchAll(/[(<[{)>\]}]|::|\.(?=[a-z])/gi)) {
+  for (const { 0: mark, index } of name.matchAll(/[(<[{)>\]}]|::|\.(?=[a-z_])/gi)) {
     if ("(<[{".includes(mark)) depth++;
     else if (")>]}".includes(mark)) depth--;
     else if (!depth) start = index + mark.length;

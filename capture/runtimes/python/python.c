@@ -88,7 +88,7 @@ static void revise(void *state, struct trace *trace)
 		   is_in_interpreter(process, trace)) {
 		runtime_note(process->host,
 			     "Python's functions are not shown without copies of stacks, "
-			     "which --call-graph dwarf takes");
+			     "which --call-graph dwarf takes, or operf's -g");
 	}
 }
 

@@ -102,8 +102,8 @@ void text_find_own_name(const char *text, const char **start, const char **end)
 	*start = text;
 	for (const char *at = text; *at; at++) {
 		depth += (strchr("(<[{", *at) != NULL) - (strchr(")>]}", *at) != NULL);
-		if (!depth &&
-		    (g_str_has_prefix(at, "::") || (*at == '.' && g_ascii_isalpha(at[1]))))
+		if (!depth && (g_str_has_prefix(at, "::") ||
+			       (*at == '.' && (g_ascii_isalpha(at[1]) || at[1] == '_'))))
 			*start = at;
 	}
 	*end = *start + (g_str_has_prefix(*start, "::operator")
