@@ -7,6 +7,7 @@
 #include "analyze/sums/inclusive.h"
 #include "analyze/sums/labels.h"
 #include "analyze/sums/tally.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 const char *const key_names[NR_KEYS] = {
@@ -22,7 +23,7 @@ struct place {
 
 struct context {
 	uint32_t source, pid, process_name, tid, thread_name, cpu, host;
-	uint32_t tenants[NR_TENANTS]; // as GQuarks
+	uint32_t tenants[NR_TENANTS]; // see tenant_number()
 };
 
 struct row_key {
@@ -40,8 +41,9 @@ struct builder {
 	unsigned keys; // a bit for each enum key
 	uint32_t *site_places;
 	struct table contexts, row_keys;
-	GArray *rows, *costs;	// by row key id, less one; self and then total for each
-	struct recent *recents; // by place
+	GHashTable *tenant_numbers; // by name
+	GArray *rows, *costs;	    // by row key id, less one; self and then total for each
+	struct recent *recents;	    // by place
 };
 
 static const struct tally_key nowhere = { .cpu = NUMBER_UNKNOWN };
@@ -100,6 +102,15 @@ static const char *tenant_of(const struct analysis *analysis, uint32_t thread, e
 		       ?: labels_tenant(analysis, thread, tenant) ?: "[none]";
 }
 
+static uint32_t tenant_number(struct builder *builder, uint32_t thread, enum tenant tenant)
+{
+	GHashTable *numbers = builder->tenant_numbers;
+	char *name = (char *)tenant_of(builder->analysis, thread, tenant);
+	if (!g_hash_table_contains(numbers, name))
+		g_hash_table_insert(numbers, name, GUINT_TO_POINTER(g_hash_table_size(numbers)));
+	return GPOINTER_TO_UINT(g_hash_table_lookup(numbers, name));
+}
+
 static uint32_t find_context(struct builder *builder, const struct tally_key *key)
 {
 	const struct profile *profile = builder->analysis->profile;
@@ -116,8 +127,7 @@ static uint32_t find_context(struct builder *builder, const struct tally_key *ke
 	}
 	for (enum tenant tenant = 0; tenant < NR_TENANTS; tenant++)
 		if (has_key(builder, KEY_UNIT + tenant))
-			context.tenants[tenant] = g_quark_from_string(
-				tenant_of(builder->analysis, key->thread, tenant));
+			context.tenants[tenant] = tenant_number(builder, key->thread, tenant);
 	if (has_key(builder, KEY_PROCESS))
 		context.process_name = process->name;
 	if (has_key(builder, KEY_THREAD)) {
@@ -253,6 +263,7 @@ static void add_up(const struct analysis *analysis, struct ranking *ranking)
 {
 	struct builder builder = {
 		.analysis = analysis,
+		.tenant_numbers = g_hash_table_new(hash_string, g_str_equal),
 		.rows = g_array_new(false, false, sizeof(struct ranking_row)),
 		.costs = g_array_new(false, true, 2 * sizeof(struct cost) * analysis->nr_events),
 	};
@@ -281,6 +292,7 @@ static void add_up(const struct analysis *analysis, struct ranking *ranking)
 		ranking->rows[i].total = ranking->rows[i].self + analysis->nr_events;
 	}
 	ranking->costs = (struct cost *)g_array_free(builder.costs, false);
+	g_hash_table_unref(builder.tenant_numbers);
 	table_clear(&builder.contexts);
 	table_clear(&builder.row_keys);
 	g_free(builder.site_places);

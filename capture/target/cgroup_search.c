@@ -24,6 +24,7 @@ struct cgroup_search {
 	int notices;
 	GHashTable *watched; // paths, by watch descriptor
 	bool is_blind;	     // some are not
+	bool has_missed;
 	int64_t walked;
 	GQueue found;	  // paths
 	GPtrArray *names; // of all units, during the first walk; else NULL
@@ -95,6 +96,8 @@ static gboolean end_watch_if_removed(void *watch, void *path, void *user)
 
 static void forget(struct cgroup_search *search, const char *path)
 {
+	search->has_missed |=
+		g_queue_find_custom(&search->found, path, (GCompareFunc)strcmp) != NULL;
 	GHashTableIter all;
 	g_hash_table_iter_init(&all, search->watched);
 	for (void *watch, *other; g_hash_table_iter_next(&all, &watch, &other);)
@@ -150,6 +153,13 @@ int cgroup_search_next(struct cgroup_search *search)
 			return fd;
 	}
 	return -1;
+}
+
+bool cgroup_search_has_missed(struct cgroup_search *search)
+{
+	bool has_missed = search->has_missed;
+	search->has_missed = false;
+	return has_missed;
 }
 
 int cgroup_search_descriptor(const struct cgroup_search *search)

@@ -20,3 +20,6 @@ void cgroup_search_update(struct cgroup_search *search, int64_t now);
 
 /** Opens the next cgroup that has been found, or returns -1. One may be given more than once. */
 int cgroup_search_next(struct cgroup_search *search);
+
+/** Whether one has come and gone unopened since the last call. */
+bool cgroup_search_has_missed(struct cgroup_search *search);

@@ -31,8 +31,8 @@ static inline const char *escape_text(enum escape escape)
 		"a process left the recording's cgroup, and up to 0.1 s of its work is missing; "
 		"--own-cgroup=no follows such processes without a gap",
 		"a CPU came online during the recording, and what ran on it is missing",
-		"the service started where its events could not be opened, and that work is "
-		"missing",
+		"a start of the service is missing: it ended before it was noticed, or its events "
+		"were refused",
 		"the service started during the recording, and its first moments are missing; the "
 		"audit counts them",
 	};

@@ -7,18 +7,18 @@
 #define LEAST_WIDTH 40 // of the text, whatever that of the screen
 #define MOST_ROWS 1000
 #define MOST_OUTPUT_SHOWN ((size_t)64 * 1024)
-#define HINTS "q quit  ? help  c callers  a annotate  o own  t threads  e event  p pause  s save"
+#define HINTS "q quit  ? help  c callers  a code  o own  t threads  e event  p pause  s save"
 
 static const char help[] =
 	"Up, Down, j, k   Choose a row, or scroll; also Page Up, Page Down, Home and End\n"
 	"Enter, Right     The chosen function's callers, or the chosen thread's functions\n"
 	"Esc, Left        Back\n"
 	"c                The callers and callees of the chosen function\n"
-	"a                Annotate it; again, to have instructions with its source or not\n"
+	"a                Its code, annotated; again, to have instructions with its source or not\n"
 	"o                Charge samples to your own code, or stop doing so\n"
 	"T                Order by total, or by self again\n"
 	"t                Threads\n"
-	"e                Each event in turn, and then all\n"
+	"e                The next event\n"
 	"p, Space         Pause, or go on. Recording continues, and the other keys work\n"
 	"s                Save the last minute as a new archive in the current folder\n"
 	"l                Warnings, and what the command has printed\n"
@@ -102,14 +102,13 @@ static void go_back(struct session *session)
 static void next_event(struct session *session)
 {
 	char **event = session->events;
-	if (!session->view.event && (!event || g_strv_length(event) < 2)) {
+	if (!session->view.event) {
 		session_tell(session, "there is only one event; -e and --off-cpu add others");
 		return;
 	}
-	if (session->view.event)
-		while (*event && !g_str_equal(*event++, session->view.event))
-			;
-	replace(&session->view.event, *event);
+	while (*event && !g_str_equal(*event++, session->view.event))
+		;
+	replace(&session->view.event, *event ?: *session->events);
 	turn_to(session, session->view.page);
 }
 

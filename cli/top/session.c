@@ -162,9 +162,12 @@ static bool collect_render(struct session *session, bool waits)
 	session->has_had_samples = true;
 	if (sheet->end && !session->is_paused)
 		session->view.dates = (struct date_range){ session->render_since, sheet->end };
-	if (sheet->end && !session->view.event) {
-		g_strfreev(session->events);
-		session->events = g_strdupv(sheet->events);
+	// The columns of several events would push the names off the screen.
+	if (session->has_screen && !session->view.event && g_strv_length(sheet->events) > 1) {
+		session->events = g_steal_pointer(&sheet->events);
+		session->view.event = g_strdup(*session->events);
+		session->is_stale = true;
+		sheet_clear(sheet);
 	}
 	return true;
 }
@@ -266,8 +269,9 @@ static void watch(struct session *session)
 		collect_save(session, false);
 		if (session->has_screen)
 			screen_draw(session);
-		if (session->wants_end)
-			break;
+		if (session->wants_end ||
+		    (session->is_stale && session->view.page < NR_ANALYSED_PAGES))
+			continue;
 		await_anything(session,
 			       MIN(session->deadline,
 				   is_refreshed(session) ? session->next_render : INT64_MAX));

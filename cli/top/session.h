@@ -12,7 +12,7 @@ struct session {
 	struct sheet sheet;
 	bool is_stale; // the view has changed since the sheet was begun
 	bool is_paused, wants_save, wants_end;
-	char **events; // all that there are
+	char **events; // all that there are, if the view has one of them
 
 	GPtrArray *notes; // distinct lines of clean text, for the user to see at the end too
 	char *message;	  // for the last line of the screen, until the next key

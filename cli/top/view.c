@@ -14,7 +14,7 @@
 #define SHEET_TYPE "(asasasasx)"
 #define SHEET_FORMAT "(^as^as^as^asx)"
 
-/** Its text is one stream, of which the last lines are the rows or else all past a mark scrolls. */
+/** The head and the body are one text until it is finished. */
 struct draft_sheet {
 	char *text;
 	size_t size, head_size;
@@ -129,8 +129,10 @@ static bool write_page(const struct top_view *view, const struct top_options *op
 
 	struct text_report *report = &draft->report;
 	report->analysis = analysis;
-	text_write_facts(analysis, report->style, report->out);
-	fputc('\n', report->out);
+	if (view->page != PAGE_ANNOTATION) { // which begins with them by itself
+		text_write_facts(analysis, report->style, report->out);
+		fputc('\n', report->out);
+	}
 	(void)fflush(report->out);
 	draft->head_size = draft->size;
 	if (analysis_is_empty(analysis))

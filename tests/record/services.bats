@@ -63,9 +63,12 @@ audit_agrees() {
 }
 
 @test "what a restart used before it was noticed is told, and fails the audit" {
+	need_patience
 	need_cgroups
+	mkdir "$TOP/system.slice"
 	start_recording --unit "$NAME" 2>messages
 	kill -STOP "$RECORDER"
+	inside "system.slice/$NAME.service" true
 	mkdir -p "$TOP/system.slice/$NAME.service"
 	start sh -c 'echo $$ >"$0/cgroup.procs" && exec ./prog spin 400 touch spun await go spin 200' \
 		"$TOP/system.slice/$NAME.service"
@@ -77,11 +80,13 @@ audit_agrees() {
 	stop_recording
 	between "$(grep -oP '1 start of the service, \K[0-9.]+' messages)" 390 520
 	between "$(milliseconds)" 150 300
+	contains "$(<messages)" "it ended before it was noticed"
 	contains "$("$OPAR" report a.opar | tr -s ' \n' ' ')" "first moments are missing"
 	contains "$("$OPAR" export --format json a.opar | jq -c '.events[0]')" disagrees
 }
 
 @test "--container takes a short ID and a restart, and --cgroup labels by container and pod" {
+	need_patience
 	need_cgroups
 	uid=0a1b2c3d-0000-4000-8000-00000000000f
 	pod=kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod${uid//-/_}.slice

@@ -61,6 +61,8 @@ is_restored() {
 	press p
 	shows PAUSED
 	press e
+	shows 'last 10 s, page-faults:u'
+	press e
 	shows 'last 10 s, cpu-clock:u'
 	shows '% .* hot '
 	press c
@@ -93,6 +95,7 @@ is_restored() {
 }
 
 @test "a store is shown, and Ctrl-Z and Ctrl-C give the terminal back" {
+	need_patience
 	start ./prog spin 100000
 	start "$OPAR" record --store store -e cpu-clock:u -F 99 -p "$PID"
 	eventually test -d store/pieces
@@ -107,6 +110,7 @@ is_restored() {
 }
 
 @test "the target's end and an error give the terminal back, with the status and the last table" {
+	need_patience
 	open_top "-e cpu-clock:u -- sh -c './prog spin 200; seq 200000; exit 3'"
 	shows '% .* hot +prog$'
 	is_restored 3

@@ -230,7 +230,7 @@ static void follow(struct perf_sampler *perf, int64_t time)
 {
 	g_autoptr(GArray) followed = follower_end_pass(&perf->follower, time);
 	if (perf->pursuit)
-		perf->follower.escapes |=
+		perf->set.sampler.outlet->next.escapes |= // each time, since each piece must say so
 			pursuit_end_pass(perf->pursuit, &perf->follower.lookout, time, followed);
 	if (followed->len && perf->adopt)
 		perf->adopt(&perf->set.sampler, followed);

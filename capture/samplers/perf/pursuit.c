@@ -118,6 +118,10 @@ static void follow_cgroups(struct pursuit *pursuit, GArray *followed)
 		add_members(&life, followed);
 		pursuit->nr_starts++;
 	}
+	if (cgroup_search_has_missed(pursuit->cgroups)) {
+		pursuit->escapes |= ESCAPE_BIT(ESCAPE_START_MISSED);
+		feedback_note(pursuit->feedback, "%s", escape_text(ESCAPE_START_MISSED));
+	}
 	for (unsigned i = pursuit->lives->len; i--;) {
 		const struct life *life = &g_array_index(pursuit->lives, struct life, i);
 		if (is_removed(life)) {
@@ -198,12 +202,11 @@ static void follow_names(struct pursuit *pursuit, struct lookout *lookout, int64
 unsigned pursuit_end_pass(struct pursuit *pursuit, struct lookout *lookout, int64_t now,
 			  GArray *followed)
 {
-	if (pursuit->cgroups) {
+	if (pursuit->cgroups)
 		cgroup_search_update(pursuit->cgroups, now);
-		pursuit->looked = now;
-	}
+	pursuit->escapes = 0;
 	if (!pursuit->set->sampler.has_started)
-		return pursuit->escapes;
+		return 0;
 	pursuit->began = pursuit->began ?: now;
 	event_set_forget_closed(pursuit->set);
 	if (pursuit->cgroups)

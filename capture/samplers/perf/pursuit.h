@@ -13,7 +13,7 @@ void pursuit_free(struct pursuit *pursuit);
 
 /**
  * Call it after each pass that has emptied the rings. Adds the processes that were given events to
- * @followed, as pid_t, and returns the ESCAPE_BITs of what was missed.
+ * @followed, as pid_t, and returns the ESCAPE_BITs of what was missed since the last.
  */
 unsigned pursuit_end_pass(struct pursuit *pursuit, struct lookout *lookout, int64_t now,
 			  GArray *followed);
