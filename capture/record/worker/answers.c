@@ -36,7 +36,7 @@ static uint64_t file_start(void *user, void *file)
 static uint32_t add_object(void *user, void *file, struct profile *profile)
 {
 	const struct answers *answers = user;
-	store_add_file(answers->store, answers->volume, file);
+	filer_add_file(answers->filer, answers->volume, file);
 	return mapped_file_add_object(file, profile);
 }
 
@@ -45,7 +45,7 @@ static int open_file(void *user, void *pinned, enum link_role role)
 	const struct answers *answers = user;
 	const struct mapped_file *file = pinned;
 	if (role == ROLE_DEBUGINFO)
-		return store_open_debuginfo(answers->store, file);
+		return filer_open_debuginfo(answers->filer, file);
 	return mapped_file_is_intact(file) ? mapped_file_open(file) : -1;
 }
 

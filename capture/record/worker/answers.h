@@ -3,17 +3,17 @@
 
 #include "capture/convert/converter.h"
 #include "capture/record/worker/catalog.h"
+#include "capture/record/worker/filer.h"
 #include "capture/record/worker/kernel_watch.h"
 #include "capture/record/worker/quotas.h"
 #include "capture/record/worker/scripts.h"
-#include "capture/record/worker/store.h"
 
 struct answers {
 	struct requests *requests;
 	struct feedback *feedback;
 	struct catalog *catalog;
 	struct quotas *quotas;
-	struct store *store;
+	struct filer *filer;
 	struct scripts *scripts;
 	struct volume *volume; // that the converter's present profile goes to
 	struct converter *converter;

@@ -53,10 +53,10 @@ static void turn_page(struct journal *journal, struct volume *volume, int64_t ti
 	answers->volume = volume;
 	if (volume)
 		begin_segment(journal, time);
-	store_add_profile(answers->store, old_volume, old_profile);
+	filer_add_profile(answers->filer, old_volume, old_profile);
 	if (volume == old_volume)
 		return;
-	store_close_volume(answers->store, old_volume);
+	filer_close_volume(answers->filer, old_volume);
 	journal->volume_began = time;
 	journal->sample_bytes = 0;
 }
@@ -65,7 +65,7 @@ bool journal_open(struct journal *journal, const struct plan *plan, struct answe
 		  int64_t origin, GError **error)
 {
 	int64_t date = clock_to_wall(CLOCK_MONOTONIC, origin);
-	answers->volume = store_open_volume(answers->store, date, error);
+	answers->volume = filer_open_volume(answers->filer, date, error);
 	if (!answers->volume)
 		return false;
 	*journal = (struct journal){ .answers = answers, .origin = origin };
@@ -170,13 +170,13 @@ static bool is_piece_over(const struct journal *journal, int64_t time)
 
 static bool rotate(struct journal *journal, int64_t time, GError **error)
 {
-	struct store *store = journal->answers->store;
+	struct filer *filer = journal->answers->filer;
 	// Only a recorder that was stopped for long gets so far ahead of its files.
-	while (store_nr_open_volumes(store) >= MOST_OPEN_PIECES)
+	while (filer_nr_open_volumes(filer) >= MOST_OPEN_PIECES)
 		g_usleep(G_USEC_PER_SEC / 100);
 	int64_t date =
 		journal->description.start_time + time - journal->origin + clock_step(journal);
-	struct volume *next = store_open_volume(store, date, error);
+	struct volume *next = filer_open_volume(filer, date, error);
 	if (!next)
 		return false;
 	move_origin(journal, time, date);
@@ -204,7 +204,7 @@ bool journal_advance(struct journal *journal, int64_t time, GError **error)
 	bool is_large = profile_memory(journal->profile) >= SEGMENT_MEMORY;
 	bool may_rotate = options_of(journal)->is_store ||
 			  (options_rotate(options_of(journal)) &&
-			   store_nr_open_volumes(answers->store) < MOST_OPEN_VOLUMES);
+			   filer_nr_open_volumes(answers->filer) < MOST_OPEN_VOLUMES);
 	bool rotates = may_rotate && is_rotation_due(journal, time);
 	if (time <= journal->flushed ||
 	    (time - journal->flushed < FLUSH_INTERVAL && !is_large && !rotates &&
@@ -213,7 +213,7 @@ bool journal_advance(struct journal *journal, int64_t time, GError **error)
 	converter_settle(answers->converter, time);
 	if (!flush(journal, time, error))
 		return false;
-	store_publish_volume(answers->store, answers->volume);
+	filer_publish_volume(answers->filer, answers->volume);
 
 	bool is_full = is_near_limit(journal, CLOSING_ROOM);
 	journal->is_full |= is_full && !options_rotate(options_of(journal));

@@ -41,5 +41,5 @@ int64_t journal_deadline(const struct journal *journal);
 /** Says that the converter has reached @time. */
 bool journal_advance(struct journal *journal, int64_t time, GError **error);
 
-/** Writes the rest, and leaves the archive to the store. Any failure shows in store_free(). */
+/** Writes the rest, and leaves the archive to the filer. Any failure shows in filer_free(). */
 void journal_close(struct journal *journal, int64_t time);

@@ -237,10 +237,10 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 	worker.answers.catalog = catalog_new(requests);
 	worker.answers.quotas = quotas_new();
 	worker.answers.scripts = scripts_new(options, setup->feedback);
-	worker.answers.store = store_new(options, requests, index, setup->feedback,
+	worker.answers.filer = filer_new(options, requests, index, setup->feedback,
 					 &setup->common->outcome.result);
 	bool converted = convert(&worker, error);
-	bool stored = store_free(worker.answers.store, converted ? error : NULL);
+	bool stored = filer_free(worker.answers.filer, converted ? error : NULL);
 	quotas_free(worker.answers.quotas);
 	catalog_free(worker.answers.catalog);
 	scripts_free(worker.answers.scripts);

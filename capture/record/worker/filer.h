@@ -1,6 +1,6 @@
 // Copies files into archives and finishes them, on threads of low priority. Binaries have a thread
 // to themselves, so that a debug file of gigabytes does not keep them out of a killed recording.
-// The calls are for the converter's thread, and none but store_free() waits.
+// The calls are for the converter's thread, and none but filer_free() waits.
 #pragma once
 
 #include <stdatomic.h>
@@ -23,34 +23,34 @@ struct volume {
 	GHashTable *views;		  // a set of those in which sources will be opened
 };
 
-struct store;
+struct filer;
 
 /** @index may be NULL. Numbers of files and bytes are added to @result. */
-struct store *store_new(const struct record_options *options, struct requests *requests,
+struct filer *filer_new(const struct record_options *options, struct requests *requests,
 			const struct file_index *index, struct feedback *feedback,
 			struct record_result *result);
 
 /** Waits until all is written. Fails if anything could not be. */
-bool store_free(struct store *store, GError **error);
+bool filer_free(struct filer *filer, GError **error);
 
 /** @start is in nanoseconds since 1970. */
-struct volume *store_open_volume(struct store *store, int64_t start, GError **error);
+struct volume *filer_open_volume(struct filer *filer, int64_t start, GError **error);
 
 /** Call it after a flush, if recording goes on: with samples, @volume may displace another. */
-void store_publish_volume(struct store *store, struct volume *volume);
+void filer_publish_volume(struct filer *filer, struct volume *volume);
 
 /** Finishes and frees @volume once its files are in. */
-void store_close_volume(struct store *store, struct volume *volume);
-unsigned store_nr_open_volumes(const struct store *store);
+void filer_close_volume(struct filer *filer, struct volume *volume);
+unsigned filer_nr_open_volumes(const struct filer *filer);
 
 /** Stores @file and its debuginfo, or why they are missing, unless @volume has them. */
-void store_add_file(struct store *store, struct volume *volume, struct mapped_file *file);
+void filer_add_file(struct filer *filer, struct volume *volume, struct mapped_file *file);
 
 /** Takes a segment's profile that has been written in full. */
-void store_add_profile(struct store *store, struct volume *volume, struct profile *profile);
+void filer_add_profile(struct filer *filer, struct volume *volume, struct profile *profile);
 
 /** Returns a descriptor of the separate debug file of @file, or -1. */
-int store_open_debuginfo(struct store *store, const struct mapped_file *file);
+int filer_open_debuginfo(struct filer *filer, const struct mapped_file *file);
 
 /** The size of @volume once the files that are being copied are in, at most. */
 uint64_t volume_size(struct volume *volume);
