@@ -30,8 +30,9 @@ struct cutter {
 static struct overlap overlap_of(const struct cutter *cutter, uint32_t source, int64_t start,
 				 int64_t duration)
 {
-	struct range range = { cutter->dates->since ?: INT64_MIN,
-			       cutter->dates->until ? cutter->dates->until - 1 : INT64_MAX };
+	struct selected_range range = { cutter->dates->since ?: INT64_MIN,
+					cutter->dates->until ? cutter->dates->until - 1
+							     : INT64_MAX };
 	return range_overlap(&range,
 			     (uint64_t)profile_source(cutter->profile, source)->start_time + start,
 			     MAX(duration, 1));

@@ -30,7 +30,8 @@ struct analysis_private {
 	GPtrArray *texts;	 // by string id; filled on demand
 	GStringChunk *text_bytes;
 	struct series_view *series; // by id
-	GArray *times; // of struct range: what --time, or --since and --until, select; or NULL
+	GArray *times; // of struct selected_range: what --time, or --since and --until, select; or
+		       // NULL
 
 	// By id, whether they pass the filters; NULL where all do.
 	bool *threads_selected, *stacks_selected;
@@ -83,7 +84,7 @@ struct overlap {
 };
 
 /** The part of an interval, whose @duration is not negative, that lies in @range. */
-struct overlap range_overlap(const struct range *range, int64_t start, int64_t duration);
+struct overlap range_overlap(const struct selected_range *range, int64_t start, int64_t duration);
 
 /** How much later than the analysis @source starts. */
 int64_t analysis_source_shift(const struct analysis *analysis, uint32_t source);

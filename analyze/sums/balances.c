@@ -53,7 +53,8 @@ static bool find_last_moment(const GArray *times, const struct piece *piece, int
 {
 	*moment = times ? INT64_MIN : piece->end;
 	for (guint i = 0; times && i < times->len; i++) {
-		const struct range *range = &g_array_index(times, struct range, i);
+		const struct selected_range *range =
+			&g_array_index(times, struct selected_range, i);
 		if (range->first <= piece->end && range->last >= piece->start)
 			*moment = MAX(*moment, MIN(range->last, piece->end));
 	}
@@ -156,7 +157,8 @@ static int64_t next_moment(const struct analysis *analysis, int64_t time)
 	const GArray *times = analysis->internal->times;
 	int64_t moment = times ? NEVER : time;
 	for (guint i = 0; times && i < times->len; i++) {
-		const struct range *range = &g_array_index(times, struct range, i);
+		const struct selected_range *range =
+			&g_array_index(times, struct selected_range, i);
 		if (range->last >= time)
 			moment = MIN(moment, MAX(range->first, time));
 	}
@@ -186,9 +188,9 @@ const struct sample_log *balances_changes(struct balances *balances)
 	return &balances->changes;
 }
 
-struct range balances_span(const struct balances *balances)
+struct selected_range balances_span(const struct balances *balances)
 {
-	struct range span = { NEVER, INT64_MIN };
+	struct selected_range span = { NEVER, INT64_MIN };
 	for (uint32_t id = 1;
 	     balances && id < profile_len(balances->analysis->profile, TABLE_SERIES); id++) {
 		const struct piece *piece = &balances->pieces[id];

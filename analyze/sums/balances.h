@@ -22,4 +22,4 @@ const struct sample_log *balances_samples(const struct balances *balances);
 const struct sample_log *balances_changes(struct balances *balances);
 
 /** The times that those can have. It is empty if there are none, or @balances is NULL. */
-struct range balances_span(const struct balances *balances);
+struct selected_range balances_span(const struct balances *balances);

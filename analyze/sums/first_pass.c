@@ -139,7 +139,7 @@ void analysis_add_up(struct analysis *analysis)
 	quality->unnamed = sum_with(adder.nr_samples, TRAIT_UNNAMED);
 	quality->unselected = reader.nr_unselected;
 	// A level's changes are spread over all the time that its hits sum up.
-	struct range span = balances_span(analysis->internal->balances);
+	struct selected_range span = balances_span(analysis->internal->balances);
 	if (span.first <= span.last) {
 		first_hit = MIN(first_hit, CLAMP(span.first, -LONGEST_TIME, LONGEST_TIME));
 		end_of_hits = MAX(end_of_hits, CLAMP(span.last, -LONGEST_TIME, LONGEST_TIME) + 1);

@@ -188,7 +188,8 @@ static bool labels_pass(const struct analysis *analysis, uint32_t own, uint32_t 
 static bool ranges_meet(const GArray *ranges, int64_t start, int64_t length)
 {
 	for (guint i = 0; i < ranges->len; i++) {
-		const struct range *range = &g_array_index(ranges, struct range, i);
+		const struct selected_range *range =
+			&g_array_index(ranges, struct selected_range, i);
 		int64_t end;
 		bool overflows = __builtin_add_overflow(start, length, &end);
 		if (start <= range->last && (overflows ? length > 0 : end > range->first))
@@ -334,9 +335,9 @@ static bool next_part(struct hit_reader *reader)
 	const struct sample *sample = &reader->samples.sample;
 	int64_t start = shifted_time(&reader->analysis->internal->series[sample->series], sample);
 	while (reader->next_range < times->len) {
-		struct overlap part =
-			range_overlap(&g_array_index(times, struct range, reader->next_range++),
-				      start, sample->duration);
+		struct overlap part = range_overlap(
+			&g_array_index(times, struct selected_range, reader->next_range++), start,
+			sample->duration);
 		if (part.from == part.to)
 			continue;
 		reader->from = part.from;

@@ -23,7 +23,7 @@ static bool parse_cpus(const char *text, GArray *ranges)
 		char *dash = strchr(*item, '-');
 		if (dash)
 			*dash = '\0';
-		struct range range;
+		struct selected_range range;
 		if (!parse_cpu(g_strstrip(*item), &range.first) ||
 		    !parse_cpu(dash ? g_strstrip(dash + 1) : *item, &range.last) ||
 		    range.first > range.last)
@@ -34,19 +34,19 @@ static bool parse_cpus(const char *text, GArray *ranges)
 }
 
 // Ranges that overlap or meet become one, so that no part of a wait is taken twice.
-static void insert_range(GArray *ranges, struct range added)
+static void insert_range(GArray *ranges, struct selected_range added)
 {
 	guint at = 0;
 	while (at < ranges->len) {
-		struct range other = g_array_index(ranges, struct range, at);
+		struct selected_range other = g_array_index(ranges, struct selected_range, at);
 		if (added.last + 1 < other.first)
 			break;
 		if (other.last + 1 < added.first) {
 			at++;
 			continue;
 		}
-		added = (struct range){ MIN(added.first, other.first),
-					MAX(added.last, other.last) };
+		added = (struct selected_range){ MIN(added.first, other.first),
+						 MAX(added.last, other.last) };
 		g_array_remove_index(ranges, at);
 	}
 	g_array_insert_val(ranges, at, added);
@@ -56,7 +56,7 @@ static bool parse_times(const char *text, GArray *ranges)
 {
 	// perf spells a range with a comma.
 	g_auto(GStrv) ends = g_strsplit_set(text, "-,", -1);
-	struct range range = { INT64_MIN, INT64_MAX };
+	struct selected_range range = { INT64_MIN, INT64_MAX };
 	if (g_strv_length(ends) != 2 ||
 	    (*g_strstrip(ends[0]) && !quantity_parse_duration(ends[0], &range.first)) ||
 	    (*g_strstrip(ends[1]) && !quantity_parse_duration(ends[1], &range.last)) ||
@@ -93,12 +93,13 @@ static bool parse_value(struct selection *selection, enum filter filter, const c
 	switch (filter) {
 	case FILTER_CPU:
 		selection->cpus =
-			selection->cpus ?: g_array_new(false, false, sizeof(struct range));
+			selection->cpus ?: g_array_new(false, false, sizeof(struct selected_range));
 		return parse_cpus(value, selection->cpus) ||
 		       fail(error, ERROR_USAGE, "'%s' is not a list of CPUs, such as 0,2-3", value);
 	case FILTER_TIME:
 		selection->times =
-			selection->times ?: g_array_new(false, false, sizeof(struct range));
+			selection->times
+				?: g_array_new(false, false, sizeof(struct selected_range));
 		return parse_times(value, selection->times) ||
 		       fail(error, ERROR_USAGE,
 			    "'%s' is not a range of time, such as 1.5-3, 500ms- or -2m", value);

@@ -29,7 +29,7 @@ enum filter {
 extern const char *const filter_names[NR_FILTERS];
 
 /** Both ends belong to it. */
-struct range {
+struct selected_range {
 	int64_t first, last;
 };
 
@@ -37,7 +37,8 @@ struct range {
 struct selection {
 	GPtrArray *filters[NR_FILTERS]; // of strings; NULL if not given
 	GArray *cpus,
-		*times; // of struct range: those filters, parsed. Times are in order, and apart.
+		*times; // of struct selected_range: those filters, parsed. Times are in order, and
+			// apart.
 	struct date_range dates;
 };
 

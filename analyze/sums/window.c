@@ -17,7 +17,7 @@ static int64_t count_up_to(int64_t last, int64_t start, int64_t duration)
 	return duration > 0 && distance < (uint64_t)duration ? (int64_t)distance + 1 : duration;
 }
 
-struct overlap range_overlap(const struct range *range, int64_t start, int64_t duration)
+struct overlap range_overlap(const struct selected_range *range, int64_t start, int64_t duration)
 {
 	int64_t from = range->first > start ? count_up_to(range->first - 1, start, duration) : 0;
 	return (struct overlap){ from, count_up_to(range->last, start, duration) };
@@ -32,8 +32,8 @@ void analysis_select_times(struct analysis *analysis)
 	if (!date_range_is_set(dates))
 		return;
 	int64_t origin = MAX(analysis->origin, 0);
-	struct range range = { dates->since ? dates->since - origin : INT64_MIN,
-			       dates->until ? dates->until - origin - 1 : INT64_MAX - 1 };
+	struct selected_range range = { dates->since ? dates->since - origin : INT64_MIN,
+					dates->until ? dates->until - origin - 1 : INT64_MAX - 1 };
 	analysis->internal->times =
 		g_array_append_val(g_array_new(false, false, sizeof(range)), range);
 }
@@ -48,8 +48,8 @@ int64_t analysis_selected_part(const struct analysis *analysis, uint32_t source,
 	duration = MAX(duration, 1);
 	int64_t part = 0;
 	for (guint i = 0; i < times->len; i++) {
-		struct overlap overlap =
-			range_overlap(&g_array_index(times, struct range, i), start, duration);
+		struct overlap overlap = range_overlap(
+			&g_array_index(times, struct selected_range, i), start, duration);
 		// Measured from the end, so that what cannot be divided counts where it begins.
 		part += amount_between(amount, duration, duration - overlap.to,
 				       duration - overlap.from);
@@ -103,15 +103,17 @@ void analysis_find_window(struct analysis *analysis, int64_t end_of_hits)
 	const GArray *times = analysis->internal->times;
 	analysis->duration = times ? 0 : whole;
 	for (guint i = 0; times && i < times->len; i++) {
-		struct overlap overlap =
-			range_overlap(&g_array_index(times, struct range, i), first, whole);
+		struct overlap overlap = range_overlap(
+			&g_array_index(times, struct selected_range, i), first, whole);
 		analysis->duration += overlap.to - overlap.from;
 	}
-	const struct range *last =
-		times ? &g_array_index(times, struct range, times->len - 1) : NULL;
+	const struct selected_range *last =
+		times ? &g_array_index(times, struct selected_range, times->len - 1) : NULL;
 	analysis->end_offset = first + (last ? range_overlap(last, first, whole).to : whole);
 	if (times)
-		first += range_overlap(&g_array_index(times, struct range, 0), first, whole).from;
+		first +=
+			range_overlap(&g_array_index(times, struct selected_range, 0), first, whole)
+				.from;
 	analysis->start_offset = first;
 	analysis->start_time = analysis->origin ? (uint64_t)analysis->origin + first : 0;
 }
