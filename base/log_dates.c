@@ -11,8 +11,8 @@
 
 static const char pattern[] =
 	"(?J)^\\s*((mon|tue|wed|thu|fri|sat|sun),? +)?("
-	"(?<iso>\\d{4}-.*)|"							   // systemctl
-	MONTH " +(?<day>\\d\\d?) +" TIME ZONE "( +(?<year>\\d{4}))?|"		   // date, syslog
+	"(?<iso>\\d{4}-.*)|"							  // systemctl
+	MONTH " +(?<day>\\d\\d?) +" TIME ZONE "( +(?<year>\\d{4}))?|"		  // date, syslog
 	"(?<day>\\d\\d?)[ /]" MONTH "[ /](?<year>\\d{4})[ :]" TIME ZONE ")\\s*$"; // HTTP, its logs
 
 static char *part(const GMatchInfo *found, const char *name)
@@ -39,6 +39,6 @@ char *log_date_rewrite(const char *text, GDateTime *today)
 	g_date_time_get_ymd(today, &this_year, &this_month, &this_day);
 	bool is_to_come = month > this_month || (month == this_month && day > this_day);
 	return g_strdup_printf("%04ld-%02ld-%02ld %s %s",
-			       *years ? strtol(years, NULL, 10) : this_year - is_to_come, month, day,
-			       time, zone);
+			       *years ? strtol(years, NULL, 10) : this_year - is_to_come, month,
+			       day, time, zone);
 }

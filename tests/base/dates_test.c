@@ -67,8 +67,8 @@ static void test_spellings(void)
 	      "2026-01-30T00:00:00+01:00/2026-01-31T00:00:00+01:00");
 	check(now, "1w ago", "03:12:00,25",
 	      "2026-01-24T03:22:00+01:00/2026-01-25T03:12:00.250+01:00");
-	const char *bad[] = { "",     "10",  "10m",   "25:00",	    "03:60",
-			      "13pm", "ago", "x ago", "1M ago", "31.01.2026", "\xff" };
+	const char *bad[] = { "",    "10",    "10m",	"25:00",      "03:60", "13pm",
+			      "ago", "x ago", "1M ago", "31.01.2026", "\xff" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
 		check(now, bad[i], NULL, "is not a time");
 	check(now, "Dec  1 23:00:01", NULL, "2025-12-01T23:00:01+01:00/");

@@ -27,6 +27,7 @@ static volatile int sink;
 static volatile size_t too_much = SIZE_MAX / 2 + 1;
 
 // A block of a megabyte is all but sure to be sampled with --heap=4K, and then weighs its size.
+// NOLINTBEGIN(bugprone-macro-parentheses): it defines a function
 #define MAKER(name, ...)                                                                           \
 	FRAME void *(name)(void *old)                                                              \
 	{                                                                                          \
@@ -34,6 +35,7 @@ static volatile size_t too_much = SIZE_MAX / 2 + 1;
 		CHECK(block);                                                                      \
 		return kept = block;                                                               \
 	}
+// NOLINTEND(bugprone-macro-parentheses)
 MAKER(by_malloc, malloc(1 * MB))
 MAKER(by_calloc, calloc(2, MB))
 MAKER(by_realloc, realloc(old, 3 * MB))
@@ -174,7 +176,8 @@ static void await(const char *path)
 static void spawn(char *command)
 {
 	pid_t child;
-	CHECK(!posix_spawnp(&child, "sh", NULL, NULL, (char *[]){ "sh", "-c", command, NULL }, environ));
+	CHECK(!posix_spawnp(&child, "sh", NULL, NULL, (char *[]){ "sh", "-c", command, NULL },
+			    environ));
 	wait(NULL);
 }
 
@@ -199,10 +202,10 @@ int main(int argc, char **argv)
 		ACT("sleep") usleep(1000 * atoi(*++act));
 		ACT("await") await(*++act);
 		ACT("touch") close(creat(*++act, 0644));
-		ACT("system")
-		CHECK(!system(
-			*++act)); // NOLINT(cert-env33-c): the C library's own way is under test
-		ACT("popen") CHECK(!pclose(popen(*++act, "r"))); // NOLINT(cert-env33-c): likewise
+		// NOLINTBEGIN(cert-env33-c): the C library's own ways are under test
+		ACT("system") CHECK(!system(*++act));
+		ACT("popen") CHECK(!pclose(popen(*++act, "r")));
+		// NOLINTEND(cert-env33-c)
 		ACT("spawn") spawn(*++act);
 		ACT("exec") return execv(act[1], act + 1);
 		ACT("exit") _exit(0);

@@ -322,7 +322,8 @@ static struct tally *build_tally(const struct app_report *report)
 	g_autofree uint32_t *firsts = g_new0(uint32_t, profile_len(profile, TABLE_PROCESS));
 	uint32_t first_unwanted = 0;
 	profile_for_each(profile, TABLE_THREAD, id) {
-		bool is_wanted = !filter || filter->takes_thread(options->user, report->analysis, id);
+		bool is_wanted =
+			!filter || filter->takes_thread(options->user, report->analysis, id);
 		uint32_t *first =
 			is_wanted ? &firsts[profile_thread(profile, id)->process] : &first_unwanted;
 		threads[id] = *first = by_thread && is_wanted ? id : *first ?: id;

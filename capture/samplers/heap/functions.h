@@ -56,4 +56,5 @@ enum heap_shape {
 	X(dallocx, HEAP_FREE)
 
 // Parts of the names of libraries that fail unless theirs is the first malloc.
-#define HEAP_SANITIZERS(X) X("libasan.") X("libhwasan.") X("liblsan.") X("libtsan.") X("libclang_rt.")
+#define HEAP_SANITIZERS(X)                                                                         \
+	X("libasan.") X("libhwasan.") X("liblsan.") X("libtsan.") X("libclang_rt.")

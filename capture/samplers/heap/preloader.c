@@ -114,7 +114,8 @@ G_NORETURN static void keep(int library, int mailbox, int ready, pid_t parent)
 		_exit(EXIT_FAILURE);
 	while (getppid() == parent)
 		sigwaitinfo(&all, NULL);
-	// opar was killed. No further program is given the library, but some may be about to load it.
+	// opar was killed. No further program is given the library, but some may be about to load
+	// it.
 	close(MAILBOX_FD);
 	sleep(LAST_LOADS_SECONDS);
 	_exit(EXIT_SUCCESS);

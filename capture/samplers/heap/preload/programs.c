@@ -18,7 +18,8 @@ typedef intptr_t start_fn(const void *, const void *, const void *, const void *
 extern EXPORTED char **environ;
 
 // These are found beforehand: the child of a fork must not wait for the loader's lock.
-#define STARTERS(X) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+#define STARTERS(X)                                                                                \
+	X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
 #define X(name) static start_fn *real_##name;
 STARTERS(X)
 #undef X
@@ -112,9 +113,11 @@ static intptr_t start_shell(start_fn *const *start, const char *command, const c
 		size += *at == '\'' ? sizeof(quote) : 1;
 	if (list && command && size < MOST_COPIED && file_is_fit(SHELL)) {
 		char *longer = __builtin_alloca(size);
-		char *end = text_append(text_append(text_append(longer, VARIABLE), own_path), middle);
+		char *end =
+			text_append(text_append(text_append(longer, VARIABLE), own_path), middle);
 		for (; *command; command++)
-			end = text_append(end, *command == '\'' ? quote : (char[]){ *command, '\0' });
+			end = text_append(end,
+					  *command == '\'' ? quote : (char[]){ *command, '\0' });
 		text_append(end, last);
 		command = longer;
 	}
