@@ -2,8 +2,10 @@
 
 #include "analyze/sums/analysis_private.h"
 #include "archive/model/levels.h"
+#include "base/quantity.h"
 
 #define NEVER INT64_MAX
+#define WRITERS_LAG (60 * NS_PER_SECOND) // between recorders that are at work in one store
 
 /** Times count from the analysis's origin. */
 struct piece {
@@ -70,6 +72,49 @@ static int compare_pieces(const void *a, const void *b)
 		       ?: (one->changes < other->changes) - (one->changes > other->changes);
 }
 
+/** What is selected of a ledger in a store. */
+struct run {
+	const struct source *source;
+	int64_t start;
+	struct piece *last;
+	bool has_labels; // that are selected
+};
+
+static bool outlasts(const struct run *later, const struct run *run)
+{
+	if (later->source->host != run->source->host || later->has_labels < run->has_labels ||
+	    later->last->drawn_up <= run->last->end)
+		return false;
+	return (uint64_t)later->last->drawn_up - run->last->end > WRITERS_LAG ||
+	       (later->source->target == run->source->target && later->start > run->last->end);
+}
+
+/** Otherwise a service would seem to hold what it had before each of its restarts. */
+static void end_past_runs(const struct analysis *analysis, const GPtrArray *pieces)
+{
+	g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct run));
+	int64_t start = NEVER;
+	for (guint i = 0; i < pieces->len; i++) {
+		struct piece *piece = pieces->pdata[i];
+		if (!piece->counts || !piece->changes)
+			continue;
+		start = MIN(start, piece->start);
+		if (piece->replaced != NEVER)
+			continue;
+		const struct series_view *view = &analysis->internal->series[piece->changes];
+		struct run run = { profile_source(analysis->profile, view->source), start, piece,
+				   view->source_labels_pass };
+		if (view->selected && level_piece_of(analysis->profile, piece->changes).is_of_store)
+			g_array_append_val(found, run);
+		start = NEVER;
+	}
+	const struct run *runs = (const void *)found->data;
+	for (guint i = 0; i < found->len; i++)
+		for (guint j = 0; j < found->len && runs[i].last->replaced == NEVER; j++)
+			if (outlasts(&runs[j], &runs[i]))
+				runs[i].last->replaced = runs[i].last->end + 1;
+}
+
 /** Goes back in time, so that the first piece of a ledger to be selected is the one shown. */
 static void chain_pieces(const struct analysis *analysis, GPtrArray *pieces)
 {
@@ -86,6 +131,7 @@ static void chain_pieces(const struct analysis *analysis, GPtrArray *pieces)
 		if (piece->counts && piece->changes)
 			next = piece;
 	}
+	end_past_runs(analysis, pieces);
 	// An opening is sorted just after the changes of its piece.
 	for (guint i = 1; i < pieces->len; i++) {
 		struct piece *piece = pieces->pdata[i], *before = pieces->pdata[i - 1];

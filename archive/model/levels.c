@@ -5,12 +5,16 @@
 #define KEY_LEDGER "ledger"
 #define KEY_CHANGES "changes-since"
 #define KEY_OPENING "balance-at"
+#define KEY_STORE "of-store"
 
 uint32_t level_attributes(struct profile *profile, struct level_piece piece)
 {
 	g_autofree char *since = g_strdup_printf("%" PRId64, piece.since);
-	return profile_push_label(profile, profile_push_label(profile, 0, KEY_LEDGER, piece.ledger),
-				  piece.is_opening ? KEY_OPENING : KEY_CHANGES, since);
+	uint32_t rest = profile_push_label(profile, 0, KEY_LEDGER, piece.ledger);
+	if (piece.is_of_store)
+		rest = profile_push_label(profile, rest, KEY_STORE, "yes");
+	return profile_push_label(profile, rest, piece.is_opening ? KEY_OPENING : KEY_CHANGES,
+				  since);
 }
 
 struct level_piece level_piece_of(const struct profile *profile, uint32_t series)
@@ -21,7 +25,8 @@ struct level_piece level_piece_of(const struct profile *profile, uint32_t series
 	const char *ledger = profile_find_label(profile, attributes, KEY_LEDGER);
 	if (!since || !ledger)
 		return (struct level_piece){ 0 };
-	return (struct level_piece){ ledger, g_ascii_strtoll(since, NULL, 10), opening };
+	return (struct level_piece){ ledger, g_ascii_strtoll(since, NULL, 10), opening,
+				     profile_find_label(profile, attributes, KEY_STORE) };
 }
 
 bool series_is_of_heap(const struct profile *profile, uint32_t series)

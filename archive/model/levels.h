@@ -18,6 +18,7 @@ struct level_piece {
 	const char *ledger; // the same for all pieces of one; NULL if the series is of none
 	int64_t since;	    // in its source's time
 	bool is_opening;
+	bool is_of_store; // whose runs are one history, and not trials that add up
 };
 
 /** Returns the attributes for a series of @piece. */

@@ -13,7 +13,7 @@
 #define AFTERLIFE_SAMPLES 4
 // A script may take longer to clear up after its program, and holds next to nothing meanwhile.
 #define LONG_AFTERLIFE (60 * NS_PER_SECOND)
-#define NEXT_TO_NOTHING 10 // times less
+#define NEXT_TO_NOTHING 10	     // times less
 #define START_UP (2 * NS_PER_SECOND) // by when a program has surely said that it is in sight
 #define LIBRARY_DEPTH 5
 #define LIMIT_UNSEEN_NAMES 8
@@ -59,7 +59,7 @@ struct heap {
 	GQueue dead;	     // holders, the oldest first
 	struct heap_amount allocated;
 	uint64_t live, held_by_dead; // bytes
-	uint64_t most_let_go;	    // of one program
+	uint64_t most_let_go;	     // of one program
 	size_t nr_held;
 	GHashTable *caveats; // a set of texts
 };
@@ -162,7 +162,8 @@ void heap_use_profile(struct heap *heap)
 {
 	struct profile *profile = heap->output->profile;
 	heap->piece_began = heap->settled;
-	struct level_piece piece = { heap->ledger, output_time(heap->output, heap->piece_began) };
+	struct level_piece piece = { heap->ledger, output_time(heap->output, heap->piece_began),
+				     .is_of_store = heap->options.is_of_store };
 	heap->live_series = add_series(heap, EVENT_HEAP_LIVE, EVENT_HEAP_LIVE_BLOCKS,
 				       level_attributes(profile, piece));
 	heap->allocated_series =
@@ -332,7 +333,8 @@ static void tell_if_unseen(struct heap *heap, struct holder *holder,
 	const char *reason =
 		holder->sight == SIGHT_OWN_ALLOCATOR ? "it has a malloc of its own"
 		: heap->options.follows_forks
-			? "it is static, 32-bit or sanitized, or was started by such a program, by Go, "
+			? "it is static, 32-bit or sanitized, or was started by such a program, by "
+			  "Go, "
 			  "without LD_PRELOAD or as another user"
 			: "it began after the probes were set, or has no malloc, or was one too "
 			  "many";
@@ -391,7 +393,8 @@ void heap_settle(struct heap *heap, uint64_t time, bool is_final)
 {
 	heap->settled = time;
 	bury_the_dead(heap, time);
-	if (is_final && heap->most_let_go > MAX(heap->live, AFTERLIFE_SAMPLES * heap->options.period))
+	if (is_final &&
+	    heap->most_let_go > MAX(heap->live, AFTERLIFE_SAMPLES * heap->options.period))
 		output_remark(heap->output,
 			      "a program that exited earlier held more than heap-live has at the "
 			      "end; `report --by time --event heap-live` shows when");

@@ -17,6 +17,7 @@ struct heap_options {
 	bool is_flat;
 	bool follows_forks; // a child's allocations are seen if its parent's are
 	struct feedback *feedback;
+	bool is_of_store;
 };
 
 struct heap;

@@ -233,6 +233,19 @@ time_of() {
 	same "$(megabytes heap-live "$(find store/pieces -name '*.opar' | sort | tail -n 1)")" 'early=14 late=15'
 }
 
+@test "in a store, a restart takes the place of the run before it" {
+	local into=("$OPAR" record --store store --heap=4K -e cpu-clock:u --) between
+	"${into[@]}" ./prog early sleep 100
+	between=@$(date +%s.%N)
+	"${into[@]}" ./prog late sleep 100
+	same "$(megabytes heap-live store)" 'late=15'
+	same "$(megabytes heap-live --until "$between" store)" 'early=14'
+	same "$(megabytes heap-allocated store)" 'early=14 late=15'
+	contains "$("$OPAR" report --by time --bucket 50ms --event heap-live store | tail -n 1)" ' 14.3 MiB'
+	"$OPAR" merge -o all.opar store
+	same "$(megabytes heap-live all.opar)" 'late=15'
+}
+
 @test "diff shows what grew, in bytes" {
 	heap -o before.opar -- ./prog early
 	record --heap=4K -o after.opar -- ./prog early system './prog early late'

@@ -42,7 +42,8 @@ static void create_converter(struct worker *worker)
 	provider.list_waits = worker->plan->has_whole_waits ? waiting_list : NULL;
 	const struct record_options *options = worker->plan->options;
 	struct heap_options heap = { options->heap_period, options->call_graph == CALL_GRAPH_NONE,
-				     options->target.command, worker->setup->feedback };
+				     options->target.command, worker->setup->feedback,
+				     options->is_store };
 	struct converter *converter = converter_new(&(struct converter_options){
 		.architecture = host.machine,
 		.nr_events = worker->plan->events->len,
