@@ -72,7 +72,8 @@ setup_file() {
 		void *keep(void) { return malloc(4 << 20); }
 		int main(void) { for (int i = 0; i < 10; i++) free(keep()), keep(), usleep(1000); pause(); }
 	EOF
-	launch "$OPAR" record --store heap --label service=hoard --heap --off-cpu --rotate 2s -- ./hoard
+	launch "$OPAR" record --store heap --label service=hoard --heap --off-cpu --rotate 2s -- \
+		sh -c 'echo $$ >>pids; exec ./hoard'
 	for service in web db; do
 		serve $service 30 0 0
 		opar export -f openmetrics --label service=$service -o text/$service.prom cpu
