@@ -40,7 +40,7 @@ survives_faults() {
 		# shellcheck disable=SC2086 # a command and its argument
 		survives_faults opar $command -o out/result a.opar
 	done
-	for format in $(opar export --help | sed -n '/^Formats:/,$s/^  \([a-z]\+\) .*/\1/p'); do
+	for format in $(formats_of_any_event); do
 		survives_faults opar export -f "$format" -o out/result a.opar
 	done
 	[[ $format ]]

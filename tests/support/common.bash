@@ -49,6 +49,11 @@ need_conda() {
 	) 9>"$BUILD/conda.lock"
 }
 
+# The exports that any recording has. massif needs --heap.
+formats_of_any_event() {
+	opar export --help | sed -n '/^  massif /d; /^Formats:/,$s/^  \([a-z]\+\)  *.*/\1/p'
+}
+
 need_patience() {
 	[[ $SLOW ]] || skip "slow; set SLOW=1"
 }

@@ -80,7 +80,7 @@ on_screen() {
 	same "$(opar export -f folded --own a.opar | sort -k2 | grep -c -e '^main 9$' -e '^\[no own code\] 1$')" 2
 	same "$(opar export -f json a.opar | jq -c '.events, .quality')" "$(opar export -f json --own a.opar | jq -c '.events, .quality')"
 	contains "$(opar export -f folded --own=x.rs a.opar)" 'parse 2'
-	for format in $(opar export --help | sed -n '/^Formats:/,$s/^  \([a-z]*\)  .*/\1/p'); do
+	for format in $(formats_of_any_event); do
 		opar export -f "$format" --own -o "out.$format" a.opar
 		[ -s "out.$format" ]
 	done

@@ -146,7 +146,7 @@ main" ]
 }
 
 @test "hostile names come through every format as valid text" {
-	for format in $(opar export --help | sed -n '/^Formats:/,$s/^  \([a-z]\+\) .*/\1/p'); do
+	for format in $(formats_of_any_event); do
 		[[ $format == gmon || $format == pprof ]] || opar export --format "$format" odd.opar
 	done >all
 	{ opar report --by thread,line,object odd.opar && opar report --call-graph odd.opar && opar info odd.opar; } >>all
