@@ -14,7 +14,6 @@
 #include "capture/samplers/bpf/program.h"
 #include "capture/samplers/bpf/wait_decoder.h"
 #include "capture/target/clock.h"
-#include "capture/target/tasks.h"
 
 #define RENEWAL_INTERVAL SECOND
 
@@ -73,7 +72,7 @@ static int open_output_event(int cpu, GError **error)
 static bool load(struct program *program, struct plan *plan, GError **error)
 {
 	plan->has_whole_waits = plan->options->off_cpu && !plan->options->target.cpus &&
-				task_ids_are_global() && program_load(program, plan->options, NULL);
+				program_load(program, plan->options, NULL);
 	if (plan->has_whole_waits)
 		return true;
 	program_clear(program);

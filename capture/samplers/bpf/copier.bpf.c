@@ -34,7 +34,7 @@ int copy_live_stack(struct bpf_perf_event_data *event)
 		work->user.sp = words[X86_WORD_SP];
 		work->user.fp = words[X86_WORD_BP];
 	}
-	copy_thread(event, task, work);
+	copy_thread(event, work);
 	// The kernel has counted the piece that found no room, and that stands for the sample.
 	return !work->is_lost;
 }

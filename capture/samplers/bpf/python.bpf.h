@@ -1,4 +1,4 @@
-// Sends the running thread's Python frames, if it has any.
+// Copies the running thread's Python frames, if it has any.
 #pragma once
 
 #include "capture/samplers/bpf/work.bpf.h"
@@ -23,7 +23,6 @@ struct {
 int begin_python(void);
 int step_python(void);
 int run_python(void);
-int fill_python(void);
 
 __noinline int begin_python(void)
 {
@@ -59,26 +58,10 @@ __noinline int run_python(void)
 	return nr_steps > 0;
 }
 
-/** Returns whether the piece is full. */
-__noinline int fill_python(void)
+/** Until the piece is full, or the copy is done. */
+static __always_inline void fill_python(void)
 {
-	struct work *work = only_value(&works);
 #pragma nounroll
 	for (unsigned i = 0; i < PYTHON_MOST_ROUNDS && run_python(); i++)
 		;
-	return work && !work->has_failed && work->piece.size > PYTHON_FULL_PIECE;
-}
-
-static __always_inline void send_python(void *context, struct work *work)
-{
-	if (work->user.is_32_bit || !begin_python())
-		return;
-	work->piece.kind = PIECE_PYTHON;
-	work->piece.size = 0;
-#pragma nounroll
-	for (unsigned i = 0;
-	     i < PYTHON_MOST_PIECES && fill_python() && send_full_piece(context, work); i++)
-		;
-	if (work->piece.size)
-		send_piece(context, work);
 }

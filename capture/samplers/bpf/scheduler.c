@@ -84,6 +84,8 @@ bool scheduler_watch_attach(struct scheduler_watch *watch, struct bpf_object *ob
 		watch->on_wake = checked(bpf_program__attach(find(object, "opar_on_wake")));
 	if (!watch->on_return || !watch->lister || (options->wakers && !watch->on_wake))
 		return false;
+	// The first listing tells the programs by which IDs we know threads.
+	g_array_unref(scheduler_watch_list(watch));
 	watch->on_leave = bpf_program__fd(find(object, "opar_on_leave"));
 	return true;
 }

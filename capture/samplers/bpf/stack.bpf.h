@@ -10,14 +10,21 @@
 #define MAIN_STACK_GAP (128 << 20) // the kernel maps nothing so near below the main stack
 #define OUTERMOST_SLACK 32	   // what the entry code may have popped
 #define MAX_BLIND_HOLES 16	   // unreadable pages in a row, where the end is not known
-#define MAX_PIECES 160		   // of one stack; each hole in it ends one
+#define MAX_PIECES 160		   // of a thread's stacks; each hole in them ends one
 #define MAX_SIGNAL_FRAME (16 << 10)
+#define SEARCHES_AT_ONCE 32
 
 // Each returns 0 after its last step.
 int copy_page(void);
-int fill_piece(void);
 int search_signal_frame(void);
+int search_signal_frames(void);
 int follow_frame_pointer(void);
+
+// Each returns 0 if there is nothing more to send.
+int begin_copy(void);
+int begin_next_part(void);
+int fill_piece(void);
+int next_piece(void);
 
 /** One page that is not in memory would fail a larger read. */
 __noinline int copy_page(void)
@@ -33,7 +40,6 @@ __noinline int copy_page(void)
 		return 0;
 	work->at += size;
 	if (!read_user(work->bytes + filled, size, at)) {
-		work->must_send = filled;
 		if (++work->holes >= work->max_holes)
 			work->at = work->end;
 		return !filled;
@@ -41,22 +47,8 @@ __noinline int copy_page(void)
 	if (!filled)
 		work->piece.offset = at - work->piece.start;
 	work->piece.size = filled + size;
-	work->must_send = filled + size > PIECE_CAPACITY - PAGE;
 	work->holes = 0;
-	return !work->must_send;
-}
-
-/** Returns whether the piece must be sent before the copy goes on. */
-__noinline int fill_piece(void)
-{
-	struct work *work = only_value(&works);
-	if (!work)
-		return 0;
-	work->must_send = false;
-#pragma nounroll
-	for (int i = 0; i <= LIMIT_LIVE_STACK / PAGE && copy_page(); i++)
-		;
-	return work->must_send;
+	return 1;
 }
 
 /**
@@ -79,6 +71,15 @@ __noinline int search_signal_frame(void)
 	read_user(&work->user.goroutine, 8, registers + 8 * (IS_X86 ? 6 : 28));
 	read_user(&work->end, 8, registers + 8 * (IS_X86 ? 15 : 31));
 	return 0;
+}
+
+__noinline int search_signal_frames(void)
+{
+#pragma nounroll
+	for (int i = 0; i < SEARCHES_AT_ONCE; i++)
+		if (!search_signal_frame())
+			return 0;
+	return 1;
 }
 
 __noinline int follow_frame_pointer(void)
@@ -155,65 +156,60 @@ static __always_inline uint64_t find_end(struct task_struct *task, struct work *
 	return learnt_end(hint, sp, sp + work->room);
 }
 
-/** Copies from the piece's start up to @end or, if that is 0, for at most @reach bytes. */
-static __always_inline void copy_stack(void *context, struct work *work, uint64_t end,
-				       uint64_t reach)
+/** Aims the work from the piece's start up to @end or, if that is 0, as far as it may reach. */
+static __always_inline void begin_stack(struct work *work, uint64_t end)
 {
-	uint64_t size = end ? end - work->piece.start : reach;
+	uint64_t size = end ? end - work->piece.start : work->reach;
 	bool is_whole = end && size <= work->room;
 	size = size < work->room ? size : work->room;
 	work->room -= size;
 	work->is_doubtful |= !is_whole;
 	work->at = work->piece.start;
 	work->end = work->at + size;
-	work->piece.offset = work->piece.size = work->holes = 0;
+	work->piece.offset = work->holes = 0;
 	work->max_holes = is_whole ? UINT32_MAX : MAX_BLIND_HOLES;
-#pragma nounroll
-	for (int i = 0; i < MAX_PIECES && fill_piece() && send_full_piece(context, work); i++)
-		;
-	if (work->piece.size || work->piece.flags & PIECE_IS_FIRST)
-		send_piece(context, work);
 }
 
-/** Returns the stack pointer of the code that the handlers below @top have interrupted, or 0. */
-static __always_inline uint64_t find_interrupted(struct work *work, uint64_t top)
+/** Returns the stack pointer of the code that the handlers have interrupted, or 0. */
+static __always_inline uint64_t find_interrupted(struct work *work)
 {
-	work->at = top & -16;
+	work->at = work->signal_top & -16;
 	work->end = 0;
 #pragma nounroll
-	for (int i = 0; i < MAX_SIGNAL_FRAME / 16 && search_signal_frame(); i++)
+	for (int i = 0; i < MAX_SIGNAL_FRAME / 16 / SEARCHES_AT_ONCE && search_signal_frames(); i++)
 		;
 	return work->end;
 }
 
-static __always_inline void send_chain(void *context, struct work *work)
+static __always_inline void begin_chain(struct work *work)
 {
 	work->piece.kind = PIECE_CHAIN;
 	work->piece.size = 8;
 	work->chain[0] = work->user.pc;
 	work->at = work->user.fp;
 	work->word_size = work->user.is_32_bit ? 4 : 8;
-#pragma nounroll
-	for (int i = 0; i < LIMIT_CHAIN && follow_frame_pointer(); i++)
-		;
-	send_piece(context, work);
 }
 
-/** Sends all the pieces of @task, which is running. The work has its user state. */
-static __always_inline void copy_thread(void *context, struct task_struct *task, struct work *work)
+/** The work has the running thread's user state. */
+__noinline int begin_copy(void)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct work *work = only_value(&works);
 	struct hints *known = only_value(&hints);
 	const uint32_t *room = only_value(&limit);
+	if (!work || !known || !room)
+		return 0;
 	work->piece = (struct piece){ .kind = PIECE_STACK, .flags = PIECE_IS_FIRST };
 	work->piece.flags |= work->is_busy ? PIECE_IS_OF_WAIT : 0;
 	work->has_failed = work->is_lost = false;
+	work->nr_pieces = 0;
 	if (work->user.is_32_bit) {
 		work->user.sp = (uint32_t)work->user.sp;
 		work->user.fp = (uint32_t)work->user.fp;
 	}
 	uint64_t sp = work->user.sp;
-	if (!known || !room || !task->mm || !sp || (work->user.is_32_bit && !IS_X86))
-		return;
+	if (!task->mm || !sp || (work->user.is_32_bit && !IS_X86))
+		return 0;
 
 	uint64_t space = task->mm->start_stack ^ (uint64_t)task->tgid << 42;
 	work->piece.space = space;
@@ -221,23 +217,85 @@ static __always_inline void copy_thread(void *context, struct task_struct *task,
 	work->room = *room;
 	const struct space_hint *hint = space_hint_at(known, space);
 	work->is_doubtful = hint->space != space || hint->chain_credit;
-	uint32_t reach = hint->space == space && hint->reach ? hint->reach : LIMIT_LIVE_STACK;
+	work->reach = hint->space == space && hint->reach ? hint->reach : LIMIT_LIVE_STACK;
+	bool is_in_handler = sp - task->sas_ss_sp < task->sas_ss_size;
+	work->signal_top = is_in_handler ? task->sas_ss_sp + task->sas_ss_size : 0;
+	begin_stack(work, work->signal_top ?: find_end(task, work, known));
+	return 1;
+}
 
-	if (sp - task->sas_ss_sp < task->sas_ss_size) {
-		uint64_t top = task->sas_ss_sp + task->sas_ss_size;
-		copy_stack(context, work, top, 0);
-		work->piece.kind = PIECE_INTERRUPTED;
-		work->piece.start = work->user.is_32_bit ? 0 : find_interrupted(work, top);
-	}
-	if (work->piece.start)
-		copy_stack(context, work, find_end(task, work, known), reach);
-	work->is_doubtful |= !work->piece.start;
-	if (work->is_doubtful && work->piece.kind == PIECE_STACK && !work->user.is_32_bit) {
+/** The parts come in the order of enum piece_kind, and any but the first may be left out. */
+__noinline int begin_next_part(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct work *work = only_value(&works);
+	struct hints *known = only_value(&hints);
+	if (!work || !known)
+		return 0;
+	uint8_t done = work->piece.kind;
+	if (done == PIECE_STACK && work->signal_top) {
+		work->piece.start = work->user.is_32_bit ? 0 : find_interrupted(work);
+		if (work->piece.start) {
+			work->piece.kind = PIECE_INTERRUPTED;
+			begin_stack(work, find_end(task, work, known));
+			return 1;
+		}
+		work->is_doubtful = true;
+	} else if (done == PIECE_STACK && work->is_doubtful && !work->user.is_32_bit) {
 		uint64_t end = find_any_parked(task, work);
-		if (end)
-			copy_stack(context, work, end, 0);
+		if (end) {
+			begin_stack(work, end);
+			return 1;
+		}
 	}
-	if (work->is_doubtful)
-		send_chain(context, work);
-	send_python(context, work);
+	if (done < PIECE_CHAIN && work->is_doubtful) {
+		begin_chain(work);
+		return 1;
+	}
+	work->piece.kind = PIECE_PYTHON;
+	return done < PIECE_PYTHON && !work->user.is_32_bit && begin_python();
+}
+
+/** From the present part. */
+__noinline int fill_piece(void)
+{
+	struct work *work = only_value(&works);
+	if (!work)
+		return 0;
+	if (work->piece.kind == PIECE_PYTHON) {
+		fill_python();
+	} else if (work->piece.kind == PIECE_CHAIN) {
+#pragma nounroll
+		for (int i = 0; i < LIMIT_CHAIN && work->piece.size && follow_frame_pointer(); i++)
+			;
+	} else if (work->nr_pieces++ < MAX_PIECES) {
+#pragma nounroll
+		for (int i = 0; i <= LIMIT_LIVE_STACK / PAGE && copy_page(); i++)
+			;
+	}
+	return work->piece.size || work->piece.flags & PIECE_IS_FIRST;
+}
+
+__noinline int next_piece(void)
+{
+#pragma nounroll
+	for (int kind = PIECE_STACK; kind <= PIECE_PYTHON; kind++) {
+		if (fill_piece())
+			return 1;
+		if (!begin_next_part())
+			return 0;
+	}
+	return 0;
+}
+
+/** Sends all the pieces of the running thread. The work has its user state. */
+static __always_inline void copy_thread(void *context, struct work *work)
+{
+	if (!begin_copy())
+		return;
+#pragma nounroll
+	for (unsigned i = 0;
+	     i < MAX_PIECES + 1 + PYTHON_MOST_PIECES && next_piece() && send_piece(context, work);
+	     i++)
+		;
 }

@@ -15,19 +15,23 @@
 #define PIECE_WAIT 16 // the running thread's wait has ended
 #define PIECE_WAKE 17 // the running code is waking a thread
 
+struct wait_times {
+	uint64_t since, woken;
+	// The nanoseconds that each part stands for; 0 if it is not kept.
+	uint64_t blocked, runnable;
+	int64_t woken_tid; // of a wake-up
+};
+
 /** The bytes of either. The chain is cut to its length. */
 struct wait_piece {
-	uint64_t since, woken;
-	uint64_t blocked,
-		runnable; // the nanoseconds that each part stands for; 0 if it is not kept
+	struct wait_times times;
 	uint64_t words[SAVED_WORDS];
-	int32_t woken_tid;
-	uint8_t has_words, is_32_bit, unused[2];
+	uint8_t has_words, is_32_bit, unused[6];
 	char name[16]; // of the running thread
 	uint64_t kernel_chain[KERNEL_CHAIN_LEN];
 };
 
-/** Kept by thread ID for each thread of the target. */
+/** Kept by its ID in the recorder's PID namespace, for each thread of the target. */
 struct watched_thread {
 	uint64_t
 		start_time; // tells it from a later one with its ID; 0 until the kernel has seen it
@@ -51,4 +55,6 @@ struct listed_wait {
 struct wait_settings {
 	uint64_t start;		// threads that began later waited for their first CPU in our sight
 	uint64_t has_all_tasks; // the target is the whole machine
+	uint64_t space,
+		level; // the recorder's PID namespace and its depth, which the kernel fills in
 };

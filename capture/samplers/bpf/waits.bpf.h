@@ -16,13 +16,24 @@ struct sched_info {
 	unsigned long long run_delay;
 };
 
+struct upid {
+	int nr;
+	void *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1]; // by level
+};
+
 struct task_struct___scheduled {
 	unsigned int __state, flags; // NOLINT(bugprone-reserved-identifier): the kernel's name
 	unsigned int on_cpu;	     // of any size
 	int pid, tgid;
 	uint64_t start_time;
 	struct sched_info sched_info;
-	struct task_struct___scheduled *real_parent;
+	struct task_struct___scheduled *real_parent, *group_leader;
+	struct pid *thread_pid;
 };
 
 struct bpf_iter_meta {
@@ -67,10 +78,30 @@ static __always_inline uint64_t run_delay_of(const struct task_struct___schedule
 	return bpf_core_field_exists(task->sched_info) ? task->sched_info.run_delay : 0;
 }
 
+/** How the PID namespace at @level, among those that @task is in, knows it. */
+static __always_inline const struct upid *number_at(const struct task_struct___scheduled *task,
+						    uint64_t level)
+{
+	const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	return (const void *)pid->numbers + level * bpf_core_type_size(struct upid);
+}
+
+/** The thread's ID as the recorder and its events have it, or 0 if they cannot see it. */
+static __always_inline int32_t tid_of(const struct task_struct___scheduled *task)
+{
+	const struct wait_settings *settings = only_value(&wait_settings);
+	if (!settings || !settings->level)
+		return task->pid;
+	const struct upid *number = number_at(task, settings->level);
+	bool is_seen = BPF_CORE_READ(task, thread_pid, level) >= settings->level &&
+		       (uint64_t)BPF_CORE_READ(number, ns) == settings->space;
+	return is_seen ? BPF_CORE_READ(number, nr) : 0;
+}
+
 static __always_inline struct watched_thread *
 find_watched(const struct task_struct___scheduled *task)
 {
-	int32_t tid = task->pid;
+	int32_t tid = tid_of(task);
 	struct watched_thread *thread = bpf_map_lookup_elem(&watched, &tid);
 	return thread && (thread->start_time == task->start_time || !thread->start_time) ? thread
 											 : NULL;
@@ -124,16 +155,19 @@ static __always_inline void read_saved_words(struct task_struct *task, uint64_t 
 		bpf_probe_read_kernel(words, 8 * SAVED_WORDS, saved);
 }
 
-/** Returns the piece to fill in and send. Only with @has_stack is the thread's memory read. */
-static __always_inline struct wait_piece *begin_report(void *context, struct work *work,
-						       bool has_stack)
+/** Only with @has_stack is the thread's memory read. */
+static __always_inline void send_report(void *context, struct work *work, uint8_t kind,
+					struct wait_times times, bool has_stack)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct wait_piece *report = (struct wait_piece *)work->bytes;
 	work->is_busy = true;
+	// Out of the verifier's sight, so that all the ways that lead here are alike to it.
+	work->times = times;
+	barrier();
 	if (has_stack && task->mm) {
 		read_user_state(task, &work->user);
-		copy_thread(context, task, work);
+		copy_thread(context, work);
 		read_saved_words(task, report->words);
 		report->has_words = true;
 		report->is_32_bit = work->user.is_32_bit;
@@ -141,17 +175,17 @@ static __always_inline struct wait_piece *begin_report(void *context, struct wor
 		work->piece = (struct piece){ .flags = PIECE_IS_FIRST };
 		work->has_failed = report->has_words = false;
 	}
-	return report;
-}
-
-static __always_inline void send_report(void *context, struct work *work, uint8_t kind)
-{
-	struct wait_piece *report = (struct wait_piece *)work->bytes;
-	long size = bpf_get_stack(context, report->kernel_chain, sizeof(report->kernel_chain), 0);
+	report->times = work->times;
+	// A wait without a stack is over long since, and the kernel's frames are not its own.
+	long size = has_stack || kind == PIECE_WAKE ? bpf_get_stack(context, report->kernel_chain,
+								    sizeof(report->kernel_chain), 0)
+						    : 0;
 	bpf_get_current_comm(report->name, sizeof(report->name));
 	work->piece.kind = kind;
 	work->piece.size = offsetof(struct wait_piece, kernel_chain) + (size > 0 ? size : 0);
-	send_piece(context, work);
+	if (!work->has_failed)
+		send_piece(context, work);
+	barrier();
 	work->is_busy = false;
 }
 
@@ -165,17 +199,9 @@ static __always_inline void report_first_wait(void *context,
 	if (!settings || !work || work->is_busy || task->start_time < settings->start)
 		return;
 	uint64_t length = run_delay_of(task), weight = weigh(&thread->phases[1], length, now);
-	if (!weight)
-		return;
-	struct wait_piece *report = begin_report(context, work, false);
-	report->since = task->start_time;
-	report->woken = task->start_time + length;
-	report->blocked = 0;
-	report->runnable = weight;
-	work->piece.kind = PIECE_WAIT;
-	work->piece.size = offsetof(struct wait_piece, kernel_chain);
-	send_piece(context, work);
-	work->is_busy = false;
+	struct wait_times times = { task->start_time, task->start_time + length, 0, weight };
+	if (weight)
+		send_report(context, work, PIECE_WAIT, times, false);
 }
 
 /** Runs at the target's own event of context switches, and so for no other task. */
@@ -184,7 +210,7 @@ int opar_on_leave(struct bpf_perf_event_data *event);
 int opar_on_leave(struct bpf_perf_event_data *event)
 {
 	const struct task_struct___scheduled *task = (void *)bpf_get_current_task_btf();
-	int32_t tid = task->pid;
+	int32_t tid = tid_of(task);
 	if (!tid)
 		return false;
 	uint64_t now = bpf_ktime_get_ns();
@@ -227,12 +253,8 @@ static __always_inline int on_return(void *context)
 	struct work *work = only_value(&works);
 	if (!work || work->is_busy)
 		return 0;
-	struct wait_piece *report = begin_report(context, work, true);
-	report->since = since;
-	report->woken = woken;
-	report->blocked = blocked;
-	report->runnable = runnable;
-	send_report(context, work, PIECE_WAIT);
+	send_report(context, work, PIECE_WAIT,
+		    (struct wait_times){ since, woken, blocked, runnable }, true);
 	return 0;
 }
 
@@ -279,14 +301,23 @@ int opar_on_wake(uint64_t *arguments)
 	thread->blocked = blocked;
 	if (!blocked)
 		return 0;
-	struct wait_piece *report = begin_report(
-		arguments, work, is_of_target((void *)bpf_get_current_task_btf(), sleeper->tgid));
-	report->since = since;
-	report->woken = now;
-	report->blocked = blocked;
-	report->woken_tid = sleeper->pid;
-	send_report(arguments, work, PIECE_WAKE);
+	send_report(arguments, work, PIECE_WAKE,
+		    (struct wait_times){ since, now, blocked, .woken_tid = tid_of(sleeper) },
+		    is_of_target((void *)bpf_get_current_task_btf(), sleeper->tgid));
 	return 0;
+}
+
+/** The running thread is the recorder. */
+static __always_inline void learn_namespace(void)
+{
+	const struct task_struct___scheduled *task = (void *)bpf_get_current_task_btf();
+	struct wait_settings *settings = only_value(&wait_settings);
+	if (!settings || settings->space)
+		return;
+	uint64_t level = BPF_CORE_READ(task, thread_pid, level);
+	const struct upid *number = number_at(task, level);
+	settings->space = (uint64_t)BPF_CORE_READ(number, ns);
+	settings->level = level;
 }
 
 /** Lists the waits that are going on, and completes the threads that the recorder has entered. */
@@ -294,6 +325,7 @@ SEC("iter/task")
 int opar_list_waits(struct bpf_iter__task *context);
 int opar_list_waits(struct bpf_iter__task *context)
 {
+	learn_namespace();
 	struct task_struct *task = context->task;
 	const struct task_struct___scheduled *scheduled = (const void *)task;
 	struct watched_thread *thread = task ? find_watched(scheduled) : NULL;
@@ -304,8 +336,8 @@ int opar_list_waits(struct bpf_iter__task *context)
 		thread->is_preempted = !scheduled->__state && !thread->woken;
 		thread->start_time = scheduled->start_time;
 	}
-	struct listed_wait wait = { scheduled->tgid, scheduled->pid, thread->since,
-				    .is_runnable = thread->is_preempted };
+	struct listed_wait wait = { tid_of(scheduled->group_leader), tid_of(scheduled),
+				    thread->since, .is_runnable = thread->is_preempted };
 	if (!wait.since || scheduled->on_cpu || scheduled->flags & PF_EXITING)
 		return 0;
 	if (task->mm) {

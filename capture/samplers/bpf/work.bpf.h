@@ -2,13 +2,15 @@
 //
 // The steps of loops are not static, so that each is verified once. They must not take a context:
 // programs of several types share them, and each type has its own. Every branch in a loop
-// must leave it, or an older verifier takes time that is exponential in its turns.
+// must leave it, or an older verifier takes time that is exponential in its turns. Even so its time
+// grows with their square, and with the number of ways that lead to the loop.
 #pragma once
 
 #include <linux/errno.h>
 
 #include "capture/samplers/bpf/copier.h"
 #include "capture/samplers/bpf/kernel_types.bpf.h"
+#include "capture/samplers/bpf/wait_piece.h"
 
 #define PAGE 4096 // the smallest there is
 
@@ -24,9 +26,12 @@ struct work {
 	uint32_t room;	  // bytes that this sample may still have
 	uint32_t holes, max_holes;
 	uint32_t word_size;
+	uint32_t reach;	     // how much to copy of a stack whose end is not known
+	uint32_t nr_pieces;  // of stacks
+	uint64_t signal_top; // of the signal stack, if the thread is on it
+	struct wait_times times;
 	bool has_failed, is_lost;
 	bool is_busy;	  // so a program that interrupts this one must leave the work alone
-	bool must_send;	  // before the next page
 	bool is_doubtful; // the copy may not reach the outermost frame
 	struct user_state user;
 	struct piece piece;
@@ -89,8 +94,8 @@ __noinline int note_sent(long status)
 	return !status;
 }
 
-/** For a loop, which ends if this returns false. Nothing has failed so far. */
-static __always_inline bool send_full_piece(void *context, struct work *work)
+/** Returns false if it fails. Nothing has failed so far. */
+static __always_inline bool send_piece(void *context, struct work *work)
 {
 	uint64_t size = work->piece.size;
 	// So that the verifier sees the bound on the very register that is passed.
@@ -98,10 +103,4 @@ static __always_inline bool send_full_piece(void *context, struct work *work)
 	return size <= PIECE_CAPACITY &&
 	       note_sent(bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &work->piece,
 					       sizeof(work->piece) + size));
-}
-
-static __always_inline void send_piece(void *context, struct work *work)
-{
-	if (!work->has_failed)
-		send_full_piece(context, work);
 }
