@@ -197,6 +197,15 @@ static unsigned explain_unsampled(const struct evidence *evidence, double missin
 	       (evidence->has & AUDIT_IS_PER_TASK ? CAUSE_BRIEF_TASKS : CAUSE_MISSED_TIMER);
 }
 
+/** The scheduler counts a task's time from before its events resume until after they pause. */
+static unsigned explain_unfollowed(const struct evidence *evidence)
+{
+	// The record that tells of an escape may be among the lost.
+	if (evidence->has & AUDIT_KEPT_TASKS && !evidence->losses.lost)
+		return CAUSE_SWITCHES;
+	return evidence->has & AUDIT_IS_PER_TASK ? CAUSE_SET_UID : CAUSE_LEFT_CGROUP;
+}
+
 static unsigned explain_cpu_time(const struct evidence *evidence, const struct balance *balance)
 {
 	double notable = NOTABLE_PART * (balance->counted - balance->sampled);
@@ -210,7 +219,7 @@ static unsigned explain_cpu_time(const struct evidence *evidence, const struct b
 					    notable);
 	// The events miss the end of every task too, which brief ones are enough to explain.
 	if (unfollowed * sampled_modes(evidence) > (causes & CAUSE_BRIEF_TASKS ? 2 : 1) * notable)
-		causes |= evidence->has & AUDIT_IS_PER_TASK ? CAUSE_SET_UID : CAUSE_LEFT_CGROUP;
+		causes |= explain_unfollowed(evidence);
 	return causes;
 }
 

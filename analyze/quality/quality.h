@@ -26,6 +26,7 @@ enum audit_cause {
 	CAUSE_DAMAGE = 1 << 8,
 	CAUSE_EXCESS = 1 << 9,
 	CAUSE_LEFT_CGROUP = 1 << 10,
+	CAUSE_SWITCHES = 1 << 11,
 };
 
 /** One amount as two sources have it. */

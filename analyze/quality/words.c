@@ -19,6 +19,9 @@ static const struct {
 	{ CAUSE_LEFT_CGROUP, "left_cgroup",
 	  "the events miss a little of each switch between tasks, or a process left the "
 	  "recording's cgroup, or a service started before it was noticed" },
+	{ CAUSE_SWITCHES, "switches",
+	  "the tasks were woken, switched or ended very often, and their events miss some "
+	  "microseconds of each such step" },
 	{ CAUSE_SHARED_COUNTER, "shared_counter", "the event took turns with others on a counter" },
 	{ CAUSE_UNFINISHED_PERIODS, "unfinished_periods",
 	  "periods were left unfinished, as by brief tasks, or interrupts came late" },

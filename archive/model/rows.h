@@ -281,6 +281,7 @@ enum audit_field {
 	AUDIT_IS_CLOCK = 1 << 4,      // the series' values are CPU time
 	AUDIT_IS_PER_TASK = 1 << 5,   // each task has an event, and a period, of its own
 	AUDIT_IS_OF_MACHINE = 1 << 6, // periods run on while a CPU is idle
+	AUDIT_KEPT_TASKS = 1 << 7,    // a process that got away would have been seen, and none did
 };
 
 /**

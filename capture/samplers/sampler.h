@@ -51,6 +51,7 @@ struct event_sums {
 /** What the kernel has counted beside the samples. Only differences have a meaning. */
 struct sampler_counts {
 	bool are_sound;			 // every thread is counted, and once
+	bool has_kept_tasks;		 // see AUDIT_KEPT_TASKS
 	int64_t followed, followed_here; // CPU time in sight: on all CPUs, and on the sampled ones
 	struct event_sums *events;	 // by event of the plan
 };

@@ -146,6 +146,8 @@ static void test_a_shortfall_is_measured_and_explained(void)
 	struct audit escaped = used(600);
 	escaped.followed = 300 * MS;
 	g_assert_cmpuint(expect(0, 300, escaped, "INCOMPLETE").causes, ==, CAUSE_SET_UID);
+	escaped.has |= AUDIT_KEPT_TASKS;
+	g_assert_cmpuint(expect(0, 300, escaped, "INCOMPLETE").causes, ==, CAUSE_SWITCHES);
 	expect(0, 9000, used(10000), "INCOMPLETE");
 	g_assert_cmpint(expect(0, 600, used(300), "OVERSTATED").cpu_time.unaccounted, ==,
 			-300 * MS);

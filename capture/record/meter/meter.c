@@ -179,6 +179,7 @@ static void add_growth(struct meter *meter, uint32_t event, const struct totals 
 		return;
 
 	audit->has |= AUDIT_HAS_FOLLOWED | (is_counted ? AUDIT_HAS_COUNT : 0);
+	audit->has |= now->counts.has_kept_tasks ? AUDIT_KEPT_TASKS : 0;
 	int64_t followed = meter->family || meter->service ? growth->followed : growth->used.all;
 	int64_t running = sums->running - last->running;
 	audit->followed += followed;

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/os/locker.h"
+#include "capture/record/supervisor/outlet.h"
 #include "capture/target/clock.h"
 #include "capture/target/cpus.h"
 #include "capture/target/tasks.h"
@@ -497,6 +498,8 @@ void event_set_count(const struct sampler *sampler, struct sampler_counts *count
 	add_all_counts(sampler, set->events, counts);
 	add_all_counts(sampler, set->late_events, counts);
 	counts->are_sound = !set->may_overlap;
+	counts->has_kept_tasks =
+		event_set_has_family(set) && !g_atomic_int_get(&sampler->outlet->escapes);
 }
 
 uint64_t event_set_count_lost(const struct sampler *sampler)
