@@ -95,7 +95,7 @@ check_stacks() {
 # Usage: check_python CASE
 check_python() {
 	ran "$1"
-	between "$(share_of "$1.opar" ';serve;' ';_start;.*;<module>[^;]*;serve;(.*;)?Gate.check')" 40 100.01
+	between "$(share_of "$1.opar" ';serve;' ';_start;.*;<module>[^;]*;serve;(.*;)?Gate.check')" 70 100.01
 	between "$(share_of "$1.opar" ';deflate' ';in_thread;squeeze;(.*;)?deflate')" 98 100.01
 	contains "$(opar report --by line "$1.opar")" "/service.py:10 "
 }

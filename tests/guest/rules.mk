@@ -1,6 +1,12 @@
 # make test-guest: builds opar for arm64 and runs it in qemu, where it has a PMU, modules and a
 # whole machine to itself. The host's build then checks what it wrote.
-# GUEST_KERNEL=bullseye boots the kernel of that Debian release, which is Linux 5.10.
+# GUEST_KERNEL=bullseye boots the kernel of that Debian release, which is Linux 5.10. GUEST_CASES
+# picks cases of tests/guest/init; for another kernel they are those in which it makes a difference.
+ifdef GUEST_KERNEL
+export GUEST_CASES ?= cycles module swapped bpf tracepoints all wakers_perf deadlock_perf waits_all \
+	quota controllers limited bystander brief paranoid_record paranoid_count paranoid_ophelp \
+	timer timer_calls user user_all
+endif
 GUEST := build/guest
 GUEST_ROOT := $(abspath $(GUEST)/debian)
 GUEST_LIBRARIES := $(GUEST_ROOT)/usr/lib/aarch64-linux-gnu $(GUEST_ROOT)/lib/aarch64-linux-gnu
