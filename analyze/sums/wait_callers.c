@@ -57,6 +57,8 @@ uint8_t *wait_callers_rank(const struct analysis *analysis)
 			ranks[i] = WAIT_RANK_NONE;
 		else if (own[i])
 			ranks[i] = WAIT_RANK_OWN;
+		else if (kind == OBJECT_KERNEL && g_str_equal(routine->name, "do_exit"))
+			ranks[i] = WAIT_RANK_C_LIBRARY; // by then a process has no stack of its own
 		else if (kind == OBJECT_KERNEL || kind == OBJECT_MODULE || kind == OBJECT_BPF)
 			ranks[i] =
 				is_of_scheduler(routine->name) ? WAIT_RANK_NONE : WAIT_RANK_KERNEL;
@@ -104,6 +106,44 @@ bool wait_callers_are_charged(const struct analysis *analysis)
 	return analysis->internal->wait_stacks;
 }
 
+/** Returns a frame that is like that of @last, without the calls that were inlined there. */
+static uint32_t end_frame_at(struct analysis *analysis, uint32_t last)
+{
+	struct profile *profile = analysis->internal->overlay;
+	uint32_t whole = analysis->sites[last].frame, first = analysis->first_site[whole];
+	struct frame row = *profile_frame(profile, whole);
+	struct frame_name name = analysis->names[whole];
+	for (uint32_t site = last + 1; site < analysis->first_site[whole + 1]; site++)
+		name.location = profile_location(profile, name.location)->inlined_into;
+	row.location = name.location;
+	uint32_t nr_frames = profile_len(profile, TABLE_FRAME);
+	uint32_t frame = profile_add_frame(profile, &row);
+	if (frame < nr_frames)
+		return frame;
+
+	analysis->sites =
+		g_renew(struct site, analysis->sites, analysis->nr_sites + last + 1 - first);
+	for (uint32_t site = first; site <= last; site++) {
+		analysis->sites[analysis->nr_sites] = analysis->sites[site];
+		analysis->sites[analysis->nr_sites++].frame = frame;
+	}
+	analysis->first_site = g_renew(uint32_t, analysis->first_site, frame + 2);
+	analysis->first_site[frame + 1] = analysis->nr_sites;
+	analysis->names = g_renew(struct frame_name, analysis->names, frame + 1);
+	analysis->names[frame] = name;
+	return frame;
+}
+
+/** Returns @stack, with @site of its last frame for a leaf. */
+static uint32_t end_stack_at(struct analysis *analysis, uint32_t stack, uint32_t site)
+{
+	if (site == analysis_leaf_site(analysis, stack))
+		return stack;
+	struct stack node = *profile_stack(analysis->profile, stack);
+	node.frame = end_frame_at(analysis, site);
+	return profile_add_stack(analysis->internal->overlay, &node);
+}
+
 void wait_callers_charge(struct analysis *analysis)
 {
 	bool has_waits = false;
@@ -114,18 +154,23 @@ void wait_callers_charge(struct analysis *analysis)
 	size_t nr_stacks = profile_len(analysis->profile, TABLE_STACK),
 	       nr_events = analysis->nr_events;
 	uint32_t *ends = analysis->internal->wait_stacks = g_new0(uint32_t, nr_stacks);
-	g_free(find_sites(analysis, ends));
-	// Parents come first, so no cost moves twice.
+	g_autofree uint32_t *sites = find_sites(analysis, ends);
 	for (uint32_t id = 1; id < nr_stacks; id++) {
 		if (routine_is_state(
 			    analysis_site_routine(analysis, analysis_leaf_site(analysis, id))))
 			ends[id] = id;
-		for (uint32_t event = 0; ends[id] != id && event < nr_events; event++) {
-			if (!event_is_waiting(analysis, &analysis->events[event]))
-				continue;
-			struct cost *cost = &analysis->stack_costs[id * nr_events + event];
-			cost_add(&analysis->stack_costs[ends[id] * nr_events + event], *cost);
-			*cost = (struct cost){ 0 };
-		}
+		else
+			ends[id] = end_stack_at(analysis, ends[id], sites[id]);
 	}
+
+	struct cost *costs =
+		g_new0(struct cost, profile_len(analysis->profile, TABLE_STACK) * nr_events);
+	for (uint32_t event = 0; event < nr_events; event++) {
+		bool moves = event_is_waiting(analysis, &analysis->events[event]);
+		for (uint32_t id = 0; id < nr_stacks; id++)
+			cost_add(&costs[(moves ? ends[id] : id) * nr_events + event],
+				 analysis->stack_costs[id * nr_events + event]);
+	}
+	g_free(analysis->stack_costs);
+	analysis->stack_costs = costs;
 }

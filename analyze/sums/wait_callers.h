@@ -21,7 +21,7 @@ uint8_t *wait_callers_rank(const struct analysis *analysis);
 uint32_t *wait_callers_sites(const struct analysis *analysis);
 
 /**
- * Ends the stacks of waits at those sites' frames, but for those that name a cause. Does nothing if
+ * Ends the stacks of waits at those sites, but for those that name a cause. Does nothing if
  * samples have been charged to own code.
  */
 void wait_callers_charge(struct analysis *analysis);

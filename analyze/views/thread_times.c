@@ -18,6 +18,9 @@
 enum purpose {
 	FOR_WORK = 1 << 0,
 	FOR_LOCK = 1 << 1,
+	// Python builds its conditions, and so its queues, from locks.
+	FOR_PYTHON_LOCK = 1 << 2,
+	FOR_PYTHON_CONDITION = 1 << 3,
 };
 
 struct entry {
@@ -43,7 +46,12 @@ static unsigned purpose_of(const struct routine *routine)
 					     "rwlock",
 					     "rwsem",
 					     "futex_lock_pi",
-					     "lock_contended",
+					     "_contended",
+					     "lock_slow",
+					     "LockSlow",
+					     "ReentrantLock",
+					     "ReentrantReadWriteLock",
+					     "StampedLock",
 					     "LWLockAcquire",
 					     "take_gil",
 					     "ObjectMonitor::enter",
@@ -57,8 +65,21 @@ static unsigned purpose_of(const struct routine *routine)
 		"sigtimedwait", "sigsuspend",	 "sys_pause",	      "io_cqring_wait",
 		"getevents",	"worker_thread", "smpboot_thread_fn", NULL
 	};
+	static const char *const python_locks[] = { "lock_PyThread_acquire_lock", "rlock_acquire",
+						    "_thread_lock_acquire", "_thread_RLock_acquire",
+						    NULL };
+	static const char *const python_conditions[] = { "Condition.wait", "Thread.join",
+							 "_shutdown", NULL };
 	return (has_any(routine->name, locks) ? FOR_LOCK : 0) |
+	       (has_any(routine->name, python_locks) ? FOR_PYTHON_LOCK : 0) |
+	       (has_any(routine->name, python_conditions) ? FOR_PYTHON_CONDITION : 0) |
 	       (has_any(routine->name, work) ? FOR_WORK : 0);
+}
+
+static bool is_for_lock(unsigned purposes)
+{
+	return purposes & FOR_LOCK ||
+	       (purposes & FOR_PYTHON_LOCK && !(purposes & FOR_PYTHON_CONDITION));
 }
 
 static uint8_t *find_purposes(const struct analysis *analysis)
@@ -186,9 +207,9 @@ static GArray *gather(const struct analysis *analysis, const struct tally *tally
 			add_to(&entry->time.times[kind], weight);
 			if (kind == TIME_BLOCKED)
 				add_to(&entry->nr_waits, tally_costs(tally, row)[event].samples);
-			if (kind == TIME_BLOCKED && purposes[key->stack])
-				add_to(purposes[key->stack] & FOR_LOCK ? &entry->time.on_locks
-								       : &entry->for_work,
+			if (kind == TIME_BLOCKED && purposes[key->stack] & ~FOR_PYTHON_CONDITION)
+				add_to(is_for_lock(purposes[key->stack]) ? &entry->time.on_locks
+									 : &entry->for_work,
 				       weight);
 		}
 	}

@@ -103,6 +103,21 @@ static void convoy(pthread_mutex_t *lock)
 		flush_to_disk(lock);
 }
 
+FRAME static void *await_turns(void *condition)
+{
+	for (pthread_mutex_lock(&queue_lock);;)
+		pthread_cond_wait(condition, &queue_lock);
+}
+
+static void give_turns(pthread_cond_t *condition)
+{
+	start(await_turns, condition, "taker");
+	for (int i = 0; i < 10; i++) {
+		usleep(10000);
+		pthread_cond_signal(condition);
+	}
+}
+
 FRAME static void *answer(void *unused)
 {
 	for (char byte; read(requests[0], &byte, 1) == 1 && write(replies[1], &byte, 1) == 1;)
@@ -147,6 +162,8 @@ int main(int argc, char **argv)
 		convoy(&ledger_lock);
 	} else if (!strcmp(mode, "heap-convoy")) {
 		convoy(calloc(1, sizeof(pthread_mutex_t)));
+	} else if (!strcmp(mode, "heap-condition")) {
+		give_turns(calloc(1, sizeof(pthread_cond_t)));
 	} else if (!strcmp(mode, "chatter")) {
 		chatter();
 	} else if (!strcmp(mode, "compute")) {

@@ -119,6 +119,44 @@ one_cpu() {
 	opar report --waits a.opar | grep -E 'serve at waiter.c:[0-9]+ +unnamed-[0-9]$'
 }
 
+@test "a condition variable has one label, though it has two futexes" {
+	record_waits --off-cpu -- ./prog heap-condition >/dev/null
+	opar report --waits --function await_turns a.opar >waits
+	same "$(grep -o 'unnamed-[0-9]*' waits | sort -u | wc -l)" 1
+}
+
+@test "a lock's code that is inlined into its holder is not the top row" {
+	need_patience
+	g++ -std=c++17 -O2 -g -pthread -o table "$BATS_TEST_DIRNAME/table.cpp"
+	record_waits --wakers -- ./table
+	opar report --event wakers a.opar | grep -A1 ' Self ' | grep ' rewrite_table()'
+	opar report --event off-cpu --by line --thread reader a.opar | grep -A1 ' Self ' |
+		grep 'table.cpp:[0-9]* *read_table()'
+}
+
+@test "Python's locks are locks, and its queues are not" {
+	need_patience
+	[[ $SAMPLER != perf ]] || skip "needs Python's frames"
+	record_waits --wakers -- /usr/bin/python3 "$BATS_TEST_DIRNAME/ledger.py"
+	opar report --waits a.opar | tee waits | grep -E 'serve at .* flush_to_disk at'
+	grep -q lock_PyThread <(opar export -f folded --event off-cpu a.opar) || skip "needs Python's symbols"
+	between "$(awk '/python3 [0-9]+$/ { if ($7 + 0 > most) most = $7 + 0 } END { print most }' waits)" 25 100
+	grep '^Idle: *1 thread' waits
+}
+
+@test "in a PID namespace BPF finds the wakers, and perf says why it cannot" {
+	unshare --pid --fork --mount-proc true || skip "cannot make a PID namespace"
+	record_waits --off-cpu -- true
+	run unshare --pid --fork --mount-proc opar record --sampler "$SAMPLER" -o b.opar --wakers -- ./prog convoy
+	if [[ $(opar info --json a.opar | jq -r '.sources[0].sampler') != bpf ]]; then
+		contains "$status $output" '1 opar: in a PID namespace --wakers needs BPF'
+		return
+	fi
+	opar report --waits b.opar | grep -E 'serve at .* ledger_lock +flush_to_disk at'
+	INPUTS=(b.opar)
+	between "$(ms off-cpu ';await_job;')" 1200 1e9
+}
+
 @test "a wait that an outsider ends is nobody's in the target" {
 	mkfifo pipe
 	start sh -c 'until [ -e started ]; do sleep 0.02; done; sleep 0.2; echo >pipe'

@@ -8,6 +8,9 @@
 
 // A lock's waiters use several of its words, so within a variable this small there is no offset.
 #define LARGEST_LOCK 64
+// A condition variable waits on two neighbouring words in turn, and so do readers and writers.
+#define WORD_PAIR ((uint64_t)8)
+#define UNNAMED "unnamed-"
 #define MOST_FILES 8 // whose variables are kept at a time
 
 struct variable {
@@ -143,7 +146,7 @@ static char *spell(const struct variable *variable, uint64_t linked)
 	// A version follows the @.
 	g_autofree char *name = g_strndup(variable->name, strcspn(variable->name, "@"));
 	g_autofree char *demangled = symbol_demangle(name);
-	uint64_t offset = linked - variable->address;
+	uint64_t offset = (linked - variable->address) & -WORD_PAIR;
 	if (!offset || variable->size <= LARGEST_LOCK)
 		return g_strdup(demangled ?: name);
 	return g_strdup_printf("%s+%" PRIu64, demangled ?: name, offset);
@@ -174,8 +177,13 @@ const char *locks_name(struct locks *locks, const struct live_process *process, 
 		return locks->names->pdata[id];
 	if (locks->keys.len > LIMIT_LOCKS)
 		return "others";
-	char *name = name_variable(locks, process, address)
-			     ?: g_strdup_printf("unnamed-%u", ++locks->nr_unnamed);
+	char *name = name_variable(locks, process, address);
+	struct lock_key neighbour = key;
+	neighbour.address ^= WORD_PAIR / 2;
+	const char *shared = locks->names->pdata[table_find(&locks->keys, &neighbour)];
+	if (!name && shared && g_str_has_prefix(shared, UNNAMED))
+		name = g_strdup(shared);
+	name = name ?: g_strdup_printf(UNNAMED "%u", ++locks->nr_unnamed);
 	table_intern(&locks->keys, &key);
 	g_ptr_array_add(locks->names, name);
 	return name;
