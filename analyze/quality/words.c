@@ -27,7 +27,7 @@ static const struct {
 	  "periods were left unfinished, as by brief tasks, or interrupts came late" },
 	{ CAUSE_MISSED_TIMER, "missed_timer",
 	  "the timer was held up, as in a virtual machine on a busy host, or the work kept step "
-	  "with it" },
+	  "with it, or a service's lives were a few periods long" },
 	{ CAUSE_EXCESS, "excess",
 	  "the work kept step with the sampling, or the kernel's count missed tasks" },
 };

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # opar record --unit, --container and --comm, and the labels that cgroups give. The cgroups are laid
 # out as systemd and the runtimes do it, below one of the test's own.
+# shellcheck disable=SC2016 # what is quoted is for other shells, and for sed
 load recording
 
 teardown() {
@@ -60,6 +61,18 @@ audit_agrees() {
 	same "$("$OPAR" report --by unit a.opar | grep -cF "  $NAME@")" 2
 	run -1 holds_text stranger
 	audit_agrees
+}
+
+@test "a unit that keeps crashing is audited truly, and costs no descriptors" {
+	need_patience
+	need_cgroups
+	start_recording --unit "$NAME" 2>messages
+	before=$(find "/proc/$RECORDER/fd" | wc -l)
+	for i in {1..60}; do inside "s$i.slice/$NAME.service" ./prog spin 5; done
+	between "$(find "/proc/$RECORDER/fd" | wc -l)" 1 $((before + 10 + 4 * $(nproc)))
+	stop_recording
+	between "$(milliseconds)" 100 600
+	"$OPAR" report a.opar | grep -E 'the kernel counted ([1-9][0-9]{2} ms|1\.[0-9]+ s)'
 }
 
 @test "what a restart used before it was noticed is told, and fails the audit" {

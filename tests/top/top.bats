@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # opar top, on the screen of a tmux server of the test's own, and into a pipe.
+# shellcheck disable=SC2016 # what is quoted is for other shells, and for sed
 load ../record/recording
 
 setup() {

@@ -126,12 +126,14 @@ static bool open_part(struct event_set *set, uint32_t index, const struct event_
 	const GArray *cpus = index == TRACKER ? set->all_cpus : set->sampler.cpus;
 	const GArray *rings = index == TRACKER ? set->tracking_rings : set->sample_rings;
 	struct perf_event_attr attr = attr_to_open(set, index, part, flags);
+	int64_t now = clock_now();
 	for (unsigned i = 0; i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);
 		if (!event_part_covers(part, cpu))
 			continue;
 		struct open_event opened = { .event = index,
 					     .cpu = cpu,
+					     .cgroup_since = flags & PERF_FLAG_PID_CGROUP ? now : 0,
 					     .fd = kernel_event_open(planned->event, &attr, pid,
 								     cpu, flags, error) };
 		if (opened.fd < 0 && errno == ESRCH) {
@@ -464,9 +466,15 @@ static bool is_sampled_cpu(const struct sampler *sampler, int cpu)
 	return !sampler->plan->options->target.cpus;
 }
 
-static void add_counts(const struct sampler *sampler, const struct open_event *opened,
+static void add_counts(const struct sampler *sampler, struct open_event *opened,
 		       struct event_counts own, struct sampler_counts *counts)
 {
+	// Now and then the kernel adds all the time since boot to that of a new cgroup's event.
+	int64_t age = clock_now() - opened->cgroup_since;
+	if (opened->cgroup_since && own.enabled > (uint64_t)(age + age / 100 + MILLISECOND))
+		opened->has_wrong_times = true;
+	if (opened->has_wrong_times)
+		own.enabled = own.running = 0;
 	if (opened->event == TRACKER) {
 		int64_t running = (int64_t)own.running;
 		counts->followed += running;

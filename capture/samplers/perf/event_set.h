@@ -13,6 +13,8 @@ struct open_event {
 	uint32_t event; // among the attrs
 	int fd;		// a locker's ticket; -1 once it has ended
 	int cpu;
+	int64_t cgroup_since; // when it was opened, if on a cgroup; else 0
+	bool has_wrong_times;
 };
 
 /** Of events that were opened together. Both ends belong to it. */
