@@ -32,10 +32,10 @@ setup() {
 }
 
 @test "what needs Linux says so, and leaves nothing" {
-	for command in "record -- true" "count -- true" events doctor; do
+	for command in "record -- true" "count -- true" events doctor "top -- true" "metrics -o a.prom ."; do
 		# shellcheck disable=SC2086 # several words
 		run -1 "$PACKAGE/opar" $command
-		contains "$output" "opar: this needs Linux"
+		contains "$output" " needs Linux"
 	done
 	same "$(ls)" a.opar
 }
