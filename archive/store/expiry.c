@@ -26,6 +26,8 @@ struct sweep {
 	GHashTable *files;  // from hash to struct stored_file
 	uint64_t unneeded;  // the size of those without users
 	int64_t nr_unknown; // pieces whose lists cannot be read, so that any file may be needed
+	uint64_t spared;    // unless 0, only the run's own pieces go for max_size, which this is on
+			    // top of
 };
 
 /** 0 unless it is of the @type. */
@@ -215,12 +217,79 @@ static void remove_stray_list(struct sweep *sweep, const struct piece_name *name
 }
 
 // A file that a reader holds counts as gone, or reading would cost the store its history.
-static bool lacks_room(const struct sweep *sweep)
+static uint64_t size_going(const struct sweep *sweep)
 {
-	const struct expiry *expiry = sweep->expiry;
-	uint64_t going = sweep->nr_unknown ? 0 : MIN(sweep->unneeded, expiry->size);
-	return expiry->size - going > expiry->max_size ||
-	       (expiry->freed < expiry->wanted && !going);
+	return sweep->nr_unknown ? 0 : MIN(sweep->unneeded, sweep->expiry->size);
+}
+
+static bool is_too_large(const struct sweep *sweep)
+{
+	uint64_t size = sweep->expiry->size - size_going(sweep);
+	return size - MIN(size, sweep->spared) > sweep->expiry->max_size;
+}
+
+static bool owes_room(const struct sweep *sweep)
+{
+	return sweep->expiry->freed < sweep->expiry->wanted && !size_going(sweep);
+}
+
+/** What the store would come to with only the pieces that @stays marks. */
+static uint64_t size_with(const struct sweep *sweep, const struct piece_name *names,
+			  const bool *stays, unsigned nr_whole)
+{
+	g_autoptr(GHashTable) files = g_hash_table_new_full(hash_string, g_str_equal, NULL, g_free);
+	struct sweep trial = { .files = files };
+	GHashTableIter iterator;
+	void *sha256, *value;
+	for (g_hash_table_iter_init(&iterator, sweep->files);
+	     g_hash_table_iter_next(&iterator, &sha256, &value);) {
+		struct stored_file file = { ((const struct stored_file *)value)->size };
+		g_hash_table_insert(files, sha256, g_memdup2(&file, sizeof(file)));
+		trial.unneeded += file.size;
+	}
+	uint64_t going = 0;
+	for (unsigned i = 0; i < nr_whole; i++)
+		if (stays[i])
+			count_uses(&trial, store_open_piece(sweep->root, &names[i], USES_EXTENSION),
+				   1);
+		else
+			going += visit_piece(sweep->root, &names[i], false);
+	return sweep->expiry->size - MIN(sweep->expiry->size, going + trial.unneeded);
+}
+
+/** Marks the pieces that are in use. Returns whether another run is writing one of them. */
+static bool mark_in_use(const struct sweep *sweep, const struct piece_name *names, bool *stays,
+			unsigned nr_whole)
+{
+	bool is_shared = false;
+	for (unsigned i = 0; i < nr_whole; i++) {
+		stays[i] =
+			byte_lock_is_held(sweep->locks, store_lock_of(names[i].id, USES_EXTENSION));
+		if (!stays[i] || names[i].run == sweep->expiry->run)
+			continue;
+		is_shared = true;
+		// A piece that has just begun is about to need the files of the one before.
+		for (unsigned j = 0; j < i; j++)
+			stays[j] |= names[j].run == names[i].run &&
+				    names[j].number + 1 == names[i].number;
+	}
+	return is_shared;
+}
+
+// The history of others is not given up for a bound that would be missed even so.
+static void weigh_bound(struct sweep *sweep, const struct piece_name *names, unsigned nr_whole)
+{
+	struct expiry *expiry = sweep->expiry;
+	if (!expiry->bound || sweep->spared || !is_too_large(sweep))
+		return;
+	g_autofree bool *stays = g_new0(bool, nr_whole);
+	bool is_shared = mark_in_use(sweep, names, stays, nr_whole);
+	expiry->is_bound_too_low = size_with(sweep, names, stays, nr_whole) > expiry->bound;
+	if (!expiry->is_bound_too_low || !is_shared)
+		return;
+	for (unsigned i = 0; i < nr_whole; i++)
+		stays[i] = names[i].run != expiry->run;
+	sweep->spared = size_with(sweep, names, stays, nr_whole);
 }
 
 static void sweep_pieces(struct sweep *sweep, const GArray *pieces, unsigned nr_whole)
@@ -236,8 +305,12 @@ static void sweep_pieces(struct sweep *sweep, const GArray *pieces, unsigned nr_
 	unsigned future = nr_whole;
 	while (future && names[future - 1].start - CLOCK_SKEW > expiry->now)
 		future--;
-	for (unsigned i = 0; i < nr_whole && lacks_room(sweep); i++)
-		remove_piece(sweep, &names[(future + i) % nr_whole]);
+	weigh_bound(sweep, names, nr_whole);
+	for (unsigned i = 0; i < nr_whole && (is_too_large(sweep) || owes_room(sweep)); i++) {
+		const struct piece_name *name = &names[(future + i) % nr_whole];
+		if (!sweep->spared || name->run == expiry->run || owes_room(sweep))
+			remove_piece(sweep, name);
+	}
 }
 
 // A recorder lists a file, and then waits for its lock before it looks whether the file is there.
@@ -270,6 +343,7 @@ static void sweep_files(struct sweep *sweep)
 bool store_expire(int root, struct expiry *expiry)
 {
 	expiry->size = expiry->freed = 0;
+	expiry->is_bound_too_low = false;
 	AUTO_CLOSE int locks = store_open_mark(root, "", true, NULL);
 	if (locks < 0 || !byte_lock_take(locks, STORE_EXPIRY_LOCK, true))
 		return false;

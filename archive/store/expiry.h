@@ -11,8 +11,13 @@ struct expiry {
 	uint64_t max_size; // or UINT64_MAX
 	uint64_t wanted;   // bytes to free whatever the store's size
 
+	// The user's limit, below which max_size leaves some room; or 0. If other runs are at work,
+	// and all that is in use exceeds it, then max_size counts and removes only what is @run's.
+	uint64_t bound, run;
+
 	// The results, in bytes of disk.
 	uint64_t size, freed;
+	bool is_bound_too_low; // what is in use exceeds it
 };
 
 /** Nothing is removed on a guess: it fails, with errno set, if the store cannot be listed. */

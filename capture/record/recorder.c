@@ -241,6 +241,18 @@ static void wait_for(struct recorder *recorder, const pid_t *child)
 		await_signals(recorder, -1);
 }
 
+// A command may ignore the signal, if only because whatever started us did.
+static void tell_if_command_lingers(struct recorder *recorder)
+{
+	for (int64_t end = clock_now() + 2 * SECOND; recorder->command && clock_now() < end;)
+		await_signals(recorder, TICK / MILLISECOND);
+	if (recorder->command)
+		feedback_note(recorder->feedback,
+			      "recording has ended, but %s (pid %d) has outlived the signal; "
+			      "waiting for it to exit",
+			      recorder->options->target.command[0], recorder->command);
+}
+
 // Storing a large debug file may go on long after the target has ended.
 static void wait_for_archive(struct recorder *recorder)
 {
@@ -345,6 +357,8 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 				      "%s; waiting for %s to exit (Ctrl-C ends it)",
 				      recorded ? "the archive is finished" : failure->message,
 				      options->target.command[0]);
+		else
+			tell_if_command_lingers(recorder);
 		wait_for(recorder, &recorder->command);
 	}
 	if (!recorded)
@@ -362,6 +376,7 @@ bool record(const struct record_options *options, struct feedback *feedback,
 	struct recorder recorder = { .options = options,
 				     .feedback = feedback,
 				     .broker.channel = -1,
+				     .broker.feedback = feedback,
 				     .notices = -1,
 				     .signals = -1,
 				     .command_status = -1 };

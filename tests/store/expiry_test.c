@@ -110,6 +110,25 @@ static void test_room_is_made_from_the_oldest(struct copy *copy, const void *unu
 	g_assert_cmphex(expire(copy, little), ==, 0x34);
 }
 
+// The third piece is of another run than the first two.
+static void test_a_bound_out_of_reach_costs_others_nothing(struct copy *copy, const void *unused)
+{
+	AUTO_CLOSE int locks = store_open_mark(copy->input->fd, "", false, NULL);
+	const char *id = name_of(copy, 2)->id;
+	g_assert_true(byte_lock_share(locks, store_lock_of(id, PIECE_EXTENSION)));
+	g_assert_true(byte_lock_share(locks, store_lock_of(id, USES_EXTENSION)));
+	struct expiry tight = { NEW_YEAR + DAY, .max_size = 1, .bound = 1, .run = 1 };
+	g_assert_cmphex(expire(copy, tight), ==, 0x37);
+	g_assert_true(store_expire(copy->input->fd, &tight));
+	g_assert_true(tight.is_bound_too_low);
+
+	struct expiry full_disk = tight;
+	full_disk.wanted = 1;
+	g_assert_cmphex(expire(copy, full_disk), ==, 0x36);
+	tight.run = name_of(copy, 1)->run;
+	g_assert_cmphex(expire(copy, tight), ==, 0x34);
+}
+
 static void test_the_future_goes_before_the_present(struct copy *copy, const void *unused)
 {
 	int64_t now = name_of(copy, 1)->start - 3600 * NS_PER_SECOND;
@@ -125,6 +144,7 @@ int main(int argc, char **argv)
 	ADD(a_locked_piece_stays_with_its_files);
 	ADD(a_piece_without_a_list_may_need_any_file);
 	ADD(room_is_made_from_the_oldest);
+	ADD(a_bound_out_of_reach_costs_others_nothing);
 	ADD(the_future_goes_before_the_present);
 	return g_test_run();
 }

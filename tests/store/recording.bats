@@ -107,6 +107,19 @@ has_spans() {
 	verified store
 }
 
+@test "a --max-size that another recorder puts out of reach costs no history" {
+	generate "$NEW_YEAR" 100
+	cat prog <(head -c 1M /dev/urandom) >large
+	chmod +x large
+	start "${RECORD[@]}" -F 99 -- sh -c './large spin 100; exec sleep 1000'
+	eventually test -e "store/files/$(sha256sum large | cut -c 1-64)/000000.zst"
+	run -0 "${RECORD[@]}" --max-size 512K -- ./prog spin 20
+	contains "$output" "cannot be kept within --max-size"
+	kill "$PID"
+	wait "$PID" || true
+	[ "$(pieces)" = 102 ]
+}
+
 @test "a full disk drops the oldest samples" {
 	unshare -m true || skip "needs namespaces"
 	generate "$NEW_YEAR" 150

@@ -67,7 +67,8 @@ static int serve_store(struct broker *broker, const struct request *request, str
 	g_autoptr(GError) error = NULL;
 	if (!broker->shelf.options->is_store)
 		return refuse(reply->error = EINVAL);
-	if (broker->keeper || (broker->keeper = storekeeper_new(broker->shelf.options, &error)))
+	if (broker->keeper ||
+	    (broker->keeper = storekeeper_new(broker->shelf.options, broker->feedback, &error)))
 		return storekeeper_answer(broker->keeper, request, reply, broker->started);
 	set_failure(reply, error);
 	return -1;

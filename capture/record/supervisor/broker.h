@@ -15,6 +15,7 @@ struct broker {
 	struct roster *roster;
 	const struct sampler *sampler;
 	struct meter *meter;
+	struct feedback *feedback;
 	struct launch *launch; // the broker's alone until started is set
 
 	_Atomic int64_t started;  // when sampling began, or 0

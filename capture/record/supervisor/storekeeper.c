@@ -32,6 +32,7 @@ struct open_piece {
 
 struct storekeeper {
 	const struct record_options *options;
+	struct feedback *feedback;
 	int root, locks, drafts_folder;
 	uint64_t run;
 	uint32_t last_draft, last_piece;
@@ -82,10 +83,16 @@ static uint64_t size_limit(const struct storekeeper *keeper, uint64_t coming)
 static bool expire(struct storekeeper *keeper, uint64_t coming, uint64_t wanted)
 {
 	int cause = errno;
-	struct expiry expiry = { believed_date(keeper), keeper->options->max_age,
-				 size_limit(keeper, coming), wanted };
+	struct expiry expiry = { believed_date(keeper),	     keeper->options->max_age,
+				 size_limit(keeper, coming), wanted,
+				 keeper->options->max_size,  keeper->run };
 	if (store_expire(keeper->root, &expiry))
 		keeper->size = expiry.size;
+	if (expiry.is_bound_too_low)
+		feedback_note(keeper->feedback,
+			      "the store cannot be kept within --max-size, since its running "
+			      "recorders need more than that; give them all one larger size, or a "
+			      "store each");
 	errno = cause;
 	return expiry.freed > 0;
 }
@@ -132,11 +139,13 @@ static bool open_store(struct storekeeper *keeper, GError **error)
 	return true;
 }
 
-struct storekeeper *storekeeper_new(const struct record_options *options, GError **error)
+struct storekeeper *storekeeper_new(const struct record_options *options, struct feedback *feedback,
+				    GError **error)
 {
 	struct storekeeper *keeper = g_new(struct storekeeper, 1);
 	*keeper = (struct storekeeper){
 		options,
+		feedback,
 		.root = -1,
 		.locks = -1,
 		.drafts_folder = -1,

@@ -3,12 +3,14 @@
 // this recording's open ones, and no file.
 #pragma once
 
+#include "base/feedback.h"
 #include "capture/record/protocol.h"
 
 struct storekeeper;
 
 /** Opens or makes the store. Call it after the worker is forked, which must not have it open. */
-struct storekeeper *storekeeper_new(const struct record_options *options, GError **error);
+struct storekeeper *storekeeper_new(const struct record_options *options, struct feedback *feedback,
+				    GError **error);
 
 /** The pieces of a recording that never @started are removed. */
 void storekeeper_free(struct storekeeper *keeper, bool started);
