@@ -15,6 +15,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "capture/target/launch.h"
+#include "capture/target/tasks.h"
 #include "cli/commands/record.h"
 #include "cli/common/messages.h"
 
@@ -42,6 +43,7 @@ static bool start_janitor(struct feed *feed, GError **error)
 	AUTO_CLOSE int theirs = ends[0];
 	feed->lifeline = ends[1];
 	pid_t pid = fork();
+	feed->janitor = MAX(pid, 0);
 	if (pid)
 		return pid > 0 || fail_errno(error, "cannot start a process");
 	setsid();
@@ -143,6 +145,39 @@ bool feed_open(struct feed *feed, struct top_options *options, bool captures_out
 	return start_janitor(feed, error) && start_recorder(feed, options, captures_output, error);
 }
 
+struct relative {
+	pid_t pid;
+	int64_t start_time;
+};
+
+void feed_stop(struct feed *feed)
+{
+	if (!feed->recorder)
+		return;
+	g_autoptr(GArray) pids = tasks_list_family(&feed->recorder, 1);
+	feed->family = g_array_new(false, false, sizeof(struct relative));
+	for (unsigned i = 0; i < pids->len; i++) {
+		pid_t pid = g_array_index(pids, pid_t, i);
+		struct task_stat stat;
+		if (task_read_stat(pid, &stat))
+			g_array_append_vals(feed->family,
+					    &(struct relative){ pid, stat.start_time }, 1);
+	}
+	kill(feed->recorder, SIGTERM);
+}
+
+// A shell passes no signal on. This comes last, so that a server may end its workers in its own
+// way.
+static void end_orphans(const GArray *family)
+{
+	for (unsigned i = 0; i < family->len; i++) {
+		const struct relative *relative = &g_array_index(family, struct relative, i);
+		struct task_stat stat;
+		if (task_read_stat(relative->pid, &stat) && stat.start_time == relative->start_time)
+			kill(relative->pid, SIGTERM);
+	}
+}
+
 bool feed_reap(struct feed *feed)
 {
 	int status;
@@ -189,8 +224,15 @@ const char *feed_store(const struct feed *feed)
 
 void feed_close(struct feed *feed)
 {
+	if (feed->family)
+		end_orphans(feed->family);
+	g_clear_pointer(&feed->family, g_array_unref);
 	if (feed->folder)
 		remove_folder(feed->folder);
+	if (feed->janitor) {
+		kill(feed->janitor, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(feed->janitor, NULL, 0));
+	}
 	fd_clear(&feed->lifeline);
 	fd_clear(&feed->notes);
 	fd_clear(&feed->output);

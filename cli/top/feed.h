@@ -14,11 +14,16 @@ struct feed {
 	// Private.
 	char *folder, *frozen;
 	int lifeline;
+	pid_t janitor;
+	GArray *family; // of the recorder, when it was told to stop
 };
 
 /** Unless it @captures_output, a command's goes to standard error. Call it before any thread. */
 bool feed_open(struct feed *feed, struct top_options *options, bool captures_output,
 	       GError **error);
+
+/** Tells the recorder and its command to end. What the command leaves is ended by feed_close(). */
+void feed_stop(struct feed *feed);
 
 /** Whether the recorder has just ended. */
 bool feed_reap(struct feed *feed);

@@ -300,8 +300,7 @@ static void finish(struct session *session)
 	int64_t end = date_now();
 	job_cancel(&session->render);
 	leave_screen(session);
-	if (session->feed.recorder)
-		kill(session->feed.recorder, SIGTERM);
+	feed_stop(&session->feed);
 	while (session->feed.recorder)
 		await_anything(session, INT64_MAX);
 	read_feed(session);

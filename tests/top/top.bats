@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # opar top, on the screen of a tmux server of the test's own, and into a pipe.
 # shellcheck disable=SC2016 # what is quoted is for other shells, and for sed
+# shellcheck disable=SC2030,SC2031 # teardown runs in the shell of its test
 load ../record/recording
 
 setup() {
@@ -137,6 +138,40 @@ is_restored() {
 
 	run -2 "$OPAR" top "$ROOT/examples/primes.opar"
 	contains "$output" "is not a store"
+}
+
+has_ended() {
+	[[ $(ps -o stat= -p "$1") != [^Z]* ]]
+}
+
+@test "SIGINT and SIGTERM leave no process, cgroup or folder" {
+	for signal in INT TERM; do
+		rm -f ready
+		start "$OPAR" top -e cpu-clock:u -- sh -c \
+			'sleep 1000 & echo $$ $PPID $! >pids; exec ./prog touch ready spin 100000' >tables
+		eventually test -e ready
+		read -r command recorder orphan <pids
+		STARTED+=("$command" "$orphan")
+		cgroup=$(findmnt -nlt cgroup2 -o TARGET | head -1)$(sed -n 's/^0:://p' "/proc/$command/cgroup")
+		family=$(pgrep -d , -P "$PID,$recorder")
+		kill -$signal "$PID"
+		wait "$PID"
+		run -1 ps -p "$family"
+		eventually has_ended "$orphan"
+		[[ $cgroup != */opar-$recorder || ! -e $cgroup ]]
+		[ -z "$(ls scratch)" ]
+	done
+}
+
+@test "a command that ignores SIGTERM is named while top waits for it" {
+	need_patience
+	start "$OPAR" top -e cpu-clock:u -- sh -c 'trap "" TERM; echo $$ >pid; exec sleep 100' 2>said
+	eventually test -s pid
+	STARTED+=("$(<pid)")
+	kill -TERM "$PID"
+	eventually grep -F "(pid $(<pid)) has outlived the signal" said
+	kill -KILL "$(<pid)"
+	wait "$PID"
 }
 
 @test "the command of the page on the live view" {
