@@ -65,3 +65,14 @@ GArray *labels_gather(const struct analysis *analysis, uint32_t source, uint32_t
 	g_array_sort(labels, compare_keys);
 	return labels;
 }
+
+void labels_add_tenants(const struct analysis *analysis, uint32_t thread, GArray *labels)
+{
+	for (enum tenant tenant = 0; tenant < NR_TENANTS; tenant++) {
+		struct label_text label = { tenant_names[tenant],
+					    labels_tenant(analysis, thread, tenant) };
+		if (label.value && !labels_find(labels, label.key))
+			g_array_append_val(labels, label);
+	}
+	g_array_sort(labels, compare_keys);
+}

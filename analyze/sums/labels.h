@@ -16,6 +16,9 @@ GArray *labels_list(const struct analysis *analysis, uint32_t set);
 /** Returns an array of struct label_text with distinct keys, in their order. */
 GArray *labels_gather(const struct analysis *analysis, uint32_t source, uint32_t own);
 
+/** Adds to the gathered @labels those that the cgroup of @thread tells, and keeps the order. */
+void labels_add_tenants(const struct analysis *analysis, uint32_t thread, GArray *labels);
+
 /** The unit, container or pod of a sample of @thread, as clean text; or NULL. */
 const char *labels_tenant(const struct analysis *analysis, uint32_t thread, enum tenant tenant);
 

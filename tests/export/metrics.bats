@@ -97,5 +97,10 @@ sum_of() {
 		opar export -f openmetrics --label unit=$unit store | sed '/^#/d; s/ [^ ]*$//' >$unit
 	done
 	grep -q '^opar_samples.*label_unit="web"' web
+	opar export -f ndjson store >rows
+	for unit in web db; do
+		same "$(jq -s "map(select(.labels.unit == \"$unit.service\").samples) | add" rows)" \
+			"$(opar export -f json --label unit=$unit store | jq '.events[0].samples')"
+	done
 	[[ -z $(sort web db | uniq -d) ]]
 }

@@ -163,3 +163,27 @@ audit_agrees() {
 	run -1 holds_text outsider
 	audit_agrees
 }
+
+@test "services that are recorded apart have gauges and counters of their own" {
+	need_cgroups
+	for unit in "a$NAME" "b$NAME"; do
+		mkdir "$TOP/$unit.service"
+		start "$OPAR" record -e cpu-clock:u --store store --unit "$unit"
+		recorders+=("$PID")
+	done
+	has_two_pieces() { (($(find store/pieces -name '*.opar' | wc -l) == 2)); }
+	eventually has_two_pieces
+	serve() { sh -c 'echo $$ >"$0/cgroup.procs" && exec ./prog spin "$1"' "$TOP/a$NAME.service" "$1"; }
+	has_series() { "$OPAR" metrics -o out.prom store && grep -q "unit=\"a$NAME.service\"" out.prom; }
+	"$OPAR" metrics -o out.prom store
+	serve 30
+	eventually has_series
+	serve 200
+	kill -TERM "${recorders[@]}"
+	wait "${recorders[@]}"
+	"$OPAR" export -f openmetrics -o gauges store
+	grep -E "^opar_samples.*label_unit=\"a$NAME\"} [1-9]" gauges
+	grep -E "^opar_complete.*label_unit=\"b$NAME\"} 1" gauges
+	"$OPAR" metrics -o out.prom store
+	between "$(awk '/^opar_cpu.*unit="a'"$NAME"'.service"/ { print $NF }' out.prom)" 0.15 0.27
+}

@@ -86,6 +86,12 @@ static uint32_t add_source(const struct description *description, struct profile
 	row.attributes = add_labels(profile, description->plan->options->attributes);
 	row.attributes =
 		profile_push_label(profile, row.attributes, "sampler", description->plan->sampler);
+	const struct target_options *target = &description->plan->options->target;
+	if (target_is_service(target))
+		row.attributes = profile_push_label(
+			profile, row.attributes,
+			target->unit ? "target-unit" : target->comm ? "target-comm" : "target-container",
+			target->unit ?: target->comm ?: target->container);
 	return profile_add_source(profile, &row);
 }
 

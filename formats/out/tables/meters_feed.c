@@ -49,12 +49,8 @@ static enum meter_family family_of(const struct analysis *analysis, const struct
 static GString *spell_labels(const struct analysis *analysis, const char *event, uint32_t thread)
 {
 	g_autoptr(GArray) labels = labels_gather(analysis, SOURCE, 0);
-	for (enum tenant tenant = 0; thread && tenant < NR_TENANTS; tenant++) {
-		struct label_text label = { tenant_names[tenant],
-					    labels_tenant(analysis, thread, tenant) };
-		if (label.value && !labels_find(labels, label.key))
-			g_array_append_val(labels, label);
-	}
+	if (thread)
+		labels_add_tenants(analysis, thread, labels);
 	struct label_text host = {
 		"host", analysis_text(analysis, profile_source(analysis->profile, SOURCE)->host)
 	};

@@ -165,7 +165,23 @@ static void add_selected_tenants(const struct analysis *analysis, GArray *labels
 						       (char *)filters->pdata[i] + strlen(start));
 		g_autofree char *clean = text_clean(values->str);
 		struct label_text label = { tenant_names[tenant], string_set_keep(texts, clean) };
-		if (!labels_find(labels, label.key))
+		if (*label.value && !labels_find(labels, label.key))
+			g_array_append_val(labels, label);
+	}
+}
+
+// Nor must two services that were recorded apart. The target, unlike the samples' cgroups, is the
+// same while the service is idle or down.
+static void add_target(const struct analysis *analysis, uint32_t source, GArray *labels)
+{
+	static const char *const attributes[] = { "target-unit", "target-container",
+						  "target-comm" };
+	g_autoptr(GArray) facts =
+		labels_list(analysis, profile_source(analysis->profile, source)->attributes);
+	for (size_t i = 0; i < G_N_ELEMENTS(attributes); i++) {
+		struct label_text label = { strchr(attributes[i], '-') + 1,
+					    labels_find(facts, attributes[i]) };
+		if (label.value && !labels_find(labels, label.key))
 			g_array_append_val(labels, label);
 	}
 }
@@ -178,6 +194,7 @@ static const char **spell_sources(const struct analysis *analysis, GHashTable *l
 	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
 		g_autoptr(GArray) labels = labels_gather(analysis, id, 0);
 		add_selected_tenants(analysis, labels, texts);
+		add_target(analysis, id, labels);
 		g_autoptr(GString) list = g_string_new(NULL);
 		metric_labels_add(list, labels, reserved_names);
 		spelt[id] = string_set_keep(lists, list->str);

@@ -23,7 +23,7 @@ const char *const record_field_names[NR_RECORD_FIELDS] = {
 struct recent {
 	int64_t bucket;
 	char time[64];
-	uint32_t source, labels;
+	uint32_t source, labels, cgroup;
 	char *json;
 };
 
@@ -55,10 +55,12 @@ static struct field time_field(struct recent *recent, int64_t bucket, bool with_
 }
 
 static struct field labels_field(const struct analysis *analysis, struct recent *recent,
-				 const struct tally_key *row)
+				 const struct tally_key *row, uint32_t cgroup)
 {
-	if (!recent->json || row->source != recent->source || row->labels != recent->labels) {
+	if (!recent->json || row->source != recent->source || row->labels != recent->labels ||
+	    cgroup != recent->cgroup) {
 		g_autoptr(GArray) labels = labels_gather(analysis, row->source, row->labels);
+		labels_add_tenants(analysis, row->thread, labels);
 		json_auto_t *object = json_object();
 		for (guint i = 0; i < labels->len; i++) {
 			const struct label_text *label =
@@ -69,6 +71,7 @@ static struct field labels_field(const struct analysis *analysis, struct recent 
 		recent->json = json_dumps(object, JSON_COMPACT);
 		recent->source = row->source;
 		recent->labels = row->labels;
+		recent->cgroup = cgroup;
 	}
 	return (struct field){ FIELD_JSON, recent->json };
 }
@@ -126,7 +129,7 @@ bool records_write(const struct analysis *analysis, const struct export_options 
 			time_field(&recent, cell->bucket, bucket_size % NS_PER_SECOND),
 			text_field(analysis_text(analysis,
 						 profile_source(profile, row->source)->host)),
-			labels_field(analysis, &recent, row),
+			labels_field(analysis, &recent, row, process->cgroup),
 			text_field(analysis_text(analysis, process->name)),
 			number_field(process->pid, process_id && process->pid != NUMBER_UNKNOWN),
 			text_field(analysis_command(analysis, row->thread)),

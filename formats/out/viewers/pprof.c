@@ -220,14 +220,10 @@ static GByteArray *encode_labels(struct pprof_writer *writer, struct context con
 	};
 	GByteArray *bytes = g_byte_array_new();
 	g_autoptr(GArray) labels = labels_gather(analysis, context.source, context.labels);
+	labels_add_tenants(analysis, context.thread, labels);
 	for (guint i = 0; i < labels->len; i++) {
 		const struct label_text *label = &g_array_index(labels, struct label_text, i);
 		append_label(writer, bytes, label->key, label->value, 0);
-	}
-	for (enum tenant tenant = 0; tenant < NR_TENANTS; tenant++) {
-		const char *name = labels_tenant(analysis, context.thread, tenant);
-		if (name && !labels_find(labels, tenant_names[tenant]))
-			append_label(writer, bytes, tenant_names[tenant], name, 0);
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
 		if ((facts[i].text || facts[i].number) && !labels_find(labels, facts[i].key))
