@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #include "archive/model/blobs.h"
 #include "archive/store/reader.h"
