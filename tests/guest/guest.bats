@@ -81,7 +81,8 @@ check_stacks() {
 	for part in 'main;work' start_thread in_fiber on_signal above_hole; do
 		has_stack live.opar ";$part;.*spin$"
 	done
-	has_stack live.opar "$main;work$levels;doze;.*;do_nanosleep" --event off-cpu
+	ran live_wait
+	has_stack live_wait.opar "$main;work$levels;doze;.*;do_nanosleep;schedule;finish_task_switch" --event off-cpu
 	ran all
 	same "$(opar info --json all.opar | jq -r '.sources[0].sampler')" bpf
 }

@@ -18,11 +18,16 @@ static volatile long sink;
 static int depth;
 static long milliseconds = 200;
 
-static int is_busy(void)
+static long used_milliseconds(void)
 {
 	struct timespec now;
 	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < milliseconds;
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int is_busy(void)
+{
+	return used_milliseconds() < milliseconds;
 }
 
 FRAME static void spin(void)
@@ -113,6 +118,7 @@ int main(int argc, char **argv)
 	const char *kind = argv[1];
 	depth = (int)strtol(argv[2], NULL, 10);
 	milliseconds = argc > 3 ? strtol(argv[3], NULL, 10) : milliseconds;
+	milliseconds += used_milliseconds(); // under emulation, getting here may take as long
 	if (!strcmp(kind, "signal"))
 		at_bottom = interrupt;
 	if (!strcmp(kind, "wait"))

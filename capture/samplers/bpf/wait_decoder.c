@@ -12,8 +12,9 @@ void wait_piece_decode(const struct piece_record *record,
 	*event = (struct task_event){ piece.kind == PIECE_WAIT ? TASK_WAIT : TASK_WAKE,
 				      record->start.pid, record->start.tid,
 				      (int32_t)record->start.cpu, record->start.time };
+	// The chain begins where the probe is, which is a function's first instruction.
 	for (unsigned i = 0; i < KERNEL_CHAIN_LEN && report.kernel_chain[i]; i++)
-		trace_add(trace, report.kernel_chain[i], REALM_KERNEL, true);
+		trace_add(trace, report.kernel_chain[i], REALM_KERNEL, i > 0);
 	event->sample.cut_length = UINT32_MAX;
 	event->sample.has_copy = report.has_words;
 	if (report.has_words) {
