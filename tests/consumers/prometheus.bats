@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/common.bash"
 DASHBOARD=$ROOT/scripts/fleet/grafana-dashboard.json
 
 launch() {
-	"$@" </dev/null &>>log 3>&- &
+	exec "$@" </dev/null &>>log 3>&- &
 	echo $! >>pids
 }
 
@@ -16,7 +16,8 @@ query() {
 }
 
 value() {
-	query "$@" | jq -er '.[0].value[1]'
+	local answer
+	answer=$(query "$@") && jq -er '.[0].value[1]' <<<"$answer"
 }
 
 start_servers() {
@@ -72,8 +73,7 @@ setup_file() {
 		void *keep(void) { return malloc(4 << 20); }
 		int main(void) { for (int i = 0; i < 10; i++) free(keep()), keep(), usleep(1000); pause(); }
 	EOF
-	launch "$OPAR" record --store heap --label service=hoard --heap --off-cpu --rotate 2s -- \
-		sh -c 'echo $$ >>pids; exec ./hoard'
+	launch "$OPAR" record --store heap --label service=hoard --heap --off-cpu --rotate 2s -- ./hoard
 	for service in web db; do
 		serve $service 30 0 0
 		opar export -f openmetrics --label service=$service -o text/$service.prom cpu
@@ -89,7 +89,7 @@ setup_file() {
 	serve web 0 200 0
 	turn
 	# A recorder that is killed.
-	"$OPAR" record --store cpu --label service=db -F 1000 -- \
+	exec "$OPAR" record --store cpu --label service=db -F 1000 -- \
 		sh -c 'program/out/phases 400 0 0; echo $$ >sleeper; exec sleep 300' 3>&- &
 	eventually test -s sleeper
 	sleep 3.5
