@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/os/file.h"
+#include "base/quantity.h"
 
 #define PF_FORKNOEXEC 0x40
 
@@ -13,6 +15,9 @@ enum {
 	STAT_STATE = 0,
 	STAT_PARENT = 1,
 	STAT_FLAGS = 6,
+	STAT_KERNEL = 12,
+	STAT_CHILDREN_USER,
+	STAT_CHILDREN_KERNEL,
 	STAT_START_TIME = 19
 };
 
@@ -23,11 +28,13 @@ char *task_read(pid_t tid, const char *name, size_t *size)
 	return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
 }
 
-bool task_read_stat(pid_t tid, struct task_stat *stat)
+int64_t proc_tick(void)
 {
-	// The process's own file adds up all of its threads, which is slow when they are many.
-	g_autofree char *name = g_strdup_printf("task/%d/stat", tid);
-	g_autofree char *text = task_read(tid, name, NULL);
+	return NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+}
+
+static bool parse_stat(char *text, struct task_stat *stat)
+{
 	if (!text)
 		return false;
 	const char *open = strchr(text, '(');
@@ -42,9 +49,24 @@ bool task_read_stat(pid_t tid, struct task_stat *stat)
 	stat->state = fields[STAT_STATE][0];
 	stat->is_fork = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC;
 	stat->parent = (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10);
-	stat->start_time = g_ascii_strtoll(fields[STAT_START_TIME], NULL, 10) *
-			   (1000000000 / sysconf(_SC_CLK_TCK));
+	int64_t tick = proc_tick();
+	stat->start_time = g_ascii_strtoll(fields[STAT_START_TIME], NULL, 10) * tick;
+	stat->kernel_time = g_ascii_strtoll(fields[STAT_KERNEL], NULL, 10) * tick;
+	stat->children_user_time = g_ascii_strtoll(fields[STAT_CHILDREN_USER], NULL, 10) * tick;
+	stat->children_kernel_time = g_ascii_strtoll(fields[STAT_CHILDREN_KERNEL], NULL, 10) * tick;
 	return true;
+}
+
+bool task_read_stat(pid_t tid, struct task_stat *stat)
+{
+	g_autofree char *text = file_text("/proc/%d/task/%d/stat", tid, tid);
+	return parse_stat(text, stat);
+}
+
+bool task_read_process_stat(pid_t pid, struct task_stat *stat)
+{
+	g_autofree char *text = task_read(pid, "stat", NULL);
+	return parse_stat(text, stat);
 }
 
 GArray *task_status_numbers(const char *status, const char *key)

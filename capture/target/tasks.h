@@ -14,6 +14,8 @@ struct task_stat {
 	bool is_fork; // it has not called exec
 	pid_t parent;
 	int64_t start_time; // nanoseconds since boot
+	// Nanoseconds used, by itself and by the children that it has waited for.
+	int64_t kernel_time, children_user_time, children_kernel_time;
 };
 
 struct thread_stat {
@@ -29,6 +31,12 @@ GArray *task_status_numbers(const char *status, const char *key);
 
 /** Returns false if the thread or process @tid has gone. */
 bool task_read_stat(pid_t tid, struct task_stat *stat);
+
+/** Likewise, with the times of all threads added up, which is slow when they are many. */
+bool task_read_process_stat(pid_t pid, struct task_stat *stat);
+
+/** The unit of the times in /proc. */
+int64_t proc_tick(void);
 
 /** The process to which @tid belongs, or 0 with an error saying that there is none. */
 pid_t task_find_process(pid_t tid, GError **error);

@@ -5,6 +5,7 @@
 
 #include "base/os/file.h"
 #include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 // The numbers on a line of /proc/stat. A guest's time is part of the first two.
 enum {
@@ -18,11 +19,6 @@ enum {
 	STAT_STEAL,
 	NR_STATS
 };
-
-int64_t proc_tick(void)
-{
-	return SECOND / sysconf(_SC_CLK_TCK);
-}
 
 bool machine_time_read(const GArray *cpus, struct machine_time *time)
 {

@@ -31,9 +31,6 @@ struct machine_time {
 	bool tasks_exclude_interrupts;
 };
 
-/** The unit of the times in /proc. */
-int64_t proc_tick(void);
-
 /** @cpus is a list as in cpus.h. */
 bool machine_time_read(const GArray *cpus, struct machine_time *time);
 

@@ -6,17 +6,6 @@
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
-// Positions in /proc/PID/stat, counted from the field after the name.
-enum {
-	STAT_PARENT = 1,
-	STAT_USER = 11,
-	STAT_KERNEL,
-	STAT_CHILDREN_USER,
-	STAT_CHILDREN_KERNEL,
-	STAT_START_TIME = 19,
-	NR_STATS
-};
-
 struct look {
 	pid_t pid, parent;
 	int64_t start_time;
@@ -42,28 +31,21 @@ struct family {
 
 static bool take_look(pid_t pid, struct look *look)
 {
-	g_autofree char *text = task_read(pid, "stat", NULL);
-	const char *name_end = text ? strrchr(text, ')') : NULL;
-	g_auto(GStrv) fields = name_end ? g_strsplit(name_end + 2, " ", NR_STATS + 1) : NULL;
-	if (!fields || g_strv_length(fields) < NR_STATS)
-		return false;
-	int64_t stats[NR_STATS], tick = proc_tick();
-	for (int i = 0; i < NR_STATS; i++)
-		stats[i] = g_ascii_strtoll(fields[i], NULL, 10);
-	*look = (struct look){
-		.pid = pid,
-		.parent = (pid_t)stats[STAT_PARENT],
-		.start_time = stats[STAT_START_TIME],
-		.own.kernel = stats[STAT_KERNEL] * tick,
-		.children = { (stats[STAT_CHILDREN_USER] + stats[STAT_CHILDREN_KERNEL]) * tick,
-			      stats[STAT_CHILDREN_KERNEL] * tick },
-	};
+	struct task_stat stat;
 	// Anyone may read a process's clock, which is finer than the file.
 	clockid_t clock;
 	struct timespec used;
-	if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
+	if (!task_read_process_stat(pid, &stat) || clock_getcpuclockid(pid, &clock) ||
+	    clock_gettime(clock, &used))
 		return false;
-	look->own.all = clock_nanoseconds(used);
+	*look = (struct look){
+		.pid = pid,
+		.parent = stat.parent,
+		.start_time = stat.start_time,
+		.own = { clock_nanoseconds(used), stat.kernel_time },
+		.children = { stat.children_user_time + stat.children_kernel_time,
+			      stat.children_kernel_time },
+	};
 	return true;
 }
 

@@ -10,10 +10,10 @@
 #include "capture/record/meter/family.h"
 #include "capture/record/meter/service_time.h"
 #include "capture/target/clock.h"
+#include "capture/target/tasks.h"
 
 #define LEAST_PAUSE (100 * MILLISECOND) // between looks at a family
 #define PAUSE_PER_WORK 500		// which keeps them to 0.2% of a CPU
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU // its inode
 
 /** The kernel's totals at one moment. Only differences have a meaning. */
 struct totals {
@@ -47,13 +47,6 @@ static size_t reading_size(const struct meter *meter)
 	return sizeof(struct meter_reading) + meter->plan->events->len * sizeof(struct audit);
 }
 
-// Elsewhere the samples of unseen tasks have the number of the idle task.
-static bool sees_all_tasks(void)
-{
-	struct stat status;
-	return stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
-}
-
 struct meter *meter_new(const struct sampler *sampler, pid_t command, pid_t worker)
 {
 	const struct target_options *target = &sampler->plan->options->target;
@@ -72,7 +65,8 @@ struct meter *meter_new(const struct sampler *sampler, pid_t command, pid_t work
 		meter->cgroup = cgroup_open(target->cgroup, NULL);
 	else if (target_is_service(target))
 		meter->service = service_time_new(sampler, worker);
-	else if (!sees_all_tasks())
+	// In a PID namespace, the samples of unseen tasks have the number of the idle task.
+	else if (!task_ids_are_global())
 		meter->has = 0;
 	if (meter->service && !target->comm && g_str_has_suffix(cgroup_find_root(), "/perf_event"))
 		meter->has = AUDIT_HAS_CPU_TIME;
