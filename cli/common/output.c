@@ -15,7 +15,7 @@
 
 #define DEFAULT_WIDTH 80
 
-static void measure_terminal(struct output *output, int fd)
+static void measure_terminal(struct output_file *output, int fd)
 {
 	if (!isatty(fd))
 		return;
@@ -76,7 +76,7 @@ bool output_check_path(const char *path, GError **error)
 		    path);
 }
 
-bool output_open(struct output *output, const char *path, GError **error)
+bool output_open(struct output_file *output, const char *path, GError **error)
 {
 	if (!output_check_path(path, error))
 		return false;
@@ -105,7 +105,7 @@ bool output_open(struct output *output, const char *path, GError **error)
 	return true;
 }
 
-bool output_finish(struct output *output, GError **error)
+bool output_finish(struct output_file *output, GError **error)
 {
 	FILE *file = g_steal_pointer(&output->file);
 	bool written = fflush(file) == 0 && !ferror(file);
@@ -119,11 +119,11 @@ bool output_finish(struct output *output, GError **error)
 	return true;
 }
 
-void output_clear(struct output *output)
+void output_clear(struct output_file *output)
 {
 	if (output->file && output->file != stdout)
 		fclose(output->file);
 	draft_clear(&output->draft);
 	g_free(output->path);
-	*output = (struct output){ 0 };
+	*output = (struct output_file){ 0 };
 }

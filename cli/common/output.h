@@ -8,7 +8,7 @@
 #include "base/os/draft.h"
 
 /** A zeroed output is closed. Only one may be open at a time. */
-struct output {
+struct output_file {
 	FILE *file;
 	unsigned width; // of the terminal; 0 if the output is not one
 	bool colour;
@@ -25,12 +25,12 @@ bool output_is_same_file(const char *a, const char *b);
 bool output_check_path(const char *path, GError **error);
 
 /** NULL or "-" is standard output. A regular file is replaced only by output_finish(). */
-bool output_open(struct output *output, const char *path, GError **error);
+bool output_open(struct output_file *output, const char *path, GError **error);
 
 /** Flushes and closes, and fails if any write has. */
-bool output_finish(struct output *output, GError **error);
+bool output_finish(struct output_file *output, GError **error);
 
 /** Discards what was not finished. */
-void output_clear(struct output *output);
-typedef struct output Output;
+void output_clear(struct output_file *output);
+typedef struct output_file Output;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_clear)

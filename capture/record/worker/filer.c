@@ -325,7 +325,7 @@ static struct container_writer *begin_archive(struct filer *filer, GError **erro
 
 struct volume *filer_open_volume(struct filer *filer, int64_t start, GError **error)
 {
-	struct piece *piece = filer->pieces ? piece_begin(filer->pieces, start, error) : NULL;
+	struct open_piece *piece = filer->pieces ? piece_begin(filer->pieces, start, error) : NULL;
 	struct container_writer *writer = piece		  ? piece->writer
 					  : filer->pieces ? NULL
 							  : begin_archive(filer, error);

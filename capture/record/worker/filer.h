@@ -13,7 +13,7 @@
 /** One archive file that is being written. */
 struct volume {
 	struct container_writer *writer;
-	struct piece *piece; // which owns the writer, if this is one of a store
+	struct open_piece *piece; // which owns the writer, if this is one of a store
 
 	// Private.
 	_Atomic uint64_t promised; // the size of the files that are being copied

@@ -54,7 +54,7 @@ uint64_t piece_maker_free(struct piece_maker *maker)
 }
 
 /** Returns the errno of the answer, or 0. */
-static int ask(const struct piece *piece, struct request request, const char *sha256)
+static int ask(const struct open_piece *piece, struct request request, const char *sha256)
 {
 	g_autofree struct reply *reply = NULL;
 	request.piece = piece->number;
@@ -67,12 +67,13 @@ static bool make_room(void *piece, uint64_t size)
 	return !ask(piece, (struct request){ REQUEST_STORE_MAKE_ROOM, .size = size }, NULL);
 }
 
-static bool fail_to_write(const struct piece *piece, GError **error)
+static bool fail_to_write(const struct open_piece *piece, GError **error)
 {
 	return fail_errno(error, "cannot write to the store %s", piece->maker->name);
 }
 
-static int open_draft(const struct piece *piece, uint64_t size, uint32_t *number, GError **error)
+static int open_draft(const struct open_piece *piece, uint64_t size, uint32_t *number,
+		      GError **error)
 {
 	g_autofree struct reply *reply = NULL;
 	int fd = requests_ask(piece->maker->requests,
@@ -85,13 +86,13 @@ static int open_draft(const struct piece *piece, uint64_t size, uint32_t *number
 	return fd;
 }
 
-static void drop_draft(const struct piece *piece, uint32_t draft)
+static void drop_draft(const struct open_piece *piece, uint32_t draft)
 {
 	ask(piece, (struct request){ REQUEST_STORE_TIDY, .draft = draft }, NULL);
 }
 
 struct storing {
-	struct piece *piece;
+	struct open_piece *piece;
 	const char *sha256;
 	uint32_t part;
 };
@@ -99,7 +100,7 @@ struct storing {
 static bool store_part(const void *data, size_t size, void *user, GError **error)
 {
 	struct storing *file = user;
-	struct piece *piece = file->piece;
+	struct open_piece *piece = file->piece;
 	g_autoptr(GBytes) compressed = member_compress(data, size, MEMBER_FILES_LEVEL, NULL);
 	data = g_bytes_get_data(compressed, &size);
 	struct request request = { REQUEST_STORE_PLACE_PART, .start = file->part++ };
@@ -118,12 +119,12 @@ static bool store_part(const void *data, size_t size, void *user, GError **error
 }
 
 /** Returns ENOENT if the store lacks the file, and another errno if it cannot be had. */
-static int use_file(const struct piece *piece, const char *sha256, uint64_t size)
+static int use_file(const struct open_piece *piece, const char *sha256, uint64_t size)
 {
 	return ask(piece, (struct request){ REQUEST_STORE_USE_FILE, .size = size }, sha256);
 }
 
-static bool fail_to_use(const struct piece *piece, int cause, GError **error)
+static bool fail_to_use(const struct open_piece *piece, int cause, GError **error)
 {
 	errno = cause;
 	return cause == EFBIG
@@ -168,7 +169,7 @@ static void remember_hash(struct piece_maker *maker, const char *mark, const cha
 	g_mutex_unlock(&maker->lock);
 }
 
-uint32_t piece_add_file(struct piece *piece, struct profile *profile, int fd, GError **error)
+uint32_t piece_add_file(struct open_piece *piece, struct profile *profile, int fd, GError **error)
 {
 	struct stat status;
 	g_autofree char *mark = fstat(fd, &status) == 0 ? mark_of(&status) : NULL;
@@ -187,29 +188,30 @@ uint32_t piece_add_file(struct piece *piece, struct profile *profile, int fd, GE
 	return content && keep_file(piece, content, error) ? blob_add_row(profile, content) : 0;
 }
 
-static void piece_free(struct piece *piece)
+static void piece_free(struct open_piece *piece)
 {
 	container_writer_free(piece->writer);
 	fd_clear(&piece->fd);
 	fd_clear(&piece->list);
 	g_free(piece);
 }
-typedef struct piece Piece;
+typedef struct open_piece Piece;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Piece, piece_free)
 
-static struct container_writer *open_writer(struct piece *piece, int fd, bool grows, GError **error)
+static struct container_writer *open_writer(struct open_piece *piece, int fd, bool grows,
+					    GError **error)
 {
 	return container_writer_new_piece(fcntl(fd, F_DUPFD_CLOEXEC, 0), piece->maker->name,
 					  &piece->home, grows, error);
 }
 
 // It gets its name once it has a header, so that no reader meets it without one.
-struct piece *piece_begin(struct piece_maker *maker, int64_t start, GError **error)
+struct open_piece *piece_begin(struct piece_maker *maker, int64_t start, GError **error)
 {
-	g_autoptr(Piece) piece = g_new(struct piece, 1);
-	*piece = (struct piece){ .maker = maker,
-				 .home = { { make_room, piece }, keep_file },
-				 .list = -1 };
+	g_autoptr(Piece) piece = g_new(struct open_piece, 1);
+	*piece = (struct open_piece){ .maker = maker,
+				      .home = { { make_room, piece }, keep_file },
+				      .list = -1 };
 	struct request request = { REQUEST_STORE_BEGIN_PIECE, .start = start };
 	piece->fd = open_draft(piece, 0, &request.draft, error);
 	if (piece->fd < 0 || !(piece->writer = open_writer(piece, piece->fd, true, error)))
@@ -232,7 +234,7 @@ static void sync_later(const struct piece_maker *maker, int fd)
 		g_thread_pool_push(maker->syncer, GINT_TO_POINTER(own + 1), NULL);
 }
 
-void piece_note_flush(struct piece *piece)
+void piece_note_flush(struct open_piece *piece)
 {
 	if (g_thread_pool_unprocessed(piece->maker->syncer) < MOST_WAITING_SYNCS) {
 		sync_later(piece->maker, piece->list);
@@ -245,7 +247,7 @@ void piece_note_flush(struct piece *piece)
 }
 
 /** Returns the draft that holds the packed piece, or 0: then it stays as it grew. */
-static uint32_t pack(struct piece *piece, uint64_t *size)
+static uint32_t pack(struct open_piece *piece, uint64_t *size)
 {
 	g_autoptr(Profile) profile = profile_new();
 	uint32_t draft;
@@ -263,7 +265,7 @@ static uint32_t pack(struct piece *piece, uint64_t *size)
 	return draft;
 }
 
-void piece_end(struct piece *piece, bool finished)
+void piece_end(struct open_piece *piece, bool finished)
 {
 	uint64_t size = container_writer_size(piece->writer);
 	fdatasync(piece->list);

@@ -13,7 +13,7 @@ struct piece_maker *piece_maker_new(struct requests *requests, const char *store
 /** Returns how many bytes the pieces and new files came to. */
 uint64_t piece_maker_free(struct piece_maker *maker);
 
-struct piece {
+struct open_piece {
 	struct container_writer *writer;
 	uint64_t size_limit; // at which the next should begin
 
@@ -26,13 +26,13 @@ struct piece {
 };
 
 /** @start is in nanoseconds since 1970. */
-struct piece *piece_begin(struct piece_maker *maker, int64_t start, GError **error);
+struct open_piece *piece_begin(struct piece_maker *maker, int64_t start, GError **error);
 
 /** As container_writer_add_file(), but a file that is known and unchanged is not read again. */
-uint32_t piece_add_file(struct piece *piece, struct profile *profile, int fd, GError **error);
+uint32_t piece_add_file(struct open_piece *piece, struct profile *profile, int fd, GError **error);
 
 /** Has what was written so far put on the disk, and does not wait for that. */
-void piece_note_flush(struct piece *piece);
+void piece_note_flush(struct open_piece *piece);
 
 /** Packs the piece if its writer was @finished, and frees both. */
-void piece_end(struct piece *piece, bool finished);
+void piece_end(struct open_piece *piece, bool finished);

@@ -12,7 +12,7 @@ enum blob_kind {
 
 struct code_blob {
 	enum blob_kind kind;
-	struct sighting sighting;
+	struct java_sighting sighting;
 	uint64_t start, size;
 	uint64_t name, compile_id; // with the size, they tell it from any successor
 	uint64_t code, frame_complete;

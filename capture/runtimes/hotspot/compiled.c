@@ -57,7 +57,7 @@ void compiled_describe(struct jvm *jvm, const struct walk *walk, struct java_fra
 	if (pc - blob->start > blob->size)
 		return;
 	frame->site = is_in_prologue(frame)
-			      ? (struct site){ blob->place }
+			      ? (struct java_site){ blob->place }
 			      : nmethod_site(jvm, blob, pc, frame->is_return, &frame->is_exact);
 }
 

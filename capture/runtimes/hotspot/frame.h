@@ -30,9 +30,9 @@ struct java_frame {
 
 	enum java_frame_kind kind;
 	struct code_blob *blob;
-	struct site site;	  // without a place if it is not known
-	uint64_t key;		  // of its method, or 0
-	struct sighting sighting; // of the blob or, if it is interpreted, the method
+	struct java_site site;	       // without a place if it is not known
+	uint64_t key;		       // of its method, or 0
+	struct java_sighting sighting; // of the blob or, if it is interpreted, the method
 	bool is_exact; // the frame fits what was read in ways that chance would hardly give
 };
 

@@ -239,8 +239,8 @@ static uint64_t read_call_key(struct jvm *jvm, const struct java_method *method,
 		       : 0;
 }
 
-struct site java_method_site(struct jvm *jvm, struct java_method *method, int32_t index,
-			     uint32_t inlined_into)
+struct java_site java_method_site(struct jvm *jvm, struct java_method *method, int32_t index,
+				  uint32_t inlined_into)
 {
 	if (!method->sites)
 		method->sites = g_hash_table_new_full(hash_direct, NULL, NULL, g_free);
@@ -252,7 +252,7 @@ struct site java_method_site(struct jvm *jvm, struct java_method *method, int32_
 		g_hash_table_insert(method->sites, GINT_TO_POINTER(index), known);
 		jvm->size += 3 * sizeof(*known);
 	}
-	return (struct site){ named_frames_place(jvm->host->names, method->function, known->line,
-						 inlined_into),
-			      known->call_key };
+	return (struct java_site){ named_frames_place(jvm->host->names, method->function,
+						      known->line, inlined_into),
+				   known->call_key };
 }

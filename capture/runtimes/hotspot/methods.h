@@ -4,7 +4,7 @@
 #include "capture/runtimes/hotspot/sighting.h"
 
 struct java_method {
-	struct sighting sighting;
+	struct java_sighting sighting;
 	uint64_t address;
 	uint64_t key;	   // a hash of its name and signature, but not of its class; never 0
 	uint64_t identity; // a hash of its class too, and of where its parts are
@@ -17,7 +17,7 @@ struct java_method {
 };
 
 /** A point in a method, or in several if they are inlined. */
-struct site {
+struct java_site {
 	uint32_t place;	   // among the named frames
 	uint64_t call_key; // that of the methods that it calls; 0 if it is no call, or may call any
 };
@@ -32,5 +32,5 @@ void java_method_free(void *data);
 struct java_method *java_method_at(struct jvm *jvm, uint64_t address);
 
 /** @index is that of a bytecode, or negative for the method's entry. */
-struct site java_method_site(struct jvm *jvm, struct java_method *method, int32_t index,
-			     uint32_t inlined_into);
+struct java_site java_method_site(struct jvm *jvm, struct java_method *method, int32_t index,
+				  uint32_t inlined_into);

@@ -9,7 +9,7 @@
 struct code_point {
 	uint64_t offset;
 	uint32_t scope;
-	struct site site; // without a place until it has been sampled
+	struct java_site site; // without a place until it has been sampled
 };
 
 /** The first and the last in the JVM's list only stand guard, and have no scope. */
@@ -93,39 +93,40 @@ bool nmethod_read(struct jvm *jvm, struct code_blob *blob)
 }
 
 /** A scope begins with the offset of its caller's, its method, and its bytecode index plus one. */
-static struct site read_site(struct jvm *jvm, const struct code_blob *blob, uint32_t scope,
-			     unsigned depth)
+static struct java_site read_site(struct jvm *jvm, const struct code_blob *blob, uint32_t scope,
+				  unsigned depth)
 {
 	uint8_t head[MAX_SCOPE_HEAD];
 	if (depth == LIMIT_HOTSPOT_INLINING ||
 	    !process_memory_read(jvm->memory, blob->scopes + scope, head, sizeof(head)))
-		return (struct site){ 0 };
+		return (struct java_site){ 0 };
 	struct cursor in = cursor_over(head, sizeof(head));
 	uint32_t caller = hotspot_read_number(&in, jvm->layout.version);
 	uint64_t number = hotspot_read_number(&in, jvm->layout.version);
 	int32_t index = (int32_t)(hotspot_read_number(&in, jvm->layout.version) - 1);
 	if (cursor_failed(&in) || !number)
-		return (struct site){ 0 };
+		return (struct java_site){ 0 };
 	uint32_t outer = caller ? read_site(jvm, blob, caller, depth + 1).place : 0;
 	struct java_method *method = java_method_at(
 		jvm, hotspot_word(jvm->memory, blob->metadata + (number - 1) * sizeof(uint64_t)));
 	if (!method || (caller ? !outer : method->key != blob->key))
-		return (struct site){ 0 };
+		return (struct java_site){ 0 };
 	return java_method_site(jvm, method, index, outer);
 }
 
-struct site nmethod_site(struct jvm *jvm, struct code_blob *blob, uint64_t pc, bool is_return,
-			 bool *is_exact)
+struct java_site nmethod_site(struct jvm *jvm, struct code_blob *blob, uint64_t pc, bool is_return,
+			      bool *is_exact)
 {
 	struct code_point *points = (struct code_point *)blob->points->data;
 	size_t count = blob->points->len,
 	       at = sorted_find(points, count, pc - blob->code + !is_return);
 	*is_exact = is_return && at < count && points[at].offset == pc - blob->code;
 	if (at == count)
-		return (struct site){ blob->place };
+		return (struct java_site){ blob->place };
 	// The scopes of code that has been freed may be another's by now.
 	if (!points[at].site.place && sightings_watch(jvm) &&
 	    !sighting_is_due(jvm, &blob->sighting) && blob->sighting.last == blob->sighting.checked)
 		points[at].site = read_site(jvm, blob, points[at].scope, 0);
-	return (struct site){ points[at].site.place, *is_exact ? points[at].site.call_key : 0 };
+	return (struct java_site){ points[at].site.place,
+				   *is_exact ? points[at].site.call_key : 0 };
 }

@@ -13,5 +13,5 @@ bool nmethod_read(struct jvm *jvm, struct code_blob *blob);
  * The site of the call that returns to @pc or, unless @is_return, of the instruction there. Sets
  * @is_exact if that very address is described, and otherwise takes the next one that is.
  */
-struct site nmethod_site(struct jvm *jvm, struct code_blob *blob, uint64_t pc, bool is_return,
-			 bool *is_exact);
+struct java_site nmethod_site(struct jvm *jvm, struct code_blob *blob, uint64_t pc, bool is_return,
+			      bool *is_exact);

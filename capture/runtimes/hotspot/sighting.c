@@ -45,24 +45,24 @@ bool sightings_watch(struct jvm *jvm)
 	return false;
 }
 
-bool sighting_init(struct jvm *jvm, struct sighting *sighting)
+bool sighting_init(struct jvm *jvm, struct java_sighting *sighting)
 {
 	if (!sightings_watch(jvm) || process_memory_is_gone(jvm->memory))
 		return false;
 	uint64_t since = process_memory_since(jvm->memory);
-	*sighting = (struct sighting){ jvm->calm_since, provider_now(jvm->host->provider), since,
-				       since };
+	*sighting = (struct java_sighting){ jvm->calm_since, provider_now(jvm->host->provider),
+					    since, since };
 	return true;
 }
 
-void sighting_note(const struct jvm *jvm, struct sighting *sighting, bool is_there)
+void sighting_note(const struct jvm *jvm, struct java_sighting *sighting, bool is_there)
 {
 	sighting->checked = process_memory_since(jvm->memory);
 	if (is_there)
 		sighting->last = sighting->checked;
 }
 
-enum presence sighting_judge(const struct jvm *jvm, const struct sighting *sighting)
+enum presence sighting_judge(const struct jvm *jvm, const struct java_sighting *sighting)
 {
 	uint64_t time = jvm->host->sample.time;
 	if (time < sighting->last && time >= sighting->first)

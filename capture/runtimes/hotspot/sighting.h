@@ -6,7 +6,7 @@
 #include "capture/runtimes/hotspot/jvm.h"
 
 /** When a method or a blob was seen at its address. */
-struct sighting {
+struct java_sighting {
 	uint64_t calm_since; // no class was unloaded from this time until the first
 	uint64_t first;	     // it was there by this time
 	uint64_t last;	     // and still at this one
@@ -30,14 +30,14 @@ void sightings_prepare(struct jvm *jvm);
 bool sightings_watch(struct jvm *jvm);
 
 /** For what has just been read. Returns false if it may be a mixture of two things. */
-bool sighting_init(struct jvm *jvm, struct sighting *sighting);
+bool sighting_init(struct jvm *jvm, struct java_sighting *sighting);
 
-static inline bool sighting_is_due(const struct jvm *jvm, const struct sighting *sighting)
+static inline bool sighting_is_due(const struct jvm *jvm, const struct java_sighting *sighting)
 {
 	return jvm->host->sample.time >= sighting->checked || sighting->checked < jvm->calm_since;
 }
 
-void sighting_note(const struct jvm *jvm, struct sighting *sighting, bool is_there);
+void sighting_note(const struct jvm *jvm, struct java_sighting *sighting, bool is_there);
 
 /** Whether it was there at the time of the present sample. */
-enum presence sighting_judge(const struct jvm *jvm, const struct sighting *sighting);
+enum presence sighting_judge(const struct jvm *jvm, const struct java_sighting *sighting);

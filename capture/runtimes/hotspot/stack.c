@@ -217,7 +217,7 @@ static enum step step(const struct java_walk *java, const struct java_frame *fra
 static bool is_believed(const struct jvm *jvm, const struct java_frame *frame,
 			const struct java_frame *caller)
 {
-	const struct sighting *sighting = &frame->sighting;
+	const struct java_sighting *sighting = &frame->sighting;
 	enum presence presence = sighting_judge(jvm, sighting);
 	// Stubs belong to no class.
 	if (presence == PRESENCE_PROVEN || (presence == PRESENCE_DOUBTFUL && frame->key))
@@ -292,10 +292,11 @@ void java_stack_name_addresses(struct jvm *jvm, struct trace *trace)
 			continue;
 		frame.sighting = frame.blob->sighting;
 		frame.key = frame.blob->key;
-		frame.site = frame.blob->kind == BLOB_METHOD && inside >= frame.blob->frame_complete
-				     ? nmethod_site(jvm, frame.blob, entry->address,
-						    entry->is_return, &frame.is_exact)
-				     : (struct site){ blob_stub_place(jvm, frame.blob, inside) };
+		frame.site =
+			frame.blob->kind == BLOB_METHOD && inside >= frame.blob->frame_complete
+				? nmethod_site(jvm, frame.blob, entry->address, entry->is_return,
+					       &frame.is_exact)
+				: (struct java_site){ blob_stub_place(jvm, frame.blob, inside) };
 		if (frame.site.place && is_believed(jvm, &frame, NULL))
 			*entry = named_entry(frame.site.place);
 	}
