@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 
 struct edge_key {
 	uint32_t caller, callee, file, line;

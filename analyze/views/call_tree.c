@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "base/hash.h"
 #include "base/order.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 
 const char *const holding_names[] = { "stored", "names", "omitted", "missing" };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analyze/sums/measure.h"
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "analyze/views/time_axis.h"
 #include "archive/model/recorded.h"
 #include "base/error.h"

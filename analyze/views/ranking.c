@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/sums/inclusive.h"
 #include "analyze/sums/labels.h"
-#include "analyze/sums/tally.h"
+#include "analyze/tally/inclusive.h"
+#include "analyze/tally/tally.h"
 #include "base/hash.h"
 #include "base/text.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analyze/sums/namesakes.h"
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "analyze/views/time_axis.h"
 
 #define GRID_LANES 64		     // the last takes all the other threads

@@ -1,7 +1,7 @@
 // Where a long recording needs its stacks by the second, and where by the minute will do.
 #pragma once
 
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "analyze/views/time_axis.h"
 
 /**

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "analyze/sums/tally.h"
 #include "analyze/sums/wait_callers.h"
 #include "analyze/sums/wall.h"
+#include "analyze/tally/tally.h"
 #include "archive/model/waiting.h"
 #include "base/quantity.h"
 

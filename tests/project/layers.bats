@@ -49,11 +49,12 @@ arrows() {
 
 		analyze/rewrite            archive/* analyze/sums
 		analyze/sums               archive/model archive/symbols
+		analyze/tally              archive/model analyze/sums
 		analyze/quality            archive/model archive/symbols analyze/sums
-		analyze/views              archive/model archive/symbols analyze/sums analyze/quality
-		analyze/views/annotate     archive/* analyze/sums analyze/quality analyze/views
-		analyze/views/apps         archive/model archive/symbols analyze/sums
-		analyze/views/diff         archive/model analyze/sums analyze/quality analyze/views
+		analyze/views              archive/model archive/symbols analyze/sums analyze/tally analyze/quality
+		analyze/views/annotate     archive/* analyze/sums analyze/tally analyze/quality analyze/views
+		analyze/views/apps         archive/model archive/symbols analyze/sums analyze/tally
+		analyze/views/diff         archive/model analyze/sums analyze/tally analyze/quality analyze/views
 		analyze/oprofile           archive/* analyze/sums analyze/quality analyze/views*
 
 		formats/in                 archive/* formats/in/*
@@ -67,9 +68,9 @@ arrows() {
 		formats/out/encoders
 		formats/out                archive/* analyze/sums analyze/quality analyze/views* formats/out/*
 		formats/out/text           archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/tables         archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/tables         archive/model analyze/sums analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
 		formats/out/documents      archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/viewers        archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
+		formats/out/viewers        archive/model analyze/sums analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
 		formats/out/oprofile       archive/model analyze/* formats/out formats/out/encoders
 
 		cli                        cli/*

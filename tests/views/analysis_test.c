@@ -1,5 +1,5 @@
 // Every view of a seeded profile agrees with a plain count of its samples.
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/call_tree.h"
 #include "analyze/views/ranking.h"

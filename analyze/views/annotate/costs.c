@@ -1,7 +1,7 @@
 // Adds up the samples by function, line and frame. Each of those is a cell. The cells that a frame
 // adds to are listed once, so that walking the stacks takes no look-ups.
-#include "analyze/sums/inclusive.h"
-#include "analyze/sums/tally.h"
+#include "analyze/tally/inclusive.h"
+#include "analyze/tally/tally.h"
 #include "analyze/views/annotate/private.h"
 
 /** A whole function has only `function`, and a line over all functions lacks it. */

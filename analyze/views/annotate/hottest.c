@@ -1,5 +1,5 @@
 // Which functions to annotate when the user names none.
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "analyze/views/annotate/annotate.h"
 #include "analyze/views/ranking.h"
 #include "archive/model/blobs.h"

@@ -1,7 +1,7 @@
 // Gives the tally's costs, and the arcs, each to its class and its row.
 #include <string.h>
 
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "analyze/views/apps/stages.h"
 #include "base/text.h"
 

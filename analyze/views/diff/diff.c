@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analyze/sums/measure.h"
-#include "analyze/sums/paths.h"
+#include "analyze/tally/paths.h"
 #include "analyze/views/diff/verdicts.h"
 #include "base/error.h"
 #include "base/quantity.h"

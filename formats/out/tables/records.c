@@ -6,7 +6,7 @@
 
 #include "analyze/sums/labels.h"
 #include "analyze/sums/recording_ids.h"
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "base/error.h"
 #include "base/quantity.h"
 

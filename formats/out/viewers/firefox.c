@@ -2,7 +2,7 @@
 // tables, and the profiler upgrades it when loading. A table is an array for each column.
 //
 // Routines are its functions, sites its frames and objects its resources, with the same indexes.
-#include "analyze/sums/paths.h"
+#include "analyze/tally/paths.h"
 #include "analyze/views/timeline.h"
 #include "base/hash.h"
 #include "base/text.h"

@@ -3,8 +3,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "analyze/sums/inclusive.h"
 #include "analyze/sums/own.h"
+#include "analyze/tally/inclusive.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/inventory.h"
 #include "analyze/views/sample_grid.h"

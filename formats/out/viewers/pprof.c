@@ -6,7 +6,7 @@
 
 #include "analyze/sums/labels.h"
 #include "analyze/sums/own.h"
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 #include "archive/model/levels.h"
 #include "base/hash.h"
 #include "base/order.h"

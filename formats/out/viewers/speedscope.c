@@ -1,7 +1,7 @@
 // speedscope's own format: a "sampled" profile for each event and thread, in order of time.
 #include <inttypes.h>
 
-#include "analyze/sums/paths.h"
+#include "analyze/tally/paths.h"
 #include "analyze/views/timeline.h"
 #include "base/version.h"
 #include "formats/out/encoders/json_stream.h"

@@ -1,7 +1,7 @@
 // The time taken follows the number of stack nodes, and not the depth of stacks.
 // A key's total is the sum of the subtrees at whose roots it first appears on a path. Each step is
 // a plain pass over an array: following the tree's links would wait for memory at every node.
-#include "analyze/sums/inclusive.h"
+#include "analyze/tally/inclusive.h"
 
 #define LOOK_AHEAD 16
 

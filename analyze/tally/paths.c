@@ -1,4 +1,4 @@
-#include "analyze/sums/paths.h"
+#include "analyze/tally/paths.h"
 
 #include <string.h>
 

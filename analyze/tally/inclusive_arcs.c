@@ -1,4 +1,4 @@
-#include "analyze/sums/inclusive.h"
+#include "analyze/tally/inclusive.h"
 
 // The arcs of each routine in one direction, as linked lists: an arc's id leads to the next.
 struct adjacency {

@@ -1,4 +1,4 @@
-#include "analyze/sums/tally.h"
+#include "analyze/tally/tally.h"
 
 #include "base/hash.h"
 

@@ -1,7 +1,7 @@
 // The selected samples, added up by stack and by as much of their context as is asked for.
 #pragma once
 
-#include "analyze/sums/paths.h"
+#include "analyze/tally/paths.h"
 
 #define BUCKET_UNTIMED INT64_MIN
 
