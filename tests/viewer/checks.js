@@ -1,7 +1,7 @@
 // The viewer's checks. browser.bats makes their inputs, in the current folder.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { execSync, spawnSync } from "node:child_process";
+import { copyFileSync, existsSync, mkdtempSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { inflateSync } from "node:zlib";
@@ -167,6 +167,19 @@ test("a debug file gives names, and a source folder text", async () => {
   await chooseFolder(page, "moved/src");
   await showCodeOf("repeat");
   await untilText(page, "#listing", "the indirect call");
+});
+
+test("the command that is shown writes what was saved, from the user's own files", async () => {
+  await open("stripped.opar", "phases.debug");
+  await press("#open-save");
+  await click(page, "#save-whole");
+  const saved = await save(page, "folded");
+  assert.match(`${saved}`, /;parse/);
+  const cwd = mkdtempSync(`${process.env.HOME}/typed-`);
+  for (const name of ["stripped.opar", "phases.debug"]) copyFileSync(name, `${cwd}/${name}`);
+  const env = { ...process.env, PATH: `${process.env.NATIVE}:${process.env.PATH}` };
+  execSync(await textOf(page, "#save-result code"), { cwd, env, stdio: "pipe" });
+  assert(saved.equals(readFileSync(`${cwd}/stripped.folded`)));
 });
 
 test("namesakes merge and compare, and code is of all that is merged", async () => {

@@ -1,4 +1,5 @@
 // The user's files as a folder, and the command lines that read them there.
+import { shellWord } from "../page/format.js";
 import { isFolder } from "./picks.js";
 
 /**
@@ -74,10 +75,25 @@ export class Folder {
     );
   }
 
+  /** @param {string} stem Of an archive that is to be made here. */
+  freeName(stem) {
+    let name = `${stem}.opar`;
+    for (let n = 2; this.names.has(name); n++) name = `${stem}-${n}.opar`;
+    return name;
+  }
+
   /** @param {Item} item */
   pathOf(item) {
     return this.paths.get(item) ?? "";
   }
+}
+
+/**
+ * @param {string[]} words
+ * @param {string} output
+ */
+function commandLine([command, ...rest], output) {
+  return ["opar", command, "-o", output, ...rest].map(shellWord).join(" ");
 }
 
 export class Inputs {
@@ -90,6 +106,23 @@ export class Inputs {
     const program = extras.find(({ kind }) => kind === "debug");
     const needsProgram = program && profile.items.some(({ kind }) => kind === "gmon");
     this.program = needsProgram ? [`--program=${this.folder.pathOf(program)}`] : [];
+    /** @type {{path: string, words: string[]}[]} The archives that only this tab has, in order. */
+    this.made = [];
+  }
+
+  /**
+   * What a user would type to the same end, from making the archives that it reads.
+   * @param {string[]} words
+   * @param {string} output
+   */
+  commandFor(words, output) {
+    const steps = [{ path: output, words }];
+    for (const step of [...this.made].reverse()) {
+      const spellings = [step.path, `--baseline=${step.path}`];
+      if (steps.some((later) => later.words.some((word) => spellings.includes(word))))
+        steps.unshift(step);
+    }
+    return steps.map((step) => commandLine(step.words, step.path)).join(" && ");
   }
 
   /** @param {Item[]} items */
@@ -122,24 +155,29 @@ export class Inputs {
     const places = this.pathsOf(extras.filter(({ kind }) => kind === "debug" || kind === "tree"));
     if (!places.length || this.program.length) return "";
     let messages = "";
-    /** @type {(name: string, words: string[]) => Promise<string[]>} */
-    const make = async (name, words) => {
+    /** @type {(ending: string, words: string[]) => Promise<string[]>} */
+    const make = async (ending, words) => {
+      const name = this.folder.freeName(this.stem + ending);
       const result = await run({ words, mounts: this.folder.mounts });
       /** @type {Item} */
       const item = { name, kind: "profile", files: [["", result.output]] };
       this.folder.add(item);
+      this.made.push({ path: this.folder.pathOf(item), words });
       // Its line about the file that it wrote names one that the user never sees.
       messages += result.messages.replace(/^opar: wrote .*\n/gm, "");
       return this.pathsOf([item]);
     };
-    /** @type {(name: string, side: Side, paths: string[]) => Promise<string[]>} */
-    const enriched = async (name, { dates }, paths) => {
+    /** @type {(role: string, side: Side, paths: string[]) => Promise<string[]>} */
+    const enriched = async (role, { dates }, paths) => {
       const options = dateOptions(dates);
-      const cut = options.length ? await make("cut.opar", ["merge", ...options, ...paths]) : paths;
-      return make(name, ["enrich", ...places.map((place) => `--debug-dir=${place}`), ...cut]);
+      const cut = options.length
+        ? await make(`${role}-cut`, ["merge", ...options, ...paths])
+        : paths;
+      const debugOptions = places.map((place) => `--debug-dir=${place}`);
+      return make(`${role}-enriched`, ["enrich", ...debugOptions, ...cut]);
     };
-    this.profile = await enriched("enriched.opar", profile, this.profile);
-    if (baseline) this.baseline = await enriched("baseline.opar", baseline, this.baseline);
+    this.profile = await enriched("", profile, this.profile);
+    if (baseline) this.baseline = await enriched("-baseline", baseline, this.baseline);
     // Another profiler's file has taken what it needs while it was read, which is not counted.
     const hasImports = profile.items.some(
       ({ kind, name }) => kind !== "store" && !/\.opar/.test(name),

@@ -1,6 +1,6 @@
 // The menu of exports. Its formats are those that `opar export --help` lists.
 import { button, byId, element, fill, say, typedById } from "../page/dom.js";
-import { amount, shellWord } from "../page/format.js";
+import { amount } from "../page/format.js";
 import { askWith, messageOf, whileBusy } from "./status.js";
 
 const ARCHIVE = "opar";
@@ -85,7 +85,7 @@ export class SaveMenu {
       words.splice(2, 0, "--inverted");
     const stem = inputs.stem + (isArchive ? "-saved" : part ? "-selection" : "");
     const name = `${stem}.${EXTENSIONS[format] ?? format}`;
-    const command = ["opar", words[0], "-o", name, ...words.slice(1)].map(shellWord).join(" ");
+    const command = inputs.commandFor(words, name);
     fill(byId("save-result"), []);
     try {
       const { output, messages } = await whileBusy(this.engine, `Saving ${name}`, (run) =>
