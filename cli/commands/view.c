@@ -76,6 +76,16 @@ static int export_page(char **words, const char *page)
 	return command_export.run((int)all->len - 1, (char **)all->pdata);
 }
 
+static void say_why_unopened(void)
+{
+	const char *chosen = g_getenv("BROWSER");
+	if (chosen && *chosen)
+		cli_say("cannot start '%s'; BROWSER must name one program, without arguments",
+			chosen);
+	else
+		cli_say("there is no browser here to open it; copy it to a machine that has one");
+}
+
 static int run(int argc, char **argv)
 {
 	g_auto(GStrv) words = g_strdupv(argv);
@@ -102,7 +112,7 @@ static int run(int argc, char **argv)
 	puts(path);
 	fflush(stdout);
 	if (!browser_open(path))
-		cli_say("there is no browser here to open it; copy it to a machine that has one");
+		say_why_unopened();
 	return status;
 }
 

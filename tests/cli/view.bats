@@ -34,7 +34,9 @@ setup() {
 @test "without a browser it gives the path, and old pages go" {
 	old=$(opar view 'a b.opar' 2>/dev/null) recent=$(opar view 'a b.opar' 2>/dev/null)
 	touch -d '25 hours ago' "$old"
-	BROWSER=absent run -0 --separate-stderr opar view 'a b.opar'
+	BROWSER='chosen -x' run -0 --separate-stderr opar view 'a b.opar'
+	contains "$stderr" "cannot start 'chosen -x'; BROWSER must name one program"
+	run -0 --separate-stderr opar view 'a b.opar'
 	contains "$stderr" "there is no browser here"
 	[[ -s $output && -s $recent && ! -e $old && ! -e opened ]]
 }
