@@ -123,3 +123,17 @@ setup() {
 @test "Windows's paths, and the choice of a browser" {
 	same "$(node "$ROOT/tests/viewer/windows.js")" checked
 }
+
+@test "a perf.data of this boot gets the names of its JIT map" {
+	need_profiling
+	need_command perf
+	perf record -qN --no-bpf-event -e cpu-clock:u -- node --perf-basic-prof --no-logfile-per-isolate -p '
+		function spin(n) { let sum = 0; while (n--) sum += n % 7; return sum; }
+		for (let i = 0; i < 40; i++) spin(1e6);
+		process.pid' >pid
+	"$NATIVE/opar" export -f folded perf.data >native
+	"$PACKAGE/opar" export -f folded perf.data >ours
+	rm "/tmp/perf-$(<pid).map"
+	grep -q spin native
+	cmp ours native
+}

@@ -19,6 +19,15 @@ const LONGJMP = Symbol("longjmp");
  * @property {(threw: number, value: number) => void} setThrew
  */
 
+/**
+ * @param {number} since1970 whether by the wall clock, or else by the monotonic one
+ * @param {import("./system.js").System} [system]
+ */
+export function hostSeconds(since1970, system) {
+  if (since1970) return Date.now() / 1000;
+  return system?.secondsSinceBoot?.() ?? (performance.now() + 1) / 1000;
+}
+
 export class Instance {
   /**
    * @param {WebAssembly.Module} module
@@ -50,7 +59,7 @@ export class Instance {
       host_exit: (status) => end("exit", status),
       proc_exit: (status) => end("exit", status),
       host_out_of_memory: () => end("memory"),
-      host_seconds: (since1970) => (since1970 ? Date.now() : performance.now() + 1) / 1000,
+      host_seconds: (since1970) => hostSeconds(since1970),
       emscripten_get_now: () => performance.now(),
       emscripten_get_heap_max: () => 2 ** 32 - 2 ** 16,
       _emscripten_get_progname: (result, room) => this.memory.putText(result, room, ""),

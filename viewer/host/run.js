@@ -2,7 +2,7 @@
 import { Description } from "./descriptors.js";
 import { fileCalls, readingCalls, withErrnos } from "./file_calls.js";
 import { hashCalls } from "./hash_calls.js";
-import { Instance } from "./instance.js";
+import { hostSeconds, Instance } from "./instance.js";
 import { bytesOfText, sizeOfTexts } from "./memory.js";
 import { describeFile, OPEN, pathCalls } from "./path_calls.js";
 import { sandboxCalls } from "./sandboxes.js";
@@ -82,6 +82,7 @@ function programCalls(module, program, system) {
     __syscall_getuid32: () => system.uid ?? 0,
     __syscall_geteuid32: () => system.uid ?? 0,
     host_tick: () => tick(),
+    host_seconds: (since1970) => hostSeconds(since1970, system),
     host_describe: (fact, result, room) =>
       program.memory.putText(result, room - 1, system.describe?.(fact) ?? ""),
     host_progress: (task, done, total) => system.progress?.(program.memory.text(task), done, total),

@@ -84,6 +84,7 @@
  * @property {(path: string) => void} [removeAtEnd] an unfinished file, if the run is cut short
  * @property {(path: string) => boolean} [openBrowser]
  * @property {(fact: number) => string} [describe] see host_fact in base/os/wasm/host.h
+ * @property {() => number} [secondsSinceBoot] tells whether a perf.data is of this boot
  * @property {() => number} [cpuSeconds]
  * @property {() => Hash} [newSha256]
  * @property {number} [uid]

@@ -87,6 +87,7 @@ function work({ module, name, words, root, build, channel }) {
     uid: process.geteuid?.(),
     describe: (fact) => [os.type, os.hostname, os.release, os.machine, () => build][fact](),
     cpuSeconds: () => process.cpuUsage().user / 1e6,
+    secondsSinceBoot: () => Number(process.hrtime.bigint()) / 1e9,
     newSha256: () => createHash("sha256"),
     removeAtEnd: (path) => parentPort?.postMessage(spelling.toMachine(path)),
     openBrowser: (path) => openBrowser(spelling.toMachine(path)),
