@@ -3,7 +3,6 @@
 # native program's answers.
 load viewer
 load ../support/phases
-load ../support/limits_code
 
 make_recordings() {
 	build_phases gcc .
@@ -13,19 +12,6 @@ make_recordings() {
 	EVENT=cpu-clock:u record_phases stripped.opar . "40 10 10"
 	rm -r out
 	mkdir moved && mv src moved
-}
-
-# crash.opar has a function whose DWARF claims twice 2,000 MiB, which ends the sandbox.
-make_crash() {
-	assemble <<-END
-		func work; ret; endfunc work
-		.irp name, .first, .second
-		.section \name; .ascii "ZLIB"; .byte 0, 0, 0, 0, 125, 0, 0, 0; .zero $((2 << 20))
-		.endr
-	END
-	llvm-objcopy --rename-section .first=.zdebug_info --rename-section .second=.zdebug_line prog
-	sample 0
-	mv a.opar crash.opar
 }
 
 make_other_inputs() {

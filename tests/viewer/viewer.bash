@@ -1,6 +1,6 @@
 # What the tests of the module share. Under tests/viewer/run, `opar` is the installed package.
 # shellcheck disable=SC2034 # for the files that load this one
-load ../support/common
+load ../support/limits_code
 
 FROZEN=$ROOT/tests/archive/frozen
 
@@ -26,6 +26,19 @@ both_succeed() {
 
 export_formats() {
 	"$NATIVE/opar" export --help | sed -n '/^Formats:/,$s/^  \([a-z]*\) .*/\1/p'
+}
+
+# crash.opar has a function whose DWARF claims twice 2,000 MiB, which ends the sandbox.
+make_crash() {
+	assemble <<-END
+		func work; ret; endfunc work
+		.irp name, .first, .second
+		.section \name; .ascii "ZLIB"; .byte 0, 0, 0, 0, 125, 0, 0, 0; .zero $((2 << 20))
+		.endr
+	END
+	llvm-objcopy --rename-section .first=.zdebug_info --rename-section .second=.zdebug_line prog
+	sample 0
+	mv a.opar crash.opar
 }
 
 in_memory() {
