@@ -15,7 +15,7 @@ enum {
 static const struct argp_option option_table[] = {
 	{ "ssh", OPTION_SSH, "HOST", 0, "Record on HOST, through your ssh. It needs no opar" },
 	{ "via", OPTION_VIA, "COMMAND", 0,
-	  "Likewise through any command, such as 'kubectl exec -i POD --'" },
+	  "Record through any command, such as 'kubectl exec -i POD --'" },
 	{ "sudo", OPTION_SUDO, NULL, 0, "Run the recorder there, and its command, through sudo" },
 	{ "link-timeout", OPTION_LINK_TIMEOUT, "TIME", 0,
 	  "Take the connection for lost after this much silence (default: 60s)" },

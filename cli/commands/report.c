@@ -69,7 +69,8 @@ static const struct argp_option options[] = {
 	  "At most so many; 0 for all (default: what fits a terminal, up to 40; else all)" },
 	{ "callers", OPTION_CALLERS, "FUNCTION", 0, "Show who calls a function" },
 	{ "callees", OPTION_CALLEES, "FUNCTION", 0, "Show what a function calls" },
-	{ "call-graph", OPTION_CALL_GRAPH, NULL, 0, "Show both, for every function" },
+	{ "call-graph", OPTION_CALL_GRAPH, NULL, 0,
+	  "Show the callers and callees of every function" },
 	{ "tree", OPTION_TREE, "DIRECTION", 0, "Show the stacks as a tree: top-down or bottom-up" },
 	{ "waits", OPTION_WAITS, NULL, 0,
 	  "Show how each thread's wall time splits, and for each wait its lock and what ended it" },
@@ -174,7 +175,7 @@ static const struct argp parser = {
 	"[ARCHIVE...]",
 	"Show where the time went. Self is what fell in a row's own code; total adds what it "
 	"called."
-	"\vARCHIVE is profile.opar unless given, and may be a file of another profiler.",
+	"\vARCHIVE is profile.opar unless given, and may be a store or another profiler's file.",
 	reading_children,
 };
 
