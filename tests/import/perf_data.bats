@@ -80,9 +80,11 @@ has_totals_of_perf() {
 }
 
 @test "compressed files, pipes and folders are read" {
-	perf_record -N -e cpu-clock:u --call-graph dwarf -z -o packed.data ./prog plain
-	perf_record -e cpu-clock:u --call-graph dwarf -o - ./prog plain >piped.data
-	perf_record -N -e cpu-clock:u --call-graph dwarf --threads -o folder.data ./prog plain
+	# Without its ID, libc would count as changed whenever another perf links it into a cache.
+	options=(-N --buildid-mmap -e cpu-clock:u --call-graph dwarf)
+	perf_record "${options[@]}" -z -o packed.data ./prog plain
+	perf_record "${options[@]}" -o - ./prog plain >piped.data
+	perf_record "${options[@]}" --threads -o folder.data ./prog plain
 	for file in packed.data piped.data folder.data; do
 		has_totals_of_perf "$file"
 		between "$(stack_share "$file" "$WHOLE")" 95 100
