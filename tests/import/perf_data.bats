@@ -176,7 +176,7 @@ has_totals_of_perf() {
 
 @test "a file whose recorder was killed gives its samples and a warning" {
 	# shellcheck disable=SC2016 # for the inner shell
-	run perf_record -N -o perf.data -e cpu-clock:u --call-graph dwarf \
+	run perf_record -N --buildid-mmap -o perf.data -e cpu-clock:u --call-graph dwarf \
 		sh -c './prog plain; kill -KILL $PPID'
 	[[ -s perf.data ]] || skip "needs perf and leave to profile"
 	run -0 opar import -o a.opar perf.data
