@@ -9,19 +9,9 @@ typeof(library_load) load_builtin __asm__("__wrap_library_load");
 
 bool load_builtin(const char *soname, const char *names, void *functions, GError **error)
 {
-	void (**pointers)(void) = functions;
-	g_auto(GStrv) list = g_strsplit(names, " ", -1);
-	for (size_t i = 0; *list[i]; i++) {
-		const struct builtin *builtin = builtins;
-		while (builtin->name && !g_str_equal(builtin->name, list[i]))
-			builtin++;
-		if (!builtin->name)
-			return fail(
-				error, ERROR_UNSUPPORTED,
-				"this static build leaves out %.*s; use the opar that `make` or "
-				"a package gives",
-				(int)strcspn(soname, "."), soname);
-		pointers[i] = builtin->function;
-	}
-	return true;
+	return builtins_find(names, functions) ||
+	       fail(error, ERROR_UNSUPPORTED,
+		    "this static build leaves out %.*s; use the opar that `make` or "
+		    "a package gives",
+		    (int)strcspn(soname, "."), soname);
 }

@@ -9,19 +9,9 @@
 
 bool library_load(const char *soname, const char *names, void *functions, GError **error)
 {
-	void (**pointers)(void) = functions;
-	g_auto(GStrv) list = g_strsplit(names, " ", -1);
-	for (size_t i = 0; *list[i]; i++) {
-		const struct builtin *builtin = builtins;
-		while (builtin->name && !g_str_equal(builtin->name, list[i]))
-			builtin++;
-		if (!builtin->name)
-			return fail(error, ERROR_UNSUPPORTED,
-				    "%.*s needs Linux and the native opar",
-				    (int)strcspn(soname, "."), soname);
-		pointers[i] = builtin->function;
-	}
-	return true;
+	return builtins_find(names, functions) ||
+	       fail(error, ERROR_UNSUPPORTED, "%.*s needs Linux and the native opar",
+		    (int)strcspn(soname, "."), soname);
 }
 
 void library_describe_build(GString *text)
