@@ -22,15 +22,6 @@
 #define SAMPLE_BASE_SIZE 512
 #define ATTACH_ROUNDS 3
 
-/** Of an open event and all that inherited it. */
-struct event_counts {
-	uint64_t value, enabled, running;
-	uint64_t lost; // 0 if the kernel does not say
-};
-
-#define LOCKED(set)                                                                                \
-	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new((GMutex *)&(set)->lock)
-
 static uint64_t wanted_ring_size(const struct event_set *set)
 {
 	const struct plan *plan = set->sampler.plan;
@@ -157,7 +148,7 @@ static bool open_part(struct event_set *set, uint32_t index, const struct event_
 			return fail_errno(error, "cannot give %s a buffer", planned->event->name);
 		}
 		opened.fd = locker_deposit(opened.fd);
-		LOCKED(set);
+		EVENT_SET_LOCKED(set);
 		g_array_append_val(set->is_sealed ? set->late_events : set->events, opened);
 	}
 	return true;
@@ -402,7 +393,7 @@ static void control_all(const GArray *events, unsigned long request)
 void event_set_start(const struct sampler *sampler)
 {
 	const struct event_set *set = (const struct event_set *)sampler;
-	LOCKED(set);
+	EVENT_SET_LOCKED(set);
 	control_all(set->events, PERF_EVENT_IOC_ENABLE);
 }
 
@@ -430,104 +421,11 @@ void event_set_pause_waits(const struct event_set *set, bool is_paused)
 	pause_waits(set, set->late_events, is_paused);
 }
 
-static struct event_counts read_counts(const struct open_event *event)
-{
-	struct event_counts counts = { 0 };
-	AUTO_CLOSE int loan = -1;
-	int fd = locker_borrow(event->fd, &loan);
-	return read(fd, &counts, sizeof(counts)) > 0 ? counts : (struct event_counts){ 0 };
-}
-
-/** The caller frees the result, which has an element for each of @events. */
-static struct event_counts *read_all_counts(const GArray *events)
-{
-	g_autofree struct locker_reading *readings =
-		locker_read_all(events, offsetof(struct open_event, fd));
-	struct event_counts *counts = g_new(struct event_counts, events->len);
-	for (unsigned i = 0; i < events->len; i++)
-		memcpy(&counts[i], readings[i].words, sizeof(*counts));
-	return counts;
-}
-
-static uint64_t sum_lost(const GArray *events)
-{
-	g_autofree struct event_counts *counts = read_all_counts(events);
-	uint64_t lost = 0;
-	for (unsigned i = 0; i < events->len; i++)
-		lost += counts[i].lost;
-	return lost;
-}
-
-static bool is_sampled_cpu(const struct sampler *sampler, int cpu)
-{
-	for (unsigned i = 0; sampler->plan->options->target.cpus && i < sampler->cpus->len; i++)
-		if (g_array_index(sampler->cpus, int, i) == cpu)
-			return true;
-	return !sampler->plan->options->target.cpus;
-}
-
-static void add_counts(const struct sampler *sampler, struct open_event *opened,
-		       struct event_counts own, struct sampler_counts *counts)
-{
-	// Now and then the kernel adds all the time since boot to that of a new cgroup's event.
-	int64_t age = clock_now() - opened->cgroup_since;
-	if (opened->cgroup_since && own.enabled > (uint64_t)(age + age / 100 + MILLISECOND))
-		opened->has_wrong_times = true;
-	if (opened->has_wrong_times)
-		own.enabled = own.running = 0;
-	if (opened->event == TRACKER) {
-		int64_t running = (int64_t)own.running;
-		counts->followed += running;
-		counts->followed_here += is_sampled_cpu(sampler, opened->cpu) ? running : 0;
-	} else if (planned_event_is_counted(plan_event(sampler->plan, opened->event - 1))) {
-		struct event_sums *sums = &counts->events[opened->event - 1];
-		sums->count += (int64_t)own.value;
-		sums->enabled += (int64_t)own.enabled;
-		sums->running += (int64_t)own.running;
-	}
-}
-
-static void add_all_counts(const struct sampler *sampler, const GArray *events,
-			   struct sampler_counts *counts)
-{
-	g_autofree struct event_counts *all = read_all_counts(events);
-	for (unsigned i = 0; i < events->len; i++)
-		add_counts(sampler, &g_array_index(events, struct open_event, i), all[i], counts);
-}
-
-void event_set_count(const struct sampler *sampler, struct sampler_counts *counts)
-{
-	const struct event_set *set = (const struct event_set *)sampler;
-	LOCKED(set);
-	counts->followed = set->closed.followed;
-	counts->followed_here = set->closed.followed_here;
-	memcpy(counts->events, set->closed.events,
-	       sampler->plan->events->len * sizeof(*counts->events));
-	add_all_counts(sampler, set->events, counts);
-	add_all_counts(sampler, set->late_events, counts);
-	counts->are_sound = !set->may_overlap;
-	counts->has_kept_tasks =
-		event_set_has_family(set) && !g_atomic_int_get(&sampler->outlet->escapes);
-}
-
-uint64_t event_set_count_lost(const struct sampler *sampler)
-{
-	const struct event_set *set = (const struct event_set *)sampler;
-	return set->nr_lost + sum_lost(set->events) + sum_lost(set->late_events);
-}
-
 const struct open_event *event_set_find(const struct event_set *set, uint64_t id)
 {
 	const GArray *events = event_set_is_late(set, id) ? set->late_events : set->events;
 	return bsearch(&(struct open_event){ .id = id }, events->data, events->len,
 		       sizeof(struct open_event), compare_ids);
-}
-
-bool event_set_has_family(const struct event_set *set)
-{
-	return set->sampler.plan->options->target.command ||
-	       set->sampler.plan->options->target.nr_pids ||
-	       set->sampler.plan->options->target.comm;
 }
 
 /** An event hangs up once its thread and all that inherited it have exited. */
@@ -538,22 +436,12 @@ static bool has_ended(const struct open_event *event)
 	return event->fd < 0 || (poll(&state, 1, 0) > 0 && state.revents & POLLHUP);
 }
 
-/** Its ID remains, for the records that are still in the rings. */
-static void retire(struct event_set *set, struct open_event *event)
-{
-	LOCKED(set);
-	struct event_counts counts = read_counts(event);
-	set->nr_lost += counts.lost;
-	add_counts(&set->sampler, event, counts, &set->closed);
-	close_event(event);
-}
-
 static void close_ended_late_events(struct event_set *set)
 {
 	for (unsigned i = 0; i < set->late_events->len; i++) {
 		struct open_event *event = &g_array_index(set->late_events, struct open_event, i);
 		if (event->fd >= 0 && has_ended(event))
-			retire(set, event);
+			event_set_retire(set, event);
 	}
 }
 
@@ -617,13 +505,13 @@ void event_set_drop(struct event_set *set, struct id_range ids)
 	for (unsigned i = 0; i < events->len; i++) {
 		struct open_event *event = &g_array_index(events, struct open_event, i);
 		if (event->id >= ids.first && event->id <= ids.last)
-			retire(set, event);
+			event_set_retire(set, event);
 	}
 }
 
 void event_set_forget_closed(struct event_set *set)
 {
-	LOCKED(set);
+	EVENT_SET_LOCKED(set);
 	for (unsigned i = set->late_events->len; i--;)
 		if (g_array_index(set->late_events, struct open_event, i).fd < 0)
 			g_array_remove_index(set->late_events, i);

@@ -46,6 +46,9 @@ struct event_set {
 	struct sampler_counts closed; // likewise
 };
 
+#define EVENT_SET_LOCKED(set)                                                                      \
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new((GMutex *)&(set)->lock)
+
 /** The plan and the attrs are set. In an enclosure a command may be sampled before its exec. */
 bool event_set_open(struct event_set *set, pid_t command, struct feedback *feedback,
 		    GError **error);
@@ -68,11 +71,18 @@ void event_set_count(const struct sampler *sampler, struct sampler_counts *count
 /** All the records that found no room in a ring, or 0 if the kernel does not say. */
 uint64_t event_set_count_lost(const struct sampler *sampler);
 
+/** Closes @event. Its counts remain, and so does its ID, for the records still in the rings. */
+void event_set_retire(struct event_set *set, struct open_event *event);
+
 /** Returns NULL for an unknown @id. */
 const struct open_event *event_set_find(const struct event_set *set, uint64_t id);
 
 /** Whether the target is some processes and their descendants. */
-bool event_set_has_family(const struct event_set *set);
+static inline bool event_set_has_family(const struct event_set *set)
+{
+	const struct target_options *target = &set->sampler.plan->options->target;
+	return target->command || target->nr_pids || target->comm;
+}
 
 /** Opens late events, which start at once, on the threads of @pid. False if there were none. */
 bool event_set_follow(struct event_set *set, pid_t pid);
