@@ -34,8 +34,9 @@ static const struct argp_option options[] = {
 	{ "vmlinux", 'k', "FILE", 0, "Store this kernel image, for its lines and code" },
 	{ "session-dir", 'd', "DIR", 0, "Where the session is (default ./oprofile_data)" },
 	{ "append", 'a', NULL, 0, "Add to the current session instead of replacing it" },
-	{ "sampler", KEY_SAMPLER, "timer", 0,
-	  "Sample without perf events, as is done for a command wherever they are denied" },
+	{ "sampler", KEY_SAMPLER, "perf|timer", 0,
+	  "With perf events alone, or without any, as is done for a command where they are "
+	  "denied" },
 	{ "lazy-conversion", 'l', NULL, 0, "Accepted; it has no effect" },
 	{ "verbose", 'V', "LIST", 0,
 	  "Show what the kernel is asked for, with any of debug, record, convert, misc, sfile, "
@@ -98,7 +99,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		operf->append = true;
 		break;
 	case KEY_SAMPLER:
-		argument_choice(state, arg, (const char *const[]){ "timer" }, 1);
+		argument_choice(state, arg, (const char *const[]){ "perf", "timer" }, 2);
 		operf->record.sampler = arg;
 		break;
 	case 'l':

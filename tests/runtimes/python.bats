@@ -142,6 +142,17 @@ brief()'
 	between "$(stack_share a.opar ';spin(;|$)' --weight --function bursts)" 75 100
 }
 
+@test "so does operf -g, unless it is told to keep perf events" {
+	need_root
+	touch prog
+	enter_open_folder
+	ln -s opar operf
+	run -0 "${AS_NOBODY[@]}" ./operf -g $DEBIAN -c 'sum(range(3000000))'
+	contains "$output" "so the timer sampler is used"
+	run -0 "${AS_NOBODY[@]}" ./operf -g --sampler perf $DEBIAN -c 'sum(range(3000000))'
+	lacks "$output" "so the timer sampler is used"
+}
+
 @test "so does a program that embeds Python, unless it is a tracer" {
 	need_root
 	touch prog
