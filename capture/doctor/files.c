@@ -7,6 +7,7 @@
 #include "base/os/file.h"
 #include "base/text.h"
 #include "capture/record/worker/verify.h"
+#include "capture/runtimes/hotspot/layout.h"
 #include "capture/runtimes/python/interpreter.h"
 #include "capture/runtimes/v8/layout.h"
 
@@ -26,6 +27,15 @@ struct examination {
 	const char *reading; // how its frames are read from its memory, or NULL if they are not
 };
 
+/** Only a running JVM tells its version, but nests came with the oldest that is read. */
+static bool is_readable_jvm(const struct runtime_file *file)
+{
+	GElf_Ehdr header;
+	return gelf_getehdr(file->elf, &header) && header.e_machine == EM_X86_64 &&
+	       runtime_file_symbol(file, "gHotSpotVMStructs") &&
+	       runtime_file_symbol(file, "JVM_GetNestHost");
+}
+
 /** Asks the runtimes themselves, which know their files by their contents. */
 static void recognize_runtime(struct examination *examination, const char *path, int fd)
 {
@@ -42,9 +52,10 @@ static void recognize_runtime(struct examination *examination, const char *path,
 		examination->runtime = "Python";
 		examination->reading = "its functions and lines are read by the bpf sampler, or "
 				       "with --sampler timer";
-	} else if (runtime_file_symbol(&file, "gHotSpotVMStructs")) {
+	} else if (is_readable_jvm(&file)) {
 		examination->runtime = "JVM";
-		examination->reading = "its methods and lines are read from its memory";
+		examination->reading = "its methods and lines are read from its memory, up to "
+				       "version " G_STRINGIFY(HOTSPOT_NEWEST);
 	}
 	g_clear_pointer(&python, python_interpreter_free);
 }
