@@ -66,6 +66,7 @@ enum request_kind {
 	REQUEST_OPEN_NAMED,	// view or pid, path: a name that a target chose
 	REQUEST_OPEN_JIT,	// pid; path, or "" for the perf map
 	REQUEST_OPEN_MAPS,	// pid
+	REQUEST_OPEN_ARGUMENTS, // pid
 	REQUEST_OPEN_MEMORY,	// pid: to read only
 	REQUEST_OPEN_THREADS,	// pid; tid, or 0 for all: a file of struct thread_stat
 	REQUEST_OPEN_SYSTEM,	// path: a file of the kernel's, or one that the user named

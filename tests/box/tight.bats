@@ -7,10 +7,6 @@ tool() {
 	echo "$(dirname "$OPAR")/tests/box/$1"
 }
 
-need_namespace() {
-	unshare "$@" true 2>/dev/null || skip "needs unshare $*"
-}
-
 start_crowd() {
 	start "$(tool crowd)" threads "$1"
 	eventually test -e ready

@@ -146,6 +146,26 @@ use_release() {
 	contains "$output" "such as Shapes.java, are not stored"
 }
 
+@test "--sources finds the class path under hidepid" {
+	need_patience
+	need_namespace -m -p -f --mount-proc
+	cp "$PROGRAMS/Shapes.java" .
+	touch -d yesterday Shapes.java
+	unshare -m -p -f --mount-proc sh -ec 'mount -o remount,hidepid=2 /proc; exec "$@"' sh \
+		"$OPAR" record -o a.opar --sources -- "${JAVA[@]}" Shapes 200 spin
+	rm Shapes.java
+	contains "$(opar annotate a.opar Shapes.spin)" "// line of spin"
+}
+
+@test "doctor says that a JVM's methods are read" {
+	need_patience
+	"${JAVA[@]}" Shapes 20000 spin 3>&- &
+	target=$!
+	eventually grep -q libjvm /proc/$target/maps
+	run opar doctor -p $target
+	contains "$output" "its methods and lines are read"
+}
+
 @test "unnamed code of the JVM and its launcher is hidden above a method" {
 	opar record -o a.opar --objects ids -- "${JAVA[@]}" Shapes 150 spin
 	between "$(stack_share a.opar 'unnamed in (java|libjli.so|libjvm.so)\];.*Shapes.main')" 0 0

@@ -54,6 +54,10 @@ formats_of_any_event() {
 	opar export --help | sed -n '/^  massif /d; /^Formats:/,$s/^  \([a-z]\+\)  *.*/\1/p'
 }
 
+need_namespace() {
+	unshare "$@" true 2>/dev/null || skip "needs unshare $*"
+}
+
 need_patience() {
 	[[ $SLOW ]] || skip "slow; set SLOW=1"
 }

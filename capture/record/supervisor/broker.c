@@ -209,6 +209,8 @@ static int open_requested(struct broker *broker, const struct request *request, 
 		return open_in_view(broker, request, reply);
 	case REQUEST_OPEN_MAPS:
 		return open_of_process(broker, request->pid, "maps");
+	case REQUEST_OPEN_ARGUMENTS:
+		return open_of_process(broker, request->pid, "cmdline");
 	case REQUEST_OPEN_MEMORY:
 		broker->lends_memory = true;
 		return open_of_process(broker, request->pid, "mem");

@@ -5,7 +5,6 @@
 #include "base/os/file.h"
 #include "base/text.h"
 #include "capture/target/clock.h"
-#include "capture/target/tasks.h"
 
 #define MAX_ENTRIES 4096
 
@@ -115,14 +114,14 @@ static int open_program(const struct search *search, const char *path)
 	return fd >= 0 && clock_nanoseconds(status.st_ctim) < search->started ? fd_steal(&fd) : -1;
 }
 
-int class_path_open_source(const struct provider *provider, int32_t pid, const char *name,
-			   int64_t started)
+int class_path_open_source(const struct provider *provider, int32_t pid, GBytes *arguments,
+			   const char *name, int64_t started)
 {
 	static const char *const options[] = { "-cp", "-classpath", "--class-path", NULL };
 	const struct search search = { provider, pid, name, started };
 	size_t size;
-	g_autofree char *words = task_read(pid, "cmdline", &size);
-	if (!words || !strchr(text_base_name(name), '.') || *name == '/' || strstr(name, ".."))
+	const char *words = g_bytes_get_data(arguments, &size);
+	if (!size || !strchr(text_base_name(name), '.') || *name == '/' || strstr(name, ".."))
 		return -1;
 	const char *class_path = ".";
 	// The JVM's own arguments end at the program's name, which follows no option.

@@ -24,16 +24,19 @@ enum finding {
 
 struct scripts {
 	const struct record_options *options;
+	struct requests *requests;
 	struct feedback *feedback;
 	int64_t began;	      // since 1970
 	GHashTable *findings; // by path, in all processes
 };
 
-struct scripts *scripts_new(const struct record_options *options, struct feedback *feedback)
+struct scripts *scripts_new(const struct record_options *options, struct requests *requests,
+			    struct feedback *feedback)
 {
 	struct scripts *scripts = g_new(struct scripts, 1);
 	*scripts =
-		(struct scripts){ options, feedback, clock_to_wall(CLOCK_MONOTONIC, clock_now()),
+		(struct scripts){ options, requests, feedback,
+				  clock_to_wall(CLOCK_MONOTONIC, clock_now()),
 				  g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL) };
 	return scripts;
 }
@@ -128,8 +131,12 @@ static void add_java_source(struct scripts *scripts, const struct provider *prov
 {
 	if (g_regex_match_simple("^(javax?|jdk|sun|com/sun)/", path, G_REGEX_RAW, 0))
 		return;
-	AUTO_CLOSE int fd =
-		class_path_open_source(provider, use->pid, path, earliest_load(scripts, use->pid));
+	g_autoptr(GBytes) arguments = read_and_close(
+		requests_ask(scripts->requests,
+			     &(struct request){ REQUEST_OPEN_ARGUMENTS, use->pid }, NULL, NULL));
+	AUTO_CLOSE int fd = arguments ? class_path_open_source(provider, use->pid, arguments, path,
+							       earliest_load(scripts, use->pid))
+				      : -1;
 	g_autoptr(GBytes) bytes = fd < 0 ? NULL : file_read_all(fd, LIMIT_SOURCE_SIZE, NULL);
 	if (bytes) {
 		// Two JVMs may have different texts under one name, which readers then see.

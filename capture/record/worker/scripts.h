@@ -3,11 +3,13 @@
 #pragma once
 
 #include "capture/record/recorder.h"
+#include "capture/record/worker/requests.h"
 #include "capture/shared/provider.h"
 
 struct scripts;
 
-struct scripts *scripts_new(const struct record_options *options, struct feedback *feedback);
+struct scripts *scripts_new(const struct record_options *options, struct requests *requests,
+			    struct feedback *feedback);
 void scripts_free(struct scripts *scripts);
 
 /** Adds the rows for @use, whose file is opened through @provider. */

@@ -237,7 +237,7 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 	struct worker worker = { setup, plan, .answers = { requests, setup->feedback } };
 	worker.answers.catalog = catalog_new(requests);
 	worker.answers.quotas = quotas_new();
-	worker.answers.scripts = scripts_new(options, setup->feedback);
+	worker.answers.scripts = scripts_new(options, requests, setup->feedback);
 	worker.answers.filer = filer_new(options, requests, index, setup->feedback,
 					 &setup->common->outcome.result);
 	bool converted = convert(&worker, error);
