@@ -257,7 +257,8 @@ static bool begin(struct cgroup_search *search, const struct target_options *tar
 	if (!search->root)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "no cgroups are mounted at /sys/fs/cgroup; use --comm");
-	g_autoptr(GPtrArray) names = search->names = g_ptr_array_new_with_free_func(g_free);
+	G_GNUC_UNUSED g_autoptr(GPtrArray) names = search->names =
+		g_ptr_array_new_with_free_func(g_free);
 	walk(search, "");
 	if (search->is_blind)
 		feedback_note(feedback,
