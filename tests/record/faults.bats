@@ -199,7 +199,7 @@ load recording
 
 @test "when the queue is full, samples are dropped and counted" {
 	start "$OPAR" record -o a.opar -e page-faults:u -c 1 --call-graph fp -- \
-		./prog touch ready await go faults 300000 touch faulted 2>messages
+		./prog touch ready await go faults 700000 touch faulted 2>messages
 	eventually test -e ready
 	worker=$(worker_of "$PID")
 	kill -STOP "$worker"
@@ -208,6 +208,6 @@ load recording
 	kill -CONT "$worker"
 	wait "$PID"
 	"$OPAR" export --format json a.opar >report.json
-	between "$(jq '.events[0].samples + .quality.lost' report.json)" 300000 301000
-	between "$(jq .quality.lost report.json)" 1 290000
+	between "$(jq '.events[0].samples + .quality.lost' report.json)" 700000 701000
+	between "$(jq .quality.lost report.json)" 1 690000
 }

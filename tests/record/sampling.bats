@@ -196,9 +196,10 @@ has_all_time() {
 	for rate in '-e cpu-clock:u -c 2000' '-e task-clock/period=1/u'; do
 		# shellcheck disable=SC2086 # several words
 		"$OPAR" record -o a.opar $rate --call-graph none -- ./prog spin 50
-		(($("$OPAR" export --format json a.opar | jq '.events[0].period') >= 10000))
-		# A slow timer interrupt makes the kernel skip periods.
-		between "$(milliseconds)" 17 80
+		"$OPAR" export --format json a.opar >report.json
+		jq -e '.events[0] | .period >= 10000 and .weight == .period * .samples' report.json
+		# A slow timer interrupt makes the kernel skip periods, which new ones count as lost.
+		between "$(jq '(.events[0].weight + .events[0].period * .quality.lost) / 1e6' report.json)" 17 80
 		contains "$("$OPAR" report a.opar)" "less often than asked"
 	done
 }

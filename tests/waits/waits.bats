@@ -107,7 +107,7 @@ one_cpu() {
 	opar report --findings a.opar >findings
 	grep '^Idle: *3 threads .* pool (3)' findings
 	grep '^Cause: *flush_to_disk .* kept serve waiting .* on ledger_lock' findings
-	lacks "$(sed '/^$/q' findings)" await_job
+	lacks "$(sed -n '/^Waiting:/,/^$/p' findings)" await_job
 	contains "$(bash -c "$(sed -n 's/^Next: *//p' findings)")" 'Ended by'
 	opar slim --anonymize -o anonymous.opar a.opar
 	opar report --waits anonymous.opar | grep -E 'serve at .* ledger_lock +flush_to_disk at'
