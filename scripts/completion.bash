@@ -26,7 +26,7 @@ _opar() {
 	COMPREPLY=()
 	for ((i = 2; i < COMP_CWORD; i++)); do
 		[[ ${COMP_WORDS[i]} == -- ]] || continue
-		if ((i + 1 == COMP_CWORD)) && [[ $command =~ ^(record|count)$ && $current != */* ]]; then
+		if ((i + 1 == COMP_CWORD)) && [[ $command =~ ^(record|count|top)$ && $current != */* ]]; then
 			mapfile -t COMPREPLY < <(compgen -c -- "$current")
 		fi
 		return
