@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			continue;
 		converter_advance(converter, UINT64_MAX);
 		converter_settle(converter, 0);
-		g_autoptr(Profile) earlier = profile;
+		G_GNUC_UNUSED g_autoptr(Profile) earlier = profile;
 		profile = profile_new();
 		converter_use_profile(converter, profile, profile_add_source(profile, &source),
 				      &(uint32_t){ 0 });
