@@ -16,10 +16,22 @@ static double merit_of(const struct function_cost *function, enum merit merit)
 		       : (double)(merit == MERIT_OWN ? function->own : function->self).weight;
 }
 
-static int compare_merits(const void *left, const void *right, void *merit)
+struct order {
+	const struct routine *routines;
+	enum merit merit;
+};
+
+/** Ties go by name, so that the choice does not depend on what else was loaded. */
+static int compare_merits(const void *left, const void *right, void *user)
 {
-	double a = merit_of(left, *(enum merit *)merit), b = merit_of(right, *(enum merit *)merit);
-	return (a < b) - (a > b);
+	const struct order *order = user;
+	const struct function_cost *one = left, *other = right;
+	double a = merit_of(one, order->merit), b = merit_of(other, order->merit);
+	const struct routine *x = &order->routines[one->routine],
+			     *y = &order->routines[other->routine];
+	int result = (a < b) - (a > b);
+	result = result ?: strcmp(x->full_name, y->full_name);
+	return result ?: strcmp(x->object_path, y->object_path) ?: strcmp(x->file, y->file);
 }
 
 static GArray *costs_from_stacks(const struct analysis *analysis, uint32_t event)
@@ -59,7 +71,8 @@ GArray *top_functions(const struct analysis *analysis, uint32_t event, uint32_t 
 					: costs_from_stacks(analysis, event);
 	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
 	for (enum merit merit = 0; merit < NR_MERITS; merit++) {
-		g_array_sort_with_data(all, compare_merits, &merit);
+		g_array_sort_with_data(all, compare_merits,
+				       &(struct order){ analysis->routines, merit });
 		for (guint i = 0; i < MIN(top, all->len); i++) {
 			const struct function_cost *its =
 				&g_array_index(all, struct function_cost, i);
