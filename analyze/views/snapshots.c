@@ -65,9 +65,9 @@ static GArray *group_callers(const struct analysis *analysis, struct group calle
 	g_qsort_with_data(callee.first, (int)callee.len, sizeof(*callee.first), compare_places,
 			  (void *)analysis);
 	GArray *groups = g_array_new(false, false, sizeof(struct group));
-	for (struct climber *at = callee.first; at < callee.first + callee.len && !at->is_done;
-	     at++) {
-		if (at == callee.first || compare_places(at - 1, at, (void *)analysis))
+	for (size_t i = 0; i < callee.len && !callee.first[i].is_done; i++) {
+		struct climber *at = &callee.first[i];
+		if (!i || compare_places(at - 1, at, (void *)analysis))
 			g_array_append_vals(groups, &(struct group){ at }, 1);
 		struct group *group = &g_array_index(groups, struct group, groups->len - 1);
 		group->len++;

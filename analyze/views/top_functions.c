@@ -50,8 +50,8 @@ static GArray *costs_from_arcs(const struct analysis *analysis, uint32_t event)
 {
 	g_autoptr(Ranking) ranking = ranking_by(analysis, KEY_FUNCTION);
 	GArray *costs = g_array_new(false, false, sizeof(struct function_cost));
-	for (const struct ranking_row *row = ranking->rows; row < ranking->rows + ranking->nr_rows;
-	     row++) {
+	for (uint32_t i = 0; i < ranking->nr_rows; i++) {
+		const struct ranking_row *row = &ranking->rows[i];
 		struct function_cost cost = { analysis->sites[row->site].routine, row->self[event],
 					      row->total[event], .is_landmark = true };
 		g_array_append_val(costs, cost);

@@ -43,8 +43,8 @@ static void write_table(const struct top_view *view, struct draft_sheet *draft)
 	g_autoptr(Ranking) ranking = ranking_build(analysis, &options);
 	ranking->nr_hidden = 0; // the writer would advise options of `report`
 	text_write_ranking(&draft->report, ranking);
-	for (const struct ranking_row *row = ranking->rows; row < ranking->rows + ranking->nr_rows;
-	     row++) {
+	for (uint32_t i = 0; i < ranking->nr_rows; i++) {
+		const struct ranking_row *row = &ranking->rows[i];
 		int32_t tid = profile_thread(analysis->profile, row->thread)->tid;
 		g_ptr_array_add(draft->keys,
 				view->page == PAGE_THREADS
