@@ -5,10 +5,10 @@ load ../support/common
 GOROUTINE='^[^;]*;runtime.goexit;runtime.main;main.main;main.repeat'
 MARKED='^[^;]*;\[(truncated|unwind failed)\]'
 
-# Usage: build OUTPUT [FLAG...]
+# Usage: build OUTPUT [FLAG...]. This file's run with the other sampler waits, and finds it cached.
 build() {
 	GOCACHE=$BUILD/go-cache GOTOOLCHAIN=local GOPROXY=off GOFLAGS=-buildvcs=false CC=gcc \
-		env -C "$BATS_TEST_DIRNAME/go" go build -o "$PWD/$1" "${@:2}" .
+		flock "$BUILD/go.lock" env -C "$BATS_TEST_DIRNAME/go" go build -o "$PWD/$1" "${@:2}" .
 }
 
 setup_file() {
