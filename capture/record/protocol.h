@@ -57,6 +57,7 @@ enum route {
 
 enum request_kind {
 	REQUEST_START,		// start sampling
+	REQUEST_HURRY,		// pass samples on soon from now on, at the cost of more wake-ups
 	REQUEST_READ_METER,	// gives a struct meter_reading as text
 	REQUEST_CREATE_ARCHIVE, // gives a descriptor, and its name as text
 	REQUEST_KEEP_ARCHIVE,	// the newest one holds samples, and is about to be finished

@@ -70,6 +70,8 @@ static void admit(struct runtime_host *host, struct code_file *file, const struc
 	if (host->nr_tenants == MAX_TENANTS || !runtime_file_bias(fd, range, &bias))
 		return;
 	void *state = file->runtime->attach(file->runtime_code, host, bias);
+	if (state && file->runtime->claims_address && provider->hurry)
+		provider->hurry(provider->user);
 	host->tenants[host->nr_tenants++] =
 		(struct tenant){ file->runtime, state, code_file_ref(file), bias };
 }

@@ -212,7 +212,6 @@ static int open_requested(struct broker *broker, const struct request *request, 
 	case REQUEST_OPEN_ARGUMENTS:
 		return open_of_process(broker, request->pid, "cmdline");
 	case REQUEST_OPEN_MEMORY:
-		broker->lends_memory = true;
 		return open_of_process(broker, request->pid, "mem");
 	case REQUEST_OPEN_THREADS:
 		return open_threads(broker, request);
@@ -232,6 +231,9 @@ static int answer(struct broker *broker, const struct request *request, struct r
 	switch (request->kind) {
 	case REQUEST_START:
 		start(broker, reply);
+		break;
+	case REQUEST_HURRY:
+		broker->is_hurried = true;
 		break;
 	case REQUEST_READ_METER:
 		meter_read(broker->meter, reply);

@@ -18,8 +18,8 @@ struct broker {
 	struct feedback *feedback;
 	struct launch *launch; // the broker's alone until started is set
 
-	_Atomic int64_t started;  // when sampling began, or 0
-	atomic_bool lends_memory; // the worker reads that of a target
+	_Atomic int64_t started; // when sampling began, or 0
+	atomic_bool is_hurried;	 // by REQUEST_HURRY
 
 	struct shelf shelf; // for the caller to close, after broker_stop()
 

@@ -141,6 +141,12 @@ static size_t read_memory(void *user, int32_t pid, uint64_t address, void *bytes
 	return MIN(size, reply->size);
 }
 
+static void hurry(void *user)
+{
+	const struct answers *answers = user;
+	requests_ask(answers->requests, &(struct request){ REQUEST_HURRY }, NULL, NULL);
+}
+
 static int open_memory(void *user, int32_t pid)
 {
 	const struct answers *answers = user;
@@ -247,6 +253,7 @@ struct provider answers_provider(struct answers *answers)
 				  .file_start = file_start,
 				  .read_memory = read_memory,
 				  .open_memory = open_memory,
+				  .hurry = hurry,
 				  .pin_process = pin_process,
 				  .unpin_process = unpin_process,
 				  .describe_process = describe_process,
