@@ -1,6 +1,7 @@
 """exports at scale, many archives, and the fleet"""
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -75,6 +76,15 @@ def sizes(clients):
     return archive
 
 
+def merge_namesakes(folded):
+    """The fleet's rows name no files in a stack, while folded adds one to tell namesakes apart."""
+    stacks = Counter()
+    for line in folded.splitlines():
+        stack, _, count = line.rpartition(" ")
+        stacks[re.sub(r" \([^;()]+\)(?=;|$)", "", stack)] += int(count)
+    return Counter(stacks.items())
+
+
 def fleet(paths):
     ports = (kit.WORK / "nodes/ports").read_text().split()
     clients = [f"clickhouse-client --host 127.0.0.1 --port {port}" for port in ports]
@@ -89,9 +99,9 @@ def fleet(paths):
     start = time.monotonic()
     answer = kit.output("opar-fleet", "flame", "--event", "cpu-clock")
     kit.show("the fleet's flame graph", time.monotonic() - start, "s")
-    theirs = Counter(answer.splitlines())
-    ours = Counter(kit.output(kit.OPAR, "export", "--format", "folded", "--event", "cpu-clock",
-                              *paths).splitlines())
+    theirs = merge_namesakes(answer)
+    ours = merge_namesakes(kit.output(kit.OPAR, "export", "--format", "folded", "--event",
+                                      "cpu-clock", *paths))
     kit.show(f"stacks, of {ours.total()}, that differ between the cluster and opar",
              ((ours - theirs) + (theirs - ours)).total(), "", at_most=0)
 
