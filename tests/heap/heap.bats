@@ -137,7 +137,9 @@ library() {
 }
 
 @test "weights are fair for blocks of any size and rhythm, and in brief children" {
-	record --heap=64K -- ./prog sizes brood
+	record --heap=64K -- ./prog paced sizes brood
+	run -0 "$OPAR" report a.opar
+	[[ $output != *'fewer were sampled'* ]] || skip "the machine was too busy to take every sample"
 	# Each has 1,000 to 3,000 samples, and these bounds are over four deviations wide.
 	local name
 	for name in tiny near_period large; do

@@ -77,10 +77,19 @@ FRAME void family(void)
 	pthread_join(thread, NULL);
 }
 
+static int pause_length; // in microseconds
+
+/** Pauses a hundred times in @count steps, since a burst would be sampled more thinly. */
+static void pace(long step, long count)
+{
+	if (pause_length && step % (count / 100) == 0)
+		usleep(pause_length);
+}
+
 #define CHURN(name, size, count)                                                                   \
 	FRAME void name(void)                                                                      \
 	{                                                                                          \
-		for (long i = 0; i < (count); i++)                                                 \
+		for (long i = 0; i < (count); pace(i++, count))                                    \
 			free(kept = malloc(size));                                                 \
 	}
 // Each comes to 200 MB.
@@ -92,7 +101,7 @@ CHURN(flood, 100000, 3 * MB)
 /** A sampler with a fixed stride would see only one of the two. */
 FRAME void in_step(void)
 {
-	for (int i = 0; i < 3000; i++) {
+	for (int i = 0; i < 3000; pace(i++, 3000)) {
 		free(kept = malloc(32768));
 		free(kept = calloc(1, 32768));
 	}
@@ -187,6 +196,7 @@ int main(int argc, char **argv)
 	for (char **act = argv + 1; *act; act++) {
 #define ACT(name) if (!strcmp(*act, name))
 		ACT("family") family();
+		ACT("paced") pause_length = 6000;
 		ACT("sizes") tiny(), near_period(), large(), in_step();
 		ACT("flood") flood();
 		ACT("brood") brood();
