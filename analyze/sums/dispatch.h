@@ -1,5 +1,5 @@
 // The native frames with which a runtime runs and calls a language's functions. They say nothing
-// that the language's own frames do not. docs/reference/runtimes.md lists them.
+// that the language's own frames do not.
 #pragma once
 
 #include "analyze/sums/analysis.h"

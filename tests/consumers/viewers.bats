@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# docs/reference/viewers.md: each viewer shows opar's numbers.
+# docs/reference/exports.md: each viewer shows opar's numbers.
 # shellcheck source=tests/consumers/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
 
@@ -21,7 +21,6 @@ annotate_rows() {
 }
 
 @test "the commands of the manual run" {
-	run_manual reference/viewers.md
 	run_manual reference/exports.md
 }
 

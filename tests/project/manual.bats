@@ -45,6 +45,7 @@ build() {
 @test "the README's recording and report" {
 	need_profiling
 	build_primes primes
+	mkdir examples && mv primes.c examples
 	walk_through README.md Beside # tests/remote/ssh.bats has the route from box to laptop
 	contains "$(<printed)" is_prime
 }

@@ -1,5 +1,5 @@
 // Finds the functions that held steady: those whose costs on the two sides are in one ratio. The
-// method is described in docs/reference/diff.md.
+// method is described in docs/internals/methods.md.
 #pragma once
 
 #include "analyze/views/diff/amounts.h"
