@@ -1,8 +1,8 @@
 // Compares what was sampled of an event with what the kernel counted. For quality.c.
 #pragma once
 
+#include "analyze/analysis_private.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/analysis_private.h"
 
 struct losses {
 	double lost, throttled;

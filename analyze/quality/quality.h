@@ -2,7 +2,7 @@
 // the kernel counted. docs/reference/quality.md gives the rules.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 #define FEW_SAMPLES 1000 // with fewer, a single one is more than 0.1%
 

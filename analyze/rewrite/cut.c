@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyze/sums/analysis_private.h"
+#include "analyze/analysis_private.h"
 #include "archive/model/profile_copy.h"
 #include "archive/model/recorded.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
 // Inclusive costs: of some code together with all that it calls.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 /**
  * @site_keys gives each site a key below @nr_keys. Returns, for each key and event, the cost of the

@@ -1,7 +1,7 @@
 // Stacks as users see them: with inlined calls as steps, and equal if they differ only by address.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 /** A path is the id of its last node. Parents come first, and 0 is the parent of the outermost. */
 struct path_node {

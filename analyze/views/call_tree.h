@@ -1,7 +1,7 @@
 // Stacks merged into a tree of functions: the shape of flame graphs, folded stacks and --tree.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 #define NO_ROUTINE UINT32_MAX
 

@@ -1,7 +1,7 @@
 // What to look at first: the own functions that cost most, with all that they ask of other code.
 #pragma once
 
-#include "analyze/sums/wait_callers.h"
+#include "analyze/charging/wait_callers.h"
 
 #define MOST_HOT_SPOTS 3
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyze/sums/wait_callers.h"
+#include "analyze/charging/wait_callers.h"
 
 #define SAME_TOTAL 0.05 // the share by which two totals may differ
 

@@ -1,7 +1,7 @@
 // What each function has of some stacks of one event: by itself, as own code, and with its callees.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 struct function_cost {
 	uint32_t routine;

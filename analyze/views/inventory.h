@@ -1,7 +1,7 @@
 // Which of a profile's objects have their files with it, and why the others do not.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 enum holding {
 	HOLDING_STORED,	 // the binary is there

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 #include "analyze/tally/tally.h"
 #include "analyze/views/time_axis.h"
 #include "archive/model/recorded.h"

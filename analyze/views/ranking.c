@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/sums/labels.h"
+#include "analyze/labels.h"
 #include "analyze/tally/inclusive.h"
 #include "analyze/tally/tally.h"
 #include "base/hash.h"

@@ -1,7 +1,7 @@
 // The flat report: self and total cost for each value of some keys, sorted.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 enum key {
 	KEY_FUNCTION,

@@ -2,7 +2,7 @@
 // a viewer needs to select a part of a recording by itself.
 #pragma once
 
-#include "analyze/sums/namesakes.h"
+#include "analyze/names/namesakes.h"
 #include "analyze/tally/tally.h"
 #include "analyze/views/time_axis.h"
 

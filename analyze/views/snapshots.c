@@ -1,6 +1,6 @@
 #include "analyze/views/snapshots.h"
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 #include "archive/model/levels.h"
 #include "base/error.h"
 #include "base/sorted.h"

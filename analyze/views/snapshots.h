@@ -1,7 +1,7 @@
 // The live heap at moments that are spread over the selected time, and at its peak.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 #define NR_SNAPSHOTS 100 // at most
 #define SNAPSHOT_THRESHOLD_PERCENT 1

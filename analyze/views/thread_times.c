@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "analyze/sums/wait_callers.h"
-#include "analyze/sums/wall.h"
+#include "analyze/charging/wait_callers.h"
+#include "analyze/events/wall.h"
 #include "analyze/tally/tally.h"
 #include "archive/model/waiting.h"
 #include "base/quantity.h"

@@ -1,7 +1,7 @@
 // How each thread's wall time splits, and which threads only waited for work.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 enum time_kind {
 	TIME_RUNNING,

@@ -1,7 +1,7 @@
 // Buckets of time whose edges are round numbers, on the wall clock where there is one.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 struct time_axis {
 	int64_t start, size; // in nanoseconds; the start is since analysis->origin

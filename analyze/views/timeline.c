@@ -1,6 +1,6 @@
 #include "analyze/views/timeline.h"
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 #include "base/error.h"
 
 struct track_key {

@@ -1,7 +1,7 @@
 // The selected samples one by one, in a track for each event and thread.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 struct timeline_point {
 	int64_t time;	// since analysis->origin; 0 if the event is not timed

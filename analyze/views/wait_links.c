@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/sums/wait_callers.h"
-#include "analyze/sums/wall.h"
+#include "analyze/charging/wait_callers.h"
+#include "analyze/events/wall.h"
 #include "archive/model/waiting.h"
 #include "base/hash.h"
 

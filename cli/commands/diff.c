@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analyze/sums/wait_callers.h"
+#include "analyze/charging/wait_callers.h"
 #include "analyze/views/diff/gate.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"

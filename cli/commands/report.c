@@ -3,8 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "analyze/charging/own.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/own.h"
 #include "analyze/views/findings.h"
 #include "archive/model/waiting.h"
 #include "base/error.h"

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 #include "formats/in/import.h"
 
 #define DEFAULT_ARCHIVE "profile.opar"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyze/events/measure.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/measure.h"
 #include "archive/container/bundle.h"
 #include "archive/container/reader.h"
 #include "archive/store/reader.h"

@@ -1,6 +1,6 @@
 #include "cli/top/view.h"
 
-#include "analyze/sums/wait_callers.h"
+#include "analyze/charging/wait_callers.h"
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "base/os/file.h"

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 
 struct export_options {
 	bool by_weight[LIMIT_EVENTS]; // where a format has one number a row: see measure_choose()

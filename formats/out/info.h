@@ -1,7 +1,7 @@
 // What `opar info` prints: the facts of a recording, and the files that travel with it.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 #include "archive/store/reader.h"
 #include "formats/out/encoders/text_table.h"
 

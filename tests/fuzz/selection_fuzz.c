@@ -1,5 +1,5 @@
 // What users type after the selection's options, and sizes and lengths of time.
-#include "analyze/sums/selection.h"
+#include "analyze/selection/selection.h"
 #include "base/cgroup_names.h"
 #include "base/nearest.h"
 #include "base/quantity.h"

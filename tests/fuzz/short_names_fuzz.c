@@ -1,7 +1,7 @@
 // The input's lines as the names of one profile's functions.
 #include <string.h>
 
-#include "analyze/sums/short_names.h"
+#include "analyze/names/short_names.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MOST_NAMES 16

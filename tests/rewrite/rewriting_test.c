@@ -1,10 +1,10 @@
 // Seeded properties of merge, slim and anonymize, and extract's treatment of hostile names.
 #include <inttypes.h>
 
+#include "analyze/analysis.h"
 #include "analyze/rewrite/anonymize.h"
 #include "analyze/rewrite/extract.h"
 #include "analyze/rewrite/slim.h"
-#include "analyze/sums/analysis.h"
 #include "archive/container/reader.h"
 #include "archive/container/writer.h"
 #include "archive/locate/object_finder.h"

@@ -1,8 +1,8 @@
 // The audit's verdicts and the flaws by weight, on profiles whose truth is known.
 #include <math.h>
 
+#include "analyze/analysis.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/analysis.h"
 
 #define MS 1000000LL
 #define TIMED (AUDIT_HAS_CPU_TIME | AUDIT_HAS_KERNEL_TIME | AUDIT_HAS_FOLLOWED)

@@ -1,5 +1,5 @@
 // Short names in each language, and what is kept to tell two apart.
-#include "analyze/sums/short_names.h"
+#include "analyze/names/short_names.h"
 
 struct spelling {
 	const char *full, *brief; // NULL if it stays

@@ -3,7 +3,7 @@
 // Every `struct cost *` has one element for each event of the analysis, and is never NULL.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 enum assembly_syntax {
 	SYNTAX_ATT, // on x86; other machines have one syntax

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 /** This machine's copy of one object, if it has one. */
 struct witness *witness_new(const struct analysis *analysis, uint32_t object);

@@ -1,7 +1,7 @@
 // Whose a sample is: its event's setup, its task, its application and its image.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 /** What samples share while nothing but their address changes. */
 struct app_context {

@@ -1,7 +1,7 @@
 // Which symbol a frame belongs to, and what that symbol is called.
 #include <string.h>
 
-#include "analyze/sums/unverified.h"
+#include "analyze/names/unverified.h"
 #include "analyze/views/apps/stages.h"
 #include "archive/model/profile_copy.h"
 #include "archive/symbols/ambiguity.h"

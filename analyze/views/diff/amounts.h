@@ -1,7 +1,7 @@
 // One event of one side of a comparison, added up by stack and by matched function.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 #include "analyze/views/diff/interval.h"
 
 enum side {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 #include "analyze/tally/paths.h"
 #include "analyze/views/diff/verdicts.h"
 #include "base/error.h"

@@ -1,9 +1,9 @@
 // What changed between two profiles, function by function, and whether chance could explain it.
-// Functions are matched as analyze/sums/namesakes.h says, so the profiles may be of different
+// Functions are matched as analyze/names/namesakes.h says, so the profiles may be of different
 // builds.
 #pragma once
 
-#include "analyze/sums/namesakes.h"
+#include "analyze/names/namesakes.h"
 #include "analyze/views/call_tree.h"
 #include "analyze/views/diff/amounts.h"
 

@@ -1,7 +1,7 @@
 #include "formats/out/documents/json_facts.h"
 
+#include "analyze/labels.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/labels.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
 

@@ -1,7 +1,7 @@
 // The parts of JSON documents that say what a profile is. schemas/report.schema.json defines them.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 #include "formats/out/encoders/json_stream.h"
 
 /** Writes the members "sources", "duration", "events" and "quality". */

@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 
 #define LIMIT_METER_GROUPS 50 // recordings of one event, and likewise places
 #define DEFAULT_METER_FUNCTIONS 100

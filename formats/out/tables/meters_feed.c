@@ -1,6 +1,6 @@
 // Sorts an analysis's samples by recording, place and function, for the meters.
-#include "analyze/sums/measure.h"
-#include "analyze/sums/wait_callers.h"
+#include "analyze/charging/wait_callers.h"
+#include "analyze/events/measure.h"
 #include "analyze/views/function_costs.h"
 #include "base/hash.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 // Labels as Prometheus takes them. A list of them is text such as `a="1",b="2"`.
 #pragma once
 
-#include "analyze/sums/labels.h"
+#include "analyze/labels.h"
 
 #define METRIC_OTHER "[other]"
 

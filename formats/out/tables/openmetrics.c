@@ -2,8 +2,8 @@
 // in Prometheus's older format, and for the node exporter's textfile collector.
 #include <inttypes.h>
 
+#include "analyze/parts.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/parts.h"
 #include "analyze/views/top_functions.h"
 #include "base/error.h"
 #include "base/hash.h"

@@ -4,8 +4,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "analyze/sums/labels.h"
-#include "analyze/sums/recording_ids.h"
+#include "analyze/labels.h"
+#include "analyze/recording_ids.h"
 #include "analyze/tally/tally.h"
 #include "base/error.h"
 #include "base/quantity.h"

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 #include "analyze/views/annotate/disassemble.h"
 #include "base/quantity.h"
 #include "base/text.h"

@@ -2,10 +2,10 @@
 
 #include <stddef.h>
 
+#include "analyze/charging/own.h"
+#include "analyze/charging/wait_callers.h"
+#include "analyze/events/measure.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/measure.h"
-#include "analyze/sums/own.h"
-#include "analyze/sums/wait_callers.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 // What opens a text report: what was recorded, and how complete it is.
 #pragma once
 
-#include "analyze/sums/analysis.h"
+#include "analyze/analysis.h"
 #include "formats/out/encoders/text_table.h"
 
 /** Writes a few lines, and no blank one after them. */

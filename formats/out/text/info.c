@@ -1,6 +1,6 @@
 #include "formats/out/info.h"
 
-#include "analyze/sums/labels.h"
+#include "analyze/labels.h"
 #include "analyze/views/inventory.h"
 #include "base/quantity.h"
 #include "formats/out/text/facts.h"

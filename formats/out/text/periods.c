@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 #include "base/quantity.h"
 
 #define BAR "##########"

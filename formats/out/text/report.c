@@ -1,6 +1,6 @@
 #include "formats/out/text/report.h"
 
-#include "analyze/sums/measure.h"
+#include "analyze/events/measure.h"
 #include "base/quantity.h"
 #include "base/text.h"
 

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <stdlib.h>
 
-#include "analyze/sums/own.h"
+#include "analyze/charging/own.h"
 #include "analyze/tally/inclusive.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/inventory.h"

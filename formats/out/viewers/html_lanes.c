@@ -1,6 +1,6 @@
 #include "formats/out/viewers/html_lanes.h"
 
-#include "analyze/sums/selection.h"
+#include "analyze/selection/selection.h"
 
 #define MOST_VALUES 1000 // of one option
 

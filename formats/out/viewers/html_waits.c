@@ -1,6 +1,6 @@
 #include "formats/out/viewers/html_waits.h"
 
-#include "analyze/sums/wait_callers.h"
+#include "analyze/charging/wait_callers.h"
 #include "analyze/views/wait_links.h"
 
 #define MOST_LINKS 2000

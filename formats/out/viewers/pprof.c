@@ -4,8 +4,8 @@
 // string, function, location and sample goes out by itself, when it is first needed.
 #include <libdeflate.h>
 
-#include "analyze/sums/labels.h"
-#include "analyze/sums/own.h"
+#include "analyze/charging/own.h"
+#include "analyze/labels.h"
 #include "analyze/tally/tally.h"
 #include "archive/model/levels.h"
 #include "base/hash.h"

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyze/events/measure.h"
 #include "analyze/quality/quality.h"
-#include "analyze/sums/measure.h"
 #include "analyze/views/diff/diff.h"
 #include "base/error.h"
 #include "base/quantity.h"
