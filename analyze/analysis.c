@@ -65,3 +65,12 @@ bool costs_reach(const struct analysis *analysis, const struct cost *costs, doub
 			return true;
 	return false;
 }
+
+struct cost analysis_arc_cost(const struct analysis *analysis, const struct arc *arc)
+{
+	bool is_uncounted =
+		profile_series(analysis->profile, arc->series)->flags & SERIES_UNCOUNTED;
+	if (!(arc->has & ARC_HAS_COST))
+		return (struct cost){ 0 };
+	return (struct cost){ is_uncounted ? arc->value : arc->count, arc->value };
+}

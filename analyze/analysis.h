@@ -102,6 +102,7 @@ struct analysis {
 	GArray *objects;	  // see object_facts_at()
 	struct quality quality;
 	struct cost *stack_costs; // see analysis_stack_costs()
+	uint32_t *shown_stacks;	  // see analysis_shown_stack(); or NULL
 
 	// Dates are nanoseconds since 1970, and 0 if unknown.
 	int64_t origin; // the date of the earliest source, from which hits and --time count
@@ -141,7 +142,10 @@ int analysis_find_event(const struct analysis *analysis, const struct event *wan
 const char *analysis_text(const struct analysis *analysis, uint32_t string);
 
 /** A sample's @stack without the frames that dispatch_hide() takes out. Hits have it already. */
-uint32_t analysis_shown_stack(const struct analysis *analysis, uint32_t stack);
+static inline uint32_t analysis_shown_stack(const struct analysis *analysis, uint32_t stack)
+{
+	return analysis->shown_stacks ? analysis->shown_stacks[stack] : stack;
+}
 
 /** The site in which a sample with @stack fell. The empty stack has the site "[unknown]". */
 uint32_t analysis_leaf_site(const struct analysis *analysis, uint32_t stack);
@@ -170,6 +174,14 @@ const char *analysis_command(const struct analysis *analysis, uint32_t thread);
  */
 GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern,
 			       GError **error);
+
+/** Offsets into an interval. They are equal if nothing of it is meant. */
+struct overlap {
+	int64_t from, to;
+};
+
+/** The part of an interval, whose @duration is not negative, that lies in @range. */
+struct overlap range_overlap(const struct selected_range *range, int64_t start, int64_t duration);
 
 /** The part of @amount, spread evenly over @duration, that lies between two offsets into it. */
 int64_t amount_between(int64_t amount, int64_t duration, int64_t from, int64_t to);

@@ -41,10 +41,9 @@ struct analysis_private {
 	uint32_t *first_processes; // by process: see analysis_process()
 	struct event_quality *qualities; // by event: where quality_of() keeps its answers
 	const char **short_names;	 // by routine; filled on demand
-	uint32_t *shown_stacks;		 // see analysis_shown_stack(); or NULL
 	uint32_t *own_stacks;		 // by a shown stack: the one that its hits have; or NULL
-	struct balances *balances;	 // or NULL
 	uint32_t *wait_stacks;		 // likewise, for waits alone
+	struct balances *balances;	 // or NULL
 	bool is_filtered;
 	bool has_levels; // some series is a SERIES_LEVEL
 };
@@ -53,6 +52,15 @@ static inline bool analysis_has_source(const struct analysis *analysis, uint32_t
 {
 	return !analysis->internal->sources || analysis->internal->sources[source];
 }
+
+/** A time of the series' own source, on the analysis's clock. */
+static inline int64_t series_time(const struct series_view *view, int64_t time)
+{
+	return (uint64_t)time + view->time_shift;
+}
+
+/** Adds any derived series, and fills internal->series and the events. */
+bool analysis_gather_events(struct analysis *analysis, GError **error);
 
 /** Fills the names, routines and sites. */
 void analysis_make_sites(struct analysis *analysis);
@@ -69,6 +77,9 @@ bool analysis_is_shown_as(const struct analysis *analysis, uint32_t index, const
 /** Works out what the filters let through. The events and sites must be there. */
 void analysis_apply_selection(struct analysis *analysis);
 
+/** Whether @sample passes all the filters. */
+bool analysis_selects(const struct analysis *analysis, const struct sample *sample);
+
 /** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
 void analysis_add_up(struct analysis *analysis);
 
@@ -78,16 +89,5 @@ void analysis_select_times(struct analysis *analysis);
 /** Fills the start and duration. @end_of_hits is when the last of the selected samples ends. */
 void analysis_find_window(struct analysis *analysis, int64_t end_of_hits);
 
-/** Offsets into an interval. They are equal if nothing of it is meant. */
-struct overlap {
-	int64_t from, to;
-};
-
-/** The part of an interval, whose @duration is not negative, that lies in @range. */
-struct overlap range_overlap(const struct selected_range *range, int64_t start, int64_t duration);
-
 /** How much later than the analysis @source starts. */
 int64_t analysis_source_shift(const struct analysis *analysis, uint32_t source);
-
-/** Whether any of the filter's values matches @name; true if the filter is not given. */
-bool filter_passes(const struct selection *selection, enum filter filter, const char *name);

@@ -7,17 +7,6 @@
 #include "analyze/events/wall.h"
 #include "base/text.h"
 
-bool event_is_waiting(const struct analysis *analysis, const struct event *event)
-{
-	return profile_series(analysis->profile, event->series)->flags & SERIES_INTERVAL;
-}
-
-bool event_is(const struct analysis *analysis, const struct event *event, const char *name)
-{
-	return series_is_waiting(analysis->profile,
-				 profile_series(analysis->profile, event->series), name);
-}
-
 static bool is_in_c_library(const struct routine *routine)
 {
 	static const char *const starts[] = { "libc.",	   "libc-",  "libpthread", "ld-",

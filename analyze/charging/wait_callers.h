@@ -26,9 +26,3 @@ uint32_t *wait_callers_sites(const struct analysis *analysis);
  */
 void wait_callers_charge(struct analysis *analysis);
 bool wait_callers_are_charged(const struct analysis *analysis);
-
-/** Whether @event is time spent waiting, or ending waits. Wall time is one too. */
-bool event_is_waiting(const struct analysis *analysis, const struct event *event);
-
-/** Whether it is the one of archive/model/waiting.h that has @name. */
-bool event_is(const struct analysis *analysis, const struct event *event, const char *name);

@@ -35,7 +35,7 @@ struct totals {
 
 static int64_t shifted(const struct analysis *analysis, uint32_t series, int64_t time)
 {
-	return (uint64_t)time + analysis->internal->series[series].time_shift;
+	return series_time(&analysis->internal->series[series], time);
 }
 
 /** By source, in its own time. One that was cut before its first span has no end. */

@@ -35,6 +35,17 @@ bool series_is_waiting(const struct profile *profile, const struct series *serie
 	       g_str_equal(profile_string(profile, series->name), name);
 }
 
+bool event_is_waiting(const struct analysis *analysis, const struct event *event)
+{
+	return profile_series(analysis->profile, event->series)->flags & SERIES_INTERVAL;
+}
+
+bool event_is(const struct analysis *analysis, const struct event *event, const char *name)
+{
+	return series_is_waiting(analysis->profile,
+				 profile_series(analysis->profile, event->series), name);
+}
+
 /** Returns the parts of each source. */
 static struct parts *find_parts(const struct profile *profile)
 {

@@ -16,3 +16,9 @@ bool series_is_clock(const struct profile *profile, const struct series *series)
 /** Whether @series is the recorder's event @name, one of archive/model/waiting.h. */
 bool series_is_waiting(const struct profile *profile, const struct series *series,
 		       const char *name);
+
+/** Whether @event is time spent waiting, or ending waits. Wall time is one too. */
+bool event_is_waiting(const struct analysis *analysis, const struct event *event);
+
+/** Whether it is the one of archive/model/waiting.h that has @name. */
+bool event_is(const struct analysis *analysis, const struct event *event, const char *name);

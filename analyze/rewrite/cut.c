@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "analyze/analysis_private.h"
+#include "analyze/analysis.h"
+#include "archive/model/levels.h"
 #include "archive/model/profile_copy.h"
 #include "archive/model/recorded.h"
 #include "base/error.h"
@@ -248,8 +249,7 @@ static struct profile *cut(struct cutter *cutter, GError **error)
 	g_autoptr(GArray) recorded = profile_recorded(profile, 0);
 	// What is alive in the range is the sum of a ledger's entries since it was opened.
 	profile_for_each(profile, TABLE_SERIES, id)
-		cutter->series[id].keeps_history = profile_find_label(
-			profile, profile_series(profile, id)->attributes, "ledger");
+		cutter->series[id].keeps_history = level_piece_of(profile, id).ledger;
 	find_watching_sources(cutter);
 	survey_audits(cutter);
 	if (!cut_samples(cutter, error))

@@ -180,6 +180,15 @@ bool name_matches(const char *pattern, const char *name)
 	       (strpbrk(pattern, "*?") && fnmatch(pattern, name, FNM_NOESCAPE) == 0);
 }
 
+bool filter_passes(const struct selection *selection, enum filter filter, const char *name)
+{
+	const GPtrArray *patterns = selection->filters[filter];
+	for (guint i = 0; patterns && i < patterns->len; i++)
+		if (name_matches(g_ptr_array_index(patterns, i), name))
+			return true;
+	return !patterns;
+}
+
 // Not so for "(int)::{lambda()#1}::operator()()", which goes on to name a function within.
 static bool is_parameter_list(const char *rest)
 {

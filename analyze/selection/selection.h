@@ -36,9 +36,8 @@ struct selected_range {
 /** A zeroed selection takes everything. */
 struct selection {
 	GPtrArray *filters[NR_FILTERS]; // of strings; NULL if not given
-	GArray *cpus,
-		*times; // of struct selected_range: those filters, parsed. Times are in order, and
-			// apart.
+	// Of struct selected_range: those filters, parsed. Times are in order, and apart.
+	GArray *cpus, *times;
 	struct date_range dates;
 };
 
@@ -65,3 +64,6 @@ bool name_matches(const char *pattern, const char *name);
 
 /** Likewise, and @pattern may leave out the function's parameters. */
 bool function_matches(const char *pattern, const char *name);
+
+/** Whether any of the filter's values matches @name; true if the filter is not given. */
+bool filter_passes(const struct selection *selection, enum filter filter, const char *name);
