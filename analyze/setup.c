@@ -6,6 +6,7 @@
 #include "analyze/parts.h"
 #include "archive/model/recorded.h"
 #include "base/error.h"
+#include "base/row_map.h"
 
 static void align_clocks(struct analysis *analysis)
 {
@@ -25,11 +26,10 @@ static void align_clocks(struct analysis *analysis)
 static uint32_t *find_first_processes(const struct profile *profile)
 {
 	g_auto(Table) sources = { 0 };
-	g_auto(Table) seen = { 0 };
+	g_auto(RowMap) firsts;
 	table_init(&sources, sizeof(struct source));
-	table_init(&seen, sizeof(struct process));
+	row_map_init(&firsts, sizeof(struct process), sizeof(uint32_t));
 	uint32_t *by_process = g_new0(uint32_t, profile_len(profile, TABLE_PROCESS));
-	g_autofree uint32_t *by_key = g_new0(uint32_t, profile_len(profile, TABLE_PROCESS));
 	profile_for_each(profile, TABLE_PROCESS, id) {
 		struct process process = *profile_process(profile, id);
 		struct source source = *profile_source(profile, process.source);
@@ -38,8 +38,8 @@ static uint32_t *find_first_processes(const struct profile *profile)
 			source.start_time = 0;
 			process.source = table_intern(&sources, &source);
 		}
-		uint32_t key = table_intern(&seen, &process);
-		by_process[id] = by_key[key] = by_key[key] ?: id;
+		uint32_t *first = row_map_get(&firsts, &process);
+		by_process[id] = *first = *first ?: id;
 	}
 	return by_process;
 }

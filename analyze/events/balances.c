@@ -3,6 +3,8 @@
 #include "analyze/analysis_private.h"
 #include "archive/model/levels.h"
 #include "base/quantity.h"
+#include "base/row_map.h"
+#include "base/sorted.h"
 
 #define NEVER INT64_MAX
 #define WRITERS_LAG (60 * NS_PER_SECOND) // between recorders that are at work in one store
@@ -23,14 +25,8 @@ struct balances {
 	struct sample_log samples, changes;
 };
 
-struct holding {
+struct account {
 	uint32_t series, stack, thread, labels;
-};
-
-struct totals {
-	struct table holdings;
-	GArray *amounts; // of int64_t: for each holding, a count and the values
-	uint32_t stride;
 };
 
 static int64_t shifted(const struct analysis *analysis, uint32_t series, int64_t time)
@@ -68,8 +64,7 @@ static int compare_pieces(const void *a, const void *b)
 {
 	const struct piece *one = *(struct piece *const *)a, *other = *(struct piece *const *)b;
 	return strcmp(one->ledger, other->ledger)
-		       ?: (one->start > other->start) - (one->start < other->start)
-		       ?: (one->changes < other->changes) - (one->changes > other->changes);
+		       ?: COMPARE(one->start, other->start) ?: COMPARE(other->changes, one->changes);
 }
 
 /** What is selected of a ledger in a store. */
@@ -249,46 +244,42 @@ struct selected_range balances_span(const struct balances *balances)
 	return span;
 }
 
+/** An account has a count, and then the values. */
 static void add_change(const struct sample *change, void *user)
 {
-	struct totals *totals = user;
-	uint32_t id = table_intern(
-		&totals->holdings,
-		&(struct holding){ change->series, change->stack, change->thread, change->labels });
-	g_array_set_size(totals->amounts, totals->holdings.len * totals->stride);
-	uint64_t *amounts = &g_array_index(totals->amounts, uint64_t, (size_t)id * totals->stride);
+	struct row_map *accounts = user;
+	uint64_t *amounts =
+		row_map_get(accounts, &(struct account){ change->series, change->stack,
+							 change->thread, change->labels });
 	amounts[0] += change->count;
-	for (uint32_t i = 1; i < totals->stride; i++)
+	for (size_t i = 1; i < accounts->value_size / sizeof(*amounts); i++)
 		amounts[i] += change->values[i - 1];
 }
 
 static void draw_up(struct balances *balances)
 {
 	const struct profile *profile = balances->analysis->profile;
-	struct totals totals = { .amounts = g_array_new(false, true, sizeof(int64_t)) };
+	uint32_t most_values = 0;
 	profile_for_each(profile, TABLE_SERIES, id)
 		if (balances->pieces[id].changes)
-			totals.stride =
-				MAX(totals.stride, profile_series(profile, id)->nr_values + 1);
-	table_init(&totals.holdings, sizeof(struct holding));
-	read_changes(balances, true, add_change, &totals);
-	for (uint32_t id = 1; id < totals.holdings.len; id++) {
-		const struct holding *holding = table_row(&totals.holdings, id);
-		const int64_t *amounts =
-			&g_array_index(totals.amounts, int64_t, (size_t)id * totals.stride);
-		struct sample sample = { holding->series, holding->stack, holding->thread,
-					 holding->labels, SAMPLE_HAS_TIME };
-		sample.time = (uint64_t)balances->pieces[holding->series].drawn_up -
-			      shifted(balances->analysis, holding->series, 0);
+			most_values = MAX(most_values, profile_series(profile, id)->nr_values);
+	g_auto(RowMap) accounts;
+	row_map_init(&accounts, sizeof(struct account), (1 + most_values) * sizeof(int64_t));
+	read_changes(balances, true, add_change, &accounts);
+	for (uint32_t id = 1; id < accounts.keys.len; id++) {
+		const struct account *account = table_row(&accounts.keys, id);
+		const int64_t *amounts = row_map_at(&accounts, id);
+		struct sample sample = { account->series, account->stack, account->thread,
+					 account->labels, SAMPLE_HAS_TIME };
+		sample.time = (uint64_t)balances->pieces[account->series].drawn_up -
+			      shifted(balances->analysis, account->series, 0);
 		sample.count = amounts[0];
 		sample.values = amounts + 1;
 		// Only damage can leave less than nothing.
 		if (sample.count > 0)
 			sample_log_add(&balances->samples, &sample,
-				       profile_series(profile, holding->series)->nr_values);
+				       profile_series(profile, account->series)->nr_values);
 	}
-	table_clear(&totals.holdings);
-	g_array_unref(totals.amounts);
 }
 
 struct balances *balances_new(const struct analysis *analysis)

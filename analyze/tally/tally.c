@@ -1,6 +1,6 @@
 #include "analyze/tally/tally.h"
 
-#include "base/hash.h"
+#include "base/row_map.h"
 
 #define BATCH_SIZE 64
 
@@ -13,33 +13,21 @@ static uint32_t *find_leaf_stacks(const struct profile *profile)
 	return stacks;
 }
 
-// By thread: the first that has its command's name.
-static uint32_t *find_first_of_commands(const struct analysis *analysis)
-{
-	uint32_t nr_threads = profile_len(analysis->profile, TABLE_THREAD);
-	uint32_t *threads = g_new(uint32_t, nr_threads);
-	g_autoptr(GHashTable) firsts = g_hash_table_new(hash_string, g_str_equal);
-	for (uint32_t id = 0; id < nr_threads; id++) {
-		void *name = (void *)analysis_command(analysis, id);
-		const uint32_t *first = g_hash_table_lookup(firsts, name);
-		threads[id] = first ? *first : id;
-		if (!first)
-			g_hash_table_insert(firsts, name, &threads[id]);
-	}
-	return threads;
-}
-
-// By thread: the first of its process that has its name.
-static uint32_t *find_first_of_names(const struct profile *profile)
+// By thread: the first that has its name, anywhere or else in its process.
+static uint32_t *find_first_of_names(const struct profile *profile, bool anywhere)
 {
 	uint32_t *threads = g_new0(uint32_t, profile_len(profile, TABLE_THREAD));
-	g_autofree uint32_t *firsts = g_new0(uint32_t, profile_len(profile, TABLE_THREAD));
-	g_auto(Table) keys = { 0 };
-	table_init(&keys, 2 * sizeof(uint32_t));
+	g_auto(RowMap) firsts;
+	row_map_init(&firsts, 2 * sizeof(uint32_t), sizeof(uint32_t));
 	profile_for_each(profile, TABLE_THREAD, id) {
 		const struct thread *thread = profile_thread(profile, id);
-		uint32_t key = table_intern(&keys, (uint32_t[]){ thread->process, thread->name });
-		threads[id] = firsts[key] = firsts[key] ?: id;
+		uint32_t command = thread->name ?: profile_process(profile, thread->process)->name;
+		uint32_t key[] = { anywhere ? 0 : thread->process,
+				   anywhere ? command : thread->name };
+		uint32_t *first = row_map_get(&firsts, key);
+		*first = *first ?: id;
+		// Those without a name are one with the samples that have no thread.
+		threads[id] = anywhere && !command ? 0 : *first;
 	}
 	return threads;
 }
@@ -48,10 +36,8 @@ struct tallier {
 	const struct analysis *analysis;
 	struct cell_options options;
 	const uint32_t *leaf_stacks;
-	struct table keys; // of whole cells, or of just their keys
+	struct row_map rows; // the costs of whole cells, or of just their keys
 	bool has_cells;
-	uint32_t nr_events; // in a row
-	GArray *costs;	    // by key id, less one
 	int64_t nr_crossings;
 
 	struct tally_cell batch[BATCH_SIZE];
@@ -66,14 +52,6 @@ static inline uint32_t stack_of(const struct tallier *tallier, uint32_t stack)
 	if (!tallier->leaf_stacks)
 		return stack;
 	return tallier->leaf_stacks[profile_stack(tallier->analysis->profile, stack)->frame];
-}
-
-static inline struct cost *costs_of(struct tallier *tallier, const void *key)
-{
-	size_t row = table_intern(&tallier->keys, key) - 1;
-	if (row == tallier->costs->len)
-		g_array_set_size(tallier->costs, row + 1);
-	return (struct cost *)tallier->costs->data + row * tallier->nr_events;
 }
 
 // Step by step over many hits, so that their waits for memory overlap.
@@ -92,9 +70,10 @@ static void flush_batch(struct tallier *tallier)
 	for (unsigned i = 0; i < len; i++)
 		cells[i].key.stack = paths ? paths_add(paths, cells[i].key.stack)
 					   : stack_of(tallier, cells[i].key.stack);
-	for (unsigned i = 0; i < len; i++)
-		cost_add(costs_of(tallier, &cells[i]) + (tallier->has_cells ? 0 : cells[i].event),
-			 tallier->batch_costs[i]);
+	for (unsigned i = 0; i < len; i++) {
+		struct cost *costs = row_map_get(&tallier->rows, &cells[i]);
+		cost_add(&costs[tallier->has_cells ? 0 : cells[i].event], tallier->batch_costs[i]);
+	}
 	tallier->batch_len = 0;
 }
 
@@ -121,7 +100,7 @@ static int64_t time_of(const struct tallier *tallier, const struct hit *hit)
 
 static bool is_within_limits(const struct tallier *tallier)
 {
-	return tallier->costs->len <= (tallier->options.most_rows ?: INT64_MAX) &&
+	return tallier->rows.keys.len - 1 <= (tallier->options.most_rows ?: INT64_MAX) &&
 	       tallier->nr_crossings <= (tallier->options.most_crossings ?: INT64_MAX);
 }
 
@@ -164,9 +143,9 @@ static void add_hits(struct tallier *tallier)
 	const struct cell_options *options = &tallier->options;
 	unsigned split = options->split;
 	g_autofree uint32_t *firsts =
-		split & TALLY_COMMAND	    ? find_first_of_commands(tallier->analysis)
-		: split & TALLY_THREAD_NAME ? find_first_of_names(tallier->analysis->profile)
-					    : NULL;
+		split & (TALLY_COMMAND | TALLY_THREAD_NAME)
+			? find_first_of_names(tallier->analysis->profile, split & TALLY_COMMAND)
+			: NULL;
 	const uint32_t *threads = firsts ?: options->threads;
 	struct hit_reader reader;
 	(split & TALLY_CHANGES ? hit_reader_init_changes : hit_reader_init)(&reader,
@@ -210,10 +189,10 @@ static void add_stacks(struct tallier *tallier)
 			continue;
 		struct tally_key key = { stack_of(tallier, stack), .cpu = NUMBER_UNKNOWN };
 		if (tallier->options.split) {
-			costs_add(analysis, costs_of(tallier, &key), costs);
+			costs_add(analysis, row_map_get(&tallier->rows, &key), costs);
 		} else {
-			table_append(&tallier->keys, &key);
-			g_array_append_vals(tallier->costs, costs, 1);
+			table_append(&tallier->rows.keys, &key);
+			g_array_append_vals(tallier->rows.values, costs, 1);
 		}
 	}
 }
@@ -224,10 +203,10 @@ struct tally *tally_build_cells(const struct analysis *analysis, const struct ce
 		options->split & TALLY_LEAF_ONLY ? find_leaf_stacks(analysis->profile) : NULL;
 	struct tallier tallier = { analysis, *options, leaf_stacks };
 	tallier.has_cells = options->paths || options->bucket_size;
-	table_init(&tallier.keys,
-		   tallier.has_cells ? sizeof(struct tally_cell) : sizeof(struct tally_key));
-	tallier.nr_events = tallier.has_cells ? 1 : analysis->nr_events;
-	tallier.costs = g_array_new(false, true, tallier.nr_events * sizeof(struct cost));
+	uint32_t nr_events = tallier.has_cells ? 1 : analysis->nr_events;
+	row_map_init(&tallier.rows,
+		     tallier.has_cells ? sizeof(struct tally_cell) : sizeof(struct tally_key),
+		     nr_events * sizeof(struct cost));
 	if (tallier.has_cells || options->threads ||
 	    options->split & ~(TALLY_LEAF_ONLY | TALLY_NO_STACK))
 		add_hits(&tallier);
@@ -236,12 +215,13 @@ struct tally *tally_build_cells(const struct analysis *analysis, const struct ce
 
 	bool is_whole = is_within_limits(&tallier);
 	g_autoptr(Tally) tally = g_new(struct tally, 1);
-	tally->nr_rows = tallier.costs->len;
-	tally->nr_events = tallier.nr_events;
-	tally->keys = (struct tally_key *)(tallier.keys.rows + tallier.keys.row_size);
-	tally->rows = g_steal_pointer(&tallier.keys.rows);
-	tally->costs = (struct cost *)g_array_free(tallier.costs, false);
-	table_clear(&tallier.keys);
+	*tally = (struct tally){ tallier.rows.keys.len - 1, nr_events,
+				 .keys = table_row(&tallier.rows.keys, 1),
+				 .costs = row_map_at(&tallier.rows, 1) };
+	// Nothing more is looked up, so the table's slots can go.
+	tally->key_memory = g_steal_pointer(&tallier.rows.keys.rows);
+	tally->cost_memory = g_array_steal(tallier.rows.values, NULL);
+	row_map_clear(&tallier.rows);
 	return is_whole ? g_steal_pointer(&tally) : NULL;
 }
 
@@ -252,7 +232,7 @@ struct tally *tally_build(const struct analysis *analysis, unsigned split)
 
 void tally_free(struct tally *tally)
 {
-	g_free(tally->rows);
-	g_free(tally->costs);
+	g_free(tally->key_memory);
+	g_free(tally->cost_memory);
 	g_free(tally);
 }

@@ -18,7 +18,7 @@ enum tally_split {
 	TALLY_DATED = 1 << 9,	    // buckets are on the wall clock; likewise
 	TALLY_SERIES = 1 << 10,	    // in place of the source
 	TALLY_CHANGES = 1 << 11,    // see hit_reader_init_changes()
-	TALLY_WHOLE_STACKS = 1 << 15, // as recorded, whatever they have been charged to
+	TALLY_WHOLE_STACKS = 1 << 12, // as recorded, whatever they have been charged to
 };
 
 /** What was not asked for is 0, or NUMBER_UNKNOWN for the CPU. */
@@ -44,11 +44,11 @@ struct tally {
 	uint32_t nr_rows;
 	uint32_t nr_events; // 1 for cells
 	union {
-		struct tally_key *keys;
-		struct tally_cell *cells;
+		const struct tally_key *keys;
+		const struct tally_cell *cells;
 	};
-	struct cost *costs; // see tally_costs()
-	void *rows;	    // private
+	const struct cost *costs;	// see tally_costs()
+	void *key_memory, *cost_memory; // private
 };
 
 /** @split is of enum tally_split. */

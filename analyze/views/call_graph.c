@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "analyze/tally/tally.h"
+#include "base/row_map.h"
+#include "base/sorted.h"
 
 struct edge_key {
 	uint32_t caller, callee, file, line;
@@ -11,9 +13,9 @@ struct edge_key {
 struct builder {
 	const struct analysis *analysis;
 	bool by_line;
-	struct table keys;
-	GArray *edges, *costs; // by key id, less one
-	GArray *last_seen;     // likewise: the last tally row that was added to it
+	struct row_map costs; // by edge_key
+	GArray *edges;	      // by its id, less one
+	GArray *last_seen;    // likewise: the last tally row that was added to it
 };
 
 static uint32_t find_edge(struct builder *builder, uint32_t from, uint32_t to)
@@ -24,11 +26,10 @@ static uint32_t find_edge(struct builder *builder, uint32_t from, uint32_t to)
 		key.file = caller->file;
 		key.line = caller->line;
 	}
-	uint32_t id = table_intern(&builder->keys, &key);
+	uint32_t id = row_map_add(&builder->costs, &key);
 	if (id > builder->edges->len) {
 		struct call_edge edge = { key.caller, key.callee, from, NUMBER_UNKNOWN };
 		g_array_append_val(builder->edges, edge);
-		g_array_set_size(builder->costs, id);
 		g_array_set_size(builder->last_seen, id);
 	}
 	return id - 1;
@@ -36,7 +37,7 @@ static uint32_t find_edge(struct builder *builder, uint32_t from, uint32_t to)
 
 static struct cost *edge_costs(const struct builder *builder, uint32_t edge)
 {
-	return (struct cost *)builder->costs->data + (size_t)edge * builder->analysis->nr_events;
+	return row_map_at(&builder->costs, edge + 1);
 }
 
 static void add_stacks(struct builder *builder)
@@ -99,7 +100,7 @@ static int compare_edges(const void *left, const void *right, void *user)
 	const struct call_edge *a = left, *b = right;
 	const struct routine *routines = analysis->routines;
 	return costs_compare(analysis, a->costs, b->costs)
-		       ?: (a->calls < b->calls) - (a->calls > b->calls)
+		       ?: COMPARE(b->calls, a->calls)
 		       ?: strcmp(routines[a->caller].name, routines[b->caller].name)
 		       ?: strcmp(routines[a->callee].name, routines[b->callee].name);
 }
@@ -110,10 +111,10 @@ struct call_graph *call_graph_build(const struct analysis *analysis, bool by_lin
 		.analysis = analysis,
 		.by_line = by_line,
 		.edges = g_array_new(false, false, sizeof(struct call_edge)),
-		.costs = g_array_new(false, true, sizeof(struct cost) * analysis->nr_events),
 		.last_seen = g_array_new(false, true, sizeof(uint32_t)),
 	};
-	table_init(&builder.keys, sizeof(struct edge_key));
+	row_map_init(&builder.costs, sizeof(struct edge_key),
+		     analysis->nr_events * sizeof(struct cost));
 	add_stacks(&builder);
 	profile_for_each(analysis->profile, TABLE_ARC, id)
 		add_arc(&builder, profile_arc(analysis->profile, id));
@@ -124,9 +125,9 @@ struct call_graph *call_graph_build(const struct analysis *analysis, bool by_lin
 	struct call_graph *graph = g_new(struct call_graph, 1);
 	graph->nr_edges = builder.edges->len;
 	graph->edges = (struct call_edge *)g_array_free(builder.edges, false);
-	graph->costs = (struct cost *)g_array_free(builder.costs, false);
+	graph->costs = (struct cost *)g_array_free(builder.costs.values, false);
 	g_array_unref(builder.last_seen);
-	table_clear(&builder.keys);
+	table_clear(&builder.costs.keys);
 	return graph;
 }
 
@@ -146,22 +147,23 @@ static void neighbourhood_clear(void *data)
 
 struct gathering {
 	const struct neighbourhood_options *options;
-	bool *wanted;	  // by routine, until it has been added
-	uint32_t *places; // by routine: one more than its index in the list
+	bool *wanted;			 // by routine, until it has been added
+	uint32_t *places;		 // by routine: one more than its index in the list
+	const struct ranking_row **rows; // by routine; NULL if no sample fell in or under it
 	GArray *list;
 };
 
-static void gather(struct gathering *gathering, uint32_t routine, const struct cost *self,
-		   const struct cost *total)
+static void gather(struct gathering *gathering, uint32_t routine)
 {
 	const struct neighbourhood_options *options = gathering->options;
 	if (!gathering->wanted[routine] ||
 	    (options->limit && gathering->list->len == options->limit))
 		return;
+	const struct ranking_row *row = gathering->rows[routine];
 	struct neighbourhood neighbourhood = {
 		routine,
-		self,
-		total,
+		row ? row->self : no_costs,
+		row ? row->total : no_costs,
 		options->callers ? g_ptr_array_new() : NULL,
 		options->callees ? g_ptr_array_new() : NULL,
 	};
@@ -188,29 +190,26 @@ GArray *call_graph_neighbourhoods(const struct analysis *analysis, const struct 
 	memset(wanted, !options->routines, analysis->nr_routines);
 	for (guint i = 0; options->routines && i < options->routines->len; i++)
 		wanted[g_array_index(options->routines, uint32_t, i)] = true;
-	struct gathering gathering = { options, wanted, places,
+	g_autofree const struct ranking_row **rows =
+		g_new0(const struct ranking_row *, analysis->nr_routines);
+	struct gathering gathering = { options, wanted, places, rows,
 				       g_array_new(false, false, sizeof(struct neighbourhood)) };
 	g_array_set_clear_func(gathering.list, neighbourhood_clear);
 
 	for (uint32_t i = 0; i < functions->nr_rows; i++) {
 		const struct ranking_row *row = &functions->rows[i];
+		uint32_t routine = analysis->sites[row->site].routine;
+		rows[routine] = row;
 		if (options->routines || costs_reach(analysis, row->total, options->threshold))
-			gather(&gathering, analysis->sites[row->site].routine, row->self,
-			       row->total);
+			gather(&gathering, routine);
 	}
 	// In a profile of arcs, a function can matter although no sample fell in it.
-	g_autofree struct ranking_row **rows = g_new0(struct ranking_row *, analysis->nr_routines);
-	for (uint32_t i = 0; i < functions->nr_rows; i++)
-		rows[analysis->sites[functions->rows[i].site].routine] = &functions->rows[i];
 	for (uint32_t i = 0; i < graph->nr_edges; i++) {
 		struct call_edge *edge = &graph->edges[i];
 		if (edge->has_cost && !costs_reach(analysis, edge->costs, options->threshold))
 			continue;
-		for (int end = 0; end < 2; end++) {
-			uint32_t routine = end ? edge->callee : edge->caller;
-			gather(&gathering, routine, rows[routine] ? rows[routine]->self : no_costs,
-			       rows[routine] ? rows[routine]->total : no_costs);
-		}
+		gather(&gathering, edge->caller);
+		gather(&gathering, edge->callee);
 		gather_edge(&gathering, edge);
 	}
 	return gathering.list;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "analyze/tally/tally.h"
-#include "base/hash.h"
 #include "base/order.h"
+#include "base/row_map.h"
 
 // The tree grows in a table, parents first, and is then laid out depth first.
 struct branch {
@@ -127,16 +127,15 @@ static uint32_t *find_stand_ins(const struct builder *builder)
 	const struct analysis *analysis = builder->analysis;
 	const struct call_tree_options *options = builder->options;
 	uint32_t *stand_ins = g_new(uint32_t, analysis->nr_routines);
-	g_autoptr(GHashTable) firsts = g_hash_table_new(hash_direct, NULL);
+	g_auto(RowMap) firsts; // by function: one more than the routine
+	row_map_init(&firsts, sizeof(uint32_t), sizeof(uint32_t));
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		stand_ins[i] = options->by_name ? analysis->routines[i].first_alike : i;
 		if (!options->functions)
 			continue;
-		void *function = GUINT_TO_POINTER(options->functions[i]);
-		const uint32_t *first = g_hash_table_lookup(firsts, function);
-		stand_ins[i] = first ? *first : i;
-		if (!first)
-			g_hash_table_insert(firsts, function, &stand_ins[i]);
+		uint32_t *first = row_map_get(&firsts, &options->functions[i]);
+		*first = *first ?: i + 1;
+		stand_ins[i] = *first - 1;
 	}
 	return stand_ins;
 }

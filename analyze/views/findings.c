@@ -1,6 +1,8 @@
 #include "analyze/views/findings.h"
 
+#include "analyze/tally/paths.h"
 #include "base/quantity.h"
+#include "base/row_map.h"
 
 #define LEAST_PERCENT 2 // of a spot other than the first
 
@@ -11,59 +13,30 @@ struct exit {
 	uint32_t path;
 };
 
-struct pair {
-	uint32_t first, second;
+struct line_key {
+	uint32_t file, line;
 };
 
-/** Weights by pair, and the heaviest. */
-struct contest {
-	struct table keys;
-	GArray *weights;
-	uint32_t best;
+struct callee_key {
+	uint32_t line, routine; // the first is the id of a line_key
 };
 
-static void contest_init(struct contest *contest)
+static int64_t weight_at(const struct row_map *costs, uint32_t id)
 {
-	*contest = (struct contest){ .weights = g_array_new(false, true, sizeof(struct cost)) };
-	table_init(&contest->keys, sizeof(struct pair));
-	g_array_set_size(contest->weights, 1);
+	return ((const struct cost *)row_map_at(costs, id))->weight;
 }
 
-static void contest_clear(struct contest *contest)
+/** Adds to one of @costs, and keeps *@best at the heaviest. */
+static void credit(struct row_map *costs, uint32_t id, struct cost cost, uint32_t *best)
 {
-	table_clear(&contest->keys);
-	g_array_unref(contest->weights);
-}
-typedef struct contest Contest;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Contest, contest_clear)
-
-static int64_t contest_weight(const struct contest *contest, uint32_t id)
-{
-	return g_array_index(contest->weights, struct cost, id).weight;
+	cost_add(row_map_at(costs, id), cost);
+	if (weight_at(costs, id) > weight_at(costs, *best))
+		*best = id;
 }
 
-static const struct pair *contest_key(const struct contest *contest, uint32_t id)
-{
-	return table_row(&contest->keys, id);
-}
-
-static void contest_credit(struct contest *contest, uint32_t id, struct cost cost)
-{
-	cost_add(&g_array_index(contest->weights, struct cost, id), cost);
-	if (contest_weight(contest, id) > contest_weight(contest, contest->best))
-		contest->best = id;
-}
-
-static uint32_t contest_enter(struct contest *contest, uint32_t first, uint32_t second)
-{
-	uint32_t id = table_intern(&contest->keys, &(struct pair){ first, second });
-	g_array_set_size(contest->weights, contest->keys.len);
-	return id;
-}
-
-/** Returns an exit for each stack. A key of @paths is the caller's path and a routine plus one. */
+/** Returns an exit for each stack. The keys of @paths are path nodes, of own routines alone. */
 static struct exit *find_exits(const struct analysis *analysis, const bool *own,
-			       struct contest *paths)
+			       struct row_map *paths)
 {
 	struct exit *exits = g_new0(struct exit, profile_len(analysis->profile, TABLE_STACK));
 	profile_for_each(analysis->profile, TABLE_STACK, id) {
@@ -79,9 +52,11 @@ static struct exit *find_exits(const struct analysis *analysis, const bool *own,
 				continue;
 			}
 			bool recurs = at.site && analysis->sites[at.site - 1].routine == routine;
-			at = (struct exit){ site + 1, 0,
-					    recurs ? at.path
-						   : contest_enter(paths, at.path, routine + 1) };
+			at = (struct exit){
+				site + 1, 0,
+				recurs ? at.path
+				       : row_map_add(paths, &(struct path_node){ at.path, routine })
+			};
 		}
 		exits[id] = at;
 	}
@@ -91,37 +66,38 @@ static struct exit *find_exits(const struct analysis *analysis, const bool *own,
 static void find_line(const struct analysis *analysis, const struct cost *by_stack,
 		      const struct exit *exits, struct hot_spot *spot)
 {
-	g_auto(Contest) lines, callees;
-	contest_init(&lines);
-	contest_init(&callees);
+	g_auto(RowMap) lines, callees;
+	row_map_init(&lines, sizeof(struct line_key), sizeof(struct cost));
+	row_map_init(&callees, sizeof(struct callee_key), sizeof(struct cost));
+	uint32_t best = 0;
 	profile_for_each(analysis->profile, TABLE_STACK, id) {
 		if (!exits[id].site ||
 		    analysis_site_routine(analysis, exits[id].site - 1) != spot->routine)
 			continue;
 		const struct site *site = &analysis->sites[exits[id].site - 1];
-		struct cost cost = by_stack[id];
-		uint32_t line = contest_enter(&lines, site->file + 1, site->line);
-		contest_credit(&lines, line, cost);
+		uint32_t line = row_map_add(&lines, &(struct line_key){ site->file, site->line });
+		credit(&lines, line, by_stack[id], &best);
+		struct callee_key callee = { line, exits[id].callee - 1 };
 		if (exits[id].callee)
-			contest_credit(&callees, contest_enter(&callees, line, exits[id].callee),
-				       cost);
+			cost_add(row_map_get(&callees, &callee), by_stack[id]);
 	}
-	if (!lines.best)
-		return;
-	spot->file = contest_key(&lines, lines.best)->first - 1;
-	spot->line = contest_key(&lines, lines.best)->second;
-	spot->line_weight = contest_weight(&lines, lines.best);
-	for (uint32_t id = 1; id < callees.keys.len; id++)
-		if (contest_key(&callees, id)->first == lines.best &&
-		    contest_weight(&callees, id) > spot->line_weight / 2)
-			spot->callee = &analysis->routines[contest_key(&callees, id)->second - 1];
+	const struct line_key *line = table_row(&lines.keys, best);
+	spot->file = line->file;
+	spot->line = line->line;
+	spot->line_weight = weight_at(&lines, best);
+	for (uint32_t id = 1; id < callees.keys.len; id++) {
+		const struct callee_key *callee = table_row(&callees.keys, id);
+		if (callee->line == best && weight_at(&callees, id) > spot->line_weight / 2)
+			spot->callee = &analysis->routines[callee->routine];
+	}
 }
 
 static void gather(const struct analysis *analysis, const struct cost *by_stack, const bool *own,
 		   struct findings *findings)
 {
-	g_auto(Contest) paths;
-	contest_init(&paths);
+	g_auto(RowMap) paths;
+	row_map_init(&paths, sizeof(struct path_node), sizeof(struct cost));
+	uint32_t heaviest = 0;
 	g_autofree struct exit *exits = find_exits(analysis, own, &paths);
 	g_autofree struct cost *costs = g_new0(struct cost, analysis->nr_routines);
 	profile_for_each(analysis->profile, TABLE_STACK, id) {
@@ -129,12 +105,12 @@ static void gather(const struct analysis *analysis, const struct cost *by_stack,
 			continue;
 		struct cost cost = by_stack[id];
 		cost_add(&costs[analysis->sites[exits[id].site - 1].routine], cost);
-		contest_credit(&paths, exits[id].path, cost);
+		credit(&paths, exits[id].path, cost, &heaviest);
 	}
-	findings->path_weight = contest_weight(&paths, paths.best);
-	for (uint32_t id = paths.best; id; id = contest_key(&paths, id)->first)
-		g_ptr_array_insert(findings->path, 0,
-				   &analysis->routines[contest_key(&paths, id)->second - 1]);
+	findings->path_weight = weight_at(&paths, heaviest);
+	const struct path_node *nodes = table_row(&paths.keys, 0);
+	for (uint32_t id = heaviest; id; id = nodes[id].parent)
+		g_ptr_array_insert(findings->path, 0, &analysis->routines[nodes[id].step]);
 
 	while (findings->nr_spots < MOST_HOT_SPOTS) {
 		uint32_t best = 0;

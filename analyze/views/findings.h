@@ -17,8 +17,7 @@ struct findings {
 	bool has_own_code; // if not, all code outside the kernel stands in for it
 	struct hot_spot spots[MOST_HOT_SPOTS];
 	unsigned nr_spots;
-	GPtrArray
-		*path; // of const struct routine, outermost first: the heaviest chain of own calls
+	GPtrArray *path; // the heaviest chain of own calls: routines, outermost first
 	int64_t path_weight;
 	int64_t total; // of which the weights are shares
 };

@@ -25,7 +25,6 @@ struct builder {
 	struct periods *periods;
 	struct time_axis axis;
 	int64_t first, end;
-	struct table entry_keys; // a key's id is one more than its entry's index
 };
 
 static bool check_events(const struct analysis *analysis, GError **error)
@@ -65,12 +64,11 @@ static uint32_t *label_cells(const struct builder *builder, const struct tally *
 {
 	GPtrArray *labels = builder->periods->labels;
 	uint32_t *of_cell = g_new(uint32_t, tally->nr_rows);
-	g_autofree uint32_t *of_key = g_new0(uint32_t, tally->nr_rows + 1);
 	g_autoptr(GHashTable) ids = g_hash_table_new(hash_string, g_str_equal);
-	g_auto(Table) keys;
-	table_init(&keys, sizeof(struct tally_key));
+	g_auto(RowMap) of_key;
+	row_map_init(&of_key, sizeof(struct tally_key), sizeof(uint32_t));
 	for (uint32_t row = 0; row < tally->nr_rows; row++) {
-		uint32_t *id = &of_key[table_intern(&keys, &tally->cells[row].key)];
+		uint32_t *id = row_map_get(&of_key, &tally->cells[row].key);
 		g_autofree char *label = *id ? NULL : make_label(builder, &tally->cells[row].key);
 		*id = *id ?: GPOINTER_TO_UINT(g_hash_table_lookup(ids, label));
 		if (!*id) {
@@ -85,8 +83,7 @@ static uint32_t *label_cells(const struct builder *builder, const struct tally *
 
 static struct cost *entry_costs(const struct builder *builder, uint32_t id)
 {
-	return (struct cost *)builder->periods->entry_costs->data +
-	       (size_t)(id - 1) * builder->analysis->nr_events;
+	return row_map_at(&builder->periods->entry_costs, id);
 }
 
 static void add_up(struct builder *builder)
@@ -104,10 +101,9 @@ static void add_up(struct builder *builder)
 		if (cell->bucket < 0)
 			continue;
 		size_t bucket = MIN(cell->bucket / builder->axis.size, builder->axis.count - 1);
-		uint32_t id = table_intern(&builder->entry_keys,
-					   &(struct entry_key){ bucket, labels[row] });
-		g_array_set_size(periods->entry_costs, builder->entry_keys.len - 1);
-		cost_add(entry_costs(builder, id) + cell->event, tally->costs[row]);
+		struct cost *costs = row_map_get(&periods->entry_costs,
+						 &(struct entry_key){ bucket, labels[row] });
+		cost_add(&costs[cell->event], tally->costs[row]);
 		cost_add(&periods->costs[bucket * analysis->nr_events + cell->event],
 			 tally->costs[row]);
 	}
@@ -126,11 +122,11 @@ static bool carry_level(struct builder *builder, uint32_t event, GError **error)
 		struct cost all = { 0 };
 		for (uint32_t label = 0; label < nr_labels; label++) {
 			struct entry_key key = { bucket, label };
-			uint32_t id = held[label].weight ? table_intern(&builder->entry_keys, &key)
-							 : table_find(&builder->entry_keys, &key);
+			uint32_t id = held[label].weight
+					      ? row_map_add(&periods->entry_costs, &key)
+					      : table_find(&periods->entry_costs.keys, &key);
 			if (!id)
 				continue;
-			g_array_set_size(periods->entry_costs, builder->entry_keys.len - 1);
 			cost_add(&held[label], entry_costs(builder, id)[event]);
 			entry_costs(builder, id)[event] = held[label];
 			cost_add(&all, held[label]);
@@ -144,7 +140,7 @@ static int compare_entries(const void *left, const void *right, void *user)
 {
 	const struct builder *builder = user;
 	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	const struct entry_key *keys = table_row(&builder->entry_keys, 0);
+	const struct entry_key *keys = table_row(&builder->periods->entry_costs.keys, 0);
 	void **labels = builder->periods->labels->pdata;
 	return (int)(keys[a].bucket - keys[b].bucket)
 		?: costs_compare(builder->analysis, entry_costs(builder, a), entry_costs(builder, b))
@@ -166,7 +162,7 @@ static bool takes_entry(const struct builder *builder, const struct period *peri
 static void rank_entries(struct builder *builder)
 {
 	struct periods *periods = builder->periods;
-	uint32_t count = builder->entry_keys.len - 1;
+	uint32_t count = periods->entry_costs.keys.len - 1;
 	g_autoptr(GArray) order = g_array_sized_new(false, false, sizeof(uint32_t), count);
 	for (uint32_t id = 1; id <= count; id++)
 		g_array_append_val(order, id);
@@ -174,7 +170,7 @@ static void rank_entries(struct builder *builder)
 	struct period_entry *next = (void *)g_array_set_size(periods->entries, count)->data;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t id = g_array_index(order, uint32_t, i);
-		const struct entry_key *key = table_row(&builder->entry_keys, id);
+		const struct entry_key *key = table_row(&periods->entry_costs.keys, id);
 		struct period *period = &g_array_index(periods->rows, struct period, key->bucket);
 		if (!takes_entry(builder, period, entry_costs(builder, id)))
 			continue;
@@ -269,12 +265,12 @@ struct periods *periods_build(const struct analysis *analysis, int64_t bucket_si
 		.rows = g_array_new(false, false, sizeof(struct period)),
 		.costs = g_new0(struct cost, builder.axis.count * analysis->nr_events),
 		.entries = g_array_new(false, false, sizeof(struct period_entry)),
-		.entry_costs = g_array_new(false, true, analysis->nr_events * sizeof(struct cost)),
 		.labels = g_ptr_array_new_with_free_func(g_free),
 	};
 	if (first == end)
 		return periods;
-	table_init(&builder.entry_keys, sizeof(struct entry_key));
+	row_map_init(&periods->entry_costs, sizeof(struct entry_key),
+		     analysis->nr_events * sizeof(struct cost));
 	lay_out_rows(&builder);
 	add_up(&builder);
 	bool is_whole = true;
@@ -283,7 +279,6 @@ struct periods *periods_build(const struct analysis *analysis, int64_t bucket_si
 			   carry_level(&builder, event, error);
 	rank_entries(&builder);
 	join_gaps(analysis, periods->rows);
-	table_clear(&builder.entry_keys);
 	if (!is_whole)
 		g_clear_pointer(&periods, periods_free);
 	return periods;
@@ -294,7 +289,7 @@ void periods_free(struct periods *periods)
 	g_array_unref(periods->rows);
 	g_free(periods->costs);
 	g_array_unref(periods->entries);
-	g_array_unref(periods->entry_costs);
+	row_map_clear(&periods->entry_costs);
 	g_ptr_array_unref(periods->labels);
 	g_free(periods);
 }

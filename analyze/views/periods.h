@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/views/ranking.h"
+#include "base/row_map.h"
 
 #define LIMIT_PERIODS 100000
 
@@ -26,7 +27,8 @@ struct periods {
 
 	// Private.
 	struct cost *costs;
-	GArray *entries, *entry_costs;
+	GArray *entries;
+	struct row_map entry_costs;
 	GPtrArray *labels;
 };
 

@@ -8,6 +8,7 @@
 #include "analyze/tally/inclusive.h"
 #include "analyze/tally/tally.h"
 #include "base/hash.h"
+#include "base/row_map.h"
 #include "base/text.h"
 
 const char *const key_names[NR_KEYS] = {
@@ -40,9 +41,10 @@ struct builder {
 	const struct analysis *analysis;
 	unsigned keys; // a bit for each enum key
 	uint32_t *site_places;
-	struct table contexts, row_keys;
+	struct table contexts;
+	struct row_map costs;	    // by row_key: self, and then total
 	GHashTable *tenant_numbers; // by name
-	GArray *rows, *costs;	    // by row key id, less one; self and then total for each
+	GArray *rows;		    // by the id of a row_key, less one
 	struct recent *recents;	    // by place
 };
 
@@ -144,11 +146,10 @@ static inline struct recent *find_row(struct builder *builder, uint32_t site, ui
 	struct recent *recent = &builder->recents[key.place];
 	if (recent->context == context)
 		return recent;
-	uint32_t id = table_intern(&builder->row_keys, &key);
+	uint32_t id = row_map_add(&builder->costs, &key);
 	if (id > builder->rows->len) {
 		struct ranking_row row = { site, sample->thread, sample->source, sample->cpu };
 		g_array_append_val(builder->rows, row);
-		g_array_set_size(builder->costs, id);
 	}
 	*recent = (struct recent){ context, id - 1 };
 	return recent;
@@ -156,7 +157,7 @@ static inline struct recent *find_row(struct builder *builder, uint32_t site, ui
 
 static struct cost *row_costs(const struct builder *builder, uint32_t row)
 {
-	return (struct cost *)builder->costs->data + (size_t)row * 2 * builder->analysis->nr_events;
+	return row_map_at(&builder->costs, row + 1);
 }
 
 // From the leaf outwards, so that a new row is represented by its innermost site.
@@ -265,12 +266,12 @@ static void add_up(const struct analysis *analysis, struct ranking *ranking)
 		.analysis = analysis,
 		.tenant_numbers = g_hash_table_new(hash_string, g_str_equal),
 		.rows = g_array_new(false, false, sizeof(struct ranking_row)),
-		.costs = g_array_new(false, true, 2 * sizeof(struct cost) * analysis->nr_events),
 	};
 	for (unsigned i = 0; i < ranking->options.nr_keys; i++)
 		builder.keys |= 1U << ranking->options.keys[i];
 	table_init(&builder.contexts, sizeof(struct context));
-	table_init(&builder.row_keys, sizeof(struct row_key));
+	row_map_init(&builder.costs, sizeof(struct row_key),
+		     2 * sizeof(struct cost) * analysis->nr_events);
 	uint32_t nr_places = find_places(&builder);
 	builder.recents = g_new0(struct recent, nr_places);
 
@@ -291,10 +292,10 @@ static void add_up(const struct analysis *analysis, struct ranking *ranking)
 		ranking->rows[i].self = row_costs(&builder, i);
 		ranking->rows[i].total = ranking->rows[i].self + analysis->nr_events;
 	}
-	ranking->costs = (struct cost *)g_array_free(builder.costs, false);
+	ranking->costs = (struct cost *)g_array_free(builder.costs.values, false);
 	g_hash_table_unref(builder.tenant_numbers);
 	table_clear(&builder.contexts);
-	table_clear(&builder.row_keys);
+	table_clear(&builder.costs.keys);
 	g_free(builder.site_places);
 	g_free(builder.recents);
 }

@@ -7,6 +7,8 @@
 #include "analyze/events/wall.h"
 #include "archive/model/waiting.h"
 #include "base/hash.h"
+#include "base/row_map.h"
+#include "base/sorted.h"
 
 #define SEAM 2000 // nanoseconds between the parts of a wait in two rotated archives
 
@@ -39,9 +41,10 @@ struct joiner {
 	const struct analysis *analysis;
 	const struct thread_times *times;
 	struct wait_links *result;
-	uint32_t *sites; // by stack, if links are folded
-	struct table endings, threads, keys;
-	GArray *wakers, *pendings; // by id in the first two
+	uint32_t *sites;	 // by stack, if links are folded
+	struct table keys;	 // of the links
+	struct row_map wakers;	 // by ending
+	struct row_map pendings; // by process and tid
 };
 
 /** The value's string, or 0. */
@@ -65,9 +68,7 @@ static void add_waker(struct joiner *joiner, const struct sample *sample)
 	const struct profile *profile = joiner->analysis->profile;
 	const char *tid = profile_string(profile, find_label(profile, sample->labels, LABEL_WOKE));
 	struct ending ending = ending_of(profile, sample, (int32_t)strtol(tid, NULL, 10));
-	uint32_t id = table_intern(&joiner->endings, &ending);
-	g_array_set_size(joiner->wakers, joiner->endings.len);
-	g_array_index(joiner->wakers, struct waker, id) =
+	*(struct waker *)row_map_get(&joiner->wakers, &ending) =
 		(struct waker){ analysis_shown_stack(joiner->analysis, sample->stack),
 				analysis_selects_place(joiner->analysis, sample) };
 }
@@ -105,14 +106,14 @@ static void add_link(struct joiner *joiner, struct pending *wait, const struct w
 	const struct thread_times *times = joiner->times;
 	uint32_t place = times ? times->places[wait->thread] : 0;
 	struct link_key key = {
-		fold(joiner, wait->stack) + 1, waker ? fold(joiner, waker->stack) + 1 : 0,
-		wait->lock, waker ? 0 : ended_by,
+		fold(joiner, wait->stack), waker ? fold(joiner, waker->stack) + 1 : 0, wait->lock,
+		waker ? 0 : ended_by,
 		place && g_array_index(times->threads, struct thread_time, place - 1).is_idle
 	};
 	GArray *links = joiner->result->links;
 	uint32_t id = table_intern(&joiner->keys, &key);
 	if (id > links->len) {
-		struct wait_link link = { key.waiter - 1, waker ? key.waker - 1 : 0, key.is_idle,
+		struct wait_link link = { key.waiter, waker ? key.waker - 1 : 0, key.is_idle,
 					  analysis_text(joiner->analysis, wait->lock),
 					  waker ? NULL : describe_cause(joiner, ended_by) };
 		g_array_append_val(links, link);
@@ -124,10 +125,8 @@ static void add_link(struct joiner *joiner, struct pending *wait, const struct w
 static struct pending *pending_of(struct joiner *joiner, uint32_t thread)
 {
 	uint32_t key[] = { analysis_process(joiner->analysis, thread),
-			   profile_thread(joiner->analysis->profile, thread)->tid, 1 };
-	uint32_t id = table_intern(&joiner->threads, key);
-	g_array_set_size(joiner->pendings, joiner->threads.len);
-	return &g_array_index(joiner->pendings, struct pending, id);
+			   profile_thread(joiner->analysis->profile, thread)->tid };
+	return row_map_get(&joiner->pendings, key);
 }
 
 /** A long wait is saved in parts, and only its last says what ended it. */
@@ -151,10 +150,9 @@ static void add_wait(struct joiner *joiner, const struct sample *sample)
 		 (struct cost){ 0, analysis_selected_part(analysis, ending.source, sample->time,
 							  sample->duration, sample->values[0]) });
 	uint32_t ended_by = find_label(profile, sample->labels, LABEL_ENDED_BY);
-	uint32_t id = ended_by ? table_find(&joiner->endings, &ending) : 0;
+	uint32_t id = ended_by ? table_find(&joiner->wakers.keys, &ending) : 0;
 	if (ended_by || !joiner->result->has_wakers)
-		add_link(joiner, wait, id ? &g_array_index(joiner->wakers, struct waker, id) : NULL,
-			 ended_by);
+		add_link(joiner, wait, id ? row_map_at(&joiner->wakers, id) : NULL, ended_by);
 }
 
 /** Returns whether there is such an event. */
@@ -179,15 +177,14 @@ static bool visit(struct joiner *joiner, const char *event,
 static uint32_t *find_lines(const struct analysis *analysis)
 {
 	uint32_t *sites = wait_callers_sites(analysis);
-	g_autofree uint32_t *firsts = g_new0(uint32_t, analysis->nr_sites + 1);
-	g_auto(Table) lines;
-	table_init(&lines, 3 * sizeof(uint32_t));
+	g_auto(RowMap) firsts; // one more than the site
+	row_map_init(&firsts, 3 * sizeof(uint32_t), sizeof(uint32_t));
 	for (uint32_t id = 0; id < profile_len(analysis->profile, TABLE_STACK); id++) {
 		const struct site *site = &analysis->sites[sites[id]];
-		uint32_t line = table_intern(
-			&lines, (uint32_t[]){ site->routine + 1, site->file, site->line });
-		firsts[line] = firsts[line] ?: sites[id] + 1;
-		sites[id] = firsts[line] - 1;
+		uint32_t *first =
+			row_map_get(&firsts, (uint32_t[]){ site->routine, site->file, site->line });
+		*first = *first ?: sites[id] + 1;
+		sites[id] = *first - 1;
 	}
 	return sites;
 }
@@ -195,8 +192,7 @@ static uint32_t *find_lines(const struct analysis *analysis)
 static int compare_links(const void *left, const void *right)
 {
 	const struct wait_link *a = left, *b = right;
-	return (a->is_idle - b->is_idle)
-		       ?: (a->cost.weight < b->cost.weight) - (a->cost.weight > b->cost.weight);
+	return (a->is_idle - b->is_idle) ?: COMPARE(b->cost.weight, a->cost.weight);
 }
 
 bool wait_links_exist(const struct profile *profile)
@@ -216,23 +212,19 @@ struct wait_links *wait_links_build(const struct analysis *analysis,
 	links->links = g_array_new(false, false, sizeof(struct wait_link));
 	links->words = string_set_new();
 	g_autofree uint32_t *sites = is_folded ? find_lines(analysis) : NULL;
-	g_autoptr(GArray) wakers = g_array_new(false, true, sizeof(struct waker));
-	g_autoptr(GArray) pendings = g_array_new(false, true, sizeof(struct pending));
-	struct joiner joiner = {
-		analysis, times, links, sites, .wakers = wakers, .pendings = pendings
-	};
-	table_init(&joiner.endings, sizeof(struct ending));
-	table_init(&joiner.threads, 3 * sizeof(uint32_t));
+	struct joiner joiner = { analysis, times, links, sites };
+	row_map_init(&joiner.wakers, sizeof(struct ending), sizeof(struct waker));
+	row_map_init(&joiner.pendings, 2 * sizeof(uint32_t), sizeof(struct pending));
 	table_init(&joiner.keys, sizeof(struct link_key));
 
 	links->has_wakers = visit(&joiner, EVENT_WAKERS, add_waker);
 	visit(&joiner, EVENT_BLOCKED, add_wait);
-	for (guint i = 1; i < pendings->len; i++)
-		add_link(&joiner, &g_array_index(pendings, struct pending, i), NULL, 0);
+	for (uint32_t id = 1; id < joiner.pendings.keys.len; id++)
+		add_link(&joiner, row_map_at(&joiner.pendings, id), NULL, 0);
 	g_array_sort(links->links, compare_links);
 
-	table_clear(&joiner.endings);
-	table_clear(&joiner.threads);
+	row_map_clear(&joiner.wakers);
+	row_map_clear(&joiner.pendings);
 	table_clear(&joiner.keys);
 	return links;
 }

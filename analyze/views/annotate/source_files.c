@@ -14,6 +14,7 @@
 #include "base/os/file.h"
 #include "base/os/path.h"
 #include "base/quantity.h"
+#include "base/row_map.h"
 #include "base/text.h"
 
 #define LIMIT_ALL_SOURCES (256 * MIB) // in memory; once past it, no further file is read
@@ -55,8 +56,7 @@ struct source_files {
 	const struct annotation_options *options;
 	GPtrArray *files;
 	GHashTable *paths, *witnesses; // a set of strings; by object
-	struct table keys;	       // of struct file_key
-	GArray *mentions;	       // by key
+	struct row_map mentions;       // by file_key
 	struct table identities;       // in the order of files
 	uint64_t held;		       // the bytes that their text takes
 };
@@ -76,9 +76,7 @@ static void source_file_free(void *pointer)
 static struct mention *mention_of(struct source_files *sources, uint32_t object, const char *path)
 {
 	struct file_key key = { object, (uintptr_t)string_set_keep(sources->paths, path) };
-	uint32_t id = table_intern(&sources->keys, &key);
-	g_array_set_size(sources->mentions, sources->keys.len);
-	struct mention *mention = &g_array_index(sources->mentions, struct mention, id);
+	struct mention *mention = row_map_get(&sources->mentions, &key);
 	mention->identity.path = key.path;
 	return mention;
 }
@@ -91,9 +89,8 @@ struct source_files *source_files_new(const struct analysis *analysis,
 	*sources = (struct source_files){ analysis, decoded, options, files, string_set_new() };
 	sources->witnesses = g_hash_table_new_full(NULL, NULL, NULL, witness_free);
 	g_ptr_array_set_free_func(files, source_file_free);
-	table_init(&sources->keys, sizeof(struct file_key));
+	row_map_init(&sources->mentions, sizeof(struct file_key), sizeof(struct mention));
 	table_init(&sources->identities, sizeof(struct identity));
-	sources->mentions = g_array_new(false, true, sizeof(struct mention));
 
 	const struct profile *profile = analysis->profile;
 	profile_for_each(profile, TABLE_LINK, id) {
@@ -115,9 +112,8 @@ struct source_files *source_files_new(const struct analysis *analysis,
 
 void source_files_free(struct source_files *sources)
 {
-	table_clear(&sources->keys);
+	row_map_clear(&sources->mentions);
 	table_clear(&sources->identities);
-	g_array_unref(sources->mentions);
 	g_hash_table_unref(sources->paths);
 	g_hash_table_unref(sources->witnesses);
 	g_free(sources);

@@ -3,6 +3,7 @@
 
 #include "analyze/tally/tally.h"
 #include "analyze/views/apps/stages.h"
+#include "base/row_map.h"
 #include "base/text.h"
 
 struct context {
@@ -43,10 +44,9 @@ struct gather {
 	struct app_report *report;
 	const struct profile *profile;
 	struct app_symbols symbols;
+	struct row_map contexts; // by app_context
 	// A key's id is one more than the index of what it stands for.
-	struct table context_keys, setup_keys, class_keys, owner_keys, module_keys, row_keys;
-	struct table call_keys;
-	GArray *contexts; // of struct context
+	struct table setup_keys, class_keys, owner_keys, module_keys, row_keys, call_keys;
 };
 
 /** Finds the setup of an event of a series. Returns false if the filter rejects it. */
@@ -74,7 +74,7 @@ static bool find_setup(struct gather *gather, uint32_t event_index, uint32_t ser
 	struct setup_key key = {
 		.count = options->merge & MERGE_PERIOD ? 0 : setup.count,
 		.mask = options->merge & MERGE_UNIT_MASK ? 0 : setup.mask,
-		.event = event_index + 1,
+		.event = event_index,
 	};
 	*index = table_intern(&gather->setup_keys, &key) - 1;
 	if (*index == report->setups->len)
@@ -141,32 +141,18 @@ static struct context context_new(struct gather *gather, const struct app_contex
 	return context;
 }
 
-static void context_clear(void *context)
+static struct context *find_context(struct gather *gather, const struct app_context *key)
 {
-	g_hash_table_unref(((struct context *)context)->rows);
-}
-
-static struct context *context_at(const struct gather *gather, uint32_t id)
-{
-	return &g_array_index(gather->contexts, struct context, id - 1);
-}
-
-static uint32_t find_context(struct gather *gather, const struct app_context *key)
-{
-	uint32_t id = table_intern(&gather->context_keys, key);
-	if (id > gather->contexts->len) {
-		struct context context = context_new(gather, key);
-		g_array_append_val(gather->contexts, context);
-	}
-	return id;
+	struct context *context = row_map_get(&gather->contexts, key);
+	if (!context->rows)
+		*context = context_new(gather, key);
+	return context;
 }
 
 static uint32_t class_of(struct gather *gather, struct context *context)
 {
 	if (!context->class_index) {
-		struct app_class key = context->class;
-		key.setup++; // a row of zeros would be the table's "none"
-		context->class_index = table_intern(&gather->class_keys, &key);
+		context->class_index = table_intern(&gather->class_keys, &context->class);
 		if (context->class_index > gather->report->classes->len)
 			g_array_append_val(gather->report->classes, context->class);
 	}
@@ -247,7 +233,7 @@ static void add_call(struct gather *gather, struct context *context, uint32_t ca
 	if (!caller_selected && !callee_selected)
 		return;
 
-	struct call_key key = { from + 1, to + 1, report->options.call_sites ? caller : 0,
+	struct call_key key = { from, to, report->options.call_sites ? caller : 0,
 				class_of(gather, context) };
 	uint32_t id = table_intern(&gather->call_keys, &key);
 	if (id > report->calls->len) {
@@ -298,7 +284,7 @@ static void for_each_cost(struct gather *gather, const struct tally *tally,
 				continue;
 			const struct tally_key *key = &tally->keys[row];
 			struct app_context whose = { event, key->series, key->thread, key->cpu };
-			struct context *context = context_at(gather, find_context(gather, &whose));
+			struct context *context = find_context(gather, &whose);
 			bool by_weight = app_counts_weight(&gather->report->options, event);
 			int64_t samples = by_weight ? cost.weight : cost.samples;
 			if (context->selected && samples)
@@ -343,7 +329,7 @@ static void add_arcs(struct gather *gather)
 		if (event < 0)
 			continue;
 		struct app_context key = { event, arc->series, arc->thread, arc->cpu };
-		struct context *context = context_at(gather, find_context(gather, &key));
+		struct context *context = find_context(gather, &key);
 		bool as_calls = !(arc->has & ARC_HAS_COST) ||
 				(report->options.call_sites && arc->has & ARC_HAS_CALLS);
 		if (context->selected)
@@ -354,18 +340,12 @@ static void add_arcs(struct gather *gather)
 
 void app_report_gather(struct app_report *report)
 {
-	g_autoptr(GArray) contexts = g_array_new(false, false, sizeof(struct context));
-	g_array_set_clear_func(contexts, context_clear);
-	struct gather gather = {
-		.report = report,
-		.profile = report->analysis->profile,
-		.contexts = contexts,
-	};
+	struct gather gather = { report, report->analysis->profile };
+	row_map_init(&gather.contexts, sizeof(struct app_context), sizeof(struct context));
 	const struct {
 		struct table *table;
 		size_t row_size;
 	} tables[] = {
-		{ &gather.context_keys, sizeof(struct app_context) },
 		{ &gather.setup_keys, sizeof(struct setup_key) },
 		{ &gather.class_keys, sizeof(struct app_class) },
 		{ &gather.owner_keys, sizeof(struct owner_key) },
@@ -386,6 +366,9 @@ void app_report_gather(struct app_report *report)
 	}
 
 	app_symbols_clear(&gather.symbols);
+	for (uint32_t id = 1; id < gather.contexts.keys.len; id++)
+		g_hash_table_unref(((struct context *)row_map_at(&gather.contexts, id))->rows);
+	row_map_clear(&gather.contexts);
 	for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
 		table_clear(tables[i].table);
 }
