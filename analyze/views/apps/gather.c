@@ -301,8 +301,10 @@ static struct tally *build_tally(const struct app_report *report)
 	bool by_thread = false, by_cpu = filter && filter->picks_cpus(options->user);
 	profile_for_each(profile, TABLE_SOURCE, id) {
 		uint32_t asked = profile_source(profile, id)->attributes;
-		by_thread |= profile_find_label(profile, asked, "separate_thread") != NULL;
-		by_cpu |= profile_find_label(profile, asked, "separate_cpu") != NULL;
+		by_thread |= profile_find_label(profile, asked, "separate_thread") &&
+			     !(options->merge & (MERGE_TID | MERGE_TGID));
+		by_cpu |= profile_find_label(profile, asked, "separate_cpu") &&
+			  !(options->merge & MERGE_CPU);
 	}
 	g_autofree uint32_t *threads = g_new0(uint32_t, profile_len(profile, TABLE_THREAD));
 	g_autofree uint32_t *firsts = g_new0(uint32_t, profile_len(profile, TABLE_PROCESS));
