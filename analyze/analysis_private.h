@@ -65,6 +65,10 @@ bool analysis_gather_events(struct analysis *analysis, GError **error);
 /** Fills the names, routines and sites. */
 void analysis_make_sites(struct analysis *analysis);
 
+/** Takes in @frame, the profile's newest, with copies of @sites, which are not the analysis's. */
+void analysis_add_frame(struct analysis *analysis, uint32_t frame, struct frame_name name,
+			const struct site *sites, uint32_t count);
+
 /** Gives the routines their short names and labels. */
 void analysis_shorten_names(struct analysis *analysis);
 
@@ -82,6 +86,10 @@ bool analysis_selects(const struct analysis *analysis, const struct sample *samp
 
 /** Fills the totals, stack costs, quality and duration. The selection must have been applied. */
 void analysis_add_up(struct analysis *analysis);
+
+/** Moves the costs of the first @count stacks to their @twins: all, or else those of waits. */
+void analysis_move_costs(struct analysis *analysis, const uint32_t *twins, uint32_t count,
+			 bool all);
 
 /** Fills internal->times. The origin must be known. */
 void analysis_select_times(struct analysis *analysis);

@@ -2,6 +2,7 @@
 #include "analyze/analysis_private.h"
 #include "analyze/events/balances.h"
 #include "analyze/events/measure.h"
+#include "analyze/events/wall.h"
 
 // With millions of stacks each addition would wait for memory, so this many are put off while
 // their sums are fetched.
@@ -150,4 +151,19 @@ void analysis_add_up(struct analysis *analysis)
 	}
 	add_up_gaps(analysis);
 	analysis_find_window(analysis, end);
+}
+
+void analysis_move_costs(struct analysis *analysis, const uint32_t *twins, uint32_t count, bool all)
+{
+	size_t nr_events = analysis->nr_events;
+	struct cost *costs =
+		g_new0(struct cost, profile_len(analysis->profile, TABLE_STACK) * nr_events);
+	for (uint32_t event = 0; event < nr_events; event++) {
+		bool moves = all || event_is_waiting(analysis, &analysis->events[event]);
+		for (uint32_t id = 0; id < count; id++)
+			cost_add(&costs[(moves ? twins[id] : id) * nr_events + event],
+				 analysis_stack_costs(analysis, id)[event]);
+	}
+	g_free(analysis->stack_costs);
+	analysis->stack_costs = costs;
 }

@@ -34,7 +34,7 @@ static uint32_t add_marker(struct analysis *analysis)
 	if (frame < nr_frames)
 		return profile_add_stack(profile, &(struct stack){ 0, frame });
 
-	uint32_t routine = analysis->nr_routines++, site = analysis->nr_sites++;
+	uint32_t routine = analysis->nr_routines++;
 	analysis->routines = g_renew(struct routine, analysis->routines, routine + 1);
 	analysis->routines[routine] = (struct routine){
 		.name = NO_OWN_CODE,
@@ -46,12 +46,9 @@ static uint32_t add_marker(struct analysis *analysis)
 	struct routine *added = &analysis->routines[routine];
 	added->label = added->full_name = added->name;
 	g_clear_pointer(&analysis->internal->short_names, g_free);
-	analysis->sites = g_renew(struct site, analysis->sites, site + 1);
-	analysis->sites[site] = (struct site){ routine, frame };
-	analysis->first_site = g_renew(uint32_t, analysis->first_site, frame + 2);
-	analysis->first_site[frame + 1] = site + 1;
-	analysis->names = g_renew(struct frame_name, analysis->names, frame + 1);
-	analysis->names[frame] = (struct frame_name){ profile_frame(profile, frame)->location };
+	analysis_add_frame(analysis, frame,
+			   (struct frame_name){ profile_frame(profile, frame)->location },
+			   &(struct site){ routine }, 1);
 	return profile_add_stack(profile, &(struct stack){ 0, frame });
 }
 
@@ -71,16 +68,10 @@ void own_charge_samples(struct analysis *analysis)
 	}
 
 	uint32_t marker = add_marker(analysis);
-	size_t nr_events = analysis->nr_events;
-	struct cost *costs = g_new0(struct cost, profile_len(profile, TABLE_STACK) * nr_events);
-	for (uint32_t id = 0; id < nr_stacks; id++) {
+	for (uint32_t id = 0; id < nr_stacks; id++)
 		twins[id] = twins[id] ?: marker;
-		costs_add(analysis, costs + twins[id] * nr_events,
-			  analysis_stack_costs(analysis, id));
-	}
-	g_free(analysis->stack_costs);
-	analysis->stack_costs = costs;
-	if (costs_reach(analysis, costs + marker * nr_events, 100))
+	analysis_move_costs(analysis, twins, nr_stacks, true);
+	if (costs_reach(analysis, analysis_stack_costs(analysis, marker), 100))
 		feedback_note(analysis->feedback,
 			      "an event has no sample in own code; --own=GLOB says which files, "
 			      "programs or functions are yours");

@@ -110,16 +110,9 @@ static uint32_t end_frame_at(struct analysis *analysis, uint32_t last)
 	if (frame < nr_frames)
 		return frame;
 
-	analysis->sites =
-		g_renew(struct site, analysis->sites, analysis->nr_sites + last + 1 - first);
-	for (uint32_t site = first; site <= last; site++) {
-		analysis->sites[analysis->nr_sites] = analysis->sites[site];
-		analysis->sites[analysis->nr_sites++].frame = frame;
-	}
-	analysis->first_site = g_renew(uint32_t, analysis->first_site, frame + 2);
-	analysis->first_site[frame + 1] = analysis->nr_sites;
-	analysis->names = g_renew(struct frame_name, analysis->names, frame + 1);
-	analysis->names[frame] = name;
+	uint32_t count = last + 1 - first;
+	g_autofree struct site *sites = g_memdup2(&analysis->sites[first], count * sizeof(*sites));
+	analysis_add_frame(analysis, frame, name, sites, count);
 	return frame;
 }
 
@@ -140,8 +133,7 @@ void wait_callers_charge(struct analysis *analysis)
 		has_waits |= event_is_waiting(analysis, &analysis->events[event]);
 	if (!has_waits || own_is_charged(analysis) || wait_callers_are_charged(analysis))
 		return;
-	size_t nr_stacks = profile_len(analysis->profile, TABLE_STACK),
-	       nr_events = analysis->nr_events;
+	uint32_t nr_stacks = profile_len(analysis->profile, TABLE_STACK);
 	uint32_t *ends = analysis->internal->wait_stacks = g_new0(uint32_t, nr_stacks);
 	g_autofree uint32_t *sites = find_sites(analysis, ends);
 	for (uint32_t id = 1; id < nr_stacks; id++) {
@@ -151,15 +143,5 @@ void wait_callers_charge(struct analysis *analysis)
 		else
 			ends[id] = end_stack_at(analysis, ends[id], sites[id]);
 	}
-
-	struct cost *costs =
-		g_new0(struct cost, profile_len(analysis->profile, TABLE_STACK) * nr_events);
-	for (uint32_t event = 0; event < nr_events; event++) {
-		bool moves = event_is_waiting(analysis, &analysis->events[event]);
-		for (uint32_t id = 0; id < nr_stacks; id++)
-			cost_add(&costs[(moves ? ends[id] : id) * nr_events + event],
-				 analysis->stack_costs[id * nr_events + event]);
-	}
-	g_free(analysis->stack_costs);
-	analysis->stack_costs = costs;
+	analysis_move_costs(analysis, ends, nr_stacks, false);
 }

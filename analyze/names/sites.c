@@ -244,6 +244,20 @@ void analysis_make_sites(struct analysis *analysis)
 	table_clear(&maker.routine_keys);
 }
 
+void analysis_add_frame(struct analysis *analysis, uint32_t frame, struct frame_name name,
+			const struct site *sites, uint32_t count)
+{
+	analysis->sites = g_renew(struct site, analysis->sites, analysis->nr_sites + count);
+	for (uint32_t i = 0; i < count; i++) {
+		analysis->sites[analysis->nr_sites] = sites[i];
+		analysis->sites[analysis->nr_sites++].frame = frame;
+	}
+	analysis->first_site = g_renew(uint32_t, analysis->first_site, frame + 2);
+	analysis->first_site[frame + 1] = analysis->nr_sites;
+	analysis->names = g_renew(struct frame_name, analysis->names, frame + 1);
+	analysis->names[frame] = name;
+}
+
 uint32_t analysis_leaf_site(const struct analysis *analysis, uint32_t stack)
 {
 	return analysis->first_site[profile_stack(analysis->profile, stack)->frame + 1] - 1;
