@@ -47,15 +47,19 @@ arrows() {
 		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/samplers/heap capture/record
 		capture/remote             archive/model archive/container capture/target capture/record capture/record/supervisor
 
-		analyze/rewrite            archive/* analyze/sums
-		analyze/sums               archive/model archive/symbols
-		analyze/tally              archive/model analyze/sums
-		analyze/quality            archive/model archive/symbols analyze/sums
-		analyze/views              archive/model archive/symbols analyze/sums analyze/tally analyze/quality
-		analyze/views/annotate     archive/* analyze/sums analyze/tally analyze/quality analyze/views
-		analyze/views/apps         archive/model archive/symbols analyze/sums analyze/tally
-		analyze/views/diff         archive/model analyze/sums analyze/tally analyze/quality analyze/views
-		analyze/oprofile           archive/* analyze/sums analyze/quality analyze/views*
+		analyze/rewrite            archive/* analyze
+		analyze                    archive/model archive/symbols analyze/events analyze/selection analyze/charging
+		analyze/events             archive/model analyze
+		analyze/names              archive/model archive/symbols analyze
+		analyze/selection          analyze analyze/events
+		analyze/charging           archive/model analyze analyze/events analyze/names
+		analyze/tally              archive/model analyze
+		analyze/quality            archive/model archive/symbols analyze
+		analyze/views              archive/model archive/symbols analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality
+		analyze/views/annotate     archive/* analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views
+		analyze/views/apps         archive/model archive/symbols analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally
+		analyze/views/diff         archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views
+		analyze/oprofile           archive/* analyze analyze/quality analyze/views*
 
 		formats/in                 archive/* formats/in/*
 		formats/in/common          archive/* formats/in
@@ -66,18 +70,18 @@ arrows() {
 		formats/in/perf            archive/* formats/in formats/in/common capture/convert* capture/unwind* capture/shared capture/kernel
 
 		formats/out/encoders
-		formats/out                archive/* analyze/sums analyze/quality analyze/views* formats/out/*
-		formats/out/text           archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/tables         archive/model analyze/sums analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/documents      archive/model analyze/sums analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/viewers        archive/model analyze/sums analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
-		formats/out/oprofile       archive/model analyze/* formats/out formats/out/encoders
+		formats/out                archive/* analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out/*
+		formats/out/text           archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/tables         archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/documents      archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/viewers        archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
+		formats/out/oprofile       archive/model analyze* formats/out formats/out/encoders
 
 		cli                        cli/*
-		cli/common                 archive/* capture/* analyze/* formats/*
-		cli/commands               archive/* capture/* analyze/* formats/* cli/common cli/top
-		cli/top                    archive/* capture/* analyze/* formats/* cli/common cli/commands
-		cli/oprofile               archive/* capture/* analyze/* formats/* cli/*
+		cli/common                 archive/* capture/* analyze* formats/*
+		cli/commands               archive/* capture/* analyze* formats/* cli/common cli/top
+		cli/top                    archive/* capture/* analyze* formats/* cli/common cli/commands
+		cli/oprofile               archive/* capture/* analyze* formats/* cli/*
 	END
 }
 
