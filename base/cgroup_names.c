@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#define HEX_DIGITS "0123456789abcdef"
+#include "base/text.h"
+
 #define POD_UID_LENGTH 36
 #define STATIC_POD_UID_LENGTH 32 // a hash of its manifest
 

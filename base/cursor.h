@@ -20,6 +20,14 @@ static inline struct cursor cursor_over(const void *data, size_t size)
 	return (struct cursor){ .start = start, .at = start, .end = start + size };
 }
 
+/** @bytes may be NULL, and must outlast the cursor. */
+static inline struct cursor cursor_of_bytes(GBytes *bytes)
+{
+	size_t size = 0;
+	const void *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+	return cursor_over(data, size);
+}
+
 static inline size_t cursor_left(const struct cursor *in)
 {
 	return in->end - in->at;

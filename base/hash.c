@@ -1,6 +1,5 @@
 #include "base/hash.h"
 
-#include <stdint.h>
 #include <string.h>
 
 // Inlined, so that keys of a known size skip the choice of a method.
@@ -45,9 +44,14 @@ __attribute__((flatten)) unsigned hash_direct(const void *number)
 	return hash_memory(&number, sizeof(number));
 }
 
+GHashTable *string_map_new(GDestroyNotify free_value)
+{
+	return g_hash_table_new_full(hash_string, g_str_equal, g_free, free_value);
+}
+
 GHashTable *string_set_new(void)
 {
-	return g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	return string_map_new(NULL);
 }
 
 const char *string_set_keep(GHashTable *set, const char *string)

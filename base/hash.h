@@ -5,6 +5,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
 unsigned hash_memory(const void *bytes, size_t size);
 
@@ -13,6 +14,15 @@ unsigned hash_string(const void *string); // g_str_equal
 unsigned hash_gbytes(const void *bytes);  // g_bytes_equal
 unsigned hash_int64(const void *number);  // g_int64_equal
 unsigned hash_direct(const void *number); // NULL: the number is the pointer itself
+
+/** One of 2^@bits places in a cache, where a collision costs only a miss and so needs no secret. */
+static inline uint64_t hash_slot(uint64_t key, unsigned bits)
+{
+	return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
+/** A table that owns its keys, which are strings. @free_value may be NULL. */
+GHashTable *string_map_new(GDestroyNotify free_value);
 
 /** A set that owns its strings. */
 GHashTable *string_set_new(void);

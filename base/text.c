@@ -40,6 +40,11 @@ char *text_clean(const char *bytes)
 	}
 }
 
+bool text_is_hex(const char *text)
+{
+	return !text[strspn(text, HEX_DIGITS)];
+}
+
 char *text_hex(const void *bytes, size_t size)
 {
 	GString *text = g_string_sized_new(2 * size);
@@ -65,4 +70,10 @@ bool text_parse_number(const char *text, uint64_t most, uint64_t *number)
 	bool hex = text && g_ascii_strncasecmp(text, "0x", 2) == 0;
 	return text &&
 	       g_ascii_string_to_unsigned(text + 2 * hex, hex ? 16 : 10, 0, most, number, NULL);
+}
+
+uint64_t text_number_after(const char *text, const char *key, unsigned base)
+{
+	const char *found = text ? strstr(text, key) : NULL;
+	return found ? g_ascii_strtoull(found + strlen(key), NULL, base) : 0;
 }

@@ -23,6 +23,14 @@ Elf *elf_open(int fd)
 	return g_steal_pointer(&elf);
 }
 
+bool elf_find_segment(Elf *elf, uint32_t type, GElf_Phdr *segment)
+{
+	for (int i = 0; gelf_getphdr(elf, i, segment); i++)
+		if (segment->p_type == type)
+			return true;
+	return false;
+}
+
 bool elf_find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset)
 {
 	GElf_Phdr segment;

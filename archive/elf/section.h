@@ -16,6 +16,9 @@ Elf *elf_open(int fd);
 
 #define ELF_MAX_SEGMENTS 64 // that a search looks at
 
+/** Finds the first segment of @type. @elf may be NULL. */
+bool elf_find_segment(Elf *elf, uint32_t type, GElf_Phdr *segment);
+
 /** Finds where in the file the @size bytes are that are loaded at @address. */
 bool elf_find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset);
 

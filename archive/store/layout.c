@@ -12,12 +12,12 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 #define MARK_PREFIX "opar store "
 #define MARK_TEXT MARK_PREFIX "1\n"
 #define LAST_SECOND 7258118400 // 2200-01-01
 #define DIGITS "0123456789"
-#define HEX_DIGITS DIGITS "abcdef"
 #define LOCK_DIGITS 15
 #define OPEN_FLAGS (O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
