@@ -109,7 +109,6 @@ static const struct argp parser = {
 	"\vARCHIVE is profile.opar unless given. FUNCTION is a name or a glob; with none, the "
 	"hottest are shown. Source comes from the archive (see `opar record --sources`) or from "
 	"the folders that you name.",
-	reading_option_children,
 };
 
 // Whoever selects the samples of a function, and names no other, wants to see that one.
@@ -197,7 +196,8 @@ static int run(int argc, char **argv)
 {
 	struct annotate_request request = { .limit = DEFAULT_FUNCTIONS,
 					    .context = ANNOTATION_DEFAULT_CONTEXT };
-	reading_parse(&parser, argc, argv, &request.reading, &request);
+	reading_parse(&parser, READING_IMPORT | READING_ANALYSIS, argc, argv, &request.reading,
+		      &request);
 	GError *error = NULL;
 	annotate(&request, &error);
 	g_strfreev(request.functions);

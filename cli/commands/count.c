@@ -3,8 +3,8 @@
 
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/count_report.h"
 #include "cli/common/arguments.h"
+#include "cli/common/count_report.h"
 #include "cli/common/counting.h"
 #include "cli/common/messages.h"
 
@@ -17,6 +17,7 @@ enum {
 struct arguments {
 	struct counting_options counting;
 	struct target_arguments common;
+	const char *output;
 	enum count_format format;
 };
 
@@ -47,7 +48,7 @@ static void finish_options(struct argp_state *state, struct arguments *arguments
 				  "-d sets a time");
 	if (counting->split == SPLIT_BY_THREAD && !counting->target.nr_pids && !counting->nr_tids)
 		argp_error(state, "--by thread needs -p or -t");
-	bool to_stdout = !arguments->common.output || g_str_equal(arguments->common.output, "-");
+	bool to_stdout = !arguments->output || g_str_equal(arguments->output, "-");
 	counting->output_to_stderr = to_stdout && arguments->format != COUNT_TEXT;
 }
 
@@ -112,7 +113,7 @@ static int count(struct arguments *arguments)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) events = choose_events(arguments, &error);
-	FILE *out = events ? count_output_open(arguments->common.output, &error) : NULL;
+	FILE *out = events ? count_output_open(arguments->output, &error) : NULL;
 	if (!out)
 		return cli_fail(error);
 
@@ -128,7 +129,8 @@ static int count(struct arguments *arguments)
 static int run(int argc, char **argv)
 {
 	struct arguments arguments = { .common.target = &arguments.counting.target };
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+	struct command_line line = { &argp, &arguments, &arguments.output, .flags = ARGP_IN_ORDER };
+	command_line_parse(&line, argc, argv);
 	int status = count(&arguments);
 	target_arguments_clear(&arguments.common);
 	g_free(arguments.counting.tids);

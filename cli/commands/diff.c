@@ -90,16 +90,6 @@ static void parse_sides(struct argp_state *state, struct diff_request *request)
 	request->after.import.keep_apart = count > 3;
 }
 
-// Unlike a share, growth may be above 100.
-static double parse_growth(struct argp_state *state, const char *text)
-{
-	char *end;
-	double percent = g_ascii_strtod(text, &end);
-	if (end == text || (*end && !g_str_equal(end, "%")) || !isfinite(percent) || percent < 0)
-		argp_error(state, "'%s' is not a percentage", text);
-	return percent;
-}
-
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	static const char *const formats[] = { "text", "json", "xml", "markdown" };
@@ -119,10 +109,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 			argp_error(state, "the confidence is a percentage from 50 to below 100");
 		return 0;
 	case OPTION_FAIL_ABOVE:
-		request->gate.function = parse_growth(state, text);
+		request->gate.function = argument_growth(state, text);
 		return 0;
 	case OPTION_FAIL_TOTAL:
-		request->gate.total = parse_growth(state, text);
+		request->gate.total = argument_growth(state, text);
 		return 0;
 	case 'n':
 		request->limit = argument_number(state, text, 0, UINT32_MAX);
@@ -159,7 +149,6 @@ static const struct argp parser = {
 	"noise between runs counts too. "
 	"Functions are matched by name, so the two may be different builds. The selection "
 	"applies to both. For a picture, see `opar export --baseline`.",
-	reading_baseline_option_children,
 };
 
 // A run that was passed over, or a file of several recordings, would falsify the means.
@@ -239,7 +228,8 @@ static int run(int argc, char **argv)
 	struct diff_request request = { .options.confidence = DIFF_DEFAULT_CONFIDENCE,
 					.limit = DEFAULT_ROWS,
 					.gate = { -1, -1 } };
-	reading_parse(&parser, argc, argv, &request.after, &request);
+	reading_parse(&parser, READING_IMPORT | READING_ANALYSIS | READING_BASELINE, argc, argv,
+		      &request.after, &request);
 	int status = compare(&request);
 	reading_clear(&request.before);
 	reading_clear(&request.after);

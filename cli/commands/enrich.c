@@ -167,7 +167,7 @@ static bool enrich(struct enrich_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct enrich_request request = { .rewriting.reading.enriches = true };
-	reading_parse(&parser, argc, argv, &request.rewriting.reading, &request);
+	reading_parse(&parser, 0, argc, argv, &request.rewriting.reading, &request);
 	GError *error = NULL;
 	enrich(&request, &error);
 	int status = rewriting_finish(&request.rewriting, error);

@@ -129,8 +129,7 @@ static const struct argp parser = {
 	parse_option,
 	"--format FORMAT [ARCHIVE...]",
 	"Write a profile for a viewer, a dashboard or a script.",
-	reading_baseline_children,
-	list_formats,
+	.help_filter = list_formats,
 };
 
 static void note_idle_options(const struct export_format *format,
@@ -207,7 +206,8 @@ static bool export(struct export_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct export_request request = { 0 };
-	reading_parse(&parser, argc, argv, &request.reading, &request);
+	reading_parse(&parser, READING_INPUTS | READING_ANALYSIS | READING_BASELINE, argc, argv,
+		      &request.reading, &request);
 	GError *error = NULL;
 	export(&request, &error);
 	request.reading.nr_unreadable += request.baseline.nr_unreadable;

@@ -32,13 +32,12 @@ static const struct argp parser = {
 	"  gdb -iex 'set sysroot DIR' -iex 'set debug-file-directory DIR/usr/lib/debug'\n"
 	"  perf report --symfs DIR\n"
 	"  debuginfod -F DIR",
-	reading_load_children,
 };
 
 static int run(int argc, char **argv)
 {
 	struct reading reading = { 0 };
-	reading_parse(&parser, argc, argv, &reading, &reading);
+	reading_parse(&parser, READING_INPUTS, argc, argv, &reading, &reading);
 	GError *error = NULL;
 	struct extraction_summary summary;
 	if (!reading_load(&reading, &error))

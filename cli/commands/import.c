@@ -31,14 +31,13 @@ static const struct argp parser = {
 	"FILE...",
 	"Turn what another profiler wrote into an archive, with those of its binaries and "
 	"debuginfo that can be found and verified.",
-	reading_load_children,
-	list_formats,
+	.help_filter = list_formats,
 };
 
 static int run(int argc, char **argv)
 {
 	struct rewriting rewriting = { .reading.output = DEFAULT_ARCHIVE };
-	reading_parse(&parser, argc, argv, &rewriting.reading, &rewriting.reading);
+	reading_parse(&parser, READING_INPUTS, argc, argv, &rewriting.reading, &rewriting.reading);
 	GError *error = NULL;
 	if (rewriting_load(&rewriting, &error))
 		rewriting_save(&rewriting, REWRITING_RECASTS, &error);

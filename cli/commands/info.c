@@ -37,7 +37,6 @@ static const struct argp parser = {
 	"[ARCHIVE|STORE...]",
 	"Say what was recorded, where and when, how good its stacks are, and which binaries and "
 	"debug files are present or missing and why.",
-	reading_children,
 };
 
 static bool show_info(struct info_request *request, GError **error)
@@ -79,7 +78,8 @@ static bool show_pieces(const struct info_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct info_request request = { .reading.shows_quality = true };
-	reading_parse(&parser, argc, argv, &request.reading, &request);
+	reading_parse(&parser, READING_INPUTS | READING_ANALYSIS, argc, argv, &request.reading,
+		      &request);
 	GError *error = NULL;
 	if (request.pieces)
 		show_pieces(&request, &error);

@@ -26,7 +26,6 @@ static const struct argp parser = {
 	"Put the samples of many archives into one. Each file is stored once, and each recording "
 	"keeps its host, time and labels. With --since or --until, only that time and the files "
 	"that it needs.",
-	reading_cut_children,
 };
 
 // Loading into one profile is the merge.
@@ -51,7 +50,8 @@ static bool merge(struct rewriting *rewriting, GError **error)
 static int run(int argc, char **argv)
 {
 	struct rewriting rewriting = { 0 };
-	reading_parse(&parser, argc, argv, &rewriting.reading, &rewriting.reading);
+	reading_parse(&parser, READING_INPUTS | READING_DATES, argc, argv, &rewriting.reading,
+		      &rewriting.reading);
 	GError *error = NULL;
 	merge(&rewriting, &error);
 	return rewriting_finish(&rewriting, error);

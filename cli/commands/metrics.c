@@ -69,9 +69,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct request *request = state->input;
 	switch (key) {
-	case 'o':
-		request->output = text;
-		return 0;
 	case OPTION_TOP:
 		request->top = argument_number(state, text, 1, MAX_TOP);
 		return 0;
@@ -333,7 +330,8 @@ static int run(int argc, char **argv)
 	struct request request = { .top = DEFAULT_METER_FUNCTIONS,
 				   .max_delay = DEFAULT_MAX_DELAY,
 				   .options.symbolize.jobs = 1 };
-	argp_parse(&parser, argc, argv, 0, NULL, &request);
+	command_line_parse(&(struct command_line){ &parser, &request, &request.output }, argc,
+			   argv);
 	g_autoptr(GError) error = NULL;
 	unsigned nr_unreadable = 0;
 	update(&request, &nr_unreadable, &error);

@@ -3,35 +3,20 @@
 #include <unistd.h>
 
 #include "base/quantity.h"
-#include "capture/events/event.h"
-#include "capture/record/recorder.h"
+#include "capture/remote/client.h"
 #include "capture/remote/relay.h"
-#include "capture/samplers/sampler.h"
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/record.h"
-#include "cli/commands/record_remote.h"
-#include "cli/common/arguments.h"
 #include "cli/common/messages.h"
+#include "cli/common/sampling.h"
 
-#define LEAST_STACK_SIZE 64
 #define LEAST_MAX_SIZE (512 * KIB)
 #define LEAST_ROTATE_SIZE (4 * KIB)
 #define LEAST_ROTATE_TIME 100000000 // nanoseconds
+#define DEFAULT_LINK_TIMEOUT (60 * NS_PER_SECOND)
 
 enum {
-	OPTION_CALL_GRAPH = 256,
-	OPTION_UNIT,
-	OPTION_CONTAINER,
-	OPTION_COMM,
-	OPTION_SAMPLER,
-	OPTION_STACK_SIZE,
-	OPTION_OFF_CPU,
-	OPTION_WAKERS,
-	OPTION_HEAP,
-	OPTION_OWN_CGROUP,
-	OPTION_BUFFER_SIZE,
-	OPTION_ROTATE,
+	OPTION_ROTATE = 256,
 	OPTION_KEEP,
 	OPTION_MAX_SIZE,
 	OPTION_MAX_AGE,
@@ -42,46 +27,13 @@ enum {
 	OPTION_OBJECTS,
 	OPTION_SOURCES,
 	OPTION_ARGUMENTS,
+	OPTION_SSH,
+	OPTION_VIA,
+	OPTION_SUDO,
+	OPTION_LINK_TIMEOUT,
 };
 
-static const struct argp_option sampling_options[] = {
-	{ .doc = "What to record, instead of a command:", .group = 1 },
-	{ "pid", 'p', "PID[,PID...]", 0, "Running processes, with their threads and descendants" },
-	{ "all", 'a', NULL, 0, "The whole machine" },
-	{ "cgroup", OPTION_CGROUP, "PATH", 0, "A cgroup and those below it" },
-	{ "unit", OPTION_UNIT, "NAME", 0, "A systemd unit, through its restarts" },
-	{ "container", OPTION_CONTAINER, "ID", 0, "A container, through its restarts" },
-	{ "comm", OPTION_COMM, "NAME", 0,
-	  "The processes that have or take this name, with their descendants" },
-	{ .doc = "Sampling:", .group = 2 },
-	{ "event", 'e', "EVENT", 0,
-	  "An event of `opar events`; may be repeated (default: cycles, or else cpu-clock)" },
-	{ "frequency", 'F', "HZ", 0,
-	  "Samples a second (default: 999; 99 with -a; 199 with the timer sampler)" },
-	{ "period", 'c', "PERIOD", 0, "Take a sample every PERIOD events" },
-	{ "duration", 'd', "TIME", 0, "Stop recording after this time, such as 30, 500ms or 2h" },
-	{ "cpu", 'C', "LIST", 0, "Sample only on these CPUs, such as 0,2-5" },
-	{ "sampler", OPTION_SAMPLER, "auto|bpf|perf|timer", 0,
-	  "How to take samples (default: auto, the best way that is allowed)" },
-	{ "call-graph", OPTION_CALL_GRAPH, "dwarf|fp|none", 0,
-	  "How to find callers (default: dwarf)" },
-	{ "stack-size", OPTION_STACK_SIZE, "SIZE", 0,
-	  "How much stack to unwind with dwarf, up to 64K (default: all of it with the sampler "
-	  "bpf, and 32K with perf)" },
-	{ "off-cpu", OPTION_OFF_CPU, NULL, 0, "Also record where threads wait, and for how long" },
-	{ "wakers", OPTION_WAKERS, NULL, 0,
-	  "Also record which code ends each wait; implies --off-cpu" },
-	{ "heap", OPTION_HEAP, "BYTES", OPTION_ARG_OPTIONAL,
-	  "Also record who allocates memory and who keeps it, with a sample every BYTES on average "
-	  "(default: 512K)" },
-	{ "own-cgroup", OPTION_OWN_CGROUP, "auto|yes|no", 0,
-	  "Move the target to a cgroup of its own meanwhile, so that brief processes are sampled "
-	  "(default: auto, which moves a command where it can)" },
-	{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE", 0, "The kernel's buffer for each CPU" },
-	{ 0 },
-};
-
-static const struct argp_option archive_options[] = {
+static const struct argp_option option_table[] = {
 	{ .doc = "The archive:", .group = 3 },
 	{ "output", 'o', "FILE", 0,
 	  "Where to write; - is standard output (default: profile.opar)" },
@@ -105,6 +57,13 @@ static const struct argp_option archive_options[] = {
 	  "within it" },
 	{ "max-age", OPTION_MAX_AGE, "TIME", 0,
 	  "Remove from the store what is older, such as 12h or 30d" },
+	{ .doc = "On another machine:", .group = 9 },
+	{ "ssh", OPTION_SSH, "HOST", 0, "Record on HOST, through your ssh. It needs no opar" },
+	{ "via", OPTION_VIA, "COMMAND", 0,
+	  "Record through any command, such as 'kubectl exec -i POD --'" },
+	{ "sudo", OPTION_SUDO, NULL, 0, "Run the recorder there, and its command, through sudo" },
+	{ "link-timeout", OPTION_LINK_TIMEOUT, "TIME", 0,
+	  "Take the connection for lost after this much silence (default: 60s)" },
 	{ 0 },
 };
 
@@ -114,23 +73,13 @@ struct record_arguments {
 	const char *store;
 };
 
-static uint64_t parse_size(struct argp_state *state, const char *option, const char *text,
-			   uint64_t least, uint64_t most)
-{
-	uint64_t size = argument_size(state, text);
-	if (size < least || size > most)
-		argp_error(state, "%s must be at %s %" PRIu64 " bytes", option,
-			   size < least ? "least" : "most", size < least ? least : most);
-	return size;
-}
-
 /** Lower-case units are of time, so 10m is minutes and 10M megabytes. */
 static void parse_rotation(struct argp_state *state, const char *text,
 			   struct record_options *options)
 {
 	if (strpbrk(text, "kKMgGTbB")) {
 		options->rotate_size =
-			parse_size(state, "--rotate", text, LEAST_ROTATE_SIZE, INT64_MAX);
+			argument_size(state, "--rotate", text, LEAST_ROTATE_SIZE, INT64_MAX);
 		return;
 	}
 	options->rotate_time = argument_duration(state, text);
@@ -145,30 +94,41 @@ static void add_debug_dir(const char *text, struct record_options *options)
 	argument_append(&options->debug_dirs, resolved ? resolved : text);
 }
 
-/** Returns NULL for auto. */
-static const char *parse_sampler(struct argp_state *state, const char *text)
+static error_t parse_remote_option(int key, char *text, struct argp_state *state,
+				   struct remote_options *remote)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	g_ptr_array_add(names, "auto");
-	for (const char *name; (name = sampler_name(names->len - 1));)
-		g_ptr_array_add(names, (char *)name);
-	unsigned choice = argument_choice(state, text, (const char **)names->pdata, names->len);
-	return choice ? names->pdata[choice] : NULL;
+	switch (key) {
+	case OPTION_SSH:
+	case OPTION_VIA:
+		if (remote_is_wanted(remote))
+			argp_error(state, "give one box, with --ssh or with --via");
+		*(key == OPTION_SSH ? &remote->host : &remote->via) = text;
+		break;
+	case OPTION_SUDO:
+		remote->sudo = true;
+		break;
+	case OPTION_LINK_TIMEOUT:
+		remote->timeout = argument_duration(state, text);
+		if (remote->timeout < NS_PER_SECOND)
+			argp_error(state, "--link-timeout must be at least 1s");
+		break;
+	case ARGP_KEY_SUCCESS:
+		if (!remote_is_wanted(remote) && (remote->sudo || remote->timeout))
+			argp_error(state, "--sudo and --link-timeout need --ssh or --via");
+		remote->timeout = remote->timeout ?: DEFAULT_LINK_TIMEOUT;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
 }
 
-static error_t parse_archive_option(int key, char *text, struct argp_state *state)
+static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct record_arguments *arguments = state->input;
 	struct record_options *options = &arguments->sampling.options;
 	static const char *const objects[] = { "files", "ids" };
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &arguments->sampling;
-		state->child_inputs[1] = &arguments->remote;
-		break;
-	case 'o':
-		options->output = text;
-		break;
 	case OPTION_LABEL:
 		if (*text == '=' || !strchr(text, '='))
 			argp_error(state, "a label is KEY=VALUE, not '%s'", text);
@@ -215,99 +175,22 @@ static error_t parse_archive_option(int key, char *text, struct argp_state *stat
 		break;
 	case OPTION_MAX_SIZE:
 		options->max_size =
-			parse_size(state, "--max-size", text, LEAST_MAX_SIZE, INT64_MAX);
+			argument_size(state, "--max-size", text, LEAST_MAX_SIZE, INT64_MAX);
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_remote_option(key, text, state, &arguments->remote);
 	}
 	return 0;
 }
 
-static void name_service(struct argp_state *state, const char **name, const char *text)
-{
-	if (*name)
-		argp_error(state, "a recording has one target, so give '%s' or '%s'", *name, text);
-	*name = text;
-}
-
-static error_t parse_sampling_option(int key, char *text, struct argp_state *state)
-{
-	struct sampling_arguments *arguments = state->input;
-	struct record_options *options = &arguments->options;
-	static const char *const call_graphs[] = { [CALL_GRAPH_DWARF] = "dwarf",
-						   [CALL_GRAPH_FRAME_POINTERS] = "fp",
-						   [CALL_GRAPH_NONE] = "none" };
-	static const char *const own_cgroups[] = {
-		[OWN_CGROUP_AUTO] = "auto", [OWN_CGROUP_YES] = "yes", [OWN_CGROUP_NO] = "no"
-	};
-	switch (key) {
-	case ARGP_KEY_INIT:
-		arguments->common.target = &options->target;
-		break;
-	case OPTION_UNIT:
-		name_service(state, &options->target.unit, text);
-		break;
-	case OPTION_CONTAINER:
-		name_service(state, &options->target.container, text);
-		break;
-	case OPTION_COMM:
-		name_service(state, &options->target.comm, text);
-		break;
-	case 'F':
-		options->frequency = argument_number(state, text, 1, INT32_MAX);
-		break;
-	case 'c':
-		options->period = argument_number(state, text, 1, INT64_MAX);
-		break;
-	case 'd':
-		options->duration = argument_duration(state, text);
-		break;
-	case OPTION_CALL_GRAPH:
-		options->call_graph =
-			argument_choice(state, text, call_graphs, G_N_ELEMENTS(call_graphs));
-		break;
-	case OPTION_SAMPLER:
-		options->sampler = parse_sampler(state, text);
-		break;
-	case OPTION_STACK_SIZE:
-		options->stack_size =
-			parse_size(state, "--stack-size", text, LEAST_STACK_SIZE, 64 * KIB);
-		break;
-	case OPTION_OWN_CGROUP:
-		options->own_cgroup =
-			argument_choice(state, text, own_cgroups, G_N_ELEMENTS(own_cgroups));
-		break;
-	case OPTION_WAKERS:
-		options->wakers = options->off_cpu = true;
-		break;
-	case OPTION_OFF_CPU:
-		options->off_cpu = true;
-		break;
-	case OPTION_HEAP:
-		options->heap_period =
-			text ? parse_size(state, "--heap", text, 1, LIMIT_HEAP_PERIOD)
-			     : DEFAULT_HEAP_PERIOD;
-		break;
-	case OPTION_BUFFER_SIZE:
-		options->buffer_size = parse_size(state, "--buffer-size", text, 4 * KIB, GIB);
-		break;
-	default:
-		return target_arguments_parse(&arguments->common, key, text, state);
-	}
-	return 0;
-}
-
-const struct argp sampling_parser = { sampling_options, parse_sampling_option };
-
-bool sampling_record(struct sampling_arguments *arguments, struct feedback *feedback,
-		     struct record_result *result, GError **error)
-{
-	g_autoptr(GPtrArray) events = arguments->options.events = kernel_event_list_new();
-	for (char **text = arguments->common.events; text && *text; text++)
-		if (!kernel_event_parse_list(events, *text, error))
-			return false;
-	return record(&arguments->options, feedback, result, error);
-}
+static const struct argp parser = {
+	option_table,
+	parse_option,
+	"-- COMMAND [ARGUMENT...]\n-p PID\n-a\n--cgroup PATH\n"
+	"--unit NAME | --container ID | --comm NAME",
+	"Sample a program, and store the samples with its binaries and debuginfo in one archive."
+	"\vCtrl-C finishes the archive. The exit status is the command's, unless recording fails.",
+};
 
 static void explain_end(const struct record_options *options, const struct record_result *result)
 {
@@ -376,12 +259,22 @@ static int record_here(struct sampling_arguments *arguments, struct relay *relay
 	return result.wait_status < 0 ? EXIT_SUCCESS : launch_exit_status(result.wait_status);
 }
 
+// The recorder there parses the same words. The way to it is cut out, as it may hold a token.
+static void take_arguments(struct remote_options *remote, char **argv)
+{
+	uintptr_t way = (uintptr_t)(remote->host ?: remote->via);
+	remote->arguments = g_strdupv(argv);
+	for (size_t i = 0; argv[i]; i++)
+		if (way - (uintptr_t)argv[i] < strlen(argv[i]))
+			remote->arguments[i][way - (uintptr_t)argv[i]] = '\0';
+}
+
 static int record_there(struct remote_options *remote, const struct record_options *options,
 			char **argv)
 {
 	struct record_result result;
 	g_autoptr(GError) error = NULL;
-	remote_take_arguments(remote, argv);
+	take_arguments(remote, argv);
 	remote->on_start = say_how_to_stop;
 	bool recorded = remote_record(remote, options, cli_feedback(), &result, &error);
 	g_strfreev(remote->arguments);
@@ -394,22 +287,15 @@ static int record_there(struct remote_options *remote, const struct record_optio
 
 static int parse_and_record(int argc, char **argv, struct relay *relay)
 {
-	static const struct argp_child children[] = {
-		{ &sampling_parser },
-		{ &remote_parser, .header = "On another machine:", .group = 9 },
-		{ 0 }
-	};
-	static const struct argp parser = { archive_options, parse_archive_option,
-					    "-- COMMAND [ARGUMENT...]\n-p PID\n-a\n--cgroup "
-					    "PATH\n--unit NAME | --container ID | --comm NAME",
-					    "Sample a program, and store the samples with its "
-					    "binaries and debuginfo in one archive."
-					    "\vCtrl-C finishes the archive. The exit status is the "
-					    "command's, unless recording fails.",
-					    children };
 	struct record_arguments arguments = { 0 };
 	struct record_options *options = &arguments.sampling.options;
-	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
+	struct command_line line = { &parser,
+				     &arguments,
+				     &options->output,
+				     .shared = { &sampling_parser },
+				     .shared_input = &arguments.sampling,
+				     .flags = ARGP_IN_ORDER };
+	command_line_parse(&line, argc, argv);
 	options->output = arguments.store ?: options->output ?: "profile.opar";
 	options->is_store = arguments.store;
 	int status = remote_is_wanted(&arguments.remote) && !relay

@@ -176,7 +176,6 @@ static const struct argp parser = {
 	"Show where the time went. Self is what fell in a row's own code; total adds what it "
 	"called."
 	"\vARCHIVE is profile.opar unless given, and may be a store or another profiler's file.",
-	reading_children,
 };
 
 static bool check_view(const struct analysis *analysis, enum view view, GError **error)
@@ -391,7 +390,8 @@ static bool report(struct report_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct report_request request = { .reading.shows_quality = true };
-	reading_parse(&parser, argc, argv, &request.reading, &request);
+	reading_parse(&parser, READING_INPUTS | READING_ANALYSIS, argc, argv, &request.reading,
+		      &request);
 	GError *error = NULL;
 	report(&request, &error);
 	g_strfreev(request.functions);

@@ -35,7 +35,6 @@ static const struct argp parser = {
 	"[ARCHIVE...]",
 	"Resolve names, lines and inlined calls once, and drop the binaries, debuginfo and "
 	"sources. The result gives the same reports, annotation aside.",
-	reading_load_children,
 };
 
 // Once the files are gone, nothing else would say why some names are doubtful or missing.
@@ -70,7 +69,7 @@ static bool slim(struct slim_request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct slim_request request = { 0 };
-	reading_parse(&parser, argc, argv, &request.rewriting.reading, &request);
+	reading_parse(&parser, READING_INPUTS, argc, argv, &request.rewriting.reading, &request);
 	GError *error = NULL;
 	slim(&request, &error);
 	return rewriting_finish(&request.rewriting, error);

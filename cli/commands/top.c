@@ -2,7 +2,7 @@
 #include "cli/top/top.h"
 #include "base/quantity.h"
 #include "cli/commands/commands.h"
-#include "cli/commands/record.h"
+#include "cli/common/sampling.h"
 
 #define DEFAULT_WINDOW (10 * NS_PER_SECOND)
 #define DEFAULT_INTERVAL (2 * NS_PER_SECOND)
@@ -62,9 +62,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct top_options *options = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = options->sampling;
-		break;
 	case ARGP_KEY_ARG:
 		// Anything else begins a command, unless it is surely meant as an input.
 		if (options->store || state->quoted ||
@@ -117,24 +114,25 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	return 0;
 }
 
+static const struct argp parser = {
+	option_table,
+	parse_option,
+	"-- COMMAND [ARGUMENT...]\n-p PID | -a | --cgroup PATH\n"
+	"--unit NAME | --container ID | --comm NAME\nSTORE",
+	"Show the hottest functions of the last seconds, as they change."
+	"\vThe key ? lists the others. Into a pipe, it prints a table at each interval.",
+};
+
 static int run(int argc, char **argv)
 {
-	static const struct argp_child children[] = { { &sampling_parser }, { 0 } };
-	static const struct argp parser = {
-		option_table, parse_option,
-		"-- COMMAND [ARGUMENT...]\n-p PID | -a | --cgroup PATH\n--unit NAME | --container "
-		"ID "
-		"| --comm NAME\nSTORE",
-		"Show the hottest functions of the last seconds, as they change."
-		"\vThe key ? lists the others. Into a pipe, it prints a table at each interval.",
-		children
-	};
 	struct sampling_arguments sampling = { 0 };
 	struct top_options options = { .sampling = &sampling,
 				       .window = DEFAULT_WINDOW,
 				       .interval = DEFAULT_INTERVAL,
 				       .nr_rows = DEFAULT_ROWS };
-	argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &options);
+	struct command_line line = { &parser, &options, .shared = { &sampling_parser },
+				     .shared_input = &sampling, .flags = ARGP_IN_ORDER };
+	command_line_parse(&line, argc, argv);
 	// The recorder would wait for a command at the end, which top is to end instead.
 	options.duration = sampling.options.duration;
 	sampling.options.duration = 0;

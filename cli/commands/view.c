@@ -36,7 +36,6 @@ static const struct argp parser = {
 	"[ARCHIVE...]",
 	"Open a profile in the browser, and print the path of its page."
 	"\vThe browser is the program that BROWSER names, or else the desktop's.",
-	reading_baseline_children,
 };
 
 static void remove_old_pages(const char *folder)
@@ -90,7 +89,8 @@ static int run(int argc, char **argv)
 {
 	g_auto(GStrv) words = g_strdupv(argv);
 	g_auto(Reading) reading = { 0 };
-	reading_parse(&parser, argc, argv, &reading, NULL);
+	reading_parse(&parser, READING_INPUTS | READING_ANALYSIS | READING_BASELINE, argc, argv,
+		      &reading, NULL);
 	g_autoptr(GError) error = NULL;
 	if (g_strcmp0(reading.output, "-") == 0) {
 		fail(&error, ERROR_USAGE,

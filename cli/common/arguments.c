@@ -1,8 +1,41 @@
 #include "cli/common/arguments.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/quantity.h"
+
+static error_t parse_for_command(int key, char *text, struct argp_state *state)
+{
+	const struct command_line *line = state->input;
+	if (key == ARGP_KEY_INIT) {
+		void **input = state->child_inputs;
+		if (line->argp->children)
+			*input++ = line->request;
+		for (int i = 0; i < MOST_SHARED_PARSERS; i++)
+			if (line->shared[i])
+				*input++ = line->shared_input;
+	} else if (key == 'o') {
+		*line->output = text;
+		return 0;
+	}
+	state->input = line->request;
+	return line->argp->parser ? line->argp->parser(key, text, state) : ARGP_ERR_UNKNOWN;
+}
+
+void command_line_parse(const struct command_line *line, int argc, char **argv)
+{
+	struct argp_child children[MOST_SHARED_PARSERS + 2] = { 0 }, *child = children;
+	if (line->argp->children)
+		*child++ = *line->argp->children;
+	for (int i = 0; i < MOST_SHARED_PARSERS; i++)
+		if (line->shared[i])
+			child++->argp = line->shared[i];
+	struct argp whole = *line->argp;
+	whole.parser = parse_for_command;
+	whole.children = children;
+	argp_parse(&whole, argc, argv, line->flags, NULL, (void *)line);
+}
 
 uint64_t argument_number(struct argp_state *state, const char *text, uint64_t least, uint64_t most)
 {
@@ -22,21 +55,38 @@ int64_t argument_duration(struct argp_state *state, const char *text)
 	return nanoseconds;
 }
 
-uint64_t argument_size(struct argp_state *state, const char *text)
+uint64_t argument_size(struct argp_state *state, const char *option, const char *text,
+		       uint64_t least, uint64_t most)
 {
 	uint64_t bytes = 0;
 	if (!quantity_parse_size(text, &bytes))
 		argp_error(state, "'%s' is not a size, such as 4096, 32K or 1.5M", text);
+	if (bytes < least || bytes > most)
+		argp_error(state, "%s must be at %s %" PRIu64 " bytes", option,
+			   bytes < least ? "least" : "most", bytes < least ? least : most);
 	return bytes;
+}
+
+/** NAN if @text is none. */
+static double read_percent(const char *text)
+{
+	char *end;
+	double percent = g_ascii_strtod(text, &end);
+	return end != text && (!*end || g_str_equal(end, "%")) && percent >= 0 ? percent : NAN;
 }
 
 double argument_percent(struct argp_state *state, const char *text)
 {
-	char *end;
-	double percent = g_ascii_strtod(text, &end);
-	if (end == text || (*end && !g_str_equal(end, "%")) || !(percent >= 0 && percent <= 100))
+	if (!(read_percent(text) <= 100))
 		argp_error(state, "'%s' is not a percentage from 0 to 100", text);
-	return percent;
+	return read_percent(text);
+}
+
+double argument_growth(struct argp_state *state, const char *text)
+{
+	if (!isfinite(read_percent(text)))
+		argp_error(state, "'%s' is not a percentage", text);
+	return read_percent(text);
 }
 
 unsigned argument_choice(struct argp_state *state, const char *text, const char *const *choices,
@@ -114,8 +164,6 @@ error_t target_arguments_parse(struct target_arguments *arguments, int key, char
 		target->cpus = text;
 	else if (key == 'e')
 		argument_append(&arguments->events, text);
-	else if (key == 'o')
-		arguments->output = text;
 	else if (key == ARGP_KEY_ARGS)
 		target->command = state->argv + state->next;
 	else

@@ -30,33 +30,25 @@ void reading_clear(struct reading *reading);
 typedef struct reading Reading;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
-// Children for a command's argp.
+/** The groups of options that fill a struct reading. */
+enum reading_group {
+	READING_IMPORT = 1 << 0,   // how to read the files of other profilers
+	READING_INPUTS = 1 << 1,   // that, and the inputs themselves: by default profile.opar
+	READING_DATES = 1 << 2,	   // --since and --until
+	READING_ANALYSIS = 1 << 3, // those, the rest of the selection, and naming
+	READING_BASELINE = 1 << 4, // --baseline-since and --baseline-until
+};
 
-/** Two: the inputs (by default profile.opar) with how to read them, and how to analyse them. */
-extern const struct argp_child reading_children[];
-/** The first of those alone, for a command that loads profiles and does not analyse them. */
-extern const struct argp_child reading_load_children[];
-/** Both, for a command that takes the arguments that are not options itself. */
-extern const struct argp_child reading_option_children[];
-
-/** The first of those, and --since and --until. */
-extern const struct argp_child reading_cut_children[];
-/** As reading_children and reading_option_children, with --baseline-since and --baseline-until. */
-extern const struct argp_child reading_baseline_children[], reading_baseline_option_children[];
-
-// For a command that has --counts without those children.
+// For a command that has --counts without those groups.
 #define READING_COUNTS_HELP                                                                        \
 	"For text that is ambiguous: folded stacks end in 'one' count or in 'two'; SystemTap's "   \
 	"counts stand 'before' or 'after' their backtraces"
 void reading_parse_counts(struct argp_state *state, const char *text,
 			  struct import_options *options);
 
-/**
- * argp_parse() for a command that reads profiles. Its children and its option -o fill @reading, and
- * its own parser, if it has one, gets the rest with @request as the input.
- */
-void reading_parse(const struct argp *argp, int argc, char **argv, struct reading *reading,
-		   void *request);
+/** The @groups and -o fill @reading. The parser of @argp, if any, gets the rest and @request. */
+void reading_parse(const struct argp *argp, unsigned groups, int argc, char **argv,
+		   struct reading *reading, void *request);
 
 /** With a baseline's range and no paths in @baseline, gives it those of @reading. */
 void reading_default_baseline(struct argp_state *state, struct reading *baseline,

@@ -1,13 +1,8 @@
 // The options that fill a struct reading.
 #include "cli/common/reading.h"
 
-#include <string.h>
-
-#include "base/error.h"
-#include "base/os/file.h"
 #include "base/quantity.h"
 #include "cli/common/arguments.h"
-#include "cli/common/progress.h"
 
 #define MAX_JOBS 256
 
@@ -209,68 +204,18 @@ static error_t parse_date_option(int key, char *text, struct argp_state *state)
 static const struct argp reading_dates_argp = { date_options, parse_date_option };
 static const struct argp reading_baseline_argp = { baseline_options, parse_date_option };
 
-const struct argp_child reading_cut_children[] = {
-	{ &reading_inputs_argp },
-	{ &reading_dates_argp },
-	{ 0 },
-};
-
-const struct argp_child reading_baseline_children[] = {
-	{ &reading_inputs_argp },
-	{ &reading_baseline_argp },
-	{ &reading_dates_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
-
-const struct argp_child reading_baseline_option_children[] = {
-	{ &reading_import_argp },
-	{ &reading_baseline_argp },
-	{ &reading_dates_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
-
-const struct argp_child reading_children[] = {
-	{ &reading_inputs_argp },
-	{ &reading_dates_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
-
-const struct argp_child reading_load_children[] = { { &reading_inputs_argp }, { 0 } };
-
-const struct argp_child reading_option_children[] = {
-	{ &reading_import_argp },
-	{ &reading_dates_argp },
-	{ &reading_analysis_argp },
-	{ 0 },
-};
-
-struct parsing {
-	const struct argp *argp;
-	struct reading *reading;
-	void *request;
-};
-
-static error_t parse_for_command(int key, char *text, struct argp_state *state)
+void reading_parse(const struct argp *argp, unsigned groups, int argc, char **argv,
+		   struct reading *reading, void *request)
 {
-	const struct parsing *parsing = state->input;
-	const struct argp *argp = parsing->argp;
-	for (int i = 0; key == ARGP_KEY_INIT && argp->children && argp->children[i].argp; i++)
-		state->child_inputs[i] = parsing->reading;
-	if (key == 'o') {
-		parsing->reading->output = text;
-		return 0;
-	}
-	state->input = parsing->request;
-	return argp->parser ? argp->parser(key, text, state) : ARGP_ERR_UNKNOWN;
-}
-
-void reading_parse(const struct argp *argp, int argc, char **argv, struct reading *reading,
-		   void *request)
-{
-	struct argp whole = *argp;
-	whole.parser = parse_for_command;
-	argp_parse(&whole, argc, argv, 0, NULL, &(struct parsing){ argp, reading, request });
+	struct command_line line = { argp, request, &reading->output, .shared_input = reading };
+	const struct argp **next = line.shared;
+	if (groups & (READING_IMPORT | READING_INPUTS))
+		*next++ = groups & READING_INPUTS ? &reading_inputs_argp : &reading_import_argp;
+	if (groups & READING_BASELINE)
+		*next++ = &reading_baseline_argp;
+	if (groups & (READING_DATES | READING_ANALYSIS))
+		*next++ = &reading_dates_argp;
+	if (groups & READING_ANALYSIS)
+		*next++ = &reading_analysis_argp;
+	command_line_parse(&line, argc, argv);
 }

@@ -24,6 +24,7 @@ enum {
 struct ocount {
 	struct counting_options counting;
 	struct target_arguments common;
+	const char *output;
 	bool by_thread, by_cpu, brief, verbose;
 
 	GArray *specs;
@@ -99,7 +100,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		ocount->brief = true;
 		break;
 	case 'f':
-		ocount->common.output = arg;
+		ocount->output = arg;
 		break;
 	case 'V':
 		ocount->verbose = true;
@@ -217,7 +218,7 @@ static bool count_events(struct ocount *ocount, GError **error)
 	ocount->counting.events = events;
 	if (ocount->verbose)
 		event_specs_describe(ocount->specs);
-	ocount->out = count_output_open(ocount->common.output, error);
+	ocount->out = count_output_open(ocount->output, error);
 	if (!ocount->out)
 		return false;
 
@@ -237,7 +238,7 @@ static int run(int argc, char **argv)
 {
 	g_autoptr(GArray) specs = event_specs_new();
 	struct ocount ocount = { .common.target = &ocount.counting.target, .specs = specs };
-	tool_parse_before_command(argp, argc, argv, &ocount);
+	tool_parse_before_command(&argp, argc, argv, &ocount);
 
 	g_autoptr(GError) error = NULL;
 	bool counted = count_events(&ocount, &error);

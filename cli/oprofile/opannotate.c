@@ -25,7 +25,6 @@ typedef struct request {
 	struct query query;
 	struct annotation_options annotation;
 	GPtrArray *search_dirs, *base_dirs, *included, *excluded;
-	const char *output_dir;
 	bool has_objdump_params;
 } Request;
 
@@ -48,7 +47,7 @@ static const char *find_conflict(const struct request *request)
 		return "give --source, --assembly or both";
 	if (request->query.nr_specs == 2)
 		return "a differential cannot be annotated; use opreport --symbols";
-	if (wanted->assembly && (request->output_dir || request->included || request->excluded))
+	if (wanted->assembly && (request->query.output || request->included || request->excluded))
 		return "--assembly takes none of --output-dir, --include-file and --exclude-file";
 	if (request->has_objdump_params && !wanted->assembly)
 		return "--objdump-params needs --assembly";
@@ -66,9 +65,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case 'a':
 		request->annotation.assembly = true;
-		return 0;
-	case 'o':
-		request->output_dir = arg;
 		return 0;
 	case 'd':
 		op_list_split(&request->search_dirs, arg);
@@ -89,9 +85,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case OPTION_IGNORE_SOURCE_TIMES:
 		request->annotation.ignore_times = true;
-		return 0;
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = &request->query;
 		return 0;
 	case ARGP_KEY_SUCCESS:
 		if (find_conflict(request))
@@ -122,7 +115,6 @@ static const struct argp argp = {
 	NULL,
 	"Shows source or disassembly with the samples of a session.\vSPECIFICATION is as for "
 	"opreport.",
-	query_filter_children,
 };
 
 static void add_map(struct annotation_options *options, const char *from, const char *to)
@@ -187,7 +179,7 @@ static bool write_copy(const struct request *request, const struct op_listing *l
 {
 	// The path comes from a binary, and must not climb out of the folder.
 	g_autofree char *inside = g_canonicalize_filename(file->path, "/");
-	g_autofree char *path = g_build_filename(request->output_dir, inside, NULL);
+	g_autofree char *path = g_build_filename(request->query.output, inside, NULL);
 	g_autofree char *folder = g_path_get_dirname(path);
 	if (output_is_same_file(path, file->text->found_at) ||
 	    output_is_same_file(path, file->path))
@@ -199,7 +191,7 @@ static bool write_copy(const struct request *request, const struct op_listing *l
 			    path);
 	if (g_mkdir_with_parents(folder, 0777) < 0)
 		return fail_errno(error, "cannot create %s", folder);
-	if (!path_stays_below(folder, request->output_dir))
+	if (!path_stays_below(folder, request->query.output))
 		return fail(error, ERROR_USAGE, "a link leads %s out of the --output-dir", folder);
 
 	g_auto(Output) output = { 0 };
@@ -249,7 +241,7 @@ static bool write_sources(const struct request *request, const struct op_listing
 		return fail(
 			error, ERROR_NOT_FOUND,
 			"no selected sample has a source line; build with -g, or use --assembly");
-	if (!request->output_dir)
+	if (!request->query.output)
 		op_listing_preamble(listing, out);
 	for (unsigned i = 0; i < files->len; i++) {
 		const struct op_file *file = files->pdata[i];
@@ -258,9 +250,9 @@ static bool write_sources(const struct request *request, const struct op_listing
 			continue;
 		note_faults(request, file);
 		bool shown = file->state < SOURCE_MISSING;
-		if (!request->output_dir)
+		if (!request->query.output)
 			op_listing_file_total(listing, file, out);
-		if (shown && !request->output_dir)
+		if (shown && !request->query.output)
 			op_listing_source(listing, file, out);
 		else if (shown && !write_copy(request, listing, file, error))
 			return false;
@@ -320,7 +312,7 @@ static bool annotate(struct request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	g_auto(Request) request = { .query.options = { .merge = MERGE_LIB, .details = true } };
-	query_parse(&request.query, &argp, argc, argv, &request);
+	query_parse(&request.query, true, &argp, argc, argv, &request);
 	request.query.options.entry_lines = !request.annotation.assembly;
 	add_source_places(&request);
 

@@ -15,7 +15,6 @@
 
 struct request {
 	struct query *query;
-	const char *folder;
 	bool list;
 };
 
@@ -23,20 +22,14 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct request *request = state->input;
 	switch (key) {
-	case 'o':
-		request->folder = arg;
-		return 0;
 	case 'x':
 		request->query->filter.exclude_dependent = true;
 		return 0;
 	case 'l':
 		request->list = true;
 		return 0;
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = request->query;
-		return 0;
 	case ARGP_KEY_SUCCESS:
-		if (!request->list && (!request->folder || !*request->folder))
+		if (!request->list && (!request->query->output || !*request->query->output))
 			argp_error(state, "give --output-directory or --list-files");
 		if (request->query->nr_specs == 2)
 			argp_error(state, "a differential cannot be archived");
@@ -60,7 +53,6 @@ static const struct argp argp = {
 	NULL,
 	"Makes a folder that `opreport archive:DIR` reads on any machine.\vSPECIFICATION is as for "
 	"opreport.",
-	query_children,
 };
 
 static void print_name(const char *name, FILE *out)
@@ -117,7 +109,7 @@ static bool save(const struct request *request, const struct profile *profile, c
 		 const GArray *files, GError **error)
 {
 	g_autofree char *absolute = g_canonicalize_filename(session ?: "current", NULL);
-	g_autofree char *folder = g_build_filename(request->folder, SESSION_ARCHIVED_SAMPLES,
+	g_autofree char *folder = g_build_filename(request->query->output, SESSION_ARCHIVED_SAMPLES,
 						   text_base_name(absolute), NULL);
 	g_autofree char *path = g_build_filename(folder, RUN_NAME, NULL);
 	if (g_mkdir_with_parents(folder, 0777) < 0)
@@ -151,7 +143,7 @@ static int run(int argc, char **argv)
 {
 	g_auto(Query) query = { 0 };
 	struct request request = { &query };
-	query_parse(&query, &argp, argc, argv, &request);
+	query_parse(&query, false, &argp, argc, argv, &request);
 
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) sessions = query_sessions(&query.specs[0], &error);

@@ -172,7 +172,7 @@ static bool record_run(struct operf *operf, GError **error)
 static int run(int argc, char **argv)
 {
 	struct operf operf = { .record.call_graph = CALL_GRAPH_NONE, .session = "oprofile_data" };
-	tool_parse_before_command(argp, argc, argv, &operf);
+	tool_parse_before_command(&argp, argc, argv, &operf);
 
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GArray) specs = event_specs_new();

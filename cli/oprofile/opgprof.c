@@ -8,31 +8,15 @@
 #include "cli/oprofile/tool.h"
 #include "formats/out/viewers/gmon.h"
 
-struct request {
-	struct query *query;
-	const char *output;
-};
-
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
-	struct request *request = state->input;
-	switch (key) {
-	case 'o':
-		request->output = arg;
-		return 0;
-	case 't':
-		request->query->options.threshold = argument_percent(state, arg);
-		return 0;
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = request->query;
-		return 0;
-	case ARGP_KEY_SUCCESS:
-		if (request->query->nr_specs == 2)
-			argp_error(state, "a gmon file cannot hold a differential");
-		return 0;
-	default:
+	struct query *query = state->input;
+	if (key == ARGP_KEY_SUCCESS && query->nr_specs == 2)
+		argp_error(state, "a gmon file cannot hold a differential");
+	if (key != 't')
 		return ARGP_ERR_UNKNOWN;
-	}
+	query->options.threshold = argument_percent(state, arg);
+	return 0;
 }
 
 static const struct argp_option option_table[] = {
@@ -47,7 +31,6 @@ static const struct argp argp = {
 	NULL,
 	"Writes the samples of one binary for gprof or Eclipse.\vSPECIFICATION is as for opreport. "
 	"Name a binary there to get it rather than the profiled program.",
-	query_children,
 };
 
 static void note_other_events(const struct query *query)
@@ -62,16 +45,15 @@ static void note_other_events(const struct query *query)
 
 static int run(int argc, char **argv)
 {
-	g_auto(Query) query = { .options = { HISTOGRAM_ARRANGEMENT } };
-	struct request request = { &query, "gmon.out" };
-	query_parse(&query, &argp, argc, argv, &request);
+	g_auto(Query) query = { .output = "gmon.out", .options = { HISTOGRAM_ARRANGEMENT } };
+	query_parse(&query, false, &argp, argc, argv, &query);
 
 	g_autoptr(GError) error = NULL;
 	g_auto(Output) output = { 0 };
 	if (!query_run(&query, &error))
 		return tool_fail(error);
 	note_other_events(&query);
-	if (!output_open(&output, request.output, &error) ||
+	if (!output_open(&output, query.output, &error) ||
 	    !gmon_write(query.sides[0].report, false, output.file, &error) ||
 	    !output_finish(&output, &error))
 		return tool_fail(error);

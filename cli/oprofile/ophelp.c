@@ -87,7 +87,6 @@ static const struct argp argp = {
 	"[EVENT]\n-e SPECIFICATION...",
 	"Lists the events that operf can sample on this machine, the default one first. Given an "
 	"EVENT, prints its code.",
-	tool_children,
 };
 
 static bool check_events(const struct ophelp *ophelp, FILE *out, GError **error)
@@ -154,7 +153,7 @@ static bool answer(const struct ophelp *ophelp, FILE *out, GError **error)
 static int run(int argc, char **argv)
 {
 	struct ophelp ophelp = { 0 };
-	tool_parse(&argp, argc, argv, &ophelp);
+	tool_parse((struct command_line){ &argp, &ophelp }, argc, argv);
 
 	g_autoptr(GError) error = NULL;
 	g_auto(Output) output = { 0 };

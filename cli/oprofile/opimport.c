@@ -23,9 +23,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case 'a':
 		request->abi = arg;
 		return 0;
-	case 'o':
-		request->output = arg;
-		return 0;
 	case 'f':
 		return 0;
 	case 'V':
@@ -54,9 +51,10 @@ static const struct argp_option option_table[] = {
 };
 
 static const struct argp argp = {
-	option_table,  parse_option,
-	"FILE",	       "Converts an OProfile sample file to version 0x13 in this machine's layout.",
-	tool_children,
+	option_table,
+	parse_option,
+	"FILE",
+	"Converts an OProfile sample file to version 0x13 in this machine's layout.",
 };
 
 /** A session's reader passes over names that begin with a dot. */
@@ -117,7 +115,7 @@ static bool convert(const struct request *request, GError **error)
 static int run(int argc, char **argv)
 {
 	struct request request = { 0 };
-	tool_parse(&argp, argc, argv, &request);
+	tool_parse((struct command_line){ &argp, &request, &request.output }, argc, argv);
 	g_autoptr(GError) error = NULL;
 	return convert(&request, &error) ? EXIT_SUCCESS : tool_fail(error);
 }

@@ -18,7 +18,6 @@ struct request {
 	struct op_text_options text;
 	bool symbols, xml;
 	bool has_other_options; // than Eclipse gives
-	const char *output;
 };
 
 static bool sorts_by(const struct app_options *options, enum app_sort_key key)
@@ -95,12 +94,6 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case 's':
 		parse_sort(options, state, arg);
 		return 0;
-	case 'o':
-		request->output = arg;
-		return 0;
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = state->child_inputs[1] = request->query;
-		return 0;
 	case ARGP_KEY_SUCCESS:
 		if (find_conflict(request))
 			argp_error(state, "%s", find_conflict(request));
@@ -135,7 +128,6 @@ static const struct argp argp = {
 	"\vA SPECIFICATION is made of archive:PATH, session:, session-exclude:, image:, "
 	"lib-image:, image-exclude:, event:, count:, unit-mask:, tgid:, tid:, cpu: and paths or "
 	"globs of images. { BEFORE } { AFTER } compares two.",
-	query_filter_children,
 };
 
 static char *join_list(GPtrArray *list)
@@ -206,8 +198,8 @@ static bool is_eclipse(const struct request *request)
 	for (char **word = query->words; word && *word; word++)
 		only_events &= g_str_has_prefix(*word, "event:");
 	return request->xml && options->details && query->session_dir && only_events &&
-	       !request->has_other_options && !query->root && !query->image_paths &&
-	       !query->merges && !query->filter.exclude_dependent &&
+	       !request->has_other_options && !query->output && !query->root &&
+	       !query->image_paths && !query->merges && !query->filter.exclude_dependent &&
 	       !query->filter.include_symbols && !query->filter.exclude_symbols &&
 	       !options->threshold;
 }
@@ -229,7 +221,7 @@ static int run(int argc, char **argv)
 	g_autoptr(Feedback) silent = feedback_new(NULL, NULL);
 	g_auto(Query) query = { 0 };
 	struct request request = { &query };
-	query_parse(&query, &argp, argc, argv, &request);
+	query_parse(&query, true, &argp, argc, argv, &request);
 
 	struct app_options *options = &query.options;
 	options->threads_own = query.allow_empty = request.xml;
@@ -256,7 +248,7 @@ static int run(int argc, char **argv)
 		return tool_fail(error);
 	if (for_eclipse)
 		join_applications(&query.sides[0]);
-	if (!output_open(&output, request.output, &error) ||
+	if (!output_open(&output, query.output, &error) ||
 	    !write_report(&request, threshold, output.file, &error) ||
 	    !output_finish(&output, &error))
 		return tool_fail(error);

@@ -19,6 +19,7 @@ struct query_side {
 /** Starts zeroed. */
 struct query {
 	char *command_line;
+	const char *output; // what follows -o
 	const char *session_dir, *root;
 	char **image_paths, **words, **merges;
 	struct import_options import; // what --counts says
@@ -37,15 +38,12 @@ void query_clear(struct query *query);
 typedef struct query Query;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Query, query_clear)
 
-// The children of a command's argp. The input of each is the struct query.
-
-/** One: the profile specification, --session-dir, --image-path, --root, --verbose and --version. */
-extern const struct argp_child query_children[];
-/** That, and a second: --merge, --exclude-dependent, lists of symbols, --threshold, --demangle. */
-extern const struct argp_child query_filter_children[];
-
-/** Parses a command line with @argp, whose children fill @query. */
-void query_parse(struct query *query, const struct argp *argp, int argc, char **argv, void *input);
+/**
+ * The specification, the options for its place, and -o fill @query. So do, @with_filters, --merge,
+ * --exclude-dependent, lists of symbols, --threshold and --demangle. @argp gets the rest.
+ */
+void query_parse(struct query *query, bool with_filters, const struct argp *argp, int argc,
+		 char **argv, void *request);
 
 /** Returns the names of the sessions that @spec asks for. A NULL among them is the default one. */
 GPtrArray *query_sessions(const struct op_spec *spec, GError **error);

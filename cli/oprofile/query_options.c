@@ -67,8 +67,7 @@ static const struct argp_option place_options[] = {
 	{ "verbose", 'V', "TOPICS", 0, "Name the files that are read, whatever the topics" },
 	{ 0 },
 };
-static const struct argp place_argp = { place_options, parse_place, "[SPECIFICATION...]",
-					.children = tool_children };
+static const struct argp place_argp = { place_options, parse_place, "[SPECIFICATION...]" };
 
 static void parse_merges(struct query *query, struct argp_state *state, const char *list)
 {
@@ -128,15 +127,18 @@ static const struct argp_option filter_options[] = {
 };
 static const struct argp filter_argp = { filter_options, parse_filter };
 
-const struct argp_child query_children[] = { { &place_argp }, { 0 } };
-const struct argp_child query_filter_children[] = { { &place_argp }, { &filter_argp }, { 0 } };
-
-void query_parse(struct query *query, const struct argp *argp, int argc, char **argv, void *input)
+void query_parse(struct query *query, bool with_filters, const struct argp *argp, int argc,
+		 char **argv, void *request)
 {
 	// Now, because parsing reorders the words.
 	query->command_line = g_strjoinv(" ", argv);
 	query->feedback = cli_feedback();
-	tool_parse(argp, argc, argv, input);
+	struct command_line line = { argp,
+				     request,
+				     &query->output,
+				     { &place_argp, with_filters ? &filter_argp : NULL },
+				     query };
+	tool_parse(line, argc, argv);
 }
 
 void query_clear(struct query *query)

@@ -31,7 +31,6 @@ static const struct argp_option version_options[] = {
 	{ 0 },
 };
 static const struct argp version_argp = { version_options, parse_option };
-const struct argp_child tool_children[] = { { &version_argp }, { 0 } };
 
 static const struct argp_option help_options[] = {
 	{ "help", 'h', NULL, 0, "Give this help list", -1 },
@@ -40,24 +39,21 @@ static const struct argp_option help_options[] = {
 };
 static const struct argp help_argp = { help_options, parse_option };
 
-static void parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
+void tool_parse(struct command_line line, int argc, char **argv)
 {
 	argp_err_exit_status = EXIT_FAILURE;
 	// Or argp would add its own -V, which here means verbose.
 	argp_program_version = NULL;
 	argp_program_version_hook = NULL;
-	argp_parse(argp, argc, argv, flags, NULL, input);
+	line.shared[MOST_SHARED_PARSERS - 1] = &version_argp;
+	command_line_parse(&line, argc, argv);
 }
 
-void tool_parse(const struct argp *argp, int argc, char **argv, void *input)
+void tool_parse_before_command(const struct argp *argp, int argc, char **argv, void *request)
 {
-	parse(argp, argc, argv, 0, input);
-}
-
-void tool_parse_before_command(struct argp argp, int argc, char **argv, void *input)
-{
-	argp.children = (const struct argp_child[]){ { &version_argp }, { &help_argp }, { 0 } };
-	parse(&argp, argc, argv, ARGP_IN_ORDER | ARGP_NO_HELP, input);
+	struct command_line line = { argp, request, .shared = { &help_argp },
+				     .flags = ARGP_IN_ORDER | ARGP_NO_HELP };
+	tool_parse(line, argc, argv);
 }
 
 void tool_say_how_to_stop(const char *activity)

@@ -1,17 +1,13 @@
 // What all of OProfile's commands have in common: their version line and their exit statuses.
 #pragma once
 
-#include <argp.h>
-#include <glib.h>
+#include "cli/common/arguments.h"
 
-/** The children of an argp: -v and --version. */
-extern const struct argp_child tool_children[];
+/** Adds -v and --version. Bad usage exits with 1, as it does in OProfile. */
+void tool_parse(struct command_line line, int argc, char **argv);
 
-/** argp_parse(), with which bad usage exits with 1, as it does in OProfile. */
-void tool_parse(const struct argp *argp, int argc, char **argv, void *input);
-
-/** The same for operf and ocount, whose options end at a command, and include -h, -u and -v. */
-void tool_parse_before_command(struct argp argp, int argc, char **argv, void *input);
+/** The same for operf and ocount, whose options end at a command, and include -h and -u. */
+void tool_parse_before_command(const struct argp *argp, int argc, char **argv, void *request);
 
 /** Prints @error and returns 1, whatever its kind. */
 int tool_fail(const GError *error);

@@ -16,8 +16,8 @@
 #include "base/text.h"
 #include "capture/target/launch.h"
 #include "capture/target/tasks.h"
-#include "cli/commands/record.h"
 #include "cli/common/messages.h"
+#include "cli/common/sampling.h"
 
 #define PIECE_TIME (10 * NS_PER_SECOND) // pieces are read whole
 #define MOST_STORE_SIZE (2 * (uint64_t)GIB)

@@ -1,4 +1,4 @@
-// What `opar top` shares with `opar record`: the options for the target and its sampling.
+// What `opar record` and `opar top` share: the options for the target and its sampling.
 #pragma once
 
 #include "capture/record/recorder.h"

@@ -1,4 +1,4 @@
-#include "cli/commands/count_report.h"
+#include "cli/common/count_report.h"
 
 #include <inttypes.h>
 #include <math.h>
