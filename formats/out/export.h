@@ -19,11 +19,12 @@ struct export_options {
 };
 
 enum export_flag {
-	EXPORT_BINARY = 1 << 0,	      // not for a terminal
-	EXPORT_ONE_EVENT = 1 << 1,    // holds the first selected event only
-	EXPORT_DIFFERENTIAL = 1 << 2, // takes a baseline
-	EXPORT_NO_ARCS = 1 << 3,      // of a profile of arcs it has self costs only
-	EXPORT_HEAP_BLOCKS = 1 << 4,  // has the heap's numbers of blocks without being asked
+	EXPORT_BINARY = 1 << 0,	     // not for a terminal
+	EXPORT_ONE_EVENT = 1 << 1,   // holds the first selected event only
+	EXPORT_SHORT_NAMES = 1 << 2, // unless --names says otherwise
+	EXPORT_NO_ARCS = 1 << 3,     // of a profile of arcs it has self costs only
+	EXPORT_HEAP_BLOCKS = 1 << 4, // has the heap's numbers of blocks without being asked
+	EXPORT_WALL = 1 << 5,	     // likewise wall time
 };
 
 /** The options that only some formats heed. */
@@ -32,9 +33,11 @@ enum export_option {
 	EXPORT_TITLE = 1 << 1,
 	EXPORT_TOP = 1 << 2,
 	EXPORT_BUCKET = 1 << 3,
-	EXPORT_SOURCES = 1 << 4,
+	EXPORT_BASELINE = 1 << 4,
 	EXPORT_MEASURE = 1 << 5,
 	EXPORT_NO_ASSEMBLY = 1 << 6,
+	EXPORT_SOURCE_DIR = 1 << 7,
+	EXPORT_SOURCE_MAP = 1 << 8,
 };
 
 struct export_format {

@@ -48,3 +48,16 @@ setup() {
 	run -2 opar view -o - 'a b.opar'
 	contains "$output" "a browser needs a file"
 }
+
+@test "it has each option that the page heeds" {
+	set -- --no-assembly --top 1 --source-dir . --source-map a=b --baseline 'a b.opar' 'a b.opar'
+	run -0 --separate-stderr opar view "$@"
+	opar export -f html "$@" | cmp - "$output"
+	contains "$(opar export --help | tr -s ' \n' ' ')" "Show what changed since ARCHIVE (svg, html)"
+}
+
+@test "a bad input among others is passed over, with -o too" {
+	BROWSER=chosen run -1 --separate-stderr opar view -o page.html 'a b.opar' absent.opar
+	same "$output" "$PWD/page.html"
+	eventually test -e opened
+}

@@ -371,7 +371,8 @@ static bool write_html(const struct analysis *analysis, const struct export_opti
 const struct export_format export_html = {
 	.name = "html",
 	.summary = "one page with flame graph, timeline, tables and code",
-	.flags = EXPORT_DIFFERENTIAL,
-	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_TOP | EXPORT_SOURCES | EXPORT_NO_ASSEMBLY,
+	.flags = EXPORT_SHORT_NAMES | EXPORT_WALL,
+	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_TOP | EXPORT_BASELINE | EXPORT_SOURCE_DIR |
+		 EXPORT_SOURCE_MAP | EXPORT_NO_ASSEMBLY,
 	.write = write_html,
 };

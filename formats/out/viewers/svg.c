@@ -446,7 +446,7 @@ static bool write_svg(const struct analysis *analysis, const struct export_optio
 const struct export_format export_svg = {
 	.name = "svg",
 	.summary = "a flame graph, also inverted or differential",
-	.flags = EXPORT_ONE_EVENT | EXPORT_DIFFERENTIAL | EXPORT_NO_ARCS,
-	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_MEASURE,
+	.flags = EXPORT_ONE_EVENT | EXPORT_SHORT_NAMES | EXPORT_NO_ARCS,
+	.heeds = EXPORT_INVERTED | EXPORT_TITLE | EXPORT_BASELINE | EXPORT_MEASURE,
 	.write = write_svg,
 };
