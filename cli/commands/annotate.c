@@ -121,21 +121,7 @@ static GArray *choose_routines(struct annotate_request *request, GError **error)
 			argument_append(&request->functions, selected->pdata[i]);
 	if (!request->functions)
 		return annotation_hottest(analysis, request->limit, request->threshold);
-
-	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
-	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
-	for (char **name = request->functions; *name; name++) {
-		g_autoptr(GArray) found = analysis_find_routines(analysis, *name, error);
-		if (!found)
-			return NULL;
-		for (guint i = 0; i < found->len; i++) {
-			uint32_t routine = g_array_index(found, uint32_t, i);
-			if (!chosen[routine])
-				g_array_append_val(routines, routine);
-			chosen[routine] = true;
-		}
-	}
-	return g_steal_pointer(&routines);
+	return reading_find_routines(&request->reading, request->functions, error);
 }
 
 static void note_missing_sources(const struct annotation *annotation)
@@ -165,8 +151,7 @@ static bool annotate(struct annotate_request *request, GError **error)
 			    path, path);
 	reading_default_names(&request->reading,
 			      !request->json && reading_is_for_terminal(&request->reading));
-	if (!reading_check_output(&request->reading, request->reading.output, error) ||
-	    !reading_analyze(&request->reading, error))
+	if (!reading_analyze(&request->reading, error))
 		return false;
 	g_autoptr(GArray) routines = choose_routines(request, error);
 	g_auto(Output) output = { 0 };
@@ -186,8 +171,7 @@ static bool annotate(struct annotate_request *request, GError **error)
 	if (request->json)
 		annotation_write_json(annotation, request->context, output.file);
 	else
-		annotation_write_text(annotation, view, request->context,
-				      (struct text_style){ output.width, output.colour },
+		annotation_write_text(annotation, view, request->context, output.style,
 				      output.file);
 	return output_finish(&output, error);
 }

@@ -183,8 +183,7 @@ static bool write_diff(const struct diff_request *request, const struct diff *di
 	if (!output_open(&output, request->after.output, error))
 		return false;
 	if (request->format == FORMAT_TEXT)
-		diff_write_text(diff, request->limit,
-				(struct text_style){ output.width, output.colour }, output.file);
+		diff_write_text(diff, request->limit, output.style, output.file);
 	else if (request->format == FORMAT_MARKDOWN)
 		diff_write_markdown(diff, failures, request->limit, output.file);
 	else if (request->format == FORMAT_JSON)
@@ -200,9 +199,7 @@ static int compare(struct diff_request *request)
 	bool is_on_screen =
 		request->format == FORMAT_TEXT && reading_is_for_terminal(&request->after);
 	reading_default_names(&request->after, is_on_screen || request->format == FORMAT_MARKDOWN);
-	if (!reading_check_output(&request->before, request->after.output, &error) ||
-	    !reading_check_output(&request->after, request->after.output, &error) ||
-	    !reading_analyze_like(&request->before, &request->after, &error) ||
+	if (!reading_analyze_like(&request->before, &request->after, &error) ||
 	    !reading_analyze(&request->after, &error) ||
 	    !check_runs(&request->before, request->options.has_runs[BEFORE], &error) ||
 	    !check_runs(&request->after, request->options.has_runs[AFTER], &error))

@@ -48,8 +48,7 @@ static bool show_info(struct info_request *request, GError **error)
 	if (request->json)
 		info_write_json(reading->analysis, &reading->summary, output.file);
 	else
-		info_write_text(reading->analysis, &reading->summary,
-				(struct text_style){ output.width, output.colour }, output.file);
+		info_write_text(reading->analysis, &reading->summary, output.style, output.file);
 	return output_finish(&output, error);
 }
 
@@ -70,8 +69,7 @@ static bool show_pieces(const struct info_request *request, GError **error)
 	if (request->json)
 		info_write_pieces_json(pieces, output.file);
 	else
-		info_write_pieces_text(pieces, (struct text_style){ output.width, output.colour },
-				       output.file);
+		info_write_pieces_text(pieces, output.style, output.file);
 	return output_finish(&output, error);
 }
 

@@ -199,36 +199,6 @@ static bool check_view(const struct analysis *analysis, enum view view, GError *
 		    "this profile holds no callers; record one with --call-graph dwarf");
 }
 
-static bool find_functions(const struct analysis *analysis, char **names, GArray *routines,
-			   GError **error)
-{
-	for (; names && *names; names++) {
-		g_autoptr(GArray) found = analysis_find_routines(analysis, *names, error);
-		if (!found)
-			return false;
-		g_array_append_vals(routines, found->data, found->len);
-	}
-	return true;
-}
-
-static void write_calls(const struct report_request *request, const struct text_report *report,
-			const GArray *routines)
-{
-	struct ranking_options order = { { KEY_FUNCTION }, 1, ORDER_TOTAL };
-	g_autoptr(Ranking) functions = ranking_build(report->analysis, &order);
-	g_autoptr(CallGraph) graph = call_graph_build(report->analysis, false);
-	struct neighbourhood_options wanted = {
-		.routines = request->functions ? routines : NULL,
-		.callers = request->callers,
-		.callees = request->callees,
-		.threshold = request->table.threshold,
-		.limit = request->table.limit,
-	};
-	g_autoptr(GArray) neighbourhoods =
-		call_graph_neighbourhoods(report->analysis, graph, functions, &wanted);
-	text_write_neighbourhoods(report, neighbourhoods);
-}
-
 static void write_periods(const struct report_request *request, const struct text_report *report,
 			  const struct periods *periods)
 {
@@ -261,7 +231,14 @@ static void write_view(const struct report_request *request, const struct text_r
 		text_write_waits(report, times, links, request->table.threshold,
 				 request->table.limit);
 	} else if (request->view == VIEW_CALLS) {
-		write_calls(request, report, routines);
+		struct neighbourhood_options wanted = {
+			.routines = routines,
+			.callers = request->callers,
+			.callees = request->callees,
+			.threshold = request->table.threshold,
+			.limit = request->table.limit,
+		};
+		text_write_neighbourhoods(report, &wanted);
 	} else {
 		struct call_tree_options shape = { .inverted = request->view == VIEW_BOTTOM_UP,
 						   .by_weight = true,
@@ -356,11 +333,10 @@ static uint32_t rows_that_fit(unsigned nr_used)
 
 static bool report(struct report_request *request, GError **error)
 {
-	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GArray) routines = NULL;
 	g_auto(Output) output = { 0 };
 	reading_default_names(&request->reading, reading_is_for_terminal(&request->reading));
-	if (!reading_check_output(&request->reading, request->reading.output, error) ||
-	    !reading_analyze(&request->reading, error))
+	if (!reading_analyze(&request->reading, error))
 		return false;
 	const struct analysis *analysis = request->reading.analysis;
 	if (request->by_time)
@@ -370,14 +346,15 @@ static bool report(struct report_request *request, GError **error)
 			? periods_build(analysis, request->bucket_size, &request->table, error)
 			: NULL;
 	if ((request->by_time && !periods) || !check_view(analysis, request->view, error) ||
-	    !find_functions(analysis, request->functions, routines, error) ||
+	    (request->functions &&
+	     !(routines = reading_find_routines(&request->reading, request->functions, error))) ||
 	    !output_open(&output, request->reading.output, error))
 		return false;
 	note_idle_options(request);
 
-	struct text_report text = { analysis, { output.width, output.colour }, output.file };
+	struct text_report text = { analysis, output.style, output.file };
 	unsigned nr_lines = write_opening(request, &text);
-	if (output.width && !request->has_limit)
+	if (output.style.width && !request->has_limit)
 		request->table.limit =
 			request->view == VIEW_TABLE ? rows_that_fit(nr_lines) : TERMINAL_ROWS;
 	if (periods && periods->rows->len)

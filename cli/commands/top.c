@@ -2,6 +2,7 @@
 #include "cli/top/top.h"
 #include "base/quantity.h"
 #include "cli/commands/commands.h"
+#include "cli/common/reading.h"
 #include "cli/common/sampling.h"
 
 #define DEFAULT_WINDOW (10 * NS_PER_SECOND)
@@ -86,12 +87,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		options->own = true;
 		break;
 	case OPTION_PROCESS:
-		argument_append(&options->processes, text);
-		break;
 	case OPTION_LABEL:
-		if (!strchr(text, '='))
-			argp_error(state, "'%s' is not KEY=VALUE", text);
-		argument_append(&options->labels, text);
+		reading_parse_filter(state, text,
+				     key == OPTION_LABEL ? FILTER_LABEL : FILTER_PROCESS,
+				     &options->selection);
 		break;
 	case OPTION_SOURCE_DIR:
 		argument_source_dir(state, text, &options->source_dirs);
@@ -138,8 +137,7 @@ static int run(int argc, char **argv)
 	sampling.options.duration = 0;
 	int status = top_run(&options);
 	target_arguments_clear(&sampling.common);
-	g_strfreev(options.processes);
-	g_strfreev(options.labels);
+	selection_clear(&options.selection);
 	g_strfreev(options.source_dirs);
 	return status;
 }

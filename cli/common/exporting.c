@@ -124,7 +124,7 @@ bool exporting_write(struct exporting *exporting, GError **error)
 	    !reading_check_output(&exporting->baseline, exporting->reading.output, error) ||
 	    !output_open(&output, exporting->reading.output, error))
 		return false;
-	if (format->flags & EXPORT_BINARY && output.width)
+	if (format->flags & EXPORT_BINARY && output.style.width)
 		return fail(error, ERROR_USAGE,
 			    "%s is not for a terminal; redirect it, or name a file with -o",
 			    format->name);

@@ -20,9 +20,9 @@ static void measure_terminal(struct output_file *output, int fd)
 	if (!isatty(fd))
 		return;
 	struct winsize size;
-	output->width =
+	output->style.width =
 		ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : DEFAULT_WIDTH;
-	output->colour = !g_getenv("NO_COLOR") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+	output->style.colour = !g_getenv("NO_COLOR") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
 
 static ssize_t write_after_progress(void *unused, const char *data, size_t size)
@@ -100,7 +100,7 @@ bool output_open(struct output_file *output, const char *path, GError **error)
 	setvbuf(output->file, buffers[output->file == stdout], _IOFBF, sizeof(*buffers));
 	__fsetlocking(output->file, FSETLOCKING_BYCALLER);
 	measure_terminal(output, output->path ? fileno(output->file) : STDOUT_FILENO);
-	if (output->path && output->width)
+	if (output->path && output->style.width)
 		progress_set_activity(NULL);
 	return true;
 }

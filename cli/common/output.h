@@ -1,17 +1,13 @@
 // Where a command's result goes.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdio.h>
-
 #include "base/os/draft.h"
+#include "formats/out/encoders/text_table.h"
 
 /** A zeroed output is closed. Only one may be open at a time. */
 struct output_file {
 	FILE *file;
-	unsigned width; // of the terminal; 0 if the output is not one
-	bool colour;
+	struct text_style style; // without a width, unless it is a terminal
 
 	// Private.
 	char *path;

@@ -147,7 +147,7 @@ static void warn_of_losses(const struct reading *reading)
 static bool analyze(struct reading *reading, const struct import_options *import,
 		    const struct analysis_options *options, GError **error)
 {
-	if (!load(reading, import, error))
+	if (!reading_check_output(reading, reading->output, error) || !load(reading, import, error))
 		return false;
 	progress_set_activity("naming addresses");
 	reading->analysis = analysis_new(reading->profile, options, cli_feedback(), error);
@@ -159,6 +159,7 @@ static bool analyze(struct reading *reading, const struct import_options *import
 
 bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error)
 {
+	reading->output = model->output;
 	reading->borrowed = model->options;
 	struct selection *selection = &reading->borrowed.selection;
 	if (date_range_is_set(&model->baseline.dates)) {
@@ -173,6 +174,25 @@ bool reading_analyze_like(struct reading *reading, const struct reading *model, 
 bool reading_analyze(struct reading *reading, GError **error)
 {
 	return analyze(reading, &reading->import, &reading->options, error);
+}
+
+GArray *reading_find_routines(const struct reading *reading, char **patterns, GError **error)
+{
+	g_autoptr(GArray) routines = g_array_new(false, false, sizeof(uint32_t));
+	g_autofree bool *is_listed = g_new0(bool, reading->analysis->nr_routines);
+	for (; *patterns; patterns++) {
+		g_autoptr(GArray) found =
+			analysis_find_routines(reading->analysis, *patterns, error);
+		if (!found)
+			return NULL;
+		for (guint i = 0; i < found->len; i++) {
+			uint32_t routine = g_array_index(found, uint32_t, i);
+			if (!is_listed[routine])
+				g_array_append_val(routines, routine);
+			is_listed[routine] = true;
+		}
+	}
+	return g_steal_pointer(&routines);
 }
 
 int reading_finish(struct reading *reading, GError *error)

@@ -39,12 +39,14 @@ enum reading_group {
 	READING_BASELINE = 1 << 4, // --baseline-since and --baseline-until
 };
 
-// For a command that has --counts without those groups.
+// For a command that has one of their options without the group.
 #define READING_COUNTS_HELP                                                                        \
 	"For text that is ambiguous: folded stacks end in 'one' count or in 'two'; SystemTap's "   \
 	"counts stand 'before' or 'after' their backtraces"
 void reading_parse_counts(struct argp_state *state, const char *text,
 			  struct import_options *options);
+void reading_parse_filter(struct argp_state *state, const char *text, enum filter filter,
+			  struct selection *selection);
 
 /** The @groups and -o fill @reading. The parser of @argp, if any, gets the rest and @request. */
 void reading_parse(const struct argp *argp, unsigned groups, int argc, char **argv,
@@ -66,11 +68,14 @@ bool reading_check_output(const struct reading *reading, const char *output, GEr
 /** Loads the paths into one profile. Of several, a bad one is passed over and counted. */
 bool reading_load(struct reading *reading, GError **error);
 
-/** Loads, makes the analysis, and warns of its losses. */
+/** Checks the output, loads, makes the analysis, and warns of its losses. */
 bool reading_analyze(struct reading *reading, GError **error);
 
 /** The same for the other side of a comparison: with the options and baseline dates of @model. */
 bool reading_analyze_like(struct reading *reading, const struct reading *model, GError **error);
+
+/** As analysis_find_routines() for each of @patterns. No routine is given twice. */
+GArray *reading_find_routines(const struct reading *reading, char **patterns, GError **error);
 
 /** Prints and frees @error, unless it is NULL, clears @reading and returns the exit status. */
 int reading_finish(struct reading *reading, GError *error);

@@ -126,16 +126,22 @@ static const struct argp_option analysis_options[] = {
 	{ 0 },
 };
 
+void reading_parse_filter(struct argp_state *state, const char *text, enum filter filter,
+			  struct selection *selection)
+{
+	g_autoptr(GError) error = NULL;
+	if (!selection_add(selection, filter, text, &error))
+		argp_error(state, "%s", error->message);
+}
+
 static error_t parse_analysis_option(int key, char *text, struct argp_state *state)
 {
 	static const char *const lengths[] = { "short", "full" };
 	struct reading *reading = state->input;
 	struct analysis_options *options = &reading->options;
-	g_autoptr(GError) error = NULL;
 	switch (key) {
 	case OPTION_FILTER ... OPTION_FILTER + NR_FILTERS - 1:
-		if (!selection_add(&options->selection, key - OPTION_FILTER, text, &error))
-			argp_error(state, "%s", error->message);
+		reading_parse_filter(state, text, key - OPTION_FILTER, &options->selection);
 		return 0;
 	case OPTION_NO_INLINES:
 		options->no_inlines = true;
@@ -184,25 +190,30 @@ static const struct argp_option baseline_options[] = {
 static error_t parse_date_option(int key, char *text, struct argp_state *state)
 {
 	struct reading *reading = state->input;
-	g_autoptr(GError) error = NULL;
-	if (key == OPTION_BASELINE_SINCE || key == OPTION_BASELINE_UNTIL)
-		selection_add(&reading->baseline, FILTER_SINCE + key - OPTION_BASELINE_SINCE, text,
-			      &error);
-	else if (key != ARGP_KEY_END)
+	if (key != ARGP_KEY_END)
 		return parse_analysis_option(key, text, state);
+	g_autoptr(GError) error = NULL;
 	int64_t now = g_get_real_time() / 1000 * (NS_PER_SECOND / 1000);
-	if (key == ARGP_KEY_END &&
-	    selection_settle_dates(&reading->options.selection, now, &error) &&
-	    selection_settle_dates(&reading->baseline, now, &error) &&
-	    reading->options.selection.times && date_range_is_set(&reading->baseline.dates))
-		argp_error(state, "a baseline's range goes with --since and --until, not --time");
-	if (error)
+	if (!selection_settle_dates(&reading->options.selection, now, &error) ||
+	    !selection_settle_dates(&reading->baseline, now, &error))
 		argp_error(state, "%s", error->message);
+	if (reading->options.selection.times && date_range_is_set(&reading->baseline.dates))
+		argp_error(state, "a baseline's range goes with --since and --until, not --time");
+	return 0;
+}
+
+static error_t parse_baseline_option(int key, char *text, struct argp_state *state)
+{
+	struct reading *reading = state->input;
+	if (key != OPTION_BASELINE_SINCE && key != OPTION_BASELINE_UNTIL)
+		return ARGP_ERR_UNKNOWN;
+	reading_parse_filter(state, text, FILTER_SINCE + key - OPTION_BASELINE_SINCE,
+			     &reading->baseline);
 	return 0;
 }
 
 static const struct argp reading_dates_argp = { date_options, parse_date_option };
-static const struct argp reading_baseline_argp = { baseline_options, parse_date_option };
+static const struct argp reading_baseline_argp = { baseline_options, parse_baseline_option };
 
 void reading_parse(const struct argp *argp, unsigned groups, int argc, char **argv,
 		   struct reading *reading, void *request)

@@ -1,9 +1,7 @@
 // `opar top` reads a store over and over: the user's, or one of its own that a recorder fills.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "analyze/sums/selection.h"
 
 #define SAVED_TIME (60 * NS_PER_SECOND)
 
@@ -15,7 +13,8 @@ struct top_options {
 	unsigned nr_tables;	  // to print before it ends, or 0
 	unsigned nr_rows;	  // of each
 	bool is_plain, own;
-	char **processes, **labels, **source_dirs;
+	struct selection selection;
+	char **source_dirs;
 };
 
 /** Returns the exit status. */

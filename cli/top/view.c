@@ -53,20 +53,6 @@ static void write_table(const struct top_view *view, struct draft_sheet *draft)
 	}
 }
 
-static void write_callers(const struct draft_sheet *draft, const GArray *routines)
-{
-	const struct analysis *analysis = draft->report.analysis;
-	struct ranking_options order = { { KEY_FUNCTION }, 1, ORDER_TOTAL };
-	g_autoptr(Ranking) functions = ranking_build(analysis, &order);
-	g_autoptr(CallGraph) graph = call_graph_build(analysis, false);
-	struct neighbourhood_options wanted = { .routines = routines,
-						.callers = true,
-						.callees = true };
-	g_autoptr(GArray) neighbourhoods =
-		call_graph_neighbourhoods(analysis, graph, functions, &wanted);
-	text_write_neighbourhoods(&draft->report, neighbourhoods);
-}
-
 static void write_function(const struct top_view *view, const struct top_options *options,
 			   const struct draft_sheet *draft)
 {
@@ -80,7 +66,9 @@ static void write_function(const struct top_view *view, const struct top_options
 	if (!routines->len) {
 		fputs("The function has no samples in this time.\n", report->out);
 	} else if (view->page == PAGE_CALLERS) {
-		write_callers(draft, routines);
+		struct neighbourhood_options wanted = { routines, .callers = true,
+							.callees = true };
+		text_write_neighbourhoods(report, &wanted);
 	} else {
 		struct annotation_options wanted = { .source = true,
 						     .assembly = true,
@@ -93,20 +81,6 @@ static void write_function(const struct top_view *view, const struct top_options
 	}
 }
 
-static void select_samples(const struct top_view *view, const struct top_options *options,
-			   struct selection *selection)
-{
-	selection->dates = view->dates;
-	for (char **process = options->processes; process && *process; process++)
-		selection_add(selection, FILTER_PROCESS, *process, NULL);
-	for (char **label = options->labels; label && *label; label++)
-		selection_add(selection, FILTER_LABEL, *label, NULL);
-	if (view->thread)
-		selection_add(selection, FILTER_THREAD, view->thread, NULL);
-	if (view->event)
-		selection_add(selection, FILTER_EVENT, view->event, NULL);
-}
-
 static bool write_page(const struct top_view *view, const struct top_options *options,
 		       const char *store, struct draft_sheet *draft, GError **error)
 {
@@ -115,9 +89,14 @@ static bool write_page(const struct top_view *view, const struct top_options *op
 	struct container_summary summary = { 0 };
 	if (!input || !store_load(profile, input, view->dates, &summary, cli_feedback(), error))
 		return false;
-	struct analysis_options wanted = { .own = view->own, .short_names = view->width };
+	struct analysis_options wanted = { options->selection, .own = view->own,
+					   .short_names = view->width };
 	wanted.symbolize.jobs = 1; // the other CPUs are the target's
-	select_samples(view, options, &wanted.selection);
+	wanted.selection.dates = view->dates;
+	if (view->thread)
+		selection_add(&wanted.selection, FILTER_THREAD, view->thread, NULL);
+	if (view->event)
+		selection_add(&wanted.selection, FILTER_EVENT, view->event, NULL);
 	g_autoptr(Analysis) analysis = analysis_new(profile, &wanted, cli_feedback(), error);
 	if (!analysis)
 		return false;

@@ -233,9 +233,15 @@ static void add_edge_rows(struct text_table *table, const struct analysis *analy
 	}
 }
 
-void text_write_neighbourhoods(const struct text_report *report, const GArray *neighbourhoods)
+void text_write_neighbourhoods(const struct text_report *report,
+			       const struct neighbourhood_options *wanted)
 {
 	const struct analysis *analysis = report->analysis;
+	struct ranking_options order = { { KEY_FUNCTION }, 1, ORDER_TOTAL };
+	g_autoptr(Ranking) functions = ranking_build(analysis, &order);
+	g_autoptr(CallGraph) graph = call_graph_build(analysis, false);
+	g_autoptr(GArray) neighbourhoods =
+		call_graph_neighbourhoods(analysis, graph, functions, wanted);
 	bool has_calls = arcs_have(analysis->profile, ARC_HAS_CALLS);
 	bool has_costs = arcs_have(analysis->profile, ARC_HAS_COST);
 	g_autoptr(TextTable) table = text_table_new();

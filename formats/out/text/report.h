@@ -22,5 +22,6 @@ void text_write_ranking(const struct text_report *report, const struct ranking *
 void text_write_tree(const struct text_report *report, const struct call_tree *tree,
 		     const struct call_tree_options *shape);
 
-/** A block for each of @neighbourhoods (struct neighbourhood). */
-void text_write_neighbourhoods(const struct text_report *report, const GArray *neighbourhoods);
+/** A block for each function that is @wanted, the greatest total first. */
+void text_write_neighbourhoods(const struct text_report *report,
+			       const struct neighbourhood_options *wanted);
