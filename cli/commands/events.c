@@ -95,21 +95,18 @@ static void print_text(const GPtrArray *catalog, FILE *out)
 
 static void print_json(const GPtrArray *catalog, FILE *out)
 {
-	struct json_stream json = { .out = out };
-	json_stream_open_object(&json, NULL);
-	json_stream_put(&json, "schema", json_string("opar.events/1"));
+	struct json_stream json = json_stream_start(out, "opar.events/1");
 	json_stream_open_array(&json, "events");
 	for (unsigned i = 0; i < catalog->len; i++) {
 		const struct catalog_entry *entry = catalog->pdata[i];
-		g_autofree char *name = text_clean(entry->name);
-		g_autofree char *description = text_clean(entry->description);
-		g_autofree char *refusal = entry->refusal ? text_clean(entry->refusal) : NULL;
 		json_stream_put(&json, NULL,
-				json_pack("{ss ss ss sb sb sb sb ss*}", "name", name, "kind",
-					  event_kind_names[entry->kind], "description", description,
-					  "counts", entry->counts, "samples", entry->samples,
-					  "user_only", entry->user_only, "system_wide_only",
-					  entry->shared, "refusal", refusal));
+				json_pack("{so ss so sb sb sb sb so*}", "name",
+					  json_clean(entry->name), "kind",
+					  event_kind_names[entry->kind], "description",
+					  json_clean(entry->description), "counts", entry->counts,
+					  "samples", entry->samples, "user_only", entry->user_only,
+					  "system_wide_only", entry->shared, "refusal",
+					  json_clean(entry->refusal)));
 	}
 	json_stream_close(&json);
 	json_stream_close(&json);

@@ -156,12 +156,6 @@ static void write_csv(const struct count_report *report, const struct count_read
 	}
 }
 
-static json_t *json_clean(const char *bytes)
-{
-	g_autofree char *text = text_clean(bytes);
-	return json_string(text);
-}
-
 static json_t *json_amount(double value, bool whole)
 {
 	if (!isfinite(value))
@@ -193,9 +187,7 @@ static void begin_json(struct count_report *report)
 {
 	struct json_stream *json = &report->json;
 	g_autofree char *target = count_describe_target(report->options);
-	json->out = report->out;
-	json_stream_open_object(json, NULL);
-	json_stream_put(json, "schema", json_string("opar.count/1"));
+	*json = json_stream_start(report->out, "opar.count/1");
 	json_stream_put(json, "target", json_string(target));
 	json_stream_open_array(json, "events");
 	for (unsigned i = 0; i < report->options->events->len; i++) {

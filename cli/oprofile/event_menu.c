@@ -206,17 +206,6 @@ void event_menu_print(const struct event_menu *menu, FILE *out)
 	}
 }
 
-static void put_text(struct xml_stream *xml, const char *key, const char *value)
-{
-	g_autofree char *clean = text_clean(value);
-	xml_set(xml, key, "%s", clean);
-}
-
-static void put_number(struct xml_stream *xml, const char *key, uint64_t value)
-{
-	xml_set(xml, key, "%" PRIu64, value);
-}
-
 // Eclipse reads masks as 32-bit integers. Wider ones can still be given by name.
 static void put_masks(struct xml_stream *xml, const struct model_event *event)
 {
@@ -224,16 +213,16 @@ static void put_masks(struct xml_stream *xml, const struct model_event *event)
 	if (!usual || usual->code > INT32_MAX)
 		return;
 	xml_open(xml, "unit_masks");
-	put_number(xml, "default", usual->code);
-	put_text(xml, "category", event->masks->len == 1 ? "mandatory" : "exclusive");
+	xml_set_number(xml, "default", usual->code);
+	xml_set_bytes(xml, "category", event->masks->len == 1 ? "mandatory" : "exclusive");
 	for (unsigned i = 0; i < event->masks->len; i++) {
 		const struct unit_mask *mask = &g_array_index(event->masks, struct unit_mask, i);
 		if (mask->code > INT32_MAX)
 			continue;
 		xml_open(xml, "unit_mask");
-		put_text(xml, "name", mask->name);
-		put_number(xml, "mask", mask->code);
-		put_text(xml, "desc", mask->description);
+		xml_set_bytes(xml, "name", mask->name);
+		xml_set_number(xml, "mask", mask->code);
+		xml_set_bytes(xml, "desc", mask->description);
 		xml_close(xml);
 	}
 	xml_close(xml);
@@ -243,19 +232,20 @@ bool event_menu_print_xml(const struct event_menu *menu, FILE *out, GError **err
 {
 	struct xml_stream stream = xml_stream_start_bare(out), *xml = &stream;
 	xml_open(xml, "help_events");
-	put_text(xml, "schemaversion", "2.0");
+	xml_set_bytes(xml, "schemaversion", "2.0");
 	xml_open(xml, "header");
-	put_text(xml, "title", menu->title);
-	put_text(xml, "doc", "opar events lists more: tracepoints and the events of other PMUs");
+	xml_set_bytes(xml, "title", menu->title);
+	xml_set_bytes(xml, "doc",
+		      "opar events lists more: tracepoints and the events of other PMUs");
 	xml_close(xml);
 
 	for (unsigned i = 0; i < menu->items->len; i++) {
 		const struct menu_item *item = menu->items->pdata[i];
 		xml_open(xml, "event");
-		put_text(xml, "event_name", item->name);
-		put_text(xml, "desc", item->description);
-		put_text(xml, "counter_mask", ANY_COUNTER);
-		put_number(xml, "min_count", item->least_count);
+		xml_set_bytes(xml, "event_name", item->name);
+		xml_set_bytes(xml, "desc", item->description);
+		xml_set_bytes(xml, "counter_mask", ANY_COUNTER);
+		xml_set_number(xml, "min_count", item->least_count);
 		if (item->model)
 			put_masks(xml, item->model);
 		xml_close(xml);

@@ -78,9 +78,7 @@ static void write_function(struct json_stream *stream, const struct annotation *
 
 void annotation_write_json(const struct annotation *annotation, uint32_t context, FILE *out)
 {
-	struct json_stream stream = { out };
-	json_stream_open_object(&stream, NULL);
-	json_stream_put(&stream, "schema", json_string("opar.annotation/1"));
+	struct json_stream stream = json_stream_start(out, "opar.annotation/1");
 	json_write_facts(&stream, annotation->analysis);
 	json_t *skid = json_array();
 	for (uint32_t event = 0; event < annotation->analysis->nr_events; event++)

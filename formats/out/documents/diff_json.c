@@ -45,9 +45,7 @@ static void write_side(struct json_stream *stream, const char *key, const struct
 
 void diff_write_json(const struct diff *diff, FILE *out)
 {
-	struct json_stream stream = { out };
-	json_stream_open_object(&stream, NULL);
-	json_stream_put(&stream, "schema", json_string("opar.diff/1"));
+	struct json_stream stream = json_stream_start(out, "opar.diff/1");
 	json_stream_put(&stream, "scale",
 			json_string(diff->options.basis == BASIS_ABSOLUTE ? "absolute" : "share"));
 	json_stream_put(&stream, "confidence", json_real(diff->options.confidence));

@@ -26,9 +26,7 @@ static json_t *item_json(const struct analysis *analysis, const struct inventory
 void info_write_json(const struct analysis *analysis, const struct container_summary *summary,
 		     FILE *out)
 {
-	struct json_stream stream = { out };
-	json_stream_open_object(&stream, NULL);
-	json_stream_put(&stream, "schema", json_string("opar.info/1"));
+	struct json_stream stream = json_stream_start(out, "opar.info/1");
 	if (summary->version)
 		json_stream_put(&stream, "archive",
 				json_pack("{si sI sI}", "version", summary->version, "sample_bytes",
@@ -66,9 +64,7 @@ static json_t *piece_json(const struct store_piece *piece)
 
 void info_write_pieces_json(const GArray *pieces, FILE *out)
 {
-	struct json_stream stream = { out };
-	json_stream_open_object(&stream, NULL);
-	json_stream_put(&stream, "schema", json_string("opar.pieces/1"));
+	struct json_stream stream = json_stream_start(out, "opar.pieces/1");
 	json_stream_open_array(&stream, "pieces");
 	for (guint i = 0; i < pieces->len; i++)
 		json_stream_put(&stream, NULL,

@@ -153,9 +153,8 @@ static bool write_json(const struct analysis *analysis, const struct export_opti
 	if (options->bucket_size && !periods)
 		return false;
 	g_autofree uint32_t *function_rows = g_new0(uint32_t, analysis->nr_routines);
-	struct json_report report = { { out }, analysis, function_rows };
-	json_stream_open_object(&report.stream, NULL);
-	json_stream_put(&report.stream, "schema", json_string("opar.report/1"));
+	struct json_report report = { json_stream_start(out, "opar.report/1"), analysis,
+				      function_rows };
 	json_write_facts(&report.stream, analysis);
 	write_rows(&report, "objects", &(struct ranking_options){ { KEY_OBJECT }, 1 },
 		   describe_object);

@@ -30,21 +30,10 @@ struct document {
 	GArray *entries;
 };
 
-static void put_bytes(struct document *doc, const char *name, const char *bytes)
-{
-	g_autofree char *text = text_clean(bytes);
-	xml_set(&doc->xml, name, "%s", text);
-}
-
 static void put_token(struct document *doc, const char *name, const char *text)
 {
 	g_autofree char *token = text_token(text && *text ? text : "unknown");
 	xml_set(&doc->xml, name, "%s", token);
-}
-
-static void put_number(struct document *doc, const char *name, uint64_t number)
-{
-	xml_set(&doc->xml, name, "%" PRIu64, number);
 }
 
 static void put_address(struct document *doc, const char *name, uint64_t address)
@@ -123,14 +112,14 @@ static void begin_profile(struct document *doc)
 	for (unsigned i = 0; i < report->classes->len; i++)
 		last_cpu = MAX(last_cpu, app_report_class(report, i)->cpu);
 	if (report->varies[AXIS_CPU])
-		put_number(doc, "separatedcpus", (uint64_t)last_cpu + 1);
+		xml_set_number(&doc->xml, "separatedcpus", (uint64_t)last_cpu + 1);
 	xml_set(&doc->xml, "mhz", "%s", mhz);
-	put_bytes(doc, "title", doc->options->title);
+	xml_set_bytes(&doc->xml, "title", doc->options->title);
 
 	xml_open(&doc->xml, "options");
 	for (const char *const(*pair)[2] = doc->options->echo; **pair; pair++)
 		if ((*pair)[1])
-			put_bytes(doc, (*pair)[0], (*pair)[1]);
+			xml_set_bytes(&doc->xml, (*pair)[0], (*pair)[1]);
 	xml_close(&doc->xml);
 }
 
@@ -145,14 +134,14 @@ static void write_setups(struct document *doc)
 			report->setups->len ? app_report_setup(report, i) : &none;
 		masked |= setup->mask != 0;
 		xml_open(&doc->xml, "eventsetup");
-		put_number(doc, "id", i);
+		xml_set_number(&doc->xml, "id", i);
 		put_token(doc, "eventname", setup->name);
-		put_number(doc, "unitmask", setup->mask);
-		put_number(doc, "setupcount",
-			   app_counts_weight(&report->options, setup->event) &&
-					   !report->options.in_samples
-				   ? 1
-				   : setup->count);
+		xml_set_number(&doc->xml, "unitmask", setup->mask);
+		xml_set_number(&doc->xml, "setupcount",
+			       app_counts_weight(&report->options, setup->event) &&
+					       !report->options.in_samples
+				       ? 1
+				       : setup->count);
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);
@@ -168,11 +157,12 @@ static void write_setups(struct document *doc)
 		xml_open(&doc->xml, "class");
 		xml_set(&doc->xml, "name", "c%u", i);
 		if (report->varies[AXIS_CPU] && class->cpu >= 0)
-			put_number(doc, "cpu", class->cpu);
+			xml_set_number(&doc->xml, "cpu", class->cpu);
 		if (many_events)
-			put_number(doc, "event", class->setup);
+			xml_set_number(&doc->xml, "event", class->setup);
 		if (masked)
-			put_number(doc, "mask", app_report_setup(report, class->setup)->mask);
+			xml_set_number(&doc->xml, "mask",
+				       app_report_setup(report, class->setup)->mask);
 		xml_close(&doc->xml);
 	}
 	xml_close(&doc->xml);
@@ -201,7 +191,7 @@ static uint32_t begin_symbol(struct document *doc, const struct app_row *row)
 		g_array_append_vals(doc->entries, &(struct entry){ row->symbol, g_ptr_array_new() },
 				    1);
 	xml_open(&doc->xml, "symbol");
-	put_number(doc, "idref", id);
+	xml_set_number(&doc->xml, "idref", id);
 	return id;
 }
 
@@ -251,9 +241,9 @@ static void write_rows(struct document *doc, const struct app_module *module)
 		struct entry *entry = entry_at(doc, begin_symbol(doc, row));
 		entry->has_negative |= has_negative(row->counts);
 		if (row->details) {
-			put_number(doc, "detaillo", entry->nr_details);
+			xml_set_number(&doc->xml, "detaillo", entry->nr_details);
 			entry->nr_details += row->details->len;
-			put_number(doc, "detailhi", entry->nr_details - 1);
+			xml_set_number(&doc->xml, "detailhi", entry->nr_details - 1);
 			g_ptr_array_add(entry->rows, row);
 		}
 		if (doc->report->options.call_graph) {
@@ -301,7 +291,7 @@ static unsigned write_process(struct document *doc, struct app_owner **threads, 
 {
 	unsigned len = 0;
 	xml_open(&doc->xml, "process");
-	put_number(doc, "pid", MAX(threads[0]->tgid, 0));
+	xml_set_number(&doc->xml, "pid", MAX(threads[0]->tgid, 0));
 	xml_set(&doc->xml, "name", "%s", threads[0]->app);
 	for (; len < most && threads[len]->tgid == threads[0]->tgid &&
 	       threads[len]->app == threads[0]->app;
@@ -309,8 +299,8 @@ static unsigned write_process(struct document *doc, struct app_owner **threads, 
 		write_counts_or_zero(doc, threads[len]->counts);
 	for (unsigned i = 0; i < len; i++) {
 		xml_open(&doc->xml, "thread");
-		put_number(doc, "tid",
-			   threads[i]->tid >= 0 ? threads[i]->tid : MAX(threads[i]->tgid, 0));
+		xml_set_number(&doc->xml, "tid",
+			       threads[i]->tid >= 0 ? threads[i]->tid : MAX(threads[i]->tgid, 0));
 		write_counts_or_zero(doc, threads[i]->counts);
 		write_modules(doc, threads[i]);
 		xml_close(&doc->xml);
@@ -354,12 +344,12 @@ static void write_symbol_table(struct document *doc)
 		const struct app_symbol *symbol =
 			doc->entries->len ? entry_at(doc, id)->symbol : &nothing;
 		xml_open(&doc->xml, "symboldata");
-		put_number(doc, "id", id);
+		xml_set_number(&doc->xml, "id", id);
 		bool negative = doc->entries->len && entry_at(doc, id)->has_negative;
 		xml_set(&doc->xml, "name", "%s%s", symbol->name, negative ? " [negative]" : "");
 		if (doc->options->lines && *symbol->file) {
 			xml_set(&doc->xml, "file", "%s", symbol->file);
-			put_number(doc, "line", MIN(symbol->line, INT32_MAX));
+			xml_set_number(&doc->xml, "line", MIN(symbol->line, INT32_MAX));
 		}
 		put_address(doc, "startingaddr", symbol->address);
 		xml_close(&doc->xml);
@@ -372,14 +362,14 @@ static void write_detail(struct document *doc, uint32_t id, const struct app_det
 {
 	const struct analysis *analysis = doc->report->analysis;
 	xml_open(&doc->xml, "detaildata");
-	put_number(doc, "id", id);
+	xml_set_number(&doc->xml, "id", id);
 	put_address(doc, "vmaoffset", analysis_frame_address(analysis, detail->frame));
 	const struct site *site = app_frame_site(analysis, detail->frame);
 	if (doc->options->lines && site->file) {
 		const char *file = analysis_text(analysis, site->file);
 		if (strcmp(file, symbol_file) != 0)
 			xml_set(&doc->xml, "file", "%s", file);
-		put_number(doc, "line", MIN(site->line, INT32_MAX));
+		xml_set_number(&doc->xml, "line", MIN(site->line, INT32_MAX));
 	}
 	write_count(doc, detail->class, detail->samples);
 	xml_close(&doc->xml);
@@ -395,7 +385,7 @@ static void write_detail_table(struct document *doc)
 			continue;
 		any = true;
 		xml_open(&doc->xml, "symboldetails");
-		put_number(doc, "id", id);
+		xml_set_number(&doc->xml, "id", id);
 		for (unsigned i = 0, next = 0; i < entry->rows->len; i++) {
 			const GArray *details = ((struct app_row *)entry->rows->pdata[i])->details;
 			for (unsigned j = 0; j < details->len; j++)
@@ -407,7 +397,7 @@ static void write_detail_table(struct document *doc)
 	}
 	if (!any) {
 		xml_open(&doc->xml, "symboldetails");
-		put_number(doc, "id", 0);
+		xml_set_number(&doc->xml, "id", 0);
 		write_detail(doc, 0, &(struct app_detail){ 0 }, "");
 		xml_close(&doc->xml);
 	}
@@ -452,7 +442,7 @@ static void write_bytes_table(struct document *doc)
 			xml_open(&doc->xml, "bytestable");
 		any = true;
 		xml_open(&doc->xml, "bytes");
-		put_number(doc, "id", id);
+		xml_set_number(&doc->xml, "id", id);
 		doc->xml.failed |=
 			xmlTextWriterWriteBinHex(doc->xml.writer, code, 0, symbol->size) < 0;
 		xml_close(&doc->xml);

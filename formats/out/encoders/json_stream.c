@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 static int write_piece(const char *piece, size_t size, void *out)
 {
 	fwrite_unlocked(piece, 1, size, out);
@@ -53,6 +55,14 @@ void json_stream_put(struct json_stream *stream, const char *key, json_t *value)
 	json_write_compact(stream->out, value);
 }
 
+struct json_stream json_stream_start(FILE *out, const char *schema)
+{
+	struct json_stream stream = { out };
+	json_stream_open_object(&stream, NULL);
+	json_stream_put(&stream, "schema", json_string(schema));
+	return stream;
+}
+
 void json_stream_close(struct json_stream *stream)
 {
 	stream->depth--;
@@ -67,6 +77,12 @@ void json_stream_close(struct json_stream *stream)
 json_t *json_address(uint64_t address)
 {
 	return json_sprintf("0x%" PRIx64, address);
+}
+
+json_t *json_clean(const char *bytes)
+{
+	g_autofree char *text = bytes ? text_clean(bytes) : NULL;
+	return json_string(text);
 }
 
 json_t *json_strings(const GPtrArray *strings)

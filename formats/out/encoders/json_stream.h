@@ -20,6 +20,9 @@ struct json_stream {
 	bool has_items;
 };
 
+/** Opens a document of schemas/, whose first member names its @schema. */
+struct json_stream json_stream_start(FILE *out, const char *schema);
+
 // @key is the member's name within an object, and NULL within an array or at the top.
 void json_stream_open_object(struct json_stream *stream, const char *key);
 void json_stream_open_array(struct json_stream *stream, const char *key);
@@ -33,5 +36,8 @@ void json_write_compact(FILE *out, json_t *value);
 
 /** An address as a string, "0x1f40": JSON's readers lose the low bits of large numbers. */
 json_t *json_address(uint64_t address);
+
+/** Any @bytes as clean text. NULL gives NULL. */
+json_t *json_clean(const char *bytes);
 
 json_t *json_strings(const GPtrArray *strings);

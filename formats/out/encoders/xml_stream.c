@@ -1,5 +1,7 @@
 #include "formats/out/encoders/xml_stream.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -51,6 +53,17 @@ void xml_set(struct xml_stream *stream, const char *name, const char *format, ..
 {
 	g_autofree char *value = TEXT_OF_ARGUMENTS(format);
 	check(stream, xmlTextWriterWriteAttribute(stream->writer, BAD_CAST name, BAD_CAST value));
+}
+
+void xml_set_number(struct xml_stream *stream, const char *name, uint64_t number)
+{
+	xml_set(stream, name, "%" PRIu64, number);
+}
+
+void xml_set_bytes(struct xml_stream *stream, const char *name, const char *bytes)
+{
+	g_autofree char *text = text_clean(bytes);
+	xml_set(stream, name, "%s", text);
 }
 
 void xml_text(struct xml_stream *stream, const char *text)

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <libxml/xmlwriter.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 struct xml_stream {
@@ -27,5 +28,9 @@ void xml_close(struct xml_stream *stream);
 /** Adds an attribute to the element that was just opened. */
 void xml_set(struct xml_stream *stream, const char *name, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
+void xml_set_number(struct xml_stream *stream, const char *name, uint64_t number);
+
+/** Likewise for any @bytes, which it cleans. */
+void xml_set_bytes(struct xml_stream *stream, const char *name, const char *bytes);
 
 void xml_text(struct xml_stream *stream, const char *text);

@@ -1,6 +1,5 @@
 #include "formats/out/text/waits.h"
 
-#include "base/hash.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "formats/out/text/facts.h"
@@ -16,11 +15,6 @@ static const char *const kind_names[NR_TIME_KINDS] = { "running", "runnable", "t
 static const struct thread_time *thread_at(const struct thread_times *times, guint index)
 {
 	return &g_array_index(times->threads, struct thread_time, index);
-}
-
-static const char *nanoseconds(quantity_text text, int64_t amount)
-{
-	return quantity_of(text, amount, "nanoseconds");
 }
 
 static char *name_thread(const struct analysis *analysis, uint32_t thread)
@@ -39,30 +33,29 @@ static char *name_site(const struct analysis *analysis, uint32_t index)
 			       text_base_name(analysis_text(analysis, site->file)), site->line);
 }
 
-/** Such as "9 idle threads, which only waited for work: pool (8), main". */
-static char *describe_idle(const struct analysis *analysis, const struct thread_times *times)
+/** Such as "9 threads only waited for work: pool (8), main". */
+static void write_idle(const struct text_report *report, const struct thread_times *times)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	g_autoptr(GHashTable) counts = g_hash_table_new(hash_string, g_str_equal);
+	const char *names[MOST_IDLE_NAMES + 1] = { 0 }; // the last stands for all others
+	unsigned counts[MOST_IDLE_NAMES + 1] = { 0 };
 	for (guint i = times->threads->len - times->nr_idle; i < times->threads->len; i++) {
-		char *name = (char *)analysis_command(analysis, thread_at(times, i)->thread);
-		unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, name));
-		if (!count && names->len <= MOST_IDLE_NAMES)
-			g_ptr_array_add(names, name);
-		if (count || g_ptr_array_find(names, name, NULL))
-			g_hash_table_insert(counts, name, GUINT_TO_POINTER(count + 1));
+		const char *name = analysis_command(report->analysis, thread_at(times, i)->thread);
+		unsigned at = 0;
+		while (at < MOST_IDLE_NAMES && names[at] && !g_str_equal(names[at], name))
+			at++;
+		names[at] = at < MOST_IDLE_NAMES ? name : "…";
+		counts[at]++;
 	}
-	GString *text = g_string_new(NULL);
-	g_string_printf(text, "%u thread%s only waited for work:", times->nr_idle,
-			times->nr_idle == 1 ? "" : "s");
-	for (guint i = 0; i < names->len; i++) {
-		unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, names->pdata[i]));
-		g_string_append_printf(text, "%s %s", i ? "," : "",
-				       i < MOST_IDLE_NAMES ? (char *)names->pdata[i] : "…");
-		if (count > 1 && i < MOST_IDLE_NAMES)
-			g_string_append_printf(text, " (%u)", count);
+	g_autoptr(GString) list = g_string_new(NULL);
+	for (unsigned i = 0; i <= MOST_IDLE_NAMES && names[i]; i++) {
+		g_string_append_printf(list, "%s%s", i ? ", " : "", names[i]);
+		if (counts[i] > 1 && i < MOST_IDLE_NAMES)
+			g_string_append_printf(list, " (%u)", counts[i]);
 	}
-	return g_string_free(text, false);
+	if (times->nr_idle)
+		text_write_fact(report->style, report->out,
+				"Idle:", "%u thread%s only waited for work: %s", times->nr_idle,
+				times->nr_idle == 1 ? "" : "s", list->str);
 }
 
 static void write_quota(const struct text_report *report, const struct thread_times *times)
@@ -72,7 +65,7 @@ static void write_quota(const struct text_report *report, const struct thread_ti
 	if (throttled)
 		text_write_fact(report->style, report->out, "Quota:",
 				"threads were throttled for %s by the CPU quota of cgroup %s",
-				nanoseconds(text, throttled), times->quota ?: "unknown");
+				quantity_duration(text, throttled), times->quota ?: "unknown");
 }
 
 static void write_split(const struct text_report *report, const char *label, const char *name,
@@ -81,7 +74,7 @@ static void write_split(const struct text_report *report, const char *label, con
 	quantity_text text;
 	int64_t wall = thread_time_wall(time);
 	g_autoptr(GString) line = g_string_new(NULL);
-	g_string_printf(line, "%s, %s:", name, nanoseconds(text, wall));
+	g_string_printf(line, "%s, %s:", name, quantity_duration(text, wall));
 	for (int kind = 0; kind < NR_TIME_KINDS; kind++)
 		if (kind != TIME_THROTTLED || time->times[kind])
 			g_string_append_printf(line, "%s %.0f%% %s", kind ? "," : "",
@@ -105,10 +98,7 @@ void text_write_thread_findings(const struct text_report *report, const struct t
 		g_autofree char *name = g_strdup_printf("all %u that had work", nr_working);
 		write_split(report, "", name, &times->working);
 	}
-	if (times->nr_idle) {
-		g_autofree char *idle = describe_idle(report->analysis, times);
-		text_write_fact(report->style, report->out, "Idle:", "%s", idle);
-	}
+	write_idle(report, times);
 	write_quota(report, times);
 }
 
@@ -131,8 +121,8 @@ bool text_write_link_findings(const struct text_report *report, const struct wai
 				nr_written++ ? "" : "Cause:", "%s kept %s waiting for %s%s%s",
 				waker,
 				analysis_site_routine(report->analysis, all[i].waiter)->label,
-				nanoseconds(text, all[i].cost.weight), *all[i].lock ? " on " : "",
-				all[i].lock);
+				quantity_duration(text, all[i].cost.weight),
+				*all[i].lock ? " on " : "", all[i].lock);
 	}
 	return nr_written;
 }
@@ -158,7 +148,7 @@ static void write_threads(const struct text_report *report, const struct thread_
 		const struct thread_time *time = thread_at(times, i);
 		quantity_text text;
 		int64_t wall = thread_time_wall(time);
-		text_table_add_text(table, nanoseconds(text, wall));
+		text_table_add_text(table, quantity_duration(text, wall));
 		for (int kind = 0; kind < NR_TIME_KINDS; kind++)
 			text_table_add_cell(table, "%.1f%%", percent_of(time->times[kind], wall));
 		text_table_add_cell(table, "%.1f%%", percent_of(time->on_locks, wall));
@@ -168,10 +158,7 @@ static void write_threads(const struct text_report *report, const struct thread_
 	if (nr_shown)
 		text_table_write(table, report->style, report->out);
 	write_left_out(report, nr_working - nr_shown, "threads");
-	if (times->nr_idle) {
-		g_autofree char *idle = describe_idle(report->analysis, times);
-		text_write_fact(report->style, report->out, "Idle:", "%s", idle);
-	}
+	write_idle(report, times);
 	write_quota(report, times);
 	fputc('\n', report->out);
 }
@@ -198,7 +185,7 @@ static void write_links(const struct text_report *report, const struct wait_link
 		}
 		nr_shown++;
 		quantity_text text;
-		text_table_add_text(table, nanoseconds(text, link->cost.weight));
+		text_table_add_text(table, quantity_duration(text, link->cost.weight));
 		text_table_add_cell(table, "%.1f%%", share);
 		g_autofree char *waiter = name_site(report->analysis, link->waiter);
 		g_autofree char *waker =

@@ -8,7 +8,6 @@
 #include "analyze/views/call_graph.h"
 #include "analyze/views/inventory.h"
 #include "analyze/views/sample_grid.h"
-#include "base/text.h"
 #include "formats/out/annotation.h"
 #include "formats/out/diff.h"
 #include "formats/out/documents/json_facts.h"
@@ -33,21 +32,16 @@ struct page {
 	const struct diff *diff;	// the one being written
 };
 
-static json_t *timed_json(const struct analysis *analysis)
+static void write_event_kinds(struct json_stream *stream, const struct analysis *analysis)
 {
-	json_t *timed = json_array();
-	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		json_array_append_new(timed, json_boolean(analysis->events[i].timed));
-	return timed;
-}
-
-static json_t *levels_json(const struct analysis *analysis)
-{
-	json_t *levels = json_array();
-	for (uint32_t i = 0; i < analysis->nr_events; i++)
-		json_array_append_new(levels,
-				      json_boolean(event_is_level(analysis, &analysis->events[i])));
-	return levels;
+	json_t *timed = json_array(), *levels = json_array();
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		json_array_append_new(timed, json_boolean(event->timed));
+		json_array_append_new(levels, json_boolean(event_is_level(analysis, event)));
+	}
+	json_stream_put(stream, "timed", timed);
+	json_stream_put(stream, "levels", levels);
 }
 
 static void write_objects(struct json_stream *stream, const struct analysis *analysis)
@@ -168,8 +162,8 @@ static json_t *inputs_json(char **paths)
 {
 	json_t *names = json_array();
 	for (; paths && *paths; paths++) {
-		g_autofree char *base = g_path_get_basename(*paths), *name = text_clean(base);
-		json_array_append_new(names, json_string(name));
+		g_autofree char *base = g_path_get_basename(*paths);
+		json_array_append_new(names, json_clean(base));
 	}
 	return names;
 }
@@ -207,15 +201,13 @@ static void write_summary(const struct page *page, FILE *out)
 	const struct sample_grid *grid = page->grid;
 	struct json_stream stream = { out };
 	g_autofree char *options = selection_describe(&analysis->options->selection);
-	g_autofree char *selection = text_clean(options);
 	json_stream_open_object(&stream, NULL);
 	json_stream_put(&stream, "title", json_string(page->options->title ?: ""));
 	json_stream_put(&stream, "inverted", json_boolean(page->options->inverted));
 	json_stream_put(&stream, "differential", json_boolean(page->options->baseline));
-	json_stream_put(&stream, "selection", json_string(selection));
+	json_stream_put(&stream, "selection", json_clean(options));
 	json_write_facts(&stream, analysis);
-	json_stream_put(&stream, "timed", timed_json(analysis));
-	json_stream_put(&stream, "levels", levels_json(analysis));
+	write_event_kinds(&stream, analysis);
 	json_stream_put(&stream, "lanes", json_strings(grid->lanes));
 	json_stream_put(&stream, "lane_options", html_lane_options(grid));
 	json_stream_put(&stream, "buckets", buckets_json(grid));
