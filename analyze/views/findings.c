@@ -1,6 +1,8 @@
 #include "analyze/views/findings.h"
 
+#include "analyze/charging/own.h"
 #include "analyze/tally/paths.h"
+#include "archive/model/waiting.h"
 #include "base/quantity.h"
 #include "base/row_map.h"
 
@@ -159,6 +161,31 @@ void findings_gather(const struct analysis *analysis, uint32_t event, struct fin
 	for (uint32_t id = 0; id < nr_stacks; id++)
 		costs[id] = analysis_stack_costs(analysis, id)[event];
 	findings_gather_part(analysis, event, costs, findings);
+}
+
+/** Returns the first event that has any cost if all such are of waiting; else NULL. */
+static const struct event *find_only_waits(const struct analysis *analysis)
+{
+	const struct event *first = NULL;
+	for (uint32_t i = 0; i < analysis->nr_events; i++) {
+		const struct event *event = &analysis->events[i];
+		if (event->total.weight && !event_is_waiting(analysis, event))
+			return NULL;
+		first = first ?: event->total.weight ? event : NULL;
+	}
+	return first;
+}
+
+bool findings_charge_waits(struct analysis *analysis, bool seeks_own_code)
+{
+	const struct event *event = find_only_waits(analysis);
+	g_auto(Findings) findings = { 0 };
+	if (event && event->shape == SHAPE_STACKS && seeks_own_code)
+		findings_gather(analysis, event - analysis->events, &findings);
+	if (findings.has_own_code && !own_is_charged(analysis))
+		own_charge_samples(analysis);
+	wait_callers_charge(analysis);
+	return findings.has_own_code && !event_is(analysis, event, EVENT_WAKERS);
 }
 
 void findings_clear(struct findings *findings)

@@ -1,10 +1,8 @@
 // opar metrics: adds what is new in a store to counters for Prometheus.
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
-#include "archive/model/levels.h"
+#include "analyze/meters/pieces.h"
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "base/os/file.h"
@@ -14,7 +12,7 @@
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
 #include "cli/common/output.h"
-#include "formats/out/tables/meters.h"
+#include "formats/out/tables/meters_text.h"
 
 #define STATE_SCHEMA "opar.metrics-state/1"
 #define DEFAULT_MAX_DELAY (10 * 60 * NS_PER_SECOND)
@@ -30,16 +28,10 @@ struct request {
 /** What one run leaves to the next. */
 typedef struct state {
 	struct meters *meters;
-	json_t *marks;	    // by a piece's id: see struct mark
+	json_t *marks;	    // see struct store_feed
 	json_int_t updated; // 0 if there was no run
 	json_int_t since;   // nothing before it will count
 } State;
-
-/** How much of a piece has been counted. A piece only ever gains at its end. */
-struct mark {
-	json_int_t end, size, state; // as it was listed
-	json_int_t nr_samples, recorded, dropped;
-};
 
 static void state_clear(struct state *state)
 {
@@ -143,125 +135,6 @@ static bool save_state(const struct state *state, const char *path, GError **err
 	       fail(error, ERROR_SYSTEM, "%s", fault->message);
 }
 
-static struct mark read_mark(json_t *saved)
-{
-	struct mark mark;
-	return json_unpack(saved, "[IIIIII]", &mark.end, &mark.size, &mark.state, &mark.nr_samples,
-			   &mark.recorded, &mark.dropped)
-		       ? (struct mark){ .state = -1 }
-		       : mark;
-}
-
-/** The changes of a level stay, since it is their sum. */
-static void drop_counted(struct profile *profile, uint64_t nr_counted)
-{
-	g_autofree bool *is_level = g_new0(bool, profile_len(profile, TABLE_SERIES));
-	profile_for_each(profile, TABLE_SERIES, id)
-		is_level[id] = level_piece_of(profile, id).ledger;
-	struct sample_log rest = { 0 };
-	struct sample_reader reader;
-	sample_reader_init(&reader, &profile->samples);
-	for (uint64_t i = 0; sample_reader_next(&reader); i++)
-		if (i >= nr_counted || is_level[reader.sample.series])
-			sample_log_add(&rest, &reader.sample, reader.nr_values);
-	sample_log_clear(&profile->samples);
-	profile->samples = rest;
-}
-
-static int64_t time_recorded(const struct profile *profile)
-{
-	uint64_t sum = 0;
-	profile_for_each(profile, TABLE_SPAN, id)
-		sum += profile_span(profile, id)->duration;
-	return sum;
-}
-
-/** Moves @counted up to @amount, and returns by how much. */
-static int64_t advance(json_int_t *counted, int64_t amount)
-{
-	int64_t before = MAX(*counted, 0);
-	*counted = MAX(before, amount);
-	return *counted - before;
-}
-
-static bool count_piece(const struct request *request, const struct input *store,
-			const struct store_piece *piece, struct meter_feed feed, struct mark *mark,
-			struct meters *meters, GError **error)
-{
-	g_autoptr(Profile) profile = profile_new();
-	if (!store_load_piece(profile, store, &piece->name, cli_feedback(), error))
-		return false;
-	int64_t nr_samples = (int64_t)profile->samples.len;
-	drop_counted(profile, mark->nr_samples);
-	g_autoptr(Analysis) analysis =
-		analysis_new(profile, &request->options, cli_feedback(), error);
-	if (!analysis)
-		return false;
-	advance(&mark->nr_samples, nr_samples);
-	feed.recorded = advance(&mark->recorded, time_recorded(profile));
-	feed.dropped = advance(&mark->dropped, analysis->quality.lost);
-	meters_feed(meters, analysis, &feed);
-	return true;
-}
-
-static bool has_run(const GArray *runs, uint64_t run)
-{
-	for (guint i = 0; i < runs->len; i++)
-		if (g_array_index(runs, uint64_t, i) == run)
-			return true;
-	return false;
-}
-
-/** Returns how many pieces could not be read. */
-static unsigned count_pieces(const struct request *request, const struct input *store,
-			     const GArray *pieces, int64_t since, struct state *state)
-{
-	g_autoptr(GArray) live = g_array_new(false, false, sizeof(uint64_t));
-	g_autoptr(GArray) levelled = g_array_new(false, false, sizeof(uint64_t));
-	for (guint i = 0; i < pieces->len; i++)
-		if (g_array_index(pieces, struct store_piece, i).state == PIECE_WRITING)
-			g_array_append_val(live,
-					   g_array_index(pieces, struct store_piece, i).name.run);
-	unsigned nr_unreadable = 0;
-	for (guint i = pieces->len; i--;) {
-		const struct store_piece *piece = &g_array_index(pieces, struct store_piece, i);
-		struct mark mark = read_mark(json_object_get(state->marks, piece->name.id));
-		// A recorder's levels are in the newest of its pieces that has anything.
-		struct meter_feed feed = { since, has_run(live, piece->name.run) &&
-							  !has_run(levelled, piece->name.run) };
-		if (!feed.has_levels && mark.state == piece->state &&
-		    (uint64_t)mark.size == piece->size)
-			continue;
-		g_autoptr(GError) fault = NULL;
-		if (!count_piece(request, store, piece, feed, &mark, state->meters, &fault)) {
-			if (fault->code != ERROR_NOT_FOUND) {
-				cli_say("%s", fault->message);
-				nr_unreadable++;
-			}
-			continue;
-		}
-		if (feed.has_levels && (mark.recorded || mark.nr_samples))
-			g_array_append_val(levelled, piece->name.run);
-		json_object_set_new(state->marks, piece->name.id,
-				    json_pack("[IIIIII]", (json_int_t)piece->name.end,
-					      (json_int_t)piece->size, (json_int_t)piece->state,
-					      mark.nr_samples, mark.recorded, mark.dropped));
-	}
-	return nr_unreadable;
-}
-
-static void forget_marks(struct state *state, int64_t before)
-{
-	const char *id;
-	json_t *saved;
-	void *next;
-	json_object_foreach_safe(state->marks, next, id, saved)
-	{
-		if (read_mark(saved).end < before)
-			json_object_del(state->marks, id);
-	}
-}
-
 /** Whether the samples since the last run can pass for those of the present. */
 static bool follows_on(const struct request *request, const struct meter_turn *turn)
 {
@@ -309,12 +182,14 @@ static bool update(const struct request *request, unsigned *nr_unreadable, GErro
 	state.since = turn.counts ? MAX(state.since, state.updated - request->max_delay) : now;
 	// A run that counts nothing still learns from older samples what deserves a series.
 	int64_t oldest = MAX(turn.counts ? state.since : now - request->max_delay, 1);
-	g_autoptr(GArray) pieces = store_list_pieces(store, (struct date_range){ oldest }, error);
-	if (!pieces)
+	struct store_feed from = { store, &request->options, cli_feedback(), state.marks, oldest };
+	g_autoptr(GPtrArray) faults = meters_feed_store(state.meters, &from, error);
+	if (!faults)
 		return false;
-	*nr_unreadable = count_pieces(request, store, pieces, oldest, &state);
+	for (guint i = 0; i < faults->len; i++)
+		cli_say("%s", (char *)faults->pdata[i]);
+	*nr_unreadable = faults->len;
 	meters_turn(state.meters, &turn);
-	forget_marks(&state, oldest - 2 * NS_PER_SECOND);
 	state.updated = now;
 
 	g_autofree char *path = g_canonicalize_filename(request->store, NULL);

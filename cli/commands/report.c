@@ -6,7 +6,6 @@
 #include "analyze/charging/own.h"
 #include "analyze/quality/quality.h"
 #include "analyze/views/findings.h"
-#include "archive/model/waiting.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
@@ -261,37 +260,16 @@ static void note_idle_options(const struct report_request *request)
 			      "--limit has no effect on a tree; --threshold shortens it");
 }
 
-/** Returns the first event that has any cost if all such are of waiting; else NULL. */
-static const struct event *find_only_waits(const struct analysis *analysis)
-{
-	const struct event *first = NULL;
-	for (uint32_t i = 0; i < analysis->nr_events; i++) {
-		const struct event *event = &analysis->events[i];
-		if (event->total.weight && !event_is_waiting(analysis, event))
-			return NULL;
-		first = first ?: event->total.weight ? event : NULL;
-	}
-	return first;
-}
-
 // Every wait ends in the scheduler, so self says nothing until it is charged to a caller.
 static void charge_waits(struct report_request *request, struct text_report *text,
 			 bool has_findings)
 {
-	struct analysis *analysis = request->reading.analysis;
 	const struct ranking_options *table = &request->table;
 	if (request->view != VIEW_TABLE || request->has_order ||
 	    !(ranking_has_key(table, KEY_FUNCTION) || ranking_has_key(table, KEY_LINE)))
 		return;
-	const struct event *event = find_only_waits(analysis);
-	g_auto(Findings) findings = { 0 };
-	if (event && event->shape == SHAPE_STACKS && has_findings)
-		findings_gather(analysis, event - analysis->events, &findings);
-	if (findings.has_own_code && !own_is_charged(analysis))
-		own_charge_samples(analysis);
-	wait_callers_charge(analysis);
-	if (findings.has_own_code && table->nr_keys == 1 && table->keys[0] == KEY_FUNCTION &&
-	    !event_is(analysis, event, EVENT_WAKERS)) {
+	if (findings_charge_waits(request->reading.analysis, has_findings) && table->nr_keys == 1 &&
+	    table->keys[0] == KEY_FUNCTION) {
 		request->table.order = ORDER_TOTAL;
 		text->amounts_are_totals = true;
 	}

@@ -1,7 +1,7 @@
 // `opar top` reads a store over and over: the user's, or one of its own that a recorder fills.
 #pragma once
 
-#include "analyze/sums/selection.h"
+#include "analyze/selection/selection.h"
 
 #define SAVED_TIME (60 * NS_PER_SECOND)
 

@@ -1,7 +1,7 @@
 // The counters as Prometheus sees them, turn after turn, under a load that keeps changing.
 #include "base/hash.h"
 #include "base/quantity.h"
-#include "formats/out/tables/meters.h"
+#include "formats/out/tables/meters_text.h"
 
 #define NR_FUNCTIONS 10
 #define TURN (15 * NS_PER_SECOND)

@@ -1,5 +1,5 @@
 // Whatever is taken for the saved meters of `opar metrics` can be turned and written.
-#include "formats/out/tables/meters.h"
+#include "formats/out/tables/meters_text.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

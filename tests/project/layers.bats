@@ -59,6 +59,7 @@ arrows() {
 		analyze/views/annotate     archive/* analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views
 		analyze/views/apps         archive/model archive/symbols analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally
 		analyze/views/diff         archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views
+		analyze/meters             archive/* analyze analyze/events analyze/charging analyze/views
 		analyze/oprofile           archive/* analyze analyze/quality analyze/views*
 
 		formats/in                 archive/* formats/in/*
@@ -72,7 +73,7 @@ arrows() {
 		formats/out/encoders
 		formats/out                archive/* analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out/*
 		formats/out/text           archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/tables         archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/tables         archive/model analyze analyze/meters analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
 		formats/out/documents      archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
 		formats/out/viewers        archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
 		formats/out/oprofile       archive/model analyze* formats/out formats/out/encoders

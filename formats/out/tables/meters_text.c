@@ -1,8 +1,8 @@
-// Meters as text: for Prometheus, and for the next run.
+#include "formats/out/tables/meters_text.h"
+
+#include "analyze/meters/metric_labels.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "formats/out/tables/meters.h"
-#include "formats/out/tables/metric_labels.h"
 
 static const struct {
 	const char *name, *help;

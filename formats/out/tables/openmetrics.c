@@ -2,6 +2,7 @@
 // in Prometheus's older format, and for the node exporter's textfile collector.
 #include <inttypes.h>
 
+#include "analyze/meters/metric_labels.h"
 #include "analyze/parts.h"
 #include "analyze/quality/quality.h"
 #include "analyze/views/top_functions.h"
@@ -9,7 +10,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "formats/out/export.h"
-#include "formats/out/tables/metric_labels.h"
 
 #define DEFAULT_TOP 20
 #define LIMIT_LABEL_SETS 100

@@ -7,12 +7,12 @@
 #include "analyze/tally/inclusive.h"
 #include "analyze/views/call_graph.h"
 #include "analyze/views/inventory.h"
+#include "analyze/views/lane_options.h"
 #include "analyze/views/sample_grid.h"
 #include "formats/out/annotation.h"
 #include "formats/out/diff.h"
 #include "formats/out/documents/json_facts.h"
 #include "formats/out/export.h"
-#include "formats/out/viewers/html_lanes.h"
 #include "formats/out/viewers/html_waits.h"
 
 #define DATA_MARK "<!-- data -->"
@@ -177,6 +177,16 @@ static bool sought_sources(const struct page *page)
 	return page->options->source_dirs || page->options->source_maps;
 }
 
+static json_t *lane_options_json(const struct sample_grid *grid)
+{
+	g_autoptr(GPtrArray) options = lane_options_find(grid);
+	json_t *lanes = json_array();
+	for (guint i = 0; i < options->len; i++)
+		json_array_append_new(lanes, options->pdata[i] ? json_strings(options->pdata[i])
+							       : json_null());
+	return lanes;
+}
+
 static json_t *buckets_json(const struct sample_grid *grid)
 {
 	json_t *edges = json_array(), *gaps = json_array();
@@ -209,7 +219,7 @@ static void write_summary(const struct page *page, FILE *out)
 	json_write_facts(&stream, analysis);
 	write_event_kinds(&stream, analysis);
 	json_stream_put(&stream, "lanes", json_strings(grid->lanes));
-	json_stream_put(&stream, "lane_options", html_lane_options(grid));
+	json_stream_put(&stream, "lane_options", lane_options_json(grid));
 	json_stream_put(&stream, "buckets", buckets_json(grid));
 	write_objects(&stream, analysis);
 	write_arcs(&stream, page);

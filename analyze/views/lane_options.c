@@ -1,6 +1,7 @@
-#include "formats/out/viewers/html_lanes.h"
+#include "analyze/views/lane_options.h"
 
 #include "analyze/selection/selection.h"
+#include "base/hash.h"
 
 #define MOST_VALUES 1000 // of one option
 
@@ -40,64 +41,66 @@ static GArray *spell_threads(const struct sample_grid *grid)
 	return all;
 }
 
-/** An object whose keys name the threads of @lane, or NULL if some have no name. */
-static json_t *values_of(GArray *threads, uint32_t lane, size_t filter)
+/** The distinct values that name the threads of @lane, or NULL if some have no name. */
+static GPtrArray *values_of(GArray *threads, uint32_t lane, size_t filter)
 {
-	json_auto_t *values = json_object();
+	g_autoptr(GPtrArray) values = g_ptr_array_new();
+	g_autoptr(GHashTable) known = g_hash_table_new(hash_string, g_str_equal);
 	for (guint i = 0; i < threads->len; i++) {
 		const struct spelling *thread = &g_array_index(threads, struct spelling, i);
 		const char *number = thread->numbers[filter];
-		const char *value = *number ? number : thread->names[filter];
-		if (thread->lane == lane &&
-		    (!*value || json_object_set_new(values, value, json_null()) ||
-		     json_object_size(values) > MOST_VALUES))
+		char *value = (char *)(*number ? number : thread->names[filter]);
+		if (thread->lane != lane || !g_hash_table_add(known, value))
+			continue;
+		if (!*value || values->len == MOST_VALUES)
 			return NULL;
+		g_ptr_array_add(values, value);
 	}
-	return json_incref(values);
+	return g_steal_pointer(&values);
 }
 
-static bool takes(json_t *values, const struct spelling *thread, size_t filter)
+static bool takes(const GPtrArray *values, const struct spelling *thread, size_t filter)
 {
 	const char *number = thread->numbers[filter];
-	for (void *at = json_object_iter(values); at; at = json_object_iter_next(values, at)) {
-		const char *value = json_object_iter_key(at);
-		if (name_matches(value, thread->names[filter]) ||
-		    (*number && name_matches(value, number)))
+	for (guint i = 0; i < values->len; i++)
+		if (name_matches(values->pdata[i], thread->names[filter]) ||
+		    (*number && name_matches(values->pdata[i], number)))
 			return true;
-	}
 	return false;
 }
 
-static json_t *options_of(GArray *threads, uint32_t lane)
+static GPtrArray *options_of(GArray *threads, uint32_t lane)
 {
-	json_auto_t *options = json_array();
+	g_autoptr(GPtrArray) options = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) strangers = g_ptr_array_new();
 	for (guint i = 0; i < threads->len; i++)
 		if (g_array_index(threads, struct spelling, i).lane != lane)
 			g_ptr_array_add(strangers, &g_array_index(threads, struct spelling, i));
 
 	for (size_t filter = 0; strangers->len && filter < NR_TRIED; filter++) {
-		json_auto_t *values = values_of(threads, lane, filter);
+		g_autoptr(GPtrArray) values = values_of(threads, lane, filter);
 		guint nr_before = strangers->len;
 		for (guint i = nr_before; values && i--;)
 			if (!takes(values, strangers->pdata[i], filter))
 				g_ptr_array_remove_index_fast(strangers, i);
-		if (strangers->len == nr_before)
-			continue;
-		for (void *at = json_object_iter(values); at;
-		     at = json_object_iter_next(values, at))
-			json_array_append_new(options,
-					      json_sprintf("--%s=%s", filter_names[filters[filter]],
-							   json_object_iter_key(at)));
+		for (guint i = 0; strangers->len < nr_before && i < values->len; i++)
+			g_ptr_array_add(options, g_strconcat("--", filter_names[filters[filter]],
+							     "=", values->pdata[i], NULL));
 	}
-	return strangers->len ? json_null() : json_incref(options);
+	return strangers->len ? NULL : g_steal_pointer(&options);
 }
 
-json_t *html_lane_options(const struct sample_grid *grid)
+static void options_free(void *options)
+{
+	if (options)
+		g_ptr_array_unref(options);
+}
+
+GPtrArray *lane_options_find(const struct sample_grid *grid)
 {
 	g_autoptr(GArray) threads = spell_threads(grid);
-	json_t *lanes = json_array();
+	GPtrArray *lanes = g_ptr_array_new_with_free_func(options_free);
 	for (uint32_t lane = 0; lane < grid->lanes->len; lane++)
-		json_array_append_new(lanes, options_of(threads, lane));
+		g_ptr_array_add(lanes, options_of(threads, lane));
 	return lanes;
 }

@@ -1,11 +1,11 @@
 // Sorts an analysis's samples by recording, place and function, for the meters.
 #include "analyze/charging/wait_callers.h"
 #include "analyze/events/measure.h"
+#include "analyze/meters/meters.h"
+#include "analyze/meters/metric_labels.h"
 #include "analyze/views/function_costs.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "formats/out/tables/meters.h"
-#include "formats/out/tables/metric_labels.h"
 
 #define SOURCE 1 // the only one
 

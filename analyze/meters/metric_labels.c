@@ -1,4 +1,4 @@
-#include "formats/out/tables/metric_labels.h"
+#include "analyze/meters/metric_labels.h"
 
 #include "base/hash.h"
 

@@ -3,9 +3,6 @@
 // What has no series counts in its parent, so the parts always rise by as much as the whole.
 #pragma once
 
-#include <jansson.h>
-#include <stdio.h>
-
 #include "analyze/analysis.h"
 
 #define LIMIT_METER_GROUPS 50 // recordings of one event, and likewise places
@@ -56,7 +53,7 @@ struct meter {
 
 struct meters {
 	GPtrArray *all;	   // parents first
-	GHashTable *index; // private
+	GHashTable *index; // a set, by family and labels
 };
 
 struct meters *meters_new(void);
@@ -76,7 +73,7 @@ struct meter_turn {
 /** Revises the list, and moves what was added into the values. */
 void meters_turn(struct meters *meters, const struct meter_turn *turn);
 
-// meters_feed.c
+// feed.c
 
 struct meter_feed {
 	int64_t since;	  // the date before which nothing counts
@@ -88,13 +85,3 @@ struct meter_feed {
 /** Adds the samples of @analysis, which is of one source. */
 void meters_feed(struct meters *meters, const struct analysis *analysis,
 		 const struct meter_feed *feed);
-
-// meters_text.c
-
-/** In Prometheus's text format. @store is clean text, and labels every series. */
-void meters_write(const struct meters *meters, const char *store, FILE *out);
-
-json_t *meters_save(const struct meters *meters);
-
-/** Returns NULL unless @saved is as meters_save() makes it. */
-struct meters *meters_restore(json_t *saved);

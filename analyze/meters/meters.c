@@ -1,10 +1,10 @@
-#include "formats/out/tables/meters.h"
+#include "analyze/meters/meters.h"
 
 #include <math.h>
 
+#include "analyze/meters/metric_labels.h"
 #include "base/hash.h"
 #include "base/quantity.h"
-#include "formats/out/tables/metric_labels.h"
 
 #define HALF_LIFE (10 * 60 * NS_PER_SECOND) // of heat
 #define HOUR (60 * 60 * NS_PER_SECOND)
