@@ -78,3 +78,20 @@ box() {
 	[[ $(box thin.svg "f40 (" width) && ! $(box thin.svg "f60 (" width) ]]
 	[[ $(box wide.svg "f200 (" width) == 118.00 ]]
 }
+
+@test "the page takes the same scope off a name as the picture does" {
+	need_command node
+	# Each is too long for the picture by its scope alone.
+	printf "$(printf 'x%.0s' {1..200})%s\n" '::f' '::a<b::c>::g(d::e)' '.Class._private' '::run.1.cold' \
+		'::operator()(int)' '::operator<<(a::b)' '::operator->()' '::{lambda(a::b)#1}::h' '.(*T).M[a.b]' \
+		'::(anonymous namespace)::é' '.f.2' '::<impl a::B for c::D>::i' >names
+	echo "$(paste -sd ';' names) 1" >names.folded
+	opar export -f svg --names full names.folded >names.svg
+	xmllint --xpath "//*[local-name()='g']/*[local-name()='text']/text()" names.svg |
+		sed '1d; s/&lt;/</g; s/&gt;/>/g' >picture
+	same "$(head -2 picture)" $'…f\n…g(d::e)'
+	twin=$(sed -n '/^function withoutScope/,/^}/p' "$ROOT/viewer/page/flame.js")
+	node --eval "$twin"'
+		for (const name of process.argv[1].split("\n")) console.log(withoutScope(name));' "$(<names)" >page
+	diff picture page
+}
