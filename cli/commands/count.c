@@ -113,16 +113,15 @@ static int count(struct arguments *arguments)
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GPtrArray) events = choose_events(arguments, &error);
-	FILE *out = events ? count_output_open(arguments->output, &error) : NULL;
-	if (!out)
+	g_auto(Output) output = { 0 };
+	if (!events || !output_open_in_place(&output, arguments->output, &error))
 		return cli_fail(error);
 
 	arguments->counting.events = events;
-	struct count_report report = { arguments->format, &arguments->counting, out };
+	struct count_report report = { arguments->format, &arguments->counting, &output };
 	int status;
 	bool counted = counting_run(&arguments->counting, count_report_write, &report,
 				    cli_feedback(), &status, &error);
-	count_output_close(out);
 	return counted ? launch_exit_status(status) : cli_fail(error);
 }
 

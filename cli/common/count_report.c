@@ -100,21 +100,21 @@ static void print_text_row(FILE *out, const struct count_reading *reading,
 
 static void write_text(const struct count_report *report, const struct count_reading *reading)
 {
+	FILE *out = report->output->file;
 	g_autofree char *target = count_describe_target(report->options);
 	if (report->begun)
-		fputc('\n', report->out);
+		fputc('\n', out);
 	if (reading->is_total)
-		fprintf(report->out, "Counts for %s, in %.3f s:\n", target,
-			seconds(reading->duration));
+		fprintf(out, "Counts for %s, in %.3f s:\n", target, seconds(reading->duration));
 	else
-		fprintf(report->out, "From %.3f s to %.3f s:\n", seconds(reading->start),
+		fprintf(out, "From %.3f s to %.3f s:\n", seconds(reading->start),
 			seconds(reading->start + reading->duration));
 
 	int width = 0;
 	for (unsigned i = 0; i < reading->nr_counts; i++)
 		width = MAX(width, (int)strlen(reading->counts[i].event->name));
 	for (unsigned i = 0; i < reading->nr_counts; i++)
-		print_text_row(report->out, reading, &reading->counts[i], width);
+		print_text_row(out, reading, &reading->counts[i], width);
 }
 
 static void put_csv_text(FILE *out, const char *bytes)
@@ -134,7 +134,7 @@ static void put_csv_id(FILE *out, int id)
 // Intervals come without their total, so that a column adds up to it.
 static void write_csv(const struct count_report *report, const struct count_reading *reading)
 {
-	FILE *out = report->out;
+	FILE *out = report->output->file;
 	if (!report->begun)
 		fputs("start,duration,cpu,tid,thread,event,modes,unit,value,raw,enabled,running\n",
 		      out);
@@ -187,7 +187,7 @@ static void begin_json(struct count_report *report)
 {
 	struct json_stream *json = &report->json;
 	g_autofree char *target = count_describe_target(report->options);
-	*json = json_stream_start(report->out, "opar.count/1");
+	*json = json_stream_start(report->output->file, "opar.count/1");
 	json_stream_put(json, "target", json_string(target));
 	json_stream_open_array(json, "events");
 	for (unsigned i = 0; i < report->options->events->len; i++) {
@@ -230,5 +230,5 @@ bool count_report_write(const struct count_reading *reading, void *data, GError 
 	else
 		write_json(report, reading);
 	report->begun = true;
-	return count_output_flush(report->out, error);
+	return output_flush(report->output, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/counting/counting.h"
+#include "cli/common/output.h"
 #include "formats/out/encoders/json_stream.h"
 
 enum count_format {
@@ -13,7 +14,7 @@ enum count_format {
 struct count_report {
 	enum count_format format;
 	const struct counting_options *options;
-	FILE *out;
+	struct output_file *output;
 
 	// Private.
 	bool begun;

@@ -1,8 +1,6 @@
 // What `opar count` and ocount share.
 #pragma once
 
-#include <stdio.h>
-
 #include "capture/counting/counting.h"
 
 /** How many kinds of target were given. A list of CPUs is none. */
@@ -13,11 +11,3 @@ char *count_describe_target(const struct counting_options *options);
 
 /** "1,234,567.89" */
 char *count_group_digits(double value, int decimals);
-
-/**
- * NULL or "-" is standard output. A file is written in place, so that it can be followed, and
- * keeps its old content until the first flush.
- */
-FILE *count_output_open(const char *path, GError **error);
-bool count_output_flush(FILE *out, GError **error);
-void count_output_close(FILE *out);

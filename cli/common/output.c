@@ -64,7 +64,8 @@ bool output_is_same_file(const char *a, const char *b)
 	       left.st_ino == right.st_ino;
 }
 
-bool output_check_path(const char *path, GError **error)
+/** A report must not replace an archive. */
+static bool check_path(const char *path, GError **error)
 {
 	if (!path || g_str_equal(path, "-"))
 		return true;
@@ -76,21 +77,24 @@ bool output_check_path(const char *path, GError **error)
 		    path);
 }
 
-bool output_open(struct output_file *output, const char *path, GError **error)
+static bool open_output(struct output_file *output, const char *path, bool in_place, GError **error)
 {
-	if (!output_check_path(path, error))
+	if (!check_path(path, error))
 		return false;
 	struct stat status;
 	bool exists = path && lstat(path, &status) == 0;
 	if (!path || g_str_equal(path, "-")) {
 		output->file = open_standard_output();
-	} else if (exists && !S_ISREG(status.st_mode)) {
-		output->path = g_strdup(path);
-		output->file = fopen(path, "we");
 	} else {
 		output->path = g_strdup(path);
-		int fd = draft_open(&output->draft, path, exists ? status.st_mode & 0777 : 0666);
-		draft_remove_on_signal(&output->draft);
+		int fd;
+		if (in_place || (exists && !S_ISREG(status.st_mode))) {
+			fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+		} else {
+			fd = draft_open(&output->draft, path,
+					exists ? status.st_mode & 0777 : 0666);
+			draft_remove_on_signal(&output->draft);
+		}
 		output->file = fd < 0 ? NULL : fdopen(fd, "w");
 	}
 	if (!output->file)
@@ -105,18 +109,43 @@ bool output_open(struct output_file *output, const char *path, GError **error)
 	return true;
 }
 
+bool output_open(struct output_file *output, const char *path, GError **error)
+{
+	return open_output(output, path, false, error);
+}
+
+bool output_open_in_place(struct output_file *output, const char *path, GError **error)
+{
+	return open_output(output, path, true, error);
+}
+
+static bool fail_to_write(const struct output_file *output, GError **error)
+{
+	return fail_errno(error, "cannot write %s", output->path ?: "to standard output");
+}
+
+bool output_flush(struct output_file *output, GError **error)
+{
+	FILE *file = output->file;
+	struct stat status;
+	bool has_old_end = output->path && !output->draft.path &&
+			   fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
+	if (fflush(file) || ferror(file) || (has_old_end && ftruncate(fileno(file), ftello(file))))
+		return fail_to_write(output, error);
+	return true;
+}
+
 bool output_finish(struct output_file *output, GError **error)
 {
-	FILE *file = g_steal_pointer(&output->file);
-	bool written = fflush(file) == 0 && !ferror(file);
-	if (file != stdout && fclose(file) != 0)
-		written = false;
-	// A recorder may have taken the name meanwhile.
-	if (written && output->draft.path && !output_check_path(output->path, error))
+	if (!output_flush(output, error))
 		return false;
-	if (!written || (output->draft.path && !draft_replace(&output->draft, NULL)))
-		return fail_errno(error, "cannot write %s", output->path ?: "to standard output");
-	return true;
+	FILE *file = g_steal_pointer(&output->file);
+	if (file != stdout && fclose(file) != 0)
+		return fail_to_write(output, error);
+	// A recorder may have taken the name meanwhile.
+	return !output->draft.path ||
+	       (check_path(output->path, error) &&
+		(draft_replace(&output->draft, NULL) || fail_to_write(output, error)));
 }
 
 void output_clear(struct output_file *output)

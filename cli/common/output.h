@@ -17,13 +17,19 @@ struct output_file {
 /** Whether both paths lead to one existing file. */
 bool output_is_same_file(const char *a, const char *b);
 
-/** Fails if @path is empty, or an archive, which a report must not replace. */
-bool output_check_path(const char *path, GError **error);
-
-/** NULL or "-" is standard output. A regular file is replaced only by output_finish(). */
+/**
+ * NULL or "-" is standard output. Fails if @path is an archive. A regular file is replaced only by
+ * output_finish(); a link or a device is written in place.
+ */
 bool output_open(struct output_file *output, const char *path, GError **error);
 
-/** Flushes and closes, and fails if any write has. */
+/** Likewise, always in place, so that it can be followed. Only writing changes the file. */
+bool output_open_in_place(struct output_file *output, const char *path, GError **error);
+
+/** Fails if any write has. */
+bool output_flush(struct output_file *output, GError **error);
+
+/** Flushes and closes. */
 bool output_finish(struct output_file *output, GError **error);
 
 /** Discards what was not finished. */

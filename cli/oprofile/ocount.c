@@ -10,6 +10,7 @@
 #include "cli/common/arguments.h"
 #include "cli/common/counting.h"
 #include "cli/common/messages.h"
+#include "cli/common/output.h"
 #include "cli/oprofile/event_spec.h"
 #include "cli/oprofile/tool.h"
 
@@ -28,7 +29,7 @@ struct ocount {
 	bool by_thread, by_cpu, brief, verbose;
 
 	GArray *specs;
-	FILE *out;
+	struct output_file out;
 };
 
 static const struct argp_option options[] = {
@@ -148,13 +149,13 @@ static double value_of(const struct count *count)
 static void print_brief(const struct ocount *ocount, const struct count_reading *reading)
 {
 	if (ocount->counting.interval)
-		fprintf(ocount->out, "timestamp,%lld\n", (long long)time(NULL));
+		fprintf(ocount->out.file, "timestamp,%lld\n", (long long)time(NULL));
 	for (const struct count *count = reading->counts;
 	     count < reading->counts + reading->nr_counts; count++) {
 		g_autofree char *label = label_of(ocount, count->event);
 		if (ocount->counting.split != SPLIT_NONE)
-			fprintf(ocount->out, "%d,", MAX(count->cpu, count->tid));
-		fprintf(ocount->out, "%s,%.0f,%.2f\n", label, value_of(count),
+			fprintf(ocount->out.file, "%d,", MAX(count->cpu, count->tid));
+		fprintf(ocount->out.file, "%s,%.0f,%.2f\n", label, value_of(count),
 			count_percent_running(count));
 	}
 }
@@ -165,13 +166,14 @@ static void print_heading(const struct ocount *ocount, const struct count_readin
 	for (unsigned i = 0; i < reading->nr_counts; i++)
 		scaled |= reading->counts[i].running < reading->counts[i].enabled;
 	if (ocount->counting.interval)
-		fprintf(ocount->out, "\nCurrent time (seconds since epoch): %lld\n",
+		fprintf(ocount->out.file, "\nCurrent time (seconds since epoch): %lld\n",
 			(long long)time(NULL));
 	else
-		fprintf(ocount->out, "\nEvents were actively counted for %.3f seconds.\n",
+		fprintf(ocount->out.file, "\nEvents were actively counted for %.3f seconds.\n",
 			(double)reading->duration / 1e9);
 	g_autofree char *target = count_describe_target(&ocount->counting);
-	fprintf(ocount->out, "Event counts (%s) for %s:\n", scaled ? "scaled" : "actual", target);
+	fprintf(ocount->out.file, "Event counts (%s) for %s:\n", scaled ? "scaled" : "actual",
+		target);
 }
 
 static void print_table(const struct ocount *ocount, const struct count_reading *reading)
@@ -183,19 +185,19 @@ static void print_table(const struct ocount *ocount, const struct count_reading 
 	}
 	bool split = ocount->counting.split != SPLIT_NONE;
 	print_heading(ocount, reading);
-	fprintf(ocount->out, "\t%-*s", width, "Event");
+	fprintf(ocount->out.file, "\t%-*s", width, "Event");
 	if (split)
-		fprintf(ocount->out, "%-12s", ocount->by_cpu ? "CPU" : "Task ID");
-	fprintf(ocount->out, "%-*s%% time counted\n", COLUMN, "Count");
+		fprintf(ocount->out.file, "%-12s", ocount->by_cpu ? "CPU" : "Task ID");
+	fprintf(ocount->out.file, "%-*s%% time counted\n", COLUMN, "Count");
 
 	for (const struct count *count = reading->counts;
 	     count < reading->counts + reading->nr_counts; count++) {
 		g_autofree char *label = label_of(ocount, count->event);
 		g_autofree char *number = count_group_digits(value_of(count), 0);
-		fprintf(ocount->out, "\t%-*s", width, label);
+		fprintf(ocount->out.file, "\t%-*s", width, label);
 		if (split)
-			fprintf(ocount->out, "%-12d", MAX(count->cpu, count->tid));
-		fprintf(ocount->out, "%-*s %.2f%s\n", COLUMN - 1, number,
+			fprintf(ocount->out.file, "%-12d", MAX(count->cpu, count->tid));
+		fprintf(ocount->out.file, "%-*s %.2f%s\n", COLUMN - 1, number,
 			count_percent_running(count),
 			spec_of(ocount, count->event)->is_stand_in ? "  (" STAND_IN_NOTE ")" : "");
 	}
@@ -203,10 +205,10 @@ static void print_table(const struct ocount *ocount, const struct count_reading 
 
 static bool print_reading(const struct count_reading *reading, void *data, GError **error)
 {
-	const struct ocount *ocount = data;
+	struct ocount *ocount = data;
 	if (!reading->is_total || !ocount->counting.interval)
 		(ocount->brief ? print_brief : print_table)(ocount, reading);
-	return count_output_flush(ocount->out, error);
+	return output_flush(&ocount->out, error);
 }
 
 static bool count_events(struct ocount *ocount, GError **error)
@@ -218,8 +220,7 @@ static bool count_events(struct ocount *ocount, GError **error)
 	ocount->counting.events = events;
 	if (ocount->verbose)
 		event_specs_describe(ocount->specs);
-	ocount->out = count_output_open(ocount->output, error);
-	if (!ocount->out)
+	if (!output_open_in_place(&ocount->out, ocount->output, error))
 		return false;
 
 	char **command = ocount->counting.target.command;
@@ -228,7 +229,6 @@ static bool count_events(struct ocount *ocount, GError **error)
 	int status;
 	bool counted = counting_run(&ocount->counting, print_reading, ocount, cli_feedback(),
 				    &status, error);
-	count_output_close(ocount->out);
 	if (counted && command)
 		tool_report_command(command[0], status);
 	return counted;
@@ -242,6 +242,7 @@ static int run(int argc, char **argv)
 
 	g_autoptr(GError) error = NULL;
 	bool counted = count_events(&ocount, &error);
+	output_clear(&ocount.out);
 	target_arguments_clear(&ocount.common);
 	g_free(ocount.counting.tids);
 	return counted ? EXIT_SUCCESS : tool_fail(error);

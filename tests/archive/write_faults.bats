@@ -133,3 +133,14 @@ survives_faults() {
 	done
 	cmp in.folded copy
 }
+
+@test "an export that fails leaves the file behind a link as it was" {
+	seq 1000 | tee before >earlier
+	ln -s earlier latest
+	run -1 opar export -f folded -o latest absent.opar
+	cmp earlier before
+	echo 'main;f 3' >in.folded
+	opar export -f folded -o latest in.folded
+	[ -L latest ]
+	cmp earlier in.folded
+}
