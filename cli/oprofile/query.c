@@ -10,6 +10,7 @@
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "cli/common/messages.h"
+#include "cli/common/output.h"
 #include "formats/in/oprofile/tree.h"
 
 #define LOCAL_SESSION_DIR "oprofile_data"
@@ -88,6 +89,9 @@ bool query_load(const struct query *query, const struct op_spec *spec, const cha
 			error, ERROR_NOT_FOUND,
 			"there is no ./" LOCAL_SESSION_DIR " and no " SYSTEM_SESSION_DIR
 			"; record with operf, or name the samples with --session-dir or archive:");
+	if (query->output && g_file_test(place, G_FILE_TEST_IS_REGULAR) &&
+	    output_is_same_file(place, query->output))
+		return fail(error, ERROR_USAGE, "the output would overwrite the input %s", place);
 	return load_place(profile, place, &options, query->feedback, error);
 }
 

@@ -144,3 +144,10 @@ survives_faults() {
 	[ -L latest ]
 	cmp earlier in.folded
 }
+
+@test "opreport does not overwrite another profiler's file that it reads" {
+	echo 'main;f 3' | tee before >in.folded
+	run -1 opreport -l archive:in.folded -o ./in.folded
+	contains "$output" "would overwrite the input in.folded"
+	cmp in.folded before
+}
