@@ -3,13 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/os/file.h"
 #include "base/sorted.h"
-
-#define MAX_OPEN_FOLDERS 16
 
 GPtrArray *folder_list(int at, const char *path)
 {
@@ -30,13 +28,23 @@ GPtrArray *folder_list(int at, const char *path)
 	return cause ? NULL : g_steal_pointer(&names);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+// Not nftw(): on an overlay a file's device is not its folder's, and FTW_MOUNT would pass it over.
+static bool remove_below(const char *path, const struct stat *parent)
 {
-	return remove(path);
+	struct stat status;
+	if (lstat(path, &status))
+		return errno == ENOENT;
+	bool is_entered = S_ISDIR(status.st_mode) && (!parent || parent->st_dev == status.st_dev);
+	g_autoptr(GPtrArray) names = is_entered ? folder_list(AT_FDCWD, path) : NULL;
+	for (guint i = 0; names && i < names->len; i++) {
+		g_autofree char *entry = g_build_filename(path, names->pdata[i], NULL);
+		if (!remove_below(entry, &status))
+			return false;
+	}
+	return remove(path) == 0 || errno == ENOENT;
 }
 
 bool folder_remove(const char *path)
 {
-	return nftw(path, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
-	       errno == ENOENT;
+	return remove_below(path, NULL);
 }

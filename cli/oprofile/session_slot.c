@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -11,12 +10,9 @@
 #include "archive/container/file.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/folder.h"
 
 #define RUN_FORMAT "%s/%04" PRIu64 ".opar"
-
-enum {
-	OPEN_FOLDERS = 32
-};
 
 void session_slot_free(struct session_slot *slot)
 {
@@ -29,15 +25,9 @@ void session_slot_free(struct session_slot *slot)
 	g_free(slot);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	return remove(path);
-}
-
 static bool remove_tree(const char *path, GError **error)
 {
-	return nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
-	       errno == ENOENT || fail_errno(error, "cannot remove %s", path);
+	return folder_remove(path) || fail_errno(error, "cannot remove %s", path);
 }
 
 static bool move_if_there(const char *from, const char *to, GError **error)

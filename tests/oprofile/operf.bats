@@ -57,6 +57,18 @@ samples() {
 	[ "$(find oprofile_data -type f | wc -l)" = 2 ]
 }
 
+@test "operf replaces its sessions on an overlay, where files and folders differ in device" {
+	mkdir lower memory merged
+	local enter='mount -t tmpfs tmpfs memory; mkdir memory/upper memory/work
+		mount -t overlay -o lowerdir=lower,upperdir=memory/upper,workdir=memory/work overlay merged
+		cd merged'
+	unshare -rm sh -ec "$enter" || skip "needs namespaces and overlayfs"
+	run -0 unshare -rm sh -ec "$enter
+		for _ in 1 2 3; do operf -e page-faults:100 ../touch_pages 1000; done
+		ls oprofile_data/samples"
+	same "${lines[*]: -2}" "current previous"
+}
+
 @test "operf refuses a session that another one is writing" {
 	run -0 operf -d busy operf -d busy true
 	contains "$output" "another operf"
