@@ -152,8 +152,7 @@ static char *spell_function(const struct routine *routine)
 static uint32_t *find_alike(const struct analysis *analysis)
 {
 	uint32_t *alike = g_new(uint32_t, analysis->nr_routines);
-	g_autoptr(GHashTable) firsts =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) firsts = string_map_new(NULL);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		char *key = spell_function(&analysis->routines[i]);
 		const uint32_t *first = g_hash_table_lookup(firsts, key);

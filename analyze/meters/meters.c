@@ -5,6 +5,7 @@
 #include "analyze/meters/metric_labels.h"
 #include "base/hash.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 
 #define HALF_LIFE (10 * 60 * NS_PER_SECOND) // of heat
 #define HOUR (60 * 60 * NS_PER_SECOND)
@@ -96,7 +97,7 @@ static int compare_meters(const void *left, const void *right)
 	const struct meter *a = *(struct meter *const *)left, *b = *(struct meter *const *)right;
 	return compare_events(a, b)
 		       ?: (int)a->tier - (int)b->tier
-		       ?: (a->heat < b->heat) - (a->heat > b->heat) ?: strcmp(a->labels, b->labels);
+		       ?: COMPARE(b->heat, a->heat) ?: strcmp(a->labels, b->labels);
 }
 
 // A series that comes back starts from 0, which Prometheus knows as a reset.

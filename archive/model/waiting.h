@@ -5,7 +5,7 @@
 #define EVENT_BLOCKED "off-cpu"
 #define EVENT_RUNNABLE "runnable"
 #define EVENT_WAKERS "wakers"
-#define EVENT_WALL "wall" // not stored: see analyze/sums/wall.h
+#define EVENT_WALL "wall" // not stored: see analyze/events/wall.h
 
 // A sample of EVENT_WAKERS ends at the very time at which a sample of EVENT_BLOCKED does, of the
 // thread whose ID is its label.

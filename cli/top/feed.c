@@ -1,7 +1,6 @@
 #include "cli/top/feed.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -12,6 +11,7 @@
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/folder.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "capture/target/launch.h"
@@ -21,18 +21,6 @@
 
 #define PIECE_TIME (10 * NS_PER_SECOND) // pieces are read whole
 #define MOST_STORE_SIZE (2 * (uint64_t)GIB)
-#define NFTW_DESCRIPTORS 8
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	(void)remove(path);
-	return 0;
-}
-
-static void remove_folder(const char *folder)
-{
-	nftw(folder, remove_entry, NFTW_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
-}
 
 /** It removes the folder once we and the recorder have gone, even by SIGKILL. */
 static bool start_janitor(struct feed *feed, GError **error)
@@ -52,7 +40,7 @@ static bool start_janitor(struct feed *feed, GError **error)
 	close(feed->lifeline);
 	char nothing;
 	(void)!TEMP_FAILURE_RETRY(read(theirs, &nothing, 1));
-	remove_folder(feed->folder);
+	folder_remove(feed->folder);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -209,7 +197,7 @@ static void link_folder(const char *from, const char *to)
 void feed_freeze(struct feed *feed, bool is_frozen)
 {
 	if (feed->frozen)
-		remove_folder(feed->frozen);
+		folder_remove(feed->frozen);
 	g_clear_pointer(&feed->frozen, g_free);
 	if (!is_frozen || !feed->folder)
 		return;
@@ -228,7 +216,7 @@ void feed_close(struct feed *feed)
 		end_orphans(feed->family);
 	g_clear_pointer(&feed->family, g_array_unref);
 	if (feed->folder)
-		remove_folder(feed->folder);
+		folder_remove(feed->folder);
 	if (feed->janitor) {
 		kill(feed->janitor, SIGKILL);
 		TEMP_FAILURE_RETRY(waitpid(feed->janitor, NULL, 0));

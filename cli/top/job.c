@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,8 +17,8 @@ static void forget(struct job *job)
 
 pid_t job_fork(struct job *job)
 {
-	job->result = memfd_create("result", MFD_CLOEXEC);
-	job->messages = memfd_create("messages", MFD_CLOEXEC);
+	job->result = fd_open_memory();
+	job->messages = fd_open_memory();
 	pid_t pid = job->pid = job->result < 0 || job->messages < 0 ? -1 : fork();
 	if (pid < 0)
 		forget(job);

@@ -431,9 +431,7 @@ static void write_bytes_table(struct document *doc)
 			g_hash_table_insert(files, key,
 					    blob_read(analysis->profile, blob, NULL)
 						    ?: g_bytes_new(NULL, 0));
-		GBytes *file = g_hash_table_lookup(files, key);
-		struct cursor in =
-			cursor_over(g_bytes_get_data(file, NULL), g_bytes_get_size(file));
+		struct cursor in = cursor_of_bytes(g_hash_table_lookup(files, key));
 		cursor_bytes(&in, symbol->offset);
 		const char *code = cursor_bytes(&in, symbol->size);
 		if (!code || symbol->size > INT_MAX)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyze/oprofile/difference.h"
+#include "base/hash.h"
 #include "formats/out/encoders/scalars.h"
 #include "formats/out/oprofile/text.h"
 
@@ -83,8 +84,7 @@ static void put_percent(struct sheet *sheet, int width, const GArray *counts, co
 	double percent = app_counts_percent(counts, whole, class);
 	uint64_t bits;
 	memcpy(&bits, &percent, sizeof(bits));
-	struct known_percent *known =
-		&sheet->percents[bits * 0x9e3779b97f4a7c15 >> (64 - KNOWN_PERCENT_BITS)];
+	struct known_percent *known = &sheet->percents[hash_slot(bits, KNOWN_PERCENT_BITS)];
 	if (!*known->text || known->percent != percent)
 		op_format_percent(known->text, percent, false);
 	known->percent = percent;

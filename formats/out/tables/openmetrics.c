@@ -242,8 +242,7 @@ static bool write_openmetrics(const struct analysis *analysis, const struct expo
 			"the limit is %d, so export fewer at a time",
 			nr_lists, LIMIT_LABEL_SETS);
 	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(free_text);
-	g_autoptr(GHashTable) by_name =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_name = string_map_new(NULL);
 	struct gauges gauges = { texts, by_name, nr_lists ? spelt[1] : "" };
 	if (nr_lists > 1)
 		add_parts(&gauges, analysis, spelt, options->top ?: DEFAULT_TOP);

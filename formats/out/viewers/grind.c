@@ -37,7 +37,7 @@ void grind_write_header(FILE *out, const struct analysis *analysis,
 			const struct export_options *options)
 {
 	g_autoptr(GString) words = g_string_new(NULL);
-	g_autoptr(GHashTable) taken = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) taken = string_map_new(NULL);
 	for (uint32_t event = 0; event < analysis->nr_events; event++) {
 		g_autofree char *stem = as_word(analysis->events[event].name);
 		GString *word = g_string_new(stem);

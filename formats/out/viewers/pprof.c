@@ -361,8 +361,7 @@ static bool write_pprof(const struct analysis *analysis, const struct export_opt
 {
 	g_autoptr(Tally) tally = tally_build(analysis, TALLY_THREAD | TALLY_SOURCE | TALLY_LABELS);
 	g_autoptr(GByteArray) pending = g_byte_array_new();
-	g_autoptr(GHashTable) strings =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) strings = string_map_new(NULL);
 	g_autoptr(GPtrArray) labels =
 		g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
 	g_autofree bool *has_location = g_new0(bool, profile_len(analysis->profile, TABLE_FRAME));
