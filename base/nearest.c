@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/sorted.h"
+
 #define MAX_COMPARED 64
 #define MAX_HINTS 4
 
@@ -32,9 +34,7 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
-	if (a->distance != b->distance)
-		return a->distance < b->distance ? -1 : 1;
-	return strcmp(a->name, b->name);
+	return COMPARE(a->distance, b->distance) ?: strcmp(a->name, b->name);
 }
 
 char *nearest_hint(const char *wanted, const GPtrArray *names)

@@ -3,11 +3,13 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/sorted.h"
+
 // Ranges never overlap, so the first one that ends after an address is the only one to hold it.
 static int compare_ends(const void *a, const void *b, void *user)
 {
 	const struct range *left = a, *right = b;
-	return (left->end > right->end) - (left->end < right->end);
+	return COMPARE(left->end, right->end);
 }
 
 const struct range *range_map_next(const struct range_map *map, uint64_t address)

@@ -152,8 +152,7 @@ void profile_add_builds(struct profile *to, struct profile *from)
 {
 	g_autoptr(GArray) ours = object_facts_gather(to);
 	g_autoptr(GArray) theirs = object_facts_gather(from);
-	g_autoptr(GHashTable) objects =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) objects = string_map_new(NULL);
 	g_autofree const char **our_prints = fingerprints_gather(to);
 	g_autofree const char **their_prints = fingerprints_gather(from);
 	struct joining joining = { { to, ours, our_prints },

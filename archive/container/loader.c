@@ -9,6 +9,7 @@
 #include "archive/model/blobs.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -131,9 +132,7 @@ static void note_container_faults(struct loader *loader)
 static int compare_chunks(const void *left, const void *right)
 {
 	const struct chunk_id *a = left, *b = right;
-	if (a->segment != b->segment)
-		return a->segment < b->segment ? -1 : 1;
-	return (a->index > b->index) - (a->index < b->index);
+	return COMPARE(a->segment, b->segment) ?: COMPARE(a->index, b->index);
 }
 
 static GArray *list_chunks(struct loader *loader)

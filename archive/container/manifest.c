@@ -74,7 +74,7 @@ void manifest_init(struct manifest *manifest)
 {
 	*manifest = (struct manifest){
 		.nr_chunks = g_array_new(false, true, sizeof(uint32_t)),
-		.files = g_hash_table_new_full(hash_string, g_str_equal, g_free, release_json),
+		.files = string_map_new(release_json),
 	};
 }
 

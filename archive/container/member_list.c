@@ -7,7 +7,7 @@
 struct member_list *member_list_new(void)
 {
 	struct member_list *list = g_new0(struct member_list, 1);
-	list->places = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	list->places = string_map_new(g_free);
 	return list;
 }
 

@@ -1,14 +1,14 @@
 #include "archive/container/member_scan.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zstd.h>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/os/file.h"
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/stat.h>
+#include "base/os/folder.h"
 
 // RFC 8878, 3.1.1.
 #define FRAME_START_SIZE 5 // the magic number and the descriptor
@@ -20,8 +20,6 @@
 #define MAX_FRAME_BLOCKS 2048
 #define MAX_FAULTS 100000
 #define MAX_FOLDER_DEPTH 2
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 struct scan {
 	int fd;
@@ -249,22 +247,21 @@ static bool list_tar(GPtrArray *lists, const struct input *input, GError **error
 static bool list_folder(struct member_list *list, int parent, const char *name, const char *prefix,
 			unsigned depth, uint32_t *count, GError **error)
 {
-	int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	g_autoptr(DIR) folder = fd < 0 ? NULL : fdopendir(fd);
-	if (!folder)
+	AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	g_autoptr(GPtrArray) entries = fd < 0 ? NULL : folder_list(fd, ".");
+	if (!entries)
 		return fail_errno(error, "cannot list %s", *prefix ? prefix : "it");
-	for (const struct dirent *entry; (entry = readdir(folder));) {
+	for (unsigned i = 0; i < entries->len; i++) {
+		const char *entry = entries->pdata[i];
 		struct stat status;
-		if (entry->d_name[0] == '.' ||
-		    fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+		if (*entry == '.' || fstatat(fd, entry, &status, AT_SYMLINK_NOFOLLOW) != 0)
 			continue;
 		bool is_folder = S_ISDIR(status.st_mode);
-		g_autofree char *path =
-			g_strconcat(prefix, entry->d_name, is_folder ? "/" : "", NULL);
+		g_autofree char *path = g_strconcat(prefix, entry, is_folder ? "/" : "", NULL);
 		bool is_ours =
 			g_str_has_prefix(path, "segments/") || g_str_has_prefix(path, "files/");
 		if (is_folder && is_ours && depth < MAX_FOLDER_DEPTH &&
-		    !list_folder(list, fd, entry->d_name, path, depth + 1, count, error))
+		    !list_folder(list, fd, entry, path, depth + 1, count, error))
 			return false;
 		if (!S_ISREG(status.st_mode))
 			continue;

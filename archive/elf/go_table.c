@@ -1,5 +1,7 @@
 #include "archive/elf/go_table.h"
 
+#include "base/varint.h"
+
 #define ABSENT UINT32_MAX
 #define LIST_ENTRY_SIZE 8
 #define INLINE_INDEXES 2 // among a function's tables of values
@@ -105,7 +107,7 @@ static int32_t value_at(const struct go_table *table, const struct go_function *
 		end += (uint64_t)cursor_varint32(&in) * table->instruction_unit;
 		if ((!change && i) || cursor_failed(&in))
 			break;
-		value += change >> 1 ^ -(change & 1);
+		value += zigzag_decode(change);
 		if (address < end)
 			return value;
 	}

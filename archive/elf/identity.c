@@ -288,7 +288,7 @@ bool build_id_equal(const char *a, const char *b)
 
 char *build_id_path(const char *folder, const char *id, const char *suffix)
 {
-	if (!id || strlen(id) < 3 || id[strspn(id, "0123456789abcdef")])
+	if (!id || strlen(id) < 3 || !text_is_hex(id))
 		return NULL;
 	return g_strdup_printf("%s/.build-id/%.2s/%s%s", folder, id, id + 2, suffix);
 }

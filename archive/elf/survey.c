@@ -113,7 +113,7 @@ static bool survey_file(void *fd, GByteArray *reply, GError **error)
 
 struct elf_survey *elf_survey_decode(GBytes *reply, GError **error)
 {
-	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	struct cursor in = cursor_of_bytes(reply);
 	g_autoptr(ElfSurvey) survey = g_new(struct elf_survey, 1);
 	survey->identity = take_identity(&in);
 	survey->dwo_ids = take_rows(&in, sizeof(uint64_t));

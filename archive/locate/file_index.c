@@ -34,12 +34,6 @@ static void indexed_file_free(void *data)
 	g_free(file);
 }
 
-static GHashTable *lookup_new(void)
-{
-	return g_hash_table_new_full(hash_string, g_str_equal, g_free,
-				     (GDestroyNotify)g_ptr_array_unref);
-}
-
 /** Takes @key. */
 static void lookup_add(GHashTable *lookup, char *key, struct indexed_file *file)
 {
@@ -192,9 +186,9 @@ struct file_index *file_index_of(const GArray *listing, const struct file_opener
 	*index = (struct file_index){
 		.files = g_ptr_array_new_with_free_func(indexed_file_free),
 		.without_id = g_ptr_array_new(),
-		.by_id = lookup_new(),
-		.by_dwo_id = lookup_new(),
-		.by_name = lookup_new(),
+		.by_id = string_map_new((GDestroyNotify)g_ptr_array_unref),
+		.by_dwo_id = string_map_new((GDestroyNotify)g_ptr_array_unref),
+		.by_name = string_map_new((GDestroyNotify)g_ptr_array_unref),
 		.with_sources = with_sources,
 		.opener = *opener,
 		.feedback = feedback,
@@ -227,26 +221,26 @@ void file_index_free(struct file_index *index)
 	g_free(index);
 }
 
+static const GPtrArray *look_up(GHashTable *lookup, const char *key)
+{
+	return (const GPtrArray *)g_hash_table_lookup(lookup, key) ?: &no_files;
+}
+
 const GPtrArray *file_index_by_id(const struct file_index *index, const char *id)
 {
-	if (!index || !id)
-		return &no_files;
-	g_autofree char *key = build_id_key(id);
-	return (const GPtrArray *)g_hash_table_lookup(index->by_id, key) ?: &no_files;
+	g_autofree char *key = id ? build_id_key(id) : NULL;
+	return index && key ? look_up(index->by_id, key) : &no_files;
 }
 
 const GPtrArray *file_index_by_dwo_id(const struct file_index *index, uint64_t id)
 {
 	g_autofree char *key = dwo_key(id);
-	const GPtrArray *files = index ? g_hash_table_lookup(index->by_dwo_id, key) : NULL;
-	return files ?: &no_files;
+	return index ? look_up(index->by_dwo_id, key) : &no_files;
 }
 
 const GPtrArray *file_index_by_name(const struct file_index *index, const char *path)
 {
-	const GPtrArray *files =
-		index ? g_hash_table_lookup(index->by_name, text_base_name(path)) : NULL;
-	return files ?: &no_files;
+	return index ? look_up(index->by_name, text_base_name(path)) : &no_files;
 }
 
 const GPtrArray *file_index_without_id(const struct file_index *index)

@@ -1,42 +1,31 @@
 #include "archive/locate/file_listing.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/os/folder.h"
 
 static void listed_file_clear(void *file)
 {
 	g_free(((struct listed_file *)file)->name);
 }
 
-static int is_content(const struct dirent *entry)
-{
-	return !g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, "..");
-}
-
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
-
 // Links to files are followed. Links to folders are not: one of them may lead to the whole disk.
 static void add_folder(GArray *listing, const char *folder, size_t top_length, const char *place,
 		       struct feedback *feedback)
 {
-	struct dirent **entries;
-	int count = scandir(folder, &entries, is_content, compare_names);
-	if (count < 0) {
+	g_autoptr(GPtrArray) entries = folder_list(AT_FDCWD, folder);
+	if (!entries) {
 		feedback_note(feedback, "%s: %s", folder, g_strerror(errno));
 		return;
 	}
-	for (int i = 0; i < count; free(entries[i++])) {
+	for (unsigned i = 0; i < entries->len; i++) {
 		g_autofree char *name = g_strconcat(
-			folder, g_str_has_suffix(folder, "/") ? "" : "/", entries[i]->d_name, NULL);
+			folder, g_str_has_suffix(folder, "/") ? "" : "/", entries->pdata[i], NULL);
 		struct stat status;
 		if (lstat(name, &status))
 			continue;
@@ -48,7 +37,6 @@ static void add_folder(GArray *listing, const char *folder, size_t top_length, c
 			name = NULL;
 		}
 	}
-	free(entries);
 }
 
 static bool add_place(GArray *listing, const char *place, struct feedback *feedback, GError **error)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "archive/model/blobs.h"
+#include "base/text.h"
 
 #define COLUMN(tag, field, coding, refers_to)                                                      \
 	{                                                                                          \
@@ -159,11 +160,6 @@ const struct table_layout *table_layout(enum table_id table)
 	return &layouts[table];
 }
 
-static bool is_hex(const char *text)
-{
-	return !text[strspn(text, "0123456789abcdef")];
-}
-
 static const char *unless_known(uint32_t value, uint32_t last)
 {
 	return value >= 1 && value <= last ? NULL : "is of an unknown kind";
@@ -179,7 +175,7 @@ static const char *series_fault(const struct series *series)
 // Build IDs and hashes become file names, so nothing but hex digits may pass.
 static const char *object_fault(const struct profile *profile, const struct object *object)
 {
-	if (!is_hex(profile_string(profile, object->build_id)))
+	if (!text_is_hex(profile_string(profile, object->build_id)))
 		return "has a build ID that is not lower-case hex";
 	return unless_known(object->kind, OBJECT_ANONYMOUS);
 }
@@ -187,7 +183,7 @@ static const char *object_fault(const struct profile *profile, const struct obje
 static const char *blob_fault(const struct profile *profile, const struct blob *blob)
 {
 	const char *sha256 = profile_string(profile, blob->sha256);
-	if (strlen(sha256) != SHA256_HEX_SIZE - 1 || !is_hex(sha256))
+	if (strlen(sha256) != SHA256_HEX_SIZE - 1 || !text_is_hex(sha256))
 		return "has no SHA-256";
 	return blob->size > LIMIT_FILE_SIZE ? "is larger than the limit of 16 GiB" : NULL;
 }

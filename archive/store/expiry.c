@@ -347,8 +347,7 @@ bool store_expire(int root, struct expiry *expiry)
 	AUTO_CLOSE int locks = store_open_mark(root, "", true, NULL);
 	if (locks < 0 || !byte_lock_take(locks, STORE_EXPIRY_LOCK, true))
 		return false;
-	g_autoptr(GHashTable) files =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) files = string_map_new(g_free);
 	struct sweep sweep = { root, locks, expiry, files };
 	unsigned nr_whole;
 	g_autoptr(GArray) pieces = measure_files(&sweep) ? list_all(root, &nr_whole) : NULL;

@@ -1,6 +1,5 @@
 #include "archive/store/layout.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,7 +10,9 @@
 #include "archive/model/content.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/folder.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 #include "base/text.h"
 
 #define MARK_PREFIX "opar store "
@@ -23,8 +24,6 @@
 
 // Samples that the kernel hands over late are in the piece after their own.
 #define LATENESS NS_PER_SECOND
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
 static bool fill_name(struct piece_name *name, int64_t second, uint64_t nr_seconds, uint64_t run,
 		      uint32_t number)
@@ -166,25 +165,11 @@ int store_open_folder(int root, const char *top, const char *sub, bool creates)
 	return outer >= 0 && sub ? open_within(outer, sub, creates) : fd_steal(&outer);
 }
 
-static int compare_texts(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 GPtrArray *store_list_folder(int root, const char *top, const char *sub)
 {
-	int fd = store_open_folder(root, top, sub, false);
-	if (fd < 0 && errno != ENOENT)
-		return NULL;
-	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(DIR) folder = fd < 0 ? NULL : fdopendir(fd);
-	for (const struct dirent *entry; folder && (errno = 0, entry = readdir(folder));)
-		if (!g_str_equal(entry->d_name, ".") && !g_str_equal(entry->d_name, ".."))
-			g_ptr_array_add(names, g_strdup(entry->d_name));
-	if (errno && errno != ENOENT)
-		return NULL;
-	g_ptr_array_sort(names, compare_texts);
-	return g_steal_pointer(&names);
+	AUTO_CLOSE int fd = store_open_folder(root, top, sub, false);
+	GPtrArray *names = fd < 0 ? NULL : folder_list(fd, ".");
+	return names || errno != ENOENT ? names : g_ptr_array_new();
 }
 
 static bool overlaps(struct date_range window, int64_t start, int64_t end)
@@ -205,7 +190,7 @@ static int compare_names(const void *left, const void *right)
 {
 	const struct piece_name *a = left, *b = right;
 	if (a->start == b->start && a->run == b->run && a->number != b->number)
-		return a->number < b->number ? -1 : 1;
+		return COMPARE(a->number, b->number);
 	return strcmp(a->id, b->id);
 }
 

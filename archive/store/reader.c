@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "base/os/byte_lock.h"
 #include "base/os/file.h"
+#include "base/text.h"
 
 typedef struct visit {
 	struct input *folder;
@@ -34,7 +35,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Visit, visit_clear)
 static struct input *open_store_around(const struct input *input, struct piece_name *name)
 {
 	g_autofree char *path = input->path ? realpath(input->path, NULL) : NULL;
-	if (!path || !piece_name_parse(name, strrchr(path, '/') + 1, PIECE_EXTENSION))
+	if (!path || !piece_name_parse(name, text_base_name(path), PIECE_EXTENSION))
 		return NULL;
 	g_autofree char *tail =
 		g_strdup_printf("/" STORE_PIECES "/%s/%s" PIECE_EXTENSION, name->day, name->id);
@@ -113,7 +114,7 @@ static bool visit_begin(struct visit *visit, const struct input *input, GError *
 		return false;
 	visit->locks = fd_steal(&locks);
 	member_source_keep_open(visit->source, visit->locks);
-	visit->files = g_hash_table_new_full(hash_string, g_str_equal, g_free, release_file);
+	visit->files = string_map_new(release_file);
 	visit->loading.find_file = find_file;
 	visit->loading.user = visit;
 	return true;

@@ -2,16 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include <libdeflate.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
 
 #define PIECE_SIZE (256 * KIB)
 
