@@ -60,10 +60,7 @@ struct elf_image *elf_image_new(uint8_t *bytes, size_t size, GError **error)
 	image->bytes = bytes;
 	image->size = size;
 	image->code = g_array_new(false, false, sizeof(struct code_range));
-	elf_version(EV_CURRENT);
 	image->elf = elf_memory((char *)bytes, size);
-	if (elf_kind(image->elf) != ELF_K_ELF)
-		return fail_null(error, ERROR_INVALID, "it is not an ELF file");
 	image->identity = elf_identity_of(image->elf, size, error);
 	if (!image->identity)
 		return NULL;

@@ -1,21 +1,22 @@
 #include "archive/elf/section.h"
 
+#include <libdeflate.h>
 #include <zstd.h>
 
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "base/os/memory.h"
-#include <libdeflate.h>
 
 #define SECTION_NAMES_LIMIT (64 * MIB)
 
+// libelf opens nothing until it has been told this.
+__attribute__((constructor)) static void set_up_libelf(void)
+{
+	elf_version(EV_CURRENT);
+}
+
 Elf *elf_open(int fd)
 {
-	static gsize is_set_up;
-	if (g_once_init_enter(&is_set_up)) {
-		elf_version(EV_CURRENT);
-		g_once_init_leave(&is_set_up, 1);
-	}
 	g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ, NULL);
 	GElf_Ehdr header;
 	if (!elf || elf_kind(elf) != ELF_K_ELF || !gelf_getehdr(elf, &header))

@@ -99,7 +99,6 @@ static bool survey_file(void *fd, GByteArray *reply, GError **error)
 	GMappedFile *mapped = g_mapped_file_new_from_fd(*(int *)fd, true, NULL);
 	if (!mapped)
 		return fail_errno(error, "cannot read it");
-	elf_version(EV_CURRENT);
 	size_t size = g_mapped_file_get_length(mapped);
 	Elf *elf = elf_memory(g_mapped_file_get_contents(mapped), size);
 	const struct elf_identity *identity = elf_identity_of(elf, size, error);

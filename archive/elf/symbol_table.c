@@ -1,13 +1,13 @@
 #include "archive/elf/symbol_table.h"
 
+#include "archive/elf/section.h"
+
 static Elf_Data *read_entries(Elf *elf)
 {
 	GElf_Phdr header;
-	for (int i = 0; gelf_getphdr(elf, i, &header); i++)
-		if (header.p_type == PT_DYNAMIC)
-			return elf_getdata_rawchunk(elf, header.p_offset, header.p_filesz,
-						    ELF_T_DYN);
-	return NULL;
+	if (!elf_find_segment(elf, PT_DYNAMIC, &header))
+		return NULL;
+	return elf_getdata_rawchunk(elf, header.p_offset, header.p_filesz, ELF_T_DYN);
 }
 
 static uint64_t value_of(Elf_Data *entries, int64_t tag)
