@@ -78,10 +78,7 @@ static enum file_kind kind_of(const char *path)
 	if (fd_read_at(fd, name, sizeof(name), 0) != sizeof(name) ||
 	    memcmp(name, MEMBER_HEADER, sizeof(name)) != 0)
 		return FILE_OTHER;
-	uint64_t size = status.st_size;
-	return size > TAR_END_SIZE && tar_skip_zeros(fd, size - TAR_END_SIZE, size) == size
-		       ? FILE_WHOLE_ARCHIVE
-		       : FILE_CUT_ARCHIVE;
+	return tar_has_end(fd, status.st_size) ? FILE_WHOLE_ARCHIVE : FILE_CUT_ARCHIVE;
 }
 
 bool container_is_cut(const char *path)

@@ -58,12 +58,8 @@ static la_ssize_t read_source(struct archive *reader, void *user, const void **b
 static struct archive *reader_new(bool expands)
 {
 	struct archive *reader = archive_read_new();
-	if (expands) {
-		archive_read_support_filter_gzip(reader);
-		archive_read_support_filter_bzip2(reader);
-		archive_read_support_filter_xz(reader);
-		archive_read_support_filter_zstd(reader);
-	}
+	if (expands)
+		libarchive_allow_compression(reader);
 	archive_read_support_format_raw(reader);
 	archive_read_support_format_empty(reader);
 	return reader;

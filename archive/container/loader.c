@@ -384,3 +384,30 @@ bool loading_add(struct loading *loading, const char *name, struct member_source
 	manifest_clear(&loader.manifest);
 	return loaded;
 }
+
+void loading_begin(struct loading *loading)
+{
+	loading->memory_before = profile_memory(loading->profile);
+	loading->before = profile_mark(loading->profile);
+}
+
+static bool has_gained_costs(const struct profile *profile, const struct profile_mark *before)
+{
+	return profile->samples.len > before->samples.len ||
+	       profile_len(profile, TABLE_ARC) > before->lens[TABLE_ARC] ||
+	       profile_len(profile, TABLE_COUNTER) > before->lens[TABLE_COUNTER];
+}
+
+// "No samples" must be the truth about the recording, and not about our reading of it.
+bool loading_end(struct loading *loading, const char *name, bool is_loaded, GError **error)
+{
+	if (is_loaded && loading->is_damaged &&
+	    !has_gained_costs(loading->profile, &loading->before))
+		is_loaded = fail(
+			error, ERROR_INVALID,
+			"cannot read %s: no sample in it can be read; copy it again if you can",
+			name);
+	if (!is_loaded)
+		profile_rewind(loading->profile, &loading->before);
+	return is_loaded;
+}

@@ -9,8 +9,7 @@ struct loading {
 	struct profile *profile;
 	struct feedback *feedback;
 	bool checks_files;
-	size_t memory_before; // of the profile
-	bool is_quiet;	      // the caller shows the progress
+	bool is_quiet; // the caller shows the progress
 
 	/** For a store's pieces: lends the file that is called @name, or returns NULL. */
 	struct content *(*find_file)(void *user, const char *sha256, uint64_t size,
@@ -20,7 +19,14 @@ struct loading {
 	struct container_summary summary;
 	bool is_damaged;	// samples may have been lost otherwise than by a cut
 	uint64_t expanded_size; // of the chunks
+	size_t memory_before;	// of the profile
+	struct profile_mark before;
 };
+
+void loading_begin(struct loading *loading);
+
+/** Fails if no cost could be read for damage. After any failure, the profile has no new costs. */
+bool loading_end(struct loading *loading, const char *name, bool is_loaded, GError **error);
 
 /** @name is for messages. */
 bool loading_add(struct loading *loading, const char *name, struct member_source *source,

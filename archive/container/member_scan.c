@@ -22,6 +22,7 @@
 #define MAX_FOLDER_DEPTH 2
 
 struct scan {
+	const struct member_source *source;
 	int fd;
 	uint64_t size;
 	GPtrArray *lists;
@@ -65,13 +66,7 @@ static uint64_t frame_size(const struct scan *scan, uint64_t start)
 
 static bool is_sound(const struct scan *scan, struct member_place place)
 {
-	if (place.size > ZSTD_COMPRESSBOUND(LIMIT_MEMBER_SIZE))
-		return false;
-	void *data = g_malloc(place.size + 1);
-	g_autoptr(GBytes) stored = g_bytes_new_take(data, place.size);
-	if (fd_read_at(scan->fd, data, place.size, place.offset) != (ssize_t)place.size)
-		return false;
-	g_autoptr(GBytes) expanded = member_expand(stored, LIMIT_MEMBER_SIZE, NULL);
+	g_autoptr(GBytes) expanded = member_load(scan->source, "", place, LIMIT_MEMBER_SIZE, NULL);
 	return expanded != NULL;
 }
 
@@ -212,9 +207,10 @@ static uint64_t find_next(const struct scan *scan, uint64_t offset)
 }
 
 /** Fills the one empty list in @lists, and adds another for each further archive. */
-static bool list_tar(GPtrArray *lists, const struct input *input, GError **error)
+static bool list_tar(GPtrArray *lists, const struct input *input,
+		     const struct member_source *source, GError **error)
 {
-	struct scan scan = { input->fd, input->size, lists, lists->pdata[0] };
+	struct scan scan = { source, input->fd, input->size, lists, lists->pdata[0] };
 	uint32_t nr_faults = 0;
 	for (uint64_t offset = 0; offset + TAR_BLOCK <= scan.size;) {
 		struct tar_header header;
@@ -272,7 +268,8 @@ static bool list_folder(struct member_list *list, int parent, const char *name, 
 	return true;
 }
 
-GPtrArray *member_scan(const struct input *input, GError **error)
+GPtrArray *member_scan(const struct input *input, const struct member_source *source,
+		       GError **error)
 {
 	g_autoptr(GPtrArray) lists =
 		g_ptr_array_new_with_free_func((GDestroyNotify)member_list_free);
@@ -280,6 +277,6 @@ GPtrArray *member_scan(const struct input *input, GError **error)
 	uint32_t count = 0;
 	bool listed = input->is_folder
 			      ? list_folder(lists->pdata[0], input->fd, ".", "", 0, &count, error)
-			      : list_tar(lists, input, error);
+			      : list_tar(lists, input, source, error);
 	return listed ? g_steal_pointer(&lists) : NULL;
 }

@@ -4,5 +4,6 @@
 
 #include "archive/container/member_list.h"
 
-/** Returns an array of struct member_list, of at least one; or NULL. */
-GPtrArray *member_scan(const struct input *input, GError **error);
+/** Returns an array of struct member_list, of at least one; or NULL. @source is @input's. */
+GPtrArray *member_scan(const struct input *input, const struct member_source *source,
+		       GError **error);

@@ -77,7 +77,7 @@ static bool load_joined(struct loading *loading, const struct input *input, unsi
 			GError **error)
 {
 	g_autoptr(MemberSource) source = member_source_new(input, error);
-	g_autoptr(GPtrArray) lists = source ? member_scan(input, error) : NULL;
+	g_autoptr(GPtrArray) lists = source ? member_scan(input, source, error) : NULL;
 	if (!lists)
 		return false;
 	struct member_list *first = lists->pdata[0];
@@ -160,35 +160,16 @@ static bool load_input(struct loading *loading, const struct input *input, unsig
 						 : load_joined(loading, input, depth, error);
 }
 
-static bool has_gained_costs(const struct profile *profile, const struct profile_mark *before)
-{
-	return profile->samples.len > before->samples.len ||
-	       profile_len(profile, TABLE_ARC) > before->lens[TABLE_ARC] ||
-	       profile_len(profile, TABLE_COUNTER) > before->lens[TABLE_COUNTER];
-}
-
-// "No samples" must be the truth about the recording, and not about our reading of it.
-static bool check_understood(const struct loading *loading, const struct profile_mark *before,
-			     GError **error)
-{
-	return has_gained_costs(loading->profile, before) || !loading->is_damaged ||
-	       fail(error, ERROR_INVALID, "no sample in it can be read; copy it again if you can");
-}
-
 static bool load(struct loading *loading, const struct input *input,
 		 struct container_summary *summary, GError **error)
 {
-	loading->memory_before = profile_memory(loading->profile);
-	struct profile_mark before = profile_mark(loading->profile);
-	bool loaded =
-		load_input(loading, input, 0, error) && check_understood(loading, &before, error);
-	if (!loaded) {
-		profile_rewind(loading->profile, &before);
+	loading_begin(loading);
+	bool is_loaded = load_input(loading, input, 0, error);
+	if (!is_loaded)
 		g_prefix_error(error, "cannot read %s: ", input->name);
-	}
 	if (summary)
 		*summary = loading->summary;
-	return loaded;
+	return loading_end(loading, input->name, is_loaded, error);
 }
 
 bool container_load(struct profile *profile, const struct input *input,

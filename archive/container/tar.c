@@ -96,3 +96,8 @@ uint64_t tar_skip_zeros(int fd, uint64_t from, uint64_t to)
 	}
 	return to;
 }
+
+bool tar_has_end(int fd, uint64_t size)
+{
+	return size > TAR_END_SIZE && tar_skip_zeros(fd, size - TAR_END_SIZE, size) == size;
+}

@@ -38,3 +38,6 @@ uint64_t tar_find_header(int fd, uint64_t from, uint64_t to, struct tar_header *
 
 /** The first byte that is not zero, or cannot be read. */
 uint64_t tar_skip_zeros(int fd, uint64_t from, uint64_t to);
+
+/** Whether the file @fd, of @size bytes, has the end mark. */
+bool tar_has_end(int fd, uint64_t size);

@@ -35,15 +35,11 @@ bool package_is_named_so(const char *name)
 	return false;
 }
 
-// The filters are listed because some of the others run programs.
 static struct archive *reader_new(void)
 {
 	struct archive *reader = archive_read_new();
-	archive_read_support_filter_gzip(reader);
-	archive_read_support_filter_bzip2(reader);
-	archive_read_support_filter_xz(reader);
+	libarchive_allow_compression(reader);
 	archive_read_support_filter_lzma(reader);
-	archive_read_support_filter_zstd(reader);
 	archive_read_support_filter_rpm(reader);
 	archive_read_support_format_tar(reader);
 	archive_read_support_format_cpio(reader);

@@ -147,8 +147,8 @@ static bool examine(const struct visit *visit, struct store_piece *piece)
 	struct stat status;
 	if (fd < 0 && errno == ENOENT)
 		return false;
-	uint64_t size = piece->size = fd >= 0 && fstat(fd, &status) == 0 ? status.st_size : 0;
-	bool has_end = size > TAR_END_SIZE && tar_skip_zeros(fd, size - TAR_END_SIZE, size) == size;
+	piece->size = fd >= 0 && fstat(fd, &status) == 0 ? status.st_size : 0;
+	bool has_end = tar_has_end(fd, piece->size);
 	piece->state = is_held ? PIECE_WRITING : has_end ? PIECE_FINISHED : PIECE_UNFINISHED;
 	return true;
 }
@@ -176,7 +176,7 @@ static bool load_tar(struct loading *loading, int fd, const char *name, GError *
 	if (input && !input->size)
 		return true;
 	g_autoptr(MemberSource) source = input ? member_source_new(input, error) : NULL;
-	g_autoptr(GPtrArray) lists = source ? member_scan(input, error) : NULL;
+	g_autoptr(GPtrArray) lists = source ? member_scan(input, source, error) : NULL;
 	for (unsigned i = 0; lists && i < lists->len; i++)
 		if (!loading_add(loading, name, source, lists->pdata[i], error))
 			return false;
@@ -216,22 +216,14 @@ static bool load_pieces(struct visit *visit, const struct piece_name *names, uns
 			GError **error)
 {
 	struct loading *loading = &visit->loading;
-	loading->memory_before = profile_memory(loading->profile);
-	struct profile_mark before = profile_mark(loading->profile);
+	loading_begin(loading);
 	bool loaded = true;
 	for (unsigned i = 0; loaded && i < count; i++) {
 		loading->is_quiet = count > 1;
 		loaded = load_piece(visit, &names[i], error);
 		feedback_progress(loading->feedback, "reading pieces", i + 1, count);
 	}
-	if (loaded && loading->is_damaged && loading->profile->samples.len == before.samples.len)
-		loaded = fail(
-			error, ERROR_INVALID,
-			"cannot read %s: no sample in it can be read; copy it again if you can",
-			visit->folder->name);
-	if (!loaded)
-		profile_rewind(loading->profile, &before);
-	return loaded;
+	return loading_end(loading, visit->folder->name, loaded, error);
 }
 
 static bool has_watched(const struct profile *profile, uint32_t first_span,
@@ -277,14 +269,14 @@ bool store_load(struct profile *profile, const struct input *input, struct date_
 	g_auto(Visit) visit = { .loading = { profile, feedback } };
 	g_autoptr(GArray) names =
 		visit_begin(&visit, input, error) ? list_names(&visit, window, error) : NULL;
-	struct profile_mark before = profile_mark(profile);
 	if (!names || !load_pieces(&visit, (const void *)names->data, names->len, error))
 		return false;
+	const struct profile_mark *before = &visit.loading.before;
 	bool has_missed = date_range_is_set(&window)
-				  ? !has_watched(profile, before.lens[TABLE_SPAN], window)
+				  ? !has_watched(profile, before->lens[TABLE_SPAN], window)
 				  : !names->len;
 	if (has_missed && !load_landmarks(&visit, names, window, error)) {
-		profile_rewind(profile, &before);
+		profile_rewind(profile, before);
 		return false;
 	}
 	if (summary)
