@@ -66,14 +66,13 @@ static bool read_manifest(struct loader *loader, GError **fault)
 static bool read_header_and_manifest(struct loader *loader, GError **error)
 {
 	const struct member_place *place = find_member(loader, MEMBER_HEADER);
-	g_autoptr(GBytes) header =
+	g_autoptr(GBytes) text =
 		place && place->size <= MAX_HEADER_SIZE
 			? member_read(loader->source, MEMBER_HEADER, *place, NULL)
 			: NULL;
 	g_autoptr(GError) fault = NULL;
-	bool has_unknown_keys = false;
-	bool has_header = header && header_decode(header, &loader->summary->version,
-						  &has_unknown_keys, &fault);
+	struct header header = { 0 };
+	bool has_header = text && header_decode(&header, text, &fault);
 	if (g_error_matches(fault, OPAR_ERROR, ERROR_UNSUPPORTED))
 		return fail(error, ERROR_UNSUPPORTED, "%s", fault->message);
 	if (!has_header && g_hash_table_size(loader->members->places) <= (place ? 1 : 0))
@@ -83,13 +82,14 @@ static bool read_header_and_manifest(struct loader *loader, GError **error)
 	g_clear_error(&fault);
 	bool has_manifest = read_manifest(loader, &fault);
 	loader->nr_used += has_header + has_manifest;
-	loader->summary->has_unread |= has_unknown_keys || loader->manifest.has_unknown_keys;
-	g_autofree char *sha256 = has_header ? manifest_hash_header(header) : NULL;
-	if (!has_header || (has_manifest && !g_str_equal(sha256, loader->manifest.header_sha256))) {
+	loader->summary->version = header.version;
+	loader->summary->has_unread |= header.has_unknown_keys || loader->manifest.has_unknown_keys;
+	if (!has_header ||
+	    (has_manifest && !g_str_equal(header.sha256, loader->manifest.header_sha256))) {
 		loader->summary->version = OPAR_FORMAT_VERSION;
 		note_loss(loader, "its header is damaged; copy it again if you can");
 	}
-	bool grows = loader->loading->find_file && has_header && header_says_growing(header);
+	bool grows = loader->loading->find_file && header.grows;
 	loader->is_unfinished = grows && (!has_manifest || loader->members->cut);
 	loader->summary->nr_unfinished += loader->is_unfinished;
 	if (fault)

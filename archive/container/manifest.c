@@ -3,7 +3,6 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "archive/model/blobs.h"
 #include "archive/model/object_facts.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -40,18 +39,12 @@ GBytes *header_encode(bool grows)
 	return json_to_text(header);
 }
 
-bool header_says_growing(GBytes *text)
+bool header_decode(struct header *header, GBytes *text, GError **error)
 {
-	json_auto_t *header = text_to_json(text);
-	return json_is_true(json_object_get(header, "growing"));
-}
-
-bool header_decode(GBytes *text, unsigned *version, bool *has_unknown_keys, GError **error)
-{
-	json_auto_t *header = text_to_json(text);
+	json_auto_t *json = text_to_json(text);
 	const char *format;
 	json_int_t number;
-	if (json_unpack(header, "{ss sI}", "format", &format, "version", &number) != 0 ||
+	if (json_unpack(json, "{ss sI}", "format", &format, "version", &number) != 0 ||
 	    !g_str_equal(format, "opar") || number < 1)
 		return fail(error, ERROR_INVALID, "it does not give the format and version");
 	if (number > OPAR_FORMAT_VERSION)
@@ -59,9 +52,12 @@ bool header_decode(GBytes *text, unsigned *version, bool *has_unknown_keys, GErr
 			    "it is of format version %lld, and this opar reads up to version %d; "
 			    "upgrade to a newer opar",
 			    number, OPAR_FORMAT_VERSION);
-	*version = number;
-	*has_unknown_keys = json_object_size(header) > 2U + !!json_object_get(header, "writer") +
-							       !!json_object_get(header, "growing");
+	const json_t *growing = json_object_get(json, "growing");
+	header->version = number;
+	header->grows = json_is_true(growing);
+	header->has_unknown_keys =
+		json_object_size(json) > 2U + !!json_object_get(json, "writer") + !!growing;
+	sha256_hex(g_bytes_get_data(text, NULL), g_bytes_get_size(text), header->sha256);
 	return true;
 }
 
@@ -80,16 +76,8 @@ void manifest_init(struct manifest *manifest)
 
 void manifest_clear(struct manifest *manifest)
 {
-	g_clear_pointer(&manifest->header_sha256, g_free);
 	g_clear_pointer(&manifest->nr_chunks, g_array_unref);
 	g_clear_pointer(&manifest->files, g_hash_table_unref);
-}
-
-char *manifest_hash_header(GBytes *header)
-{
-	char *hex = g_malloc(SHA256_HEX_SIZE);
-	sha256_hex(g_bytes_get_data(header, NULL), g_bytes_get_size(header), hex);
-	return hex;
 }
 
 void manifest_add_link(struct manifest *manifest, const struct profile *profile,
@@ -148,7 +136,7 @@ bool manifest_decode(struct manifest *manifest, GBytes *text, GError **error)
 			&inputs_incomplete, "chunks", &chunks) != 0 ||
 	    !json_is_array(chunks))
 		return fail(error, ERROR_INVALID, "it lacks a key or is not JSON");
-	manifest->header_sha256 = g_strdup(header_sha256);
+	g_strlcpy(manifest->header_sha256, header_sha256, sizeof(manifest->header_sha256));
 	manifest->inputs_incomplete = inputs_incomplete;
 	manifest->has_unknown_keys = json_object_size(json) > 3U + !!json_object_get(json, "files");
 	for (size_t i = 0; i < json_array_size(chunks); i++) {

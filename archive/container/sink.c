@@ -7,13 +7,6 @@
 #include "archive/container/libarchive.h"
 #include "base/os/file.h"
 
-struct member_sink {
-	int fd, failure;
-	struct archive *tar;
-	uint64_t size;
-	const struct sink_room *room;
-};
-
 bool sink_write(int fd, const void *data, size_t size, const struct sink_room *room)
 {
 	for (size_t done = 0; done < size;) {
@@ -41,26 +34,23 @@ static la_ssize_t write_bytes(struct archive *tar, void *user, const void *data,
 	return size;
 }
 
-struct member_sink *member_sink_new(int fd, const struct sink_room *room)
+void member_sink_init(struct member_sink *sink, int fd, const struct sink_room *room)
 {
-	struct member_sink *sink = g_new(struct member_sink, 1);
-	*sink = (struct member_sink){ fd, .tar = archive_write_new(), .room = room };
+	*sink = (struct member_sink){ .fd = fd, .tar = archive_write_new(), .room = room };
 	archive_write_set_format_pax_restricted(sink->tar);
 	archive_write_set_bytes_per_block(sink->tar, 0);
 	archive_write_open(sink->tar, sink, NULL, write_bytes, NULL);
-	return sink;
 }
 
-void member_sink_free(struct member_sink *sink)
+void member_sink_clear(struct member_sink *sink)
 {
 	sink->failure = ECANCELED;
 	archive_write_close(sink->tar);
 	archive_write_free(sink->tar);
 	fd_clear(&sink->fd);
-	g_free(sink);
 }
 
-int member_sink_put(struct member_sink *sink, const char *name, GBytes *bytes)
+void member_sink_put(struct member_sink *sink, const char *name, GBytes *bytes)
 {
 	size_t size;
 	const void *data = g_bytes_get_data(bytes, &size);
@@ -76,16 +66,9 @@ int member_sink_put(struct member_sink *sink, const char *name, GBytes *bytes)
 	archive_entry_free(entry);
 	if (!written && !sink->failure)
 		sink->failure = EIO;
-	return sink->failure;
 }
 
-int member_sink_finish(struct member_sink *sink)
+void member_sink_finish(struct member_sink *sink)
 {
 	archive_write_close(sink->tar);
-	return sink->failure;
-}
-
-uint64_t member_sink_size(const struct member_sink *sink)
-{
-	return sink->size;
 }

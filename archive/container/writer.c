@@ -15,8 +15,7 @@ struct container_writer {
 	char *name;
 	const struct piece_home *home; // or NULL
 	GMutex lock;		       // over all that follows
-	struct member_sink *sink;
-	int failure; // the errno of the first write that failed
+	struct member_sink sink;
 	bool has_samples;
 	GHashTable *stored; // the SHA-256s of whole files
 	struct manifest manifest;
@@ -31,9 +30,9 @@ struct segment_writer {
 
 static bool check_writes(const struct container_writer *writer, GError **error)
 {
-	if (!writer->failure)
+	if (!writer->sink.failure)
 		return true;
-	errno = writer->failure;
+	errno = writer->sink.failure;
 	if (errno == ENOSPC || errno == EDQUOT)
 		return fail(error, ERROR_SYSTEM,
 			    "cannot write %s: %s; free some space, or choose another place with %s",
@@ -45,7 +44,7 @@ static bool write_member(struct container_writer *writer, const char *name, GByt
 			 GError **error)
 {
 	g_mutex_lock(&writer->lock);
-	writer->failure = member_sink_put(writer->sink, name, bytes);
+	member_sink_put(&writer->sink, name, bytes);
 	bool written = check_writes(writer, error);
 	g_mutex_unlock(&writer->lock);
 	return written;
@@ -70,13 +69,14 @@ struct container_writer *container_writer_new_piece(int fd, const char *name,
 	g_autoptr(ContainerWriter) writer = g_new0(struct container_writer, 1);
 	writer->name = g_strdup(name);
 	writer->home = home;
-	writer->sink = member_sink_new(fd, home ? &home->room : NULL);
+	member_sink_init(&writer->sink, fd, home ? &home->room : NULL);
 	g_mutex_init(&writer->lock);
 	writer->stored = string_set_new();
 	manifest_init(&writer->manifest);
 
 	g_autoptr(GBytes) header = header_encode(grows);
-	writer->manifest.header_sha256 = manifest_hash_header(header);
+	sha256_hex(g_bytes_get_data(header, NULL), g_bytes_get_size(header),
+		   writer->manifest.header_sha256);
 	return write_member(writer, MEMBER_HEADER, header, error) ? g_steal_pointer(&writer) : NULL;
 }
 
@@ -84,7 +84,7 @@ void container_writer_free(struct container_writer *writer)
 {
 	if (!writer)
 		return;
-	member_sink_free(writer->sink);
+	member_sink_clear(&writer->sink);
 	manifest_clear(&writer->manifest);
 	g_hash_table_unref(writer->stored);
 	g_mutex_clear(&writer->lock);
@@ -98,14 +98,14 @@ bool container_writer_finish(struct container_writer *writer, GError **error)
 	if (!write_compressed(writer, MEMBER_MANIFEST, g_bytes_get_data(manifest, NULL),
 			      g_bytes_get_size(manifest), TABLES_LEVEL, error))
 		return false;
-	writer->failure = member_sink_finish(writer->sink);
+	member_sink_finish(&writer->sink);
 	return check_writes(writer, error);
 }
 
 bool container_writer_failed(struct container_writer *writer)
 {
 	g_mutex_lock(&writer->lock);
-	bool failed = writer->failure != 0;
+	bool failed = writer->sink.failure != 0;
 	g_mutex_unlock(&writer->lock);
 	return failed;
 }
@@ -121,7 +121,7 @@ bool container_writer_has_samples(struct container_writer *writer)
 uint64_t container_writer_size(struct container_writer *writer)
 {
 	g_mutex_lock(&writer->lock);
-	uint64_t size = member_sink_size(writer->sink);
+	uint64_t size = writer->sink.size;
 	g_mutex_unlock(&writer->lock);
 	return size;
 }
