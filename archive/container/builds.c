@@ -41,25 +41,26 @@ static const struct link *binary_of(const struct side *side, uint32_t object)
 	return object_facts_link(object_facts_at(side->facts, object), ROLE_BINARY);
 }
 
+static void remember(struct joining *joining, uint32_t object, char kind, const char *detail)
+{
+	g_hash_table_insert(joining->objects, make_key(joining->to.profile, object, kind, detail),
+			    GUINT_TO_POINTER(object));
+}
+
 static void index_objects(struct joining *joining)
 {
 	const struct profile *to = joining->to.profile;
 	profile_for_each(to, TABLE_OBJECT, id) {
 		if (profile_object(to, id)->kind != OBJECT_FILE)
 			continue;
-		g_hash_table_insert(joining->objects, make_key(to, id, 'i', instance_of(to, id)),
-				    GUINT_TO_POINTER(id));
+		remember(joining, id, 'i', instance_of(to, id));
 		if (joining->to.fingerprints[id])
-			g_hash_table_insert(joining->objects,
-					    make_key(to, id, 'h', joining->to.fingerprints[id]),
-					    GUINT_TO_POINTER(id));
+			remember(joining, id, 'h', joining->to.fingerprints[id]);
 		const GArray *links = object_facts_at(joining->to.facts, id)->links;
 		for (unsigned i = 0; i < links->len; i++) {
 			const struct link *link = &g_array_index(links, struct link, i);
 			if (link->role == ROLE_BINARY)
-				g_hash_table_insert(joining->objects,
-						    make_key(to, id, 'h', hash_of(to, link)),
-						    GUINT_TO_POINTER(id));
+				remember(joining, id, 'h', hash_of(to, link));
 		}
 	}
 }

@@ -12,7 +12,22 @@ struct row_copier {
 	GArray *ids[NR_TABLES]; // one more than the copy's id; 0 until the row has been visited
 };
 
-static uint32_t copy_row(struct row_copier *copier, enum table_id table, uint32_t id);
+struct row_copier *row_copier_new(struct profile *to, struct profile *from, profile_edit_fn edit,
+				  void *user)
+{
+	struct row_copier *copier = g_new(struct row_copier, 1);
+	*copier = (struct row_copier){ to, from, edit, user };
+	for (enum table_id table = 0; table < NR_TABLES; table++)
+		copier->ids[table] = g_array_new(false, true, sizeof(uint32_t));
+	return copier;
+}
+
+void row_copier_free(struct row_copier *copier)
+{
+	for (enum table_id table = 0; table < NR_TABLES; table++)
+		g_array_unref(copier->ids[table]);
+	g_free(copier);
+}
 
 static uint32_t add_copy(struct row_copier *copier, enum table_id table, uint32_t id)
 {
@@ -29,7 +44,7 @@ static uint32_t add_copy(struct row_copier *copier, enum table_id table, uint32_
 		if (column->refers_to == REFERS_TO_STRING)
 			value = profile_add_string(copier->to, profile_string(copier->from, value));
 		else if (column->refers_to != REFERS_TO_NOTHING)
-			value = copy_row(copier, column->refers_to, value);
+			value = row_copier_copy(copier, column->refers_to, value);
 		column_set(column, &row, value);
 	}
 	struct content *content = table == TABLE_BLOB ? blob_content(copier->from, id) : NULL;
@@ -37,7 +52,7 @@ static uint32_t add_copy(struct row_copier *copier, enum table_id table, uint32_
 }
 
 // This recurses along stacks, labels and inlined calls, whose depths are limited.
-static uint32_t copy_row(struct row_copier *copier, enum table_id table, uint32_t id)
+uint32_t row_copier_copy(struct row_copier *copier, enum table_id table, uint32_t id)
 {
 	if (!id)
 		return 0;
@@ -63,65 +78,40 @@ static void copy_samples(struct row_copier *copier)
 	sample_reader_init(&reader, &copier->from->samples);
 	while (sample_reader_next(&reader)) {
 		struct sample sample = reader.sample;
-		sample.series = copy_row(copier, TABLE_SERIES, sample.series);
+		sample.series = row_copier_copy(copier, TABLE_SERIES, sample.series);
 		if (!sample.series)
 			continue;
-		sample.stack = copy_row(copier, TABLE_STACK, sample.stack);
-		sample.thread = copy_row(copier, TABLE_THREAD, sample.thread);
-		sample.labels = copy_row(copier, TABLE_LABEL, sample.labels);
+		sample.stack = row_copier_copy(copier, TABLE_STACK, sample.stack);
+		sample.thread = row_copier_copy(copier, TABLE_THREAD, sample.thread);
+		sample.labels = row_copier_copy(copier, TABLE_LABEL, sample.labels);
 		profile_add_sample(copier->to, &sample);
 	}
 }
 
-/** Copies the tables from @first to @last, and the samples if that is the last of all. */
 static void copy_tables(struct row_copier *copier, enum table_id first, enum table_id last)
 {
-	uint32_t lens[NR_TABLES];
-	for (enum table_id table = 0; table < NR_TABLES; table++) {
-		copier->ids[table] = g_array_new(false, true, sizeof(uint32_t));
-		lens[table] = is_copied_on_demand(table) ? 0 : profile_len(copier->from, table);
-	}
+	// Rows that an edit adds are copied only on demand.
+	struct profile_mark before = profile_mark(copier->from);
 	for (enum table_id table = first; table <= last; table++)
-		for (uint32_t id = 1; id < lens[table]; id++)
-			copy_row(copier, table, id);
-	if (last == NR_TABLES - 1)
-		copy_samples(copier);
-	for (enum table_id table = 0; table < NR_TABLES; table++)
-		g_array_unref(copier->ids[table]);
+		for (uint32_t id = 1; !is_copied_on_demand(table) && id < before.lens[table]; id++)
+			row_copier_copy(copier, table, id);
 }
 
 void profile_copy(struct profile *to, struct profile *from, profile_edit_fn edit, void *user)
 {
-	copy_tables(&(struct row_copier){ to, from, edit, user }, 0, NR_TABLES - 1);
+	struct row_copier *copier = row_copier_new(to, from, edit, user);
+	copy_tables(copier, 0, NR_TABLES - 1);
+	copy_samples(copier);
+	row_copier_free(copier);
 	to->incomplete |= from->incomplete;
 }
 
 struct profile *profile_copy_objects(const struct profile *from)
 {
+	struct profile *to = profile_new();
 	// Only an edit could change the original.
-	struct row_copier copier = { profile_new(), (struct profile *)from };
-	copy_tables(&copier, TABLE_OBJECT, TABLE_SYMBOL);
-	return copier.to;
-}
-
-struct row_copier *row_copier_new(struct profile *to, struct profile *from, profile_edit_fn edit,
-				  void *user)
-{
-	struct row_copier *copier = g_new(struct row_copier, 1);
-	*copier = (struct row_copier){ to, from, edit, user };
-	for (enum table_id table = 0; table < NR_TABLES; table++)
-		copier->ids[table] = g_array_new(false, true, sizeof(uint32_t));
-	return copier;
-}
-
-void row_copier_free(struct row_copier *copier)
-{
-	for (enum table_id table = 0; table < NR_TABLES; table++)
-		g_array_unref(copier->ids[table]);
-	g_free(copier);
-}
-
-uint32_t row_copier_copy(struct row_copier *copier, enum table_id table, uint32_t id)
-{
-	return copy_row(copier, table, id);
+	struct row_copier *copier = row_copier_new(to, (struct profile *)from, NULL, NULL);
+	copy_tables(copier, TABLE_OBJECT, TABLE_SYMBOL);
+	row_copier_free(copier);
+	return to;
 }
