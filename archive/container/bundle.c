@@ -64,9 +64,9 @@ static void note_fault(struct walk *walk)
 }
 
 /** Returns false at the entry's end, and at damage. */
-static bool read_piece(struct walk *walk, size_t size)
+static bool read_piece(struct walk *walk)
 {
-	ssize_t got = archive_read_data(walk->reader, walk->piece, size);
+	ssize_t got = archive_read_data(walk->reader, walk->piece, PIECE_SIZE);
 	if (got < 0)
 		note_fault(walk);
 	walk->piece_size = MAX(got, 0);
@@ -92,7 +92,7 @@ static bool copy_entry(struct walk *walk, int fd, uint64_t *size, GError **error
 			return false;
 		if (!fd_write_sparse(fd, walk->piece, walk->piece_size))
 			return fail_errno(error, "cannot unpack it into %s", g_get_tmp_dir());
-	} while (read_piece(walk, PIECE_SIZE));
+	} while (read_piece(walk));
 	return ftruncate(fd, *size) == 0 ||
 	       fail_errno(error, "cannot unpack it into %s", g_get_tmp_dir());
 }
@@ -160,7 +160,7 @@ static bool take_entry(struct walk *walk, struct archive_entry *entry, GError **
 	g_autofree char *path = g_strdup(archive_entry_pathname(entry) ?: "unnamed");
 	g_strdelimit(path, "\\", '/');
 	const char *name = find_member_name(path);
-	bool has_bytes = read_piece(walk, PIECE_SIZE);
+	bool has_bytes = read_piece(walk);
 	if (name)
 		return take_member(walk, path, name, error);
 	if (is_named_as_archive(path) ||

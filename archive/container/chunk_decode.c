@@ -65,15 +65,6 @@ size_t chunk_decoder_memory(const struct chunk_decoder *decoder)
 	return size;
 }
 
-static void id_map_reserve(struct id_map *map, uint32_t nr_rows, bool has_chains)
-{
-	map->ours = g_renew(uint32_t, map->ours, map->len + nr_rows);
-	if (has_chains) {
-		map->depths = g_renew(uint16_t, map->depths, map->len + nr_rows);
-		map->depths[0] = 0;
-	}
-}
-
 // The first ids that are ours too are not stored. In a large segment they would miss the cache.
 static void id_map_add(struct id_map *map, uint32_t ours)
 {
@@ -192,7 +183,11 @@ static bool make_room(struct id_map *map, uint32_t nr_ours, const struct table_i
 	if (MAX(map->len, nr_ours) + table->nr_rows > LIMIT_ROWS)
 		return fail(error, ERROR_LIMIT, "the %s table is past the limit of %d rows",
 			    table->name, LIMIT_ROWS);
-	id_map_reserve(map, table->nr_rows, has_chains);
+	map->ours = g_renew(uint32_t, map->ours, map->len + table->nr_rows);
+	if (has_chains) {
+		map->depths = g_renew(uint16_t, map->depths, map->len + table->nr_rows);
+		map->depths[0] = 0;
+	}
 	return true;
 }
 

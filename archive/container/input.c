@@ -35,23 +35,23 @@ static bool fail_to_spool(const struct input *input, GError **error)
 }
 
 /** A stretch of a file, or all that is left of a pipe. */
-struct source {
+struct stretch {
 	int fd;
 	uint64_t at, end;
 	bool is_pipe;
 	char block[BLOCK_SIZE];
 };
 
-static la_ssize_t read_source(struct archive *reader, void *user, const void **block)
+static la_ssize_t read_stretch(struct archive *reader, void *user, const void **block)
 {
-	struct source *source = user;
-	size_t size = MIN(BLOCK_SIZE, source->end - source->at);
-	ssize_t got = source->is_pipe ? TEMP_FAILURE_RETRY(read(source->fd, source->block, size))
-				      : fd_read_at(source->fd, source->block, size, source->at);
+	struct stretch *stretch = user;
+	size_t size = MIN(BLOCK_SIZE, stretch->end - stretch->at);
+	ssize_t got = stretch->is_pipe ? TEMP_FAILURE_RETRY(read(stretch->fd, stretch->block, size))
+				      : fd_read_at(stretch->fd, stretch->block, size, stretch->at);
 	if (got < 0)
 		archive_set_error(reader, errno, "%s", g_strerror(errno));
-	source->at += MAX(got, 0);
-	*block = source->block;
+	stretch->at += MAX(got, 0);
+	*block = stretch->block;
 	return got;
 }
 
@@ -65,10 +65,10 @@ static struct archive *reader_new(bool expands)
 	return reader;
 }
 
-static int reader_start(struct archive *reader, struct source *source)
+static int reader_start(struct archive *reader, struct stretch *stretch)
 {
 	struct archive_entry *entry;
-	int status = archive_read_open(reader, source, NULL, read_source, NULL);
+	int status = archive_read_open(reader, stretch, NULL, read_stretch, NULL);
 	return status == ARCHIVE_OK ? archive_read_next_header(reader, &entry) : status;
 }
 
@@ -109,10 +109,10 @@ bool input_bytes_begin_archive(const void *bytes, size_t size)
 
 static bool expands_to_archive(int fd, uint64_t from, uint64_t to)
 {
-	g_autofree struct source *source = g_new(struct source, 1);
-	*source = (struct source){ fd, from, MIN(to, from + FIRST_BLOCK_SIZE) };
+	g_autofree struct stretch *stretch = g_new(struct stretch, 1);
+	*stretch = (struct stretch){ fd, from, MIN(to, from + FIRST_BLOCK_SIZE) };
 	g_autoptr(ArchiveReader) reader = reader_new(true);
-	return reader_start(reader, source) == ARCHIVE_OK && yields_archive(reader);
+	return reader_start(reader, stretch) == ARCHIVE_OK && yields_archive(reader);
 }
 
 uint64_t input_find_archive(const struct input *input, uint64_t from, uint64_t to)
@@ -179,10 +179,10 @@ static bool spool_add(struct spool *spool, const struct input *input, struct arc
 static bool spool_stretch(struct spool *spool, const struct input *input, uint64_t from,
 			  uint64_t to, GError **error)
 {
-	g_autofree struct source *source = g_new(struct source, 1);
-	*source = (struct source){ input->fd, from, to, .is_pipe = to == UINT64_MAX };
-	g_autoptr(ArchiveReader) reader = reader_new(!source->is_pipe);
-	int status = reader_start(reader, source);
+	g_autofree struct stretch *stretch = g_new(struct stretch, 1);
+	*stretch = (struct stretch){ input->fd, from, to, .is_pipe = to == UINT64_MAX };
+	g_autoptr(ArchiveReader) reader = reader_new(!stretch->is_pipe);
+	int status = reader_start(reader, stretch);
 	if (status == ARCHIVE_OK)
 		return spool_add(spool, input, reader, error);
 	spool_end_stretch(spool, reader, status);
@@ -248,10 +248,10 @@ static bool read_head(struct input *input, GError **error)
 // By libarchive's judgement, which knows more forms than their usual first bytes.
 static bool needs_expanding(const struct input *input)
 {
-	g_autofree struct source *source = g_new(struct source, 1);
-	*source = (struct source){ input->fd, 0, input->size };
+	g_autofree struct stretch *stretch = g_new(struct stretch, 1);
+	*stretch = (struct stretch){ input->fd, 0, input->size };
 	g_autoptr(ArchiveReader) reader = reader_new(true);
-	return reader_start(reader, source) < ARCHIVE_OK ||
+	return reader_start(reader, stretch) < ARCHIVE_OK ||
 	       archive_filter_code(reader, 0) != ARCHIVE_FILTER_NONE;
 }
 
