@@ -38,8 +38,10 @@ bool container_path_is_stream(const char *path)
 
 int container_open_stream(const char *path, GError **error)
 {
-	AUTO_CLOSE int fd = g_str_equal(path, "-") ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
-						   : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	// Linux opens the file behind /dev/stdout anew, at its start, whatever it holds already.
+	AUTO_CLOSE int fd = g_str_equal(path, "-")
+				    ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
+				    : open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 	// The shell may have opened a file for us.
 	if (fd < 0 || (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && !draft_lock(fd))) {

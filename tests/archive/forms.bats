@@ -46,6 +46,14 @@ unpack() {
 	mkdir -p "$2" && tar -xf "$1" -C "$2"
 }
 
+@test "an archive sent to a descriptor's name is added to what its file holds" {
+	for name in - /dev/stdout /dev/fd/1; do
+		cp a.opar both.opar
+		opar merge -o "$name" b.opar >>both.opar
+		reads_as both.opar a.opar b.opar
+	done
+}
+
 @test "archives joined by cat are all read, however each is compressed" {
 	for first in cat gzip bzip2 xz zstd; do
 		for second in cat gzip zstd; do
