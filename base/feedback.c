@@ -1,5 +1,7 @@
 #include "base/feedback.h"
 
+#include <string.h>
+
 #include "base/hash.h"
 #include "base/text.h"
 
@@ -19,8 +21,7 @@ struct feedback *feedback_new(feedback_note_fn on_note, feedback_progress_fn on_
 	struct feedback *feedback = g_new0(struct feedback, 1);
 	g_mutex_init(&feedback->lock);
 	feedback->notes = g_ptr_array_new_with_free_func(g_free);
-	feedback->alike = g_hash_table_new_full(hash_string, g_str_equal, g_free,
-						(GDestroyNotify)g_hash_table_unref);
+	feedback->alike = string_map_new((GDestroyNotify)g_hash_table_unref);
 	feedback->on_note = on_note;
 	feedback->on_progress = on_progress;
 	return feedback;
@@ -74,14 +75,16 @@ void feedback_sum_up(struct feedback *feedback)
 {
 	if (!feedback)
 		return;
-	GHashTableIter kinds;
-	g_hash_table_iter_init(&kinds, feedback->alike);
-	for (void *kind, *texts; g_hash_table_iter_next(&kinds, &kind, &texts);) {
-		if (g_hash_table_size(texts) > MAX_ALIKE_NOTES)
-			feedback_note(feedback, "%u more %s",
-				      g_hash_table_size(texts) - MAX_ALIKE_NOTES, (char *)kind);
-		g_hash_table_iter_remove(&kinds);
+	GList *kinds = g_list_sort(g_hash_table_get_keys(feedback->alike), (GCompareFunc)strcmp);
+	for (const GList *kind = kinds; kind; kind = kind->next) {
+		unsigned count =
+			g_hash_table_size(g_hash_table_lookup(feedback->alike, kind->data));
+		if (count > MAX_ALIKE_NOTES)
+			feedback_note(feedback, "%u more %s", count - MAX_ALIKE_NOTES,
+				      (const char *)kind->data);
 	}
+	g_list_free(kinds);
+	g_hash_table_remove_all(feedback->alike);
 }
 
 void feedback_progress(struct feedback *feedback, const char *task, uint64_t done, uint64_t total)
