@@ -47,7 +47,7 @@ static la_ssize_t read_stretch(struct archive *reader, void *user, const void **
 	struct stretch *stretch = user;
 	size_t size = MIN(BLOCK_SIZE, stretch->end - stretch->at);
 	ssize_t got = stretch->is_pipe ? TEMP_FAILURE_RETRY(read(stretch->fd, stretch->block, size))
-				      : fd_read_at(stretch->fd, stretch->block, size, stretch->at);
+				       : fd_read_at(stretch->fd, stretch->block, size, stretch->at);
 	if (got < 0)
 		archive_set_error(reader, errno, "%s", g_strerror(errno));
 	stretch->at += MAX(got, 0);

@@ -66,10 +66,9 @@ static bool read_manifest(struct loader *loader, GError **fault)
 static bool read_header_and_manifest(struct loader *loader, GError **error)
 {
 	const struct member_place *place = find_member(loader, MEMBER_HEADER);
-	g_autoptr(GBytes) text =
-		place && place->size <= MAX_HEADER_SIZE
-			? member_read(loader->source, MEMBER_HEADER, *place, NULL)
-			: NULL;
+	g_autoptr(GBytes) text = place && place->size <= MAX_HEADER_SIZE
+					 ? member_read(loader->source, MEMBER_HEADER, *place, NULL)
+					 : NULL;
 	g_autoptr(GError) fault = NULL;
 	struct header header = { 0 };
 	bool has_header = text && header_decode(&header, text, &fault);
