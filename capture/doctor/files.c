@@ -6,7 +6,7 @@
 #include "archive/locate/companions.h"
 #include "base/os/file.h"
 #include "base/text.h"
-#include "capture/record/worker/verify.h"
+#include "capture/record/worker/files/verify.h"
 #include "capture/runtimes/hotspot/layout.h"
 #include "capture/runtimes/python/interpreter.h"
 #include "capture/runtimes/v8/layout.h"

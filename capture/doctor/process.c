@@ -9,7 +9,7 @@
 #include "base/os/file.h"
 #include "capture/doctor/files.h"
 #include "capture/record/supervisor/routes.h"
-#include "capture/record/worker/maps.h"
+#include "capture/target/maps.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 

@@ -1,5 +1,5 @@
 // The reader of /proc/PID/maps, whose paths are a target's choice.
-#include "capture/record/worker/maps.h"
+#include "capture/target/maps.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check(const struct mapping *mapping, void *text_size)

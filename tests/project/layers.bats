@@ -19,7 +19,7 @@ arrows() {
 		archive/locate             archive/model archive/elf archive/container archive/symbols
 
 		capture/shared             archive/model
-		capture/target
+		capture/target             capture/shared
 		capture/kernel
 		capture/events             capture/target capture/kernel
 		capture/counting           capture/target capture/events capture/samplers/perf
@@ -39,12 +39,13 @@ arrows() {
 		capture/samplers/heap      archive/elf capture/kernel capture/target capture/convert capture/record capture/record/* capture/runtimes/python
 		capture/samplers/heap/preload capture/samplers/heap capture/runtimes/python
 		capture/samplers/perf      archive/model capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor capture/record/meter
-		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor capture/record/worker
-		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/runtimes/* capture/samplers capture/record/*
+		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor
+		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/runtimes/* capture/samplers capture/record*
 		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/samplers/heap capture/record/*
 		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record
 		capture/record/supervisor  archive/* capture/kernel capture/target capture/convert capture/samplers capture/record capture/record/meter
-		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/samplers/heap capture/record
+		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/samplers/heap capture/record capture/record/worker/files
+		capture/record/worker/files archive/* capture/kernel capture/target capture/shared capture/record
 		capture/remote             archive/model archive/container capture/target capture/record capture/record/supervisor
 
 		analyze/rewrite            archive/* analyze

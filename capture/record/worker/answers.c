@@ -1,8 +1,8 @@
 #include "capture/record/worker/answers.h"
 
 #include "base/os/file.h"
-#include "capture/record/worker/former_text.h"
-#include "capture/record/worker/maps.h"
+#include "capture/record/worker/files/former_text.h"
+#include "capture/target/maps.h"
 #include "capture/record/worker/waiting.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"

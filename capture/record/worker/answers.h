@@ -2,11 +2,11 @@
 #pragma once
 
 #include "capture/convert/converter.h"
-#include "capture/record/worker/catalog.h"
-#include "capture/record/worker/filer.h"
+#include "capture/record/worker/files/catalog.h"
+#include "capture/record/worker/files/filer.h"
 #include "capture/record/worker/kernel_watch.h"
 #include "capture/record/worker/quotas.h"
-#include "capture/record/worker/scripts.h"
+#include "capture/record/worker/files/scripts.h"
 
 struct answers {
 	struct requests *requests;

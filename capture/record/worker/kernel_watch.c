@@ -2,7 +2,7 @@
 
 #include "base/os/file.h"
 #include "capture/convert/kernel/kernel_notes.h"
-#include "capture/record/worker/requests.h"
+#include "capture/record/requests.h"
 #include "capture/target/clock.h"
 
 static GBytes *read_system(const struct file_opener *system, const char *path)

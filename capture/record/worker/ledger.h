@@ -3,7 +3,7 @@
 #pragma once
 
 #include "archive/model/profile.h"
-#include "capture/record/worker/requests.h"
+#include "capture/record/requests.h"
 
 struct ledger {
 	// Private.

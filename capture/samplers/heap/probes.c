@@ -36,7 +36,7 @@ void probes_collect(struct probes *probes,
 #include "base/os/file.h"
 #include "capture/kernel/features.h"
 #include "capture/record/supervisor/routes.h"
-#include "capture/record/worker/maps.h"
+#include "capture/target/maps.h"
 #include "capture/samplers/heap/survey.h"
 #include "capture/samplers/heap/uprobes.h"
 #include "capture/target/tasks.h"

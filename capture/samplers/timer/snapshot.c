@@ -1,6 +1,6 @@
 #include "capture/samplers/timer/snapshot.h"
 
-#include "capture/record/worker/maps.h"
+#include "capture/target/maps.h"
 #include "capture/samplers/timer/python_frames.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"

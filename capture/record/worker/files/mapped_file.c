@@ -1,4 +1,4 @@
-#include "capture/record/worker/mapped_file.h"
+#include "capture/record/worker/files/mapped_file.h"
 
 #include <fcntl.h>
 

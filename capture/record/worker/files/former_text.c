@@ -1,8 +1,8 @@
-#include "capture/record/worker/former_text.h"
+#include "capture/record/worker/files/former_text.h"
 
 #include <unistd.h>
 
-#include "capture/record/worker/maps.h"
+#include "capture/target/maps.h"
 
 #define MAX_GAP (4 * MIB) // between the segments of one file
 

@@ -1,7 +1,7 @@
 // Decides whether a file that was opened is the one that a process mapped.
 #pragma once
 
-#include "capture/record/worker/mapped_file.h"
+#include "capture/record/worker/files/mapped_file.h"
 #include "capture/shared/provider.h"
 
 /** Takes @fd, and makes it @file's if it is the file of @mapping. Otherwise @error says why not. */

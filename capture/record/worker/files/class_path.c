@@ -1,4 +1,4 @@
-#include "capture/record/worker/class_path.h"
+#include "capture/record/worker/files/class_path.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,4 @@
-#include "capture/record/worker/catalog.h"
+#include "capture/record/worker/files/catalog.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include "base/os/file.h"
 #include "base/os/locker.h"
 #include "base/text.h"
-#include "capture/record/worker/verify.h"
+#include "capture/record/worker/files/verify.h"
 #include "capture/target/clock.h"
 
 #define DELETED " (deleted)"

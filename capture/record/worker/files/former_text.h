@@ -2,7 +2,7 @@
 // image. The mappings beside the hole tell what was there.
 #pragma once
 
-#include "capture/record/worker/catalog.h"
+#include "capture/record/worker/files/catalog.h"
 
 /**
  * Returns the executable ones of @lines, which are all of a process's in order of address. Before

@@ -1,4 +1,4 @@
-#include "capture/record/worker/kernel.h"
+#include "capture/record/worker/files/kernel.h"
 
 #include <sys/utsname.h>
 

@@ -1,4 +1,4 @@
-#include "capture/record/worker/scripts.h"
+#include "capture/record/worker/files/scripts.h"
 
 #include <sys/stat.h>
 
@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/text.h"
-#include "capture/record/worker/class_path.h"
+#include "capture/record/worker/files/class_path.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 

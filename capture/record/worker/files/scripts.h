@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/record/recorder.h"
-#include "capture/record/worker/requests.h"
+#include "capture/record/requests.h"
 #include "capture/shared/provider.h"
 
 struct scripts;

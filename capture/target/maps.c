@@ -1,4 +1,4 @@
-#include "capture/record/worker/maps.h"
+#include "capture/target/maps.h"
 
 #define PERMISSIONS_LENGTH 4 // "r-xp"
 

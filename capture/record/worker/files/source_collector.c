@@ -1,4 +1,4 @@
-#include "capture/record/worker/source_collector.h"
+#include "capture/record/worker/files/source_collector.h"
 
 #include "archive/locate/object_finder.h"
 #include "archive/locate/sources.h"

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "archive/elf/identity.h"
-#include "capture/record/worker/requests.h"
+#include "capture/record/requests.h"
 
 struct mapped_file {
 	enum object_kind kind;

@@ -1,4 +1,4 @@
-#include "capture/record/worker/piece.h"
+#include "capture/record/worker/files/piece.h"
 
 #include <errno.h>
 #include <fcntl.h>

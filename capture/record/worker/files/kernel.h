@@ -2,7 +2,7 @@
 #pragma once
 
 #include "archive/locate/file_index.h"
-#include "capture/record/worker/mapped_file.h"
+#include "capture/record/worker/files/mapped_file.h"
 
 /**
  * Returns a copy of @wanted, the kernel or a module, with the file that has its build ID or with

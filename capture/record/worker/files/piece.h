@@ -3,7 +3,7 @@
 #pragma once
 
 #include "archive/container/writer.h"
-#include "capture/record/worker/requests.h"
+#include "capture/record/requests.h"
 
 /** What a recording's pieces share. */
 struct piece_maker;

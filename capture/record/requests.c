@@ -1,4 +1,4 @@
-#include "capture/record/worker/requests.h"
+#include "capture/record/requests.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "capture/record/worker/verify.h"
+#include "capture/record/worker/files/verify.h"
 
 #include <linux/fs.h>
 #include <linux/magic.h>
@@ -10,7 +10,7 @@
 #include "archive/elf/embedded.h"
 #include "base/error.h"
 #include "base/os/file.h"
-#include "capture/record/worker/maps.h"
+#include "capture/target/maps.h"
 #include "capture/target/clock.h"
 
 static bool has_inode(int fd, const struct stat *info, const struct mapping *mapping)

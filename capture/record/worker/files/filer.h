@@ -7,8 +7,8 @@
 
 #include "archive/container/writer.h"
 #include "archive/locate/file_index.h"
-#include "capture/record/worker/mapped_file.h"
-#include "capture/record/worker/piece.h"
+#include "capture/record/worker/files/mapped_file.h"
+#include "capture/record/worker/files/piece.h"
 
 /** One archive file that is being written. */
 struct volume {

@@ -1,7 +1,7 @@
 // The files that are mapped now, each verified once however many processes map it.
 #pragma once
 
-#include "capture/record/worker/mapped_file.h"
+#include "capture/record/worker/files/mapped_file.h"
 #include "capture/shared/provider.h"
 
 struct catalog;

@@ -1,4 +1,4 @@
-#include "capture/record/worker/filer.h"
+#include "capture/record/worker/files/filer.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -9,8 +9,8 @@
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "capture/record/plan.h"
-#include "capture/record/worker/kernel.h"
-#include "capture/record/worker/source_collector.h"
+#include "capture/record/worker/files/kernel.h"
+#include "capture/record/worker/files/source_collector.h"
 
 #define STORE_NICENESS 5
 
