@@ -10,43 +10,20 @@
 #include "capture/samplers/sampler.h"
 #include "capture/target/tasks.h"
 
-// Of Linux 5.8 and 5.9, which older headers lack.
-#define CAPABILITY_PERFMON 38
-#define CAPABILITY_CHECKPOINT_RESTORE 40
+#define CAPABILITY_CHECKPOINT_RESTORE 40 // of Linux 5.9, which older headers lack
 
 #define AS_ROOT "sudo opar record ..."
-
-static bool is_in_first_user_namespace(void)
-{
-	g_autofree char *map = task_read(getpid(), "uid_map", NULL);
-	return !map || strstr(map, " 4294967295");
-}
-
-/** Whether we have @capability over the machine, and not only over a container. */
-static bool is_capable(unsigned capability)
-{
-	static const char key[] = "\nCapEff:";
-	g_autofree char *status = task_read(getpid(), "status", NULL);
-	const char *line = status ? strstr(status, key) : NULL;
-	return line && g_ascii_strtoull(line + strlen(key), NULL, 16) >> capability & 1 &&
-	       is_in_first_user_namespace();
-}
-
-static bool may_monitor(void)
-{
-	return is_capable(CAPABILITY_PERFMON) || is_capable(CAP_SYS_ADMIN);
-}
 
 /** What would allow events that need kernel.perf_event_paranoid at @level or below. */
 static char *remedy_for_denial(int level)
 {
 	const struct kernel_features *kernel = kernel_features();
 	bool is_filtered = !kernel->has_perf_events && prctl(PR_GET_SECCOMP) > 0;
-	if (is_filtered || (geteuid() == 0 && !may_monitor()))
+	if (is_filtered || (geteuid() == 0 && !kernel_grants_monitoring()))
 		return g_strdup_printf("docker run --cap-add %s ...",
 				       strverscmp(kernel->system.release, "5.8") < 0 ? "SYS_ADMIN"
 										     : "PERFMON");
-	if (kernel->paranoid > level && !may_monitor())
+	if (kernel->paranoid > level && !kernel_grants_monitoring())
 		return g_strdup_printf("sudo sysctl kernel.perf_event_paranoid=%d", level);
 	return geteuid() ? g_strdup(AS_ROOT) : NULL;
 }
@@ -64,7 +41,7 @@ static void add_verdict(GPtrArray *findings, const char *topic, const char *subj
 static bool may_open_events_on(pid_t pid, GError **error)
 {
 	g_autofree char *maps = task_read(pid, "maps", NULL);
-	return maps || may_monitor() ||
+	return maps || kernel_grants_monitoring() ||
 	       fail(error, ERROR_DENIED, "process %d is another user's, or is protected", pid);
 }
 
@@ -127,7 +104,7 @@ static void examine_whole_machine(GPtrArray *findings)
 {
 	const struct kernel_features *kernel = kernel_features();
 	bool is_ok = kernel->has_perf_events &&
-		     (may_monitor() || (kernel->paranoid <= 0 && kernel->paranoid != LONG_MIN));
+		     (kernel_grants_monitoring() || (kernel->paranoid <= 0 && kernel->paranoid != LONG_MIN));
 	g_autofree char *remedy = remedy_for_denial(0);
 	findings_add(findings, "whole-machine", NULL, is_ok,
 		     is_ok ? "-a and --cgroup can be used"
@@ -157,7 +134,7 @@ static void examine_kernel_names(GPtrArray *findings)
 		findings_add(findings, topic, NULL, false,
 			     "kernel.kptr_restrict hides addresses even from CAP_SYSLOG",
 			     "sudo sysctl kernel.kptr_restrict=1");
-	else if (is_capable(CAP_SYSLOG))
+	else if (kernel_grants(CAP_SYSLOG))
 		findings_add(findings, topic, NULL, false, "/proc/kallsyms is absent or masked",
 			     NULL);
 	else
@@ -168,8 +145,8 @@ static void examine_kernel_names(GPtrArray *findings)
 
 static void examine_containers(GPtrArray *findings)
 {
-	bool is_ok = is_capable(CAP_SYS_PTRACE) &&
-		     (is_capable(CAP_SYS_ADMIN) || is_capable(CAPABILITY_CHECKPOINT_RESTORE));
+	bool is_ok = kernel_grants(CAP_SYS_PTRACE) &&
+		     (kernel_grants(CAP_SYS_ADMIN) || kernel_grants(CAPABILITY_CHECKPOINT_RESTORE));
 	findings_add(
 		findings, "containers", NULL, is_ok,
 		is_ok ? "the files of every visible process can be read, even deleted ones"

@@ -63,8 +63,7 @@ uint32_t kernel_event_field_offset(const struct kernel_event *event, const char 
 	AUTO_CLOSE int dir = open_tracepoints();
 	g_autofree char *format = dir < 0 ? NULL : sysfs_read(dir, "%s/format", folder);
 	g_autofree char *key = g_strdup_printf(" %s;\toffset:", name);
-	const char *field = format ? strstr(format, key) : NULL;
-	return field ? g_ascii_strtoull(field + strlen(key), NULL, 10) : 0;
+	return text_number_after(format, key, 10);
 }
 
 void tracepoint_list(GPtrArray *catalog)

@@ -1,6 +1,7 @@
 #include "capture/kernel/features.h"
 
 #include <glib.h>
+#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -8,6 +9,9 @@
 
 #include "base/os/compat.h"
 #include "base/os/file.h"
+#include "base/text.h"
+
+#define CAPABILITY_PERFMON 38 // of Linux 5.8, which older headers lack
 
 static long read_setting(const char *name, long otherwise)
 {
@@ -38,6 +42,7 @@ static void *probe(void *table)
 	uname(&features->system);
 	features->paranoid = read_setting("perf_event_paranoid", LONG_MIN);
 	features->kptr_restrict = read_setting("kptr_restrict", LONG_MIN);
+	features->ptrace_scope = read_setting("yama/ptrace_scope", 0);
 	features->has_perf_events = accepts((struct perf_event_attr){ 0 });
 	long rate = read_setting("perf_event_max_sample_rate", INT32_MAX);
 	features->max_sample_rate = MAX(rate, 1);
@@ -58,4 +63,17 @@ const struct kernel_features *kernel_features(void)
 	static struct kernel_features features;
 	static GOnce once = G_ONCE_INIT;
 	return g_once(&once, probe, &features);
+}
+
+bool kernel_grants(unsigned capability)
+{
+	g_autofree char *status = file_text("/proc/self/status");
+	g_autofree char *users = file_text("/proc/self/uid_map");
+	bool is_in_first_namespace = !users || strstr(users, " 4294967295");
+	return is_in_first_namespace && text_number_after(status, "\nCapEff:", 16) >> capability & 1;
+}
+
+bool kernel_grants_monitoring(void)
+{
+	return kernel_grants(CAPABILITY_PERFMON) || kernel_grants(CAP_SYS_ADMIN);
 }

@@ -9,6 +9,7 @@ struct kernel_features {
 	struct utsname system;
 	long paranoid;		  // kernel.perf_event_paranoid; LONG_MIN if it is not known
 	long kptr_restrict;	  // kernel.kptr_restrict, likewise
+	long ptrace_scope;	  // kernel.yama.ptrace_scope; 0 without Yama
 	uint64_t max_sample_rate; // in Hz, at least 1. The kernel lowers it when interrupts take
 				  // long.
 	uint16_t max_stack;	  // as kernel_max_stack() gives it
@@ -23,3 +24,9 @@ const struct kernel_features *kernel_features(void);
 
 /** Where a call chain ends unless attr.sample_max_stack is set, or 0. This opens no event. */
 uint16_t kernel_max_stack(void);
+
+/** Whether this process has @capability over the machine, and not only over a container. */
+bool kernel_grants(unsigned capability);
+
+/** Whether it has one that lifts the limits of kernel.perf_event_paranoid. */
+bool kernel_grants_monitoring(void);

@@ -1,7 +1,7 @@
 // The text of /proc/PID/maps.
 #pragma once
 
-#include "capture/shared/provider.h"
+#include "capture/shared/mapping.h"
 
 /**
  * Calls @take for each executable mapping, in order of address. It has no time, and its path lies

@@ -52,8 +52,7 @@ static pid_t newest_task(void)
 /** What the kernel has cut off is in the name of the program, or of its script. */
 static bool has_rest_of_name(pid_t pid, const char *name)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
-	g_autofree char *program = g_file_read_link(link, NULL);
+	g_autofree char *program = task_read_link(pid, "exe");
 	g_autofree char *replaced = g_strconcat(name, " (deleted)", NULL);
 	if (program && (g_str_equal(text_base_name(program), name) ||
 			g_str_equal(text_base_name(program), replaced)))

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/quantity.h"
+#include "base/text.h"
 
 #define PF_FORKNOEXEC 0x40
 
@@ -26,6 +27,12 @@ char *task_read(pid_t tid, const char *name, size_t *size)
 	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
 	char *text = NULL;
 	return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
+}
+
+char *task_read_link(pid_t tid, const char *name)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
+	return g_file_read_link(path, NULL);
 }
 
 int64_t proc_tick(void)
@@ -88,18 +95,14 @@ GArray *task_status_numbers(const char *status, const char *key)
 pid_t task_find_process(pid_t tid, GError **error)
 {
 	g_autofree char *status = task_read(tid, "status", NULL);
-	g_autoptr(GArray) group = task_status_numbers(status, "Tgid");
-	if (!group->len && tid > 0 && kill(tid, 0) && errno == EPERM) {
+	pid_t pid = (pid_t)text_number_after(status, "\nTgid:", 10);
+	if (!pid && tid > 0 && kill(tid, 0) && errno == EPERM)
 		fail(error, ERROR_DENIED,
 		     "process %d is another user's, and /proc hides it (hidepid). Run as root",
 		     tid);
-		return 0;
-	}
-	if (!group->len) {
+	else if (!pid)
 		fail(error, ERROR_NOT_FOUND, "there is no process with pid %d; see `ps -e`", tid);
-		return 0;
-	}
-	return (pid_t)g_array_index(group, uint32_t, 0);
+	return pid;
 }
 
 static GArray *list_numbered(const char *path)

@@ -26,6 +26,9 @@ struct thread_stat {
 /** Returns the file /proc/@tid/@name, which the caller frees, or NULL. @size may be NULL. */
 char *task_read(pid_t tid, const char *name, size_t *size);
 
+/** Returns where the link /proc/@tid/@name leads, which the caller frees, or NULL. */
+char *task_read_link(pid_t tid, const char *name);
+
 /** The numbers, as uint32_t, on the line @key of a "status" file, which may be NULL. */
 GArray *task_status_numbers(const char *status, const char *key);
 

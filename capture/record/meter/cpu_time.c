@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/text.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -49,17 +50,12 @@ bool machine_time_read(const GArray *cpus, struct machine_time *time)
 	return true;
 }
 
-static bool find_microseconds(const char *text, const char *key, int64_t *nanoseconds)
-{
-	const char *line = strstr(text, key);
-	if (line)
-		*nanoseconds = g_ascii_strtoll(line + strlen(key), NULL, 10) * 1000;
-	return line;
-}
-
 bool cgroup_time_read(int fd, struct cpu_time *time)
 {
 	g_autofree char *text = file_text("/proc/self/fd/%d/cpu.stat", fd);
-	return text && find_microseconds(text, "usage_usec ", &time->all) &&
-	       find_microseconds(text, "system_usec ", &time->kernel);
+	if (!text || !strstr(text, "usage_usec "))
+		return false;
+	time->all = (int64_t)text_number_after(text, "usage_usec ", 10) * 1000;
+	time->kernel = (int64_t)text_number_after(text, "system_usec ", 10) * 1000;
+	return true;
 }

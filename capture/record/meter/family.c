@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/sorted.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -143,11 +144,7 @@ static void look_at_members(struct family *family)
 		update(family, family->members->pdata[i], &g_array_index(looks, struct look, i));
 }
 
-static int compare_births(const void *a, const void *b)
-{
-	const struct look *first = a, *second = b;
-	return (first->start_time > second->start_time) - (first->start_time < second->start_time);
-}
+DEFINE_RISING_ORDER(compare_births, struct look, start_time)
 
 static void look_for_newborn(struct family *family)
 {

@@ -107,17 +107,11 @@ static int open_named(const struct view *view, const char *path)
 	return fd;
 }
 
-/** The path of the folder that the link @name of @pid stands for, as we would write it. */
-static char *read_folder(pid_t pid, const char *name)
-{
-	g_autofree char *link = g_strdup_printf("/proc/%d/%s", task_find_live_thread(pid), name);
-	return g_file_read_link(link, NULL);
-}
-
 /** The folder is only a name, which is looked up in the view like any other of the target's. */
 static int open_from_folder(const struct view *view, pid_t pid, const char *path)
 {
-	g_autofree char *root = read_folder(pid, "root"), *folder = read_folder(pid, "cwd");
+	pid_t tid = task_find_live_thread(pid);
+	g_autofree char *root = task_read_link(tid, "root"), *folder = task_read_link(tid, "cwd");
 	if (!folder || !is_within(folder, root))
 		return refuse(ENOENT);
 	g_autofree char *whole = g_build_filename("/", folder + strlen(root), path, NULL);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/os/file.h"
+#include "base/sorted.h"
 #include "capture/record/supervisor/routes.h"
 #include "capture/target/clock.h"
 
@@ -116,9 +117,8 @@ static struct chore *new_chore(struct pinner *pinner, struct chore head, const c
 
 static int compare_times(const void *a, const void *b)
 {
-	int64_t first = (*(struct chore *const *)a)->notice.time;
-	int64_t second = (*(struct chore *const *)b)->notice.time;
-	return (first > second) - (first < second);
+	const struct chore *const *first = a, *const *second = b;
+	return COMPARE((*first)->notice.time, (*second)->notice.time);
 }
 
 void pinner_commit(struct pinner *pinner)

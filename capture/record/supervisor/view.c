@@ -9,6 +9,7 @@
 
 #include "base/os/file.h"
 #include "base/os/in_root.h"
+#include "base/text.h"
 #include "capture/target/tasks.h"
 
 enum {
@@ -29,22 +30,19 @@ static uint32_t file_id(const char *status, const char *key)
 /** Capabilities in another user namespace mean nothing in ours. */
 static uint32_t read_capabilities(int folder, const char *status)
 {
-	static const char key[] = "\nCapEff:";
-	const char *line = strstr(status, key);
 	struct stat theirs;
 	struct stat ours;
-	if (!line || fstatat(folder, "ns/user", &theirs, 0) || stat("/proc/self/ns/user", &ours) ||
+	if (fstatat(folder, "ns/user", &theirs, 0) || stat("/proc/self/ns/user", &ours) ||
 	    theirs.st_ino != ours.st_ino)
 		return 0;
-	return g_ascii_strtoull(line + strlen(key), NULL, 16);
+	return text_number_after(status, "\nCapEff:", 16);
 }
 
 /** statx() tells it only from Linux 5.8 on. */
 static uint32_t read_mount_id(int fd)
 {
 	g_autofree char *text = file_text("/proc/self/fdinfo/%d", fd);
-	g_autoptr(GArray) ids = task_status_numbers(text, "mnt_id");
-	return ids->len ? g_array_index(ids, uint32_t, 0) : 0;
+	return text_number_after(text, "\nmnt_id:", 10);
 }
 
 static char *make_key(const struct view *view)

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/os/file.h"
 #include "base/version.h"
 #include "capture/target/tasks.h"
 
@@ -40,8 +41,7 @@ static char *name_target(const struct record_options *options)
 
 void description_init(struct description *description, const struct plan *plan, int64_t start_time)
 {
-	g_autofree char *cpuinfo = NULL;
-	g_file_get_contents("/proc/cpuinfo", &cpuinfo, NULL, NULL);
+	g_autofree char *cpuinfo = file_text("/proc/cpuinfo");
 	g_autofree char *mhz = find_cpu_fact(cpuinfo, "\ncpu MHz");
 	*description = (struct description){
 		.plan = plan,

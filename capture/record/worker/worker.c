@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -36,8 +35,6 @@ static void give_back_block(void *data)
 
 static void create_converter(struct worker *worker)
 {
-	struct utsname host;
-	uname(&host);
 	struct provider provider = answers_provider(&worker->answers);
 	provider.list_waits = worker->plan->has_whole_waits ? waiting_list : NULL;
 	const struct record_options *options = worker->plan->options;
@@ -45,7 +42,7 @@ static void create_converter(struct worker *worker)
 				     options->target.command, worker->setup->feedback,
 				     options->is_store };
 	struct converter *converter = converter_new(&(struct converter_options){
-		.architecture = host.machine,
+		.architecture = kernel_features()->system.machine,
 		.nr_events = worker->plan->events->len,
 		.nr_wait_events = worker->plan->nr_wait_events,
 		.start_time = worker->time,

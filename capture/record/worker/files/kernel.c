@@ -1,9 +1,8 @@
 #include "capture/record/worker/files/kernel.h"
 
-#include <sys/utsname.h>
-
 #include "archive/container/input.h"
 #include "base/os/file.h"
+#include "capture/kernel/features.h"
 
 /** Adds the path that modules.dep gives for the module called "[NAME]". */
 static void list_module_places(GPtrArray *places, const struct file_opener *system,
@@ -27,11 +26,10 @@ static void list_module_places(GPtrArray *places, const struct file_opener *syst
 static GPtrArray *list_places(const struct mapped_file *wanted, const struct file_opener *system,
 			      const char *given)
 {
-	struct utsname host;
-	uname(&host);
+	const char *release = kernel_features()->system.release;
 	GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
 	if (wanted->kind == OBJECT_MODULE) {
-		list_module_places(places, system, host.release, wanted->path);
+		list_module_places(places, system, release, wanted->path);
 		return places;
 	}
 	if (given)
@@ -44,7 +42,7 @@ static GPtrArray *list_places(const struct mapped_file *wanted, const struct fil
 		{ "/boot/vmlinux-", "" },
 	};
 	for (unsigned i = 0; i < G_N_ELEMENTS(around_release); i++)
-		g_ptr_array_add(places, g_strconcat(around_release[i][0], host.release,
+		g_ptr_array_add(places, g_strconcat(around_release[i][0], release,
 						    around_release[i][1], NULL));
 	return places;
 }

@@ -3,7 +3,6 @@
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
@@ -114,26 +113,29 @@ bool verify_mapped_file(struct mapped_file *file, const struct mapping *mapping,
 	return true;
 }
 
-static void find_vdso(const struct mapping *mapping, void *found)
+static struct mapping find_own_vdso(void)
 {
-	if (mapping->kind == OBJECT_VDSO)
-		*(struct mapping *)found = *mapping;
+	g_autofree char *text = file_text("/proc/self/maps");
+	g_autoptr(GArray) lines = maps_read(text, 0);
+	for (unsigned i = 0; i < lines->len; i++) {
+		const struct mapping *line = &g_array_index(lines, struct maps_line, i).mapping;
+		if (line->kind == OBJECT_VDSO)
+			return (struct mapping){ .start = line->start, .size = line->size };
+	}
+	return (struct mapping){ 0 };
 }
 
 bool verify_vdso(struct mapped_file *file, const struct mapping *mapping, GError **error)
 {
-	g_autofree char *maps = file_text("/proc/self/maps");
-	struct mapping ours = { 0 };
-	maps_for_each(maps, 0, find_vdso, &ours);
+	struct mapping ours = find_own_vdso();
 	if (!ours.size || (ours.start > UINT32_MAX) != (mapping->start > UINT32_MAX))
 		return fail(error, ERROR_UNSUPPORTED,
 			    "it belongs to a process of another word size");
 
-	AUTO_CLOSE int fd = memfd_create("vdso", MFD_CLOEXEC);
-	struct stat info;
 	// NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number
-	if (fd < 0 || !fd_write_all(fd, (const void *)(uintptr_t)ours.start, ours.size) ||
-	    fstat(fd, &info))
+	AUTO_CLOSE int fd = fd_open_copy((const void *)(uintptr_t)ours.start, ours.size);
+	struct stat info;
+	if (fd < 0 || fstat(fd, &info))
 		return fail_errno(error, "it cannot be copied");
 	struct elf_identity *identity = elf_identity_read(fd, error);
 	if (!identity)
