@@ -46,25 +46,35 @@ int cgroup_open(const char *path, GError **error)
 	return -1;
 }
 
+/** Each line is NUMBER:CONTROLLERS:PATH, and that of the unified hierarchy names no controller. */
+char *cgroup_of_controller(pid_t pid, const char *controller, bool *is_old)
+{
+	g_autofree char *text = task_read(pid, "cgroup", NULL);
+	const char *path = NULL;
+	*is_old = false;
+	for (char *rest = text, *line; !*is_old && (line = strsep(&rest, "\n"));) {
+		strsep(&line, ":");
+		const char *list = strsep(&line, ":");
+		if (!line)
+			continue;
+		g_auto(GStrv) controllers = g_strsplit(list, ",", -1);
+		*is_old = g_strv_contains((const char *const *)controllers, controller);
+		if (*is_old || !*list)
+			path = line;
+	}
+	return g_strndup(path, path ? strnlen(path, PATH_MAX) : 0);
+}
+
 char *cgroup_of_process(pid_t pid)
 {
-	// The unified hierarchy serves perf events unless an old one has taken them.
-	g_autofree char *text = task_read(pid, "cgroup", NULL);
-	g_autofree char *lines = g_strconcat("\n", text, NULL);
-	const char *path = strstr(lines, ":perf_event:");
-	if (!path)
-		path = strstr(lines, "\n0::");
-	path = path ? strchr(path, '/') : NULL;
-	return path ? g_strndup(path, MIN(strcspn(path, "\n"), PATH_MAX)) : NULL;
+	bool is_old;
+	return cgroup_of_controller(pid, "perf_event", &is_old);
 }
 
 static void add_members(GArray *pids, const char *folder)
 {
-	g_autofree char *path = g_build_filename(folder, "cgroup.procs", NULL);
-	g_autofree char *text = NULL;
-	if (!g_file_get_contents(path, &text, NULL, NULL))
-		return;
-	for (char *at = text; g_ascii_isdigit(*at); at += strspn(at, "\n")) {
+	g_autofree char *text = file_text("%s/cgroup.procs", folder);
+	for (char *at = text; at && g_ascii_isdigit(*at); at += strspn(at, "\n")) {
 		pid_t pid = (pid_t)g_ascii_strtoll(at, &at, 10);
 		if (pid) // 0 is a process of another PID namespace
 			g_array_append_val(pids, pid);
@@ -78,6 +88,18 @@ GArray *cgroup_list_members(const char *folder)
 	return pids;
 }
 
+void cgroup_add_children(GPtrArray *paths, const char *folder, const char *path)
+{
+	DIR *entries = opendir(folder);
+	if (!entries)
+		return;
+	for (const struct dirent *entry; (entry = readdir(entries));)
+		if (entry->d_type == DT_DIR && !g_str_equal(entry->d_name, ".") &&
+		    !g_str_equal(entry->d_name, ".."))
+			g_ptr_array_add(paths, g_strconcat(path, "/", entry->d_name, NULL));
+	closedir(entries);
+}
+
 GArray *cgroup_list_processes(int fd)
 {
 	GArray *pids = g_array_new(false, false, sizeof(pid_t));
@@ -86,15 +108,7 @@ GArray *cgroup_list_processes(int fd)
 	for (unsigned i = 0; i < folders->len; i++) {
 		const char *folder = folders->pdata[i];
 		add_members(pids, folder);
-		DIR *entries = opendir(folder);
-		if (!entries)
-			continue;
-		for (const struct dirent *entry; (entry = readdir(entries));)
-			if (entry->d_type == DT_DIR && !g_str_equal(entry->d_name, ".") &&
-			    !g_str_equal(entry->d_name, ".."))
-				g_ptr_array_add(folders,
-						g_build_filename(folder, entry->d_name, NULL));
-		closedir(entries);
+		cgroup_add_children(folders, folder, folder);
 	}
 	return pids;
 }

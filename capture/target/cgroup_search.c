@@ -1,6 +1,5 @@
 #include "capture/target/cgroup_search.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -63,14 +62,7 @@ static void visit(struct cgroup_search *search, const char *path, GPtrArray *bel
 		g_hash_table_insert(search->watched, GINT_TO_POINTER(watch), g_strdup(path));
 	else
 		search->is_blind |= errno != ENOENT;
-	DIR *entries = opendir(folder);
-	if (!entries)
-		return;
-	for (const struct dirent *entry; (entry = readdir(entries));)
-		if (entry->d_type == DT_DIR && !g_str_equal(entry->d_name, ".") &&
-		    !g_str_equal(entry->d_name, ".."))
-			g_ptr_array_add(below, g_strconcat(path, "/", entry->d_name, NULL));
-	closedir(entries);
+	cgroup_add_children(below, folder, path);
 }
 
 static void walk(struct cgroup_search *search, const char *top)

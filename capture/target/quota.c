@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/os/file.h"
+#include "capture/target/target.h"
 #include "capture/target/tasks.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
@@ -15,27 +16,6 @@ static bool has_quota(const char *folder)
 	return limit && g_ascii_isdigit(*limit);
 }
 
-/** Returns the path in the hierarchy that has the cpu controller, and where that is mounted. */
-static char *find_cpu_cgroup(const char *text, const char **mount)
-{
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-	char *path = NULL;
-	*mount = CGROUP_ROOT;
-	for (char **line = lines; *line; line++) {
-		g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-		if (g_strv_length(fields) < 3)
-			continue;
-		g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
-		bool is_old = g_strv_contains((const char *const *)controllers, "cpu");
-		if (is_old || (!*fields[1] && !path)) {
-			g_free(path);
-			path = g_strdup(fields[2]);
-			*mount = is_old ? CGROUP_ROOT "/cpu" : CGROUP_ROOT;
-		}
-	}
-	return path;
-}
-
 static void limited_cgroup_free(struct limited_cgroup *cgroup)
 {
 	g_free(cgroup->folder);
@@ -46,13 +26,13 @@ static void limited_cgroup_free(struct limited_cgroup *cgroup)
 GPtrArray *quota_list_limited(pid_t pid)
 {
 	struct task_stat stat;
-	g_autofree char *text = task_read(pid, "cgroup", NULL);
+	bool is_old;
+	g_autofree char *path = cgroup_of_controller(pid, "cpu", &is_old);
 	// A process that has exited is shown in the root.
-	if (!text || !task_read_stat(pid, &stat) || stat.state == 'Z')
+	if (!task_read_stat(pid, &stat) || stat.state == 'Z')
 		return NULL;
 	GPtrArray *cgroups = g_ptr_array_new_with_free_func((GDestroyNotify)limited_cgroup_free);
-	const char *mount;
-	g_autofree char *path = find_cpu_cgroup(text, &mount);
+	const char *mount = is_old ? CGROUP_ROOT "/cpu" : CGROUP_ROOT;
 	if (!path || *path != '/' || strstr(path, "/.."))
 		return cgroups;
 	// In a container the root is the container's own cgroup, which may have a quota.

@@ -28,8 +28,17 @@ const char *cgroup_find_root(void);
 /** Opens a cgroup's folder for PERF_FLAG_PID_CGROUP. Returns a descriptor, or -1. */
 int cgroup_open(const char *path, GError **error);
 
-/** The path of the cgroup that decides which events see @pid, or NULL. The caller frees it. */
+/**
+ * The path of @pid in the hierarchy that has @controller, or NULL. The caller frees it. That is the
+ * unified one, unless one that *@is_old has taken the controller.
+ */
+char *cgroup_of_controller(pid_t pid, const char *controller, bool *is_old);
+
+/** Likewise of the cgroup that decides which events see @pid. */
 char *cgroup_of_process(pid_t pid);
+
+/** Adds @path/NAME to @paths for each cgroup just below @folder. */
+void cgroup_add_children(GPtrArray *paths, const char *folder, const char *path);
 
 /** Returns the processes, as pid_t, in the cgroup @folder itself. */
 GArray *cgroup_list_members(const char *folder);
