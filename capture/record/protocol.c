@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
+#include "base/os/file.h"
 
 #define CHANNEL_BUFFER_SIZE (2 * MIB)
 #define BUFFER_PER_DESCRIPTOR 128 // which the kernel doubles; a message takes 768 or more
@@ -23,4 +24,16 @@ bool channel_create(int *supervisor_end, int *worker_end, GError **error)
 	*supervisor_end = ends[0];
 	*worker_end = ends[1];
 	return true;
+}
+
+void channel_serve(int channel, answer_fn answer, void *user)
+{
+	g_autofree struct reply *reply = g_new(struct reply, 1);
+	struct request request;
+	while (channel_receive(channel, &request, sizeof(request), NULL) == sizeof(request)) {
+		request.path[sizeof(request.path) - 1] = '\0';
+		memset(reply, 0, REPLY_HEADER_SIZE);
+		AUTO_CLOSE int fd = answer(user, &request, reply);
+		channel_send(channel, reply, REPLY_HEADER_SIZE + reply->size, fd);
+	}
 }

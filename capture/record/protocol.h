@@ -69,7 +69,7 @@ enum request_kind {
 	REQUEST_OPEN_MAPS,	// pid
 	REQUEST_OPEN_ARGUMENTS, // pid
 	REQUEST_OPEN_MEMORY,	// pid: to read only
-	REQUEST_OPEN_THREADS,	// pid; tid, or 0 for all: a file of struct thread_stat
+	REQUEST_OPEN_THREADS,	// pid: a file of struct thread_stat
 	REQUEST_OPEN_SYSTEM,	// path: a file of the kernel's, or one that the user named
 	REQUEST_DESCRIBE,	// pid: gives name, cgroup and arguments as text, each with a NUL
 	REQUEST_WAITING_THREAD, // pid, tid: gives a struct open_wait and the kernel's stack as text
@@ -136,3 +136,9 @@ struct common_memory {
 };
 
 bool channel_create(int *supervisor_end, int *worker_end, GError **error);
+
+/** Fills in the zeroed header of @reply. Returns the descriptor that goes with it, or -1. */
+typedef int (*answer_fn)(void *user, const struct request *request, struct reply *reply);
+
+/** Answers the requests that come on @channel, until that ends. */
+void channel_serve(int channel, answer_fn answer, void *user);

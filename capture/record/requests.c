@@ -1,5 +1,7 @@
 #include "capture/record/requests.h"
 
+#include "base/os/file.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -64,16 +66,30 @@ const struct file_opener *requests_system_opener(struct requests *requests)
 	return &requests->system_opener;
 }
 
-GBytes *read_and_close(int fd)
+GBytes *requests_read(struct requests *requests, struct request *request, const char *path)
 {
+	AUTO_CLOSE int fd = requests_ask(requests, request, path, NULL);
 	if (fd < 0)
 		return NULL;
 	GString *text = g_string_new(NULL);
 	char part[16 * KIB];
 	for (ssize_t size; (size = read(fd, part, sizeof(part))) > 0;)
 		g_string_append_len(text, part, size);
-	close(fd);
 	return g_string_free_to_bytes(text);
+}
+
+GArray *requests_read_array(struct requests *requests, struct request *request, size_t size)
+{
+	g_autoptr(GBytes) bytes = requests_read(requests, request, NULL);
+	return bytes ? g_array_append_vals(g_array_new(false, false, size),
+					   g_bytes_get_data(bytes, NULL),
+					   g_bytes_get_size(bytes) / size)
+		     : NULL;
+}
+
+GBytes *requests_read_system(struct requests *requests, const char *path)
+{
+	return requests_read(requests, &(struct request){ REQUEST_OPEN_SYSTEM }, path);
 }
 
 static int open_named(const char *path, void *user)

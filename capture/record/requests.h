@@ -17,12 +17,17 @@ void requests_free(struct requests *requests);
 int requests_ask(struct requests *requests, struct request *request, const char *path,
 		 struct reply **reply);
 
+/** Returns all of the file that is asked for, followed by a NUL that is not counted; or NULL. */
+GBytes *requests_read(struct requests *requests, struct request *request, const char *path);
+
+/** Likewise for a file of structs of @size bytes. */
+GArray *requests_read_array(struct requests *requests, struct request *request, size_t size);
+
 /** Opens a file of the kernel's, or one that the user named. */
 const struct file_opener *requests_system_opener(struct requests *requests);
 
-/** Returns all of @fd, which it closes, followed by a NUL that is not counted. NULL if @fd is -1.
- */
-GBytes *read_and_close(int fd);
+/** Reads such a file, as requests_read() does. */
+GBytes *requests_read_system(struct requests *requests, const char *path);
 
 /** A claim on one of the supervisor's views, in which the names that a target chose are opened. */
 struct held_view {

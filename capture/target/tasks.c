@@ -135,15 +135,12 @@ GArray *tasks_list_threads(pid_t pid)
 	return list_numbered(path);
 }
 
-GArray *tasks_read_threads(pid_t pid, pid_t tid)
+GArray *tasks_read_threads(pid_t pid)
 {
 	GArray *threads = g_array_new(false, false, sizeof(struct thread_stat));
-	g_autofree char *path = g_strdup_printf("/proc/%d/task/%d", pid, tid);
-	if (tid && access(path, F_OK))
-		return threads;
-	g_autoptr(GArray) tids = tid ? NULL : tasks_list_threads(pid);
-	for (unsigned i = 0; i < (tids ? tids->len : 1); i++) {
-		struct thread_stat thread = { tids ? g_array_index(tids, pid_t, i) : tid };
+	g_autoptr(GArray) tids = tasks_list_threads(pid);
+	for (unsigned i = 0; i < tids->len; i++) {
+		struct thread_stat thread = { g_array_index(tids, pid_t, i) };
 		if (task_read_stat(thread.tid, &thread.stat))
 			g_array_append_val(threads, thread);
 	}

@@ -55,9 +55,8 @@ GArray *tasks_list_processes(void);
 /** Empty if the process has gone. It may hold a main thread that has exited. */
 GArray *tasks_list_threads(pid_t pid);
 
-/** Returns a struct thread_stat for thread @tid of @pid, or for each of its threads if that is 0.
- */
-GArray *tasks_read_threads(pid_t pid, pid_t tid);
+/** Returns a struct thread_stat for each thread of @pid. */
+GArray *tasks_read_threads(pid_t pid);
 
 /** The processes @pids and their descendants, parents first, without the calling process. */
 GArray *tasks_list_family(const pid_t *pids, unsigned nr_pids);

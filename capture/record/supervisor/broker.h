@@ -1,4 +1,4 @@
-// The thread that answers the worker's requests, and decides what the worker may have.
+// The thread that answers the worker's requests. Those about the targets go to the lender.
 #pragma once
 
 #include <stdatomic.h>

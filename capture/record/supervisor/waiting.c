@@ -57,11 +57,13 @@ bool waiting_describe(const struct sampler *sampler, const struct request *reque
 	return true;
 }
 
-int waiting_open_list(const struct sampler *sampler)
+int waiting_open_list(const struct sampler *sampler, struct reply *reply)
 {
-	errno = EINVAL;
+	reply->error = EINVAL;
 	if (!sampler->plan->has_whole_waits)
 		return -1;
 	g_autoptr(GArray) waits = sampler->type->list_waits(sampler);
-	return fd_open_copy(waits->data, waits->len * sizeof(struct open_wait));
+	int fd = fd_open_copy(waits->data, waits->len * sizeof(struct open_wait));
+	reply->error = fd < 0 ? errno : 0;
+	return fd;
 }

@@ -9,4 +9,4 @@ bool waiting_describe(const struct sampler *sampler, const struct request *reque
 		      struct reply *reply);
 
 /** Answers REQUEST_OPEN_WAITS. */
-int waiting_open_list(const struct sampler *sampler);
+int waiting_open_list(const struct sampler *sampler, struct reply *reply);

@@ -174,8 +174,7 @@ static void read_mappings(const struct answers *answers, pid_t pid, struct proce
 	struct requests *requests = answers->requests;
 	state->mappings = g_array_new(false, false, sizeof(struct mapping));
 	int64_t now = clock_now();
-	g_autoptr(GBytes) maps = read_and_close(
-		requests_ask(requests, &(struct request){ REQUEST_OPEN_MAPS, pid }, NULL, NULL));
+	g_autoptr(GBytes) maps = requests_read(requests, &(struct request){ REQUEST_OPEN_MAPS, pid }, NULL);
 	if (!maps)
 		return;
 	state->text = g_strdup(g_bytes_get_data(maps, NULL));
@@ -193,15 +192,11 @@ static void read_mappings(const struct answers *answers, pid_t pid, struct proce
 }
 
 /** As tasks_read_threads(), but with the supervisor's sight where it will lend that. */
-static GArray *read_threads(struct requests *requests, pid_t pid, pid_t tid)
+static GArray *read_threads(struct requests *requests, pid_t pid)
 {
-	g_autoptr(GBytes) bytes = read_and_close(requests_ask(
-		requests, &(struct request){ REQUEST_OPEN_THREADS, pid, tid }, NULL, NULL));
-	if (!bytes)
-		return tasks_read_threads(pid, tid);
-	return g_array_append_vals(g_array_new(false, false, sizeof(struct thread_stat)),
-				   g_bytes_get_data(bytes, NULL),
-				   g_bytes_get_size(bytes) / sizeof(struct thread_stat));
+	struct request request = { REQUEST_OPEN_THREADS, pid };
+	return requests_read_array(requests, &request, sizeof(struct thread_stat))
+		       ?: tasks_read_threads(pid);
 }
 
 static void read_process(void *user, int32_t pid, struct process_state *state)
@@ -209,7 +204,7 @@ static void read_process(void *user, int32_t pid, struct process_state *state)
 	const struct answers *answers = user;
 	read_mappings(answers, pid, state);
 	state->tids = g_array_new(false, false, sizeof(pid_t));
-	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0);
+	g_autoptr(GArray) threads = read_threads(answers->requests, pid);
 	for (unsigned i = 0; i < threads->len; i++) {
 		const struct thread_stat *thread = &g_array_index(threads, struct thread_stat, i);
 		g_array_append_vals(state->tids, &thread->tid, 1);
@@ -220,7 +215,7 @@ static void read_process(void *user, int32_t pid, struct process_state *state)
 
 void answers_adopt_process(struct answers *answers, pid_t pid)
 {
-	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0); // the main one first
+	g_autoptr(GArray) threads = read_threads(answers->requests, pid); // the main one first
 	for (unsigned i = 0; i < threads->len; i++) {
 		const struct thread_stat *thread = &g_array_index(threads, struct thread_stat, i);
 		converter_add_thread(answers->converter, pid, thread->tid, thread->stat.parent,
@@ -235,7 +230,7 @@ void answers_adopt_process(struct answers *answers, pid_t pid)
 
 void answers_adopt_waits(struct answers *answers, pid_t pid)
 {
-	g_autoptr(GArray) threads = read_threads(answers->requests, pid, 0);
+	g_autoptr(GArray) threads = read_threads(answers->requests, pid);
 	for (unsigned i = 0; i < threads->len; i++) {
 		const struct thread_stat *thread = &g_array_index(threads, struct thread_stat, i);
 		if (strchr("SDTt", thread->stat.state))

@@ -2,23 +2,17 @@
 
 #include "base/os/file.h"
 #include "capture/convert/kernel/kernel_notes.h"
-#include "capture/record/requests.h"
 #include "capture/target/clock.h"
 
-static GBytes *read_system(const struct file_opener *system, const char *path)
-{
-	return read_and_close(file_opener_open(system, path));
-}
-
-static void read_build_id(const struct file_opener *system, const char *path,
+static void read_build_id(struct requests *requests, const char *path,
 			  struct mapping *mapping)
 {
-	g_autoptr(GBytes) notes = read_system(system, path);
+	g_autoptr(GBytes) notes = requests_read_system(requests, path);
 	kernel_notes_identify(notes, mapping);
 }
 
 /** @line is one of read_modules(). */
-static void add_module(struct converter *converter, const struct file_opener *system,
+static void add_module(struct converter *converter, struct requests *requests,
 		       const char *line, uint64_t since)
 {
 	g_auto(GStrv) fields = g_strsplit(line, " ", 3);
@@ -27,7 +21,7 @@ static void add_module(struct converter *converter, const struct file_opener *sy
 	g_autofree char *text_path = g_strdup_printf("/sys/module/%s/sections/.text", fields[0]);
 	g_autofree char *notes_path =
 		g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", fields[0]);
-	g_autoptr(GBytes) text = read_system(system, text_path);
+	g_autoptr(GBytes) text = requests_read_system(requests, text_path);
 	g_autofree char *name = g_strdup_printf("[%s]", fields[0]);
 	uint64_t base = g_ascii_strtoull(fields[2], NULL, 16);
 	uint64_t end = base + g_ascii_strtoull(fields[1], NULL, 10);
@@ -38,9 +32,9 @@ static void add_module(struct converter *converter, const struct file_opener *sy
 	mapping.size = end - mapping.start;
 	mapping.time = since;
 	g_autofree char *stubs_path = g_strdup_printf("/sys/module/%s/sections/.plt", fields[0]);
-	g_autoptr(GBytes) stubs = read_system(system, stubs_path);
+	g_autoptr(GBytes) stubs = requests_read_system(requests, stubs_path);
 	mapping.stubs = stubs ? g_ascii_strtoull(g_bytes_get_data(stubs, NULL), NULL, 16) : 0;
-	read_build_id(system, notes_path, &mapping);
+	read_build_id(requests, notes_path, &mapping);
 	converter_add_mapping(converter, &mapping);
 }
 
@@ -51,9 +45,9 @@ static int compare_addresses(const void *a, const void *b)
 }
 
 /** Returns lines of "NAME SIZE ADDRESS". */
-static char *read_modules(const struct file_opener *system)
+static char *read_modules(struct requests *requests)
 {
-	g_autoptr(GBytes) text = read_system(system, "/proc/modules");
+	g_autoptr(GBytes) text = requests_read_system(requests, "/proc/modules");
 	g_auto(GStrv) lines = g_strsplit(text ? g_bytes_get_data(text, NULL) : "", "\n", -1);
 	// A module's size includes data that may lie elsewhere, so it can seem to cover the next.
 	qsort(lines, g_strv_length(lines), sizeof(*lines), compare_addresses);
@@ -74,19 +68,19 @@ void kernel_watch_clear(struct kernel_watch *watch)
 
 void kernel_watch_refresh(struct kernel_watch *watch)
 {
-	const struct file_opener *system = watch->system;
+	struct requests *requests = watch->requests;
 	watch->unchanged_at = clock_now();
 	watch->has_changed = false;
 	watch->nr_uevents = 0;
 	g_auto(GStrv) earlier = g_strsplit(watch->modules ?: "", "\n", -1);
 	g_free(watch->modules);
-	watch->modules = read_modules(system);
+	watch->modules = read_modules(requests);
 
-	g_autoptr(GBytes) symbols = read_system(system, "/proc/kallsyms");
+	g_autoptr(GBytes) symbols = requests_read_system(requests, "/proc/kallsyms");
 	if (symbols)
 		converter_set_kallsyms(watch->converter, symbols);
 	struct mapping kernel = { .kind = OBJECT_KERNEL, .pid = -1, .tid = -1, .path = "[kernel]" };
-	read_build_id(system, "/sys/kernel/notes", &kernel);
+	read_build_id(requests, "/sys/kernel/notes", &kernel);
 	converter_add_mapping(watch->converter, &kernel);
 
 	converter_forget_modules(watch->converter);
@@ -97,7 +91,7 @@ void kernel_watch_refresh(struct kernel_watch *watch)
 	// When a newcomer took the addresses of one that has gone is not known.
 	for (char **line = lines; *line; line++) {
 		bool is_successor = has_any_gone && !g_strv_contains((const char **)earlier, *line);
-		add_module(watch->converter, system, *line, is_successor ? watch->unchanged_at : 0);
+		add_module(watch->converter, requests, *line, is_successor ? watch->unchanged_at : 0);
 	}
 }
 
@@ -109,7 +103,7 @@ static bool have_modules_changed(struct kernel_watch *watch)
 	if (nr_uevents && nr_uevents == watch->nr_uevents)
 		return false;
 	watch->nr_uevents = nr_uevents;
-	g_autofree char *modules = read_modules(watch->system);
+	g_autofree char *modules = read_modules(watch->requests);
 	return !g_str_equal(modules, watch->modules);
 }
 

@@ -2,12 +2,12 @@
 // that a module has gone, and the next one is likely to get its addresses.
 #pragma once
 
-#include "archive/locate/file_opener.h"
 #include "capture/convert/converter.h"
+#include "capture/record/requests.h"
 
 struct kernel_watch {
 	struct converter *converter;
-	const struct file_opener *system;
+	struct requests *requests;
 
 	// Private.
 	char *modules;	      // their names and addresses as last told, or NULL if never

@@ -8,13 +8,9 @@
 GArray *waiting_list(void *user)
 {
 	const struct answers *answers = user;
-	g_autoptr(GBytes) bytes = read_and_close(requests_ask(
-		answers->requests, &(struct request){ REQUEST_OPEN_WAITS }, NULL, NULL));
-	GArray *waits = g_array_new(false, false, sizeof(struct open_wait));
-	if (bytes)
-		g_array_append_vals(waits, g_bytes_get_data(bytes, NULL),
-				    g_bytes_get_size(bytes) / sizeof(struct open_wait));
-	return waits;
+	struct request request = { REQUEST_OPEN_WAITS };
+	return requests_read_array(answers->requests, &request, sizeof(struct open_wait))
+		       ?: g_array_new(false, false, sizeof(struct open_wait));
 }
 
 /** Reads from the stack pointer up to the end of the mapping, which is about the stack's. */

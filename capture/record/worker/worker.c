@@ -52,9 +52,7 @@ static void create_converter(struct worker *worker)
 		.provider = provider,
 		.stack_tops = &worker->setup->common->stack_tops });
 	worker->answers.converter = converter;
-	worker->answers.kernel =
-		(struct kernel_watch){ converter,
-				       requests_system_opener(worker->answers.requests) };
+	worker->answers.kernel = (struct kernel_watch){ converter, worker->answers.requests };
 }
 
 static bool samples_kernel(const struct plan *plan)

@@ -5,11 +5,11 @@
 #include "capture/kernel/features.h"
 
 /** Adds the path that modules.dep gives for the module called "[NAME]". */
-static void list_module_places(GPtrArray *places, const struct file_opener *system,
+static void list_module_places(GPtrArray *places, struct requests *requests,
 			       const char *release, const char *module)
 {
 	g_autofree char *path = g_strdup_printf("/lib/modules/%s/modules.dep", release);
-	g_autoptr(GBytes) text = read_and_close(file_opener_open(system, path));
+	g_autoptr(GBytes) text = requests_read_system(requests, path);
 	g_auto(GStrv) lines = g_strsplit(text ? g_bytes_get_data(text, NULL) : "", "\n", -1);
 	g_autofree char *wanted = g_strdup_printf("%.*s.ko", (int)strlen(module) - 2, module + 1);
 	for (char **line = lines; *line; line++) {
@@ -23,13 +23,13 @@ static void list_module_places(GPtrArray *places, const struct file_opener *syst
 	}
 }
 
-static GPtrArray *list_places(const struct mapped_file *wanted, const struct file_opener *system,
+static GPtrArray *list_places(const struct mapped_file *wanted, struct requests *requests,
 			      const char *given)
 {
 	const char *release = kernel_features()->system.release;
 	GPtrArray *places = g_ptr_array_new_with_free_func(g_free);
 	if (wanted->kind == OBJECT_MODULE) {
-		list_module_places(places, system, release, wanted->path);
+		list_module_places(places, requests, release, wanted->path);
 		return places;
 	}
 	if (given)
@@ -71,13 +71,13 @@ static bool try_file(struct mapped_file *file, int fd)
 }
 
 struct mapped_file *kernel_find_file(const struct mapped_file *wanted,
-				     const struct file_opener *system, const char *given,
+				     struct requests *requests, const char *given,
 				     const struct file_index *index)
 {
 	struct mapped_file *file = mapped_file_new(wanted->kind, wanted->path, wanted->build_id);
-	g_autoptr(GPtrArray) places = list_places(wanted, system, given);
+	g_autoptr(GPtrArray) places = list_places(wanted, requests, given);
 	for (unsigned i = 0; i < places->len; i++) {
-		int fd = file_opener_open(system, places->pdata[i]);
+		int fd = file_opener_open(requests_system_opener(requests), places->pdata[i]);
 		if (try_file(file, fd >= 0 && strstr(places->pdata[i], ".ko.") ? unpack(fd) : fd))
 			return file;
 	}

@@ -9,5 +9,5 @@
  * the reason why there is none. @given, the user's vmlinux, and @index may be NULL.
  */
 struct mapped_file *kernel_find_file(const struct mapped_file *wanted,
-				     const struct file_opener *system, const char *given,
+				     struct requests *requests, const char *given,
 				     const struct file_index *index);

@@ -68,8 +68,7 @@ static bool is_older(int fd, int64_t date)
 {
 	// `mv` and `cp -p` keep the time of modification, but not this one.
 	struct stat status;
-	return fstat(fd, &status) == 0 &&
-	       status.st_ctim.tv_sec * SECOND + status.st_ctim.tv_nsec < date;
+	return fstat(fd, &status) == 0 && clock_nanoseconds(status.st_ctim) < date;
 }
 
 /** Returns @bytes, or else the same without a byte order mark, if they have @md5. */
@@ -131,9 +130,8 @@ static void add_java_source(struct scripts *scripts, const struct provider *prov
 {
 	if (g_regex_match_simple("^(javax?|jdk|sun|com/sun)/", path, G_REGEX_RAW, 0))
 		return;
-	g_autoptr(GBytes) arguments = read_and_close(
-		requests_ask(scripts->requests,
-			     &(struct request){ REQUEST_OPEN_ARGUMENTS, use->pid }, NULL, NULL));
+	g_autoptr(GBytes) arguments = requests_read(
+		scripts->requests, &(struct request){ REQUEST_OPEN_ARGUMENTS, use->pid }, NULL);
 	AUTO_CLOSE int fd = arguments ? class_path_open_source(provider, use->pid, arguments, path,
 							       earliest_load(scripts, use->pid))
 				      : -1;
