@@ -4,12 +4,15 @@
 
 #include "archive/elf/section.h"
 #include "archive/locate/companions.h"
+#include "base/hash.h"
 #include "base/os/file.h"
 #include "base/text.h"
-#include "capture/record/worker/files/verify.h"
+#include "capture/record/worker/files/catalog.h"
 #include "capture/runtimes/hotspot/layout.h"
 #include "capture/runtimes/python/interpreter.h"
 #include "capture/runtimes/v8/layout.h"
+#include "capture/target/clock.h"
+#include "capture/target/maps.h"
 
 /** Runtimes whose own frames are not in any binary, by the name of the file that holds each. */
 static const struct {
@@ -22,7 +25,8 @@ static const struct {
 
 struct examination {
 	GPtrArray *findings;
-	const struct file_access *access;
+	pid_t pid;
+	struct catalog *catalog;
 	const char *runtime; // or NULL
 	const char *reading; // how its frames are read from its memory, or NULL if they are not
 };
@@ -89,9 +93,8 @@ static void judge_rules(struct examination *examination, const char *path, int f
 		if (elf_section_find(elf, sections[i], NULL))
 			source = sections[i];
 	GElf_Phdr segment;
-	for (int i = 0; elf && !source && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			source = ".eh_frame";
+	if (!source && elf_find_segment(elf, PT_GNU_EH_FRAME, &segment))
+		source = ".eh_frame";
 	g_autofree char *detail = g_strconcat("rules in ", source, NULL);
 	findings_add(examination->findings, "unwinding", path, source,
 		     source ? detail : "no rules, so callers are guessed",
@@ -100,25 +103,17 @@ static void judge_rules(struct examination *examination, const char *path, int f
 		examination->runtime = "Go";
 }
 
-static void examine_file(struct examination *examination, const struct mapping *mapping,
-			 unsigned index)
+static void examine_file(struct examination *examination, const struct mapping *mapping)
 {
-	const struct file_access *access = examination->access;
 	for (unsigned i = 0; i < G_N_ELEMENTS(runtimes) && !examination->reading; i++)
 		if (!fnmatch(runtimes[i].pattern, text_base_name(mapping->path), 0))
 			examination->runtime = runtimes[i].name;
 
-	struct mapped_file *file = mapped_file_new(OBJECT_FILE, mapping->path, NULL);
-	g_autoptr(GError) refusal = NULL;
-	for (enum route route = 0; !file->identity && route < NR_ROUTES; route++) {
-		int candidate = access->open_mapped(index, route, access->named.user);
-		if (candidate >= 0)
-			verify_mapped_file(file, mapping, candidate, refusal ? NULL : &refusal);
-	}
+	struct mapped_file *file = catalog_pin(examination->catalog, mapping);
 	if (file->identity) {
 		AUTO_CLOSE int fd = mapped_file_open(file);
 		unsigned contents = file->identity->contents;
-		struct companion_search search = { &access->named, .found = take_debug_file,
+		struct companion_search search = { file->view ? &file->view->opener : NULL, .found = take_debug_file,
 						   .user = &contents };
 		companions_find(&search, fd, file->identity, file->path);
 		judge_names(examination->findings, file, contents);
@@ -126,10 +121,10 @@ static void examine_file(struct examination *examination, const struct mapping *
 		recognize_runtime(examination, file->path, fd);
 	} else {
 		findings_add(examination->findings, "debuginfo", file->path, false,
-			     refusal ? refusal->message : "it cannot be opened",
+			     file->reason,
 			     "sudo opar record ...");
 	}
-	mapped_file_unref(file);
+	catalog_unpin(examination->catalog, file);
 }
 
 static void judge_runtime(const struct examination *examination, bool has_jit_names)
@@ -148,7 +143,7 @@ static void judge_runtime(const struct examination *examination, bool has_jit_na
 		g_autofree char *remedy =
 			g_str_equal(name, "JVM")
 				? g_strdup_printf("jcmd %d Compiler.perfmap",
-						  examination->access->pid)
+						  examination->pid)
 				: g_strdup(g_str_equal(name, "Node.js") ? "node --perf-prof ..."
 					   : g_str_equal(name, ".NET")
 						   ? "DOTNET_PerfMapEnabled=1 dotnet ..."
@@ -160,18 +155,35 @@ static void judge_runtime(const struct examination *examination, bool has_jit_na
 	}
 }
 
-void doctor_examine_files(GPtrArray *findings, const GArray *mappings,
-			  const struct file_access *access)
+/** @path is that of a jitdump, or NULL for the perf map. */
+static bool has_jit_file(struct requests *requests, pid_t pid, const char *path)
 {
-	struct examination examination = { findings, access };
-	bool has_jitdump = false;
-	for (unsigned i = 0; i < mappings->len; i++) {
-		const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
+	struct request request = { REQUEST_OPEN_JIT, pid };
+	AUTO_CLOSE int fd = requests_ask(requests, &request, path, NULL);
+	return fd >= 0;
+}
+
+void doctor_examine_files(GPtrArray *findings, struct requests *requests, pid_t pid)
+{
+	struct examination examination = { findings, pid, catalog_new(requests) };
+	g_autoptr(GBytes) maps =
+		requests_read(requests, &(struct request){ REQUEST_OPEN_MAPS, pid }, NULL);
+	g_autofree char *text = maps ? g_strdup(g_bytes_get_data(maps, NULL)) : NULL;
+	g_autoptr(GArray) lines = maps_read(text, pid);
+	g_autoptr(GHashTable) paths = g_hash_table_new(hash_string, g_str_equal);
+	bool has_jit_names = has_jit_file(requests, pid, NULL);
+	for (unsigned i = 0; i < lines->len; i++) {
+		struct maps_line *line = &g_array_index(lines, struct maps_line, i);
+		struct mapping *mapping = &line->mapping;
+		if (!line->is_executable || mapping->kind != OBJECT_FILE ||
+		    !g_hash_table_add(paths, (char *)mapping->path))
+			continue;
+		mapping->time = clock_now();
 		if (mapping_is_jitdump(mapping->path))
-			has_jitdump = true;
+			has_jit_names |= has_jit_file(requests, pid, mapping->path);
 		else
-			examine_file(&examination, mapping, i);
+			examine_file(&examination, mapping);
 	}
-	AUTO_CLOSE int map = file_opener_open(&access->named, access->perf_map);
-	judge_runtime(&examination, has_jitdump || map >= 0);
+	judge_runtime(&examination, has_jit_names);
+	catalog_free(examination.catalog);
 }

@@ -1,144 +1,81 @@
-// As in a recording, the process with privileges only opens files, and a child without any parses
-// them.
-#include <errno.h>
+// As in a recording, the process with privileges only opens files, and a child without any asks for
+// them and parses them.
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/cursor.h"
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/os/file.h"
 #include "capture/doctor/files.h"
-#include "capture/record/supervisor/routes.h"
-#include "capture/target/maps.h"
-#include "capture/target/clock.h"
+#include "capture/record/supervisor/lender.h"
 #include "capture/target/tasks.h"
 
-/** From the child. The first two kinds are answered, with a descriptor if there is one. */
-struct errand {
-	enum {
-		ERRAND_OPEN_MAPPED,
-		ERRAND_OPEN_NAMED,
-		ERRAND_FINDING,
-	} kind;
-	unsigned index, route;
-	bool is_ok;
-	char topic[32], path[PATH_MAX], detail[512], remedy[128];
-};
+#define LIMIT_REPORT_SIZE (64 * MIB)
 
-struct patient {
-	pid_t pid;
-	struct view *view;
-	GArray *mappings;
-	GHashTable *paths; // a set
-	char *perf_map;
-};
-
-static int fetch(int channel, const struct errand *errand)
+static bool write_findings(int report, const GPtrArray *findings)
 {
-	int fd = -1;
-	int cause = EPIPE;
-	if (channel_send(channel, errand, sizeof(*errand), -1))
-		channel_receive(channel, &cause, sizeof(cause), &fd);
-	errno = cause;
-	return fd;
+	g_autoptr(GString) text = g_string_new(NULL);
+	for (unsigned i = 0; i < findings->len; i++) {
+		const struct finding *finding = findings->pdata[i];
+		const char *fields[] = { finding->topic, finding->subject ?: "", finding->detail,
+					 finding->remedy ?: "" };
+		g_string_append_c(text, finding->is_ok);
+		for (unsigned j = 0; j < G_N_ELEMENTS(fields); j++)
+			g_string_append_len(text, fields[j], (gssize)strlen(fields[j]) + 1);
+	}
+	return fd_write_all(report, text->str, text->len);
 }
 
-static int fetch_mapped(unsigned index, unsigned route, void *channel)
+static bool read_findings(int report, GPtrArray *findings)
 {
-	return fetch(*(int *)channel, &(struct errand){ ERRAND_OPEN_MAPPED, index, route });
+	g_autoptr(GBytes) bytes = file_read_all(report, LIMIT_REPORT_SIZE, NULL);
+	struct cursor in = cursor_of_bytes(bytes);
+	while (!cursor_at_end(&in)) {
+		bool is_ok = cursor_u8(&in);
+		const char *topic = cursor_string(&in), *subject = cursor_string(&in);
+		const char *detail = cursor_string(&in), *remedy = cursor_string(&in);
+		if (cursor_failed(&in))
+			return false;
+		findings_add(findings, topic, subject, is_ok, detail, remedy);
+	}
+	return bytes;
 }
 
-static int fetch_named(const char *path, void *channel)
+static G_GNUC_NORETURN void run_child(pid_t pid, int channel, int report)
 {
-	struct errand errand = { ERRAND_OPEN_NAMED };
-	g_strlcpy(errand.path, path, sizeof(errand.path));
-	return fetch(*(int *)channel, &errand);
-}
-
-static G_GNUC_NORETURN void run_child(struct patient *patient, int channel)
-{
-	view_free(patient->view);
 	if (!privileges_drop(NULL))
 		_exit(EXIT_FAILURE);
 	GPtrArray *findings = findings_new();
-	struct file_access access = {
-		patient->pid, patient->perf_map, { fetch_named, &channel }, fetch_mapped
-	};
-	doctor_examine_files(findings, patient->mappings, &access);
-	for (unsigned i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
-		struct errand errand = { ERRAND_FINDING, .is_ok = finding->is_ok };
-		g_strlcpy(errand.topic, finding->topic, sizeof(errand.topic));
-		g_strlcpy(errand.path, finding->subject ?: "", sizeof(errand.path));
-		g_strlcpy(errand.detail, finding->detail, sizeof(errand.detail));
-		g_strlcpy(errand.remedy, finding->remedy ?: "", sizeof(errand.remedy));
-		channel_send(channel, &errand, sizeof(errand), -1);
-	}
-	_exit(EXIT_SUCCESS);
+	doctor_examine_files(findings, requests_new(channel), pid);
+	_exit(write_findings(report, findings) ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-static int open_for(const struct patient *patient, const struct errand *errand)
+static int answer(void *roster, const struct request *request, struct reply *reply)
 {
-	if (errand->kind == ERRAND_OPEN_NAMED)
-		return view_open(patient->view, errand->path, NAME_FROM_FILE);
-	if (errand->index >= patient->mappings->len)
-		return -1;
-	const struct mapping *mapping =
-		&g_array_index(patient->mappings, struct mapping, errand->index);
-	return route_open(errand->route,
-			  &(struct mapped_place){ patient->pid, mapping->start, mapping->size,
-						  mapping->path, patient->view });
+	return lender_answer(roster, &(struct record_options){ 0 }, request, reply);
 }
 
-#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
-
-static void serve(const struct patient *patient, int channel, GPtrArray *findings)
-{
-	struct errand errand;
-	while (channel_receive(channel, &errand, sizeof(errand), NULL) == sizeof(errand)) {
-		TERMINATE(errand.topic);
-		TERMINATE(errand.path);
-		TERMINATE(errand.detail);
-		TERMINATE(errand.remedy);
-		if (errand.kind == ERRAND_FINDING) {
-			findings_add(findings, errand.topic, errand.path, errand.is_ok,
-				     errand.detail, errand.remedy);
-			continue;
-		}
-		AUTO_CLOSE int fd = open_for(patient, &errand);
-		channel_send(channel, &(int){ errno }, sizeof(int), fd);
-	}
-}
-
-static bool examine_in_child(struct patient *patient, GPtrArray *findings, GError **error)
+static bool examine_in_child(struct roster *roster, pid_t pid, GPtrArray *findings, GError **error)
 {
 	AUTO_CLOSE int ours = -1;
 	AUTO_CLOSE int theirs = -1;
 	if (!channel_create(&ours, &theirs, error))
 		return false;
-	pid_t child = fork();
+	AUTO_CLOSE int report = fd_open_memory();
+	pid_t child = report < 0 ? -1 : fork();
 	if (child < 0)
 		return fail_errno(error, "cannot start a process to read files");
 	fd_clear(child ? &theirs : &ours);
-	if (child == 0)
-		run_child(patient, theirs);
-	serve(patient, ours, findings);
+	if (child == 0) {
+		roster_free(roster); // which holds the target's root
+		run_child(pid, theirs, report);
+	}
+	channel_serve(ours, answer, roster);
 	fd_clear(&ours);
 	int status = 0;
 	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-	return !status || fail(error, ERROR_SYSTEM, "the reader of the files of process %d failed",
-			       patient->pid);
-}
-
-static void take_mapping(const struct mapping *mapping, void *user)
-{
-	struct patient *patient = user;
-	if ((mapping->kind != OBJECT_FILE && !mapping_is_jitdump(mapping->path)) ||
-	    !g_hash_table_add(patient->paths, (char *)mapping->path))
-		return;
-	struct mapping timed = *mapping;
-	timed.time = clock_now();
-	g_array_append_val(patient->mappings, timed);
+	return (!status && read_findings(report, findings)) ||
+	       fail(error, ERROR_SYSTEM, "the reader of the files of process %d failed", pid);
 }
 
 bool doctor_examine_process(GPtrArray *findings, pid_t pid, GError **error)
@@ -147,28 +84,20 @@ bool doctor_examine_process(GPtrArray *findings, pid_t pid, GError **error)
 	if (!pid)
 		return false;
 	pid_t tid = task_find_live_thread(pid);
-	g_autofree char *status = task_read(tid, "status", NULL);
-	g_autofree char *maps = task_read(tid, "maps", NULL);
-	if (!status)
+	if (!tid)
 		return fail(error, ERROR_NOT_FOUND, "process %d has exited", pid);
-	struct view *view = maps ? view_observe(tid, status) : NULL;
+	g_autofree char *maps = task_read(tid, "maps", NULL);
+	struct roster *roster = roster_new(false);
+	roster_add(roster, pid);
+	struct view *view = roster_view_of(roster, pid, 0);
+	bool is_open = maps && view && !view->is_guess;
+	roster_put_view(roster, view);
 	g_autofree char *remedy = g_strdup_printf("sudo opar record -p %d", pid);
-	findings_add(findings, "process", NULL, view,
-		     view ? "its mappings and files can be read"
-			  : "it is another user's, or is protected",
+	findings_add(findings, "process", NULL, is_open,
+		     is_open ? "its mappings and files can be read"
+			     : "it is another user's, or is protected",
 		     geteuid() ? remedy : "docker run --cap-add SYS_PTRACE ...");
-	if (!view)
-		return true;
-
-	g_autoptr(GArray) pids = task_status_numbers(status, "NStgid");
-	g_autofree char *perf_map = g_strdup_printf(
-		"/tmp/perf-%u.map",
-		pids->len ? g_array_index(pids, uint32_t, pids->len - 1) : (uint32_t)pid);
-	g_autoptr(GArray) mappings = g_array_new(false, false, sizeof(struct mapping));
-	g_autoptr(GHashTable) paths = g_hash_table_new(hash_string, g_str_equal);
-	struct patient patient = { pid, view, mappings, paths, perf_map };
-	maps_for_each(maps, pid, take_mapping, &patient);
-	bool is_examined = examine_in_child(&patient, findings, error);
-	view_free(view);
+	bool is_examined = !is_open || examine_in_child(roster, pid, findings, error);
+	roster_free(roster);
 	return is_examined;
 }

@@ -73,3 +73,18 @@ worked() {
 	run -1 "$OPAR" doctor -p 2000000000
 	contains "$output" "no process"
 }
+
+@test "doctor -p counts no perf map that a recording would refuse" {
+	cp prog node
+	start ./node touch ready await never
+	eventually test -e ready
+	map=/tmp/perf-$PID.map
+	echo '1000 10 generated' >"$map"
+	"$OPAR" doctor --json -p "$PID" >fresh.json
+	touch -d '1 hour ago' "$map" # as an earlier process with this pid has left it
+	"$OPAR" doctor --json -p "$PID" >doctor.json
+	rm "$map"
+	[[ $(finding runtime Node.js) == false* ]]
+	mv fresh.json doctor.json
+	[[ $(finding runtime Node.js) == true*"perf map"* ]]
+}
