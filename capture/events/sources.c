@@ -1,12 +1,12 @@
 // What the sources of names share, such as reading the small files of sysfs and tracefs.
 #include "capture/events/sources.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/os/file.h"
+#include "base/os/folder.h"
 #include "base/text.h"
 
 int sysfs_open(const char *path)
@@ -35,16 +35,7 @@ GPtrArray *sysfs_list(int dir, const char *format, ...)
 {
 	g_autofree char *path = TEXT_OF_ARGUMENTS(format);
 
-	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-	AUTO_CLOSE int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	if (!folder)
-		return names;
-	fd_steal(&fd);
-	for (const struct dirent *entry; (entry = readdir(folder));)
-		if (entry->d_name[0] != '.')
-			g_ptr_array_add(names, g_strdup(entry->d_name));
-	closedir(folder);
+	GPtrArray *names = folder_list(dir, path) ?: g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_sort(names, compare_names);
 	return names;
 }

@@ -50,12 +50,17 @@ static bool leave_root(void)
 	return !setgroups(0, NULL) && !setresgid(id, id, id) && !setresuid(id, id, id);
 }
 
+bool privileges_drop_capabilities(void)
+{
+	return capabilities_call(SYS_capset, &(struct capabilities){ 0 });
+}
+
 bool privileges_drop(GError **error)
 {
 	// A user namespace or a container may offer no other user. Then only capabilities go.
 	if (geteuid() == 0 && !leave_root() && errno != EINVAL && errno != EPERM)
 		return fail_errno(error, "cannot give up root");
-	if (!capabilities_call(SYS_capset, &(struct capabilities){ 0 }))
+	if (!privileges_drop_capabilities())
 		return fail_errno(error, "cannot give up capabilities");
 	return forbid_calls(error);
 }

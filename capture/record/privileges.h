@@ -17,6 +17,9 @@ struct credentials {
 	uint32_t capabilities; // the first 32. Only those that override file modes are used.
 };
 
+/** Gives up all of the calling thread's. Returns false with errno set. */
+bool privileges_drop_capabilities(void);
+
 /** Leaves this single-threaded process without root, capabilities, exec or the network. */
 bool privileges_drop(GError **error);
 

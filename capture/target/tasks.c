@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/os/file.h"
-#include "base/quantity.h"
 #include "base/text.h"
+#include "capture/target/clock.h"
 
 #define PF_FORKNOEXEC 0x40
 
@@ -37,7 +38,7 @@ char *task_read_link(pid_t tid, const char *name)
 
 int64_t proc_tick(void)
 {
-	return NS_PER_SECOND / sysconf(_SC_CLK_TCK);
+	return SECOND / sysconf(_SC_CLK_TCK);
 }
 
 static bool parse_stat(char *text, struct task_stat *stat)
@@ -74,6 +75,23 @@ bool task_read_process_stat(pid_t pid, struct task_stat *stat)
 {
 	g_autofree char *text = task_read(pid, "stat", NULL);
 	return parse_stat(text, stat);
+}
+
+int64_t task_cpu_time(pid_t pid)
+{
+	clockid_t clock;
+	struct timespec used;
+	return clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used)
+		       ? -1
+		       : clock_nanoseconds(used);
+}
+
+size_t task_read_memory(pid_t tid, uint64_t address, void *bytes, size_t size)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's
+	struct iovec ours = { bytes, size }, theirs = { (void *)(uintptr_t)address, size };
+	ssize_t nr_read = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+	return MAX(nr_read, 0);
 }
 
 GArray *task_status_numbers(const char *status, const char *key)

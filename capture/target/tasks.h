@@ -38,6 +38,12 @@ bool task_read_stat(pid_t tid, struct task_stat *stat);
 /** Likewise, with the times of all threads added up, which is slow when they are many. */
 bool task_read_process_stat(pid_t pid, struct task_stat *stat);
 
+/** The CPU time of all threads of @pid, which is finer than that of "stat"; or -1. */
+int64_t task_cpu_time(pid_t pid);
+
+/** Copies what @tid has at @address. Returns how much, and sets errno if that is 0. */
+size_t task_read_memory(pid_t tid, uint64_t address, void *bytes, size_t size);
+
 /** The unit of the times in /proc. */
 int64_t proc_tick(void);
 

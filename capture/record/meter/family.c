@@ -33,17 +33,14 @@ struct family {
 static bool take_look(pid_t pid, struct look *look)
 {
 	struct task_stat stat;
-	// Anyone may read a process's clock, which is finer than the file.
-	clockid_t clock;
-	struct timespec used;
-	if (!task_read_process_stat(pid, &stat) || clock_getcpuclockid(pid, &clock) ||
-	    clock_gettime(clock, &used))
+	int64_t used = task_read_process_stat(pid, &stat) ? task_cpu_time(pid) : -1;
+	if (used < 0)
 		return false;
 	*look = (struct look){
 		.pid = pid,
 		.parent = stat.parent,
 		.start_time = stat.start_time,
-		.own = { clock_nanoseconds(used), stat.kernel_time },
+		.own = { used, stat.kernel_time },
 		.children = { stat.children_user_time + stat.children_kernel_time,
 			      stat.children_kernel_time },
 	};

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 #include "base/os/file.h"
 #include "capture/record/supervisor/routes.h"
@@ -128,12 +127,8 @@ static bool read_memory(struct roster *roster, const struct request *request, st
 {
 	if (!roster_has(roster, request->pid))
 		return false;
-	struct iovec ours = { reply->text, MIN(request->size, sizeof(reply->text)) };
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's
-	struct iovec theirs = { (void *)(uintptr_t)request->start, ours.iov_len };
-	ssize_t size =
-		process_vm_readv(task_find_live_thread(request->pid), &ours, 1, &theirs, 1, 0);
-	reply->size = MAX(size, 0);
+	reply->size = task_read_memory(task_find_live_thread(request->pid), request->start,
+				       reply->text, MIN(request->size, sizeof(reply->text)));
 	return true;
 }
 

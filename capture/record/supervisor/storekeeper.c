@@ -125,7 +125,7 @@ static bool open_store(struct storekeeper *keeper, GError **error)
 	    !byte_lock_share(keeper->locks, store_lock_of(STORE_MARK, "")))
 		return fail_errno(error, "cannot lock the store %s", path);
 	// Names give only seconds, so pieces that begin within one sort by their runs' starts.
-	keeper->run = (uint64_t)g_get_real_time() / 1000 << RANDOM_BITS |
+	keeper->run = (uint64_t)clock_read(CLOCK_REALTIME) / MILLISECOND << RANDOM_BITS |
 		      keeper->run >> (64 - RANDOM_BITS);
 	keeper->drafts_folder = store_open_folder(keeper->root, STORE_DRAFTS, NULL, true);
 	if (keeper->drafts_folder < 0)

@@ -49,7 +49,7 @@ struct catalog *catalog_new(struct requests *requests)
 	struct catalog *catalog = g_new(struct catalog, 1);
 	catalog->requests = requests;
 	catalog->files = g_hash_table_new(hash_string, g_str_equal);
-	catalog->first_versions = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	catalog->first_versions = string_map_new(g_free);
 	catalog->offers =
 		g_hash_table_new_full(hash_offer, offers_equal, (GDestroyNotify)offer_free, NULL);
 	return catalog;

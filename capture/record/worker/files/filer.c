@@ -334,7 +334,7 @@ struct volume *filer_open_volume(struct filer *filer, int64_t start, GError **er
 	struct volume *volume = g_new0(struct volume, 1);
 	volume->writer = writer;
 	volume->piece = piece;
-	volume->queued = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	volume->queued = string_map_new(NULL);
 	volume->views = g_hash_table_new_full(NULL, NULL, (GDestroyNotify)held_view_unref, NULL);
 	if (filer->options->sources)
 		volume->sources = source_collector_new(filer->feedback);

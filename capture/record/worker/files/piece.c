@@ -39,7 +39,7 @@ struct piece_maker *piece_maker_new(struct requests *requests, const char *store
 	maker->name = store_name;
 	maker->syncer = g_thread_pool_new(sync_and_close, NULL, 1, true, NULL);
 	g_mutex_init(&maker->lock);
-	maker->hashes = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	maker->hashes = string_map_new(g_free);
 	return maker;
 }
 
@@ -145,7 +145,7 @@ static bool keep_file(void *piece, const struct content *content, GError **error
 static char *mark_of(const struct stat *status)
 {
 	int64_t changed = clock_nanoseconds(status->st_ctim);
-	if (g_get_real_time() * 1000 - changed < TIME_GRAIN)
+	if (clock_read(CLOCK_REALTIME) - changed < TIME_GRAIN)
 		return NULL;
 	return g_strdup_printf("%" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %" PRId64,
 			       (uint64_t)status->st_dev, (uint64_t)status->st_ino,

@@ -36,8 +36,8 @@ struct scripts *scripts_new(const struct record_options *options, struct request
 	struct scripts *scripts = g_new(struct scripts, 1);
 	*scripts =
 		(struct scripts){ options, requests, feedback,
-				  clock_to_wall(CLOCK_MONOTONIC, clock_now()),
-				  g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL) };
+				  clock_read(CLOCK_REALTIME),
+				  string_map_new(NULL) };
 	return scripts;
 }
 
