@@ -57,7 +57,6 @@ enum route {
 
 enum request_kind {
 	REQUEST_START,		// start sampling
-	REQUEST_HURRY,		// pass samples on soon from now on, at the cost of more wake-ups
 	REQUEST_READ_METER,	// gives a struct meter_reading as text
 	REQUEST_CREATE_ARCHIVE, // gives a descriptor, and its name as text
 	REQUEST_KEEP_ARCHIVE,	// the newest one holds samples, and is about to be finished
@@ -131,6 +130,7 @@ struct outcome {
 struct common_memory {
 	struct outcome outcome;
 	_Atomic int64_t rotation_asked; // when SIGUSR1 last came
+	atomic_uint nr_hurried; // processes for which samples are passed on soon, with more wake-ups
 	struct stack_tops stack_tops;
 	_Alignas(64) uint8_t blocks[]; // in which the sampler's records travel
 };

@@ -126,8 +126,11 @@ struct provider {
 	/** Returns a descriptor of that memory, which the converter closes, or -1. */
 	int (*open_memory)(void *user, int32_t pid);
 
-	/** Samples should come soon after they are taken, as frames are named from that memory. */
-	void (*hurry)(void *user);
+	/**
+	 * Samples should come soon after they are taken, as frames are named from that memory. Each
+	 * need that @begins is ended by a further call.
+	 */
+	void (*hurry)(void *user, bool begins);
 
 	/** Opens a source file as a process sees it, or saw it. Returns a regular file, or -1. */
 	int (*open_source)(void *user, int32_t pid, const char *path);

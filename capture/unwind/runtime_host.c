@@ -16,9 +16,17 @@ struct runtime_host *runtime_host_new(int32_t pid, const struct provider *provid
 	return host;
 }
 
+static void hurry_for(const struct runtime_host *host, const struct tenant *tenant, bool begins)
+{
+	if (tenant->state && tenant->runtime->claims_address && host->provider &&
+	    host->provider->hurry)
+		host->provider->hurry(host->provider->user, begins);
+}
+
 static void evict(struct runtime_host *host, unsigned index)
 {
 	struct tenant *tenant = &host->tenants[index];
+	hurry_for(host, tenant, false);
 	if (tenant->state && tenant->runtime->detach)
 		tenant->runtime->detach(tenant->state);
 	code_file_unref(tenant->file);
@@ -70,10 +78,9 @@ static void admit(struct runtime_host *host, struct code_file *file, const struc
 	if (host->nr_tenants == MAX_TENANTS || !runtime_file_bias(fd, range, &bias))
 		return;
 	void *state = file->runtime->attach(file->runtime_code, host, bias);
-	if (state && file->runtime->claims_address && provider->hurry)
-		provider->hurry(provider->user);
-	host->tenants[host->nr_tenants++] =
-		(struct tenant){ file->runtime, state, code_file_ref(file), bias };
+	struct tenant *tenant = &host->tenants[host->nr_tenants++];
+	*tenant = (struct tenant){ file->runtime, state, code_file_ref(file), bias };
+	hurry_for(host, tenant, true);
 }
 
 void runtime_host_survey(struct runtime_host **host, int32_t pid, struct range_map *space,

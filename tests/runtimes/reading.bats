@@ -106,3 +106,27 @@ total() {
 	kill $!
 	contains "$output" "read from its memory"
 }
+
+# Usage: wakes_slowly PID. A busy machine only makes the wake-ups fewer.
+wakes_slowly() {
+	local before after
+	before=$(awk '/^voluntary/ { print $2 }' "/proc/$1/status")
+	sleep 0.4
+	after=$(awk '/^voluntary/ { print $2 }' "/proc/$1/status")
+	((after - before <= 8))
+}
+
+@test "the recorder stops hurrying once Node.js has exited" {
+	need_recording
+	mkfifo stop
+	"$OPAR" record -o a.opar --objects ids -e cpu-clock:u -- sh -c \
+		'node -e "setTimeout(() => { for (let i = 0; i < 1e7; i++); }, 200)"; touch gone; cat stop' 3>&- &
+	eventually test -e gone
+	local is_slow=
+	for _ in 1 2 3 4 5 6; do
+		wakes_slowly $! && is_slow=1 && break
+	done
+	echo >stop
+	wait $!
+	[[ $is_slow ]]
+}

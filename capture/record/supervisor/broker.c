@@ -71,9 +71,6 @@ static int answer(void *user, const struct request *request, struct reply *reply
 	case REQUEST_START:
 		start(broker, reply);
 		break;
-	case REQUEST_HURRY:
-		broker->is_hurried = true;
-		break;
 	case REQUEST_READ_METER:
 		meter_read(broker->meter, reply);
 		break;

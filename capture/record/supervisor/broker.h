@@ -19,7 +19,6 @@ struct broker {
 	struct launch *launch; // the broker's alone until started is set
 
 	_Atomic int64_t started; // when sampling began, or 0
-	atomic_bool is_hurried;	 // by REQUEST_HURRY
 
 	struct shelf shelf; // for the caller to close, after broker_stop()
 

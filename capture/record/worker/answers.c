@@ -141,10 +141,10 @@ static size_t read_memory(void *user, int32_t pid, uint64_t address, void *bytes
 	return MIN(size, reply->size);
 }
 
-static void hurry(void *user)
+static void hurry(void *user, bool begins)
 {
 	const struct answers *answers = user;
-	requests_ask(answers->requests, &(struct request){ REQUEST_HURRY }, NULL, NULL);
+	answers->common->nr_hurried += begins ? 1 : -1;
 }
 
 static int open_memory(void *user, int32_t pid)

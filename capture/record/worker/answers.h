@@ -11,6 +11,7 @@
 struct answers {
 	struct requests *requests;
 	struct feedback *feedback;
+	struct common_memory *common;
 	struct catalog *catalog;
 	struct quotas *quotas;
 	struct filer *filer;
