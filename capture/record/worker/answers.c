@@ -51,6 +51,8 @@ static int open_file(void *user, void *pinned, enum link_role role)
 
 static void *pin_process(void *user, int32_t pid)
 {
+	const struct answers *answers = user;
+	scripts_forget_process(answers->scripts, pid);
 	struct process_facts *facts = g_new0(struct process_facts, 1);
 	facts->pid = pid;
 	return facts;
@@ -58,7 +60,9 @@ static void *pin_process(void *user, int32_t pid)
 
 static void unpin_process(void *user, void *process)
 {
+	const struct answers *answers = user;
 	struct process_facts *facts = process;
+	scripts_forget_process(answers->scripts, facts->pid);
 	g_free(facts->name);
 	g_free(facts->cgroup);
 	g_free(facts->arguments);

@@ -28,6 +28,7 @@ struct scripts {
 	struct feedback *feedback;
 	int64_t began;	      // since 1970
 	GHashTable *findings; // by path, in all processes
+	GHashTable *arguments; // of GBytes, by the pid of a JVM
 };
 
 struct scripts *scripts_new(const struct record_options *options, struct requests *requests,
@@ -37,14 +38,30 @@ struct scripts *scripts_new(const struct record_options *options, struct request
 	*scripts =
 		(struct scripts){ options, requests, feedback,
 				  clock_read(CLOCK_REALTIME),
-				  string_map_new(NULL) };
+				  string_map_new(NULL),
+ g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref) };
 	return scripts;
 }
 
 void scripts_free(struct scripts *scripts)
 {
 	g_hash_table_unref(scripts->findings);
+	g_hash_table_unref(scripts->arguments);
 	g_free(scripts);
+}
+
+void scripts_forget_process(struct scripts *scripts, pid_t pid)
+{
+	g_hash_table_remove(scripts->arguments, GINT_TO_POINTER(pid));
+}
+
+static GBytes *arguments_of(struct scripts *scripts, pid_t pid)
+{
+	GBytes *arguments = g_hash_table_lookup(scripts->arguments, GINT_TO_POINTER(pid));
+	struct request request = { REQUEST_OPEN_ARGUMENTS, pid };
+	if (!arguments && (arguments = requests_read(scripts->requests, &request, NULL)))
+		g_hash_table_insert(scripts->arguments, GINT_TO_POINTER(pid), arguments);
+	return arguments;
 }
 
 /** A date before which @pid loaded nothing, or 0. A fork has what its parents loaded. */
@@ -130,8 +147,7 @@ static void add_java_source(struct scripts *scripts, const struct provider *prov
 {
 	if (g_regex_match_simple("^(javax?|jdk|sun|com/sun)/", path, G_REGEX_RAW, 0))
 		return;
-	g_autoptr(GBytes) arguments = requests_read(
-		scripts->requests, &(struct request){ REQUEST_OPEN_ARGUMENTS, use->pid }, NULL);
+	GBytes *arguments = arguments_of(scripts, use->pid);
 	AUTO_CLOSE int fd = arguments ? class_path_open_source(provider, use->pid, arguments, path,
 							       earliest_load(scripts, use->pid))
 				      : -1;

@@ -12,6 +12,9 @@ struct scripts *scripts_new(const struct record_options *options, struct request
 			    struct feedback *feedback);
 void scripts_free(struct scripts *scripts);
 
+/** Call it when @pid has begun or ended a program. */
+void scripts_forget_process(struct scripts *scripts, pid_t pid);
+
 /** Adds the rows for @use, whose file is opened through @provider. */
 void scripts_add(struct scripts *scripts, const struct provider *provider,
 		 const struct script_use *use, struct profile *profile);
