@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/text.h"
-#include "capture/record/worker/files/catalog.h"
+#include "capture/record/worker/files/file_catalog.h"
 #include "capture/runtimes/hotspot/layout.h"
 #include "capture/runtimes/python/interpreter.h"
 #include "capture/runtimes/v8/layout.h"
@@ -26,7 +26,7 @@ static const struct {
 struct examination {
 	GPtrArray *findings;
 	pid_t pid;
-	struct catalog *catalog;
+	struct file_catalog *catalog;
 	const char *runtime; // or NULL
 	const char *reading; // how its frames are read from its memory, or NULL if they are not
 };
@@ -109,7 +109,7 @@ static void examine_file(struct examination *examination, const struct mapping *
 		if (!fnmatch(runtimes[i].pattern, text_base_name(mapping->path), 0))
 			examination->runtime = runtimes[i].name;
 
-	struct mapped_file *file = catalog_pin(examination->catalog, mapping);
+	struct mapped_file *file = file_catalog_pin(examination->catalog, mapping);
 	if (file->identity) {
 		AUTO_CLOSE int fd = mapped_file_open(file);
 		unsigned contents = file->identity->contents;
@@ -124,7 +124,7 @@ static void examine_file(struct examination *examination, const struct mapping *
 			     file->reason,
 			     "sudo opar record ...");
 	}
-	catalog_unpin(examination->catalog, file);
+	file_catalog_unpin(examination->catalog, file);
 }
 
 static void judge_runtime(const struct examination *examination, bool has_jit_names)
@@ -165,7 +165,7 @@ static bool has_jit_file(struct requests *requests, pid_t pid, const char *path)
 
 void doctor_examine_files(GPtrArray *findings, struct requests *requests, pid_t pid)
 {
-	struct examination examination = { findings, pid, catalog_new(requests) };
+	struct examination examination = { findings, pid, file_catalog_new(requests) };
 	g_autoptr(GBytes) maps =
 		requests_read(requests, &(struct request){ REQUEST_OPEN_MAPS, pid }, NULL);
 	g_autofree char *text = maps ? g_strdup(g_bytes_get_data(maps, NULL)) : NULL;
@@ -185,5 +185,5 @@ void doctor_examine_files(GPtrArray *findings, struct requests *requests, pid_t 
 			examine_file(&examination, mapping);
 	}
 	judge_runtime(&examination, has_jit_names);
-	catalog_free(examination.catalog);
+	file_catalog_free(examination.catalog);
 }

@@ -19,13 +19,13 @@ struct process_facts {
 static void *pin_file(void *user, const struct mapping *mapping)
 {
 	const struct answers *answers = user;
-	return catalog_pin(answers->catalog, mapping);
+	return file_catalog_pin(answers->catalog, mapping);
 }
 
 static void unpin_file(void *user, void *file)
 {
 	const struct answers *answers = user;
-	catalog_unpin(answers->catalog, file);
+	file_catalog_unpin(answers->catalog, file);
 }
 
 static uint64_t file_start(void *user, void *file)

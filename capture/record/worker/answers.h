@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/convert/converter.h"
-#include "capture/record/worker/files/catalog.h"
+#include "capture/record/worker/files/file_catalog.h"
 #include "capture/record/worker/files/filer.h"
 #include "capture/record/worker/kernel_watch.h"
 #include "capture/record/worker/quotas.h"
@@ -12,7 +12,7 @@ struct answers {
 	struct requests *requests;
 	struct feedback *feedback;
 	struct common_memory *common;
-	struct catalog *catalog;
+	struct file_catalog *catalog;
 	struct quotas *quotas;
 	struct filer *filer;
 	struct scripts *scripts;

@@ -118,7 +118,7 @@ static bool advance(struct worker *worker, int64_t time, GError **error)
 	kernel_watch_advance(&worker->answers.kernel, worker->time);
 	quotas_refresh(worker->answers.quotas);
 	converter_advance(worker->answers.converter, worker->time);
-	catalog_expire_offers(worker->answers.catalog, worker->time - OFFER_LIFE);
+	file_catalog_expire_offers(worker->answers.catalog, worker->time - OFFER_LIFE);
 	worker->journal.rotation_asked = worker->setup->common->rotation_asked;
 	return journal_advance(&worker->journal, worker->time, error);
 }
@@ -164,7 +164,7 @@ static bool follow_notices(struct worker *worker, GError **error)
 				return true;
 			break;
 		case NOTICE_FILE:
-			catalog_offer(answers->catalog, &notice, fd);
+			file_catalog_offer(answers->catalog, &notice, fd);
 			break;
 		case NOTICE_ADOPT:
 			answers_adopt_process(answers, notice.pid);
@@ -230,7 +230,7 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 				    setup->feedback, error)))
 		return false;
 	struct worker worker = { setup, plan, .answers = { requests, setup->feedback, setup->common } };
-	worker.answers.catalog = catalog_new(requests);
+	worker.answers.catalog = file_catalog_new(requests);
 	worker.answers.quotas = quotas_new();
 	worker.answers.scripts = scripts_new(options, requests, setup->feedback);
 	worker.answers.filer = filer_new(options, requests, index, setup->feedback,
@@ -238,7 +238,7 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 	bool converted = convert(&worker, error);
 	bool stored = filer_free(worker.answers.filer, converted ? error : NULL);
 	quotas_free(worker.answers.quotas);
-	catalog_free(worker.answers.catalog);
+	file_catalog_free(worker.answers.catalog);
 	scripts_free(worker.answers.scripts);
 	return converted && stored;
 }

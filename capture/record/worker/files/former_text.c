@@ -49,7 +49,7 @@ static bool place_former(const GArray *segments, const struct mapping *neighbour
 	return false;
 }
 
-static bool find_former(struct catalog *catalog, const struct maps_line *neighbour,
+static bool find_former(struct file_catalog *catalog, const struct maps_line *neighbour,
 			const struct mapping *hole, struct mapping *former)
 {
 	if (!neighbour)
@@ -65,14 +65,14 @@ static bool find_former(struct catalog *catalog, const struct maps_line *neighbo
 					  beside->offset >= hole->size
 				: beside->start + beside->size == hole->start;
 	}
-	struct mapped_file *file = catalog_pin(catalog, beside);
+	struct mapped_file *file = file_catalog_pin(catalog, beside);
 	bool is_found = file->identity && !file->start &&
 			place_former(file->identity->segments, beside, is_after, former);
-	catalog_unpin(catalog, file);
+	file_catalog_unpin(catalog, file);
 	return is_found;
 }
 
-GArray *former_text_add(struct catalog *catalog, const GArray *lines)
+GArray *former_text_add(struct file_catalog *catalog, const GArray *lines)
 {
 	GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
 	for (unsigned i = 0; i < lines->len; i++) {

@@ -1,4 +1,4 @@
-#include "capture/record/worker/files/catalog.h"
+#include "capture/record/worker/files/file_catalog.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -18,7 +18,7 @@ struct offer {
 	int ticket; // for a locker
 };
 
-struct catalog {
+struct file_catalog {
 	struct requests *requests;
 	GHashTable *files;	    // by key; those that are pinned
 	GHashTable *offers;	    // a set
@@ -44,9 +44,9 @@ static void offer_free(struct offer *offer)
 	g_free(offer);
 }
 
-struct catalog *catalog_new(struct requests *requests)
+struct file_catalog *file_catalog_new(struct requests *requests)
 {
-	struct catalog *catalog = g_new(struct catalog, 1);
+	struct file_catalog *catalog = g_new(struct file_catalog, 1);
 	catalog->requests = requests;
 	catalog->files = g_hash_table_new(hash_string, g_str_equal);
 	catalog->first_versions = string_map_new(g_free);
@@ -55,7 +55,7 @@ struct catalog *catalog_new(struct requests *requests)
 	return catalog;
 }
 
-void catalog_free(struct catalog *catalog)
+void file_catalog_free(struct file_catalog *catalog)
 {
 	g_hash_table_unref(catalog->files);
 	g_hash_table_unref(catalog->offers);
@@ -63,7 +63,7 @@ void catalog_free(struct catalog *catalog)
 	g_free(catalog);
 }
 
-void catalog_offer(struct catalog *catalog, const struct notice *notice, int fd)
+void file_catalog_offer(struct file_catalog *catalog, const struct notice *notice, int fd)
 {
 	g_hash_table_add(catalog->offers, g_memdup2(&(struct offer){ *notice, locker_deposit(fd) },
 						    sizeof(struct offer)));
@@ -74,13 +74,13 @@ static gboolean is_before(void *offer, void *value, void *time)
 	return ((const struct offer *)offer)->notice.time < *(const int64_t *)time;
 }
 
-void catalog_expire_offers(struct catalog *catalog, int64_t time)
+void file_catalog_expire_offers(struct file_catalog *catalog, int64_t time)
 {
 	g_hash_table_foreach_remove(catalog->offers, is_before, &time);
 }
 
 /** Prefers a view that was seen to one that was guessed, as it may open more. */
-static void consider_view(struct catalog *catalog, struct mapped_file *file, uint32_t id,
+static void consider_view(struct file_catalog *catalog, struct mapped_file *file, uint32_t id,
 			  bool is_guess)
 {
 	if (!id || (file->view && (is_guess || !file->view->is_guess)))
@@ -121,7 +121,7 @@ static bool was_rewritten(const struct offer *offer, const struct mapping *mappi
 		clock_nanoseconds(info.st_mtim) != offer->notice.file_mtime);
 }
 
-static void find_file(struct catalog *catalog, struct mapped_file *file,
+static void find_file(struct file_catalog *catalog, struct mapped_file *file,
 		      const struct mapping *mapping, struct offer *offer)
 {
 	if (offer && was_rewritten(offer, mapping)) {
@@ -149,7 +149,7 @@ static void find_file(struct catalog *catalog, struct mapped_file *file,
 }
 
 /** Files with one path and one build ID may differ, so all but the first get an instance. */
-static void tell_from_namesakes(struct catalog *catalog, struct mapped_file *file)
+static void tell_from_namesakes(struct file_catalog *catalog, struct mapped_file *file)
 {
 	g_autofree char *key = g_strconcat(file->build_id, " ", file->path, NULL);
 	g_autofree char *version = file_version(&file->info);
@@ -161,7 +161,7 @@ static void tell_from_namesakes(struct catalog *catalog, struct mapped_file *fil
 		file->instance = g_steal_pointer(&version);
 }
 
-static struct mapped_file *make_file(struct catalog *catalog, const struct mapping *mapping,
+static struct mapped_file *make_file(struct file_catalog *catalog, const struct mapping *mapping,
 				     const char *build_id, struct offer *offer)
 {
 	size_t length = strlen(mapping->path);
@@ -216,7 +216,7 @@ static bool offers_other_file(const struct offer *offer, const struct mapped_fil
 	return identity && build_id_equal(identity->build_id, file->build_id);
 }
 
-struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *mapping)
+struct mapped_file *file_catalog_pin(struct file_catalog *catalog, const struct mapping *mapping)
 {
 	struct offer wanted = { .notice = { .time = (int64_t)mapping->time,
 					    .pid = mapping->pid,
@@ -252,7 +252,7 @@ struct mapped_file *catalog_pin(struct catalog *catalog, const struct mapping *m
 	return file;
 }
 
-void catalog_unpin(struct catalog *catalog, struct mapped_file *file)
+void file_catalog_unpin(struct file_catalog *catalog, struct mapped_file *file)
 {
 	if (--file->nr_pins)
 		return;
