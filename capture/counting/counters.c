@@ -188,9 +188,9 @@ static bool open_process(struct counters *counters, pid_t pid, bool was_named, G
 	return true;
 }
 
-static bool has_new_threads(const GArray *pids, GHashTable *seen)
+static bool has_new_threads(const struct target_options *target, GHashTable *seen)
 {
-	g_autoptr(GArray) family = tasks_list_family((const pid_t *)pids->data, pids->len);
+	g_autoptr(GArray) family = tasks_list_family(target->pids, target->nr_pids);
 	for (unsigned i = 0; i < family->len; i++) {
 		g_autoptr(GArray) threads = tasks_list_threads(g_array_index(family, pid_t, i));
 		for (unsigned j = 0; j < threads->len; j++)
@@ -206,30 +206,22 @@ static bool has_new_threads(const GArray *pids, GHashTable *seen)
 static bool open_processes(struct counters *counters, struct feedback *feedback, GError **error)
 {
 	const struct target_options *target = &counters->options->target;
-	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
-	for (unsigned i = 0; i < target->nr_pids; i++) {
-		pid_t pid = task_find_process(target->pids[i], error);
-		if (!pid)
-			return false;
-		g_array_append_val(pids, pid);
-	}
-	const pid_t *named = (const pid_t *)pids->data;
-
+	const pid_t *named = target->pids;
 	for (unsigned attempt = 0; attempt < ATTACH_ATTEMPTS; attempt++) {
 		g_array_set_size(counters->open, 0);
 		g_array_set_size(counters->rows, 0);
 		g_array_set_size(counters->threads, 0);
 		g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-		g_autoptr(GArray) family = tasks_list_family(named, pids->len);
+		g_autoptr(GArray) family = tasks_list_family(named, target->nr_pids);
 		for (unsigned i = 0; i < family->len; i++) {
 			pid_t pid = g_array_index(family, pid_t, i);
-			if (!open_process(counters, pid, is_among(pid, named, pids->len), seen,
+			if (!open_process(counters, pid, is_among(pid, named, target->nr_pids), seen,
 					  feedback, error))
 				return false;
 		}
 		if (!counters->rows->len)
 			return fail(error, ERROR_NOT_FOUND, "process %d has exited", named[0]);
-		if (!has_new_threads(pids, seen))
+		if (!has_new_threads(target, seen))
 			return true;
 	}
 	feedback_note(feedback, "threads that began while the counters were opened may be missed");

@@ -5,7 +5,10 @@
 
 struct counters;
 
-/** Opens them disabled. With a @command's pid, its exec enables them. */
+/**
+ * Opens them disabled. With a @command's pid, its exec enables them. The target's pids are
+ * those of processes, not of their other threads.
+ */
 struct counters *counters_open(const struct counting_options *options, pid_t command,
 			       struct feedback *feedback, GError **error);
 void counters_free(struct counters *counters);

@@ -201,12 +201,19 @@ static bool start_and_count(struct run *run, GError **error)
 bool counting_run(const struct counting_options *options, count_reading_fn on_reading, void *data,
 		  struct feedback *feedback, int *wait_status, GError **error)
 {
+	// A thread stands for its process, which may outlive it.
+	g_autoptr(GArray) pids = tasks_find_processes(options->target.pids, options->target.nr_pids, error);
+	if (!pids)
+		return false;
+	struct counting_options of_processes = *options;
+	of_processes.target.pids = (pid_t *)pids->data;
+
 	char **command = options->target.command;
 	g_auto(Launch) launch = { 0 };
 	if (command && !launch_hold(&launch, command, options->output_to_stderr, error))
 		return false;
 
-	struct run run = { options, on_reading, data, feedback, .launch = &launch };
+	struct run run = { &of_processes, on_reading, data, feedback, .launch = &launch };
 	sigset_t before;
 	launch_take_signals(&run.signals, &before);
 
@@ -214,7 +221,7 @@ bool counting_run(const struct counting_options *options, count_reading_fn on_re
 	if (signal_fd < 0)
 		fail_errno(error, "cannot handle signals");
 	g_autoptr(Counters) counters =
-		signal_fd < 0 ? NULL : counters_open(options, launch.pid, feedback, error);
+		signal_fd < 0 ? NULL : counters_open(run.options, launch.pid, feedback, error);
 	run.counters = counters;
 	if (counters)
 		note_caveats(options->events, feedback);

@@ -123,6 +123,18 @@ pid_t task_find_process(pid_t tid, GError **error)
 	return pid;
 }
 
+GArray *tasks_find_processes(const pid_t *tids, unsigned nr_tids, GError **error)
+{
+	g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
+	for (unsigned i = 0; i < nr_tids; i++) {
+		pid_t pid = task_find_process(tids[i], error);
+		if (!pid)
+			return NULL;
+		g_array_append_val(pids, pid);
+	}
+	return g_steal_pointer(&pids);
+}
+
 static GArray *list_numbered(const char *path)
 {
 	GArray *ids = g_array_new(false, false, sizeof(pid_t));

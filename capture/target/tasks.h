@@ -50,6 +50,9 @@ int64_t proc_tick(void);
 /** The process to which @tid belongs, or 0 with an error saying that there is none. */
 pid_t task_find_process(pid_t tid, GError **error);
 
+/** Likewise for each of @tids. Returns NULL if one has no process. */
+GArray *tasks_find_processes(const pid_t *tids, unsigned nr_tids, GError **error);
+
 /** A thread of @pid that has not exited, the main one if possible, or 0. */
 pid_t task_find_live_thread(pid_t pid);
 

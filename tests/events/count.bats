@@ -81,6 +81,24 @@ as_nobody() {
 	kill -0 "$target"
 }
 
+@test "count -p of a thread lasts as long as its process" {
+	need_command python3
+	mkfifo go
+	python3 -c 'import mmap, pathlib, threading, time
+thread = threading.Thread(target=lambda: open("go").read())
+thread.start()
+pathlib.Path("tid").write_text(str(thread.native_id))
+thread.join()
+time.sleep(0.15)
+for _ in range(2000): mmap.mmap(-1, 4096)[0] = 1' 3>&- &
+	eventually test -s tid
+	exec opar count -p "$(<tid)" -e faults --format json -o counts.json 3>&- &
+	eventually is_counting $!
+	echo >go
+	wait $!
+	between "$(value faults)" 2000 4000
+}
+
 @test "count passes SIGTERM on to a command" {
 	exec opar count -o counts.txt -- sleep 60 3>&- &
 	eventually is_counting $!
