@@ -215,8 +215,8 @@ static bool open_processes(struct counters *counters, struct feedback *feedback,
 		g_autoptr(GArray) family = tasks_list_family(named, target->nr_pids);
 		for (unsigned i = 0; i < family->len; i++) {
 			pid_t pid = g_array_index(family, pid_t, i);
-			if (!open_process(counters, pid, is_among(pid, named, target->nr_pids), seen,
-					  feedback, error))
+			if (!open_process(counters, pid, is_among(pid, named, target->nr_pids),
+					  seen, feedback, error))
 				return false;
 		}
 		if (!counters->rows->len)

@@ -202,7 +202,8 @@ bool counting_run(const struct counting_options *options, count_reading_fn on_re
 		  struct feedback *feedback, int *wait_status, GError **error)
 {
 	// A thread stands for its process, which may outlive it.
-	g_autoptr(GArray) pids = tasks_find_processes(options->target.pids, options->target.nr_pids, error);
+	g_autoptr(GArray) pids =
+		tasks_find_processes(options->target.pids, options->target.nr_pids, error);
 	if (!pids)
 		return false;
 	struct counting_options of_processes = *options;

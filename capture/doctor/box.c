@@ -104,7 +104,8 @@ static void examine_whole_machine(GPtrArray *findings)
 {
 	const struct kernel_features *kernel = kernel_features();
 	bool is_ok = kernel->has_perf_events &&
-		     (kernel_grants_monitoring() || (kernel->paranoid <= 0 && kernel->paranoid != LONG_MIN));
+		     (kernel_grants_monitoring() ||
+		      (kernel->paranoid <= 0 && kernel->paranoid != LONG_MIN));
 	g_autofree char *remedy = remedy_for_denial(0);
 	findings_add(findings, "whole-machine", NULL, is_ok,
 		     is_ok ? "-a and --cgroup can be used"

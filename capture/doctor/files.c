@@ -113,15 +113,14 @@ static void examine_file(struct examination *examination, const struct mapping *
 	if (file->identity) {
 		AUTO_CLOSE int fd = mapped_file_open(file);
 		unsigned contents = file->identity->contents;
-		struct companion_search search = { file->view ? &file->view->opener : NULL, .found = take_debug_file,
-						   .user = &contents };
+		struct companion_search search = { file->view ? &file->view->opener : NULL,
+						   .found = take_debug_file, .user = &contents };
 		companions_find(&search, fd, file->identity, file->path);
 		judge_names(examination->findings, file, contents);
 		judge_rules(examination, file->path, fd, contents);
 		recognize_runtime(examination, file->path, fd);
 	} else {
-		findings_add(examination->findings, "debuginfo", file->path, false,
-			     file->reason,
+		findings_add(examination->findings, "debuginfo", file->path, false, file->reason,
 			     "sudo opar record ...");
 	}
 	file_catalog_unpin(examination->catalog, file);
@@ -142,8 +141,7 @@ static void judge_runtime(const struct examination *examination, bool has_jit_na
 	} else {
 		g_autofree char *remedy =
 			g_str_equal(name, "JVM")
-				? g_strdup_printf("jcmd %d Compiler.perfmap",
-						  examination->pid)
+				? g_strdup_printf("jcmd %d Compiler.perfmap", examination->pid)
 				: g_strdup(g_str_equal(name, "Node.js") ? "node --perf-prof ..."
 					   : g_str_equal(name, ".NET")
 						   ? "DOTNET_PerfMapEnabled=1 dotnet ..."

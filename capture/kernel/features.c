@@ -70,7 +70,8 @@ bool kernel_grants(unsigned capability)
 	g_autofree char *status = file_text("/proc/self/status");
 	g_autofree char *users = file_text("/proc/self/uid_map");
 	bool is_in_first_namespace = !users || strstr(users, " 4294967295");
-	return is_in_first_namespace && text_number_after(status, "\nCapEff:", 16) >> capability & 1;
+	return is_in_first_namespace &&
+	       text_number_after(status, "\nCapEff:", 16) >> capability & 1;
 }
 
 bool kernel_grants_monitoring(void)

@@ -218,7 +218,8 @@ static enum record_end drain_until_end(struct recorder *recorder)
 		bool is_tick = clock_now() >= next_tick;
 		if (is_tick) {
 			outlet_flush(&recorder->outlet);
-			next_tick = clock_now() + (recorder->common->nr_hurried ? QUICK_TICK : TICK);
+			next_tick =
+				clock_now() + (recorder->common->nr_hurried ? QUICK_TICK : TICK);
 		}
 		poll(states, watched->len, milliseconds_until(recorder, next_tick));
 		if (is_tick || states[0].revents)

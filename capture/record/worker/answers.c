@@ -2,9 +2,9 @@
 
 #include "base/os/file.h"
 #include "capture/record/worker/files/former_text.h"
-#include "capture/target/maps.h"
 #include "capture/record/worker/waiting.h"
 #include "capture/target/clock.h"
+#include "capture/target/maps.h"
 #include "capture/target/tasks.h"
 
 /** Asked for once and only if there are samples, so that every segment gets the same row. */
@@ -178,7 +178,8 @@ static void read_mappings(const struct answers *answers, pid_t pid, struct proce
 	struct requests *requests = answers->requests;
 	state->mappings = g_array_new(false, false, sizeof(struct mapping));
 	int64_t now = clock_now();
-	g_autoptr(GBytes) maps = requests_read(requests, &(struct request){ REQUEST_OPEN_MAPS, pid }, NULL);
+	g_autoptr(GBytes) maps =
+		requests_read(requests, &(struct request){ REQUEST_OPEN_MAPS, pid }, NULL);
 	if (!maps)
 		return;
 	state->text = g_strdup(g_bytes_get_data(maps, NULL));

@@ -4,9 +4,9 @@
 #include "capture/convert/converter.h"
 #include "capture/record/worker/files/file_catalog.h"
 #include "capture/record/worker/files/filer.h"
+#include "capture/record/worker/files/scripts.h"
 #include "capture/record/worker/kernel_watch.h"
 #include "capture/record/worker/quotas.h"
-#include "capture/record/worker/files/scripts.h"
 
 struct answers {
 	struct requests *requests;

@@ -4,16 +4,15 @@
 #include "capture/convert/kernel/kernel_notes.h"
 #include "capture/target/clock.h"
 
-static void read_build_id(struct requests *requests, const char *path,
-			  struct mapping *mapping)
+static void read_build_id(struct requests *requests, const char *path, struct mapping *mapping)
 {
 	g_autoptr(GBytes) notes = requests_read_system(requests, path);
 	kernel_notes_identify(notes, mapping);
 }
 
 /** @line is one of read_modules(). */
-static void add_module(struct converter *converter, struct requests *requests,
-		       const char *line, uint64_t since)
+static void add_module(struct converter *converter, struct requests *requests, const char *line,
+		       uint64_t since)
 {
 	g_auto(GStrv) fields = g_strsplit(line, " ", 3);
 	if (g_strv_length(fields) < 3)
@@ -91,7 +90,8 @@ void kernel_watch_refresh(struct kernel_watch *watch)
 	// When a newcomer took the addresses of one that has gone is not known.
 	for (char **line = lines; *line; line++) {
 		bool is_successor = has_any_gone && !g_strv_contains((const char **)earlier, *line);
-		add_module(watch->converter, requests, *line, is_successor ? watch->unchanged_at : 0);
+		add_module(watch->converter, requests, *line,
+			   is_successor ? watch->unchanged_at : 0);
 	}
 }
 

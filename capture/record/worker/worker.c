@@ -229,7 +229,8 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 	    !(index = file_index_of(listing, requests_system_opener(requests), false,
 				    setup->feedback, error)))
 		return false;
-	struct worker worker = { setup, plan, .answers = { requests, setup->feedback, setup->common } };
+	struct worker worker = { setup, plan,
+				 .answers = { requests, setup->feedback, setup->common } };
 	worker.answers.catalog = file_catalog_new(requests);
 	worker.answers.quotas = quotas_new();
 	worker.answers.scripts = scripts_new(options, requests, setup->feedback);

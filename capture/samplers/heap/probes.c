@@ -36,9 +36,9 @@ void probes_collect(struct probes *probes,
 #include "base/os/file.h"
 #include "capture/kernel/features.h"
 #include "capture/record/supervisor/routes.h"
-#include "capture/target/maps.h"
 #include "capture/samplers/heap/survey.h"
 #include "capture/samplers/heap/uprobes.h"
+#include "capture/target/maps.h"
 #include "capture/target/tasks.h"
 
 #define FIRST_PID_SPACE 0xeffffffc // the inode of the machine's own

@@ -1,8 +1,8 @@
 #include "capture/samplers/timer/snapshot.h"
 
-#include "capture/target/maps.h"
 #include "capture/samplers/timer/python_frames.h"
 #include "capture/target/clock.h"
+#include "capture/target/maps.h"
 #include "capture/target/tasks.h"
 
 // Between readings of a process's mappings, as multiples of the time that one takes.

@@ -109,8 +109,8 @@ static void find_kernel_file(struct job *job)
 	struct filer *filer = job->filer;
 	struct mapped_file *wanted = job->file;
 	g_mutex_lock(&filer->index_lock);
-	job->file = kernel_find_file(wanted, filer->requests,
-				     filer->options->vmlinux, filer->index);
+	job->file =
+		kernel_find_file(wanted, filer->requests, filer->options->vmlinux, filer->index);
 	g_mutex_unlock(&filer->index_lock);
 	if (wanted->kind == OBJECT_KERNEL && filer->options->vmlinux && job->file->ticket < 0)
 		feedback_note(filer->feedback,

@@ -5,8 +5,8 @@
 #include "capture/kernel/features.h"
 
 /** Adds the path that modules.dep gives for the module called "[NAME]". */
-static void list_module_places(GPtrArray *places, struct requests *requests,
-			       const char *release, const char *module)
+static void list_module_places(GPtrArray *places, struct requests *requests, const char *release,
+			       const char *module)
 {
 	g_autofree char *path = g_strdup_printf("/lib/modules/%s/modules.dep", release);
 	g_autoptr(GBytes) text = requests_read_system(requests, path);
@@ -70,9 +70,8 @@ static bool try_file(struct mapped_file *file, int fd)
 	return true;
 }
 
-struct mapped_file *kernel_find_file(const struct mapped_file *wanted,
-				     struct requests *requests, const char *given,
-				     const struct file_index *index)
+struct mapped_file *kernel_find_file(const struct mapped_file *wanted, struct requests *requests,
+				     const char *given, const struct file_index *index)
 {
 	struct mapped_file *file = mapped_file_new(wanted->kind, wanted->path, wanted->build_id);
 	g_autoptr(GPtrArray) places = list_places(wanted, requests, given);

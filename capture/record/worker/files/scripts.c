@@ -26,8 +26,8 @@ struct scripts {
 	const struct record_options *options;
 	struct requests *requests;
 	struct feedback *feedback;
-	int64_t began;	      // since 1970
-	GHashTable *findings; // by path, in all processes
+	int64_t began;	       // since 1970
+	GHashTable *findings;  // by path, in all processes
 	GHashTable *arguments; // of GBytes, by the pid of a JVM
 };
 
@@ -35,11 +35,13 @@ struct scripts *scripts_new(const struct record_options *options, struct request
 			    struct feedback *feedback)
 {
 	struct scripts *scripts = g_new(struct scripts, 1);
-	*scripts =
-		(struct scripts){ options, requests, feedback,
-				  clock_read(CLOCK_REALTIME),
-				  string_map_new(NULL),
- g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref) };
+	*scripts = (struct scripts){ options,
+				     requests,
+				     feedback,
+				     clock_read(CLOCK_REALTIME),
+				     string_map_new(NULL),
+				     g_hash_table_new_full(NULL, NULL, NULL,
+							   (GDestroyNotify)g_bytes_unref) };
 	return scripts;
 }
 

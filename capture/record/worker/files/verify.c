@@ -9,8 +9,8 @@
 #include "archive/elf/embedded.h"
 #include "base/error.h"
 #include "base/os/file.h"
-#include "capture/target/maps.h"
 #include "capture/target/clock.h"
+#include "capture/target/maps.h"
 
 static bool has_inode(int fd, const struct stat *info, const struct mapping *mapping)
 {
