@@ -6,7 +6,6 @@
 #include "archive/container/bundle.h"
 #include "archive/container/loader.h"
 #include "archive/container/member_scan.h"
-#include "archive/container/verify.h"
 #include "base/error.h"
 
 #define MAX_NESTING 4
@@ -178,15 +177,13 @@ bool container_load(struct profile *profile, const struct input *input,
 	return load(&(struct loading){ profile, feedback }, input, summary, error);
 }
 
-bool container_verify(const struct input *input, struct verification *result,
+bool container_verify(const struct input *input, struct container_summary *summary,
 		      struct feedback *feedback, GError **error)
 {
 	g_autoptr(Profile) profile = profile_new();
-	struct container_summary summary;
-	if (!load(&(struct loading){ profile, feedback, .checks_files = true }, input, &summary,
-		  error))
-		return false;
-	*result = (struct verification){ summary.nr_faults, profile->samples.len,
-					 profile_len(profile, TABLE_BLOB) - 1, summary.has_unread };
-	return true;
+	bool is_read = load(&(struct loading){ profile, feedback, .checks_files = true }, input,
+			    summary, error);
+	summary->nr_samples = profile->samples.len;
+	summary->nr_files = profile_len(profile, TABLE_BLOB) - 1;
+	return is_read;
 }

@@ -10,13 +10,17 @@
 /** What loading found out about the archive itself. */
 struct container_summary {
 	unsigned version;
-	unsigned nr_faults;   // members that are cut, damaged or absent; each has a note
+	unsigned nr_faults;   // members that are cut, damaged or absent; the first few have a note
 	uint64_t tables_size; // of the chunks, compressed
 	uint64_t files_size;  // of the stored files, compressed
 	bool has_unread;      // a rewrite would drop damage, or unknown members, tables or keys
 
 	// Of a store: the pieces that were read, and how many of those have no end yet.
 	unsigned nr_pieces, nr_unfinished;
+
+	// Only verifying counts these.
+	uint64_t nr_samples;
+	uint32_t nr_files;
 };
 
 /** Whether @input is itself an archive, going by its head. Loading finds more than those. */
@@ -30,3 +34,10 @@ bool container_recognize(const struct input *input);
  */
 bool container_load(struct profile *profile, const struct input *input,
 		    struct container_summary *summary, struct feedback *feedback, GError **error);
+
+/**
+ * Reads every byte, to find the damage that a report would meet only in passing. Fails only if
+ * @input cannot be read at all.
+ */
+bool container_verify(const struct input *input, struct container_summary *summary,
+		      struct feedback *feedback, GError **error);

@@ -293,8 +293,8 @@ bool store_load_piece(struct profile *profile, const struct input *input,
 		fail(error, ERROR_NOT_FOUND, "the piece %s has expired", name->id));
 }
 
-bool store_verify(const struct input *input, struct verification *result, struct feedback *feedback,
-		  GError **error)
+bool store_verify(const struct input *input, struct container_summary *summary,
+		  struct feedback *feedback, GError **error)
 {
 	g_auto(Visit) visit = {
 		.loading = { .feedback = feedback, .checks_files = true, .is_quiet = true }
@@ -302,19 +302,16 @@ bool store_verify(const struct input *input, struct verification *result, struct
 	g_autoptr(GArray) names = visit_begin(&visit, input, error)
 					  ? list_names(&visit, (struct date_range){ 0 }, error)
 					  : NULL;
-	*result = (struct verification){ 0 };
 	for (unsigned i = 0; names && i < names->len; i++) {
 		g_autoptr(Profile) profile = visit.loading.profile = profile_new();
 		visit.loading.expanded_size = 0;
 		if (!load_piece(&visit, &g_array_index(names, struct piece_name, i), error))
 			return false;
-		result->nr_samples += profile->samples.len;
-		result->nr_files = g_hash_table_size(visit.files);
+		visit.loading.summary.nr_samples += profile->samples.len;
+		visit.loading.summary.nr_files = g_hash_table_size(visit.files);
 		feedback_progress(feedback, "checking pieces", i + 1, names->len);
 	}
-	result->nr_faults = visit.loading.summary.nr_faults;
-	result->nr_pieces = visit.loading.summary.nr_pieces;
-	result->nr_unfinished = visit.loading.summary.nr_unfinished;
+	*summary = visit.loading.summary;
 	return names != NULL;
 }
 

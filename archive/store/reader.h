@@ -2,7 +2,6 @@
 #pragma once
 
 #include "archive/container/reader.h"
-#include "archive/container/verify.h"
 #include "archive/store/layout.h"
 
 enum piece_state {
@@ -39,8 +38,8 @@ bool store_load_piece(struct profile *profile, const struct input *input,
 		      const struct piece_name *name, struct feedback *feedback, GError **error);
 
 /** Checks a piece at a time, and each file once. */
-bool store_verify(const struct input *input, struct verification *result, struct feedback *feedback,
-		  GError **error);
+bool store_verify(const struct input *input, struct container_summary *summary,
+		  struct feedback *feedback, GError **error);
 
 /** Loads the piece @fd without its files. Fails unless all of it was understood. */
 bool piece_load_rows(struct profile *profile, int fd, GError **error);

@@ -1,6 +1,4 @@
 // opar verify: whether archives are complete and undamaged.
-#include "archive/container/verify.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -19,7 +17,7 @@ static const struct argp parser = {
 	       "checksum.\vThe exit status is 0 if all are sound, and otherwise 1.",
 };
 
-static void write_sums(const struct verification *result, FILE *out)
+static void write_sums(const struct container_summary *result, FILE *out)
 {
 	fprintf(out, "%" PRIu64 " sample%s and %u file%s", result->nr_samples,
 		result->nr_samples == 1 ? "" : "s", result->nr_files,
@@ -37,7 +35,7 @@ static bool is_sound(const char *path, FILE *out)
 	g_autoptr(GError) error = NULL;
 	progress_set_activity("checking");
 	g_autoptr(Input) input = input_open(path, &error);
-	struct verification result;
+	struct container_summary result;
 	if (!input || !(store_recognize(input) ? store_verify : container_verify)(
 			      input, &result, cli_feedback(), &error)) {
 		cli_fail(error);

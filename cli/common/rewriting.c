@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "archive/container/reader.h"
-#include "archive/container/verify.h"
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "cli/common/messages.h"
@@ -62,7 +61,7 @@ void rewriting_advance(struct rewriting *rewriting, struct profile *edited)
 static bool is_understood(const char *path)
 {
 	g_autoptr(Input) input = open_plain_archive(path, NULL);
-	struct verification result;
+	struct container_summary result;
 	return input && container_verify(input, &result, NULL, NULL) && !result.has_unread;
 }
 

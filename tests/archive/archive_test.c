@@ -6,7 +6,6 @@
 
 #include "archive/container/chunk.h"
 #include "archive/container/reader.h"
-#include "archive/container/verify.h"
 #include "archive/container/writer.h"
 #include "archive/model/profile_copy.h"
 #include "base/cursor.h"
@@ -154,7 +153,7 @@ static unsigned count_faults(const void *data, size_t size)
 	AUTO_CLOSE int fd = memfd_create("archive", 0);
 	g_assert_true(fd_write_all(fd, data, size));
 	g_autoptr(Input) input = input_open_fd(fd, "archive", NULL);
-	struct verification result;
+	struct container_summary result;
 	return input && container_verify(input, &result, NULL, NULL) ? result.nr_faults : 1;
 }
 

@@ -34,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(Input) input = input_open(path, NULL);
 	g_autoptr(Profile) profile = profile_new();
 	store_load(profile, input, (struct date_range){ name.end }, NULL, NULL, NULL);
-	struct verification result;
+	struct container_summary result;
 	store_verify(input, &result, NULL, NULL);
 	g_array_unref(store_list_pieces(input, (struct date_range){ 0 }, NULL));
 	store_expire(root, &(struct expiry){ 0 });
