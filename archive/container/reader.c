@@ -1,6 +1,7 @@
 #include "archive/container/reader.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "archive/container/bundle.h"
@@ -138,6 +139,11 @@ static bool load_bundle(struct loading *loading, const struct input *input, unsi
 		note_several(loading, input->name, archives);
 	for (unsigned i = 0; i < archives->len; i++) {
 		struct bundled *archive = archives->pdata[i];
+		if (fnmatch("*pieces/[0-9]*/*s.opar", archive->path, 0) == 0)
+			feedback_note(loading->feedback,
+				      "%s holds pieces of a store, whose files are found only in "
+				      "its folder: unpack it, and name that folder",
+				      input->name);
 		g_autofree char *name = g_build_filename(input->name, archive->path, NULL);
 		g_autoptr(GError) fault = NULL;
 		if (!load_bundled(loading, archive, depth, &fault) &&

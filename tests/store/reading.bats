@@ -108,6 +108,13 @@ teardown() { :; }
 	contains "$output" "upgrade to a newer opar"
 }
 
+@test "a store in a tarball is told to be unpacked" {
+	generate "$NEW_YEAR" 1
+	tar -cf store.tar store
+	run -0 opar report store.tar
+	contains "${lines[0]}" "store.tar holds pieces of a store"
+}
+
 @test "a read-only store opens" {
 	unshare -m true || skip "needs namespaces"
 	generate "$NEW_YEAR" 2
