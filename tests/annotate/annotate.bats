@@ -39,6 +39,14 @@ state_of() {
 	grep -E '^ +[0-9.]+% .* // the hot line$' <<<"$output"
 }
 
+@test "the hottest functions are shown even if they have no names" {
+	gcc -O2 -s -o stripped "$ROOT/tests/support/inlined_loop.c"
+	opar record -e cpu-clock -o stripped.opar -- ./stripped
+	run -0 --separate-stderr opar annotate -f json --limit 1 stripped.opar
+	contains "$(jq -r '.functions[0].name' <<<"$output")" "[unnamed in stripped@"
+	between "$(jq '100 * .functions[0].self[0] / .events[0].samples' <<<"$output")" 30 100
+}
+
 @test "inlined cost shows at the header's lines and at the call, from the archive alone" {
 	opar annotate -f json "$HERE/stored.opar" parse >parse.json
 	valid_json annotation.schema.json parse.json

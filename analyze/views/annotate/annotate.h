@@ -112,13 +112,13 @@ struct annotation {
 };
 
 /**
- * Returns the indexes (uint32_t) of the named routines in which most samples fell, counting what
+ * Returns the indexes (uint32_t) of the routines in which most samples fell, counting what
  * was inlined into them, hottest first: at most @limit unless that is 0, and only those that reach
  * @threshold percent of some event.
  */
 GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, double threshold);
 
-/** The @top hottest, and the first @top of a table by self cost and of one by total cost. */
+/** Of named routines: the @top hottest, and the first @top by self cost and by total cost. */
 GArray *annotation_prominent(const struct analysis *analysis, uint32_t top);
 
 /**

@@ -12,7 +12,8 @@ static int compare_heat(const void *left, const void *right, void *heats)
 	return (a < b) - (a > b);
 }
 
-GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, double threshold)
+static GArray *find_hottest(const struct analysis *analysis, uint32_t limit, double threshold,
+			    bool only_named)
 {
 	size_t nr_events = analysis->nr_events;
 	g_autofree struct cost *costs = g_new0(struct cost, analysis->nr_routines * nr_events + 1);
@@ -34,12 +35,19 @@ GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, doub
 			double all = analysis->events[event].total.weight;
 			heats[routine] = MAX(heats[routine], all ? 100 * weight / all : 0);
 		}
-		if (analysis->routines[routine].named && heats[routine] > 0 &&
-		    heats[routine] >= threshold)
+		// Code without a name has instructions too. A marker is in no object.
+		const struct routine *about = &analysis->routines[routine];
+		bool wanted = about->named || (!only_named && *about->object_path);
+		if (wanted && heats[routine] > 0 && heats[routine] >= threshold)
 			g_array_append_val(hottest, routine);
 	}
 	g_array_sort_with_data(hottest, compare_heat, heats);
 	return g_array_set_size(hottest, limit ? MIN(limit, hottest->len) : hottest->len);
+}
+
+GArray *annotation_hottest(const struct analysis *analysis, uint32_t limit, double threshold)
+{
+	return find_hottest(analysis, limit, threshold, false);
 }
 
 static void add_top_rows(const struct analysis *analysis, enum ranking_order order, uint32_t top,
@@ -57,7 +65,7 @@ static void add_top_rows(const struct analysis *analysis, enum ranking_order ord
 
 GArray *annotation_prominent(const struct analysis *analysis, uint32_t top)
 {
-	GArray *routines = annotation_hottest(analysis, top, 0);
+	GArray *routines = find_hottest(analysis, top, 0, true);
 	g_autofree bool *chosen = g_new0(bool, analysis->nr_routines);
 	for (guint i = 0; i < routines->len; i++)
 		chosen[g_array_index(routines, uint32_t, i)] = true;
