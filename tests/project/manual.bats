@@ -78,7 +78,7 @@ build() {
 	need_profiling
 	cp "$ROOT/examples/sessions.c" .
 	walk_through docs/guide/a-leak.md
-	grep -E '\* +make_token$' printed
+	grep -E '#  +[0-9.]+%  make_token$' printed
 }
 
 @test "the guide on a lock convoy" {
