@@ -275,7 +275,8 @@ time_of() {
 
 @test "the program sees no change" {
 	./prog introspect >plain 3>&- 4>&-
-	heap -- ./prog introspect late >recorded 3>&- 4>&-
+	# In a subshell, because bats needs descriptor 3 to report a failure.
+	(heap -- ./prog introspect late >recorded 3>&- 4>&-)
 	diff plain recorded
 	same "$(megabytes heap-allocated)" 'by_malloc=1 late=15'
 }

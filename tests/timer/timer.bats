@@ -145,6 +145,7 @@ unharmed() {
 @test "a write that job control stops, until after the recording, sends each byte once" {
 	mkfifo pipe
 	start "$OPAR" record -o a.opar --sampler timer -- sh -c 'echo $$ >pid; exec ./fragile flood 0 >pipe'
+	eventually test -s pid # or the next line would wait for ever
 	exec {from}<pipe
 	head -c 1 <&"$from" >/dev/null
 	# An ignored signal cuts the write short, so that the tracer has the rest in hand.
