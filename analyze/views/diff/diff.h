@@ -5,7 +5,7 @@
 
 #include "analyze/names/namesakes.h"
 #include "analyze/views/call_tree.h"
-#include "analyze/views/diff/amounts.h"
+#include "analyze/views/diff/sums.h"
 
 #define DIFF_DEFAULT_CONFIDENCE 95
 

@@ -2,7 +2,7 @@
 // method is described in docs/internals/methods.md.
 #pragma once
 
-#include "analyze/views/diff/amounts.h"
+#include "analyze/views/diff/sums.h"
 
 struct steady_set {
 	bool *is_member; // by function

@@ -1,4 +1,4 @@
-#include "analyze/views/diff/amounts.h"
+#include "analyze/views/diff/sums.h"
 
 // A wait is measured, so a long one is far more evidence than one sample. It counts as if a clock
 // with this period, in nanoseconds, had sampled it.
