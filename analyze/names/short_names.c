@@ -305,8 +305,7 @@ void names_shorten(const char **names, size_t count, GStringChunk *texts)
 {
 	g_autofree struct name *all = g_new0(struct name, count);
 	g_autoptr(GHashTable) by_full = g_hash_table_new(hash_string, g_str_equal);
-	g_autoptr(GHashTable) groups = g_hash_table_new_full(hash_string, g_str_equal, g_free,
-							     (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) groups = string_map_new((GDestroyNotify)g_ptr_array_unref);
 	GQueue clashes = G_QUEUE_INIT;
 	for (size_t i = 0; i < count; i++) {
 		if (g_hash_table_contains(by_full, names[i]))

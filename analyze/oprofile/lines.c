@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/sorted.h"
 
 static void line_free(void *data)
 {
@@ -57,7 +58,7 @@ static void add_details(const struct app_report *report, const GArray *details, 
 static int compare_files(const void *left, const void *right)
 {
 	const struct op_file *a = *(void *const *)left, *b = *(void *const *)right;
-	return (a->samples < b->samples) - (a->samples > b->samples) ?: strcmp(a->path, b->path);
+	return COMPARE(b->samples, a->samples) ?: strcmp(a->path, b->path);
 }
 
 // The counts of several builds share one listing, so the text must suit them all.

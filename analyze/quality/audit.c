@@ -14,7 +14,7 @@
 #define NOTABLE_PART 0.25 // of a shortfall, for a cause to be named
 
 /** An amount by two sources, and how far they may differ by chance. These add up. */
-struct balance {
+struct reckoning {
 	bool is_made;
 	double counted, sampled;
 	double variance, slack;
@@ -99,52 +99,53 @@ static double variance_of_clock(const struct evidence *evidence, double counted)
 	return period * (counted * fmax(chance, PERIODIC_VARIANCE) + period);
 }
 
-static struct balance weigh_cpu_time(const struct evidence *evidence)
+static struct reckoning weigh_cpu_time(const struct evidence *evidence)
 {
 	bool is_clock = evidence->has & AUDIT_IS_CLOCK;
 	uint32_t needed = AUDIT_HAS_CPU_TIME | (is_clock ? 0 : AUDIT_HAS_FOLLOWED) |
 			  (is_clock && has_one_mode(evidence) ? AUDIT_HAS_KERNEL_TIME : 0);
 	if ((evidence->has & needed) != needed)
-		return (struct balance){ 0 };
+		return (struct reckoning){ 0 };
 	double share = sampled_modes(evidence);
-	struct balance balance = { true, all_time(evidence) * share, evidence->running * share };
-	balance.slack =
+	struct reckoning reckoning = { true, all_time(evidence) * share,
+				       evidence->running * share };
+	reckoning.slack =
 		BIAS * all_time(evidence) + EDGES + fabs(evidence->doubt) + fabs(evidence->stolen);
 	if (!is_clock) {
 		// No event follows a task to its very end, but that is spent in the kernel.
 		if (evidence->series->flags & SERIES_NO_KERNEL)
-			balance.slack += share * fmin(unfollowed_time(evidence),
-						      fabs(evidence->kernel_time));
-		return balance;
+			reckoning.slack += share * fmin(unfollowed_time(evidence),
+							fabs(evidence->kernel_time));
+		return reckoning;
 	}
-	balance.sampled = evidence->sums.weight - evidence->sums.idle_weight;
-	balance.variance = variance_of_clock(evidence, balance.counted);
+	reckoning.sampled = evidence->sums.weight - evidence->sums.idle_weight;
+	reckoning.variance = variance_of_clock(evidence, reckoning.counted);
 	if (has_one_mode(evidence)) {
-		balance.variance += variance_of_modes(evidence);
-		balance.slack += uncounted_time(evidence);
+		reckoning.variance += variance_of_modes(evidence);
+		reckoning.slack += uncounted_time(evidence);
 	}
-	return balance;
+	return reckoning;
 }
 
-static struct balance weigh_count(const struct evidence *evidence)
+static struct reckoning weigh_count(const struct evidence *evidence)
 {
 	if (!(evidence->has & AUDIT_HAS_COUNT))
-		return (struct balance){ 0 };
+		return (struct reckoning){ 0 };
 	double count = fmax(evidence->count, 0), period = evidence_period(evidence);
 	double doubted = evidence->doubt ? fabs(evidence->doubt) / fmax(all_time(evidence), 1) : 0;
 	// By frequency, the kernel keeps changing the period, and the last ones may be any size.
 	double variance = evidence->series->frequency
 				  ? fmax(evidence->sums.squares, period * (count + period))
 				  : period * (count * PERIODIC_VARIANCE + period);
-	return (struct balance){ true, count, evidence->sums.weight, variance,
-				 (BIAS + fmin(doubted, 1)) * fmax(count, evidence->sums.weight) };
+	return (struct reckoning){ true, count, evidence->sums.weight, variance,
+				   (BIAS + fmin(doubted, 1)) * fmax(count, evidence->sums.weight) };
 }
 
 /** What is unaccounted for, or 0 if that is within @times the noise. */
-static double find_difference(const struct balance *balance, double times)
+static double find_difference(const struct reckoning *reckoning, double times)
 {
-	double difference = balance->counted - balance->sampled;
-	double noise = SIGMAS * sqrt(balance->variance) + balance->slack;
+	double difference = reckoning->counted - reckoning->sampled;
+	double noise = SIGMAS * sqrt(reckoning->variance) + reckoning->slack;
 	return fabs(difference) > times * noise ? difference : 0;
 }
 
@@ -171,11 +172,11 @@ double evidence_lost_weight(const struct evidence *evidence)
 {
 	// Not every record is a sample, and no more can be lost than is missing.
 	double weight = evidence->losses.lost * evidence_period(evidence);
-	struct balance balance =
+	struct reckoning reckoning =
 		evidence->has & AUDIT_IS_CLOCK ? weigh_cpu_time(evidence) : weigh_count(evidence);
-	if (!balance.is_made)
+	if (!reckoning.is_made)
 		return fmin(weight, most_lost_by_time(evidence));
-	return fmin(weight, fmax(balance.counted - balance.sampled, sqrt(balance.variance)));
+	return fmin(weight, fmax(reckoning.counted - reckoning.sampled, sqrt(reckoning.variance)));
 }
 
 /** Why samples are missing from the time or the count that the event did see. */
@@ -206,15 +207,15 @@ static unsigned explain_unfollowed(const struct evidence *evidence)
 	return evidence->has & AUDIT_IS_PER_TASK ? CAUSE_SET_UID : CAUSE_LEFT_CGROUP;
 }
 
-static unsigned explain_cpu_time(const struct evidence *evidence, const struct balance *balance)
+static unsigned explain_cpu_time(const struct evidence *evidence, const struct reckoning *reckoning)
 {
-	double notable = NOTABLE_PART * (balance->counted - balance->sampled);
+	double notable = NOTABLE_PART * (reckoning->counted - reckoning->sampled);
 	double unfollowed = unfollowed_time(evidence);
 	unsigned causes =
 		evidence->followed - evidence->running > notable ? CAUSE_SHARED_COUNTER : 0;
 	if (evidence->has & AUDIT_IS_CLOCK)
 		causes |= explain_unsampled(evidence,
-					    balance->counted - balance->sampled -
+					    reckoning->counted - reckoning->sampled -
 						    unfollowed * sampled_modes(evidence),
 					    notable);
 	// The events miss the end of every task too, which brief ones are enough to explain.
@@ -223,25 +224,25 @@ static unsigned explain_cpu_time(const struct evidence *evidence, const struct b
 	return causes;
 }
 
-static unsigned explain_count(const struct evidence *evidence, const struct balance *balance)
+static unsigned explain_count(const struct evidence *evidence, const struct reckoning *reckoning)
 {
-	double missing = balance->counted - balance->sampled;
+	double missing = reckoning->counted - reckoning->sampled;
 	return explain_unsampled(evidence, missing, NOTABLE_PART * missing);
 }
 
 static struct comparison
 compare(const struct evidence *all, unsigned count,
-	struct balance (*weigh)(const struct evidence *),
-	unsigned (*explain)(const struct evidence *, const struct balance *), unsigned *causes)
+	struct reckoning (*weigh)(const struct evidence *),
+	unsigned (*explain)(const struct evidence *, const struct reckoning *), unsigned *causes)
 {
 	// One input that is far off must not vanish among many good ones, nor cancel another.
-	struct balance sum = { 0 };
+	struct reckoning sum = { 0 };
 	double short_by = 0, over_by = 0;
 	for (unsigned i = 0; i < count; i++) {
-		struct balance one = weigh(&all[i]);
-		sum = (struct balance){ sum.is_made || one.is_made, sum.counted + one.counted,
-					sum.sampled + one.sampled, sum.variance + one.variance,
-					sum.slack + one.slack };
+		struct reckoning one = weigh(&all[i]);
+		sum = (struct reckoning){ sum.is_made || one.is_made, sum.counted + one.counted,
+					  sum.sampled + one.sampled, sum.variance + one.variance,
+					  sum.slack + one.slack };
 		short_by += fmax(find_difference(&one, 2), 0);
 		over_by += fmin(find_difference(&one, 2), 0);
 	}
@@ -249,7 +250,7 @@ compare(const struct evidence *all, unsigned count,
 	if (!unaccounted)
 		unaccounted = short_by ? short_by : over_by;
 	for (unsigned i = 0; unaccounted > 0 && i < count; i++) {
-		struct balance one = weigh(&all[i]);
+		struct reckoning one = weigh(&all[i]);
 		if (one.counted - one.sampled >= unaccounted / count / 2)
 			*causes |= explain(&all[i], &one);
 	}

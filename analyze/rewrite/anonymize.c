@@ -180,9 +180,8 @@ struct profile *profile_anonymize(struct profile *profile)
 {
 	g_autoptr(GRegex) folders =
 		g_regex_new(FOLDERS_PATTERN, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-	g_autoptr(GHashTable) replacements =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) uses = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) replacements = string_map_new(NULL);
+	g_autoptr(GHashTable) uses = string_map_new(NULL);
 	g_autofree char *salt = g_uuid_string_random();
 	g_autofree bool *stays_readable = find_readable_labels(profile);
 

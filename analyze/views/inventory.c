@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/tally/tally.h"
+#include "base/sorted.h"
 
 const char *const holding_names[] = { "stored", "names", "omitted", "missing" };
 
@@ -46,9 +47,7 @@ static void judge(const struct analysis *analysis, struct inventory_item *item, 
 static int compare_items(const void *left, const void *right)
 {
 	const struct inventory_item *a = left, *b = right;
-	if (a->samples != b->samples)
-		return a->samples > b->samples ? -1 : 1;
-	return strcmp(a->path, b->path);
+	return COMPARE(b->samples, a->samples) ?: strcmp(a->path, b->path);
 }
 
 GArray *inventory_build(const struct analysis *analysis)

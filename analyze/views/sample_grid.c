@@ -4,6 +4,7 @@
 #include "archive/model/recorded.h"
 #include "base/error.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 
 #define SHORTEST_ON_CLOCK (300 * NS_PER_SECOND)
 #define MOST_CROSSINGS (50LL * GRID_CELLS)
@@ -48,11 +49,7 @@ static void add_matched(struct sample_grid *grid, const struct analysis *side,
 	}
 }
 
-static int compare_lanes(const void *left, const void *right)
-{
-	const struct lane *a = left, *b = right;
-	return (a->heat < b->heat) - (a->heat > b->heat);
-}
+DEFINE_FALLING_ORDER(compare_lanes, struct lane, heat)
 
 static char *lane_name(const struct analysis *analysis, uint32_t thread)
 {

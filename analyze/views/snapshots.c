@@ -54,8 +54,8 @@ static int compare_places(const void *left, const void *right, void *data)
 	const struct site *sites = ((const struct analysis *)data)->sites;
 	const struct site *one = &sites[a->site], *other = &sites[b->site];
 	return a->is_done - b->is_done
-		       ?: (one->routine > other->routine) - (one->routine < other->routine)
-		       ?: (one->line > other->line) - (one->line < other->line);
+		       ?: COMPARE(one->routine, other->routine)
+		       ?: COMPARE(one->line, other->line);
 }
 
 DEFINE_FALLING_ORDER(compare_sizes, struct group, bytes)

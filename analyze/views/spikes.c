@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/sorted.h"
+
 struct standing {
 	double height; // above or below its surroundings, as a share of an event
 	uint32_t bucket;
@@ -11,7 +13,7 @@ struct standing {
 static int compare_standings(const void *left, const void *right)
 {
 	const struct standing *a = left, *b = right;
-	return (a->height < b->height) - (a->height > b->height) ?: (int)(a->bucket - b->bucket);
+	return COMPARE(b->height, a->height) ?: (int)(a->bucket - b->bucket);
 }
 
 static struct standing *rank_buckets(const struct analysis *analysis, const struct time_axis *axis,

@@ -7,6 +7,7 @@
 #include "analyze/tally/tally.h"
 #include "archive/model/waiting.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 
 // An idle thread runs for less than this part of its time, and waits for work in nearly all of it.
 #define BUSY_SHARE 0.01
@@ -176,7 +177,7 @@ static int compare_entries(const void *left, const void *right)
 	const struct entry *a = left, *b = right;
 	double first = active_time(&a->time) + (double)a->time.on_locks;
 	double second = active_time(&b->time) + (double)b->time.on_locks;
-	return (a->time.is_idle - b->time.is_idle) ?: (first < second) - (first > second);
+	return (a->time.is_idle - b->time.is_idle) ?: COMPARE(second, first);
 }
 
 /** Returns the entries by id, less one, and sets each thread's place to its id. */

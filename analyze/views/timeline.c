@@ -2,6 +2,7 @@
 
 #include "analyze/events/measure.h"
 #include "base/error.h"
+#include "base/sorted.h"
 
 struct track_key {
 	uint32_t event, source, process;
@@ -54,7 +55,7 @@ static bool add_points(const struct analysis *analysis, struct timeline *timelin
 static int compare_points(const void *left, const void *right, void *unused)
 {
 	const struct timeline_point *a = left, *b = right;
-	return (a->time > b->time) - (a->time < b->time);
+	return COMPARE(a->time, b->time);
 }
 
 static void group_points(struct timeline *timeline)
@@ -83,7 +84,7 @@ static void group_points(struct timeline *timeline)
 static int compare_tracks(const void *left, const void *right)
 {
 	const struct track *a = left, *b = right;
-	return (int)(a->event - b->event) ?: (a->amount < b->amount) - (a->amount > b->amount);
+	return (int)(a->event - b->event) ?: COMPARE(b->amount, a->amount);
 }
 
 struct timeline *timeline_build(const struct analysis *analysis, const bool *by_weight,

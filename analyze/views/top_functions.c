@@ -1,6 +1,7 @@
 #include "analyze/views/top_functions.h"
 
 #include "analyze/views/ranking.h"
+#include "base/sorted.h"
 
 enum merit {
 	MERIT_TOTAL,
@@ -29,7 +30,7 @@ static int compare_merits(const void *left, const void *right, void *user)
 	double a = merit_of(one, order->merit), b = merit_of(other, order->merit);
 	const struct routine *x = &order->routines[one->routine],
 			     *y = &order->routines[other->routine];
-	int result = (a < b) - (a > b);
+	int result = COMPARE(b, a);
 	result = result ?: strcmp(x->full_name, y->full_name);
 	return result ?: strcmp(x->object_path, y->object_path) ?: strcmp(x->file, y->file);
 }

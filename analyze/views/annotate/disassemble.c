@@ -48,9 +48,8 @@ struct reply_head {
 
 static struct cursor range_bytes(const struct object_code *code, const struct decode_range *range)
 {
-	size_t size;
-	const void *data = g_bytes_get_data(code->bytes, &size);
-	struct cursor all = cursor_over(data, size);
+	struct cursor all = cursor_of_bytes(code->bytes);
+	size_t size = cursor_left(&all);
 	uint64_t start = MIN(range->offset - code->first_offset, size);
 	return cursor_slice(&all, start, MIN(range->size, size - start));
 }
@@ -212,7 +211,7 @@ bool disassemble(const struct object_code *code, const GArray *ranges, enum asse
 		sandbox_run(&(struct sandbox_job){ decode_ranges, &request }, feedback, error);
 	if (!reply)
 		return false;
-	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	struct cursor in = cursor_of_bytes(reply);
 	for (guint i = 0; i < ranges->len; i++)
 		if (!read_range(&in, code, &g_array_index(ranges, struct decode_range, i),
 				instructions, strings))

@@ -4,12 +4,13 @@
 #include "analyze/views/ranking.h"
 #include "archive/model/blobs.h"
 #include "base/hash.h"
+#include "base/sorted.h"
 
 static int compare_heat(const void *left, const void *right, void *heats)
 {
 	double a = ((double *)heats)[*(const uint32_t *)left];
 	double b = ((double *)heats)[*(const uint32_t *)right];
-	return (a < b) - (a > b);
+	return COMPARE(b, a);
 }
 
 static GArray *find_hottest(const struct analysis *analysis, uint32_t limit, double threshold,

@@ -130,7 +130,7 @@ static struct cursor next_line(struct cursor *in)
 
 static struct cursor without_byte_order_mark(GBytes *bytes)
 {
-	struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	struct cursor in = cursor_of_bytes(bytes);
 	if (cursor_left(&in) >= 3 && !memcmp(in.at, "\xef\xbb\xbf", 3))
 		cursor_bytes(&in, 3);
 	return in;

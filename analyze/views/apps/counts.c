@@ -7,15 +7,7 @@
 /** The index of the first entry whose class is not below @class. */
 static unsigned position(const GArray *counts, uint32_t class)
 {
-	unsigned low = 0, high = counts->len;
-	while (low < high) {
-		unsigned middle = (low + high) / 2;
-		if (g_array_index(counts, struct app_count, middle).class < class)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return sorted_find_by((const struct app_count *)counts->data, counts->len, class, class);
 }
 
 static struct app_count *entry_at(const GArray *counts, unsigned at, uint32_t class)

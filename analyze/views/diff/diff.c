@@ -7,6 +7,7 @@
 #include "analyze/views/diff/verdicts.h"
 #include "base/error.h"
 #include "base/quantity.h"
+#include "base/sorted.h"
 
 // Percentage points by which the unnamed shares may differ before the user is warned.
 #define UNNAMED_GAP 10
@@ -40,13 +41,13 @@ static int compare_rows(const void *left, const void *right)
 		return (int)a->verdict - (int)b->verdict;
 	double gap = a->verdict == DIFF_CALLER ? 0 : fabs(b->self.change) - fabs(a->self.change);
 	gap = gap ?: fabs(b->total.change) - fabs(a->total.change);
-	return gap ? (gap > 0) - (gap < 0) : strcmp(a->function->label, b->function->label);
+	return gap ? COMPARE(gap, 0) : strcmp(a->function->label, b->function->label);
 }
 
-static bool is_present(const struct amounts *amounts, uint32_t function)
+static bool is_present(const struct side_sums *sums, uint32_t function)
 {
-	return !amount_is_zero(amounts[BEFORE].total[function]) ||
-	       !amount_is_zero(amounts[AFTER].total[function]);
+	return !sums_are_zero(sums[BEFORE].total[function]) ||
+	       !sums_are_zero(sums[AFTER].total[function]);
 }
 
 static double deviations_for(const struct diff *diff, double nr_intervals)

@@ -4,14 +4,14 @@
 
 #include "analyze/views/diff/steady.h"
 
-static struct amounts sum_side(const struct diff *diff, const struct diff_event *event,
-			       enum side side, uint32_t source)
+static struct side_sums sum_side(const struct diff *diff, const struct diff_event *event,
+				 enum side side, uint32_t source)
 {
 	const struct function_match *match = diff->match;
-	return side == BEFORE ? amounts_sum(diff->before, event->before, source, match->before,
-					    match->nr_functions)
-			      : amounts_sum(diff->after, event->after, source, match->after,
-					    match->nr_functions);
+	return side == BEFORE ? side_sums_build(diff->before, event->before, source, match->before,
+						match->nr_functions)
+			      : side_sums_build(diff->after, event->after, source, match->after,
+						match->nr_functions);
 }
 
 struct scales scales_build(const struct diff *diff, struct diff_event *event)
@@ -32,12 +32,12 @@ struct scales scales_build(const struct diff *diff, struct diff_event *event)
 			scales.steady[side] = steady_set_sum(&set, &scales.sides[side]);
 		if (!diff_has_several_runs(diff))
 			continue;
-		scales.runs[side] = g_new0(struct run_amounts, scales.nr_runs[side]);
+		scales.runs[side] = g_new0(struct run_sums, scales.nr_runs[side]);
 		for (uint32_t i = 0; i < scales.nr_runs[side]; i++) {
-			struct run_amounts *run = &scales.runs[side][i];
-			run->amounts = sum_side(diff, event, side, diff_run_source(diff, side, i));
+			struct run_sums *run = &scales.runs[side][i];
+			run->sums = sum_side(diff, event, side, diff_run_source(diff, side, i));
 			if (set.nr_members)
-				run->steady = steady_set_sum(&set, &run->amounts).cost.weight;
+				run->steady = steady_set_sum(&set, &run->sums).cost.weight;
 		}
 	}
 	event->nr_steady = set.nr_members;
@@ -56,9 +56,9 @@ struct scales scales_build(const struct diff *diff, struct diff_event *event)
 void scales_clear(struct scales *scales)
 {
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
-		amounts_clear(&scales->sides[side]);
+		side_sums_clear(&scales->sides[side]);
 		for (uint32_t i = 0; scales->runs[side] && i < scales->nr_runs[side]; i++)
-			amounts_clear(&scales->runs[side][i].amounts);
+			side_sums_clear(&scales->runs[side][i].sums);
 		g_free(scales->runs[side]);
 	}
 }
@@ -76,9 +76,9 @@ static struct estimate times(struct estimate estimate, double factor)
 }
 
 static struct estimate estimate_side(const struct scales *scales, enum diff_basis basis,
-				     enum side side, struct amount part)
+				     enum side side, struct sums part)
 {
-	const struct amounts *sides = scales->sides;
+	const struct side_sums *sides = scales->sides;
 	// An empty side can only guess from the other what a sample would have weighed.
 	struct moments whole = moments_of(sides[sides[side].all.cost.weight ? side : !side].all);
 	double weight = part.cost.weight;
@@ -111,8 +111,8 @@ void change_widen(struct change *change, double reach)
 	change->significant = change->low > 0 || change->high < 0;
 }
 
-struct change scales_compare_amounts(const struct scales *scales, enum diff_basis basis,
-				     struct amount before, struct amount after)
+struct change scales_compare_sums(const struct scales *scales, enum diff_basis basis,
+				  struct sums before, struct sums after)
 {
 	struct estimate old = estimate_side(scales, basis, BEFORE, before);
 	struct estimate new = estimate_side(scales, basis, AFTER, after);
@@ -124,27 +124,27 @@ struct change scales_compare_amounts(const struct scales *scales, enum diff_basi
 				gap.value,   gap.low,	 gap.high,  gap.low > 0 || gap.high < 0 };
 }
 
-static struct amount part_of(const struct amounts *amounts, enum part part, uint32_t function)
+static struct sums part_of(const struct side_sums *sums, enum part part, uint32_t function)
 {
-	return part == PART_ALL	   ? amounts->all
-	       : part == PART_SELF ? amounts->self[function]
-				   : amounts->total[function];
+	return part == PART_ALL	   ? sums->all
+	       : part == PART_SELF ? sums->self[function]
+				   : sums->total[function];
 }
 
 struct change scales_compare(const struct scales *scales, enum diff_basis basis, enum part part,
 			     uint32_t function)
 {
-	struct change change = scales_compare_amounts(
-		scales, basis, part_of(&scales->sides[BEFORE], part, function),
-		part_of(&scales->sides[AFTER], part, function));
+	struct change change =
+		scales_compare_sums(scales, basis, part_of(&scales->sides[BEFORE], part, function),
+				    part_of(&scales->sides[AFTER], part, function));
 	struct scatter scatters[NR_SIDES] = { 0 };
 	for (enum side side = BEFORE; side < NR_SIDES; side++) {
 		for (uint32_t i = 0; scales->runs[side] && i < scales->nr_runs[side]; i++) {
-			const struct run_amounts *run = &scales->runs[side][i];
-			double weight = part_of(&run->amounts, part, function).cost.weight;
+			const struct run_sums *run = &scales->runs[side][i];
+			double weight = part_of(&run->sums, part, function).cost.weight;
 			double unit = basis == BASIS_ABSOLUTE ? 1
 				      : basis == BASIS_SHARES
-					      ? run->amounts.all.cost.weight / 100.0
+					      ? run->sums.all.cost.weight / 100.0
 					      : run->steady / steady_percent(scales);
 			if (unit)
 				scatter_add(&scatters[side], weight / unit);

@@ -38,11 +38,11 @@ static uint32_t owner_of(const struct steady_set *set, const struct stack_walk *
 	return walk->functions[walk->depth - 1];
 }
 
-static struct amount *sum_by_owner(const struct steady_set *set, const struct amounts *amounts)
+static struct sums *sum_by_owner(const struct steady_set *set, const struct side_sums *sums)
 {
-	struct amount *owned = g_new0(struct amount, amounts->nr_functions);
-	for (struct stack_walk walk = { amounts }; stack_walk_next(&walk);)
-		amount_add(&owned[owner_of(set, &walk)], walk.amount);
+	struct sums *owned = g_new0(struct sums, sums->nr_functions);
+	for (struct stack_walk walk = { sums }; stack_walk_next(&walk);)
+		sums_add(&owned[owner_of(set, &walk)], walk.sums);
 	return owned;
 }
 
@@ -51,10 +51,10 @@ static double log_ratio(const struct poll *poll, const double *weights)
 	return log(weights[AFTER] / weights[BEFORE] / poll->equal_work);
 }
 
-static void enrol(struct poll *poll, const struct steady_set *set, const struct amounts *sides)
+static void enrol(struct poll *poll, const struct steady_set *set, const struct side_sums *sides)
 {
-	g_autofree struct amount *before = sum_by_owner(set, &sides[BEFORE]);
-	g_autofree struct amount *after = sum_by_owner(set, &sides[AFTER]);
+	g_autofree struct sums *before = sum_by_owner(set, &sides[BEFORE]);
+	g_autofree struct sums *after = sum_by_owner(set, &sides[AFTER]);
 	bool exact = sides[BEFORE].exact && sides[AFTER].exact;
 	for (uint32_t i = 0; i < sides->nr_functions; i++) {
 		struct voter voter = { i, { before[i].cost.weight, after[i].cost.weight } };
@@ -134,7 +134,7 @@ static bool elect(const struct poll *poll, double *ratio)
 	return is_equal_work || has_majority;
 }
 
-struct steady_set steady_set_find(const struct amounts sides[NR_SIDES], double equal_work)
+struct steady_set steady_set_find(const struct side_sums sides[NR_SIDES], double equal_work)
 {
 	struct steady_set set = { .is_member = g_new0(bool, sides->nr_functions),
 				  .is_pervasive = g_new0(bool, sides->nr_functions) };
@@ -168,11 +168,11 @@ void steady_set_clear(struct steady_set *set)
 	g_free(set->is_pervasive);
 }
 
-struct amount steady_set_sum(const struct steady_set *set, const struct amounts *amounts)
+struct sums steady_set_sum(const struct steady_set *set, const struct side_sums *sums)
 {
-	struct amount sum = { 0 };
-	for (struct stack_walk walk = { amounts }; stack_walk_next(&walk);)
+	struct sums sum = { 0 };
+	for (struct stack_walk walk = { sums }; stack_walk_next(&walk);)
 		if (set->is_member[owner_of(set, &walk)])
-			amount_add(&sum, walk.amount);
+			sums_add(&sum, walk.sums);
 	return sum;
 }

@@ -14,8 +14,8 @@ struct steady_set {
  * @equal_work is the ratio of after to before if each run did the same work at the same speed.
  * Without a steady majority, the set has no members.
  */
-struct steady_set steady_set_find(const struct amounts sides[NR_SIDES], double equal_work);
+struct steady_set steady_set_find(const struct side_sums sides[NR_SIDES], double equal_work);
 void steady_set_clear(struct steady_set *set);
 
 /** The part of @amounts that is the members'. */
-struct amount steady_set_sum(const struct steady_set *set, const struct amounts *amounts);
+struct sums steady_set_sum(const struct steady_set *set, const struct side_sums *sums);

@@ -10,47 +10,47 @@ enum side {
 	NR_SIDES
 };
 
-struct amount {
+struct sums {
 	struct cost cost;
 	double squares; // of the samples' weights
 };
 
-static inline void amount_add(struct amount *sum, struct amount more)
+static inline void sums_add(struct sums *sum, struct sums more)
 {
 	cost_add(&sum->cost, more.cost);
 	sum->squares += more.squares;
 }
 
-static inline bool amount_is_zero(struct amount amount)
+static inline bool sums_are_zero(struct sums sums)
 {
-	return !amount.cost.samples && !amount.cost.weight;
+	return !sums.cost.samples && !sums.cost.weight;
 }
 
-static inline struct moments moments_of(struct amount amount)
+static inline struct moments moments_of(struct sums sums)
 {
-	return (struct moments){ amount.cost.weight, amount.squares };
+	return (struct moments){ sums.cost.weight, sums.squares };
 }
 
-struct amounts {
+struct side_sums {
 	const struct analysis *analysis;
 	const uint32_t *of_routine; // its function
 	uint32_t nr_functions;
 
-	struct amount all;
-	struct amount *by_stack;
-	struct amount *self, *total; // by function
-	bool exact;		     // no model of sampling applies
+	struct sums all;
+	struct sums *by_stack;
+	struct sums *self, *total; // by function
+	bool exact;		   // no model of sampling applies
 };
 
 /** Of the samples of @source, or of all if that is 0. */
-struct amounts amounts_sum(const struct analysis *analysis, uint32_t event, uint32_t source,
-			   const uint32_t *of_routine, uint32_t nr_functions);
-void amounts_clear(struct amounts *amounts);
+struct side_sums side_sums_build(const struct analysis *analysis, uint32_t event, uint32_t source,
+				 const uint32_t *of_routine, uint32_t nr_functions);
+void side_sums_clear(struct side_sums *sums);
 
-/** Goes through the stacks that have a cost. Starts zeroed but for `amounts`. */
+/** Goes through the stacks that have a cost. Starts zeroed but for `side`. */
 struct stack_walk {
-	const struct amounts *amounts;
-	struct amount amount;
+	const struct side_sums *side;
+	struct sums sums;
 	const uint32_t *functions; // outermost first
 	uint32_t depth;		   // at least 1
 	uint32_t number;	   // differs for each stack, and is not 0

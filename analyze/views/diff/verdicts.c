@@ -12,23 +12,23 @@ struct hearing {
 
 /** What is left of a function's total without the stacks in which it calls a changed one. */
 struct remainder {
-	struct amount amounts[NR_SIDES];
+	struct sums sums[NR_SIDES];
 	uint32_t depth; // its greatest
 };
 
 static void sum_remainders(const struct hearing *hearing, enum side side,
 			   struct remainder *remainders)
 {
-	const struct amounts *amounts = &hearing->scales->sides[side];
-	g_autofree uint32_t *last_stack = g_new0(uint32_t, amounts->nr_functions);
-	for (struct stack_walk walk = { amounts }; stack_walk_next(&walk);) {
+	const struct side_sums *sums = &hearing->scales->sides[side];
+	g_autofree uint32_t *last_stack = g_new0(uint32_t, sums->nr_functions);
+	for (struct stack_walk walk = { sums }; stack_walk_next(&walk);) {
 		for (uint32_t i = walk.depth; i--;) {
 			uint32_t function = walk.functions[i];
 			if (hearing->rows[function] &&
 			    diff_row_has_changed(hearing->rows[function]))
 				break;
 			if (last_stack[function] != walk.number)
-				amount_add(&remainders[function].amounts[side], walk.amount);
+				sums_add(&remainders[function].sums[side], walk.sums);
 			last_stack[function] = walk.number;
 			remainders[function].depth = MAX(remainders[function].depth, i);
 		}
@@ -56,9 +56,9 @@ static bool blame_a_caller(const struct hearing *hearing, bool all)
 		struct diff_row *row = hearing->rows[i];
 		if (!row || row->verdict != DIFF_CALLER)
 			continue;
-		struct change left = scales_compare_amounts(hearing->scales, hearing->event->basis,
-							    remainders[i].amounts[BEFORE],
-							    remainders[i].amounts[AFTER]);
+		struct change left =
+			scales_compare_sums(hearing->scales, hearing->event->basis,
+					    remainders[i].sums[BEFORE], remainders[i].sums[AFTER]);
 		// A changed callee brings a little other cost with it, such as interrupts.
 		if (!left.significant || left.change / row->total.change < 0.5)
 			continue;
@@ -83,15 +83,15 @@ static bool is_only_on(const struct diff_row *row, enum side side)
 }
 
 /** The cost of the stacks with a function that is plainly missing from the other side. */
-static struct amount sum_unmatched(const struct hearing *hearing, enum side side)
+static struct sums sum_unmatched(const struct hearing *hearing, enum side side)
 {
-	struct amount sum = { 0 };
+	struct sums sum = { 0 };
 	for (struct stack_walk walk = { &hearing->scales->sides[side] }; stack_walk_next(&walk);) {
 		uint32_t i = 0;
 		while (i < walk.depth && !is_only_on(hearing->rows[walk.functions[i]], side))
 			i++;
 		if (i < walk.depth)
-			amount_add(&sum, walk.amount);
+			sums_add(&sum, walk.sums);
 	}
 	return sum;
 }
@@ -105,9 +105,9 @@ static double rise_of(struct change change)
 static double find_new_work(const struct hearing *hearing)
 {
 	enum diff_basis basis = hearing->event->basis;
-	double rise = rise_of(scales_compare_amounts(hearing->scales, basis,
-						     sum_unmatched(hearing, BEFORE),
-						     sum_unmatched(hearing, AFTER)));
+	double rise =
+		rise_of(scales_compare_sums(hearing->scales, basis, sum_unmatched(hearing, BEFORE),
+					    sum_unmatched(hearing, AFTER)));
 	if (basis == BASIS_SHARES)
 		return rise;
 	// Code that was moved out of a function leaves the whole as it was.
