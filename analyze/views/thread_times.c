@@ -231,7 +231,9 @@ static void arrange(const struct analysis *analysis, GArray *entries, struct thr
 			continue;
 		places[entry->id] = g_array_append_val(times->threads, entry->time)->len;
 		times->nr_idle += entry->time.is_idle;
-		for (int kind = 0; !entry->time.is_idle && kind < NR_TIME_KINDS; kind++)
+		if (entry->time.is_idle)
+			continue;
+		for (int kind = 0; kind < NR_TIME_KINDS; kind++)
 			add_to(&times->working.times[kind], entry->time.times[kind]);
 		add_to(&times->working.on_locks, entry->time.on_locks);
 	}
