@@ -5,6 +5,7 @@
 #include "analyze/analysis_private.h"
 #include "analyze/charging/own.h"
 #include "analyze/events/wall.h"
+#include "analyze/names/short_names.h"
 #include "base/text.h"
 
 static bool is_in_c_library(const struct routine *routine)
@@ -21,11 +22,12 @@ static bool is_plumbing(const struct routine *routine)
 {
 	static const char *const words[] = { "wait",   "latch", "sleep", "wake",  "signal",
 					     "notify", "park",	"futex", "mutex", "semaphore" };
-	g_autofree char *name = g_ascii_strdown(routine->name, -1);
+	g_autofree char *bare = name_shorten(routine->full_name); // without types
+	g_autofree char *name = g_ascii_strdown(bare, -1);
 	for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
 		if (strstr(name, words[i]))
 			return true;
-	return !routine->named || strstr(routine->name, "Lock") || strstr(name, "_lock") ||
+	return !routine->named || strstr(bare, "Lock") || strstr(name, "_lock") ||
 	       strstr(name, "unlock");
 }
 

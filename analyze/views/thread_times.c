@@ -4,6 +4,7 @@
 
 #include "analyze/charging/wait_callers.h"
 #include "analyze/events/wall.h"
+#include "analyze/names/short_names.h"
 #include "analyze/tally/tally.h"
 #include "archive/model/waiting.h"
 #include "base/quantity.h"
@@ -71,10 +72,12 @@ static unsigned purpose_of(const struct routine *routine)
 						    NULL };
 	static const char *const python_conditions[] = { "Condition.wait", "Thread.join",
 							 "_shutdown", NULL };
-	return (has_any(routine->name, locks) ? FOR_LOCK : 0) |
-	       (has_any(routine->name, python_locks) ? FOR_PYTHON_LOCK : 0) |
-	       (has_any(routine->name, python_conditions) ? FOR_PYTHON_CONDITION : 0) |
-	       (has_any(routine->name, work) ? FOR_WORK : 0);
+	// A lock among its parameters or template arguments says nothing of what it waits for.
+	g_autofree char *name = name_shorten(routine->full_name);
+	return (has_any(name, locks) ? FOR_LOCK : 0) |
+	       (has_any(name, python_locks) ? FOR_PYTHON_LOCK : 0) |
+	       (has_any(name, python_conditions) ? FOR_PYTHON_CONDITION : 0) |
+	       (has_any(name, work) ? FOR_WORK : 0);
 }
 
 static bool is_for_lock(unsigned purposes)

@@ -57,10 +57,27 @@ static void test_idle_threads_add_nothing_to_the_working(void)
 	g_assert_cmpint(times->working.on_locks, ==, 0);
 }
 
+static void test_parameters_make_no_lock(void)
+{
+	g_autoptr(Profile) profile = new_recording();
+	spend(profile, 10, BLOCKED, 9, "serve(pthread_rwlock_t*)", "pthread_cond_wait");
+	spend(profile, 11, BLOCKED, 9, "Pool<rwlock>::serve()", "pthread_cond_wait");
+	spend(profile, 12, BLOCKED, 9, "serve(int)", "pthread_rwlock_wrlock");
+	for (int is_short = 0; is_short < 2; is_short++) {
+		struct analysis_options options = { .symbolize.no_cache = true,
+						    .short_names = is_short };
+		g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
+		g_autoptr(ThreadTimes) times = thread_times_build(analysis);
+		g_assert_cmpuint(times->nr_idle, ==, 2);
+		g_assert_cmpint(times->working.on_locks, ==, 9 * NS_PER_SECOND);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
 	g_test_add_func("/thread_times/idle_threads_add_nothing_to_the_working",
 			test_idle_threads_add_nothing_to_the_working);
+	g_test_add_func("/thread_times/parameters_make_no_lock", test_parameters_make_no_lock);
 	return g_test_run();
 }
