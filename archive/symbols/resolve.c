@@ -297,11 +297,9 @@ static void answer_unit(size_t task, unsigned thread, void *user)
 	const struct unit_share *share = &g_array_index(resolver->shares, struct unit_share, task);
 	const uint32_t *members = (const uint32_t *)share->members->data;
 	size_t count = share->members->len;
-	g_autofree uint64_t *addresses = g_new(uint64_t, count);
-	for (size_t i = 0; i < count; i++)
-		addresses[i] = resolver->questions[members[i]].address;
 	g_autofree struct source_place *places = g_new0(struct source_place, count);
-	unit_namer_run(resolver->threads[thread].namer, share->offset, addresses, count, places);
+	unit_namer_run(resolver->threads[thread].namer, share->offset,
+		       (const uint64_t *)share->addresses->data, count, places);
 	struct last_symbol last = { 0 };
 	for (size_t i = 0; i < count; i++)
 		answer(resolver, &resolver->questions[members[i]], places[i], &last, names);

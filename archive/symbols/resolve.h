@@ -33,5 +33,5 @@ struct code_place {
 
 bool resolve_code(void *request, GByteArray *reply, GError **error);
 
-/** The job in which @run, one of the three above, answers @request. */
+/** The job in which @run, one of the two above, answers @request. */
 struct sandbox_job resolve_job(sandbox_fn run, struct resolve_request *request);

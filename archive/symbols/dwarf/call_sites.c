@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "archive/symbols/dwarf/die.h"
-#include "archive/symbols/dwarf/scopes.h"
 #include "archive/symbols/dwarf/units.h"
 #include "base/sorted.h"
 
@@ -63,38 +62,26 @@ static bool is_listed(const GArray *calls, const struct jump_edge *jump)
 	return at < calls->len && all[at] < jump->after;
 }
 
-static void mark_in_unit(const struct debuginfo *debuginfo, Dwarf_Die unit, const GPtrArray *jumps,
-			 const GArray *members)
-{
-	g_auto(DwarfView) split = { 0 };
-	Dwarf_Addr split_base;
-	if (!split_unit_enter(debuginfo->split, &unit, &split, &split_base))
-		return;
-	// clang leaves out a call through a table, and still says that it has listed all.
-	bool is_gcc = g_str_has_prefix(die_string(&unit, DW_AT_producer) ?: "", "GNU ");
-	const uint32_t *indices = (const uint32_t *)members->data;
-	g_autofree uint64_t *addresses = g_new(uint64_t, members->len);
-	for (size_t i = 0; i < members->len; i++)
-		addresses[i] = ((struct jump_edge *)jumps->pdata[indices[i]])->address;
-	g_autofree uint32_t *innermost = g_new0(uint32_t, members->len);
-	g_autoptr(GArray) found = scopes_find(&unit, debuginfo->image, split_base, addresses,
-					      members->len, innermost);
-	struct scope *scopes = (struct scope *)found->data;
+struct marking {
+	const GPtrArray *jumps;
+	const void *function; // the address of the DIE of the last jump's
+	GArray *calls;	      // its tail calls, or NULL
+};
 
-	g_autoptr(GArray) calls = NULL;
-	for (size_t i = 0, listed = 0; i < members->len; i++) {
-		uint32_t function = innermost[i];
-		while (scopes[function].parent)
-			function = scopes[function].parent;
-		if (function != listed) {
-			g_clear_pointer(&calls, g_array_unref);
-			calls = function ? list_tail_calls(&scopes[function].die) : NULL;
-			listed = function;
-		}
-		struct jump_edge *jump = jumps->pdata[indices[i]];
-		jump->is_switch =
-			calls && (is_gcc || jump->is_by_register) && !is_listed(calls, jump);
+static void mark(size_t index, Dwarf_Die *unit, Dwarf_Die *function, void *user)
+{
+	struct marking *marking = user;
+	if (!function)
+		return;
+	if (function->addr != marking->function) {
+		g_clear_pointer(&marking->calls, g_array_unref);
+		marking->calls = list_tail_calls(function);
+		marking->function = function->addr;
 	}
+	struct jump_edge *jump = marking->jumps->pdata[index];
+	// clang leaves out a call through a table, and still says that it has listed all.
+	jump->is_switch = marking->calls && (jump->is_by_register || die_is_by_gcc(unit)) &&
+			  !is_listed(marking->calls, jump);
 }
 
 void call_sites_mark_switches(const struct debuginfo *debuginfo, Dwarf *dwarf,
@@ -103,12 +90,7 @@ void call_sites_mark_switches(const struct debuginfo *debuginfo, Dwarf *dwarf,
 	g_autofree uint64_t *addresses = g_new(uint64_t, jumps->len);
 	for (size_t i = 0; i < jumps->len; i++)
 		addresses[i] = ((struct jump_edge *)jumps->pdata[i])->address;
-	g_autoptr(GArray) shares =
-		units_share_out(dwarf, debuginfo->image, addresses, jumps->len, NULL);
-	for (size_t i = 0; i < shares->len; i++) {
-		const struct unit_share *share = &g_array_index(shares, struct unit_share, i);
-		Dwarf_Die unit;
-		if (dwarf_offdie(dwarf, share->offset, &unit))
-			mark_in_unit(debuginfo, unit, jumps, share->members);
-	}
+	struct marking marking = { jumps };
+	units_visit_functions(debuginfo, dwarf, addresses, jumps->len, mark, &marking);
+	g_clear_pointer(&marking.calls, g_array_unref);
 }

@@ -17,6 +17,11 @@ const char *die_string(Dwarf_Die *die, unsigned attribute)
 	return dwarf_formstring(dwarf_attr(die, attribute, &storage));
 }
 
+bool die_is_by_gcc(Dwarf_Die *unit)
+{
+	return g_str_has_prefix(die_string(unit, DW_AT_producer) ?: "", "GNU ");
+}
+
 // libdw 0.188 looks for the target of DWARF 5's forms in the wrong file.
 static Dwarf_Die *find_in_supplement(Dwarf_Attribute *reference, Dwarf_Die *storage)
 {

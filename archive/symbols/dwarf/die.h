@@ -11,6 +11,9 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t otherwise);
 /** An attribute of @die itself as a string, or NULL. */
 const char *die_string(Dwarf_Die *die, unsigned attribute);
 
+/** Whether GCC wrote @unit. */
+bool die_is_by_gcc(Dwarf_Die *unit);
+
 /** Sets @target to the DIE that an attribute of @die refers to. They may be the same. */
 bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 

@@ -129,6 +129,11 @@ static struct fold *fold_within(const struct folds *folds, uint64_t start, uint6
 	return at < folds->all->len && sorted[at].address < end ? &sorted[at] : NULL;
 }
 
+static struct fold *fold_at(const struct folds *folds, uint64_t address)
+{
+	return fold_within(folds, address, address + 1);
+}
+
 static bool is_in_question(const struct scan *scan, const struct fold *fold)
 {
 	return scan->is_gold || g_hash_table_size(fold->by_symbols) > 1;
@@ -147,7 +152,7 @@ static void scan_function(struct scan *scan, Dwarf_Die *die)
 
 	struct range_reader ranges = { die, scan->debuginfo->image, scan->split_base };
 	while (range_reader_next(&ranges)) {
-		struct fold *fold = fold_within(scan->folds, ranges.start, ranges.start + 1);
+		struct fold *fold = fold_at(scan->folds, ranges.start);
 		if (!fold || !is_in_question(scan, fold))
 			continue;
 		fold->is_in_dwarf = true;
@@ -198,7 +203,7 @@ static bool holds_a_fold(const struct scan *scan, Dwarf_Die *unit)
 static void scan_unit(struct scan *scan, Dwarf_Die unit)
 {
 	g_auto(DwarfView) split = { 0 };
-	if (!split_unit_enter(scan->debuginfo->split, &unit, &split, &scan->split_base))
+	if (!split_unit_enter(scan->debuginfo->split, &unit, 0, &split, &scan->split_base))
 		return;
 	const char *name = die_string(&unit, DW_AT_name) ?: "";
 	scan->has_lto |= g_str_equal(name, "<artificial>");
@@ -234,11 +239,12 @@ static void scan_units(struct scan *scan, Dwarf *dwarf)
 static void add_jumps(struct scan *scan, Dwarf *dwarf, const struct elf_image *code,
 		      GHashTable *wanted)
 {
-	g_autoptr(GArray) jumps = jumps_find_folded(scan->debuginfo, dwarf, code, wanted);
+	g_autoptr(GArray) jumps = jumps_find(scan->debuginfo, dwarf, code, wanted);
 	for (size_t i = 0; i < jumps->len; i++) {
 		const struct jump *jump = &g_array_index(jumps, struct jump, i);
-		add_symbol(scan, fold_within(scan->folds, jump->to->address, jump->to->address + 1),
-			   jump->from, STANDING_SURE);
+		if (jump->is_folded)
+			add_symbol(scan, fold_at(scan->folds, jump->to->address), jump->from,
+				   STANDING_SURE);
 	}
 }
 
@@ -379,8 +385,7 @@ char *folds_list_others(const struct folds *folds, const struct elf_symbol *symb
 	name = unnumbered ?: name;
 	const struct elf_symbol *places[] = { symbol, g_hash_table_lookup(folds->owners, symbol) };
 	for (size_t i = 0; i < G_N_ELEMENTS(places) && places[i] && !others->len; i++) {
-		const struct fold *fold =
-			fold_within(folds, places[i]->address, places[i]->address + 1);
+		const struct fold *fold = fold_at(folds, places[i]->address);
 		if (fold)
 			add_others(folds, fold, name, others);
 		add_namesakes(folds, places[i], defined_in, others);

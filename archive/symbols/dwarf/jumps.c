@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "archive/symbols/dwarf/die_names.h"
-#include "archive/symbols/dwarf/scopes.h"
 #include "archive/symbols/dwarf/units.h"
 #include "base/hash.h"
 
@@ -110,47 +109,20 @@ static GArray *find_all(const struct elf_symbols *symbols, const struct elf_imag
 	return jumps;
 }
 
-/** Adds to @folded those @members of @jumps to which @unit, which holds them, gives no code. */
-static void add_undescribed(const struct debuginfo *debuginfo, Dwarf_Die unit,
-			    const struct jump *jumps, const GArray *members, GArray *folded)
+static void judge(size_t index, Dwarf_Die *unit, Dwarf_Die *function, void *jumps)
 {
-	g_auto(DwarfView) split = { 0 };
-	Dwarf_Addr split_base;
 	// Other compilers may leave out of DWARF a function that they did not fold.
-	if (!split_unit_enter(debuginfo->split, &unit, &split, &split_base) ||
-	    die_language(&unit) == DW_LANG_Mips_Assembler ||
-	    !g_str_has_prefix(die_string(&unit, DW_AT_producer) ?: "", "GNU "))
-		return;
-	const uint32_t *indices = (const uint32_t *)members->data;
-	g_autofree uint64_t *addresses = g_new(uint64_t, members->len);
-	for (size_t i = 0; i < members->len; i++)
-		addresses[i] = jumps[indices[i]].from->address;
-	g_autofree uint32_t *scopes = g_new0(uint32_t, members->len);
-	g_array_unref(
-		scopes_find(&unit, debuginfo->image, split_base, addresses, members->len, scopes));
-	for (size_t i = 0; i < members->len; i++)
-		if (!scopes[i])
-			g_array_append_vals(folded, &jumps[indices[i]], 1);
+	((struct jump *)jumps)[index].is_folded =
+		!function && die_is_by_gcc(unit) && die_language(unit) != DW_LANG_Mips_Assembler;
 }
 
-GArray *jumps_find_folded(const struct debuginfo *debuginfo, Dwarf *dwarf,
-			  const struct elf_image *code, GHashTable *targets)
+GArray *jumps_find(const struct debuginfo *debuginfo, Dwarf *dwarf, const struct elf_image *code,
+		   GHashTable *targets)
 {
-	GArray *folded = g_array_new(false, false, sizeof(struct jump));
-	g_autoptr(GArray) all = find_all(debuginfo->symbols, code, targets);
-	if (!all->len)
-		return folded;
-	const struct jump *jumps = (const void *)all->data;
-	g_autofree uint64_t *addresses = g_new(uint64_t, all->len);
-	for (size_t i = 0; i < all->len; i++)
-		addresses[i] = jumps[i].from->address;
-	g_autoptr(GArray) shares =
-		units_share_out(dwarf, debuginfo->image, addresses, all->len, NULL);
-	for (size_t i = 0; i < shares->len; i++) {
-		const struct unit_share *share = &g_array_index(shares, struct unit_share, i);
-		Dwarf_Die unit;
-		if (dwarf_offdie(dwarf, share->offset, &unit))
-			add_undescribed(debuginfo, unit, jumps, share->members, folded);
-	}
-	return folded;
+	GArray *jumps = find_all(debuginfo->symbols, code, targets);
+	g_autofree uint64_t *addresses = g_new(uint64_t, jumps->len);
+	for (size_t i = 0; i < jumps->len; i++)
+		addresses[i] = g_array_index(jumps, struct jump, i).from->address;
+	units_visit_functions(debuginfo, dwarf, addresses, jumps->len, judge, jumps->data);
+	return jumps;
 }

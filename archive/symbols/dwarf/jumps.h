@@ -6,11 +6,12 @@
 
 struct jump {
 	const struct elf_symbol *from, *to;
+	bool is_folded;
 };
 
-/** Returns a struct jump for each such function whose twin is in @targets, a set of symbols. */
-GArray *jumps_find_folded(const struct debuginfo *debuginfo, Dwarf *dwarf,
-			  const struct elf_image *code, GHashTable *targets);
+/** Returns a struct jump for each function that only jumps to one of @targets, a set of symbols. */
+GArray *jumps_find(const struct debuginfo *debuginfo, Dwarf *dwarf, const struct elf_image *code,
+		   GHashTable *targets);
 
 /** Whether @symbol does nothing but a direct jump; then sets @target. @code may be NULL. */
 bool symbol_jump_target(const struct elf_image *code, const struct elf_symbol *symbol,

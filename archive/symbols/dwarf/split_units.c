@@ -158,8 +158,9 @@ static struct cursor from_offset(struct cursor section, uint64_t offset)
 	return section;
 }
 
-bool split_unit_open(const struct split_index *index, Dwarf_Die *skeleton, unsigned thread,
-		     struct dwarf_view *view, Dwarf_Die *unit)
+/** Opens @view on the unit that completes @skeleton, and sets @unit to it. */
+static bool open_half(const struct split_index *index, Dwarf_Die *skeleton, unsigned thread,
+		      struct dwarf_view *view, Dwarf_Die *unit)
 {
 	const struct split_unit *units = (const void *)index->units->data;
 	uint64_t id = unit_id(skeleton);
@@ -181,14 +182,16 @@ bool split_unit_open(const struct split_index *index, Dwarf_Die *skeleton, unsig
 	return false;
 }
 
-bool split_unit_enter(const struct split_index *index, Dwarf_Die *unit, struct dwarf_view *view,
-		      Dwarf_Addr *base)
+bool split_unit_enter(const struct split_index *index, Dwarf_Die *unit, unsigned thread,
+		      struct dwarf_view *view, Dwarf_Addr *base)
 {
-	dwarf_view_close(view);
 	*base = 0;
 	if (!unit_is_skeleton(unit))
 		return true;
-	Dwarf_Die skeleton = *unit;
-	dwarf_lowpc(&skeleton, base);
-	return index && split_unit_open(index, &skeleton, 0, view, unit);
+	Dwarf_Die half;
+	if (!index || !open_half(index, unit, thread, view, &half))
+		return false;
+	dwarf_lowpc(unit, base);
+	*unit = half;
+	return true;
 }

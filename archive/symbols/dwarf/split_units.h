@@ -18,14 +18,9 @@ void split_index_free(struct split_index *index);
 bool unit_is_skeleton(Dwarf_Die *unit);
 
 /**
- * Moves @unit from a skeleton to its other half, with @view opened anew on it for thread 0, and
- * sets
- * @base to the skeleton's base address. Any other unit stays. Returns false if the half is not in
- * @index, which may be NULL.
+ * Moves @unit from a skeleton to its other half, on which it opens the closed @view for @thread, and
+ * sets @base to the skeleton's base address. Any other unit stays, with a base of 0. Returns false
+ * if the half is not in @index, which may be NULL.
  */
-bool split_unit_enter(const struct split_index *index, Dwarf_Die *unit, struct dwarf_view *view,
-		      Dwarf_Addr *base);
-
-/** Opens @view, for @thread, on the unit that completes @skeleton, and sets @unit to it. */
-bool split_unit_open(const struct split_index *index, Dwarf_Die *skeleton, unsigned thread,
-		     struct dwarf_view *view, Dwarf_Die *unit);
+bool split_unit_enter(const struct split_index *index, Dwarf_Die *unit, unsigned thread,
+		      struct dwarf_view *view, Dwarf_Addr *base);

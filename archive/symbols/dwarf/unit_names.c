@@ -269,21 +269,6 @@ static void find_functions(struct unit_namer *namer, Dwarf_Die *unit, const uint
 	}
 }
 
-/** Moves @unit from a skeleton to its other half, if that is stored. */
-static void enter_split_unit(struct unit_namer *namer, Dwarf_Die *unit)
-{
-	const struct debuginfo *debuginfo = namer->debuginfo;
-	Dwarf_Die split;
-	if (!split_unit_open(debuginfo->split, unit, namer->thread, &namer->split, &split)) {
-		feedback_note(debuginfo->notes,
-			      "a .dwo file is not stored or is of another build, "
-			      "so inlined functions may be missing (see opar enrich)");
-		return;
-	}
-	dwarf_lowpc(unit, &namer->split_base);
-	*unit = split;
-}
-
 void unit_namer_run(struct unit_namer *namer, Dwarf_Off offset, const uint64_t *addresses,
 		    size_t count, struct source_place *places)
 {
@@ -291,13 +276,15 @@ void unit_namer_run(struct unit_namer *namer, Dwarf_Off offset, const uint64_t *
 	if (!dwarf_offdie(namer->program.dwarf, offset, &unit))
 		return;
 	namer->own_files = files_of(namer, unit.cu);
-	namer->split_base = 0;
 	if (g_hash_table_size(namer->completed_paths)) // another unit may complete them otherwise
 		g_hash_table_remove_all(namer->functions);
 	g_hash_table_remove_all(namer->completed_paths);
 	find_lines(namer, addresses, count, places);
-	if (unit_is_skeleton(&unit))
-		enter_split_unit(namer, &unit);
+	if (!split_unit_enter(namer->debuginfo->split, &unit, namer->thread, &namer->split,
+			      &namer->split_base))
+		feedback_note(namer->debuginfo->notes,
+			      "a .dwo file is not stored or is of another build, "
+			      "so inlined functions may be missing (see opar enrich)");
 	namer->language = die_language(&unit);
 	find_functions(namer, &unit, addresses, count, places);
 

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "archive/symbols/dwarf/scopes.h"
-#include "archive/symbols/dwarf/split_units.h"
 #include "base/hash.h"
 #include "base/sorted.h"
 
@@ -43,28 +42,34 @@ static void claim_by_index(struct sharing *sharing)
 	}
 }
 
-static void unit_share_clear(void *share)
+static void unit_share_clear(void *data)
 {
-	g_array_unref(((struct unit_share *)share)->members);
+	struct unit_share *share = data;
+	g_array_unref(share->addresses);
+	g_array_unref(share->members);
 }
 
 static GArray *group_by_owner(const struct sharing *sharing)
 {
 	GArray *shares = g_array_new(false, false, sizeof(struct unit_share));
 	g_array_set_clear_func(shares, unit_share_clear);
-	g_autoptr(GHashTable) members_of = g_hash_table_new(hash_int64, g_int64_equal);
+	g_autoptr(GHashTable) numbers = g_hash_table_new(hash_int64, g_int64_equal); // from 1
 	for (uint32_t i = 0; i < sharing->count; i++) {
 		Dwarf_Off *owner = &sharing->owners[i];
-		GArray *members = g_hash_table_lookup(members_of, owner);
-		Dwarf_Die unit;
-		if (!members && *owner && dwarf_offdie(sharing->dwarf, *owner, &unit)) {
-			members = g_array_new(false, false, sizeof(uint32_t));
-			g_hash_table_insert(members_of, owner, members);
-			struct unit_share share = { *owner, unit_is_skeleton(&unit), members };
-			g_array_append_val(shares, share);
+		unsigned number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, owner));
+		if (!number) {
+			Dwarf_Die unit;
+			if (!*owner || !dwarf_offdie(sharing->dwarf, *owner, &unit))
+				continue;
+			struct unit_share share = { *owner, unit_is_skeleton(&unit),
+						    g_array_new(false, false, sizeof(uint64_t)),
+						    g_array_new(false, false, sizeof(uint32_t)) };
+			number = g_array_append_val(shares, share)->len;
+			g_hash_table_insert(numbers, owner, GUINT_TO_POINTER(number));
 		}
-		if (members)
-			g_array_append_val(members, i);
+		struct unit_share *share = &g_array_index(shares, struct unit_share, number - 1);
+		g_array_append_vals(share->addresses, &sharing->addresses[i], 1);
+		g_array_append_val(share->members, i);
 	}
 	return shares;
 }
@@ -90,4 +95,34 @@ GArray *units_share_out(Dwarf *dwarf, const struct elf_image *image, const uint6
 	if (sharing.some_unit_lacks_ranges)
 		claim_by_index(&sharing);
 	return group_by_owner(&sharing);
+}
+
+void units_visit_functions(const struct debuginfo *debuginfo, Dwarf *dwarf,
+			   const uint64_t *addresses, size_t count, function_visit_fn visit,
+			   void *user)
+{
+	if (!count)
+		return;
+	g_autoptr(GArray) shares = units_share_out(dwarf, debuginfo->image, addresses, count, NULL);
+	for (size_t i = 0; i < shares->len; i++) {
+		const struct unit_share *share = &g_array_index(shares, struct unit_share, i);
+		g_auto(DwarfView) split = { 0 };
+		Dwarf_Addr split_base;
+		Dwarf_Die unit;
+		if (!dwarf_offdie(dwarf, share->offset, &unit) ||
+		    !split_unit_enter(debuginfo->split, &unit, 0, &split, &split_base))
+			continue;
+		g_autofree uint32_t *innermost = g_new0(uint32_t, share->members->len);
+		g_autoptr(GArray) found = scopes_find(&unit, debuginfo->image, split_base,
+						      (const uint64_t *)share->addresses->data,
+						      share->members->len, innermost);
+		struct scope *scopes = (struct scope *)found->data;
+		for (size_t j = 0; j < share->members->len; j++) {
+			uint32_t function = innermost[j];
+			while (scopes[function].parent)
+				function = scopes[function].parent;
+			visit(g_array_index(share->members, uint32_t, j), &unit,
+			      function ? &scopes[function].die : NULL, user);
+		}
+	}
 }

@@ -1,13 +1,13 @@
 // Sorts addresses into the compilation units that hold them.
 #pragma once
 
-#include "archive/elf/dwarf_view.h"
-#include "base/feedback.h"
+#include "archive/symbols/dwarf/unit_names.h"
 
 struct unit_share {
 	Dwarf_Off offset; // of the unit's DIE
 	bool is_skeleton;
-	GArray *members; // of uint32_t: indices of addresses, ascending
+	GArray *addresses; // of uint64_t, ascending
+	GArray *members;   // of uint32_t: the index that each has among all addresses
 };
 
 /**
@@ -16,3 +16,11 @@ struct unit_share {
  */
 GArray *units_share_out(Dwarf *dwarf, const struct elf_image *image, const uint64_t *addresses,
 			size_t count, struct feedback *notes);
+
+/** Is told of addresses[@index]. @function, which holds it, is NULL if @unit describes none. */
+typedef void (*function_visit_fn)(size_t index, Dwarf_Die *unit, Dwarf_Die *function, void *user);
+
+/** Visits, unit by unit, those of the ascending @addresses whose units are at hand. */
+void units_visit_functions(const struct debuginfo *debuginfo, Dwarf *dwarf,
+			   const uint64_t *addresses, size_t count, function_visit_fn visit,
+			   void *user);
