@@ -4,71 +4,39 @@
 
 #include "archive/symbols/dwarf/die_names.h"
 #include "archive/symbols/dwarf/units.h"
+#include "archive/symbols/tables/sweep.h"
 #include "base/hash.h"
 
 #define MAX_SIZE 32
 
-/** What compilers put before the jump, which leaves the arguments alone. */
-static const struct idle_instruction {
-	bool is_x86;
-	uint8_t size;
-	uint8_t bytes[5];
-} idle_instructions[] = {
-	{ true, 4, { 0xf3, 0x0f, 0x1e, 0xfa } },  // endbr64
-	{ true, 4, { 0xf3, 0x0f, 0x1e, 0xfb } },  // endbr32
-	{ true, 5, { 0xe8, 0, 0, 0, 0 } },	  // a module's call of __fentry__
-	{ true, 1, { 0x90 } },			  // nop
-	{ true, 1, { 0x55 } },			  // push %rbp
-	{ true, 3, { 0x48, 0x89, 0xe5 } },	  // mov %rsp,%rbp
-	{ true, 2, { 0x89, 0xe5 } },		  // mov %esp,%ebp
-	{ true, 1, { 0x5d } },			  // pop %rbp
-	{ false, 4, { 0x5f, 0x24, 0x03, 0xd5 } }, // bti c
-	{ false, 4, { 0x1f, 0x20, 0x03, 0xd5 } }, // nop
-};
-
-static bool skip_idle_instruction(struct cursor *code, bool is_x86)
+/** Whether it is what compilers put before the jump, which leaves the arguments alone. */
+static bool is_idle(const struct sweep *sweep)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(idle_instructions); i++) {
-		const struct idle_instruction *idle = &idle_instructions[i];
-		if (idle->is_x86 == is_x86 && cursor_left(code) > idle->size &&
-		    memcmp(code->at, idle->bytes, idle->size) == 0)
-			return cursor_bytes(code, idle->size);
-	}
-	return false;
-}
-
-/** Sets @distance, which counts from the end of @code. */
-static bool decode_jump(unsigned machine, struct cursor code, int64_t *distance)
-{
-	bool is_x86 = machine == EM_X86_64 || machine == EM_386;
-	code.big_endian = false; // even on big-endian arm64
-	while (skip_idle_instruction(&code, is_x86))
-		continue;
-	size_t size = cursor_left(&code);
-	if (machine == EM_AARCH64 && size == 4) {
-		uint32_t word = cursor_u32(&code);
-		*distance = (int32_t)(word << 6) / 16 - 4;
-		return word >> 26 == 5;
-	}
-	if (!is_x86 || (size != 5 && size != 2) || cursor_u8(&code) != (size == 5 ? 0xe9 : 0xeb))
-		return false;
-	*distance =
-		size == 5 ? (int32_t)cursor_u32(&code) : (int32_t)(cursor_u8(&code) ^ 0x80) - 0x80;
-	return true;
+	// push %rbp; mov %rsp,%rbp; mov %esp,%ebp; pop %rbp
+	static const char *const frame_code[] = { "\x55", "\x48\x89\xe5", "\x89\xe5", "\x5d" };
+	const struct instruction *instruction = &sweep->instruction;
+	for (size_t i = 0; i < G_N_ELEMENTS(frame_code); i++)
+		if (instruction->size == strlen(frame_code[i]) &&
+		    !memcmp(sweep->bytes, frame_code[i], instruction->size))
+			return true;
+	// A module's call of __fentry__ has yet to be relocated.
+	return instruction->is_padding || instruction->is_entry ||
+	       (instruction->flow == FLOW_CALL && instruction->target == sweep->next);
 }
 
 bool symbol_jump_target(const struct elf_image *code, const struct elf_symbol *symbol,
 			uint64_t *target)
 {
-	int64_t distance;
 	if (!code || symbol->size > MAX_SIZE)
 		return false;
-	struct cursor bytes = elf_image_bytes_at(code, symbol->address);
-	if (!decode_jump(code->identity->machine, cursor_take(&bytes, symbol->size), &distance))
+	struct sweep sweep = { code, symbol->address, symbol->address + symbol->size };
+	while (sweep_next(&sweep) && is_idle(&sweep))
+		continue;
+	if (sweep.next != sweep.end || sweep.instruction.flow != FLOW_JUMP)
 		return false;
-	*target = symbol->address + symbol->size + distance;
+	*target = sweep.instruction.target;
 	// So reads a jump in a module that the kernel has yet to relocate.
-	return distance || code->identity->type != ET_REL;
+	return *target != sweep.end || code->identity->type != ET_REL;
 }
 
 /** The function that a jump to @address leads to, directly or through the PLT; or NULL. */

@@ -1,5 +1,6 @@
 #include "formats/in/gmon/check.h"
 
+#include "archive/code/decode.h"
 #include "archive/elf/section.h"
 #include "base/sorted.h"
 
@@ -15,17 +16,6 @@ struct code {
 	const struct symbol_list *symbols;
 	GHashTable *callees; // a set of the struct listed_symbol that some arc leads to
 };
-
-/** The size of the `call r/m` at @at, which has three bytes, or 0 if it is something else. */
-static unsigned x86_indirect_call_size(const uint8_t *at)
-{
-	unsigned mode = at[1] >> 6, base = at[1] & 7;
-	if (at[0] != 0xff || (at[1] >> 3 & 7) != 2)
-		return 0;
-	bool has_index = mode != 3 && base == 4;
-	bool is_absolute = mode == 0 && (has_index ? at[2] & 7 : base) == 5;
-	return 2 + has_index + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
-}
 
 static bool holds(const struct code *code, uint64_t address)
 {
@@ -43,20 +33,23 @@ static bool call_before(const struct code *code, uint64_t address, uint64_t *tar
 	const uint8_t *start = cursor_bytes(&in, LONGEST_CALL + 1);
 	if (!start)
 		return false;
-	const uint8_t *end = start + LONGEST_CALL;
-	struct cursor tail = cursor_over(end - 4, 4);
-	uint32_t word = cursor_u32(&tail);
-	if (code->machine == EM_AARCH64) {
-		bool is_bl = word >> 26 == 0x25, is_blr = (word & 0xfefff000) == 0xd63f0000;
-		if (is_bl)
-			*target = address - 4 + (int64_t)((int32_t)(word << 6) >> 4);
-		return address % 4 == 0 && (is_bl || is_blr);
+	bool is_arm = code->machine == EM_AARCH64, is_call = false;
+	if (is_arm && address % 4)
+		return false;
+	for (unsigned size = is_arm ? 4 : 2; size <= (is_arm ? 4 : LONGEST_CALL); size++) {
+		struct cursor bytes = cursor_over(start + LONGEST_CALL - size, size);
+		struct instruction call;
+		bool is_known = is_arm ? arm64_decode(bytes, address - size, &call)
+				       : x86_decode(bytes, address - size,
+						    code->machine == EM_X86_64, &call);
+		if (!is_known || call.size != size || !instruction_is_call(&call))
+			continue;
+		// Bytes that read as calls in two ways may lead anywhere.
+		bool is_direct = call.flow == FLOW_CALL && (!is_call || *target == call.target);
+		*target = is_direct ? call.target : TARGET_UNKNOWN;
+		is_call = true;
 	}
-	for (unsigned size = 2; size <= LONGEST_CALL; size++)
-		if (x86_indirect_call_size(end - size) == size)
-			return true;
-	*target = address + (int64_t)(int32_t)word;
-	return end[-5] == 0xe8;
+	return is_call;
 }
 
 /**
