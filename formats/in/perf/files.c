@@ -1,8 +1,6 @@
 #include "formats/in/perf/files.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <time.h>
 
 #include "base/hash.h"
 #include "base/os/file.h"
@@ -17,24 +15,15 @@ struct file {
 	const char *obstacle;	// why no file can stand for it, or NULL
 };
 
-struct inode {
-	uint64_t number, generation;
-	uint64_t time; // of its mapping
-};
-
 struct perf_files {
 	struct importer *importer;
 	const struct perf_header *header;
+	const struct perf_survey *survey;
 	const struct import_options *options;
 	struct converter *converter;
 	struct rule_sandboxes *rule_sandboxes;
 	struct this_machine machine;
 	GHashTable *by_identity;
-	GHashTable *last_inodes; // by describe_place(): the last struct inode that was mapped there
-	bool has_loss_totals, has_tracking_losses; // by the counts with which perf ends a file
-	bool wants_chains;
-	uint16_t longest_chain;
-	uint64_t last_time;	   // of one of the last records, or 0
 	GBytes *symbols;	   // the user's listing of the kernel, or NULL
 	struct file_index *others; // all that is in the named places; made on first use
 };
@@ -47,117 +36,15 @@ static void file_free(void *data)
 	g_free(file);
 }
 
-static char *describe_place(const struct mapping *mapping)
-{
-	return g_strdup_printf("%x:%x %s", mapping->major, mapping->minor, mapping->path);
-}
-
-/** The event that asked for the records of mappings, and so laid them out. */
-static const struct perf_event *tracking_event(const struct perf_header *header)
-{
-	const struct perf_event *event = NULL;
-	for (unsigned i = 0; i < header->events->len && !(event && event->attr.mmap); i++)
-		event = header->events->pdata[i];
-	return event;
-}
-
-static void survey_loss_total(struct perf_files *files, const struct record *record)
-{
-	const struct perf_event *tracker = tracking_event(files->header);
-	struct record_origin origin;
-	if (!(tracker->attr.read_format & PERF_FORMAT_LOST) ||
-	    !record_origin(record, &tracker->attr, &origin) || origin.time)
-		return;
-	uint64_t id = record_event_id(record, &tracker->attr);
-	files->has_loss_totals = true;
-	files->has_tracking_losses |= !id;
-	for (unsigned i = 0; i < tracker->ids->len; i++)
-		files->has_tracking_losses |= g_array_index(tracker->ids, uint64_t, i) == id;
-}
-
-/** Only where the kernel's chain is all there is, and all samples are laid out alike. */
-static bool wants_longest_chain(const struct perf_header *header)
-{
-	const struct perf_event *first = header->events->pdata[0];
-	for (unsigned i = 1; i < header->events->len; i++) {
-		const struct perf_event *event = header->events->pdata[i];
-		if (event->attr.sample_type != first->attr.sample_type &&
-		    !(event->attr.type == PERF_TYPE_SOFTWARE &&
-		      event->attr.config == PERF_COUNT_SW_DUMMY))
-			return false;
-	}
-	return first->attr.sample_type & PERF_SAMPLE_CALLCHAIN && !first->attr.sample_max_stack &&
-	       !(first->attr.sample_type & PERF_SAMPLE_STACK_USER);
-}
-
-static void survey_chain(struct perf_files *files, const struct record *record)
-{
-	const struct perf_event *first = files->header->events->pdata[0];
-	struct sample_record sample;
-	if (cursor_left(&record->body) <= files->longest_chain * sizeof(uint64_t) ||
-	    !sample_record_decode(record, &first->attr, &sample))
-		return;
-	uint16_t length = 0;
-	while (!cursor_at_end(&sample.chain))
-		length += cursor_u64(&sample.chain) < (uint64_t)PERF_CONTEXT_MAX;
-	files->longest_chain = MAX(files->longest_chain, length);
-}
-
-static void survey_mapping(struct perf_files *files, const struct record *record, uint64_t time)
-{
-	struct mapping mapping;
-	if (!mapping_record_decode(record, &mapping) || !mapping.inode)
-		return;
-	struct inode inode = { mapping.inode, mapping.inode_generation, time };
-	g_autofree char *place = describe_place(&mapping);
-	const struct inode *known = g_hash_table_lookup(files->last_inodes, place);
-	if (!known || known->time <= inode.time)
-		g_hash_table_insert(files->last_inodes, g_steal_pointer(&place),
-				    g_memdup2(&inode, sizeof(inode)));
-}
-
-void perf_files_survey(const struct record *record, void *user)
-{
-	struct perf_files *files = user;
-	if (record->type == PERF_RECORD_SAMPLE && files->wants_chains)
-		survey_chain(files, record);
-	if (record->type == PERF_RECORD_LOST_SAMPLES)
-		survey_loss_total(files, record);
-	if (record->type != PERF_RECORD_MMAP2 && record->type != PERF_RECORD_EXIT)
-		return;
-	struct record_origin origin;
-	record_origin(record, &tracking_event(files->header)->attr, &origin);
-	files->last_time = MAX(files->last_time, origin.time);
-	if (record->type == PERF_RECORD_MMAP2)
-		survey_mapping(files, record, origin.time);
-}
-
-void perf_files_end_survey(struct perf_files *files, int fd)
-{
-	if (!files->options->no_local_files)
-		files->machine = this_machine_compare(files->header, fd, files->last_time);
-}
-
-/** Whether another file was mapped from the same path later on. */
-static bool was_replaced(const struct perf_files *files, const struct mapping *mapping)
-{
-	g_autofree char *place = describe_place(mapping);
-	const struct inode *last = g_hash_table_lookup(files->last_inodes, place);
-	return last &&
-	       (last->number != mapping->inode || (last->generation && mapping->inode_generation &&
-						   last->generation != mapping->inode_generation));
-}
-
-struct perf_files *perf_files_new(struct importer *importer, const struct perf_header *header,
+struct perf_files *perf_files_new(struct importer *importer, const struct perf_survey *survey, int fd,
 				  GError **error)
 {
 	const struct import_options *options = importer->options;
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
-	*files = (struct perf_files){ importer, header, options };
-	files->by_identity = g_hash_table_new_full(hash_string, g_str_equal, g_free, file_free);
-	files->last_inodes = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
-	files->last_time = header->last_sample_time;
-	files->wants_chains = wants_longest_chain(header);
+	*files = (struct perf_files){ importer, survey->header, survey, options,
+				      .by_identity = string_map_new(file_free) };
+	if (!options->no_local_files)
+		files->machine = this_machine_compare(survey->header, fd, survey->last_time);
 	if (options->symbols) {
 		g_autoptr(Input) listing = input_open(options->symbols, error);
 		if (!listing || !(files->symbols = input_map(listing, error)))
@@ -172,7 +59,6 @@ void perf_files_free(struct perf_files *files)
 	g_clear_pointer(&files->others, file_index_free);
 	g_clear_pointer(&files->symbols, g_bytes_unref);
 	g_hash_table_unref(files->by_identity);
-	g_hash_table_unref(files->last_inodes);
 	g_free(files);
 }
 
@@ -246,7 +132,7 @@ static struct file identify(const struct perf_files *files, const struct mapping
 	}
 	const char *listed = listed_build_id(files, mapping);
 	file.has_changed =
-		listed && (was_replaced(files, mapping) ||
+		listed && (perf_survey_saw_successor(files->survey, mapping) ||
 			   this_machine_saw_change(&files->machine, &file.mapping, listed));
 	file.build_id = file.has_changed ? NULL : g_strdup(listed);
 	return file;
@@ -418,6 +304,7 @@ static const char *guess_architecture(const struct perf_header *header)
 struct converter *perf_files_make_converter(struct perf_files *files, struct perf_decoder *decoder)
 {
 	const struct perf_header *header = files->header;
+	const struct perf_survey *survey = files->survey;
 	const struct perf_event *first = header->events->pdata[0];
 	struct converter_options options = {
 		.architecture = header->architecture ?: guess_architecture(header),
@@ -432,14 +319,14 @@ struct converter *perf_files_make_converter(struct perf_files *files, struct per
 	files->rule_sandboxes = rule_sandboxes_new(&options.provider, files->importer->feedback);
 	files->converter = converter_new(&options);
 	perf_decoder_init(decoder, files->converter, options.architecture, header->data.big_endian);
-	decoder->loses_mappings = !files->has_loss_totals || files->has_tracking_losses;
+	decoder->loses_mappings = !survey->has_loss_totals || survey->has_tracking_losses;
 
 	// perf notes where the kernel ended call chains only if it was given --max-stack.
 	uint16_t limit = files->machine.max_stack ?: PERF_MAX_STACK_DEPTH;
 	for (unsigned i = 0; i < header->events->len; i++) {
 		const struct perf_event *event = header->events->pdata[i];
 		struct perf_event_attr attr = event->attr;
-		attr.sample_max_stack = attr.sample_max_stack ?: MAX(limit, files->longest_chain);
+		attr.sample_max_stack = attr.sample_max_stack ?: MAX(limit, survey->longest_chain);
 		perf_decoder_add_attr(decoder, &attr, i);
 		for (unsigned j = 0; j < event->ids->len; j++)
 			perf_decoder_add_id(decoder, i, g_array_index(event->ids, uint64_t, j));

@@ -48,7 +48,7 @@ static void add_source(struct importer *importer, const struct perf_header *head
 
 /** Feeds the folder's data.0, data.1 and so on. */
 static bool feed_parts(struct perf_stream *stream, const struct input *folder, bool big_endian,
-		       bool *is_broken, GError **error)
+		       GError **error)
 {
 	for (unsigned number = 0;; number++) {
 		g_autofree char *name = g_strdup_printf("data.%u", number);
@@ -61,13 +61,19 @@ static bool feed_parts(struct perf_stream *stream, const struct input *folder, b
 		if (!g_mapped_file_get_length(mapped))
 			continue;
 		g_autoptr(GBytes) bytes = g_mapped_file_get_bytes(mapped);
-		struct cursor data =
-			cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+		struct cursor data = cursor_of_bytes(bytes);
 		data.big_endian = big_endian;
 		if (!perf_stream_feed(stream, bytes, data, error))
 			return false;
-		*is_broken |= stream->is_broken;
 	}
+}
+
+/** Feeds the records in @bytes, and those beside it if the input is a folder. */
+static bool feed_all(struct perf_stream *stream, const struct input *input, GBytes *bytes,
+		     const struct perf_header *header, GError **error)
+{
+	return perf_stream_feed(stream, bytes, header->data, error) &&
+	       (!input->is_folder || feed_parts(stream, input, header->data.big_endian, error));
 }
 
 static void report_omissions(struct importer *importer, const struct perf_header *header,
@@ -94,7 +100,7 @@ static void report_omissions(struct importer *importer, const struct perf_header
 			"hardware traces are not decoded; `perf inject --itrace` makes samples "
 			"of them");
 	importer->profile->incomplete |=
-		header->is_unfinished || header->is_cut || decoder->malformed;
+		header->is_unfinished || header->is_cut || stream->is_damaged || decoder->malformed;
 }
 
 static void add_span(struct importer *importer, const struct converter_counts *counts)
@@ -110,24 +116,20 @@ static void add_span(struct importer *importer, const struct converter_counts *c
 static bool read_file(struct importer *importer, const struct input *file, GError **error)
 {
 	struct profile *profile = importer->profile;
-	const struct input *folder = importer->input->is_folder ? importer->input : NULL;
+	const struct input *input = importer->input;
 	g_autoptr(GBytes) bytes = input_map(file, error);
 	g_autoptr(PerfHeader) header = bytes ? perf_header_read(bytes, error) : NULL;
-	g_autoptr(PerfFiles) files = header ? perf_files_new(importer, header, error) : NULL;
-	if (!files)
+	if (!header)
 		return false;
-	if (header->has_parts && !folder)
+	if (header->has_parts && !input->is_folder)
 		return fail(error, ERROR_INVALID,
 			    "its samples are in the files beside it: name their folder instead");
 
-	struct perf_stream survey = { .survey = perf_files_survey, .user = files };
-	bool is_broken = false; // as the conversion will find too
-	if (!perf_stream_feed(&survey, bytes, header->data, error) ||
-	    (folder && !feed_parts(&survey, folder, header->data.big_endian, &is_broken, error)))
+	g_auto(PerfSurvey) survey = perf_survey_start(header);
+	if (!feed_all(&(struct perf_stream){ .survey = &survey }, input, bytes, header, error))
 		return false;
-	perf_files_end_survey(files, file->fd);
-
-	g_autoptr(LinkQueue) links = link_queue_new(error);
+	g_autoptr(PerfFiles) files = perf_files_new(importer, &survey, file->fd, error);
+	g_autoptr(LinkQueue) links = files ? link_queue_new(error) : NULL;
 	if (!links)
 		return false;
 	object_finder_use_queue(importer->finder, links);
@@ -137,13 +139,10 @@ static bool read_file(struct importer *importer, const struct input *file, GErro
 	g_autofree uint32_t *series = perf_add_series(profile, importer->source, header);
 	converter_use_profile(converter, profile, importer->source, series);
 
-	struct perf_stream stream = { &decoder, importer->feedback, .ignores_rounds = folder };
-	if (!perf_stream_feed(&stream, bytes, header->data, error))
+	struct perf_stream stream = { &decoder, importer->feedback, input->is_folder };
+	if (!feed_all(&stream, input, bytes, header, error))
 		return false;
-	profile->incomplete |= stream.is_broken || file->cut;
-	if (folder &&
-	    !feed_parts(&stream, folder, header->data.big_endian, &profile->incomplete, error))
-		return false;
+	profile->incomplete |= file->cut;
 	converter_finish(converter, 0);
 	link_queue_finish(links, profile, importer->source, importer->feedback);
 	add_span(importer, converter_counts(converter));

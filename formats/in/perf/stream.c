@@ -47,7 +47,7 @@ static bool feed_plain(struct perf_stream *stream, GBytes *owner, struct cursor 
 	for (const uint8_t *start = run; perf_record_next(in, record); start = in->at) {
 		if (record->type < TOOL_RECORD_ATTR) {
 			if (stream->survey)
-				stream->survey(record, stream->user);
+				perf_survey_add(stream->survey, record);
 			continue;
 		}
 		add_run(stream, owner, run, start);
@@ -131,6 +131,7 @@ bool perf_stream_feed(struct perf_stream *stream, GBytes *file, struct cursor da
 	feedback_progress(stream->feedback, PROGRESS_TASK, size, size);
 
 	stream->is_broken |= !cursor_at_end(&data) || inflater.pending->len;
+	stream->is_damaged |= stream->is_broken;
 	if (stream->is_broken)
 		feedback_note(stream->feedback,
 			      "the perf.data is cut short or damaged at byte %td; what comes "

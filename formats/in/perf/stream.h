@@ -3,7 +3,7 @@
 
 #include "base/feedback.h"
 #include "capture/convert/perf/decoder.h"
-#include "formats/in/perf/header.h"
+#include "formats/in/perf/survey.h"
 
 // Records wait for the marks that perf sets between its rounds over the CPUs. Where these are
 // missing, inflated records take no more memory than this, and the order may then be imperfect.
@@ -14,17 +14,15 @@ struct perf_stream {
 	struct feedback *feedback;
 	bool ignores_rounds; // other files have records of the same time
 
-	// Without a decoder, each of the kernel's records is only shown to this, in the file's
-	// order.
-	void (*survey)(const struct record *record, void *user);
-	void *user;
+	struct perf_survey *survey; // in place of a decoder: it is shown each of the kernel's records
 
 	// Results.
 	uint64_t unknown; // records of perf's own
 	bool has_hardware_trace;
-	bool is_broken; // a note has said where
+	bool is_damaged; // some file is, and a note has said where
 
 	// Private.
+	bool is_broken; // the present file
 	uint64_t round_time;
 	uint64_t size_in, size_out; // of the compressed records of all files
 	uint64_t held; // inflated in this round; a single waiting record keeps all of its buffer
