@@ -10,6 +10,7 @@
 #include "base/os/file.h"
 #include "base/os/library.h"
 #include "base/sorted.h"
+#include "base/text.h"
 #include "base/version.h"
 
 #define KEY_LENGTH 64
@@ -109,7 +110,7 @@ void cache_trim(uint64_t size)
 		char *path = g_build_filename(folder, name, NULL);
 		g_ptr_array_add(paths, path);
 		struct stat status;
-		if (strspn(name, "0123456789abcdef") != KEY_LENGTH || lstat(path, &status) < 0)
+		if (strspn(name, HEX_DIGITS) != KEY_LENGTH || lstat(path, &status) < 0)
 			continue;
 		struct entry entry = { status.st_mtim.tv_sec * 1000000000ULL +
 					       status.st_mtim.tv_nsec,

@@ -183,7 +183,7 @@ GStrv symbols_demangle(const GPtrArray *symbols, char *(*spell)(const char *symb
 		feedback_note(feedback, "some names are left mangled: %s", error->message);
 		return NULL;
 	}
-	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	struct cursor in = cursor_of_bytes(reply);
 	GStrv names = g_new0(char *, symbols->len + 1);
 	for (size_t i = 0; i < symbols->len; i++)
 		names[i] = g_strdup(cursor_string(&in) ?: "");

@@ -191,7 +191,7 @@ static void index_batch(struct name_set *set, struct batch *batch)
 
 bool name_set_add(struct name_set *set, GBytes *batches)
 {
-	struct cursor in = cursor_over(g_bytes_get_data(batches, NULL), g_bytes_get_size(batches));
+	struct cursor in = cursor_of_bytes(batches);
 	in.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
 	size_t first = set->batches->len;
 	while (!cursor_at_end(&in)) {

@@ -29,12 +29,9 @@ static bool recognize(const struct input *input)
 	if (!line_reader_next(&lines) || *skip_spaces(lines.line) != '{')
 		return false;
 	// Some versions write the keys in no fixed order, so any of these may be all that shows.
-	const char *const keys[] = { "\"gcc_version\"", "\"unexecuted_block\"",
-				     "\"blocks_executed\"" };
-	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
-		if (g_strstr_len(lines.start, lines.end - lines.start, keys[i]))
-			return true;
-	return false;
+	return line_reader_holds(&lines, "\"gcc_version\"") ||
+	       line_reader_holds(&lines, "\"unexecuted_block\"") ||
+	       line_reader_holds(&lines, "\"blocks_executed\"");
 }
 
 /** Parses a cut document up to the end of its last whole object. Returns NULL if there is none. */

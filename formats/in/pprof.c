@@ -300,9 +300,8 @@ static void add_source(struct pprof *pprof)
 	importer_add_source(importer, source, "pprof",
 			    message->n_mapping ? string_at(pprof, message->mapping[0]->filename)
 					       : NULL);
-	struct span span = { .duration = message->duration_nanos, .source = importer->source };
-	if (span.duration > 0)
-		profile_add_span(importer->profile, &span);
+	if (message->duration_nanos > 0)
+		importer_add_span(importer, message->duration_nanos);
 	for (size_t i = 0; i < message->n_comment; i++)
 		if (*string_at(pprof, message->comment[i]))
 			importer_add_remark(importer, string_at(pprof, message->comment[i]));

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "archive/elf/eh_frame.h"
+#include "archive/elf/section.h"
 #include "base/sorted.h"
 
 #define BASE_MASK 0xf0
@@ -39,18 +40,15 @@ static struct frames find_frames(const struct elf_image *binary)
 				 section ? section->header.sh_addr : 0,
 				 binary->identity->is_64_bit ? 8 : 4 };
 	GElf_Phdr header;
-	for (int i = 0; !section && gelf_getphdr(binary->elf, i, &header); i++) {
-		if (header.p_type != PT_GNU_EH_FRAME)
-			continue;
-		struct cursor in = elf_image_bytes_at(binary, header.p_vaddr);
-		struct frames index = { cursor_take(&in, cursor_left(&in)), header.p_vaddr,
-					frames.word_size };
-		in = index.all;
-		const uint8_t *head = cursor_bytes(&in, 4);
-		frames.address = read_address(&index, &in, head ? head[1] : DW_EH_PE_omit);
-		in = cursor_failed(&in) ? in : elf_image_bytes_at(binary, frames.address);
-		frames.all = cursor_take(&in, cursor_left(&in));
-	}
+	if (section || !elf_find_segment(binary->elf, PT_GNU_EH_FRAME, &header))
+		return frames;
+	struct cursor in = elf_image_bytes_at(binary, header.p_vaddr);
+	struct frames index = { cursor_take(&in, cursor_left(&in)), header.p_vaddr, frames.word_size };
+	in = index.all;
+	const uint8_t *head = cursor_bytes(&in, 4);
+	frames.address = read_address(&index, &in, head ? head[1] : DW_EH_PE_omit);
+	in = cursor_failed(&in) ? in : elf_image_bytes_at(binary, frames.address);
+	frames.all = cursor_take(&in, cursor_left(&in));
 	return frames;
 }
 

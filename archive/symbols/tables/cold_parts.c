@@ -19,8 +19,7 @@ static void offer(GHashTable *owners, GHashTable *by_name, const struct elf_symb
 
 GHashTable *cold_parts_find_owners(const struct elf_symbols *table, GHashTable *wanted)
 {
-	g_autoptr(GHashTable) by_name = g_hash_table_new_full(hash_string, g_str_equal, g_free,
-							      (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) by_name = string_map_new((GDestroyNotify)g_ptr_array_unref);
 	GHashTableIter iterator;
 	g_hash_table_iter_init(&iterator, wanted);
 	for (void *key; g_hash_table_iter_next(&iterator, &key, NULL);) {

@@ -13,8 +13,7 @@ bool importer_start(struct importer *importer, const struct import_format *forma
 						     : input_map(importer->input, error);
 	if (!importer->bytes)
 		return false;
-	importer->data = cursor_over(g_bytes_get_data(importer->bytes, NULL),
-				     g_bytes_get_size(importer->bytes));
+	importer->data = cursor_of_bytes(importer->bytes);
 	if (format->has_own_file_rules)
 		return true;
 	const struct import_options *options = importer->options;
@@ -62,6 +61,12 @@ void importer_add_source(struct importer *importer, struct source source, const 
 		source.attributes = profile_push_label(importer->profile, source.attributes, "file",
 						       importer->input->name);
 	importer->source = profile_add_source(importer->profile, &source);
+}
+
+void importer_add_span(struct importer *importer, int64_t duration)
+{
+	profile_add_span(importer->profile,
+			 &(struct span){ .duration = duration, .source = importer->source });
 }
 
 void importer_remark(struct importer *importer, const char *format, ...)
@@ -165,7 +170,7 @@ uint32_t importer_add_object(struct importer *importer, const char *path, const 
 	struct object row = { .kind = kind_of_path(path),
 			      .path = profile_add_string(profile, path) };
 	g_autofree char *id = g_ascii_strdown(build_id ?: "", -1);
-	if (id[strspn(id, "0123456789abcdef")])
+	if (!text_is_hex(id))
 		row.instance = profile_add_string(profile, build_id);
 	else
 		row.build_id = profile_add_string(profile, id);

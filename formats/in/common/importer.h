@@ -37,6 +37,9 @@ char *command_program(const char *command);
 void importer_add_source(struct importer *importer, struct source source, const char *tool,
 			 const char *program);
 
+/** Says for how many nanoseconds the source ran. */
+void importer_add_span(struct importer *importer, int64_t duration);
+
 /** Warns now, and stores the warning for whoever reads the archive. Needs the source. */
 void importer_remark(struct importer *importer, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

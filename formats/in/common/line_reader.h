@@ -2,6 +2,8 @@
 // as UTF-16. Also the small scanners with which the text formats take a line apart.
 #pragma once
 
+#include <string.h>
+
 #include "archive/container/input.h"
 #include "base/limits.h"
 
@@ -34,6 +36,12 @@ typedef struct line_reader LineReader;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LineReader, line_reader_clear)
 
 void line_reader_rewind(struct line_reader *lines);
+
+/** Whether @text stands anywhere in the input. */
+static inline bool line_reader_holds(const struct line_reader *lines, const char *text)
+{
+	return memmem(lines->start, lines->end - lines->start, text, strlen(text));
+}
 
 /** Steps to the next line that is not blank. Returns false at the end, or at what is not text. */
 bool line_reader_next(struct line_reader *lines);

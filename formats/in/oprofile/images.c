@@ -26,7 +26,7 @@ static void image_free(void *data)
 
 GHashTable *images_new(void)
 {
-	return g_hash_table_new_full(hash_string, g_str_equal, g_free, image_free);
+	return string_map_new(image_free);
 }
 
 static uint32_t add_object(struct legacy *session, enum object_kind kind, const char *path,

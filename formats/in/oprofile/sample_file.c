@@ -81,8 +81,8 @@ static void read_layout(struct sample_file *file, const struct layout *layout,
 
 bool sample_file_parse(struct sample_file *file, GBytes *bytes, GError **error)
 {
-	size_t size = g_bytes_get_size(bytes);
-	struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), size);
+	struct cursor in = cursor_of_bytes(bytes);
+	size_t size = cursor_left(&in);
 	const char *magic = cursor_bytes(&in, strlen(MAGIC));
 	if (!size)
 		return fail(error, ERROR_INVALID, "it is empty");

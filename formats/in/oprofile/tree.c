@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "base/limits.h"
 #include "base/os/file.h"
 #include "base/os/path.h"
+#include "base/sorted.h"
 
 #define TAR_MAGIC_OFFSET 257
 #define TAR_BLOCK_SIZE 512
@@ -74,7 +74,7 @@ static void add_names(struct tree *tree, const char *path)
 			g_hash_table_add(names, name);
 			return;
 		}
-		names = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+		names = string_set_new();
 		g_hash_table_add(names, name);
 		g_hash_table_insert(tree->children, g_strdup(rest), names);
 		tree->memory += FOLDER_MEMORY + strlen(rest);
@@ -149,9 +149,8 @@ struct tree *tree_new(const struct input *input, struct feedback *feedback, GErr
 				 "%s is not a folder, a tarball or an opar archive", input->name);
 
 	tree->fd = fcntl(input->fd, F_DUPFD_CLOEXEC, 0);
-	tree->members = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
-	tree->children = g_hash_table_new_full(hash_string, g_str_equal, g_free,
-					       (GDestroyNotify)g_hash_table_unref);
+	tree->members = string_map_new(g_free);
+	tree->children = string_map_new((GDestroyNotify)g_hash_table_unref);
 	tree->cut = input->cut;
 	if (!index_tarball(tree, input, error))
 		return NULL;
@@ -203,11 +202,6 @@ static void list_folder(const char *path, GPtrArray *names)
 	closedir(folder);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *tree_list(const struct tree *tree, const char *folder)
 {
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -220,7 +214,7 @@ GPtrArray *tree_list(const struct tree *tree, const char *folder)
 		for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
 			g_ptr_array_add(names, g_strdup(name));
 	}
-	g_ptr_array_sort(names, compare_names);
+	g_ptr_array_sort(names, sorted_compare_strings);
 	return names;
 }
 
@@ -259,12 +253,9 @@ int tree_open(const struct tree *tree, const char *path)
 		return -1;
 	}
 	AUTO_CLOSE int copy = fd_open_scratch(NULL);
-	off_t at = member->offset, end = member->offset + member->size;
-	while (copy >= 0 && at < end)
-		if (sendfile(copy, tree->fd, &at, end - at) <= 0)
-			return -1;
 	struct timespec times[] = { { member->mtime }, { member->mtime } };
-	if (copy < 0 || futimens(copy, times) < 0 || lseek(copy, 0, SEEK_SET) < 0)
+	if (copy < 0 || !fd_copy(copy, tree->fd, member->offset, member->size) ||
+	    futimens(copy, times) < 0 || lseek(copy, 0, SEEK_SET) < 0)
 		return -1;
 	return fd_steal(&copy);
 }

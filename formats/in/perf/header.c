@@ -344,9 +344,9 @@ struct perf_header *perf_header_read(GBytes *bytes, GError **error)
 {
 	g_autoptr(PerfHeader) header = g_new0(struct perf_header, 1);
 	header->events = g_ptr_array_new_with_free_func(event_free);
-	header->build_ids = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	header->build_ids = string_map_new(g_free);
 
-	struct cursor file = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	struct cursor file = cursor_of_bytes(bytes);
 	cursor_u64(&file);
 	// The oldest magic reads the same in both byte orders, but the header's size does not.
 	struct cursor probe = file;

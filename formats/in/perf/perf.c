@@ -105,11 +105,9 @@ static void report_omissions(struct importer *importer, const struct perf_header
 
 static void add_span(struct importer *importer, const struct converter_counts *counts)
 {
-	struct span span = { .duration =
-				     MIN(counts->newest_time - counts->start_time, INT64_MAX / 2),
-			     .source = importer->source };
 	if (counts->start_time && counts->newest_time > counts->start_time)
-		profile_add_span(importer->profile, &span);
+		importer_add_span(importer,
+				  MIN(counts->newest_time - counts->start_time, INT64_MAX / 2));
 }
 
 /** @file is the input itself, or else the `data` in it. */

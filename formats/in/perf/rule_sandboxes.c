@@ -169,7 +169,7 @@ struct unwind_rule *rule_sandboxes_ask(struct rule_sandboxes *sandboxes, void *f
 	g_autoptr(GBytes) reply = ask(sandboxes, file, role, &(struct request){ *query }, error);
 	if (!reply || !g_bytes_get_size(reply))
 		return NULL;
-	struct cursor in = cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply));
+	struct cursor in = cursor_of_bytes(reply);
 	query->end = cursor_varint(&in);
 	struct unwind_rule *rule =
 		unwind_rule_decode(&in, query->architecture, sandboxes->expressions);

@@ -80,7 +80,7 @@ uint32_t *perf_add_series(struct profile *profile, uint32_t source,
 			  const struct perf_header *header)
 {
 	uint32_t *ids = g_new0(uint32_t, header->events->len);
-	g_autoptr(GHashTable) uses = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) uses = string_map_new(NULL);
 	uint64_t leader_fields = 0;
 	for (unsigned i = 0; i < header->events->len; i++) {
 		const struct perf_event *event = header->events->pdata[i];

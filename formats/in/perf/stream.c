@@ -70,7 +70,7 @@ static bool feed_plain(struct perf_stream *stream, GBytes *owner, struct cursor 
 static bool feed_pending(struct perf_stream *stream, struct inflater *inflater, bool big_endian)
 {
 	g_autoptr(GBytes) bytes = g_bytes_new(inflater->pending->data, inflater->pending->len);
-	struct cursor in = cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+	struct cursor in = cursor_of_bytes(bytes);
 	in.big_endian = big_endian;
 	struct record record;
 	while (feed_plain(stream, bytes, &in, &record))

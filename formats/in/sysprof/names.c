@@ -1,13 +1,13 @@
 #include "formats/in/sysprof/names.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/range_map.h"
+#include "base/sorted.h"
 #include "capture/convert/kernel/kallsyms.h"
 
 enum embedded {
@@ -66,7 +66,7 @@ struct sysprof_names *sysprof_names_new(struct importer *importer, int64_t start
 		.spaces = g_hash_table_new_full(hash_direct, NULL, NULL,
 						(GDestroyNotify)range_map_unref),
 		.jit_names = g_hash_table_new_full(hash_int64, g_int64_equal, g_free, NULL),
-		.objects = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
+		.objects = string_map_new(NULL),
 		.chunks = { g_byte_array_new(), g_byte_array_new() },
 		.saved = g_hash_table_new_full(hash_direct, NULL, NULL,
 					       (GDestroyNotify)range_map_unref),
@@ -111,15 +111,13 @@ static void *find_item(GHashTable *maps, int32_t pid, uint64_t address)
 static int compare_saved(const void *left, const void *right)
 {
 	const struct saved_symbol *a = left, *b = right;
-	return (a->start > b->start) - (a->start < b->start)
-		       ?: (a->end < b->end) - (a->end > b->end);
+	return COMPARE(a->start, b->start) ?: COMPARE(b->end, a->end);
 }
 
 /** Rows of 32 bytes, one of zeros, and then the names that the rows give offsets of. */
 static void read_saved_symbols(struct sysprof_names *names)
 {
-	struct cursor in = cursor_over(g_bytes_get_data(names->saved_bytes, NULL),
-				       g_bytes_get_size(names->saved_bytes));
+	struct cursor in = cursor_of_bytes(names->saved_bytes);
 	in.big_endian = names->big_endian;
 	const uint8_t *last_nul = memrchr(in.start, 0, cursor_left(&in));
 	g_autoptr(GArray) symbols = g_array_new(false, false, sizeof(struct saved_symbol));
@@ -152,16 +150,13 @@ static void read_saved_symbols(struct sysprof_names *names)
 	}
 }
 
-/** Goes through a scratch file because newer versions compress what they embed. */
+/** Goes through an input because newer versions compress what they embed. */
 static bool read_embedded(struct sysprof_names *names, enum embedded which, const char *path,
 			  GError **error)
 {
-	AUTO_CLOSE int fd = fd_open_scratch(error);
+	AUTO_CLOSE int fd = fd_open_copy(names->chunks[which]->data, names->chunks[which]->len);
 	if (fd < 0)
-		return false;
-	if (!fd_write_all(fd, names->chunks[which]->data, names->chunks[which]->len) ||
-	    lseek(fd, 0, SEEK_SET) < 0)
-		return fail_errno(error, "cannot write a scratch file");
+		return fail_errno(error, "cannot make a copy of %s", path);
 	g_autoptr(Input) file = input_open_fd(fd, path, error);
 	g_autoptr(GBytes) bytes = file ? input_map(file, error) : NULL;
 	if (!bytes)

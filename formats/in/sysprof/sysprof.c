@@ -326,9 +326,7 @@ static bool read_header(struct sysprof *sysprof, int64_t *date, GError **error)
 static void finish(struct sysprof *sysprof)
 {
 	struct importer *importer = sysprof->importer;
-	struct span span = { .duration = sysprof->last_time - sysprof->start_time,
-			     .source = importer->source };
-	profile_add_span(importer->profile, &span);
+	importer_add_span(importer, sysprof->last_time - sysprof->start_time);
 	if (!sysprof->sample_series && !sysprof->allocation_series) {
 		importer_add_event(importer, "samples", "count", SHAPE_STACKS, 0);
 		importer_remark(importer, "the capture holds no samples");

@@ -458,7 +458,7 @@ static bool read_lines(struct callgrind *reader, GError **error)
 static bool read_callgrind(struct importer *importer, GError **error)
 {
 	struct line_reader *lines = importer_open_lines(importer);
-	bool has_arcs = memmem(lines->start, lines->end - lines->start, "calls=", strlen("calls="));
+	bool has_arcs = line_reader_holds(lines, "calls=");
 	struct callgrind reader = {
 		.importer = importer,
 		.lines = lines,

@@ -295,11 +295,6 @@ static bool take_line(void *user, char *line, GError **error)
 	return true;
 }
 
-static bool has_text(const struct line_reader *lines, const char *text)
-{
-	return memmem(lines->start, lines->end - lines->start, text, strlen(text));
-}
-
 static void explain_peak(const struct massif *massif)
 {
 	if (massif->peak - massif->peak_with_tree > massif->peak * PEAK_INACCURACY)
@@ -320,7 +315,7 @@ static bool read_massif(struct importer *importer, GError **error)
 				 .last_time = -1,  .nodes = nodes,
 				 .frames = frames, .allocations = allocations };
 	massif.has_trees =
-		has_text(lines, "heap_tree=detailed") || has_text(lines, "heap_tree=peak");
+		line_reader_holds(lines, "heap_tree=detailed") || line_reader_holds(lines, "heap_tree=peak");
 	bool ok = line_reader_each(lines, take_line, &massif, error);
 	g_free(massif.program);
 	if (!ok)
@@ -331,8 +326,7 @@ static bool read_massif(struct importer *importer, GError **error)
 	if (lines->cut || massif.in_snapshot || massif.last_time < 0)
 		importer_mark_cut(importer, "line", lines->number);
 	explain_peak(&massif);
-	struct span span = { .duration = massif.last_time + 1, .source = importer->source };
-	profile_add_span(importer->profile, &span);
+	importer_add_span(importer, massif.last_time + 1);
 	return true;
 }
 

@@ -83,7 +83,7 @@ static bool recognize(const struct input *input)
 {
 	g_auto(LineReader) lines = line_reader_of_head(input);
 	return line_reader_next(&lines) && *skip_spaces(lines.line) == '<' &&
-	       g_strstr_len(lines.start, lines.end - lines.start, "<valgrindoutput");
+	       line_reader_holds(&lines, "<valgrindoutput");
 }
 
 static void clear_fields(struct valgrind *reader, enum field first)
@@ -360,7 +360,7 @@ static bool read_valgrind_xml(struct importer *importer, GError **error)
 	g_autoptr(GArray) errors = g_array_new(false, false, sizeof(struct finding));
 	g_autoptr(GArray) leaks = g_array_new(false, false, sizeof(struct finding));
 	g_autoptr(GHashTable) uniques =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+		string_map_new(NULL);
 	struct valgrind reader = { .importer = importer,
 				   .path = path,
 				   .text = text,
