@@ -174,6 +174,15 @@ has_totals_of_perf() {
 	between "$(stack_share perf.data descend)" 80 100
 }
 
+@test "the command's name is kept, and no argument is taken for it" {
+	perf_record -N -e cpu-clock:u -- true -- secret
+	opar import -o a.opar perf.data
+	contains "$(opar info a.opar)" true
+	perf_record -N -e cpu-clock:u true -- secret
+	opar import -o a.opar perf.data
+	lacks "$(opar info --json a.opar)" secret
+}
+
 @test "a file whose recorder was killed gives its samples and a warning" {
 	# shellcheck disable=SC2016 # for the inner shell
 	run perf_record -N --buildid-mmap -o perf.data -e cpu-clock:u --call-graph dwarf \

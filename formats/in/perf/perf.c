@@ -25,8 +25,9 @@ static bool recognize(const struct input *input)
 	return fd >= 0 && perf_has_magic(magic, MAX(fd_read_at(fd, magic, sizeof(magic), 0), 0));
 }
 
-static void add_source(struct importer *importer, const struct perf_header *header)
+static void add_source(struct importer *importer, const struct perf_survey *survey)
 {
+	const struct perf_header *header = survey->header;
 	struct profile *profile = importer->profile;
 	g_autofree char *tool = g_strjoin(" ", "perf", header->version, NULL);
 	uint64_t start = header->wall_offset + header->first_sample_time;
@@ -41,7 +42,8 @@ static void add_source(struct importer *importer, const struct perf_header *head
 		.cpu_model = profile_add_string(profile, header->cpu_model),
 		.nr_cpus = header->nr_cpus,
 		.tool = profile_add_string(profile, tool),
-		.target = profile_add_string(profile, header->command),
+		// The "--" before the word may be the command's own, and the word an argument.
+		.target = profile_add_string(profile, survey->ran_command ? header->command : NULL),
 	};
 	importer->source = profile_add_source(profile, &source);
 }
@@ -133,7 +135,7 @@ static bool read_file(struct importer *importer, const struct input *file, GErro
 	object_finder_use_queue(importer->finder, links);
 	g_auto(PerfDecoder) decoder = { 0 };
 	g_autoptr(Converter) converter = perf_files_make_converter(files, &decoder);
-	add_source(importer, header);
+	add_source(importer, &survey);
 	g_autofree uint32_t *series = perf_add_series(profile, importer->source, header);
 	converter_use_profile(converter, profile, importer->source, series);
 

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#define TASK_NAME_LENGTH 15
+
 struct inode {
 	uint64_t number, generation;
 	uint64_t time; // of its mapping
@@ -76,6 +78,14 @@ static void survey_mapping(struct perf_survey *survey, const struct record *reco
 				    g_memdup2(&inode, sizeof(inode)));
 }
 
+static void survey_name(struct perf_survey *survey, const struct record *record)
+{
+	struct cursor in = record->body;
+	cursor_u64(&in); // pid and tid
+	const char *name = cursor_string(&in), *command = survey->header->command;
+	survey->ran_command |= name && command && !strncmp(name, command, TASK_NAME_LENGTH);
+}
+
 struct perf_survey perf_survey_start(const struct perf_header *header)
 {
 	return (struct perf_survey){
@@ -95,6 +105,8 @@ void perf_survey_add(struct perf_survey *survey, const struct record *record)
 {
 	if (record->type == PERF_RECORD_SAMPLE && survey->wants_chains)
 		survey_chain(survey, record);
+	if (record->type == PERF_RECORD_COMM)
+		survey_name(survey, record);
 	if (record->type == PERF_RECORD_LOST_SAMPLES)
 		survey_loss_total(survey, record);
 	if (record->type != PERF_RECORD_MMAP2 && record->type != PERF_RECORD_EXIT)

@@ -8,6 +8,7 @@ typedef struct perf_survey {
 	uint64_t last_time; // of one of the last records, or 0
 	uint16_t longest_chain;
 	bool has_loss_totals, has_tracking_losses; // by the counts with which perf ends a file
+	bool ran_command; // some process had the name that the header gives for it
 
 	// Private.
 	bool wants_chains;
