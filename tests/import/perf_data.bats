@@ -213,6 +213,11 @@ has_totals_of_perf() {
 	same "$(our_totals a.opar)" "$(perf_totals piped.data)"
 }
 
+@test "files that say the same of themselves are runs of their own in a diff" {
+	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '<' | tee a1 a2 b1 >b2
+	contains "$(opar diff a1 a2 vs b1 b2)" "2 before and 2 after"
+}
+
 @test "a big-endian file reads like its little-endian twin" {
 	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '<' >little.data
 	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '>' >big.data

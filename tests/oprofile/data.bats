@@ -172,3 +172,9 @@ setup() {
 	contains "$output" "/* main total:"
 	contains "$output" "Flat profile"
 }
+
+@test "sessions of one machine are runs of their own in a diff" {
+	sample_file "$OWN/$LEAF" "$MTIME" "$HOT:500"
+	for run in a1 a2 b1 b2; do cp -r oprofile_data $run; done
+	contains "$(opar diff a1 a2 vs b1 b2)" "2 before and 2 after"
+}

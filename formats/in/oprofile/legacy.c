@@ -104,6 +104,7 @@ static bool add_source(struct legacy *session, const GArray *entries)
 	const struct sample_file *header = &g_array_index(entries, struct entry, 0).header;
 	g_autofree char *title = NULL;
 	g_autofree char *type = cpu_type_name(header->cpu_type, &title);
+	g_autofree char *place = tree_name(session->tree, session->folder);
 	char mhz[G_ASCII_DTOSTR_BUF_SIZE];
 	const char *const facts[][2] = {
 		{ "cpu_type", type },
@@ -112,6 +113,7 @@ static bool add_source(struct legacy *session, const GArray *entries)
 		{ "separate_thread", by_thread ? "1" : NULL },
 		{ "separate_cpu", by_cpu ? "1" : NULL },
 		{ "callgraph", has_arcs ? "1" : NULL },
+		{ "file", session->options->import.keep_apart ? place : NULL },
 	};
 	struct source source = {
 		.cpu_model = profile_add_string(profile, title),

@@ -41,11 +41,9 @@ static void add_source(struct importer *importer, const struct perf_survey *surv
 		.kernel = profile_add_string(profile, header->release),
 		.cpu_model = profile_add_string(profile, header->cpu_model),
 		.nr_cpus = header->nr_cpus,
-		.tool = profile_add_string(profile, tool),
-		// The "--" before the word may be the command's own, and the word an argument.
-		.target = profile_add_string(profile, survey->ran_command ? header->command : NULL),
 	};
-	importer->source = profile_add_source(profile, &source);
+	// The "--" before the word may be the command's own, and the word an argument.
+	importer_add_source(importer, source, tool, survey->ran_command ? header->command : NULL);
 }
 
 /** Feeds the folder's data.0, data.1 and so on. */
