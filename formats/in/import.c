@@ -35,6 +35,7 @@ bool import_as(struct profile *profile, const struct import_format *format,
 		feedback_note(feedback, "%s is cut; what came before is used", input->name);
 		own->incomplete = true;
 	}
+	importer_note_missing_binaries(&importer);
 	if (is_empty(profile)) {
 		struct profile empty = *profile;
 		*profile = *own;

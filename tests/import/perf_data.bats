@@ -141,6 +141,28 @@ has_totals_of_perf() {
 	between "$(stack_share perf.data 'descend|impostor')" 0 0
 }
 
+@test "every command says which file it refused, and why" {
+	echo 'void spin(void) { for (volatile int i = 0; i < 50000000; i++); }' |
+		gcc -xc -shared -fPIC -o libspin.so -
+	echo 'void spin(void); int main(void) { spin(); }' | gcc -o calls -xc - -xnone "$PWD/libspin.so"
+	perf_record -NB -e cpu-clock:u ./calls
+	run -0 opar export --format folded perf.data
+	lacks "$output" "no binary for $PWD/"
+	sleep 0.05 && chmod u-w libspin.so
+	for command in report info "export --format folded" "import -o a.opar" "slim -o b.opar" "diff perf.data"; do
+		# shellcheck disable=SC2086 # a command and its options
+		contains "$(opar $command perf.data 2>&1 >/dev/null)" \
+			"no binary for $PWD/libspin.so: perf noted no build ID, and the file here has changed"
+	done
+	run -0 opar export --format folded --debug-dir libspin.so perf.data
+	contains "$output" ";spin "
+	lacks "$output" "no binary for $PWD/"
+	cp libspin.so copy && mv -f copy libspin.so
+	contains "$(opar export --format folded perf.data 2>&1)" "is not the inode that was mapped"
+	rm libspin.so
+	contains "$(opar export --format folded perf.data 2>&1)" "libspin.so: it was not found"
+}
+
 @test "a program that is replaced while it is recorded lends no names to the one before" {
 	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/unwind/awkward_stacks.c"
 	perf_record -N -e cpu-clock:u sh -c './prog deep; mv next prog; ./prog deep'

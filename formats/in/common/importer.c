@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "archive/model/object_facts.h"
+#include "archive/symbols/stored_names.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -208,6 +209,34 @@ uint32_t importer_add_binary(struct importer *importer, const char *path,
 		return 0;
 	remember_segments(importer, object, first);
 	return object;
+}
+
+void importer_note_missing_binaries(const struct importer *importer)
+{
+	const struct profile *profile = importer->profile;
+	g_autoptr(GArray) all = object_facts_gather(profile);
+	g_autofree bool *is_needed = g_new0(bool, all->len);
+	profile_for_each(profile, TABLE_FRAME, id) {
+		const struct frame *frame = profile_frame(profile, id);
+		is_needed[frame->object] |= frame_has_offset(frame) && !frame->location && !frame->symbol;
+	}
+	profile_for_each(profile, TABLE_OBJECT, id) {
+		const struct object *object = profile_object(profile, id);
+		const struct object_facts *facts = object_facts_at(all, id);
+		if (!is_needed[id] || object->kind != OBJECT_FILE || facts->links->len ||
+		    facts->verdict.kind != VERDICT_MISSING)
+			continue;
+		const char *path = profile_string(profile, object->path);
+		g_autofree char *text = g_strdup_printf("no binary for %s: %s", path,
+							profile_string(profile, facts->verdict.reason));
+		// A file that is there, and so was refused, is never just counted.
+		if (!importer->options->no_local_files && g_file_test(path, G_FILE_TEST_EXISTS))
+			feedback_note(importer->feedback, "%s", text);
+		else
+			feedback_note_alike(importer->feedback,
+					    "binaries are missing; `opar info` lists them", "%s", text);
+	}
+	feedback_sum_up(importer->feedback);
 }
 
 bool importer_has_binary(const struct importer *importer, uint32_t object)

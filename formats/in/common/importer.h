@@ -80,6 +80,9 @@ uint32_t importer_add_object(struct importer *importer, const char *path, const 
 uint32_t importer_add_binary(struct importer *importer, const char *path,
 			     const struct found_binary *binary, GError **error);
 
+/** Warns of each file for want of which some frames will have no names, and says why. */
+void importer_note_missing_binaries(const struct importer *importer);
+
 bool importer_has_binary(const struct importer *importer, uint32_t object);
 
 /**

@@ -173,24 +173,40 @@ static const char *path_of(const struct file *file)
 	return file->mapping.kind == OBJECT_KERNEL ? "[kernel]" : file->mapping.path;
 }
 
-static struct found_binary *find_by_inode(const struct perf_files *files, const struct file *file)
+/** Sets *@doubt if there is a file at the path, and it is refused. */
+static struct found_binary *find_by_inode(const struct perf_files *files, const struct file *file,
+					  const char **doubt)
 {
 	struct mapping mapping = file->mapping;
 	if (file->build_id || file->has_changed || !mapping.inode || !files->machine.may_be_origin)
 		return NULL;
 	mapping.time = mapping.time ?: converter_counts(files->converter)->start_time;
 	g_autoptr(FoundBinary) binary = found_binary_open(mapping.path, NULL);
-	if (!binary || !this_machine_has_mapped(&files->machine, &mapping, binary->fd))
+	if (!binary || (*doubt = this_machine_doubt(&files->machine, &mapping, binary->fd)))
 		return NULL;
 	binary->verdict = VERDICT_INODE;
 	return g_steal_pointer(&binary);
+}
+
+/** Looks in the other places. If they have none, any @doubt about the recorded path is the reason. */
+static void attach_substitute(const struct perf_files *files, struct profile *profile,
+			      uint32_t object, const char *doubt)
+{
+	if (object_finder_attach(files->importer->finder, profile, object, 0) || !doubt)
+		return;
+	g_autofree char *reason = g_strdup_printf(
+		"perf noted no build ID, and the file here %s; if it is the same build, name it "
+		"with --debug-dir",
+		doubt);
+	object_mark_absent(profile, object, VERDICT_MISSING, reason);
 }
 
 static uint32_t add_object(void *user, void *handle, struct profile *profile)
 {
 	struct perf_files *files = user;
 	const struct file *file = handle;
-	g_autoptr(FoundBinary) binary = find_by_inode(files, file);
+	const char *doubt = NULL;
+	g_autoptr(FoundBinary) binary = find_by_inode(files, file, &doubt);
 	// Under an obstacle the ID is left out, lest a file that is added later give wrong names.
 	const char *build_id = binary		? binary->identity->build_id
 			       : file->obstacle ? NULL
@@ -218,7 +234,7 @@ static uint32_t add_object(void *user, void *handle, struct profile *profile)
 	if (file->obstacle)
 		object_mark_absent(profile, object, VERDICT_MISSING, file->obstacle);
 	else if (!binary)
-		object_finder_attach(files->importer->finder, profile, object, 0);
+		attach_substitute(files, profile, object, doubt);
 	else if (!object_finder_attach_binary(files->importer->finder, profile, object, binary,
 					      &error))
 		object_mark_absent(profile, object, VERDICT_MISSING, error->message);
@@ -231,7 +247,7 @@ static int open_file(void *user, void *handle, enum link_role role)
 	const struct file *file = handle;
 	struct object_query query = { path_of(file), file->build_id };
 	g_autoptr(FoundBinary) binary =
-		find_by_inode(files, file)
+		find_by_inode(files, file, &(const char *){ NULL })
 			?: object_finder_find(files->importer->finder, &query, NULL);
 	if (!binary || role == ROLE_BINARY)
 		return binary ? fd_steal(&binary->fd) : -1;

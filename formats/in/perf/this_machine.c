@@ -112,22 +112,29 @@ bool this_machine_saw_change(const struct this_machine *machine, const struct ma
 	return identity && build_id_equal(identity->build_id, build_id);
 }
 
-bool this_machine_has_mapped(const struct this_machine *machine, const struct mapping *mapping,
-			     int fd)
+static bool is_unchanged(const struct this_machine *machine, const struct mapping *mapping,
+			 const struct statx *status)
 {
-	struct statx status;
-	if (!machine->may_be_origin || !stat_fd(fd, &status) || !is_same_device(mapping, &status))
-		return false;
-	// Its record has a made-up generation, and the time at which its code was compiled.
+	// Its record has the time at which its code was compiled.
 	if (mapping_is_injected(mapping))
-		return status.stx_ino == mapping->inode &&
-		       nanoseconds(status.stx_mtime) <= machine->recording_end;
-	if (!is_same_inode(mapping, fd, &status))
-		return false;
+		return nanoseconds(status->stx_mtime) <= machine->recording_end;
 	// perf's clock counts from boot, though it strays a little from the system's.
 	int64_t since_boot = machine->boot_time + MIN(mapping->time, LATEST_TIME) + NS_PER_SECOND;
 	int64_t mapped_at = MIN(since_boot, latest_time_of(machine, mapping));
-	return nanoseconds(status.stx_ctime) <= MIN(mapped_at, machine->recording_end);
+	return nanoseconds(status->stx_ctime) <= MIN(mapped_at, machine->recording_end);
+}
+
+const char *this_machine_doubt(const struct this_machine *machine, const struct mapping *mapping,
+			       int fd)
+{
+	struct statx status;
+	// An injected record has a made-up generation.
+	if (!stat_fd(fd, &status) || !is_same_device(mapping, &status) ||
+	    !(mapping_is_injected(mapping) ? status.stx_ino == mapping->inode
+					   : is_same_inode(mapping, fd, &status)))
+		return "is not the inode that was mapped";
+	return is_unchanged(machine, mapping, &status) ? NULL
+						       : "has changed since it was mapped, by its ctime";
 }
 
 int this_machine_open_jit_file(const struct this_machine *machine, const char *path)

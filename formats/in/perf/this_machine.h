@@ -25,9 +25,12 @@ struct this_machine this_machine_compare(const struct perf_header *header, int f
 bool this_machine_saw_change(const struct this_machine *machine, const struct mapping *mapping,
 			     const char *build_id);
 
-/** Whether @fd is the very inode that was mapped, and has not changed since @mapping's time. */
-bool this_machine_has_mapped(const struct this_machine *machine, const struct mapping *mapping,
-			     int fd);
+/**
+ * Returns NULL if @fd is the very inode that was mapped, and has not changed since @mapping's time.
+ * Otherwise, what speaks against it.
+ */
+const char *this_machine_doubt(const struct this_machine *machine, const struct mapping *mapping,
+			       int fd);
 
 /** Opens a perf map or jitdump, if it can stem from the recording. Otherwise returns -1. */
 int this_machine_open_jit_file(const struct this_machine *machine, const char *path);
