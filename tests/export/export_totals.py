@@ -15,6 +15,8 @@ from collections import Counter
 from decimal import Decimal
 from xml.etree import ElementTree
 
+from wire import message, packed
+
 AMOUNT = sys.argv.pop(1)
 WEIGHT = {"weight": True, "samples": False}[AMOUNT]
 
@@ -30,31 +32,6 @@ def lines(data):
 
 def table(data):
     return csv.DictReader(io.StringIO(data.decode()))
-
-
-def varint(stream):
-    value = shift = 0
-    while True:
-        byte, = stream.read(1)
-        value |= (byte & 127) << shift
-        shift += 7
-        if byte < 128:
-            return value
-
-
-def message(data):
-    """A protocol buffer's fields, each as a list."""
-    fields, stream = [[] for _ in range(15)], io.BytesIO(data)
-    while stream.tell() < len(data):
-        tag, value = varint(stream), varint(stream)
-        fields[tag >> 3].append(stream.read(value) if tag & 7 == 2 else value)
-    return fields
-
-
-def packed(data):
-    stream = io.BytesIO(data)
-    while stream.tell() < len(data):
-        yield varint(stream)
 
 
 def pprof(data):
