@@ -6,7 +6,7 @@
 #include "analyze/names/namesakes.h"
 #include "analyze/names/unverified.h"
 #include "archive/model/language.h"
-#include "archive/symbols/frame_names.h"
+#include "archive/symbols/symbolize.h"
 #include "base/text.h"
 
 #define BUILD_DIGITS 8

@@ -2,7 +2,7 @@
 
 #include "archive/model/object_facts.h"
 #include "archive/model/profile_copy.h"
-#include "archive/symbols/frame_names.h"
+#include "archive/symbols/symbolize.h"
 
 struct slimming {
 	const struct frame_name *names; // by frame

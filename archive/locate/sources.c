@@ -4,7 +4,7 @@
 
 #include "archive/model/blobs.h"
 #include "archive/model/object_facts.h"
-#include "archive/symbols/frame_names.h"
+#include "archive/symbols/symbolize.h"
 #include "base/os/file.h"
 #include "base/text.h"
 

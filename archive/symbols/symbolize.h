@@ -24,3 +24,14 @@ struct frame_name {
 void symbolize(struct profile *profile, const uint32_t *frames, size_t nr_frames,
 	       const struct symbolize_options *options, struct feedback *feedback,
 	       struct frame_name *names);
+
+/**
+ * Names all frames, and adds those of functions that left by tail calls. Returns an array by frame
+ * id, which the caller frees. @options may be NULL.
+ */
+struct frame_name *name_all_frames(struct profile *profile, const struct symbolize_options *options,
+				   struct feedback *feedback);
+
+/** Likewise, and puts the added frames into the stacks. Stacks get new ids. */
+struct frame_name *name_all_stacks(struct profile *profile, const struct symbolize_options *options,
+				   struct feedback *feedback);

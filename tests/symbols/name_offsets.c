@@ -12,7 +12,7 @@
 #include "archive/model/blobs.h"
 #include "archive/model/object_facts.h"
 #include "archive/symbols/ambiguity.h"
-#include "archive/symbols/frame_names.h"
+#include "archive/symbols/symbolize.h"
 #include "base/os/file.h"
 
 static bool with_checksums;

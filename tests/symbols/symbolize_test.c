@@ -9,7 +9,6 @@
 #include "archive/model/blobs.h"
 #include "archive/symbols/cache.h"
 #include "archive/symbols/demangle.h"
-#include "archive/symbols/frame_names.h"
 #include "archive/symbols/object_contents.h"
 #include "base/os/file.h"
 
