@@ -30,23 +30,15 @@ static bool is_within_limits(Elf *elf)
 	return true;
 }
 
-static bool has_eh_frame_segment(Elf *elf)
-{
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_GNU_EH_FRAME)
-			return true;
-	return false;
-}
-
 static void read_eh_frame(struct cfi *cfi, int fd)
 {
 	cfi->elf = elf_open(fd);
 	if (!elf_section_find(cfi->elf, ".eh_frame", NULL)) {
 		// To go by the segment, libdw reads the whole file, and libelf then loses track of
 		// the sections that it had read. So the file is read first, through a fresh handle.
+		GElf_Phdr index;
 		struct stat status;
-		if (!has_eh_frame_segment(cfi->elf) || fstat(fd, &status) ||
+		if (!elf_find_segment(cfi->elf, PT_GNU_EH_FRAME, &index) || fstat(fd, &status) ||
 		    (uint64_t)status.st_size > LIMIT_CFI_SIZE)
 			return;
 		elf_end(cfi->elf);

@@ -2,6 +2,7 @@
 
 #include "archive/elf/section.h"
 #include "base/os/file.h"
+#include "base/text.h"
 #include "capture/unwind/runtime.h"
 
 #define DELETED " (deleted)"
@@ -107,8 +108,7 @@ static void recognize_runtime(struct code_file *file)
 	const struct provider *provider = file->files->provider;
 	AUTO_CLOSE int fd = provider->open_file(provider->user, file->handle, ROLE_BINARY);
 	g_autoptr(Elf) elf = elf_open(fd);
-	const char *slash = strrchr(file->path, '/');
-	bool is_library = strstr(slash ?: file->path, ".so");
+	bool is_library = strstr(text_base_name(file->path), ".so");
 	for (__auto_type runtime = file->files->runtimes; *runtime && !file->runtime; runtime++) {
 		const char *library = (*runtime)->library;
 		if (library && is_library && !runtime_file_is_named(file->path, library))

@@ -9,14 +9,9 @@ struct generated {
 	struct unwind_rule *last_rule;
 };
 
-static struct cursor over_bytes(GBytes *bytes)
-{
-	return cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 static struct cursor view(void *instructions, uint64_t offset)
 {
-	struct cursor in = over_bytes(instructions);
+	struct cursor in = cursor_of_bytes(instructions);
 	cursor_bytes(&in, offset);
 	return in;
 }
@@ -45,7 +40,7 @@ void generated_free(struct generated *function)
 const struct unwind_rule *generated_rule(struct generated *function, uint64_t offset)
 {
 	g_free(function->last_rule);
-	function->last_rule = jit_frames_rule(over_bytes(function->eh_frame),
+	function->last_rule = jit_frames_rule(cursor_of_bytes(function->eh_frame),
 					      g_bytes_get_size(function->instructions), offset,
 					      function->architecture);
 	return function->last_rule;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/os/file.h"
 
 #define BLOCK_SIZE ((size_t)512)
@@ -102,8 +103,7 @@ bool process_memory_read_afresh(struct process_memory *memory, uint64_t address,
 
 static const struct block *block_at(struct process_memory *memory, uint64_t address)
 {
-	struct block **slot =
-		&memory->blocks[address / BLOCK_SIZE * 0x9e3779b97f4a7c15 >> (64 - BLOCK_BITS)];
+	struct block **slot = &memory->blocks[hash_slot(address / BLOCK_SIZE, BLOCK_BITS)];
 	if (!*slot)
 		*slot = g_new0(struct block, 1);
 	struct block *block = *slot;

@@ -2,6 +2,7 @@
 
 #include "archive/elf/section.h"
 #include "base/os/file.h"
+#include "base/text.h"
 
 struct symbol_table runtime_file_exports(const struct runtime_file *file)
 {
@@ -25,8 +26,7 @@ bool runtime_file_read(const struct runtime_file *file, uint64_t address, void *
 
 bool runtime_file_is_named(const char *path, const char *prefix)
 {
-	const char *slash = strrchr(path, '/');
-	return prefix && g_str_has_prefix(slash ? slash + 1 : path, prefix);
+	return prefix && g_str_has_prefix(text_base_name(path), prefix);
 }
 
 bool runtime_file_bias(int fd, const struct range *range, uint64_t *bias)

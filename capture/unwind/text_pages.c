@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "archive/model/object_facts.h"
+#include "base/hash.h"
 #include "base/os/file.h"
 #include "capture/unwind/code/instruction.h"
 
@@ -85,7 +86,7 @@ static bool is_unchanged(const struct open_file *open)
 static struct cursor view_at_offset(struct text_pages *pages, void *file, uint64_t offset)
 {
 	uint64_t number = offset / PAGE;
-	uint64_t first = (uintptr_t)file * 0x9e3779b97f4a7c15 >> (64 - PAGE_BITS);
+	uint64_t first = hash_slot((uintptr_t)file, PAGE_BITS);
 	struct page *page = &pages->pages[(first + number) % G_N_ELEMENTS(pages->pages)];
 	if (page->file != file || page->number != number) {
 		const struct open_file *open = open_file(pages, file);

@@ -1,5 +1,6 @@
 #include "capture/unwind/unwind.h"
 
+#include "base/hash.h"
 #include "base/prefetch.h"
 #include "capture/unwind/caller.h"
 #include "capture/unwind/code_file.h"
@@ -82,7 +83,7 @@ static enum frame_kind follow_chain(struct walk *walk, struct trace *trace)
 
 static struct known_step *known_step_at(const struct walk *walk, uint64_t pc)
 {
-	return &walk->unwinder->steps[pc * 0x9e3779b97f4a7c15 >> (64 - KNOWN_STEP_BITS)];
+	return &walk->unwinder->steps[hash_slot(pc, KNOWN_STEP_BITS)];
 }
 
 static bool is_known(const struct walk *walk, const struct known_step *step, uint64_t pc)

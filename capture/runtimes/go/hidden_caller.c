@@ -1,5 +1,7 @@
 #include "capture/runtimes/go/hidden_caller.h"
 
+#include "base/hash.h"
+
 #define LIMIT_SEARCHED_CODE (64 * KIB) // of one function
 
 // A function literal starts on the line of the call that takes it. One that needs no frame starts
@@ -97,7 +99,7 @@ bool go_find_hidden_caller(const struct walk *walk, const struct go_frame *inner
 	struct go_known_caller key = { start_of(callee),
 				       inner->program == outer->program ? start_of(inner) : 0,
 				       outer->offset + 1 };
-	struct go_known_caller *known = &outer->program->callers[go_slot(
+	struct go_known_caller *known = &outer->program->callers[hash_slot(
 		key.callee + key.closure + key.return_address, GO_KNOWN_CALLER_BITS)];
 	if (known->callee != key.callee || known->closure != key.closure ||
 	    known->return_address != key.return_address) {

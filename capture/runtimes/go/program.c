@@ -1,5 +1,6 @@
 #include "capture/runtimes/go/program.h"
 
+#include "base/hash.h"
 #include "base/os/file.h"
 
 static const struct {
@@ -84,7 +85,7 @@ bool go_program_describe(struct go_program *program, uint64_t offset, struct go_
 	offset -= program->module.text_offset;
 	if (offset >= program->module.text_size)
 		return false;
-	struct go_known_frame *known = &program->frames[go_slot(offset, GO_KNOWN_FRAME_BITS)];
+	struct go_known_frame *known = &program->frames[hash_slot(offset, GO_KNOWN_FRAME_BITS)];
 	if (G_UNLIKELY(known->offset_after != offset + 1))
 		*known = look_up(&program->table, offset);
 	*frame = (struct go_frame){ program,	       0,	    offset,

@@ -61,8 +61,3 @@ struct go_program {
 	} frames[1 << GO_KNOWN_FRAME_BITS];
 	struct go_known_caller callers[1 << GO_KNOWN_CALLER_BITS];
 };
-
-static inline uint32_t go_slot(uint32_t key, unsigned bits)
-{
-	return key * 0x9e3779b1 >> (32 - bits);
-}

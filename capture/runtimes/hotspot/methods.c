@@ -1,6 +1,7 @@
 #include "capture/runtimes/hotspot/methods.h"
 
 #include "base/hash.h"
+#include "base/varint.h"
 #include "capture/runtimes/hotspot/spelling.h"
 
 #define WORD sizeof(uint64_t)
@@ -95,12 +96,6 @@ static bool read_method(struct jvm *jvm, uint64_t address, struct reading *out)
 	return true;
 }
 
-static int32_t read_signed(struct cursor *in, unsigned version)
-{
-	uint32_t number = hotspot_read_number(in, version);
-	return (int32_t)(number >> 1 ^ -(number & 1));
-}
-
 /** The table follows the bytecodes. Most steps take a byte: five bits of index, three of line. */
 static void read_lines(struct jvm *jvm, struct java_method *method)
 {
@@ -111,8 +106,8 @@ static void read_lines(struct jvm *jvm, struct java_method *method)
 			return;
 		struct cursor in = cursor_over(step, sizeof(step));
 		if (cursor_u8(&in) == LONG_LINE_STEP) {
-			start.index += read_signed(&in, jvm->layout.version);
-			start.line += read_signed(&in, jvm->layout.version);
+			start.index += zigzag_decode(hotspot_read_number(&in, jvm->layout.version));
+			start.line += zigzag_decode(hotspot_read_number(&in, jvm->layout.version));
 		} else {
 			start.index += *step >> 3;
 			start.line += *step & 7;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/sorted.h"
 
 #define FIRST_OFFSET ((uint64_t)1 << 60)
 #define MAX_RIVALS 4
@@ -41,7 +42,7 @@ void jit_functions_init(struct jit_functions *all)
 	*all = (struct jit_functions){
 		.by_address = range_map_new(&function_items),
 		.contested = range_map_new(&function_items),
-		.files = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL),
+		.files = string_set_new(),
 		.next_offset = FIRST_OFFSET,
 		.misnamings = g_array_new(false, false, sizeof(struct jit_misnaming)),
 	};
@@ -180,13 +181,9 @@ void jit_functions_move(struct jit_functions *all, uint64_t from, uint64_t to, u
 
 const struct jit_line *jit_function_line(const struct jit_function *function, uint64_t offset)
 {
-	size_t after = 0;
-	for (size_t end = function->lines ? function->lines->len : 0; after < end;) {
-		size_t middle = (after + end) / 2;
-		if (g_array_index(function->lines, struct jit_line, middle).offset <= offset)
-			after = middle + 1;
-		else
-			end = middle;
-	}
-	return after ? &g_array_index(function->lines, struct jit_line, after - 1) : NULL;
+	if (!function->lines)
+		return NULL;
+	const struct jit_line *lines = (const struct jit_line *)function->lines->data;
+	size_t after = sorted_find_by(lines, function->lines->len, offset, offset + 1);
+	return after ? &lines[after - 1] : NULL;
 }

@@ -299,7 +299,7 @@ struct generated *jit_code_generated(struct jit_code *jit, const struct architec
 	if (!jit->unwound)
 		jit->unwound = g_new0(struct unwound, 1 << UNWOUND_BITS);
 	uint64_t position = function->instructions.position;
-	struct unwound *slot = &jit->unwound[position * 0x9e3779b97f4a7c15 >> (64 - UNWOUND_BITS)];
+	struct unwound *slot = &jit->unwound[hash_slot(position, UNWOUND_BITS)];
 	if (slot->position != position) {
 		generated_free(slot->generated);
 		slot->position = position;

@@ -138,8 +138,7 @@ static void apply_load(struct jitdump *dump, struct cursor in, struct jit_functi
 	function.eh_frame = dump->eh_frame;
 	dump->eh_frame.size = 0;
 	if (dump->lines) {
-		struct cursor lines = cursor_over(g_bytes_get_data(dump->lines, NULL),
-						  g_bytes_get_size(dump->lines));
+		struct cursor lines = cursor_of_bytes(dump->lines);
 		lines.big_endian = dump->big_endian;
 		if (cursor_u64(&lines) == address) {
 			function.lines =
@@ -196,8 +195,8 @@ void jitdump_apply(struct jitdump *dump, struct jit_functions *functions)
 	} else if (type == RECORD_RULES) {
 		note_rules(dump);
 	} else if (type <= RECORD_LINES) {
-		if (type !=
-		    RECORD_LINES) // the code itself follows the name, and is read if it is needed
+		// The code itself follows the name, and is read if it is needed.
+		if (type != RECORD_LINES)
 			size = MIN(size, LOAD_FIELDS_SIZE + LIMIT_JIT_NAME);
 		g_autofree void *body = g_malloc(size);
 		struct cursor in = read_at(dump, body, size, dump->position + RECORD_HEADER_SIZE);

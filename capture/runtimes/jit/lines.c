@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "base/sorted.h"
+
 #define MAX_PADDING 7
 
 struct reader {
@@ -70,11 +72,7 @@ static const char *take_v8_file(struct reader *reader, bool is_last)
 	return NULL;
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-	const struct jit_line *left = a, *right = b;
-	return (left->offset > right->offset) - (left->offset < right->offset);
-}
+DEFINE_RISING_ORDER(compare_lines, struct jit_line, offset)
 
 GArray *jit_lines_read(struct cursor in, uint64_t base, const struct jit_function *function,
 		       bool is_v8, struct jit_functions *all)

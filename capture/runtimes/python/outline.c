@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sorted.h"
 #include "capture/runtimes/python/item.h"
 
 #define TAB_WIDTH 8
@@ -191,22 +192,13 @@ size_t outline_size(const struct outline *outline)
 	return size;
 }
 
-static uint32_t last_scope_from(const struct outline *outline, uint32_t line)
-{
-	uint32_t low = 0, high = outline->scopes->len;
-	while (high - low > 1) {
-		uint32_t middle = low + (high - low) / 2;
-		*(scope_at(outline, middle)->first_line <= line ? &low : &high) = middle;
-	}
-	return low;
-}
-
 void outline_qualify(struct outline *outline, GString *name, uint32_t line)
 {
 	if (g_str_equal(name->str, "<module>"))
 		return;
 	const struct scope *module = scope_at(outline, 0);
-	const struct scope *scope = module + last_scope_from(outline, line);
+	const struct scope *scope =
+		module + sorted_find_by(module + 1, outline->scopes->len - 1, first_line, line + 1);
 	if (*name->str == '<') {
 		while (scope != module &&
 		       (outline->has_changed || line < scope->body || line >= scope->end_line))

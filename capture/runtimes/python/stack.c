@@ -46,7 +46,7 @@ void python_stack_init(struct python_stack *stack, struct runtime_host *host)
 		.memos = g_new0(struct python_memo *, 1 << MEMO_BITS),
 		.name = g_string_new(NULL),
 		.file = g_string_new(NULL),
-		.outlines = g_hash_table_new_full(hash_string, g_str_equal, g_free, outline_free),
+		.outlines = string_map_new(outline_free),
 	};
 }
 
@@ -143,7 +143,7 @@ static uint32_t place_of(struct python_stack *stack, const struct copied_frame *
 	const struct frame_facts *facts = &frame->facts;
 	uint64_t key = (uint64_t)facts->first_line << 32 ^ facts->lines_size << 16 ^
 		       (uint32_t)facts->offset;
-	struct python_memo **memo = &stack->memos[key * 0x9e3779b97f4a7c15 >> (64 - MEMO_BITS)];
+	struct python_memo **memo = &stack->memos[hash_slot(key, MEMO_BITS)];
 	if (is_memo_of(*memo, frame))
 		return (*memo)->place;
 	*memo = g_realloc(*memo,

@@ -43,11 +43,6 @@ uint32_t v8_mark(struct named_frames *names, const char *mark)
 	return named_frames_function(names, &(struct named_function){ LANGUAGE_JAVASCRIPT, mark });
 }
 
-static struct cursor over(GBytes *bytes)
-{
-	return cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-}
-
 static struct v8_body *body_new(struct v8_library *library, uint64_t start, uint32_t size,
 				uint64_t object)
 {
@@ -92,7 +87,7 @@ static GArray *read_rows(const struct v8_reader *reader, uint64_t owner, uint32_
 			 uint32_t size)
 {
 	g_autoptr(GBytes) table = v8_bytes(reader, v8_field(reader, owner, field), V8_ARRAY_HEADER);
-	return v8_rows_decode(over(table), size);
+	return v8_rows_decode(cursor_of_bytes(table), size);
 }
 
 struct v8_body *v8_body_read_bytecode(struct v8_library *library, uint64_t bytecode,
@@ -194,9 +189,9 @@ static bool read_baseline(struct v8_library *library, struct v8_body *body, uint
 	g_autoptr(GArray) rows =
 		read_rows(reader, body->bytecode, layout->version->bytecode_positions,
 			  g_bytes_get_size(bytecode));
-	body->rows = v8_rows_for_baseline(layout, rows, over(bytecode), over(table), body->size);
+	body->rows = v8_rows_for_baseline(layout, rows, cursor_of_bytes(bytecode), cursor_of_bytes(table), body->size);
 	// It calls a builtin to make its frame.
-	struct cursor prologue = over(table);
+	struct cursor prologue = cursor_of_bytes(table);
 	body->prologue_size = cursor_varint32(&prologue);
 	return read_function(library, body, shared) && fits_function(body);
 }
@@ -219,7 +214,7 @@ static GArray *read_maglev_rows(const struct v8_reader *reader, const struct v8_
 		.instructions = cursor_over(bytes, size),
 		.safepoints = cursor_over(bytes + size, more),
 		.safepoints_header = SAFEPOINTS_HEADER - layout->version->safepoint_count,
-		.relocations = over(relocations),
+		.relocations = cursor_of_bytes(relocations),
 		.first_exit = v8_integer(v8_element(reader, data, layout->is.deopt_inlinings + 1)),
 	};
 	cursor_bytes(&code.safepoints, layout->version->safepoint_count);
@@ -244,7 +239,7 @@ static bool read_optimized(struct v8_library *library, struct v8_body *body)
 	uint64_t literals = v8_element(reader, data, layout->is.deopt_literals);
 	g_autoptr(GBytes) calls = v8_bytes(
 		reader, v8_element(reader, data, layout->is.deopt_inlinings), V8_ARRAY_HEADER);
-	for (struct cursor in = over(calls);
+	for (struct cursor in = cursor_of_bytes(calls);
 	     cursor_left(&in) >= INLINING_SIZE && body->inlinings->len < MAX_INLININGS;) {
 		struct inlining inlining = { v8_position_unpack(cursor_u64(&in)) };
 		int32_t literal = (int32_t)cursor_u32(&in);

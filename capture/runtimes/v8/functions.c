@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "base/sorted.h"
 #include "capture/shared/provider.h"
 
 #define SHARED_DATA 8
@@ -27,6 +28,10 @@
 
 struct scope {
 	uint64_t name, inferred_name, start, end;
+};
+
+struct line_end {
+	uint32_t position;
 };
 
 struct text_scan {
@@ -101,7 +106,7 @@ static void read_text(const struct v8_reader *reader, uint64_t source, struct v8
 {
 	bool is_file = script->file && *script->file == '/';
 	g_autoptr(GChecksum) checksum = is_file ? g_checksum_new(G_CHECKSUM_MD5) : NULL;
-	g_autoptr(GArray) line_ends = g_array_new(false, false, sizeof(uint32_t));
+	g_autoptr(GArray) line_ends = g_array_new(false, false, sizeof(struct line_end));
 	struct text_scan scan = { line_ends, .checksum = checksum };
 	if (!v8_string_read(reader, source, LIMIT_V8_SOURCE, scan_text, &scan))
 		return;
@@ -148,7 +153,7 @@ static const struct v8_script *find_script(const struct v8_reader *reader,
 		script->file && (*script->file == '/' || g_str_has_prefix(script->file, "node:"));
 	read_text(reader, source, script);
 	scripts->memory += SCRIPT_OVERHEAD + 2 * strlen(key) +
-			   (script->line_ends ? script->line_ends->len * sizeof(uint32_t) : 0);
+			   (script->line_ends ? script->line_ends->len * sizeof(struct line_end) : 0);
 	g_hash_table_insert(scripts->table, g_steal_pointer(&key), script);
 	return script;
 }
@@ -157,15 +162,9 @@ static uint32_t script_line(const struct v8_script *script, uint32_t position)
 {
 	if (!script->line_ends)
 		return 0;
-	uint32_t low = 0, high = script->line_ends->len;
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-		if (g_array_index(script->line_ends, uint32_t, middle) < position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return MAX((int64_t)low + 1 + script->first_line, 0);
+	const struct line_end *ends = (const struct line_end *)script->line_ends->data;
+	size_t before = sorted_find_by(ends, script->line_ends->len, position, position);
+	return MAX((int64_t)before + 1 + script->first_line, 0);
 }
 
 uint32_t v8_function_line(const struct v8_function *function, int64_t position)

@@ -12,7 +12,7 @@ struct v8_script {
 	// Private.
 	uint64_t id;
 	int32_t first_line;
-	GArray *line_ends; // of uint32_t; NULL if the text could not be read
+	GArray *line_ends; // NULL if the text could not be read
 };
 
 struct v8_function {

@@ -1,5 +1,7 @@
 #include "capture/runtimes/v8/maglev.h"
 
+#include "base/sorted.h"
+
 #define EXIT_SIZE 4
 #define JUMP_SIZE 6
 
@@ -92,11 +94,7 @@ static void add_calls(const struct maglev_code *code, const GArray *exits, GArra
 	}
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-	const struct v8_row *a = left, *b = right;
-	return (a->offset > b->offset) - (a->offset < b->offset);
-}
+DEFINE_RISING_ORDER(compare_offsets, struct v8_row, offset)
 
 GArray *v8_rows_for_maglev(const struct maglev_code *code)
 {

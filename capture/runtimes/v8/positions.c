@@ -1,15 +1,11 @@
 #include "capture/runtimes/v8/positions.h"
 
+#include "base/varint.h"
+
 #define FUNCTION_ENTRY (-1) // the offset from which a table counts
 #define SCRIPT_BITS 30
 #define INLINING_BITS 16
 #define NR_PREFIXES 4 // the first bytecodes, which widen the next one's operands by 2 or 4 in turn
-
-static int64_t read_signed(struct cursor *in)
-{
-	uint64_t bits = cursor_varint(in);
-	return (int64_t)(bits >> 1 ^ -(bits & 1));
-}
 
 struct v8_position v8_position_unpack(uint64_t bits)
 {
@@ -27,9 +23,9 @@ GArray *v8_rows_decode(struct cursor table, uint32_t size)
 	uint64_t bits = 0;
 	while (!cursor_at_end(&table)) {
 		// Its sign tells statements from expressions.
-		int64_t step = read_signed(&table);
+		int64_t step = (int64_t)zigzag_decode(cursor_varint(&table));
 		step = step < 0 ? ~step : step;
-		bits += read_signed(&table);
+		bits += zigzag_decode(cursor_varint(&table));
 		if (cursor_failed(&table) || step > MIN(size, INT32_MAX) - offset)
 			return g_array_set_size(rows, 0);
 		offset += step;

@@ -162,17 +162,11 @@ size_t reach_size(const struct reach *reach)
 	return sizeof(*reach) + reach->runs->len * sizeof(struct run);
 }
 
-static int compare_with_run(const void *key, const void *element)
-{
-	uint64_t address = *(const uint64_t *)key;
-	const struct run *run = element;
-	return (address >= run->end) - (address < run->start);
-}
-
 bool reach_has(const struct reach *reach, uint64_t address)
 {
-	return reach->runs->len && bsearch(&address, reach->runs->data, reach->runs->len,
-					   sizeof(struct run), compare_with_run);
+	const struct run *runs = (const struct run *)reach->runs->data;
+	size_t after = sorted_find(runs, reach->runs->len, address + 1);
+	return after && address < runs[after - 1].end;
 }
 
 bool reach_is_open(const struct reach *reach)

@@ -75,9 +75,7 @@ static void work_out(const struct study *study, struct answer *answer)
 	const struct architecture *architecture = study->source.architecture;
 	g_autoptr(GBytes) reply = study->ask(study->ask_user, architecture, &answer->question);
 	if (reply)
-		answer_decode(answer,
-			      cursor_over(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply)),
-			      architecture);
+		answer_decode(answer, cursor_of_bytes(reply), architecture);
 }
 
 static const struct answer *ask(struct study *study, unsigned kind, uint64_t address)
