@@ -31,15 +31,6 @@ struct examination {
 	const char *reading; // how its frames are read from its memory, or NULL if they are not
 };
 
-/** Only a running JVM tells its version, but nests came with the oldest that is read. */
-static bool is_readable_jvm(const struct runtime_file *file)
-{
-	GElf_Ehdr header;
-	return gelf_getehdr(file->elf, &header) && header.e_machine == EM_X86_64 &&
-	       runtime_file_symbol(file, "gHotSpotVMStructs") &&
-	       runtime_file_symbol(file, "JVM_GetNestHost");
-}
-
 /** Asks the runtimes themselves, which know their files by their contents. */
 static void recognize_runtime(struct examination *examination, const char *path, int fd)
 {
@@ -49,6 +40,7 @@ static void recognize_runtime(struct examination *examination, const char *path,
 		return;
 	g_autofree struct v8_layout *layout = v8_layout_read(&file);
 	struct python_interpreter *python = python_interpreter_read(&file);
+	g_autofree struct hotspot_library *jvm = hotspot_library_read(&file);
 	if (layout && layout->version) {
 		examination->runtime = "Node.js";
 		examination->reading = "its functions and lines are read from its memory";
@@ -56,7 +48,7 @@ static void recognize_runtime(struct examination *examination, const char *path,
 		examination->runtime = "Python";
 		examination->reading = "its functions and lines are read by the bpf sampler, or "
 				       "with --sampler timer";
-	} else if (is_readable_jvm(&file)) {
+	} else if (jvm && jvm->is_readable) {
 		examination->runtime = "JVM";
 		examination->reading = "its methods and lines are read from its memory, up to "
 				       "version " G_STRINGIFY(HOTSPOT_NEWEST);

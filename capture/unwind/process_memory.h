@@ -50,5 +50,10 @@ bool process_memory_read_afresh(struct process_memory *memory, uint64_t address,
 /** An unsigned number of up to 8 bytes in this machine's order, or 0 if it cannot be read. */
 uint64_t process_memory_number(struct process_memory *memory, uint64_t address, unsigned size);
 
+static inline uint64_t process_memory_word(struct process_memory *memory, uint64_t address)
+{
+	return process_memory_number(memory, address, sizeof(uint64_t));
+}
+
 /** Returns a copy of the text up to a NUL, or NULL if none is within @limit bytes. */
 char *process_memory_string(struct process_memory *memory, uint64_t address, size_t limit);

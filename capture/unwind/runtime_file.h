@@ -10,11 +10,19 @@ struct runtime_file {
 	Elf *elf;
 };
 
-/** To step through with symbol_table_next(). It is empty if the file has none. */
-struct symbol_table runtime_file_exports(const struct runtime_file *file);
+/** Its e_machine, or EM_NONE. */
+unsigned runtime_file_machine(const struct runtime_file *file);
 
-/** The address of an exported symbol that the file defines, or 0. Each call is a search. */
-uint64_t runtime_file_symbol(const struct runtime_file *file, const char *name);
+/** Searches the SHT_DYNSYM or SHT_SYMTAB for what the file defines. Gives zeros if it does not. */
+GElf_Sym runtime_file_symbol(const struct runtime_file *file, unsigned table, const char *name);
+
+/** A row of the index of unwinding rules. */
+struct indexed_function {
+	uint64_t start, rules;
+};
+
+/** Returns an array of them, ascending. It is empty unless the index has the usual form. */
+GArray *runtime_file_functions(const struct runtime_file *file);
 
 /** Copies the bytes that the file has at @address, before relocation. */
 bool runtime_file_read(const struct runtime_file *file, uint64_t address, void *bytes, size_t size);

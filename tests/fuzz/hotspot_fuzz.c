@@ -14,28 +14,12 @@ static void sample_everywhere(struct small_jvm *small, uint64_t skew)
 
 static void read_tables(struct small_jvm *small, const uint8_t *data, size_t size)
 {
-	static const char *const exports[] = {
-		"Structs",
-		"StructEntryTypeNameOffset",
-		"StructEntryFieldNameOffset",
-		"StructEntryTypeStringOffset",
-		"StructEntryIsStaticOffset",
-		"StructEntryOffsetOffset",
-		"StructEntryAddressOffset",
-		"StructEntryArrayStride",
-		"Types",
-		"TypeEntryTypeNameOffset",
-		"TypeEntrySizeOffset",
-		"TypeEntryArrayStride",
-	};
-	uint64_t addresses[G_N_ELEMENTS(exports)];
-	for (size_t i = 0; i < G_N_ELEMENTS(exports); i++) {
-		addresses[i] = i * sizeof(uint64_t);
-		g_hash_table_insert(small->library.exports, (char *)exports[i], &addresses[i]);
-	}
+	// With the bias, the exported variables are the first words of the input.
+	for (size_t i = 0; i < NR_EXPORTS; i++)
+		small->library.exports[i] = (i + 1) * sizeof(uint64_t);
 	memcpy(small->bytes, data, MIN(size, SMALL_SIZE));
 	process_memory_forget(small->host->memory);
-	hotspot_layout_read(&(struct hotspot_layout){ 0 }, &small->library, small->host->memory, 0);
+	hotspot_layout_read(&(struct hotspot_layout){ 0 }, &small->library, small->host->memory, -sizeof(uint64_t));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

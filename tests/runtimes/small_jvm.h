@@ -200,8 +200,7 @@ static inline uint64_t small_now(void *user)
 static inline struct jvm *small_attach(struct small_jvm *small)
 {
 	small->provider = (struct provider){ .user = small, .now = small_now };
-	small->library =
-		(struct hotspot_library){ EM_X86_64, g_hash_table_new(g_str_hash, g_str_equal) };
+	small->library = (struct hotspot_library){ .is_readable = true };
 	small->host = runtime_host_new(1, &small->provider, process_memory_new(small_read, small));
 	struct jvm *jvm = hotspot_runtime.attach(&small->library, small->host, 0);
 	jvm->layout = small_layout;
@@ -213,7 +212,6 @@ static inline struct jvm *small_attach(struct small_jvm *small)
 static inline void small_detach(struct small_jvm *small)
 {
 	runtime_host_free(small->host);
-	g_hash_table_unref(small->library.exports);
 }
 
 /** Unwinds a sample that was taken at @time and @pc. */

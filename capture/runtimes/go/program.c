@@ -44,22 +44,21 @@ static enum go_role role_of(const struct go_function *function)
 	return function->flags & GO_IS_OUTERMOST ? GO_OUTERMOST : GO_ORDINARY;
 }
 
-void *go_program_read(struct runtime_file *offered)
+void *go_program_read(struct runtime_file *file)
 {
 	struct go_module module;
-	GElf_Ehdr file;
-	if (!go_module_find(offered->elf, &module) || !gelf_getehdr(offered->elf, &file))
+	if (!go_module_find(file->elf, &module))
 		return NULL;
 	g_autofree uint8_t *bytes = g_malloc(module.table_size);
 	struct go_table table;
-	if (fd_read_at(offered->fd, bytes, module.table_size, module.table_offset) !=
+	if (fd_read_at(file->fd, bytes, module.table_size, module.table_offset) !=
 		    (ssize_t)module.table_size ||
 	    !go_table_open(&table, &module, bytes))
 		return NULL;
 	struct go_program *program = g_new0(struct go_program, 1);
 	program->table = table;
 	program->module = module;
-	program->machine = file.e_machine;
+	program->machine = runtime_file_machine(file);
 	program->bytes = g_steal_pointer(&bytes);
 	return program;
 }

@@ -31,7 +31,7 @@ struct go_frame {
 };
 
 /** As runtime.open, close and claims. */
-void *go_program_read(struct runtime_file *offered);
+void *go_program_read(struct runtime_file *file);
 void go_program_free(void *program);
 bool go_program_claims(void *program, const struct architecture *architecture, uint64_t offset);
 

@@ -39,7 +39,7 @@ bool blobs_find_heaps(struct jvm *jvm)
 	uint64_t list = jvm->call_stub_return ? hotspot_get(memory, 0, layout->heaps) : 0;
 	uint64_t count = list ? hotspot_get(memory, list, layout->array_length) : 0;
 	for (jvm->nr_heaps = 0; jvm->nr_heaps < MIN(count, MAX_CODE_HEAPS); jvm->nr_heaps++) {
-		uint64_t heap = hotspot_word(memory, hotspot_get(memory, list, layout->array_data) +
+		uint64_t heap = process_memory_word(memory, hotspot_get(memory, list, layout->array_data) +
 							     jvm->nr_heaps * WORD);
 		jvm->heaps[jvm->nr_heaps] = (struct code_heap){
 			hotspot_get(memory, heap + layout->heap_memory.at, layout->space_low),
@@ -206,7 +206,7 @@ static void read_parts(struct jvm *jvm, struct code_blob *blob)
 {
 	blob->parts = g_array_new(false, false, sizeof(struct stub_part));
 	uint64_t list = jvm->library->stub_list, entry[5];
-	*entry = list ? hotspot_word(jvm->memory, list + jvm->bias) : 0;
+	*entry = list ? process_memory_word(jvm->memory, list + jvm->bias) : 0;
 	for (unsigned i = 0; i < MAX_STUBS && *entry &&
 			     process_memory_read(jvm->memory, *entry, entry, sizeof(entry));
 	     i++) {

@@ -29,8 +29,8 @@ static void get_ready(struct jvm *jvm)
 static void *attach(void *code, struct runtime_host *host, uint64_t bias)
 {
 	const struct hotspot_library *library = code;
-	if (library->machine != EM_X86_64) {
-		runtime_note(host, NO_FRAMES "they are read only on x86-64");
+	if (!library->is_readable) {
+		runtime_note(host, NO_FRAMES "they are read only from HotSpot %d to %d on x86-64", HOTSPOT_OLDEST, HOTSPOT_NEWEST);
 		return NULL;
 	}
 	struct jvm *jvm = g_new(struct jvm, 1);
@@ -126,7 +126,7 @@ static void revise(void *state, struct trace *trace)
 
 const struct runtime hotspot_runtime = {
 	.open = hotspot_library_read,
-	.close = hotspot_library_free,
+	.close = g_free,
 	.unwind = unwind,
 	.library = "libjvm.so",
 	.is_urgent = true, // to count its unloaded classes before the first sample

@@ -1,39 +1,37 @@
 #include "capture/runtimes/hotspot/layout.h"
 
-#include "base/hash.h"
-
-#define PREFIX "gHotSpotVM"
-#define MAX_EXPORTS 64
 #define MAX_ENTRIES 8192
 #define MAX_WORD 128
 #define MAX_OFFSET 4096
 
+static const char *const export_names[NR_EXPORTS] = {
+	[EXPORT_FIELDS] = "gHotSpotVMStructs",
+	[EXPORT_FIELD_OWNER] = "gHotSpotVMStructEntryTypeNameOffset",
+	[EXPORT_FIELD_NAME] = "gHotSpotVMStructEntryFieldNameOffset",
+	[EXPORT_FIELD_TYPE] = "gHotSpotVMStructEntryTypeStringOffset",
+	[EXPORT_FIELD_IS_STATIC] = "gHotSpotVMStructEntryIsStaticOffset",
+	[EXPORT_FIELD_OFFSET] = "gHotSpotVMStructEntryOffsetOffset",
+	[EXPORT_FIELD_ADDRESS] = "gHotSpotVMStructEntryAddressOffset",
+	[EXPORT_FIELD_STRIDE] = "gHotSpotVMStructEntryArrayStride",
+	[EXPORT_TYPES] = "gHotSpotVMTypes",
+	[EXPORT_TYPE_NAME] = "gHotSpotVMTypeEntryTypeNameOffset",
+	[EXPORT_TYPE_SIZE] = "gHotSpotVMTypeEntrySizeOffset",
+	[EXPORT_TYPE_STRIDE] = "gHotSpotVMTypeEntryArrayStride",
+};
+
 void *hotspot_library_read(struct runtime_file *file)
 {
-	GElf_Ehdr header;
-	if (!runtime_file_symbol(file, PREFIX "Structs") || !gelf_getehdr(file->elf, &header))
+	if (!runtime_file_symbol(file, SHT_DYNSYM, export_names[EXPORT_FIELDS]).st_value)
 		return NULL;
 	struct hotspot_library *library = g_new(struct hotspot_library, 1);
-	*library = (struct hotspot_library){
-		header.e_machine, g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free)
-	};
-	for (struct symbol_table table = runtime_file_exports(file); symbol_table_next(&table);)
-		if (g_str_has_prefix(table.name, PREFIX) &&
-		    g_hash_table_size(library->exports) < MAX_EXPORTS)
-			g_hash_table_insert(library->exports,
-					    g_strndup(table.name + strlen(PREFIX), MAX_WORD),
-					    g_memdup2(&table.row.st_value, sizeof(uint64_t)));
-	for (struct symbol_table table = symbol_table_of_type(file->elf, SHT_SYMTAB);
-	     !library->stub_list && symbol_table_next(&table);)
-		if (g_str_equal(table.name, "_ZN12StubCodeDesc5_listE"))
-			library->stub_list = table.row.st_value;
+	// Nests came with the oldest version that is read.
+	library->is_readable = runtime_file_machine(file) == EM_X86_64 &&
+			       runtime_file_symbol(file, SHT_DYNSYM, "JVM_GetNestHost").st_value;
+	for (size_t i = 0; i < NR_EXPORTS; i++)
+		library->exports[i] = runtime_file_symbol(file, SHT_DYNSYM, export_names[i]).st_value;
+	library->stub_list =
+		runtime_file_symbol(file, SHT_SYMTAB, "_ZN12StubCodeDesc5_listE").st_value;
 	return library;
-}
-
-void hotspot_library_free(void *library)
-{
-	g_hash_table_unref(((struct hotspot_library *)library)->exports);
-	g_free(library);
 }
 
 #define REQUIRED(member, name)                                                                     \
@@ -145,22 +143,10 @@ static const struct wanted types[] = {
 	OPTIONAL(sizeof_entry, "ConstantPoolCacheEntry"),
 };
 
-struct tables {
-	const struct hotspot_library *library;
-	struct process_memory *memory;
-	uint64_t bias;
-};
-
-static uint64_t exported(const struct tables *tables, const char *name)
+static char *text_at(struct process_memory *memory, uint64_t pointer)
 {
-	const uint64_t *address = g_hash_table_lookup(tables->library->exports, name);
-	return address ? hotspot_word(tables->memory, *address + tables->bias) : 0;
-}
-
-static char *text_at(const struct tables *tables, uint64_t entry, const char *column)
-{
-	uint64_t text = hotspot_word(tables->memory, entry + exported(tables, column));
-	return text ? process_memory_string(tables->memory, text, MAX_WORD) : NULL;
+	uint64_t text = process_memory_word(memory, pointer);
+	return text ? process_memory_string(memory, text, MAX_WORD) : NULL;
 }
 
 static void *member_named(struct hotspot_layout *layout, const struct wanted *list, size_t count,
@@ -187,45 +173,41 @@ static uint8_t size_of_type(const char *type)
 	return sizeof(uint64_t);
 }
 
-static void read_fields(const struct tables *tables, struct hotspot_layout *layout)
+static void read_fields(struct process_memory *memory, const uint64_t exports[NR_EXPORTS],
+			struct hotspot_layout *layout)
 {
-	struct process_memory *memory = tables->memory;
-	uint64_t entry = exported(tables, "Structs");
-	for (unsigned i = 0; i < MAX_ENTRIES; i++) {
-		g_autofree char *owner = text_at(tables, entry, "StructEntryTypeNameOffset");
-		g_autofree char *name = text_at(tables, entry, "StructEntryFieldNameOffset");
+	uint64_t entry = exports[EXPORT_FIELDS];
+	for (unsigned i = 0; i < MAX_ENTRIES; i++, entry += exports[EXPORT_FIELD_STRIDE]) {
+		g_autofree char *owner = text_at(memory, entry + exports[EXPORT_FIELD_OWNER]);
+		g_autofree char *name = text_at(memory, entry + exports[EXPORT_FIELD_NAME]);
 		if (!owner || !name)
 			return;
 		g_autofree char *whole = g_strconcat(owner, "::", name, NULL);
 		struct hotspot_field *field =
 			member_named(layout, fields, G_N_ELEMENTS(fields), whole);
-		if (field) {
-			g_autofree char *type =
-				text_at(tables, entry, "StructEntryTypeStringOffset");
-			bool is_static = process_memory_number(
-				memory, entry + exported(tables, "StructEntryIsStaticOffset"), 4);
-			const char *column =
-				is_static ? "StructEntryAddressOffset" : "StructEntryOffsetOffset";
-			field->at = hotspot_word(memory, entry + exported(tables, column));
-			field->size = is_static || field->at < MAX_OFFSET ? size_of_type(type) : 0;
-		}
-		entry += exported(tables, "StructEntryArrayStride");
+		if (!field)
+			continue;
+		g_autofree char *type = text_at(memory, entry + exports[EXPORT_FIELD_TYPE]);
+		bool is_static =
+			process_memory_number(memory, entry + exports[EXPORT_FIELD_IS_STATIC], 4);
+		uint64_t column = exports[is_static ? EXPORT_FIELD_ADDRESS : EXPORT_FIELD_OFFSET];
+		field->at = process_memory_word(memory, entry + column);
+		field->size = is_static || field->at < MAX_OFFSET ? size_of_type(type) : 0;
 	}
 }
 
-static void read_types(const struct tables *tables, struct hotspot_layout *layout)
+static void read_types(struct process_memory *memory, const uint64_t exports[NR_EXPORTS],
+		       struct hotspot_layout *layout)
 {
-	uint64_t entry = exported(tables, "Types");
-	for (unsigned i = 0; i < MAX_ENTRIES; i++) {
-		g_autofree char *name = text_at(tables, entry, "TypeEntryTypeNameOffset");
+	uint64_t entry = exports[EXPORT_TYPES];
+	for (unsigned i = 0; i < MAX_ENTRIES; i++, entry += exports[EXPORT_TYPE_STRIDE]) {
+		g_autofree char *name = text_at(memory, entry + exports[EXPORT_TYPE_NAME]);
 		if (!name)
 			return;
 		uint32_t *member = member_named(layout, types, G_N_ELEMENTS(types), name);
-		uint64_t size = hotspot_word(tables->memory,
-					     entry + exported(tables, "TypeEntrySizeOffset"));
+		uint64_t size = process_memory_word(memory, entry + exports[EXPORT_TYPE_SIZE]);
 		if (member && size < MAX_OFFSET)
 			*member = size;
-		entry += exported(tables, "TypeEntryArrayStride");
 	}
 }
 
@@ -254,10 +236,12 @@ static bool is_complete(const struct hotspot_layout *layout)
 bool hotspot_layout_read(struct hotspot_layout *layout, const struct hotspot_library *library,
 			 struct process_memory *memory, uint64_t bias)
 {
-	const struct tables tables = { library, memory, bias };
+	uint64_t exports[NR_EXPORTS];
+	for (size_t i = 0; i < NR_EXPORTS; i++)
+		exports[i] = library->exports[i] ? process_memory_word(memory, library->exports[i] + bias) : 0;
 	*layout = (struct hotspot_layout){ 0 };
-	read_fields(&tables, layout);
-	read_types(&tables, layout);
+	read_fields(memory, exports, layout);
+	read_types(memory, exports, layout);
 	layout->version = hotspot_get(memory, 0, layout->major_version);
 	return layout->version >= HOTSPOT_OLDEST && layout->version <= HOTSPOT_NEWEST &&
 	       is_complete(layout);

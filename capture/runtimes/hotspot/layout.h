@@ -7,16 +7,32 @@
 #define HOTSPOT_OLDEST 11
 #define HOTSPOT_NEWEST 25
 
-/** What a libjvm.so exports, as addresses in the file. */
-struct hotspot_library {
-	uint16_t machine;
-	GHashTable *exports; // by name: a uint64_t
-	uint64_t stub_list;  // which only the full symbol table has; or 0
+/** The variables that lead to the tables, and say where in an entry each column is. */
+enum hotspot_export {
+	EXPORT_FIELDS,
+	EXPORT_FIELD_OWNER,
+	EXPORT_FIELD_NAME,
+	EXPORT_FIELD_TYPE,
+	EXPORT_FIELD_IS_STATIC,
+	EXPORT_FIELD_OFFSET,
+	EXPORT_FIELD_ADDRESS,
+	EXPORT_FIELD_STRIDE,
+	EXPORT_TYPES,
+	EXPORT_TYPE_NAME,
+	EXPORT_TYPE_SIZE,
+	EXPORT_TYPE_STRIDE,
+	NR_EXPORTS
 };
 
-/** As runtime.open and close. */
+/** What a libjvm.so has, as addresses in the file. */
+struct hotspot_library {
+	bool is_readable; // as far as the file tells: only a running JVM says if it is too new
+	uint64_t exports[NR_EXPORTS];
+	uint64_t stub_list; // which only the full symbol table has; or 0
+};
+
+/** Returns NULL unless @file is one. The caller frees it. */
 void *hotspot_library_read(struct runtime_file *file);
-void hotspot_library_free(void *library);
 
 struct hotspot_field {
 	uint64_t at;  // its offset or, if it is static, its address
@@ -71,11 +87,6 @@ static inline uint64_t hotspot_get(struct process_memory *memory, uint64_t base,
 				   struct hotspot_field field)
 {
 	return field.size ? process_memory_number(memory, base + field.at, field.size) : 0;
-}
-
-static inline uint64_t hotspot_word(struct process_memory *memory, uint64_t address)
-{
-	return process_memory_number(memory, address, sizeof(uint64_t));
 }
 
 /** Whether the boolean option @name is on. */

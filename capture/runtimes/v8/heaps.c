@@ -25,8 +25,8 @@ struct v8_heap *v8_heap_of(const struct v8_reader *reader, GHashTable *heaps, ui
 	struct process_memory *memory = reader->host->memory;
 	uint64_t page = object & ~(uint64_t)(HEAP_PAGE_SIZE - 1);
 	if (version->page_has_metadata)
-		page = process_memory_number(memory, page + V8_WORD, V8_WORD);
-	uint64_t address = process_memory_number(memory, page + version->page_heap, V8_WORD);
+		page = process_memory_word(memory, page + V8_WORD);
+	uint64_t address = process_memory_word(memory, page + version->page_heap);
 	struct v8_heap *heap = g_hash_table_lookup(heaps, &address);
 	if (heap || !v8_is_object(address + 1) || g_hash_table_size(heaps) >= LIMIT_V8_HEAPS)
 		return heap;

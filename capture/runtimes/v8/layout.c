@@ -12,7 +12,7 @@
 #define MAX_CONSTANT 4096
 #define MAX_HEAP_SIZE (16 * KIB) // of the class
 #define MIN_BUILTINS_SIZE MIB
-#define MAX_FUNCTIONS (4 * MIB)
+#define RULES_CODE_SIZE 12 // where an entry of .eh_frame says how long its function is
 
 // Those of Node.js 20 to 24.
 static const struct v8_version versions[] = {
@@ -59,13 +59,6 @@ static const struct {
 	{ "DeoptimizationDataInliningPositionsIndex", FIELD(deopt_inlinings) },
 };
 
-struct survey {
-	const struct runtime_file *file;
-	struct v8_layout *layout;
-	GElf_Sym collector, sizes;
-	uint32_t tagged_size;
-};
-
 const struct v8_version *v8_version_find(int32_t major, int32_t minor)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(versions); i++)
@@ -85,31 +78,38 @@ static uint32_t *field_of(struct v8_layout *layout, size_t constant)
 	return G_STRUCT_MEMBER_P(&layout->is, constants[constant].field);
 }
 
-static void take_constant(struct survey *survey, const char *name, uint64_t address)
+/** Returns whether they are all there, and those of a build without compressed pointers. */
+static bool read_constants(const struct runtime_file *file, struct v8_layout *layout)
 {
-	if (g_str_equal(name, "TaggedSize"))
-		survey->tagged_size = read_number(survey->file, address);
+	uint32_t tagged_size = 0;
+	for (struct symbol_table at = symbol_table_of_type(file->elf, SHT_DYNSYM);
+	     symbol_table_next(&at);) {
+		if (at.row.st_shndx == SHN_UNDEF || !g_str_has_prefix(at.name, PREFIX))
+			continue;
+		const char *name = at.name + strlen(PREFIX);
+		if (g_str_equal(name, "TaggedSize"))
+			tagged_size = read_number(file, at.row.st_value);
+		for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
+			if (g_str_has_prefix(name, constants[i].name))
+				*field_of(layout, i) = read_number(file, at.row.st_value);
+	}
 	for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
-		if (g_str_has_prefix(name, constants[i].name))
-			*field_of(survey->layout, i) = read_number(survey->file, address);
+		if (!*field_of(layout, i) || *field_of(layout, i) > MAX_CONSTANT)
+			return false;
+	return tagged_size == sizeof(uint64_t);
 }
 
-static void take_symbols(struct survey *survey, struct symbol_table table)
+/** Not every build exports V8's internals. */
+static GElf_Sym find_internal(const struct runtime_file *file, const char *name)
 {
-	while (symbol_table_next(&table)) {
-		if (table.row.st_shndx == SHN_UNDEF)
-			continue;
-		if (g_str_has_prefix(table.name, PREFIX))
-			take_constant(survey, table.name + strlen(PREFIX), table.row.st_value);
-		else if (g_str_equal(table.name, MAJOR_SYMBOL))
-			survey->layout->major = read_number(survey->file, table.row.st_value);
-		else if (g_str_equal(table.name, MINOR_SYMBOL))
-			survey->layout->minor = read_number(survey->file, table.row.st_value);
-		else if (g_str_equal(table.name, COLLECTOR_SYMBOL))
-			survey->collector = table.row;
-		else if (g_str_equal(table.name, SIZES_SYMBOL))
-			survey->sizes = table.row;
-	}
+	GElf_Sym symbol = runtime_file_symbol(file, SHT_DYNSYM, name);
+	return symbol.st_value ? symbol : runtime_file_symbol(file, SHT_SYMTAB, name);
+}
+
+static int32_t read_version(const struct runtime_file *file, const char *name)
+{
+	uint64_t address = find_internal(file, name).st_value;
+	return address ? (int32_t)read_number(file, address) : 0;
 }
 
 /** If @in is at `incl N(%register)` or `addl $1, N(%register)`, returns N. */
@@ -125,11 +125,12 @@ static uint32_t incremented_field(struct cursor in)
 }
 
 /** The first 32-bit field that the collector increments is its count. */
-static uint32_t find_collection_count(const struct survey *survey)
+static uint32_t find_collection_count(const struct runtime_file *file)
 {
+	GElf_Sym collector = find_internal(file, COLLECTOR_SYMBOL);
 	uint8_t code[KIB];
-	size_t size = MIN(sizeof(code), survey->collector.st_size);
-	if (!runtime_file_read(survey->file, survey->collector.st_value, code, size))
+	size_t size = MIN(sizeof(code), collector.st_size);
+	if (!runtime_file_read(file, collector.st_value, code, size))
 		return 0;
 	uint32_t field = 0;
 	for (size_t i = 0; i < size && !field; i++)
@@ -137,76 +138,45 @@ static uint32_t find_collection_count(const struct survey *survey)
 	return field;
 }
 
-static void read_bytecode_sizes(const struct survey *survey)
+static void read_bytecode_sizes(const struct runtime_file *file, struct v8_layout *layout)
 {
-	uint64_t count = survey->sizes.st_size / V8_OPERAND_SCALES;
+	GElf_Sym sizes = find_internal(file, SIZES_SYMBOL);
+	uint64_t count = sizes.st_size / V8_OPERAND_SCALES;
 	for (unsigned i = 0; i < V8_OPERAND_SCALES && count <= V8_MAX_BYTECODES; i++)
-		runtime_file_read(survey->file, survey->sizes.st_value + i * count,
-				  survey->layout->bytecode_sizes[i], count);
+		runtime_file_read(file, sizes.st_value + i * count,
+				  layout->bytecode_sizes[i], count);
 }
 
-static bool find_segment(Elf *elf, uint32_t type, uint64_t address, GElf_Phdr *header)
+/** They are the one long stretch of code without unwinding rules, even in a stripped file. */
+static bool find_builtins(const struct runtime_file *file, struct v8_layout *layout)
 {
-	for (int i = 0; gelf_getphdr(elf, i, header); i++)
-		if (header->p_type == type &&
-		    (type != PT_LOAD || address - header->p_vaddr < header->p_filesz))
-			return true;
-	return false;
-}
-
-/** They are the one long stretch of code without unwinding rules, which a stripped file shows too.
- */
-static void find_builtins(const struct runtime_file *file, struct v8_layout *layout)
-{
-	// Version 1, with a count and then pairs of 32-bit offsets: a function's, and its rules'.
-	static const uint32_t usual_form = 0x3b031b01;
-	GElf_Phdr index, text;
-	if (!find_segment(file->elf, PT_GNU_EH_FRAME, 0, &index) ||
-	    read_number(file, index.p_vaddr) != usual_form)
-		return;
-	size_t count = MIN(read_number(file, index.p_vaddr + 8), MAX_FUNCTIONS);
-	g_autofree int32_t *pairs = g_new(int32_t, 2 * count + 1);
-	if (!runtime_file_read(file, index.p_vaddr + 12, pairs, 2 * count * sizeof(*pairs)))
-		return;
-	for (size_t i = 0; i + 1 < count; i++) {
-		uint64_t start = index.p_vaddr + pairs[2 * i],
-			 end = index.p_vaddr + pairs[2 * i + 2];
+	g_autoptr(GArray) functions = runtime_file_functions(file);
+	const struct indexed_function *all = (const struct indexed_function *)functions->data;
+	for (size_t i = 0; i + 1 < functions->len; i++) {
+		uint64_t start = all[i].start, end = all[i + 1].start, offset;
 		if (end < start + MIN_BUILTINS_SIZE)
 			continue;
-		start += read_number(file, index.p_vaddr + pairs[2 * i + 1] + 12);
+		start += read_number(file, all[i].rules + RULES_CODE_SIZE);
 		if (end >= start + MAX(MIN_BUILTINS_SIZE, layout->builtins_size) &&
-		    find_segment(file->elf, PT_LOAD, start, &text)) {
-			layout->builtins_offset = start - text.p_vaddr + text.p_offset;
+		    elf_find_offset(file->elf, start, 1, &offset)) {
+			layout->builtins_offset = offset;
 			layout->builtins_size = end - start;
 		}
 	}
-}
-
-static bool is_readable(const struct survey *survey)
-{
-	GElf_Ehdr header;
-	if (!gelf_getehdr(survey->file->elf, &header) || header.e_machine != EM_X86_64 ||
-	    survey->tagged_size != sizeof(uint64_t))
-		return false;
-	for (size_t i = 0; i < G_N_ELEMENTS(constants); i++)
-		if (!*field_of(survey->layout, i) || *field_of(survey->layout, i) > MAX_CONSTANT)
-			return false;
-	find_builtins(survey->file, survey->layout);
-	return survey->layout->builtins_size;
+	return layout->builtins_size;
 }
 
 struct v8_layout *v8_layout_read(const struct runtime_file *file)
 {
-	if (!runtime_file_symbol(file, PREFIX "SmiTag"))
+	if (!runtime_file_symbol(file, SHT_DYNSYM, PREFIX "SmiTag").st_value)
 		return NULL;
-	struct survey survey = { file, g_new0(struct v8_layout, 1) };
-	struct v8_layout *layout = survey.layout;
-	take_symbols(&survey, runtime_file_exports(file));
-	if (!survey.collector.st_size || !survey.sizes.st_size)
-		take_symbols(&survey, symbol_table_of_type(file->elf, SHT_SYMTAB));
-	layout->version =
-		is_readable(&survey) ? v8_version_find(layout->major, layout->minor) : NULL;
-	layout->heap_collections = find_collection_count(&survey);
-	read_bytecode_sizes(&survey);
+	struct v8_layout *layout = g_new0(struct v8_layout, 1);
+	layout->major = read_version(file, MAJOR_SYMBOL);
+	layout->minor = read_version(file, MINOR_SYMBOL);
+	if (runtime_file_machine(file) == EM_X86_64 && read_constants(file, layout) &&
+	    find_builtins(file, layout))
+		layout->version = v8_version_find(layout->major, layout->minor);
+	layout->heap_collections = find_collection_count(file);
+	read_bytecode_sizes(file, layout);
 	return layout;
 }

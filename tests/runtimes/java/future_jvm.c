@@ -21,6 +21,10 @@ uint64_t gHotSpotVMStructEntryTypeNameOffset = 0, gHotSpotVMStructEntryFieldName
 	 gHotSpotVMStructEntryTypeStringOffset = 16, gHotSpotVMStructEntryIsStaticOffset = 24,
 	 gHotSpotVMStructEntryAddressOffset = 32, gHotSpotVMStructEntryArrayStride = 40;
 
+void JVM_GetNestHost(void)
+{
+}
+
 int main(void)
 {
 	static const char endless_loop[] = "\xeb\xfe";
