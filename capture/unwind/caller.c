@@ -23,7 +23,7 @@ static enum fit fit_of_direct_call(const struct walk *walk, struct study *study,
 		return FIT_POSSIBLE;
 	if (place.study == study && reach_has(reach, place.address))
 		return FIT_PROVEN;
-	return reach_is_open(reach) ? FIT_POSSIBLE : FIT_WRONG;
+	return reach->is_open ? FIT_POSSIBLE : FIT_WRONG;
 }
 
 enum fit caller_fit(const struct walk *walk, uint64_t return_address, uint64_t callee)

@@ -2,7 +2,6 @@
 
 #include "capture/runtimes/hotspot/nmethod.h"
 
-#define WORD sizeof(uint64_t)
 #define FREE_SEGMENT 0xff
 #define MAX_HOPS 4096
 #define MAX_BLOB_SIZE (64 * MIB)

@@ -2,25 +2,17 @@
 
 #include "capture/runtimes/hotspot/nmethod.h"
 
-#define WORD sizeof(uint64_t)
 #define STACK_ALIGNMENT 16
 #define MAX_PROLOGUE 64 // instructions
 #define MAX_EPILOGUE 6
-#define MAX_CALL_SIZE 8
 #define MAX_STUB_FRAME (32 * KIB)
 
 bool compiled_follows_call(struct jvm *jvm, const struct walk *walk, uint64_t pc)
 {
-	uint8_t code[MAX_CALL_SIZE];
-	if (!process_memory_read(jvm->memory, pc - sizeof(code), code, sizeof(code)))
-		return process_memory_is_gone(jvm->memory);
-	struct instruction call;
-	for (size_t size = 2; size <= sizeof(code); size++)
-		if (x86_decode(cursor_over(code + sizeof(code) - size, size), pc - size, true,
-			       &call) &&
-		    call.size == size && instruction_is_call(&call))
-			return true;
-	return false;
+	struct code code = blobs_code(jvm, walk->architecture);
+	struct call_site site = call_site_read(&code, pc);
+	return site.is_readable ? site.is_direct || site.is_indirect
+				: process_memory_is_gone(jvm->memory);
 }
 
 static bool is_in_prologue(const struct java_frame *frame)

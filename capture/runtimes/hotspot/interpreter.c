@@ -1,7 +1,5 @@
 #include "capture/runtimes/hotspot/interpreter.h"
 
-#define WORD sizeof(uint64_t)
-
 // How far below the frame pointer each slot is.
 #define SENDER_SP (1 * WORD)
 #define LAST_SP (2 * WORD) // 0 unless it is calling Java

@@ -7,6 +7,7 @@
 
 #define LIMIT_HOTSPOT_MEMORY (64 * MIB) // of what is kept about one JVM; then it starts afresh
 
+#define WORD sizeof(uint64_t)
 #define MAX_CODE_HEAPS 8
 
 struct code_heap {
@@ -33,7 +34,7 @@ struct jvm {
 	uint64_t calm_since;
 
 	GHashTable *methods;	 // by address: struct java_method
-	struct range_map *blobs; // of struct blob
+	struct range_map *blobs; // of struct code_blob
 	GPtrArray *replaced;	 // blobs that the present sample may still refer to
 	GArray *entries;	 // of struct method_entry; NULL until they are needed
 	struct study *stubs;	 // NULL until it is needed

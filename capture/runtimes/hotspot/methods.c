@@ -4,7 +4,6 @@
 #include "base/varint.h"
 #include "capture/runtimes/hotspot/spelling.h"
 
-#define WORD sizeof(uint64_t)
 #define MAX_SYMBOL 4096
 #define MAX_LINES 65536
 #define HAS_LINE_TABLE 1

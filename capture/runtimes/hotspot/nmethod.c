@@ -108,7 +108,7 @@ static struct java_site read_site(struct jvm *jvm, const struct code_blob *blob,
 		return (struct java_site){ 0 };
 	uint32_t outer = caller ? read_site(jvm, blob, caller, depth + 1).place : 0;
 	struct java_method *method = java_method_at(
-		jvm, process_memory_word(jvm->memory, blob->metadata + (number - 1) * sizeof(uint64_t)));
+		jvm, process_memory_word(jvm->memory, blob->metadata + (number - 1) * WORD));
 	if (!method || (caller ? !outer : method->key != blob->key))
 		return (struct java_site){ 0 };
 	return java_method_site(jvm, method, index, outer);

@@ -5,7 +5,6 @@
 #include "capture/runtimes/hotspot/nmethod.h"
 #include "capture/unwind/caller.h"
 
-#define WORD sizeof(uint64_t)
 #define CALL_STUB_METHOD (3 * WORD) // below its frame pointer
 #define FIRST_WITH_CONTINUATIONS 19
 #define MAX_SPILL 512

@@ -12,48 +12,34 @@ struct v8_bodies {
 	size_t memory;	      // of all that has been added
 };
 
-static const struct range_item_type body_type = { v8_body_ref, v8_body_unref };
-
-static void init(struct v8_bodies *bodies, struct v8_reader reader)
-{
-	*bodies = (struct v8_bodies){
-		.library = { reader, .heaps = v8_heaps_new() },
-		.owners = v8_owners_new(),
-		.code = range_map_new(&body_type),
-		.bytecode = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, v8_body_unref),
-	};
-	v8_scripts_init(&bodies->library.scripts);
-}
-
-static void clear(struct v8_bodies *bodies)
-{
-	range_map_unref(bodies->code);
-	g_hash_table_unref(bodies->bytecode);
-	v8_owners_free(bodies->owners);
-	v8_scripts_clear(&bodies->library.scripts);
-	g_hash_table_unref(bodies->library.heaps);
-}
+static const struct range_item_type body_type = { g_rc_box_acquire, v8_body_unref };
 
 struct v8_bodies *v8_bodies_new(struct v8_reader reader)
 {
 	struct v8_bodies *bodies = g_new(struct v8_bodies, 1);
-	init(bodies, reader);
+	*bodies = (struct v8_bodies){
+		.library = { reader, v8_scripts_new(), v8_heaps_new() },
+		.owners = v8_owners_new(),
+		.code = range_map_new(&body_type),
+		.bytecode = g_hash_table_new_full(hash_int64, g_int64_equal, NULL, v8_body_unref),
+	};
 	return bodies;
 }
 
 void v8_bodies_free(struct v8_bodies *bodies)
 {
-	clear(bodies);
+	range_map_unref(bodies->code);
+	g_hash_table_unref(bodies->bytecode);
+	v8_owners_free(bodies->owners);
+	g_hash_table_unref(bodies->library.scripts.table);
+	g_hash_table_unref(bodies->library.heaps);
 	g_free(bodies);
 }
 
-void v8_bodies_begin(struct v8_bodies *bodies)
+bool v8_bodies_are_full(const struct v8_bodies *bodies)
 {
-	if (bodies->memory + bodies->library.scripts.memory < LIMIT_V8_MEMORY &&
-	    g_hash_table_size(bodies->library.heaps) < LIMIT_V8_HEAPS)
-		return;
-	clear(bodies);
-	init(bodies, bodies->library.reader);
+	return bodies->memory + bodies->library.scripts.memory >= LIMIT_V8_MEMORY ||
+	       g_hash_table_size(bodies->library.heaps) >= LIMIT_V8_HEAPS;
 }
 
 /** Whether @body, which may be NULL, was in the heap at some time since the sample. */

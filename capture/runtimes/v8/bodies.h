@@ -16,8 +16,8 @@ struct v8_bodies;
 struct v8_bodies *v8_bodies_new(struct v8_reader reader);
 void v8_bodies_free(struct v8_bodies *bodies);
 
-/** Call before each sample. */
-void v8_bodies_begin(struct v8_bodies *bodies);
+/** Whether it is time to start afresh, before the next sample. */
+bool v8_bodies_are_full(const struct v8_bodies *bodies);
 
 // These return NULL or a body that lasts until the next call.
 

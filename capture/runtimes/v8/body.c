@@ -21,11 +21,6 @@ struct inlining {
 	struct v8_function function; // its script is NULL if it could not be read
 };
 
-void *v8_body_ref(void *body)
-{
-	return g_rc_box_acquire(body);
-}
-
 static void body_clear(void *pointer)
 {
 	struct v8_body *body = pointer;

@@ -33,7 +33,6 @@ struct v8_library {
 };
 
 // Bodies are counted references. Reading gives NULL for whatever lacks the shape of one.
-void *v8_body_ref(void *body);
 void v8_body_unref(void *body);
 
 /** @shared must be the function whose bytecode it is. */

@@ -50,15 +50,9 @@ static void script_free(void *pointer)
 	g_free(script);
 }
 
-void v8_scripts_init(struct v8_scripts *scripts)
+struct v8_scripts v8_scripts_new(void)
 {
-	*scripts = (struct v8_scripts){ g_hash_table_new_full(hash_string, g_str_equal, g_free,
-							      script_free) };
-}
-
-void v8_scripts_clear(struct v8_scripts *scripts)
-{
-	g_hash_table_unref(scripts->table);
+	return (struct v8_scripts){ string_map_new(script_free) };
 }
 
 uint64_t v8_shared_of(const struct v8_reader *reader, uint64_t closure)

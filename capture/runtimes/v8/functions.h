@@ -26,8 +26,8 @@ struct v8_scripts {
 	size_t memory;
 };
 
-void v8_scripts_init(struct v8_scripts *scripts);
-void v8_scripts_clear(struct v8_scripts *scripts);
+/** The caller releases its table. */
+struct v8_scripts v8_scripts_new(void);
 
 /** The SharedFunctionInfo that a JSFunction has, or had before it was moved; else 0. */
 uint64_t v8_shared_of(const struct v8_reader *reader, uint64_t closure);

@@ -11,7 +11,6 @@ void v8_owners_free(struct v8_owners *owners);
 
 void v8_owners_add_script(struct v8_owners *owners, uint64_t script);
 
-/** The SharedFunctionInfo that has @bytecode now, or 0. Searches take a tenth of the time at most.
- */
+/** The SharedFunctionInfo that has @bytecode now, or 0. Searches get a tenth of the time. */
 uint64_t v8_owners_find(struct v8_owners *owners, const struct v8_reader *reader,
 			uint64_t bytecode);

@@ -76,7 +76,11 @@ static void detach(void *state)
 
 static void begin(void *state)
 {
-	v8_bodies_begin(((struct v8_process *)state)->bodies);
+	struct v8_process *process = state;
+	if (!v8_bodies_are_full(process->bodies))
+		return;
+	v8_bodies_free(process->bodies);
+	process->bodies = v8_bodies_new(process->reader);
 }
 
 static bool is_generated(const struct v8_process *process, uint64_t address)
@@ -153,8 +157,7 @@ static uint32_t place_by_bytecode(const struct frame_walk *at)
 		    : named_frames_unnamed(LANGUAGE_JAVASCRIPT);
 }
 
-/** For a frame whose address is in a builtin: the place of the script's function, if it is one's.
- */
+/** For a frame whose address is in a builtin: the place of its script's function, or 0. */
 static uint32_t place_under_builtin(const struct frame_walk *at)
 {
 	struct v8_process *process = at->process;
@@ -208,8 +211,7 @@ static bool add_builtin(struct frame_walk *at)
 	if (at->may_lack_frame && !is_interpreter_call(at->process, at->pc))
 		at->return_slot = find_builtin_return(at);
 	uint32_t place = at->return_slot ? 0 : place_under_builtin(at);
-	// The interpreter runs a function, as if it had called it. Any other builtin was called by
-	// it.
+	// The interpreter stands as its function's caller, and any other builtin as its callee.
 	bool is_interpreter = is_interpreter_call(at->process, at->pc);
 	return (!place || !is_interpreter || trace_add_named(at->trace, place)) &&
 	       trace_add(at->trace, at->pc, REALM_USER, !at->walk->interrupted) &&

@@ -94,11 +94,6 @@ struct run {
 	uint64_t start, end;
 };
 
-struct reach {
-	bool is_open;
-	GArray *runs; // of struct run, by start
-};
-
 static struct reach *reach_new(void)
 {
 	struct reach *reach = g_new0(struct reach, 1);
@@ -167,11 +162,6 @@ bool reach_has(const struct reach *reach, uint64_t address)
 	const struct run *runs = (const struct run *)reach->runs->data;
 	size_t after = sorted_find(runs, reach->runs->len, address + 1);
 	return after && address < runs[after - 1].end;
-}
-
-bool reach_is_open(const struct reach *reach)
-{
-	return reach->is_open;
 }
 
 void reach_encode(const struct reach *reach, GByteArray *out)

@@ -15,14 +15,15 @@ struct call_site {
 struct call_site call_site_read(const struct code *code, uint64_t return_address);
 
 /** The instructions that may run in a function's frame: its own, and those of its tail calls. */
-struct reach;
+struct reach {
+	bool is_open; // it may have more, as behind a PLT or a switch
+	GArray *runs; // private: stretches of addresses, ascending
+};
+
 struct reach *reach_find(const struct code *code, uint64_t start);
 void reach_free(struct reach *reach);
 size_t reach_size(const struct reach *reach);
 bool reach_has(const struct reach *reach, uint64_t address);
-
-/** Whether it may have more, as behind a PLT or a switch. */
-bool reach_is_open(const struct reach *reach);
 
 void reach_encode(const struct reach *reach, GByteArray *out);
 
