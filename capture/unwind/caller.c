@@ -17,26 +17,26 @@ static bool is_signal_return(const struct walk *walk, uint64_t address)
 static enum fit fit_of_direct_call(const struct walk *walk, struct study *study, uint64_t target,
 				   uint64_t callee)
 {
-	struct place place = walk_place_at(walk, callee);
+	struct code_at code = walk_code_at(walk, callee);
 	const struct reach *reach = study_reach(study, target);
 	if (!reach)
 		return FIT_POSSIBLE;
-	if (place.study == study && reach_has(reach, place.address))
+	if (code.study == study && reach_has(reach, code.address))
 		return FIT_PROVEN;
 	return reach->is_open ? FIT_POSSIBLE : FIT_WRONG;
 }
 
 enum fit caller_fit(const struct walk *walk, uint64_t return_address, uint64_t callee)
 {
-	struct place place = walk_place_at(walk, return_address - 1);
-	if (!place.study)
-		return place.is_mapped ? FIT_UNKNOWN : FIT_WRONG;
-	struct call_site site = *study_call_site(place.study, place.address + 1);
+	struct code_at code = walk_code_at(walk, return_address - 1);
+	if (!code.study)
+		return code.is_mapped ? FIT_UNKNOWN : FIT_WRONG;
+	struct call_site site = *study_call_site(code.study, code.address + 1);
 	// A runtime patches its calls after it has written them down.
-	if (place.is_generated)
+	if (code.is_generated)
 		return site.is_direct || site.is_indirect ? FIT_POSSIBLE : FIT_UNKNOWN;
 	if (site.is_direct && callee) {
-		enum fit fit = fit_of_direct_call(walk, place.study, site.target, callee);
+		enum fit fit = fit_of_direct_call(walk, code.study, site.target, callee);
 		if (fit != FIT_WRONG)
 			return fit;
 	}
@@ -50,17 +50,17 @@ enum fit caller_fit(const struct walk *walk, uint64_t return_address, uint64_t c
 
 bool caller_is_absent(const struct walk *walk)
 {
-	struct place place = walk_place_at(walk, walk_inside(walk));
-	return place.study && !walk->interrupted &&
-	       study_call_site(place.study, place.address + 1)->is_thread_end;
+	struct code_at code = walk_code_at(walk, walk_inside(walk));
+	return code.study && !walk->interrupted &&
+	       study_call_site(code.study, code.address + 1)->is_thread_end;
 }
 
 static const struct guess *guess_here(const struct walk *walk, enum guess_method method)
 {
-	struct place place = walk_place_at(walk, walk_inside(walk));
+	struct code_at code = walk_code_at(walk, walk_inside(walk));
 	bool is_after_call = !walk->interrupted;
 	const struct guess *guess =
-		place.study ? study_guess(place.study, method, place.address + is_after_call,
+		code.study ? study_guess(code.study, method, code.address + is_after_call,
 					  is_after_call)
 			    : NULL;
 	return guess && guess->rule ? guess : NULL;
@@ -71,7 +71,7 @@ static enum step try_guess(struct walk *walk, const struct guess *guess, struct 
 {
 	if (!guess)
 		return STEP_FAILED;
-	walk->must_restart |= walk->has_hurried && !guess->rule->is_plain;
+	walk->must_restart |= walk->took_known_steps && !guess->rule->is_plain;
 	enum step result = walk_plan_by_rule(walk, guess->rule, move);
 	if (result == STEP_TAKEN)
 		move->fit = caller_fit(walk, move->pc, walk_inside(walk));
@@ -291,7 +291,7 @@ static bool plan_blindly(const struct walk *walk, struct move *move)
 enum step caller_guess(struct walk *walk, struct move *move)
 {
 	struct contest contest = { 0 };
-	if (walk_place_at(walk, walk_inside(walk)).study)
+	if (walk_code_at(walk, walk_inside(walk)).study)
 		try_instructions(walk, &contest);
 	else if (walk->interrupted && plan_blindly(walk, move))
 		return STEP_TAKEN;
@@ -307,7 +307,7 @@ bool caller_may_be_skipped(const struct walk *walk, const struct move *move)
 	uint64_t sp = walk->state->registers[architecture->sp], top;
 	return walk->interrupted && architecture->link == NO_REGISTER &&
 	       move->sp > sp + 2 * (uint64_t)architecture->word_size &&
-	       !walk_place_at(walk, walk_inside(walk)).study &&
+	       !walk_code_at(walk, walk_inside(walk)).study &&
 	       machine_read(walk->state, sp, &top) && !rule_at(walk, top - 1) &&
 	       caller_fit(walk, top, 0) == FIT_UNKNOWN;
 }

@@ -52,8 +52,7 @@ static const struct runtime *runtime_at(const struct walk *walk, const struct ra
 		       : NULL;
 }
 
-/** Goes on along the chain for as long as every function keeps a frame record, so none is skipped.
- */
+/** Goes on along the chain while every function keeps a frame record, so that none is skipped. */
 static enum frame_kind follow_chain(struct walk *walk, struct trace *trace)
 {
 	uint64_t callee = walk_inside(walk);
@@ -158,7 +157,7 @@ static void take_known_steps(struct walk *walk, struct trace *trace)
 	if (len == trace->len)
 		return;
 	trace->len = len;
-	walk->has_hurried = true;
+	walk->took_known_steps = true;
 	state->known = 0;
 	machine_set(state, architecture->pc, pc);
 	machine_set(state, architecture->sp, sp);
@@ -219,7 +218,7 @@ static enum frame_kind walk_stack(struct walk *walk, struct trace *trace)
 			return FRAME_TRUNCATED;
 		if (rule ? rule->kind == RULE_OUTERMOST : caller_is_absent(walk))
 			return 0;
-		walk->must_restart = rule && !rule->is_plain && walk->has_hurried;
+		walk->must_restart = rule && !rule->is_plain && walk->took_known_steps;
 		// Generated code changes while the address space stays the same.
 		if (fits && rule && rule->is_plain && walk->unwinder && is_in_file(range))
 			remember_step(walk, pc, rule);
@@ -260,8 +259,7 @@ static struct stack_top find_top(struct machine_state *state)
 	return (struct stack_top){ 0 };
 }
 
-/** Walks from @leaf, after the first @len entries of @trace. Returns whether it overruled a table.
- */
+/** Walks from @leaf, after @len entries of @trace. Returns whether it overruled a table. */
 static bool walk_from(const struct walk *start, const struct machine_state *leaf, uint32_t len,
 		      struct trace *trace)
 {
@@ -286,8 +284,8 @@ void unwind(struct unwinder *unwinder, struct machine_state *state, struct range
 	uint32_t len = trace->len;
 
 	cursor_u64(&chain); // the pc
-	bool may_hurry = state->architecture->word_size == WORD && !state->stack.big_endian;
-	struct walk walk = { may_hurry ? unwinder : NULL,
+	bool has_plain_words = state->architecture->word_size == WORD && !state->stack.big_endian;
+	struct walk walk = { has_plain_words ? unwinder : NULL,
 			     state,
 			     state->architecture,
 			     space,

@@ -29,20 +29,20 @@ const struct unwind_rule *walk_rule_at(const struct walk *walk, const struct ran
 	return function ? generated_rule(function, offset) : NULL;
 }
 
-struct place walk_place_at(const struct walk *walk, uint64_t address)
+struct code_at walk_code_at(const struct walk *walk, uint64_t address)
 {
 	const struct range *range = range_map_find(walk->space, address);
 	struct rule_cache *rules = rules_of(range);
-	struct place place = { .is_mapped = range };
+	struct code_at code = { .is_mapped = range };
 	if (rules) {
-		place.study = rule_cache_study(rules, range_offset(range, address),
-					       walk->architecture, &place.address);
+		code.study = rule_cache_study(rules, range_offset(range, address),
+					       walk->architecture, &code.address);
 	} else if (range) {
-		struct generated *function = generated_at(walk, address, &place.address);
-		place.study = function ? generated_study(function) : NULL;
-		place.is_generated = function;
+		struct generated *function = generated_at(walk, address, &code.address);
+		code.study = function ? generated_study(function) : NULL;
+		code.is_generated = function;
 	}
-	return place;
+	return code;
 }
 
 /** @cfa is 0 if the recipe is for the CFA itself. */

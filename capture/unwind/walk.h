@@ -26,7 +26,7 @@ struct walk {
 	const struct generated_finder *generated; // may be NULL
 	bool interrupted;   // the pc is not a return address, so the frame may be half made
 	bool sp_is_guessed; // a frame pointer does not tell where an arm64 frame ends
-	bool has_hurried;   // known steps were taken, which lose the other registers
+	bool took_known_steps;   // which lose the other registers
 	bool must_restart;  // and then a rule came that may need those
 	bool is_shaky;	    // a step was guessed whose stack pointer nothing vouches for
 	bool has_gap;	    // the leaf's caller may be missing
@@ -64,13 +64,13 @@ const struct unwind_rule *walk_rule_at(const struct walk *walk, const struct ran
 				       uint64_t address);
 
 /** The code at an address, and that address in the code's own terms. */
-struct place {
+struct code_at {
 	struct study *study; // NULL if the code is not at hand
 	uint64_t address;
 	bool is_mapped, is_generated;
 };
 
-struct place walk_place_at(const struct walk *walk, uint64_t address);
+struct code_at walk_code_at(const struct walk *walk, uint64_t address);
 
 /** An address within the instruction at which the walk's frame is. */
 static inline uint64_t walk_inside(const struct walk *walk)

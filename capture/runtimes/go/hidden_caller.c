@@ -56,16 +56,16 @@ static void work_out(const struct walk *walk, const struct go_frame *outer,
 		     struct go_known_caller *known)
 {
 	const struct go_table *table = &outer->program->table;
-	struct place place = walk_place_at(walk, outer->inside);
+	struct code_at code = walk_code_at(walk, outer->inside);
 	struct question question = { table };
-	if (!place.study || !go_table_find(table, table->text + known->callee, &question.callee))
+	if (!code.study || !go_table_find(table, table->text + known->callee, &question.callee))
 		return;
-	question.code = study_code(place.study);
+	question.code = study_code(code.study);
 	if (!known->closure ||
 	    !go_table_find(table, table->text + known->closure, &question.closure))
 		question.closure.name = NULL;
 
-	struct call_site site = *study_call_site(place.study, place.address + 1);
+	struct call_site site = *study_call_site(code.study, code.address + 1);
 	struct go_function caller;
 	bool is_direct = site.is_direct && go_table_find(table, site.target, &caller) &&
 			 caller.start == site.target;

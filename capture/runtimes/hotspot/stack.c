@@ -268,7 +268,7 @@ bool java_stack_unwind(struct jvm *jvm, struct walk *walk, struct trace *trace)
 			return false;
 		if (result != STEP_TAKEN) {
 			// An adapter needs a register that the unwinder's shortcuts lose.
-			walk->must_restart = walk->has_hurried && frame.kind == JAVA_STUB;
+			walk->must_restart = walk->took_known_steps && frame.kind == JAVA_STUB;
 			trace->root = result == STEP_FAILED ? FRAME_UNWIND_FAILED : FRAME_TRUNCATED;
 			return false;
 		}

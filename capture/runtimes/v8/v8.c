@@ -256,7 +256,7 @@ static bool add_generated(struct frame_walk *at)
 	else if (type == WASM_FRAME)
 		place = named_frames_place(names, v8_mark(names, V8_WASM_MARK), 0, 0);
 	// Its name may be in a jitdump.
-	if ((!body || !body->function.script) && walk_place_at(at->walk, inside).is_generated)
+	if ((!body || !body->function.script) && walk_code_at(at->walk, inside).is_generated)
 		return trace_add(at->trace, at->pc, REALM_USER, !at->walk->interrupted);
 	return trace_add_named(at->trace, place);
 }
