@@ -76,6 +76,18 @@ static void test_exit(struct small_jvm *small, const void *unused)
 	expect(small, 30, 40, FIRST);
 }
 
+/** As with --call-graph fp. A bare address would be looked up in the JVM's perf map. */
+static void test_doubtful_address(struct small_jvm *small, const void *unused)
+{
+	struct trace_entry entry = { AT_COMPILED + BLOB + CODE + 8, REALM_USER };
+	small->bytes[AT_UNLOADS]++;
+	small->now = 20;
+	runtime_host_begin(small->host, &(struct hosted_sample){ 1, 10, small->now });
+	runtime_host_finish(small->host, &(struct trace){ &entry, 1 }, &(struct output){ 0 });
+	g_assert_cmpint(entry.realm, ==, REALM_NAMED);
+	g_assert_cmpuint(entry.address, ==, named_frames_unnamed(LANGUAGE_JAVA));
+}
+
 static void test_class_names(void)
 {
 	static const char *const pairs[][2] = {
@@ -102,6 +114,7 @@ int main(int argc, char **argv)
 		ADD(successor_that_was_not_called);
 		ADD(unloading);
 		ADD(exit);
+		ADD(doubtful_address);
 	}
 	g_test_add_func("/hotspot/class_names", test_class_names);
 	return g_test_run();

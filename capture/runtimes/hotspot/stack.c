@@ -280,23 +280,28 @@ bool java_stack_unwind(struct jvm *jvm, struct walk *walk, struct trace *trace)
 	return false;
 }
 
+static uint32_t place_by_address(struct jvm *jvm, const struct trace_entry *entry)
+{
+	uint64_t inside = entry->address - entry->is_return;
+	struct java_frame frame = { .kind = JAVA_STUB, .blob = blob_at(jvm, inside) };
+	if (!frame.blob)
+		return 0;
+	frame.sighting = frame.blob->sighting;
+	frame.key = frame.blob->key;
+	frame.site = frame.blob->kind == BLOB_METHOD && inside >= frame.blob->frame_complete
+			     ? nmethod_site(jvm, frame.blob, entry->address, entry->is_return,
+					    &frame.is_exact)
+			     : (struct java_site){ blob_stub_place(jvm, frame.blob, inside) };
+	return is_believed(jvm, &frame, NULL) ? frame.site.place : 0;
+}
+
 void java_stack_name_addresses(struct jvm *jvm, struct trace *trace)
 {
+	// An address that was left would get the name of its successor from a perf map.
 	for (struct trace_entry *entry = trace->entries; entry < trace->entries + trace->len;
-	     entry++) {
-		uint64_t inside = entry->address - entry->is_return;
-		struct java_frame frame = { .kind = JAVA_STUB };
-		if (entry->realm != REALM_USER || !blobs_cover(jvm, inside) ||
-		    !(frame.blob = blob_at(jvm, inside)))
-			continue;
-		frame.sighting = frame.blob->sighting;
-		frame.key = frame.blob->key;
-		frame.site =
-			frame.blob->kind == BLOB_METHOD && inside >= frame.blob->frame_complete
-				? nmethod_site(jvm, frame.blob, entry->address, entry->is_return,
-					       &frame.is_exact)
-				: (struct java_site){ blob_stub_place(jvm, frame.blob, inside) };
-		if (frame.site.place && is_believed(jvm, &frame, NULL))
-			*entry = named_entry(frame.site.place);
-	}
+	     entry++)
+		if (entry->realm == REALM_USER &&
+		    blobs_cover(jvm, entry->address - entry->is_return))
+			*entry = named_entry(place_by_address(jvm, entry)
+						     ?: named_frames_unnamed(LANGUAGE_JAVA));
 }

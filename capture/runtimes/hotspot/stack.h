@@ -6,5 +6,5 @@
 /** As runtime.unwind. */
 bool java_stack_unwind(struct jvm *jvm, struct walk *walk, struct trace *trace);
 
-/** Names the bare addresses of compiled code in @trace, as far as that is safe. */
+/** Names the bare addresses of the code cache in @trace. What is in doubt becomes unnamed. */
 void java_stack_name_addresses(struct jvm *jvm, struct trace *trace);
