@@ -74,9 +74,16 @@ share() {
 	share ';_start;.*;[^;]*innerLoop ' 25
 }
 
-@test "a JVM's perf map does not disturb the names that are read from its memory" {
+@test "a JVM's perf map does not disturb the names from its memory, and alone gives doubtful ones" {
 	need_command javac
 	javac -J-XX:TieredStopAtLevel=1 -d . "$PROGRAMS/Busy.java"
-	record java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer Busy
+	local java=(java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer Busy)
+	record "${java[@]}"
 	share ';JavaMain;.*Busy\.innerLoop' 25
+	[[ $(uname -m) != x86_64 ]] || share ' or others' 0 0
+	need_command perf
+	rm "/tmp/perf-$(<pid).map"
+	HOME=$PWD perf record -q --no-bpf-event -g -e cpu-clock:u sh -c 'echo $$ >pid; exec "$@"' - "${java[@]}"
+	opar import -o a.opar perf.data
+	share ';Interpreter;.*Busy\.innerLoop\(\) or others$' 25
 }

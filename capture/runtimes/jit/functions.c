@@ -7,8 +7,6 @@
 
 #define FIRST_OFFSET ((uint64_t)1 << 60)
 #define MAX_RIVALS 4
-#define OR " or "
-#define OTHERS OR "others"
 #define OVERHEAD 160 // about what the allocator and the map add to each entry
 
 static uint64_t memory_of(const struct jit_function *function)
@@ -87,7 +85,7 @@ static void check_replaced(struct jit_functions *all, uint64_t start,
 		uint64_t from = MAX(start, range->start);
 		struct jit_misnaming misnaming = {
 			old->offset + range_offset(range, from), MIN(end, range->end) - from,
-			g_strconcat(old->name, OR, successor->name, NULL)
+			g_strconcat(old->name, JIT_OR, successor->name, NULL)
 		};
 		g_array_append_val(all->misnamings, misnaming);
 	}
@@ -101,16 +99,16 @@ const struct range *jit_functions_find(struct jit_functions *all, uint64_t addre
 		       : range_map_find(all->by_address, address);
 }
 
-/** Returns NULL if @names, which are joined by OR, cover @name. */
+/** Returns NULL if @names, which are joined by JIT_OR, cover @name. */
 static char *add_rival(const char *names, const char *name)
 {
-	if (g_str_equal(names, name) || g_str_has_suffix(names, OTHERS))
+	if (g_str_equal(names, name) || g_str_has_suffix(names, JIT_OTHERS))
 		return NULL;
-	g_auto(GStrv) rivals = g_strsplit(names, OR, -1);
+	g_auto(GStrv) rivals = g_strsplit(names, JIT_OR, -1);
 	if (g_strv_contains((const char **)rivals, name))
 		return NULL;
-	return g_strv_length(rivals) < MAX_RIVALS ? g_strconcat(names, OR, name, NULL)
-						  : g_strconcat(names, OTHERS, NULL);
+	return g_strv_length(rivals) < MAX_RIVALS ? g_strconcat(names, JIT_OR, name, NULL)
+						  : g_strconcat(names, JIT_OTHERS, NULL);
 }
 
 static void contest_piece(struct jit_functions *all, uint64_t start, uint64_t end, const char *name)

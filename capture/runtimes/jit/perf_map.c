@@ -13,15 +13,29 @@ static bool parse_hex(char **at, uint64_t *value)
 	return *at != start && g_ascii_isspace(**at);
 }
 
+/**
+ * HotSpot, known by its padded numbers, lists only the code of one moment. Before and after that,
+ * other code may have had the same addresses, unless this was made at the start and stays.
+ */
+static bool may_have_rivals(const char *size, const char *name)
+{
+	return g_str_has_prefix(size, " 0x00") && !g_str_equal(name, "Interpreter") &&
+	       !g_str_has_prefix(name, "StubRoutines");
+}
+
 static void parse_line(char *line, struct jit_functions *functions)
 {
 	uint64_t address;
 	struct jit_function function = { 0 };
-	if (!parse_hex(&line, &address) || !parse_hex(&line, &function.size))
+	if (!parse_hex(&line, &address))
 		return;
-	function.name = g_strstrip(line);
-	if (*function.name)
-		jit_functions_add(functions, address, function);
+	const char *size = line;
+	if (!parse_hex(&line, &function.size) || !*g_strstrip(line))
+		return;
+	g_autofree char *doubted =
+		may_have_rivals(size, line) ? g_strconcat(line, JIT_OTHERS, NULL) : NULL;
+	function.name = doubted ?: line;
+	jit_functions_add(functions, address, function);
 }
 
 static bool is_rewritten(const struct perf_map *map, int fd)
