@@ -30,9 +30,10 @@ static int is_busy(void)
 	return used_milliseconds() < milliseconds;
 }
 
+/** Takes about a hundred times as long as the way down, on which each frame misses the caches. */
 FRAME static void spin(void)
 {
-	for (int i = 0; i < 1000000; i++)
+	for (int i = 0; i < 1000000 + 40000 * depth; i++)
 		sink++;
 }
 
