@@ -16,29 +16,29 @@ struct runtime_host *runtime_host_new(int32_t pid, const struct provider *provid
 	return host;
 }
 
-static void hurry_for(const struct runtime_host *host, const struct tenant *tenant, bool begins)
+static void hurry_for(const struct runtime_host *host, const struct attachment *attachment, bool begins)
 {
-	if (tenant->state && tenant->runtime->claims_address && host->provider &&
+	if (attachment->state && attachment->runtime->claims_address && host->provider &&
 	    host->provider->hurry)
 		host->provider->hurry(host->provider->user, begins);
 }
 
-static void evict(struct runtime_host *host, unsigned index)
+static void detach(struct runtime_host *host, unsigned index)
 {
-	struct tenant *tenant = &host->tenants[index];
-	hurry_for(host, tenant, false);
-	if (tenant->state && tenant->runtime->detach)
-		tenant->runtime->detach(tenant->state);
-	code_file_unref(tenant->file);
-	*tenant = host->tenants[--host->nr_tenants];
+	struct attachment *attachment = &host->attachments[index];
+	hurry_for(host, attachment, false);
+	if (attachment->state && attachment->runtime->detach)
+		attachment->runtime->detach(attachment->state);
+	code_file_unref(attachment->file);
+	*attachment = host->attachments[--host->nr_attachments];
 }
 
 void runtime_host_free(struct runtime_host *host)
 {
 	if (!host)
 		return;
-	while (host->nr_tenants)
-		evict(host, 0);
+	while (host->nr_attachments)
+		detach(host, 0);
 	process_memory_free(host->memory);
 	named_frames_free(host->names);
 	g_ptr_array_unref(host->notes);
@@ -67,28 +67,28 @@ bool runtime_host_is_urgent(const struct code_file *file)
 	return runtime && runtime->is_urgent;
 }
 
-static void admit(struct runtime_host *host, struct code_file *file, const struct range *range)
+static void attach(struct runtime_host *host, struct code_file *file, const struct range *range)
 {
-	for (unsigned i = 0; i < host->nr_tenants; i++)
-		if (host->tenants[i].runtime == file->runtime)
+	for (unsigned i = 0; i < host->nr_attachments; i++)
+		if (host->attachments[i].runtime == file->runtime)
 			return;
 	const struct provider *provider = host->provider;
 	AUTO_CLOSE int fd = provider->open_file(provider->user, file->handle, ROLE_BINARY);
 	uint64_t bias;
-	if (host->nr_tenants == MAX_TENANTS || !runtime_file_bias(fd, range, &bias))
+	if (host->nr_attachments == MAX_ATTACHMENTS || !runtime_file_bias(fd, range, &bias))
 		return;
 	void *state = file->runtime->attach(file->runtime_code, host, bias);
-	struct tenant *tenant = &host->tenants[host->nr_tenants++];
-	*tenant = (struct tenant){ file->runtime, state, code_file_ref(file), bias };
-	hurry_for(host, tenant, true);
+	struct attachment *attachment = &host->attachments[host->nr_attachments++];
+	*attachment = (struct attachment){ file->runtime, state, code_file_ref(file) };
+	hurry_for(host, attachment, true);
 }
 
 void runtime_host_survey(struct runtime_host **host, int32_t pid, struct range_map *space,
 			 const struct code_file *program)
 {
-	for (unsigned i = *host ? (*host)->nr_tenants : 0; i--;)
-		if (!is_mapped(space, (*host)->tenants[i].file))
-			evict(*host, i);
+	for (unsigned i = *host ? (*host)->nr_attachments : 0; i--;)
+		if (!is_mapped(space, (*host)->attachments[i].file))
+			detach(*host, i);
 	for (const struct range *range = range_map_next(space, 0); range;
 	     range = range_map_next(space, range->end)) {
 		struct code_file *file = range->item;
@@ -101,7 +101,7 @@ void runtime_host_survey(struct runtime_host **host, int32_t pid, struct range_m
 			*host = runtime_host_new(
 				pid, provider,
 				process_memory_of_file(provider->open_memory(provider->user, pid)));
-		admit(*host, file, range);
+		attach(*host, file, range);
 	}
 }
 
@@ -109,7 +109,7 @@ void runtime_host_begin(struct runtime_host *host, const struct hosted_sample *s
 {
 	host->sample = *sample;
 	process_memory_begin(host->memory, sample->time, sample->now);
-	for (const struct tenant *one = host->tenants; one < host->tenants + host->nr_tenants;
+	for (const struct attachment *one = host->attachments; one < host->attachments + host->nr_attachments;
 	     one++)
 		if (one->state && one->runtime->begin)
 			one->runtime->begin(one->state);
@@ -118,7 +118,7 @@ void runtime_host_begin(struct runtime_host *host, const struct hosted_sample *s
 void runtime_host_finish(struct runtime_host *host, struct trace *trace,
 			 const struct output *output)
 {
-	for (const struct tenant *one = host->tenants; one < host->tenants + host->nr_tenants;
+	for (const struct attachment *one = host->attachments; one < host->attachments + host->nr_attachments;
 	     one++)
 		if (one->state && one->runtime->revise)
 			one->runtime->revise(one->state, trace);
@@ -131,7 +131,7 @@ void runtime_host_finish(struct runtime_host *host, struct trace *trace,
 
 const struct runtime *runtime_host_claimant(const struct runtime_host *host, uint64_t address)
 {
-	for (const struct tenant *one = host->tenants; one < host->tenants + host->nr_tenants;
+	for (const struct attachment *one = host->attachments; one < host->attachments + host->nr_attachments;
 	     one++)
 		if (one->state && one->runtime->claims_address &&
 		    one->runtime->claims_address(one->state, address))
@@ -142,10 +142,24 @@ const struct runtime *runtime_host_claimant(const struct runtime_host *host, uin
 void *runtime_state(const struct walk *walk, const struct runtime *runtime)
 {
 	const struct runtime_host *host = walk->generated ? walk->generated->host : NULL;
-	for (unsigned i = 0; host && i < host->nr_tenants; i++)
-		if (host->tenants[i].runtime == runtime)
-			return host->tenants[i].state;
+	for (unsigned i = 0; host && i < host->nr_attachments; i++)
+		if (host->attachments[i].runtime == runtime)
+			return host->attachments[i].state;
 	return NULL;
+}
+
+bool runtime_is_in_trace(const struct runtime_host *host, const void *code,
+			 const struct trace *trace)
+{
+	for (uint32_t i = 0; i < trace->len; i++) {
+		if (trace->entries[i].realm != REALM_USER)
+			continue;
+		const struct range *range = range_map_find(host->sample.space, trace->entries[i].address);
+		const struct code_file *file = range ? range->item : NULL;
+		if (code ? file && file->runtime_code == code : range && !file)
+			return true;
+	}
+	return false;
 }
 
 void runtime_note(struct runtime_host *host, const char *format, ...)

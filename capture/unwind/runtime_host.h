@@ -5,7 +5,7 @@
 #include "capture/unwind/process_memory.h"
 #include "capture/unwind/walk.h"
 
-#define MAX_TENANTS 4
+#define MAX_ATTACHMENTS 4
 
 struct code_file;
 struct runtime;
@@ -19,11 +19,10 @@ struct hosted_sample {
 	bool is_blocked; // so its frames are likely to be there still
 };
 
-struct tenant {
+struct attachment {
 	const struct runtime *runtime;
 	void *state;		// or NULL
 	struct code_file *file; // a reference, or NULL in a test
-	uint64_t bias;
 };
 
 struct runtime_host {
@@ -32,8 +31,8 @@ struct runtime_host {
 	struct process_memory *memory;
 	struct named_frames *names;
 	struct hosted_sample sample; // holds from begin() to revise()
-	struct tenant tenants[MAX_TENANTS];
-	unsigned nr_tenants;
+	struct attachment attachments[MAX_ATTACHMENTS];
+	unsigned nr_attachments;
 
 	// Private.
 	GPtrArray *notes;
@@ -68,6 +67,10 @@ const struct runtime *runtime_host_claimant(const struct runtime_host *host, uin
 
 /** What attach() of @runtime gave for the walk's process, or NULL. */
 void *runtime_state(const struct walk *walk, const struct runtime *runtime);
+
+/** Whether @trace passes through the file for which open() gave @code; if NULL, through no file. */
+bool runtime_is_in_trace(const struct runtime_host *host, const void *code,
+			 const struct trace *trace);
 
 /** Says something once to whoever records or reads a profile in which this process has samples. */
 void runtime_note(struct runtime_host *host, const char *format, ...) G_GNUC_PRINTF(2, 3);

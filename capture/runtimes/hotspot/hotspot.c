@@ -84,18 +84,6 @@ static bool unwind(struct walk *walk, struct trace *trace)
 	return java_stack_unwind(runtime_state(walk, &hotspot_runtime), walk, trace);
 }
 
-static bool has_generated_code(const struct trace *trace, struct range_map *space)
-{
-	for (uint32_t i = 0; i < trace->len; i++) {
-		const struct trace_entry *entry = &trace->entries[i];
-		const struct range *range =
-			entry->realm == REALM_USER ? range_map_find(space, entry->address) : NULL;
-		if (range && !range->item)
-			return true;
-	}
-	return false;
-}
-
 static void give_up(struct jvm *jvm)
 {
 	jvm->is_given_up = true;
@@ -120,7 +108,7 @@ static void revise(void *state, struct trace *trace)
 	if (jvm->is_running)
 		java_stack_name_addresses(jvm, trace);
 	else if (!jvm->is_given_up && (!jvm->has_layout || process_memory_is_gone(jvm->memory)) &&
-		 has_generated_code(trace, jvm->host->sample.space))
+		 runtime_is_in_trace(jvm->host, NULL, trace))
 		give_up(jvm);
 }
 

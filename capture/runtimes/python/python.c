@@ -2,7 +2,6 @@
 
 #include "capture/runtimes/python/blocked.h"
 #include "capture/runtimes/python/weave.h"
-#include "capture/unwind/code_file.h"
 
 #define PATIENCE 20 // samples in the loop that have no frames, before the first that has
 
@@ -54,20 +53,6 @@ static void explain_miss(struct python_process *process)
 			     process->loop.interpreter->layout->minor);
 }
 
-static bool is_in_interpreter(const struct python_process *process, const struct trace *trace)
-{
-	for (uint32_t i = 0; i < trace->len; i++) {
-		const struct range *range = trace->entries[i].realm == REALM_USER
-						    ? range_map_find(process->host->sample.space,
-								     trace->entries[i].address)
-						    : NULL;
-		const struct code_file *file = range ? range->item : NULL;
-		if (file && file->runtime_code == process->loop.interpreter)
-			return true;
-	}
-	return false;
-}
-
 static void revise(void *state, struct trace *trace)
 {
 	struct python_process *process = state;
@@ -85,7 +70,7 @@ static void revise(void *state, struct trace *trace)
 		   python_count_calls(&process->loop, trace)) {
 		explain_miss(process);
 	} else if (!sample->leaf.architecture && !process->has_had_frames &&
-		   is_in_interpreter(process, trace)) {
+		   runtime_is_in_trace(process->host, process->loop.interpreter, trace)) {
 		runtime_note(process->host,
 			     "Python's functions are not shown without copies of stacks, "
 			     "which --call-graph dwarf takes, or operf's -g");
