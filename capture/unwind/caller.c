@@ -61,8 +61,8 @@ static const struct guess *guess_here(const struct walk *walk, enum guess_method
 	bool is_after_call = !walk->interrupted;
 	const struct guess *guess =
 		code.study ? study_guess(code.study, method, code.address + is_after_call,
-					  is_after_call)
-			    : NULL;
+					 is_after_call)
+			   : NULL;
 	return guess && guess->rule ? guess : NULL;
 }
 

@@ -17,7 +17,8 @@ unsigned runtime_file_machine(const struct runtime_file *file)
 
 GElf_Sym runtime_file_symbol(const struct runtime_file *file, unsigned table, const char *name)
 {
-	for (struct symbol_table at = symbol_table_of_type(file->elf, table); symbol_table_next(&at);)
+	for (struct symbol_table at = symbol_table_of_type(file->elf, table);
+	     symbol_table_next(&at);)
 		if (at.row.st_shndx != SHN_UNDEF && g_str_equal(at.name, name))
 			return at.row;
 	return (GElf_Sym){ 0 };
@@ -45,13 +46,14 @@ GArray *runtime_file_functions(const struct runtime_file *file)
 		return functions;
 	size_t nr_words = (size_t)head.count * 2;
 	g_autofree int32_t *words = g_new(int32_t, nr_words);
-	if (!runtime_file_read(file, index.p_vaddr + sizeof(head), words, nr_words * sizeof(*words)))
+	if (!runtime_file_read(file, index.p_vaddr + sizeof(head), words,
+			       nr_words * sizeof(*words)))
 		return functions;
 	g_array_set_size(functions, head.count);
 	for (size_t i = 0; i < head.count; i++)
-		g_array_index(functions, struct indexed_function, i) = (struct indexed_function){
-			index.p_vaddr + words[2 * i], index.p_vaddr + words[2 * i + 1]
-		};
+		g_array_index(functions, struct indexed_function, i) =
+			(struct indexed_function){ index.p_vaddr + words[2 * i],
+						   index.p_vaddr + words[2 * i + 1] };
 	return functions;
 }
 

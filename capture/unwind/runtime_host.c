@@ -16,7 +16,8 @@ struct runtime_host *runtime_host_new(int32_t pid, const struct provider *provid
 	return host;
 }
 
-static void hurry_for(const struct runtime_host *host, const struct attachment *attachment, bool begins)
+static void hurry_for(const struct runtime_host *host, const struct attachment *attachment,
+		      bool begins)
 {
 	if (attachment->state && attachment->runtime->claims_address && host->provider &&
 	    host->provider->hurry)
@@ -109,8 +110,8 @@ void runtime_host_begin(struct runtime_host *host, const struct hosted_sample *s
 {
 	host->sample = *sample;
 	process_memory_begin(host->memory, sample->time, sample->now);
-	for (const struct attachment *one = host->attachments; one < host->attachments + host->nr_attachments;
-	     one++)
+	for (const struct attachment *one = host->attachments;
+	     one < host->attachments + host->nr_attachments; one++)
 		if (one->state && one->runtime->begin)
 			one->runtime->begin(one->state);
 }
@@ -118,8 +119,8 @@ void runtime_host_begin(struct runtime_host *host, const struct hosted_sample *s
 void runtime_host_finish(struct runtime_host *host, struct trace *trace,
 			 const struct output *output)
 {
-	for (const struct attachment *one = host->attachments; one < host->attachments + host->nr_attachments;
-	     one++)
+	for (const struct attachment *one = host->attachments;
+	     one < host->attachments + host->nr_attachments; one++)
 		if (one->state && one->runtime->revise)
 			one->runtime->revise(one->state, trace);
 	if (host->told_epoch != output->epoch)
@@ -131,8 +132,8 @@ void runtime_host_finish(struct runtime_host *host, struct trace *trace,
 
 const struct runtime *runtime_host_claimant(const struct runtime_host *host, uint64_t address)
 {
-	for (const struct attachment *one = host->attachments; one < host->attachments + host->nr_attachments;
-	     one++)
+	for (const struct attachment *one = host->attachments;
+	     one < host->attachments + host->nr_attachments; one++)
 		if (one->state && one->runtime->claims_address &&
 		    one->runtime->claims_address(one->state, address))
 			return one->runtime;
@@ -154,7 +155,8 @@ bool runtime_is_in_trace(const struct runtime_host *host, const void *code,
 	for (uint32_t i = 0; i < trace->len; i++) {
 		if (trace->entries[i].realm != REALM_USER)
 			continue;
-		const struct range *range = range_map_find(host->sample.space, trace->entries[i].address);
+		const struct range *range =
+			range_map_find(host->sample.space, trace->entries[i].address);
 		const struct code_file *file = range ? range->item : NULL;
 		if (code ? file && file->runtime_code == code : range && !file)
 			return true;

@@ -36,7 +36,7 @@ struct code_at walk_code_at(const struct walk *walk, uint64_t address)
 	struct code_at code = { .is_mapped = range };
 	if (rules) {
 		code.study = rule_cache_study(rules, range_offset(range, address),
-					       walk->architecture, &code.address);
+					      walk->architecture, &code.address);
 	} else if (range) {
 		struct generated *function = generated_at(walk, address, &code.address);
 		code.study = function ? generated_study(function) : NULL;

@@ -24,12 +24,12 @@ struct walk {
 	const struct architecture *architecture;
 	struct range_map *space;
 	const struct generated_finder *generated; // may be NULL
-	bool interrupted;   // the pc is not a return address, so the frame may be half made
-	bool sp_is_guessed; // a frame pointer does not tell where an arm64 frame ends
-	bool took_known_steps;   // which lose the other registers
-	bool must_restart;  // and then a rule came that may need those
-	bool is_shaky;	    // a step was guessed whose stack pointer nothing vouches for
-	bool has_gap;	    // the leaf's caller may be missing
+	bool interrupted;      // the pc is not a return address, so the frame may be half made
+	bool sp_is_guessed;    // a frame pointer does not tell where an arm64 frame ends
+	bool took_known_steps; // which lose the other registers
+	bool must_restart;     // and then a rule came that may need those
+	bool is_shaky;	       // a step was guessed whose stack pointer nothing vouches for
+	bool has_gap;	       // the leaf's caller may be missing
 	enum doubted doubted;
 	bool has_overruled; // and that made a difference
 	struct chain chain;

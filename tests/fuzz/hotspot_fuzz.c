@@ -19,7 +19,8 @@ static void read_tables(struct small_jvm *small, const uint8_t *data, size_t siz
 		small->library.exports[i] = (i + 1) * sizeof(uint64_t);
 	memcpy(small->bytes, data, MIN(size, SMALL_SIZE));
 	process_memory_forget(small->host->memory);
-	hotspot_layout_read(&(struct hotspot_layout){ 0 }, &small->library, small->host->memory, -sizeof(uint64_t));
+	hotspot_layout_read(&(struct hotspot_layout){ 0 }, &small->library, small->host->memory,
+			    -sizeof(uint64_t));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

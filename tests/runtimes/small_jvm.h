@@ -205,7 +205,8 @@ static inline struct jvm *small_attach(struct small_jvm *small)
 	struct jvm *jvm = hotspot_runtime.attach(&small->library, small->host, 0);
 	jvm->layout = small_layout;
 	jvm->has_layout = true;
-	small->host->attachments[small->host->nr_attachments++] = (struct attachment){ &hotspot_runtime, jvm };
+	small->host->attachments[small->host->nr_attachments++] =
+		(struct attachment){ &hotspot_runtime, jvm };
 	return jvm;
 }
 

@@ -38,8 +38,9 @@ bool blobs_find_heaps(struct jvm *jvm)
 	uint64_t list = jvm->call_stub_return ? hotspot_get(memory, 0, layout->heaps) : 0;
 	uint64_t count = list ? hotspot_get(memory, list, layout->array_length) : 0;
 	for (jvm->nr_heaps = 0; jvm->nr_heaps < MIN(count, MAX_CODE_HEAPS); jvm->nr_heaps++) {
-		uint64_t heap = process_memory_word(memory, hotspot_get(memory, list, layout->array_data) +
-							     jvm->nr_heaps * WORD);
+		uint64_t heap =
+			process_memory_word(memory, hotspot_get(memory, list, layout->array_data) +
+							    jvm->nr_heaps * WORD);
 		jvm->heaps[jvm->nr_heaps] = (struct code_heap){
 			hotspot_get(memory, heap + layout->heap_memory.at, layout->space_low),
 			hotspot_get(memory, heap + layout->heap_memory.at, layout->space_end),

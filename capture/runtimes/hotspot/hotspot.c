@@ -30,7 +30,8 @@ static void *attach(void *code, struct runtime_host *host, uint64_t bias)
 {
 	const struct hotspot_library *library = code;
 	if (!library->is_readable) {
-		runtime_note(host, NO_FRAMES "they are read only from HotSpot %d to %d on x86-64", HOTSPOT_OLDEST, HOTSPOT_NEWEST);
+		runtime_note(host, NO_FRAMES "they are read only from HotSpot %d to %d on x86-64",
+			     HOTSPOT_OLDEST, HOTSPOT_NEWEST);
 		return NULL;
 	}
 	struct jvm *jvm = g_new(struct jvm, 1);

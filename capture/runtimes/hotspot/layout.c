@@ -28,7 +28,8 @@ void *hotspot_library_read(struct runtime_file *file)
 	library->is_readable = runtime_file_machine(file) == EM_X86_64 &&
 			       runtime_file_symbol(file, SHT_DYNSYM, "JVM_GetNestHost").st_value;
 	for (size_t i = 0; i < NR_EXPORTS; i++)
-		library->exports[i] = runtime_file_symbol(file, SHT_DYNSYM, export_names[i]).st_value;
+		library->exports[i] =
+			runtime_file_symbol(file, SHT_DYNSYM, export_names[i]).st_value;
 	library->stub_list =
 		runtime_file_symbol(file, SHT_SYMTAB, "_ZN12StubCodeDesc5_listE").st_value;
 	return library;
@@ -238,7 +239,9 @@ bool hotspot_layout_read(struct hotspot_layout *layout, const struct hotspot_lib
 {
 	uint64_t exports[NR_EXPORTS];
 	for (size_t i = 0; i < NR_EXPORTS; i++)
-		exports[i] = library->exports[i] ? process_memory_word(memory, library->exports[i] + bias) : 0;
+		exports[i] = library->exports[i]
+				     ? process_memory_word(memory, library->exports[i] + bias)
+				     : 0;
 	*layout = (struct hotspot_layout){ 0 };
 	read_fields(memory, exports, layout);
 	read_types(memory, exports, layout);

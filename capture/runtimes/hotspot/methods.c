@@ -44,7 +44,8 @@ static char *read_symbol(struct jvm *jvm, uint64_t symbol)
 static uint64_t pool_slot(struct jvm *jvm, uint64_t pool, uint64_t index)
 {
 	return index && index < hotspot_get(jvm->memory, pool, jvm->layout.pool_length)
-		       ? process_memory_word(jvm->memory, pool + jvm->layout.sizeof_pool + index * WORD)
+		       ? process_memory_word(jvm->memory,
+					     pool + jvm->layout.sizeof_pool + index * WORD)
 		       : 0;
 }
 

@@ -3,8 +3,8 @@
 #include "base/sorted.h"
 
 #define LIMIT_LOOP_SIZE MIB
-#define LEAST_JUMPS 8			  // from the loop into a part of it
-#define RELEASE_CANDIDATE 0xc		  // from which on a version's layouts are settled
+#define LEAST_JUMPS 8	      // from the loop into a part of it
+#define RELEASE_CANDIDATE 0xc // from which on a version's layouts are settled
 #define ANY_OFFSET UINT64_MAX
 #define PYTHON_MARK "PyEval_EvalCode" // which every version has
 
@@ -37,7 +37,8 @@ static bool confirms(const struct debug_offsets *debug, const struct python_layo
 	return publishes(debug, frame) && publishes(debug, code);
 }
 
-/** Returns NULL, and sets the layout and the loop, if the interpreter is of a kind that is known. */
+/** Returns NULL, and sets the layout and the loop, if the interpreter is of a kind that is known.
+ */
 static char *identify(struct python_interpreter *interpreter, const struct runtime_file *file,
 		      unsigned table)
 {
@@ -62,7 +63,8 @@ static char *identify(struct python_interpreter *interpreter, const struct runti
 	if ((version >> 4 & 0xf) < RELEASE_CANDIDATE)
 		return g_strdup_printf("an alpha or beta of Python 3.%u", minor);
 	struct debug_offsets debug = { 0 };
-	runtime_file_read(file, runtime_file_symbol(file, table, "_PyRuntime").st_value, &debug, sizeof(debug));
+	runtime_file_read(file, runtime_file_symbol(file, table, "_PyRuntime").st_value, &debug,
+			  sizeof(debug));
 	if (minor >= 13 && debug.is_free_threaded)
 		return g_strdup_printf("free-threaded Python 3.%u", minor);
 	if (minor >= 13 && !confirms(&debug, layout))

@@ -184,7 +184,8 @@ static bool read_baseline(struct v8_library *library, struct v8_body *body, uint
 	g_autoptr(GArray) rows =
 		read_rows(reader, body->bytecode, layout->version->bytecode_positions,
 			  g_bytes_get_size(bytecode));
-	body->rows = v8_rows_for_baseline(layout, rows, cursor_of_bytes(bytecode), cursor_of_bytes(table), body->size);
+	body->rows = v8_rows_for_baseline(layout, rows, cursor_of_bytes(bytecode),
+					  cursor_of_bytes(table), body->size);
 	// It calls a builtin to make its frame.
 	struct cursor prologue = cursor_of_bytes(table);
 	body->prologue_size = cursor_varint32(&prologue);

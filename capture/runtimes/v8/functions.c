@@ -146,8 +146,9 @@ static const struct v8_script *find_script(const struct v8_reader *reader,
 	script->is_module =
 		script->file && (*script->file == '/' || g_str_has_prefix(script->file, "node:"));
 	read_text(reader, source, script);
-	scripts->memory += SCRIPT_OVERHEAD + 2 * strlen(key) +
-			   (script->line_ends ? script->line_ends->len * sizeof(struct line_end) : 0);
+	scripts->memory +=
+		SCRIPT_OVERHEAD + 2 * strlen(key) +
+		(script->line_ends ? script->line_ends->len * sizeof(struct line_end) : 0);
 	g_hash_table_insert(scripts->table, g_steal_pointer(&key), script);
 	return script;
 }

@@ -143,8 +143,8 @@ static void read_bytecode_sizes(const struct runtime_file *file, struct v8_layou
 	GElf_Sym sizes = find_internal(file, SIZES_SYMBOL);
 	uint64_t count = sizes.st_size / V8_OPERAND_SCALES;
 	for (unsigned i = 0; i < V8_OPERAND_SCALES && count <= V8_MAX_BYTECODES; i++)
-		runtime_file_read(file, sizes.st_value + i * count,
-				  layout->bytecode_sizes[i], count);
+		runtime_file_read(file, sizes.st_value + i * count, layout->bytecode_sizes[i],
+				  count);
 }
 
 /** They are the one long stretch of code without unwinding rules, even in a stripped file. */
