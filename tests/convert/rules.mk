@@ -1,0 +1,3 @@
+$(patsubst %.c,$(BUILD)/%,$(wildcard tests/convert/*_test.c)): $(BUILD)/tests/convert/bench.o
+
+-include $(BUILD)/tests/convert/bench.d

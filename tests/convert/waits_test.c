@@ -1,0 +1,79 @@
+// Waits that are told by switches.
+#include "tests/convert/bench.h"
+
+static void send_switch_out(struct bench *bench, uint64_t time, uint64_t address, uint16_t misc)
+{
+	if (address)
+		send_chain(bench, WAIT_EVENT, 1, time, USER, address, 0);
+	send_record(bench, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT | misc, 1, time + 1);
+}
+
+static void test_waits(struct bench *bench, const void *unused)
+{
+	send_switch_out(bench, 10, 0x1010, 0);
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 20);
+	send_switch_out(bench, 30, 0x1020, PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 40);
+	send_switch_out(bench, 49, 0, 0); // not sampled, so it goes to one of its length
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 60);
+	send_switch_out(bench, 70, 0x1030, 0); // its end was lost
+	send_sample(bench, 1, 80, 0x1040);
+	finish(bench, "10+10*1 init /init+10|80 init /init+40|50+10*1 init /init+10|");
+}
+
+// One place has many waits of 20 us and one a few of 500 us, and a fifth of them is sampled.
+static void test_bursts_of_sampled_waits(struct bench *bench, const void *unused)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	int64_t truth[2] = { 0 }, told[2] = { 0 };
+	for (uint64_t i = 0, time = 10; i < 5000; i++) {
+		bool is_slow = g_rand_int_range(random, 0, 20) == 0;
+		uint64_t length = is_slow ? 500 : 20;
+		send_switch_out(bench, time, i % 500 < 100 ? 0x1010 + is_slow : 0, 0);
+		time += length + (i % 500 >= 100); // the switch comes a moment after its sample
+		send_record(bench, PERF_RECORD_SWITCH, 0, 1, time);
+		truth[is_slow] += (int64_t)length * US;
+		time += 5;
+	}
+	converter_finish(bench->converter, 0);
+	const struct profile *profile = bench->profile;
+	struct sample_reader reader;
+	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
+		uint32_t frame = profile_stack(profile, reader.sample.stack)->frame;
+		g_assert_cmpuint(profile_frame(profile, frame)->offset & ~1U, ==, 0x10);
+		told[profile_frame(profile, frame)->offset & 1] += reader.sample.values[0];
+	}
+	g_assert_cmpint(ABS(told[0] - truth[0]), <, US);
+	g_assert_cmpint(ABS(told[1] - truth[1]), <, US);
+	g_assert_cmpuint(profile->samples.len, <, 1010);
+}
+
+static void test_wait_across_a_loss(struct bench *bench, const void *unused)
+{
+	send_switch_out(bench, 10, 0x1010, 0);
+	send_loss(bench, WAIT_EVENT, 30); // it may have woken, and blocked elsewhere
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 50);
+	finish(bench, "10+20*1 init /init+10|30+20*0 init ?|");
+}
+
+static void test_endless_wait(struct bench *bench, const void *unused)
+{
+	send_switch_out(bench, 10, 0x1010, 0);
+	converter_advance(bench->converter, START + 100 * US);
+	converter_settle(bench->converter, START + 100 * US);
+	converter_settle(bench->converter, START + 200 * US);
+	expect(bench, "10+90*1 init /init+10|100+100*0 init /init+10|");
+	turn_page(bench);
+	converter_finish(bench->converter, START + 250 * US);
+	expect(bench, "200+50*1 init /init+10|");
+}
+
+int main(int argc, char **argv)
+{
+	bench_init(&argc, &argv);
+	ADD(waits);
+	ADD(bursts_of_sampled_waits);
+	ADD(wait_across_a_loss);
+	ADD(endless_wait);
+	return g_test_run();
+}
