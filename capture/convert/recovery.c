@@ -6,7 +6,8 @@
 // More processes than this are looked at only when they are sampled, lest that cause further loss.
 #define MAX_PROCESSES_AT_ONCE 64
 
-struct sighting {
+/** A process as it was seen at one time, waiting for the records to get there. */
+struct inspection {
 	int32_t pid;
 	uint64_t time;
 	char *name; // NULL if the process had gone
@@ -17,70 +18,70 @@ struct sighting {
 	char *jitdump;
 };
 
-static void sighting_free(void *data)
+static void inspection_free(void *data)
 {
-	struct sighting *sighting = data;
-	g_free(sighting->name);
-	g_array_unref(sighting->tids);
-	range_map_unref(sighting->space);
-	moved_code_clear(&sighting->moved);
-	code_file_unref(sighting->executable);
-	g_free(sighting->jitdump);
-	g_free(sighting);
+	struct inspection *inspection = data;
+	g_free(inspection->name);
+	g_array_unref(inspection->tids);
+	range_map_unref(inspection->space);
+	moved_code_clear(&inspection->moved);
+	code_file_unref(inspection->executable);
+	g_free(inspection->jitdump);
+	g_free(inspection);
 }
 
 void recovery_clear(struct recovery *recovery)
 {
-	g_queue_clear_full(&recovery->sightings, sighting_free);
+	g_queue_clear_full(&recovery->inspections, inspection_free);
 }
 
-static void sight_mapping(struct recovery *recovery, struct sighting *sighting,
+static void inspect_mapping(struct recovery *recovery, struct inspection *inspection,
 			  const struct mapping *mapping)
 {
 	if (mapping_is_jitdump(mapping->path)) {
-		sighting->jitdump = sighting->jitdump ?: g_strdup(mapping->path);
+		inspection->jitdump = inspection->jitdump ?: g_strdup(mapping->path);
 		return;
 	}
 	struct code_file *file =
 		mapping->kind == OBJECT_ANONYMOUS ? NULL : code_file_pin(recovery->files, mapping);
-	moved_code_map(&sighting->moved, &sighting->space, mapping, file);
-	if (!sighting->executable && mapping->kind == OBJECT_FILE)
-		sighting->executable = code_file_ref(file);
+	moved_code_map(&inspection->moved, &inspection->space, mapping, file);
+	if (!inspection->executable && mapping->kind == OBJECT_FILE)
+		inspection->executable = code_file_ref(file);
 	code_file_unref(file);
 }
 
-static struct sighting *sight(struct recovery *recovery, int32_t pid)
+static struct inspection *inspect(struct recovery *recovery, int32_t pid)
 {
 	const struct provider *provider = recovery->tasks->provider;
-	struct sighting *sighting = g_new(struct sighting, 1);
-	*sighting = (struct sighting){ pid, provider_now(provider),
+	struct inspection *inspection = g_new(struct inspection, 1);
+	*inspection = (struct inspection){ pid, provider_now(provider),
 				       .space = range_map_new(&code_file_items) };
 	g_auto(ProcessState) state = { 0 };
 	provider->read_process(provider->user, pid, &state);
-	sighting->name = g_steal_pointer(&state.name);
-	sighting->tids = g_steal_pointer(&state.tids);
+	inspection->name = g_steal_pointer(&state.name);
+	inspection->tids = g_steal_pointer(&state.tids);
 	for (unsigned i = 0; i < state.mappings->len; i++)
-		sight_mapping(recovery, sighting,
+		inspect_mapping(recovery, inspection,
 			      &g_array_index(state.mappings, struct mapping, i));
-	return sighting;
+	return inspection;
 }
 
-static bool runs_same_program(const struct live_process *process, const struct sighting *sighting)
+static bool runs_same_program(const struct live_process *process, const struct inspection *inspection)
 {
-	if (!process->executable || !sighting->executable)
-		return process->executable == sighting->executable;
+	if (!process->executable || !inspection->executable)
+		return process->executable == inspection->executable;
 	for (const struct range *range = range_map_next(process->space, 0); range;
 	     range = range_map_next(process->space, range->end)) {
 		if (range->item != process->executable)
 			continue;
-		const struct range *now = range_map_find(sighting->space, range->start);
-		if (sighting->moved.covered)
-			now = range_map_find(sighting->moved.covered, range->start) ?: now;
+		const struct range *now = range_map_find(inspection->space, range->start);
+		if (inspection->moved.covered)
+			now = range_map_find(inspection->moved.covered, range->start) ?: now;
 		return now && now->item && range_offset(now, range->start) == range->offset &&
 		       g_str_equal(((struct code_file *)now->item)->path,
 				   process->executable->path);
 	}
-	return g_str_equal(sighting->executable->path, process->executable->path);
+	return g_str_equal(inspection->executable->path, process->executable->path);
 }
 
 static bool is_loader(const char *name)
@@ -143,19 +144,19 @@ static struct live_process *start_afresh(struct tasks *tasks, int32_t pid, const
 
 static void look_again(struct recovery *recovery, struct live_process *process, uint64_t now)
 {
-	struct sighting *sighting = sight(recovery, process->pid);
-	g_queue_push_tail(&recovery->sightings, sighting);
+	struct inspection *inspection = inspect(recovery, process->pid);
+	g_queue_push_tail(&recovery->inspections, inspection);
 	struct doubt doubt = process->doubt;
 	if (process->birth_time <= recovery->lost_until && process->executable &&
-	    !runs_same_program(process, sighting)) {
+	    !runs_same_program(process, inspection)) {
 		// When it changed is not known. One that has only gone keeps its name.
-		if (sighting->executable)
+		if (inspection->executable)
 			process = start_afresh(recovery->tasks, process->pid, NULL, now);
 		else
 			range_map_remove(&process->space, 0, UINT64_MAX);
 	}
 	process->doubt = doubt;
-	process->doubt.sighted_at = sighting->time;
+	process->doubt.inspected_at = inspection->time;
 }
 
 static void recover(struct recovery *recovery, struct live_process *process, uint64_t now)
@@ -176,7 +177,7 @@ static void recover(struct recovery *recovery, struct live_process *process, uin
 		doubt->checked_at = now;
 		doubt->is_partial = true;
 	}
-	if (doubt->is_partial && doubt->sighted_at <= recovery->lost_until &&
+	if (doubt->is_partial && doubt->inspected_at <= recovery->lost_until &&
 	    tasks->provider->read_process && process->pid > 0)
 		look_again(recovery, process, now);
 }
@@ -207,60 +208,60 @@ void recovery_begin(struct recovery *recovery, uint64_t now, uint64_t until)
 		recovery_before_sample(recovery, GPOINTER_TO_INT(pid->data), now);
 }
 
-static bool has_thread(const struct sighting *sighting, int32_t tid)
+static bool has_thread(const struct inspection *inspection, int32_t tid)
 {
-	for (unsigned i = 0; i < sighting->tids->len; i++)
-		if (g_array_index(sighting->tids, int32_t, i) == tid)
+	for (unsigned i = 0; i < inspection->tids->len; i++)
+		if (g_array_index(inspection->tids, int32_t, i) == tid)
 			return true;
 	return false;
 }
 
 static void end_absent_threads(struct tasks *tasks, const struct live_process *process,
-			       const struct sighting *sighting)
+			       const struct inspection *inspection)
 {
 	// An exit may free other threads, and the process with the last of them.
 	g_autoptr(GArray) absent = g_array_new(false, false, sizeof(int32_t));
 	for (const GList *link = process->threads.head; link; link = link->next) {
 		const struct live_thread *thread = link->data;
-		if (!has_thread(sighting, thread->tid))
+		if (!has_thread(inspection, thread->tid))
 			g_array_append_vals(absent, &thread->tid, 1);
 	}
 	for (unsigned i = 0; i < absent->len; i++) {
 		struct live_thread *thread = tasks_find(tasks, g_array_index(absent, int32_t, i));
 		if (thread)
-			tasks_exit(tasks, thread, sighting->time);
+			tasks_exit(tasks, thread, inspection->time);
 	}
 }
 
-static void apply(struct tasks *tasks, const struct sighting *sighting)
+static void apply(struct tasks *tasks, const struct inspection *inspection)
 {
-	struct live_process *process = tasks_find_process(tasks, sighting->pid);
+	struct live_process *process = tasks_find_process(tasks, inspection->pid);
 	if (!process)
 		return;
-	if (sighting->executable) {
-		if (!process->name || !runs_same_program(process, sighting)) {
+	if (inspection->executable) {
+		if (!process->name || !runs_same_program(process, inspection)) {
 			process =
-				start_afresh(tasks, sighting->pid, sighting->name, sighting->time);
+				start_afresh(tasks, inspection->pid, inspection->name, inspection->time);
 			process->maps_its_program_next = false;
 		}
 		code_file_unref(process->executable);
-		process->executable = code_file_ref(sighting->executable);
+		process->executable = code_file_ref(inspection->executable);
 		range_map_unref(process->space);
-		process->space = range_map_share(sighting->space);
-		moved_code_share(&process->moved, &sighting->moved);
-		process->doubt = (struct doubt){ .checked_at = sighting->time,
-						 .sighted_at = sighting->time };
-		if (sighting->jitdump)
-			jit_code_use_dump(tasks_jit(tasks, process), sighting->jitdump);
+		process->space = range_map_share(inspection->space);
+		moved_code_share(&process->moved, &inspection->moved);
+		process->doubt = (struct doubt){ .checked_at = inspection->time,
+						 .inspected_at = inspection->time };
+		if (inspection->jitdump)
+			jit_code_use_dump(tasks_jit(tasks, process), inspection->jitdump);
 	}
-	end_absent_threads(tasks, process, sighting);
+	end_absent_threads(tasks, process, inspection);
 }
 
 void recovery_advance(struct recovery *recovery, uint64_t time)
 {
-	const struct sighting *next;
-	while ((next = g_queue_peek_head(&recovery->sightings)) && next->time <= time) {
+	const struct inspection *next;
+	while ((next = g_queue_peek_head(&recovery->inspections)) && next->time <= time) {
 		apply(recovery->tasks, next);
-		sighting_free(g_queue_pop_head(&recovery->sightings));
+		inspection_free(g_queue_pop_head(&recovery->inspections));
 	}
 }

@@ -8,14 +8,11 @@
 #include "capture/convert/converter.h"
 #include "capture/convert/tasks.h"
 
-/** A process as it was seen at one time, waiting for the records to get there. */
-struct sighting;
-
 struct recovery {
 	struct tasks *tasks;
 	struct code_files *files;
 	uint64_t lost_until; // the end of the latest loss, or 0
-	GQueue sightings;    // in order of time
+	GQueue inspections;    // in order of time
 };
 
 void recovery_clear(struct recovery *recovery);

@@ -227,7 +227,7 @@ void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birt
 				jit_code_inherit(tasks_jit(tasks, process), tasks_jit(tasks, from),
 						 fork->time);
 			process->doubt = from->doubt;
-			process->doubt.sighted_at = 0;
+			process->doubt.inspected_at = 0;
 			set_file(&process->executable, from->executable);
 			process->maps_its_program_next = false;
 		}

@@ -22,7 +22,7 @@ struct birth {
 /** How far a process's mappings allow for lost records: see recovery.h. */
 struct doubt {
 	uint64_t checked_at;	 // they allow for the losses that ended before this time
-	uint64_t sighted_at;	 // when the running process was last looked at
+	uint64_t inspected_at;	 // when the running process was last looked at
 	uint64_t sifted_version; // of its space, when that held only what cannot be unloaded
 	bool is_partial;	 // some may be missing
 };
