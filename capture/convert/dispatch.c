@@ -1,4 +1,5 @@
 // What each kind of task event does to the converter.
+#include "capture/convert/former_program.h"
 #include "capture/convert/sample_trace.h"
 #include "capture/convert/state.h"
 #include "capture/unwind/stack_tops.h"
@@ -113,6 +114,7 @@ static struct live_thread *trace_sample(struct converter *converter, struct task
 	struct live_process *process = thread->process;
 	moved_code_check(&process->moved, &process->space, &converter->provider, process->pid);
 	dispatch_trace(converter, &event->sample, thread, event->time);
+	former_program_check(thread, &converter->trace, &converter->output);
 	return thread;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "capture/convert/former_program.h"
 
 // More processes than this are looked at only when they are sampled, lest that cause further loss.
 #define MAX_PROCESSES_AT_ONCE 64
@@ -182,22 +183,35 @@ static void recover(struct recovery *recovery, struct live_process *process, uin
 		look_again(recovery, process, now);
 }
 
-void recovery_before_sample(struct recovery *recovery, int32_t pid, uint64_t now)
+/** Returns NULL if it is not known, or if nothing was ever lost. */
+static struct live_process *find_suspect(const struct recovery *recovery, int32_t pid)
 {
 	struct live_process *process =
 		recovery->lost_until ? tasks_find_process(recovery->tasks, pid) : NULL;
+	if (process && process->doubt.checked_at <= recovery->lost_until &&
+	    !recovery->tasks->provider->read_process)
+		former_program_suspect(process, recovery->lost_since);
+	return process;
+}
+
+void recovery_before_sample(struct recovery *recovery, int32_t pid, uint64_t now)
+{
+	struct live_process *process = find_suspect(recovery, pid);
 	if (process)
 		recover(recovery, process, now);
 }
 
 void recovery_before_change(struct recovery *recovery, int32_t pid, uint64_t now)
 {
-	if (now > recovery->lost_until)
-		recovery_before_sample(recovery, pid, now);
+	struct live_process *process = find_suspect(recovery, pid);
+	if (process && now > recovery->lost_until)
+		recover(recovery, process, now);
 }
 
 void recovery_begin(struct recovery *recovery, uint64_t now, uint64_t until)
 {
+	if (now > recovery->lost_until)
+		recovery->lost_since = now;
 	recovery->lost_until = MAX(recovery->lost_until, MAX(until, now));
 	GHashTable *processes = recovery->tasks->processes;
 	if (!recovery->tasks->provider->read_process ||

@@ -3,6 +3,7 @@
 // Whatever can be unloaded may have been replaced meanwhile, so it is forgotten. The program and
 // the libraries that it is linked against stay. Where the provider can look at the running process,
 // that shows whether it still runs the same program, and gives the rest back from then on.
+// Elsewhere the samples must show it: see former_program.h.
 #pragma once
 
 #include "capture/convert/converter.h"
@@ -11,7 +12,7 @@
 struct recovery {
 	struct tasks *tasks;
 	struct code_files *files;
-	uint64_t lost_until; // the end of the latest loss, or 0
+	uint64_t lost_since, lost_until; // of the latest loss, or 0
 	GQueue inspections;    // in order of time
 };
 

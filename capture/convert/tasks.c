@@ -49,6 +49,7 @@ static void end_process(struct tasks *tasks, struct live_process *process)
 	jit_code_free(process->jit);
 	runtime_host_free(process->host);
 	range_map_unref(process->space);
+	g_clear_pointer(&process->former_space, range_map_unref);
 	moved_code_clear(&process->moved);
 	code_file_unref(process->executable);
 	unpin_process(tasks, process->handle);
@@ -166,6 +167,7 @@ static struct live_thread *add_thread(struct tasks *tasks, struct live_process *
 	*thread = (struct live_thread){
 		.tid = tid,
 		.process = process,
+		.serial = process->nr_threads_added++,
 		.name = g_strdup(name),
 		.named_at = time,
 		.process_link.data = thread,
@@ -226,6 +228,8 @@ void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birt
 			if (may_have_jit_code(from))
 				jit_code_inherit(tasks_jit(tasks, process), tasks_jit(tasks, from),
 						 fork->time);
+			if (from->former_space)
+				process->former_space = range_map_share(from->former_space);
 			process->doubt = from->doubt;
 			process->doubt.inspected_at = 0;
 			set_file(&process->executable, from->executable);

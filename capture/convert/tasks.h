@@ -37,6 +37,8 @@ struct live_process {
 	struct range_map *space; // of code files
 	struct moved_code moved;
 	struct doubt doubt;
+	struct range_map *former_space; // see former_program.h; or NULL
+	uint64_t nr_former_threads, nr_threads_added;
 	struct code_file *executable;
 	bool maps_its_program_next;
 	struct jit_code *jit;	   // NULL until it is needed
@@ -49,6 +51,7 @@ struct live_process {
 struct live_thread {
 	int32_t tid;
 	struct live_process *process;
+	uint64_t serial; // within that
 	char *name;
 	uint64_t named_at, exit_time;
 	bool has_exited;

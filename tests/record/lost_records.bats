@@ -39,3 +39,13 @@ setup() {
 	between "$(stack_share a.opar 'unknown')" 25 65
 	between "$(stack_share a.opar ';_start;.*;main;own')" 25 65
 }
+
+@test "a program whose exec a perf.data has lost is not named after the former one" {
+	need_command perf
+	build next successor -no-pie
+	"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 128K -e cpu-clock:u ./prog exec
+	run -0 opar import -o a.opar perf.data
+	contains "$output$(opar report a.opar 2>&1)" "an exec may have been lost"
+	between "$(stack_share a.opar ';own')" 0 0
+	between "$(stack_share a.opar 'unknown')" 60 100
+}
