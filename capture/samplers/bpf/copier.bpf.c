@@ -1,9 +1,6 @@
 // Runs in the kernel at each sample, and copies the thread's live stack. copier.h has the layout.
 #include "capture/samplers/bpf/waits.bpf.h"
 
-// The kernel lets only programs under a licence that is compatible with its own read memory.
-const char licence[] SEC("license") = "Dual MIT/GPL";
-
 /** The interrupted registers. On x86-64 the first 21 words are those of ptrace. */
 struct bpf_perf_event_data {
 	uint64_t words[21];

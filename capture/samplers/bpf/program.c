@@ -1,7 +1,6 @@
 #include "capture/samplers/bpf/program.h"
 
 #include <linux/capability.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,9 +35,8 @@ bool program_set_output(const struct program *program, int cpu, int fd, GError *
 #else
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 
-#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#include "capture/samplers/bpf/object.h"
 
 static const _Alignas(8) uint8_t image[] = {
 #include "copier.inc"
@@ -83,23 +81,11 @@ static bool check_system(GError **error)
 		    "the kernel does not describe itself in " KERNEL_TYPES);
 }
 
-static int map_fd(const struct program *program, const char *name)
-{
-	return bpf_object__find_map_fd_by_name(program->object, name);
-}
-
 bool program_load(struct program *program, const struct record_options *waits, GError **error)
 {
 	if (!check_system(error))
 		return false;
-	libbpf_set_print(NULL);
-	// Left to itself, libbpf would look for the other architecture's types in every module,
-	// which takes CAP_SYS_ADMIN.
-	DECLARE_LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "opar",
-			    .btf_custom_path = KERNEL_TYPES);
-	program->object = bpf_object__open_mem(image, sizeof(image), &options);
-	if (libbpf_get_error(program->object)) // before 1.0, a failure is not NULL
-		program->object = NULL;
+	program->object = object_open(image, sizeof(image));
 	if (program->object)
 		scheduler_watch_choose(program->object, waits);
 	if (!program->object || bpf_object__load(program->object))
@@ -108,11 +94,9 @@ bool program_load(struct program *program, const struct record_options *waits, G
 				  "refused its program");
 	program->fd = bpf_program__fd(
 		bpf_object__find_program_by_name(program->object, "copy_live_stack"));
-	void *hints = mmap(NULL, sizeof(*program->hints), PROT_READ | PROT_WRITE, MAP_SHARED,
-			   map_fd(program, "hints"), 0);
-	if (hints == MAP_FAILED)
+	program->hints = object_share(program->object, "hints", sizeof(*program->hints));
+	if (!program->hints)
 		return fail_errno(error, "cannot share memory with its program");
-	program->hints = hints;
 	return !waits || scheduler_watch_attach(&program->scheduler, program->object, waits) ||
 	       fail_errno(error, "cannot attach its programs to the scheduler");
 }
@@ -134,7 +118,8 @@ void program_clear(struct program *program)
 static bool set_value(const struct program *program, const char *map, uint32_t key, uint32_t value,
 		      GError **error)
 {
-	return !bpf_map_update_elem(map_fd(program, map), &key, &value, BPF_ANY) ||
+	int fd = bpf_object__find_map_fd_by_name(program->object, map);
+	return !bpf_map_update_elem(fd, &key, &value, BPF_ANY) ||
 	       fail_errno(error, "cannot set the %s of the BPF program", map);
 }
 

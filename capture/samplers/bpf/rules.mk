@@ -14,12 +14,14 @@ UNNEEDED_PACKAGES += clang libbpf-dev
 $(addprefix $(BUILD)/capture/samplers/bpf/,program.o scheduler.o): override CPPFLAGS += -DWITHOUT_BPF
 endif
 
-$(BUILD)/$(COPIER).o: $(COPIER).c $(wildcard capture/samplers/bpf/*.h) \
-		$(addprefix capture/runtimes/python/,copy.h item.h layout.h layouts.inc) | $(BUILD)/packages-installed
+$(BUILD)/%.bpf.o: %.bpf.c | $(BUILD)/packages-installed
 	@mkdir -p $(@D)
 	@echo "  CC    $<"
-	@$(BPF_CC) $(BPF_FLAGS) $(WARNINGS) -O2 -g -fdebug-compilation-dir=. -c -o $@ $<
+	@$(BPF_CC) $(BPF_FLAGS) $(WARNINGS) -O2 -g -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
 
 $(BUILD)/generated/copier.inc: $(BUILD)/$(COPIER).o
+$(addprefix $(BUILD)/generated/,copier.inc heap_library.inc heap_probes.inc):
 	@mkdir -p $(@D)
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+
+-include $(BUILD)/$(COPIER).d

@@ -8,7 +8,6 @@
 #include "capture/samplers/bpf/python.bpf.h"
 
 #define MAIN_STACK_GAP (128 << 20) // the kernel maps nothing so near below the main stack
-#define OUTERMOST_SLACK 32	   // what the entry code may have popped
 #define MAX_BLIND_HOLES 16	   // unreadable pages in a row, where the end is not known
 #define MAX_PIECES 160		   // of a thread's stacks; each hole in them ends one
 #define MAX_SIGNAL_FRAME (16 << 10)

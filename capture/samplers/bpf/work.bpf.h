@@ -9,10 +9,8 @@
 #include <linux/errno.h>
 
 #include "capture/samplers/bpf/copier.h"
-#include "capture/samplers/bpf/kernel_types.bpf.h"
+#include "capture/samplers/bpf/kernel.bpf.h"
 #include "capture/samplers/bpf/wait_piece.h"
-
-#define PAGE 4096 // the smallest there is
 
 struct user_state {
 	uint64_t pc, sp, fp;
@@ -68,17 +66,6 @@ struct {
 	__type(key, uint32_t);
 	__type(value, uint32_t);
 } outputs SEC(".maps");
-
-static __always_inline void *only_value(void *map)
-{
-	uint32_t key = 0;
-	return bpf_map_lookup_elem(map, &key);
-}
-
-static __always_inline bool read_user(void *to, uint32_t size, uint64_t address)
-{
-	return !bpf_probe_read_user(to, size, (const void *)address);
-}
 
 int note_sent(long status);
 

@@ -1,20 +1,12 @@
 // Runs in the kernel at the entry and return of a running process's allocator, and writes the
 // records that the preloaded library would.
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "capture/samplers/heap/probes.bpf.h"
 #include "capture/samplers/heap/python.bpf.h"
 
-#define PAGE 4096
+#define PROBES_RING_SIZE (16 << 20)
+#define LIMIT_PROBED_BLOCKS (1 << 18) // sampled, and not yet freed
 #define MOST_PAGES 64
 #define BLIND_PAGES 16	  // of a stack whose end is not known
 #define MOST_NESTING 4096 // bytes of stack between an allocator's function and one that it calls
-
-// The kernel lets only programs under a licence that is compatible with its own read memory.
-const char licence[] SEC("license") = "Dual MIT/GPL";
 
 // The words of the registers that a probe is given.
 #ifdef FOR_X86_64
@@ -27,8 +19,6 @@ enum {
 	SP = 19
 };
 #define PRESERVED(X) X(0, 5) X(1, 4) X(2, 3) X(3, 2) X(4, 1) X(5, 0)
-#define THREAD_POINTER thread.fsbase
-#define IS_X86 true
 #else
 enum {
 	FIRST = 0,
@@ -41,27 +31,7 @@ enum {
 #define PRESERVED(X)                                                                               \
 	X(0, 19)                                                                                   \
 	X(1, 20) X(2, 21) X(3, 22) X(4, 23) X(5, 24) X(6, 25) X(7, 26) X(8, 27) X(9, 28) X(10, 29)
-#define THREAD_POINTER thread.uw.tp_value
-#define IS_X86 false
 #endif
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct thread_struct {
-	unsigned long fsbase;
-	struct {
-		unsigned long tp_value;
-	} uw;
-};
-
-struct mm_struct {
-	unsigned long start_stack;
-};
-
-struct task_struct {
-	struct mm_struct *mm;
-	struct thread_struct thread;
-};
-#pragma clang attribute pop
 
 struct call {
 	uint64_t sp, size;
@@ -104,8 +74,7 @@ struct {
 
 static __always_inline struct heap_control *running_control(void)
 {
-	uint32_t key = 0;
-	struct heap_control *found = bpf_map_lookup_elem(&control, &key);
+	struct heap_control *found = only_value(&control);
 	return found && found->is_on ? found : 0;
 }
 
@@ -201,10 +170,10 @@ PROBE(enter_free)
 
 static __always_inline uint64_t stack_size(uint64_t sp, uint64_t limit)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-	uint64_t size = task->mm->start_stack + 32 - sp;
+	struct task_struct *task = bpf_get_current_task_btf();
+	uint64_t size = task->mm->start_stack + OUTERMOST_SLACK - sp;
 	if (size > MOST_PAGES * PAGE)
-		size = task->THREAD_POINTER - sp;
+		size = thread_pointer(task) - sp;
 	if (size > MOST_PAGES * PAGE)
 		size = BLIND_PAGES * PAGE;
 	return size < limit ? size : limit;
@@ -222,10 +191,10 @@ static __always_inline bool send_sample(const struct heap_sample *head, const un
 	uint64_t first = PAGE - head->sp % PAGE;
 	barrier_var(first);
 	first = ((first - 1) & (PAGE - 1)) + 1;
-	bpf_probe_read_user(sample->bytes, first, (const void *)head->sp);
+	read_user(sample->bytes, first, head->sp);
 	uint64_t at = first;
 	for (unsigned i = 1; i < nr_pages && at < head->stack_size; i++, at += PAGE)
-		bpf_probe_read_user(sample->bytes + at, PAGE, (const void *)(head->sp + at));
+		read_user(sample->bytes + at, PAGE, head->sp + at);
 	if (at < head->stack_size)
 		sample->stack_size = sample->record.nr_bytes = at;
 	if (python)
@@ -248,12 +217,11 @@ static __always_inline bool send_fitted(const struct heap_sample *head,
 
 static __always_inline bool send_with_python(const struct heap_sample *head)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-	struct python_part *part = python_part();
+	struct python_part *part = only_value(&python_parts);
 	if (!part || part->is_busy)
 		return send_fitted(head, 0);
 	part->is_busy = true;
-	bool has_frames = begin_python(task->THREAD_POINTER, IS_X86) && fill_python_part();
+	bool has_frames = begin_python() && fill_python_part();
 	bool is_sent = send_fitted(head, has_frames ? part : 0);
 	part->is_busy = false;
 	return is_sent;
@@ -307,7 +275,7 @@ PROBE(leave)
 	struct call call = *found;
 	bpf_map_delete_elem(&calls, &thread);
 	if (call.place &&
-	    ((int)block || bpf_probe_read_user(&block, sizeof(block), (const void *)call.place)))
+	    ((int)block || !read_user(&block, sizeof(block), call.place)))
 		block = 0;
 	if (call.old && (block || !call.size))
 		send_release(common, call.old, call.released);

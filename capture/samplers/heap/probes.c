@@ -26,9 +26,7 @@ void probes_collect(struct probes *probes,
 
 #else
 
-#include <bpf/libbpf.h>
 #include <inttypes.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,12 +34,11 @@ void probes_collect(struct probes *probes,
 #include "base/os/file.h"
 #include "capture/kernel/features.h"
 #include "capture/record/supervisor/routes.h"
+#include "capture/samplers/bpf/object.h"
 #include "capture/samplers/heap/survey.h"
 #include "capture/samplers/heap/uprobes.h"
 #include "capture/target/maps.h"
 #include "capture/target/tasks.h"
-
-#define FIRST_PID_SPACE 0xeffffffc // the inode of the machine's own
 
 static const _Alignas(8) uint8_t image[] = {
 #include "heap_probes.inc"
@@ -74,10 +71,7 @@ static int on_record(void *data, void *record, size_t size)
 
 static bool load(struct probes *probes, GError **error)
 {
-	libbpf_set_print(NULL);
-	probes->object = bpf_object__open_mem(image, sizeof(image), NULL);
-	if (libbpf_get_error(probes->object)) // before 1.0, a failure is not NULL
-		probes->object = NULL;
+	probes->object = object_open(image, sizeof(image));
 	for (struct bpf_program *program = NULL;
 	     probes->object && uprobes_attach_type() &&
 	     (program = bpf_object__next_program(probes->object, program));)
@@ -86,15 +80,13 @@ static bool load(struct probes *probes, GError **error)
 		return fail_errno(error, "--heap with -p needs root and Linux 5.15 with BTF, while "
 					 "a command that opar starts needs neither: the kernel "
 					 "refused the probes");
-	void *control = mmap(NULL, sizeof(*probes->control), PROT_READ | PROT_WRITE, MAP_SHARED,
-			     bpf_object__find_map_fd_by_name(probes->object, "control"), 0);
-	probes->control = control == MAP_FAILED ? NULL : control;
+	probes->control = object_share(probes->object, "control", sizeof(*probes->control));
 	probes->ring = ring_buffer__new(bpf_object__find_map_fd_by_name(probes->object, "ring"),
 					on_record, probes, NULL);
 	if (!probes->control || !probes->ring)
 		return fail_errno(error, "cannot share memory with the probes");
 	struct stat space;
-	if (!stat("/proc/self/ns/pid", &space) && space.st_ino != FIRST_PID_SPACE) {
+	if (!task_ids_are_global() && !stat("/proc/self/ns/pid", &space)) {
 		probes->control->pid_space_device = space.st_dev;
 		probes->control->pid_space_inode = space.st_ino;
 	}

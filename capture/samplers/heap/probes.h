@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "base/feedback.h"
-#include "capture/samplers/heap/probes.bpf.h"
+#include "capture/samplers/heap/records.h"
 
 #define LIMIT_PROBED_PROCESSES 32
 

@@ -1,7 +1,10 @@
 // The probes' copy of a thread's Python frames, which is made a part at a time.
 #pragma once
 
-#define PYTHON_READ(walk, to, size, address) !bpf_probe_read_user(to, size, (const void *)(address))
+#include "capture/samplers/bpf/kernel.bpf.h"
+#include "capture/samplers/heap/records.h"
+
+#define PYTHON_READ(walk, to, size, address) read_user(to, size, address)
 #include "capture/runtimes/python/copy.h"
 
 #define PYTHON_PART_SIZE (28 * 1024) // with the walk, within the kernel's limit on a map's value
@@ -22,29 +25,23 @@ struct {
 	__type(value, struct python_part);
 } python_parts SEC(".maps");
 
-static __always_inline struct python_part *python_part(void)
-{
-	uint32_t key = 0;
-	return bpf_map_lookup_elem(&python_parts, &key);
-}
-
 // Not static, so that each is verified once. Each returns 0 if it has nothing to do.
-int begin_python(uint64_t thread_pointer, int is_x86);
+int begin_python(void);
 int step_python(void);
 int fill_python_part(void);
 
-__noinline int begin_python(uint64_t thread_pointer, int is_x86)
+__noinline int begin_python(void)
 {
-	struct python_part *part = python_part();
+	struct python_part *part = only_value(&python_parts);
 	if (!part)
 		return 0;
-	python_copy_begin(&part->walk, thread_pointer, is_x86);
+	python_copy_begin(&part->walk, thread_pointer(bpf_get_current_task_btf()), IS_X86);
 	return !python_copy_is_done(&part->walk);
 }
 
 __noinline int step_python(void)
 {
-	struct python_part *part = python_part();
+	struct python_part *part = only_value(&python_parts);
 	if (!part || python_copy_is_done(&part->walk))
 		return 0;
 	uint64_t filled = part->size;
@@ -57,7 +54,7 @@ __noinline int step_python(void)
 
 __noinline int fill_python_part(void)
 {
-	struct python_part *part = python_part();
+	struct python_part *part = only_value(&python_parts);
 	if (!part)
 		return 0;
 	part->size = 0;

@@ -34,16 +34,9 @@ $(BUILD)/$(HEAP)/library.so: $(PRELOAD_OBJECTS)
 	@$(CC) -shared -nostdlib -Wl,-Bsymbolic,--build-id,--hash-style=both,--eh-frame-hdr \
 		-Wl,-z,now,-z,noexecstack -o $@ $^
 
-$(BUILD)/$(HEAP)/probes.bpf.o: $(HEAP)/probes.bpf.c | $(BUILD)/packages-installed
-	@mkdir -p $(@D)
-	@echo "  CC    $<"
-	@$(BPF_CC) $(BPF_FLAGS) $(if $(filter x86_64,$(HEAP_MACHINE)),-DFOR_X86_64) $(WARNINGS) \
-		-O2 -g -fdebug-compilation-dir=. -MMD -MP -c -o $@ $<
+$(BUILD)/$(HEAP)/probes.bpf.o: BPF_FLAGS += $(if $(filter x86_64,$(HEAP_MACHINE)),-DFOR_X86_64)
 
 $(BUILD)/generated/heap_library.inc: $(BUILD)/$(HEAP)/library.so
 $(BUILD)/generated/heap_probes.inc: $(BUILD)/$(HEAP)/probes.bpf.o
-$(BUILD)/generated/heap_library.inc $(BUILD)/generated/heap_probes.inc:
-	@mkdir -p $(@D)
-	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 -include $(PRELOAD_OBJECTS:.o=.d) $(BUILD)/$(HEAP)/probes.bpf.d

@@ -1,4 +1,4 @@
-// The kernel's own types, as far as copying a thread needs them.
+// What all of our BPF programs need: the kernel's own types, as far as copying a thread takes them.
 #pragma once
 
 #include <linux/bpf.h>
@@ -8,6 +8,11 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+// The kernel lets only programs under a licence that is compatible with its own read memory.
+const char licence[] SEC("license") = "Dual MIT/GPL";
+
+#define PAGE 4096 // the smallest there is
+#define OUTERMOST_SLACK 32 // above where a stack begins: what the entry code may have popped
 #define X86_USER32_CS 0x23
 #define ARM64_MODE_32 0x10
 
@@ -63,4 +68,15 @@ static __always_inline uint64_t thread_pointer(struct task_struct *task)
 	if (IS_X86)
 		return ((struct task_struct___x86 *)task)->thread.fsbase;
 	return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
+}
+
+static __always_inline void *only_value(void *map)
+{
+	uint32_t key = 0;
+	return bpf_map_lookup_elem(map, &key);
+}
+
+static __always_inline bool read_user(void *to, uint32_t size, uint64_t address)
+{
+	return !bpf_probe_read_user(to, size, (const void *)address);
 }
