@@ -79,12 +79,6 @@ static bool is_awaited(const struct assembler *assembler, const struct task_even
 	       event->tid == assembler->tid;
 }
 
-static bool is_report(const struct piece_record *record)
-{
-	struct piece piece = piece_of(record);
-	return piece_is_of_scheduler(&piece);
-}
-
 static void decode(struct decoder *base, const struct packed_record *packed,
 		   struct task_event *event, struct trace *trace)
 {
@@ -92,7 +86,7 @@ static void decode(struct decoder *base, const struct packed_record *packed,
 	const struct piece_record *record = (const void *)packed->bytes;
 	if (record->start.header.type != RECORD_PIECE) {
 		assembler->perf->base.decode(&assembler->perf->base, packed, event, trace);
-	} else if (is_report(record)) {
+	} else if (piece_is_report(record)) {
 		wait_piece_decode(record, assembler->perf->architectures, event, trace);
 	} else {
 		add_piece(assembler, record);

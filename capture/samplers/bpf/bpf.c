@@ -12,7 +12,6 @@
 #include "capture/record/supervisor/outlet.h"
 #include "capture/samplers/bpf/assembler.h"
 #include "capture/samplers/bpf/program.h"
-#include "capture/samplers/bpf/wait_decoder.h"
 #include "capture/target/clock.h"
 
 #define RENEWAL_INTERVAL SECOND
@@ -124,6 +123,16 @@ static bool is_piece(const struct output_event *output, const struct sample_star
 	return record->header.type == PERF_RECORD_SAMPLE && record->id == output->id;
 }
 
+/** Returns the copy that goes to the worker, or NULL if there is no room. */
+static struct sample_start *pass_on(struct outlet *outlet, const struct sample_start *record)
+{
+	struct sample_start *room = outlet_room(outlet, record->header.size, OUTLET_RESERVE);
+	if (!room)
+		return NULL;
+	outlet->next.size += record->header.size;
+	return memcpy(room, record, record->header.size);
+}
+
 /** Takes the pieces from the tail of @ring up to @end, which belong to @sample. */
 static void take_pieces(struct bpf_sampler *bpf, const struct output_event *output,
 			struct ring ring, uint64_t end, const struct sample_start *sample,
@@ -136,15 +145,31 @@ static void take_pieces(struct bpf_sampler *bpf, const struct output_event *outp
 		if (record->start.id != output->id || record->start.tid != sample->tid ||
 		    (!keeps_stack && piece_of(record).kind != PIECE_CHAIN))
 			continue;
-		struct sample_start *room =
-			outlet_room(outlet, record->start.header.size, OUTLET_RESERVE);
-		if (!room)
+		struct sample_start *copy = pass_on(outlet, &record->start);
+		if (!copy)
 			return;
-		memcpy(room, record, record->start.header.size);
-		outlet->next.size += record->start.header.size;
-		room->header.type = RECORD_PIECE;
-		room->time = sample->time;
+		copy->header.type = RECORD_PIECE;
+		copy->time = sample->time;
 	}
+}
+
+/**
+ * Passes on @sample, which is at @place, after its pieces. @member is its process, or 0 if that may
+ * be an outsider. Returns the copy, or NULL if it was dropped.
+ */
+static struct sample_start *take_with_pieces(struct bpf_sampler *bpf,
+					     const struct output_event *output,
+					     const struct ring *ring, uint64_t place,
+					     const struct sample_start *sample, pid_t member)
+{
+	struct outlet *outlet = bpf->perf.set.sampler.outlet;
+	bool keeps_stack = place != ring->tail;
+	if (!outlet_room_for_sample(outlet, member, sample->header.size, &keeps_stack))
+		return NULL;
+	take_pieces(bpf, output, *ring, place, sample, keeps_stack);
+	struct sample_start *copy = pass_on(outlet, sample);
+	outlet->next.nr_dropped += !copy;
+	return copy;
 }
 
 /** At most one record of a pass wraps around, so the pieces leave @sample alone in the spare. */
@@ -158,18 +183,9 @@ static void take_sample(struct bpf_sampler *bpf, const struct output_event *outp
 		perf_sampler_take_sample(&bpf->perf, sample, event);
 		return;
 	}
-	struct outlet *outlet = bpf->perf.set.sampler.outlet;
-	bool keeps_stack = place != ring->tail;
-	if (!outlet_room_for_sample(outlet, sample->pid, sample->header.size, &keeps_stack))
-		return;
-	take_pieces(bpf, output, *ring, place, sample, keeps_stack);
-	struct sample_start *room = outlet_room(outlet, sample->header.size, OUTLET_RESERVE);
-	outlet->next.nr_dropped += !room;
-	if (!room)
-		return;
-	memcpy(room, sample, sample->header.size);
-	outlet->next.size += sample->header.size;
-	room->id = event_set_early_id(&bpf->perf.set, sample->id);
+	struct sample_start *copy = take_with_pieces(bpf, output, ring, place, sample, sample->pid);
+	if (copy)
+		copy->id = event_set_early_id(&bpf->perf.set, sample->id);
 }
 
 /** Takes the samples that have come between the pieces of a wait, up to @end. They have none. */
@@ -188,21 +204,13 @@ static void take_interrupting(struct bpf_sampler *bpf, const struct output_event
 static void take_report(struct bpf_sampler *bpf, const struct output_event *output,
 			const struct ring *ring, uint64_t place, const struct piece_record *report)
 {
-	struct outlet *outlet = bpf->perf.set.sampler.outlet;
 	const struct sample_start *start = &report->start;
-	bool keeps_stack = place != ring->tail;
+	if (perf_sampler_is_early(&bpf->perf, start->time))
+		return;
 	pid_t member = piece_of(report).kind == PIECE_WAIT ? start->pid : 0;
-	if (perf_sampler_is_early(&bpf->perf, start->time) ||
-	    !outlet_room_for_sample(outlet, member, start->header.size, &keeps_stack))
-		return;
-	take_pieces(bpf, output, *ring, place, start, keeps_stack);
-	struct sample_start *room = outlet_room(outlet, start->header.size, OUTLET_RESERVE);
-	outlet->next.nr_dropped += !room;
-	if (!room)
-		return;
-	memcpy(room, report, start->header.size);
-	outlet->next.size += start->header.size;
-	room->header.type = RECORD_PIECE;
+	struct sample_start *copy = take_with_pieces(bpf, output, ring, place, start, member);
+	if (copy)
+		copy->header.type = RECORD_PIECE;
 }
 
 /** The kernel tells of a loss in the name of the next event to write, which may be an output. */
@@ -239,9 +247,9 @@ static bool drain_ring(struct perf_sampler *perf, unsigned index)
 			struct piece piece = piece_of((const void *)record);
 			if (piece.flags & PIECE_IS_FIRST)
 				ring_consume_until(ring, place);
-			is_amid_wait =
-				piece.flags & PIECE_IS_OF_WAIT && !piece_is_of_scheduler(&piece);
-			if (piece_is_of_scheduler(&piece)) {
+			bool is_report = piece_is_report((const void *)record);
+			is_amid_wait = piece.flags & PIECE_IS_OF_WAIT && !is_report;
+			if (is_report) {
 				take_interrupting(bpf, output, *ring, place);
 				take_report(bpf, output, ring, place, (const void *)record);
 				ring_consume_until(ring, ahead.tail);

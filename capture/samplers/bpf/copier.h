@@ -17,12 +17,16 @@ enum piece_kind {
 	PIECE_GOROUTINE,   // of the stack of one that waits while its thread is on the system stack
 	PIECE_CHAIN,	   // the pc, and 64-bit return addresses along the frame pointers
 	PIECE_PYTHON,	   // of what capture/runtimes/python/copy.h gives
+
+	// Reports, as in wait_piece.h. Each follows the pieces of its stack, as a sample does.
+	PIECE_WAIT, // the running thread's wait has ended
+	PIECE_WAKE, // the running code is waking a thread
 };
 
 enum piece_flag {
 	PIECE_IS_FIRST = 1 << 0,   // of its sample
 	PIECE_IS_OF_GO = 1 << 1,   // a stack of Go's runtime has been met
-	PIECE_IS_OF_WAIT = 1 << 7, // or of a wake-up: see wait_piece.h
+	PIECE_IS_OF_WAIT = 1 << 2, // or of a wake-up: see wait_piece.h
 };
 
 /** Its bytes follow. Pages that could not be read are in no piece. */

@@ -21,3 +21,9 @@ static inline struct piece piece_of(const struct piece_record *record)
 	memcpy(&piece, record->raw, sizeof(piece));
 	return piece;
 }
+
+static inline bool piece_is_report(const struct piece_record *record)
+{
+	uint8_t kind = piece_of(record).kind;
+	return kind == PIECE_WAIT || kind == PIECE_WAKE;
+}

@@ -4,11 +4,6 @@
 #include "capture/samplers/bpf/piece_record.h"
 #include "capture/samplers/bpf/wait_piece.h"
 
-static inline bool piece_is_of_scheduler(const struct piece *piece)
-{
-	return piece->kind == PIECE_WAIT || piece->kind == PIECE_WAKE;
-}
-
 /** Fills in all of @event but its copy of the stack, and adds the kernel's frames to @trace. */
 void wait_piece_decode(const struct piece_record *record,
 		       const struct architecture *const architectures[2], struct task_event *event,

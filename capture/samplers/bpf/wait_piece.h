@@ -11,10 +11,6 @@
 #define SAVED_WORDS 34	   // arm64's user_pt_regs; x86-64's pt_regs has 21
 #define KERNEL_CHAIN_LEN 96
 
-// Each of these follows the pieces of its stack, as a sample does.
-#define PIECE_WAIT 16 // the running thread's wait has ended
-#define PIECE_WAKE 17 // the running code is waking a thread
-
 struct wait_times {
 	uint64_t since, woken;
 	// The nanoseconds that each part stands for; 0 if it is not kept.
@@ -22,7 +18,7 @@ struct wait_times {
 	int64_t woken_tid; // of a wake-up
 };
 
-/** The bytes of either. The chain is cut to its length. */
+/** The bytes of a PIECE_WAIT or a PIECE_WAKE. The chain is cut to its length. */
 struct wait_piece {
 	struct wait_times times;
 	uint64_t words[SAVED_WORDS];
@@ -33,14 +29,12 @@ struct wait_piece {
 
 /** Kept by its ID in the recorder's PID namespace, for each thread of the target. */
 struct watched_thread {
-	uint64_t
-		start_time; // tells it from a later one with its ID; 0 until the kernel has seen it
+	uint64_t start_time; // tells it from a later one with its ID; 0 until it is seen
 	uint64_t since;	    // when it left its CPU; 0 while it runs
 	uint64_t woken;	    // or 0 if that was not seen
 	uint64_t blocked;   // the weight that was settled then
 	uint64_t run_delay; // the scheduler's sum of its waits for a CPU, when it left
-	uint32_t phases[2]; // of blocked and of runnable time: how near the next short wait to keep
-			    // is
+	uint32_t phases[2]; // by kind of wait: how near the next short one to keep is
 	uint64_t is_preempted;
 };
 
@@ -55,6 +49,5 @@ struct listed_wait {
 struct wait_settings {
 	uint64_t start;		// threads that began later waited for their first CPU in our sight
 	uint64_t has_all_tasks; // the target is the whole machine
-	uint64_t space,
-		level; // the recorder's PID namespace and its depth, which the kernel fills in
+	uint64_t space, level; // the recorder's PID namespace and its depth, from the kernel
 };
