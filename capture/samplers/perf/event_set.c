@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/os/locker.h"
+#include "base/sorted.h"
 #include "capture/record/supervisor/outlet.h"
 #include "capture/target/clock.h"
 #include "capture/target/cpus.h"
@@ -326,12 +327,7 @@ static GArray *new_array(size_t element_size, GDestroyNotify clear)
 	return array;
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-	const struct open_event *first = a;
-	const struct open_event *second = b;
-	return (first->id > second->id) - (first->id < second->id);
-}
+DEFINE_RISING_ORDER(compare_ids, struct open_event, id)
 
 bool event_set_open(struct event_set *set, pid_t command, struct feedback *feedback, GError **error)
 {
@@ -445,19 +441,6 @@ static void close_ended_late_events(struct event_set *set)
 	}
 }
 
-bool event_set_follow(struct event_set *set, pid_t pid)
-{
-	// IDs rise with time, so the events stay in order.
-	unsigned before = set->late_events->len;
-	g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
-	bool is_whole = attach_process(set, pid, attached, NULL);
-	if (set->late_events->len == before)
-		return false;
-	set->may_overlap = true;
-	close_ended_late_events(set);
-	return is_whole;
-}
-
 bool event_set_add_cgroup(struct event_set *set, int cgroup, struct id_range *ids, GError **error)
 {
 	const GArray *events = set->is_sealed ? set->late_events : set->events;
@@ -484,6 +467,7 @@ bool event_set_add_families(struct event_set *set, const GArray *roots, struct f
 
 bool event_set_add_process(struct event_set *set, pid_t pid, GError **error)
 {
+	// IDs rise with time, so the events stay in order.
 	unsigned before = set->late_events->len;
 	g_autoptr(GHashTable) attached = g_hash_table_new(NULL, NULL);
 	for (unsigned round = 0; round < ATTACH_ROUNDS; round++) {
@@ -497,6 +481,15 @@ bool event_set_add_process(struct event_set *set, pid_t pid, GError **error)
 	}
 	close_ended_late_events(set);
 	return set->late_events->len > before;
+}
+
+bool event_set_follow(struct event_set *set, pid_t pid)
+{
+	unsigned before = set->late_events->len;
+	bool is_whole = event_set_add_process(set, pid, NULL);
+	if (set->late_events->len > before)
+		set->may_overlap = true;
+	return is_whole;
 }
 
 void event_set_drop(struct event_set *set, struct id_range ids)

@@ -1,9 +1,8 @@
 // Samples with perf events, whose records go from the kernel's rings to the worker as they are.
 #include "capture/samplers/perf/perf.h"
 
-#include <sys/utsname.h>
-
 #include "capture/convert/perf/meaning.h"
+#include "capture/kernel/features.h"
 #include "capture/record/supervisor/outlet.h"
 #include "capture/samplers/perf/shrink.h"
 #include "capture/target/clock.h"
@@ -134,18 +133,19 @@ void perf_sampler_take_sample(struct perf_sampler *perf, const struct sample_sta
 static bool drain_tracking(struct perf_sampler *perf, struct ring *ring)
 {
 	ring_begin(ring);
+	struct outlet *outlet = perf->set.sampler.outlet;
 	uint64_t start = ring->tail;
-	int64_t whole_until = perf->set.sampler.outlet->next.time;
+	int64_t whole_until = outlet->next.time;
 	bool was_stuck = ring->is_stuck;
 	for (const struct perf_event_header *record; (record = ring_peek(ring, perf->spare));) {
 		int64_t time = record_end_fields(record)->time;
 		ring->is_stuck = !perf_sampler_copy_record(perf, record, 0);
 		if (ring->is_stuck || was_stuck)
-			outlet_lose_track(perf->set.sampler.outlet, time);
+			outlet_lose_track(outlet, time);
 		if (ring->is_stuck)
 			return false;
 		if (record->type == PERF_RECORD_LOST && !ring->was_full)
-			outlet_lose_track(perf->set.sampler.outlet, whole_until);
+			outlet_lose_track(outlet, whole_until);
 		ring->was_full &= record->type != PERF_RECORD_LOST;
 		if (!ring_is_full_at(ring, ring->tail - start))
 			whole_until = time;
@@ -157,7 +157,7 @@ static bool drain_tracking(struct perf_sampler *perf, struct ring *ring)
 	}
 	if (ring_is_full_at(ring, ring_written(ring) - start)) {
 		ring->was_full = true;
-		outlet_lose_track(perf->set.sampler.outlet, whole_until);
+		outlet_lose_track(outlet, whole_until);
 	}
 	return true;
 }
@@ -257,10 +257,10 @@ bool perf_sampler_drain(struct sampler *sampler)
 	for (unsigned i = 0; i < set->tracking_rings->len; i++)
 		emptied &=
 			drain_tracking(perf, &g_array_index(set->tracking_rings, struct ring, i));
-	pinner_commit(perf->set.sampler.outlet->pinner);
+	pinner_commit(sampler->outlet->pinner);
 	for (unsigned i = 0; i < set->sample_rings->len; i++)
 		emptied &= perf->drain_ring(perf, i);
-	perf->set.sampler.outlet->next.time = now - WRITE_DELAY;
+	sampler->outlet->next.time = now - WRITE_DELAY;
 	if (emptied)
 		follow(perf, now);
 	int64_t resumption = wait_budget_enforce(&perf->wait_budget, set, now);
@@ -300,9 +300,7 @@ struct perf_decoder *perf_sampler_decoder(struct perf_sampler *perf, struct conv
 	const struct event_set *set = &perf->set;
 	struct perf_decoder *decoder = &perf->decoder;
 	if (!decoder->converter) {
-		struct utsname host;
-		uname(&host);
-		perf_decoder_init(decoder, converter, host.machine, G_BYTE_ORDER == G_BIG_ENDIAN);
+		perf_decoder_init(decoder, converter, kernel_features()->system.machine, G_BYTE_ORDER == G_BIG_ENDIAN);
 		for (unsigned i = 0; i < set->attrs->len; i++)
 			perf_decoder_add_attr(decoder, &attrs_at(set->attrs, i)->attr,
 					      i == TRACKER ? NO_EVENT : i - 1);

@@ -45,17 +45,28 @@ static void end_life(struct life *life)
 	fd_clear(&life->fd);
 }
 
-/** Whether the cgroup @fd is new. If so, fills in @life, which takes it over. */
-static bool begin_life(const struct pursuit *pursuit, int *fd, struct life *life)
+static bool is_known(const struct pursuit *pursuit, ino_t inode)
 {
-	struct stat status;
-	if (fstat(*fd, &status))
-		return false;
 	for (unsigned i = 0; i < pursuit->lives->len; i++)
-		if (g_array_index(pursuit->lives, struct life, i).inode == status.st_ino)
-			return false;
-	*life = (struct life){ fd_steal(fd), status.st_ino };
-	return true;
+		if (g_array_index(pursuit->lives, struct life, i).inode == inode)
+			return true;
+	return false;
+}
+
+/** Adds the next new cgroup that the search has, without events. Returns NULL after the last. */
+static struct life *begin_life(struct pursuit *pursuit)
+{
+	for (;;) {
+		AUTO_CLOSE int fd = cgroup_search_next(pursuit->cgroups);
+		struct stat status;
+		if (fd < 0)
+			return NULL;
+		if (fstat(fd, &status) || is_known(pursuit, status.st_ino))
+			continue;
+		struct life life = { fd_steal(&fd), status.st_ino };
+		g_array_append_val(pursuit->lives, life);
+		return &g_array_index(pursuit->lives, struct life, pursuit->lives->len - 1);
+	}
 }
 
 static bool is_removed(const struct life *life)
@@ -99,23 +110,14 @@ static void note_refusal(struct pursuit *pursuit, const GError *error)
 
 static void follow_cgroups(struct pursuit *pursuit, GArray *followed)
 {
-	for (;;) {
-		AUTO_CLOSE int fd = cgroup_search_next(pursuit->cgroups);
-		struct life life;
-		if (fd < 0)
-			break;
-		if (!begin_life(pursuit, &fd, &life))
-			continue;
-		g_array_append_val(pursuit->lives, life);
-		struct life *added =
-			&g_array_index(pursuit->lives, struct life, pursuit->lives->len - 1);
+	for (struct life *life; (life = begin_life(pursuit));) {
 		g_autoptr(GError) error = NULL;
-		if (!event_set_add_cgroup(pursuit->set, life.fd, &added->events, &error))
+		if (!event_set_add_cgroup(pursuit->set, life->fd, &life->events, &error))
 			note_refusal(pursuit, error);
 		struct cpu_time used = { 0 };
-		cgroup_time_read(life.fd, &used);
-		announce(pursuit, 0, life.fd, used.all, 0);
-		add_members(&life, followed);
+		cgroup_time_read(life->fd, &used);
+		announce(pursuit, 0, life->fd, used.all, 0);
+		add_members(life, followed);
 		pursuit->nr_starts++;
 	}
 	if (cgroup_search_has_missed(pursuit->cgroups)) {
@@ -263,21 +265,15 @@ static bool open_cgroups(struct pursuit *pursuit, GError **error)
 	int notices = cgroup_search_descriptor(pursuit->cgroups);
 	if (notices >= 0)
 		g_array_append_val(sampler->descriptors, notices);
-	for (;;) {
-		AUTO_CLOSE int fd = cgroup_search_next(pursuit->cgroups);
-		struct life life;
-		if (fd < 0)
-			return true;
-		if (!begin_life(pursuit, &fd, &life))
-			continue;
-		bool is_open = event_set_add_cgroup(pursuit->set, life.fd, &life.events, error);
-		g_array_append_val(pursuit->lives, life);
-		if (!is_open && !is_removed(&life))
+	for (struct life *life; (life = begin_life(pursuit));) {
+		if (!event_set_add_cgroup(pursuit->set, life->fd, &life->events, error) &&
+		    !is_removed(life))
 			return false;
 		g_clear_error(error);
-		announce(pursuit, 0, life.fd, 0, 0);
-		add_members(&life, sampler->processes);
+		announce(pursuit, 0, life->fd, 0, 0);
+		add_members(life, sampler->processes);
 	}
+	return true;
 }
 
 static bool open_names(struct pursuit *pursuit, GError **error)
