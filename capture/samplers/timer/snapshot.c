@@ -1,6 +1,5 @@
 #include "capture/samplers/timer/snapshot.h"
 
-#include "capture/samplers/timer/python_frames.h"
 #include "capture/target/clock.h"
 #include "capture/target/maps.h"
 #include "capture/target/tasks.h"
@@ -12,9 +11,17 @@
 #define FARTHEST_STACK_END (64 * MIB)
 #define FOREIGN_STACK_SIZE (64 * KIB) // of a coroutine's stack, whose end nothing gives
 
-static void collect(const struct mapping *mapping, void *code)
+#define BLOCK_SIZE 4096 // of what is read for Python's frames; within a page
+#define NR_BLOCKS 64
+
+static GArray *read_code(char *maps, pid_t pid)
 {
-	g_array_append_vals(code, mapping, 1);
+	g_autoptr(GArray) lines = maps_read(maps, pid);
+	GArray *code = g_array_new(false, false, sizeof(struct mapping));
+	for (unsigned i = 0; i < lines->len; i++)
+		if (g_array_index(lines, struct maps_line, i).is_executable)
+			g_array_append_val(code, g_array_index(lines, struct maps_line, i).mapping);
+	return code;
 }
 
 static int compare_to_mapping(const void *address, const void *item)
@@ -55,8 +62,7 @@ void snapshot_code(struct exchange *exchange, const struct tracee *tracee)
 	struct traced_process *process = tracee->process;
 	int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	g_autofree char *text = task_read(tracee->tid, "maps", NULL);
-	GArray *code = g_array_new(false, false, sizeof(struct mapping));
-	maps_for_each(text, process->pid, collect, code);
+	GArray *code = read_code(text, process->pid);
 	process->code_cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 
 	unsigned first = process->code ? 0 : find_executable(code, tracee->tid);
@@ -100,6 +106,43 @@ static size_t live_stack_size(const struct tracee *tracee, const struct register
 	return size > FARTHEST_STACK_END ? FOREIGN_STACK_SIZE : size;
 }
 
+/** A system call costs more than a block, and neighbours are often wanted. */
+struct block_cache {
+	pid_t tid;
+	uint64_t addresses[NR_BLOCKS];
+	uint8_t bytes[NR_BLOCKS][BLOCK_SIZE];
+};
+
+static bool read_cached(struct block_cache *cache, void *to, size_t size, uint64_t address)
+{
+	for (size_t done = 0, part; done < size; done += part, address += part) {
+		uint64_t offset = address % BLOCK_SIZE, start = address - offset;
+		size_t slot = start / BLOCK_SIZE % NR_BLOCKS;
+		if (cache->addresses[slot] != start) {
+			if (!memory_read(cache->tid, start, cache->bytes[slot], BLOCK_SIZE))
+				return false;
+			cache->addresses[slot] = start;
+		}
+		part = MIN(size - done, BLOCK_SIZE - offset);
+		memcpy((uint8_t *)to + done, cache->bytes[slot] + offset, part);
+	}
+	return true;
+}
+
+#define PYTHON_READ(walk, to, size, address) read_cached((walk)->reader, to, size, address)
+#include "capture/runtimes/python/copy.h"
+
+/** @out has room for LIMIT_PYTHON_COPY. Returns how much it has put there. */
+static size_t copy_python_frames(pid_t tid, uint64_t thread_pointer, void *out)
+{
+	static struct block_cache cache;
+	static struct python_walk walk = { &cache };
+	cache.tid = tid;
+	memset(cache.addresses, 0xff, sizeof(cache.addresses));
+	python_copy_begin(&walk, thread_pointer, PYTHON_RUNS_ON_X86);
+	return python_copy_rest(&walk, out);
+}
+
 void snapshot_take(struct exchange *exchange, const struct tracee *tracee,
 		   const struct registers *registers, size_t stack_size,
 		   struct timer_record *record)
@@ -120,7 +163,7 @@ void snapshot_take(struct exchange *exchange, const struct tracee *tracee,
 	if (!record->nr_bytes || registers->is_32_bit)
 		return;
 	record->sample.python_size =
-		python_frames_copy(tracee->tid, registers_thread_pointer(tracee->tid, registers),
+		copy_python_frames(tracee->tid, registers_thread_pointer(tracee->tid, registers),
 				   record->bytes + record->nr_bytes);
 	record->nr_bytes += record->sample.python_size;
 }

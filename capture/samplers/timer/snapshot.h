@@ -1,4 +1,5 @@
-// What is read from a stopped thread for a sample: its registers, its stack, and any new code.
+// What is read from a stopped thread for a sample: its registers, its stack, its Python frames,
+// and any new code.
 #pragma once
 
 #include "capture/samplers/timer/tracees.h"
