@@ -1,6 +1,7 @@
 #include "capture/convert/sample_writer.h"
 
 #include "archive/model/waiting.h"
+#include "base/hash.h"
 
 /** A frame or, while its id is 0, an address in JIT code. */
 struct slot {
@@ -80,8 +81,7 @@ static uint64_t context_of(const struct live_process *process, const struct trac
 static struct shortcut *shortcut_for(struct sample_writer *writer, uint32_t parent,
 				     uint64_t address)
 {
-	uint64_t hash = (address ^ (uint64_t)parent << 32) * 0x9e3779b97f4a7c15;
-	return &writer->shortcuts[hash >> (64 - SHORTCUT_BITS)];
+	return &writer->shortcuts[hash_slot(address ^ (uint64_t)parent << 32, SHORTCUT_BITS)];
 }
 
 /** Takes as much as is known off the outer end of @trace, and returns it as a stack. */

@@ -1,6 +1,7 @@
 #include "capture/convert/tasks.h"
 
 #include "base/hash.h"
+#include "base/sorted.h"
 
 // A thread runs on in the kernel after its exit record, most of all to free its memory.
 #define EXIT_GRACE_NS 250000000
@@ -67,8 +68,7 @@ static void end_thread(struct tasks *tasks, struct live_thread *thread)
 
 int tasks_compare_ids(const void *a, const void *b)
 {
-	return (GPOINTER_TO_INT(a) > GPOINTER_TO_INT(b)) -
-	       (GPOINTER_TO_INT(a) < GPOINTER_TO_INT(b));
+	return COMPARE(GPOINTER_TO_INT(a), GPOINTER_TO_INT(b));
 }
 
 GList *tasks_sorted(GHashTable *by_id)

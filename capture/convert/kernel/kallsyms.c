@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/sorted.h"
 
 // A listing has no sizes. A symbol reaches to the next one, but never farther than this.
 #define MAX_SYMBOL_SIZE MIB
@@ -80,8 +81,7 @@ static bool parse_line(const char *text, const char *at, const char *end, struct
 static int compare_entries(const void *a, const void *b)
 {
 	const struct entry *left = a, *right = b;
-	return (left->address > right->address) - (left->address < right->address)
-		       ?: (left->name > right->name) - (left->name < right->name);
+	return COMPARE(left->address, right->address) ?: COMPARE(left->name, right->name);
 }
 
 static size_t count_sorted(const struct kallsyms *kallsyms)
@@ -218,15 +218,7 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 	if (!kallsyms)
 		return false;
 	const struct entry *entries = kallsyms->entries;
-	size_t after = 0;
-	for (size_t end = kallsyms->nr_entries; after < end;) {
-		size_t middle = (after + end) / 2;
-		if (entries[middle].address <= address)
-			after = middle + 1;
-		else
-			end = middle;
-	}
-
+	size_t after = sorted_find(entries, kallsyms->nr_entries, address + 1);
 	enum rank best = RANK_NOT_CODE;
 	for (size_t i = after; i-- && entries[i].address == entries[after - 1].address;) {
 		struct kernel_symbol alias = symbol_of(kallsyms, &entries[i]);
@@ -245,33 +237,39 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 	return address - symbol->address < symbol->size;
 }
 
-uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name)
+/** Finds the first symbol called @name from the entry *@next on, and steps over it. */
+static bool find_named(const struct kallsyms *kallsyms, const char *name, size_t *next,
+		       struct kernel_symbol *symbol)
 {
 	size_t size = strlen(name);
-	for (size_t i = 0; kallsyms && i < kallsyms->nr_entries; i++) {
+	for (size_t i = *next; kallsyms && i < kallsyms->nr_entries; i++) {
 		const char *text = kallsyms->text + kallsyms->entries[i].name;
 		if (size > (size_t)(kallsyms->end - text) || memcmp(text, name, size) != 0)
 			continue;
-		struct kernel_symbol symbol = symbol_of(kallsyms, &kallsyms->entries[i]);
-		if (symbol.name_size == size && !symbol.module_size)
-			return symbol.address;
+		*symbol = symbol_of(kallsyms, &kallsyms->entries[i]);
+		*next = i + 1;
+		if (symbol->name_size == size)
+			return true;
 	}
+	return false;
+}
+
+uint64_t kallsyms_address(const struct kallsyms *kallsyms, const char *name)
+{
+	struct kernel_symbol symbol;
+	for (size_t next = 0; find_named(kallsyms, name, &next, &symbol);)
+		if (!symbol.module_size)
+			return symbol.address;
 	return 0;
 }
 
 uint64_t kallsyms_start(const struct kallsyms *kallsyms, const char *name, uint64_t size)
 {
-	size_t length = strlen(name), nr_found = 0;
+	struct kernel_symbol symbol;
 	uint64_t start = 0;
-	for (size_t i = 0; kallsyms && i < kallsyms->nr_entries; i++) {
-		const char *text = kallsyms->text + kallsyms->entries[i].name;
-		if (length > (size_t)(kallsyms->end - text) || memcmp(text, name, length) != 0)
-			continue;
-		struct kernel_symbol symbol = symbol_of(kallsyms, &kallsyms->entries[i]);
-		if (symbol.name_size != length)
-			continue;
+	size_t nr_found = 0;
+	for (size_t next = 0; find_named(kallsyms, name, &next, &symbol); nr_found++) {
 		start = symbol.address;
-		nr_found++;
 		if (kallsyms_find(kallsyms, start, &symbol) && symbol.size == size)
 			return start;
 	}

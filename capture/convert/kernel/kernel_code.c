@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "capture/convert/kernel/kallsyms.h"
 
 #define RELISTING_INTERVAL NS_PER_SECOND
 
@@ -71,7 +70,7 @@ struct kernel_code *kernel_code_new(const struct provider *provider, const struc
 	kernel->output = output;
 	kernel->hears_of_all_code = hears_of_all_code;
 	kernel->parts = range_map_new(&part_items);
-	kernel->extents = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
+	kernel->extents = string_map_new(NULL);
 	kernel->frames = g_array_new(false, true, sizeof(struct kernel_frame));
 	table_init(&kernel->cached, sizeof(struct address_key));
 	return kernel;
@@ -200,7 +199,7 @@ bool kernel_code_symbol(struct kernel_code *kernel, uint64_t address, struct ker
 uint64_t kernel_code_address(struct kernel_code *kernel, const char *name, uint64_t size)
 {
 	if (!kernel->starts)
-		kernel->starts = g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+		kernel->starts = string_map_new(g_free);
 	g_autofree char *key = g_strdup_printf("%s/%u", name, (unsigned)size);
 	uint64_t *start = g_hash_table_lookup(kernel->starts, key);
 	if (!start) {
@@ -258,6 +257,14 @@ static void place_in_generated_code(const struct kernel_code *kernel, struct pla
 	place->is_named = true;
 }
 
+/** A listing lets a module's last function reach over its stubs, and on to the next module. */
+static void keep_within(const struct part *module, struct kernel_symbol *symbol)
+{
+	if (symbol->address < module->stubs)
+		symbol->size = MIN(symbol->size, module->stubs - symbol->address);
+	symbol->size = MIN(symbol->size, module->size - (symbol->address - module->start));
+}
+
 static bool place_in_part(const struct kernel_code *kernel, const struct part *part,
 			  uint64_t address, struct place *place)
 {
@@ -267,13 +274,8 @@ static bool place_in_part(const struct kernel_code *kernel, const struct part *p
 		place->is_named = place->is_named && place->symbol.address >= part->start &&
 				  is_in_module(&place->symbol, part->name) &&
 				  !(place->symbol.address < part->stubs && address >= part->stubs);
-		if (place->is_named && place->symbol.address < part->stubs)
-			place->symbol.size =
-				MIN(place->symbol.size, part->stubs - place->symbol.address);
 		if (place->is_named)
-			place->symbol.size =
-				MIN(place->symbol.size,
-				    part->size - (place->symbol.address - part->start));
+			keep_within(part, &place->symbol);
 	} else if (part->name) {
 		place->symbol = (struct kernel_symbol){ part->start, part->size, part->name,
 							.name_size = strlen(part->name) };

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/hash.h"
+
 #define MOST_HOOK_FRAMES 32 // with the helpers that a program calls, and their page faults
 
 enum role {
@@ -92,7 +94,7 @@ static bool has_kernel_frame(const struct trace *trace, uint32_t index)
 static enum role role_at(struct kernel_roles *roles, const struct trace *trace, uint32_t index)
 {
 	uint64_t address = trace->entries[index].address - trace->entries[index].is_return;
-	__auto_type memo = &roles->memo[address * 0x9e3779b97f4a7c15 >> (64 - ROLE_MEMO_BITS)];
+	__auto_type memo = &roles->memo[hash_slot(address, ROLE_MEMO_BITS)];
 	if (memo->address != address || memo->role == KERNEL_UNNAMED) {
 		memo->address = address;
 		memo->role = find_role(roles->kernel, address);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "archive/elf/section.h"
 #include "archive/elf/symbol_table.h"
 #include "archive/symbols/demangle.h"
 #include "base/os/file.h"
@@ -70,9 +71,7 @@ void locks_free(struct locks *locks)
 
 static void read_table(struct variables *variables, int fd, unsigned type)
 {
-	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	if (!elf)
-		return;
+	g_autoptr(Elf) elf = elf_open(fd);
 	for (struct symbol_table table = symbol_table_of_type(elf, type);
 	     symbol_table_next(&table);) {
 		const GElf_Sym *row = &table.row;
@@ -83,7 +82,6 @@ static void read_table(struct variables *variables, int fd, unsigned type)
 					     g_string_chunk_insert(variables->names, table.name) };
 		g_array_append_val(variables->list, variable);
 	}
-	elf_end(elf);
 }
 
 static const struct variables *variables_of(struct locks *locks, struct code_file *file)

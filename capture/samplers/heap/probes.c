@@ -134,7 +134,7 @@ static bool probe_process(struct attachment *attachment, pid_t pid, GError **err
 			    "could kill it; let opar start it instead",
 			    pid);
 	g_autofree char *text = task_read(tid, "maps", NULL);
-	g_autoptr(GArray) lines = maps_read(text ?: (char[]){ "" }, pid);
+	g_autoptr(GArray) lines = maps_read(text, pid);
 	g_autoptr(GHashTable) seen = string_set_new();
 	unsigned nr_before = attachment->probes->events->len;
 	for (unsigned i = 0; i < lines->len; i++) {
@@ -172,8 +172,7 @@ bool probes_open(struct probes *probes, const GArray *processes, struct feedback
 				   .events = g_array_new(false, false, sizeof(int)) };
 	if (!load(probes, error))
 		return false;
-	g_autoptr(GHashTable) surveys =
-		g_hash_table_new_full(hash_string, g_str_equal, g_free, g_free);
+	g_autoptr(GHashTable) surveys = string_map_new(g_free);
 	struct attachment attachment = { probes, feedback, surveys };
 	for (unsigned i = 0; i < processes->len && probes->processes->len < LIMIT_PROBED_PROCESSES;
 	     i++)

@@ -1,9 +1,8 @@
 #include "capture/samplers/heap/survey.h"
 
-#include <gelf.h>
-
 #include "archive/elf/needs.h"
 #include "archive/elf/section.h"
+#include "archive/elf/symbol_table.h"
 #include "base/os/sandbox.h"
 
 #ifdef __aarch64__
@@ -33,12 +32,9 @@ static const char *without_prefix(const char *name)
 
 static void add_entry(struct heap_survey *survey, Elf *elf, uint64_t address, enum heap_shape shape)
 {
-	GElf_Phdr segment;
-	uint64_t offset = 0;
-	for (int i = 0; !offset && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-		    address - segment.p_vaddr < segment.p_filesz)
-			offset = address - segment.p_vaddr + segment.p_offset;
+	uint64_t offset;
+	if (!elf_find_offset(elf, address, 1, &offset))
+		return;
 	for (unsigned i = 0; i < survey->nr_entries; i++)
 		if (survey->entries[i].offset == offset)
 			return;
@@ -47,24 +43,20 @@ static void add_entry(struct heap_survey *survey, Elf *elf, uint64_t address, en
 }
 
 /** Returns whether malloc is among them. */
-static bool read_symbols(struct heap_survey *survey, Elf *elf, Elf_Scn *section,
-			 const GElf_Shdr *header)
+static bool read_symbols(struct heap_survey *survey, Elf *elf, unsigned type)
 {
 	bool has_malloc = false;
-	Elf_Data *rows = elf_getdata(section, NULL);
-	GElf_Sym symbol;
-	for (int row = 0; rows && gelf_getsym(rows, row, &symbol); row++) {
-		const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
-		if (!name || symbol.st_shndx == SHN_UNDEF ||
-		    GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+	for (struct symbol_table table = symbol_table_of_type(elf, type);
+	     symbol_table_next(&table);) {
+		if (table.row.st_shndx == SHN_UNDEF || GELF_ST_TYPE(table.row.st_info) != STT_FUNC)
 			continue;
-		survey->exports_malloc |= header->sh_type == SHT_DYNSYM && !strcmp(name, "malloc");
-		name = without_prefix(name);
+		survey->exports_malloc |= type == SHT_DYNSYM && g_str_equal(table.name, "malloc");
+		const char *name = without_prefix(table.name);
 		for (unsigned i = 0; i < G_N_ELEMENTS(functions); i++) {
 			if (*name != *functions[i].name || !g_str_equal(name, functions[i].name))
 				continue;
 			has_malloc |= functions[i].shape == HEAP_MALLOC;
-			add_entry(survey, elf, symbol.st_value, functions[i].shape);
+			add_entry(survey, elf, table.row.st_value, functions[i].shape);
 		}
 	}
 	return has_malloc;
@@ -78,11 +70,8 @@ static void read_linking(struct heap_survey *survey, Elf *elf, int fd)
 	for (unsigned i = 0; i < needs->libraries->len; i++)
 		survey->has_sanitizer |= HEAP_SANITIZERS(X) false;
 #undef X
-	survey->is_static = !needs->soname;
+	survey->is_static = !needs->soname && !elf_find_segment(elf, PT_INTERP, &(GElf_Phdr){ 0 });
 	needs_free(needs);
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		survey->is_static &= segment.p_type != PT_INTERP;
 }
 
 static bool read_file(void *user, GByteArray *reply, GError **error)
@@ -94,16 +83,12 @@ static bool read_file(void *user, GByteArray *reply, GError **error)
 	survey.is_elf = elf && gelf_getehdr(elf, &file);
 	survey.is_native = survey.is_elf && file.e_machine == OWN_MACHINE &&
 			   file.e_ident[EI_CLASS] == ELFCLASS64;
-	if (survey.is_native)
+	if (survey.is_native) {
 		read_linking(&survey, elf, fd);
-	bool has_malloc = false;
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; survey.is_native && (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    (header.sh_type == SHT_DYNSYM || header.sh_type == SHT_SYMTAB))
-			has_malloc |= read_symbols(&survey, elf, section, &header);
-	if (!has_malloc)
-		survey.nr_entries = 0;
+		bool is_exported = read_symbols(&survey, elf, SHT_DYNSYM);
+		if (!read_symbols(&survey, elf, SHT_SYMTAB) && !is_exported)
+			survey.nr_entries = 0;
+	}
 	g_byte_array_append(reply, (const uint8_t *)&survey, sizeof(survey));
 	return true;
 }
