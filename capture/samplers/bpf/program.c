@@ -1,7 +1,6 @@
 #include "capture/samplers/bpf/program.h"
 
 #include <linux/capability.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -42,15 +41,6 @@ static const _Alignas(8) uint8_t image[] = {
 #include "copier.inc"
 };
 
-static bool is_privileged(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct words[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	syscall(SYS_capget, &header, words);
-	uint64_t held = words[0].effective | (uint64_t)words[1].effective << 32;
-	return held >> CAP_SYS_ADMIN & 1 || (held >> CAP_BPF & 1 && held >> CAP_PERFMON & 1);
-}
-
 /**
  * From Linux 5.19 on, reading a user's memory in an interrupt could take a lock that the
  * interrupted code held, which hangs the machine. That was mended in 6.4, and later in 6.1.
@@ -70,7 +60,7 @@ static bool check_system(GError **error)
 	const struct utsname *system = &kernel_features()->system;
 	if (!g_str_equal(system->machine, "x86_64") && !g_str_equal(system->machine, "aarch64"))
 		return fail(error, ERROR_UNSUPPORTED, "it needs x86-64 or arm64");
-	if (!is_privileged())
+	if (!kernel_grants(CAP_SYS_ADMIN) && !(kernel_grants(CAP_BPF) && kernel_grants(CAP_PERFMON)))
 		return fail(error, ERROR_DENIED, "it needs root, or CAP_BPF and CAP_PERFMON");
 	if (may_hang(system))
 		return fail(error, ERROR_UNSUPPORTED,

@@ -1,17 +1,16 @@
 #include "capture/samplers/heap/preloader.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/os/file.h"
 #include "capture/convert/heap.h"
+#include "capture/record/privileges.h"
 #include "capture/record/supervisor/routes.h"
 #include "capture/samplers/heap/survey.h"
 
@@ -101,9 +100,7 @@ G_NORETURN static void keep(int library, int mailbox, int ready, pid_t parent)
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	prctl(PR_SET_NAME, "opar-heap");
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	syscall(SYS_capset, &header, none);
+	privileges_drop_capabilities();
 	prctl(PR_SET_DUMPABLE, 1UL);
 	prctl(PR_SET_PDEATHSIG, SIGHUP);
 	library = fcntl(library, F_DUPFD, MAILBOX_FD + 1);

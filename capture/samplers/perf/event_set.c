@@ -270,13 +270,8 @@ static bool open_family(struct event_set *set, const pid_t *roots, unsigned nr_r
 static bool open_processes(struct event_set *set, const struct target_options *target,
 			   struct feedback *feedback, GError **error)
 {
-	g_autofree pid_t *roots = g_new(pid_t, target->nr_pids);
-	for (unsigned i = 0; i < target->nr_pids; i++) {
-		roots[i] = task_find_process(target->pids[i], error);
-		if (!roots[i])
-			return false;
-	}
-	return open_family(set, roots, target->nr_pids, feedback, error);
+	g_autoptr(GArray) roots = tasks_find_processes(target->pids, target->nr_pids, error);
+	return roots && open_family(set, (const pid_t *)roots->data, roots->len, feedback, error);
 }
 
 static void close_event(struct open_event *event)

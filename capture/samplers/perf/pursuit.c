@@ -16,8 +16,6 @@
 #include "capture/target/tasks.h"
 
 #define LOOK_INTERVAL (20 * MILLISECOND)
-#define CAP_SYS_ADMIN_BIT (1ULL << 21)
-#define CAP_PERFMON_BIT (1ULL << 38)
 
 /** A cgroup that has events, from when it is made until it is removed. */
 struct life {
@@ -133,15 +131,6 @@ static void follow_cgroups(struct pursuit *pursuit, GArray *followed)
 	}
 }
 
-static int64_t time_used(pid_t pid)
-{
-	clockid_t clock;
-	struct timespec used;
-	return clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used)
-		       ? 0
-		       : clock_nanoseconds(used);
-}
-
 static bool follow_process(struct pursuit *pursuit, struct lookout *lookout, pid_t pid,
 			   int64_t since, GArray *followed)
 {
@@ -151,7 +140,8 @@ static bool follow_process(struct pursuit *pursuit, struct lookout *lookout, pid
 			note_refusal(pursuit, error);
 		return false;
 	}
-	announce(pursuit, pid, -1, time_used(pid), since);
+	int64_t used = task_cpu_time(pid);
+	announce(pursuit, pid, -1, MAX(used, 0), since);
 	lookout_add(lookout, pid);
 	g_array_append_val(followed, pid);
 	return true;
@@ -241,12 +231,8 @@ void pursuit_sum_up(const struct pursuit *pursuit)
 /** The kernel cannot be asked without a cgroup, and the service may be down for hours. */
 static bool check_privilege(GError **error)
 {
-	static const char key[] = "\nCapEff:";
-	g_autofree char *status = task_read(getpid(), "status", NULL);
-	const char *line = status ? strstr(status, key) : NULL;
 	long paranoid = kernel_features()->paranoid;
-	if (paranoid <= 0 || !line ||
-	    g_ascii_strtoull(line + strlen(key), NULL, 16) & (CAP_PERFMON_BIT | CAP_SYS_ADMIN_BIT))
+	if (paranoid <= 0 || kernel_grants_monitoring())
 		return true;
 	return fail(
 		error, ERROR_DENIED,

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/text.h"
+#include "capture/kernel/features.h"
 #include "capture/samplers/timer/timer.h"
 #include "capture/samplers/timer/tracer.h"
 #include "capture/target/tasks.h"
@@ -16,14 +18,12 @@
 
 static char *explain_refusal(const char *status, bool is_command)
 {
-	uint32_t other = status_number(status, "TracerPid", 0);
+	pid_t other = tracer_in_status(status);
 	if (other)
-		return g_strdup_printf("process %u traces it already", other);
-	if (status_number(status, "Uid", 0) != geteuid())
+		return g_strdup_printf("process %d traces it already", other);
+	if (text_number_after(status, "\nUid:", 10) != geteuid())
 		return g_strdup("it is another user's. Run as that user, or with CAP_SYS_PTRACE");
-	g_autofree char *text = NULL;
-	g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &text, NULL, NULL);
-	int scope = text ? (int)g_ascii_strtoll(text, NULL, 10) : 0;
+	int scope = (int)kernel_features()->ptrace_scope;
 	if (scope > 2)
 		return g_strdup("kernel.yama.ptrace_scope is 3, which forbids ptrace to everyone");
 	if (scope > is_command)
@@ -57,8 +57,8 @@ bool timer_may_trace(pid_t pid, GError **error)
 	g_autofree char *status = task_read(pid ?: getpid(), "status", NULL);
 	// Reading its memory takes the same right as tracing it.
 	char byte;
-	bool is_barred = pid && (status_number(status, "TracerPid", 0) ||
-				 (!memory_read(pid, 0, &byte, 1) && errno == EPERM));
+	bool is_barred = pid && (tracer_in_status(status) ||
+				 (!task_read_memory(pid, 0, &byte, 1) && errno == EPERM));
 	if (!is_barred && may_trace_child())
 		return true;
 	g_autofree char *why = explain_refusal(status, !pid);
@@ -72,7 +72,7 @@ static bool attach_thread(struct tracer *tracer, pid_t pid, pid_t tid, GError **
 		g_autofree char *status = task_read(tid, "status", NULL);
 		if (!status || strstr(status, "\nState:\tZ") || strstr(status, "\nState:\tX"))
 			return true;
-		if (status_number(status, "TracerPid", 0) != (uint32_t)getpid()) {
+		if (tracer_in_status(status) != getpid()) {
 			g_autofree char *why = explain_refusal(status, tracer->setup->awaits_exec);
 			return fail(error, ERROR_DENIED,
 				    "the timer sampler cannot trace process %d: %s", pid, why);

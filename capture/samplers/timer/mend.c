@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
-#include "capture/samplers/timer/tracees.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -121,7 +120,7 @@ bool result_is_interruption(int64_t result)
 static bool read_word(pid_t tid, uint64_t array, uint64_t index, size_t size, uint64_t *word)
 {
 	*word = 0; // both processors are little-endian
-	return memory_read(tid, array + index * size, word, size) == size;
+	return task_read_memory(tid, array + index * size, word, size) == size;
 }
 
 static size_t word_size(const struct mend *mend)
@@ -132,9 +131,8 @@ static size_t word_size(const struct mend *mend)
 /** Returns 0 if it has none, or if the kernel does not lend us the socket. */
 static int64_t socket_timeout(pid_t tid, int descriptor, int option)
 {
-	g_autofree char *status = task_read(tid, "status", NULL);
 	AUTO_CLOSE int process =
-		(int)syscall(EVERYWHERE_PIDFD_OPEN, status_number(status, "Tgid", 0), 0);
+		(int)syscall(EVERYWHERE_PIDFD_OPEN, task_find_process(tid, NULL), 0);
 	AUTO_CLOSE int copy = (int)syscall(EVERYWHERE_PIDFD_GETFD, process, descriptor, 0);
 	struct timeval time;
 	if (getsockopt(copy, SOL_SOCKET, option, &time, &(socklen_t){ sizeof(time) }) ||

@@ -5,10 +5,15 @@
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 
-#include "capture/samplers/timer/tracees.h"
+#include "base/text.h"
+#include "capture/samplers/timer/registers.h"
 #include "capture/target/tasks.h"
 
-#define EFFECTIVE 1 // among a process's user or group IDs
+static uint32_t effective_id(const char *status, const char *key)
+{
+	g_autoptr(GArray) ids = task_status_numbers(status, key); // the real one is first
+	return ids->len > 1 ? g_array_index(ids, uint32_t, 1) : 0;
+}
 
 bool privileged_is_deprived(pid_t pid)
 {
@@ -20,11 +25,11 @@ bool privileged_is_deprived(pid_t pid)
 	    statvfs(path, &system) || system.f_flag & ST_NOSUID)
 		return false;
 	g_autofree char *status = task_read(pid, "status", NULL);
-	if (status_number(status, "NoNewPrivs", 0))
+	if (text_number_after(status, "\nNoNewPrivs:", 10))
 		return false;
-	return (file.st_mode & S_ISUID && status_number(status, "Uid", EFFECTIVE) != file.st_uid) ||
-	       (file.st_mode & S_ISGID && status_number(status, "Gid", EFFECTIVE) != file.st_gid) ||
-	       (has_capabilities && !status_mask(status, "CapPrm"));
+	return (file.st_mode & S_ISUID && effective_id(status, "Uid") != file.st_uid) ||
+	       (file.st_mode & S_ISGID && effective_id(status, "Gid") != file.st_gid) ||
+	       (has_capabilities && !text_number_after(status, "\nCapPrm:", 16));
 }
 
 /** Where the kernel has put the path that was given to exec, or 0. */
@@ -42,7 +47,7 @@ static uint64_t find_path(pid_t pid)
 static bool names_program(pid_t pid, uint64_t address)
 {
 	char name[PATH_MAX] = "";
-	memory_read(pid, address, name, sizeof(name) - 1);
+	task_read_memory(pid, address, name, sizeof(name) - 1);
 	g_autofree char *path =
 		g_strdup_printf("/proc/%d/%s/%s", pid, *name == '/' ? "root" : "cwd", name);
 	g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
@@ -56,7 +61,7 @@ bool privileged_release(pid_t pid)
 	struct registers registers;
 	uint64_t argc, path = find_path(pid);
 	if (!registers_read(pid, &registers) || registers.is_32_bit || !names_program(pid, path) ||
-	    memory_read(pid, registers.sp, &argc, sizeof(argc)) != sizeof(argc))
+	    task_read_memory(pid, registers.sp, &argc, sizeof(argc)) != sizeof(argc))
 		return false;
 	uint64_t argv = registers.sp + sizeof(argc), envp = argv + (argc + 1) * sizeof(argc);
 	return registers_exec_again(pid, &registers, path, argv, envp) &&

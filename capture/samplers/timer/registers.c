@@ -6,14 +6,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size)
-{
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's
-	struct iovec ours = { bytes, size }, theirs = { (void *)(uintptr_t)address, size };
-	ssize_t nr_read = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
-	return MAX(nr_read, 0);
-}
-
 bool trace_request(int request, pid_t tid, unsigned long data)
 {
 	return !syscall(SYS_ptrace, request, tid, 0UL, data);

@@ -1,5 +1,5 @@
-// The registers and memory of a thread that ptrace has stopped. All that depends on the processor
-// is here, but for the numbers of system calls.
+// The registers of a thread that ptrace has stopped. All that depends on the processor is here,
+// but for the numbers of system calls.
 #pragma once
 
 #include <stdbool.h>
@@ -57,9 +57,6 @@ void registers_rewind(pid_t tid, const struct registers *registers, const struct
 /** Overwrites the start of a program that exec has just loaded, so that it calls execve. */
 bool registers_exec_again(pid_t tid, const struct registers *registers, uint64_t path,
 			  uint64_t argv, uint64_t envp);
-
-/** Returns how many bytes could be read. */
-size_t memory_read(pid_t tid, uint64_t address, void *bytes, size_t size);
 
 /** ptrace, for the requests whose data is a number. */
 bool trace_request(int request, pid_t tid, unsigned long data);

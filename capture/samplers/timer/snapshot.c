@@ -49,8 +49,7 @@ static bool is_known(const GArray *code, const struct mapping *mapping)
 /** The converter takes the first file for the executable, which need not be the lowest. */
 static unsigned find_executable(const GArray *code, pid_t tid)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
-	g_autofree char *path = g_file_read_link(link, NULL);
+	g_autofree char *path = task_read_link(tid, "exe");
 	for (unsigned i = 0; path && i < code->len; i++)
 		if (g_str_equal(g_array_index(code, struct mapping, i).path, path))
 			return i;
@@ -119,7 +118,7 @@ static bool read_cached(struct block_cache *cache, void *to, size_t size, uint64
 		uint64_t offset = address % BLOCK_SIZE, start = address - offset;
 		size_t slot = start / BLOCK_SIZE % NR_BLOCKS;
 		if (cache->addresses[slot] != start) {
-			if (!memory_read(cache->tid, start, cache->bytes[slot], BLOCK_SIZE))
+			if (!task_read_memory(cache->tid, start, cache->bytes[slot], BLOCK_SIZE))
 				return false;
 			cache->addresses[slot] = start;
 		}
@@ -159,7 +158,7 @@ void snapshot_take(struct exchange *exchange, const struct tracee *tracee,
 	registers_by_dwarf(registers, record->sample.registers);
 	size_t live = live_stack_size(tracee, registers);
 	record->nr_bytes =
-		memory_read(tracee->tid, registers->sp, record->bytes, MIN(live, stack_size));
+		task_read_memory(tracee->tid, registers->sp, record->bytes, MIN(live, stack_size));
 	if (!record->nr_bytes || registers->is_32_bit)
 		return;
 	record->sample.python_size =

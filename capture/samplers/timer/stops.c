@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "capture/samplers/timer/privileged.h"
 #include "capture/samplers/timer/snapshot.h"
 #include "capture/samplers/timer/timeouts.h"
@@ -58,10 +59,10 @@ static struct tracee *meet(struct tracer *tracer, pid_t tid)
 {
 	struct tracee *tracee = tracees_find(&tracer->tracees, tid);
 	g_autofree char *status = tracee ? NULL : task_read(tid, "status", NULL);
-	if (tracee || status_number(status, "TracerPid", 0) != (uint32_t)getpid())
+	if (tracee || tracer_in_status(status) != getpid())
 		return tracee;
-	pid_t pid = (pid_t)status_number(status, "Tgid", 0);
-	pid_t parent_pid = pid == tid ? (pid_t)status_number(status, "PPid", 0) : pid;
+	pid_t pid = (pid_t)text_number_after(status, "\nTgid:", 10);
+	pid_t parent_pid = pid == tid ? (pid_t)text_number_after(status, "\nPPid:", 10) : pid;
 	const struct tracee *parent = tracees_find(&tracer->tracees, parent_pid);
 	if (parent && !parent->process->code) // which tells the child's program
 		snapshot_code(tracer->tracees.exchange, parent);

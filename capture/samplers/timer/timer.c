@@ -137,16 +137,10 @@ static struct sampler *plan_timer(struct plan *plan, GError **error)
 
 static GArray *list_processes(const struct target_options *target, pid_t command, GError **error)
 {
-	g_autoptr(GArray) named = g_array_new(false, false, sizeof(pid_t));
 	if (command)
-		return g_array_append_vals(g_steal_pointer(&named), &command, 1);
-	for (unsigned i = 0; i < target->nr_pids; i++) {
-		pid_t pid = task_find_process(target->pids[i], error);
-		if (!pid)
-			return NULL;
-		g_array_append_val(named, pid);
-	}
-	return tasks_list_family((const pid_t *)named->data, named->len);
+		return g_array_append_vals(g_array_new(false, false, sizeof(pid_t)), &command, 1);
+	g_autoptr(GArray) named = tasks_find_processes(target->pids, target->nr_pids, error);
+	return named ? tasks_list_family((const pid_t *)named->data, named->len) : NULL;
 }
 
 /** Returns whether the tracer has gone. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/text.h"
 #include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
@@ -142,17 +143,9 @@ void tracee_read_state(const struct tracees *tracees, struct tracee *tracee)
 		name);
 }
 
-uint32_t status_number(const char *status, const char *key, unsigned index)
+pid_t tracer_in_status(const char *status)
 {
-	g_autoptr(GArray) numbers = task_status_numbers(status, key);
-	return index < numbers->len ? g_array_index(numbers, uint32_t, index) : 0;
-}
-
-uint64_t status_mask(const char *status, const char *key)
-{
-	g_autofree char *start = g_strdup_printf("\n%s:", key);
-	const char *line = status ? strstr(status, start) : NULL;
-	return line ? g_ascii_strtoull(line + strlen(start), NULL, 16) : 0;
+	return (pid_t)text_number_after(status, "\nTracerPid:", 10);
 }
 
 bool thread_ignores(pid_t tid, int number)
@@ -161,6 +154,6 @@ bool thread_ignores(pid_t tid, int number)
 	uint64_t bit = (uint64_t)1 << (number - 1);
 	bool by_default =
 		number == SIGCHLD || number == SIGWINCH || number == SIGURG || number == SIGCONT;
-	return status_mask(status, "SigIgn") & bit ||
-	       (by_default && !(status_mask(status, "SigCgt") & bit));
+	return text_number_after(status, "\nSigIgn:", 16) & bit ||
+	       (by_default && !(text_number_after(status, "\nSigCgt:", 16) & bit));
 }

@@ -5,8 +5,7 @@
 
 #include "capture/samplers/timer/exchange.h"
 #include "capture/samplers/timer/mend.h"
-
-#define THREAD_NAME_SIZE 16
+#include "capture/target/lookout.h"
 
 struct traced_process {
 	pid_t pid;
@@ -31,7 +30,7 @@ struct tracee {
 	uint64_t nr_turns;  // on a CPU
 	int64_t changed_at; // when it was last found to have run
 
-	char name[THREAD_NAME_SIZE];
+	char name[TASK_NAME_SIZE];
 	bool is_runnable;
 	int32_t cpu;
 	uint64_t nr_faults, stack_start;
@@ -71,8 +70,5 @@ void tracee_set_idle(struct tracee *tracee, bool is_idle);
 /** Whether the kernel would have dropped the signal @number unseen, were @tid not traced. */
 bool thread_ignores(pid_t tid, int number);
 
-/** The number at @index on the line @key of a "status" file, or 0. */
-uint32_t status_number(const char *status, const char *key, unsigned index);
-
-/** Likewise for a line that holds a mask. */
-uint64_t status_mask(const char *status, const char *key);
+/** The process that traces the thread whose "status" file this is, or 0. */
+pid_t tracer_in_status(const char *status);
