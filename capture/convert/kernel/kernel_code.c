@@ -3,6 +3,7 @@
 #include "archive/elf/identity.h"
 #include "base/hash.h"
 #include "base/quantity.h"
+#include "base/row_map.h"
 #include "base/text.h"
 
 #define RELISTING_INTERVAL NS_PER_SECOND
@@ -44,8 +45,7 @@ struct kernel_code {
 	struct cached_id hidden_frame;
 	uint64_t misses, next_refresh;
 	uint32_t epoch;	     // of the cache
-	struct table cached; // of struct address_key
-	GArray *frames;	     // of struct kernel_frame, by id in that table
+	struct row_map cache; // from struct address_key to struct kernel_frame
 };
 
 static void part_clear(void *data)
@@ -71,8 +71,7 @@ struct kernel_code *kernel_code_new(const struct provider *provider, const struc
 	kernel->hears_of_all_code = hears_of_all_code;
 	kernel->parts = range_map_new(&part_items);
 	kernel->extents = string_map_new(NULL);
-	kernel->frames = g_array_new(false, true, sizeof(struct kernel_frame));
-	table_init(&kernel->cached, sizeof(struct address_key));
+	row_map_init(&kernel->cache, sizeof(struct address_key), sizeof(struct kernel_frame));
 	return kernel;
 }
 
@@ -84,8 +83,7 @@ void kernel_code_free(struct kernel_code *kernel)
 	code_file_unref(kernel->image);
 	g_free(kernel->anchor);
 	g_hash_table_unref(kernel->extents);
-	table_clear(&kernel->cached);
-	g_array_unref(kernel->frames);
+	row_map_clear(&kernel->cache);
 	g_free(kernel);
 }
 
@@ -408,9 +406,9 @@ struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t addre
 							    add_hidden_frame(output))
 		};
 	struct address_key key = { address, is_return };
-	uint32_t id = kernel->epoch == output->epoch ? table_find(&kernel->cached, &key) : 0;
+	uint32_t id = kernel->epoch == output->epoch ? table_find(&kernel->cache.keys, &key) : 0;
 	if (id)
-		return g_array_index(kernel->frames, struct kernel_frame, id);
+		return *(const struct kernel_frame *)row_map_at(&kernel->cache, id);
 
 	struct kernel_frame result = { 0 };
 	bool is_lasting = false;
@@ -421,11 +419,9 @@ struct kernel_frame kernel_code_frame(struct kernel_code *kernel, uint64_t addre
 		return result;
 	if (kernel->epoch != output->epoch) {
 		kernel->epoch = output->epoch;
-		table_clear(&kernel->cached);
-		table_init(&kernel->cached, sizeof(key));
+		row_map_clear(&kernel->cache);
+		row_map_init(&kernel->cache, sizeof(key), sizeof(result));
 	}
-	id = table_intern(&kernel->cached, &key);
-	g_array_set_size(kernel->frames, kernel->cached.len);
-	g_array_index(kernel->frames, struct kernel_frame, id) = result;
+	*(struct kernel_frame *)row_map_get(&kernel->cache, &key) = result;
 	return result;
 }

@@ -46,8 +46,7 @@ void perf_sampler_close(struct sampler *sampler, uint64_t nr_samples)
 		follower_clear(&perf->follower);
 	}
 	event_set_close(&perf->set);
-	table_clear(&perf->streams);
-	g_array_unref(perf->stream_ids);
+	row_map_clear(&perf->streams);
 	g_free(perf);
 }
 
@@ -84,13 +83,10 @@ struct perf_event_header *perf_sampler_copy_record(struct perf_sampler *perf,
 static bool is_duplicate(struct perf_sampler *perf, const struct sample_start *sample,
 			 uint32_t event)
 {
-	uint32_t stream =
-		table_intern(&perf->streams, &(struct stream){ sample->tid, event, sample->cpu });
-	if (stream >= perf->stream_ids->len) {
-		g_array_set_size(perf->stream_ids, stream + 1);
-		g_array_index(perf->stream_ids, uint64_t, stream) = sample->id;
-	}
-	return g_array_index(perf->stream_ids, uint64_t, stream) != sample->id;
+	uint64_t *first_id =
+		row_map_get(&perf->streams, &(struct stream){ sample->tid, event, sample->cpu });
+	*first_id = *first_id ?: sample->id;
+	return *first_id != sample->id;
 }
 
 const struct event_attr *perf_sampler_admit(struct perf_sampler *perf,
@@ -183,8 +179,7 @@ void perf_sampler_init(struct perf_sampler *perf, GArray *attrs)
 {
 	perf->set.attrs = attrs;
 	perf->drain_ring = drain_samples;
-	table_init(&perf->streams, sizeof(struct stream));
-	perf->stream_ids = g_array_new(false, true, sizeof(uint64_t));
+	row_map_init(&perf->streams, sizeof(struct stream), sizeof(uint64_t));
 }
 
 static struct sampler *plan_events(struct plan *plan, GError **error)
@@ -200,9 +195,8 @@ static struct sampler *plan_events(struct plan *plan, GError **error)
 static void forget_memos(struct perf_sampler *perf, int64_t now)
 {
 	perf->memo_time = now;
-	table_clear(&perf->streams);
-	table_init(&perf->streams, sizeof(struct stream));
-	g_array_set_size(perf->stream_ids, 0);
+	row_map_clear(&perf->streams);
+	row_map_init(&perf->streams, sizeof(struct stream), sizeof(uint64_t));
 }
 
 /** To the worker, a process that was out of sight until @time starts a program then. */

@@ -1,6 +1,7 @@
 // The perf sampler's parts, for one that builds on it.
 #pragma once
 
+#include "base/row_map.h"
 #include "capture/convert/perf/decoder.h"
 #include "capture/samplers/perf/follower.h"
 #include "capture/samplers/perf/pursuit.h"
@@ -33,8 +34,7 @@ struct perf_sampler {
 
 	// Forgotten every MEMO_LIFE, so that they do not grow.
 	int64_t memo_time;
-	struct table streams;
-	GArray *stream_ids; // of uint64_t, by stream: the open event whose samples count
+	struct row_map streams; // to the ID of the open event whose samples count
 
 	struct perf_decoder decoder; // in the worker
 };
