@@ -1,16 +1,19 @@
 """The timer sampler: its totals, its shares beside the perf sampler's, and its slowdown."""
 import json
 import os
+from statistics import median
 
-from kit import OPAR, ROOT, WORK, output, show
+from kit import OPAR, ROOT, output, show
 
-SECONDS = 1.4  # of each timed run
+# The timer takes 3,000 samples in each case, and perf 10,000. A difference between shares of a
+# quarter then has a standard error of 0.9 points, so chance alone hardly ever misses the target.
+SECONDS = 3
 RUNS = 5
-FUNCTIONS = ("first", "second", "clock_gettime")
+FUNCTIONS = (";first", ";second", ";enter_kernel")
 
 
-def record(sampler, archive):
-    return [OPAR, "record", "--sampler", sampler, "-o", archive, "--"]
+def record(sampler, archive, *options):
+    return [OPAR, "record", "--sampler", sampler, *options, "-o", archive, "--"]
 
 
 def shares(*archives):
@@ -27,26 +30,23 @@ def shortfall(*archives):
 
 
 def run():
-    output("gcc", "-O1", "-static", "-pthread", "-o", "fragile", ROOT / "tests/timer/fragile.c")
-    program = WORK / "fragile"
-    rounds = int(1000 * SECONDS * 1000 / float(output(program, "mix", 1000)))
+    output("gcc", "-O1", "-static", "-pthread", "-o", "paced", ROOT / "tests/bench/paced.c")
     one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    output(*record("perf", "perf.opar"), program, "mix", 3 * rounds)
+    output(*record("perf", "perf.opar", "-F", 1999), "./paced", 0, 5)
     expected = shares("perf.opar")
     archives = [f"timer-{i}.opar" for i in range(RUNS)]
     for case, prefix, idle in (("alone", [], 0), ("200 idle threads", [], 200),
                                ("one CPU", one_cpu, 0)):
-        # The pause lets the recorder finish its start, which is not the cost of sampling.
-        command = [program, "idle", idle, "doze", 200, "mix", rounds]
-        times = [(float(output(*prefix, *command)),
-                  float(output(*prefix, *record("timer", archive), *command)))
-                 for archive in archives]
-        plain, sampled = map(min, zip(*times))
-        show(f"{case}: slowdown", 100 * (sampled / plain - 1), "%", at_most=3)
+        delays = [(float(output(*prefix, "./paced", idle, 1)),
+                   float(output(*prefix, *record("timer", archive), "./paced", idle, SECONDS)))
+                  for archive in archives]
+        plain, sampled = map(median, zip(*delays))
+        show(f"{case}: slowdown", sampled - plain, "%", at_most=3)
         show(f"{case}: total off the kernel's count", shortfall(*archives), "%", at_most=5)
         show(f"{case}: largest difference from perf's shares",
              max(abs(ours - theirs) for ours, theirs in zip(shares(*archives), expected)),
              "points", at_most=3)
-    output(*record("timer", "brief.opar"), "sh", "-c", "for i in $(seq 2000); do ./fragile; done")
+    output(*record("timer", "brief.opar"), "sh", "-c",
+           "for i in $(seq 2000); do ./paced || :; done")
     show("2,000 brief processes: total off the kernel's count", shortfall("brief.opar"), "%",
          at_most=5)

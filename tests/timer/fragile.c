@@ -223,13 +223,11 @@ FRAME static void second(void)
 /** A fixed amount of work, with a call at which the scheduler likes to switch. */
 static void mix(long rounds)
 {
-	double start = milliseconds(CLOCK_MONOTONIC);
 	for (long i = 0; i < rounds; i++) {
 		first();
 		second();
 		milliseconds(CLOCK_THREAD_CPUTIME_ID);
 	}
-	printf("%f\n", milliseconds(CLOCK_MONOTONIC) - start);
 }
 
 static void *rest(void *unused)
