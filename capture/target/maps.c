@@ -55,12 +55,3 @@ GArray *maps_read(char *text, int32_t pid)
 	}
 	return lines;
 }
-
-void maps_for_each(char *text, int32_t pid, void (*take)(const struct mapping *, void *user),
-		   void *user)
-{
-	g_autoptr(GArray) lines = maps_read(text, pid);
-	for (unsigned i = 0; i < lines->len; i++)
-		if (g_array_index(lines, struct maps_line, i).is_executable)
-			take(&g_array_index(lines, struct maps_line, i).mapping, user);
-}

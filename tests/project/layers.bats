@@ -36,7 +36,7 @@ arrows() {
 		capture/convert/perf       capture/shared capture/unwind capture/convert
 		capture/samplers           capture/convert capture/record
 		capture/samplers/bpf       capture/shared capture/record capture/kernel capture/target capture/unwind capture/runtimes/python capture/samplers/perf capture/record/supervisor
-		capture/samplers/heap      archive/elf capture/kernel capture/target capture/convert capture/record capture/record/* capture/runtimes/python
+		capture/samplers/heap      archive/elf capture/kernel capture/target capture/convert capture/record capture/record/* capture/runtimes/python capture/samplers/bpf
 		capture/samplers/heap/preload capture/samplers/heap capture/runtimes/python
 		capture/samplers/perf      archive/model capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor capture/record/meter
 		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor
