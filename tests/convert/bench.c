@@ -181,6 +181,12 @@ static uint32_t symbol_of(const struct profile *profile, const struct frame *fra
 	return frame->symbol;
 }
 
+static const char *function_at(const struct profile *profile, uint32_t location)
+{
+	uint32_t function = profile_location(profile, location)->function;
+	return profile_string(profile, profile_function(profile, function)->name);
+}
+
 static void describe_stack(GString *text, const struct profile *profile, uint32_t stack)
 {
 	for (; stack; stack = profile_stack(profile, stack)->parent) {
@@ -189,7 +195,9 @@ static void describe_stack(GString *text, const struct profile *profile, uint32_
 		const char *path =
 			profile_string(profile, profile_object(profile, frame->object)->path);
 		uint32_t name = profile_symbol(profile, symbol_of(profile, frame))->name;
-		if (!frame->object)
+		if (!frame->object && frame->location)
+			g_string_append_printf(text, " %s", function_at(profile, frame->location));
+		else if (!frame->object)
 			g_string_append(text, frame->kind == FRAME_UNKNOWN ? " ?" : " failed");
 		else if (g_str_equal(path, "[jit]"))
 			g_string_append_printf(text, " jit");

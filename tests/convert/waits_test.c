@@ -68,6 +68,22 @@ static void test_endless_wait(struct bench *bench, const void *unused)
 	expect(bench, "200+50*1 init /init+10|");
 }
 
+static void test_own_cost(struct bench *bench, const void *unused)
+{
+	static const char text[] = "ffffffff81000000 T _stext\n"
+				   "ffffffff81000100 T __schedule\n"
+				   "ffffffff81000200 T _etext\n"
+				   "ffffffffc0000000 t bpf_prog_7eb7_opar_on_return\t[bpf]\n"
+				   "ffffffffc0001000 t bpf_prog_0bc0_filter\t[bpf]\n";
+	g_autoptr(GBytes) bytes = g_bytes_new_static(text, sizeof(text) - 1);
+	converter_set_kallsyms(bench->converter, bytes);
+	send_chain(bench, CPU_EVENT, 1, 1, KERNEL, 0xffffffffc0000040, 0xffffffff81000108);
+	send_sample(bench, 1, 2, 0xffffffffc0000004);
+	send_sample(bench, 1, 3, 0xffffffffc0001004);
+	finish(bench, "1 init [opar]|2 init [opar]|3 init bpf_prog_0bc0_filter or another program+4:"
+		      "bpf_prog_0bc0_filter or another program|");
+}
+
 int main(int argc, char **argv)
 {
 	bench_init(&argc, &argv);
@@ -75,5 +91,6 @@ int main(int argc, char **argv)
 	ADD(bursts_of_sampled_waits);
 	ADD(wait_across_a_loss);
 	ADD(endless_wait);
+	ADD(own_cost);
 	return g_test_run();
 }

@@ -143,15 +143,26 @@ enum waker_kind kernel_roles_waker(struct kernel_roles *roles, const struct trac
 	return seen >> KERNEL_SOFT_INTERRUPT & 1 && !is_sent_here ? WAKER_INTERRUPT : WAKER_TASK;
 }
 
+/** The kernel calls a program "bpf_prog_TAG_NAME". */
+static bool is_own_program(struct kernel_code *kernel, uint64_t address)
+{
+	static const char mark[] = "_opar_";
+	struct kernel_symbol symbol;
+	return kernel_code_symbol(kernel, address, &symbol) &&
+	       memmem(symbol.name, symbol.name_size, mark, strlen(mark));
+}
+
 bool kernel_roles_is_own_cost(struct kernel_roles *roles, const struct trace *trace,
 			      bool follows_report)
 {
 	bool is_in_hook = false;
-	for (uint32_t i = 0; i < MOST_HOOK_FRAMES && has_kernel_frame(trace, i); i++) {
+	uint32_t i = 0;
+	for (; i < MOST_HOOK_FRAMES && has_kernel_frame(trace, i); i++) {
 		enum role role = role_at(roles, trace, i);
 		if (role == KERNEL_SCHEDULER)
 			return is_in_hook || (follows_report && i <= 1);
 		is_in_hook = role == KERNEL_HOOK;
 	}
-	return false;
+	// The kernel finds no caller at the first and last instructions of a program.
+	return is_in_hook && is_own_program(roles->kernel, trace->entries[i - 1].address);
 }
