@@ -37,7 +37,8 @@ static bool shows_same_program(const struct live_thread *thread, const struct tr
 	if (thread->tid != process->pid && thread->serial < process->nr_former_threads)
 		return true;
 	for (uint32_t i = 0; i < trace->len; i++)
-		if (is_random(trace->entries[i].address) && find(process->former_space, &trace->entries[i]))
+		if (is_random(trace->entries[i].address) &&
+		    find(process->former_space, &trace->entries[i]))
 			return true;
 	return false;
 }
@@ -56,8 +57,9 @@ void former_program_check(const struct live_thread *thread, struct trace *trace,
 		if (i + 1 < trace->len)
 			trace->root = FRAME_UNWIND_FAILED;
 		trace->len = i + 1;
-		output_remark(output, "the record of an exec may have been lost, so code at fixed "
-				      "addresses is [unknown] until a sample shows that its program "
-				      "still ran; give perf record a larger -m");
+		output_remark(output,
+			      "the record of an exec may have been lost, so code at fixed "
+			      "addresses is [unknown] until a sample shows that its program "
+			      "still ran; give perf record a larger -m");
 	}
 }

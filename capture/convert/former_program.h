@@ -1,6 +1,7 @@
-// A loss may hide an exec, and then the new program lies where the former one did wherever addresses
-// are not random. If the process cannot be looked at, such addresses are left unnamed until a sample
-// shows that there was no exec: one of an earlier thread, or with an earlier random address.
+// A loss may hide an exec, and then the new program lies where the former one did wherever
+// addresses are not random. If the process cannot be looked at, such addresses are left unnamed
+// until a sample shows that there was no exec: one of an earlier thread, or with an earlier random
+// address.
 #pragma once
 
 #include "capture/convert/tasks.h"

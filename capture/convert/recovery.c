@@ -37,7 +37,7 @@ void recovery_clear(struct recovery *recovery)
 }
 
 static void inspect_mapping(struct recovery *recovery, struct inspection *inspection,
-			  const struct mapping *mapping)
+			    const struct mapping *mapping)
 {
 	if (mapping_is_jitdump(mapping->path)) {
 		inspection->jitdump = inspection->jitdump ?: g_strdup(mapping->path);
@@ -56,18 +56,19 @@ static struct inspection *inspect(struct recovery *recovery, int32_t pid)
 	const struct provider *provider = recovery->tasks->provider;
 	struct inspection *inspection = g_new(struct inspection, 1);
 	*inspection = (struct inspection){ pid, provider_now(provider),
-				       .space = range_map_new(&code_file_items) };
+					   .space = range_map_new(&code_file_items) };
 	g_auto(ProcessState) state = { 0 };
 	provider->read_process(provider->user, pid, &state);
 	inspection->name = g_steal_pointer(&state.name);
 	inspection->tids = g_steal_pointer(&state.tids);
 	for (unsigned i = 0; i < state.mappings->len; i++)
 		inspect_mapping(recovery, inspection,
-			      &g_array_index(state.mappings, struct mapping, i));
+				&g_array_index(state.mappings, struct mapping, i));
 	return inspection;
 }
 
-static bool runs_same_program(const struct live_process *process, const struct inspection *inspection)
+static bool runs_same_program(const struct live_process *process,
+			      const struct inspection *inspection)
 {
 	if (!process->executable || !inspection->executable)
 		return process->executable == inspection->executable;
@@ -254,8 +255,8 @@ static void apply(struct tasks *tasks, const struct inspection *inspection)
 		return;
 	if (inspection->executable) {
 		if (!process->name || !runs_same_program(process, inspection)) {
-			process =
-				start_afresh(tasks, inspection->pid, inspection->name, inspection->time);
+			process = start_afresh(tasks, inspection->pid, inspection->name,
+					       inspection->time);
 			process->maps_its_program_next = false;
 		}
 		code_file_unref(process->executable);

@@ -13,7 +13,7 @@ struct recovery {
 	struct tasks *tasks;
 	struct code_files *files;
 	uint64_t lost_since, lost_until; // of the latest loss, or 0
-	GQueue inspections;    // in order of time
+	GQueue inspections;		 // in order of time
 };
 
 void recovery_clear(struct recovery *recovery);

@@ -1,8 +1,8 @@
 // Usage: paced IDLE_THREADS SECONDS
 //
-// Divides its time between two functions by the clock, and prints by how many per cent interruptions
-// have made it take longer. A fixed amount of work would tell neither: the speed of a small loop
-// changes by half from one run to the next, and not for all loops alike.
+// Divides its time between two functions by the clock, and prints by how many per cent
+// interruptions have made it take longer. A fixed amount of work would tell neither: the speed of a
+// small loop changes by half from one run to the next, and not for all loops alike.
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -128,7 +128,7 @@ void send_record(struct bench *bench, uint32_t type, uint16_t misc, int pid, uin
 }
 
 void send_chain(struct bench *bench, int event, int pid, uint64_t time, uint16_t mode,
-		       uint64_t leaf, uint64_t caller)
+		uint64_t leaf, uint64_t caller)
 {
 	PUT(bench, uint64_t, 100 + event);
 	PUT(bench, uint32_t, pid, pid);
@@ -141,8 +141,7 @@ void send_sample(struct bench *bench, int pid, uint64_t time, uint64_t address)
 	send_chain(bench, CPU_EVENT, pid, time, address >> 63 ? KERNEL : USER, address, 0);
 }
 
-void send_mapping(struct bench *bench, int pid, uint64_t time, struct range where,
-			 const char *path)
+void send_mapping(struct bench *bench, int pid, uint64_t time, struct range where, const char *path)
 {
 	PUT(bench, uint32_t, pid, pid);
 	PUT(bench, uint64_t, where.start, where.end - where.start, where.offset);

@@ -80,8 +80,9 @@ static void test_own_cost(struct bench *bench, const void *unused)
 	send_chain(bench, CPU_EVENT, 1, 1, KERNEL, 0xffffffffc0000040, 0xffffffff81000108);
 	send_sample(bench, 1, 2, 0xffffffffc0000004);
 	send_sample(bench, 1, 3, 0xffffffffc0001004);
-	finish(bench, "1 init [opar]|2 init [opar]|3 init bpf_prog_0bc0_filter or another program+4:"
-		      "bpf_prog_0bc0_filter or another program|");
+	finish(bench,
+	       "1 init [opar]|2 init [opar]|3 init bpf_prog_0bc0_filter or another program+4:"
+	       "bpf_prog_0bc0_filter or another program|");
 }
 
 int main(int argc, char **argv)

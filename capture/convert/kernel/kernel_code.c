@@ -44,7 +44,7 @@ struct kernel_code {
 
 	struct cached_id hidden_frame;
 	uint64_t misses, next_refresh;
-	uint32_t epoch;	     // of the cache
+	uint32_t epoch;	      // of the cache
 	struct row_map cache; // from struct address_key to struct kernel_frame
 };
 

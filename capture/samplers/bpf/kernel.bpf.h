@@ -11,7 +11,7 @@
 // The kernel lets only programs under a licence that is compatible with its own read memory.
 const char licence[] SEC("license") = "Dual MIT/GPL";
 
-#define PAGE 4096 // the smallest there is
+#define PAGE 4096	   // the smallest there is
 #define OUTERMOST_SLACK 32 // above where a stack begins: what the entry code may have popped
 #define X86_USER32_CS 0x23
 #define ARM64_MODE_32 0x10

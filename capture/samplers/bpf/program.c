@@ -60,7 +60,8 @@ static bool check_system(GError **error)
 	const struct utsname *system = &kernel_features()->system;
 	if (!g_str_equal(system->machine, "x86_64") && !g_str_equal(system->machine, "aarch64"))
 		return fail(error, ERROR_UNSUPPORTED, "it needs x86-64 or arm64");
-	if (!kernel_grants(CAP_SYS_ADMIN) && !(kernel_grants(CAP_BPF) && kernel_grants(CAP_PERFMON)))
+	if (!kernel_grants(CAP_SYS_ADMIN) &&
+	    !(kernel_grants(CAP_BPF) && kernel_grants(CAP_PERFMON)))
 		return fail(error, ERROR_DENIED, "it needs root, or CAP_BPF and CAP_PERFMON");
 	if (may_hang(system))
 		return fail(error, ERROR_UNSUPPORTED,

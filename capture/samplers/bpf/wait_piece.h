@@ -30,11 +30,11 @@ struct wait_piece {
 /** Kept by its ID in the recorder's PID namespace, for each thread of the target. */
 struct watched_thread {
 	uint64_t start_time; // tells it from a later one with its ID; 0 until it is seen
-	uint64_t since;	    // when it left its CPU; 0 while it runs
-	uint64_t woken;	    // or 0 if that was not seen
-	uint64_t blocked;   // the weight that was settled then
-	uint64_t run_delay; // the scheduler's sum of its waits for a CPU, when it left
-	uint32_t phases[2]; // by kind of wait: how near the next short one to keep is
+	uint64_t since;	     // when it left its CPU; 0 while it runs
+	uint64_t woken;	     // or 0 if that was not seen
+	uint64_t blocked;    // the weight that was settled then
+	uint64_t run_delay;  // the scheduler's sum of its waits for a CPU, when it left
+	uint32_t phases[2];  // by kind of wait: how near the next short one to keep is
 	uint64_t is_preempted;
 };
 
@@ -49,5 +49,5 @@ struct listed_wait {
 struct wait_settings {
 	uint64_t start;		// threads that began later waited for their first CPU in our sight
 	uint64_t has_all_tasks; // the target is the whole machine
-	uint64_t space, level; // the recorder's PID namespace and its depth, from the kernel
+	uint64_t space, level;	// the recorder's PID namespace and its depth, from the kernel
 };

@@ -274,8 +274,7 @@ PROBE(leave)
 		return 0;
 	struct call call = *found;
 	bpf_map_delete_elem(&calls, &thread);
-	if (call.place &&
-	    ((int)block || !read_user(&block, sizeof(block), call.place)))
+	if (call.place && ((int)block || !read_user(&block, sizeof(block), call.place)))
 		block = 0;
 	if (call.old && (block || !call.size))
 		send_release(common, call.old, call.released);

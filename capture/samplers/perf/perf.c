@@ -294,7 +294,8 @@ struct perf_decoder *perf_sampler_decoder(struct perf_sampler *perf, struct conv
 	const struct event_set *set = &perf->set;
 	struct perf_decoder *decoder = &perf->decoder;
 	if (!decoder->converter) {
-		perf_decoder_init(decoder, converter, kernel_features()->system.machine, G_BYTE_ORDER == G_BIG_ENDIAN);
+		perf_decoder_init(decoder, converter, kernel_features()->system.machine,
+				  G_BYTE_ORDER == G_BIG_ENDIAN);
 		for (unsigned i = 0; i < set->attrs->len; i++)
 			perf_decoder_add_attr(decoder, &attrs_at(set->attrs, i)->attr,
 					      i == TRACKER ? NO_EVENT : i - 1);
