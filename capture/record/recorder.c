@@ -215,11 +215,13 @@ static enum record_end drain_until_end(struct recorder *recorder)
 	for (int64_t next_tick = clock_now() + TICK; !should_stop(recorder, &end);) {
 		// Asking whether the target has ended can swallow a wake-up, so this comes after.
 		recorder->sampler->type->drain(recorder->sampler);
-		bool is_tick = clock_now() >= next_tick;
+		int64_t now = clock_now(), next_drain = recorder->sampler->next_drain;
+		int64_t tick = recorder->common->nr_hurried ? QUICK_TICK : TICK;
+		// One that is early falls in step with the sampler, and so shares its wake-ups.
+		bool is_tick = now >= next_tick || (next_drain > next_tick && next_drain <= now + tick);
 		if (is_tick) {
 			outlet_flush(&recorder->outlet);
-			next_tick =
-				clock_now() + (recorder->common->nr_hurried ? QUICK_TICK : TICK);
+			next_tick = now + tick;
 		}
 		poll(states, watched->len, milliseconds_until(recorder, next_tick));
 		if (is_tick || states[0].revents)
