@@ -218,7 +218,8 @@ static enum record_end drain_until_end(struct recorder *recorder)
 		int64_t now = clock_now(), next_drain = recorder->sampler->next_drain;
 		int64_t tick = recorder->common->nr_hurried ? QUICK_TICK : TICK;
 		// One that is early falls in step with the sampler, and so shares its wake-ups.
-		bool is_tick = now >= next_tick || (next_drain > next_tick && next_drain <= now + tick);
+		bool is_tick =
+			now >= next_tick || (next_drain > next_tick && next_drain <= now + tick);
 		if (is_tick) {
 			outlet_flush(&recorder->outlet);
 			next_tick = now + tick;

@@ -41,14 +41,6 @@ static bool read_line(const char *path, char *line, size_t room)
 	return size > 0;
 }
 
-static pid_t newest_task(void)
-{
-	char line[128];
-	const char *last =
-		read_line("/proc/loadavg", line, sizeof(line)) ? strrchr(line, ' ') : NULL;
-	return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : 0;
-}
-
 /** What the kernel has cut off is in the name of the program, or of its script. */
 static bool has_rest_of_name(pid_t pid, const char *name)
 {
@@ -115,7 +107,7 @@ GArray *name_search_all(struct name_search *search, char **hint)
 
 static void add_newborn(struct name_search *search)
 {
-	pid_t newest = newest_task();
+	pid_t newest = task_newest_id();
 	pid_t first = newest < search->newest ? 1 : search->newest + 1; // the numbers start again
 	for (pid_t tid = MAX(first, newest - MOST_YOUNG); tid <= newest; tid++)
 		g_array_append_vals(search->young,
@@ -191,7 +183,7 @@ struct name_search *name_search_new(const char *name, GError **error)
 	*search = (struct name_search){
 		.name = name,
 		.given = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-		.newest = MAX(newest_task() - MOST_YOUNG, 0),
+		.newest = MAX(task_newest_id() - MOST_YOUNG, 0),
 		.stepped = clock_now(),
 		.young = g_array_new(false, false, sizeof(struct young_task)),
 		.old = g_array_new(false, false, sizeof(pid_t)),

@@ -154,6 +154,13 @@ bool task_ids_are_global(void)
 	return !name || g_str_equal(name, "pid:[4026531836]");
 }
 
+pid_t task_newest_id(void)
+{
+	g_autofree char *line = file_text("/proc/loadavg");
+	const char *last = line ? strrchr(line, ' ') : NULL;
+	return last ? (pid_t)g_ascii_strtoll(last, NULL, 10) : 0;
+}
+
 GArray *tasks_list_processes(void)
 {
 	return list_numbered("/proc");

@@ -59,6 +59,9 @@ pid_t task_find_live_thread(pid_t pid);
 /** Whether this process is in the first PID namespace, whose IDs the kernel uses itself. */
 bool task_ids_are_global(void);
 
+/** The ID that was last given to a thread or process, or 0. */
+pid_t task_newest_id(void);
+
 GArray *tasks_list_processes(void);
 
 /** Empty if the process has gone. It may hold a main thread that has exited. */

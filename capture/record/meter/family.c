@@ -27,6 +27,7 @@ struct family {
 	GHashTable *by_pid;
 	GHashTable *strangers; // pids that need no second look
 	pid_t outsider;
+	pid_t newest; // of all tasks, when they were last listed
 	struct cpu_time total;
 };
 
@@ -145,6 +146,7 @@ DEFINE_RISING_ORDER(compare_births, struct look, start_time)
 
 static void look_for_newborn(struct family *family)
 {
+	family->newest = task_newest_id();
 	g_autoptr(GArray) pids = tasks_list_processes();
 	g_autoptr(GArray) looks = g_array_new(false, false, sizeof(struct look));
 	g_autoptr(GHashTable) known = g_steal_pointer(&family->strangers);
@@ -174,6 +176,13 @@ struct cpu_time family_read(struct family *family)
 	if (!family_is_extinct(family))
 		look_for_newborn(family);
 	return family->total;
+}
+
+void family_look(struct family *family)
+{
+	look_at_members(family);
+	if (!family_is_extinct(family) && (!family->newest || task_newest_id() != family->newest))
+		look_for_newborn(family);
 }
 
 static int64_t nanoseconds_of(struct timeval time)

@@ -19,6 +19,9 @@ void family_adopt(struct family *family, pid_t pid);
 /** Takes another look, and returns all that the members have used in their lives. */
 struct cpu_time family_read(struct family *family);
 
+/** A cheaper look between readings: it lists no processes unless some task has been born. */
+void family_look(struct family *family);
+
 /** Says that we have waited for the member @pid ourselves. */
 void family_bury(struct family *family, pid_t pid, const struct rusage *usage);
 

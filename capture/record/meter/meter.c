@@ -222,7 +222,7 @@ static void *watch_family(void *data)
 		if (meter->service)
 			service_time_look(meter->service);
 		else
-			family_read(meter->family);
+			family_look(meter->family);
 		int64_t work = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 		pause = MAX(LEAST_PAUSE, work * PAUSE_PER_WORK);
 	}

@@ -11,7 +11,7 @@ struct service_time {
 	GAsyncQueue *arrivals;
 	struct family *family;
 	GArray *cgroups;
-	struct cpu_time of_cgroups, of_family;
+	struct cpu_time of_cgroups;
 	int64_t missed;
 
 	bool has_origin; // the first reading, before which nothing was followed
@@ -44,7 +44,8 @@ void service_time_free(struct service_time *service)
 	g_free(service);
 }
 
-void service_time_look(struct service_time *service)
+/** Takes in the arrivals too. */
+static void read_cgroups(struct service_time *service)
 {
 	for (struct arrival *arrival; (arrival = g_async_queue_try_pop(service->arrivals));) {
 		struct counted_cgroup cgroup = { fd_steal(&arrival->cgroup) };
@@ -66,14 +67,19 @@ void service_time_look(struct service_time *service)
 		else
 			g_array_remove_index_fast(service->cgroups, i);
 	}
-	service->of_family = family_read(service->family);
+}
+
+void service_time_look(struct service_time *service)
+{
+	read_cgroups(service);
+	family_look(service->family);
 }
 
 struct cpu_time service_time_read(struct service_time *service, const struct sampler_counts *counts)
 {
-	service_time_look(service);
+	read_cgroups(service);
 	struct cpu_time counted = service->of_cgroups;
-	cpu_time_add(&counted, service->of_family);
+	cpu_time_add(&counted, family_read(service->family));
 	if (!service->has_origin) {
 		service->has_origin = true;
 		service->counted_at_origin = counted;
