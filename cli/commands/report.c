@@ -208,19 +208,24 @@ static void write_periods(const struct report_request *request, const struct tex
 	text_write_periods(report, periods, heading->str);
 }
 
+static const char *why_empty(const struct analysis *analysis)
+{
+	if (analysis->quality.unselected)
+		return "No sample matches the selection.";
+	if (!analysis->quality.complete)
+		return "There are no samples in what could be read: an input was cut or damaged.";
+	if (quality_verdict(analysis) == AUDIT_DISAGREES)
+		return "There are no samples, though the target ran: see the audit above.";
+	return "There are no samples: the target ran for less than one sampling period, or was "
+	       "idle. Record for longer, or with a higher -F.";
+}
+
 static void write_view(const struct report_request *request, const struct text_report *report,
 		       const GArray *routines)
 {
 	const struct analysis *analysis = report->analysis;
 	if (analysis_is_empty(analysis) && profile_len(analysis->profile, TABLE_ARC) == 1) {
-		text_write_wrapped(
-			analysis->quality.unselected ? "No sample matches the selection."
-			: quality_verdict(analysis) == AUDIT_DISAGREES
-				? "There are no samples, though the target ran: see the audit "
-				  "above."
-				: "There are no samples: the target ran for less than one sampling "
-				  "period, or was idle. Record for longer, or with a higher -F.",
-			report->style, report->out);
+		text_write_wrapped(why_empty(analysis), report->style, report->out);
 	} else if (request->view == VIEW_TABLE) {
 		g_autoptr(Ranking) ranking = ranking_build(analysis, &request->table);
 		text_write_ranking(report, ranking);

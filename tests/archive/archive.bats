@@ -72,6 +72,12 @@ repack() {
 	run -1 opar verify cut.opar
 }
 
+@test "an archive that is cut before its samples does not blame the target" {
+	head -c 1300 good.opar >cut.opar
+	run -0 opar report cut.opar
+	contains "$output" "no samples in what could be read"
+}
+
 @test "a damaged first header costs no sample" {
 	printf X | dd of=good.opar bs=1 seek=3 conv=notrunc status=none
 	run -0 opar report good.opar
