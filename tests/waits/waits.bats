@@ -157,6 +157,14 @@ one_cpu() {
 	between "$(ms off-cpu ';await_job;')" 1200 1e9
 }
 
+@test "findings that name own code do not deny it because the waits are in other code" {
+	gcc -O2 -g -static -o loop "$ROOT/tests/support/inlined_loop.c"
+	record_waits --off-cpu -- sh -c './loop; sleep 0.5'
+	run -0 opar report --findings a.opar
+	contains "$output" Waiting:
+	lacks "$output" "looks like your own"
+}
+
 @test "a wait that an outsider ends is nobody's in the target" {
 	mkfifo pipe
 	start sh -c 'until [ -e started ]; do sleep 0.02; done; sleep 0.2; echo >pipe'

@@ -79,8 +79,6 @@ static void write_advice(const struct text_report *report, const struct event *e
 			 const struct findings *findings)
 {
 	const struct hot_spot *spot = findings->spots;
-	if (!findings->has_own_code)
-		advise(report, "no code here looks like your own; --own=GLOB says which is");
 	if (percent_of(event->flaws.unnamed, event->total.weight) >= NOTABLE_PERCENT)
 		advise(report,
 		       "some code has no names; `opar enrich` adds debuginfo, and `opar info` "
@@ -235,6 +233,8 @@ void text_write_findings(const struct text_report *report, char *const *inputs)
 	bool waits_lead = has_waits && outweighs(analysis, &waits, &first, times);
 	const struct event *event = waits_lead ? blocked : analysis->events;
 	const struct findings *leading = waits_lead ? &waits : &first;
+	if (leading->nr_spots && !leading->has_own_code && !first.has_own_code)
+		advise(report, "no code here looks like your own; --own=GLOB says which is");
 	if (leading->nr_spots)
 		write_advice(report, event, leading);
 	if (times)
