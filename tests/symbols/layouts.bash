@@ -22,6 +22,7 @@ build_for() {
 }
 
 # Usage: has_chain CHAIN. Looks for a whole line in the output of `oracle names`.
+# shellcheck disable=SC2154 # run sets it
 has_chain() {
 	contains $'\n'"$output"$'\n' $'\n'"$1"$'\n'
 }

@@ -18,9 +18,9 @@ void split_index_free(struct split_index *index);
 bool unit_is_skeleton(Dwarf_Die *unit);
 
 /**
- * Moves @unit from a skeleton to its other half, on which it opens the closed @view for @thread, and
- * sets @base to the skeleton's base address. Any other unit stays, with a base of 0. Returns false
- * if the half is not in @index, which may be NULL.
+ * Moves @unit from a skeleton to its other half, on which it opens the closed @view for @thread,
+ * and sets @base to the skeleton's base address. Any other unit stays, with a base of 0. Returns
+ * false if the half is not in @index, which may be NULL.
  */
 bool split_unit_enter(const struct split_index *index, Dwarf_Die *unit, unsigned thread,
 		      struct dwarf_view *view, Dwarf_Addr *base);

@@ -43,7 +43,8 @@ static struct frames find_frames(const struct elf_image *binary)
 	if (section || !elf_find_segment(binary->elf, PT_GNU_EH_FRAME, &header))
 		return frames;
 	struct cursor in = elf_image_bytes_at(binary, header.p_vaddr);
-	struct frames index = { cursor_take(&in, cursor_left(&in)), header.p_vaddr, frames.word_size };
+	struct frames index = { cursor_take(&in, cursor_left(&in)), header.p_vaddr,
+				frames.word_size };
 	in = index.all;
 	const uint8_t *head = cursor_bytes(&in, 4);
 	frames.address = read_address(&index, &in, head ? head[1] : DW_EH_PE_omit);

@@ -88,8 +88,7 @@ static void settle_family(struct elf_symbols *table, GPtrArray *members)
 	struct family family = { members, .originals = originals };
 	survey(&family);
 
-	g_autoptr(GHashTable) by_key =
-		string_map_new(g_free);
+	g_autoptr(GHashTable) by_key = string_map_new(g_free);
 	g_autoptr(GHashTable) counts = g_hash_table_new(hash_string, g_str_equal);
 	g_autofree struct home **homes = g_new0(struct home *, members->len);
 	for (size_t i = 0; i < members->len; i++) {
@@ -126,8 +125,7 @@ static size_t closure_length(const char *symbol)
 /** The closures of one function differ only by that hash, so they are numbered in code order. */
 static void number_closures(struct elf_symbols *table)
 {
-	g_autoptr(GHashTable) latest =
-		string_map_new(NULL);
+	g_autoptr(GHashTable) latest = string_map_new(NULL);
 	g_autoptr(GHashTable) originals = g_hash_table_new(hash_stem, have_same_stem);
 	for (size_t i = 0; i < table->symbols->len; i++) {
 		struct elf_symbol *symbol = &g_array_index(table->symbols, struct elf_symbol, i);

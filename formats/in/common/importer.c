@@ -218,7 +218,8 @@ void importer_note_missing_binaries(const struct importer *importer)
 	g_autofree bool *is_needed = g_new0(bool, all->len);
 	profile_for_each(profile, TABLE_FRAME, id) {
 		const struct frame *frame = profile_frame(profile, id);
-		is_needed[frame->object] |= frame_has_offset(frame) && !frame->location && !frame->symbol;
+		is_needed[frame->object] |=
+			frame_has_offset(frame) && !frame->location && !frame->symbol;
 	}
 	profile_for_each(profile, TABLE_OBJECT, id) {
 		const struct object *object = profile_object(profile, id);
@@ -227,14 +228,16 @@ void importer_note_missing_binaries(const struct importer *importer)
 		    facts->verdict.kind != VERDICT_MISSING)
 			continue;
 		const char *path = profile_string(profile, object->path);
-		g_autofree char *text = g_strdup_printf("no binary for %s: %s", path,
-							profile_string(profile, facts->verdict.reason));
+		g_autofree char *text =
+			g_strdup_printf("no binary for %s: %s", path,
+					profile_string(profile, facts->verdict.reason));
 		// A file that is there, and so was refused, is never just counted.
 		if (!importer->options->no_local_files && g_file_test(path, G_FILE_TEST_EXISTS))
 			feedback_note(importer->feedback, "%s", text);
 		else
 			feedback_note_alike(importer->feedback,
-					    "binaries are missing; `opar info` lists them", "%s", text);
+					    "binaries are missing; `opar info` lists them", "%s",
+					    text);
 	}
 	feedback_sum_up(importer->feedback);
 }

@@ -36,8 +36,8 @@ static void file_free(void *data)
 	g_free(file);
 }
 
-struct perf_files *perf_files_new(struct importer *importer, const struct perf_survey *survey, int fd,
-				  GError **error)
+struct perf_files *perf_files_new(struct importer *importer, const struct perf_survey *survey,
+				  int fd, GError **error)
 {
 	const struct import_options *options = importer->options;
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
@@ -188,7 +188,8 @@ static struct found_binary *find_by_inode(const struct perf_files *files, const 
 	return g_steal_pointer(&binary);
 }
 
-/** Looks in the other places. If they have none, any @doubt about the recorded path is the reason. */
+/** Looks in the other places. If they have none, any @doubt about the recorded path is the reason.
+ */
 static void attach_substitute(const struct perf_files *files, struct profile *profile,
 			      uint32_t object, const char *doubt)
 {

@@ -8,8 +8,8 @@
 struct perf_files;
 
 /** @fd is the perf.data. The arguments must outlast the result. */
-struct perf_files *perf_files_new(struct importer *importer, const struct perf_survey *survey, int fd,
-				  GError **error);
+struct perf_files *perf_files_new(struct importer *importer, const struct perf_survey *survey,
+				  int fd, GError **error);
 void perf_files_free(struct perf_files *files);
 typedef struct perf_files PerfFiles;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PerfFiles, perf_files_free)

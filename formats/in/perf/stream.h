@@ -14,7 +14,8 @@ struct perf_stream {
 	struct feedback *feedback;
 	bool ignores_rounds; // other files have records of the same time
 
-	struct perf_survey *survey; // in place of a decoder: it is shown each of the kernel's records
+	struct perf_survey
+		*survey; // in place of a decoder: it is shown each of the kernel's records
 
 	// Results.
 	uint64_t unknown; // records of perf's own

@@ -133,8 +133,9 @@ const char *this_machine_doubt(const struct this_machine *machine, const struct 
 	    !(mapping_is_injected(mapping) ? status.stx_ino == mapping->inode
 					   : is_same_inode(mapping, fd, &status)))
 		return "is not the inode that was mapped";
-	return is_unchanged(machine, mapping, &status) ? NULL
-						       : "has changed since it was mapped, by its ctime";
+	return is_unchanged(machine, mapping, &status)
+		       ? NULL
+		       : "has changed since it was mapped, by its ctime";
 }
 
 int this_machine_open_jit_file(const struct this_machine *machine, const char *path)

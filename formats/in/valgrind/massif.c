@@ -314,8 +314,8 @@ static bool read_massif(struct importer *importer, GError **error)
 	struct massif massif = { importer,	   lines,
 				 .last_time = -1,  .nodes = nodes,
 				 .frames = frames, .allocations = allocations };
-	massif.has_trees =
-		line_reader_holds(lines, "heap_tree=detailed") || line_reader_holds(lines, "heap_tree=peak");
+	massif.has_trees = line_reader_holds(lines, "heap_tree=detailed") ||
+			   line_reader_holds(lines, "heap_tree=peak");
 	bool ok = line_reader_each(lines, take_line, &massif, error);
 	g_free(massif.program);
 	if (!ok)

@@ -359,8 +359,7 @@ static bool read_valgrind_xml(struct importer *importer, GError **error)
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(uint32_t));
 	g_autoptr(GArray) errors = g_array_new(false, false, sizeof(struct finding));
 	g_autoptr(GArray) leaks = g_array_new(false, false, sizeof(struct finding));
-	g_autoptr(GHashTable) uniques =
-		string_map_new(NULL);
+	g_autoptr(GHashTable) uniques = string_map_new(NULL);
 	struct valgrind reader = { .importer = importer,
 				   .path = path,
 				   .text = text,
