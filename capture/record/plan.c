@@ -43,7 +43,8 @@ static bool check_options(const struct record_options *options, GError **error)
 	    1)
 		return fail(error, ERROR_USAGE,
 			    "give one target: -- COMMAND, -p PID, -a, --cgroup PATH, --unit NAME, "
-			    "--container ID or --comm NAME");
+			    "--container ID or --comm NAME%s",
+			    target->command ? "; to record for a time, give -d TIME" : "");
 	if (options->own_cgroup == OWN_CGROUP_YES && !target->command && !target->nr_pids)
 		return fail(error, ERROR_USAGE, "--own-cgroup needs a command or -p");
 	if (options->frequency && options->period)

@@ -165,6 +165,8 @@ load recording
 		run -2 record $options
 	done
 	[[ ! -e a.opar ]]
+	run -2 record -p $$ -- sleep 10 # as perf takes it
+	contains "$output" "give -d"
 }
 
 @test "the manual's commands work" {
