@@ -34,6 +34,7 @@ rows() {
 	[ "$(names --threshold 10%)" = "scan draw read" ]
 	[ "$(names -n 1)" = scan ]
 	contains "$(rows known.folded -n 1)" "4 more rows"
+	contains "$(rows known.folded -n 4)" "1 more row;"
 }
 
 @test "callers and callees" {

@@ -138,8 +138,8 @@ void text_write_ranking(const struct text_report *report, const struct ranking *
 		add_ranking_row(table, report, options, has_total, &ranking->rows[i]);
 	text_table_write(table, report->style, report->out);
 	if (ranking->nr_hidden)
-		fprintf(report->out, "(%u more rows; see --limit, --threshold)\n",
-			ranking->nr_hidden);
+		fprintf(report->out, "(%u more row%s; see --limit, --threshold)\n",
+			ranking->nr_hidden, ranking->nr_hidden == 1 ? "" : "s");
 }
 
 // Returns, by node, how far to indent it. A lone callee stays under its caller, so that deep
