@@ -181,16 +181,25 @@ static void on_wait(struct converter *converter, struct task_event *event)
 	waits_end(&converter->waits, follow_sample(converter, event), &event->wait.facts, site);
 }
 
+/** Returns NULL for one outside the target. One that has just exited wakes those that join it. */
+static struct live_thread *find_waker(const struct tasks *tasks, const struct task_event *event)
+{
+	// If the main thread is not the last, the last one has lost its ID when it wakes the
+	// parent.
+	if (event->tid == NUMBER_UNKNOWN)
+		return tasks_find_last_exited(tasks, event->pid);
+	struct live_thread *thread = event->tid > 0 ? tasks_find(tasks, event->tid) : NULL;
+	return thread && thread->process->pid == event->pid ? thread : NULL;
+}
+
 static void on_wake(struct converter *converter, struct task_event *event)
 {
 	struct wait_site site = site_of(converter, event);
-	// A thread that has only just exited wakes those that join it.
-	struct live_thread *running =
-		event->tid > 0 ? tasks_find(&converter->tasks, event->tid) : NULL;
-	if (running && running->process->pid != event->pid)
-		running = NULL;
-	if (running)
+	struct live_thread *running = find_waker(&converter->tasks, event);
+	if (running) {
+		event->tid = running->tid;
 		running = follow_sample(converter, event);
+	}
 	waits_wake(&converter->waits, running, &event->wait.facts, site);
 }
 

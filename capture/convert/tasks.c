@@ -138,6 +138,14 @@ struct live_thread *tasks_find(const struct tasks *tasks, int32_t tid)
 	return g_hash_table_lookup(tasks->threads, KEY(tid));
 }
 
+struct live_thread *tasks_find_last_exited(const struct tasks *tasks, int32_t pid)
+{
+	for (const GList *link = tasks->exited.tail; link; link = link->prev)
+		if (((struct live_thread *)link->data)->process->pid == pid)
+			return link->data;
+	return NULL;
+}
+
 /** Takes the place of any process with the same pid, and takes over @birth. */
 static struct live_process *add_process(struct tasks *tasks, struct birth *birth)
 {

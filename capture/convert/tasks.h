@@ -96,6 +96,9 @@ struct live_thread *tasks_get(struct tasks *tasks, int32_t pid, int32_t tid);
 struct live_thread *tasks_find(const struct tasks *tasks, int32_t tid);
 struct live_process *tasks_find_process(const struct tasks *tasks, int32_t pid);
 
+/** The thread of @pid that has exited last, or NULL if none is still known. */
+struct live_thread *tasks_find_last_exited(const struct tasks *tasks, int32_t pid);
+
 /** @birth is NULL for a new thread of an old process. */
 void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birth);
 void tasks_exec(struct tasks *tasks, struct birth *birth, const char *name);

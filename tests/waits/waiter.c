@@ -150,6 +150,12 @@ static void chatter(void)
 	}
 }
 
+static void *outlive_main(void *unused)
+{
+	usleep(200000);
+	exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	long long began = now(CLOCK_MONOTONIC);
@@ -169,6 +175,9 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "compute")) {
 		compute(150000000);
 		nap();
+	} else if (!strcmp(mode, "outlive")) {
+		start(outlive_main, NULL, "last");
+		pthread_exit(NULL);
 	} else if (!strcmp(mode, "spin")) {
 		compute(20000000000);
 	}

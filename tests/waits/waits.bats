@@ -144,6 +144,11 @@ one_cpu() {
 	grep '^Idle: *1 thread' waits
 }
 
+@test "a child whose main thread is not its last wakes its parent from within the target" {
+	record_waits --wakers -- sh -c './prog outlive; :'
+	between "$(ms wakers do_exit)" 1 1e9
+}
+
 @test "in a PID namespace BPF finds the wakers, and perf says why it cannot" {
 	unshare --pid --fork --mount-proc true || skip "cannot make a PID namespace"
 	record_waits --off-cpu -- true
