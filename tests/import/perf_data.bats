@@ -248,3 +248,19 @@ has_totals_of_perf() {
 	contains "$(opar export --format folded big.data)" "server;"
 	contains "$(opar info big.data)" s390x
 }
+
+@test "a module's PLT is not taken for its last function" {
+	# Usage: stacks_on ARCHITECTURE LINE. That line ends the kernel's list of symbols.
+	stacks_on() {
+		/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '<' "$1" >perf.data
+		printf '%b\n' 'ffff800008000000 T _stext' 'ffff800001000000 t first\t[disk]' \
+			'ffff800001000040 t last\t[disk]' "$2" >kallsyms
+		opar import -o a.opar --symbols kallsyms perf.data
+		opar export --format folded a.opar | sed 's/\[unnamed[^]]*]*/?/g' | LC_ALL=C sort | xargs
+	}
+	for next in 'ffff800001002000 d table\t[disk]' 'ffff800001002000 t read\t[other]' ''; do
+		same "$(stacks_on aarch64 "$next")" "last;? 2 last;first 1"
+	done
+	same "$(stacks_on x86_64 '')" "last;first 1 last;last 2"
+	same "$(stacks_on aarch64 'ffff8000010000a0 t cleanup_module\t[disk]')" "last;first 1 last;last 2"
+}

@@ -156,9 +156,14 @@ static struct kernel_symbol symbol_of(const struct kallsyms *kallsyms, const str
 	return symbol;
 }
 
+static bool is_code(char type)
+{
+	return type && strchr("tTwW", type);
+}
+
 static enum rank rank(const struct kernel_symbol *symbol, char type)
 {
-	if (!type || !strchr("tTwW", type))
+	if (!is_code(type))
 		return RANK_NOT_CODE;
 	g_autofree char *name = g_strndup(symbol->name, symbol->name_size);
 	if (g_str_equal(name, "_etext") || g_str_equal(name, "_einittext"))
@@ -213,6 +218,16 @@ static void find_rivals(const struct kallsyms *kallsyms, size_t after, enum rank
 	}
 }
 
+static bool is_code_of_module(const struct kallsyms *kallsyms, size_t index,
+			      const struct kernel_symbol *member)
+{
+	if (index == kallsyms->nr_entries || !is_code(kallsyms->entries[index].type))
+		return false;
+	struct kernel_symbol symbol = symbol_of(kallsyms, &kallsyms->entries[index]);
+	return symbol.module_size == member->module_size &&
+	       !memcmp(symbol.module, member->module, symbol.module_size);
+}
+
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
 {
 	if (!kallsyms)
@@ -234,6 +249,7 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 		find_rivals(kallsyms, after, best, symbol);
 	uint64_t end = after < kallsyms->nr_entries ? entries[after].address : UINT64_MAX;
 	symbol->size = MIN(end - symbol->address, MAX_SYMBOL_SIZE);
+	symbol->ends_module = symbol->module_size && !is_code_of_module(kallsyms, after, symbol);
 	return address - symbol->address < symbol->size;
 }
 

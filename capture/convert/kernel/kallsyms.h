@@ -11,6 +11,7 @@ struct kernel_symbol {
 	uint64_t size; // up to the next symbol, and 1 MiB at most
 	const char *name, *module;
 	size_t name_size, module_size; // the module's is 0 for the kernel itself
+	bool ends_module;	       // no more of its module's code is listed right after it
 
 	// Of another function that the compiler folded into the same code, if the size is not 0.
 	const char *rival;

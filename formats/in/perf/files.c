@@ -94,17 +94,22 @@ static GBytes *find_kallsyms(struct perf_files *files, const char *build_id)
 	return files->options->no_local_files ? NULL : this_machine_kallsyms(build_id);
 }
 
+static bool is_x86(const struct perf_header *header)
+{
+	const char *architecture = header->architecture ?: "";
+	return g_str_equal(architecture, "x86_64") || g_str_has_suffix(architecture, "86");
+}
+
 /** Offsets count from _stext, which only on x86 is known to be where the mapping's _text is. */
 static void prepare_kernel(struct perf_files *files, struct file *file)
 {
 	g_autoptr(GBytes) kallsyms = find_kallsyms(files, file->build_id);
 	if (kallsyms)
 		converter_set_kallsyms(files->converter, kallsyms);
-	const char *architecture = files->header->architecture ?: "";
-	bool is_x86 = g_str_equal(architecture, "x86_64") || g_str_has_suffix(architecture, "86");
 	if (!file->mapping.offset)
 		file->obstacle = "perf was not allowed to see where the kernel was";
-	else if (!kallsyms && !is_x86 && !g_str_has_suffix(file->mapping.path, "]_stext"))
+	else if (!kallsyms && !is_x86(files->header) &&
+		 !g_str_has_suffix(file->mapping.path, "]_stext"))
 		file->obstacle = "its start is not known; import with --symbols and its kallsyms";
 }
 
@@ -329,6 +334,7 @@ struct converter *perf_files_make_converter(struct perf_files *files, struct per
 		.start_time = header->first_sample_time,
 		.jit_clock_differs =
 			!first->attr.use_clockid || first->attr.clockid != CLOCK_MONOTONIC,
+		.modules_hide_stubs = !is_x86(header),
 		.provider = { files, pin_file, unpin_file, add_object, open_file,
 			      .open_jit_file = open_jit_file, .find_rule = find_rule,
 			      .ask_code = ask_code },
