@@ -33,13 +33,20 @@ static inline uint32_t row_map_add(struct row_map *map, const void *key)
 	return id;
 }
 
+/** Likewise, and without hashing, for a key that is known to be new. */
+static inline uint32_t row_map_append(struct row_map *map, const void *key)
+{
+	g_array_set_size(map->values, map->keys.len + 1);
+	return table_append(&map->keys, key);
+}
+
 /** The pointer holds until the next key is added. */
 static inline void *row_map_at(const struct row_map *map, uint32_t id)
 {
 	return map->values->data + id * map->value_size;
 }
 
-/** Both of the above. */
+/** The value of @key, which is added if it is new. */
 static inline void *row_map_get(struct row_map *map, const void *key)
 {
 	return row_map_at(map, row_map_add(map, key));

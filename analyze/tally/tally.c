@@ -1,5 +1,7 @@
 #include "analyze/tally/tally.h"
 
+#include <string.h>
+
 #include "base/row_map.h"
 
 #define BATCH_SIZE 64
@@ -38,6 +40,7 @@ struct tallier {
 	const uint32_t *leaf_stacks;
 	struct row_map rows; // the costs of whole cells, or of just their keys
 	bool has_cells;
+	uint32_t *sole_rows; // by stack, until one turns up in a second context; else NULL
 	int64_t nr_crossings;
 
 	struct tally_cell batch[BATCH_SIZE];
@@ -52,6 +55,20 @@ static inline uint32_t stack_of(const struct tallier *tallier, uint32_t stack)
 	if (!tallier->leaf_stacks)
 		return stack;
 	return tallier->leaf_stacks[profile_stack(tallier->analysis->profile, stack)->frame];
+}
+
+// A row is found by its stack, without hashing, for as long as that alone tells the rows apart.
+static inline struct cost *find_costs(struct tallier *tallier, const struct tally_cell *cell)
+{
+	struct row_map *rows = &tallier->rows;
+	if (tallier->sole_rows) {
+		uint32_t *row = &tallier->sole_rows[cell->key.stack];
+		*row = *row ?: row_map_append(rows, &cell->key);
+		if (memcmp(table_row(&rows->keys, *row), &cell->key, sizeof(cell->key)) == 0)
+			return row_map_at(rows, *row);
+		g_clear_pointer(&tallier->sole_rows, g_free);
+	}
+	return row_map_get(rows, cell);
 }
 
 // Step by step over many hits, so that their waits for memory overlap.
@@ -70,10 +87,9 @@ static void flush_batch(struct tallier *tallier)
 	for (unsigned i = 0; i < len; i++)
 		cells[i].key.stack = paths ? paths_add(paths, cells[i].key.stack)
 					   : stack_of(tallier, cells[i].key.stack);
-	for (unsigned i = 0; i < len; i++) {
-		struct cost *costs = row_map_get(&tallier->rows, &cells[i]);
-		cost_add(&costs[tallier->has_cells ? 0 : cells[i].event], tallier->batch_costs[i]);
-	}
+	for (unsigned i = 0; i < len; i++)
+		cost_add(find_costs(tallier, &cells[i]) + (tallier->has_cells ? 0 : cells[i].event),
+			 tallier->batch_costs[i]);
 	tallier->batch_len = 0;
 }
 
@@ -147,6 +163,9 @@ static void add_hits(struct tallier *tallier)
 			? find_first_of_names(tallier->analysis->profile, split & TALLY_COMMAND)
 			: NULL;
 	const uint32_t *threads = firsts ?: options->threads;
+	if (!tallier->has_cells)
+		tallier->sole_rows =
+			g_new0(uint32_t, profile_len(tallier->analysis->profile, TABLE_STACK));
 	struct hit_reader reader;
 	(split & TALLY_CHANGES ? hit_reader_init_changes : hit_reader_init)(&reader,
 									    tallier->analysis);
@@ -177,6 +196,7 @@ static void add_hits(struct tallier *tallier)
 			spread_hit(tallier, cell, hit, time);
 	}
 	flush_batch(tallier);
+	g_free(tallier->sole_rows);
 }
 
 // Without a context, the analysis has the sums already.
@@ -188,12 +208,10 @@ static void add_stacks(struct tallier *tallier)
 		if (costs_are_zero(analysis, costs))
 			continue;
 		struct tally_key key = { stack_of(tallier, stack), .cpu = NUMBER_UNKNOWN };
-		if (tallier->options.split) {
-			costs_add(analysis, row_map_get(&tallier->rows, &key), costs);
-		} else {
-			table_append(&tallier->rows.keys, &key);
-			g_array_append_vals(tallier->rows.values, costs, 1);
-		}
+		struct row_map *rows = &tallier->rows;
+		uint32_t row = tallier->options.split ? row_map_add(rows, &key)
+						      : row_map_append(rows, &key);
+		costs_add(analysis, row_map_at(rows, row), costs);
 	}
 }
 

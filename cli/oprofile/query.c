@@ -226,13 +226,19 @@ static void note_faults(const struct query *query, const struct app_report *repo
 /** Samples of a fixed period have their own columns, and arcs are counted in samples. */
 static void choose_weights(const struct analysis *analysis, bool *by_weight)
 {
-	measure_choose(analysis, MEASURE_IN_PROPORTION, by_weight);
+	bool any = false, is_uneven[LIMIT_EVENTS];
 	for (uint32_t i = 0; i < analysis->nr_events; i++) {
 		const struct event *event = &analysis->events[i];
 		const struct series *series = profile_series(analysis->profile, event->series);
-		by_weight[i] &= series->period <= 1 && event->shape != SHAPE_ARCS &&
-				!(series->flags & SERIES_UNCOUNTED);
+		by_weight[i] = series->period <= 1 && event->shape != SHAPE_ARCS &&
+			       !(series->flags & SERIES_UNCOUNTED);
+		any |= by_weight[i];
 	}
+	if (!any)
+		return; // which saves a pass over the samples
+	measure_choose(analysis, MEASURE_IN_PROPORTION, is_uneven);
+	for (uint32_t i = 0; i < analysis->nr_events; i++)
+		by_weight[i] &= is_uneven[i];
 }
 
 static bool run_side(struct query *query, const struct op_spec *spec, struct query_side *side,
