@@ -54,38 +54,13 @@ static struct cursor range_bytes(const struct object_code *code, const struct de
 	return cursor_slice(&all, start, MIN(range->size, size - start));
 }
 
-static void skip_x86_operand(struct cursor *in)
-{
-	uint8_t modrm = cursor_u8(in);
-	unsigned mode = modrm >> 6, base = modrm & 7;
-	if (mode == 3)
-		return;
-	if (base == 4)
-		base = cursor_u8(in) & 7;
-	cursor_bytes(in, mode == 1 ? 1 : mode == 2 || base == 5 ? 4 : 0);
-}
-
 // capstone lacks much of AVX-512, which hot code is full of. Stepping over one byte would turn the
-// rest of such an instruction into plausible nonsense, but VEX and EVEX lengths follow a few rules.
-// Returns 0 for anything else.
-static size_t x86_vector_length(struct cursor in)
+// rest of such an instruction into plausible nonsense. Returns 0 unless it begins as VEX or EVEX.
+static size_t x86_vector_length(struct cursor in, bool is_64_bit)
 {
-	uint8_t escape = cursor_u8(&in), first = cursor_u8(&in);
-	unsigned map = 1;
-	if (escape == 0xc4 || escape == 0x62) {
-		map = first & (escape == 0xc4 ? 0x1f : 7);
-		cursor_bytes(&in, escape == 0xc4 ? 1 : 2);
-	} else if (escape != 0xc5) {
-		return 0;
-	}
-	uint8_t opcode = cursor_u8(&in);
-	if (map == 1 && opcode == 0x77) // vzeroupper
-		return cursor_offset(&in);
-	skip_x86_operand(&in);
-	if (map == 3 || (map == 1 && ((opcode >= 0x70 && opcode <= 0x73) || opcode == 0xc2 ||
-				      (opcode >= 0xc4 && opcode <= 0xc6))))
-		cursor_u8(&in); // an immediate
-	return cursor_failed(&in) ? 0 : cursor_offset(&in);
+	struct instruction decoded;
+	bool is_vector = *in.at == 0xc4 || *in.at == 0xc5 || *in.at == 0x62;
+	return is_vector && x86_decode(in, 0, is_64_bit, &decoded) ? decoded.size : 0;
 }
 
 static bool find_target(csh handle, const struct machine *machine, const cs_insn *insn,
@@ -113,13 +88,12 @@ static size_t decode_one(csh handle, const struct machine *machine, cs_insn *ins
 {
 	const uint8_t *at = in.at;
 	size_t left = cursor_left(&in);
-	size_t known_size = machine->word ?: x86_vector_length(cursor_over(at, left));
+	size_t known_size = machine->word ?: x86_vector_length(in, machine->mode == CS_MODE_64);
 	struct reply_head head = { .size = CLAMP(known_size, 1, left) };
 	char text[sizeof(insn->mnemonic) + sizeof(insn->op_str) + 8] = UNDECODABLE;
 
-	// In 32-bit code the same first bytes also begin older instructions, which capstone knows.
 	if (capstone.cs_disasm_iter(handle, &at, &left, &address, insn) &&
-	    (!known_size || insn->size == known_size || machine->mode == CS_MODE_32)) {
+	    (!known_size || insn->size == known_size)) {
 		head.size = insn->size;
 		head.has_target = find_target(handle, machine, insn, &head.target);
 		g_snprintf(text, sizeof(text), "%-7s %s", insn->mnemonic, insn->op_str);
@@ -176,7 +150,7 @@ static bool read_range(struct cursor *reply, const struct object_code *code,
 		size_t start = cursor_offset(&in);
 		const void *bytes = cursor_bytes(&in, head.size);
 		const char *text = cursor_string(reply);
-		if (!bytes || !text || head.size > LONGEST_INSTRUCTION)
+		if (!bytes || !text || head.size > MAX_INSTRUCTION_SIZE)
 			return false;
 		g_autofree char *hex = text_hex(bytes, head.size);
 		g_autofree char *clean = text_clean(text);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analyze/views/annotate/annotate.h"
+#include "archive/code/decode.h"
 #include "archive/symbols/object_contents.h"
 
-#define LONGEST_INSTRUCTION 15
 #define UNDECODABLE "(undecodable)"
 
 struct decode_range {

@@ -122,7 +122,7 @@ static GArray *choose_ranges(const struct annotation *annotation, struct spot *f
 					   ((struct decode_range){ symbol->offset, symbol->size }));
 		}
 		for (struct spot *spot = copy->first; spot < copy->end; spot++) {
-			struct decode_range one = { spot->offset, LONGEST_INSTRUCTION,
+			struct decode_range one = { spot->offset, MAX_INSTRUCTION_SIZE,
 						    .first_only = true };
 			spot->whole = whole;
 			if (spot->exact)
