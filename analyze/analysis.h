@@ -121,6 +121,13 @@ struct analysis {
  */
 struct analysis *analysis_new(const struct profile *profile, const struct analysis_options *options,
 			      struct feedback *feedback, GError **error);
+
+/**
+ * Of the @sources that are marked by id, as if they had been the only input. They must outlive the
+ * result, as must @whole. It makes no notes. Returns NULL if they have none of the selected events.
+ */
+struct analysis *analysis_new_part(const struct analysis *whole, const bool *sources);
+
 void analysis_free(struct analysis *analysis);
 typedef struct analysis Analysis;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)

@@ -3,7 +3,6 @@
 #include "analyze/charging/dispatch.h"
 #include "analyze/charging/own.h"
 #include "analyze/events/balances.h"
-#include "analyze/parts.h"
 #include "archive/model/recorded.h"
 #include "base/error.h"
 #include "base/row_map.h"

@@ -119,9 +119,6 @@ static void judge_event(const struct analysis *analysis, uint32_t event,
 		throttled += evidence->selected_losses.throttled;
 	}
 	struct event_quality *quality = &analysis->internal->qualities[event];
-	quality->truncated = analysis->events[event].flaws.truncated;
-	quality->unwind_failed = analysis->events[event].flaws.unwind_failed;
-	quality->unnamed = analysis->events[event].flaws.unnamed;
 	quality->margin = find_margin(analysis, &analysis->events[event]);
 	quality->weight = whole_number(weight);
 	quality->lost = whole_number(round(lost));

@@ -1,5 +1,5 @@
-// How far each event of an analysis can be trusted: its flaws by weight, and its audit against what
-// the kernel counted. docs/reference/quality.md gives the rules.
+// How far each event of an analysis can be trusted: its losses, and its audit against what the
+// kernel counted. docs/reference/quality.md gives the rules.
 #pragma once
 
 #include "analyze/analysis.h"
@@ -49,8 +49,6 @@ struct event_audit {
 };
 
 struct event_quality {
-	// Weights of the selected samples.
-	int64_t truncated, unwind_failed, unnamed;
 	double margin; // in points, of the least certain share at 95%; 0 unless sampled at random
 
 	// In the selected time, since no other filter can apply to what is not there.

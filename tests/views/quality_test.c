@@ -253,10 +253,10 @@ static void test_flaws_are_of_one_event_and_by_weight(void)
 
 	g_autoptr(Analysis) analysis = analysis_new(profile, &everything, NULL, NULL);
 	const struct event *events = analysis->events;
-	g_assert_cmpint(quality_of(analysis, 0)->unnamed * 100, ==, events[0].total.weight * 88);
-	g_assert_cmpint(quality_of(analysis, 0)->unwind_failed, ==, 0);
-	g_assert_cmpint(quality_of(analysis, 1)->unwind_failed * 4, ==, events[1].total.weight);
-	g_assert_cmpint(quality_of(analysis, 1)->unnamed, ==, 0);
+	g_assert_cmpint(analysis->events[0].flaws.unnamed * 100, ==, events[0].total.weight * 88);
+	g_assert_cmpint(analysis->events[0].flaws.unwind_failed, ==, 0);
+	g_assert_cmpint(analysis->events[1].flaws.unwind_failed * 4, ==, events[1].total.weight);
+	g_assert_cmpint(analysis->events[1].flaws.unnamed, ==, 0);
 	g_autofree char *caveat = quality_describe_margin(analysis, 0);
 	g_assert_cmpstr(caveat, ==,
 			"with only 100 samples of clock, a share may be off by 10 points");

@@ -34,9 +34,9 @@ static void write_quality(struct xml_stream *xml, const struct analysis *analysi
 	xml_set(xml, "event", "%s", event->name);
 	xml_set(xml, "weight", "%" PRId64, event->total.weight);
 	xml_set(xml, "lost_weight", "%" PRId64, quality->lost_weight);
-	xml_set(xml, "truncated_weight", "%" PRId64, quality->truncated);
-	xml_set(xml, "unwind_failed_weight", "%" PRId64, quality->unwind_failed);
-	xml_set(xml, "unnamed_weight", "%" PRId64, quality->unnamed);
+	xml_set(xml, "truncated_weight", "%" PRId64, event->flaws.truncated);
+	xml_set(xml, "unwind_failed_weight", "%" PRId64, event->flaws.unwind_failed);
+	xml_set(xml, "unnamed_weight", "%" PRId64, event->flaws.unnamed);
 	xml_set(xml, "audit", "%s", audit_verdict_name(quality->audit.verdict));
 	if (cpu_time->is_made) {
 		xml_set(xml, "cpu_time_counted", "%" PRId64, cpu_time->counted);

@@ -86,10 +86,11 @@ static json_t *audit_json(const struct analysis *analysis, uint32_t index)
 static json_t *event_quality_json(const struct analysis *analysis, uint32_t index)
 {
 	const struct event_quality *quality = quality_of(analysis, index);
+	const struct flaws *flaws = &analysis->events[index].flaws;
 	json_t *object = json_pack(
 		"{ss sI sI sI sI sI sI sf so}", "headline", quality_headline(analysis, index),
-		"truncated_weight", (json_int_t)quality->truncated, "unwind_failed_weight",
-		(json_int_t)quality->unwind_failed, "unnamed_weight", (json_int_t)quality->unnamed,
+		"truncated_weight", (json_int_t)flaws->truncated, "unwind_failed_weight",
+		(json_int_t)flaws->unwind_failed, "unnamed_weight", (json_int_t)flaws->unnamed,
 		"throttled", (json_int_t)quality->throttled, "lost", (json_int_t)quality->lost,
 		"lost_weight", (json_int_t)quality->lost_weight, "lost_percent",
 		quality_lost_percent(quality), "audit", audit_json(analysis, index));

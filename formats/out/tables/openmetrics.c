@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "analyze/meters/metric_labels.h"
-#include "analyze/parts.h"
 #include "analyze/quality/quality.h"
 #include "analyze/views/top_functions.h"
 #include "base/error.h"
@@ -115,11 +114,12 @@ static void add_event(struct gauges *gauges, const struct analysis *analysis, ui
 		  "An estimate of the cost of the samples that were lost.", event,
 		  quality->lost_weight);
 	add_value(gauges, "opar_truncated_weight", "The cost in stacks that were cut short.", event,
-		  quality->truncated);
+		  event->flaws.truncated);
 	add_value(gauges, "opar_unwind_failed_weight",
-		  "The cost in stacks that were not fully unwound.", event, quality->unwind_failed);
+		  "The cost in stacks that were not fully unwound.", event,
+		  event->flaws.unwind_failed);
 	add_value(gauges, "opar_unnamed_weight", "The cost in code without a name.", event,
-		  quality->unnamed);
+		  event->flaws.unnamed);
 	if (quality->audit.verdict != AUDIT_NONE)
 		add_value(gauges, "opar_audit_agrees",
 			  "1 if the samples agree with the kernel's count, and 0 if they do not.",

@@ -107,12 +107,12 @@ static char *describe_quality(const struct analysis *analysis, uint32_t index, b
 	if (quality->throttled)
 		g_string_append_printf(line, "; throttled %s",
 				       quantity_counted(text, quality->throttled, "time"));
-	append_share(line, quality->truncated, event->total.weight, "in truncated stacks");
-	append_share(line, quality->unwind_failed, event->total.weight,
+	append_share(line, event->flaws.truncated, event->total.weight, "in truncated stacks");
+	append_share(line, event->flaws.unwind_failed, event->total.weight,
 		     "in stacks not fully unwound");
 	if (is_whole)
 		g_string_append(line, "; no stack cut short");
-	append_share(line, quality->unnamed, event->total.weight, "in unnamed code");
+	append_share(line, event->flaws.unnamed, event->total.weight, "in unnamed code");
 	return g_string_free(line, false);
 }
 
