@@ -10,7 +10,6 @@ from statistics import median
 from kit import OPAR, SHARED, WORK, Skip, output, show
 
 ROUNDS = 5
-DATABASE_ROUNDS = 3
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
@@ -49,11 +48,15 @@ def ping_pong() -> None:
 
 
 def transactions(tools: Path, folder: str, recorder: list) -> float:
-    """A second, of a server that starts afresh, so that the recorder has all its processes."""
+    """A second, of a server that starts afresh, so that the recorder has all its processes.
+
+    The first second does not count. In it the recorder stores the binaries, which it does once.
+    """
     script = ('"$0/pg_ctl" -D "$1/data" -l "$1/log" -w -o "-k $1 -c listen_addresses=" start &&'
-              '"$0/pgbench" -h "$1" -S -c 8 -T 3 postgres; "$0/pg_ctl" -D "$1/data" -w stop')
+              'for seconds in 1 2; do "$0/pgbench" -h "$1" -n -S -c 8 -T $seconds postgres; done;'
+              '"$0/pg_ctl" -D "$1/data" -w stop')
     text = output(*recorder, *AS_NOBODY, "env", "-C", folder, "sh", "-c", script, tools, folder)
-    return float(text.split("tps = ")[1].split()[0])
+    return float(text.split("tps = ")[2].split()[0])
 
 
 def pgbench() -> None:
@@ -68,10 +71,15 @@ def pgbench() -> None:
                  '"$0/pg_ctl" -D data -w stop')
         subprocess.run([*AS_NOBODY, "sh", "-c", setup, tools], cwd=folder, check=True,
                        capture_output=True)
-        recorder = [OPAR, "record", "-o", WORK / "pg.opar", "--sampler", "bpf", "--off-cpu", "--"]
-        losses = [1 - transactions(tools, folder, recorder) / transactions(tools, folder, [])
-                  for _ in range(DATABASE_ROUNDS)]
-    show("pgbench's loss of throughput: --off-cpu", 100 * median(losses), "%", at_most=10)
+        record = [OPAR, "record", "-o", WORK / "pg.opar", "--sampler", "bpf"]
+        rounds = [[transactions(tools, folder, recorder)
+                   for recorder in ([], [*record, "--"], [*record, "--off-cpu", "--"])]
+                  for _ in range(ROUNDS)]
+    show("pgbench's loss of throughput: plain recording",
+         100 * median(1 - plain / alone for alone, plain, _ in rounds), "%")
+    show("pgbench's loss of throughput: --off-cpu",
+         100 * median(1 - off_cpu / alone for alone, _, off_cpu in rounds), "%", at_most=10)
+    show("opar's own work in its CPU profile", share("pg.opar", "cpu-clock", "[opar]"), "%")
     show("its waiting that could not be unwound", share("pg.opar", "off-cpu", "[unwind failed]"),
          "%", at_most=1)
 
