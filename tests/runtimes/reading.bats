@@ -113,13 +113,13 @@ wakes_slowly() {
 	before=$(awk '/^voluntary/ { print $2 }' "/proc/$1/status")
 	sleep 0.4
 	after=$(awk '/^voluntary/ { print $2 }' "/proc/$1/status")
-	((after - before <= 8))
+	((after > before && after - before <= 10))
 }
 
 @test "the recorder stops hurrying once Node.js has exited" {
 	need_recording
 	mkfifo stop
-	"$OPAR" record -o a.opar --objects ids -e cpu-clock:u -- sh -c \
+	exec "$OPAR" record -o a.opar --objects ids -e cpu-clock:u -- sh -c \
 		'node -e "setTimeout(() => { for (let i = 0; i < 1e7; i++); }, 200)"; touch gone; cat stop' 3>&- &
 	eventually test -e gone
 	local is_slow=
