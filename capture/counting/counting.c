@@ -111,15 +111,9 @@ static bool sleep_watchfully(struct run *run, int64_t time)
 	return sleep_until_signal(run, 0);
 }
 
-static bool thread_is_alive(pid_t tid)
-{
-	struct task_stat stat;
-	return task_read_stat(tid, &stat) && stat.state != 'Z' && stat.state != 'X';
-}
-
 static bool process_is_alive(pid_t pid)
 {
-	if (thread_is_alive(pid))
+	if (!task_has_exited(pid))
 		return true;
 	g_autoptr(GArray) threads = tasks_list_threads(pid);
 	return threads->len > 1;
@@ -132,7 +126,7 @@ static bool target_is_alive(const struct run *run)
 		if (process_is_alive(options->target.pids[i]))
 			return true;
 	for (unsigned i = 0; i < options->nr_tids; i++)
-		if (thread_is_alive(options->tids[i]))
+		if (!task_has_exited(options->tids[i]))
 			return true;
 	return run->launch->pid || options->target.all || options->target.cgroup;
 }

@@ -25,11 +25,10 @@ static void limited_cgroup_free(struct limited_cgroup *cgroup)
 
 GPtrArray *quota_list_limited(pid_t pid)
 {
-	struct task_stat stat;
 	bool is_old;
 	g_autofree char *path = cgroup_of_controller(pid, "cpu", &is_old);
 	// A process that has exited is shown in the root.
-	if (!task_read_stat(pid, &stat) || stat.state == 'Z')
+	if (task_has_exited(pid))
 		return NULL;
 	GPtrArray *cgroups = g_ptr_array_new_with_free_func((GDestroyNotify)limited_cgroup_free);
 	const char *mount = is_old ? CGROUP_ROOT "/cpu" : CGROUP_ROOT;

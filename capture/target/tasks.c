@@ -71,6 +71,12 @@ bool task_read_stat(pid_t tid, struct task_stat *stat)
 	return parse_stat(text, stat);
 }
 
+bool task_has_exited(pid_t tid)
+{
+	struct task_stat stat;
+	return !task_read_stat(tid, &stat) || stat.state == 'Z' || stat.state == 'X';
+}
+
 bool task_read_process_stat(pid_t pid, struct task_stat *stat)
 {
 	g_autofree char *text = task_read(pid, "stat", NULL);

@@ -35,7 +35,10 @@ GArray *task_status_numbers(const char *status, const char *key);
 /** Returns false if the thread or process @tid has gone. */
 bool task_read_stat(pid_t tid, struct task_stat *stat);
 
-/** Likewise, with the times of all threads added up, which is slow when they are many. */
+/** Whether the thread @tid has gone, or only waits to be reaped. */
+bool task_has_exited(pid_t tid);
+
+/** As task_read_stat(), with the times of all threads, which is slow when they are many. */
 bool task_read_process_stat(pid_t pid, struct task_stat *stat);
 
 /** The CPU time of all threads of @pid, which is finer than that of "stat"; or -1. */

@@ -84,12 +84,6 @@ static GArray *list_absent(const struct follower *follower)
 	return absent;
 }
 
-static bool has_exited(pid_t pid)
-{
-	struct task_stat stat;
-	return !task_read_stat(pid, &stat) || stat.state == 'Z' || stat.state == 'X';
-}
-
 static void look_after(struct follower *follower, const struct sighting *absent, GArray *followed)
 {
 	if (absent->was_gone) {
@@ -100,7 +94,7 @@ static void look_after(struct follower *follower, const struct sighting *absent,
 		if ((absent->born || absent->executed) && !was_killed_in_exec &&
 		    !event_set_count_lost(&follower->set->sampler))
 			tell(follower, ESCAPE_CGROUP_MISSED, absent->name);
-	} else if (has_exited(absent->pid)) {
+	} else if (task_has_exited(absent->pid)) {
 		lookout_add(&follower->lookout, absent->pid)->was_gone = true;
 	} else if (enclosure_lacks(follower->set->enclosure, absent->pid) &&
 		   follow(follower, absent->pid, followed)) {
