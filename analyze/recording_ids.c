@@ -47,7 +47,7 @@ static char *make_id(const struct profile *profile, uint32_t id, const struct fi
 	// Two files of another tool can have the same host and date. With equal sums as well they
 	// are one recording, provided that something in them is finer than a second.
 	if (!is_ours(profile, id)) {
-		if (!source->start_time || !(source->start_time % NS_PER_SECOND || print->times))
+		if (!source->start_time || !(source->start_time % SECOND || print->times))
 			return g_strdup("");
 		g_string_append_printf(facts, "\n%" PRIu64 " %" PRIu64 " %" PRIu64, print->counts,
 				       print->times, print->values);

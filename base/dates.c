@@ -10,7 +10,7 @@
 #include "base/sorted.h"
 
 #define DAY 86400
-#define LAST_SECOND (INT64_MAX / NS_PER_SECOND - DAY)
+#define LAST_SECOND (INT64_MAX / SECOND - DAY)
 
 // "Wall" seconds are what a zone's clocks show, counted as if that were UTC.
 
@@ -27,17 +27,17 @@ static int32_t offset_at(GTimeZone *zone, int64_t second)
 int32_t date_local_offset(int64_t date)
 {
 	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-	return offset_at(zone, date / NS_PER_SECOND);
+	return offset_at(zone, date / SECOND);
 }
 
 static const char *format(date_text text, int64_t date, int32_t offset, int nr_decimals,
 			  bool is_iso)
 {
 	date = MAX(date, 0);
-	g_autoptr(GDateTime) wall = g_date_time_new_from_unix_utc(date / NS_PER_SECOND + offset);
+	g_autoptr(GDateTime) wall = g_date_time_new_from_unix_utc(date / SECOND + offset);
 	g_autofree char *whole = g_date_time_format(wall, is_iso ? "%FT%T" : "%F %T");
 	char fraction[16], zone[16];
-	snprintf(fraction, sizeof(fraction), ".%09d", (int)(date % NS_PER_SECOND));
+	snprintf(fraction, sizeof(fraction), ".%09d", (int)(date % SECOND));
 	snprintf(zone, sizeof(zone), "%c%02d:%02d", offset < 0 ? '-' : '+', abs(offset) / 3600,
 		 abs(offset) / 60 % 60);
 	const char *utc = is_iso ? "Z" : "UTC";
@@ -49,7 +49,7 @@ static const char *format(date_text text, int64_t date, int32_t offset, int nr_d
 const char *date_iso(date_text text, int64_t date)
 {
 	int nr_decimals = 0;
-	for (int64_t unit = NS_PER_SECOND; date % unit; unit /= 1000)
+	for (int64_t unit = SECOND; date % unit; unit /= 1000)
 		nr_decimals += 3;
 	return format(text, date, date_local_offset(date), nr_decimals, true);
 }
@@ -152,7 +152,7 @@ static bool parse_settled(const char *text, int64_t now, int64_t *date)
 	if (words && !parse_age(words, &age))
 		return false;
 	int64_t second = MIN(number(found, "second"), LAST_SECOND);
-	*date = strchr(text, '@') ? second * NS_PER_SECOND + fraction_of(found) : now - age;
+	*date = strchr(text, '@') ? second * SECOND + fraction_of(found) : now - age;
 	*date = MAX(*date, 1);
 	return true;
 }
@@ -191,7 +191,7 @@ static bool parse_time_of_day(struct moment *moment, const GMatchInfo *found)
 
 static int64_t wall_at(const struct moment *moment, int64_t date)
 {
-	return date / NS_PER_SECOND + offset_at(moment->zone, date / NS_PER_SECOND);
+	return date / SECOND + offset_at(moment->zone, date / SECOND);
 }
 
 // A number alone, such as 10, is not a time: it may well mean an age.
@@ -211,7 +211,7 @@ static bool parse_moment(struct moment *moment, const char *text, int64_t now, G
 	if (!text || parse_settled(text, now, &moment->date))
 		return true;
 	g_autoptr(GDateTime) today =
-		g_date_time_new_from_unix_utc(now / NS_PER_SECOND + date_local_offset(now));
+		g_date_time_new_from_unix_utc(now / SECOND + date_local_offset(now));
 	g_autofree char *plain = log_date_rewrite(text, today);
 	g_autoptr(GMatchInfo) found = match(calendar_pattern, plain);
 	g_autofree char *year = found ? part(found, "year") : NULL;
@@ -247,7 +247,7 @@ static bool is_reading(const struct moment *moment, int64_t wall, int32_t offset
 
 static int64_t date_of(const struct moment *moment, int64_t second)
 {
-	return MAX(CLAMP(second, 0, LAST_SECOND) * NS_PER_SECOND + moment->nanosecond, 1);
+	return MAX(CLAMP(second, 0, LAST_SECOND) * SECOND + moment->nanosecond, 1);
 }
 
 // Where clocks are changed, a time on them comes twice or never.
@@ -361,9 +361,9 @@ char *date_range_explain_miss(const struct date_range *wanted, GArray *recorded)
 	// Ends are rounded up, so that the range which is shown takes in all when it is typed.
 	for (guint first = 0, end; first < recorded->len; first = end) {
 		end = first < nr_before ? nr_before : recorded->len;
-		append_range(
-			text, first ? ", and" : "; there are recordings", all[first].since ?: 1,
-			MIN(all[end - 1].until, INT64_MAX - NS_PER_SECOND) + NS_PER_SECOND - 1);
+		append_range(text, first ? ", and" : "; there are recordings",
+			     all[first].since ?: 1,
+			     MIN(all[end - 1].until, INT64_MAX - SECOND) + SECOND - 1);
 	}
 	return g_string_free(text, false);
 }

@@ -137,7 +137,7 @@ const char *quantity_of(quantity_text text, int64_t amount, const char *unit)
 const char *quantity_date(quantity_text text, int64_t nanoseconds)
 {
 	// Not gmtime(), since time_t may end in 2038.
-	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(nanoseconds / NS_PER_SECOND);
+	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(nanoseconds / SECOND);
 	g_autofree char *spelt = g_date_time_format(date, "%FT%TZ");
 	g_strlcpy(text, spelt, sizeof(quantity_text));
 	return text;

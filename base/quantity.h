@@ -4,7 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define NS_PER_SECOND 1000000000LL
+// Times are in nanoseconds.
+#define MILLISECOND ((int64_t)1000 * 1000)
+#define SECOND (1000 * MILLISECOND)
 
 /** "1.5" (seconds), "250ms", "10s", "5m", "2h" or "1d". Not negative. */
 bool quantity_parse_duration(const char *text, int64_t *nanoseconds);

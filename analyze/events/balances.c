@@ -7,7 +7,7 @@
 #include "base/sorted.h"
 
 #define NEVER INT64_MAX
-#define WRITERS_LAG (60 * NS_PER_SECOND) // between recorders that are at work in one store
+#define WRITERS_LAG (60 * SECOND) // between recorders that are at work in one store
 
 /** Times count from the analysis's origin. */
 struct piece {

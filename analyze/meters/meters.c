@@ -7,8 +7,8 @@
 #include "base/quantity.h"
 #include "base/sorted.h"
 
-#define HALF_LIFE (10 * 60 * NS_PER_SECOND) // of heat
-#define HOUR (60 * 60 * NS_PER_SECOND)
+#define HALF_LIFE (10 * 60 * SECOND) // of heat
+#define HOUR (60 * 60 * SECOND)
 // To take another's series, a meter needs so many times its heat, and this share of the event's.
 #define LEAD_TO_DISPLACE 2
 #define SHARE_TO_DISPLACE 0.001

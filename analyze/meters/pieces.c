@@ -134,6 +134,6 @@ GPtrArray *meters_feed_store(struct meters *meters, const struct store_feed *fro
 	if (!pieces)
 		return NULL;
 	GPtrArray *faults = count_pieces(meters, from, pieces);
-	forget_marks(from->marks, from->since - 2 * NS_PER_SECOND);
+	forget_marks(from->marks, from->since - 2 * SECOND);
 	return faults;
 }

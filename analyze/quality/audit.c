@@ -40,7 +40,7 @@ double evidence_period(const struct evidence *evidence)
 		return fabs(evidence->sums.weight) / evidence->sums.samples;
 	if (!series->frequency)
 		return (double)series->period;
-	double interval = (double)NS_PER_SECOND / series->frequency;
+	double interval = (double)SECOND / series->frequency;
 	return evidence->has & AUDIT_IS_CLOCK
 		       ? interval
 		       : evidence->count * interval / fmax(evidence->running, interval);
@@ -163,8 +163,7 @@ static double most_lost_by_time(const struct evidence *evidence)
 	}
 	if (!series->frequency || !evidence->parallelism)
 		return INFINITY;
-	double room =
-		evidence->duration / NS_PER_SECOND * evidence->parallelism * series->frequency;
+	double room = evidence->duration / SECOND * evidence->parallelism * series->frequency;
 	return fmax(room - evidence->sums.samples, 1) * evidence_period(evidence);
 }
 

@@ -13,7 +13,7 @@
 
 #define USUAL_PERIODS 30
 #define MOST_CARRIED (4 * 1000 * 1000) // entries of levels, in all rows
-#define SHORTEST_ON_CLOCK (60 * NS_PER_SECOND)
+#define SHORTEST_ON_CLOCK (60 * SECOND)
 
 struct entry_key {
 	uint32_t bucket, label;

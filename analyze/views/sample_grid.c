@@ -6,7 +6,7 @@
 #include "base/quantity.h"
 #include "base/sorted.h"
 
-#define SHORTEST_ON_CLOCK (300 * NS_PER_SECOND)
+#define SHORTEST_ON_CLOCK (300 * SECOND)
 #define MOST_CROSSINGS (50LL * GRID_CELLS)
 
 /** One thread under all its names. */
@@ -139,7 +139,7 @@ static struct tally *tally_activity(struct sample_grid *grid, const uint32_t *la
 	int64_t coarse = choose_axis(grid, 0, GRID_BUCKETS).size;
 	struct tally *tally = NULL;
 	for (int64_t most = GRID_FINE_BUCKETS; !tally; most = grid->axis.count / 4) {
-		grid->axis = choose_axis(grid, NS_PER_SECOND, most);
+		grid->axis = choose_axis(grid, SECOND, most);
 		if (grid->axis.size >= coarse)
 			return NULL;
 		struct cell_options options = {

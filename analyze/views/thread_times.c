@@ -169,8 +169,8 @@ static bool is_idle(const struct entry *entry)
 	if ((double)time->times[TIME_RUNNING] >= BUSY_SHARE * wall || blocked < wall / 2 ||
 	    (double)time->on_locks > (1 - IDLE_SHARE) * blocked)
 		return false;
-	bool wakes_often = entry->nr_waits > 2 &&
-			   (double)entry->nr_waits > BUSY_WAKE_RATE * wall / NS_PER_SECOND;
+	bool wakes_often =
+		entry->nr_waits > 2 && (double)entry->nr_waits > BUSY_WAKE_RATE * wall / SECOND;
 	return !active_time(time) ||
 	       (!wakes_often && (double)entry->for_work >= IDLE_SHARE * blocked);
 }

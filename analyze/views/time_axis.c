@@ -10,7 +10,7 @@ struct time_axis time_axis_make(const struct analysis *analysis, bool on_clock, 
 	int64_t phase = first % size;
 	if (on_clock) {
 		int64_t offset = date_local_offset((uint64_t)analysis->origin + first);
-		phase += analysis->origin % size + offset * NS_PER_SECOND % size;
+		phase += analysis->origin % size + offset * SECOND % size;
 	}
 	int64_t start = first - (phase % size + size) % size;
 	return (struct time_axis){ start, size, MAX((end - start + size - 1) / size, 1) };
@@ -20,10 +20,10 @@ static int64_t next_round_size(int64_t size, bool on_clock)
 {
 	static const int seconds[] = { 2,   5,	  10,	30,   60,    120,   300,
 				       600, 1800, 3600, 7200, 21600, 43200, 86400 };
-	if (on_clock && size >= NS_PER_SECOND) {
+	if (on_clock && size >= SECOND) {
 		for (size_t i = 0; i < G_N_ELEMENTS(seconds); i++)
-			if (seconds[i] * NS_PER_SECOND > size)
-				return seconds[i] * NS_PER_SECOND;
+			if (seconds[i] * SECOND > size)
+				return seconds[i] * SECOND;
 		return 2 * size;
 	}
 	int64_t digit = size;

@@ -11,7 +11,7 @@
 #include "base/os/file.h"
 #include "base/quantity.h"
 
-#define CLOCK_SKEW (3600 * NS_PER_SECOND) // that hosts which share a store may have
+#define CLOCK_SKEW (3600 * SECOND) // that hosts which share a store may have
 #define LINES_AT_ONCE 256
 
 struct stored_file {

@@ -23,15 +23,15 @@
 #define OPEN_FLAGS (O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)
 
 // Samples that the kernel hands over late are in the piece after their own.
-#define LATENESS NS_PER_SECOND
+#define LATENESS SECOND
 
 static bool fill_name(struct piece_name *name, int64_t second, uint64_t nr_seconds, uint64_t run,
 		      uint32_t number)
 {
 	if (second < 0 || second > LAST_SECOND || nr_seconds > LIMIT_PIECE_SECONDS + 1)
 		return false;
-	*name = (struct piece_name){ .start = second * NS_PER_SECOND,
-				     .end = (second + (int64_t)nr_seconds) * NS_PER_SECOND,
+	*name = (struct piece_name){ .start = second * SECOND,
+				     .end = (second + (int64_t)nr_seconds) * SECOND,
 				     .run = run,
 				     .number = number };
 	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(second);
@@ -46,9 +46,8 @@ static bool fill_name(struct piece_name *name, int64_t second, uint64_t nr_secon
 bool piece_name_make(struct piece_name *name, int64_t start, int64_t length, uint64_t run,
 		     uint32_t number)
 {
-	uint64_t reach = (uint64_t)(start % NS_PER_SECOND) + length + NS_PER_SECOND - 1;
-	return start >= 0 &&
-	       fill_name(name, start / NS_PER_SECOND, reach / NS_PER_SECOND, run, number);
+	uint64_t reach = (uint64_t)(start % SECOND) + length + SECOND - 1;
+	return start >= 0 && fill_name(name, start / SECOND, reach / SECOND, run, number);
 }
 
 /** Seconds since 1970, or -1. */
@@ -182,8 +181,7 @@ static bool is_day_of(const char *day, struct date_range window)
 	g_autofree char *midnight = g_strconcat(day, "T000000Z", NULL);
 	int64_t second = strspn(day, DIGITS) == 8 && !day[8] ? parse_time(midnight) : -1;
 	return second >= 0 && second <= LAST_SECOND &&
-	       overlaps(window, second * NS_PER_SECOND,
-			(second + 2LL * LIMIT_PIECE_SECONDS) * NS_PER_SECOND);
+	       overlaps(window, second * SECOND, (second + 2LL * LIMIT_PIECE_SECONDS) * SECOND);
 }
 
 static int compare_names(const void *left, const void *right)

@@ -9,12 +9,12 @@
 // What a process held at its exit is what a search for leaks is after, and a shell or `time` may
 // outlive it for a moment. So that is let go, as of the exit, only once the target has gone on:
 // for this long, or by allocating as much again and at least this many samples.
-#define AFTERLIFE NS_PER_SECOND
+#define AFTERLIFE SECOND
 #define AFTERLIFE_SAMPLES 4
 // A script may take longer to clear up after its program, and holds next to nothing meanwhile.
-#define LONG_AFTERLIFE (60 * NS_PER_SECOND)
-#define NEXT_TO_NOTHING 10	     // times less
-#define START_UP (2 * NS_PER_SECOND) // by when a program has surely said that it is in sight
+#define LONG_AFTERLIFE (60 * SECOND)
+#define NEXT_TO_NOTHING 10    // times less
+#define START_UP (2 * SECOND) // by when a program has surely said that it is in sight
 #define LIBRARY_DEPTH 5
 #define LIMIT_UNSEEN_NAMES 8
 

@@ -5,8 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define MILLISECOND ((int64_t)1000 * 1000)
-#define SECOND (1000 * MILLISECOND)
+#include "base/quantity.h"
 
 static inline int64_t clock_nanoseconds(struct timespec time)
 {

@@ -15,7 +15,7 @@
 #include "formats/out/tables/meters_text.h"
 
 #define STATE_SCHEMA "opar.metrics-state/1"
-#define DEFAULT_MAX_DELAY (10 * 60 * NS_PER_SECOND)
+#define DEFAULT_MAX_DELAY (10 * 60 * SECOND)
 #define MAX_TOP 100000
 
 struct request {

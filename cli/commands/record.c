@@ -13,7 +13,7 @@
 #define LEAST_MAX_SIZE (512 * KIB)
 #define LEAST_ROTATE_SIZE (4 * KIB)
 #define LEAST_ROTATE_TIME 100000000 // nanoseconds
-#define DEFAULT_LINK_TIMEOUT (60 * NS_PER_SECOND)
+#define DEFAULT_LINK_TIMEOUT (60 * SECOND)
 
 enum {
 	OPTION_ROTATE = 256,
@@ -109,7 +109,7 @@ static error_t parse_remote_option(int key, char *text, struct argp_state *state
 		break;
 	case OPTION_LINK_TIMEOUT:
 		remote->timeout = argument_duration(state, text);
-		if (remote->timeout < NS_PER_SECOND)
+		if (remote->timeout < SECOND)
 			argp_error(state, "--link-timeout must be at least 1s");
 		break;
 	case ARGP_KEY_SUCCESS:

@@ -5,12 +5,12 @@
 #include "cli/common/reading.h"
 #include "cli/common/sampling.h"
 
-#define DEFAULT_WINDOW (10 * NS_PER_SECOND)
-#define DEFAULT_INTERVAL (2 * NS_PER_SECOND)
+#define DEFAULT_WINDOW (10 * SECOND)
+#define DEFAULT_INTERVAL (2 * SECOND)
 #define DEFAULT_ROWS 20
-#define LEAST_WINDOW (3 * NS_PER_SECOND) // samples reach a store every 1.5 s
-#define LONGEST_WINDOW (3600 * NS_PER_SECOND)
-#define LEAST_INTERVAL (NS_PER_SECOND / 10)
+#define LEAST_WINDOW (3 * SECOND) // samples reach a store every 1.5 s
+#define LONGEST_WINDOW (3600 * SECOND)
+#define LEAST_INTERVAL (SECOND / 10)
 
 enum {
 	OPTION_STORE = 256,

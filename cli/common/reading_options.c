@@ -193,7 +193,7 @@ static error_t parse_date_option(int key, char *text, struct argp_state *state)
 	if (key != ARGP_KEY_END)
 		return parse_analysis_option(key, text, state);
 	g_autoptr(GError) error = NULL;
-	int64_t now = g_get_real_time() / 1000 * (NS_PER_SECOND / 1000);
+	int64_t now = g_get_real_time() / 1000 * MILLISECOND;
 	if (!selection_settle_dates(&reading->options.selection, now, &error) ||
 	    !selection_settle_dates(&reading->baseline, now, &error))
 		argp_error(state, "%s", error->message);

@@ -14,8 +14,6 @@
 #include "cli/oprofile/event_spec.h"
 #include "cli/oprofile/tool.h"
 
-#define MILLISECOND (NS_PER_SECOND / 1000)
-
 enum {
 	INTERVAL_STEP = 100, // milliseconds
 	LONGEST_INTERVAL = 24 * 60 * 60 * 1000,

@@ -19,7 +19,7 @@
 #include "cli/common/messages.h"
 #include "cli/common/sampling.h"
 
-#define PIECE_TIME (10 * NS_PER_SECOND) // pieces are read whole
+#define PIECE_TIME (10 * SECOND) // pieces are read whole
 #define MOST_STORE_SIZE (2 * (uint64_t)GIB)
 
 /** It removes the folder once we and the recorder have gone, even by SIGKILL. */

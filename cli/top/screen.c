@@ -224,8 +224,7 @@ static char *make_title(const struct session *session)
 				       view->function);
 	if (view->page >= NR_ANALYSED_PAGES)
 		return g_string_free(title, false);
-	g_string_append_printf(title, ", last %g s",
-			       (double)session->options->window / NS_PER_SECOND);
+	g_string_append_printf(title, ", last %g s", (double)session->options->window / SECOND);
 	if (view->thread)
 		g_string_append_printf(title, ", thread %s", view->thread);
 	if (view->event)

@@ -3,7 +3,7 @@
 
 #include "analyze/selection/selection.h"
 
-#define SAVED_TIME (60 * NS_PER_SECOND)
+#define SAVED_TIME (60 * SECOND)
 
 struct top_options {
 	const char *store; // or NULL, to record the target of

@@ -6,8 +6,7 @@
 static int64_t date_of(const char *iso)
 {
 	g_autoptr(GDateTime) date = g_date_time_new_from_iso8601(iso, NULL);
-	return g_date_time_to_unix(date) * NS_PER_SECOND +
-	       g_date_time_get_microsecond(date) * 1000LL;
+	return g_date_time_to_unix(date) * SECOND + g_date_time_get_microsecond(date) * 1000LL;
 }
 
 /** @wanted is "SINCE/UNTIL" in ISO 8601, or part of an error. */

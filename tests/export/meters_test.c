@@ -4,7 +4,7 @@
 #include "formats/out/tables/meters_text.h"
 
 #define NR_FUNCTIONS 10
-#define TURN (15 * NS_PER_SECOND)
+#define TURN (15 * SECOND)
 
 /** Adds a sample of one @function, in a @unit unless that is 0. */
 static void add_sample(struct profile *profile, unsigned unit, unsigned function, int64_t weight)

@@ -13,8 +13,8 @@
 #include "base/os/file.h"
 #include "base/quantity.h"
 
-#define NEW_YEAR (1577836800 * NS_PER_SECOND)
-#define DAY (86400 * NS_PER_SECOND)
+#define NEW_YEAR (1577836800 * SECOND)
+#define DAY (86400 * SECOND)
 
 struct copy {
 	char *folder, *path;
@@ -132,7 +132,7 @@ static void test_a_bound_out_of_reach_costs_others_nothing(struct copy *copy, co
 
 static void test_the_future_goes_before_the_present(struct copy *copy, const void *unused)
 {
-	int64_t now = name_of(copy, 1)->start - 3600 * NS_PER_SECOND;
+	int64_t now = name_of(copy, 1)->start - 3600 * SECOND;
 	g_assert_cmphex(expire(copy, (struct expiry){ now, DAY, UINT64_MAX }), ==, 0x37);
 	g_assert_cmphex(expire(copy, (struct expiry){ now, DAY, UINT64_MAX, 1 }), ==, 0x33);
 }

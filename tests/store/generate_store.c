@@ -13,7 +13,7 @@
 #include "base/quantity.h"
 #include "formats/in/import.h"
 
-#define PIECE_TIME (600 * NS_PER_SECOND)
+#define PIECE_TIME (600 * SECOND)
 #define MOST_WRITES 400
 
 struct maker {
@@ -196,8 +196,8 @@ int main(int argc, char **argv)
 		struct maker maker = { root,	       .random = random, .recording = recording,
 				       .piece = piece, .draws = draws,	 .stacks = stacks };
 		struct piece_name name;
-		need(piece_name_make(&name, first * NS_PER_SECOND + i * PIECE_TIME, PIECE_TIME,
-				     first, i + 1),
+		need(piece_name_make(&name, first * SECOND + i * PIECE_TIME, PIECE_TIME, first,
+				     i + 1),
 		     argv[3]);
 		fill_piece(&maker, name.start, g_ascii_strtoull(argv[5], NULL, 10));
 		write_piece(&maker, &name, argc > 6);

@@ -133,8 +133,7 @@ static uint32_t add_script_stack(struct profile *profile, const char *text)
 static struct profile *script_profile(void)
 {
 	struct profile *profile = profile_new();
-	uint32_t source =
-		profile_add_source(profile, &(struct source){ 1700000000 * NS_PER_SECOND });
+	uint32_t source = profile_add_source(profile, &(struct source){ 1700000000 * SECOND });
 	g_autoptr(GIOChannel) input = g_io_channel_unix_new(0);
 	for (char *line;
 	     g_io_channel_read_line(input, &line, NULL, NULL, NULL) == G_IO_STATUS_NORMAL;
@@ -169,7 +168,7 @@ static struct profile *script_profile(void)
 		profile_add_sample(profile, &sample);
 	}
 	if (profile_len(profile, TABLE_SPAN) == 1)
-		profile_add_span(profile, &(struct span){ 0, 30 * NS_PER_SECOND, source });
+		profile_add_span(profile, &(struct span){ 0, 30 * SECOND, source });
 	return profile;
 }
 

@@ -8,9 +8,8 @@
 #include "archive/container/writer.h"
 #include "archive/model/columns.h"
 #include "base/os/file.h"
+#include "base/quantity.h"
 #include "base/text.h"
-
-#define MILLISECOND 1000000
 
 struct maker {
 	struct profile *profile;
@@ -66,7 +65,7 @@ static void add_source(struct maker *maker, int index)
 	source.labels = profile_push_label(profile, 0, "release", index ? "2" : "1");
 	source.attributes = profile_push_label(profile, 0, "origin", "test");
 	uint32_t id = profile_add_source(profile, &source);
-	profile_add_span(profile, &(struct span){ 0, 2000 * (int64_t)MILLISECOND, id });
+	profile_add_span(profile, &(struct span){ 0, 2000 * MILLISECOND, id });
 	profile_add_remark(profile, &(struct remark){ id, name(maker, "remark") });
 
 	struct series series = {
@@ -182,7 +181,7 @@ static void add_sample(struct maker *maker, unsigned index)
 					: profile_push_label(profile, 0, "kind",
 							     index % 2 ? "odd" : "even");
 	sample.cpu = sample.has & SAMPLE_HAS_CPU ? below(maker, 4) : 0;
-	sample.time = sample.has & SAMPLE_HAS_TIME ? index * (int64_t)MILLISECOND : 0;
+	sample.time = sample.has & SAMPLE_HAS_TIME ? index * MILLISECOND : 0;
 	sample.duration = sample.has & SAMPLE_HAS_DURATION ? below(maker, 999) : 0;
 	sample.count = below(maker, 4) ? 1 : 1 + below(maker, 300);
 	profile_add_sample(profile, &sample);

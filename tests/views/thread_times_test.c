@@ -36,7 +36,7 @@ static void spend(struct profile *profile, int32_t tid, uint32_t series, int64_t
 		profile_push_frame(profile, stack, profile_add_marker(profile, leaf)),
 		profile_add_thread(profile, &(struct thread){ .process = 1, .tid = tid }),
 		.count = 1,
-		.values = &(int64_t){ seconds * NS_PER_SECOND },
+		.values = &(int64_t){ seconds * SECOND },
 	};
 	profile_add_sample(profile, &sample);
 }
@@ -53,7 +53,7 @@ static void test_idle_threads_add_nothing_to_the_working(void)
 	g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
 	g_autoptr(ThreadTimes) times = thread_times_build(analysis);
 	g_assert_cmpuint(times->nr_idle, ==, 30);
-	g_assert_cmpint(thread_time_wall(&times->working), ==, 100 * NS_PER_SECOND);
+	g_assert_cmpint(thread_time_wall(&times->working), ==, 100 * SECOND);
 	g_assert_cmpint(times->working.on_locks, ==, 0);
 }
 
@@ -69,7 +69,7 @@ static void test_parameters_make_no_lock(void)
 		g_autoptr(Analysis) analysis = analysis_new(profile, &options, NULL, NULL);
 		g_autoptr(ThreadTimes) times = thread_times_build(analysis);
 		g_assert_cmpuint(times->nr_idle, ==, 2);
-		g_assert_cmpint(times->working.on_locks, ==, 9 * NS_PER_SECOND);
+		g_assert_cmpint(times->working.on_locks, ==, 9 * SECOND);
 	}
 }
 

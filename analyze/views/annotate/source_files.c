@@ -236,8 +236,7 @@ static bool is_after_recording(const struct profile *profile, struct timespec ti
 	int64_t last = 0;
 	profile_for_each(profile, TABLE_SOURCE, id)
 		last = MAX(last, profile_source(profile, id)->start_time);
-	return last &&
-	       is_later(time, (struct timespec){ last / NS_PER_SECOND, last % NS_PER_SECOND });
+	return last && is_later(time, (struct timespec){ last / SECOND, last % SECOND });
 }
 
 /** `mv` and `cp -p` put another text in a file's place under an old modification time. */

@@ -6,7 +6,7 @@
 #include "base/row_map.h"
 #include "base/text.h"
 
-#define RELISTING_INTERVAL NS_PER_SECOND
+#define RELISTING_INTERVAL SECOND
 
 /** A module, or generated code, which has no file. */
 struct part {

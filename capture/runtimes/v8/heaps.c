@@ -5,7 +5,7 @@
 #include "capture/shared/provider.h"
 
 #define HEAP_PAGE_SIZE (256 * KIB)
-#define UNCOUNTED_ERA (NS_PER_SECOND / 4)
+#define UNCOUNTED_ERA (SECOND / 4)
 
 GHashTable *v8_heaps_new(void)
 {

@@ -15,12 +15,12 @@
 #include "capture/convert/kernel/kernel_notes.h"
 #include "capture/kernel/features.h"
 
-#define FILE_CLOCK_SLACK (NS_PER_SECOND / 50) // files get their times from a coarse clock
-#define LATEST_TIME (INT64_MAX / 4)	      // so that sums of times cannot overflow
+#define FILE_CLOCK_SLACK (SECOND / 50) // files get their times from a coarse clock
+#define LATEST_TIME (INT64_MAX / 4)    // so that sums of times cannot overflow
 
 static int64_t nanoseconds(struct statx_timestamp time)
 {
-	return CLAMP(time.tv_sec, 0, LATEST_TIME / NS_PER_SECOND) * NS_PER_SECOND + time.tv_nsec;
+	return CLAMP(time.tv_sec, 0, LATEST_TIME / SECOND) * SECOND + time.tv_nsec;
 }
 
 static bool stat_fd(int fd, struct statx *status)
@@ -34,7 +34,7 @@ static int64_t find_clock_start(const struct perf_header *header, struct statx_t
 {
 	if (header->wall_offset)
 		return MIN(header->wall_offset, LATEST_TIME);
-	int64_t lost_fraction = written.tv_nsec ? 0 : NS_PER_SECOND; // as in a tarball
+	int64_t lost_fraction = written.tv_nsec ? 0 : SECOND; // as in a tarball
 	return nanoseconds(written) + lost_fraction - (int64_t)MIN(last_time, LATEST_TIME);
 }
 
@@ -119,7 +119,7 @@ static bool is_unchanged(const struct this_machine *machine, const struct mappin
 	if (mapping_is_injected(mapping))
 		return nanoseconds(status->stx_mtime) <= machine->recording_end;
 	// perf's clock counts from boot, though it strays a little from the system's.
-	int64_t since_boot = machine->boot_time + MIN(mapping->time, LATEST_TIME) + NS_PER_SECOND;
+	int64_t since_boot = machine->boot_time + MIN(mapping->time, LATEST_TIME) + SECOND;
 	int64_t mapped_at = MIN(since_boot, latest_time_of(machine, mapping));
 	return nanoseconds(status->stx_ctime) <= MIN(mapped_at, machine->recording_end);
 }
@@ -149,8 +149,8 @@ int this_machine_open_jit_file(const struct this_machine *machine, const char *p
 	// Pids are used again, so the file must be of this boot and no younger than the recording.
 	int64_t born =
 		status.stx_mask & STATX_BTIME ? status.stx_btime.tv_sec : status.stx_mtime.tv_sec;
-	bool is_of_the_time = status.stx_mtime.tv_sec >= machine->boot_time / NS_PER_SECOND &&
-			      born <= machine->recording_end / NS_PER_SECOND;
+	bool is_of_the_time = status.stx_mtime.tv_sec >= machine->boot_time / SECOND &&
+			      born <= machine->recording_end / SECOND;
 	bool is_trusted = status.stx_uid == machine->recording_owner || status.stx_uid == geteuid();
 	return is_of_the_time && is_trusted ? fd_steal(&fd) : -1;
 }

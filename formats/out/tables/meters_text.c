@@ -49,8 +49,7 @@ static void write_metric(const struct meters *meters, enum meter_family family,
 			is_group && metric->of_functions ? ",function=\"" METRIC_OTHER
 							   "\",object=\"\""
 							 : "",
-			is_time ? 6 : 0,
-			meter->values[metric->amount] / (is_time ? NS_PER_SECOND : 1));
+			is_time ? 6 : 0, meter->values[metric->amount] / (is_time ? SECOND : 1));
 	}
 }
 

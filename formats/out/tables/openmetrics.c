@@ -129,7 +129,7 @@ static void add_event(struct gauges *gauges, const struct analysis *analysis, ui
 static void add_time(struct gauges *gauges, const char *name, const char *help, int64_t time)
 {
 	g_string_append_printf(begin_series(gauges, name, help, NULL, NULL), "%.3f\n",
-			       (double)time / NS_PER_SECOND);
+			       (double)time / SECOND);
 }
 
 static void add_analysis(struct gauges *gauges, const struct analysis *analysis, uint32_t top)

@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "base/quantity.h"
 
-#define DEFAULT_BUCKET_SIZE (10 * NS_PER_SECOND)
+#define DEFAULT_BUCKET_SIZE (10 * SECOND)
 #define BATCH_SIZE 32
 #define MOST_CROSSINGS 20000000
 
@@ -48,7 +48,7 @@ static struct field time_field(struct recent *recent, int64_t bucket, bool with_
 			1;
 		if (with_fraction)
 			g_snprintf(recent->time + length, sizeof(recent->time) - length, ".%09dZ",
-				   (int)(bucket % NS_PER_SECOND));
+				   (int)(bucket % SECOND));
 		recent->bucket = bucket;
 	}
 	return text_field(recent->time);
@@ -126,7 +126,7 @@ bool records_write(const struct analysis *analysis, const struct export_options 
 		const struct routine *leaf =
 			&analysis->routines[paths_node(&paths, row->stack)->step];
 		struct field fields[NR_RECORD_FIELDS] = {
-			time_field(&recent, cell->bucket, bucket_size % NS_PER_SECOND),
+			time_field(&recent, cell->bucket, bucket_size % SECOND),
 			text_field(analysis_text(analysis,
 						 profile_source(profile, row->source)->host)),
 			labels_field(analysis, &recent, row, process->cgroup),

@@ -32,8 +32,7 @@ static const char *spell_time(const struct layout *layout, date_text text, int64
 	if (layout->periods->on_clock)
 		return date_spell(text, (uint64_t)layout->analysis->origin + time,
 				  layout->nr_decimals);
-	g_snprintf(text, sizeof(date_text), "%.*f s", layout->nr_decimals,
-		   (double)time / NS_PER_SECOND);
+	g_snprintf(text, sizeof(date_text), "%.*f s", layout->nr_decimals, (double)time / SECOND);
 	return text;
 }
 
@@ -71,10 +70,10 @@ static void add_costs(const struct layout *layout, const struct period *period, 
 	else if (is_time(event))
 		text_table_add_cell(layout->table, "%.2f", rate);
 	else
-		text_table_add_text(
-			layout->table,
-			quantity_of(text, llround(CLAMP(rate * NS_PER_SECOND, -0x1p62, 0x1p62)),
-				    event->unit));
+		text_table_add_text(layout->table,
+				    quantity_of(text,
+						llround(CLAMP(rate * SECOND, -0x1p62, 0x1p62)),
+						event->unit));
 }
 
 static void add_period(const struct layout *layout, const struct period *period)
@@ -119,7 +118,7 @@ void text_write_periods(const struct text_report *report, const struct periods *
 	const struct analysis *analysis = report->analysis;
 	g_autoptr(TextTable) table = text_table_new();
 	struct layout layout = { analysis, periods, table };
-	for (int64_t unit = NS_PER_SECOND; periods->bucket_size % unit; unit /= 10)
+	for (int64_t unit = SECOND; periods->bucket_size % unit; unit /= 10)
 		layout.nr_decimals++;
 	text_table_add_column(table, COLUMN_NUMBER, NULL, "From");
 	text_table_add_column(table, COLUMN_NUMBER, NULL, "Recorded");

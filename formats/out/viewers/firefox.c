@@ -5,6 +5,7 @@
 #include "analyze/tally/paths.h"
 #include "analyze/views/timeline.h"
 #include "base/hash.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/out/encoders/json_stream.h"
@@ -14,7 +15,6 @@
 #define FORMAT_VERSION 60
 #define GECKO_VERSION 33
 #define RESOURCE_LIBRARY 1
-#define MILLISECOND 1e6
 #define NONE INT64_MIN // written as null
 
 enum category {

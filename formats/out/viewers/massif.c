@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "analyze/views/snapshots.h"
+#include "base/quantity.h"
 #include "formats/out/export.h"
 
-#define NS_PER_MS 1000000
 #define RULE "#-----------\n"
 
 static void write_place(const struct analysis *analysis, const struct site *site, FILE *out)
@@ -50,7 +50,7 @@ static bool write_massif(const struct analysis *analysis, const struct export_op
 		fprintf(out,
 			RULE "snapshot=%u\n" RULE "time=%" PRId64 "\nmem_heap_B=%" PRId64
 			     "\nmem_heap_extra_B=0\nmem_stacks_B=0\nheap_tree=%s\n",
-			i, snapshot->time / NS_PER_MS, snapshot->bytes,
+			i, snapshot->time / MILLISECOND, snapshot->bytes,
 			snapshot->is_peak ? "peak"
 			: snapshot->nodes ? "detailed"
 					  : "empty");
