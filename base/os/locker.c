@@ -9,8 +9,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/os/channel.h"
 #include "base/os/file.h"
-#include "base/os/message.h"
 
 // A ticket is FIRST_TICKET + locker * MAX_SLOTS + slot, and a slot is a descriptor of the locker.
 #define FIRST_TICKET (1 << 30)

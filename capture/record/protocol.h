@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#include "base/os/message.h"
+#include "base/os/channel.h"
 #include "capture/record/recorder.h"
 #include "capture/unwind/stack_tops.h"
 

@@ -12,7 +12,7 @@ WASM_PORT := $(sort $(shell find $(FOLDERS) -path '*/wasm/*.c'))
 WASM_CAPTURE := $(addprefix capture/,convert/% unwind/% runtimes/% shared/% kernel/features.c remote/% \
 	record/supervisor/shelf.c target/clock.c)
 WASM_LEFT_OUT := cli/top/% capture/remote/relay.c $(subst /wasm/,/,$(WASM_PORT)) \
-	$(addprefix base/os/,browser.c in_root.c locker.c message.c sandbox_confine.c ticker.c)
+	$(addprefix base/os/,browser.c channel.c in_root.c locker.c sandbox_confine.c ticker.c)
 WASM_SOURCES = $(filter-out $(WASM_LEFT_OUT),$(filter-out capture/%,$(SOURCES)) \
 	$(filter $(WASM_CAPTURE),$(SOURCES)))
 WASM_OBJECTS = $(WASM_SOURCES:%.c=$(WASM)/%.o) $(WASM)/generated/pprof.pb-c.o

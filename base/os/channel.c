@@ -1,4 +1,4 @@
-#include "base/os/message.h"
+#include "base/os/channel.h"
 
 #include <errno.h>
 #include <glib.h>
