@@ -14,7 +14,7 @@ enum object_kind mapping_kind(const char *path)
 			continue;
 		// A System V segment has its key after the name.
 		const char *rest = path + strlen(anonymous[i]);
-		rest += strspn(rest, "0123456789abcdef");
+		rest += strspn(rest, HEX_DIGITS);
 		if (!*rest || g_str_equal(rest, " (deleted)"))
 			return OBJECT_ANONYMOUS;
 	}

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/nearest.h"
 #include "base/os/file.h"
+#include "base/text.h"
 #include "capture/target/clock.h"
 
 #define SHORT_ID_LENGTH 12   // as `docker ps` gives it
@@ -207,8 +208,7 @@ static bool parse_container(struct cgroup_search *search, const char *typed, GEr
 	const char *scheme = strstr(typed, "://"); // as kubectl gives it
 	search->container = g_strstrip(g_ascii_strdown(scheme ? scheme + 3 : typed, -1));
 	size_t length = strlen(search->container);
-	if (length && length <= CONTAINER_ID_LENGTH &&
-	    strspn(search->container, "0123456789abcdef") == length)
+	if (length && length <= CONTAINER_ID_LENGTH && text_is_hex(search->container))
 		return true;
 	return fail(
 		error, ERROR_USAGE,

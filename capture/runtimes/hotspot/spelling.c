@@ -1,5 +1,7 @@
 #include "capture/runtimes/hotspot/spelling.h"
 
+#include "base/text.h"
+
 #define LAMBDA "$$Lambda"
 #define SURROGATE_SIZE ((size_t)3)
 #define MAX_NUMBER_SIZE 5
@@ -34,7 +36,7 @@ char *hotspot_spell_text(const uint8_t *bytes, size_t size)
 void hotspot_settle_class_name(char *name)
 {
 	char *address = g_strrstr(name, "+0x");
-	if (address && address > name && !address[3 + strspn(address + 3, "0123456789abcdef")])
+	if (address && address > name && text_is_hex(address + 3))
 		*address = '\0';
 	char *number = g_strrstr(name, LAMBDA "$");
 	number = number ? number + strlen(LAMBDA) : NULL;

@@ -48,8 +48,8 @@ static int open_link(const struct uprobe_places *places, const char *path, int p
 static int open_event(const struct uprobe_places *places, const char *path, uint64_t offset,
 		      int program)
 {
-	g_autofree char *type = NULL;
-	if (!g_file_get_contents(EVENT_TYPE_FILE, &type, NULL, NULL)) {
+	g_autofree char *type = file_text(EVENT_TYPE_FILE);
+	if (!type) {
 		errno = EOPNOTSUPP;
 		return -1;
 	}
