@@ -211,14 +211,6 @@ bool name_set_add(struct name_set *set, GBytes *batches)
 	return true;
 }
 
-GArray *name_set_offsets(const struct name_set *set)
-{
-	GArray *offsets = g_array_new(false, false, sizeof(uint64_t));
-	for (size_t i = 0; i < set->answers->len; i++)
-		g_array_append_val(offsets, g_array_index(set->answers, struct answer, i).offset);
-	return offsets;
-}
-
 static const struct answer *find_answer(const struct name_set *set, uint64_t offset)
 {
 	const struct answer *answers = (const void *)set->answers->data;

@@ -25,9 +25,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameSet, name_set_free)
 /** Adds a run of batches, checking every id. If any is malformed, adds none and returns false. */
 bool name_set_add(struct name_set *set, GBytes *batches);
 
-/** Returns the answered offsets (uint64_t), ascending. */
-GArray *name_set_offsets(const struct name_set *set);
-
 bool name_set_has_passing_fault(const struct name_set *set);
 
 bool name_set_has(const struct name_set *set, uint64_t offset);

@@ -2,6 +2,7 @@
 
 #include "archive/symbols/ambiguity.h"
 #include "archive/symbols/stored_names.h"
+#include "base/row_map.h"
 
 struct pair {
 	uint32_t caller, callee; // frames
@@ -236,20 +237,11 @@ static int32_t *find_room(const struct profile *profile)
 	return room;
 }
 
-/** The stacks with their further frames. Only the added nodes need be looked for again. */
-struct rebuild {
-	struct table stacks, added;
-	GArray *added_ids; // by id in `added`: that in `stacks`
-};
-
-static uint32_t push_added(struct rebuild *rebuild, struct stack node)
+/** Only the nodes that are added to @stacks need be looked for again. @added has their ids. */
+static uint32_t push_added(struct table *stacks, struct row_map *added, struct stack node)
 {
-	uint32_t key = table_intern(&rebuild->added, &node);
-	if (key > rebuild->added_ids->len) {
-		uint32_t id = table_append(&rebuild->stacks, &node);
-		g_array_append_val(rebuild->added_ids, id);
-	}
-	return g_array_index(rebuild->added_ids, uint32_t, key - 1);
+	uint32_t *id = row_map_get(added, &node);
+	return *id = *id ?: table_append(stacks, &node);
 }
 
 void tail_calls_restore(const struct tail_calls *calls)
@@ -257,9 +249,11 @@ void tail_calls_restore(const struct tail_calls *calls)
 	struct profile *profile = calls->profile;
 	if (!calls->between->len)
 		return;
-	struct rebuild rebuild = { .added_ids = g_array_new(false, false, sizeof(uint32_t)) };
-	table_init(&rebuild.stacks, sizeof(struct stack));
-	table_init(&rebuild.added, sizeof(struct stack));
+	struct table stacks;
+	table_init(&stacks, sizeof(struct stack));
+	g_auto(RowMap) added;
+	row_map_init(&added, sizeof(struct stack), sizeof(uint32_t));
+	const uint32_t *between = (const uint32_t *)calls->between->data;
 	uint32_t nr_stacks = profile_len(profile, TABLE_STACK);
 	g_autofree int32_t *room = find_room(profile);
 	g_autofree int32_t *gained = g_new0(int32_t, nr_stacks);
@@ -273,14 +267,11 @@ void tail_calls_restore(const struct tail_calls *calls)
 		node.parent = ids[node.parent];
 		while (count--)
 			node.parent = push_added(
-				&rebuild,
-				(struct stack){ node.parent, g_array_index(calls->between, uint32_t,
-									   range[0] + count) });
-		ids[id] = table_append(&rebuild.stacks, &node);
+				&stacks, &added,
+				(struct stack){ node.parent, between[range[0] + count] });
+		ids[id] = table_append(&stacks, &node);
 	}
-	table_clear(&rebuild.added);
-	g_array_unref(rebuild.added_ids);
 	table_clear(&profile->tables[TABLE_STACK]);
-	profile->tables[TABLE_STACK] = rebuild.stacks;
+	profile->tables[TABLE_STACK] = stacks;
 	sample_log_renumber_stacks(&profile->samples, ids);
 }

@@ -1,5 +1,6 @@
 // What a sandbox that has been taken over might reply.
 #include "archive/symbols/name_batch.h"
+#include "base/cursor.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -11,8 +12,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autoptr(Profile) profile = profile_new();
 	uint32_t object = profile_add_object(profile, &(struct object){ OBJECT_FILE });
 	name_set_describe(set, profile, object, true, NULL);
-	g_autoptr(GArray) offsets = name_set_offsets(set);
-	for (size_t i = 0; i < offsets->len; i++)
-		name_set_import(set, g_array_index(offsets, uint64_t, i), profile, object);
+	// The answered offsets are among its words.
+	struct cursor words = cursor_over(data, size);
+	words.big_endian = G_BYTE_ORDER == G_BIG_ENDIAN;
+	while (!cursor_at_end(&words))
+		name_set_import(set, cursor_u64(&words), profile, object);
 	return 0;
 }

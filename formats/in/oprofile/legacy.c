@@ -4,15 +4,10 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/row_map.h"
 #include "base/text.h"
 
 #define STATISTIC_SIZE 64
-
-/** The offsets that were sampled in one object. */
-struct places {
-	struct table offsets; // of uint64_t
-	GArray *stacks;	      // by id in that table
-};
 
 /** One sample file that is sound. */
 struct entry {
@@ -174,21 +169,19 @@ static void add_sample(struct legacy *session, const struct entry *entry, uint32
 	profile_add_sample(session->profile, &sample);
 }
 
-static void places_free(void *data)
+static void places_free(void *places)
 {
-	struct places *places = data;
-	table_clear(&places->offsets);
-	g_array_unref(places->stacks);
+	row_map_clear(places);
 	g_free(places);
 }
 
-static struct places *places_of(struct legacy *session, uint32_t object)
+/** The stacks of the offsets that were sampled in @object. */
+static struct row_map *places_of(struct legacy *session, uint32_t object)
 {
-	struct places *places = g_hash_table_lookup(session->places, GUINT_TO_POINTER(object));
+	struct row_map *places = g_hash_table_lookup(session->places, GUINT_TO_POINTER(object));
 	if (!places) {
-		places = g_new(struct places, 1);
-		table_init(&places->offsets, sizeof(uint64_t));
-		places->stacks = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1);
+		places = g_new(struct row_map, 1);
+		row_map_init(places, sizeof(uint64_t), sizeof(uint32_t));
 		g_hash_table_insert(session->places, GUINT_TO_POINTER(object), places);
 	}
 	return places;
@@ -198,15 +191,11 @@ static struct places *places_of(struct legacy *session, uint32_t object)
  * The files of one image's threads and CPUs come in a row and share most keys. Those fit the
  * processor's cache, as the profile's own tables do not.
  */
-static uint32_t stack_of(struct legacy *session, const struct image *image, struct places *places,
+static uint32_t stack_of(struct legacy *session, const struct image *image, struct row_map *places,
 			 uint64_t offset)
 {
-	uint32_t id = table_intern(&places->offsets, &offset);
-	if (id == places->stacks->len) {
-		uint32_t stack = image_add_leaf(session, image, offset - image->key_base);
-		g_array_append_val(places->stacks, stack);
-	}
-	return g_array_index(places->stacks, uint32_t, id);
+	uint32_t *stack = row_map_get(places, &offset);
+	return *stack = *stack ?: image_add_leaf(session, image, offset - image->key_base);
 }
 
 static const struct image *image_of(struct legacy *session, const struct entry *entry)
@@ -217,7 +206,7 @@ static const struct image *image_of(struct legacy *session, const struct entry *
 static void add_samples(struct legacy *session, const struct entry *entry, struct sample_file *file)
 {
 	const struct image *image = image_of(session, entry);
-	struct places *places = places_of(session, image->object);
+	struct row_map *places = places_of(session, image->object);
 	bool by_address = image_keeps_addresses(session, image);
 	uint64_t key, rest = 0;
 	for (uint32_t count; sample_file_next(file, &key, &count);) {
