@@ -8,9 +8,10 @@
 #include "archive/model/profile.h"
 #include "archive/symbols/symbolize.h"
 
-#define LONGEST_TIME (INT64_MAX / 16) // whatever an archive claims, sums of times cannot overflow
+#define LONGEST_TIME (INT64_MAX / 16)	// whatever an archive claims, sums of times cannot overflow
+#define UNVERIFIED_MARK " [unverified]" // after the names that an unverified object gives
 
-/** An amount of one event: how many samples, and their sum in the event's unit. */
+/** Of one event: how many samples, and their sum in the event's unit. */
 struct cost {
 	int64_t samples, weight;
 };
@@ -100,6 +101,7 @@ struct analysis {
 	uint32_t *first_site;	  // by frame id, and one more: a frame's sites, outermost first
 	struct frame_name *names; // by frame id. Frames added to the profile later are in neither.
 	GArray *objects;	  // see object_facts_at()
+	bool *is_unverified;	  // by object: nothing ties its binary to the samples
 	struct quality quality;
 	struct cost *stack_costs; // see analysis_stack_costs()
 	uint32_t *shown_stacks;	  // see analysis_shown_stack(); or NULL

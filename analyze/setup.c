@@ -156,6 +156,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(analysis->sites);
 	g_free(analysis->first_site);
 	g_free(analysis->names);
+	g_free(analysis->is_unverified);
 	g_clear_pointer(&analysis->objects, g_array_unref);
 	g_free(analysis);
 }

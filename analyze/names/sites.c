@@ -4,7 +4,6 @@
 
 #include "analyze/analysis_private.h"
 #include "analyze/names/namesakes.h"
-#include "analyze/names/unverified.h"
 #include "archive/model/language.h"
 #include "archive/symbols/symbolize.h"
 #include "base/text.h"
@@ -202,7 +201,14 @@ static void label_by_line(struct site_maker *maker)
 
 static void mark_unverified(struct site_maker *maker)
 {
-	g_autofree bool *unverified = objects_find_unverified(maker->analysis->profile);
+	const struct profile *profile = maker->analysis->profile;
+	bool *unverified = maker->analysis->is_unverified =
+		g_new0(bool, profile_len(profile, TABLE_OBJECT));
+	// A binary that the user named has no reason in its verdict. One that is only assumed has.
+	profile_for_each(profile, TABLE_VERDICT, id) {
+		const struct verdict *verdict = profile_verdict(profile, id);
+		unverified[verdict->object] |= verdict->kind == VERDICT_USER && verdict->reason;
+	}
 	for (uint32_t i = 0; i < maker->routines->len; i++) {
 		struct routine *routine = &g_array_index(maker->routines, struct routine, i);
 		if (!routine->named || !unverified[routine->object])

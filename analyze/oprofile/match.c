@@ -19,19 +19,16 @@ static bool match_thread(const void *filter, const struct analysis *analysis, ui
 	       op_spec_takes_number(spec, TAG_TID, app_thread_tid(analysis->profile, thread));
 }
 
-bool op_match_context(const void *filter, const struct analysis *analysis,
-		      const struct app_context *context)
+static bool match_cpu(const void *filter, int32_t cpu)
 {
-	const struct op_spec *spec = ((const struct op_filter *)filter)->spec;
-	return match_event(filter, analysis, context->event, context->series) &&
-	       match_thread(filter, analysis, context->thread) &&
-	       op_spec_takes_number(spec, TAG_CPU, context->cpu);
+	return op_spec_takes_number(((const struct op_filter *)filter)->spec, TAG_CPU, cpu);
 }
 
-static bool picks_cpus(const void *filter)
+bool op_match_context(const struct op_filter *filter, const struct analysis *analysis,
+		      const struct app_context *context)
 {
-	const struct op_spec *spec = ((const struct op_filter *)filter)->spec;
-	return spec->values[TAG_CPU];
+	return match_event(filter, analysis, context->event, context->series) &&
+	       match_thread(filter, analysis, context->thread) && match_cpu(filter, context->cpu);
 }
 
 bool op_match_image(const struct op_filter *filter, const char *app, const char *image)
@@ -59,5 +56,4 @@ static bool match_symbol(const void *user, const char *app, const struct app_sym
 	       !(filter->exclude_symbols && lists(filter->exclude_symbols, symbol));
 }
 
-const struct app_filter op_filter_tests = { match_event, op_match_context, match_thread, picks_cpus,
-					    match_symbol };
+const struct app_filter op_filter_tests = { match_event, match_thread, match_cpu, match_symbol };

@@ -14,8 +14,8 @@ struct op_filter {
 /** For a report's options, with a struct op_filter for `user`. */
 extern const struct app_filter op_filter_tests;
 
-/** By the event, the process, the thread and the CPU. @filter is a struct op_filter. */
-bool op_match_context(const void *filter, const struct analysis *analysis,
+/** By the event, the process, the thread and the CPU. */
+bool op_match_context(const struct op_filter *filter, const struct analysis *analysis,
 		      const struct app_context *context);
 
 /** By what app_thread_app() and app_object_image() gave. */

@@ -190,7 +190,7 @@ static GArray *gather(const struct analysis *analysis, const struct tally *tally
 	g_autofree uint8_t *purposes = find_purposes(analysis);
 	GArray *entries = g_array_new(false, true, sizeof(struct entry));
 	g_auto(Table) identities;
-	table_init(&identities, 3 * sizeof(uint32_t));
+	table_init(&identities, 2 * sizeof(uint32_t));
 	for (uint32_t row = 0; row < tally->nr_rows; row++) {
 		const struct tally_key *key = &tally->keys[row];
 		int32_t tid = profile_thread(analysis->profile, key->thread)->tid;
@@ -198,7 +198,7 @@ static GArray *gather(const struct analysis *analysis, const struct tally *tally
 			continue;
 		const struct process *process =
 			profile_process(analysis->profile, analysis_process(analysis, key->thread));
-		uint32_t id = table_intern(&identities, (uint32_t[]){ process->source, tid, 1 });
+		uint32_t id = table_intern(&identities, (uint32_t[]){ process->source, tid });
 		g_array_set_size(entries, identities.len - 1);
 		struct entry *entry = &g_array_index(entries, struct entry, id - 1);
 		entry->id = times->places[key->thread] = id;

@@ -107,6 +107,7 @@ static struct context context_new(struct gather *gather, const struct app_contex
 {
 	const struct profile *profile = gather->profile;
 	const struct app_options *options = &gather->report->options;
+	const struct app_filter *filter = options->filter;
 	const struct analysis *analysis = gather->report->analysis;
 	const struct thread *thread = profile_thread(profile, key->thread);
 	const struct process *process = profile_process(profile, thread->process);
@@ -116,7 +117,8 @@ static struct context context_new(struct gather *gather, const struct app_contex
 	struct context context = { .tgid = NUMBER_UNKNOWN, .tid = NUMBER_UNKNOWN };
 	context.selected =
 		find_setup(gather, key->event, key->series, &context.class.setup) &&
-		(!options->filter || options->filter->takes_context(options->user, analysis, key));
+		(!filter || (filter->takes_thread(options->user, analysis, key->thread) &&
+			     filter->takes_cpu(options->user, key->cpu)));
 
 	uint32_t asked =
 		profile_source(profile, profile_series(profile, key->series)->source)->attributes;
@@ -298,7 +300,8 @@ static struct tally *build_tally(const struct app_report *report)
 	const struct profile *profile = report->analysis->profile;
 	const struct app_options *options = &report->options;
 	const struct app_filter *filter = options->filter;
-	bool by_thread = false, by_cpu = filter && filter->picks_cpus(options->user);
+	bool by_thread = false,
+	     by_cpu = filter && !filter->takes_cpu(options->user, NUMBER_UNKNOWN);
 	profile_for_each(profile, TABLE_SOURCE, id) {
 		uint32_t asked = profile_source(profile, id)->attributes;
 		by_thread |= profile_find_label(profile, asked, "separate_thread") &&

@@ -31,11 +31,8 @@ struct app_symbol;
 struct app_filter {
 	bool (*takes_event)(const void *user, const struct analysis *analysis, uint32_t event,
 			    uint32_t series);
-	bool (*takes_context)(const void *user, const struct analysis *analysis,
-			      const struct app_context *context);
-	// What that makes of a thread alone, and whether it looks at CPUs.
 	bool (*takes_thread)(const void *user, const struct analysis *analysis, uint32_t thread);
-	bool (*picks_cpus)(const void *user);
+	bool (*takes_cpu)(const void *user, int32_t cpu); // NUMBER_UNKNOWN only if it takes all
 	bool (*takes_symbol)(const void *user, const char *app, const struct app_symbol *symbol);
 };
 

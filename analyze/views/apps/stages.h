@@ -9,7 +9,6 @@ struct app_symbols {
 	struct app_report *report;
 	struct table keys; // a key's id is one more than its index in report->all_symbols
 	uint32_t *by_frame;
-	bool *unverified; // by object: nothing ties its binary to the samples
 	GHashTable *demangled;
 };
 

@@ -1,7 +1,6 @@
 // Which symbol a frame belongs to, and what that symbol is called.
 #include <string.h>
 
-#include "analyze/names/unverified.h"
 #include "analyze/views/apps/stages.h"
 #include "archive/model/profile_copy.h"
 #include "archive/symbols/ambiguity.h"
@@ -60,7 +59,7 @@ static struct app_symbol *symbol_new(const struct app_symbols *symbols, uint32_t
 	} else {
 		symbol->name = symbol->linkage_name = symbol->image;
 	}
-	if (symbol->named && symbols->unverified[object]) {
+	if (symbol->named && analysis->is_unverified[object]) {
 		g_autofree char *marked = g_strconcat(symbol->name, UNVERIFIED_MARK, NULL);
 		symbol->name = app_report_keep(report, marked);
 	}
@@ -72,14 +71,12 @@ void app_symbols_init(struct app_symbols *symbols, struct app_report *report)
 	symbols->report = report;
 	symbols->demangled = app_demangle_all(report);
 	symbols->by_frame = g_new0(uint32_t, profile_len(report->analysis->profile, TABLE_FRAME));
-	symbols->unverified = objects_find_unverified(report->analysis->profile);
 	table_init(&symbols->keys, sizeof(struct symbol_key));
 }
 
 void app_symbols_clear(struct app_symbols *symbols)
 {
 	g_free(symbols->by_frame);
-	g_free(symbols->unverified);
 	g_hash_table_unref(symbols->demangled);
 	table_clear(&symbols->keys);
 }

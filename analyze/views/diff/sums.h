@@ -45,7 +45,7 @@ struct side_sums {
 /** Of the samples of @source, or of all if that is 0. */
 struct side_sums side_sums_build(const struct analysis *analysis, uint32_t event, uint32_t source,
 				 const uint32_t *of_routine, uint32_t nr_functions);
-void side_sums_clear(struct side_sums *sums);
+void side_sums_clear(struct side_sums *side);
 
 /** Goes through the stacks that have a cost. Starts zeroed but for `side`. */
 struct stack_walk {
