@@ -164,6 +164,24 @@ audit_agrees() {
 	audit_agrees
 }
 
+@test "the brief children of a server that was running before have its unit" {
+	need_cgroups
+	mkfifo go
+	mkdir "$TOP/$NAME.service"
+	start sh -c 'echo $$ >"$0/cgroup.procs"; touch ready; read -r _ <go
+		for _ in $(seq 300); do (i=0; while [ $((i += 1)) -lt 100 ]; do :; done); done' \
+		"$TOP/$NAME.service"
+	server=$PID
+	eventually test -e ready
+	start_recording --unit "$NAME"
+	echo >go
+	wait "$server"
+	stop_recording
+	run -0 "$OPAR" report --by unit a.opar
+	contains "$output" "$NAME.service"
+	lacks "$output" '[none]'
+}
+
 @test "services that are recorded apart have gauges and counters of their own" {
 	need_cgroups
 	for unit in "a$NAME" "b$NAME"; do

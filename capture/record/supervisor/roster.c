@@ -10,10 +10,12 @@
 #include "capture/target/tasks.h"
 
 #define SWEEP_INTERVAL (5 * SECOND)
+#define PARENT_INTERVAL (100 * MILLISECOND) // between looks at a process that keeps forking
 
 struct member {
 	struct view *view;
 	int64_t viewed; // when
+	int64_t forked; // when it was last looked at for a child's sake
 	bool is_known;	// to the worker
 	bool has_exited;
 	uint32_t namespace_pid;
@@ -108,8 +110,22 @@ bool roster_add(struct roster *roster, pid_t pid)
 	return true;
 }
 
+static bool takes_look_at_parent(struct roster *roster, pid_t pid)
+{
+	LOCKED(roster);
+	struct member *member = find_member(roster, pid);
+	int64_t now = clock_now();
+	if (!member || now - member->forked < PARENT_INTERVAL)
+		return false;
+	member->forked = now;
+	return true;
+}
+
 void roster_add_child(struct roster *roster, pid_t pid, pid_t parent)
 {
+	// The parent may be older than the recording, or have moved since its exec.
+	if (takes_look_at_parent(roster, parent) && task_find_live_thread(parent))
+		roster_note_exec(roster, parent);
 	LOCKED(roster);
 	struct member *child = replace_member(roster, pid);
 	child->is_known = true;
