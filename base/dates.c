@@ -222,6 +222,13 @@ static bool parse_moment(struct moment *moment, const char *text, int64_t now, G
 			    "2026-01-31T03:12:00Z",
 			    text);
 	g_autofree char *zone = part(found, "zone");
+	// A dash also joins the ends of a range, and a time to its day.
+	if (zone && *zone == '-' && !(year && moment->has_time) &&
+	    g_strrstr(plain, zone)[-1] != ' ')
+		return fail(error, ERROR_USAGE,
+			    "'%s': %s may not be meant as a zone; if it is, put a space before it. "
+			    "A range needs --since and --until, and a day and time a space or T",
+			    text, zone);
 	if (!parse_zone(moment, zone, error))
 		return false;
 	moment->kind = year || word ? ON_A_DAY : ON_ANY_DAY;

@@ -70,6 +70,11 @@ static void test_spellings(void)
 			      "ago", "x ago", "1M ago", "31.01.2026", "\xff" };
 	for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
 		check(now, bad[i], NULL, "is not a time");
+	const char *dashed[] = { "03:12-03:17", "yesterday 14:00-15:00", "20260131-0312",
+				 "2026-01-31-03:12" };
+	for (size_t i = 0; i < G_N_ELEMENTS(dashed); i++)
+		check(now, dashed[i], NULL, "may not be meant as a zone");
+	check(now, "21:12 -05:00", NULL, "2026-01-31T03:12:00+01:00/");
 	check(now, "Dec  1 23:00:01", NULL, "2025-12-01T23:00:01+01:00/");
 	check(now, "2026-02-30", NULL, "no such day");
 	check(now, "03:12 EST", NULL, "the local zone is not EST");
