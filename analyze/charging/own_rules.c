@@ -81,19 +81,20 @@ static const char *const likely_runtime_names[] = {
 
 // With -trimpath, Go's library has no folder of its own.
 static const char *const go_library[] = {
-	"bufio/",    "bytes/",	"compress/", "container/", "context/",	"crypto/",  "database/",
-	"encoding/", "errors/", "fmt/",	     "hash/",	   "internal/", "io/",	    "log/",
-	"maps/",     "math/",	"net/",	     "os/",	   "reflect/",	"regexp/",  "runtime/",
-	"slices/",   "sort/",	"strconv/",  "strings/",   "sync/",	"syscall/", "testing/",
-	"text/",     "time/",	"unicode/",  "vendor/",	   NULL,
+	"archive/",  "bufio/",	  "bytes/",   "cmp/",	  "compress/", "container/", "context/",
+	"crypto/",   "database/", "debug/",   "embed/",	  "encoding/", "errors/",    "expvar/",
+	"flag/",     "fmt/",	  "go/",      "hash/",	  "html/",     "image/",     "index/",
+	"internal/", "io/",	  "iter/",    "log/",	  "maps/",     "math/",	     "mime/",
+	"net/",	     "os/",	  "path/",    "plugin/",  "reflect/",  "regexp/",    "runtime/",
+	"slices/",   "sort/",	  "strconv/", "strings/", "sync/",     "syscall/",   "testing/",
+	"text/",     "time/",	  "unicode/", "unique/",  "vendor/",   "weak/",	     NULL,
 };
 
 struct judge {
 	const struct analysis *analysis;
 	GHashTable *verdicts; // by a path's address: 1 if foreign, else 0
 	const char **files;   // by routine
-	char *go_root;	      // where the runtime's sources are, or NULL
-	const GPtrArray *runtime_libraries;
+	const GPtrArray *go_roots, *runtime_libraries;
 };
 
 static bool has_any_prefix(const char *text, const char *const *prefixes)
@@ -116,18 +117,23 @@ static const char **find_files(const struct analysis *analysis)
 	return files;
 }
 
-static char *find_go_root(const struct analysis *analysis)
+/** Returns the folders that hold Go's library, or "" for a build with -trimpath. */
+static GPtrArray *find_go_roots(const struct analysis *analysis)
 {
-	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+	GPtrArray *roots = g_ptr_array_new_with_free_func(g_free);
+	for (uint32_t i = 0; i < analysis->nr_routines && roots->len < MAX_HOMES; i++) {
 		const struct routine *routine = &analysis->routines[i];
 		if (!g_str_has_prefix(routine->full_name, "runtime."))
 			continue;
 		g_autofree char *folder =
 			g_strndup(routine->file, text_base_name(routine->file) - routine->file);
-		if (g_str_equal(folder, "runtime/") || g_str_has_suffix(folder, "/src/runtime/"))
-			return g_strndup(folder, strlen(folder) - strlen("runtime/"));
+		if (!g_str_equal(folder, "runtime/") && !g_str_has_suffix(folder, "/src/runtime/"))
+			continue;
+		folder[strlen(folder) - strlen("runtime/")] = '\0';
+		if (!g_ptr_array_find_with_equal_func(roots, folder, g_str_equal, NULL))
+			g_ptr_array_add(roots, g_steal_pointer(&folder));
 	}
-	return NULL;
+	return roots;
 }
 
 static bool is_foreign_path(const struct judge *judge, const char *path)
@@ -139,10 +145,11 @@ static bool is_foreign_path(const struct judge *judge, const char *path)
 		has_any_prefix(path, system_folders) || g_str_has_suffix(path, "/bin/node");
 	for (const char *const *folder = package_folders; *folder && !is_foreign; folder++)
 		is_foreign = strstr(path, *folder);
-	if (judge->go_root && !is_foreign)
-		is_foreign = *judge->go_root
-				     ? g_str_has_prefix(path, judge->go_root)
-				     : has_any_prefix(path, go_library) || strstr(path, "@v");
+	for (guint i = 0; i < judge->go_roots->len && !is_foreign; i++) {
+		const char *root = judge->go_roots->pdata[i];
+		is_foreign = *root ? g_str_has_prefix(path, root)
+				   : has_any_prefix(path, go_library) || strstr(path, "@v");
+	}
 	g_hash_table_insert(judge->verdicts, (char *)path, GINT_TO_POINTER(is_foreign));
 	return is_foreign;
 }
@@ -159,9 +166,39 @@ static const char *source_of(const struct judge *judge, const struct routine *ro
 	return before ? before + 1 : "";
 }
 
+static bool is_crates_path(const char *text)
+{
+	size_t length = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+	return g_str_has_prefix(text + length, "::") && !has_any_prefix(text, runtime_names) &&
+	       !has_any_prefix(text, likely_runtime_names);
+}
+
+/**
+ * Rust's `<Type as Trait>::method` comes from the crate of one of the two. Returns the part of
+ * @name that tells whose it is.
+ */
+static const char *find_owner(const char *name)
+{
+	static const char *const marks[] = { "&", "*const ", "*mut ", "mut ", "dyn ", NULL };
+	if (*name != '<' || !strstr(name, ">::"))
+		return name;
+	const char *type = name + 1;
+	while (has_any_prefix(type, marks))
+		type = *type == '&' ? type + 1 : strchr(type, ' ') + 1;
+	if (is_crates_path(type))
+		return type;
+	int depth = 1;
+	for (const char *at = type; *at && depth; at++) {
+		if (depth == 1 && g_str_has_prefix(at, " as "))
+			return at + strlen(" as ");
+		depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+	}
+	return "std::";
+}
+
 static bool has_foreign_source(const struct judge *judge, const struct routine *routine)
 {
-	const char *name = routine->full_name + (*routine->full_name == '<');
+	const char *name = find_owner(routine->full_name);
 	// A user may specialize a template of the library, in a file of their own.
 	if (routine->line && *routine->file == '/')
 		return is_foreign_path(judge, routine->file);
@@ -262,10 +299,10 @@ static void drop_linked_libraries(const struct analysis *analysis, bool *own)
 bool *own_find_routines(const struct analysis *analysis)
 {
 	g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
-	g_autofree char *go_root = find_go_root(analysis);
+	g_autoptr(GPtrArray) go_roots = find_go_roots(analysis);
 	g_autofree const char **files = find_files(analysis);
 	g_autoptr(GPtrArray) runtime_libraries = find_runtime_libraries(analysis->profile);
-	struct judge judge = { analysis, verdicts, files, go_root, runtime_libraries };
+	struct judge judge = { analysis, verdicts, files, go_roots, runtime_libraries };
 	char **globs = analysis->options->own_globs;
 	bool *own = g_new(bool, analysis->nr_routines);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {

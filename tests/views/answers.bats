@@ -123,6 +123,25 @@ on_screen() {
 		all(.functions[]; .name | test("^(std::|malloc|_start)") | not)'
 }
 
+@test "Rust's methods without debuginfo are own if their type or their trait is" {
+	printf 'app::main;%s 1\n' '<alloc::vec::Vec<T> as app::Shape>::area' \
+		'<&std::path::Path as app::Shape>::area' '<&mut app::Disc as core::ops::Add>::add' \
+		'<app::Disc>::new' '<&T as core::fmt::Display>::fmt' '<[u8]>::copy_within' \
+		'<u64 as core::cmp::Ord>::cmp' '<alloc::vec::Vec<<u8 as app::Id>::Of> as core::ops::Drop>::drop' \
+		'<alloc::vec::Vec<app::Disc>>::push' >rust.folded
+	same "$(opar export -f folded --own rust.folded | sed 's/.*:://' | sort | xargs)" \
+		'add 1 area 1 area 1 main 5 new 1'
+}
+
+@test "Go's library is not own, wherever each program's was" {
+	"$BUILD/tests/support/generate" script a.opar <<-'END'
+		clock count /srv/a:runtime/proc.go:runtime.main;/srv/a:app/a.go:main.a;/srv/a:image/png/writer.go:png.filter 1 1 0
+		clock count /srv/a:runtime/proc.go:runtime.main;/srv/a:app/a.go:main.a;/srv/a:path/path.go:path.Clean 1 1 0
+		clock count /srv/b:/sdk/src/runtime/proc.go:runtime.main;/srv/b:/b.go:main.b;/srv/b:/sdk/src/fmt/print.go:fmt.Sprint 1 1 0
+	END
+	same "$(opar export -f folded --own a.opar | sort | xargs)" 'main.a 2 main.b 1'
+}
+
 @test "Go's library is not own, even where it is inlined" {
 	need_profiling
 	need_command go
