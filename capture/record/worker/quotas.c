@@ -3,9 +3,13 @@
 #include <glib.h>
 
 #include "base/hash.h"
+#include "base/os/file.h"
+#include "base/text.h"
 #include "capture/target/clock.h"
-#include "capture/target/quota.h"
+#include "capture/target/target.h"
+#include "capture/target/tasks.h"
 
+#define CGROUP_ROOT "/sys/fs/cgroup"
 #define HISTORY_LEN 64
 #define REFRESH_INTERVAL (50 * MILLISECOND)
 // A process may move to another cgroup, most often just after its start.
@@ -13,7 +17,12 @@
 #define LAST_RECHECK (2 * SECOND)
 #define MEMORY (10 * SECOND) // of what nobody asks about
 
-/** A cgroup that has a quota. */
+struct limited_cgroup {
+	char *folder;
+	char *path; // as /proc/PID/cgroup has it
+};
+
+/** The readings of one. */
 struct quota {
 	char *folder;
 	char *path;
@@ -35,6 +44,46 @@ struct quotas {
 	struct membership *last; // stands in for a process that has gone unseen; or NULL
 	int64_t refreshed;
 };
+
+/** Without one, the first has "max" and the second -1. */
+static bool has_quota(const char *folder)
+{
+	g_autofree char *limit =
+		file_text("%s/cpu.max", folder) ?: file_text("%s/cpu.cfs_quota_us", folder);
+	return limit && g_ascii_isdigit(*limit);
+}
+
+static void limited_cgroup_free(struct limited_cgroup *cgroup)
+{
+	g_free(cgroup->folder);
+	g_free(cgroup->path);
+	g_free(cgroup);
+}
+
+/** Those of @pid's cgroup and the ones above it that have a quota, or NULL if it has gone. */
+static GPtrArray *list_limited(pid_t pid)
+{
+	bool is_old;
+	g_autofree char *path = cgroup_of_controller(pid, "cpu", &is_old);
+	// A process that has exited is shown in the root.
+	if (task_has_exited(pid))
+		return NULL;
+	GPtrArray *cgroups = g_ptr_array_new_with_free_func((GDestroyNotify)limited_cgroup_free);
+	const char *mount = is_old ? CGROUP_ROOT "/cpu" : CGROUP_ROOT;
+	if (!path || *path != '/' || strstr(path, "/.."))
+		return cgroups;
+	// In a container the root is the container's own cgroup, which may have a quota.
+	for (;; *strrchr(path, '/') = '\0') {
+		g_autofree char *folder = g_strconcat(mount, path, NULL);
+		if (!g_str_equal(path, "/") && has_quota(folder)) {
+			struct limited_cgroup cgroup = { g_steal_pointer(&folder),
+							 g_strdup(*path ? path : "/") };
+			g_ptr_array_add(cgroups, g_memdup2(&cgroup, sizeof(cgroup)));
+		}
+		if (!*path)
+			return cgroups;
+	}
+}
 
 static void quota_free(struct quota *quota)
 {
@@ -65,18 +114,16 @@ void quotas_free(struct quotas *quotas)
 	g_free(quotas);
 }
 
-static void add_reading(struct quota *quota, int64_t time, uint64_t throttled)
-{
-	unsigned slot = quota->nr_readings++ % HISTORY_LEN;
-	quota->history[slot].time = time;
-	quota->history[slot].throttled = throttled;
-}
-
+/** Of the time for which it has been throttled, on all CPUs together. */
 static void take_reading(struct quota *quota)
 {
-	uint64_t throttled;
-	if (quota_read_throttled(quota->folder, &throttled))
-		add_reading(quota, clock_now(), throttled);
+	g_autofree char *text = file_text("%s/cpu.stat", quota->folder);
+	if (!text || !strstr(text, "\nthrottled_"))
+		return;
+	unsigned slot = quota->nr_readings++ % HISTORY_LEN;
+	quota->history[slot].time = clock_now();
+	quota->history[slot].throttled = text_number_after(text, "\nthrottled_usec ", 10) * 1000
+						 ?: text_number_after(text, "\nthrottled_time ", 10);
 }
 
 /** The last reading before @time or, for @is_after, the first after it. Else the nearest. */
@@ -109,7 +156,7 @@ static const struct membership *membership_of(struct quotas *quotas, pid_t pid)
 	int64_t now = clock_now();
 	if (membership && now - membership->checked < membership->life)
 		return membership;
-	GPtrArray *cgroups = quota_list_limited(pid);
+	GPtrArray *cgroups = list_limited(pid);
 	if (!cgroups && membership)
 		membership->checked = now;
 	if (!cgroups)
