@@ -31,10 +31,8 @@ static int compare_names(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-GPtrArray *sysfs_list(int dir, const char *format, ...)
+GPtrArray *sysfs_list(int dir, const char *path)
 {
-	g_autofree char *path = TEXT_OF_ARGUMENTS(format);
-
 	GPtrArray *names = folder_list(dir, path) ?: g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_sort(names, compare_names);
 	return names;

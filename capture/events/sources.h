@@ -24,7 +24,7 @@ void catalog_add(GPtrArray *catalog, enum event_kind kind, const char *name,
 char *sysfs_read(int dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /** Returns the sorted names in a folder below @dir; none if it cannot be read. */
-GPtrArray *sysfs_list(int dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
+GPtrArray *sysfs_list(int dir, const char *path);
 
 /** Opens a folder below /sys, or below $OPAR_SYSFS if that is set. Returns -1 with errno. */
 int sysfs_open(const char *path);

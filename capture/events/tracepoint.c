@@ -75,7 +75,7 @@ void tracepoint_list(GPtrArray *catalog)
 		// The tracer's own record types have numbers too, but are not tracepoints.
 		if (g_str_equal(subsystem, "ftrace"))
 			continue;
-		g_autoptr(GPtrArray) names = sysfs_list(dir, "%s", subsystem);
+		g_autoptr(GPtrArray) names = sysfs_list(dir, subsystem);
 		for (unsigned j = 0; j < names->len; j++) {
 			const char *own = names->pdata[j];
 			g_autofree char *id = g_strdup_printf("%s/%s/id", subsystem, own);
