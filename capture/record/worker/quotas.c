@@ -122,8 +122,9 @@ static void take_reading(struct quota *quota)
 		return;
 	unsigned slot = quota->nr_readings++ % HISTORY_LEN;
 	quota->history[slot].time = clock_now();
-	quota->history[slot].throttled = text_number_after(text, "\nthrottled_usec ", 10) * 1000
-						 ?: text_number_after(text, "\nthrottled_time ", 10);
+	quota->history[slot].throttled =
+		text_number_after(text, "\nthrottled_usec ", 10) * 1000
+			?: text_number_after(text, "\nthrottled_time ", 10);
 }
 
 /** The last reading before @time or, for @is_after, the first after it. Else the nearest. */
