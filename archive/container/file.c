@@ -10,6 +10,7 @@
 #include "archive/container/writer.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 
 enum file_kind {
 	FILE_OTHER,
@@ -31,17 +32,13 @@ static bool fail_to_create(const char *path, GError **error)
 bool container_path_is_stream(const char *path)
 {
 	struct stat status;
-	return g_str_equal(path, "-") || g_str_has_prefix(path, "/dev/fd/") ||
-	       g_str_equal(path, "/dev/stdout") ||
-	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+	return path_descriptor(path) >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
 int container_open_stream(const char *path, GError **error)
 {
-	// Linux opens the file behind /dev/stdout anew, at its start, whatever it holds already.
-	AUTO_CLOSE int fd = g_str_equal(path, "-")
-				    ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
-				    : open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+	AUTO_CLOSE int fd = path_descriptor(path) >= 0 ? path_open_descriptor(path)
+				    : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 	// The shell may have opened a file for us.
 	if (fd < 0 || (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && !draft_lock(fd))) {

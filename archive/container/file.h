@@ -13,7 +13,7 @@ enum container_save_mode {
 	CONTAINER_REPLACE,	 // it is lost, and passes on its mode and owner
 };
 
-/** Whether @path is "-", a device or a named pipe, which are written as they are. */
+/** Whether @path is a descriptor, a device or a named pipe, which are written as they are. */
 bool container_path_is_stream(const char *path);
 
 /** Returns a descriptor, or -1. A terminal is refused. */

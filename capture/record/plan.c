@@ -4,6 +4,7 @@
 
 #include "archive/store/layout.h"
 #include "base/error.h"
+#include "base/os/path.h"
 #include "capture/kernel/features.h"
 #include "capture/target/clock.h"
 
@@ -26,7 +27,7 @@ static bool check_store_options(const struct record_options *options, GError **e
 {
 	if (!options->is_store)
 		return !options->max_age || fail(error, ERROR_USAGE, "--max-age needs --store");
-	if (g_str_equal(options->output, "-"))
+	if (path_is_standard_output(options->output))
 		return fail(error, ERROR_USAGE, "--store needs a folder, not standard output");
 	if (options->keep)
 		return fail(error, ERROR_USAGE,
@@ -53,7 +54,7 @@ static bool check_options(const struct record_options *options, GError **error)
 		return false;
 	if (options->keep && !options_rotate(options))
 		return fail(error, ERROR_USAGE, "--keep needs --rotate");
-	if (options_rotate(options) && g_str_equal(options->output, "-"))
+	if (options_rotate(options) && path_is_standard_output(options->output))
 		return fail(error, ERROR_USAGE, "--rotate needs files, not standard output");
 	if (options->stack_size && options->call_graph != CALL_GRAPH_DWARF)
 		return fail(error, ERROR_USAGE, "--stack-size needs --call-graph dwarf");

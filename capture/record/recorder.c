@@ -13,6 +13,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "capture/record/supervisor/broker.h"
 #include "capture/record/supervisor/outlet.h"
 #include "capture/record/worker/worker.h"
@@ -318,7 +319,7 @@ static bool take_outcome(const struct recorder *recorder, struct record_result *
 static bool hold_command(struct recorder *recorder, GError **error)
 {
 	const struct record_options *options = recorder->options;
-	bool output_to_stderr = g_str_equal(options->output, "-");
+	bool output_to_stderr = path_is_standard_output(options->output);
 	if (recorder->heap)
 		return heap_sampler_launch(recorder->heap, &recorder->launch, output_to_stderr,
 					   error);

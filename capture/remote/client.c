@@ -8,6 +8,7 @@
 #include "archive/container/reader.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "capture/record/supervisor/shelf.h"
 #include "capture/remote/bootstrap.h"
 #include "capture/target/clock.h"
@@ -44,7 +45,7 @@ static bool take_message(struct client *client, const struct message *message, G
 		       fail_errno(error, "cannot write %s", output);
 	case MESSAGE_OUTPUT:
 	case MESSAGE_ERRORS:
-		fd_write_all(message->kind == MESSAGE_ERRORS || g_str_equal(output, "-")
+		fd_write_all(message->kind == MESSAGE_ERRORS || path_is_standard_output(output)
 				     ? STDERR_FILENO
 				     : STDOUT_FILENO,
 			     message->data, message->size);

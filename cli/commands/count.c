@@ -1,6 +1,7 @@
 // opar count
 #include <stdlib.h>
 
+#include "base/os/path.h"
 #include "capture/target/launch.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
@@ -48,7 +49,7 @@ static void finish_options(struct argp_state *state, struct arguments *arguments
 				  "-d sets a time");
 	if (counting->split == SPLIT_BY_THREAD && !counting->target.nr_pids && !counting->nr_tids)
 		argp_error(state, "--by thread needs -p or -t");
-	bool to_stdout = !arguments->output || g_str_equal(arguments->output, "-");
+	bool to_stdout = !arguments->output || path_is_standard_output(arguments->output);
 	counting->output_to_stderr = to_stdout && arguments->format != COUNT_TEXT;
 }
 

@@ -6,6 +6,7 @@
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -78,7 +79,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!request->store)
 			argp_error(state, "which store? Give the folder of `opar record --store`");
-		if (!request->output || g_str_equal(request->output, "-"))
+		if (!request->output || path_descriptor(request->output) >= 0)
 			argp_error(state,
 				   "counters last from run to run, so they need a file; give "
 				   "-o, such as -o opar.prom");

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/os/browser.h"
+#include "base/os/path.h"
 #include "cli/commands/commands.h"
 #include "cli/common/exporting.h"
 #include "cli/common/messages.h"
@@ -62,7 +63,7 @@ static void say_why_unopened(void)
 static bool view(struct exporting *exporting, GError **error)
 {
 	struct reading *reading = &exporting->reading;
-	if (g_strcmp0(reading->output, "-") == 0)
+	if (reading->output && path_descriptor(reading->output) >= 0)
 		return fail(
 			error, ERROR_USAGE,
 			"a browser needs a file; for standard output, use `opar export --format "

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "cli/common/progress.h"
 
 #define DEFAULT_WIDTH 80
@@ -83,13 +84,16 @@ static bool open_output(struct output_file *output, const char *path, bool in_pl
 		return false;
 	struct stat status;
 	bool exists = path && lstat(path, &status) == 0;
-	if (!path || g_str_equal(path, "-")) {
+	if (!path || path_is_standard_output(path)) {
 		output->file = open_standard_output();
 	} else {
 		output->path = g_strdup(path);
 		int fd;
-		if (in_place || (exists && !S_ISREG(status.st_mode))) {
+		if (path_descriptor(path) >= 0) {
+			fd = path_open_descriptor(path);
+		} else if (in_place || (exists && !S_ISREG(status.st_mode))) {
 			fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+			output->has_old_end = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 		} else {
 			fd = draft_open(&output->draft, path,
 					exists ? status.st_mode & 0777 : 0666);
@@ -127,10 +131,7 @@ static bool fail_to_write(const struct output_file *output, GError **error)
 bool output_flush(struct output_file *output, GError **error)
 {
 	FILE *file = output->file;
-	struct stat status;
-	bool has_old_end = output->path && !output->draft.path &&
-			   fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
-	if (fflush(file) || ferror(file) || (has_old_end && ftruncate(fileno(file), ftello(file))))
+	if (fflush(file) || ferror(file) || (output->has_old_end && ftruncate(fileno(file), ftello(file))))
 		return fail_to_write(output, error);
 	return true;
 }

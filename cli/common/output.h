@@ -12,6 +12,7 @@ struct output_file {
 	// Private.
 	char *path;
 	struct draft draft;
+	bool has_old_end; // it is written over an earlier text
 };
 
 /** Whether both paths lead to one existing file. */
@@ -19,7 +20,7 @@ bool output_is_same_file(const char *a, const char *b);
 
 /**
  * NULL or "-" is standard output. Fails if @path is an archive. A regular file is replaced only by
- * output_finish(); a link or a device is written in place.
+ * output_finish(); a link or a device is written in place, and a descriptor is added to.
  */
 bool output_open(struct output_file *output, const char *path, GError **error);
 

@@ -8,6 +8,7 @@
 #include "analyze/quality/quality.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/path.h"
 #include "base/quantity.h"
 #include "cli/common/messages.h"
 #include "cli/common/output.h"
@@ -42,7 +43,7 @@ void reading_default_baseline(struct argp_state *state, struct reading *baseline
 
 bool reading_is_for_terminal(const struct reading *reading)
 {
-	return (!reading->output || g_str_equal(reading->output, "-")) && isatty(STDOUT_FILENO);
+	return (!reading->output || path_is_standard_output(reading->output)) && isatty(STDOUT_FILENO);
 }
 
 void reading_default_names(struct reading *reading, bool are_short)

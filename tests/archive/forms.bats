@@ -54,6 +54,28 @@ unpack() {
 	done
 }
 
+@test "a report sent to a descriptor's name keeps what its file holds" {
+	opar report a.opar >report
+	ln -s /dev/stdout link
+	for name in /dev/stdout /dev/fd/1 /proc/self/fd/1 link; do
+		{ echo before && opar report -o "$name" a.opar && echo after; } >log
+		diff log <(echo before && cat report && echo after)
+	done
+	echo before >log
+	opar report -o /dev/fd/7 a.opar 7>>log
+	opar report -o /dev/stderr a.opar 2>>log
+	diff log <(echo before && cat report report)
+}
+
+@test "a command's output stays out of an archive on standard output, by any name" {
+	ln -s /dev/stdout link
+	for name in /dev/stdout link; do
+		opar record -e cpu-clock -o "$name" -- echo printed >out.opar 2>said
+		opar verify out.opar
+		grep -qx printed said
+	done
+}
+
 @test "archives joined by cat are all read, however each is compressed" {
 	for first in cat gzip bzip2 xz zstd; do
 		for second in cat gzip zstd; do
