@@ -48,10 +48,16 @@ static void bundled_free(void *data)
 	g_free(archive);
 }
 
+static bool is_named_as_piece(const char *path)
+{
+	return fnmatch("*pieces/[0-9]*/[0-9]*T*Z-*s.opar", path, 0) == 0;
+}
+
 static struct bundled *add_archive(struct walk *walk, const char *path)
 {
 	struct bundled *archive = g_new0(struct bundled, 1);
 	archive->path = g_strdup(path);
+	archive->is_piece = is_named_as_piece(path);
 	g_ptr_array_add(walk->bundle->archives, archive);
 	return archive;
 }
@@ -112,8 +118,10 @@ static bool take_member(struct walk *walk, const char *path, const char *name, G
 		archive->members = member_list_new();
 		g_hash_table_replace(walk->unpacked, archive->path, archive);
 	}
-	member_list_add(archive->members, name,
-			(struct member_place){ offset, walk->spool_size - offset });
+	struct member_place place = { offset, walk->spool_size - offset };
+	member_list_add(archive->members, name, place);
+	if (g_str_has_prefix(name, "files/"))
+		member_list_add(walk->bundle->files, name, place);
 	return true;
 }
 
@@ -163,6 +171,9 @@ static bool take_entry(struct walk *walk, struct archive_entry *entry, GError **
 	bool has_bytes = read_piece(walk);
 	if (name)
 		return take_member(walk, path, name, error);
+	// A store may hold an empty piece, and the draft of one that it holds already.
+	if (is_named_as_piece(path) ? !has_bytes : fnmatch("*drafts/*.part", path, 0) == 0)
+		return check_expansion(walk, error);
 	if (is_named_as_archive(path) ||
 	    (has_bytes && input_bytes_begin_archive(walk->piece, walk->piece_size)))
 		return (!has_bytes && walk->bundle->fault) || take_file(walk, path, error);
@@ -230,7 +241,7 @@ static void choose_archives(struct walk *walk)
 
 bool bundle_read(struct bundle *bundle, const struct input *input, GError **error)
 {
-	*bundle = (struct bundle){ g_ptr_array_new_with_free_func(bundled_free) };
+	*bundle = (struct bundle){ g_ptr_array_new_with_free_func(bundled_free), .files = member_list_new() };
 	g_autoptr(ArchiveReader) reader = archive_read_new();
 	archive_read_support_format_tar(reader);
 	archive_read_support_format_zip(reader);
@@ -244,6 +255,8 @@ bool bundle_read(struct bundle *bundle, const struct input *input, GError **erro
 		note_fault(walk);
 	if (is_read)
 		choose_archives(walk);
+	if (is_read && walk->spool >= 0)
+		is_read = (bundle->spool = input_of_scratch(walk->spool, input->name, error));
 	fd_clear(&walk->spool);
 	return is_read;
 }
@@ -251,5 +264,7 @@ bool bundle_read(struct bundle *bundle, const struct input *input, GError **erro
 void bundle_clear(struct bundle *bundle)
 {
 	g_clear_pointer(&bundle->archives, g_ptr_array_unref);
+	g_clear_pointer(&bundle->spool, input_free);
+	g_clear_pointer(&bundle->files, member_list_free);
 	g_clear_pointer(&bundle->fault, g_free);
 }

@@ -10,10 +10,13 @@ struct bundled {
 	struct input *input;	     // a scratch copy, or NULL if it could not be had
 	struct member_list *members; // their places in that copy, if the archive was unpacked
 	GError *error;		     // why there is no input
+	bool is_piece;		     // of a store, whose files lie beside it
 };
 
 struct bundle {
 	GPtrArray *archives; // of struct bundled
+	struct input *spool; // of all unpacked members, or NULL
+	struct member_list *files; // the places in that of the stored files among them
 	char *fault;	     // why the bundle could not be read to its end, or NULL
 };
 

@@ -88,7 +88,7 @@ static bool read_header_and_manifest(struct loader *loader, GError **error)
 		loader->summary->version = OPAR_FORMAT_VERSION;
 		note_loss(loader, "its header is damaged; copy it again if you can");
 	}
-	bool grows = loader->loading->find_file && header.grows;
+	bool grows = (loader->loading->find_file || loader->loading->bundled_files) && header.grows;
 	loader->is_unfinished = grows && (!has_manifest || loader->members->cut);
 	loader->summary->nr_unfinished += loader->is_unfinished;
 	if (fault)
@@ -300,10 +300,12 @@ static void attach_blob(struct loader *loader, uint32_t id)
 	const struct blob *blob = profile_blob(loader->profile, id);
 	const char *sha256 = profile_string(loader->profile, blob->sha256);
 	g_autoptr(GArray) places = g_array_new(false, false, sizeof(struct member_place));
+	const struct bundled_files *beside = loader->loading->bundled_files;
+	const struct member_list *members = beside ? beside->members : loader->members;
 	uint64_t stored_size = 0;
 	for (uint32_t i = 0; i < content_nr_parts(blob->size); i++) {
 		g_autofree char *name = g_strdup_printf(MEMBER_PART_FORMAT, sha256, i);
-		const struct member_place *place = find_member(loader, name);
+		const struct member_place *place = g_hash_table_lookup(members->places, name);
 		if (!place) {
 			note_absence(loader, "member %s is absent", name);
 			return;
@@ -316,10 +318,13 @@ static void attach_blob(struct loader *loader, uint32_t id)
 			  LIMIT_EXPANSION);
 		return;
 	}
-	g_autoptr(Content) content = member_source_file(loader->source, sha256, blob->size, places);
+	g_autoptr(Content) content = member_source_file(beside ? beside->source : loader->source, sha256, blob->size, places);
 	loader->nr_used += places->len;
+	bool is_new = !beside || g_hash_table_add(beside->met, g_strdup(sha256));
+	if (beside && is_new)
+		loader->summary->files_size += stored_size;
 	g_autoptr(GError) fault = NULL;
-	if (loader->loading->checks_files && !content_verify(content, &fault)) {
+	if (is_new && loader->loading->checks_files && !content_verify(content, &fault)) {
 		feedback_note(loader->loading->feedback, "%s: %s", blob_name(loader->profile, id),
 			      fault->message);
 		loader->summary->nr_faults++;

@@ -4,6 +4,13 @@
 #include "archive/container/member_list.h"
 #include "archive/container/reader.h"
 
+/** The files of a store that came in a bundle. */
+struct bundled_files {
+	struct member_source *source; // NULL if there are none
+	const struct member_list *members;
+	GHashTable *met; // a set of their hashes, as pieces share them
+};
+
 /** The loading of one input. Limits hold for all of its archives together. */
 struct loading {
 	struct profile *profile;
@@ -15,6 +22,7 @@ struct loading {
 	struct content *(*find_file)(void *user, const char *sha256, uint64_t size,
 				     const char *name);
 	void *user;
+	const struct bundled_files *bundled_files; // for a piece in a bundle; otherwise NULL
 
 	struct container_summary summary;
 	bool is_damaged;	// samples may have been lost otherwise than by a cut

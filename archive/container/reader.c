@@ -1,13 +1,13 @@
 #include "archive/container/reader.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include "archive/container/bundle.h"
 #include "archive/container/loader.h"
 #include "archive/container/member_scan.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 #define MAX_NESTING 4
 #define MAX_NAMES_IN_NOTE 5
@@ -111,6 +111,11 @@ static bool load_bundled(struct loading *loading, struct bundled *archive, unsig
 // The sender may not have meant them all, so the reader is told which are added up.
 static void note_several(struct loading *loading, const char *name, const GPtrArray *archives)
 {
+	bool is_store = true;
+	for (unsigned i = 0; i < archives->len; i++)
+		is_store &= ((struct bundled *)archives->pdata[i])->is_piece;
+	if (is_store || archives->len == 1)
+		return;
 	g_autoptr(GString) paths = g_string_new(NULL);
 	for (unsigned i = 0; i < MIN(archives->len, MAX_NAMES_IN_NOTE); i++)
 		g_string_append_printf(paths, "%s%s", i ? ", " : "",
@@ -135,19 +140,21 @@ static bool load_bundle(struct loading *loading, const struct input *input, unsi
 	if (bundle.fault)
 		loading_note_loss(loading, input->name, "not all of it can be unpacked: %s",
 				  bundle.fault);
-	if (archives->len > 1)
-		note_several(loading, input->name, archives);
+	note_several(loading, input->name, archives);
+	g_autoptr(MemberSource) source = bundle.spool ? member_source_new(bundle.spool, error) : NULL;
+	if (bundle.spool && !source)
+		return false;
+	g_autoptr(GHashTable) met = string_set_new();
+	struct bundled_files files = { source, bundle.files, met };
 	for (unsigned i = 0; i < archives->len; i++) {
 		struct bundled *archive = archives->pdata[i];
-		if (fnmatch("*pieces/[0-9]*/*s.opar", archive->path, 0) == 0)
-			feedback_note(loading->feedback,
-				      "%s holds pieces of a store, whose files are found only in "
-				      "its folder: unpack it, and name that folder",
-				      input->name);
 		g_autofree char *name = g_build_filename(input->name, archive->path, NULL);
 		g_autoptr(GError) fault = NULL;
-		if (!load_bundled(loading, archive, depth, &fault) &&
-		    !pass_over(loading, name, fault, error))
+		loading->bundled_files = archive->is_piece ? &files : NULL;
+		bool is_loaded = load_bundled(loading, archive, depth, &fault);
+		loading->bundled_files = NULL;
+		loading->summary.nr_pieces += is_loaded && archive->is_piece;
+		if (!is_loaded && !pass_over(loading, name, fault, error))
 			return false;
 	}
 	return true;

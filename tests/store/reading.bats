@@ -108,11 +108,21 @@ teardown() { :; }
 	contains "$output" "upgrade to a newer opar"
 }
 
-@test "a store in a tarball is told to be unpacked" {
-	generate "$NEW_YEAR" 1
-	tar -cf store.tar store
-	run -0 opar report store.tar
-	contains "${lines[0]}" "store.tar holds pieces of a store"
+@test "a store in a tarball reads as its folder does" {
+	cp -r "$FROZEN/v1/store" .
+	# A piece that was being finished, and one that a loss of power left empty.
+	mkdir -p store/drafts store/pieces/20200102
+	cp "$(find store/pieces -name '*.opar' | sort | head -1)" store/drafts/0123456789abcdef01234567.part
+	touch store/pieces/20200102/20200102T000000Z-0123456789abcdef-000001-601s.opar
+	tar -czf outer.tgz store
+	tar -cf inner.tar -C store pieces files drafts
+	for bundle in outer.tgz inner.tar; do
+		opar export --format folded "$bundle" 2>&1 | diff - "$FROZEN/v1/store.folded"
+		contains "$(opar verify "$bundle")" "ok, 60 samples and 3 files in 3 pieces, 1 of them unfinished"
+	done
+	tar -cf bare.tar store/pieces
+	run -1 opar verify bare.tar
+	contains "$output" "is absent"
 }
 
 @test "a read-only store opens" {
