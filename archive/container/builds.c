@@ -1,6 +1,7 @@
 #include "archive/container/builds.h"
 
 #include "archive/elf/fingerprint.h"
+#include "archive/elf/survey.h"
 #include "archive/model/blobs.h"
 #include "archive/model/object_facts.h"
 #include "archive/model/profile_copy.h"
@@ -16,6 +17,7 @@ struct side {
 struct joining {
 	struct side to, from;
 	GHashTable *objects; // of @to: by instance, and by the hash of each binary
+	struct feedback *feedback;
 };
 
 static char *make_key(const struct profile *profile, uint32_t id, char kind, const char *detail)
@@ -74,24 +76,24 @@ static uint32_t find(const struct joining *joining, uint32_t object, char kind, 
 /** What a side knows of an object's contents. */
 typedef struct contents {
 	char *fingerprint;	       // or NULL
-	struct elf_identity *identity; // of its stored binary, or NULL
+	struct elf_survey *survey; // of its stored binary, or NULL
 } Contents;
 
 static void contents_clear(struct contents *contents)
 {
 	g_free(contents->fingerprint);
-	elf_identity_free(contents->identity);
+	elf_survey_free(contents->survey);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Contents, contents_clear)
 
-static struct contents read_contents(const struct side *side, uint32_t object)
+static struct contents read_contents(const struct side *side, uint32_t object, struct feedback *feedback)
 {
 	const struct link *link = binary_of(side, object);
 	AUTO_CLOSE int fd = link ? blob_open(side->profile, link->blob, NULL) : -1;
-	struct elf_identity *identity = fd < 0 ? NULL : elf_identity_read(fd, NULL);
-	return (struct contents){ identity ? fingerprint_of(fd, identity)
+	struct elf_survey *survey = fd < 0 ? NULL : elf_survey_read(fd, feedback, NULL);
+	return (struct contents){ survey ? fingerprint_of(fd, survey->identity)
 					   : g_strdup(side->fingerprints[object]),
-				  identity };
+				  survey };
 }
 
 /** A hash of the object's file, or NULL. */
@@ -104,11 +106,11 @@ static const char *mark_of(const struct side *side, uint32_t object)
 /** For objects with different marks. Two binaries are one build if one is the other stripped. */
 static bool are_one_build(const struct joining *joining, uint32_t ours, uint32_t theirs)
 {
-	g_auto(Contents) a = read_contents(&joining->to, ours);
-	g_auto(Contents) b = read_contents(&joining->from, theirs);
-	return !g_strcmp0(a.fingerprint, b.fingerprint) &&
-	       (!a.identity || !b.identity ||
-		elf_identity_richness(a.identity) != elf_identity_richness(b.identity));
+	g_auto(Contents) a = read_contents(&joining->to, ours, joining->feedback);
+	g_auto(Contents) b = read_contents(&joining->from, theirs, joining->feedback);
+	return a.fingerprint && !g_strcmp0(a.fingerprint, b.fingerprint) &&
+	       (!a.survey || !b.survey ||
+		elf_identity_richness(a.survey->identity) != elf_identity_richness(b.survey->identity));
 }
 
 static bool is_missing(const struct side *side, uint32_t object)
@@ -149,7 +151,7 @@ static bool set_instance(struct profile *from, enum table_id table, uint32_t id,
 	return true;
 }
 
-void profile_add_builds(struct profile *to, struct profile *from)
+void profile_add_builds(struct profile *to, struct profile *from, struct feedback *feedback)
 {
 	g_autoptr(GArray) ours = object_facts_gather(to);
 	g_autoptr(GArray) theirs = object_facts_gather(from);
@@ -158,7 +160,7 @@ void profile_add_builds(struct profile *to, struct profile *from)
 	g_autofree const char **their_prints = fingerprints_gather(from);
 	struct joining joining = { { to, ours, our_prints },
 				   { from, theirs, their_prints },
-				   objects };
+				   objects, feedback };
 	index_objects(&joining);
 	profile_copy(to, from, set_instance, &joining);
 }

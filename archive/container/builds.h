@@ -3,9 +3,10 @@
 #pragma once
 
 #include "archive/model/profile.h"
+#include "base/feedback.h"
 
 /**
  * Adds @from to @to. An object joins one of @to that has its path, build ID and binary, whatever
  * their instances. It gets an instance of its own if its row stands for another build in @to.
  */
-void profile_add_builds(struct profile *to, struct profile *from);
+void profile_add_builds(struct profile *to, struct profile *from, struct feedback *feedback);

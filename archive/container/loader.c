@@ -384,7 +384,7 @@ bool loading_add(struct loading *loading, const char *name, struct member_source
 	manifest_init(&loader.manifest);
 	bool loaded = load(&loader, error);
 	if (loaded && own)
-		profile_add_builds(loading->profile, own);
+		profile_add_builds(loading->profile, own, loading->feedback);
 	manifest_clear(&loader.manifest);
 	return loaded;
 }

@@ -1,4 +1,4 @@
-// Reads, in the sandbox, all that enrich and extract need to know of a stored ELF file.
+// Reads, in the sandbox, all that merging, enrich and extract need to know of a stored ELF file.
 #pragma once
 
 #include "archive/elf/identity.h"

@@ -41,7 +41,7 @@ bool import_as(struct profile *profile, const struct import_format *format,
 		*profile = *own;
 		*own = empty;
 	} else {
-		profile_add_builds(profile, own);
+		profile_add_builds(profile, own, feedback);
 	}
 	return true;
 }

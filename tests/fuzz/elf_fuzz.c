@@ -1,7 +1,9 @@
-// The readers of an ELF file's identity and of its split DWARF, and of one inside another file.
+// All that reads an ELF file outside the sandbox: its identity, its split DWARF, the symbols that
+// importers take, and one inside another file.
 #include "archive/elf/embedded.h"
 #include "archive/elf/identity.h"
 #include "archive/elf/split_dwarf.h"
+#include "formats/in/gmon/check.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PAGE 4096
@@ -18,6 +20,18 @@ static void read_embedded(const uint8_t *data, size_t size)
 	}
 }
 
+/** Has each function call the next, as a gmon.out might say. */
+static void read_symbols(int fd)
+{
+	g_autoptr(SymbolList) of_jit = symbol_list_from_jit_object(fd);
+	g_autoptr(SymbolList) list = symbol_list_from_elf(fd);
+	g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(struct gmon_arc));
+	const struct listed_symbol *symbols = (const void *)list->symbols->data;
+	for (unsigned i = 1; i < list->symbols->len; i++)
+		g_array_append_vals(arcs, &(struct gmon_arc){ symbols[i - 1].address, symbols[i].address + 9 }, 1);
+	g_assert_true(gmon_count_impossible_arcs(arcs, fd, list) <= arcs->len);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = fuzz_file(data, size);
@@ -26,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		g_array_unref(split_dwarf_skeletons(fd));
 		g_array_unref(split_dwarf_ids(fd));
 	}
+	read_symbols(fd);
 	read_embedded(data, size);
 	return 0;
 }

@@ -55,6 +55,16 @@ both_have_half() {
 	between "$(stack_share a.opar ';hot' whole.opar)" 85 100
 }
 
+@test "builds are compared in the sandbox" {
+	command -v strace >/dev/null || skip "needs strace"
+	record -- ./prog spin 50
+	mv a.opar whole.opar
+	strip prog
+	record -- ./prog spin 50
+	ASAN_OPTIONS=detect_leaks=0 strace -f -e trace=prctl -o calls "$OPAR" merge -o both.opar a.opar whole.opar
+	[[ $(grep -c 'prctl(PR_SET_NO_NEW_PRIVS' calls) == 2 ]]
+}
+
 @test "archives joined by cat keep their builds apart" {
 	build_twins "$FIXED_ID"
 	for name in alpha omega; do
