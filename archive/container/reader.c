@@ -14,6 +14,8 @@
 
 static bool load_input(struct loading *loading, const struct input *input, unsigned depth,
 		       GError **error);
+static bool load_bundle(struct loading *loading, const struct input *input, unsigned depth,
+			GError **error);
 
 // Any of our names will do: the first header may be damaged, or the tar packed anew. But those
 // within another file's bytes are a bundled archive's.
@@ -73,6 +75,17 @@ static bool load_list(struct loading *loading, const struct input *input,
 	return part && load_input(loading, part, depth + 1, error);
 }
 
+static gboolean is_no_file(void *name, void *place, void *unused)
+{
+	return !g_str_has_prefix(name, "files/");
+}
+
+/** A store that was packed from within its folder has files under the names of an archive's. */
+static bool may_be_store(const struct member_list *list)
+{
+	return list->has_others && !list->nr_gaps && !g_hash_table_find(list->places, is_no_file, NULL);
+}
+
 static bool load_joined(struct loading *loading, const struct input *input, unsigned depth,
 			GError **error)
 {
@@ -83,6 +96,8 @@ static bool load_joined(struct loading *loading, const struct input *input, unsi
 	struct member_list *first = lists->pdata[0];
 	if (lists->len == 1 && !g_hash_table_size(first->places) && !container_recognize(input))
 		return fail_no_archive(error);
+	if (lists->len == 1 && !depth && !input->is_folder && may_be_store(first))
+		return load_bundle(loading, input, depth, error);
 	if (lists->len == 1)
 		return load_list(loading, input, source, input->name, first, depth, error);
 	for (unsigned i = 0; i < lists->len; i++) {

@@ -56,7 +56,7 @@ both_have_half() {
 }
 
 @test "builds are compared in the sandbox" {
-	command -v strace >/dev/null || skip "needs strace"
+	need_command strace
 	record -- ./prog spin 50
 	mv a.opar whole.opar
 	strip prog

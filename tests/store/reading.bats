@@ -115,7 +115,7 @@ teardown() { :; }
 	cp "$(find store/pieces -name '*.opar' | sort | head -1)" store/drafts/0123456789abcdef01234567.part
 	touch store/pieces/20200102/20200102T000000Z-0123456789abcdef-000001-601s.opar
 	tar -czf outer.tgz store
-	tar -cf inner.tar -C store pieces files drafts
+	tar -cf inner.tar -C store files drafts pieces
 	for bundle in outer.tgz inner.tar; do
 		opar export --format folded "$bundle" 2>&1 | diff - "$FROZEN/v1/store.folded"
 		contains "$(opar verify "$bundle")" "ok, 60 samples and 3 files in 3 pieces, 1 of them unfinished"
