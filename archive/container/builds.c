@@ -75,7 +75,7 @@ static uint32_t find(const struct joining *joining, uint32_t object, char kind, 
 
 /** What a side knows of an object's contents. */
 typedef struct contents {
-	char *fingerprint;	       // or NULL
+	char *fingerprint;	   // or NULL
 	struct elf_survey *survey; // of its stored binary, or NULL
 } Contents;
 
@@ -86,13 +86,14 @@ static void contents_clear(struct contents *contents)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Contents, contents_clear)
 
-static struct contents read_contents(const struct side *side, uint32_t object, struct feedback *feedback)
+static struct contents read_contents(const struct side *side, uint32_t object,
+				     struct feedback *feedback)
 {
 	const struct link *link = binary_of(side, object);
 	AUTO_CLOSE int fd = link ? blob_open(side->profile, link->blob, NULL) : -1;
 	struct elf_survey *survey = fd < 0 ? NULL : elf_survey_read(fd, feedback, NULL);
 	return (struct contents){ survey ? fingerprint_of(fd, survey->identity)
-					   : g_strdup(side->fingerprints[object]),
+					 : g_strdup(side->fingerprints[object]),
 				  survey };
 }
 
@@ -110,7 +111,8 @@ static bool are_one_build(const struct joining *joining, uint32_t ours, uint32_t
 	g_auto(Contents) b = read_contents(&joining->from, theirs, joining->feedback);
 	return a.fingerprint && !g_strcmp0(a.fingerprint, b.fingerprint) &&
 	       (!a.survey || !b.survey ||
-		elf_identity_richness(a.survey->identity) != elf_identity_richness(b.survey->identity));
+		elf_identity_richness(a.survey->identity) !=
+			elf_identity_richness(b.survey->identity));
 }
 
 static bool is_missing(const struct side *side, uint32_t object)
@@ -158,9 +160,9 @@ void profile_add_builds(struct profile *to, struct profile *from, struct feedbac
 	g_autoptr(GHashTable) objects = string_map_new(NULL);
 	g_autofree const char **our_prints = fingerprints_gather(to);
 	g_autofree const char **their_prints = fingerprints_gather(from);
-	struct joining joining = { { to, ours, our_prints },
-				   { from, theirs, their_prints },
-				   objects, feedback };
+	struct joining joining = {
+		{ to, ours, our_prints }, { from, theirs, their_prints }, objects, feedback
+	};
 	index_objects(&joining);
 	profile_copy(to, from, set_instance, &joining);
 }

@@ -241,7 +241,8 @@ static void choose_archives(struct walk *walk)
 
 bool bundle_read(struct bundle *bundle, const struct input *input, GError **error)
 {
-	*bundle = (struct bundle){ g_ptr_array_new_with_free_func(bundled_free), .files = member_list_new() };
+	*bundle = (struct bundle){ g_ptr_array_new_with_free_func(bundled_free),
+				   .files = member_list_new() };
 	g_autoptr(ArchiveReader) reader = archive_read_new();
 	archive_read_support_format_tar(reader);
 	archive_read_support_format_zip(reader);

@@ -14,10 +14,10 @@ struct bundled {
 };
 
 struct bundle {
-	GPtrArray *archives; // of struct bundled
-	struct input *spool; // of all unpacked members, or NULL
+	GPtrArray *archives;	   // of struct bundled
+	struct input *spool;	   // of all unpacked members, or NULL
 	struct member_list *files; // the places in that of the stored files among them
-	char *fault;	     // why the bundle could not be read to its end, or NULL
+	char *fault;		   // why the bundle could not be read to its end, or NULL
 };
 
 /** Whether @input begins as a tar or a zip file does. */

@@ -37,7 +37,8 @@ bool container_path_is_stream(const char *path)
 
 int container_open_stream(const char *path, GError **error)
 {
-	AUTO_CLOSE int fd = path_descriptor(path) >= 0 ? path_open_descriptor(path)
+	AUTO_CLOSE int fd = path_descriptor(path) >= 0
+				    ? path_open_descriptor(path)
 				    : open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 	// The shell may have opened a file for us.

@@ -318,7 +318,8 @@ static void attach_blob(struct loader *loader, uint32_t id)
 			  LIMIT_EXPANSION);
 		return;
 	}
-	g_autoptr(Content) content = member_source_file(beside ? beside->source : loader->source, sha256, blob->size, places);
+	g_autoptr(Content) content = member_source_file(beside ? beside->source : loader->source,
+							sha256, blob->size, places);
 	loader->nr_used += places->len;
 	bool is_new = !beside || g_hash_table_add(beside->met, g_strdup(sha256));
 	if (beside && is_new)

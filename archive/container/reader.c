@@ -83,7 +83,8 @@ static gboolean is_no_file(void *name, void *place, void *unused)
 /** A store that was packed from within its folder has files under the names of an archive's. */
 static bool may_be_store(const struct member_list *list)
 {
-	return list->has_others && !list->nr_gaps && !g_hash_table_find(list->places, is_no_file, NULL);
+	return list->has_others && !list->nr_gaps &&
+	       !g_hash_table_find(list->places, is_no_file, NULL);
 }
 
 static bool load_joined(struct loading *loading, const struct input *input, unsigned depth,
@@ -156,7 +157,8 @@ static bool load_bundle(struct loading *loading, const struct input *input, unsi
 		loading_note_loss(loading, input->name, "not all of it can be unpacked: %s",
 				  bundle.fault);
 	note_several(loading, input->name, archives);
-	g_autoptr(MemberSource) source = bundle.spool ? member_source_new(bundle.spool, error) : NULL;
+	g_autoptr(MemberSource) source =
+		bundle.spool ? member_source_new(bundle.spool, error) : NULL;
 	if (bundle.spool && !source)
 		return false;
 	g_autoptr(GHashTable) met = string_set_new();

@@ -29,7 +29,8 @@ static int descriptor_named(const char *name)
 	guint64 fd;
 	for (unsigned i = 0; i < G_N_ELEMENTS(folders); i++)
 		if (g_str_has_prefix(name, folders[i]) &&
-		    g_ascii_string_to_unsigned(name + strlen(folders[i]), 10, 0, G_MAXINT, &fd, NULL))
+		    g_ascii_string_to_unsigned(name + strlen(folders[i]), 10, 0, G_MAXINT, &fd,
+					       NULL))
 			return (int)fd;
 	if (g_str_equal(name, "/dev/stderr"))
 		return STDERR_FILENO;

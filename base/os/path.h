@@ -10,8 +10,8 @@ bool path_stays_below(const char *path, const char *folder);
 bool path_is_real(const char *path);
 
 /**
- * The descriptor of ours that an output's @path stands for, as "-", /dev/stderr, /dev/fd/7 and links
- * to those do; or -1.
+ * The descriptor of ours that an output's @path stands for, as "-", /dev/stderr, /dev/fd/7 and
+ * links to those do; or -1.
  */
 int path_descriptor(const char *path);
 

@@ -131,7 +131,8 @@ static bool fail_to_write(const struct output_file *output, GError **error)
 bool output_flush(struct output_file *output, GError **error)
 {
 	FILE *file = output->file;
-	if (fflush(file) || ferror(file) || (output->has_old_end && ftruncate(fileno(file), ftello(file))))
+	if (fflush(file) || ferror(file) ||
+	    (output->has_old_end && ftruncate(fileno(file), ftello(file))))
 		return fail_to_write(output, error);
 	return true;
 }

@@ -43,7 +43,8 @@ void reading_default_baseline(struct argp_state *state, struct reading *baseline
 
 bool reading_is_for_terminal(const struct reading *reading)
 {
-	return (!reading->output || path_is_standard_output(reading->output)) && isatty(STDOUT_FILENO);
+	return (!reading->output || path_is_standard_output(reading->output)) &&
+	       isatty(STDOUT_FILENO);
 }
 
 void reading_default_names(struct reading *reading, bool are_short)

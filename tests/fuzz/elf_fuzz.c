@@ -28,7 +28,9 @@ static void read_symbols(int fd)
 	g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(struct gmon_arc));
 	const struct listed_symbol *symbols = (const void *)list->symbols->data;
 	for (unsigned i = 1; i < list->symbols->len; i++)
-		g_array_append_vals(arcs, &(struct gmon_arc){ symbols[i - 1].address, symbols[i].address + 9 }, 1);
+		g_array_append_vals(
+			arcs, &(struct gmon_arc){ symbols[i - 1].address, symbols[i].address + 9 },
+			1);
 	g_assert_true(gmon_count_impossible_arcs(arcs, fd, list) <= arcs->len);
 }
 
