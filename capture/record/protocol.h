@@ -130,8 +130,7 @@ struct outcome {
 struct common_memory {
 	struct outcome outcome;
 	_Atomic int64_t rotation_asked; // when SIGUSR1 last came
-	atomic_uint
-		nr_hurried; // processes for which samples are passed on soon, with more wake-ups
+	atomic_uint nr_hurried;		// processes for which samples are passed on soon
 	struct stack_tops stack_tops;
 	_Alignas(64) uint8_t blocks[]; // in which the sampler's records travel
 };

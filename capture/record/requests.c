@@ -1,9 +1,9 @@
 #include "capture/record/requests.h"
 
-#include "base/os/file.h"
-
 #include <errno.h>
 #include <unistd.h>
+
+#include "base/os/file.h"
 
 #define REPLY_PADDING 3
 

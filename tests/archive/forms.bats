@@ -55,11 +55,11 @@ unpack() {
 }
 
 @test "a report sent to a descriptor's name keeps what its file holds" {
-	opar report a.opar >report
+	opar report a.opar >wanted
 	ln -s /dev/stdout link
 	for name in /dev/stdout /dev/fd/1 /proc/self/fd/1 link; do
 		{ echo before && opar report -o "$name" a.opar && echo after; } >log
-		diff log <(echo before && cat report && echo after)
+		diff log <(echo before && cat wanted && echo after)
 	done
 	echo before >log
 	opar report -o /dev/fd/7 a.opar 7>>log
