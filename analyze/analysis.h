@@ -102,6 +102,7 @@ struct analysis {
 	struct frame_name *names; // by frame id. Frames added to the profile later are in neither.
 	GArray *objects;	  // see object_facts_at()
 	bool *is_unverified;	  // by object: nothing ties its binary to the samples
+	bool *selected_sources;	  // by id: no filter on hosts, labels or events rules it out
 	struct quality quality;
 	struct cost *stack_costs; // see analysis_stack_costs()
 	uint32_t *shown_stacks;	  // see analysis_shown_stack(); or NULL

@@ -71,7 +71,7 @@ static void add_up_gaps(struct analysis *analysis)
 	struct quality *quality = &analysis->quality;
 	profile_for_each(analysis->profile, TABLE_GAP, id) {
 		const struct gap *gap = profile_gap(analysis->profile, id);
-		if (!analysis_has_source(analysis, gap->source))
+		if (!analysis->selected_sources[gap->source])
 			continue;
 		int64_t amount = analysis_selected_part(analysis, gap->source, gap->start,
 							gap->duration, gap->amount);

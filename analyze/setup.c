@@ -62,7 +62,8 @@ static void note_empty_selection(const struct analysis *analysis)
 {
 	const struct date_range *dates = &analysis->options->selection.dates;
 	if (date_range_is_set(dates) && analysis_is_empty(analysis)) {
-		g_autoptr(GArray) recorded = profile_recorded(analysis->profile, analysis->origin);
+		g_autoptr(GArray) recorded =
+			profile_recorded(analysis->profile, NULL, analysis->origin);
 		g_autofree char *miss = date_range_explain_miss(dates, recorded);
 		if (miss) {
 			feedback_note(analysis->feedback, "%s", miss);
@@ -156,6 +157,7 @@ void analysis_free(struct analysis *analysis)
 	g_free(analysis->sites);
 	g_free(analysis->first_site);
 	g_free(analysis->names);
+	g_free(analysis->selected_sources);
 	g_free(analysis->is_unverified);
 	g_clear_pointer(&analysis->objects, g_array_unref);
 	g_free(analysis);

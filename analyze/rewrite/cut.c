@@ -246,7 +246,7 @@ static bool edit_cut(struct profile *from, enum table_id table, uint32_t id, voi
 static struct profile *cut(struct cutter *cutter, GError **error)
 {
 	struct profile *profile = cutter->profile;
-	g_autoptr(GArray) recorded = profile_recorded(profile, 0);
+	g_autoptr(GArray) recorded = profile_recorded(profile, NULL, 0);
 	// What is alive in the range is the sum of a ledger's entries since it was opened.
 	profile_for_each(profile, TABLE_SERIES, id)
 		cutter->series[id].keeps_history = level_piece_of(profile, id).ledger;

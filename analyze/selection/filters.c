@@ -151,23 +151,64 @@ static bool label_matches(const struct analysis *analysis, const char *filter, u
 	return value && tenant_matches(tenant, equals + 1, value);
 }
 
+/** Whether any filter with the key of @filter matches. */
+static bool key_passes(const struct analysis *analysis, const char *filter, uint32_t own,
+		       uint32_t source, uint32_t thread)
+{
+	const GPtrArray *filters = analysis->options->selection.filters[FILTER_LABEL];
+	for (guint i = 0; i < filters->len; i++)
+		if (strncmp(filter, filters->pdata[i], strcspn(filter, "=") + 1) == 0 &&
+		    label_matches(analysis, filters->pdata[i], own, source, thread))
+			return true;
+	return false;
+}
+
 static bool labels_pass(const struct analysis *analysis, uint32_t own, uint32_t series,
 			uint32_t thread)
 {
 	const GPtrArray *filters = analysis->options->selection.filters[FILTER_LABEL];
 	uint32_t source = profile_series(analysis->profile, series)->source;
-	for (guint i = 0; i < filters->len; i++) {
-		const char *filter = g_ptr_array_index(filters, i);
-		bool key_matches = false;
-		for (guint j = 0; j < filters->len && !key_matches; j++) {
-			const char *other = g_ptr_array_index(filters, j);
-			key_matches = strncmp(filter, other, strcspn(filter, "=") + 1) == 0 &&
-				      label_matches(analysis, other, own, source, thread);
-		}
-		if (!key_matches)
+	for (guint i = 0; i < filters->len; i++)
+		if (!key_passes(analysis, filters->pdata[i], own, source, thread))
 			return false;
-	}
 	return true;
+}
+
+// A source without the key may have it in its samples, unless it is a key of recordings.
+static void rule_out_by_label(const struct analysis *analysis, const char *filter, bool *selected)
+{
+	const struct profile *profile = analysis->profile;
+	g_autofree char *key = g_strndup(filter, strcspn(filter, "="));
+	bool is_of_recordings = false;
+	profile_for_each(profile, TABLE_SOURCE, id)
+		is_of_recordings |=
+			profile_find_label(profile, profile_source(profile, id)->labels, key) &&
+			tenant_of_filter(filter) == NR_TENANTS;
+	profile_for_each(profile, TABLE_SOURCE, id)
+		if (is_of_recordings ||
+		    profile_find_label(profile, profile_source(profile, id)->labels, key))
+			selected[id] &= key_passes(analysis, filter, 0, id, 0);
+}
+
+static bool *select_sources(const struct analysis *analysis)
+{
+	const struct profile *profile = analysis->profile;
+	const struct selection *selection = &analysis->options->selection;
+	bool *selected = g_new0(bool, profile_len(profile, TABLE_SOURCE));
+	selected[0] = analysis_has_source(analysis, 0);
+	profile_for_each(profile, TABLE_SERIES, id)
+		selected[profile_series(profile, id)->source] |=
+			analysis->internal->series[id].selected;
+	profile_for_each(profile, TABLE_SOURCE, id) {
+		const char *host = analysis_text(analysis, profile_source(profile, id)->host);
+		selected[id] = (selected[id] || !selection->filters[FILTER_EVENT]) &&
+			       analysis_has_source(analysis, id) &&
+			       filter_passes(selection, FILTER_HOST, host);
+	}
+	const GPtrArray *labels = selection->filters[FILTER_LABEL];
+	for (guint i = 0; labels && i < labels->len; i++)
+		rule_out_by_label(analysis, labels->pdata[i], selected);
+	return selected;
 }
 
 // Whether some range has one of the @length numbers from @start on.
@@ -290,6 +331,7 @@ void analysis_apply_selection(struct analysis *analysis)
 		view->flags = series->flags;
 		internal->has_levels |= (series->flags & SERIES_LEVEL) != 0;
 	}
+	analysis->selected_sources = select_sources(analysis);
 	internal->balances = balances_new(analysis);
 	if (internal->has_levels)
 		find_peaks(analysis);

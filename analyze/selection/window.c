@@ -68,12 +68,12 @@ static int64_t find_beginning(const struct analysis *analysis)
 		const struct span *span = profile_span(profile, id);
 		int64_t start =
 			(uint64_t)span->start + analysis_source_shift(analysis, span->source);
-		if (analysis_has_source(analysis, span->source))
+		if (analysis->selected_sources[span->source])
 			first = MIN(first, start);
 		has_span[span->source] = true;
 	}
 	profile_for_each(profile, TABLE_SOURCE, id)
-		if (!has_span[id] && analysis_has_source(analysis, id))
+		if (!has_span[id] && analysis->selected_sources[id])
 			first = MIN(first, analysis_source_shift(analysis, id));
 	return first == INT64_MAX ? 0 : MAX(first, 0);
 }
@@ -84,14 +84,14 @@ static int64_t find_end(const struct analysis *analysis, int64_t end)
 	profile_for_each(profile, TABLE_SPAN, id) {
 		const struct span *span = profile_span(profile, id);
 		uint64_t shift = analysis_source_shift(analysis, span->source);
-		if (analysis_has_source(analysis, span->source))
+		if (analysis->selected_sources[span->source])
 			end = MAX(end, (int64_t)(shift + span->start + span->duration));
 	}
 	if (!analysis->internal->times && !analysis->internal->has_levels)
 		return end;
 	// The recording goes on past the last hit: beyond the range, or after a level's peak.
 	profile_for_each(profile, TABLE_SERIES, id)
-		if (analysis_has_source(analysis, analysis->internal->series[id].source))
+		if (analysis->selected_sources[analysis->internal->series[id].source])
 			end = MAX(end, analysis->internal->series[id].sums.end);
 	return end;
 }

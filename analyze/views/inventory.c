@@ -90,7 +90,11 @@ GPtrArray *inventory_texts(const struct analysis *analysis, enum table_id table,
 	profile_for_each(analysis->profile, table, id) {
 		const void *row = table_row(&analysis->profile->tables[table], id);
 		uint32_t text = G_STRUCT_MEMBER(uint32_t, row, offset);
-		if (text && g_hash_table_add(seen, GUINT_TO_POINTER(text)))
+		uint32_t source = table == TABLE_SOURCE	  ? id
+				  : table == TABLE_REMARK ? ((const struct remark *)row)->source
+							  : ((const struct process *)row)->source;
+		if (text && analysis->selected_sources[source] &&
+		    g_hash_table_add(seen, GUINT_TO_POINTER(text)))
 			g_ptr_array_add(texts, (void *)analysis_text(analysis, text));
 	}
 	return texts;

@@ -26,5 +26,8 @@ struct inventory_item {
 /** Returns an array of struct inventory_item, the most sampled first. */
 GArray *inventory_build(const struct analysis *analysis);
 
-/** The distinct clean texts that the rows of @table have in their string field at @offset. */
+/**
+ * The distinct clean texts that the rows of @table have in their string field at @offset. It is the
+ * table of sources, remarks or processes, and only the selected sources count.
+ */
 GPtrArray *inventory_texts(const struct analysis *analysis, enum table_id table, size_t offset);

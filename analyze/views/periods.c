@@ -184,7 +184,8 @@ static void rank_entries(struct builder *builder)
 static void lay_out_rows(const struct builder *builder)
 {
 	const struct analysis *analysis = builder->analysis;
-	g_autoptr(GArray) recorded = profile_recorded(analysis->profile, analysis->origin);
+	g_autoptr(GArray) recorded =
+		profile_recorded(analysis->profile, analysis->selected_sources, analysis->origin);
 	guint next = 0;
 	for (int64_t i = 0; i < builder->axis.count; i++) {
 		int64_t edge = builder->axis.start + i * builder->axis.size;

@@ -186,7 +186,8 @@ static struct tally *tally_own(struct sample_grid *grid, struct paths *paths)
 static void find_gaps(struct sample_grid *grid)
 {
 	const struct analysis *analysis = grid->analysis;
-	g_autoptr(GArray) recorded = profile_recorded(analysis->profile, analysis->origin);
+	g_autoptr(GArray) recorded =
+		profile_recorded(analysis->profile, analysis->selected_sources, analysis->origin);
 	const struct date_range *all = (struct date_range *)recorded->data;
 	uint64_t zero = (uint64_t)analysis->origin + grid->axis.start;
 	for (guint i = 1; i < recorded->len; i++) {

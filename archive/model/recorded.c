@@ -29,19 +29,21 @@ static int64_t *find_ends(const struct profile *profile)
 	return ends;
 }
 
-GArray *profile_recorded(const struct profile *profile, int64_t origin)
+GArray *profile_recorded(const struct profile *profile, const bool *sources, int64_t origin)
 {
 	GArray *stretches = g_array_new(false, false, sizeof(struct date_range));
 	g_autofree bool *has_span = g_new0(bool, profile_len(profile, TABLE_SOURCE));
 	profile_for_each(profile, TABLE_SPAN, id) {
 		const struct span *span = profile_span(profile, id);
 		has_span[span->source] = true;
+		if (sources && !sources[span->source])
+			continue;
 		add_stretch(stretches, profile_source(profile, span->source), origin, span->start,
 			    span->duration);
 	}
 	g_autofree int64_t *ends = NULL;
 	profile_for_each(profile, TABLE_SOURCE, id) {
-		if (has_span[id])
+		if (has_span[id] || (sources && !sources[id]))
 			continue;
 		ends = ends ?: find_ends(profile);
 		add_stretch(stretches, profile_source(profile, id), origin, 0, ends[id]);

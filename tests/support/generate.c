@@ -129,7 +129,8 @@ static uint32_t add_script_stack(struct profile *profile, const char *text)
 
 // A line is "EVENT UNIT OBJECT:FILE:FUNCTION;... COUNT WEIGHT MILLISECOND". The recording lasts 30
 // s. Samples of "off-cpu" last as long as they weigh, and a line of "lost" is a gap of that length.
-// Lines of "span" say what was recorded instead of those 30 s.
+// Lines of "span" say what was recorded instead of those 30 s. A line of "host" begins another
+// recording, whose host and label `site` are its second word.
 static struct profile *script_profile(void)
 {
 	struct profile *profile = profile_new();
@@ -142,6 +143,16 @@ static struct profile *script_profile(void)
 		g_assert_cmpuint(g_strv_length(words), ==, 6);
 		int64_t count = atoll(words[3]), weight = atoll(words[4]),
 			time = atoll(words[5]) * 1000000;
+		if (g_str_equal(words[0], "host")) {
+			struct source row = *profile_source(profile, source);
+			row.host = profile_add_string(profile, words[1]);
+			row.labels = profile_add_label(
+				profile,
+				&(struct label){ .key = profile_add_string(profile, "site"),
+						 .value = row.host });
+			source = profile_add_source(profile, &row);
+			continue;
+		}
 		if (g_str_equal(words[0], "span")) {
 			profile_add_span(profile, &(struct span){ time, weight, source });
 			continue;

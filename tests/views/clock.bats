@@ -66,6 +66,27 @@ setup() {
 	contains "$output" "the limit is 100,000"
 }
 
+@test "a recording that is not selected lends no time, loss or name to the others" {
+	{
+		echo "host east - 0 0 0"
+		echo "span - - 0 60000000000 40000"
+		echo "span - - 0 60000000000 160000"
+		fill calm 40 99
+		fill calm 160 219
+		echo "host west - 0 0 0"
+		echo "span - - 0 300000000000 40000"
+		echo "faults count app:a.c:main 1 1 50000"
+		echo "lost - - 10 1000000000 90000"
+	} | "$BUILD/tests/support/generate" script both.opar
+	for east in --host=east --label=site=east --event=cpu-clock; do
+		opar export -f json --bucket 1m "$east" both.opar >rows.json
+		same "$(jq -c '[.duration / 1e9, .quality.lost, .periods[].recorded / 1e9]' rows.json)" \
+			'[180,0,60,0,60]'
+		lacks "$(opar report "$east" both.opar)" west
+	done
+	same "$(opar export -f json --host west both.opar | jq .quality.lost)" 10
+}
+
 @test "diff compares two ranges of one input" {
 	local calm=(--baseline-since '2023-11-14 23:14' --baseline-until 23:15)
 	opar diff --absolute -f json --event cpu-clock "${calm[@]}" "${STORM[@]}" night.opar >diff.json

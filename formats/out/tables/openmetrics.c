@@ -202,12 +202,12 @@ static const char **spell_sources(const struct analysis *analysis, GHashTable *l
 	return spelt;
 }
 
-/** Marks the @sources that have the labels of @first. Fails if an earlier one has them. */
-static bool mark_alike(const struct profile *profile, const char **spelt, uint32_t first,
+/** Marks the selected @sources that have the labels of @first. Fails if an earlier one has them. */
+static bool mark_alike(const struct analysis *whole, const char **spelt, uint32_t first,
 		       bool *sources)
 {
-	profile_for_each(profile, TABLE_SOURCE, id) {
-		sources[id] = spelt[id] == spelt[first];
+	profile_for_each(whole->profile, TABLE_SOURCE, id) {
+		sources[id] = whole->selected_sources[id] && spelt[id] == spelt[first];
 		if (sources[id] && id < first)
 			return false;
 	}
@@ -219,7 +219,7 @@ static void add_parts(struct gauges *gauges, const struct analysis *whole, const
 {
 	g_autofree bool *sources = g_new0(bool, profile_len(whole->profile, TABLE_SOURCE));
 	profile_for_each(whole->profile, TABLE_SOURCE, id) {
-		if (!mark_alike(whole->profile, spelt, id, sources))
+		if (!whole->selected_sources[id] || !mark_alike(whole, spelt, id, sources))
 			continue;
 		g_autoptr(Analysis) part = analysis_new_part(whole, sources);
 		gauges->labels = spelt[id];

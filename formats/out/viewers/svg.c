@@ -341,6 +341,8 @@ static const char *common_target(const struct analysis *analysis)
 {
 	uint32_t target = 0;
 	profile_for_each(analysis->profile, TABLE_SOURCE, id) {
+		if (!analysis->selected_sources[id])
+			continue;
 		uint32_t own = profile_source(analysis->profile, id)->target;
 		if (target && own != target)
 			return "";
