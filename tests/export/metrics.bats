@@ -77,7 +77,7 @@ sum_of() {
 	contains "$output" 'not a store'
 }
 
-@test "counters are split by unit, and the gauges of two units do not collide" {
+@test "counters and gauges are split by unit, and the gauges of two units do not collide" {
 	need_profiling
 	top=$(findmnt -nlt cgroup2 -o TARGET | head -1)/opar-metrics-$$
 	if [[ $top == /opar-* ]] || ! mkdir "$top"; then skip "cannot make a cgroup"; fi
@@ -103,4 +103,8 @@ sum_of() {
 			"$(opar export -f json --label unit=$unit store | jq '.events[0].samples')"
 	done
 	[[ -z $(sort web db | uniq -d) ]]
+	opar export -f openmetrics -o all store
+	same "$(sum_of ^opar_cgroup_weight all)" "$(sum_of ^opar_weight all)"
+	same "$(grep '^opar_cgroup_samples.*cgroup_unit="db.service"' all | awk '{ print $NF }')" \
+		"$(opar export -f json --label unit=db store | jq '.events[0].samples')"
 }

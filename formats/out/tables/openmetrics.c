@@ -2,8 +2,10 @@
 // in Prometheus's older format, and for the node exporter's textfile collector.
 #include <inttypes.h>
 
+#include "analyze/meters/meters.h"
 #include "analyze/meters/metric_labels.h"
 #include "analyze/quality/quality.h"
+#include "analyze/views/tenant_costs.h"
 #include "analyze/views/top_functions.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -13,7 +15,11 @@
 #define DEFAULT_TOP 20
 #define LIMIT_LABEL_SETS 100
 
-static const char *const reserved_names[] = { "event", "unit", "function", "object", "file", NULL };
+#define TENANT_LABELS "cgroup_unit", "cgroup_container", "cgroup_pod"
+
+static const char *const tenant_labels[NR_TENANTS] = { TENANT_LABELS };
+static const char *const reserved_names[] = { "event", "unit",	      "function", "object",
+					      "file",  TENANT_LABELS, NULL };
 
 // The series of one metric must stand together, whichever recordings they are of.
 struct gauges {
@@ -102,6 +108,26 @@ static void add_functions(struct gauges *gauges, const struct analysis *analysis
 	}
 }
 
+static void add_tenants(const struct gauges *gauges, const struct analysis *analysis,
+			uint32_t index)
+{
+	g_autoptr(GArray) places = tenant_costs(analysis, index, LIMIT_METER_GROUPS);
+	for (guint i = 0; i < places->len; i++) {
+		const struct tenant_cost *place = &g_array_index(places, struct tenant_cost, i);
+		g_autoptr(GString) labels = g_string_new(gauges->labels);
+		for (enum tenant tenant = 0; tenant < NR_TENANTS; tenant++)
+			if (place->names[tenant])
+				metric_label_add(labels, tenant_labels[tenant],
+						 place->names[tenant]);
+		struct gauges its = { gauges->texts, gauges->by_name, labels->str };
+		add_value(&its, "opar_cgroup_samples", "Samples by unit, container and pod.",
+			  &analysis->events[index], place->cost.samples);
+		add_value(&its, "opar_cgroup_weight",
+			  "Cost, in the event's unit, by unit, container and pod.",
+			  &analysis->events[index], place->cost.weight);
+	}
+}
+
 static void add_event(struct gauges *gauges, const struct analysis *analysis, uint32_t index)
 {
 	const struct event *event = &analysis->events[index];
@@ -110,6 +136,7 @@ static void add_event(struct gauges *gauges, const struct analysis *analysis, ui
 		  event->total.samples);
 	add_value(gauges, "opar_weight", "Their cost, in the event's unit.", event,
 		  event->total.weight);
+	add_tenants(gauges, analysis, index);
 	add_value(gauges, "opar_lost_weight",
 		  "An estimate of the cost of the samples that were lost.", event,
 		  quality->lost_weight);
