@@ -254,6 +254,9 @@ time_of() {
 	"$OPAR" diff --format json --event heap-live before.opar after.opar >diff.json
 	same "$(jq -r '.events[0].basis.kind' diff.json)" absolute
 	same "$(jq '.events[0].functions[] | select(.name == "late") | .self.change' diff.json)" 15000000
+	# One large block is measured, and is not one sample's worth of noise.
+	run -3 "$OPAR" diff --event heap-live --fail-above 190 before.opar after.opar
+	run -0 "$OPAR" diff --event heap-live --fail-above 220 before.opar after.opar
 }
 
 @test "ms_print and pprof read the exports" {

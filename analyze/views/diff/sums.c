@@ -1,8 +1,24 @@
 #include "analyze/views/diff/sums.h"
 
+#include "archive/model/levels.h"
+
 // A wait is measured, so a long one is far more evidence than one sample. It counts as if a clock
 // with this period, in nanoseconds, had sampled it.
 #define WAIT_QUANTUM 10e6
+
+/**
+ * How much of a heap's @sample is owed to chance. A large block is measured, and is as much
+ * evidence as a sample for each period of it. That does not hold where it stands for others that
+ * were missed.
+ */
+static double chance_in(const struct profile *profile, const struct sample *sample)
+{
+	const struct series *series = profile_series(profile, sample->series);
+	if (series->nr_values < 2 || sample->values[0] <= 0 || sample->values[1] <= 0)
+		return 1;
+	double count = (double)sample->count, missed = 1 - count / (double)sample->values[1];
+	return CLAMP(count * (double)series->period / (double)sample->values[0], missed, 1);
+}
 
 // The squares take a pass of their own, as they would make every report's stack costs half as
 // large again.
@@ -11,6 +27,7 @@ static void sum_stacks(struct side_sums *side, uint32_t event, uint32_t source)
 	const struct analysis *analysis = side->analysis;
 	uint32_t series = analysis->events[event].series;
 	bool is_time = g_str_equal(analysis->events[event].unit, "nanoseconds");
+	bool is_heap = series_is_of_heap(analysis->profile, series);
 	side->exact = profile_series(analysis->profile, series)->flags & SERIES_UNCOUNTED;
 	struct hit_reader reader;
 	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
@@ -20,6 +37,8 @@ static void sum_stacks(struct side_sums *side, uint32_t event, uint32_t source)
 		double each = (double)cost.weight / MAX(cost.samples, 1);
 		if (is_time && reader.hit.duration)
 			each = MIN(each, WAIT_QUANTUM);
+		else if (is_heap)
+			each *= chance_in(analysis->profile, &reader.samples.sample);
 		struct sums sums = { cost, cost.weight * each };
 		sums_add(&side->by_stack[reader.hit.stack], sums);
 		sums_add(&side->all, sums);
