@@ -334,14 +334,16 @@ static void tell_if_unseen(struct heap *heap, struct holder *holder,
 		holder->sight == SIGHT_OWN_ALLOCATOR ? "it has a malloc of its own"
 		: heap->options.follows_forks
 			? "it is static, 32-bit or sanitized, or was started by such a program, by "
-			  "Go, "
-			  "without LD_PRELOAD or as another user"
+			  "Go, without LD_PRELOAD, as another user or in a new namespace"
 			: "it began after the probes were set, or has no malloc, or was one too "
 			  "many";
 	holder->sight = SIGHT_TOLD;
 	bool has_room = g_hash_table_size(heap->caveats) < LIMIT_UNSEEN_NAMES;
+	// It has the name of its parent, whose heap was.
+	const struct holder *parent = holder->has_execed ? NULL : find_holder(heap, holder->parent);
 	g_autofree char *text =
-		g_strdup_printf("the heap of %s was not sampled: %s",
+		g_strdup_printf("the heap of %s%s was not sampled: %s",
+				parent && parent->sight == SIGHT_WHOLE ? "a fork of " : "",
 				has_room && process->name ? process->name : "a process", reason);
 	output_remark(heap->output, string_set_keep(heap->caveats, text));
 	feedback_note(heap->options.feedback, "%s", text);

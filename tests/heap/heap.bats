@@ -369,10 +369,11 @@ time_of() {
 	contains "$stderr" 'the heap of prog was not sampled'
 }
 
-# Usage: probe PROGRAM. It does the family's acts while opar is attached.
+# Usage: probe PROGRAM [ACT...]. It then does the family's acts while opar is attached.
 probe() {
-	rm -f a.opar go
-	start "$1" early await go family
+	rm -f a.opar go ready
+	start "$@" early touch ready await go family
+	eventually test -e ready
 	local target=$PID
 	start_recording --heap=4K -p "$target" 2>errors
 	touch go
@@ -386,6 +387,23 @@ probe() {
 	probe ./prog
 	has_family
 	contains "$("$OPAR" export --format folded a.opar)" ';main;family;by_valloc 7000000'
+}
+
+@test "-p follows a process whose main thread has exited" {
+	need_bpf
+	need_patience
+	probe ./prog hand_over
+	has_family
+}
+
+@test "-p tells a fork that it misses from the parent that it sees" {
+	need_bpf
+	need_patience
+	start ./prog await go fork exit wait
+	start_recording --heap=4K -p "$PID" 2>errors
+	touch go
+	wait "$RECORDER"
+	contains "$(<errors)" 'the heap of a fork of prog was not sampled'
 }
 
 @test "-p sees into a static program, and into jemalloc" {

@@ -190,9 +190,17 @@ static void spawn(char *command)
 	wait(NULL);
 }
 
+int main(int argc, char **argv);
+
+static void *take_over(void *act)
+{
+	exit(main(0, act));
+}
+
 int main(int argc, char **argv)
 {
 	void *held = NULL;
+	pthread_t heir;
 	for (char **act = argv + 1; *act; act++) {
 #define ACT(name) if (!strcmp(*act, name))
 		ACT("family") family();
@@ -222,5 +230,6 @@ int main(int argc, char **argv)
 		// The child does the acts up to "exit". The parent goes on after that.
 		ACT("fork") if (fork()) while (strcmp(*++act, "exit") != 0);
 		ACT("wait") wait(NULL);
+		ACT("hand_over") pthread_create(&heir, NULL, take_over, act), pthread_exit(NULL);
 	}
 }

@@ -60,6 +60,7 @@ static const char *const entry_programs[NR_HEAP_SHAPES] = {
 struct attachment {
 	struct probes *probes;
 	struct feedback *feedback;
+	unsigned type;
 	GHashTable *surveys; // by device and inode, as text
 };
 
@@ -69,13 +70,13 @@ static int on_record(void *data, void *record, size_t size)
 	return probes->take(probes->user, record, size) ? 0 : -1;
 }
 
-static bool load(struct probes *probes, GError **error)
+static bool load(struct probes *probes, unsigned attach_type, GError **error)
 {
 	probes->object = object_open(image, sizeof(image));
 	for (struct bpf_program *program = NULL;
-	     probes->object && uprobes_attach_type() &&
+	     probes->object && attach_type &&
 	     (program = bpf_object__next_program(probes->object, program));)
-		bpf_program__set_expected_attach_type(program, uprobes_attach_type());
+		bpf_program__set_expected_attach_type(program, attach_type);
 	if (!probes->object || bpf_object__load(probes->object))
 		return fail_errno(error, "--heap with -p needs root and Linux 5.15 with BTF, while "
 					 "a command that opar starts needs neither: the kernel "
@@ -100,7 +101,8 @@ static bool probe_allocator(struct attachment *attachment, pid_t pid, int file,
 	// Returns come first, so that no call is seen to begin and never to end.
 	for (int shape = -1; shape < NR_HEAP_SHAPES; shape++) {
 		uint64_t offsets[LIMIT_ALLOCATOR_ENTRIES];
-		struct uprobe_places places = { pid, file, offsets, .is_return = shape < 0 };
+		struct uprobe_places places = { pid, file, offsets, .is_return = shape < 0,
+						.attach_type = attachment->type };
 		for (unsigned i = 0; i < survey->nr_entries; i++) {
 			int own = (int)survey->entries[i].shape;
 			if (places.is_return ? own != HEAP_FREE && own != HEAP_DELETE
@@ -170,10 +172,11 @@ bool probes_open(struct probes *probes, const GArray *processes, struct feedback
 {
 	*probes = (struct probes){ .processes = g_array_new(false, false, sizeof(pid_t)),
 				   .events = g_array_new(false, false, sizeof(int)) };
-	if (!load(probes, error))
+	unsigned attach_type = uprobes_attach_type(processes);
+	if (!load(probes, attach_type, error))
 		return false;
 	g_autoptr(GHashTable) surveys = string_map_new(g_free);
-	struct attachment attachment = { probes, feedback, surveys };
+	struct attachment attachment = { probes, feedback, attach_type, surveys };
 	for (unsigned i = 0; i < processes->len && probes->processes->len < LIMIT_PROBED_PROCESSES;
 	     i++)
 		if (!probe_process(&attachment, g_array_index(processes, pid_t, i), error))

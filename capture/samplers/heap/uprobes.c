@@ -26,8 +26,14 @@ struct link_request {
 	uint32_t count, flags, pid, unused;
 };
 
-unsigned uprobes_attach_type(void)
+unsigned uprobes_attach_type(const GArray *processes)
 {
+	// A link finds a process's memory by way of its main thread.
+	for (unsigned i = 0; i < processes->len; i++) {
+		pid_t pid = g_array_index(processes, pid_t, i);
+		if (task_has_exited(pid) && task_find_live_thread(pid))
+			return 0;
+	}
 	// Until then a link's probes fired in only one thread of the process.
 	return strverscmp(kernel_features()->system.release, "6.10") >= 0 ? ATTACH_MANY_UPROBES : 0;
 }
@@ -68,7 +74,7 @@ bool uprobes_add(GArray *descriptors, const struct uprobe_places *places, int pr
 		 GError **error)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", places->file);
-	bool by_link = uprobes_attach_type();
+	bool by_link = places->attach_type;
 	for (uint32_t i = 0; i < places->count; i += by_link ? places->count : 1) {
 		int fd = by_link ? open_link(places, path, program)
 				 : open_event(places, path, places->offsets[i], program);
