@@ -1,9 +1,11 @@
 // Waits in known ways. Usage: waiter MODE.
 #define _GNU_SOURCE
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,6 +16,7 @@ static pthread_mutex_t audit_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t queue_filled = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t both_hold_one;
+static _Alignas(8) int small_locks[4];
 static volatile unsigned long sink;
 static int requests[2], replies[2];
 
@@ -118,6 +121,22 @@ static void give_turns(pthread_cond_t *condition)
 	}
 }
 
+FRAME static void *await_word(void *word)
+{
+	sink += syscall(SYS_futex, word, FUTEX_WAIT, 0, NULL);
+	return NULL;
+}
+
+/** As Rust lays out a struct of two mutexes. The first is held for @microseconds. */
+FRAME static void hold_words(useconds_t microseconds)
+{
+	start(await_word, &small_locks[0], "first");
+	start(await_word, &small_locks[2], "second");
+	usleep(microseconds);
+	sink += syscall(SYS_futex, &small_locks[0], FUTEX_WAKE, 1);
+	usleep(50000);
+}
+
 FRAME static void *answer(void *unused)
 {
 	for (char byte; read(requests[0], &byte, 1) == 1 && write(replies[1], &byte, 1) == 1;)
@@ -170,6 +189,8 @@ int main(int argc, char **argv)
 		convoy(calloc(1, sizeof(pthread_mutex_t)));
 	} else if (!strcmp(mode, "heap-condition")) {
 		give_turns(calloc(1, sizeof(pthread_cond_t)));
+	} else if (!strcmp(mode, "words")) {
+		hold_words(argc > 2 ? 1000 * atoi(argv[2]) : 100000);
 	} else if (!strcmp(mode, "chatter")) {
 		chatter();
 	} else if (!strcmp(mode, "compute")) {

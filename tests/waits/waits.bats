@@ -125,6 +125,12 @@ one_cpu() {
 	same "$(grep -o 'unnamed-[0-9]*' waits | sort -u | wc -l)" 1
 }
 
+@test "two locks in one small variable have two labels" {
+	record_waits --off-cpu -- ./prog words >/dev/null
+	opar report --waits --function await_word a.opar >waits
+	same "$(grep -o 'small_locks[^ ]*' waits | sort -u | xargs)" 'small_locks small_locks#2'
+}
+
 @test "a lock's code that is inlined into its holder is not the top row" {
 	need_patience
 	g++ -std=c++17 -O2 -g -pthread -o table "$BATS_TEST_DIRNAME/table.cpp"

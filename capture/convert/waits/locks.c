@@ -5,12 +5,14 @@
 #include "archive/elf/section.h"
 #include "archive/elf/symbol_table.h"
 #include "archive/symbols/demangle.h"
+#include "base/hash.h"
 #include "base/os/file.h"
 
 // A lock's waiters use several of its words, so within a variable this small there is no offset.
 #define LARGEST_LOCK 64
 // A condition variable waits on two neighbouring words in turn, and so do readers and writers.
 #define WORD_PAIR ((uint64_t)8)
+#define CONDITION_SIZE 48 // those who signal one wait on yet other words of it
 #define UNNAMED "unnamed-"
 #define MOST_FILES 8 // whose variables are kept at a time
 
@@ -36,8 +38,9 @@ struct lock_key {
 struct locks {
 	const struct provider *provider;
 	struct table keys;
-	GPtrArray *names; // by id in the keys
-	GQueue files;	  // of struct variables, the newest first
+	GPtrArray *names;   // by id in the keys
+	GHashTable *owners; // the lock that has a name in a program, both as text
+	GQueue files;	    // of struct variables, the newest first
 	unsigned nr_unnamed;
 };
 
@@ -48,6 +51,7 @@ struct locks *locks_new(const struct provider *provider)
 	table_init(&locks->keys, sizeof(struct lock_key));
 	locks->names = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(locks->names, NULL);
+	locks->owners = string_map_new(g_free);
 	return locks;
 }
 
@@ -66,6 +70,7 @@ void locks_free(struct locks *locks)
 	g_queue_clear_full(&locks->files, variables_free);
 	table_clear(&locks->keys);
 	g_ptr_array_unref(locks->names);
+	g_hash_table_unref(locks->owners);
 	g_free(locks);
 }
 
@@ -150,6 +155,23 @@ static char *spell(const struct variable *variable, uint64_t linked)
 	return g_strdup_printf("%s+%" PRIu64, demangled ?: name, offset);
 }
 
+/** Variables may be namesakes, and a small one may hold several locks. Later ones are numbered. */
+static char *tell_apart(struct locks *locks, const struct live_process *process, const char *name,
+			const struct code_file *file, uint64_t linked)
+{
+	g_autofree char *lock = g_strdup_printf("%s %" PRIx64, file->path, linked & -WORD_PAIR);
+	for (unsigned number = 1;; number++) {
+		g_autofree char *label =
+			number > 1 ? g_strdup_printf("%s#%u", name, number) : g_strdup(name);
+		g_autofree char *key = g_strdup_printf("%p %s", process->executable, label);
+		const char *owner = g_hash_table_lookup(locks->owners, key);
+		if (owner && !g_str_equal(owner, lock))
+			continue;
+		g_hash_table_insert(locks->owners, g_steal_pointer(&key), g_steal_pointer(&lock));
+		return g_steal_pointer(&label);
+	}
+}
+
 static char *name_variable(struct locks *locks, const struct live_process *process,
 			   uint64_t address)
 {
@@ -161,8 +183,11 @@ static char *name_variable(struct locks *locks, const struct live_process *proce
 	for (unsigned i = 0; i < variables->list->len; i++) {
 		const struct variable *variable =
 			&g_array_index(variables->list, struct variable, i);
-		if (linked - variable->address < variable->size)
-			return spell(variable, linked);
+		if (linked - variable->address >= variable->size)
+			continue;
+		g_autofree char *name = spell(variable, linked);
+		return tell_apart(locks, process, name, code->item,
+				  variable->size == CONDITION_SIZE ? variable->address : linked);
 	}
 	return NULL;
 }
