@@ -1,6 +1,8 @@
 // Streams the selected samples as hits.
 #include "analyze/analysis_private.h"
 #include "analyze/events/balances.h"
+#include "analyze/events/wall.h"
+#include "archive/model/waiting.h"
 
 void hit_reader_init(struct hit_reader *reader, const struct analysis *analysis)
 {
@@ -21,7 +23,7 @@ static bool next_part(struct hit_reader *reader)
 	const struct sample *sample = &reader->samples.sample;
 	int64_t start =
 		series_time(&reader->analysis->internal->series[sample->series], sample->time);
-	while (reader->next_range < times->len) {
+	while (times && reader->next_range < times->len) {
 		struct overlap part = range_overlap(
 			&g_array_index(times, struct selected_range, reader->next_range++), start,
 			sample->duration);
@@ -37,6 +39,21 @@ static bool next_part(struct hit_reader *reader)
 	}
 	reader->next_range = reader->from = reader->to = 0;
 	return false;
+}
+
+// A waker's time may reach back into rotated archives that are not being read.
+static void drop_unread_part(struct hit_reader *reader)
+{
+	const struct profile *profile = reader->analysis->profile;
+	struct hit *hit = &reader->hit;
+	if (hit->duration <= 0 ||
+	    !series_is_waiting(profile, profile_series(profile, hit->series), EVENT_WAKERS))
+		return;
+	int64_t early = -MAX(hit->time, -hit->duration);
+	reader->to = reader->from + hit->duration;
+	reader->from += early;
+	hit->time = 0;
+	hit->duration -= early;
 }
 
 // The audit needs the unselected samples too. Here they cost it no pass of its own.
@@ -112,6 +129,8 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		reader->next_value = 0;
 		if (sample->duration > 0 && analysis->internal->times)
 			next_part(reader);
+		if (G_UNLIKELY(hit->time < 0))
+			drop_unread_part(reader);
 		return view;
 	}
 	reader->next_value = reader->samples.nr_values;

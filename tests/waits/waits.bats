@@ -131,6 +131,18 @@ one_cpu() {
 	same "$(grep -o 'small_locks[^ ]*' waits | sort -u | xargs)" 'small_locks small_locks#2'
 }
 
+@test "a waker's time lies where the wait did, across rotated archives" {
+	need_patience
+	mkdir rotated
+	record_waits --wakers -o rotated/a.opar --rotate 500ms -- ./prog words 1300 >/dev/null
+	INPUTS=(rotated/*.opar)
+	for range in 0- 0-0.9 0.9-; do
+		near "$(ms wakers ';hold_words;' --time $range)" "$(ms off-cpu ';await_word;' --thread first --time $range)" 5
+	done
+	INPUTS=("${INPUTS[@]:1}")
+	near "$(ms wakers ';hold_words;')" "$(ms off-cpu ';await_word;' --thread first)" 5
+}
+
 @test "a lock's code that is inlined into its holder is not the top row" {
 	need_patience
 	g++ -std=c++17 -O2 -g -pthread -o table "$BATS_TEST_DIRNAME/table.cpp"

@@ -122,6 +122,12 @@ void wait_part_charge(struct wait_writer *writer, struct live_thread *waker,
 	struct sample sample = sample_of(writer, &part, cpu, &weight);
 	if (!writer->wakers || weight <= 0)
 		return;
+	// Only now is the waker known, so this reaches back into the archives before a rotation.
+	if (part.since < writer->output->start_time) {
+		int64_t earlier = (int64_t)(writer->output->start_time - part.since) / 1000 * 1000;
+		sample.time -= earlier;
+		sample.duration += earlier;
+	}
 	char number[16];
 	snprintf(number, sizeof(number), "%d", tid);
 	sample.series = writer->wakers;
