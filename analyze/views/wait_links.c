@@ -81,7 +81,7 @@ static const char *describe_cause(const struct joiner *joiner, uint32_t ended_by
 	if (g_str_equal(word, ENDED_BY_THREAD))
 		word = ENDED_BY_UNKNOWN;
 	else if (g_str_equal(word, ENDED_BY_OTHER))
-		word = "timer, interrupt or outsider";
+		word = "timer, interrupt, outsider or exit";
 	g_autofree char *words = g_str_has_prefix(word, ENDED_BY_OUTSIDER)
 					 ? g_strconcat("[outside the target]",
 						       word + strlen(ENDED_BY_OUTSIDER), NULL)

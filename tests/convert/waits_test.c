@@ -48,6 +48,14 @@ static void test_bursts_of_sampled_waits(struct bench *bench, const void *unused
 	g_assert_cmpuint(profile->samples.len, <, 1010);
 }
 
+static void test_long_wait_between_bursts(struct bench *bench, const void *unused)
+{
+	send_switch_out(bench, 9, 0, 0);
+	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 20010);
+	finish(bench, "10+20000*1 init ?|");
+	g_assert_cmpuint(profile_len(bench->profile, TABLE_REMARK), ==, 2);
+}
+
 static void test_wait_across_a_loss(struct bench *bench, const void *unused)
 {
 	send_switch_out(bench, 10, 0x1010, 0);
@@ -90,6 +98,7 @@ int main(int argc, char **argv)
 	bench_init(&argc, &argv);
 	ADD(waits);
 	ADD(bursts_of_sampled_waits);
+	ADD(long_wait_between_bursts);
 	ADD(wait_across_a_loss);
 	ADD(endless_wait);
 	ADD(own_cost);

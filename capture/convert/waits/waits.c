@@ -92,6 +92,10 @@ static int64_t finish_kind(struct waits *waits, struct live_thread *thread, uint
 	wait->is_counted = false;
 	if (may_share && is_whole && part.until - part.since < EVERY_WAIT_FROM)
 		return wait_part_share(&waits->writer, thread, part, !wait->lacks_stack);
+	if (may_share && wait->lacks_stack && waits->last_unsampled)
+		output_remark(waits->writer.output,
+			      "waits came too fast for all their stacks to be copied, so some long "
+			      "ones are [unknown]; the sampler bpf has them all");
 	wait_part_write(&waits->writer, thread, part);
 	return (int64_t)(part.until - wait->began);
 }

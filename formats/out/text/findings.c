@@ -79,7 +79,9 @@ static void write_advice(const struct text_report *report, const struct event *e
 			 const struct findings *findings)
 {
 	const struct hot_spot *spot = findings->spots;
-	if (percent_of(event->flaws.unnamed, event->total.weight) >= NOTABLE_PERCENT)
+	// A wait ends in the kernel, which no debuginfo of the target names.
+	if (!event_is_waiting(report->analysis, event) &&
+	    percent_of(event->flaws.unnamed, event->total.weight) >= NOTABLE_PERCENT)
 		advise(report,
 		       "some code has no names; `opar enrich` adds debuginfo, and `opar info` "
 		       "says whose is missing");
