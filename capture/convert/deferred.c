@@ -78,7 +78,7 @@ void deferred_join(struct deferred *deferred, int32_t tid, uint64_t cookie, stru
 			sample_trace_join(chain, thread->process->space, trace);
 		if (!trace->root && is_cut)
 			trace->root = FRAME_TRUNCATED;
-		former_program_check(thread, trace, deferred->tasks->output);
+		former_program_check(thread, trace, 0, deferred->tasks->output);
 		sample_writer_add(deferred->writer, held->sample, thread, trace, now);
 	}
 	g_hash_table_remove(deferred->by_tid, GINT_TO_POINTER(tid));

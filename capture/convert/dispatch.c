@@ -113,8 +113,13 @@ static struct live_thread *trace_sample(struct converter *converter, struct task
 	}
 	struct live_process *process = thread->process;
 	moved_code_check(&process->moved, &process->space, &converter->provider, process->pid);
+	const struct machine_state *copy = &event->sample.copy;
+	uint64_t stack_pointer = 0;
+	if (event->sample.has_copy && copy->architecture)
+		machine_get(copy, copy->architecture->sp, &stack_pointer);
 	dispatch_trace(converter, &event->sample, thread, event->time);
-	former_program_check(thread, &converter->trace, &converter->output);
+	if (!converter->provider.read_process)
+		former_program_check(thread, &converter->trace, stack_pointer, &converter->output);
 	return thread;
 }
 

@@ -50,7 +50,7 @@ static void end_process(struct tasks *tasks, struct live_process *process)
 	jit_code_free(process->jit);
 	runtime_host_free(process->host);
 	range_map_unref(process->space);
-	g_clear_pointer(&process->former_space, range_map_unref);
+	former_program_clear(&process->former);
 	moved_code_clear(&process->moved);
 	code_file_unref(process->executable);
 	unpin_process(tasks, process->handle);
@@ -236,8 +236,7 @@ void tasks_fork(struct tasks *tasks, const struct fork *fork, struct birth *birt
 			if (may_have_jit_code(from))
 				jit_code_inherit(tasks_jit(tasks, process), tasks_jit(tasks, from),
 						 fork->time);
-			if (from->former_space)
-				process->former_space = range_map_share(from->former_space);
+			former_program_inherit(&process->former, &from->former);
 			process->doubt = from->doubt;
 			process->doubt.inspected_at = 0;
 			set_file(&process->executable, from->executable);

@@ -1,6 +1,7 @@
 // The processes and threads that exist at the time of the record being converted.
 #pragma once
 
+#include "capture/convert/former_program.h"
 #include "capture/convert/moved_code.h"
 #include "capture/convert/task_event.h"
 #include "capture/convert/waits/wait.h"
@@ -37,8 +38,8 @@ struct live_process {
 	struct range_map *space; // of code files
 	struct moved_code moved;
 	struct doubt doubt;
-	struct range_map *former_space; // see former_program.h; or NULL
-	uint64_t nr_former_threads, nr_threads_added;
+	struct former_program former;
+	uint64_t nr_threads_added;
 	struct code_file *executable;
 	bool maps_its_program_next;
 	struct jit_code *jit;	   // NULL until it is needed

@@ -58,14 +58,14 @@ static void test_lost_mappings(struct bench *bench, const void *unused)
 static void test_exec_that_may_be_lost(struct bench *bench, const void *unused)
 {
 	map_loader(bench, 1, 1, RANDOM_PLACE);
-	send_sample(bench, 1, 2, 0x1010);
+	send_sample(bench, 1, 2, 0x1000);
 	send_loss(bench, CPU_EVENT, 10);
 	send_task(bench, PERF_RECORD_FORK, 2, 2, 11);
 	send_chain(bench, CPU_EVENT, 1, 12, USER, 0x1010, 0x1020);
 	send_chain(bench, CPU_EVENT, 1, 13, USER, 0x1010, RANDOM_PLACE + 8);
 	send_sample(bench, 1, 14, 0x1010);
-	send_sample(bench, 2, 15, 0x1010);
-	finish(bench, "2 init /init+10|12 init ? failed|13 init /init+10 /ld.so+8|14 init /init+10|"
+	send_sample(bench, 2, 15, 0x1030);
+	finish(bench, "2 init /init+0|12 init ? failed|13 init /init+10 /ld.so+8|14 init /init+10|"
 		      "15 init ?|");
 	g_assert_true(has_remark(bench, "an exec may have been lost"));
 }
@@ -105,6 +105,22 @@ static void test_earlier_thread_shows_the_program(struct bench *bench, const voi
 	finish(bench, "11 init ?|12 init /init+10|13 init /init+10|");
 }
 
+static void test_earlier_addresses_show_the_program(struct bench *bench, const void *unused)
+{
+	send_sample(bench, 1, 2, 0x1010);
+	send_task(bench, PERF_RECORD_FORK, 2, 2, 3);
+	send_loss(bench, CPU_EVENT, 10);
+	send_sample(bench, 1, 11, 0x1010);
+	send_sample(bench, 1, 12, 0x1020);
+	// After a miss, one match may be chance. What was in doubt is no footprint.
+	send_sample(bench, 2, 13, 0x1030);
+	send_sample(bench, 2, 14, 0x1030);
+	send_sample(bench, 2, 15, 0x1010);
+	send_sample(bench, 2, 16, 0x1010);
+	finish(bench, "2 init /init+10|11 init /init+10|12 init /init+20|13 init ?|14 init ?|"
+		      "15 init ?|16 init /init+10|");
+}
+
 int main(int argc, char **argv)
 {
 	bench_init(&argc, &argv);
@@ -114,5 +130,6 @@ int main(int argc, char **argv)
 	ADD(what_a_new_program_could_show_too);
 	ADD(program_that_begins_during_a_loss);
 	ADD(earlier_thread_shows_the_program);
+	ADD(earlier_addresses_show_the_program);
 	return g_test_run();
 }

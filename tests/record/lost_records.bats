@@ -49,3 +49,20 @@ setup() {
 	between "$(stack_share a.opar ';own')" 0 0
 	between "$(stack_share a.opar 'unknown')" 60 100
 }
+
+@test "after a loss in a perf.data a static program is known by its hot code, or by its stack" {
+	need_patience
+	need_command perf
+	build prog own -static 2>/dev/null || skip "needs a static C library"
+	build next successor -static 2>/dev/null
+	# Usage: share_of STACK ARGUMENT...
+	share_of() {
+		"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 128K -e cpu-clock:u \
+			-o perf.data "${@:2}"
+		perf report -i perf.data --stats | grep -q 'LOST events' && stack_share perf.data "$1"
+	}
+	between "$(share_of own ./prog stay hot)" 75 100
+	between "$(share_of ';own' --call-graph dwarf,2048 ./prog stay other)" 40 100
+	# The twin has the same hot addresses, and another stack.
+	between "$(share_of unknown --call-graph dwarf,2048 ./prog exec hot)" 25 60
+}
