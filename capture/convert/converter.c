@@ -42,8 +42,7 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->tasks = (struct tasks){ provider, output, &converter->jit_context,
 					   on_process_end, converter };
 	tasks_init(&converter->tasks);
-	converter->kernel = kernel_code_new(provider, output, options->sees_whole_machine,
-					    options->modules_hide_stubs);
+	converter->kernel = kernel_code_new(provider, output, options->sees_whole_machine);
 	converter->unwinder = unwinder_new();
 	converter->stack_tops = options->stack_tops;
 	converter->writer = sample_writer_new(&converter->tasks, converter->kernel);

@@ -24,7 +24,6 @@ struct converter_options {
 	uint64_t start_time;	 // the source's start on the records' clock; 0: the first sample
 	bool jit_clock_differs;	 // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
 	bool sees_whole_machine; // and every BPF program that is loaded is announced
-	bool modules_hide_stubs; // they may have a PLT, and their mappings do not say where
 	struct provider provider;
 	struct stack_tops *stack_tops;	 // to fill in, or NULL
 	const struct heap_options *heap; // or NULL; its series are the converter's own

@@ -9,7 +9,7 @@ import sys
 ORDER = sys.argv[1]
 IN_MODULE = len(sys.argv) > 2
 ARCHITECTURE = sys.argv[2] if IN_MODULE else "s390x"
-MODULE = 0xffff800001000000
+MODULE = 0xffffffffc1000000 if ARCHITECTURE == "x86_64" else 0xffff800001000000
 
 
 def pack(layout: str, *values: object) -> bytes:

@@ -253,8 +253,10 @@ has_totals_of_perf() {
 	# Usage: stacks_on ARCHITECTURE LINE. That line ends the kernel's list of symbols.
 	stacks_on() {
 		/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '<' "$1" >perf.data
-		printf '%b\n' 'ffff800008000000 T _stext' 'ffff800001000000 t first\t[disk]' \
-			'ffff800001000040 t last\t[disk]' "$2" >kallsyms
+		local module=ffff800001
+		[[ $1 != x86_64 ]] || module=ffffffffc1
+		printf '%b\n' 'ffff800008000000 T _stext' "${module}000000 t first\t[disk]" \
+			"${module}000040 t last\t[disk]" "$2" >kallsyms
 		opar import -o a.opar --symbols kallsyms perf.data
 		opar export --format folded a.opar | sed 's/\[unnamed[^]]*]*/?/g' | LC_ALL=C sort | xargs
 	}

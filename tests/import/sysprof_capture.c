@@ -42,7 +42,7 @@ static void add_own_maps(SysprofCaptureWriter *writer, int64_t time, uint64_t fa
 static void add_names(SysprofCaptureWriter *writer, int64_t time)
 {
 	const char *kallsyms = "ffffffff81000000 T _stext\nffffffff81000100 T do_read\n"
-			       "ffffffff81000200 t do_write\n";
+			       "ffffffff81000200 t do_write\nffff800001000000 t last\t[disk]\n";
 	struct {
 		struct {
 			uint64_t start, end;
@@ -77,6 +77,9 @@ static void write_capture(const char *path, long rounds, uint64_t false_inode)
 		sysprof_capture_writer_add_allocation_copy(writer, now, 0, PARENT, PARENT, 0x1000,
 							   0, &user[2], 0);
 	}
+	// In the PLT of a module of arm64.
+	uint64_t stub[] = { PERF_CONTEXT_KERNEL, 0xffff800001000090, 0xffff800001000010 };
+	sysprof_capture_writer_add_sample(writer, time + rounds * 1000, 0, PARENT, PARENT, stub, 3);
 	// As in real captures, records are not in time order.
 	sysprof_capture_writer_add_fork(writer, time + 1, 0, PARENT, CHILD);
 	sysprof_capture_writer_add_process(writer, time, -1, PARENT, "/srv/app --password=secret");

@@ -253,6 +253,7 @@ need_sysprof() {
 	same "$(total out.opar allocated)" "$bytes"
 	same "$(stacks out.opar --event samples)" "app;caller;do_read 25
 app;caller;leaf 25
+app;last;[unnamed in kernel] 1
 app;script function 25
 other;saved_name 25"
 	lacks "$(opar info out.opar)" secret

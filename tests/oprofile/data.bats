@@ -85,6 +85,10 @@ setup() {
 	# As `nm -S` lists it, and out of order.
 	printf 'ffffffff8100%s\n' '0200 T _etext' '0000 T _stext' '0100 00000020 t sized' >root/proc/kallsyms
 	[[ $(rows -l --root=root) == $'7 kallsyms sized\n2 kallsyms /proc/kallsyms' ]]
+	# On arm64 a module's PLT follows its last function.
+	printf 'ffff80000100%b\n' '0000 T _stext' '0100 t first\t[disk]' '0200 t last\t[disk]' \
+		>root/proc/kallsyms
+	[[ $(rows -l --root=root) == $'7 kallsyms first\n2 kallsyms /proc/kallsyms' ]]
 }
 
 @test "modules and a vmlinux count from the start of their text" {

@@ -9,6 +9,7 @@
 // A listing has no sizes. A symbol reaches to the next one, but never farther than this.
 #define MAX_SYMBOL_SIZE MIB
 #define USUAL_LINE_SIZE 32 // a little below the average
+#define X86_MODULES 0xffffffffa0000000 // x86-64 has its modules from here on, and no PLT in them
 #define FNV_PRIME 0x100000001b3
 
 /** Among the names of one address, the highest wins. */
@@ -228,6 +229,13 @@ static bool is_code_of_module(const struct kallsyms *kallsyms, size_t index,
 	       !memcmp(symbol.module, member->module, symbol.module_size);
 }
 
+static bool is_generated(const struct kernel_symbol *symbol)
+{
+	g_autofree char *module = g_strndup(symbol->module, symbol->module_size);
+	return g_str_equal(module, "bpf") || g_str_equal(module, "__builtin__ftrace") ||
+	       g_str_equal(module, "__builtin__kprobes");
+}
+
 bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct kernel_symbol *symbol)
 {
 	if (!kallsyms)
@@ -249,7 +257,9 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 		find_rivals(kallsyms, after, best, symbol);
 	uint64_t end = after < kallsyms->nr_entries ? entries[after].address : UINT64_MAX;
 	symbol->size = MIN(end - symbol->address, MAX_SYMBOL_SIZE);
-	symbol->ends_module = symbol->module_size && !is_code_of_module(kallsyms, after, symbol);
+	symbol->is_generated = is_generated(symbol);
+	symbol->may_hold_stubs = symbol->module_size && !symbol->is_generated && symbol->address < X86_MODULES &&
+		!is_code_of_module(kallsyms, after, symbol);
 	return address - symbol->address < symbol->size;
 }
 

@@ -25,7 +25,7 @@ struct kernel_code {
 	const struct output *output;
 	struct kallsyms *kallsyms;
 	struct range_map *parts;
-	bool hears_of_all_code, modules_hide_stubs;
+	bool hears_of_all_code;
 	uint64_t listed_at;  // when the running kernel gave kallsyms, or 0
 	GHashTable *extents; // by a generated symbol's name and address: how far it surely reaches
 	uint64_t time;	     // of the sample at hand
@@ -63,13 +63,12 @@ static void part_unref(void *part)
 static const struct range_item_type part_items = { g_rc_box_acquire, part_unref };
 
 struct kernel_code *kernel_code_new(const struct provider *provider, const struct output *output,
-				    bool hears_of_all_code, bool modules_hide_stubs)
+				    bool hears_of_all_code)
 {
 	struct kernel_code *kernel = g_new0(struct kernel_code, 1);
 	kernel->provider = provider;
 	kernel->output = output;
 	kernel->hears_of_all_code = hears_of_all_code;
-	kernel->modules_hide_stubs = modules_hide_stubs;
 	kernel->parts = range_map_new(&part_items);
 	kernel->extents = string_map_new(NULL);
 	row_map_init(&kernel->cache, sizeof(struct address_key), sizeof(struct kernel_frame));
@@ -294,9 +293,7 @@ static bool find_place(struct kernel_code *kernel, uint64_t address, struct plac
 		return place_in_part(kernel, range->item, address, place);
 
 	if (place->is_named && place->symbol.module_size) {
-		if (!is_in_module(&place->symbol, "bpf") &&
-		    !is_in_module(&place->symbol, "__builtin__ftrace") &&
-		    !is_in_module(&place->symbol, "__builtin__kprobes"))
+		if (!place->symbol.is_generated)
 			return false;
 		place->is_unsure = !surely_reaches(kernel, &place->symbol, address);
 		place_in_generated_code(kernel, place);
@@ -380,9 +377,8 @@ static bool make_frame(struct kernel_code *kernel, uint64_t address, bool is_ret
 			return false;
 	}
 	*is_lasting = !place.is_unsure;
-	// Where such a function ends and the PLT begins is not known, but no stub makes a call.
-	if (kernel->modules_hide_stubs && place.is_named && place.symbol.ends_module &&
-	    profile_object(kernel->output->profile, place.object)->kind == OBJECT_MODULE) {
+	// Only the running kernel tells where a module's PLT begins.
+	if (!kernel->provider->refresh_kernel && place.is_named && place.symbol.may_hold_stubs) {
 		place.is_named = is_return;
 		place.symbol.size = 0;
 	}

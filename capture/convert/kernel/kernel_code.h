@@ -8,7 +8,7 @@
 struct kernel_code;
 
 struct kernel_code *kernel_code_new(const struct provider *provider, const struct output *output,
-				    bool hears_of_all_code, bool modules_hide_stubs);
+				    bool hears_of_all_code);
 void kernel_code_free(struct kernel_code *kernel);
 
 void kernel_code_set_kallsyms(struct kernel_code *kernel, GBytes *text);

@@ -334,7 +334,6 @@ struct converter *perf_files_make_converter(struct perf_files *files, struct per
 		.start_time = header->first_sample_time,
 		.jit_clock_differs =
 			!first->attr.use_clockid || first->attr.clockid != CLOCK_MONOTONIC,
-		.modules_hide_stubs = !is_x86(header),
 		.provider = { files, pin_file, unpin_file, add_object, open_file,
 			      .open_jit_file = open_jit_file, .find_rule = find_rule,
 			      .ask_code = ask_code },

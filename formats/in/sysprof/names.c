@@ -253,10 +253,12 @@ static uint32_t kernel_frame(struct sysprof_names *names, int32_t pid, uint64_t 
 			     bool is_return)
 {
 	struct kernel_symbol symbol;
-	g_autofree char *listed = kallsyms_find(names->kallsyms, address - is_return, &symbol)
-					  ? g_strndup(symbol.name, symbol.name_size)
-					  : NULL;
-	const char *name = listed ?: find_item(names->saved, pid, address) ?: find_item(names->saved, 0, address);
+	g_autofree char *listed = NULL;
+	const char *name = NULL;
+	if (!kallsyms_find(names->kallsyms, address - is_return, &symbol))
+		name = find_item(names->saved, pid, address) ?: find_item(names->saved, 0, address);
+	else if (is_return || !symbol.may_hold_stubs)
+		name = listed = g_strndup(symbol.name, symbol.name_size);
 	return importer_named_frame(names->importer,
 				    importer_add_object(names->importer, "[kernel]", NULL), name,
 				    NULL, 0);
