@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 struct object_finder {
-	struct file_index *index;
+	const struct file_index *index;	  // or NULL
 	const struct file_opener *opener; // NULL if this machine's paths are not to be used
 	char *perf_cache;
 	struct debuginfod *debuginfod;
@@ -17,12 +17,9 @@ struct object_finder {
 	struct feedback *feedback;
 };
 
-struct object_finder *object_finder_new(char *const *places, bool use_local_files,
-					struct feedback *feedback, GError **error)
+struct object_finder *object_finder_new(const struct file_index *index, bool use_local_files,
+					struct feedback *feedback)
 {
-	struct file_index *index = file_index_new(places, false, feedback, error);
-	if (!index)
-		return NULL;
 	struct object_finder *finder = g_new(struct object_finder, 1);
 	*finder = (struct object_finder){
 		.index = index,
@@ -37,7 +34,6 @@ void object_finder_free(struct object_finder *finder)
 {
 	if (!finder)
 		return;
-	file_index_free(finder->index);
 	g_free(finder->perf_cache);
 	g_free(finder);
 }

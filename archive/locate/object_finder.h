@@ -9,9 +9,10 @@
 
 struct object_finder;
 
-/** @places are as for file_index_new(). Without @use_local_files nothing else is looked at. */
-struct object_finder *object_finder_new(char *const *places, bool use_local_files,
-					struct feedback *feedback, GError **error);
+/** @index, unless it is NULL, must outlive it. Without @use_local_files nothing else is looked at.
+ */
+struct object_finder *object_finder_new(const struct file_index *index, bool use_local_files,
+					struct feedback *feedback);
 void object_finder_free(struct object_finder *finder);
 typedef struct object_finder ObjectFinder;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ObjectFinder, object_finder_free)

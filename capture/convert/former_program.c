@@ -5,7 +5,7 @@
 #include "capture/convert/tasks.h"
 
 #define AREA_BITS 24
-#define STACK_REACH MIB		   // the kernel puts a stack anywhere in 1 GiB or more
+#define STACK_REACH MIB		  // the kernel puts a stack anywhere in 1 GiB or more
 #define LOWEST_STACK (1ULL << 40) // Go's are below, and not random
 
 // Another program meets a footprint now and then by chance, so they are few, and each address that

@@ -108,10 +108,12 @@ static bool add_objects(struct enrich_request *request, GError **error)
 	struct rewriting *rewriting = &request->rewriting;
 	struct reading *reading = &rewriting->reading;
 	progress_set_activity("looking for files");
-	g_autoptr(ObjectFinder) finder = object_finder_new(
-		reading->import.debug_dirs, !reading->import.no_local_files, cli_feedback(), error);
-	if (!finder)
+	g_autoptr(FileIndex) index =
+		file_index_new(reading->import.debug_dirs, false, cli_feedback(), error);
+	if (!index)
 		return false;
+	g_autoptr(ObjectFinder) finder =
+		object_finder_new(index, !reading->import.no_local_files, cli_feedback());
 	object_finder_use_debuginfod(finder, request->debuginfod);
 	uint32_t first_link = profile_len(reading->profile, TABLE_LINK);
 	struct profile *enriched = profile_enrich(reading->profile, finder, cli_feedback());

@@ -35,6 +35,7 @@ struct import_format {
 	const char *name;
 	const char *summary;	 // for --help
 	bool has_own_file_rules; // it finds binaries itself, so its importer gets no finder
+	bool has_side_files;	 // it also looks in the named places for files other than ELF
 
 	/** Judges by content: input->head, or what a folder holds. */
 	bool (*recognize)(const struct input *input);

@@ -95,8 +95,9 @@ static void test_build_ids(void)
 
 static int verdict_of(const char *place, bool use_local_files, struct object_query query)
 {
-	g_autoptr(ObjectFinder) finder =
-		object_finder_new((char *[]){ (char *)place, NULL }, use_local_files, NULL, NULL);
+	g_autoptr(FileIndex) index =
+		file_index_new((char *[]){ (char *)place, NULL }, false, NULL, NULL);
+	g_autoptr(ObjectFinder) finder = object_finder_new(index, use_local_files, NULL);
 	g_autoptr(FoundBinary) binary = object_finder_find(finder, &query, NULL);
 	return binary ? binary->verdict : VERDICT_MISSING;
 }

@@ -157,6 +157,8 @@ named() {
 		grep -o 'before\|after\|;ffff' out | sort | xargs >>found
 	done
 	[[ $(<found) == $';ffff after before\nbefore' ]]
+	# The map may be named by itself too.
+	opar export -f folded --debug-dir jit/perf-7.map jit.data | cmp - out
 	large jitdump 10000000 16 >jit/jit-7.dump
 	named 0 0xf0000
 	[[ $(<out) == "prog;$(bytes 64K f) 1"$'\nprog;next 1' ]]

@@ -52,7 +52,7 @@ struct witness *witness_new(const struct analysis *analysis, uint32_t object)
 		return witness;
 
 	g_autoptr(Profile) profile = profile_new();
-	g_autoptr(ObjectFinder) finder = object_finder_new(NULL, true, NULL, NULL);
+	g_autoptr(ObjectFinder) finder = object_finder_new(NULL, true, NULL);
 	struct object copy = { .kind = row->kind, .path = profile_add_string(profile, path) };
 	witness->object = profile_add_object(profile, &copy);
 	witness->owner = status.st_uid;

@@ -8,7 +8,7 @@
 
 // A listing has no sizes. A symbol reaches to the next one, but never farther than this.
 #define MAX_SYMBOL_SIZE MIB
-#define USUAL_LINE_SIZE 32 // a little below the average
+#define USUAL_LINE_SIZE 32	       // a little below the average
 #define X86_MODULES 0xffffffffa0000000 // x86-64 has its modules from here on, and no PLT in them
 #define FNV_PRIME 0x100000001b3
 
@@ -258,8 +258,9 @@ bool kallsyms_find(const struct kallsyms *kallsyms, uint64_t address, struct ker
 	uint64_t end = after < kallsyms->nr_entries ? entries[after].address : UINT64_MAX;
 	symbol->size = MIN(end - symbol->address, MAX_SYMBOL_SIZE);
 	symbol->is_generated = is_generated(symbol);
-	symbol->may_hold_stubs = symbol->module_size && !symbol->is_generated && symbol->address < X86_MODULES &&
-		!is_code_of_module(kallsyms, after, symbol);
+	symbol->may_hold_stubs = symbol->module_size && !symbol->is_generated &&
+				 symbol->address < X86_MODULES &&
+				 !is_code_of_module(kallsyms, after, symbol);
 	return address - symbol->address < symbol->size;
 }
 

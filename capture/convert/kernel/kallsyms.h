@@ -11,7 +11,7 @@ struct kernel_symbol {
 	uint64_t size; // up to the next symbol, and 1 MiB at most
 	const char *name, *module;
 	size_t name_size, module_size; // the module's is 0 for the kernel itself
-	bool is_generated; // by the kernel, which lists it as if it were in a module
+	bool is_generated;	       // by the kernel, which lists it as if it were in a module
 
 	// It ends its module's listed code, and so may reach over the PLT, which has no symbols. An
 	// address in it is then surely its own only if a call returns there: no stub makes one.

@@ -18,9 +18,11 @@ bool importer_start(struct importer *importer, const struct import_format *forma
 	if (format->has_own_file_rules)
 		return true;
 	const struct import_options *options = importer->options;
-	importer->finder = object_finder_new(options->debug_dirs, !options->no_local_files,
-					     importer->feedback, error);
-	return importer->finder;
+	importer->places = file_index_new(options->debug_dirs, format->has_side_files,
+					  importer->feedback, error);
+	importer->finder =
+		object_finder_new(importer->places, !options->no_local_files, importer->feedback);
+	return importer->places;
 }
 
 void importer_clear(struct importer *importer)
@@ -28,6 +30,7 @@ void importer_clear(struct importer *importer)
 	line_reader_clear(&importer->lines);
 	g_clear_pointer(&importer->bytes, g_bytes_unref);
 	g_clear_pointer(&importer->finder, object_finder_free);
+	g_clear_pointer(&importer->places, file_index_free);
 	g_clear_pointer(&importer->segments, g_hash_table_unref);
 }
 

@@ -12,6 +12,7 @@ struct importer {
 	const struct input *input;
 	const struct import_options *options;
 
+	struct file_index *places; // that the user named
 	struct object_finder *finder;
 	struct cursor data;	  // all of the input; empty for a folder
 	struct line_reader lines; // the same as text, once importer_open_lines() is called

@@ -256,7 +256,8 @@ static void add_symbol(struct profile *profile, const struct image *image, uint6
 		symbol = (struct symbol){ jit->address, jit->end - jit->address, image->object,
 					  profile_add_string(profile, jit->name) };
 	else if (image->kernel_start &&
-		 kallsyms_find(image->kallsyms, image->kernel_start + offset, &kernel) && !kernel.may_hold_stubs)
+		 kallsyms_find(image->kallsyms, image->kernel_start + offset, &kernel) &&
+		 !kernel.may_hold_stubs)
 		symbol = (struct symbol){
 			kernel.address - image->kernel_start, kernel.size, image->object,
 			profile_add_string_len(profile, kernel.name, kernel.name_size)

@@ -24,8 +24,7 @@ struct perf_files {
 	struct rule_sandboxes *rule_sandboxes;
 	struct this_machine machine;
 	GHashTable *by_identity;
-	GBytes *symbols;	   // the user's listing of the kernel, or NULL
-	struct file_index *others; // all that is in the named places; made on first use
+	GBytes *symbols; // the user's listing of the kernel, or NULL
 };
 
 static void file_free(void *data)
@@ -56,23 +55,15 @@ struct perf_files *perf_files_new(struct importer *importer, const struct perf_s
 void perf_files_free(struct perf_files *files)
 {
 	g_clear_pointer(&files->rule_sandboxes, rule_sandboxes_free);
-	g_clear_pointer(&files->others, file_index_free);
 	g_clear_pointer(&files->symbols, g_bytes_unref);
 	g_hash_table_unref(files->by_identity);
 	g_free(files);
 }
 
-static const struct file_index *get_index(struct perf_files *files)
-{
-	if (!files->others && files->options->debug_dirs)
-		files->others = file_index_new(files->options->debug_dirs, true, NULL, NULL);
-	return files->others;
-}
-
 /** Opens the file in the named places that is called @name, with @part in its path. Or -1. */
 static int open_other(struct perf_files *files, const char *name, const char *part)
 {
-	const GPtrArray *namesakes = file_index_by_name(get_index(files), name);
+	const GPtrArray *namesakes = file_index_by_name(files->importer->places, name);
 	for (unsigned i = 0; i < namesakes->len; i++) {
 		const struct indexed_file *file = namesakes->pdata[i];
 		if (strstr(file->path, part))
@@ -261,7 +252,7 @@ static int open_file(void *user, void *handle, enum link_role role)
 	int fd = -1;
 	struct companion_search search = {
 		.opener = files->options->no_local_files ? NULL : &local_opener,
-		.index = get_index(files),
+		.index = files->importer->places,
 		.found = companion_keep_debuginfo,
 		.user = &fd,
 	};

@@ -160,6 +160,7 @@ static bool read_perf(struct importer *importer, GError **error)
 const struct import_format import_perf = {
 	.name = "perf",
 	.summary = "perf.data of `perf record`: a file, a pipe's stream or a folder",
+	.has_side_files = true,
 	.recognize = recognize,
 	.read = read_perf,
 };
