@@ -67,6 +67,12 @@ one_cpu() {
 	contains "$output" "cpu-clock among any -e"
 }
 
+@test "waits are refused on some CPUs alone, where work on the others would pass for waiting" {
+	run -2 record_waits --wakers -C "$(one_cpu)" -- touch ran
+	contains "$output" "report --cpu $(one_cpu)"
+	[ ! -e ran ]
+}
+
 @test "a cgroup's quota is named as the cause" {
 	if [[ -e /sys/fs/cgroup/cpu/cpu.cfs_quota_us ]]; then
 		folder=/sys/fs/cgroup/cpu limit=cpu.cfs_quota_us

@@ -70,8 +70,8 @@ static int open_output_event(int cpu, GError **error)
 /** Where the scheduler cannot be watched, waits are told by switches, as for the perf sampler. */
 static bool load(struct program *program, struct plan *plan, GError **error)
 {
-	plan->has_whole_waits = plan->options->off_cpu && !plan->options->target.cpus &&
-				program_load(program, plan->options, NULL);
+	plan->has_whole_waits =
+		plan->options->off_cpu && program_load(program, plan->options, NULL);
 	if (plan->has_whole_waits)
 		return true;
 	program_clear(program);

@@ -150,9 +150,8 @@ static bool add_wakers(GArray *attrs, struct plan *plan, GError **error)
 	if (!task_ids_are_global())
 		return fail(error, ERROR_UNSUPPORTED,
 			    "in a PID namespace --wakers needs BPF to time the waits, since "
-			    "tracepoints name "
-			    "threads by the host's IDs; use the sampler bpf without -C, or run "
-			    "opar on the host");
+			    "tracepoints name threads by the host's IDs; use the sampler bpf, or "
+			    "run opar on the host");
 	struct event_attr *waking =
 		add_wait_event(attrs, plan, "sched:sched_waking", WAIT_ROLE_WAKING, error);
 	if (!waking)
