@@ -226,6 +226,13 @@ has_totals_of_perf() {
 	contains "$output" "header is cut off"
 }
 
+@test "a second file that is joined to the first is not passed over in silence" {
+	/usr/bin/python3 "$ROOT/tests/import/make_perf_data.py" '<' >one.data
+	cat one.data one.data >two.data
+	lacks "$(opar report one.data 2>&1)" "joined"
+	contains "$(opar report two.data 2>&1)" "another perf.data is joined"
+}
+
 @test "unknown records are skipped and counted" {
 	perf_record -e cpu-clock:u -o - ./prog deep >piped.data
 	cp piped.data more.data

@@ -335,8 +335,10 @@ static bool read_sections(struct perf_header *header, struct cursor in, const st
 	header->is_unfinished = !size;
 	header->is_cut = size > cursor_left(&rest);
 	header->data = size && !header->is_cut ? cursor_take(&rest, size) : rest;
-	if (size && !header->is_cut)
-		read_features(header, in, rest, file);
+	if (!size || header->is_cut)
+		return true;
+	read_features(header, in, rest, file);
+	header->has_successor = memmem(rest.at, cursor_left(&rest), file->start, PIPE_HEADER_SIZE);
 	return true;
 }
 

@@ -31,7 +31,8 @@ struct perf_header {
 	struct cursor data; // the records, in the file's byte order
 	bool is_unfinished; // perf did not live to write its sizes and closing sections
 	bool is_cut;
-	bool has_parts; // more records lie in the files beside it
+	bool has_successor; // another perf.data follows, as after `cat`
+	bool has_parts;	    // more records lie in the files beside it
 	GPtrArray *events;
 	GHashTable *build_ids; // path to hex; "" if there are several. See KERNEL_MAPPING_PREFIX.
 

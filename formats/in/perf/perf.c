@@ -88,6 +88,10 @@ static void report_omissions(struct importer *importer, const struct perf_header
 		importer_remark(
 			importer,
 			"the perf.data is cut short, so samples or build IDs may be missing");
+	if (header->has_successor)
+		importer_remark(importer,
+				"another perf.data is joined to its end, and was not read; name "
+				"each file by itself");
 	if (decoder->unknown + stream->unknown)
 		importer_remark(importer, "records of unknown types were skipped: %" PRIu64,
 				decoder->unknown + stream->unknown);
@@ -99,8 +103,9 @@ static void report_omissions(struct importer *importer, const struct perf_header
 			importer,
 			"hardware traces are not decoded; `perf inject --itrace` makes samples "
 			"of them");
-	importer->profile->incomplete |=
-		header->is_unfinished || header->is_cut || stream->is_damaged || decoder->malformed;
+	importer->profile->incomplete |= header->is_unfinished || header->is_cut ||
+					 header->has_successor || stream->is_damaged ||
+					 decoder->malformed;
 }
 
 static void add_span(struct importer *importer, const struct converter_counts *counts)
