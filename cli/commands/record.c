@@ -205,8 +205,9 @@ static void explain_end(const struct record_options *options, const struct recor
 			" records were lost; lower -F or --stack-size, or raise --buffer-size",
 			result->nr_lost);
 	if (!result->nr_samples && !result->missed_processes)
-		cli_say("no samples were taken: the target ran too briefly or was idle; try a "
-			"higher -F");
+		cli_say("no samples were taken: the target ran too briefly or was idle%s; try %s",
+			options->target.cpus ? " on the CPUs of -C" : "",
+			options->target.cpus ? "other CPUs, or a higher -F" : "a higher -F");
 }
 
 static void summarize(const struct record_options *options, const struct record_result *result)

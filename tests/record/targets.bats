@@ -43,6 +43,8 @@ load recording
 		taskset -c ${cpus[0]} ./prog spin 100"
 	share 'main;.*hot' 80
 	share elsewhere 0 0
+	run taskset -c "${cpus[1]}" opar record -o none.opar -C "${cpus[0]}" -- ./prog spin 10
+	contains "$output" "on the CPUs of -C"
 }
 
 @test "--cgroup covers its members, and a process that joins it later" {
