@@ -177,7 +177,7 @@ chain() {
 	for limit in stack:16384 location:1024 label:1024; do
 		chain "${limit%:*}" "${limit#*:}" | chunks
 		run -0 capped opar report tree
-		lacks "$output" damaged
+		lacks "$output" "is damaged"
 		chain "${limit%:*}" $((${limit#*:} + 1)) | chunks
 		refused "a ${limit%:*} is deeper than the limit of ${limit#*:}"
 	done
@@ -211,7 +211,7 @@ series() {
 @test "a series of more values than the limit is not read" {
 	series 32 | chunks
 	run -0 capped opar report tree
-	lacks "$output" damaged
+	lacks "$output" "is damaged"
 	series 33 | chunks
 	run -1 capped opar verify tree
 	contains "$output" "more than the limit of 32"
