@@ -222,6 +222,16 @@ unharmed() {
 	contains "$output" "fragile is set-uid"
 }
 
+@test "the recorder says that a program's memory is closed to it" {
+	need_root
+	enter_open_folder
+	install -m 711 prog secret
+	run -0 "${AS_NOBODY[@]}" ./opar record -o a.opar --sampler timer -- \
+		sh -c './secret spin 100; ./secret spin 100; ./prog spin 100'
+	same "$(grep -c "lets no one read its memory" <<<"$output")" 1
+	contains "$output" "secret lets no one"
+}
+
 @test "what needs perf events is refused by name" {
 	run -2 timer -a
 	contains "$output" "-a needs perf events"

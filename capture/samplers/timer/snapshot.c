@@ -1,5 +1,7 @@
 #include "capture/samplers/timer/snapshot.h"
 
+#include <errno.h>
+
 #include "capture/target/clock.h"
 #include "capture/target/maps.h"
 #include "capture/target/tasks.h"
@@ -142,6 +144,20 @@ static size_t copy_python_frames(pid_t tid, uint64_t thread_pointer, void *out)
 	return python_copy_rest(&walk, out);
 }
 
+static void check_protection(struct exchange *exchange, const struct tracee *tracee, uint64_t sp)
+{
+	char byte;
+	if (tracee->process->is_protected || task_read_memory(tracee->tid, sp, &byte, 1) ||
+	    errno != EPERM)
+		return;
+	tracee->process->is_protected = true;
+	g_autofree char *note =
+		g_strdup_printf("%s lets no one read its memory, so the timer sampler lacks its "
+				"stacks and may lack its names; that needs root or CAP_SYS_PTRACE",
+				tracee->name);
+	exchange_put_text(exchange, (struct timer_record){ .kind = TASK_NOTHING }, note);
+}
+
 void snapshot_take(struct exchange *exchange, const struct tracee *tracee,
 		   const struct registers *registers, size_t stack_size,
 		   struct timer_record *record)
@@ -159,6 +175,8 @@ void snapshot_take(struct exchange *exchange, const struct tracee *tracee,
 	size_t live = live_stack_size(tracee, registers);
 	record->nr_bytes =
 		task_read_memory(tracee->tid, registers->sp, record->bytes, MIN(live, stack_size));
+	if (!record->nr_bytes)
+		check_protection(exchange, tracee, registers->sp);
 	if (!record->nr_bytes || registers->is_32_bit)
 		return;
 	record->sample.python_size =

@@ -17,6 +17,7 @@ struct traced_process {
 	GArray *code; // its executable mappings as last told, or NULL
 	int64_t code_read, code_cost;
 	bool may_have_new_code;
+	bool is_protected; // its memory could not be read, and the user has been told
 };
 
 struct tracee {
