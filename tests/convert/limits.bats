@@ -159,6 +159,8 @@ named() {
 	[[ $(<found) == $';ffff after before\nbefore' ]]
 	# The map may be named by itself too.
 	opar export -f folded --debug-dir jit/perf-7.map jit.data | cmp - out
+	run -1 opar export -f folded --debug-dir found jit.data
+	contains "$output" "found is not a folder"
 	large jitdump 10000000 16 >jit/jit-7.dump
 	named 0 0xf0000
 	[[ $(<out) == "prog;$(bytes 64K f) 1"$'\nprog;next 1' ]]

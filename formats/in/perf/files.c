@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/os/file.h"
 #include "base/text.h"
@@ -35,9 +36,29 @@ static void file_free(void *data)
 	g_free(file);
 }
 
+/** The index takes any file, since perf maps and jitdumps are among those that we look for. */
+static bool check_places(const struct importer *importer, GError **error)
+{
+	for (char *const *place = importer->options->debug_dirs; place && *place; place++) {
+		const GPtrArray *namesakes = file_index_by_name(importer->places, *place);
+		for (unsigned i = 0; i < namesakes->len; i++) {
+			const struct indexed_file *file = namesakes->pdata[i];
+			if (file->is_place && !file->identity && !mapping_is_jitdump(file->path) &&
+			    !g_pattern_match_simple("/perf-*.map", file->path))
+				return fail(error, ERROR_INVALID,
+					    "%s is not a folder, a package, a sound ELF file, a "
+					    "perf-PID.map or a jit-PID.dump",
+					    *place);
+		}
+	}
+	return true;
+}
+
 struct perf_files *perf_files_new(struct importer *importer, const struct perf_survey *survey,
 				  int fd, GError **error)
 {
+	if (!check_places(importer, error))
+		return NULL;
 	const struct import_options *options = importer->options;
 	g_autoptr(PerfFiles) files = g_new(struct perf_files, 1);
 	*files = (struct perf_files){ importer, survey->header, survey, options,
