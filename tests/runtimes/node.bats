@@ -35,7 +35,7 @@ part_of() {
 # Usage: check_scenes NODE SCRIPT TIER...
 check_scenes() {
 	local tier
-	opar record -o a.opar -e cpu-clock:u -- "$@" regexp wasm callback namesakes worker
+	opar record -o a.opar -e cpu-clock:u -- "$@" regexp wasm callback namesakes worker deoptimized
 	opar export -f folded --samples a.opar >a.folded
 	for tier in "${@:3}"; do
 		part_of ";$tier;repeat;job;" ";_start;.*;main;$tier;repeat;job$CHAIN" 60
@@ -48,6 +48,7 @@ check_scenes() {
 	part_of ';regexp;repeat;' ';\[regular expression\]' 60
 	part_of ';wasm;repeat;' ';\[WebAssembly\]$' 60
 	part_of ';callback;repeat;' ';Builtin_JsonParse[^;]*;.*;revive;job;outer|::Builtin_JsonParse.*;revive;job;outer' 60
+	part_of ';surprise;repeat;' ';deoptimized;[^;]*;upper;lower;surprise;' 90
 	part_of ';inWorker;repeat;job;' "Worker::Run.*$CHAIN" 60
 	run -0 opar report a.opar
 	contains "$output" "run (scenes.js:43)"

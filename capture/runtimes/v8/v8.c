@@ -213,8 +213,11 @@ static bool add_builtin(struct frame_walk *at)
 	uint32_t place = at->return_slot ? 0 : place_under_builtin(at);
 	// The interpreter stands as its function's caller, and any other builtin as its callee.
 	bool is_interpreter = is_interpreter_call(at->process, at->pc);
+	// A frame made by deoptimization returns to a builtin's first instruction, not after a
+	// call.
+	bool is_return = !at->walk->interrupted && !is_interpreter;
 	return (!place || !is_interpreter || trace_add_named(at->trace, place)) &&
-	       trace_add(at->trace, at->pc, REALM_USER, !at->walk->interrupted) &&
+	       trace_add(at->trace, at->pc, REALM_USER, is_return) &&
 	       (!place || is_interpreter || trace_add_named(at->trace, place));
 }
 

@@ -45,6 +45,21 @@ const scenes = {
     repeat(80, () => first.run(100000) ?? second.run(100000));
   },
   worker: () => new Promise((done) => new Worker(__filename).on("exit", done)),
+  // V8 gives up the code into which two callers were inlined, and makes frames for them.
+  deoptimized() {
+    v8.setFlagsFromString("--allow-natives-syntax");
+    const job = loadWork("--turbofan");
+    vm.runInThisContext(`(surprise) => {
+      function lower(n) { if (n) surprise(); }
+      function upper(n) { lower(n); }
+      %PrepareFunctionForOptimization(lower);
+      %PrepareFunctionForOptimization(upper);
+      upper(0);
+      %OptimizeFunctionOnNextCall(upper);
+      upper(0);
+      upper(1);
+    }`)(function surprise() { repeat(80, job); });
+  },
   // Each function is freed at once, and the next gets its addresses.
   successors() {
     const callers = [function even(f) { f(150000); }, function odd(f) { f(150000); }];
