@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyze/names/short_names.h"
+#include "archive/model/alternatives.h"
 #include "base/hash.h"
 #include "base/sorted.h"
 #include "base/text.h"
@@ -233,9 +234,26 @@ static void label_matched(struct function_match *match, bool are_short)
 	}
 }
 
+/** Returns each name that ends in NAME_OTHERS, by what it is without that, unless that is there
+ * too. */
+static GHashTable *index_doubted(const struct analysis *analysis)
+{
+	GHashTable *doubted = string_map_new(NULL);
+	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
+		char *known = name_without_others(analysis->routines[i].full_name);
+		if (known)
+			g_hash_table_insert(doubted, known,
+					    (char *)analysis->routines[i].full_name);
+	}
+	for (uint32_t i = 0; g_hash_table_size(doubted) && i < analysis->nr_routines; i++)
+		g_hash_table_remove(doubted, analysis->routines[i].full_name);
+	return doubted;
+}
+
 /**
  * An address means nothing in another build. So unless the other side has this one, a stripped
- * function is compared as part of all its object's unnamed code.
+ * function is compared as part of all its object's unnamed code. A function that the other side has
+ * only in doubt is compared under that name.
  */
 static void add_side(struct function_match *match, GArray *all, uint32_t side,
 		     const struct analysis *own, const struct analysis *other)
@@ -244,11 +262,15 @@ static void add_side(struct function_match *match, GArray *all, uint32_t side,
 	for (uint32_t i = 0; i < other->nr_routines; i++)
 		if (other->routines[i].build && *other->routines[i].build)
 			g_hash_table_add(builds, (char *)other->routines[i].build);
+	g_autoptr(GHashTable) doubted = index_doubted(other);
 	for (uint32_t i = 0; i < own->nr_routines; i++) {
 		struct routine *routine = &own->routines[i];
-		if (routine->build && !g_hash_table_contains(builds, routine->build)) {
+		const char *name = routine->build && !g_hash_table_contains(builds, routine->build)
+					   ? routine->whole
+					   : g_hash_table_lookup(doubted, routine->full_name);
+		if (name) {
 			routine = g_memdup2(routine, sizeof(*routine));
-			routine->name = routine->full_name = routine->label = routine->whole;
+			routine->name = routine->full_name = routine->label = name;
 			g_ptr_array_add(match->stand_ins, routine);
 		}
 		g_array_append_vals(all, &(struct namesake){ routine, side, i }, 1);

@@ -4,7 +4,6 @@
 #include "analyze/analysis_private.h"
 #include "analyze/names/short_names.h"
 #include "archive/model/language.h"
-#include "archive/symbols/ambiguity.h"
 #include "base/error.h"
 #include "base/nearest.h"
 
@@ -60,17 +59,6 @@ bool analysis_is_shown_as(const struct analysis *analysis, uint32_t index, const
 	       is_spelt(text, analysis_short_name(analysis, index), label_suffix(routine));
 }
 
-static bool some_alternative_matches(const char *pattern, const char *name)
-{
-	bool matches = function_matches(pattern, name);
-	if (matches || !name_is_ambiguous(name))
-		return matches;
-	g_auto(GStrv) names = name_alternatives(name);
-	for (char **each = names; *each; each++)
-		matches |= function_matches(pattern, *each);
-	return matches;
-}
-
 GArray *analysis_find_routines(const struct analysis *analysis, const char *pattern, GError **error)
 {
 	g_autoptr(GString) typed = g_string_new(pattern);
@@ -78,7 +66,7 @@ GArray *analysis_find_routines(const struct analysis *analysis, const char *patt
 	g_autoptr(GArray) found = g_array_new(false, false, sizeof(uint32_t));
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		const struct routine *routine = &analysis->routines[i];
-		if (some_alternative_matches(pattern, routine->full_name) ||
+		if (function_matches(pattern, routine->full_name) ||
 		    (*pattern && g_str_equal(pattern, routine->linkage_name)) ||
 		    analysis_is_shown_as(analysis, i, typed->str))
 			g_array_append_val(found, i);
@@ -90,8 +78,8 @@ GArray *analysis_find_routines(const struct analysis *analysis, const char *patt
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		g_autofree char *shortest = name_shorten(analysis->routines[i].full_name);
-		if (some_alternative_matches(typed->str, shortest) ||
-		    some_alternative_matches(typed->str, analysis_short_name(analysis, i)))
+		if (function_matches(typed->str, shortest) ||
+		    function_matches(typed->str, analysis_short_name(analysis, i)))
 			g_array_append_val(found, i);
 		g_ptr_array_add(names, (char *)analysis->routines[i].name);
 	}

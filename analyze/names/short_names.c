@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "archive/symbols/ambiguity.h"
+#include "archive/model/alternatives.h"
 #include "base/hash.h"
 
 #define MOST_OPENINGS 96 // then the name is shown whole

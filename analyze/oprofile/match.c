@@ -1,6 +1,6 @@
 #include "analyze/oprofile/match.h"
 
-#include "archive/symbols/ambiguity.h"
+#include "archive/model/alternatives.h"
 
 static bool match_event(const void *filter, const struct analysis *analysis, uint32_t event,
 			uint32_t series)

@@ -5,6 +5,7 @@
 #include "analyze/analysis_private.h"
 #include "analyze/events/balances.h"
 #include "analyze/labels.h"
+#include "archive/model/alternatives.h"
 #include "base/text.h"
 
 enum mark {
@@ -36,6 +37,13 @@ static bool *select_threads(const struct analysis *analysis)
 	return selected;
 }
 
+static bool regex_finds(const GRegex *regex, const char *name)
+{
+	g_autofree char *known = name_without_others(name);
+	return g_regex_match(regex, name, 0, NULL) ||
+	       (known && g_regex_match(regex, known, 0, NULL));
+}
+
 static void mark_by_regex(const struct analysis *analysis, enum filter filter, enum mark mark,
 			  uint8_t *marks)
 {
@@ -44,8 +52,8 @@ static void mark_by_regex(const struct analysis *analysis, enum filter filter, e
 		const char *pattern = g_ptr_array_index(patterns, i);
 		g_autoptr(GRegex) regex = selection_compile(pattern, NULL);
 		for (uint32_t routine = 0; routine < analysis->nr_routines; routine++)
-			if (g_regex_match(regex, analysis->routines[routine].full_name, 0, NULL) ||
-			    g_regex_match(regex, analysis_short_name(analysis, routine), 0, NULL) ||
+			if (regex_finds(regex, analysis->routines[routine].full_name) ||
+			    regex_finds(regex, analysis_short_name(analysis, routine)) ||
 			    analysis_is_shown_as(analysis, routine, pattern))
 				marks[routine] |= mark;
 	}

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "archive/model/alternatives.h"
 #include "base/error.h"
 #include "base/quantity.h"
 
@@ -202,9 +203,22 @@ static bool is_parameter_list(const char *rest)
 	return true;
 }
 
-bool function_matches(const char *pattern, const char *name)
+static bool spelling_matches(const char *pattern, const char *name)
 {
 	size_t length = strlen(pattern);
 	return name_matches(pattern, name) ||
 	       (length && strncmp(pattern, name, length) == 0 && is_parameter_list(name + length));
+}
+
+bool function_matches(const char *pattern, const char *name)
+{
+	if (!name_is_ambiguous(name))
+		return spelling_matches(pattern, name);
+	// "others" is no function's name, so a glob such as "*ers" must not find it.
+	g_autofree char *known = name_without_others(name);
+	bool matches = g_str_equal(pattern, name) || spelling_matches(pattern, known ?: name);
+	g_auto(GStrv) names = name_alternatives(known ?: name);
+	for (char **each = names; *each; each++)
+		matches |= spelling_matches(pattern, *each);
+	return matches;
 }

@@ -62,7 +62,7 @@ char *selection_describe(const struct selection *selection);
 /** Whether @name is @pattern or, if that has a * or ?, matches it as a glob. */
 bool name_matches(const char *pattern, const char *name);
 
-/** Likewise, and @pattern may leave out the function's parameters. */
+/** Likewise for @name or one of its alternatives, and @pattern may leave out the parameters. */
 bool function_matches(const char *pattern, const char *name);
 
 /** Whether any of the filter's values matches @name; true if the filter is not given. */

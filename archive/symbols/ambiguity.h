@@ -1,21 +1,8 @@
-// Where a sample may belong to any of several functions, its function's name says so:
-// "encode or decode". Being a name, that reaches every output and slim archives.
+// Gives locations the names that say that their code may be another function's.
 #pragma once
 
+#include "archive/model/alternatives.h"
 #include "archive/model/profile.h"
-
-#define NAME_SEPARATOR " or "
-
-static inline bool name_is_ambiguous(const char *name)
-{
-	return strstr(name, NAME_SEPARATOR);
-}
-
-/** Returns the names that @name offers, which the caller frees. Most offer only themselves. */
-static inline char **name_alternatives(const char *name)
-{
-	return g_strsplit(name, NAME_SEPARATOR, -1);
-}
 
 /** The function that holds the code at @location. */
 uint32_t location_outermost_function(const struct profile *names, uint32_t location);

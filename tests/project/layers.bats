@@ -52,7 +52,7 @@ arrows() {
 		analyze                    archive/model archive/symbols analyze/events analyze/selection analyze/charging
 		analyze/events             archive/model analyze
 		analyze/names              archive/model archive/symbols analyze
-		analyze/selection          analyze analyze/events
+		analyze/selection          archive/model analyze analyze/events
 		analyze/charging           archive/model analyze analyze/events analyze/names
 		analyze/tally              archive/model analyze
 		analyze/quality            archive/model archive/symbols analyze

@@ -257,3 +257,16 @@ verdicts() {
 	mean=$(opar diff -f json "$BEFORE" "$AFTER" vs "$AFTER" "$BEFORE" | jq -e "$wall.before")
 	between "$(jq -n "$one / $mean")" 0.999 1.001
 }
+
+@test "a function that is in doubt is found and compared by its own name" {
+	printf 'main;%s 500\n' 'run()' 'join() or wait()' >sure.folded
+	printf 'main;%s 500\n' 'run() or others' 'join() or wait()' >doubted.folded
+	opar diff -f json sure.folded doubted.folded >diff.json
+	jq -e '.events[0].functions | length == 3 and any(.name == "run() or others") and
+		all(.self.before_weight == .self.after_weight)' diff.json
+	for option in --function=run '--focus=^run\(\)$' '--ignore=wait'; do
+		[[ $(opar export -f folded "$option" doubted.folded) == 'main;run() or others 500' ]]
+	done
+	[[ -z $(opar export -f folded --function '*ers' doubted.folded) ]]
+	opar export -f folded --own=wait doubted.folded | grep -x 'join() or wait() 500'
+}

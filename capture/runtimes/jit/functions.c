@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "archive/model/alternatives.h"
 #include "base/hash.h"
 #include "base/sorted.h"
 
@@ -85,7 +86,7 @@ static void check_replaced(struct jit_functions *all, uint64_t start,
 		uint64_t from = MAX(start, range->start);
 		struct jit_misnaming misnaming = {
 			old->offset + range_offset(range, from), MIN(end, range->end) - from,
-			g_strconcat(old->name, JIT_OR, successor->name, NULL)
+			g_strconcat(old->name, NAME_SEPARATOR, successor->name, NULL)
 		};
 		g_array_append_val(all->misnamings, misnaming);
 	}
@@ -99,16 +100,16 @@ const struct range *jit_functions_find(struct jit_functions *all, uint64_t addre
 		       : range_map_find(all->by_address, address);
 }
 
-/** Returns NULL if @names, which are joined by JIT_OR, cover @name. */
+/** Returns NULL if the alternatives of @names cover @name. */
 static char *add_rival(const char *names, const char *name)
 {
-	if (g_str_equal(names, name) || g_str_has_suffix(names, JIT_OTHERS))
+	if (g_str_equal(names, name) || g_str_has_suffix(names, NAME_OTHERS))
 		return NULL;
-	g_auto(GStrv) rivals = g_strsplit(names, JIT_OR, -1);
+	g_auto(GStrv) rivals = name_alternatives(names);
 	if (g_strv_contains((const char **)rivals, name))
 		return NULL;
-	return g_strv_length(rivals) < MAX_RIVALS ? g_strconcat(names, JIT_OR, name, NULL)
-						  : g_strconcat(names, JIT_OTHERS, NULL);
+	return g_strv_length(rivals) < MAX_RIVALS ? g_strconcat(names, NAME_SEPARATOR, name, NULL)
+						  : g_strconcat(names, NAME_OTHERS, NULL);
 }
 
 static void contest_piece(struct jit_functions *all, uint64_t start, uint64_t end, const char *name)

@@ -9,9 +9,6 @@
 #define LIMIT_JIT_MEMORY (256 * MIB) // of one process's names and lines; further code is unnamed
 #define LIMIT_JIT_NAME (64 * KIB)
 
-#define JIT_OR " or "
-#define JIT_OTHERS JIT_OR "others" // ends a name that does not list all that may have been there
-
 struct jit_line {
 	uint32_t offset; // in the function: the line applies from here to the next
 	uint32_t line;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "archive/model/alternatives.h"
 #include "base/os/file.h"
 
 #define BUFFER_SIZE (2 * LIMIT_JIT_NAME)
@@ -33,7 +34,7 @@ static void parse_line(char *line, struct jit_functions *functions)
 	if (!parse_hex(&line, &function.size) || !*g_strstrip(line))
 		return;
 	g_autofree char *doubted =
-		may_have_rivals(size, line) ? g_strconcat(line, JIT_OTHERS, NULL) : NULL;
+		may_have_rivals(size, line) ? g_strconcat(line, NAME_OTHERS, NULL) : NULL;
 	function.name = doubted ?: line;
 	jit_functions_add(functions, address, function);
 }
