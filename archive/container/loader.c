@@ -7,6 +7,7 @@
 #include "archive/container/chunk.h"
 #include "archive/container/manifest.h"
 #include "archive/model/blobs.h"
+#include "archive/model/recorded.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/sorted.h"
@@ -373,6 +374,22 @@ static bool load(struct loader *loader, GError **error)
 	return true;
 }
 
+// A store and its copy have pieces in common. What else is given twice may be meant so.
+static void settle_repeats(struct loading *loading, const char *name,
+			   const struct profile_mark *before)
+{
+	enum repeat repeat = profile_find_repeat(loading->profile, before);
+	// One that has grown since may share its first spans, which then do not show as added.
+	bool is_known_piece = loading->find_file && profile_len(loading->profile, TABLE_SOURCE) ==
+							    before->lens[TABLE_SOURCE];
+	if (repeat == REPEAT_ALL && loading->find_file)
+		profile_rewind(loading->profile, before);
+	else if ((repeat || is_known_piece) && loading->profile->samples.len > before->samples.len)
+		feedback_note_alike(
+			loading->feedback, "inputs that repeat others",
+			"%s repeats a part of an earlier input, whose samples count twice", name);
+}
+
 bool loading_add(struct loading *loading, const char *name, struct member_source *source,
 		 struct member_list *members, GError **error)
 {
@@ -382,10 +399,13 @@ bool loading_add(struct loading *loading, const char *name, struct member_source
 		profile_len(loading->profile, TABLE_VERDICT) > 1 ? profile_new() : NULL;
 	struct loader loader = { loading, own ?: loading->profile,	name,	       source,
 				 members, .summary = &loading->summary, .blobs = blobs };
+	struct profile_mark before = profile_mark(loading->profile);
 	manifest_init(&loader.manifest);
 	bool loaded = load(&loader, error);
 	if (loaded && own)
 		profile_add_builds(loading->profile, own, loading->feedback);
+	if (loaded)
+		settle_repeats(loading, name, &before);
 	manifest_clear(&loader.manifest);
 	return loaded;
 }

@@ -52,6 +52,56 @@ GArray *profile_recorded(const struct profile *profile, const bool *sources, int
 	return stretches;
 }
 
+/** The spans of one source. Doubles, since a stranger's numbers must not overflow. */
+struct extent {
+	double start, end, duration;
+};
+
+static struct extent *measure_spans(const struct profile *profile, uint32_t first, uint32_t end)
+{
+	struct extent *extents = g_new0(struct extent, profile_len(profile, TABLE_SOURCE));
+	for (uint32_t id = first; id < end; id++) {
+		const struct span *span = profile_span(profile, id);
+		struct extent *all = &extents[span->source];
+		double start = (double)span->start, duration = (double)span->duration;
+		*all = (struct extent){ all->duration ? MIN(all->start, start) : start,
+					MAX(all->end, start + duration), all->duration + duration };
+	}
+	return extents;
+}
+
+static bool is_dated(const struct profile *profile)
+{
+	profile_for_each(profile, TABLE_SOURCE, id)
+		if (!profile_source(profile, id)->start_time)
+			return false;
+	return profile_len(profile, TABLE_SPAN) > 1;
+}
+
+enum repeat profile_find_repeat(const struct profile *profile, const struct profile_mark *mark)
+{
+	uint32_t first = mark->lens[TABLE_SPAN], end = profile_len(profile, TABLE_SPAN);
+	// Equal sources and spans are one row, so an exact copy adds nothing but its costs.
+	if (first == end && profile_len(profile, TABLE_SOURCE) == mark->lens[TABLE_SOURCE])
+		return is_dated(profile) ? REPEAT_ALL : REPEAT_NONE;
+	bool has_known = false;
+	for (uint32_t id = first; id < end; id++)
+		has_known |= profile_span(profile, id)->source < mark->lens[TABLE_SOURCE];
+	if (!has_known)
+		return REPEAT_NONE;
+	g_autofree struct extent *before = measure_spans(profile, 1, first);
+	g_autofree struct extent *added = measure_spans(profile, first, end);
+	bool has_some = false, has_all = true;
+	profile_for_each(profile, TABLE_SOURCE, id) {
+		struct extent old = before[id], late = added[id];
+		has_some |= profile_source(profile, id)->start_time && old.start < late.end &&
+			    late.start < old.end;
+		has_all &= !late.duration || (old.start <= late.start && late.end <= old.end &&
+					      late.duration <= old.duration);
+	}
+	return !has_some ? REPEAT_NONE : has_all ? REPEAT_ALL : REPEAT_SOME;
+}
+
 bool profile_refuse_undated(const struct profile *profile, uint32_t source, GError **error)
 {
 	const struct source *row = profile_source(profile, source);

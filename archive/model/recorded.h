@@ -11,5 +11,14 @@
  */
 GArray *profile_recorded(const struct profile *profile, const bool *sources, int64_t origin);
 
+enum repeat {
+	REPEAT_NONE,
+	REPEAT_SOME,
+	REPEAT_ALL
+};
+
+/** How much of the time that was added after @mark the same dated recordings had before it. */
+enum repeat profile_find_repeat(const struct profile *profile, const struct profile_mark *mark);
+
 /** Fails with ERROR_UNSUPPORTED, saying that the samples of @source have no place on the clock. */
 bool profile_refuse_undated(const struct profile *profile, uint32_t source, GError **error);

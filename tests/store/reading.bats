@@ -16,6 +16,21 @@ teardown() { :; }
 	contains "$(opar verify "$FROZEN/v1/store")" "ok, 60 samples and 3 files in 3 pieces, 1 of them unfinished"
 }
 
+@test "a piece counts once beside its copy, and other repeats are told" {
+	generate "$NEW_YEAR" 3
+	cp -r store copy
+	rm store/pieces/*/*-000001-* copy/pieces/*/*-000003-*
+	run -0 --separate-stderr opar export -f json store copy
+	# shellcheck disable=SC2154 # set by run
+	[[ -z $stderr ]]
+	same "$(jq '.events[0].samples' <<<"$output")" 300
+	opar merge --since 2020-01-01T00:11 --until 2020-01-01T00:12 -o first.opar store
+	opar merge --since 2020-01-01T00:12 --until 2020-01-01T00:13 -o second.opar store
+	lacks "$(opar report first.opar second.opar 2>&1)" twice
+	contains "$(opar report first.opar store 2>&1)" 'count twice'
+	contains "$(opar report store first.opar 2>&1)" 'count twice'
+}
+
 @test "a range of time reads only its own pieces, also across midnight" {
 	generate $((NEW_YEAR - 3300)) 12
 	for piece in store/pieces/*/*-0000{01,02,03,04,09,10,11,12}-*.opar; do
