@@ -64,7 +64,7 @@ unpack() {
 	echo before >log
 	opar report -o /dev/fd/7 a.opar 7>>log
 	opar report -o /dev/stderr a.opar 2>>log
-	diff log <(echo before && cat report report)
+	diff log <(echo before && cat wanted wanted)
 }
 
 @test "a command's output stays out of an archive on standard output, by any name" {
