@@ -33,7 +33,7 @@ repack() {
 }
 
 @test "the frozen archives of every version give the stacks that they always gave" {
-	for archive in "$ROOT"/tests/archive/frozen/v*/*.opar; do
+	for archive in "$FROZEN"/v*/*.opar; do
 		verified "$archive"
 		opar export --format folded --samples "$archive" | diff - "${archive%.opar}.folded"
 	done

@@ -6,7 +6,7 @@ load ../support/common
 setup() {
 	common_setup
 	unset BROWSER DISPLAY WAYLAND_DISPLAY
-	cp "$ROOT/tests/archive/frozen/v1/recording.opar" 'a b.opar'
+	cp "$FROZEN/v1/recording.opar" 'a b.opar'
 	mkdir bin
 	# shellcheck disable=SC2016 # for the stand-in to expand
 	printf '#!/bin/sh\necho "${0##*/} $1" >opening && mv opening opened\n' >bin/xdg-open

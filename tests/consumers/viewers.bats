@@ -42,8 +42,7 @@ annotate_rows() {
 @test "pprof has mappings, build IDs, inlines, lines, labels and every event" {
 	opar export -f pprof -o out.pb.gz profile.opar
 	run -0 pprof -raw -symbolize=none out.pb.gz
-	build_id=$(readelf -n "$BATS_FILE_TMPDIR/program/out/phases" | awk '/Build ID/ { print $3 }')
-	contains "$(grep -A1 ^Mappings <<<"$output")" "/phases $build_id"
+	contains "$(grep -A1 ^Mappings <<<"$output")" "/phases $(build_id "$BATS_FILE_TMPDIR/program/out/phases")"
 	contains "$output" 'samples/count cpu-clock/nanoseconds[dflt]'
 	contains "$output" 'release:[1.0]'
 	contains "$output" 'thread:[phases]'

@@ -73,7 +73,7 @@ suits_eclipse() {
 	"$OPAR" export --format xml oprofile_data >export.xml
 	suits_eclipse export.xml
 	local samples
-	samples=$("$OPAR" export --format folded oprofile_data | awk '{ sum += $NF } END { print sum }')
+	samples=$(stack_sum oprofile_data .)
 	for file in eclipse.xml export.xml; do
 		[[ $(xpath 'string(//binary[1]/@name)' $file) == "$PWD/parent" ]]
 		same "$(xpath "$SYMBOL_COUNTS" $file)" "$samples"

@@ -218,7 +218,7 @@ check_waits() {
 @test "brief processes are sampled" {
 	ran brief
 	grep '^0::/opar-' brief.out
-	sampled=$(opar export --format folded --weight brief.opar | awk '{ sum += $NF } END { print sum }')
+	sampled=$(stack_sum brief.opar . --weight)
 	between "$(jq -n "$sampled / 1000 / $(sed -n 's/^usage_usec //p' brief.out)")" 0.75 1.25
 }
 

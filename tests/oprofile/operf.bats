@@ -5,11 +5,6 @@ load ../events/counting
 CURRENT=oprofile_data/samples/current
 PREVIOUS=oprofile_data/samples/previous
 
-# Usage: samples ARCHIVE
-samples() {
-	opar export --format json "$1" | jq '.events[0].samples'
-}
-
 @test "the three commands give a version and help, and exit 1 on bad usage" {
 	for tool in operf ocount ophelp; do
 		run -0 $tool --version

@@ -127,7 +127,7 @@ withholds() {
 	# The same build ID and time, and debuginfo that names another file.
 	echo 'private words' >diary
 	local id
-	id=$(readelf -n prog | awk '/Build ID/ { print $3 }')
+	id=$(build_id prog)
 	mkdir forged
 	{ echo "#line 1 \"$PWD/diary\"" && cat prog.c; } | cc -g -pie -fPIE "-Wl,--build-id=0x$id" -x c -o forged/prog -
 	touch -r prog forged/prog

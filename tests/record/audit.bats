@@ -50,7 +50,7 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 
 @test "imports and older archives are not called complete" {
 	echo 'main;f 1' >a.folded
-	for input in a.folded "$ROOT/tests/archive/frozen/v1/recording.opar"; do
+	for input in a.folded "$FROZEN/v1/recording.opar"; do
 		run -0 "$OPAR" report "$input"
 		contains "$output" "Quality:  not audited"
 		lacks "$output" "1 samples"

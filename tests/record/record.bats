@@ -114,7 +114,7 @@ load recording
 @test "--objects=ids stores no files" {
 	record --objects=ids -- ./prog spin 50
 	run ! holds_copy prog
-	holds_text "$(readelf -n prog | awk '/Build ID/ { print $3 }')"
+	holds_text "$(build_id prog)"
 }
 
 @test "--debug-dir supplies debuginfo, also from a folder that is closed to others" {

@@ -86,9 +86,9 @@ share() {
 	between "$(stack_share a.opar "$1" --weight)" "$2" "${3-100}"
 }
 
-# Usage: samples [ARCHIVE]
-samples() {
-	"$OPAR" export --format json "${1-a.opar}" | jq '.events[0].samples // 0'
+# Usage: milliseconds [REGEX [EXPORT OPTION...]], in a.opar's stacks that match
+milliseconds() {
+	stack_sum a.opar "${1-.}" --weight "${@:2}" | awk '{ print $1 / 1e6 }'
 }
 
 # Usage: holds_copy FILE [ARCHIVE]

@@ -33,12 +33,6 @@ build_brief() {
 	gcc -O1 -g -static -pthread -o brief "$ROOT/tests/record/brief.c"
 }
 
-# Usage: milliseconds [REGEX], in a.opar's stacks that match
-milliseconds() {
-	"$OPAR" export --format folded --weight a.opar |
-		awk -v wanted="${1-.}" '$0 ~ wanted { sum += $NF } END { print sum / 1e6 }'
-}
-
 # Compares a.opar with the milliseconds in the file "used".
 has_all_time() {
 	between "$(jq -n "$(milliseconds) / $(<used)")" 0.8 1.3

@@ -34,10 +34,6 @@ stop_recording() {
 	wait "$RECORDER"
 }
 
-milliseconds() {
-	"$OPAR" export --format folded --weight "$@" a.opar | awk '{ sum += $NF } END { print sum / 1e6 }'
-}
-
 audit_agrees() {
 	contains "$("$OPAR" report a.opar)" "Audit:"
 	lacks "$("$OPAR" export --format json a.opar | jq -c '.events[0]')" disagrees
@@ -56,8 +52,8 @@ audit_agrees() {
 	verified a.opar
 	contains "$(<messages)" "is not running"
 	share 'main;.*hot' 85
-	between "$(milliseconds --label "unit=$NAME@a\\x2db")" 350 560
-	between "$(milliseconds --label "unit=$NAME@c.service")" 90 210
+	between "$(milliseconds . --label "unit=$NAME@a\\x2db")" 350 560
+	between "$(milliseconds . --label "unit=$NAME@c.service")" 90 210
 	same "$("$OPAR" report --by unit a.opar | grep -cF "  $NAME@")" 2
 	run -1 holds_text stranger
 	audit_agrees
@@ -109,8 +105,8 @@ audit_agrees() {
 	inside "$pod/crio-conmon-$ID.scope" ./prog spin 150
 	inside "$pod/crio-$ID.scope" ./prog spin 150
 	stop_recording
-	between "$(milliseconds --label "container=${ID:0:12}" --label "pod=$uid")" 220 390
-	same "$(milliseconds)" "$(milliseconds --label "container=$ID")"
+	between "$(milliseconds . --label "container=${ID:0:12}" --label "pod=$uid")" 220 390
+	same "$(milliseconds)" "$(milliseconds . --label "container=$ID")"
 
 	rm a.opar
 	start_recording --cgroup "$TOP"

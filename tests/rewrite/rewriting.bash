@@ -44,10 +44,6 @@ holds_not() {
 	tar tf "$1" | grep -q . && ! holds "$@"
 }
 
-build_id() {
-	readelf -n "$1" | awk '/Build ID/ { print $3 }'
-}
-
 # Usage: serving FOLDER COMMAND...
 # Runs the command with a debuginfod for the folder, in a network namespace of their own.
 serving() {

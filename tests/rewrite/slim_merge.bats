@@ -13,10 +13,6 @@ contents() {
 	tar -xOf "$1" --exclude '*.zst'
 }
 
-samples() {
-	opar export --format json "$@" | jq '.events[0].samples'
-}
-
 @test "slim gives the same reports without the files" {
 	build
 	record --sources

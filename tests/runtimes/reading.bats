@@ -31,17 +31,13 @@ need_recording() {
 	ARCHIVE=$BATS_FILE_TMPDIR/a.opar
 }
 
-total() {
-	opar export -f folded "$@" | awk '{ sum += $NF } END { print sum }'
-}
-
 @test "the interpreter's frames are hidden unless asked for, and totals stay" {
 	need_recording
 	between "$(stack_share "$ARCHIVE" ';serve;twice;\(anonymous\);outer;middle;inner$')" 40 100
 	between "$(stack_share "$ARCHIVE" ';serve;.*Builtins_(Interpreter|.*Handler)')" 0 0
 	between "$(stack_share "$ARCHIVE" ';inner;Builtins_[A-Za-z0-9]*Handler$' --show-interpreter)" 30 100
-	same "$(total "$ARCHIVE")" "$(total --show-interpreter "$ARCHIVE")"
-	same "$(total "$ARCHIVE")" "$(total --own "$ARCHIVE")"
+	same "$(stack_sum "$ARCHIVE" .)" "$(stack_sum "$ARCHIVE" . --show-interpreter)"
+	same "$(stack_sum "$ARCHIVE" .)" "$(stack_sum "$ARCHIVE" . --own)"
 	between "$(stack_share "$ARCHIVE" ';inner$' --object '[javascript]')" 60 100
 }
 

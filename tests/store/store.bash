@@ -2,7 +2,6 @@
 # shellcheck disable=SC2034 # the variables are for the files that load this one
 load ../record/recording
 
-FROZEN=$ROOT/tests/archive/frozen
 NEW_YEAR=1577836800 # 2020-01-01T00:00:00Z
 RECORD=("$OPAR" record -e cpu-clock:u --store store)
 

@@ -4,6 +4,7 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 SHARED=$ROOT/../shared
+FROZEN=$ROOT/tests/archive/frozen
 BUILD=${BUILD:-$ROOT/build}
 OPAR=$BUILD/opar
 PATH=$BUILD:$PATH
@@ -144,6 +145,25 @@ stack_share() {
 		{ count = $NF; all += count; sub(/ [^ ]*$/, "") }
 		$0 ~ ENVIRON["pattern"] { matched += count }
 		END { if (all) print 100 * matched / all }'
+}
+
+# Usage: stack_sum ARCHIVE REGEX [EXPORT OPTION...]
+# Prints the sum of the folded stacks that match, or nothing if there are none at all.
+stack_sum() {
+	"$OPAR" export --format folded "${@:3}" "$1" | pattern=$2 awk '
+		{ count = $NF; sub(/ [^ ]*$/, "") }
+		$0 ~ ENVIRON["pattern"] { sum += count }
+		END { if (NR) printf "%.0f\n", sum }'
+}
+
+# Usage: samples [[OPTION...] ARCHIVE]. Those of the first event, by default in a.opar.
+samples() {
+	"$OPAR" export --format json "${@-a.opar}" | jq '.events[0].samples // 0'
+}
+
+# Usage: build_id ELF
+build_id() {
+	readelf -n "$1" | awk '/Build ID/ { print $3 }' | grep . || fail_test "no build ID: $1"
 }
 
 # Usage: verified ARCHIVE

@@ -83,7 +83,7 @@ load layouts
 
 # Usage: debug_file_of BINARY
 debug_file_of() {
-	readelf -n "$1" | sed -En 's|.*Build ID: (..)(.*)|/usr/lib/debug/.build-id/\1/\2.debug|p'
+	build_id "$1" | sed -E 's|(..)(.*)|/usr/lib/debug/.build-id/\1/\2.debug|'
 }
 
 @test "Debian's libc and python, with any number of sandboxes" {

@@ -81,7 +81,7 @@ setup() {
 	gcc -O2 -g -fno-ipa-icf -o whole "$SOURCE" -L. -ltails -Wl,-rpath,"$PWD"
 	mkdir debug && objcopy --only-keep-debug whole debug/prog.debug && strip -o prog whole
 	opar record -o a.opar -e cpu-clock:u -- ./prog
-	digits=$(readelf -n prog | sed -En 's/.*Build ID: (.{8}).*/\1/p')
+	digits=$(build_id prog | cut -c-8)
 	row() { nm whole | awk -v name="$1" '$3 == name { sub(/^0*/, "", $1); print "+0x" $1 "]" }'; }
 	opar export --format folded a.opar | sort >stacks
 	contains "$(<stacks)" "@$digits$(row parse);[unnamed in prog@$digits$(row work) "

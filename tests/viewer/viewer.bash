@@ -2,8 +2,6 @@
 # shellcheck disable=SC2034 # for the files that load this one
 load ../support/limits_code
 
-FROZEN=$ROOT/tests/archive/frozen
-
 # Usage: agree PROGRAM [ARGUMENT...]. Both builds give the same output, messages and status.
 agree() {
 	local side statuses=() folders=("$NATIVE" "$PACKAGE")
