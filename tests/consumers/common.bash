@@ -44,6 +44,11 @@ agrees() {
 	[[ -s ours ]] && diff ours theirs
 }
 
+# Usage: has_recorded PART_OF_STACK [OPTION...] STORE
+has_recorded() {
+	[[ $(opar export -f folded "${@:2}" 2>&1) == *"$1"* ]]
+}
+
 # Usage: run_manual PAGE [HEADING]
 # Runs the sh blocks of a page of docs/, or of one of its sections.
 run_manual() {

@@ -9,13 +9,15 @@ setup_file() {
 
 @test "the commands of the manual run" {
 	need_command duckdb
-	run_manual guide/dashboards.md
+	run -0 run_manual guide/dashboards.md
+	contains "$output" 'opar_cpu_seconds_total{'
+	contains "$output" 'opar_function_self_samples{'
 }
 
 @test "Grafana's flame graph code builds the tree" {
 	opar export -f grafana --samples --event cpu-clock -o out.csv hostile.opar profile.opar
-	node "$BATS_TEST_DIRNAME/grafana.js" out.csv | without_places >rows
-	agrees self hostile.opar profile.opar <rows
+	node "$BATS_TEST_DIRNAME/grafana.js" out.csv >rows
+	without_places <rows | agrees self hostile.opar profile.opar
 }
 
 @test "Prometheus accepts the metrics in both its formats, and stores their values" {

@@ -166,7 +166,7 @@ record_store() {
 	mkdir hosts
 	# shellcheck disable=SC2016 # the inner shell's
 	record_store hosts/a growing -- sh -c '"$0" 50 0 0; cat go; "$0" 0 50 0' "$phases" 3>&- &
-	until [[ $(opar_stacks hosts/a 2>&1) == *';parse'* ]]; do sleep 0.2; done
+	eventually has_recorded ';parse' hosts/a
 	opar-fleet load hosts
 	contains "$(fleet_stacks growing)" ';parse'
 	cp -r hosts/a killed

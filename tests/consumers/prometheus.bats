@@ -55,10 +55,6 @@ serve() {
 	opar record --store cpu --label "service=$1" --rotate 1s -F 1000 -- program/out/phases "${@:2}" 3>&-
 }
 
-has_recorded() {
-	[[ $(opar export -f folded "${@:2}" 2>&1) == *"$1"* ]]
-}
-
 setup_file() {
 	need_profiling
 	need_root

@@ -21,7 +21,10 @@ annotate_rows() {
 }
 
 @test "the commands of the manual run" {
-	run_manual reference/exports.md
+	run -0 run_manual reference/exports.md
+	contains "$output" ';parse'
+	contains "$output" 'flat%'
+	contains "$output" 'file:function'
 }
 
 @test "pprof shows self and total, in samples and in time" {
@@ -63,7 +66,7 @@ annotate_rows() {
 		run -1 grep . complaints
 	done
 	callgrind_annotate --auto=no --show-percs=no --inclusive=yes out.callgrind | annotate_rows >rows
-	contains "$(<rows)" "$(opar export -f json profile.opar |
+	same "$(grep -P '^parse\t' rows)" "$(opar export -f json profile.opar |
 		jq -r '.functions[] | select(.name == "parse") | "parse\t\(.total[0])"')"
 }
 

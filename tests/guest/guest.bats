@@ -177,7 +177,7 @@ check_waits() {
 
 @test "a module that takes the addresses of another has its own names" {
 	ran swapped
-	cat swapped.out
+	same "$(cut -d' ' -f1 swapped.out | xargs)" 'brd two'
 	[ "$(cut -d' ' -f6 swapped.out | uniq | wc -l)" = 1 ] || skip "the kernel chose other addresses"
 	has_stack swapped.opar '^workload;.*;brd_submit_bio'
 	has_stack swapped.opar '^later;.*;two_submit_bio'
@@ -211,8 +211,8 @@ check_waits() {
 
 @test "another profiler's records of mappings are not corrupted" {
 	ran bystander
-	[ "$(tail -1 bystander.out)" = corrupt ] || skip "this kernel does not leak the flag"
-	[ "$(head -1 bystander.out)" = intact ]
+	[ "$(xargs <bystander.out)" != 'intact intact' ] || skip "this kernel does not leak the flag"
+	same "$(xargs <bystander.out)" 'intact corrupt'
 }
 
 @test "brief processes are sampled" {

@@ -89,9 +89,9 @@ record_inlined_loop() {
 	opar record -o a.opar -e cpu-clock -- ./prog
 }
 
-# Usage: contains TEXT PART
+# Usage: contains TEXT PART. PART may not be empty.
 contains() {
-	[[ $1 == *"$2"* ]] || {
+	[[ $2 && $1 == *"$2"* ]] || {
 		printf 'wanted: %s\nin: %s\n' "$2" "$1" >&2
 		return 1
 	}

@@ -46,10 +46,15 @@ async function assertSamples(...words) {
 
 async function assertSaves(format, ...words) {
   const { status, stdout, messages } = native("export", "-f", format, ...words);
-  const saved = await save(page, format);
-  if (status) assert.deepEqual([saved, await textOf(page, "#save-result")], [null, messages]);
-  else assert(stdout.equals(saved), `${format} differs`);
-  return !status;
+  assert(status === 0 && stdout.length, messages);
+  assert(stdout.equals(await save(page, format)), `${format} differs`);
+}
+
+async function assertRefuses(format, ...words) {
+  const { status, messages } = native("export", "-f", format, ...words);
+  assert.equal(status, 1);
+  assert.equal(await save(page, format), null);
+  assert.equal(await textOf(page, "#save-result"), messages);
 }
 
 async function showCodeOf(name) {
@@ -106,9 +111,8 @@ test("every export is the native one", async () => {
   );
   const listed = `${native("export", "--help").stdout}`.split("Formats:")[1];
   assert.deepEqual(formats, [...listed.match(/(?<=^ {2})\w+/gm), "opar"]);
-  let written = 0;
-  for (const format of formats.slice(0, -1)) written += await assertSaves(format, "whole.opar");
-  assert(written >= 14);
+  for (const format of formats.slice(0, -1))
+    await (format === "massif" ? assertRefuses : assertSaves)(format, "whole.opar");
   await page.keyboard.press("Escape");
 });
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The module writes what the native program does, byte for byte.
-# shellcheck disable=SC2013,SC2094 # commands are words; the archive is only read
+# shellcheck disable=SC2094 # the archive is only read
 load viewer
 
 setup_file() {
@@ -21,12 +21,14 @@ setup_file() {
 
 # Usage: exports_agree ARCHIVE
 exports_agree() {
-	local format written=0
-	for format in $(export_formats); do
-		agree opar export --format "$format" "$1"
-		((AGREED_STATUS)) || ((++written))
+	local format formats
+	formats=$(formats_of_any_event)
+	contains "$formats" html
+	for format in $formats; do
+		both_succeed opar export --format "$format" "$1"
+		[[ -s out1 ]]
 	done
-	between "$written" 12 100
+	both_exit 1 opar export --format massif "$1"
 }
 
 @test "every export of the frozen archives" {
@@ -51,7 +53,7 @@ exports_agree() {
 	cp "$BATS_FILE_TMPDIR/fresh.opar" .
 	in_memory "$BUILD/viewer/opar.wasm" fresh.opar -- opar export -f html fresh.opar >page.html
 	"$NATIVE/opar" export -f html fresh.opar | cmp - page.html
-	jq -e '(.reads | max) <= 1048576 and any(.progress[]; .[0] == "naming addresses")' log.json
+	jq -e '.reads != [] and (.reads | max) <= 1048576 and any(.progress[]; .[0] == "naming addresses")' log.json
 	gzip fresh.opar
 	in_memory "$BUILD/viewer/opar.wasm" fresh.opar.gz -- opar export -f folded fresh.opar.gz >folded
 	"$NATIVE/opar" export -f folded fresh.opar.gz | cmp - folded
@@ -83,13 +85,15 @@ exports_agree() {
 
 @test "help and mistakes are worded alike" {
 	both_succeed opar --help
-	for command in $(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p' out0); do
+	commands=$(sed -n '/^Commands:/,/^$/s/^  \([a-z]*\).*/\1/p' out0)
+	contains "$commands" report
+	for command in $commands; do
 		[[ $command == top || $command == metrics ]] || both_succeed opar "$command" --help
 	done
 	both_succeed opreport --help
-	agree opar report --nonsense
-	agree opar record --sampler nonsense
-	agree opar report absent.opar
+	both_exit 2 opar report --nonsense
+	both_exit 2 opar record --sampler nonsense
+	both_exit 1 opar report absent.opar
 	head -c 3000 "$FROZEN/v1/recording.opar" >cut.opar
-	agree opar verify cut.opar
+	both_exit 1 opar verify cut.opar
 }

@@ -1,29 +1,25 @@
 # What the tests of the module share. Under tests/viewer/run, `opar` is the installed package.
-# shellcheck disable=SC2034 # for the files that load this one
 load ../support/limits_code
 
-# Usage: agree PROGRAM [ARGUMENT...]. Both builds give the same output, messages and status.
-agree() {
-	local side statuses=() folders=("$NATIVE" "$PACKAGE")
+# Usage: both_exit STATUS PROGRAM [ARGUMENT...]
+# Both builds end with that status, and give the same output and messages.
+both_exit() {
+	local side code folders=("${NATIVE:?}" "${PACKAGE:?}")
+	echo "${*:2}"
 	for side in 0 1; do
-		statuses[side]=0
-		XDG_CACHE_HOME=$PWD/cache$side PATH=${folders[side]}:$PATH command "$@" >out$side 2>errors$side ||
-			statuses[side]=$?
+		code=0
+		XDG_CACHE_HOME=$PWD/cache$side PATH=${folders[side]}:$PATH command "${@:2}" >out$side 2>errors$side ||
+			code=$?
+		cat errors$side
+		same "$code" "$1"
 	done
-	echo "$*"
-	same "${statuses[1]}" "${statuses[0]}"
 	cmp <(cat out1 errors1) <(cat out0 errors0)
-	AGREED_STATUS=${statuses[0]}
+	same "$(wc -c <out1)" "$(wc -c <out0)"
 }
 
 # Usage: both_succeed PROGRAM [ARGUMENT...]
 both_succeed() {
-	agree "$@"
-	same "$AGREED_STATUS" 0
-}
-
-export_formats() {
-	"$NATIVE/opar" export --help | sed -n '/^Formats:/,$s/^  \([a-z]*\) .*/\1/p'
+	both_exit 0 "$@"
 }
 
 # crash.opar has a function whose DWARF claims twice 2,000 MiB, which ends the sandbox.
