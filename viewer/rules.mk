@@ -1,7 +1,14 @@
 # The page is one file at run time: its style sheets and its modules are put in line, and the whole
 # becomes an array in formats/out/viewers/html.c. Only checking the page needs node.
+
+# Usage: $(call join_modules,FILES). They share one scope, so each comes after those that it needs
+# while loading.
+join_modules = sed -e '/^import .* from "\..*;$$/d' -e 's/^export //' $1
+# Usage: sed $(call put_in_line,NAME,FOLDER). For the links to NAME.css and NAME.js, FOLDER's files.
+put_in_line = -e '/href="$1.css"/{ s/<.*/<style>/; r $2/$1.css' -e 'a </style>' -e '}' \
+	-e '/src="$1.js"/{ s/ src=.*/>/; r $2/$1.js' -e 'a </script>' -e '}'
+
 PAGE := viewer/page
-# The modules share one scope there, so each comes after those that it needs while loading.
 PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format packed data analyzer exact own \
 	tree comparison search address store frames rows colours picture flame clock lanes waits \
 	timeline table functions changes details listing \
@@ -11,20 +18,19 @@ GENERATED_HEADERS += $(BUILD)/generated/page.inc
 
 $(BUILD)/generated/page.js: $(PAGE_MODULES)
 	@mkdir -p $(@D)
-	@sed -e '/^import .*;$$/d' -e 's/^export //' $^ >$@
+	@$(call join_modules,$^) >$@
 
 $(BUILD)/generated/page.css: $(PAGE_STYLES)
 	@mkdir -p $(@D)
 	@cat $^ >$@
 
 $(BUILD)/generated/page.html: $(PAGE)/page.html $(BUILD)/generated/page.css $(BUILD)/generated/page.js
-	@sed -e '/href="page.css"/{ s/<.*/<style>/; r $(word 2,$^)' -e 'a </style>' -e '}' \
-		-e '/src="page.js"/{ s/ src=.*/>/; r $(word 3,$^)' -e 'a </script>' -e '}' $< >$@
+	@sed $(call put_in_line,page,$(@D)) $< >$@
 
 $(BUILD)/generated/page.inc: $(BUILD)/generated/page.html
 	@od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
-PAGE_SCRIPTS := $(PAGE) viewer/app tests/page viewer/eslint.config.js
+PAGE_SCRIPTS := $(addprefix viewer/,page app host node wasm eslint.config.js) tests/page tests/viewer
 PAGE_TOOLS := viewer/node_modules/.bin
 PRETTIER := $(PAGE_TOOLS)/prettier --config viewer/package.json --log-level warn
 
@@ -38,6 +44,7 @@ page-tools: viewer/node_modules/.package-lock.json
 lint-page: page-tools
 	@$(PRETTIER) --check $(PAGE_SCRIPTS)
 	@$(PAGE_TOOLS)/tsc -p viewer
+	@$(PAGE_TOOLS)/tsc -p viewer/node
 	@$(PAGE_TOOLS)/eslint --config viewer/eslint.config.js --max-warnings 0 $(PAGE_SCRIPTS)
 	@$(PAGE_TOOLS)/stylelint $(PAGE_STYLES) viewer/app/app.css
 	@$(PAGE_TOOLS)/html-validate $(PAGE)/page.html viewer/app/app.html

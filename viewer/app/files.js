@@ -1,6 +1,6 @@
 // The list of what is open, with the ways to change it.
 import { button, byId, element, fill } from "../page/dom.js";
-import { amount, counted } from "../page/format.js";
+import { amount, counted, firstFew } from "../page/format.js";
 import { describeDates } from "./period.js";
 import { isFolder, sizeOf } from "./picks.js";
 
@@ -9,7 +9,8 @@ import { isFolder, sizeOf } from "./picks.js";
 
 /** @param {Item[]} items */
 export function nameItems(items) {
-  return items.length > 1 ? `${items[0].name} and ${items.length - 1} more` : items[0].name;
+  const names = items.map(({ name }) => name);
+  return firstFew(names, 1);
 }
 
 /**

@@ -163,8 +163,7 @@ export class Inputs {
       const item = { name, kind: "profile", files: [["", result.output]] };
       this.folder.add(item);
       this.made.push({ path: this.folder.pathOf(item), words });
-      // Its line about the file that it wrote names one that the user never sees.
-      messages += result.messages.replace(/^opar: wrote .*\n/gm, "");
+      messages += result.messages;
       return this.pathsOf([item]);
     };
     /** @type {(role: string, side: Side, paths: string[]) => Promise<string[]>} */

@@ -1,6 +1,6 @@
 // The choice of a range of time from a store, which may hold months.
 import { byId, button, element, fill, say, typedById } from "../page/dom.js";
-import { amount, counted } from "../page/format.js";
+import { amount, counted, localText } from "../page/format.js";
 import { Folder } from "./inputs.js";
 import { askWith } from "./status.js";
 
@@ -49,7 +49,7 @@ export function isLong(pieces) {
 
 /** @param {number} time Gives it on the reader's clock, as a field holds it. */
 function clockText(time) {
-  return new Date(time - 60e3 * new Date(time).getTimezoneOffset()).toISOString().slice(0, 19);
+  return localText(Math.floor(time / 1000));
 }
 
 /** @param {import("./inputs.js").Dates} dates */

@@ -30,7 +30,5 @@ $(APP_BUILD)/data.html: $(BUILD)/viewer/opar.wasm $(APP)/example.opar $(BUILD)/v
 $(BUILD)/viewer/opar-viewer.html: $(APP)/app.html $(addprefix $(APP_BUILD)/,app.css app.js data.html) \
 		base/version.h
 	@echo "  PACK  $@"
-	@sed -e 's/@VERSION@/$(PACKAGE_VERSION)/' \
-		-e '/href="app.css"/{ s/<.*/<style>/; r $(word 2,$^)' -e 'a </style>' -e '}' \
-		-e '/src="app.js"/{ s/ src=.*/>/; r $(word 3,$^)' -e 'a </script>' -e '}' \
+	@sed -e 's/@VERSION@/$(PACKAGE_VERSION)/' $(call put_in_line,app,$(APP_BUILD)) \
 		-e '/<!-- data -->/r $(word 4,$^)' $< >$@

@@ -92,7 +92,7 @@ export class SaveMenu {
         run({ words, mounts: inputs.folder.mounts }),
       );
       download(output, name);
-      const notes = messages.replace(/^opar: wrote .*\n/gm, "").trim();
+      const notes = messages.trim();
       fill(byId("save-result"), [
         element("p", "", `Saved ${name} (${amount(output.size, "bytes")}), as this would:`),
         element("code", "", command),

@@ -40,7 +40,7 @@ async function answer(words, prints) {
   const system = {
     files: allFiles,
     folder: INPUTS,
-    streams: [streams[0], streams[1], streams[2]],
+    streams,
     environment: { HOME: "/tmp", TZ: "/zone" },
     progress(task, done, total) {
       if (task === lastTask && performance.now() < due) return;
@@ -56,7 +56,9 @@ async function answer(words, prints) {
   allFiles.root.entries.delete(OUTPUTS.slice(1));
   const isWritten = node instanceof MemoryFile;
   const output = (isWritten ? node : streams[1]).toBlob();
-  return { status, output, isWritten, messages: await streams[2].toBlob().text() };
+  // Its line about the file that it wrote names one that the user never sees.
+  const messages = (await streams[2].toBlob().text()).replace(/^opar: wrote .*\n/gm, "");
+  return { status, output, isWritten, messages };
 }
 
 addEventListener("message", ({ data: { module, mounts, words, prints } }) => {

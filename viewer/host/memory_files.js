@@ -165,15 +165,6 @@ export class MemoryFiles {
   }
 
   /**
-   * What a command has written.
-   * @param {string} path
-   */
-  blobAt(path) {
-    const node = this.find(path);
-    return node instanceof MemoryFile ? node.toBlob() : refuse("EISDIR");
-  }
-
-  /**
    * The name is empty for the root.
    * @param {string} path
    * @param {boolean} [makesFolders]

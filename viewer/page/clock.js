@@ -1,6 +1,7 @@
 // The timeline's axis: buckets as seconds from the start or, in a long recording, as times on the
 // reader's clock.
 import { profile } from "./data.js";
+import { localText, zoneOffset } from "./format.js";
 
 const DAY = 86400;
 const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600];
@@ -16,17 +17,6 @@ function bucketSeconds(bucket) {
 /** @param {number} seconds */
 function secondsBucket(seconds) {
   return ((seconds - bucketSeconds(0)) * 1e9) / profile.buckets.size;
-}
-
-/** @param {number} seconds Gives how many the reader's zone is ahead of UTC then. */
-function zoneOffset(seconds) {
-  return -60 * new Date(seconds * 1000).getTimezoneOffset();
-}
-
-/** @param {number} seconds Gives such as "2026-01-31T03:12:00". */
-function localText(seconds) {
-  const wall = new Date(Math.round((seconds + zoneOffset(seconds)) * 1000));
-  return wall.toISOString().replace(/(\.000)?Z/, "");
 }
 
 /** @param {number} bucket Gives such as "+01:00". */

@@ -6,9 +6,9 @@ import { adviseOnUnlisted, adviseToAnnotate } from "./advice.js";
 import { analyzer, partOf } from "./analyzer.js";
 import { profile, unpack } from "./data.js";
 import { byId, choice, element, fill, say, typedById } from "./dom.js";
-import { percent } from "./format.js";
+import { firstFew, percent } from "./format.js";
 import { Listing } from "./listing.js";
-import { Inputs } from "./store.js";
+import { Memo } from "./store.js";
 
 /** @typedef {import("./listing.js").Annotation} Annotation */
 /** @typedef {import("./listing.js").AnnotatedFunction} AnnotatedFunction */
@@ -54,7 +54,7 @@ export class CodeView {
     /** @type {{key: string, annotation: Promise<Annotation>} | null} The analyzer's latest. */
     this.answer = null;
     this.turn = 0;
-    this.inputs = new Inputs();
+    this.memo = new Memo();
 
     /** @type {[string, string][]} */
     const modes = [
@@ -75,7 +75,7 @@ export class CodeView {
     const { state, event, narrowed, costs } = this.store;
     if (state.view !== "code" || analyzer?.signal.aborted) return;
     const part = analyzer ? costs : narrowed;
-    if (!this.inputs.changed(state.selected, state.event, state.listing, part)) return;
+    if (!this.memo.changed(state.selected, state.event, state.listing, part)) return;
     const turn = ++this.turn;
     this.fillMenu(annotation);
     const about = profile.functions[state.selected];
@@ -203,9 +203,7 @@ export class CodeView {
     /** @param {string} wanted */
     const named = (wanted) => {
       const found = used.filter((path) => states.get(path) === wanted);
-      return (
-        found.slice(0, 2).join(", ") + (found.length > 2 ? ` and ${found.length - 2} more` : "")
-      );
+      return firstFew(found, 2);
     };
     const [missing, mismatched] = [named("missing"), named("mismatch")];
     const { object } = profile.functions[this.store.state.selected];

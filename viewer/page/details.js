@@ -3,7 +3,7 @@ import { changeLabel } from "./changes.js";
 import { profile } from "./data.js";
 import { button, byId, element, fill, isRepeat, withBar } from "./dom.js";
 import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
-import { Inputs } from "./store.js";
+import { Memo } from "./store.js";
 import { waitLists } from "./waits.js";
 
 const FIRST_NEIGHBOURS = 8;
@@ -38,13 +38,13 @@ export class Details {
     this.panel = byId("details");
     /** The function whose lists are shown in full. */
     this.unfolded = 0;
-    this.inputs = new Inputs();
+    this.memo = new Memo();
   }
 
   render() {
     const { state, costs, comparison, hasTotals } = this.store;
     const { selected, trail, view } = state;
-    if (!this.inputs.changed(selected, trail, view, costs, comparison, this.unfolded)) return;
+    if (!this.memo.changed(selected, trail, view, costs, comparison, this.unfolded)) return;
     this.renderBrief();
     this.panel.hidden = state.view === "recording" || !state.selected;
 

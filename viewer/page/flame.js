@@ -7,7 +7,7 @@ import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
 import { Frame } from "./frames.js";
 import { savePicture } from "./picture.js";
 import { ROW_HEIGHT, Rows } from "./rows.js";
-import { Inputs } from "./store.js";
+import { Memo } from "./store.js";
 
 const NARROWEST_LABEL = 26;
 const LEGEND_OBJECTS = 5;
@@ -61,7 +61,7 @@ export class FlameView {
     this.cursor = this.root;
     this.rows = new Rows(this.root, 0, false);
     this.greatestChange = 0;
-    this.rowInputs = new Inputs();
+    this.rowMemo = new Memo();
 
     this.showDirection = choice(
       "direction",
@@ -134,7 +134,7 @@ export class FlameView {
     );
 
     const width = this.canvas.clientWidth;
-    if (this.rowInputs.changed(zoomed, width, state.fold)) this.layOut(width);
+    if (this.rowMemo.changed(zoomed, width, state.fold)) this.layOut(width);
     fill(byId("flame-status"), [
       element("span", "name", `${profile.functions[this.cursor.function].name}: `),
       element("span", "", this.describe(this.cursor).join("; ")),

@@ -64,6 +64,27 @@ export function counted(count, noun) {
   return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/**
+ * Such as "a, b and 7 more".
+ * @param {unknown[]} values
+ * @param {number} most
+ */
+export function firstFew(values, most) {
+  const rest = values.length > most ? ` and ${values.length - most} more` : "";
+  return values.slice(0, most).join(", ") + rest;
+}
+
+/** @param {number} seconds Since 1970. Gives how many the reader's zone is ahead of UTC then. */
+export function zoneOffset(seconds) {
+  return -60 * new Date(seconds * 1000).getTimezoneOffset();
+}
+
+/** @param {number} seconds Since 1970. Gives such as "2026-01-31T03:12:00", in the reader's zone. */
+export function localText(seconds) {
+  const wall = new Date(Math.round((seconds + zoneOffset(seconds)) * 1000));
+  return wall.toISOString().replace(/(\.000)?Z/, "");
+}
+
 /** @param {string} path */
 export function baseName(path) {
   return path.slice(path.lastIndexOf("/") + 1);

@@ -2,7 +2,7 @@
 import { profile } from "./data.js";
 import { byId, element, fill, say, swatch, typedById } from "./dom.js";
 import { amount, baseName, fileAndLine, grouped, percent } from "./format.js";
-import { Inputs } from "./store.js";
+import { Memo } from "./store.js";
 import { FunctionTable, NAME_COLUMN } from "./table.js";
 
 /**
@@ -31,7 +31,7 @@ export class FunctionsView {
     this.table = new FunctionTable(byId("function-table"), store, "functionOrder");
     this.objects = typedById("object-filter", HTMLSelectElement);
     this.files = typedById("file-filter", HTMLSelectElement);
-    this.menuInputs = new Inputs();
+    this.menuMemo = new Memo();
     this.objects.addEventListener("change", () =>
       store.update({ object: this.objects.value, file: "", trail: [] }),
     );
@@ -43,7 +43,7 @@ export class FunctionsView {
   /** @param {number[]} sampled */
   fillMenus(sampled) {
     const { costs, state } = this.store;
-    if (!this.menuInputs.changed(costs, state.object, state.file)) return;
+    if (!this.menuMemo.changed(costs, state.object, state.file)) return;
     const all = sampled.map((number) => profile.functions[number]);
     const within = all.filter(({ object }) => !state.object || object === state.object);
     fillPathMenu(

@@ -1,7 +1,7 @@
 // The facts of the recording, and how far it can be trusted.
 import { profile } from "./data.js";
 import { byId, element, fill } from "./dom.js";
-import { amount, counted, grouped, percent } from "./format.js";
+import { amount, counted, firstFew, grouped, percent } from "./format.js";
 
 /** The share of an event with one flaw above which the reader is warned. */
 const NOTABLE_SHARE = 0.01;
@@ -18,15 +18,12 @@ const SAMPLE_FLAWS = [
 ];
 
 /**
- * The distinct values of something among the sources: "a, b and 7 more".
+ * The distinct values of something among the sources.
  * @param {Facts} facts
  * @param {(source: import("./data.js").Source) => string | undefined} pick
  */
 function distinct({ sources }, pick) {
-  const values = [...new Set(sources.map(pick).filter(Boolean))];
-  return (
-    values.slice(0, 3).join(", ") + (values.length > 3 ? ` and ${values.length - 3} more` : "")
-  );
+  return firstFew([...new Set(sources.map(pick).filter(Boolean))], 3);
 }
 
 /** @param {Facts} facts */

@@ -35,7 +35,7 @@ import { addArcTotals, selectCosts, Tree } from "./tree.js";
  */
 
 /** What something was last made from, so that it is made again only when that changes. */
-export class Inputs {
+export class Memo {
   /** @type {unknown[]} */
   last = [];
 

@@ -2,7 +2,7 @@
 import { profile } from "./data.js";
 import { button, element, fill, withBar } from "./dom.js";
 import { counted } from "./format.js";
-import { Inputs } from "./store.js";
+import { Memo } from "./store.js";
 
 const FIRST_ROWS = 100;
 
@@ -39,8 +39,8 @@ export class FunctionTable {
     this.columns = [];
     /** @type {number[]} */
     this.numbers = [];
-    this.listInputs = new Inputs();
-    this.followInputs = new Inputs();
+    this.listMemo = new Memo();
+    this.followMemo = new Memo();
     parent.addEventListener("keydown", (key) => this.press(key));
   }
 
@@ -66,10 +66,10 @@ export class FunctionTable {
         (number) => number === walkedTo || ((!matches || matches[number]) && admits(number)),
       ),
     );
-    const anew = this.listInputs.changed(state[this.orderKey], matches, state.object, state.file);
+    const anew = this.listMemo.changed(state[this.orderKey], matches, state.object, state.file);
     // The table opens at its top, unless the reader has walked to a function meanwhile.
     const moved = walkedTo > 0 || (state.picked && state.selected !== previous.selected);
-    const follow = this.followInputs.changed(state.selected) && moved;
+    const follow = this.followMemo.changed(state.selected) && moved;
     if (anew || this.first >= this.numbers.length) this.first = this.parent.scrollTop = 0;
     if (follow) this.include(this.numbers.indexOf(state.selected));
     this.render();

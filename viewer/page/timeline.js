@@ -6,7 +6,7 @@ import { button, byId, element, fill, freshContext, say, themed, typedById } fro
 import { widened } from "./exact.js";
 import { amount, counted, percent } from "./format.js";
 import { drawLanes, findPeak, gatherLanes } from "./lanes.js";
-import { Inputs } from "./store.js";
+import { Memo } from "./store.js";
 import { drawStates, gatherStates, isIdleLane, showSplit, splitLegend } from "./waits.js";
 
 const TICK_SPACING = 90;
@@ -43,7 +43,7 @@ export class Timeline {
     this.drag = null;
     /** @type {[number, number] | null} The range that was last put into the fields. */
     this.spelt = null;
-    this.inputs = new Inputs();
+    this.memo = new Memo();
     if (onClock)
       for (const input of [this.from, this.to])
         Object.assign(input, {
@@ -151,13 +151,13 @@ export class Timeline {
    */
   setRange([first, end], changes = {}) {
     const { count } = profile.buckets;
-    this.inputs = new Inputs();
+    this.memo = new Memo();
     this.store.update({ range: first > 0 || end < count ? [first, end] : null, ...changes });
   }
 
   render() {
     const { state, event, costs, narrowed, isRough, rangeFault } = this.store;
-    if (!this.inputs.changed(costs, state.shown, state.dark, innerWidth, devicePixelRatio)) return;
+    if (!this.memo.changed(costs, state.shown, state.dark, innerWidth, devicePixelRatio)) return;
     byId("timeline").hidden = !profile.timed[state.event];
     if (!profile.timed[state.event]) return;
     if (this.event !== state.event) this.nameLanes();

@@ -82,9 +82,6 @@ $(VIEWER)/opar.wasm: $(WASM)/linked.wasm viewer/wasm/finish.js viewer/wasm/binar
 	@mkdir -p $(@D)
 	@node viewer/wasm/finish.js $< $@
 
-# Usage: $(call join_modules,FILES). They share one scope, so each comes after those that it needs
-# while loading.
-join_modules = sed -e '/^import .* from "\..*;$$/d' -e 's/^export //' $1
 HOST_MODULES := $(addprefix viewer/host/,$(addsuffix .js,system memory descriptors \
 	memory_files file_calls path_calls hash_calls instance sandboxes run zone))
 
@@ -99,18 +96,3 @@ $(VIEWER)/licences: $(WASM_LIBRARIES)-changed LICENSE NOTICE
 	@cp LICENSE NOTICE /usr/share/common-licenses/GPL-[23] /usr/share/common-licenses/LGPL-[23]* $@
 	@cp /usr/share/doc/emscripten/copyright $@/emscripten.copyright
 	@cp $(EMSCRIPTEN)/system/lib/libc/musl/COPYRIGHT $@/musl.copyright
-
-HOST_SCRIPTS := viewer/host viewer/node viewer/wasm tests/viewer
-.PHONY: lint-host format-host
-lint-host: page-tools
-	@$(PRETTIER) --check $(HOST_SCRIPTS)
-	@$(PAGE_TOOLS)/tsc -p viewer/node
-	@$(PAGE_TOOLS)/eslint --config viewer/eslint.config.js --max-warnings 0 $(HOST_SCRIPTS)
-
-format-host: page-tools
-	@$(PRETTIER) --write $(HOST_SCRIPTS)
-
-ifndef FILES
-lint: lint-host
-format: format-host
-endif
