@@ -21,7 +21,8 @@ static GArray *spell_threads(const struct sample_grid *grid)
 	const struct analysis *analysis = grid->analysis;
 	const struct profile *profile = analysis->profile;
 	GArray *all = g_array_new(false, false, sizeof(struct spelling));
-	profile_for_each(profile, TABLE_THREAD, id) {
+	// Thread 0 has the samples that are of no known thread.
+	for (uint32_t id = 0; id < profile_len(profile, TABLE_THREAD); id++) {
 		if (!grid->heats[id])
 			continue;
 		const struct thread *thread = profile_thread(profile, id);

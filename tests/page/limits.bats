@@ -25,6 +25,14 @@ summary() {
 	[[ $(summary '.lanes | length == 64 and last == "2 other threads"' 65.opar) == true ]]
 }
 
+@test "a lane that no options select is not given those of the whole profile" {
+	"$BUILD/tests/support/generate" service 300 2 1 threads.opar
+	echo 'main;work 5' >a.folded
+	local options='.lane_options[.lanes | index("all threads")]'
+	same "$(summary "$options" a.folded)" '[]'
+	same "$(summary "$options" a.folded threads.opar)" null
+}
+
 @test "steps of time get longer, so that they and their combinations stay within their limits" {
 	run -0 capped "$BUILD/tests/views/sample_grid_test" -p /sample-grid/steps-are-bounded \
 		-p /sample-grid/cells-are-bounded
