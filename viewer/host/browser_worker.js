@@ -56,9 +56,7 @@ async function answer(words, prints) {
   allFiles.root.entries.delete(OUTPUTS.slice(1));
   const isWritten = node instanceof MemoryFile;
   const output = (isWritten ? node : streams[1]).toBlob();
-  // Its line about the file that it wrote names one that the user never sees.
-  const messages = (await streams[2].toBlob().text()).replace(/^opar: wrote .*\n/gm, "");
-  return { status, output, isWritten, messages };
+  return { status, output, isWritten, messages: await streams[2].toBlob().text() };
 }
 
 addEventListener("message", ({ data: { module, mounts, words, prints } }) => {
