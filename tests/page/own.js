@@ -35,6 +35,7 @@ test("one switch charges own code, filters the table and is kept in the address"
   await pressKeys(page, "o");
   assert.equal((await selfShares())[0], "60.0% std::map<…>::operator[]");
 
-  await load(page, "differential.html");
+  await load(page, "differential.html", "#own=true");
   assert(!(await isShown(page, "#own")));
+  assert.equal(await ask(page, "#own", (own) => own.getAttribute("aria-pressed")), "false");
 });

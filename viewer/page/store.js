@@ -170,9 +170,11 @@ export class Store {
   apply(changes) {
     this.previous = { ...this.state };
     Object.assign(this.state, changes);
+    // The address may be that of the page before this one, which had the switch.
+    this.state.own &&= canChargeOwn();
     const changed = (/** @type {(keyof Choices)[]} */ ...keys) =>
       keys.some((key) => `${this.previous[key]}` !== `${this.state[key]}`);
-    if (changed("own") && canChargeOwn()) {
+    if (changed("own")) {
       this.stacks = this.state.own ? ownStacks(this.wholeStacks) : this.wholeStacks;
       this.tree = new Tree(this.stacks);
     }
@@ -192,7 +194,7 @@ export class Store {
     this.isRough = Boolean(needsAnalyzer && !exact);
     this.rangeFault = "";
     if (exact) {
-      const rows = own && canChargeOwn() ? ownRows(this.wholeStacks, exact) : exact;
+      const rows = own ? ownRows(this.wholeStacks, exact) : exact;
       return selectCosts(this.tree, rows, { event, range: null, lane: null });
     }
     const costs = selectCosts(this.tree, this.stacks.rows, { event, range, lane });
