@@ -1,7 +1,7 @@
 // Checks the page of the lock convoy that tests/page/page.bats records.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { click, load, textOf, untilText } from "./browser.js";
+import { click, load, retype, textOf, untilText } from "./browser.js";
 import { page } from "./session.js";
 
 test("wall time shows each thread's split, with the idle ones last", async () => {
@@ -14,6 +14,9 @@ test("wall time shows each thread's split, with the idle ones last", async () =>
     [false, false, false, false, false, true, true, true],
   );
   assert.match(await textOf(page, "#split"), /^Threads with work:.*% blocked$/);
+  await retype(page, "#from", "0.1\n");
+  await untilText(page, "#selection", "of the recording");
+  assert.match(await textOf(page, "#split"), /^Threads with work, in the whole recording:/);
 });
 
 test("a wait leads to its waker, and that back to the wait", async () => {

@@ -191,7 +191,7 @@ export class Timeline {
       `, ${amount(costs.weight.all, event.unit)} of ${event.name}`,
       element("span", narrowed ? "quiet" : "quiet hint", ` · ${rest}`),
     ]);
-    fill(byId("split"), splitLegend(state.lane));
+    fill(byId("split"), splitLegend(state));
     byId("split").hidden = !byId("split").firstChild;
     this.draw();
     this.drawRuler();

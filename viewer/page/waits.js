@@ -58,18 +58,19 @@ export function showSplit(name, lane) {
 
 /**
  * The colours, each with its share of the chosen lane, or else of all those that had work.
- * @param {number | null} chosen
+ * @param {import("./store.js").Choices} choices
  * @returns {import("./dom.js").Child[]}
  */
-export function splitLegend(chosen) {
+export function splitLegend({ lane: chosen, range }) {
   const lanes = profile.lane_times.filter(({ idle }, i) =>
     chosen === null ? !idle : i === chosen,
   );
   const times = STATES.map((_, i) => lanes.reduce((sum, lane) => sum + lane.times[i], 0));
   const wall = sumOf(times);
   if (wall <= 0) return [];
+  const whose = chosen === null ? "Threads with work" : profile.lanes[chosen];
   return [
-    chosen === null ? "Threads with work:" : `${profile.lanes[chosen]}:`,
+    `${whose}${range ? ", in the whole recording" : ""}:`,
     ...STATES.map(
       ({ name, colour }, i) =>
         times[i] > 0 && element("span", "", swatch(colour), `${percent(times[i] / wall)} ${name}`),
