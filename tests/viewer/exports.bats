@@ -48,6 +48,14 @@ exports_agree() {
 	both_succeed opannotate -a archive:fresh.opar
 }
 
+@test "a comparison's intervals agree to the last digit" {
+	for i in {1..50}; do echo "main;f$i $((i * i * 37))"; done >a.folded
+	for i in {1..50}; do echo "main;f$i $((i * 911))"; done >b.folded
+	both_succeed opar diff --format json a.folded b.folded
+	jq -e '.events[0].overall | .low < .change' out1
+	both_succeed opar export --format html --baseline a.folded b.folded
+}
+
 @test "a worker's Blobs give the same page, read in parts and with progress" {
 	need_profiling
 	cp "$BATS_FILE_TMPDIR/fresh.opar" .

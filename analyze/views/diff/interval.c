@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define REACH_BITS 20
+
 double normal_deviations(double probability)
 {
 	double low = 0, high = 40;
@@ -69,13 +71,21 @@ struct estimate estimate_share(struct moments part, struct moments whole, double
 				  1 - least_share(rest, part, typical, deviations) };
 }
 
+// C libraries differ in the last bits of cbrt() and the like, and the output must not.
+static double round_reach(double reach)
+{
+	int exponent;
+	double fraction = frexp(reach, &exponent);
+	return ldexp(round(ldexp(fraction, REACH_BITS)), exponent - REACH_BITS);
+}
+
 struct estimate estimate_difference(struct estimate before, struct estimate after)
 {
 	double change = after.value - before.value;
 	return (struct estimate){
 		change,
-		change - hypot(after.value - after.low, before.high - before.value),
-		change + hypot(after.high - after.value, before.value - before.low),
+		change - round_reach(hypot(after.value - after.low, before.high - before.value)),
+		change + round_reach(hypot(after.high - after.value, before.value - before.low)),
 	};
 }
 
@@ -95,5 +105,5 @@ double scatter_reach(struct scatter before, struct scatter after, double deviati
 	double normal = deviations * (8 * freedom + 3) / (8 * freedom + 1);
 	double t = sqrt(freedom * expm1(normal * normal / freedom));
 	double variance = fmax(0, before.squares + after.squares) / freedom;
-	return fmax(t, least) * sqrt(variance * (1 / before.count + 1 / after.count));
+	return round_reach(fmax(t, least) * sqrt(variance * (1 / before.count + 1 / after.count)));
 }
