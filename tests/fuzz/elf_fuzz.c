@@ -23,7 +23,7 @@ static void read_embedded(const uint8_t *data, size_t size)
 /** Has each function call the next, as a gmon.out might say. */
 static void read_symbols(int fd)
 {
-	g_autoptr(SymbolList) of_jit = symbol_list_from_jit_object(fd);
+	symbol_list_free(symbol_list_from_jit_object(fd));
 	g_autoptr(SymbolList) list = symbol_list_from_elf(fd);
 	g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(struct gmon_arc));
 	const struct listed_symbol *symbols = (const void *)list->symbols->data;
