@@ -48,6 +48,7 @@ struct converter *converter_new(const struct converter_options *options)
 	converter->writer = sample_writer_new(&converter->tasks, converter->kernel);
 	waits_init(&converter->waits, &converter->tasks, converter->writer, converter->kernel);
 	converter->waits.writer.nr_samples = &converter->counts.samples;
+	converter->waits.writer.cpus = options->wait_cpus;
 	converter->recovery = (struct recovery){ &converter->tasks, &converter->files };
 	deferred_init(&converter->deferred, &converter->tasks, converter->writer);
 	gaps_init(&converter->gaps, output);

@@ -21,6 +21,7 @@ struct converter_options {
 	// are taken as threads leave their CPUs; then runnable time; then wakers. See
 	// waits/waits.h.
 	uint32_t nr_wait_events;
+	const GArray *wait_cpus; // of int: only waits that began on these are kept; NULL for all
 	uint64_t start_time;	 // the source's start on the records' clock; 0: the first sample
 	bool jit_clock_differs;	 // the records' clock is not CLOCK_MONOTONIC, which jitdump uses
 	bool sees_whole_machine; // and every BPF program that is loaded is announced

@@ -256,7 +256,7 @@ static void on_switch(struct converter *converter, const struct task_event *even
 	if (!waits_are_recorded(&converter->waits) || !thread)
 		return;
 	if (event->kind == TASK_SWITCH_IN)
-		waits_switch_in(&converter->waits, thread, event->time);
+		waits_switch_in(&converter->waits, thread, event->time, event->cpu);
 	else
 		waits_switch_out(&converter->waits, thread, event->kind == TASK_PREEMPTION,
 				 event->time, event->cpu);

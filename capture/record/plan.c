@@ -48,11 +48,6 @@ static bool check_options(const struct record_options *options, GError **error)
 			    target->command ? "; to record for a time, give -d TIME" : "");
 	if (options->own_cgroup == OWN_CGROUP_YES && !target->command && !target->nr_pids)
 		return fail(error, ERROR_USAGE, "--own-cgroup needs a command or -p");
-	if (options->off_cpu && target->cpus)
-		return fail(error, ERROR_USAGE,
-			    "with -C, a thread that runs on another CPU would seem to wait; record "
-			    "waits without it, and select with `opar report --cpu %s`",
-			    target->cpus);
 	if (options->frequency && options->period)
 		return fail(error, ERROR_USAGE, "give a frequency or a period, not both");
 	if (!check_store_options(options, error))

@@ -12,6 +12,7 @@ struct open_wait {
 	uint64_t known; // a bit for each register, by its DWARF number
 	uint64_t registers[OPEN_WAIT_REGISTERS];
 	bool is_32_bit, is_runnable;
+	int32_t cpu; // which it left, or -1
 };
 
 /** How long a cgroup's quota has kept its tasks from running, on all CPUs together. */

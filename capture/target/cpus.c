@@ -1,6 +1,7 @@
 #include "capture/target/cpus.h"
 
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/os/file.h"
@@ -51,6 +52,11 @@ static int compare_cpus(const void *a, const void *b)
 	return *(const int *)a - *(const int *)b;
 }
 
+bool cpus_has(const GArray *cpus, int cpu)
+{
+	return bsearch(&cpu, cpus->data, cpus->len, sizeof(cpu), compare_cpus);
+}
+
 GArray *cpus_select(const char *text, GError **error)
 {
 	g_autofree char *online_text = file_text("/sys/devices/system/cpu/online");
@@ -62,7 +68,7 @@ GArray *cpus_select(const char *text, GError **error)
 	g_autoptr(GArray) cpus = cpus_parse(text, error);
 	for (unsigned i = 0; cpus && i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);
-		if (!g_array_binary_search(online, &cpu, compare_cpus, NULL))
+		if (!cpus_has(online, cpu))
 			return fail_null(error, ERROR_NOT_FOUND,
 					 "CPU %d is not online; these are: %s", cpu, online_text);
 	}

@@ -20,7 +20,8 @@ enum {
 	STAT_KERNEL = 12,
 	STAT_CHILDREN_USER,
 	STAT_CHILDREN_KERNEL,
-	STAT_START_TIME = 19
+	STAT_START_TIME = 19,
+	STAT_CPU = 36
 };
 
 char *task_read(pid_t tid, const char *name, size_t *size)
@@ -50,13 +51,14 @@ static bool parse_stat(char *text, struct task_stat *stat)
 	if (!open || !close)
 		return false;
 	*close = '\0';
-	g_auto(GStrv) fields = g_strsplit(close + 2, " ", STAT_START_TIME + 2);
+	g_auto(GStrv) fields = g_strsplit(close + 2, " ", STAT_CPU + 2);
 	if (g_strv_length(fields) <= STAT_START_TIME)
 		return false;
 	g_strlcpy(stat->name, open + 1, sizeof(stat->name));
 	stat->state = fields[STAT_STATE][0];
 	stat->is_fork = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC;
 	stat->parent = (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10);
+	stat->cpu = g_strv_length(fields) > STAT_CPU ? (int)g_ascii_strtoll(fields[STAT_CPU], NULL, 10) : -1;
 	int64_t tick = proc_tick();
 	stat->start_time = g_ascii_strtoll(fields[STAT_START_TIME], NULL, 10) * tick;
 	stat->kernel_time = g_ascii_strtoll(fields[STAT_KERNEL], NULL, 10) * tick;
@@ -69,6 +71,12 @@ bool task_read_stat(pid_t tid, struct task_stat *stat)
 {
 	g_autofree char *text = file_text("/proc/%d/task/%d/stat", tid, tid);
 	return parse_stat(text, stat);
+}
+
+int task_last_cpu(pid_t tid)
+{
+	struct task_stat stat;
+	return task_read_stat(tid, &stat) ? stat.cpu : -1;
 }
 
 bool task_has_exited(pid_t tid)

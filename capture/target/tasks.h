@@ -13,6 +13,7 @@ struct task_stat {
 	char state;   // 'R', 'S', 'Z'...
 	bool is_fork; // it has not called exec
 	pid_t parent;
+	int cpu; // on which it ran last, or -1
 	int64_t start_time; // nanoseconds since boot
 	// Nanoseconds used, by itself and by the children that it has waited for.
 	int64_t kernel_time, children_user_time, children_kernel_time;
@@ -34,6 +35,9 @@ GArray *task_status_numbers(const char *status, const char *key);
 
 /** Returns false if the thread or process @tid has gone. */
 bool task_read_stat(pid_t tid, struct task_stat *stat);
+
+/** Returns -1 if it has gone. */
+int task_last_cpu(pid_t tid);
 
 /** Whether the thread @tid has gone, or only waits to be reaped. */
 bool task_has_exited(pid_t tid);

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,6 +170,36 @@ static void chatter(void)
 	}
 }
 
+FRAME static long long nap_at_home(void)
+{
+	long long began = now(CLOCK_MONOTONIC);
+	nap();
+	return now(CLOCK_MONOTONIC) - began;
+}
+
+FRAME static void work_abroad(pthread_t sleeper)
+{
+	compute(100000000);
+	nap();
+	small_locks[0] = 1;
+	sink += syscall(SYS_futex, &small_locks[0], FUTEX_WAKE, 1);
+	pthread_join(sleeper, NULL);
+	sink++;
+}
+
+/** Moves to another @cpu, from which it wakes a thread. Prints how long it slept before. */
+FRAME static void travel(int cpu)
+{
+	pthread_t sleeper = start(await_word, &small_locks[0], "sleeper");
+	compute(50000000);
+	printf("%lld\n", nap_at_home());
+	cpu_set_t set = { 0 };
+	CPU_SET(cpu, &set);
+	sched_setaffinity(0, sizeof(set), &set);
+	work_abroad(sleeper);
+	exit(0);
+}
+
 static void *outlive_main(void *unused)
 {
 	usleep(200000);
@@ -196,6 +227,8 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "compute")) {
 		compute(150000000);
 		nap();
+	} else if (!strcmp(mode, "travel")) {
+		travel(atoi(argv[2]));
 	} else if (!strcmp(mode, "outlive")) {
 		start(outlive_main, NULL, "last");
 		pthread_exit(NULL);

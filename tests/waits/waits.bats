@@ -67,10 +67,23 @@ one_cpu() {
 	contains "$output" "cpu-clock among any -e"
 }
 
-@test "waits are refused on some CPUs alone, where work on the others would pass for waiting" {
-	run -2 record_waits --wakers -C "$(one_cpu)" -- touch ran
-	contains "$output" "report --cpu $(one_cpu)"
-	[ ! -e ran ]
+@test "-C keeps the waits that began on its CPUs, and work on another is not waiting" {
+	there=$(taskset -cp $$ | sed 's/.*: //; s/[,-].*//')
+	[[ $there != "$(one_cpu)" ]] || skip "needs two CPUs"
+	record_waits --wakers -C "$(one_cpu)" -- taskset -c "$(one_cpu)" ./prog travel "$there" >napped
+	near "$(ms wall ';nap_at_home;')" "$(<napped) / 1e6" 15
+	same "$(ms wall ';work_abroad;')" 0
+	same "$(ms wall . --cpu "$there")" 0
+	between "$(ms wall ';travel;.*\[running\]$')" 35 75
+	between "$(ms off-cpu ';await_word;')" 100 1e9
+	near "$(ms wakers ';work_abroad;')" "$(ms off-cpu ';await_word;')" 15
+}
+
+@test "a wait from before is of the CPU that its thread left" {
+	start taskset -c "$(one_cpu)" ./prog deadlock
+	eventually is_deadlocked
+	record_waits --off-cpu -C "$(one_cpu)" -p "$PID" -d 100ms
+	between "$(ms off-cpu ';transfer;' --cpu "$(one_cpu)")" 70 1e9
 }
 
 @test "a cgroup's quota is named as the cause" {

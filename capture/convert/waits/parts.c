@@ -16,6 +16,14 @@ void wait_place_set(struct wait_place *place, const struct trace *trace, const c
 	place->trace.entries = entries;
 }
 
+bool wait_writer_keeps(const struct wait_writer *writer, int32_t cpu)
+{
+	for (unsigned i = 0; writer->cpus && i < writer->cpus->len; i++)
+		if (g_array_index(writer->cpus, int, i) == cpu)
+			return true;
+	return !writer->cpus;
+}
+
 /** What lies before the start of a rotated archive keeps its weight, so that totals hold. */
 static struct sample sample_of(const struct wait_writer *writer, const struct wait_part *part,
 			       int32_t cpu, int64_t *weight)
@@ -98,7 +106,7 @@ static void write_throttled(struct wait_writer *writer, struct live_thread *thre
 
 void wait_part_write(struct wait_writer *writer, struct live_thread *thread, struct wait_part part)
 {
-	if (!writer->series[part.kind] || part.until < part.since)
+	if (!writer->series[part.kind] || part.until < part.since || !wait_writer_keeps(writer, thread->wait.cpu))
 		return;
 	if (part.kind == WAIT_RUNNABLE)
 		write_throttled(writer, thread, &part);

@@ -10,6 +10,7 @@ struct wait_writer {
 	const struct output *output;
 	struct sample_writer *writer;
 	uint32_t series[NR_WAIT_KINDS], wakers; // 0 for one that is not recorded
+	const GArray *cpus; // as wait_cpus in converter.h
 	uint64_t now;				// of the record being converted
 	uint64_t *nr_samples;			// counts those that are written
 	struct trace marked;			// scratch
@@ -23,6 +24,9 @@ struct wait_part {
 	const struct wait_place *place;
 	const char *ended_by; // or NULL
 };
+
+/** Whether the waits that began on @cpu are recorded. */
+bool wait_writer_keeps(const struct wait_writer *writer, int32_t cpu);
 
 void wait_part_write(struct wait_writer *writer, struct live_thread *thread, struct wait_part part);
 

@@ -41,7 +41,7 @@ struct wait {
 	bool is_counted;  // a part of it is in this profile already
 	bool lacks_stack; // it was not sampled, or records were lost and it may be another wait
 	enum wait_kind kind;
-	int32_t cpu;
+	int32_t cpu; // which the thread left
 	uint64_t began, since; // the latter is where the parts that have been written end
 	uint64_t read_at;      // when its stack was looked for from outside, or 0
 	struct wait_place place;

@@ -122,9 +122,12 @@ void waits_switch_out(struct waits *waits, struct live_thread *thread, bool is_p
 	wait->has_left = true;
 }
 
-void waits_switch_in(struct waits *waits, struct live_thread *thread, uint64_t time)
+void waits_switch_in(struct waits *waits, struct live_thread *thread, uint64_t time, int32_t cpu)
 {
 	struct wait *wait = &thread->wait;
+	// A new thread has left no CPU, so its wait is of the one that it gets.
+	if (wait->cpu == NUMBER_UNKNOWN)
+		wait->cpu = cpu;
 	// Only the target's own wake-ups are seen, and those only while switches are sampled.
 	if (wait->is_open && wait->kind == WAIT_BLOCKED && waits->writer.wakers &&
 	    waits->last_unsampled < wait->began && time - wait->began > LONGEST_SWITCH) {
@@ -163,7 +166,7 @@ void waits_end(struct waits *waits, struct live_thread *thread, const struct wai
 	// A sample may have shown the thread running, a moment ahead of this report.
 	bool is_known = wait->began == facts->since;
 	if (!is_known)
-		open_wait(thread, WAIT_BLOCKED, facts->since, site.cpu);
+		open_wait(thread, WAIT_BLOCKED, facts->since, facts->cpu);
 	if (site.trace->len)
 		set_place(waits, thread, site);
 	else
@@ -259,7 +262,7 @@ void waits_wake(struct waits *waits, struct live_thread *running, const struct w
 		running = find_holder(waits, wait, whole.since, running, site);
 		trace = &wait->holder.place.trace;
 	}
-	if (weight)
+	if (weight && wait_writer_keeps(&waits->writer, facts->since ? facts->cpu : wait->cpu))
 		wait_part_charge(&waits->writer, running, trace, thread->tid, whole, site.cpu);
 }
 
@@ -268,8 +271,7 @@ void waits_find(struct waits *waits, struct live_thread *thread, const struct op
 {
 	struct wait *wait = &thread->wait;
 	if (found->since ? wait->began != found->since : !wait->is_open)
-		open_wait(thread, found->is_runnable ? WAIT_RUNNABLE : WAIT_BLOCKED, since,
-			  NUMBER_UNKNOWN);
+		open_wait(thread, found->is_runnable ? WAIT_RUNNABLE : WAIT_BLOCKED, since, found->cpu);
 	wait->has_left = true;
 	set_place(waits, thread, site);
 	wait->read_at = found->since ? 0 : site.time;

@@ -50,7 +50,7 @@ void waits_begin(struct waits *waits, struct live_thread *thread, struct wait_si
 
 void waits_switch_out(struct waits *waits, struct live_thread *thread, bool is_preempted,
 		      uint64_t time, int32_t cpu);
-void waits_switch_in(struct waits *waits, struct live_thread *thread, uint64_t time);
+void waits_switch_in(struct waits *waits, struct live_thread *thread, uint64_t time, int32_t cpu);
 
 /** The thread has just been made, and is waiting for its first CPU. For sources of switches. */
 void waits_note_birth(struct live_thread *thread, uint64_t time);

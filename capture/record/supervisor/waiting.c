@@ -44,7 +44,7 @@ bool waiting_describe(const struct sampler *sampler, const struct request *reque
 {
 	if (!sampler->plan->options->off_cpu)
 		return false;
-	struct open_wait wait = { request->pid, request->tid };
+	struct open_wait wait = { request->pid, request->tid, .cpu = task_last_cpu(request->tid) };
 	g_autofree char *kernel_stack = read_of_thread(request, "stack");
 	if (sampler->plan->has_whole_waits)
 		wait.since = sampler->type->waits_since(sampler, request->tid);

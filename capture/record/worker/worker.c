@@ -45,6 +45,7 @@ static void create_converter(struct worker *worker)
 		.architecture = kernel_features()->system.machine,
 		.nr_events = worker->plan->events->len,
 		.nr_wait_events = worker->plan->nr_wait_events,
+		.wait_cpus = options->target.cpus ? worker->setup->sampler->cpus : NULL,
 		.start_time = worker->time,
 		.sees_whole_machine =
 			worker->plan->options->target.all && kernel_features()->has_safe_ksymbols,

@@ -99,7 +99,7 @@ static bool open_output(struct bpf_sampler *bpf, unsigned index, GError **error)
 {
 	const struct event_set *set = &bpf->perf.set;
 	struct output_event *output = &g_array_index(bpf->outputs, struct output_event, index);
-	int cpu = g_array_index(set->sampler.cpus, int, index);
+	int cpu = g_array_index(set->ring_cpus, int, index);
 	output->opened = clock_now();
 	uint64_t id;
 	AUTO_CLOSE int fd = open_output_event(cpu, error);

@@ -114,11 +114,10 @@ void scheduler_watch_adopt(const struct scheduler_watch *watch, const GArray *pr
 		g_autoptr(GArray) tids = tasks_list_threads(g_array_index(processes, pid_t, i));
 		// A thread that is running is not listed, and writes over this when it leaves.
 		for (unsigned j = 0; j < tids->len; j++) {
-			struct watched_thread thread = {
-				.since = now, .phases = { g_random_int(), g_random_int() }
-			};
-			bpf_map_update_elem(watch->threads, &g_array_index(tids, pid_t, j), &thread,
-					    BPF_NOEXIST);
+			pid_t tid = g_array_index(tids, pid_t, j);
+			struct watched_thread thread = { .since = now,
+				.phases = { g_random_int(), g_random_int() }, .cpu = task_last_cpu(tid) };
+			bpf_map_update_elem(watch->threads, &tid, &thread, BPF_NOEXIST);
 		}
 	}
 	g_array_unref(scheduler_watch_list(watch));
@@ -134,7 +133,7 @@ static struct open_wait open_wait_of(const struct listed_wait *listed)
 				  listed->since,
 				  .known = state.known,
 				  .is_32_bit = listed->is_32_bit,
-				  .is_runnable = listed->is_runnable };
+				  .is_runnable = listed->is_runnable, .cpu = listed->cpu };
 	memcpy(wait.registers, state.registers, sizeof(wait.registers));
 	return wait;
 }

@@ -15,7 +15,8 @@ struct wait_times {
 	uint64_t since, woken;
 	// The nanoseconds that each part stands for; 0 if it is not kept.
 	uint64_t blocked, runnable;
-	int64_t woken_tid; // of a wake-up
+	int32_t cpu; // which the thread left
+	int32_t woken_tid; // of a wake-up
 };
 
 /** The bytes of a PIECE_WAIT or a PIECE_WAKE. The chain is cut to its length. */
@@ -35,7 +36,8 @@ struct watched_thread {
 	uint64_t blocked;    // the weight that was settled then
 	uint64_t run_delay;  // the scheduler's sum of its waits for a CPU, when it left
 	uint32_t phases[2];  // by kind of wait: how near the next short one to keep is
-	uint64_t is_preempted;
+	uint32_t is_preempted;
+	int32_t cpu; // which it left
 };
 
 /** What the iterator gives for each thread that is off its CPU. */
@@ -43,7 +45,8 @@ struct listed_wait {
 	int32_t pid, tid;
 	uint64_t since;
 	uint64_t words[SAVED_WORDS];
-	uint8_t is_runnable, is_32_bit, unused[6];
+	uint8_t is_runnable, is_32_bit, unused[2];
+	int32_t cpu;
 };
 
 struct wait_settings {

@@ -199,7 +199,7 @@ static __always_inline void report_first_wait(void *context,
 	if (!settings || !work || work->is_busy || task->start_time < settings->start)
 		return;
 	uint64_t length = run_delay_of(task), weight = weigh(&thread->phases[1], length, now);
-	struct wait_times times = { task->start_time, task->start_time + length, 0, weight };
+	struct wait_times times = { task->start_time, task->start_time + length, 0, weight, (int32_t)bpf_get_smp_processor_id() };
 	if (weight)
 		send_report(context, work, PIECE_WAIT, times, false);
 }
@@ -227,6 +227,7 @@ int opar_on_leave(struct bpf_perf_event_data *event)
 	thread->woken = thread->blocked = 0;
 	thread->run_delay = run_delay_of(task);
 	thread->is_preempted = !task->__state;
+	thread->cpu = (int32_t)bpf_get_smp_processor_id();
 	thread->since = task->flags & PF_EXITING ? 0 : now;
 	return false;
 }
@@ -254,7 +255,7 @@ static __always_inline int on_return(void *context)
 	if (!work || work->is_busy)
 		return 0;
 	send_report(context, work, PIECE_WAIT,
-		    (struct wait_times){ since, woken, blocked, runnable }, true);
+		    (struct wait_times){ since, woken, blocked, runnable, thread->cpu }, true);
 	return 0;
 }
 
@@ -302,7 +303,7 @@ int opar_on_wake(uint64_t *arguments)
 	if (!blocked)
 		return 0;
 	send_report(arguments, work, PIECE_WAKE,
-		    (struct wait_times){ since, now, blocked, .woken_tid = tid_of(sleeper) },
+		    (struct wait_times){ since, now, blocked, 0, thread->cpu, tid_of(sleeper) },
 		    is_of_target((void *)bpf_get_current_task_btf(), sleeper->tgid));
 	return 0;
 }
@@ -337,7 +338,7 @@ int opar_list_waits(struct bpf_iter__task *context)
 		thread->start_time = scheduled->start_time;
 	}
 	struct listed_wait wait = { tid_of(scheduled->group_leader), tid_of(scheduled),
-				    thread->since, .is_runnable = thread->is_preempted };
+				    thread->since, .is_runnable = thread->is_preempted, .cpu = thread->cpu };
 	if (!wait.since || scheduled->on_cpu || scheduled->flags & PF_EXITING)
 		return 0;
 	if (task->mm) {

@@ -7,6 +7,7 @@
 #include "base/os/locker.h"
 #include "capture/record/supervisor/outlet.h"
 #include "capture/target/clock.h"
+#include "capture/target/cpus.h"
 
 /** Of an open event and all that inherited it. */
 struct event_counts {
@@ -42,14 +43,6 @@ static uint64_t sum_lost(const GArray *events)
 	return lost;
 }
 
-static bool is_sampled_cpu(const struct sampler *sampler, int cpu)
-{
-	for (unsigned i = 0; sampler->plan->options->target.cpus && i < sampler->cpus->len; i++)
-		if (g_array_index(sampler->cpus, int, i) == cpu)
-			return true;
-	return !sampler->plan->options->target.cpus;
-}
-
 static void add_counts(const struct sampler *sampler, struct open_event *opened,
 		       struct event_counts own, struct sampler_counts *counts)
 {
@@ -62,7 +55,7 @@ static void add_counts(const struct sampler *sampler, struct open_event *opened,
 	if (opened->event == TRACKER) {
 		int64_t running = (int64_t)own.running;
 		counts->followed += running;
-		counts->followed_here += is_sampled_cpu(sampler, opened->cpu) ? running : 0;
+		counts->followed_here += cpus_has(sampler->cpus, opened->cpu) ? running : 0;
 	} else if (planned_event_is_counted(plan_event(sampler->plan, opened->event - 1))) {
 		struct event_sums *sums = &counts->events[opened->event - 1];
 		sums->count += (int64_t)own.value;

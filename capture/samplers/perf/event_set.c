@@ -38,7 +38,7 @@ static uint64_t wanted_ring_size(const struct event_set *set)
 			wanted += rate * (plan->stack_size + SAMPLE_BASE_SIZE) /
 				  RING_FILLS_PER_SECOND;
 		}
-		uint64_t share = ALL_RINGS_SIZE / set->sampler.cpus->len;
+		uint64_t share = ALL_RINGS_SIZE / set->ring_cpus->len;
 		wanted = MIN(wanted, MIN(share, LARGEST_RING));
 		wanted = MAX(wanted, MAX(set->least_default_ring, SMALLEST_RING));
 	}
@@ -73,7 +73,7 @@ static bool open_rings(struct event_set *set, struct feedback *feedback, GError 
 		// Every record of a mapping wakes us, since its process may be about to exit.
 		if (open_ring_set(set, set->tracking_rings, set->all_cpus, tracking_size, 1,
 				  &failure) &&
-		    open_ring_set(set, set->sample_rings, set->sampler.cpus, size, size / 4,
+		    open_ring_set(set, set->sample_rings, set->ring_cpus, size, size / 4,
 				  &failure)) {
 			if (size < wanted &&
 			    (size <= wanted / 8 || set->sampler.plan->options->buffer_size))
@@ -115,13 +115,15 @@ static bool open_part(struct event_set *set, uint32_t index, const struct event_
 		      pid_t pid, unsigned long flags, GError **error)
 {
 	const struct event_attr *planned = attrs_at(set->attrs, index);
-	const GArray *cpus = index == TRACKER ? set->all_cpus : set->sampler.cpus;
+	const GArray *cpus = index == TRACKER ? set->all_cpus : set->ring_cpus;
 	const GArray *rings = index == TRACKER ? set->tracking_rings : set->sample_rings;
 	struct perf_event_attr attr = attr_to_open(set, index, part, flags);
 	int64_t now = clock_now();
 	for (unsigned i = 0; i < cpus->len; i++) {
 		int cpu = g_array_index(cpus, int, i);
-		if (!event_part_covers(part, cpu))
+		bool is_of_tasks = index == TRACKER || planned->wait_role;
+		if (!event_part_covers(part, cpu) ||
+		    (!is_of_tasks && !cpus_has(set->sampler.cpus, cpu)))
 			continue;
 		struct open_event opened = { .event = index,
 					     .cpu = cpu,
@@ -335,7 +337,10 @@ bool event_set_open(struct event_set *set, pid_t command, struct feedback *feedb
 	set->all_cpus = cpus_select(NULL, error);
 	if (!set->all_cpus)
 		return false;
-	set->sampler.cpus = cpus_select(set->sampler.plan->options->target.cpus, error);
+	const struct record_options *options = set->sampler.plan->options;
+	set->sampler.cpus = cpus_select(options->target.cpus, error);
+	// A wait may end on any CPU.
+	set->ring_cpus = options->off_cpu ? set->all_cpus : set->sampler.cpus;
 	if (!set->sampler.cpus || !open_rings(set, feedback, error) ||
 	    !open_target(set, command, feedback, error))
 		return false;

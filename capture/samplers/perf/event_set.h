@@ -28,6 +28,7 @@ struct event_set {
 	GArray *events;		     // of struct open_event, by rising id
 	GArray *tracking_rings;	     // of struct ring
 	GArray *sample_rings;	     // of struct ring
+	const GArray *ring_cpus;     // of int: those of the sample rings
 	uint64_t least_default_ring; // may be set before opening
 
 	struct enclosure *enclosure; // if the events are of that, and not inherited; else NULL

@@ -27,7 +27,7 @@ bool perf_sampler_open(struct sampler *sampler, pid_t command, struct feedback *
 		return false;
 	event_set_seal(&perf->set);
 	sampler->block_size = SHRUNK_BLOCK_SIZE;
-	sampler->nr_blocks = shrunk_nr_blocks(sampler->cpus->len);
+	sampler->nr_blocks = shrunk_nr_blocks(perf->set.ring_cpus->len);
 	perf->first_exec = perf->set.enclosure && command ? INT64_MAX : 0;
 	follower_init(&perf->follower, &perf->set, feedback);
 	return true;

@@ -9,7 +9,7 @@
 
 void wait_budget_spend(struct wait_budget *budget, const struct event_set *set)
 {
-	int64_t rate = STACKS_PER_CPU * (int64_t)set->sampler.cpus->len;
+	int64_t rate = STACKS_PER_CPU * (int64_t)set->ring_cpus->len;
 	budget->owed += SECOND / CLAMP(rate, LEAST_STACKS, MOST_STACKS);
 }
 
