@@ -170,7 +170,7 @@ static void on_sample(struct converter *converter, struct task_event *event)
 	for (unsigned i = 0; i < sample->nr_values; i++) {
 		uint32_t series = series_of(converter, sample->values[i].event);
 		if (series && sample->values[i].event == converter->wait_event) {
-			waits_begin(&converter->waits, thread, site);
+			waits_begin(&converter->waits, thread, sample->values[i].value, site);
 		} else if (series) {
 			if (waits_are_recorded(&converter->waits) && sample->is_of_interrupt)
 				waits_mark_own_cost(&converter->waits, site);

@@ -74,7 +74,7 @@ struct raw_sample {
 struct wait_facts {
 	uint64_t since, woken, until;
 	uint64_t blocked, runnable; // the time that each part stands for; 0 if it is left out
-	int32_t cpu; // which the thread left
+	int32_t cpu;		    // which the thread left
 
 	// Of a wake-up.
 	int32_t woken_tid;

@@ -58,7 +58,9 @@ static bool parse_stat(char *text, struct task_stat *stat)
 	stat->state = fields[STAT_STATE][0];
 	stat->is_fork = g_ascii_strtoull(fields[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC;
 	stat->parent = (pid_t)g_ascii_strtoll(fields[STAT_PARENT], NULL, 10);
-	stat->cpu = g_strv_length(fields) > STAT_CPU ? (int)g_ascii_strtoll(fields[STAT_CPU], NULL, 10) : -1;
+	stat->cpu = g_strv_length(fields) > STAT_CPU
+			    ? (int)g_ascii_strtoll(fields[STAT_CPU], NULL, 10)
+			    : -1;
 	int64_t tick = proc_tick();
 	stat->start_time = g_ascii_strtoll(fields[STAT_START_TIME], NULL, 10) * tick;
 	stat->kernel_time = g_ascii_strtoll(fields[STAT_KERNEL], NULL, 10) * tick;

@@ -13,7 +13,7 @@ struct task_stat {
 	char state;   // 'R', 'S', 'Z'...
 	bool is_fork; // it has not called exec
 	pid_t parent;
-	int cpu; // on which it ran last, or -1
+	int cpu;	    // on which it ran last, or -1
 	int64_t start_time; // nanoseconds since boot
 	// Nanoseconds used, by itself and by the children that it has waited for.
 	int64_t kernel_time, children_user_time, children_kernel_time;

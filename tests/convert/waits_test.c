@@ -14,38 +14,61 @@ static void test_waits(struct bench *bench, const void *unused)
 	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 20);
 	send_switch_out(bench, 30, 0x1020, PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
 	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 40);
-	send_switch_out(bench, 49, 0, 0); // not sampled, so it goes to one of its length
+	send_switch_out(bench, 49, 0, 0); // not sampled, so where it was is not known
 	send_record(bench, PERF_RECORD_SWITCH, 0, 1, 60);
 	send_switch_out(bench, 70, 0x1030, 0); // its end was lost
 	send_sample(bench, 1, 80, 0x1040);
-	finish(bench, "10+10*1 init /init+10|80 init /init+40|50+10*1 init /init+10|");
+	finish(bench, "10+10*1 init /init+10|80 init /init+40|50+10*1 init ?|");
 }
 
-// One place has many waits of 20 us and one a few of 500 us, and a fifth of them is sampled.
-static void test_bursts_of_sampled_waits(struct bench *bench, const void *unused)
+#define THINNED 2 // the number of the event that samples one switch in PERIOD
+#define PERIOD 7
+
+// Two places take turns at 1,000 waits of 20 us. Every burst of samples falls in the first.
+static void wait_in_step_with_bursts(struct bench *bench, bool is_thinned, int64_t told[3])
 {
-	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	int64_t truth[2] = { 0 }, told[2] = { 0 };
-	for (uint64_t i = 0, time = 10; i < 5000; i++) {
-		bool is_slow = g_rand_int_range(random, 0, 20) == 0;
-		uint64_t length = is_slow ? 500 : 20;
-		send_switch_out(bench, time, i % 500 < 100 ? 0x1010 + is_slow : 0, 0);
-		time += length + (i % 500 >= 100); // the switch comes a moment after its sample
-		send_record(bench, PERF_RECORD_SWITCH, 0, 1, time);
-		truth[is_slow] += (int64_t)length * US;
-		time += 5;
+	for (uint64_t i = 0, time = 10; i < 10000; i++, time += 25) {
+		uint64_t address = 0x1011 + i / 1000 % 2;
+		if (is_thinned && i % PERIOD == 0)
+			send_chain(bench, THINNED, 1, time, USER, address, 0);
+		if (i % 2000 < 100)
+			send_chain(bench, WAIT_EVENT, 1, time, USER, address, 0);
+		send_record(bench, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT, 1, time + 1);
+		send_record(bench, PERF_RECORD_SWITCH, 0, 1, time + 21);
 	}
 	converter_finish(bench->converter, 0);
 	const struct profile *profile = bench->profile;
 	struct sample_reader reader;
 	for (sample_reader_init(&reader, &profile->samples); sample_reader_next(&reader);) {
 		uint32_t frame = profile_stack(profile, reader.sample.stack)->frame;
-		g_assert_cmpuint(profile_frame(profile, frame)->offset & ~1U, ==, 0x10);
-		told[profile_frame(profile, frame)->offset & 1] += reader.sample.values[0];
+		told[profile_frame(profile, frame)->offset & 3] += reader.sample.values[0] / US;
 	}
-	g_assert_cmpint(ABS(told[0] - truth[0]), <, US);
-	g_assert_cmpint(ABS(told[1] - truth[1]), <, US);
-	g_assert_cmpuint(profile->samples.len, <, 1010);
+	g_assert_cmpint(ABS(told[0] + told[1] + told[2] - 200000), <, 2500);
+}
+
+static void test_bursts_stand_for_no_other_waits(struct bench *bench, const void *unused)
+{
+	int64_t told[3] = { 0 };
+	wait_in_step_with_bursts(bench, false, told);
+	g_assert_cmpint(told[1], <=, 500 * 21);
+	g_assert_cmpint(told[2], ==, 0);
+	g_assert_true(has_remark(bench, "too fast"));
+}
+
+static void test_thinned_waits_stand_for_the_rest(struct bench *bench, const void *unused)
+{
+	struct perf_event_attr attr = {
+		.sample_period = PERIOD,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			       PERF_SAMPLE_CALLCHAIN,
+		.sample_id_all = true,
+	};
+	perf_decoder_add_attr(&bench->decoder, &attr, WAIT_EVENT);
+	perf_decoder_add_id(&bench->decoder, THINNED, 100 + THINNED);
+	int64_t told[3] = { 0 };
+	wait_in_step_with_bursts(bench, true, told);
+	g_assert_cmpint(ABS(told[1] - 100000), <, 2500);
+	g_assert_cmpint(ABS(told[2] - 100000), <, 2500);
 }
 
 static void test_long_wait_between_bursts(struct bench *bench, const void *unused)
@@ -97,7 +120,8 @@ int main(int argc, char **argv)
 {
 	bench_init(&argc, &argv);
 	ADD(waits);
-	ADD(bursts_of_sampled_waits);
+	ADD(bursts_stand_for_no_other_waits);
+	ADD(thinned_waits_stand_for_the_rest);
 	ADD(long_wait_between_bursts);
 	ADD(wait_across_a_loss);
 	ADD(endless_wait);

@@ -4,8 +4,7 @@
 
 #include "archive/model/waiting.h"
 
-#define SHORTEST_CLASS 16000 // nanoseconds; each further class reaches four times as far
-#define MOST_SHARERS 32	     // of the time between two runs of sampled waits
+#define LONGEST_ASIDE 1000000000 // nanoseconds, so that time stays near where it was spent
 #define SHORTEST_THROTTLING 1000000
 
 void wait_place_set(struct wait_place *place, const struct trace *trace, const char *lock)
@@ -16,7 +15,7 @@ void wait_place_set(struct wait_place *place, const struct trace *trace, const c
 	place->trace.entries = entries;
 }
 
-bool wait_writer_keeps(const struct wait_writer *writer, int32_t cpu)
+static bool is_kept(const struct wait_writer *writer, int32_t cpu)
 {
 	for (unsigned i = 0; writer->cpus && i < writer->cpus->len; i++)
 		if (g_array_index(writer->cpus, int, i) == cpu)
@@ -93,7 +92,7 @@ static void write_throttled(struct wait_writer *writer, struct live_thread *thre
 	struct wait_part first = *part;
 	first.until = part->since + (uint64_t)((double)length * (double)throttled / (double)whole);
 	first.weight = throttled;
-	struct sample sample = sample_of(writer, &first, thread->wait.cpu, &weight);
+	struct sample sample = sample_of(writer, &first, first.cpu, &weight);
 	sample.series = writer->series[WAIT_RUNNABLE];
 	*writer->nr_samples += first.counts;
 	sample.labels = add_label(writer, 0, LABEL_QUOTA, cgroup);
@@ -106,12 +105,12 @@ static void write_throttled(struct wait_writer *writer, struct live_thread *thre
 
 void wait_part_write(struct wait_writer *writer, struct live_thread *thread, struct wait_part part)
 {
-	if (!writer->series[part.kind] || part.until < part.since || !wait_writer_keeps(writer, thread->wait.cpu))
+	if (!writer->series[part.kind] || part.until < part.since || !is_kept(writer, part.cpu))
 		return;
 	if (part.kind == WAIT_RUNNABLE)
 		write_throttled(writer, thread, &part);
 	int64_t weight;
-	struct sample sample = sample_of(writer, &part, thread->wait.cpu, &weight);
+	struct sample sample = sample_of(writer, &part, part.cpu, &weight);
 	if (weight <= 0)
 		return;
 	sample.series = writer->series[part.kind];
@@ -128,7 +127,7 @@ void wait_part_charge(struct wait_writer *writer, struct live_thread *waker,
 {
 	int64_t weight;
 	struct sample sample = sample_of(writer, &part, cpu, &weight);
-	if (!writer->wakers || weight <= 0)
+	if (!writer->wakers || weight <= 0 || !is_kept(writer, part.cpu))
 		return;
 	// Only now is the waker known, so this reaches back into the archives before a rotation.
 	if (part.since < writer->output->start_time) {
@@ -144,53 +143,55 @@ void wait_part_charge(struct wait_writer *writer, struct live_thread *waker,
 	sample_writer_add(writer->writer, sample, waker, trace, writer->now);
 }
 
-static unsigned class_of(uint64_t length)
+void wait_writer_remark(const struct wait_writer *writer)
 {
-	unsigned group = 0;
-	for (uint64_t end = SHORTEST_CLASS; length >= end && group < NR_LENGTH_CLASSES - 1;
-	     end *= 4)
-		group++;
-	return group;
+	output_remark(
+		writer->output,
+		"waits came too fast for all their stacks to be copied, so some are [unknown] "
+		"or lack a waker, and any function may have waited longer; the sampler bpf "
+		"has them all");
 }
 
-int64_t wait_part_share(struct wait_writer *writer, struct live_thread *thread,
-			struct wait_part part, bool is_sampled)
+static void flush_kind(struct wait_writer *writer, struct live_thread *thread, enum wait_kind kind)
+{
+	struct unsampled *aside = &thread->wait.unsampled[kind];
+	if (!aside->weight)
+		return;
+	wait_part_write(writer, thread,
+			(struct wait_part){ kind, aside->since, aside->until, aside->weight, true,
+					    &(struct wait_place){ .lock = NULL },
+					    .cpu = aside->cpu });
+	aside->weight = 0;
+	if (writer->unsampled >= EVERY_WAIT_FROM)
+		wait_writer_remark(writer);
+}
+
+void wait_part_share(struct wait_writer *writer, struct live_thread *thread, struct wait_part part)
 {
 	struct wait *wait = &thread->wait;
-	int64_t length = (int64_t)(part.until - part.since);
-	if (!wait->unsampled)
-		wait->unsampled = g_malloc0(NR_WAIT_KINDS * sizeof(*wait->unsampled));
-	struct unsampled *group = &wait->unsampled[part.kind][class_of(length)];
-	if (!is_sampled) {
-		group->nr_expected = MIN(group->nr_sampled ?: group->nr_expected, MOST_SHARERS);
-		group->nr_sampled = 0;
-		group->weight += length;
-		group->since = part.since;
-		group->until = part.until;
-		return 0;
+	struct unsampled *aside = &wait->unsampled[part.kind];
+	uint64_t length = part.until - part.since;
+	if (!is_kept(writer, part.cpu))
+		return;
+	if (part.until - aside->since > LONGEST_ASIDE)
+		flush_kind(writer, thread, part.kind);
+	if (wait->lacks_stack) {
+		*aside = (struct unsampled){ aside->weight + (int64_t)length,
+					     aside->weight ? aside->since : part.since, part.until,
+					     part.cpu };
+		writer->unsampled += length;
+		return;
 	}
-	// Stacks are sampled in runs. Each of a run takes an equal share, if it is as long as the
-	// last.
-	int64_t share = group->weight / MAX((int64_t)group->nr_expected - group->nr_sampled, 1);
-	group->nr_sampled++;
-	group->weight -= share;
-	wait_place_set(&group->place, &part.place->trace, part.place->lock);
-	part.weight = share ? length + share : 0;
+	// The luck of one sample must not move much of the profile.
+	uint64_t most = MIN(MAX(EVERY_WAIT_FROM, writer->unsampled / 100), (uint64_t)aside->weight);
+	uint64_t share = wait->period > 1 ? MIN(length * (wait->period - 1), most) : 0;
+	aside->weight -= (int64_t)share;
+	part.weight = share ? (int64_t)(length + share) : 0;
 	wait_part_write(writer, thread, part);
-	return length + share;
 }
 
 void wait_part_flush(struct wait_writer *writer, struct live_thread *thread)
 {
-	for (int kind = 0; thread->wait.unsampled && kind < NR_WAIT_KINDS; kind++) {
-		for (int i = 0; i < NR_LENGTH_CLASSES; i++) {
-			struct unsampled *group = &thread->wait.unsampled[kind][i];
-			if (group->weight)
-				wait_part_write(writer, thread,
-						(struct wait_part){ kind, group->since,
-								    group->until, group->weight,
-								    true, &group->place });
-			group->weight = 0;
-		}
-	}
+	for (int kind = 0; kind < NR_WAIT_KINDS; kind++)
+		flush_kind(writer, thread, kind);
 }

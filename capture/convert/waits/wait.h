@@ -5,8 +5,6 @@
 
 #include "capture/unwind/trace.h"
 
-#define NR_LENGTH_CLASSES 6
-
 enum wait_kind {
 	WAIT_BLOCKED,
 	WAIT_RUNNABLE,
@@ -19,12 +17,11 @@ struct wait_place {
 	const char *lock;   // the name of the futex, or NULL
 };
 
-/** The time of short waits of about one length whose stacks were not sampled. */
+/** The time of short waits whose stacks were not sampled. */
 struct unsampled {
 	int64_t weight;
-	uint64_t since, until;		  // of the last of them
-	uint32_t nr_sampled, nr_expected; // in this run of sampled waits, and in the one before
-	struct wait_place place;	  // of the last that was sampled
+	uint64_t since, until; // from the first of them to the last
+	int32_t cpu;	       // of the last
 };
 
 /** The code that a thread last waited for on a futex. */
@@ -40,8 +37,9 @@ struct wait {
 	bool has_left;	  // the switch itself has been seen, and not only its sample
 	bool is_counted;  // a part of it is in this profile already
 	bool lacks_stack; // it was not sampled, or records were lost and it may be another wait
+	uint32_t period;  // its stack was sampled as one in so many
 	enum wait_kind kind;
-	int32_t cpu; // which the thread left
+	int32_t cpu;	       // which the thread left
 	uint64_t began, since; // the latter is where the parts that have been written end
 	uint64_t read_at;      // when its stack was looked for from outside, or 0
 	struct wait_place place;
@@ -52,15 +50,11 @@ struct wait {
 	struct lock_holder holder;
 
 	uint64_t throttled; // the part of its cgroup's throttled time that is past or accounted for
-	struct unsampled (*unsampled)[NR_LENGTH_CLASSES]; // by kind, or NULL
+	struct unsampled unsampled[NR_WAIT_KINDS];
 };
 
 static inline void wait_clear(struct wait *wait)
 {
 	g_free(wait->place.trace.entries);
 	g_free(wait->holder.place.trace.entries);
-	for (int kind = 0; wait->unsampled && kind < NR_WAIT_KINDS; kind++)
-		for (int i = 0; i < NR_LENGTH_CLASSES; i++)
-			g_free(wait->unsampled[kind][i].place.trace.entries);
-	g_free(wait->unsampled);
 }

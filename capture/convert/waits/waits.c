@@ -60,6 +60,7 @@ static bool open_wait(struct live_thread *thread, enum wait_kind kind, uint64_t 
 	struct wait *wait = &thread->wait;
 	wait->is_open = !thread->has_exited && thread->tid > 0;
 	wait->has_left = wait->is_counted = false;
+	wait->period = 1;
 	wait->kind = kind;
 	wait->cpu = cpu;
 	wait->began = wait->since = time;
@@ -70,14 +71,18 @@ static bool open_wait(struct live_thread *thread, enum wait_kind kind, uint64_t 
 /** The part of the thread's wait that has not been written, up to @time. */
 static struct wait_part take_part(struct wait *wait, uint64_t time)
 {
-	struct wait_part part = { wait->kind, wait->since, MAX(time, wait->since),
-				  .counts = !wait->is_counted, .place = &wait->place };
+	struct wait_part part = { wait->kind,
+				  wait->since,
+				  MAX(time, wait->since),
+				  .counts = !wait->is_counted,
+				  .place = &wait->place,
+				  .cpu = wait->cpu };
 	wait->is_counted |= part.until > part.since;
 	wait->since = part.until;
 	return part;
 }
 
-/** Ends the wait's present kind at @time. Returns the weight of it, if that has been written. */
+/** Ends the wait's present kind at @time. Returns how long the wait has lasted. */
 static int64_t finish_kind(struct waits *waits, struct live_thread *thread, uint64_t time,
 			   bool may_share)
 {
@@ -90,20 +95,26 @@ static int64_t finish_kind(struct waits *waits, struct live_thread *thread, uint
 	part.ended_by = wait->ended_began == wait->began ? wait->ended_by : NULL;
 	wait->kind = WAIT_RUNNABLE;
 	wait->is_counted = false;
-	if (may_share && is_whole && part.until - part.since < EVERY_WAIT_FROM)
-		return wait_part_share(&waits->writer, thread, part, !wait->lacks_stack);
-	if (may_share && wait->lacks_stack && waits->last_unsampled)
-		output_remark(waits->writer.output,
-			      "waits came too fast for all their stacks to be copied, so some long "
-			      "ones are [unknown]; the sampler bpf has them all");
-	wait_part_write(&waits->writer, thread, part);
+	if (may_share && is_whole && part.until - part.since < EVERY_WAIT_FROM) {
+		wait_part_share(&waits->writer, thread, part);
+	} else {
+		if (may_share && wait->lacks_stack && waits->last_unsampled)
+			wait_writer_remark(&waits->writer);
+		wait_part_write(&waits->writer, thread, part);
+	}
 	return (int64_t)(part.until - wait->began);
 }
 
-void waits_begin(struct waits *waits, struct live_thread *thread, struct wait_site site)
+void waits_begin(struct waits *waits, struct live_thread *thread, uint64_t period,
+		 struct wait_site site)
 {
+	struct wait *wait = &thread->wait;
+	// Two events may sample one switch.
+	if (wait->is_open && !wait->has_left)
+		period = MIN(period, wait->period);
 	if (open_wait(thread, WAIT_BLOCKED, site.time, site.cpu))
 		set_place(waits, thread, site);
+	wait->period = MIN(period, UINT32_MAX);
 }
 
 void waits_switch_out(struct waits *waits, struct live_thread *thread, bool is_preempted,
@@ -118,6 +129,8 @@ void waits_switch_out(struct waits *waits, struct live_thread *thread, bool is_p
 		}
 		forget_place(wait);
 	}
+	if (wait->period > 1)
+		waits->last_unsampled = time;
 	wait->kind = is_preempted ? WAIT_RUNNABLE : WAIT_BLOCKED;
 	wait->has_left = true;
 }
@@ -184,14 +197,17 @@ void waits_end(struct waits *waits, struct live_thread *thread, const struct wai
 				  weight_of(facts->blocked, facts->since, facts->woken),
 				  true,
 				  &wait->place,
-				  wait->ended_began == facts->since ? wait->ended_by : NULL };
+				  wait->ended_began == facts->since ? wait->ended_by : NULL,
+				  facts->cpu };
 	if (facts->blocked)
 		wait_part_write(&waits->writer, thread, part);
-	part = (struct wait_part){
-		WAIT_RUNNABLE, facts->woken,
-		facts->until,  weight_of(facts->runnable, facts->woken, facts->until),
-		true,	       &wait->place
-	};
+	part = (struct wait_part){ WAIT_RUNNABLE,
+				   facts->woken,
+				   facts->until,
+				   weight_of(facts->runnable, facts->woken, facts->until),
+				   true,
+				   &wait->place,
+				   .cpu = facts->cpu };
 	if (facts->runnable)
 		wait_part_write(&waits->writer, thread, part);
 }
@@ -249,7 +265,8 @@ void waits_wake(struct waits *waits, struct live_thread *running, const struct w
 		kind = WAKER_INTERRUPT;
 	describe_waker(wait, kind, running, facts->waker_name);
 	struct wait_part whole = { WAIT_BLOCKED, facts->since ?: wait->began,
-				   facts->since ? facts->woken : site.time, .counts = true };
+				   facts->since ? facts->woken : site.time, .counts = true,
+				   .cpu = facts->since ? facts->cpu : wait->cpu };
 	wait->ended_began = whole.since;
 	uint64_t weight = facts->blocked;
 	if (wait->is_open && wait->began == whole.since && wait->kind == WAIT_BLOCKED)
@@ -262,7 +279,7 @@ void waits_wake(struct waits *waits, struct live_thread *running, const struct w
 		running = find_holder(waits, wait, whole.since, running, site);
 		trace = &wait->holder.place.trace;
 	}
-	if (weight && wait_writer_keeps(&waits->writer, facts->since ? facts->cpu : wait->cpu))
+	if (weight)
 		wait_part_charge(&waits->writer, running, trace, thread->tid, whole, site.cpu);
 }
 
@@ -271,7 +288,8 @@ void waits_find(struct waits *waits, struct live_thread *thread, const struct op
 {
 	struct wait *wait = &thread->wait;
 	if (found->since ? wait->began != found->since : !wait->is_open)
-		open_wait(thread, found->is_runnable ? WAIT_RUNNABLE : WAIT_BLOCKED, since, found->cpu);
+		open_wait(thread, found->is_runnable ? WAIT_RUNNABLE : WAIT_BLOCKED, since,
+			  found->cpu);
 	wait->has_left = true;
 	set_place(waits, thread, site);
 	wait->read_at = found->since ? 0 : site.time;

@@ -21,7 +21,7 @@ struct waits {
 	// Private.
 	struct kernel_roles roles;
 	struct locks *locks;
-	uint64_t last_unsampled;	// the time of the last switch without a sample
+	uint64_t last_unsampled;	// the time of the last switch outside a burst of samples
 	uint64_t reported[REPORT_CPUS]; // when each CPU last copied a stack in the scheduler
 };
 
@@ -45,8 +45,9 @@ struct wait_site {
 	int32_t cpu;
 };
 
-/** The thread has been sampled on its way off its CPU. */
-void waits_begin(struct waits *waits, struct live_thread *thread, struct wait_site site);
+/** The thread has been sampled on its way off its CPU, at one switch in @period. */
+void waits_begin(struct waits *waits, struct live_thread *thread, uint64_t period,
+		 struct wait_site site);
 
 void waits_switch_out(struct waits *waits, struct live_thread *thread, bool is_preempted,
 		      uint64_t time, int32_t cpu);

@@ -116,7 +116,9 @@ void scheduler_watch_adopt(const struct scheduler_watch *watch, const GArray *pr
 		for (unsigned j = 0; j < tids->len; j++) {
 			pid_t tid = g_array_index(tids, pid_t, j);
 			struct watched_thread thread = { .since = now,
-				.phases = { g_random_int(), g_random_int() }, .cpu = task_last_cpu(tid) };
+							 .phases = { g_random_int(),
+								     g_random_int() },
+							 .cpu = task_last_cpu(tid) };
 			bpf_map_update_elem(watch->threads, &tid, &thread, BPF_NOEXIST);
 		}
 	}
@@ -133,7 +135,8 @@ static struct open_wait open_wait_of(const struct listed_wait *listed)
 				  listed->since,
 				  .known = state.known,
 				  .is_32_bit = listed->is_32_bit,
-				  .is_runnable = listed->is_runnable, .cpu = listed->cpu };
+				  .is_runnable = listed->is_runnable,
+				  .cpu = listed->cpu };
 	memcpy(wait.registers, state.registers, sizeof(wait.registers));
 	return wait;
 }

@@ -24,8 +24,8 @@ void wait_piece_decode(const struct piece_record *record,
 
 	struct wait_facts *facts = &event->wait.facts;
 	const struct wait_times *times = &report.times;
-	*facts = (struct wait_facts){ times->since, times->woken, event->time, times->blocked,
-				      times->runnable, times->cpu };
+	*facts = (struct wait_facts){ times->since,   times->woken,    event->time,
+				      times->blocked, times->runnable, times->cpu };
 	if (piece.kind == PIECE_WAKE) {
 		facts->woken_tid = times->woken_tid;
 		memcpy(facts->waker_name, report.name, sizeof(facts->waker_name) - 1);

@@ -15,7 +15,7 @@ struct wait_times {
 	uint64_t since, woken;
 	// The nanoseconds that each part stands for; 0 if it is not kept.
 	uint64_t blocked, runnable;
-	int32_t cpu; // which the thread left
+	int32_t cpu;	   // which the thread left
 	int32_t woken_tid; // of a wake-up
 };
 

@@ -199,7 +199,8 @@ static __always_inline void report_first_wait(void *context,
 	if (!settings || !work || work->is_busy || task->start_time < settings->start)
 		return;
 	uint64_t length = run_delay_of(task), weight = weigh(&thread->phases[1], length, now);
-	struct wait_times times = { task->start_time, task->start_time + length, 0, weight, (int32_t)bpf_get_smp_processor_id() };
+	struct wait_times times = { task->start_time, task->start_time + length, 0, weight,
+				    (int32_t)bpf_get_smp_processor_id() };
 	if (weight)
 		send_report(context, work, PIECE_WAIT, times, false);
 }
@@ -338,7 +339,8 @@ int opar_list_waits(struct bpf_iter__task *context)
 		thread->start_time = scheduled->start_time;
 	}
 	struct listed_wait wait = { tid_of(scheduled->group_leader), tid_of(scheduled),
-				    thread->since, .is_runnable = thread->is_preempted, .cpu = thread->cpu };
+				    thread->since, .is_runnable = thread->is_preempted,
+				    .cpu = thread->cpu };
 	if (!wait.since || scheduled->on_cpu || scheduled->flags & PF_EXITING)
 		return 0;
 	if (task->mm) {

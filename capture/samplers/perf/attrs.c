@@ -12,6 +12,7 @@
 
 #define DEFAULT_FREQUENCY 999
 #define DEFAULT_SYSTEM_FREQUENCY 99
+#define THINNED_PERIOD 61	 // switches; a prime, to be out of step with loops
 #define LEAST_CLOCK_PERIOD 10000 // nanoseconds
 
 static uint32_t default_frequency(const struct record_options *options)
@@ -172,12 +173,18 @@ static bool add_waits(GArray *attrs, struct plan *plan, GError **error)
 	if (!leaving || plan->has_whole_waits)
 		return leaving;
 	set_call_graph(&leaving->attr, plan);
+	struct event_attr thinned = *leaving;
 	struct kernel_event *switches = kernel_event_new_tracker();
 	g_ptr_array_add(plan->own_events, switches);
 	struct perf_event_attr *attr = add_event(attrs, plan, switches);
 	attr->sample_period = attr->context_switch = 1;
 	attrs_at(attrs, attrs->len - 1)->wait_role = WAIT_ROLE_SWITCHES;
-	return !plan->options->wakers || add_wakers(attrs, plan, error);
+	if (plan->options->wakers && !add_wakers(attrs, plan, error))
+		return false;
+	thinned.wait_role = WAIT_ROLE_THINNED;
+	thinned.attr.sample_period = THINNED_PERIOD;
+	g_array_append_val(attrs, thinned);
+	return true;
 }
 
 static bool add_default(GArray *attrs, struct plan *plan, GError **error)

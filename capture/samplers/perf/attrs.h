@@ -12,6 +12,7 @@ enum wait_role {
 	WAIT_ROLE_LEAVING,  // samples a thread as it leaves its CPU
 	WAIT_ROLE_SWITCHES, // has no samples, and so is never paused
 	WAIT_ROLE_WAKING,
+	WAIT_ROLE_THINNED, // stands in for WAIT_ROLE_LEAVING at a few switches; not in the plan
 };
 
 struct event_attr {

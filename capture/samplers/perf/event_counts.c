@@ -56,7 +56,8 @@ static void add_counts(const struct sampler *sampler, struct open_event *opened,
 		int64_t running = (int64_t)own.running;
 		counts->followed += running;
 		counts->followed_here += cpus_has(sampler->cpus, opened->cpu) ? running : 0;
-	} else if (planned_event_is_counted(plan_event(sampler->plan, opened->event - 1))) {
+	} else if (opened->event <= sampler->plan->events->len &&
+		   planned_event_is_counted(plan_event(sampler->plan, opened->event - 1))) {
 		struct event_sums *sums = &counts->events[opened->event - 1];
 		sums->count += (int64_t)own.value;
 		sums->enabled += (int64_t)own.enabled;

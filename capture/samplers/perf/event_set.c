@@ -30,7 +30,8 @@ static uint64_t wanted_ring_size(const struct event_set *set)
 	if (!wanted) {
 		for (unsigned i = TRACKER + 1; i < set->attrs->len; i++) {
 			const struct perf_event_attr *attr = &attrs_at(set->attrs, i)->attr;
-			if (attrs_at(set->attrs, i)->wait_role == WAIT_ROLE_SWITCHES)
+			enum wait_role role = attrs_at(set->attrs, i)->wait_role;
+			if (role == WAIT_ROLE_SWITCHES || role == WAIT_ROLE_THINNED)
 				continue;
 			uint64_t rate = attr->freq ? attr->sample_freq : RATE_OF_PERIODS;
 			if (!attr->freq && kernel_event_is_clock(attrs_at(set->attrs, i)->event))
@@ -399,22 +400,22 @@ void event_set_stop(const struct event_set *set)
 	control_all(set->late_events, PERF_EVENT_IOC_DISABLE);
 }
 
-static void pause_waits(const struct event_set *set, const GArray *events, bool is_paused)
+static void pause_role(const struct event_set *set, const GArray *events, enum wait_role role,
+		       bool is_paused)
 {
 	g_autoptr(GArray) chosen = g_array_new(false, false, sizeof(struct open_event));
 	for (unsigned i = 0; i < events->len; i++) {
 		const struct open_event *event = &g_array_index(events, struct open_event, i);
-		enum wait_role role = attrs_at(set->attrs, event->event)->wait_role;
-		if (role == WAIT_ROLE_LEAVING || role == WAIT_ROLE_WAKING)
+		if (attrs_at(set->attrs, event->event)->wait_role == role)
 			g_array_append_vals(chosen, event, 1);
 	}
 	control_all(chosen, is_paused ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE);
 }
 
-void event_set_pause_waits(const struct event_set *set, bool is_paused)
+void event_set_pause(const struct event_set *set, enum wait_role role, bool is_paused)
 {
-	pause_waits(set, set->events, is_paused);
-	pause_waits(set, set->late_events, is_paused);
+	pause_role(set, set->events, role, is_paused);
+	pause_role(set, set->late_events, role, is_paused);
 }
 
 const struct open_event *event_set_find(const struct event_set *set, uint64_t id)

@@ -64,8 +64,8 @@ void event_set_disown(struct sampler *sampler);
 void event_set_start(const struct sampler *sampler);
 void event_set_stop(const struct event_set *set);
 
-/** Stops or resumes the sampling of switches and wake-ups. */
-void event_set_pause_waits(const struct event_set *set, bool is_paused);
+/** Stops or resumes the events of @role. */
+void event_set_pause(const struct event_set *set, enum wait_role role, bool is_paused);
 
 void event_set_count(const struct sampler *sampler, struct sampler_counts *counts);
 

@@ -296,12 +296,18 @@ struct perf_decoder *perf_sampler_decoder(struct perf_sampler *perf, struct conv
 	if (!decoder->converter) {
 		perf_decoder_init(decoder, converter, kernel_features()->system.machine,
 				  G_BYTE_ORDER == G_BIG_ENDIAN);
-		for (unsigned i = 0; i < set->attrs->len; i++)
-			perf_decoder_add_attr(decoder, &attrs_at(set->attrs, i)->attr,
-					      i == TRACKER ? NO_EVENT : i - 1);
-		decoder->wake_event = set->attrs->len - 2;
-		decoder->woken_tid_offset =
-			attrs_at(set->attrs, set->attrs->len - 1)->woken_tid_offset;
+		const struct plan *plan = set->sampler.plan;
+		for (unsigned i = 0; i < set->attrs->len; i++) {
+			const struct event_attr *own = attrs_at(set->attrs, i);
+			uint32_t event = i == TRACKER ? NO_EVENT : i - 1;
+			if (own->wait_role == WAIT_ROLE_THINNED)
+				event = plan->events->len - plan->nr_wait_events;
+			perf_decoder_add_attr(decoder, &own->attr, event);
+			if (own->wait_role == WAIT_ROLE_WAKING) {
+				decoder->wake_event = event;
+				decoder->woken_tid_offset = own->woken_tid_offset;
+			}
+		}
 		const struct open_event *opened = (const void *)set->events->data;
 		for (unsigned i = 0; i < set->events->len; i++)
 			perf_decoder_add_id(decoder, opened[i].event, opened[i].id);

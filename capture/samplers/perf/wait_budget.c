@@ -17,10 +17,15 @@ int64_t wait_budget_enforce(struct wait_budget *budget, const struct event_set *
 {
 	budget->owed = MAX(budget->owed - (budget->time ? now - budget->time : 0), 0);
 	budget->time = now;
-	bool must_pause = budget->owed > BURST;
-	if (must_pause != budget->is_paused && set->sampler.has_started) {
-		event_set_pause_waits(set, must_pause);
-		budget->is_paused = must_pause;
+	enum wait_pace pace = MIN(budget->owed / BURST, PACE_NONE);
+	if (pace != budget->pace && set->sampler.has_started) {
+		if (pace == PACE_ALL || budget->pace == PACE_ALL) {
+			event_set_pause(set, WAIT_ROLE_LEAVING, pace != PACE_ALL);
+			event_set_pause(set, WAIT_ROLE_WAKING, pace != PACE_ALL);
+		}
+		// Its pauses also shift it against a loop that is in step with its period.
+		event_set_pause(set, WAIT_ROLE_THINNED, pace != PACE_THINNED);
+		budget->pace = pace;
 	}
-	return budget->is_paused ? now + budget->owed - BURST : INT64_MAX;
+	return budget->pace == PACE_ALL ? INT64_MAX : now + budget->owed - budget->pace * BURST + 1;
 }
