@@ -114,6 +114,12 @@ verdicts() {
 	[[ $(verdicts before after) == 'steady, a grew, b grew, c grew, d grew, '* ]]
 }
 
+@test "the states of wall time do not vote for the basis" {
+	stages before {a,b,c}';[running]=1000' 'd;[running]=3000' 'nap;[blocked]=4000'
+	stages after {a,b,c}';[running]=1000' 'd;[running]=9000' 'nap;[blocked]=8000'
+	contains "$(opar diff before after)" '3 functions that held steady (at 1.00 times'
+}
+
 @test "a caller is not blamed for the little that comes with its callee's growth" {
 	stages before {a,b,c}=1000 'outer;work=1000' 'outer;small'{1..50}=1
 	stages after {a,b,c}=1000 'outer;work=5000' 'outer;small'{1..50}=4

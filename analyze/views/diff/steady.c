@@ -32,10 +32,11 @@ struct party {
 
 static uint32_t owner_of(const struct steady_set *set, const struct stack_walk *walk)
 {
-	for (uint32_t i = walk->depth; i--;)
+	uint32_t depth = walk->depth - walk->ends_in_state;
+	for (uint32_t i = depth; i--;)
 		if (!set->is_pervasive[walk->functions[i]])
 			return walk->functions[i];
-	return walk->functions[walk->depth - 1];
+	return walk->functions[depth - 1];
 }
 
 static struct sums *sum_by_owner(const struct steady_set *set, const struct side_sums *sums)

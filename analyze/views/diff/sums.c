@@ -1,5 +1,6 @@
 #include "analyze/views/diff/sums.h"
 
+#include "analyze/events/wall.h"
 #include "archive/model/levels.h"
 
 // A wait is measured, so a long one is far more evidence than one sample. It counts as if a clock
@@ -92,6 +93,9 @@ bool stack_walk_next(struct stack_walk *walk)
 		analysis_stack_sites(analysis, stack, walk->buffer);
 		uint32_t *steps = &g_array_index(walk->buffer, uint32_t, 0);
 		walk->depth = walk->buffer->len;
+		const struct site *last = &analysis->sites[steps[walk->depth - 1]];
+		walk->ends_in_state =
+			walk->depth > 1 && routine_is_state(&analysis->routines[last->routine]);
 		for (uint32_t i = 0; i < walk->depth; i++)
 			steps[i] = side->of_routine[analysis->sites[steps[i]].routine];
 		walk->functions = steps;

@@ -53,6 +53,7 @@ struct stack_walk {
 	struct sums sums;
 	const uint32_t *functions; // outermost first
 	uint32_t depth;		   // at least 1
+	bool ends_in_state;	   // as those of wall time do, after a function
 	uint32_t number;	   // differs for each stack, and is not 0
 
 	GArray *buffer; // private; freed at the end, so a walk must be finished
