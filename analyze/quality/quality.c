@@ -1,17 +1,55 @@
 #include <math.h>
 
 #include "analyze/quality/audit.h"
+#include "archive/model/levels.h"
 
 #define WIDEST_MARGIN 98 // in points: 1.96 deviations of a share of one half, from one sample
 
-static double find_margin(const struct analysis *analysis, const struct event *event)
+/** The chance that blocks like those of a heap's @sample had of being passed over, at most. */
+static double chance_of_miss(const struct sample *sample, double period)
 {
+	double count = (double)sample->count;
+	double by_weight = exp(1 - (double)sample->values[0] / count / period);
+	return CLAMP(1 - count / (double)sample->values[1], fmin(by_weight, 1), 1);
+}
+
+/** Of the bytes of a heap, whose large blocks are sure to be sampled and so add no doubt. */
+static double find_heap_margin(const struct analysis *analysis, uint32_t event)
+{
+	// Small blocks may be there though none was sampled, so one more sample is reckoned with.
+	double doubtful =
+		(double)profile_series(analysis->profile, analysis->events[event].series)->period;
+	double variance = doubtful * doubtful, total = (double)analysis->events[event].total.weight;
+	struct hit_reader reader;
+	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
+		const struct sample *sample = &reader.samples.sample;
+		if (reader.hit.event != event || reader.samples.nr_values < 2 || sample->count <= 0)
+			continue;
+		double bytes = (double)sample->values[0];
+		double missed = chance_of_miss(
+			sample, (double)profile_series(analysis->profile, sample->series)->period);
+		doubtful += bytes * missed;
+		variance += bytes * bytes * missed / (double)sample->count;
+	}
+	// The least certain share has this part of the doubtful bytes, and nothing else.
+	double share = fmin(1, doubtful / total), overlap = share * (2 - share);
+	double part = fmin(1, 1 / (2 * overlap));
+	return fmin(WIDEST_MARGIN,
+		    2 * WIDEST_MARGIN * sqrt(variance * part * (1 - part * overlap)) / total);
+}
+
+static double find_margin(const struct analysis *analysis, uint32_t index)
+{
+	const struct event *event = &analysis->events[index];
 	const struct series *series = profile_series(analysis->profile, event->series);
 	bool is_random = (series->frequency || series->period > 1) &&
 			 !(series->flags & (SERIES_UNCOUNTED | SERIES_INTERVAL | SERIES_LEVEL));
-	return is_random && event->total.samples > 0
-		       ? WIDEST_MARGIN / sqrt((double)event->total.samples)
-		       : 0;
+	if (!is_random || event->total.samples <= 0)
+		return 0;
+	if (series_is_of_heap(analysis->profile, event->series) &&
+	    g_str_equal(event->unit, "bytes") && event->total.weight > 0)
+		return find_heap_margin(analysis, index);
+	return WIDEST_MARGIN / sqrt((double)event->total.samples);
 }
 
 static void add_gap(struct losses *losses, uint32_t cause, int64_t amount)
@@ -119,7 +157,7 @@ static void judge_event(const struct analysis *analysis, uint32_t event,
 		throttled += evidence->selected_losses.throttled;
 	}
 	struct event_quality *quality = &analysis->internal->qualities[event];
-	quality->margin = find_margin(analysis, &analysis->events[event]);
+	quality->margin = find_margin(analysis, event);
 	quality->weight = whole_number(weight);
 	quality->lost = whole_number(round(lost));
 	quality->lost_weight = whole_number(lost_weight);

@@ -5,6 +5,7 @@
 #include "analyze/analysis.h"
 
 #define FEW_SAMPLES 1000 // with fewer, a single one is more than 0.1%
+#define SMALL_MARGIN 3	 // points, about that of so many
 
 /** From best to worst. */
 enum audit_verdict {

@@ -138,7 +138,8 @@ char *quality_describe_margin(const struct analysis *analysis, uint32_t index)
 {
 	const struct event *event = &analysis->events[index];
 	quantity_text count;
-	if (!quality_of(analysis, index)->margin || event->total.samples >= FEW_SAMPLES)
+	if (quality_of(analysis, index)->margin < SMALL_MARGIN ||
+	    event->total.samples >= FEW_SAMPLES)
 		return NULL;
 	return g_strdup_printf("with only %s of %s, a share may be off by %.0f points",
 			       quantity_counted(count, event->total.samples, "sample"), event->name,
