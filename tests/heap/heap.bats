@@ -97,6 +97,55 @@ library() {
 	done
 }
 
+@test "an allocator's own functions are seen, and are not there without it" {
+	gcc -O1 -o extensions "$BATS_TEST_DIRNAME/extensions.c" -fPIE -pie -ldl
+	run -0 --separate-stderr heap -- ./extensions
+	same "$output" 0000
+	library libjemalloc.so.2 && library libtcmalloc_minimal.so.4 || skip "needs jemalloc and tcmalloc"
+	local with='LD_PRELOAD=$0 exec ./extensions'
+	run -0 --separate-stderr heap -- sh -c "$with" libjemalloc.so.2
+	same "$output" 1110
+	same "$(megabytes heap-live)" 'by_mallocx=1 by_rallocx=2 by_xallocx=3'
+	same "$(megabytes heap-allocated)" 'by_malloc=54 by_mallocx=1 by_rallocx=2 by_xallocx=3'
+	heap -- sh -c "$with" libtcmalloc_minimal.so.4
+	same "$(megabytes heap-live)" 'by_tc_malloc=4 by_tc_new=5'
+	same "$(megabytes heap-allocated)" 'by_malloc=9 by_tc_malloc=4 by_tc_new=10'
+}
+
+@test "a plug-in that is opened with RTLD_DEEPBIND is seen, whatever comes before glibc" {
+	compile gcc plugin.so -shared -fPIC
+	gcc -xc -o host - -ldl <<<'#include <dlfcn.h>
+		int main(int argc, char **argv) {
+			void *plugin = dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND);
+			((int (*)(int, char **))dlsym(plugin, "main"))(argc, argv); }'
+	heap -- ./host family
+	has_family
+	need_patience
+	gcc -O2 -xc -shared -fPIC -o wrapper.so - -ldl <<<'#include <dlfcn.h>
+		void *malloc(unsigned long size) {
+			static void *(*next)(unsigned long);
+			return (next = next ?: dlsym((void *)-1, "malloc"))(size); }'
+	heap -- sh -c 'LD_PRELOAD=./wrapper.so exec ./prog family'
+	has_family
+	local first
+	for first in ./wrapper.so $(library libjemalloc.so.2); do
+		heap -- sh -c 'LD_PRELOAD=$0 exec ./host family' "$first"
+		has_family
+	done
+}
+
+@test "a process in a time namespace has its blocks at the right times" {
+	unshare -T true || skip "needs time namespaces"
+	local offset
+	for offset in 100000 -20; do
+		heap -- ./prog unshare_time $offset inherited fork exec ./prog early exit wait \
+			fork in_child exit wait enter_time free late
+		same "$(megabytes heap-allocated)" 'early=14 in_child=13 inherited=12 late=15'
+		contains "$(megabytes heap-live)" 'late=15'
+		lacks "$(megabytes heap-live)" inherited
+	done
+}
+
 @test "a preloaded allocator stays in use" {
 	need_patience
 	library libjemalloc.so.2 || skip "needs jemalloc"
@@ -257,6 +306,21 @@ time_of() {
 	# One large block is measured, and is not one sample's worth of noise.
 	run -3 "$OPAR" diff --event heap-live --fail-above 190 before.opar after.opar
 	run -0 "$OPAR" diff --event heap-live --fail-above 220 before.opar after.opar
+}
+
+# Usage: margin_of EVENT
+margin_of() {
+	"$OPAR" export --format json --event "$1" a.opar | jq '.events[0].quality.margin'
+}
+
+@test "only small blocks leave a share in doubt" {
+	record --heap=64K -- ./prog family
+	lacks "$("$OPAR" report --event heap-live a.opar)" 'may be off'
+	between "$(margin_of heap-live)" 0.1 1
+	# About 90 samples, of half a period each.
+	record --heap=64K -- ./prog brood
+	contains "$("$OPAR" report --event heap-allocated a.opar)" 'may be off'
+	between "$(margin_of heap-allocated)" 7 16
 }
 
 @test "ms_print and pprof read the exports" {
@@ -420,6 +484,9 @@ probe() {
 	compile gcc built_in "$(library libjemalloc.a)"
 	probe ./built_in
 	has_family
+	gcc -O1 -o extensions "$BATS_TEST_DIRNAME/extensions.c" -ldl -Wl,--no-as-needed -ljemalloc
+	probe ./extensions
+	same "$(megabytes heap-live)" 'by_mallocx=1 by_rallocx=2 by_xallocx=3'
 }
 
 @test "Python's functions are in the stacks" {

@@ -5,6 +5,7 @@
 #include <fenv.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
@@ -190,6 +191,14 @@ static void spawn(char *command)
 	wait(NULL);
 }
 
+/** For its children. */
+static void unshare_time(const char *seconds)
+{
+	CHECK(!unshare(0x80)); // CLONE_NEWTIME, which old headers lack
+	int fd = open("/proc/self/timens_offsets", O_WRONLY);
+	CHECK(dprintf(fd, "monotonic %s 250000000", seconds) > 0 && !close(fd));
+}
+
 int main(int argc, char **argv);
 
 static void *take_over(void *act)
@@ -229,6 +238,9 @@ int main(int argc, char **argv)
 		ACT("exit") _exit(0);
 		// The child does the acts up to "exit". The parent goes on after that.
 		ACT("fork") if (fork()) while (strcmp(*++act, "exit") != 0);
+		ACT("unshare_time") unshare_time(*++act);
+		ACT("enter_time")
+		CHECK(!setns(open("/proc/self/ns/time_for_children", O_RDONLY), 0));
 		ACT("wait") wait(NULL);
 		ACT("hand_over") pthread_create(&heir, NULL, take_over, act), pthread_exit(NULL);
 	}

@@ -38,6 +38,8 @@ struct call {
 	uint64_t place;	   // where the block is put, if it is not returned
 	uint64_t old;	   // the sampled block that a realloc is given
 	uint64_t released; // when
+	uint64_t resized,
+		extra; // the block that stays in place, and by how much it may exceed the size
 };
 
 struct block {
@@ -147,6 +149,14 @@ PROBE(enter_calloc)
 PROBE(enter_realloc)
 {
 	return enter(registers, (struct call){ .size = registers[SECOND] }, registers[FIRST]);
+}
+
+PROBE(enter_resize)
+{
+	struct call call = { .size = registers[SECOND],
+			     .resized = registers[FIRST],
+			     .extra = registers[THIRD] };
+	return enter(registers, call, call.resized);
 }
 
 PROBE(enter_memalign)
@@ -276,6 +286,11 @@ PROBE(leave)
 	bpf_map_delete_elem(&calls, &thread);
 	if (call.place && ((int)block || !read_user(&block, sizeof(block), call.place)))
 		block = 0;
+	if (call.resized) {
+		block = registers[RESULT] < call.size ? 0 : call.resized;
+		if (block)
+			call.size = heap_resized(call.size, call.extra, registers[RESULT]);
+	}
 	if (call.old && (block || !call.size))
 		send_release(common, call.old, call.released);
 	else if (call.old)

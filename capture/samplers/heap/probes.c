@@ -45,15 +45,11 @@ static const _Alignas(8) uint8_t image[] = {
 };
 
 static const char *const entry_programs[NR_HEAP_SHAPES] = {
-	[HEAP_MALLOC] = "enter_malloc",
-	[HEAP_CALLOC] = "enter_calloc",
-	[HEAP_REALLOC] = "enter_realloc",
-	[HEAP_MEMALIGN] = "enter_memalign",
-	[HEAP_POSIX_MEMALIGN] = "enter_place",
-	[HEAP_VALLOC] = "enter_malloc",
-	[HEAP_FREE] = "enter_free",
-	[HEAP_NEW] = "enter_malloc",
-	[HEAP_ALIGNED_NEW] = "enter_malloc",
+	[HEAP_MALLOC] = "enter_malloc",	    [HEAP_CALLOC] = "enter_calloc",
+	[HEAP_REALLOC] = "enter_realloc",   [HEAP_RESIZE] = "enter_resize",
+	[HEAP_MEMALIGN] = "enter_memalign", [HEAP_POSIX_MEMALIGN] = "enter_place",
+	[HEAP_VALLOC] = "enter_malloc",	    [HEAP_FREE] = "enter_free",
+	[HEAP_NEW] = "enter_malloc",	    [HEAP_ALIGNED_NEW] = "enter_malloc",
 	[HEAP_DELETE] = "enter_free",
 };
 

@@ -94,6 +94,12 @@ static inline bool heap_odds_keep(struct heap_odds odds, uint64_t distance, uint
 	return distance < odds.reach && !(random & (((uint64_t)1 << odds.halvings) - 1));
 }
 
+/** What counts as asked for, once xallocx has returned @result, which is at least @size. */
+static inline uint64_t heap_resized(uint64_t size, uint64_t extra, uint64_t result)
+{
+	return result - size < extra ? result : size + extra;
+}
+
 /** Nothing until half of @room is @used, and then ever more, so that it does not run out. */
 static inline uint32_t heap_thinning(uint64_t used, uint64_t room)
 {

@@ -16,7 +16,7 @@ static const struct {
 	enum heap_shape shape;
 } functions[] = {
 #define X(name, shape) { #name, shape },
-	HEAP_FUNCTIONS(X) HEAP_JEMALLOC_FUNCTIONS(X)
+	HEAP_C_FUNCTIONS(X) HEAP_OPERATORS(X) HEAP_EXTENSIONS(X) HEAP_RESIZER(X)
 #undef X
 };
 

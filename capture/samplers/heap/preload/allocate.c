@@ -1,28 +1,53 @@
 // Nearly every call counts down or looks at one byte, and jumps to the real function. The rest go
-// through enter_slowly(). No function has more than three arguments, so all have one type here.
+// through enter_slowly(). Only xallocx has more than three arguments, so the rest have one type.
+//
+// The standard names are exported. But an allocator's extensions must not seem to be there without
+// it, and a plug-in that is opened with RTLD_DEEPBIND looks in its own libraries first. So the real
+// functions' symbols are also made to lead here.
 #include "capture/samplers/heap/preload/allocate.h"
 
 #include "capture/samplers/heap/functions.h"
 #include "capture/samplers/heap/preload/blocks.h"
 #include "capture/samplers/heap/preload/chance.h"
+#include "capture/samplers/heap/preload/clock.h"
 #include "capture/samplers/heap/preload/symbols.h"
 
 typedef uintptr_t function_fn(uintptr_t, uintptr_t, uintptr_t);
+typedef uintptr_t resize_fn(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 typedef void fork_fn(void);
 
+// Even behind another allocator, glibc's serves such plug-ins. So it has stand-ins of its own.
+#define GLIBC "libc.so.6"
+#define IN_GLIBC(name, shape) X(glibc_##name, #name, shape)
+#define AS_NAMED(name, shape) X(name, #name, shape)
+#define EXPORTED_FUNCTIONS HEAP_C_FUNCTIONS(AS_NAMED) HEAP_OPERATORS(AS_NAMED)
+#define HIDDEN_FUNCTIONS HEAP_EXTENSIONS(AS_NAMED) HEAP_RESIZER(AS_NAMED) HEAP_C_FUNCTIONS(IN_GLIBC)
+
 enum function {
-#define X(name, shape) FUNCTION_##name,
-	HEAP_FUNCTIONS(X)
+#define X(id, name, shape) FUNCTION_##id,
+	EXPORTED_FUNCTIONS HIDDEN_FUNCTIONS
 #undef X
-	NR_FUNCTIONS
+		NR_FUNCTIONS,
+	NR_EXPORTED = FUNCTION_mallocx,
+	FIRST_IN_GLIBC = FUNCTION_glibc_malloc,
 };
+
+#define X(id, name, shape) EXPORTED function_fn stand_in_##id __asm__(name);
+EXPORTED_FUNCTIONS
+#undef X
+#define X(id, name, shape) static function_fn stand_in_##id;
+HEAP_EXTENSIONS(AS_NAMED)
+HEAP_C_FUNCTIONS(IN_GLIBC)
+#undef X
+static resize_fn stand_in_xallocx;
 
 static const struct {
 	const char *name;
 	enum heap_shape shape;
+	void *stand_in;
 } functions[] = {
-#define X(name, shape) { #name, shape },
-	HEAP_FUNCTIONS(X)
+#define X(id, name, shape) { name, shape, stand_in_##id },
+	EXPORTED_FUNCTIONS HIDDEN_FUNCTIONS
 #undef X
 };
 
@@ -38,6 +63,7 @@ static function_fn *real[NR_FUNCTIONS];
 static uint8_t makers[NR_FUNCTIONS]; // enum maker
 static bool is_resolved, has_started;
 static bool is_bypassed; // by a malloc in the program itself
+static bool is_layered;	 // malloc is an unknown one, which may call glibc's
 
 // In some C libraries these functions call each other, and only the outermost is to count.
 static PER_THREAD bool is_inside;
@@ -65,15 +91,18 @@ static bool is_standard(struct definition found)
 static void resolve(void)
 {
 	bool all_standard[2] = { true, true }; // the plain operators, and the aligned ones
-	struct definition found[NR_FUNCTIONS];
-	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
+	struct definition found[NR_EXPORTED];
+	for (enum function i = 0; i < NR_EXPORTED; i++) {
 		found[i] = symbols_find(functions[i].name);
+		// Another thread has finished, and diverted it.
+		if (found[i].address == functions[i].stand_in)
+			return;
 		if (is_operator(functions[i].shape))
 			all_standard[is_aligned(i)] &= !found[i].earlier && is_standard(found[i]);
 	}
 	is_bypassed = found[FUNCTION_malloc].earlier;
 	void *release = found[FUNCTION_free].earlier ?: found[FUNCTION_free].address;
-	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
+	for (enum function i = 0; i < NR_EXPORTED; i++) {
 		enum heap_shape shape = functions[i].shape;
 		// Without a C++ library yet, one may come with a plug-in.
 		bool is_plain =
@@ -93,6 +122,33 @@ static void resolve(void)
 	__atomic_store_n(&is_resolved, true, __ATOMIC_RELEASE);
 }
 
+/** Makes the real functions' symbols lead to their stand-ins. */
+static void divert(void)
+{
+	const char *allocator = symbols_find("malloc").file;
+	const char *glibc = symbols_find_in(GLIBC, "malloc").file;
+	is_layered = glibc && glibc != allocator && symbols_find("mallocx").file != allocator &&
+		     symbols_find("tc_malloc").file != allocator;
+	struct diversion bound[FIRST_IN_GLIBC - NR_EXPORTED];
+	size_t nr_bound = 0;
+	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
+		struct definition found =
+			symbols_find_in(i < FIRST_IN_GLIBC ? NULL : GLIBC, functions[i].name);
+		// It may lead here already, or be an operator that is passed over for malloc.
+		if (!found.address || (i < NR_EXPORTED && found.address != real[i]) ||
+		    (i >= FIRST_IN_GLIBC &&
+		     found.address == functions[i - FIRST_IN_GLIBC].stand_in))
+			continue;
+		__atomic_store_n(&real[i], found.address, __ATOMIC_RELEASE);
+		symbols_redefine(&found, functions[i].stand_in);
+		if (i >= NR_EXPORTED && i < FIRST_IN_GLIBC)
+			bound[nr_bound++] =
+				(struct diversion){ found.address, functions[i].stand_in };
+	}
+	if (nr_bound)
+		symbols_rebind(bound, nr_bound);
+}
+
 __attribute__((constructor)) void allocate_start(void)
 {
 	if (__atomic_load_n(&is_resolved, __ATOMIC_ACQUIRE))
@@ -100,17 +156,26 @@ __attribute__((constructor)) void allocate_start(void)
 	resolve();
 	if (__atomic_exchange_n(&has_started, true, __ATOMIC_RELAXED))
 		return;
+	clock_open();
 	post_open();
-	post_brief(is_bypassed ? HEAP_RECORD_OWN_ALLOCATOR : HEAP_RECORD_HELLO, 0, post_time());
+	if (!is_bypassed)
+		divert();
+	post_brief(is_bypassed ? HEAP_RECORD_OWN_ALLOCATOR : HEAP_RECORD_HELLO, 0, clock_time());
+}
+
+static void begin_child(void)
+{
+	chance_forget();
+	clock_find_namespace();
 }
 
 // Not with the first allocation, which may come while the C library holds its lock on these.
 __attribute__((constructor)) static void watch_forks(void)
 {
 	if (glibc_atfork)
-		glibc_atfork(NULL, NULL, chance_forget, NULL);
+		glibc_atfork(NULL, NULL, begin_child, NULL);
 	else if (other_atfork)
-		other_atfork(NULL, NULL, chance_forget);
+		other_atfork(NULL, NULL, begin_child);
 }
 
 static inline uint64_t size_of(enum heap_shape shape, uintptr_t a, uintptr_t b, uintptr_t c)
@@ -118,9 +183,9 @@ static inline uint64_t size_of(enum heap_shape shape, uintptr_t a, uintptr_t b, 
 	uint64_t product;
 	if (shape == HEAP_CALLOC)
 		return __builtin_mul_overflow(a, b, &product) ? 0 : product;
-	return shape == HEAP_POSIX_MEMALIGN			 ? c
-	       : shape == HEAP_REALLOC || shape == HEAP_MEMALIGN ? b
-								 : a;
+	return shape == HEAP_POSIX_MEMALIGN						 ? c
+	       : shape == HEAP_REALLOC || shape == HEAP_RESIZE || shape == HEAP_MEMALIGN ? b
+											 : a;
 }
 
 static inline uintptr_t call_inside(function_fn *function, uintptr_t a, uintptr_t b, uintptr_t c)
@@ -182,8 +247,9 @@ uintptr_t call_slowly(uintptr_t a, uintptr_t b, uintptr_t c, enum function funct
 	allocate_start();
 	enum heap_shape shape = functions[function].shape;
 	// A release is dated before the real one, after which another thread may get the address.
-	bool releases = shape == HEAP_FREE || shape == HEAP_DELETE || shape == HEAP_REALLOC;
-	uint64_t released = releases && blocks_may_have(a) && blocks_remove(a) ? post_time() : 0;
+	bool releases = shape == HEAP_FREE || shape == HEAP_DELETE || shape == HEAP_REALLOC ||
+			shape == HEAP_RESIZE;
+	uint64_t released = releases && blocks_may_have(a) && blocks_remove(a) ? clock_time() : 0;
 	if (shape == HEAP_FREE || shape == HEAP_DELETE) {
 		if (released)
 			post_brief(HEAP_RECORD_RELEASE, a, released);
@@ -194,8 +260,9 @@ uintptr_t call_slowly(uintptr_t a, uintptr_t b, uintptr_t c, enum function funct
 	uint64_t size = size_of(shape, a, b, c);
 	struct heap_odds odds;
 	bool counts = chance_decide(size, &odds) && !is_inside && !is_bypassed;
-	uintptr_t result = is_operator(shape) ? call_new(function, a, b, c, &counts)
-					      : call_inside(real[function], a, b, c);
+	uintptr_t result = shape == HEAP_RESIZE ? a
+			   : is_operator(shape) ? call_new(function, a, b, c, &counts)
+						: call_inside(real[function], a, b, c);
 	uintptr_t block = shape != HEAP_POSIX_MEMALIGN ? result : (int)result ? 0 : *(uintptr_t *)a;
 	if (released && (block || !size))
 		post_brief(HEAP_RECORD_RELEASE, a, released);
@@ -203,7 +270,7 @@ uintptr_t call_slowly(uintptr_t a, uintptr_t b, uintptr_t c, enum function funct
 		blocks_add(a);
 	if (counts && block)
 		keep(block, size, odds, caller);
-	return result;
+	return shape == HEAP_RESIZE ? c : result;
 }
 
 // It is reached by a jump, so the registers are still those of the allocator's caller.
@@ -258,13 +325,14 @@ call(enum function function, enum heap_shape shape, uintptr_t a, uintptr_t b, ui
 	if (shape == HEAP_FREE || shape == HEAP_DELETE)
 		return RARELY(blocks_may_have(a) || !next) ? enter_slowly(a, b, c, function)
 							   : next(a, b, c);
-	if (shape == HEAP_MALLOC)
+	if (shape == HEAP_MALLOC && !is_layered)
 		return chance_passes_over(a) ? next(a, b, c) : enter_slowly(a, b, c, function);
 	if (shape == HEAP_NEW && makers[function] == MAKER_STANDARD) {
 		if (RARELY(!a || !chance_passes_over(a)))
 			return enter_slowly(a, b, c, function);
 		// Only the forms without exceptions have a second argument, which is not read.
-		return next(a, 0, 0) ?: fail_to_make(function, a, 0, 0);
+		return (is_layered ? call_inside(next, a, 0, 0) : next(a, 0, 0))
+			       ?: fail_to_make(function, a, 0, 0);
 	}
 	if (is_operator(shape))
 		return makers[function] == MAKER_WRAPPER || (makers[function] == MAKER_ALLOCATOR &&
@@ -277,10 +345,21 @@ call(enum function function, enum heap_shape shape, uintptr_t a, uintptr_t b, ui
 	return call_inside(next, a, b, c);
 }
 
-#define X(name, shape)                                                                             \
-	EXPORTED function_fn stand_in_##name __asm__(#name);                                       \
-	uintptr_t stand_in_##name(uintptr_t a, uintptr_t b, uintptr_t c)                           \
+#define X(id, name, shape)                                                                         \
+	uintptr_t stand_in_##id(uintptr_t a, uintptr_t b, uintptr_t c)                             \
 	{                                                                                          \
-		return call(FUNCTION_##name, shape, a, b, c);                                      \
+		return call(FUNCTION_##id, shape, a, b, c);                                        \
 	}
-HEAP_FUNCTIONS(X)
+EXPORTED_FUNCTIONS
+HEAP_EXTENSIONS(AS_NAMED)
+HEAP_C_FUNCTIONS(IN_GLIBC)
+
+/** It resizes in place and returns the size. A success counts as a realloc that is done already. */
+uintptr_t stand_in_xallocx(uintptr_t block, uintptr_t size, uintptr_t extra, uintptr_t flags)
+{
+	resize_fn *resize = (void *)real[FUNCTION_xallocx];
+	uintptr_t result = resize(block, size, extra, flags);
+	if (result < size)
+		return result;
+	return enter_slowly(block, heap_resized(size, extra, result), result, FUNCTION_xallocx);
+}

@@ -2,17 +2,15 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "capture/samplers/heap/preload/clock.h"
 #include "capture/samplers/heap/preload/python.h"
 #include "capture/samplers/heap/preload/stack.h"
 #include "capture/samplers/heap/preload/symbols.h"
 
 #define NR_KNOWN_PLACES 256
-#define VDSO_REACH (4 * SMALLEST_PAGE)
 #define PLACE_BITS 16
 
 struct slot {
@@ -23,8 +21,6 @@ struct slot {
 
 static struct mailbox *mailbox;
 static char mailbox_path[40];
-static int (*vdso_clock)(clockid_t, struct timespec *);
-static uint64_t last_time;
 static uintptr_t known_places[NR_KNOWN_PLACES]; // of code, that the tracer has been shown
 
 static long open_mailbox(int flags)
@@ -33,21 +29,11 @@ static long open_mailbox(int flags)
 			   flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
-/** Old versions of glibc have a variable of the same name. */
-static void *find_in_vdso(const char *name)
-{
-	struct definition found = symbols_find(name);
-	void *address = found.earlier ?: found.address;
-	return (uintptr_t)address - getauxval(AT_SYSINFO_EHDR) < VDSO_REACH ? address : NULL;
-}
-
 void post_open(void)
 {
 	const char *path = symbols_own_path();
 	for (size_t i = 0; path[i] && i + 1 < sizeof(mailbox_path); i++)
 		mailbox_path[i] = path[i + 1] ? path[i] : '0' + MAILBOX_FD;
-	// The C library's may have been replaced by one that tells another time.
-	vdso_clock = find_in_vdso("__vdso_clock_gettime") ?: find_in_vdso("__kernel_clock_gettime");
 	python_look();
 
 	long fd = open_mailbox(O_RDWR);
@@ -83,19 +69,6 @@ bool post_is_reachable(void)
 	SYSTEM_CALL(pread64, fd, (uintptr_t)&control, sizeof(control));
 	SYSTEM_CALL(close, fd);
 	return control.is_on && control.seed == mailbox->control.seed;
-}
-
-uint64_t post_time(void)
-{
-	struct timespec now = { 0 };
-	if (!vdso_clock || vdso_clock(CLOCK_MONOTONIC, &now))
-		SYSTEM_CALL(clock_gettime, CLOCK_MONOTONIC, (uintptr_t)&now);
-	uint64_t time = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec, last;
-	do {
-		last = __atomic_load_n(&last_time, __ATOMIC_RELAXED);
-		time = time > last ? time : last + 1;
-	} while (!__sync_bool_compare_and_swap(&last_time, last, time));
-	return time;
 }
 
 /**
@@ -199,7 +172,7 @@ bool post_sample(uintptr_t address, uint64_t size, struct heap_odds odds,
 	sample->halvings = odds.halvings;
 	memory_copy(&sample->pc, (uintptr_t)caller, sizeof(*caller));
 	deliver(slot,
-		(struct heap_record){ post_time(), address, .tid = (int32_t)SYSTEM_CALL(gettid, 0),
+		(struct heap_record){ clock_time(), address, .tid = (int32_t)SYSTEM_CALL(gettid, 0),
 				      .kind = HEAP_RECORD_ALLOCATION, .nr_bytes = nr_bytes });
 	return true;
 }

@@ -18,9 +18,6 @@ struct mailbox *post_mailbox(void);
 /** Whether a program that was started now could load this library, and would be recorded. */
 bool post_is_reachable(void);
 
-/** No two calls in a process give the same time. */
-uint64_t post_time(void);
-
 /** Sends a record that is not a sample. */
 void post_brief(enum heap_record_kind kind, uintptr_t address, uint64_t time);
 

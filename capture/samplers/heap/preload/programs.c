@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "capture/samplers/heap/preload/allocate.h"
+#include "capture/samplers/heap/preload/clock.h"
 #include "capture/samplers/heap/preload/fitness.h"
 #include "capture/samplers/heap/preload/post.h"
 #include "capture/samplers/heap/preload/symbols.h"
@@ -19,7 +20,7 @@ extern EXPORTED char **environ;
 
 // These are found beforehand: the child of a fork must not wait for the loader's lock.
 #define STARTERS(X)                                                                                \
-	X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+	X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(setns)
 #define X(name) static start_fn *real_##name;
 STARTERS(X)
 #undef X
@@ -124,6 +125,14 @@ static intptr_t start_shell(start_fn *const *start, const char *command, const c
 	return (*start)(command, mode, NULL, NULL, NULL, NULL);
 }
 
+static intptr_t enter_namespace(const void *fd, const void *types)
+{
+	resolve();
+	intptr_t result = real_setns(fd, types, NULL, NULL, NULL, NULL);
+	clock_find_namespace();
+	return result;
+}
+
 #define STAND_IN(name, call)                                                                       \
 	EXPORTED start_fn stand_in_##name __asm__(#name);                                          \
 	intptr_t stand_in_##name(const void *a, const void *b, const void *c, const void *d,       \
@@ -140,6 +149,7 @@ STAND_IN(posix_spawn, start_program(&real_posix_spawn, (const void *[6]){ a, b, 
 STAND_IN(posix_spawnp, start_program(&real_posix_spawnp, (const void *[6]){ a, b, c, d, e, f }, 5))
 STAND_IN(system, start_shell(&real_system, a, NULL))
 STAND_IN(popen, start_shell(&real_popen, a, b))
+STAND_IN(setns, enter_namespace(a, b))
 
 static intptr_t start_listed(start_fn *start, const char *path, const char *first, va_list rest)
 {

@@ -4,16 +4,25 @@
 #include <sys/auxv.h>
 
 #define HIDDEN_VERSION 0x8000
+#ifdef __x86_64__
+#define IS_REFERENCE(type)                                                                         \
+	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || (type) == R_X86_64_64)
+#else
+#define IS_REFERENCE(type)                                                                         \
+	((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || (type) == R_AARCH64_ABS64)
+#endif
 
 struct tables {
 	const Elf64_Sym *symbols;
 	const char *names;
 	const uint16_t *versions;
 	const uint32_t *gnu_hash, *hash;
+	const Elf64_Rela *relocations[2]; // of data, and of calls
+	size_t relocation_sizes[2], nr_relative;
 };
 
 struct search {
-	const char *name;
+	const char *name, *file;
 	const char *own_path; // once this library has been passed
 	struct definition found;
 };
@@ -43,6 +52,12 @@ static struct tables read_tables(const Elf64_Dyn *entry, uintptr_t base)
 			tables.gnu_hash = place;
 		else if (entry->d_tag == DT_HASH)
 			tables.hash = place;
+		else if (entry->d_tag == DT_RELA || entry->d_tag == DT_JMPREL)
+			tables.relocations[entry->d_tag == DT_JMPREL] = place;
+		else if (entry->d_tag == DT_RELASZ || entry->d_tag == DT_PLTRELSZ)
+			tables.relocation_sizes[entry->d_tag == DT_PLTRELSZ] = entry->d_un.d_val;
+		else if (entry->d_tag == DT_RELACOUNT)
+			tables.nr_relative = entry->d_un.d_val;
 	}
 	return tables;
 }
@@ -83,6 +98,11 @@ static uint32_t find_by_old_hash(const struct tables *tables, const char *name)
 	return index;
 }
 
+static struct image image_of(const struct dl_phdr_info *object)
+{
+	return (struct image){ object->dlpi_addr, object->dlpi_phdr, object->dlpi_phnum };
+}
+
 static int search_object(struct dl_phdr_info *object, size_t size, void *data)
 {
 	struct search *search = data;
@@ -91,6 +111,8 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *data)
 		search->own_path = object->dlpi_name;
 		return !search->name;
 	}
+	if (search->file && !text_find(object->dlpi_name, search->file))
+		return 0;
 	struct tables tables = read_tables(dynamic, object->dlpi_addr);
 	if (!search->name || !tables.symbols || !tables.names)
 		return 0;
@@ -106,16 +128,58 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *data)
 	}
 	if (ELF64_ST_TYPE(tables.symbols[index].st_info) == STT_GNU_IFUNC)
 		address = ((void *(*)(uint64_t, void *))address)(getauxval(AT_HWCAP), NULL);
+	else
+		search->found.value = &tables.symbols[index].st_value;
+	search->found.image = image_of(object);
 	search->found.address = address;
 	search->found.file = object->dlpi_name;
 	return 1;
 }
 
-struct definition symbols_find(const char *name)
+struct definition symbols_find_in(const char *file, const char *name)
 {
-	struct search search = { name };
+	struct search search = { name, file };
 	dl_iterate_phdr(search_object, &search);
 	return search.found;
+}
+
+void symbols_redefine(const struct definition *found, void *address)
+{
+	if (found->value)
+		image_write(&found->image, (uintptr_t)found->value,
+			    (uintptr_t)address - found->image.base);
+}
+
+struct rebinding {
+	const struct diversion *diversions;
+	size_t count;
+};
+
+static void rebind(const struct rebinding *rebinding, struct image image,
+		   const Elf64_Rela *relocation)
+{
+	uint32_t type = ELF64_R_TYPE(relocation->r_info);
+	uintptr_t place = image.base + relocation->r_offset;
+	if (!IS_REFERENCE(type) || place % sizeof(place))
+		return;
+	for (size_t i = 0; i < rebinding->count; i++)
+		if (*(void **)place == rebinding->diversions[i].from)
+			image_write(&image, place, (uintptr_t)rebinding->diversions[i].to);
+}
+
+static int rebind_object(struct dl_phdr_info *object, size_t size, void *rebinding)
+{
+	struct tables tables = read_tables(dynamic_section(object), object->dlpi_addr);
+	for (unsigned table = 0; table < 2; table++)
+		for (size_t i = table ? 0 : tables.nr_relative;
+		     i < tables.relocation_sizes[table] / sizeof(Elf64_Rela); i++)
+			rebind(rebinding, image_of(object), &tables.relocations[table][i]);
+	return 0;
+}
+
+void symbols_rebind(const struct diversion *diversions, size_t count)
+{
+	dl_iterate_phdr(rebind_object, &(struct rebinding){ diversions, count });
 }
 
 const char *symbols_own_path(void)

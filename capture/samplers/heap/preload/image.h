@@ -1,0 +1,15 @@
+// A loaded object's memory.
+#pragma once
+
+#include <elf.h>
+
+#include "capture/samplers/heap/preload/system.h"
+
+struct image {
+	uintptr_t base;
+	const Elf64_Phdr *segments;
+	unsigned nr_segments;
+};
+
+/** Changes the word at @place, also if it is read-only. The system may forbid that. */
+void image_write(const struct image *image, uintptr_t place, uintptr_t value);
