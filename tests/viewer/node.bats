@@ -48,6 +48,8 @@ setup() {
 	opar export -f pprof -o 'ü.pb.gz' <(cat a.opar)
 	cat a.opar | opar export -f pprof - | cmp - 'ü.pb.gz'
 	opar export -f folded - <a.opar | cmp - "$FROZEN/v1/recording.folded"
+	printf 'taken 9\nleft 5\n' >two.folded
+	same "$({ read -r && opar export -f folded -; } <two.folded)" 'left 5'
 }
 
 @test "a large output reaches a slow reader whole, and ends quietly when the reader leaves" {

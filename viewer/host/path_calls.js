@@ -31,7 +31,7 @@ const RANDOM_DEVICE = {
 };
 
 /**
- * Only a regular file that we have opened, or read from its start, has a position that we can keep.
+ * Only a regular file that we have opened has a position that we can keep.
  * @param {import("./system.js").OpenFile} file
  * @param {number} flags
  * @param {string} [path]

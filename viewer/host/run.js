@@ -96,8 +96,9 @@ function programCalls(module, program, system) {
  * @param {string[]} words
  */
 function startProgram({ exports, memory, descriptors }, system, words) {
+  // Even a file is a stream here, since Node cannot tell how far others have read it.
   system.streams.forEach((file, fd) =>
-    descriptors.add(fd ? new Description(file, OPEN.writeOnly) : describeFile(file, 0), fd),
+    descriptors.add(new Description(file, fd ? OPEN.writeOnly : 0), fd),
   );
   exports.prepare();
   const pointersSize = 4 * (words.length + 1);
