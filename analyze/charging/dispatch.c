@@ -47,6 +47,8 @@ static const char *const patterns[] = {
 	"gen_send_ex*",
 	"gen_iternext",
 	"PyGen_am_send",
+	"_PyGen_Send",
+	"PyIter_Send",
 	"run_mod",
 	"run_eval_code_obj",
 	"pyrun_*",

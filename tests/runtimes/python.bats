@@ -238,3 +238,15 @@ brief()'
 	same "$(grep -c 'the functions of Python 3.99 are not shown' <<<"$output")" 1
 	none ';spin[; ]|<module>'
 }
+
+@test "nothing stands between a coroutine and the one that it awaits" {
+	cat >chain.py <<-'END'
+		import time
+		async def inner():
+		    while time.process_time() < 0.15: sum(range(1000))
+		async def outer(): await inner()
+		next(outer().__await__(), None)
+	END
+	record_python -- $DEBIAN chain.py
+	between "$(stack_share a.opar ';outer;inner(;|$)')" 40 100
+}
