@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "analyze/charging/wait_callers.h"
 #include "analyze/events/wall.h"
 #include "analyze/names/short_names.h"
 #include "analyze/tally/tally.h"

@@ -5,7 +5,6 @@
 
 #include "archive/model/blobs.h"
 #include "base/error.h"
-#include "base/os/file.h"
 #include "base/text.h"
 
 struct object_finder {

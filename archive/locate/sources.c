@@ -6,7 +6,6 @@
 #include "archive/model/object_facts.h"
 #include "archive/symbols/symbolize.h"
 #include "base/os/file.h"
-#include "base/text.h"
 
 struct source_key {
 	uint32_t object, file;

@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "analyze/charging/own.h"
 #include "analyze/quality/quality.h"
 #include "analyze/views/findings.h"
 #include "base/error.h"

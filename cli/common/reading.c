@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/os/path.h"
-#include "base/quantity.h"
 #include "cli/common/messages.h"
 #include "cli/common/output.h"
 #include "cli/common/progress.h"

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/os/path.h"
-#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
 #include "cli/common/output.h"

@@ -6,7 +6,6 @@
 #include "analyze/oprofile/difference.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
-#include "cli/common/messages.h"
 #include "cli/common/output.h"
 #include "cli/oprofile/query.h"
 #include "cli/oprofile/tool.h"

@@ -2,9 +2,7 @@
 
 #include "analyze/charging/wait_callers.h"
 #include "archive/store/reader.h"
-#include "base/error.h"
 #include "base/os/file.h"
-#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/common/messages.h"
 #include "formats/out/annotation.h"

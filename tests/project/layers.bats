@@ -30,23 +30,23 @@ arrows() {
 		capture/runtimes/go        archive/elf capture/unwind
 		capture/runtimes/v8        archive/elf capture/shared capture/unwind
 		capture/runtimes/hotspot   capture/shared capture/unwind
-		capture/convert            capture/shared archive/model archive/elf capture/unwind capture/runtimes/* capture/convert/kernel capture/convert/waits
-		capture/convert/waits      capture/shared archive/model archive/elf archive/symbols capture/unwind capture/convert capture/convert/kernel
-		capture/convert/kernel     capture/shared archive/model archive/elf archive/elf capture/unwind
-		capture/convert/perf       capture/shared capture/unwind capture/convert
+		capture/convert            capture/shared archive/model capture/unwind capture/runtimes/* capture/convert/kernel capture/convert/waits
+		capture/convert/waits      archive/model archive/elf archive/symbols capture/unwind capture/convert capture/convert/kernel
+		capture/convert/kernel     capture/shared archive/elf capture/unwind
+		capture/convert/perf       capture/shared capture/convert
 		capture/samplers           capture/convert capture/record
 		capture/samplers/bpf       capture/shared capture/record capture/kernel capture/target capture/unwind capture/runtimes/python capture/samplers/perf capture/record/supervisor
 		capture/samplers/heap      archive/elf capture/kernel capture/target capture/convert capture/record capture/record/* capture/runtimes/python capture/samplers/bpf
 		capture/samplers/heap/preload capture/samplers/heap capture/runtimes/python
 		capture/samplers/perf      archive/model capture/kernel capture/target capture/events capture/unwind capture/convert* capture/samplers capture/record capture/record/supervisor capture/record/meter
 		capture/samplers/timer     capture/kernel capture/target capture/events capture/convert capture/runtimes/python capture/samplers capture/record capture/record/supervisor
-		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/shared capture/runtimes/* capture/samplers capture/record*
-		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers capture/samplers/heap capture/record/*
-		capture/record/meter       archive/model capture/kernel capture/target capture/samplers capture/record
+		capture/doctor             archive/elf archive/locate capture/kernel capture/target capture/runtimes/* capture/samplers capture/record*
+		capture/record             archive/* capture/kernel capture/target capture/events capture/unwind capture/samplers/heap capture/record/*
+		capture/record/meter       capture/target capture/samplers capture/record
 		capture/record/supervisor  archive/* capture/kernel capture/target capture/convert capture/samplers capture/record capture/record/meter
 		capture/record/worker      archive/* capture/kernel capture/target capture/shared capture/convert capture/convert/kernel capture/samplers capture/samplers/heap capture/record capture/record/worker/files
 		capture/record/worker/files archive/* capture/kernel capture/target capture/shared capture/record
-		capture/remote             archive/model archive/container capture/target capture/record capture/record/supervisor
+		capture/remote             archive/container capture/target capture/record capture/record/supervisor
 
 		analyze/rewrite            archive/* analyze
 		analyze                    archive/model archive/symbols analyze/events analyze/selection analyze/charging
@@ -54,30 +54,30 @@ arrows() {
 		analyze/names              archive/model archive/symbols analyze
 		analyze/selection          archive/model analyze analyze/events
 		analyze/charging           archive/model analyze analyze/events analyze/names
-		analyze/tally              archive/model analyze
-		analyze/quality            archive/model archive/symbols analyze
-		analyze/views              archive/model archive/symbols analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality
-		analyze/views/annotate     archive/* analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views
-		analyze/views/apps         archive/model archive/symbols analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally
-		analyze/views/diff         archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views
+		analyze/tally              analyze
+		analyze/quality            archive/model analyze
+		analyze/views              archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally
+		analyze/views/annotate     archive/* analyze analyze/tally analyze/views
+		analyze/views/apps         archive/model archive/symbols analyze analyze/tally
+		analyze/views/diff         archive/model analyze analyze/events analyze/names analyze/tally analyze/views
 		analyze/meters             archive/* analyze analyze/events analyze/charging analyze/views
-		analyze/oprofile           archive/* analyze analyze/quality analyze/views*
+		analyze/oprofile           archive/* analyze/views*
 
 		formats/in                 archive/* formats/in/*
 		formats/in/common          archive/* formats/in
-		formats/in/gmon            archive/* formats/in formats/in/common
-		formats/in/valgrind        archive/* formats/in formats/in/common
+		formats/in/gmon            archive/* formats/in/common
+		formats/in/valgrind        formats/in/common
 		formats/in/oprofile        archive/* formats/in formats/in/common capture/convert/kernel
-		formats/in/sysprof         archive/* formats/in formats/in/common capture/convert/kernel
-		formats/in/perf            archive/* formats/in formats/in/common capture/convert* capture/unwind* capture/shared capture/kernel
+		formats/in/sysprof         formats/in/common capture/convert/kernel
+		formats/in/perf            archive/* formats/in/common capture/convert* capture/unwind* capture/shared capture/kernel
 
 		formats/out/encoders
-		formats/out                archive/* analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out/*
-		formats/out/text           archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/tables         archive/model analyze analyze/meters analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/documents      archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/viewers        archive/model analyze analyze/events analyze/names analyze/selection analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
-		formats/out/oprofile       archive/model analyze* formats/out formats/out/encoders
+		formats/out                archive/* analyze analyze/events analyze/views* formats/out/*
+		formats/out/text           archive/model analyze analyze/events analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/tables         analyze analyze/meters analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/documents      archive/model analyze analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/viewers        archive/model analyze analyze/events analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
+		formats/out/oprofile       analyze* formats/out/encoders
 
 		cli                        cli/*
 		cli/common                 archive/* capture/* analyze* formats/*
@@ -104,18 +104,30 @@ setup() {
 	diff <(arrows | awk 'NF { print $1 }' | sort) <(xargs dirname <sources | sort -u)
 }
 
-@test "each folder includes only what its arrows allow" {
+@test "each folder includes only what its arrows allow, and uses each arrow" {
 	(cd "$ROOT" && xargs grep -oP '^#\s*include "\K[^"]+/[^"]+') <sources >includes
 	arrows | awk '
 		function folder(path) { sub(/\/[^\/]*$/, "", path); return path }
 		FILENAME == "-" {
 			gsub(/\*/, ".*")
+			for (i = 2; i <= NF; i++)
+				drawn[$1 " " $i]
 			from = $1
 			gsub(/ +/, "|")
 			allowed[from] = "^(base|base/os|schemas|" $0 ")$"
+			next
 		}
-		FILENAME != "-" && folder($2) !~ allowed[folder($1)] { print $1, "includes", $2; faults++ }
-		END { exit faults || FNR < 100 }' - FS=: includes
+		folder($2) !~ allowed[folder($1)] { print $1, "includes", $2; faults++ }
+		{ taken[folder($1) " " folder($2)] }
+		END {
+			for (arrow in drawn) {
+				found = 0
+				for (pair in taken)
+					found += pair ~ "^" arrow "$"
+				if (!found) { print "unused:", arrow; faults++ }
+			}
+			exit faults || FNR < 100
+		}' - FS=: includes
 }
 
 @test "no source files call each other in a circle" {

@@ -5,7 +5,6 @@
 
 #include "base/os/file.h"
 #include "base/text.h"
-#include "capture/target/clock.h"
 #include "capture/target/tasks.h"
 
 // The numbers on a line of /proc/stat. A guest's time is part of the first two.

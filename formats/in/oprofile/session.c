@@ -5,7 +5,6 @@
 
 #include "archive/container/reader.h"
 #include "base/error.h"
-#include "base/os/file.h"
 #include "base/text.h"
 #include "formats/in/common/importer.h"
 #include "formats/in/oprofile/legacy.h"

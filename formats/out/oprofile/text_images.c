@@ -3,7 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "formats/out/oprofile/text.h"
 
 #define CLASS_WIDTH 17
