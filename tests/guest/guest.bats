@@ -145,6 +145,15 @@ check_waits() {
 	has_stack waits_all.opar '^kthreadd;' --event off-cpu --weight
 }
 
+@test "the whole machine's waits keep to the CPUs of -C" {
+	local name
+	for name in waits_cpu_{perf,auto}; do
+		ran "$name"
+		has_stack "$name.opar" '^waiter;.*;transfer;take;' --event off-cpu --weight
+		same "$(opar export --format folded --event wall --cpu 0 "$name.opar")" ''
+	done
+}
+
 @test "signed return addresses are unwound" {
 	ran signed
 	check_stacks signed.opar
@@ -329,8 +338,8 @@ check_waits() {
 
 @test "the heap is sampled through the static recorder's library, and through uprobes" {
 	local name stacks
-	for name in heap heap_probes; do
-		[[ $name == heap || -z ${GUEST_KERNEL:-} ]] || continue # probes need Linux 5.15
+	for name in heap heap_plugin heap_probes; do
+		[[ $name != heap_probes || -z ${GUEST_KERNEL:-} ]] || continue # probes need Linux 5.15
 		ran $name
 		stacks=$(opar export --format folded --event heap-live $name.opar)
 		grep -E ';_start;.*;main;family;by_realloc 3000000$' <<<"$stacks"

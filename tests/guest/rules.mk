@@ -5,7 +5,7 @@
 ifdef GUEST_KERNEL
 export GUEST_CASES ?= cycles module swapped bpf tracepoints all wakers_perf deadlock_perf waits_all \
 	quota controllers limited bystander brief paranoid_record paranoid_count paranoid_ophelp \
-	timer timer_calls user user_all
+	timer timer_calls user user_all waits_cpu_perf waits_cpu_auto
 endif
 GUEST := build/guest
 GUEST_ROOT := $(abspath $(GUEST)/debian)

@@ -114,11 +114,8 @@ library() {
 
 @test "a plug-in that is opened with RTLD_DEEPBIND is seen, whatever comes before glibc" {
 	compile gcc plugin.so -shared -fPIC
-	gcc -xc -o host - -ldl <<<'#include <dlfcn.h>
-		int main(int argc, char **argv) {
-			void *plugin = dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND);
-			((int (*)(int, char **))dlsym(plugin, "main"))(argc, argv); }'
-	heap -- ./host family
+	gcc -o host "$BATS_TEST_DIRNAME/host.c" -ldl
+	heap -- ./host ./plugin.so family
 	has_family
 	need_patience
 	gcc -O2 -xc -shared -fPIC -o wrapper.so - -ldl <<<'#include <dlfcn.h>
@@ -129,9 +126,38 @@ library() {
 	has_family
 	local first
 	for first in ./wrapper.so $(library libjemalloc.so.2); do
-		heap -- sh -c 'LD_PRELOAD=$0 exec ./host family' "$first"
+		heap -- sh -c 'LD_PRELOAD=$0 exec ./host ./plugin.so family' "$first"
 		has_family
 	done
+}
+
+@test "a program that may open no files can fork" {
+	gcc -o confined "$BATS_TEST_DIRNAME/confined.c"
+	./confined || skip "needs seccomp"
+	heap -- ./confined
+}
+
+@test "symbols that lie among code are changed, or else the archive says so" {
+	gcc -o confined "$BATS_TEST_DIRNAME/confined.c"
+	./confined true || skip "needs PR_SET_MDWE"
+	gcc -xc -shared -fPIC -Wl,-z,noseparate-code -o among.so - <<<'
+		void *__libc_malloc(unsigned long);
+		void *malloc(unsigned long size) { return __libc_malloc(size); }'
+	local run='LD_PRELOAD=./among.so exec ./prog family'
+	heap -- sh -c "$run"
+	has_family
+	lacks "$("$OPAR" report --event heap-live a.opar 2>&1)" RTLD_DEEPBIND
+	heap -- ./confined sh -c "$run"
+	has_family
+	contains "$("$OPAR" report --event heap-live a.opar 2>&1)" RTLD_DEEPBIND
+}
+
+@test "glibc's debugging allocator stays in use" {
+	library libc_malloc_debug.so.0 || skip "needs glibc 2.34"
+	gcc -xc -o exact - <<<'#include <malloc.h>
+		int main(void) { return malloc_usable_size(malloc(1000000)) != 1000000; }'
+	heap -- sh -c 'LD_PRELOAD=libc_malloc_debug.so.0 MALLOC_CHECK_=3 exec ./exact'
+	same "$(megabytes heap-allocated)" main=1
 }
 
 @test "a process in a time namespace has its blocks at the right times" {

@@ -145,6 +145,12 @@ static void add_caveats(const struct heap_sampler *heap, struct profile *profile
 		profile_remark_on(profile, source,
 				  "some frees were lost, so heap-live is too high; give --heap a "
 				  "larger size");
+	if (heap->preloader.mailbox && heap->preloader.mailbox->may_be_passed_by)
+		profile_remark_on(
+			profile, source,
+			"an allocator's symbols could not be changed, so any calls of "
+			"mallocx or tc_malloc and their kin, or from plug-ins opened with "
+			"RTLD_DEEPBIND, may be missing, frees too; -p sees them");
 	if (heap->is_ending && !heap->decoder.nr_samples) {
 		profile_remark_on(profile, source, nothing);
 		feedback_note(heap->feedback, "%s", nothing);

@@ -21,6 +21,7 @@ enum slot_state {
 struct mailbox {
 	struct heap_control control;
 	uint32_t thinning; // the least; the worker sets it by how full the shelves have been
+	uint32_t may_be_passed_by; // some process could not change its allocator's symbols
 	_Alignas(64) uint64_t nr_seeds;
 	uint32_t cursors[MAILBOX_NR_SHELVES]; // the next slot to try; the worker resets them
 	_Alignas(64) uint8_t states[MAILBOX_NR_SHELVES][MAILBOX_MOST_SLOTS];

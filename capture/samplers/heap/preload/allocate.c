@@ -122,8 +122,8 @@ static void resolve(void)
 	__atomic_store_n(&is_resolved, true, __ATOMIC_RELEASE);
 }
 
-/** Makes the real functions' symbols lead to their stand-ins. */
-static void divert(void)
+/** Makes the real functions' symbols lead to their stand-ins. Returns whether all do. */
+static bool divert(void)
 {
 	const char *allocator = symbols_find("malloc").file;
 	const char *glibc = symbols_find_in(GLIBC, "malloc").file;
@@ -131,6 +131,7 @@ static void divert(void)
 		     symbols_find("tc_malloc").file != allocator;
 	struct diversion bound[FIRST_IN_GLIBC - NR_EXPORTED];
 	size_t nr_bound = 0;
+	bool is_whole = true;
 	for (enum function i = 0; i < NR_FUNCTIONS; i++) {
 		struct definition found =
 			symbols_find_in(i < FIRST_IN_GLIBC ? NULL : GLIBC, functions[i].name);
@@ -140,13 +141,12 @@ static void divert(void)
 		     found.address == functions[i - FIRST_IN_GLIBC].stand_in))
 			continue;
 		__atomic_store_n(&real[i], found.address, __ATOMIC_RELEASE);
-		symbols_redefine(&found, functions[i].stand_in);
+		is_whole &= symbols_redefine(&found, functions[i].stand_in);
 		if (i >= NR_EXPORTED && i < FIRST_IN_GLIBC)
 			bound[nr_bound++] =
 				(struct diversion){ found.address, functions[i].stand_in };
 	}
-	if (nr_bound)
-		symbols_rebind(bound, nr_bound);
+	return (!nr_bound || symbols_rebind(bound, nr_bound)) && is_whole;
 }
 
 __attribute__((constructor)) void allocate_start(void)
@@ -158,15 +158,16 @@ __attribute__((constructor)) void allocate_start(void)
 		return;
 	clock_open();
 	post_open();
-	if (!is_bypassed)
-		divert();
+	struct mailbox *mailbox = post_mailbox();
+	if (mailbox && !is_bypassed && !divert())
+		mailbox->may_be_passed_by = true;
 	post_brief(is_bypassed ? HEAP_RECORD_OWN_ALLOCATOR : HEAP_RECORD_HELLO, 0, clock_time());
 }
 
 static void begin_child(void)
 {
 	chance_forget();
-	clock_find_namespace();
+	clock_begin_child();
 }
 
 // Not with the first allocation, which may come while the C library holds its lock on these.

@@ -13,6 +13,7 @@
 static int (*vdso_clock)(clockid_t, struct timespec *);
 static uint64_t last_time;
 static int64_t offset; // by which this process's clock is ahead
+static bool children_differ;
 
 /** Old versions of glibc have a variable of the same name. */
 static void *find_in_vdso(const char *name)
@@ -64,9 +65,21 @@ void clock_find_namespace(void)
 	int64_t found = take_number(&numbers) * SECOND;
 	found += take_number(&numbers);
 	// The file is about the namespace that children get, which unshare() sets apart.
-	if (found != offset &&
-	    inode_of("/proc/self/ns/time") == inode_of("/proc/self/ns/time_for_children"))
+	children_differ = found != offset && inode_of("/proc/self/ns/time") !=
+						     inode_of("/proc/self/ns/time_for_children");
+	if (!children_differ)
 		offset = found;
+}
+
+void clock_expect_namespace(void)
+{
+	children_differ = true;
+}
+
+void clock_begin_child(void)
+{
+	if (children_differ)
+		clock_find_namespace();
 }
 
 uint64_t clock_time(void)

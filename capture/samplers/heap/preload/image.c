@@ -21,13 +21,14 @@ static int protection_of(const struct image *image, uintptr_t page, size_t page_
 	return is_sealed ? PROT_READ : protection;
 }
 
-void image_write(const struct image *image, uintptr_t place, uintptr_t value)
+bool image_write(const struct image *image, uintptr_t place, uintptr_t value)
 {
 	size_t page_size = getauxval(AT_PAGESZ);
 	uintptr_t page = place & -page_size;
 	int protection = protection_of(image, page, page_size);
 	if (!protection || SYSTEM_CALL(mprotect, page, page_size, protection | PROT_WRITE))
-		return;
+		return false;
 	__atomic_store_n((uintptr_t *)place, value, __ATOMIC_RELEASE);
 	SYSTEM_CALL(mprotect, page, page_size, protection);
+	return true;
 }

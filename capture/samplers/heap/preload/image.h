@@ -11,5 +11,5 @@ struct image {
 	unsigned nr_segments;
 };
 
-/** Changes the word at @place, also if it is read-only. The system may forbid that. */
-void image_write(const struct image *image, uintptr_t place, uintptr_t value);
+/** Changes the word at @place, also if it is read-only. False if the system forbids that. */
+bool image_write(const struct image *image, uintptr_t place, uintptr_t value);

@@ -11,6 +11,7 @@
 
 #define VARIABLE "LD_PRELOAD="
 #define SHELL "/bin/sh"
+#define TIME_NAMESPACE 0x80    // CLONE_NEWTIME, which old headers lack
 #define MOST_COPIED (32 << 10) // bytes of the caller's stack, for each of two copies
 
 typedef intptr_t start_fn(const void *, const void *, const void *, const void *, const void *,
@@ -20,9 +21,10 @@ extern EXPORTED char **environ;
 
 // These are found beforehand: the child of a fork must not wait for the loader's lock.
 #define STARTERS(X)                                                                                \
-	X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen) X(setns)
+	X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(system) X(popen)
+#define WRAPPED(X) STARTERS(X) X(setns) X(unshare)
 #define X(name) static start_fn *real_##name;
-STARTERS(X)
+WRAPPED(X)
 #undef X
 static const char *own_path;
 
@@ -32,7 +34,7 @@ static void resolve(void)
 		return;
 	allocate_start();
 #define X(name) real_##name = symbols_find(#name).address;
-	STARTERS(X)
+	WRAPPED(X)
 #undef X
 	own_path = symbols_own_path();
 }
@@ -129,8 +131,18 @@ static intptr_t enter_namespace(const void *fd, const void *types)
 {
 	resolve();
 	intptr_t result = real_setns(fd, types, NULL, NULL, NULL, NULL);
-	clock_find_namespace();
+	int wanted = (int)(intptr_t)types;
+	if (!wanted || wanted & TIME_NAMESPACE)
+		clock_find_namespace();
 	return result;
+}
+
+static intptr_t make_namespace(const void *types)
+{
+	resolve();
+	if ((uintptr_t)types & TIME_NAMESPACE)
+		clock_expect_namespace();
+	return real_unshare(types, NULL, NULL, NULL, NULL, NULL);
 }
 
 #define STAND_IN(name, call)                                                                       \
@@ -150,6 +162,7 @@ STAND_IN(posix_spawnp, start_program(&real_posix_spawnp, (const void *[6]){ a, b
 STAND_IN(system, start_shell(&real_system, a, NULL))
 STAND_IN(popen, start_shell(&real_popen, a, b))
 STAND_IN(setns, enter_namespace(a, b))
+STAND_IN(unshare, make_namespace(a))
 
 static intptr_t start_listed(start_fn *start, const char *path, const char *first, va_list rest)
 {

@@ -116,6 +116,9 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *data)
 	struct tables tables = read_tables(dynamic, object->dlpi_addr);
 	if (!search->name || !tables.symbols || !tables.names)
 		return 0;
+	// All the symbols of libc_malloc_debug are hidden versions, which programs are bound to.
+	if (text_find(object->dlpi_name, "libc_malloc_debug."))
+		tables.versions = NULL;
 	uint32_t index = tables.gnu_hash ? find_by_gnu_hash(&tables, search->name)
 			 : tables.hash	 ? find_by_old_hash(&tables, search->name)
 					 : 0;
@@ -143,20 +146,19 @@ struct definition symbols_find_in(const char *file, const char *name)
 	return search.found;
 }
 
-void symbols_redefine(const struct definition *found, void *address)
+bool symbols_redefine(const struct definition *found, void *address)
 {
-	if (found->value)
-		image_write(&found->image, (uintptr_t)found->value,
-			    (uintptr_t)address - found->image.base);
+	return found->value && image_write(&found->image, (uintptr_t)found->value,
+					   (uintptr_t)address - found->image.base);
 }
 
 struct rebinding {
 	const struct diversion *diversions;
 	size_t count;
+	bool has_failed;
 };
 
-static void rebind(const struct rebinding *rebinding, struct image image,
-		   const Elf64_Rela *relocation)
+static void rebind(struct rebinding *rebinding, struct image image, const Elf64_Rela *relocation)
 {
 	uint32_t type = ELF64_R_TYPE(relocation->r_info);
 	uintptr_t place = image.base + relocation->r_offset;
@@ -164,7 +166,8 @@ static void rebind(const struct rebinding *rebinding, struct image image,
 		return;
 	for (size_t i = 0; i < rebinding->count; i++)
 		if (*(void **)place == rebinding->diversions[i].from)
-			image_write(&image, place, (uintptr_t)rebinding->diversions[i].to);
+			rebinding->has_failed |=
+				!image_write(&image, place, (uintptr_t)rebinding->diversions[i].to);
 }
 
 static int rebind_object(struct dl_phdr_info *object, size_t size, void *rebinding)
@@ -177,9 +180,11 @@ static int rebind_object(struct dl_phdr_info *object, size_t size, void *rebindi
 	return 0;
 }
 
-void symbols_rebind(const struct diversion *diversions, size_t count)
+bool symbols_rebind(const struct diversion *diversions, size_t count)
 {
-	dl_iterate_phdr(rebind_object, &(struct rebinding){ diversions, count });
+	struct rebinding rebinding = { diversions, count };
+	dl_iterate_phdr(rebind_object, &rebinding);
+	return !rebinding.has_failed;
 }
 
 const char *symbols_own_path(void)

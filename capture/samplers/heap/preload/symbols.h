@@ -26,11 +26,11 @@ static inline struct definition symbols_find(const char *name)
 	return symbols_find_in(NULL, name);
 }
 
-/** Whoever looks for @found from now on gets @address, also symbols_find(). */
-void symbols_redefine(const struct definition *found, void *address);
+/** Whoever looks for @found from now on gets @address, also symbols_find(). It may fail. */
+bool symbols_redefine(const struct definition *found, void *address);
 
-/** Changes the references that the loader has bound already. */
-void symbols_rebind(const struct diversion *diversions, size_t count);
+/** Changes the references that the loader has bound already. It may fail. */
+bool symbols_rebind(const struct diversion *diversions, size_t count);
 
 /** The path by which this library was loaded. */
 const char *symbols_own_path(void);
