@@ -71,6 +71,11 @@ static char **take_common_terms(struct kernel_event *event, const char *text, GE
 			    !event->period || event->period > INT64_MAX)
 				return fail_null(error, ERROR_USAGE, "'%s' needs a positive number",
 						 *term);
+		} else if (g_str_has_prefix(*term, "freq=")) {
+			return fail_null(error, ERROR_USAGE,
+					 "%s: an event has no frequency of its own; give -F for "
+					 "samples a second, or -c for a period",
+					 event->name);
 		} else if (**term) {
 			g_strv_builder_add(others, *term);
 		}
@@ -127,8 +132,14 @@ static enum lookup lookup(const GPtrArray *pmus, struct kernel_event *event, con
 	g_auto(GStrv) terms = take_common_terms(event, pieces[1], error);
 	if (!terms)
 		return LOOKUP_FAILED;
-	return *terms ? pmus_lookup_terms(pmus, event, pieces[0], terms, error)
-		      : lookup_name(pmus, event, pieces[0], error);
+	if (!*terms)
+		return lookup_name(pmus, event, pieces[0], error);
+	enum lookup result = pmus_lookup_terms(pmus, event, pieces[0], terms, error);
+	if (result != LOOKUP_ABSENT || lookup_name(pmus, event, pieces[0], NULL) != LOOKUP_FOUND)
+		return result;
+	fail(error, ERROR_USAGE, "%s has no term '%s': it takes only period= and name=", pieces[0],
+	     *terms);
+	return LOOKUP_FAILED;
 }
 
 /** Makes the error for a name that is not known, or adds to one that says so. */

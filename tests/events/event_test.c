@@ -115,6 +115,9 @@ static void test_generic_and_raw(void)
 	check("r1a8", "type=4,config=0x1a8");
 	check("r0x1a8", "type=4,config=0x1a8");
 	check_refused("r11112222333344445", "unknown event");
+	check_refused("cpu-clock/freq=200000/", "-F");
+	check_refused("cycles/freq=99/u", "-F");
+	check_refused("cpu-clock/call-graph=fp/", "no term 'call-graph=fp'");
 	check_refused("cylces", "did you mean cycles");
 	check_refused("sched_switch", "sched:sched_switch");
 }
