@@ -200,6 +200,13 @@ FRAME static void travel(int cpu)
 	exit(0);
 }
 
+static void *outspin_main(void *unused)
+{
+	for (;;)
+		compute(150000000);
+	return NULL;
+}
+
 static void *outlive_main(void *unused)
 {
 	usleep(200000);
@@ -229,6 +236,9 @@ int main(int argc, char **argv)
 		nap();
 	} else if (!strcmp(mode, "travel")) {
 		travel(atoi(argv[2]));
+	} else if (!strcmp(mode, "outspin")) {
+		start(outspin_main, NULL, "last");
+		pthread_exit(NULL);
 	} else if (!strcmp(mode, "outlive")) {
 		start(outlive_main, NULL, "last");
 		pthread_exit(NULL);

@@ -96,11 +96,16 @@ one_cpu() {
 	mkdir "$folder/opar-quota-$$" || skip "cannot make a cgroup"
 	GROUP=$folder/opar-quota-$$
 	echo 2000 >"$GROUP/$limit"
-	start ./prog spin
-	echo "$PID" >"$GROUP/cgroup.procs"
-	record_waits --off-cpu -p "$PID" -d 700ms
-	between "$(ms wall ';compute;.*throttled by cgroup quota\]$')" 250 750
-	contains "$(opar report --findings a.opar)" "CPU quota of cgroup /opar-quota-$$"
+	for mode in spin outspin; do # the second one's main thread has exited
+		rm -f a.opar
+		start ./prog $mode
+		[[ $mode == spin ]] || eventually grep -q '^State:.Z' "/proc/$PID/status"
+		echo "$PID" >"$GROUP/cgroup.procs"
+		record_waits --off-cpu -p "$PID" -d 700ms
+		kill "$PID"
+		between "$(ms wall ';compute;.*throttled by cgroup quota\]$')" 250 750
+		contains "$(opar report --findings a.opar)" "CPU quota of cgroup /opar-quota-$$"
+	done
 }
 
 @test "a deadlock from before has whole stacks, with the kernel's frames and the locks' names" {

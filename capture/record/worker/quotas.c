@@ -60,13 +60,24 @@ static void limited_cgroup_free(struct limited_cgroup *cgroup)
 	g_free(cgroup);
 }
 
+/** A thread that outlives the main one, or else @pid. Without privileges, only its state tells. */
+static pid_t find_survivor(pid_t pid)
+{
+	g_autoptr(GArray) threads = tasks_list_threads(pid);
+	for (unsigned i = 0; i < threads->len; i++)
+		if (!task_has_exited(g_array_index(threads, pid_t, i)))
+			return g_array_index(threads, pid_t, i);
+	return pid;
+}
+
 /** Those of @pid's cgroup and the ones above it that have a quota, or NULL if it has gone. */
 static GPtrArray *list_limited(pid_t pid)
 {
 	bool is_old;
-	g_autofree char *path = cgroup_of_controller(pid, "cpu", &is_old);
-	// A process that has exited is shown in the root.
-	if (task_has_exited(pid))
+	pid_t tid = task_has_exited(pid) ? find_survivor(pid) : pid;
+	g_autofree char *path = cgroup_of_controller(tid, "cpu", &is_old);
+	// A thread that has exited is shown in the root.
+	if (task_has_exited(tid))
 		return NULL;
 	GPtrArray *cgroups = g_ptr_array_new_with_free_func((GDestroyNotify)limited_cgroup_free);
 	const char *mount = is_old ? CGROUP_ROOT "/cpu" : CGROUP_ROOT;
