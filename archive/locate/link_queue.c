@@ -6,6 +6,7 @@
 #include "archive/model/blobs.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/thread.h"
 
 struct queued_link {
 	struct link link;
@@ -43,7 +44,7 @@ static void hash(void *data, void *unused)
 
 struct link_queue *link_queue_new(GError **error)
 {
-	GThreadPool *hasher = g_thread_pool_new(hash, NULL, 1, true, error);
+	GThreadPool *hasher = thread_start_queue(hash, error);
 	if (!hasher)
 		return NULL;
 	struct link_queue queue = { hasher, g_ptr_array_new_with_free_func(queued_link_free) };

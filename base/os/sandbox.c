@@ -235,7 +235,13 @@ void sandbox_run_all(const struct sandbox_job *jobs, size_t nr_jobs, unsigned at
 			if (sandboxes[i].pid)
 				continue;
 			sandboxes[i] = sandbox_for(jobs[next], next);
-			sandbox_start(&pool, &sandboxes[i]);
+			// At a limit on tasks, it waits for the place of one that runs.
+			if (!pool.busy)
+				sandbox_start(&pool, &sandboxes[i]);
+			else if (sandbox_fork(&sandboxes[i], NULL))
+				sandbox_await(&pool, &sandboxes[i]);
+			else
+				break;
 			next++;
 		}
 		if (pool.busy)

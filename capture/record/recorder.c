@@ -25,7 +25,6 @@
 #define QUICK_TICK (15 * MILLISECOND) // a runtime's memory changes, and goes at its exit
 #define TICK (100 * MILLISECOND) // the longest that records wait for the worker to hear of them
 #define PATIENCE (2 * SECOND)	 // after a signal, until another abandons the archive as it is
-#define URGENT_NICENESS (-15)
 
 struct recorder {
 	const struct record_options *options;
@@ -104,7 +103,8 @@ static bool start_worker(struct recorder *recorder, GError **error)
 	return connected && (worker > 0 || fail_errno(error, "cannot start the recorder's worker"));
 }
 
-static void start_threads(struct recorder *recorder)
+/** The broker comes last, since with it the worker begins the archive and the command. */
+static bool start_threads(struct recorder *recorder, GError **error)
 {
 	struct roster *roster = roster_new(recorder->options->arguments);
 	const GArray *processes = recorder->sampler->processes;
@@ -114,15 +114,22 @@ static void start_threads(struct recorder *recorder)
 	recorder->broker.sampler = recorder->sampler;
 	recorder->broker.launch = &recorder->launch;
 	recorder->broker.meter = meter_new(recorder->sampler, recorder->command, recorder->worker);
-	broker_start(&recorder->broker);
+	recorder->outlet.pinner =
+		pinner_new(roster, recorder->broker.meter, recorder->notices, error);
+	if (!recorder->outlet.pinner || !broker_start(&recorder->broker, error)) {
+		kill(recorder->worker, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(recorder->worker, NULL, 0));
+		g_clear_pointer(&recorder->outlet.pinner, pinner_free);
+		roster_free(roster);
+		return false;
+	}
 
-	// Where it is allowed. Draining and pinning are brief, and cannot wait for a busy machine.
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
-	recorder->outlet.pinner = pinner_new(roster, recorder->notices);
 	recorder->outlet.common = recorder->common;
 	outlet_init(&recorder->outlet, recorder->notices, recorder->sampler->nr_blocks,
 		    recorder->sampler->block_size);
 	recorder->sampler->outlet = &recorder->outlet;
+	return true;
 }
 
 static void ask_for_rotation(struct recorder *recorder)
@@ -342,9 +349,8 @@ static bool run(struct recorder *recorder, struct record_result *result, GError 
 	    !sampler->type->open(sampler, recorder->command, recorder->feedback, error) ||
 	    (recorder->heap && !recorder->command &&
 	     !heap_sampler_attach(recorder->heap, sampler->processes, &recorder->plan, error)) ||
-	    !start_worker(recorder, error))
+	    !start_worker(recorder, error) || !start_threads(recorder, error))
 		return false;
-	start_threads(recorder);
 	enum record_end end = drain_until_end(recorder);
 	finish(recorder);
 	g_autoptr(GError) failure = NULL;

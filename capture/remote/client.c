@@ -123,7 +123,9 @@ static bool converse(struct client *client, const struct remote_options *remote,
 	message_send_number(to, MESSAGE_START, client->timeout);
 	remote->on_start(client->options);
 
-	transport_start_beating(&client->transport, message_beat_interval(client->timeout));
+	if (!transport_start_beating(&client->transport, message_beat_interval(client->timeout),
+				     error))
+		return false;
 	bool ended = listen_until_exit(client, error);
 	transport_stop_beating(&client->transport);
 	return ended;

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/thread.h"
 #include "capture/remote/channel.h"
 #include "capture/target/clock.h"
 
@@ -296,8 +297,13 @@ bool relay_serve(const char *mark, relay_record_fn run, GError **error)
 	if (!start_recorder(&relay, arguments, run))
 		return fail_errno(error, "cannot start the recorder");
 	relay.parcels = g_async_queue_new();
-	g_thread_unref(g_thread_new("opar-record", obey, &relay));
-	GThread *sender = g_thread_new("opar-record", send_parcels, &relay);
+	g_autoptr(GThread) listener = thread_start("opar-record", obey, &relay, error);
+	GThread *sender =
+		listener ? thread_start("opar-record", send_parcels, &relay, error) : NULL;
+	if (!sender) {
+		signal_recorder(&relay, SIGKILL, false);
+		return false;
+	}
 	gather_parcels(&relay);
 	g_thread_join(sender);
 	while (!reap(&relay))

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/thread.h"
 #include "capture/target/launch.h"
 
 #define TICK 100	 // milliseconds
@@ -94,12 +95,15 @@ static void *beat(void *user)
 	return NULL;
 }
 
-void transport_start_beating(struct transport *transport, int interval)
+bool transport_start_beating(struct transport *transport, int interval, GError **error)
 {
 	fcntl(transport->to, F_SETFL, O_NONBLOCK);
 	transport->beat_interval = interval;
 	transport->stop_beating = g_async_queue_new();
-	transport->beater = g_thread_new("opar-beat", beat, transport);
+	transport->beater = thread_start("opar-beat", beat, transport, error);
+	if (!transport->beater)
+		g_async_queue_unref(transport->stop_beating);
+	return transport->beater;
 }
 
 void transport_stop_beating(struct transport *transport)

@@ -36,7 +36,7 @@ void transport_end_login(struct transport *transport);
  * Sends MESSAGE_BEAT every @interval milliseconds, whatever the caller is doing. From here on,
  * nothing waits for a command that has stopped reading.
  */
-void transport_start_beating(struct transport *transport, int interval);
+bool transport_start_beating(struct transport *transport, int interval, GError **error);
 void transport_stop_beating(struct transport *transport);
 
 /** Ends the command if closing its input and output does not. */

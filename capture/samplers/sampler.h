@@ -53,7 +53,8 @@ struct sampler_counts {
 	bool are_sound;			 // every thread is counted, and once
 	bool has_kept_tasks;		 // see AUDIT_KEPT_TASKS
 	int64_t followed, followed_here; // CPU time in sight: on all CPUs, and on the sampled ones
-	struct event_sums *events;	 // by event of the plan
+	int64_t traced; // CPU time that a sampler without events has read from the scheduler
+	struct event_sums *events; // by event of the plan
 };
 
 /** Calls come from the supervisor's main thread unless they say otherwise. */

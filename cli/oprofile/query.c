@@ -9,6 +9,7 @@
 #include "archive/container/reader.h"
 #include "archive/store/reader.h"
 #include "base/error.h"
+#include "base/os/thread.h"
 #include "cli/common/messages.h"
 #include "cli/common/output.h"
 #include "formats/in/oprofile/tree.h"
@@ -282,9 +283,11 @@ static bool load_sides(struct query *query, GError **error)
 	for (unsigned i = 0; i < query->nr_specs; i++)
 		query->sides[i].profile = profile_new();
 	GThread *second =
-		query->nr_specs == 2 ? g_thread_new("load", load_second_side, query) : NULL;
+		query->nr_specs == 2 ? thread_start("load", load_second_side, query, NULL) : NULL;
 	bool loaded = load_side(query, &query->specs[0], query->sides[0].profile, error);
 	g_autoptr(GError) fault = second ? g_thread_join(second) : NULL;
+	if (loaded && !second && query->nr_specs == 2)
+		fault = load_second_side(query);
 	if (!loaded || !fault)
 		return loaded;
 	g_propagate_error(error, g_steal_pointer(&fault));

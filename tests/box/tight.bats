@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Old kernels, few descriptors, and boxes that hide things or have nowhere to write.
+# Old kernels, few descriptors or tasks, and boxes that hide things or have nowhere to write.
 # shellcheck disable=SC2016 # scripts for inner shells
 load ../record/recording
 
@@ -7,7 +7,13 @@ tool() {
 	echo "$(dirname "$OPAR")/tests/box/$1"
 }
 
+# Its tests wait for it to be ready.
+need_crowd() {
+	[[ -x $(tool crowd) ]] || fail_test "$(tool crowd) is not built"
+}
+
 start_crowd() {
+	need_crowd
 	start "$(tool crowd)" threads "$1"
 	eventually test -e ready
 }
@@ -45,6 +51,31 @@ make_libraries() {
 	share 'run_libraries;plugin_work$|main;plugin_work$' 80
 }
 
+@test "with few tasks allowed, a recording is whole or ends with the cause" {
+	need_root
+	enter_open_folder
+	# The limit is on all of a user's tasks, so this one has no others.
+	local user=$((2000000 + $$)) limit
+	for limit in {1..30}; do
+		run timeout -s KILL 60 setpriv --reuid=$user --regid=$user --clear-groups \
+			prlimit --nproc="$limit" ./opar record -o a.opar -e cpu-clock:u -- ./prog touch ran spin 50
+		((status)) || break
+		same "$status" 1
+		contains "$output" "opar: cannot start"
+		[[ ! -e ran && ! -e a.opar ]]
+	done
+	((limit > 1))
+	holds_copy prog
+	share 'main;.*hot' 80
+	# There is room for one sandbox, and the files take turns.
+	user=$((user + 5000000))
+	gcc -O1 -g -pthread -DHOT=hot -o linked "$ROOT/tests/record/subject.c"
+	record -- sh -c './linked spin 30; ./prog spin 30'
+	chmod a+r a.opar
+	run -0 setpriv --reuid=$user --regid=$user --clear-groups prlimit --nproc=2 ./opar report a.opar
+	lacks "$output" "cannot start"
+}
+
 @test "like warnings are summed up" {
 	make_libraries 40
 	for library in ./*.so; do truncate -s 1M "$library"; done
@@ -55,6 +86,7 @@ make_libraries() {
 
 @test "under hidepid, threads that were there already have their names" {
 	need_namespace -m -p -f --mount-proc
+	need_crowd
 	unshare -m -p -f --mount-proc sh -ec 'mount -o remount,hidepid=2 /proc
 		"$1" threads 1 &
 		until [ -e ready ]; do sleep 0.05; done

@@ -110,6 +110,26 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 	agrees 360 520
 }
 
+@test "the timer sampler's audit counts orphans, however brief" {
+	"$OPAR" record -o a.opar --sampler timer -e cpu-clock -- sh -c '(./prog spin 100 touch done &)
+		for i in 1 2 3 4; do (./prog spin 25 touch $i &); ./prog await $i; done
+		./prog spin 50 await done'
+	agrees 230 350
+}
+
+@test "an orphan that cannot be sampled is counted all the same" {
+	need_root
+	enter_open_folder
+	install -o 65533 -m 4755 prog privileged
+	for sampler in perf timer; do
+		rm -f a.opar spun
+		run -0 "${AS_NOBODY[@]}" ./opar record -o a.opar --sampler $sampler -- sh -c \
+			'(./privileged spin 300 touch spun &); ./prog spin 50 await spun; sleep 0.1'
+		[[ $(stat -c %u spun) == 65533 ]] || skip "set-uid has no effect here"
+		same "$(audit .verdict)" disagrees
+	done
+}
+
 @test "-p counts from its own start to the target's end" {
 	start sh -c './prog spin 200 touch ready await go child 150 spin 150; true'
 	eventually test -e ready

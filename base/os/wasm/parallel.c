@@ -16,8 +16,8 @@ struct postponed {
 	void *user;
 };
 
-typeof(g_thread_new) postpone IN_PLACE_OF(g_thread_new);
-GThread *postpone(const char *name, GThreadFunc run, void *user)
+typeof(g_thread_try_new) postpone IN_PLACE_OF(g_thread_try_new);
+GThread *postpone(const char *name, GThreadFunc run, void *user, GError **error)
 {
 	struct postponed postponed = { run, user };
 	return g_memdup2(&postponed, sizeof(postponed));

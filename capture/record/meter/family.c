@@ -29,6 +29,7 @@ struct family {
 	pid_t outsider;
 	pid_t newest; // of all tasks, when they were last listed
 	struct cpu_time total;
+	GAsyncQueue *announced; // pids, since the last listing
 };
 
 static bool take_look(pid_t pid, struct look *look)
@@ -83,7 +84,7 @@ struct family *family_new(const pid_t *pids, unsigned nr_pids, pid_t outsider)
 	struct family *family = g_new(struct family, 1);
 	*family = (struct family){ g_ptr_array_new_with_free_func(g_free),
 				   g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
-				   outsider };
+				   outsider, .announced = g_async_queue_new() };
 	struct look look;
 	for (unsigned i = 0; i < nr_pids; i++)
 		if (!find_member(family, pids[i]) && take_look(pids[i], &look))
@@ -100,8 +101,15 @@ void family_adopt(struct family *family, pid_t pid)
 	family->total = before;
 }
 
+void family_announce(struct family *family, pid_t pid)
+{
+	if (pid > 0)
+		g_async_queue_push(family->announced, GINT_TO_POINTER(pid));
+}
+
 void family_free(struct family *family)
 {
+	g_async_queue_unref(family->announced);
 	g_ptr_array_unref(family->members);
 	g_hash_table_unref(family->by_pid);
 	g_hash_table_unref(family->strangers);
@@ -147,6 +155,11 @@ DEFINE_RISING_ORDER(compare_births, struct look, start_time)
 static void look_for_newborn(struct family *family)
 {
 	family->newest = task_newest_id();
+	g_autoptr(GHashTable) announced = g_hash_table_new(NULL, NULL);
+	for (void *pid; (pid = g_async_queue_try_pop(family->announced));) {
+		g_hash_table_add(announced, pid);
+		g_hash_table_remove(family->strangers, pid);
+	}
 	g_autoptr(GArray) pids = tasks_list_processes();
 	g_autoptr(GArray) looks = g_array_new(false, false, sizeof(struct look));
 	g_autoptr(GHashTable) known = g_steal_pointer(&family->strangers);
@@ -162,8 +175,9 @@ static void look_for_newborn(struct family *family)
 	g_array_sort(looks, compare_births);
 	for (unsigned i = 0; i < looks->len; i++) {
 		const struct look *look = &g_array_index(looks, struct look, i);
-		if (find_member(family, look->parent) && look->pid != getpid() &&
-		    look->pid != family->outsider)
+		bool is_kin = find_member(family, look->parent) ||
+			      g_hash_table_contains(announced, GINT_TO_POINTER(look->pid));
+		if (is_kin && look->pid != getpid() && look->pid != family->outsider)
 			admit(family, look);
 		else
 			g_hash_table_add(family->strangers, GINT_TO_POINTER(look->pid));
@@ -173,7 +187,7 @@ static void look_for_newborn(struct family *family)
 struct cpu_time family_read(struct family *family)
 {
 	look_at_members(family);
-	if (!family_is_extinct(family))
+	if (g_async_queue_length(family->announced) || !family_is_extinct(family))
 		look_for_newborn(family);
 	return family->total;
 }
@@ -181,7 +195,8 @@ struct cpu_time family_read(struct family *family)
 void family_look(struct family *family)
 {
 	look_at_members(family);
-	if (!family_is_extinct(family) && (!family->newest || task_newest_id() != family->newest))
+	if (g_async_queue_length(family->announced) ||
+	    (!family_is_extinct(family) && (!family->newest || task_newest_id() != family->newest)))
 		look_for_newborn(family);
 }
 

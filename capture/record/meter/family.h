@@ -16,6 +16,9 @@ void family_free(struct family *family);
 /** Takes in @pid, of which only what it uses from now on counts. */
 void family_adopt(struct family *family, pid_t pid);
 
+/** Says that @pid was born to a member, though it may be an orphan by now. For any thread. */
+void family_announce(struct family *family, pid_t pid);
+
 /** Takes another look, and returns all that the members have used in their lives. */
 struct cpu_time family_read(struct family *family);
 

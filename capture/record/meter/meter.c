@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/os/file.h"
+#include "base/os/thread.h"
 #include "capture/record/meter/family.h"
 #include "capture/record/meter/service_time.h"
 #include "capture/target/clock.h"
@@ -34,7 +35,8 @@ struct meter {
 	GMutex lock;
 	GCond stopping;
 	bool is_started, is_stopped;
-	uint32_t has; // AUDIT_HAS_CPU_TIME and AUDIT_HAS_KERNEL_TIME, while they can be read
+	uint32_t has;	     // AUDIT_HAS_CPU_TIME and AUDIT_HAS_KERNEL_TIME, while they can be read
+	int64_t used_before; // by the family, at the start
 	struct totals last;
 	struct meter_reading *reading;
 };
@@ -103,6 +105,11 @@ static struct totals read_totals(struct meter *meter)
 		 !meter->is_started)
 		meter->has = AUDIT_HAS_CPU_TIME;
 	meter->sampler->type->count(meter->sampler, &totals.counts);
+	if (!meter->is_started)
+		meter->used_before = totals.used.all;
+	// An orphan's end, or all of a brief one, falls between looks. A tracer sees it.
+	if (totals.counts.traced)
+		totals.used.all = MAX(totals.used.all, meter->used_before + totals.counts.traced);
 	if (meter->service)
 		totals.used = service_time_read(meter->service, &totals.counts);
 	return totals;
@@ -229,18 +236,26 @@ static void *watch_family(void *data)
 	return NULL;
 }
 
-void meter_start(struct meter *meter)
+bool meter_start(struct meter *meter, GError **error)
 {
 	LOCKED(meter);
 	if (meter->is_started || meter->is_stopped)
-		return;
+		return true;
 	// The first look is slow, since every process is new to it.
 	if (meter->family)
 		family_read(meter->family);
-	if (meter->family || meter->service)
-		meter->watcher = g_thread_new("opar-meter", watch_family, meter);
+	if ((meter->family || meter->service) &&
+	    !(meter->watcher = thread_start("opar-meter", watch_family, meter, error)))
+		return false;
 	meter->last = read_totals(meter);
 	meter->is_started = true;
+	return true;
+}
+
+void meter_note_birth(struct meter *meter, pid_t pid)
+{
+	if (meter->family)
+		family_announce(meter->family, pid);
 }
 
 void meter_stop(struct meter *meter, int64_t time)

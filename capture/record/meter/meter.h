@@ -12,7 +12,10 @@ struct meter *meter_new(const struct sampler *sampler, pid_t command, pid_t work
 void meter_free(struct meter *meter);
 
 /** Call it just before sampling starts. */
-void meter_start(struct meter *meter);
+bool meter_start(struct meter *meter, GError **error);
+
+/** Says that the sampler saw the target fork @pid. It does not wait for a reading. */
+void meter_note_birth(struct meter *meter, pid_t pid);
 
 /** Takes the last reading, of sampling that ended at @time. The sampler is not used again. */
 void meter_stop(struct meter *meter, int64_t time);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "base/os/thread.h"
 #include "capture/record/supervisor/lender.h"
 #include "capture/record/supervisor/waiting.h"
 #include "capture/target/clock.h"
@@ -24,7 +25,10 @@ static void start(struct broker *broker, struct reply *reply)
 	g_autoptr(GError) error = NULL;
 	if (broker->started)
 		return;
-	meter_start(broker->meter);
+	if (!meter_start(broker->meter, &error)) {
+		set_failure(reply, error);
+		return;
+	}
 	if (!broker->sampler->plan->options->target.command) {
 		broker->sampler->type->start(broker->sampler);
 	} else if (!broker->launch->pid || !launch_release(broker->launch, &error)) {
@@ -106,10 +110,11 @@ static void *run(void *data)
 	return NULL;
 }
 
-void broker_start(struct broker *broker)
+bool broker_start(struct broker *broker, GError **error)
 {
 	broker->shelf.options = broker->sampler->plan->options;
-	broker->thread = g_thread_new("opar-broker", run, broker);
+	broker->thread = thread_start("opar-broker", run, broker, error);
+	return broker->thread;
 }
 
 void broker_stop(struct broker *broker)

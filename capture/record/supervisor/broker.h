@@ -27,7 +27,7 @@ struct broker {
 	struct storekeeper *keeper; // once the worker has asked for a store
 };
 
-void broker_start(struct broker *broker);
+bool broker_start(struct broker *broker, GError **error);
 
 /** Call it once the worker has exited. */
 void broker_stop(struct broker *broker);

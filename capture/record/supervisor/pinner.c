@@ -1,9 +1,11 @@
 #include "capture/record/supervisor/pinner.h"
 
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/os/file.h"
+#include "base/os/thread.h"
 #include "base/sorted.h"
 #include "capture/record/supervisor/routes.h"
 #include "capture/target/clock.h"
@@ -30,6 +32,7 @@ struct chore {
 
 struct pinner {
 	struct roster *roster;
+	struct meter *meter;
 	int channel;
 	GAsyncQueue *chores;
 	atomic_size_t queued_size;
@@ -73,6 +76,7 @@ static void pin_mapping(struct pinner *pinner, struct chore *chore)
 static void *run(void *data)
 {
 	struct pinner *pinner = data;
+	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS); // of this thread alone
 	for (;;) {
 		g_autofree struct chore *chore = g_async_queue_pop(pinner->chores);
 		pinner->queued_size -= sizeof(*chore) + strlen(chore->path);
@@ -91,6 +95,7 @@ static void *run(void *data)
 		case CHORE_FORK:
 			meet(pinner, chore->parent_pid);
 			roster_add_child(pinner->roster, pid, chore->parent_pid);
+			meter_note_birth(pinner->meter, pid);
 			break;
 		case CHORE_DOUBT:
 			roster_doubt_all(pinner->roster);
@@ -136,21 +141,26 @@ static void queue(struct pinner *pinner, struct chore chore)
 	g_async_queue_push(pinner->chores, new_chore(pinner, chore, ""));
 }
 
-struct pinner *pinner_new(struct roster *roster, int channel)
+struct pinner *pinner_new(struct roster *roster, struct meter *meter, int channel, GError **error)
 {
 	struct pinner *pinner = g_new0(struct pinner, 1);
 	pinner->roster = roster;
+	pinner->meter = meter;
 	pinner->channel = channel;
 	pinner->chores = g_async_queue_new();
 	pinner->batch = g_ptr_array_new();
-	pinner->thread = g_thread_new("opar-pin", run, pinner);
+	pinner->thread = thread_start("opar-pin", run, pinner, error);
+	if (!pinner->thread)
+		g_clear_pointer(&pinner, pinner_free);
 	return pinner;
 }
 
 void pinner_free(struct pinner *pinner)
 {
-	queue(pinner, (struct chore){ CHORE_QUIT });
-	g_thread_join(pinner->thread);
+	if (pinner->thread) {
+		queue(pinner, (struct chore){ CHORE_QUIT });
+		g_thread_join(pinner->thread);
+	}
 	g_async_queue_unref(pinner->chores);
 	g_ptr_array_unref(pinner->batch);
 	g_free(pinner);

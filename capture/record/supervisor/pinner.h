@@ -4,12 +4,16 @@
 #pragma once
 
 #include "capture/convert/task_event.h"
+#include "capture/record/meter/meter.h"
 #include "capture/record/supervisor/roster.h"
+
+// Where it is allowed. Draining and pinning are brief, and cannot wait for a busy machine.
+#define URGENT_NICENESS (-15)
 
 struct pinner;
 
 /** Notices are sent on @channel. */
-struct pinner *pinner_new(struct roster *roster, int channel);
+struct pinner *pinner_new(struct roster *roster, struct meter *meter, int channel, GError **error);
 
 /** Waits until all that is queued has been sent, or the worker has gone. */
 void pinner_free(struct pinner *pinner);

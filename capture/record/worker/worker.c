@@ -232,11 +232,13 @@ static bool work(const struct worker_setup *setup, struct requests *requests, GE
 		return false;
 	struct worker worker = { setup, plan,
 				 .answers = { requests, setup->feedback, setup->common } };
+	worker.answers.filer = filer_new(options, requests, index, setup->feedback,
+					 &setup->common->outcome.result, error);
+	if (!worker.answers.filer)
+		return false;
 	worker.answers.catalog = file_catalog_new(requests);
 	worker.answers.quotas = quotas_new();
 	worker.answers.scripts = scripts_new(options, requests, setup->feedback);
-	worker.answers.filer = filer_new(options, requests, index, setup->feedback,
-					 &setup->common->outcome.result);
 	bool converted = convert(&worker, error);
 	bool stored = filer_free(worker.answers.filer, converted ? error : NULL);
 	quotas_free(worker.answers.quotas);

@@ -29,10 +29,11 @@ bool transport_wait(struct transport *transport, int fd, short events, GError **
 	       fail(error, ERROR_SYSTEM, "interrupted before the recording began");
 }
 
-void transport_start_beating(struct transport *transport, int interval)
+bool transport_start_beating(struct transport *transport, int interval, GError **error)
 {
 	static const uint8_t beat[] = { MESSAGE_BEAT, 0, 0, 0, 0 };
 	host_link_repeat(beat, sizeof(beat), interval);
+	return true;
 }
 
 void transport_stop_beating(struct transport *transport)

@@ -40,6 +40,7 @@ struct exchange {
 	char error[512];
 	atomic_bool is_ready, should_sample, has_ended, has_lost_track;
 	_Atomic uint64_t nr_lost;
+	_Atomic int64_t traced_time; // the threads' CPU time, each up to its last sample or its end
 
 	// Private.
 	_Atomic uint64_t head, tail;

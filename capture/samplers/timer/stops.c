@@ -40,6 +40,7 @@ static void put_sample(struct tracer *tracer, struct tracee *tracee, struct time
 {
 	int64_t own = tracee->cpu_time - tracee->sampled_time;
 	sample->sample.weight = own + (tracee->has_sample ? 0 : inherit_time(tracer, own));
+	tracer->tracees.exchange->traced_time += own;
 	tracee->sampled_time = tracee->cpu_time;
 	tracee->has_sample = true;
 	if (sample->sample.weight > 0)
@@ -82,12 +83,14 @@ static void on_end(struct tracer *tracer, struct tracee *tracee)
 {
 	tracee_read_time(&tracer->tracees, tracee, clock_now());
 	int64_t rest = tracer->is_sampling ? tracee->cpu_time - tracee->sampled_time : 0;
-	if (tracee->is_asked && tracee->last_state)
+	if (tracee->is_asked && tracee->last_state) {
 		put_sample(tracer, tracee, tracee->last_state);
-	else if (rest > MOST_BEQUEATHED * tracer->setup->period)
+	} else if (rest > MOST_BEQUEATHED * tracer->setup->period) {
 		put_sample(tracer, tracee, take_snapshot(tracer, tracee, NULL));
-	else
+	} else {
 		tracer->unclaimed += rest;
+		tracer->tracees.exchange->traced_time += rest;
+	}
 	forget(tracer, tracee);
 }
 

@@ -275,9 +275,9 @@ static bool has_ended(struct sampler *sampler)
 	return timer->exchange->has_ended || reap_tracer(timer, WNOHANG);
 }
 
-/** Only the scheduler counts here, which the meter reads by itself. */
 static void count(const struct sampler *sampler, struct sampler_counts *counts)
 {
+	counts->traced = ((const struct timer_sampler *)sampler)->exchange->traced_time;
 }
 
 static void stop(struct sampler *sampler)

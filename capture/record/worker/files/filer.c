@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/os/file.h"
+#include "base/os/thread.h"
 #include "capture/record/plan.h"
 #include "capture/record/worker/files/kernel.h"
 #include "capture/record/worker/files/source_collector.h"
@@ -275,7 +276,7 @@ static void run_second_half(void *data, void *user)
 
 struct filer *filer_new(const struct record_options *options, struct requests *requests,
 			const struct file_index *index, struct feedback *feedback,
-			struct record_result *result)
+			struct record_result *result, GError **error)
 {
 	struct filer *filer = g_new0(struct filer, 1);
 	filer->options = options;
@@ -285,17 +286,21 @@ struct filer *filer_new(const struct record_options *options, struct requests *r
 	filer->result = result;
 	filer->niceness = getpriority(PRIO_PROCESS, 0) + STORE_NICENESS;
 	g_mutex_init(&filer->index_lock);
-	if (options->is_store)
-		filer->pieces = piece_maker_new(requests, options->output);
-	filer->binaries = g_thread_pool_new(run_first_half, NULL, 1, true, NULL);
-	filer->companions = g_thread_pool_new(run_second_half, NULL, 1, true, NULL);
-	return filer;
+	if ((filer->binaries = thread_start_queue(run_first_half, error)) &&
+	    (filer->companions = thread_start_queue(run_second_half, error)) &&
+	    (!options->is_store ||
+	     (filer->pieces = piece_maker_new(requests, options->output, error))))
+		return filer;
+	filer_free(filer, NULL);
+	return NULL;
 }
 
 bool filer_free(struct filer *filer, GError **error)
 {
-	g_thread_pool_free(filer->binaries, false, true);
-	g_thread_pool_free(filer->companions, false, true);
+	if (filer->binaries)
+		g_thread_pool_free(filer->binaries, false, true);
+	if (filer->companions)
+		g_thread_pool_free(filer->companions, false, true);
 	if (filer->pieces)
 		filer->result->bytes = piece_maker_free(filer->pieces);
 	feedback_sum_up(filer->feedback);

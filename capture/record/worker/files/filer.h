@@ -28,7 +28,7 @@ struct filer;
 /** @index may be NULL. Numbers of files and bytes are added to @result. */
 struct filer *filer_new(const struct record_options *options, struct requests *requests,
 			const struct file_index *index, struct feedback *feedback,
-			struct record_result *result);
+			struct record_result *result, GError **error);
 
 /** Waits until all is written. Fails if anything could not be. */
 bool filer_free(struct filer *filer, GError **error);

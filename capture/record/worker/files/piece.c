@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/os/file.h"
+#include "base/os/thread.h"
 #include "capture/target/clock.h"
 
 #define MOST_KNOWN_FILES 20000
@@ -32,12 +33,16 @@ static void sync_and_close(void *data, void *user)
 	fdatasync(fd);
 }
 
-struct piece_maker *piece_maker_new(struct requests *requests, const char *store_name)
+struct piece_maker *piece_maker_new(struct requests *requests, const char *store_name,
+				    GError **error)
 {
+	GThreadPool *syncer = thread_start_queue(sync_and_close, error);
+	if (!syncer)
+		return NULL;
 	struct piece_maker *maker = g_new0(struct piece_maker, 1);
 	maker->requests = requests;
 	maker->name = store_name;
-	maker->syncer = g_thread_pool_new(sync_and_close, NULL, 1, true, NULL);
+	maker->syncer = syncer;
 	g_mutex_init(&maker->lock);
 	maker->hashes = string_map_new(g_free);
 	return maker;

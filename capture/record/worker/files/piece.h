@@ -8,7 +8,8 @@
 /** What a recording's pieces share. */
 struct piece_maker;
 
-struct piece_maker *piece_maker_new(struct requests *requests, const char *store_name);
+struct piece_maker *piece_maker_new(struct requests *requests, const char *store_name,
+				    GError **error);
 
 /** Returns how many bytes the pieces and new files came to. */
 uint64_t piece_maker_free(struct piece_maker *maker);
