@@ -50,8 +50,9 @@ struct event_sums {
 
 /** What the kernel has counted beside the samples. Only differences have a meaning. */
 struct sampler_counts {
-	bool are_sound;			 // every thread is counted, and once
-	bool has_kept_tasks;		 // see AUDIT_KEPT_TASKS
+	bool are_sound;	     // every thread is counted, and once
+	bool has_kept_tasks; // see AUDIT_KEPT_TASKS
+	bool lacks_times;    // the following leave out some CPU, whose times the kernel has wrong
 	int64_t followed, followed_here; // CPU time in sight: on all CPUs, and on the sampled ones
 	int64_t traced; // CPU time that a sampler without events has read from the scheduler
 	struct event_sums *events; // by event of the plan

@@ -147,6 +147,17 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 	agrees 70 160
 }
 
+@test "-C raises no alarm when the kernel has the times of a CPU wrong" {
+	mapfile -t cpus < <(python3 -c 'import os; print(*os.sched_getaffinity(0), sep="\n")')
+	((${#cpus[@]} > 1)) || skip "needs two CPUs"
+	(record --own-cgroup=yes -- true) 2>/dev/null || skip "needs a cgroup of its own"
+	gcc -shared -fPIC -o wrong.so "$BATS_TEST_DIRNAME/wrong_times.c"
+	ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 LD_PRELOAD=./wrong.so \
+		record --own-cgroup=yes -C "${cpus[0]}" -- sh -c \
+		"taskset -c ${cpus[1]} ./prog spin 10; taskset -c ${cpus[0]} ./prog spin 150"
+	contains "$("$OPAR" report a.opar)" "not audited"
+}
+
 @test "an event that is no clock is checked against its own count" {
 	"$OPAR" record -o a.opar -e page-faults:u -c 100 -- ./prog faults 30000
 	[ "$(audit .verdict)" = agrees ]

@@ -105,6 +105,10 @@ static struct totals read_totals(struct meter *meter)
 		 !meter->is_started)
 		meter->has = AUDIT_HAS_CPU_TIME;
 	meter->sampler->type->count(meter->sampler, &totals.counts);
+	// In these cases find_growth() has nothing but those times to go by.
+	if (totals.counts.lacks_times &&
+	    (meter->plan->options->target.cpus || !(meter->has & AUDIT_HAS_KERNEL_TIME)))
+		meter->has = 0;
 	if (!meter->is_started)
 		meter->used_before = totals.used.all;
 	// An orphan's end, or all of a brief one, falls between looks. A tracer sees it.

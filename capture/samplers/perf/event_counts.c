@@ -54,6 +54,7 @@ static void add_counts(const struct sampler *sampler, struct open_event *opened,
 		own.enabled = own.running = 0;
 	if (opened->event == TRACKER) {
 		int64_t running = (int64_t)own.running;
+		counts->lacks_times |= opened->has_wrong_times;
 		counts->followed += running;
 		counts->followed_here += cpus_has(sampler->cpus, opened->cpu) ? running : 0;
 	} else if (opened->event <= sampler->plan->events->len &&
@@ -77,6 +78,7 @@ void event_set_count(const struct sampler *sampler, struct sampler_counts *count
 {
 	const struct event_set *set = (const struct event_set *)sampler;
 	EVENT_SET_LOCKED(set);
+	counts->lacks_times = set->closed.lacks_times;
 	counts->followed = set->closed.followed;
 	counts->followed_here = set->closed.followed_here;
 	memcpy(counts->events, set->closed.events,
