@@ -8,6 +8,7 @@
 #define BUSY 60000000 // nanoseconds
 #define LEAP 1000000000000
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ssize_t read(int fd, void *buffer, size_t size)
 {
 	ssize_t got = syscall(SYS_read, fd, buffer, size);
