@@ -283,6 +283,15 @@ static void gather_parcels(struct relay *relay)
 	g_async_queue_push(relay->parcels, last);
 }
 
+/** After the greeting, the other end understands only messages. Returns false. */
+static bool tell_of_failure(const GError *error)
+{
+	g_autofree char *text = g_strdup_printf("opar: %s\n", error->message);
+	message_send(STDOUT_FILENO, MESSAGE_ERRORS, text, strlen(text));
+	message_send_number(STDOUT_FILENO, MESSAGE_EXIT, W_EXITCODE(EXIT_FAILURE, 0));
+	return false;
+}
+
 bool relay_serve(const char *mark, relay_record_fn run, GError **error)
 {
 	static struct relay relay = { .timeout = FIRST_TIMEOUT }; // its thread is never joined
@@ -294,15 +303,17 @@ bool relay_serve(const char *mark, relay_record_fn run, GError **error)
 	g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
 	if (!receive_arguments(&relay, arguments))
 		return fail(error, ERROR_INVALID, RELAY_OPTION " is for `opar record --ssh` alone");
-	if (!start_recorder(&relay, arguments, run))
-		return fail_errno(error, "cannot start the recorder");
+	if (!start_recorder(&relay, arguments, run)) {
+		fail_errno(error, "cannot start the recorder");
+		return tell_of_failure(*error);
+	}
 	relay.parcels = g_async_queue_new();
 	g_autoptr(GThread) listener = thread_start("opar-record", obey, &relay, error);
 	GThread *sender =
 		listener ? thread_start("opar-record", send_parcels, &relay, error) : NULL;
 	if (!sender) {
 		signal_recorder(&relay, SIGKILL, false);
-		return false;
+		return tell_of_failure(*error);
 	}
 	gather_parcels(&relay);
 	g_thread_join(sender);

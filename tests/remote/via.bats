@@ -265,3 +265,10 @@ bare() {
 	run -1 record --via ./enter -- true
 	contains "$output" "no folder on the box can hold a program"
 }
+
+@test "a box that has too few tasks left says so" {
+	need_root
+	local user=$((2000000 + $$))
+	run -1 record --via "env TMPDIR=/tmp setpriv --reuid=$user --regid=$user --clear-groups prlimit --nproc=3" -- true
+	contains "$output" "cannot start"
+}
