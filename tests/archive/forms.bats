@@ -56,6 +56,7 @@ unpack() {
 
 @test "a report sent to a descriptor's name keeps what its file holds" {
 	opar report a.opar >wanted
+	grep -q '^Quality:' wanted
 	ln -s /dev/stdout link
 	for name in /dev/stdout /dev/fd/1 /proc/self/fd/1 link; do
 		{ echo before && opar report -o "$name" a.opar && echo after; } >log
@@ -71,7 +72,7 @@ unpack() {
 	ln -s /dev/stdout link
 	for name in /dev/stdout link; do
 		opar record -e cpu-clock -o "$name" -- echo printed >out.opar 2>said
-		opar verify out.opar
+		verified out.opar
 		grep -qx printed said
 	done
 }

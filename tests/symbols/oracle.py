@@ -68,7 +68,10 @@ def to_offsets(file: str, addresses: list[int], arguments: list[str]) -> list[in
 
 def ask_opar(file: str, addresses: list[int], arguments: list[str]) -> list[str]:
     given = "".join(f"{offset:x}\n" for offset in to_offsets(file, addresses, arguments))
-    return output(BUILD / "tests/symbols/name_offsets", *arguments, given=given).splitlines()
+    answers = output(BUILD / "tests/symbols/name_offsets", *arguments, given=given).splitlines()
+    if len(answers) != len(addresses):
+        sys.exit(f"{len(answers)} answers for {len(addresses)} addresses")
+    return answers
 
 
 def frames_of(answer: str) -> list[Frame]:
