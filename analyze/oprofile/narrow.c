@@ -7,7 +7,8 @@ struct usage {
 	bool *objects, *stacks; // by id
 };
 
-bool op_narrowing_prepare(struct op_narrowing *narrowing, struct profile *profile, GError **error)
+bool op_narrowing_prepare(struct op_narrowing *narrowing, const struct profile *profile,
+			  GError **error)
 {
 	static const struct analysis_options whole_profile = { .show_interpreter = true };
 	if (!narrowing->filter.exclude_dependent &&

@@ -9,7 +9,8 @@ struct op_narrowing {
 };
 
 /** Readies @narrowing, whose filter is set, for the samples of @profile. */
-bool op_narrowing_prepare(struct op_narrowing *narrowing, struct profile *profile, GError **error);
+bool op_narrowing_prepare(struct op_narrowing *narrowing, const struct profile *profile,
+			  GError **error);
 void op_narrowing_clear(struct op_narrowing *narrowing);
 typedef struct op_narrowing OpNarrowing;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OpNarrowing, op_narrowing_clear)
