@@ -12,7 +12,7 @@
 #define LIMIT_HEAP_PERIOD GIB
 #define LIMIT_STACK_SIZE 65528 // the most that the kernel copies
 
-enum call_graph {
+enum call_graph_method {
 	CALL_GRAPH_DWARF,
 	CALL_GRAPH_FRAME_POINTERS,
 	CALL_GRAPH_NONE,
@@ -36,7 +36,7 @@ struct record_options {
 			   // one
 	uint32_t frequency;
 	uint64_t period; // instead of a frequency
-	enum call_graph call_graph;
+	enum call_graph_method call_graph;
 	uint32_t stack_size;  // bytes to copy with each sample
 	bool off_cpu, wakers; // the second needs the first
 	uint64_t heap_period; // bytes allocated for each sample, on average; 0 for no such samples

@@ -128,8 +128,8 @@ static void look_at_young(struct name_search *search, int64_t now, GArray *found
 		if (now - task.seen >= (task.seen - task.born) / 2) {
 			look = look_at(search, task.tid);
 			if (look == LOOK_FOUND)
-				g_array_append_vals(found,
-						    &(struct namesake){ task.tid, task.seen }, 1);
+				g_array_append_vals(
+					found, &(struct named_process){ task.tid, task.seen }, 1);
 			task.seen = now;
 		}
 		if (look == LOOK_OTHER && task.seen - task.born < YOUTH)
@@ -157,14 +157,14 @@ static void look_at_old(struct name_search *search, int64_t now, GArray *found)
 		pid_t pid = g_array_index(search->old, pid_t, search->old->len - 1);
 		g_array_set_size(search->old, search->old->len - 1);
 		if (look_at(search, pid) == LOOK_FOUND)
-			g_array_append_vals(found,
-					    &(struct namesake){ pid, search->last_round_began }, 1);
+			g_array_append_vals(
+				found, &(struct named_process){ pid, search->last_round_began }, 1);
 	}
 }
 
 GArray *name_search_step(struct name_search *search, int64_t now)
 {
-	GArray *found = g_array_new(false, false, sizeof(struct namesake));
+	GArray *found = g_array_new(false, false, sizeof(struct named_process));
 	add_newborn(search);
 	look_at_young(search, now, found);
 	look_at_old(search, now, found);

@@ -5,7 +5,7 @@
 
 #include "capture/target/target.h"
 
-struct namesake {
+struct named_process {
 	pid_t pid;
 	int64_t since; // it did not have the name before this time
 };
@@ -19,5 +19,5 @@ void name_search_free(struct name_search *search);
 /** Looks at every process. Returns those that have the name, as pid_t, and else sets a @hint. */
 GArray *name_search_all(struct name_search *search, char **hint);
 
-/** Does a small, bounded piece of looking. Returns a struct namesake for each that is new. */
+/** Does a small, bounded piece of looking. Returns a struct named_process for each that is new. */
 GArray *name_search_step(struct name_search *search, int64_t now);

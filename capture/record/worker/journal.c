@@ -40,7 +40,7 @@ static void move_origin(struct journal *journal, int64_t time, int64_t date)
 	journal->description.start_time = date;
 	journal->origin = time;
 	converter_move_start(journal->answers->converter, time);
-	ledger_turn_page(&journal->ledger);
+	audit_book_turn_page(&journal->audit_book);
 }
 
 /** Goes on in a fresh segment of @volume, or ends if that is NULL. Call it after a flush. */
@@ -70,7 +70,7 @@ bool journal_open(struct journal *journal, const struct plan *plan, struct answe
 		return false;
 	*journal = (struct journal){ .answers = answers, .origin = origin };
 	journal->series = g_new(uint32_t, plan->events->len);
-	ledger_init(&journal->ledger, answers->requests, plan->events->len);
+	audit_book_init(&journal->audit_book, answers->requests, plan->events->len);
 	description_init(&journal->description, plan, date);
 	begin_segment(journal, origin);
 	journal_start(journal, origin);
@@ -129,8 +129,8 @@ static bool flush(struct journal *journal, int64_t time, GError **error)
 				 &(struct span){ .start = journal->flushed - journal->origin,
 						 .duration = time - journal->flushed,
 						 .source = journal->source });
-	ledger_write(&journal->ledger, journal->profile, journal->series, journal->origin,
-		     journal->flushed, time);
+	audit_book_write(&journal->audit_book, journal->profile, journal->series, journal->origin,
+			 journal->flushed, time);
 	journal->flushed = time;
 	uint64_t most = unflushed_size(journal);
 	uint64_t before = container_writer_size(writer);
@@ -232,6 +232,6 @@ void journal_close(struct journal *journal, int64_t time)
 	flush(journal, time, NULL);
 	turn_page(journal, NULL, time);
 	description_clear(&journal->description);
-	ledger_clear(&journal->ledger);
+	audit_book_clear(&journal->audit_book);
 	g_free(journal->series);
 }

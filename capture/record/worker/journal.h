@@ -3,8 +3,8 @@
 #pragma once
 
 #include "capture/record/worker/answers.h"
+#include "capture/record/worker/audit_book.h"
 #include "capture/record/worker/describe.h"
-#include "capture/record/worker/ledger.h"
 
 struct journal {
 	uint64_t nr_dropped;	 // samples and records whose loss the converter has not heard of
@@ -19,7 +19,7 @@ struct journal {
 	int64_t origin; // the start of this volume's source
 	struct segment_writer *segment;
 	uint32_t *series; // by event of the plan
-	struct ledger ledger;
+	struct audit_book audit_book;
 	int64_t volume_began, segment_began, flushed;
 	uint64_t sample_bytes; // in this volume, about
 	size_t flushed_memory;

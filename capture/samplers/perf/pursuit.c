@@ -30,7 +30,7 @@ struct pursuit {
 	struct cgroup_search *cgroups; // or else
 	struct name_search *names;
 	GArray *lives;
-	GArray *doubtful; // of struct namesake: they may turn out to have inherited events
+	GArray *doubtful; // of struct named_process: they may turn out to have inherited events
 	int64_t looked;
 	int64_t began; // when sampling had surely started, or 0
 	unsigned nr_starts;
@@ -149,7 +149,7 @@ static bool follow_process(struct pursuit *pursuit, struct lookout *lookout, pid
 
 /** The process itself comes first, since finding its descendants takes long. */
 static void follow_family(struct pursuit *pursuit, struct lookout *lookout,
-			  const struct namesake *root, GArray *followed)
+			  const struct named_process *root, GArray *followed)
 {
 	if (lookout_knows(lookout, root->pid) ||
 	    !follow_process(pursuit, lookout, root->pid, root->since, followed))
@@ -159,7 +159,7 @@ static void follow_family(struct pursuit *pursuit, struct lookout *lookout,
 	for (unsigned i = 1; i < family->len; i++)
 		g_array_append_vals(
 			pursuit->doubtful,
-			&(struct namesake){ g_array_index(family, pid_t, i), root->since }, 1);
+			&(struct named_process){ g_array_index(family, pid_t, i), root->since }, 1);
 }
 
 /** A child that has inherited events shows that in the next pass, by the record of its birth. */
@@ -167,10 +167,10 @@ static void follow_names(struct pursuit *pursuit, struct lookout *lookout, int64
 			 GArray *followed)
 {
 	g_autoptr(GArray) ripe = g_steal_pointer(&pursuit->doubtful);
-	pursuit->doubtful = g_array_new(false, false, sizeof(struct namesake));
+	pursuit->doubtful = g_array_new(false, false, sizeof(struct named_process));
 	unsigned nr_starts = pursuit->nr_starts;
 	for (unsigned i = 0; i < ripe->len; i++) {
-		const struct namesake *child = &g_array_index(ripe, struct namesake, i);
+		const struct named_process *child = &g_array_index(ripe, struct named_process, i);
 		if (i + 1 == ripe->len) // one search finds what any has forked meanwhile
 			follow_family(pursuit, lookout, child, followed);
 		else if (!lookout_knows(lookout, child->pid))
@@ -182,7 +182,7 @@ static void follow_names(struct pursuit *pursuit, struct lookout *lookout, int64
 	pursuit->looked = now;
 	g_autoptr(GArray) found = name_search_step(pursuit->names, now);
 	for (unsigned i = 0; i < found->len; i++) {
-		const struct namesake *one = &g_array_index(found, struct namesake, i);
+		const struct named_process *one = &g_array_index(found, struct named_process, i);
 		struct task_stat stat;
 		if (task_read_stat(one->pid, &stat) && lookout_knows(lookout, stat.parent))
 			g_array_append_vals(pursuit->doubtful, one, 1);
@@ -285,10 +285,10 @@ static bool open_names(struct pursuit *pursuit, GError **error)
 struct pursuit *pursuit_new(struct event_set *set, struct feedback *feedback, GError **error)
 {
 	struct pursuit *pursuit = g_new(struct pursuit, 1);
-	*pursuit =
-		(struct pursuit){ set, feedback,
-				  .lives = g_array_new(false, false, sizeof(struct life)),
-				  .doubtful = g_array_new(false, false, sizeof(struct namesake)) };
+	*pursuit = (struct pursuit){
+		set, feedback, .lives = g_array_new(false, false, sizeof(struct life)),
+		.doubtful = g_array_new(false, false, sizeof(struct named_process))
+	};
 	g_array_set_clear_func(pursuit->lives, (GDestroyNotify)end_life);
 	set->sampler.arrivals = g_async_queue_new_full((GDestroyNotify)arrival_free);
 	if (!(set->sampler.plan->options->target.comm ? open_names : open_cgroups)(pursuit, error))

@@ -52,7 +52,7 @@ static void decode(struct decoder *base, const struct packed_record *packed,
 		sample->chain = follow_frame_pointers(decoder, state);
 }
 
-void timer_decoder_init(struct timer_decoder *decoder, enum call_graph call_graph)
+void timer_decoder_init(struct timer_decoder *decoder, enum call_graph_method call_graph)
 {
 	decoder->base.decode = decode;
 	decoder->call_graph = call_graph;

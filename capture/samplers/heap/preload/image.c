@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 /** As the loader has left @page. */
-static int protection_of(const struct image *image, uintptr_t page, size_t page_size)
+static int protection_of(const struct loaded_image *image, uintptr_t page, size_t page_size)
 {
 	int protection = PROT_NONE;
 	bool is_sealed = false;
@@ -21,7 +21,7 @@ static int protection_of(const struct image *image, uintptr_t page, size_t page_
 	return is_sealed ? PROT_READ : protection;
 }
 
-bool image_write(const struct image *image, uintptr_t place, uintptr_t value)
+bool image_write(const struct loaded_image *image, uintptr_t place, uintptr_t value)
 {
 	size_t page_size = getauxval(AT_PAGESZ);
 	uintptr_t page = place & -page_size;

@@ -98,9 +98,9 @@ static uint32_t find_by_old_hash(const struct tables *tables, const char *name)
 	return index;
 }
 
-static struct image image_of(const struct dl_phdr_info *object)
+static struct loaded_image image_of(const struct dl_phdr_info *object)
 {
-	return (struct image){ object->dlpi_addr, object->dlpi_phdr, object->dlpi_phnum };
+	return (struct loaded_image){ object->dlpi_addr, object->dlpi_phdr, object->dlpi_phnum };
 }
 
 static int search_object(struct dl_phdr_info *object, size_t size, void *data)
@@ -158,7 +158,8 @@ struct rebinding {
 	bool has_failed;
 };
 
-static void rebind(struct rebinding *rebinding, struct image image, const Elf64_Rela *relocation)
+static void rebind(struct rebinding *rebinding, struct loaded_image image,
+		   const Elf64_Rela *relocation)
 {
 	uint32_t type = ELF64_R_TYPE(relocation->r_info);
 	uintptr_t place = image.base + relocation->r_offset;

@@ -10,7 +10,7 @@ struct definition {
 	void *earlier;	  // the first before it, which the program uses in place of ours; or NULL
 
 	// Of the address. An indirect function has no value.
-	struct image image;
+	struct loaded_image image;
 	const uint64_t *value;
 };
 

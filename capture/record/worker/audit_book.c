@@ -1,15 +1,15 @@
-#include "capture/record/worker/ledger.h"
+#include "capture/record/worker/audit_book.h"
 
-void ledger_init(struct ledger *ledger, struct requests *requests, unsigned nr_events)
+void audit_book_init(struct audit_book *book, struct requests *requests, unsigned nr_events)
 {
-	*ledger = (struct ledger){ requests, nr_events, g_new0(struct audit, nr_events),
-				   g_new0(int64_t, nr_events) };
+	*book = (struct audit_book){ requests, nr_events, g_new0(struct audit, nr_events),
+				     g_new0(int64_t, nr_events) };
 }
 
-void ledger_clear(struct ledger *ledger)
+void audit_book_clear(struct audit_book *book)
 {
-	g_clear_pointer(&ledger->written, g_free);
-	g_clear_pointer(&ledger->edges, g_free);
+	g_clear_pointer(&book->written, g_free);
+	g_clear_pointer(&book->edges, g_free);
 }
 
 static int64_t take(int64_t *written, int64_t total, double share)
@@ -23,10 +23,10 @@ static int64_t take(int64_t *written, int64_t total, double share)
  * The meter is read @lag after the stretch has ended, since records take time to get here. The
  * stretch gets its @share of the growth, and the rest is left for the next.
  */
-static struct audit take_row(struct ledger *ledger, const struct meter_reading *reading,
+static struct audit take_row(struct audit_book *book, const struct meter_reading *reading,
 			     unsigned event, double share, int64_t lag)
 {
-	struct audit *written = &ledger->written[event];
+	struct audit *written = &book->written[event];
 	const struct audit *total = &reading->events[event];
 	int64_t growth = MAX(total->cpu_time - written->cpu_time, 0);
 	int64_t left = (int64_t)((double)growth * (1 - share));
@@ -36,7 +36,7 @@ static struct audit take_row(struct ledger *ledger, const struct meter_reading *
 		.kernel_time = take(&written->kernel_time, total->kernel_time, share),
 		.stolen = take(&written->stolen, total->stolen, share),
 		.doubt = take(&written->doubt, total->doubt, share) +
-			 take(&ledger->edges[event], reading->precision + misplaced, 1),
+			 take(&book->edges[event], reading->precision + misplaced, 1),
 		.followed = take(&written->followed, total->followed, share),
 		.running = take(&written->running, total->running, share),
 		.count = take(&written->count, total->count, share),
@@ -44,21 +44,21 @@ static struct audit take_row(struct ledger *ledger, const struct meter_reading *
 	};
 }
 
-void ledger_write(struct ledger *ledger, struct profile *profile, const uint32_t *series,
-		  int64_t origin, int64_t since, int64_t until)
+void audit_book_write(struct audit_book *book, struct profile *profile, const uint32_t *series,
+		      int64_t origin, int64_t since, int64_t until)
 {
 	g_autofree struct reply *reply = NULL;
-	requests_ask(ledger->requests, &(struct request){ REQUEST_READ_METER }, NULL, &reply);
-	size_t size = sizeof(struct meter_reading) + ledger->nr_events * sizeof(struct audit);
+	requests_ask(book->requests, &(struct request){ REQUEST_READ_METER }, NULL, &reply);
+	size_t size = sizeof(struct meter_reading) + book->nr_events * sizeof(struct audit);
 	if (reply->error || reply->size != size)
 		return;
 	g_autofree struct meter_reading *reading = g_memdup2(reply->text, size);
 	int64_t duration = MAX(until - since, 0), lag = MAX(reading->time - until, 0);
 	double share = lag ? (double)duration / (double)(duration + lag) : 1;
-	for (unsigned i = 0; i < ledger->nr_events; i++) {
+	for (unsigned i = 0; i < book->nr_events; i++) {
 		if (!series[i] || !reading->events[i].has)
 			continue;
-		struct audit row = take_row(ledger, reading, i, share, lag);
+		struct audit row = take_row(book, reading, i, share, lag);
 		row.start = since - origin;
 		row.duration = duration;
 		row.series = series[i];
@@ -67,8 +67,8 @@ void ledger_write(struct ledger *ledger, struct profile *profile, const uint32_t
 }
 
 // An archive's doubts add up to the doubt at its start and the doubt at its end.
-void ledger_turn_page(struct ledger *ledger)
+void audit_book_turn_page(struct audit_book *book)
 {
-	for (unsigned i = 0; i < ledger->nr_events; i++)
-		ledger->edges[i] = -ledger->edges[i];
+	for (unsigned i = 0; i < book->nr_events; i++)
+		book->edges[i] = -book->edges[i];
 }

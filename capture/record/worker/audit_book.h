@@ -5,7 +5,7 @@
 #include "archive/model/profile.h"
 #include "capture/record/requests.h"
 
-struct ledger {
+struct audit_book {
 	// Private.
 	struct requests *requests;
 	unsigned nr_events;
@@ -13,12 +13,12 @@ struct ledger {
 	int64_t *edges;	       // by event: how far off the CPU time at that flush may be
 };
 
-void ledger_init(struct ledger *ledger, struct requests *requests, unsigned nr_events);
-void ledger_clear(struct ledger *ledger);
+void audit_book_init(struct audit_book *book, struct requests *requests, unsigned nr_events);
+void audit_book_clear(struct audit_book *book);
 
 /** Adds the rows for the stretch from @since to @until. @series has an id, or 0, for each event. */
-void ledger_write(struct ledger *ledger, struct profile *profile, const uint32_t *series,
-		  int64_t origin, int64_t since, int64_t until);
+void audit_book_write(struct audit_book *book, struct profile *profile, const uint32_t *series,
+		      int64_t origin, int64_t since, int64_t until);
 
 /** Says that the rows to come go into another archive. */
-void ledger_turn_page(struct ledger *ledger);
+void audit_book_turn_page(struct audit_book *book);
