@@ -93,7 +93,8 @@ static bool open_output(struct output_file *output, const char *path, bool in_pl
 			fd = path_open_descriptor(path);
 		} else if (in_place || (exists && !S_ISREG(status.st_mode))) {
 			fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-			output->has_old_end = fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
+			output->has_old_end =
+				fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 		} else {
 			fd = draft_open(&output->draft, path,
 					exists ? status.st_mode & 0777 : 0666);

@@ -68,6 +68,12 @@ unpack() {
 	diff log <(echo before && cat wanted wanted)
 }
 
+@test "an output that cannot be opened says why" {
+	mkdir folder
+	run -1 opar report -o folder a.opar
+	contains "$output" "cannot create folder: Is a directory"
+}
+
 @test "a command's output stays out of an archive on standard output, by any name" {
 	ln -s /dev/stdout link
 	for name in /dev/stdout link; do
