@@ -97,6 +97,8 @@ void analysis_add_up(struct analysis *analysis)
 	while (hit_reader_next(&reader)) {
 		const struct hit *hit = &reader.hit;
 		const struct series *series = profile_series(analysis->profile, hit->series);
+		// A sample's own label may pass a filter that its recording does not.
+		analysis->selected_sources[hit->source] = true;
 		// A sample with several values counts once. Costs without samples count by the
 		// first event.
 		bool counts =

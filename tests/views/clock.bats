@@ -87,6 +87,17 @@ setup() {
 	same "$(opar export -f json --host west both.opar | jq .quality.lost)" 10
 }
 
+@test "a label selects the samples that have it, though other inputs have it as recordings" {
+	for site in east west; do
+		{ echo "host $site - 0 0 0" && fill calm 0 9; } |
+			"$BUILD/tests/support/generate" script $site.opar
+	done
+	opar export -f pprof -o east.pb.gz east.opar
+	opar export -f openmetrics --label site=east east.pb.gz west.opar >gauges
+	grep -q '^opar_samples{.*cpu-clock.* 100$' gauges
+	same "$(opar export -f json --label site=east east.pb.gz west.opar | jq '.duration / 1e9')" 30
+}
+
 @test "diff compares two ranges of one input" {
 	local calm=(--baseline-since '2023-11-14 23:14' --baseline-until 23:15)
 	opar diff --absolute -f json --event cpu-clock "${calm[@]}" "${STORM[@]}" night.opar >diff.json
