@@ -220,6 +220,7 @@ struct hit {
 struct hit_reader {
 	struct hit hit;	       // the current one
 	int64_t nr_unselected; // samples passed over so far
+	bool wants_unread;     // the part of a waker's time that lies before all inputs, too
 
 	// Private.
 	const struct analysis *analysis;

@@ -46,7 +46,7 @@ static void drop_unread_part(struct hit_reader *reader)
 {
 	const struct profile *profile = reader->analysis->profile;
 	struct hit *hit = &reader->hit;
-	if (hit->duration <= 0 ||
+	if (reader->wants_unread || hit->duration <= 0 ||
 	    !series_is_waiting(profile, profile_series(profile, hit->series), EVENT_WAKERS))
 		return;
 	int64_t early = -MAX(hit->time, -hit->duration);

@@ -123,7 +123,9 @@ static void share_out(const struct feeding *feeding, const struct meter_feed *fe
 		g_new0(GArray *,
 		       (size_t)profile_len(analysis->profile, TABLE_THREAD) * analysis->nr_events);
 	struct hit_reader reader;
-	for (hit_reader_init(&reader, analysis); hit_reader_next(&reader);) {
+	hit_reader_init(&reader, analysis);
+	reader.wants_unread = true; // the earlier pieces were counted without it
+	while (hit_reader_next(&reader)) {
 		const struct hit *hit = &reader.hit;
 		struct stack_cost its = { hit->stack, hit->cost };
 		if (families[hit->event] != FAMILY_LIVE)

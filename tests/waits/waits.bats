@@ -167,6 +167,17 @@ one_cpu() {
 	near "$(ms wakers ';hold_words;')" "$(ms off-cpu ';await_word;' --thread first)" 5
 }
 
+@test "the counters have all of a waker's time, though its wait began in an earlier piece" {
+	need_patience
+	opar record --sampler "$SAMPLER" --store store -- true
+	opar metrics -o counts.prom store
+	opar record --sampler "$SAMPLER" --wakers --store store --rotate 1s -- ./prog words 1300 >/dev/null
+	opar metrics -o counts.prom store
+	INPUTS=(store)
+	near "$(awk '/^opar_wait_seconds_total.*"wakers"/ { sum += $NF } END { print sum * 1000 }' counts.prom)" \
+		"$(ms wakers .)" 5
+}
+
 @test "a lock's code that is inlined into its holder is not the top row" {
 	need_patience
 	g++ -std=c++17 -O2 -g -pthread -o table "$BATS_TEST_DIRNAME/table.cpp"
