@@ -379,10 +379,11 @@ static void settle_repeats(struct loading *loading, const char *name,
 			   const struct profile_mark *before)
 {
 	enum repeat repeat = profile_find_repeat(loading->profile, before);
+	bool is_piece = loading->find_file || loading->bundled_files;
 	// One that has grown since may share its first spans, which then do not show as added.
-	bool is_known_piece = loading->find_file && profile_len(loading->profile, TABLE_SOURCE) ==
-							    before->lens[TABLE_SOURCE];
-	if (repeat == REPEAT_ALL && loading->find_file)
+	bool is_known_piece = is_piece && profile_len(loading->profile, TABLE_SOURCE) ==
+						  before->lens[TABLE_SOURCE];
+	if (repeat == REPEAT_ALL && is_piece)
 		profile_rewind(loading->profile, before);
 	else if ((repeat || is_known_piece) && loading->profile->samples.len > before->samples.len)
 		feedback_note_alike(

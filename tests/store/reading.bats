@@ -135,6 +135,7 @@ teardown() { :; }
 		opar export --format folded "$bundle" 2>&1 | diff - "$FROZEN/v1/store.folded"
 		contains "$(opar verify "$bundle")" "ok, 60 samples and 3 files in 3 pieces, 1 of them unfinished"
 	done
+	opar export --format folded store outer.tgz inner.tar 2>&1 | diff - "$FROZEN/v1/store.folded"
 	tar -cf bare.tar store/pieces
 	run -1 opar verify bare.tar
 	contains "$output" "is absent"
