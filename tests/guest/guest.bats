@@ -150,7 +150,8 @@ check_waits() {
 	for name in waits_cpu_{perf,auto}; do
 		ran "$name"
 		has_stack "$name.opar" '^waiter;.*;transfer;take;' --event off-cpu --weight
-		same "$(opar export --format folded --event wall --cpu 0 "$name.opar")" ''
+		run -0 opar export --format folded --event wall --cpu 0 "$name.opar"
+		same "$output" 'opar: warning: no sample matches --event wall --cpu 0'
 	done
 }
 
