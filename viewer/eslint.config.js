@@ -15,7 +15,7 @@ export default [
     },
   },
   {
-    files: ["viewer/page/*.js", "viewer/app/*.js"],
+    files: ["viewer/page/**/*.js", "viewer/app/*.js"],
     rules: {
       "no-restricted-properties": [
         "error",

@@ -9,11 +9,12 @@ put_in_line = -e '/href="$1.css"/{ s/<.*/<style>/; r $2/$1.css' -e 'a </style>' 
 	-e '/src="$1.js"/{ s/ src=.*/>/; r $2/$1.js' -e 'a </script>' -e '}'
 
 PAGE := viewer/page
-PAGE_MODULES := $(addprefix $(PAGE)/,$(addsuffix .js,dom format packed data analyzer exact own \
-	tree comparison search address store frames rows colours picture flame clock lanes waits \
-	timeline table functions changes details listing \
-	advice code recording main))
-PAGE_STYLES := $(addprefix $(PAGE)/,$(addsuffix .css,controls layout tables narrow))
+PAGE_MODEL := data analyzer exact own tree comparison search address store
+PAGE_VIEWS := frames rows colours picture flame clock lanes waits timeline table functions changes \
+	details listing advice code recording
+PAGE_MODULES := $(patsubst %,$(PAGE)/%.js,dom format packed $(PAGE_MODEL:%=model/%) \
+	$(PAGE_VIEWS:%=views/%) main)
+PAGE_STYLES := $(patsubst %,$(PAGE)/styles/%.css,controls layout tables narrow)
 GENERATED_HEADERS += $(BUILD)/generated/page.inc
 
 $(BUILD)/generated/page.js: $(PAGE_MODULES)

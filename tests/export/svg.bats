@@ -90,7 +90,7 @@ box() {
 	xmllint --xpath "//*[local-name()='g']/*[local-name()='text']/text()" names.svg |
 		sed '1d; s/&lt;/</g; s/&gt;/>/g' >picture
 	same "$(head -2 picture)" $'…f\n…g(d::e)'
-	twin=$(sed -n '/^function withoutScope/,/^}/p' "$ROOT/viewer/page/flame.js")
+	twin=$(sed -n '/^function withoutScope/,/^}/p' "$ROOT/viewer/page/views/flame.js")
 	node --eval "$twin"'
 		for (const name of process.argv[1].split("\n")) console.log(withoutScope(name));' "$(<names)" >page
 	diff picture page

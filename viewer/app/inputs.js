@@ -4,7 +4,7 @@ import { isFolder } from "./picks.js";
 
 /**
  * @typedef {import("./picks.js").Item} Item
- * @typedef {import("../page/analyzer.js").Part} Part
+ * @typedef {import("../page/model/analyzer.js").Part} Part
  * @typedef {{since: bigint | null, until: bigint | null}} Dates In nanoseconds since 1970.
  * @typedef {{items: Item[], dates: Dates | null}} Side What is merged, and a store's range of time.
  * @typedef {{profile: Side, baseline: Side | null, extras: Item[]}} Chosen

@@ -46,7 +46,7 @@ export class SaveMenu {
 
   /**
    * @param {import("./inputs.js").Inputs} inputs
-   * @param {import("../page/analyzer.js").Selection | null} selection
+   * @param {import("../page/model/analyzer.js").Selection | null} selection
    */
   async open(inputs, selection) {
     this.formats ??= await whileBusy(this.engine, "Save", async (run) => {
@@ -76,7 +76,7 @@ export class SaveMenu {
   /**
    * @param {import("./inputs.js").Inputs} inputs
    * @param {string} format
-   * @param {import("../page/analyzer.js").Part | null} part
+   * @param {import("../page/model/analyzer.js").Part | null} part
    */
   async save(inputs, format, part) {
     const isArchive = format === ARCHIVE;

@@ -1,7 +1,7 @@
 // Shows a page that opar has exported, by running that page's own script in this document.
 import { byId } from "../page/dom.js";
 
-/** @typedef {import("../page/analyzer.js").Analyzer} Analyzer */
+/** @typedef {import("../page/model/analyzer.js").Analyzer} Analyzer */
 
 /** @param {Blob} html */
 async function parsePage(html) {
@@ -17,7 +17,7 @@ export class Stage {
     this.engine = engine;
     this.askFor = askFor;
     this.life = new AbortController();
-    /** @type {() => import("../page/analyzer.js").Selection | null} */
+    /** @type {() => import("../page/model/analyzer.js").Selection | null} */
     this.selection = () => null;
   }
 

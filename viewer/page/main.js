@@ -1,19 +1,19 @@
 // Puts the views together, and handles the controls and keys that they share.
-import { analyzer, partOf, WHILE_SHOWN } from "./analyzer.js";
-import { ChangesView } from "./changes.js";
-import { fieldText, onClock } from "./clock.js";
-import { CodeView } from "./code.js";
-import { Palette } from "./colours.js";
-import { profile, unpack } from "./data.js";
-import { Details } from "./details.js";
+import { analyzer, partOf, WHILE_SHOWN } from "./model/analyzer.js";
+import { ChangesView } from "./views/changes.js";
+import { fieldText, onClock } from "./views/clock.js";
+import { CodeView } from "./views/code.js";
+import { Palette } from "./views/colours.js";
+import { profile, unpack } from "./model/data.js";
+import { Details } from "./views/details.js";
 import { byId, element, fill, hideTooltip, say, typedById } from "./dom.js";
-import { FlameView } from "./flame.js";
+import { FlameView } from "./views/flame.js";
 import { counted, percent } from "./format.js";
-import { FunctionsView } from "./functions.js";
-import { canChargeOwn } from "./own.js";
-import { caveats, headings, RecordingView } from "./recording.js";
-import { Store } from "./store.js";
-import { Timeline } from "./timeline.js";
+import { FunctionsView } from "./views/functions.js";
+import { canChargeOwn } from "./model/own.js";
+import { caveats, headings, RecordingView } from "./views/recording.js";
+import { Store } from "./model/store.js";
+import { Timeline } from "./views/timeline.js";
 
 class Page {
   /** @param {Store} store */
@@ -202,7 +202,7 @@ class Page {
 /**
  * Null if the reader sees what an export has without options.
  * @param {Store} store
- * @returns {import("./analyzer.js").Selection | null}
+ * @returns {import("./model/analyzer.js").Selection | null}
  */
 function selectionOf({ state, event }) {
   const { range, lane, own } = state;

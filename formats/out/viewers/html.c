@@ -1,4 +1,4 @@
-// The page: viewer/page/ with a profile put into it. page/data.js describes the parts.
+// The page: viewer/page/ with a profile put into it. page/model/data.js describes the parts.
 #include <libdeflate.h>
 #include <stddef.h>
 #include <stdlib.h>

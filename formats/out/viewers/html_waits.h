@@ -1,4 +1,4 @@
-// What the page knows about waiting beyond its samples. viewer/page/data.js describes it.
+// What the page knows about waiting beyond its samples. viewer/page/model/data.js describes it.
 #pragma once
 
 #include "analyze/views/sample_grid.h"

@@ -13,7 +13,7 @@ import { profile } from "./data.js";
  * Of the answers of one kind only the latest comes, and none once the page has been replaced.
  * @typedef {object} Analyzer
  * @property {AbortSignal} signal Says that the page has been replaced.
- * @property {(name: string, part: Part) => Promise<import("./listing.js").Annotation>} annotate
+ * @property {(name: string, part: Part) => Promise<import("../views/listing.js").Annotation>} annotate
  * @property {(part: Part) => Promise<Document>} pageOf
  * @property {(what: "debug" | "source") => void} askFor Lets the reader add files.
  * @property {(selection: () => Selection | null) => void} started

@@ -1,6 +1,6 @@
 // What formats/out/viewers/html.c puts into the page, and reading it back.
-import { byId } from "./dom.js";
-import { expand } from "./packed.js";
+import { byId } from "../dom.js";
+import { expand } from "../packed.js";
 
 /**
  * Sources, events and quality are as in schemas/report.schema.json.

@@ -1,8 +1,8 @@
 // Why some code cannot be shown, and the command or, in the viewer, the button that supplies it.
-import { analyzer } from "./analyzer.js";
-import { profile } from "./data.js";
-import { button, element } from "./dom.js";
-import { shellWord } from "./format.js";
+import { analyzer } from "../model/analyzer.js";
+import { profile } from "../model/data.js";
+import { button, element } from "../dom.js";
+import { shellWord } from "../format.js";
 
 function inputWords() {
   const named = profile.inputs.length > 0 && !profile.inputs.includes("-");
@@ -70,13 +70,13 @@ export function adviseToAnnotate(name) {
   );
 }
 
-/** @param {import("./data.js").ProfileFunction} about Gives null unless it can have no listing. */
+/** @param {import("../model/data.js").ProfileFunction} about Gives null unless it can have no listing. */
 export function adviseOnNameless({ name, object }) {
   if (name.startsWith("[unnamed")) return adviseOnDebuginfo(object, "name");
   return /^\[.*\]$/.test(name) ? advice(`${name} is a marker in stacks, and has no code.`) : null;
 }
 
-/** @param {import("./data.js").ProfileFunction} about One that the page has no listing of. */
+/** @param {import("../model/data.js").ProfileFunction} about One that the page has no listing of. */
 export function adviseOnUnlisted(about) {
   const { name, object, file } = about;
   const nameless = adviseOnNameless(about);

@@ -1,13 +1,13 @@
 // The table of `opar diff`.
-import { byId, choice, element } from "./dom.js";
-import { amount, counted, percent, signed } from "./format.js";
+import { byId, choice, element } from "../dom.js";
+import { amount, counted, percent, signed } from "../format.js";
 import { FunctionTable, NAME_COLUMN } from "./table.js";
 
 const VERDICTS = ["grew", "shrank", "caller", "unchanged"];
 
 /**
  * Formats the values of a comparison. Shares come as percentages, and their changes are points.
- * @param {import("./store.js").Store} store
+ * @param {import("../model/store.js").Store} store
  */
 function changeFormats({ state, event }) {
   const size = (/** @type {number} */ value) =>
@@ -19,8 +19,8 @@ function changeFormats({ state, event }) {
 
 /**
  * A change with its sign, coloured only if it is beyond noise.
- * @param {import("./store.js").Store} store
- * @param {import("./comparison.js").Change} change
+ * @param {import("../model/store.js").Store} store
+ * @param {import("../model/comparison.js").Change} change
  */
 export function changeLabel(store, { change, significant }) {
   const className = !significant ? "quiet" : change > 0 ? "grew" : "shrank";
@@ -28,7 +28,7 @@ export function changeLabel(store, { change, significant }) {
 }
 
 export class ChangesView {
-  /** @param {import("./store.js").Store} store */
+  /** @param {import("../model/store.js").Store} store */
   constructor(store) {
     this.store = store;
     this.table = new FunctionTable(byId("change-table"), store, "changeOrder");
@@ -64,7 +64,7 @@ export class ChangesView {
   }
 
   /**
-   * @param {import("./comparison.js").Comparison} comparison
+   * @param {import("../model/comparison.js").Comparison} comparison
    * @returns {import("./table.js").Column[]}
    */
   columns({ changes, event }) {
@@ -74,7 +74,7 @@ export class ChangesView {
      * @param {string} className
      * @param {"self" | "total"} part
      * @param {"before" | "after" | "change" | "low"} key To sort by.
-     * @param {(change: import("./comparison.js").Change) => import("./dom.js").Child} show
+     * @param {(change: import("../model/comparison.js").Change) => import("../dom.js").Child} show
      * @returns {import("./table.js").Column}
      */
     const column = (title, className, part, key, show) => ({
@@ -86,9 +86,9 @@ export class ChangesView {
         return change ? show(change) : null;
       },
     });
-    /** @param {import("./comparison.js").Change} change */
+    /** @param {import("../model/comparison.js").Change} change */
     const label = (change) => changeLabel(this.store, change);
-    /** @param {import("./comparison.js").Change} change */
+    /** @param {import("../model/comparison.js").Change} change */
     const interval = ({ low, high }) => `${step(low)} to ${step(high)}`;
     const totals = [
       column("Total Δ", "number", "total", "change", label),

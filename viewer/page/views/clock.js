@@ -1,7 +1,7 @@
 // The timeline's axis: buckets as seconds from the start or, in a long recording, as times on the
 // reader's clock.
-import { profile } from "./data.js";
-import { localText, zoneOffset } from "./format.js";
+import { profile } from "../model/data.js";
+import { localText, zoneOffset } from "../format.js";
 
 const DAY = 86400;
 const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600];

@@ -3,16 +3,16 @@
 import { advice, adviseOnDebuginfo, adviseOnSource } from "./advice.js";
 import { adviseOnAssembly, adviseOnNameless } from "./advice.js";
 import { adviseOnUnlisted, adviseToAnnotate } from "./advice.js";
-import { analyzer, partOf } from "./analyzer.js";
-import { profile, unpack } from "./data.js";
-import { byId, choice, element, fill, say, typedById } from "./dom.js";
-import { firstFew, percent } from "./format.js";
+import { analyzer, partOf } from "../model/analyzer.js";
+import { profile, unpack } from "../model/data.js";
+import { byId, choice, element, fill, say, typedById } from "../dom.js";
+import { firstFew, percent } from "../format.js";
 import { Listing } from "./listing.js";
-import { Memo } from "./store.js";
+import { Memo } from "../model/store.js";
 
 /** @typedef {import("./listing.js").Annotation} Annotation */
 /** @typedef {import("./listing.js").AnnotatedFunction} AnnotatedFunction */
-/** @typedef {import("./analyzer.js").Part} Part */
+/** @typedef {import("../model/analyzer.js").Part} Part */
 
 const LONGEST_MENU = 200;
 
@@ -43,7 +43,7 @@ async function unpackAnnotation() {
 }
 
 export class CodeView {
-  /** @param {import("./store.js").Store} store */
+  /** @param {import("../model/store.js").Store} store */
   constructor(store) {
     this.store = store;
     this.menu = typedById("listed", HTMLSelectElement);
@@ -106,7 +106,7 @@ export class CodeView {
   }
 
   /**
-   * @param {import("./data.js").ProfileFunction} about
+   * @param {import("../model/data.js").ProfileFunction} about
    * @param {Part} part
    * @returns {Promise<[Annotation, AnnotatedFunction, number]>} The number is the event's there.
    */
@@ -131,7 +131,7 @@ export class CodeView {
     return [annotation, annotated, event];
   }
 
-  /** @param {import("./dom.js").Child[]} notices */
+  /** @param {import("../dom.js").Child[]} notices */
   showNothing(notices) {
     this.advise(notices);
     this.listing = null;
@@ -158,7 +158,7 @@ export class CodeView {
     this.fillListing(annotation, annotated, event, mode);
   }
 
-  /** @param {import("./dom.js").Child[]} notices */
+  /** @param {import("../dom.js").Child[]} notices */
   advise(notices) {
     fill(byId("code-notice"), notices);
     byId("code-notice").hidden = !notices.some(Boolean);

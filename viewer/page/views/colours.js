@@ -1,5 +1,5 @@
 // The colours of functions: by the object that holds them, or by how they changed.
-import { profile } from "./data.js";
+import { profile } from "../model/data.js";
 
 // The busiest object gets the first hue. The kernel always has its own.
 const OBJECT_HUES = [26, 205, 150, 48, 340, 180, 92];

@@ -1,9 +1,9 @@
 // The panel beside the views: the selected function's costs, callers and callees.
 import { changeLabel } from "./changes.js";
-import { profile } from "./data.js";
-import { button, byId, element, fill, isRepeat, withBar } from "./dom.js";
-import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
-import { Memo } from "./store.js";
+import { profile } from "../model/data.js";
+import { button, byId, element, fill, isRepeat, withBar } from "../dom.js";
+import { amount, baseName, counted, fileAndLine, percent } from "../format.js";
+import { Memo } from "../model/store.js";
 import { waitLists } from "./waits.js";
 
 const FIRST_NEIGHBOURS = 8;
@@ -32,7 +32,7 @@ function copyButton(text, shown) {
 }
 
 export class Details {
-  /** @param {import("./store.js").Store} store */
+  /** @param {import("../model/store.js").Store} store */
   constructor(store) {
     this.store = store;
     this.panel = byId("details");
@@ -154,7 +154,7 @@ export class Details {
   /**
    * @param {string} title
    * @param {Neighbour[]} neighbours
-   * @returns {import("./dom.js").Child[]}
+   * @returns {import("../dom.js").Child[]}
    */
   list(title, neighbours) {
     const { selected } = this.store.state;

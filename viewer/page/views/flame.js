@@ -1,13 +1,13 @@
 // The flame graph. The canvas holds only the rows that are scrolled into view.
 import { changeColour, INK_ON_COLOUR, MATCH_COLOUR, neutralColour } from "./colours.js";
-import { profile } from "./data.js";
-import { byId, choice, element, fill, freshContext, hideTooltip, say } from "./dom.js";
-import { isRepeat, showTooltip, swatch, themed, typedById } from "./dom.js";
-import { amount, baseName, counted, fileAndLine, percent } from "./format.js";
+import { profile } from "../model/data.js";
+import { byId, choice, element, fill, freshContext, hideTooltip, say } from "../dom.js";
+import { isRepeat, showTooltip, swatch, themed, typedById } from "../dom.js";
+import { amount, baseName, counted, fileAndLine, percent } from "../format.js";
 import { Frame } from "./frames.js";
 import { savePicture } from "./picture.js";
 import { ROW_HEIGHT, Rows } from "./rows.js";
-import { Memo } from "./store.js";
+import { Memo } from "../model/store.js";
 
 const NARROWEST_LABEL = 26;
 const LEGEND_OBJECTS = 5;
@@ -47,7 +47,7 @@ function fitLabel(context, whole, width) {
 
 export class FlameView {
   /**
-   * @param {import("./store.js").Store} store
+   * @param {import("../model/store.js").Store} store
    * @param {import("./colours.js").Palette} palette
    */
   constructor(store, palette) {

@@ -2,9 +2,9 @@
 
 /**
  * @typedef {object} Graph
- * @property {import("./tree.js").Tree} tree
- * @property {import("./tree.js").Costs} costs What gives the widths.
- * @property {import("./tree.js").Costs | null} other What they are compared with.
+ * @property {import("../model/tree.js").Tree} tree
+ * @property {import("../model/tree.js").Costs} costs What gives the widths.
+ * @property {import("../model/tree.js").Costs | null} other What they are compared with.
  * @property {boolean} inverted
  */
 

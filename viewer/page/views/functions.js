@@ -1,8 +1,8 @@
 // The table of functions with their self and total costs.
-import { profile } from "./data.js";
-import { byId, element, fill, say, swatch, typedById } from "./dom.js";
-import { amount, baseName, fileAndLine, grouped, percent } from "./format.js";
-import { Memo } from "./store.js";
+import { profile } from "../model/data.js";
+import { byId, element, fill, say, swatch, typedById } from "../dom.js";
+import { amount, baseName, fileAndLine, grouped, percent } from "../format.js";
+import { Memo } from "../model/store.js";
 import { FunctionTable, NAME_COLUMN } from "./table.js";
 
 /**
@@ -22,7 +22,7 @@ function fillPathMenu(menu, paths, chosen) {
 
 export class FunctionsView {
   /**
-   * @param {import("./store.js").Store} store
+   * @param {import("../model/store.js").Store} store
    * @param {import("./colours.js").Palette} palette
    */
   constructor(store, palette) {

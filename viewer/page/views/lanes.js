@@ -1,6 +1,6 @@
 // How busy each thread was, bucket by bucket, and the picture of that.
-import { profile } from "./data.js";
-import { themed } from "./dom.js";
+import { profile } from "../model/data.js";
+import { themed } from "../dom.js";
 
 const SAMPLES_PER_COLUMN = 8;
 const FEWEST_COLUMNS = 60;
@@ -20,7 +20,7 @@ function accumulate(lane) {
 
 /**
  * The lanes that have any of an event, busiest first.
- * @param {import("./data.js").Rows} rows
+ * @param {import("../model/data.js").Rows} rows
  * @param {number} event
  * @returns {Lane[]}
  */

@@ -1,6 +1,6 @@
 // The rows of one function's annotated source or assembly.
-import { button, byId, element } from "./dom.js";
-import { baseName, counted, fileAndLine, percent } from "./format.js";
+import { button, byId, element } from "../dom.js";
+import { baseName, counted, fileAndLine, percent } from "../format.js";
 
 const CONTEXT_INSTRUCTIONS = 5;
 const SHORTEST_FOLD = 8;
@@ -42,7 +42,7 @@ const UNDECODABLE = "(undecodable)";
 
 /**
  * @param {string} className
- * @param {import("./dom.js").Child} content
+ * @param {import("../dom.js").Child} content
  */
 function wideRow(className, content) {
   const cell = element("td", "", content);

@@ -1,5 +1,5 @@
 // Saves a drawing as a PNG file, under a heading that says what it shows.
-import { themed } from "./dom.js";
+import { themed } from "../dom.js";
 
 const PICTURE_MARGIN = 16;
 const PICTURE_HEADING = 78;

@@ -1,16 +1,16 @@
 // The facts of the recording, and how far it can be trusted.
-import { profile } from "./data.js";
-import { byId, element, fill } from "./dom.js";
-import { amount, counted, firstFew, grouped, percent } from "./format.js";
+import { profile } from "../model/data.js";
+import { byId, element, fill } from "../dom.js";
+import { amount, counted, firstFew, grouped, percent } from "../format.js";
 
 /** The share of an event with one flaw above which the reader is warned. */
 const NOTABLE_SHARE = 0.01;
 /** The margin of error, in points, from which shares are called rough. */
 const ROUGH_MARGIN = 5;
 
-/** @typedef {import("./comparison.js").Facts} Facts */
+/** @typedef {import("../model/comparison.js").Facts} Facts */
 
-/** @type {[import("./data.js").Flaw, string][]} */
+/** @type {[import("../model/data.js").Flaw, string][]} */
 const SAMPLE_FLAWS = [
   ["truncated", "Stacks truncated"],
   ["unwind_failed", "Stacks not fully unwound"],
@@ -20,7 +20,7 @@ const SAMPLE_FLAWS = [
 /**
  * The distinct values of something among the sources.
  * @param {Facts} facts
- * @param {(source: import("./data.js").Source) => string | undefined} pick
+ * @param {(source: import("../model/data.js").Source) => string | undefined} pick
  */
 function distinct({ sources }, pick) {
   return firstFew([...new Set(sources.map(pick).filter(Boolean))], 3);
@@ -50,8 +50,8 @@ export function headings() {
 }
 
 /**
- * @param {import("./data.js").ProfileEvent} event
- * @param {import("./data.js").Flaw} flaw
+ * @param {import("../model/data.js").ProfileEvent} event
+ * @param {import("../model/data.js").Flaw} flaw
  */
 function flawShare({ quality, weight }, flaw) {
   return quality[`${flaw}_weight`] / weight;
@@ -77,7 +77,7 @@ function qualityCaveats({ quality, events }) {
   ].filter(Boolean);
 }
 
-/** @param {import("./store.js").Store} store */
+/** @param {import("../model/store.js").Store} store */
 export function caveats({ diffs }) {
   const missing = profile.objects.filter(({ holding }) => holding === "missing").length;
   return [
@@ -89,7 +89,7 @@ export function caveats({ diffs }) {
 
 /**
  * Says in words how far an event's figures can be trusted.
- * @param {import("./data.js").ProfileEvent} event
+ * @param {import("../model/data.js").ProfileEvent} event
  */
 function verdict(event) {
   const { headline, lost_percent: lost, margin = 0 } = event.quality;
@@ -164,7 +164,7 @@ function sourceCard(title, facts) {
   ]);
 }
 
-/** @param {import("./data.js").ProfileEvent} event */
+/** @param {import("../model/data.js").ProfileEvent} event */
 function qualityCard(event) {
   const { headline, audit, caveat, lost, lost_percent, throttled } = event.quality;
   return listCard(`Quality of ${event.name}`, [
@@ -200,7 +200,7 @@ function objectsCard() {
 }
 
 export class RecordingView {
-  /** @param {import("./store.js").Store} store */
+  /** @param {import("../model/store.js").Store} store */
   constructor(store) {
     this.store = store;
   }

@@ -1,5 +1,5 @@
 // Which frames of a flame graph are drawn, and at what height.
-import { profile } from "./data.js";
+import { profile } from "../model/data.js";
 
 export const ROW_HEIGHT = 19;
 const FOLDED_HEIGHT = 2;

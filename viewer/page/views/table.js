@@ -1,8 +1,8 @@
 // A table of functions that sorts by any column. Only a stretch of its rows is made, until more are asked.
-import { profile } from "./data.js";
-import { button, element, fill, withBar } from "./dom.js";
-import { counted } from "./format.js";
-import { Memo } from "./store.js";
+import { profile } from "../model/data.js";
+import { button, element, fill, withBar } from "../dom.js";
+import { counted } from "../format.js";
+import { Memo } from "../model/store.js";
 
 const FIRST_ROWS = 100;
 
@@ -12,7 +12,7 @@ const FIRST_ROWS = 100;
  * @property {string} title
  * @property {string} className
  * @property {(number: number) => number | string} value To sort by.
- * @property {(number: number) => import("./dom.js").Child} [show] If that is not what to show.
+ * @property {(number: number) => import("../dom.js").Child} [show] If that is not what to show.
  * @property {(number: number) => number} [bar] From 0 to 1.
  */
 
@@ -26,7 +26,7 @@ export const NAME_COLUMN = {
 export class FunctionTable {
   /**
    * @param {HTMLElement} parent
-   * @param {import("./store.js").Store} store
+   * @param {import("../model/store.js").Store} store
    * @param {"functionOrder" | "changeOrder"} orderKey The choice that holds its order.
    */
   constructor(parent, store, orderKey) {

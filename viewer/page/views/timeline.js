@@ -1,12 +1,12 @@
 // A lane for each thread, showing when it was busy. Dragging selects a range of time.
-import { analyzer } from "./analyzer.js";
+import { analyzer } from "../model/analyzer.js";
 import { fieldBucket, fieldText, onClock, spellable, ticks, zoneAt } from "./clock.js";
-import { profile } from "./data.js";
-import { button, byId, element, fill, freshContext, say, themed, typedById } from "./dom.js";
-import { widened } from "./exact.js";
-import { amount, counted, percent } from "./format.js";
+import { profile } from "../model/data.js";
+import { button, byId, element, fill, freshContext, say, themed, typedById } from "../dom.js";
+import { widened } from "../model/exact.js";
+import { amount, counted, percent } from "../format.js";
 import { drawLanes, findPeak, gatherLanes } from "./lanes.js";
-import { Memo } from "./store.js";
+import { Memo } from "../model/store.js";
 import { drawStates, gatherStates, isIdleLane, showSplit, splitLegend } from "./waits.js";
 
 const TICK_SPACING = 90;
@@ -27,7 +27,7 @@ function withMargins([first, end], share) {
 }
 
 export class Timeline {
-  /** @param {import("./store.js").Store} store */
+  /** @param {import("../model/store.js").Store} store */
   constructor(store) {
     this.store = store;
     this.canvas = typedById("lane-plot", HTMLCanvasElement);
@@ -136,7 +136,7 @@ export class Timeline {
    * several together, it takes all of those, unless the analyzer can part them.
    * @param {number} from
    * @param {number} to
-   * @param {Partial<import("./store.js").Choices>} changes
+   * @param {Partial<import("../model/store.js").Choices>} changes
    */
   select(from, to, changes = {}) {
     const narrow = from < to && Math.round(from) === Math.round(to);
@@ -147,7 +147,7 @@ export class Timeline {
 
   /**
    * @param {[number, number]} range
-   * @param {Partial<import("./store.js").Choices>} changes
+   * @param {Partial<import("../model/store.js").Choices>} changes
    */
   setRange([first, end], changes = {}) {
     const { count } = profile.buckets;

@@ -1,7 +1,7 @@
 // Each thread's split of wall time, and who ended whose waits.
-import { profile } from "./data.js";
-import { button, element, isRepeat, swatch, withBar } from "./dom.js";
-import { amount, percent } from "./format.js";
+import { profile } from "../model/data.js";
+import { button, element, isRepeat, swatch, withBar } from "../dom.js";
+import { amount, percent } from "../format.js";
 
 const MOST_PARTNERS = 8;
 const STATE_COLUMN = 4;
@@ -58,8 +58,8 @@ export function showSplit(name, lane) {
 
 /**
  * The colours, each with its share of the chosen lane, or else of all those that had work.
- * @param {import("./store.js").Choices} choices
- * @returns {import("./dom.js").Child[]}
+ * @param {import("../model/store.js").Choices} choices
+ * @returns {import("../dom.js").Child[]}
  */
 export function splitLegend({ lane: chosen, range }) {
   const lanes = profile.lane_times.filter(({ idle }, i) =>
@@ -80,7 +80,7 @@ export function splitLegend({ lane: chosen, range }) {
 
 /**
  * For each lane and state, the wall time in each bucket.
- * @param {import("./data.js").Stacks} stacks
+ * @param {import("../model/data.js").Stacks} stacks
  * @param {number} event
  */
 export function gatherStates({ rows, function: functions }, event) {
@@ -154,7 +154,7 @@ function findPartners(selected, side) {
  * @param {string} title
  * @param {Partner[]} partners
  * @param {(number: number) => void} walkTo
- * @returns {import("./dom.js").Child[]}
+ * @returns {import("../dom.js").Child[]}
  */
 function partnerList(title, partners, walkTo) {
   if (!partners.length) return [];
