@@ -25,7 +25,7 @@ struct balances {
 	struct sample_log samples, changes;
 };
 
-struct account {
+struct holding {
 	uint32_t series, stack, thread, labels;
 };
 
@@ -244,15 +244,15 @@ struct selected_range balances_span(const struct balances *balances)
 	return span;
 }
 
-/** An account has a count, and then the values. */
+/** A holding has a count, and then the values. */
 static void add_change(const struct sample *change, void *user)
 {
-	struct row_map *accounts = user;
+	struct row_map *holdings = user;
 	uint64_t *amounts =
-		row_map_get(accounts, &(struct account){ change->series, change->stack,
+		row_map_get(holdings, &(struct holding){ change->series, change->stack,
 							 change->thread, change->labels });
 	amounts[0] += change->count;
-	for (size_t i = 1; i < accounts->value_size / sizeof(*amounts); i++)
+	for (size_t i = 1; i < holdings->value_size / sizeof(*amounts); i++)
 		amounts[i] += change->values[i - 1];
 }
 
@@ -263,22 +263,22 @@ static void draw_up(struct balances *balances)
 	profile_for_each(profile, TABLE_SERIES, id)
 		if (balances->pieces[id].changes)
 			most_values = MAX(most_values, profile_series(profile, id)->nr_values);
-	g_auto(RowMap) accounts;
-	row_map_init(&accounts, sizeof(struct account), (1 + most_values) * sizeof(int64_t));
-	read_changes(balances, true, add_change, &accounts);
-	for (uint32_t id = 1; id < accounts.keys.len; id++) {
-		const struct account *account = table_row(&accounts.keys, id);
-		const int64_t *amounts = row_map_at(&accounts, id);
-		struct sample sample = { account->series, account->stack, account->thread,
-					 account->labels, SAMPLE_HAS_TIME };
-		sample.time = (uint64_t)balances->pieces[account->series].drawn_up -
-			      shifted(balances->analysis, account->series, 0);
+	g_auto(RowMap) holdings;
+	row_map_init(&holdings, sizeof(struct holding), (1 + most_values) * sizeof(int64_t));
+	read_changes(balances, true, add_change, &holdings);
+	for (uint32_t id = 1; id < holdings.keys.len; id++) {
+		const struct holding *holding = table_row(&holdings.keys, id);
+		const int64_t *amounts = row_map_at(&holdings, id);
+		struct sample sample = { holding->series, holding->stack, holding->thread,
+					 holding->labels, SAMPLE_HAS_TIME };
+		sample.time = (uint64_t)balances->pieces[holding->series].drawn_up -
+			      shifted(balances->analysis, holding->series, 0);
 		sample.count = amounts[0];
 		sample.values = amounts + 1;
 		// Only damage can leave less than nothing.
 		if (sample.count > 0)
 			sample_log_add(&balances->samples, &sample,
-				       profile_series(profile, account->series)->nr_values);
+				       profile_series(profile, holding->series)->nr_values);
 	}
 }
 

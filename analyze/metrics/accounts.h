@@ -5,10 +5,10 @@
 
 #include "analyze/analysis.h"
 
-#define LIMIT_METER_GROUPS 50 // recordings of one event, and likewise places
-#define DEFAULT_METER_FUNCTIONS 100
+#define LIMIT_ACCOUNT_GROUPS 50 // recordings of one event, and likewise places
+#define DEFAULT_ACCOUNT_FUNCTIONS 100
 
-enum meter_family {
+enum account_family {
 	FAMILY_CPU,
 	FAMILY_WAIT,
 	FAMILY_BYTES,
@@ -19,7 +19,7 @@ enum meter_family {
 	NR_FAMILIES
 };
 
-enum meter_tier {
+enum account_tier {
 	TIER_RECORDING,
 	TIER_PLACE,
 	TIER_FUNCTION,
@@ -27,20 +27,20 @@ enum meter_tier {
 };
 
 /** Of a recording or place, self and own are what none of its functions has. */
-enum meter_amount {
+enum account_amount {
 	AMOUNT_SELF,
 	AMOUNT_OWN,
 	AMOUNT_TOTAL,
 	NR_AMOUNTS
 };
 
-struct meter {
-	enum meter_family family;
-	enum meter_tier tier;
+struct account {
+	enum account_family family;
+	enum account_tier tier;
 	char *labels; // see metric_labels.h
 	char *event;
-	struct meter *parent; // NULL for a recording
-	bool is_listed;	      // it has series
+	struct account *parent; // NULL for a recording
+	bool is_listed;		// it has series
 	double values[NR_AMOUNTS];
 	double heat;	// its merit of late
 	int64_t active; // the date of the last turn that met it
@@ -51,31 +51,31 @@ struct meter {
 	bool is_new; // to the list
 };
 
-struct meters {
+struct accounts {
 	GPtrArray *all;	   // parents first
 	GHashTable *index; // a set, by family and labels
 };
 
-struct meters *meters_new(void);
-void meters_free(struct meters *meters);
-typedef struct meters Meters;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meters, meters_free)
+struct accounts *accounts_new(void);
+void accounts_free(struct accounts *accounts);
+typedef struct accounts Accounts;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounts, accounts_free)
 
-/** Returns the meter that has the family and labels of @model, or else a new one like it. */
-struct meter *meters_find(struct meters *meters, const struct meter *model);
+/** Returns the account that has the family and labels of @model, or else a new one like it. */
+struct account *accounts_find(struct accounts *accounts, const struct account *model);
 
-struct meter_turn {
+struct account_turn {
 	int64_t now, elapsed;  // since the last one
 	uint32_t nr_functions; // of each event
 	bool counts;	       // else what was added only helps to choose, levels aside
 };
 
 /** Revises the list, and moves what was added into the values. */
-void meters_turn(struct meters *meters, const struct meter_turn *turn);
+void accounts_turn(struct accounts *accounts, const struct account_turn *turn);
 
 // feed.c
 
-struct meter_feed {
+struct account_feed {
 	int64_t since;	  // the date before which nothing counts
 	bool has_levels;  // whether the levels at its end are those of the present
 	int64_t recorded; // more nanoseconds watched
@@ -83,5 +83,5 @@ struct meter_feed {
 };
 
 /** Adds the samples of @analysis, which is of one source. */
-void meters_feed(struct meters *meters, const struct analysis *analysis,
-		 const struct meter_feed *feed);
+void accounts_feed(struct accounts *accounts, const struct analysis *analysis,
+		   const struct account_feed *feed);

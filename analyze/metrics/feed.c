@@ -1,8 +1,8 @@
-// Sorts an analysis's samples by recording, place and function, for the meters.
+// Sorts an analysis's samples by recording, place and function, for the accounts.
 #include "analyze/charging/wait_callers.h"
 #include "analyze/events/measure.h"
-#include "analyze/meters/meters.h"
-#include "analyze/meters/metric_labels.h"
+#include "analyze/metrics/accounts.h"
+#include "analyze/metrics/metric_labels.h"
 #include "analyze/views/function_costs.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -12,9 +12,9 @@
 static const char *const reserved_names[] = { "event", "function", "object", "store", NULL };
 
 struct feeding {
-	struct meters *meters;
+	struct accounts *accounts;
 	const struct analysis *analysis;
-	GHashTable *shares; // from a recording's or place's meter to its struct share
+	GHashTable *shares; // from a recording's or place's account to its struct share
 };
 
 struct share {
@@ -34,7 +34,7 @@ static void share_free(void *data)
 	g_free(share);
 }
 
-static enum meter_family family_of(const struct analysis *analysis, const struct event *event)
+static enum account_family family_of(const struct analysis *analysis, const struct event *event)
 {
 	if (event_is_level(analysis, event))
 		return FAMILY_LIVE;
@@ -63,42 +63,42 @@ static GString *spell_labels(const struct analysis *analysis, const char *event,
 	return list;
 }
 
-/** The meter of the place in which @thread runs or, for 0, of the recording. */
-static struct meter *meet_group(const struct feeding *feeding, enum meter_family family,
-				const char *event, uint32_t thread)
+/** The account of the place in which @thread runs or, for 0, of the recording. */
+static struct account *meet_group(const struct feeding *feeding, enum account_family family,
+				  const char *event, uint32_t thread)
 {
-	struct meter *parent = thread ? meet_group(feeding, family, event, 0) : NULL;
+	struct account *parent = thread ? meet_group(feeding, family, event, 0) : NULL;
 	// One recording's labels may be those of a place in another.
 	if (parent && parent->parent)
 		parent = parent->parent;
 	g_autoptr(GString) labels = spell_labels(feeding->analysis, event, thread);
-	struct meter *meter = meters_find(
-		feeding->meters, &(struct meter){ family, thread ? TIER_PLACE : TIER_RECORDING,
-						  labels->str, (char *)event, parent });
-	for (struct meter *met = meter; met; met = met->parent)
+	struct account *account = accounts_find(
+		feeding->accounts, &(struct account){ family, thread ? TIER_PLACE : TIER_RECORDING,
+						      labels->str, (char *)event, parent });
+	for (struct account *met = account; met; met = met->parent)
 		met->is_met = true;
-	return meter;
+	return account;
 }
 
-static void add_to_group(struct meter *meter, int64_t weight)
+static void add_to_group(struct account *account, int64_t weight)
 {
 	for (int amount = 0; amount < NR_AMOUNTS; amount++)
-		meter->added[amount] += (double)weight;
-	for (; meter; meter = meter->parent)
-		meter->heat += (double)weight;
+		account->added[amount] += (double)weight;
+	for (; account; account = account->parent)
+		account->heat += (double)weight;
 }
 
 static GArray *find_stacks(const struct feeding *feeding, const struct hit *hit)
 {
 	const struct event *event = &feeding->analysis->events[hit->event];
-	struct meter *meter =
+	struct account *account =
 		meet_group(feeding, family_of(feeding->analysis, event), event->name, hit->thread);
-	struct share *share = g_hash_table_lookup(feeding->shares, meter);
+	struct share *share = g_hash_table_lookup(feeding->shares, account);
 	if (!share) {
 		share = g_new(struct share, 1);
 		*share = (struct share){ hit->event,
 					 g_array_new(false, false, sizeof(struct stack_cost)) };
-		g_hash_table_insert(feeding->shares, meter, share);
+		g_hash_table_insert(feeding->shares, account, share);
 	}
 	return share->stacks;
 }
@@ -113,10 +113,10 @@ static int64_t weight_since(const struct analysis *analysis, const struct hit *h
 		       : 0;
 }
 
-static void share_out(const struct feeding *feeding, const struct meter_feed *feed)
+static void share_out(const struct feeding *feeding, const struct account_feed *feed)
 {
 	const struct analysis *analysis = feeding->analysis;
-	enum meter_family families[LIMIT_EVENTS];
+	enum account_family families[LIMIT_EVENTS];
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		families[i] = family_of(analysis, &analysis->events[i]);
 	g_autofree GArray **known =
@@ -164,19 +164,19 @@ static uint32_t *find_alike(const struct analysis *analysis)
 	return alike;
 }
 
-static void add_function(const struct feeding *feeding, struct meter *group,
+static void add_function(const struct feeding *feeding, struct account *group,
 			 const struct function_cost *cost)
 {
 	g_autofree char *function = spell_function(&feeding->analysis->routines[cost->routine]);
 	g_autofree char *labels = g_strconcat(group->labels, ",", function, NULL);
-	struct meter *meter =
-		meters_find(feeding->meters, &(struct meter){ group->family, TIER_FUNCTION, labels,
-							      group->event, group });
-	meter->is_met = true;
-	meter->added[AMOUNT_SELF] += (double)cost->self.weight;
-	meter->added[AMOUNT_OWN] += (double)cost->own.weight;
-	meter->added[AMOUNT_TOTAL] += (double)cost->total.weight;
-	meter->heat +=
+	struct account *account =
+		accounts_find(feeding->accounts, &(struct account){ group->family, TIER_FUNCTION,
+								    labels, group->event, group });
+	account->is_met = true;
+	account->added[AMOUNT_SELF] += (double)cost->self.weight;
+	account->added[AMOUNT_OWN] += (double)cost->own.weight;
+	account->added[AMOUNT_TOTAL] += (double)cost->total.weight;
+	account->heat +=
 		MAX((double)MAX(cost->self.weight, cost->own.weight), function_total_merit(cost));
 }
 
@@ -201,13 +201,13 @@ static void add_shares(const struct feeding *feeding)
 	}
 }
 
-void meters_feed(struct meters *meters, const struct analysis *analysis,
-		 const struct meter_feed *feed)
+void accounts_feed(struct accounts *accounts, const struct analysis *analysis,
+		   const struct account_feed *feed)
 {
 	if (profile_len(analysis->profile, TABLE_SOURCE) <= SOURCE)
 		return;
 	g_autoptr(GHashTable) shares = g_hash_table_new_full(NULL, NULL, NULL, share_free);
-	struct feeding feeding = { meters, analysis, shares };
+	struct feeding feeding = { accounts, analysis, shares };
 	add_to_group(meet_group(&feeding, FAMILY_RECORDED, "", 0), feed->recorded);
 	add_to_group(meet_group(&feeding, FAMILY_DROPPED, "", 0), feed->dropped);
 	// An idle target has its series too.

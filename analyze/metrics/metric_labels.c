@@ -1,4 +1,4 @@
-#include "analyze/meters/metric_labels.h"
+#include "analyze/metrics/metric_labels.h"
 
 #include "base/hash.h"
 

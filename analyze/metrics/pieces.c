@@ -1,4 +1,4 @@
-#include "analyze/meters/pieces.h"
+#include "analyze/metrics/pieces.h"
 
 #include "archive/model/levels.h"
 #include "archive/store/reader.h"
@@ -52,9 +52,9 @@ static int64_t advance(json_int_t *counted, int64_t amount)
 	return *counted - before;
 }
 
-static bool count_piece(struct meters *meters, const struct store_feed *from,
-			const struct store_piece *piece, struct meter_feed feed, struct mark *mark,
-			GError **error)
+static bool count_piece(struct accounts *accounts, const struct store_feed *from,
+			const struct store_piece *piece, struct account_feed feed,
+			struct mark *mark, GError **error)
 {
 	g_autoptr(Profile) profile = profile_new();
 	if (!store_load_piece(profile, from->store, &piece->name, from->feedback, error))
@@ -67,7 +67,7 @@ static bool count_piece(struct meters *meters, const struct store_feed *from,
 	advance(&mark->nr_samples, nr_samples);
 	feed.recorded = advance(&mark->recorded, time_recorded(profile));
 	feed.dropped = advance(&mark->dropped, analysis->quality.lost);
-	meters_feed(meters, analysis, &feed);
+	accounts_feed(accounts, analysis, &feed);
 	return true;
 }
 
@@ -79,7 +79,7 @@ static bool has_run(const GArray *runs, uint64_t run)
 	return false;
 }
 
-static GPtrArray *count_pieces(struct meters *meters, const struct store_feed *from,
+static GPtrArray *count_pieces(struct accounts *accounts, const struct store_feed *from,
 			       const GArray *pieces)
 {
 	g_autoptr(GArray) live = g_array_new(false, false, sizeof(uint64_t));
@@ -93,14 +93,14 @@ static GPtrArray *count_pieces(struct meters *meters, const struct store_feed *f
 		const struct store_piece *piece = &g_array_index(pieces, struct store_piece, i);
 		struct mark mark = read_mark(json_object_get(from->marks, piece->name.id));
 		// A recorder's levels are in the newest of its pieces that has anything.
-		struct meter_feed feed = { from->since,
-					   has_run(live, piece->name.run) &&
-						   !has_run(levelled, piece->name.run) };
+		struct account_feed feed = { from->since,
+					     has_run(live, piece->name.run) &&
+						     !has_run(levelled, piece->name.run) };
 		if (!feed.has_levels && mark.state == piece->state &&
 		    (uint64_t)mark.size == piece->size)
 			continue;
 		g_autoptr(GError) fault = NULL;
-		if (!count_piece(meters, from, piece, feed, &mark, &fault)) {
+		if (!count_piece(accounts, from, piece, feed, &mark, &fault)) {
 			if (fault->code != ERROR_NOT_FOUND)
 				g_ptr_array_add(faults, g_strdup(fault->message));
 			continue;
@@ -127,13 +127,14 @@ static void forget_marks(json_t *marks, int64_t before)
 	}
 }
 
-GPtrArray *meters_feed_store(struct meters *meters, const struct store_feed *from, GError **error)
+GPtrArray *accounts_feed_store(struct accounts *accounts, const struct store_feed *from,
+			       GError **error)
 {
 	g_autoptr(GArray) pieces =
 		store_list_pieces(from->store, (struct date_range){ from->since }, error);
 	if (!pieces)
 		return NULL;
-	GPtrArray *faults = count_pieces(meters, from, pieces);
+	GPtrArray *faults = count_pieces(accounts, from, pieces);
 	forget_marks(from->marks, from->since - 2 * SECOND);
 	return faults;
 }

@@ -1,9 +1,9 @@
-// Feeds the meters with what the pieces of a store have gained since the last run.
+// Feeds the accounts with what the pieces of a store have gained since the last run.
 #pragma once
 
 #include <jansson.h>
 
-#include "analyze/meters/meters.h"
+#include "analyze/metrics/accounts.h"
 #include "archive/container/input.h"
 
 struct store_feed {
@@ -15,4 +15,5 @@ struct store_feed {
 };
 
 /** Returns a message for each piece that could not be read, or NULL if none can be listed. */
-GPtrArray *meters_feed_store(struct meters *meters, const struct store_feed *from, GError **error);
+GPtrArray *accounts_feed_store(struct accounts *accounts, const struct store_feed *from,
+			       GError **error);

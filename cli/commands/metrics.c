@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#include "analyze/meters/pieces.h"
+#include "analyze/metrics/pieces.h"
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "base/os/file.h"
@@ -13,7 +13,7 @@
 #include "cli/common/arguments.h"
 #include "cli/common/messages.h"
 #include "cli/common/output.h"
-#include "formats/out/tables/meters_text.h"
+#include "formats/out/tables/accounts_text.h"
 
 #define STATE_SCHEMA "opar.metrics-state/1"
 #define DEFAULT_MAX_DELAY (10 * 60 * SECOND)
@@ -28,7 +28,7 @@ struct request {
 
 /** What one run leaves to the next. */
 typedef struct state {
-	struct meters *meters;
+	struct accounts *accounts;
 	json_t *marks;	    // see struct store_feed
 	json_int_t updated; // 0 if there was no run
 	json_int_t since;   // nothing before it will count
@@ -36,7 +36,7 @@ typedef struct state {
 
 static void state_clear(struct state *state)
 {
-	g_clear_pointer(&state->meters, meters_free);
+	g_clear_pointer(&state->accounts, accounts_free);
 	json_decref(state->marks);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(State, state_clear)
@@ -106,18 +106,18 @@ static bool load_state(struct state *state, const char *path, GError **error)
 	if (!g_file_get_contents(path, &text, &size, &fault) && fault->code != G_FILE_ERROR_NOENT)
 		return fail(error, ERROR_SYSTEM, "%s", fault->message);
 	json_auto_t *saved = text ? json_loadb(text, size, 0, NULL) : NULL;
-	json_t *meters, *marks;
+	json_t *accounts, *marks;
 	const char *schema;
 	if (!json_unpack(saved, "{ss sI sI so so}", "schema", &schema, "updated", &state->updated,
-			 "since", &state->since, "pieces", &marks, "meters", &meters) &&
+			 "since", &state->since, "pieces", &marks, "accounts", &accounts) &&
 	    g_str_equal(schema, STATE_SCHEMA) && state->updated > 0 && state->since >= 0 &&
-	    json_is_object(marks) && (state->meters = meters_restore(meters))) {
+	    json_is_object(marks) && (state->accounts = accounts_restore(accounts))) {
 		state->marks = json_incref(marks);
 		return true;
 	}
 	feedback_note(cli_feedback(), "%s %s, so the counters start from 0", path,
 		      text ? "is damaged" : "is new");
-	*state = (struct state){ meters_new(), json_object() };
+	*state = (struct state){ accounts_new(), json_object() };
 	return true;
 }
 
@@ -127,7 +127,7 @@ static bool save_state(const struct state *state, const char *path, GError **err
 {
 	json_auto_t *saved = json_pack("{ss sI sI sO so}", "schema", STATE_SCHEMA, "updated",
 				       state->updated, "since", state->since, "pieces",
-				       state->marks, "meters", meters_save(state->meters));
+				       state->marks, "accounts", accounts_save(state->accounts));
 	g_autofree char *text = json_dumps(saved, JSON_COMPACT);
 	g_autoptr(GError) fault = NULL;
 	return g_file_set_contents_full(
@@ -137,7 +137,7 @@ static bool save_state(const struct state *state, const char *path, GError **err
 }
 
 /** Whether the samples since the last run can pass for those of the present. */
-static bool follows_on(const struct request *request, const struct meter_turn *turn)
+static bool follows_on(const struct request *request, const struct account_turn *turn)
 {
 	quantity_text elapsed;
 	if (turn->elapsed < 0)
@@ -177,33 +177,33 @@ static bool update(const struct request *request, unsigned *nr_unreadable, GErro
 		return false;
 
 	int64_t now = g_get_real_time() * 1000;
-	struct meter_turn turn = { now, now - state.updated, request->top };
+	struct account_turn turn = { now, now - state.updated, request->top };
 	turn.counts = state.updated && follows_on(request, &turn);
 	// What was taken just before the last run may have been written just after it.
 	state.since = turn.counts ? MAX(state.since, state.updated - request->max_delay) : now;
 	// A run that counts nothing still learns from older samples what deserves a series.
 	int64_t oldest = MAX(turn.counts ? state.since : now - request->max_delay, 1);
 	struct store_feed from = { store, &request->options, cli_feedback(), state.marks, oldest };
-	g_autoptr(GPtrArray) faults = meters_feed_store(state.meters, &from, error);
+	g_autoptr(GPtrArray) faults = accounts_feed_store(state.accounts, &from, error);
 	if (!faults)
 		return false;
 	for (guint i = 0; i < faults->len; i++)
 		cli_say("%s", (char *)faults->pdata[i]);
 	*nr_unreadable = faults->len;
-	meters_turn(state.meters, &turn);
+	accounts_turn(state.accounts, &turn);
 	state.updated = now;
 
 	g_autofree char *path = g_canonicalize_filename(request->store, NULL);
 	g_autofree char *name = text_clean(path);
 	if (!save_state(&state, state_path, error))
 		return false;
-	meters_write(state.meters, name, output.file);
+	accounts_write(state.accounts, name, output.file);
 	return output_finish(&output, error);
 }
 
 static int run(int argc, char **argv)
 {
-	struct request request = { .top = DEFAULT_METER_FUNCTIONS,
+	struct request request = { .top = DEFAULT_ACCOUNT_FUNCTIONS,
 				   .max_delay = DEFAULT_MAX_DELAY,
 				   .options.symbolize.jobs = 1 };
 	command_line_parse(&(struct command_line){ &parser, &request, &request.output }, argc,

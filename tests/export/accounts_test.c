@@ -1,7 +1,7 @@
 // The counters as Prometheus sees them, turn after turn, under a load that keeps changing.
 #include "base/hash.h"
 #include "base/quantity.h"
-#include "formats/out/tables/meters_text.h"
+#include "formats/out/tables/accounts_text.h"
 
 #define NR_FUNCTIONS 10
 #define TURN (15 * SECOND)
@@ -42,25 +42,26 @@ static struct profile *new_piece(unsigned release)
 	return profile;
 }
 
-static void feed(struct meters *meters, const struct profile *profile)
+static void feed(struct accounts *accounts, const struct profile *profile)
 {
 	g_autoptr(Analysis) analysis =
 		analysis_new(profile, &(struct analysis_options){ 0 }, NULL, NULL);
-	meters_feed(meters, analysis, &(struct meter_feed){ 0 });
+	accounts_feed(accounts, analysis, &(struct account_feed){ 0 });
 }
 
 /** Ends a turn as the command does, and returns the value of each series. */
-static GHashTable *scrape(struct meters **meters, unsigned turn)
+static GHashTable *scrape(struct accounts **accounts, unsigned turn)
 {
-	meters_turn(*meters, &(struct meter_turn){ (turn + 1) * TURN, TURN, NR_FUNCTIONS, true });
-	json_auto_t *saved = meters_save(*meters);
-	meters_free(*meters);
-	*meters = meters_restore(saved);
-	g_assert_nonnull(*meters);
+	accounts_turn(*accounts,
+		      &(struct account_turn){ (turn + 1) * TURN, TURN, NR_FUNCTIONS, true });
+	json_auto_t *saved = accounts_save(*accounts);
+	accounts_free(*accounts);
+	*accounts = accounts_restore(saved);
+	g_assert_nonnull(*accounts);
 	g_autofree char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	meters_write(*meters, "s", out);
+	accounts_write(*accounts, "s", out);
 	fclose(out);
 	GHashTable *values = g_hash_table_new_full(hash_string, g_str_equal, g_free, NULL);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
@@ -98,7 +99,7 @@ static int64_t rise_of(GHashTable *before, GHashTable *after, const char *start,
 static void test_parts_add_up(void)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	g_autoptr(Meters) meters = meters_new();
+	g_autoptr(Accounts) accounts = accounts_new();
 	g_autoptr(GHashTable) before = NULL;
 	unsigned nr_new = 0, nr_new_at_rest = 0;
 	for (unsigned turn = 0; turn < 400; turn++) {
@@ -113,10 +114,10 @@ static void test_parts_add_up(void)
 				   is_hot ? 1000 + era : g_rand_int_range(random, 0, 500), weight);
 			total += weight;
 		}
-		feed(meters, piece);
-		GHashTable *after = scrape(&meters, turn);
+		feed(accounts, piece);
+		GHashTable *after = scrape(&accounts, turn);
 		g_assert_cmpuint(g_hash_table_size(after), <=,
-				 3 * (NR_FUNCTIONS + LIMIT_METER_GROUPS + 1) + 2);
+				 3 * (NR_FUNCTIONS + LIMIT_ACCOUNT_GROUPS + 1) + 2);
 		const char *const sums[] = { "opar_events_", "opar_function_self_",
 					     "opar_function_own_" };
 		for (size_t i = 0; before && i < G_N_ELEMENTS(sums); i++)
@@ -139,23 +140,23 @@ static void test_parts_add_up(void)
 
 static void test_too_many_recordings(void)
 {
-	g_autoptr(Meters) meters = meters_new();
+	g_autoptr(Accounts) accounts = accounts_new();
 	GHashTable *values[2];
 	for (unsigned turn = 0; turn < 2; turn++) {
-		for (unsigned release = 0; release < 3 * LIMIT_METER_GROUPS; release++) {
+		for (unsigned release = 0; release < 3 * LIMIT_ACCOUNT_GROUPS; release++) {
 			g_autoptr(Profile) piece = new_piece(release);
 			add_sample(piece, release % 2, 1, 7);
-			feed(meters, piece);
+			feed(accounts, piece);
 		}
-		values[turn] = scrape(&meters, turn);
+		values[turn] = scrape(&accounts, turn);
 	}
 	unsigned nr_new = 0;
 	g_assert_cmpint(rise_of(values[0], values[1], "opar_events_", &nr_new), ==,
-			3 * LIMIT_METER_GROUPS * 7);
+			3 * LIMIT_ACCOUNT_GROUPS * 7);
 	g_assert_cmpuint(nr_new, ==, 0);
 	g_assert_cmpuint(g_hash_table_size(values[1]), <=,
-			 3 * (NR_FUNCTIONS + 2 * LIMIT_METER_GROUPS + 1) +
-				 2 * (LIMIT_METER_GROUPS + 1));
+			 3 * (NR_FUNCTIONS + 2 * LIMIT_ACCOUNT_GROUPS + 1) +
+				 2 * (LIMIT_ACCOUNT_GROUPS + 1));
 	g_hash_table_unref(values[0]);
 	g_hash_table_unref(values[1]);
 }
@@ -163,7 +164,7 @@ static void test_too_many_recordings(void)
 int main(int argc, char **argv)
 {
 	g_test_init(&argc, &argv, NULL);
-	g_test_add_func("/meters/parts-add-up", test_parts_add_up);
-	g_test_add_func("/meters/too-many-recordings", test_too_many_recordings);
+	g_test_add_func("/accounts/parts-add-up", test_parts_add_up);
+	g_test_add_func("/accounts/too-many-recordings", test_too_many_recordings);
 	return g_test_run();
 }

@@ -60,7 +60,7 @@ arrows() {
 		analyze/views/annotate     archive/* analyze analyze/tally analyze/views
 		analyze/views/apps         archive/model archive/symbols analyze analyze/tally
 		analyze/views/diff         archive/model analyze analyze/events analyze/names analyze/tally analyze/views
-		analyze/meters             archive/* analyze analyze/events analyze/charging analyze/views
+		analyze/metrics             archive/* analyze analyze/events analyze/charging analyze/views
 		analyze/oprofile           archive/* analyze/views*
 
 		formats/in                 archive/* formats/in/*
@@ -74,7 +74,7 @@ arrows() {
 		formats/out/encoders
 		formats/out                archive/* analyze analyze/events analyze/views* formats/out/*
 		formats/out/text           archive/model analyze analyze/events analyze/charging analyze/quality analyze/views* formats/out formats/out/encoders
-		formats/out/tables         analyze analyze/meters analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
+		formats/out/tables         analyze analyze/metrics analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders
 		formats/out/documents      archive/model analyze analyze/quality analyze/views* formats/out formats/out/encoders
 		formats/out/viewers        archive/model analyze analyze/events analyze/charging analyze/tally analyze/quality analyze/views* formats/out formats/out/encoders formats/out/documents
 		formats/out/oprofile       analyze* formats/out/encoders

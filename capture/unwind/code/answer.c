@@ -2,32 +2,32 @@
 
 #include "base/varint.h"
 
-struct meter {
+struct counted_code {
 	const struct code *code;
 	uint32_t count;
 };
 
 static struct cursor count_view(void *user, uint64_t address)
 {
-	struct meter *meter = user;
-	meter->count++;
-	return meter->code->view(meter->code->user, address);
+	struct counted_code *counting = user;
+	counting->count++;
+	return counting->code->view(counting->code->user, address);
 }
 
 void answer_find(struct answer *answer, const struct code *code)
 {
-	struct meter meter = { code };
-	struct code metered = { code->architecture, count_view, &meter };
+	struct counted_code counting = { code };
+	struct code counted = { code->architecture, count_view, &counting };
 	uint64_t address = answer->question.address, kind = answer->question.kind;
 	if (kind == QUESTION_CALL_SITE)
-		answer->site = call_site_read(&metered, address);
+		answer->site = call_site_read(&counted, address);
 	else if (kind == QUESTION_REACH)
-		answer->reach = reach_find(&metered, address);
+		answer->reach = reach_find(&counted, address);
 	else if (kind == QUESTION_ENTRY_CODE_SIZE)
-		answer->entry_code_size = entry_code_size(&metered, address);
+		answer->entry_code_size = entry_code_size(&counted, address);
 	else
-		answer->guess = guess_rule(&metered, kind / 2, address, kind % 2);
-	answer->cost = meter.count;
+		answer->guess = guess_rule(&counted, kind / 2, address, kind % 2);
+	answer->cost = counting.count;
 }
 
 static bool has_rule(const struct answer *answer)

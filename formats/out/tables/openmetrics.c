@@ -2,8 +2,8 @@
 // in Prometheus's older format, and for the node exporter's textfile collector.
 #include <inttypes.h>
 
-#include "analyze/meters/meters.h"
-#include "analyze/meters/metric_labels.h"
+#include "analyze/metrics/accounts.h"
+#include "analyze/metrics/metric_labels.h"
 #include "analyze/quality/quality.h"
 #include "analyze/views/tenant_costs.h"
 #include "analyze/views/top_functions.h"
@@ -111,7 +111,7 @@ static void add_functions(struct gauges *gauges, const struct analysis *analysis
 static void add_tenants(const struct gauges *gauges, const struct analysis *analysis,
 			uint32_t index)
 {
-	g_autoptr(GArray) places = tenant_costs(analysis, index, LIMIT_METER_GROUPS);
+	g_autoptr(GArray) places = tenant_costs(analysis, index, LIMIT_ACCOUNT_GROUPS);
 	for (guint i = 0; i < places->len; i++) {
 		const struct tenant_cost *place = &g_array_index(places, struct tenant_cost, i);
 		g_autoptr(GString) labels = g_string_new(gauges->labels);
