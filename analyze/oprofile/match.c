@@ -35,6 +35,7 @@ bool op_match_image(const struct op_filter *filter, const char *app, const char 
 {
 	app = app ?: image;
 	return op_spec_takes_image(filter->spec, app, image) &&
+	       (!filter->only_named || op_spec_names_image(filter->spec, image)) &&
 	       (!filter->exclude_dependent || g_str_equal(app, image));
 }
 

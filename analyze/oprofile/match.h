@@ -8,6 +8,7 @@
 struct op_filter {
 	const struct op_spec *spec;
 	bool exclude_dependent;
+	bool only_named; // an application's name does not bring in its libraries
 	GPtrArray *include_symbols, *exclude_symbols; // of names; or NULL
 };
 

@@ -194,6 +194,12 @@ bool op_spec_takes_image(const struct op_spec *spec, const char *app, const char
 	       (!values[TAG_LIB_IMAGE] || matches(values[TAG_LIB_IMAGE], image));
 }
 
+bool op_spec_names_image(const struct op_spec *spec, const char *image)
+{
+	return matches(spec->values[TAG_BARE], image) || matches(spec->values[TAG_IMAGE], image) ||
+	       matches(spec->values[TAG_LIB_IMAGE], image);
+}
+
 bool op_spec_takes_event(const struct op_spec *spec, const char *name, uint64_t count,
 			 uint64_t mask)
 {

@@ -52,6 +52,9 @@ bool op_spec_takes_event(const struct op_spec *spec, const char *name, uint64_t 
 /** Whether samples in @image are wanted when the application @app ran it. Both are paths. */
 bool op_spec_takes_image(const struct op_spec *spec, const char *app, const char *image);
 
+/** Whether a word names @image itself, and not merely an application that ran it. */
+bool op_spec_names_image(const struct op_spec *spec, const char *image);
+
 /** Splits at commas, except those after a backslash, and adds the parts that are not empty. */
 void op_list_split(GPtrArray **list, const char *text);
 

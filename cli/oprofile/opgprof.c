@@ -47,6 +47,9 @@ static int run(int argc, char **argv)
 {
 	g_auto(Query) query = { .output = "gmon.out", .options = { HISTOGRAM_ARRANGEMENT } };
 	query_parse(&query, false, &argp, argc, argv, &query);
+	// gprof takes any file for that of the binary that it is given.
+	query.filter.only_named =
+		query.specs[0].values[TAG_BARE] || query.specs[0].values[TAG_IMAGE];
 
 	g_autoptr(GError) error = NULL;
 	g_auto(Output) output = { 0 };

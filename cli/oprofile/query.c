@@ -262,8 +262,13 @@ static bool run_side(struct query *query, const struct op_spec *spec, struct que
 	if (side->report->classes->len)
 		return true;
 	if (!query->allow_empty || !side->report->setups->len ||
-	    !op_spec_selects_only_by(spec, TAG_EVENT))
-		return query_fail_no_match(side->profile, error);
+	    !op_spec_selects_only_by(spec, TAG_EVENT)) {
+		query_fail_no_match(side->profile, error);
+		if (side->filter.only_named)
+			g_prefix_error(error,
+				       "in the named binary itself, without its libraries, ");
+		return false;
+	}
 	feedback_note(query->feedback, "there is no sample to report");
 	return true;
 }

@@ -144,6 +144,23 @@ gprof_samples() {
 	prints '7 main' gprof_samples lib.so lib.out
 }
 
+@test "opgprof never gives a library's samples for the program that was named" {
+	need_command gprof
+	cp -p prog lib.so
+	sample_file "$APP/{root}$PWD/lib.so/$LEAF" "$MTIME" "$MAIN:97"
+	for word in "$PWD/prog" image:prog; do
+		run -1 opgprof "$word"
+		contains "$output" "without its libraries, no sample matches"
+		contains "$output" "lib-image: $PWD/lib.so"
+	done
+	[[ ! -e gmon.out ]]
+	sample_file "$OWN/$LEAF" "$MTIME" "$HOT:2" "$COLD:1"
+	opgprof -t 50 prog
+	prints '2 hot' gprof_samples prog gmon.out
+	opgprof image:prog lib-image:lib.so
+	prints '97 main' gprof_samples lib.so gmon.out
+}
+
 @test "a clock that stands in for cycles says so beside its numbers" {
 	need_profiling
 	[[ $(ophelp -d) == cpu-clock* ]] || skip "cycles can be counted here"
