@@ -11,6 +11,7 @@
 
 #define DAY 86400
 #define LAST_SECOND (INT64_MAX / SECOND - DAY)
+#define DEFAULT_RULES ",M3.2.0,M11.1.0" // of summer time, where TZ names one and gives none
 
 // "Wall" seconds are what a zone's clocks show, counted as if that were UTC.
 
@@ -24,10 +25,26 @@ static int32_t offset_at(GTimeZone *zone, int64_t second)
 	return g_time_zone_get_offset(zone, interval_at(zone, second));
 }
 
+// GLib refuses some values of TZ that the C library takes, and would use the system's zone.
+static void *find_local_zone(void *unused)
+{
+	const char *name = g_getenv("TZ");
+	if (!name)
+		return g_time_zone_new_local();
+	name += *name == ':';
+	g_autofree char *with_rules = g_strconcat(name, DEFAULT_RULES, NULL);
+	return g_time_zone_new_identifier(name) ?: g_time_zone_new_identifier(with_rules) ?: g_time_zone_new_utc();
+}
+
+static GTimeZone *local_zone(void)
+{
+	static GOnce once = G_ONCE_INIT;
+	return g_once(&once, find_local_zone, NULL);
+}
+
 int32_t date_local_offset(int64_t date)
 {
-	g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-	return offset_at(zone, date / SECOND);
+	return offset_at(local_zone(), date / SECOND);
 }
 
 static const char *format(date_text text, int64_t date, int32_t offset, int nr_decimals,
@@ -160,14 +177,14 @@ static bool parse_settled(const char *text, int64_t now, int64_t *date)
 static bool parse_zone(struct moment *moment, const char *name, GError **error)
 {
 	if (!name)
-		moment->zone = g_time_zone_new_local();
+		moment->zone = g_time_zone_ref(local_zone());
 	else if (g_regex_match_simple("^(Z|UTC|GMT)$", name, G_REGEX_CASELESS, 0))
 		moment->zone = g_time_zone_new_utc();
 	else if (!g_ascii_isalpha(*name) || strchr(name, '/'))
 		moment->zone = g_time_zone_new_identifier(name);
 	else {
 		// The same letters mean different zones around the world, so only ours are taken.
-		moment->zone = g_time_zone_new_local();
+		moment->zone = g_time_zone_ref(local_zone());
 		moment->abbreviation = g_strdup(name);
 	}
 	return moment->zone ||

@@ -174,8 +174,10 @@ static bool collect_render(struct session *session, bool waits)
 
 static char *find_free_name(void)
 {
-	g_autoptr(GDateTime) now = g_date_time_new_now_local();
-	g_autofree char *stem = g_date_time_format(now, "top-%Y%m%d-%H%M%S");
+	int64_t now = date_now();
+	g_autoptr(GDateTime) wall =
+		g_date_time_new_from_unix_utc(now / SECOND + date_local_offset(now));
+	g_autofree char *stem = g_date_time_format(wall, "top-%Y%m%d-%H%M%S");
 	char *name = g_strconcat(stem, ".opar", NULL);
 	for (unsigned i = 2; !faccessat(AT_FDCWD, name, F_OK, AT_SYMLINK_NOFOLLOW); i++) {
 		g_free(name);

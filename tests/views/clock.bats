@@ -31,6 +31,15 @@ setup() {
 		'["2023-11-14T23:15:00+01:00",60000000000,12000000000,10000000000,5]'
 }
 
+@test "TZ may lack the rules of its summer time, or begin with a colon" {
+	for zone in CET-1CEST=+02:00 :CET-1CEST=+02:00 CET-1CEST-3=+03:00 :CET-1=+01:00 '=Z'; do
+		TZ=${zone%=*} opar export -f json --since '2023-07-01 12:00' night.opar >part.json
+		same "$(jq -r .since part.json)" "2023-07-01T12:00:00${zone#*=}"
+	done
+	TZ=CET-1CEST run -0 opar report "${STORM[@]}" night.opar
+	contains "$output" "--since 2023-11-14T23:15:00+01:00"
+}
+
 @test "a range with nothing in it says what there is" {
 	local gap=(--since 2023-11-14T22:17Z --until 2023-11-14T22:19Z)
 	local there="there are recordings from 2023-11-14 23:14:00 +01:00 to 2023-11-14 23:17:00 +01:00, and from 2023-11-14 23:19:00 +01:00"
