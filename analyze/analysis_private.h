@@ -81,6 +81,9 @@ bool analysis_is_shown_as(const struct analysis *analysis, uint32_t index, const
 /** Works out what the filters let through. The events and sites must be there. */
 void analysis_apply_selection(struct analysis *analysis);
 
+/** False if @sample is outside dates that no filter spells, as the window of `opar top` is. */
+bool analysis_is_about(const struct analysis *analysis, const struct sample *sample);
+
 /** Whether @sample passes all the filters. */
 bool analysis_selects(const struct analysis *analysis, const struct sample *sample);
 

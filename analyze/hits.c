@@ -108,7 +108,9 @@ static inline const struct series_view *next_sample(struct hit_reader *reader)
 		if (view->flags & SERIES_LEVEL && sample->time != view->peak_time)
 			continue;
 		if (analysis->internal->is_filtered && !analysis_selects(analysis, sample)) {
-			reader->nr_unselected = (uint64_t)reader->nr_unselected + sample->count;
+			if (analysis_is_about(analysis, sample))
+				reader->nr_unselected =
+					(uint64_t)reader->nr_unselected + sample->count;
 			continue;
 		}
 		struct hit *hit = &reader->hit;

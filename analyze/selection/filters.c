@@ -251,16 +251,29 @@ static inline bool origin_passes(const struct analysis *analysis, const struct s
 		       : view->source_labels_pass;
 }
 
+static inline bool time_passes(const struct analysis *analysis, const struct sample *sample)
+{
+	const struct analysis_private *internal = analysis->internal;
+	return !internal->times ||
+	       (sample->has & SAMPLE_HAS_TIME &&
+		ranges_meet(internal->times,
+			    series_time(&internal->series[sample->series], sample->time),
+			    MAX(sample->duration, 1)));
+}
+
 // The filters other than those on the stack.
 static bool context_passes(const struct analysis *analysis, const struct sample *sample)
 {
-	const struct analysis_private *internal = analysis->internal;
-	const struct series_view *view = &internal->series[sample->series];
-	if (internal->times && !(sample->has & SAMPLE_HAS_TIME &&
-				 ranges_meet(internal->times, series_time(view, sample->time),
-					     MAX(sample->duration, 1))))
-		return false;
-	return view->selected && origin_passes(analysis, sample);
+	return time_passes(analysis, sample) &&
+	       analysis->internal->series[sample->series].selected &&
+	       origin_passes(analysis, sample);
+}
+
+bool analysis_is_about(const struct analysis *analysis, const struct sample *sample)
+{
+	GPtrArray *const *filters = analysis->options->selection.filters;
+	return filters[FILTER_TIME] || filters[FILTER_SINCE] || filters[FILTER_UNTIL] ||
+	       time_passes(analysis, sample);
 }
 
 bool analysis_selects_place(const struct analysis *analysis, const struct sample *sample)

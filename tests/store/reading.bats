@@ -31,6 +31,15 @@ teardown() { :; }
 	contains "$(opar report store first.opar 2>&1)" 'count twice'
 }
 
+@test "top counts as left out only what lies in its window" {
+	# The window takes the later half of the first piece, and the second, which is yet to come.
+	generate $(($(date +%s) - 600)) 2
+	run -0 opar top --tables 1 --window 5m --process '*' store
+	contains "$output" "--process *, leaving out 0 samples"
+	run -0 opar top --tables 1 --window 1h --label site=nowhere store
+	contains "$output" "--label site=nowhere, leaving out 200 samples"
+}
+
 @test "a range of time reads only its own pieces, also across midnight" {
 	generate $((NEW_YEAR - 3300)) 12
 	for piece in store/pieces/*/*-0000{01,02,03,04,09,10,11,12}-*.opar; do
