@@ -2,13 +2,32 @@
 
 #include <string.h>
 
+#include "archive/model/alternatives.h"
 #include "base/error.h"
 #include "base/sorted.h"
 #include "base/text.h"
 
+static bool is_doubted(const struct app_row *row)
+{
+	return g_str_has_suffix(row->symbol->linkage_name, NAME_OTHERS);
+}
+
+static size_t known_length(const struct app_row *row)
+{
+	return strlen(row->symbol->linkage_name) - (is_doubted(row) ? strlen(NAME_OTHERS) : 0);
+}
+
+/** One run may have in doubt what the other is sure of, so NAME_OTHERS does not count. */
+static int compare_symbols(const struct app_row *a, const struct app_row *b)
+{
+	size_t left = known_length(a), right = known_length(b);
+	return memcmp(a->symbol->linkage_name, b->symbol->linkage_name, MIN(left, right))
+		       ?: COMPARE(left, right);
+}
+
 static int compare_names(const struct app_row *a, const struct app_row *b)
 {
-	return strcmp(a->module->owner->app, b->module->owner->app) ?: strcmp(a->symbol->image, b->symbol->image) ?: strcmp(a->symbol->linkage_name, b->symbol->linkage_name);
+	return strcmp(a->module->owner->app, b->module->owner->app) ?: strcmp(a->symbol->image, b->symbol->image) ?: compare_symbols(a, b);
 }
 
 /** Two builds may have been made in different folders. */
@@ -21,13 +40,24 @@ static int compare_files(const struct app_row *a, const struct app_row *b)
 static int compare_rows(const void *left, const void *right)
 {
 	const struct app_row *a = *(void *const *)left, *b = *(void *const *)right;
-	return compare_names(a, b) ?: compare_files(a, b) ?: COMPARE(a->symbol->address, b->symbol->address);
+	return compare_names(a, b) ?: compare_files(a, b) ?: COMPARE(is_doubted(a), is_doubted(b)) ?: COMPARE(a->symbol->address, b->symbol->address);
 }
 
 static int compare_sides(const struct app_row *a, const struct app_row *b)
 {
 	bool has_files = *a->symbol->definition && *b->symbol->definition;
 	return compare_names(a, b) ?: has_files ? compare_files(a, b) : 0;
+}
+
+/** Whether the row at @index is sure, and a later one in @rows shares the doubt of @other. */
+static bool gives_way(const GPtrArray *rows, unsigned index, const struct app_row *other)
+{
+	if (is_doubted(rows->pdata[index]) || !is_doubted(other))
+		return false;
+	while (++index < rows->len && !compare_sides(rows->pdata[index], other))
+		if (is_doubted(rows->pdata[index]))
+			return true;
+	return false;
 }
 
 static GPtrArray *rows_by_name(const struct app_report *report)
@@ -65,6 +95,8 @@ GArray *op_difference(const struct app_report *before, const struct app_report *
 		int order = i == old->len   ? 1
 			    : j == new->len ? -1
 					    : compare_sides(old->pdata[i], new->pdata[j]);
+		if (!order)
+			order = gives_way(new, j, old->pdata[i]) - gives_way(old, i, new->pdata[j]);
 		struct op_change change = { order <= 0 ? old->pdata[i++] : NULL,
 					    order >= 0 ? new->pdata[j++] : NULL };
 		if (reaches(change.before, before, threshold) ||

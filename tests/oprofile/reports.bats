@@ -56,6 +56,15 @@ setup() {
 	prints $'150 75.0000 +50.0000 hot\n50 --- --- cold\n50 25.0000 +++ main' opreport -ln '{' session:previous '}' '{' '}'
 }
 
+@test "a differential pairs a function that one side has in doubt" {
+	printf '%s\n' 'run 50' 'run fast 20' 'stop 20' 'stop or others 10' >a.folded
+	printf '%s\n' 'run or others 75' 'run fast 20' 'stop or others 5' >b.folded
+	prints $'75 75.0000 +50.0000 run or others\n20 20.0000 0 run fast\n20 --- --- stop\n5 5.0000 -50.0000 stop or others' \
+		opreport -ln '{' archive:a.folded '}' '{' archive:b.folded '}'
+	prints $'50 50.0000 -33.3333 run\n20 20.0000 0 run fast\n20 20.0000 +++ stop\n10 10.0000 +100.0000 stop or others' \
+		opreport -ln '{' archive:b.folded '}' '{' archive:a.folded '}'
+}
+
 @test "a differential pairs static namesakes by their files" {
 	for name in a b; do
 		echo "static int work(int x) { return x; } int $name(void) { return work(1); }" >$name.c
