@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/os/thread.h"
-#include "capture/remote/channel.h"
+#include "capture/remote/message.h"
 #include "capture/target/clock.h"
 
 #define FIRST_TIMEOUT 60000	      // milliseconds, until the other end has named one

@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "capture/remote/channel.h"
+#include "capture/remote/message.h"
 
 struct transport {
 	int to, from; // its standard input and output

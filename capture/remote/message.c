@@ -1,4 +1,4 @@
-#include "capture/remote/channel.h"
+#include "capture/remote/message.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 // What a box sends: lines, and then frames. The first byte says how it is cut into reads.
-#include "capture/remote/channel.h"
+#include "capture/remote/message.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
