@@ -1,4 +1,3 @@
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -6,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/os/file.h"
+#include "base/os/folder.h"
 #include "capture/target/target.h"
 #include "capture/target/tasks.h"
 
@@ -90,14 +90,13 @@ GArray *cgroup_list_members(const char *folder)
 
 void cgroup_add_children(GPtrArray *paths, const char *folder, const char *path)
 {
-	DIR *entries = opendir(folder);
-	if (!entries)
-		return;
-	for (const struct dirent *entry; (entry = readdir(entries));)
-		if (entry->d_type == DT_DIR && !g_str_equal(entry->d_name, ".") &&
-		    !g_str_equal(entry->d_name, ".."))
-			g_ptr_array_add(paths, g_strconcat(path, "/", entry->d_name, NULL));
-	closedir(entries);
+	g_autoptr(GPtrArray) names = folder_list_marked(AT_FDCWD, folder);
+	for (guint i = 0; names && i < names->len; i++) {
+		const char *name = names->pdata[i];
+		if (g_str_has_suffix(name, "/"))
+			g_ptr_array_add(paths, g_strdup_printf("%s/%.*s", path,
+							       (int)strlen(name) - 1, name));
+	}
 }
 
 GArray *cgroup_list_processes(int fd)

@@ -1,6 +1,5 @@
 #include "formats/in/oprofile/tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/os/file.h"
+#include "base/os/folder.h"
 #include "base/os/path.h"
 #include "base/sorted.h"
 
@@ -182,33 +182,15 @@ char *tree_name(const struct tree *tree, const char *path)
 	return g_build_filename(tree->name, path, NULL);
 }
 
-static void list_folder(const char *path, GPtrArray *names)
-{
-	DIR *folder = opendir(path);
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
-			continue;
-		// A link to a folder is not followed, so that no walk can loop.
-		struct stat status;
-		bool is_folder =
-			entry->d_type == DT_DIR ||
-			(entry->d_type == DT_UNKNOWN &&
-			 fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-			 S_ISDIR(status.st_mode));
-		g_ptr_array_add(names, g_strconcat(entry->d_name, is_folder ? "/" : "", NULL));
-	}
-	closedir(folder);
-}
-
 GPtrArray *tree_list(const struct tree *tree, const char *folder)
 {
-	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 	if (tree->folder) {
+		// A link to a folder is not followed, so that no walk can loop.
 		g_autofree char *path = g_build_filename(tree->folder, folder, NULL);
-		list_folder(path, names);
-	} else if (g_hash_table_contains(tree->children, folder)) {
+		return folder_list_marked(AT_FDCWD, path) ?: g_ptr_array_new_with_free_func(g_free);
+	}
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+	if (g_hash_table_contains(tree->children, folder)) {
 		GHashTableIter each;
 		g_hash_table_iter_init(&each, g_hash_table_lookup(tree->children, folder));
 		for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
