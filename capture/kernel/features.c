@@ -44,6 +44,7 @@ static void *probe(void *table)
 	features->kptr_restrict = read_setting("kptr_restrict", LONG_MIN);
 	features->ptrace_scope = read_setting("yama/ptrace_scope", 0);
 	features->has_perf_events = accepts((struct perf_event_attr){ 0 });
+	features->has_types = !access(KERNEL_TYPES, R_OK);
 	long rate = read_setting("perf_event_max_sample_rate", INT32_MAX);
 	features->max_sample_rate = MAX(rate, 1);
 	features->max_stack = kernel_max_stack();

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/utsname.h>
 
+#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+
 struct kernel_features {
 	struct utsname system;
 	long paranoid;		  // kernel.perf_event_paranoid; LONG_MIN if it is not known
@@ -14,6 +16,7 @@ struct kernel_features {
 				  // long.
 	uint16_t max_stack;	  // as kernel_max_stack() gives it
 	bool has_perf_events;	  // we may open the least of them
+	bool has_types;		  // we may read its BTF, at KERNEL_TYPES
 	bool counts_lost;	  // reading an event tells how many of its records were lost
 	bool has_safe_build_ids;  // records of mappings can carry them without misleading others
 	bool has_safe_ksymbols;	  // likewise for the records of code that the kernel generates

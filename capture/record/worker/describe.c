@@ -1,10 +1,11 @@
 #include "capture/record/worker/describe.h"
 
-#include <sys/utsname.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/os/file.h"
 #include "base/version.h"
+#include "capture/kernel/features.h"
 #include "capture/target/tasks.h"
 
 static char *find_cpu_fact(const char *cpuinfo, const char *key)
@@ -71,14 +72,16 @@ static uint32_t add_labels(struct profile *profile, char *const *pairs)
 
 static uint32_t add_source(const struct description *description, struct profile *profile)
 {
-	struct utsname host;
-	uname(&host);
+	const struct utsname *system = &kernel_features()->system;
+	// A recorder that starts with the machine may be running before that has its name.
+	char host[HOST_NAME_MAX + 1] = "";
+	(void)gethostname(host, sizeof(host));
 	struct source row = { .start_time = description->start_time,
 			      .nr_cpus = description->nr_cpus,
 			      .cpu_mhz = description->cpu_mhz };
-	row.host = profile_add_string(profile, host.nodename);
-	row.architecture = profile_add_string(profile, host.machine);
-	row.kernel = profile_add_string(profile, host.release);
+	row.host = profile_add_string(profile, host);
+	row.architecture = profile_add_string(profile, system->machine);
+	row.kernel = profile_add_string(profile, system->release);
 	row.cpu_model = profile_add_string(profile, description->cpu_model);
 	row.tool = profile_add_string(profile, "opar " OPAR_VERSION);
 	row.target = profile_add_string(profile, description->target);

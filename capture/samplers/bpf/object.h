@@ -4,7 +4,7 @@
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
 
-#define KERNEL_TYPES "/sys/kernel/btf/vmlinux"
+#include "capture/kernel/features.h"
 
 /** Returns NULL with errno set. Its programs are not yet loaded. */
 static inline struct bpf_object *object_open(const void *image, size_t size)

@@ -67,7 +67,7 @@ static bool check_system(GError **error)
 		return fail(error, ERROR_UNSUPPORTED,
 			    "Linux %s has a fault by which it could hang the machine",
 			    system->release);
-	return !access(KERNEL_TYPES, R_OK) ||
+	return kernel_features()->has_types ||
 	       fail(error, ERROR_UNSUPPORTED,
 		    "the kernel does not describe itself in " KERNEL_TYPES);
 }
