@@ -32,17 +32,27 @@ bool elf_find_segment(Elf *elf, uint32_t type, GElf_Phdr *segment)
 	return false;
 }
 
-bool elf_find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset)
+static bool find_offset(Elf *elf, uint32_t flags, uint64_t address, uint64_t size, uint64_t *offset)
 {
 	GElf_Phdr segment;
 	for (int i = 0; i < ELF_MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
 		uint64_t inside = address - segment.p_vaddr;
 		*offset = segment.p_offset + inside;
-		if (segment.p_type == PT_LOAD && inside < segment.p_filesz &&
-		    size <= segment.p_filesz - inside)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags &&
+		    inside < segment.p_filesz && size <= segment.p_filesz - inside)
 			return true;
 	}
 	return false;
+}
+
+bool elf_find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset)
+{
+	return find_offset(elf, 0, address, size, offset);
+}
+
+bool elf_find_code_offset(Elf *elf, uint64_t address, uint64_t *offset)
+{
+	return find_offset(elf, PF_X, address, 1, offset);
 }
 
 const char *elf_section_describe(Elf *elf, Elf_Scn *scn, GElf_Shdr *header)

@@ -22,6 +22,9 @@ bool elf_find_segment(Elf *elf, uint32_t type, GElf_Phdr *segment);
 /** Finds where in the file the @size bytes are that are loaded at @address. */
 bool elf_find_offset(Elf *elf, uint64_t address, uint64_t size, uint64_t *offset);
 
+/** Likewise for one byte, which must be loaded as code. */
+bool elf_find_code_offset(Elf *elf, uint64_t address, uint64_t *offset);
+
 /** Fills @header and returns the section's name, which is "" if it has none. */
 const char *elf_section_describe(Elf *elf, Elf_Scn *scn, GElf_Shdr *header);
 

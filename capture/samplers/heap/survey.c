@@ -30,20 +30,12 @@ static const char *without_prefix(const char *name)
 	return name;
 }
 
-/** Returns 0 unless @address is in code: a probe anywhere else would change the program's data. */
-static uint64_t find_code_offset(Elf *elf, uint64_t address)
-{
-	GElf_Phdr segment;
-	for (int i = 0; i < ELF_MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
-		    address - segment.p_vaddr < segment.p_filesz)
-			return address - segment.p_vaddr + segment.p_offset;
-	return 0;
-}
-
 static void add_entry(struct heap_survey *survey, Elf *elf, uint64_t address, enum heap_shape shape)
 {
-	uint64_t offset = find_code_offset(elf, address);
+	// A probe anywhere but in code would change the program's data.
+	uint64_t offset;
+	if (!elf_find_code_offset(elf, address, &offset))
+		return;
 	for (unsigned i = 0; i < survey->nr_entries; i++)
 		if (survey->entries[i].offset == offset)
 			return;
