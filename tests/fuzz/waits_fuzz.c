@@ -10,19 +10,19 @@ static void decode(struct decoder *decoder, const struct packed_record *packed,
 {
 	const struct architecture *architectures[] = { architecture_find("x86_64", false),
 						       architecture_find("x86_64", true) };
-	wait_piece_decode((const void *)packed->bytes, architectures, event, trace);
+	wait_parcel_decode((const void *)packed->bytes, architectures, event, trace);
 }
 
 static void add_report(struct converter *converter, const uint8_t *bytes, size_t size,
 		       uint64_t time)
 {
 	static struct decoder decoder = { decode };
-	size_t whole = sizeof(struct piece_record) + sizeof(struct piece) + size;
-	struct piece_record *record = g_malloc0(whole);
-	struct piece piece = { .size = size, .kind = *bytes & 1 ? PIECE_WAIT : PIECE_WAKE };
+	size_t whole = sizeof(struct parcel_record) + sizeof(struct parcel) + size;
+	struct parcel_record *record = g_malloc0(whole);
+	struct parcel parcel = { .size = size, .kind = *bytes & 1 ? PARCEL_WAIT : PARCEL_WAKE };
 	record->start =
 		(struct sample_start){ .pid = 1, .tid = 1 + (*bytes >> 1) % 3, .time = time };
-	memcpy(mempcpy(record->raw, &piece, sizeof(piece)), bytes, size);
+	memcpy(mempcpy(record->raw, &parcel, sizeof(parcel)), bytes, size);
 	g_autoptr(GBytes) owner = g_bytes_new_take(record, whole);
 	converter_add_record(
 		converter, &(struct packed_record){ &decoder, (void *)record, owner, time, whole },

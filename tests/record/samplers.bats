@@ -48,7 +48,7 @@ sampler_of() {
 	wait "$RECORDER" || true
 }
 
-@test "a sample whose pieces find no room counts as one loss" {
+@test "a sample whose parcels find no room counts as one loss" {
 	need_bpf
 	start "$OPAR" record -o a.opar -e cpu-clock:u -c 100000 --buffer-size 128K -- \
 		./prog touch ready await go spin 200 touch spun 2>messages

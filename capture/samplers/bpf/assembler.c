@@ -16,41 +16,42 @@ static void forget(struct assembler *assembler)
 		assembler->stacks[i] = (struct stack_image){ .bytes = assembler->stacks[i].bytes };
 }
 
-static void add_bytes(struct stack_image *stack, const struct piece *piece, const void *bytes)
+static void add_bytes(struct stack_image *stack, const struct parcel *parcel, const void *bytes)
 {
-	if (piece->offset < stack->size || piece->offset > LIMIT_LIVE_STACK - (uint32_t)piece->size)
+	if (parcel->offset < stack->size ||
+	    parcel->offset > LIMIT_LIVE_STACK - (uint32_t)parcel->size)
 		return;
-	memset(stack->bytes + stack->size, HOLE_FILL, piece->offset - stack->size);
-	memcpy(stack->bytes + piece->offset, bytes, piece->size);
-	stack->start = piece->start;
-	stack->sp = piece->kind == PIECE_GOROUTINE ? piece->start : 0;
-	stack->pc = piece->pc;
-	stack->link = piece->link;
-	stack->size = piece->offset + piece->size;
+	memset(stack->bytes + stack->size, HOLE_FILL, parcel->offset - stack->size);
+	memcpy(stack->bytes + parcel->offset, bytes, parcel->size);
+	stack->start = parcel->start;
+	stack->sp = parcel->kind == PARCEL_GOROUTINE ? parcel->start : 0;
+	stack->pc = parcel->pc;
+	stack->link = parcel->link;
+	stack->size = parcel->offset + parcel->size;
 }
 
-static void add_piece(struct assembler *assembler, const struct piece_record *record)
+static void add_parcel(struct assembler *assembler, const struct parcel_record *record)
 {
-	struct piece piece = piece_of(record);
-	if (piece.flags & PIECE_IS_FIRST || record->start.time != assembler->time ||
+	struct parcel parcel = parcel_of(record);
+	if (parcel.flags & PARCEL_IS_FIRST || record->start.time != assembler->time ||
 	    record->start.tid != assembler->tid)
 		forget(assembler);
 	assembler->time = record->start.time;
 	assembler->tid = record->start.tid;
-	assembler->space = piece.space;
-	assembler->is_of_go |= piece.flags & PIECE_IS_OF_GO;
-	const void *bytes = record->raw + sizeof(piece);
-	if (piece.kind == PIECE_PYTHON) {
-		if (piece.offset ==
+	assembler->space = parcel.space;
+	assembler->is_of_go |= parcel.flags & PARCEL_IS_OF_GO;
+	const void *bytes = record->raw + sizeof(parcel);
+	if (parcel.kind == PARCEL_PYTHON) {
+		if (parcel.offset ==
 		    assembler->python->len) // else one was dropped, and it ends there
-			g_byte_array_append(assembler->python, bytes, piece.size);
+			g_byte_array_append(assembler->python, bytes, parcel.size);
 		return;
 	}
-	if (piece.kind != PIECE_CHAIN) {
-		add_bytes(&assembler->stacks[piece.kind != PIECE_STACK], &piece, bytes);
+	if (parcel.kind != PARCEL_CHAIN) {
+		add_bytes(&assembler->stacks[parcel.kind != PARCEL_STACK], &parcel, bytes);
 		return;
 	}
-	assembler->chain_size = MIN(piece.size, sizeof(assembler->chain));
+	assembler->chain_size = MIN(parcel.size, sizeof(assembler->chain));
 	memcpy(assembler->chain, bytes, assembler->chain_size);
 }
 
@@ -83,13 +84,13 @@ static void decode(struct decoder *base, const struct packed_record *packed,
 		   struct task_event *event, struct trace *trace)
 {
 	struct assembler *assembler = (struct assembler *)base;
-	const struct piece_record *record = (const void *)packed->bytes;
-	if (record->start.header.type != RECORD_PIECE) {
+	const struct parcel_record *record = (const void *)packed->bytes;
+	if (record->start.header.type != RECORD_PARCEL) {
 		assembler->perf->base.decode(&assembler->perf->base, packed, event, trace);
-	} else if (piece_is_report(record)) {
-		wait_piece_decode(record, assembler->perf->architectures, event, trace);
+	} else if (parcel_is_report(record)) {
+		wait_parcel_decode(record, assembler->perf->architectures, event, trace);
 	} else {
-		add_piece(assembler, record);
+		add_parcel(assembler, record);
 		event->kind = TASK_NOTHING;
 		event->cpu = NUMBER_UNKNOWN;
 		event->time = 0;
@@ -125,7 +126,7 @@ void assembler_add_records(struct assembler *assembler, GBytes *block)
 	for (const uint8_t *end = at + size; at < end; at += size) {
 		const struct sample_start *record = (const void *)at;
 		size = record->header.size;
-		if (record->header.type != RECORD_PIECE) {
+		if (record->header.type != RECORD_PARCEL) {
 			perf_decoder_add_part(assembler->perf, block, at, size);
 			continue;
 		}

@@ -1,8 +1,8 @@
-// The worker's half of the BPF sampler: gives each sample the stack that came before it in pieces,
+// The worker's half of the BPF sampler: gives each sample the stack that came before it in parcels,
 // and tells the program in the kernel what the unwinding of it has shown.
 #pragma once
 
-#include "capture/samplers/bpf/piece_record.h"
+#include "capture/samplers/bpf/parcel_record.h"
 
 struct stack_image {
 	uint64_t start;
@@ -29,5 +29,5 @@ struct assembler {
 /** From here on, the records of @perf take their turns through @assembler. */
 void assembler_init(struct assembler *assembler, struct perf_decoder *perf, struct hints *hints);
 
-/** Queues the pieces and the kernel's other records that lie end to end in @block. */
+/** Queues the parcels and the kernel's other records that lie end to end in @block. */
 void assembler_add_records(struct assembler *assembler, GBytes *block);

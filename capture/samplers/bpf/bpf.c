@@ -58,7 +58,7 @@ static int open_output_event(int cpu, GError **error)
 		.size = sizeof(attr),
 		.config = PERF_COUNT_SW_BPF_OUTPUT,
 		.sample_period = 1,
-		.sample_type = PIECE_SAMPLE_TYPE,
+		.sample_type = PARCEL_SAMPLE_TYPE,
 		.read_format = kernel_features()->counts_lost ? PERF_FORMAT_LOST : 0,
 		.sample_id_all = 1,
 		.use_clockid = 1,
@@ -89,7 +89,7 @@ static bool prepare(struct program *program, struct plan *plan, GError **error)
 	return trial >= 0;
 }
 
-static uint64_t count_lost_pieces(const struct output_event *output)
+static uint64_t count_lost_parcels(const struct output_event *output)
 {
 	uint64_t counts[2] = { 0 }; // its value, and what it lost if the kernel says
 	return read(output->fd, counts, sizeof(counts)) > 0 ? counts[1] : 0;
@@ -111,14 +111,14 @@ static bool open_output(struct bpf_sampler *bpf, unsigned index, GError **error)
 		return fail_errno(error, "cannot give the BPF program a buffer");
 	if (!program_set_output(&bpf->program, cpu, fd, error))
 		return false;
-	bpf->nr_lost += count_lost_pieces(output);
+	bpf->nr_lost += count_lost_parcels(output);
 	fd_clear(&output->fd);
 	output->fd = fd_steal(&fd);
 	output->id = id;
 	return true;
 }
 
-static bool is_piece(const struct output_event *output, const struct sample_start *record)
+static bool is_parcel(const struct output_event *output, const struct sample_start *record)
 {
 	return record->header.type == PERF_RECORD_SAMPLE && record->id == output->id;
 }
@@ -133,46 +133,46 @@ static struct sample_start *pass_on(struct outlet *outlet, const struct sample_s
 	return memcpy(room, record, record->header.size);
 }
 
-/** Takes the pieces from the tail of @ring up to @end, which belong to @sample. */
-static void take_pieces(struct bpf_sampler *bpf, const struct output_event *output,
-			struct ring ring, uint64_t end, const struct sample_start *sample,
-			bool keeps_stack)
+/** Takes the parcels from the tail of @ring up to @end, which belong to @sample. */
+static void take_parcels(struct bpf_sampler *bpf, const struct output_event *output,
+			 struct ring ring, uint64_t end, const struct sample_start *sample,
+			 bool keeps_stack)
 {
 	struct outlet *outlet = bpf->perf.set.sampler.outlet;
-	for (const struct piece_record *record; ring.tail != end;
+	for (const struct parcel_record *record; ring.tail != end;
 	     ring.tail += record->start.header.size) {
 		record = (const void *)ring_peek(&ring, bpf->perf.spare);
 		if (record->start.id != output->id || record->start.tid != sample->tid ||
-		    (!keeps_stack && piece_of(record).kind != PIECE_CHAIN))
+		    (!keeps_stack && parcel_of(record).kind != PARCEL_CHAIN))
 			continue;
 		struct sample_start *copy = pass_on(outlet, &record->start);
 		if (!copy)
 			return;
-		copy->header.type = RECORD_PIECE;
+		copy->header.type = RECORD_PARCEL;
 		copy->time = sample->time;
 	}
 }
 
 /**
- * Passes on @sample, which is at @place, after its pieces. @member is its process, or 0 if that may
- * be an outsider. Returns the copy, or NULL if it was dropped.
+ * Passes on @sample, which is at @place, after its parcels. @member is its process, or 0 if that
+ * may be an outsider. Returns the copy, or NULL if it was dropped.
  */
-static struct sample_start *take_with_pieces(struct bpf_sampler *bpf,
-					     const struct output_event *output,
-					     const struct ring *ring, uint64_t place,
-					     const struct sample_start *sample, pid_t member)
+static struct sample_start *take_with_parcels(struct bpf_sampler *bpf,
+					      const struct output_event *output,
+					      const struct ring *ring, uint64_t place,
+					      const struct sample_start *sample, pid_t member)
 {
 	struct outlet *outlet = bpf->perf.set.sampler.outlet;
 	bool keeps_stack = place != ring->tail;
 	if (!outlet_room_for_sample(outlet, member, sample->header.size, &keeps_stack))
 		return NULL;
-	take_pieces(bpf, output, *ring, place, sample, keeps_stack);
+	take_parcels(bpf, output, *ring, place, sample, keeps_stack);
 	struct sample_start *copy = pass_on(outlet, sample);
 	outlet->next.nr_dropped += !copy;
 	return copy;
 }
 
-/** At most one record of a pass wraps around, so the pieces leave @sample alone in the spare. */
+/** At most one record of a pass wraps around, so the parcels leave @sample alone in the spare. */
 static void take_sample(struct bpf_sampler *bpf, const struct output_event *output,
 			const struct ring *ring, uint64_t place, const struct sample_start *sample)
 {
@@ -183,34 +183,35 @@ static void take_sample(struct bpf_sampler *bpf, const struct output_event *outp
 		perf_sampler_take_sample(&bpf->perf, sample, event);
 		return;
 	}
-	struct sample_start *copy = take_with_pieces(bpf, output, ring, place, sample, sample->pid);
+	struct sample_start *copy =
+		take_with_parcels(bpf, output, ring, place, sample, sample->pid);
 	if (copy)
 		copy->id = event_set_early_id(&bpf->perf.set, sample->id);
 }
 
-/** Takes the samples that have come between the pieces of a wait, up to @end. They have none. */
+/** Takes the samples that have come between the parcels of a wait, up to @end. They have none. */
 static void take_interrupting(struct bpf_sampler *bpf, const struct output_event *output,
 			      struct ring ring, uint64_t end)
 {
 	for (const struct sample_start *record; ring.tail != end;
 	     ring.tail += record->header.size) {
 		record = (const void *)ring_peek(&ring, bpf->perf.spare);
-		if (!is_piece(output, record))
+		if (!is_parcel(output, record))
 			take_sample(bpf, output, &ring, ring.tail, record);
 	}
 }
 
-/** The last piece of a wait or a wake-up stands for its sample. An outsider may be the waker. */
+/** The last parcel of a wait or a wake-up stands for its sample. An outsider may be the waker. */
 static void take_report(struct bpf_sampler *bpf, const struct output_event *output,
-			const struct ring *ring, uint64_t place, const struct piece_record *report)
+			const struct ring *ring, uint64_t place, const struct parcel_record *report)
 {
 	const struct sample_start *start = &report->start;
 	if (perf_sampler_is_early(&bpf->perf, start->time))
 		return;
-	pid_t member = piece_of(report).kind == PIECE_WAIT ? start->pid : 0;
-	struct sample_start *copy = take_with_pieces(bpf, output, ring, place, start, member);
+	pid_t member = parcel_of(report).kind == PARCEL_WAIT ? start->pid : 0;
+	struct sample_start *copy = take_with_parcels(bpf, output, ring, place, start, member);
 	if (copy)
-		copy->header.type = RECORD_PIECE;
+		copy->header.type = RECORD_PARCEL;
 }
 
 /** The kernel tells of a loss in the name of the next event to write, which may be an output. */
@@ -229,26 +230,26 @@ static bool is_in_user_mode(const struct perf_event_header *sample)
 	return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 }
 
-/** Pieces stay in the ring until the record after them has come. */
+/** Parcels stay in the ring until the record after them has come. */
 static bool drain_ring(struct perf_sampler *perf, unsigned index)
 {
 	struct bpf_sampler *bpf = (struct bpf_sampler *)perf;
 	struct ring *ring = &g_array_index(perf->set.sample_rings, struct ring, index);
 	const struct output_event *output =
 		&g_array_index(bpf->outputs, struct output_event, index);
-	bool has_pieces = false, lacks_pieces = false, is_amid_wait = false;
+	bool has_parcels = false, lacks_parcels = false, is_amid_wait = false;
 	struct ring ahead = *ring;
 	for (const struct perf_event_header *record; (record = ring_peek(&ahead, perf->spare));) {
 		const struct sample_start *sample = (const void *)record;
 		uint64_t place = ahead.tail;
 		ahead.tail += record->size;
-		if (is_piece(output, sample)) {
-			has_pieces = true;
-			struct piece piece = piece_of((const void *)record);
-			if (piece.flags & PIECE_IS_FIRST)
+		if (is_parcel(output, sample)) {
+			has_parcels = true;
+			struct parcel parcel = parcel_of((const void *)record);
+			if (parcel.flags & PARCEL_IS_FIRST)
 				ring_consume_until(ring, place);
-			bool is_report = piece_is_report((const void *)record);
-			is_amid_wait = piece.flags & PIECE_IS_OF_WAIT && !is_report;
+			bool is_report = parcel_is_report((const void *)record);
+			is_amid_wait = parcel.flags & PARCEL_IS_OF_WAIT && !is_report;
 			if (is_report) {
 				take_interrupting(bpf, output, *ring, place);
 				take_report(bpf, output, ring, place, (const void *)record);
@@ -260,7 +261,7 @@ static bool drain_ring(struct perf_sampler *perf, unsigned index)
 			continue;
 		is_amid_wait = false;
 		if (record->type == PERF_RECORD_SAMPLE) {
-			lacks_pieces |= place == ring->tail && is_in_user_mode(record);
+			lacks_parcels |= place == ring->tail && is_in_user_mode(record);
 			take_sample(bpf, output, ring, place, sample);
 		} else if (!take_other(bpf, output, record)) {
 			return false;
@@ -268,7 +269,7 @@ static bool drain_ring(struct perf_sampler *perf, unsigned index)
 		ring_consume_until(ring, ahead.tail);
 	}
 	// A CPU that has been offline, as in a suspend, has lost its own events but not its tasks'.
-	if (lacks_pieces && !has_pieces && clock_now() - output->opened > RENEWAL_INTERVAL)
+	if (lacks_parcels && !has_parcels && clock_now() - output->opened > RENEWAL_INTERVAL)
 		open_output(bpf, index, NULL);
 	return true;
 }
@@ -360,7 +361,7 @@ static uint64_t count_lost(const struct sampler *sampler)
 	const struct bpf_sampler *bpf = (const struct bpf_sampler *)sampler;
 	uint64_t lost = bpf->nr_lost + event_set_count_lost(sampler);
 	for (unsigned i = 0; i < bpf->outputs->len; i++)
-		lost += count_lost_pieces(&g_array_index(bpf->outputs, struct output_event, i));
+		lost += count_lost_parcels(&g_array_index(bpf->outputs, struct output_event, i));
 	return lost;
 }
 

@@ -32,6 +32,6 @@ int copy_live_stack(struct bpf_perf_event_data *event)
 		work->user.fp = words[X86_WORD_BP];
 	}
 	copy_thread(event, work);
-	// The kernel has counted the piece that found no room, and that stands for the sample.
+	// The kernel has counted the parcel that found no room, and that stands for the sample.
 	return !work->is_lost;
 }

@@ -1,7 +1,7 @@
 // What the program in the kernel and the recorder agree on.
 //
 // The program runs just before the kernel writes a sample, and puts the thread's live stack into
-// the same ring, as a run of pieces. The sample itself is an ordinary one, with registers, kernel
+// the same ring, as a run of parcels. The sample itself is an ordinary one, with registers, kernel
 // frames and an empty copy.
 #pragma once
 
@@ -9,28 +9,28 @@
 
 #define LIMIT_LIVE_STACK (1024 * 1024) // bytes copied for one sample
 #define LIMIT_CHAIN 256		       // return addresses
-#define PIECE_CAPACITY (28 * 1024) // with its header, within the kernel's limit on a map's value
+#define PARCEL_CAPACITY (28 * 1024) // with its header, within the kernel's limit on a map's value
 
-enum piece_kind {
-	PIECE_STACK,	   // from the stack pointer up
-	PIECE_INTERRUPTED, // of the stack that a handler on a signal stack has left
-	PIECE_GOROUTINE,   // of the stack of one that waits while its thread is on the system stack
-	PIECE_CHAIN,	   // the pc, and 64-bit return addresses along the frame pointers
-	PIECE_PYTHON,	   // of what capture/runtimes/python/copy.h gives
+enum parcel_kind {
+	PARCEL_STACK,	    // from the stack pointer up
+	PARCEL_INTERRUPTED, // of the stack that a handler on a signal stack has left
+	PARCEL_GOROUTINE, // of the stack of one that waits while its thread is on the system stack
+	PARCEL_CHAIN,	  // the pc, and 64-bit return addresses along the frame pointers
+	PARCEL_PYTHON,	  // of what capture/runtimes/python/copy.h gives
 
-	// Reports, as in wait_piece.h. Each follows the pieces of its stack, as a sample does.
-	PIECE_WAIT, // the running thread's wait has ended
-	PIECE_WAKE, // the running code is waking a thread
+	// Reports, as in wait_parcel.h. Each follows the parcels of its stack, as a sample does.
+	PARCEL_WAIT, // the running thread's wait has ended
+	PARCEL_WAKE, // the running code is waking a thread
 };
 
-enum piece_flag {
-	PIECE_IS_FIRST = 1 << 0,   // of its sample
-	PIECE_IS_OF_GO = 1 << 1,   // a stack of Go's runtime has been met
-	PIECE_IS_OF_WAIT = 1 << 2, // or of a wake-up: see wait_piece.h
+enum parcel_flag {
+	PARCEL_IS_FIRST = 1 << 0,   // of its sample
+	PARCEL_IS_OF_GO = 1 << 1,   // a stack of Go's runtime has been met
+	PARCEL_IS_OF_WAIT = 1 << 2, // or of a wake-up: see wait_parcel.h
 };
 
-/** Its bytes follow. Pages that could not be read are in no piece. */
-struct piece {
+/** Its bytes follow. Pages that could not be read are in no parcel. */
+struct parcel {
 	uint64_t space;	   // stands for the address space
 	uint64_t start;	   // the stack pointer
 	uint64_t pc, link; // that such a goroutine has saved

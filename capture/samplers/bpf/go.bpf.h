@@ -36,7 +36,7 @@ static __always_inline bool read_goroutine(struct goroutine *to, uint64_t addres
 }
 
 /**
- * If @address is the descriptor of a thread's system stack, aims the piece at the goroutine that
+ * If @address is the descriptor of a thread's system stack, aims the parcel at the goroutine that
  * has come there, and returns the end of that one's stack. Otherwise 0.
  */
 static __always_inline uint64_t find_parked(struct work *work, uint64_t address)
@@ -49,16 +49,16 @@ static __always_inline uint64_t find_parked(struct work *work, uint64_t address)
 	if (thread < PAGE || !read_user(&system, 8, thread) || system != address ||
 	    !read_user(current, sizeof(current), thread + GO_CURRENT_OFFSET))
 		return 0;
-	work->piece.flags |= PIECE_IS_OF_GO;
+	work->parcel.flags |= PARCEL_IS_OF_GO;
 	if (read_goroutine(&goroutine, current[0], thread))
-		work->piece.link = goroutine.link[0];
+		work->parcel.link = goroutine.link[0];
 	else if (read_goroutine(&goroutine, current[1], thread))
-		work->piece.link = goroutine.link[1];
+		work->parcel.link = goroutine.link[1];
 	else
 		return 0;
-	work->piece.kind = PIECE_GOROUTINE;
-	work->piece.start = goroutine.sp;
-	work->piece.pc = goroutine.pc;
+	work->parcel.kind = PARCEL_GOROUTINE;
+	work->parcel.start = goroutine.sp;
+	work->parcel.pc = goroutine.pc;
 	return goroutine.low < goroutine.sp && goroutine.sp < goroutine.high ? goroutine.high : 0;
 }
 

@@ -29,5 +29,5 @@ void program_disown(struct program *program);
 /** Sets how many bytes a sample may have. */
 bool program_set_limit(const struct program *program, uint32_t limit, GError **error);
 
-/** Has the pieces of samples on @cpu written through the event @fd. */
+/** Has the parcels of samples on @cpu written through the event @fd. */
 bool program_set_output(const struct program *program, int cpu, int fd, GError **error);

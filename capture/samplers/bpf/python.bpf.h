@@ -15,9 +15,9 @@ struct {
 
 // An older verifier follows every turn of a loop, so there are several short ones.
 #define PYTHON_STEPS_AT_ONCE 128
-#define PYTHON_FULL_PIECE (PIECE_CAPACITY - PYTHON_STEP_SIZE)
+#define PYTHON_FULL_PARCEL (PARCEL_CAPACITY - PYTHON_STEP_SIZE)
 #define PYTHON_MOST_ROUNDS (PYTHON_MOST_STEPS / PYTHON_STEPS_AT_ONCE + 2)
-#define PYTHON_MOST_PIECES (LIMIT_PYTHON_COPY / PYTHON_FULL_PIECE + 2)
+#define PYTHON_MOST_PARCELS (LIMIT_PYTHON_COPY / PYTHON_FULL_PARCEL + 2)
 
 // Each returns 0 if it has nothing to do.
 int begin_python(void);
@@ -39,13 +39,13 @@ __noinline int step_python(void)
 	struct work *work = only_value(&works);
 	if (!walk || !work || work->has_failed || python_copy_is_done(walk))
 		return 0;
-	uint64_t filled = work->piece.size;
+	uint64_t filled = work->parcel.size;
 	barrier_var(filled);
-	if (filled > PYTHON_FULL_PIECE)
+	if (filled > PYTHON_FULL_PARCEL)
 		return 0;
 	if (!filled)
-		work->piece.offset = python_copy_size(walk);
-	work->piece.size = filled + python_copy_step(walk, work->bytes + filled);
+		work->parcel.offset = python_copy_size(walk);
+	work->parcel.size = filled + python_copy_step(walk, work->bytes + filled);
 	return 1;
 }
 
@@ -58,7 +58,7 @@ __noinline int run_python(void)
 	return nr_steps > 0;
 }
 
-/** Until the piece is full, or the copy is done. */
+/** Until the parcel is full, or the copy is done. */
 static __always_inline void fill_python(void)
 {
 #pragma nounroll

@@ -1,7 +1,7 @@
 // The registers that the kernel saved when a thread entered it, as a BPF program has copied them.
 #pragma once
 
-#include "capture/samplers/bpf/wait_piece.h"
+#include "capture/samplers/bpf/wait_parcel.h"
 #include "capture/unwind/machine_state.h"
 
 /** Sets the registers of @state, whose architecture may be NULL. */

@@ -9,7 +9,7 @@
 
 #define MAIN_STACK_GAP (128 << 20) // the kernel maps nothing so near below the main stack
 #define MAX_BLIND_HOLES 16	   // unreadable pages in a row, where the end is not known
-#define MAX_PIECES 160		   // of a thread's stacks; each hole in them ends one
+#define MAX_PARCELS 160		   // of a thread's stacks; each hole in them ends one
 #define MAX_SIGNAL_FRAME (16 << 10)
 #define SEARCHES_AT_ONCE 32
 
@@ -22,8 +22,8 @@ int follow_frame_pointer(void);
 // Each returns 0 if there is nothing more to send.
 int begin_copy(void);
 int begin_next_part(void);
-int fill_piece(void);
-int next_piece(void);
+int fill_parcel(void);
+int next_parcel(void);
 
 /** One page that is not in memory would fail a larger read. */
 __noinline int copy_page(void)
@@ -31,11 +31,11 @@ __noinline int copy_page(void)
 	struct work *work = only_value(&works);
 	if (!work || work->at >= work->end || work->has_failed)
 		return 0;
-	uint64_t at = work->at, filled = work->piece.size, size = PAGE - at % PAGE;
+	uint64_t at = work->at, filled = work->parcel.size, size = PAGE - at % PAGE;
 	if (size > work->end - at)
 		size = work->end - at;
 	barrier_var(size);
-	if (size > PAGE || filled > PIECE_CAPACITY - PAGE)
+	if (size > PAGE || filled > PARCEL_CAPACITY - PAGE)
 		return 0;
 	work->at += size;
 	if (!read_user(work->bytes + filled, size, at)) {
@@ -44,8 +44,8 @@ __noinline int copy_page(void)
 		return !filled;
 	}
 	if (!filled)
-		work->piece.offset = at - work->piece.start;
-	work->piece.size = filled + size;
+		work->parcel.offset = at - work->parcel.start;
+	work->parcel.size = filled + size;
 	work->holes = 0;
 	return 1;
 }
@@ -91,13 +91,13 @@ __noinline int follow_frame_pointer(void)
 	if (!work || work->at < PAGE || work->at % work->word_size)
 		return 0;
 	bool is_wide = work->word_size == 8;
-	uint64_t len = work->piece.size / 8;
+	uint64_t len = work->parcel.size / 8;
 	barrier_var(len);
 	if (len >= LIMIT_CHAIN || !read_user(&record, is_wide ? 16 : 8, work->at))
 		return 0;
 	work->at = is_wide ? record.wide[0] : record.narrow[0];
 	work->chain[len] = is_wide ? record.wide[1] : record.narrow[1];
-	work->piece.size += 8;
+	work->parcel.size += 8;
 	return 1;
 }
 
@@ -139,33 +139,33 @@ static __always_inline uint64_t learnt_end(const struct stack_hint *hint, uint64
 static __always_inline uint64_t find_end(struct task_struct *task, struct work *work,
 					 struct hints *known)
 {
-	uint64_t sp = work->piece.start, end = task->mm->start_stack + OUTERMOST_SLACK;
+	uint64_t sp = work->parcel.start, end = task->mm->start_stack + OUTERMOST_SLACK;
 	if (end - sp < MAIN_STACK_GAP)
 		return end;
 	end = work->user.is_32_bit ? 0 : end_of_goroutine(work->user.goroutine, sp);
 	if (end) {
-		work->piece.flags |= PIECE_IS_OF_GO;
+		work->parcel.flags |= PARCEL_IS_OF_GO;
 		work->is_doubtful = true;
 		return end;
 	}
-	const struct stack_hint *hint = stack_hint_at(known, work->piece.space, sp);
+	const struct stack_hint *hint = stack_hint_at(known, work->parcel.space, sp);
 	end = thread_descriptor(task, work->user.is_32_bit);
 	if (end - sp <= work->room)
 		return learnt_end(hint, sp, end - PAGE) ?: end;
 	return learnt_end(hint, sp, sp + work->room);
 }
 
-/** Aims the work from the piece's start up to @end or, if that is 0, as far as it may reach. */
+/** Aims the work from the parcel's start up to @end or, if that is 0, as far as it may reach. */
 static __always_inline void begin_stack(struct work *work, uint64_t end)
 {
-	uint64_t size = end ? end - work->piece.start : work->reach;
+	uint64_t size = end ? end - work->parcel.start : work->reach;
 	bool is_whole = end && size <= work->room;
 	size = size < work->room ? size : work->room;
 	work->room -= size;
 	work->is_doubtful |= !is_whole;
-	work->at = work->piece.start;
+	work->at = work->parcel.start;
 	work->end = work->at + size;
-	work->piece.offset = work->holes = 0;
+	work->parcel.offset = work->holes = 0;
 	work->max_holes = is_whole ? UINT32_MAX : MAX_BLIND_HOLES;
 }
 
@@ -182,8 +182,8 @@ static __always_inline uint64_t find_interrupted(struct work *work)
 
 static __always_inline void begin_chain(struct work *work)
 {
-	work->piece.kind = PIECE_CHAIN;
-	work->piece.size = 8;
+	work->parcel.kind = PARCEL_CHAIN;
+	work->parcel.size = 8;
 	work->chain[0] = work->user.pc;
 	work->at = work->user.fp;
 	work->word_size = work->user.is_32_bit ? 4 : 8;
@@ -198,10 +198,10 @@ __noinline int begin_copy(void)
 	const uint32_t *room = only_value(&limit);
 	if (!work || !known || !room)
 		return 0;
-	work->piece = (struct piece){ .kind = PIECE_STACK, .flags = PIECE_IS_FIRST };
-	work->piece.flags |= work->is_busy ? PIECE_IS_OF_WAIT : 0;
+	work->parcel = (struct parcel){ .kind = PARCEL_STACK, .flags = PARCEL_IS_FIRST };
+	work->parcel.flags |= work->is_busy ? PARCEL_IS_OF_WAIT : 0;
 	work->has_failed = work->is_lost = false;
-	work->nr_pieces = 0;
+	work->nr_parcels = 0;
 	if (work->user.is_32_bit) {
 		work->user.sp = (uint32_t)work->user.sp;
 		work->user.fp = (uint32_t)work->user.fp;
@@ -211,8 +211,8 @@ __noinline int begin_copy(void)
 		return 0;
 
 	uint64_t space = task->mm->start_stack ^ (uint64_t)task->tgid << 42;
-	work->piece.space = space;
-	work->piece.start = sp;
+	work->parcel.space = space;
+	work->parcel.start = sp;
 	work->room = *room;
 	const struct space_hint *hint = space_hint_at(known, space);
 	work->is_doubtful = hint->space != space || hint->chain_credit;
@@ -223,7 +223,7 @@ __noinline int begin_copy(void)
 	return 1;
 }
 
-/** The parts come in the order of enum piece_kind, and any but the first may be left out. */
+/** The parts come in the order of enum parcel_kind, and any but the first may be left out. */
 __noinline int begin_next_part(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -231,55 +231,55 @@ __noinline int begin_next_part(void)
 	struct hints *known = only_value(&hints);
 	if (!work || !known)
 		return 0;
-	uint8_t done = work->piece.kind;
-	if (done == PIECE_STACK && work->signal_top) {
-		work->piece.start = work->user.is_32_bit ? 0 : find_interrupted(work);
-		if (work->piece.start) {
-			work->piece.kind = PIECE_INTERRUPTED;
+	uint8_t done = work->parcel.kind;
+	if (done == PARCEL_STACK && work->signal_top) {
+		work->parcel.start = work->user.is_32_bit ? 0 : find_interrupted(work);
+		if (work->parcel.start) {
+			work->parcel.kind = PARCEL_INTERRUPTED;
 			begin_stack(work, find_end(task, work, known));
 			return 1;
 		}
 		work->is_doubtful = true;
-	} else if (done == PIECE_STACK && work->is_doubtful && !work->user.is_32_bit) {
+	} else if (done == PARCEL_STACK && work->is_doubtful && !work->user.is_32_bit) {
 		uint64_t end = find_any_parked(task, work);
 		if (end) {
 			begin_stack(work, end);
 			return 1;
 		}
 	}
-	if (done < PIECE_CHAIN && work->is_doubtful) {
+	if (done < PARCEL_CHAIN && work->is_doubtful) {
 		begin_chain(work);
 		return 1;
 	}
-	work->piece.kind = PIECE_PYTHON;
-	return done < PIECE_PYTHON && !work->user.is_32_bit && begin_python();
+	work->parcel.kind = PARCEL_PYTHON;
+	return done < PARCEL_PYTHON && !work->user.is_32_bit && begin_python();
 }
 
 /** From the present part. */
-__noinline int fill_piece(void)
+__noinline int fill_parcel(void)
 {
 	struct work *work = only_value(&works);
 	if (!work)
 		return 0;
-	if (work->piece.kind == PIECE_PYTHON) {
+	if (work->parcel.kind == PARCEL_PYTHON) {
 		fill_python();
-	} else if (work->piece.kind == PIECE_CHAIN) {
+	} else if (work->parcel.kind == PARCEL_CHAIN) {
 #pragma nounroll
-		for (int i = 0; i < LIMIT_CHAIN && work->piece.size && follow_frame_pointer(); i++)
+		for (int i = 0; i < LIMIT_CHAIN && work->parcel.size && follow_frame_pointer(); i++)
 			;
-	} else if (work->nr_pieces++ < MAX_PIECES) {
+	} else if (work->nr_parcels++ < MAX_PARCELS) {
 #pragma nounroll
 		for (int i = 0; i <= LIMIT_LIVE_STACK / PAGE && copy_page(); i++)
 			;
 	}
-	return work->piece.size || work->piece.flags & PIECE_IS_FIRST;
+	return work->parcel.size || work->parcel.flags & PARCEL_IS_FIRST;
 }
 
-__noinline int next_piece(void)
+__noinline int next_parcel(void)
 {
 #pragma nounroll
-	for (int kind = PIECE_STACK; kind <= PIECE_PYTHON; kind++) {
-		if (fill_piece())
+	for (int kind = PARCEL_STACK; kind <= PARCEL_PYTHON; kind++) {
+		if (fill_parcel())
 			return 1;
 		if (!begin_next_part())
 			return 0;
@@ -287,14 +287,14 @@ __noinline int next_piece(void)
 	return 0;
 }
 
-/** Sends all the pieces of the running thread. The work has its user state. */
+/** Sends all the parcels of the running thread. The work has its user state. */
 static __always_inline void copy_thread(void *context, struct work *work)
 {
 	if (!begin_copy())
 		return;
 #pragma nounroll
-	for (unsigned i = 0;
-	     i < MAX_PIECES + 1 + PYTHON_MOST_PIECES && next_piece() && send_piece(context, work);
+	for (unsigned i = 0; i < MAX_PARCELS + 1 + PYTHON_MOST_PARCELS && next_parcel() &&
+			     send_parcel(context, work);
 	     i++)
 		;
 }

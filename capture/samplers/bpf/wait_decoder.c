@@ -2,14 +2,14 @@
 
 #include "capture/samplers/bpf/saved_registers.h"
 
-void wait_piece_decode(const struct piece_record *record,
-		       const struct architecture *const architectures[2], struct task_event *event,
-		       struct trace *trace)
+void wait_parcel_decode(const struct parcel_record *record,
+			const struct architecture *const architectures[2], struct task_event *event,
+			struct trace *trace)
 {
-	struct piece piece = piece_of(record);
-	struct wait_piece report = { 0 };
-	memcpy(&report, record->raw + sizeof(piece), MIN(piece.size, sizeof(report)));
-	*event = (struct task_event){ piece.kind == PIECE_WAIT ? TASK_WAIT : TASK_WAKE,
+	struct parcel parcel = parcel_of(record);
+	struct wait_parcel report = { 0 };
+	memcpy(&report, record->raw + sizeof(parcel), MIN(parcel.size, sizeof(report)));
+	*event = (struct task_event){ parcel.kind == PARCEL_WAIT ? TASK_WAIT : TASK_WAKE,
 				      record->start.pid, record->start.tid,
 				      (int32_t)record->start.cpu, record->start.time };
 	// The chain begins where the probe is, which is a function's first instruction.
@@ -26,7 +26,7 @@ void wait_piece_decode(const struct piece_record *record,
 	const struct wait_times *times = &report.times;
 	*facts = (struct wait_facts){ times->since,   times->woken,    event->time,
 				      times->blocked, times->runnable, times->cpu };
-	if (piece.kind == PIECE_WAKE) {
+	if (parcel.kind == PARCEL_WAKE) {
 		facts->woken_tid = times->woken_tid;
 		memcpy(facts->waker_name, report.name, sizeof(facts->waker_name) - 1);
 	} else if (!report.has_words && !trace->len && !times->blocked) {

@@ -1,9 +1,9 @@
 // Times every wait of the target's threads, and sends some with their stacks: all long ones, and as
-// many short ones as are cheap. wait_piece.h has the layout.
+// many short ones as are cheap. wait_parcel.h has the layout.
 #pragma once
 
 #include "capture/samplers/bpf/stack.bpf.h"
-#include "capture/samplers/bpf/wait_piece.h"
+#include "capture/samplers/bpf/wait_parcel.h"
 
 #define PACE_WINDOW 250000000 // nanoseconds
 #define PACE_BUDGET 250	      // waits that a CPU keeps in a window
@@ -160,7 +160,7 @@ static __always_inline void send_report(void *context, struct work *work, uint8_
 					struct wait_times times, bool has_stack)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct wait_piece *report = (struct wait_piece *)work->bytes;
+	struct wait_parcel *report = (struct wait_parcel *)work->bytes;
 	work->is_busy = true;
 	// Out of the verifier's sight, so that all the ways that lead here are alike to it.
 	work->times = times;
@@ -172,19 +172,20 @@ static __always_inline void send_report(void *context, struct work *work, uint8_
 		report->has_words = true;
 		report->is_32_bit = work->user.is_32_bit;
 	} else {
-		work->piece = (struct piece){ .flags = PIECE_IS_FIRST };
+		work->parcel = (struct parcel){ .flags = PARCEL_IS_FIRST };
 		work->has_failed = report->has_words = false;
 	}
 	report->times = work->times;
 	// A wait without a stack is over long since, and the kernel's frames are not its own.
-	long size = has_stack || kind == PIECE_WAKE ? bpf_get_stack(context, report->kernel_chain,
-								    sizeof(report->kernel_chain), 0)
-						    : 0;
+	long size = has_stack || kind == PARCEL_WAKE
+			    ? bpf_get_stack(context, report->kernel_chain,
+					    sizeof(report->kernel_chain), 0)
+			    : 0;
 	bpf_get_current_comm(report->name, sizeof(report->name));
-	work->piece.kind = kind;
-	work->piece.size = offsetof(struct wait_piece, kernel_chain) + (size > 0 ? size : 0);
+	work->parcel.kind = kind;
+	work->parcel.size = offsetof(struct wait_parcel, kernel_chain) + (size > 0 ? size : 0);
 	if (!work->has_failed)
-		send_piece(context, work);
+		send_parcel(context, work);
 	barrier();
 	work->is_busy = false;
 }
@@ -202,7 +203,7 @@ static __always_inline void report_first_wait(void *context,
 	struct wait_times times = { task->start_time, task->start_time + length, 0, weight,
 				    (int32_t)bpf_get_smp_processor_id() };
 	if (weight)
-		send_report(context, work, PIECE_WAIT, times, false);
+		send_report(context, work, PARCEL_WAIT, times, false);
 }
 
 /** Runs at the target's own event of context switches, and so for no other task. */
@@ -255,7 +256,7 @@ static __always_inline int on_return(void *context)
 	struct work *work = only_value(&works);
 	if (!work || work->is_busy)
 		return 0;
-	send_report(context, work, PIECE_WAIT,
+	send_report(context, work, PARCEL_WAIT,
 		    (struct wait_times){ since, woken, blocked, runnable, thread->cpu }, true);
 	return 0;
 }
@@ -303,7 +304,7 @@ int opar_on_wake(uint64_t *arguments)
 	thread->blocked = blocked;
 	if (!blocked)
 		return 0;
-	send_report(arguments, work, PIECE_WAKE,
+	send_report(arguments, work, PARCEL_WAKE,
 		    (struct wait_times){ since, now, blocked, 0, thread->cpu, tid_of(sleeper) },
 		    is_of_target((void *)bpf_get_current_task_btf(), sleeper->tgid));
 	return 0;

@@ -10,7 +10,7 @@
 
 #include "capture/samplers/bpf/copier.h"
 #include "capture/samplers/bpf/kernel.bpf.h"
-#include "capture/samplers/bpf/wait_piece.h"
+#include "capture/samplers/bpf/wait_parcel.h"
 
 struct user_state {
 	uint64_t pc, sp, fp;
@@ -25,16 +25,16 @@ struct work {
 	uint32_t holes, max_holes;
 	uint32_t word_size;
 	uint32_t reach;	     // how much to copy of a stack whose end is not known
-	uint32_t nr_pieces;  // of stacks
+	uint32_t nr_parcels; // of stacks
 	uint64_t signal_top; // of the signal stack, if the thread is on it
 	struct wait_times times;
 	bool has_failed, is_lost;
 	bool is_busy;	  // so a program that interrupts this one must leave the work alone
 	bool is_doubtful; // the copy may not reach the outermost frame
 	struct user_state user;
-	struct piece piece;
+	struct parcel parcel;
 	union {
-		uint8_t bytes[PIECE_CAPACITY];
+		uint8_t bytes[PARCEL_CAPACITY];
 		uint64_t chain[LIMIT_CHAIN];
 	};
 };
@@ -76,18 +76,18 @@ __noinline int note_sent(long status)
 		return 0;
 	work->has_failed = status;
 	work->is_lost = status == -ENOSPC;
-	work->piece.flags &= ~PIECE_IS_FIRST;
-	work->piece.size = 0;
+	work->parcel.flags &= ~PARCEL_IS_FIRST;
+	work->parcel.size = 0;
 	return !status;
 }
 
 /** Returns false if it fails. Nothing has failed so far. */
-static __always_inline bool send_piece(void *context, struct work *work)
+static __always_inline bool send_parcel(void *context, struct work *work)
 {
-	uint64_t size = work->piece.size;
+	uint64_t size = work->parcel.size;
 	// So that the verifier sees the bound on the very register that is passed.
 	barrier_var(size);
-	return size <= PIECE_CAPACITY &&
-	       note_sent(bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &work->piece,
-					       sizeof(work->piece) + size));
+	return size <= PARCEL_CAPACITY &&
+	       note_sent(bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, &work->parcel,
+					       sizeof(work->parcel) + size));
 }

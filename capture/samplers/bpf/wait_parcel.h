@@ -19,8 +19,8 @@ struct wait_times {
 	int32_t woken_tid; // of a wake-up
 };
 
-/** The bytes of a PIECE_WAIT or a PIECE_WAKE. The chain is cut to its length. */
-struct wait_piece {
+/** The bytes of a PARCEL_WAIT or a PARCEL_WAKE. The chain is cut to its length. */
+struct wait_parcel {
 	struct wait_times times;
 	uint64_t words[SAVED_WORDS];
 	uint8_t has_words, is_32_bit, unused[6];
