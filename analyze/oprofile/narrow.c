@@ -94,14 +94,15 @@ static bool keep_row(struct profile *from, enum table_id table, uint32_t id, voi
 	return table != TABLE_ARC || takes_arc(usage->narrowing, from, row);
 }
 
-struct profile *op_narrow(struct profile *profile, const struct op_narrowing *narrowing)
+struct profile *op_narrow(const struct profile *profile, const struct op_narrowing *narrowing)
 {
 	g_autofree bool *objects = g_new0(bool, profile_len(profile, TABLE_OBJECT));
 	g_autofree bool *stacks = g_new0(bool, profile_len(profile, TABLE_STACK));
 	struct usage usage = { narrowing, objects, stacks };
-	struct sample_log all = profile->samples;
 	// The copy takes whatever samples it finds, so it is shown only the wanted ones.
-	profile->samples = narrow_samples(profile, &usage);
+	g_autoptr(Profile) shown = profile_overlay(profile);
+	sample_log_clear(&shown->samples);
+	shown->samples = narrow_samples(profile, &usage);
 	profile_for_each(profile, TABLE_ARC, id) {
 		const struct arc *arc = profile_arc(profile, id);
 		if (takes_arc(narrowing, profile, arc))
@@ -109,8 +110,6 @@ struct profile *op_narrow(struct profile *profile, const struct op_narrowing *na
 				objects[profile_frame(profile, arc->callee)->object] = true;
 	}
 	struct profile *narrowed = profile_new();
-	profile_copy(narrowed, profile, keep_row, &usage);
-	sample_log_clear(&profile->samples);
-	profile->samples = all;
+	profile_copy(narrowed, shown, keep_row, &usage);
 	return narrowed;
 }

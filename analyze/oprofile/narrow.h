@@ -23,4 +23,4 @@ bool op_narrowing_takes(const struct op_narrowing *narrowing, const struct sampl
 			uint32_t object);
 
 /** Returns a copy with only the wanted samples and arcs, and only the files that they need. */
-struct profile *op_narrow(struct profile *profile, const struct op_narrowing *narrowing);
+struct profile *op_narrow(const struct profile *profile, const struct op_narrowing *narrowing);
