@@ -1,8 +1,6 @@
 #include "analyze/views/findings.h"
 
-#include "analyze/charging/own.h"
 #include "analyze/tally/paths.h"
-#include "archive/model/waiting.h"
 #include "base/quantity.h"
 #include "base/row_map.h"
 
@@ -176,16 +174,13 @@ static const struct event *find_only_waits(const struct analysis *analysis)
 	return first;
 }
 
-bool findings_charge_waits(struct analysis *analysis, bool seeks_own_code)
+const struct event *findings_own_waits(const struct analysis *analysis)
 {
 	const struct event *event = find_only_waits(analysis);
 	g_auto(Findings) findings = { 0 };
-	if (event && event->shape == SHAPE_STACKS && seeks_own_code)
+	if (event && event->shape == SHAPE_STACKS)
 		findings_gather(analysis, event - analysis->events, &findings);
-	if (findings.has_own_code && !own_is_charged(analysis))
-		own_charge_samples(analysis);
-	wait_callers_charge(analysis);
-	return findings.has_own_code && !event_is(analysis, event, EVENT_WAKERS);
+	return findings.has_own_code ? event : NULL;
 }
 
 void findings_clear(struct findings *findings)

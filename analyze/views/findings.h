@@ -28,11 +28,9 @@ void findings_gather(const struct analysis *analysis, uint32_t event, struct fin
 void findings_gather_part(const struct analysis *analysis, uint32_t event, const struct cost *costs,
 			  struct findings *findings);
 
-/**
- * Charges waits to their callers. With @seeks_own_code, a profile of waits alone is charged to its
- * own code, if it has any. Returns whether totals then tell more than self costs.
+/** Of a profile of waits alone, the first event that has any cost, if own code has some; or NULL.
  */
-bool findings_charge_waits(struct analysis *analysis, bool seeks_own_code);
+const struct event *findings_own_waits(const struct analysis *analysis);
 
 void findings_clear(struct findings *findings);
 typedef struct findings Findings;

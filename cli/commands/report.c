@@ -3,8 +3,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "analyze/charging/own.h"
 #include "analyze/quality/quality.h"
 #include "analyze/views/findings.h"
+#include "archive/model/waiting.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/arguments.h"
@@ -272,7 +274,12 @@ static void charge_waits(struct report_request *request, struct text_report *tex
 	if (request->view != VIEW_TABLE || request->has_order ||
 	    !(ranking_has_key(table, KEY_FUNCTION) || ranking_has_key(table, KEY_LINE)))
 		return;
-	if (findings_charge_waits(request->reading.analysis, has_findings) && table->nr_keys == 1 &&
+	struct analysis *analysis = request->reading.analysis;
+	const struct event *own_waits = has_findings ? findings_own_waits(analysis) : NULL;
+	if (own_waits && !own_is_charged(analysis))
+		own_charge_samples(analysis);
+	wait_callers_charge(analysis);
+	if (own_waits && !event_is(analysis, own_waits, EVENT_WAKERS) && table->nr_keys == 1 &&
 	    table->keys[0] == KEY_FUNCTION) {
 		request->table.order = ORDER_TOTAL;
 		text->amounts_are_totals = true;
