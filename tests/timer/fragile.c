@@ -137,6 +137,12 @@ static void timeout(long duration)
 	nr_signals = 0;
 }
 
+static void wait_on_and_on(long duration)
+{
+	for (int epoll = epoll_create1(0);;)
+		EXPECT(epoll_wait(epoll, &(struct epoll_event){ 0 }, 1, (int)duration) == 0);
+}
+
 static void socket_timeout(long duration)
 {
 	int ends[2];
@@ -258,7 +264,7 @@ static const struct {
 	{ "user", show_user },	      { "mix", mix },
 	{ "idle", idle_threads },     { "doze", doze },
 	{ "socket", socket_timeout }, { "ring", ring_timeout },
-	{ "flood", flood },
+	{ "flood", flood },	      { "linger", wait_on_and_on },
 };
 
 int main(int argc, char **argv)

@@ -163,6 +163,26 @@ unharmed() {
 	same "$(wc -c <&"$from")" $(((4 << 20) - 1))
 }
 
+@test "a wait whose time is up just as the tracer leaves does not fail with EINTR" {
+	need_patience
+	start "$OPAR" record -o a.opar --sampler timer -- sh -c 'echo $$ >pid; exec ./fragile linger 800'
+	eventually test -s pid
+	local tracer
+	tracer=$(pgrep -P "$PID" -x opar-timer)
+	STARTED+=("$(<pid)" "$tracer")
+	# An ignored signal makes the kernel begin the wait anew, so that it is the tracer's to end.
+	sleep 0.5
+	kill -WINCH "$(<pid)"
+	eventually has_status "$(<pid)" 'ShdPnd:\t0+$'
+	eventually has_status "$(<pid)" 'State:\tS'
+	kill -STOP "$tracer"
+	sleep 0.4
+	kill -TERM "$tracer"
+	kill -CONT "$tracer"
+	eventually has_status "$(<pid)" 'TracerPid:\t0'
+	eventually has_status "$(<pid)" 'State:\tS'
+}
+
 @test "the program gets each of its own signals, and dies of one" {
 	unharmed signals 1000
 	run -138 timer -- sh -c './prog spin 50; kill -USR1 $$'

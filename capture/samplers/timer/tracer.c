@@ -48,6 +48,8 @@ static void look_at(struct tracer *tracer, struct tracee *tracee, int64_t now)
 	if (tracee->is_idle)
 		tracee_set_idle(tracee, false);
 	tracee_read_state(&tracer->tracees, tracee);
+	if (!tracee->is_runnable)
+		tracee->changed_at = clock_now(); // its call may have begun during this tick
 	if (!tracee->is_runnable || tracee->is_asked)
 		return;
 	tracee->is_asked = trace_request(PTRACE_INTERRUPT, tracee->tid, 0);
@@ -176,7 +178,10 @@ static void sample_until_end(struct tracer *tracer)
 static gboolean needs_tracer(void *tid, void *value, void *user)
 {
 	const struct tracee *tracee = value;
-	return (tracee->is_asked && !tracee->last_state) || tracee->mend.done;
+	const struct mend *mend = &tracee->mend;
+	// A wait whose time is up has been interrupted for that, and would end with EINTR.
+	bool is_due = mend->state == MEND_INSIDE && mend->deadline && mend->deadline <= clock_now();
+	return (tracee->is_asked && !tracee->last_state) || mend->done || is_due;
 }
 
 static void settle(struct tracer *tracer)
