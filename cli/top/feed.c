@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "archive/container/tar.h"
+#include "archive/store/layout.h"
 #include "archive/store/reader.h"
 #include "base/error.h"
 #include "base/os/file.h"
@@ -176,11 +178,24 @@ bool feed_reap(struct feed *feed)
 	return true;
 }
 
-/** No file of a store is ever rewritten, so further names for them are as good as a copy. */
-static void link_folder(const char *from, const char *to)
+/** Only a piece that still grows is changed in place. For the rest, a link is as good as a copy. */
+static void keep_file(const char *old, const char *new)
+{
+	AUTO_CLOSE int from =
+		g_str_has_suffix(old, PIECE_EXTENSION) ? open(old, O_RDONLY | O_CLOEXEC) : -1;
+	struct stat status;
+	if (from < 0 || fstat(from, &status) || tar_has_end(from, status.st_size)) {
+		(void)!link(old, new);
+		return;
+	}
+	AUTO_CLOSE int to = open(new, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	fd_copy(to, from, 0, status.st_size);
+}
+
+static void keep_part(const char *from, const char *to, const char *part)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_add(paths, g_strdup(""));
+	g_ptr_array_add(paths, g_strconcat("/", part, NULL));
 	for (unsigned i = 0; i < paths->len; i++) {
 		g_autofree char *old = g_strconcat(from, paths->pdata[i], NULL);
 		g_autofree char *new = g_strconcat(to, paths->pdata[i], NULL);
@@ -188,7 +203,7 @@ static void link_folder(const char *from, const char *to)
 		if (entries)
 			mkdir(new, 0700);
 		else
-			(void)!link(old, new);
+			keep_file(old, new);
 		for (const char *name; entries && (name = g_dir_read_name(entries));)
 			g_ptr_array_add(paths, g_strconcat(paths->pdata[i], "/", name, NULL));
 	}
@@ -202,7 +217,11 @@ void feed_freeze(struct feed *feed, bool is_frozen)
 	if (!is_frozen || !feed->folder)
 		return;
 	feed->frozen = g_build_filename(feed->folder, "paused", NULL);
-	link_folder(feed->store, feed->frozen);
+	mkdir(feed->frozen, 0700);
+	keep_part(feed->store, feed->frozen, STORE_MARK);
+	// A file is stored before any piece names it, so in this order none is missed.
+	keep_part(feed->store, feed->frozen, STORE_PIECES);
+	keep_part(feed->store, feed->frozen, STORE_FILES);
 }
 
 const char *feed_store(const struct feed *feed)

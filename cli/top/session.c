@@ -21,6 +21,7 @@
 #define MOST_OUTPUT_HELD MIB
 #define MOST_NOTES 100
 #define FIRST_INTERVAL (300 * MILLISECOND) // until there are samples
+#define PATIENCE (10 * SECOND)		   // for the files that a first plain table needs
 #define LONGEST_POLL SECOND
 
 static int64_t date_now(void)
@@ -153,7 +154,10 @@ static bool collect_render(struct session *session, bool waits)
 		sheet_clear(sheet);
 		return false;
 	}
-	if (!sheet->end && !session->has_had_samples && !session->options->store) {
+	// A screen gets its missing names later, but what is printed stays as it is.
+	bool is_early = sheet->awaits_files && !session->has_screen && session->feed.recorder &&
+			now - session->began < PATIENCE;
+	if ((!sheet->end || is_early) && !session->has_had_samples && !session->options->store) {
 		sheet_clear(sheet);
 		session->next_render = now + FIRST_INTERVAL;
 		return false;
@@ -347,7 +351,8 @@ static void run(struct session *session)
 	if (error)
 		cli_say("printing plain tables: %s", error->message);
 	int64_t duration = session->options->duration;
-	session->deadline = duration ? clock_now() + duration : INT64_MAX;
+	session->began = clock_now();
+	session->deadline = duration ? session->began + duration : INT64_MAX;
 	watch(session);
 	finish(session);
 	fd_clear(&session->signals);

@@ -29,7 +29,7 @@ struct session {
 	int input, signals;
 	bool has_screen, has_had_samples, has_expired, is_interrupted;
 	int write_error;
-	int64_t render_began, next_render, deadline;
+	int64_t began, render_began, next_render, deadline;
 	int64_t render_since; // the date at which its window begins
 	unsigned nr_tables;
 };

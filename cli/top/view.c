@@ -9,8 +9,8 @@
 #include "formats/out/text/facts.h"
 #include "formats/out/text/report.h"
 
-#define SHEET_TYPE "(asasasasx)"
-#define SHEET_FORMAT "(^as^as^as^asx)"
+#define SHEET_TYPE "(asasasasxb)"
+#define SHEET_FORMAT "(^as^as^as^asxb)"
 
 /** The head and the body are one text until it is finished. */
 struct draft_sheet {
@@ -19,6 +19,7 @@ struct draft_sheet {
 	struct text_report report;
 	GPtrArray *keys, *events;
 	int64_t end;
+	bool awaits_files;
 };
 
 /** The same function has the same key in every analysis. Clean text holds no tab. */
@@ -79,6 +80,16 @@ static void write_function(const struct top_view *view, const struct top_options
 	}
 }
 
+/** A recorder gives each file a verdict, once it has stored it or given up. */
+static bool awaits_files(const struct analysis *analysis)
+{
+	for (uint32_t id = 1; id < analysis->objects->len; id++)
+		if (profile_object(analysis->profile, id)->kind == OBJECT_FILE &&
+		    !object_facts_at(analysis->objects, id)->verdict.kind)
+			return true;
+	return false;
+}
+
 static bool write_page(const struct top_view *view, const struct top_options *options,
 		       const char *store, struct draft_sheet *draft, GError **error)
 {
@@ -103,6 +114,7 @@ static bool write_page(const struct top_view *view, const struct top_options *op
 	for (uint32_t i = 0; i < analysis->nr_events; i++)
 		g_ptr_array_add(draft->events, g_strdup(analysis->events[i].name));
 	draft->end = analysis->origin + analysis->end_offset;
+	draft->awaits_files = awaits_files(analysis);
 
 	struct text_report *report = &draft->report;
 	report->analysis = analysis;
@@ -156,8 +168,9 @@ void view_render(const struct top_view *view, const struct top_options *options,
 	g_auto(GStrv) body = split_lines(all + draft.head_size, draft.size - draft.head_size);
 	g_ptr_array_add(keys, NULL);
 	g_ptr_array_add(events, NULL);
-	g_autoptr(GVariant) sheet = g_variant_ref_sink(
-		g_variant_new(SHEET_FORMAT, head, body, keys->pdata, events->pdata, draft.end));
+	g_autoptr(GVariant) sheet =
+		g_variant_ref_sink(g_variant_new(SHEET_FORMAT, head, body, keys->pdata,
+						 events->pdata, draft.end, draft.awaits_files));
 	fd_write_all(out, g_variant_get_data(sheet), g_variant_get_size(sheet));
 }
 
@@ -169,7 +182,7 @@ bool sheet_decode(struct sheet *sheet, GBytes *bytes)
 		return false;
 	sheet_clear(sheet);
 	g_variant_get(variant, SHEET_FORMAT, &sheet->head, &sheet->body, &sheet->keys,
-		      &sheet->events, &sheet->end);
+		      &sheet->events, &sheet->end, &sheet->awaits_files);
 	return true;
 }
 

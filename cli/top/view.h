@@ -27,9 +27,10 @@ struct top_view {
 struct sheet {
 	char **head; // stays in place while the body scrolls
 	char **body;
-	char **keys;   // what the body's lines stand for, if they are rows; else empty
-	char **events; // the names of those that were counted
-	int64_t end;   // the date up to which there were samples; 0 if there is only an excuse
+	char **keys;	   // what the body's lines stand for, if they are rows; else empty
+	char **events;	   // the names of those that were counted
+	int64_t end;	   // the date up to which there were samples; 0 if there is only an excuse
+	bool awaits_files; // the recorder has yet to store some of those that have samples
 };
 
 /** Reads @store, and writes a sheet to @out. It forks sandboxes and starts threads. */

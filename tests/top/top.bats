@@ -22,11 +22,14 @@ in_tmux() {
 	LC_ALL=C.UTF-8 tmux -S socket -f /dev/null "$@" 3>&-
 }
 
+# It goes on the line that runs top, which would take whatever is typed later for its keys.
+AFTERWARDS='echo "status $?"; stty -g >after; echo "all"done'
+
 # Usage: open_top ARGUMENTS, as a shell would be given them. The file `before` has the terminal's modes.
 open_top() {
 	need_command tmux
 	in_tmux new-session -d -x 110 -y 30 bash --norc
-	press "stty -g >before; '$OPAR' top $1" Enter
+	press "stty -g >before; '$OPAR' top $1; $AFTERWARDS" Enter
 }
 
 press() {
@@ -47,9 +50,8 @@ has_left_screen() {
 
 # Usage: is_restored STATUS
 is_restored() {
-	eventually has_left_screen
-	press 'echo "status $?"; stty -g >after; echo "all"done' Enter
 	shows '^alldone'
+	has_left_screen
 	shows "status $1$"
 	cmp before after
 }
@@ -96,6 +98,21 @@ is_restored() {
 	[ -z "$(ls scratch)" ]
 }
 
+@test "what is saved in a pause is whole, though the recorder has met another binary since" {
+	need_patience
+	cat prog - <<<other >other
+	chmod +x other
+	open_top "-e cpu-clock:u -- sh -c './prog spin 200 await paused; exec ./other spin 100 await never'"
+	shows '% .* hot +prog$'
+	press p
+	shows PAUSED
+	touch paused
+	eventually eval 'opar export -f folded scratch/*/store | grep "^other;.*hot"'
+	press s
+	shows 'saved the last minute'
+	verified top-*.opar
+}
+
 @test "a store is shown, and Ctrl-Z and Ctrl-C give the terminal back" {
 	need_patience
 	start ./prog spin 100000
@@ -105,7 +122,7 @@ is_restored() {
 	shows '% .* hot +prog$'
 	press C-z
 	is_restored 148
-	press clear Enter fg Enter
+	press "clear; fg; $AFTERWARDS" Enter
 	shows 'opar top: functions'
 	press C-c
 	is_restored 0
@@ -117,9 +134,9 @@ is_restored() {
 	shows '% .* hot +prog$'
 	is_restored 3
 	in_tmux capture-pane -pS - | grep -x 200000
-	press "clear; '$OPAR' top -e nonsense -- true" Enter
+	press "clear; '$OPAR' top -e nonsense -- true; $AFTERWARDS" Enter
 	shows '^opar: .*nonsense'
-	has_left_screen
+	is_restored 2
 	[ -z "$(ls scratch)" ]
 }
 
@@ -138,6 +155,14 @@ is_restored() {
 
 	run -2 "$OPAR" top "$ROOT/examples/primes.opar"
 	contains "$output" "is not a store"
+}
+
+@test "the first table has its names though the disk is slow" {
+	need_patience
+	gcc -xc -shared -fPIC -o slow.so - <<<'#include <unistd.h>
+		int fdatasync(int fd) { static int count; return count++ ? 0 : sleep(2); }'
+	LD_PRELOAD=$PWD/slow.so "$OPAR" top -e cpu-clock:u --tables 1 -- ./prog spin 300 await never >tables
+	grep -E '% .* hot +prog$' tables
 }
 
 has_ended() {
