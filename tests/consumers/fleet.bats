@@ -104,19 +104,6 @@ folded_by_name() {
 	cluster_agrees
 }
 
-@test "a copy with fewer names does not replace one with more, whichever comes first" {
-	for order in 'bare named' 'named bare'; do
-		mkdir "$order"
-		record_phases "$order/bare.opar" "$BATS_FILE_TMPDIR/program" "20 0 0" --objects=ids
-		opar enrich -o "$order/named.opar" "$order/bare.opar"
-		lacks "$(opar export -f folded "$order/bare.opar")" ';parse'
-		contains "$(opar export -f folded "$order/named.opar")" ';parse'
-		for copy in $order; do opar-fleet load "$order/$copy.opar"; done
-		cp "$order/named.opar" "archives/$order.opar"
-		cluster_agrees
-	done
-}
-
 @test "an interrupted load counts for nothing, and the next one counts once" {
 	"$BUILD/tests/support/generate" random 99 100 late.opar
 	# shellcheck disable=SC2016 # the script's own variables
@@ -158,6 +145,19 @@ opar_stacks() {
 # These have an event of their own, and so leave cpu-clock to the folder "archives".
 record_store() {
 	"$OPAR" record -e task-clock -F 1000 --store "$1" --label "test=$2" "${@:3}" 2>/dev/null
+}
+
+@test "a copy with fewer names does not replace one with more, whichever comes first" {
+	for order in 'bare named' 'named bare'; do
+		mkdir "$order"
+		EVENT=task-clock record_phases "$order/bare.opar" "$BATS_FILE_TMPDIR/program" "20 0 0" \
+			--objects=ids --label "test=$order"
+		opar enrich -o "$order/named.opar" "$order/bare.opar"
+		lacks "$(opar export -f folded "$order/bare.opar")" ';parse'
+		contains "$(opar export -f folded "$order/named.opar")" ';parse'
+		for copy in $order; do opar-fleet load "$order/$copy.opar"; done
+		diff <(fleet_stacks "$order") <(opar_stacks "$order/named.opar")
+	done
 }
 
 @test "a store's pieces are loaded once, also while they grow and after a kill" {
