@@ -41,10 +41,8 @@ print(*(listener.getsockname()[1] for listener in listeners))')
 turn() {
 	opar metrics --top 8 -o text/cpu.prom cpu
 	opar metrics -o text/heap.prom heap
-	local written
-	written=$(stat -c %Y text/heap.prom)
-	touch -d "@$((written + ++TURNS))" text/heap.prom
-	until value "node_textfile_mtime_seconds == $((written + TURNS))" &>/dev/null; do
+	touch -d "@$((++TURNS))" text/{cpu,heap}.prom
+	until value "count(node_textfile_mtime_seconds == $TURNS) == 2" &>/dev/null; do
 		((SECONDS < 240)) || return
 		sleep 0.2
 	done
@@ -69,7 +67,8 @@ setup_file() {
 		void *keep(void) { return malloc(4 << 20); }
 		int main(void) { for (int i = 0; i < 10; i++) free(keep()), keep(), usleep(1000); pause(); }
 	EOF
-	launch "$OPAR" record --store heap --label service=hoard --heap --off-cpu --rotate 2s -- ./hoard
+	# At the default period, one such block in 3,000 is missed.
+	launch "$OPAR" record --store heap --label service=hoard --heap=64K --off-cpu --rotate 2s -- ./hoard
 	for service in web db; do
 		serve $service 30 0 0
 		opar export -f openmetrics --label service=$service -o text/$service.prom cpu
@@ -86,9 +85,9 @@ setup_file() {
 	turn
 	# A recorder that is killed.
 	exec "$OPAR" record --store cpu --label service=db -F 1000 -- \
-		sh -c 'program/out/phases 400 0 0; echo $$ >sleeper; exec sleep 300' 3>&- &
+		sh -c 'program/out/phases 400 20 0; echo $$ >sleeper; exec sleep 300' 3>&- &
 	eventually test -s sleeper
-	sleep 3.5
+	eventually has_recorded ';render' --label service=db cpu
 	turn
 	kill -KILL $! "$(<sleeper)"
 	turn
@@ -103,7 +102,8 @@ setup_file() {
 	turn
 	serve web 0 400 0
 	turn
-	END=$(value 'timestamp(up)')
+	# A scrape that has timed out leaves no values for its moment.
+	END=$(eventually value 'timestamp(up) and up == 1')
 	export END
 }
 
@@ -147,7 +147,7 @@ used() {
 
 @test "two services' gauges lie side by side" {
 	[[ $(value 'max_over_time(node_textfile_scrape_error[5m])') == 0 ]]
-	[[ $(query opar_samples | jq -c 'map(.metric.service) | sort') == '["db","web"]' ]]
+	[[ $(query opar_samples "$END" | jq -c 'map(.metric.service) | sort') == '["db","web"]' ]]
 	run -1 grep -i 'error gathering' "$BATS_FILE_TMPDIR/log"
 	for file in "$BATS_FILE_TMPDIR"/text/*.prom; do promtool check metrics <"$file"; done
 }
