@@ -161,7 +161,7 @@ use_release() {
 	need_patience
 	"${JAVA[@]}" Shapes 20000 spin 3>&- &
 	target=$!
-	eventually grep -q libjvm /proc/$target/maps
+	eventually test -e started
 	run opar doctor -p $target
 	contains "$output" "its methods and lines are read"
 }

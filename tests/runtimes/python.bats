@@ -243,7 +243,8 @@ brief()'
 	cat >chain.py <<-'END'
 		import time
 		async def inner():
-		    while time.process_time() < 0.15: sum(range(1000))
+		    end = time.process_time() + 0.15
+		    while time.process_time() < end: sum(range(1000))
 		async def outer(): await inner()
 		next(outer().__await__(), None)
 	END

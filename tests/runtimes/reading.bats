@@ -78,7 +78,8 @@ need_recording() {
 		def serve():
 		    def count():
 		        for i in range(20000): pass
-		    while time.process_time() < 0.3: helper.apply(count), copy.deepcopy([[]] * 99)
+		    end = time.process_time() + 0.3
+		    while time.process_time() < end: helper.apply(count), copy.deepcopy([[]] * 99)
 		serve()
 	END
 	run -0 opar record --sources -o a.opar -e cpu-clock:u -- /usr/bin/python3.11 app.py

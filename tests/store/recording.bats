@@ -141,7 +141,7 @@ has_spans() {
 	enter_open_folder
 	build_mishaps
 	generate $(($(date +%s) - 3600)) 1
-	LD_PRELOAD=$PWD/mishaps.so start "${RECORD[@]}" --max-age 30d -- ./prog spin 50 touch spun await go spin 50
+	LD_PRELOAD=$PWD/mishaps.so start "${RECORD[@]}" --max-age 30d -- ./prog spin 50 touch spun await go spin 200
 	eventually test -e spun
 	sleep 0.3
 	touch leap
@@ -150,7 +150,7 @@ has_spans() {
 	wait "$PID"
 	[ "$(pieces)" = 3 ]
 	later=$(opar export -f json --since "$(date -Is -d '+300 days')" store | jq '.events[0].samples')
-	between "$later" 35 110
+	between "$later" 100 260
 }
 
 @test "a recorder that was held up still puts each sample in the piece of its time" {
@@ -179,7 +179,7 @@ has_spans() {
 
 @test "a killed recorder leaves its samples, and the next goes on" {
 	need_patience
-	start ./prog await go spin 200 touch spun await end
+	start ./prog await go spin 300 touch spun await end
 	start "${RECORD[@]}" -p "$PID"
 	eventually eval 'has_spans store/pieces/*/*.opar'
 	touch go

@@ -51,7 +51,7 @@ unharmed() {
 @test "an unprivileged user gets whole stacks of 300 KB" {
 	need_root
 	enter_open_folder
-	"${AS_NOBODY[@]}" ./opar record -o a.opar --sampler timer -- ./prog descend 300
+	"${AS_NOBODY[@]}" ./opar record -o a.opar --sampler timer -- ./prog descend 300 descend 300 descend 300
 	share '_start;.*main;.*descend;hot' 75
 }
 
@@ -191,7 +191,7 @@ unharmed() {
 
 @test "job control stops and continues the program" {
 	start "$OPAR" record -o a.opar --sampler timer -- \
-		sh -c 'echo $$ >pid; kill -STOP $$; touch continued; ./prog spin 50'
+		sh -c 'echo $$ >pid; kill -STOP $$; touch continued; ./prog spin 200'
 	eventually test -s pid
 	eventually has_status "$(<pid)" 'State:\t[tT]'
 	sleep 0.3

@@ -100,7 +100,7 @@ is_restored() {
 
 @test "what is saved in a pause is whole, though the recorder has met another binary since" {
 	need_patience
-	cat prog - <<<other >other
+	cat prog - <<<'unlike prog' >other
 	chmod +x other
 	open_top "-e cpu-clock:u -- sh -c './prog spin 200 await paused; exec ./other spin 100 await never'"
 	shows '% .* hot +prog$'

@@ -1,5 +1,6 @@
 // Waits in known ways. Usage: waiter MODE.
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #define FRAME __attribute__((noinline, noclone))
+#define LONGEST_STEP 1000000 // nanoseconds
 
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t audit_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -28,12 +30,26 @@ static long long now(clockid_t clock)
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
+/** A leap of the clock does not count: a host has held the machine up, and so its sampling too. */
 FRAME static void compute(long long nanoseconds)
 {
-	for (long long end = now(CLOCK_THREAD_CPUTIME_ID) + nanoseconds;
-	     now(CLOCK_THREAD_CPUTIME_ID) < end;)
+	for (long long last = now(CLOCK_THREAD_CPUTIME_ID); nanoseconds > 0;) {
 		for (int i = 0; i < 20000; i++)
 			sink++;
+		long long step = now(CLOCK_THREAD_CPUTIME_ID) - last;
+		last += step;
+		nanoseconds -= step < LONGEST_STEP ? step : LONGEST_STEP;
+	}
+}
+
+/** The nanoseconds for which this thread has waited for a CPU. */
+static long long queued(void)
+{
+	char text[80] = "";
+	int fd = open("/proc/thread-self/schedstat", O_RDONLY);
+	if (read(fd, text, sizeof(text) - 1) <= 0 || close(fd))
+		exit(1);
+	return strtoll(strchr(text, ' '), NULL, 10);
 }
 
 static pthread_t start(void *(*run)(void *), void *argument, const char *name)
@@ -177,6 +193,16 @@ FRAME static long long nap_at_home(void)
 	return now(CLOCK_MONOTONIC) - began;
 }
 
+/** Prints its life by the kernel's own accounts, which leave out what a host has taken. */
+FRAME static void live(long long work)
+{
+	long long before = queued();
+	compute(work);
+	long long waited = queued() - before;
+	printf("%lld\n", work + waited + nap_at_home());
+	exit(0);
+}
+
 FRAME static void work_abroad(pthread_t sleeper)
 {
 	compute(100000000);
@@ -232,8 +258,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "chatter")) {
 		chatter();
 	} else if (!strcmp(mode, "compute")) {
-		compute(150000000);
-		nap();
+		live(150000000);
 	} else if (!strcmp(mode, "travel")) {
 		travel(atoi(argv[2]));
 	} else if (!strcmp(mode, "outspin")) {

@@ -41,6 +41,11 @@ lifetime() {
 	echo "$(<lifetime) / 1e6"
 }
 
+# Of the recording, in milliseconds.
+duration() {
+	opar export -f json "${INPUTS[@]:-a.opar}" | jq '.duration / 1e6'
+}
+
 is_deadlocked() {
 	(($(cat /proc/"$PID"/task/*/wchan | grep -o futex | wc -l) == 2))
 }
@@ -52,10 +57,10 @@ one_cpu() {
 @test "beside a rival, wall time is the thread's life, and each stack says in which state" {
 	start taskset -c "$(one_cpu)" ./prog spin
 	record_waits --off-cpu -- taskset -c "$(one_cpu)" ./prog compute >lifetime
-	near "$(ms wall ';main;')" "$(lifetime)" 5
+	near "$(ms wall ';live;')" "$(lifetime)" 5
 	between "$(ms wall ';compute;.*\[running\]$')" 130 170
 	between "$(ms wall ';compute;.*\[runnable\]$')" 20 1e9
-	between "$(ms wall ';nap;.*\[blocked\]$')" 29 1e9
+	between "$(ms wall ';nap;.*\[blocked\]$')" 20 1e9
 	same "$(ms wall '\[(running|runnable|blocked)\]$' --own)" "$(ms wall .)"
 	contains "$(opar report --findings a.opar)" '% running, '
 	lacks "$(opar report a.opar)" wall
@@ -103,7 +108,7 @@ one_cpu() {
 		echo "$PID" >"$GROUP/cgroup.procs"
 		record_waits --off-cpu -p "$PID" -d 700ms
 		kill "$PID"
-		between "$(ms wall ';compute;.*throttled by cgroup quota\]$')" 250 750
+		between "$(ms wall ';compute;.*throttled by cgroup quota\]$')" 250 "$(duration)"
 		contains "$(opar report --findings a.opar)" "CPU quota of cgroup /opar-quota-$$"
 	done
 }
@@ -236,7 +241,7 @@ one_cpu() {
 	opar export -f json a.opar | jq -e '[.events[1:][].samples] | add < 15000'
 	near "$(ms wall . --thread prog)" "$(lifetime)" 15
 	[[ $(opar info --json a.opar | jq -r '.sources[0].sampler') != bpf ]] ||
-		between "$(ms off-cpu ';chatter;nap;')" 150 1e9
+		between "$(ms off-cpu ';chatter;nap;')" 135 1e9 # four of the five would be 120
 }
 
 @test "a cgroup's waits add up across rotated archives" {
@@ -252,6 +257,6 @@ one_cpu() {
 	record_waits --wakers -o rotated/a.opar --cgroup "$GROUP" -d 3s --rotate 1s
 	INPUTS=(rotated/*.opar)
 	((${#INPUTS[@]} >= 2))
-	near "$(ms wall ';audit;')" "$(opar export -f json "${INPUTS[@]}" | jq .duration) / 1e6" 5
+	near "$(ms wall ';audit;')" "$(duration)" 5
 	near "$(ms wakers ';flush_to_disk;')" "$(ms off-cpu ';serve;' --label futex=ledger_lock)" 15
 }
