@@ -43,3 +43,5 @@ struct function_match {
 struct function_match *function_match_build(const struct analysis *before,
 					    const struct analysis *after);
 void function_match_free(struct function_match *match);
+typedef struct function_match FunctionMatch;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FunctionMatch, function_match_free)

@@ -19,7 +19,7 @@ class Page {
   /** @param {Store} store */
   constructor(store) {
     this.store = store;
-    const palette = new Palette(store.firstCosts.weight.functionSelf);
+    const palette = new Palette(store.firstCosts.weight.functionLeaf);
     this.flame = new FlameView(store, palette);
     /** @type {Record<string, {render(): void}>} By the id of the panel, in the order of the tabs. */
     this.views = {

@@ -231,6 +231,7 @@ static void write_summary(const struct page *page, FILE *out)
 	write_listed(&stream, "listed", page, false);
 	write_listed(&stream, "sourced", page, true);
 	write_functions(&stream, grid);
+	html_write_wait_ranks(&stream, grid, page->options->baseline);
 	json_stream_close(&stream);
 }
 
@@ -335,12 +336,16 @@ static bool write_html(const struct analysis *analysis, const struct export_opti
 	const struct analysis *baseline = options->baseline;
 	struct diff_options by_share = { BASIS_STEADY, DIFF_DEFAULT_CONFIDENCE };
 	struct diff_options by_amount = { BASIS_ABSOLUTE, DIFF_DEFAULT_CONFIDENCE };
-	g_autoptr(Diff) shares = baseline ? diff_build(baseline, analysis, &by_share, error) : NULL;
-	g_autoptr(Diff) amounts = shares ? diff_build(baseline, analysis, &by_amount, error) : NULL;
+	g_autoptr(Analysis) charged_before = baseline ? html_charge_waits(baseline) : NULL;
+	g_autoptr(Analysis) charged_after = baseline ? html_charge_waits(analysis) : NULL;
+	const struct analysis *before = charged_before ?: baseline,
+			      *after = charged_after ?: analysis;
+	g_autoptr(Diff) shares = baseline ? diff_build(before, after, &by_share, error) : NULL;
+	g_autoptr(Diff) amounts = shares ? diff_build(before, after, &by_amount, error) : NULL;
 	if (baseline && !amounts)
 		return false;
-	g_autoptr(SampleGrid) grid =
-		sample_grid_build(analysis, baseline, shares ? shares->match : NULL, error);
+	g_autoptr(FunctionMatch) match = baseline ? function_match_build(baseline, analysis) : NULL;
+	g_autoptr(SampleGrid) grid = sample_grid_build(analysis, baseline, match, error);
 	if (!grid)
 		return false;
 

@@ -1,5 +1,6 @@
 #include "formats/out/viewers/html_waits.h"
 
+#include "analyze/charging/own.h"
 #include "analyze/charging/wait_callers.h"
 #include "analyze/views/wait_links.h"
 
@@ -68,4 +69,60 @@ void html_write_waits(struct json_stream *stream, const struct analysis *analysi
 					  waker));
 	}
 	json_stream_close(stream);
+}
+
+static bool is_charged(const struct analysis *analysis, uint32_t event)
+{
+	return event_is_waiting(analysis, &analysis->events[event]) && !own_is_charged(analysis);
+}
+
+static bool has_charged(const struct analysis *analysis)
+{
+	for (uint32_t event = 0; event < analysis->nr_events; event++)
+		if (is_charged(analysis, event))
+			return true;
+	return false;
+}
+
+/** Sets the @ranks of those of the grid's functions that are routines of @side. */
+static void rank_functions(const struct sample_grid *grid, const struct analysis *side,
+			   uint8_t *ranks)
+{
+	g_autofree uint8_t *by_routine = wait_callers_rank(side);
+	for (guint i = 0; i < grid->functions->len; i++) {
+		const struct routine *routine = grid->functions->pdata[i];
+		size_t index = ((uintptr_t)routine - (uintptr_t)side->routines) / sizeof(*routine);
+		// A frame that names a state ends its stack, and keeps the cost.
+		if (index < side->nr_routines)
+			ranks[i] = routine_is_state(routine) ? WAIT_RANK_OWN : by_routine[index];
+	}
+}
+
+void html_write_wait_ranks(struct json_stream *stream, const struct sample_grid *grid,
+			   const struct analysis *baseline)
+{
+	const struct analysis *analysis = grid->analysis;
+	json_t *charged = json_array(), *column = json_array();
+	for (uint32_t event = 0; event < analysis->nr_events; event++)
+		json_array_append_new(charged, json_boolean(is_charged(analysis, event)));
+	if (has_charged(analysis)) {
+		g_autofree uint8_t *ranks = g_new0(uint8_t, grid->functions->len);
+		rank_functions(grid, analysis, ranks);
+		if (baseline)
+			rank_functions(grid, baseline, ranks);
+		for (guint i = 0; i < grid->functions->len; i++)
+			json_array_append_new(column, json_integer(ranks[i]));
+	}
+	json_stream_put(stream, "charged", charged);
+	json_stream_put(stream, "wait_ranks", column);
+}
+
+struct analysis *html_charge_waits(const struct analysis *analysis)
+{
+	struct analysis *charged = has_charged(analysis) ? analysis_new_part(analysis, NULL) : NULL;
+	if (charged) {
+		charged->feedback = analysis->feedback;
+		wait_callers_charge(charged);
+	}
+	return charged;
 }

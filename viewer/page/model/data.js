@@ -59,6 +59,8 @@ import { expand } from "../packed.js";
  * @property {ProfileEvent[]} events
  * @property {boolean[]} timed For each event, whether its samples have times.
  * @property {boolean[]} levels For each event, whether its rows are the changes of something held.
+ * @property {boolean[]} charged For each event, whether it is waits, which go to the code that asked.
+ * @property {number[]} wait_ranks If any is, how much each function says about a wait.
  * @property {Quality} quality
  * @property {ProfileObject[]} objects
  * @property {string[]} paths

@@ -22,6 +22,14 @@ export class Tree {
       this.end[node] ||= node + 1;
       this.end[this.parent[node]] ||= this.end[node];
     }
+
+    /** Who asked for a wait that ends in each node: its innermost function of the highest rank. */
+    this.asker = this.function.slice();
+    const rank = (/** @type {number} */ number) => profile.wait_ranks[number] ?? 0;
+    for (let node = 1; profile.wait_ranks.length && node < this.size; node++) {
+      const outer = this.asker[this.parent[node]];
+      if (rank(outer) > rank(this.function[node])) this.asker[node] = outer;
+    }
   }
 }
 
@@ -30,15 +38,19 @@ export class Measure {
   /**
    * @param {Tree} tree
    * @param {Float64Array} self By node.
+   * @param {Int32Array} charged By node, the function whose self cost that is.
    */
-  constructor(tree, self) {
+  constructor(tree, self, charged) {
     this.tree = tree;
     this.self = self;
     this.total = self.slice();
     this.functionSelf = new Float64Array(profile.functions.length);
+    /** The same, but that waits stay where their stacks end. */
+    this.functionLeaf = this.functionSelf.slice();
     for (let node = tree.size - 1; node > 0; node--) {
       this.total[tree.parent[node]] += this.total[node];
-      this.functionSelf[tree.function[node]] += self[node];
+      this.functionSelf[charged[node]] += self[node];
+      this.functionLeaf[tree.function[node]] += self[node];
     }
     this.all = this.total[0];
     this.functionTotal = this.sumOnce((node) => tree.function[node]);
@@ -110,7 +122,11 @@ export function selectCosts(tree, rows, { event, range, lane }) {
     weight[rows.node[i]] += rows.weight[i];
     samples[rows.node[i]] += rows.samples[i];
   }
-  return { weight: new Measure(tree, weight), samples: new Measure(tree, samples) };
+  const charged = profile.charged[event] ? tree.asker : tree.function;
+  return {
+    weight: new Measure(tree, weight, charged),
+    samples: new Measure(tree, samples, charged),
+  };
 }
 
 /**

@@ -194,11 +194,15 @@ export class FlameView {
   }
 
   /**
-   * 0 unless the frame's function changed beyond noise.
+   * 0 unless the frame's function changed beyond noise. One that only carries out waits has no
+   * verdict of its own, and follows those that asked for them.
    * @param {Frame} frame
    */
   change(frame) {
-    if (!this.store.comparison?.isSignificant(frame.function)) return 0;
+    const { comparison, tree, state } = this.store;
+    const follows = profile.charged[state.event] && !comparison?.changes.has(frame.function);
+    const judged = follows ? frame.nodes.map((node) => tree.asker[node]) : [frame.function];
+    if (!judged.some((number) => comparison?.isSignificant(number))) return 0;
     const [before, after] = this.beforeAndAfter(frame);
     return after - before;
   }

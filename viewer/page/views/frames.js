@@ -112,8 +112,8 @@ export class Frame {
    * @param {number} number
    */
   static pathTo({ tree, costs, inverted }, number) {
-    const { self, total, functionSelf } = costs.weight;
-    if (inverted && functionSelf[number] > 0) return [number];
+    const { self, total, functionLeaf } = costs.weight;
+    if (inverted && functionLeaf[number] > 0) return [number];
     let found = 0;
     for (let node = 1; node < tree.size; node++)
       if (tree.function[node] === number && (!found || total[node] > total[found])) found = node;

@@ -119,7 +119,9 @@ export class FunctionsView {
     // The order in which ties stay.
     sampled.sort((a, b) => weight.functionTotal[b] - weight.functionTotal[a]);
     this.fillMenus(sampled);
-    say("function-basis", `Shares are of ${whole}. Total includes callees.`);
+    const isCharged = profile.charged[state.event] && this.store.event.name !== "wall";
+    const waits = isCharged ? " A wait is the self cost of the code that asked for it." : "";
+    say("function-basis", `Shares are of ${whole}. Total includes callees.${waits}`);
     this.table.show(columns, sampled, (number) => {
       const { object, file } = functions[number];
       return (!state.object || object === state.object) && (!state.file || file === state.file);
