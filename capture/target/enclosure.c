@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -97,7 +98,10 @@ static bool start_keeper(struct enclosure *enclosure, GError **error)
 	return keeper > 0 || fail_errno(error, "cannot start a process");
 }
 
-/** Removes the empty cgroups of recorders that were killed together with their keepers. */
+/**
+ * Removes the empty cgroups of recorders that were killed together with their keepers. One that
+ * lives in another PID namespace is known only by its lock.
+ */
 static void sweep(const char *folder)
 {
 	g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
@@ -108,7 +112,9 @@ static void sweep(const char *folder)
 					       NULL) &&
 		    ((pid_t)owner == getpid() || (kill((pid_t)owner, 0) && errno == ESRCH))) {
 			g_autofree char *path = g_build_filename(folder, name, NULL);
-			rmdir(path);
+			AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+			if (!flock(fd, LOCK_EX | LOCK_NB))
+				rmdir(path);
 		}
 	}
 }
@@ -162,12 +168,12 @@ static bool create(struct enclosure *enclosure, pid_t pid, GError **error)
 		return fail_errno(error, "cannot make the cgroup %s", folder);
 	enclosure->folder = g_steal_pointer(&folder);
 	enclosure->path = g_build_filename(enclosure->parent_path, name, NULL);
-	if (!start_keeper(enclosure, error))
-		return false;
 	enclosure->fd = open(enclosure->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	// Whatever our umask, a target that changes its user reads its cgroup as before.
-	return (enclosure->fd >= 0 && !fchmod(enclosure->fd, 0755)) ||
-	       fail_errno(error, "cannot open %s", enclosure->folder);
+	if (enclosure->fd < 0 || fchmod(enclosure->fd, 0755))
+		return fail_errno(error, "cannot open %s", enclosure->folder);
+	flock(enclosure->fd, LOCK_SH | LOCK_NB);
+	return start_keeper(enclosure, error);
 }
 
 struct enclosure *enclosure_new(pid_t pid, GError **error)

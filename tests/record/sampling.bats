@@ -94,6 +94,22 @@ has_all_time() {
 	cmp "/proc/$(<target)/cgroup" /proc/self/cgroup
 }
 
+@test "a dead recorder's empty cgroup is swept away, and not that of one in another PID namespace" {
+	need_own_cgroup
+	need_namespace -p -f --mount-proc
+	start "$OPAR" record -o b.opar -e cpu-clock:u -- \
+		sh -c 'echo $$ >"$0/cgroup.procs"; exec ./prog touch ready await go' "$GROUP"
+	eventually test -e ready
+	dead=$GROUP/opar-$((2000000000 + $$))
+	mkdir "$dead"
+	unshare -p -f --mount-proc "$OPAR" record -o a.opar -e cpu-clock:u -- true
+	left=$(ls "$GROUP")
+	touch go
+	wait "$PID"
+	grep -qx "opar-$PID" <<<"$left"
+	[ ! -e "$dead" ]
+}
+
 @test "a process that leaves the command's cgroup is followed" {
 	need_own_cgroup
 	run -0 record -- sh -c 'echo $$ >"$0/cgroup.procs"; exec ./prog spin 300 child 100' "$GROUP"
@@ -204,8 +220,8 @@ has_all_time() {
 	for rate in '' '-c 1000' '-F 99'; do
 		# shellcheck disable=SC2086 # several words
 		"$OPAR" record -o a.opar -e sched:sched_stat_runtime $rate --call-graph none -- \
-			./prog spin 100
-		between "$(milliseconds)" 85 115
+			./prog spin 300
+		between "$(milliseconds)" 255 345
 		lacks "$("$OPAR" report a.opar)" throttled
 	done
 }
