@@ -13,6 +13,7 @@
 #define KERNEL_NAME_LENGTH 15
 #define YOUTH (2 * SECOND)
 #define MOST_YOUNG 512
+#define FIRST_REUSED_ID 300 // where the kernel begins again after its highest
 #define ROUND_TIME (2 * SECOND) // at least, for a look at all
 #define OLD_PER_STEP 10
 
@@ -105,14 +106,22 @@ GArray *name_search_all(struct name_search *search, char **hint)
 	return found;
 }
 
-static void add_newborn(struct name_search *search)
+static void add_young(struct name_search *search, pid_t first, pid_t last)
 {
-	pid_t newest = task_newest_id();
-	pid_t first = newest < search->newest ? 1 : search->newest + 1; // the numbers start again
-	for (pid_t tid = MAX(first, newest - MOST_YOUNG); tid <= newest; tid++)
+	for (pid_t tid = MAX(first, last - MOST_YOUNG); tid <= last; tid++)
 		g_array_append_vals(search->young,
 				    &(struct young_task){ tid, search->stepped, search->stepped },
 				    1);
+}
+
+static void add_newborn(struct name_search *search)
+{
+	pid_t newest = task_newest_id();
+	bool has_wrapped = newest < search->newest;
+	add_young(search, search->newest + 1,
+		  has_wrapped ? search->newest + MOST_YOUNG / 2 : newest);
+	if (has_wrapped)
+		add_young(search, FIRST_REUSED_ID, newest);
 	search->newest = newest;
 	if (search->young->len > MOST_YOUNG)
 		g_array_remove_range(search->young, 0, search->young->len - MOST_YOUNG);
