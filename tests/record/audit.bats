@@ -111,10 +111,12 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 }
 
 @test "the timer sampler's audit counts orphans, however brief" {
-	"$OPAR" record -o a.opar --sampler timer -e cpu-clock -- sh -c '(./prog spin 100 touch done &)
-		for i in 1 2 3 4; do (./prog spin 25 touch $i &); ./prog await $i; done
-		./prog spin 50 await done'
-	agrees 230 350
+	"$OPAR" record -o a.opar --sampler timer -e cpu-clock -- sh -c '
+		for time in 25 25 25 25 100; do : "$(./prog spin $time &)"; done; ./prog spin 50'
+	# Where they wait for a CPU, the ends of processes go unsampled, and the verdict may say so.
+	counted=$(audit '.cpu_time.counted / 1e6')
+	between "$counted" 240 350
+	between "$(milliseconds)" 150 "$(jq -n "$counted + 1")"
 }
 
 @test "an orphan that cannot be sampled is counted all the same" {
@@ -123,10 +125,14 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 	install -o 65533 -m 4755 prog privileged
 	for sampler in perf timer; do
 		rm -f a.opar spun
-		run -0 "${AS_NOBODY[@]}" ./opar record -o a.opar --sampler $sampler -- sh -c \
-			'(./privileged spin 300 touch spun &); ./prog spin 50 await spun; sleep 0.1'
+		# It stays, since of one that ends only what the last look has seen is known.
+		"${AS_NOBODY[@]}" ./opar record -o a.opar --sampler $sampler -- sh -c \
+			'(./privileged spin 300 touch spun await never & echo $! >orphan)
+			./prog spin 50 await spun' 3>&-
+		STARTED+=("$(<orphan)")
 		[[ $(stat -c %u spun) == 65533 ]] || skip "set-uid has no effect here"
 		same "$(audit .verdict)" disagrees
+		between "$(audit '.cpu_time.unaccounted / 1e6')" 220 450
 	done
 }
 
@@ -166,10 +172,11 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 
 @test "what a killed recorder leaves is audited" {
 	start ./prog spin 100000
-	start_recording -p "$PID"
+	target=$PID
+	start_recording -p "$target"
 	eventually has_samples
 	kill -KILL "$RECORDER"
-	agrees 20 3000
+	agrees 20 "$(awk '{ print $1 / 1e6 }' "/proc/$target/schedstat")"
 }
 
 @test "each rotated archive has its own time and count, and together they are one recording" {
@@ -196,8 +203,9 @@ BRIEF='./prog spin 30; for i in $(seq 600); do ./prog; done'
 }
 
 @test "a process that lives through a rotation is one row" {
-	start ./prog spin 100000
+	start ./prog touch ready spin 100000
 	target=$PID
+	eventually test -e ready
 	start "$OPAR" record -o a.opar -e cpu-clock:u --rotate 200ms -p "$target"
 	eventually compgen -G 'a-*-0003.opar'
 	kill -INT "$PID"

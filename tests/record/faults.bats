@@ -99,7 +99,7 @@ load recording
 	eventually has_all
 	kill -KILL "$PID"
 	touch go
-	eventually test ! -e "/proc/$worker/exe"
+	eventually are_gone "$worker"
 	share 'main;.*hot' 85
 	run -1 "$OPAR" verify a.opar
 }

@@ -15,6 +15,11 @@ setup() {
 	ONE_CPU=(taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)")
 }
 
+# The buffer holds a whole stretch of work, so that a perf that is late loses none of its samples.
+perf_record() {
+	"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 512K -e cpu-clock:u -o perf.data "$@"
+}
+
 @test "a plugin whose mapping was lost has its own name, and its callers" {
 	"${ONE_CPU[@]}" opar record -o a.opar -e cpu-clock:u -- ./prog
 	between "$(stack_share a.opar alpha)" 0 0
@@ -31,8 +36,7 @@ setup() {
 
 @test "after a loss in a perf.data plugins are unknown, and the program and its libraries named" {
 	need_command perf
-	"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 128K -e cpu-clock:u \
-		--call-graph dwarf,2048 ./prog
+	perf_record --call-graph dwarf,2048 ./prog
 	run -0 opar import -o a.opar perf.data
 	contains "$output$(opar report a.opar 2>&1)" "may have been lost"
 	between "$(stack_share a.opar alpha)" 0 0
@@ -43,7 +47,7 @@ setup() {
 @test "a program whose exec a perf.data has lost is not named after the former one" {
 	need_command perf
 	build next successor -no-pie
-	"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 128K -e cpu-clock:u ./prog exec
+	perf_record ./prog exec
 	run -0 opar import -o a.opar perf.data
 	contains "$output$(opar report a.opar 2>&1)" "an exec may have been lost"
 	between "$(stack_share a.opar ';own')" 0 0
@@ -57,8 +61,7 @@ setup() {
 	build next successor -static 2>/dev/null
 	# Usage: share_of STACK ARGUMENT...
 	share_of() {
-		"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 128K -e cpu-clock:u \
-			-o perf.data "${@:2}"
+		perf_record "${@:2}"
 		perf report -i perf.data --stats | grep -q 'LOST events' && stack_share perf.data "$1"
 	}
 	between "$(share_of own ./prog stay hot)" 75 100

@@ -20,7 +20,7 @@ kill_after_samples() {
 	kill -KILL "$PID"
 	touch go
 	wait "$PID" || (($? == 137))
-	eventually test ! -e "/proc/$worker/exe"
+	eventually are_gone "$worker"
 }
 
 @test "recordings that fail or have no samples leave the earlier archive in its place" {
@@ -85,8 +85,9 @@ kill_after_samples() {
 }
 
 @test "a rotated archive takes no name that is in use" {
-	for second in {0..40}; do
-		echo other >"a-$(date -u -d "+$second seconds" +%Y%m%dT%H%M%SZ)-0001.opar"
+	for ((now = EPOCHSECONDS, second = now - 1; second < now + 100; second++)); do
+		TZ=UTC0 printf -v name 'a-%(%Y%m%dT%H%M%SZ)T-0001.opar' $second
+		echo other >"$name"
 	done
 	record --rotate 1h -- ./prog spin 20
 	[[ $(cat a-*-0001.opar | sort -u) == other ]]

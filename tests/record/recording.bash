@@ -37,7 +37,8 @@ split_debuginfo() {
 enter_open_folder() {
 	OPEN_FOLDER=$(mktemp -d -p /tmp)
 	chmod 777 "$OPEN_FOLDER"
-	cp "$OPAR" prog "$OPEN_FOLDER"
+	umask 022
+	install "$OPAR" prog "$OPEN_FOLDER"
 	cd "$OPEN_FOLDER" || return
 }
 
@@ -78,6 +79,12 @@ spin_while_stopped() {
 
 worker_of() {
 	pgrep -P "$1" -x opar-worker
+}
+
+# Usage: are_gone PID... Until its last thread has ended, a process may hold its files and locks.
+are_gone() {
+	local pid
+	for pid; do [[ $(ps -L -o stat= -p "$pid" | cut -c1) != *[A-Yt]* ]] || return; done
 }
 
 # Usage: share REGEX LEAST [MOST], of a.opar

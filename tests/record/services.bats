@@ -16,8 +16,8 @@ need_cgroups() {
 	[[ -z $(findmnt -nlt cgroup -O perf_event -o TARGET) ]] || skip "needs the unified hierarchy"
 	local mount
 	mount=$(findmnt -nlt cgroup2 -o TARGET | head -1)
-	if [[ -z $mount ]] || ! mkdir "$mount/opar-test-$$"; then skip "cannot make a cgroup"; fi
-	TOP=$mount/opar-test-$$
+	[[ -n $mount ]] && TOP=$(mktemp -dp "$mount" opar-test-XXXXXX) || skip "cannot make a cgroup"
+	chmod 755 "$TOP"
 	NAME=opar$$
 	ID=$(sha256sum <<<"$TOP" | cut -c 1-64)
 }
@@ -27,6 +27,18 @@ inside() {
 	mkdir -p "$TOP/$1"
 	sh -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$TOP/$1" "${@:2}"
 	eventually rmdir "$TOP/$1"
+}
+
+# The recorder takes a second descriptor of a cgroup once that has its events.
+is_followed() {
+	(($(readlink "/proc/$RECORDER/fd"/* | grep -cxF "$TOP/$1") == 2))
+}
+
+# Like inside, but the command waits until its cgroup has been noticed.
+inside_followed() {
+	mkdir -p "$TOP/$1"
+	eventually is_followed "$1"
+	inside "$@"
 }
 
 stop_recording() {
@@ -43,11 +55,11 @@ audit_agrees() {
 	need_cgroups
 	build stranger outsider -static
 	start_recording --unit "$NAME@" 2>messages
-	inside "system.slice/system-$NAME.slice/$NAME@a\\x2db.service" ./prog spin 150 child 150
+	inside_followed "system.slice/system-$NAME.slice/$NAME@a\\x2db.service" ./prog spin 150 child 150
 	inside "system.slice/$NAME-other.service" ./stranger spin 50
 	inside "system.slice/docker-$ID.scope/system.slice/$NAME@c.service" ./stranger spin 50
-	inside "system.slice/system-$NAME.slice/$NAME@a\\x2db.service" ./prog spin 150
-	inside "system.slice/system-$NAME.slice/$NAME@c.service" ./prog spin 150
+	inside_followed "system.slice/system-$NAME.slice/$NAME@a\\x2db.service" ./prog spin 150
+	inside_followed "system.slice/system-$NAME.slice/$NAME@c.service" ./prog spin 150
 	stop_recording
 	verified a.opar
 	contains "$(<messages)" "is not running"
@@ -83,7 +95,7 @@ audit_agrees() {
 		"$TOP/system.slice/$NAME.service"
 	eventually test -e spun
 	kill -CONT "$RECORDER"
-	eventually sh -c "ls -l /proc/$RECORDER/fd | grep -c $NAME.service | grep -qx 2"
+	eventually is_followed "system.slice/$NAME.service"
 	touch go
 	wait "$PID"
 	stop_recording
@@ -101,9 +113,9 @@ audit_agrees() {
 	pod=kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod${uid//-/_}.slice
 	mkdir -p "$TOP/$pod/crio-$ID.scope"
 	start_recording --container "${ID:0:9}"
-	inside "$pod/crio-$ID.scope" ./prog spin 150
+	inside_followed "$pod/crio-$ID.scope" ./prog spin 150
 	inside "$pod/crio-conmon-$ID.scope" ./prog spin 150
-	inside "$pod/crio-$ID.scope" ./prog spin 150
+	inside_followed "$pod/crio-$ID.scope" ./prog spin 150
 	stop_recording
 	between "$(milliseconds . --label "container=${ID:0:12}" --label "pod=$uid")" 220 390
 	same "$(milliseconds)" "$(milliseconds . --label "container=$ID")"
@@ -149,8 +161,11 @@ audit_agrees() {
 	touch go
 	wait "$first"
 	"./$name-too" spin 100
+	count_events() { readlink "/proc/$RECORDER/fd"/* | grep -c perf_event; }
+	before=$(count_events)
 	start "./$name" await again child 200
-	sleep 1 # many times as long as it takes to be noticed
+	has_more_events() { (($(count_events) >= before + 2 * $(getconf _NPROCESSORS_ONLN))); }
+	eventually has_more_events
 	touch again
 	wait "$PID"
 	stop_recording

@@ -51,8 +51,7 @@ load recording
 	need_root
 	mount=$(findmnt -nlt cgroup -O perf_event -o TARGET; findmnt -nlt cgroup2 -o TARGET) || true
 	[[ -n $mount ]] || skip "needs cgroups"
-	group=$(head -1 <<<"$mount")/opar-test-$$
-	mkdir "$group" || skip "cannot make a cgroup"
+	group=$(mktemp -dp "$(head -1 <<<"$mount")" opar-test-XXXXXX) || skip "cannot make a cgroup"
 	build late latecomer
 	start ./prog await go spin 100
 	member=$PID
@@ -68,7 +67,7 @@ load recording
 	rmdir "$group"
 	share '^prog;.*main;.*hot' 15 35
 	share '^late;.*main;.*latecomer' 60 85
-	holds_text "opar-test-$$"
+	holds_text "${group##*/}"
 }
 
 @test "--off-cpu finds a thread that was blocked before the start and never wakes" {

@@ -22,11 +22,6 @@ recorders_of() {
 	echo "$recorder $(ps -o ppid= -p "$recorder" | xargs) $(pgrep -P "$recorder" -x opar-worker)"
 }
 
-are_gone() {
-	local pid
-	for pid; do [[ $(ps -o stat= -p "$pid") != [^Z]* ]] || return; done
-}
-
 # Usage: on_terminal 'PROMPT=KEYS'... -- COMMAND...
 on_terminal() {
 	"$ROOT/tests/remote/on_terminal" "$@"
