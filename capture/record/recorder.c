@@ -229,7 +229,7 @@ static enum record_end drain_until_end(struct recorder *recorder)
 		bool is_tick =
 			now >= next_tick || (next_drain > next_tick && next_drain <= now + tick);
 		if (is_tick) {
-			outlet_flush(&recorder->outlet);
+			outlet_tick(&recorder->outlet, now);
 			next_tick = now + tick;
 		}
 		poll(states, watched->len, milliseconds_until(recorder, next_tick));

@@ -5,6 +5,8 @@
 #include "capture/target/clock.h"
 
 #define MEMO_LIFE (2 * SECOND)
+#define MOST_UNANSWERED 8
+#define STALLED_TICK SECOND
 
 void outlet_init(struct outlet *outlet, int channel, unsigned nr_blocks, uint32_t block_size)
 {
@@ -30,6 +32,7 @@ static void take_back_blocks(struct outlet *outlet)
 	while (recv(outlet->channel, &block, sizeof(block), MSG_DONTWAIT) == sizeof(block)) {
 		if (block < outlet->nr_blocks && outlet->is_out[block]) {
 			outlet->is_out[block] = false;
+			outlet->nr_unanswered = 0;
 			outlet->free[outlet->nr_free++] = block;
 		}
 	}
@@ -49,6 +52,15 @@ void outlet_flush(struct outlet *outlet)
 {
 	if (outlet->next.block != NO_BLOCK || !pinner_is_behind(outlet->pinner))
 		send_next(outlet);
+}
+
+void outlet_tick(struct outlet *outlet, int64_t now)
+{
+	if (outlet->nr_unanswered >= MOST_UNANSWERED && now - outlet->ticked < STALLED_TICK)
+		return;
+	outlet->ticked = now;
+	outlet->nr_unanswered += outlet->next.block != NO_BLOCK;
+	outlet_flush(outlet);
 }
 
 void *outlet_room(struct outlet *outlet, size_t size, unsigned reserve)

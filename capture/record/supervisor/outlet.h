@@ -24,7 +24,8 @@ struct outlet {
 	unsigned nr_blocks, nr_free;
 	uint32_t *free; // the last is used first, so few pages are ever touched
 	bool *is_out;
-	int64_t memo_time;
+	unsigned nr_unanswered; // blocks that ticks have sent since one came back
+	int64_t ticked, memo_time;
 	pid_t announced[OUTLET_MEMO_SIZE];
 };
 
@@ -54,3 +55,6 @@ void outlet_adopt(struct outlet *outlet, const GArray *processes, unsigned escap
 
 /** Sends on a block that is not yet full too, and tells the worker that time has passed. */
 void outlet_flush(struct outlet *outlet);
+
+/** Likewise, but seldom while the worker is stalled, lest nearly empty blocks use up the queue. */
+void outlet_tick(struct outlet *outlet, int64_t now);
