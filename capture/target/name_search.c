@@ -13,7 +13,7 @@
 #define KERNEL_NAME_LENGTH 15
 #define YOUTH (2 * SECOND)
 #define MOST_YOUNG 512
-#define FIRST_REUSED_ID 300 // where the kernel begins again after its highest
+#define FIRST_REUSED_ID 300	// where the kernel begins again after its highest
 #define ROUND_TIME (2 * SECOND) // at least, for a look at all
 #define OLD_PER_STEP 10
 

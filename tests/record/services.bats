@@ -16,7 +16,8 @@ need_cgroups() {
 	[[ -z $(findmnt -nlt cgroup -O perf_event -o TARGET) ]] || skip "needs the unified hierarchy"
 	local mount
 	mount=$(findmnt -nlt cgroup2 -o TARGET | head -1)
-	[[ -n $mount ]] && TOP=$(mktemp -dp "$mount" opar-test-XXXXXX) || skip "cannot make a cgroup"
+	[[ -n $mount ]] || skip "needs cgroups"
+	TOP=$(mktemp -dp "$mount" opar-test-XXXXXX) || skip "cannot make a cgroup"
 	chmod 755 "$TOP"
 	NAME=opar$$
 	ID=$(sha256sum <<<"$TOP" | cut -c 1-64)
