@@ -41,7 +41,7 @@ state_of() {
 
 @test "the hottest functions are shown even if they have no names" {
 	gcc -O2 -s -o stripped "$ROOT/tests/support/inlined_loop.c"
-	opar record -e cpu-clock -o stripped.opar -- ./stripped
+	opar record -e cpu-clock:u -o stripped.opar -- ./stripped
 	run -0 --separate-stderr opar annotate -f json --limit 1 stripped.opar
 	contains "$(jq -r '.functions[0].name' <<<"$output")" "[unnamed in stripped@"
 	between "$(jq '100 * .functions[0].self[0] / .events[0].samples' <<<"$output")" 30 100
@@ -50,11 +50,12 @@ state_of() {
 @test "inlined cost shows at the header's lines and at the call, from the archive alone" {
 	opar annotate -f json "$HERE/stored.opar" parse >parse.json
 	valid_json annotation.schema.json parse.json
+	# Of the function's samples: the start of a process may cost any number.
 	share() {
-		jq ".events[0].samples as \$all | [.functions[0].lines[] | select($1) | .$2[0]] | 100 * add / \$all" parse.json
+		jq ".functions[0] | 100 * ([.lines[] | select($1) | .$2[0]] | add) / .with_inlined[0]" parse.json
 	}
-	between "$(share '.file | endswith("mix.h")' self)" 50 68
-	between "$(share '.text | contains("s call")' with_inlined)" 50 68
+	between "$(share '.file | endswith("mix.h")' self)" 97 100
+	between "$(share '.text | contains("s call")' with_inlined)" 97 100
 	between "$(share '.text | contains("s call")' self)" 0 3
 }
 
@@ -78,8 +79,8 @@ state_of() {
 
 @test "a call carries its callee's cost" {
 	opar annotate -f json "$HERE/stored.opar" repeat >repeat.json
-	between "$(jq '.events[0].samples as $all | [.functions[0].instructions[] |
-		select(.text | test("^(call|blr)")) | .total[0]] | 100 * add / $all' repeat.json)" 90 100
+	between "$(jq '.functions[0] | .total[0] as $all | [.instructions[] |
+		select(.text | test("^(call|blr)")) | .total[0]] | 100 * add / $all' repeat.json)" 97 100
 	jq -e '.functions[0].lines | max_by(.total[0]).text | contains("the indirect call")' repeat.json
 }
 

@@ -92,7 +92,7 @@ withholds() {
 
 @test "after operf the source is shown, until an older text is moved into its place" {
 	need_profiling
-	printf '#include <time.h>\nint main(void) { while (clock() < 50000) for (volatile int i = 0; i < 99999; i++); }\n' >spin.c
+	printf '#include <time.h>\nint main(void) { for (clock_t t = clock(); clock() < t + 50000;) for (volatile int i = 0; i < 99999; i++); }\n' >spin.c
 	sed 's/99999/77777/' spin.c >older.c
 	cc -g -o spin spin.c
 	operf ./spin

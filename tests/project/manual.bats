@@ -146,10 +146,10 @@ build() {
 	need_command perf
 	export HOME=$PWD
 	build app
-	perf record -q -e cpu-clock:u ./app
+	perf record -q --no-bpf-event -e cpu-clock:u ./app
 	tar -cjf perf.data.tar.bz2 -C .debug .
 	run_page docs/reference/perf-data.md
-	between "$(stack_share app.opar 'main;outer' --weight)" 50 100
+	between "$(stack_share app.opar 'main;outer' --function outer)" 90 100
 }
 
 @test "every page with commands is named by a test that runs them" {
@@ -181,7 +181,7 @@ anchors() {
 
 @test "every page that the source names exists" {
 	cd "$ROOT"
-	run -0 grep -rIohE --exclude-dir=node_modules '\bdocs/[a-z/-]+\.md' "${SOURCES[@]}" schemas scripts tests
+	run -0 grep -rIohE --exclude-dir={node_modules,__pycache__} '\bdocs/[a-z/-]+\.md' "${SOURCES[@]}" schemas scripts tests
 	sort -u <<<"$output" | xargs ls
 }
 

@@ -7,8 +7,9 @@ setup_file() {
 	# Two builds by different compilers. In the second run, render() has twice the work.
 	build_phases gcc old
 	build_phases clang new
-	record_phases before.opar old "200 100 100"
-	record_phases after.opar new "200 200 100"
+	# Without the kernel, in which either run may do any amount of work to start, or for others.
+	EVENT=cpu-clock:u record_phases before.opar old "200 100 100"
+	EVENT=cpu-clock:u record_phases after.opar new "200 200 100"
 }
 
 setup() {
@@ -28,7 +29,6 @@ setup() {
 
 @test "in absolute time, only that function's self cost changed" {
 	opar diff --absolute -f json "$BEFORE" "$AFTER" >diff.json
-	# The kernel may do work for others in either run.
 	[[ $(jq -r '.events[0].functions[] | select(.self.significant and
 		any(.objects[]; endswith("/phases"))).name' diff.json) == render ]]
 	between "$(jq '.events[0].functions[0].self.change / 1e6' diff.json)" 75 125
@@ -226,7 +226,7 @@ verdicts() {
 	printf 'events: Ir\nfn=f\n1 10\n' >one.out
 	printf 'events: Ir Dr\nfn=f\n1 10 5\n' >two.out
 	run -1 opar diff "$BEFORE" one.out
-	contains "$output" "different events: cpu-clock (nanoseconds) before, and Ir"
+	contains "$output" "different events: cpu-clock:u (nanoseconds) before, and Ir"
 	run -0 opar diff one.out two.out
 	contains "$output" "only events with samples on both sides"
 	run -1 opar diff --thread nobody "$BEFORE" "$AFTER"
