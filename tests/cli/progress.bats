@@ -65,6 +65,6 @@ shows_awaiting_input() {
 @test "there is none where standard error is no terminal" {
 	script -qec "{ sleep 1; cat a.opar; } | opar report - 2>messages" /dev/null </dev/null >screen
 	grep -q churn screen
-	[[ ! -s messages ]]
+	run -1 grep -v '^opar: warning: ' messages # which a stall in the recording may cause
 	lacks "$(<screen)" "$ERASE"
 }

@@ -47,7 +47,7 @@ sum_of() {
 	opar record --store store -F 1000 -- \
 		sh -c 'program/out/phases 100 0 50; cat go; program/out/phases 0 100 50' 3>&- &
 	has_counted() {
-		opar metrics -o out.prom store && [[ $(sum_of ^opar_cpu out.prom) != 0.0* ]]
+		opar metrics -o out.prom store && [[ $(sum_of ^opar_cpu out.prom) != 0.000000 ]]
 	}
 	eventually has_counted
 	: >go
@@ -84,15 +84,24 @@ sum_of() {
 	mkdir "$top"/{web,db}.service
 	build_phases gcc program -static
 	for _ in 1 2; do
+		start=$(date +%FT%T.%N)
 		# shellcheck disable=SC2016 # the inner shells'
-		opar record --store store --own-cgroup=no -F 1000 -- sh -c 'for unit in web:200 db:100; do
-			sh -c "echo \$\$ >$0/${unit%:*}.service/cgroup.procs; exec program/out/phases ${unit#*:} 0 0"
+		opar record --store store --own-cgroup=no -F 1000 -- sh -c 'for unit in "web:200 0" "db:0 100"; do
+			sh -c "echo \$\$ >$0/${unit%:*}.service/cgroup.procs; exec program/out/phases ${unit#*:} 0"
 			done' "$top"
 		opar metrics -o out.prom store
 	done
 	eventually rmdir "$top"/*.service "$top"
-	between "$(sum_of '^opar_cpu.*unit="web.service"' out.prom)" 0.18 0.25
-	between "$(sum_of '^opar_function_inclusive_cpu.*unit="db.service".*"parse"' out.prom)" 0.08 0.12
+	# Usage: counts_samples SERIES STACKS OPTION... The first recording only started the counters.
+	counts_samples() {
+		local sampled
+		sampled=$(stack_sum store "$2" --weight --since "$start" "${@:3}")
+		between "$sampled" 1 1e10
+		between "$(jq -n "$(sum_of "$1" out.prom) - $sampled / 1e9")" -0.0001 0.0001
+	}
+	counts_samples '^opar_cpu.*unit="web.service"' . --label unit=web
+	counts_samples '^opar_function_inclusive_cpu.*unit="web.service".*"parse"' ';parse(;|$)'
+	counts_samples '^opar_function_inclusive_cpu.*unit="db.service".*"render"' ';render(;|$)'
 	for unit in web db; do
 		opar export -f openmetrics --label unit=$unit store | sed '/^#/d; s/ [^ ]*$//' >$unit
 	done

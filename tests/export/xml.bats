@@ -52,9 +52,9 @@ suits_eclipse() {
 	cat >spin.c <<-'END'
 		#include <stdlib.h>
 		#include <time.h>
-		__attribute__((noinline)) void spin(long until)
+		__attribute__((noinline)) void spin(long length)
 		{
-			while (clock() < until)
+			for (clock_t start = clock(); clock() - start < length;)
 				for (volatile int i = 0; i < 100000; i++);
 		}
 		int main(int argc, char **argv)
@@ -84,5 +84,7 @@ suits_eclipse() {
 	"$OPAR" export --format gmon -o gmon.out oprofile_data
 	run -0 gprof -b -p parent gmon.out
 	contains "$output" "Each sample counts as 0.001 seconds"
-	between "$(awk '$NF == "spin" { print $3 }' <<<"$output")" 0.02 0.08
+	# gprof rounds to hundredths of a second.
+	samples=$(stack_sum oprofile_data '^parent;.*;spin$')
+	between "$(awk '$NF == "spin" { print 1000 * $3 }' <<<"$output")" $((samples - 5)) $((samples + 5))
 }
