@@ -26,9 +26,9 @@ record() {
 	opar record -o a.opar -e cpu-clock "$@" -- ./prog
 }
 
-# Only DWARF knows of the inlined function.
+# Only DWARF knows of the inlined function. The start of a process may cost any number of samples.
 has_dwarf() {
-	between "$(stack_share "${1:-a.opar}" 'main;outer;churn')" 50 100
+	between "$(stack_share "${1:-a.opar}" 'main;outer;churn' --function outer)" 50 100
 }
 
 lacks_dwarf() {
@@ -54,12 +54,10 @@ serving() {
 	DEBUGINFOD_CACHE_PATH=$PWD/downloads no_proxy=127.0.0.1 unshare -rn bash -ec '
 		ip link set lo up
 		debuginfod -d "$PWD/index.sqlite" -p 8002 -c 1 -F "$1" &>debuginfod.log &
-		trap "kill -KILL $!" EXIT
+		trap "kill -KILL $!; wait $! 2>/dev/null || true" EXIT
+		scanned="thread_work_total{role=\"scan\"} $(find "$1" -type f | wc -l)"
 		for ((i = 0; i < 10 * ${WAIT_SECONDS:-30}; i++)); do
-			metrics=$(curl -s 127.0.0.1:8002/metrics) || true
-			[[ $metrics == *"thread_work_total{role=\"traverse\"} "[1-9]* &&
-				$metrics == *"thread_work_pending{role=\"scan\"} 0"* &&
-				$metrics == *"thread_busy{role=\"scan\"} 0"* ]] && break
+			curl -s 127.0.0.1:8002/metrics | grep -qxF "$scanned" && break
 			sleep 0.1
 		done
 		DEBUGINFOD_URLS=http://127.0.0.1:8002 "${@:2}"' - "$@"
