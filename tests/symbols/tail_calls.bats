@@ -4,11 +4,16 @@ load ../support/common
 
 SOURCE=$ROOT/tests/symbols/programs/tails.c
 
+# Usage: record ARCHIVE. At a lower rate, each call to a function could fall between two samples.
+record() {
+	opar record -o "$1" -e cpu-clock:u -F 4000 -- ./prog
+}
+
 # Usage: record_built COMPILER FLAG...
 record_built() {
 	"$@" -O2 -DLIBRARY -shared -fPIC -o libtails.so "$SOURCE"
 	"$@" -O2 -o prog "$SOURCE" -L. -ltails -Wl,-rpath,"$PWD"
-	opar record -o a.opar -e cpu-clock:u -F 4000 -- ./prog
+	record a.opar
 }
 
 # Usage: chains ARCHIVE. The distinct stacks of the two busy functions, from main() on.
@@ -48,7 +53,7 @@ setup() {
 	cp "$BATS_FILE_TMPDIR/libtails.so" .
 	mkdir debug && objcopy --only-keep-debug libtails.so debug/lib.debug && strip libtails.so
 	gcc -O2 -g -fno-ipa-icf -o prog "$SOURCE" -L. -ltails -Wl,-rpath,"$PWD"
-	opar record -o a.opar -e cpu-clock:u -F 4000 -- ./prog
+	record a.opar
 	opar enrich --debug-dir debug a.opar
 	contains "$(opar info a.opar)" lib.debug
 	same "$(chains a.opar)" "$CERTAIN"
@@ -80,7 +85,7 @@ setup() {
 	gcc -O2 -DLIBRARY -shared -fPIC -o libtails.so "$SOURCE"
 	gcc -O2 -g -fno-ipa-icf -o whole "$SOURCE" -L. -ltails -Wl,-rpath,"$PWD"
 	mkdir debug && objcopy --only-keep-debug whole debug/prog.debug && strip -o prog whole
-	opar record -o a.opar -e cpu-clock:u -- ./prog
+	record a.opar
 	digits=$(build_id prog | cut -c-8)
 	row() { nm whole | awk -v name="$1" '$3 == name { sub(/^0*/, "", $1); print "+0x" $1 "]" }'; }
 	opar export --format folded a.opar | sort >stacks
@@ -94,7 +99,7 @@ setup() {
 
 @test "diff matches stripped functions within one build only" {
 	record_built gcc -s && mv a.opar first.opar
-	opar record -o second.opar -e cpu-clock:u -- ./prog
+	record second.opar
 	contains "$(opar diff --format json first.opar second.opar)" "[unnamed in prog@"
 	record_built gcc -s -Wl,--build-id=0x0123456789abcdef
 	run -0 opar diff --format json first.opar a.opar
