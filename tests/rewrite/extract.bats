@@ -44,7 +44,7 @@ in_gdb() {
 	LINKING=-pie build
 	split_off elsewhere/any-name
 	record --debug-dir elsewhere
-	perf record -N -e cpu-clock -o perf.data ./prog
+	perf record -N --no-bpf-event -e cpu-clock -o perf.data ./prog
 	extract_alone
 	lacks "$(HOME=$PWD perf report --stdio)" outer
 	contains "$(HOME=$PWD perf report --stdio --symfs out)" outer

@@ -43,7 +43,7 @@ traced() {
 	OFFSETS=some name cache=1 binary=prog | cmp - <(head -400 wanted)
 	name cache=1 binary=prog | cmp - wanted
 	traced -e trace=process -- cache=1 binary=prog | cmp - wanted
-	lacks "$(<calls)" clone
+	lacks "$(<calls)" "clone("
 	[[ $(stat -c %a cache/opar) == 700 ]]
 }
 
@@ -55,9 +55,9 @@ traced() {
 		cp "$(ldd "$OPAR" | awk -v name=$library '$1 == name { print $3 }')" $library.d
 		copy=$PWD/$library.d/$library
 		traced -E "LD_PRELOAD=$copy" -e trace=process -- cache=1 binary=prog | cmp - wanted
-		contains "$(<calls)" clone
+		contains "$(<calls)" "clone("
 		traced -E "LD_PRELOAD=$copy" -e trace=process -- cache=1 binary=prog | cmp - wanted
-		lacks "$(<calls)" clone
+		lacks "$(<calls)" "clone("
 	done
 }
 

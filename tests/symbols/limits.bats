@@ -250,7 +250,7 @@ name_in_module() {
 	done
 	gcc -o prog -xc - -xnone -Wl,--no-as-needed "$PWD"/*.so <<<'#include <time.h>
 		void f1(void); int main(void) { while (clock() < 100000) f1(); }'
-	HOME=$PWD perf record -q -N -F 500 -e cpu-clock:u --call-graph dwarf -o perf.data ./prog
+	HOME=$PWD perf record -q -N --no-bpf-event -F 500 -e cpu-clock:u --call-graph dwarf -o perf.data ./prog
 	(capped strace -o calls -e trace=clone,wait4 opar import -o a.opar perf.data)
 	between "$(stack_share a.opar "main;$(seq -f f%g -s ';' 20)")" 50 100
 	[[ $(awk '/^clone/ && !/THREAD/ && ++n > most { most = n } /^wait4/ { n-- } END { print most }' calls) == 16 ]]
