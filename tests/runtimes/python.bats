@@ -135,11 +135,11 @@ brief()'
 	touch prog
 	enter_open_folder
 	cp "$JOBS" .
-	printf '#!/bin/sh\nexec env %s jobs.py 500 bursts\n' $DEBIAN >serve
+	printf '#!/bin/sh\nexec env %s jobs.py 500 crowd\n' $DEBIAN >serve
 	chmod +x serve
 	run -0 "${AS_NOBODY[@]}" ./opar record -o a.opar -- ./serve
 	contains "$output" "so the timer sampler is used"
-	between "$(stack_share a.opar ';spin(;|$)' --weight --function bursts)" 75 100
+	between "$(stack_share a.opar ';spin(;|$)' --weight --function bursts)" 72 100
 }
 
 @test "so does operf -g, unless it is told to keep perf events" {

@@ -129,6 +129,16 @@ def bursts():
     repeat(lambda: (spin(12000), doze()))
 
 
+def crowd():
+    """Three give enough samples of bursts in the time of one."""
+    for _ in range(3):
+        if not os.fork():
+            bursts()
+            os._exit(0)
+    for _ in range(3):
+        os.wait()
+
+
 def allocate(kept=[]):
     kept.append(bytes(range(256)) * 4096)
 
