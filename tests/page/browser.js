@@ -46,6 +46,15 @@ export async function load(page, file, hash = "") {
   await drawn(page);
 }
 
+/** Waits until the page is drawn at the new size. Gaining or losing touch reloads it. */
+export async function resize(page, viewport) {
+  await page.setViewport(viewport);
+  await drawn(page);
+  await until(page, (width) => innerWidth === width, viewport.width);
+  // The page hears of its size before the next frame.
+  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => done())));
+}
+
 /** A tab whose `faults` gathers its errors and every request but that for the file itself. */
 export async function newTab(browser) {
   const page = await browser.newPage();

@@ -14,7 +14,7 @@ check_in() {
 	for file in "${@:2}"; do
 		imports+="import '$ROOT/tests/page/$file';"
 	done
-	HOME=$PWD PAGE_BROWSER=$1 node --input-type=module --eval "$imports"
+	HOME=$PWD PAGE_BROWSER=$1 node --test-reporter=spec --input-type=module --eval "$imports"
 }
 
 make_recorded_pages() {

@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { copyFileSync } from "node:fs";
 import { test } from "node:test";
 import { ask, cells, click, clickFrame, DESKTOP, drawn, isOnScreen } from "./browser.js";
-import { isShown, load, PHONE, pressKeys, retype, textOf, until, untilText } from "./browser.js";
+import { isShown, load, PHONE, pressKeys, resize, retype, textOf, until } from "./browser.js";
+import { untilText } from "./browser.js";
 import { page } from "./session.js";
 
 const text = (selector) => textOf(page, selector);
@@ -252,9 +253,9 @@ test("no heading or legend is cut", async () => {
 });
 
 test("on a phone, a tap shows its figures on screen", async (context) => {
-  context.after(() => page.setViewport(DESKTOP));
-  await page.setViewport(PHONE);
+  context.after(() => resize(page, DESKTOP));
   await load(page, "server.html");
+  await resize(page, PHONE);
   await clickFrame(page, 0.1, 2);
   assert.match(await text("#flame-status"), /^serve: 70.0%/);
   assert(await isOnScreen(page, "#flame-status > :last-child"));

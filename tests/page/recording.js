@@ -4,7 +4,7 @@ import { execSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test as check } from "node:test";
 import { ask, boxOf, cells, click, clickFrame, colourAt, DESKTOP, isOnScreen } from "./browser.js";
-import { isShown, load, PHONE, pressKeys, retype, textOf, untilText } from "./browser.js";
+import { isShown, load, PHONE, pressKeys, resize, retype, textOf, untilText } from "./browser.js";
 import { isChromium, page } from "./session.js";
 
 const report = JSON.parse(readFileSync("report.json", "utf8"));
@@ -171,8 +171,8 @@ test("the advice on stripped code is to find its debuginfo", async () => {
 });
 
 test("on a phone, code is readable and its hottest line can be reached", async (context) => {
-  context.after(() => page.setViewport(DESKTOP));
-  await page.setViewport(PHONE);
+  context.after(() => resize(page, DESKTOP));
+  await resize(page, PHONE);
   await click(page, "#code-tab");
   await untilText(page, "#listing", "the hot line");
   assert(await ask(page, "#listing", (listing) => listing.scrollWidth <= listing.clientWidth));
@@ -208,14 +208,15 @@ test("the keyboard reaches everything", async () => {
   assert(number(await text("#selection b")) < clock.samples);
   await page.focus("#functions-tab");
   await pressKeys(page, "ArrowRight", "ArrowRight");
-  assert.match(
-    await text("#facts"),
-    /trusted\?cpu-clock\S*(Yes|With care): .*Recorded byopar.*Coveragecomplete.*counted .* of CPU time.*phases/s,
-  );
+  const facts = await text("#facts");
+  assert.match(facts, /trusted\?cpu-clock:u\w.*Recorded byopar.*counted .* of CPU time.*phases/s);
+  const { headline, audit } = clock.quality;
+  assert(facts.includes(`Coverage${headline}Audit${audit.text}`), facts);
+  assert.equal(/cpu-clock:u(Yes|With care): /.test(facts), !/^[A-Z]/.test(headline), facts);
 });
 
 test("light and dark follow the system, and a narrow window needs no sideways scrolling", async (context) => {
-  context.after(() => page.setViewport(DESKTOP));
+  context.after(() => resize(page, DESKTOP));
   const background = () => ask(page, "body", (body) => getComputedStyle(body).backgroundColor);
   const light = await background();
   // Firefox's preference cannot be changed from outside.
@@ -228,7 +229,7 @@ test("light and dark follow the system, and a narrow window needs no sideways sc
   assert.equal(await background(), light);
 
   if (isChromium) await page.emulateMediaFeatures([]);
-  await page.setViewport({ width: 360, height: 640 });
+  await resize(page, { width: 360, height: 640 });
   for (const key of "1234") {
     await pressKeys(page, key);
     assert((await page.evaluate(() => document.documentElement.scrollWidth)) <= 360);
