@@ -9,6 +9,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+// In the place of GLib's. The secret of base/hash.c steers the coverage, and so the whole run.
+GRand *g_rand_new(void)
+{
+	return g_rand_new_with_seed(1);
+}
+
 /** Returns the input as a file in memory, which the caller closes. */
 static inline int fuzz_file(const uint8_t *data, size_t size)
 {
