@@ -1,4 +1,5 @@
 load ../support/common
+load linger
 
 PROGRAMS=$BATS_TEST_DIRNAME/java
 MAIN='^[^;]*;[^[][^;]*;.*Shapes\.main;'
@@ -7,7 +8,7 @@ BATCH="${MAIN}Shapes\\.run;Shapes\\.batch;"
 setup_file() {
 	command -v javac >/dev/null || return 0
 	cd "$BATS_FILE_TMPDIR" || return
-	javac -J-XX:TieredStopAtLevel=1 -encoding UTF-8 --release 11 -d . "$PROGRAMS"/{Shapes,Turn*}.java
+	javac -J-XX:TieredStopAtLevel=1 -encoding UTF-8 --release 11 -d . "$PROGRAMS"/{Linger,Shapes,Turn*}.java
 	gcc -O2 -shared -fPIC -o libcross.so "$PROGRAMS/cross.c"
 }
 
@@ -42,7 +43,7 @@ line_of() {
 }
 
 check_shapes() {
-	opar record -o a.opar -F 2000 -- "${JAVA[@]}" Shapes 100 doomed,nested,virtual,mixed,copying,throwing,lambda,foreign,spin
+	record_lingering -F 2000 -- "${JAVA[@]}" Shapes 100 doomed,nested,virtual,mixed,copying,throwing,lambda,foreign,spin
 	share "$MAIN" 97
 	share "${MAIN}Shapes.doomed;Shapes.slowly;Shapes.run;Shapes.batch;Shapes.spin$" 5 25
 	share "${BATCH}Shapes.nested;Shapes.outer;Shapes.inner;Shapes.spin$" 5 25
@@ -61,7 +62,7 @@ check_shapes() {
 
 # No sample in the thread of one copy has the name of another.
 check_turns() {
-	opar record -o a.opar -- "${JAVA[0]}" -Xbatch -XX:+UseSerialGC Turns 20
+	record_lingering -- "${JAVA[0]}" -Xbatch -XX:+UseSerialGC Turns 20
 	opar export --format folded a.opar >stacks
 	grep -q '^Turn999;.*;Turn999.run;Turn999.work' stacks
 	run -1 grep -P '^(Turn\d+);.*;(?!\1)Turn\d+\.' stacks
@@ -125,7 +126,7 @@ use_release() {
 	check_shapes
 	check_turns
 	"${JAVA[0]}c" -J-XX:TieredStopAtLevel=1 -d . "$PROGRAMS/Fibers.java"
-	opar record -o a.opar -- "${JAVA[0]}" Fibers
+	record_lingering -- "${JAVA[0]}" Fibers
 	local carrier='ForkJoinWorkerThread.run;.*Continuation.run;'
 	between "$(stack_share a.opar "^[^;]*;[^[].*$carrier.*Fibers.task;Fibers.before" --focus 'Fibers\.before')" 100 100
 	between "$(stack_share a.opar "^[^;]*;.truncated.*$carrier.missing frames.;Fibers.descend" --focus 'Fibers\.after')" 100 100
@@ -137,12 +138,12 @@ use_release() {
 	cp "$PROGRAMS/Shapes.java" app/src/main/java
 	touch -d yesterday app/src/main/java/Shapes.java
 	local command=(--sources -- "${JAVA[@]}" -cp none.jar:app/target/classes Shapes 200 spin)
-	run -0 opar record -o a.opar "${command[@]}"
+	run -0 record_lingering "${command[@]}"
 	lacks "$output" "Java's sources"
 	contains "$(opar annotate a.opar Shapes.spin)" "// line of spin"
 
 	echo "// edited" >>app/src/main/java/Shapes.java
-	run -0 opar record -o a.opar "${command[@]}"
+	run -0 record_lingering "${command[@]}"
 	contains "$output" "such as Shapes.java, are not stored"
 }
 
@@ -167,7 +168,7 @@ use_release() {
 }
 
 @test "unnamed code of the JVM and its launcher is hidden above a method" {
-	opar record -o a.opar --objects ids -- "${JAVA[@]}" Shapes 150 spin
+	record_lingering --objects ids -- "${JAVA[@]}" Shapes 150 spin
 	between "$(stack_share a.opar 'unnamed in (java|libjli.so|libjvm.so)\];.*Shapes.main')" 0 0
 	between "$(stack_share a.opar 'libjvm.so\];Shapes.main' --show-interpreter)" 10 100
 }

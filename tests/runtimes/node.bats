@@ -1,4 +1,5 @@
 load ../support/common
+load linger
 load node
 
 CHAIN=';outer;middle;inner(;|$)'
@@ -35,7 +36,7 @@ part_of() {
 # Usage: check_scenes NODE SCRIPT TIER...
 check_scenes() {
 	local tier
-	opar record -o a.opar -e cpu-clock:u -- "$@" regexp wasm callback namesakes worker deoptimized
+	record_lingering -e cpu-clock:u -- "$@" regexp wasm callback namesakes worker deoptimized
 	opar export -f folded --samples a.opar >a.folded
 	for tier in "${@:3}"; do
 		part_of ";$tier;repeat;job;" ";_start;.*;main;$tier;repeat;job$CHAIN" 60
@@ -56,7 +57,7 @@ check_scenes() {
 }
 
 check_successors() {
-	opar record -o a.opar -F 4000 -e cpu-clock:u --objects ids -- \
+	record_lingering -F 4000 -e cpu-clock:u --objects ids -- \
 		"$1" --expose-gc --no-compilation-cache scenes.js successors
 	between "$(stack_share a.opar ';(even|odd);.*(_1[0-9][0-9][0-9]|\[unnamed in javascript\])')" 3 100
 	between "$(stack_share a.opar ';even;(.*;)?odd_|;odd;(.*;)?even_')" 0 0

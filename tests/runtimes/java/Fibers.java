@@ -26,5 +26,6 @@ public class Fibers {
 
     public static void main(String[] arguments) throws Exception {
         Thread.startVirtualThread(Fibers::task).join();
+        Linger.ifAsked();
     }
 }

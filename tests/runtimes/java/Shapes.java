@@ -96,5 +96,6 @@ public class Shapes {
                 run(kind);
             }
         }
+        Linger.ifAsked();
     }
 }

@@ -27,5 +27,6 @@ public class Turns {
             System.gc();
         }
         takeTurn(text, "Turn999", 20);
+        Linger.ifAsked();
     }
 }

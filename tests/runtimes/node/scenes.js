@@ -1,7 +1,7 @@
 // Usage: node --expose-gc --no-compilation-cache scenes.js SCENE...
 const v8 = require("v8");
 const vm = require("vm");
-const { Worker, isMainThread } = require("worker_threads");
+const { Worker, isMainThread, parentPort } = require("worker_threads");
 
 function repeat(milliseconds, job) {
   const start = process.cpuUsage();
@@ -44,7 +44,7 @@ const scenes = {
     const second = { run(n) { while (n--) Math.cos(n); } };
     repeat(80, () => first.run(100000) ?? second.run(100000));
   },
-  worker: () => new Promise((done) => new Worker(__filename).on("exit", done)),
+  worker: () => new Promise((done) => new Worker(__filename).on("message", done)),
   // V8 gives up the code into which two callers were inlined, and makes frames for them.
   deoptimized() {
     v8.setFlagsFromString("--allow-natives-syntax");
@@ -81,9 +81,19 @@ const scenes = {
 
 async function main() {
   for (const name of process.argv.slice(2)) await scenes[name]();
-  // The heap must outlast the last samples.
-  setTimeout(() => {}, 500);
+  // See linger.bash.
+  if (process.env.LINGER) {
+    require("fs").writeFileSync("finished", "");
+    require("fs").readFileSync(0);
+  }
+  process.exit();
 }
 
-if (isMainThread) main();
-else (function inWorker() { repeat(200, loadWork()); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500); })();
+// Its heap must outlast its samples too.
+function inWorker() {
+  repeat(200, loadWork());
+  parentPort.postMessage("done");
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+}
+
+(isMainThread ? main : inWorker)();

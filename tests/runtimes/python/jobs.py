@@ -144,7 +144,7 @@ def allocate(kept=[]):
 
 
 def hoard():
-    for _ in range(20):
+    for _ in range(60):
         allocate()
 
 
