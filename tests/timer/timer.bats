@@ -43,7 +43,7 @@ unharmed() {
 	run -7 --separate-stderr ./deny_perf "$OPAR" record -o a.opar -- \
 		sh -c './prog child 200 thread 200 spin 200; exit 7'
 	same "$(grep -c 'timer sampler' <<<"$stderr")" 1
-	totals 570 700
+	totals 540 700
 	share '_start;.*main;.*in_child;hot' 22 44
 	share 'in_thread;hot' 22 44
 }

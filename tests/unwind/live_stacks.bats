@@ -32,9 +32,9 @@ has_stacks() {
 }
 
 @test "the main thread's stack is whole up to the limit, and marked past it" {
-	record -F 99 -- ./prog main 255 700
+	record -F 99 -- ./prog main 255 1100
 	has_stacks "$MAIN;work" 255 spin
-	record -F 99 -- ./prog main 270 700
+	record -F 99 -- ./prog main 270 1100
 	has_stacks '^prog;\[truncated\]' 261 '(descend;)?spin'
 }
 
