@@ -13,10 +13,11 @@ export async function visit(page, viewer) {
 
 /** Waits until the viewer has done what it can without the user. */
 export function settled(page) {
-  return until(
-    page,
-    () => new Promise((done) => setTimeout(() => done(!document.getElementById("busy").open))),
-  );
+  return until(page, async () => {
+    // Chromium tells of a dialog's end only with the next frame, and that may start more work.
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    return !document.getElementById("busy").open;
+  });
 }
 
 async function handOver(page, give) {
@@ -58,10 +59,11 @@ export async function chooseFolder(page, folder) {
 export async function drop(page, paths) {
   const session = await page.createCDPSession();
   const data = { items: [], files: paths.map((path) => resolve(path)), dragOperationsMask: 1 };
-  for (const type of ["dragEnter", "dragOver", "drop"])
-    await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+  await handOver(page, async () => {
+    for (const type of ["dragEnter", "dragOver", "drop"])
+      await session.send("Input.dispatchDragEvent", { type, x: 300, y: 300, data });
+  });
   await session.detach();
-  await settled(page);
 }
 
 /** Clicks on a format in the open menu, and gives the bytes that the browser is handed. */
