@@ -54,13 +54,21 @@ int container_open_stream(const char *path, GError **error)
 	return fd_steal(&fd);
 }
 
-int container_open_draft(struct draft *draft, const char *path, GError **error)
+static int open_named(struct draft *draft, GError **error)
 {
 	errno = ENOENT;
-	int fd = *path ? draft_open(draft, path, 0600) : -1;
-	if (fd < 0)
-		fail_to_create(path, error);
+	int fd = *draft->place ? draft_open(draft, 0600) : -1;
+	if (fd < 0) {
+		fail_to_create(draft->place, error);
+		draft_clear(draft);
+	}
 	return fd;
+}
+
+int container_open_draft(struct draft *draft, const char *path, GError **error)
+{
+	draft_name(draft, path);
+	return open_named(draft, error);
 }
 
 bool container_reserve(struct draft *draft, GError **error)
@@ -127,8 +135,9 @@ bool container_file_open(struct container_file *file, const char *path, GError *
 	*file = (struct container_file){ .path = g_strdup(path), .fd = -1 };
 	if (container_path_is_stream(path))
 		return true;
-	file->fd = container_open_draft(&file->draft, path, error);
+	draft_name(&file->draft, path);
 	draft_remove_on_signal(&file->draft);
+	file->fd = open_named(&file->draft, error);
 	return file->fd >= 0 && container_reserve(&file->draft, error);
 }
 

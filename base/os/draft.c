@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -44,15 +45,26 @@ bool draft_lock(int fd)
 	return false;
 }
 
-int draft_open(struct draft *draft, const char *place, mode_t mode)
+void draft_name(struct draft *draft, const char *place)
 {
-	g_autofree char *path = g_strconcat(place, ".part-XXXXXX", NULL);
-	int lock = g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, (int)mode);
-	if (lock < 0)
+	static const char letters[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+	char suffix[] = "XXXXXX";
+	for (char *at = suffix; *at; at++)
+		*at = letters[g_random_int() % strlen(letters)];
+	*draft = (struct draft){ g_strdup(place), g_strconcat(place, ".part-", suffix, NULL),
+				 .lock = -1, .reserved = -1 };
+}
+
+int draft_open(struct draft *draft, mode_t mode)
+{
+	draft->lock = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (draft->lock < 0) {
+		draft_leave(draft);
 		return -1;
-	draft_lock(lock);
-	*draft = (struct draft){ g_strdup(place), g_steal_pointer(&path), lock, .reserved = -1 };
-	return fcntl(lock, F_DUPFD_CLOEXEC, 3);
+	}
+	draft_lock(draft->lock);
+	return fcntl(draft->lock, F_DUPFD_CLOEXEC, 3);
 }
 
 bool draft_is_reserved(const struct draft *draft)

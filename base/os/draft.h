@@ -15,13 +15,19 @@ struct draft {
 	int lock, reserved;
 };
 
-// All of these set errno when they fail: to EBUSY if another process is writing at the place.
+/** Chooses the file's name, but does not make it. */
+void draft_name(struct draft *draft, const char *place);
 
-/** Returns a descriptor, which the caller closes, or -1. */
-int draft_open(struct draft *draft, const char *place, mode_t mode);
-
-/** Has a signal that ends the program remove the file. It holds for one draft at a time. */
+/**
+ * Has a signal that ends the program remove the file. It holds for one draft at a time, and comes
+ * before draft_open(), so that no signal falls between the two.
+ */
 void draft_remove_on_signal(const struct draft *draft);
+
+// The following set errno when they fail: to EBUSY if another process is writing at the place.
+
+/** Makes the file that was named. Returns a descriptor, which the caller closes, or -1. */
+int draft_open(struct draft *draft, mode_t mode);
 
 /** Keeps other drafts from the file that is at the place, if there is one. */
 bool draft_reserve(struct draft *draft);

@@ -96,9 +96,9 @@ static bool open_output(struct output_file *output, const char *path, bool in_pl
 			output->has_old_end =
 				fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 		} else {
-			fd = draft_open(&output->draft, path,
-					exists ? status.st_mode & 0777 : 0666);
+			draft_name(&output->draft, path);
 			draft_remove_on_signal(&output->draft);
+			fd = draft_open(&output->draft, exists ? status.st_mode & 0777 : 0666);
 		}
 		output->file = fd < 0 ? NULL : fdopen(fd, "w");
 	}

@@ -73,12 +73,14 @@ setup() {
 @test "a signal ends it as it would the native program, and no draft stays" {
 	mkfifo input
 	exec 8<>input
-	"$PACKAGE/opar" export -f json -o out.json - <input &
-	eventually compgen -G 'out.json.part-*'
-	kill -TERM $!
-	code=0
-	wait $! || code=$?
-	same "$code $(ls | xargs)" "143 a.opar input"
+	for program in {"$NATIVE","$PACKAGE"}/opar{,,,,}; do
+		"$program" export -f json -o out.json - <input &
+		# Without a pause, so that the signal comes as the draft is made.
+		bash -c 'until compgen -G "out.json.part-*" || ((SECONDS > 40)); do :; done; kill -TERM $0' $!
+		code=0
+		wait $! || code=$?
+		same "$code $(ls | xargs)" "143 a.opar input"
+	done
 }
 
 @test "local times are those of TZ, and of the host's own zone where there are no zone files" {

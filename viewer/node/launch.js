@@ -1,6 +1,6 @@
 // The main thread. The command runs in a worker, which has a stack as deep as a native program's,
 // and leaves this thread free to take signals and to run ssh.
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { MessageChannel, Worker } from "node:worker_threads";
 import { textOfBytes } from "../host/memory.js";
@@ -28,6 +28,15 @@ function givenWords() {
   return all.slice(-1 - words.length, -1).map((word) => textOfBytes(Buffer.from(word, "latin1")));
 }
 
+/** @param {string} path */
+function removeDraft(path) {
+  try {
+    unlinkSync(path);
+  } catch {
+    // It has taken its place, or could not be made.
+  }
+}
+
 /**
  * @param {string} name of the program
  * @param {string} root
@@ -38,6 +47,16 @@ export function launch(name, root, build) {
   const bell = new Int32Array(new SharedArrayBuffer(4));
   const link = new LinkServer({ port: port1, bell });
   port1.on("message", (request) => link.serve(request));
+
+  /** @type {string[]} */
+  const drafts = [];
+  const removeDrafts = () => drafts.forEach(removeDraft);
+  for (const signal of ENDING_SIGNALS)
+    process.on(signal, () => {
+      if (link.child) return link.passSignal(signal);
+      removeDrafts();
+      process.removeAllListeners(signal).kill(process.pid, signal);
+    });
 
   const module = new WebAssembly.Module(readFileSync(join(root, "lib", "opar.wasm")));
   /** @type {Order} */
@@ -50,19 +69,9 @@ export function launch(name, root, build) {
     stdout: true,
     stderr: true,
   });
-
-  /** @type {string[]} */
-  const drafts = [];
-  const removeDrafts = () => drafts.forEach((path) => rmSync(path, { force: true }));
   worker.on("message", (/** @type {string | number} */ draftOrStatus) => {
     if (typeof draftOrStatus === "string") return drafts.push(draftOrStatus);
     removeDrafts();
     process.exit(draftOrStatus);
   });
-  for (const signal of ENDING_SIGNALS)
-    process.on(signal, () => {
-      if (link.child) return link.passSignal(signal);
-      removeDrafts();
-      process.removeAllListeners(signal).kill(process.pid, signal);
-    });
 }

@@ -89,8 +89,7 @@ bool browser_open(const char *path)
 typeof(draft_remove_on_signal) have_host_remove IN_PLACE_OF(draft_remove_on_signal);
 void have_host_remove(const struct draft *draft)
 {
-	if (draft->path)
-		host_remove_at_end(draft->path);
+	host_remove_at_end(draft->path);
 }
 
 typeof(feedback_progress) share_progress IN_PLACE_OF(feedback_progress);
