@@ -94,11 +94,12 @@ check_stacks() {
 }
 
 # Usage: check_python CASE
+# By samples, since one of the timer's that the host has held up can weigh a third of the whole.
 check_python() {
 	ran "$1"
-	between "$(share_of "$1.opar" ';serve;' ';_start;.*;<module>[^;]*;serve;(.*;)?Gate.check')" 70 100.01
+	between "$(share_of "$1.opar" ';serve;' ';_start;.*;<module>[^;]*;serve;(.*;)?Gate.check' --samples)" 70 100.01
 	between "$(share_of "$1.opar" ';deflate' ';in_thread;squeeze;(.*;)?deflate')" 98 100.01
-	contains "$(opar report --by line "$1.opar")" "/service.py:10 "
+	contains "$(opar report --by line "$1.opar")" "/service.py:9 "
 }
 
 @test "BPF gives Python's frames in a recording of the whole machine" {

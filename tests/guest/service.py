@@ -1,7 +1,6 @@
-"""Usage: service.py SECONDS. A thread in Python, and another that calls C and is called back."""
+"""Usage: service.py ROUNDS. A thread in Python, and another that calls C and is called back."""
 import _thread
 import sys
-import time
 import zlib
 
 
@@ -13,7 +12,7 @@ class Gate:
 
 
 def squeeze():
-    zlib.compress(bytes(range(256)) * 100, 9)
+    zlib.compress(bytes(range(256)) * 2000, 9)
 
 
 def in_thread():
@@ -21,12 +20,11 @@ def in_thread():
         squeeze()
 
 
-def serve(seconds):
-    end = time.monotonic() + seconds
-    while time.monotonic() < end:
+def serve(rounds):
+    for _ in range(rounds):
         sorted(range(20), key=Gate().check)
 
 
 # Under emulation this takes long, so it is kept out of serve(), whose samples are judged.
 _thread.start_new_thread(in_thread, ())
-serve(float(sys.argv[1]))
+serve(int(sys.argv[1]))
