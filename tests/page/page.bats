@@ -54,8 +54,23 @@ make_server() {
 	} | scripted server
 }
 
+# Usage: make_waits NAME SAVES. Each wait takes a millisecond, and ends in the scheduler.
+make_waits() {
+	local main=/opt/app:a.c:main libc=/usr/lib/libc.so.6
+	local sleep="$libc::futex_wait;$libc::schedule"
+	{
+		echo "clock count $main;$sleep 1 1 0"
+		echo "off-cpu nanoseconds $main;/opt/app:a.c:save;$sleep $2 ${2}000000 0"
+		echo "off-cpu nanoseconds $main;/opt/app:a.c:load;$sleep 300 300000000 0"
+		echo "off-cpu nanoseconds /usr/lib/libnet.so::fetch;/usr/lib/libnet.so::net_wait;$sleep 100 100000000 0"
+	} | scripted "$1"
+}
+
 make_imported_pages() {
 	make_server
+	make_waits waits 600
+	make_waits fewer_waits 100
+	opar export -f html --baseline fewer_waits.opar -o waits_changed.html waits.opar
 	for lock in read write; do
 		echo "off-cpu nanoseconds $(seq -f app:a.c:own%g -s ';' 10);app:a.c:$lock 1 1000000000 0"
 	done | scripted deep_waits
@@ -100,7 +115,7 @@ check_imports_in() {
 	need_command "$1"
 	make_imported_pages
 	make_day
-	TZ=Europe/Berlin check_in "$1" imports.js reading.js own.js day.js
+	TZ=Europe/Berlin check_in "$1" imports.js reading.js own.js charged.js day.js
 }
 
 check_recording_in() {
