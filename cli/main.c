@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/nearest.h"
 #include "base/version.h"
@@ -62,6 +63,24 @@ static int refuse_command(const char *name)
 	return EXIT_USAGE;
 }
 
+static bool has_command_returned;
+
+/** Commands check their own output, but argp exits by itself after the help or the version. */
+static void check_help_output(void)
+{
+	if (has_command_returned || (!fflush(stdout) && !ferror(stdout)))
+		return;
+	cli_say("cannot write to standard output: %s", g_strerror(errno));
+	_exit(EXIT_FAILURE);
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+	int status = command->run(argc, argv);
+	has_command_returned = true;
+	return status;
+}
+
 static int run_subcommand(int argc, char **argv)
 {
 	const char *name = argv[0];
@@ -85,7 +104,7 @@ static int run_subcommand(int argc, char **argv)
 		return refuse_command(name);
 	g_autofree char *title = g_strconcat("opar ", name, NULL);
 	argv[0] = title;
-	return command->run(argc, argv);
+	return run_command(command, argc, argv);
 }
 
 int main(int argc, char **argv)
@@ -95,8 +114,9 @@ int main(int argc, char **argv)
 	const struct command *command = find_command(
 		oprofile_commands, G_N_ELEMENTS(oprofile_commands), program_invocation_short_name);
 	g_set_prgname(command ? command->name : "opar");
+	atexit(check_help_output);
 	if (command)
-		return command->run(argc, argv);
+		return run_command(command, argc, argv);
 	argp_err_exit_status = EXIT_USAGE;
 	argp_program_version = OPAR_VERSION_TEXT;
 	if (argc < 2) {

@@ -79,6 +79,10 @@ survives_faults() {
 		run -1 sh -c "opar $command a.opar >/dev/full"
 		contains "$output" "No space left"
 	done
+	for command in {opar,"opar report",opreport,operf}" --"{help,version}; do
+		run -1 sh -c "$command >/dev/full"
+		contains "$output" "cannot write to standard output: No space left"
+	done
 }
 
 @test "an export that is interrupted leaves no scrap" {
