@@ -135,8 +135,8 @@ use_release() {
 @test "--sources stores a source that is where the class path suggests, unless it is newer" {
 	mkdir -p app/src/main/java app/target/classes
 	mv ./*.class app/target/classes
-	cp "$PROGRAMS/Shapes.java" app/src/main/java
-	touch -d yesterday app/src/main/java/Shapes.java
+	cp "$PROGRAMS"/{Linger,Shapes}.java app/src/main/java
+	touch -d yesterday app/src/main/java/*.java
 	local command=(--sources -- "${JAVA[@]}" -cp none.jar:app/target/classes Shapes 200 spin)
 	run -0 record_lingering "${command[@]}"
 	lacks "$output" "Java's sources"
