@@ -38,6 +38,7 @@ shows_awaiting_input() {
 }
 
 @test "every command that reads shows that it does, for as long as its input takes" {
+	need_patience
 	for command in "report -" "export -f folded -" "import -o b.opar -" "merge -o b.opar -" \
 		"slim -o b.opar -" "enrich -o b.opar -" "extract -o out -" "annotate -" "info -" \
 		"diff - a.opar"; do
@@ -48,6 +49,7 @@ shows_awaiting_input() {
 }
 
 @test "naming, writing and unpacking show progress, which ends before a pipe gets the result" {
+	need_patience
 	shows "naming addresses" "$(delaying prctl) opar report a.opar | cat"
 	contains "$screen" churn
 	shows "naming addresses" "rm -r cache; $(delaying prctl) opar slim -o b.opar a.opar"

@@ -123,6 +123,7 @@ cfa_expression() {
 }
 
 @test "rules stay right when their cache starts afresh" {
+	need_patience
 	assemble < <(function_with first '' 200000 && function_with second '.cfi_def_cfa_offset 16' 1000)
 	unwound 0 first+200000 second+1000 first+1000
 	[[ $output == $'prog;by_other_rule;second 1000\nprog;by_rule;first 201000' ]]

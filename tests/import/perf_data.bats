@@ -177,6 +177,7 @@ has_totals_of_perf() {
 }
 
 @test "a program that is overwritten or replaced after its last run gets a warning, and no wrong name" {
+	need_patience
 	gcc -O2 -g -pthread -Ddescend=successor -o next "$ROOT/tests/unwind/awkward_stacks.c"
 	mkdir earlier && cp prog earlier
 	for change in 'sleep 3; cat next >prog' 'mv next prog'; do

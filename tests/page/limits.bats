@@ -34,6 +34,7 @@ summary() {
 }
 
 @test "steps of time get longer, so that they and their combinations stay within their limits" {
+	need_patience
 	run -0 capped "$BUILD/tests/views/sample_grid_test" -p /sample-grid/steps-are-bounded \
 		-p /sample-grid/cells-are-bounded
 	[[ $(grep -c ^ok <<<"$output") == 2 ]]

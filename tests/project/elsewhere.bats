@@ -25,6 +25,7 @@ need() {
 }
 
 @test "a missing library is named with its package for the system's manager" {
+	need_patience
 	system_with
 	rm modules/{libdw,capstone}.pc
 	for advice in 'dnf install capstone-devel elfutils-devel' 'pacman -S capstone libelf' \
@@ -72,6 +73,7 @@ rpm_here() {
 }
 
 @test "the RPM installs, runs the main job outside the checkout, and is removed" {
+	need_patience
 	need_root
 	need_command rpmbuild
 	MAKEFLAGS='' make -s -C "$ROOT" -o all BUILD="$BUILD" rpm RPM_DIR="$PWD"

@@ -54,6 +54,7 @@ dpkg_here() {
 }
 
 @test "the package installs, runs the main job outside the checkout, and is removed" {
+	need_patience
 	need_profiling
 	need_command dpkg-deb
 	make_ deb DEB_DIR="$PWD"

@@ -29,6 +29,7 @@ both_have_half() {
 }
 
 @test "builds that look alike stay apart across inputs, and one build adds up" {
+	need_patience
 	for id in -Wl,--build-id=none "$FIXED_ID"; do
 		build_twins "$id"
 		for name in alpha omega; do

@@ -19,6 +19,7 @@ load recording
 }
 
 @test "each rotated archive has its own sources" {
+	need_patience
 	"$OPAR" record -o a.opar -e cpu-clock:u --sources --rotate 0.4 -- ./prog spin 1300
 	nr_sampled=0
 	for archive in a-*.opar; do
@@ -116,6 +117,7 @@ load recording
 }
 
 @test "a recorder killed at 100 random moments leaves nothing wrong" {
+	need_patience
 	before=${EPOCHREALTIME/./}
 	record -- ./prog spin 10
 	whole_run=$((${EPOCHREALTIME/./} - before))

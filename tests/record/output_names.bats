@@ -50,6 +50,7 @@ kill_after_samples() {
 }
 
 @test "killed recorders leave their samples under the name, and the last whole archive" {
+	need_patience
 	record_good
 	for _ in 1 2; do
 		kill_after_samples a.opar "$OPAR" record -o a.opar -e cpu-clock:u --
@@ -106,6 +107,7 @@ kill_after_samples() {
 }
 
 @test "operf runs that are killed or have no samples leave the last whole session" {
+	need_patience
 	run=oprofile_data/samples/current/0001.opar
 	operf -e cpu-clock:1000000:0:0 ./prog spin 50
 	cp $run good

@@ -84,11 +84,13 @@ with_assembly() {
 }
 
 @test "at every instruction: GMP and OpenSSL" {
+	need_patience
 	steps_right x86_64 20000 gcc -DWITH_GMP -lgmp
 	steps_right x86_64 30000 gcc -DWITH_OPENSSL -lcrypto
 }
 
 @test "at every instruction: arm64 with tables, and with signed addresses and no frame pointers" {
+	need_patience
 	need_command qemu-aarch64
 	steps_right aarch64 3000 aarch64-linux-gnu-gcc -static
 	steps_right aarch64 3000 aarch64-linux-gnu-gcc -static "${NO_TABLES[@]}" \
