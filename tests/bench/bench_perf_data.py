@@ -94,5 +94,9 @@ def run():
     kit.compare("importing perf.data", usage.seconds, "samply", theirs.seconds, "s", times=2)
     kit.show("importing perf.data: CPU per sample", usage.cpu / samples * 1e6, "us")
     kit.show("importing perf.data: samply's CPU per sample", theirs.cpu / samples * 1e6, "us")
+    if "records of mappings may have been lost" in kit.output(kit.OPAR, "info", "imported.opar"):
+        raise kit.Skip("perf lost records, after which only samply trusts what dlopen had loaded")
     same = samply_stacks(kit.WORK / "samply.json.gz") & our_stacks("imported.opar")
-    kit.show("stacks with samply's addresses, tail calls aside", 100 * same.total() / samples, "%")
+    kit.show("stacks with samply's addresses, tail calls aside", 100 * same.total() / samples, "%",
+             at_least=99.9)
+    kit.show("stacks that differ", samples - same.total(), "")

@@ -103,7 +103,9 @@ def large_recording():
 
 
 def large_perf_recording():
-    return perf_recording("large.data", "-F", 9999, "--call-graph", "dwarf,16384", "--",
+    # perf's own buffer holds 3 ms of these samples, and overflows. Only root may lock this much.
+    buffer = [] if os.geteuid() else ["-m", "256M"]
+    return perf_recording("large.data", *buffer, "-F", 9999, "--call-graph", "dwarf,16384", "--",
                           *large_workload())
 
 
