@@ -127,9 +127,16 @@ folded_by_name() {
 	cluster_agrees
 }
 
-# The stores of other tests may have the vDSO, and so name more than opar does with one test's.
+# The stores of other tests may hold the loader, libc or the vDSO, and so name more than opar does
+# with one test's.
 own_frames() {
-	sed -E 's/;__vdso[^\t]*|;\[unnamed in vdso[^\t]*//' | add_up
+	awk -F '\t' '{
+		stack = "phases"
+		count = split($1, frames, ";")
+		for (i = 1; i <= count; i++)
+			if (frames[i] ~ /^(main|writer|repeat|parse|render|store|mix)$/) stack = stack ";" frames[i]
+		print stack "\t" $2
+	}' | add_up
 }
 
 # Usage: fleet_stacks LABEL_VALUE. The samples of each stack of the recordings labelled test=VALUE.
