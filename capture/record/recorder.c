@@ -106,6 +106,11 @@ static bool start_worker(struct recorder *recorder, GError **error)
 /** The broker comes last, since with it the worker begins the archive and the command. */
 static bool start_threads(struct recorder *recorder, GError **error)
 {
+	recorder->outlet.common = recorder->common;
+	outlet_init(&recorder->outlet, recorder->notices, recorder->sampler->nr_blocks,
+		    recorder->sampler->block_size);
+	recorder->sampler->outlet = &recorder->outlet;
+
 	struct roster *roster = roster_new(recorder->options->arguments);
 	const GArray *processes = recorder->sampler->processes;
 	for (unsigned i = 0; i < processes->len; i++)
@@ -121,14 +126,10 @@ static bool start_threads(struct recorder *recorder, GError **error)
 		TEMP_FAILURE_RETRY(waitpid(recorder->worker, NULL, 0));
 		g_clear_pointer(&recorder->outlet.pinner, pinner_free);
 		roster_free(roster);
+		outlet_clear(&recorder->outlet);
 		return false;
 	}
-
 	setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
-	recorder->outlet.common = recorder->common;
-	outlet_init(&recorder->outlet, recorder->notices, recorder->sampler->nr_blocks,
-		    recorder->sampler->block_size);
-	recorder->sampler->outlet = &recorder->outlet;
 	return true;
 }
 

@@ -138,6 +138,14 @@ load recording
 	((nr_cut > 0))
 }
 
+@test "the main thread may be held up just after it has started the others" {
+	need_command strace
+	strace -o trace -e trace=setpriority -e inject=setpriority:delay_enter=500ms \
+		"$OPAR" record -o a.opar -e cpu-clock:u -- ./prog spin 100
+	contains "$(<trace)" DELAYED
+	share hot 50
+}
+
 @test "a write that fails at any stage gives a message and keeps what was written" {
 	record -- ./prog spin 20
 	# Every member's header, and a place in its data.
