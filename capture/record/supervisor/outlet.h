@@ -14,8 +14,8 @@
 struct outlet {
 	struct pinner *pinner;
 	struct common_memory *common;
-	struct notice next;	 // add to its size whatever is written into room
-	unsigned escapes;	 // the ESCAPE_BITs of all that has happened
+	struct notice next;  // add to its size whatever is written into room
+	atomic_uint escapes; // the ESCAPE_BITs of all that has happened; the meter reads them too
 	bool missed_brief_tasks; // and a note has said so
 
 	// Private.

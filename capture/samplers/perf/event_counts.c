@@ -86,8 +86,7 @@ void event_set_count(const struct sampler *sampler, struct sampler_counts *count
 	add_all_counts(sampler, set->events, counts);
 	add_all_counts(sampler, set->late_events, counts);
 	counts->are_sound = !set->may_overlap;
-	counts->has_kept_tasks =
-		event_set_has_family(set) && !g_atomic_int_get(&sampler->outlet->escapes);
+	counts->has_kept_tasks = event_set_has_family(set) && !sampler->outlet->escapes;
 }
 
 uint64_t event_set_count_lost(const struct sampler *sampler)
