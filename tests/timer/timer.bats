@@ -51,7 +51,8 @@ unharmed() {
 @test "an unprivileged user gets whole stacks of 300 KB" {
 	need_root
 	enter_open_folder
-	"${AS_NOBODY[@]}" ./opar record -o a.opar --sampler timer -- ./prog descend 300 descend 300 descend 300
+	# At this rate all the copies fit in the queue, however slow the worker is.
+	"${AS_NOBODY[@]}" ./opar record -o a.opar --sampler timer -F 99 -- ./prog descend 300 descend 300 descend 300
 	share '_start;.*main;.*descend;hot' 75
 }
 
