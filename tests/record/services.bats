@@ -77,11 +77,15 @@ audit_agrees() {
 	need_cgroups
 	start_recording --unit "$NAME" 2>messages
 	before=$(find "/proc/$RECORDER/fd" | wc -l)
+	# Only this life is long enough for its modes to be seen, and it is unlike the others.
+	inside_followed "s0.slice/$NAME.service" \
+		sh -c 'sleep 0.3; dd if=/dev/zero of=/dev/null bs=1M count=200; sleep 0.3'
 	for i in {1..60}; do inside "s$i.slice/$NAME.service" ./prog spin 5; done
 	between "$(find "/proc/$RECORDER/fd" | wc -l)" 1 $((before + 10 + 4 * $(nproc)))
 	stop_recording
 	between "$(milliseconds)" 100 600
 	"$OPAR" report a.opar | grep -E 'the kernel counted ([1-9][0-9]{2} ms|1\.[0-9]+ s)'
+	lacks "$("$OPAR" report a.opar)" "too much"
 }
 
 @test "what a restart used before it was noticed is told, and fails the audit" {

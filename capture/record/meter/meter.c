@@ -20,6 +20,7 @@
 struct totals {
 	int64_t time;
 	struct cpu_time used;
+	int64_t unseen; // the part of that whose modes are a guess
 	struct machine_time machine;
 	struct sampler_counts counts;
 };
@@ -114,8 +115,10 @@ static struct totals read_totals(struct meter *meter)
 	// An orphan's end, or all of a brief one, falls between looks. A tracer sees it.
 	if (totals.counts.traced)
 		totals.used.all = MAX(totals.used.all, meter->used_before + totals.counts.traced);
-	if (meter->service)
+	if (meter->service) {
 		totals.used = service_time_read(meter->service, &totals.counts);
+		totals.unseen = service_time_unseen(meter->service);
+	}
 	return totals;
 }
 
@@ -158,6 +161,7 @@ static struct growth find_growth(const struct meter *meter, const struct totals 
 				 .followed = here };
 	growth.doubt_of_modes =
 		MAX(0, MIN(MIN(here, anywhere - here), MIN(used.kernel, used.all - used.kernel)));
+	growth.doubt_of_modes += share_of(now->unseen - last->unseen, here, anywhere);
 	growth.stolen = share_of(steal + (now->machine.tasks_exclude_interrupts ? interrupts : 0),
 				 MAX(growth.used.all, here), busy.all);
 	return growth;

@@ -1,6 +1,9 @@
 #include "capture/record/meter/service_time.h"
 
+#include "base/quantity.h"
 #include "capture/record/meter/family.h"
+
+#define TELLING_TIME (100 * MILLISECOND) // less has too few ticks to show how the modes divide
 
 struct counted_cgroup {
 	int fd;
@@ -93,6 +96,12 @@ struct cpu_time service_time_read(struct service_time *service, const struct sam
 		service->followed += counted.all - service->last_counted;
 	service->last_counted = counted.all;
 	int64_t all = MAX(counted.all, service->followed) + service->missed;
-	double kernel_share = counted.all > 0 ? (double)counted.kernel / (double)counted.all : 0;
+	int64_t basis = MAX(counted.all, MIN(all, TELLING_TIME));
+	double kernel_share = basis > 0 ? (double)counted.kernel / (double)basis : 0;
 	return (struct cpu_time){ all, (int64_t)((double)all * MIN(kernel_share, 1)) };
+}
+
+int64_t service_time_unseen(const struct service_time *service)
+{
+	return MAX(service->followed - service->last_counted, 0);
 }

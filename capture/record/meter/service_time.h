@@ -17,3 +17,6 @@ void service_time_look(struct service_time *service);
 /** Looks, and returns all so far. The events' own time, in @counts, makes up for those ends. */
 struct cpu_time service_time_read(struct service_time *service,
 				  const struct sampler_counts *counts);
+
+/** How much of the last reading fell between looks, so that its modes are a guess. */
+int64_t service_time_unseen(const struct service_time *service);
