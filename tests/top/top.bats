@@ -44,6 +44,16 @@ shows() {
 	eventually is_shown "$1" || { in_tmux capture-pane -p && false; }
 }
 
+has_size() {
+	[[ $(stty -F "$(in_tmux display -p '#{pane_tty}')" size) == "$2 $1" ]]
+}
+
+# Usage: resize COLUMNS ROWS. The terminal gets its size a while after the window.
+resize() {
+	in_tmux resize-window -x "$1" -y "$2"
+	eventually has_size "$@"
+}
+
 has_left_screen() {
 	[[ $(in_tmux display -p '#{alternate_on}#{cursor_flag}') == 01 ]]
 }
@@ -58,7 +68,7 @@ is_restored() {
 
 @test "the keys lead to callers, annotation, threads, events and archives, and q leaves nothing" {
 	cp prog $'日本\e[2J'
-	open_top "-e cpu-clock:u -e page-faults:u -F 99 --source-dir $ROOT -- sh -c 'echo Hello; exec ./日本* spin 100000'"
+	open_top "-e cpu-clock:u -e page-faults:u -F 99 --source-dir $ROOT -- sh -c 'echo Hel\"\"lo; exec ./日本* spin 100000'"
 	shows '% .* hot +日本\\x1b\[2J$'
 	run -1 is_shown Hello
 	shows '^Quality:'
@@ -85,14 +95,17 @@ is_restored() {
 	press '?'
 	shows 'Save the last minute'
 	press Escape
-	for size in 1 8; do in_tmux resize-window -x $size -y $size; done
-	in_tmux resize-window -x 70 -y 12
+	resize 1 1
+	resize 8 8
+	resize 70 12
+	shows '% .* hot '
+	resize 110 30 # as it began, lest the lines behind top be wrapped anew
 	shows '% .* hot '
 	press s
 	shows 'saved the last minute as top-.*\.opar'
 	press q
 	is_restored 0
-	in_tmux capture-pane -pS - | grep -x Hello
+	contains "$(in_tmux capture-pane -pJS -)" Hello
 	verified top-*.opar
 	between "$(stack_share top-*.opar 'main;.*hot' --event cpu-clock:u)" 85 100
 	[ -z "$(ls scratch)" ]
