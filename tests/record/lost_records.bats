@@ -17,7 +17,7 @@ setup() {
 
 # The buffer holds a whole stretch of work, so that a perf that is late loses none of its samples.
 perf_record() {
-	"${ONE_CPU[@]}" perf record -q --no-bpf-event -F 999 -m 512K -e cpu-clock:u -o perf.data "$@"
+	"${ONE_CPU[@]}" perf record -qN --no-bpf-event -F 999 -m 512K -e cpu-clock:u -o perf.data "$@"
 }
 
 @test "a plugin whose mapping was lost has its own name, and its callers" {

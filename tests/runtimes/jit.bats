@@ -37,13 +37,14 @@ share() {
 	need_command perf
 	export HOME=$PWD
 	gcc -O1 -g -o prog "$PROGRAMS/reused_code.c"
-	perf record -q --no-bpf-event -e cpu-clock:u -k mono ./prog
-	perf inject --jit -i perf.data -o injected.data
+	perf record -qN --no-bpf-event -e cpu-clock:u -k mono ./prog
+	# A link in perf's cache would change the times of libraries that other tests are recording.
+	perf --buildid-dir /dev/null inject --jit -i perf.data -o injected.data
 	run -0 opar import -o a.opar injected.data
 	silent_on changed
 	share ';earlier$' 15 35
 	share ';later$' 65 85
-	perf record -q --no-bpf-event -e cpu-clock:u ./prog
+	perf record -qN --no-bpf-event -e cpu-clock:u ./prog
 	opar import -o a.opar perf.data
 	share ';earlier or later$' 90
 }
@@ -83,7 +84,7 @@ share() {
 	[[ $(uname -m) != x86_64 ]] || share ' or others' 0 0
 	need_command perf
 	rm "/tmp/perf-$(<pid).map"
-	HOME=$PWD perf record -q --no-bpf-event -g -e cpu-clock:u sh -c 'echo $$ >pid; exec "$@"' - "${java[@]}"
+	HOME=$PWD perf record -qN --no-bpf-event -g -e cpu-clock:u sh -c 'echo $$ >pid; exec "$@"' - "${java[@]}"
 	opar import -o a.opar perf.data
 	share ';Interpreter;.*Busy\.innerLoop\(\) or others$' 25
 }
