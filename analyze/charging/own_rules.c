@@ -209,14 +209,10 @@ static bool has_foreign_source(const struct judge *judge, const struct routine *
 		 g_str_has_suffix(name, "@plt") || g_str_equal(name, "Interpreter")));
 }
 
-static bool is_own_in_language(const struct judge *judge, const struct routine *routine,
-			       enum language language)
+static bool is_marker(const struct routine *routine)
 {
-	if (!routine->named || *routine->full_name == '[')
-		return false;
-	if (language == LANGUAGE_JAVA)
-		return !has_any_prefix(routine->full_name, runtime_names);
-	return !is_foreign_path(judge, routine->file);
+	// JavaScript has methods such as [Symbol.iterator], but they have a source.
+	return *routine->full_name == '[' && !*routine->file;
 }
 
 /** Returns how the paths begin of the libraries that came with the runtimes of a profile, and NULL.
@@ -251,8 +247,19 @@ static bool has_foreign_object(const struct judge *judge, const struct routine *
 		       has_any_prefix(routine->object_path,
 				      (const char *const *)judge->runtime_libraries->pdata);
 	// Folded stacks have no objects, and mark the kernel's functions.
-	return (kind && kind != OBJECT_JIT) || !routine->named ||
-	       g_str_has_suffix(routine->full_name, "_[k]");
+	return (kind && kind != OBJECT_JIT) || g_str_has_suffix(routine->full_name, "_[k]");
+}
+
+static bool is_own(const struct judge *judge, const struct routine *routine)
+{
+	if (!routine->named || is_marker(routine))
+		return false;
+	enum language language = language_of_object(judge->analysis->profile, routine->object);
+	if (language == LANGUAGE_JAVA)
+		return !has_any_prefix(routine->full_name, runtime_names);
+	if (language)
+		return !is_foreign_path(judge, routine->file);
+	return !has_foreign_object(judge, routine) && !has_foreign_source(judge, routine);
 }
 
 /** Whether @glob matches whole components of @path, anywhere in it unless it is absolute. */
@@ -307,11 +314,7 @@ bool *own_find_routines(const struct analysis *analysis)
 	bool *own = g_new(bool, analysis->nr_routines);
 	for (uint32_t i = 0; i < analysis->nr_routines; i++) {
 		const struct routine *routine = &analysis->routines[i];
-		enum language language = language_of_object(analysis->profile, routine->object);
-		own[i] = globs	    ? is_chosen(&judge, routine, globs)
-			 : language ? is_own_in_language(&judge, routine, language)
-				    : !has_foreign_object(&judge, routine) &&
-					      !has_foreign_source(&judge, routine);
+		own[i] = globs ? is_chosen(&judge, routine, globs) : is_own(&judge, routine);
 	}
 	if (!globs)
 		drop_linked_libraries(analysis, own);

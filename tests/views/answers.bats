@@ -133,6 +133,18 @@ on_screen() {
 		'add 1 area 1 area 1 main 5 new 1'
 }
 
+@test "a marker is nobody's code, and takes no cost from its caller" {
+	printf '%s\n' 'main;[missing frames];std::sort 5' 'main;[missing frames];work 3' \
+		'[truncated];std::sort 2' 'main;[unnamed in libz.so.1] 1' >marked.folded
+	same "$(opar export -f folded --own marked.folded | sort)" \
+		$'[no own code] 2\nmain 6\nmain;work 3'
+	"$BUILD/tests/support/generate" script a.opar <<-'END'
+		clock count [javascript]:/srv/a.js:run;[javascript]:/srv/a.js:[Symbol.iterator] 1 1 0
+		clock count [javascript]:/srv/a.js:run;[javascript]::[WebAssembly] 1 1 0
+	END
+	same "$(opar export -f folded --own a.opar | sort)" $'run 1\nrun;[Symbol.iterator] 1'
+}
+
 @test "Go's library is not own, wherever each program's was" {
 	"$BUILD/tests/support/generate" script a.opar <<-'END'
 		clock count /srv/a:runtime/proc.go:runtime.main;/srv/a:app/a.go:main.a;/srv/a:image/png/writer.go:png.filter 1 1 0
