@@ -15,7 +15,7 @@ WHOLE=';_start;.*;main;realigned'
 perf_record() {
 	need_profiling
 	need_command perf
-	perf record -q --no-bpf-event -F 999 -m 512K "$@"
+	perf_with_cache record -q --no-bpf-event -F 999 -m 512K "$@"
 }
 
 # Prints "SAMPLES WEIGHT" for each event of a file that has any.

@@ -146,7 +146,7 @@ build() {
 	need_command perf
 	export HOME=$PWD
 	build app
-	perf record -q --no-bpf-event -e cpu-clock:u ./app
+	perf_with_cache record -q --no-bpf-event -e cpu-clock:u ./app
 	tar -cjf perf.data.tar.bz2 -C .debug .
 	run_page docs/reference/perf-data.md
 	between "$(stack_share app.opar 'main;outer' --function outer)" 90 100

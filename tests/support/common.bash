@@ -81,6 +81,17 @@ need_bpf() {
 	printf '6.4\n%s\n' "$(uname -r)" | sort -CV || skip "needs Linux 6.4"
 }
 
+# Usage: perf_with_cache ARGUMENT... Runs perf with its cache in ./.debug. Root's perf would give the
+# system's libraries hard links there, and so change them while other tests record them. No link can
+# lead into a mount of its own.
+perf_with_cache() {
+	local apart=()
+	# shellcheck disable=SC2016 # for the inner shell
+	! unshare -m true 2>/dev/null ||
+		apart=(unshare -m sh -c 'mount --bind "$HOME" "$HOME" && cd "$HOME" && exec "$@"' -)
+	HOME=$PWD "${apart[@]}" perf "$@"
+}
+
 # For setup_file: leaves prog, and its recording a.opar, in the file's folder.
 record_inlined_loop() {
 	can_profile || return 0
