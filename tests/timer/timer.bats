@@ -128,18 +128,18 @@ unharmed() {
 }
 
 @test "an ignored signal neither ends nor prolongs a wait, and a handled one ends it" {
-	timeout 60 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 200 timeout 200
+	timeout 60 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 1000 timeout 200
 	has_samples
 }
 
 @test "ignored signals do not keep a socket's timeout from ending" {
-	timeout 20 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 200 socket 200
+	timeout 20 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 1000 socket 200
 	has_samples
 }
 
 @test "ignored signals do not keep io_uring's timeout from ending" {
 	./fragile ring 1 || skip "needs io_uring"
-	timeout 20 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 200 ring 200
+	timeout 20 "$OPAR" record -o a.opar --sampler timer -- ./fragile mix 1000 ring 200
 	has_samples
 }
 
