@@ -1,5 +1,6 @@
 #include "cli/top/feed.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -178,21 +179,22 @@ bool feed_reap(struct feed *feed)
 	return true;
 }
 
-/** Only a piece that still grows is changed in place. For the rest, a link is as good as a copy. */
-static void keep_file(const char *old, const char *new)
+/**
+ * Only a piece that still grows is changed in place. For the rest, a link is as good as a copy.
+ * The recorder goes on, so a file may have gone or be met twice. Returns false with errno set.
+ */
+static bool keep_file(const char *old, const char *new)
 {
 	AUTO_CLOSE int from =
 		g_str_has_suffix(old, PIECE_EXTENSION) ? open(old, O_RDONLY | O_CLOEXEC) : -1;
 	struct stat status;
-	if (from < 0 || fstat(from, &status) || tar_has_end(from, status.st_size)) {
-		(void)!link(old, new);
-		return;
-	}
+	if (from < 0 || fstat(from, &status) || tar_has_end(from, status.st_size))
+		return !link(old, new) || errno == ENOENT || errno == EEXIST;
 	AUTO_CLOSE int to = open(new, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	fd_copy(to, from, 0, status.st_size);
+	return to >= 0 && fd_copy(to, from, 0, status.st_size);
 }
 
-static void keep_part(const char *from, const char *to, const char *part)
+static bool keep_part(const char *from, const char *to, const char *part, GError **error)
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_ptr_array_add(paths, g_strconcat("/", part, NULL));
@@ -200,28 +202,35 @@ static void keep_part(const char *from, const char *to, const char *part)
 		g_autofree char *old = g_strconcat(from, paths->pdata[i], NULL);
 		g_autofree char *new = g_strconcat(to, paths->pdata[i], NULL);
 		g_autoptr(GDir) entries = g_dir_open(old, 0, NULL);
-		if (entries)
-			mkdir(new, 0700);
-		else
-			keep_file(old, new);
+		if (entries ? mkdir(new, 0700) != 0 : !keep_file(old, new))
+			return fail_errno(error, "cannot write to %s", g_get_tmp_dir());
 		for (const char *name; entries && (name = g_dir_read_name(entries));)
 			g_ptr_array_add(paths, g_strconcat(paths->pdata[i], "/", name, NULL));
 	}
+	return true;
 }
 
-void feed_freeze(struct feed *feed, bool is_frozen)
+bool feed_freeze(struct feed *feed, GError **error)
+{
+	if (!feed->folder)
+		return true;
+	feed->frozen = g_build_filename(feed->folder, "paused", NULL);
+	bool is_kept = !mkdir(feed->frozen, 0700) ||
+		       fail_errno(error, "cannot write to %s", g_get_tmp_dir());
+	// A file is stored before any piece names it, so in this order none is missed.
+	is_kept = is_kept && keep_part(feed->store, feed->frozen, STORE_MARK, error) &&
+		  keep_part(feed->store, feed->frozen, STORE_PIECES, error) &&
+		  keep_part(feed->store, feed->frozen, STORE_FILES, error);
+	if (!is_kept)
+		feed_thaw(feed);
+	return is_kept;
+}
+
+void feed_thaw(struct feed *feed)
 {
 	if (feed->frozen)
 		folder_remove(feed->frozen);
 	g_clear_pointer(&feed->frozen, g_free);
-	if (!is_frozen || !feed->folder)
-		return;
-	feed->frozen = g_build_filename(feed->folder, "paused", NULL);
-	mkdir(feed->frozen, 0700);
-	keep_part(feed->store, feed->frozen, STORE_MARK);
-	// A file is stored before any piece names it, so in this order none is missed.
-	keep_part(feed->store, feed->frozen, STORE_PIECES);
-	keep_part(feed->store, feed->frozen, STORE_FILES);
 }
 
 const char *feed_store(const struct feed *feed)

@@ -28,8 +28,9 @@ void feed_stop(struct feed *feed);
 /** Whether the recorder has just ended. */
 bool feed_reap(struct feed *feed);
 
-/** Keeps what the store holds now from expiring, or stops doing so. */
-void feed_freeze(struct feed *feed, bool is_frozen);
+/** Keeps what the store holds now from expiring, until feed_thaw(). On failure nothing is kept. */
+bool feed_freeze(struct feed *feed, GError **error);
+void feed_thaw(struct feed *feed);
 
 /** The store to read. */
 const char *feed_store(const struct feed *feed);

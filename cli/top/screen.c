@@ -114,13 +114,18 @@ static void next_event(struct session *session)
 
 static void toggle_pause(struct session *session)
 {
+	g_autoptr(GError) error = NULL;
 	if (!session->is_paused && !session->view.dates.until) {
 		session_tell(session, "there is nothing to pause yet");
 	} else if (session->save.pid) {
 		session_tell(session, "wait until the archive is saved");
+	} else if (!session->is_paused && !feed_freeze(&session->feed, &error)) {
+		g_prefix_error(&error, "not paused: ");
+		session_tell(session, error->message);
 	} else {
+		if (session->is_paused)
+			feed_thaw(&session->feed);
 		session->is_paused ^= true;
-		feed_freeze(&session->feed, session->is_paused);
 		session->is_stale = true;
 	}
 }

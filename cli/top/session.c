@@ -313,7 +313,7 @@ static void finish(struct session *session)
 	collect_save(session, true);
 	if (!wants_table || session->write_error)
 		return;
-	feed_freeze(&session->feed, false);
+	feed_thaw(&session->feed);
 	struct top_view *view = &session->view;
 	view->page = PAGE_FUNCTIONS;
 	view->nr_rows = session->options->nr_rows;

@@ -126,6 +126,16 @@ is_restored() {
 	verified top-*.opar
 }
 
+@test "a pause that cannot keep its samples is refused with the reason" {
+	need_patience
+	open_top "-e cpu-clock:u -- ./prog spin 200 await never"
+	shows '% .* hot +prog$'
+	touch "$(echo scratch/opar-top-*)/paused"
+	press p
+	shows 'not paused: cannot write to'
+	run ! is_shown PAUSED
+}
+
 @test "a store is shown, and Ctrl-Z and Ctrl-C give the terminal back" {
 	need_patience
 	start ./prog spin 100000
