@@ -235,12 +235,17 @@ static void forget_the_cold(struct accounts *accounts, const struct account_turn
 		g_hash_table_remove(accounts->index, cold->pdata[i]);
 }
 
+void accounts_cool(struct accounts *accounts, int64_t elapsed)
+{
+	double cooling = exp2(-(double)MAX(elapsed, 0) / HALF_LIFE);
+	for (guint i = 0; i < accounts->all->len; i++)
+		((struct account *)accounts->all->pdata[i])->heat *= cooling;
+}
+
 void accounts_turn(struct accounts *accounts, const struct account_turn *turn)
 {
-	double cooling = exp2(-(double)MAX(turn->elapsed, 0) / HALF_LIFE);
 	for (guint i = 0; i < accounts->all->len; i++) {
 		struct account *account = accounts->all->pdata[i];
-		account->heat *= cooling;
 		account->active = account->is_met ? turn->now : MIN(account->active, turn->now);
 	}
 	revise_list(accounts, turn);

@@ -64,8 +64,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Accounts, accounts_free)
 /** Returns the account that has the family and labels of @model, or else a new one like it. */
 struct account *accounts_find(struct accounts *accounts, const struct account *model);
 
+/** Call it before feeding: after a long time it leaves no heat by which to choose. */
+void accounts_cool(struct accounts *accounts, int64_t elapsed);
+
 struct account_turn {
-	int64_t now, elapsed;  // since the last one
+	int64_t now;
 	uint32_t nr_functions; // of each event
 	bool counts;	       // else what was added only helps to choose, levels aside
 };

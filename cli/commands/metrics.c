@@ -137,19 +137,19 @@ static bool save_state(const struct state *state, const char *path, GError **err
 }
 
 /** Whether the samples since the last run can pass for those of the present. */
-static bool follows_on(const struct request *request, const struct account_turn *turn)
+static bool follows_on(const struct request *request, int64_t elapsed)
 {
-	quantity_text elapsed;
-	if (turn->elapsed < 0)
+	quantity_text text;
+	if (elapsed < 0)
 		feedback_note(cli_feedback(),
 			      "the clock was set back since the last run, so the time "
 			      "between the two is not counted");
-	else if (turn->elapsed > request->max_delay)
+	else if (elapsed > request->max_delay)
 		feedback_note(cli_feedback(),
 			      "the last run was %s ago, more than --max-delay, so the time since "
 			      "then is not counted",
-			      quantity_duration(elapsed, turn->elapsed));
-	return turn->elapsed >= 0 && turn->elapsed <= request->max_delay;
+			      quantity_duration(text, elapsed));
+	return elapsed >= 0 && elapsed <= request->max_delay;
 }
 
 static bool update(const struct request *request, unsigned *nr_unreadable, GError **error)
@@ -177,8 +177,9 @@ static bool update(const struct request *request, unsigned *nr_unreadable, GErro
 		return false;
 
 	int64_t now = g_get_real_time() * 1000;
-	struct account_turn turn = { now, now - state.updated, request->top };
-	turn.counts = state.updated && follows_on(request, &turn);
+	struct account_turn turn = { now, request->top,
+				     state.updated && follows_on(request, now - state.updated) };
+	accounts_cool(state.accounts, now - state.updated);
 	// What was taken just before the last run may have been written just after it.
 	state.since = turn.counts ? MAX(state.since, state.updated - request->max_delay) : now;
 	// A run that counts nothing still learns from older samples what deserves a series.

@@ -52,12 +52,12 @@ static void feed(struct accounts *accounts, const struct profile *profile)
 /** Ends a turn as the command does, and returns the value of each series. */
 static GHashTable *scrape(struct accounts **accounts, unsigned turn)
 {
-	accounts_turn(*accounts,
-		      &(struct account_turn){ (turn + 1) * TURN, TURN, NR_FUNCTIONS, true });
+	accounts_turn(*accounts, &(struct account_turn){ (turn + 1) * TURN, NR_FUNCTIONS, true });
 	json_auto_t *saved = accounts_save(*accounts);
 	accounts_free(*accounts);
 	*accounts = accounts_restore(saved);
 	g_assert_nonnull(*accounts);
+	accounts_cool(*accounts, TURN);
 	g_autofree char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);

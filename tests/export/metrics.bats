@@ -77,6 +77,14 @@ sum_of() {
 	contains "$output" 'not a store'
 }
 
+@test "the first run gives its series to the hottest functions" {
+	need_profiling
+	build_phases gcc program -static
+	opar record --store store -e cpu-clock:u -- program/out/phases 0 100 0
+	opar metrics --top 4 -o out.prom store
+	contains "$(grep ^opar_function_self out.prom)" 'function="render"'
+}
+
 @test "counters and gauges are split by unit, and the gauges of two units do not collide" {
 	need_profiling
 	top=$(findmnt -nlt cgroup2 -o TARGET | head -1)/opar-metrics-$$

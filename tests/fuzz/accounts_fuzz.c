@@ -10,7 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	for (guint i = 0; i < accounts->all->len; i++)
 		((struct account *)accounts->all->pdata[i])->is_met = i % 3;
-	accounts_turn(accounts, &(struct account_turn){ 1000, 1000, 2, true });
+	accounts_cool(accounts, 1000);
+	accounts_turn(accounts, &(struct account_turn){ 1000, 2, true });
 	FILE *out = fopen("/dev/null", "we");
 	accounts_write(accounts, "store", out);
 	fclose(out);
