@@ -75,6 +75,11 @@ load recording
 	between "$(samples)" 25 80
 }
 
+@test "a clock's period does not divide a second, so a job of every second cannot hide from it" {
+	record -F 19 -- ./prog spin 300
+	between "$("$OPAR" export -f json a.opar | jq '.events[0] | 1e9 * .samples / .weight')" 18.9 18.97
+}
+
 @test "a run too short to be sampled gives a valid, empty archive and says why" {
 	run -0 record -c 1000000000 -- true
 	contains "$output" "no samples were taken"

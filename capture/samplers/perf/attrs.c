@@ -14,6 +14,7 @@
 #define DEFAULT_SYSTEM_FREQUENCY 99
 #define THINNED_PERIOD 61	 // switches; a prime, to be out of step with loops
 #define LEAST_CLOCK_PERIOD 10000 // nanoseconds
+#define DETUNING 0.0618034	 // Hz; from the golden ratio, which spreads samples most evenly
 
 static uint32_t default_frequency(const struct record_options *options)
 {
@@ -67,6 +68,14 @@ static void set_rate(struct plan *plan, struct perf_event_attr *attr, struct ker
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	if (kernel_event_is_clock(event))
 		limit_clock_rate(plan, attr);
+}
+
+void attrs_detune_clock(struct perf_event_attr *attr)
+{
+	if (!attr->freq || attr->sample_freq > kernel_features()->max_sample_rate)
+		return;
+	attr->sample_period = (uint64_t)((double)SECOND / ((double)attr->sample_freq - DETUNING));
+	attr->freq = 0;
 }
 
 static void set_call_graph(struct perf_event_attr *attr, const struct plan *plan)

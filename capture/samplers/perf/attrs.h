@@ -26,6 +26,12 @@ struct event_attr {
 /** Adds the events to @plan. Returns the struct event_attr of the tracker and of each of them. */
 GArray *attrs_plan(struct plan *plan, GError **error);
 
+/**
+ * Slows a clock that was given a frequency by a trifle. That of a CPU or a busy thread never
+ * pauses, so at a whole number of Hz it would meet a job of every second either always or never.
+ */
+void attrs_detune_clock(struct perf_event_attr *attr);
+
 static inline struct event_attr *attrs_at(const GArray *attrs, unsigned index)
 {
 	return &g_array_index(attrs, struct event_attr, index);

@@ -103,6 +103,8 @@ static struct perf_event_attr attr_to_open(const struct event_set *set, uint32_t
 	attr.config1 = part->attr.config1;
 	attr.config2 = part->attr.config2;
 	attr.precise_ip = part->attr.precise_ip;
+	if (kernel_event_is_clock(attrs_at(set->attrs, index)->event))
+		attrs_detune_clock(&attr);
 	bool is_of_cgroup = flags & PERF_FLAG_PID_CGROUP;
 	attr.inherit = event_set_has_family(set) && !is_of_cgroup;
 	// Only a task's events can wait for its exec, and late ones have nothing to wait for.
