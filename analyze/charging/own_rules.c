@@ -211,8 +211,10 @@ static bool has_foreign_source(const struct judge *judge, const struct routine *
 
 static bool is_marker(const struct routine *routine)
 {
-	// JavaScript has methods such as [Symbol.iterator], but they have a source.
-	return *routine->full_name == '[' && !*routine->file;
+	// JavaScript has methods with computed names. Folded stacks give them no source.
+	const char *name = routine->full_name;
+	return *name == '[' && g_str_has_suffix(name, "]") && !*routine->file &&
+	       !g_str_has_prefix(name, "[Symbol.");
 }
 
 /** Returns how the paths begin of the libraries that came with the runtimes of a profile, and NULL.

@@ -143,6 +143,8 @@ on_screen() {
 		clock count [javascript]:/srv/a.js:run;[javascript]::[WebAssembly] 1 1 0
 	END
 	same "$(opar export -f folded --own a.opar | sort)" $'run 1\nrun;[Symbol.iterator] 1'
+	opar export -f folded -o scripts.folded a.opar
+	same "$(opar export -f folded --own scripts.folded | sort)" $'run 1\nrun;[Symbol.iterator] 1'
 }
 
 @test "Go's library is not own, wherever each program's was" {
