@@ -1,30 +1,48 @@
 #include "analyze/events/measure.h"
 
+#include <math.h>
+
 #include "analyze/analysis_private.h"
 #include "archive/model/levels.h"
 #include "base/wide.h"
 
-static bool weigh_the_same(struct cost a, struct cost b)
+#define RATE_TOLERANCE 0.01
+
+struct weighing {
+	struct cost cost;
+	const struct series *series;
+};
+
+static bool weigh_the_same(struct weighing a, struct weighing b)
 {
-	return wide_products_equal(a.weight, b.samples, b.weight, a.samples);
+	if (wide_products_equal(a.cost.weight, b.cost.samples, b.cost.weight, a.cost.samples))
+		return true;
+	// Recorders turn one frequency into periods that differ by a trifle.
+	double each = (double)a.cost.weight / (double)a.cost.samples;
+	return a.series != b.series && a.series->frequency &&
+	       a.series->frequency == b.series->frequency &&
+	       fabs((double)b.cost.weight / (double)b.cost.samples - each) < RATE_TOLERANCE * each;
 }
 
 static void mark_uneven(const struct analysis *analysis, bool *uneven)
 {
-	struct cost firsts[LIMIT_EVENTS] = { 0 };
+	struct weighing firsts[LIMIT_EVENTS] = { 0 };
 	struct sample_reader reader;
 	for (sample_reader_init(&reader, &analysis->profile->samples);
 	     sample_reader_next(&reader);) {
 		const int *events = analysis->internal->series[reader.sample.series].events;
+		const struct series *series =
+			profile_series(analysis->profile, reader.sample.series);
 		for (uint32_t i = 0; i < reader.nr_values; i++) {
-			struct cost cost = { reader.sample.count, reader.sample.values[i] };
+			struct weighing its = { { reader.sample.count, reader.sample.values[i] },
+						series };
 			if (events[i] < 0)
 				continue;
-			struct cost *first = &firsts[events[i]];
-			if (!first->samples)
-				*first = cost;
-			uneven[events[i]] |=
-				cost.samples ? !weigh_the_same(*first, cost) : cost.weight != 0;
+			struct weighing *first = &firsts[events[i]];
+			if (!first->cost.samples)
+				*first = its;
+			uneven[events[i]] |= its.cost.samples ? !weigh_the_same(*first, its)
+							      : its.cost.weight != 0;
 		}
 	}
 }

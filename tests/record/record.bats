@@ -80,6 +80,13 @@ load recording
 	between "$("$OPAR" export -f json a.opar | jq '.events[0] | 1e9 * .samples / .weight')" 18.9 18.97
 }
 
+@test "a recording and a released one of its rate add up in samples, and of another rate in time" {
+	record -- ./prog spin 50
+	same "$(stack_sum a.opar . "$FROZEN/v1/recording.opar")" $((94 + $(samples)))
+	record -F 499 -- ./prog spin 50
+	between "$(stack_sum a.opar . "$FROZEN/v1/recording.opar")" 1e8 1e9
+}
+
 @test "a run too short to be sampled gives a valid, empty archive and says why" {
 	run -0 record -c 1000000000 -- true
 	contains "$output" "no samples were taken"

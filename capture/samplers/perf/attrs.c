@@ -1,5 +1,6 @@
 #include "capture/samplers/perf/attrs.h"
 
+#include <math.h>
 #include <time.h>
 
 #include "archive/model/waiting.h"
@@ -74,7 +75,8 @@ void attrs_detune_clock(struct perf_event_attr *attr)
 {
 	if (!attr->freq || attr->sample_freq > kernel_features()->max_sample_rate)
 		return;
-	attr->sample_period = (uint64_t)((double)SECOND / ((double)attr->sample_freq - DETUNING));
+	attr->sample_period =
+		(uint64_t)ceil((double)SECOND / ((double)attr->sample_freq - DETUNING));
 	attr->freq = 0;
 }
 
