@@ -254,9 +254,12 @@ static bool has_foreign_object(const struct judge *judge, const struct routine *
 
 static bool is_own(const struct judge *judge, const struct routine *routine)
 {
-	if (!routine->named || is_marker(routine))
+	const struct profile *profile = judge->analysis->profile;
+	// Stripped code has no name, but its file still says whose it is.
+	bool is_in_file = profile_object(profile, routine->object)->kind == OBJECT_FILE;
+	if (routine->named ? is_marker(routine) : !is_in_file)
 		return false;
-	enum language language = language_of_object(judge->analysis->profile, routine->object);
+	enum language language = language_of_object(profile, routine->object);
 	if (language == LANGUAGE_JAVA)
 		return !has_any_prefix(routine->full_name, runtime_names);
 	if (language)

@@ -147,6 +147,18 @@ on_screen() {
 	same "$(opar export -f folded --own scripts.folded | sort)" $'run 1\nrun;[Symbol.iterator] 1'
 }
 
+@test "stripped code is own if its file is" {
+	need_profiling
+	cat >app.c <<-'END'
+		#include <stdlib.h>
+		int main(void) { for (int i = 0; i < 10000000; i++) strtod("1.5", NULL); }
+	END
+	gcc -s -o app app.c
+	opar record -e cpu-clock:u -o a.opar -- ./app
+	between "$(stack_share a.opar '\[unnamed in app[^;]*$' --own)" 90 100
+	lacks "$(opar export -f folded --own a.opar)" strtod
+}
+
 @test "Go's library is not own, wherever each program's was" {
 	"$BUILD/tests/support/generate" script a.opar <<-'END'
 		clock count /srv/a:runtime/proc.go:runtime.main;/srv/a:app/a.go:main.a;/srv/a:image/png/writer.go:png.filter 1 1 0
