@@ -135,6 +135,7 @@ library() {
 	gcc -o confined "$BATS_TEST_DIRNAME/confined.c"
 	./confined || skip "needs seccomp"
 	heap -- ./confined
+	verified a.opar
 }
 
 @test "symbols that lie among code are changed, or else the archive says so" {
