@@ -27,7 +27,7 @@ setup() {
 # Usage: record PROGRAM JOB...
 record() {
 	need_profiling
-	opar record -o a.opar --sampler "$SAMPLER" -e cpu-clock:u -F 2000 -- "./$1" "${@:2}"
+	record_whole_copies --sampler "$SAMPLER" -e cpu-clock:u -F 2000 -- "./$1" "${@:2}"
 }
 
 # Usage: nearly_all SOME STACK. Of the samples that match SOME, nearly all match STACK.

@@ -92,6 +92,19 @@ perf_with_cache() {
 	HOME=$PWD "${apart[@]}" perf "$@"
 }
 
+# Usage: record_whole_copies ARGUMENT... Records into a.opar. perf's copies of the stack fill the
+# queue if the machine holds the worker up for half a second, so such a recording is made again.
+record_whole_copies() {
+	local summary
+	for _ in 1 2 3; do
+		opar record -o a.opar "$@" || return
+		summary=$(opar info a.opar) || return
+		[[ $summary == *"dropped some stack copies"* ]] || return 0
+	done
+	echo "the recorder fell behind three times" >&2
+	return 1
+}
+
 # For setup_file: leaves prog, and its recording a.opar, in the file's folder.
 record_inlined_loop() {
 	can_profile || return 0

@@ -35,7 +35,7 @@ steps_right() {
 has_stack() {
 	need_profiling
 	rm -f a.opar
-	opar record -o a.opar --sampler "$SAMPLER" -e cpu-clock:u -- ./prog "${@:2}"
+	record_whole_copies --sampler "$SAMPLER" -e cpu-clock:u -- ./prog "${@:2}"
 	between "$(stack_share a.opar "^prog;$1")" 90 100
 }
 

@@ -29,7 +29,7 @@ agrees_with_libdw() {
 # Usage: record_share KIND REGEX LEAST [RECORD OPTION...]
 record_share() {
 	need_profiling
-	opar record -o a.opar --sampler "$SAMPLER" -e cpu-clock:u "${@:4}" -- ./prog "$1"
+	record_whole_copies --sampler "$SAMPLER" -e cpu-clock:u "${@:4}" -- ./prog "$1"
 	between "$(stack_share a.opar "$2")" "$3" 100
 }
 
