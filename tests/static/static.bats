@@ -76,6 +76,7 @@ bare() {
 
 @test "debuginfod is said to be left out" {
 	record -- ./prog spin 20
+	verified a.opar
 	run -1 "$BUILD/static/opar" enrich --debuginfod=file:///absent a.opar
 	contains "$output" "this static build leaves out libdebuginfod"
 }
